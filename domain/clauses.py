@@ -1,0 +1,161 @@
+"""A ruleset in plain words. Findings cite these clauses by key."""
+
+from functools import lru_cache
+
+from domain.rules import Ruleset
+
+_DEALER = {
+    "stand-17": "The dealer draws to 16 and stands on every 17, soft ones too.",
+    "hit-soft-17": "The dealer draws to 16 and on a soft 17, and stands on anything higher.",
+    "match-best-hand": (
+        "The dealer draws until he equals or beats the player's best hand that is not bust, "
+        "or busts."
+    ),
+}
+_PEEK = {
+    "when-insured": "when a box is insured",
+    "ace": "when he shows an ace",
+    "ace-or-ten": "when he shows an ace or a ten-value card",
+}
+_TAKES = {
+    "all": "A dealer's blackjack takes every stake in full, doubles and splits included.",
+    "opening-bet": (
+        "A dealer's blackjack takes each box's opening bet, which is on hand 1. "
+        "Other stakes come back unless their hand is bust."
+    ),
+}
+_DOUBLE = {
+    "any-two": "any first two cards under 21",
+    "9-11": "first two cards that make a hard 9, 10 or 11",
+    "10-11": "first two cards that make a hard 10 or 11",
+}
+_ROUNDING = {"down": "down", "half-up": "to the nearest, halves up", "up": "up"}
+
+
+@lru_cache(maxsize=64)
+def clauses(rules: Ruleset) -> dict[str, str]:
+    """Every clause, in the order in which a round meets them."""
+    return {
+        "decks": _decks(rules),
+        "boxes": (
+            "There is one box."
+            if rules.boxes == 1
+            else f"Bets go on boxes 1 to {rules.boxes}, and may be changed until the deal."
+        ),
+        "limits": _limits(rules),
+        "deal": (
+            "Each box with a bet gets a card, from box 1, then the dealer his hole card, "
+            "each box a second card, and the dealer his up card."
+        ),
+        "count": (
+            "Picture cards count 10. An ace counts 11 while the hand stays at 21 or less, "
+            "otherwise 1. Over 21 is bust, and loses whatever the dealer does."
+        ),
+        "blackjack": (
+            "An ace and a ten-value card as the first two cards of a hand that was not split "
+            "is blackjack. It beats every other 21."
+        ),
+        "pairs": _pairs(rules),
+        "insurance": _insurance(rules),
+        "peek": (
+            "The dealer does not look for blackjack until all hands are played."
+            if rules.peek == "never"
+            else f"The dealer looks at his hole card before play {_PEEK[rules.peek]}. "
+            "If he has blackjack the round ends there."
+        ),
+        "turn": (
+            "Boxes and their hands play in order. A hand may hit as often as it likes below 21. "
+            "At 21 or more, play moves on by itself."
+        ),
+        "double": _double(rules),
+        "split": _split(rules),
+        "surrender": (
+            "There is no surrender."
+            if rules.surrender == "none"
+            else "As its first decision, a box may give up its hand for half the stake back."
+        ),
+        "dealer": f"{_DEALER[rules.dealer]} When no hand depends on him he need not draw.",
+        "dealer_blackjack_takes": _TAKES[rules.dealer_blackjack_takes],
+        "payout": (
+            f"A win pays 1:1 and a blackjack {rules.blackjack_pays}. "
+            + (
+                "Equal totals push, as does blackjack against blackjack."
+                if rules.ties == "push"
+                else "The dealer wins every tie, blackjack against blackjack included."
+            )
+        ),
+        "rounding": (
+            "Winnings and half-stakes that fall between two minor units round "
+            f"{_ROUNDING[rules.rounding]}."
+        ),
+        "void": (
+            "In a void round, pairs once dealt, bust and surrendered hands, and insurance after "
+            "the dealer has looked are settled. Every other bet is returned."
+        ),
+    }
+
+
+def _decks(rules: Ruleset) -> str:
+    decks = "one deck" if rules.decks == 1 else f"{rules.decks} decks"
+    if not rules.cut_card:
+        return f"The shoe holds {decks}, shuffled before every round."
+    share = f"{(rules.cut_card * 100).normalize():f}%"
+    return f"The shoe holds {decks}, shuffled again once {share} of it is dealt."
+
+
+def _limits(rules: Ruleset) -> str:
+    limits = [
+        f"The {word} bet is {limit:f}."
+        for word, limit in (("smallest", rules.min_bet), ("largest", rules.max_bet))
+        if limit is not None
+    ]
+    return " ".join(limits) or "A bet may be of any size above nothing."
+
+
+def _pairs(rules: Ruleset) -> str:
+    if rules.pairs is None:
+        return "There is no Perfect Pairs side bet."
+    return (
+        "Perfect Pairs is a side bet of any size on the first two cards of a box with a main bet. "
+        f"The same rank and suit pays {rules.pairs.perfect}, the same rank and colour "
+        f"{rules.pairs.coloured}, and the same rank in different colours {rules.pairs.mixed}."
+    )
+
+
+def _insurance(rules: Ruleset) -> str:
+    if rules.insurance == "none":
+        return "There is no insurance."
+    offered = "" if rules.insure_blackjack else ", but not to a box holding blackjack"
+    cost = (
+        "It costs half the opening bet, on top of it,"
+        if rules.insurance == "extra"
+        else "Half the bet is set aside for it while the rest plays on,"
+    )
+    return (
+        f"Insurance is offered when the up card is an ace{offered}. "
+        f"{cost} and it pays {rules.insurance_pays} if the dealer has blackjack."
+    )
+
+
+def _double(rules: Ruleset) -> str:
+    if rules.double == "none":
+        return "There is no doubling."
+    return (
+        f"A hand may double its stake on {_DOUBLE[rules.double]}, for exactly one more card. "
+        f"A split hand may{'' if rules.double_after_split else ' not'} double."
+    )
+
+
+def _split(rules: Ruleset) -> str:
+    if rules.max_hands == 1:
+        return "There is no splitting."
+    cost = (
+        "free of charge, and each winning hand returns twice the bet"
+        if rules.free_split
+        else "for a second stake equal to the bet"
+    )
+    return (
+        f"Two cards of the same {rules.split} may be split, up to {rules.max_hands} hands, {cost}. "
+        f"Aces {'may be split again' if rules.resplit_aces else 'split once'}, and "
+        f"{'play on like other hands' if rules.hit_split_aces else 'get one card each'}."
+    )

@@ -1,0 +1,18 @@
+"""Errors whose message is written for the person who ran the command."""
+
+
+class CutcardError(Exception):
+    """The input or the call is wrong. The message names the cause."""
+
+
+class DamagedJournalError(CutcardError):
+    """What is stored cannot have been written by this release."""
+
+
+class RefusedError(CutcardError):
+    """A move that the table or the cashier will not make. Nothing has changed."""
+
+    def __init__(self, move: str, rule: str, reason: str) -> None:
+        super().__init__(f"Cannot {move}: {reason}.")
+        self.move = move
+        self.rule = rule

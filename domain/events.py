@@ -1,0 +1,236 @@
+"""The journal's events. They say what happened, never whether it was right.
+
+Their fields are the stored format (docs/journal.md). Amounts are in minor units. A field that
+is None was not said by the source.
+"""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from domain.cards import Card
+from domain.rules import Ruleset
+
+Time = Annotated[datetime, Meta(tz=True)]
+Number = Annotated[int, Meta(ge=1)]
+Stake = Annotated[int, Meta(ge=0)]
+Digits = Annotated[int, Meta(ge=0, le=18)]
+
+Book = Literal["real", "play"]
+Action = Literal["hit", "stand", "double", "split", "surrender"]
+Chooser = Literal["player", "system"]
+SideBetKind = Literal["pairs", "insurance", "other"]
+BetKind = Literal["main", "pairs", "insurance", "other"]
+Place = Literal["hand", "hole", "up", "draw"]
+
+
+class Event(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
+    pass
+
+
+class Origin(Struct, frozen=True, forbid_unknown_fields=True, gc=False):
+    """The import, and the line of its file, that told us."""
+
+    import_id: str
+    line: int
+
+
+# A round's stream
+
+
+class RoundOpened(Event, frozen=True):
+    round: str
+    source: str
+    book: Book
+    ruleset: str  # The digest.
+    recorded_at: Time
+    played_at: Time | None = None
+    table: str | None = None
+    shoe: str | None = None
+    cards_before: int | None = None  # Dealt from the shoe in earlier rounds.
+    origin: Origin | None = None  # None at the built-in table, where we saw each step happen.
+    contests: str | None = None  # The stream that stands, if this version is only evidence.
+
+
+class BetPlaced(Event, frozen=True):
+    """A box's opening bet. It starts hand 1, and names the player and currency of the box."""
+
+    box: Number
+    player: str
+    currency: str
+    digits: Digits
+    stake: Stake
+
+
+class SideBetPlaced(Event, frozen=True):
+    box: Number
+    bet: SideBetKind
+    stake: Stake
+    name: str | None = None  # Of an `other` bet.
+    at: Time | None = None
+    by: Chooser | None = None
+
+
+class InsuranceDeclined(Event, frozen=True):
+    box: Number
+    at: Time | None = None
+    by: Chooser | None = None
+
+
+class StakeChanged(Event, frozen=True):
+    """Money put on a hand after the opening bet, or taken off it to pay for insurance."""
+
+    box: Number
+    hand: Number
+    amount: int
+    at: Time | None = None
+
+
+class CardDealt(Event, frozen=True):
+    card: Card
+    to: Place
+    box: int = 0  # Box and hand are left out for the dealer's cards.
+    hand: int = 0
+    nonce: str | None = None  # So that a hash of a hidden card cannot be guessed.
+
+
+class DealerLooked(Event, frozen=True):
+    """He checked his hole card for blackjack before play."""
+
+
+class DecisionMade(Event, frozen=True):
+    box: Number
+    hand: Number
+    action: Action
+    at: Time | None = None
+    by: Chooser | None = None
+
+
+class DecisionsOmitted(Event, frozen=True):
+    """The source does not say how this hand was played."""
+
+    box: Number
+    hand: Number
+
+
+class HandSplit(Event, frozen=True):
+    """A new hand. It takes the second card of `from_hand`, or starts empty if that is unknown."""
+
+    box: Number
+    new_hand: Number
+    from_hand: Number | None = None
+
+
+class BetSettled(Event, frozen=True):
+    """All that came back on a bet, stake included: 0 for a loss."""
+
+    box: Number
+    bet: BetKind
+    paid: int
+    hand: Number | None = None  # A main bet without a hand is all the box's hands together.
+    with_insurance: bool = False  # That sum also holds whatever the insurance returned.
+    number: Number | None = None  # Which of the box's `other` bets.
+    at: Time | None = None
+
+
+class RoundClosed(Event, frozen=True):
+    at: Time | None = None
+
+
+class RoundVoided(Event, frozen=True):
+    reason: str
+    at: Time | None = None
+
+
+class RoundContinued(Event, frozen=True):
+    """The events that follow come from a later record of a round that was open."""
+
+    origin: Origin
+    recorded_at: Time
+    played_at: Time | None = None
+
+
+class RoundContested(Event, frozen=True):
+    """The source sent this round again with other content, which is kept in stream `rival`."""
+
+    rival: str
+    differs: tuple[str, ...]
+    origin: Origin
+    recorded_at: Time
+
+
+# A shoe's stream
+
+
+class ShoeShuffled(Event, frozen=True):
+    shoe: str
+    table: str
+    decks: int
+    at: Time
+
+
+class ShoeRetired(Event, frozen=True):
+    cards_dealt: int
+    at: Time
+
+
+# An account's stream
+
+
+class CashierEvent(Event, frozen=True):
+    book: Book
+    player: str
+    currency: str
+    digits: Digits
+    amount: Stake
+    at: Time
+    balance: int | None = None  # Afterwards, where we keep the account.
+
+
+class DepositMade(CashierEvent, frozen=True):
+    pass
+
+
+class WithdrawalMade(CashierEvent, frozen=True):
+    pass
+
+
+class FundsMoved(Event, frozen=True):
+    """One table move's effect on an account.
+
+    The books count the round's own events, not this. It is here so that two moves which spend
+    the same money need the same version of the account's stream, and only one can commit.
+    """
+
+    round: str
+    amount: int
+    balance: int
+
+
+# Housekeeping
+
+
+class RulesetAdopted(Event, frozen=True):
+    rules: Ruleset
+
+
+class ImportStarted(Event, frozen=True):
+    import_id: str
+    file: str
+    at: Time
+
+
+class ImportFinished(Event, frozen=True):
+    sha256: str
+    recorded: int
+    duplicates: int
+    conflicts: int
+    rejected: int
+    at: Time
+
+
+class SandboxMarked(Event, frozen=True):
+    """This journal was made for play, and may take made-up rounds."""
+
+    at: Time

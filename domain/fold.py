@@ -1,0 +1,161 @@
+"""From a round's events to its record. This is book-keeping: it knows no rule of the game."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from domain import events as e
+from domain.errors import DamagedJournalError
+from domain.money import Currency
+from domain.record import BoxRecord, Decision, HandRecord, RoundRecord, SideBetRecord
+
+
+def opening_of(events: Sequence[e.Event]) -> e.RoundOpened:
+    if not events or not isinstance(events[0], e.RoundOpened):
+        raise DamagedJournalError("A round's events do not start with its opening.")
+    return events[0]
+
+
+def fold(events: Sequence[e.Event]) -> RoundRecord:
+    """The round after all of `events`."""
+    layout = Layout(opening_of(events))
+    for event in events[1:]:
+        layout.add(event)
+    return layout.record
+
+
+class Layout:
+    """A record that grows one event at a time."""
+
+    def __init__(self, opened: e.RoundOpened) -> None:
+        self.record = RoundRecord(
+            opened.round,
+            opened.source,
+            boxes=[],
+            dealer=[],
+            status="open",
+            time=opened.played_at,
+            table=opened.table,
+            shoe=opened.shoe,
+        )
+        self.boxes: dict[int, BoxRecord] = {}
+        self._version = 1
+        self._up: list[str] = []
+        self._hole: list[str] = []
+
+    def add(self, event: e.Event) -> None:
+        self._version += 1
+        try:
+            _require(self.record.status == "open" or type(event) is e.RoundContested)
+            _STEPS[type(event)](self, event)
+        except LookupError:
+            raise DamagedJournalError(
+                f"Event {self._version} of round {self.record.source}/{self.record.round} "
+                f"({type(event).__name__}) does not fit the events before it."
+            ) from None
+
+    def hand(self, box: int, number: int) -> HandRecord:
+        _require(number >= 1)
+        return self.boxes[box].hands[number - 1]
+
+    def _bet(self, event: e.BetPlaced) -> None:
+        _require(event.box not in self.boxes)
+        currency = Currency(event.currency, event.digits)
+        hand = HandRecord([], [], event.stake)
+        self.boxes[event.box] = BoxRecord(event.box, event.player, currency, event.stake, [hand])
+        self.record.boxes = [self.boxes[number] for number in sorted(self.boxes)]
+
+    def _side_bet(self, event: e.SideBetPlaced) -> None:
+        box, bet = self.boxes[event.box], SideBetRecord(event.stake, name=event.name)
+        if event.bet == "other":
+            box.other_bets.append(bet)
+        else:
+            _require(getattr(box, event.bet) is None)
+            setattr(box, event.bet, bet)
+
+    def _declined(self, event: e.InsuranceDeclined) -> None:
+        self.boxes[event.box].insurance_declined = True
+
+    def _stake(self, event: e.StakeChanged) -> None:
+        self.hand(event.box, event.hand).stake += event.amount
+
+    def _card(self, event: e.CardDealt) -> None:
+        if event.to == "hand":
+            self.hand(event.box, event.hand).cards.append(event.card)
+        elif event.to == "draw":
+            _require(len(self.record.dealer) >= 2)
+            self.record.dealer.append(event.card)
+        else:
+            place = self._up if event.to == "up" else self._hole
+            _require(not place)
+            place.append(event.card)
+            # A hole card on its own must not pass for the up card.
+            self.record.dealer = self._up + self._hole if self._up else []
+
+    def _decision(self, event: e.DecisionMade) -> None:
+        hand = self.hand(event.box, event.hand)
+        hand.decisions = [*(hand.decisions or ()), Decision(event.action, event.at, event.by)]
+
+    def _omitted(self, event: e.DecisionsOmitted) -> None:
+        hand = self.hand(event.box, event.hand)
+        _require(not hand.decisions)
+        hand.decisions = None
+
+    def _split(self, event: e.HandSplit) -> None:
+        hands = self.boxes[event.box].hands
+        _require(event.new_hand == len(hands) + 1)
+        cards = [self.hand(event.box, event.from_hand).cards.pop(1)] if event.from_hand else []
+        hands.append(HandRecord(cards, [], 0))
+
+    def _settled(self, event: e.BetSettled) -> None:
+        box = self.boxes[event.box]
+        bet: BoxRecord | HandRecord | SideBetRecord | None
+        if event.bet == "other":
+            bet = box.other_bets[event.number - 1] if event.number else None
+        elif event.bet != "main":
+            bet = getattr(box, event.bet)
+            _require(event.bet == "pairs" or not box.paid_includes_insurance)
+        elif event.hand:
+            bet = self.hand(event.box, event.hand)
+            _require(box.paid is None)
+        else:
+            bet = box
+            _require(all(hand.paid is None for hand in box.hands))
+            if event.with_insurance:
+                _require(box.insurance is not None and box.insurance.paid is None)
+                box.paid_includes_insurance = True
+        if bet is None or bet.paid is not None:
+            raise LookupError
+        bet.paid = event.paid
+
+    def _closed(self, _: e.RoundClosed) -> None:
+        _require(bool(self.boxes))
+        self.record.status = "settled"
+
+    def _voided(self, event: e.RoundVoided) -> None:
+        self.record.status, self.record.reason = "void", event.reason
+
+    def _moves_nothing(self, _: e.Event) -> None:
+        pass
+
+
+def _require(fits: bool) -> None:
+    if not fits:
+        raise LookupError
+
+
+_STEPS: dict[type[e.Event], Callable[[Layout, Any], None]] = {
+    e.BetPlaced: Layout._bet,
+    e.SideBetPlaced: Layout._side_bet,
+    e.InsuranceDeclined: Layout._declined,
+    e.StakeChanged: Layout._stake,
+    e.CardDealt: Layout._card,
+    e.DecisionMade: Layout._decision,
+    e.DecisionsOmitted: Layout._omitted,
+    e.HandSplit: Layout._split,
+    e.BetSettled: Layout._settled,
+    e.RoundClosed: Layout._closed,
+    e.RoundVoided: Layout._voided,
+    e.DealerLooked: Layout._moves_nothing,
+    e.RoundContinued: Layout._moves_nothing,
+    e.RoundContested: Layout._moves_nothing,
+}

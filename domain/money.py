@@ -1,0 +1,64 @@
+"""Money is a whole number of minor units, with a currency that knows its digits."""
+
+from decimal import Decimal
+from functools import cache
+from typing import NamedTuple
+
+# Keeps all the money of one round inside a 64-bit database column.
+MAX_MINOR_DIGITS = 15
+
+_BEYOND_ISO_4217 = {
+    "CHIP": 0,
+    "XXX": 2,  # "No currency": the standard gives it no digits.
+    # Withdrawn lately, and so still found in histories that must be kept.
+    **dict.fromkeys(("ANG", "BGN", "CUC", "HRK", "SLL", "ZWL"), 2),
+}
+
+
+class Currency(NamedTuple):
+    code: str
+    digits: int
+
+    def format(self, minor: int) -> str:
+        """Minor units as a decimal string in major units."""
+        if not self.digits:
+            return str(minor)
+        whole, fraction = divmod(abs(minor), 10**self.digits)
+        return f"{'-' if minor < 0 else ''}{whole}.{fraction:0{self.digits}}"
+
+    def to_major(self, minor: int) -> Decimal:
+        return Decimal(self.format(minor))
+
+    def to_minor(self, major: Decimal) -> int:
+        """The exact number of minor units. Raises ValueError rather than round."""
+        if not major:
+            return 0
+        # Sizes first: an exponent such as 1e999999999 must never be multiplied out.
+        size = major.adjusted() + self.digits
+        if size >= MAX_MINOR_DIGITS:
+            limit = self.format(10**MAX_MINOR_DIGITS - 1)
+            raise ValueError(f"the amount is over the limit of {limit}")
+        if size >= 0:
+            numerator, denominator = major.as_integer_ratio()
+            minor, rest = divmod(numerator * 10**self.digits, denominator)
+            if not rest:
+                return int(minor)
+        raise ValueError(
+            f"{major} is finer than {self.code}, which has {self.digits or 'no'} decimals"
+        )
+
+
+@cache
+def currency_named(code: str) -> Currency:
+    """Look a code up for new money. Recorded money carries its own digits."""
+    if code in _BEYOND_ISO_4217:
+        return Currency(code, _BEYOND_ISO_4217[code])
+    import iso4217  # Parses the whole standard, which a replay need not wait for.
+
+    try:
+        digits = iso4217.Currency(code).exponent
+    except ValueError:
+        raise ValueError(f"unknown currency {code!r}: use an ISO 4217 code or CHIP") from None
+    if digits is None:
+        raise ValueError(f"ISO 4217 gives {code} no minor unit, so its amounts cannot be kept")
+    return Currency(code, digits)

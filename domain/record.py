@@ -1,0 +1,69 @@
+"""A round as it lies on the table: cards, decisions and money, with no rule applied."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct, field
+
+from domain.cards import Card
+from domain.events import Action, Chooser
+from domain.money import Currency
+
+Status = Literal["settled", "void", "open"]
+
+
+class Decision(Struct, frozen=True):
+    action: Action
+    at: datetime | None = None
+    by: Chooser | None = None
+
+
+class HandRecord(Struct):
+    cards: list[Card]
+    decisions: list[Decision] | None  # None when the source left them out.
+    stake: int
+    paid: int | None = None  # None while unsettled, or when the box was paid as a whole.
+
+
+class SideBetRecord(Struct):
+    stake: int
+    paid: int | None = None
+    name: str | None = None
+
+
+class BoxRecord(Struct):
+    number: int
+    player: str
+    currency: Currency
+    bet: int
+    hands: list[HandRecord]
+    pairs: SideBetRecord | None = None
+    insurance: SideBetRecord | None = None
+    insurance_declined: bool = False
+    other_bets: list[SideBetRecord] = field(default_factory=list)
+    paid: int | None = None  # For all hands together, where the source knows no more.
+    paid_includes_insurance: bool = False
+
+    @property
+    def first_two_cards(self) -> list[Card]:
+        """As dealt: a split leaves them as the first cards of hands 1 and 2."""
+        if len(self.hands) == 1:
+            return self.hands[0].cards[:2]
+        return self.hands[0].cards[:1] + self.hands[1].cards[:1]
+
+
+class RoundRecord(Struct):
+    round: str
+    source: str
+    boxes: list[BoxRecord]  # In box order.
+    dealer: list[Card]  # Up card, hole card, draws.
+    status: Status = "settled"
+    reason: str | None = None
+    time: datetime | None = None
+    table: str | None = None
+    shoe: str | None = None
+
+    @property
+    def dealer_shown(self) -> list[Card]:
+        """The dealer's cards that anyone may see. While a round is open, that is the up card."""
+        return self.dealer[:1] if self.status == "open" else self.dealer

@@ -1,0 +1,54 @@
+"""The stored form of events: a versioned topic from a fixed table, and a plain JSON body."""
+
+import msgspec
+
+from domain import events as e
+from domain.errors import DamagedJournalError
+
+# Once released, a topic keeps its meaning for ever. A changed shape gets the next number.
+TOPICS: dict[type[e.Event], str] = {
+    e.RoundOpened: "round-opened/1",
+    e.BetPlaced: "bet-placed/1",
+    e.SideBetPlaced: "side-bet-placed/1",
+    e.InsuranceDeclined: "insurance-declined/1",
+    e.StakeChanged: "stake-changed/1",
+    e.CardDealt: "card-dealt/1",
+    e.DealerLooked: "dealer-looked/1",
+    e.DecisionMade: "decision-made/1",
+    e.DecisionsOmitted: "decisions-omitted/1",
+    e.HandSplit: "hand-split/1",
+    e.BetSettled: "bet-settled/1",
+    e.RoundClosed: "round-closed/1",
+    e.RoundVoided: "round-voided/1",
+    e.RoundContinued: "round-continued/1",
+    e.RoundContested: "round-contested/1",
+    e.ShoeShuffled: "shoe-shuffled/1",
+    e.ShoeRetired: "shoe-retired/1",
+    e.DepositMade: "deposit-made/1",
+    e.WithdrawalMade: "withdrawal-made/1",
+    e.FundsMoved: "funds-moved/1",
+    e.RulesetAdopted: "ruleset-adopted/1",
+    e.ImportStarted: "import-started/1",
+    e.ImportFinished: "import-finished/1",
+    e.SandboxMarked: "sandbox-marked/1",
+}
+
+_DECODERS = {topic: msgspec.json.Decoder(kind).decode for kind, topic in TOPICS.items()}
+_encode = msgspec.json.Encoder().encode
+
+
+def encode(event: e.Event) -> tuple[str, bytes]:
+    return TOPICS[type(event)], _encode(event)
+
+
+def decode(stream: str, version: int, topic: str, body: bytes) -> e.Event:
+    try:
+        return _DECODERS[topic](body)
+    except KeyError:
+        cause = (
+            f"has the topic {topic!r}, which this release does not know. "
+            "If a newer release wrote it, upgrade Cutcard"
+        )
+    except (ValueError, TypeError, RecursionError) as error:
+        cause = f"is not a valid {topic}: {error}"
+    raise DamagedJournalError(f"Event {version} of {stream} {cause}.")

@@ -1,0 +1,49 @@
+"""Where events go: the names of streams, and an event's place in one."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from domain.events import Book, Event
+
+DEFAULT_SOURCE = "default"
+TABLE_SOURCE = "cutcard"
+
+HOME_STREAM = "home"
+ROUND_PREFIX = "round/"
+
+
+class Entry(Struct, frozen=True, gc=False):
+    """An event with its stream and version, under the names that `eventsourcing` expects."""
+
+    originator_id: str
+    originator_version: int
+    event: Event
+
+
+def entries(stream: str, events: Iterable[Event], after: int = 0) -> list[Entry]:
+    return [Entry(stream, version, event) for version, event in enumerate(events, after + 1)]
+
+
+# Free text comes last in each name, and a source holds no slash, so nothing needs escaping.
+
+
+def round_stream(source: str, round_id: str, telling: int = 1) -> str:
+    """One id can be told more than once, so each telling has a stream of its own."""
+    return f"{ROUND_PREFIX}{source}/{telling}/{round_id}"
+
+
+def shoe_stream(shoe: str) -> str:
+    return f"shoe/{shoe}"
+
+
+def account_stream(book: Book, currency: str, player: str) -> str:
+    return f"account/{book}/{currency}/{player}"
+
+
+def ruleset_stream(digest: str) -> str:
+    return f"ruleset/{digest}"
+
+
+def import_stream(import_id: str) -> str:
+    return f"import/{import_id}"

@@ -1,0 +1,1 @@
+"""The built-in table. The referee must never import from here."""

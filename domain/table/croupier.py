@@ -1,0 +1,154 @@
+"""Carries out one accepted move, and all that follows by itself until a player is needed."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+
+from domain import events as e
+from domain.table import payouts
+from domain.table.hand import Box, Hand, pips
+from domain.table.round import Round
+from domain.table.shoe import Shoe, ShoeEmptyError
+
+
+class Croupier:
+    def __init__(self, round_: Round, shoe: Shoe, at: datetime) -> None:
+        self.events: list[e.Event] = []
+        self._round = round_
+        self._rules = round_.rules
+        self._shoe = shoe
+        self._at = at
+
+    def deal(self, opening: list[e.Event], nonce: str) -> None:
+        for event in opening:
+            self._record(event)
+        with self._playing_on():
+            self._deal_to_each_box()
+            self._record(e.CardDealt(self._shoe.draw(), "hole", nonce=nonce))
+            self._deal_to_each_box()
+            self._record(e.CardDealt(self._shoe.draw(), "up"))
+            self._settle_pairs()
+
+    def insure(self, box: Box, by: e.Chooser) -> None:
+        with self._playing_on():
+            stake = payouts.half(self._rules, box.bet)
+            if self._rules.insurance == "from-bet":
+                self._record(e.StakeChanged(box.number, 1, -stake, self._at))
+            self._record(e.SideBetPlaced(box.number, "insurance", stake, at=self._at, by=by))
+
+    def decline_insurance(self, box: Box, by: e.Chooser) -> None:
+        with self._playing_on():
+            self._record(e.InsuranceDeclined(box.number, self._at, by))
+
+    def play(self, box: Box, hand: Hand, action: e.Action, cost: int, by: e.Chooser) -> None:
+        with self._playing_on():
+            self._record(e.DecisionMade(box.number, hand.number, action, self._at, by))
+            staked = hand
+            if action == "split":
+                self._record(e.HandSplit(box.number, len(box.hands) + 1, hand.number))
+                staked = box.hands[-1]
+            if cost:
+                self._record(e.StakeChanged(box.number, staked.number, cost, self._at))
+            if action in ("hit", "double"):
+                self._deal_to(box, hand)
+            if hand.is_bust:
+                self._settle_hand(box, hand, 0)
+            elif hand.surrendered:
+                self._settle_hand(box, hand, payouts.half(self._rules, hand.stake))
+
+    def void(self, reason: str) -> None:
+        self._settle_pairs()
+        for box in self._round.boxes.values():
+            for bet in ("pairs", "insurance"):
+                self._settle_side_bet(box, bet, lambda stake: stake)
+        for box, hand in self._unsettled_hands():
+            self._settle_hand(box, hand, hand.stake)
+        self._record(e.RoundVoided(reason, self._at))
+
+    @contextmanager
+    def _playing_on(self) -> Iterator[None]:
+        try:
+            yield
+            self._play_on()
+        except ShoeEmptyError:
+            self.void("the shoe ran out")
+
+    def _play_on(self) -> None:
+        round_ = self._round
+        if round_.box_to_insure:
+            return
+        if not round_.dealer_has_looked and self._dealer_looks():
+            self._record(e.DealerLooked())
+            self._settle_insurance()
+            if round_.dealer.is_blackjack:
+                self._close()
+                return
+        while turn := round_.turn:
+            box, hand = turn
+            if len(hand.cards) >= 2:
+                return
+            self._deal_to(box, hand)
+        standing = [hand.total for _, hand in self._unsettled_hands() if not hand.is_blackjack]
+        while standing and self._dealer_draws(max(standing)):
+            self._record(e.CardDealt(self._shoe.draw(), "draw"))
+        self._close()
+
+    def _dealer_looks(self) -> bool:
+        up = pips(self._round.up_card)
+        return {
+            "never": False,
+            "when-insured": any(box.insured for box in self._round.boxes.values()),
+            "ace": up == 1,
+            "ace-or-ten": up in (1, 10),
+        }[self._rules.peek]
+
+    def _dealer_draws(self, best_hand: int) -> bool:
+        dealer = self._round.dealer
+        if self._rules.dealer == "match-best-hand":
+            return dealer.total < best_hand
+        if dealer.total == 17:
+            return self._rules.dealer == "hit-soft-17" and dealer.is_soft
+        return dealer.total < 17
+
+    def _close(self) -> None:
+        self._settle_insurance()
+        for box, hand in self._unsettled_hands():
+            paid = payouts.pay_hand(self._rules, box, hand, self._round.dealer)
+            self._settle_hand(box, hand, paid)
+        self._record(e.RoundClosed(self._at))
+
+    def _settle_pairs(self) -> None:
+        for box in self._round.boxes.values():
+            cards = box.hands[0].cards
+            if "pairs" in box.side_bets and len(cards) == 2:
+                paid = payouts.pay_pairs(self._rules, box.side_bets["pairs"], *cards)
+                self._record(e.BetSettled(box.number, "pairs", paid, at=self._at))
+
+    def _settle_insurance(self) -> None:
+        dealer = self._round.dealer
+        for box in self._round.boxes.values():
+            self._settle_side_bet(
+                box, "insurance", lambda stake: payouts.pay_insurance(self._rules, stake, dealer)
+            )
+
+    def _settle_side_bet(self, box: Box, bet: e.SideBetKind, pay: Callable[[int], int]) -> None:
+        if bet in box.side_bets:
+            self._record(e.BetSettled(box.number, bet, pay(box.side_bets[bet]), at=self._at))
+
+    def _settle_hand(self, box: Box, hand: Hand, paid: int) -> None:
+        self._record(e.BetSettled(box.number, "main", paid, hand.number, at=self._at))
+
+    def _unsettled_hands(self) -> list[tuple[Box, Hand]]:
+        boxes = self._round.boxes.values()
+        return [(box, hand) for box in boxes for hand in box.hands if not hand.settled]
+
+    def _deal_to_each_box(self) -> None:
+        for box in self._round.boxes.values():
+            self._deal_to(box, box.hands[0])
+
+    def _deal_to(self, box: Box, hand: Hand) -> None:
+        self._record(e.CardDealt(self._shoe.draw(), "hand", box.number, hand.number))
+
+    def _record(self, event: e.Event) -> None:
+        self._round.apply(event)
+        self.events.append(event)

@@ -1,0 +1,157 @@
+"""The state of a round at the table. Only events change it, so it can be resumed from them."""
+
+from collections.abc import Iterable
+from typing import get_args
+
+from domain import events as e
+from domain.rules import Ruleset
+from domain.table.hand import Box, Hand, pips
+from domain.table.payouts import half
+
+_DOUBLE_ON = {"9-11": (9, 10, 11), "10-11": (10, 11)}
+_ACTIONS: tuple[e.Action, ...] = get_args(e.Action)
+
+
+class Round:
+    def __init__(self, rules: Ruleset, events: Iterable[e.Event] = ()) -> None:
+        self.rules = rules
+        self.id = ""
+        self.version = 0
+        self.boxes: dict[int, Box] = {}
+        self.dealer = Hand()
+        self.up_card = ""
+        self.dealer_has_looked = False
+        self.is_over = False
+        for event in events:
+            self.apply(event)
+
+    def apply(self, event: e.Event) -> None:
+        self.version += 1
+        match event:
+            case e.CardDealt():
+                self._take_card(event)
+            case e.DecisionMade(box=box, hand=number, action=action):
+                hand = self._hand(box, number)
+                hand.stood = action == "stand"
+                hand.doubled = action == "double"
+                hand.surrendered = action == "surrender"
+            case e.BetSettled(box=box, hand=int(number)):
+                self._hand(box, number).settled = True
+            case e.BetSettled(box=box, bet=bet):
+                del self.boxes[box].side_bets[bet]
+            case e.RoundOpened(round=round_id):
+                self.id = round_id
+            case e.BetPlaced(box=box, player=player, stake=stake):
+                self.boxes[box] = Box(box, player, stake, [Hand(1, stake)])
+            case e.SideBetPlaced():
+                self._take_side_bet(event)
+            case e.InsuranceDeclined(box=box):
+                self.boxes[box].insured = False
+            case e.StakeChanged(box=box, hand=number, amount=amount):
+                self._hand(box, number).stake += amount
+            case e.HandSplit(box=box, from_hand=int(number)):
+                self._split(self.boxes[box], self._hand(box, number))
+            case e.DealerLooked():
+                self.dealer_has_looked = True
+            case e.RoundClosed() | e.RoundVoided():
+                self.is_over = True
+
+    def _hand(self, box: int, number: int) -> Hand:
+        return self.boxes[box].hands[number - 1]
+
+    def _take_card(self, event: e.CardDealt) -> None:
+        hand = self._hand(event.box, event.hand) if event.to == "hand" else self.dealer
+        hand.cards.append(event.card)
+        if event.to == "up":
+            self.up_card = event.card
+
+    def _take_side_bet(self, event: e.SideBetPlaced) -> None:
+        box = self.boxes[event.box]
+        box.side_bets[event.bet] = event.stake
+        if event.bet == "insurance":
+            box.insured = True
+            if self.rules.insurance == "from-bet":
+                box.bet -= event.stake
+
+    def _split(self, box: Box, hand: Hand) -> None:
+        hand.is_split = True
+        free = box.bet if self.rules.free_split else 0
+        box.hands.append(Hand(len(box.hands) + 1, 0, free, [hand.cards.pop()], is_split=True))
+
+    @property
+    def box_to_insure(self) -> Box | None:
+        """The box that is being offered insurance now."""
+        rules = self.rules
+        if self.is_over or rules.insurance == "none" or self.up_card[:1] != "A":
+            return None
+        for box in self.boxes.values():
+            # A bet of one minor unit has no half to insure with.
+            if box.insured is not None or not 0 < half(rules, box.bet) < box.bet:
+                continue
+            if rules.insure_blackjack or not box.hands[0].is_blackjack:
+                return box
+        return None
+
+    @property
+    def turn(self) -> tuple[Box, Hand] | None:
+        """The hand that plays next, once insurance is out of the way."""
+        if not self.is_over:
+            for box in self.boxes.values():
+                for hand in box.hands:
+                    if not self._is_done(box, hand):
+                        return box, hand
+        return None
+
+    def _is_done(self, box: Box, hand: Hand) -> bool:
+        if len(hand.cards) < 2:
+            return False
+        if hand.stood or hand.surrendered or hand.doubled or hand.total >= 21:
+            return True
+        return self._takes_no_cards(hand) and self._why_no_split(box, hand) is not None
+
+    def _takes_no_cards(self, hand: Hand) -> bool:
+        return hand.is_split_ace and not self.rules.hit_split_aces
+
+    def legal_actions(self, box: Box, hand: Hand) -> list[e.Action]:
+        return [action for action in _ACTIONS if self.why_not(action, box, hand) is None]
+
+    def why_not(self, action: e.Action, box: Box, hand: Hand) -> tuple[str, str] | None:
+        """The clause and the reason that forbid an action on the hand in play, if any."""
+        if action in ("hit", "double") and self._takes_no_cards(hand):
+            return "split", "a split ace gets one card only"
+        reason = None
+        if action == "double":
+            reason = self._why_no_double(hand)
+        elif action == "split":
+            reason = self._why_no_split(box, hand)
+        elif action == "surrender":
+            if self.rules.surrender == "none":
+                reason = "this game has no surrender"
+            elif hand.is_split or len(hand.cards) > 2:
+                reason = "it has to be the box's first decision"
+        return None if reason is None else (action, reason)
+
+    def _why_no_double(self, hand: Hand) -> str | None:
+        allowed = self.rules.double
+        if allowed == "none":
+            return "this game has no doubling"
+        if len(hand.cards) > 2:
+            return "only a hand's first two cards may be doubled"
+        if hand.is_split and not self.rules.double_after_split:
+            return "a split hand may not double"
+        if allowed != "any-two" and (hand.is_soft or hand.total not in _DOUBLE_ON[allowed]):
+            return f"only a hard {allowed} may be doubled"
+        return None
+
+    def _why_no_split(self, box: Box, hand: Hand) -> str | None:
+        if len(hand.cards) > 2:
+            return "only a hand's first two cards may be split"
+        first, second = hand.cards
+        alike = first[0] == second[0] if self.rules.split == "rank" else pips(first) == pips(second)
+        if not alike:
+            return f"{first} and {second} differ in {self.rules.split}"
+        if len(box.hands) >= self.rules.max_hands:
+            return f"the box has reached its limit of {self.rules.max_hands} hands"
+        if hand.is_split_ace and not self.rules.resplit_aces:
+            return "aces split only once"
+        return None
