@@ -1,0 +1,50 @@
+"""The referee's own counting of cards and money."""
+
+from collections.abc import Sequence
+
+from domain.cards import Card
+from domain.rules import Odds, Ruleset, odds_terms
+
+VALUE = {"A": 11, **{str(n): n for n in range(2, 10)}, **dict.fromkeys("TJQKX", 10)}
+
+
+def count(cards: Sequence[Card]) -> tuple[int, bool]:
+    """The total, and whether an ace still counts 11."""
+    total = high_aces = 0
+    for card in cards:
+        value = VALUE[card[0]]
+        total += value
+        high_aces += value == 11
+    while total > 21 and high_aces:
+        total -= 10
+        high_aces -= 1
+    return total, high_aces > 0
+
+
+def is_two_card_21(cards: Sequence[Card]) -> bool:
+    return len(cards) == 2 and VALUE[cards[0][0]] + VALUE[cards[1][0]] == 21
+
+
+def total_in_words(cards: Sequence[Card], split: bool = False) -> str:
+    if is_two_card_21(cards) and not split:
+        return "blackjack"
+    total, soft = count(cards)
+    if total > 21:
+        return f"{total}, bust"
+    return f"soft {total}" if soft and total < 21 else str(total)
+
+
+def half_of(rules: Ruleset, amount: int) -> int:
+    return _rounded(rules, *divmod(amount, 2), 2)
+
+
+def returned_at(rules: Ruleset, stake: int, odds: Odds) -> int:
+    """The stake and its winnings."""
+    wins, for_every = odds_terms(odds)
+    return _rounded(rules, *divmod(stake * (wins + for_every), for_every), for_every)
+
+
+def _rounded(rules: Ruleset, whole: int, rest: int, divisor: int) -> int:
+    if rest == 0 or rules.rounding == "down":
+        return whole
+    return whole + 1 if rules.rounding == "up" or 2 * rest >= divisor else whole

@@ -1,0 +1,60 @@
+"""Did the dealer draw and stand by his rule, and which total do the hands meet?"""
+
+from msgspec import Struct
+
+from replay.arithmetic import count, total_in_words
+from replay.case import Case
+from replay.decisions import Play
+
+
+class Standing(Struct, gc=False):
+    total: int | None  # Where he should have stood. None if he never got there.
+    overdrew: bool = False
+
+
+def check_dealer(case: Case, plays: list[Play]) -> Standing:
+    cards = case.dealer
+    if case.finished and not cards:
+        case.report("dealer", "deal", "The round was settled, but the dealer has no cards.")
+        return Standing(None)
+    facing = [play.total for play in plays if play.faces_dealer]
+    # With no hand to beat, a dealer who plays on may still chase a blackjack or a surrender.
+    best = max(facing or [play.total for play in plays if play.total <= 21], default=0)
+    for held in range(2, len(cards) + 1):
+        total, soft = count(cards[:held])
+        drew = held < len(cards)
+        if not _must_draw(case, total, soft, best):
+            if drew:
+                case.report("dealer", "dealer", _overdrawn(case, held, best))
+            return Standing(total, overdrew=drew)
+        if drew and held == 2 and case.witnessed and not facing:
+            case.report("dealer", "dealer", "The dealer drew, though no hand depended on him.")
+    if case.finished and facing:
+        case.report("dealer", "dealer", _stopped_short(case, best))
+    return Standing(None)
+
+
+def _must_draw(case: Case, total: int, soft: bool, best: int) -> bool:
+    match case.rules.dealer:
+        case "stand-17":
+            return total <= 16
+        case "hit-soft-17":
+            return total <= 16 or (soft and total == 17)
+        case "match-best-hand":
+            return total < best
+
+
+def _overdrawn(case: Case, held: int, best: int) -> str:
+    drew = f"The dealer drew on {total_in_words(case.dealer[:held])}"
+    if case.rules.dealer != "match-best-hand":
+        return f"{drew}, where he must stop."
+    if not best:
+        return f"{drew}, with no hand left to beat."
+    return f"{drew} against a best hand of {best}, where he must stop."
+
+
+def _stopped_short(case: Case, best: int) -> str:
+    if len(case.dealer) == 1:
+        return "The dealer has only his up card, though a hand depended on him."
+    against = f" against a best hand of {best}" if case.rules.dealer == "match-best-hand" else ""
+    return f"The dealer stood on {total_in_words(case.dealer)}{against}, where he must draw."

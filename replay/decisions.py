@@ -1,0 +1,195 @@
+"""Was each hand played as the rules allow, and do its decisions explain its cards?"""
+
+from msgspec import Struct
+
+from domain.events import Action
+from domain.record import BoxRecord, HandRecord
+from replay.arithmetic import VALUE, count, half_of, is_two_card_21, total_in_words
+from replay.case import Case
+
+Breach = tuple[str, str]  # The clause, and what happened.
+
+_DID = {"hit": "hit", "double": "doubled", "split": "split", "surrender": "surrendered"}
+_ENDINGS = {"stand": "turn", "double": "double", "surrender": "surrender"}
+
+
+class Play(Struct, gc=False):
+    """A hand as the referee reads it."""
+
+    number: int
+    hand: HandRecord
+    actions: list[Action]
+    total: int
+    split: bool
+    blackjack: bool
+    doubled: bool
+    surrendered: bool
+
+    @property
+    def faces_dealer(self) -> bool:
+        """Its result depends on the total that the dealer reaches."""
+        return self.total <= 21 and not self.blackjack and not self.surrendered
+
+
+def read_play(case: Case, box: BoxRecord) -> list[Play]:
+    """Read a box's hands, and report any decision that the rules did not offer."""
+    split = len(box.hands) > 1
+    plays = []
+    for number, hand in enumerate(box.hands, 1):
+        if hand.decisions is None:
+            case.unchecked.add("actions")
+            actions = _implied_actions(case, box, number)
+        else:
+            actions = [decision.action for decision in hand.decisions]
+        blackjack = not split and is_two_card_21(hand.cards)
+        doubled, surrendered = "double" in actions, "surrender" in actions
+        total, _ = count(hand.cards)
+        plays.append(Play(number, hand, actions, total, split, blackjack, doubled, surrendered))
+    if split or "split" in plays[0].actions:
+        _report(case, box, None, _check_splits(case, plays))
+    for play in plays:
+        _report(case, box, play.number, _check_hand(case, play))
+    return plays
+
+
+def _report(case: Case, box: BoxRecord, hand: int | None, breach: Breach | None) -> None:
+    if breach:
+        case.report("play", *breach, box, hand)
+        case.unknowable.add(box.number)
+
+
+def _implied_actions(case: Case, box: BoxRecord, number: int) -> list[Action]:
+    """The decisions that the cards and money of an unlogged hand point to."""
+    hand, bet, rules = box.hands[number - 1], case.bet_in_play(box), case.rules
+    undoubled = 0 if rules.free_split and number > 1 else bet
+    draws = len(hand.cards) - 2
+    raised = bet > 0 and hand.stake == undoubled + bet
+    if raised and (draws == 1 or (draws == 0 and not case.finished)):
+        return ["double"]
+    paid = box.paid if hand.paid is None else hand.paid
+    may_surrender = rules.surrender == "late" and len(box.hands) == 1 and not case.ended_at_peek
+    unplayed = draws == 0 and not is_two_card_21(hand.cards)
+    if may_surrender and unplayed and paid == half_of(rules, hand.stake):
+        return ["surrender"]
+    return ["hit"] * draws
+
+
+def _check_splits(case: Case, plays: list[Play]) -> Breach | None:
+    rules = case.rules
+    if case.ended_at_peek:
+        return "peek", "The box split, but the dealer's blackjack had already ended the round."
+    if len(plays) > rules.max_hands:
+        return "split", f"The box has {len(plays)} hands, and the most is {rules.max_hands}."
+    firsts = [play.hand.cards[0] for play in plays if play.hand.cards]
+    if len(firsts) < len(plays):
+        return "split", "A split hand has no card."
+    if len({VALUE[card[0]] for card in firsts}) > 1:
+        return "split", f"{' and '.join(firsts)} were split, but differ in {rules.split}."
+    if rules.split == "rank" and len({card[0] for card in firsts} - {"X"}) > 1:
+        return "split", f"{' and '.join(firsts)} were split, but differ in rank."
+    if firsts[0][0] == "A" and len(plays) > 2 and not rules.resplit_aces:
+        return "split", "Aces were split again, and may be split only once."
+    return _check_split_count(case, plays)
+
+
+def _check_split_count(case: Case, plays: list[Play]) -> Breach | None:
+    opened = 1
+    logged = True
+    for play in plays:
+        if logged and play.number > opened:
+            return "split", f"No split before hand {play.number} explains that hand."
+        logged = logged and play.hand.decisions is not None
+        opened += play.actions.count("split")
+    # A round can stop between a decision and the dealer's carrying it out.
+    pending = not case.finished and any(play.actions[-1:] == ["split"] for play in plays)
+    if opened - pending > len(plays):
+        return "split", f"The splits listed make {opened} hands, but the box has {len(plays)}."
+    return None
+
+
+def _check_hand(case: Case, play: Play) -> Breach | None:
+    cards = play.hand.cards
+    actions = play.actions
+    while actions and actions[0] == "split":
+        actions = actions[1:]
+    if len(cards) < 2:
+        if actions or case.finished:
+            return "deal", f"The hand was played with {_cards(len(cards))}, and two come first."
+        return None
+    held = 2
+    last: Action | None = None
+    for action in actions:
+        if held > len(cards):
+            return _unexplained(play)
+        if breach := _check_decision(case, play, action, last, held):
+            return breach
+        held += action in ("hit", "double")
+        last = action
+    # An unfinished round may still be waiting for the card that its last decision asked for.
+    if held < len(cards) or (held > len(cards) and case.finished):
+        return _unexplained(play)
+    left_hanging = last not in _ENDINGS and not _moves_on(case, play, held)
+    if case.witnessed and case.finished and left_hanging:
+        return "turn", f"Play moved on from {total_in_words(cards)} without a decision."
+    return None
+
+
+def _check_decision(
+    case: Case, play: Play, action: Action, last: Action | None, held: int
+) -> Breach | None:
+    cards = play.hand.cards[:held]
+    total, soft = count(cards)
+    if action == "stand":
+        if last == "stand":
+            return "turn", "The hand stood after it had already stood."
+        if case.witnessed and (last in _ENDINGS or total >= 21 or case.ended_at_peek):
+            return "turn", "The hand stood after play had moved on."
+        return None
+    did = f"The hand {_DID[action]}"
+    if last in _ENDINGS:
+        return _ENDINGS[last], f"{did} after it had {_DID.get(last, 'stood')}."
+    if case.ended_at_peek:
+        return "peek", f"{did}, but the dealer's blackjack had already ended the round."
+    if total >= 21:
+        return "turn", f"{did} on {total}, where play moves on by itself."
+    if action != "hit" and held > 2:
+        return action, f"{did} on {held} cards, and may do so only on its first two."
+    if action == "surrender":
+        if case.rules.surrender == "none":
+            return action, f"{did}, but this game has no surrender."
+        return (action, f"{did} after a split.") if play.split else None
+    if _is_locked_ace(case, play):
+        return "split", f"{did} on a split ace, which gets one card only."
+    return _check_double(case, play, total, soft) if action == "double" else None
+
+
+def _check_double(case: Case, play: Play, total: int, soft: bool) -> Breach | None:
+    allowed = case.rules.double
+    if allowed == "none":
+        return "double", "The hand doubled, but this game has no doubling."
+    if play.split and not case.rules.double_after_split:
+        return "double", "The hand doubled after a split, which this game does not allow."
+    if allowed != "any-two" and (soft or not (9 if allowed == "9-11" else 10) <= total <= 11):
+        on = f"{'soft' if soft else 'hard'} {total}"
+        return "double", f"The hand doubled on {on}, and may double only on a hard {allowed}."
+    return None
+
+
+def _is_locked_ace(case: Case, play: Play) -> bool:
+    return play.split and play.hand.cards[0][0] == "A" and not case.rules.hit_split_aces
+
+
+def _moves_on(case: Case, play: Play, held: int) -> bool:
+    return play.total >= 21 or case.ended_at_peek or (held == 2 and _is_locked_ace(case, play))
+
+
+def _unexplained(play: Play) -> Breach:
+    explained = 2 + play.actions.count("hit") + play.actions.count("double")
+    return (
+        "double" if play.doubled else "turn",
+        f"The hand has {len(play.hand.cards)} cards, but its decisions explain {explained}.",
+    )
+
+
+def _cards(number: int) -> str:
+    return "one card" if number else "no cards"

@@ -1,0 +1,117 @@
+"""What each hand was due, on the stakes as recorded."""
+
+from domain.record import BoxRecord
+from replay.arithmetic import half_of, returned_at
+from replay.case import Case
+from replay.dealer import Standing
+from replay.decisions import Play
+from replay.verdict import Settlement
+
+Due = tuple[str, str, tuple[int, ...]]  # The clause, why, and the amounts that would be right.
+
+
+def settle_hand(case: Case, box: BoxRecord, play: Play, dealer: Standing) -> Settlement:
+    hand = play.hand
+    rule, why, amounts = _due(case, box, play, dealer)
+    presumed = play.surrendered and hand.decisions is None
+    if presumed:
+        why = "Half the stake came back, as after a surrender, but no decisions are recorded"
+    return Settlement(
+        box.player,
+        box.currency,
+        box.number,
+        play.number,
+        "main",
+        hand.stake,
+        hand.paid,
+        rule,
+        why,
+        amounts,
+        presumed,
+    )
+
+
+def settle_together(box: BoxRecord, parts: list[Settlement]) -> Settlement:
+    """One settlement for bets whose source knows only what they returned together."""
+    sums = {0}
+    for part in parts:
+        sums = {so_far + amount for so_far in sums for amount in part.amounts}
+    alone = parts[0] if len(parts) == 1 else None
+    return Settlement(
+        box.player,
+        box.currency,
+        box.number,
+        alone.hand if alone else None,
+        "main",
+        sum(part.stake for part in parts),
+        box.paid,
+        alone.rule if alone else "payout",
+        alone.why if alone else ". ".join(map(_part_in_words, parts)) + ". Together",
+        tuple(sorted(sums)),
+        any(part.presumed for part in parts),
+    )
+
+
+def _part_in_words(part: Settlement) -> str:
+    due = "" if part.due is None else f" ({part.currency.format(part.due)})"
+    return f"{part.label.capitalize()}: {part.why[0].lower()}{part.why[1:]}{due}"
+
+
+def _due(case: Case, box: BoxRecord, play: Play, dealer: Standing) -> Due:
+    stake = play.hand.stake
+    if box.number in case.unknowable:
+        return "payout", "The box was not played by the rules", ()
+    if play.total > 21:
+        return "payout", f"Bust with {play.total}, the hand loses", (0,)
+    if play.surrendered:
+        return "surrender", "A surrender returns half the stake", (half_of(case.rules, stake),)
+    if case.record.status == "void":
+        return "void", "A void round returns the stake", (stake,)
+    if play.blackjack:
+        return _blackjack(case, stake)
+    if not case.finished:
+        return "payout", "The round is still open", ()
+    if dealer.total is None:
+        return "payout", "The dealer stopped short of his rule", ()
+    if case.dealer_blackjack:
+        return _against_blackjack(case, box, play)
+    return _against_total(case, box, play, dealer.total, dealer.overdrew)
+
+
+def _blackjack(case: Case, stake: int) -> Due:
+    odds = case.rules.blackjack_pays
+    won = returned_at(case.rules, stake, odds)
+    tied = stake if case.rules.ties == "push" else 0
+    if case.dealer_blackjack is None:
+        return "payout", f"Blackjack pays {odds} unless the unseen hole card ties it", (tied, won)
+    if not case.dealer_blackjack:
+        return "payout", f"Blackjack pays {odds}", (won,)
+    result = "pushes" if case.rules.ties == "push" else "goes to the dealer"
+    return "payout", f"Blackjack against blackjack {result}", (tied,)
+
+
+def _against_blackjack(case: Case, box: BoxRecord, play: Play) -> Due:
+    if case.rules.dealer_blackjack_takes == "all":
+        return "payout", f"The dealer's blackjack beats {play.total}", (0,)
+    taken = case.bet_in_play(box) if play.number == 1 else 0
+    why = "The dealer's blackjack takes only the opening bet"
+    return "dealer_blackjack_takes", why, (max(play.hand.stake - taken, 0),)
+
+
+def _against_total(case: Case, box: BoxRecord, play: Play, dealer: int, overdrew: bool) -> Due:
+    stake = play.hand.stake
+    against = (
+        f"the {dealer} that the dealer had to stop on" if overdrew else f"the dealer's {dealer}"
+    )
+    if play.total == dealer:
+        if case.rules.ties == "push":
+            return "payout", f"{play.total} ties {against}, which is a push", (stake,)
+        return "payout", f"{play.total} ties {against}, and the dealer wins ties", (0,)
+    if play.total < dealer <= 21:
+        return "payout", f"{play.total} loses to {against}", (0,)
+    won = f"The dealer bust with {dealer}" if dealer > 21 else f"{play.total} beats {against}"
+    if case.rules.free_split and play.number > 1 and (play.doubled or not stake):
+        why = f"{won}, and a free split hand wins as if it carried the bet"
+        return "payout", why, (2 * (stake + case.bet_in_play(box)),)
+    plain = " (21 after a split is not blackjack)" if play.split and play.total == 21 else ""
+    return "payout", f"{won}{plain}, and a win pays 1:1", (2 * stake,)

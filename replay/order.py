@@ -1,0 +1,67 @@
+"""Did things happen in the right order? Only our own table's events can show that.
+
+An imported record lists hands, not moments, so the order of its events is a reconstruction.
+"""
+
+from collections.abc import Sequence
+
+from domain import events as e
+from replay.case import Case
+
+_DEAL, _INSURANCE, _LOOK, _PLAY, _DEALER = range(5)
+
+
+def check_order(case: Case, events: Sequence[e.Event]) -> None:
+    boxes = [("hand", box.number, 1) for box in case.record.boxes]
+    deal = [*boxes, ("hole", 0, 0), *boxes, ("up", 0, 0)]
+    dealt = [(c.to, c.box, c.hand) for c in events if type(c) is e.CardDealt][: len(deal)]
+    if dealt != deal[: len(dealt)]:
+        case.report("play", "deal", "The first cards were not dealt in the order of the deal.")
+    elif breach := _first_out_of_turn(events, len(deal)):
+        case.report("play", "turn", breach)
+    else:
+        return
+    case.unknowable.update(box.number for box in case.record.boxes)
+
+
+def check_look(case: Case, looked: bool) -> None:
+    if looked and not case.peeks:
+        case.report("dealer", "peek", "The dealer looked at his hole card, and should not have.")
+    elif case.peeks and case.finished and not looked:
+        case.report("dealer", "peek", "The dealer did not look at his hole card before play.")
+
+
+def _first_out_of_turn(events: Sequence[e.Event], deal_size: int) -> str | None:
+    reached = (_DEAL, 0, 0)
+    cards = 0
+    held: dict[tuple[int, int], int] = {}
+    asked: tuple[int, int] | None = None
+    for event in events:
+        match event:
+            case e.BetPlaced() | e.SideBetPlaced(bet="pairs") if cards:
+                return f"A bet was taken on box {event.box} after the deal had begun."
+            case e.CardDealt(to=to, box=box, hand=hand):
+                cards += 1
+                held[box, hand] = held.get((box, hand), 0) + 1
+                if to == "hand" and held[box, hand] > 2 and asked != (box, hand):
+                    return f"Box {box} got a card that it had not asked for."
+                asked = None
+                stage = _DEAL if cards <= deal_size else _PLAY if to == "hand" else _DEALER
+                moment = (stage, 0, 0) if stage == _DEAL else (stage, box, hand)
+            case e.SideBetPlaced(bet="insurance") | e.InsuranceDeclined():
+                moment = (_INSURANCE, event.box, 0)
+            case e.DealerLooked():
+                moment = (_LOOK, 0, 0)
+            case e.DecisionMade(box=box, hand=hand, action=action):
+                asked = (box, hand) if action in ("hit", "double") else None
+                moment = (_PLAY, box, hand)
+            case e.HandSplit(box=box, from_hand=int(hand), new_hand=new_hand):
+                held[box, hand] = held[box, new_hand] = 1
+                continue
+            case _:
+                continue
+        if moment < reached:
+            who = f"Box {moment[1]}" if moment[1] else "The dealer"
+            return f"{who} acted out of turn."
+        reached = moment
+    return None

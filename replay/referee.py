@@ -1,0 +1,150 @@
+"""Judge one round from its events."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from domain import events as e
+from domain.clauses import clauses
+from domain.fold import fold, opening_of
+from domain.money import Currency
+from domain.record import BoxRecord, RoundRecord
+from domain.rules import Ruleset
+from replay.card_count import Excess, cards_shown, check_cards
+from replay.case import Case
+from replay.dealer import Standing, check_dealer
+from replay.decisions import Play, read_play
+from replay.main_bet import settle_hand, settle_together
+from replay.order import check_look, check_order
+from replay.side_bets import settle_insurance, settle_other, settle_pairs
+from replay.stakes import check_stakes
+from replay.verdict import UNCHECKED, Debt, Finding, Outcome, Settlement, Verdict
+
+_CONFLICT_CLAUSE = "A round id stands for one round, and the first version recorded stands."
+
+
+class Judgement(Struct, gc=False):
+    record: RoundRecord
+    verdict: Verdict
+    settlements: list[Settlement]
+
+
+def judge(
+    stream: str,
+    events: Sequence[e.Event],
+    rules: Ruleset,
+    in_shoe: Sequence[Excess] | None = None,
+) -> Judgement:
+    """`in_shoe` is this round's part in the count of its shoe; None leaves `shoe` unchecked."""
+    opened, record = opening_of(events), fold(events)
+    case = Case(record, rules, witnessed=opened.origin is None)
+    looked = case.witnessed and e.DealerLooked() in events
+    if case.witnessed:
+        check_order(case, events)
+        check_look(case, looked)
+    plays = [read_play(case, box) for box in record.boxes]
+    dealer = check_dealer(case, [play for box in plays for play in box])
+    settlements = []
+    for box, box_plays in zip(record.boxes, plays, strict=True):
+        check_stakes(case, box, box_plays)
+        settlements += _settle_box(case, box, box_plays, dealer, looked)
+    check_cards(case, list(cards_shown(events)), in_shoe)
+    _report_conflicts(case, events)
+    case.unchecked.add("shuffle")
+    if opened.book == "real":
+        case.unchecked.add("wallet")
+    _cite(case, stream)
+    verdict = Verdict(
+        record.round,
+        record.source,
+        _outcome(case, settlements),
+        [check for check in UNCHECKED if check in case.unchecked],
+        case.findings,
+        _debts(case, settlements) if case.findings else [],
+    )
+    return Judgement(record, verdict, settlements)
+
+
+def _settle_box(
+    case: Case, box: BoxRecord, plays: list[Play], dealer: Standing, looked: bool
+) -> list[Settlement]:
+    settlements = [settle_hand(case, box, play, dealer) for play in plays]
+    insurance = [settle_insurance(case, box, box.insurance, looked)] if box.insurance else []
+    if box.paid is None:
+        settlements += insurance
+    elif box.paid_includes_insurance:
+        settlements = [settle_together(box, settlements + insurance)]
+    else:
+        settlements = [settle_together(box, settlements), *insurance]
+    if box.pairs:
+        settlements.append(settle_pairs(case, box, box.pairs))
+    settlements += [settle_other(case, box, bet) for bet in box.other_bets]
+    for settlement in settlements:
+        _check_payment(case, box, settlement)
+    return settlements
+
+
+def _check_payment(case: Case, box: BoxRecord, bet: Settlement) -> None:
+    if case.record.status != "open":
+        bet.paid = bet.paid or 0  # A round that ends without paying a bet has paid it nothing.
+        if len(bet.amounts) > 1 and len(case.dealer) < 2:
+            case.unchecked.add("ranks")
+    if bet.is_wrong:
+        finding = case.report("payout", bet.rule, bet.arithmetic, box, bet.hand, bet.bet)
+        finding.due, finding.paid = bet.due, bet.paid
+
+
+def _report_conflicts(case: Case, events: Sequence[e.Event]) -> None:
+    for event in events:
+        if type(event) is e.RoundContested:
+            message = (
+                f"The source sent this round again with other content: {', '.join(event.differs)}. "
+                "That version is kept as evidence and moves no money."
+            )
+            case.report("conflict", "conflict", message)
+
+
+def _outcome(case: Case, settlements: list[Settlement]) -> Outcome:
+    if case.findings:
+        return "fault"
+    if case.record.status == "open" or any(bet.due is None for bet in settlements):
+        return "unverifiable"
+    return "verified"
+
+
+def _debts(case: Case, settlements: list[Settlement]) -> list[Debt]:
+    owed: dict[tuple[str, Currency], int | None] = {}
+    for bet in settlements:
+        so_far = owed.setdefault((bet.player, bet.currency), 0)
+        if _hidden_by_a_fault(case, bet):
+            owed[bet.player, bet.currency] = None
+        elif so_far is not None and bet.due is not None and bet.paid is not None:
+            owed[bet.player, bet.currency] = so_far + bet.due - bet.paid
+    return [Debt(*whose, amount) for whose, amount in owed.items() if amount != 0]
+
+
+def _hidden_by_a_fault(case: Case, bet: Settlement) -> bool:
+    if bet.due is not None:
+        return False
+    if bet.bet == "main" and not bet.amounts:
+        return case.finished or bet.box in case.unknowable
+    return bet.is_wrong
+
+
+def _cite(case: Case, stream: str) -> None:
+    """Give each finding its clause, and an id that depends on neither wording nor database."""
+    if not case.findings:
+        return
+    seen: Counter[str] = Counter()
+    for finding in case.findings:
+        place = _place(finding)
+        seen[place] += 1
+        finding.id = hashlib.sha256(f"{place}/{seen[place]}/{stream}".encode()).hexdigest()[:20]
+        is_conflict = finding.kind == "conflict"
+        finding.clause = _CONFLICT_CLAUSE if is_conflict else clauses(case.rules)[finding.rule]
+
+
+def _place(finding: Finding) -> str:
+    return f"{finding.kind}/{finding.rule}/{finding.box}/{finding.hand}/{finding.bet}"

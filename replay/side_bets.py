@@ -1,0 +1,141 @@
+"""Perfect Pairs, insurance and other bets: were they on offer, and what were they due?"""
+
+from functools import cache
+from itertools import product
+
+from domain.cards import RED_SUITS, SUITS, UNKNOWN_TEN, Card
+from domain.events import SideBetKind
+from domain.record import BoxRecord, SideBetRecord
+from replay.arithmetic import half_of, returned_at
+from replay.case import Case
+from replay.verdict import Settlement
+
+_RETURNED = "A void round returns the stake"
+
+
+def settle_pairs(case: Case, box: BoxRecord, bet: SideBetRecord) -> Settlement:
+    odds, cards = case.rules.pairs, box.first_two_cards
+    if odds is None:
+        return _not_on_offer(case, box, "pairs", bet, "this game has no Perfect Pairs")
+    if box.bet == 0:
+        return _not_on_offer(case, box, "pairs", bet, "the box had no main bet")
+    if len(cards) < 2:
+        if case.record.status == "void":
+            return _settlement(box, "pairs", bet, "void", _RETURNED, (bet.stake,))
+        return _settlement(box, "pairs", bet, "pairs", "The box has no two cards", ())
+    tiers = _possible_tiers(*cards, one_deck=case.rules.decks == 1)
+    amounts = {
+        returned_at(case.rules, bet.stake, getattr(odds, tier)) if tier else 0 for tier in tiers
+    }
+    if len(tiers) > 1:
+        why = "are not known well enough to name the pair"
+    elif tier := next(iter(tiers)):
+        why = f"are a {tier} pair, which pays {getattr(odds, tier)}"
+    else:
+        why = "are not a pair"
+    why = f"{cards[0]} and {cards[1]} {why}"
+    return _settlement(box, "pairs", bet, "pairs", why, tuple(sorted(amounts)))
+
+
+@cache
+def _possible_tiers(first: Card, second: Card, one_deck: bool) -> frozenset[str]:
+    """Each kind of pair that the two cards could be, with "" for none."""
+    pairs = list(product(_could_be(first), _could_be(second)))
+    if one_deck and len(pairs) > 1:
+        pairs = [(a, b) for a, b in pairs if a != b]
+    return frozenset(_tier(a, b) for a, b in pairs)
+
+
+def _could_be(card: Card) -> list[Card]:
+    ranks = "TJQK" if card[0] == UNKNOWN_TEN else card[0]
+    return [rank + suit for rank in ranks for suit in card[1:] or SUITS]
+
+
+def _tier(a: Card, b: Card) -> str:
+    if a[0] != b[0]:
+        return ""
+    if a[1] == b[1]:
+        return "perfect"
+    return "mixed" if (a[1] in RED_SUITS) ^ (b[1] in RED_SUITS) else "coloured"
+
+
+def settle_insurance(case: Case, box: BoxRecord, bet: SideBetRecord, looked: bool) -> Settlement:
+    """`looked` is whether the journal shows the dealer's look, as it does at our own table."""
+    if reason := case.why_no_insurance(box):
+        return _not_on_offer(case, box, "insurance", bet, reason)
+    half, money = half_of(case.rules, box.bet), box.currency.format
+    if bet.stake != half:
+        message = (
+            f"Insurance on a bet of {money(box.bet)} is {money(half)}, "
+            f"and {money(bet.stake)} was taken."
+        )
+        case.report("stake", "insurance", message, box, bet="insurance")
+    why, amounts = _insurance_result(case, bet.stake)
+    if case.record.status == "void":
+        has_looked = looked if case.witnessed else _has_looked(case)
+        if has_looked is False:
+            return _settlement(box, "insurance", bet, "void", _RETURNED, (bet.stake,))
+        if has_looked is None:
+            case.unchecked.add("actions")
+            why = "The record does not show whether the dealer looked before the round was voided"
+            amounts = tuple(sorted({bet.stake, *amounts}))
+    return _settlement(box, "insurance", bet, "insurance", why, amounts)
+
+
+def _insurance_result(case: Case, stake: int) -> tuple[str, tuple[int, ...]]:
+    odds = case.rules.insurance_pays
+    won = returned_at(case.rules, stake, odds)
+    if case.dealer_blackjack is None:
+        return "Insurance depends on the unseen hole card", (0, won)
+    if case.dealer_blackjack:
+        return f"The dealer had blackjack, so insurance pays {odds}", (won,)
+    return "The dealer had no blackjack, so insurance loses", (0,)
+
+
+def _has_looked(case: Case) -> bool | None:
+    """An imported record has no entry for the look, which follows the last box's answer."""
+    if not case.peeks:
+        return False
+    boxes = case.record.boxes
+    hands = [hand for box in boxes for hand in box.hands]
+    if len(hands) > len(boxes) or any(hand.decisions or len(hand.cards) > 2 for hand in hands):
+        return True
+    last = [box for box in boxes if not case.why_no_insurance(box)][-1]
+    return True if last.insurance or last.insurance_declined else None
+
+
+def settle_other(case: Case, box: BoxRecord, bet: SideBetRecord) -> Settlement:
+    case.unchecked.add("other_bets")
+    return _settlement(box, "other", bet, "other_bets", "There are no rules for this bet", ())
+
+
+def _not_on_offer(
+    case: Case, box: BoxRecord, kind: SideBetKind, bet: SideBetRecord, reason: str
+) -> Settlement:
+    what = "Insurance" if kind == "insurance" else "A pairs bet"
+    case.report("play", kind, f"{what} was taken, but {reason}.", box, bet=kind)
+    why = "A bet that was not on offer is returned"
+    return _settlement(box, kind, bet, kind, why, (bet.stake,))
+
+
+def _settlement(
+    box: BoxRecord,
+    kind: SideBetKind,
+    bet: SideBetRecord,
+    rule: str,
+    why: str,
+    amounts: tuple[int, ...],
+) -> Settlement:
+    return Settlement(
+        box.player,
+        box.currency,
+        box.number,
+        None,
+        kind,
+        bet.stake,
+        bet.paid,
+        rule,
+        why,
+        amounts,
+        name=bet.name,
+    )

@@ -1,0 +1,188 @@
+"""What the referee says of a round, and its JSON form."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from domain.events import BetKind
+from domain.money import Currency
+
+Outcome = Literal["verified", "fault", "unverifiable"]
+Kind = Literal["payout", "stake", "play", "dealer", "cards", "shuffle", "conflict", "wallet"]
+
+KINDS: dict[Kind, str] = {
+    "payout": "a bet returned the wrong amount",
+    "stake": "a stake is wrong",
+    "play": "a move or bet not on offer, or unexplained cards",
+    "dealer": "the dealer drew or stood against his rule",
+    "cards": "more copies of a card than the decks hold",
+    "conflict": "the round was sent again with other content",
+}
+
+# Every check that can be left undone, in the order in which they are reported.
+UNCHECKED = {
+    "actions": "decisions, where the source left them out",
+    "ranks": "ranks that the source did not give",
+    "suits": "suits that the source did not give",
+    "shoe": "the count of cards across the shoe, which is not named",
+    "shuffle": "the cards against a committed shuffle",
+    "wallet": "the money against a wallet statement",
+    "other_bets": "bets that there are no rules for",
+}
+
+
+class Finding(Struct, gc=False):
+    kind: Kind
+    rule: str  # The key of the clause that was broken.
+    message: str
+    player: str | None = None
+    box: int | None = None
+    hand: int | None = None
+    bet: BetKind | None = None
+    currency: Currency | None = None
+    due: int | None = None
+    paid: int | None = None
+    id: str = ""
+    clause: str = ""
+
+    @property
+    def where(self) -> str:
+        """Whose bet it concerns. Empty for a finding against the whole round."""
+        if self.box is None:
+            return ""
+        bet = f"hand {self.hand}" if self.hand else None if self.bet == "main" else self.bet
+        return ", ".join(filter(None, (self.player, f"box {self.box}", bet)))
+
+
+class Settlement(Struct, gc=False):
+    """One bet: what was due beside what was paid."""
+
+    player: str
+    currency: Currency
+    box: int
+    hand: int | None
+    bet: BetKind
+    stake: int
+    paid: int | None  # None while the bet is unsettled.
+    rule: str
+    why: str
+    # One amount when the record fixes what was due. Several when it leaves a choice (a pair
+    # without suits), and none when nothing can be said.
+    amounts: tuple[int, ...]
+    presumed: bool = False  # The amounts rest on a decision that was not recorded.
+    name: str | None = None
+
+    @property
+    def due(self) -> int | None:
+        return self.amounts[0] if len(self.amounts) == 1 and not self.presumed else None
+
+    @property
+    def is_wrong(self) -> bool:
+        return self.paid is not None and bool(self.amounts) and self.paid not in self.amounts
+
+    @property
+    def label(self) -> str:
+        if self.bet == "main":
+            return f"hand {self.hand}" if self.hand else "whole box"
+        return self.name or self.bet
+
+    @property
+    def remark(self) -> str:
+        if self.paid is None:
+            return "unsettled"
+        if self.due is None:
+            return "wrong" if self.is_wrong else "not known"
+        if self.due == self.paid:
+            return "right"
+        by = self.currency.format(abs(self.due - self.paid))
+        return f"{by} {'short' if self.due > self.paid else 'too much'}"
+
+    @property
+    def arithmetic(self) -> str:
+        money = self.currency.format
+        paid = "nothing is paid yet" if self.paid is None else f"{money(self.paid)} was paid"
+        stake = f"on a stake of {money(self.stake)}"
+        if not self.amounts or self.presumed:
+            return f"{self.why}: what is due {stake} is not known, and {paid}."
+        return f"{self.why}: {' or '.join(map(money, self.amounts))} was due {stake}, and {paid}."
+
+
+class Debt(Struct, frozen=True, gc=False):
+    """Due less paid. Negative is overpaid, and None cannot be known."""
+
+    player: str
+    currency: Currency
+    amount: int | None
+
+    @property
+    def in_words(self) -> str:
+        if self.amount is None:
+            return f"What {self.player} was due cannot be known."
+        money = f"{self.currency.format(abs(self.amount))} {self.currency.code}"
+        return f"{self.player} {'is owed' if self.amount > 0 else 'was overpaid'} {money}."
+
+
+class Verdict(Struct, gc=False):
+    round: str
+    source: str
+    outcome: Outcome
+    unchecked: list[str]
+    findings: list[Finding]
+    debts: list[Debt]
+
+
+def verdict_json(verdict: Verdict) -> dict[str, Any]:
+    owed: dict[str, str | None] = {}
+    for debt in verdict.debts:
+        # Debts in two currencies have no sum; `debts` lists them apart.
+        owed[debt.player] = None if debt.player in owed else _money(debt.currency, debt.amount)
+    return {
+        "round": verdict.round,
+        "source": verdict.source,
+        "verdict": verdict.outcome,
+        "owed": owed,
+        "debts": [
+            {"player": d.player, "currency": d.currency.code, "owed": _money(d.currency, d.amount)}
+            for d in verdict.debts
+        ],
+        "unchecked": verdict.unchecked,
+        "findings": [finding_json(finding) for finding in verdict.findings],
+    }
+
+
+def finding_json(finding: Finding) -> dict[str, Any]:
+    return {
+        "id": finding.id,
+        "kind": finding.kind,
+        "rule": finding.rule,
+        "player": finding.player,
+        "box": finding.box,
+        "hand": finding.hand,
+        "bet": finding.bet,
+        "currency": finding.currency.code if finding.currency else None,
+        "due": _money(finding.currency, finding.due),
+        "paid": _money(finding.currency, finding.paid),
+        "message": finding.message,
+        "clause": finding.clause,
+    }
+
+
+def settlement_json(settlement: Settlement) -> dict[str, Any]:
+    currency = settlement.currency
+    return {
+        "player": settlement.player,
+        "box": settlement.box,
+        "hand": settlement.hand,
+        "bet": settlement.bet,
+        "name": settlement.name,
+        "currency": currency.code,
+        "stake": currency.format(settlement.stake),
+        "due": _money(currency, settlement.due),
+        "paid": _money(currency, settlement.paid),
+        "rule": settlement.rule,
+        "message": settlement.arithmetic,
+    }
+
+
+def _money(currency: Currency | None, minor: int | None) -> str | None:
+    return None if currency is None or minor is None else currency.format(minor)
