@@ -1,0 +1,1 @@
+"""Outside records to events, and back."""

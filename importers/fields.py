@@ -1,0 +1,202 @@
+"""Marshmallow fields for the values that files hold, with messages that name the cause."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from decimal import Decimal
+from difflib import get_close_matches
+from typing import Any
+
+from marshmallow import ValidationError, fields
+
+from domain.cards import EVERY_CARD, SUIT_SIGNS, Card
+from domain.money import Currency, currency_named
+from domain.times import parse_time
+
+MAX_TEXT_LENGTH = 200
+
+_DECIMAL = re.compile(r"[+-]?[0-9]{1,40}(\.[0-9]{1,40})?")
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_CARDS = {card: card for card in EVERY_CARD}
+_CARDS |= {card[0] + SUIT_SIGNS[card[1]]: card for card in EVERY_CARD if card[1:]}
+_CARDS |= {"10" + text[1:]: card for text, card in _CARDS.items() if card[0] == "T"}
+
+
+def quoted(value: object) -> str:
+    """A value as its file had it, cut short enough for a message."""
+    if isinstance(value, list | dict):
+        return "a list" if isinstance(value, list) else "an object"
+    if value is None or isinstance(value, bool):
+        return {None: "null", True: "true", False: "false"}[value]
+    text = repr(value) if isinstance(value, str) else str(value)
+    return text if len(text) <= 50 else f"{text[:47]}..."
+
+
+def nearest(word: str, known: Sequence[str]) -> str:
+    close = get_close_matches(word.lower(), known, n=1)
+    return f" (did you mean {close[0]}?)" if close else ""
+
+
+def problems(messages: Any, path: str = "") -> Iterator[tuple[str, str]]:
+    """Marshmallow's nested messages as (field, cause), with fields like `boxes[0].bet`."""
+    if not isinstance(messages, Mapping):
+        yield path, messages if isinstance(messages, str) else messages[0]
+        return
+    for key, inner in messages.items():
+        step = "" if key == "_schema" else f"[{key}]" if isinstance(key, int) else f".{key}"
+        yield from problems(inner, (path + step).lstrip("."))
+
+
+def read_card(value: object) -> Card:
+    if isinstance(value, str | int) and (card := _CARDS.get(str(value).strip().upper())):
+        return card
+    raise ValidationError(
+        f"unknown card {quoted(value)}: write a rank (A 2-9 T J Q K X), then a suit (S H D C)"
+    )
+
+
+def read_text(value: object, limit: int = MAX_TEXT_LENGTH) -> str:
+    if not isinstance(value, str) and type(value) is not int:
+        raise ValidationError(f"must be text, not {quoted(value)}")
+    text = str(value).strip()
+    if not text:
+        raise ValidationError("is empty")
+    if len(text) > limit:
+        raise ValidationError(f"is longer than the limit of {limit} characters")
+    if _UNSTORABLE.search(text):
+        raise ValidationError("holds a character that is not valid text")
+    return text
+
+
+def read_source(value: object) -> str:
+    source = read_text(value)
+    if "/" in source:
+        raise ValidationError("cannot hold a slash, which parts it from a round's id")
+    return source
+
+
+def read_amount(value: object) -> Decimal:
+    if isinstance(value, str) and _DECIMAL.fullmatch(value.strip()):
+        return Decimal(value)
+    if type(value) is int or (isinstance(value, Decimal) and value.is_finite()):
+        return Decimal(value)
+    raise ValidationError(f"{quoted(value)} is not an amount such as 12.50")
+
+
+def read_choice(value: object, choices: Sequence[str]) -> Any:
+    if isinstance(value, str) and (choice := value.strip().lower()) in choices:
+        return choice
+    raise ValidationError(f"must be one of {', '.join(choices)}, not {quoted(value)}")
+
+
+class Value(fields.Field[Any]):
+    """A field that is read by one method."""
+
+    default_error_messages = {"required": "is missing", "null": "is null"}  # noqa: RUF012
+
+    def _deserialize(self, value: Any, attr: Any, data: Any, **kwargs: Any) -> Any:
+        try:
+            return self.read(value)
+        except ValueError as error:
+            raise ValidationError(str(error)) from None
+
+    def read(self, value: Any) -> Any:
+        raise NotImplementedError
+
+
+class Text(Value):
+    def __init__(self, limit: int = MAX_TEXT_LENGTH, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._limit = limit
+
+    def read(self, value: Any) -> str | None:
+        if value == "" and not self.required:
+            return None
+        return read_text(value, self._limit)
+
+
+class Source(Value):
+    def read(self, value: Any) -> str | None:
+        return None if value == "" else read_source(value)
+
+
+class Amount(Value):
+    def read(self, value: Any) -> Decimal:
+        return read_amount(value)
+
+
+class WholeNumber(Value):
+    def __init__(self, low: int, high: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._low, self._high = low, high
+
+    def read(self, value: Any) -> int:
+        if isinstance(value, str) and re.fullmatch(r"[0-9]{1,18}", value.strip()):
+            value = int(value)
+        if type(value) is not int or not self._low <= value <= self._high:
+            raise ValueError(
+                f"must be a whole number from {self._low} to {self._high}, not {quoted(value)}"
+            )
+        return value
+
+
+class Flag(Value):
+    def read(self, value: Any) -> bool:
+        if not isinstance(value, bool):
+            raise ValueError(f"must be true or false, not {quoted(value)}")
+        return value
+
+
+class Choice(Value):
+    def __init__(self, choices: Sequence[str], **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._choices = choices
+
+    def read(self, value: Any) -> Any:
+        return read_choice(value, self._choices)
+
+
+class CurrencyCode(Value):
+    def read(self, value: Any) -> Currency:
+        return currency_named(read_text(value).upper())
+
+
+class Time(Value):
+    def read(self, value: Any) -> datetime | None:
+        if not isinstance(value, str):
+            raise ValueError(f"{quoted(value)} is not a time such as 2026-03-01T20:15:00Z")
+        return parse_time(value) if value else None
+
+
+class Items(Value):
+    """A list of limited length, whose items are read by a function."""
+
+    def __init__(self, read_item: Any, most: int, least: int = 0, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._read_item, self._least, self._most = read_item, least, most
+
+    def read(self, value: Any) -> list[Any]:
+        if not isinstance(value, list):
+            raise ValueError(f"must be a list, not {quoted(value)}")
+        if len(value) < self._least:
+            raise ValueError("is empty")
+        if len(value) > self._most:
+            raise ValueError(f"has {len(value)} items, and the limit is {self._most}")
+        items: list[Any] = []
+        try:
+            for item in value:
+                items.append(self._read_item(item))
+        except ValidationError as error:
+            raise ValidationError({len(items): error.messages}) from None
+        return items
+
+
+class Part(Value):
+    """A nested object, which is read by a function."""
+
+    def __init__(self, read_part: Any, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._read_part = read_part
+
+    def read(self, value: Any) -> Any:
+        return self._read_part(value)

@@ -1,0 +1,203 @@
+"""Read rulesets: the games that ship with Cutcard, and a user's own TOML files."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from decimal import Decimal
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, get_args
+
+import msgspec
+from marshmallow import Schema, ValidationError
+
+from domain import rules as r
+from domain.errors import CutcardError
+from importers import fields as f
+from importers.text import decode_text, unreadable
+
+MAX_RULESET_BYTES = 65_536
+MAX_EXTENDS_DEPTH = 10
+
+_GAMES = files("importers") / "games"
+_ODDS = re.compile(r"([1-9][0-9]{0,3})(?: *: *([1-9][0-9]{0,3}))?")
+
+
+class _Odds(f.Value):
+    def __init__(self, bare_number: bool = False, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._bare_number = bare_number
+
+    def read(self, value: Any) -> str:
+        odds = _ODDS.fullmatch(str(value).strip())
+        if not odds or not (odds[2] or self._bare_number):
+            raise ValueError(f'must be odds such as "3:2", not {f.quoted(value)}')
+        return f"{odds[1]}:{odds[2] or 1}"
+
+
+class _PairsSchema(Schema):
+    error_messages = {"unknown": "is not one of mixed, coloured, perfect"}  # noqa: RUF012
+
+    mixed = _Odds(bare_number=True, required=True)
+    coloured = _Odds(bare_number=True, required=True)
+    perfect = _Odds(bare_number=True, required=True)
+
+
+def _read_pairs(value: Any) -> r.PairOdds | None:
+    if value is False:
+        return None
+    if not isinstance(value, dict):
+        raise ValueError("must be false, or a table of mixed, coloured and perfect odds")
+    return r.PairOdds(**_PairsSchema().load(value))
+
+
+def _read_share(value: Any) -> Decimal:
+    share = f.read_amount(value)
+    if not 0 <= share <= 1 or share != round(share, 9):
+        raise ValueError(f"must be a share from 0 to 1, such as 0.75, not {f.quoted(value)}")
+    return _plain(share)
+
+
+def _read_limit(value: Any) -> Decimal | None:
+    if value is False:
+        return None
+    limit = f.read_amount(value)
+    if not 0 < limit < 10**15 or limit != round(limit, 9):
+        raise ValueError(f"must be an amount above 0, or false for none, not {f.quoted(value)}")
+    return _plain(limit)
+
+
+def _plain(number: Decimal) -> Decimal:
+    """One spelling for one value, so that 20 and 20.00 make the same digest."""
+    return Decimal(f"{abs(number).normalize():f}")
+
+
+def _choice(literal: Any) -> f.Choice:
+    return f.Choice(get_args(literal), required=True)
+
+
+class _RulesetSchema(Schema):
+    name = f.Text(required=True)
+    decks = f.WholeNumber(1, 8, required=True)
+    cut_card = f.Part(_read_share, required=True)
+    boxes = f.WholeNumber(1, 7, required=True)
+    min_bet = f.Part(_read_limit)
+    max_bet = f.Part(_read_limit)
+    blackjack_pays = _Odds(required=True)
+    ties = _choice(r.Ties)
+    dealer = _choice(r.DealerRule)
+    peek = _choice(r.Peek)
+    dealer_blackjack_takes = _choice(r.BlackjackTakes)
+    insurance = _choice(r.Insurance)
+    insurance_pays = _Odds(required=True)
+    insure_blackjack = f.Flag(required=True)
+    double = _choice(r.Doubling)
+    double_after_split = f.Flag(required=True)
+    split = _choice(r.Splitting)
+    free_split = f.Flag(required=True)
+    max_hands = f.WholeNumber(1, 8, required=True)
+    resplit_aces = f.Flag(required=True)
+    hit_split_aces = f.Flag(required=True)
+    surrender = _choice(r.Surrender)
+    pairs = f.Part(_read_pairs, required=True)
+    rounding = _choice(r.Rounding)
+    table_currency = f.Part(lambda code: f.CurrencyCode().read(code).code)
+
+
+_SCHEMA = _RulesetSchema()
+
+
+@cache
+def game_names() -> list[str]:
+    return sorted(entry.name[:-5] for entry in _GAMES.iterdir() if entry.name.endswith(".toml"))
+
+
+@cache
+def game(name: str) -> r.Ruleset:
+    """A ruleset that ships with Cutcard."""
+    return ruleset_from(_game_settings(name))
+
+
+def load_ruleset(name_or_file: str) -> r.Ruleset:
+    if name_or_file in game_names():
+        return game(name_or_file)
+    settings = _settings(name_or_file, Path(), depth=0)
+    try:
+        return ruleset_from(settings)
+    except ValidationError as error:
+        causes = "; ".join(f"{key} {cause}".strip() for key, cause in f.problems(error.messages))
+        raise CutcardError(f"{name_or_file}: {causes}.") from None
+
+
+def ruleset_from(settings: Mapping[str, Any]) -> r.Ruleset:
+    """Raises ValidationError, with every setting that is wrong."""
+    known = list(_SCHEMA.fields)
+    unknown = {key: [f"is not a setting{f.nearest(key, known)}"] for key in settings}
+    if unknown := {key: cause for key, cause in unknown.items() if key not in known}:
+        raise ValidationError(unknown)
+    rules = r.Ruleset(**_SCHEMA.load(settings))
+    if mix := _impossible_mix(rules):
+        raise ValidationError(mix)
+    return rules
+
+
+def settings_of(rules: r.Ruleset) -> dict[str, Any]:
+    """The inverse of `ruleset_from`."""
+    settings: dict[str, Any] = msgspec.to_builtins(rules)
+    return {**settings, "pairs": settings["pairs"] or False}
+
+
+def _impossible_mix(rules: r.Ruleset) -> str | None:
+    if rules.dealer == "match-best-hand" and rules.boxes > 1:
+        return 'dealer = "match-best-hand" needs boxes = 1, since he plays against one player'
+    if rules.peek == "never" and rules.insurance == "from-bet":
+        return 'insurance = "from-bet" needs the dealer to look, and peek is "never"'
+    if rules.peek == "never" and rules.surrender == "late":
+        return 'surrender = "late" comes after the dealer has looked, and peek is "never"'
+    if rules.min_bet and rules.max_bet and rules.min_bet > rules.max_bet:
+        return "min_bet is more than max_bet"
+    return None
+
+
+def _game_settings(name: str) -> dict[str, Any]:
+    return tomllib.loads((_GAMES / f"{name}.toml").read_text("utf-8"), parse_float=Decimal)
+
+
+def _settings(name_or_file: str, folder: Path, depth: int) -> dict[str, Any]:
+    if name_or_file in game_names():
+        return _game_settings(name_or_file)
+    path = folder / name_or_file
+    if depth > MAX_EXTENDS_DEPTH:
+        raise CutcardError(f"{path}: extends leads back to itself.")
+    own = _read_toml(path)
+    if "extends" not in own:
+        return own
+    parent = own.pop("extends")
+    if not isinstance(parent, str):
+        raise CutcardError(f"{path}: extends must be the name or file of a ruleset.")
+    inherited = _settings(parent, path.parent, depth + 1)
+    if isinstance(own.get("pairs"), dict) and isinstance(inherited.get("pairs"), dict):
+        own["pairs"] = inherited["pairs"] | own["pairs"]
+    # Changed rules must not pass under their parent's name.
+    return inherited | {"name": path.stem} | own
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_RULESET_BYTES + 1)
+    except (FileNotFoundError, ValueError):
+        raise CutcardError(
+            f"Unknown ruleset {str(path)!r}: it is not a file, nor {' or '.join(game_names())}."
+        ) from None
+    except OSError as error:
+        raise unreadable(path, error) from None
+    if len(content) > MAX_RULESET_BYTES:
+        raise CutcardError(f"{path}: a ruleset is at most {MAX_RULESET_BYTES:,} bytes.")
+    try:
+        return tomllib.loads(decode_text(content), parse_float=Decimal)
+    except UnicodeError:
+        raise CutcardError(f"{path}: not UTF-8 text. Save it as UTF-8.") from None
+    except (ValueError, ArithmeticError, RecursionError) as error:
+        raise CutcardError(f"{path}: not valid TOML: {error}.") from None
