@@ -1,0 +1,98 @@
+"""Find rounds, and list them a page at a time."""
+
+from datetime import datetime
+
+from msgspec import Struct, field
+from sqlalchemy import Connection, func, select, union
+
+from domain.money import Currency
+from domain.times import from_microseconds
+from projections import tables as t
+from projections.batch import read_excess
+from replay.card_count import Excess
+from replay.verdict import Debt
+
+
+class Located(Struct):
+    stream: str
+    source: str
+    round: str
+    in_shoe: list[Excess] | None
+
+
+class Listed(Struct):
+    position: int
+    source: str
+    round: str
+    book: str
+    ruleset: str
+    table: str | None
+    played_at: datetime | None
+    status: str
+    verdict: str
+    kinds: list[str] = field(default_factory=list)
+    players: list[str] = field(default_factory=list)
+    debts: list[Debt] = field(default_factory=list)
+
+
+def locate(connection: Connection, round_id: str, source: str | None = None) -> list[Located]:
+    query = select(t.rounds).where(t.rounds.c.round == round_id).order_by(t.rounds.c.source)
+    if source is not None:
+        query = query.where(t.rounds.c.source == source)
+    return [
+        Located(row.stream, row.source, row.round, read_excess(row.shoe, row.shoe_excess))
+        for row in connection.execute(query)
+    ]
+
+
+def count_by_verdict(connection: Connection) -> dict[str, int]:
+    query = select(t.rounds.c.verdict, func.count()).group_by(t.rounds.c.verdict)
+    return {row[0]: row[1] for row in connection.execute(query)}
+
+
+def list_rounds(
+    connection: Connection,
+    limit: int,
+    before: int | None = None,
+    verdict: str | None = None,
+    search: str | None = None,
+) -> list[Listed]:
+    """The last recorded come first. `search` is a whole round id or player id."""
+    query = select(t.rounds).order_by(t.rounds.c.position.desc()).limit(limit)
+    if before is not None:
+        query = query.where(t.rounds.c.position < before)
+    if verdict:
+        query = query.where(t.rounds.c.verdict == verdict)
+    if search:
+        matches = union(
+            select(t.rounds.c.position).where(t.rounds.c.round == search),
+            select(t.ledger.c.position).where(t.ledger.c.player == search),
+        )
+        query = query.where(t.rounds.c.position.in_(matches))
+    page = {
+        row.position: Listed(
+            *(row.position, row.source, row.round, row.book, row.ruleset, row.table_name),
+            None if row.played_us is None else from_microseconds(row.played_us),
+            *(row.status, row.verdict),
+        )
+        for row in connection.execute(query)
+    }
+    ledger, findings, debts = (
+        connection.execute(
+            select(table).where(table.c.position.in_(page)).order_by(*table.primary_key)
+        ).all()
+        for table in (t.ledger, t.findings, t.debts)
+    )
+    for row in ledger:
+        _add_once(page[row.position].players, row.player)
+    for row in findings:
+        _add_once(page[row.position].kinds, row.kind)
+    for row in debts:
+        debt = Debt(row.player, Currency(row.currency, row.digits), row.amount)
+        page[row.position].debts.append(debt)
+    return list(page.values())
+
+
+def _add_once(items: list[str], item: str) -> None:
+    if item not in items:
+        items.append(item)

@@ -1,0 +1,137 @@
+"""The tables of `views.db`. A round is known in them by the position of its first event."""
+
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Dialect,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+)
+
+# Raise this with any change to the tables, or to what the referee or the ledger puts in them.
+# Views of another version rebuild themselves.
+VIEWS_VERSION = 1
+
+_Position = BigInteger().with_variant(Integer, "sqlite")
+
+
+class Total(TypeDecorator[int]):
+    """Minor units of any size, kept as text because SQLite turns an overflow into a float."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: int | None, dialect: Dialect) -> str | None:
+        return None if value is None else str(value)
+
+    def process_result_value(self, value: Any, dialect: Dialect) -> int | None:
+        return None if value is None else int(value)
+
+
+def _key(name: str, kind: Any) -> Column[Any]:
+    return Column(name, kind, primary_key=True, autoincrement=False)
+
+
+metadata = MetaData()
+
+progress = Table(
+    "progress",
+    metadata,
+    _key("version", Integer),
+    Column("position", _Position, nullable=False),
+    Column("fingerprint", Text, nullable=False),
+)
+
+rounds = Table(
+    "rounds",
+    metadata,
+    _key("position", _Position),
+    Column("stream", Text, nullable=False, unique=True),
+    Column("round", Text, nullable=False, index=True),
+    Column("source", Text, nullable=False),
+    Column("book", Text, nullable=False),
+    Column("ruleset", Text, nullable=False),  # Its name.
+    Column("table_name", Text),
+    Column("shoe", Text),
+    Column("played_us", BigInteger),
+    Column("status", Text, nullable=False),
+    Column("verdict", Text, nullable=False),
+    Column("unchecked", Text, nullable=False),
+    Column("shoe_excess", Text),
+    Index("ix_rounds_verdict", "verdict", "position"),
+)
+
+findings = Table(
+    "findings",
+    metadata,
+    _key("position", _Position),
+    _key("number", Integer),
+    Column("id", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("rule", Text, nullable=False),
+    Column("message", Text, nullable=False),
+    Column("clause", Text, nullable=False),
+    Column("player", Text),
+    Column("box", Integer),
+    Column("hand", Integer),
+    Column("bet", Text),
+    Column("currency", Text),
+    Column("digits", Integer),
+    Column("due", Total),
+    Column("paid", Total),
+)
+
+debts = Table(
+    "debts",
+    metadata,
+    _key("position", _Position),
+    _key("number", Integer),
+    Column("player", Text, nullable=False),
+    Column("currency", Text, nullable=False),
+    Column("digits", Integer, nullable=False),
+    Column("amount", Total),
+)
+
+ACCOUNTS = ("to_player", "on_game", "house", "cashier")
+
+# What one round or cashier event did to one player's four accounts at one time.
+ledger = Table(
+    "ledger",
+    metadata,
+    _key("position", _Position),
+    _key("number", Integer),
+    Column("at_us", BigInteger, nullable=False),
+    Column("book", Text, nullable=False),
+    Column("player", Text, nullable=False),
+    Column("currency", Text, nullable=False),
+    Column("digits", Integer, nullable=False),
+    *(Column(account, BigInteger, nullable=False) for account in ACCOUNTS),
+    Index("ix_ledger_player", "player", "position"),
+    sqlite_with_rowid=False,
+)
+
+balances = Table(
+    "balances",
+    metadata,
+    _key("book", Text),
+    _key("player", Text),
+    _key("currency", Text),
+    _key("digits", Integer),
+    *(Column(account, Total, nullable=False) for account in ACCOUNTS),
+    Index("ix_balances_player", "player"),
+)
+
+shoes = Table(
+    "shoes",
+    metadata,
+    _key("shoe", Text),
+    Column("tally", Text, nullable=False),
+)
+
+DERIVED = (balances, rounds, findings, debts, ledger, shoes)

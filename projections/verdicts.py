@@ -1,0 +1,51 @@
+"""Verdicts as the views hold them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from sqlalchemy import Connection, Row, select
+
+from domain.money import Currency
+from projections import tables as t
+from projections.selection import selection
+from replay.verdict import Debt, Finding, Verdict
+
+
+def selected_verdicts(connection: Connection) -> Iterator[Verdict]:
+    """One for each line of the selection."""
+    query = select(t.rounds).join(selection, selection.c.stream == t.rounds.c.stream)
+    for row in connection.execute(query.order_by(selection.c.number)):
+        yield _verdict(connection, row)
+
+
+def faults(connection: Connection, selected: bool = False) -> Iterator[Verdict]:
+    """Every round with a finding, once, in the order recorded."""
+    query = select(t.rounds).where(t.rounds.c.verdict == "fault")
+    if selected:
+        query = query.where(t.rounds.c.stream.in_(select(selection.c.stream)))
+    with connection.execute(query.order_by(t.rounds.c.position)) as rows:
+        for row in rows:
+            yield _verdict(connection, row)
+
+
+def _verdict(connection: Connection, row: Row[*tuple[Any, ...]]) -> Verdict:
+    verdict = Verdict(row.round, row.source, row.verdict, row.unchecked.split(), [], [])
+    if verdict.outcome == "fault":
+        findings, debts = (
+            connection.execute(
+                select(table).where(table.c.position == row.position).order_by(table.c.number)
+            ).all()
+            for table in (t.findings, t.debts)
+        )
+        verdict.findings = [_finding(finding) for finding in findings]
+        verdict.debts = [Debt(d.player, Currency(d.currency, d.digits), d.amount) for d in debts]
+    return verdict
+
+
+def _finding(row: Row[*tuple[Any, ...]]) -> Finding:
+    currency = Currency(row.currency, row.digits) if row.currency else None
+    return Finding(
+        *(row.kind, row.rule, row.message, row.player, row.box, row.hand, row.bet),
+        currency,
+        *(row.due, row.paid, row.id, row.clause),
+    )

@@ -1,0 +1,134 @@
+"""The views database, and how it keeps up with the journal."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, MetaData, create_engine, event, inspect, select
+from sqlalchemy.exc import DatabaseError, OperationalError
+
+from domain.errors import CutcardError
+from journal.journal import Journal
+from projections import tables as t
+from projections.batch import Batch
+
+EVENTS_PER_BATCH = 10_000
+LOCK_TIMEOUT_SECONDS = 60
+
+Progress = Callable[[int, int], None]  # How much is done, out of how much.
+
+
+class ForeignViewsError(CutcardError):
+    def __init__(self, position: int) -> None:
+        super().__init__(
+            f"The views were built up to event {position:,}, and the journal no longer holds that "
+            "event: it was cut short, changed or restored from an older copy. "
+            "If that is expected, run `cutcard rebuild`."
+        )
+
+
+class Views:
+    def __init__(self, path: Path, journal: Journal) -> None:
+        self._path = path
+        self._journal = journal
+        self._engine = create_engine(
+            URL.create("sqlite", database=str(path)),
+            connect_args={"timeout": LOCK_TIMEOUT_SECONDS},
+        )
+        event.listen(self._engine, "connect", _on_connect)
+        event.listen(self._engine, "begin", _on_begin)
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    def connect(self) -> Connection:
+        """Each transaction on it sees one moment of the views."""
+        return self._engine.connect()
+
+    @contextmanager
+    def current(self) -> Iterator[Connection]:
+        """A connection that sees at least all that is in the journal now."""
+        self.catch_up()
+        with self.connect() as connection:
+            yield connection
+
+    def catch_up(self, progress: Progress | None = None, stop: int | None = None) -> None:
+        stop = self._journal.last_position() if stop is None else stop
+        with self.connect() as connection:
+            start = position = self._checked_position(connection)
+        while position is None or position < stop:
+            with self._writing() as connection:
+                position = self._apply_next_batch(connection, stop)
+            if progress:
+                progress(min(position, stop) - (start or 0), stop - (start or 0))
+
+    def rebuild(self, progress: Progress | None = None) -> None:
+        try:
+            with self._writing() as connection:
+                _start_afresh(connection)
+        except OperationalError:
+            raise  # Locked, read-only or full: another file would fare no better.
+        except DatabaseError:
+            self._engine.dispose()
+            for suffix in ("", "-wal", "-shm"):
+                self._path.with_name(self._path.name + suffix).unlink(missing_ok=True)
+        self.catch_up(progress)
+
+    @contextmanager
+    def _writing(self) -> Iterator[Connection]:
+        with self.connect().execution_options(writing=True) as connection, connection.begin():
+            yield connection
+
+    def _apply_next_batch(self, connection: Connection, stop: int) -> int:
+        # Read again under the lock: another process may have done the work meanwhile.
+        position = self._checked_position(connection)
+        if position is None:
+            _start_afresh(connection)
+            position = 0
+        if position < stop:
+            runs = self._journal.runs_after(position, stop, EVENTS_PER_BATCH)
+            Batch(connection, self._journal).apply(runs)
+            position = runs[-1].end
+            fingerprint = self._journal.fingerprint(position)
+            connection.execute(
+                t.progress.update().values(position=position, fingerprint=fingerprint)
+            )
+        return position
+
+    def _checked_position(self, connection: Connection) -> int | None:
+        """None when the views are missing or of another version."""
+        if not inspect(connection).has_table(t.progress.name):
+            return None
+        if connection.scalar(select(t.progress.c.version)) != t.VIEWS_VERSION:
+            return None
+        _, position, fingerprint = connection.execute(select(t.progress)).one()
+        if fingerprint != self._journal.fingerprint(position):
+            raise ForeignViewsError(position)
+        return int(position)
+
+
+def position_of(connection: Connection) -> int:
+    return int(connection.execute(select(t.progress.c.position)).scalar_one())
+
+
+def _start_afresh(connection: Connection) -> None:
+    found = MetaData()
+    found.reflect(connection)
+    found.drop_all(connection)
+    t.metadata.create_all(connection)
+    connection.execute(
+        t.progress.insert().values(version=t.VIEWS_VERSION, position=0, fingerprint="")
+    )
+
+
+def _on_connect(connection: Any, _: Any) -> None:
+    connection.isolation_level = None  # We say when a transaction begins, not the driver.
+    connection.execute("PRAGMA journal_mode=WAL")
+    # A power cut may cost the last batch, which is then derived again.
+    connection.execute("PRAGMA synchronous=NORMAL")
+
+
+def _on_begin(connection: Connection) -> None:
+    writing = connection.get_execution_options().get("writing")
+    connection.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
