@@ -1,0 +1,104 @@
+"""Commands on what is stored: `balances`, `rebuild` and `export`."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from itertools import groupby, islice
+from pathlib import Path
+from typing import get_args
+
+import click
+
+from cli import options
+from cli.audit import catch_up
+from cli.output import counted, progress_bar, say, say_json, say_table
+from domain.events import Book
+from domain.times import time_in_words
+from projections import balances as projected
+from projections.rounds import count_by_verdict
+from projections.views import position_of
+from service import exporting
+from service.home import open_home
+
+_ROWS_PER_TABLE = 1000
+
+
+@click.command()
+@click.option(
+    "--as-of",
+    metavar="TIME",
+    callback=options.read_time,
+    help="Count only what was played up to and at this time, such as 2026-03-01T20:15:00Z.",
+)
+@options.as_json
+@click.pass_obj
+def balances(path: Path, as_of: datetime | None, as_json: bool) -> int:
+    """Show each player's balance."""
+    with open_home(path) as home:
+        catch_up(home)
+        with home.views.connect() as connection:
+            found = projected.balances(connection, as_of)
+            if as_json:
+                for balance in found:
+                    say_json(projected.balance_json(balance))
+            else:
+                say(f"Balances as of {time_in_words(as_of)}" if as_of else "Balances now")
+                _say_balances(found)
+    return options.ALL_WELL
+
+
+def _say_balances(found: Iterable[projected.Balance]) -> None:
+    books = set()
+    for (book, currency), group in groupby(found, lambda b: (b.book, b.currency)):
+        books.add(book)
+        money = currency.format
+        say()
+        say(f"{currency.code}, {book} money", bold=True)
+        players = on_game = house = cashier = 0
+        while chunk := list(islice(group, _ROWS_PER_TABLE)):
+            rows = [(b.player, money(b.balance), money(b.on_game)) for b in chunk]
+            say_table([("player", "balance", "on game"), *rows], "<>>")
+            players += sum(b.balance for b in chunk)
+            on_game += sum(b.on_game for b in chunk)
+            house += sum(b.house for b in chunk)
+            cashier += sum(b.cashier for b in chunk)
+        say(
+            f"  In all: players {money(players)}, on game {money(on_game)}, "
+            f"house {money(house)}, cashier {money(cashier)}."
+        )
+    if "real" in books:
+        say()
+        say("A real balance is net play: round history has no deposits or withdrawals.")
+    elif not books:
+        say("No money has moved.")
+
+
+@click.command()
+@options.as_json
+@click.pass_obj
+def rebuild(path: Path, as_json: bool) -> int:
+    """Drop the views, and derive them again from the journal."""
+    with open_home(path) as home:
+        with progress_bar("Rebuilding") as progress:
+            home.views.rebuild(progress)
+        with home.views.connect() as connection:
+            events, rounds = position_of(connection), sum(count_by_verdict(connection).values())
+    if as_json:
+        say_json({"events": events, "rounds": rounds})
+    else:
+        say(f"Rebuilt the views from {counted(events, 'event')}, in {counted(rounds, 'round')}.")
+    return options.ALL_WELL
+
+
+@click.command()
+@click.option("--book", type=click.Choice(get_args(Book)), help="Only real, or only play money.")
+@click.option(
+    "--conflicts", is_flag=True, help="Write the conflicting versions that were kept as evidence."
+)
+@click.option("--json", is_flag=True, expose_value=False, help="The output is JSON either way.")
+@click.pass_obj
+def export(path: Path, book: Book | None, conflicts: bool) -> int:
+    """Write recorded rounds to standard output as round history."""
+    with open_home(path) as home:
+        for round_ in exporting.export(home, book, conflicts):
+            say_json(round_)
+    return options.ALL_WELL

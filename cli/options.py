@@ -1,0 +1,55 @@
+"""What the commands share: options, and exit statuses."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+
+import click
+from marshmallow import ValidationError
+
+from domain.rules import Ruleset
+from domain.times import parse_time
+from importers.fields import read_source
+from importers.rulesets import load_ruleset
+
+ALL_WELL, FINDINGS, BAD_INPUT = 0, 1, 2
+
+
+def _rules(_: click.Context, __: click.Parameter, value: str | None) -> Ruleset | None:
+    return None if value is None else load_ruleset(value)
+
+
+def _source(_: click.Context, __: click.Parameter, value: str | None) -> str | None:
+    try:
+        return None if value is None else read_source(value)
+    except ValidationError as error:
+        raise click.BadParameter(f"the name {error}.") from None
+
+
+def read_time(_: click.Context, __: click.Parameter, value: str | None) -> datetime | None:
+    try:
+        time = None if value is None else parse_time(value)
+    except ValueError as error:
+        raise click.BadParameter(f"{error}.") from None
+    return time.replace(tzinfo=UTC) if time else None
+
+
+PATH = click.Path(path_type=Path, readable=False)
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else.")
+ruleset = click.option(
+    "--ruleset",
+    "rules",
+    metavar="NAME_OR_FILE",
+    callback=_rules,
+    help="The rules to use: five-box, chips or a TOML file.",
+)
+source = click.option(
+    "--source", metavar="NAME", callback=_source, help="Who sent the rounds. Overrides the file."
+)
+port = click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8021,
+    show_default=True,
+    help="The port to serve on; 0 takes any free one.",
+)

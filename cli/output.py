@@ -1,0 +1,94 @@
+"""Writing to the terminal. Results go to standard output, and all else to standard error."""
+
+import json
+import re
+import shutil
+import sys
+import textwrap
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+# A file's text must not be able to move the cursor, or to reorder or forge a line.
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+
+COLOURS = {"verified": "green", "fault": "red", "unverifiable": "yellow"}
+
+
+def plain(text: str) -> str:
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def say(text: str = "", colour: str | None = None, bold: bool = False) -> None:
+    text = plain(text)
+    click.echo(click.style(text, fg=colour, bold=bold or None) if colour or bold else text)
+
+
+def say_wrapped(text: str, lead: str = "") -> None:
+    """Wrapped under `lead` on a terminal. In a pipe it stays one line, for grep."""
+    if not sys.stdout.isatty():
+        say(lead + text)
+        return
+    width = max(min(shutil.get_terminal_size().columns, 110), len(lead) + 30)
+    indent = " " * len(lead)
+    for line in textwrap.wrap(plain(text), width, initial_indent=lead, subsequent_indent=indent):
+        say(line)
+
+
+def say_table(rows: Sequence[Sequence[str]], align: str, indent: str = "  ") -> None:
+    """`align` has a `<` or `>` for each column."""
+    cells = [[plain(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        line = "  ".join(f"{c:{side}{w}}" for c, side, w in zip(row, align, widths, strict=True))
+        say(f"{indent}{line}".rstrip())
+
+
+def say_json(value: Any) -> None:
+    sys.stdout.write(json.dumps(value) + "\n")
+
+
+def complain(text: str) -> None:
+    print(plain(text), file=sys.stderr)
+
+
+def warn(text: str) -> None:
+    complain(f"Warning: {text}")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+@contextmanager
+def progress_bar(doing: str) -> Iterator[Callable[[int, int], None] | None]:
+    """Shown on a terminal only, and only once the work has more than one step."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    bar = progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeRemainingColumn(),
+        console=Console(stderr=True, soft_wrap=True),
+        transient=True,
+        redirect_stdout=False,
+    )
+    task = bar.add_task(plain(doing), total=None)
+
+    def advance(done: int, total: int) -> None:
+        if done != total:
+            bar.start()
+        bar.update(task, completed=done, total=total or None)
+
+    try:
+        yield advance
+    finally:
+        if bar.live.is_started:
+            bar.stop()

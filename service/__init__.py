@@ -1,0 +1,1 @@
+"""The use cases, written once for the command line and the web."""

@@ -1,0 +1,98 @@
+"""A home: the folder that holds a journal and its views. This is where they are wired up."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Self
+
+from eventsourcing.persistence import PersistenceError
+from sqlalchemy.exc import DBAPIError
+
+from domain.errors import CutcardError
+from domain.events import SandboxMarked
+from domain.streams import HOME_STREAM, Entry
+from journal.journal import Journal
+from projections.views import Views
+
+JOURNAL_FILE = "journal.db"
+VIEWS_FILE = "views.db"
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class Home:
+    def __init__(self, path: Path, create: bool = False, durable: bool = True) -> None:
+        self.path = path
+        self.journal = Journal(path / JOURNAL_FILE, create, durable)
+        self.views = Views(path / VIEWS_FILE, self.journal)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.views.close()
+        self.journal.close()
+
+    @property
+    def is_sandbox(self) -> bool:
+        return any(isinstance(event, SandboxMarked) for event in self.journal.read(HOME_STREAM))
+
+
+@contextmanager
+def open_home(path: Path, create: bool = False) -> Iterator[Home]:
+    if os.environ.get("CUTCARD_DATABASE_URL"):
+        # Going on with SQLite would put rounds where the user does not expect them.
+        raise CutcardError("CUTCARD_DATABASE_URL is set, and this release only stores in SQLite.")
+    with storage_errors(path):
+        if path.exists() and not path.is_dir():
+            raise CutcardError(f"The home {path} is a file, and has to be a folder.")
+        if create:
+            path.mkdir(parents=True, exist_ok=True)
+        elif not (path / JOURNAL_FILE).exists():
+            raise CutcardError(
+                f"The home {path} is missing, or holds no journal. "
+                "Name another with --home, or start one with `cutcard import`."
+            )
+        with Home(path, create) as home:
+            yield home
+
+
+@contextmanager
+def open_sandbox(path: Path) -> Iterator[Home]:
+    """A home for made-up rounds, which could never be taken out of a real journal."""
+    is_new = not (path / JOURNAL_FILE).exists()
+    with open_home(path, create=True) as home:
+        if is_new and not home.journal.last_position():
+            home.journal.append([Entry(HOME_STREAM, 1, SandboxMarked(now()))])
+        elif not home.is_sandbox:
+            raise CutcardError(
+                f"The home {path} is not a sandbox, and made-up rounds could never be removed "
+                "from its journal. Name a new folder with --home."
+            )
+        yield home
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """Work space on disk that only this user can read, and that is gone afterwards."""
+    with TemporaryDirectory(prefix="cutcard-") as folder, storage_errors(Path(folder)):
+        yield Path(folder)
+
+
+@contextmanager
+def storage_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except DBAPIError as error:
+        raise CutcardError(
+            f"Cannot use {path / VIEWS_FILE}: {error.orig}. "
+            "If it is damaged, `cutcard rebuild` makes it again."
+        ) from None
+    except (PersistenceError, sqlite3.Error) as error:
+        raise CutcardError(f"Cannot use {path / JOURNAL_FILE}: {error}.") from None
