@@ -61,19 +61,11 @@ def run(arguments: Sequence[str]) -> int:
         complain("Interrupted. What was recorded is whole, and an import can be run again.")
         return INTERRUPTED
     except BrokenPipeError:
-        _discard_output()
         return PIPE_CLOSED
     except OSError as error:
         where = f" ({error.filename})" if error.filename else ""
         complain(f"Error: {error.strerror or error}{where}.")
-        _discard_output()
     return options.BAD_INPUT
-
-
-def _discard_output() -> None:
-    """Python flushes on its way out, and would fail at it again."""
-    if sys.stdout and sys.stdout is sys.__stdout__:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def main() -> None:
@@ -81,4 +73,10 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     # Unwind on a kill as on Ctrl-C, so that scratch files are removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    try:
+        sys.stdout.flush()
+    except OSError:
+        # `run` has dealt with it, but Python would flush again on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(status)

@@ -134,6 +134,9 @@ class Layout:
     def _voided(self, event: e.RoundVoided) -> None:
         self.record.status, self.record.reason = "void", event.reason
 
+    def _continued(self, event: e.RoundContinued) -> None:
+        self.record.time = self.record.time or event.played_at
+
     def _moves_nothing(self, _: e.Event) -> None:
         pass
 
@@ -156,6 +159,6 @@ _STEPS: dict[type[e.Event], Callable[[Layout, Any], None]] = {
     e.RoundClosed: Layout._closed,
     e.RoundVoided: Layout._voided,
     e.DealerLooked: Layout._moves_nothing,
-    e.RoundContinued: Layout._moves_nothing,
+    e.RoundContinued: Layout._continued,
     e.RoundContested: Layout._moves_nothing,
 }

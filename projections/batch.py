@@ -60,7 +60,13 @@ class Batch:
         for stream, round_ in self._rounds.items():
             self._judge(stream, round_)
         self._add_up_balances()
-        self._write()
+        try:
+            self._write()
+        except OverflowError:
+            raise DamagedJournalError(
+                f"An event from position {runs[0].position} to {runs[-1].end} holds a number "
+                "that is beyond every limit."
+            ) from None
 
     def _extend(self, run: Run) -> _Round | None:
         """The run's round with its events so far, or None for a version that is only evidence."""
@@ -105,7 +111,7 @@ class Batch:
         opened = opening_of(round_.events)
         rules = self._journal.ruleset(opened.ruleset)
         judgement = judge(stream, round_.events, rules, round_.excess)
-        verdict = judgement.verdict
+        record, verdict = judgement.record, judgement.verdict
         self._rows[t.rounds].append(
             (
                 round_.position,
@@ -116,8 +122,8 @@ class Batch:
                 rules.name,
                 opened.table,
                 opened.shoe,
-                to_microseconds(opened.played_at) if opened.played_at else None,
-                judgement.record.status,
+                to_microseconds(record.time) if record.time else None,
+                record.status,
                 verdict.outcome,
                 " ".join(verdict.unchecked),
                 _json(round_.excess) if round_.excess else None,

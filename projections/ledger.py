@@ -23,7 +23,11 @@ def cashier_postings(event: e.CashierEvent) -> Postings:
 
 def round_postings(events: Sequence[e.Event]) -> Postings:
     """For events that `fold` has accepted."""
-    books = _RoundBooks(opening_of(events))
+    opened = opening_of(events)
+    later = (event.played_at for event in events if type(event) is e.RoundContinued)
+    books = _RoundBooks(
+        opened.book, opened.played_at or next(filter(None, later), opened.recorded_at)
+    )
     for event in events:
         if type(event) is not e.CardDealt:
             books.post(event)
@@ -31,10 +35,10 @@ def round_postings(events: Sequence[e.Event]) -> Postings:
 
 
 class _RoundBooks:
-    def __init__(self, opened: e.RoundOpened) -> None:
+    def __init__(self, book: e.Book, at: datetime) -> None:
         self.postings: Postings = {}
-        self._book = opened.book
-        self._at = opened.played_at or opened.recorded_at
+        self._book = book
+        self._at = at
         self._holders: dict[int, Holder] = {}
         self._on_game: dict[tuple[int, str, int | None], int] = {}  # By box, bet and its number.
 

@@ -19,6 +19,7 @@ _BET_SIZES = (4, 4, 4, 5, 8, 8, 9, 12, 20, 40)
 _PAIRS_SHARE = 0.25
 _INSURANCE_SHARE = 0.3
 _BANKROLL_IN_BETS = 50
+_MAX_SMALLEST_BET = 10**9  # Minor units. Keeps a win at the longest odds within the amount limit.
 
 
 def seeded_table(name: str, rules: Ruleset, random: Random) -> Table:
@@ -72,6 +73,8 @@ def _bet_sizes(rules: Ruleset, currency: Currency) -> list[int]:
     high = int((rules.max_bet * unit).to_integral(ROUND_FLOOR)) if rules.max_bet else None
     if high is not None and high < low:
         raise CutcardError(f"No amount of {currency.code} lies within the limits of {rules.name}.")
+    if low > _MAX_SMALLEST_BET:
+        raise CutcardError(f"The smallest bet of {rules.name} is too large to simulate.")
     smallest = max(low, 5 * unit)
     bets = [smallest * size // _BET_SIZES[0] for size in _BET_SIZES]
     return bets if high is None else [min(bet, high) for bet in bets]

@@ -33,7 +33,7 @@ class Replay(Struct):
         opened, record = self.opened, self.judgement.record
         known = [
             ("source", opened.source + (" (play money)" if opened.book == "play" else "")),
-            ("played", time_in_words(opened.played_at) if opened.played_at else "not known"),
+            ("played", time_in_words(record.time) if record.time else "not known"),
             ("table", opened.table),
             ("shoe", opened.shoe),
             ("rules", f"{self.rules.name} ({opened.ruleset[:12]})"),
@@ -55,11 +55,11 @@ def replay(home: Home, reference: str) -> Replay:
 
 
 def replay_json(replayed: Replay) -> dict[str, Any]:
-    opened = replayed.opened
+    opened, record = replayed.opened, replayed.judgement.record
     return verdict_json(replayed.judgement.verdict) | {
-        "status": replayed.judgement.record.status,
+        "status": record.status,
         "book": opened.book,
-        "time": format_time(opened.played_at) if opened.played_at else None,
+        "time": format_time(record.time) if record.time else None,
         "table": opened.table,
         "shoe": opened.shoe,
         "ruleset": replayed.rules.name,

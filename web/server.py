@@ -1,8 +1,9 @@
 """Run the dashboard under waitress."""
 
 import logging
+import os
+import socket
 from collections.abc import Callable
-from typing import Any
 
 from waitress.server import create_server
 
@@ -20,10 +21,12 @@ def serve_dashboard(home: Home, host: str, port: int, ready: Callable[[str], Non
         )
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     try:
-        server: Any = create_server(create_app(home), host="127.0.0.1", port=port)
+        listening = socket.create_server(("127.0.0.1", port))
     except OSError as error:
         raise CutcardError(
-            f"Cannot serve on port {port}: {error.strerror}. Choose another with --port."
+            f"Cannot serve on port {port}: {os.strerror(error.errno or 0)}. Choose another with --port."
         ) from None
-    ready(f"http://{host}:{server.effective_port}/")
-    server.run()
+    with listening:
+        server = create_server(create_app(home), sockets=[listening])
+        ready(f"http://{host}:{listening.getsockname()[1]}/")
+        server.run()
