@@ -1,0 +1,69 @@
+import json
+from dataclasses import dataclass
+from itertools import count
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from cli.main import run
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def lines(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+    @property
+    def json(self):
+        (only,) = self.lines
+        return only
+
+
+@pytest.fixture(autouse=True)
+def _own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("CUTCARD_HOME", raising=False)
+    monkeypatch.delenv("CUTCARD_DATABASE_URL", raising=False)
+
+
+@pytest.fixture
+def home(tmp_path):
+    """Where the commands of a test keep their journal, unless it says otherwise."""
+    return tmp_path / "cutcard-data"
+
+
+@pytest.fixture
+def cutcard(capsys):
+    def call(*arguments):
+        status = run([str(argument) for argument in arguments])
+        return Result(status, *capsys.readouterr())
+
+    return call
+
+
+@pytest.fixture
+def history(tmp_path):
+    """Writes rounds, or lines of text, to a new file."""
+    numbers = count(1)
+
+    def write(*rounds):
+        path = tmp_path / f"history-{next(numbers)}.jsonl"
+        lines = [line if isinstance(line, str) else json.dumps(line) for line in rounds]
+        path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+        return path
+
+    return write

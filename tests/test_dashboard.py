@@ -1,0 +1,115 @@
+import html
+import re
+from contextlib import contextmanager
+
+import pytest
+
+from service.demo import SOURCE, fill
+from service.home import open_home, open_sandbox
+from service.importing import Listener
+from tests.rounds import box, hand, round_, win
+from web.app import ROUNDS_PER_PAGE, create_app
+
+
+@pytest.fixture
+def dashboard(cutcard, history, home):
+    @contextmanager
+    def serving(*rounds):
+        cutcard("import", history(*rounds))
+        with open_home(home) as opened:
+            yield create_app(opened).test_client()
+
+    return serving
+
+
+def links(page, pattern):
+    return [html.unescape(link) for link in re.findall(f'href="({pattern}[^"]*)"', page.text)]
+
+
+def test_the_list_shows_verdicts_and_leads_to_each_replay(dashboard, cutcard):
+    with dashboard(win("good"), win("short", paid=17)) as client:
+        assert len(links(client.get("/"), "/round")) == 2
+        faults = client.get("/?verdict=fault")
+        assert "3.00 EUR" in faults.text
+        (link,) = links(faults, "/round")
+        page = client.get(link)
+        assert "p is owed 3.00 EUR." in page.text
+        assert "20.00 was due on a stake of 10.00, and 17.00 was paid." in page.text
+        assert "Not checked" in page.text
+        (twin,) = links(page, "/round.json")
+        assert client.get(twin).json == cutcard("replay", "short", "--json").json
+
+
+def test_paging_reaches_every_round_once(dashboard):
+    with dashboard(*(win(str(number)) for number in range(ROUNDS_PER_PAGE + 3))) as client:
+        first = client.get("/")
+        second = client.get(*links(first, r"/\?before"))
+    assert len({*links(first, "/round"), *links(second, "/round")}) == ROUNDS_PER_PAGE + 3
+    assert links(second, r"/\?before") == []
+
+
+def test_search_finds_a_round_or_a_players_rounds(dashboard):
+    theirs = round_("TS 8H", box(hand("KH QD", paid=20), player="q"), id="c")
+    with dashboard(win("a"), win("b"), theirs) as client:
+        found = [len(links(client.get(f"/?q={q}"), "/round")) for q in ("a", "p", "q", "nobody")]
+    assert found == [1, 2, 1, 0]
+
+
+def test_rounds_imported_meanwhile_appear(dashboard, cutcard, history):
+    with dashboard(win("a")) as client:
+        cutcard("import", history(win("b")))
+        assert len(links(client.get("/"), "/round")) == 2
+
+
+def test_any_id_stays_text_and_can_be_opened(dashboard):
+    odd = "<script>../a b?#&"
+    with dashboard(round_("TS 8H", box(hand("KH QD"), player=odd), id=odd, table=odd)) as client:
+        listing = client.get("/")
+        page = client.get(*links(listing, "/round"))
+    assert page.status_code == 200
+    assert "<script>" not in listing.text + page.text
+
+
+def test_an_open_rounds_page_keeps_its_hole_card(dashboard):
+    with dashboard(round_("AS QC", hand("8H 8D", "", None), status="open")) as client:
+        shown = client.get("/round?id=r").text + client.get("/round.json?id=r").text
+    assert "ace of spades" in shown
+    assert not re.search("QC|queen|♣", shown)
+
+
+@pytest.mark.parametrize(
+    ("address", "status", "cause"),
+    [
+        ("/round?id=nope", 404, "Unknown round"),
+        ("/round.json?id=nope", 404, "Unknown round"),
+        ("/round", 400, "id is missing"),
+        ("/?verdict=fine", 400, "verdict must be one of"),
+        ("/?before=99999999999999999999999", 400, "before must be"),
+        ("/elsewhere", 404, "Not found"),
+    ],
+)
+def test_a_wrong_address_says_why(dashboard, address, status, cause):
+    with dashboard(win()) as client:
+        response = client.get(address)
+    assert response.status_code == status
+    assert cause in response.text
+
+
+def test_it_answers_only_to_this_machines_name(dashboard):
+    with dashboard(win()) as client:
+        assert client.get("/", headers={"Host": "elsewhere.example"}).status_code == 400
+
+
+def test_the_demo_finds_faults_only_at_tables_that_play_other_rules(cutcard, home):
+    with open_sandbox(home) as sandbox:
+        fill(sandbox, Listener(pytest.fail, pytest.fail))
+        recorded = sandbox.journal.last_position()
+        fill(sandbox, Listener(pytest.fail, pytest.fail))
+        assert sandbox.journal.last_position() == recorded
+    found = cutcard("findings", "--json").lines
+    assert {finding["source"] for finding in found} == {SOURCE}
+    assert {finding["round"].split("-")[0] for finding in found} == {"east", "south", "west"}
+    assert {written["ruleset"] for written in cutcard("export", "--book", "play").lines} == {
+        "five-box",
+        "chips",
+    }

@@ -1,0 +1,66 @@
+import json
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from cli.main import cutcard as command_group
+from domain.rules import Ruleset
+from domain.stored import TOPICS
+from replay.verdict import KINDS, UNCHECKED
+from tests.rounds import box, hand, round_
+
+ROOT = Path(__file__).parent.parent
+
+
+def page(name):
+    return (ROOT / name).read_text(encoding="utf-8")
+
+
+def example(name, language):
+    return re.search(f"```{language}\n(.*?)```", page(name), re.DOTALL)[1]
+
+
+@pytest.mark.parametrize("name", command_group.commands)
+def test_every_command_and_option_is_in_the_manual(name):
+    (section,) = [s for s in page("docs/commands.md").split("\n## `") if re.match(rf"{name}\b", s)]
+    options = [o for p in command_group.commands[name].params for o in p.opts if o.startswith("-")]
+    assert [option for option in options if f"`{option}" not in section] == []
+
+
+def test_every_setting_kind_and_check_is_in_the_manual():
+    for name, keys in ("rules", Ruleset.__struct_fields__), ("verdicts", [*KINDS, *UNCHECKED]):
+        assert [key for key in keys if f"`{key}`" not in page(f"docs/{name}.md")] == []
+
+
+def test_every_stored_field_is_in_the_manual():
+    for kind, topic in TOPICS.items():
+        (row,) = [line for line in page("docs/journal.md").splitlines() if f"`{topic}`" in line]
+        assert [field for field in kind.__struct_fields__ if f"`{field}`" not in row] == []
+
+
+def test_the_readmes_session_runs_as_shown(cutcard):
+    shutil.copytree(ROOT / "tests/cases", "tests/cases")
+    for step in example("README.md", "console").split("$ cutcard ")[1:]:
+        command, shown = step.split("\n", 1)
+        pattern = "(.*\n)*".join(map(re.escape, shown.split("...\n")))
+        assert re.fullmatch(pattern, cutcard(*shlex.split(command)).out), command
+
+
+def test_the_example_round_verifies(cutcard, history):
+    checked = cutcard("check", history(json.loads(example("docs/history.md", "json"))), "--json")
+    assert (checked.json["verdict"], checked.err) == ("verified", "")
+
+
+def test_the_example_verdict_is_a_real_one(cutcard, history):
+    short = round_("9S 8H", box(hand("AS KH", "", 22), player="p-17"), id="r-1002", shoe="s")
+    verdict = cutcard("check", history(short), "--json").json
+    verdict["findings"][0]["id"] = "…"
+    assert verdict == json.loads(example("docs/verdicts.md", "json"))
+
+
+def test_the_example_ruleset_loads(cutcard):
+    Path("house.toml").write_text(example("docs/rules.md", "toml"))
+    assert cutcard("rules", "house.toml", "--json").json["settings"]["decks"] == 8

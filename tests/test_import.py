@@ -1,0 +1,204 @@
+import json
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from service import importing
+from tests.rounds import bet, box, hand, outcome, round_, win
+
+
+def counts(recorded=0, duplicates=0, conflicts=0, rejected=0):
+    return locals()
+
+
+def stored(home):
+    with closing(sqlite3.connect(home / "journal.db")) as journal:
+        return journal.execute("SELECT * FROM stored_events").fetchall()
+
+
+def balance(cutcard):
+    found = cutcard("balances", "--json").json
+    return found["balance"], found["on_game"]
+
+
+def test_running_an_import_again_changes_nothing(cutcard, history, home):
+    file = history(win("a"), win("b", paid=19), win("a", paid=0))
+    assert cutcard("import", file, "--json").json == counts(recorded=2, conflicts=1)
+    before = stored(home)
+    again = cutcard("import", file, "--json")
+    assert (again.json, again.status) == (counts(duplicates=3), 1)
+    assert stored(home) == before
+
+
+def test_the_same_round_spelled_another_way_is_a_duplicate(cutcard, history):
+    boxes = [box(hand("TH QD", paid=20)), box(hand("AS KH", "", 25), number=2)]
+    first = round_("TS 8H", *boxes, id="7", time="2026-03-01T20:15:00Z")
+    cutcard("import", history(first))
+    spelled = {"cards": ["10h", "q♦"], "actions": [{"action": "Stand"}], "stake": 10.0, "paid": 20}
+    boxes = [box(hand("AS KH", None, "25.00"), number=2), box(spelled, bet="10.00")]
+    second = round_("ts 8h", *boxes, id=7, time="2026-03-01T21:15:00+01:00", status="settled")
+    assert cutcard("import", history(second), "--json").json == counts(duplicates=1)
+
+
+def test_a_duplicate_under_other_rules_keeps_its_verdict_and_warns(cutcard, history):
+    file = history(win())
+    cutcard("import", file)
+    again = cutcard("import", file, "--ruleset", "chips", "--json")
+    assert again.json == counts(duplicates=1)
+    assert "retract" in again.err
+    assert cutcard("replay", "r", "--json").json["ruleset"] == "five-box"
+
+
+def test_a_conflict_leaves_the_first_standing_and_keeps_the_second(cutcard, history):
+    cutcard("import", history(win()))
+    conflict = cutcard("import", history(win(paid=0)), "--json")
+    assert (conflict.json, conflict.status) == (counts(conflicts=1), 1)
+    verdict = cutcard("replay", "r", "--json").json
+    assert outcome(verdict) == ("conflict/conflict", {})
+    assert "box 1 hand 1 paid" in verdict["findings"][0]["message"]
+    assert balance(cutcard) == ("10.00", "0.00")
+    assert cutcard("verify", "--json").json["rounds"] == 1
+    for options, paid in ([], "20.00"), (["--conflicts"], "0.00"):
+        assert cutcard("export", *options).json["boxes"][0]["hands"][0]["paid"] == paid
+
+
+def test_each_conflict_has_a_finding_of_its_own(cutcard, history):
+    cutcard("import", history(win(), win(paid=0), win(paid=1), win(paid=0)))
+    assert len({finding["id"] for finding in cutcard("findings", "--json").lines}) == 2
+
+
+OPEN = round_("6S", hand("8H 8D", None, None), status="open", time="2026-03-01T20:15:00Z")
+SPLIT = [hand("8H KD", "split stand", 20), hand("8D 3C 9S", "double", 40, 20)]
+SETTLED = round_("6S TH 9D", *SPLIT, time="2026-03-01T20:16:00Z")
+
+
+def test_an_open_round_is_continued_by_a_later_record(cutcard, history):
+    assert cutcard("import", history(OPEN)).status == 0
+    assert balance(cutcard) == ("-10.00", "10.00")
+    assert cutcard("import", history(SETTLED), "--json").json == counts(recorded=1)
+    assert outcome(cutcard("replay", "r", "--json").json) == ("verified", {})
+    assert balance(cutcard) == ("30.00", "0.00")
+    assert cutcard("import", history(OPEN, SETTLED), "--json").json == counts(duplicates=2)
+    meanwhile = cutcard("balances", "--as-of", "2026-03-01T20:15:30Z", "--json").json
+    assert meanwhile["on_game"] == "10.00"
+
+
+def test_an_open_round_is_voided_by_a_later_record(cutcard, history):
+    void = round_("6S", hand("8H 8D", "", 10), status="void", reason="lost connection")
+    assert cutcard("import", history(OPEN, void), "--json").json == counts(recorded=2)
+    assert balance(cutcard) == ("0.00", "0.00")
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        round_("7S TH", hand("8H 8D")),
+        round_("6S TH 9D", hand("8H 9D", paid=20)),
+        round_("6S TH 9D", box(hand("8H 8D", paid=10, stake=5), bet=5)),
+        round_("6S TH 9D", box(hand("8H 8D", paid=20), player="q")),
+        round_("6S TH 9D", box(hand("8H 8D", paid=20), pairs=bet(2, 22))),
+        round_("6S TH 9D", box(hand("8H 8D", paid=20)), box(hand("KH KD", paid=20), number=2)),
+    ],
+)
+def test_a_later_record_that_unsays_an_open_round_is_a_conflict(cutcard, history, later):
+    assert cutcard("import", history(OPEN, later), "--json").json == counts(1, conflicts=1)
+
+
+def test_a_stake_reached_by_other_steps_still_continues_the_round(cutcard, history):
+    split = round_("6S", hand("8H KD", None, None), hand("8D 3C", None, None), status="open")
+    doubled = round_("6S TH 9D", hand("8H KD", None, 20), hand("8D 3C 9S", None, 40, 20))
+    assert cutcard("import", history(split, doubled), "--json").json == counts(recorded=2)
+    assert balance(cutcard) == ("30.00", "0.00")
+
+
+def test_the_hole_card_of_an_open_round_is_stored_with_a_nonce_and_shown_nowhere(
+    cutcard, history, home
+):
+    cutcard("import", history(round_("AS QC", hand("8H 8D", "", None), status="open")))
+    (hole,) = [json.loads(row[3]) for row in stored(home) if b'"hole"' in row[3]]
+    assert (hole["card"], len(hole["nonce"])) == ("QC", 32)
+    for command in ["replay", "r"], ["replay", "r", "--json"], ["export"]:
+        shown = cutcard(*command).out
+        assert "AS" in shown
+        assert "QC" not in shown
+        assert "blackjack" not in shown
+
+
+def test_two_sources_may_use_one_id(cutcard, history):
+    cutcard("import", history(win("a/b", source="x"), win("a/b", paid=0, source="y")))
+    ambiguous = cutcard("replay", "a/b")
+    assert ambiguous.status == 2
+    assert "x/a/b or y/a/b" in ambiguous.err
+    assert [cutcard("replay", name).status for name in ("x/a/b", "y/a/b")] == [0, 1]
+
+
+def test_options_override_the_record(cutcard, history):
+    file = history(win(source="x", ruleset="never-heard-of"))
+    cutcard("import", file, "--source", "y", "--ruleset", "chips")
+    replayed = cutcard("replay", "y/r", "--json").json
+    assert (replayed["source"], replayed["ruleset"]) == ("y", "chips")
+
+
+def test_the_exit_status_is_about_the_file_and_not_the_home(cutcard, history):
+    assert cutcard("import", history(win("a", paid=0))).status == 1
+    clean = cutcard("import", history(win("b")))
+    assert clean.status == 0
+    assert "1 round: 1 verified" in clean.out
+
+
+def test_editing_a_ruleset_file_changes_no_old_verdict(cutcard, history):
+    house = Path("house.toml")
+    house.write_text('extends = "five-box"\nblackjack_pays = "6:5"')
+    cutcard("import", history(round_("9S 8H", hand("AS KH", "", 22))), "--ruleset", house)
+    house.write_text('extends = "five-box"')
+    cutcard("rebuild")
+    assert cutcard("replay", "r", "--json").json["verdict"] == "verified"
+
+
+def test_rules_that_a_file_brings_are_announced_and_can_be_overridden(cutcard, history):
+    Path("house.toml").write_text('extends = "five-box"\nblackjack_pays = "6:5"')
+    cutcard("import", history(round_("9S 8H", hand("AS KH", "", 22))), "--ruleset", "house.toml")
+    exported = history(cutcard("export").json)
+    own = cutcard("check", exported)
+    assert own.status == 0
+    assert "rules that the file itself gives" in own.err
+    assert cutcard("check", exported, "--ruleset", "five-box").status == 1
+
+
+def test_check_stores_nothing_and_answers_every_line_in_order(cutcard, history, tmp_path):
+    file = history(win("b"), win("a", paid=0), win("b"))
+    checked = cutcard("check", file, "--json")
+    assert [verdict["round"] for verdict in checked.lines] == ["b", "a", "b"]
+    assert list(tmp_path.iterdir()) == [file]
+
+
+def test_a_repeated_line_is_not_owed_twice(cutcard, history):
+    summary = cutcard("check", history(win(paid=17), win(paid=17))).out
+    assert "1 round: 0 verified, 1 with a fault" in summary
+    assert ["p", "3.00", "0.00"] in [line.split() for line in summary.splitlines()]
+
+
+def test_underpayments_and_overpayments_are_not_netted(cutcard, history):
+    summary = cutcard("import", history(win("a", paid=17), win("b", paid=25))).out
+    assert ["p", "3.00", "5.00"] in [line.split() for line in summary.splitlines()]
+
+
+def test_rounds_are_told_apart_across_batches(cutcard, history, monkeypatch):
+    monkeypatch.setattr(importing, "ROUNDS_PER_BATCH", 2)
+    file = history(OPEN, win("a"), win("b"), win("a"), SETTLED, win("b", paid=0), win("b", paid=0))
+    assert cutcard("import", file, "--json").json == counts(4, duplicates=2, conflicts=1)
+    assert cutcard("verify", "--json").json["intact"]
+
+
+def test_two_imports_at_once_record_each_round_once(cutcard, history):
+    file = history(*(win(str(number)) for number in range(1500)))
+    command = [sys.executable, "-c", "from cli.main import main; main()", "import", file, "--json"]
+    checkout = {"PYTHONPATH": str(Path(__file__).parent.parent)}
+    runs = [subprocess.Popen(command, stdout=subprocess.PIPE, env=checkout) for _ in range(2)]
+    results = [json.loads(run.communicate()[0]) for run in runs]
+    assert sum(result["recorded"] for result in results) == 1500
+    assert balance(cutcard) == ("15000.00", "0.00")

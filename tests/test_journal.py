@@ -1,0 +1,116 @@
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from domain import stored
+from domain.errors import CutcardError
+from domain.streams import Entry
+from journal.journal import Journal, StaleWriteError
+from tests.rounds import NOON, win
+from tests.tables import Seat
+
+GOLDEN = Path(__file__).parent / "golden"
+
+
+def sql(path, script):
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript(script)
+
+
+@pytest.mark.parametrize(
+    "change", ["UPDATE stored_events SET topic = ''", "DELETE FROM stored_events"]
+)
+def test_the_database_refuses_to_change_an_event(cutcard, history, home, change):
+    cutcard("import", history(win()))
+    with pytest.raises(sqlite3.IntegrityError, match="append-only"):
+        sql(home / "journal.db", change)
+
+
+def test_two_tables_cannot_spend_the_same_money(tmp_path):
+    seats = [Seat("KS 8H QD TC", funds=100) for _ in range(2)]
+    seats[1].table.name = "other"
+    with closing(Journal(tmp_path / "journal.db", create=True)) as journal:
+        journal.append(seats[0].deal(100).entries)
+        recorded = journal.last_position()
+        with pytest.raises(StaleWriteError):
+            journal.append(seats[1].deal(100).entries[1:])
+        assert journal.last_position() == recorded
+
+
+def test_a_batch_never_ends_inside_what_one_command_wrote_to_a_round(tmp_path):
+    seat = Seat("KS 8H QD TC").deal(100)
+    with closing(Journal(tmp_path / "journal.db", create=True)) as journal:
+        journal.append(seat.entries)
+        runs = journal.runs_after(2, stop=journal.last_position(), about=2)
+    assert runs[0].events == seat.events
+
+
+def test_the_librarys_environment_variables_do_not_move_the_journal(
+    cutcard, history, home, monkeypatch
+):
+    monkeypatch.setenv("PERSISTENCE_MODULE", "eventsourcing.popo")
+    monkeypatch.setenv("CUTCARD_SQLITE_DBNAME", ":memory:")
+    cutcard("import", history(win()))
+    assert cutcard("replay", "r").status == 0
+
+
+def test_commits_are_durable(tmp_path):
+    journal = Journal(tmp_path / "journal.db", create=True)
+    with closing(journal), journal.recorder.datastore.transaction(commit=False) as cursor:
+        cursor.execute("PRAGMA synchronous")
+        assert cursor.fetchone()[0] == 2
+
+
+def test_a_journal_from_a_newer_release_is_refused(cutcard, history, home):
+    cutcard("import", history(win()))
+    sql(home / "journal.db", "PRAGMA user_version = 2")
+    assert "newer release" in cutcard("verify").err
+
+
+@pytest.mark.parametrize(
+    ("topic", "body", "cause"),
+    [
+        ("card-dealt/2", b"{}", "newer release"),
+        ("os:system", b"{}", "does not know"),
+        ("card-dealt/1", b'{"card": "1S", "to": "up"}', "not a valid card-dealt/1"),
+        ("card-dealt/1", b'{"card": "AS", "to": "up", "more": 1}', "unknown field"),
+        ("round-closed/1", b"\xff", "not a valid"),
+    ],
+)
+def test_what_is_stored_is_validated_on_reading(topic, body, cause):
+    with pytest.raises(CutcardError, match=cause):
+        stored.decode("stream", 1, topic, body)
+
+
+@pytest.fixture
+def golden_rows():
+    return [json.loads(line) for line in (GOLDEN / "journal.jsonl").read_text().splitlines()]
+
+
+def test_every_topic_is_stored_as_it_always_was(golden_rows):
+    assert {row[2] for row in golden_rows} == set(stored.TOPICS.values())
+    for stream, version, topic, body in golden_rows:
+        event = stored.decode(stream, version, topic, body.encode())
+        assert stored.encode(event) == (topic, body.encode())
+
+
+def test_the_golden_journal_gives_the_same_answers_for_ever(cutcard, home, golden_rows):
+    home.mkdir()
+    with closing(Journal(home / "journal.db", create=True)) as journal:
+        journal.append([Entry(*row[:2], stored.decode(*row)) for row in golden_rows])
+    expected = json.loads((GOLDEN / "expected.json").read_text())
+    for command, answers in expected.items():
+        lines = cutcard(command, "--json").lines
+        assert [{key: line[key] for key in answers[0]} for line in lines] == answers
+
+
+def test_an_account_resumes_from_its_last_event(tmp_path):
+    seat = Seat("KS 8H QD TC", funds=500).deal(100).play("stand")
+    with closing(Journal(tmp_path / "journal.db", create=True)) as journal:
+        journal.append(seat.entries)
+        resumed = Seat("").account.resume(journal.last_entry(seat.account.stream))
+        journal.append([resumed.withdraw(600, NOON)])
+    assert resumed.balance == 0

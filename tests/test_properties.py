@@ -1,0 +1,183 @@
+"""The engine and the referee were written apart. Under any rules they must agree."""
+
+import json
+from collections import Counter
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from domain import events as e
+from domain import stored
+from domain.fold import fold
+from importers.history import history_json
+from importers.retelling import differences, is_told_already, the_rest
+from projections.balances import balances
+from projections.ledger import ON_GAME, PLAYER, round_postings
+from projections.verdicts import faults
+from replay.referee import judge
+from replay.steps import tell
+from service.exporting import export
+from service.home import Home
+from service.importing import Listener, importing
+from service.verifying import verify
+from tests.rounds import imported, read, verdict_of
+from tests.tables import play_at_random, round_events, rulesets
+
+SEEDS = st.integers(0, 2**32)
+
+
+def rounds_of(ruleset, seed, rounds):
+    for moves, _ in play_at_random(ruleset, seed, rounds):
+        yield round_events(chain(*moves))
+
+
+@settings(max_examples=200)
+@given(rulesets(), SEEDS)
+def test_whatever_the_engine_deals_verifies(ruleset, seed):
+    for moves, _ in play_at_random(ruleset, seed, 15):
+        events = []
+        for move in moves:
+            assert not events or verdict_of(events, ruleset)["verdict"] == "unverifiable"
+            events += round_events(move)
+        assert verdict_of(events, ruleset)["verdict"] == "verified"
+
+
+@given(rulesets(), SEEDS, st.sampled_from([1, -1]))
+def test_any_payout_changed_by_one_minor_unit_is_caught_with_the_amount(ruleset, seed, change):
+    for events in rounds_of(ruleset, seed, 6):
+        boxes = {box.number: box for box in fold(events).boxes}
+        for index, event in enumerate(events):
+            if isinstance(event, e.BetSettled):
+                wrong = replace(event, paid=event.paid + change)
+                verdict = verdict_of([*events[:index], wrong, *events[index + 1 :]], ruleset)
+                box = boxes[event.box]
+                assert verdict["owed"] == {box.player: box.currency.format(-change)}
+                assert [
+                    (f["kind"], f["box"], f["hand"], f["bet"]) for f in verdict["findings"]
+                ] == [("payout", event.box, event.hand, event.bet)]
+
+
+@given(rulesets(), SEEDS)
+def test_the_books_sum_to_zero_at_every_event_and_agree_with_the_table(ruleset, seed):
+    net = Counter()
+    for moves, accounts in play_at_random(ruleset, seed, 4):
+        events = round_events(chain(*moves))
+        for end in range(1, len(events) + 1):
+            postings = round_postings(events[:end])
+            assert all(sum(amounts) == 0 and amounts[ON_GAME] >= 0 for amounts in postings.values())
+        for ((_, player, *_), _), amounts in postings.items():
+            net[player] += amounts[PLAYER]
+            assert amounts[ON_GAME] == 0
+        assert [a.balance - 10**12 for a in accounts] == [net[a.player] for a in accounts]
+
+
+@settings(max_examples=50)
+@given(rulesets(), SEEDS)
+def test_no_honest_round_is_accused_for_leaving_its_decisions_out(ruleset, seed):
+    for events in rounds_of(ruleset, seed, 10):
+        written = history_json(fold(events), ruleset)
+        for box in written["boxes"]:
+            box.pop("insurance_declined", None)
+            for hand in box["hands"]:
+                del hand["actions"]
+        if "status" not in written:
+            assert verdict_of(imported(*read(written)), ruleset)["findings"] == []
+
+
+@settings(max_examples=25)
+@given(rulesets(), SEEDS)
+def test_a_round_sent_after_every_move_grows_into_the_same_round(ruleset, seed):
+    for moves, _ in play_at_random(ruleset, seed, 4):
+        live, recorded, sent = [], [], []
+        for move in moves:
+            live += round_events(move)
+            record, _ = read(history_json(fold(live), ruleset))
+            recorded += the_rest(recorded, record, ruleset) if sent else imported(record, ruleset)
+            sent.append(record)
+            assert verdict_of(recorded, ruleset)["findings"] == []
+        assert differences(recorded, sent[-1]) == ()
+        assert all(is_told_already(recorded, record, ruleset) for record in sent)
+        assert all(is_told_already(live, record, ruleset) for record in sent)
+
+
+@contextmanager
+def scratch_home():
+    with TemporaryDirectory() as folder, Home(Path(folder), create=True, durable=False) as home:
+        yield home
+
+
+def findings_and_net_play(home):
+    with verify(home) as result:
+        assert result.problems == []
+        found = [(v.round, v.findings, v.debts) for v in faults(result.derived)]
+        accounts = list(balances(result.derived))
+    assert all(b.balance + b.on_game + b.house + b.cashier == 0 for b in accounts)
+    return found, {b.player: b.balance + b.cashier for b in accounts if b.house}
+
+
+@settings(max_examples=15)
+@given(rulesets(), SEEDS)
+def test_export_then_import_gives_the_same_findings_and_net_play(ruleset, seed):
+    entries = [x for moves, _ in play_at_random(ruleset, seed, 12) for x in chain(*moves)]
+    payouts = [i for i, entry in enumerate(entries) if isinstance(entry.event, e.BetSettled)]
+    for index in payouts[:: len(payouts) // 3]:
+        event = entries[index].event
+        entries[index] = replace(entries[index], event=replace(event, paid=event.paid + 7))
+    with scratch_home() as first, scratch_home() as second:
+        first.journal.append(first.journal.adoption_of(ruleset) + entries)
+        file = second.path / "export.jsonl"
+        file.write_text("".join(json.dumps(written) + "\n" for written in export(first)))
+        with importing(second, Listener(print, print)) as importer:
+            importer.add(file)
+        assert importer.counts.recorded == 12
+        found, net = findings_and_net_play(first)
+        assert found
+        assert findings_and_net_play(second) == (found, net)
+
+
+CARDS = st.lists(st.sampled_from(["AS", "A", "8H", "8D", "KS", "X", "5C", "2"]), max_size=5)
+AMOUNTS = st.sampled_from(["0", "5", "10", "10", "20", "25"])
+BETS = {"stake": AMOUNTS, "paid": AMOUNTS}
+ACTIONS = st.lists(st.sampled_from(["hit", "stand", "double", "split", "surrender"]), max_size=4)
+HANDS = st.fixed_dictionaries({"cards": CARDS, **BETS}, optional={"actions": ACTIONS})
+BOXES = st.fixed_dictionaries(
+    {
+        "box": st.integers(1, 3),
+        "player": st.sampled_from(["p", "q"]),
+        "bet": AMOUNTS,
+        "hands": st.lists(HANDS, min_size=1, max_size=4),
+    },
+    optional={
+        "pairs": st.fixed_dictionaries(BETS),
+        "insurance": st.fixed_dictionaries(BETS),
+        "other_bets": st.lists(st.fixed_dictionaries({"name": st.just("x"), **BETS}), max_size=2),
+    },
+)
+NONSENSE = st.fixed_dictionaries(
+    {
+        "round": st.just("r"),
+        "currency": st.just("EUR"),
+        "status": st.sampled_from(["settled", "settled", "open", "void"]),
+        "reason": st.just("why"),
+        "dealer": CARDS,
+        "boxes": st.lists(BOXES, min_size=1, max_size=2, unique_by=lambda box: box["box"]),
+    }
+)
+
+
+@settings(max_examples=200)
+@given(NONSENSE, rulesets())
+def test_a_round_is_recorded_as_it_happened_however_wrong_it_is(written, ruleset):
+    record, _ = read(written, ruleset)
+    events = [stored.decode("s", 1, *stored.encode(x)) for x in imported(record, ruleset)]
+    judgement = judge("s", events, ruleset)
+    assert judgement.record == record
+    assert len(tell(events)) >= len(events) - 1
+    net = sum((bet.paid or 0) - bet.stake for bet in judgement.settlements)
+    assert sum(amounts[PLAYER] for amounts in round_postings(events).values()) == net
+    assert is_told_already(events, read(history_json(record, ruleset))[0], ruleset)

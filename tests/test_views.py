@@ -1,0 +1,147 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from projections import tables, views
+from tests.rounds import bet, box, hand, round_, win
+from tests.test_journal import sql
+
+UNLOCK = "DROP TRIGGER no_update; DROP TRIGGER no_delete; "
+
+
+@pytest.fixture
+def filled(cutcard, history, home):
+    """Both books, with a fault, a conflict, and a shoe whose rounds arrive in pieces."""
+    cutcard("simulate", "--rounds", 20, "--seed", 1)
+    opened = round_("TS", hand("KH QD", "", None), id="late", shoe="s", status="open")
+    cutcard("import", history(opened, *(win(str(n), shoe="s") for n in range(6))))
+    cutcard("import", history(win("late", shoe="s"), win("short", paid=19), win("0", paid=0)))
+    return home
+
+
+def rows(home):
+    with closing(sqlite3.connect(home / "views.db")) as database:
+        return {
+            name: sorted(database.execute(f"SELECT * FROM {name}"), key=repr)
+            for name in tables.metadata.tables
+        }
+
+
+@pytest.mark.parametrize("events_per_batch", [1, 40, 10_000])
+def test_a_rebuild_gives_the_same_rows_whatever_the_batches(
+    cutcard, filled, monkeypatch, events_per_batch
+):
+    before = rows(filled)
+    assert all(before.values())
+    monkeypatch.setattr(views, "EVENTS_PER_BATCH", events_per_batch)
+    assert cutcard("rebuild").status == 0
+    assert rows(filled) == before
+
+
+@pytest.mark.parametrize(
+    "lose",
+    [
+        lambda path: path.unlink(),
+        lambda path: sql(path, "UPDATE progress SET version = 0; DROP TABLE debts"),
+    ],
+)
+def test_missing_or_outdated_views_build_themselves(cutcard, filled, lose):
+    before = rows(filled)
+    lose(filled / "views.db")
+    assert cutcard("balances").status == 0
+    assert rows(filled) == before
+
+
+@pytest.mark.parametrize(
+    ("damage", "named"),
+    [
+        (
+            lambda path: sql(path, "UPDATE balances SET to_player = '1' WHERE player = 'p'"),
+            "p's EUR",
+        ),
+        (lambda path: sql(path, "UPDATE balances SET house = 'lots'"), "balances"),
+        (lambda path: sql(path, "UPDATE rounds SET verdict = 'verified'"), "round default/"),
+        (lambda path: sql(path, "DELETE FROM findings"), "findings"),
+        (lambda path: sql(path, "DROP TABLE ledger"), "cannot be read"),
+        (lambda path: path.write_bytes(b"junk" * 999), "cannot be read"),
+    ],
+)
+def test_verify_does_not_trust_the_views_and_rebuild_cures_them(cutcard, filled, damage, named):
+    honest = cutcard("verify", "--json").json
+    damage(filled / "views.db")
+    verified = cutcard("verify", "--json")
+    assert (verified.json, verified.status) == (honest | {"intact": False}, 1)
+    assert named in verified.err
+    assert "rebuild" in verified.err
+    assert cutcard("rebuild").status == 0
+    assert cutcard("verify", "--json").json == honest
+
+
+def edit(old, new):
+    return f"UPDATE stored_events SET state = CAST(replace(state, '{old}', '{new}') AS BLOB)"
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        ("DELETE FROM stored_events WHERE position = 5", "position 5 is missing"),
+        ("DELETE FROM stored_events WHERE position > 11", "cut short"),
+        ("UPDATE stored_events SET state = x'00' WHERE position = 5", "is not a valid"),
+        ("UPDATE stored_events SET originator_version = 99 WHERE position = 5", "out of order"),
+        (edit('"paid":2000', '"paid":1000'), "views differ"),
+        (edit('"paid":2000', f'"paid":{2**63 + 2000}'), "beyond every limit"),
+        (edit('"hand":1', '"hand":2'), "does not fit"),
+        (edit("3:2", "6:5"), "is not as it was recorded"),
+    ],
+)
+def test_a_damaged_journal_is_never_intact(cutcard, history, home, change, named):
+    cutcard("import", history(win("a"), win("b")))
+    sql(home / "journal.db", UNLOCK + change)
+    verified = cutcard("verify", "--json")
+    assert (verified.json["intact"], verified.status) == (False, 1)
+    assert named in verified.err
+    assert "NOT intact" in cutcard("verify").out
+
+
+def test_a_journal_that_was_vacuumed_or_dumped_and_restored_is_intact(cutcard, filled):
+    path = filled / "journal.db"
+    with closing(sqlite3.connect(path)) as database:
+        dump = "\n".join(database.iterdump())
+    path.unlink()
+    sql(path, f"{dump}; VACUUM")
+    assert cutcard("verify", "--json").json["intact"]
+
+
+def test_balances_as_of_go_by_time_played_and_else_by_time_recorded(cutcard, history):
+    noon, night = "2001-03-01T12:00:00Z", "2001-03-01T23:00:00Z"
+    cutcard("import", history(win("a", time=night), win("b", paid=0, time=noon), win("c", paid=25)))
+
+    def as_of(time):
+        return [line["balance"] for line in cutcard("balances", "--as-of", time, "--json").lines]
+
+    assert as_of("2001-03-01T11:59:59Z") == []
+    assert as_of("2001-03-01T13:00:00+01:00") == ["-10.00"]
+    assert as_of("2001-03-02") == ["0.00"]
+    assert as_of("2999-01-01") == ["15.00"]
+
+
+def test_books_and_currencies_are_kept_apart(cutcard, history):
+    cutcard("simulate", "--rounds", 1, "--seed", 1, "--players", 1)
+    in_euros = box(hand("KH QD", paid=20), player="sim-1", other_bets=[bet(1, 4, name="x")])
+    in_dinars = box(hand("KH 5D"), number=2, player="sim-1", currency="KWD")
+    cutcard("import", history(round_("TS 8H", in_euros, in_dinars)))
+    found = [(b["book"], b["currency"], b["balance"]) for b in cutcard("balances", "--json").lines]
+    assert found[0][:2] == ("play", "EUR")
+    assert found[1:] == [("real", "EUR", "13.00"), ("real", "KWD", "-10.000")]
+
+
+def test_totals_are_exact_beyond_the_databases_integers(cutcard, history):
+    most = 10**15 - 1
+    boxes = [box(*[hand("2 3", paid=most, stake=0)] * 16, number=n, bet=0) for n in range(1, 33)]
+    rounds = [round_("T 8", *boxes, id=str(n), currency="CHIP") for n in range(19)]
+    cutcard("import", history(*rounds), "--json")
+    total = str(most * 16 * 32 * 19)
+    assert int(total) > 2**63
+    assert cutcard("balances", "--json").json["balance"] == total
+    assert cutcard("balances", "--as-of", "2999-01-01", "--json").json["balance"] == total
