@@ -1,0 +1,72 @@
+"""Install the last commit outside the checkout, from a wheel and from a git URL, and use it."""
+
+import json
+import re
+import subprocess
+import sys
+import venv
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.request import ProxyHandler, build_opener
+
+CHECKOUT = Path(__file__).resolve().parent.parent
+CASES = CHECKOUT / "tests" / "cases" / "rounds.jsonl"
+
+
+def run(*command: object, folder: Path, status: int = 0) -> str:
+    done = subprocess.run(list(map(str, command)), cwd=folder, capture_output=True, text=True)
+    if done.returncode != status:
+        sys.exit(f"{command} exited with {done.returncode}:\n{done.stdout}{done.stderr}")
+    return done.stdout
+
+
+def use(requirement: str, folder: Path) -> None:
+    venv.create(folder / "env", with_pip=True)
+    pip, cutcard = folder / "env/bin/pip", folder / "env/bin/cutcard"
+    run(pip, "install", "--constraint", CHECKOUT / "constraints.txt", requirement, folder=folder)
+
+    def call(*arguments: object, status: int = 0) -> str:
+        return run(cutcard, "--home", "home", *arguments, folder=folder, status=status)
+
+    assert "smallest bet is 20" in call("rules", "chips")
+    assert "15 with a fault" in call("check", CASES, status=1)
+    call("simulate", "--rounds", 8, "--seed", 1)
+    call("import", CASES, status=1)
+    assert "is owed 3.00 EUR" in call("replay", "blackjack-paid-6-to-5", status=1)
+    before = call("balances", "--json")
+    call("rebuild")
+    assert call("balances", "--json") == before
+    assert json.loads(call("verify", "--json", status=1))["intact"]
+    assert len(call("export").splitlines()) == 50
+    browse(cutcard, folder)
+
+
+def browse(cutcard: Path, folder: Path) -> None:
+    command = [str(cutcard), "--home", "demo", "demo", "--port", "0"]
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as demo:
+        try:
+            url = next(m[0] for line in demo.stdout or () if (m := re.search(r"http://\S+", line)))
+            for page, shows in {
+                "": "fault",
+                "round?id=north-1": "Due beside paid",
+                "static/cutcard.css": ".felt",
+            }.items():
+                with build_opener(ProxyHandler({})).open(url + page, timeout=30) as response:
+                    assert shows in response.read().decode(), page
+        finally:
+            demo.terminate()
+
+
+def main() -> None:
+    with TemporaryDirectory() as name:
+        work = Path(name)
+        run("git", "clone", CHECKOUT, "source", folder=work)
+        run(sys.executable, "-m", "build", "--outdir", "dist", "source", folder=work)
+        (wheel,) = work.glob("dist/*.whl")
+        for how, requirement in ("wheel", str(wheel)), ("git", f"git+{CHECKOUT.as_uri()}"):
+            use(requirement, work / how)
+            print(f"Installed from {how}: the commands and the dashboard work.")
+
+
+if __name__ == "__main__":
+    main()

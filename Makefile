@@ -1,0 +1,38 @@
+PYTHON ?= python3
+PORT ?= 8021
+BIN := .venv/bin
+READY := .venv/.installed
+
+.PHONY: install demo test lint test-install bench constraints
+
+install: $(READY)
+
+$(READY): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Cutcard needs Python 3.11 or later: try make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@touch $@
+
+demo: $(READY)
+	$(BIN)/cutcard --home cutcard-demo demo --port $(PORT)
+
+test: $(READY)
+	$(BIN)/pytest
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test-install: $(READY)
+	$(BIN)/python .ci/installed.py
+
+bench: $(READY)
+	$(BIN)/python bench/bulk.py
+
+# Pins the newest versions that pyproject.toml allows.
+constraints:
+	$(PYTHON) -m venv --clear build/pins
+	build/pins/bin/pip install --quiet --editable '.[dev]'
+	build/pins/bin/pip freeze --exclude-editable > constraints.txt
