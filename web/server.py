@@ -23,9 +23,8 @@ def serve_dashboard(home: Home, host: str, port: int, ready: Callable[[str], Non
     try:
         listening = socket.create_server(("127.0.0.1", port))
     except OSError as error:
-        raise CutcardError(
-            f"Cannot serve on port {port}: {os.strerror(error.errno or 0)}. Choose another with --port."
-        ) from None
+        cause = os.strerror(error.errno or 0).lower()
+        raise CutcardError(f"Cannot serve on port {port}: {cause}. Try another --port.") from None
     with listening:
         server = create_server(create_app(home), sockets=[listening])
         ready(f"http://{host}:{listening.getsockname()[1]}/")
