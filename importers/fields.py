@@ -1,6 +1,7 @@
 """Marshmallow fields for the values that files hold, with messages that name the cause."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from decimal import Decimal
@@ -15,7 +16,8 @@ from domain.times import parse_time
 
 MAX_TEXT_LENGTH = 200
 
-_DECIMAL = re.compile(r"[+-]?[0-9]{1,40}(\.[0-9]{1,40})?")
+_DECIMAL = re.compile(r"[+-]?[0-9]{1,40}(\.[0-9]{1,40})?([eE][+-]?[0-9]{1,3})?")
+_WHOLE = re.compile(r"([0-9]{1,18})(\.0+)?")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _CARDS = {card: card for card in EVERY_CARD}
 _CARDS |= {card[0] + SUIT_SIGNS[card[1]]: card for card in EVERY_CARD if card[1:]}
@@ -58,7 +60,8 @@ def read_card(value: object) -> Card:
 def read_text(value: object, limit: int = MAX_TEXT_LENGTH) -> str:
     if not isinstance(value, str) and type(value) is not int:
         raise ValidationError(f"must be text, not {quoted(value)}")
-    text = str(value).strip()
+    # An accent has two encodings, and one player must not become two.
+    text = unicodedata.normalize("NFC", str(value).strip())
     if not text:
         raise ValidationError("is empty")
     if len(text) > limit:
@@ -90,11 +93,13 @@ def read_choice(value: object, choices: Sequence[str]) -> Any:
 
 
 class Value(fields.Field[Any]):
-    """A field that is read by one method."""
+    """A field that is read by one method. If it is optional, empty text leaves it out."""
 
     default_error_messages = {"required": "is missing", "null": "is null"}  # noqa: RUF012
 
     def _deserialize(self, value: Any, attr: Any, data: Any, **kwargs: Any) -> Any:
+        if value == "" and self.load_default is None:
+            return None
         try:
             return self.read(value)
         except ValueError as error:
@@ -109,15 +114,13 @@ class Text(Value):
         super().__init__(**kwargs)
         self._limit = limit
 
-    def read(self, value: Any) -> str | None:
-        if value == "" and not self.required:
-            return None
+    def read(self, value: Any) -> str:
         return read_text(value, self._limit)
 
 
 class Source(Value):
-    def read(self, value: Any) -> str | None:
-        return None if value == "" else read_source(value)
+    def read(self, value: Any) -> str:
+        return read_source(value)
 
 
 class Amount(Value):
@@ -131,8 +134,8 @@ class WholeNumber(Value):
         self._low, self._high = low, high
 
     def read(self, value: Any) -> int:
-        if isinstance(value, str) and re.fullmatch(r"[0-9]{1,18}", value.strip()):
-            value = int(value)
+        if isinstance(value, str | Decimal) and (whole := _WHOLE.fullmatch(str(value).strip())):
+            value = int(whole[1])
         if type(value) is not int or not self._low <= value <= self._high:
             raise ValueError(
                 f"must be a whole number from {self._low} to {self._high}, not {quoted(value)}"
@@ -162,10 +165,10 @@ class CurrencyCode(Value):
 
 
 class Time(Value):
-    def read(self, value: Any) -> datetime | None:
+    def read(self, value: Any) -> datetime:
         if not isinstance(value, str):
             raise ValueError(f"{quoted(value)} is not a time such as 2026-03-01T20:15:00Z")
-        return parse_time(value) if value else None
+        return parse_time(value)
 
 
 class Items(Value):

@@ -17,6 +17,7 @@ from importers.text import MAX_LINE_LENGTH, TextFile, UnreadableFileError
 MAX_WARNINGS = 100
 _LINES_TO_SNIFF = 20
 _NOT_UTF_8 = re.compile("[\udc80-\udcff]")
+_EMPTY_ROW = re.compile(r"[,;\s]{0,9999}")
 
 Line = tuple[int, str]
 
@@ -51,7 +52,7 @@ def read_rounds(
             warned.add(message)
             warn(f"{name}, line {number}: {message}.")
 
-    lines = file.lines()
+    lines = (line for line in file.lines() if not _EMPTY_ROW.fullmatch(line[1]))
     reader, start = _reader_for(name, list(islice(lines, _LINES_TO_SNIFF)), rules, warn_once)
     for number, line in chain(start, lines):
         try:
@@ -73,19 +74,12 @@ def _reader_for(
     """The reader, and the lines of `start` that it is to read."""
     if not start:
         raise UnreadableFileError(f"{name} is empty.")
+    for number, line in start:
+        header = hands.header_of(line)
+        if not header.missing:
+            rows = [row for row in start if row[0] != number]
+            return _hands_reader(f"{name}, line {number}", header, rules, bool(rows)), rows
     number, first = start[0]
-    columns = hands.columns_of(first)
-    missing = [column for column in hands.COLUMNS if column not in columns]
-    if not missing:
-        if rules is None:
-            raise UnreadableFileError(
-                f"{name} does not say which rules were played: pass --ruleset."
-            )
-        if twice := [column for column in hands.COLUMNS if columns.count(column) > 1]:
-            raise UnreadableFileError(f"{name}, line {number}: the column {twice[0]} comes twice.")
-        if len(start) == 1:
-            raise UnreadableFileError(f"{name} has a header and no rounds.")
-        return hands.HandsReader(columns, rules), start[1:]
     # One broken line is a rejection. A file of another kind is one message, not thousands.
     if not any(line.lstrip().startswith('{"') for _, line in start):
         if first.strip() in ("[", "{") or first.lstrip().startswith("[{"):
@@ -96,6 +90,18 @@ def _reader_for(
         if "{" not in first and re.search("[,;\t]", first):
             raise UnreadableFileError(
                 f"{name}, line {number}: neither JSON Lines nor the hands CSV, "
-                f"whose comma-separated header would also have {', '.join(missing)}."
+                f"whose header would also have {', '.join(hands.header_of(first).missing)}."
             )
     return HistoryReader(rules, warn), start
+
+
+def _hands_reader(
+    where: str, header: hands.Header, rules: Ruleset | None, has_rows: bool
+) -> hands.HandsReader:
+    if twice := [column for column in hands.COLUMNS if header.columns.count(column) > 1]:
+        raise UnreadableFileError(f"{where}: the column {twice[0]} comes twice.")
+    if not has_rows:
+        raise UnreadableFileError(f"{where}: there is a header, and no rounds.")
+    if rules is None:
+        raise UnreadableFileError(f"{where}: the hands CSV names no rules, so pass --ruleset.")
+    return hands.HandsReader(header, rules)

@@ -5,7 +5,7 @@ It has one player with a bet of 1, and no currency, time, suits or round id.
 
 import csv
 import json
-from typing import Any
+from typing import Any, NamedTuple
 
 from marshmallow import EXCLUDE, Schema, ValidationError
 
@@ -78,22 +78,32 @@ _SCHEMA = _RowSchema(unknown=EXCLUDE)
 COLUMNS = tuple(_SCHEMA.fields)
 
 
-def columns_of(line: str) -> list[str]:
-    try:
-        return [name.strip().lower() for name in next(csv.reader([line]))]
-    except csv.Error:
-        return []
+class Header(NamedTuple):
+    columns: list[str]
+    delimiter: str
+
+    @property
+    def missing(self) -> list[str]:
+        return [column for column in COLUMNS if column not in self.columns]
+
+
+def header_of(line: str) -> Header:
+    """The line as a header, whether or not it is one."""
+    delimiter = max(",;\t", key=line.count)
+    return Header([name.strip(' "').lower() for name in line.split(delimiter)], delimiter)
 
 
 class HandsReader:
-    def __init__(self, columns: list[str], rules: Ruleset) -> None:
-        self._columns = columns
+    def __init__(self, header: Header, rules: Ruleset) -> None:
+        self._columns, self._delimiter = header
         self._rules = rules
 
     def read(self, line: str) -> tuple[RoundRecord, Ruleset]:
         """Raises ValidationError."""
         try:
-            cells = next(csv.reader([line], strict=True, skipinitialspace=True))
+            cells = next(
+                csv.reader([line], delimiter=self._delimiter, strict=True, skipinitialspace=True)
+            )
         except csv.Error as error:
             raise ValidationError(f"broken CSV: {error}") from None
         if len(cells) < len(self._columns):

@@ -63,7 +63,7 @@ class TextFile(io.RawIOBase):
         super().close()
 
     def lines(self) -> Iterator[tuple[int, str]]:
-        """The lines that are not blank. One over the limit is cut just past it.
+        """The numbered lines. One over the limit is cut just past it.
 
         Bytes that are not UTF-8 come through as surrogates, so one bad line spoils no other.
         """
@@ -91,5 +91,4 @@ class TextFile(io.RawIOBase):
                 rest = line
                 while rest and not rest.endswith("\n"):
                     rest = text.readline(MAX_LINE_LENGTH)
-                if not line.isspace() or len(line) > MAX_LINE_LENGTH:
-                    yield number, line.rstrip("\n")
+                yield number, line.rstrip("\n")

@@ -1,5 +1,6 @@
 """Replay one round from its events."""
 
+import unicodedata
 from typing import Any
 
 from msgspec import Struct
@@ -70,7 +71,7 @@ def replay_json(replayed: Replay) -> dict[str, Any]:
 
 
 def _locate(home: Home, reference: str) -> Located:
-    reference = reference.encode(errors="replace").decode()
+    reference = unicodedata.normalize("NFC", reference.encode(errors="replace").decode())
     source, slash, round_id = reference.partition("/")
     with home.views.current() as connection:
         # SOURCE/ID goes first, so that there is a way to name every round.

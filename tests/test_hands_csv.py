@@ -1,3 +1,4 @@
+import csv
 from pathlib import Path
 
 import pytest
@@ -90,3 +91,12 @@ def test_the_format_names_no_rules_so_they_must_be_given(run, cutcard):
     refused = cutcard("check", "hands.txt")
     assert (refused.status, refused.err.count("\n")) == (2, 1)
     assert "--ruleset" in refused.err
+
+
+@pytest.mark.parametrize("delimiter", ";\t")
+def test_a_spreadsheets_delimiters_and_empty_rows_make_no_difference(run, cutcard, delimiter):
+    clean = run("check", row(*HONEST[1]))
+    with Path("saved.csv").open("w", newline="") as file:
+        rows = [*csv.reader([HEADER.upper(), row(*HONEST[1])]), [""] * 12]
+        csv.writer(file, delimiter=delimiter).writerows(rows)
+    assert cutcard("check", "saved.csv", "--ruleset", "rules.toml", "--json") == clean

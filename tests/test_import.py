@@ -202,3 +202,9 @@ def test_two_imports_at_once_record_each_round_once(cutcard, history):
     results = [json.loads(run.communicate()[0]) for run in runs]
     assert sum(result["recorded"] for result in results) == 1500
     assert balance(cutcard) == ("15000.00", "0.00")
+
+
+def test_an_accent_is_the_same_in_either_encoding(cutcard, history):
+    file = history(win("Zo\u00eb"), win("Zoe\u0308", table="", status=""))
+    assert cutcard("import", file, "--json").json == counts(recorded=1, duplicates=1)
+    assert cutcard("replay", "Zoe\u0308").status == 0

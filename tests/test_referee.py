@@ -1,7 +1,10 @@
 """Each case is a round, the settings that differ from `five-box`, and the verdict in brief."""
 
+from fractions import Fraction
+
 import pytest
 
+from domain.cards import DECK
 from tests.rounds import bet, box, hand, judged, outcome, round_, win
 
 VERIFIED, UNVERIFIABLE = ("verified", {}), ("unverifiable", {})
@@ -222,3 +225,12 @@ def test_debts_in_two_currencies_are_never_added():
     verdict = judged(round_("TS 8H", box(hand("KH QD", paid=19)), in_yen))
     assert verdict["owed"] == {"p": None}
     assert [(d["currency"], d["owed"]) for d in verdict["debts"]] == [("EUR", "1.00"), ("JPY", "5")]
+
+
+@pytest.mark.parametrize(("decks", "edge"), [(6, Fraction(18, 311)), (8, Fraction(14, 415))])
+def test_perfect_pairs_has_its_known_house_edge(decks, edge):
+    returned = 0
+    for second in DECK:
+        verdict = judged(lost(f"8S {second}", pairs=bet(1, 0)), decks=decks)
+        returned += Fraction(verdict["owed"].get("p", 0)) * (decks - (second == "8S"))
+    assert 1 - returned / (52 * decks - 1) == edge
