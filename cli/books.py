@@ -1,6 +1,8 @@
 """Commands on what is stored: `balances`, `rebuild` and `export`."""
 
+import sys
 from collections.abc import Iterable
+from contextlib import nullcontext
 from datetime import datetime
 from itertools import groupby, islice
 from pathlib import Path
@@ -16,7 +18,7 @@ from domain.times import time_in_words
 from projections import balances as projected
 from projections.rounds import count_by_verdict
 from projections.views import position_of
-from service import exporting
+from service import exporting, rebuilding
 from service.home import open_home
 
 _ROWS_PER_TABLE = 1000
@@ -52,7 +54,7 @@ def _say_balances(found: Iterable[projected.Balance]) -> None:
         books.add(book)
         money = currency.format
         say()
-        say(f"{currency.code}, {book} money", bold=True)
+        say(f"{currency.in_words}, {book} book", bold=True)
         players = on_game = house = cashier = 0
         while chunk := list(islice(group, _ROWS_PER_TABLE)):
             rows = [(b.player, money(b.balance), money(b.on_game)) for b in chunk]
@@ -79,7 +81,7 @@ def rebuild(path: Path, as_json: bool) -> int:
     """Drop the views, and derive them again from the journal."""
     with open_home(path) as home:
         with progress_bar("Rebuilding") as progress:
-            home.views.rebuild(progress)
+            rebuilding.rebuild(home, progress)
         with home.views.connect() as connection:
             events, rounds = position_of(connection), sum(count_by_verdict(connection).values())
     if as_json:
@@ -98,7 +100,9 @@ def rebuild(path: Path, as_json: bool) -> int:
 @click.pass_obj
 def export(path: Path, book: Book | None, conflicts: bool) -> int:
     """Write recorded rounds to standard output as round history."""
-    with open_home(path) as home:
-        for round_ in exporting.export(home, book, conflicts):
+    # A bar would be torn up by rounds written to the same screen.
+    bar = nullcontext() if sys.stdout.isatty() else progress_bar("Exporting")
+    with open_home(path) as home, bar as progress:
+        for round_ in exporting.export(home, book, conflicts, progress):
             say_json(round_)
     return options.ALL_WELL

@@ -13,7 +13,7 @@ from projections.summary import summarise
 from projections.verdicts import selected_verdicts
 from replay.verdict import verdict_json
 from service.home import open_home
-from service.importing import Counts, Listener, checking, importing
+from service.importing import Importer, Listener, checking, importing
 
 TERMINAL = Listener(reject=lambda rejection: complain(f"Rejected {rejection}"), warn=warn)
 
@@ -33,10 +33,16 @@ def check(file: Path, rules: Ruleset | None, source: str | None, as_json: bool) 
             for verdict in selected_verdicts(checker.connection):
                 say_json(verdict_json(verdict))
         else:
-            say_report(checker.connection, summary, selected=True, every_fault=True)
+            say_report(
+                checker.connection,
+                summary,
+                selected=True,
+                in_full=True,
+                partial=counts.rejected > 0,
+            )
             if counts.duplicates:
                 say(f"{counted(counts.duplicates, 'line')} repeated a round, which counts once.")
-            _say_rejected(counts)
+            _say_left_out(checker)
     return _status(counts.rejected > 0, summary.verdicts["fault"])
 
 
@@ -73,14 +79,19 @@ def import_(
                 f"{counted(counts.conflicts, 'conflict')} and {counts.rejected:,} rejected."
             )
             say()
-            say_report(importer.connection, summary, selected=True)
-            _say_rejected(counts)
+            partial = counts.rejected + unread > 0
+            say_report(importer.connection, summary, selected=True, partial=partial)
+            _say_left_out(importer, unread)
     return _status(counts.rejected + unread > 0, summary.verdicts["fault"])
 
 
-def _say_rejected(counts: Counts) -> None:
-    if counts.rejected:
-        say(f"Not judged: {counted(counts.rejected, 'line')} that could not be read.", "red")
+def _say_left_out(importer: Importer, unread: int = 0) -> None:
+    """Standard error has the details, but a saved summary must not look complete without them."""
+    for number, noun in (importer.counts.rejected, "line"), (unread, "file"):
+        if number:
+            say(f"Not judged: {counted(number, noun)} that could not be read.", "red")
+    if importer.warnings:
+        say(f"See {counted(importer.warnings, 'warning')} on how the input was read.", "yellow")
 
 
 def _status(bad_input: bool, faults: int) -> int:

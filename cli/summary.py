@@ -8,17 +8,22 @@ from sqlalchemy import Connection
 from cli.output import COLOURS, counted, say, say_table, say_wrapped
 from domain.streams import DEFAULT_SOURCE
 from projections.summary import Owed, Summary, money_owed
-from projections.verdicts import faults
+from projections.verdicts import verdicts
 from replay.verdict import KINDS, UNCHECKED, Finding, Verdict
 
-FAULTS_SHOWN = 10
+ROUNDS_SHOWN = 10
 _ROWS_PER_TABLE = 1000
 
 
-def say_faults(verdicts: Iterable[Verdict]) -> None:
-    for verdict in verdicts:
-        source = "" if verdict.source == DEFAULT_SOURCE else f"{verdict.source}/"
-        say(f"{source}{verdict.round}", bold=True)
+def _reference(verdict: Verdict) -> str:
+    """The round as `replay` takes it. An id with a slash could pass for SOURCE/ID."""
+    bare = verdict.source == DEFAULT_SOURCE and "/" not in verdict.round
+    return verdict.round if bare else f"{verdict.source}/{verdict.round}"
+
+
+def say_faults(faults: Iterable[Verdict]) -> None:
+    for verdict in faults:
+        say(_reference(verdict), bold=True)
         for finding in verdict.findings:
             say_finding(finding)
 
@@ -28,13 +33,27 @@ def say_finding(finding: Finding) -> None:
 
 
 def say_report(
-    connection: Connection, summary: Summary, selected: bool, every_fault: bool = False
+    connection: Connection,
+    summary: Summary,
+    selected: bool,
+    in_full: bool = False,
+    partial: bool = False,
 ) -> None:
-    found = summary.verdicts["fault"]
-    if found:
-        say_faults(islice(faults(connection, selected), None if every_fault else FAULTS_SHOWN))
-        if found > FAULTS_SHOWN and not every_fault:
-            say(f"... and {found - FAULTS_SHOWN:,} more, which `cutcard findings` lists.")
+    """`in_full` names every round that is not verified. `partial` means some were not judged."""
+    most = None if in_full else ROUNDS_SHOWN
+    if found := summary.verdicts["fault"]:
+        say_faults(islice(verdicts(connection, "fault", selected), most))
+        if most and found > most:
+            say(f"... and {found - most:,} more, which `cutcard findings` lists.")
+        say()
+    if found := summary.verdicts["unverifiable"]:
+        say(
+            "Unverifiable: nothing is known to be wrong, but the money cannot be derived", bold=True
+        )
+        for verdict in islice(verdicts(connection, "unverifiable", selected), most):
+            say(f"  {_reference(verdict)}")
+        if most and found > most:
+            say(f"... and {found - most:,} more, which the dashboard lists.")
         say()
     _say_verdicts(summary)
     if summary.unchecked:
@@ -49,18 +68,19 @@ def say_report(
         rows = [(k, counted(r, "round"), counted(f, "finding"), KINDS[k]) for k, r, f in kinds]
         say_table(rows, "<>><")
     if summary.rounds:
-        _say_owed(money_owed(connection, selected), summary)
+        sure = not partial and summary.verdicts["verified"] == summary.rounds
+        _say_owed(money_owed(connection, selected), sure)
 
 
 def _say_verdicts(summary: Summary) -> None:
     if not summary.rounds:
         say("No rounds were judged.")
         return
-    verdicts = summary.verdicts
-    worst = next(name for name in ("fault", "unverifiable", "verified") if verdicts[name])
+    tally = summary.verdicts
+    worst = next(name for name in ("fault", "unverifiable", "verified") if tally[name])
     say(
-        f"{counted(summary.rounds, 'round')}: {verdicts['verified']:,} verified, "
-        f"{verdicts['fault']:,} with a fault, {verdicts['unverifiable']:,} unverifiable.",
+        f"{counted(summary.rounds, 'round')}: {tally['verified']:,} verified, "
+        f"{tally['fault']:,} with a fault, {tally['unverifiable']:,} unverifiable.",
         COLOURS[worst],
         bold=True,
     )
@@ -68,12 +88,14 @@ def _say_verdicts(summary: Summary) -> None:
     say_wrapped(f"Judged under {', '.join(f'{name} ({n:,})' for name, n in rulesets)}.")
 
 
-def _say_owed(debts: Iterable[Owed], summary: Summary) -> None:
+def _say_owed(debts: Iterable[Owed], sure: bool) -> None:
     anything = False
     for (book, currency), players in groupby(debts, lambda owed: (owed.book, owed.currency)):
         anything = True
         say()
-        say(f"Money owed, {currency.code}{' (play money)' if book == 'play' else ''}", bold=True)
+        say(
+            f"Money owed, {currency.in_words}{' (play money)' if book == 'play' else ''}", bold=True
+        )
         total = Owed(book, currency, "in all")
         rows = [("player", "underpaid", "overpaid", "")]
         for owed in players:
@@ -87,8 +109,7 @@ def _say_owed(debts: Iterable[Owed], summary: Summary) -> None:
         say_table([*rows, _owed_row(total)], "<>><")
     if not anything:
         say()
-        unsure = summary.verdicts["unverifiable"] or summary.verdicts["fault"]
-        say("No money is known to be owed." if unsure else "No money is owed.")
+        say("No money is owed." if sure else "No money is known to be owed.")
 
 
 def _owed_row(owed: Owed) -> tuple[str, str, str, str]:

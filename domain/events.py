@@ -51,6 +51,10 @@ class RoundOpened(Event, frozen=True):
     cards_before: int | None = None  # Dealt from the shoe in earlier rounds.
     origin: Origin | None = None  # None at the built-in table, where we saw each step happen.
     contests: str | None = None  # The stream that stands, if this version is only evidence.
+    own_rules: bool = False  # The audited file itself supplied the ruleset.
+
+    def rules_in_words(self, rules: Ruleset) -> str:
+        return f"{rules.name} (set by the file itself)" if self.own_rules else rules.name
 
 
 class BetPlaced(Event, frozen=True):
@@ -141,6 +145,7 @@ class RoundClosed(Event, frozen=True):
 class RoundVoided(Event, frozen=True):
     reason: str
     at: Time | None = None
+    dealer_looked: bool | None = None  # At his hole card, which settles insurance.
 
 
 class RoundContinued(Event, frozen=True):

@@ -133,6 +133,7 @@ class Layout:
 
     def _voided(self, event: e.RoundVoided) -> None:
         self.record.status, self.record.reason = "void", event.reason
+        self.record.dealer_looked = event.dealer_looked
 
     def _continued(self, event: e.RoundContinued) -> None:
         self.record.time = self.record.time or event.played_at

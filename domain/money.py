@@ -19,6 +19,10 @@ class Currency(NamedTuple):
     code: str
     digits: int
 
+    @property
+    def in_words(self) -> str:
+        return "XXX (no currency)" if self.code == "XXX" else self.code
+
     def format(self, minor: int) -> str:
         """Minor units as a decimal string in major units."""
         if not self.digits:

@@ -44,6 +44,13 @@ class BoxRecord(Struct):
     paid: int | None = None  # For all hands together, where the source knows no more.
     paid_includes_insurance: bool = False
 
+    def pay_together(self, paid: int | None) -> None:
+        """What one hand returned "together" is that hand's, unless only a box could show it."""
+        if len(self.hands) == 1 and not self.paid_includes_insurance and (paid or 0) >= 0:
+            self.hands[0].paid = paid
+        else:
+            self.paid = paid
+
     @property
     def first_two_cards(self) -> list[Card]:
         """As dealt: a split leaves them as the first cards of hands 1 and 2."""
@@ -62,6 +69,14 @@ class RoundRecord(Struct):
     time: datetime | None = None
     table: str | None = None
     shoe: str | None = None
+    dealer_looked: bool | None = None  # Before a void round stopped, if the source says.
+
+    @property
+    def play_has_begun(self) -> bool:
+        hands = [hand for box in self.boxes for hand in box.hands]
+        if len(hands) > len(self.boxes) or len(self.dealer) > 2:
+            return True
+        return any(hand.decisions or len(hand.cards) > 2 for hand in hands)
 
     @property
     def dealer_shown(self) -> list[Card]:

@@ -12,6 +12,7 @@ from domain.rules import Ruleset
 from importers import hands
 from importers.fields import problems
 from importers.history import HistoryReader
+from importers.rulesets import is_game
 from importers.text import MAX_LINE_LENGTH, TextFile, UnreadableFileError
 
 MAX_WARNINGS = 100
@@ -26,6 +27,7 @@ class ReadRound(Struct):
     line: int
     record: RoundRecord
     rules: Ruleset
+    own_rules: bool  # The file set them, and nobody here chose them.
 
 
 class Rejection(Struct, frozen=True):
@@ -65,7 +67,7 @@ def read_rounds(
             yield Rejection(name, number, list(problems(error.messages)))
         else:
             record.source = source or record.source
-            yield ReadRound(number, record, its_rules)
+            yield ReadRound(number, record, its_rules, rules is None and not is_game(its_rules))
 
 
 def _reader_for(
@@ -91,6 +93,10 @@ def _reader_for(
             raise UnreadableFileError(
                 f"{name}, line {number}: neither JSON Lines nor the hands CSV, "
                 f"whose header would also have {', '.join(hands.header_of(first).missing)}."
+            )
+        if len(start) > 3 and not any(line.lstrip().startswith("{") for _, line in start):
+            raise UnreadableFileError(
+                f"{name}, line {number}: neither JSON Lines nor the hands CSV."
             )
     return HistoryReader(rules, warn), start
 

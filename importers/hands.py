@@ -139,8 +139,9 @@ def _box(row: dict[str, Any]) -> BoxRecord:
         decisions = [Decision(_ACTIONS[letter]) for letter in letters]
         box.hands.append(HandRecord(cards, decisions, 2 * _BET if "D" in letters else _BET))
     # `win` is the net of everything, so all that is known is what came back together.
-    box.paid = row["win"] + sum(hand.stake for hand in box.hands)
+    staked = sum(hand.stake for hand in box.hands)
     if answer == "I":
         box.insurance, box.paid_includes_insurance = SideBetRecord(_BET // 2), True
-        box.paid += _BET // 2
+        staked += box.insurance.stake
+    box.pay_together(staked + row["win"])
     return box

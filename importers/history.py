@@ -14,7 +14,7 @@ from domain.rules import Ruleset
 from domain.times import format_time
 from importers import fields as f
 from importers.history_schema import RoundSchema
-from importers.rulesets import game, game_names, ruleset_from, settings_of
+from importers.rulesets import game, game_names, is_game, ruleset_from, settings_of
 
 
 def _without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -56,18 +56,20 @@ class HistoryReader:
         return record, self._rules or self._declared_rules(data)
 
     def _declared_rules(self, data: dict[str, Any]) -> Ruleset:
-        if data.get("rules") is not None:
-            return self._own_rules(data["rules"])
-        name = data.get("ruleset")
+        name, own = data.get("ruleset"), data.get("rules")
+        if isinstance(name, str) and name.strip().lower() in game_names():
+            if own is not None:
+                self._warn(f"`rules` is ignored, since the round says that it is {name.strip()}")
+            return game(name.strip().lower())
+        if own is not None:
+            return self._own_rules(own)
         if name is None:
             raise ValidationError({"ruleset": ["is missing: name it here, or pass --ruleset"]})
-        if not isinstance(name, str) or name.strip().lower() not in game_names():
-            cause = (
-                f"unknown ruleset {f.quoted(name)}: use {' or '.join(game_names())}, "
-                "or pass its file with --ruleset"
-            )
-            raise ValidationError({"ruleset": [cause]})
-        return game(name.strip().lower())
+        cause = (
+            f"unknown ruleset {f.quoted(name)}: use {' or '.join(game_names())}, "
+            "or pass its file with --ruleset"
+        )
+        raise ValidationError({"ruleset": [cause]})
 
     def _own_rules(self, settings: Any) -> Ruleset:
         if not isinstance(settings, dict):
@@ -98,6 +100,7 @@ def history_json(record: RoundRecord, rules: Ruleset) -> dict[str, Any]:
         currency=currency.code,
         status=None if record.status == "settled" else record.status,
         reason=record.reason,
+        dealer_looked=record.dealer_looked,
         dealer=record.dealer_shown,
         boxes=[_box_json(box, currency) for box in record.boxes],
         rules=_rules_json(rules),
@@ -107,8 +110,7 @@ def history_json(record: RoundRecord, rules: Ruleset) -> dict[str, Any]:
 @lru_cache(maxsize=64)
 def _rules_json(rules: Ruleset) -> dict[str, Any] | None:
     """Rules that a name does not identify travel with the round."""
-    is_game = rules.name in game_names() and game(rules.name) == rules
-    return None if is_game else settings_of(rules)
+    return None if is_game(rules) else settings_of(rules)
 
 
 def _box_json(box: BoxRecord, round_currency: Currency) -> dict[str, Any]:

@@ -80,6 +80,7 @@ class RoundSchema:
             currency=f.CurrencyCode(**optional),
             status=f.Choice(get_args(Status), **optional),
             reason=f.Text(MAX_REASON_LENGTH, **optional),
+            dealer_looked=f.Flag(**optional),
             dealer=f.Items(f.read_card, MAX_CARDS, required=True),
             boxes=f.Items(box, MAX_BOXES, least=1, required=True),
         )
@@ -138,6 +139,7 @@ class RoundSchema:
             self._in_utc(data["time"]),
             data["table"],
             data["shoe"],
+            data["dealer_looked"] if status == "void" else None,
         )
 
 
@@ -161,14 +163,11 @@ class _BoxReader:
         for index, hand in enumerate(data["hands"]):
             stake, paid = self._money(hand, f"{path}.hands[{index}]", paid_elsewhere=together)
             box.hands.append(HandRecord(hand["cards"], hand["actions"], stake, paid))
-        if data["paid"] is not None:
-            self._box_paid(box, data, path, together)
         box.pairs = self._side_bet(data["pairs"], f"{path}.pairs")
         with_insurance = together and bool(data["paid_includes_insurance"])
         box.insurance = self._side_bet(data["insurance"], f"{path}.insurance", with_insurance)
-        box.paid_includes_insurance = (
-            with_insurance and bool(box.insurance) and box.paid is not None
-        )
+        if data["paid"] is not None:
+            self._box_paid(box, data, path, together)
         if box.insurance and box.insurance_declined:
             raise _problem(f"{path}.insurance_declined", "is true, but the box has insurance")
         for index, other in enumerate(data["other_bets"] or ()):
@@ -181,7 +180,10 @@ class _BoxReader:
         paid = self._minor(data["paid"], f"{path}.paid", signed=True)
         by_hand = sum(hand.paid or 0 for hand in box.hands)
         if together:
-            box.paid = self._settled(paid)
+            settled = self._settled(paid)
+            with_insurance = data["paid_includes_insurance"] and box.insurance
+            box.paid_includes_insurance = bool(with_insurance) and settled is not None
+            box.pay_together(settled)
         elif paid != by_hand:
             cause = f"differs from the {self._currency.format(by_hand)} that its hands were paid"
             raise _problem(f"{path}.paid", cause)

@@ -1,59 +1,31 @@
 """A round id has come again. Is it the same round, the rest of it, or another one?"""
 
-from collections import Counter
+import json
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any
 
-import msgspec
-from msgspec.structs import fields, replace
+from msgspec.structs import replace
 
 from domain import events as e
 from domain.errors import DamagedJournalError
 from domain.fold import fold
-from domain.record import RoundRecord
+from domain.record import HandRecord, RoundRecord
 from domain.rules import Ruleset
+from importers.history import history_json
 from importers.unfold import unfold
 
 MAX_DIFFERENCES = 10
 
-_NAMES = {"decisions": "actions", "number": "box"}
-
-
-def differences(stored: Sequence[e.Event], record: RoundRecord) -> tuple[str, ...]:
-    """The fields in which `record` departs from the stored round, as history names them."""
-    ours = fold(stored)
-    times = [ours.time] + [event.played_at for event in stored if type(event) is e.RoundContinued]
-    if record.time in times:
-        ours.time = record.time
-    return () if ours == record else tuple(_differences(ours, record, ""))[:MAX_DIFFERENCES]
-
-
-def _differences(ours: Any, theirs: Any, path: str) -> Iterator[str]:
-    if ours == theirs:
-        return
-    if path.endswith("actions"):
-        if ours or theirs:  # No list and an empty one name the same decisions.
-            yield path
-    elif isinstance(ours, msgspec.Struct) and theirs is not None:
-        for field in fields(ours):
-            name = f"{path} {_NAMES.get(field.name, field.name)}".strip()
-            yield from _differences(getattr(ours, field.name), getattr(theirs, field.name), name)
-    elif path.endswith(("boxes", "hands")) and len(ours) == len(theirs):
-        one = path.removesuffix("es" if path == "boxes" else "s")
-        for index, (mine, other) in enumerate(zip(ours, theirs, strict=True), 1):
-            yield from _differences(mine, other, f"{one} {getattr(mine, 'number', index)}")
-    else:
-        yield path
-
 
 def is_told_already(stored: Sequence[e.Event], record: RoundRecord, rules: Ruleset) -> bool:
     """The record is the stored round, or an earlier part of it."""
-    if not differences(stored, record):
-        return True
-    if record.status != "open":
-        return False
-    opening = replace(stored[0], table=record.table, shoe=record.shoe)
-    return the_rest([opening, *unfold(record, rules)], fold(stored), rules) is not None
+    ours = fold(stored)
+    if record.status == "open":
+        opening = replace(stored[0], table=record.table, shoe=record.shoe)
+        return the_rest([opening, *unfold(record, rules)], ours, rules) is not None
+    times = [ours.time] + [event.played_at for event in stored if type(event) is e.RoundContinued]
+    return record.time in times and _same_play(ours, record)
 
 
 def the_rest(so_far: Sequence[e.Event], later: RoundRecord, rules: Ruleset) -> list[e.Event] | None:
@@ -61,54 +33,86 @@ def the_rest(so_far: Sequence[e.Event], later: RoundRecord, rules: Ruleset) -> l
     earlier = fold(so_far)
     if earlier.status != "open":
         return None
-    dealt = any(box.hands[0].cards for box in earlier.boxes)
-    if dealt and _bets(earlier) != _bets(later):
-        return None  # No bet is taken after the deal.
-    known = Counter(_fact(event) for event in so_far)
-    rest = []
-    for event in unfold(later, rules):
-        if known[event] > 0:
-            known[event] -= 1
-        else:
-            rest.append(event)
+    rest = unfold(later, rules, since=earlier)
     try:
-        rest = _with_stakes_squared(so_far, rest, later)
         joined = fold([*so_far, *rest])
     except DamagedJournalError:
         return None
-    # A source may stamp each record with the time of its latest step.
-    joined.time = later.time
-    return None if any(_differences(joined, later, "")) else rest
+    fits = _same_play(joined, later) and not any(_is_too_late(earlier, later, x) for x in rest)
+    return rest if fits else None
 
 
-def _bets(record: RoundRecord) -> list[tuple[int, bool]]:
-    return [(box.number, box.pairs is not None) for box in record.boxes]
+def _same_play(ours: RoundRecord, theirs: RoundRecord) -> bool:
+    """Time aside, since a source may stamp each record with the time of its latest step."""
+    return replace(ours, time=theirs.time) == theirs or _plainly(ours) == _plainly(theirs)
 
 
-def _fact(event: e.Event) -> e.Event:
-    return replace(event, nonce=None) if type(event) is e.CardDealt else event
+def _plainly(record: RoundRecord) -> RoundRecord:
+    def plain(hand: HandRecord) -> HandRecord:
+        # For a hand that took no card, no list of decisions says the same as an empty one.
+        return replace(hand, decisions=hand.decisions or []) if len(hand.cards) <= 2 else hand
+
+    boxes = [replace(box, hands=list(map(plain, box.hands))) for box in record.boxes]
+    return replace(record, time=None, boxes=boxes)
 
 
-def _with_stakes_squared(
-    so_far: Sequence[e.Event], rest: list[e.Event], later: RoundRecord
-) -> list[e.Event]:
-    """Two records can reach one stake by other steps. Where they do, add the rise as one step."""
-    wanted, reached = _stakes(later), _stakes(fold([*so_far, *rest]))
-    astray = [hand for hand, stake in reached.items() if wanted.get(hand, stake) != stake]
-    if not astray:
-        return rest
-    rest = [x for x in rest if not (type(x) is e.StakeChanged and (x.box, x.hand) in astray)]
-    reached = _stakes(fold([*so_far, *rest]))
-    rises = [e.StakeChanged(*hand, wanted[hand] - reached[hand]) for hand in astray]
-    cut = len(rest)
-    while cut and isinstance(rest[cut - 1], e.BetSettled | e.RoundClosed | e.RoundVoided):
-        cut -= 1
-    return [*rest[:cut], *(rise for rise in rises if rise.amount > 0), *rest[cut:]]
+def _is_too_late(earlier: RoundRecord, later: RoundRecord, event: e.Event) -> bool:
+    """The event belongs to a moment that `earlier` had already passed."""
+    hands = {(box.number, n): hand for box in earlier.boxes for n, hand in enumerate(box.hands, 1)}
+    dealer_drew = len(earlier.dealer) > 2
+    match event:
+        case e.SideBetPlaced(bet="insurance"):
+            return earlier.play_has_begun
+        case e.BetPlaced() | e.SideBetPlaced():
+            return any(hand.cards for hand in hands.values())
+        case e.CardDealt(to="hand") | e.HandSplit():
+            return dealer_drew
+        case e.StakeChanged(box=box, hand=number) if (box, number) in hands:
+            was, now = (
+                next(b for b in record.boxes if b.number == box) for record in (earlier, later)
+            )
+            newly_insured = now.insurance is not None and was.insurance is None
+            falls = event.amount < 0 and not newly_insured
+            return falls or dealer_drew or len(hands[box, number].cards) > 2
+    return False
 
 
-def _stakes(record: RoundRecord) -> dict[tuple[int, int], int]:
-    return {
-        (box.number, number): hand.stake
-        for box in record.boxes
-        for number, hand in enumerate(box.hands, 1)
-    }
+def differences(stored: Sequence[e.Event], record: RoundRecord, rules: Ruleset) -> tuple[str, ...]:
+    """Where the record departs from the stored round, in words that keep a hole card hidden."""
+    ours = fold(stored)
+    found = _differences(history_json(ours, rules), history_json(record, rules), "")
+    if ours.status == "open":
+        found = (change for change in found if not _is_progress(*change))
+    words = (f"{path} was {_shown(old)}, now {_shown(new)}" for path, old, new in found)
+    return tuple(islice(words, MAX_DIFFERENCES)) or ("it does not follow from the open round",)
+
+
+def _differences(ours: Any, theirs: Any, path: str) -> Iterator[tuple[str, Any, Any]]:
+    if ours == theirs:
+        return
+    if isinstance(ours, dict) and isinstance(theirs, dict):
+        for key in ours | theirs:
+            yield from _differences(ours.get(key), theirs.get(key), f"{path} {key}".strip())
+    elif not path.endswith(("boxes", "hands")):
+        yield path, ours, theirs
+    elif len(ours) != len(theirs):
+        yield f"the number of {path}", len(ours), len(theirs)
+    else:
+        one = path.removesuffix("es" if path == "boxes" else "s")
+        for number, (mine, other) in enumerate(zip(ours, theirs, strict=True), 1):
+            yield from _differences(mine, other, f"{one} {mine.get('box', number)}")
+
+
+def _is_progress(path: str, old: Any, new: Any) -> bool:
+    if isinstance(old, list) and isinstance(new, list):
+        return old == new[: len(old)]
+    unpaid = path.endswith("paid") and not (old or "").strip("0.")
+    return unpaid or path in ("status", "reason", "dealer_looked", "time")
+
+
+def _shown(value: Any) -> str:
+    if value is None or value == []:
+        return "none"
+    if isinstance(value, list):
+        return " ".join(map(_shown, value))
+    return value if isinstance(value, str) else json.dumps(value)

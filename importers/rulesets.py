@@ -11,6 +11,7 @@ from typing import Any, get_args
 
 import msgspec
 from marshmallow import Schema, ValidationError
+from msgspec.structs import replace
 
 from domain import rules as r
 from domain.errors import CutcardError
@@ -116,7 +117,11 @@ def game_names() -> list[str]:
 @cache
 def game(name: str) -> r.Ruleset:
     """A ruleset that ships with Cutcard."""
-    return ruleset_from(_game_settings(name))
+    return r.Ruleset(**_SCHEMA.load(_game_settings(name)))
+
+
+def is_game(rules: r.Ruleset) -> bool:
+    return rules.name in game_names() and game(rules.name) == rules
 
 
 def load_ruleset(name_or_file: str) -> r.Ruleset:
@@ -126,8 +131,11 @@ def load_ruleset(name_or_file: str) -> r.Ruleset:
     try:
         return ruleset_from(settings)
     except ValidationError as error:
-        causes = "; ".join(f"{key} {cause}".strip() for key, cause in f.problems(error.messages))
-        raise CutcardError(f"{name_or_file}: {causes}.") from None
+        found = list(f.problems(error.messages))
+        causes = [f"{key} {cause}".strip() for key, cause in found if cause != "is missing"]
+        if missing := [key for key, cause in found if cause == "is missing"]:
+            causes.append(f'missing {", ".join(missing)} (or start from extends = "five-box")')
+        raise CutcardError(f"{name_or_file}: {'; '.join(causes)}.") from None
 
 
 def ruleset_from(settings: Mapping[str, Any]) -> r.Ruleset:
@@ -139,6 +147,9 @@ def ruleset_from(settings: Mapping[str, Any]) -> r.Ruleset:
     rules = r.Ruleset(**_SCHEMA.load(settings))
     if mix := _impossible_mix(rules):
         raise ValidationError(mix)
+    if rules.name.lower() in game_names() and not is_game(rules):
+        # A verdict "under five-box" must mean the five-box that everyone knows.
+        return replace(rules, name=f"{rules.name} (altered)")
     return rules
 
 

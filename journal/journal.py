@@ -103,12 +103,12 @@ class Journal(Application[str]):
             return runs
         return runs[:-1] or self.runs_after(position, stop, 2 * about)
 
-    def each_of(self, kind: type[Event], batch: int = 500) -> Iterator[list[Entry]]:
-        """Every event of one kind, in the order recorded, a batch at a time."""
+    def each_of(self, kind: type[Event], batch: int = 500) -> Iterator[tuple[int, list[Entry]]]:
+        """Every event of one kind in the order recorded, in batches, with the position reached."""
         position = 0
         while rows := self._recorder.rows_of_topic(stored.TOPICS[kind], position, batch):
             position = rows[-1][0]
-            yield [Entry(row[1], row[2], stored.decode(*row[1:])) for row in rows]
+            yield position, [Entry(row[1], row[2], stored.decode(*row[1:])) for row in rows]
 
     def ruleset(self, digest: str) -> Ruleset:
         if digest not in self._rulesets:

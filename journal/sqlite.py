@@ -1,8 +1,10 @@
 """The library's SQLite recorder, made durable, append-only and quick in bulk."""
 
-from collections.abc import Sequence
+import sqlite3
+import time
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from eventsourcing.persistence import StoredEvent
 from eventsourcing.sqlite import (
@@ -14,12 +16,13 @@ from eventsourcing.sqlite import (
     SQLiteFactory,
 )
 
-from domain.errors import CutcardError
+from domain.errors import CutcardError, DamagedJournalError
 
 FORMAT_VERSION = 1
 LOCK_TIMEOUT_SECONDS = 60
 _APPLICATION_ID = int.from_bytes(b"CutC")
 
+T = TypeVar("T")
 Row = tuple[int, str, int, str, bytes]  # Position, stream, version, topic, body.
 
 _SELECT = "SELECT position, originator_id, originator_version, topic, state FROM stored_events"
@@ -34,11 +37,23 @@ def environment(path: Path, create: bool, durable: bool) -> dict[str, str]:
     }
 
 
+def patiently(switch_to_wal: Callable[[], T]) -> T:
+    """SQLite does not wait for a lock when it puts a new file in write-ahead mode, so we do."""
+    deadline = time.monotonic() + LOCK_TIMEOUT_SECONDS
+    while True:
+        try:
+            return switch_to_wal()
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+
+
 class _Pool(SQLiteConnectionPool):
     synchronous = "FULL"
 
     def _create_connection(self) -> SQLiteConnection:
-        connection = super()._create_connection()
+        connection = patiently(super()._create_connection)
         connection.cursor().execute(f"PRAGMA synchronous={self.synchronous}")
         return connection
 
@@ -78,7 +93,7 @@ class Recorder(SQLiteApplicationRecorder):
                 self._create_table(cursor)
                 connection.commit()
         elif "stored_events" not in tables:
-            raise CutcardError(f"{path} is not a Cutcard journal.")
+            raise DamagedJournalError(f"{path} is not a Cutcard journal, or has been emptied.")
         elif self._select("PRAGMA user_version")[0][0] > FORMAT_VERSION:
             raise CutcardError(f"{path} was written by a newer release. Upgrade Cutcard.")
 

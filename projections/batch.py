@@ -119,7 +119,7 @@ class Batch:
                 opened.round,
                 opened.source,
                 opened.book,
-                rules.name,
+                verdict.ruleset,
                 opened.table,
                 opened.shoe,
                 to_microseconds(record.time) if record.time else None,

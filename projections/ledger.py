@@ -25,9 +25,7 @@ def round_postings(events: Sequence[e.Event]) -> Postings:
     """For events that `fold` has accepted."""
     opened = opening_of(events)
     later = (event.played_at for event in events if type(event) is e.RoundContinued)
-    books = _RoundBooks(
-        opened.book, opened.played_at or next(filter(None, later), opened.recorded_at)
-    )
+    books = _RoundBooks(opened, opened.played_at or next(filter(None, later), None))
     for event in events:
         if type(event) is not e.CardDealt:
             books.post(event)
@@ -35,10 +33,11 @@ def round_postings(events: Sequence[e.Event]) -> Postings:
 
 
 class _RoundBooks:
-    def __init__(self, book: e.Book, at: datetime) -> None:
+    def __init__(self, opened: e.RoundOpened, played_at: datetime | None) -> None:
         self.postings: Postings = {}
-        self._book = book
-        self._at = at
+        self._book = opened.book
+        self._played_at = played_at
+        self._at = played_at or opened.recorded_at
         self._holders: dict[int, Holder] = {}
         self._on_game: dict[tuple[int, str, int | None], int] = {}  # By box, bet and its number.
 
@@ -60,7 +59,7 @@ class _RoundBooks:
                 number = 1 + sum(key[:2] == (event.box, "other") for key in self._on_game)
             self._stake(event.box, event.bet, number, event.stake, event.at)
         elif type(event) is e.RoundContinued:
-            self._at = max(self._at, event.played_at or event.recorded_at)
+            self._at = max(self._at, event.played_at or self._played_at or event.recorded_at)
 
     def _stake(
         self, box: int, bet: str, number: int | None, amount: int, at: datetime | None

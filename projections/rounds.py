@@ -57,14 +57,16 @@ def list_rounds(
     verdict: str | None = None,
     search: str | None = None,
 ) -> list[Listed]:
-    """The last recorded come first. `search` is a whole round id or player id."""
+    """The last recorded come first. `search` is a whole round id, SOURCE/ID or player id."""
     query = select(t.rounds).order_by(t.rounds.c.position.desc()).limit(limit)
     if before is not None:
         query = query.where(t.rounds.c.position < before)
     if verdict:
         query = query.where(t.rounds.c.verdict == verdict)
     if search:
+        source, _, round_id = search.partition("/")
         matches = union(
+            select(t.rounds.c.position).filter_by(source=source, round=round_id),
             select(t.rounds.c.position).where(t.rounds.c.round == search),
             select(t.ledger.c.position).where(t.ledger.c.player == search),
         )

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Row, select
 from domain.money import Currency
 from projections import tables as t
 from projections.selection import selection
-from replay.verdict import Debt, Finding, Verdict
+from replay.verdict import Debt, Finding, Outcome, Verdict
 
 
 def selected_verdicts(connection: Connection) -> Iterator[Verdict]:
@@ -18,9 +18,9 @@ def selected_verdicts(connection: Connection) -> Iterator[Verdict]:
         yield _verdict(connection, row)
 
 
-def faults(connection: Connection, selected: bool = False) -> Iterator[Verdict]:
-    """Every round with a finding, once, in the order recorded."""
-    query = select(t.rounds).where(t.rounds.c.verdict == "fault")
+def verdicts(connection: Connection, outcome: Outcome, selected: bool = False) -> Iterator[Verdict]:
+    """Every round with this outcome, once, in the order recorded."""
+    query = select(t.rounds).where(t.rounds.c.verdict == outcome)
     if selected:
         query = query.where(t.rounds.c.stream.in_(select(selection.c.stream)))
     with connection.execute(query.order_by(t.rounds.c.position)) as rows:
@@ -29,7 +29,9 @@ def faults(connection: Connection, selected: bool = False) -> Iterator[Verdict]:
 
 
 def _verdict(connection: Connection, row: Row[*tuple[Any, ...]]) -> Verdict:
-    verdict = Verdict(row.round, row.source, row.verdict, row.unchecked.split(), [], [])
+    verdict = Verdict(
+        row.round, row.source, row.ruleset, row.verdict, row.unchecked.split(), [], []
+    )
     if verdict.outcome == "fault":
         findings, debts = (
             connection.execute(

@@ -1,20 +1,20 @@
 """The views database, and how it keeps up with the journal."""
 
+import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, MetaData, create_engine, event, inspect, select
-from sqlalchemy.exc import DatabaseError, OperationalError
 
 from domain.errors import CutcardError
 from journal.journal import Journal
+from journal.sqlite import LOCK_TIMEOUT_SECONDS, patiently
 from projections import tables as t
 from projections.batch import Batch
 
 EVENTS_PER_BATCH = 10_000
-LOCK_TIMEOUT_SECONDS = 60
 
 Progress = Callable[[int, int], None]  # How much is done, out of how much.
 
@@ -53,41 +53,50 @@ class Views:
         with self.connect() as connection:
             yield connection
 
-    def catch_up(self, progress: Progress | None = None, stop: int | None = None) -> None:
+    def catch_up(
+        self, progress: Progress | None = None, stop: int | None = None, batch: int = 0
+    ) -> None:
         stop = self._journal.last_position() if stop is None else stop
         with self.connect() as connection:
             start = position = self._checked_position(connection)
         while position is None or position < stop:
             with self._writing() as connection:
-                position = self._apply_next_batch(connection, stop)
+                position = self._apply_next_batch(connection, stop, batch or EVENTS_PER_BATCH)
             if progress:
                 progress(min(position, stop) - (start or 0), stop - (start or 0))
 
-    def rebuild(self, progress: Progress | None = None) -> None:
+    def replace_with(self, other: "Views") -> None:
+        """Take the other's rows in one step, so that readers never see the views half built."""
         try:
-            with self._writing() as connection:
-                _start_afresh(connection)
-        except OperationalError:
+            self._copy_from(other)
+        except sqlite3.OperationalError:
             raise  # Locked, read-only or full: another file would fare no better.
-        except DatabaseError:
-            self._engine.dispose()
+        except sqlite3.DatabaseError:
             for suffix in ("", "-wal", "-shm"):
                 self._path.with_name(self._path.name + suffix).unlink(missing_ok=True)
-        self.catch_up(progress)
+            self._copy_from(other)
+
+    def _copy_from(self, other: "Views") -> None:
+        self._engine.dispose()
+        with (
+            closing(sqlite3.connect(other._path)) as source,
+            closing(sqlite3.connect(self._path, LOCK_TIMEOUT_SECONDS)) as target,
+        ):
+            source.backup(target)
 
     @contextmanager
     def _writing(self) -> Iterator[Connection]:
         with self.connect().execution_options(writing=True) as connection, connection.begin():
             yield connection
 
-    def _apply_next_batch(self, connection: Connection, stop: int) -> int:
+    def _apply_next_batch(self, connection: Connection, stop: int, batch: int) -> int:
         # Read again under the lock: another process may have done the work meanwhile.
         position = self._checked_position(connection)
         if position is None:
             _start_afresh(connection)
             position = 0
         if position < stop:
-            runs = self._journal.runs_after(position, stop, EVENTS_PER_BATCH)
+            runs = self._journal.runs_after(position, stop, batch)
             Batch(connection, self._journal).apply(runs)
             position = runs[-1].end
             fingerprint = self._journal.fingerprint(position)
@@ -124,7 +133,7 @@ def _start_afresh(connection: Connection) -> None:
 
 def _on_connect(connection: Any, _: Any) -> None:
     connection.isolation_level = None  # We say when a transaction begins, not the driver.
-    connection.execute("PRAGMA journal_mode=WAL")
+    patiently(lambda: connection.execute("PRAGMA journal_mode=WAL"))
     # A power cut may cost the last batch, which is then derived again.
     connection.execute("PRAGMA synchronous=NORMAL")
 

@@ -10,6 +10,7 @@ from replay.decisions import Play
 class Standing(Struct, gc=False):
     total: int | None  # Where he should have stood. None if he never got there.
     overdrew: bool = False
+    has_looked: bool | None = True
 
 
 def check_dealer(case: Case, plays: list[Play]) -> Standing:
@@ -17,6 +18,8 @@ def check_dealer(case: Case, plays: list[Play]) -> Standing:
     if case.finished and not cards:
         case.report("dealer", "deal", "The round was settled, but the dealer has no cards.")
         return Standing(None)
+    if len(cards) < 2 and case.record.status != "open" and (case.peeks or not cards):
+        case.unchecked.add("ranks")  # Whether there was to be any play rests on an unseen card.
     facing = [play.total for play in plays if play.faces_dealer]
     # With no hand to beat, a dealer who plays on may still chase a blackjack or a surrender.
     best = max(facing or [play.total for play in plays if play.total <= 21], default=0)
@@ -32,6 +35,24 @@ def check_dealer(case: Case, plays: list[Play]) -> Standing:
     if case.finished and facing:
         case.report("dealer", "dealer", _stopped_short(case, best))
     return Standing(None)
+
+
+def has_looked(case: Case, plays: list[Play], look_is_logged: bool) -> bool | None:
+    """Had he seen his hole card when the round was voided? None if the record cannot tell."""
+    stated = case.record.dealer_looked  # Believed only where the cards leave it open.
+    if not case.peeks:
+        # Then he looks when all hands are played.
+        if len(case.dealer) > 2:
+            return True
+        return stated if all(play.is_over for play in plays) else False
+    if case.witnessed:
+        return look_is_logged
+    if case.record.play_has_begun:
+        return True
+    # The look follows the last box's answer.
+    offered = [box for box in case.record.boxes if not case.why_no_insurance(box)]
+    answered = any(box.insurance or box.insurance_declined for box in offered[-1:])
+    return True if answered and stated is None else stated
 
 
 def _must_draw(case: Case, total: int, soft: bool, best: int) -> bool:

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from domain.events import Action
 from domain.record import BoxRecord, HandRecord
+from domain.rules import Ruleset
 from replay.arithmetic import VALUE, count, half_of, is_two_card_21, total_in_words
 from replay.case import Case
 
@@ -24,6 +25,7 @@ class Play(Struct, gc=False):
     blackjack: bool
     doubled: bool
     surrendered: bool
+    is_over: bool = False  # It has nothing left to decide or to be dealt.
 
     @property
     def faces_dealer(self) -> bool:
@@ -49,6 +51,7 @@ def read_play(case: Case, box: BoxRecord) -> list[Play]:
         _report(case, box, None, _check_splits(case, plays))
     for play in plays:
         _report(case, box, play.number, _check_hand(case, play))
+        play.is_over = case.finished or _is_over(case, play, len(plays))
     return plays
 
 
@@ -61,15 +64,17 @@ def _report(case: Case, box: BoxRecord, hand: int | None, breach: Breach | None)
 def _implied_actions(case: Case, box: BoxRecord, number: int) -> list[Action]:
     """The decisions that the cards and money of an unlogged hand point to."""
     hand, bet, rules = box.hands[number - 1], case.bet_in_play(box), case.rules
-    undoubled = 0 if rules.free_split and number > 1 else bet
+    free = rules.free_split and number > 1
     draws = len(hand.cards) - 2
-    raised = bet > 0 and hand.stake == undoubled + bet
+    # A free hand that may not double, and carries the bet, was charged for its split.
+    raised = hand.stake == (bet if free else 2 * bet) > 0 and (rules.double_after_split or not free)
     if raised and (draws == 1 or (draws == 0 and not case.finished)):
         return ["double"]
     paid = box.paid if hand.paid is None else hand.paid
     may_surrender = rules.surrender == "late" and len(box.hands) == 1 and not case.ended_at_peek
     unplayed = draws == 0 and not is_two_card_21(hand.cards)
-    if may_surrender and unplayed and paid == half_of(rules, hand.stake):
+    refunded = case.record.status == "void" and paid == hand.stake
+    if may_surrender and unplayed and paid == half_of(rules, hand.stake) and not refunded:
         return ["surrender"]
     return ["hit"] * draws
 
@@ -78,32 +83,37 @@ def _check_splits(case: Case, plays: list[Play]) -> Breach | None:
     rules = case.rules
     if case.ended_at_peek:
         return "peek", "The box split, but the dealer's blackjack had already ended the round."
-    if len(plays) > rules.max_hands:
-        return "split", f"The box has {len(plays)} hands, and the most is {rules.max_hands}."
     firsts = [play.hand.cards[0] for play in plays if play.hand.cards]
     if len(firsts) < len(plays):
         return "split", "A split hand has no card."
-    if len({VALUE[card[0]] for card in firsts}) > 1:
-        return "split", f"{' and '.join(firsts)} were split, but differ in {rules.split}."
-    if rules.split == "rank" and len({card[0] for card in firsts} - {"X"}) > 1:
-        return "split", f"{' and '.join(firsts)} were split, but differ in rank."
-    if firsts[0][0] == "A" and len(plays) > 2 and not rules.resplit_aces:
-        return "split", "Aces were split again, and may be split only once."
-    return _check_split_count(case, plays)
-
-
-def _check_split_count(case: Case, plays: list[Play]) -> Breach | None:
-    opened = 1
+    listed = 1
     logged = True
     for play in plays:
-        if logged and play.number > opened:
+        if logged and play.number > listed:
             return "split", f"No split before hand {play.number} explains that hand."
         logged = logged and play.hand.decisions is not None
-        opened += play.actions.count("split")
-    # A round can stop between a decision and the dealer's carrying it out.
-    pending = not case.finished and any(play.actions[-1:] == ["split"] for play in plays)
-    if opened - pending > len(plays):
-        return "split", f"The splits listed make {opened} hands, but the box has {len(plays)}."
+        # A hand 1 that gives no decisions was still split at least once.
+        listed += 1 if play.number == 1 and not logged else play.actions.count("split")
+    if listed > len(plays) and not case.finished:
+        # A round can stop between the decision and the dealer's parting the cards.
+        firsts += [p.hand.cards[1] for p in plays if _awaits_split(p)][-1:]
+    if listed > len(firsts):
+        return "split", f"The splits listed make {listed} hands, but the box has {len(plays)}."
+    return _check_split_cards(rules, firsts)
+
+
+def _awaits_split(play: Play) -> bool:
+    return play.actions[-1:] == ["split"] and len(play.hand.cards) == 2
+
+
+def _check_split_cards(rules: Ruleset, firsts: list[str]) -> Breach | None:
+    if len(firsts) > rules.max_hands:
+        return "split", f"The box split to {len(firsts)} hands, and the most is {rules.max_hands}."
+    ranks = {card[0] for card in firsts} - {"X"} if rules.split == "rank" else ()
+    if len({VALUE[card[0]] for card in firsts}) > 1 or len(ranks) > 1:
+        return "split", f"{' and '.join(firsts)} were split, but differ in {rules.split}."
+    if firsts[0][0] == "A" and len(firsts) > 2 and not rules.resplit_aces:
+        return "split", "Aces were split again, and may be split only once."
     return None
 
 
@@ -181,6 +191,16 @@ def _is_locked_ace(case: Case, play: Play) -> bool:
 
 def _moves_on(case: Case, play: Play, held: int) -> bool:
     return play.total >= 21 or case.ended_at_peek or (held == 2 and _is_locked_ace(case, play))
+
+
+def _is_over(case: Case, play: Play, hands: int) -> bool:
+    cards = play.hand.cards
+    if len(cards) < 2 + play.actions.count("hit") + play.doubled:
+        return False
+    if play.total >= 21 or any(action in _ENDINGS for action in play.actions):
+        return True
+    may_resplit = cards[1][0] == "A" and case.rules.resplit_aces and hands < case.rules.max_hands
+    return _is_locked_ace(case, play) and not may_resplit
 
 
 def _unexplained(play: Play) -> Breach:

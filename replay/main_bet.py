@@ -1,7 +1,7 @@
 """What each hand was due, on the stakes as recorded."""
 
 from domain.record import BoxRecord
-from replay.arithmetic import half_of, returned_at
+from replay.arithmetic import half_of, is_two_card_21, returned_at
 from replay.case import Case
 from replay.dealer import Standing
 from replay.decisions import Play
@@ -31,7 +31,7 @@ def settle_hand(case: Case, box: BoxRecord, play: Play, dealer: Standing) -> Set
     )
 
 
-def settle_together(box: BoxRecord, parts: list[Settlement]) -> Settlement:
+def settle_together(box: BoxRecord, parts: list[Settlement], paid: int | None) -> Settlement:
     """One settlement for bets whose source knows only what they returned together."""
     sums = {0}
     for part in parts:
@@ -44,12 +44,22 @@ def settle_together(box: BoxRecord, parts: list[Settlement]) -> Settlement:
         alone.hand if alone else None,
         "main",
         sum(part.stake for part in parts),
-        box.paid,
+        paid,
         alone.rule if alone else "payout",
         alone.why if alone else ". ".join(map(_part_in_words, parts)) + ". Together",
         tuple(sorted(sums)),
         any(part.presumed for part in parts),
     )
+
+
+def pooled_if_level(box: BoxRecord, hands: list[Settlement]) -> list[Settlement]:
+    """Where a blackjack takes one bet a box, it makes no odds which hand it is taken from."""
+    if all(hand.rule == "dealer_blackjack_takes" for hand in hands) and any(
+        h.is_wrong for h in hands
+    ):
+        pooled = settle_together(box, hands, sum(hand.paid or 0 for hand in hands))
+        return hands if pooled.is_wrong else [pooled]
+    return hands
 
 
 def _part_in_words(part: Settlement) -> str:
@@ -110,8 +120,9 @@ def _against_total(case: Case, box: BoxRecord, play: Play, dealer: int, overdrew
     if play.total < dealer <= 21:
         return "payout", f"{play.total} loses to {against}", (0,)
     won = f"The dealer bust with {dealer}" if dealer > 21 else f"{play.total} beats {against}"
-    if case.rules.free_split and play.number > 1 and (play.doubled or not stake):
+    if case.rules.free_split and play.number > 1:
+        bet = case.bet_in_play(box)
         why = f"{won}, and a free split hand wins as if it carried the bet"
-        return "payout", why, (2 * (stake + case.bet_in_play(box)),)
-    plain = " (21 after a split is not blackjack)" if play.split and play.total == 21 else ""
+        return "payout", why, (2 * (stake + bet if play.doubled else max(stake, bet)),)
+    plain = " (21 after a split is not blackjack)" if is_two_card_21(play.hand.cards) else ""
     return "payout", f"{won}{plain}, and a win pays 1:1", (2 * stake,)

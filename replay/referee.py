@@ -14,15 +14,17 @@ from domain.record import BoxRecord, RoundRecord
 from domain.rules import Ruleset
 from replay.card_count import Excess, cards_shown, check_cards
 from replay.case import Case
-from replay.dealer import Standing, check_dealer
+from replay.dealer import Standing, check_dealer, has_looked
 from replay.decisions import Play, read_play
-from replay.main_bet import settle_hand, settle_together
+from replay.main_bet import pooled_if_level, settle_hand, settle_together
 from replay.order import check_look, check_order
 from replay.side_bets import settle_insurance, settle_other, settle_pairs
 from replay.stakes import check_stakes
 from replay.verdict import UNCHECKED, Debt, Finding, Outcome, Settlement, Verdict
 
-_CONFLICT_CLAUSE = "A round id stands for one round, and the first version recorded stands."
+_CONFLICT_CLAUSE = (
+    "An id names one round. A later version moves no money, and an import keeps it as evidence."
+)
 
 
 class Judgement(Struct, gc=False):
@@ -45,11 +47,14 @@ def judge(
         check_order(case, events)
         check_look(case, looked)
     plays = [read_play(case, box) for box in record.boxes]
-    dealer = check_dealer(case, [play for box in plays for play in box])
+    every_play = [play for box in plays for play in box]
+    dealer = check_dealer(case, every_play)
+    if record.status == "void":
+        dealer.has_looked = has_looked(case, every_play, looked)
     settlements = []
     for box, box_plays in zip(record.boxes, plays, strict=True):
         check_stakes(case, box, box_plays)
-        settlements += _settle_box(case, box, box_plays, dealer, looked)
+        settlements += _settle_box(case, box, box_plays, dealer)
     check_cards(case, list(cards_shown(events)), in_shoe)
     _report_conflicts(case, events)
     case.unchecked.add("shuffle")
@@ -59,6 +64,7 @@ def judge(
     verdict = Verdict(
         record.round,
         record.source,
+        opened.rules_in_words(rules),
         _outcome(case, settlements),
         [check for check in UNCHECKED if check in case.unchecked],
         case.findings,
@@ -68,16 +74,18 @@ def judge(
 
 
 def _settle_box(
-    case: Case, box: BoxRecord, plays: list[Play], dealer: Standing, looked: bool
+    case: Case, box: BoxRecord, plays: list[Play], dealer: Standing
 ) -> list[Settlement]:
     settlements = [settle_hand(case, box, play, dealer) for play in plays]
-    insurance = [settle_insurance(case, box, box.insurance, looked)] if box.insurance else []
-    if box.paid is None:
-        settlements += insurance
-    elif box.paid_includes_insurance:
-        settlements = [settle_together(box, settlements + insurance)]
+    insurance = []
+    if box.insurance:
+        insurance.append(settle_insurance(case, box, box.insurance, dealer.has_looked))
+    if box.paid_includes_insurance:
+        settlements = [settle_together(box, settlements + insurance, box.paid)]
+    elif box.paid is not None:
+        settlements = [settle_together(box, settlements, box.paid), *insurance]
     else:
-        settlements = [settle_together(box, settlements), *insurance]
+        settlements = pooled_if_level(box, settlements) + insurance
     if box.pairs:
         settlements.append(settle_pairs(case, box, box.pairs))
     settlements += [settle_other(case, box, bet) for bet in box.other_bets]
@@ -100,8 +108,8 @@ def _report_conflicts(case: Case, events: Sequence[e.Event]) -> None:
     for event in events:
         if type(event) is e.RoundContested:
             message = (
-                f"The source sent this round again with other content: {', '.join(event.differs)}. "
-                "That version is kept as evidence and moves no money."
+                f"The source sent this round again with other content: {'; '.join(event.differs)}. "
+                "The first version stands."
             )
             case.report("conflict", "conflict", message)
 

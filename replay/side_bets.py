@@ -59,8 +59,9 @@ def _tier(a: Card, b: Card) -> str:
     return "mixed" if (a[1] in RED_SUITS) ^ (b[1] in RED_SUITS) else "coloured"
 
 
-def settle_insurance(case: Case, box: BoxRecord, bet: SideBetRecord, looked: bool) -> Settlement:
-    """`looked` is whether the journal shows the dealer's look, as it does at our own table."""
+def settle_insurance(
+    case: Case, box: BoxRecord, bet: SideBetRecord, has_looked: bool | None
+) -> Settlement:
     if reason := case.why_no_insurance(box):
         return _not_on_offer(case, box, "insurance", bet, reason)
     half, money = half_of(case.rules, box.bet), box.currency.format
@@ -72,7 +73,6 @@ def settle_insurance(case: Case, box: BoxRecord, bet: SideBetRecord, looked: boo
         case.report("stake", "insurance", message, box, bet="insurance")
     why, amounts = _insurance_result(case, bet.stake)
     if case.record.status == "void":
-        has_looked = looked if case.witnessed else _has_looked(case)
         if has_looked is False:
             return _settlement(box, "insurance", bet, "void", _RETURNED, (bet.stake,))
         if has_looked is None:
@@ -90,18 +90,6 @@ def _insurance_result(case: Case, stake: int) -> tuple[str, tuple[int, ...]]:
     if case.dealer_blackjack:
         return f"The dealer had blackjack, so insurance pays {odds}", (won,)
     return "The dealer had no blackjack, so insurance loses", (0,)
-
-
-def _has_looked(case: Case) -> bool | None:
-    """An imported record has no entry for the look, which follows the last box's answer."""
-    if not case.peeks:
-        return False
-    boxes = case.record.boxes
-    hands = [hand for box in boxes for hand in box.hands]
-    if len(hands) > len(boxes) or any(hand.decisions or len(hand.cards) > 2 for hand in hands):
-        return True
-    last = [box for box in boxes if not case.why_no_insurance(box)][-1]
-    return True if last.insurance or last.insurance_declined else None
 
 
 def settle_other(case: Case, box: BoxRecord, bet: SideBetRecord) -> Settlement:

@@ -13,10 +13,10 @@ Kind = Literal["payout", "stake", "play", "dealer", "cards", "shuffle", "conflic
 KINDS: dict[Kind, str] = {
     "payout": "a bet returned the wrong amount",
     "stake": "a stake is wrong",
-    "play": "a move or bet not on offer, or unexplained cards",
-    "dealer": "the dealer drew or stood against his rule",
-    "cards": "more copies of a card than the decks hold",
-    "conflict": "the round was sent again with other content",
+    "play": "an illegal move, or unexplained cards",
+    "dealer": "the dealer did not keep to his rule",
+    "cards": "more of a card than the decks hold",
+    "conflict": "sent again with other content",
 }
 
 # Every check that can be left undone, in the order in which they are reported.
@@ -24,7 +24,7 @@ UNCHECKED = {
     "actions": "decisions, where the source left them out",
     "ranks": "ranks that the source did not give",
     "suits": "suits that the source did not give",
-    "shoe": "the count of cards across the shoe, which is not named",
+    "shoe": "the cards across a shoe, as none is named",
     "shuffle": "the cards against a committed shuffle",
     "wallet": "the money against a wallet statement",
     "other_bets": "bets that there are no rules for",
@@ -125,6 +125,7 @@ class Debt(Struct, frozen=True, gc=False):
 class Verdict(Struct, gc=False):
     round: str
     source: str
+    ruleset: str
     outcome: Outcome
     unchecked: list[str]
     findings: list[Finding]
@@ -139,6 +140,7 @@ def verdict_json(verdict: Verdict) -> dict[str, Any]:
     return {
         "round": verdict.round,
         "source": verdict.source,
+        "ruleset": verdict.ruleset,
         "verdict": verdict.outcome,
         "owed": owed,
         "debts": [

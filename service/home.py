@@ -9,10 +9,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self
 
-from eventsourcing.persistence import PersistenceError
+from eventsourcing.persistence import DatabaseError, PersistenceError
 from sqlalchemy.exc import DBAPIError
 
-from domain.errors import CutcardError
+from domain.errors import CutcardError, DamagedJournalError
 from domain.events import SandboxMarked
 from domain.streams import HOME_STREAM, Entry
 from journal.journal import Journal
@@ -81,18 +81,21 @@ def open_sandbox(path: Path) -> Iterator[Home]:
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     """Work space on disk that only this user can read, and that is gone afterwards."""
-    with TemporaryDirectory(prefix="cutcard-") as folder, storage_errors(Path(folder)):
+    with TemporaryDirectory(prefix="cutcard-") as folder:
         yield Path(folder)
 
 
 @contextmanager
-def storage_errors(path: Path) -> Iterator[None]:
+def storage_errors(path: Path, views: Path | None = None) -> Iterator[None]:
     try:
         yield
     except DBAPIError as error:
         raise CutcardError(
-            f"Cannot use {path / VIEWS_FILE}: {error.orig}. "
+            f"Cannot use {(views or path) / VIEWS_FILE}: {error.orig}. "
             "If it is damaged, `cutcard rebuild` makes it again."
         ) from None
     except (PersistenceError, sqlite3.Error) as error:
-        raise CutcardError(f"Cannot use {path / JOURNAL_FILE}: {error}.") from None
+        # The subclasses are for locks, full disks and the like.
+        is_damage = type(error) in (DatabaseError, sqlite3.DatabaseError)
+        kind = DamagedJournalError if is_damage else CutcardError
+        raise kind(f"Cannot use {path / JOURNAL_FILE}: {error}.") from None

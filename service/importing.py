@@ -16,7 +16,7 @@ from importers.text import TextFile
 from journal.journal import StaleWriteError
 from projections.selection import select_rounds, start_selection
 from projections.views import Progress
-from service.home import Home, now, scratch_folder
+from service.home import Home, now, scratch_folder, storage_errors
 from service.recording import Recording
 
 ROUNDS_PER_BATCH = 1000
@@ -45,6 +45,7 @@ class Importer:
 
     def __init__(self, home: Home, connection: Connection, listener: Listener) -> None:
         self.counts = Counts()
+        self.warnings = 0
         self.connection = connection
         self._home = home
         self._listener = listener
@@ -71,18 +72,22 @@ class Importer:
                 setattr(self.counts, name, getattr(self.counts, name) + count)
         self._home.views.catch_up()
         if job.under_other_rules:
-            self._listener.warn(
+            self._warn(
                 f"{path}: {job.under_other_rules:,} of its rounds were already recorded under "
                 "other rules, and keep those. Changing that takes a `retract` of the first "
                 "import, which this release cannot do; `check` shows the other verdicts."
             )
+
+    def _warn(self, message: str) -> None:
+        self.warnings += 1
+        self._listener.warn(message)
 
     def _batches(
         self, file: TextFile, rules: Ruleset | None, source: str | None, counts: Counts
     ) -> Iterator[list[ReadRound]]:
         batch: list[ReadRound] = []
         begun_at = 0
-        for read in read_rounds(file, rules, source, self._listener.warn):
+        for read in read_rounds(file, rules, source, self._warn):
             if isinstance(read, Rejection):
                 counts.rejected += 1
                 self._listener.reject(read)
@@ -147,6 +152,7 @@ def checking(listener: Listener) -> Iterator[Importer]:
     """An import into a home that is thrown away, so that `check` cannot differ from `import`."""
     with (
         scratch_folder() as folder,
+        storage_errors(folder),
         Home(folder, create=True, durable=False) as home,
         importing(home, listener) as importer,
     ):

@@ -58,7 +58,7 @@ class Recording:
             self.duplicates += 1
             return
         rival = round_stream(read.record.source, read.record.round, telling=len(rivals) + 2)
-        differs = differences(first, read.record)
+        differs = differences(first, read.record, read.rules)
         self._open(rival, read, contests=stream)
         self._add(stream, [e.RoundContested(rival, differs, self._origin(read), self._at)])
         self.conflicts += 1
@@ -76,6 +76,7 @@ class Recording:
             record.shoe,
             origin=self._origin(read),
             contests=contests,
+            own_rules=read.own_rules,
         )
         self._add(stream, [opened, *_hidden_while_open(unfold(record, read.rules), read)])
 

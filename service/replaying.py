@@ -37,7 +37,7 @@ class Replay(Struct):
             ("played", time_in_words(record.time) if record.time else "not known"),
             ("table", opened.table),
             ("shoe", opened.shoe),
-            ("rules", f"{self.rules.name} ({opened.ruleset[:12]})"),
+            ("rules", f"{self.judgement.verdict.ruleset}, digest {opened.ruleset[:12]}"),
             ("status", f"void: {record.reason}" if record.reason else record.status),
             ("recorded", time_in_words(opened.recorded_at)),
             *(("from", place) for place in self.came_from),
@@ -63,7 +63,6 @@ def replay_json(replayed: Replay) -> dict[str, Any]:
         "time": format_time(record.time) if record.time else None,
         "table": opened.table,
         "shoe": opened.shoe,
-        "ruleset": replayed.rules.name,
         "ruleset_digest": opened.ruleset,
         "steps": [step_json(step) for step in replayed.steps],
         "settlements": [settlement_json(bet) for bet in replayed.judgement.settlements],
@@ -71,7 +70,7 @@ def replay_json(replayed: Replay) -> dict[str, Any]:
 
 
 def _locate(home: Home, reference: str) -> Located:
-    reference = unicodedata.normalize("NFC", reference.encode(errors="replace").decode())
+    reference = unicodedata.normalize("NFC", reference.strip().encode(errors="replace").decode())
     source, slash, round_id = reference.partition("/")
     with home.views.current() as connection:
         # SOURCE/ID goes first, so that there is a way to name every round.

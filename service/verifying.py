@@ -1,16 +1,17 @@
 """Derive everything again from the journal alone, and hold the views against the result."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import DatabaseError, OperationalError
 
-from domain.errors import DamagedJournalError
+from domain.errors import CutcardError, DamagedJournalError
 from projections.compare import differences
 from projections.views import ForeignViewsError, Progress, Views, position_of
-from service.home import VIEWS_FILE, Home, scratch_folder
+from service.home import Home
+from service.rebuilding import scratch_views
 
 
 @dataclass
@@ -26,14 +27,16 @@ class Verification:
 
 @contextmanager
 def verify(home: Home, progress: Progress | None = None) -> Iterator[Verification]:
-    with scratch_folder() as folder, closing(Views(folder / VIEWS_FILE, home.journal)) as fresh:
+    with scratch_views(home) as fresh:
         problems: list[str] = []
-        fresh.catch_up(stop=0)
         try:
             fresh.catch_up(progress)
             problems += _hold_against(home, fresh)
         except DamagedJournalError as error:
             problems.append(f"{error} Rounds from about there on were not judged.")
+            # The batch that failed was undone. Go as near to the damage as can be.
+            with suppress(DamagedJournalError):
+                fresh.catch_up(batch=1)
         with fresh.connect() as derived:
             yield Verification(position_of(derived), problems, derived)
 
@@ -49,7 +52,8 @@ def _hold_against(home: Home, fresh: Views) -> list[str]:
         return [str(error)]
     except DatabaseError as error:
         if isinstance(error, OperationalError) and "no such" not in str(error.orig):
-            raise
+            # Locked or read-only, which says nothing of what is in them.
+            raise CutcardError(f"Cannot use the views of {home.path}: {error.orig}.") from None
         return [f"The views cannot be read: {error.orig}. Run `cutcard rebuild`."]
     if not found:
         return []

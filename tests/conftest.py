@@ -5,7 +5,7 @@ from itertools import count
 import pytest
 from hypothesis import HealthCheck, settings
 
-from cli.main import run
+from cli.run import run
 
 settings.register_profile(
     "seeded",

@@ -33,6 +33,8 @@ def test_a_command_that_only_reads_says_that_the_home_is_missing(cutcard, home, 
         (["--home", "history-1.jsonl/home", "import", "history-1.jsonl"], "Not a directory"),
         (["serve", "--host", "0.0.0.0"], "no sign-in"),
         (["simulate", "--rounds", "1"], "not a sandbox"),
+        (["verify", "--home", "x"], "--home goes before the command"),
+        (["--json", "verify"], "--json goes after the command"),
         (["demo"], "not a sandbox"),
     ],
 )
@@ -46,7 +48,7 @@ def test_a_wrong_call_gets_one_clear_line(cutcard, history, arguments, cause):
 def test_a_journal_that_is_no_database_is_named(cutcard, home):
     home.mkdir()
     (home / "journal.db").write_text("not a database, and long enough to look like one" * 9)
-    result = cutcard("verify")
+    result = cutcard("balances")
     assert result.status == 2
     assert "journal.db: file is not a database" in result.err
 

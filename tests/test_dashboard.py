@@ -51,7 +51,9 @@ def test_paging_reaches_every_round_once(dashboard):
 def test_search_finds_a_round_or_a_players_rounds(dashboard):
     theirs = round_("TS 8H", box(hand("KH QD", paid=20), player="q"), id="c")
     with dashboard(win("a"), win("b"), theirs) as client:
-        found = [len(links(client.get(f"/?q={q}"), "/round")) for q in ("a", "p", "q", "nobody")]
+        found = [
+            len(links(client.get(f"/?q={q}"), "/round")) for q in ("default/a", "p", "q", "nobody")
+        ]
     assert found == [1, 2, 1, 0]
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from cli.main import cutcard as command_group
+from cli.group import cutcard as command_group
 from domain.rules import Ruleset
 from domain.stored import TOPICS
 from replay.verdict import KINDS, UNCHECKED

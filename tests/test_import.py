@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from importers.rulesets import game, settings_of
 from service import importing
 from tests.rounds import bet, box, hand, outcome, round_, win
 
@@ -59,7 +60,7 @@ def test_a_conflict_leaves_the_first_standing_and_keeps_the_second(cutcard, hist
     assert (conflict.json, conflict.status) == (counts(conflicts=1), 1)
     verdict = cutcard("replay", "r", "--json").json
     assert outcome(verdict) == ("conflict/conflict", {})
-    assert "box 1 hand 1 paid" in verdict["findings"][0]["message"]
+    assert "box 1 hand 1 paid was 20.00, now 0.00" in verdict["findings"][0]["message"]
     assert balance(cutcard) == ("10.00", "0.00")
     assert cutcard("verify", "--json").json["rounds"] == 1
     for options, paid in ([], "20.00"), (["--conflicts"], "0.00"):
@@ -106,6 +107,58 @@ def test_an_open_round_is_voided_by_a_later_record(cutcard, history):
 )
 def test_a_later_record_that_unsays_an_open_round_is_a_conflict(cutcard, history, later):
     assert cutcard("import", history(OPEN, later), "--json").json == counts(1, conflicts=1)
+
+
+def still_open(dealer, *hands):
+    return round_(dealer, *hands, status="open")
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        (
+            still_open("AS KH", hand("TS 9H")),
+            round_("AS KH", box(hand("TS 9H"), insurance=bet(5, 15))),
+        ),
+        (
+            still_open("7S 5H 8D", hand("TS 9H", "")),
+            round_("7S 5H 8D", hand("TS 9H 2D", "hit", 20)),
+        ),
+        (still_open("7S", hand("5S 6H TD", None)), round_("7S TH", hand("5S 6H TD", None, 40, 20))),
+        (still_open("7S", hand("5S 6H", None, 0, 20)), round_("7S TH", hand("5S 6H", None))),
+        (
+            still_open("7S", hand("TS 9H")),
+            round_("7S TH", box(hand("TS 9H", paid=20), other_bets=[bet(5, 500, name="x")])),
+        ),
+        (still_open("7S", hand("TS 4H", None)), round_("7S TH", hand("TS 4H 5D", "", 20))),
+    ],
+)
+def test_a_later_record_cannot_add_what_it_was_too_late_for(cutcard, history, earlier, later):
+    assert cutcard("import", history(earlier, later), "--json").json == counts(1, conflicts=1)
+
+
+def test_a_resplit_without_decisions_continues_the_round(cutcard, history):
+    earlier = still_open("7S", hand("8S 8D", None), hand("8H", None))
+    later = round_("7S TH", *(hand(cards, None, 20) for cards in ("8S TD", "8H TC", "8D TS")))
+    assert cutcard("import", history(earlier, later, earlier), "--json").json == counts(2, 1)
+    assert balance(cutcard) == ("30.00", "0.00")
+
+
+def test_a_continuation_without_a_time_keeps_the_rounds(cutcard, history):
+    cutcard("import", history(OPEN, SETTLED | {"time": None}))
+    assert cutcard("balances", "--as-of", OPEN["time"], "--json").json["balance"] == "30.00"
+
+
+def test_a_conflict_does_not_give_an_open_rounds_hole_card_away(cutcard, history):
+    file = history(*(still_open(dealer, hand("8H 8D", "")) for dealer in ("AS QC", "AS JD")))
+    told = cutcard("import", file).out
+    assert "1 conflict" in told
+    assert "QC" not in told
+
+
+def test_one_hand_paid_on_the_box_is_the_same_round(cutcard, history):
+    on_the_box = round_("TS 8H", box(hand("KH QD", paid=None), paid="20"))
+    assert cutcard("import", history(win(), on_the_box), "--json").json == counts(1, 1)
 
 
 def test_a_stake_reached_by_other_steps_still_continues_the_round(cutcard, history):
@@ -166,7 +219,24 @@ def test_rules_that_a_file_brings_are_announced_and_can_be_overridden(cutcard, h
     own = cutcard("check", exported)
     assert own.status == 0
     assert "rules that the file itself gives" in own.err
+    assert "Judged under house (set by the file itself)" in own.out
     assert cutcard("check", exported, "--ruleset", "five-box").status == 1
+
+
+def test_a_file_cannot_pass_its_own_rules_off_as_a_game(cutcard, history):
+    six_to_five = settings_of(game("five-box")) | {"blackjack_pays": "6:5"}
+    short = round_("9S 8H", hand("AS KH", "", 22), rules=six_to_five)
+    assert cutcard("check", history(short), "--json").json["owed"] == {"p": "3.00"}
+    unnamed = cutcard("check", history(short | {"ruleset": None}), "--json").json
+    assert unnamed["ruleset"] == "five-box (altered) (set by the file itself)"
+
+
+def test_the_summary_says_what_was_left_out(cutcard, history):
+    told = cutcard(
+        "import", history(win(insurence={}), "{", OPEN | {"round": "a/b"}), history()
+    ).out
+    for words in "1 line that", "1 file that", "1 warning", "  default/a/b", "known to be owed":
+        assert words in told
 
 
 def test_check_stores_nothing_and_answers_every_line_in_order(cutcard, history, tmp_path):
@@ -199,8 +269,8 @@ def test_two_imports_at_once_record_each_round_once(cutcard, history):
     command = [sys.executable, "-c", "from cli.main import main; main()", "import", file, "--json"]
     checkout = {"PYTHONPATH": str(Path(__file__).parent.parent)}
     runs = [subprocess.Popen(command, stdout=subprocess.PIPE, env=checkout) for _ in range(2)]
-    results = [json.loads(run.communicate()[0]) for run in runs]
-    assert sum(result["recorded"] for result in results) == 1500
+    printed = [run.communicate()[0] for run in runs]
+    assert sum(json.loads(counted)["recorded"] for counted in printed) == 1500
     assert balance(cutcard) == ("15000.00", "0.00")
 
 

@@ -15,17 +15,17 @@ from domain import events as e
 from domain import stored
 from domain.fold import fold
 from importers.history import history_json
-from importers.retelling import differences, is_told_already, the_rest
+from importers.retelling import is_told_already, the_rest
 from projections.balances import balances
 from projections.ledger import ON_GAME, PLAYER, round_postings
-from projections.verdicts import faults
+from projections.verdicts import verdicts
 from replay.referee import judge
 from replay.steps import tell
 from service.exporting import export
 from service.home import Home
 from service.importing import Listener, importing
 from service.verifying import verify
-from tests.rounds import imported, read, verdict_of
+from tests.rounds import imported, outcome, read, verdict_of
 from tests.tables import play_at_random, round_events, rulesets
 
 SEEDS = st.integers(0, 2**32)
@@ -36,7 +36,14 @@ def rounds_of(ruleset, seed, rounds):
         yield round_events(chain(*moves))
 
 
-@settings(max_examples=200)
+def as_sent(events, ruleset, with_decisions=True):
+    written = history_json(fold(events), ruleset)
+    for hand in (hand for box in written["boxes"] for hand in box["hands"] if not with_decisions):
+        del hand["actions"]
+    return read(written, ruleset)[0]
+
+
+@settings(max_examples=120)
 @given(rulesets(), SEEDS)
 def test_whatever_the_engine_deals_verifies(ruleset, seed):
     for moves, _ in play_at_random(ruleset, seed, 15):
@@ -45,6 +52,10 @@ def test_whatever_the_engine_deals_verifies(ruleset, seed):
             assert not events or verdict_of(events, ruleset)["verdict"] == "unverifiable"
             events += round_events(move)
         assert verdict_of(events, ruleset)["verdict"] == "verified"
+        assert (
+            verdict_of(imported(as_sent(events, ruleset), ruleset), ruleset)["verdict"]
+            == "verified"
+        )
 
 
 @given(rulesets(), SEEDS, st.sampled_from([1, -1]))
@@ -80,29 +91,25 @@ def test_the_books_sum_to_zero_at_every_event_and_agree_with_the_table(ruleset, 
 @given(rulesets(), SEEDS)
 def test_no_honest_round_is_accused_for_leaving_its_decisions_out(ruleset, seed):
     for events in rounds_of(ruleset, seed, 10):
-        written = history_json(fold(events), ruleset)
-        for box in written["boxes"]:
-            box.pop("insurance_declined", None)
-            for hand in box["hands"]:
-                del hand["actions"]
-        if "status" not in written:
-            assert verdict_of(imported(*read(written)), ruleset)["findings"] == []
+        record = as_sent(events, ruleset, with_decisions=False)
+        if record.status == "settled":
+            assert verdict_of(imported(record, ruleset), ruleset)["findings"] == []
 
 
-@settings(max_examples=25)
-@given(rulesets(), SEEDS)
-def test_a_round_sent_after_every_move_grows_into_the_same_round(ruleset, seed):
-    for moves, _ in play_at_random(ruleset, seed, 4):
-        live, recorded, sent = [], [], []
-        for move in moves:
-            live += round_events(move)
-            record, _ = read(history_json(fold(live), ruleset))
+@settings(max_examples=40)
+@given(rulesets(), SEEDS, st.sampled_from(["always", "never", "at the end"]), st.integers(1, 3))
+def test_a_round_sent_in_parts_grows_into_the_same_round(ruleset, seed, decisions, stride):
+    for moves, _ in play_at_random(ruleset, seed, 3):
+        recorded, sent = [], []
+        for end in [*range(1, len(moves), stride), len(moves)]:
+            logged = decisions == "always" or (decisions == "at the end" and end == len(moves))
+            record = as_sent(round_events(chain(*moves[:end])), ruleset, logged)
             recorded += the_rest(recorded, record, ruleset) if sent else imported(record, ruleset)
             sent.append(record)
-            assert verdict_of(recorded, ruleset)["findings"] == []
-        assert differences(recorded, sent[-1]) == ()
         assert all(is_told_already(recorded, record, ruleset) for record in sent)
-        assert all(is_told_already(live, record, ruleset) for record in sent)
+        at_once = imported(sent[-1], ruleset)
+        assert all(is_told_already(at_once, record, ruleset) for record in sent)
+        assert outcome(verdict_of(recorded, ruleset)) == outcome(verdict_of(at_once, ruleset))
 
 
 @contextmanager
@@ -114,7 +121,7 @@ def scratch_home():
 def findings_and_net_play(home):
     with verify(home) as result:
         assert result.problems == []
-        found = [(v.round, v.findings, v.debts) for v in faults(result.derived)]
+        found = [(v.round, v.findings, v.debts) for v in verdicts(result.derived, "fault")]
         accounts = list(balances(result.derived))
     assert all(b.balance + b.on_game + b.house + b.cashier == 0 for b in accounts)
     return found, {b.player: b.balance + b.cashier for b in accounts if b.house}

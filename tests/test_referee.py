@@ -5,6 +5,7 @@ from fractions import Fraction
 import pytest
 
 from domain.cards import DECK
+from replay.arithmetic import total_in_words
 from tests.rounds import bet, box, hand, judged, outcome, round_, win
 
 VERIFIED, UNVERIFIABLE = ("verified", {}), ("unverifiable", {})
@@ -65,6 +66,14 @@ def illegal(rule):
     stand_logged_after_a_double=(round_("TS 8H", hand("5S 6H 2D", "double stand", 0, 20)), VERIFIED),
     stand_logged_after_a_bust=(round_("TS 8H", hand("TS 6H KD", "hit stand")), VERIFIED),
     last_stand_left_out=(round_("TS 8H", hand("5S 4H KD", "hit", 20)), VERIFIED),
+    soft_20_is_not_hard_10=(round_("TS 8H", hand("AS 9H 5C", "double", 0, 20)), {"double": "10-11"}, illegal("double")),
+    double_on_11_of_10_11=(round_("TS 8H", hand("5S 6H 2C", "double", 0, 20)), {"double": "10-11"}, VERIFIED),
+    king_and_ten_split_by_value=(round_("TS 9H", hand("KS 3H", "split stand"), hand("TD 4C")), VERIFIED),
+    split_aces_hit_if_allowed=(round_("TS 9H", hand("AS 3H 2D", "split hit"), hand("AD 4C")), {"hit_split_aces": True}, VERIFIED),
+    split_still_waiting_in_a_settled_round=(round_("TS 9H", hand("8S 8H", "split")), illegal("split")),
+    second_hand_splits_to_nowhere=(round_("TS 9H", hand("8S 3H", None), hand("8D 4C", "split stand")), illegal("split")),
+    hit_after_the_look_under_an_ace=(round_("AS KH", hand("5S 6H 2C", "hit")), {"peek": "ace"}, illegal("peek")),
+    no_look_in_five_box=(round_("AS KH", hand("5S 6H 2C", "hit")), VERIFIED),
     box_that_does_not_exist=(round_("TS 8H", box(hand("KH QD", paid=20), number=6)), ("play/boxes", {})),
 )
 def test_decisions_must_be_on_offer_and_explain_the_cards(written, settings, expected):
@@ -79,6 +88,14 @@ def test_decisions_must_be_on_offer_and_explain_the_cards(written, settings, exp
     a_hit_on_a_split_ace=(round_("TS 9H", hand("AS 3H 2D", None), hand("AD 4C", None)), illegal("split")),
     a_double_with_two_more_cards=(round_("TS 9H", hand("2S 3H 2D 4C", None, 0, 20)), ("stake/double", {})),
     a_wrong_payout=(round_("TS 8H", hand("KS KH", None, 10)), ("payout/payout", {"p": "10.00"})),
+    a_charged_free_split=(round_("7S TH 9D", hand("8S TD", None, 20), hand("8H 4C 6D", None, 20)), CHIPS, ("stake/split", {})),
+    half_back_where_there_is_no_surrender=(round_("TS 9H", hand("TS 6D", None, 5)), ("payout/payout", {"p": "-5.00"})),
+    half_back_after_a_hit=(round_("TS 9H", hand("TS 2D 4C", None, 5)), LATE, ("payout/payout", {"p": "-5.00"})),
+    half_back_after_a_split=(round_("TS 9H", hand("8S 2D", None, 5), hand("8D 2C", None)), LATE, ("payout/payout", {"p": "-5.00"})),
+    half_back_on_blackjack=(round_("TS 9H", hand("AS KD", None, 5)), LATE, ("payout/payout", {"p": "20.00"})),
+    half_back_against_blackjack=(round_("TS AH", hand("TS 6D", None, 5)), LATE, ("payout/payout", {"p": "-5.00"})),
+    a_plain_loss_where_there_is_surrender=(round_("TS 9H", hand("TS 6D", None)), LATE, VERIFIED),
+    a_doubled_stake_without_a_card=(round_("TS 9H", hand("TS 6D", None, 0, 20)), ("stake/double", {})),
     half_back_may_be_a_surrender=(round_("TS 6H", hand("TS 6D", None, 5)), LATE, UNVERIFIABLE),
 )
 def test_a_hand_without_decisions_is_judged_by_its_cards(written, settings, expected):
@@ -95,6 +112,8 @@ def test_a_hand_without_decisions_is_judged_by_its_cards(written, settings, expe
     double_not_charged=(round_("TS 8H", hand("5S 6H 9D", "double", 20)), ("stake/double", {})),
     split_overcharged=(round_("TS 9H", hand("8S 3H", "split"), hand("8D 4C", stake=20)), ("stake/split", {})),
     free_split_charged=(round_("TS 9H 5D", hand("8S 3H", "split", 20), hand("8D KC 2S", "hit", 20)), CHIPS, ("stake/split", {})),
+    free_split_half_charged=(round_("TS 9H 5D", hand("8S 3H", "split", 20), hand("8D KC 2S", "hit", 20, 5)), CHIPS, ("stake/split", {})),
+    free_split_doubled_for_nothing=(round_("TS 9H 5D", hand("8S 3H", "split", 20), hand("8D KC 2S", "double", 20, 0)), CHIPS | {"double_after_split": True}, VERIFIED),
     insurance_added_where_it_comes_from_the_bet=(round_("AS 9H", box(hand("TS 9D"), insurance=bet(5, 0))), CHIPS, ("stake/insurance", {})),
     double_after_insurance_from_the_bet=(round_("AS 5H KD 9C", box(hand("6S 5D 9D", "double", 20), insurance=bet(5, 0))), CHIPS, VERIFIED),
     payout_follows_the_stake_as_recorded=(round_("TS 8H", hand("KH QD", paid=20, stake=15)), ("stake/double payout/payout", {"p": "10.00"})),
@@ -136,6 +155,9 @@ def test_the_dealer_keeps_to_his_rule(written, settings, expected):
     dealer_blackjack_beats_21=(round_("TS AH", hand("5S 6H KD", "hit", 10)), ("payout/payout", {"p": "-10.00"})),
     surrender=(round_("TS 6H", hand("TS 6D", "surrender", 0)), LATE, ("payout/surrender", {"p": "5.00"})),
     opening_bet_only=(round_("TS AH", hand("8S 3H 2C", "split double", 10, 20), hand("8D 9C", paid=10)), OPENING_BET, VERIFIED),
+    opening_bet_taken_from_the_other_hand=(round_("TS AH", hand("8S 9H", "split", 10), hand("8D 9C")), OPENING_BET, VERIFIED),
+    opening_bet_taken_from_both_hands=(round_("TS AH", hand("8S 9H", "split"), hand("8D 9C")), OPENING_BET, ("payout/dealer_blackjack_takes", {"p": "10.00"})),
+    a_whole_amount_does_not_round_up=(round_("9S 8H", hand("AS KH", "", 25)), {"rounding": "up"}, VERIFIED),
     opening_bet_and_bust_hands=(round_("TS AH", hand("8S 9H", "split"), hand("8D 9C KS", "hit")), OPENING_BET, VERIFIED),
     opening_bet_but_all_was_taken=(round_("TS AH", hand("8S 3H 2C", "double", 0, 20)), OPENING_BET, ("payout/dealer_blackjack_takes", {"p": "10.00"})),
     box_paid_as_a_whole=(round_("TS 8H", box(hand("9S KH", "split", None), hand("9D 9C", paid=None), paid="30")), VERIFIED),
@@ -178,6 +200,13 @@ def test_side_bets(written, settings, expected):
     pair_stays_won=(round_("TS", box(hand("5H 5D", "", 10), pairs=bet(2, 2)), **VOID), ("payout/pairs", {"p": "20.00"})),
     waiting_for_a_card=(round_("TS", hand("6H 5D", "double", 20, 20), **VOID), VERIFIED),
     waiting_for_a_split=(round_("TS", hand("6H 6D", "split", 10), **VOID), VERIFIED),
+    waiting_for_an_illegal_split=(round_("TS", hand("6H 7D", "split", 10), **VOID), illegal("split")),
+    waiting_for_a_fourth_hand=(round_("TS", hand("6H 6D", "split split split", 10), *[hand("6S", "", 10)] * 2, **VOID), illegal("split")),
+    insurance_once_the_dealer_draws=(round_("AS 2H 2D", box(hand("KH 9D", paid=10), insurance=bet(5, 0)), **VOID), VERIFIED),
+    insurance_returned_though_he_drew=(round_("AS 2H 2D", box(hand("KH 9D", paid=10), insurance=bet(5, 5)), **VOID), ("payout/insurance", {"p": "-5.00"})),
+    insurance_when_all_hands_are_played=(round_("AS KH", box(hand("KH 9D", paid=10), insurance=bet(5, 15)), **VOID), UNVERIFIABLE),
+    insurance_where_the_source_says_he_looked=(round_("AS KH", box(hand("KH 9D", paid=10), insurance=bet(5, 15)), dealer_looked=True, **VOID), VERIFIED),
+    the_cards_outweigh_what_the_source_says=(round_("AS 2H 2D", box(hand("KH 9D", paid=10), insurance=bet(5, 5)), dealer_looked=False, **VOID), ("payout/insurance", {"p": "-5.00"})),
     insurance_before_the_look=(round_("AS KH", box(hand("KH 5D", "", 10), insurance=bet(5, 5)), **VOID), VERIFIED),
     insurance_after_the_look=(round_("AS 9H", box(hand("KH 5D 2C", "hit", 10), insurance=bet(5, 5)), **VOID), PEEK, ("payout/insurance", {"p": "-5.00"})),
     insurance_with_a_box_yet_to_answer=(round_("AS 9H", box(hand("KH 5D", "", 10), insurance=bet(5, 5)), box(hand("KH 5D", "", 10), number=2), **VOID), PEEK, UNVERIFIABLE),
@@ -234,3 +263,22 @@ def test_perfect_pairs_has_its_known_house_edge(decks, edge):
         verdict = judged(lost(f"8S {second}", pairs=bet(1, 0)), decks=decks)
         returned += Fraction(verdict["owed"].get("p", 0)) * (decks - (second == "8S"))
     assert 1 - returned / (52 * decks - 1) == edge
+
+
+def test_play_that_rests_on_an_unseen_hole_card_says_so():
+    surrendered = round_("AS", hand("TS 6H", "surrender", 5))
+    assert "ranks" in judged(surrendered, **LATE)["unchecked"]
+
+
+@pytest.mark.parametrize(
+    ("cards", "split", "words"),
+    [
+        ("AS KH", False, "blackjack"),
+        ("AS KH", True, "21"),
+        ("AS 6H", False, "soft 17"),
+        ("AS 6H KD", False, "17"),
+        ("KS 6H 6D", False, "22, bust"),
+    ],
+)
+def test_totals_in_words(cards, split, words):
+    assert total_in_words(cards.split(), split) == words

@@ -53,7 +53,7 @@ def test_the_digest_follows_the_content_and_not_its_spelling():
         (BASE + "insurance = 'from-bet'", 'peek is "never"'),
         (BASE + "surrender = 'late'", 'peek is "never"'),
         (BASE + "min_bet = 5\nmax_bet = 2", "min_bet is more than max_bet"),
-        ("name = 'bare'", "decks is missing"),
+        ("name = 'bare'", "missing decks, cut_card, .* extends"),
         ("extends = 'six-box'", "Unknown ruleset 'six-box'"),
         ("extends = 'house.toml'", "leads back to itself"),
         ("decks = ", "not valid TOML"),

@@ -40,6 +40,8 @@ GAMES = {
     "and on a win, to within a chip": ("KS 5H 9D AC TS 9S", CHIPS, 25, "insure stand", 1),
     "a shoe that runs out voids the round": ("5S 7H 4D TC", {}, 100, "double", 0),
     "even in the deal": ("5S 7H", {}, 100, "", 0),
+    "a void round returns insurance before he looks": ("KS 2H 9D AC", {}, 100, "insure void", 0),
+    "a round voided as he draws keeps it": ("KS 2H 9D AC 2D", {}, 100, "insure stand", -50),
     "a void round keeps insurance once he has looked": ("KS 5H 9D AC", CHIPS, 100, "insure void", -50),
 }
 

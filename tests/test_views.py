@@ -1,3 +1,4 @@
+import os
 import sqlite3
 from contextlib import closing
 
@@ -145,3 +146,22 @@ def test_totals_are_exact_beyond_the_databases_integers(cutcard, history):
     assert int(total) > 2**63
     assert cutcard("balances", "--json").json["balance"] == total
     assert cutcard("balances", "--as-of", "2999-01-01", "--json").json["balance"] == total
+
+
+def test_a_rebuild_that_meets_damage_leaves_the_views_and_verify_counts_up_to_it(
+    cutcard, history, home
+):
+    cutcard("import", history(win("a"), win("b"), win("c", paid=19)))
+    before = rows(home)
+    sql(home / "journal.db", UNLOCK + edit("1900", "19x0"))
+    rebuilt = cutcard("rebuild")
+    assert (rebuilt.status, rows(home)) == (2, before)
+    assert "backup" in rebuilt.err
+    assert cutcard("verify", "--json").json["rounds"] in (1, 2)
+
+
+@pytest.mark.parametrize("size", [0, 100, 9000])
+def test_a_journal_file_that_is_cut_off_is_not_intact(cutcard, filled, size):
+    os.truncate(filled / "journal.db", size)
+    verified = cutcard("verify", "--json")
+    assert (verified.json["intact"], verified.status) == (False, 1)

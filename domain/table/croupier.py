@@ -57,13 +57,16 @@ class Croupier:
                 self._settle_hand(box, hand, payouts.half(self._rules, hand.stake))
 
     def void(self, reason: str) -> None:
+        insured = [box for box in self._round.boxes.values() if box.insured]
+        # He has looked exactly when insurance has been settled.
+        looked = "insurance" not in insured[0].side_bets if insured else None
         self._settle_pairs()
         for box in self._round.boxes.values():
             for bet in ("pairs", "insurance"):
                 self._settle_side_bet(box, bet, lambda stake: stake)
         for box, hand in self._unsettled_hands():
             self._settle_hand(box, hand, hand.stake)
-        self._record(e.RoundVoided(reason, self._at))
+        self._record(e.RoundVoided(reason, self._at, looked))
 
     @contextmanager
     def _playing_on(self) -> Iterator[None]:
@@ -88,6 +91,7 @@ class Croupier:
             if len(hand.cards) >= 2:
                 return
             self._deal_to(box, hand)
+        self._settle_insurance()  # All hands are played, so he looks now if he has not yet.
         standing = [hand.total for _, hand in self._unsettled_hands() if not hand.is_blackjack]
         while standing and self._dealer_draws(max(standing)):
             self._record(e.CardDealt(self._shoe.draw(), "draw"))
@@ -111,7 +115,6 @@ class Croupier:
         return dealer.total < 17
 
     def _close(self) -> None:
-        self._settle_insurance()
         for box, hand in self._unsettled_hands():
             paid = payouts.pay_hand(self._rules, box, hand, self._round.dealer)
             self._settle_hand(box, hand, paid)

@@ -1,0 +1,34 @@
+"""The `cutcard` command, with its commands gathered under it."""
+
+from pathlib import Path
+
+import click
+
+from cli import audit, books, dashboard, games, intake, options
+
+
+@click.group(
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="Exit status: 0 all is well, 1 findings or damage, 2 the input or the call is wrong.",
+)
+@click.option(
+    "--home",
+    type=options.PATH,
+    metavar="DIR",
+    envvar="CUTCARD_HOME",
+    default="cutcard-data",
+    help="The folder of the journal. [default: $CUTCARD_HOME, or ./cutcard-data]",
+)
+@click.version_option(package_name="cutcard", prog_name="cutcard")
+@click.pass_context
+def cutcard(context: click.Context, home: Path) -> None:
+    """Audit blackjack rounds: were they dealt and paid by the rules, and who is owed what?"""
+    context.obj = home
+
+
+for command in (
+    *(intake.check, intake.import_, audit.replay, audit.verify, audit.findings),
+    *(books.balances, books.rebuild, books.export, games.rules_, games.simulate),
+    *(dashboard.demo, dashboard.serve),
+):
+    cutcard.add_command(command)

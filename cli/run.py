@@ -1,0 +1,46 @@
+"""Run a command, and turn whatever goes wrong into one line and an exit status."""
+
+import sys
+from collections.abc import Sequence
+
+import click
+
+from cli.group import cutcard
+from cli.options import BAD_INPUT
+from cli.output import complain
+from domain.errors import CutcardError, DamagedJournalError
+
+PIPE_CLOSED = 141  # As a shell reports SIGPIPE.
+
+_BELONGS = {"--home": "before", "--json": "after"}
+
+
+def run(arguments: Sequence[str]) -> int:
+    # Not click's own main(), which exits with 1 on a closed pipe or Ctrl-C: 1 means findings.
+    try:
+        with cutcard.make_context("cutcard", list(arguments)) as context:
+            status = int(cutcard.invoke(context))
+        sys.stdout.flush()
+        return status
+    except click.exceptions.Exit as exit_:
+        return exit_.exit_code
+    except click.ClickException as error:
+        if isinstance(error, click.NoSuchOption) and _is_misplaced(error):
+            complain(f"Error: {error.option_name} goes {_BELONGS[error.option_name]} the command.")
+        else:
+            error.show()
+    except DamagedJournalError as error:
+        complain(f"Error: {error} If the journal is damaged, restore it from a backup.")
+    except CutcardError as error:
+        complain(f"Error: {error}")
+    except BrokenPipeError:
+        return PIPE_CLOSED
+    except OSError as error:
+        where = f" ({error.filename})" if error.filename else ""
+        complain(f"Error: {error.strerror or error}{where}.")
+    return BAD_INPUT
+
+
+def _is_misplaced(error: click.NoSuchOption) -> bool:
+    in_a_command = error.ctx is not None and error.ctx.parent is not None
+    return error.option_name == ("--home" if in_a_command else "--json")
