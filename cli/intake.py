@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from cli import options
-from cli.output import complain, counted, progress_bar, say, say_json, warn
+from cli.output import complain, counted, progress_bar, say, say_json, say_wrapped, warn
 from cli.summary import say_report
 from domain.rules import Ruleset
 from importers.text import UnreadableFileError, require_readable
@@ -73,7 +73,7 @@ def import_(
         if as_json:
             say_json(vars(counts))
         elif unread < len(files) or summary.rounds:
-            say(
+            say_wrapped(
                 f"Recorded {counted(counts.recorded, 'round')} in {path}, with "
                 f"{counted(counts.duplicates, 'duplicate')}, "
                 f"{counted(counts.conflicts, 'conflict')} and {counts.rejected:,} rejected."

@@ -23,9 +23,8 @@ def verdicts(connection: Connection, outcome: Outcome, selected: bool = False) -
     query = select(t.rounds).where(t.rounds.c.verdict == outcome)
     if selected:
         query = query.where(t.rounds.c.stream.in_(select(selection.c.stream)))
-    with connection.execute(query.order_by(t.rounds.c.position)) as rows:
-        for row in rows:
-            yield _verdict(connection, row)
+    for row in connection.execute(query.order_by(t.rounds.c.position)):
+        yield _verdict(connection, row)
 
 
 def _verdict(connection: Connection, row: Row[*tuple[Any, ...]]) -> Verdict:

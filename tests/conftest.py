@@ -1,6 +1,10 @@
 import json
+import os
+import sys
 from dataclasses import dataclass
 from itertools import count
+from pathlib import Path
+from subprocess import PIPE, Popen
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -53,6 +57,18 @@ def cutcard(capsys):
         return Result(status, *capsys.readouterr())
 
     return call
+
+
+@pytest.fixture
+def spawn():
+    """Starts the command in a process of its own."""
+
+    def start(*arguments):
+        command = [sys.executable, "-c", "from cli.main import main; main()", *arguments]
+        checkout = {**os.environ, "PYTHONPATH": str(Path(__file__).parent.parent)}
+        return Popen(command, stdout=PIPE, stderr=PIPE, env=checkout)
+
+    return start
 
 
 @pytest.fixture

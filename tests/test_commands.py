@@ -64,6 +64,12 @@ def test_the_home_comes_from_the_environment_and_may_have_any_name(cutcard, hist
     assert {"journal.db", "views.db"} == {path.name for path in Path("a b?#%20/home").iterdir()}
 
 
+def test_a_closed_pipe_ends_the_command_quietly_and_not_as_a_finding(history, spawn):
+    with spawn("check", history(win("a", paid=0), win("b", paid=0))) as command:
+        command.stdout.close()
+        assert (command.stderr.read(), command.wait()) == (b"", 141)
+
+
 def test_a_port_in_use_is_named(cutcard, history):
     cutcard("import", history(win()))
     with socket.create_server(("127.0.0.1", 0)) as taken:

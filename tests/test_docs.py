@@ -41,7 +41,7 @@ def test_every_stored_field_is_in_the_manual():
         assert [field for field in kind.__struct_fields__ if f"`{field}`" not in row] == []
 
 
-def test_the_readmes_session_runs_as_shown(cutcard):
+def test_the_readmes_commands_run_as_shown(cutcard):
     shutil.copytree(ROOT / "tests/cases", "tests/cases")
     for step in example("README.md", "console").split("$ cutcard ")[1:]:
         command, shown = step.split("\n", 1)

@@ -1,7 +1,5 @@
 import json
 import sqlite3
-import subprocess
-import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -264,11 +262,9 @@ def test_rounds_are_told_apart_across_batches(cutcard, history, monkeypatch):
     assert cutcard("verify", "--json").json["intact"]
 
 
-def test_two_imports_at_once_record_each_round_once(cutcard, history):
+def test_two_imports_at_once_record_each_round_once(cutcard, history, spawn):
     file = history(*(win(str(number)) for number in range(1500)))
-    command = [sys.executable, "-c", "from cli.main import main; main()", "import", file, "--json"]
-    checkout = {"PYTHONPATH": str(Path(__file__).parent.parent)}
-    runs = [subprocess.Popen(command, stdout=subprocess.PIPE, env=checkout) for _ in range(2)]
+    runs = [spawn("import", file, "--json") for _ in range(2)]
     printed = [run.communicate()[0] for run in runs]
     assert sum(json.loads(counted)["recorded"] for counted in printed) == 1500
     assert balance(cutcard) == ("15000.00", "0.00")
