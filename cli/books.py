@@ -12,7 +12,7 @@ import click
 
 from cli import options
 from cli.audit import catch_up
-from cli.output import counted, progress_bar, say, say_json, say_table
+from cli.output import ROWS_PER_TABLE, counted, progress_bar, say, say_json, say_table
 from domain.events import Book
 from domain.times import time_in_words
 from projections import balances as projected
@@ -20,8 +20,6 @@ from projections.rounds import count_by_verdict
 from projections.views import position_of
 from service import exporting, rebuilding
 from service.home import open_home
-
-_ROWS_PER_TABLE = 1000
 
 
 @click.command()
@@ -56,7 +54,7 @@ def _say_balances(found: Iterable[projected.Balance]) -> None:
         say()
         say(f"{currency.in_words}, {book} book", bold=True)
         players = on_game = house = cashier = 0
-        while chunk := list(islice(group, _ROWS_PER_TABLE)):
+        while chunk := list(islice(group, ROWS_PER_TABLE)):
             rows = [(b.player, money(b.balance), money(b.on_game)) for b in chunk]
             say_table([("player", "balance", "on game"), *rows], "<>>")
             players += sum(b.balance for b in chunk)

@@ -5,14 +5,13 @@ from itertools import groupby, islice
 
 from sqlalchemy import Connection
 
-from cli.output import COLOURS, counted, say, say_table, say_wrapped
+from cli.output import COLOURS, ROWS_PER_TABLE, counted, say, say_table, say_wrapped
 from domain.streams import DEFAULT_SOURCE
 from projections.summary import Owed, Summary, money_owed
 from projections.verdicts import verdicts
 from replay.verdict import KINDS, UNCHECKED, Finding, Verdict
 
 ROUNDS_SHOWN = 10
-_ROWS_PER_TABLE = 1000
 
 
 def _reference(verdict: Verdict) -> str:
@@ -99,7 +98,7 @@ def _say_owed(debts: Iterable[Owed], sure: bool) -> None:
         total = Owed(book, currency, "in all")
         rows = [("player", "underpaid", "overpaid", "")]
         for owed in players:
-            if len(rows) == _ROWS_PER_TABLE:
+            if len(rows) == ROWS_PER_TABLE:
                 say_table(rows, "<>><")
                 del rows[1:]
             rows.append(_owed_row(owed))

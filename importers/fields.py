@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from decimal import Decimal
 from difflib import get_close_matches
+from functools import lru_cache
 from typing import Any
 
 from marshmallow import ValidationError, fields
@@ -34,7 +35,8 @@ def quoted(value: object) -> str:
     return text if len(text) <= 50 else f"{text[:47]}..."
 
 
-def nearest(word: str, known: Sequence[str]) -> str:
+@lru_cache(maxsize=64)  # An unknown key usually comes on every line of its file.
+def nearest(word: str, known: tuple[str, ...]) -> str:
     close = get_close_matches(word.lower(), known, n=1)
     return f" (did you mean {close[0]}?)" if close else ""
 

@@ -87,13 +87,13 @@ class RoundSchema:
 
     def _object(self, what: str, also: Sequence[str] = (), **fields: Any) -> Callable[[Any], Data]:
         schema = Schema.from_dict(fields)(unknown=EXCLUDE)
-        known = {*fields, *also}
+        known = (*fields, *also)
 
         def read(value: Any) -> Data:
             if not isinstance(value, dict):
                 raise ValidationError(f"{what} must be a JSON object, not {f.quoted(value)}")
             for key in value.keys() - known:
-                hint = f.nearest(key, sorted(known))
+                hint = f.nearest(key, known)
                 self._warn(f"unknown key {f.quoted(key)} in {what} is ignored{hint}")
             loaded: Data = schema.load(value)
             return loaded

@@ -38,7 +38,7 @@ def the_rest(so_far: Sequence[e.Event], later: RoundRecord, rules: Ruleset) -> l
         joined = fold([*so_far, *rest])
     except DamagedJournalError:
         return None
-    fits = _same_play(joined, later) and not any(_is_too_late(earlier, later, x) for x in rest)
+    fits = _same_play(joined, later) and not _comes_too_late(rest, earlier)
     return rest if fits else None
 
 
@@ -56,25 +56,26 @@ def _plainly(record: RoundRecord) -> RoundRecord:
     return replace(record, time=None, boxes=boxes)
 
 
-def _is_too_late(earlier: RoundRecord, later: RoundRecord, event: e.Event) -> bool:
-    """The event belongs to a moment that `earlier` had already passed."""
+def _comes_too_late(rest: list[e.Event], earlier: RoundRecord) -> bool:
+    """Some event of `rest` belongs to a moment that `earlier` had already passed."""
     hands = {(box.number, n): hand for box in earlier.boxes for n, hand in enumerate(box.hands, 1)}
     dealer_drew = len(earlier.dealer) > 2
-    match event:
-        case e.SideBetPlaced(bet="insurance"):
-            return earlier.play_has_begun
-        case e.BetPlaced() | e.SideBetPlaced():
-            return any(hand.cards for hand in hands.values())
-        case e.CardDealt(to="hand") | e.HandSplit():
-            return dealer_drew
-        case e.StakeChanged(box=box, hand=number) if (box, number) in hands:
-            was, now = (
-                next(b for b in record.boxes if b.number == box) for record in (earlier, later)
-            )
-            newly_insured = now.insurance is not None and was.insurance is None
-            falls = event.amount < 0 and not newly_insured
-            return falls or dealer_drew or len(hands[box, number].cards) > 2
-    return False
+    newly_insured = {x.box for x in rest if type(x) is e.SideBetPlaced and x.bet == "insurance"}
+
+    def is_late(event: e.Event) -> bool:
+        match event:
+            case e.SideBetPlaced(bet="insurance"):
+                return earlier.play_has_begun
+            case e.BetPlaced() | e.SideBetPlaced():
+                return any(hand.cards for hand in hands.values())
+            case e.CardDealt(to="hand") | e.HandSplit():
+                return dealer_drew
+            case e.StakeChanged(box=box, hand=number) if (box, number) in hands:
+                falls = event.amount < 0 and box not in newly_insured
+                return falls or dealer_drew or len(hands[box, number].cards) > 2
+        return False
+
+    return any(map(is_late, rest))
 
 
 def differences(stored: Sequence[e.Event], record: RoundRecord, rules: Ruleset) -> tuple[str, ...]:

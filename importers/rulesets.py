@@ -140,10 +140,11 @@ def load_ruleset(name_or_file: str) -> r.Ruleset:
 
 def ruleset_from(settings: Mapping[str, Any]) -> r.Ruleset:
     """Raises ValidationError, with every setting that is wrong."""
-    known = list(_SCHEMA.fields)
-    unknown = {key: [f"is not a setting{f.nearest(key, known)}"] for key in settings}
-    if unknown := {key: cause for key, cause in unknown.items() if key not in known}:
-        raise ValidationError(unknown)
+    known = tuple(_SCHEMA.fields)
+    if unknown := [key for key in settings if key not in known]:
+        raise ValidationError(
+            {key: [f"is not a setting{f.nearest(key, known)}"] for key in unknown}
+        )
     rules = r.Ruleset(**_SCHEMA.load(settings))
     if mix := _impossible_mix(rules):
         raise ValidationError(mix)

@@ -174,11 +174,10 @@ class Batch:
         reopened = [(round_.position,) for round_ in self._rounds.values() if round_.projected]
         for table in (t.rounds, t.findings, t.debts, t.ledger):
             self._delete(table, ["position"], reopened)
-        mark = "?" if self._connection.dialect.paramstyle == "qmark" else "%s"
         for table, rows in self._rows.items():
             if rows:
-                # Straight to the driver: binding each value by name would double a rebuild.
-                marks = ", ".join([mark] * len(table.columns))
+                # Straight to the driver: these rows are already in the columns' order and form.
+                marks = ", ".join("?" * len(table.columns))
                 self._connection.exec_driver_sql(f"INSERT INTO {table.name} VALUES ({marks})", rows)
 
     def _delete(self, table: Table, columns: list[str], keys: Sequence[tuple[Any, ...]]) -> None:

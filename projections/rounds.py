@@ -26,7 +26,6 @@ class Listed(Struct):
     round: str
     book: str
     ruleset: str
-    table: str | None
     played_at: datetime | None
     status: str
     verdict: str
@@ -73,7 +72,7 @@ def list_rounds(
         query = query.where(t.rounds.c.position.in_(matches))
     page = {
         row.position: Listed(
-            *(row.position, row.source, row.round, row.book, row.ruleset, row.table_name),
+            *(row.position, row.source, row.round, row.book, row.ruleset),
             None if row.played_us is None else from_microseconds(row.played_us),
             *(row.status, row.verdict),
         )

@@ -2,7 +2,19 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import Column, Connection, Integer, MetaData, Table, Text
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Connection,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    select,
+    true,
+)
+
+from projections import tables as t
 
 selection = Table(
     "selection",
@@ -24,3 +36,8 @@ def select_rounds(connection: Connection, streams: Sequence[str]) -> None:
     if streams:
         connection.execute(selection.insert(), [{"stream": stream} for stream in streams])
     connection.commit()
+
+
+def in_scope(selected: bool) -> ColumnElement[bool]:
+    """A filter on `rounds`: those in the selection, or else all."""
+    return t.rounds.c.stream.in_(select(selection.c.stream)) if selected else true()

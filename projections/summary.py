@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Connection, distinct, func, select, true
+from sqlalchemy import Connection, distinct, func, select
 
 from domain.money import Currency
 from projections import tables as t
-from projections.selection import selection
+from projections.selection import in_scope
 
 
 class Summary(Struct):
@@ -34,14 +34,10 @@ class Owed(Struct):
     unknown_rounds: int = 0
 
 
-def _scope(selected: bool) -> ColumnElement[bool]:
-    return t.rounds.c.stream.in_(select(selection.c.stream)) if selected else true()
-
-
 def summarise(connection: Connection, selected: bool = False) -> Summary:
     summary = Summary(Counter(), Counter(), Counter(), {})
     groups = t.rounds.c.verdict, t.rounds.c.ruleset, t.rounds.c.unchecked
-    query = select(*groups, func.count()).where(_scope(selected)).group_by(*groups)
+    query = select(*groups, func.count()).where(in_scope(selected)).group_by(*groups)
     for verdict, ruleset, unchecked, rounds in connection.execute(query):
         summary.verdicts[verdict] += rounds
         summary.rulesets[ruleset] += rounds
@@ -49,7 +45,7 @@ def summarise(connection: Connection, selected: bool = False) -> Summary:
     kinds = (
         select(t.findings.c.kind, func.count(distinct(t.findings.c.position)), func.count())
         .join(t.rounds, t.rounds.c.position == t.findings.c.position)
-        .where(_scope(selected))
+        .where(in_scope(selected))
         .group_by(t.findings.c.kind)
     )
     summary.kinds = {kind: (rounds, found) for kind, rounds, found in connection.execute(kinds)}
@@ -62,7 +58,7 @@ def money_owed(connection: Connection, selected: bool = False) -> Iterator[Owed]
     query = (
         select(*whose, t.debts.c.amount)
         .join(t.rounds, t.rounds.c.position == t.debts.c.position)
-        .where(_scope(selected))
+        .where(in_scope(selected))
         .order_by(*whose)
     )
     for (book, code, digits, player), rows in groupby(connection.execute(query), lambda r: r[:4]):

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, Row, select
 
 from domain.money import Currency
 from projections import tables as t
-from projections.selection import selection
+from projections.selection import in_scope, selection
 from replay.verdict import Debt, Finding, Outcome, Verdict
 
 
@@ -20,9 +20,7 @@ def selected_verdicts(connection: Connection) -> Iterator[Verdict]:
 
 def verdicts(connection: Connection, outcome: Outcome, selected: bool = False) -> Iterator[Verdict]:
     """Every round with this outcome, once, in the order recorded."""
-    query = select(t.rounds).where(t.rounds.c.verdict == outcome)
-    if selected:
-        query = query.where(t.rounds.c.stream.in_(select(selection.c.stream)))
+    query = select(t.rounds).where(t.rounds.c.verdict == outcome, in_scope(selected))
     for row in connection.execute(query.order_by(t.rounds.c.position)):
         yield _verdict(connection, row)
 

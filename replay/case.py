@@ -55,6 +55,10 @@ class Case:
             return max(box.bet - box.insurance.stake, 0)
         return box.bet
 
+    def is_free(self, hand: int) -> bool:
+        """The hand came from a split that costs nothing."""
+        return self.rules.free_split and hand > 1
+
     def report(
         self,
         kind: Kind,

@@ -64,7 +64,7 @@ def _report(case: Case, box: BoxRecord, hand: int | None, breach: Breach | None)
 def _implied_actions(case: Case, box: BoxRecord, number: int) -> list[Action]:
     """The decisions that the cards and money of an unlogged hand point to."""
     hand, bet, rules = box.hands[number - 1], case.bet_in_play(box), case.rules
-    free = rules.free_split and number > 1
+    free = case.is_free(number)
     draws = len(hand.cards) - 2
     # A free hand that may not double, and carries the bet, was charged for its split.
     raised = hand.stake == (bet if free else 2 * bet) > 0 and (rules.double_after_split or not free)

@@ -120,7 +120,7 @@ def _against_total(case: Case, box: BoxRecord, play: Play, dealer: int, overdrew
     if play.total < dealer <= 21:
         return "payout", f"{play.total} loses to {against}", (0,)
     won = f"The dealer bust with {dealer}" if dealer > 21 else f"{play.total} beats {against}"
-    if case.rules.free_split and play.number > 1:
+    if case.is_free(play.number):
         bet = case.bet_in_play(box)
         why = f"{won}, and a free split hand wins as if it carried the bet"
         return "payout", why, (2 * (stake + bet if play.doubled else max(stake, bet)),)

@@ -30,7 +30,7 @@ def _check_limits(case: Case, box: BoxRecord) -> None:
 
 def _check_hand_stake(case: Case, box: BoxRecord, play: Play) -> None:
     bet, stake = case.bet_in_play(box), play.hand.stake
-    free = case.rules.free_split and play.number > 1
+    free = case.is_free(play.number)
     undoubled = 0 if free else bet
     right = undoubled + bet if play.doubled else undoubled
     if stake == right:

@@ -11,7 +11,7 @@ from service.home import VIEWS_FILE, Home, scratch_folder, storage_errors
 
 @contextmanager
 def scratch_views(home: Home) -> Iterator[Views]:
-    """Empty views of the home's journal, beside its own."""
+    """Empty views of the home's journal, in a temporary folder."""
     with (
         scratch_folder() as folder,
         storage_errors(home.path, views=folder),
