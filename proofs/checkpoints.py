@@ -1,0 +1,54 @@
+"""Checkpoints (c2sp.org/tlog-checkpoint): a log's name, size and root, as a signed note."""
+
+import re
+from typing import NamedTuple, Self
+
+from proofs.encoding import from_base64, to_base64
+from proofs.errors import MalformedError, ProofError
+from proofs.merkle import HASH_BYTES
+from proofs.notes import Note, Signer, Verifier
+
+_SIZE = re.compile("0|[1-9][0-9]{0,17}")
+_SIGNATURE_BYTES = 64
+
+
+class Checkpoint(NamedTuple):
+    origin: str
+    size: int
+    root: bytes
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """From a note's text. Lines after the third are extensions, which we pass over."""
+        lines = text.split("\n")[:-1]
+        if len(lines) < 3 or not all(lines):
+            raise MalformedError("it does not start with an origin, a size and a root")
+        if not _SIZE.fullmatch(lines[1]):
+            raise MalformedError("its second line is not a size")
+        return cls(lines[0], int(lines[1]), from_base64(lines[2], "its root", HASH_BYTES))
+
+    @property
+    def text(self) -> str:
+        return f"{self.origin}\n{self.size}\n{to_base64(self.root)}\n"
+
+
+def sign_checkpoint(signer: Signer, size: int, root: bytes) -> str:
+    """A log goes by the name of its key."""
+    return signer.sign(Checkpoint(signer.verifier.name, size, root).text)
+
+
+def read_checkpoint(signed: str) -> Note:
+    """A note that has a checkpoint's form, whoever signed it."""
+    note = Note.parse(signed)
+    origin = Checkpoint.parse(note.text).origin
+    # Cut at a multiple of four characters, a signature is still base64.
+    if any(s.name == origin and len(s.value) < _SIGNATURE_BYTES for s in note.signatures):
+        raise MalformedError("its signature is cut off")
+    return note
+
+
+def open_checkpoint(note: Note, verifier: Verifier) -> Checkpoint:
+    checkpoint = Checkpoint.parse(verifier.open(note))
+    if checkpoint.origin != verifier.name:
+        raise ProofError(f"it is of the log {checkpoint.origin}, not {verifier.name}")
+    return checkpoint

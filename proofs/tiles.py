@@ -1,0 +1,133 @@
+"""A large tree kept in tiles, so that any proof takes a few reads.
+
+A tile is up to 256 hashes, joined. Tier 0 holds the leaves' hashes, and each full tile's own
+root is a hash of the tier above. The last tile of each tier is partial, perhaps empty, and
+together those are the tree's edge: all that is needed to give its root or to extend it.
+"""
+
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from hashlib import sha256
+from typing import NamedTuple
+
+from proofs import merkle
+from proofs.errors import ProofError
+from proofs.merkle import HASH_BYTES
+
+TILE_HEIGHT = 8
+TILE_WIDTH = 1 << TILE_HEIGHT
+_TILE_BYTES = TILE_WIDTH * HASH_BYTES
+_TILES_KEPT = 64
+
+ReadTile = Callable[[int, int], bytes]  # By tier and number. Empty if there is none.
+
+
+class Tile(NamedTuple):
+    tier: int
+    number: int
+    hashes: bytes
+
+
+def _root_of(hashes: bytes) -> bytes:
+    """Of joined hashes whose number is a power of two."""
+    pair = 2 * HASH_BYTES
+    while len(hashes) > HASH_BYTES:
+        starts = range(0, len(hashes), pair)
+        hashes = b"".join([sha256(b"\x01" + hashes[at : at + pair]).digest() for at in starts])
+    return hashes
+
+
+class Edge:
+    def __init__(self, size: int = 0, tiles: Iterable[bytes] = ()) -> None:
+        self.size = size
+        self.tiles = list(tiles)  # From tier 0 up.
+
+    def root(self) -> bytes:
+        root = None
+        for tile in self.tiles:
+            count = len(tile) // HASH_BYTES
+            while count:
+                rest = count & count - 1  # Each bit of the count is a perfect subtree.
+                peak = _root_of(tile[rest * HASH_BYTES : count * HASH_BYTES])
+                root = peak if root is None else merkle.node_hash(peak, root)
+                count = rest
+        return root or merkle.EMPTY_ROOT
+
+    def extend(self, leaf_hashes: Iterable[bytes]) -> list[Tile]:
+        """Add leaves, and return every tile that has changed."""
+        changed: list[Tile] = []
+        hashes = b"".join(leaf_hashes)
+        before = self.size
+        self.size += len(hashes) // HASH_BYTES
+        tier = 0
+        while hashes:
+            if tier == len(self.tiles):
+                self.tiles.append(b"")
+            hashes = self.tiles[tier] + hashes
+            pieces = [hashes[at : at + _TILE_BYTES] for at in range(0, len(hashes), _TILE_BYTES)]
+            numbered = enumerate(pieces, _last_tile(before, tier))
+            changed += [Tile(tier, number, piece) for number, piece in numbered]
+            self.tiles[tier] = pieces.pop() if len(pieces[-1]) < _TILE_BYTES else b""
+            hashes = b"".join(map(_root_of, pieces))
+            tier += 1
+        return changed
+
+
+class Tree:
+    """The tree that has this root, read from tiles that nobody vouches for.
+
+    Each tile is held against the one above it, and the edge against the root, before any of its
+    hashes is used. One that does not fit raises ProofError.
+    """
+
+    def __init__(self, size: int, root: bytes, read_tile: ReadTile) -> None:
+        self.size = size
+        self._read_tile = read_tile
+        self._tile = lru_cache(_TILES_KEPT)(self._proven_tile)
+        self._edge: list[bytes] = []
+        while hashes := size >> TILE_HEIGHT * len(self._edge):
+            tier, length = len(self._edge), hashes % TILE_WIDTH * HASH_BYTES
+            # The stored tile may have grown since, and tiles only ever grow at the end.
+            self._edge.append(read_tile(tier, _last_tile(size, tier))[:length])
+            if len(self._edge[tier]) != length:
+                raise ProofError("the last of the stored hashes are missing")
+        if self.edge().root() != root:
+            raise ProofError("the stored hashes do not give the root")
+
+    def edge(self) -> Edge:
+        return Edge(self.size, self._edge)
+
+    def leaf(self, index: int) -> bytes:
+        return self._hashes(0, index, 1)
+
+    def inclusion_proof(self, index: int) -> list[bytes]:
+        return merkle.inclusion_proof(index, self.size, self.hash_of)
+
+    def consistency_proof(self, old_size: int) -> list[bytes]:
+        return merkle.consistency_proof(old_size, self.size, self.hash_of)
+
+    def hash_of(self, start: int, end: int) -> bytes:
+        """Of a node of this tree, or of one that it was when it was smaller."""
+        width = end - start
+        if width & width - 1:
+            split = merkle.middle(start, end)
+            return merkle.node_hash(self.hash_of(start, split), self.hash_of(split, end))
+        tier = (width.bit_length() - 1) // TILE_HEIGHT
+        shift = tier * TILE_HEIGHT
+        return _root_of(self._hashes(tier, start >> shift, width >> shift))
+
+    def _hashes(self, tier: int, first: int, count: int) -> bytes:
+        number, at = divmod(first, TILE_WIDTH)
+        return self._tile(tier, number)[at * HASH_BYTES : (at + count) * HASH_BYTES]
+
+    def _proven_tile(self, tier: int, number: int) -> bytes:
+        if number == _last_tile(self.size, tier):
+            return self._edge[tier]
+        tile = self._read_tile(tier, number)
+        if len(tile) != _TILE_BYTES or _root_of(tile) != self._hashes(tier + 1, number, 1):
+            raise ProofError("the stored hashes do not give the root")
+        return tile
+
+
+def _last_tile(size: int, tier: int) -> int:
+    return size >> TILE_HEIGHT * (tier + 1)
