@@ -1,21 +1,17 @@
-"""Commands that judge what is recorded: `replay`, `verify` and `findings`."""
+"""Commands that judge what is recorded: `replay` and `findings`."""
 
-from collections import Counter
-from contextlib import ExitStack
 from pathlib import Path
 
 import click
 
 from cli import options
-from cli.output import complain, counted, progress_bar, say, say_json, say_wrapped
+from cli.output import counted, progress_bar, say, say_json
 from cli.story import say_replay
-from cli.summary import say_faults, say_report
-from domain.errors import DamagedJournalError
+from cli.summary import say_faults
 from projections.rounds import count_by_verdict
-from projections.summary import summarise
 from projections.verdicts import verdicts
 from replay.verdict import finding_json
-from service import replaying, verifying
+from service import replaying
 from service.home import Home, open_home
 
 
@@ -33,56 +29,6 @@ def replay(path: Path, reference: str, as_json: bool) -> int:
     else:
         say_replay(replayed)
     return options.FINDINGS if replayed.judgement.verdict.findings else options.ALL_WELL
-
-
-@click.command()
-@options.as_json
-@click.pass_obj
-def verify(path: Path, as_json: bool) -> int:
-    """Derive every verdict and balance again from the journal."""
-    try:
-        with open_home(path) as home:
-            return run_verify(home, as_json)
-    except DamagedJournalError as error:
-        complain(f"Not intact: {error} No round was judged.")
-        if as_json:
-            say_json(_verify_json(0, Counter(), intact=False))
-        return options.FINDINGS
-
-
-def _verify_json(events: int, verdicts: Counter[str], intact: bool) -> dict[str, int]:
-    return {
-        "events": events,
-        "rounds": verdicts.total(),
-        "verified": verdicts["verified"],
-        "faults": verdicts["fault"],
-        "unverifiable": verdicts["unverifiable"],
-        "intact": intact,
-    }
-
-
-def run_verify(home: Home, as_json: bool = False) -> int:
-    with ExitStack() as stack:
-        with progress_bar("Verifying") as progress:
-            result = stack.enter_context(verifying.verify(home, progress))
-        summary = summarise(result.derived)
-        for problem in result.problems:
-            complain(f"Not intact: {problem}")
-        if as_json:
-            say_json(_verify_json(result.events, summary.verdicts, result.intact))
-        elif result.intact:
-            say_wrapped(
-                f"Read {counted(result.events, 'event')}: all decode, none is missing from the "
-                "sequence, and the views agree with them. The journal is not sealed, so this "
-                "does not prove that it was never rewritten."
-            )
-            say()
-            say_report(result.derived, summary, selected=False)
-        else:
-            say_report(result.derived, summary, selected=False, partial=True)
-            say()
-            say("The home is NOT intact. Do not rely on these figures.", "red", bold=True)
-    return options.ALL_WELL if result.intact and not summary.kinds else options.FINDINGS
 
 
 @click.command()

@@ -5,9 +5,10 @@ from pathlib import Path
 import click
 
 from cli import options
-from cli.audit import catch_up, run_verify
+from cli.audit import catch_up
 from cli.intake import TERMINAL
 from cli.output import say
+from cli.verify import run_verify
 from service.demo import HISTORY_FILE, fill
 from service.home import Home, open_home, open_sandbox
 

@@ -1,7 +1,7 @@
 """Commands on the games: `rules` and `simulate`."""
 
-import secrets
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -10,12 +10,11 @@ from cli.output import counted, progress_bar, say, say_json, say_table, say_wrap
 from cli.summary import say_report
 from domain.clauses import clauses
 from domain.rules import Ruleset, digest_of
+from domain.table.table import round_name
 from importers.rulesets import game, game_names, load_ruleset, settings_of
 from projections.summary import summarise
 from service import simulating
 from service.home import open_sandbox
-
-DEFAULT_GAME = "five-box"
 
 
 @click.command("rules")
@@ -41,10 +40,14 @@ def rules_(name: str | None, as_json: bool) -> int:
     else:
         (rules,) = rulesets
         say(f"{rules.name} ({digest_of(rules)[:12]})", bold=True)
-        width = max(map(len, clauses(rules)))
-        for key, clause in clauses(rules).items():
-            say_wrapped(clause, f"  {key:{width}}  ")
+        say_clauses(rules)
     return options.ALL_WELL
+
+
+def say_clauses(rules: Ruleset) -> None:
+    width = max(map(len, clauses(rules)))
+    for key, clause in clauses(rules).items():
+        say_wrapped(clause, f"  {key:{width}}  ")
 
 
 def _in_brief(rules: Ruleset) -> str:
@@ -64,24 +67,27 @@ def _in_brief(rules: Ruleset) -> str:
 @click.option(
     "--players", type=click.IntRange(1, 1000), default=4, show_default=True, help="How many play."
 )
+@click.option("--table", metavar="NAME", help="The table to open, or to play on at.")
+@click.option(
+    "--keep-shoe", is_flag=True, help="Leave the last shoe in play, with its seed secret."
+)
 @options.ruleset
 @options.as_json
 @click.pass_obj
-def simulate(
-    path: Path, rounds: int, seed: int | None, players: int, rules: Ruleset | None, as_json: bool
-) -> int:
-    """Play rounds for play money at the built-in table, in a sandbox home."""
-    seed = secrets.randbelow(10**9) if seed is None else seed
-    rules = rules or game(DEFAULT_GAME)
+def simulate(path: Path, /, as_json: bool, **given: Any) -> int:
+    """Play rounds for play money at a built-in table, in a sandbox home."""
+    plan = simulating.Simulation(**given)
     with open_sandbox(path) as home, home.views.current() as connection:
         with progress_bar("Playing") as progress:
-            table = simulating.simulate(home, connection, rules, rounds, seed, players, progress)
+            table = simulating.simulate(home, connection, plan, progress)
         summary = summarise(connection, selected=True)
         if as_json:
-            say_json({"rounds": summary.rounds, "seed": seed, "table": table})
+            say_json({"rounds": summary.rounds, "seed": plan.seed, "table": table.name})
         else:
-            say(f"Played {counted(rounds, 'round')} at table {table} in {path}, with seed {seed}.")
-            say(f"`cutcard replay {table}-1` tells the first.")
+            seeded = "" if plan.seed is None else f", with seed {plan.seed}"
+            first = round_name(table.name, table.rounds_dealt - plan.rounds + 1)
+            say(f"Played {counted(plan.rounds, 'round')} at table {table.name} in {path}{seeded}.")
+            say(f"`cutcard replay {first}` tells the first.")
             say()
             say_report(connection, summary, selected=True)
     return options.FINDINGS if summary.kinds else options.ALL_WELL

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import click
 
-from cli import audit, books, dashboard, games, intake, options
+from cli import audit, books, dashboard, evidence, games, intake, options, seals, shoes, verify
 
 
 @click.group(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    epilog="Exit status: 0 all is well, 1 findings or damage, 2 the input or the call is wrong.",
+    epilog="Exit status: 0 all is well, 1 findings or a failed proof, 2 wrong input or call.",
 )
 @click.option(
     "--home",
@@ -27,8 +27,10 @@ def cutcard(context: click.Context, home: Path) -> None:
 
 
 for command in (
-    *(intake.check, intake.import_, audit.replay, audit.verify, audit.findings),
+    *(intake.check, intake.import_, audit.replay, verify.verify, audit.findings),
     *(books.balances, books.rebuild, books.export, games.rules_, games.simulate),
+    *(seals.key, seals.checkpoint, seals.consistency, seals.verify_consistency, seals.replace_key),
+    *(evidence.evidence, evidence.verify_evidence, shoes.shoes, shoes.add_seed, shoes.retire),
     *(dashboard.demo, dashboard.serve),
 ):
     cutcard.add_command(command)

@@ -1,15 +1,18 @@
 """What the commands share: options, and exit statuses."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
 import click
 from marshmallow import ValidationError
 
+from domain.errors import CutcardError
 from domain.rules import Ruleset
 from domain.times import parse_time
 from importers.fields import read_source
 from importers.rulesets import load_ruleset
+from service.held import Held, read_held_checkpoint, read_key
 
 ALL_WELL, FINDINGS, BAD_INPUT = 0, 1, 2
 
@@ -33,6 +36,12 @@ def read_time(_: click.Context, __: click.Parameter, value: str | None) -> datet
     return time.replace(tzinfo=UTC) if time else None
 
 
+def read_held(keys: Sequence[str], checkpoints: Sequence[Path]) -> Held:
+    if checkpoints and not keys:
+        raise CutcardError("--checkpoint needs --key: your own copy of the key that signed it.")
+    return Held(list(map(read_key, keys)), list(map(read_held_checkpoint, checkpoints)))
+
+
 PATH = click.Path(path_type=Path, readable=False)
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else.")
@@ -45,6 +54,24 @@ ruleset = click.option(
 )
 source = click.option(
     "--source", metavar="NAME", callback=_source, help="Who sent the rounds. Overrides the file."
+)
+held_keys = click.option(
+    "--key",
+    "keys",
+    metavar="VERIFIER_KEY",
+    multiple=True,
+    help="What `cutcard key` printed, or a file with it. Repeat for each key, newest last.",
+)
+held_checkpoints = click.option(
+    "--checkpoint",
+    "checkpoints",
+    type=PATH,
+    metavar="FILE",
+    multiple=True,
+    help="What `cutcard checkpoint` printed earlier. Needs --key, and can be repeated.",
+)
+output = click.option(
+    "--output", type=PATH, metavar="FILE", required=True, help="The file to write; - prints it."
 )
 port = click.option(
     "--port",

@@ -51,6 +51,12 @@ def say_json(value: Any) -> None:
     sys.stdout.write(json.dumps(value) + "\n")
 
 
+def say_exactly(signed: str) -> None:
+    """As UTF-8 with plain line ends whatever the locale, or its signature would not hold."""
+    sys.stdout.flush()
+    sys.stdout.buffer.write(signed.encode())
+
+
 def complain(text: str) -> None:
     print(plain(text), file=sys.stderr)
 

@@ -6,17 +6,22 @@ from collections.abc import Sequence
 import click
 
 from cli.group import cutcard
-from cli.options import BAD_INPUT
+from cli.options import BAD_INPUT, FINDINGS
 from cli.output import complain
-from domain.errors import CutcardError, DamagedJournalError
+from domain.errors import BrokenSealError, CutcardError, DamagedJournalError
+from service.held import FailedProofError
 
 PIPE_CLOSED = 141  # As a shell reports SIGPIPE.
+
+# To these a broken seal is a failed proof. From the others, 1 would pass for a job that was done.
+_PROVING = ("replay", "findings", "checkpoint", "consistency", "evidence")
 
 _BELONGS = {"--home": "before", "--json": "after"}
 
 
 def run(arguments: Sequence[str]) -> int:
     # Not click's own main(), which exits with 1 on a closed pipe or Ctrl-C: 1 means findings.
+    context = None
     try:
         with cutcard.make_context("cutcard", list(arguments)) as context:
             status = int(cutcard.invoke(context))
@@ -29,6 +34,13 @@ def run(arguments: Sequence[str]) -> int:
             complain(f"Error: {error.option_name} goes {_BELONGS[error.option_name]} the command.")
         else:
             error.show()
+    except FailedProofError as error:
+        complain(f"Error: {error}")
+        return FINDINGS
+    except BrokenSealError as error:
+        complain(f"Error: {error} `cutcard verify` checks the whole journal.")
+        if context and context.invoked_subcommand in _PROVING:
+            return FINDINGS
     except DamagedJournalError as error:
         complain(f"Error: {error} If the journal is damaged, restore it from a backup.")
     except CutcardError as error:

@@ -25,6 +25,10 @@ def say_replay(replayed: Replay) -> None:
     say()
     for bet in settlements:
         say_wrapped(bet.arithmetic, f"  Box {bet.box}, {bet.label}: ")
+    if replayed.shuffle_particulars:
+        say()
+        say("Shuffle", bold=True)
+        say_table(replayed.shuffle_particulars, "<<")
     say()
     say(f"Verdict: {verdict.outcome}", COLOURS[verdict.outcome], bold=True)
     for finding in verdict.findings:
@@ -34,9 +38,10 @@ def say_replay(replayed: Replay) -> None:
         say("  Nothing is known to be wrong, but the money cannot be derived.")
     for debt in verdict.debts:
         say(f"  {debt.in_words}", bold=True)
-    say()
-    say("Not checked", bold=True)
-    say_table([(check, UNCHECKED[check]) for check in verdict.unchecked], "<<")
+    if verdict.unchecked:
+        say()
+        say("Not checked", bold=True)
+        say_table([(check, UNCHECKED[check]) for check in verdict.unchecked], "<<")
 
 
 def _settlement_row(bet: Settlement) -> tuple[str, ...]:

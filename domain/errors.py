@@ -9,6 +9,10 @@ class DamagedJournalError(CutcardError):
     """What is stored cannot have been written by this release."""
 
 
+class BrokenSealError(DamagedJournalError):
+    """What is stored is not what the journal's key has signed."""
+
+
 class RefusedError(CutcardError):
     """A move that the table or the cashier will not make. Nothing has changed."""
 

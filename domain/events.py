@@ -53,6 +53,11 @@ class RoundOpened(Event, frozen=True):
     contests: str | None = None  # The stream that stands, if this version is only evidence.
     own_rules: bool = False  # The audited file itself supplied the ruleset.
 
+    @property
+    def committed_shoe(self) -> str | None:
+        """Only our own table commits to its shuffles. An import may name any shoe it likes."""
+        return self.shoe if self.origin is None else None
+
     def rules_in_words(self, rules: Ruleset) -> str:
         return f"{rules.name} (set by the file itself)" if self.own_rules else rules.name
 
@@ -165,19 +170,55 @@ class RoundContested(Event, frozen=True):
     recorded_at: Time
 
 
-# A shoe's stream
+# A shoe's stream, in this order
+
+
+class ShoeCommitted(Event, frozen=True):
+    """The table has drawn the shoe's seed, and can no longer change it (docs/shuffles.md)."""
+
+    shoe: str
+    table: str
+    decks: Annotated[int, Meta(ge=1, le=8)]
+    commitment: str  # The seed's SHA-256, in hex.
+    at: Time
+
+
+class PlayerSeedAdded(Event, frozen=True):
+    player: str
+    seed: str
+    at: Time
 
 
 class ShoeShuffled(Event, frozen=True):
-    shoe: str
-    table: str
-    decks: int
+    """The order of the cards is now fixed, and the shoe is in play."""
+
     at: Time
 
 
 class ShoeRetired(Event, frozen=True):
     cards_dealt: int
     at: Time
+    seed: str | None = None  # In hex. None if it was lost.
+    reason: str | None = None  # Given by staff. None when the cut card came out.
+
+
+# A table's stream
+
+
+class TableOpened(Event, frozen=True):
+    table: str
+    ruleset: str  # The digest.
+    at: Time
+
+
+class TableAdvanced(Event, frozen=True):
+    """Where the table stands after a deal, or after staff have retired a shoe.
+
+    Both need the same version of this stream, so a shoe cannot be dealt from and revealed at once.
+    """
+
+    rounds: int  # Dealt so far.
+    shoes: int  # Committed to so far.
 
 
 # An account's stream
@@ -238,4 +279,14 @@ class ImportFinished(Event, frozen=True):
 class SandboxMarked(Event, frozen=True):
     """This journal was made for play, and may take made-up rounds."""
 
+    at: Time
+
+
+class KeyReplaced(Event, frozen=True):
+    """From this event on, another key signs the journal. It vouches for neither of them."""
+
+    old_key: str
+    new_key: str
+    checkpoint: str  # The last that the old key signed.
+    reason: str
     at: Time

@@ -22,8 +22,12 @@ TOPICS: dict[type[e.Event], str] = {
     e.RoundVoided: "round-voided/1",
     e.RoundContinued: "round-continued/1",
     e.RoundContested: "round-contested/1",
+    e.ShoeCommitted: "shoe-committed/1",
+    e.PlayerSeedAdded: "player-seed-added/1",
     e.ShoeShuffled: "shoe-shuffled/1",
     e.ShoeRetired: "shoe-retired/1",
+    e.TableOpened: "table-opened/1",
+    e.TableAdvanced: "table-advanced/1",
     e.DepositMade: "deposit-made/1",
     e.WithdrawalMade: "withdrawal-made/1",
     e.FundsMoved: "funds-moved/1",
@@ -31,6 +35,7 @@ TOPICS: dict[type[e.Event], str] = {
     e.ImportStarted: "import-started/1",
     e.ImportFinished: "import-finished/1",
     e.SandboxMarked: "sandbox-marked/1",
+    e.KeyReplaced: "key-replaced/1",
 }
 
 _DECODERS = {topic: msgspec.json.Decoder(kind).decode for kind, topic in TOPICS.items()}
@@ -39,6 +44,14 @@ _encode = msgspec.json.Encoder().encode
 
 def encode(event: e.Event) -> tuple[str, bytes]:
     return TOPICS[type(event)], _encode(event)
+
+
+def leaf(stream: str, version: int, topic: str, body: bytes) -> bytes:
+    """What the seal covers: four netstrings, so that no byte can pass from one to the next."""
+    name, number, kind = stream.encode(), b"%d" % version, topic.encode()
+    return b"%d:%b,%d:%b,%d:%b,%d:%b," % (
+        len(name), name, len(number), number, len(kind), kind, len(body), body,
+    )  # fmt: skip
 
 
 def decode(stream: str, version: int, topic: str, body: bytes) -> e.Event:

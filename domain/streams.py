@@ -1,6 +1,7 @@
 """Where events go: the names of streams, and an event's place in one."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -11,6 +12,8 @@ TABLE_SOURCE = "cutcard"
 
 HOME_STREAM = "home"
 ROUND_PREFIX = "round/"
+SHOE_PREFIX = "shoe/"
+TABLE_PREFIX = "table/"
 
 
 class Entry(Struct, frozen=True, gc=False):
@@ -18,6 +21,13 @@ class Entry(Struct, frozen=True, gc=False):
 
     originator_id: str
     originator_version: int
+    event: Event
+
+
+class Placed(NamedTuple):
+    """An event with its position in the journal, which orders it against other streams."""
+
+    position: int
     event: Event
 
 
@@ -34,7 +44,11 @@ def round_stream(source: str, round_id: str, telling: int = 1) -> str:
 
 
 def shoe_stream(shoe: str) -> str:
-    return f"shoe/{shoe}"
+    return f"{SHOE_PREFIX}{shoe}"
+
+
+def table_stream(table: str) -> str:
+    return f"{TABLE_PREFIX}{table}"
 
 
 def account_stream(book: Book, currency: str, player: str) -> str:

@@ -1,51 +1,48 @@
-"""The journal: append entries, and read them back by stream or in the order recorded."""
+"""The journal: open it, and append entries under its seal."""
 
-import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import cast
 
 from eventsourcing.application import Application
-from eventsourcing.persistence import IntegrityError, Mapper
+from eventsourcing.persistence import IntegrityError, Mapper, StoredEvent
 from eventsourcing.utils import Environment, EnvType
-from msgspec import Struct
 
-from domain import stored
-from domain.errors import CutcardError, DamagedJournalError
-from domain.events import Event, RulesetAdopted
+from domain.errors import BrokenSealError, CutcardError
+from domain.events import KeyReplaced, RulesetAdopted
+from domain.progress import Progress
 from domain.rules import Ruleset, digest_of
-from domain.streams import Entry, ruleset_stream
+from domain.streams import HOME_STREAM, Entry, ruleset_stream
 from journal import sqlite
+from journal.audit import Audit, audit, restore_hashes
+from journal.keys import KeyFileError, Keys
 from journal.mapper import EntryMapper
-
-_STREAMS_PER_QUERY = 500
+from journal.reader import Reader
+from journal.seal import Seal, signed_head
+from journal.tables import LockedTables
+from proofs.checkpoints import sign_checkpoint
+from proofs.merkle import EMPTY_ROOT
 
 
 class StaleWriteError(CutcardError):
     """Another writer added to one of the same streams first. Nothing was recorded."""
 
 
-class Run(Struct, gc=False):
-    """Events of one stream that stand next to each other in the journal."""
-
-    stream: str
-    position: int  # Of the first of them, as is the version.
-    version: int
-    events: list[Event]
-
-    @property
-    def end(self) -> int:
-        return self.position + len(self.events) - 1
-
-
-class Journal(Application[str]):
+class Journal(Application[str], Reader):
     name = "cutcard"
 
-    def __init__(self, path: Path, create: bool = False, durable: bool = True) -> None:
-        super().__init__(sqlite.environment(path, create, durable))
+    def __init__(self, path: Path, keys: Keys, create: bool = False, durable: bool = True) -> None:
+        if create:
+            _require_no_orphan_key(path, keys)
+        Application.__init__(self, sqlite.environment(path, create, durable))
         self._recorder = cast(sqlite.Recorder, self.recorder)
-        self._rulesets: dict[str, Ruleset] = {}
-        self._recorder.prepare(path, create)
+        Reader.__init__(self, self._recorder.tables, keys)
+        if create and not sqlite.table_names(self._tables):
+            self._start()
+        sqlite.require_journal(self._tables, path)
+        self._adopt_waiting_key()
 
     def construct_env(self, name: str, env: EnvType | None = None) -> Environment:
         # The library would add the process's environment, where a stray variable could move us.
@@ -55,89 +52,71 @@ class Journal(Application[str]):
         return EntryMapper()
 
     def append(self, entries: Sequence[Entry]) -> None:
-        """Record all of the entries in one transaction, or none."""
+        """Record all of the entries and their signed head in one transaction, or nothing."""
         if not entries:
             return
+        events = list(map(self.mapper.to_stored_event, entries))
         try:
-            self.recorder.insert_events(list(map(self.mapper.to_stored_event, entries)))
+            self.recorder.insert_events(events, seal=self._seal_and_store)
         except IntegrityError:
             raise StaleWriteError("Another writer got there first. Nothing was recorded.") from None
-
-    def last_position(self) -> int:
-        return self.recorder.max_notification_id() or 0
-
-    def fingerprint(self, position: int) -> str:
-        """Tells the event at a position from any other, so a projection knows its journal."""
-        rows = self._recorder.rows_after(position - 1, 1, stop=position)
-        return hashlib.sha256(repr(tuple(rows[0])).encode()).hexdigest() if rows else ""
-
-    def last_entry(self, stream: str) -> Entry | None:
-        return cast(Entry | None, next(self.events.get(stream, desc=True, limit=1), None))
-
-    def read(self, stream: str) -> list[Event]:
-        return self.read_many([stream]).get(stream, [])
-
-    def read_many(self, streams: Sequence[str]) -> dict[str, list[Event]]:
-        """The events of each stream that has any."""
-        found: dict[str, list[Event]] = {}
-        wanted = list(dict.fromkeys(streams))
-        for start in range(0, len(wanted), _STREAMS_PER_QUERY):
-            rows = self._recorder.rows_of_streams(wanted[start : start + _STREAMS_PER_QUERY])
-            for _, stream, version, topic, body in rows:
-                events = found.setdefault(stream, [])
-                if version != len(events) + 1:
-                    raise DamagedJournalError(f"Event {len(events) + 1} of {stream} is missing.")
-                events.append(stored.decode(stream, version, topic, body))
-        return found
-
-    def runs_after(self, position: int, stop: int, about: int) -> list[Run]:
-        """The next `about` events or so, up to `stop`. A run is never cut in two.
-
-        So a reader never sees part of what one command wrote to a round.
-        """
-        rows = self._recorder.rows_after(position, about, stop)
-        if position < stop and not rows:
-            raise DamagedJournalError(f"The event at position {position + 1} is missing.")
-        runs = _runs(rows, position)
-        if len(rows) < about:
-            return runs
-        return runs[:-1] or self.runs_after(position, stop, 2 * about)
-
-    def each_of(self, kind: type[Event], batch: int = 500) -> Iterator[tuple[int, list[Entry]]]:
-        """Every event of one kind in the order recorded, in batches, with the position reached."""
-        position = 0
-        while rows := self._recorder.rows_of_topic(stored.TOPICS[kind], position, batch):
-            position = rows[-1][0]
-            yield position, [Entry(row[1], row[2], stored.decode(*row[1:])) for row in rows]
-
-    def ruleset(self, digest: str) -> Ruleset:
-        if digest not in self._rulesets:
-            entry = self.last_entry(ruleset_stream(digest))
-            if entry is None or not isinstance(entry.event, RulesetAdopted):
-                raise DamagedJournalError(f"Ruleset {digest} is missing from the journal.")
-            if digest_of(entry.event.rules) != digest:
-                raise DamagedJournalError(f"Ruleset {digest} is not as it was recorded.")
-            self._rulesets[digest] = entry.event.rules
-        return self._rulesets[digest]
 
     def adoption_of(self, rules: Ruleset) -> list[Entry]:
         """The entry that puts these rules in the journal, unless they are there."""
         stream = ruleset_stream(digest_of(rules))
-        return [] if self.last_entry(stream) else [Entry(stream, 1, RulesetAdopted(rules))]
+        return [] if self.first_entry(stream) else [Entry(stream, 1, RulesetAdopted(rules))]
+
+    def audit(self, sizes: Collection[int] = (), progress: Progress | None = None) -> Audit:
+        return audit(self._tables, self.keys.verifier(), sizes, progress)
+
+    def audited(self, sound: int) -> Reader:
+        """A reader that need not prove again what an audit has just found sound."""
+        return Reader(self._tables, self.keys, sound)
+
+    def restore_hashes(self) -> None:
+        with self._recorder.locked() as tables:
+            restore_hashes(tables, self.keys.verifier())
+
+    def replace_key(self, reason: str, at: datetime) -> KeyReplaced:
+        old = self.keys.verifier()
+        self.keys.require_replaceable(old)
+        with self._recorder.locked() as tables:
+            seal = Seal(tables, tables.head(), old)
+            version = len(Reader(tables, self.keys).read(HOME_STREAM)) + 1
+            signer = self.keys.make(old.name)
+            event = KeyReplaced(str(old), str(signer.verifier), seal.signed, reason, at)
+            seal.extend(
+                tables, [self.mapper.to_stored_event(Entry(HOME_STREAM, version, event))], signer
+            )
+        self._adopt_waiting_key()
+        return event
+
+    def _seal_and_store(self, tables: LockedTables, events: Sequence[StoredEvent]) -> range:
+        # Against the signing key itself, and under the lock: nothing remembered is relied on.
+        signer = self.keys.signer()
+        return Seal(tables, tables.head(), signer.verifier).extend(tables, events, signer)
+
+    def _start(self) -> None:
+        with self._recorder.locked() as tables:
+            # Another command may have been making the same home.
+            if not sqlite.table_names(tables):
+                self.keys.require_none()
+                tables.create()
+                tables.put_head(sign_checkpoint(self.keys.make(), 0, EMPTY_ROOT))
+
+    def _adopt_waiting_key(self) -> None:
+        if self.keys.waiting() is None:
+            return
+        with self._recorder.locked() as tables, suppress(BrokenSealError):
+            if signer := self.keys.waiting():
+                signed_head(tables.head(), signer.verifier)
+                self.keys.put_in_place(signer)
 
 
-def _runs(rows: list[sqlite.Row], after: int) -> list[Run]:
-    runs: list[Run] = []
-    run = Run("", 0, 0, [])
-    decode = stored.decode
-    for position, stream, version, topic, body in rows:
-        after += 1
-        if position != after:
-            raise DamagedJournalError(f"The event at position {after} is missing.")
-        if stream != run.stream:
-            run = Run(stream, position, version, [])
-            runs.append(run)
-        elif version != run.version + len(run.events):
-            raise DamagedJournalError(f"Event {version} of {stream} is out of order.")
-        run.events.append(decode(stream, version, topic, body))
-    return runs
+def _require_no_orphan_key(path: Path, keys: Keys) -> None:
+    """Refuse before the file is made. A journal is made before its keys, so look at it last."""
+    try:
+        keys.require_none()
+    except KeyFileError:
+        if not path.exists():
+            raise

@@ -1,8 +1,10 @@
-"""The library's SQLite recorder, made durable, append-only and quick in bulk."""
+"""The library's SQLite recorder, made durable and unable to store an event without a seal."""
 
 import sqlite3
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,16 +18,12 @@ from eventsourcing.sqlite import (
     SQLiteFactory,
 )
 
-from domain.errors import CutcardError, DamagedJournalError
+from domain.errors import BrokenSealError, CutcardError, DamagedJournalError
+from journal.tables import FORMAT_VERSION, NAMES, LockedTables, Tables
 
-FORMAT_VERSION = 1
 LOCK_TIMEOUT_SECONDS = 60
-_APPLICATION_ID = int.from_bytes(b"CutC")
 
 T = TypeVar("T")
-Row = tuple[int, str, int, str, bytes]  # Position, stream, version, topic, body.
-
-_SELECT = "SELECT position, originator_id, originator_version, topic, state FROM stored_events"
 
 
 def environment(path: Path, create: bool, durable: bool) -> dict[str, str]:
@@ -61,77 +59,55 @@ class _Pool(SQLiteConnectionPool):
 class Recorder(SQLiteApplicationRecorder):
     def __init__(self, datastore: SQLiteDatastore) -> None:
         super().__init__(datastore)
-        self.insert_events_statement = (
-            "INSERT INTO stored_events (originator_id, originator_version, topic, state) "
-            "VALUES (?, ?, ?, ?)"
-        )
+        self.tables = Tables(self._select)
 
-    def construct_create_table_statements(self) -> list[str]:
-        # `position` names the rowid, so that a vacuum or a dump and restore cannot renumber it.
-        return [
-            "CREATE TABLE IF NOT EXISTS stored_events ("
-            "originator_id TEXT NOT NULL, originator_version INTEGER NOT NULL, "
-            "topic TEXT NOT NULL, state BLOB NOT NULL, position INTEGER PRIMARY KEY, "
-            "UNIQUE (originator_id, originator_version))",
-            *(
-                f"CREATE TRIGGER IF NOT EXISTS no_{verb.lower()} BEFORE {verb} ON stored_events "
-                "BEGIN SELECT RAISE(ABORT, 'the journal is append-only'); END"
-                for verb in ("UPDATE", "DELETE")
-            ),
-            f"PRAGMA application_id={_APPLICATION_ID}",
-            f"PRAGMA user_version={FORMAT_VERSION}",
-        ]
+    def insert_events(self, stored_events: Sequence[StoredEvent], **kwargs: Any) -> Sequence[int]:
+        """Takes `seal`, which stores the events. So no caller can leave one unsealed."""
+        seal: Callable[[LockedTables, Sequence[StoredEvent]], range] = kwargs["seal"]
+        with self.locked() as tables:
+            return seal(tables, stored_events)
 
-    def prepare(self, path: Path, create: bool) -> None:
-        """Make the table in a new file, and refuse a file that is not ours to read."""
-        tables = {name for (name,) in self._select("SELECT name FROM sqlite_master")}
-        if not tables and create:
-            with self.datastore.get_connection(commit=True) as connection:
-                cursor = connection.cursor()
-                # Immediate, so that two commands making one home wait for each other.
-                cursor.execute("BEGIN IMMEDIATE")
-                self._create_table(cursor)
-                connection.commit()
-        elif "stored_events" not in tables:
-            raise DamagedJournalError(f"{path} is not a Cutcard journal, or has been emptied.")
-        elif self._select("PRAGMA user_version")[0][0] > FORMAT_VERSION:
-            raise CutcardError(f"{path} was written by a newer release. Upgrade Cutcard.")
+    @contextmanager
+    def locked(self) -> Iterator[LockedTables]:
+        with self.datastore.transaction(commit=True) as cursor:
+            # The library's BEGIN takes no lock, and a writer reads the head before it writes.
+            cursor.execute("ROLLBACK")
+            cursor.execute("BEGIN IMMEDIATE")
+            yield LockedTables(cursor, partial(_fetch, cursor))
 
-    def _insert_events(
-        self, c: SQLiteCursor, stored_events: Sequence[StoredEvent], **_: Any
-    ) -> Sequence[int]:
-        c.executemany(
-            self.insert_events_statement,
-            [(s.originator_id, s.originator_version, s.topic, s.state) for s in stored_events],
-        )
-        # We hold the write lock, so the new positions are the last ones.
-        last = self._max_notification_id(c)
-        return range(last - len(stored_events) + 1, last + 1)
-
-    def rows_after(self, position: int, limit: int, stop: int) -> list[Row]:
-        return self._select(
-            f"{_SELECT} WHERE position > ? AND position <= ? ORDER BY position LIMIT ?",
-            (position, stop, limit),
-        )
-
-    def rows_of_topic(self, topic: str, after: int, limit: int) -> list[Row]:
-        return self._select(
-            f"{_SELECT} WHERE position > ? AND topic = ? ORDER BY position LIMIT ?",
-            (after, topic, limit),
-        )
-
-    def rows_of_streams(self, streams: Sequence[str]) -> list[Row]:
-        return self._select(
-            f"{_SELECT} WHERE originator_id IN ({','.join('?' * len(streams))}) "
-            "ORDER BY originator_id, originator_version",
-            streams,
-        )
-
-    def _select(self, statement: str, parameters: Sequence[Any] = ()) -> list[Any]:
+    def _select(self, statement: str, parameters: Sequence[Any]) -> list[Any]:
         with self.datastore.transaction(commit=False) as cursor:
-            cursor.execute(statement, parameters)
-            rows: list[Any] = cursor.fetchall()
-            return rows
+            return _fetch(cursor, statement, parameters)
+
+
+def table_names(tables: Tables) -> set[str]:
+    return {row[0] for row in tables.select("SELECT name FROM sqlite_master", ())}
+
+
+def require_journal(tables: Tables, path: Path) -> None:
+    """Refuse a file that is not ours to read."""
+    found = table_names(tables)
+    if NAMES[0] not in found:
+        raise DamagedJournalError(f"{path} is not a Cutcard journal, or has been emptied.")
+    if tables.select("PRAGMA user_version", ())[0][0] > FORMAT_VERSION:
+        raise CutcardError(f"{path} was written by a newer release. Upgrade Cutcard.")
+    if missing := [name for name in NAMES if name not in found]:
+        raise BrokenSealError(f"The seal of {path} is gone: it has no table `{missing[0]}`.")
+
+
+def _fetch(cursor: SQLiteCursor, statement: str, parameters: Sequence[Any]) -> list[Any]:
+    connection = cursor.sqlite_cursor.connection
+    try:
+        return connection.execute(statement, parameters).fetchall()
+    except sqlite3.OperationalError as error:
+        if "Could not decode" not in str(error):
+            raise
+    # Someone stored text that is not UTF-8. Hand it over, for the seal to say where it stands.
+    connection.text_factory = partial(bytes.decode, errors="surrogateescape")
+    try:
+        return connection.execute(statement, parameters).fetchall()
+    finally:
+        connection.text_factory = str
 
 
 class Factory(SQLiteFactory):

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, func, select, union
 from domain.money import Currency
 from domain.times import from_microseconds
 from projections import tables as t
-from projections.batch import read_excess
+from projections.shoes import read_excess
 from replay.card_count import Excess
 from replay.verdict import Debt
 

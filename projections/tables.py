@@ -12,11 +12,12 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    text,
 )
 
 # Raise this with any change to the tables, or to what the referee or the ledger puts in them.
 # Views of another version rebuild themselves.
-VIEWS_VERSION = 1
+VIEWS_VERSION = 2
 
 _Position = BigInteger().with_variant(Integer, "sqlite")
 
@@ -59,12 +60,14 @@ rounds = Table(
     Column("ruleset", Text, nullable=False),  # Its name.
     Column("table_name", Text),
     Column("shoe", Text),
+    Column("committed_shoe", Text),
     Column("played_us", BigInteger),
     Column("status", Text, nullable=False),
     Column("verdict", Text, nullable=False),
     Column("unchecked", Text, nullable=False),
     Column("shoe_excess", Text),
     Index("ix_rounds_verdict", "verdict", "position"),
+    Index("ix_rounds_shoe", "committed_shoe", sqlite_where=text("committed_shoe IS NOT NULL")),
 )
 
 findings = Table(

@@ -1,7 +1,7 @@
 """The views database, and how it keeps up with the journal."""
 
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -9,14 +9,13 @@ from typing import Any
 from sqlalchemy import URL, Connection, MetaData, create_engine, event, inspect, select
 
 from domain.errors import CutcardError
-from journal.journal import Journal
+from domain.progress import Progress
+from journal.reader import Reader
 from journal.sqlite import LOCK_TIMEOUT_SECONDS, patiently
 from projections import tables as t
 from projections.batch import Batch
 
 EVENTS_PER_BATCH = 10_000
-
-Progress = Callable[[int, int], None]  # How much is done, out of how much.
 
 
 class ForeignViewsError(CutcardError):
@@ -29,7 +28,7 @@ class ForeignViewsError(CutcardError):
 
 
 class Views:
-    def __init__(self, path: Path, journal: Journal) -> None:
+    def __init__(self, path: Path, journal: Reader) -> None:
         self._path = path
         self._journal = journal
         self._engine = create_engine(

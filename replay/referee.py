@@ -15,6 +15,7 @@ from domain.rules import Ruleset
 from replay.card_count import Excess, cards_shown, check_cards
 from replay.case import Case
 from replay.dealer import Standing, check_dealer, has_looked
+from replay.dealing import Dealing, check_dealing
 from replay.decisions import Play, read_play
 from replay.main_bet import pooled_if_level, settle_hand, settle_together
 from replay.order import check_look, check_order
@@ -22,9 +23,16 @@ from replay.side_bets import settle_insurance, settle_other, settle_pairs
 from replay.stakes import check_stakes
 from replay.verdict import UNCHECKED, Debt, Finding, Outcome, Settlement, Verdict
 
-_CONFLICT_CLAUSE = (
-    "An id names one round. A later version moves no money, and an import keeps it as evidence."
-)
+# These hold under every ruleset.
+_STANDING_CLAUSES = {
+    "conflict": (
+        "An id names one round. A later version moves no money, and an import keeps it as evidence."
+    ),
+    "shuffle": (
+        "The table commits to a shoe's seed before any bet, deals that shuffle card by card with "
+        "none skipped, and reveals the seed once the shoe is retired."
+    ),
+}
 
 
 class Judgement(Struct, gc=False):
@@ -38,8 +46,12 @@ def judge(
     events: Sequence[e.Event],
     rules: Ruleset,
     in_shoe: Sequence[Excess] | None = None,
+    dealing: Dealing | None = None,
 ) -> Judgement:
-    """`in_shoe` is this round's part in the count of its shoe; None leaves `shoe` unchecked."""
+    """Without `in_shoe`, the round's part in the count of its shoe, `shoe` is left unchecked.
+
+    Without `dealing`, so is `shuffle`.
+    """
     opened, record = opening_of(events), fold(events)
     case = Case(record, rules, witnessed=opened.origin is None)
     looked = case.witnessed and e.DealerLooked() in events
@@ -56,8 +68,8 @@ def judge(
         check_stakes(case, box, box_plays)
         settlements += _settle_box(case, box, box_plays, dealer)
     check_cards(case, list(cards_shown(events)), in_shoe)
+    check_dealing(case, events, dealing)
     _report_conflicts(case, events)
-    case.unchecked.add("shuffle")
     if opened.book == "real":
         case.unchecked.add("wallet")
     _cite(case, stream)
@@ -150,8 +162,7 @@ def _cite(case: Case, stream: str) -> None:
         place = _place(finding)
         seen[place] += 1
         finding.id = hashlib.sha256(f"{place}/{seen[place]}/{stream}".encode()).hexdigest()[:20]
-        is_conflict = finding.kind == "conflict"
-        finding.clause = _CONFLICT_CLAUSE if is_conflict else clauses(case.rules)[finding.rule]
+        finding.clause = _STANDING_CLAUSES.get(finding.rule) or clauses(case.rules)[finding.rule]
 
 
 def _place(finding: Finding) -> str:

@@ -16,6 +16,7 @@ KINDS: dict[Kind, str] = {
     "play": "an illegal move, or unexplained cards",
     "dealer": "the dealer did not keep to his rule",
     "cards": "more of a card than the decks hold",
+    "shuffle": "not dealt from the committed shuffle",
     "conflict": "sent again with other content",
 }
 
@@ -24,7 +25,7 @@ UNCHECKED = {
     "actions": "decisions, where the source left them out",
     "ranks": "ranks that the source did not give",
     "suits": "suits that the source did not give",
-    "shoe": "the cards across a shoe, as none is named",
+    "shoe": "the cards across the rounds of a shoe",
     "shuffle": "the cards against a committed shuffle",
     "wallet": "the money against a wallet statement",
     "other_bets": "bets that there are no rules for",

@@ -13,19 +13,20 @@ from domain.account import Account
 from domain.fold import fold
 from domain.rules import PairOdds
 from domain.streams import ROUND_PREFIX
+from domain.table.table import Table
 from importers.history import history_json
 from importers.rulesets import game
 from projections.rounds import locate
 from service.home import Home, now
 from service.importing import Listener, importing
-from service.players import Players, seeded_table
-from service.simulating import simulate
+from service.players import Players
+from service.simulating import Simulation, simulate
 
 SOURCE = "demo-supplier"
 HISTORY_FILE = "demo-history.jsonl"
 ROUNDS_PER_TABLE = 60
 
-_SEED = 21
+_SEED = 22
 _BETWEEN_ROUNDS = timedelta(seconds=50)
 
 # Every table declares `five-box`. These are the rules that each one really plays.
@@ -43,7 +44,7 @@ def fill(home: Home, listener: Listener) -> None:
         if locate(connection, "north-1", SOURCE):
             return
         for name in ("five-box", "chips"):
-            simulate(home, connection, game(name), ROUNDS_PER_TABLE, _SEED)
+            simulate(home, connection, Simulation(ROUNDS_PER_TABLE, game(name), _SEED))
     with importing(home, listener) as importer:
         importer.add(_write_history(home.path / HISTORY_FILE))
 
@@ -59,7 +60,8 @@ def _write_history(path: Path) -> Path:
 
 def _history_of(name: str, start: datetime) -> Iterator[dict[str, Any]]:
     declared, random = game("five-box"), Random(f"{_SEED}-{name}")
-    table = seeded_table(name, replace(declared, **_REALLY_PLAYS[name]), random)
+    table = Table(name, replace(declared, **_REALLY_PLAYS[name]), random.randbytes)
+    table.open(start)
     accounts = [Account(f"p-{number}", table.currency) for number in range(101, 107)]
     players = Players(table, accounts, random)
     for number in range(ROUNDS_PER_TABLE):

@@ -5,8 +5,8 @@ from typing import Any
 
 from domain.events import Book, RoundOpened
 from domain.fold import fold
+from domain.progress import Progress
 from importers.history import history_json
-from projections.views import Progress
 from service.home import Home
 
 

@@ -1,4 +1,4 @@
-"""A home: the folder that holds a journal and its views. This is where they are wired up."""
+"""A home: the folder with a journal, its keys and its views. This is where they are wired up."""
 
 import os
 import sqlite3
@@ -16,10 +16,16 @@ from domain.errors import CutcardError, DamagedJournalError
 from domain.events import SandboxMarked
 from domain.streams import HOME_STREAM, Entry
 from journal.journal import Journal
+from journal.keys import Keys
+from journal.private import Private
 from projections.views import Views
+from proofs.notes import Verifier
 
 JOURNAL_FILE = "journal.db"
 VIEWS_FILE = "views.db"
+PRIVATE_FILE = "private.db"
+SIGNING_KEY_FILE = "signing.key"
+VERIFIER_KEY_FILE = "verifier.key"
 
 
 def now() -> datetime:
@@ -27,10 +33,21 @@ def now() -> datetime:
 
 
 class Home:
-    def __init__(self, path: Path, create: bool = False, durable: bool = True) -> None:
+    def __init__(
+        self,
+        path: Path,
+        create: bool = False,
+        durable: bool = True,
+        signing_key: Path | None = None,
+        trusted: Verifier | None = None,
+    ) -> None:
         self.path = path
-        self.journal = Journal(path / JOURNAL_FILE, create, durable)
+        keys = Keys(signing_key or path / SIGNING_KEY_FILE, path / VERIFIER_KEY_FILE, trusted)
+        self.journal = Journal(path / JOURNAL_FILE, keys, create, durable)
         self.views = Views(path / VIEWS_FILE, self.journal)
+        self.private = Private(path / PRIVATE_FILE)
+        if create:
+            self.private.create()
 
     def __enter__(self) -> Self:
         return self
@@ -39,13 +56,25 @@ class Home:
         self.views.close()
         self.journal.close()
 
+    def is_own_file(self, path: Path) -> bool:
+        databases = [
+            self.path / f"{name}{suffix}"
+            for name in (JOURNAL_FILE, VIEWS_FILE, PRIVATE_FILE)
+            for suffix in ("", "-wal", "-shm", "-journal")
+        ]
+        keys = self.journal.keys
+        own = (*databases, keys.signing_file, keys.verifier_file)
+        return os.path.realpath(path) in map(os.path.realpath, own)
+
     @property
     def is_sandbox(self) -> bool:
         return any(isinstance(event, SandboxMarked) for event in self.journal.read(HOME_STREAM))
 
 
 @contextmanager
-def open_home(path: Path, create: bool = False) -> Iterator[Home]:
+def open_home(path: Path, create: bool = False, trusted: Verifier | None = None) -> Iterator[Home]:
+    """The seal is held against `trusted`, if given, and not the home's own key."""
+    key_file = os.environ.get("CUTCARD_SIGNING_KEY_FILE")
     if os.environ.get("CUTCARD_DATABASE_URL"):
         # Going on with SQLite would put rounds where the user does not expect them.
         raise CutcardError("CUTCARD_DATABASE_URL is set, and this release only stores in SQLite.")
@@ -59,7 +88,8 @@ def open_home(path: Path, create: bool = False) -> Iterator[Home]:
                 f"The home {path} is missing, or holds no journal. "
                 "Name another with --home, or start one with `cutcard import`."
             )
-        with Home(path, create) as home:
+        signing_key = Path(key_file) if key_file else None
+        with Home(path, create, signing_key=signing_key, trusted=trusted) as home:
             yield home
 
 
@@ -96,6 +126,6 @@ def storage_errors(path: Path, views: Path | None = None) -> Iterator[None]:
         ) from None
     except (PersistenceError, sqlite3.Error) as error:
         # The subclasses are for locks, full disks and the like.
-        is_damage = type(error) in (DatabaseError, sqlite3.DatabaseError)
+        is_damage = type(error) in (DatabaseError, sqlite3.DatabaseError) or "no such" in str(error)
         kind = DamagedJournalError if is_damage else CutcardError
         raise kind(f"Cannot use {path / JOURNAL_FILE}: {error}.") from None

@@ -9,13 +9,13 @@ from pathlib import Path
 from sqlalchemy import Connection
 
 from domain.events import ImportFinished, ImportStarted
+from domain.progress import Progress
 from domain.rules import Ruleset
 from domain.streams import Entry, import_stream
 from importers.files import ReadRound, Rejection, read_rounds
 from importers.text import TextFile
 from journal.journal import StaleWriteError
 from projections.selection import select_rounds, start_selection
-from projections.views import Progress
 from service.home import Home, now, scratch_folder, storage_errors
 from service.recording import Recording
 

@@ -6,9 +6,8 @@ from decimal import ROUND_CEILING, ROUND_FLOOR
 from random import Random
 
 from domain.account import Account
-from domain.cards import Card
 from domain.errors import CutcardError
-from domain.money import Currency
+from domain.money import currency_named
 from domain.rules import Ruleset
 from domain.streams import Entry
 from domain.table.table import Table
@@ -22,19 +21,12 @@ _BANKROLL_IN_BETS = 50
 _MAX_SMALLEST_BET = 10**9  # Minor units. Keeps a win at the longest odds within the amount limit.
 
 
-def seeded_table(name: str, rules: Ruleset, random: Random) -> Table:
-    def shuffle(cards: Sequence[Card]) -> list[Card]:
-        return random.sample(cards, len(cards))
-
-    return Table(name, rules, shuffle, nonce=lambda: random.randbytes(16).hex())
-
-
 class Players:
     def __init__(self, table: Table, accounts: Sequence[Account], random: Random) -> None:
         self._table = table
         self._accounts = accounts
         self._random = random
-        self._bets = _bet_sizes(table.rules, table.currency)
+        self._bets = bet_sizes(table.rules)
         # Enough to split and double every hand on every box, with side bets.
         self._reserve = max(self._bets) * table.rules.boxes * (2 * table.rules.max_hands + 2)
 
@@ -67,7 +59,8 @@ class Players:
         return []
 
 
-def _bet_sizes(rules: Ruleset, currency: Currency) -> list[int]:
+def bet_sizes(rules: Ruleset) -> list[int]:
+    currency = currency_named(rules.table_currency)
     unit = 10**currency.digits
     low = int((rules.min_bet * unit).to_integral(ROUND_CEILING)) if rules.min_bet else 1
     high = int((rules.max_bet * unit).to_integral(ROUND_FLOOR)) if rules.max_bet else None

@@ -1,5 +1,8 @@
-"""Play rounds at the built-in table of a sandbox home."""
+"""Play rounds at a built-in table of a sandbox home."""
 
+import secrets
+from dataclasses import dataclass
+from itertools import count
 from random import Random
 
 from sqlalchemy import Connection
@@ -7,52 +10,72 @@ from sqlalchemy import Connection
 from domain.account import Account
 from domain.errors import CutcardError
 from domain.events import RoundOpened
+from domain.progress import Progress
 from domain.rules import Ruleset
-from domain.streams import TABLE_SOURCE, Entry, round_stream
-from domain.table.table import round_name
+from domain.streams import Entry
+from domain.table.shuffler import RandomBytes
+from domain.table.table import Table
+from importers.rulesets import game
 from projections.selection import select_rounds, start_selection
-from projections.views import Progress
+from service import tables
 from service.home import Home, now
-from service.players import Players, seeded_table
+from service.players import Players, bet_sizes
 
+DEFAULT_GAME = "five-box"
 ROUNDS_PER_BATCH = 500
 
 
+@dataclass(frozen=True)
+class Simulation:
+    rounds: int
+    rules: Ruleset | None = None
+    seed: int | None = None  # Stands in for the secure generator, so that a run can be repeated.
+    players: int = 4
+    table: str | None = None
+    keep_shoe: bool = False
+
+
 def simulate(
-    home: Home,
-    connection: Connection,
-    rules: Ruleset,
-    rounds: int,
-    seed: int,
-    players: int = 4,
-    progress: Progress | None = None,
-) -> str:
-    """Returns the name of the table. Its rounds become the selection on `connection`."""
+    home: Home, connection: Connection, plan: Simulation, progress: Progress | None = None
+) -> Table:
+    """The rounds played become the selection on `connection`."""
     if not home.is_sandbox:
         raise CutcardError(f"The home {home.path} is not a sandbox.")
-    journal, random = home.journal, Random(seed)
-    table = seeded_table(_unused_table_name(home), rules, random)
-    accounts = [Account(f"sim-{number}", table.currency) for number in range(1, players + 1)]
+    table = _table_for(home, plan)
+    accounts = [Account(f"sim-{number}", table.currency) for number in range(1, plan.players + 1)]
     for account in accounts:
-        account.resume(journal.last_entry(account.stream))
-    seated = Players(table, accounts, random)
+        account.resume(home.journal.last_entry(account.stream))
+    seated = Players(table, accounts, Random(plan.seed))
     start_selection(connection)
-    for done in range(0, rounds, ROUNDS_PER_BATCH):
-        batch = min(ROUNDS_PER_BATCH, rounds - done)
-        entries: list[Entry] = journal.adoption_of(rules)
+    for done in range(0, plan.rounds, ROUNDS_PER_BATCH):
+        batch = min(ROUNDS_PER_BATCH, plan.rounds - done)
+        entries: list[Entry] = []
         for _ in range(batch):
             entries += seated.play_round(now())
-        journal.append(entries)
+        if done + batch == plan.rounds and table.shuffler.in_play and not plan.keep_shoe:
+            entries += table.retire_shoe("the simulation is over", now())
+        tables.record(home, table, entries)
         opened = [entry.originator_id for entry in entries if type(entry.event) is RoundOpened]
         select_rounds(connection, opened)
         home.views.catch_up()
         if progress:
-            progress(done + batch, rounds)
-    return table.name
+            progress(done + batch, plan.rounds)
+    return table
 
 
-def _unused_table_name(home: Home) -> str:
-    number = 1
-    while home.journal.last_entry(round_stream(TABLE_SOURCE, round_name(f"t{number}", 1))):
-        number += 1
-    return f"t{number}"
+def _table_for(home: Home, plan: Simulation) -> Table:
+    name = plan.table
+    if name is None:
+        name = next(f"t{number}" for number in count(1) if tables.is_free(home, f"t{number}"))
+    random_bytes: RandomBytes = secrets.token_bytes
+    if plan.seed is not None:
+        # With the journal's length, so that a second run cannot draw a seed that is known.
+        random_bytes = Random(f"{plan.seed}/{home.journal.last_position()}").randbytes
+    if not tables.has_table(home, name):
+        rules = plan.rules or game(DEFAULT_GAME)
+        bet_sizes(rules)  # Rules that cannot be simulated should not leave a table behind.
+        return tables.open_table(home, name, rules, random_bytes)
+    table = tables.resume_table(home, name, random_bytes)
+    if plan.rules not in (None, table.rules):
+        raise CutcardError(f"Table {name} plays {table.rules.name}, and cannot change its rules.")
+    return table

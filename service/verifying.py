@@ -1,6 +1,6 @@
-"""Derive everything again from the journal alone, and hold the views against the result."""
+"""Check the seal, derive everything again from the events, and hold the views against that."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
@@ -8,17 +8,24 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import DatabaseError, OperationalError
 
 from domain.errors import CutcardError, DamagedJournalError
+from domain.events import KeyReplaced
+from domain.progress import Progress
+from domain.streams import HOME_STREAM
 from projections.compare import differences
-from projections.views import ForeignViewsError, Progress, Views, position_of
+from projections.views import ForeignViewsError, Views, position_of
+from service.held import NOTHING_HELD, Held
 from service.home import Home
 from service.rebuilding import scratch_views
+from service.sealing import SealCheck, check_seal
 
 
 @dataclass
 class Verification:
-    events: int  # How many were read, which is fewer than all when the journal is damaged.
+    seal: SealCheck
+    events: int  # How many were judged, which is fewer than all when the journal is damaged.
     problems: list[str]
     derived: Connection  # The views as the journal gives them.
+    replaced_keys: Sequence[KeyReplaced]
 
     @property
     def intact(self) -> bool:
@@ -26,19 +33,31 @@ class Verification:
 
 
 @contextmanager
-def verify(home: Home, progress: Progress | None = None) -> Iterator[Verification]:
-    with scratch_views(home) as fresh:
-        problems: list[str] = []
+def verify(
+    home: Home, held: Held = NOTHING_HELD, progress: Progress | None = None
+) -> Iterator[Verification]:
+    seal = check_seal(home, held, progress)
+    journal = home.journal.audited(seal.sound)
+    problems = seal.problems.copy()
+    if seal.hashes_are_damaged:
+        problems.append(
+            "Every event is as sealed, but the stored hashes that proofs are made from are "
+            "damaged. `cutcard rebuild` restores them."
+        )
+    with scratch_views(home, journal) as fresh:
+        replaced = []
         try:
-            fresh.catch_up(progress)
-            problems += _hold_against(home, fresh)
+            fresh.catch_up(progress, stop=seal.sound)
+            if not problems:
+                problems += _hold_against(home, fresh)
+                replaced = [x for x in journal.read(HOME_STREAM) if isinstance(x, KeyReplaced)]
         except DamagedJournalError as error:
-            problems.append(f"{error} Rounds from about there on were not judged.")
+            problems.append(str(error))
             # The batch that failed was undone. Go as near to the damage as can be.
             with suppress(DamagedJournalError):
-                fresh.catch_up(batch=1)
+                fresh.catch_up(stop=seal.sound, batch=1)
         with fresh.connect() as derived:
-            yield Verification(position_of(derived), problems, derived)
+            yield Verification(seal, position_of(derived), problems, derived, replaced)
 
 
 def _hold_against(home: Home, fresh: Views) -> list[str]:
@@ -58,6 +77,6 @@ def _hold_against(home: Home, fresh: Views) -> list[str]:
     if not found:
         return []
     return [
-        f"The views differ from what the journal gives: {'; '.join(found)}. One of the two has "
-        "been changed. Once you know which, `cutcard rebuild` derives the views again."
+        f"The views differ from what the sealed events give: {'; '.join(found)}. "
+        "`cutcard rebuild` derives them again."
     ]

@@ -42,6 +42,7 @@ def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("CUTCARD_HOME", raising=False)
     monkeypatch.delenv("CUTCARD_DATABASE_URL", raising=False)
+    monkeypatch.delenv("CUTCARD_SIGNING_KEY_FILE", raising=False)
 
 
 @pytest.fixture

@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 
 from domain import rules as r
 from domain.account import Account
+from domain.cards import DECK
 from domain.streams import ROUND_PREFIX
+from domain.table.shuffle import shuffle
 from domain.table.table import Table
 from tests.rounds import NOON, rules
 
@@ -15,11 +17,11 @@ from tests.rounds import NOON, rules
 class Seat:
     """One player at a table whose shoe holds just `cards`, in the order of the deal."""
 
-    def __init__(self, cards, base="five-box", funds=100_000, **settings):
+    def __init__(self, cards, base="five-box", funds=100_000, name="t", **settings):
         self.rules = rules(base, **settings)
-        self.table = Table("t", self.rules, lambda _: cards.split(), lambda: "nonce")
+        self.table = Table(name, self.rules, Random(name).randbytes, lambda *_: cards.split())
         self.account = Account("p", self.table.currency)
-        self.entries = [self.account.deposit(funds, NOON)]
+        self.entries = [self.account.deposit(funds, NOON), *self.table.open(NOON)]
         self._funds = funds
 
     def deal(self, *bets, pairs=0):
@@ -98,21 +100,23 @@ def rulesets(draw):
     return rules(**settings)
 
 
-def play_at_random(ruleset, seed, rounds):
+def play_at_random(ruleset, seed, rounds, stacked=True):
     """Yields each round as the entries of each move, with the accounts of its players.
 
-    Players pick any legal move, and most shoes bring aces, tens and pairs to the top, to reach
-    what basic strategy seldom meets. Now and then a supervisor voids a round.
+    Players pick any legal move, and most stacked shoes bring aces, tens and pairs to the top, to
+    reach what basic strategy seldom meets. Now and then a supervisor voids a round.
     """
     random = Random(seed)
 
-    def shuffle(cards):
+    def stack(_seed, _player_seeds, decks):
         early = random.choice(["", "A", "AK", "AKQ", "A8", "A58K"])
-        return sorted(cards, key=lambda card: random.random() * (0.1 if card[0] in early else 1))
+        return sorted(
+            DECK * decks, key=lambda card: random.random() * (0.1 if card[0] in early else 1)
+        )
 
-    table = Table("t", ruleset, shuffle, lambda: random.randbytes(4).hex())
+    table = Table("t", ruleset, random.randbytes, stack if stacked else shuffle)
     accounts = [Account(name, table.currency) for name in ("p-1", "p-2")]
-    opening = [account.deposit(10**12, NOON) for account in accounts]
+    opening = table.open(NOON) + [account.deposit(10**12, NOON) for account in accounts]
     unit = 10**table.currency.digits
     low, high = int((ruleset.min_bet or 0) * unit) or 1, int((ruleset.max_bet or 99) * unit)
     for _ in range(rounds):

@@ -12,7 +12,8 @@ from tests.rounds import bet, box, hand, round_, win
 
 
 @pytest.mark.parametrize(
-    "command", ["verify", "balances", "rebuild", "export", "findings", "serve"]
+    "command",
+    ["verify", "balances", "rebuild", "export", "findings", "serve", "key", "checkpoint", "shoes"],
 )
 def test_a_command_that_only_reads_says_that_the_home_is_missing(cutcard, home, command):
     result = cutcard(command)
@@ -61,7 +62,8 @@ def test_a_database_url_is_not_silently_ignored(cutcard, history, home, monkeypa
 def test_the_home_comes_from_the_environment_and_may_have_any_name(cutcard, history, monkeypatch):
     monkeypatch.setenv("CUTCARD_HOME", "a b?#%20/home")
     cutcard("import", history(win()))
-    assert {"journal.db", "views.db"} == {path.name for path in Path("a b?#%20/home").iterdir()}
+    files = {"journal.db", "views.db", "private.db", "signing.key", "verifier.key"}
+    assert {path.name for path in Path("a b?#%20/home").iterdir()} == files
 
 
 def test_a_closed_pipe_ends_the_command_quietly_and_not_as_a_finding(history, spawn):

@@ -7,6 +7,7 @@ import pytest
 from service.demo import SOURCE, fill
 from service.home import open_home, open_sandbox
 from service.importing import Listener
+from tests.homes import edit, tamper
 from tests.rounds import box, hand, round_, win
 from web.app import ROUNDS_PER_PAGE, create_app
 
@@ -38,6 +39,27 @@ def test_the_list_shows_verdicts_and_leads_to_each_replay(dashboard, cutcard):
         assert "Not checked" in page.text
         (twin,) = links(page, "/round.json")
         assert client.get(twin).json == cutcard("replay", "short", "--json").json
+        (evidence,) = links(page, "/evidence.json")
+        assert client.get(evidence).text == cutcard("evidence", "short", "--output", "-").out
+
+
+def test_a_table_rounds_page_shows_its_shuffle_as_far_as_it_is_known(cutcard, dashboard):
+    cutcard("simulate", "--rounds", 1, "--seed", 1, "--keep-shoe")
+    with dashboard(win()) as client:
+        before = client.get("/round?id=t1-1").text
+        assert cutcard("shoes", "--json").lines[0]["commitment"] in before
+        assert "Not checked" in before
+        seed = cutcard("retire", "t1", "--json").json["seed"]
+        after = client.get("/round?id=t1-1").text
+        assert (seed in before, seed in after, "Not checked" in after) == (False, True, False)
+
+
+def test_a_round_that_was_edited_is_not_shown(dashboard, home):
+    with dashboard(win(paid=19)) as client:
+        tamper(home, edit('"paid":1900', '"paid":2000'))
+        page = client.get("/round?id=r")
+    assert page.status_code == 500
+    assert "not the one that was sealed" in page.text
 
 
 def test_paging_reaches_every_round_once(dashboard):

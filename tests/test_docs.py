@@ -7,10 +7,11 @@ from pathlib import Path
 import pytest
 
 from cli.group import cutcard as command_group
+from domain.events import SandboxMarked
 from domain.rules import Ruleset
-from domain.stored import TOPICS
+from domain.stored import TOPICS, encode, leaf
 from replay.verdict import KINDS, UNCHECKED
-from tests.rounds import box, hand, round_
+from tests.rounds import NOON, box, hand, round_
 
 ROOT = Path(__file__).parent.parent
 
@@ -25,7 +26,9 @@ def example(name, language):
 
 @pytest.mark.parametrize("name", command_group.commands)
 def test_every_command_and_option_is_in_the_manual(name):
-    (section,) = [s for s in page("docs/commands.md").split("\n## `") if re.match(rf"{name}\b", s)]
+    (section,) = [
+        s for s in page("docs/commands.md").split("\n## `") if re.match(rf"{name}[ `]", s)
+    ]
     options = [o for p in command_group.commands[name].params for o in p.opts if o.startswith("-")]
     assert [option for option in options if f"`{option}" not in section] == []
 
@@ -41,12 +44,24 @@ def test_every_stored_field_is_in_the_manual():
         assert [field for field in kind.__struct_fields__ if f"`{field}`" not in row] == []
 
 
-def test_the_readmes_commands_run_as_shown(cutcard):
+@pytest.mark.parametrize("name", ["README.md", "docs/seals.md"])
+def test_the_commands_run_as_shown(cutcard, name):
     shutil.copytree(ROOT / "tests/cases", "tests/cases")
-    for step in example("README.md", "console").split("$ cutcard ")[1:]:
-        command, shown = step.split("\n", 1)
-        pattern = "(.*\n)*".join(map(re.escape, shown.split("...\n")))
-        assert re.fullmatch(pattern, cutcard(*shlex.split(command)).out), command
+    for step in example(name, "console").split("$ cutcard ")[1:]:
+        line, shown = step.split("\n", 1)
+        command, _, file = line.partition(" > ")
+        result = cutcard(*shlex.split(command))
+        assert result.status < 2
+        assert "Not intact" not in result.err
+        if file:
+            Path(file).write_text(result.out, encoding="utf-8")
+        else:
+            pattern = "(.*\n)*".join(map(re.escape, shown.split("...\n")))
+            assert re.fullmatch(pattern, result.out), command
+
+
+def test_the_example_leaf_is_a_real_one():
+    assert f"`{leaf('home', 1, *encode(SandboxMarked(NOON))).decode()}`" in page("docs/evidence.md")
 
 
 def test_the_example_round_verifies(cutcard, history):

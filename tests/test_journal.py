@@ -1,23 +1,18 @@
 import json
+import shutil
 import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from domain import stored
 from domain.errors import CutcardError
-from domain.streams import Entry
-from journal.journal import Journal, StaleWriteError
+from journal.journal import StaleWriteError
+from tests.homes import journal_in, rehash, replace_events, sql, tamper
 from tests.rounds import NOON, win
 from tests.tables import Seat
 
 GOLDEN = Path(__file__).parent / "golden"
-
-
-def sql(path, script):
-    with closing(sqlite3.connect(path)) as database:
-        database.executescript(script)
 
 
 @pytest.mark.parametrize(
@@ -30,9 +25,8 @@ def test_the_database_refuses_to_change_an_event(cutcard, history, home, change)
 
 
 def test_two_tables_cannot_spend_the_same_money(tmp_path):
-    seats = [Seat("KS 8H QD TC", funds=100) for _ in range(2)]
-    seats[1].table.name = "other"
-    with closing(Journal(tmp_path / "journal.db", create=True)) as journal:
+    seats = [Seat("KS 8H QD TC", funds=100, name=name) for name in "ab"]
+    with journal_in(tmp_path) as journal:
         journal.append(seats[0].deal(100).entries)
         recorded = journal.last_position()
         with pytest.raises(StaleWriteError):
@@ -42,9 +36,9 @@ def test_two_tables_cannot_spend_the_same_money(tmp_path):
 
 def test_a_batch_never_ends_inside_what_one_command_wrote_to_a_round(tmp_path):
     seat = Seat("KS 8H QD TC").deal(100)
-    with closing(Journal(tmp_path / "journal.db", create=True)) as journal:
+    with journal_in(tmp_path) as journal:
         journal.append(seat.entries)
-        runs = journal.runs_after(2, stop=journal.last_position(), about=2)
+        runs = journal.runs_after(6, stop=journal.last_position(), about=2)
     assert runs[0].events == seat.events
 
 
@@ -58,8 +52,10 @@ def test_the_librarys_environment_variables_do_not_move_the_journal(
 
 
 def test_commits_are_durable(tmp_path):
-    journal = Journal(tmp_path / "journal.db", create=True)
-    with closing(journal), journal.recorder.datastore.transaction(commit=False) as cursor:
+    with (
+        journal_in(tmp_path) as journal,
+        journal.recorder.datastore.transaction(commit=False) as cursor,
+    ):
         cursor.execute("PRAGMA synchronous")
         assert cursor.fetchone()[0] == 2
 
@@ -98,18 +94,29 @@ def test_every_topic_is_stored_as_it_always_was(golden_rows):
 
 
 def test_the_golden_journal_gives_the_same_answers_for_ever(cutcard, home, golden_rows):
-    home.mkdir()
-    with closing(Journal(home / "journal.db", create=True)) as journal:
-        journal.append([Entry(*row[:2], stored.decode(*row)) for row in golden_rows])
+    with journal_in(home):
+        replace_events(home, [(*row[:3], row[3].encode()) for row in golden_rows])
+    rehash(home)
+    tamper(home, f"UPDATE head SET checkpoint = '{(GOLDEN / 'checkpoint').read_text('utf-8')}'")
+    (home / "signing.key").unlink()
+    shutil.copy(GOLDEN / "verifier.key", home)
     expected = json.loads((GOLDEN / "expected.json").read_text())
     for command, answers in expected.items():
         lines = cutcard(command, "--json").lines
         assert [{key: line[key] for key in answers[0]} for line in lines] == answers
 
 
+@pytest.mark.parametrize(("name", "verdict"), [("settled", "verified"), ("open", "unverifiable")])
+def test_golden_evidence_holds_for_ever(cutcard, name, verdict):
+    file, key = GOLDEN / f"evidence-{name}.json", GOLDEN / "verifier.key"
+    checked = cutcard("verify-evidence", file, "--key", key, "--json").json
+    assert (checked["intact"], checked["verdict"]) == (True, verdict)
+    assert ("shuffle" in checked["unchecked"]) == (name == "open")
+
+
 def test_an_account_resumes_from_its_last_event(tmp_path):
     seat = Seat("KS 8H QD TC", funds=500).deal(100).play("stand")
-    with closing(Journal(tmp_path / "journal.db", create=True)) as journal:
+    with journal_in(tmp_path) as journal:
         journal.append(seat.entries)
         resumed = Seat("").account.resume(journal.last_entry(seat.account.stream))
         journal.append([resumed.withdraw(600, NOON)])

@@ -130,7 +130,8 @@ def findings_and_net_play(home):
 @settings(max_examples=15)
 @given(rulesets(), SEEDS)
 def test_export_then_import_gives_the_same_findings_and_net_play(ruleset, seed):
-    entries = [x for moves, _ in play_at_random(ruleset, seed, 12) for x in chain(*moves)]
+    played = play_at_random(ruleset, seed, 12, stacked=False)
+    entries = [x for moves, _ in played for x in chain(*moves)]
     payouts = [i for i, entry in enumerate(entries) if isinstance(entry.event, e.BetSettled)]
     for index in payouts[:: len(payouts) // 3]:
         event = entries[index].event

@@ -152,8 +152,11 @@ def test_the_shoe_is_shuffled_again_after_the_round_in_which_the_cut_card_comes_
         seat.deal(100).play("stand")
     opened = [event for event in seat.events if isinstance(event, e.RoundOpened)]
     assert [(x.shoe, x.cards_before) for x in opened] == [("t-s1", 0), ("t-s1", 4), ("t-s2", 0)]
-    shoes = [type(x.event) for x in seat.entries if x.originator_id.startswith("shoe/")]
-    assert shoes == [e.ShoeShuffled, e.ShoeRetired, e.ShoeShuffled]
+    shoes = [(x.originator_id, type(x.event)) for x in seat.entries if "shoe/" in x.originator_id]
+    assert shoes == [
+        ("shoe/t-s1", e.ShoeCommitted), ("shoe/t-s1", e.ShoeShuffled), ("shoe/t-s2", e.ShoeCommitted),
+        ("shoe/t-s1", e.ShoeRetired), ("shoe/t-s2", e.ShoeShuffled), ("shoe/t-s3", e.ShoeCommitted),
+    ]  # fmt: skip
 
 
 def test_a_round_resumes_from_its_events():

@@ -5,19 +5,19 @@ from contextlib import closing
 import pytest
 
 from projections import tables, views
+from tests.homes import edit, reseal, sql, tamper
 from tests.rounds import bet, box, hand, round_, win
-from tests.test_journal import sql
-
-UNLOCK = "DROP TRIGGER no_update; DROP TRIGGER no_delete; "
 
 
 @pytest.fixture
 def filled(cutcard, history, home):
-    """Both books, with a fault, a conflict, and a shoe whose rounds arrive in pieces."""
-    cutcard("simulate", "--rounds", 20, "--seed", 1)
+    """Both books, with a fault, a conflict, a late reveal, and a shoe that arrives in pieces."""
+    cutcard("simulate", "--rounds", 20, "--seed", 1, "--keep-shoe")
     opened = round_("TS", hand("KH QD", "", None), id="late", shoe="s", status="open")
     cutcard("import", history(opened, *(win(str(n), shoe="s") for n in range(6))))
     cutcard("import", history(win("late", shoe="s"), win("short", paid=19), win("0", paid=0)))
+    cutcard("retire", "t1")
+    cutcard("balances")
     return home
 
 
@@ -72,21 +72,17 @@ def test_verify_does_not_trust_the_views_and_rebuild_cures_them(cutcard, filled,
     honest = cutcard("verify", "--json").json
     damage(filled / "views.db")
     verified = cutcard("verify", "--json")
-    assert (verified.json, verified.status) == (honest | {"intact": False}, 1)
+    assert verified.status == 1
+    assert verified.json | {"problems": []} == honest | {"intact": False}
     assert named in verified.err
     assert "rebuild" in verified.err
     assert cutcard("rebuild").status == 0
     assert cutcard("verify", "--json").json == honest
 
 
-def edit(old, new):
-    return f"UPDATE stored_events SET state = CAST(replace(state, '{old}', '{new}') AS BLOB)"
-
-
 @pytest.mark.parametrize(
     ("change", "named"),
     [
-        ("DELETE FROM stored_events WHERE position = 5", "position 5 is missing"),
         ("DELETE FROM stored_events WHERE position > 11", "cut short"),
         ("UPDATE stored_events SET state = x'00' WHERE position = 5", "is not a valid"),
         ("UPDATE stored_events SET originator_version = 99 WHERE position = 5", "out of order"),
@@ -96,22 +92,16 @@ def edit(old, new):
         (edit("3:2", "6:5"), "is not as it was recorded"),
     ],
 )
-def test_a_damaged_journal_is_never_intact(cutcard, history, home, change, named):
+def test_a_damaged_journal_is_not_intact_even_when_it_is_signed_again(
+    cutcard, history, home, change, named
+):
     cutcard("import", history(win("a"), win("b")))
-    sql(home / "journal.db", UNLOCK + change)
+    tamper(home, change)
+    reseal(home)
     verified = cutcard("verify", "--json")
     assert (verified.json["intact"], verified.status) == (False, 1)
     assert named in verified.err
     assert "NOT intact" in cutcard("verify").out
-
-
-def test_a_journal_that_was_vacuumed_or_dumped_and_restored_is_intact(cutcard, filled):
-    path = filled / "journal.db"
-    with closing(sqlite3.connect(path)) as database:
-        dump = "\n".join(database.iterdump())
-    path.unlink()
-    sql(path, f"{dump}; VACUUM")
-    assert cutcard("verify", "--json").json["intact"]
 
 
 def test_balances_as_of_go_by_time_played_and_else_by_time_recorded(cutcard, history):
@@ -153,11 +143,11 @@ def test_a_rebuild_that_meets_damage_leaves_the_views_and_verify_counts_up_to_it
 ):
     cutcard("import", history(win("a"), win("b"), win("c", paid=19)))
     before = rows(home)
-    sql(home / "journal.db", UNLOCK + edit("1900", "19x0"))
+    tamper(home, edit("1900", "19x0"))
     rebuilt = cutcard("rebuild")
     assert (rebuilt.status, rows(home)) == (2, before)
-    assert "backup" in rebuilt.err
-    assert cutcard("verify", "--json").json["rounds"] in (1, 2)
+    assert "not the one that was sealed" in rebuilt.err
+    assert cutcard("verify", "--json").json["verified"] == 2
 
 
 @pytest.mark.parametrize("size", [0, 100, 9000])

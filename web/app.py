@@ -1,4 +1,4 @@
-"""The dashboard's pages: rounds with their verdicts, and one round's replay."""
+"""The dashboard's pages: rounds with their verdicts, and one round's replay and evidence."""
 
 from typing import Any, get_args
 
@@ -13,7 +13,9 @@ from domain.times import time_in_words
 from importers import fields
 from projections.rounds import count_by_verdict, list_rounds
 from replay.arithmetic import total_in_words
+from replay.proof_files import write_file
 from replay.verdict import UNCHECKED, Outcome
+from service.evidence import make_evidence
 from service.home import Home, storage_errors
 from service.replaying import Replay, UnknownRoundError, replay, replay_json
 
@@ -80,6 +82,13 @@ def create_app(home: Home) -> Flask:
     def round_json() -> Response:
         return jsonify(replay_json(_replay(home)))
 
+    @app.get("/evidence.json")
+    def evidence_file() -> Response:
+        with storage_errors(home.path):
+            evidence = make_evidence(home, _reference())
+        saved_as = {"Content-Disposition": 'attachment; filename="evidence.json"'}
+        return Response(write_file(evidence), mimetype="application/json", headers=saved_as)
+
     app.register_error_handler(HTTPException, _error_page)
     app.register_error_handler(CutcardError, _error_page)
     app.after_request(_with_headers)
@@ -96,10 +105,14 @@ def _query(schema: type[Schema]) -> dict[str, Any]:
     return loaded
 
 
-def _replay(home: Home) -> Replay:
+def _reference() -> str:
     address = _query(_RoundAddress)
+    return "/".join(filter(None, (address["source"], address["id"])))
+
+
+def _replay(home: Home) -> Replay:
     with storage_errors(home.path):
-        return replay(home, "/".join(filter(None, (address["source"], address["id"]))))
+        return replay(home, _reference())
 
 
 def _error_page(error: Exception) -> tuple[Response | str, int]:

@@ -3,24 +3,25 @@
 Every refusal comes before the first change, so a refused move leaves no trace.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from datetime import datetime
 
 from domain import events as e
 from domain.account import Account
-from domain.cards import DECK, Card
 from domain.errors import RefusedError
 from domain.money import currency_named
 from domain.rules import Ruleset, digest_of
-from domain.streams import TABLE_SOURCE, Entry, entries, round_stream, shoe_stream
+from domain.streams import TABLE_SOURCE, Entry, entries, round_stream, table_stream
 from domain.table import payouts
 from domain.table.bets import Bets
 from domain.table.croupier import Croupier
 from domain.table.hand import Box
 from domain.table.round import Round
 from domain.table.shoe import Shoe
+from domain.table.shuffle import Shuffle, shuffle
+from domain.table.shuffler import RandomBytes, Shuffler
 
-Shuffle = Callable[[Sequence[Card]], Sequence[Card]]
+_NONCE_BYTES = 16
 
 
 def round_name(table: str, number: int) -> str:
@@ -29,32 +30,55 @@ def round_name(table: str, number: int) -> str:
 
 class Table:
     def __init__(
-        self, name: str, rules: Ruleset, shuffle: Shuffle, nonce: Callable[[], str]
+        self, name: str, rules: Ruleset, random_bytes: RandomBytes, shuffle: Shuffle = shuffle
     ) -> None:
         self.name = name
         self.rules = rules
         self.currency = currency_named(rules.table_currency)
         self.bets = Bets(rules, self.currency)  # For the next deal.
         self.round: Round | None = None
-        self._shuffle = shuffle
-        self._nonce = nonce
-        self._shoe: Shoe | None = None
+        self.rounds_dealt = 0
+        self.shuffler = Shuffler(name, rules, random_bytes, shuffle)
+        self._random_bytes = random_bytes
         self._accounts: dict[int, Account] = {}
-        self._rounds_dealt = 0
-        self._shoes_shuffled = 0
+        self._version = 0
+
+    def open(self, at: datetime) -> list[Entry]:
+        """Commit to the first shoe, before anyone can bet."""
+        opened = e.TableOpened(self.name, digest_of(self.rules), at)
+        return [self._next(opened), self.shuffler.commit(at)]
+
+    def resume(
+        self,
+        version: int,
+        rounds_dealt: int,
+        last_round: Iterable[e.Event],
+        account_of: Callable[[str], Account],
+    ) -> None:
+        """In place of `open`, for a table that is in the journal. Its shuffler resumes apart."""
+        self._version, self.rounds_dealt = version, rounds_dealt
+        if rounds_dealt:
+            self.round = Round(self.rules, last_round)
+            self._accounts = {n: account_of(box.player) for n, box in self.round.boxes.items()}
+
+    def retire_shoe(self, reason: str, at: datetime, without_seed: bool = False) -> list[Entry]:
+        move = "retire the shoe"
+        if not reason.strip() or not reason.isprintable():
+            raise RefusedError(move, "shuffle", "it needs a reason, in one line of plain text")
+        self._require_between_rounds(move)
+        return [*self.shuffler.retire(reason.strip(), at, without_seed), self._advance()]
 
     def deal(self, at: datetime) -> list[Entry]:
-        if self.round and not self.round.is_over:
-            raise RefusedError("deal", "turn", "a round is still in play")
+        self._require_between_rounds("deal")
         self.bets.require_ready()
+        shoe, shuffled = self.shuffler.shoe_for_the_deal(at)
         bets = sorted(self.bets.by_box.items())
         self.bets = Bets(self.rules, self.currency)
         self._accounts = {box: bet.account for box, bet in bets}
-        self._rounds_dealt += 1
-        shoe, shuffled = self._shoe_for_the_deal(at)
+        self.rounds_dealt += 1
         opening: list[e.Event] = [
             e.RoundOpened(
-                round_name(self.name, self._rounds_dealt),
+                round_name(self.name, self.rounds_dealt),
                 TABLE_SOURCE,
                 "play",
                 digest_of(self.rules),
@@ -70,7 +94,9 @@ class Table:
             if bet.pairs:
                 opening.append(e.SideBetPlaced(box, "pairs", bet.pairs))
         self.round = Round(self.rules)
-        return shuffled + self._move("deal", at, lambda c: c.deal(opening, self._nonce()))
+        nonce = self._random_bytes(_NONCE_BYTES).hex()
+        dealt = self._move("deal", at, lambda c: c.deal(opening, nonce))
+        return [*shuffled, self._advance(), *dealt]
 
     def answer_insurance(
         self, player: str, take: bool, at: datetime, by: e.Chooser = "player"
@@ -111,23 +137,28 @@ class Table:
         return box.bet if charged else 0
 
     def _in_play(self, move: str) -> tuple[Round, Shoe]:
-        if self.round is None or self.round.is_over or self._shoe is None:
+        shoe = self.shuffler.in_play
+        if self.round is None or self.round.is_over or shoe is None:
             raise RefusedError(move, "turn", "no round is in play")
-        return self.round, self._shoe
+        if move != "void":
+            shoe.require_seed(move)
+        return self.round, shoe
+
+    def _require_between_rounds(self, move: str) -> None:
+        if self.round and not self.round.is_over:
+            raise RefusedError(move, "turn", "a round is still in play")
 
     def _account_to_act(self, box: Box, player: str, move: str) -> Account:
         if box.player != player:
             raise RefusedError(move, "turn", f"it is {box.player}'s turn, on box {box.number}")
         return self._accounts[box.number]
 
-    def _shoe_for_the_deal(self, at: datetime) -> tuple[Shoe, list[Entry]]:
-        if self._shoe:
-            return self._shoe, []
-        self._shoes_shuffled += 1
-        name = f"{self.name}-s{self._shoes_shuffled}"
-        self._shoe = Shoe(name, self._shuffle(DECK * self.rules.decks), self.rules.cut_card)
-        shuffled = e.ShoeShuffled(name, self.name, self.rules.decks, at)
-        return self._shoe, entries(shoe_stream(name), [shuffled])
+    def _advance(self) -> Entry:
+        return self._next(e.TableAdvanced(self.rounds_dealt, self.shuffler.committed))
+
+    def _next(self, event: e.Event) -> Entry:
+        self._version += 1
+        return Entry(table_stream(self.name), self._version, event)
 
     def _move(self, move: str, at: datetime, act: Callable[[Croupier], None]) -> list[Entry]:
         round_, shoe = self._in_play(move)
@@ -136,9 +167,8 @@ class Table:
         act(croupier)
         made = entries(round_stream(TABLE_SOURCE, round_.id), croupier.events, version)
         made += self._move_funds(round_.id, croupier.events)
-        if round_.is_over and shoe.cut_card_is_out:
-            made += entries(shoe_stream(shoe.name), [e.ShoeRetired(shoe.dealt, at)], after=1)
-            self._shoe = None
+        if round_.is_over:
+            made += self.shuffler.retire_at_the_cut_card(at)
         return made
 
     def _move_funds(self, round_id: str, events: list[e.Event]) -> list[Entry]:

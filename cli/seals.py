@@ -1,0 +1,125 @@
+"""Commands on the seal: its key, its checkpoints, and proofs from one checkpoint to the next."""
+
+from pathlib import Path
+
+import click
+
+from cli import options
+from cli.output import complain, progress_bar, say, say_exactly, say_json, say_wrapped
+from cli.saving import save
+from proofs.encoding import to_base64
+from replay.proof_files import write_file
+from service import sealing
+from service.consistency import check_consistency, make_consistency
+from service.held import FailedProofError, read_held_checkpoint
+from service.home import open_home
+
+_earlier = click.option(
+    "--checkpoint",
+    "earlier",
+    type=options.PATH,
+    metavar="FILE",
+    required=True,
+    help="What `cutcard checkpoint` printed earlier.",
+)
+
+
+@click.command()
+@options.as_json
+@click.pass_obj
+def key(path: Path, as_json: bool) -> int:
+    """Print the verifier key, which is public."""
+    with open_home(path) as home:
+        verifier = home.journal.keys.verifier()
+    if as_json:
+        say_json({"key": str(verifier), "origin": verifier.name})
+    else:
+        say(str(verifier))
+    return options.ALL_WELL
+
+
+@click.command()
+@options.as_json
+@click.pass_obj
+def checkpoint(path: Path, as_json: bool) -> int:
+    """Print a signed checkpoint of all that is recorded."""
+    with open_home(path) as home:
+        seal = home.journal.seal()
+    if as_json:
+        origin, size, root = seal.checkpoint
+        say_json(
+            {"origin": origin, "size": size, "root": to_base64(root), "checkpoint": seal.signed}
+        )
+    else:
+        say_exactly(seal.signed)
+    return options.ALL_WELL
+
+
+@click.command()
+@_earlier
+@options.output
+@click.pass_obj
+def consistency(path: Path, earlier: Path, output: Path) -> int:
+    """Write a proof that the journal has only grown since a checkpoint."""
+    held = read_held_checkpoint(earlier)
+    with open_home(path) as home:
+        save(home, output, write_file(make_consistency(home, held)), "the consistency proof")
+    return options.ALL_WELL
+
+
+@click.command("verify-consistency")
+@click.argument("file", type=options.PATH)
+@_earlier
+@options.held_keys
+@options.as_json
+def verify_consistency(file: Path, earlier: Path, keys: tuple[str, ...], as_json: bool) -> int:
+    """Check a consistency proof, and print its checkpoint. Needs no home."""
+    held = options.read_held(keys, [earlier])
+    try:
+        old, new, signed = check_consistency(file, held.checkpoints[0], held.keys)
+    except FailedProofError as error:
+        complain(f"Not intact: {error}")
+        if as_json:
+            say_json({"intact": False, "problems": [str(error)]})
+        return options.FINDINGS
+    if as_json:
+        sizes = {"old_size": old.size, "size": new.size}
+        say_json({"intact": True, "problems": [], **sizes, "checkpoint": signed})
+    else:
+        complain(f"Intact: the journal has only grown, from {old.size:,} events to {new.size:,}.")
+        say_exactly(signed)
+    return options.ALL_WELL
+
+
+@click.command("replace-key")
+@click.option("--reason", metavar="TEXT", required=True, help="Why. It is recorded for good.")
+@options.held_checkpoints
+@options.held_keys
+@options.as_json
+@click.pass_obj
+def replace_key(
+    path: Path, reason: str, checkpoints: tuple[Path, ...], keys: tuple[str, ...], as_json: bool
+) -> int:
+    """Sign the journal with a new key from now on.
+
+    For a key that is lost, exposed or due for a change. Every event is first checked against the
+    old verifier key, and any checkpoints given. The old signing key is not needed. If it is
+    there, it is destroyed.
+    """
+    held = options.read_held(keys, checkpoints)
+    with open_home(path, trusted=held.current_key) as home, progress_bar("Checking") as progress:
+        replaced = sealing.replace_key(home, reason, held, progress)
+        kept_in = home.journal.keys.signing_file
+    if as_json:
+        say_json({"old_key": replaced.old_key, "key": replaced.new_key})
+    else:
+        say_wrapped(
+            f"The journal is now signed with a new key, kept in {kept_in}. Back that file up."
+        )
+        say(f"  old  {replaced.old_key}")
+        say(f"  new  {replaced.new_key}")
+        say_wrapped(
+            "Give the new key to everyone who holds the old. They still need the old one for "
+            "earlier checkpoints and evidence."
+        )
+    return options.ALL_WELL

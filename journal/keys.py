@@ -1,0 +1,143 @@
+"""The journal's key files. They are not in the database, so whoever changes it cannot re-sign."""
+
+import os
+import secrets
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from domain.errors import CutcardError
+from proofs.errors import MalformedError
+from proofs.notes import KEY_BYTES, Signer, Verifier
+
+MAX_KEY_FILE_BYTES = 4096
+
+
+class KeyFileError(CutcardError):
+    pass
+
+
+@dataclass(frozen=True)
+class Keys:
+    signing_file: Path
+    verifier_file: Path
+    trusted: Verifier | None = None  # The user's own copy, which goes before both files.
+
+    def signer(self) -> Signer:
+        path = self.signing_file
+        if not os.path.lexists(path):
+            raise KeyFileError(
+                f"Cannot sign: there is no signing key at {path}. If it is kept elsewhere, set "
+                "CUTCARD_SIGNING_KEY_FILE. If it is lost, see `cutcard replace-key --help`."
+            )
+        signer = _read_signer(path)
+        if os.name == "posix" and path.stat().st_mode & 0o077:
+            raise KeyFileError(
+                f"Cannot sign: other users have access to {path}. Run `chmod 600` on it, and "
+                "`cutcard replace-key` if they may have read it."
+            )
+        return signer
+
+    def verifier(self) -> Verifier:
+        """Reading needs no secret, but a signing key that is at hand has to agree."""
+        if self.trusted:
+            return self.trusted
+        own = None
+        with suppress(KeyFileError):
+            own = _read_signer(self.signing_file).verifier
+        if not self.verifier_file.exists():
+            if own:
+                return own
+            raise KeyFileError(
+                f"The seal cannot be checked: {self.verifier_file} is missing. Put the line that "
+                "`cutcard key` once printed in it, from a backup or an auditor's copy."
+            )
+        try:
+            published = Verifier.parse(_read(self.verifier_file))
+        except MalformedError as error:
+            raise KeyFileError(f"{self.verifier_file} is not a verifier key: {error}.") from None
+        if own and own != published:
+            raise KeyFileError(
+                f"{self.signing_file} holds the key {own.label}, and {self.verifier_file} names "
+                f"{published.label}. One of them is another journal's, or has been swapped."
+            )
+        return published
+
+    def require_none(self) -> None:
+        """Two histories under one key look like a forgery, and may be one."""
+        for path in (self.signing_file, self.verifier_file):
+            if os.path.lexists(path):
+                raise KeyFileError(
+                    f"Cannot start a journal: {path} is the key of another, and a key signs one "
+                    "journal only. Restore that journal, or name a new home and key file."
+                )
+
+    def require_replaceable(self, old: Verifier) -> None:
+        path = self.signing_file
+        if os.path.lexists(path) and _read_signer(path).verifier != old:
+            raise KeyFileError(f"{path} is not this journal's key, and would be lost. Move it.")
+
+    # A new key waits beside the old until the journal's head is signed with it, so that a crash
+    # on either side of that commit leaves a key that fits.
+
+    @property
+    def _waiting_file(self) -> Path:
+        return self.signing_file.with_name(f"{self.signing_file.name}.new")
+
+    def make(self, origin: str | None = None) -> Signer:
+        signer = Signer(origin or f"cutcard/{secrets.token_hex(8)}", secrets.token_bytes(KEY_BYTES))
+        _write(self._waiting_file, signer.private_text(), mode=0o600)
+        return signer
+
+    def waiting(self) -> Signer | None:
+        try:
+            return _read_signer(self._waiting_file)
+        except KeyFileError:
+            return None
+
+    def put_in_place(self, signer: Signer) -> None:
+        _write(self.verifier_file, str(signer.verifier), mode=0o644)
+        self._waiting_file.replace(self.signing_file)
+
+
+def _read_signer(path: Path) -> Signer:
+    try:
+        return Signer.parse(_read(path))
+    except MalformedError as error:
+        raise KeyFileError(f"{path} is not a signing key: {error}.") from None
+
+
+def _read(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return file.read(MAX_KEY_FILE_BYTES).decode("utf-8-sig", errors="replace").strip()
+    except OSError as error:
+        raise KeyFileError(f"Cannot read the key {path}: {error.strerror}.") from None
+
+
+def _write(path: Path, line: str, mode: int) -> None:
+    """Whole or not at all, on disk before we return, and never open to more than `mode`."""
+    try:
+        handle, name = tempfile.mkstemp(dir=path.parent, prefix=f"{path.name}.")
+        try:
+            with os.fdopen(handle, "w", encoding="utf-8") as file:
+                file.write(f"{line}\n")
+                file.flush()
+                os.fsync(handle)
+            Path(name).chmod(mode)
+            Path(name).replace(path)
+        finally:
+            Path(name).unlink(missing_ok=True)
+        _sync_folder(path.parent)
+    except OSError as error:
+        raise KeyFileError(f"Cannot write a key in {path.parent}: {error.strerror}.") from None
+
+
+def _sync_folder(folder: Path) -> None:
+    if os.name == "posix":
+        handle = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)

@@ -1,0 +1,114 @@
+"""The seal: a signed head, and the tree under it that every event is a leaf of."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from eventsourcing.persistence import StoredEvent
+
+from domain import stored
+from domain.errors import BrokenSealError
+from journal.tables import Head, LockedTables, Row, Tables
+from proofs.checkpoints import Checkpoint, open_checkpoint, read_checkpoint, sign_checkpoint
+from proofs.errors import MalformedError, ProofError
+from proofs.merkle import HASH_BYTES, leaf_hash
+from proofs.notes import Signer, Verifier
+from proofs.tiles import Tree
+
+_NO_LEAF = bytes(HASH_BYTES)
+
+
+def hash_of(row: Row) -> bytes:
+    """SQLite lets any column hold any type. A row that we cannot have written matches no leaf."""
+    _, stream, version, topic, body = row
+    try:
+        return (
+            leaf_hash(stored.leaf(stream, version, topic, body))
+            if type(version) is int
+            else _NO_LEAF
+        )
+    except (AttributeError, TypeError, UnicodeError):
+        return _NO_LEAF
+
+
+def signed_head(head: Head, verifier: Verifier) -> Checkpoint:
+    if not isinstance(head.checkpoint, str):
+        raise BrokenSealError("The journal's signed head is missing.")
+    try:
+        return open_checkpoint(read_checkpoint(head.checkpoint), verifier)
+    except (MalformedError, ProofError) as error:
+        raise BrokenSealError(f"The journal's head is not signed by its key: {error}.") from None
+
+
+def outside_the_seal(head: Head, size: int) -> str | None:
+    """What the first and last positions alone show to be wrong."""
+    if type(head.first) is not int or type(head.last) is not int or head.first < 1:
+        return f"An event was inserted at position {head.first!r:.20}, outside the seal."
+    if head.last > size:
+        return (
+            f"The event at position {size + 1} is not sealed: the signed head covers "
+            f"{size:,}, and the rest were added without the key."
+        )
+    if head.last < size:
+        return (
+            f"The event at position {head.last + 1} is missing: the signed head covers "
+            f"{size:,}, and the journal was cut short."
+        )
+    return None
+
+
+def not_as_sealed(row: Row) -> str:
+    position, stream, version = row[:3]
+    return (
+        f"The event at position {position} is not the one that was sealed there. It now stands "
+        f"as event {version!r:.20} of {str(stream)!a:.200}."
+    )
+
+
+class Seal:
+    """One head whose signature has been checked."""
+
+    def __init__(self, tables: Tables, head: Head, verifier: Verifier) -> None:
+        self.checkpoint = signed_head(head, verifier)
+        self.signed = str(head.checkpoint)
+        self.size = self.checkpoint.size
+        if problem := outside_the_seal(head, self.size):
+            raise BrokenSealError(problem)
+        with _stored_hashes():
+            self._tree = Tree(self.size, self.checkpoint.root, tables.tile)
+
+    def prove(self, rows: Iterable[Row]) -> None:
+        with _stored_hashes():
+            for row in rows:
+                position = row[0]
+                is_leaf = type(position) is int and 0 < position <= self.size
+                if not is_leaf or hash_of(row) != self._tree.leaf(position - 1):
+                    raise BrokenSealError(not_as_sealed(row))
+
+    def inclusion_proof(self, position: int) -> list[bytes]:
+        with _stored_hashes():
+            return self._tree.inclusion_proof(position - 1)
+
+    def consistency_proof(self, old_size: int) -> list[bytes]:
+        with _stored_hashes():
+            return self._tree.consistency_proof(old_size)
+
+    def extend(self, tables: LockedTables, events: Sequence[StoredEvent], signer: Signer) -> range:
+        """The new root is built on the signed one, so it vouches for no change made since."""
+        positions = range(self.size + 1, self.size + len(events) + 1)
+        rows = [
+            (position, str(event.originator_id), event.originator_version, event.topic, event.state)
+            for position, event in zip(positions, events, strict=True)
+        ]
+        edge = self._tree.edge()
+        tables.add_rows(rows)
+        tables.put_tiles(edge.extend([leaf_hash(stored.leaf(*row[1:])) for row in rows]))
+        tables.put_head(sign_checkpoint(signer, edge.size, edge.root()))
+        return positions
+
+
+@contextmanager
+def _stored_hashes() -> Iterator[None]:
+    try:
+        yield
+    except ProofError:
+        raise BrokenSealError("The journal's stored hashes do not fit its signed head.") from None

@@ -1,0 +1,27 @@
+"""Read and delete rows by more keys than one statement can take."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, Select, Table, bindparam, delete
+
+_KEYS_PER_QUERY = 500
+
+
+def rows_where(
+    connection: Connection, query: Select[Any], column: ColumnElement[Any], keys: Iterable[str]
+) -> Iterator[Row[*tuple[Any, ...]]]:
+    listed = list(keys)
+    for start in range(0, len(listed), _KEYS_PER_QUERY):
+        yield from connection.execute(
+            query.where(column.in_(listed[start : start + _KEYS_PER_QUERY]))
+        )
+
+
+def delete_rows(
+    connection: Connection, table: Table, columns: list[str], keys: Sequence[tuple[Any, ...]]
+) -> None:
+    if keys:
+        statement = delete(table).where(*(table.c[c] == bindparam(f"key_{c}") for c in columns))
+        names = [f"key_{column}" for column in columns]
+        connection.execute(statement, [dict(zip(names, key, strict=True)) for key in keys])

@@ -1,0 +1,24 @@
+"""Check, without the journal, that it has only grown since an earlier checkpoint."""
+
+from proofs.checkpoints import Checkpoint, open_checkpoint, read_checkpoint
+from proofs.errors import ProofError
+from proofs.merkle import is_consistent
+from proofs.notes import Verifier
+from replay.evidence import part
+from replay.proof_files import Consistency, proof_bytes
+
+
+def prove_growth(file: Consistency, old: Checkpoint, key: Verifier) -> Checkpoint:
+    """Returns the later checkpoint."""
+    proof = proof_bytes(file.proof, "its proof")
+    with part("its checkpoint"):
+        new = open_checkpoint(read_checkpoint(file.checkpoint), key)
+    if new.origin != old.origin:
+        raise ProofError(f"it is of the journal {new.origin}, not {old.origin}")
+    if file.old_size != old.size:
+        raise ProofError(
+            f"it starts from a checkpoint of {file.old_size:,} events, not {old.size:,}"
+        )
+    if not is_consistent(old.size, old.root, new.size, new.root, proof):
+        raise ProofError("its proof does not lead from the earlier checkpoint to its own")
+    return new

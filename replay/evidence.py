@@ -1,0 +1,141 @@
+"""Check a round's evidence with nothing but a verifier key, and hand over what it proves."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from msgspec import Struct
+
+from domain import events as e
+from domain import stored
+from domain.errors import DamagedJournalError
+from domain.rules import Ruleset, digest_of
+from domain.streams import ROUND_PREFIX, Placed, round_stream, ruleset_stream, shoe_stream
+from proofs.checkpoints import Checkpoint, open_checkpoint, read_checkpoint
+from proofs.encoding import from_base64
+from proofs.errors import MalformedError, ProofError
+from proofs.merkle import HASH_BYTES, is_included, leaf_hash
+from proofs.notes import Note, Verifier
+from replay.dealing import Dealing, dealing_alone
+from replay.proof_files import Evidence, HiddenEvent, ProvenEvent, contents_text, proof_bytes
+from replay.shoe import CommittedShoe
+
+# Any card will do: nothing looks at the hole card of an open round.
+_FACE_DOWN = e.CardDealt("2S", "hole")
+
+
+class Proven(Struct):
+    head: Checkpoint
+    stream: str
+    events: list[e.Event]
+    rules: Ruleset
+    dealing: Dealing | None
+
+
+def prove(evidence: Evidence, key: Verifier) -> Proven:
+    """Raises MalformedError for what cannot be read, and ProofError for what does not hold."""
+    with part("its checkpoint"):
+        checkpoint = read_checkpoint(evidence.checkpoint)
+    with part("its list of contents"):
+        contents = Note.parse(evidence.contents)
+    leaves = _leaves(evidence)
+    with part("its checkpoint"):
+        head = open_checkpoint(checkpoint, key)
+    for position, leaf, proof in leaves:
+        if not is_included(leaf, position - 1, head.size, proof, head.root):
+            raise ProofError(f"its event at position {position} is not the one that was sealed")
+    with part("its list of contents"):
+        signed = key.open(contents)
+    proven = _assemble(head, _by_stream(evidence.events), evidence.hole_card)
+    if signed != contents_text(head, evidence.events, evidence.hole_card):
+        raise ProofError(
+            "it does not hold exactly the events that its signed list of contents names"
+        )
+    return proven
+
+
+@contextmanager
+def part(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (MalformedError, ProofError) as error:
+        raise type(error)(f"{name}: {error}") from None
+
+
+def _leaves(evidence: Evidence) -> list[tuple[int, bytes, list[bytes]]]:
+    leaves: list[tuple[ProvenEvent | HiddenEvent, bytes]] = [
+        (x, leaf_hash(stored.leaf(x.stream, x.version, x.topic, x.body.encode())))
+        for x in evidence.events
+    ]
+    if hole := evidence.hole_card:
+        leaves.append((hole, from_base64(hole.leaf_hash, "the hole card's hash", HASH_BYTES)))
+    return [
+        (x.position, leaf, proof_bytes(x.proof, f"the proof for position {x.position}"))
+        for x, leaf in leaves
+    ]
+
+
+def _by_stream(events: list[ProvenEvent]) -> dict[str, list[ProvenEvent]]:
+    positions = [event.position for event in events]
+    if positions != sorted(set(positions)):
+        raise ProofError("its events are repeated, or out of order")
+    streams: dict[str, list[ProvenEvent]] = {}
+    for event in events:
+        streams.setdefault(event.stream, []).append(event)
+    return streams
+
+
+def _assemble(
+    head: Checkpoint, streams: dict[str, list[ProvenEvent]], hole: HiddenEvent | None
+) -> Proven:
+    """The key's holder makes this file, so what the events can show is not taken on its word."""
+    rounds = [stream for stream in streams if stream.startswith(ROUND_PREFIX)]
+    if len(rounds) != 1:
+        raise ProofError(f"it holds the events of {len(rounds)} rounds")
+    stream = rounds[0]
+    round_ = _decoded(streams.pop(stream), hole)
+    opened = round_[0].event
+    if (
+        not isinstance(opened, e.RoundOpened)
+        or opened.contests
+        or stream != round_stream(opened.source, opened.round)
+    ):
+        raise ProofError(f"{stream} is not the version of a round that stands")
+    events = [event for _, event in round_]
+    if hole and any(map(_rules_out_a_hidden_card, (x for x in events if x is not _FACE_DOWN))):
+        raise ProofError("it hides an event that is not the hole card of an open round")
+    rules = _rules(_decoded(streams.pop(ruleset_stream(opened.ruleset), [])), opened.ruleset)
+    dealing = None
+    if opened.committed_shoe:
+        shoe = CommittedShoe(_decoded(streams.pop(shoe_stream(opened.committed_shoe), [])))
+        dealing = dealing_alone(shoe, round_)
+    if streams:
+        raise ProofError(f"it holds events of {next(iter(streams))}, which are not this round's")
+    return Proven(head, stream, events, rules, dealing)
+
+
+def _decoded(events: list[ProvenEvent], hole: HiddenEvent | None = None) -> list[Placed]:
+    placed: list[Placed] = []
+    for event in events:
+        if hole and placed and hole.position < event.position:
+            placed.append(Placed(hole.position, _FACE_DOWN))
+            hole = None
+        if event.version != len(placed) + 1:
+            raise ProofError(f"event {len(placed) + 1} of {event.stream} is left out")
+        try:
+            decoded = stored.decode(event.stream, event.version, event.topic, event.body.encode())
+        except DamagedJournalError as error:
+            raise MalformedError(str(error).removesuffix(".")) from None
+        placed.append(Placed(event.position, decoded))
+    return [*placed, Placed(hole.position, _FACE_DOWN)] if hole else placed
+
+
+def _rules_out_a_hidden_card(event: e.Event) -> bool:
+    is_hole_card = isinstance(event, e.CardDealt) and event.to == "hole"
+    return is_hole_card or isinstance(event, e.RoundClosed | e.RoundVoided)
+
+
+def _rules(adoption: list[Placed], digest: str) -> Ruleset:
+    match adoption:
+        case [Placed(_, e.RulesetAdopted(rules=rules))] if digest_of(rules) == digest:
+            return rules
+    raise ProofError("the ruleset that the round was played under is left out")

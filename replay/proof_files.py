@@ -1,0 +1,103 @@
+"""The files that carry proofs out of a home (docs/evidence.md). Reading checks only their form."""
+
+import json
+from typing import Annotated, Any, Literal, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+
+from proofs.checkpoints import Checkpoint
+from proofs.encoding import from_base64, to_base64
+from proofs.errors import MalformedError
+from proofs.merkle import HASH_BYTES
+
+Count = Annotated[int, Meta(ge=0, le=10**18)]
+
+
+class _Part(Struct, omit_defaults=True, forbid_unknown_fields=True):
+    pass
+
+
+class ProvenEvent(_Part):
+    position: Count
+    stream: str
+    version: Count
+    topic: str
+    body: str  # The stored bytes, which are UTF-8. Parsed and written again, they might differ.
+    proof: list[str]
+
+
+class HiddenEvent(_Part):
+    position: Count
+    leaf_hash: str
+    proof: list[str]
+
+
+class Evidence(_Part):
+    format: Literal["cutcard-evidence/1"]
+    checkpoint: str
+    contents: str  # A signed note of `contents_text`.
+    events: list[ProvenEvent]
+    hole_card: HiddenEvent | None = None  # While the round is open.
+
+
+class Consistency(_Part):
+    format: Literal["cutcard-consistency/1"]
+    old_size: Count
+    checkpoint: str
+    proof: list[str]
+
+
+File = TypeVar("File", Evidence, Consistency)
+_FORMATS = {Evidence: "cutcard-evidence", Consistency: "cutcard-consistency"}
+
+
+def contents_text(head: Checkpoint, events: list[ProvenEvent], hole: HiddenEvent | None) -> str:
+    """A tree can prove that an event is there, but not that no other is. So the key says so.
+
+    The second line is never a number, so this cannot pass for a checkpoint.
+    """
+    positions = " ".join(str(event.position) for event in events)
+    hidden = f"hole-card {hole.position}\n" if hole else ""
+    return f"cutcard-evidence/1\n{head.text}events {positions}\n{hidden}"
+
+
+def proof_text(proof: list[bytes]) -> list[str]:
+    return list(map(to_base64, proof))
+
+
+def proof_bytes(proof: list[str], whose: str) -> list[bytes]:
+    return [from_base64(text, f"a hash in {whose}", HASH_BYTES) for text in proof]
+
+
+def write_file(file: Evidence | Consistency) -> str:
+    # In ASCII, which survives whatever a mail program or an editor takes the encoding for.
+    return json.dumps(msgspec.to_builtins(file), indent=1) + "\n"
+
+
+def read_file(text: str, kind: type[File]) -> File:
+    try:
+        found = json.loads(text, object_pairs_hook=_no_key_twice)
+        json.dumps(found, ensure_ascii=False).encode()  # Refuses half of a surrogate pair.
+    except json.JSONDecodeError as error:
+        where = f"line {error.lineno}, column {error.colno}"
+        raise MalformedError(f"it is cut off, or is not JSON ({where})") from None
+    except (ValueError, RecursionError):
+        raise MalformedError("it holds a value that no such file can") from None
+    name = found.get("format") if isinstance(found, dict) else None
+    if not isinstance(name, str) or not name.startswith(f"{_FORMATS[kind]}/"):
+        raise MalformedError(f"its format is not {_FORMATS[kind]}/1")
+    if name != f"{_FORMATS[kind]}/1":
+        raise MalformedError(f"its format is {name!r:.60}. If a newer release wrote it, upgrade")
+    try:
+        return msgspec.convert(found, kind)
+    except msgspec.ValidationError as error:
+        raise MalformedError(f"{error!s:.200}") from None
+
+
+def _no_key_twice(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A person would read the first, and a program the last."""
+    found = dict(pairs)
+    if len(found) != len(pairs):
+        raise MalformedError("an object in it has the same key twice")
+    return found

@@ -1,0 +1,48 @@
+"""Show an auditor who has no copy of the journal that it has only grown."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from proofs.checkpoints import Checkpoint
+from proofs.merkle import is_consistent
+from proofs.notes import Verifier
+from replay.consistency import prove_growth
+from replay.proof_files import Consistency, proof_text, read_file
+from service.held import MAX_NOTE_BYTES, FailedProofError, HeldCheckpoint, checking, read_text
+from service.home import Home
+
+
+def make_consistency(home: Home, held: HeldCheckpoint) -> Consistency:
+    """The old signature is the auditor's to check. A proof from any other root would fail."""
+    old, seal = Checkpoint.parse(held.note.text), home.journal.seal()
+    new = seal.checkpoint
+    if old.origin == new.origin and old.size <= new.size:
+        proof = seal.consistency_proof(old.size)
+        if is_consistent(old.size, old.root, new.size, new.root, proof):
+            return Consistency("cutcard-consistency/1", old.size, seal.signed, proof_text(proof))
+    raise FailedProofError(why_not_grown(held.path, old, new))
+
+
+def check_consistency(
+    path: Path, held: HeldCheckpoint, keys: Sequence[Verifier]
+) -> tuple[Checkpoint, Checkpoint, str]:
+    """The earlier checkpoint, the later one, and that as it was signed."""
+    with checking(path, "consistency proof"):
+        file = read_file(read_text(path, MAX_NOTE_BYTES), Consistency)
+        old = held.opened_with(keys)
+        return old, prove_growth(file, old, keys[-1]), file.checkpoint
+
+
+def why_not_grown(path: Path, old: Checkpoint, new: Checkpoint, sound: int = 0) -> str:
+    """`sound` events are vouched for by a checkpoint that is earlier still."""
+    if old.origin != new.origin:
+        return f"The checkpoint {path} is of the journal {old.origin}, and this is {new.origin}."
+    if old.size > new.size:
+        return (
+            f"The checkpoint {path} covers {old.size:,} events, and the journal has {new.size:,}: "
+            "it was cut short, or put back to an older copy."
+        )
+    return (
+        f"The journal was rewritten and signed again after the checkpoint {path}: its events "
+        f"differ somewhere from position {sound + 1} to {old.size}."
+    )

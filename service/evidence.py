@@ -1,0 +1,98 @@
+"""Make one round's evidence, and judge the round from such a file alone."""
+
+from pathlib import Path
+from typing import Any
+
+from marshmallow import ValidationError
+from msgspec import Struct
+
+from domain import events as e
+from domain import stored
+from domain.errors import CutcardError
+from domain.fold import fold, opening_of
+from domain.streams import ruleset_stream, shoe_stream
+from importers.rulesets import ruleset_from, settings_of
+from journal.seal import Seal, hash_of
+from journal.tables import Row
+from proofs.checkpoints import Checkpoint
+from proofs.encoding import to_base64
+from proofs.notes import Verifier
+from replay.evidence import Proven, prove
+from replay.proof_files import (
+    Evidence,
+    HiddenEvent,
+    ProvenEvent,
+    contents_text,
+    proof_text,
+    read_file,
+)
+from service.held import MAX_PROOF_FILE_BYTES, checking, read_text
+from service.home import Home
+from service.replaying import Replay, find_round, replay_events, replay_json
+
+
+class CheckedEvidence(Struct):
+    head: Checkpoint
+    replay: Replay
+
+
+def make_evidence(home: Home, reference: str) -> Evidence:
+    journal = home.journal
+    signer = journal.keys.signer()
+    with home.views.current() as connection:
+        stream = find_round(connection, reference).stream
+    # One head for all of it: the list of contents is true of that moment.
+    seal = journal.seal()
+    rows = list(journal.rows_of([stream], seal.size))
+    events = [stored.decode(*row[1:]) for row in rows]
+    opened = opening_of(events)
+    hole_card = None
+    if fold(events).status == "open":
+        holes = (n for n, x in enumerate(events) if isinstance(x, e.CardDealt) and x.to == "hole")
+        if (number := next(holes, None)) is not None:
+            row = rows.pop(number)
+            hole_card = HiddenEvent(row[0], to_base64(hash_of(row)), _proof(seal, row))
+    shoe = [shoe_stream(opened.committed_shoe)] if opened.committed_shoe else []
+    rows += journal.rows_of([ruleset_stream(opened.ruleset), *shoe], seal.size)
+    proven = [
+        ProvenEvent(row[0], row[1], row[2], row[3], row[4].decode(), _proof(seal, row))
+        for row in sorted(rows, key=lambda row: row[0])
+    ]
+    contents = signer.sign(contents_text(seal.checkpoint, proven, hole_card))
+    evidence = Evidence("cutcard-evidence/1", seal.signed, contents, proven, hole_card)
+    with checking(Path(reference), "evidence of"):
+        prove(evidence, signer.verifier)  # Nobody should be sent a file that will fail.
+    return evidence
+
+
+def check_evidence(path: Path, key: Verifier) -> CheckedEvidence:
+    with checking(path, "evidence"):
+        proven = prove(read_file(read_text(path, MAX_PROOF_FILE_BYTES), Evidence), key)
+    try:
+        return CheckedEvidence(proven.head, _replay(proven))
+    except CutcardError as error:
+        raise CutcardError(
+            f"The evidence {path} is as sealed, but cannot be judged: {error}"
+        ) from None
+
+
+def evidence_json(checked: CheckedEvidence) -> dict[str, Any]:
+    return replay_json(checked.replay) | {
+        "intact": True,
+        "origin": checked.head.origin,
+        "size": checked.head.size,
+        "rules": settings_of(checked.replay.rules),
+    }
+
+
+def _replay(proven: Proven) -> Replay:
+    try:
+        # Whoever holds a key can seal impossible rules, or 6:5 under the name of `five-box`.
+        rules = ruleset_from(settings_of(proven.rules))
+    except ValidationError:
+        raise CutcardError("its ruleset is not a possible one.") from None
+    return replay_events(proven.stream, proven.events, rules, None, proven.dealing)
+
+
+def _proof(seal: Seal, row: Row) -> list[str]:
+    return proof_text(seal.inclusion_proof(row[0]))

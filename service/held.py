@@ -1,0 +1,96 @@
+"""What people hold outside a home, and bring back: verifier keys, checkpoints and proof files."""
+
+import codecs
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from domain.errors import CutcardError
+from proofs.checkpoints import Checkpoint, open_checkpoint, read_checkpoint
+from proofs.errors import MalformedError, ProofError
+from proofs.notes import Note, Verifier
+
+MAX_NOTE_BYTES = 1_000_000
+MAX_PROOF_FILE_BYTES = 64_000_000
+
+
+class FailedProofError(CutcardError):
+    """It could be read, and does not hold."""
+
+
+class HeldCheckpoint(NamedTuple):
+    path: Path
+    note: Note
+
+    def opened_with(self, keys: Sequence[Verifier]) -> Checkpoint:
+        """Any of the keys will do, since the journal's key may have been replaced since."""
+        key = next((key for key in keys if key.is_named_in(self.note)), keys[-1])
+        with checking(self.path, "checkpoint"):
+            return open_checkpoint(self.note, key)
+
+
+@dataclass(frozen=True)
+class Held:
+    """What an auditor kept. The last key is the one that signs the journal now."""
+
+    keys: Sequence[Verifier] = ()
+    checkpoints: Sequence[HeldCheckpoint] = ()
+
+    @property
+    def current_key(self) -> Verifier | None:
+        return self.keys[-1] if self.keys else None
+
+
+NOTHING_HELD = Held()
+
+
+@contextmanager
+def checking(path: Path, what: str) -> Iterator[None]:
+    try:
+        yield
+    except MalformedError as error:
+        raise CutcardError(f"Cannot read the {what} {path}: {error}.") from None
+    except ProofError as error:
+        raise FailedProofError(f"The {what} {path} does not hold: {error}.") from None
+
+
+def read_key(given: str) -> Verifier:
+    """The key itself, or the name of a file that holds it."""
+    try:
+        return Verifier.parse(given.strip())
+    except MalformedError as error:
+        # Never quoted, in case it is a secret.
+        if not os.path.exists(given):  # noqa: PTH110 (a Path raises on a name that is too long)
+            hint = "" if "+" in given else ", and no file has that name"
+            raise CutcardError(f"Cannot read the verifier key: {error}{hint}.") from None
+    with checking(Path(given), "verifier key"):
+        return Verifier.parse(read_text(Path(given), MAX_NOTE_BYTES).strip())
+
+
+def read_held_checkpoint(path: Path) -> HeldCheckpoint:
+    with checking(path, "checkpoint"):
+        # Mail and editors change line ends, which are no part of what was signed for.
+        text = read_text(path, MAX_NOTE_BYTES).replace("\r\n", "\n").replace("\r", "\n")
+        return HeldCheckpoint(path, read_checkpoint(text.strip() + "\n"))
+
+
+def read_text(path: Path, most_bytes: int) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(most_bytes + 1)
+    except OSError as error:
+        raise MalformedError(str(error.strerror).lower()) from None
+    if len(data) > most_bytes:
+        raise MalformedError(f"it is larger than {most_bytes // 10**6} MB")
+    # PowerShell's `>` writes UTF-16.
+    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = data.decode("utf-16" if is_wide else "utf-8-sig")
+    except UnicodeDecodeError:
+        raise MalformedError("it is cut off, or is not UTF-8 text") from None
+    if not text.strip():
+        raise MalformedError("it is empty")
+    return text

@@ -1,0 +1,61 @@
+"""Hold the journal against its seal and an auditor's checkpoints, and replace its key."""
+
+from dataclasses import dataclass, field
+
+from domain.errors import BrokenSealError, CutcardError
+from domain.events import KeyReplaced
+from domain.progress import Progress
+from proofs.notes import Verifier
+from service.consistency import why_not_grown
+from service.held import NOTHING_HELD, FailedProofError, Held
+from service.home import Home, now
+
+_REPLACED = (
+    " If the operator has confirmed to you that the key was replaced, give the command the new "
+    "one as its last --key."
+)
+
+
+@dataclass
+class SealCheck:
+    key: Verifier
+    problems: list[str] = field(default_factory=list)
+    sound: int = 0  # How many events from the first can be relied on.
+    held_size: int | None = None  # Of the latest checkpoint that the journal has grown from.
+    hashes_are_damaged: bool = False
+
+    def require_sound(self) -> None:
+        if self.problems:
+            raise BrokenSealError(" ".join(self.problems))
+
+
+def check_seal(
+    home: Home, held: Held = NOTHING_HELD, progress: Progress | None = None
+) -> SealCheck:
+    check = SealCheck(home.journal.keys.verifier())
+    try:
+        earlier = [(x.opened_with(held.keys), x.path) for x in held.checkpoints]
+        audit = home.journal.audit({old.size for old, _ in earlier}, progress)
+    except (FailedProofError, BrokenSealError) as error:
+        hint = _REPLACED if held.keys and isinstance(error, BrokenSealError) else ""
+        check.problems.append(f"{error}{hint}")
+        return check
+    check.sound, check.hashes_are_damaged = audit.sound, audit.hashes_are_damaged
+    if audit.problem:
+        check.problems.append(audit.problem)
+    for old, path in sorted(earlier, key=lambda pair: pair[0].size):
+        if old.origin == audit.head.origin and audit.roots.get(old.size) == old.root:
+            check.held_size = old.size
+        elif not audit.sound < old.size <= audit.head.size:  # Else the seal has told of it.
+            check.sound = check.held_size or 0
+            check.problems.append(why_not_grown(path, old, audit.head, check.sound))
+            break
+    return check
+
+
+def replace_key(home: Home, reason: str, held: Held, progress: Progress | None) -> KeyReplaced:
+    """The new key vouches for all that came before, so all of that is checked first."""
+    if not reason.strip() or not reason.isprintable():
+        raise CutcardError("Replacing the key needs a reason, in one line of plain text.")
+    check_seal(home, held, progress).require_sound()
+    return home.journal.replace_key(reason.strip(), now())

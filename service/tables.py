@@ -1,0 +1,101 @@
+"""Keep built-in tables in a home: their events in the journal, their live seeds in private.db."""
+
+import re
+import secrets
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from domain import events as e
+from domain.account import Account
+from domain.errors import CutcardError, DamagedJournalError
+from domain.fold import opening_of
+from domain.rules import Ruleset
+from domain.streams import TABLE_PREFIX, TABLE_SOURCE, Entry, round_stream, table_stream
+from domain.table.shoe import SeedOf
+from domain.table.shuffle import commitment_to
+from domain.table.shuffler import RandomBytes
+from domain.table.table import Table, round_name
+from service.home import Home, now
+
+_NAME = re.compile("[A-Za-z0-9][A-Za-z0-9_-]{0,31}")
+
+
+def has_table(home: Home, name: str) -> bool:
+    return bool(_NAME.fullmatch(name) and home.journal.first_entry(table_stream(name)))
+
+
+def is_free(home: Home, name: str) -> bool:
+    """An export from another home may have brought rounds with this table's names."""
+    first_round = round_stream(TABLE_SOURCE, round_name(name, 1))
+    return not has_table(home, name) and not home.journal.first_entry(first_round)
+
+
+def open_table(
+    home: Home, name: str, rules: Ruleset, random_bytes: RandomBytes = secrets.token_bytes
+) -> Table:
+    if not _NAME.fullmatch(name):
+        raise CutcardError(f"A table's name is up to 32 letters, digits, - and _, unlike {name!r}.")
+    if not is_free(home, name):
+        raise CutcardError(f"The journal already has rounds of a table {name}.")
+    table = Table(name, rules, random_bytes)
+    record(home, table, home.journal.adoption_of(rules) + table.open(now()))
+    return table
+
+
+def resume_table(home: Home, name: str, random_bytes: RandomBytes = secrets.token_bytes) -> Table:
+    return _resume(home, name, random_bytes, home.private.seed_of)
+
+
+def tables_on_view(home: Home) -> Iterator[Table]:
+    """Every table as anyone may see it, without its seeds."""
+    for stream in home.journal.streams_under(TABLE_PREFIX):
+        yield _resume(home, stream.removeprefix(TABLE_PREFIX), secrets.token_bytes, lambda _: None)
+
+
+def record(home: Home, table: Table, entries: Sequence[Entry]) -> None:
+    """After an error the table is ahead of the journal, and has to be resumed."""
+    events = [entry.event for entry in entries]
+    if any(type(event) is e.ShoeCommitted for event in events):
+        # First, so that no crash can leave a commitment whose seed is gone.
+        home.private.keep_seeds({x.commitment: x.seed for x in table.shuffler.live if x.seed})
+    home.journal.append(entries)
+    if revealed := [x.seed for x in events if type(x) is e.ShoeRetired and x.seed]:
+        home.private.forget_seeds([commitment_to(bytes.fromhex(seed)) for seed in revealed])
+
+
+def retire_shoe(home: Home, name: str, reason: str, without_seed: bool = False) -> list[Entry]:
+    table = resume_table(home, name)
+    entries = table.retire_shoe(reason, now(), without_seed)
+    record(home, table, entries)
+    return entries
+
+
+def add_seed(home: Home, name: str, player: str, seed: str, shown: str) -> Table:
+    table = resume_table(home, name)
+    record(home, table, table.shuffler.add_seed(player, seed, shown, now()))
+    return table
+
+
+def _resume(home: Home, name: str, random_bytes: RandomBytes, seed_of: SeedOf) -> Table:
+    """From a few short streams, however long the table has played."""
+    if not has_table(home, name):
+        raise CutcardError(f"Unknown table {name!r}. `cutcard shoes` lists the tables.")
+    journal, stream = home.journal, table_stream(name)
+    first, last = journal.first_entry(stream), journal.last_entry(stream)
+    if first is None or last is None or not isinstance(first.event, e.TableOpened):
+        raise DamagedJournalError(f"The events of {stream} do not start with its opening.")
+    state = last.event if isinstance(last.event, e.TableAdvanced) else e.TableAdvanced(0, 1)
+    table = Table(name, journal.ruleset(first.event.ruleset), random_bytes)
+
+    @cache
+    def account_of(player: str) -> Account:
+        account = Account(player, table.currency)
+        return account.resume(journal.last_entry(account.stream))
+
+    events, dealt = [], 0
+    if state.rounds:
+        events = journal.read(round_stream(TABLE_SOURCE, round_name(name, state.rounds)))
+        dealt = (opening_of(events).cards_before or 0) + sum(type(x) is e.CardDealt for x in events)
+    table.resume(last.originator_version, state.rounds, events, account_of)
+    table.shuffler.resume(state.shoes, journal.read, seed_of, dealt)
+    return table
