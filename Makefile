@@ -3,7 +3,7 @@ PORT ?= 8021
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: install demo test lint test-install bench constraints
+.PHONY: install demo test lint test-install test-peer bench constraints
 
 install: $(READY)
 
@@ -27,6 +27,9 @@ lint: $(READY)
 
 test-install: $(READY)
 	$(BIN)/python .ci/installed.py
+
+test-peer: $(READY)
+	PATH="$(CURDIR)/$(BIN):$$PATH" tests/peer/run
 
 bench: $(READY)
 	$(BIN)/python bench/bulk.py
