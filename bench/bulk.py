@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 CUTCARD = Path(sys.executable).with_name("cutcard")
-COMMANDS = ("simulate", "export", "check", "import", "verify", "rebuild", "replay")
+COMMANDS = ("simulate", "export", "check", "import", "verify", "rebuild", "replay", "evidence")
 
 
 def measure(home: Path, *arguments: object, output: Path) -> str:
@@ -47,6 +47,8 @@ def bench(game: str, rounds: int, folder: Path) -> list[str]:
     figures["verify"], events = verified(home)
     figures["rebuild"] = measure(home, "rebuild", output=out)
     figures["replay"] = measure(home, "replay", f"t1-{rounds // 2}", output=out)
+    evidence = ("evidence", f"t1-{rounds // 2}", "--output", "-")
+    figures["evidence"] = measure(table, *evidence, output=out)
     size = sum(file.stat().st_size for file in home.iterdir())
     return [*map(figures.__getitem__, COMMANDS), f"{events / rounds:.1f}", f"{size / rounds:,.0f}"]
 

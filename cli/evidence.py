@@ -34,16 +34,17 @@ def evidence(path: Path, reference: str, output: Path) -> int:
 @click.argument("file", type=options.PATH)
 @click.option(
     "--key",
+    "keys",
     metavar="VERIFIER_KEY",
     required=True,
+    multiple=True,
     help="What `cutcard key` printed, or a file with it. Do not take it from the same sender.",
 )
 @options.as_json
-def verify_evidence(file: Path, key: str, as_json: bool) -> int:
+def verify_evidence(file: Path, keys: tuple[str, ...], as_json: bool) -> int:
     """Check an evidence file, and judge its round. Needs no home."""
-    verifier = read_key(key)
     try:
-        checked = check_evidence(file, verifier)
+        checked = check_evidence(file, list(map(read_key, keys)))
     except FailedProofError as error:
         complain(f"Not intact: {error}")
         if as_json:
@@ -52,11 +53,11 @@ def verify_evidence(file: Path, key: str, as_json: bool) -> int:
     if as_json:
         say_json(evidence_json(checked) | {"problems": []})
     else:
-        _say_checked(checked, verifier.label)
+        _say_checked(checked)
     return options.FINDINGS if checked.replay.judgement.verdict.findings else options.ALL_WELL
 
 
-def _say_checked(checked: CheckedEvidence, key: str) -> None:
+def _say_checked(checked: CheckedEvidence) -> None:
     replayed = checked.replay
     say("The rules that the round was sealed with. Are they those you were offered?", bold=True)
     say_clauses(replayed.rules)
@@ -65,8 +66,8 @@ def _say_checked(checked: CheckedEvidence, key: str) -> None:
     say()
     say("The evidence is intact", bold=True)
     say_wrapped(
-        f"The key {key} sealed these events, in a journal of {checked.head.size:,}, "
-        "and has signed that they were then all of the round's.",
+        f"The key {checked.key.label} sealed these events, in a journal of "
+        f"{checked.head.size:,}, and has signed that they were then all of the round's.",
         "  ",
     )
     if replayed.opened.origin:

@@ -7,6 +7,7 @@ import click
 from cli import options
 from cli.output import complain, progress_bar, say, say_exactly, say_json, say_wrapped
 from cli.saving import save
+from domain.errors import CutcardError
 from proofs.encoding import to_base64
 from replay.proof_files import write_file
 from service import sealing
@@ -14,12 +15,21 @@ from service.consistency import check_consistency, make_consistency
 from service.held import FailedProofError, read_held_checkpoint
 from service.home import open_home
 
+
+def _only_one(_: click.Context, __: click.Parameter, given: tuple[Path, ...]) -> Path:
+    if given[1:]:
+        raise click.BadParameter("a proof starts from one checkpoint. Each needs its own proof.")
+    return given[0]
+
+
 _earlier = click.option(
     "--checkpoint",
     "earlier",
     type=options.PATH,
     metavar="FILE",
     required=True,
+    multiple=True,
+    callback=_only_one,
     help="What `cutcard checkpoint` printed earlier.",
 )
 
@@ -62,6 +72,8 @@ def checkpoint(path: Path, as_json: bool) -> int:
 def consistency(path: Path, earlier: Path, output: Path) -> int:
     """Write a proof that the journal has only grown since a checkpoint."""
     held = read_held_checkpoint(earlier)
+    if output.exists() and output.samefile(earlier):
+        raise CutcardError(f"Cannot write {output}: it is the checkpoint.")
     with open_home(path) as home:
         save(home, output, write_file(make_consistency(home, held)), "the consistency proof")
     return options.ALL_WELL

@@ -88,12 +88,17 @@ def add_seed(path: Path, table: str, seed: str, player: str, commitment: str, as
     is_flag=True,
     help="Give up shoes whose seed is lost. Each of their rounds gets a finding, for good.",
 )
+@click.option(
+    "--and-next", is_flag=True, help="Retire the next shoe too, if its seed may be known."
+)
 @options.as_json
 @click.pass_obj
-def retire(path: Path, table: str, reason: str, without_seed: bool, as_json: bool) -> int:
+def retire(
+    path: Path, table: str, reason: str, without_seed: bool, and_next: bool, as_json: bool
+) -> int:
     """Retire a table's shoe between rounds, and reveal its seed."""
     with open_home(path) as home:
-        entries = tables.retire_shoe(home, table, reason, without_seed)
+        entries = tables.retire_shoe(home, table, reason, without_seed, and_next)
     for entry in entries:
         if isinstance(retired := entry.event, ShoeRetired):
             name = entry.originator_id.removeprefix(SHOE_PREFIX)

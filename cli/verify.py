@@ -49,6 +49,9 @@ def run_verify(home: Home, held: Held = NOTHING_HELD, as_json: bool = False) -> 
             _say_what_is_proved(result)
             say()
             say_report(result.derived, summary, selected=False)
+        elif not result.events:
+            say("NOT intact, or not the journal that your key and checkpoints are of.", "red", True)
+            say("No round was judged.")
         else:
             say_report(result.derived, summary, selected=False, partial=True)
             say()

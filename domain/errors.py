@@ -13,6 +13,11 @@ class BrokenSealError(DamagedJournalError):
     """What is stored is not what the journal's key has signed."""
 
 
+class DamagedViewsError(CutcardError):
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"The views are damaged: {cause}. `cutcard rebuild` derives them again.")
+
+
 class RefusedError(CutcardError):
     """A move that the table or the cashier will not make. Nothing has changed."""
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from domain.errors import BrokenSealError
 from domain.progress import Progress
-from journal.seal import hash_of, not_as_sealed, outside_the_seal, signed_head
+from journal.seal import foreign_definition, hash_of, not_as_sealed, outside_the_seal, signed_head
 from journal.tables import LockedTables, Row, Tables
 from proofs.checkpoints import Checkpoint
 from proofs.errors import ProofError
@@ -54,7 +54,18 @@ def audit(
         result.sound, result.problem = head.size, outside_the_seal(stored_head, head.size)
         if not result.problem and stored_head.events != head.size:
             result.problem = f"The journal has {stored_head.events:,} events, not {head.size:,}."
+        if not result.problem and (problem := _unsound_database(tables)):
+            result.sound, result.problem = 0, problem
     return result
+
+
+def _unsound_database(tables: Tables) -> str | None:
+    if damage := tables.damage():
+        return (
+            f"Every event is as sealed, but the database is damaged, and may hide some: {damage}. "
+            "A dump and restore with `sqlite3` makes it again."
+        )
+    return foreign_definition(tables)
 
 
 def restore_hashes(tables: LockedTables, verifier: Verifier) -> None:

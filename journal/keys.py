@@ -75,8 +75,14 @@ class Keys:
 
     def require_replaceable(self, old: Verifier) -> None:
         path = self.signing_file
-        if os.path.lexists(path) and _read_signer(path).verifier != old:
-            raise KeyFileError(f"{path} is not this journal's key, and would be lost. Move it.")
+        if not os.path.lexists(path):
+            return
+        with suppress(KeyFileError):
+            if _read_signer(path).verifier == old:
+                return
+        raise KeyFileError(
+            f"{path} is damaged or is not this journal's key, and would be lost. Move it first."
+        )
 
     # A new key waits beside the old until the journal's head is signed with it, so that a crash
     # on either side of that commit leaves a key that fits.

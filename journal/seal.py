@@ -56,6 +56,11 @@ def outside_the_seal(head: Head, size: int) -> str | None:
     return None
 
 
+def foreign_definition(tables: Tables) -> str | None:
+    found = tables.foreign_definition()
+    return found and f"The {found} in the journal's database is not as Cutcard defines it."
+
+
 def not_as_sealed(row: Row) -> str:
     position, stream, version = row[:3]
     return (
@@ -94,6 +99,8 @@ class Seal:
 
     def extend(self, tables: LockedTables, events: Sequence[StoredEvent], signer: Signer) -> range:
         """The new root is built on the signed one, so it vouches for no change made since."""
+        if problem := foreign_definition(tables):
+            raise BrokenSealError(problem)
         positions = range(self.size + 1, self.size + len(events) + 1)
         rows = [
             (position, str(event.originator_id), event.originator_version, event.topic, event.state)

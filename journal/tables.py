@@ -65,6 +65,22 @@ class Tables:
         )
         return Head(*row)
 
+    def foreign_definition(self) -> str | None:
+        """A table or trigger that could change what a statement of ours reads or stores."""
+        found = self.select(
+            "SELECT type, name, sql FROM sqlite_master "
+            "WHERE type != 'index' AND lower(tbl_name) IN (?, ?, ?)",
+            NAMES,
+        )
+        return next(
+            (f"{kind} {name!a:.80}" for kind, name, sql in found if sql not in SCHEMA), None
+        )
+
+    def damage(self) -> str | None:
+        """Streams are found through an index, which could leave a sealed event out."""
+        finding = str(self.select("PRAGMA integrity_check(1)", ())[0][0])
+        return None if finding == "ok" else " ".join(finding.split())
+
     def tile(self, tier: int, number: int) -> bytes:
         statement = "SELECT CAST(hashes AS BLOB) FROM tiles WHERE tier = ? AND number = ?"
         return b"".join(hashes or b"" for (hashes,) in self.select(statement, (tier, number)))

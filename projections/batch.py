@@ -107,17 +107,27 @@ class Batch:
 
     def _place_in_shuffles(self, changed: set[str], start: int, end: int) -> dict[str, Dealing]:
         """A reveal is new evidence on every round of its shoe, so those are all taken up again."""
-        named = (opening_of(round_.events).committed_shoe for round_ in self._rounds.values())
+        openings = [(opening_of(x.events), x.projected) for x in self._rounds.values()]
+        latest = {
+            x.table: x.shoe for x, projected in openings if x.committed_shoe and not projected
+        }
+        for table, name in latest.items():
+            if (before := shoes.latest_shoe(self._connection, table)) != name:
+                changed = changed.union(filter(None, (before, name)))
+        named = (opened.committed_shoe for opened, _ in openings)
         committed = shoes.read_shoes(self._journal, changed.union(filter(None, named)), end)
         whole = changed | {name for name, shoe in committed.items() if shoe.retired}
         self._reopen(set(shoes.rounds_from(self._connection, whole)) - set(self._rounds), start)
         rounds: dict[str, dict[str, list[Placed]]] = {name: {} for name in committed}
         for stream, round_ in self._rounds.items():
-            if name := opening_of(round_.events).committed_shoe:
+            opened = opening_of(round_.events)
+            if name := opened.committed_shoe:
                 rounds[name][stream] = list(map(Placed, round_.positions, round_.events))
+                if opened.table not in latest:
+                    latest[opened.table] = shoes.latest_shoe(self._connection, opened.table)
         dealings: dict[str, Dealing] = {}
         for name, shoe in committed.items():
-            dealings |= shoes.place_rounds(shoe, rounds[name])
+            dealings |= shoes.place_rounds(shoe, rounds[name], name in latest.values())
         return dealings
 
     def _judge(self, stream: str, round_: _Round, dealing: Dealing | None) -> None:
@@ -141,6 +151,7 @@ class Batch:
                 verdict.outcome,
                 " ".join(verdict.unchecked),
                 shoes.as_json(round_.excess) if round_.excess else None,
+                len(round_.events) + (dealing.shoe.events if dealing else 0),
             )
         )
         if verdict.findings:

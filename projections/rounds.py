@@ -5,6 +5,7 @@ from datetime import datetime
 from msgspec import Struct, field
 from sqlalchemy import Connection, func, select, union
 
+from domain.errors import BrokenSealError
 from domain.money import Currency
 from domain.times import from_microseconds
 from projections import tables as t
@@ -18,6 +19,15 @@ class Located(Struct):
     source: str
     round: str
     in_shoe: list[Excess] | None
+    events: int
+
+    def require_all(self, events: int) -> None:
+        """A proof cannot show that a stream's last event is gone, but the views once saw it."""
+        if events < self.events:
+            raise BrokenSealError(
+                f"Round {self.round} was judged from {self.events} events, and the journal now "
+                f"gives {events}."
+            )
 
 
 class Listed(Struct):
@@ -39,7 +49,9 @@ def locate(connection: Connection, round_id: str, source: str | None = None) -> 
     if source is not None:
         query = query.where(t.rounds.c.source == source)
     return [
-        Located(row.stream, row.source, row.round, read_excess(row.shoe, row.shoe_excess))
+        Located(
+            row.stream, row.source, row.round, read_excess(row.shoe, row.shoe_excess), row.events
+        )
         for row in connection.execute(query)
     ]
 

@@ -1,12 +1,13 @@
 """What the referee needs from beyond a round: its shoe's count, and its place in the shuffle."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from sqlalchemy import Connection, select
 
 from domain import events as e
+from domain.errors import DamagedViewsError
 from domain.streams import Placed, shoe_stream
 from journal.reader import Reader
 from projections import tables as t
@@ -15,8 +16,14 @@ from replay.card_count import Excess, Tally
 from replay.dealing import Dealing, dealing_alone, dealings
 from replay.shoe import CommittedShoe
 
-_decode_excess = msgspec.json.Decoder(list[Excess]).decode
-_decode_tally = msgspec.json.Decoder(Tally).decode
+T = TypeVar("T")
+
+
+def _from_json(stored: str, kind: type[T]) -> T:
+    try:
+        return msgspec.json.decode(stored, type=kind)
+    except (msgspec.DecodeError, TypeError):
+        raise DamagedViewsError("the count of a shoe cannot be read") from None
 
 
 def as_json(value: Any) -> str:
@@ -25,7 +32,7 @@ def as_json(value: Any) -> str:
 
 def read_excess(shoe: str | None, stored: str | None) -> list[Excess] | None:
     """A round's part in the count of its shoe, or None if it names no shoe."""
-    return None if shoe is None else _decode_excess(stored or "[]")
+    return None if shoe is None else _from_json(stored or "[]", list[Excess])
 
 
 def tally_key(opened: e.RoundOpened) -> str | None:
@@ -37,7 +44,7 @@ def tally_key(opened: e.RoundOpened) -> str | None:
 
 def read_tallies(connection: Connection, keys: Iterable[str]) -> dict[str, Tally]:
     rows = rows_where(connection, select(t.shoes), t.shoes.c.shoe, keys)
-    return {row.shoe: _decode_tally(row.tally) for row in rows}
+    return {row.shoe: _from_json(row.tally, Tally) for row in rows}
 
 
 def read_shoes(journal: Reader, names: Iterable[str], stop: int) -> dict[str, CommittedShoe]:
@@ -52,9 +59,19 @@ def rounds_from(connection: Connection, shoes: Iterable[str]) -> list[str]:
     return [row.stream for row in rows_where(connection, select(t.rounds.c.stream), column, shoes)]
 
 
-def place_rounds(shoe: CommittedShoe, rounds: Mapping[str, Sequence[Placed]]) -> dict[str, Dealing]:
+def latest_shoe(connection: Connection, table: str | None) -> str | None:
+    """The committed shoe that the table's latest round was dealt from."""
+    column = t.rounds.c.committed_shoe
+    query = select(column).where(t.rounds.c.table_name == table, column.is_not(None))
+    name: str | None = connection.scalar(query.order_by(t.rounds.c.position.desc()).limit(1))
+    return name
+
+
+def place_rounds(
+    shoe: CommittedShoe, rounds: Mapping[str, Sequence[Placed]], is_latest: bool
+) -> dict[str, Dealing]:
     """By stream. Of a retired shoe, `rounds` has to hold every round."""
     if shoe.retired is None:
-        return {stream: dealing_alone(shoe, round_) for stream, round_ in rounds.items()}
+        return {s: dealing_alone(shoe, round_, not is_latest) for s, round_ in rounds.items()}
     streams = sorted(rounds, key=lambda stream: rounds[stream][0].position)
     return dict(zip(streams, dealings(shoe, [rounds[stream] for stream in streams]), strict=True))

@@ -15,9 +15,11 @@ from sqlalchemy import (
     text,
 )
 
+from domain.errors import DamagedViewsError
+
 # Raise this with any change to the tables, or to what the referee or the ledger puts in them.
 # Views of another version rebuild themselves.
-VIEWS_VERSION = 2
+VIEWS_VERSION = 3
 
 _Position = BigInteger().with_variant(Integer, "sqlite")
 
@@ -32,6 +34,19 @@ class Total(TypeDecorator[int]):
         return None if value is None else str(value)
 
     def process_result_value(self, value: Any, dialect: Dialect) -> int | None:
+        try:
+            return None if value is None else int(value)
+        except ValueError:
+            raise DamagedViewsError(f"{value!r:.40} is not an amount") from None
+
+
+class Digits(TypeDecorator[int]):
+    impl = Integer
+    cache_ok = True
+
+    def process_result_value(self, value: Any, dialect: Dialect) -> int | None:
+        if value is not None and value not in range(19):
+            raise DamagedViewsError(f"{value!r:.40} is not a currency's digits")
         return None if value is None else int(value)
 
 
@@ -66,8 +81,10 @@ rounds = Table(
     Column("verdict", Text, nullable=False),
     Column("unchecked", Text, nullable=False),
     Column("shoe_excess", Text),
+    Column("events", Integer, nullable=False),  # How many it was judged from, its shoe's included.
     Index("ix_rounds_verdict", "verdict", "position"),
     Index("ix_rounds_shoe", "committed_shoe", sqlite_where=text("committed_shoe IS NOT NULL")),
+    Index("ix_rounds_table", "table_name", sqlite_where=text("committed_shoe IS NOT NULL")),
 )
 
 findings = Table(
@@ -85,7 +102,7 @@ findings = Table(
     Column("hand", Integer),
     Column("bet", Text),
     Column("currency", Text),
-    Column("digits", Integer),
+    Column("digits", Digits),
     Column("due", Total),
     Column("paid", Total),
 )
@@ -97,7 +114,7 @@ debts = Table(
     _key("number", Integer),
     Column("player", Text, nullable=False),
     Column("currency", Text, nullable=False),
-    Column("digits", Integer, nullable=False),
+    Column("digits", Digits, nullable=False),
     Column("amount", Total),
 )
 
@@ -113,7 +130,7 @@ ledger = Table(
     Column("book", Text, nullable=False),
     Column("player", Text, nullable=False),
     Column("currency", Text, nullable=False),
-    Column("digits", Integer, nullable=False),
+    Column("digits", Digits, nullable=False),
     *(Column(account, BigInteger, nullable=False) for account in ACCOUNTS),
     Index("ix_ledger_player", "player", "position"),
     sqlite_with_rowid=False,
@@ -125,7 +142,7 @@ balances = Table(
     _key("book", Text),
     _key("player", Text),
     _key("currency", Text),
-    _key("digits", Integer),
+    _key("digits", Digits),
     *(Column(account, Total, nullable=False) for account in ACCOUNTS),
     Index("ix_balances_player", "player"),
 )

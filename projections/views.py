@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlalchemy import URL, Connection, MetaData, create_engine, event, inspect, select
 
-from domain.errors import CutcardError
+from domain.errors import CutcardError, DamagedViewsError
 from domain.progress import Progress
 from journal.reader import Reader
 from journal.sqlite import LOCK_TIMEOUT_SECONDS, patiently
@@ -110,7 +110,9 @@ class Views:
             return None
         if connection.scalar(select(t.progress.c.version)) != t.VIEWS_VERSION:
             return None
-        _, position, fingerprint = connection.execute(select(t.progress)).one()
+        (_, position, fingerprint), *more = connection.execute(select(t.progress))
+        if more or type(position) is not int or position < 0 or (position and not fingerprint):
+            raise DamagedViewsError("they do not say how far they have read")
         if fingerprint != self._journal.fingerprint(position):
             raise ForeignViewsError(position)
         return int(position)

@@ -18,16 +18,17 @@ class Dealing(Struct, gc=False):
     shoe: CommittedShoe
     opened_at: int  # Positions in the journal.
     ended_at: int | None
-    # Only the shoe's other rounds can tell these two.
+    # Only the table's other rounds can tell these three.
+    is_left: bool = False  # The table has gone on to another shoe.
     follows: int | None = None  # How far into the shoe the round before it went.
     is_last: bool = False
 
 
-def dealing_alone(shoe: CommittedShoe, round_: Sequence[Placed]) -> Dealing:
+def dealing_alone(shoe: CommittedShoe, round_: Sequence[Placed], is_left: bool = False) -> Dealing:
     ends = (
         at for at, event in round_ if type(event) is e.RoundClosed or type(event) is e.RoundVoided
     )
-    return Dealing(shoe, round_[0].position, next(ends, None))
+    return Dealing(shoe, round_[0].position, next(ends, None), is_left)
 
 
 def dealings(shoe: CommittedShoe, rounds: Sequence[Sequence[Placed]]) -> Iterator[Dealing]:
@@ -45,9 +46,12 @@ def dealings(shoe: CommittedShoe, rounds: Sequence[Sequence[Placed]]) -> Iterato
 
 def check_dealing(case: Case, events: Sequence[e.Event], dealing: Dealing | None) -> None:
     case.unchecked.add("shuffle")
+    opened = opening_of(events)
+    if case.witnessed and not opened.shoe:
+        case.report("shuffle", "shuffle", "The round does not say which shoe it was dealt from.")
     if dealing is None:
         return
-    opened, shoe = opening_of(events), dealing.shoe
+    shoe = dealing.shoe
     if problem := _why_unproven(case, opened, dealing):
         case.report("shuffle", "shuffle", problem)
     elif shoe.shuffled and shoe.retired and opened.cards_before is not None:
@@ -83,7 +87,8 @@ def _why_unproven(case: Case, opened: e.RoundOpened, dealing: Dealing) -> str | 
     if opened.cards_before is None or opened.cards_before < 0:
         return f"The round does not say where in {name} it began."
     if shoe.retired is None or shoe.retired_at is None:
-        return None
+        left = f"The table went on to another shoe without revealing the seed of {name}."
+        return left if dealing.is_left else None
     if dealing.ended_at is None or dealing.ended_at > shoe.retired_at:
         return f"The table retired {name} before this round was over."
     if shoe.retired.seed is None:

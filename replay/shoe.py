@@ -14,6 +14,7 @@ _IN_ORDER = re.compile("Cp*S?R?")
 
 class CommittedShoe:
     def __init__(self, events: Sequence[Placed]) -> None:
+        self.events = len(events)
         self.committed: e.ShoeCommitted | None = None
         self.player_seeds: list[e.PlayerSeedAdded] = []
         self.retired: e.ShoeRetired | None = None

@@ -1,5 +1,6 @@
 """Make one round's evidence, and judge the round from such a file alone."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +17,8 @@ from journal.seal import Seal, hash_of
 from journal.tables import Row
 from proofs.checkpoints import Checkpoint
 from proofs.encoding import to_base64
-from proofs.notes import Verifier
-from replay.evidence import Proven, prove
+from proofs.notes import Note, Verifier
+from replay.evidence import Proven, part, prove
 from replay.proof_files import (
     Evidence,
     HiddenEvent,
@@ -26,12 +27,13 @@ from replay.proof_files import (
     proof_text,
     read_file,
 )
-from service.held import MAX_PROOF_FILE_BYTES, checking, read_text
+from service.held import MAX_PROOF_FILE_BYTES, checking, key_named_in, read_text
 from service.home import Home
 from service.replaying import Replay, find_round, replay_events, replay_json
 
 
 class CheckedEvidence(Struct):
+    key: Verifier
     head: Checkpoint
     replay: Replay
 
@@ -40,10 +42,10 @@ def make_evidence(home: Home, reference: str) -> Evidence:
     journal = home.journal
     signer = journal.keys.signer()
     with home.views.current() as connection:
-        stream = find_round(connection, reference).stream
+        located = find_round(connection, reference)
     # One head for all of it: the list of contents is true of that moment.
     seal = journal.seal()
-    rows = list(journal.rows_of([stream], seal.size))
+    rows = list(journal.rows_of([located.stream], seal.size))
     events = [stored.decode(*row[1:]) for row in rows]
     opened = opening_of(events)
     hole_card = None
@@ -54,6 +56,7 @@ def make_evidence(home: Home, reference: str) -> Evidence:
             hole_card = HiddenEvent(row[0], to_base64(hash_of(row)), _proof(seal, row))
     shoe = [shoe_stream(opened.committed_shoe)] if opened.committed_shoe else []
     rows += journal.rows_of([ruleset_stream(opened.ruleset), *shoe], seal.size)
+    located.require_all(len(rows) + bool(hole_card) - 1)  # Its ruleset is not counted.
     proven = [
         ProvenEvent(row[0], row[1], row[2], row[3], row[4].decode(), _proof(seal, row))
         for row in sorted(rows, key=lambda row: row[0])
@@ -65,11 +68,14 @@ def make_evidence(home: Home, reference: str) -> Evidence:
     return evidence
 
 
-def check_evidence(path: Path, key: Verifier) -> CheckedEvidence:
+def check_evidence(path: Path, keys: Sequence[Verifier]) -> CheckedEvidence:
     with checking(path, "evidence"):
-        proven = prove(read_file(read_text(path, MAX_PROOF_FILE_BYTES), Evidence), key)
+        evidence = read_file(read_text(path, MAX_PROOF_FILE_BYTES), Evidence)
+        with part("its checkpoint"):
+            key = key_named_in(Note.parse(evidence.checkpoint), keys)
+        proven = prove(evidence, key)
     try:
-        return CheckedEvidence(proven.head, _replay(proven))
+        return CheckedEvidence(key, proven.head, _replay(proven))
     except CutcardError as error:
         raise CutcardError(
             f"The evidence {path} is as sealed, but cannot be judged: {error}"

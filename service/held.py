@@ -26,10 +26,13 @@ class HeldCheckpoint(NamedTuple):
     note: Note
 
     def opened_with(self, keys: Sequence[Verifier]) -> Checkpoint:
-        """Any of the keys will do, since the journal's key may have been replaced since."""
-        key = next((key for key in keys if key.is_named_in(self.note)), keys[-1])
         with checking(self.path, "checkpoint"):
-            return open_checkpoint(self.note, key)
+            return open_checkpoint(self.note, key_named_in(self.note, keys))
+
+
+def key_named_in(note: Note, keys: Sequence[Verifier]) -> Verifier:
+    """Any of the user's keys will do, since the journal's key may have been replaced since."""
+    return next((key for key in keys if key.is_named_in(note)), keys[-1])
 
 
 @dataclass(frozen=True)
@@ -72,9 +75,9 @@ def read_key(given: str) -> Verifier:
 
 def read_held_checkpoint(path: Path) -> HeldCheckpoint:
     with checking(path, "checkpoint"):
-        # Mail and editors change line ends, which are no part of what was signed for.
-        text = read_text(path, MAX_NOTE_BYTES).replace("\r\n", "\n").replace("\r", "\n")
-        return HeldCheckpoint(path, read_checkpoint(text.strip() + "\n"))
+        # Mail and terminals change line ends and pad lines. The signature is checked on the rest.
+        lines = read_text(path, MAX_NOTE_BYTES).strip().splitlines()
+        return HeldCheckpoint(path, read_checkpoint("".join(f"{x.strip()}\n" for x in lines)))
 
 
 def read_text(path: Path, most_bytes: int) -> str:

@@ -13,7 +13,7 @@ from domain.rules import Ruleset
 from domain.streams import import_stream
 from domain.times import format_time, time_in_words
 from projections.rounds import Located, locate
-from projections.shoes import place_rounds, read_shoes, rounds_from
+from projections.shoes import latest_shoe, place_rounds, read_shoes, rounds_from
 from projections.views import position_of
 from replay.card_count import Excess
 from replay.dealing import Dealing
@@ -80,7 +80,9 @@ def replay(home: Home, reference: str) -> Replay:
             shoe = read_shoes(journal, [name], stop)[name]
             if shoe.retired:
                 placed |= journal.read_placed(rounds_from(connection, [name]), stop)
-            dealing = place_rounds(shoe, placed)[located.stream]
+            is_latest = latest_shoe(connection, opened.table) == name
+            dealing = place_rounds(shoe, placed, is_latest)[located.stream]
+        located.require_all(len(events) + (dealing.shoe.events if dealing else 0))
     rules = journal.ruleset(opened.ruleset)
     replayed = replay_events(located.stream, events, rules, located.in_shoe, dealing)
     replayed.came_from = _came_from(home, events)

@@ -37,7 +37,7 @@ def check_seal(
         earlier = [(x.opened_with(held.keys), x.path) for x in held.checkpoints]
         audit = home.journal.audit({old.size for old, _ in earlier}, progress)
     except (FailedProofError, BrokenSealError) as error:
-        hint = _REPLACED if held.keys and isinstance(error, BrokenSealError) else ""
+        hint = _REPLACED if held.keys and "not signed by its key" in str(error) else ""
         check.problems.append(f"{error}{hint}")
         return check
     check.sound, check.hashes_are_damaged = audit.sound, audit.hashes_are_damaged

@@ -63,9 +63,11 @@ def record(home: Home, table: Table, entries: Sequence[Entry]) -> None:
         home.private.forget_seeds([commitment_to(bytes.fromhex(seed)) for seed in revealed])
 
 
-def retire_shoe(home: Home, name: str, reason: str, without_seed: bool = False) -> list[Entry]:
+def retire_shoe(
+    home: Home, name: str, reason: str, without_seed: bool = False, and_next: bool = False
+) -> list[Entry]:
     table = resume_table(home, name)
-    entries = table.retire_shoe(reason, now(), without_seed)
+    entries = table.retire_shoe(reason, now(), without_seed, and_next)
     record(home, table, entries)
     return entries
 

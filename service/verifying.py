@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 from sqlalchemy.exc import DatabaseError, OperationalError
 
-from domain.errors import CutcardError, DamagedJournalError
+from domain.errors import CutcardError, DamagedJournalError, DamagedViewsError
 from domain.events import KeyReplaced
 from domain.progress import Progress
 from domain.streams import HOME_STREAM
@@ -67,10 +67,11 @@ def _hold_against(home: Home, fresh: Views) -> list[str]:
             fresh.catch_up(stop=position_of(kept))
             with fresh.connect() as derived:
                 found = differences(kept, derived)
-    except ForeignViewsError as error:
+    except (ForeignViewsError, DamagedViewsError) as error:
         return [str(error)]
     except DatabaseError as error:
-        if isinstance(error, OperationalError) and "no such" not in str(error.orig):
+        is_damage = any(words in str(error.orig) for words in ("no such", "Could not decode"))
+        if isinstance(error, OperationalError) and not is_damage:
             # Locked or read-only, which says nothing of what is in them.
             raise CutcardError(f"Cannot use the views of {home.path}: {error.orig}.") from None
         return [f"The views cannot be read: {error.orig}. Run `cutcard rebuild`."]

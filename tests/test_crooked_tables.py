@@ -97,6 +97,12 @@ def past_the_cut_card():
     return night.play(2).retire()
 
 
+def never_retired():
+    night = Night.begin().play()
+    night.table.shuffler.in_play = None
+    return night.play(2).retire()
+
+
 ALL = "t-1 t-2 t-3"
 CROOKED = {
     "one card swapped": (lambda: Night.begin(swapping).play().retire(), "t-1", "card 1 of"),
@@ -127,6 +133,12 @@ CROOKED = {
         "retired after",
     ),
     "past the cut card": (past_the_cut_card, "t-2", "a new shuffle was due"),
+    "a shoe never retired": (never_retired, ALL, "went on to another shoe"),
+    "no shoe named": (
+        lambda: Night.begin().play(1).change(e.RoundOpened, shoe=None),
+        "t-1",
+        "which shoe",
+    ),
     "no seed": (lambda: honest().change(e.ShoeRetired, seed=None), ALL, "without revealing"),
     "another seed": (lambda: honest().change(e.ShoeRetired, seed="ab" * 32), ALL, "not the one"),
     "nonsense for a seed": (lambda: honest().change(e.ShoeRetired, seed="?"), ALL, "not the one"),

@@ -81,7 +81,7 @@ def test_under_any_rules_an_honest_tables_evidence_verifies(ruleset, seed):
         for reference in (f"t-{number}" for number in range(1, 9)):
             file = home.path / FILE
             file.write_text(write_file(make_evidence(home, reference)))
-            checked = check_evidence(file, home.journal.keys.verifier()).replay
+            checked = check_evidence(file, [home.journal.keys.verifier()]).replay
             verdict = verdict_json(replay(home, reference).judgement.verdict)
             assert (verdict["verdict"], checked.rules) == ("verified", ruleset)
             verdict["unchecked"].insert(0, "shoe")
@@ -180,7 +180,7 @@ def test_no_byte_of_evidence_can_change_what_it_says(filled, evidence_of):
         changed = data[:at] + bytes([data[at] ^ 1 << random.randrange(8)]) + data[at + 1 :]
         FILE.write_bytes(changed)
         try:
-            check_evidence(FILE, key)
+            check_evidence(FILE, [key])
         except CutcardError:
             continue
         assert json.loads(changed) == honest

@@ -143,3 +143,12 @@ def test_a_crash_while_a_key_is_made_leaves_one_that_fits(
         patch.setattr(Keys, step, crash)
         assert cutcard(*command).status == 2
     assert cutcard("import", history(win("b"))).status == cutcard("verify").status == 0
+
+
+def test_evidence_is_checked_with_whichever_of_the_keys_signed_it(cutcard, history):
+    cutcard("import", history(win()))
+    cutcard("evidence", "r", "--output", "e.json")
+    keys = cutcard("replace-key", "--reason", "due", "--json").json
+    both = ["--key", keys["old_key"], "--key", keys["key"]]
+    assert cutcard("verify-evidence", "e.json", *both).status == 0
+    assert cutcard("verify-evidence", "e.json", *both[2:]).status == 1

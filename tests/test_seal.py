@@ -144,7 +144,7 @@ LOOSEN = (
         (AT_9("originator_version = 'x'"), "position 9 "),
         (LOOSEN + AT_9("state = NULL"), "position 9 "),
         (LOOSEN + AT_9("position = 'x'"), "position 9 "),
-        (LOOSEN + AT_9("position = 9.0"), "position 9"),
+        (LOOSEN + AT_9("position = 9.0"), "not as Cutcard defines it"),
         (LOOSEN + ROW(9), "position 9 "),
         (LOOSEN + ROW("NULL"), "The journal has"),
         ("DELETE FROM head", "head is missing"),
@@ -256,6 +256,7 @@ def test_another_journals_checkpoint_does_not_hold(cutcard, history, home, event
         lambda text: text.encode("utf-16"),
         lambda text: text.encode("utf-8-sig"),
         lambda text: text.rstrip().encode(),
+        lambda text: text.replace("\n", "  \n").encode(),
         lambda text: f"\n{text}\n".encode(),
     ],
 )
@@ -407,3 +408,41 @@ def test_a_rewritten_journal_has_no_consistency_proof(cutcard, home, events):
     assert cutcard("consistency", *false[:2], "--output", "proof.json").status == 0
     checked = cutcard("verify-consistency", "proof.json", *held, "--json")
     assert (checked.status, checked.json["intact"]) == (1, False)
+
+
+def test_an_index_that_hides_a_sealed_event_is_not_intact(cutcard, home, events):
+    file = home / "journal.db"
+    ((page,),) = select(
+        home, "SELECT rootpage FROM sqlite_master WHERE name LIKE '%stored_events_1'"
+    )
+    content = file.read_bytes()
+    at = content.index(b"round/cutcard/1/t", (page - 1) * select(home, "PRAGMA page_size")[0][0])
+    file.write_bytes(content[:at] + b"R" + content[at + 1 :])
+    assert "database is damaged" in not_intact(cutcard).err
+
+
+def test_a_trigger_that_swallows_events_stops_writers_and_is_not_intact(cutcard, home, events):
+    swallow = "CREATE TRIGGER x BEFORE INSERT ON stored_events BEGIN SELECT RAISE(IGNORE); END"
+    sql(home / "journal.db", swallow)
+    before = cutcard("checkpoint").out
+    assert cutcard("simulate", "--rounds", 1).status == 2
+    assert cutcard("checkpoint").out == before
+    assert "trigger 'x'" in not_intact(cutcard).err
+
+
+@pytest.mark.parametrize("stream", ["shoe/t1-s1", "round/cutcard/1/t1-1"])
+def test_a_round_is_not_told_without_the_last_event_of_a_stream(cutcard, home, events, stream):
+    last = f"SELECT max(position) FROM stored_events WHERE originator_id = '{stream}'"
+    tamper(home, f"DELETE FROM stored_events WHERE position = ({last})")
+    for command in ["replay", "t1-1"], ["evidence", "t1-1", "--output", "-"]:
+        refused = cutcard(*command)
+        assert (refused.status, refused.out) == (1, "")
+
+
+def test_a_consistency_proof_is_not_taken_for_two_checkpoints_or_written_over_one(cutcard, events):
+    Path("held").write_text(cutcard("checkpoint").out, encoding="utf-8")
+    assert "is the checkpoint" in cutcard("consistency", "--checkpoint=held", "--output=held").err
+    cutcard("consistency", "--checkpoint", "held", "--output", "proof")
+    checking = ["verify-consistency", "proof", "--key", cutcard("key").out, "--checkpoint", "held"]
+    assert cutcard(*checking).status == 0
+    assert "one checkpoint" in cutcard(*checking, "--checkpoint", "held").err

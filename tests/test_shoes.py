@@ -3,6 +3,7 @@
 import secrets
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -235,3 +236,24 @@ def test_a_damaged_private_db_is_named(cutcard, live):
 )
 def test_a_table_that_cannot_be_played_at_is_refused(cutcard, live, arguments, cause):
     assert cause in cutcard("simulate", "--rounds", 1, *arguments).err
+
+
+def test_a_shoe_whose_seed_was_lost_at_the_cut_card_is_retired_once_it_is_back(cutcard, home):
+    with open_sandbox(home) as opened:
+        table = tables.open_table(opened, "t", rules(cut_card=0), Random(3).randbytes)
+        tables.record(opened, table, deal(opened, table))
+        (home / "private.db").rename("backup")
+        table = tables.resume_table(opened, "t")
+        tables.record(opened, table, table.void("the seed is lost", NOON))
+    Path("backup").rename(home / "private.db")
+    cutcard("simulate", "--rounds", 1, "--table", "t")
+    assert cutcard("verify", "--json").json["verified"] == 2
+    assert cutcard("replay", "t-1", "--json").json["unchecked"] == []
+
+
+def test_a_next_shoe_whose_seed_may_be_known_is_never_dealt(cutcard, live):
+    exposed = commitments(cutcard)
+    assert len(cutcard("retire", "t1", "--and-next", "--json").lines) == 2
+    cutcard("simulate", "--rounds", 1, "--table", "t1")
+    assert cutcard("replay", "t1-4", "--json").json["shuffle"]["commitment"] not in exposed
+    assert cutcard("verify", "--json").json["verified"] == 4

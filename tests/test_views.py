@@ -54,6 +54,15 @@ def test_missing_or_outdated_views_build_themselves(cutcard, filled, lose):
     assert rows(filled) == before
 
 
+INDEX_WITHOUT_FAULTS = """
+DROP INDEX ix_rounds_verdict;
+CREATE INDEX ix_rounds_verdict ON rounds (verdict) WHERE verdict != 'fault';
+PRAGMA writable_schema = 1;
+UPDATE sqlite_master SET sql = 'CREATE INDEX ix_rounds_verdict ON rounds (verdict)'
+WHERE name = 'ix_rounds_verdict'
+"""
+
+
 @pytest.mark.parametrize(
     ("damage", "named"),
     [
@@ -64,6 +73,18 @@ def test_missing_or_outdated_views_build_themselves(cutcard, filled, lose):
         (lambda path: sql(path, "UPDATE balances SET house = 'lots'"), "balances"),
         (lambda path: sql(path, "UPDATE rounds SET verdict = 'verified'"), "round default/"),
         (lambda path: sql(path, "DELETE FROM findings"), "findings"),
+        (lambda path: sql(path, "UPDATE balances SET digits = 'a'"), "digits"),
+        (
+            lambda path: sql(path, "UPDATE balances SET player = CAST(x'ff' || player AS TEXT)"),
+            "cannot be read",
+        ),
+        (lambda path: sql(path, "UPDATE progress SET position = 'x'"), "how far"),
+        (
+            lambda path: sql(path, "UPDATE progress SET position = 9999, fingerprint = ''"),
+            "how far",
+        ),
+        (lambda path: sql(path, "INSERT INTO progress VALUES (99, 1, 'a')"), "how far"),
+        (lambda path: sql(path, INDEX_WITHOUT_FAULTS), "missing from index"),
         (lambda path: sql(path, "DROP TABLE ledger"), "cannot be read"),
         (lambda path: path.write_bytes(b"junk" * 999), "cannot be read"),
     ],
@@ -71,6 +92,7 @@ def test_missing_or_outdated_views_build_themselves(cutcard, filled, lose):
 def test_verify_does_not_trust_the_views_and_rebuild_cures_them(cutcard, filled, damage, named):
     honest = cutcard("verify", "--json").json
     damage(filled / "views.db")
+    assert cutcard("balances").status in (0, 2)
     verified = cutcard("verify", "--json")
     assert verified.status == 1
     assert verified.json | {"problems": []} == honest | {"intact": False}

@@ -64,13 +64,16 @@ class Shuffler:
         return [self.next.add_seed(player, seed, at)]
 
     def shoe_for_the_deal(self, at: datetime) -> tuple[Shoe, list[Entry]]:
-        shoe = self.in_play or self.next
-        shoe.require_seed("deal")
         if self.in_play:
-            return shoe, []
-        self.in_play = shoe
+            self.in_play.require_seed("deal")
+            if not self.in_play.is_past(self._rules.cut_card):
+                return self.in_play, []
+        self.next.require_seed("deal")
+        # Still in play only if its seed was lost when the cut card came out.
+        retired = self.retire_at_the_cut_card(at)
+        shoe = self.in_play = self.next
         shoe.arrange(self._shuffle)
-        return shoe, [shoe.next(e.ShoeShuffled(at)), self.commit(at)]
+        return shoe, [*retired, shoe.next(e.ShoeShuffled(at)), self.commit(at)]
 
     def retire_at_the_cut_card(self, at: datetime) -> list[Entry]:
         shoe = self.in_play
@@ -80,12 +83,13 @@ class Shuffler:
         self.in_play = None
         return [shoe.retire(at)]
 
-    def retire(self, reason: str, at: datetime, without_seed: bool) -> list[Entry]:
-        """The shoe in play. The next, which a player may have seeded, only if its seed is lost."""
+    def retire(self, reason: str, at: datetime, without_seed: bool, and_next: bool) -> list[Entry]:
+        """The shoe in play. The next, which a player may have seeded, only if lost or asked for."""
         move = "retire the shoe"
         if not without_seed:
-            (self.in_play or self.next).require_seed(move)
-        gives_up_next = without_seed and self.next.seed is None
+            for shoe in self.live if and_next else self.live[:1]:
+                shoe.require_seed(move)
+        gives_up_next = and_next or (without_seed and self.next.seed is None)
         if self.in_play is None and not gives_up_next:
             raise RefusedError(move, "shuffle", f"table {self._table} has no shoe in play")
         made = [self.in_play.retire(at, reason)] if self.in_play else []

@@ -61,12 +61,14 @@ class Table:
             self.round = Round(self.rules, last_round)
             self._accounts = {n: account_of(box.player) for n, box in self.round.boxes.items()}
 
-    def retire_shoe(self, reason: str, at: datetime, without_seed: bool = False) -> list[Entry]:
+    def retire_shoe(
+        self, reason: str, at: datetime, without_seed: bool = False, and_next: bool = False
+    ) -> list[Entry]:
         move = "retire the shoe"
         if not reason.strip() or not reason.isprintable():
             raise RefusedError(move, "shuffle", "it needs a reason, in one line of plain text")
         self._require_between_rounds(move)
-        return [*self.shuffler.retire(reason.strip(), at, without_seed), self._advance()]
+        return [*self.shuffler.retire(reason.strip(), at, without_seed, and_next), self._advance()]
 
     def deal(self, at: datetime) -> list[Entry]:
         self._require_between_rounds("deal")
