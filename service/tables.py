@@ -8,7 +8,7 @@ from functools import cache
 from domain import events as e
 from domain.account import Account
 from domain.errors import CutcardError, DamagedJournalError
-from domain.fold import opening_of
+from domain.fold import fold, opening_of
 from domain.rules import Ruleset
 from domain.streams import TABLE_PREFIX, TABLE_SOURCE, Entry, round_stream, table_stream
 from domain.table.shoe import SeedOf
@@ -97,6 +97,7 @@ def _resume(home: Home, name: str, random_bytes: RandomBytes, seed_of: SeedOf) -
     events, dealt = [], 0
     if state.rounds:
         events = journal.read(round_stream(TABLE_SOURCE, round_name(name, state.rounds)))
+        fold(events)  # The engine takes it for granted that they fit.
         dealt = (opening_of(events).cards_before or 0) + sum(type(x) is e.CardDealt for x in events)
     table.resume(last.originator_version, state.rounds, events, account_of)
     table.shuffler.resume(state.shoes, journal.read, seed_of, dealt)
