@@ -38,6 +38,8 @@ def use(requirement: str, folder: Path) -> None:
     assert call("balances", "--json") == before
     assert json.loads(call("verify", "--json", status=1))["intact"]
     assert len(call("export").splitlines()) == 50
+    call("export", "--output", "all.xlsx")
+    assert "50 duplicates" in call("import", "all.xlsx", "--timezone", "Europe/Malta", status=1)
     call("evidence", "t1-3", "--output", "evidence.json")
     assert "Verdict: verified" in call("verify-evidence", "evidence.json", "--key", call("key"))
     browse(cutcard, folder)

@@ -7,8 +7,9 @@ import click
 from cli import options
 from cli.output import counted, progress_bar, say, say_json
 from cli.story import say_replay
-from cli.summary import say_faults
-from projections.rounds import count_by_verdict
+from cli.summary import say_faults, say_without_a_round
+from projections.reconciliation import without_a_round
+from projections.summary import summarise
 from projections.verdicts import verdicts
 from replay.verdict import finding_json
 from service import replaying
@@ -39,16 +40,21 @@ def findings(path: Path, as_json: bool) -> int:
     with open_home(path) as home:
         catch_up(home)
         with home.views.connect() as connection:
-            found = count_by_verdict(connection).get("fault", 0)
+            summary = summarise(connection)
             if as_json:
                 for verdict in verdicts(connection, "fault"):
                     whose = {"round": verdict.round, "source": verdict.source}
                     for finding in verdict.findings:
                         say_json(whose | finding_json(finding))
+                for source, round_id, finding in without_a_round(connection):
+                    say_json({"round": round_id, "source": source} | finding_json(finding))
             else:
                 say_faults(verdicts(connection, "fault"))
-                say(f"{counted(found, 'round')} with a fault.")
-    return options.FINDINGS if found else options.ALL_WELL
+                say_without_a_round(without_a_round(connection))
+                say(f"{counted(summary.verdicts['fault'], 'round')} with a fault.")
+                if found := summary.without_a_round:
+                    say(f"{counted(found, 'finding')} on wallet rows with no recorded round.")
+    return options.FINDINGS if summary.kinds else options.ALL_WELL
 
 
 def catch_up(home: Home) -> None:

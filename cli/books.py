@@ -12,7 +12,9 @@ import click
 
 from cli import options
 from cli.audit import catch_up
-from cli.output import ROWS_PER_TABLE, counted, progress_bar, say, say_json, say_table
+from cli.output import ROWS_PER_TABLE, counted, progress_bar, say, say_json, say_table, say_wrapped
+from cli.saving import saving
+from domain.errors import CutcardError
 from domain.events import Book
 from domain.times import time_in_words
 from projections import balances as projected
@@ -67,7 +69,10 @@ def _say_balances(found: Iterable[projected.Balance]) -> None:
         )
     if "real" in books:
         say()
-        say("A real balance is net play: round history has no deposits or withdrawals.")
+        say_wrapped(
+            "A real balance holds blackjack, and the deposits and withdrawals of the statements "
+            "imported, only. Other games and bonuses are not in it, so it is not the wallet's."
+        )
     elif not books:
         say("No money has moved.")
 
@@ -92,15 +97,36 @@ def rebuild(path: Path, as_json: bool) -> int:
 @click.command()
 @click.option("--book", type=click.Choice(get_args(Book)), help="Only real, or only play money.")
 @click.option(
-    "--conflicts", is_flag=True, help="Write the conflicting versions that were kept as evidence."
+    "--conflicts", is_flag=True, help="Write the versions that conflict, or were replaced."
 )
-@click.option("--json", is_flag=True, expose_value=False, help="The output is JSON either way.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(get_args(exporting.Format), case_sensitive=False),
+    help="jsonl, unless the name of the --output says csv or xlsx.",
+)
+@click.option("--output", type=options.PATH, metavar="FILE", default="-", help="The file to write.")
+@click.option("--json", "as_json", is_flag=True, help="The same as --format jsonl.")
 @click.pass_obj
-def export(path: Path, book: Book | None, conflicts: bool) -> int:
+def export(
+    path: Path,
+    book: Book | None,
+    conflicts: bool,
+    form: exporting.Format | None,
+    output: Path,
+    as_json: bool,
+) -> int:
     """Write recorded rounds to standard output as round history."""
+    if as_json and form not in (None, "jsonl"):
+        raise CutcardError(f"--json and --format {form} ask for different things.")
+    by_suffix: dict[str, exporting.Format] = {} if as_json else {".csv": "csv", ".xlsx": "xlsx"}
+    form = form or by_suffix.get(output.suffix.lower(), "jsonl")
+    to_screen = str(output) == "-" and sys.stdout.isatty()
+    if to_screen and form != "jsonl":
+        # A workbook is not text, and CSV has no way to escape a control character.
+        raise CutcardError(f"Name a file for the {form.upper()} with --output, or redirect it.")
     # A bar would be torn up by rounds written to the same screen.
-    bar = nullcontext() if sys.stdout.isatty() else progress_bar("Exporting")
-    with open_home(path) as home, bar as progress:
-        for round_ in exporting.export(home, book, conflicts, progress):
-            say_json(round_)
+    bar = nullcontext() if to_screen else progress_bar("Exporting")
+    with open_home(path) as home, saving(path, output, "the rounds") as file, bar as progress:
+        exporting.write(exporting.export(home, book, conflicts, progress), form, file)
     return options.ALL_WELL

@@ -6,7 +6,6 @@ import click
 
 from cli import options
 from cli.audit import catch_up
-from cli.intake import TERMINAL
 from cli.output import say
 from cli.verify import run_verify
 from service.demo import HISTORY_FILE, fill
@@ -30,7 +29,7 @@ def serve(path: Path, host: str, port: int) -> int:
 def demo(path: Path, port: int) -> int:
     """Fill a sandbox home, audit it and serve the dashboard."""
     with open_sandbox(path) as home:
-        fill(home, TERMINAL)
+        fill(home)
         say(f"The sandbox {path} holds both games, and a supplier's history, {HISTORY_FILE}.")
         say("Three of the supplier's four tables play other rules than the ones they declare.")
         say()

@@ -24,9 +24,8 @@ def evidence(path: Path, reference: str, output: Path) -> int:
     """Write one round's evidence, for anyone to check offline."""
     with open_home(path) as home:
         catch_up(home)
-        save(
-            home, output, write_file(make_evidence(home, reference)), f"the evidence of {reference}"
-        )
+        made = write_file(make_evidence(home, reference))
+    save(path, output, made, f"the evidence of {reference}")
     return options.ALL_WELL
 
 

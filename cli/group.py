@@ -4,7 +4,20 @@ from pathlib import Path
 
 import click
 
-from cli import audit, books, dashboard, evidence, games, intake, options, seals, shoes, verify
+from cli import (
+    audit,
+    books,
+    corrections,
+    dashboard,
+    evidence,
+    games,
+    intake,
+    options,
+    reconcile,
+    seals,
+    shoes,
+    verify,
+)
 
 
 @click.group(
@@ -28,6 +41,7 @@ def cutcard(context: click.Context, home: Path) -> None:
 
 for command in (
     *(intake.check, intake.import_, audit.replay, verify.verify, audit.findings),
+    *(reconcile.reconcile, corrections.imports, corrections.retract, corrections.accept),
     *(books.balances, books.rebuild, books.export, games.rules_, games.simulate),
     *(seals.key, seals.checkpoint, seals.consistency, seals.verify_consistency, seals.replace_key),
     *(evidence.evidence, evidence.verify_evidence, shoes.shoes, shoes.add_seed, shoes.retire),

@@ -1,98 +1,183 @@
-"""Commands that read history files: `check` and `import`."""
+"""Commands that read files: `check` and `import`."""
 
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import click
 
 from cli import options
+from cli.file_options import file_options, read_options
+from cli.intake_report import say_counts, say_preview
 from cli.output import complain, counted, progress_bar, say, say_json, say_wrapped, warn
+from cli.saving import require_free
 from cli.summary import say_report
-from domain.rules import Ruleset
-from importers.text import UnreadableFileError, require_readable
-from projections.summary import summarise
+from importers.files import open_reading
+from importers.reading import Options, Reading, Rejection
+from importers.rejects import Rejects
+from importers.spool import UnreadableFileError, require_readable
+from projections.summary import Summary, summarise
 from projections.verdicts import selected_verdicts
 from replay.verdict import verdict_json
-from service.home import open_home
-from service.importing import Importer, Listener, checking, importing
-
-TERMINAL = Listener(reject=lambda rejection: complain(f"Rejected {rejection}"), warn=warn)
+from service.home import JOURNAL_FILE, open_home
+from service.importing import Importer, importing, rehearsing
+from service.plans import Counts
+from service.previewing import Preview
 
 
 @click.command()
 @click.argument("file", type=options.PATH)
-@options.ruleset
-@options.source
+@file_options
 @options.as_json
-def check(file: Path, rules: Ruleset | None, source: str | None, as_json: bool) -> int:
-    """Judge a history file. Needs no home, and stores nothing."""
-    with checking(TERMINAL) as checker:
-        with progress_bar(f"Checking {file.name}") as progress:
-            checker.add(file, rules, source, progress)
-        counts, summary = checker.counts, summarise(checker.connection, selected=True)
+@click.pass_obj
+def check(path: Path, /, file: Path, rejects: Path | None, as_json: bool, **said: Any) -> int:
+    """Judge a history file. Needs no home, and stores nothing. FILE may be - for standard input."""
+    with _Intake(path, [file], rejects, said) as intake:
+        checker = intake.enter_context(rehearsing())
+        intake.read("Checking", lambda: checker, _require_rounds)
+        if intake.unread:
+            return options.BAD_INPUT
+        summary = summarise(checker.connection, selected=True)
         if as_json:
             for verdict in selected_verdicts(checker.connection):
                 say_json(verdict_json(verdict))
         else:
-            say_report(
-                checker.connection,
-                summary,
-                selected=True,
-                in_full=True,
-                partial=counts.rejected > 0,
-            )
-            if counts.duplicates:
-                say(f"{counted(counts.duplicates, 'line')} repeated a round, which counts once.")
-            _say_left_out(checker)
-    return _status(counts.rejected > 0, summary.verdicts["fault"])
+            is_partial = checker.counts.rejected > 0
+            say_report(checker.connection, summary, selected=True, in_full=True, partial=is_partial)
+            if repeats := checker.counts.duplicates:
+                say(f"{counted(repeats, 'round')} came again unchanged, and each counts once.")
+        return intake.conclude(checker, summary, as_json)
+
+
+def _require_rounds(reading: Reading) -> None:
+    if reading.holds != "rounds":
+        raise UnreadableFileError(
+            f"{reading.name} is a wallet statement, which is held against recorded rounds. "
+            "`cutcard import --dry-run` shows how it reads."
+        )
 
 
 @click.command("import")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=options.PATH)
-@options.ruleset
-@options.source
+@file_options
+@click.option(
+    "--game",
+    "games",
+    metavar="NAME",
+    multiple=True,
+    help="Of a statement's play, take only this game's rows. Can be repeated.",
+)
+@click.option(
+    "--extract",
+    is_flag=True,
+    help="The statement has only some players or rounds, so the others are not missing from it.",
+)
+@click.option("--dry-run", is_flag=True, help="Show how the files read, and record nothing.")
 @options.as_json
 @click.pass_obj
 def import_(
-    path: Path, files: tuple[Path, ...], rules: Ruleset | None, source: str | None, as_json: bool
+    path: Path,
+    /,
+    files: tuple[Path, ...],
+    rejects: Path | None,
+    dry_run: bool,
+    as_json: bool,
+    **said: Any,
 ) -> int:
-    """Record history files in the journal, and judge them."""
-    for file in files:
-        require_readable(file)  # A mistyped name should not leave half the job done.
-    unread = 0
-    with open_home(path, create=True) as home, importing(home, TERMINAL) as importer:
-        if home.is_sandbox:
-            warn(f"the home {path} is a sandbox, which also holds made-up rounds.")
+    """Record histories and wallet statements, and judge them. FILE may be - for standard input."""
+    previews: list[Preview] = []
+    with _Intake(path, files, rejects, said) as intake:
+        # Not before a file has been read, so that a failure leaves no empty home behind.
+        start = cache(partial(_start, intake, path, dry_run))
+        intake.read("Importing", start, lambda x: previews.append(Preview(x)) if dry_run else None)
+        if intake.unread == len(files):
+            if as_json:
+                say_json(vars(Counts()) | {"imports": []})
+            return options.BAD_INPUT
+        importer = start()
+        summary: Summary | None = summarise(importer.connection, selected=True)
+        if dry_run and any(file.reading.holds != "rounds" for file in importer.files):
+            summary = None  # The rehearsal has none of the home's rounds to hold the rows against.
+        if as_json:
+            ids = [file.id for file in importer.files if file.id and not dry_run]
+            say_json(vars(importer.counts) | {"imports": ids})
+        else:
+            for file, preview in zip(importer.files, previews, strict=False):
+                say_preview(file.reading, preview)
+            say_counts(importer, path, dry_run)
+            if summary and (summary.rounds or summary.kinds):
+                say()
+                is_partial = importer.counts.rejected + intake.unread > 0
+                say_report(importer.connection, summary, selected=True, partial=is_partial)
+        return intake.conclude(importer, summary, as_json)
+
+
+def _start(stack: ExitStack, path: Path, dry_run: bool) -> Importer:
+    if dry_run and not (path / JOURNAL_FILE).exists():
+        return stack.enter_context(rehearsing())
+    home = stack.enter_context(open_home(path, create=not dry_run))
+    if home.is_sandbox:
+        warn(f"the home {path} is a sandbox, which also holds made-up rounds.")
+    return stack.enter_context(rehearsing(home) if dry_run else importing(home))
+
+
+class _Intake(ExitStack):
+    """Reads the files, and tells of each problem as it comes, so that none has to be kept."""
+
+    def __init__(
+        self, home: Path, files: Sequence[Path], rejects: Path | None, said: dict[str, Any]
+    ) -> None:
+        super().__init__()
+        self.unread = 0
+        self._warnings = 0
+        self._files = files
+        self._options: Options = read_options(**said)
         for file in files:
+            require_readable(file)  # A mistyped name should not leave half the job done.
+        inputs = [Path(x) for x in (*files, said["mapping"], said["ruleset"]) if x]
+        is_free = partial(require_free, home=home, inputs=inputs)
+        self._rejects = self.enter_context(Rejects(rejects, is_free)) if rejects else None
+
+    def read(
+        self, doing: str, importer: Callable[[], Importer], look: Callable[[Reading], None]
+    ) -> None:
+        for file in self._files:
             try:
-                with progress_bar(f"Importing {file.name}") as progress:
-                    importer.add(file, rules, source, progress)
+                with open_reading(file, self._options, self._warn) as reading:
+                    look(reading)
+                    with progress_bar(f"{doing} {file.name}") as progress:
+                        importer().add(reading, partial(self._reject, reading), progress)
             except UnreadableFileError as error:
                 complain(f"Error: {error}")
-                unread += 1
-        counts, summary = importer.counts, summarise(importer.connection, selected=True)
-        if as_json:
-            say_json(vars(counts))
-        elif unread < len(files) or summary.rounds:
-            say_wrapped(
-                f"Recorded {counted(counts.recorded, 'round')} in {path}, with "
-                f"{counted(counts.duplicates, 'duplicate')}, "
-                f"{counted(counts.conflicts, 'conflict')} and {counts.rejected:,} rejected."
-            )
-            say()
-            partial = counts.rejected + unread > 0
-            say_report(importer.connection, summary, selected=True, partial=partial)
-            _say_left_out(importer, unread)
-    return _status(counts.rejected + unread > 0, summary.verdicts["fault"])
+                self.unread += 1
 
+    def conclude(self, importer: Importer, summary: Summary | None, as_json: bool) -> int:
+        """Standard error has the details, but a saved summary must not look whole without them."""
+        for note in dict.fromkeys(note for file in importer.files for note in file.reading.notes):
+            (complain if as_json else say_wrapped)(note)
+        rejected = importer.counts.rejected
+        if not as_json:
+            if rejected:
+                say(f"Not judged: {rejected:,} rejected, as standard error explains.", "red")
+            if self.unread:
+                say(f"Not judged: {counted(self.unread, 'file')} that could not be read.", "red")
+            if self._warnings:
+                say(
+                    f"See {counted(self._warnings, 'warning')} on how the input was read.", "yellow"
+                )
+        for path in self._rejects.paths if self._rejects else ():
+            complain(f"Wrote the rejected rows to {path}.")
+        if rejected or self.unread:
+            return options.BAD_INPUT
+        return options.FINDINGS if summary and summary.kinds else options.ALL_WELL
 
-def _say_left_out(importer: Importer, unread: int = 0) -> None:
-    """Standard error has the details, but a saved summary must not look complete without them."""
-    for number, noun in (importer.counts.rejected, "line"), (unread, "file"):
-        if number:
-            say(f"Not judged: {counted(number, noun)} that could not be read.", "red")
-    if importer.warnings:
-        say(f"See {counted(importer.warnings, 'warning')} on how the input was read.", "yellow")
+    def _warn(self, message: str) -> None:
+        self._warnings += 1
+        warn(message)
 
-
-def _status(bad_input: bool, faults: int) -> int:
-    return options.BAD_INPUT if bad_input else options.FINDINGS if faults else options.ALL_WELL
+    def _reject(self, reading: Reading, rejection: Rejection) -> None:
+        complain(f"Rejected {reading.name}, {rejection}")
+        if self._rejects:
+            self._rejects.add(rejection)

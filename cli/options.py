@@ -70,6 +70,9 @@ held_checkpoints = click.option(
     multiple=True,
     help="What `cutcard checkpoint` printed earlier. Needs --key, and can be repeated.",
 )
+reason = click.option(
+    "--reason", metavar="TEXT", required=True, help="Why. It is recorded for good."
+)
 output = click.option(
     "--output", type=PATH, metavar="FILE", required=True, help="The file to write; - prints it."
 )

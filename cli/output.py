@@ -12,7 +12,7 @@ from typing import Any
 import click
 
 # A file's text must not be able to move the cursor, or to reorder or forge a line.
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 ROWS_PER_TABLE = 1000  # A longer list is printed as several tables, to keep memory level.
 COLOURS = {"verified": "green", "fault": "red", "unverifiable": "yellow"}

@@ -7,7 +7,6 @@ import click
 from cli import options
 from cli.output import complain, progress_bar, say, say_exactly, say_json, say_wrapped
 from cli.saving import save
-from domain.errors import CutcardError
 from proofs.encoding import to_base64
 from replay.proof_files import write_file
 from service import sealing
@@ -72,10 +71,9 @@ def checkpoint(path: Path, as_json: bool) -> int:
 def consistency(path: Path, earlier: Path, output: Path) -> int:
     """Write a proof that the journal has only grown since a checkpoint."""
     held = read_held_checkpoint(earlier)
-    if output.exists() and output.samefile(earlier):
-        raise CutcardError(f"Cannot write {output}: it is the checkpoint.")
     with open_home(path) as home:
-        save(home, output, write_file(make_consistency(home, held)), "the consistency proof")
+        proof = write_file(make_consistency(home, held))
+    save(path, output, proof, "the consistency proof", inputs=[earlier])
     return options.ALL_WELL
 
 
@@ -104,7 +102,7 @@ def verify_consistency(file: Path, earlier: Path, keys: tuple[str, ...], as_json
 
 
 @click.command("replace-key")
-@click.option("--reason", metavar="TEXT", required=True, help="Why. It is recorded for good.")
+@options.reason
 @options.held_checkpoints
 @options.held_keys
 @options.as_json

@@ -2,6 +2,8 @@
 
 from cli.output import COLOURS, say, say_table, say_wrapped
 from cli.summary import say_finding
+from domain.times import time_in_words
+from domain.wallet import Transaction
 from replay.verdict import UNCHECKED, Settlement
 from service.replaying import Replay
 
@@ -19,12 +21,20 @@ def say_replay(replayed: Replay) -> None:
     ]
     say_table(steps, "><<")
     say()
+    if replayed.retraction_in_words:
+        say("Retracted: this round is not judged, and is in no balance", "yellow", bold=True)
+        say_wrapped(replayed.retraction_in_words, "  ")
+        return
     settlements = replayed.judgement.settlements
     header = ("box", "player", "bet", "stake", "due", "paid", "", "")
     say_table([header, *map(_settlement_row, settlements)], "><<>>><<")
     say()
     for bet in settlements:
         say_wrapped(bet.arithmetic, f"  Box {bet.box}, {bet.label}: ")
+    if replayed.wallet_rows:
+        say()
+        say("Wallet", bold=True)
+        say_table(list(map(_wallet_row, replayed.wallet_rows)), "<<<><<")
     if replayed.shuffle_particulars:
         say()
         say("Shuffle", bold=True)
@@ -42,6 +52,11 @@ def say_replay(replayed: Replay) -> None:
         say()
         say("Not checked", bold=True)
         say_table([(check, UNCHECKED[check]) for check in verdict.unchecked], "<<")
+
+
+def _wallet_row(row: Transaction) -> tuple[str, ...]:
+    amount = row.currency.format(row.amount)
+    return time_in_words(row.at), row.player, row.type, amount, row.currency.code, row.id
 
 
 def _settlement_row(bet: Settlement) -> tuple[str, ...]:

@@ -7,24 +7,33 @@ from sqlalchemy import Connection
 
 from cli.output import COLOURS, ROWS_PER_TABLE, counted, say, say_table, say_wrapped
 from domain.streams import DEFAULT_SOURCE
-from projections.summary import Owed, Summary, money_owed
+from projections.reconciliation import Found, without_a_round
+from projections.summary import Owed, Summary, money_owed, wallet_owes
 from projections.verdicts import verdicts
 from replay.verdict import KINDS, UNCHECKED, Finding, Verdict
 
 ROUNDS_SHOWN = 10
 
 
-def _reference(verdict: Verdict) -> str:
+def reference_to(source: str, round_id: str | None) -> str:
     """The round as `replay` takes it. An id with a slash could pass for SOURCE/ID."""
-    bare = verdict.source == DEFAULT_SOURCE and "/" not in verdict.round
-    return verdict.round if bare else f"{verdict.source}/{verdict.round}"
+    if round_id is None:
+        return f"The deposits and withdrawals of {source}"
+    return round_id if source == DEFAULT_SOURCE and "/" not in round_id else f"{source}/{round_id}"
 
 
 def say_faults(faults: Iterable[Verdict]) -> None:
     for verdict in faults:
-        say(_reference(verdict), bold=True)
+        say(reference_to(verdict.source, verdict.round), bold=True)
         for finding in verdict.findings:
             say_finding(finding)
+
+
+def say_without_a_round(found: Iterable[Found]) -> None:
+    for key, group in groupby(found, lambda each: (each.source, each.round)):
+        say(reference_to(*key), bold=True)
+        for each in group:
+            say_finding(each.finding)
 
 
 def say_finding(finding: Finding) -> None:
@@ -45,12 +54,17 @@ def say_report(
         if most and found > most:
             say(f"... and {found - most:,} more, which `cutcard findings` lists.")
         say()
+    if found := summary.without_a_round:
+        say_without_a_round(islice(without_a_round(connection, selected), most))
+        if most and found > most:
+            say(f"... and {found - most:,} more wallet findings with no recorded round.")
+        say()
     if found := summary.verdicts["unverifiable"]:
         say(
             "Unverifiable: nothing is known to be wrong, but the money cannot be derived", bold=True
         )
         for verdict in islice(verdicts(connection, "unverifiable", selected), most):
-            say(f"  {_reference(verdict)}")
+            say(f"  {reference_to(verdict.source, verdict.round)}")
         if most and found > most:
             say(f"... and {found - most:,} more, which the dashboard lists.")
         say()
@@ -66,9 +80,15 @@ def say_report(
         kinds = [(kind, *summary.kinds[kind]) for kind in KINDS if kind in summary.kinds]
         rows = [(k, counted(r, "round"), counted(f, "finding"), KINDS[k]) for k, r, f in kinds]
         say_table(rows, "<>><")
-    if summary.rounds:
-        sure = not partial and summary.verdicts["verified"] == summary.rounds
-        _say_owed(money_owed(connection, selected), sure)
+    is_owed = _say_owed(money_owed(connection, selected), "Money owed")
+    if not say_wallet_owes(connection, selected) and not is_owed and summary.rounds:
+        is_sure = not (partial or summary.kinds or summary.verdicts["unverifiable"])
+        say()
+        say("No money is owed." if is_sure else "No money is known to be owed.")
+
+
+def say_wallet_owes(connection: Connection, selected: bool) -> bool:
+    return _say_owed(wallet_owes(connection, selected), "Money owed by the wallet")
 
 
 def _say_verdicts(summary: Summary) -> None:
@@ -87,14 +107,13 @@ def _say_verdicts(summary: Summary) -> None:
     say_wrapped(f"Judged under {', '.join(f'{name} ({n:,})' for name, n in rulesets)}.")
 
 
-def _say_owed(debts: Iterable[Owed], sure: bool) -> None:
+def _say_owed(debts: Iterable[Owed], title: str) -> bool:
+    """Returns whether there was anything to say."""
     anything = False
     for (book, currency), players in groupby(debts, lambda owed: (owed.book, owed.currency)):
         anything = True
         say()
-        say(
-            f"Money owed, {currency.in_words}{' (play money)' if book == 'play' else ''}", bold=True
-        )
+        say(f"{title}, {currency.in_words}{' (play money)' if book == 'play' else ''}", bold=True)
         total = Owed(book, currency, "in all")
         rows = [("player", "underpaid", "overpaid", "")]
         for owed in players:
@@ -106,9 +125,7 @@ def _say_owed(debts: Iterable[Owed], sure: bool) -> None:
             total.overpaid += owed.overpaid
             total.unknown_rounds += owed.unknown_rounds
         say_table([*rows, _owed_row(total)], "<>><")
-    if not anything:
-        say()
-        say("No money is owed." if sure else "No money is known to be owed.")
+    return anything
 
 
 def _owed_row(owed: Owed) -> tuple[str, str, str, str]:

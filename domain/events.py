@@ -23,17 +23,21 @@ Chooser = Literal["player", "system"]
 SideBetKind = Literal["pairs", "insurance", "other"]
 BetKind = Literal["main", "pairs", "insurance", "other"]
 Place = Literal["hand", "hole", "up", "draw"]
+TransactionType = Literal["deposit", "withdrawal", "bet", "win", "refund", "adjustment"]
+Holds = Literal["rounds", "transactions"]
 
 
 class Event(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
     pass
 
 
-class Origin(Struct, frozen=True, forbid_unknown_fields=True, gc=False):
+class Origin(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
     """The import, and the line of its file, that told us."""
 
     import_id: str
-    line: int
+    line: int  # Or the row of a worksheet.
+    sheet: str | None = None
+    item: int | None = None  # Of a JSON array, which may all be on one line.
 
 
 # A round's stream
@@ -159,6 +163,7 @@ class RoundContinued(Event, frozen=True):
     origin: Origin
     recorded_at: Time
     played_at: Time | None = None
+    rests_on: tuple[str, ...] = ()  # The imports of earlier continuations. It falls with them.
 
 
 class RoundContested(Event, frozen=True):
@@ -168,6 +173,79 @@ class RoundContested(Event, frozen=True):
     differs: tuple[str, ...]
     origin: Origin
     recorded_at: Time
+
+
+class VersionAccepted(Event, frozen=True):
+    """An analyst has chosen this telling of the round. That settles the conflicts before it."""
+
+    reason: str
+    at: Time
+
+
+class VersionReplaced(Event, frozen=True):
+    """The telling in stream `by` was accepted. This holds unless its import is retracted."""
+
+    by: str
+    import_id: str
+    at: Time
+
+
+# A wallet's streams
+
+
+class Contest(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
+    """The version of a transaction that stands, and how a later one departs from it."""
+
+    import_id: str
+    differs: tuple[str, ...]
+    round: str | None = None
+
+
+class TransactionRecorded(Event, frozen=True):
+    source: str
+    transaction: str
+    type: TransactionType
+    player: str
+    currency: str
+    digits: Digits
+    amount: int
+    at: Time
+    origin: Origin
+    round: str | None = None
+    game: str | None = None
+    contests: Contest | None = None  # Then it is only evidence.
+
+    @property
+    def imports(self) -> tuple[str, ...]:
+        """It is in force until one of these is retracted."""
+        return (self.origin.import_id, *([self.contests.import_id] if self.contests else []))
+
+
+class TransactionRejected(Event, frozen=True):
+    """A row that named this round could not be read, so its other rows do not tell all."""
+
+    source: str
+    round: str
+    origin: Origin
+    transaction: str | None = None
+    type: TransactionType | None = None
+
+    @property
+    def imports(self) -> tuple[str, ...]:
+        return (self.origin.import_id,)
+
+
+class TimeCovered(Event, frozen=True):
+    """A statement had all of the source's rows from `start` to `end`, both included."""
+
+    source: str
+    start: Time
+    end: Time
+    import_id: str
+
+    @property
+    def imports(self) -> tuple[str, ...]:
+        return (self.import_id,)
 
 
 # A shoe's stream, in this order
@@ -264,15 +342,26 @@ class RulesetAdopted(Event, frozen=True):
 class ImportStarted(Event, frozen=True):
     import_id: str
     file: str
+    sha256: str
+    holds: Holds
+    read_as: dict[str, str]  # In words: its form, and the options that it was read with.
     at: Time
 
 
 class ImportFinished(Event, frozen=True):
-    sha256: str
     recorded: int
     duplicates: int
     conflicts: int
     rejected: int
+    skipped: int
+    at: Time
+
+
+class ImportRetracted(Event, frozen=True):
+    """All that the import recorded stays in the journal, and no longer counts."""
+
+    import_id: str
+    reason: str
     at: Time
 
 

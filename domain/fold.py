@@ -45,7 +45,7 @@ class Layout:
     def add(self, event: e.Event) -> None:
         self._version += 1
         try:
-            _require(self.record.status == "open" or type(event) is e.RoundContested)
+            _require(self.record.status == "open" or type(event) in _AT_ANY_TIME)
             _STEPS[type(event)](self, event)
         except LookupError:
             raise DamagedJournalError(
@@ -147,6 +147,7 @@ def _require(fits: bool) -> None:
         raise LookupError
 
 
+_AT_ANY_TIME = (e.RoundContested, e.VersionAccepted, e.VersionReplaced)
 _STEPS: dict[type[e.Event], Callable[[Layout, Any], None]] = {
     e.BetPlaced: Layout._bet,
     e.SideBetPlaced: Layout._side_bet,
@@ -161,5 +162,5 @@ _STEPS: dict[type[e.Event], Callable[[Layout, Any], None]] = {
     e.RoundVoided: Layout._voided,
     e.DealerLooked: Layout._moves_nothing,
     e.RoundContinued: Layout._continued,
-    e.RoundContested: Layout._moves_nothing,
+    **dict.fromkeys(_AT_ANY_TIME, Layout._moves_nothing),
 }

@@ -10,7 +10,10 @@ from domain.events import Book, Event
 DEFAULT_SOURCE = "default"
 TABLE_SOURCE = "cutcard"
 
+RoundKey = tuple[str, str]  # Its source and id.
+
 HOME_STREAM = "home"
+IMPORT_PREFIX = "import/"
 ROUND_PREFIX = "round/"
 SHOE_PREFIX = "shoe/"
 TABLE_PREFIX = "table/"
@@ -43,6 +46,10 @@ def round_stream(source: str, round_id: str, telling: int = 1) -> str:
     return f"{ROUND_PREFIX}{source}/{telling}/{round_id}"
 
 
+def telling_number(stream: str) -> int:
+    return int(stream.split("/")[2])
+
+
 def shoe_stream(shoe: str) -> str:
     return f"{SHOE_PREFIX}{shoe}"
 
@@ -60,4 +67,21 @@ def ruleset_stream(digest: str) -> str:
 
 
 def import_stream(import_id: str) -> str:
-    return f"import/{import_id}"
+    return f"{IMPORT_PREFIX}{import_id}"
+
+
+def retraction_stream(import_id: str) -> str:
+    """Apart from the import's own, which may still be growing and is nobody's evidence."""
+    return f"retraction/{import_id}"
+
+
+def transaction_stream(source: str, type_: str, transaction: str) -> str:
+    return f"transaction/{source}/{type_}/{transaction}"
+
+
+def rejection_stream(source: str, round_id: str) -> str:
+    return f"rejection/{source}/{round_id}"
+
+
+def coverage_stream(source: str) -> str:
+    return f"coverage/{source}"

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import datetime
 from decimal import Decimal
 from difflib import get_close_matches
 from functools import lru_cache
@@ -11,18 +10,13 @@ from typing import Any
 
 from marshmallow import ValidationError, fields
 
-from domain.cards import EVERY_CARD, SUIT_SIGNS, Card
 from domain.money import Currency, currency_named
-from domain.times import parse_time
 
 MAX_TEXT_LENGTH = 200
 
 _DECIMAL = re.compile(r"[+-]?[0-9]{1,40}(\.[0-9]{1,40})?([eE][+-]?[0-9]{1,3})?")
 _WHOLE = re.compile(r"([0-9]{1,18})(\.0+)?")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-_CARDS = {card: card for card in EVERY_CARD}
-_CARDS |= {card[0] + SUIT_SIGNS[card[1]]: card for card in EVERY_CARD if card[1:]}
-_CARDS |= {"10" + text[1:]: card for text, card in _CARDS.items() if card[0] == "T"}
 
 
 def quoted(value: object) -> str:
@@ -51,14 +45,6 @@ def problems(messages: Any, path: str = "") -> Iterator[tuple[str, str]]:
         yield from problems(inner, (path + step).lstrip("."))
 
 
-def read_card(value: object) -> Card:
-    if isinstance(value, str | int) and (card := _CARDS.get(str(value).strip().upper())):
-        return card
-    raise ValidationError(
-        f"unknown card {quoted(value)}: write a rank (A 2-9 T J Q K X), then a suit (S H D C)"
-    )
-
-
 def read_text(value: object, limit: int = MAX_TEXT_LENGTH) -> str:
     if not isinstance(value, str) and type(value) is not int:
         raise ValidationError(f"must be text, not {quoted(value)}")
@@ -80,12 +66,17 @@ def read_source(value: object) -> str:
     return source
 
 
-def read_amount(value: object) -> Decimal:
+def read_decimal(value: object) -> Decimal:
     if isinstance(value, str) and _DECIMAL.fullmatch(value.strip()):
         return Decimal(value)
     if type(value) is int or (isinstance(value, Decimal) and value.is_finite()):
         return Decimal(value)
     raise ValidationError(f"{quoted(value)} is not an amount such as 12.50")
+
+
+def read_currency(value: object) -> Currency:
+    """Raises ValueError or ValidationError."""
+    return currency_named(unicodedata.normalize("NFKC", read_text(value)).upper())
 
 
 def read_choice(value: object, choices: Sequence[str]) -> Any:
@@ -100,7 +91,7 @@ class Value(fields.Field[Any]):
     default_error_messages = {"required": "is missing", "null": "is null"}  # noqa: RUF012
 
     def _deserialize(self, value: Any, attr: Any, data: Any, **kwargs: Any) -> Any:
-        if value == "" and self.load_default is None:
+        if type(value) is str and not value and self.load_default is None:
             return None
         try:
             return self.read(value)
@@ -123,11 +114,6 @@ class Text(Value):
 class Source(Value):
     def read(self, value: Any) -> str:
         return read_source(value)
-
-
-class Amount(Value):
-    def read(self, value: Any) -> Decimal:
-        return read_amount(value)
 
 
 class WholeNumber(Value):
@@ -163,14 +149,7 @@ class Choice(Value):
 
 class CurrencyCode(Value):
     def read(self, value: Any) -> Currency:
-        return currency_named(read_text(value).upper())
-
-
-class Time(Value):
-    def read(self, value: Any) -> datetime:
-        if not isinstance(value, str):
-            raise ValueError(f"{quoted(value)} is not a time such as 2026-03-01T20:15:00Z")
-        return parse_time(value)
+        return read_currency(value)
 
 
 class Items(Value):

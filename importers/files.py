@@ -1,113 +1,122 @@
-"""Read a history file of either kind, telling which from its content."""
+"""Read a file of any kind that Cutcard takes, telling which from its content."""
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import chain, islice
+from contextlib import ExitStack, contextmanager
+from itertools import islice
+from pathlib import Path
 
 from marshmallow import ValidationError
-from msgspec import Struct
 
-from domain.record import RoundRecord
-from domain.rules import Ruleset
-from importers import hands
+from importers import hands, json_text
 from importers.fields import problems
 from importers.history import HistoryReader
-from importers.rulesets import is_game
-from importers.text import MAX_LINE_LENGTH, TextFile, UnreadableFileError
+from importers.mapping import Mapping
+from importers.reading import Item, Options, Reading, ReadRound, Rejection
+from importers.sheets import delimited, header, rounds, workbook
+from importers.sheets.columns import HANDS, STATEMENT
+from importers.sheets.sheet import Sheet, read_sheet
+from importers.sheets.statement import StatementReader
+from importers.spelling.times import TimeReader
+from importers.spool import Copy, UnreadableFileError, copy_of
+from importers.text import WINDOWS, Text
 
-MAX_WARNINGS = 100
 _LINES_TO_SNIFF = 20
-_NOT_UTF_8 = re.compile("[\udc80-\udcff]")
-_EMPTY_ROW = re.compile(r"[,;\s]{0,9999}")
-
-Line = tuple[int, str]
-
-
-class ReadRound(Struct):
-    line: int
-    record: RoundRecord
-    rules: Ruleset
-    own_rules: bool  # The file set them, and nobody here chose them.
-
-
-class Rejection(Struct, frozen=True):
-    file: str
-    line: int
-    problems: list[tuple[str, str]]  # The field, if one is to blame, and the cause.
-
-    def __str__(self) -> str:
-        causes = "; ".join(
-            f"{field}: {cause}" if field else cause for field, cause in self.problems
-        )
-        return f"{self.file}, line {self.line}: {causes}"
+_NOT_OURS = {
+    b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file. Save it as XLSX or CSV",
+    b"%PDF": "a PDF. Ask for CSV or XLSX",
+    b"\x1f\x8b": "packed twice. Unpack it once",
+    **dict.fromkeys(
+        (b"BZh9", b"\xfd7zXZ", b"7z\xbc\xaf", b"(\xb5/\xfd"), "packed, and not with gzip"
+    ),
+}
+_ARRAY = re.compile(r"\s*\[\s*([{\]]|\Z)")
+_SPREAD_OBJECT = re.compile(r'\s*\{\s*\n\s*"|\s*\{"[^\n]*[,\[{] *\n[ \t]+["{]')
 
 
-def read_rounds(
-    file: TextFile, rules: Ruleset | None, source: str | None, warn: Callable[[str], None]
-) -> Iterator[ReadRound | Rejection]:
-    """Each line as a round or a rejection. `rules` and `source` override the file's own."""
-    name = str(file.path)
-    warned: set[str] = set()
-
-    def warn_once(message: str) -> None:
-        if message not in warned and len(warned) < MAX_WARNINGS:
-            warned.add(message)
-            warn(f"{name}, line {number}: {message}.")
-
-    lines = (line for line in file.lines() if not _EMPTY_ROW.fullmatch(line[1]))
-    reader, start = _reader_for(name, list(islice(lines, _LINES_TO_SNIFF)), rules, warn_once)
-    for number, line in chain(start, lines):
-        try:
-            if len(line) > MAX_LINE_LENGTH:
-                raise ValidationError(f"longer than the limit of {MAX_LINE_LENGTH:,} characters")
-            if not line.isascii() and _NOT_UTF_8.search(line):
-                raise ValidationError("not UTF-8 text: save the file as UTF-8")
-            record, its_rules = reader.read(line)
-        except ValidationError as error:
-            yield Rejection(name, number, list(problems(error.messages)))
+@contextmanager
+def open_reading(path: Path, options: Options, warn: Callable[[str], None]) -> Iterator[Reading]:
+    """Raises UnreadableFileError for whatever is wrong with the file as a whole."""
+    with ExitStack() as stack:
+        copy = stack.enter_context(copy_of(path))
+        reading = Reading(copy.name, copy.sha256, warn)
+        magic = copy.file.read(8)
+        for start, what in _NOT_OURS.items():
+            if magic.startswith(start):
+                raise UnreadableFileError(f"{copy.name} is {what}.")
+        if magic.startswith(b"PK"):
+            _describe(reading, copy, "XLSX")
+            with workbook.grids_of(copy, reading.warn) as grids:
+                sheet = stack.enter_context(read_sheet(grids, reading, options))
+            reading.items = _items_of(sheet, reading, options)
         else:
-            record.source = source or record.source
-            yield ReadRound(number, record, its_rules, rules is None and not is_game(its_rules))
+            reading.items = _open_text(stack, copy, reading, options)
+        reading.place = None
+        reading.read_as |= options.in_words()
+        if options.games and reading.holds == "rounds":
+            reading.warn("--game is for wallet statements, and all of these rounds are read")
+        yield reading
 
 
-def _reader_for(
-    name: str, start: list[Line], rules: Ruleset | None, warn: Callable[[str], None]
-) -> tuple[HistoryReader | hands.HandsReader, list[Line]]:
-    """The reader, and the lines of `start` that it is to read."""
+def _open_text(stack: ExitStack, copy: Copy, reading: Reading, options: Options) -> Iterator[Item]:
+    text = Text(copy, options.encoding)
+    if text.encoding == WINDOWS:
+        reading.note(f"Text that is not UTF-8 was read as {WINDOWS}; --encoding names another.")
+    filled = (line[:10_000] for _, line in text.lines() if line.strip())
+    start = "".join(islice(filled, _LINES_TO_SNIFF))
     if not start:
-        raise UnreadableFileError(f"{name} is empty.")
-    for number, line in start:
-        header = hands.header_of(line)
-        if not header.missing:
-            rows = [row for row in start if row[0] != number]
-            return _hands_reader(f"{name}, line {number}", header, rules, bool(rows)), rows
-    number, first = start[0]
+        raise UnreadableFileError(f"{copy.name} is empty.")
+    if _ARRAY.match(start) or _SPREAD_OBJECT.match(start):
+        _describe(reading, copy, "JSON", text)
+        if re.fullmatch(r"\s*\[\s*\]\s*", start):
+            raise UnreadableFileError(f"{copy.name}: the array is empty.")
+        return _open_json(json_text.items_of(text), text, reading, options)
     # One broken line is a rejection. A file of another kind is one message, not thousands.
-    if not any(line.lstrip().startswith('{"') for _, line in start):
-        if first.strip() in ("[", "{") or first.lstrip().startswith("[{"):
-            raise UnreadableFileError(
-                f"{name}, line {number}: this is one JSON document, and round history is "
-                "JSON Lines, with each round on a line of its own."
-            )
-        if "{" not in first and re.search("[,;\t]", first):
-            raise UnreadableFileError(
-                f"{name}, line {number}: neither JSON Lines nor the hands CSV, "
-                f"whose header would also have {', '.join(hands.header_of(first).missing)}."
-            )
-        if len(start) > 3 and not any(line.lstrip().startswith("{") for _, line in start):
-            raise UnreadableFileError(
-                f"{name}, line {number}: neither JSON Lines nor the hands CSV."
-            )
-    return HistoryReader(rules, warn), start
+    if re.search(r'^\s*\{\s*"', start, re.MULTILINE) or start.lstrip().startswith(("{", "[[")):
+        _describe(reading, copy, "JSON Lines", text)
+        return _open_json(json_text.lines_of(text), text, reading, options)
+    if not re.search("[,;\t|]", start) or "\0" in start[:50]:
+        raise UnreadableFileError(f"{copy.name} is not JSON, CSV, TSV or XLSX.")
+    mapping = options.mapping or Mapping()
+    grid = delimited.grid_of(text, lambda cells: header.likeness(cells, mapping))
+    _describe(reading, copy, f"text separated by {delimited.DELIMITERS[grid.delimiter]}", text)
+    return _items_of(stack.enter_context(read_sheet([grid], reading, options)), reading, options)
 
 
-def _hands_reader(
-    where: str, header: hands.Header, rules: Ruleset | None, has_rows: bool
-) -> hands.HandsReader:
-    if twice := [column for column in hands.COLUMNS if header.columns.count(column) > 1]:
-        raise UnreadableFileError(f"{where}: the column {twice[0]} comes twice.")
-    if not has_rows:
-        raise UnreadableFileError(f"{where}: there is a header, and no rounds.")
-    if rules is None:
-        raise UnreadableFileError(f"{where}: the hands CSV names no rules, so pass --ruleset.")
-    return hands.HandsReader(header, rules)
+def _describe(reading: Reading, copy: Copy, form: str, text: Text | None = None) -> None:
+    words = form, text and text.encoding, copy.was_packed and "gzip"
+    reading.read_as["form"] = ", ".join(word for word in words if isinstance(word, str))
+
+
+def _open_json(
+    pieces: Iterator[json_text.Piece], text: Text, reading: Reading, options: Options
+) -> Iterator[Item]:
+    if options.mapping:
+        raise UnreadableFileError(f"{reading.name} is JSON, and --mapping is for sheets.")
+    reading.read_as["holds"] = "round history"
+    reader = HistoryReader(
+        options, reading.warn, TimeReader(options.order, options.zone, reading.note)
+    )
+
+    def items() -> Iterator[Item]:
+        for number, (place, piece, problem) in enumerate(pieces):
+            reading.place, reading.share = place, text.share_read
+            try:
+                if problem:
+                    raise ValidationError(problem)
+                yield ReadRound(number, place, piece, *reader.load(json_text.parse(piece)))
+            except ValidationError as error:
+                yield Rejection(place, piece, list(problems(error.messages)))
+
+    return items()
+
+
+def _items_of(sheet: Sheet, reading: Reading, options: Options) -> Iterator[Item]:
+    if sheet.kind is STATEMENT:
+        reading.holds = "transactions"
+        return StatementReader(sheet, reading, options).read()
+    if options.rules is None and (sheet.kind is HANDS or not sheet.has("ruleset", "rules")):
+        raise UnreadableFileError(f"{reading.name} names no rules, so pass --ruleset.")
+    if sheet.kind is HANDS:
+        return hands.read_hands(sheet, reading, options)
+    return rounds.read_rounds(sheet, HistoryReader(options, reading.warn, sheet.times), reading)

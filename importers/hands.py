@@ -3,9 +3,9 @@
 It has one player with a bet of 1, and no currency, time, suits or round id.
 """
 
-import csv
 import json
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any
 
 from marshmallow import EXCLUDE, Schema, ValidationError
 
@@ -13,10 +13,12 @@ from domain.cards import Card
 from domain.events import Action
 from domain.money import currency_named
 from domain.record import BoxRecord, Decision, HandRecord, RoundRecord, SideBetRecord
-from domain.rules import Ruleset
 from domain.streams import DEFAULT_SOURCE
 from importers import fields as f
 from importers.history_schema import MAX_CARDS, MAX_HANDS
+from importers.reading import Options, Reading, ReadRound, Rejection
+from importers.sheets.lines import Line
+from importers.sheets.sheet import Sheet
 
 _CURRENCY = currency_named("XXX")
 _BET = 100
@@ -44,16 +46,12 @@ def _read_letter(value: Any) -> str:
     return str(value)
 
 
-def _read_win(value: str) -> int:
-    return _CURRENCY.to_minor(f.read_amount(value))
-
-
 class _Literal(f.Items):
     """A Python list of numbers or letters, which is JSON but for its quotes."""
 
     def read(self, value: Any) -> list[Any]:
         try:
-            parsed = json.loads(value.replace("'", '"'))
+            parsed = json.loads(str(value).replace("'", '"'))
         except (ValueError, RecursionError):
             raise ValueError(f"{f.quoted(value)} is not a list") from None
         return super().read(parsed)
@@ -71,58 +69,40 @@ class _RowSchema(Schema):
     dealer_final = _Literal(_read_card, MAX_CARDS, least=1, required=True)
     player_final = _for_each_hand(_read_card)
     actions_taken = _for_each_hand(_read_letter)
-    win = f.Part(_read_win, required=True)
+    win = f.Part(lambda cell: cell, required=True)
 
 
 _SCHEMA = _RowSchema(unknown=EXCLUDE)
-COLUMNS = tuple(_SCHEMA.fields)
 
 
-class Header(NamedTuple):
-    columns: list[str]
-    delimiter: str
-
-    @property
-    def missing(self) -> list[str]:
-        return [column for column in COLUMNS if column not in self.columns]
-
-
-def header_of(line: str) -> Header:
-    """The line as a header, whether or not it is one."""
-    delimiter = max(",;\t", key=line.count)
-    return Header([name.strip(' "').lower() for name in line.split(delimiter)], delimiter)
-
-
-class HandsReader:
-    def __init__(self, header: Header, rules: Ruleset) -> None:
-        self._columns, self._delimiter = header
-        self._rules = rules
-
-    def read(self, line: str) -> tuple[RoundRecord, Ruleset]:
-        """Raises ValidationError."""
+def read_hands(sheet: Sheet, reading: Reading, options: Options) -> Iterator[ReadRound | Rejection]:
+    for line in sheet.lines():
+        reading.place, as_sent = line.place, sheet.as_sent([line])
         try:
-            cells = next(
-                csv.reader([line], delimiter=self._delimiter, strict=True, skipinitialspace=True)
-            )
-        except csv.Error as error:
-            raise ValidationError(f"broken CSV: {error}") from None
-        if len(cells) < len(self._columns):
-            cause = f"is missing: the row has {len(cells)} of {len(self._columns)} cells"
-            raise ValidationError({self._columns[len(cells)]: [cause]})
-        if len(cells) > len(self._columns):
-            raise ValidationError(
-                f"the row has {len(cells)} cells, for {len(self._columns)} columns"
-            )
-        row = _SCHEMA.load(dict(zip(self._columns, cells, strict=True)))
-        box = _box(row)
-        if _CARDS[row["dealer_up"]] != row["dealer_final"][0]:
-            raise ValidationError({"dealer_up": ["is not the first card of dealer_final"]})
-        if sorted(row["initial_hand"]) != sorted(box.first_two_cards):
-            raise ValidationError({"initial_hand": ["is not how player_final starts"]})
-        shoe = str(row["shoe_id"])
-        round_id = f"{shoe}-{row['cards_remaining']}"
-        record = RoundRecord(round_id, DEFAULT_SOURCE, [box], row["dealer_final"], shoe=shoe)
-        return record, self._rules
+            record = _record(line, sheet, options.source or DEFAULT_SOURCE)
+            rules = options.rules_for(record)
+            assert rules, "The file was refused without them."
+            yield ReadRound(line.number, line.place, as_sent, record, rules, False)
+        except ValidationError as error:
+            yield Rejection(line.place, as_sent, list(f.problems(error.messages)))
+
+
+def _record(line: Line, sheet: Sheet, source: str) -> RoundRecord:
+    if line.problem:
+        raise ValidationError(line.problem)
+    row = _SCHEMA.load(line.fields)
+    try:
+        row["win"] = _CURRENCY.to_minor(sheet.amount(row["win"], _CURRENCY))
+    except ValueError as error:
+        raise ValidationError({"win": [str(error)]}) from None
+    box = _box(row)
+    if _CARDS[row["dealer_up"]] != row["dealer_final"][0]:
+        raise ValidationError({"dealer_up": ["is not the first card of dealer_final"]})
+    if sorted(row["initial_hand"]) != sorted(box.first_two_cards):
+        raise ValidationError({"initial_hand": ["is not how player_final starts"]})
+    shoe = str(row["shoe_id"])
+    round_id = f"{shoe}-{row['cards_remaining']}"
+    return RoundRecord(round_id, source, [box], row["dealer_final"], shoe=shoe)
 
 
 def _box(row: dict[str, Any]) -> BoxRecord:

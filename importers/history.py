@@ -1,8 +1,6 @@
-"""Round history in JSON Lines: read a line, and write one."""
+"""Round history as JSON has it: read a round, and write one."""
 
-import json
 from collections.abc import Callable
-from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
@@ -14,46 +12,26 @@ from domain.rules import Ruleset
 from domain.times import format_time
 from importers import fields as f
 from importers.history_schema import RoundSchema
+from importers.reading import Options
 from importers.rulesets import game, game_names, is_game, ruleset_from, settings_of
-
-
-def _without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """JSON parsers differ on which of two values counts, so an auditor must take neither."""
-    data = dict(pairs)
-    if len(data) < len(pairs):
-        seen: set[str] = set()
-        for key, _ in pairs:
-            if key in seen:
-                raise ValidationError({key: ["is given twice in one object"]})
-            seen.add(key)
-    return data
-
-
-_parse_json = json.JSONDecoder(
-    parse_float=Decimal, parse_constant=Decimal, object_pairs_hook=_without_repeated_keys
-).decode
+from importers.spelling.times import TimeReader
 
 
 class HistoryReader:
-    def __init__(self, rules: Ruleset | None, warn: Callable[[str], None]) -> None:
-        self._rules = rules
+    def __init__(self, options: Options, warn: Callable[[str], None], times: TimeReader) -> None:
+        self._options = options
         self._warn = warn
-        self._schema = RoundSchema(warn)
+        self._schema = RoundSchema(warn, times, options.mark)
         self._last_own_rules: tuple[str, Ruleset] | None = None
 
-    def read(self, line: str) -> tuple[RoundRecord, Ruleset]:
-        """Raises ValidationError."""
-        try:
-            data = _parse_json(line)
-        except json.JSONDecodeError as error:
-            cause = error.msg.removesuffix(" at").lower()
-            raise ValidationError(f"broken JSON: {cause} at column {error.colno}") from None
-        except RecursionError:
-            raise ValidationError("broken JSON: nested too deeply") from None
-        except (ValueError, ArithmeticError):
-            raise ValidationError("broken JSON: a number is too large") from None
+    def load(self, data: Any) -> tuple[RoundRecord, Ruleset, bool]:
+        """The round, its rules, and whether the file set those. Raises ValidationError."""
         record = self._schema.load(data)
-        return record, self._rules or self._declared_rules(data)
+        record.source = self._options.source or record.source
+        if rules := self._options.rules_for(record):
+            return record, rules, False
+        rules = self._declared_rules(data)
+        return record, rules, not is_game(rules)
 
     def _declared_rules(self, data: dict[str, Any]) -> Ruleset:
         name, own = data.get("ruleset"), data.get("rules")

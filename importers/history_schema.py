@@ -1,8 +1,6 @@
 """The shape of one round of history, and its conversion to a record."""
 
 from collections.abc import Callable, Sequence
-from datetime import UTC, datetime
-from decimal import Decimal
 from typing import Any, get_args
 
 from marshmallow import EXCLUDE, Schema, ValidationError
@@ -12,6 +10,10 @@ from domain.money import Currency
 from domain.record import BoxRecord, Decision, HandRecord, RoundRecord, SideBetRecord, Status
 from domain.streams import DEFAULT_SOURCE
 from importers import fields as f
+from importers.reading import REASON_KEY
+from importers.spelling.amounts import Mark, read_amount
+from importers.spelling.play import read_action, read_card
+from importers.spelling.times import TimeReader
 
 # Far above any legal round, so that an illegal one is still read and judged.
 MAX_BOXES = 32
@@ -27,61 +29,69 @@ _ACTIONS = get_args(Action)
 _PLAIN_DECISIONS = {action: Decision(action) for action in _ACTIONS}
 
 
+class _Amount(f.Value):
+    """Left as it is written, until the box's currency is known."""
+
+    def read(self, value: Any) -> Any:
+        return value
+
+
 class RoundSchema:
     """Reads rounds. `warn` hears of what was passed over or assumed."""
 
-    def __init__(self, warn: Callable[[str], None]) -> None:
+    def __init__(self, warn: Callable[[str], None], times: TimeReader, mark: Mark | None) -> None:
         self._warn = warn
+        self._mark = mark
         optional: Data = {"load_default": None}
         self._decision = self._object(
             "an action",
-            action=f.Choice(_ACTIONS, required=True),
-            at=f.Time(**optional),
+            action=f.Part(read_action, required=True),
+            at=f.Part(times.read, **optional),
             by=f.Choice(get_args(Chooser), **optional),
         )
         hand = self._object(
             "a hand",
-            cards=f.Items(f.read_card, MAX_CARDS, required=True),
+            cards=f.Items(read_card, MAX_CARDS, required=True),
             actions=f.Items(self._read_decision, MAX_CARDS, **optional),
-            stake=f.Amount(required=True),
-            paid=f.Amount(**optional),
+            stake=_Amount(required=True),
+            paid=_Amount(**optional),
         )
         side_bet = self._object(
-            "a side bet", stake=f.Amount(required=True), paid=f.Amount(**optional)
+            "a side bet", stake=_Amount(required=True), paid=_Amount(**optional)
         )
         other_bet = self._object(
             "a side bet",
             name=f.Text(required=True),
-            stake=f.Amount(required=True),
-            paid=f.Amount(**optional),
+            stake=_Amount(required=True),
+            paid=_Amount(**optional),
         )
         box = self._object(
             "a box",
             box=f.WholeNumber(1, MAX_BOX_NUMBER, required=True),
             player=f.Text(required=True),
-            bet=f.Amount(required=True),
+            bet=_Amount(required=True),
             currency=f.CurrencyCode(**optional),
             hands=f.Items(hand, MAX_HANDS, least=1, required=True),
             pairs=f.Part(side_bet, **optional),
             insurance=f.Part(side_bet, **optional),
             insurance_declined=f.Flag(**optional),
             other_bets=f.Items(other_bet, MAX_OTHER_BETS, **optional),
-            paid=f.Amount(**optional),
+            paid=_Amount(**optional),
             paid_includes_insurance=f.Flag(**optional),
         )
         self._round = self._object(
             "a round",
-            also=("ruleset", "rules"),
+            also=("ruleset", "rules", REASON_KEY),
             round=f.Text(required=True),
             source=f.Source(**optional),
-            time=f.Time(**optional),
+            time=f.Part(times.read, **optional),
             table=f.Text(**optional),
             shoe=f.Text(**optional),
             currency=f.CurrencyCode(**optional),
             status=f.Choice(get_args(Status), **optional),
             reason=f.Text(MAX_REASON_LENGTH, **optional),
             dealer_looked=f.Flag(**optional),
-            dealer=f.Items(f.read_card, MAX_CARDS, required=True),
+            dealer=f.Items(read_card, MAX_CARDS, required=True),
             boxes=f.Items(box, MAX_BOXES, least=1, required=True),
         )
 
@@ -102,15 +112,9 @@ class RoundSchema:
 
     def _read_decision(self, value: Any) -> Decision:
         if not isinstance(value, dict):
-            return _PLAIN_DECISIONS[f.read_choice(value, _ACTIONS)]
+            return _PLAIN_DECISIONS[read_action(value)]
         data = self._decision(value)
-        return Decision(data["action"], self._in_utc(data["at"]), data["by"])
-
-    def _in_utc(self, time: datetime | None) -> datetime | None:
-        if time is None or time.tzinfo:
-            return time
-        self._warn("times without a zone are taken as UTC")
-        return time.replace(tzinfo=UTC)
+        return Decision(data["action"], data["at"], data["by"])
 
     def load(self, value: Any) -> RoundRecord:
         """Raises ValidationError."""
@@ -128,7 +132,7 @@ class RoundSchema:
             currency = box["currency"] or data["currency"]
             if currency is None:
                 raise _problem("currency", "is missing")
-            boxes[box["box"]] = _BoxReader(currency, status == "open").box(box, path)
+            boxes[box["box"]] = _BoxReader(currency, self._mark, status == "open").box(box, path)
         return RoundRecord(
             data["round"],
             data["source"] or DEFAULT_SOURCE,
@@ -136,7 +140,7 @@ class RoundSchema:
             data["dealer"],
             status,
             data["reason"] if status == "void" else None,
-            self._in_utc(data["time"]),
+            data["time"],
             data["table"],
             data["shoe"],
             data["dealer_looked"] if status == "void" else None,
@@ -146,7 +150,8 @@ class RoundSchema:
 class _BoxReader:
     """Turns a box's amounts into minor units, which takes its currency."""
 
-    def __init__(self, currency: Currency, is_open: bool) -> None:
+    def __init__(self, currency: Currency, mark: Mark | None, is_open: bool) -> None:
+        self._mark = mark
         self._currency = currency
         self._is_open = is_open
 
@@ -211,10 +216,11 @@ class _BoxReader:
         """In an open round, a zero does not tell a loss from a bet that is still in play."""
         return None if self._is_open and not paid else paid
 
-    def _minor(self, amount: Decimal, path: str, signed: bool = False) -> int:
-        if amount < 0 and not signed:
-            raise _problem(path, f"{f.quoted(amount)} is below zero")
+    def _minor(self, value: object, path: str, signed: bool = False) -> int:
         try:
+            amount = read_amount(value, self._currency, self._mark)
+            if amount < 0 and not signed:
+                raise ValueError(f"{f.quoted(amount)} is below zero")
             return self._currency.to_minor(amount)
         except ValueError as error:
             raise _problem(path, str(error)) from None

@@ -1,5 +1,6 @@
 """Read rulesets: the games that ship with Cutcard, and a user's own TOML files."""
 
+import os
 import re
 import tomllib
 from collections.abc import Mapping
@@ -16,9 +17,8 @@ from msgspec.structs import replace
 from domain import rules as r
 from domain.errors import CutcardError
 from importers import fields as f
-from importers.text import decode_text, unreadable
+from importers.toml_files import read_toml, require_known
 
-MAX_RULESET_BYTES = 65_536
 MAX_EXTENDS_DEPTH = 10
 
 _GAMES = files("importers") / "games"
@@ -54,7 +54,7 @@ def _read_pairs(value: Any) -> r.PairOdds | None:
 
 
 def _read_share(value: Any) -> Decimal:
-    share = f.read_amount(value)
+    share = f.read_decimal(value)
     if not 0 <= share <= 1 or share != round(share, 9):
         raise ValueError(f"must be a share from 0 to 1, such as 0.75, not {f.quoted(value)}")
     return _plain(share)
@@ -63,7 +63,7 @@ def _read_share(value: Any) -> Decimal:
 def _read_limit(value: Any) -> Decimal | None:
     if value is False:
         return None
-    limit = f.read_amount(value)
+    limit = f.read_decimal(value)
     if not 0 < limit < 10**15 or limit != round(limit, 9):
         raise ValueError(f"must be an amount above 0, or false for none, not {f.quoted(value)}")
     return _plain(limit)
@@ -124,10 +124,12 @@ def is_game(rules: r.Ruleset) -> bool:
     return rules.name in game_names() and game(rules.name) == rules
 
 
-def load_ruleset(name_or_file: str) -> r.Ruleset:
+def load_ruleset(name_or_file: str, folder: Path = Path()) -> r.Ruleset:
     if name_or_file in game_names():
         return game(name_or_file)
-    settings = _settings(name_or_file, Path(), depth=0)
+    settings = _settings(name_or_file, folder, depth=0)
+    if "schedule" in settings:
+        raise CutcardError(f"{name_or_file} is a schedule, and one ruleset is needed here.")
     try:
         return ruleset_from(settings)
     except ValidationError as error:
@@ -140,11 +142,7 @@ def load_ruleset(name_or_file: str) -> r.Ruleset:
 
 def ruleset_from(settings: Mapping[str, Any]) -> r.Ruleset:
     """Raises ValidationError, with every setting that is wrong."""
-    known = tuple(_SCHEMA.fields)
-    if unknown := [key for key in settings if key not in known]:
-        raise ValidationError(
-            {key: [f"is not a setting{f.nearest(key, known)}"] for key in unknown}
-        )
+    require_known(settings, _SCHEMA.fields, "a setting")
     rules = r.Ruleset(**_SCHEMA.load(settings))
     if mix := _impossible_mix(rules):
         raise ValidationError(mix)
@@ -179,10 +177,10 @@ def _game_settings(name: str) -> dict[str, Any]:
 def _settings(name_or_file: str, folder: Path, depth: int) -> dict[str, Any]:
     if name_or_file in game_names():
         return _game_settings(name_or_file)
-    path = folder / name_or_file
+    path = ruleset_file(name_or_file, folder)
     if depth > MAX_EXTENDS_DEPTH:
         raise CutcardError(f"{path}: extends leads back to itself.")
-    own = _read_toml(path)
+    own = read_toml(path)
     if "extends" not in own:
         return own
     parent = own.pop("extends")
@@ -195,21 +193,10 @@ def _settings(name_or_file: str, folder: Path, depth: int) -> dict[str, Any]:
     return inherited | {"name": path.stem} | own
 
 
-def _read_toml(path: Path) -> dict[str, Any]:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_RULESET_BYTES + 1)
-    except (FileNotFoundError, ValueError):
+def ruleset_file(name: str, folder: Path) -> Path:
+    path = folder / name
+    if not os.path.lexists(path):
         raise CutcardError(
             f"Unknown ruleset {str(path)!r}: it is not a file, nor {' or '.join(game_names())}."
-        ) from None
-    except OSError as error:
-        raise unreadable(path, error) from None
-    if len(content) > MAX_RULESET_BYTES:
-        raise CutcardError(f"{path}: a ruleset is at most {MAX_RULESET_BYTES:,} bytes.")
-    try:
-        return tomllib.loads(decode_text(content), parse_float=Decimal)
-    except UnicodeError:
-        raise CutcardError(f"{path}: not UTF-8 text. Save it as UTF-8.") from None
-    except (ValueError, ArithmeticError, RecursionError) as error:
-        raise CutcardError(f"{path}: not valid TOML: {error}.") from None
+        )
+    return path

@@ -1,94 +1,105 @@
-"""Read a file as numbered lines of text, in constant memory, hashing it on the way."""
+"""Tell a file's encoding, and read it as numbered lines in constant memory."""
 
 import codecs
-import hashlib
 import io
+import re
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Any, BinaryIO
+from contextlib import contextmanager
+from typing import IO
 
-from domain.errors import CutcardError
+from importers.spool import Copy, UnreadableFileError
 
 MAX_LINE_LENGTH = 1_000_000
+TOO_LONG = f"longer than the limit of {MAX_LINE_LENGTH:,} characters"
+WINDOWS = "Windows-1252"
 
-_NOT_TEXT = {b"PK\x03\x04": "a workbook or zip archive", b"\x1f\x8b": "compressed with gzip"}
+_MARKED = (
+    *((bom, "UTF-32") for bom in (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)),
+    *((bom, "UTF-16") for bom in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)),
+    (codecs.BOM_UTF8, "UTF-8"),
+)
+_UNDECODED = re.compile("[\udc80-\udcff]")
+_DECODED = re.compile("[^\x00-\x7f\udc80-\udcff]")
 
 
-class UnreadableFileError(CutcardError):
-    """The whole file is at fault, not one line of it."""
+def read_encoding(name: str) -> str:
+    """Raises ValueError."""
+    try:
+        io.TextIOWrapper(io.BytesIO(), name)
+    except (LookupError, ValueError):
+        raise ValueError(f"unknown encoding {name!r}: write one like windows-1250") from None
+    return name
 
 
-def unreadable(path: Path, error: OSError) -> UnreadableFileError:
-    return UnreadableFileError(f"Cannot read {path}: {(error.strerror or str(error)).lower()}.")
-
-
-def require_readable(path: Path) -> None:
-    if not path.is_fifo():  # Opening a pipe for a look would close it for good.
-        TextFile(path).close()
+def encoding_of(file: IO[bytes], said: str | None = None) -> str:
+    """Windows-1252 only if nothing in the file is UTF-8: a mix of the two would be misread."""
+    file.seek(0)
+    start = file.read(64)
+    if known := next((name for bom, name in _MARKED if start.startswith(bom)), said):
+        return known
+    for name, high_bytes in ("UTF-16LE", start[1::2]), ("UTF-16BE", start[::2]):
+        if high_bytes.count(0) * 2 > len(high_bytes):
+            return name
+    file.seek(0)
+    decoder, has_other = codecs.getincrementaldecoder("utf-8")("surrogateescape"), False
+    while chunk := file.read(1 << 20):
+        if not (text := decoder.decode(chunk)).isascii():
+            if _DECODED.search(text):
+                return "UTF-8"
+            has_other = True
+    return WINDOWS if has_other or decoder.decode(b"", final=True) else "UTF-8"
 
 
 def decode_text(content: bytes) -> str:
-    return content.decode(_encoding(content)).replace("\r\n", "\n").replace("\r", "\n")
+    text = content.decode(encoding_of(io.BytesIO(content))).removeprefix("\ufeff")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _encoding(start: bytes) -> str:
-    return "utf-16" if start[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
+class Text:
+    def __init__(self, copy: Copy, encoding: str | None) -> None:
+        self.encoding = encoding_of(copy.file, encoding)
+        self._copy = copy
+        if self.encoding not in ("UTF-8", WINDOWS):
+            # These cannot go on after a bad byte, so look before anything is recorded.
+            with self.stream() as text:
+                while text.read(1 << 20):
+                    pass
 
+    @property
+    def share_read(self) -> float:
+        return self._copy.file.tell() / max(self._copy.size, 1)
 
-class TextFile(io.RawIOBase):
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.bytes_read = 0
-        self.sha256 = hashlib.sha256()
-        self._file: BinaryIO | None = None
+    @contextmanager
+    def stream(self) -> Iterator[IO[str]]:
+        """Bytes that cannot be decoded come as surrogates, so one bad line spoils no other."""
+        self._copy.file.seek(0)
+        encoding = "utf-8-sig" if self.encoding == "UTF-8" else self.encoding
+        text = io.TextIOWrapper(self._copy.file, encoding, "surrogateescape")
         try:
-            self._file = path.open("rb")
-            self.size = path.stat().st_size
-        except OSError as error:
-            raise unreadable(path, error) from None
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        chunk = self._file.read(len(buffer)) if self._file else b""
-        buffer[: len(chunk)] = chunk
-        self.bytes_read += len(chunk)
-        self.sha256.update(chunk)
-        return len(chunk)
-
-    def close(self) -> None:
-        if self._file:
-            self._file.close()
-        super().close()
-
-    def lines(self) -> Iterator[tuple[int, str]]:
-        """The numbered lines. One over the limit is cut just past it.
-
-        Bytes that are not UTF-8 come through as surrogates, so one bad line spoils no other.
-        """
-        try:
-            yield from self._lines()
-        except OSError as error:
-            raise unreadable(self.path, error) from None
+            yield text
         except UnicodeError:
             raise UnreadableFileError(
-                f"{self.path}: the UTF-16 text is damaged or cut off."
+                f"{self._copy.name}: the {self.encoding} text is damaged or cut off."
             ) from None
+        finally:
+            if not text.closed:
+                text.detach()
 
-    def _lines(self) -> Iterator[tuple[int, str]]:
-        buffered = io.BufferedReader(self, 65_536)
-        start = buffered.peek(4)
-        with io.TextIOWrapper(buffered, _encoding(start), "surrogateescape") as text:
-            for magic, what in _NOT_TEXT.items():
-                if start.startswith(magic):
-                    raise UnreadableFileError(
-                        f"{self.path} is {what}. Cutcard reads plain text files."
-                    )
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """With their line ends. One over the limit is cut just past it."""
+        with self.stream() as text:
             number = 0
-            while line := text.readline(MAX_LINE_LENGTH + 1):
+            while line := text.readline(MAX_LINE_LENGTH + 2):
                 number += 1
                 rest = line
                 while rest and not rest.endswith("\n"):
                     rest = text.readline(MAX_LINE_LENGTH)
-                yield number, line.rstrip("\n")
+                # Files that were joined have a byte-order mark at each seam.
+                yield number, line.removeprefix("\ufeff")
+
+    def problem_with(self, line: str) -> str | None:
+        if len(line.removesuffix("\n")) > MAX_LINE_LENGTH:
+            return TOO_LONG
+        if not line.isascii() and _UNDECODED.search(line):
+            return f"not {self.encoding} text: save the file as UTF-8, or pass --encoding"
+        return None

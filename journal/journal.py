@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import cast
 
@@ -29,6 +30,9 @@ from proofs.merkle import EMPTY_ROOT
 class StaleWriteError(CutcardError):
     """Another writer added to one of the same streams first. Nothing was recorded."""
 
+    def __init__(self) -> None:
+        super().__init__("Another writer got there first. Nothing was recorded.")
+
 
 class Journal(Application[str], Reader):
     name = "cutcard"
@@ -51,15 +55,18 @@ class Journal(Application[str], Reader):
     def construct_mapper(self) -> Mapper[str]:
         return EntryMapper()
 
-    def append(self, entries: Sequence[Entry]) -> None:
-        """Record all of the entries and their signed head in one transaction, or nothing."""
+    def append(self, entries: Sequence[Entry], after: int | None = None) -> None:
+        """Record all of the entries and their signed head in one transaction, or nothing.
+
+        With `after`, only if the journal still ends at that position.
+        """
         if not entries:
             return
         events = list(map(self.mapper.to_stored_event, entries))
         try:
-            self.recorder.insert_events(events, seal=self._seal_and_store)
+            self.recorder.insert_events(events, seal=partial(self._seal_and_store, after))
         except IntegrityError:
-            raise StaleWriteError("Another writer got there first. Nothing was recorded.") from None
+            raise StaleWriteError from None
 
     def adoption_of(self, rules: Ruleset) -> list[Entry]:
         """The entry that puts these rules in the journal, unless they are there."""
@@ -91,10 +98,15 @@ class Journal(Application[str], Reader):
         self._adopt_waiting_key()
         return event
 
-    def _seal_and_store(self, tables: LockedTables, events: Sequence[StoredEvent]) -> range:
+    def _seal_and_store(
+        self, after: int | None, tables: LockedTables, events: Sequence[StoredEvent]
+    ) -> range:
         # Against the signing key itself, and under the lock: nothing remembered is relied on.
         signer = self.keys.signer()
-        return Seal(tables, tables.head(), signer.verifier).extend(tables, events, signer)
+        seal = Seal(tables, tables.head(), signer.verifier)
+        if after not in (None, seal.size):
+            raise StaleWriteError
+        return seal.extend(tables, events, signer)
 
     def _start(self) -> None:
         with self._recorder.locked() as tables:

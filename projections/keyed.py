@@ -1,4 +1,4 @@
-"""Read and delete rows by more keys than one statement can take."""
+"""Read, write and delete more rows than one statement can take."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -9,7 +9,7 @@ _KEYS_PER_QUERY = 500
 
 
 def rows_where(
-    connection: Connection, query: Select[Any], column: ColumnElement[Any], keys: Iterable[str]
+    connection: Connection, query: Select[Any], column: ColumnElement[Any], keys: Iterable[Any]
 ) -> Iterator[Row[*tuple[Any, ...]]]:
     listed = list(keys)
     for start in range(0, len(listed), _KEYS_PER_QUERY):
@@ -25,3 +25,10 @@ def delete_rows(
         statement = delete(table).where(*(table.c[c] == bindparam(f"key_{c}") for c in columns))
         names = [f"key_{column}" for column in columns]
         connection.execute(statement, [dict(zip(names, key, strict=True)) for key in keys])
+
+
+def insert_rows(connection: Connection, table: Table, rows: list[tuple[Any, ...]]) -> None:
+    """Straight to the driver, so the rows have to be in the columns' order and stored form."""
+    if rows:
+        marks = ", ".join("?" * len(table.columns))
+        connection.exec_driver_sql(f"INSERT INTO {table.name} VALUES ({marks})", rows)

@@ -21,6 +21,13 @@ def cashier_postings(event: e.CashierEvent) -> Postings:
     return {(holder, event.at): [amount, 0, 0, -amount]}
 
 
+def transaction_postings(event: e.TransactionRecorded) -> Postings:
+    """For a deposit or a withdrawal. A wallet's other rows are counted in their rounds."""
+    amount = event.amount if event.type == "deposit" else -event.amount
+    holder = ("real", event.player, event.currency, event.digits)
+    return {(holder, event.at): [amount, 0, 0, -amount]}
+
+
 def round_postings(events: Sequence[e.Event]) -> Postings:
     """For events that `fold` has accepted."""
     opened = opening_of(events)

@@ -1,9 +1,10 @@
 """Find rounds, and list them a page at a time."""
 
 from datetime import datetime
+from typing import Any
 
 from msgspec import Struct, field
-from sqlalchemy import Connection, func, select, union
+from sqlalchemy import Connection, Select, Table, func, select, union
 
 from domain.errors import BrokenSealError
 from domain.money import Currency
@@ -45,15 +46,25 @@ class Listed(Struct):
 
 
 def locate(connection: Connection, round_id: str, source: str | None = None) -> list[Located]:
-    query = select(t.rounds).where(t.rounds.c.round == round_id).order_by(t.rounds.c.source)
-    if source is not None:
-        query = query.where(t.rounds.c.source == source)
     return [
         Located(
             row.stream, row.source, row.round, read_excess(row.shoe, row.shoe_excess), row.events
         )
-        for row in connection.execute(query)
+        for row in connection.execute(_named(t.rounds, round_id, source))
     ]
+
+
+def locate_retracted(
+    connection: Connection, round_id: str, source: str | None = None
+) -> list[Located]:
+    """The last telling from each source."""
+    rows = connection.execute(_named(t.retracted, round_id, source))
+    return list({x.source: Located(x.stream, x.source, x.round, None, 0) for x in rows}.values())
+
+
+def _named(table: Table, round_id: str, source: str | None) -> Select[Any]:
+    query = select(table).filter_by(round=round_id).order_by(table.c.source, table.c.position)
+    return query if source is None else query.filter_by(source=source)
 
 
 def count_by_verdict(connection: Connection) -> dict[str, int]:

@@ -1,6 +1,7 @@
 """The rounds that a file named, in its order, kept on disk so that memory does not grow."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 from sqlalchemy import (
     Column,
@@ -10,17 +11,23 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    func,
     select,
     true,
+    tuple_,
 )
 
+from domain.times import to_microseconds
 from projections import tables as t
+
+NO_ROUND = ""  # Stands for a source's deposits and withdrawals.
 
 selection = Table(
     "selection",
     MetaData(),
-    Column("number", Integer, primary_key=True),
-    Column("stream", Text, nullable=False),
+    Column("number", Integer, nullable=False),
+    Column("source", Text, nullable=False),
+    Column("round", Text, nullable=False),
     prefixes=["TEMPORARY"],
 )
 
@@ -32,12 +39,23 @@ def start_selection(connection: Connection) -> None:
     connection.commit()
 
 
-def select_rounds(connection: Connection, streams: Sequence[str]) -> None:
-    if streams:
-        connection.execute(selection.insert(), [{"stream": stream} for stream in streams])
+def select_rounds(connection: Connection, rounds: Sequence[tuple[int, str, str]]) -> None:
+    """Each as its number in the file, its source and its id."""
+    if rounds:
+        connection.exec_driver_sql("INSERT INTO selection VALUES (?, ?, ?)", list(rounds))
     connection.commit()
 
 
-def in_scope(selected: bool) -> ColumnElement[bool]:
-    """A filter on `rounds`: those in the selection, or else all."""
-    return t.rounds.c.stream.in_(select(selection.c.stream)) if selected else true()
+def select_period(connection: Connection, source: str, start: datetime, end: datetime) -> None:
+    played = t.rounds.c.played_us.between(to_microseconds(start), to_microseconds(end))
+    rounds = select(t.rounds.c.position, t.rounds.c.source, t.rounds.c.round)
+    query = rounds.filter_by(source=source, book="real").where(played)
+    connection.execute(selection.insert().from_select(list(selection.c), query))
+    connection.commit()
+
+
+def in_scope(selected: bool, table: Table = t.rounds) -> ColumnElement[bool]:
+    """A filter on a table that names rounds: those in the selection, or else all."""
+    round_id = func.coalesce(table.c.round, NO_ROUND) if table.c.round.nullable else table.c.round
+    chosen = select(selection.c.round, selection.c.source)
+    return tuple_(round_id, table.c.source).in_(chosen) if selected else true()

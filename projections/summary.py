@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
+from typing import Any
 
 from msgspec import Struct
-from sqlalchemy import Connection, distinct, func, select
+from sqlalchemy import Connection, Select, Table, distinct, func, literal, select
 
 from domain.money import Currency
 from projections import tables as t
+from projections.reconciliation import without_a_round
 from projections.selection import in_scope
 
 
@@ -17,6 +19,7 @@ class Summary(Struct):
     rulesets: Counter[str]
     unchecked: Counter[str]
     kinds: dict[str, tuple[int, int]]  # Rounds, and findings in them.
+    without_a_round: int = 0  # Findings on wallet rows alone.
 
     @property
     def rounds(self) -> int:
@@ -49,25 +52,43 @@ def summarise(connection: Connection, selected: bool = False) -> Summary:
         .group_by(t.findings.c.kind)
     )
     summary.kinds = {kind: (rounds, found) for kind, rounds, found in connection.execute(kinds)}
+    for _, group in groupby(without_a_round(connection, selected), lambda found: found[:2]):
+        for kind, found in Counter(x.finding.kind for x in group).items():
+            rounds, findings = summary.kinds.get(kind, (0, 0))
+            summary.kinds[kind] = rounds + 1, findings + found
+            summary.without_a_round += found
     return summary
 
 
 def money_owed(connection: Connection, selected: bool = False) -> Iterator[Owed]:
-    """By book, currency and player."""
-    whose = t.rounds.c.book, t.debts.c.currency, t.debts.c.digits, t.debts.c.player
+    """What the referee finds, by book, currency and player."""
+    return _owed(connection, selected, t.debts, select(t.debts.c.amount, literal(0)))
+
+
+def wallet_owes(connection: Connection, selected: bool = False) -> Iterator[Owed]:
+    """What the wallet should have moved and did not, which comes on top of that."""
+    c = t.findings.c
+    amounts = select(c.due, c.paid).where(c.kind == "wallet", c.currency.is_not(None))
+    return _owed(connection, selected, t.findings, amounts)
+
+
+def _owed(
+    connection: Connection, selected: bool, table: Table, due_and_paid: Select[Any, Any]
+) -> Iterator[Owed]:
+    whose = t.rounds.c.book, table.c.currency, table.c.digits, table.c.player
     query = (
-        select(*whose, t.debts.c.amount)
-        .join(t.rounds, t.rounds.c.position == t.debts.c.position)
+        due_and_paid.add_columns(*whose)
+        .join_from(table, t.rounds, t.rounds.c.position == table.c.position)
         .where(in_scope(selected))
         .order_by(*whose)
     )
-    for (book, code, digits, player), rows in groupby(connection.execute(query), lambda r: r[:4]):
+    for (book, code, digits, player), rows in groupby(connection.execute(query), lambda r: r[2:]):
         owed = Owed(book, Currency(code, digits), player)
-        for *_, amount in rows:
-            if amount is None:
+        for due, paid, *_ in rows:
+            if due is None:
                 owed.unknown_rounds += 1
-            elif amount > 0:
-                owed.underpaid += amount
+            elif due > paid:
+                owed.underpaid += due - paid
             else:
-                owed.overpaid -= amount
+                owed.overpaid += paid - due
         yield owed

@@ -4,6 +4,7 @@ from typing import Any
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     Dialect,
     Index,
@@ -19,7 +20,7 @@ from domain.errors import DamagedViewsError
 
 # Raise this with any change to the tables, or to what the referee or the ledger puts in them.
 # Views of another version rebuild themselves.
-VIEWS_VERSION = 3
+VIEWS_VERSION = 4
 
 _Position = BigInteger().with_variant(Integer, "sqlite")
 
@@ -54,6 +55,11 @@ def _key(name: str, kind: Any) -> Column[Any]:
     return Column(name, kind, primary_key=True, autoincrement=False)
 
 
+def _index_unless_null(table: str, column: str, *more: str) -> Index:
+    name = f"ix_{table}_{column}"
+    return Index(name, column, *more, sqlite_where=text(f"{column} IS NOT NULL"))
+
+
 metadata = MetaData()
 
 progress = Table(
@@ -64,6 +70,7 @@ progress = Table(
     Column("fingerprint", Text, nullable=False),
 )
 
+# The tellings that stand. So no query has to remember to leave the retracted out.
 rounds = Table(
     "rounds",
     metadata,
@@ -72,9 +79,11 @@ rounds = Table(
     Column("round", Text, nullable=False, index=True),
     Column("source", Text, nullable=False),
     Column("book", Text, nullable=False),
+    Column("import_id", Text),
     Column("ruleset", Text, nullable=False),  # Its name.
     Column("table_name", Text),
     Column("shoe", Text),
+    Column("tally", Text),  # Its shoe's key in `shoes`.
     Column("committed_shoe", Text),
     Column("played_us", BigInteger),
     Column("status", Text, nullable=False),
@@ -83,8 +92,30 @@ rounds = Table(
     Column("shoe_excess", Text),
     Column("events", Integer, nullable=False),  # How many it was judged from, its shoe's included.
     Index("ix_rounds_verdict", "verdict", "position"),
-    Index("ix_rounds_shoe", "committed_shoe", sqlite_where=text("committed_shoe IS NOT NULL")),
+    *(
+        _index_unless_null("rounds", x)
+        for x in ("import_id", "tally", "committed_shoe", "played_us")
+    ),
     Index("ix_rounds_table", "table_name", sqlite_where=text("committed_shoe IS NOT NULL")),
+)
+
+retracted = Table(
+    "retracted",
+    metadata,
+    _key("position", _Position),
+    Column("stream", Text, nullable=False),
+    Column("round", Text, nullable=False, index=True),
+    Column("source", Text, nullable=False),
+)
+
+# The imports that added to a telling after its opening, whether or not it stands.
+touched = Table(
+    "touched",
+    metadata,
+    _key("position", _Position),
+    _key("import_id", Text),
+    Column("stream", Text, nullable=False),
+    Index("ix_touched_import", "import_id"),
 )
 
 findings = Table(
@@ -154,4 +185,69 @@ shoes = Table(
     Column("tally", Text, nullable=False),
 )
 
-DERIVED = (balances, rounds, findings, debts, ledger, shoes)
+COUNTS = ("recorded", "duplicates", "conflicts", "rejected", "skipped")
+
+imports = Table(
+    "imports",
+    metadata,
+    _key("position", _Position),
+    Column("id", Text, nullable=False, index=True),
+    Column("file", Text, nullable=False),
+    Column("sha256", Text, nullable=False),
+    Column("holds", Text, nullable=False),
+    Column("at_us", BigInteger, nullable=False),
+    *(Column(name, BigInteger) for name in COUNTS),
+    Column("retracted_us", BigInteger),
+    Column("reason", Text),
+)
+
+# The wallet rows that are in force. One that contests another is under that one's round.
+transactions = Table(
+    "transactions",
+    metadata,
+    _key("position", _Position),
+    Column("import_id", Text, nullable=False, index=True),
+    Column("source", Text, nullable=False),
+    Column("round", Text, index=True),
+    Column("id", Text, nullable=False),
+    Column("type", Text, nullable=False),
+    Column("player", Text, nullable=False),
+    Column("currency", Text, nullable=False),
+    Column("digits", Digits, nullable=False),
+    Column("amount", BigInteger, nullable=False),
+    Column("at_us", BigInteger, nullable=False),
+    Column("contests", Text),  # The import of the row that stands.
+    Column("differs", Text),
+    Column("unmatched", Boolean, nullable=False),  # It names a round that is not recorded.
+    _index_unless_null("transactions", "contests"),
+    Index("ix_transactions_cashier", "id", "round", sqlite_where=text("round IS NULL")),
+    Index("ix_transactions_unmatched", "source", "round", sqlite_where=text("unmatched = 1")),
+)
+
+# Wallet rows that could not be read.
+rejected = Table(
+    "rejected",
+    metadata,
+    _key("position", _Position),
+    Column("import_id", Text, nullable=False),
+    Column("source", Text, nullable=False),
+    Column("round", Text, nullable=False, index=True),
+    Column("id", Text),
+    Column("type", Text),
+)
+
+# The time that statements cover.
+periods = Table(
+    "periods",
+    metadata,
+    _key("position", _Position),
+    Column("import_id", Text, nullable=False),
+    Column("source", Text, nullable=False),
+    Column("start_us", BigInteger, nullable=False),
+    Column("end_us", BigInteger, nullable=False),
+)
+
+DERIVED = (
+    *(balances, rounds, findings, debts, ledger, shoes),
+    *(retracted, touched, imports, transactions, rejected, periods),
+)

@@ -13,7 +13,8 @@ from replay.verdict import Debt, Finding, Outcome, Verdict
 
 def selected_verdicts(connection: Connection) -> Iterator[Verdict]:
     """One for each line of the selection."""
-    query = select(t.rounds).join(selection, selection.c.stream == t.rounds.c.stream)
+    is_named = (selection.c.round == t.rounds.c.round) & (selection.c.source == t.rounds.c.source)
+    query = select(t.rounds).join(selection, is_named)
     for row in connection.execute(query.order_by(selection.c.number)):
         yield _verdict(connection, row)
 
@@ -36,12 +37,12 @@ def _verdict(connection: Connection, row: Row[*tuple[Any, ...]]) -> Verdict:
             ).all()
             for table in (t.findings, t.debts)
         )
-        verdict.findings = [_finding(finding) for finding in findings]
+        verdict.findings = [finding_of(finding) for finding in findings]
         verdict.debts = [Debt(d.player, Currency(d.currency, d.digits), d.amount) for d in debts]
     return verdict
 
 
-def _finding(row: Row[*tuple[Any, ...]]) -> Finding:
+def finding_of(row: Row[*tuple[Any, ...]]) -> Finding:
     currency = Currency(row.currency, row.digits) if row.currency else None
     return Finding(
         *(row.kind, row.rule, row.message, row.player, row.box, row.hand, row.bet),

@@ -13,7 +13,7 @@ from domain.progress import Progress
 from journal.reader import Reader
 from journal.sqlite import LOCK_TIMEOUT_SECONDS, patiently
 from projections import tables as t
-from projections.batch import Batch
+from projections.batch import apply_batch
 
 EVENTS_PER_BATCH = 10_000
 
@@ -96,7 +96,7 @@ class Views:
             position = 0
         if position < stop:
             runs = self._journal.runs_after(position, stop, batch)
-            Batch(connection, self._journal).apply(runs)
+            apply_batch(connection, self._journal, runs)
             position = runs[-1].end
             fingerprint = self._journal.fingerprint(position)
             connection.execute(

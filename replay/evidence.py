@@ -1,6 +1,6 @@
 """Check a round's evidence with nothing but a verifier key, and hand over what it proves."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from msgspec import Struct
@@ -9,7 +9,15 @@ from domain import events as e
 from domain import stored
 from domain.errors import DamagedJournalError
 from domain.rules import Ruleset, digest_of
-from domain.streams import ROUND_PREFIX, Placed, round_stream, ruleset_stream, shoe_stream
+from domain.streams import (
+    ROUND_PREFIX,
+    Placed,
+    retraction_stream,
+    round_stream,
+    ruleset_stream,
+    shoe_stream,
+)
+from domain.tellings import Telling, imports_in, telling_of
 from proofs.checkpoints import Checkpoint, open_checkpoint, read_checkpoint
 from proofs.encoding import from_base64
 from proofs.errors import MalformedError, ProofError
@@ -25,8 +33,7 @@ _FACE_DOWN = e.CardDealt("2S", "hole")
 
 class Proven(Struct):
     head: Checkpoint
-    stream: str
-    events: list[e.Event]
+    telling: Telling
     rules: Ruleset
     dealing: Dealing | None
 
@@ -45,8 +52,8 @@ def prove(evidence: Evidence, key: Verifier) -> Proven:
             raise ProofError(f"its event at position {position} is not the one that was sealed")
     with part("its list of contents"):
         signed = key.open(contents)
-    proven = _assemble(head, _by_stream(evidence.events), evidence.hole_card)
-    if signed != contents_text(head, evidence.events, evidence.hole_card):
+    proven = _assemble(head, _by_stream(evidence.events), evidence.hole_cards)
+    if signed != contents_text(head, evidence.events, evidence.hole_cards):
         raise ProofError(
             "it does not hold exactly the events that its signed list of contents names"
         )
@@ -66,7 +73,7 @@ def _leaves(evidence: Evidence) -> list[tuple[int, bytes, list[bytes]]]:
         (x, leaf_hash(stored.leaf(x.stream, x.version, x.topic, x.body.encode())))
         for x in evidence.events
     ]
-    if hole := evidence.hole_card:
+    for hole in evidence.hole_cards:
         leaves.append((hole, from_base64(hole.leaf_hash, "the hole card's hash", HASH_BYTES)))
     return [
         (x.position, leaf, proof_bytes(x.proof, f"the proof for position {x.position}"))
@@ -85,40 +92,53 @@ def _by_stream(events: list[ProvenEvent]) -> dict[str, list[ProvenEvent]]:
 
 
 def _assemble(
-    head: Checkpoint, streams: dict[str, list[ProvenEvent]], hole: HiddenEvent | None
+    head: Checkpoint, streams: dict[str, list[ProvenEvent]], holes: list[HiddenEvent]
 ) -> Proven:
     """The key's holder makes this file, so what the events can show is not taken on its word."""
     rounds = [stream for stream in streams if stream.startswith(ROUND_PREFIX)]
     if len(rounds) != 1:
         raise ProofError(f"it holds the events of {len(rounds)} rounds")
     stream = rounds[0]
-    round_ = _decoded(streams.pop(stream), hole)
+    round_ = _decoded(streams.pop(stream), holes)
     opened = round_[0].event
-    if (
-        not isinstance(opened, e.RoundOpened)
-        or opened.contests
-        or stream != round_stream(opened.source, opened.round)
-    ):
+    if not isinstance(opened, e.RoundOpened) or not _is_stream_of(stream, opened):
+        raise ProofError(f"{stream} does not start with the opening of its round")
+    retractions = {
+        name: retracted
+        for name in imports_in(event for _, event in round_)
+        for _, retracted in _decoded(streams.pop(retraction_stream(name), []))
+        if isinstance(retracted, e.ImportRetracted)
+    }
+    telling = telling_of(stream, round_, retractions)
+    if telling.state != "stands":
         raise ProofError(f"{stream} is not the version of a round that stands")
-    events = [event for _, event in round_]
-    if hole and any(map(_rules_out_a_hidden_card, (x for x in events if x is not _FACE_DOWN))):
+    shown = (event for event in telling.events if event is not _FACE_DOWN)
+    if holes and any(map(_rules_out_a_hidden_card, shown)):
         raise ProofError("it hides an event that is not the hole card of an open round")
     rules = _rules(_decoded(streams.pop(ruleset_stream(opened.ruleset), [])), opened.ruleset)
     dealing = None
     if opened.committed_shoe:
         shoe = CommittedShoe(_decoded(streams.pop(shoe_stream(opened.committed_shoe), [])))
-        dealing = dealing_alone(shoe, round_)
+        dealing = dealing_alone(shoe, telling.placed)
     if streams:
         raise ProofError(f"it holds events of {next(iter(streams))}, which are not this round's")
-    return Proven(head, stream, events, rules, dealing)
+    return Proven(head, telling, rules, dealing)
 
 
-def _decoded(events: list[ProvenEvent], hole: HiddenEvent | None = None) -> list[Placed]:
+def _is_stream_of(stream: str, opened: e.RoundOpened) -> bool:
+    number = stream.removeprefix(f"{ROUND_PREFIX}{opened.source}/").partition("/")[0]
+    is_number = number.isascii() and number.isdigit() and len(number) < 10
+    return is_number and stream == round_stream(opened.source, opened.round, int(number))
+
+
+def _decoded(events: list[ProvenEvent], holes: Sequence[HiddenEvent] = ()) -> list[Placed]:
     placed: list[Placed] = []
+    hidden = sorted(
+        (Placed(hole.position, _FACE_DOWN) for hole in holes), key=lambda x: -x.position
+    )
     for event in events:
-        if hole and placed and hole.position < event.position:
-            placed.append(Placed(hole.position, _FACE_DOWN))
-            hole = None
+        while hidden and placed and hidden[-1].position < event.position:
+            placed.append(hidden.pop())
         if event.version != len(placed) + 1:
             raise ProofError(f"event {len(placed) + 1} of {event.stream} is left out")
         try:
@@ -126,7 +146,7 @@ def _decoded(events: list[ProvenEvent], hole: HiddenEvent | None = None) -> list
         except DamagedJournalError as error:
             raise MalformedError(str(error).removesuffix(".")) from None
         placed.append(Placed(event.position, decoded))
-    return [*placed, Placed(hole.position, _FACE_DOWN)] if hole else placed
+    return placed + hidden[::-1]
 
 
 def _rules_out_a_hidden_card(event: e.Event) -> bool:

@@ -38,7 +38,8 @@ class Evidence(_Part):
     checkpoint: str
     contents: str  # A signed note of `contents_text`.
     events: list[ProvenEvent]
-    hole_card: HiddenEvent | None = None  # While the round is open.
+    # While the round is open. A retracted continuation may have left a second.
+    hole_cards: list[HiddenEvent] = []
 
 
 class Consistency(_Part):
@@ -52,13 +53,13 @@ File = TypeVar("File", Evidence, Consistency)
 _FORMATS = {Evidence: "cutcard-evidence", Consistency: "cutcard-consistency"}
 
 
-def contents_text(head: Checkpoint, events: list[ProvenEvent], hole: HiddenEvent | None) -> str:
+def contents_text(head: Checkpoint, events: list[ProvenEvent], holes: list[HiddenEvent]) -> str:
     """A tree can prove that an event is there, but not that no other is. So the key says so.
 
     The second line is never a number, so this cannot pass for a checkpoint.
     """
     positions = " ".join(str(event.position) for event in events)
-    hidden = f"hole-card {hole.position}\n" if hole else ""
+    hidden = "".join(f"hole-card {hole.position}\n" for hole in holes)
     return f"cutcard-evidence/1\n{head.text}events {positions}\n{hidden}"
 
 

@@ -1,19 +1,17 @@
 """Judge one round from its events."""
 
-import hashlib
-from collections import Counter
 from collections.abc import Sequence
 
 from msgspec import Struct
 
 from domain import events as e
-from domain.clauses import clauses
 from domain.fold import fold, opening_of
 from domain.money import Currency
 from domain.record import BoxRecord, RoundRecord
 from domain.rules import Ruleset
 from replay.card_count import Excess, cards_shown, check_cards
 from replay.case import Case
+from replay.citing import cite
 from replay.dealer import Standing, check_dealer, has_looked
 from replay.dealing import Dealing, check_dealing
 from replay.decisions import Play, read_play
@@ -21,18 +19,8 @@ from replay.main_bet import pooled_if_level, settle_hand, settle_together
 from replay.order import check_look, check_order
 from replay.side_bets import settle_insurance, settle_other, settle_pairs
 from replay.stakes import check_stakes
-from replay.verdict import UNCHECKED, Debt, Finding, Outcome, Settlement, Verdict
-
-# These hold under every ruleset.
-_STANDING_CLAUSES = {
-    "conflict": (
-        "An id names one round. A later version moves no money, and an import keeps it as evidence."
-    ),
-    "shuffle": (
-        "The table commits to a shoe's seed before any bet, deals that shuffle card by card with "
-        "none skipped, and reveals the seed once the shoe is retired."
-    ),
-}
+from replay.verdict import UNCHECKED, Debt, Outcome, Settlement, Verdict
+from replay.wallet import Wallet, hold
 
 
 class Judgement(Struct, gc=False):
@@ -42,17 +30,19 @@ class Judgement(Struct, gc=False):
 
 
 def judge(
-    stream: str,
     events: Sequence[e.Event],
     rules: Ruleset,
     in_shoe: Sequence[Excess] | None = None,
     dealing: Dealing | None = None,
+    wallet: Wallet | None = None,
+    record: RoundRecord | None = None,
 ) -> Judgement:
     """Without `in_shoe`, the round's part in the count of its shoe, `shoe` is left unchecked.
 
-    Without `dealing`, so is `shuffle`.
+    Without `dealing` so is `shuffle`, and without `wallet`, `wallet`. `record` is the events
+    folded, if the caller has that already.
     """
-    opened, record = opening_of(events), fold(events)
+    opened, record = opening_of(events), record or fold(events)
     case = Case(record, rules, witnessed=opened.origin is None)
     looked = case.witnessed and e.DealerLooked() in events
     if case.witnessed:
@@ -70,9 +60,11 @@ def judge(
     check_cards(case, list(cards_shown(events)), in_shoe)
     check_dealing(case, events, dealing)
     _report_conflicts(case, events)
+    debts = _debts(case, settlements) if case.findings else []  # The wallet has no part in them.
     if opened.book == "real":
-        case.unchecked.add("wallet")
-    _cite(case, stream)
+        _check_wallet(case, wallet)
+    if case.findings:
+        cite(case.findings, record.source, record.round, rules)
     verdict = Verdict(
         record.round,
         record.source,
@@ -80,7 +72,7 @@ def judge(
         _outcome(case, settlements),
         [check for check in UNCHECKED if check in case.unchecked],
         case.findings,
-        _debts(case, settlements) if case.findings else [],
+        debts,
     )
     return Judgement(record, verdict, settlements)
 
@@ -123,7 +115,14 @@ def _report_conflicts(case: Case, events: Sequence[e.Event]) -> None:
                 f"The source sent this round again with other content: {'; '.join(event.differs)}. "
                 "The first version stands."
             )
-            case.report("conflict", "conflict", message)
+            case.report("conflict", "conflict", message).subject = " ".join(event.differs)
+
+
+def _check_wallet(case: Case, wallet: Wallet | None) -> None:
+    findings, is_whole = hold(case.record, wallet) if wallet else ([], False)
+    case.findings += findings
+    if not is_whole:
+        case.unchecked.add("wallet")
 
 
 def _outcome(case: Case, settlements: list[Settlement]) -> Outcome:
@@ -151,19 +150,3 @@ def _hidden_by_a_fault(case: Case, bet: Settlement) -> bool:
     if bet.bet == "main" and not bet.amounts:
         return case.finished or bet.box in case.unknowable
     return bet.is_wrong
-
-
-def _cite(case: Case, stream: str) -> None:
-    """Give each finding its clause, and an id that depends on neither wording nor database."""
-    if not case.findings:
-        return
-    seen: Counter[str] = Counter()
-    for finding in case.findings:
-        place = _place(finding)
-        seen[place] += 1
-        finding.id = hashlib.sha256(f"{place}/{seen[place]}/{stream}".encode()).hexdigest()[:20]
-        finding.clause = _STANDING_CLAUSES.get(finding.rule) or clauses(case.rules)[finding.rule]
-
-
-def _place(finding: Finding) -> str:
-    return f"{finding.kind}/{finding.rule}/{finding.box}/{finding.hand}/{finding.bet}"

@@ -182,5 +182,9 @@ def _round_in_words(event: e.Event) -> str:
             return "A later record continues the round."
         case e.RoundContested():
             return "The source sends the round again, with other content."
+        case e.VersionAccepted(reason=reason):
+            return f"This version of the round is accepted: {reason}"
+        case e.VersionReplaced():
+            return "Another version of the round is accepted."
         case _:
             return "The round is over."

@@ -18,6 +18,7 @@ KINDS: dict[Kind, str] = {
     "cards": "more of a card than the decks hold",
     "shuffle": "not dealt from the committed shuffle",
     "conflict": "sent again with other content",
+    "wallet": "the wallet moved other amounts",
 }
 
 # Every check that can be left undone, in the order in which they are reported.
@@ -45,12 +46,17 @@ class Finding(Struct, gc=False):
     paid: int | None = None
     id: str = ""
     clause: str = ""
+    subject: str = ""  # What tells it from others of its kind in the same place, for its id.
+
+    @property
+    def owed(self) -> int | None:
+        return None if self.due is None or self.paid is None else self.due - self.paid
 
     @property
     def where(self) -> str:
         """Whose bet it concerns. Empty for a finding against the whole round."""
         if self.box is None:
-            return ""
+            return self.player or ""
         bet = f"hand {self.hand}" if self.hand else None if self.bet == "main" else self.bet
         return ", ".join(filter(None, (self.player, f"box {self.box}", bet)))
 
@@ -165,6 +171,7 @@ def finding_json(finding: Finding) -> dict[str, Any]:
         "currency": finding.currency.code if finding.currency else None,
         "due": _money(finding.currency, finding.due),
         "paid": _money(finding.currency, finding.paid),
+        "owed": _money(finding.currency, finding.owed),
         "message": finding.message,
         "clause": finding.clause,
     }

@@ -10,15 +10,18 @@ from typing import Any
 from msgspec.structs import replace
 
 from domain.account import Account
+from domain.errors import CutcardError
 from domain.fold import fold
 from domain.rules import PairOdds
 from domain.streams import ROUND_PREFIX
 from domain.table.table import Table
+from importers.files import open_reading
 from importers.history import history_json
+from importers.reading import Options
 from importers.rulesets import game
 from projections.rounds import locate
 from service.home import Home, now
-from service.importing import Listener, importing
+from service.importing import importing
 from service.players import Players
 from service.simulating import Simulation, simulate
 
@@ -38,15 +41,20 @@ _REALLY_PLAYS: dict[str, dict[str, Any]] = {
 }
 
 
-def fill(home: Home, listener: Listener) -> None:
+def fill(home: Home) -> None:
     """Does nothing to a home that it has filled before."""
     with home.views.current() as connection:
         if locate(connection, "north-1", SOURCE):
             return
         for name in ("five-box", "chips"):
             simulate(home, connection, Simulation(ROUNDS_PER_TABLE, game(name), _SEED))
-    with importing(home, listener) as importer:
-        importer.add(_write_history(home.path / HISTORY_FILE))
+    history = _write_history(home.path / HISTORY_FILE)
+    with importing(home) as importer, open_reading(history, Options(), _fail) as reading:
+        importer.add(reading, _fail)
+
+
+def _fail(problem: object) -> None:
+    raise CutcardError(f"The demo's own history did not read back: {problem}")
 
 
 def _write_history(path: Path) -> Path:

@@ -8,10 +8,9 @@ from marshmallow import ValidationError
 from msgspec import Struct
 
 from domain import events as e
-from domain import stored
 from domain.errors import CutcardError
-from domain.fold import fold, opening_of
-from domain.streams import ruleset_stream, shoe_stream
+from domain.fold import fold
+from domain.streams import retraction_stream, ruleset_stream, shoe_stream
 from importers.rulesets import ruleset_from, settings_of
 from journal.seal import Seal, hash_of
 from journal.tables import Row
@@ -29,7 +28,7 @@ from replay.proof_files import (
 )
 from service.held import MAX_PROOF_FILE_BYTES, checking, key_named_in, read_text
 from service.home import Home
-from service.replaying import Replay, find_round, replay_events, replay_json
+from service.replaying import Replay, find_round, read_telling, replay_json, replay_telling
 
 
 class CheckedEvidence(Struct):
@@ -45,24 +44,31 @@ def make_evidence(home: Home, reference: str) -> Evidence:
         located = find_round(connection, reference)
     # One head for all of it: the list of contents is true of that moment.
     seal = journal.seal()
-    rows = list(journal.rows_of([located.stream], seal.size))
-    events = [stored.decode(*row[1:]) for row in rows]
-    opened = opening_of(events)
-    hole_card = None
-    if fold(events).status == "open":
-        holes = (n for n, x in enumerate(events) if isinstance(x, e.CardDealt) and x.to == "hole")
-        if (number := next(holes, None)) is not None:
-            row = rows.pop(number)
-            hole_card = HiddenEvent(row[0], to_base64(hash_of(row)), _proof(seal, row))
-    shoe = [shoe_stream(opened.committed_shoe)] if opened.committed_shoe else []
-    rows += journal.rows_of([ruleset_stream(opened.ruleset), *shoe], seal.size)
-    located.require_all(len(rows) + bool(hole_card) - 1)  # Its ruleset is not counted.
+    telling = read_telling(journal, located, seal.size)
+    if telling.state != "stands":
+        raise CutcardError(f"Round {reference} was {telling.state}, so it has no evidence to give.")
+    opened = telling.opened
+    hidden = set()
+    if fold(telling.events).status == "open":
+        hidden = {at for at, x in telling.stored if isinstance(x, e.CardDealt) and x.to == "hole"}
+    streams = [telling.stream, *map(retraction_stream, telling.retractions)]
+    streams += [shoe_stream(opened.committed_shoe)] if opened.committed_shoe else []
+    rows = list(journal.rows_of(streams, seal.size))
+    located.require_all(len(rows))
+    rows += journal.rows_of([ruleset_stream(opened.ruleset)], seal.size)
+    rows.sort(key=lambda row: row[0])
+    hole_cards = [
+        HiddenEvent(row[0], to_base64(hash_of(row)), _proof(seal, row))
+        for row in rows
+        if row[0] in hidden
+    ]
     proven = [
         ProvenEvent(row[0], row[1], row[2], row[3], row[4].decode(), _proof(seal, row))
-        for row in sorted(rows, key=lambda row: row[0])
+        for row in rows
+        if row[0] not in hidden
     ]
-    contents = signer.sign(contents_text(seal.checkpoint, proven, hole_card))
-    evidence = Evidence("cutcard-evidence/1", seal.signed, contents, proven, hole_card)
+    contents = signer.sign(contents_text(seal.checkpoint, proven, hole_cards))
+    evidence = Evidence("cutcard-evidence/1", seal.signed, contents, proven, hole_cards)
     with checking(Path(reference), "evidence of"):
         prove(evidence, signer.verifier)  # Nobody should be sent a file that will fail.
     return evidence
@@ -97,7 +103,7 @@ def _replay(proven: Proven) -> Replay:
         rules = ruleset_from(settings_of(proven.rules))
     except ValidationError:
         raise CutcardError("its ruleset is not a possible one.") from None
-    return replay_events(proven.stream, proven.events, rules, None, proven.dealing)
+    return replay_telling(proven.telling, rules, None, proven.dealing)
 
 
 def _proof(seal: Seal, row: Row) -> list[str]:

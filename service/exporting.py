@@ -1,29 +1,51 @@
 """Write recorded rounds out as round history."""
 
-from collections.abc import Iterator
-from typing import Any
+import codecs
+import json
+import shutil
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import IO, Any, Literal
 
 from domain.events import Book, RoundOpened
 from domain.fold import fold
 from domain.progress import Progress
 from importers.history import history_json
-from service.home import Home
+from importers.sheets.columns import ROUNDS
+from importers.sheets.export import rows_of
+from importers.sheets.writing import CsvWriter, write_workbook
+from journal.tellings import read_tellings
+from service.home import Home, scratch_folder
+
+Format = Literal["jsonl", "csv", "xlsx"]
 
 
 def export(
     home: Home, book: Book | None = None, conflicts: bool = False, progress: Progress | None = None
 ) -> Iterator[dict[str, Any]]:
-    """The rounds that stand, in the order recorded; or else the versions that contest them."""
-    for position, entries in home.journal.each_of(RoundOpened):
-        wanted = {
-            entry.originator_id: opened
-            for entry in entries
-            if isinstance(opened := entry.event, RoundOpened)
-            and book in (None, opened.book)
-            and bool(opened.contests) == conflicts
-        }
-        events = home.journal.read_many(list(wanted))
-        for stream, opened in wanted.items():
-            yield history_json(fold(events[stream]), home.journal.ruleset(opened.ruleset))
+    """The rounds that stand, in the order recorded; or else their other versions."""
+    journal, stop = home.journal, home.journal.last_position()
+    states = ("contests", "replaced") if conflicts else ("stands",)
+    for position, entries in journal.each_of(RoundOpened):
+        streams = [entry.originator_id for entry in entries]
+        tellings = read_tellings(journal, streams, stop)
+        for telling in filter(None, map(tellings.get, streams)):
+            if telling.state in states and book in (None, telling.opened.book):
+                yield history_json(fold(telling.events), journal.ruleset(telling.opened.ruleset))
         if progress:
-            progress(position, home.journal.last_position())
+            progress(min(position, stop), stop)
+
+
+def write(rounds: Iterable[dict[str, Any]], form: Format, file: IO[bytes]) -> None:
+    if form == "xlsx":
+        with scratch_folder() as folder:
+            write_workbook(folder / "rounds.xlsx", ROUNDS.columns, map(rows_of, rounds))
+            with (folder / "rounds.xlsx").open("rb") as workbook:
+                shutil.copyfileobj(workbook, file)
+    elif form == "jsonl":
+        file.writelines(json.dumps(round_).encode() + b"\n" for round_ in rounds)
+    else:
+        writer = CsvWriter(codecs.getwriter("utf-8")(file))
+        writer.write(ROUNDS.columns)
+        for row in chain.from_iterable(map(rows_of, rounds)):
+            writer.write(row)

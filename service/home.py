@@ -56,25 +56,29 @@ class Home:
         self.views.close()
         self.journal.close()
 
-    def is_own_file(self, path: Path) -> bool:
-        databases = [
-            self.path / f"{name}{suffix}"
-            for name in (JOURNAL_FILE, VIEWS_FILE, PRIVATE_FILE)
-            for suffix in ("", "-wal", "-shm", "-journal")
-        ]
-        keys = self.journal.keys
-        own = (*databases, keys.signing_file, keys.verifier_file)
-        return os.path.realpath(path) in map(os.path.realpath, own)
-
     @property
     def is_sandbox(self) -> bool:
         return any(isinstance(event, SandboxMarked) for event in self.journal.read(HOME_STREAM))
 
 
+def is_own_file(home: Path, path: Path) -> bool:
+    databases = [
+        home / f"{name}{suffix}"
+        for name in (JOURNAL_FILE, VIEWS_FILE, PRIVATE_FILE)
+        for suffix in ("", "-wal", "-shm", "-journal")
+    ]
+    own = (*databases, _key_file() or home / SIGNING_KEY_FILE, home / VERIFIER_KEY_FILE)
+    return os.path.realpath(path) in map(os.path.realpath, own)
+
+
+def _key_file() -> Path | None:
+    name = os.environ.get("CUTCARD_SIGNING_KEY_FILE")
+    return Path(name) if name else None
+
+
 @contextmanager
 def open_home(path: Path, create: bool = False, trusted: Verifier | None = None) -> Iterator[Home]:
     """The seal is held against `trusted`, if given, and not the home's own key."""
-    key_file = os.environ.get("CUTCARD_SIGNING_KEY_FILE")
     if os.environ.get("CUTCARD_DATABASE_URL"):
         # Going on with SQLite would put rounds where the user does not expect them.
         raise CutcardError("CUTCARD_DATABASE_URL is set, and this release only stores in SQLite.")
@@ -88,8 +92,7 @@ def open_home(path: Path, create: bool = False, trusted: Verifier | None = None)
                 f"The home {path} is missing, or holds no journal. "
                 "Name another with --home, or start one with `cutcard import`."
             )
-        signing_key = Path(key_file) if key_file else None
-        with Home(path, create, signing_key=signing_key, trusted=trusted) as home:
+        with Home(path, create, signing_key=_key_file(), trusted=trusted) as home:
             yield home
 
 

@@ -1,159 +1,198 @@
-"""Import history files into a home, a batch to a transaction."""
+"""Import histories and wallet statements into a home, a batch to a transaction."""
 
 import secrets
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from sqlalchemy import Connection
 
+from domain.errors import CutcardError
 from domain.events import ImportFinished, ImportStarted
 from domain.progress import Progress
-from domain.rules import Ruleset
 from domain.streams import Entry, import_stream
-from importers.files import ReadRound, Rejection, read_rounds
-from importers.text import TextFile
-from journal.journal import StaleWriteError
-from projections.selection import select_rounds, start_selection
+from importers.reading import Place, Reading, ReadRound, ReadTransaction, Rejection, Unread
+from journal.tellings import read_retractions
+from projections import reconciliation
+from projections.selection import select_period, select_rounds, start_selection
 from service.home import Home, now, scratch_folder, storage_errors
-from service.recording import Recording
+from service.plans import Counts, Plan, Store, until_it_commits
+from service.recording import plan_rounds
+from service.rehearsal import Rehearsal
+from service.statements import plan_coverage, plan_transactions
 
-ROUNDS_PER_BATCH = 1000
-BYTES_PER_BATCH = 2_000_000  # Ends a batch of very large rounds early.
-MAX_ATTEMPTS = 100
+ITEMS_PER_BATCH = 1000
+CHARACTERS_PER_BATCH = 2_000_000  # Ends a batch of very large rounds early.
+_UNREAD_HELD_BACK = 50_000
+_STEPS = 1000  # Of the progress bar.
 
 
 @dataclass
-class Counts:
-    recorded: int = 0
-    duplicates: int = 0
-    conflicts: int = 0
-    rejected: int = 0
-
-
-@dataclass(frozen=True)
-class Listener:
-    """Hears of each problem as it comes, so that none has to be kept."""
-
-    reject: Callable[[Rejection], None]
-    warn: Callable[[str], None]
+class Imported:
+    reading: Reading
+    counts: Counts = field(default_factory=Counts)
+    id: str | None = None  # An import that brings nothing new leaves no trace.
 
 
 class Importer:
-    """Imports files. The rounds that they name become the selection on `connection`."""
+    """The rounds that its files name become the selection on `connection`."""
 
-    def __init__(self, home: Home, connection: Connection, listener: Listener) -> None:
-        self.counts = Counts()
-        self.warnings = 0
+    def __init__(self, home: Home, connection: Connection, store: Store, real: Home | None) -> None:
+        self.files: list[Imported] = []
         self.connection = connection
         self._home = home
-        self._listener = listener
+        self._store = store
+        self._real = real
         start_selection(connection)
+
+    @property
+    def counts(self) -> Counts:
+        total = Counts()
+        for file in self.files:
+            total.add(file.counts)
+        return total
 
     def add(
         self,
-        path: Path,
-        rules: Ruleset | None = None,
-        source: str | None = None,
+        reading: Reading,
+        reject: Callable[[Rejection], None],
         progress: Progress | None = None,
     ) -> None:
-        job = _FileImport(self._home, path)
-        try:
-            with TextFile(path) as file:
-                for batch in self._batches(file, rules, source, job.counts):
-                    select_rounds(self.connection, job.record(batch))
-                    self._home.views.catch_up()
-                    if progress:
-                        progress(file.bytes_read, file.size)
-                job.finish(file.sha256.hexdigest())
-        finally:
-            for name, count in vars(job.counts).items():
-                setattr(self.counts, name, getattr(self.counts, name) + count)
-        self._home.views.catch_up()
+        job = _FileImport(self._store, reading, reject)
+        self.files.append(job.result)
+        for plan in job.run():
+            select_rounds(self.connection, plan.named)
+            self._home.views.catch_up()
+            if progress:
+                progress(int(reading.share * _STEPS), _STEPS)
+        for source, span in reading.covers.items():
+            select_period(self.connection, source, *span)
+        reading.place = None
         if job.under_other_rules:
-            self._warn(
-                f"{path}: {job.under_other_rules:,} of its rounds were already recorded under "
-                "other rules, and keep those. Changing that takes a `retract` of the first "
-                "import, which this release cannot do; `check` shows the other verdicts."
+            reading.warn(
+                f"{job.under_other_rules:,} of its rounds were already recorded under other "
+                "rules, and keep those. To change that, `cutcard retract` the first import"
             )
+        if self._real and reading.holds == "transactions":
+            with self._real.views.current() as connection:
+                _warn_of_sources(connection, job.result)
 
-    def _warn(self, message: str) -> None:
-        self.warnings += 1
-        self._listener.warn(message)
 
-    def _batches(
-        self, file: TextFile, rules: Ruleset | None, source: str | None, counts: Counts
-    ) -> Iterator[list[ReadRound]]:
-        batch: list[ReadRound] = []
-        begun_at = 0
-        for read in read_rounds(file, rules, source, self._warn):
-            if isinstance(read, Rejection):
-                counts.rejected += 1
-                self._listener.reject(read)
-                continue
-            batch.append(read)
-            if len(batch) == ROUNDS_PER_BATCH or file.bytes_read - begun_at > BYTES_PER_BATCH:
-                yield batch
-                batch, begun_at = [], file.bytes_read
-        yield batch
+def _warn_of_sources(connection: Connection, imported: Imported) -> None:
+    reading = imported.reading
+    for source in reading.covers if reconciliation.has_rounds_from(connection) else ():
+        if not reconciliation.has_rounds_from(connection, source):
+            reading.warn(
+                f"its rows are of the source {source!r}, and this home's rounds are of others. "
+                "A statement needs the same --source as its rounds"
+            )
+    if imported.id and (twins := reconciliation.count_twins(connection, imported.id)):
+        reading.warn(
+            f"{twins:,} of its deposits and withdrawals are also recorded under another source, "
+            "so the balances count them twice"
+        )
 
 
 class _FileImport:
-    def __init__(self, home: Home, path: Path) -> None:
-        self.counts = Counts()
+    def __init__(self, store: Store, reading: Reading, reject: Callable[[Rejection], None]) -> None:
+        self.result = Imported(reading)
         self.under_other_rules = 0
-        self._journal = home.journal
+        self._store = store
+        self._reading = reading
+        self._on_reject = reject
         self._id = secrets.token_hex(6)
-        self._name = path.name.encode(errors="replace").decode()
-        # An import that brings nothing new leaves no trace, so it starts with its first round.
-        self._started = False
+        self._rounds: list[ReadRound] = []
+        self._rows: list[ReadTransaction] = []
+        self._unread: list[tuple[Place, Unread]] = []
 
-    def record(self, rounds: list[ReadRound]) -> list[str]:
-        """Record a batch, and return the stream that stands for each round of it."""
-        attempts = 0
-        while True:
-            try:
-                plan = self._try_to_record(rounds)
-                break
-            except StaleWriteError:
-                attempts += 1
-                if attempts == MAX_ATTEMPTS:
-                    raise
-        self.counts.recorded += plan.recorded
-        self.counts.duplicates += plan.duplicates
-        self.counts.conflicts += plan.conflicts
+    def run(self) -> Iterator[Plan]:
+        """Each batch, once it is recorded."""
+        counts, characters = self.result.counts, 0
+        for item in self._reading.items:
+            if isinstance(item, Rejection):
+                self._reject(item)
+            elif isinstance(item, ReadTransaction):
+                self._rows.append(item)
+            else:
+                self._rounds.append(item)
+                characters += item.size
+            is_full = len(self._rounds) + len(self._rows) == ITEMS_PER_BATCH
+            if (
+                is_full
+                or characters > CHARACTERS_PER_BATCH
+                or len(self._unread) > _UNREAD_HELD_BACK
+            ):
+                yield self._record_batch()
+                characters = 0
+        # Where no row could be read, no round is judged on a part of its rows.
+        if self._rounds or self._rows or counts.recorded + counts.duplicates + counts.conflicts:
+            yield self._record_batch()
+        counts.skipped = self._reading.skipped
+        covered = self._record(partial(plan_coverage, self._store, self._reading.covers, self._id))
+        if self.result.id:
+            finished = ImportFinished(at=now(), **vars(counts))
+            self._store.append([Entry(import_stream(self._id), 2, finished)])
+        yield covered
+
+    def _reject(self, rejection: Rejection) -> None:
+        self.result.counts.rejected += 1
+        self._unread += [(rejection.place, row) for row in rejection.unread]
+        self._on_reject(rejection)
+
+    def _record_batch(self) -> Plan:
+        store, rounds, rows, unread = self._store, self._rounds, self._rows, self._unread
+        self._rounds, self._rows, self._unread = [], [], []
+        if rounds:
+            return self._record(lambda: plan_rounds(store, rounds, self._id, now()))
+        return self._record(lambda: plan_transactions(store, rows, unread, self._id))
+
+    def _record(self, make_plan: Callable[[], Plan]) -> Plan:
+        def attempt() -> Plan:
+            if read_retractions(self._store, [self._id]):
+                raise CutcardError(f"Import {self._id} was retracted while it was running.")
+            plan = make_plan()
+            if plan.entries:
+                self._store.append(
+                    plan.entries if self.result.id else [self._start(), *plan.entries]
+                )
+                self.result.id = self._id
+            return plan
+
+        plan = until_it_commits(attempt)
+        self.result.counts.add(plan.counts)
         self.under_other_rules += plan.under_other_rules
-        return plan.streams
-
-    def _try_to_record(self, rounds: list[ReadRound]) -> Recording:
-        at = now()
-        plan = Recording(self._journal, rounds, self._id, at)
-        if plan.entries:
-            start = Entry(import_stream(self._id), 1, ImportStarted(self._id, self._name, at))
-            self._journal.append(plan.entries if self._started else [start, *plan.entries])
-            self._started = True
+        for rejection in plan.rejections:
+            self._reject(rejection)
         return plan
 
-    def finish(self, sha256: str) -> None:
-        if self._started:
-            finished = ImportFinished(sha256, at=now(), **vars(self.counts))
-            self._journal.append([Entry(import_stream(self._id), 2, finished)])
+    def _start(self) -> Entry:
+        reading = self._reading
+        read_as = {key: _storable(words) for key, words in reading.read_as.items()}
+        name = _storable(Path(reading.name).name)
+        started = ImportStarted(self._id, name, reading.sha256, reading.holds, read_as, now())
+        return Entry(import_stream(self._id), 1, started)
+
+
+def _storable(text: str) -> str:
+    return text.encode(errors="replace").decode()
 
 
 @contextmanager
-def importing(home: Home, listener: Listener) -> Iterator[Importer]:
+def importing(home: Home) -> Iterator[Importer]:
     with home.views.current() as connection:
-        yield Importer(home, connection, listener)
+        yield Importer(home, connection, home.journal, home)
 
 
 @contextmanager
-def checking(listener: Listener) -> Iterator[Importer]:
-    """An import into a home that is thrown away, so that `check` cannot differ from `import`."""
+def rehearsing(real: Home | None = None) -> Iterator[Importer]:
+    """An import that is thrown away, so that `check` and a dry run cannot differ from one."""
     with (
         scratch_folder() as folder,
         storage_errors(folder),
         Home(folder, create=True, durable=False) as home,
-        importing(home, listener) as importer,
+        home.views.current() as connection,
     ):
-        yield importer
+        store = Rehearsal(real.journal, home.journal) if real else home.journal
+        yield Importer(home, connection, store, real)

@@ -7,64 +7,77 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from domain import events as e
-from domain.fold import opening_of
 from domain.rules import Ruleset, digest_of
-from domain.streams import Entry, entries, round_stream
-from importers.files import ReadRound
+from domain.streams import TABLE_SOURCE, Placed, entries, round_stream, table_stream
+from domain.tellings import Telling, telling_of
+from importers.reading import ReadRound, Rejection
 from importers.retelling import differences, is_told_already, the_rest
 from importers.unfold import unfold
-from journal.journal import Journal
+from service.plans import MAX_VERSIONS, TOO_MANY_VERSIONS, Plan, Store
+from service.versions import Versions, read_versions
 
 
-class Recording:
-    """A plan, made against the journal as it is now. It holds only if `entries` commit."""
+def plan_rounds(store: Store, rounds: Sequence[ReadRound], import_id: str, at: datetime) -> Plan:
+    recording = _Recording(store, import_id, at)
+    keys = [(read.record.source, read.record.round) for read in rounds]
+    versions = read_versions(store, keys)
+    for key, read in zip(keys, rounds, strict=True):
+        if problem := recording.take(read, versions[key]):
+            recording.plan.rejections.append(
+                Rejection(read.place, read.as_sent, [("round", problem)])
+            )
+        else:
+            recording.plan.named.append((read.number, *key))
+    return recording.plan
 
-    def __init__(
-        self, journal: Journal, rounds: Sequence[ReadRound], import_id: str, at: datetime
-    ) -> None:
-        self.entries: list[Entry] = []
-        self.streams = [round_stream(read.record.source, read.record.round) for read in rounds]
-        self.recorded = self.duplicates = self.conflicts = 0
-        self.under_other_rules = 0
-        self._journal = journal
+
+class _Recording:
+    def __init__(self, store: Store, import_id: str, at: datetime) -> None:
+        self.plan = Plan()
+        self._store = store
         self._import_id = import_id
         self._at = at
-        self._stored = journal.read_many(self.streams)
         self._adopted: set[str] = set()
-        for stream, read in zip(self.streams, rounds, strict=True):
-            if stream in self._stored:
-                self._retell(stream, read)
-            else:
-                self._open(stream, read)
-                self.recorded += 1
 
-    def _retell(self, stream: str, read: ReadRound) -> None:
-        first = self._stored[stream]
-        opened = opening_of(first)
-        self.under_other_rules += opened.ruleset != digest_of(read.rules)
-        if is_told_already(first, read.record, read.rules):
-            self.duplicates += 1
-            return
+    def take(self, read: ReadRound, versions: Versions) -> str | None:
+        """Returns why it cannot be, if so."""
+        if standing := versions.standing:
+            return self._retell(read, versions, standing)
+        table = read.record.round.rpartition("-")[0]
+        if read.record.source == TABLE_SOURCE and self._store.read_placed([table_stream(table)]):
+            return f"this home's own table {table} will need that id: pass another --source"
+        self._open(read, versions)
+        self.plan.counts.recorded += 1
+        return None
+
+    def _retell(self, read: ReadRound, versions: Versions, standing: Telling) -> str | None:
+        counts, events, record, rules = self.plan.counts, standing.events, read.record, read.rules
+        others = versions.contesting + versions.replaced
+        self.plan.under_other_rules += standing.opened.ruleset != digest_of(rules)
+        if is_told_already(events, record, rules):
+            counts.duplicates += 1
         # Only our own table can finish a round that it began.
-        rest = the_rest(first, read.record, read.rules) if opened.origin else None
-        if rest is not None:
-            continued = e.RoundContinued(self._origin(read), self._at, read.record.time)
-            self._add(stream, [continued, *_hidden_while_open(rest, read)])
-            self.recorded += 1
-            return
-        rivals = [event.rival for event in first if isinstance(event, e.RoundContested)]
-        self._stored |= self._journal.read_many([r for r in rivals if r not in self._stored])
-        if any(is_told_already(self._stored[rival], read.record, read.rules) for rival in rivals):
-            self.duplicates += 1
-            return
-        rival = round_stream(read.record.source, read.record.round, telling=len(rivals) + 2)
-        differs = differences(first, read.record, read.rules)
-        self._open(rival, read, contests=stream)
-        self._add(stream, [e.RoundContested(rival, differs, self._origin(read), self._at)])
-        self.conflicts += 1
+        elif standing.opened.origin and (rest := the_rest(events, record, rules)) is not None:
+            continued = e.RoundContinued(
+                self._origin(read), self._at, record.time, standing.rests_on
+            )
+            self._add(versions, standing, [continued, *_hidden_while_open(rest, read)])
+            counts.recorded += 1
+        elif any(is_told_already(other.events, record, rules) for other in others):
+            counts.duplicates += 1
+        elif len(others) + 1 >= MAX_VERSIONS:
+            return TOO_MANY_VERSIONS
+        else:
+            rival = self._open(read, versions, contests=standing.stream)
+            differs = differences(events, record, rules)
+            contested = e.RoundContested(rival, differs, self._origin(read), self._at)
+            self._add(versions, standing, [contested])
+            counts.conflicts += 1
+        return None
 
-    def _open(self, stream: str, read: ReadRound, contests: str | None = None) -> None:
+    def _open(self, read: ReadRound, versions: Versions, contests: str | None = None) -> str:
         record = read.record
+        stream = round_stream(record.source, record.round, len(versions) + 1)
         opened = e.RoundOpened(
             record.round,
             record.source,
@@ -78,22 +91,30 @@ class Recording:
             contests=contests,
             own_rules=read.own_rules,
         )
-        self._add(stream, [opened, *_hidden_while_open(unfold(record, read.rules), read)])
+        events = [opened, *_hidden_while_open(unfold(record, read.rules), read)]
+        self.plan.entries += entries(stream, events)
+        placed = _unplaced(events)
+        versions.append(Telling(stream, placed, "contests" if contests else "stands", placed, {}))
+        return stream
+
+    def _add(self, versions: Versions, telling: Telling, events: list[e.Event]) -> None:
+        self.plan.entries += entries(telling.stream, events, after=len(telling.stored))
+        longer = telling_of(telling.stream, telling.stored + _unplaced(events), telling.retractions)
+        versions[versions.index(telling)] = longer
 
     def _adopt(self, rules: Ruleset) -> str:
         digest = digest_of(rules)
         if digest not in self._adopted:
             self._adopted.add(digest)
-            self.entries += self._journal.adoption_of(rules)
+            self.plan.entries += self._store.adoption_of(rules)
         return digest
 
-    def _add(self, stream: str, events: list[e.Event]) -> None:
-        so_far = self._stored.setdefault(stream, [])
-        self.entries += entries(stream, events, after=len(so_far))
-        so_far += events
-
     def _origin(self, read: ReadRound) -> e.Origin:
-        return e.Origin(self._import_id, read.line)
+        return e.Origin(self._import_id, *read.place)
+
+
+def _unplaced(events: list[e.Event]) -> list[Placed]:
+    return [Placed(0, event) for event in events]
 
 
 def _hidden_while_open(events: list[e.Event], read: ReadRound) -> list[e.Event]:

@@ -4,23 +4,32 @@ import unicodedata
 from typing import Any
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from domain import events as e
-from domain.errors import CutcardError
-from domain.fold import opening_of
+from domain.errors import BrokenSealError, CutcardError
+from domain.fold import fold
 from domain.rules import Ruleset
-from domain.streams import import_stream
+from domain.streams import import_stream, telling_number
+from domain.tellings import Telling
 from domain.times import format_time, time_in_words
-from projections.rounds import Located, locate
+from domain.wallet import Transaction
+from importers.reading import Place
+from journal.reader import Reader
+from journal.tellings import read_tellings
+from projections.docket import events_behind
+from projections.rounds import Located, locate, locate_retracted
 from projections.shoes import latest_shoe, place_rounds, read_shoes, rounds_from
 from projections.views import position_of
+from projections.wallet import Statements
 from replay.card_count import Excess
 from replay.dealing import Dealing
 from replay.referee import Judgement, judge
 from replay.shoe import CommittedShoe
 from replay.steps import Step, step_json, tell
 from replay.verdict import settlement_json, verdict_json
+from replay.wallet import Wallet
 from service.home import Home
 
 
@@ -35,6 +44,17 @@ class Replay(Struct):
     steps: list[Step]
     shoe: CommittedShoe | None
     came_from: list[str] = field(default_factory=list)  # The file and line of each record of it.
+    wallet_rows: list[Transaction] = field(default_factory=list)
+    retraction: e.ImportRetracted | None = None
+
+    @property
+    def retraction_in_words(self) -> str | None:
+        if self.retraction is None:
+            return None
+        return (
+            f"Import {self.retraction.import_id} was retracted on "
+            f"{time_in_words(self.retraction.at)}: {self.retraction.reason}"
+        )
 
     @property
     def particulars(self) -> list[tuple[str, str]]:
@@ -70,36 +90,61 @@ class Replay(Struct):
 
 def replay(home: Home, reference: str) -> Replay:
     """`reference` is a round's id, or SOURCE/ID."""
-    journal, dealing = home.journal, None
+    journal = home.journal
     with home.views.current() as connection:
         located, stop = find_round(connection, reference), position_of(connection)
-        placed = journal.read_placed([located.stream], stop)
-        events = [event for _, event in placed.get(located.stream, [])]
-        opened = opening_of(events)
-        if name := opened.committed_shoe:
-            shoe = read_shoes(journal, [name], stop)[name]
-            if shoe.retired:
-                placed |= journal.read_placed(rounds_from(connection, [name]), stop)
-            is_latest = latest_shoe(connection, opened.table) == name
-            dealing = place_rounds(shoe, placed, is_latest)[located.stream]
-        located.require_all(len(events) + (dealing.shoe.events if dealing else 0))
-    rules = journal.ruleset(opened.ruleset)
-    replayed = replay_events(located.stream, events, rules, located.in_shoe, dealing)
-    replayed.came_from = _came_from(home, events)
+        telling = read_telling(journal, located, stop)
+        opened = telling.opened
+        dealing = _dealing(connection, journal, telling, stop)
+        located.require_all(events_behind(telling, dealing))
+        key = opened.source, opened.round
+        statements = Statements(connection, [key] if opened.book == "real" else [])
+        wallet = statements.on(fold(telling.events))
+    replayed = replay_telling(
+        telling, journal.ruleset(opened.ruleset), located.in_shoe, dealing, wallet
+    )
+    replayed.came_from = _came_from(home, telling)
     return replayed
 
 
-def replay_events(
-    stream: str,
-    events: list[e.Event],
+def read_telling(journal: Reader, located: Located, stop: int) -> Telling:
+    tellings = read_tellings(journal, [located.stream], stop)
+    if not tellings:
+        raise BrokenSealError(f"The events of round {located.round} are missing.")
+    return tellings[located.stream]
+
+
+def _dealing(
+    connection: Connection, journal: Reader, telling: Telling, stop: int
+) -> Dealing | None:
+    if not (name := telling.opened.committed_shoe):
+        return None
+    shoe = read_shoes(journal, [name], stop)[name]
+    rounds = journal.read_placed(rounds_from(connection, [name]), stop) if shoe.retired else {}
+    is_latest = latest_shoe(connection, telling.opened.table) == name
+    return place_rounds(shoe, rounds | {telling.stream: telling.placed}, is_latest)[telling.stream]
+
+
+def replay_telling(
+    telling: Telling,
     rules: Ruleset,
     in_shoe: list[Excess] | None,
     dealing: Dealing | None,
+    wallet: Wallet | None = None,
 ) -> Replay:
-    judgement = judge(stream, events, rules, in_shoe, dealing)
-    return Replay(
-        opening_of(events), rules, judgement, tell(events), dealing.shoe if dealing else None
-    )
+    opened, events = telling.opened, telling.events
+    judgement = judge(events, rules, in_shoe, dealing, wallet)
+    replayed = Replay(opened, rules, judgement, tell(events), dealing.shoe if dealing else None)
+    if telling.state == "retracted" and opened.origin:
+        # It was withdrawn as wrongly read or wrongly judged, so no verdict on it can stand.
+        replayed.retraction = telling.retractions[opened.origin.import_id]
+        judgement.verdict = replace(
+            judgement.verdict, outcome="unverifiable", unchecked=[], findings=[], debts=[]
+        )
+        judgement.settlements = []
+    elif wallet:
+        replayed.wallet_rows = wallet.rows
+    return replayed
 
 
 def replay_json(replayed: Replay) -> dict[str, Any]:
@@ -111,9 +156,28 @@ def replay_json(replayed: Replay) -> dict[str, Any]:
         "table": opened.table,
         "shoe": opened.shoe,
         "ruleset_digest": opened.ruleset,
+        "from": replayed.came_from,
+        "retracted": _retraction_json(replayed.retraction) if replayed.retraction else None,
         "shuffle": _shuffle_json(replayed),
+        "wallet": list(map(_transaction_json, replayed.wallet_rows)),
         "steps": [step_json(step) for step in replayed.steps],
         "settlements": [settlement_json(bet) for bet in replayed.judgement.settlements],
+    }
+
+
+def _retraction_json(retraction: e.ImportRetracted) -> dict[str, str]:
+    at = format_time(retraction.at)
+    return {"import": retraction.import_id, "at": at, "reason": retraction.reason}
+
+
+def _transaction_json(row: Transaction) -> dict[str, str]:
+    return {
+        "transaction": row.id,
+        "time": format_time(row.at),
+        "player": row.player,
+        "type": row.type,
+        "amount": row.currency.format(row.amount),
+        "currency": row.currency.code,
     }
 
 
@@ -138,8 +202,10 @@ def find_round(connection: Connection, reference: str) -> Located:
     reference = unicodedata.normalize("NFC", reference.strip().encode(errors="replace").decode())
     source, slash, round_id = reference.partition("/")
     # SOURCE/ID goes first, so that there is a way to name every round.
-    found = (slash and locate(connection, round_id, source)) or locate(connection, reference)
-    if not found:
+    for find in locate, locate_retracted:
+        if found := (slash and find(connection, round_id, source)) or find(connection, reference):
+            break
+    else:
         raise UnknownRoundError(f"Unknown round {reference!r}: the journal has no such id.")
     if len(found) > 1:
         choices = " or ".join(f"{match.source}/{match.round}" for match in found)
@@ -147,12 +213,18 @@ def find_round(connection: Connection, reference: str) -> Located:
     return found[0]
 
 
-def _came_from(home: Home, events: list[e.Event]) -> list[str]:
+def _came_from(home: Home, telling: Telling) -> list[str]:
     places = []
-    for event in events:
+    for event in telling.events:
         if isinstance(event, e.RoundOpened | e.RoundContinued | e.RoundContested) and event.origin:
-            started = home.journal.read(import_stream(event.origin.import_id))[:1]
-            file = next((x.file for x in started if isinstance(x, e.ImportStarted)), "a file")
-            note = " (the conflicting version)" if isinstance(event, e.RoundContested) else ""
-            places.append(f"{file}, line {event.origin.line}{note}")
+            note = ""
+            if isinstance(event, e.RoundContested):
+                note = f" (version {telling_number(event.rival)}, which conflicts)"
+            places.append(origin_in_words(home, event.origin) + note)
     return places
+
+
+def origin_in_words(home: Home, origin: e.Origin) -> str:
+    started = home.journal.read(import_stream(origin.import_id))[:1]
+    file = next((x.file for x in started if isinstance(x, e.ImportStarted)), "a file")
+    return f"{file}, {Place.of(origin)}, in import {origin.import_id}"

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, field
 
-from domain.errors import BrokenSealError, CutcardError
+from domain.errors import BrokenSealError
 from domain.events import KeyReplaced
 from domain.progress import Progress
 from proofs.notes import Verifier
 from service.consistency import why_not_grown
 from service.held import NOTHING_HELD, FailedProofError, Held
 from service.home import Home, now
+from service.reasons import read_reason
 
 _REPLACED = (
     " If the operator has confirmed to you that the key was replaced, give the command the new "
@@ -55,7 +56,6 @@ def check_seal(
 
 def replace_key(home: Home, reason: str, held: Held, progress: Progress | None) -> KeyReplaced:
     """The new key vouches for all that came before, so all of that is checked first."""
-    if not reason.strip() or not reason.isprintable():
-        raise CutcardError("Replacing the key needs a reason, in one line of plain text.")
+    reason = read_reason(reason, "Replacing the key")
     check_seal(home, held, progress).require_sound()
-    return home.journal.replace_key(reason.strip(), now())
+    return home.journal.replace_key(reason, now())

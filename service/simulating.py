@@ -55,8 +55,8 @@ def simulate(
         if done + batch == plan.rounds and table.shuffler.in_play and not plan.keep_shoe:
             entries += table.retire_shoe("the simulation is over", now())
         tables.record(home, table, entries)
-        opened = [entry.originator_id for entry in entries if type(entry.event) is RoundOpened]
-        select_rounds(connection, opened)
+        opened = (entry.event for entry in entries if type(entry.event) is RoundOpened)
+        select_rounds(connection, [(n, x.source, x.round) for n, x in enumerate(opened, done)])
         home.views.catch_up()
         if progress:
             progress(done + batch, plan.rounds)

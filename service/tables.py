@@ -26,8 +26,9 @@ def has_table(home: Home, name: str) -> bool:
 
 def is_free(home: Home, name: str) -> bool:
     """An export from another home may have brought rounds with this table's names."""
-    first_round = round_stream(TABLE_SOURCE, round_name(name, 1))
-    return not has_table(home, name) and not home.journal.first_entry(first_round)
+    its_rounds = round_stream(TABLE_SOURCE, f"{name}-")
+    taken = (x.removeprefix(its_rounds).isdigit() for x in home.journal.streams_under(its_rounds))
+    return not has_table(home, name) and not any(taken)
 
 
 def open_table(

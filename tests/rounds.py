@@ -6,7 +6,10 @@ from datetime import UTC, datetime
 from domain import events as e
 from domain.rules import digest_of
 from importers.history import HistoryReader
+from importers.json_text import parse
+from importers.reading import Options
 from importers.rulesets import game, ruleset_from, settings_of
+from importers.spelling.times import TimeReader
 from importers.unfold import unfold
 from replay.referee import judge
 from replay.verdict import verdict_json
@@ -50,7 +53,12 @@ def win(id="r", paid=20, **more):
 
 
 def read(written, ruleset=None):
-    return HistoryReader(ruleset, lambda _: None).read(json.dumps(written))
+    reader = HistoryReader(Options(ruleset), _unheard, TimeReader(None, None, _unheard))
+    return reader.load(parse(json.dumps(written)))[:2]
+
+
+def _unheard(_):
+    pass
 
 
 def imported(record, ruleset):
@@ -64,7 +72,7 @@ def imported(record, ruleset):
 
 
 def verdict_of(events, ruleset):
-    return verdict_json(judge("stream", events, ruleset).verdict)
+    return verdict_json(judge(events, ruleset).verdict)
 
 
 def judged(written, base="five-box", **settings):

@@ -1,5 +1,4 @@
 import codecs
-import gzip
 import json
 from pathlib import Path
 
@@ -8,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from marshmallow import ValidationError
 
-from importers.history import HistoryReader
-from tests.rounds import bet, box, hand, imported, round_, verdict_of, win
+from tests.rounds import bet, box, hand, imported, read, round_, verdict_of, win
 
 GOOD = json.dumps(win("bad"))
 
@@ -33,7 +31,7 @@ UNREADABLE = [
     (swapped('"20"', "9" * 5000), "a number is too large"),
     (swapped('"20"', "NaN"), "NaN is not an amount"),
     (swapped('"20"', "true"), "true is not an amount"),
-    (swapped('"20"', '"1,250"'), "'1,250' is not an amount"),
+    (swapped('"20"', '"1,250"'), "'1,250' is 1250 or 1.250: say which with --decimal-mark"),
     (swapped('"20"', '"-20"'), f"{HAND}.paid: -20 is below zero"),
     (swapped(', "paid": "20"', ""), f"{HAND}.paid: is missing"),
     (swapped('"paid": "20"', '"paid": "0", "paid": "20"'), "paid: is given twice"),
@@ -71,7 +69,7 @@ def test_an_unreadable_line_is_rejected_by_name_and_the_rest_is_judged(
 
 
 def test_the_lines_around_a_rejected_one_are_recorded(cutcard, history):
-    file = history("{broken", win("a"))
+    file = history("{broken", json.dumps(win("a", table="größte"), ensure_ascii=False))
     file.write_bytes(file.read_bytes() + GOOD.replace('"p"', '"Zoë"').encode("latin-1"))
     result = cutcard("import", file, "--json")
     assert (result.json["recorded"], result.json["rejected"], result.status) == (1, 2, 2)
@@ -100,10 +98,8 @@ def test_byte_order_marks_and_line_ends_make_no_difference(cutcard, encode):
     ("content", "cause"),
     [
         (b"", "is empty"),
-        (b"round,dealer\n1,2\n3,4\n", "neither JSON Lines nor the hands CSV"),
-        (json.dumps([win(), win()], indent=2).encode(), "one JSON document"),
-        (b"a = 1\n" * 9, "neither JSON Lines nor the hands CSV"),
-        (gzip.compress(GOOD.encode()), "gzip"),
+        (b"round,dealer\n1,2\n3,4\n", "the header is not recognised"),
+        (b"a = 1\n" * 9, "is not JSON, CSV, TSV or XLSX"),
         (GOOD.encode("utf-16")[:-1], "cut off"),
     ],
 )
@@ -128,7 +124,7 @@ def test_an_unknown_key_gets_one_warning_by_name(cutcard, history):
 
 
 def test_a_time_without_a_zone_is_utc_and_says_so(cutcard, history):
-    assert "UTC" in cutcard("import", history(win(time="2026-03-01 20:15"))).err
+    assert "UTC" in cutcard("import", history(win(time="2026-03-01 20:15"))).out
     assert cutcard("export").json["time"] == "2026-03-01T20:15:00Z"
 
 
@@ -167,7 +163,7 @@ def test_junk_in_any_field_gives_a_verdict_or_a_rejection(data, junk):
     holder, key = spots[data.draw(st.integers(0, len(spots) - 1))]
     holder[key] = junk
     try:
-        record, rules = HistoryReader(None, lambda _: None).read(json.dumps(written))
+        record, rules = read(written)
     except ValidationError as error:
         answer = error.messages
     else:

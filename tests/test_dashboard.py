@@ -6,9 +6,9 @@ import pytest
 
 from service.demo import SOURCE, fill
 from service.home import open_home, open_sandbox
-from service.importing import Listener
 from tests.homes import edit, tamper
 from tests.rounds import box, hand, round_, win
+from tests.sheets import statement
 from web.app import ROUNDS_PER_PAGE, create_app
 
 
@@ -126,9 +126,9 @@ def test_it_answers_only_to_this_machines_name(dashboard):
 
 def test_the_demo_finds_faults_only_at_tables_that_play_other_rules(cutcard, home):
     with open_sandbox(home) as sandbox:
-        fill(sandbox, Listener(pytest.fail, pytest.fail))
+        fill(sandbox)
         recorded = sandbox.journal.last_position()
-        fill(sandbox, Listener(pytest.fail, pytest.fail))
+        fill(sandbox)
         assert sandbox.journal.last_position() == recorded
     found = cutcard("findings", "--json").lines
     assert {finding["source"] for finding in found} == {SOURCE}
@@ -137,3 +137,17 @@ def test_the_demo_finds_faults_only_at_tables_that_play_other_rules(cutcard, hom
         "five-box",
         "chips",
     }
+
+
+def test_a_rounds_page_shows_its_wallet_rows_and_a_retraction(cutcard, dashboard):
+    cutcard("import", statement("<b> bet 10", "2 win 15"))
+    with dashboard(win()) as client:
+        page = client.get("/round?id=r").text
+        assert "wallet is 5.00 EUR short" in page
+        assert "&lt;b&gt;" in page
+        assert "not recorded" not in client.get("/").text
+        cutcard("retract", "history-1.jsonl", "--reason", "the wrong file")
+        page = client.get("/round?id=r")
+        assert "the wrong file" in page.text
+        assert not links(page, "/evidence.json")
+        assert "not recorded" in client.get("/").text

@@ -10,8 +10,10 @@ from cli.group import cutcard as command_group
 from domain.events import SandboxMarked
 from domain.rules import Ruleset
 from domain.stored import TOPICS, encode, leaf
+from importers.sheets.columns import ROUNDS
 from replay.verdict import KINDS, UNCHECKED
 from tests.rounds import NOON, box, hand, round_
+from tests.sheets import saved
 
 ROOT = Path(__file__).parent.parent
 
@@ -20,8 +22,8 @@ def page(name):
     return (ROOT / name).read_text(encoding="utf-8")
 
 
-def example(name, language):
-    return re.search(f"```{language}\n(.*?)```", page(name), re.DOTALL)[1]
+def example(name, language, nth=0):
+    return re.findall(f"```{language}\n(.*?)```", page(name), re.DOTALL)[nth]
 
 
 @pytest.mark.parametrize("name", command_group.commands)
@@ -44,9 +46,11 @@ def test_every_stored_field_is_in_the_manual():
         assert [field for field in kind.__struct_fields__ if f"`{field}`" not in row] == []
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/seals.md"])
+@pytest.mark.parametrize("name", ["README.md", "docs/seals.md", "docs/wallet.md"])
 def test_the_commands_run_as_shown(cutcard, name):
     shutil.copytree(ROOT / "tests/cases", "tests/cases")
+    saved(example("docs/sheets.md", "csv"), "rounds.csv")
+    saved(example("docs/wallet.md", "csv"), "wallet.csv")
     for step in example(name, "console").split("$ cutcard ")[1:]:
         line, shown = step.split("\n", 1)
         command, _, file = line.partition(" > ")
@@ -79,3 +83,30 @@ def test_the_example_verdict_is_a_real_one(cutcard, history):
 def test_the_example_ruleset_loads(cutcard):
     Path("house.toml").write_text(example("docs/rules.md", "toml"))
     assert cutcard("rules", "house.toml", "--json").json["settings"]["decks"] == 8
+
+
+def test_the_example_schedule_and_mapping_work(cutcard):
+    saved(example("docs/rules.md", "toml"), "house.toml")
+    schedule = saved(example("docs/rules.md", "toml", 1))
+    assert (
+        cutcard("check", saved(example("docs/sheets.md", "csv")), "--ruleset", schedule).status == 0
+    )
+    theirs, mapping = example("docs/sheets.md", "csv", 1), example("docs/sheets.md", "toml")
+    assert (
+        cutcard("check", saved(theirs), "--mapping", saved(mapping), "--json").json["verdict"]
+        == "verified"
+    )
+
+
+def test_every_column_is_in_the_manual():
+    assert [name for name in ROUNDS.columns if f"`{name}`" not in page("docs/sheets.md")] == []
+
+
+def test_every_link_in_the_manual_leads_somewhere():
+    for file in ROOT / "README.md", *ROOT.glob("docs/*.md"):
+        for target, anchor in re.findall(r"]\((?!http)([^)#]*)#?([^)]*)\)", page(file)):
+            path = file.parent / target if target else file
+            titles = re.findall("^#+ (.*)", page(path), re.MULTILINE) if anchor else []
+            anchors = [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
+            assert path.exists()
+            assert anchor in ["", *anchors], (file.name, target)

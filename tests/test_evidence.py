@@ -110,7 +110,7 @@ def test_an_open_rounds_hole_card_is_left_out_and_cannot_be_guessed(
     open_round(home)
     cutcard("import", history(OPEN))
     evidence = evidence_of(reference)
-    position, stream, version, topic, body = select(home)[evidence["hole_card"]["position"] - 1]
+    position, stream, version, topic, body = select(home)[evidence["hole_cards"][0]["position"] - 1]
     assert position not in [event["position"] for event in evidence["events"]]
     assert json.loads(body)["nonce"] not in FILE.read_text()
     guesses = (stored.leaf(stream, version, *stored.encode(CardDealt(c, "hole"))) for c in DECK)
@@ -153,8 +153,8 @@ def spoil_a_proof(evidence, random):
 def hide(evidence, random):
     event = evidence["events"].pop(random.randrange(len(evidence["events"])))
     leaf = stored.leaf(event["stream"], event["version"], event["topic"], event["body"].encode())
-    evidence["hole_card"] = {name: event[name] for name in ("position", "proof")}
-    evidence["hole_card"]["leaf_hash"] = to_base64(leaf_hash(leaf))
+    hidden = {name: event[name] for name in ("position", "proof")}
+    evidence["hole_cards"] = [hidden | {"leaf_hash": to_base64(leaf_hash(leaf))}]
 
 
 @pytest.mark.parametrize("reference", ["t1-5", "twice", "open"])
@@ -215,7 +215,7 @@ def signed_by(signer, evidence):
     """As the holder of a key would, after changing the file."""
     file = read_file(json.dumps(evidence), Evidence)
     head = Checkpoint.parse(Note.parse(file.checkpoint).text)
-    contents = signer.sign(contents_text(head, file.events, file.hole_card))
+    contents = signer.sign(contents_text(head, file.events, file.hole_cards))
     return evidence | {"checkpoint": signer.sign(head.text), "contents": contents}
 
 

@@ -72,7 +72,7 @@ def test_a_win_that_is_short_is_owed_even_if_it_loses_more_than_the_stake(run, p
         ("'S'", "'Q'", "actions_taken[0][0]: unknown action 'Q'"),
         ("'S'", "'S', 'I'", "actions_taken: I or N"),
         ("['S']", "['S'], []", "actions_taken: needs one list for each hand"),
-        (",0,0,1", ",0,0,1.005", "win: 1.005 is finer than XXX"),
+        (",0,0,1", ",0,0,1.0005", "win: 1.0005 is finer than XXX"),
         (",0,0,1", ",0,0", "win: is missing"),
         (",0,0,1", ",0,0,1,5", "the row has 13 cells"),
         ("300,9", "300,8", "dealer_up: is not the first card"),

@@ -2,6 +2,7 @@ import json
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 
@@ -10,8 +11,8 @@ from service import importing
 from tests.rounds import bet, box, hand, outcome, round_, win
 
 
-def counts(recorded=0, duplicates=0, conflicts=0, rejected=0):
-    return locals()
+def counts(recorded=0, duplicates=0, conflicts=0, rejected=0, skipped=0):
+    return locals() | {"imports": ANY}
 
 
 def stored(home):
@@ -233,7 +234,13 @@ def test_the_summary_says_what_was_left_out(cutcard, history):
     told = cutcard(
         "import", history(win(insurence={}), "{", OPEN | {"round": "a/b"}), history()
     ).out
-    for words in "1 line that", "1 file that", "1 warning", "  default/a/b", "known to be owed":
+    for words in (
+        "Not judged: 1 rejected",
+        "1 file that",
+        "1 warning",
+        "  default/a/b",
+        "known to be owed",
+    ):
         assert words in told
 
 
@@ -256,7 +263,7 @@ def test_underpayments_and_overpayments_are_not_netted(cutcard, history):
 
 
 def test_rounds_are_told_apart_across_batches(cutcard, history, monkeypatch):
-    monkeypatch.setattr(importing, "ROUNDS_PER_BATCH", 2)
+    monkeypatch.setattr(importing, "ITEMS_PER_BATCH", 2)
     file = history(OPEN, win("a"), win("b"), win("a"), SETTLED, win("b", paid=0), win("b", paid=0))
     assert cutcard("import", file, "--json").json == counts(4, duplicates=2, conflicts=1)
     assert cutcard("verify", "--json").json["intact"]

@@ -14,7 +14,9 @@ from msgspec.structs import replace
 from domain import events as e
 from domain import stored
 from domain.fold import fold
+from importers.files import open_reading
 from importers.history import history_json
+from importers.reading import Options
 from importers.retelling import is_told_already, the_rest
 from projections.balances import balances
 from projections.ledger import ON_GAME, PLAYER, round_postings
@@ -23,7 +25,7 @@ from replay.referee import judge
 from replay.steps import tell
 from service.exporting import export
 from service.home import Home
-from service.importing import Listener, importing
+from service.importing import importing
 from service.verifying import verify
 from tests.rounds import imported, outcome, read, verdict_of
 from tests.tables import play_at_random, round_events, rulesets
@@ -140,8 +142,8 @@ def test_export_then_import_gives_the_same_findings_and_net_play(ruleset, seed):
         first.journal.append(first.journal.adoption_of(ruleset) + entries)
         file = second.path / "export.jsonl"
         file.write_text("".join(json.dumps(written) + "\n" for written in export(first)))
-        with importing(second, Listener(print, print)) as importer:
-            importer.add(file)
+        with importing(second) as importer, open_reading(file, Options(), print) as reading:
+            importer.add(reading, print)
         assert importer.counts.recorded == 12
         found, net = findings_and_net_play(first)
         assert found
@@ -183,7 +185,7 @@ NONSENSE = st.fixed_dictionaries(
 def test_a_round_is_recorded_as_it_happened_however_wrong_it_is(written, ruleset):
     record, _ = read(written, ruleset)
     events = [stored.decode("s", 1, *stored.encode(x)) for x in imported(record, ruleset)]
-    judgement = judge("s", events, ruleset)
+    judgement = judge(events, ruleset)
     assert judgement.record == record
     assert len(tell(events)) >= len(events) - 1
     net = sum((bet.paid or 0) - bet.stake for bet in judgement.settlements)

@@ -441,7 +441,7 @@ def test_a_round_is_not_told_without_the_last_event_of_a_stream(cutcard, home, e
 
 def test_a_consistency_proof_is_not_taken_for_two_checkpoints_or_written_over_one(cutcard, events):
     Path("held").write_text(cutcard("checkpoint").out, encoding="utf-8")
-    assert "is the checkpoint" in cutcard("consistency", "--checkpoint=held", "--output=held").err
+    assert "reads it" in cutcard("consistency", "--checkpoint=held", "--output=held").err
     cutcard("consistency", "--checkpoint", "held", "--output", "proof")
     checking = ["verify-consistency", "proof", "--key", cutcard("key").out, "--checkpoint", "held"]
     assert cutcard(*checking).status == 0

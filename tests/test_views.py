@@ -7,6 +7,7 @@ import pytest
 from projections import tables, views
 from tests.homes import edit, reseal, sql, tamper
 from tests.rounds import bet, box, hand, round_, win
+from tests.sheets import statement
 
 
 @pytest.fixture
@@ -16,6 +17,10 @@ def filled(cutcard, history, home):
     opened = round_("TS", hand("KH QD", "", None), id="late", shoe="s", status="open")
     cutcard("import", history(opened, *(win(str(n), shoe="s") for n in range(6))))
     cutcard("import", history(win("late", shoe="s"), win("short", paid=19), win("0", paid=0)))
+    cutcard("import", statement("d deposit 5 -", "1 bet 10 0", "2 win ? 0", "3 bet 1 nowhere"))
+    cutcard(
+        "retract", *cutcard("import", history(win("x")), "--json").json["imports"], "--reason=x"
+    )
     cutcard("retire", "t1")
     cutcard("balances")
     return home

@@ -11,6 +11,7 @@ from domain.clauses import clauses
 from domain.errors import CutcardError
 from domain.times import time_in_words
 from importers import fields
+from projections.reconciliation import any_unmatched
 from projections.rounds import count_by_verdict, list_rounds
 from replay.arithmetic import total_in_words
 from replay.proof_files import write_file
@@ -56,7 +57,7 @@ def create_app(home: Home) -> Flask:
     def rounds() -> str:
         filters = _query(_RoundFilters)
         with storage_errors(home.path), home.views.current() as connection:
-            counts = count_by_verdict(connection)
+            counts, has_unmatched = count_by_verdict(connection), any_unmatched(connection)
             found = list_rounds(
                 connection, ROUNDS_PER_PAGE + 1, filters["before"], filters["verdict"], filters["q"]
             )
@@ -66,6 +67,7 @@ def create_app(home: Home) -> Flask:
             "rounds.html",
             rounds=page,
             counts=counts,
+            has_unmatched=has_unmatched,
             older=older,
             sandbox=home.is_sandbox,
             **filters,

@@ -25,7 +25,7 @@ type event struct {
 type file struct {
 	Checkpoint, Contents string
 	Events               []event
-	HoleCard             *event `json:"hole_card"`
+	HoleCards            []event `json:"hole_cards"`
 	Proof                tlog.TreeProof
 }
 
@@ -76,7 +76,7 @@ func main() {
 			check(tlog.CheckRecord(e.Proof, tree.N, tree.Hash, e.Position-1, leaf(e)))
 			proofs++
 		}
-		if e := evidence.HoleCard; e != nil {
+		for _, e := range evidence.HoleCards {
 			check(tlog.CheckRecord(e.Proof, tree.N, tree.Hash, e.Position-1, e.LeafHash))
 			proofs++
 		}

@@ -1,0 +1,82 @@
+"""The options that say how a file is to be read, which `check` and `import` share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+import click
+
+from cli import options
+from importers.mapping import load_mapping
+from importers.reading import Options
+from importers.schedule import load_rules
+from importers.spelling.amounts import Mark
+from importers.spelling.times import Order, read_zone
+from importers.text import read_encoding
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _read_with(read: Callable[[str], object]) -> Callable[..., object]:
+    def callback(_: click.Context, __: click.Parameter, value: str | None) -> object:
+        try:
+            return None if value is None else read(value)
+        except ValueError as error:
+            raise click.BadParameter(f"{error}.") from None
+
+    return callback
+
+
+_OPTIONS = (
+    click.option(
+        "--ruleset",
+        metavar="NAME_OR_FILE",
+        help="The rules to use: five-box, chips, or a TOML file with a ruleset or a schedule.",
+    ),
+    options.source,
+    click.option(
+        "--mapping", type=options.PATH, metavar="FILE", help="A TOML file for a supplier's layout."
+    ),
+    click.option(
+        "--timezone",
+        "zone",
+        metavar="ZONE",
+        callback=_read_with(read_zone),
+        help="For times that name none, such as Europe/Malta or +01:00. [default: UTC]",
+    ),
+    click.option(
+        "--decimal-mark",
+        "mark",
+        type=click.Choice(get_args(Mark), case_sensitive=False),
+        help="For amounts like 1,250, where the file does not settle it.",
+    ),
+    click.option(
+        "--date-order",
+        "order",
+        type=click.Choice(get_args(Order), case_sensitive=False),
+        help="For dates like 03/04/2026, where the file does not settle it.",
+    ),
+    click.option(
+        "--encoding",
+        metavar="NAME",
+        callback=_read_with(read_encoding),
+        help="For text that is not Unicode or Windows-1252, such as windows-1250.",
+    ),
+    click.option(
+        "--rejects",
+        type=options.PATH,
+        metavar="FILE",
+        help="Save the rejected rows here with their reasons, to mend and send again.",
+    ),
+)
+
+
+def file_options(command: F) -> F:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+def read_options(ruleset: str | None, mapping: Path | None, **others: Any) -> Options:
+    rules = None if ruleset is None else load_rules(ruleset, others["zone"])
+    return Options(rules=rules, mapping=load_mapping(mapping) if mapping else None, **others)

@@ -1,0 +1,156 @@
+"""What every reader is given, and what it gives."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, tzinfo
+from decimal import Decimal
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from domain.events import Holds, Origin, TransactionType
+from domain.record import RoundRecord
+from domain.rules import Ruleset
+from domain.wallet import Transaction
+from importers.mapping import Mapping
+from importers.schedule import Schedule
+from importers.spelling.amounts import Mark
+from importers.spelling.times import Order
+
+MAX_WARNINGS = 100
+REASON_KEY = "rejected_because"  # Added to a rejected row, and passed over when that comes back.
+
+Cell = str | Decimal | datetime
+Problems = list[tuple[str, str]]  # The field, if one is to blame, and the cause.
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user says of a file. It goes before what the file says of itself."""
+
+    rules: Ruleset | Schedule | None = None
+    source: str | None = None
+    mapping: Mapping | None = None
+    zone: tzinfo | None = None
+    mark: Mark | None = None
+    order: Order | None = None
+    encoding: str | None = None
+    games: Sequence[str] = ()
+    extract: bool = False  # A statement of only some players or rounds.
+
+    def in_words(self) -> dict[str, str]:
+        said = {
+            "ruleset": self.rules and self.rules.name,
+            "source": self.source,
+            "mapping": self.mapping and self.mapping.in_words(),
+            "timezone": self.zone,
+            "decimal-mark": self.mark,
+            "date-order": self.order,
+            "game": ", ".join(self.games),
+            "extract": self.extract and "yes",
+        }
+        return {option: str(value) for option, value in said.items() if value}
+
+    def rules_for(self, record: RoundRecord) -> Ruleset | None:
+        """Raises ValidationError."""
+        return self.rules.rules_for(record) if isinstance(self.rules, Schedule) else self.rules
+
+
+class Place(NamedTuple):
+    line: int
+    sheet: str | None = None
+    item: int | None = None
+
+    @classmethod
+    def of(cls, origin: Origin) -> "Place":
+        return cls(origin.line, origin.sheet, origin.item)
+
+    def __str__(self) -> str:
+        if self.sheet is not None:
+            return f"sheet {self.sheet}, row {self.line}"
+        return f"line {self.line}" + (f", item {self.item}" if self.item else "")
+
+
+class Rows(NamedTuple):
+    """Rows of a sheet as the file had them."""
+
+    header: Sequence[Cell]
+    rows: Sequence[Sequence[Cell]]
+    delimiter: str
+    mark: Mark | None
+
+
+class Unread(NamedTuple):
+    """What could still be made out of a wallet row that was rejected."""
+
+    source: str
+    round: str
+    transaction: str | None
+    type: TransactionType | None
+
+
+class ReadRound(Struct):
+    number: int  # Its order in the file.
+    place: Place
+    as_sent: str | Rows
+    record: RoundRecord
+    rules: Ruleset
+    own_rules: bool  # The file set them, and nobody here chose them.
+
+    @property
+    def size(self) -> int:
+        """Roughly, in characters."""
+        return len(self.as_sent) if isinstance(self.as_sent, str) else 200 * len(self.as_sent.rows)
+
+
+class ReadTransaction(Struct):
+    place: Place
+    as_sent: Rows
+    transaction: Transaction
+    game: str | None
+
+
+class Rejection(Struct):
+    place: Place
+    as_sent: str | Rows
+    problems: Problems
+    unread: Sequence[Unread] = ()
+
+    @property
+    def causes(self) -> str:
+        return "; ".join(f"{name}: {cause}" if name else cause for name, cause in self.problems)
+
+    def __str__(self) -> str:
+        rows = 1 if isinstance(self.as_sent, str) else len(self.as_sent.rows)
+        whole = f" (with all {rows} rows of its round)" if rows > 1 else ""
+        return f"{self.place}: {self.causes}{whole}"
+
+
+Item = ReadRound | ReadTransaction | Rejection
+
+
+@dataclass
+class Reading:
+    """One file as it is being read. What is said of it is complete when `items` has ended."""
+
+    name: str
+    sha256: str
+    on_warning: Callable[[str], None]
+    holds: Holds = "rounds"
+    items: Iterator[Item] = field(default_factory=lambda: iter(()))
+    read_as: dict[str, str] = field(default_factory=dict)
+    notes: dict[str, None] = field(default_factory=dict)  # What was assumed, in sentences.
+    place: Place | None = None  # Of the row or round in hand, as is `share`.
+    share: float = 0
+    skipped: int = 0
+    covers: dict[str, tuple[datetime, datetime]] = field(default_factory=dict)  # By source.
+    _warned: set[str] = field(default_factory=set)
+
+    def warn(self, message: str) -> None:
+        """Each message once."""
+        if message not in self._warned and len(self._warned) < MAX_WARNINGS:
+            self._warned.add(message)
+            self.on_warning(f"{self.name}{f', {self.place}' if self.place else ''}: {message}.")
+
+    def note(self, sentence: str) -> None:
+        self.notes[sentence] = None

@@ -1,0 +1,68 @@
+"""Save rejected rows with their reasons, in the form that they came in."""
+
+import json
+import re
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import IO
+
+from domain.errors import CutcardError
+from importers.reading import REASON_KEY, Rejection, Rows
+from importers.sheets.writing import CsvWriter
+
+_OPENING = re.compile(rf'\s*\{{\s*("{REASON_KEY}"\s*:\s*"(?:[^"\\]|\\.)*"\s*,\s*)?')
+
+
+class Rejects(ExitStack):
+    """One file can hold one layout, so a second layout goes to NAME-2, and so on."""
+
+    def __init__(self, path: Path, require_free: Callable[[Path], None]) -> None:
+        super().__init__()
+        self.paths: list[Path] = []
+        self._path = path
+        self._require_free = require_free
+        self._files: dict[object, IO[str]] = {}
+        # At once, so that no earlier run's rows can pass for this one's.
+        self._first = self._open(path)
+
+    def add(self, rejection: Rejection) -> None:
+        sent, reason = rejection.as_sent, f"{rejection.place}: {rejection.causes}"
+        if isinstance(sent, str):
+            self._file("JSON")[0].write(_with_reason(sent, reason) + "\n")
+        else:
+            self._add_rows(sent, reason)
+
+    def _add_rows(self, sent: Rows, reason: str) -> None:
+        file, is_new = self._file((tuple(sent.header), sent.delimiter, sent.mark))
+        writer = CsvWriter(file, sent.delimiter, sent.mark)
+        # In front, since a broken row may have more cells than there are columns.
+        own = 1 if sent.header[0] == REASON_KEY else 0
+        if is_new:
+            writer.write([REASON_KEY, *sent.header[own:]])
+        for cells in sent.rows:
+            writer.write([reason, *cells[own:]])
+
+    def _file(self, layout: object) -> tuple[IO[str], bool]:
+        if is_new := layout not in self._files:
+            path, number = self._path, len(self._files) + 1
+            path = path.with_stem(f"{path.stem}-{number}") if self._files else path
+            self._files[layout] = self._open(path) if self._files else self._first
+            self.paths.append(path)
+        return self._files[layout], is_new
+
+    def _open(self, path: Path) -> IO[str]:
+        self._require_free(path)
+        try:
+            file = path.open("w", encoding="utf-8", errors="surrogateescape", newline="")
+        except OSError as error:
+            raise CutcardError(f"Cannot write {path}: {str(error.strerror).lower()}.") from None
+        return self.enter_context(file)
+
+
+def _with_reason(text: str, reason: str) -> str:
+    """As text, since what was rejected may not be JSON."""
+    line, start = re.sub(r"\n\s*", " ", text), f"{{{json.dumps(REASON_KEY)}: {json.dumps(reason)}, "
+    if opening := _OPENING.match(line):
+        return start + line[opening.end() :]
+    return f'{start}"text": {json.dumps(line)}}}'

@@ -1,0 +1,36 @@
+"""Rows of cells, before anything is known of what they mean."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from decimal import Decimal
+from typing import NamedTuple
+
+from importers.reading import Cell, Place
+
+MAX_COLUMNS = 1000
+TOO_WIDE = f"the row has more than the limit of {MAX_COLUMNS:,} cells"
+
+# A spreadsheet would run these. An apostrophe in front keeps them text, and comes off on reading.
+FORMULA = re.compile(r"['\s]*[=+@-]|[\t\r]")
+
+
+class Row(NamedTuple):
+    place: Place
+    cells: list[Cell]
+    problem: str | None = None
+    has_line_end: bool = True
+
+
+class Grid(NamedTuple):
+    """A text file, or one worksheet. Empty rows are left out."""
+
+    sheet: str | None
+    rows: Iterator[Row]
+    delimiter: str = ","
+
+
+def text_of(cell: Cell) -> str:
+    if isinstance(cell, datetime):
+        return cell.isoformat(" ").removesuffix(" 00:00:00")
+    return f"{cell:f}" if isinstance(cell, Decimal) and abs(cell.adjusted()) < 40 else str(cell)

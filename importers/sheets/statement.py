@@ -1,0 +1,173 @@
+"""The rows of a wallet statement."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import datetime
+from typing import Any, TypeVar, get_args
+
+from marshmallow import EXCLUDE, Schema, ValidationError
+
+from domain.events import TransactionType
+from domain.streams import DEFAULT_SOURCE
+from domain.wallet import CASHIER_TYPES, Transaction
+from importers import fields as f
+from importers.reading import Options, Reading, ReadTransaction, Rejection, Unread
+from importers.sheets.lines import Line
+from importers.sheets.sheet import Sheet
+from importers.spool import UnreadableFileError
+
+_GAMES_NAMED = 20
+
+T = TypeVar("T")
+
+
+class StatementReader:
+    def __init__(self, sheet: Sheet, reading: Reading, options: Options) -> None:
+        self._sheet = sheet
+        self._reading = reading
+        self._options = options
+        self._spans: dict[str, tuple[datetime, datetime]] = {}
+        self._has_play: set[str] = set()
+        self._ours = {game.strip().casefold() for game in options.games}
+        fields: dict[str, Any] = {
+            "transaction": f.Part(self._name, required=True),
+            "time": f.Part(sheet.times.read, required=True),
+            "player": f.Part(self._name, required=True),
+            "type": f.Choice(get_args(TransactionType), required=True),
+            "amount": f.Part(lambda cell: cell, required=True),
+            "currency": f.CurrencyCode(required=True),
+            "round": f.Part(self._name, load_default=None),
+            "game": f.Part(self._name, load_default=None),
+        }
+        self._schema = Schema.from_dict(fields)(unknown=EXCLUDE)
+        self._check_games()
+
+    def read(self) -> Iterator[ReadTransaction | Rejection]:
+        reading, sheet = self._reading, self._sheet
+        for line in sheet.lines():
+            reading.place = line.place
+            if not self._is_ours(line):
+                reading.skipped += 1
+                # It still shows how far the statement reaches.
+                with suppress(ValidationError, ValueError, KeyError):
+                    self._reach(self._source(line), sheet.times.read(line.fields["time"]))
+                continue
+            try:
+                yield self._row(line)
+            except ValidationError as error:
+                found = [(x and sheet.label(line, x), why) for x, why in f.problems(error.messages)]
+                yield Rejection(line.place, sheet.as_sent([line]), found, self._unread(line))
+        reading.place = None
+        if not self._options.extract:
+            # A list of deposits alone says nothing of what was played meanwhile.
+            reading.covers = {source: self._spans[source] for source in sorted(self._has_play)}
+
+    def _check_games(self) -> None:
+        games: dict[str, str] = {}
+        has_ours = False
+        for line in self._sheet.lines():
+            if (game := line.text("game")) and not _is_cashiers(line):
+                has_ours = has_ours or game.casefold() in self._ours
+                if len(games) < _GAMES_NAMED:
+                    games.setdefault(game.casefold(), game[:40])
+            elif self._ours and not _is_cashiers(line):
+                self._reading.warn("rows that name no game are skipped")
+                games.setdefault("", "none")
+        named = ", ".join(games.values())
+        if games and self._ours and not has_ours:
+            raise UnreadableFileError(
+                f"{self._reading.name}: no row is of the game {' or '.join(self._options.games)}. "
+                f"Its games are: {named}."
+            )
+        if len(games) > 1 and not self._ours:
+            self._reading.warn(
+                f"the rows of all its games are taken as blackjack ({named}). --game picks ours"
+            )
+
+    def _is_ours(self, line: Line) -> bool:
+        """The cells of a broken row may be out of place, so it is never skipped."""
+        if not self._ours or line.problem or _is_cashiers(line):
+            return True
+        return line.text("game").casefold() in self._ours
+
+    def _row(self, line: Line) -> ReadTransaction:
+        if line.problem:
+            raise ValidationError(line.problem)
+        row = self._schema.load(line.fields)
+        source, is_play = self._source(line), row["type"] not in CASHIER_TYPES
+        if is_play and row["round"] is None:
+            raise ValidationError({"round": [f"is missing, and a {row['type']} has to name one"]})
+        transaction = Transaction(
+            *(source, row["transaction"], row["type"], row["player"], row["currency"]),
+            *(self._amount(row), row["time"], row["round"] if is_play else None),
+        )
+        self._reach(source, transaction.at)
+        if is_play:
+            self._has_play.add(source)
+        return ReadTransaction(line.place, self._sheet.as_sent([line]), transaction, row["game"])
+
+    def _amount(self, row: dict[str, Any]) -> int:
+        try:
+            amount: int = row["currency"].to_minor(
+                self._sheet.amount(row["amount"], row["currency"])
+            )
+        except ValueError as error:
+            raise ValidationError({"amount": [str(error)]}) from None
+        if self._sheet.mapping.signed and row["type"] in ("bet", "withdrawal"):
+            if amount > 0:
+                raise ValidationError(
+                    {"amount": [f"a {row['type']} is below zero in this mapping"]}
+                )
+            return -amount
+        if amount < 0 and row["type"] != "adjustment":
+            cause = (
+                f"{f.quoted(row['amount'])} is below zero, and only an adjustment has a sign. "
+                "If all bets and withdrawals have one, say signed = true in a --mapping"
+            )
+            raise ValidationError({"amount": [cause]})
+        return amount
+
+    def _source(self, line: Line) -> str:
+        if self._options.source or "source" not in line.fields:
+            return self._options.source or DEFAULT_SOURCE
+        try:
+            return f.read_source(line.text("source"))
+        except ValidationError as error:
+            raise ValidationError({"source": error.messages}) from None
+
+    def _name(self, cell: Any) -> str:
+        return f.read_text(self._sheet.name(cell))
+
+    def _reach(self, source: str, at: datetime) -> None:
+        start, end = self._spans.get(source, (at, at))
+        self._spans[source] = min(start, at), max(end, at)
+
+    def _unread(self, line: Line) -> list[Unread]:
+        """The rounds that a rejected row may be of."""
+        if _is_cashiers(line):
+            return []
+        transaction = type_ = None
+        if not line.problem:
+            transaction = _if_readable(self._name, line.text("transaction"))
+            type_ = _if_readable(self._schema.fields["type"].deserialize, line.text("type"))
+        found = []
+        for each in line, self._sheet.from_the_end(line):
+            source = _if_readable(self._source, each)
+            if source and (round_id := _if_readable(self._name, each.text("round"))):
+                found.append(Unread(source, round_id, transaction, type_))
+        if not found:
+            self._reading.warn(
+                "a rejected row names no round, so some round may get a finding until it is mended"
+            )
+        return list(dict.fromkeys(found))
+
+
+def _is_cashiers(line: Line) -> bool:
+    return line.text("type").lower() in CASHIER_TYPES
+
+
+def _if_readable(read: Callable[[Any], T], value: object) -> T | None:
+    try:
+        return read(value)
+    except (ValidationError, ValueError):
+        return None

@@ -1,0 +1,110 @@
+"""Rows from the worksheets of an XLSX file."""
+
+import re
+import warnings
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from datetime import date, datetime
+from decimal import Decimal
+from itertools import islice
+from typing import Any
+
+from domain.errors import CutcardError
+from importers.reading import Cell, Place
+from importers.sheets.grid import MAX_COLUMNS, TOO_WIDE, Grid, Row
+from importers.spool import Copy, UnreadableFileError
+
+MAX_UNPACKED_BYTES = 1_000_000_000
+MAX_PACKING_RATIO = 200  # Worksheets pack to about a tenth.
+MAX_ROWS = 1_048_576  # Excel's own limit.
+
+_SMALL_BYTES = 20_000_000
+_ZEROES_IN_FRONT = re.compile("0{2,30}")
+_ESCAPED = re.compile("_x(00[0-9A-Fa-f]{2})_")
+
+
+@contextmanager
+def grids_of(copy: Copy, warn: Callable[[str], None]) -> Iterator[list[Grid]]:
+    # Slow to load, and most commands never need it. It uses defusedxml of its own accord.
+    from openpyxl import load_workbook
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="openpyxl")  # Of styles, which say nothing to us.
+        with _damage(copy):
+            _require_within_limits(copy)
+            book = load_workbook(copy.file, read_only=True, data_only=True, keep_links=False)
+        with closing(book):
+            grids = []
+            for sheet in book.worksheets:
+                if sheet.sheet_state == "visible":
+                    grids.append(Grid(_text(sheet.title)[:200], _rows(sheet, copy)))
+                else:
+                    warn(f"the hidden sheet {sheet.title!r} is not read")
+            yield grids
+
+
+@contextmanager
+def _damage(copy: Copy) -> Iterator[None]:
+    try:
+        yield
+    except CutcardError:
+        raise
+    except Exception as error:  # openpyxl lets through whatever its parsers raise.
+        cause = error.__cause__ or error
+        raise UnreadableFileError(
+            f"{copy.name}: the workbook is damaged or cut off "
+            f"({type(cause).__name__}: {cause!s:.100})."
+        ) from None
+
+
+def _require_within_limits(copy: Copy) -> None:
+    """zipfile unpacks no more of a part than the size that the part declares."""
+    with zipfile.ZipFile(copy.file) as archive:
+        if "[Content_Types].xml" not in archive.namelist():
+            raise UnreadableFileError(
+                f"{copy.name} is a zip archive, not a workbook. Unpack it, or save it as XLSX."
+            )
+        unpacked = sum(part.file_size for part in archive.infolist())
+    if unpacked > min(MAX_UNPACKED_BYTES, max(_SMALL_BYTES, copy.size * MAX_PACKING_RATIO)):
+        raise UnreadableFileError(
+            f"{copy.name} unpacks to {unpacked // 10**6:,} MB, and the limit for a workbook is "
+            f"{MAX_UNPACKED_BYTES // 10**6:,} MB and {MAX_PACKING_RATIO} times its size. "
+            "Save it as CSV."
+        )
+
+
+def _rows(sheet: Any, copy: Copy) -> Iterator[Row]:
+    sheet.reset_dimensions()  # Some programs declare too few rows, and those would be lost.
+    name = _text(sheet.title)[:200]
+    with _damage(copy):
+        for number, found in enumerate(sheet.iter_rows(), 1):
+            if number > MAX_ROWS:
+                raise UnreadableFileError(f"{copy.name}: more than the limit of {MAX_ROWS:,} rows.")
+            cells = list(map(_cell, islice(found, MAX_COLUMNS)))
+            is_too_wide = any(cell.value is not None for cell in found[MAX_COLUMNS:])
+            while cells and cells[-1] == "":
+                cells.pop()
+            if cells or is_too_wide:
+                yield Row(Place(number, name), cells, TOO_WIDE if is_too_wide else None)
+
+
+def _cell(cell: Any) -> Cell:
+    value = cell.value
+    if value is None or isinstance(value, str):
+        return _text(value or "")
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, int | float):
+        # As Excel shows it: a sum may have left its dust in the seventeenth digit.
+        number = Decimal(value if isinstance(value, int) else f"{value:.15g}")
+        if _ZEROES_IN_FRONT.fullmatch(cell.number_format) and number == int(number) >= 0:
+            return str(int(number)).zfill(len(cell.number_format))
+        return number
+    if isinstance(value, date) and not isinstance(value, datetime):
+        return value.isoformat()
+    return value if isinstance(value, datetime) else str(value)
+
+
+def _text(text: str) -> str:
+    return _ESCAPED.sub(lambda match: chr(int(match[1], 16)), text).strip()

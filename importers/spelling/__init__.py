@@ -1,0 +1,1 @@
+"""Read values as people and programs write them. A value with two readings is never guessed."""

@@ -1,0 +1,113 @@
+"""Take a private copy of a file or of standard input, unpacked, and hash it on the way.
+
+So it can be read twice, and the hash is of the very bytes that were read.
+"""
+
+import gzip
+import hashlib
+import io
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, Any, NamedTuple
+
+from domain.errors import CutcardError
+
+STANDARD_INPUT = Path("-")
+# Histories pack to about a twentieth. Small files may do as they like.
+MAX_GZIP_RATIO = 500
+_SMALL_BYTES = 100_000_000
+_CHUNK_BYTES = 1 << 20
+
+
+class UnreadableFileError(CutcardError):
+    """The whole file is at fault, not one line of it. Nothing of it has been recorded."""
+
+
+class Copy(NamedTuple):
+    name: str
+    file: IO[bytes]
+    size: int
+    sha256: str  # Of the file as it was sent.
+    was_packed: bool
+
+
+def name_of(path: Path) -> str:
+    return "standard input" if path == STANDARD_INPUT else str(path)
+
+
+def unreadable(path: Path, error: OSError) -> UnreadableFileError:
+    cause = (error.strerror or str(error)).lower()
+    return UnreadableFileError(f"Cannot read {name_of(path)}: {cause}.")
+
+
+def require_readable(path: Path) -> None:
+    # Opening a pipe for a look would close it for good.
+    if path != STANDARD_INPUT and not path.is_fifo():
+        _open(path).close()
+
+
+@contextmanager
+def copy_of(path: Path) -> Iterator[Copy]:
+    name = name_of(path)
+    with TemporaryFile(prefix="cutcard-") as copy:
+        with ExitStack() as stack:
+            file = _standard_input() if path == STANDARD_INPUT else stack.enter_context(_open(path))
+            sent = _Hashed(file, path)
+            buffered = stack.enter_context(io.BufferedReader(sent))
+            is_packed = buffered.peek(2).startswith(b"\x1f\x8b")
+            _pour(gzip.GzipFile(fileobj=buffered) if is_packed else buffered, copy, sent, name)
+        size = copy.tell()
+        copy.seek(0)
+        yield Copy(name, copy, size, sent.sha256.hexdigest(), is_packed)
+
+
+def _open(path: Path) -> IO[bytes]:
+    try:
+        return path.open("rb")
+    except OSError as error:
+        raise unreadable(path, error) from None
+
+
+def _standard_input() -> IO[bytes]:
+    if sys.stdin is None or sys.stdin.isatty():
+        raise UnreadableFileError("Nothing is piped to standard input, which - stands for.")
+    return sys.stdin.buffer
+
+
+def _pour(source: io.BufferedIOBase, copy: IO[bytes], sent: "_Hashed", name: str) -> None:
+    try:
+        while chunk := source.read(_CHUNK_BYTES):
+            if not copy.tell() and chunk.startswith(bytes(8)):
+                raise UnreadableFileError(f"{name} is not text or a workbook.")
+            copy.write(chunk)
+            if copy.tell() > max(_SMALL_BYTES, sent.size * MAX_GZIP_RATIO):
+                raise UnreadableFileError(
+                    f"{name} unpacks to more than the limit of {MAX_GZIP_RATIO} times its size."
+                )
+    except (EOFError, gzip.BadGzipFile, zlib.error):
+        raise UnreadableFileError(f"{name}: the gzip data is damaged or cut off.") from None
+
+
+class _Hashed(io.RawIOBase):
+    def __init__(self, file: IO[bytes], path: Path) -> None:
+        self.size = 0
+        self.sha256 = hashlib.sha256()
+        self._file = file
+        self._path = path
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            chunk = self._file.read(len(buffer))
+        except OSError as error:
+            raise unreadable(self._path, error) from None
+        buffer[: len(chunk)] = chunk
+        self.size += len(chunk)
+        self.sha256.update(chunk)
+        return len(chunk)

@@ -1,0 +1,221 @@
+"""The rounds that are to be judged, or judged again, and the writing of their rows."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from msgspec import Struct
+from sqlalchemy import Connection, Table, select
+
+from domain.errors import DamagedJournalError
+from domain.fold import fold
+from domain.streams import Placed, RoundKey
+from domain.tellings import Telling, imports_in, telling_of
+from domain.times import to_microseconds
+from journal.reader import Reader, Run
+from journal.tellings import read_retractions, read_tellings
+from projections import shoes, wallet
+from projections import tables as t
+from projections.books import Books
+from projections.keyed import delete_rows, insert_rows, rows_where
+from projections.ledger import round_postings
+from replay.card_count import Excess, cards_shown, count_cards
+from replay.dealing import Dealing
+from replay.referee import judge
+from replay.verdict import Verdict
+
+_BY_POSITION = (t.rounds, t.findings, t.debts, t.retracted, t.touched)
+
+
+class _Round(Struct, gc=False):
+    telling: Telling
+    is_new: bool
+    excess: list[Excess]
+
+    @property
+    def position(self) -> int:
+        return self.telling.stored[0].position
+
+
+class Docket:
+    """It sees the journal as it stood at `stop`."""
+
+    def __init__(self, connection: Connection, journal: Reader, stop: int) -> None:
+        self.books = Books(connection)
+        self._connection = connection
+        self._journal = journal
+        self._stop = stop
+        self._rounds: dict[str, _Round] = {}
+        self._rows: dict[Table, list[tuple[Any, ...]]] = {table: [] for table in _BY_POSITION}
+
+    def add(self, runs: Sequence[Run]) -> None:
+        """New events of rounds. They may add to what is in force, and take nothing from it."""
+        if not runs:
+            return
+        new = {run.stream for run in runs if run.version == 1}
+        self.take_up({run.stream for run in runs} - new, runs[0].position - 1)
+        imports = imports_in(event for run in runs for event in run.events)
+        retractions = dict(read_retractions(self._journal, imports, self._stop))
+        for earlier in self._rounds.values():
+            retractions |= earlier.telling.retractions
+        shown = []
+        for run in runs:
+            round_ = self._rounds.get(run.stream)
+            stored, had = (round_.telling.stored, len(round_.telling.placed)) if round_ else ([], 0)
+            if len(stored) != run.version - 1:
+                raise DamagedJournalError(f"Event {run.version} of {run.stream} is out of order.")
+            stored += map(Placed, range(run.position, run.end + 1), run.events)
+            telling = telling_of(run.stream, stored, retractions)
+            round_ = self._rounds.setdefault(run.stream, _Round(telling, True, []))
+            round_.telling = telling
+            shown.append((round_, telling, had))
+        self._count_shoes(shown)
+
+    def take_up(self, streams: Iterable[str], stop: int | None = None) -> None:
+        """Rounds that the views have already seen."""
+        wanted = [stream for stream in streams if stream not in self._rounds]
+        tellings = read_tellings(self._journal, wanted, self._stop if stop is None else stop)
+        if missing := [stream for stream in wanted if stream not in tellings]:
+            raise DamagedJournalError(f"The first events of {missing[0]} are missing.")
+        for stream, telling in tellings.items():
+            self._rounds[stream] = _Round(telling, False, [])
+        query = select(t.rounds.c.stream, t.rounds.c.shoe, t.rounds.c.shoe_excess)
+        for row in rows_where(self._connection, query, t.rounds.c.stream, wanted):
+            self._rounds[row.stream].excess = shoes.read_excess(row.shoe, row.shoe_excess) or []
+
+    def count_afresh(self) -> None:
+        """For rounds of shoes whose counts have been started again."""
+        rounds = sorted(self._rounds.values(), key=lambda round_: round_.position)
+        for round_ in rounds:
+            round_.excess = []
+        self._count_shoes([(round_, round_.telling, 0) for round_ in rounds])
+
+    def tally_keys(self) -> set[str]:
+        keys = (shoes.tally_key(round_.telling.opened) for round_ in self._rounds.values())
+        return set(filter(None, keys))
+
+    def write(self, changed_shoes: Iterable[str] = (), named: Iterable[RoundKey] = ()) -> None:
+        """With the rounds of the committed shoes that changed, and those that new rows named."""
+        named = set(named)
+        self.take_up(wallet.streams_of(self._connection, named))
+        dealings = self._place_in_shuffles(set(changed_shoes))
+        seen = [round_.position for round_ in self._rounds.values() if not round_.is_new]
+        self.books.take_out(seen)
+        imported = {
+            (opened.source, opened.round)
+            for round_ in self._rounds.values()
+            if (opened := round_.telling.opened).book == "real"
+        }
+        statements = wallet.Statements(self._connection, imported)
+        for stream, round_ in self._rounds.items():
+            self._note_imports(round_)
+            if round_.telling.state == "stands":
+                self._judge(round_, dealings.get(stream), statements)
+        for table, rows in self._rows.items():
+            delete_rows(self._connection, table, ["position"], [(at,) for at in seen])
+            insert_rows(self._connection, table, rows)
+        self.books.write()
+        wallet.match(self._connection, named | statements.named)
+
+    def _count_shoes(self, shown: list[tuple[_Round, Telling, int]]) -> None:
+        """Cards are counted in the order recorded, so the round with one too many is blamed."""
+        shown = [each for each in shown if each[1].state == "stands"]
+        keys = [shoes.tally_key(telling.opened) for _, telling, _ in shown]
+        tallies = shoes.read_tallies(self._connection, set(filter(None, keys)))
+        for key, (round_, telling, start) in zip(keys, shown, strict=True):
+            if key:
+                decks = self._journal.ruleset(telling.opened.ruleset).decks
+                cards = cards_shown(telling.events, start)
+                round_.excess += count_cards(tallies.setdefault(key, {}), cards, decks)
+        delete_rows(self._connection, t.shoes, ["shoe"], [(key,) for key in tallies])
+        insert_rows(self._connection, t.shoes, [(k, shoes.as_json(v)) for k, v in tallies.items()])
+
+    def _place_in_shuffles(self, changed: set[str]) -> dict[str, Dealing]:
+        """A reveal is new evidence on every round of its shoe, so those are all taken up again."""
+        dealt = [(x, o) for x in self._rounds.values() if (o := x.telling.opened).committed_shoe]
+        latest = {opened.table: opened.shoe for round_, opened in dealt if round_.is_new}
+        for table, name in latest.items():
+            if (before := shoes.latest_shoe(self._connection, table)) != name:
+                changed.update(filter(None, (before, name)))
+        named = changed.union(filter(None, (opened.shoe for _, opened in dealt)))
+        committed = shoes.read_shoes(self._journal, named, self._stop)
+        whole = changed | {name for name, shoe in committed.items() if shoe.retired}
+        self.take_up(shoes.rounds_from(self._connection, whole))
+        rounds: dict[str, dict[str, list[Placed]]] = {name: {} for name in committed}
+        for stream, round_ in self._rounds.items():
+            opened = round_.telling.opened
+            if opened.committed_shoe and round_.telling.state == "stands":
+                rounds[opened.committed_shoe][stream] = round_.telling.placed
+                if opened.table not in latest:
+                    latest[opened.table] = shoes.latest_shoe(self._connection, opened.table)
+        dealings: dict[str, Dealing] = {}
+        for name, shoe in committed.items():
+            dealings |= shoes.place_rounds(shoe, rounds[name], name in latest.values())
+        return dealings
+
+    def _note_imports(self, round_: _Round) -> None:
+        telling, opened = round_.telling, round_.telling.opened
+        for name in imports_in(event for _, event in telling.stored[1:]):
+            self._rows[t.touched].append((round_.position, name, telling.stream))
+        if telling.state == "retracted":
+            row = round_.position, telling.stream, opened.round, opened.source
+            self._rows[t.retracted].append(row)
+
+    def _judge(
+        self, round_: _Round, dealing: Dealing | None, statements: wallet.Statements
+    ) -> None:
+        telling, position = round_.telling, round_.position
+        opened, events = telling.opened, telling.events
+        record = fold(events)
+        verdict = judge(
+            events,
+            self._journal.ruleset(opened.ruleset),
+            None if opened.shoe is None else round_.excess,
+            dealing,
+            statements.on(record),
+            record,
+        ).verdict
+        self._rows[t.rounds].append(
+            (
+                position,
+                telling.stream,
+                opened.round,
+                opened.source,
+                opened.book,
+                opened.origin.import_id if opened.origin else None,
+                verdict.ruleset,
+                opened.table,
+                opened.shoe,
+                shoes.tally_key(opened),
+                opened.committed_shoe,
+                to_microseconds(record.time) if record.time else None,
+                record.status,
+                verdict.outcome,
+                " ".join(verdict.unchecked),
+                shoes.as_json(round_.excess) if round_.excess else None,
+                events_behind(telling, dealing),
+            )
+        )
+        if verdict.findings:
+            self._add_findings(position, verdict)
+        self.books.post(position, round_postings(events))
+
+    def _add_findings(self, position: int, verdict: Verdict) -> None:
+        for number, f in enumerate(verdict.findings):
+            self._rows[t.findings].append(
+                (
+                    *(position, number, f.id, f.kind, f.rule, f.message, f.clause),
+                    *(f.player, f.box, f.hand, f.bet, *(f.currency or (None, None))),
+                    *(_total(f.due), _total(f.paid)),
+                )
+            )
+        for number, debt in enumerate(verdict.debts):
+            row = (position, number, debt.player, *debt.currency, _total(debt.amount))
+            self._rows[t.debts].append(row)
+
+
+def events_behind(telling: Telling, dealing: Dealing | None) -> int:
+    return len(telling.stored) + len(telling.retractions) + (dealing.shoe.events if dealing else 0)
+
+
+def _total(amount: int | None) -> str | None:
+    return None if amount is None else str(amount)

@@ -1,0 +1,97 @@
+"""The list of imports."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct
+from sqlalchemy import ColumnElement, Connection, Row, func, or_, select, true
+
+from domain import events as e
+from domain.streams import IMPORT_PREFIX
+from domain.times import format_time, from_microseconds, to_microseconds
+from projections import tables as t
+
+
+class Import(Struct):
+    position: int
+    id: str
+    file: str
+    sha256: str
+    holds: str
+    at: datetime
+    counts: dict[str, int] | None  # None if it was interrupted, or is still running.
+    retracted_at: datetime | None
+    reason: str | None
+
+
+def note(connection: Connection, stream: str, position: int, event: e.Event) -> None:
+    if isinstance(event, e.ImportStarted):
+        row = position, event.import_id, event.file, event.sha256, event.holds
+        connection.execute(t.imports.insert().values((*row, to_microseconds(event.at))))
+    elif isinstance(event, e.ImportFinished):
+        counts = {name: getattr(event, name) for name in t.COUNTS}
+        _update(connection, stream.removeprefix(IMPORT_PREFIX), **counts)
+    elif isinstance(event, e.ImportRetracted):
+        at = to_microseconds(event.at)
+        _update(connection, event.import_id, retracted_us=at, reason=event.reason)
+
+
+def _update(connection: Connection, import_id: str, **values: object) -> None:
+    connection.execute(t.imports.update().where(t.imports.c.id == import_id).values(values))
+
+
+def list_imports(
+    connection: Connection, where: ColumnElement[bool] | None = None
+) -> Iterator[Import]:
+    query = select(t.imports).where(true() if where is None else where)
+    return map(_import, connection.execute(query.order_by(t.imports.c.position)))
+
+
+def imports_named(connection: Connection, id_or_file: str) -> list[Import]:
+    by_id = list(list_imports(connection, t.imports.c.id == id_or_file))
+    return by_id or list(list_imports(connection, t.imports.c.file == id_or_file))
+
+
+def standing_from(connection: Connection, import_id: str) -> tuple[int, int]:
+    """How many rounds and wallet rows stand that this import began."""
+    rounds, rows = (
+        connection.scalar(select(func.count()).where(table.c.import_id == import_id)) or 0
+        for table in (t.rounds, t.transactions)
+    )
+    return rounds, rows
+
+
+def overlapping(connection: Connection, earlier: Import) -> list[Import]:
+    """Later imports that added to, or may have repeated, what this one recorded."""
+    its_rounds = select(t.rounds.c.position).filter_by(import_id=earlier.id)
+    it_touched = select(t.touched.c.position).filter_by(import_id=earlier.id)
+    touched = select(t.touched.c.import_id).where(
+        t.touched.c.position.in_(its_rounds.union(it_touched))
+    )
+    c = t.imports.c
+    is_later = (c.position > earlier.position) & c.retracted_us.is_(None)
+    overlaps = or_(c.id.in_(touched), c.duplicates > 0, c.conflicts > 0)
+    return list(list_imports(connection, is_later & (c.holds == earlier.holds) & overlaps))
+
+
+def import_json(x: Import) -> dict[str, Any]:
+    retracted = x.retracted_at and {"at": format_time(x.retracted_at), "reason": x.reason}
+    return {
+        "id": x.id,
+        "file": x.file,
+        "sha256": x.sha256,
+        "holds": x.holds,
+        "at": format_time(x.at),
+        **(x.counts or dict.fromkeys(t.COUNTS)),
+        "retracted": retracted,
+    }
+
+
+def _import(row: Row[*tuple[Any, ...]]) -> Import:
+    return Import(
+        *(row.position, row.id, row.file, row.sha256, row.holds, from_microseconds(row.at_us)),
+        None if row.recorded is None else {name: getattr(row, name) for name in t.COUNTS},
+        None if row.retracted_us is None else from_microseconds(row.retracted_us),
+        row.reason,
+    )

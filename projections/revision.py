@@ -1,0 +1,130 @@
+"""Judge rounds again after a retraction, an accepted version, or a statement that covers them.
+
+Any number of rounds can be concerned, so the list of them is kept on disk.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from sqlalchemy import (
+    Column,
+    Connection,
+    Integer,
+    MetaData,
+    Select,
+    Table,
+    Text,
+    and_,
+    delete,
+    or_,
+    select,
+)
+
+from domain.events import TimeCovered
+from domain.times import to_microseconds
+from journal.reader import Reader
+from journal.tellings import read_retractions
+from projections import tables as t
+from projections import wallet
+from projections.books import Books
+from projections.docket import Docket
+
+ROUNDS_PER_DOCKET = 500
+
+_scratch = MetaData()
+_waiting = Table(
+    "waiting",
+    _scratch,
+    Column("position", Integer, primary_key=True),
+    Column("stream", Text),
+    prefixes=["TEMPORARY"],
+)
+_to_count = Table(
+    "to_count", _scratch, Column("shoe", Text, primary_key=True), prefixes=["TEMPORARY"]
+)
+_ROUNDS = select(t.rounds.c.position, t.rounds.c.stream)
+
+
+class Revision:
+    def __init__(self, connection: Connection, journal: Reader, stop: int) -> None:
+        self._connection = connection
+        self._journal = journal
+        self._stop = stop
+        _scratch.create_all(connection)
+
+    def change_version(self, stream: str) -> None:
+        docket = Docket(self._connection, self._journal, self._stop)
+        docket.take_up([stream])
+        self._write_and_note_shoes(docket)
+        self._count_shoes_again()
+
+    def cover(self, position: int, covered: TimeCovered) -> None:
+        if read_retractions(self._journal, [covered.import_id], self._stop):
+            return
+        start, end = to_microseconds(covered.start), to_microseconds(covered.end)
+        row = position, covered.import_id, covered.source, start, end
+        self._connection.execute(t.periods.insert().values(row))
+        unchecked = t.rounds.c.unchecked.contains("wallet")
+        for docket in self._dockets(_within(t.periods.c.position == position).where(unchecked)):
+            docket.write()
+
+    def retract(self, import_id: str) -> None:
+        self._retract_statement(import_id)
+        touched = select(t.touched.c.position, t.touched.c.stream)
+        self._wait(touched.where(t.touched.c.import_id == import_id))
+        for docket in self._dockets(_ROUNDS.where(t.rounds.c.import_id == import_id)):
+            self._write_and_note_shoes(docket)
+        self._count_shoes_again()
+
+    def _retract_statement(self, import_id: str) -> None:
+        rows = t.transactions
+        its_rows = or_(rows.c.import_id == import_id, rows.c.contests == import_id)
+        self._wait(select(rows.c.position, rows.c.id).where(its_rows, rows.c.round.is_(None)))
+        for positions, _ in self._chunks():
+            books = Books(self._connection)
+            books.take_out(positions)
+            books.write()
+        self._wait(_within(t.periods.c.import_id == import_id))
+        for table, its in (rows, its_rows), (t.rejected, t.rejected.c.import_id == import_id):
+            self._wait(_ROUNDS.join(table, wallet.names_the_round(table)).where(its))
+            self._connection.execute(delete(table).where(its))
+        self._connection.execute(delete(t.periods).filter_by(import_id=import_id))
+        for docket in self._dockets():
+            docket.write()
+
+    def _write_and_note_shoes(self, docket: Docket) -> None:
+        docket.write()
+        if keys := [{"shoe": key} for key in docket.tally_keys()]:
+            self._connection.execute(_to_count.insert().prefix_with("OR IGNORE"), keys)
+
+    def _count_shoes_again(self) -> None:
+        """Cards that have left a shoe, or joined it, may move the blame for one too many."""
+        keys = select(_to_count.c.shoe)
+        self._connection.execute(delete(t.shoes).where(t.shoes.c.shoe.in_(keys)))
+        for docket in self._dockets(_ROUNDS.where(t.rounds.c.tally.in_(keys))):
+            docket.count_afresh()
+            docket.write()
+        self._connection.execute(delete(_to_count))
+
+    def _wait(self, query: Select[Any]) -> None:
+        adding = _waiting.insert().prefix_with("OR IGNORE")
+        self._connection.execute(adding.from_select(["position", "stream"], query))
+
+    def _dockets(self, query: Select[Any] | None = None) -> Iterator[Docket]:
+        if query is not None:
+            self._wait(query)
+        for _, streams in self._chunks():
+            docket = Docket(self._connection, self._journal, self._stop)
+            docket.take_up(streams)
+            yield docket
+
+    def _chunks(self) -> Iterator[tuple[list[int], list[str]]]:
+        """Empties the list, in the order recorded."""
+        query = select(_waiting).order_by(_waiting.c.position).limit(ROUNDS_PER_DOCKET)
+        while rows := self._connection.execute(query).all():
+            self._connection.execute(delete(_waiting).where(_waiting.c.position <= rows[-1][0]))
+            yield [row.position for row in rows], [row.stream for row in rows]
+
+
+def _within(periods: Any) -> Select[Any]:
+    return _ROUNDS.join(t.periods, and_(periods, wallet.COVERS_THE_ROUND))

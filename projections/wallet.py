@@ -1,0 +1,170 @@
+"""Keep the rows of wallet statements, and find those that bear on a round."""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, Table, and_, bindparam, exists, select
+
+from domain import events as e
+from domain.money import Currency
+from domain.record import RoundRecord
+from domain.streams import Placed, RoundKey
+from domain.times import from_microseconds, to_microseconds
+from domain.wallet import Transaction
+from journal.reader import Reader
+from journal.tellings import read_retractions
+from projections import tables as t
+from projections.books import Books
+from projections.keyed import insert_rows, rows_where
+from projections.ledger import transaction_postings
+from replay.wallet import Contested, Wallet
+
+AnyRow = Row[*tuple[Any, ...]]
+
+COVERS_THE_ROUND = and_(
+    t.rounds.c.played_us.between(t.periods.c.start_us, t.periods.c.end_us),
+    t.rounds.c.source == t.periods.c.source,
+    t.rounds.c.book == "real",
+)
+
+
+def names_the_round(table: Table) -> ColumnElement[bool]:
+    """Play money never meets a wallet."""
+    return and_(
+        t.rounds.c.round == table.c.round,
+        t.rounds.c.source == table.c.source,
+        t.rounds.c.book == "real",
+    )
+
+
+def add_rows(
+    connection: Connection, journal: Reader, books: Books, events: Sequence[Placed]
+) -> set[RoundKey]:
+    """Returns the rounds that they name."""
+    rows: dict[Table, list[tuple[Any, ...]]] = {t.transactions: [], t.rejected: []}
+    named = set()
+    for position, event in _in_force(journal, events):
+        import_id, round_id = event.origin.import_id, event.round
+        if isinstance(event, e.TransactionRejected):
+            row = position, import_id, event.source, round_id, event.transaction, event.type
+            rows[t.rejected].append(row)
+        else:
+            contest = event.contests
+            round_id = contest.round if contest else round_id
+            rows[t.transactions].append(
+                (
+                    *(position, import_id, event.source, round_id, event.transaction, event.type),
+                    *(event.player, event.currency, event.digits, event.amount),
+                    to_microseconds(event.at),
+                    *((contest.import_id, "; ".join(contest.differs)) if contest else (None, None)),
+                    False,
+                )
+            )
+            if round_id is None and not contest:
+                books.post(position, transaction_postings(event))
+        if round_id is not None:
+            named.add((event.source, round_id))
+    for table, values in rows.items():
+        insert_rows(connection, table, values)
+    return named
+
+
+def _in_force(
+    journal: Reader, events: Sequence[Placed]
+) -> list[tuple[int, e.TransactionRecorded | e.TransactionRejected]]:
+    """An import can be retracted while it is still running."""
+    rows = [
+        (at, x) for at, x in events if isinstance(x, e.TransactionRecorded | e.TransactionRejected)
+    ]
+    if not rows:
+        return []
+    gone = read_retractions(journal, {name for _, x in rows for name in x.imports}, rows[-1][0])
+    return [(at, x) for at, x in rows if gone.keys().isdisjoint(x.imports)]
+
+
+def streams_of(connection: Connection, keys: Collection[RoundKey]) -> list[str]:
+    query = select(t.rounds.c.source, t.rounds.c.round, t.rounds.c.stream).filter_by(book="real")
+    found = rows_where(connection, query, t.rounds.c.round, {round_id for _, round_id in keys})
+    return [row.stream for row in found if (row.source, row.round) in keys]
+
+
+def match(connection: Connection, keys: Iterable[RoundKey]) -> None:
+    """Mark the rows for these rounds as `unmatched`, or not, as the rounds now stand."""
+    rows = t.transactions
+    statement = (
+        rows.update()
+        .where(rows.c.round == bindparam("key_round"), rows.c.source == bindparam("key_source"))
+        .values(unmatched=~exists().where(names_the_round(rows)))
+    )
+    if values := [{"key_source": source, "key_round": round_id} for source, round_id in keys]:
+        connection.execute(statement, values)
+
+
+def wallet_of(rows: Iterable[AnyRow]) -> Wallet:
+    wallet = Wallet()
+    for row in rows:
+        if row.contests:
+            wallet.contested.append(Contested(row.type, row.id, row.differs))
+        else:
+            money = Currency(row.currency, row.digits), row.amount
+            at = from_microseconds(row.at_us)
+            wallet.rows.append(
+                Transaction(row.source, row.id, row.type, row.player, *money, at, row.round)
+            )
+    return wallet
+
+
+class Statements:
+    """What the wallet says of some rounds."""
+
+    def __init__(self, connection: Connection, keys: Collection[RoundKey]) -> None:
+        self._connection = connection
+        self._keys = keys
+        self._rows, self._rejected = map(self._by_round, (t.transactions, t.rejected))
+        self._periods: dict[str, list[tuple[int, int]]] = {}
+
+    @property
+    def named(self) -> set[RoundKey]:
+        return set(self._rows)
+
+    def on(self, record: RoundRecord) -> Wallet | None:
+        key = record.source, record.round
+        rows = self._rows.get(key, [])
+        covered = key in self._keys and self._covers(record)
+        if not rows and not covered:
+            return None
+        wallet = wallet_of(rows)
+        wallet.covers_its_time = covered
+        wallet.lacks_a_row = not all(_is_mended(x, rows) for x in self._rejected.get(key, ()))
+        return wallet
+
+    def _by_round(self, table: Table) -> dict[RoundKey, list[AnyRow]]:
+        found: dict[RoundKey, list[AnyRow]] = {}
+        query, ids = select(table).order_by(table.c.position), {key[1] for key in self._keys}
+        for row in rows_where(self._connection, query, table.c.round, ids):
+            if (key := (row.source, row.round)) in self._keys:
+                found.setdefault(key, []).append(row)
+        return found
+
+    def _covers(self, record: RoundRecord) -> bool:
+        if record.time is None:
+            return False
+        if record.source not in self._periods:
+            query = select(t.periods.c.start_us, t.periods.c.end_us).filter_by(source=record.source)
+            latest_first = self._connection.execute(query.order_by(t.periods.c.end_us.desc()))
+            self._periods[record.source] = [(start, end) for start, end in latest_first]
+        at = to_microseconds(record.time)
+        for start, end in self._periods[record.source]:
+            if end < at or start <= at:
+                return at <= end
+        return False
+
+
+def _is_mended(rejected: AnyRow, rows: Iterable[AnyRow]) -> bool:
+    """Another import has the row. If not even its id could be read, any later row will do."""
+    return any(
+        row.import_id != rejected.import_id
+        and rejected.type in (None, row.type)
+        and (row.id == rejected.id if rejected.id else row.position > rejected.position)
+        for row in rows
+    )

@@ -1,0 +1,177 @@
+"""Did the wallet move what the round shows?"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from msgspec import Struct, field
+
+from domain.money import Currency
+from domain.record import BoxRecord, RoundRecord
+from domain.wallet import Transaction
+from replay.verdict import Finding
+
+KINDS = {
+    "amounts-differ": "the round and the wallet disagree",
+    "no-transactions": "a statement has no row for a player of the round",
+    "no-round": "rows name a round that is not recorded, or a player who was not in it",
+}
+
+CLAUSES = {
+    "amounts-differ": (
+        "For each player in a round, the wallet's wins, refunds and adjustments less its bets "
+        "equal what the round paid less what was staked."
+    ),
+    "no-transactions": "A statement has a row for each player of each round in the time it covers.",
+    "no-round": "A bet, win, refund or adjustment names a recorded round that its player was in.",
+}
+
+
+class Contested(NamedTuple):
+    """A row came again with other content."""
+
+    type: str
+    id: str
+    differs: str
+
+
+class Wallet(Struct, gc=False):
+    """What the statements say of one round."""
+
+    rows: list[Transaction] = field(default_factory=list)
+    contested: list[Contested] = field(default_factory=list)
+    covers_its_time: bool = False
+    lacks_a_row: bool = False  # One that named the round was rejected, and has not been mended.
+
+
+class Holding(NamedTuple):
+    findings: list[Finding]
+    is_whole: bool  # Every player's money was held against the wallet.
+
+
+class _Money(Struct):
+    """One player's part in a round, in one currency."""
+
+    staked: int = 0
+    paid: int = 0
+    rows: list[Transaction] = field(default_factory=list)
+
+    @property
+    def ours(self) -> int:
+        return self.paid - self.staked
+
+    @property
+    def theirs(self) -> int:
+        return sum(row.to_player for row in self.rows)
+
+    def amounts(self, *types: str) -> list[int]:
+        return [row.amount for row in self.rows if row.type in types]
+
+
+_Accounts = dict[Currency, _Money]
+
+
+def hold(record: RoundRecord | None, wallet: Wallet) -> Holding:
+    """`record` is None when nobody recorded the round that the rows name."""
+    findings = [_conflict(contested) for contested in wallet.contested]
+    if wallet.lacks_a_row and record:
+        return Holding(findings, False)
+    players: dict[str, _Accounts] = {}
+    for box in record.boxes if record else ():
+        _add_box(players.setdefault(box.player, {}).setdefault(box.currency, _Money()), box)
+    seated = set(players)
+    for row in wallet.rows:
+        players.setdefault(row.player, {}).setdefault(row.currency, _Money()).rows.append(row)
+    is_whole = True
+    for player, accounts in sorted(players.items()):
+        if record is None or player not in seated:
+            findings.append(_no_round(player, accounts, is_recorded=record is not None))
+        elif any(money.rows for money in accounts.values()):
+            if apart := {c: money for c, money in accounts.items() if money.ours != money.theirs}:
+                findings.append(_amounts_differ(player, apart, record))
+        elif wallet.covers_its_time:
+            findings.append(_no_transactions(player, accounts))
+        else:
+            is_whole = False
+    return Holding(findings, is_whole)
+
+
+def _add_box(money: _Money, box: BoxRecord) -> None:
+    money.paid += box.paid or 0
+    for bet in (*box.hands, box.pairs, box.insurance, *box.other_bets):
+        if bet:
+            money.staked += bet.stake
+            money.paid += bet.paid or 0
+
+
+def _conflict(row: Contested) -> Finding:
+    message = (
+        f"A statement sent the {row.type} {row.id} again with other content: {row.differs}. "
+        "The first version stands."
+    )
+    return Finding("conflict", "conflict", message, subject=" ".join(row))
+
+
+def _no_round(player: str, accounts: _Accounts, is_recorded: bool) -> Finding:
+    rows = [row for money in accounts.values() for row in money.rows]
+    nets = " and ".join(_in_words(c, money.theirs) for c, money in accounts.items())
+    where = "that this player was not in" if is_recorded else "that is not recorded"
+    finding = _finding(
+        "no-round",
+        f"The wallet has {_listed(rows)} for a round {where}, with a net of {nets}.",
+        player,
+        accounts,
+    )
+    finding.due = None
+    return finding
+
+
+def _no_transactions(player: str, accounts: _Accounts) -> Finding:
+    play = " and ".join(
+        f"{_in_words(c, money.staked)} staked and {c.format(money.paid)} paid"
+        for c, money in accounts.items()
+    )
+    message = f"A statement covers the time of the round, and has no row for its {play}."
+    return _finding("no-transactions", message, player, accounts)
+
+
+def _amounts_differ(player: str, accounts: _Accounts, record: RoundRecord) -> Finding:
+    sentences = [text for c, money in accounts.items() for text in _causes(c, money, record)]
+    if record.status == "open":
+        sentences.append("The round is still open in the journal.")
+    return _finding("amounts-differ", " ".join(sentences), player, accounts)
+
+
+def _causes(currency: Currency, money: _Money, record: RoundRecord) -> Iterator[str]:
+    bets, credits = money.amounts("bet"), money.amounts("win", "refund")
+    amount = currency.format
+    if surplus := sum(bets) - money.staked:
+        twice = f": a bet of {amount(surplus)} was taken twice" if bets.count(surplus) > 1 else ""
+        yield f"The wallet took {amount(sum(bets))} for stakes of {amount(money.staked)}{twice}."
+    if sum(credits) != money.paid:
+        gave = "void round returned" if record.status == "void" else "round paid"
+        missing = "refund" if record.status == "void" else "credit"
+        got = f"credited {amount(sum(credits))}" if credits else f"has no {missing}"
+        yield f"The {gave} {amount(money.paid)}, and the wallet {got}."
+    if adjusted := sum(money.amounts("adjustment")):
+        yield f"The wallet made adjustments of {amount(adjusted)}."
+    owed = money.ours - money.theirs
+    side = "short" if owed > 0 else "over"
+    yield f"The player's wallet is {_in_words(currency, abs(owed))} {side}."
+
+
+def _finding(rule: str, message: str, player: str, accounts: _Accounts) -> Finding:
+    finding = Finding("wallet", rule, message, player)
+    if len(accounts) == 1:  # Currencies are never added, so with two the words have to do.
+        ((finding.currency, money),) = accounts.items()
+        finding.due, finding.paid = money.ours, money.theirs
+    return finding
+
+
+def _in_words(currency: Currency, amount: int) -> str:
+    return f"{currency.format(amount)} {currency.code}"
+
+
+def _listed(rows: Sequence[Transaction]) -> str:
+    counts = Counter(row.type for row in rows)
+    return ", ".join(f"{n} {type_}{'s' * (n > 1)}" for type_, n in sorted(counts.items()))
