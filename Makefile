@@ -33,6 +33,7 @@ test-peer: $(READY)
 
 bench: $(READY)
 	$(BIN)/python bench/bulk.py
+	$(BIN)/python bench/files.py
 
 # Pins the newest versions that pyproject.toml allows.
 constraints:

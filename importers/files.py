@@ -72,9 +72,11 @@ def _open_text(stack: ExitStack, copy: Copy, reading: Reading, options: Options)
             raise UnreadableFileError(f"{copy.name}: the array is empty.")
         return _open_json(json_text.items_of(text), text, reading, options)
     # One broken line is a rejection. A file of another kind is one message, not thousands.
-    if re.search(r'^\s*\{\s*"', start, re.MULTILINE) or start.lstrip().startswith(("{", "[[")):
+    if re.search(r'^[ \t]*\{ *"', start, re.MULTILINE) or start.lstrip().startswith(("{", "[[")):
         _describe(reading, copy, "JSON Lines", text)
         return _open_json(json_text.lines_of(text), text, reading, options)
+    if re.search(r'\{\s*"', start) and re.search(r"^\s*[\[{]\s*$", start, re.MULTILINE):
+        raise UnreadableFileError(f"{copy.name} has other text in front of its JSON.")
     if not re.search("[,;\t|]", start) or "\0" in start[:50]:
         raise UnreadableFileError(f"{copy.name} is not JSON, CSV, TSV or XLSX.")
     mapping = options.mapping or Mapping()

@@ -164,6 +164,7 @@ REFUSED = {
     "EntitiesForbidden": lambda: repacked(lambda xml: xml.replace(b"<worksheet", ENTITY, 1)),
     "sheet Sheet1, row 1: the header is not recognised": lambda: as_xlsx(table(), table(CLEAN.replace("bet,", "wager,"))),
     "old or password-protected Excel": lambda: b"\xd0\xcf\x11\xe0" + bytes(99),
+    "other text in front of its JSON": lambda: "// March\n" + json.dumps([win()], indent=1),
     "the array is empty": lambda: "[ ]",
 }  # fmt: skip
 

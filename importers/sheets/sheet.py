@@ -64,7 +64,7 @@ class Sheet:
         self.kind = found[0][1].kind
         lines = (line for grid, layout in found for line in self._lines(grid, layout))
         pairs = keyed(lines, options.source) if self.kind is ROUNDS else (("", x) for x in lines)
-        store.execute("CREATE TABLE lines (number INTEGER PRIMARY KEY, key BLOB, line BLOB)")
+        store.execute("CREATE TABLE lines (number INTEGER PRIMARY KEY, key TEXT, line BLOB)")
         self._count = store.executemany(
             "INSERT INTO lines (key, line) VALUES (?, ?)",
             ((ascii(key), pickle.dumps((tuple(x.place), *x[1:4]))) for key, x in pairs),
@@ -86,8 +86,7 @@ class Sheet:
         """With each round's key, in the order in which the rounds first come."""
         return self._read(
             "SELECT key, number, line FROM lines "
-            "JOIN (SELECT key, min(number) AS first FROM lines GROUP BY key) USING (key) "
-            "ORDER BY first, number"
+            "ORDER BY min(number) OVER (PARTITION BY key), number"
         )
 
     def has(self, *columns: str) -> bool:
