@@ -17,7 +17,7 @@ from cli.summary import say_report
 from importers.files import open_reading
 from importers.reading import Options, Reading, Rejection
 from importers.rejects import Rejects
-from importers.spool import UnreadableFileError, require_readable
+from importers.spool import STANDARD_INPUT, UnreadableFileError, require_readable
 from projections.summary import Summary, summarise
 from projections.verdicts import selected_verdicts
 from replay.verdict import verdict_json
@@ -97,9 +97,7 @@ def import_(
                 say_json(vars(Counts()) | {"imports": []})
             return options.BAD_INPUT
         importer = start()
-        summary: Summary | None = summarise(importer.connection, selected=True)
-        if dry_run and any(file.reading.holds != "rounds" for file in importer.files):
-            summary = None  # The rehearsal has none of the home's rounds to hold the rows against.
+        summary = summarise(importer.connection, selected=True)
         if as_json:
             ids = [file.id for file in importer.files if file.id and not dry_run]
             say_json(vars(importer.counts) | {"imports": ids})
@@ -107,7 +105,7 @@ def import_(
             for file, preview in zip(importer.files, previews, strict=False):
                 say_preview(file.reading, preview)
             say_counts(importer, path, dry_run)
-            if summary and (summary.rounds or summary.kinds):
+            if summary.rounds or summary.kinds:
                 say()
                 is_partial = importer.counts.rejected + intake.unread > 0
                 say_report(importer.connection, summary, selected=True, partial=is_partial)
@@ -137,8 +135,11 @@ class _Intake(ExitStack):
         for file in files:
             require_readable(file)  # A mistyped name should not leave half the job done.
         inputs = [Path(x) for x in (*files, said["mapping"], said["ruleset"]) if x]
+        inputs += [Path("/dev/stdin")] * (STANDARD_INPUT in files)
         is_free = partial(require_free, home=home, inputs=inputs)
-        self._rejects = self.enter_context(Rejects(rejects, is_free)) if rejects else None
+        self._rejects = None
+        if rejects:
+            self._rejects = self.enter_context(Rejects(rejects, is_free, self._options.encoding))
 
     def read(
         self, doing: str, importer: Callable[[], Importer], look: Callable[[Reading], None]
@@ -153,7 +154,7 @@ class _Intake(ExitStack):
                 complain(f"Error: {error}")
                 self.unread += 1
 
-    def conclude(self, importer: Importer, summary: Summary | None, as_json: bool) -> int:
+    def conclude(self, importer: Importer, summary: Summary, as_json: bool) -> int:
         """Standard error has the details, but a saved summary must not look whole without them."""
         for note in dict.fromkeys(note for file in importer.files for note in file.reading.notes):
             (complain if as_json else say_wrapped)(note)
@@ -171,7 +172,7 @@ class _Intake(ExitStack):
             complain(f"Wrote the rejected rows to {path}.")
         if rejected or self.unread:
             return options.BAD_INPUT
-        return options.FINDINGS if summary and summary.kinds else options.ALL_WELL
+        return options.FINDINGS if summary.kinds else options.ALL_WELL
 
     def _warn(self, message: str) -> None:
         self._warnings += 1

@@ -227,7 +227,7 @@ class TransactionRejected(Event, frozen=True):
     source: str
     round: str
     origin: Origin
-    transaction: str | None = None
+    transactions: tuple[str, ...] = ()  # What its id may be, where its cells are out of place.
     type: TransactionType | None = None
 
     @property
@@ -242,10 +242,11 @@ class TimeCovered(Event, frozen=True):
     start: Time
     end: Time
     import_id: str
+    rests_on: tuple[str, ...] = ()  # The imports that had recorded some of its rows before.
 
     @property
     def imports(self) -> tuple[str, ...]:
-        return (self.import_id,)
+        return (self.import_id, *self.rests_on)
 
 
 # A shoe's stream, in this order

@@ -5,6 +5,7 @@ of an id stands: accepting a version marks every other that ever stood as replac
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 from typing import Literal
 
 from msgspec import Struct
@@ -50,28 +51,29 @@ def imports_in(events: Iterable[e.Event]) -> list[str]:
 
 def telling_of(stream: str, stored: Sequence[Placed], retractions: Retractions) -> Telling:
     opened = opening_of([event for _, event in stored[:1]])
-    state: State = "contests" if opened.contests else "stands"
     placed: list[Placed] = []
     bearing: dict[str, e.ImportRetracted] = {}
-    in_force = True
-    for each in stored:
-        event = each.event
-        if type(event) in _STARTS_A_PART:
-            gone = {
-                name: retractions[name] for name in _imports_under(event) if name in retractions
-            }
-            bearing |= gone
-            in_force = not gone or event is opened
-            if type(event) is e.VersionAccepted:
-                state = "stands"
-                placed = [x for x in placed if type(x.event) is not e.RoundContested]
-            elif in_force and type(event) is e.VersionReplaced:
-                state = "replaced"
-        if in_force:
-            placed.append(each)
+    state: State = "contests" if opened.contests else "stands"
+    for part in _parts(stored):
+        first = part[0].event
+        gone = {name: retractions[name] for name in _imports_under(first) if name in retractions}
+        bearing |= gone
+        if gone and first is not opened:
+            continue
+        if type(first) is e.VersionAccepted:
+            state = "stands"
+            placed = [x for x in placed if type(x.event) is not e.RoundContested]
+        elif type(first) is e.VersionReplaced:
+            state = "replaced"
+        placed += part
     if opened.origin and opened.origin.import_id in bearing:
         state = "retracted"
     return Telling(stream, list(stored), state, placed, bearing)
+
+
+def _parts(stored: Sequence[Placed]) -> list[Sequence[Placed]]:
+    starts = [at for at, (_, event) in enumerate(stored) if type(event) in _STARTS_A_PART]
+    return [stored[start:end] for start, end in pairwise([*starts, len(stored)])]
 
 
 def _imports_under(event: e.Event) -> tuple[str, ...]:

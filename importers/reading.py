@@ -85,7 +85,7 @@ class Unread(NamedTuple):
 
     source: str
     round: str
-    transaction: str | None
+    transactions: tuple[str, ...]
     type: TransactionType | None
 
 

@@ -17,8 +17,12 @@ _OPENING = re.compile(rf'\s*\{{\s*("{REASON_KEY}"\s*:\s*"(?:[^"\\]|\\.)*"\s*,\s*
 class Rejects(ExitStack):
     """One file can hold one layout, so a second layout goes to NAME-2, and so on."""
 
-    def __init__(self, path: Path, require_free: Callable[[Path], None]) -> None:
+    def __init__(
+        self, path: Path, require_free: Callable[[Path], None], said_encoding: str | None
+    ) -> None:
         super().__init__()
+        # The file will come back with the same --encoding, which only a byte-order mark outranks.
+        self._encoding = "utf-8-sig" if said_encoding else "utf-8"
         self.paths: list[Path] = []
         self._path = path
         self._require_free = require_free
@@ -54,7 +58,7 @@ class Rejects(ExitStack):
     def _open(self, path: Path) -> IO[str]:
         self._require_free(path)
         try:
-            file = path.open("w", encoding="utf-8", errors="surrogateescape", newline="")
+            file = path.open("w", encoding=self._encoding, errors="surrogateescape", newline="")
         except OSError as error:
             raise CutcardError(f"Cannot write {path}: {str(error.strerror).lower()}.") from None
         return self.enter_context(file)

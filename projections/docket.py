@@ -59,15 +59,15 @@ class Docket:
             retractions |= earlier.telling.retractions
         shown = []
         for run in runs:
-            round_ = self._rounds.get(run.stream)
-            stored, had = (round_.telling.stored, len(round_.telling.placed)) if round_ else ([], 0)
+            known = self._rounds.get(run.stream)
+            stored = known.telling.stored if known else []
             if len(stored) != run.version - 1:
                 raise DamagedJournalError(f"Event {run.version} of {run.stream} is out of order.")
-            stored += map(Placed, range(run.position, run.end + 1), run.events)
-            telling = telling_of(run.stream, stored, retractions)
-            round_ = self._rounds.setdefault(run.stream, _Round(telling, True, []))
+            added = map(Placed, range(run.position, run.end + 1), run.events)
+            telling = telling_of(run.stream, [*stored, *added], retractions)
+            round_ = self._rounds[run.stream] = known or _Round(telling, True, [])
+            shown.append((round_, telling, len(known.telling.placed) if known else 0))
             round_.telling = telling
-            shown.append((round_, telling, had))
         self._count_shoes(shown)
 
     def take_up(self, streams: Iterable[str], stop: int | None = None) -> None:
@@ -95,8 +95,7 @@ class Docket:
 
     def write(self, changed_shoes: Iterable[str] = (), named: Iterable[RoundKey] = ()) -> None:
         """With the rounds of the committed shoes that changed, and those that new rows named."""
-        named = set(named)
-        self.take_up(wallet.streams_of(self._connection, named))
+        self.take_up(wallet.streams_of(self._connection, set(named)))
         dealings = self._place_in_shuffles(set(changed_shoes))
         seen = [round_.position for round_ in self._rounds.values() if not round_.is_new]
         self.books.take_out(seen)
@@ -114,7 +113,7 @@ class Docket:
             delete_rows(self._connection, table, ["position"], [(at,) for at in seen])
             insert_rows(self._connection, table, rows)
         self.books.write()
-        wallet.match(self._connection, named | statements.named)
+        wallet.match(self._connection, statements.named)
 
     def _count_shoes(self, shown: list[tuple[_Round, Telling, int]]) -> None:
         """Cards are counted in the order recorded, so the round with one too many is blamed."""

@@ -59,13 +59,13 @@ class Revision:
         self._count_shoes_again()
 
     def cover(self, position: int, covered: TimeCovered) -> None:
-        if read_retractions(self._journal, [covered.import_id], self._stop):
+        if read_retractions(self._journal, covered.imports, self._stop):
             return
         start, end = to_microseconds(covered.start), to_microseconds(covered.end)
-        row = position, covered.import_id, covered.source, start, end
+        row = position, f" {' '.join(covered.imports)} ", covered.source, start, end
         self._connection.execute(t.periods.insert().values(row))
         unchecked = t.rounds.c.unchecked.contains("wallet")
-        for docket in self._dockets(_within(t.periods.c.position == position).where(unchecked)):
+        for docket in self._dockets(_within(position).where(unchecked)):
             docket.write()
 
     def retract(self, import_id: str) -> None:
@@ -84,11 +84,15 @@ class Revision:
             books = Books(self._connection)
             books.take_out(positions)
             books.write()
-        self._wait(_within(t.periods.c.import_id == import_id))
+        its_periods = t.periods.c.imports.contains(f" {import_id} ", autoescape=True)
+        for position in self._connection.scalars(
+            select(t.periods.c.position).where(its_periods)
+        ).all():
+            self._wait(_within(position))
         for table, its in (rows, its_rows), (t.rejected, t.rejected.c.import_id == import_id):
             self._wait(_ROUNDS.join(table, wallet.names_the_round(table)).where(its))
             self._connection.execute(delete(table).where(its))
-        self._connection.execute(delete(t.periods).filter_by(import_id=import_id))
+        self._connection.execute(delete(t.periods).where(its_periods))
         for docket in self._dockets():
             docket.write()
 
@@ -126,5 +130,5 @@ class Revision:
             yield [row.position for row in rows], [row.stream for row in rows]
 
 
-def _within(periods: Any) -> Select[Any]:
-    return _ROUNDS.join(t.periods, and_(periods, wallet.COVERS_THE_ROUND))
+def _within(period: int) -> Select[Any]:
+    return _ROUNDS.join(t.periods, and_(t.periods.c.position == period, wallet.COVERS_THE_ROUND))

@@ -232,7 +232,7 @@ rejected = Table(
     Column("import_id", Text, nullable=False),
     Column("source", Text, nullable=False),
     Column("round", Text, nullable=False, index=True),
-    Column("id", Text),
+    Column("ids", Text, nullable=False),  # As JSON.
     Column("type", Text),
 )
 
@@ -241,7 +241,7 @@ periods = Table(
     "periods",
     metadata,
     _key("position", _Position),
-    Column("import_id", Text, nullable=False),
+    Column("imports", Text, nullable=False),  # All that it rests on, each between spaces.
     Column("source", Text, nullable=False),
     Column("start_us", BigInteger, nullable=False),
     Column("end_us", BigInteger, nullable=False),

@@ -1,5 +1,6 @@
 """Keep the rows of wallet statements, and find those that bear on a round."""
 
+import json
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
@@ -46,8 +47,8 @@ def add_rows(
     for position, event in _in_force(journal, events):
         import_id, round_id = event.origin.import_id, event.round
         if isinstance(event, e.TransactionRejected):
-            row = position, import_id, event.source, round_id, event.transaction, event.type
-            rows[t.rejected].append(row)
+            ids = json.dumps(event.transactions)
+            rows[t.rejected].append((position, import_id, event.source, round_id, ids, event.type))
         else:
             contest = event.contests
             round_id = contest.round if contest else round_id
@@ -66,6 +67,7 @@ def add_rows(
             named.add((event.source, round_id))
     for table, values in rows.items():
         insert_rows(connection, table, values)
+    match(connection, named, after=events[0].position - 1 if events else 0)
     return named
 
 
@@ -88,12 +90,13 @@ def streams_of(connection: Connection, keys: Collection[RoundKey]) -> list[str]:
     return [row.stream for row in found if (row.source, row.round) in keys]
 
 
-def match(connection: Connection, keys: Iterable[RoundKey]) -> None:
+def match(connection: Connection, keys: Iterable[RoundKey], after: int = 0) -> None:
     """Mark the rows for these rounds as `unmatched`, or not, as the rounds now stand."""
     rows = t.transactions
     statement = (
         rows.update()
         .where(rows.c.round == bindparam("key_round"), rows.c.source == bindparam("key_source"))
+        .where(rows.c.position > after)
         .values(unmatched=~exists().where(names_the_round(rows)))
     )
     if values := [{"key_source": source, "key_round": round_id} for source, round_id in keys]:
@@ -161,10 +164,11 @@ class Statements:
 
 
 def _is_mended(rejected: AnyRow, rows: Iterable[AnyRow]) -> bool:
-    """Another import has the row. If not even its id could be read, any later row will do."""
+    """The row is there. What could not be read of its id and type, a later import makes up for."""
+    ids = json.loads(rejected.ids)
+    fitting = (x for x in rows if rejected.type in (None, x.type) and (x.id in ids or not ids))
+    if ids and rejected.type:
+        return any(True for _ in fitting)
     return any(
-        row.import_id != rejected.import_id
-        and rejected.type in (None, row.type)
-        and (row.id == rejected.id if rejected.id else row.position > rejected.position)
-        for row in rows
+        x.import_id != rejected.import_id and x.position > rejected.position for x in fitting
     )

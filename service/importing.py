@@ -1,16 +1,17 @@
 """Import histories and wallet statements into a home, a batch to a transaction."""
 
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import get_args
 
 from sqlalchemy import Connection
 
 from domain.errors import CutcardError
-from domain.events import ImportFinished, ImportStarted
+from domain.events import Holds, ImportFinished, ImportStarted
 from domain.progress import Progress
 from domain.streams import Entry, import_stream
 from importers.reading import Place, Reading, ReadRound, ReadTransaction, Rejection, Unread
@@ -39,11 +40,14 @@ class Imported:
 class Importer:
     """The rounds that its files name become the selection on `connection`."""
 
-    def __init__(self, home: Home, connection: Connection, store: Store, real: Home | None) -> None:
+    def __init__(
+        self, home: Home, connection: Connection, stores: Mapping[Holds, Store], real: Home | None
+    ) -> None:
+        """`home` is where rounds are judged, and `real` the one that the user named, if any."""
         self.files: list[Imported] = []
         self.connection = connection
         self._home = home
-        self._store = store
+        self._stores = stores
         self._real = real
         start_selection(connection)
 
@@ -60,14 +64,15 @@ class Importer:
         reject: Callable[[Rejection], None],
         progress: Progress | None = None,
     ) -> None:
-        job = _FileImport(self._store, reading, reject)
+        job = _FileImport(self._stores[reading.holds], reading, reject)
         self.files.append(job.result)
+        is_judged = reading.holds == "rounds" or self._home is self._real
         for plan in job.run():
-            select_rounds(self.connection, plan.named)
+            select_rounds(self.connection, plan.named if is_judged else [])
             self._home.views.catch_up()
             if progress:
                 progress(int(reading.share * _STEPS), _STEPS)
-        for source, span in reading.covers.items():
+        for source, span in reading.covers.items() if is_judged else ():
             select_period(self.connection, source, *span)
         reading.place = None
         if job.under_other_rules:
@@ -102,6 +107,7 @@ class _FileImport:
         self._store = store
         self._reading = reading
         self._on_reject = reject
+        self._rests_on: set[str] = set()
         self._id = secrets.token_hex(6)
         self._rounds: list[ReadRound] = []
         self._rows: list[ReadTransaction] = []
@@ -130,7 +136,9 @@ class _FileImport:
         if self._rounds or self._rows or counts.recorded + counts.duplicates + counts.conflicts:
             yield self._record_batch()
         counts.skipped = self._reading.skipped
-        covered = self._record(partial(plan_coverage, self._store, self._reading.covers, self._id))
+        covered = self._record(
+            partial(plan_coverage, self._store, self._reading.covers, self._id, self._rests_on)
+        )
         if self.result.id:
             finished = ImportFinished(at=now(), **vars(counts))
             self._store.append([Entry(import_stream(self._id), 2, finished)])
@@ -163,6 +171,7 @@ class _FileImport:
         plan = until_it_commits(attempt)
         self.result.counts.add(plan.counts)
         self.under_other_rules += plan.under_other_rules
+        self._rests_on |= plan.rests_on
         for rejection in plan.rejections:
             self._reject(rejection)
         return plan
@@ -182,17 +191,26 @@ def _storable(text: str) -> str:
 @contextmanager
 def importing(home: Home) -> Iterator[Importer]:
     with home.views.current() as connection:
-        yield Importer(home, connection, home.journal, home)
+        yield Importer(home, connection, dict.fromkeys(get_args(Holds), home.journal), home)
 
 
 @contextmanager
 def rehearsing(real: Home | None = None) -> Iterator[Importer]:
     """An import that is thrown away, so that `check` and a dry run cannot differ from one."""
+    # Wallet rows are kept apart: held against none of the home's rounds, all would be findings.
+    with _scratch_home() as home, _scratch_home() as apart, home.views.current() as connection:
+        stores: dict[Holds, Store] = {"rounds": home.journal, "transactions": apart.journal}
+        if real:
+            stores["rounds"] = Rehearsal(real.journal, home.journal)
+            stores["transactions"] = Rehearsal(real.journal, apart.journal)
+        yield Importer(home, connection, stores, real)
+
+
+@contextmanager
+def _scratch_home() -> Iterator[Home]:
     with (
         scratch_folder() as folder,
         storage_errors(folder),
         Home(folder, create=True, durable=False) as home,
-        home.views.current() as connection,
     ):
-        store = Rehearsal(real.journal, home.journal) if real else home.journal
-        yield Importer(home, connection, store, real)
+        yield home

@@ -48,6 +48,7 @@ class Plan:
     rejections: list[Rejection] = field(default_factory=list)
     named: list[tuple[int, str, str]] = field(default_factory=list)  # For the selection.
     under_other_rules: int = 0
+    rests_on: set[str] = field(default_factory=set)  # The imports whose wallet rows stand.
 
 
 def until_it_commits(plan_and_append: Callable[[], T]) -> T:

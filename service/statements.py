@@ -68,20 +68,28 @@ def plan_transactions(
             contest = e.Contest(first.origin.import_id, differs, first.round)
             streams.add(stream, replace(event, contests=contest))
             plan.counts.conflicts += 1
+        plan.rests_on.add(first.origin.import_id)
         if first.round or differs:
             plan.named.append((0, first.source, first.round or NO_ROUND))
     return plan
 
 
 def plan_coverage(
-    store: Store, covers: Mapping[str, tuple[datetime, datetime]], import_id: str
+    store: Store,
+    covers: Mapping[str, tuple[datetime, datetime]],
+    import_id: str,
+    rests_on: set[str],
 ) -> Plan:
+    """`rests_on` are the imports that recorded the statement's rows."""
     plan = Plan()
     streams = _Streams(store, map(coverage_stream, covers), e.TimeCovered, plan)
     for source, (start, end) in covers.items():
         stream = coverage_stream(source)
         if not any(x.start <= start and end <= x.end for x in streams[stream]):
-            streams.add(stream, e.TimeCovered(source, start, end, import_id))
+            streams.add(
+                stream,
+                e.TimeCovered(source, start, end, import_id, tuple(sorted(rests_on - {import_id}))),
+            )
     return plan
 
 
@@ -91,11 +99,11 @@ def _note_unread(
     names = [rejection_stream(row.source, row.round) for _, row in unread]
     streams = _Streams(store, names, e.TransactionRejected, plan)
     for stream, (place, row) in zip(names, unread, strict=True):
-        if all((x.transaction, x.type) != (row.transaction, row.type) for x in streams[stream]):
+        if all((x.transactions, x.type) != (row.transactions, row.type) for x in streams[stream]):
             origin = e.Origin(import_id, *place)
             streams.add(
                 stream,
-                e.TransactionRejected(row.source, row.round, origin, row.transaction, row.type),
+                e.TransactionRejected(row.source, row.round, origin, row.transactions, row.type),
             )
 
 

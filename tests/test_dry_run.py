@@ -101,6 +101,20 @@ def test_rejected_json_is_saved_too_and_each_layout_gets_a_file(cutcard, history
     assert Path("bad-2.txt").read_text().startswith("rejected_because,transaction")
 
 
+def test_rejects_come_back_whole_under_the_same_encoding_option(cutcard):
+    file = saved(as_csv(BROKEN).replace("=Zoë", "Dvořák").encode("cp1250"))
+    cutcard("import", file, "--encoding", "cp1250", "--rejects", "bad")
+    cutcard(
+        "import", saved(Path("bad").read_bytes().replace(b"1H 9", b"8H 9")), "--encoding", "cp1250"
+    )
+    assert "Dvořák" in cutcard("balances").out
+
+
+def test_a_dry_run_judges_its_rounds_beside_a_statement(cutcard, history):
+    told = cutcard("import", history(win(paid=17)), statement("1 bet 10 x"), "--dry-run")
+    assert (told.status, "no-round" in told.out, "1 with a fault" in told.out) == (1, False, True)
+
+
 @pytest.mark.parametrize("target", ["rounds", "cutcard-data/journal.db", "nowhere/bad"])
 def test_rejects_overwrite_nothing_that_is_needed(cutcard, target):
     cutcard("import", saved(CLEAN, "rounds"))

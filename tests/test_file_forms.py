@@ -157,6 +157,8 @@ AS_ROUNDS = {
     "ten of hearts, with commas": cards(card_name, ","),
     "stay and double down": lambda rows: changed(["actions"], lambda x: x.replace("stand", "Stay").replace("double", "double down"), rows),
     "merged cells": lambda rows: [*rows[:2], [""] * 9 + rows[2][9:], rows[3], [""] * 6 + rows[4][6:]],
+    "a sum with no label": lambda rows: [*rows, [""] * 11 + ["3770.50", "6293.00"]],
+    "a note that says total": lambda rows: [[*rows[0], "note"], rows[1], [""] * 9 + rows[2][9:] + ["Total 17"], *rows[3:]],
     "side bets on every row": lambda rows: [*rows[:2], rows[2][:13] + rows[1][13:], *rows[3:]],
     "zeroes for no bet": lambda rows: [x[:13] + [cell or "0" for cell in x[13:]] for x in rows],
     "rows apart": lambda rows: [rows[n] for n in (0, 1, 3, 2, 4)],
@@ -278,3 +280,8 @@ def test_a_round_shows_where_it_came_from(cutcard):
     assert [place.partition(", in import")[0] for place in places] == [
         *("a, line 4", "b, sheet Sheet, row 4", "c, line 1, item 2")
     ]
+
+
+def test_a_source_on_a_rounds_first_row_holds_for_the_rest(cutcard):
+    rows = [[x, *row] for x, row in zip(["source", "acme", "", "acme", ""], table(), strict=True)]
+    assert [x["source"] for x in cutcard("check", saved(rows), "--json").lines] == ["acme", "acme"]

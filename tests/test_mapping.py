@@ -47,9 +47,10 @@ def test_a_suppliers_layout_needs_no_code(cutcard):
     assert (again["duplicates"], again["rejected"]) == (2, 0)
 
 
-def test_a_rejection_names_the_suppliers_column(cutcard):
-    checked = cutcard("check", saved(THEIRS.replace("1200", "12,5")), "--mapping", saved(MAPPING))
-    assert "line 5: Result (paid): '12,5' is not a whole number of minor units" in checked.err
+@pytest.mark.parametrize("amount", ["12,5", "12.00", "€12"])
+def test_major_units_do_not_pass_for_minor_ones(cutcard, amount):
+    checked = cutcard("check", saved(THEIRS.replace("1200", amount)), "--mapping", saved(MAPPING))
+    assert f"line 5: Result (paid): '{amount}' is not a whole number of minor units" in checked.err
 
 
 def test_a_net_result_for_the_whole_box_gets_all_its_stakes_back(cutcard):

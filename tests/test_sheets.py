@@ -6,6 +6,7 @@ import json
 import zipfile
 from datetime import date
 from pathlib import Path
+from random import Random
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -25,6 +26,7 @@ from tests.test_properties import NONSENSE
 from tests.test_worked_rounds import CASES
 
 FIRST, SECOND, THIRD, FOURTH = CLEAN.splitlines()[1:]
+ALIKE = "007,,t1,five-box,EUR,TS 8H,2,q,10,8 T,{},10,10,,,,"
 
 
 def sheet(*lines):
@@ -90,7 +92,12 @@ def test_a_file_that_is_cut_off_in_an_amount_is_no_short_payment(cutcard):
         ([THIRD, FOURTH, THIRD, FOURTH], [1, 1, 0, 0]),
         ([THIRD, THIRD.replace("21.00", "0")], [1, 0, 1, 0]),
         ([THIRD, FIRST, SECOND, THIRD.replace("TH QD", "9H 9D")], [2, 0, 1, 0]),
-        ([FOURTH, FIRST, SECOND, THIRD, FOURTH], [2, 0, 1, 0]),
+        ([FOURTH, FIRST, SECOND, THIRD, FOURTH], [1, 0, 0, 1]),
+        ([THIRD, THIRD, FOURTH], [0, 0, 0, 1]),
+        ([FIRST, SECOND, SECOND], [0, 0, 0, 1]),
+        ([FIRST, FIRST, SECOND], [0, 0, 0, 1]),
+        ([THIRD, FIRST, SECOND, FOURTH.removeprefix("007")], [1, 0, 0, 1]),
+        ([THIRD, FIRST, SECOND, ALIKE.format("split stand"), ALIKE.format("stand")], [2, 0, 0, 0]),
         ([SECOND, THIRD, FIRST], [1, 0, 0, 1]),
         ([THIRD.replace("stand", "")] * 2, [0, 0, 0, 1]),
         ([THIRD.replace("TH QD,stand", "T Q,")] * 2, [1, 0, 0, 0]),
@@ -165,6 +172,9 @@ REFUSED = {
     "sheet Sheet1, row 1: the header is not recognised": lambda: as_xlsx(table(), table(CLEAN.replace("bet,", "wager,"))),
     "old or password-protected Excel": lambda: b"\xd0\xcf\x11\xe0" + bytes(99),
     "other text in front of its JSON": lambda: "// March\n" + json.dumps([win()], indent=1),
+    "line 1: this looks like a row of round history": lambda: f"{FOURTH}\n{HEADER}\n{THIRD}\n",
+    "sheet Sheet1, row 1: this looks like a row": lambda: as_xlsx(table()[:4], table()[4:]),
+    "line 6: a second header": lambda: table() + [row[::-1] for row in table()],
     "the array is empty": lambda: "[ ]",
 }  # fmt: skip
 
@@ -195,7 +205,7 @@ def test_a_misspelt_column_is_warned_of(cutcard):
 
 
 def test_one_id_on_very_many_rows_is_refused_by_a_limit(cutcard):
-    assert "limit of 512 rows" in cutcard("check", sheet(*[FIRST] * 1100)).err
+    assert "limit of 1,000 rows" in cutcard("check", sheet(*[FIRST] * 1100)).err
     versions = [THIRD.replace("21.00", str(paid)) for paid in range(60)]
     imported = cutcard("import", sheet(*versions), "--json")
     assert counts(imported) == [1, 0, 49, 10]
@@ -288,3 +298,22 @@ def test_what_does_not_fit_one_worksheet_goes_on_to_the_next(cutcard, monkeypatc
     cutcard("export", "--output", "all.xlsx")
     assert load_workbook("all.xlsx").sheetnames == ["Rounds", "Rounds 2"]
     assert counts(cutcard("import", "all.xlsx", "--json")) == [0, 2, 0, 0]
+
+
+def test_a_formula_without_a_result_is_not_an_empty_cell(cutcard):
+    rows = changed(["pairs_stake", "pairs_paid"], "={}".format)
+    checked = cutcard("check", saved(as_xlsx(rows)), "--json")
+    assert checked.json["round"] == "007"
+    assert "row 2: pairs_stake: the formula was saved without its result" in checked.err
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_junk_in_one_cell_never_leaves_a_part_of_a_round_to_be_judged(seed):
+    random = Random(seed)
+    junk = ["", "-", "Total", "sum", '"', "a,b", "none", "?", "1", "8S 8H", "split", "open", "\t"]
+    for _ in range(300):
+        rows = table()
+        rows[random.randrange(1, 5)][random.randrange(1, 17)] = random.choice(junk)
+        file = saved("".join(",".join(row) + "\n" for row in rows))
+        with open_reading(file, Options(), lambda _: None) as reading:
+            assert [len(item.as_sent.rows) for item in reading.items] == [2, 2], rows

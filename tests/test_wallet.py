@@ -1,5 +1,6 @@
 from decimal import Decimal
 from itertools import permutations
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -224,6 +225,33 @@ def test_a_round_is_not_judged_on_the_rest_of_its_rows(cutcard, history, row, ca
     assert "1 round with a row that was rejected" in cutcard("reconcile").out
     cutcard("import", statement("2 win 17"))
     assert found(cutcard) == [("r", "p", "amounts-differ", "3.00")]
+
+
+def test_only_the_row_itself_mends_a_rejected_one(cutcard, history):
+    cutcard("import", history(WIN), statement("1 bet 10", "3 bet 10,00", "4 bet 1,00"))
+    for row in "2 win 20", "3 bet 10":
+        cutcard("import", statement(row))
+        assert verdict(cutcard) == ("verified", False)
+    cutcard("import", statement("4 bet 1"))
+    cutcard("import", statement("3 bet 10,00"))
+    assert found(cutcard) == [("r", "p", "amounts-differ", "11.00")]
+
+
+def test_a_file_of_rejects_covers_no_time(cutcard, history):
+    files = statement("1 deposit 5 - p 0", "2 bet ? a p 0"), statement("3 bet ? b p 9")
+    cutcard("import", history(win(time=at(5))), *files, "--rejects", "rejects")
+    mended = cutcard("import", saved(Path("rejects").read_text().replace(",?,", ",10,")))
+    assert "Recorded 2 wallet rows" in mended.out
+    assert verdict(cutcard) == ("verified", False)
+
+
+def test_a_statement_that_repeated_a_retracted_one_accuses_no_round(cutcard, history):
+    first, both = statement(*PAID_UP), statement(*PAID_UP, "3 deposit 5 - p 9")
+    cutcard("import", history(WIN), first, both)
+    cutcard("retract", first, "--reason", "why")
+    assert verdict(cutcard) == ("verified", False)
+    cutcard("import", both)
+    assert verdict(cutcard) == ("verified", True)
 
 
 def test_a_statement_with_no_readable_row_leaves_no_trace(cutcard):

@@ -4,6 +4,9 @@ import re
 import unicodedata
 from typing import NamedTuple
 
+NOT_KNOWN = "?"  # For a hand's actions, or for when or by whom one was chosen.
+NONE = "none"  # For cards or actions, where an empty cell would say something else.
+
 
 class Kind(NamedTuple):
     name: str

@@ -6,8 +6,8 @@ from itertools import zip_longest
 from typing import Any
 
 from importers.reading import Cell
-from importers.sheets.columns import ROUNDS
-from importers.sheets.rounds import NONE, NOT_KNOWN, blank_means_none
+from importers.sheets.columns import NONE, NOT_KNOWN, ROUNDS
+from importers.sheets.rounds import blank_means_none
 
 Data = dict[str, Any]
 

@@ -10,6 +10,7 @@ from importers.reading import Cell, Place
 
 MAX_COLUMNS = 1000
 TOO_WIDE = f"the row has more than the limit of {MAX_COLUMNS:,} cells"
+NOT_CALCULATED = "#NOT CALCULATED"  # In place of a formula that was saved without its result.
 
 # A spreadsheet would run these. An apostrophe in front keeps them text, and comes off on reading.
 FORMULA = re.compile(r"['\s]*[=+@-]|[\t\r]")

@@ -8,8 +8,9 @@ from itertools import islice
 
 from importers.mapping import Mapping
 from importers.reading import REASON_KEY, Cell
-from importers.sheets.columns import HANDS, KINDS, Kind, column_name
+from importers.sheets.columns import HANDS, KINDS, STATEMENT, Kind, column_name
 from importers.sheets.grid import Row, text_of
+from importers.spelling.amounts import readings
 
 ROWS_ABOVE_THE_HEADER = 100
 
@@ -21,8 +22,11 @@ _NAMES = ("round", "player", "table", "source", "transaction", "reason", "other_
 
 
 class UnknownHeaderError(Exception):
-    def __init__(self, row: Row | None, cause: str, likeness: int = 0) -> None:
+    def __init__(
+        self, row: Row | None, cause: str, likeness: int = 0, rows: Sequence[Row] = ()
+    ) -> None:
         super().__init__(cause)
+        self.rows = rows  # All that were looked at.
         self.row = row
         self.likeness = likeness
 
@@ -33,6 +37,13 @@ class Layout:
     header: Row
     columns: dict[str, list[int]]
     mapping: Mapping
+    above: Sequence[Row]
+
+    def looks_like_data(self, row: Row) -> bool:
+        fields = self.fields(row.cells)
+        own = [name for name in self.kind.needed if name in fields and name in self.columns]
+        has_money = any(readings(text_of(fields[x])) for x in own if x in self.kind.amounts)
+        return has_money and len(own) >= len(self.columns.keys() & self.kind.needed) - 2
 
     def fields(self, cells: Sequence[Cell]) -> Fields:
         fields: Fields = {}
@@ -48,6 +59,8 @@ class Layout:
             is_filler = type(cell) is str and len(cell) < 5 and _NOTHING.fullmatch(cell)
             if cell != "" and (name in _NAMES or not is_filler):
                 fields[name] = cell
+        if self.kind is STATEMENT and _NOTHING.fullmatch(text_of(fields.get("round", ""))):
+            del fields["round"]  # Deposits have none, so this column is full of fillers.
         return fields | self.mapping.constants
 
     def label(self, name: str) -> str:
@@ -75,10 +88,11 @@ def likeness(cells: Sequence[Cell], mapping: Mapping) -> int:
 def find_layout(rows: Iterator[Row], mapping: Mapping) -> Layout:
     """Takes the header, and all above it, from `rows`. Raises UnknownHeaderError."""
     nearest: tuple[tuple[int, int], Layout] | None = None
+    above: list[Row] = []
     for row in islice(rows, ROWS_ABOVE_THE_HEADER):
         names = list(map(column_name, row.cells))
         for kind in KINDS:
-            layout = Layout(kind, row, _columns(kind, names, mapping), mapping)
+            layout = Layout(kind, row, _columns(kind, names, mapping), mapping, above)
             if not _missing(layout):
                 _require_no_twins(layout, names)
                 return layout
@@ -87,10 +101,11 @@ def find_layout(rows: Iterator[Row], mapping: Mapping) -> Layout:
             merit = merit if merit[0] > 1 else (0, merit[1])
             if nearest is None or merit > nearest[0]:
                 nearest = merit, layout
+        above.append(row)
     if nearest is None:
         raise UnknownHeaderError(None, "it is empty")
     (known, _), layout = nearest
-    raise UnknownHeaderError(layout.header, _explain(layout, is_a_guess=not known), known)
+    raise UnknownHeaderError(layout.header, _explain(layout, is_a_guess=not known), known, above)
 
 
 def _headings(kind: Kind, mapping: Mapping) -> set[str]:

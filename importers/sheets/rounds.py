@@ -14,14 +14,12 @@ from importers import json_text
 from importers.history import HistoryReader
 from importers.history_schema import MAX_BOX_NUMBER, MAX_HANDS
 from importers.reading import Cell, Reading, ReadRound, Rejection
-from importers.sheets.gathering import versions
+from importers.sheets.columns import NONE, NOT_KNOWN
 from importers.sheets.grid import text_of
 from importers.sheets.lines import Line
 from importers.sheets.sheet import Sheet
+from importers.sheets.versions import versions
 from importers.spelling.play import read_actions, read_cards
-
-NOT_KNOWN = "?"  # For a hand's actions, or for when or by whom one was chosen.
-NONE = "none"  # For cards or actions, where an empty cell would say something else.
 
 Data = dict[str, Any]
 T = TypeVar("T")

@@ -58,7 +58,7 @@ class StatementReader:
                 found = [(x and sheet.label(line, x), why) for x, why in f.problems(error.messages)]
                 yield Rejection(line.place, sheet.as_sent([line]), found, self._unread(line))
         reading.place = None
-        if not self._options.extract:
+        if not (self._options.extract or sheet.is_of_rejects):
             # A list of deposits alone says nothing of what was played meanwhile.
             reading.covers = {source: self._spans[source] for source in sorted(self._has_play)}
 
@@ -146,15 +146,20 @@ class StatementReader:
         """The rounds that a rejected row may be of."""
         if _is_cashiers(line):
             return []
-        transaction = type_ = None
-        if not line.problem:
-            transaction = _if_readable(self._name, line.text("transaction"))
-            type_ = _if_readable(self._schema.fields["type"].deserialize, line.text("type"))
-        found = []
-        for each in line, self._sheet.from_the_end(line):
-            source = _if_readable(self._source, each)
-            if source and (round_id := _if_readable(self._name, each.text("round"))):
-                found.append(Unread(source, round_id, transaction, type_))
+        both = line, self._sheet.from_the_end(line)
+
+        def readable(column: str, read: Callable[[Any], T]) -> list[T]:
+            found = (_if_readable(read, each.text(column)) for each in both)
+            return list(dict.fromkeys(value for value in found if value is not None))
+
+        ids = tuple(readable("transaction", self._name))
+        type_ = next(iter(readable("type", self._schema.fields["type"].deserialize)), None)
+        found = [
+            Unread(source, round_id, ids, type_)
+            for each in both
+            if (source := _if_readable(self._source, each))
+            and (round_id := _if_readable(self._name, each.text("round")))
+        ]
         if not found:
             self._reading.warn(
                 "a rejected row names no round, so some round may get a finding until it is mended"

@@ -12,7 +12,7 @@ from typing import Any
 
 from domain.errors import CutcardError
 from importers.reading import Cell, Place
-from importers.sheets.grid import MAX_COLUMNS, TOO_WIDE, Grid, Row
+from importers.sheets.grid import MAX_COLUMNS, NOT_CALCULATED, TOO_WIDE, Grid, Row
 from importers.spool import Copy, UnreadableFileError
 
 MAX_UNPACKED_BYTES = 1_000_000_000
@@ -32,8 +32,10 @@ def grids_of(copy: Copy, warn: Callable[[str], None]) -> Iterator[list[Grid]]:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")  # Of styles, which say nothing to us.
         with _damage(copy):
-            _require_within_limits(copy)
-            book = load_workbook(copy.file, read_only=True, data_only=True, keep_links=False)
+            with zipfile.ZipFile(copy.file) as archive:
+                _require_within_limits(archive, copy)
+                has_results = _has_results(archive)
+            book = load_workbook(copy.file, read_only=True, data_only=has_results, keep_links=False)
         with closing(book):
             grids = []
             for sheet in book.worksheets:
@@ -58,14 +60,21 @@ def _damage(copy: Copy) -> Iterator[None]:
         ) from None
 
 
-def _require_within_limits(copy: Copy) -> None:
+def _has_results(archive: zipfile.ZipFile) -> bool:
+    """A program that cannot calculate saves nothing, or 0, for a formula, and asks Excel to."""
+    if "xl/workbook.xml" not in archive.namelist():
+        return True
+    with archive.open("xl/workbook.xml") as part:
+        return not re.search(rb"fullCalcOnLoad=.(1|true)", part.read(_SMALL_BYTES))
+
+
+def _require_within_limits(archive: zipfile.ZipFile, copy: Copy) -> None:
     """zipfile unpacks no more of a part than the size that the part declares."""
-    with zipfile.ZipFile(copy.file) as archive:
-        if "[Content_Types].xml" not in archive.namelist():
-            raise UnreadableFileError(
-                f"{copy.name} is a zip archive, not a workbook. Unpack it, or save it as XLSX."
-            )
-        unpacked = sum(part.file_size for part in archive.infolist())
+    if "[Content_Types].xml" not in archive.namelist():
+        raise UnreadableFileError(
+            f"{copy.name} is a zip archive, not a workbook. Unpack it, or save it as XLSX."
+        )
+    unpacked = sum(part.file_size for part in archive.infolist())
     if unpacked > min(MAX_UNPACKED_BYTES, max(_SMALL_BYTES, copy.size * MAX_PACKING_RATIO)):
         raise UnreadableFileError(
             f"{copy.name} unpacks to {unpacked // 10**6:,} MB, and the limit for a workbook is "
@@ -91,6 +100,8 @@ def _rows(sheet: Any, copy: Copy) -> Iterator[Row]:
 
 def _cell(cell: Any) -> Cell:
     value = cell.value
+    if cell.data_type == "f":
+        return NOT_CALCULATED
     if value is None or isinstance(value, str):
         return _text(value or "")
     if isinstance(value, bool):
