@@ -43,7 +43,7 @@ def bench(rounds: int, folder: Path) -> dict[str, str]:
     figures["`import`, statement"] = measure(folder / "csv", "import", wallet, "--json", output=out)
     rows = json.loads(out.read_text())["recorded"]
     figures["`reconcile`"] = measure(folder / "csv", "reconcile", output=out)
-    if f"0 disagreements. {rounds:,} of" not in out.read_text():
+    if f"0 disagreements, from {rounds:,} of" not in out.read_text():
         sys.exit(out.read_text())
     retract = "retract", "rounds.jsonl", "--reason", "a benchmark"
     figures["`retract`"] = measure(folder / "jsonl", *retract, output=out)

@@ -72,8 +72,8 @@ def retract(path: Path, reference: str, reason: str, as_json: bool) -> int:
     if done.of.holds == "transactions":
         what = counted(done.transactions, "wallet row")
     say_wrapped(
-        f"Retracted import {done.of.id} of {done.of.file}. The {what} that it began, and all that "
-        "it added to others, stay in the journal and no longer count."
+        f"Retracted import {done.of.id} of {done.of.file}. That withdraws {what}, and all that "
+        "it added to others. They stay in the journal, and no longer count."
     )
     say_wrapped("If another file told of them too, import it again: they were recorded only once.")
     for each in done.to_import_again:

@@ -17,6 +17,7 @@ from cli.summary import say_report
 from importers.files import open_reading
 from importers.reading import Options, Reading, Rejection
 from importers.rejects import Rejects
+from importers.schedule import Schedule
 from importers.spool import STANDARD_INPUT, UnreadableFileError, require_readable
 from projections.summary import Summary, summarise
 from projections.verdicts import selected_verdicts
@@ -153,6 +154,8 @@ class _Intake(ExitStack):
             except UnreadableFileError as error:
                 complain(f"Error: {error}")
                 self.unread += 1
+        if isinstance(rules := self._options.rules, Schedule) and (doubt := rules.doubt()):
+            self._warn(doubt)
 
     def conclude(self, importer: Importer, summary: Summary, as_json: bool) -> int:
         """Standard error has the details, but a saved summary must not look whole without them."""

@@ -15,9 +15,7 @@ def say_counts(importer: Importer, home: Path, dry_run: bool) -> None:
         counts, reading = file.counts, file.reading
         noun = "round" if reading.holds == "rounds" else "wallet row"
         name = f"{reading.name}: " if importer.files[1:] else ""
-        skipped = (
-            f" Skipped {counted(counts.skipped, 'row')} of other games." if counts.skipped else ""
-        )
+        skipped = f" Skipped {counted(counts.skipped, 'row')}." if counts.skipped else ""
         say_wrapped(
             f"{name}{'Would record' if dry_run else 'Recorded'} {counted(counts.recorded, noun)} "
             f"in {home}, with {counted(counts.duplicates, 'duplicate')}, "

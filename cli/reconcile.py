@@ -56,8 +56,8 @@ def _say_extent(extent: Extent, found: int) -> None:
         return
     held = extent.rounds - extent.unchecked
     say(
-        f"{counted(found, 'disagreement')}. {held:,} of {counted(extent.rounds, 'imported round')} "
-        f"were held against {counted(extent.rows, 'wallet row')}.",
+        f"{counted(found, 'disagreement')}, from {held:,} of "
+        f"{counted(extent.rounds, 'imported round')} and {counted(extent.rows, 'wallet row')}.",
         "red" if found else "yellow" if extent.unchecked or not held else "green",
         bold=True,
     )

@@ -46,6 +46,7 @@ class Mapping:
     minor_units: bool = False
     net_payout: bool = False
     signed: bool = False  # A statement's bets and withdrawals are below zero.
+    skip: dict[str, set[str]] = field(default_factory=dict)  # By their column.
 
     def in_words(self) -> str:
         flags = {
@@ -78,6 +79,7 @@ def load_mapping(path: Path) -> Mapping:
         read["minor_units"],
         read["payout"] == "net",
         read["signed"],
+        read["skip"],
     )
 
 
@@ -115,11 +117,21 @@ def _read_values(table: Any) -> dict[str, str]:
     }
 
 
+def _read_skip(table: Any) -> dict[str, set[str]]:
+    if not isinstance(table, dict):
+        raise ValidationError('must be a table of their columns, such as Status = ["failed"]')
+    listed = {theirs: x if isinstance(x, list) else [x] for theirs, x in table.items()}
+    return {
+        theirs: {_key(str(_read_constant(x))) for x in values} for theirs, values in listed.items()
+    }
+
+
 _SCHEMA = Schema.from_dict(
     {
         "minor_units": f.Flag(load_default=False),
         "payout": f.Choice(("with-stake", "net"), load_default="with-stake"),
         "signed": f.Flag(load_default=False),
+        "skip": f.Part(_read_skip, load_default=dict),
         "columns": _by_column(_read_headings),
         "constants": _by_column(_read_constant),
         "values": _by_column(_read_values),

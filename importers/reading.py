@@ -115,6 +115,7 @@ class Rejection(Struct):
     as_sent: str | Rows
     problems: Problems
     unread: Sequence[Unread] = ()
+    round: str = ""
 
     @property
     def causes(self) -> str:
@@ -122,7 +123,8 @@ class Rejection(Struct):
 
     def __str__(self) -> str:
         rows = 1 if isinstance(self.as_sent, str) else len(self.as_sent.rows)
-        whole = f" (with all {rows} rows of its round)" if rows > 1 else ""
+        of = f"round {self.round[:50]}" if self.round else "its round"
+        whole = f" (with all {rows} rows of {of})" if rows > 1 else ""
         return f"{self.place}: {self.causes}{whole}"
 
 

@@ -96,12 +96,18 @@ def _differences(ours: Any, theirs: Any, path: str) -> Iterator[tuple[str, Any, 
             yield from _differences(ours.get(key), theirs.get(key), f"{path} {key}".strip())
     elif not path.endswith(("boxes", "hands")):
         yield path, ours, theirs
+    elif path == "boxes" and (old := _numbers(ours)) != (new := _numbers(theirs)):
+        yield "the list of boxes", old, new
     elif len(ours) != len(theirs):
         yield f"the number of {path}", len(ours), len(theirs)
     else:
         one = path.removesuffix("es" if path == "boxes" else "s")
         for number, (mine, other) in enumerate(zip(ours, theirs, strict=True), 1):
             yield from _differences(mine, other, f"{one} {mine.get('box', number)}")
+
+
+def _numbers(boxes: list[dict[str, Any]]) -> list[int]:
+    return [box["box"] for box in boxes]
 
 
 def _is_progress(path: str, old: Any, new: Any) -> bool:

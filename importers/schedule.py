@@ -28,6 +28,7 @@ class Term(NamedTuple):
 class Schedule:
     def __init__(self, name: str, terms: Iterable[Term]) -> None:
         self.name = name
+        self._met: set[str | None] = set()  # The tables whose entries a round has met.
         self._by_table: dict[str | None, list[Term]] = {}
         for term in sorted(terms, key=lambda term: term.start, reverse=True):
             of_table = self._by_table.setdefault(term.table and term.table.casefold(), [])
@@ -46,9 +47,17 @@ class Schedule:
             if record.time is None and term.start != _ALWAYS:
                 raise ValidationError({"time": [f"is missing, and {self.name} goes by time"]})
             if term.start <= (record.time or _ALWAYS):
+                self._met.add(term.table and term.table.casefold())
                 return term.rules
         when = f" at {format_time(record.time)}" if record.time else ""
         raise ValidationError(f"{self.name} has no rules for table {record.table or 'any'}{when}")
+
+    def doubt(self) -> str | None:
+        """A mistyped table would send its rounds to the rules for every table, unnoticed."""
+        unmet = [table for table in self._by_table if table and table not in self._met]
+        if unmet and None in self._met:
+            return f"no round met the entries of {self.name} for {', '.join(unmet[:10])}."
+        return None
 
 
 def load_rules(name_or_file: str, zone: tzinfo | None) -> Ruleset | Schedule:

@@ -67,7 +67,12 @@ def extent(connection: Connection) -> Extent:
     imported = select(func.count()).where(t.rounds.c.book == "real")
     unchecked = imported.where(t.rounds.c.unchecked.contains("wallet"))
     lacking = unchecked.where(exists().where(names_the_round(t.rejected)))
-    queries = select(func.count()).select_from(t.transactions), imported, unchecked, lacking
+    queries = (
+        select(func.count()).where(t.transactions.c.contests.is_(None)),
+        imported,
+        unchecked,
+        lacking,
+    )
     return Extent(*(connection.scalar(query) or 0 for query in queries))
 
 

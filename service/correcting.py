@@ -93,7 +93,7 @@ def _choose(home: Home, versions: Versions, reference: str, number: int | None) 
     if number is not None and number in others:
         return others[number]
     if number is None and not versions.contesting:
-        problem = "has no conflict to settle"
+        problem = "has no conflict to settle (one between wallet rows takes a `retract`)"
     else:
         problem = f"has no other version {number}" if number else "has several conflicting versions"
     listed = (f"{n} ({origin_in_words(home, _origin(x))})" for n, x in sorted(others.items()))

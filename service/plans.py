@@ -6,7 +6,7 @@ from typing import Protocol, TypeVar
 
 from domain.rules import Ruleset
 from domain.streams import Entry
-from importers.reading import Rejection
+from importers.reading import Place, Rejection
 from journal.journal import StaleWriteError
 from journal.tellings import Streams
 
@@ -48,6 +48,9 @@ class Plan:
     rejections: list[Rejection] = field(default_factory=list)
     named: list[tuple[int, str, str]] = field(default_factory=list)  # For the selection.
     under_other_rules: int = 0
+    repeated: list[Place] = field(
+        default_factory=list
+    )  # Wallet rows that their own file has twice.
     rests_on: set[str] = field(default_factory=set)  # The imports whose wallet rows stand.
 
 

@@ -61,6 +61,7 @@ def plan_transactions(
             plan.counts.recorded += 1
         elif not all(_differences(x, event) for x in known):
             plan.counts.duplicates += 1
+            plan.repeated += [read.place] * (first.origin.import_id == import_id)
         elif len(known) >= MAX_VERSIONS:
             problem = "transaction", TOO_MANY_VERSIONS
             plan.rejections.append(Rejection(read.place, read.as_sent, [problem]))

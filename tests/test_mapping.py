@@ -73,6 +73,21 @@ def test_a_wallets_layout_with_signed_amounts(cutcard):
     assert cutcard("reconcile", "--json").json["unmatched"] == "15.00"
 
 
+def test_a_wallets_layout_with_debits_credits_and_failed_rows(cutcard):
+    rows = "transaction,time,player,type,Debit,Credit,currency,round,Status\n" + "".join(
+        f"{n},2026-03-01,p,{row}\n"
+        for n, row in enumerate(
+            ["bet,10,0.00,EUR,r,ok", "bet,10,,EUR,r,FAILED", "win,-,25,EUR,r,", "win,1,2,EUR,x,"]
+        )
+    )
+    mapping = saved('columns.amount = ["Debit", "Credit"]\nskip.status = "failed"')
+    counts = cutcard("import", saved(rows), "--mapping", mapping, "--json").json
+    assert (counts["skipped"], counts["rejected"]) == (1, 1)
+    assert cutcard("reconcile", "--json").json["unmatched"] == "15.00"
+    unmarked = saved(rows.replace("Status", "State"))
+    assert "`skip` needs status" in cutcard("import", unmarked, "--mapping", mapping).err
+
+
 @pytest.mark.parametrize(
     ("mapping", "cause"),
     [
@@ -85,6 +100,7 @@ def test_a_wallets_layout_with_signed_amounts(cutcard):
         ('values.actions = "hit"', "values.actions must be a table"),
         ('values.actions = {s = "stand", S = "split"}', "differ only in case"),
         ('columns.box = "a"\nconstants.box = 1', "box is given both"),
+        ('skip.table = "t1"', "`skip` is for wallet statements"),
         ("[columns", "not valid TOML"),
         ('columns.shoe = "Shoe No"', "Missing: Shoe No (shoe)"),
     ],

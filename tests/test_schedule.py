@@ -88,3 +88,8 @@ def test_a_schedule_that_is_wrong_is_refused_by_name(cutcard, history, schedule,
     refused = cutcard("check", history(six_to_five()), "--ruleset", saved(text, schedule))
     assert (refused.status, refused.out) == (2, "")
     assert cause in refused.err
+
+
+def test_a_table_that_no_round_was_played_at_is_warned_of(cutcard, history, schedule):
+    file = history(six_to_five(table="t22", time="2026-03-04"))
+    assert "entries of schedule.toml for t2" in cutcard("check", file, "--ruleset", schedule).err

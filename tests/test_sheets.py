@@ -317,3 +317,41 @@ def test_junk_in_one_cell_never_leaves_a_part_of_a_round_to_be_judged(seed):
         file = saved("".join(",".join(row) + "\n" for row in rows))
         with open_reading(file, Options(), lambda _: None) as reading:
             assert [len(item.as_sent.rows) for item in reading.items] == [2, 2], rows
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("broken", [("TH QD", "TH,QD"), ("t1,", ""), ("TH", '"TH')])
+def test_a_broken_row_spoils_its_own_round_and_no_other(cutcard, broken, order):
+    def line(row, name):
+        return ",".join(row.replace("007", name).split(",")[::order])
+
+    rows = [
+        line(HEADER, ""),
+        line(THIRD, "1"),
+        line(THIRD, "2").replace(*broken),
+        line(FOURTH, "2"),
+    ]
+    checked = cutcard("check", saved("\n".join([*rows, line(THIRD, "3"), ""])), "--json")
+    assert [verdict["round"] for verdict in checked.lines] == ["1", "3"]
+    assert "with all 2 rows" in checked.err
+
+
+def test_an_amount_cut_in_two_by_its_comma_is_not_read_as_its_half(cutcard):
+    checked = cutcard("check", sheet(THIRD.replace("21.00", "1,000")), "--json")
+    assert (checked.out, "18 cells" in checked.err) == ("", True)
+
+
+def test_a_net_column_is_suspected_when_it_is_below_zero(cutcard):
+    assert 'payout = "net"' in cutcard("check", sheet(THIRD.replace("21.00", "-10.50"))).err
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_cell_too_many_or_too_few_spoils_its_own_round_and_no_other(seed):
+    random = Random(seed)
+    for _ in range(300):
+        order = random.sample(range(17), 17) if seed else range(17)
+        rows = [[row[at] for at in order] for row in table()]
+        broken, at = random.choice(rows[1:]), random.randrange(17)
+        broken[at : at + 1] = random.choice([[], [broken[at], "00"]])
+        with open_reading(saved(rows), Options(), lambda _: None) as reading:
+            assert [len(item.as_sent.rows) for item in reading.items] == [2, 2], rows

@@ -191,6 +191,19 @@ def test_the_rows_of_other_games_are_skipped_unread(cutcard, history):
     assert found(cutcard) == [("missed", "p", "no-transactions", "10.00")]
 
 
+def test_a_row_with_no_game_goes_with_the_rest_of_its_round(cutcard, history):
+    rows = "2 win 20 r p 0 -", "1 bet 10 r p 0 bj", "3 win 5 s p 0 -", "4 bet 5 t p 0 BJ-VIP"
+    told = cutcard("import", history(WIN), statement(*rows, extra=",game"), "--game", "bj")
+    assert "skipped: none, BJ-VIP" in told.out
+    assert (found(cutcard), verdict(cutcard)) == ([], ("verified", True))
+
+
+def test_a_row_that_its_own_statement_repeats_is_warned_of(cutcard):
+    assert (
+        "line 3: a transaction comes twice" in cutcard("import", statement(*["1 bet 10"] * 2)).err
+    )
+
+
 def test_a_game_that_is_not_picked_or_not_there_is_said(cutcard, home):
     file = statement(*GAMES, extra=",game")
     assert "Its games are: BlackJack, Slots" in cutcard("import", file, "--game", "21").err

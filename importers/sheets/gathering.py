@@ -1,10 +1,11 @@
 """Which round each row is of. A broken row goes with its round, so that both are rejected."""
 
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, pairwise
 
 from importers.sheets.grid import text_of
+from importers.sheets.header import Layout
 from importers.sheets.lines import Line
 
 Key = tuple[str, str]  # Source and id.
@@ -12,7 +13,9 @@ Key = tuple[str, str]  # Source and id.
 _NO_ID = "the row has no round id, or its cells are out of place"
 
 
-def keyed(lines: Iterable[Line], source: str | None) -> Iterator[tuple[Key | None, Line]]:
+def keyed(
+    lines: Iterable[Line], source: str | None, layout_of: Callable[[Line], Layout]
+) -> Iterator[tuple[Key | None, Line]]:
     """The key is None for a row that has no id, and that neither neighbour explains."""
 
     def key_of(line: Line) -> Key:
@@ -23,11 +26,12 @@ def keyed(lines: Iterable[Line], source: str | None) -> Iterator[tuple[Key | Non
     for line, after in pairwise(chain(lines, [None])):
         assert line is not None
         key = key_of(line)
-        if before and _carries_on(line, key, before[0]):
+        both = filter(None, (before, (key_of(after), after) if after else None))
+        neighbours = {its_key: other for its_key, other in both if its_key[1]}
+        shown = key if key in neighbours else _shown_by(line, neighbours, layout_of(line)) or key
+        if before and shown in (key, before[0]) and _carries_on(line, key, before[0]):
             yield before[0], line
             continue
-        neighbours = filter(None, (before, (key_of(after), after) if after else None))
-        shown = next((k for k, other in neighbours if k[1] and _shows(line, k[1], other)), key)
         if shown != key or not key[1]:
             line = line._replace(problem=line.problem or _NO_ID)
         before = shown, line
@@ -41,16 +45,23 @@ def _carries_on(line: Line, key: Key, before: Key) -> bool:
     if key[1]:
         return key[1] == before[1]
     is_a_bet = not line.fields.keys().isdisjoint(("cards", "stake", "other_stake"))
-    return is_a_bet and "dealer" not in line.fields
+    return is_a_bet and "dealer" not in line.fields and not line.problem
 
 
-def _shows(line: Line, round_id: str, other: Line) -> bool:
-    """Whether a row whose own id cannot be trusted has its neighbour's id or dealer in it."""
-    is_broken = bool(line.problem) or "round" not in line.fields
-    if not is_broken and "stake" in line.fields and len(line.cells) == len(other.cells):
-        return False
-    cells, dealer = [text_of(cell).strip('"') for cell in line.cells], other.text("dealer")
-    if is_broken:
-        return round_id in cells or (len(dealer) > 3 and any(dealer in cell for cell in cells))
-    has_shifted = dealer in cells and dealer != line.text("dealer")
-    return has_shifted and round_id in cells
+def _shown_by(line: Line, neighbours: dict[Key, Line], layout: Layout) -> Key | None:
+    """The neighbour's round, for a row that has no id or whose cells have slid."""
+    surplus, has_id = layout.surplus(line.cells), "round" in line.fields
+    if has_id and not surplus:
+        return None
+    slid_id = text_of(layout.fields_from_the_end(line.cells).get("round", ""))
+    # Rows that merely leave out their empty cells are short by any number.
+    may_have_slid = surplus > 0 or surplus == -1
+    if may_have_slid and (found := next((key for key in neighbours if key[1] == slid_id), None)):
+        return found
+    cells = {text_of(cell).strip('"') for cell in line.cells}
+    for key, other in neighbours.items():
+        dealer, time = other.text("dealer"), other.text("time")
+        has_lost_its_id = not has_id or (surplus == -1 and not layout.surplus(other.cells))
+        if has_lost_its_id and dealer and dealer in cells and (not time or time in cells):
+            return key
+    return None

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import cached_property
 from itertools import islice
 
 from importers.mapping import Mapping
@@ -39,6 +40,25 @@ class Layout:
     mapping: Mapping
     above: Sequence[Row]
 
+    @cached_property
+    def _zero_as_a_dash(self) -> tuple[str, ...]:
+        """As accountants write it. Beside `box_paid`, a dash may as well mean "see there"."""
+        paid = ("paid", "insurance_paid", "pairs_paid", "other_paid")
+        return () if "box_paid" in self.columns else (*paid, "stake", "amount")
+
+    @cached_property
+    def filters(self) -> dict[int, set[str]]:
+        """The columns of the mapping's `skip` that are there, and their values."""
+        names = list(map(column_name, self.header.cells))
+        wanted = {column_name(theirs): values for theirs, values in self.mapping.skip.items()}
+        return {at: wanted[name] for at, name in enumerate(names) if name in wanted}
+
+    def skips(self, row: Row) -> bool:
+        if row.problem or len(row.cells) > len(self.header.cells):
+            return False  # Its cells may be out of place.
+        cells = row.cells + [""] * (len(self.header.cells) - len(row.cells)) if self.filters else []
+        return any(text_of(cells[at]).casefold() in values for at, values in self.filters.items())
+
     def looks_like_data(self, row: Row) -> bool:
         fields = self.fields(row.cells)
         own = [name for name in self.kind.needed if name in fields and name in self.columns]
@@ -51,17 +71,30 @@ class Layout:
         for name, places in self.columns.items():
             if len(places) == 1:
                 cell = cells[places[0]] if places[0] < width else ""
+            elif name in self.kind.amounts:
+                cell = _the_amount([cells[at] for at in places if at < width])
             else:
                 cell = " ".join(text_of(cells[at]) for at in places if at < width).strip()
             if name in values:
                 text = text_of(cell)
                 cell = cell if (ours := values[name](text)) == text else ours
+            if cell == "-" and name in self._zero_as_a_dash:
+                cell = "0"
             is_filler = type(cell) is str and len(cell) < 5 and _NOTHING.fullmatch(cell)
             if cell != "" and (name in _NAMES or not is_filler):
                 fields[name] = cell
         if self.kind is STATEMENT and _NOTHING.fullmatch(text_of(fields.get("round", ""))):
             del fields["round"]  # Deposits have none, so this column is full of fillers.
         return fields | self.mapping.constants
+
+    def surplus(self, cells: Sequence[Cell]) -> int:
+        """Only in a text file can cells slide."""
+        return len(cells) - len(self.header.cells) if self.header.place.sheet is None else 0
+
+    def fields_from_the_end(self, cells: Sequence[Cell]) -> Fields:
+        """Of a row with too many or too few cells, as if the difference were in front."""
+        surplus = self.surplus(cells)
+        return self.fields([*[""] * -surplus, *cells[max(surplus, 0) :]])
 
     def label(self, name: str) -> str:
         """A column as the user knows it."""
@@ -72,7 +105,13 @@ class Layout:
     def ignored(self) -> list[str]:
         used = {at for places in self.columns.values() for at in places}
         headings = (text_of(x) for at, x in enumerate(self.header.cells) if at not in used)
-        return [heading for heading in headings if heading not in ("", REASON_KEY)]
+        meant = (
+            "",
+            REASON_KEY,
+            *self.mapping.skip,
+            *(x for x, y in self.mapping.columns.items() if not y),
+        )
+        return [x for x in headings if column_name(x) not in map(column_name, meant)]
 
     def in_words(self) -> str:
         fixed = [f"{name} = {text_of(value)}" for name, value in self.mapping.constants.items()]
@@ -95,6 +134,7 @@ def find_layout(rows: Iterator[Row], mapping: Mapping) -> Layout:
             layout = Layout(kind, row, _columns(kind, names, mapping), mapping, above)
             if not _missing(layout):
                 _require_no_twins(layout, names)
+                _require_filters(layout)
                 return layout
             # Failing all else, the header is the first of the fullest rows.
             merit = len(_headings(kind, mapping) & set(names)), sum(map(bool, names))
@@ -140,6 +180,21 @@ def _require_no_twins(layout: Layout, names: list[str]) -> None:
             if names.count(names[at]) > 1:
                 heading = layout.header.cells[at]
                 raise UnknownHeaderError(layout.header, f"the column {heading} comes twice", 99)
+
+
+def _require_filters(layout: Layout) -> None:
+    if layout.mapping.skip and layout.kind is not STATEMENT:
+        raise UnknownHeaderError(layout.header, "a mapping's `skip` is for wallet statements", 99)
+    if len(layout.filters) != len(layout.mapping.skip):
+        wanted = ", ".join(layout.mapping.skip)
+        raise UnknownHeaderError(layout.header, f"the mapping's `skip` needs {wanted}, once", 99)
+
+
+def _the_amount(cells: list[Cell]) -> Cell:
+    """Of a debit and a credit column, the one that is used. Both together cannot be read."""
+    filled = [x for x in cells if x != "" and not _NOTHING.fullmatch(text_of(x))]
+    used = [x for x in filled if set(readings(text_of(x)).values()) != {0}] or filled[:1]
+    return used[0] if len(used) == 1 else " and ".join(map(text_of, used))
 
 
 def _explain(layout: Layout, is_a_guess: bool) -> str:

@@ -13,7 +13,7 @@ from importers.sheets.header import Fields, Layout, UnknownHeaderError, find_lay
 from importers.sheets.lines import Line
 from importers.spool import UnreadableFileError
 
-_TOTAL = re.compile(r"(grand |sub ?)?totals?\b|sum\b|end of ", re.IGNORECASE)
+_TOTAL = re.compile(r"((grand |sub ?)?tota+l[set]?|s[ou]mm?[ae]?|gesamt\w*)\b", re.IGNORECASE)
 _ONLY_IN_DATA = ("cards", "dealer", "type", "player_final")
 
 
@@ -24,6 +24,8 @@ class Page:
         self._width = len(layout.header.cells)
         self._widths: Counter[int] = Counter()  # Of the sound rows of a text file.
         self._ids_are_left_out = False
+        self._keeps_empty_cells = False
+        self._last_id = ""
 
     def lines(self, reading: Reading) -> Iterator[Line]:
         self._describe(reading)
@@ -37,22 +39,32 @@ class Page:
                     f"{reading.name}, {row.place}: a second header with other columns. "
                     "Save each table as a file of its own."
                 )
-            fields = self.layout.fields(row.cells)
-            if self._is_a_total(row, fields):
-                reading.place = row.place
-                reading.warn("a row of totals is passed over")
+            if self.layout.skips(row):
+                reading.skipped += 1
                 continue
+            fields = self.layout.fields(row.cells)
+            if self._is_a_total(row, fields) or self._is_a_remark(row):
+                reading.place = row.place
+                reading.warn("a row of totals or remarks is passed over")
+                continue
+            self._last_id = text_of(fields.get("round", self._last_id))
             self._ids_are_left_out |= "cards" in fields and "round" not in fields
             problem = row.problem or self._problem_with(row, fields)
             if self.grid.sheet is None and not problem:
                 self._widths[len(row.cells)] += 1
+            if row.cells[-1:] == [""] and self.layout.surplus(row.cells) == 0:
+                self._keeps_empty_cells = True
+            elif self._keeps_empty_cells and self.layout.surplus(row.cells) < 0 and not problem:
+                reading.place = row.place
+                reading.warn(
+                    "the row is shorter than others, and its last cells are taken as empty"
+                )
             yield Line(row.place, row.cells, fields, problem)
 
     def problem_with_width(self, cells: Sequence[Cell]) -> str | None:
-        """Once all are read. A row longer than most has a cell cut in two, even if it ends empty."""
-        if len(cells) > self._width and self._widths:
-            return self._too_many(cells) if len(cells) > self._widths.most_common(1)[0][0] else None
-        return None
+        """Once all are read. An extra cell may be half of one, unless every row ends in one."""
+        is_usual = len(self._widths) == 1 and self._widths.total() > 2
+        return self._too_many(cells) if len(cells) > self._width and not is_usual else None
 
     def _problem_with(self, row: Row, fields: Fields) -> str | None:
         if NOT_CALCULATED in fields.values():
@@ -82,6 +94,12 @@ class Page:
         # With no label, it could be a row whose other cells are merged with those above.
         has_only_amounts = own <= set(self.layout.kind.amounts) and not self._ids_are_left_out
         return has_only_amounts and not own.isdisjoint(("paid", "amount")) and not row.problem
+
+    def _is_a_remark(self, row: Row) -> bool:
+        """Such as "(50 rows affected)". Not a row that is cut off within its id."""
+        first, *rest = map(text_of, row.cells)
+        is_prose = len(first.split()) > 2 and not any(rest) and not row.problem
+        return is_prose and not self._last_id.startswith(first)
 
     def _describe(self, reading: Reading) -> None:
         layout = self.layout

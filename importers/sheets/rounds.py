@@ -27,6 +27,10 @@ T = TypeVar("T")
 _FLAGS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(
     ("false", "no", "n", "0"), False
 )
+_IF_NET = {
+    False: '. If the column leaves the stake out, say payout = "net" in a --mapping',
+    True: " once the stake is added: the loss is larger than the stake",
+}
 _BOX_NUMBER, _HAND_NUMBER = f.WholeNumber(1, MAX_BOX_NUMBER), f.WholeNumber(1, MAX_HANDS)
 
 
@@ -48,7 +52,8 @@ def read_rounds(
                 )
             except _RowError as error:
                 column = error.column and sheet.label(error.line, error.column)
-                yield Rejection(error.line.place, as_sent, [(column, error.cause)])
+                round_id = next((x.text("round") for x in lines if not x.problem), "")
+                yield Rejection(error.line.place, as_sent, [(column, error.cause)], round=round_id)
 
 
 def blank_means_none(
@@ -77,6 +82,8 @@ class _Round:
             path, cause = next(f.problems(error.messages))
             part, _, key = re.sub(r"(\[\d+\](\.at|\.by)?)$", "", path).rpartition(".")
             line, prefix = self._parts.get(part, (self._lines[0], f"{part}."))
+            if key == "paid" and cause.endswith("below zero"):
+                cause += _IF_NET[self._sheet.mapping.net_payout]
             is_of_a_box = key == "paid" and part.count("[") == 1 and not prefix
             raise _RowError(line, "box_paid" if is_of_a_box else prefix + key, cause) from None
 

@@ -79,14 +79,11 @@ class Sheet:
         given = {name for page in self._pages.values() for name in page.layout.columns}
         return not given.union(self.mapping.constants).isdisjoint(columns)
 
-    def label(self, line: Line, column: str) -> str:
-        return self._layout(line).label(column)
+    def layout(self, line: Line) -> Layout:
+        return self._pages[line.place.sheet].layout
 
-    def from_the_end(self, line: Line) -> Line:
-        """A row with too many cells, read as if the surplus were in front."""
-        layout = self._layout(line)
-        surplus = max(len(line.cells) - len(layout.header.cells), 0) if line.problem else 0
-        return line._replace(fields=layout.fields(line.cells[surplus:]))
+    def label(self, line: Line, column: str) -> str:
+        return self.layout(line).label(column)
 
     def as_sent(self, lines: Sequence[Line]) -> Rows:
         page = self._pages[lines[0].place.sheet]
@@ -118,18 +115,17 @@ class Sheet:
             raise ValueError(f"is the spreadsheet error {text}")
         return text
 
-    def _layout(self, line: Line) -> Layout:
-        return self._pages[line.place.sheet].layout
-
     def _fill(self, survey: Survey, source: str | None) -> int:
         lines = (line for page in self._pages.values() for line in page.lines(self._reading))
 
         def rows() -> Iterator[tuple[str | None, str | None, bytes]]:
             for key, line in (
-                keyed(lines, source) if self.kind is ROUNDS else (("", x) for x in lines)
+                keyed(lines, source, self.layout)
+                if self.kind is ROUNDS
+                else (("", x) for x in lines)
             ):
                 if not line.problem:
-                    survey.hear(self._layout(line), line.place, line.fields)
+                    survey.hear(self.layout(line), line.place, line.fields)
                 deal = line.text("time"), line.text("table"), line.text("dealer")
                 yield (
                     None if key is None else ascii(key),

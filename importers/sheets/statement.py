@@ -17,6 +17,7 @@ from importers.sheets.sheet import Sheet
 from importers.spool import UnreadableFileError
 
 _GAMES_NAMED = 20
+_ROUNDS_WITHOUT_A_GAME = 1_000_000
 
 T = TypeVar("T")
 
@@ -29,6 +30,7 @@ class StatementReader:
         self._spans: dict[str, tuple[datetime, datetime]] = {}
         self._has_play: set[str] = set()
         self._ours = {game.strip().casefold() for game in options.games}
+        self._ours_by_round: set[tuple[str, str]] = set()
         fields: dict[str, Any] = {
             "transaction": f.Part(self._name, required=True),
             "time": f.Part(sheet.times.read, required=True),
@@ -64,31 +66,41 @@ class StatementReader:
 
     def _check_games(self) -> None:
         games: dict[str, str] = {}
-        has_ours = False
+        unnamed: set[tuple[str, str]] = set()
         for line in self._sheet.lines():
-            if (game := line.text("game")) and not _is_cashiers(line):
-                has_ours = has_ours or game.casefold() in self._ours
-                if len(games) < _GAMES_NAMED:
-                    games.setdefault(game.casefold(), game[:40])
-            elif self._ours and not _is_cashiers(line):
-                self._reading.warn("rows that name no game are skipped")
-                games.setdefault("", "none")
-        named = ", ".join(games.values())
-        if games and self._ours and not has_ours:
+            if not _is_cashiers(line):
+                game = line.text("game")
+                if len(games) < _GAMES_NAMED or game.casefold() in self._ours:
+                    games.setdefault(game.casefold(), game[:40] or "none")
+                if self._ours and not game and len(unnamed) < _ROUNDS_WITHOUT_A_GAME:
+                    unnamed.add((line.text("source"), line.text("round")))
+        reading, named = self._reading, ", ".join(games.values())
+        if not self._ours:
+            if len(games.keys() - {""}) > 1:
+                reading.warn(
+                    f"the rows of all its games are taken as blackjack ({named}). --game picks ours"
+                )
+            return
+        if games and self._ours.isdisjoint(games):
             raise UnreadableFileError(
-                f"{self._reading.name}: no row is of the game {' or '.join(self._options.games)}. "
+                f"{reading.name}: no row is of the game {' or '.join(self._options.games)}. "
                 f"Its games are: {named}."
             )
-        if len(games) > 1 and not self._ours:
-            self._reading.warn(
-                f"the rows of all its games are taken as blackjack ({named}). --game picks ours"
-            )
+        if others := [name for key, name in games.items() if key not in self._ours]:
+            reading.note(f"The games that were skipped: {', '.join(others)}.")
+        # Some wallets name the game on the bet, and not on its win.
+        for line in self._sheet.lines() if unnamed else ():
+            key = line.text("source"), line.text("round")
+            if key in unnamed and line.text("game").casefold() in self._ours:
+                self._ours_by_round.add(key)
 
     def _is_ours(self, line: Line) -> bool:
         """The cells of a broken row may be out of place, so it is never skipped."""
         if not self._ours or line.problem or _is_cashiers(line):
             return True
-        return line.text("game").casefold() in self._ours
+        if game := line.text("game"):
+            return game.casefold() in self._ours
+        return (line.text("source"), line.text("round")) in self._ours_by_round
 
     def _row(self, line: Line) -> ReadTransaction:
         if line.problem:
@@ -146,7 +158,8 @@ class StatementReader:
         """The rounds that a rejected row may be of."""
         if _is_cashiers(line):
             return []
-        both = line, self._sheet.from_the_end(line)
+        slid = line._replace(fields=self._sheet.layout(line).fields_from_the_end(line.cells))
+        both = line, slid if line.problem else line
 
         def readable(column: str, read: Callable[[Any], T]) -> list[T]:
             found = (_if_readable(read, each.text(column)) for each in both)

@@ -44,6 +44,8 @@ _IN_FIGURES, *_OTHERS = (
         rf"{_NAME} {_DAY},? {_YEAR}",
     )
 )
+# As `date` prints it.
+_YEAR_LAST = re.compile(r"^([a-z ]+ \d\d?) (\d\d:\d\d:\d\d(?: \S+)?) (\d{4})$")
 _NUMBER = re.compile(r"(\d{1,19})(?:[.,](\d{1,15}))?", re.ASCII)
 _COMPACT = re.compile(r"((?:19|20)\d{6})(?:[t _]?(\d{4}|\d{6})(z|[+-]\d{4})?)?", re.ASCII)
 _UNIX_DIGITS: dict[int, int | Decimal] = {
@@ -117,7 +119,7 @@ class TimeReader:
         text = str(value)
         if _ISO.fullmatch(text):
             return _possible(datetime.fromisoformat, text)
-        text = _tidy(text)
+        text = _YEAR_LAST.sub(r"\1 \3 \2", _tidy(text))
         if compact := _COMPACT.fullmatch(text):
             return _possible(
                 datetime.fromisoformat,
