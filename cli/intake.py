@@ -159,9 +159,12 @@ class _Intake(ExitStack):
 
     def conclude(self, importer: Importer, summary: Summary, as_json: bool) -> int:
         """Standard error has the details, but a saved summary must not look whole without them."""
-        for note in dict.fromkeys(note for file in importer.files for note in file.reading.notes):
-            (complain if as_json else say_wrapped)(note)
+        notes = dict.fromkeys(note for file in importer.files for note in file.reading.notes)
         rejected = importer.counts.rejected
+        if not as_json and (notes or rejected or self.unread or self._warnings):
+            say()
+        for note in notes:
+            (complain if as_json else say_wrapped)(note)
         if not as_json:
             if rejected:
                 say(f"Not judged: {rejected:,} rejected, as standard error explains.", "red")

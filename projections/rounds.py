@@ -43,6 +43,7 @@ class Listed(Struct):
     kinds: list[str] = field(default_factory=list)
     players: list[str] = field(default_factory=list)
     debts: list[Debt] = field(default_factory=list)
+    wallet_debts: list[Debt] = field(default_factory=list)
 
 
 def locate(connection: Connection, round_id: str, source: str | None = None) -> list[Located]:
@@ -111,6 +112,9 @@ def list_rounds(
         _add_once(page[row.position].players, row.player)
     for row in findings:
         _add_once(page[row.position].kinds, row.kind)
+        if row.kind == "wallet" and row.due is not None:
+            owed = Debt(row.player, Currency(row.currency, row.digits), row.due - row.paid)
+            page[row.position].wallet_debts.append(owed)
     for row in debts:
         debt = Debt(row.player, Currency(row.currency, row.digits), row.amount)
         page[row.position].debts.append(debt)

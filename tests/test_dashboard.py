@@ -145,6 +145,7 @@ def test_a_rounds_page_shows_its_wallet_rows_and_a_retraction(cutcard, dashboard
         page = client.get("/round?id=r").text
         assert "wallet is 5.00 EUR short" in page
         assert "&lt;b&gt;" in page
+        assert re.search(r"wallet:</span>\s*5.00 EUR", client.get("/").text)
         assert "not recorded" not in client.get("/").text
         cutcard("retract", "history-1.jsonl", "--reason", "the wrong file")
         page = client.get("/round?id=r")
