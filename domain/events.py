@@ -229,6 +229,7 @@ class TransactionRejected(Event, frozen=True):
     origin: Origin
     transactions: tuple[str, ...] = ()  # What its id may be, where its cells are out of place.
     type: TransactionType | None = None
+    at: Time | None = None
 
     @property
     def imports(self) -> tuple[str, ...]:

@@ -87,6 +87,7 @@ class Unread(NamedTuple):
     round: str
     transactions: tuple[str, ...]
     type: TransactionType | None
+    at: datetime | None
 
 
 class ReadRound(Struct):

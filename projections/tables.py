@@ -234,6 +234,7 @@ rejected = Table(
     Column("round", Text, nullable=False, index=True),
     Column("ids", Text, nullable=False),  # As JSON.
     Column("type", Text),
+    Column("at_us", BigInteger),
 )
 
 # The time that statements cover.

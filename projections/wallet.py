@@ -47,8 +47,12 @@ def add_rows(
     for position, event in _in_force(journal, events):
         import_id, round_id = event.origin.import_id, event.round
         if isinstance(event, e.TransactionRejected):
-            ids = json.dumps(event.transactions)
-            rows[t.rejected].append((position, import_id, event.source, round_id, ids, event.type))
+            known = (
+                json.dumps(event.transactions),
+                event.type,
+                event.at and to_microseconds(event.at),
+            )
+            rows[t.rejected].append((position, import_id, event.source, round_id, *known))
         else:
             contest = event.contests
             round_id = contest.round if contest else round_id
@@ -164,11 +168,17 @@ class Statements:
 
 
 def _is_mended(rejected: AnyRow, rows: Iterable[AnyRow]) -> bool:
-    """The row is there. What could not be read of its id and type, a later import makes up for."""
+    return any(_is_the_same(rejected, row) for row in rows)
+
+
+def _is_the_same(rejected: AnyRow, row: AnyRow) -> bool:
+    """Its id or its type may be the very thing that was wrong."""
     ids = json.loads(rejected.ids)
-    fitting = (x for x in rows if rejected.type in (None, x.type) and (x.id in ids or not ids))
-    if ids and rejected.type:
-        return any(True for _ in fitting)
-    return any(
-        x.import_id != rejected.import_id and x.position > rejected.position for x in fitting
-    )
+    is_elsewhere = row.import_id != rejected.import_id
+    is_later = is_elsewhere and row.position > rejected.position
+    if not ids:
+        return is_later and rejected.type in (None, row.type)
+    if row.id not in ids or row.type == rejected.type:
+        return row.id in ids
+    could_be = is_later or (is_elsewhere and rejected.type is None)
+    return could_be and rejected.at_us in (None, row.at_us)

@@ -86,7 +86,9 @@ def plan_coverage(
     streams = _Streams(store, map(coverage_stream, covers), e.TimeCovered, plan)
     for source, (start, end) in covers.items():
         stream = coverage_stream(source)
-        if not any(x.start <= start and end <= x.end for x in streams[stream]):
+        # One with rows of its own must not depend on another, which may be retracted.
+        is_covered = any(x.start <= start and end <= x.end for x in streams[stream])
+        if import_id in rests_on or not is_covered:
             streams.add(
                 stream,
                 e.TimeCovered(source, start, end, import_id, tuple(sorted(rests_on - {import_id}))),
@@ -104,7 +106,9 @@ def _note_unread(
             origin = e.Origin(import_id, *place)
             streams.add(
                 stream,
-                e.TransactionRejected(row.source, row.round, origin, row.transactions, row.type),
+                e.TransactionRejected(
+                    row.source, row.round, origin, row.transactions, row.type, row.at
+                ),
             )
 
 

@@ -147,6 +147,7 @@ AS_A_SHEET = {
     "XLSX with a cover and a title": lambda rows: as_xlsx(
         [["Confidential"]], [["March"], [], *rows]
     ),
+    "XLSX with a summary": lambda rows: as_xlsx(rows, [["Day", "Bets"], ["2026-03-01", *[2] * 16]]),
     "XLSX over two worksheets": lambda rows: as_xlsx(rows[:3], [rows[0], *rows[3:]]),
     "XLSX in gzip": lambda rows: gzip.compress(as_xlsx(rows)),
 }

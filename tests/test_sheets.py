@@ -93,6 +93,11 @@ def test_a_file_that_is_cut_off_in_an_amount_is_no_short_payment(cutcard):
         ([THIRD, THIRD.replace("21.00", "0")], [1, 0, 1, 0]),
         ([THIRD, FIRST, SECOND, THIRD.replace("TH QD", "9H 9D")], [2, 0, 1, 0]),
         ([FOURTH, FIRST, SECOND, THIRD, FOURTH], [1, 0, 0, 1]),
+        ([FIRST, SECOND, FOURTH, FOURTH], [2, 1, 0, 0]),
+        ([THIRD, THIRD.replace("TH QD", "9H KD")], [1, 0, 1, 0]),
+        ([THIRD, THIRD.replace("TH QD", "KH 9D")], [1, 0, 0, 0]),
+        ([THIRD, THIRD.replace("21.00", "0"), FOURTH], [1, 0, 1, 0]),
+        ([THIRD.replace("007", "1"), THIRD.replace("007", "2")[:-1], THIRD], [3, 0, 0, 0]),
         ([THIRD, THIRD, FOURTH], [0, 0, 0, 1]),
         ([FIRST, SECOND, SECOND], [0, 0, 0, 1]),
         ([FIRST, FIRST, SECOND], [0, 0, 0, 1]),
@@ -355,3 +360,10 @@ def test_a_cell_too_many_or_too_few_spoils_its_own_round_and_no_other(seed):
         broken[at : at + 1] = random.choice([[], [broken[at], "00"]])
         with open_reading(saved(rows), Options(), lambda _: None) as reading:
             assert [len(item.as_sent.rows) for item in reading.items] == [2, 2], rows
+
+
+def test_an_open_rounds_end_is_no_split_in_a_sheet_without_actions(cutcard):
+    rows = "r,TS 8H,1,p,10,5H 6D,10,,open,-,-", "r,TS 8H,1,p,10,5H 6D 9C,10,5,,-,-"
+    header = "round,dealer,box,player,bet,cards,stake,paid,status,other_stake,other_paid,currency"
+    file = saved("".join(f"{x}\n" for x in (header, *(f"{row},EUR" for row in rows))))
+    assert cutcard("check", file, "--ruleset=five-box", "--json").lines[0]["owed"] == {"p": "15.00"}

@@ -195,6 +195,7 @@ def test_a_row_with_no_game_goes_with_the_rest_of_its_round(cutcard, history):
     rows = "2 win 20 r p 0 -", "1 bet 10 r p 0 bj", "3 win 5 s p 0 -", "4 bet 5 t p 0 BJ-VIP"
     told = cutcard("import", history(WIN), statement(*rows, extra=",game"), "--game", "bj")
     assert "skipped: none, BJ-VIP" in told.out
+    assert "line 4: a row with no game is skipped" in told.err
     assert (found(cutcard), verdict(cutcard)) == ([], ("verified", True))
 
 
@@ -248,6 +249,21 @@ def test_only_the_row_itself_mends_a_rejected_one(cutcard, history):
     cutcard("import", statement("4 bet 1"))
     cutcard("import", statement("3 bet 10,00"))
     assert found(cutcard) == [("r", "p", "amounts-differ", "11.00")]
+
+
+def test_a_row_whose_type_was_wrong_is_known_by_its_id_and_time(cutcard, history):
+    cutcard("import", history(WIN), statement(*PAID_UP, "3 win -5"), statement("2 payout 20"))
+    cutcard("import", statement("3 refund 1 r p 9"))
+    assert verdict(cutcard) == ("verified", False)
+    cutcard("import", statement("3 adjustment -5"))
+    assert found(cutcard) == [("r", "p", "amounts-differ", "4.00")]
+
+
+def test_a_statement_covers_its_time_whatever_becomes_of_another(cutcard, history):
+    wrong, right = (statement(f"{n} bet 0 a p {n}", f"{n} win 0 a p {9 - n}") for n in (1, 2))
+    cutcard("import", history(win(time=at(5))), wrong, right)
+    cutcard("retract", wrong, "--reason", "why")
+    assert verdict(cutcard) == ("fault", True)
 
 
 def test_a_file_of_rejects_covers_no_time(cutcard, history):

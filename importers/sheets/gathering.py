@@ -10,6 +10,7 @@ from importers.sheets.lines import Line
 
 Key = tuple[str, str]  # Source and id.
 
+_ALIKE_IN_A_ROUND = ("time", "ruleset", "currency", "dealer")
 _NO_ID = "the row has no round id, or its cells are out of place"
 
 
@@ -53,15 +54,26 @@ def _shown_by(line: Line, neighbours: dict[Key, Line], layout: Layout) -> Key | 
     surplus, has_id = layout.surplus(line.cells), "round" in line.fields
     if has_id and not surplus:
         return None
-    slid_id = text_of(layout.fields_from_the_end(line.cells).get("round", ""))
-    # Rows that merely leave out their empty cells are short by any number.
-    may_have_slid = surplus > 0 or surplus == -1
-    if may_have_slid and (found := next((key for key in neighbours if key[1] == slid_id), None)):
+    slid = line._replace(fields=layout.fields_from_the_end(line.cells))
+    columns = layout.columns
+    witnesses = [x for x in _ALIKE_IN_A_ROUND if columns.get(x, []) > columns.get("round", [])]
+    if has_id and surplus < 0:
+        # Most such rows only leave out their empty cells. The columns after the id can tell.
+        neighbours = {
+            key: other
+            for key, other in neighbours.items()
+            if _has_slid(slid, line, other, witnesses)
+            or (not witnesses and surplus == -1 and not layout.surplus(other.cells))
+        }
+    if found := next((key for key in neighbours if key[1] == slid.text("round")), None):
         return found
     cells = {text_of(cell).strip('"') for cell in line.cells}
-    for key, other in neighbours.items():
+    for key, other in neighbours.items() if surplus < 0 or not has_id else ():
         dealer, time = other.text("dealer"), other.text("time")
-        has_lost_its_id = not has_id or (surplus == -1 and not layout.surplus(other.cells))
-        if has_lost_its_id and dealer and dealer in cells and (not time or time in cells):
+        if dealer and dealer in cells and (not time or time in cells):
             return key
     return None
+
+
+def _has_slid(slid: Line, line: Line, other: Line, witnesses: list[str]) -> bool:
+    return any(line.text(name) != other.text(name) == slid.text(name) != "" for name in witnesses)

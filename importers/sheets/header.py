@@ -6,12 +6,17 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
 from itertools import islice
+from typing import get_args
 
+from marshmallow import ValidationError
+
+from domain.events import TransactionType
 from importers.mapping import Mapping
 from importers.reading import REASON_KEY, Cell
 from importers.sheets.columns import HANDS, KINDS, STATEMENT, Kind, column_name
 from importers.sheets.grid import Row, text_of
 from importers.spelling.amounts import readings
+from importers.spelling.play import read_cards
 
 ROWS_ABOVE_THE_HEADER = 100
 
@@ -61,9 +66,17 @@ class Layout:
 
     def looks_like_data(self, row: Row) -> bool:
         fields = self.fields(row.cells)
-        own = [name for name in self.kind.needed if name in fields and name in self.columns]
-        has_money = any(readings(text_of(fields[x])) for x in own if x in self.kind.amounts)
-        return has_money and len(own) >= len(self.columns.keys() & self.kind.needed) - 2
+        has_money = any(readings(text_of(fields[x])) for x in self.kind.amounts if x in fields)
+        try:
+            has_cards = bool(read_cards(text_of(fields.get("cards", ""))))
+        except ValidationError:
+            has_cards = False
+        # A summary is full of small numbers, which are cards too, but one to a cell.
+        has_cards = has_cards and not text_of(fields["cards"]).isdigit()
+        has_type = text_of(fields.get("type", "")).lower() in get_args(TransactionType)
+        return has_money and (
+            has_cards or has_type or "[[" in text_of(fields.get("player_final", ""))
+        )
 
     def fields(self, cells: Sequence[Cell]) -> Fields:
         fields: Fields = {}

@@ -43,7 +43,7 @@ def read_rounds(
     sheet: Sheet, reader: HistoryReader, reading: Reading
 ) -> Iterator[ReadRound | Rejection]:
     for _, pairs in groupby(sheet.lines_by_round(), lambda pair: pair[0]):
-        for lines in versions(line for _, line in pairs):
+        for lines in versions((line for _, line in pairs), sheet.has_actions):
             first, as_sent = lines[0], sheet.as_sent(lines)
             reading.place = first.place
             try:
@@ -156,7 +156,8 @@ class _Round:
             box["hands"].append(self._hand(line, money, round_["dealer"]))
         for line in lines:
             bet = money.bet(line, "other_") | {"name": line.text("other_name") or "other"}
-            if len(bet) > 1 and ("other_name" in line.fields or bet not in box["other_bets"]):
+            is_a_bet = bet.get("stake") or bet.get("paid")
+            if is_a_bet and ("other_name" in line.fields or bet not in box["other_bets"]):
                 self._parts[f"{path}.other_bets[{len(box['other_bets'])}]"] = line, "other_"
                 box["other_bets"].append(bet)
         covered = box["hands"] + [box["insurance"] or {}] * bool(box["paid_includes_insurance"])

@@ -56,6 +56,7 @@ class Sheet:
         header = pages[0].layout.header
         self.kind = pages[0].layout.kind
         self.is_of_rejects = REASON_KEY in header.cells
+        self.has_actions = False
         survey = Survey()
         self._count = self._fill(survey, options.source)
         reading.place = None
@@ -126,6 +127,7 @@ class Sheet:
             ):
                 if not line.problem:
                     survey.hear(self.layout(line), line.place, line.fields)
+                self.has_actions |= "actions" in line.fields
                 deal = line.text("time"), line.text("table"), line.text("dealer")
                 yield (
                     None if key is None else ascii(key),

@@ -73,7 +73,7 @@ class StatementReader:
                 if len(games) < _GAMES_NAMED or game.casefold() in self._ours:
                     games.setdefault(game.casefold(), game[:40] or "none")
                 if self._ours and not game and len(unnamed) < _ROUNDS_WITHOUT_A_GAME:
-                    unnamed.add((line.text("source"), line.text("round")))
+                    unnamed.add(_round_of(line))
         reading, named = self._reading, ", ".join(games.values())
         if not self._ours:
             if len(games.keys() - {""}) > 1:
@@ -90,7 +90,7 @@ class StatementReader:
             reading.note(f"The games that were skipped: {', '.join(others)}.")
         # Some wallets name the game on the bet, and not on its win.
         for line in self._sheet.lines() if unnamed else ():
-            key = line.text("source"), line.text("round")
+            key = _round_of(line)
             if key in unnamed and line.text("game").casefold() in self._ours:
                 self._ours_by_round.add(key)
 
@@ -98,9 +98,12 @@ class StatementReader:
         """The cells of a broken row may be out of place, so it is never skipped."""
         if not self._ours or line.problem or _is_cashiers(line):
             return True
-        if game := line.text("game"):
-            return game.casefold() in self._ours
-        return (line.text("source"), line.text("round")) in self._ours_by_round
+        game = line.text("game").casefold()
+        if game in self._ours or (not game and _round_of(line) in self._ours_by_round):
+            return True
+        if not game:
+            self._reading.warn('a row with no game is skipped: --game "" takes those too')
+        return False
 
     def _row(self, line: Line) -> ReadTransaction:
         if line.problem:
@@ -162,13 +165,14 @@ class StatementReader:
         both = line, slid if line.problem else line
 
         def readable(column: str, read: Callable[[Any], T]) -> list[T]:
-            found = (_if_readable(read, each.text(column)) for each in both)
+            found = (_if_readable(read, each.fields.get(column, "")) for each in both)
             return list(dict.fromkeys(value for value in found if value is not None))
 
         ids = tuple(readable("transaction", self._name))
         type_ = next(iter(readable("type", self._schema.fields["type"].deserialize)), None)
+        at = next(iter(readable("time", self._sheet.times.read)), None)
         found = [
-            Unread(source, round_id, ids, type_)
+            Unread(source, round_id, ids, type_, at)
             for each in both
             if (source := _if_readable(self._source, each))
             and (round_id := _if_readable(self._name, each.text("round")))
@@ -178,6 +182,10 @@ class StatementReader:
                 "a rejected row names no round, so some round may get a finding until it is mended"
             )
         return list(dict.fromkeys(found))
+
+
+def _round_of(line: Line) -> tuple[str, str]:
+    return line.text("source"), line.text("round")
 
 
 def _is_cashiers(line: Line) -> bool:

@@ -23,21 +23,22 @@ _NO_TELLING = (
 Meaning = Literal["same round", "sent again", "no telling"]
 
 
-def versions(rows: Iterable[Line]) -> Iterator[list[Line]]:
+def versions(rows: Iterable[Line], has_actions: bool) -> Iterator[list[Line]]:
+    """`has_actions` is of the whole sheet: then a split would show."""
     rest = iter(rows)
     lines = list(islice(rest, MAX_ROWS_WITH_ONE_ID + 1))
     if len(lines) <= MAX_ROWS_WITH_ONE_ID:
-        yield from _split(lines)
+        yield from _split(lines, has_actions)
         return
     while lines:
         yield _blamed(lines, lines[0], _TOO_MANY)
         lines = list(islice(rest, MAX_ROWS_WITH_ONE_ID))
 
 
-def _split(lines: list[Line]) -> list[list[Line]]:
+def _split(lines: list[Line], has_actions: bool) -> list[list[Line]]:
     found: list[list[Line]] = [[]]
     for line in lines:
-        meaning = _meaning(line, found[-1])
+        meaning = _meaning(line, found[-1], has_actions)
         if meaning == "no telling":
             return [_blamed(lines, line, _NO_TELLING)]
         if meaning == "sent again":
@@ -45,12 +46,12 @@ def _split(lines: list[Line]) -> list[list[Line]]:
         found[-1].append(line)
     # One row given twice would otherwise cut a round in two, and each half be judged alone.
     finished = [version for version in found if not _is_open(version[0])]
-    if odd := next((x for x in finished[1:] if _shape(x) != _shape(finished[0])), None):
+    if odd := next((x for x in finished[1:] if _is_a_piece(x, finished[0])), None):
         return [_blamed(lines, odd[0], _NO_TELLING)]
     return found
 
 
-def _meaning(line: Line, so_far: list[Line]) -> Meaning:
+def _meaning(line: Line, so_far: list[Line], has_actions: bool) -> Meaning:
     box = [x for x in so_far if _is_a_hand(x) and x.text("box") == line.text("box")]
     if not box or not _is_a_hand(line) or line.problem or "box" not in line.fields:
         return "same round"
@@ -71,14 +72,28 @@ def _meaning(line: Line, so_far: list[Line]) -> Meaning:
         if is_apart and cards == _cards(box[0], "cards"):
             return "sent again"
         return "no telling" if is_a_twin and _splits(line) else "same round"
-    has_actions = any("actions" in x.fields for x in (*so_far, line))
-    if is_same_deal and (has_actions or is_apart or has_moved_on):
+    # A row that repeats the dealer would have repeated `open` too.
+    has_ended = _is_open(first) and "dealer" in line.fields and "status" not in line.fields
+    if has_ended or (is_same_deal and (has_actions or is_apart or has_moved_on)):
         return "sent again"
-    if _is_open(first) and _splits(line):
+    if _splits(line):
+        return "sent again" if _is_open(first) else "no telling" if is_apart else "same round"
+    is_no_split = has_moved_on or not _could_pair(cards, _cards(box[0], "cards"))
+    if has_actions and (is_apart or (is_no_split and not _differs(line, box[0], "player"))):
         return "sent again"
-    if not is_apart:
-        return "no telling" if is_a_twin else "same round"
-    return "sent again" if has_moved_on or (has_actions and not _splits(line)) else "no telling"
+    if is_apart:
+        return "sent again" if has_moved_on else "no telling"
+    return "no telling" if is_a_twin else "same round"
+
+
+def _could_pair(one: list[str], other: list[str]) -> bool:
+    ranks = {held[0][0] for held in (one, other) if held}
+    return len(ranks) <= 1 or ranks <= set("TJQKX")
+
+
+def _is_a_piece(version: list[Line], first: list[Line]) -> bool:
+    shares_a_row = any(x.fields == y.fields for x in version for y in first)
+    return shares_a_row and _shape(version) != _shape(first)
 
 
 def _blamed(lines: list[Line], culprit: Line, problem: str) -> list[Line]:
@@ -103,7 +118,8 @@ def _differs(line: Line, first: Line, column: str) -> bool:
         return False
     if column == "dealer":
         return _cards(line, column) != _cards(first, column)
-    return line.text(column).lower() != (first.text(column).lower() or "settled")
+    default = "settled" if column == "status" else ""
+    return line.text(column).lower() != (first.text(column).lower() or default)
 
 
 def _cards(line: Line, column: str) -> list[str]:
