@@ -25,18 +25,12 @@ _STARTS_A_PART = frozenset(
 
 class Telling(Struct, gc=False):
     stream: str
+    opened: e.RoundOpened
     stored: list[Placed]
     state: State
     placed: list[Placed]  # Those in force. Of a retracted telling, what its first import said.
+    events: list[e.Event]  # The same, without their positions.
     retractions: Retractions  # That bear on it.
-
-    @property
-    def events(self) -> list[e.Event]:
-        return [event for _, event in self.placed]
-
-    @property
-    def opened(self) -> e.RoundOpened:
-        return opening_of([self.stored[0].event])
 
     @property
     def rests_on(self) -> tuple[str, ...]:
@@ -68,7 +62,8 @@ def telling_of(stream: str, stored: Sequence[Placed], retractions: Retractions) 
         placed += part
     if opened.origin and opened.origin.import_id in bearing:
         state = "retracted"
-    return Telling(stream, list(stored), state, placed, bearing)
+    events = [event for _, event in placed]
+    return Telling(stream, opened, list(stored), state, placed, events, bearing)
 
 
 def _parts(stored: Sequence[Placed]) -> list[Sequence[Placed]]:

@@ -93,8 +93,7 @@ class _Recording:
         )
         events = [opened, *_hidden_while_open(unfold(record, read.rules), read)]
         self.plan.entries += entries(stream, events)
-        placed = _unplaced(events)
-        versions.append(Telling(stream, placed, "contests" if contests else "stands", placed, {}))
+        versions.append(telling_of(stream, _unplaced(events), {}))
         return stream
 
     def _add(self, versions: Versions, telling: Telling, events: list[e.Event]) -> None:

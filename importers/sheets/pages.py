@@ -63,7 +63,7 @@ class Page:
 
     def problem_with_width(self, cells: Sequence[Cell]) -> str | None:
         """Once all are read. An extra cell may be half of one, unless every row ends in one."""
-        is_usual = len(self._widths) == 1 and self._widths.total() > 2
+        is_usual = len(self._widths) == 1 and self._widths.total() > 1
         return self._too_many(cells) if len(cells) > self._width and not is_usual else None
 
     def _problem_with(self, row: Row, fields: Fields) -> str | None:
