@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, pairwise
 
 from importers.sheets.grid import text_of
-from importers.sheets.header import Layout
+from importers.sheets.layout import Layout
 from importers.sheets.lines import Line
 
 Key = tuple[str, str]  # Source and id.

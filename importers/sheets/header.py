@@ -1,30 +1,16 @@
-"""Find a sheet's header, and from it what each cell of a row means."""
+"""Find a sheet's header, or say why none of its rows is one."""
 
-import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import cached_property
 from itertools import islice
-from typing import get_args
 
-from marshmallow import ValidationError
-
-from domain.events import TransactionType
 from importers.mapping import Mapping
-from importers.reading import REASON_KEY, Cell
+from importers.reading import Cell
 from importers.sheets.columns import HANDS, KINDS, STATEMENT, Kind, column_name
 from importers.sheets.grid import Row, text_of
-from importers.spelling.amounts import readings
-from importers.spelling.play import read_cards
+from importers.sheets.layout import Layout
 
 ROWS_ABOVE_THE_HEADER = 100
-
-Fields = dict[str, Cell]  # By our column names. Empty cells are left out.
-
-_NOTHING = re.compile(r"-+|[\N{EN DASH}\N{EM DASH}]|n/?a|null|\\n", re.IGNORECASE)
-# In these, what looks like a filler may be a name.
-_NAMES = ("round", "player", "table", "source", "transaction", "reason", "other_name", "game")
 
 
 class UnknownHeaderError(Exception):
@@ -35,100 +21,6 @@ class UnknownHeaderError(Exception):
         self.rows = rows  # All that were looked at.
         self.row = row
         self.likeness = likeness
-
-
-@dataclass(frozen=True)
-class Layout:
-    kind: Kind
-    header: Row
-    columns: dict[str, list[int]]
-    mapping: Mapping
-    above: Sequence[Row]
-
-    @cached_property
-    def _zero_as_a_dash(self) -> tuple[str, ...]:
-        """As accountants write it. Beside `box_paid`, a dash may as well mean "see there"."""
-        paid = ("paid", "insurance_paid", "pairs_paid", "other_paid")
-        return () if "box_paid" in self.columns else (*paid, "stake", "amount")
-
-    @cached_property
-    def filters(self) -> dict[int, set[str]]:
-        """The columns of the mapping's `skip` that are there, and their values."""
-        names = list(map(column_name, self.header.cells))
-        wanted = {column_name(theirs): values for theirs, values in self.mapping.skip.items()}
-        return {at: wanted[name] for at, name in enumerate(names) if name in wanted}
-
-    def skips(self, row: Row) -> bool:
-        if row.problem or len(row.cells) > len(self.header.cells):
-            return False  # Its cells may be out of place.
-        cells = row.cells + [""] * (len(self.header.cells) - len(row.cells)) if self.filters else []
-        return any(text_of(cells[at]).casefold() in values for at, values in self.filters.items())
-
-    def looks_like_data(self, row: Row) -> bool:
-        fields = self.fields(row.cells)
-        has_money = any(readings(text_of(fields[x])) for x in self.kind.amounts if x in fields)
-        try:
-            has_cards = bool(read_cards(text_of(fields.get("cards", ""))))
-        except ValidationError:
-            has_cards = False
-        # A summary is full of small numbers, which are cards too, but one to a cell.
-        has_cards = has_cards and not text_of(fields["cards"]).isdigit()
-        has_type = text_of(fields.get("type", "")).lower() in get_args(TransactionType)
-        return has_money and (
-            has_cards or has_type or "[[" in text_of(fields.get("player_final", ""))
-        )
-
-    def fields(self, cells: Sequence[Cell]) -> Fields:
-        fields: Fields = {}
-        values, width = self.mapping.values, len(cells)
-        for name, places in self.columns.items():
-            if len(places) == 1:
-                cell = cells[places[0]] if places[0] < width else ""
-            elif name in self.kind.amounts:
-                cell = _the_amount([cells[at] for at in places if at < width])
-            else:
-                cell = " ".join(text_of(cells[at]) for at in places if at < width).strip()
-            if name in values:
-                text = text_of(cell)
-                cell = cell if (ours := values[name](text)) == text else ours
-            if cell == "-" and name in self._zero_as_a_dash:
-                cell = "0"
-            is_filler = type(cell) is str and len(cell) < 5 and _NOTHING.fullmatch(cell)
-            if cell != "" and (name in _NAMES or not is_filler):
-                fields[name] = cell
-        if self.kind is STATEMENT and _NOTHING.fullmatch(text_of(fields.get("round", ""))):
-            del fields["round"]  # Deposits have none, so this column is full of fillers.
-        return fields | self.mapping.constants
-
-    def surplus(self, cells: Sequence[Cell]) -> int:
-        """Only in a text file can cells slide."""
-        return len(cells) - len(self.header.cells) if self.header.place.sheet is None else 0
-
-    def fields_from_the_end(self, cells: Sequence[Cell]) -> Fields:
-        """Of a row with too many or too few cells, as if the difference were in front."""
-        surplus = self.surplus(cells)
-        return self.fields([*[""] * -surplus, *cells[max(surplus, 0) :]])
-
-    def label(self, name: str) -> str:
-        """A column as the user knows it."""
-        theirs = " + ".join(self.mapping.columns.get(name, ()))
-        return f"{theirs} ({name})" if theirs else name
-
-    @property
-    def ignored(self) -> list[str]:
-        used = {at for places in self.columns.values() for at in places}
-        headings = (text_of(x) for at, x in enumerate(self.header.cells) if at not in used)
-        meant = (
-            "",
-            REASON_KEY,
-            *self.mapping.skip,
-            *(x for x, y in self.mapping.columns.items() if not y),
-        )
-        return [x for x in headings if column_name(x) not in map(column_name, meant)]
-
-    def in_words(self) -> str:
-        fixed = [f"{name} = {text_of(value)}" for name, value in self.mapping.constants.items()]
-        return ", ".join([*map(self.label, self.columns), *fixed])
 
 
 def likeness(cells: Sequence[Cell], mapping: Mapping) -> int:
@@ -203,13 +95,6 @@ def _require_filters(layout: Layout) -> None:
         raise UnknownHeaderError(layout.header, f"the mapping's `skip` needs {wanted}, once", 99)
 
 
-def _the_amount(cells: list[Cell]) -> Cell:
-    """Of a debit and a credit column, the one that is used. Both together cannot be read."""
-    filled = [x for x in cells if x != "" and not _NOTHING.fullmatch(text_of(x))]
-    used = [x for x in filled if set(readings(text_of(x)).values()) != {0}] or filled[:1]
-    return used[0] if len(used) == 1 else " and ".join(map(text_of, used))
-
-
 def _explain(layout: Layout, is_a_guess: bool) -> str:
     found = [text_of(cell)[:40] for cell in layout.header.cells if cell != ""]
     more = f" and {len(found) - 40} more" if len(found) > 40 else ""
@@ -220,7 +105,9 @@ def _explain(layout: Layout, is_a_guess: bool) -> str:
         f"{near!r} for {layout.label(name)}"
         for name in dict.fromkeys(missing)
         if (
-            near := nearest_heading((layout.mapping.columns.get(name) or [name])[0], layout.ignored)
+            near := _nearest_heading(
+                (layout.mapping.columns.get(name) or [name])[0], layout.ignored
+            )
         )
     ]
     return "".join(
@@ -234,7 +121,7 @@ def _explain(layout: Layout, is_a_guess: bool) -> str:
     )
 
 
-def nearest_heading(name: str, headings: Sequence[str]) -> str | None:
+def _nearest_heading(name: str, headings: Sequence[str]) -> str | None:
     wanted = column_name(name)
     by_name = {column_name(heading): heading[:40] for heading in headings}
     close = get_close_matches(wanted, by_name, n=1) or [x for x in by_name if wanted in x]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from importers.reading import Cell, Place
 from importers.sheets.grid import text_of
-from importers.sheets.header import Fields
+from importers.sheets.layout import Fields
 
 
 class Line(NamedTuple):

@@ -9,7 +9,8 @@ from importers.mapping import Mapping
 from importers.reading import Cell, Reading
 from importers.sheets.columns import HANDS
 from importers.sheets.grid import NOT_CALCULATED, Grid, Row, text_of
-from importers.sheets.header import Fields, Layout, UnknownHeaderError, find_layout
+from importers.sheets.header import UnknownHeaderError, find_layout
+from importers.sheets.layout import Fields, Layout
 from importers.sheets.lines import Line
 from importers.spool import UnreadableFileError
 

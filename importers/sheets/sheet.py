@@ -19,7 +19,7 @@ from importers.reading import REASON_KEY, Cell, Options, Place, Reading, Rows
 from importers.sheets.columns import ROUNDS
 from importers.sheets.gathering import keyed
 from importers.sheets.grid import Grid, text_of
-from importers.sheets.header import Layout
+from importers.sheets.layout import Layout
 from importers.sheets.lines import Line
 from importers.sheets.pages import find_pages
 from importers.sheets.survey import Survey

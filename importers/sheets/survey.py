@@ -5,7 +5,7 @@ from typing import Generic, TypeVar
 
 from domain.money import currency_named
 from importers.reading import Options, Place
-from importers.sheets.header import Fields, Layout
+from importers.sheets.layout import Fields, Layout
 from importers.spelling import amounts, times
 from importers.spelling.amounts import Mark
 from importers.spelling.times import Order
