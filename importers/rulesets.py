@@ -127,7 +127,15 @@ def is_game(rules: r.Ruleset) -> bool:
 def load_ruleset(name_or_file: str, folder: Path = Path()) -> r.Ruleset:
     if name_or_file in game_names():
         return game(name_or_file)
-    settings = _settings(name_or_file, folder, depth=0)
+    return _checked(name_or_file, _settings(name_or_file, folder, depth=0))
+
+
+def ruleset_in(file: str, own: dict[str, Any]) -> r.Ruleset:
+    """For a file that has been read already. A pipe cannot be read again."""
+    return _checked(file, _extended(Path(file), own, depth=0))
+
+
+def _checked(name_or_file: str, settings: dict[str, Any]) -> r.Ruleset:
     if "schedule" in settings:
         raise CutcardError(f"{name_or_file} is a schedule, and one ruleset is needed here.")
     try:
@@ -180,7 +188,10 @@ def _settings(name_or_file: str, folder: Path, depth: int) -> dict[str, Any]:
     path = ruleset_file(name_or_file, folder)
     if depth > MAX_EXTENDS_DEPTH:
         raise CutcardError(f"{path}: extends leads back to itself.")
-    own = read_toml(path)
+    return _extended(path, read_toml(path), depth)
+
+
+def _extended(path: Path, own: dict[str, Any], depth: int) -> dict[str, Any]:
     if "extends" not in own:
         return own
     parent = own.pop("extends")

@@ -12,7 +12,7 @@ from domain.record import RoundRecord
 from domain.rules import Ruleset
 from domain.times import format_time
 from importers import fields as f
-from importers.rulesets import game_names, load_ruleset, ruleset_file
+from importers.rulesets import game_names, load_ruleset, ruleset_file, ruleset_in
 from importers.spelling.times import TimeReader
 from importers.toml_files import read_toml, refusal, require_known
 
@@ -69,7 +69,7 @@ def load_rules(name_or_file: str, zone: tzinfo | None) -> Ruleset | Schedule:
     if "schedule" not in settings:
         if any(isinstance(value, list) for value in settings.values()):
             raise CutcardError(f"{path}: in a schedule, each entry is headed [[schedule]].")
-        return load_ruleset(name_or_file)
+        return ruleset_in(name_or_file, settings)
     times = TimeReader(None, zone, lambda _: None)
     fields: dict[str, Any] = {
         "table": f.Text(load_default=None),

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -93,3 +94,12 @@ def test_a_schedule_that_is_wrong_is_refused_by_name(cutcard, history, schedule,
 def test_a_table_that_no_round_was_played_at_is_warned_of(cutcard, history, schedule):
     file = history(six_to_five(table="t22", time="2026-03-04"))
     assert "entries of schedule.toml for t2" in cutcard("check", file, "--ruleset", schedule).err
+
+
+def test_a_ruleset_is_read_once_so_it_can_come_from_a_pipe(cutcard, history):
+    reading, writing = os.pipe()
+    os.write(writing, b'extends = "five-box"\nblackjack_pays = "6:5"')
+    os.close(writing)
+    checked = cutcard("check", history(six_to_five()), "--ruleset", f"/dev/fd/{reading}")
+    os.close(reading)
+    assert (checked.status, checked.err) == (0, "")

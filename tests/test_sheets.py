@@ -367,3 +367,9 @@ def test_an_open_rounds_end_is_no_split_in_a_sheet_without_actions(cutcard):
     header = "round,dealer,box,player,bet,cards,stake,paid,status,other_stake,other_paid,currency"
     file = saved("".join(f"{x}\n" for x in (header, *(f"{row},EUR" for row in rows))))
     assert cutcard("check", file, "--ruleset=five-box", "--json").lines[0]["owed"] == {"p": "15.00"}
+
+
+def test_a_worksheet_row_with_cells_only_past_the_limit_is_rejected(cutcard):
+    checked = cutcard("check", saved(as_xlsx([*table(), [""] * 1000 + ["x"]])), "--json")
+    assert (len(checked.lines), checked.status) == (2, 2)
+    assert "row 6: the row has more than the limit of 1,000 cells" in checked.err

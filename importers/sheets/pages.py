@@ -98,8 +98,10 @@ class Page:
 
     def _is_a_remark(self, row: Row) -> bool:
         """Such as "(50 rows affected)". Not a row that is cut off within its id."""
+        if row.problem:
+            return False
         first, *rest = map(text_of, row.cells)
-        is_prose = len(first.split()) > 2 and not any(rest) and not row.problem
+        is_prose = len(first.split()) > 2 and not any(rest)
         return is_prose and not self._last_id.startswith(first)
 
     def _describe(self, reading: Reading) -> None:
