@@ -40,16 +40,16 @@ def without_a_round(connection: Connection, selected: bool = False) -> Iterator[
             yield from (Found(source, round_id, finding) for finding in findings)
 
 
-def disagreements(connection: Connection, selected: bool = False) -> Iterator[Found]:
+def disagreements(connection: Connection) -> Iterator[Found]:
     """One for each round and player: recorded rounds in their order, then the others."""
     query = (
         select(t.rounds.c.source, t.rounds.c.round, t.findings)
         .join(t.findings, t.findings.c.position == t.rounds.c.position)
-        .where(t.findings.c.kind == "wallet", in_scope(selected))
+        .where(t.findings.c.kind == "wallet")
     )
     for row in connection.execute(query.order_by(*t.findings.primary_key)):
         yield Found(row.source, row.round, finding_of(row))
-    yield from (x for x in without_a_round(connection, selected) if x.finding.kind == "wallet")
+    yield from (x for x in without_a_round(connection) if x.finding.kind == "wallet")
 
 
 def disagreement_json(found: Found) -> dict[str, Any]:

@@ -171,8 +171,8 @@ class _FileImport:
         plan = until_it_commits(attempt)
         self.result.counts.add(plan.counts)
         self.under_other_rules += plan.under_other_rules
-        for place in plan.repeated[:1]:
-            self._reading.place = place
+        if plan.repeated:
+            self._reading.place = plan.repeated
             self._reading.warn(
                 "a transaction comes twice in this statement, and counts once. If the wallet "
                 "really moved the money twice under one id, that is not found"

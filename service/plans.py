@@ -48,9 +48,7 @@ class Plan:
     rejections: list[Rejection] = field(default_factory=list)
     named: list[tuple[int, str, str]] = field(default_factory=list)  # For the selection.
     under_other_rules: int = 0
-    repeated: list[Place] = field(
-        default_factory=list
-    )  # Wallet rows that their own file has twice.
+    repeated: Place | None = None  # The first wallet row that its own file has twice.
     rests_on: set[str] = field(default_factory=set)  # The imports whose wallet rows stand.
 
 

@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Sequence
 from datetime import datetime
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -38,13 +39,14 @@ class _Recording:
         self._import_id = import_id
         self._at = at
         self._adopted: set[str] = set()
+        self._has_table = cache(lambda name: bool(store.read_placed([table_stream(name)])))
 
     def take(self, read: ReadRound, versions: Versions) -> str | None:
         """Returns why it cannot be, if so."""
         if standing := versions.standing:
             return self._retell(read, versions, standing)
         table = read.record.round.rpartition("-")[0]
-        if read.record.source == TABLE_SOURCE and self._store.read_placed([table_stream(table)]):
+        if read.record.source == TABLE_SOURCE and self._has_table(table):
             return f"this home's own table {table} will need that id: pass another --source"
         self._open(read, versions)
         self.plan.counts.recorded += 1

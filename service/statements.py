@@ -61,7 +61,8 @@ def plan_transactions(
             plan.counts.recorded += 1
         elif not all(_differences(x, event) for x in known):
             plan.counts.duplicates += 1
-            plan.repeated += [read.place] * (first.origin.import_id == import_id)
+            if first.origin.import_id == import_id:
+                plan.repeated = plan.repeated or read.place
         elif len(known) >= MAX_VERSIONS:
             problem = "transaction", TOO_MANY_VERSIONS
             plan.rejections.append(Rejection(read.place, read.as_sent, [problem]))

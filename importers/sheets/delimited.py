@@ -64,7 +64,7 @@ def _quoted(
     while len(lines) < MAX_LINES_IN_A_ROW and (line := line_ahead(len(lines))) is not None:
         lines.append(line)
         try:
-            cells = next(csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=True))
+            cells = _cells(lines, delimiter)
         except csv.Error as error:
             if "end of data" in str(error):
                 continue
@@ -73,9 +73,7 @@ def _quoted(
                 cell.rstrip(" ") for cell in line.rstrip("\n").split(delimiter)
             )
             try:
-                cells = next(
-                    csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=True)
-                )
+                cells = _cells(lines, delimiter)
             except csv.Error:
                 break
         # Two stray quotes would swallow the rows between them.
@@ -83,6 +81,10 @@ def _quoted(
             break
         return cells, len(lines)
     return None, 1
+
+
+def _cells(lines: list[str], delimiter: str) -> list[str]:
+    return next(csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=True))
 
 
 def _unescaped(cell: str) -> str:

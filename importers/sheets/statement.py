@@ -42,7 +42,8 @@ class StatementReader:
             "game": f.Part(self._name, load_default=None),
         }
         self._schema = Schema.from_dict(fields)(unknown=EXCLUDE)
-        self._check_games()
+        if self._ours or sheet.has("game"):
+            self._check_games()
 
     def read(self) -> Iterator[ReadTransaction | Rejection]:
         reading, sheet = self._reading, self._sheet

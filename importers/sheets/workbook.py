@@ -40,7 +40,8 @@ def grids_of(copy: Copy, warn: Callable[[str], None]) -> Iterator[list[Grid]]:
             grids = []
             for sheet in book.worksheets:
                 if sheet.sheet_state == "visible":
-                    grids.append(Grid(_text(sheet.title)[:200], _rows(sheet, copy)))
+                    name = _text(sheet.title)[:200]
+                    grids.append(Grid(name, _rows(sheet, name, copy)))
                 else:
                     warn(f"the hidden sheet {sheet.title!r} is not read")
             yield grids
@@ -83,9 +84,8 @@ def _require_within_limits(archive: zipfile.ZipFile, copy: Copy) -> None:
         )
 
 
-def _rows(sheet: Any, copy: Copy) -> Iterator[Row]:
+def _rows(sheet: Any, name: str, copy: Copy) -> Iterator[Row]:
     sheet.reset_dimensions()  # Some programs declare too few rows, and those would be lost.
-    name = _text(sheet.title)[:200]
     with _damage(copy):
         for number, found in enumerate(sheet.iter_rows(), 1):
             if number > MAX_ROWS:
