@@ -17,7 +17,7 @@ demo: $(READY)
 	$(BIN)/cutcard --home cutcard-demo demo --port $(PORT)
 
 test: $(READY)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -34,6 +34,7 @@ test-peer: $(READY)
 bench: $(READY)
 	$(BIN)/python bench/bulk.py
 	$(BIN)/python bench/files.py
+	$(BIN)/python bench/pages.py
 
 # Pins the newest versions that pyproject.toml allows.
 constraints:

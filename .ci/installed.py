@@ -7,7 +7,7 @@ import sys
 import venv
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from urllib.request import ProxyHandler, build_opener
+from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 CASES = CHECKOUT / "tests" / "cases" / "rounds.jsonl"
@@ -49,14 +49,17 @@ def browse(cutcard: Path, folder: Path) -> None:
     command = [str(cutcard), "--home", "demo", "demo", "--port", "0"]
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as demo:
         try:
-            url = next(m[0] for line in demo.stdout or () if (m := re.search(r"http://\S+", line)))
-            for page, shows in {
-                "": "fault",
-                "round?id=north-1": "Due beside paid",
-                "static/cutcard.css": ".felt",
+            lines = (re.search(r"(http://[\d.:]+/)\S+", line) for line in demo.stdout or ())
+            link = next(filter(None, lines))
+            browser = build_opener(ProxyHandler({}), HTTPCookieProcessor())
+            for address, shows in {
+                link[0]: "blackjack_pays = 6:5",
+                f"{link[1]}round?id=north-1": "Due beside paid",
+                f"{link[1]}static/replay.js": "stepper",
+                f"{link[1]}api/swagger-ui.css": "swagger-ui",
             }.items():
-                with build_opener(ProxyHandler({})).open(url + page, timeout=30) as response:
-                    assert shows in response.read().decode(), page
+                with browser.open(address, timeout=30) as response:
+                    assert shows in response.read().decode(), address
         finally:
             demo.terminate()
 

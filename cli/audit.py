@@ -5,13 +5,13 @@ from pathlib import Path
 import click
 
 from cli import options
-from cli.output import counted, progress_bar, say, say_json
+from cli.output import progress_bar, say, say_json
 from cli.story import say_replay
-from cli.summary import say_faults, say_without_a_round
-from projections.reconciliation import without_a_round
+from cli.summary import say_faults, say_resolved, say_without_a_round
+from domain.words import counted
+from projections.reconciliation import all_findings, found_json, without_a_round
 from projections.summary import summarise
 from projections.verdicts import verdicts
-from replay.verdict import finding_json
 from service import replaying
 from service.home import Home, open_home
 
@@ -26,10 +26,10 @@ def replay(path: Path, reference: str, as_json: bool) -> int:
         catch_up(home)
         replayed = replaying.replay(home, reference)
     if as_json:
-        say_json(replaying.replay_json(replayed))
+        say_json(replaying.desk_json(replayed))
     else:
         say_replay(replayed)
-    return options.FINDINGS if replayed.judgement.verdict.findings else options.ALL_WELL
+    return options.FINDINGS if replayed.is_unresolved else options.ALL_WELL
 
 
 @click.command()
@@ -42,19 +42,16 @@ def findings(path: Path, as_json: bool) -> int:
         with home.views.connect() as connection:
             summary = summarise(connection)
             if as_json:
-                for verdict in verdicts(connection, "fault"):
-                    whose = {"round": verdict.round, "source": verdict.source}
-                    for finding in verdict.findings:
-                        say_json(whose | finding_json(finding))
-                for source, round_id, finding in without_a_round(connection):
-                    say_json({"round": round_id, "source": source} | finding_json(finding))
+                for each in all_findings(connection):
+                    say_json(found_json(each))
             else:
                 say_faults(verdicts(connection, "fault"))
                 say_without_a_round(without_a_round(connection))
                 say(f"{counted(summary.verdicts['fault'], 'round')} with a fault.")
                 if found := summary.without_a_round:
                     say(f"{counted(found, 'finding')} on wallet rows with no recorded round.")
-    return options.FINDINGS if summary.kinds else options.ALL_WELL
+                say_resolved(summary)
+    return options.FINDINGS if summary.unresolved else options.ALL_WELL
 
 
 def catch_up(home: Home) -> None:

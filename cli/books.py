@@ -12,13 +12,14 @@ import click
 
 from cli import options
 from cli.audit import catch_up
-from cli.output import ROWS_PER_TABLE, counted, progress_bar, say, say_json, say_table, say_wrapped
+from cli.output import ROWS_PER_TABLE, progress_bar, say, say_json, say_table, say_wrapped
 from cli.saving import saving
 from domain.errors import CutcardError
 from domain.events import Book
 from domain.times import time_in_words
+from domain.words import counted
 from projections import balances as projected
-from projections.rounds import count_by_verdict
+from projections.counts import rounds_by
 from projections.views import position_of
 from service import exporting, rebuilding
 from service.home import open_home
@@ -86,7 +87,7 @@ def rebuild(path: Path, as_json: bool) -> int:
         with progress_bar("Rebuilding") as progress:
             rebuilding.rebuild(home, progress)
         with home.views.connect() as connection:
-            events, rounds = position_of(connection), sum(count_by_verdict(connection).values())
+            events, rounds = position_of(connection), rounds_by(connection, "book").total()
     if as_json:
         say_json({"events": events, "rounds": rounds})
     else:

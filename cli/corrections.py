@@ -7,8 +7,9 @@ import click
 
 from cli import options
 from cli.audit import catch_up
-from cli.output import ROWS_PER_TABLE, counted, say, say_json, say_table, say_wrapped
+from cli.output import ROWS_PER_TABLE, say, say_json, say_table, say_wrapped
 from domain.times import time_in_words
+from domain.words import counted
 from projections.imports import Import, import_json, list_imports
 from projections.tables import COUNTS
 from service import correcting
@@ -61,7 +62,7 @@ def retract(path: Path, reference: str, reason: str, as_json: bool) -> int:
     """
     with open_home(path) as home:
         catch_up(home)
-        done = correcting.retract(home, reference, reason)
+        done = correcting.retract(home, reference, reason, options.who())
         catch_up(home)
     if as_json:
         again = [each.id for each in done.to_import_again]
@@ -96,7 +97,7 @@ def accept(path: Path, reference: str, reason: str, version: int | None, as_json
     """Let the conflicting version of a round stand, in place of the first."""
     with open_home(path) as home:
         catch_up(home)
-        done = correcting.accept(home, reference, reason, version)
+        done = correcting.accept(home, reference, reason, options.who(), version)
         catch_up(home)
     if as_json:
         say_json({"round": done.round, "source": done.source, "version": done.version})

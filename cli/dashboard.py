@@ -1,26 +1,48 @@
 """Commands that serve the dashboard: `serve` and `demo`."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import click
 
 from cli import options
 from cli.audit import catch_up
-from cli.output import say
+from cli.output import say, say_wrapped, warn
+from cli.staff import sign_in_link
 from cli.verify import run_verify
-from service.demo import HISTORY_FILE, fill
+from service import users
+from service.demo import HISTORY_FILE, STAFF, STATEMENT_FILE, fill
 from service.home import Home, open_home, open_sandbox
 
 
 @click.command()
-@click.option("--host", default="127.0.0.1", show_default=True, help="A loopback address.")
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @options.port
+@click.option(
+    "--url",
+    metavar="URL",
+    envvar="CUTCARD_URL",
+    callback=options.read_url,
+    help="What people type to reach it, where a proxy stands in front. [default: $CUTCARD_URL]",
+)
+@click.option(
+    "--proxy",
+    metavar="IP",
+    default="127.0.0.1",
+    show_default=True,
+    help="With --url, whose X-Forwarded-For is believed.",
+)
 @click.pass_obj
-def serve(path: Path, host: str, port: int) -> int:
-    """Serve the dashboard on this machine."""
+def serve(path: Path, host: str, port: int, url: str | None, proxy: str) -> int:
+    """Serve the dashboard and the API."""
     with open_home(path) as home:
         catch_up(home)
-        return _serve(home, host, port)
+
+        def ready(_: str) -> None:
+            if not users.users(home):
+                warn("nobody can sign in yet. Run `cutcard user add NAME --role admin`.")
+
+        return _serve(home, host, port, url, proxy, ready)
 
 
 @click.command()
@@ -29,17 +51,33 @@ def serve(path: Path, host: str, port: int) -> int:
 def demo(path: Path, port: int) -> int:
     """Fill a sandbox home, audit it and serve the dashboard."""
     with open_sandbox(path) as home:
-        fill(home)
-        say(f"The sandbox {path} holds both games, and a supplier's history, {HISTORY_FILE}.")
-        say("Three of the supplier's four tables play other rules than the ones they declare.")
+        fill(home, options.who())
+        say_wrapped(
+            f"The sandbox {path} holds both games, and a supplier's {HISTORY_FILE} and "
+            f"{STATEMENT_FILE}. Three of the supplier's four tables play other rules than the "
+            "ones they declare, and its wallet has made mistakes."
+        )
         say()
         run_verify(home)
         say()
-        return _serve(home, "127.0.0.1", port)
+
+        def ready(url: str) -> None:
+            say("Each link signs in once. An adjustment takes both: open one in a private window.")
+            for name in STAFF:
+                say(f"  {name:12}  {sign_in_link(home, name, url)}")
+
+        return _serve(home, "127.0.0.1", port, None, "127.0.0.1", ready)
 
 
-def _serve(home: Home, host: str, port: int) -> int:
-    from web.server import serve_dashboard  # Flask is slow to load, and only needed here.
+def _serve(
+    home: Home, host: str, port: int, url: str | None, proxy: str, ready: Callable[[str], None]
+) -> int:
+    from web.server import Listener  # Flask is slow to load, and only needed here.
 
-    serve_dashboard(home, host, port, lambda url: say(f"Dashboard: {url}  (Ctrl-C stops it)"))
+    with Listener(home, host, port, url, proxy) as listener:
+        if listener.is_exposed:
+            warn("passwords and tokens will cross the network unencrypted. See --url.")
+        ready(listener.url)
+        say(f"Dashboard: {listener.url}/  (Ctrl-C stops it)")
+        listener.run()
     return options.ALL_WELL

@@ -6,11 +6,12 @@ from typing import Any
 import click
 
 from cli import options
-from cli.output import counted, progress_bar, say, say_json, say_table, say_wrapped
+from cli.output import progress_bar, say, say_json, say_table, say_wrapped
 from cli.summary import say_report
 from domain.clauses import clauses
 from domain.rules import Ruleset, digest_of
 from domain.table.table import round_name
+from domain.words import counted
 from importers.rulesets import game, game_names, load_ruleset, settings_of
 from projections.summary import summarise
 from service import simulating

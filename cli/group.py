@@ -11,11 +11,13 @@ from cli import (
     dashboard,
     evidence,
     games,
+    incidents,
     intake,
     options,
     reconcile,
     seals,
     shoes,
+    staff,
     verify,
 )
 
@@ -45,6 +47,6 @@ for command in (
     *(books.balances, books.rebuild, books.export, games.rules_, games.simulate),
     *(seals.key, seals.checkpoint, seals.consistency, seals.verify_consistency, seals.replace_key),
     *(evidence.evidence, evidence.verify_evidence, shoes.shoes, shoes.add_seed, shoes.retire),
-    *(dashboard.demo, dashboard.serve),
+    *(incidents.incidents, staff.user, staff.token, dashboard.demo, dashboard.serve),
 ):
     cutcard.add_command(command)

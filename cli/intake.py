@@ -11,9 +11,10 @@ import click
 from cli import options
 from cli.file_options import file_options, read_options
 from cli.intake_report import say_counts, say_preview
-from cli.output import complain, counted, progress_bar, say, say_json, say_wrapped, warn
+from cli.output import complain, progress_bar, say, say_json, say_wrapped, warn
 from cli.saving import require_free
 from cli.summary import say_report
+from domain.words import counted
 from importers.files import open_reading
 from importers.reading import Options, Reading, Rejection
 from importers.rejects import Rejects
@@ -119,7 +120,7 @@ def _start(stack: ExitStack, path: Path, dry_run: bool) -> Importer:
     home = stack.enter_context(open_home(path, create=not dry_run))
     if home.is_sandbox:
         warn(f"the home {path} is a sandbox, which also holds made-up rounds.")
-    return stack.enter_context(rehearsing(home) if dry_run else importing(home))
+    return stack.enter_context(rehearsing(home) if dry_run else importing(home, options.who()))
 
 
 class _Intake(ExitStack):
@@ -178,7 +179,7 @@ class _Intake(ExitStack):
             complain(f"Wrote the rejected rows to {path}.")
         if rejected or self.unread:
             return options.BAD_INPUT
-        return options.FINDINGS if summary.kinds else options.ALL_WELL
+        return options.FINDINGS if summary.unresolved else options.ALL_WELL
 
     def _warn(self, message: str) -> None:
         self._warnings += 1

@@ -1,5 +1,7 @@
 """What the commands share: options, and exit statuses."""
 
+import getpass
+import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,12 +11,21 @@ from marshmallow import ValidationError
 
 from domain.errors import CutcardError
 from domain.rules import Ruleset
+from domain.streams import at_the_command_line
 from domain.times import parse_time
 from importers.fields import read_source
 from importers.rulesets import load_ruleset
 from service.held import Held, read_held_checkpoint, read_key
 
 ALL_WELL, FINDINGS, BAD_INPUT = 0, 1, 2
+
+
+def who() -> str:
+    """The account that runs the command, for the record."""
+    try:
+        return at_the_command_line(getpass.getuser().encode(errors="replace").decode())
+    except (KeyError, OSError):
+        return at_the_command_line("unknown")
 
 
 def _rules(_: click.Context, __: click.Parameter, value: str | None) -> Ruleset | None:
@@ -34,6 +45,12 @@ def read_time(_: click.Context, __: click.Parameter, value: str | None) -> datet
     except ValueError as error:
         raise click.BadParameter(f"{error}.") from None
     return time.replace(tzinfo=UTC) if time else None
+
+
+def read_url(_: click.Context, __: click.Parameter, value: str | None) -> str | None:
+    if value is not None and not re.fullmatch(r"https?://[\w.:\[\]-]+/?", value.strip()):
+        raise click.BadParameter("write it like https://audit.example.com, with no path.")
+    return value and value.strip().rstrip("/")
 
 
 def read_held(keys: Sequence[str], checkpoints: Sequence[Path]) -> Held:

@@ -65,10 +65,6 @@ def warn(text: str) -> None:
     complain(f"Warning: {text}")
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 @contextmanager
 def progress_bar(doing: str) -> Iterator[Callable[[int, int], None] | None]:
     """Shown on a terminal only, and only once the work has more than one step."""

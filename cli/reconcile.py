@@ -7,8 +7,9 @@ import click
 
 from cli import options
 from cli.audit import catch_up
-from cli.output import counted, say, say_json, say_table, say_wrapped, warn
+from cli.output import say, say_json, say_table, say_wrapped, warn
 from cli.summary import reference_to, say_wallet_owes
+from domain.words import counted
 from projections import reconciliation
 from projections.reconciliation import Extent
 from replay.wallet import KINDS
@@ -21,17 +22,20 @@ from service.home import open_home
 def reconcile(path: Path, as_json: bool) -> int:
     """Hold the wallet statements against the rounds."""
     kinds: Counter[str] = Counter()
+    is_all_accepted = True
     with open_home(path) as home:
         catch_up(home)
         with home.views.connect() as connection:
             for found in reconciliation.disagreements(connection):
                 finding = found.finding
                 kinds[finding.rule] += 1
+                is_all_accepted &= found.state == "accepted"
                 if as_json:
                     say_json(reconciliation.disagreement_json(found))
                 else:
                     say(f"{reference_to(found.source, found.round)}, {finding.player}", bold=True)
-                    say_wrapped(finding.message, f"  {finding.rule}  ")
+                    state = "" if found.state == "open" else f" ({found.state})"
+                    say_wrapped(finding.message + state, f"  {finding.rule}  ")
             extent = reconciliation.extent(connection)
             contested = reconciliation.count_contested(connection)
             if not as_json:
@@ -47,7 +51,7 @@ def reconcile(path: Path, as_json: bool) -> int:
         warn(f"{counted(extent.unchecked, 'round')} could not be held against a statement.")
     if contested:
         warn(f"{counted(contested, 'wallet row')} came twice with other content: see `findings`.")
-    return options.FINDINGS if kinds or contested else options.ALL_WELL
+    return options.ALL_WELL if is_all_accepted and not contested else options.FINDINGS
 
 
 def _say_extent(extent: Extent, found: int) -> None:

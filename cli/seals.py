@@ -118,7 +118,7 @@ def replace_key(
     """
     held = options.read_held(keys, checkpoints)
     with open_home(path, trusted=held.current_key) as home, progress_bar("Checking") as progress:
-        replaced = sealing.replace_key(home, reason, held, progress)
+        replaced = sealing.replace_key(home, reason, options.who(), held, progress)
         kept_in = home.journal.keys.signing_file
     if as_json:
         say_json({"old_key": replaced.old_key, "key": replaced.new_key})

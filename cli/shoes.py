@@ -7,11 +7,12 @@ import click
 from marshmallow import ValidationError
 
 from cli import options
-from cli.output import counted, say, say_json, say_table
+from cli.output import say, say_json, say_table
 from domain.events import ShoeRetired
 from domain.streams import SHOE_PREFIX
 from domain.table.shoe import Shoe
 from domain.table.table import Table
+from domain.words import counted
 from importers.fields import read_text
 from service import tables
 from service.home import open_home
@@ -98,7 +99,7 @@ def retire(
 ) -> int:
     """Retire a table's shoe between rounds, and reveal its seed."""
     with open_home(path) as home:
-        entries = tables.retire_shoe(home, table, reason, without_seed, and_next)
+        entries = tables.retire_shoe(home, table, reason, options.who(), without_seed, and_next)
     for entry in entries:
         if isinstance(retired := entry.event, ShoeRetired):
             name = entry.originator_id.removeprefix(SHOE_PREFIX)

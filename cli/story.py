@@ -44,10 +44,15 @@ def say_replay(replayed: Replay) -> None:
     for finding in verdict.findings:
         say_finding(finding)
         say_wrapped(f'Clause "{finding.rule}": {finding.clause}', " " * 12)
+        if (state := replayed.state_of(finding)) != "open":
+            say(f"{'':12}State: {state}.")
     if verdict.outcome == "unverifiable":
         say("  Nothing is known to be wrong, but the money cannot be derived.")
     for debt in verdict.debts:
         say(f"  {debt.in_words}", bold=True)
+    for line in replayed.lines:
+        money = f"{line.currency.format(line.amount)} {line.currency.code}"
+        say(f"  Adjustment {line.adjustment} of {money} for {line.player}: {line.status}.")
     if verdict.unchecked:
         say()
         say("Not checked", bold=True)

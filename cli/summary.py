@@ -5,8 +5,9 @@ from itertools import groupby, islice
 
 from sqlalchemy import Connection
 
-from cli.output import COLOURS, ROWS_PER_TABLE, counted, say, say_table, say_wrapped
+from cli.output import COLOURS, ROWS_PER_TABLE, say, say_table, say_wrapped
 from domain.streams import DEFAULT_SOURCE
+from domain.words import counted
 from projections.reconciliation import Found, without_a_round
 from projections.summary import Owed, Summary, money_owed, wallet_owes
 from projections.verdicts import verdicts
@@ -80,11 +81,21 @@ def say_report(
         kinds = [(kind, *summary.kinds[kind]) for kind in KINDS if kind in summary.kinds]
         rows = [(k, counted(r, "round"), counted(f, "finding"), KINDS[k]) for k, r, f in kinds]
         say_table(rows, "<>><")
+        say_resolved(summary)
     is_owed = _say_owed(money_owed(connection, selected), "Money owed")
     if not say_wallet_owes(connection, selected) and not is_owed and summary.rounds:
         is_sure = not (partial or summary.kinds or summary.verdicts["unverifiable"])
         say()
         say("No money is owed." if is_sure else "No money is known to be owed.")
+
+
+def say_resolved(summary: Summary) -> None:
+    if resolved := sum(found for _, found in summary.kinds.values()) - summary.unresolved:
+        say_wrapped(
+            f"Of these findings, {resolved:,} have been adjusted or accepted, and "
+            f"{summary.unresolved:,} are unresolved. The amounts are as found: "
+            "`cutcard incidents` has what is still to pay."
+        )
 
 
 def say_wallet_owes(connection: Connection, selected: bool) -> bool:

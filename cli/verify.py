@@ -8,10 +8,11 @@ from typing import Any
 import click
 
 from cli import options
-from cli.output import complain, counted, progress_bar, say, say_json, say_wrapped
+from cli.output import complain, progress_bar, say, say_json, say_wrapped
 from cli.summary import say_report
 from domain.errors import DamagedJournalError
 from domain.times import time_in_words
+from domain.words import counted
 from projections.summary import summarise
 from service import verifying
 from service.held import NOTHING_HELD, Held
@@ -57,7 +58,7 @@ def run_verify(home: Home, held: Held = NOTHING_HELD, as_json: bool = False) -> 
             say()
             judged = counted(result.events, "event")
             say(f"The home is NOT intact. These figures are of its first {judged}.", "red", True)
-    return options.ALL_WELL if result.intact and not summary.kinds else options.FINDINGS
+    return options.ALL_WELL if result.intact and not summary.unresolved else options.FINDINGS
 
 
 def _verify_json(events: int, verdicts: Counter[str], problems: list[str]) -> dict[str, Any]:

@@ -5,6 +5,14 @@ class CutcardError(Exception):
     """The input or the call is wrong. The message names the cause."""
 
 
+class UnknownError(CutcardError):
+    """Nothing has that id or name."""
+
+
+class InputError(CutcardError):
+    """What was typed or sent cannot be used. Nothing has changed."""
+
+
 class DamagedJournalError(CutcardError):
     """What is stored cannot have been written by this release."""
 
@@ -18,8 +26,8 @@ class DamagedViewsError(CutcardError):
         super().__init__(f"The views are damaged: {cause}. `cutcard rebuild` derives them again.")
 
 
-class RefusedError(CutcardError):
-    """A move that the table or the cashier will not make. Nothing has changed."""
+class RefusedError(InputError):
+    """A move that the table, the cashier or the desk will not make. Nothing has changed."""
 
     def __init__(self, move: str, rule: str, reason: str) -> None:
         super().__init__(f"Cannot {move}: {reason}.")

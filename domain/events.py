@@ -180,6 +180,7 @@ class VersionAccepted(Event, frozen=True):
 
     reason: str
     at: Time
+    by: str | None = None
 
 
 class VersionReplaced(Event, frozen=True):
@@ -280,6 +281,7 @@ class ShoeRetired(Event, frozen=True):
     at: Time
     seed: str | None = None  # In hex. None if it was lost.
     reason: str | None = None  # Given by staff. None when the cut card came out.
+    by: str | None = None
 
 
 # A table's stream
@@ -348,6 +350,7 @@ class ImportStarted(Event, frozen=True):
     holds: Holds
     read_as: dict[str, str]  # In words: its form, and the options that it was read with.
     at: Time
+    by: str | None = None
 
 
 class ImportFinished(Event, frozen=True):
@@ -365,6 +368,7 @@ class ImportRetracted(Event, frozen=True):
     import_id: str
     reason: str
     at: Time
+    by: str | None = None
 
 
 class SandboxMarked(Event, frozen=True):
@@ -381,3 +385,4 @@ class KeyReplaced(Event, frozen=True):
     checkpoint: str  # The last that the old key signed.
     reason: str
     at: Time
+    by: str | None = None

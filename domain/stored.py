@@ -2,6 +2,7 @@
 
 import msgspec
 
+from domain import desk_events as d
 from domain import events as e
 from domain.errors import DamagedJournalError
 
@@ -42,6 +43,23 @@ TOPICS: dict[type[e.Event], str] = {
     e.ImportRetracted: "import-retracted/1",
     e.SandboxMarked: "sandbox-marked/1",
     e.KeyReplaced: "key-replaced/1",
+    d.StaffActed: "staff-acted/1",
+    d.DisputeOpened: "dispute-opened/1",
+    d.DisputeRoundAdded: "dispute-round-added/1",
+    d.DisputeRoundRemoved: "dispute-round-removed/1",
+    d.DisputeAssigned: "dispute-assigned/1",
+    d.DisputeRescheduled: "dispute-rescheduled/1",
+    d.DisputeAcknowledged: "dispute-acknowledged/1",
+    d.DisputeNoted: "dispute-noted/1",
+    d.DisputeDecided: "dispute-decided/1",
+    d.DisputeReopened: "dispute-reopened/1",
+    d.AdjustmentProposed: "adjustment-proposed/1",
+    d.AdjustmentListed: "adjustment-listed/1",
+    d.AdjustmentApproved: "adjustment-approved/1",
+    d.AdjustmentDeclined: "adjustment-declined/1",
+    d.AcceptanceMade: "acceptance-made/1",
+    d.FindingAccepted: "finding-accepted/1",
+    d.FindingReopened: "finding-reopened/1",
 }
 
 _DECODERS = {topic: msgspec.json.Decoder(kind).decode for kind, topic in TOPICS.items()}

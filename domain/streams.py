@@ -13,6 +13,9 @@ TABLE_SOURCE = "cutcard"
 RoundKey = tuple[str, str]  # Its source and id.
 
 HOME_STREAM = "home"
+ACCEPTANCE_PREFIX = "acceptance/"
+ADJUSTMENT_PREFIX = "adjustment/"
+DISPUTE_PREFIX = "dispute/"
 IMPORT_PREFIX = "import/"
 ROUND_PREFIX = "round/"
 SHOE_PREFIX = "shoe/"
@@ -85,3 +88,34 @@ def rejection_stream(source: str, round_id: str) -> str:
 
 def coverage_stream(source: str) -> str:
     return f"coverage/{source}"
+
+
+def staff_stream(name: str) -> str:
+    return f"staff/{name}"
+
+
+def dispute_stream(dispute: str) -> str:
+    return f"{DISPUTE_PREFIX}{dispute}"
+
+
+def adjustment_stream(adjustment: str) -> str:
+    return f"{ADJUSTMENT_PREFIX}{adjustment}"
+
+
+def acceptance_stream(acceptance: str) -> str:
+    return f"{ACCEPTANCE_PREFIX}{acceptance}"
+
+
+# Who acted is a user's name, which holds no colon, or one of these.
+
+
+def at_the_command_line(account: str) -> str:
+    return f"shell:{account}"
+
+
+def with_token(name: str) -> str:
+    return f"token:{name}"
+
+
+def is_token(by: str) -> bool:
+    return by.startswith("token:")

@@ -106,7 +106,7 @@ class ReadRound(Struct):
 
 class ReadTransaction(Struct):
     place: Place
-    as_sent: Rows
+    as_sent: str | Rows
     transaction: Transaction
     game: str | None
 

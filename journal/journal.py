@@ -12,9 +12,10 @@ from eventsourcing.persistence import IntegrityError, Mapper, StoredEvent
 from eventsourcing.utils import Environment, EnvType
 
 from domain.errors import BrokenSealError, CutcardError
-from domain.events import KeyReplaced, RulesetAdopted
+from domain.events import Event, KeyReplaced, RulesetAdopted
 from domain.progress import Progress
 from domain.rules import Ruleset, digest_of
+from domain.stored import TOPICS
 from domain.streams import HOME_STREAM, Entry, ruleset_stream
 from journal import sqlite
 from journal.audit import Audit, audit, restore_hashes
@@ -25,6 +26,8 @@ from journal.seal import Seal, signed_head
 from journal.tables import LockedTables
 from proofs.checkpoints import sign_checkpoint
 from proofs.merkle import EMPTY_ROOT
+
+Kinds = Collection[type[Event]]
 
 
 class StaleWriteError(CutcardError):
@@ -55,16 +58,19 @@ class Journal(Application[str], Reader):
     def construct_mapper(self) -> Mapper[str]:
         return EntryMapper()
 
-    def append(self, entries: Sequence[Entry], after: int | None = None) -> None:
+    def append(
+        self, entries: Sequence[Entry], after: int | None = None, minding: Kinds = ()
+    ) -> None:
         """Record all of the entries and their signed head in one transaction, or nothing.
 
-        With `after`, only if the journal still ends at that position.
+        With `after`, only if the journal still ends at that position; or, with `minding` too,
+        if no event of those kinds has come since.
         """
         if not entries:
             return
         events = list(map(self.mapper.to_stored_event, entries))
         try:
-            self.recorder.insert_events(events, seal=partial(self._seal_and_store, after))
+            self.recorder.insert_events(events, seal=partial(self._seal_and_store, after, minding))
         except IntegrityError:
             raise StaleWriteError from None
 
@@ -84,14 +90,14 @@ class Journal(Application[str], Reader):
         with self._recorder.locked() as tables:
             restore_hashes(tables, self.keys.verifier())
 
-    def replace_key(self, reason: str, at: datetime) -> KeyReplaced:
+    def replace_key(self, reason: str, by: str, at: datetime) -> KeyReplaced:
         old = self.keys.verifier()
         self.keys.require_replaceable(old)
         with self._recorder.locked() as tables:
             seal = Seal(tables, tables.head(), old)
             version = len(Reader(tables, self.keys).read(HOME_STREAM)) + 1
             signer = self.keys.make(old.name)
-            event = KeyReplaced(str(old), str(signer.verifier), seal.signed, reason, at)
+            event = KeyReplaced(str(old), str(signer.verifier), seal.signed, reason, at, by)
             seal.extend(
                 tables, [self.mapper.to_stored_event(Entry(HOME_STREAM, version, event))], signer
             )
@@ -99,13 +105,15 @@ class Journal(Application[str], Reader):
         return event
 
     def _seal_and_store(
-        self, after: int | None, tables: LockedTables, events: Sequence[StoredEvent]
+        self, after: int | None, minding: Kinds, tables: LockedTables, events: Sequence[StoredEvent]
     ) -> range:
         # Against the signing key itself, and under the lock: nothing remembered is relied on.
         signer = self.keys.signer()
         seal = Seal(tables, tables.head(), signer.verifier)
-        if after not in (None, seal.size):
-            raise StaleWriteError
+        if after is not None and after != seal.size:
+            since = (tables.rows_of_topic(TOPICS[kind], after, 1) for kind in minding)
+            if not minding or any(since):
+                raise StaleWriteError
         return seal.extend(tables, events, signer)
 
     def _start(self) -> None:

@@ -97,6 +97,13 @@ class Reader:
                     raise BrokenSealError(f"Event {version} of {stream} is missing.")
                 yield row
 
+    def rows_after(self, position: int, stop: int) -> list[Row]:
+        """As stored, up to and with `stop`."""
+        rows = self._proved(self._tables.rows_between(position, stop))
+        if len(rows) != max(stop - position, 0):
+            raise BrokenSealError(f"An event from position {position + 1} to {stop} is missing.")
+        return rows
+
     def runs_after(self, position: int, stop: int, about: int) -> list[Run]:
         """The next `about` events or so, up to `stop`. A run is never cut in two.
 

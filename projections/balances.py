@@ -5,14 +5,12 @@ from datetime import datetime
 from typing import Any
 
 from msgspec import Struct
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, func, select, tuple_
 
 from domain.money import Currency
 from domain.times import to_microseconds
 from projections import tables as t
-
-# Amounts are summed in two parts, so that no total can overflow the database's integers.
-_SPLIT = 10**9
+from projections.columns import SPLIT
 
 
 class Balance(Struct, frozen=True):
@@ -37,14 +35,25 @@ def balances(connection: Connection, as_of: datetime | None = None) -> Iterator[
         sums = [
             func.sum(part)
             for column in (table.c[account] for account in t.ACCOUNTS)
-            for part in (column // _SPLIT, column % _SPLIT)
+            for part in (column // SPLIT, column % SPLIT)
         ]
         query = select(*holder, *sums).where(table.c.at_us <= to_microseconds(as_of))
         query = query.group_by(*holder)
     for book, code, digits, player, *amounts in connection.execute(query.order_by(*holder)):
         if as_of is not None:
-            amounts = [h * _SPLIT + low for h, low in zip(amounts[::2], amounts[1::2], strict=True)]
+            amounts = [h * SPLIT + low for h, low in zip(amounts[::2], amounts[1::2], strict=True)]
         yield Balance(book, player, Currency(code, digits), *amounts)
+
+
+def balances_after(
+    connection: Connection, after: tuple[Any, ...] | None, limit: int, player: str | None = None
+) -> list[Balance]:
+    """By book, player, currency and digits, which are what `after` holds."""
+    key = list(t.balances.primary_key)
+    query = select(t.balances).order_by(*key).limit(limit)
+    query = query.where(tuple_(*key) > after) if after else query
+    rows = connection.execute(query.filter_by(player=player) if player else query)
+    return [Balance(x.book, x.player, Currency(x.currency, x.digits), *x[len(key) :]) for x in rows]
 
 
 def balance_json(balance: Balance) -> dict[str, Any]:

@@ -11,9 +11,16 @@ from sqlalchemy import Connection
 
 from domain import events as e
 from domain.errors import DamagedJournalError
-from domain.streams import ROUND_PREFIX, SHOE_PREFIX, Placed
+from domain.streams import (
+    ACCEPTANCE_PREFIX,
+    ADJUSTMENT_PREFIX,
+    DISPUTE_PREFIX,
+    ROUND_PREFIX,
+    SHOE_PREFIX,
+    Placed,
+)
 from journal.reader import Reader, Run
-from projections import imports, wallet
+from projections import activity, disputes, imports, remedies, wallet
 from projections.docket import Docket
 from projections.ledger import cashier_postings
 from projections.revision import Revision
@@ -23,6 +30,7 @@ _REVISING = frozenset((e.ImportRetracted, e.VersionAccepted, e.VersionReplaced, 
 
 def apply_batch(connection: Connection, journal: Reader, runs: Sequence[Run]) -> None:
     try:
+        activity.note(connection, runs)
         for revises, group in groupby(runs, _revises):
             if not revises:
                 _add(connection, journal, list(group))
@@ -37,6 +45,8 @@ def apply_batch(connection: Connection, journal: Reader, runs: Sequence[Run]) ->
 
 
 def _revises(run: Run) -> bool:
+    if run.stream.startswith((ADJUSTMENT_PREFIX, ACCEPTANCE_PREFIX)):
+        return True
     return not _REVISING.isdisjoint(map(type, run.events))
 
 
@@ -47,6 +57,8 @@ def _add(connection: Connection, journal: Reader, runs: Sequence[Run]) -> None:
     for run in runs:
         if run.stream.startswith(SHOE_PREFIX):
             changed_shoes.add(run.stream.removeprefix(SHOE_PREFIX))
+        elif run.stream.startswith(DISPUTE_PREFIX):
+            disputes.note(connection, journal, run)
         elif not run.stream.startswith(ROUND_PREFIX):
             for position, event in enumerate(run.events, run.position):
                 if isinstance(event, e.TransactionRecorded | e.TransactionRejected):
@@ -63,6 +75,10 @@ def _revise(connection: Connection, journal: Reader, run: Run) -> None:
     revision = Revision(connection, journal, run.end)
     if run.stream.startswith(ROUND_PREFIX):
         revision.change_version(run.stream)
+    elif run.stream.startswith(ADJUSTMENT_PREFIX):
+        revision.judge_again(remedies.note_adjustment(connection, journal, run))
+    elif run.stream.startswith(ACCEPTANCE_PREFIX):
+        remedies.note_acceptance(connection, run)
     for position, event in enumerate(run.events, run.position):
         if isinstance(event, e.TimeCovered):
             revision.cover(position, event)

@@ -8,7 +8,8 @@ from sqlalchemy import Connection, select
 from domain.times import to_microseconds
 from projections import tables as t
 from projections.keyed import delete_rows, insert_rows, rows_where
-from projections.ledger import Holder, Postings
+from projections.ledger import NOT_BETS, Holder, Postings
+from projections.tally import DAY, Tally
 
 _HOLDER = ["book", "player", "currency", "digits"]
 
@@ -19,22 +20,28 @@ class Books:
         self._rows: list[tuple[Any, ...]] = []
         self._changes: dict[Holder, list[int]] = {}
         self._taken_from: set[Holder] = set()
+        self._takings = Tally(connection, t.takings)
+        self._days = Tally(connection, t.player_days)
 
-    def post(self, position: int, postings: Postings) -> None:
-        for number, ((holder, at), amounts) in enumerate(postings.items()):
-            self._rows.append((position, number, to_microseconds(at), *holder, *amounts))
-            self._change(holder, amounts)
+    def post(
+        self, position: int, postings: Postings, source: str = "", table: str | None = None
+    ) -> None:
+        for number, ((holder, at, kind), amounts) in enumerate(postings.items()):
+            row = position, number, to_microseconds(at), *holder, kind, source, table or ""
+            self._rows.append((*row, *amounts))
+            self._count(self._rows[-1], 1)
 
     def take_out(self, positions: Sequence[int]) -> None:
         """All that was posted under these positions before."""
         for row in rows_where(self._connection, select(t.ledger), t.ledger.c.position, positions):
-            holder = row.book, row.player, row.currency, row.digits
-            self._change(holder, (-amount for amount in row[-len(t.ACCOUNTS) :]))
-            self._taken_from.add(holder)
+            self._count(row, -1)
+            self._taken_from.add((row.book, row.player, row.currency, row.digits))
         delete_rows(self._connection, t.ledger, ["position"], [(at,) for at in positions])
 
     def write(self) -> None:
         insert_rows(self._connection, t.ledger, self._rows)
+        self._takings.write()
+        self._days.write()
         players = {holder[1] for holder in self._changes}
         for row in rows_where(self._connection, select(t.balances), t.balances.c.player, players):
             if (holder := (row.book, row.player, row.currency, row.digits)) in self._changes:
@@ -46,6 +53,15 @@ class Books:
             if any(amounts) or holder not in self._taken_from or self._has_postings(holder)
         ]
         insert_rows(self._connection, t.balances, balances)
+
+    def _count(self, row: Sequence[Any], sign: int) -> None:
+        at_us, book, player, currency, digits, kind, source, table = row[2:10]
+        to_player, on_game, house, cashier, paid = [sign * amount for amount in row[10:]]
+        self._change((book, player, currency, digits), (to_player, on_game, house, cashier))
+        where = book, currency, digits, source, table, kind
+        self._takings.add_at(at_us, where, sign, to_player, house, paid)
+        whose = player, at_us - at_us % DAY, book, currency, digits
+        self._days.add((*whose, kind if kind in NOT_BETS else "play"), sign, to_player, paid)
 
     def _change(self, holder: Holder, amounts: Iterable[int]) -> None:
         change = self._changes.setdefault(holder, [0, 0, 0, 0])

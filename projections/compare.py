@@ -7,6 +7,7 @@ from sqlalchemy import Connection, Table, Text, select, type_coerce
 
 from domain.errors import DamagedViewsError
 from projections import tables as t
+from projections.columns import Total
 
 
 def differences(kept: Connection, derived: Connection) -> list[str]:
@@ -22,7 +23,7 @@ def differences(kept: Connection, derived: Connection) -> list[str]:
 def _first_difference(table: Table, kept: Connection, derived: Connection) -> str | None:
     # Totals are compared as stored, since a damaged one may not be a number at all.
     columns = [
-        type_coerce(column, Text).label(column.name) if isinstance(column.type, t.Total) else column
+        type_coerce(column, Text).label(column.name) if isinstance(column.type, Total) else column
         for column in table.columns
     ]
     query = select(*columns).order_by(*table.primary_key)
@@ -38,4 +39,6 @@ def _row_name(table: Table, row: Any) -> str:
         return f"{row.player}'s {row.currency} in the {row.book} book"
     if table is t.rounds:
         return f"round {row.source}/{row.round}"
-    return f"shoe {row.shoe}" if table is t.shoes else f"the event in position {row.position}"
+    if "position" in table.c:
+        return f"the event in position {row.position}"
+    return f"shoe {row.shoe}" if table is t.shoes else "one of its totals"

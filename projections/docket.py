@@ -1,6 +1,6 @@
 """The rounds that are to be judged, or judged again, and the writing of their rows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -16,14 +16,19 @@ from journal.tellings import read_retractions, read_tellings
 from projections import shoes, wallet
 from projections import tables as t
 from projections.books import Books
+from projections.columns import as_total
+from projections.counts import count_rounds
+from projections.findings import Findings, Scene
 from projections.keyed import delete_rows, insert_rows, rows_where
-from projections.ledger import round_postings
+from projections.ledger import PAID, PLAYER, Postings, round_postings
+from projections.loose import find_loose
 from replay.card_count import Excess, cards_shown, count_cards
+from replay.causes import causes
+from replay.claims import claims_of
 from replay.dealing import Dealing
 from replay.referee import judge
-from replay.verdict import Verdict
 
-_BY_POSITION = (t.rounds, t.findings, t.debts, t.retracted, t.touched)
+_BY_POSITION = (t.rounds, t.debts, t.retracted, t.touched)
 
 
 class _Round(Struct, gc=False):
@@ -46,6 +51,8 @@ class Docket:
         self._stop = stop
         self._rounds: dict[str, _Round] = {}
         self._rows: dict[Table, list[tuple[Any, ...]]] = {table: [] for table in _BY_POSITION}
+        self._findings = Findings(connection)
+        self._unpaid: dict[int, int] = {}
 
     def add(self, runs: Sequence[Run]) -> None:
         """New events of rounds. They may add to what is in force, and take nothing from it."""
@@ -93,12 +100,13 @@ class Docket:
         keys = (shoes.tally_key(round_.telling.opened) for round_ in self._rounds.values())
         return set(filter(None, keys))
 
-    def write(self, changed_shoes: Iterable[str] = (), named: Iterable[RoundKey] = ()) -> None:
+    def write(self, changed_shoes: Iterable[str] = (), named: Collection[RoundKey] = ()) -> None:
         """With the rounds of the committed shoes that changed, and those that new rows named."""
-        self.take_up(wallet.streams_of(self._connection, set(named)))
+        self.take_up(wallet.streams_of(self._connection, named).values())
         dealings = self._place_in_shuffles(set(changed_shoes))
         seen = [round_.position for round_ in self._rounds.values() if not round_.is_new]
         self.books.take_out(seen)
+        self._findings.take_out(seen)
         imported = {
             (opened.source, opened.round)
             for round_ in self._rounds.values()
@@ -109,11 +117,14 @@ class Docket:
             self._note_imports(round_)
             if round_.telling.state == "stands":
                 self._judge(round_, dealings.get(stream), statements)
+        count_rounds(self._connection, seen, self._rows[t.rounds])
         for table, rows in self._rows.items():
             delete_rows(self._connection, table, ["position"], [(at,) for at in seen])
             insert_rows(self._connection, table, rows)
         self.books.write()
-        wallet.match(self._connection, statements.named)
+        self._unpaid |= find_loose(self._connection, self._findings, statements.named | set(named))
+        wallet.note_unpaid(self._connection, self._unpaid)
+        self._findings.write()
 
     def _count_shoes(self, shown: list[tuple[_Round, Telling, int]]) -> None:
         """Cards are counted in the order recorded, so the round with one too many is blamed."""
@@ -164,15 +175,11 @@ class Docket:
     ) -> None:
         telling, position = round_.telling, round_.position
         opened, events = telling.opened, telling.events
-        record = fold(events)
-        verdict = judge(
-            events,
-            self._journal.ruleset(opened.ruleset),
-            None if opened.shoe is None else round_.excess,
-            dealing,
-            statements.on(record),
-            record,
-        ).verdict
+        record, rules = fold(events), self._journal.ruleset(opened.ruleset)
+        in_shoe = None if opened.shoe is None else round_.excess
+        judgement = judge(events, rules, in_shoe, dealing, statements.on(record), record)
+        verdict, at_us = judgement.verdict, to_microseconds(record.time or opened.recorded_at)
+        postings = round_postings(events)
         self._rows[t.rounds].append(
             (
                 position,
@@ -186,29 +193,28 @@ class Docket:
                 opened.shoe,
                 shoes.tally_key(opened),
                 opened.committed_shoe,
-                to_microseconds(record.time) if record.time else None,
+                at_us if record.time else None,
                 record.status,
                 verdict.outcome,
                 " ".join(verdict.unchecked),
                 shoes.as_json(round_.excess) if round_.excess else None,
                 events_behind(telling, dealing),
+                at_us,
+                *_staked(postings),
             )
         )
+        self.books.post(position, postings, opened.source, opened.table)
+        self._unpaid |= judgement.unpaid
         if verdict.findings:
-            self._add_findings(position, verdict)
-        self.books.post(position, round_postings(events))
-
-    def _add_findings(self, position: int, verdict: Verdict) -> None:
-        for number, f in enumerate(verdict.findings):
-            self._rows[t.findings].append(
-                (
-                    *(position, number, f.id, f.kind, f.rule, f.message, f.clause),
-                    *(f.player, f.box, f.hand, f.bet, *(f.currency or (None, None))),
-                    *(_total(f.due), _total(f.paid)),
-                )
+            self._findings.add(
+                Scene(position, opened.source, opened.round, opened.book, opened.table, at_us),
+                verdict.findings,
+                causes(events, rules, record, verdict),
+                claims_of(verdict.findings, verdict.debts, record),
+                (verdict.ruleset, opened.ruleset),
             )
         for number, debt in enumerate(verdict.debts):
-            row = (position, number, debt.player, *debt.currency, _total(debt.amount))
+            row = (position, number, debt.player, *debt.currency, as_total(debt.amount))
             self._rows[t.debts].append(row)
 
 
@@ -216,5 +222,8 @@ def events_behind(telling: Telling, dealing: Dealing | None) -> int:
     return len(telling.stored) + len(telling.retractions) + (dealing.shoe.events if dealing else 0)
 
 
-def _total(amount: int | None) -> str | None:
-    return None if amount is None else str(amount)
+def _staked(postings: Postings) -> tuple[str | None, int | None, int | None]:
+    currency, *others = {holder[2:] for holder, _, _ in postings} or [None]
+    if currency is None or others:
+        return None, None, None
+    return *currency, sum(amounts[PAID] - amounts[PLAYER] for amounts in postings.values())

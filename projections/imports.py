@@ -23,12 +23,14 @@ class Import(Struct):
     counts: dict[str, int] | None  # None if it was interrupted, or is still running.
     retracted_at: datetime | None
     reason: str | None
+    by: str | None
 
 
 def note(connection: Connection, stream: str, position: int, event: e.Event) -> None:
     if isinstance(event, e.ImportStarted):
-        row = position, event.import_id, event.file, event.sha256, event.holds
-        connection.execute(t.imports.insert().values((*row, to_microseconds(event.at))))
+        row = {"id": event.import_id, "file": event.file, "sha256": event.sha256, "by": event.by}
+        more = {"position": position, "holds": event.holds, "at_us": to_microseconds(event.at)}
+        connection.execute(t.imports.insert().values(row | more))
     elif isinstance(event, e.ImportFinished):
         counts = {name: getattr(event, name) for name in t.COUNTS}
         _update(connection, stream.removeprefix(IMPORT_PREFIX), **counts)
@@ -46,6 +48,12 @@ def list_imports(
 ) -> Iterator[Import]:
     query = select(t.imports).where(true() if where is None else where)
     return map(_import, connection.execute(query.order_by(t.imports.c.position)))
+
+
+def latest_imports(connection: Connection, limit: int, before: int | None) -> list[Import]:
+    query = select(t.imports).order_by(t.imports.c.position.desc()).limit(limit)
+    query = query if before is None else query.where(t.imports.c.position < before)
+    return list(map(_import, connection.execute(query)))
 
 
 def imports_named(connection: Connection, id_or_file: str) -> list[Import]:
@@ -83,6 +91,7 @@ def import_json(x: Import) -> dict[str, Any]:
         "sha256": x.sha256,
         "holds": x.holds,
         "at": format_time(x.at),
+        "by": x.by,
         **(x.counts or dict.fromkeys(t.COUNTS)),
         "retracted": retracted,
     }
@@ -94,4 +103,5 @@ def _import(row: Row[*tuple[Any, ...]]) -> Import:
         None if row.recorded is None else {name: getattr(row, name) for name in t.COUNTS},
         None if row.retracted_us is None else from_microseconds(row.retracted_us),
         row.reason,
+        row.by,
     )

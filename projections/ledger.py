@@ -7,25 +7,41 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from domain import events as e
+from domain.desk_events import AdjustmentListed
 from domain.fold import opening_of
 
-PLAYER, ON_GAME, HOUSE, CASHIER = range(4)
+PLAYER, ON_GAME, HOUSE, CASHIER, PAID = range(5)
+NOT_BETS = ("deposit", "withdrawal", "adjustment")
 
 Holder = tuple[str, str, str, int]  # Book, player, currency, digits.
-Postings = dict[tuple[Holder, datetime], list[int]]  # The change to each of the four accounts.
+# By holder, time and kind (of bet, or one of NOT_BETS): the change to each of the four accounts,
+# and then what the bets returned.
+Postings = dict[tuple[Holder, datetime, str], list[int]]
 
 
 def cashier_postings(event: e.CashierEvent) -> Postings:
-    amount = event.amount if isinstance(event, e.DepositMade) else -event.amount
+    kind = "deposit" if isinstance(event, e.DepositMade) else "withdrawal"
     holder = (event.book, event.player, event.currency, event.digits)
-    return {(holder, event.at): [amount, 0, 0, -amount]}
+    return _at_the_cashier(holder, event.at, kind, event.amount)
 
 
 def transaction_postings(event: e.TransactionRecorded) -> Postings:
     """For a deposit or a withdrawal. A wallet's other rows are counted in their rounds."""
-    amount = event.amount if event.type == "deposit" else -event.amount
     holder = ("real", event.player, event.currency, event.digits)
-    return {(holder, event.at): [amount, 0, 0, -amount]}
+    return _at_the_cashier(holder, event.at, event.type, event.amount)
+
+
+def _at_the_cashier(holder: Holder, at: datetime, kind: str, amount: int) -> Postings:
+    amount = amount if kind == "deposit" else -amount
+    return {(holder, at, kind): [amount, 0, 0, -amount, 0]}
+
+
+def adjustment_postings(line: AdjustmentListed, approved_at: datetime) -> Postings:
+    """Where only the wallet was wrong, our balance was right and stays as it is."""
+    if line.corrects == "wallet":
+        return {}
+    holder = ("real", line.player, line.currency, line.digits)
+    return {(holder, approved_at, "adjustment"): [line.amount, 0, -line.amount, 0, 0]}
 
 
 def round_postings(events: Sequence[e.Event]) -> Postings:
@@ -56,8 +72,8 @@ class _RoundBooks:
             self._settle(event)
         elif type(event) is e.RoundClosed or type(event) is e.RoundVoided:
             # The house has kept whatever the round never settled.
-            for (box, _, _), stake in self._on_game.items():
-                self._move(box, stake, ON_GAME, HOUSE, event.at)
+            for (box, bet, _), stake in self._on_game.items():
+                self._move(box, bet, stake, ON_GAME, HOUSE, event.at)
         elif type(event) is e.StakeChanged:
             self._stake(event.box, "main", event.hand, event.amount, event.at)
         elif type(event) is e.SideBetPlaced:
@@ -72,7 +88,7 @@ class _RoundBooks:
         self, box: int, bet: str, number: int | None, amount: int, at: datetime | None
     ) -> None:
         self._on_game[box, bet, number] = self._on_game.get((box, bet, number), 0) + amount
-        self._move(box, amount, PLAYER, ON_GAME, at)
+        self._move(box, bet, amount, PLAYER, ON_GAME, at)
 
     def _settle(self, event: e.BetSettled) -> None:
         if event.bet == "main" and event.hand is None:
@@ -81,12 +97,17 @@ class _RoundBooks:
         else:
             keys = [(event.box, event.bet, event.hand or event.number)]
         for key in keys:
-            self._move(event.box, self._on_game.get(key, 0), ON_GAME, HOUSE, event.at)
+            self._move(event.box, event.bet, self._on_game.get(key, 0), ON_GAME, HOUSE, event.at)
             self._on_game[key] = 0
-        self._move(event.box, event.paid, HOUSE, PLAYER, event.at)
+        self._move(event.box, event.bet, event.paid, HOUSE, PLAYER, event.at)
 
-    def _move(self, box: int, amount: int, source: int, target: int, at: datetime | None) -> None:
+    def _move(
+        self, box: int, bet: str, amount: int, source: int, target: int, at: datetime | None
+    ) -> None:
         if amount or source == PLAYER:  # A bet of nothing still opens the account.
-            accounts = self.postings.setdefault((self._holders[box], at or self._at), [0, 0, 0, 0])
+            key = self._holders[box], at or self._at, bet
+            accounts = self.postings.setdefault(key, [0, 0, 0, 0, 0])
             accounts[source] -= amount
             accounts[target] += amount
+            if source == HOUSE:
+                accounts[PAID] += amount

@@ -3,7 +3,7 @@
 Any number of rounds can be concerned, so the list of them is kept on disk.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from sqlalchemy import (
@@ -16,11 +16,14 @@ from sqlalchemy import (
     Text,
     and_,
     delete,
+    exists,
+    func,
     or_,
     select,
 )
 
 from domain.events import TimeCovered
+from domain.streams import RoundKey
 from domain.times import to_microseconds
 from journal.reader import Reader
 from journal.tellings import read_retractions
@@ -28,6 +31,7 @@ from projections import tables as t
 from projections import wallet
 from projections.books import Books
 from projections.docket import Docket
+from projections.selection import NO_ROUND
 
 ROUNDS_PER_DOCKET = 500
 
@@ -42,6 +46,15 @@ _waiting = Table(
 _to_count = Table(
     "to_count", _scratch, Column("shoe", Text, primary_key=True), prefixes=["TEMPORARY"]
 )
+_loose = Table(
+    "loose",
+    _scratch,
+    Column("number", Integer, primary_key=True),
+    Column("source", Text),
+    Column("round", Text),
+    prefixes=["TEMPORARY"],
+)
+_FIRST_LOOSE = select(_loose).order_by(_loose.c.number).limit(ROUNDS_PER_DOCKET)
 _ROUNDS = select(t.rounds.c.position, t.rounds.c.stream)
 
 
@@ -85,6 +98,11 @@ class Revision:
             books.take_out(positions)
             books.write()
         its_periods = t.periods.c.imports.contains(f" {import_id} ", autoescape=True)
+        named = select(rows.c.source, func.coalesce(rows.c.round, NO_ROUND)).distinct()
+        has_no_round = ~exists().where(wallet.names_the_round(rows))
+        self._connection.execute(
+            _loose.insert().from_select(list(_loose.c)[1:], named.where(its_rows, has_no_round))
+        )
         for position in self._connection.scalars(
             select(t.periods.c.position).where(its_periods)
         ).all():
@@ -95,6 +113,16 @@ class Revision:
         self._connection.execute(delete(t.periods).where(its_periods))
         for docket in self._dockets():
             docket.write()
+        while keys := self._connection.execute(_FIRST_LOOSE).all():
+            self._connection.execute(delete(_loose).where(_loose.c.number <= keys[-1].number))
+            self.judge_again({(key.source, key.round) for key in keys})
+
+    def judge_again(self, keys: Collection[RoundKey]) -> None:
+        """Whether or not a round is recorded under each."""
+        listed = sorted(keys)
+        for start in range(0, len(listed), ROUNDS_PER_DOCKET):
+            docket = Docket(self._connection, self._journal, self._stop)
+            docket.write(named=set(listed[start : start + ROUNDS_PER_DOCKET]))
 
     def _write_and_note_shoes(self, docket: Docket) -> None:
         docket.write()

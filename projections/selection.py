@@ -47,9 +47,11 @@ def select_rounds(connection: Connection, rounds: Sequence[tuple[int, str, str]]
 
 
 def select_period(connection: Connection, source: str, start: datetime, end: datetime) -> None:
-    played = t.rounds.c.played_us.between(to_microseconds(start), to_microseconds(end))
+    played = t.rounds.c.at_us.between(to_microseconds(start), to_microseconds(end))
     rounds = select(t.rounds.c.position, t.rounds.c.source, t.rounds.c.round)
-    query = rounds.filter_by(source=source, book="real").where(played)
+    query = rounds.filter_by(source=source, book="real").where(
+        played, t.rounds.c.played_us.is_not(None)
+    )
     connection.execute(selection.insert().from_select(list(selection.c), query))
     connection.commit()
 

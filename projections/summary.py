@@ -10,6 +10,7 @@ from sqlalchemy import Connection, Select, Table, distinct, func, literal, selec
 
 from domain.money import Currency
 from projections import tables as t
+from projections.findings import UNRESOLVED
 from projections.reconciliation import without_a_round
 from projections.selection import in_scope
 
@@ -20,6 +21,7 @@ class Summary(Struct):
     unchecked: Counter[str]
     kinds: dict[str, tuple[int, int]]  # Rounds, and findings in them.
     without_a_round: int = 0  # Findings on wallet rows alone.
+    unresolved: int = 0  # Findings that are neither adjusted nor accepted.
 
     @property
     def rounds(self) -> int:
@@ -57,6 +59,8 @@ def summarise(connection: Connection, selected: bool = False) -> Summary:
             rounds, findings = summary.kinds.get(kind, (0, 0))
             summary.kinds[kind] = rounds + 1, findings + found
             summary.without_a_round += found
+    unresolved = t.findings.c.state.in_(UNRESOLVED), in_scope(selected, t.findings)
+    summary.unresolved = connection.scalar(select(func.count()).where(*unresolved)) or 0
     return summary
 
 

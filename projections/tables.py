@@ -6,49 +6,22 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
-    Dialect,
     Index,
     Integer,
     MetaData,
     Table,
     Text,
-    TypeDecorator,
+    literal_column,
     text,
 )
 
-from domain.errors import DamagedViewsError
+from projections.columns import Digits, Total
 
 # Raise this with any change to the tables, or to what the referee or the ledger puts in them.
 # Views of another version rebuild themselves.
-VIEWS_VERSION = 4
+VIEWS_VERSION = 5
 
 _Position = BigInteger().with_variant(Integer, "sqlite")
-
-
-class Total(TypeDecorator[int]):
-    """Minor units of any size, kept as text because SQLite turns an overflow into a float."""
-
-    impl = Text
-    cache_ok = True
-
-    def process_bind_param(self, value: int | None, dialect: Dialect) -> str | None:
-        return None if value is None else str(value)
-
-    def process_result_value(self, value: Any, dialect: Dialect) -> int | None:
-        try:
-            return None if value is None else int(value)
-        except ValueError:
-            raise DamagedViewsError(f"{value!r:.40} is not an amount") from None
-
-
-class Digits(TypeDecorator[int]):
-    impl = Integer
-    cache_ok = True
-
-    def process_result_value(self, value: Any, dialect: Dialect) -> int | None:
-        if value is not None and value not in range(19):
-            raise DamagedViewsError(f"{value!r:.40} is not a currency's digits")
-        return None if value is None else int(value)
 
 
 def _key(name: str, kind: Any) -> Column[Any]:
@@ -61,6 +34,20 @@ def _index_unless_null(table: str, column: str, *more: str) -> Index:
 
 
 metadata = MetaData()
+
+
+def _tally(name: str, keys: str, sums: str = "") -> Table:
+    """Running totals (projections/tally.py). `entries` counts the rows behind each."""
+    kinds = {"span": BigInteger, "start_us": BigInteger, "digits": Digits, "held": Integer}
+    parts = [f"{total}_{part}" for total in sums.split() for part in ("high", "low")]
+    return Table(
+        name,
+        metadata,
+        *(_key(key, kinds.get(key, Text)) for key in keys.split()),
+        *(Column(column, BigInteger, nullable=False) for column in ("entries", *parts)),
+        sqlite_with_rowid=False,
+    )
+
 
 progress = Table(
     "progress",
@@ -91,11 +78,18 @@ rounds = Table(
     Column("unchecked", Text, nullable=False),
     Column("shoe_excess", Text),
     Column("events", Integer, nullable=False),  # How many it was judged from, its shoe's included.
-    Index("ix_rounds_verdict", "verdict", "position"),
-    *(
-        _index_unless_null("rounds", x)
-        for x in ("import_id", "tally", "committed_shoe", "played_us")
+    Column("at_us", BigInteger, nullable=False),  # Played, or else recorded.
+    Column("currency", Text),  # This and the next two are null if it has several currencies.
+    Column("digits", Digits),
+    Column("staked", BigInteger),
+    # Holds all that a list is filtered by, so that any mix of filters is one pass over it.
+    Index(
+        *("ix_rounds_time", "at_us", "position", "table_name", "source", "ruleset", "verdict"),
+        *("status", "book", "import_id", "currency", "digits", "staked", "unchecked"),
     ),
+    Index("ix_rounds_doubtful", "verdict", "position", sqlite_where=text("verdict != 'verified'")),
+    Index("ix_rounds_unsettled", "at_us", "status", sqlite_where=text("status != 'settled'")),
+    *(_index_unless_null("rounds", x) for x in ("import_id", "tally", "committed_shoe")),
     Index("ix_rounds_table", "table_name", sqlite_where=text("committed_shoe IS NOT NULL")),
 )
 
@@ -118,6 +112,11 @@ touched = Table(
     Index("ix_touched_import", "import_id"),
 )
 
+# Spelt out, since a partial index is not used for a bound value.
+IS_DOUBTFUL = rounds.c.verdict != literal_column("'verified'")
+IS_UNSETTLED = rounds.c.status != literal_column("'settled'")
+
+# A loose finding is on wallet rows with no recorded round, and has the first row's position.
 findings = Table(
     "findings",
     metadata,
@@ -136,6 +135,38 @@ findings = Table(
     Column("digits", Digits),
     Column("due", Total),
     Column("paid", Total),
+    Column("source", Text, nullable=False),
+    Column("round", Text),
+    Column("book", Text, nullable=False),
+    Column("table_name", Text),
+    Column("at_us", BigInteger, nullable=False),
+    Column("is_loose", Boolean, nullable=False),
+    Column("incident", Text, nullable=False),
+    Column("title", Text, nullable=False),  # This and the next two are the incident's.
+    Column("setting", Text),
+    Column("ruleset", Text),
+    Column("state", Text, nullable=False),
+    Index("ix_findings_id", "id"),
+    Index("ix_findings_time", "at_us", "position", "state"),
+    Index("ix_findings_kind", "kind", "at_us", "position", "state"),
+    Index("ix_findings_incident", "incident", "at_us", "position", "state"),
+    Index("ix_findings_loose", "round", sqlite_where=text("is_loose = 1")),
+)
+
+# One for each finding and player that it concerns. An amount that cannot be known is null.
+claims = Table(
+    "claims",
+    metadata,
+    _key("position", _Position),
+    _key("number", Integer),
+    _key("player", Text),
+    _key("currency", Text),
+    _key("digits", Digits),
+    Column("at_us", BigInteger, nullable=False),
+    Column("owed", BigInteger),
+    Column("remaining", BigInteger),  # After the adjustments approved.
+    Index("ix_claims_player", "player", "at_us"),
+    sqlite_with_rowid=False,
 )
 
 debts = Table(
@@ -151,7 +182,8 @@ debts = Table(
 
 ACCOUNTS = ("to_player", "on_game", "house", "cashier")
 
-# What one round or cashier event did to one player's four accounts at one time.
+# What one kind of bet in a round, a cashier event or an adjustment did to one player's four
+# accounts at one time.
 ledger = Table(
     "ledger",
     metadata,
@@ -162,8 +194,11 @@ ledger = Table(
     Column("player", Text, nullable=False),
     Column("currency", Text, nullable=False),
     Column("digits", Digits, nullable=False),
-    *(Column(account, BigInteger, nullable=False) for account in ACCOUNTS),
-    Index("ix_ledger_player", "player", "position"),
+    Column("kind", Text, nullable=False),
+    Column("source", Text, nullable=False),  # This and the table are empty where there is none.
+    Column("table_name", Text, nullable=False),
+    *(Column(account, BigInteger, nullable=False) for account in (*ACCOUNTS, "paid")),
+    Index("ix_ledger_player", "player", "at_us", "position"),
     sqlite_with_rowid=False,
 )
 
@@ -199,6 +234,7 @@ imports = Table(
     *(Column(name, BigInteger) for name in COUNTS),
     Column("retracted_us", BigInteger),
     Column("reason", Text),
+    Column("by", Text),
 )
 
 # The wallet rows that are in force. One that contests another is under that one's round.
@@ -218,10 +254,8 @@ transactions = Table(
     Column("at_us", BigInteger, nullable=False),
     Column("contests", Text),  # The import of the row that stands.
     Column("differs", Text),
-    Column("unmatched", Boolean, nullable=False),  # It names a round that is not recorded.
     _index_unless_null("transactions", "contests"),
     Index("ix_transactions_cashier", "id", "round", sqlite_where=text("round IS NULL")),
-    Index("ix_transactions_unmatched", "source", "round", sqlite_where=text("unmatched = 1")),
 )
 
 # Wallet rows that could not be read.
@@ -248,7 +282,108 @@ periods = Table(
     Column("end_us", BigInteger, nullable=False),
 )
 
-DERIVED = (
-    *(balances, rounds, findings, debts, ledger, shoes),
-    *(retracted, touched, imports, transactions, rejected, periods),
+adjustments = Table(
+    "adjustments",
+    metadata,
+    _key("position", _Position),
+    Column("id", Text, nullable=False, unique=True),
+    Column("state", Text, nullable=False, index=True),
+    Column("incident", Text, index=True),
+    Column("reverses", Text, index=True),
+    Column("lines", Integer, nullable=False),
+    Column("totals", Text, nullable=False),  # As JSON.
+    Column("proposed_by", Text, nullable=False),
+    Column("proposed_us", BigInteger, nullable=False),
+    Column("answered_by", Text),
+    Column("answered_us", BigInteger),
 )
+
+lines = Table(
+    "lines",
+    metadata,
+    _key("position", _Position),
+    Column("adjustment", Text, nullable=False, index=True),
+    Column("state", Text, nullable=False),  # The adjustment's.
+    Column("source", Text, nullable=False),
+    Column("round", Text, nullable=False, index=True),
+    Column("finding", Text, nullable=False, index=True),
+    Column("corrects", Text, nullable=False),
+    Column("player", Text, nullable=False),
+    Column("currency", Text, nullable=False),
+    Column("digits", Digits, nullable=False),
+    Column("amount", BigInteger, nullable=False),
+    Column("by_hand", Boolean, nullable=False),
+    Column("earlier_rows", Text, nullable=False),  # As JSON.
+    Column("unpaid", BigInteger, nullable=False),  # By the wallet. Nothing until it is approved.
+    Index("ix_lines_unpaid", "adjustment", sqlite_where=text("unpaid != 0")),
+)
+
+IS_UNPAID = lines.c.unpaid != literal_column("0")
+
+accepted = Table(
+    "accepted",
+    metadata,
+    _key("position", _Position),
+    Column("finding", Text, nullable=False, index=True),
+    Column("owed", Total),
+    Column("acceptance", Text, nullable=False),
+    Column("by", Text, nullable=False),
+    Column("at_us", BigInteger, nullable=False),
+    Column("reason", Text, nullable=False),  # Its hash.
+)
+
+disputes = Table(
+    "disputes",
+    metadata,
+    _key("position", _Position),
+    Column("id", Text, nullable=False, unique=True),
+    Column("player", Text, nullable=False, index=True),
+    Column("owner", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("rounds", Integer, nullable=False),
+    Column("received_us", BigInteger, nullable=False, index=True),
+    Column("acknowledge_by_us", BigInteger, nullable=False),
+    Column("decide_by_us", BigInteger, nullable=False),
+    Column("acknowledged_us", BigInteger),
+    Column("decided_us", BigInteger),
+    Column("next_us", BigInteger, index=True),  # The next deadline, until it is decided.
+)
+
+disputed = Table(
+    "disputed",
+    metadata,
+    _key("position", _Position),  # The dispute's.
+    _key("source", Text),
+    _key("round", Text),
+    Index("ix_disputed_round", "round"),
+)
+
+activity = Table(
+    "activity",
+    metadata,
+    _key("position", _Position),
+    Column("by", Text, nullable=False, index=True),
+    Column("at_us", BigInteger, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("subject", Text),
+    Column("detail", Text),
+    Index("ix_activity_erased", "subject", sqlite_where=text("action = 'texts-erased'")),
+)
+
+_OWED = "underpaid overpaid to_pay to_reclaim unknown"
+
+takings = _tally(
+    "takings", "span start_us book currency digits source table_name kind", "to_player house paid"
+)
+player_days = _tally("player_days", "player start_us book currency digits kind", "to_player paid")
+round_counts = _tally("round_counts", "span start_us book source verdict status held")
+# Of findings, and of their claims.
+finding_counts = _tally("finding_counts", "span start_us book state")
+owings = _tally("owings", "span start_us book currency digits", _OWED)
+incident_counts = _tally("incident_counts", "incident table_name state", "rounds")
+incident_owings = _tally("incident_owings", "incident currency digits", _OWED)
+incident_players = _tally("incident_players", "incident player currency digits", _OWED)
+# What the filters can offer.
+places = _tally("places", "source table_name ruleset")
+
+DERIVED = (balances, *(x for x in metadata.tables.values() if x not in (progress, balances)))

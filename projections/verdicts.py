@@ -20,8 +20,8 @@ def selected_verdicts(connection: Connection) -> Iterator[Verdict]:
 
 
 def verdicts(connection: Connection, outcome: Outcome, selected: bool = False) -> Iterator[Verdict]:
-    """Every round with this outcome, once, in the order recorded."""
-    query = select(t.rounds).where(t.rounds.c.verdict == outcome, in_scope(selected))
+    """Every round with this outcome, which is not `verified`, once, in the order recorded."""
+    query = select(t.rounds).where(t.IS_DOUBTFUL, t.rounds.c.verdict == outcome, in_scope(selected))
     for row in connection.execute(query.order_by(t.rounds.c.position)):
         yield _verdict(connection, row)
 

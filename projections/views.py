@@ -34,6 +34,7 @@ class Views:
         self._engine = create_engine(
             URL.create("sqlite", database=str(path)),
             connect_args={"timeout": LOCK_TIMEOUT_SECONDS},
+            max_overflow=-1,  # A request may hold one connection while it asks for another.
         )
         event.listen(self._engine, "connect", _on_connect)
         event.listen(self._engine, "begin", _on_begin)

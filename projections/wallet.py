@@ -1,12 +1,13 @@
 """Keep the rows of wallet statements, and find those that bear on a round."""
 
 import json
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Table, and_, bindparam, exists, select
+from sqlalchemy import ColumnElement, Connection, Row, Table, and_, bindparam, select
 
 from domain import events as e
+from domain.desk_events import AdjustmentListed
 from domain.money import Currency
 from domain.record import RoundRecord
 from domain.streams import Placed, RoundKey
@@ -18,12 +19,14 @@ from projections import tables as t
 from projections.books import Books
 from projections.keyed import insert_rows, rows_where
 from projections.ledger import transaction_postings
+from projections.selection import NO_ROUND
 from replay.wallet import Contested, Wallet
 
 AnyRow = Row[*tuple[Any, ...]]
 
 COVERS_THE_ROUND = and_(
-    t.rounds.c.played_us.between(t.periods.c.start_us, t.periods.c.end_us),
+    t.rounds.c.at_us.between(t.periods.c.start_us, t.periods.c.end_us),
+    t.rounds.c.played_us.is_not(None),
     t.rounds.c.source == t.periods.c.source,
     t.rounds.c.book == "real",
 )
@@ -41,7 +44,7 @@ def names_the_round(table: Table) -> ColumnElement[bool]:
 def add_rows(
     connection: Connection, journal: Reader, books: Books, events: Sequence[Placed]
 ) -> set[RoundKey]:
-    """Returns the rounds that they name."""
+    """Returns the rounds that they name, with NO_ROUND for a conflict at the cashier."""
     rows: dict[Table, list[tuple[Any, ...]]] = {t.transactions: [], t.rejected: []}
     named = set()
     for position, event in _in_force(journal, events):
@@ -62,16 +65,14 @@ def add_rows(
                     *(event.player, event.currency, event.digits, event.amount),
                     to_microseconds(event.at),
                     *((contest.import_id, "; ".join(contest.differs)) if contest else (None, None)),
-                    False,
                 )
             )
             if round_id is None and not contest:
                 books.post(position, transaction_postings(event))
-        if round_id is not None:
-            named.add((event.source, round_id))
+                continue
+        named.add((event.source, round_id or NO_ROUND))
     for table, values in rows.items():
         insert_rows(connection, table, values)
-    match(connection, named, after=events[0].position - 1 if events else 0)
     return named
 
 
@@ -88,27 +89,26 @@ def _in_force(
     return [(at, x) for at, x in rows if gone.keys().isdisjoint(x.imports)]
 
 
-def streams_of(connection: Connection, keys: Collection[RoundKey]) -> list[str]:
+def streams_of(connection: Connection, keys: Collection[RoundKey]) -> dict[RoundKey, str]:
+    """Of those that are recorded."""
     query = select(t.rounds.c.source, t.rounds.c.round, t.rounds.c.stream).filter_by(book="real")
     found = rows_where(connection, query, t.rounds.c.round, {round_id for _, round_id in keys})
-    return [row.stream for row in found if (row.source, row.round) in keys]
+    return {key: row.stream for row in found if (key := (row.source, row.round)) in keys}
 
 
-def match(connection: Connection, keys: Iterable[RoundKey], after: int = 0) -> None:
-    """Mark the rows for these rounds as `unmatched`, or not, as the rounds now stand."""
-    rows = t.transactions
-    statement = (
-        rows.update()
-        .where(rows.c.round == bindparam("key_round"), rows.c.source == bindparam("key_source"))
-        .where(rows.c.position > after)
-        .values(unmatched=~exists().where(names_the_round(rows)))
-    )
-    if values := [{"key_source": source, "key_round": round_id} for source, round_id in keys]:
-        connection.execute(statement, values)
+def note_unpaid(connection: Connection, unpaid: Mapping[int, int]) -> None:
+    if values := [{"line": position, "left": left} for position, left in unpaid.items()]:
+        statement = t.lines.update().where(t.lines.c.position == bindparam("line"))
+        connection.execute(statement.values(unpaid=bindparam("left")), values)
 
 
-def wallet_of(rows: Iterable[AnyRow]) -> Wallet:
+def wallet_of(rows: Iterable[AnyRow], lines: Iterable[AnyRow] = ()) -> Wallet:
     wallet = Wallet()
+    for x in lines:
+        wallet.approved[x.position] = AdjustmentListed(
+            *(x.source, x.round, x.finding, x.corrects, x.player, x.currency, x.digits, x.amount),
+            earlier_rows=tuple(json.loads(x.earlier_rows)),
+        )
     for row in rows:
         if row.contests:
             wallet.contested.append(Contested(row.type, row.id, row.differs))
@@ -127,27 +127,29 @@ class Statements:
     def __init__(self, connection: Connection, keys: Collection[RoundKey]) -> None:
         self._connection = connection
         self._keys = keys
-        self._rows, self._rejected = map(self._by_round, (t.transactions, t.rejected))
+        self.rows, self._rejected = map(self._by_round, (t.transactions, t.rejected))
+        self.lines = self._by_round(t.lines, t.lines.c.state == "approved")
         self._periods: dict[str, list[tuple[int, int]]] = {}
 
     @property
     def named(self) -> set[RoundKey]:
-        return set(self._rows)
+        return self.rows.keys() | self.lines.keys()
 
     def on(self, record: RoundRecord) -> Wallet | None:
         key = record.source, record.round
-        rows = self._rows.get(key, [])
+        rows, lines = self.rows.get(key, []), self.lines.get(key, [])
         covered = key in self._keys and self._covers(record)
-        if not rows and not covered:
+        if not (rows or lines or covered):
             return None
-        wallet = wallet_of(rows)
+        wallet = wallet_of(rows, lines)
         wallet.covers_its_time = covered
         wallet.lacks_a_row = not all(_is_mended(x, rows) for x in self._rejected.get(key, ()))
         return wallet
 
-    def _by_round(self, table: Table) -> dict[RoundKey, list[AnyRow]]:
+    def _by_round(self, table: Table, *where: ColumnElement[bool]) -> dict[RoundKey, list[AnyRow]]:
         found: dict[RoundKey, list[AnyRow]] = {}
-        query, ids = select(table).order_by(table.c.position), {key[1] for key in self._keys}
+        query = select(table).where(*where).order_by(table.c.position)
+        ids = {round_id for _, round_id in self._keys}
         for row in rows_where(self._connection, query, table.c.round, ids):
             if (key := (row.source, row.round)) in self._keys:
                 found.setdefault(key, []).append(row)

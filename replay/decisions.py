@@ -99,14 +99,14 @@ def _check_splits(case: Case, plays: list[Play]) -> Breach | None:
         firsts += [p.hand.cards[1] for p in plays if _awaits_split(p)][-1:]
     if listed > len(firsts):
         return "split", f"The splits listed make {listed} hands, but the box has {len(plays)}."
-    return _check_split_cards(rules, firsts)
+    return check_split_cards(rules, firsts)
 
 
 def _awaits_split(play: Play) -> bool:
     return play.actions[-1:] == ["split"] and len(play.hand.cards) == 2
 
 
-def _check_split_cards(rules: Ruleset, firsts: list[str]) -> Breach | None:
+def check_split_cards(rules: Ruleset, firsts: list[str]) -> Breach | None:
     if len(firsts) > rules.max_hands:
         return "split", f"The box split to {len(firsts)} hands, and the most is {rules.max_hands}."
     ranks = {card[0] for card in firsts} - {"X"} if rules.split == "rank" else ()
@@ -131,7 +131,7 @@ def _check_hand(case: Case, play: Play) -> Breach | None:
     for action in actions:
         if held > len(cards):
             return _unexplained(play)
-        if breach := _check_decision(case, play, action, last, held):
+        if breach := check_decision(case, play, action, last, held):
             return breach
         held += action in ("hit", "double")
         last = action
@@ -144,7 +144,7 @@ def _check_hand(case: Case, play: Play) -> Breach | None:
     return None
 
 
-def _check_decision(
+def check_decision(
     case: Case, play: Play, action: Action, last: Action | None, held: int
 ) -> Breach | None:
     cards = play.hand.cards[:held]

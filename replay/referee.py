@@ -27,6 +27,7 @@ class Judgement(Struct, gc=False):
     record: RoundRecord
     verdict: Verdict
     settlements: list[Settlement]
+    unpaid: dict[int, int]  # Of each approved line of an adjustment, by its position.
 
 
 def judge(
@@ -61,8 +62,7 @@ def judge(
     check_dealing(case, events, dealing)
     _report_conflicts(case, events)
     debts = _debts(case, settlements) if case.findings else []  # The wallet has no part in them.
-    if opened.book == "real":
-        _check_wallet(case, wallet)
+    unpaid = _check_wallet(case, wallet) if opened.book == "real" else {}
     if case.findings:
         cite(case.findings, record.source, record.round, rules)
     verdict = Verdict(
@@ -74,7 +74,7 @@ def judge(
         case.findings,
         debts,
     )
-    return Judgement(record, verdict, settlements)
+    return Judgement(record, verdict, settlements, unpaid)
 
 
 def _settle_box(
@@ -118,11 +118,12 @@ def _report_conflicts(case: Case, events: Sequence[e.Event]) -> None:
             case.report("conflict", "conflict", message).subject = " ".join(event.differs)
 
 
-def _check_wallet(case: Case, wallet: Wallet | None) -> None:
-    findings, is_whole = hold(case.record, wallet) if wallet else ([], False)
+def _check_wallet(case: Case, wallet: Wallet | None) -> dict[int, int]:
+    findings, is_whole, unpaid = hold(case.record, wallet) if wallet else ([], False, {})
     case.findings += findings
     if not is_whole:
         case.unchecked.add("wallet")
+    return unpaid
 
 
 def _outcome(case: Case, settlements: list[Settlement]) -> Outcome:

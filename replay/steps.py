@@ -7,11 +7,15 @@ from typing import Any
 from msgspec import Struct
 
 from domain import events as e
-from domain.fold import Layout, opening_of
+from domain.fold import Layout, fold, opening_of
 from domain.record import BoxRecord
+from domain.rules import Ruleset
 from domain.times import format_time
 from replay.arithmetic import count, total_in_words
+from replay.case import Case
+from replay.choices import choices_open
 
+_TO_INSURE = ("insure", "decline")
 _DOES = {
     "hit": "hits",
     "stand": "stands",
@@ -30,6 +34,10 @@ class Step(Struct):
     total: int | None = None
     total_in_words: str = ""
     at: datetime | None = None
+    choices: Sequence[str] | None = None  # At a decision, those that the rules left open.
+    chosen: str | None = None  # None too where the source left the decisions out.
+    by: e.Chooser | None = None
+    shows_hole_card: bool = False  # Then it comes just before its event.
 
 
 def step_json(step: Step) -> dict[str, Any]:
@@ -41,19 +49,23 @@ def step_json(step: Step) -> dict[str, Any]:
         "cards": list(step.cards),
         "total": step.total,
         "at": format_time(step.at) if step.at else None,
+        "choices": None if step.choices is None else list(step.choices),
+        "chosen": step.chosen,
+        "by": step.by,
     }
 
 
-def tell(events: Sequence[e.Event]) -> list[Step]:
-    teller = _Teller(events)
+def tell(events: Sequence[e.Event], rules: Ruleset) -> list[Step]:
+    teller = _Teller(events, Case(fold(events), rules, witnessed=False))
     for version, event in enumerate(events[1:], 2):
         teller.hear(version, event)
     return teller.steps
 
 
 class _Teller:
-    def __init__(self, events: Sequence[e.Event]) -> None:
+    def __init__(self, events: Sequence[e.Event], case: Case) -> None:
         self.steps: list[Step] = []
+        self._case = case
         self._layout = Layout(opening_of(events))
         self._version = 1
         self._at: datetime | None = None
@@ -69,8 +81,25 @@ class _Teller:
         self._version, self._at = version, None
         if version > self._last_move and _follows_the_hole_card(event):
             self._show_hole_card()
+        decision = self._decision(event)
         self._layout.add(event)
         self._at = getattr(event, "at", None)
+        self._tell(event)
+        if decision:
+            step = self.steps[-1]
+            step.choices, step.chosen, step.by = decision
+
+    def _decision(self, event: e.Event) -> tuple[Sequence[str], str, e.Chooser | None] | None:
+        boxes = self._layout.boxes
+        if isinstance(event, e.DecisionMade):
+            return choices_open(self._case, boxes[event.box], event.hand), event.action, event.by
+        match event:
+            case e.SideBetPlaced(bet="insurance") | e.InsuranceDeclined():
+                choices = () if self._case.why_no_insurance(boxes[event.box]) else _TO_INSURE
+                return choices, _TO_INSURE[isinstance(event, e.InsuranceDeclined)], event.by
+        return None
+
+    def _tell(self, event: e.Event) -> None:
         match event:
             case e.CardDealt():
                 self._card(event)
@@ -108,6 +137,7 @@ class _Teller:
         if self._is_over and not self._hole_shown and len(dealer) >= 2:
             self._hole_shown = True
             self._say(f"The dealer's hole card is {dealer[1]}.", cards=dealer)
+            self.steps[-1].shows_hole_card = True
 
     def _who(self, box: int, hand: int) -> str:
         return _hand_name(self._layout.boxes[box], hand).capitalize()

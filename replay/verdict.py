@@ -47,6 +47,8 @@ class Finding(Struct, gc=False):
     id: str = ""
     clause: str = ""
     subject: str = ""  # What tells it from others of its kind in the same place, for its id.
+    cause: str = ""  # In words, where the referee can tell more than the kind and the clause do.
+    currencies: tuple[Currency, ...] = ()  # Where there are several, and so no `currency`.
 
     @property
     def owed(self) -> int | None:
@@ -150,13 +152,15 @@ def verdict_json(verdict: Verdict) -> dict[str, Any]:
         "ruleset": verdict.ruleset,
         "verdict": verdict.outcome,
         "owed": owed,
-        "debts": [
-            {"player": d.player, "currency": d.currency.code, "owed": _money(d.currency, d.amount)}
-            for d in verdict.debts
-        ],
+        "debts": list(map(debt_json, verdict.debts)),
         "unchecked": verdict.unchecked,
         "findings": [finding_json(finding) for finding in verdict.findings],
     }
+
+
+def debt_json(debt: Debt) -> dict[str, Any]:
+    owed = _money(debt.currency, debt.amount)
+    return {"player": debt.player, "currency": debt.currency.code, "owed": owed}
 
 
 def finding_json(finding: Finding) -> dict[str, Any]:

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 from msgspec import Struct, field
 
+from domain.desk_events import AdjustmentListed
 from domain.money import Currency
 from domain.record import BoxRecord, RoundRecord
 from domain.wallet import Transaction
+from replay.payments import unpaid
 from replay.verdict import Finding
 
 KINDS = {
@@ -20,11 +22,12 @@ KINDS = {
 CLAUSES = {
     "amounts-differ": (
         "For each player in a round, the wallet's wins, refunds and adjustments less its bets "
-        "equal what the round paid less what was staked."
+        "equal what the round paid less what was staked, with the adjustments that were approved."
     ),
     "no-transactions": "A statement has a row for each player of each round in the time it covers.",
     "no-round": "A bet, win, refund or adjustment names a recorded round that its player was in.",
 }
+CONTESTED = "Wallet rows came again with other content"
 
 
 class Contested(NamedTuple):
@@ -42,11 +45,13 @@ class Wallet(Struct, gc=False):
     contested: list[Contested] = field(default_factory=list)
     covers_its_time: bool = False
     lacks_a_row: bool = False  # One that named the round was rejected, and has not been mended.
+    approved: dict[int, AdjustmentListed] = field(default_factory=dict)  # By position.
 
 
 class Holding(NamedTuple):
     findings: list[Finding]
     is_whole: bool  # Every player's money was held against the wallet.
+    unpaid: dict[int, int]  # What the wallet has still to move of each approved line.
 
 
 class _Money(Struct):
@@ -55,10 +60,12 @@ class _Money(Struct):
     staked: int = 0
     paid: int = 0
     rows: list[Transaction] = field(default_factory=list)
+    lines: dict[int, AdjustmentListed] = field(default_factory=dict)
+    adjusted: int = 0  # Of the adjustments to the settlement, what the wallet has had.
 
     @property
     def ours(self) -> int:
-        return self.paid - self.staked
+        return self.paid - self.staked + self.adjusted
 
     @property
     def theirs(self) -> int:
@@ -67,33 +74,74 @@ class _Money(Struct):
     def amounts(self, *types: str) -> list[int]:
         return [row.amount for row in self.rows if row.type in types]
 
+    def take_payments(self, is_held: bool) -> dict[int, int]:
+        """An approved amount that waits for the wallet is no finding: it would be paid twice."""
+        left = dict(zip(self.lines, unpaid(list(self.lines.values()), self.rows), strict=True))
+        settling = {at: x.amount for at, x in self.lines.items() if x.corrects == "settlement"}
+        if is_held and self.ours + sum(settling.values()) == self.theirs:
+            left = dict.fromkeys(left, 0)  # It has come right some other way.
+        self.adjusted = sum(amount - left[at] for at, amount in settling.items())
+        return left
+
 
 _Accounts = dict[Currency, _Money]
 
 
 def hold(record: RoundRecord | None, wallet: Wallet) -> Holding:
     """`record` is None when nobody recorded the round that the rows name."""
-    findings = [_conflict(contested) for contested in wallet.contested]
-    if wallet.lacks_a_row and record:
-        return Holding(findings, False)
     players: dict[str, _Accounts] = {}
+
+    def money_of(player: str, currency: Currency) -> _Money:
+        return players.setdefault(player, {}).setdefault(currency, _Money())
+
     for box in record.boxes if record else ():
-        _add_box(players.setdefault(box.player, {}).setdefault(box.currency, _Money()), box)
+        _add_box(money_of(box.player, box.currency), box)
     seated = set(players)
     for row in wallet.rows:
-        players.setdefault(row.player, {}).setdefault(row.currency, _Money()).rows.append(row)
-    is_whole = True
+        money_of(row.player, row.currency).rows.append(row)
+    for position, line in wallet.approved.items():
+        money_of(line.player, Currency(line.currency, line.digits)).lines[position] = line
+    findings = [_conflict(contested) for contested in wallet.contested]
+    is_whole, left = True, dict[int, int]()
     for player, accounts in sorted(players.items()):
-        if record is None or player not in seated:
-            findings.append(_no_round(player, accounts, is_recorded=record is not None))
-        elif any(money.rows for money in accounts.values()):
-            if apart := {c: money for c, money in accounts.items() if money.ours != money.theirs}:
-                findings.append(_amounts_differ(player, apart, record))
-        elif wallet.covers_its_time:
-            findings.append(_no_transactions(player, accounts))
-        else:
-            is_whole = False
-    return Holding(findings, is_whole)
+        is_judged = not (wallet.lacks_a_row and record)
+        is_held = is_judged and _knows_the_play(accounts, wallet)
+        for money in accounts.values():
+            left |= money.take_payments(is_held and player in seated)
+        is_whole &= is_held
+        if is_judged:
+            findings += _findings_on(player, accounts, record, player in seated, is_held)
+    return Holding(findings, is_whole, left)
+
+
+def _knows_the_play(accounts: _Accounts, wallet: Wallet) -> bool:
+    """Today's statement may pay an adjustment to a round that no statement has shown."""
+    types = {row.type for money in accounts.values() for row in money.rows}
+    if any(money.lines for money in accounts.values()):
+        types.discard("adjustment")
+    return bool(types) or wallet.covers_its_time
+
+
+def _findings_on(
+    player: str, accounts: _Accounts, record: RoundRecord | None, is_seated: bool, is_held: bool
+) -> list[Finding]:
+    has_rows = any(money.rows for money in accounts.values())
+    if record is None or not is_seated:
+        return [_no_round(player, accounts, is_recorded=record is not None)] if has_rows else []
+    if not has_rows:
+        return [_no_transactions(player, accounts)] if is_held else []
+    if not is_held:
+        # The play is unchecked, but its adjustments can still be held against those approved.
+        accounts = {
+            currency: _Money(
+                rows=money.rows,
+                adjusted=money.adjusted
+                + sum(x.amount for x in money.lines.values() if x.corrects == "wallet"),
+            )
+            for currency, money in accounts.items()
+        }
+    apart = {currency: money for currency, money in accounts.items() if money.ours != money.theirs}
+    return [_amounts_differ(player, apart, record)] if apart else []
 
 
 def _add_box(money: _Money, box: BoxRecord) -> None:
@@ -109,7 +157,7 @@ def _conflict(row: Contested) -> Finding:
         f"A statement sent the {row.type} {row.id} again with other content: {row.differs}. "
         "The first version stands."
     )
-    return Finding("conflict", "conflict", message, subject=" ".join(row))
+    return Finding("conflict", "conflict", message, subject=" ".join(row), cause=CONTESTED)
 
 
 def _no_round(player: str, accounts: _Accounts, is_recorded: bool) -> Finding:
@@ -139,7 +187,21 @@ def _amounts_differ(player: str, accounts: _Accounts, record: RoundRecord) -> Fi
     sentences = [text for c, money in accounts.items() for text in _causes(c, money, record)]
     if record.status == "open":
         sentences.append("The round is still open in the journal.")
-    return _finding("amounts-differ", " ".join(sentences), player, accounts)
+    finding = _finding("amounts-differ", " ".join(sentences), player, accounts)
+    finding.cause = _usual_cause(next(iter(accounts.values())), record)
+    return finding
+
+
+def _usual_cause(money: _Money, record: RoundRecord) -> str:
+    bets, credited = money.amounts("bet"), sum(money.amounts("win", "refund"))
+    surplus, owed = sum(bets) - money.staked, money.ours - money.theirs
+    twins = sum(amount * (times // 2) for amount, times in Counter(bets).items())
+    if surplus == owed and (bets.count(surplus) > 1 or surplus == twins):
+        return "The wallet took bets twice"
+    if money.paid == owed and not credited:
+        is_void = record.status == "void"
+        return "The wallet did not refund void rounds" if is_void else "The wallet did not pay wins"
+    return ""
 
 
 def _causes(currency: Currency, money: _Money, record: RoundRecord) -> Iterator[str]:
@@ -155,6 +217,8 @@ def _causes(currency: Currency, money: _Money, record: RoundRecord) -> Iterator[
         yield f"The {gave} {amount(money.paid)}, and the wallet {got}."
     if adjusted := sum(money.amounts("adjustment")):
         yield f"The wallet made adjustments of {amount(adjusted)}."
+    if money.adjusted:
+        yield f"Of the adjustments approved, {amount(money.adjusted)} is counted as paid."
     owed = money.ours - money.theirs
     side = "short" if owed > 0 else "over"
     yield f"The player's wallet is {_in_words(currency, abs(owed))} {side}."
@@ -165,6 +229,8 @@ def _finding(rule: str, message: str, player: str, accounts: _Accounts) -> Findi
     if len(accounts) == 1:  # Currencies are never added, so with two the words have to do.
         ((finding.currency, money),) = accounts.items()
         finding.due, finding.paid = money.ours, money.theirs
+    else:
+        finding.currencies = tuple(accounts)
     return finding
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from domain.errors import UnknownError
 from proofs.checkpoints import Checkpoint
 from proofs.merkle import is_consistent
 from proofs.notes import Verifier
@@ -21,6 +22,15 @@ def make_consistency(home: Home, held: HeldCheckpoint) -> Consistency:
         if is_consistent(old.size, old.root, new.size, new.root, proof):
             return Consistency("cutcard-consistency/1", old.size, seal.signed, proof_text(proof))
     raise FailedProofError(why_not_grown(held.path, old, new))
+
+
+def consistency_since(home: Home, old_size: int) -> Consistency:
+    """For a caller who holds the old checkpoint himself, and will check the proof against it."""
+    seal = home.journal.seal()
+    if old_size > seal.size:
+        raise UnknownError(f"The journal has {seal.size:,} events, fewer than {old_size:,}.")
+    proof = proof_text(seal.consistency_proof(old_size))
+    return Consistency("cutcard-consistency/1", old_size, seal.signed, proof)
 
 
 def check_consistency(

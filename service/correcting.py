@@ -1,18 +1,18 @@
 """Put a mistake right in the open: retract an import, or accept another version of a round."""
 
-from datetime import datetime
 from typing import NamedTuple
 
 from sqlalchemy import Connection
 
 from domain import events as e
-from domain.errors import CutcardError
+from domain.errors import InputError
 from domain.fold import fold
 from domain.streams import Entry, entries, retraction_stream, telling_number
 from domain.tellings import Telling
 from domain.times import time_in_words
+from domain.words import in_a_row
 from importers.retelling import differences, is_told_already
-from projections import imports
+from projections import adjustments, imports
 from projections.imports import Import
 from projections.views import position_of
 from service.home import Home, now
@@ -36,45 +36,60 @@ class Acceptance(NamedTuple):
     origin: str
 
 
-def retract(home: Home, id_or_file: str, reason: str) -> Retraction:
+def retract(home: Home, id_or_file: str, reason: str, by: str) -> Retraction:
     reason = read_reason(reason, "A retraction")
 
     def attempt() -> Retraction:
         with home.views.current() as connection:
             found, seen = _find_import(connection, id_or_file), position_of(connection)
+            _require_none(adjustments.resting_on_import(connection, found), f"Import {found.id}")
             standing = imports.standing_from(connection, found.id)
             retraction = Retraction(found, *standing, imports.overlapping(connection, found))
-        entry = Entry(retraction_stream(found.id), 1, e.ImportRetracted(found.id, reason, now()))
+        entry = Entry(
+            retraction_stream(found.id), 1, e.ImportRetracted(found.id, reason, now(), by)
+        )
         home.journal.append([entry], after=seen)
         return retraction
 
     return until_it_commits(attempt)
 
 
+def _require_none(resting: list[str], what: str) -> None:
+    if resting:
+        raise InputError(
+            f"{what} has to stand while an approved adjustment rests on it: "
+            f"{in_a_row(resting[:10])}. Two people can reverse an adjustment in the dashboard."
+        )
+
+
 def _find_import(connection: Connection, id_or_file: str) -> Import:
     found = imports.imports_named(connection, id_or_file.encode(errors="replace").decode())
     if not found:
-        raise CutcardError(f"Unknown import {id_or_file!r}. `cutcard imports` lists them.")
+        raise InputError(f"Unknown import {id_or_file!r}. `cutcard imports` lists them.")
     in_force = [each for each in found if each.retracted_at is None]
     if not in_force and (at := found[-1].retracted_at):
-        raise CutcardError(f"Import {found[-1].id} was already retracted, on {time_in_words(at)}.")
+        raise InputError(f"Import {found[-1].id} was already retracted, on {time_in_words(at)}.")
     if in_force[1:]:
         choices = " or ".join(each.id for each in in_force[:10])
-        raise CutcardError(f"Several imports are of {id_or_file}: name {choices}.")
+        raise InputError(f"Several imports are of {id_or_file}: name {choices}.")
     return in_force[0]
 
 
-def accept(home: Home, reference: str, reason: str, version: int | None = None) -> Acceptance:
+def accept(
+    home: Home, reference: str, reason: str, by: str, version: int | None = None
+) -> Acceptance:
     reason = read_reason(reason, "Accepting a version")
 
     def attempt() -> Acceptance:
         with home.views.current() as connection:
             located, seen = find_round(connection, reference), position_of(connection)
-        key = located.source, located.round
+            key = located.source, located.round
+            _require_none(adjustments.resting_on_round(connection, *key), f"Round {reference}")
         versions = read_versions(home.journal, [key])[key]
         chosen = _choose(home, versions, reference, version)
         # A retraction in between could leave two versions standing.
-        home.journal.append(_acceptance(home, versions, chosen, reason, now()), after=seen)
+        accepted = e.VersionAccepted(reason, now(), by)
+        home.journal.append(_acceptance(home, versions, chosen, accepted), after=seen)
         return Acceptance(*key, _number(chosen), origin_in_words(home, _origin(chosen)))
 
     return until_it_commits(attempt)
@@ -82,11 +97,9 @@ def accept(home: Home, reference: str, reason: str, version: int | None = None) 
 
 def _choose(home: Home, versions: Versions, reference: str, number: int | None) -> Telling:
     if versions.standing is None:
-        raise CutcardError(
-            f"Round {reference} was retracted. Import the version that should stand."
-        )
+        raise InputError(f"Round {reference} was retracted. Import the version that should stand.")
     if versions.standing.opened.origin is None:
-        raise CutcardError(f"Round {reference} was dealt at this home's own table, and stands.")
+        raise InputError(f"Round {reference} was dealt at this home's own table, and stands.")
     if number is None and len(versions.contesting) == 1:
         return versions.contesting[0]
     others = {_number(x): x for x in versions.contesting + versions.replaced}
@@ -98,16 +111,17 @@ def _choose(home: Home, versions: Versions, reference: str, number: int | None) 
         problem = f"has no other version {number}" if number else "has several conflicting versions"
     listed = (f"{n} ({origin_in_words(home, _origin(x))})" for n, x in sorted(others.items()))
     choices = f" --version takes {' or '.join(listed)}." if others else ""
-    raise CutcardError(f"Round {reference} {problem}.{choices}")
+    raise InputError(f"Round {reference} {problem}.{choices}")
 
 
 def _acceptance(
-    home: Home, versions: Versions, chosen: Telling, reason: str, at: datetime
+    home: Home, versions: Versions, chosen: Telling, accepted: e.VersionAccepted
 ) -> list[Entry]:
     """Conflicts that came before the chosen version are settled. Later ones now contest it."""
+    at = accepted.at
     replaced = e.VersionReplaced(chosen.stream, _origin(chosen).import_id, at)
     made: list[Entry] = []
-    events: list[e.Event] = [e.VersionAccepted(reason, at)]
+    events: list[e.Event] = [accepted]
     for other in filter(None, (versions.standing, *versions.replaced, *versions.contesting)):
         if other is chosen:
             continue

@@ -8,7 +8,7 @@ from marshmallow import ValidationError
 from msgspec import Struct
 
 from domain import events as e
-from domain.errors import CutcardError
+from domain.errors import CutcardError, InputError
 from domain.fold import fold
 from domain.streams import retraction_stream, ruleset_stream, shoe_stream
 from importers.rulesets import ruleset_from, settings_of
@@ -46,7 +46,7 @@ def make_evidence(home: Home, reference: str) -> Evidence:
     seal = journal.seal()
     telling = read_telling(journal, located, seal.size)
     if telling.state != "stands":
-        raise CutcardError(f"Round {reference} was {telling.state}, so it has no evidence to give.")
+        raise InputError(f"Round {reference} was {telling.state}, so it has no evidence to give.")
     opened = telling.opened
     hidden = set()
     if fold(telling.events).status == "open":

@@ -13,7 +13,7 @@ from domain.progress import Progress
 from importers.history import history_json
 from importers.sheets.columns import ROUNDS
 from importers.sheets.export import rows_of
-from importers.sheets.writing import CsvWriter, write_workbook
+from importers.sheets.writing import CsvWriter, Worksheet, write_workbook
 from journal.tellings import read_tellings
 from service.home import Home, scratch_folder
 
@@ -39,7 +39,8 @@ def export(
 def write(rounds: Iterable[dict[str, Any]], form: Format, file: IO[bytes]) -> None:
     if form == "xlsx":
         with scratch_folder() as folder:
-            write_workbook(folder / "rounds.xlsx", ROUNDS.columns, map(rows_of, rounds))
+            worksheet = Worksheet("Rounds", ROUNDS.columns, map(rows_of, rounds))
+            write_workbook(folder / "rounds.xlsx", [worksheet])
             with (folder / "rounds.xlsx").open("rb") as workbook:
                 shutil.copyfileobj(workbook, file)
     elif form == "jsonl":

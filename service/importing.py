@@ -41,9 +41,16 @@ class Importer:
     """The rounds that its files name become the selection on `connection`."""
 
     def __init__(
-        self, home: Home, connection: Connection, stores: Mapping[Holds, Store], real: Home | None
+        self,
+        home: Home,
+        connection: Connection,
+        stores: Mapping[Holds, Store],
+        real: Home | None,
+        by: str | None = None,
     ) -> None:
         """`home` is where rounds are judged, and `real` the one that the user named, if any."""
+        self.selects_periods = True  # All the rounds that a statement covers, named or not.
+        self._by = by
         self.files: list[Imported] = []
         self.connection = connection
         self._home = home
@@ -64,7 +71,7 @@ class Importer:
         reject: Callable[[Rejection], None],
         progress: Progress | None = None,
     ) -> None:
-        job = _FileImport(self._stores[reading.holds], reading, reject)
+        job = _FileImport(self._stores[reading.holds], reading, reject, self._by)
         self.files.append(job.result)
         is_judged = reading.holds == "rounds" or self._home is self._real
         for plan in job.run():
@@ -72,7 +79,7 @@ class Importer:
             self._home.views.catch_up()
             if progress:
                 progress(int(reading.share * _STEPS), _STEPS)
-        for source, span in reading.covers.items() if is_judged else ():
+        for source, span in reading.covers.items() if is_judged and self.selects_periods else ():
             select_period(self.connection, source, *span)
         reading.place = None
         if job.under_other_rules:
@@ -101,8 +108,11 @@ def _warn_of_sources(connection: Connection, imported: Imported) -> None:
 
 
 class _FileImport:
-    def __init__(self, store: Store, reading: Reading, reject: Callable[[Rejection], None]) -> None:
+    def __init__(
+        self, store: Store, reading: Reading, reject: Callable[[Rejection], None], by: str | None
+    ) -> None:
         self.result = Imported(reading)
+        self._by = by
         self.under_other_rules = 0
         self._store = store
         self._reading = reading
@@ -186,7 +196,9 @@ class _FileImport:
         reading = self._reading
         read_as = {key: _storable(words) for key, words in reading.read_as.items()}
         name = _storable(Path(reading.name).name)
-        started = ImportStarted(self._id, name, reading.sha256, reading.holds, read_as, now())
+        started = ImportStarted(
+            self._id, name, reading.sha256, reading.holds, read_as, now(), self._by
+        )
         return Entry(import_stream(self._id), 1, started)
 
 
@@ -195,9 +207,9 @@ def _storable(text: str) -> str:
 
 
 @contextmanager
-def importing(home: Home) -> Iterator[Importer]:
+def importing(home: Home, by: str | None = None) -> Iterator[Importer]:
     with home.views.current() as connection:
-        yield Importer(home, connection, dict.fromkeys(get_args(Holds), home.journal), home)
+        yield Importer(home, connection, dict.fromkeys(get_args(Holds), home.journal), home, by)
 
 
 @contextmanager

@@ -6,6 +6,10 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from domain.money import Currency
+from domain.record import BoxRecord
+from domain.times import time_in_words
+from domain.wallet import Transaction
+from domain.words import counted
 from importers.reading import Item, Reading, ReadRound, ReadTransaction, Rejection
 
 EXAMPLES = 3
@@ -26,7 +30,31 @@ class Preview:
         self.rows: Counter[tuple[str, Currency]] = Counter()  # By type, as are the totals.
         self.totals: Counter[tuple[str, Currency]] = Counter()
         self._personal: dict[str, None] = {}
+        self._reading = reading
         reading.items = self._watch(reading, reading.items)
+
+    def facts(self) -> dict[str, str]:
+        facts = self._reading.read_as | {"sha256": self._reading.sha256}
+        if self.span:
+            facts["times"] = " to ".join(map(time_in_words, self.span))
+        return facts
+
+    def beginning(self) -> Iterator[tuple[str, str]]:
+        """The first items in words, each after its place. A box's place is indented."""
+        for item in self.first:
+            if isinstance(item, ReadTransaction):
+                yield str(item.place), _row_in_words(item.transaction)
+                continue
+            yield str(item.place), _round_in_words(item)
+            for box in item.record.boxes:
+                yield f"  box {box.number}, {box.player}", "; ".join(_bets_in_words(box))
+
+    def in_all(self) -> list[tuple[str, str, str, str]]:
+        """A statement's rows, by type."""
+        return [
+            (type_, counted(n, "row"), currency.format(self.totals[type_, currency]), currency.code)
+            for (type_, currency), n in sorted(self.rows.items())
+        ]
 
     def _watch(self, reading: Reading, items: Iterator[Item]) -> Iterator[Item]:
         for item in items:
@@ -57,3 +85,52 @@ class Preview:
         for player in players:
             if len(self._personal) < EXAMPLES and _PERSONAL.fullmatch(player):
                 self._personal[player] = None
+
+
+def coverage_in_words(reading: Reading) -> list[str]:
+    if reading.holds == "rounds":
+        return []
+    return [
+        f"It covers the source {source} from {time_in_words(start)} to {time_in_words(end)}."
+        for source, (start, end) in reading.covers.items()
+    ] or ["It covers no time, so no round is found to be missing from it."]
+
+
+def _row_in_words(row: Transaction) -> str:
+    amount = f"{row.currency.format(row.amount)} {row.currency.code}"
+    of_round = f", in round {row.round}" if row.round else ""
+    return f"{row.type} {row.id} of {amount} by {row.player} at {time_in_words(row.at)}{of_round}"
+
+
+def _round_in_words(read: ReadRound) -> str:
+    record = read.record
+    facts = (
+        f"round {record.source}/{record.round}",
+        time_in_words(record.time) if record.time else None,
+        record.table and f"table {record.table}",
+        read.rules.name,
+        record.status,
+        f"dealer {' '.join(record.dealer_shown)}",
+    )
+    return ", ".join(filter(None, facts))
+
+
+def _bets_in_words(box: BoxRecord) -> list[str]:
+    def money(stake: int, paid: int | None) -> str:
+        came_back = "" if paid is None else f", paid {box.currency.format(paid)}"
+        return f"stake {box.currency.format(stake)} {box.currency.code}{came_back}"
+
+    words = []
+    for hand in box.hands:
+        actions = " ".join(decision.action for decision in hand.decisions or ())
+        words.append(
+            f"{' '.join(hand.cards)}{actions and f' ({actions})'} {money(hand.stake, hand.paid)}"
+        )
+    if box.paid is not None:
+        words.append(f"paid {box.currency.format(box.paid)} in all")
+    bets = [
+        ("pairs", box.pairs),
+        ("insurance", box.insurance),
+        *((x.name, x) for x in box.other_bets),
+    ]
+    return words + [f"{name} {money(bet.stake, bet.paid)}" for name, bet in bets if bet]

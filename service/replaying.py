@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from domain import events as e
-from domain.errors import BrokenSealError, CutcardError
+from domain.desk_events import Ground
+from domain.errors import BrokenSealError, UnknownError
 from domain.fold import fold
 from domain.rules import Ruleset
 from domain.streams import import_stream, telling_number
@@ -18,7 +19,9 @@ from domain.wallet import Transaction
 from importers.reading import Place
 from journal.reader import Reader
 from journal.tellings import read_tellings
+from projections import adjustments, standing
 from projections.docket import events_behind
+from projections.findings import UNRESOLVED
 from projections.rounds import Located, locate, locate_retracted
 from projections.shoes import latest_shoe, place_rounds, read_shoes, rounds_from
 from projections.views import position_of
@@ -28,13 +31,9 @@ from replay.dealing import Dealing
 from replay.referee import Judgement, judge
 from replay.shoe import CommittedShoe
 from replay.steps import Step, step_json, tell
-from replay.verdict import settlement_json, verdict_json
+from replay.verdict import Finding, settlement_json, verdict_json
 from replay.wallet import Wallet
 from service.home import Home
-
-
-class UnknownRoundError(CutcardError):
-    pass
 
 
 class Replay(Struct):
@@ -46,6 +45,24 @@ class Replay(Struct):
     came_from: list[str] = field(default_factory=list)  # The file and line of each record of it.
     wallet_rows: list[Transaction] = field(default_factory=list)
     retraction: e.ImportRetracted | None = None
+    events: list[e.Event] = field(default_factory=list)  # Those in force.
+    # These are the desk's, and are in no evidence.
+    position: int = 0
+    standings: dict[str, standing.Standing] = field(default_factory=dict)  # By finding.
+    lines: list[adjustments.Line] = field(default_factory=list)
+
+    def state_of(self, finding: Finding) -> str:
+        return found.state if (found := self.standings.get(finding.id)) else "open"
+
+    @property
+    def is_unresolved(self) -> bool:
+        return any(self.state_of(x) in UNRESOLVED for x in self.judgement.verdict.findings)
+
+    @property
+    def ground(self) -> Ground:
+        verdict = self.judgement.verdict
+        ids = tuple(finding.id for finding in verdict.findings)
+        return Ground(verdict.source, verdict.round, verdict.outcome, ids)
 
     @property
     def retraction_in_words(self) -> str | None:
@@ -100,10 +117,14 @@ def replay(home: Home, reference: str) -> Replay:
         key = opened.source, opened.round
         statements = Statements(connection, [key] if opened.book == "real" else [])
         wallet = statements.on(fold(telling.events))
+        standings = standing.of_round(connection, *key)
+        lines = adjustments.lines_on_round(connection, *key)
     replayed = replay_telling(
         telling, journal.ruleset(opened.ruleset), located.in_shoe, dealing, wallet
     )
     replayed.came_from = _came_from(home, telling)
+    replayed.position, replayed.lines = located.position, lines
+    replayed.standings = {found.finding.id: found for found in standings}
     return replayed
 
 
@@ -134,7 +155,10 @@ def replay_telling(
 ) -> Replay:
     opened, events = telling.opened, telling.events
     judgement = judge(events, rules, in_shoe, dealing, wallet)
-    replayed = Replay(opened, rules, judgement, tell(events), dealing.shoe if dealing else None)
+    replayed = Replay(
+        opened, rules, judgement, tell(events, rules), dealing.shoe if dealing else None
+    )
+    replayed.events = events
     if telling.state == "retracted" and opened.origin:
         # It was withdrawn as wrongly read or wrongly judged, so no verdict on it can stand.
         replayed.retraction = telling.retractions[opened.origin.import_id]
@@ -162,6 +186,15 @@ def replay_json(replayed: Replay) -> dict[str, Any]:
         "wallet": list(map(_transaction_json, replayed.wallet_rows)),
         "steps": [step_json(step) for step in replayed.steps],
         "settlements": [settlement_json(bet) for bet in replayed.judgement.settlements],
+    }
+
+
+def desk_json(replayed: Replay) -> dict[str, Any]:
+    """With what staff have done about the round."""
+    findings = replayed.judgement.verdict.findings
+    return replay_json(replayed) | {
+        "states": {finding.id: replayed.state_of(finding) for finding in findings},
+        "adjustments": list(map(adjustments.line_json, replayed.lines)),
     }
 
 
@@ -206,10 +239,10 @@ def find_round(connection: Connection, reference: str) -> Located:
         if found := (slash and find(connection, round_id, source)) or find(connection, reference):
             break
     else:
-        raise UnknownRoundError(f"Unknown round {reference!r}: the journal has no such id.")
+        raise UnknownError(f"Unknown round {reference!r}: the journal has no such id.")
     if len(found) > 1:
         choices = " or ".join(f"{match.source}/{match.round}" for match in found)
-        raise UnknownRoundError(f"Several sources have a round {reference!r}: name {choices}.")
+        raise UnknownError(f"Several sources have a round {reference!r}: name {choices}.")
     return found[0]
 
 

@@ -54,8 +54,10 @@ def check_seal(
     return check
 
 
-def replace_key(home: Home, reason: str, held: Held, progress: Progress | None) -> KeyReplaced:
+def replace_key(
+    home: Home, reason: str, by: str, held: Held, progress: Progress | None
+) -> KeyReplaced:
     """The new key vouches for all that came before, so all of that is checked first."""
     reason = read_reason(reason, "Replacing the key")
     check_seal(home, held, progress).require_sound()
-    return home.journal.replace_key(reason, now())
+    return home.journal.replace_key(reason, by, now())

@@ -5,6 +5,8 @@ import secrets
 from collections.abc import Iterator, Sequence
 from functools import cache
 
+from msgspec.structs import replace
+
 from domain import events as e
 from domain.account import Account
 from domain.errors import CutcardError, DamagedJournalError
@@ -65,10 +67,13 @@ def record(home: Home, table: Table, entries: Sequence[Entry]) -> None:
 
 
 def retire_shoe(
-    home: Home, name: str, reason: str, without_seed: bool = False, and_next: bool = False
+    home: Home, name: str, reason: str, by: str, without_seed: bool = False, and_next: bool = False
 ) -> list[Entry]:
     table = resume_table(home, name)
-    entries = table.retire_shoe(reason, now(), without_seed, and_next)
+    entries = [
+        replace(x, event=replace(x.event, by=by)) if isinstance(x.event, e.ShoeRetired) else x
+        for x in table.retire_shoe(reason, now(), without_seed, and_next)
+    ]
     record(home, table, entries)
     return entries
 

@@ -1,9 +1,13 @@
 """Check the seal, derive everything again from the events, and hold the views against that."""
 
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import datetime
 
+import msgspec
+from msgspec import Struct
 from sqlalchemy import Connection
 from sqlalchemy.exc import DatabaseError, OperationalError
 
@@ -11,12 +15,15 @@ from domain.errors import CutcardError, DamagedJournalError, DamagedViewsError
 from domain.events import KeyReplaced
 from domain.progress import Progress
 from domain.streams import HOME_STREAM
+from domain.times import format_time
 from projections.compare import differences
 from projections.views import ForeignViewsError, Views, position_of
 from service.held import NOTHING_HELD, Held
-from service.home import Home
+from service.home import Home, now
 from service.rebuilding import scratch_views
 from service.sealing import SealCheck, check_seal
+
+_LAST_CHECK = "last-check"
 
 
 @dataclass
@@ -30,6 +37,26 @@ class Verification:
     @property
     def intact(self) -> bool:
         return not self.problems
+
+
+class Check(Struct):
+    at: datetime
+    events: int
+    problems: list[str]
+
+
+def last_check(home: Home) -> Check | None:
+    with suppress(msgspec.DecodeError):
+        return msgspec.json.decode(home.private.setting(_LAST_CHECK) or "", type=Check)
+    return None
+
+
+def note_check(home: Home, events: int, problems: list[str]) -> None:
+    """Not as an event: a broken journal takes none. An auditor's copy has nowhere to note it."""
+    if home.private.path.exists():
+        with suppress(CutcardError):
+            check = json.dumps({"at": format_time(now()), "events": events, "problems": problems})
+            home.private.keep_setting(_LAST_CHECK, check)
 
 
 @contextmanager
@@ -57,6 +84,7 @@ def verify(
             with suppress(DamagedJournalError):
                 fresh.catch_up(stop=seal.sound, batch=1)
         with fresh.connect() as derived:
+            note_check(home, position_of(derived), problems)
             yield Verification(seal, position_of(derived), problems, derived, replaced)
 
 

@@ -10,6 +10,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from cli.run import run
+from service import users
+from service.home import open_home
+from tests.desk import Desk
 
 settings.register_profile(
     "seeded",
@@ -84,3 +87,11 @@ def history(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def desk(home, monkeypatch):
+    """The dashboard of the home that the commands use."""
+    monkeypatch.setattr(users, "PASSWORD_HASHING", "scrypt:1024:8:1")
+    with open_home(home, create=True) as opened:
+        yield Desk(opened)

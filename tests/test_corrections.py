@@ -163,7 +163,7 @@ def test_an_import_that_is_retracted_while_it_runs_stops(cutcard, history, home,
         open_reading(file, Options(), print) as reading,
         pytest.raises(CutcardError, match="retracted while it was running"),
     ):
-        importer.add(reading, print, lambda *_: correcting.retract(opened, file.name, "stop"))
+        importer.add(reading, print, lambda *_: correcting.retract(opened, file.name, "stop", "a"))
     assert "unfinished; retracted" in cutcard("imports").out
     assert not any(state(cutcard).values())
 

@@ -14,6 +14,7 @@ from importers.sheets.columns import ROUNDS
 from replay.verdict import KINDS, UNCHECKED
 from tests.rounds import NOON, box, hand, round_
 from tests.sheets import saved
+from web.inputs import RoundFilters
 
 ROOT = Path(__file__).parent.parent
 
@@ -31,8 +32,25 @@ def test_every_command_and_option_is_in_the_manual(name):
     (section,) = [
         s for s in page("docs/commands.md").split("\n## `") if re.match(rf"{name}[ `]", s)
     ]
-    options = [o for p in command_group.commands[name].params for o in p.opts if o.startswith("-")]
+    command = command_group.commands[name]
+    under_it = getattr(command, "commands", {})
+    params = [param for each in (command, *under_it.values()) for param in each.params]
+    options = [o for p in params for o in p.opts if o.startswith("-")] + list(under_it)
     assert [option for option in options if f"`{option}" not in section] == []
+
+
+def test_every_route_of_the_api_and_every_filter_is_in_the_manual(desk):
+    rules = desk.app.url_map.iter_rules()
+    routes = {x.rule.removeprefix("/api/v1") for x in rules if x.rule.startswith("/api/v1/")}
+    assert [route for route in routes if f" {route}" not in page("docs/api.md")] == []
+    filters = [field.data_key or name for name, field in RoundFilters().fields.items()]
+    assert [name for name in filters if f"`{name}`" not in page("docs/dashboard.md")] == []
+
+
+def test_the_example_batch_verifies(desk):
+    sent = re.search(" -d '(.*)'", example("docs/api.md", "sh"), re.DOTALL)[1]
+    reply = desk.token("post").client.post("/api/v1/rounds", data=sent).json
+    assert [verdict["verdict"] for verdict in reply["verdicts"]] == ["verified"]
 
 
 def test_every_setting_kind_and_check_is_in_the_manual():

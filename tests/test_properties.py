@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -14,13 +15,16 @@ from msgspec.structs import replace
 from domain import events as e
 from domain import stored
 from domain.fold import fold
+from domain.table.round import Round
 from importers.files import open_reading
 from importers.history import history_json
 from importers.reading import Options
 from importers.retelling import is_told_already, the_rest
 from projections.balances import balances
-from projections.ledger import ON_GAME, PLAYER, round_postings
+from projections.ledger import ON_GAME, PAID, PLAYER, round_postings
 from projections.verdicts import verdicts
+from replay.causes import causes
+from replay.claims import claims_of
 from replay.referee import judge
 from replay.steps import tell
 from service.exporting import export
@@ -29,6 +33,7 @@ from service.importing import importing
 from service.verifying import verify
 from tests.rounds import imported, outcome, read, verdict_of
 from tests.tables import play_at_random, round_events, rulesets
+from web.felt import felt_of
 
 SEEDS = st.integers(0, 2**32)
 
@@ -82,11 +87,30 @@ def test_the_books_sum_to_zero_at_every_event_and_agree_with_the_table(ruleset, 
         events = round_events(chain(*moves))
         for end in range(1, len(events) + 1):
             postings = round_postings(events[:end])
-            assert all(sum(amounts) == 0 and amounts[ON_GAME] >= 0 for amounts in postings.values())
-        for ((_, player, *_), _), amounts in postings.items():
+            assert all(
+                sum(amounts[:PAID]) == 0 and amounts[ON_GAME] >= 0 for amounts in postings.values()
+            )
+        for ((_, player, *_), _, _), amounts in postings.items():
             net[player] += amounts[PLAYER]
             assert amounts[ON_GAME] == 0
         assert [a.balance - 10**12 for a in accounts] == [net[a.player] for a in accounts]
+
+
+@settings(max_examples=60)
+@given(rulesets(), SEEDS)
+def test_the_choices_that_a_replay_shows_are_those_that_the_table_offered(ruleset, seed):
+    offered = []
+
+    def spy(round_, box, hand):
+        offered.append(legal := legal_actions(round_, box, hand))
+        return legal
+
+    legal_actions = Round.legal_actions
+    with patch.object(Round, "legal_actions", spy):
+        rounds = list(rounds_of(ruleset, seed, 10))
+    steps = [step for events in rounds for step in tell(events, ruleset)]
+    shown = [x.choices for x in steps if x.chosen and x.chosen not in ("insure", "decline")]
+    assert list(map(sorted, shown)) == list(map(sorted, offered))
 
 
 @settings(max_examples=50)
@@ -187,7 +211,19 @@ def test_a_round_is_recorded_as_it_happened_however_wrong_it_is(written, ruleset
     events = [stored.decode("s", 1, *stored.encode(x)) for x in imported(record, ruleset)]
     judgement = judge(events, ruleset)
     assert judgement.record == record
-    assert len(tell(events)) >= len(events) - 1
+    steps = tell(events, ruleset)
+    assert len(steps) >= len(events) - 1
+    felt = felt_of(events, steps)
+    for box in record.boxes:
+        last = [spot.changes[-1][1].cards for spot in felt.boxes[box.number].hands.values()]
+        assert last == [tuple(hand.cards) for hand in box.hands]
+    verdict = judgement.verdict
+    assert len(causes(events, ruleset, record, verdict)) == len(verdict.findings)
+    claims = [x for found in claims_of(verdict.findings, verdict.debts, record) for x in found]
+    for player in {box.player for box in record.boxes}:
+        owed = [x.owed for x in claims if x.player == player]
+        debt = next((x.amount for x in verdict.debts if x.player == player), 0)
+        assert debt == (None if None in owed else sum(owed))
     net = sum((bet.paid or 0) - bet.stake for bet in judgement.settlements)
     assert sum(amounts[PLAYER] for amounts in round_postings(events).values()) == net
     assert is_told_already(events, read(history_json(record, ruleset))[0], ruleset)

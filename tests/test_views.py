@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 
 from projections import tables, views
+from tests.desk import work_on
 from tests.homes import edit, reseal, sql, tamper
 from tests.rounds import bet, box, hand, round_, win
 from tests.sheets import statement
@@ -22,6 +23,7 @@ def filled(cutcard, history, home):
         "retract", *cutcard("import", history(win("x")), "--json").json["imports"], "--reason=x"
     )
     cutcard("retire", "t1")
+    work_on(home, "short", "0")
     cutcard("balances")
     return home
 
@@ -60,11 +62,11 @@ def test_missing_or_outdated_views_build_themselves(cutcard, filled, lose):
 
 
 INDEX_WITHOUT_FAULTS = """
-DROP INDEX ix_rounds_verdict;
-CREATE INDEX ix_rounds_verdict ON rounds (verdict) WHERE verdict != 'fault';
+DROP INDEX ix_rounds_doubtful;
+CREATE INDEX ix_rounds_doubtful ON rounds (verdict) WHERE verdict != 'fault';
 PRAGMA writable_schema = 1;
-UPDATE sqlite_master SET sql = 'CREATE INDEX ix_rounds_verdict ON rounds (verdict)'
-WHERE name = 'ix_rounds_verdict'
+UPDATE sqlite_master SET sql = 'CREATE INDEX ix_rounds_doubtful ON rounds (verdict)'
+WHERE name = 'ix_rounds_doubtful'
 """
 
 

@@ -3,29 +3,63 @@
 import logging
 import os
 import socket
-from collections.abc import Callable
+from ipaddress import ip_address
+from typing import Any, Self
 
 from waitress.server import create_server
 
 from domain.errors import CutcardError
 from service.home import Home
-from web.app import LOOPBACK_HOSTS, create_app
+from service.uploads import MAX_UPLOAD_BYTES
+from web.app import create_app
+
+THREADS = 8
 
 
-def serve_dashboard(home: Home, host: str, port: int, ready: Callable[[str], None]) -> None:
-    """Serve until interrupted. `ready` gets the address once it is listening."""
-    if host not in LOOPBACK_HOSTS:
-        raise CutcardError(
-            f"The dashboard has no sign-in, so it is served on {' or '.join(LOOPBACK_HOSTS)} "
-            f"only, not on {host}."
+class Listener:
+    def __init__(self, home: Home, host: str, port: int, url: str | None, proxy: str) -> None:
+        """`url` is the address that a proxy at `proxy` gives it."""
+        home.journal.keys.signer()  # Every sign-in is an event, so say now if none can be sealed.
+        is_https = url is not None and url.startswith("https:")
+        app = create_app(home, is_https)
+        logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+        self._socket = _listen(host, port)
+        address, port = self._socket.getsockname()[:2]
+        self.is_exposed = not (ip_address(address).is_loopback or is_https)
+        self.url = url or f"http://{f'[{host}]' if ':' in host else host}:{port}"
+        behind: dict[str, Any] = {
+            "trusted_proxy": proxy,
+            "trusted_proxy_headers": "x-forwarded-for",
+        }
+        self._server = create_server(
+            app,
+            sockets=[self._socket],
+            threads=THREADS,
+            ident="cutcard",
+            url_scheme="https" if is_https else "http",
+            # A little more than the application takes, which then explains the limit.
+            max_request_body_size=MAX_UPLOAD_BYTES * 5 // 4,
+            **(behind if url else {}),
         )
-    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._socket.close()
+
+    def run(self) -> None:
+        """Until interrupted."""
+        self._server.run()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listening = socket.create_server(("127.0.0.1", port))
-    except OSError as error:
-        cause = os.strerror(error.errno or 0).lower()
-        raise CutcardError(f"Cannot serve on port {port}: {cause}. Try another --port.") from None
-    with listening:
-        server = create_server(create_app(home), sockets=[listening])
-        ready(f"http://{host}:{listening.getsockname()[1]}/")
-        server.run()
+        return socket.create_server((host, port), family=family)
+    except (OSError, TypeError) as error:
+        number = getattr(error, "errno", None) or 0
+        cause = os.strerror(number).lower() if number > 0 else "the name is not known"
+        raise CutcardError(
+            f"Cannot serve on {host}, port {port}: {cause}. Try another --host or --port."
+        ) from None

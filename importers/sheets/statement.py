@@ -62,7 +62,7 @@ class StatementReader:
                 yield Rejection(line.place, sheet.as_sent([line]), found, self._unread(line))
         reading.place = None
         if not (self._options.extract or sheet.is_of_rejects):
-            # A list of deposits alone says nothing of what was played meanwhile.
+            # A list of deposits or adjustments says nothing of what was played meanwhile.
             reading.covers = {source: self._spans[source] for source in sorted(self._has_play)}
 
     def _check_games(self) -> None:
@@ -118,7 +118,7 @@ class StatementReader:
             *(self._amount(row), row["time"], row["round"] if is_play else None),
         )
         self._reach(source, transaction.at)
-        if is_play:
+        if is_play and transaction.type != "adjustment":
             self._has_play.add(source)
         return ReadTransaction(line.place, self._sheet.as_sent([line]), transaction, row["game"])
 

@@ -1,12 +1,14 @@
 """Write CSV and XLSX in which text stays text."""
 
 import csv
+import io
 import re
 from codecs import StreamWriter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
+from itertools import count
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from importers.reading import Cell
 from importers.sheets.grid import FORMULA, text_of
@@ -14,6 +16,9 @@ from importers.sheets.workbook import MAX_ROWS
 from importers.spelling.amounts import Mark
 
 _NUMBER = re.compile("-[0-9][0-9.,]*")
+_CHUNK_LENGTH = 65_536
+_MAX_DIGITS = 15  # A spreadsheet would round a longer number, so that is written as text.
+_WIDTHS = dict.fromkeys(("time", "played", "approved", "received", "about", "finding"), 24)
 
 
 class CsvWriter:
@@ -33,10 +38,27 @@ class CsvWriter:
         return f"'{text}" if FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
-def write_workbook(
-    path: Path, header: Sequence[str], groups: Iterable[Sequence[Sequence[Cell]]]
-) -> None:
-    """A group of rows is never parted. What does not fit goes on to another worksheet."""
+class Worksheet(NamedTuple):
+    name: str
+    header: Sequence[str]
+    groups: Iterable[Sequence[Sequence[Cell]]]  # A group of rows is never parted.
+
+
+def csv_chunks(rows: Iterable[Sequence[Cell]]) -> Iterator[bytes]:
+    """For a download, which should start at once and never be held whole."""
+    text = io.StringIO()
+    writer = CsvWriter(text)
+    for row in rows:
+        writer.write(row)
+        if text.tell() > _CHUNK_LENGTH:
+            yield text.getvalue().encode()
+            text.seek(0)
+            text.truncate()
+    yield text.getvalue().encode()
+
+
+def write_workbook(path: Path, worksheets: Iterable[Worksheet]) -> None:
+    """What does not fit on a worksheet goes on to another."""
     from xlsxwriter import Workbook  # Most commands never need it.
 
     settings = {"constant_memory": True, "tmpdir": str(path.parent), "use_zip64": True}
@@ -44,25 +66,25 @@ def write_workbook(
         bold, text = book.add_format({"bold": True}), book.add_format({"num_format": "@"})
         digits = [book.add_format({"num_format": f"0.{'0' * n}".rstrip(".")}) for n in range(19)]
 
-        def add_sheet() -> Any:
-            number = len(book.worksheets()) + 1
-            sheet = book.add_worksheet("Rounds" if number == 1 else f"Rounds {number}")
+        def add_sheet(of: Worksheet, number: int) -> Any:
+            sheet = book.add_worksheet(of.name if number == 1 else f"{of.name} {number}")
             sheet.freeze_panes(1, 0)
-            for column, name in enumerate(header):
-                sheet.set_column(column, column, max(len(name) + 2, 22 if name == "time" else 12))
+            for column, name in enumerate(of.header):
+                sheet.set_column(column, column, max(len(name) + 2, _WIDTHS.get(name.lower(), 12)))
                 sheet.write_string(0, column, name, bold)
             return sheet
 
-        sheet, row = add_sheet(), 1
-        for group in groups:
-            if row + len(group) > MAX_ROWS:
-                sheet, row = add_sheet(), 1
-            for cells in group:
-                for column, cell in enumerate(cells):
-                    if isinstance(cell, Decimal):
-                        sheet.write_number(
-                            row, column, cell, digits[-int(cell.as_tuple().exponent)]
-                        )
-                    elif cell:
-                        sheet.write_string(row, column, text_of(cell), text)
-                row += 1
+        for worksheet in worksheets:
+            numbers = count(1)
+            sheet, row = add_sheet(worksheet, next(numbers)), 1
+            for group in worksheet.groups:
+                if row + len(group) > MAX_ROWS:
+                    sheet, row = add_sheet(worksheet, next(numbers)), 1
+                for cells in group:
+                    for column, cell in enumerate(cells):
+                        if isinstance(cell, Decimal) and len(cell.as_tuple().digits) <= _MAX_DIGITS:
+                            decimals = -int(cell.as_tuple().exponent)
+                            sheet.write_number(row, column, cell, digits[decimals])
+                        elif cell:
+                            sheet.write_string(row, column, text_of(cell), text)
+                    row += 1

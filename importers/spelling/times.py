@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from decimal import Decimal
+from functools import lru_cache
 from typing import Literal
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -58,6 +59,7 @@ _UNIX_DIGITS: dict[int, int | Decimal] = {
 _EXCEL_EPOCH = datetime(1899, 12, 30)  # noqa: DTZ001 (a sheet's dates have no zone)
 
 
+@lru_cache(maxsize=64)  # Listing the zones walks a folder.
 def read_zone(name: str) -> tzinfo:
     """Raises ValueError."""
     text = name.strip().lower()

@@ -1,0 +1,240 @@
+"""A player's account over time: what moved in a period, and the balance at any moment."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import accumulate
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, func, null, select, tuple_
+
+from domain.money import Currency
+from domain.times import from_microseconds
+from projections import tables as t
+from projections.columns import SPLIT, unindexed
+from projections.ledger import NOT_BETS
+from projections.search import Cursor
+from projections.tally import ALL_TIME, DAY, Period, Totals, add_to, totals
+
+_WHOSE = "book player currency digits"
+_ENTRIES_TO_CHART = 4000  # With more, the chart has a point for each day.
+_LINES_PER_READ = 500
+_PLAYERS_PER_READ = 51
+
+
+class Account(NamedTuple):
+    book: str
+    player: str
+    currency: Currency
+
+
+@dataclass
+class Movements:
+    entries: int = 0
+    opening: int = 0
+    deposits: int = 0
+    withdrawals: int = 0
+    staked: int = 0
+    paid: int = 0
+    adjustments: int = 0
+
+    @property
+    def closing(self) -> int:
+        cashier = self.deposits - self.withdrawals
+        return self.opening + cashier - self.staked + self.paid + self.adjustments
+
+    @property
+    def in_order(self) -> tuple[int, ...]:
+        moved = self.deposits, self.withdrawals, self.staked, self.paid, self.adjustments
+        return self.opening, *moved, self.closing
+
+    def add(self, kind: str, entries: int, to_player: int, paid: int) -> None:
+        self.entries += entries
+        if kind == "deposit":
+            self.deposits += to_player
+        elif kind == "withdrawal":
+            self.withdrawals -= to_player
+        elif kind == "adjustment":
+            self.adjustments += to_player
+        else:
+            self.staked += paid - to_player
+            self.paid += paid
+
+
+class Line(NamedTuple):
+    cursor: Cursor
+    at: datetime
+    kind: str  # `round`, or one of NOT_BETS.
+    source: str
+    reference: str | None  # Of the round, the adjustment or the wallet's transaction.
+    verdict: str | None
+    staked: int
+    paid: int
+    change: int
+    balance: int
+
+
+def accounts_of(connection: Connection, player: str) -> list[Account]:
+    """Real money first."""
+    c = t.balances.c
+    query = select(t.balances).filter_by(player=player).order_by(c.book.desc(), c.currency)
+    return [
+        Account(x.book, player, Currency(x.currency, x.digits)) for x in connection.execute(query)
+    ]
+
+
+def movements(
+    connection: Connection, players: Sequence[str], period: Period
+) -> dict[Account, Movements]:
+    """Of the accounts that had been opened by the end of the period."""
+    found: dict[Account, Movements] = {}
+    for within in (ALL_TIME[0], period[0]), period:
+        for (book, player, code, digits, kind), sums in _moved(connection, players, within).items():
+            moved = found.setdefault(Account(book, player, Currency(code, digits)), Movements())
+            if within is period:
+                moved.add(kind, *sums)
+            else:
+                moved.opening += sums[1]
+    return found
+
+
+def every_account(
+    connection: Connection, book: str, period: Period
+) -> Iterator[tuple[Account, Movements]]:
+    """By player, of those that had been opened by the end of the period."""
+    c, after = t.balances.c, ""
+    query = (
+        select(c.player).distinct().filter_by(book=book).order_by(c.player).limit(_PLAYERS_PER_READ)
+    )
+    while players := connection.scalars(query.where(c.player > after)).all():
+        found = movements(connection, players, period)
+        yield from ((account, found[account]) for account in sorted(found) if account.book == book)
+        after = players[-1]
+
+
+def balance_before(connection: Connection, account: Account, cursor: Cursor) -> int:
+    """Entries of the same time count in the order recorded."""
+    moved = _moved(connection, [account.player], (ALL_TIME[0], cursor[0]))
+    whose = account.book, account.player, *account.currency
+    earlier = sum(sums[1] for key, sums in moved.items() if key[:-1] == whose)
+    c = t.ledger.c
+    at_once = select(c.to_player).where(
+        *_its(account), c.at_us == cursor[0], c.position < cursor[1]
+    )
+    return earlier + sum(connection.scalars(at_once))
+
+
+def around_round(connection: Connection, position: int) -> dict[Account, tuple[int, int]]:
+    """Each player's balance before a round's first entry, and after its last."""
+    times: dict[Account, list[int]] = {}
+    for x in connection.execute(select(t.ledger).filter_by(position=position)):
+        account = Account(x.book, x.player, Currency(x.currency, x.digits))
+        times.setdefault(account, []).append(x.at_us)
+    return {
+        account: (
+            balance_before(connection, account, (min(at), position)),
+            balance_before(connection, account, (max(at), position + 1)),
+        )
+        for account, at in times.items()
+    }
+
+
+def lines(
+    connection: Connection, account: Account, period: Period, limit: int, before: Cursor | None
+) -> list[Line]:
+    """The latest first, each with the balance after it."""
+    end = min(before or (period[1], 0), (period[1], 0))
+    return _lines(
+        connection, account, period[0], end, limit, balance_before(connection, account, end)
+    )
+
+
+def every_line(connection: Connection, account: Account, period: Period) -> Iterator[Line]:
+    page = lines(connection, account, period, _LINES_PER_READ, None)
+    while page:
+        yield from page
+        last = page[-1]
+        balance = last.balance - last.change
+        page = _lines(connection, account, period[0], last.cursor, _LINES_PER_READ, balance)
+
+
+def course(
+    connection: Connection, account: Account, period: Period, moved: Movements
+) -> tuple[list[int], bool]:
+    """The balance from opening to closing, and whether that is day by day."""
+    c, days = t.ledger.c, t.player_days.c
+    if moved.entries <= _ENTRIES_TO_CHART:
+        query = select(func.sum(c.to_player)).where(*_its(account), _within(period))
+        changes = connection.scalars(
+            query.group_by(c.at_us, c.position).order_by(c.at_us, c.position)
+        )
+        return list(accumulate(changes, initial=moved.opening)), False
+    first, last = period[0] - period[0] % DAY, period[1] - period[1] % DAY
+    whose = account.book, account.player, *account.currency
+    its = [days[name] == value for name, value in zip(_WHOSE.split(), whose, strict=True)]
+    by_day = totals(
+        connection, t.player_days, "start_us", *its, days.start_us.between(first, last - 1)
+    )
+    start = balance_before(connection, account, (first, 0))
+    closings = list(accumulate((sums[1] for sums in by_day.values()), initial=start))
+    return [moved.opening, *closings[1:], moved.closing], True
+
+
+def _lines(
+    connection: Connection, account: Account, start: int, end: Cursor, limit: int, balance: int
+) -> list[Line]:
+    c = t.ledger.c
+    key = c.at_us, c.position
+    query = (
+        select(*key, func.min(c.kind), func.min(c.source), func.sum(c.to_player), func.sum(c.paid))
+        .where(*_its(account), c.at_us >= start, tuple_(*key) < end)
+        .group_by(*key)
+        .order_by(*(column.desc() for column in key))
+    )
+    rows = connection.execute(query.limit(limit)).all()
+    named = {}
+    for table, reference, verdict in (
+        (t.rounds, t.rounds.c.round, t.rounds.c.verdict),
+        (t.lines, t.lines.c.adjustment, null()),
+        (t.transactions, t.transactions.c.id, null()),
+    ):
+        theirs = table.c.position.in_([row.position for row in rows])
+        for x in connection.execute(select(table.c.position, reference, verdict).where(theirs)):
+            named[x[0]] = x[1], x[2]
+    found = []
+    for at_us, position, kind, source, change, paid in rows:
+        is_round = kind not in NOT_BETS
+        what = "round" if is_round else kind, source, *named.get(position, (None, None))
+        money = paid - change if is_round else 0, paid, change, balance
+        found.append(Line((at_us, position), from_microseconds(at_us), *what, *money))
+        balance -= change
+    return found
+
+
+def _moved(connection: Connection, players: Sequence[str], period: Period) -> Totals:
+    """Whole days come from their totals, and the ends of the period from the ledger."""
+    start, end = period
+    first, last = start + -start % DAY, end - end % DAY
+    days, c = t.player_days.c, t.ledger.c
+    found: Totals = {}
+    if first < last:
+        within = days.player.in_(players), days.start_us >= first, days.start_us < last
+        found = totals(connection, t.player_days, f"{_WHOSE} kind", *within)
+    keys = [c[name] for name in (*_WHOSE.split(), "kind")]
+    sums = [func.sum(part) for x in (c.to_player, c.paid) for part in (x // SPLIT, x % SPLIT)]
+    for edge in [(start, first), (last, end)] if first < last else [period]:
+        if edge[0] < edge[1]:
+            query = select(*keys, func.count(), *sums).where(c.player.in_(players), _within(edge))
+            for x in connection.execute(query.group_by(*keys)):
+                add_to(found, x[:5], (x[5], x[6] * SPLIT + x[7], x[8] * SPLIT + x[9]))
+    return found
+
+
+def _its(account: Account) -> list[ColumnElement[bool]]:
+    c, (code, digits) = t.ledger.c, account.currency
+    same = (c.book, account.book), (c.currency, code), (c.digits, digits)
+    return [c.player == account.player, *(unindexed(column) == value for column, value in same)]
+
+
+def _within(period: Period) -> ColumnElement[bool]:
+    return t.ledger.c.at_us.between(period[0], period[1] - 1)

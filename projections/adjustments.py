@@ -1,0 +1,201 @@
+"""Adjustments and their lines, as proposed, approved and paid."""
+
+import json
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, Select, exists, func, or_, select
+
+from domain.errors import UnknownError
+from domain.money import Currency
+from domain.streams import RoundKey
+from domain.times import format_time, from_microseconds
+from projections import tables as t
+from projections.columns import SPLIT, unindexed
+from projections.imports import Import
+from projections.keyed import rows_where
+from projections.tally import Period
+from projections.wallet import COVERS_THE_ROUND, AnyRow, names_the_round
+
+_a, _l = t.adjustments.c, t.lines.c
+
+
+class Listed(NamedTuple):
+    position: int
+    id: str
+    state: str
+    incident: str | None
+    reverses: str | None
+    lines: int
+    totals: list[tuple[Currency, int, int]]  # To players, and from them.
+    proposed_by: str
+    proposed_at: datetime
+    answered_by: str | None
+    answered_at: datetime | None
+    unpaid: int  # Lines.
+
+    @property
+    def status(self) -> str:
+        return "paid" if self.state == "approved" and not self.unpaid else self.state
+
+
+class Line(NamedTuple):
+    position: int
+    adjustment: str
+    state: str
+    source: str
+    round: str
+    finding: str
+    corrects: str
+    player: str
+    currency: Currency
+    amount: int
+    by_hand: bool
+    unpaid: int
+    transaction: str  # An id for the wallet to pay it under, which no other line has.
+    proposed_by: str
+    answered_by: str | None
+    answered_at: datetime | None
+
+    @property
+    def status(self) -> str:
+        return "paid" if self.state == "approved" and not self.unpaid else self.state
+
+
+def adjustment(connection: Connection, id_: str) -> Listed:
+    if found := _list(connection, 1, _a.id == id_):
+        return found[0]
+    raise UnknownError(f"Unknown adjustment {id_!r:.40}.")
+
+
+def latest(
+    connection: Connection, limit: int, before: int | None = None, **same: str | None
+) -> list[Listed]:
+    where = [_a[name] == value for name, value in same.items() if value]
+    return _list(connection, limit, *where, *([_a.position < before] if before else []))
+
+
+def count_proposed(connection: Connection) -> int:
+    return connection.scalar(select(func.count()).where(_a.state == "proposed")) or 0
+
+
+def count_unpaid(connection: Connection) -> int:
+    return connection.scalar(select(func.count()).select_from(t.lines).where(t.IS_UNPAID)) or 0
+
+
+def lines_of(connection: Connection, id_: str, after: int = 0) -> Iterator[Line]:
+    return _lines(connection, _l.adjustment == id_, unindexed(_l.position) > after)
+
+
+def lines_on_round(connection: Connection, source: str, round_id: str) -> list[Line]:
+    return list(_lines(connection, _l.round == round_id, _l.source == source))
+
+
+def unpaid_lines(connection: Connection, id_: str | None = None) -> Iterator[Line]:
+    return _lines(connection, t.IS_UNPAID, *([_l.adjustment == id_] if id_ else []))
+
+
+def approved_in(connection: Connection, period: Period) -> Iterator[Line]:
+    for id_ in connection.scalars(_approved_in(period).order_by(_a.answered_us)).all():
+        yield from lines_of(connection, id_)
+
+
+def totals_approved_in(
+    connection: Connection, period: Period
+) -> Iterator[tuple[str, Currency, int, int]]:
+    """What each corrects, its currency, how many lines, and their sum."""
+    keys = _l.corrects, _l.currency, _l.digits
+    sums = func.count(), func.sum(_l.amount // SPLIT), func.sum(_l.amount % SPLIT)
+    query = select(*keys, *sums).where(_l.adjustment.in_(_approved_in(period)))
+    for x in connection.execute(query.group_by(*keys).order_by(*keys)):
+        yield x[0], Currency(x[1], x[2]), x[3], x[4] * SPLIT + x[5]
+
+
+def wallet_adjustments(
+    connection: Connection, keys: Iterable[RoundKey]
+) -> dict[tuple[str, str, str], list[str]]:
+    """The ids of the wallet's `adjustment` rows so far, by source, round and player."""
+    c, found = t.transactions.c, dict[tuple[str, str, str], list[str]]()
+    query = select(c.source, c.round, c.player, c.id).where(
+        c.type == "adjustment", c.contests.is_(None)
+    )
+    for x in rows_where(connection, query, c.round, {round_id for _, round_id in keys}):
+        found.setdefault((x.source, x.round, x.player), []).append(x.id)
+    return found
+
+
+def resting_on_round(connection: Connection, source: str, round_id: str) -> list[str]:
+    return _in_force(connection, _l.round == round_id, _l.source == source)
+
+
+def resting_on_import(connection: Connection, imported: Import) -> list[str]:
+    """A statement that only came later, such as the one that paid it, is no ground of it."""
+    id_, its_round, rows = imported.id, names_the_round(t.lines), t.transactions.c
+    touched = (t.touched.c.position == t.rounds.c.position) & (t.touched.c.import_id == id_)
+    has_rows = exists().where(
+        rows.round == _l.round, rows.source == _l.source, unindexed(rows.import_id) == id_
+    )
+    covers = t.periods.c.imports.contains(f" {id_} ", autoescape=True)
+    by_statement = has_rows | exists().where(its_round, COVERS_THE_ROUND, covers)
+    rests = or_(
+        exists().where(its_round, unindexed(t.rounds.c.import_id) == id_),
+        exists().where(its_round, touched),
+        (_l.corrects == "wallet") & (_l.position > imported.position) & by_statement,
+    )
+    return _in_force(connection, rests)
+
+
+def line_json(line: Line) -> dict[str, Any]:
+    names = "adjustment", "status", "source", "round", "finding", "corrects", "player"
+    return {name: getattr(line, name) for name in names} | {
+        "currency": line.currency.code,
+        "amount": line.currency.format(line.amount),
+        "proposed_by": line.proposed_by,
+        "answered_by": line.answered_by,
+        "answered_at": line.answered_at and format_time(line.answered_at),
+    }
+
+
+def _in_force(connection: Connection, *where: ColumnElement[bool]) -> list[str]:
+    """Approved, and neither a reversal nor reversed."""
+    reversal = t.adjustments.alias()
+    is_reversed = exists().where(reversal.c.reverses == _a.id, reversal.c.state == "approved")
+    query = select(_a.id).where(_a.state == "approved", _a.reverses.is_(None), ~is_reversed)
+    query = query.where(exists().where(unindexed(_l.adjustment) == _a.id, *where))
+    return list(connection.scalars(query.order_by(_a.position)))
+
+
+def _approved_in(period: Period) -> Select[str]:
+    return select(_a.id).where(
+        _a.state == "approved", _a.answered_us.between(period[0], period[1] - 1)
+    )
+
+
+def _list(connection: Connection, limit: int, *where: ColumnElement[bool]) -> list[Listed]:
+    unpaid = select(func.count()).where(_l.adjustment == _a.id, t.IS_UNPAID).scalar_subquery()
+    query = select(t.adjustments, unpaid.label("unpaid")).where(*where).order_by(_a.position.desc())
+    return [
+        Listed(
+            *(x.position, x.id, x.state, x.incident, x.reverses, x.lines),
+            [(Currency(code, digits), to, back) for code, digits, to, back in json.loads(x.totals)],
+            *(x.proposed_by, from_microseconds(x.proposed_us), *_answer(x), x.unpaid),
+        )
+        for x in connection.execute(query.limit(limit))
+    ]
+
+
+def _lines(connection: Connection, *where: ColumnElement[bool]) -> Iterator[Line]:
+    of = _a.position.label("start"), _a.proposed_by, _a.answered_by, _a.answered_us
+    query = select(t.lines, *of).join(t.adjustments, _a.id == _l.adjustment).where(*where)
+    with connection.execute(query.order_by(_l.position)) as rows:
+        for x in rows:
+            yield Line(
+                *(x.position, x.adjustment, x.state, x.source, x.round, x.finding, x.corrects),
+                *(x.player, Currency(x.currency, x.digits), x.amount, x.by_hand, x.unpaid),
+                *(f"{x.adjustment}-{x.position - x.start}", x.proposed_by, *_answer(x)),
+            )
+
+
+def _answer(row: AnyRow) -> tuple[str | None, datetime | None]:
+    return row.answered_by, from_microseconds(row.answered_us) if row.answered_by else None

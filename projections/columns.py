@@ -1,0 +1,47 @@
+"""Kinds of column that the views need beyond SQL's own."""
+
+from typing import Any
+
+from sqlalchemy import ColumnElement, Dialect, Integer, Text, TypeDecorator, UnaryExpression
+from sqlalchemy.sql.operators import custom_op
+
+from domain.errors import DamagedViewsError
+
+# Amounts are summed in two parts, so that no total can overflow the database's integers.
+SPLIT = 10**9
+
+
+class Total(TypeDecorator[int]):
+    """Minor units of any size, kept as text because SQLite turns an overflow into a float."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: int | None, dialect: Dialect) -> str | None:
+        return None if value is None else str(value)
+
+    def process_result_value(self, value: Any, dialect: Dialect) -> int | None:
+        try:
+            return None if value is None else int(value)
+        except ValueError:
+            raise DamagedViewsError(f"{value!r:.40} is not an amount") from None
+
+
+class Digits(TypeDecorator[int]):
+    impl = Integer
+    cache_ok = True
+
+    def process_result_value(self, value: Any, dialect: Dialect) -> int | None:
+        if value is not None and value not in range(19):
+            raise DamagedViewsError(f"{value!r:.40} is not a currency's digits")
+        return None if value is None else int(value)
+
+
+def unindexed(column: ColumnElement[Any]) -> ColumnElement[Any]:
+    """The column, written so that SQLite will not pick its index over a better one."""
+    return UnaryExpression(column, operator=custom_op("+"), type_=column.type)
+
+
+def as_total(amount: int | None) -> str | None:
+    """For rows that go straight to the driver."""
+    return None if amount is None else str(amount)

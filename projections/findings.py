@@ -1,0 +1,187 @@
+"""Write findings: each in its incident, with its claims and what staff have done about it."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal, NamedTuple
+
+from sqlalchemy import Connection, Table, select
+
+from domain.money import Currency
+from projections import tables as t
+from projections.columns import as_total
+from projections.keyed import delete_rows, insert_rows, rows_where
+from projections.tally import Tally
+from projections.verdicts import finding_of
+from projections.wallet import AnyRow
+from replay.causes import Cause
+from replay.claims import Claim
+from replay.verdict import Finding
+
+State = Literal["open", "proposed", "adjusted", "accepted"]
+UNRESOLVED = ("open", "proposed")
+
+_TALLIES = (t.finding_counts, t.owings, t.incident_counts, t.incident_owings, t.incident_players)
+
+
+class Scene(NamedTuple):
+    position: int
+    source: str
+    round: str | None
+    book: str
+    table: str | None
+    at_us: int
+    is_loose: bool = False
+
+
+class _Incident(NamedTuple):
+    id: str
+    title: str
+    setting: str | None
+    ruleset: str | None
+
+
+class _Filed(NamedTuple):
+    scene: Scene
+    number: int
+    finding: Finding
+    incident: _Incident
+    claims: Sequence[Claim]
+
+
+class Findings:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._filed: list[_Filed] = []
+        self._tallies = {table: Tally(connection, table) for table in _TALLIES}
+
+    def add(
+        self,
+        scene: Scene,
+        findings: Sequence[Finding],
+        causes: Sequence[Cause],
+        claims: Sequence[Sequence[Claim]],
+        rules: tuple[str, str] | None = None,
+    ) -> None:
+        """`rules` are the ruleset's name and digest."""
+        for number, (finding, cause, its) in enumerate(zip(findings, causes, claims, strict=True)):
+            is_of_play = rules and finding.kind not in ("wallet", "conflict")
+            name, digest = rules if rules and is_of_play else (None, None)
+            # So the same findings make the same incident in any home, and after a rebuild.
+            facts = json.dumps([scene.book, scene.source, digest, cause.setting or cause.title])
+            id_ = hashlib.sha256(facts.encode()).hexdigest()[:12]
+            self._filed.append(_Filed(scene, number, finding, _Incident(id_, *cause, name), its))
+
+    def take_out(self, positions: Sequence[int]) -> list[_Filed]:
+        rows = self._rows(t.findings, "position", positions)
+        found = sorted({row.position for row in rows})
+        claims = _grouped(self._rows(t.claims, "position", found), "position", "number")
+        taken: list[_Filed] = []
+        counted: set[tuple[int, str]] = set()
+        for x in sorted(rows, key=lambda row: row[:2]):
+            its = claims.get((x.position, x.number), [])
+            filed = _Filed(
+                Scene(x.position, x.source, x.round, x.book, x.table_name, x.at_us, x.is_loose),
+                x.number,
+                finding_of(x),
+                _Incident(x.incident, x.title, x.setting, x.ruleset),
+                [Claim(y.player, Currency(y.currency, y.digits), y.owed) for y in its],
+            )
+            self._count(-1, filed, x.state, [y.remaining for y in its], counted)
+            taken.append(filed)
+        for table in t.findings, t.claims:
+            delete_rows(self._connection, table, ["position"], [(at,) for at in found])
+        return taken
+
+    def restate(self, ids: Iterable[str]) -> None:
+        """For when staff have acted on findings, and nothing needs judging again."""
+        positions = {row.position for row in self._rows(t.findings, "id", ids)}
+        self._filed += self.take_out(sorted(positions))
+        self.write()
+
+    def write(self) -> None:
+        ids = {filed.finding.id for filed in self._filed}
+        lines = _grouped(self._rows(t.lines, "finding", ids), "finding")
+        accepted = _grouped(self._rows(t.accepted, "finding", ids), "finding")
+        findings: list[tuple[Any, ...]] = []
+        claims: list[tuple[Any, ...]] = []
+        counted: set[tuple[int, str]] = set()
+        for filed in self._filed:
+            scene, f = filed.scene, filed.finding
+            its_lines = lines.get((f.id,), [])
+            remaining = [_remaining(claim, its_lines) for claim in filed.claims]
+            is_accepted = any(row.owed == f.owed for row in accepted.get((f.id,), ()))
+            state = _state(remaining, its_lines, is_accepted)
+            self._count(1, filed, state, remaining, counted)
+            findings.append(
+                (
+                    *(scene.position, filed.number, f.id, f.kind, f.rule, f.message, f.clause),
+                    *(f.player, f.box, f.hand, f.bet, *(f.currency or (None, None))),
+                    *(as_total(f.due), as_total(f.paid), *scene[1:], *filed.incident, state),
+                )
+            )
+            claims += [
+                (scene.position, filed.number, x.player, *x.currency, scene.at_us, x.owed, left)
+                for x, left in zip(filed.claims, remaining, strict=True)
+            ]
+        self._filed = []
+        insert_rows(self._connection, t.findings, findings)
+        insert_rows(self._connection, t.claims, claims)
+        for tally in self._tallies.values():
+            tally.write()
+
+    def _count(
+        self,
+        sign: int,
+        filed: _Filed,
+        state: str,
+        remaining: Sequence[int | None],
+        counted: set[tuple[int, str]],
+    ) -> None:
+        scene, incident, tallies = filed.scene, filed.incident.id, self._tallies
+        rounds = sign * ((scene.position, incident) not in counted)
+        counted.add((scene.position, incident))
+        tallies[t.finding_counts].add_at(scene.at_us, (scene.book, state), sign)
+        tallies[t.incident_counts].add((incident, scene.table or "", state), sign, rounds)
+        for (player, currency, owed), left in zip(filed.claims, remaining, strict=True):
+            left = left if state in UNRESOLVED else 0
+            money = [sign * x for x in (1, *_apart(owed), *_apart(left), left is None)]
+            tallies[t.owings].add_at(scene.at_us, (scene.book, *currency), *money)
+            tallies[t.incident_owings].add((incident, *currency), *money)
+            tallies[t.incident_players].add((incident, player, *currency), *money)
+
+    def _rows(self, table: Table, column: str, keys: Iterable[Any]) -> list[AnyRow]:
+        return list(rows_where(self._connection, select(table), table.c[column], keys))
+
+
+def _remaining(claim: Claim, lines: Sequence[AnyRow]) -> int | None:
+    whose = "approved", claim.player, *claim.currency
+    approved = [x for x in lines if (x.state, x.player, x.currency, x.digits) == whose]
+    if claim.owed is None:
+        return 0 if sum(line.amount for line in approved) else None
+    # What the wallet has paid has left its finding already.
+    return claim.owed - sum(x.unpaid if x.corrects == "wallet" else x.amount for x in approved)
+
+
+def _state(remaining: Sequence[int | None], lines: Sequence[AnyRow], is_accepted: bool) -> State:
+    approved: Counter[tuple[str, str]] = Counter()  # A reversal brings these back to nothing.
+    for line in lines:
+        approved[line.player, line.currency] += line.amount * (line.state == "approved")
+    is_adjusted = any(approved.values()) or any(line.unpaid for line in lines)
+    if is_adjusted and all(left == 0 for left in remaining):
+        return "adjusted"
+    if any(line.state == "proposed" for line in lines):
+        return "proposed"
+    return "accepted" if is_accepted else "open"
+
+
+def _apart(amount: int | None) -> tuple[int, int]:
+    return max(amount or 0, 0), max(-(amount or 0), 0)
+
+
+def _grouped(rows: Iterable[AnyRow], *columns: str) -> dict[tuple[Any, ...], list[AnyRow]]:
+    found: dict[tuple[Any, ...], list[AnyRow]] = {}
+    for row in rows:
+        found.setdefault(tuple(getattr(row, column) for column in columns), []).append(row)
+    return found

@@ -1,0 +1,144 @@
+"""Findings grouped by their cause, with how far each group reaches."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, tzinfo
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, distinct, func, select, tuple_
+
+from domain.errors import UnknownError
+from domain.money import Currency
+from domain.times import format_time, from_microseconds
+from domain.words import counted, in_a_row
+from projections import tables as t
+from projections.findings import UNRESOLVED
+from projections.tally import Period, Totals, totals, totals_in
+
+_TABLES_NAMED = 5
+
+
+class Owing(NamedTuple):
+    """Money under- and overpaid is never netted from one round or player to another."""
+
+    currency: Currency
+    underpaid: int
+    overpaid: int
+    to_pay: int  # This and the next two are of findings that are not resolved.
+    to_reclaim: int
+    unknown: int  # How many amounts cannot be known.
+
+
+@dataclass
+class Incident:
+    id: str
+    title: str
+    setting: str | None
+    book: str
+    source: str
+    ruleset: str | None
+    is_of_wallets: bool
+    first: datetime
+    last: datetime
+    rounds: int
+    players: int
+    tables: list[str]
+    states: Counter[str]  # Of its findings.
+    owings: list[Owing]
+
+    @property
+    def unresolved(self) -> int:
+        return sum(self.states[state] for state in UNRESOLVED)
+
+    def explanation(self, zone: tzinfo = UTC) -> tuple[str, str, str] | None:
+        """A sentence, in parts around the setting. None where no setting fits."""
+        if self.setting is None:
+            return None
+        these = "This round fits" if self.rounds == 1 else f"These {self.rounds:,} rounds fit"
+        many = len(self.tables) > _TABLES_NAMED
+        tables = counted(len(self.tables), "table") if many else in_a_row(self.tables)
+        first = self.first.astimezone(zone)
+        since = f"{'at' if self.rounds == 1 else 'from'} {first.day} {first:%B %Y %H:%M %Z}"
+        return f"{these} ", self.setting, f"{tables and f', on {tables}'}, {since}."
+
+
+def incident_ids(connection: Connection, only_open: bool) -> list[str]:
+    """Those with the most findings still to resolve come first."""
+    sizes: dict[str, list[int]] = {}
+    for (id_, state), (found, _) in totals(connection, t.incident_counts, "incident state").items():
+        size = sizes.setdefault(id_, [0, 0])
+        size[0] += found * (state in UNRESOLVED)
+        size[1] += found
+    listed = [id_ for id_, size in sizes.items() if size[0] or not only_open]
+    return sorted(listed, key=lambda id_: sizes[id_], reverse=True)
+
+
+def incident(connection: Connection, id_: str) -> Incident:
+    c, players = t.findings.c, t.incident_players.c
+    its = select(t.findings).filter_by(incident=id_).limit(1)
+    first = connection.execute(its.order_by(c.at_us, c.position)).first()
+    if first is None:
+        raise UnknownError(
+            f"No finding is in an incident {id_!r:.40}. If there was one, its findings have "
+            "cleared or been retracted."
+        )
+    last = connection.execute(its.order_by(c.at_us.desc())).one()
+    of_it = t.incident_counts.c.incident == id_
+    counts = totals(connection, t.incident_counts, "table_name state", of_it)
+    states: Counter[str] = Counter()
+    for (_, state), (found, _) in counts.items():
+        states[state] += found
+    money = totals(
+        connection, t.incident_owings, "currency digits", t.incident_owings.c.incident == id_
+    )
+    reached = select(func.count(distinct(players.player))).where(players.incident == id_)
+    return Incident(
+        *(id_, first.title, first.setting, first.book, first.source, first.ruleset),
+        first.kind == "wallet",
+        *(from_microseconds(first.at_us), from_microseconds(last.at_us)),
+        sum(rounds for _, rounds in counts.values()),
+        connection.scalar(reached) or 0,
+        [table for table in dict.fromkeys(table for table, _ in counts) if table],
+        states,
+        list(_owings(money)),
+    )
+
+
+def players_in(
+    connection: Connection, id_: str, limit: int, after: tuple[str, str, int] | None = None
+) -> list[tuple[str, Owing]]:
+    c = t.incident_players.c
+    where = [
+        c.incident == id_,
+        *([tuple_(c.player, c.currency, c.digits) > after] if after else []),
+    ]
+    found = totals(connection, t.incident_players, "player currency digits", *where, limit=limit)
+    return list(zip((key[0] for key in found), _owings(found), strict=True))
+
+
+def owings_in(connection: Connection, period: Period, book: str) -> list[Owing]:
+    of_book = t.owings.c.book == book
+    return list(_owings(totals_in(connection, t.owings, period, "currency digits", of_book)))
+
+
+def incident_json(x: Incident) -> dict[str, Any]:
+    explanation = x.explanation()
+    return {
+        **{name: getattr(x, name) for name in ("id", "title", "setting", "book", "source")},
+        **{name: getattr(x, name) for name in ("ruleset", "rounds", "players", "tables")},
+        "explanation": explanation and "".join(explanation),
+        "first": format_time(x.first),
+        "last": format_time(x.last),
+        "findings": x.states.total(),
+        "unresolved": x.unresolved,
+        "money": [
+            {"currency": owing.currency.code, "unknown": owing.unknown}
+            | {name: owing.currency.format(getattr(owing, name)) for name in Owing._fields[1:-1]}
+            for owing in x.owings
+        ],
+    }
+
+
+def _owings(found: Totals) -> Iterator[Owing]:
+    return (Owing(Currency(*key[-2:]), *sums[1:]) for key, sums in found.items())

@@ -1,0 +1,257 @@
+"""Lists of rounds, the last played first, a page at a time."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Table, and_, case, exists, func, select, tuple_
+
+from domain.money import Currency
+from domain.times import from_microseconds, to_microseconds
+from projections import tables as t
+from projections.columns import unindexed
+from projections.findings import UNRESOLVED
+from projections.ledger import NOT_BETS
+from projections.rounds import locate
+from projections.tally import totals
+from replay.verdict import Debt
+
+Cursor = tuple[int, int]  # A round's time and position.
+Conditions = list[ColumnElement[bool]]
+
+OWED = ("underpaid", "overpaid", "unknown")
+# Past this many entries, a player is in so many rounds that the other filters find his faster.
+_MANY_ENTRIES = 150_000
+_ROUNDS_PER_READ = 500
+_MAX_DIGITS = 4  # Of any currency in ISO 4217.
+
+
+@dataclass(frozen=True)
+class Filters:
+    q: str | None = None  # A whole round id, SOURCE/ID or player id.
+    player: str | None = None
+    start: datetime | None = None
+    end: datetime | None = None  # Not included.
+    table: str | None = None
+    source: str | None = None
+    ruleset: str | None = None
+    verdict: str | None = None
+    status: str | None = None
+    book: str | None = None
+    import_id: str | None = None
+    unchecked: str | None = None
+    currency: str | None = None
+    min_stake: Decimal | None = None
+    max_stake: Decimal | None = None
+    kind: str | None = None
+    incident: str | None = None
+    state: str | None = None
+    owed: str | None = None
+
+
+@dataclass
+class Listed:
+    cursor: Cursor
+    stream: str
+    source: str
+    round: str
+    book: str
+    table: str | None
+    ruleset: str
+    played_at: datetime | None
+    recorded_at: datetime | None  # Only where the time played is not known.
+    status: str
+    verdict: str
+    unchecked: list[str]
+    # Staked and paid, by player and currency.
+    money: dict[tuple[str, Currency], list[int]] = field(default_factory=dict)
+    kinds: dict[str, None] = field(default_factory=dict)
+    states: set[str] = field(default_factory=set)
+    debts: list[Debt] = field(default_factory=list)
+    wallet_debts: list[Debt] = field(default_factory=list)
+
+    @property
+    def players(self) -> list[str]:
+        return list(dict.fromkeys(player for player, _ in self.money))
+
+    @property
+    def is_resolved(self) -> bool:
+        return bool(self.states) and self.states.isdisjoint(UNRESOLVED)
+
+    def totals(self, player: str | None = None) -> dict[Currency, tuple[int, int]]:
+        """Staked and paid: by that player if he was in it, or else by all."""
+        found: dict[Currency, tuple[int, int]] = {}
+        is_in_it = player in self.players
+        for (whose, currency), (staked, paid) in self.money.items():
+            if whose == player or not is_in_it:
+                so_far = found.get(currency, (0, 0))
+                found[currency] = so_far[0] + staked, so_far[1] + paid
+        return found
+
+
+def list_rounds(
+    connection: Connection, filters: Filters, limit: int, before: Cursor | None = None
+) -> list[Listed]:
+    if filters.q is None:
+        return _details(connection, _keys(connection, filters, limit, before))
+    source, slash, round_id = filters.q.partition("/")
+    named = locate(connection, filters.q) + (locate(connection, round_id, source) if slash else [])
+    keys = _keys(connection, filters, limit, before, [x.position for x in named]) if named else []
+    if filters.player in (None, filters.q):
+        keys += _keys(connection, replace(filters, player=filters.q), limit, before)
+    return _details(connection, sorted(set(keys), reverse=True)[:limit])
+
+
+def every_round(connection: Connection, filters: Filters) -> Iterator[Listed]:
+    before = None
+    while page := list_rounds(connection, filters, _ROUNDS_PER_READ, before):
+        yield from page
+        before = page[-1].cursor
+
+
+def _keys(
+    connection: Connection,
+    filters: Filters,
+    limit: int,
+    before: Cursor | None,
+    positions: Sequence[int] = (),
+) -> list[Cursor]:
+    """One table's index gives the order, and the others are asked of each round that it yields."""
+    on = {
+        t.rounds: _on_rounds(filters) + ([t.rounds.c.position.in_(positions)] if positions else []),
+        t.findings: _on_findings(filters),
+        t.ledger: _on_ledger(filters),
+    }
+    leader = t.rounds if positions else _leader(connection, filters, on)
+    key = leader.c.at_us, leader.c.position
+    where = on.pop(leader)
+    if leader is t.ledger:
+        # Only a bet is of a round, and the opening bet has the round's own time.
+        on[t.rounds].append(unindexed(t.rounds.c.at_us) == t.ledger.c.at_us)
+    elif leader is t.findings:
+        on[t.rounds].append(t.rounds.c.position.is_not(None))
+    for table, conditions in on.items():
+        if conditions:
+            conditions = [_without_index(x) for x in conditions]
+            where.append(exists().where(table.c.position == leader.c.position, *conditions))
+    if filters.start:
+        where.append(leader.c.at_us >= to_microseconds(filters.start))
+    if filters.end:
+        where.append(leader.c.at_us < to_microseconds(filters.end))
+    if before:
+        where.append(tuple_(*key) < before)
+    query = select(*key).distinct().where(*where).order_by(*(column.desc() for column in key))
+    return [(row[0], row[1]) for row in connection.execute(query.limit(limit))]
+
+
+def _leader(connection: Connection, filters: Filters, on: dict[Table, Conditions]) -> Table:
+    if filters.player:
+        his = totals(connection, t.player_days, "", t.player_days.c.player == filters.player)
+        if his.get((), [0])[0] < _MANY_ENTRIES:
+            return t.ledger
+    return t.findings if on[t.findings] else t.rounds
+
+
+def _without_index(condition: ColumnElement[bool]) -> ColumnElement[bool]:
+    """A row is quickest found by its position."""
+    return case((condition, True), else_=False) == True  # noqa: E712
+
+
+def _on_rounds(filters: Filters) -> Conditions:
+    c = t.rounds.c
+    same = {
+        **{name: getattr(filters, name) for name in ("source", "ruleset", "verdict", "status")},
+        **{"table_name": filters.table, "book": filters.book, "import_id": filters.import_id},
+    }
+    where = [unindexed(c[name]) == value for name, value in same.items() if value is not None]
+    if filters.unchecked:
+        where.append(c.unchecked.contains(filters.unchecked, autoescape=True))
+    if filters.status not in (None, "settled"):
+        where.append(t.IS_UNSETTLED)
+    if filters.currency or (filters.min_stake, filters.max_stake) != (None, None):
+        rows = t.ledger.alias()
+        in_detail = (
+            select(rows.c.currency)
+            .where(rows.c.position == c.position)
+            .where(*([unindexed(rows.c.player) == filters.player] if filters.player else []))
+            .group_by(rows.c.currency, rows.c.digits)
+            .having(_fits(filters, rows.c, func.sum(rows.c.paid - rows.c.to_player)))
+            .exists()
+        )
+        if filters.player:
+            # A player's own stake is never more than the round's.
+            at_most = _fits(replace(filters, max_stake=None), c, c.staked)
+            where.append((c.currency.is_(None) | at_most) & in_detail)
+        else:
+            where.append(case((c.currency.is_(None), in_detail), else_=_fits(filters, c, c.staked)))
+    return where
+
+
+def _fits(filters: Filters, columns: Any, staked: ColumnElement[int]) -> ColumnElement[bool]:
+    def in_minor_units(amount: Decimal, rounding: str) -> ColumnElement[int]:
+        scaled = (int(amount.scaleb(n).to_integral(rounding)) for n in range(_MAX_DIGITS + 1))
+        return case({n: min(x, 2**62) for n, x in enumerate(scaled)}, value=columns.digits)
+
+    where = [columns.currency == filters.currency] if filters.currency else []
+    if filters.min_stake is not None:
+        where.append(staked >= in_minor_units(filters.min_stake, ROUND_CEILING))
+    if filters.max_stake is not None:
+        where.append(staked <= in_minor_units(filters.max_stake, ROUND_FLOOR))
+    return and_(True, *where)
+
+
+def _on_findings(filters: Filters) -> Conditions:
+    c, claims = t.findings.c, t.claims.c
+    where = [c[x] == value for x in ("kind", "incident") if (value := getattr(filters, x))]
+    if filters.state:
+        where.append(c.state.in_(UNRESOLVED if filters.state == "unresolved" else [filters.state]))
+    if filters.owed:
+        left = claims.remaining
+        its = [claims.position == c.position, claims.number == c.number]
+        its += [dict(zip(OWED, (left > 0, left < 0, left.is_(None)), strict=True))[filters.owed]]
+        its += [claims.currency == filters.currency] if filters.currency else []
+        its += [unindexed(claims.player) == filters.player] if filters.player else []
+        where += [c.state.in_(UNRESOLVED), exists().where(*its)]
+    return where
+
+
+def _on_ledger(filters: Filters) -> Conditions:
+    return [t.ledger.c.player == filters.player] if filters.player else []
+
+
+def _details(connection: Connection, keys: Sequence[Cursor]) -> list[Listed]:
+    positions = [position for _, position in keys]
+    rounds, ledger, findings, debts = (
+        connection.execute(
+            select(table).where(table.c.position.in_(positions)).order_by(*table.primary_key)
+        ).all()
+        for table in (t.rounds, t.ledger, t.findings, t.debts)
+    )
+    page = {}
+    for x in rounds:
+        at = from_microseconds(x.at_us)
+        page[x.position] = Listed(
+            *((x.at_us, x.position), x.stream, x.source, x.round, x.book, x.table_name),
+            x.ruleset,
+            None if x.played_us is None else at,
+            at if x.played_us is None else None,
+            *(x.status, x.verdict, x.unchecked.split()),
+        )
+    for x in (row for row in ledger if row.kind not in NOT_BETS):
+        money = page[x.position].money.setdefault(
+            (x.player, Currency(x.currency, x.digits)), [0, 0]
+        )
+        money[0] += x.paid - x.to_player
+        money[1] += x.paid
+    for x in findings:
+        listed = page[x.position]
+        listed.kinds[x.kind] = None
+        listed.states.add(x.state)
+        if x.kind == "wallet" and x.due is not None:
+            currency = Currency(x.currency, x.digits)
+            listed.wallet_debts.append(Debt(x.player, currency, x.due - x.paid))
+    for x in debts:
+        page[x.position].debts.append(Debt(x.player, Currency(x.currency, x.digits), x.amount))
+    return [page[position] for position in positions]

@@ -1,0 +1,143 @@
+"""Findings as they stand: what is still owed on each, and who has accepted it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import islice
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, Select, func, select, tuple_
+
+from domain.money import Currency
+from domain.times import from_microseconds
+from projections import tables as t
+from projections.findings import UNRESOLVED
+from projections.keyed import rows_where
+from projections.tally import Period
+from projections.verdicts import finding_of
+from projections.wallet import AnyRow
+from replay.verdict import Finding
+
+Cursor = tuple[int, int, int]  # A finding's time, position and number.
+
+_c = t.findings.c
+_KEY = _c.at_us, _c.position, _c.number
+_FINDINGS_PER_READ = 200
+
+
+class Share(NamedTuple):
+    player: str
+    currency: Currency
+    owed: int | None
+    remaining: int | None
+
+
+class Accepted(NamedTuple):
+    acceptance: str
+    by: str
+    at: datetime
+    reason: str  # Its hash.
+
+
+@dataclass
+class Standing:
+    cursor: Cursor
+    source: str
+    round: str | None
+    book: str
+    table: str | None
+    at: datetime
+    is_loose: bool
+    incident: str
+    state: str
+    finding: Finding
+    shares: list[Share] = field(default_factory=list)
+    accepted: Accepted | None = None
+
+    @property
+    def is_resolved(self) -> bool:
+        return self.state not in UNRESOLVED
+
+    @property
+    def may_be_owed(self) -> bool:
+        return any(share.remaining is None or share.remaining > 0 for share in self.shares)
+
+
+def of_round(connection: Connection, source: str, round_id: str) -> list[Standing]:
+    """Whether it is recorded, or only named by wallet rows."""
+    recorded = select(t.rounds.c.position).filter_by(source=source, round=round_id)
+    loose = select(_c.position).where(_c.is_loose).filter_by(source=source, round=round_id)
+    return list(_read(connection, _query(_c.position.in_(recorded.union(loose)))))
+
+
+def named(connection: Connection, ids: Sequence[str]) -> dict[str, Standing]:
+    rows = rows_where(connection, select(t.findings), _c.id, ids)
+    return {x.finding.id: x for x in _in_full(connection, iter(list(rows)))}
+
+
+def of_player(connection: Connection, player: str, period: Period, limit: int) -> list[Standing]:
+    """The latest first."""
+    c = t.claims.c
+    his = select(c.position, c.number).where(
+        c.player == player, c.at_us.between(period[0], period[1] - 1)
+    )
+    latest = his.order_by(c.at_us.desc()).limit(limit)
+    return list(_read(connection, _query(tuple_(_c.position, _c.number).in_(latest))))[::-1]
+
+
+def listed(
+    connection: Connection,
+    incident: str | None = None,
+    kind: str | None = None,
+    state: str | None = None,
+    after: Cursor | None = None,
+) -> Iterator[Standing]:
+    """By the time played."""
+    where = [_c[name] == value for name, value in (("incident", incident), ("kind", kind)) if value]
+    if state:
+        where.append(_c.state.in_(UNRESOLVED if state == "unresolved" else [state]))
+    if after:
+        where += [_c.at_us >= after[0], tuple_(*_KEY) > after]
+    return _read(connection, _query(*where))
+
+
+def count_open(connection: Connection, incident: str) -> int:
+    c = t.incident_counts.c
+    query = select(func.sum(c.entries)).where(c.incident == incident, c.state == "open")
+    return connection.scalar(query) or 0
+
+
+def played_in(connection: Connection, period: Period, book: str) -> Iterator[Standing]:
+    return _read(connection, _query(_c.at_us.between(period[0], period[1] - 1), _c.book == book))
+
+
+def _query(*where: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
+    return select(t.findings).where(*where).order_by(*_KEY)
+
+
+def _read(connection: Connection, query: Select[*tuple[Any, ...]]) -> Iterator[Standing]:
+    with connection.execute(query) as rows:
+        yield from _in_full(connection, iter(rows))
+
+
+def _in_full(connection: Connection, rows: Iterator[AnyRow]) -> Iterator[Standing]:
+    while chunk := list(islice(rows, _FINDINGS_PER_READ)):
+        found = {
+            (x.position, x.number): Standing(
+                *((x.at_us, x.position, x.number), x.source, x.round, x.book, x.table_name),
+                *(from_microseconds(x.at_us), x.is_loose, x.incident, x.state, finding_of(x)),
+            )
+            for x in chunk
+        }
+        claims = select(t.claims).order_by(*t.claims.primary_key)
+        for x in rows_where(connection, claims, t.claims.c.position, {key[0] for key in found}):
+            if standing := found.get((x.position, x.number)):
+                currency = Currency(x.currency, x.digits)
+                standing.shares.append(Share(x.player, currency, x.owed, x.remaining))
+        accepted = {x.finding.id: x for x in found.values() if x.state == "accepted"}
+        in_order = select(t.accepted).order_by(t.accepted.c.position)
+        for x in rows_where(connection, in_order, t.accepted.c.finding, accepted):
+            if x.owed == accepted[x.finding].finding.owed:
+                at = from_microseconds(x.at_us)
+                accepted[x.finding].accepted = Accepted(x.acceptance, x.by, at, x.reason)
+        yield from found.values()

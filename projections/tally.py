@@ -1,0 +1,116 @@
+"""Running totals, so that a page adds up a few rows and not a million.
+
+Totals over time are kept for each quarter of an hour, day and 32 days. Any period in any time
+zone is made of a few runs of those.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Table, func, select
+
+from projections.columns import SPLIT
+
+QUARTER = 15 * 60 * 10**6
+DAY = 96 * QUARTER
+_SPANS = (32 * DAY, DAY, QUARTER)
+ALL_TIME = (-40_000 * _SPANS[0], 100_000 * _SPANS[0])  # Beyond the years 1 and 9999.
+
+Key = tuple[Any, ...]
+Period = tuple[int, int]  # In microseconds, without its end.
+Totals = dict[Key, list[int]]  # The entries, then each sum.
+
+
+class Tally:
+    def __init__(self, connection: Connection, table: Table) -> None:
+        self._connection = connection
+        self._table = table
+        self._changes: Totals = {}
+
+    def add(self, key: Key, *amounts: int) -> None:
+        """The first amount is 1 for a row that is added, and -1 for one that is taken out."""
+        add_to(self._changes, key, amounts)
+
+    def add_at(self, at_us: int, key: Key, *amounts: int) -> None:
+        add_to(self._changes, (QUARTER, at_us - at_us % QUARTER, *key), amounts)
+
+    def write(self) -> None:
+        changes, self._changes = self._changes, {}
+        if "span" in self._table.c:
+            for (_, start, *key), amounts in list(changes.items()):
+                for span in _SPANS[:-1]:
+                    add_to(changes, (span, start - start % span, *key), amounts)
+        rows = [
+            (*key, amounts[0], *(part for x in amounts[1:] for part in divmod(x, SPLIT)))
+            for key, amounts in changes.items()
+            if any(amounts)
+        ]
+        if rows:
+            self._connection.exec_driver_sql(_upsert(self._table), rows)
+        if fallen := [key for key, amounts in changes.items() if amounts[0] < 0]:
+            its_key = " AND ".join(f"{column.name} = ?" for column in self._table.primary_key)
+            statement = f"DELETE FROM {self._table.name} WHERE {its_key} AND entries = 0"
+            self._connection.exec_driver_sql(statement, fallen)
+
+
+def add_to(totals: Totals, key: Key, amounts: Sequence[int]) -> None:
+    if so_far := totals.get(key):
+        for number, amount in enumerate(amounts):
+            so_far[number] += amount
+    else:
+        totals[key] = list(amounts)
+
+
+def totals(
+    connection: Connection, table: Table, by: str, *where: ColumnElement[bool], limit: int = 0
+) -> Totals:
+    """Grouped by the columns that `by` names, and in their order."""
+    keys = [table.c[name] for name in by.split()]
+    sums = [func.sum(column) for column in table.c if not column.primary_key]
+    query = select(*keys, *sums).where(*where).group_by(*keys).order_by(*keys)
+    found: Totals = {}
+    for row in connection.execute(query.limit(limit or None)):
+        entries, *parts = row[len(keys) :]
+        if entries:
+            whole = (high * SPLIT + low for high, low in zip(parts[::2], parts[1::2], strict=True))
+            found[row[: len(keys)]] = [entries, *whole]
+    return found
+
+
+def totals_in(
+    connection: Connection, table: Table, period: Period, by: str, *where: ColumnElement[bool]
+) -> Totals:
+    """The period has to start and end on a quarter of an hour."""
+    found: Totals = {}
+    for span, start, end in _runs(*period, _SPANS):
+        within = table.c.span == span, table.c.start_us >= start, table.c.start_us < end
+        for key, amounts in totals(connection, table, by, *within, *where).items():
+            add_to(found, key, amounts)
+    return dict(sorted(found.items()))
+
+
+def _runs(start: int, end: int, spans: Sequence[int]) -> Iterator[tuple[int, int, int]]:
+    if start >= end:
+        return
+    span, *finer = spans
+    first, last = start + -start % span, end - end % span
+    if first >= last:
+        yield from _runs(start, end, finer)
+        return
+    yield from _runs(start, first, finer)
+    yield span, first, last
+    yield from _runs(last, end, finer)
+
+
+def _upsert(table: Table) -> str:
+    """The low part stays under SPLIT, so that one total has one stored form."""
+    keys = ", ".join(column.name for column in table.primary_key)
+    changes = ["entries = entries + excluded.entries"]
+    for name in (x.name.removesuffix("_low") for x in table.c if x.name.endswith("_low")):
+        low = f"({name}_low + excluded.{name}_low)"
+        changes += [f"{name}_high = {name}_high + excluded.{name}_high + {low} / {SPLIT}"]
+        changes += [f"{name}_low = {low} % {SPLIT}"]
+    return (
+        f"INSERT INTO {table.name} VALUES ({', '.join('?' * len(table.c))}) "
+        f"ON CONFLICT ({keys}) DO UPDATE SET {', '.join(changes)}"
+    )

@@ -1,0 +1,48 @@
+"""Whom each finding concerns, and what it leaves each of them owed."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from domain.money import Currency
+from domain.record import RoundRecord
+from replay.verdict import Debt, Finding
+
+
+class Claim(NamedTuple):
+    player: str
+    currency: Currency
+    owed: int | None  # Below zero is overpaid, and None cannot be known.
+
+
+def claims_of(
+    findings: Sequence[Finding], debts: Sequence[Debt], record: RoundRecord | None
+) -> list[list[Claim]]:
+    """For each finding. A player's claims on the settlement add up to his debt in the verdict.
+
+    So what he was overpaid on one bet is set off against what he is short on another.
+    """
+    left = {(debt.player, debt.currency): debt.amount for debt in debts}
+    claims = []
+    for finding in findings:
+        of_finding = []
+        for whose in _concerned(finding, record):
+            debt = left.get(whose, 0)
+            owed: int | None = 0
+            if finding.kind == "wallet":
+                owed = finding.owed
+            elif debt is None:
+                owed = None if finding.kind in ("payout", "play", "dealer") else 0
+            elif finding.kind == "payout" and (finding.owed or 0) * debt > 0:
+                owed = min(finding.owed or 0, debt, key=abs)
+                left[whose] = debt - owed
+            of_finding.append(Claim(*whose, owed))
+        claims.append(of_finding)
+    return claims
+
+
+def _concerned(finding: Finding, record: RoundRecord | None) -> list[tuple[str, Currency]]:
+    if finding.player and finding.currency:
+        return [(finding.player, finding.currency)]
+    if finding.player:
+        return [(finding.player, currency) for currency in finding.currencies]
+    return list(dict.fromkeys((x.player, x.currency) for x in (record.boxes if record else ())))

@@ -1,0 +1,18 @@
+"""Put on record an act that changes no verdict, balance or case."""
+
+from domain.desk_events import StaffActed
+from domain.streams import Entry, staff_stream
+from service.home import Home, now
+from service.plans import until_it_commits
+
+
+def record_act(
+    home: Home, by: str, action: str, subject: str | None = None, detail: str | None = None
+) -> None:
+    def attempt() -> None:
+        last = home.journal.last_entry(staff_stream(by))
+        version = last.originator_version + 1 if last else 1
+        event = StaffActed(by, now(), action, subject, detail)
+        home.journal.append([Entry(staff_stream(by), version, event)])
+
+    until_it_commits(attempt)

@@ -1,0 +1,131 @@
+"""Open a dispute, work on it and decide it."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+
+from domain import desk_events as d
+from domain.dispute import Dispute, opening
+from domain.errors import InputError, UnknownError
+from domain.events import Event
+from domain.streams import RoundKey, dispute_stream, entries
+from journal import texts
+from journal.texts import Words
+from service import users
+from service.home import Home, now
+from service.plans import until_it_commits
+from service.replaying import replay
+from service.writings import read_id, read_words, require_a_retry
+
+
+def dispute_named(home: Home, id_: str) -> Dispute:
+    if events := home.journal.read(dispute_stream(id_)):
+        return Dispute(id_, events)
+    raise UnknownError(f"Unknown dispute {id_!r:.40}.")
+
+
+def open_dispute(
+    home: Home,
+    id_: str,
+    player: str,
+    text: str,
+    references: Sequence[str],
+    received_at: datetime | None,
+    by: str,
+) -> None:
+    stream, words = dispute_stream(read_id(id_, "D")), read_words(text, "The player's words")
+
+    def attempt() -> None:
+        if home.journal.first_entry(stream):
+            first = dispute_named(home, id_).opened
+            require_a_retry(home, first.words, words, (first.player, first.by) == (player, by))
+            return
+        at = now()
+        events: list[Event] = [opening(player, words.hash, received_at or at, by, at)]
+        for reference in references:
+            events += Dispute(id_, events).add_round(_his_round(home, reference, player), by, at)
+        texts.keep(home.private, words, [player])
+        home.journal.append(entries(stream, events))
+
+    until_it_commits(attempt)
+
+
+def add_round(home: Home, id_: str, reference: str, by: str) -> None:
+    _change(home, id_, lambda x: x.add_round(_his_round(home, reference, x.player), by, now()))
+
+
+def remove_round(home: Home, id_: str, key: RoundKey, by: str) -> None:
+    _change(home, id_, lambda x: x.remove_round(key, by, now()))
+
+
+def assign(home: Home, id_: str, owner: str, by: str) -> None:
+    user = users.user_named(home, owner)
+    if user.is_disabled or not user.may("analyst"):
+        raise InputError(f"{user.name} may not work on disputes, and so cannot own one.")
+    _change(home, id_, lambda x: x.assign(user.name, by, now()))
+
+
+def reschedule(home: Home, id_: str, deadlines: tuple[datetime, datetime], by: str) -> None:
+    _change(home, id_, lambda x: x.reschedule(*deadlines, by, now()))
+
+
+def acknowledge(home: Home, id_: str, by: str) -> None:
+    _change(home, id_, lambda x: x.acknowledge(by, now()))
+
+
+def add_note(home: Home, id_: str, key: str, text: str, by: str) -> None:
+    key, words = read_id(key, "N"), read_words(text, "A note")
+
+    def note(dispute: Dispute) -> list[Event]:
+        if first := dispute.notes.get(key):
+            require_a_retry(home, first.note, words, first.by == by)
+            return []
+        return dispute.note(key, words.hash, by, now())
+
+    _change(home, id_, note, words)
+
+
+def decide(home: Home, id_: str, outcome: d.Ruling, text: str, by: str) -> None:
+    words = read_words(text, "The reason")
+
+    def decision(dispute: Dispute) -> list[Event]:
+        first = dispute.decision
+        if first and (first.outcome, first.by) == (outcome, by):  # noqa: SIM102
+            if texts.text_of(home.private, first.reason) == words.text:
+                return []
+        grounds = [ground_of(home, key) for key in dispute.rounds]
+        return dispute.decide(outcome, words.hash, grounds, by, now())
+
+    _change(home, id_, decision, words)
+
+
+def reopen(home: Home, id_: str, text: str, by: str) -> None:
+    words = read_words(text, "The reason")
+    _change(home, id_, lambda x: x.reopen(words.hash, by, now()), words)
+
+
+def ground_of(home: Home, key: RoundKey) -> d.Ground:
+    return replay(home, "/".join(key)).ground
+
+
+def _his_round(home: Home, reference: str, player: str) -> RoundKey:
+    """An answer shows its rounds to the player, so they have to be his."""
+    try:
+        record = replay(home, reference).judgement.record
+    except UnknownError as error:
+        raise InputError(str(error)) from None
+    if all(box.player != player for box in record.boxes):
+        raise InputError(f"{player} did not play in round {record.round}.")
+    return record.source, record.round
+
+
+def _change(
+    home: Home, id_: str, command: Callable[[Dispute], list[Event]], words: Words | None = None
+) -> None:
+    def attempt() -> None:
+        dispute = dispute_named(home, id_)
+        events = command(dispute)
+        if events and words:
+            texts.keep(home.private, words, [dispute.player])
+        home.journal.append(entries(dispute_stream(id_), events, after=len(dispute.events)))
+
+    until_it_commits(attempt)

@@ -1,0 +1,186 @@
+"""Lists as rows of a sheet, each under its header."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import tzinfo
+from decimal import Decimal
+
+from domain.money import Currency
+from domain.times import format_time
+from importers.reading import Cell
+from projections import (
+    accounts,
+    activity,
+    adjustments,
+    disputes,
+    imports,
+    incidents,
+    search,
+    standing,
+)
+from projections.tables import COUNTS
+from service.periods import clock
+
+Row = Sequence[Cell]
+
+FINDING_COLUMNS = (
+    *("played", "source", "round", "finding", "kind", "incident", "state"),
+    *("player", "currency", "owed", "unresolved", "message"),
+)
+
+
+def rounds(listed: Iterable[search.Listed], player: str | None, zone: tzinfo) -> Iterator[Row]:
+    """A row for each player and currency of a round, so that amounts can be added up."""
+    yield (
+        *("source", "round", "time", "table", "ruleset", "book", "status", "verdict", "findings"),
+        *("unchecked", "player", "currency", "staked", "paid", "owed", "wallet_owes"),
+    )
+    for x in listed:
+        what = x.source, x.round, clock(x.played_at, zone), x.table or "", x.ruleset, x.book
+        judged = x.status, x.verdict, " ".join(x.kinds), " ".join(x.unchecked)
+        for (whose, currency), money in x.money.items():
+            if whose == player or player not in x.players:
+                debts = (
+                    next((d.amount for d in kind if (d.player, d.currency) == (whose, currency)), 0)
+                    for kind in (x.debts, x.wallet_debts)
+                )
+                amounts = (_known(currency, y) for y in (*money, *debts))
+                yield *what, *judged, whose, currency.code, *amounts
+
+
+def findings(listed: Iterable[standing.Standing], zone: tzinfo) -> Iterator[Row]:
+    yield FINDING_COLUMNS
+    yield from finding_rows(listed, zone)
+
+
+def finding_rows(listed: Iterable[standing.Standing], zone: tzinfo) -> Iterator[Row]:
+    """A row for each player that a finding concerns."""
+    for x in listed:
+        what = clock(x.at, zone), x.source, x.round or "", x.finding.id, x.finding.kind, x.incident
+        if not x.shares:
+            yield *what, x.state, "", "", "", "", x.finding.message
+        for player, currency, owed, remaining in x.shares:
+            amounts = (_known(currency, y) for y in (owed, 0 if x.is_resolved else remaining))
+            yield *what, x.state, player, currency.code, *amounts, x.finding.message
+
+
+def statement(
+    account: accounts.Account,
+    lines: Iterable[accounts.Line],
+    moved: accounts.Movements,
+    zone: tzinfo,
+) -> Iterator[Row]:
+    yield (
+        "player",
+        "currency",
+        "time",
+        "kind",
+        "source",
+        "reference",
+        "staked",
+        "paid",
+        "change",
+        "balance",
+    )
+    whose, major = (account.player, account.currency.code), account.currency.to_major
+    yield *whose, "", "closing balance", *[""] * 5, major(moved.closing)
+    for x in lines:
+        yield *whose, clock(x.at, zone), x.kind, x.source, x.reference or "", *map(major, x[-4:])
+    yield *whose, "", "opening balance", *[""] * 5, major(moved.opening)
+
+
+def for_the_wallet(lines: Iterable[adjustments.Line]) -> Iterator[Row]:
+    """In a statement's columns, but with no time: it cannot be imported as if it had been paid."""
+    yield (
+        *("transaction", "player", "type", "amount", "currency", "round", "source", "adjustment"),
+        *("approved_by", "approved_on"),
+    )
+    for x in lines:
+        money = x.currency.to_major(x.unpaid), x.currency.code
+        who = x.answered_by or "", format_time(x.answered_at) if x.answered_at else ""
+        yield x.transaction, x.player, "adjustment", *money, x.round, x.source, x.adjustment, *who
+
+
+def adjustment_lines(lines: Iterable[adjustments.Line]) -> Iterator[Row]:
+    yield (
+        "adjustment",
+        "source",
+        "round",
+        "finding",
+        "corrects",
+        "player",
+        "currency",
+        "amount",
+        "status",
+    )
+    for x in lines:
+        money = x.currency.code, x.currency.to_major(x.amount)
+        yield x.adjustment, x.source, x.round, x.finding, x.corrects, x.player, *money, x.status
+
+
+def adjustment_list(listed: Iterable[adjustments.Listed], zone: tzinfo) -> Iterator[Row]:
+    yield (
+        *("adjustment", "status", "proposed_by", "proposed", "answered_by", "answered"),
+        *("currency", "to_players", "from_players"),
+    )
+    for x in listed:
+        who = (
+            x.proposed_by,
+            clock(x.proposed_at, zone),
+            x.answered_by or "",
+            clock(x.answered_at, zone),
+        )
+        for currency, to, back in x.totals:
+            yield x.id, x.status, *who, currency.code, *map(currency.to_major, (to, back))
+
+
+def incident_list(listed: Iterable[incidents.Incident], zone: tzinfo) -> Iterator[Row]:
+    yield (
+        *("incident", "title", "setting", "source", "first", "last", "tables", "rounds", "players"),
+        *("unresolved", *incidents.Owing._fields),
+    )
+    for x in listed:
+        what = x.id, x.title, x.setting or "", x.source, clock(x.first, zone), clock(x.last, zone)
+        reach: Row = " ".join(x.tables), *map(Decimal, (x.rounds, x.players, x.unresolved))
+        for money in list(map(_owing, x.owings)) or [()]:
+            yield *what, *reach, *money
+
+
+def incident_players(listed: Iterable[tuple[str, incidents.Owing]]) -> Iterator[Row]:
+    yield "player", *incidents.Owing._fields
+    yield from ((player, *_owing(owing)) for player, owing in listed)
+
+
+def dispute_list(listed: Iterable[disputes.Listed], zone: tzinfo) -> Iterator[Row]:
+    yield "dispute", "player", "owner", "status", "rounds", "received", "next_deadline"
+    for x in listed:
+        times = clock(x.received_at, zone), clock(x.next_deadline, zone)
+        yield x.id, x.player, x.owner, x.status, Decimal(x.rounds), *times
+
+
+def import_list(listed: Iterable[imports.Import], zone: tzinfo) -> Iterator[Row]:
+    yield "import", "time", "by", "file", "sha256", "holds", *COUNTS, "retracted", "reason"
+    for x in listed:
+        counts = (Decimal(x.counts[name]) if x.counts else "" for name in COUNTS)
+        what = x.id, clock(x.at, zone), x.by or "", x.file, x.sha256, x.holds
+        yield *what, *counts, clock(x.retracted_at, zone), x.reason or ""
+
+
+def activity_list(listed: Iterable[activity.Activity], zone: tzinfo) -> Iterator[Row]:
+    yield "position", "time", "by", "action", "subject", "detail"
+    for x in listed:
+        yield (
+            Decimal(x.position),
+            clock(x.at, zone),
+            x.by,
+            x.action,
+            x.subject or "",
+            x.detail or "",
+        )
+
+
+def _owing(x: incidents.Owing) -> Row:
+    return x.currency.code, *map(x.currency.to_major, x[1:-1]), Decimal(x.unknown)
+
+
+def _known(currency: Currency, amount: int | None) -> Cell:
+    return "not known" if amount is None else currency.to_major(amount)

@@ -1,0 +1,71 @@
+"""Tokens for the API. Each does one thing: it posts, or it reads."""
+
+import secrets
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+
+from domain.errors import InputError, UnknownError
+from domain.rules import Ruleset
+from service.acts import record_act
+from service.home import Home
+from service.signing_in import hash_of
+from service.users import read_name
+
+Scope = Literal["post", "read"]
+
+_SELECT = "SELECT name, scope, source, rules, is_revoked FROM tokens"
+
+
+class Token(NamedTuple):
+    name: str
+    scope: Scope
+    source: str | None  # This and the rules go before what a batch says of itself.
+    rules: Ruleset | None
+    is_revoked: bool
+
+
+def tokens(home: Home) -> list[Token]:
+    return list(map(_token, home.private.select(f"{_SELECT} ORDER BY name")))
+
+
+def token_of(home: Home, secret: str) -> Token | None:
+    found = home.private.select(f"{_SELECT} WHERE hash = ? AND NOT is_revoked", hash_of(secret))
+    return next(map(_token, found), None)
+
+
+def issue(
+    home: Home, name: str, scope: Scope, source: str | None, rules: Ruleset | None, by: str
+) -> str:
+    """Returns the secret, which is not kept."""
+    name, secret = read_name(name), f"cutcard_{secrets.token_urlsafe(32)}"
+    if scope == "read" and (source or rules):
+        raise InputError(
+            "--source and --ruleset are for a token that posts. One that reads sees all."
+        )
+    row = name, scope, source, rules and msgspec.json.encode(rules).decode(), hash_of(secret)
+    with home.private.transaction() as database:
+        if not database.execute(
+            "INSERT OR IGNORE INTO tokens VALUES (?, ?, ?, ?, 0, ?)", row
+        ).rowcount:
+            raise InputError(f"There is, or was, a token {name} already. Take another name.")
+        limits = source and f"source {source}", rules.name if rules else None
+        record_act(home, by, "token-issued", name, ", ".join(filter(None, (scope, *limits))))
+    return secret
+
+
+def revoke(home: Home, name: str, by: str) -> None:
+    """It is revoked even if that cannot be put on record."""
+    name = read_name(name)
+    with home.private.transaction() as database:
+        if not database.execute(
+            "UPDATE tokens SET is_revoked = 1 WHERE name = ?", (name,)
+        ).rowcount:
+            raise UnknownError(f"Unknown token {name!r}. `cutcard token list` lists them.")
+    record_act(home, by, "token-revoked", name)
+
+
+def _token(row: Any) -> Token:
+    name, scope, source, stored, is_revoked = row
+    rules = None if stored is None else msgspec.json.decode(stored, type=Ruleset)
+    return Token(name, scope, source, rules, bool(is_revoked))

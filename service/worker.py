@@ -1,0 +1,103 @@
+"""The process that carries out one job of the dashboard's."""
+
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from domain.errors import CutcardError, DamagedJournalError
+from domain.money import Currency
+from domain.progress import Progress
+from importers.files import open_reading
+from importers.reading import Rejection
+from importers.rejects import Rejects
+from importers.schedule import Schedule
+from projections.summary import money_owed, summarise, wallet_owes
+from projections.tally import Totals, add_to
+from service import verifying
+from service.home import Home, open_home
+from service.importing import Importer, importing, rehearsing
+from service.jobs import Outcome, State
+from service.previewing import Preview, coverage_in_words
+from service.uploads import Upload
+
+REJECTIONS_SHOWN = 50
+
+
+def work(job: Upload, state: State) -> None:
+    def progress(done: int, total: int) -> None:
+        if (percent := 100 * done // max(total, 1)) != state.percent:
+            state.percent = percent
+            job.write(state)
+
+    try:
+        with open_home(job.home) as home:
+            if state.step == "check":
+                _check(home, progress)
+            else:
+                state.outcome = _read(home, job, state, progress)
+        state.status = "done"
+    except (CutcardError, OSError) as error:
+        state.status, state.error = "failed", job.in_words(error)
+    job.write(state)
+    if (state.step, state.status) == ("import", "done"):
+        job.file.unlink()
+
+
+def _check(home: Home, progress: Progress) -> None:
+    try:
+        with verifying.verify(home, progress=progress):
+            pass
+    except DamagedJournalError as error:
+        verifying.note_check(home, 0, [str(error)])
+
+
+def _read(home: Home, job: Upload, state: State, progress: Progress) -> Outcome:
+    outcome, options = Outcome(), job.options()
+
+    def warn(message: str) -> None:
+        outcome.warnings.append(job.in_words(message))
+
+    def reject(rejection: Rejection) -> None:
+        rejects.add(rejection)
+        if len(outcome.rejections) < REJECTIONS_SHOWN:
+            outcome.rejections.append(job.in_words(rejection))
+
+    with (
+        open_reading(job.file, options, warn) as reading,
+        Rejects(job.folder / "rejects.txt", lambda _: None, options.encoding) as rejects,
+        rehearsing(home) if state.step == "dry-run" else importing(home, state.by) as importer,
+    ):
+        preview = Preview(reading)
+        importer.add(reading, reject, progress)
+        _sum_up(importer, outcome)
+    if isinstance(options.rules, Schedule) and (doubt := options.rules.doubt()):
+        warn(doubt)
+    outcome.holds, outcome.rejects = reading.holds, [path.name for path in rejects.paths]
+    outcome.import_id = importer.files[0].id if state.step == "import" else None
+    outcome.facts = {name: job.in_words(words) for name, words in preview.facts().items()}
+    outcome.beginning, outcome.in_all = list(preview.beginning()), preview.in_all()
+    outcome.remarks = [*coverage_in_words(reading), *reading.notes]
+    return outcome
+
+
+def _sum_up(importer: Importer, outcome: Outcome) -> None:
+    summary = summarise(importer.connection, selected=True)
+    outcome.counts, outcome.verdicts = vars(importer.counts), dict(summary.verdicts)
+    outcome.rulesets = sorted(summary.rulesets)
+    outcome.kinds = {kind: found for kind, (_, found) in summary.kinds.items()}
+    for whom, owed in ("", money_owed), (" by the wallet", wallet_owes):
+        totals: Totals = {}
+        for x in owed(importer.connection, True):
+            add_to(totals, x.currency, (x.underpaid, x.overpaid, x.unknown_rounds))
+        for key, (under, over, unknown) in totals.items():
+            money, more = Currency(*key).format, f", and {unknown:,} not known" * bool(unknown)
+            outcome.owed += [
+                f"{key[0]}: {money(under)} underpaid and {money(over)} overpaid{whom}{more}"
+            ]
+
+
+if __name__ == "__main__":
+    with suppress(KeyboardInterrupt):  # The job then shows as interrupted.
+        asked = Upload(Path(sys.argv[1]), sys.argv[2])
+        if begun := asked.state():
+            work(asked, begun)

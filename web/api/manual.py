@@ -1,0 +1,40 @@
+"""The OpenAPI description, and the page that shows it."""
+
+from importlib.resources import files
+
+from flask import Blueprint, Flask, Response, jsonify, render_template, send_from_directory
+from flask_smorest import Api
+
+from web.api import posting, reading, schemas
+from web.gate import API_PREFIX, needs
+
+_SWAGGER_UI = str(files("flask_swagger_ui") / "dist")
+
+
+class _Api(Api):  # type: ignore[misc]
+    ERROR_SCHEMA = schemas.Error
+
+
+def register(app: Flask) -> list[Blueprint]:
+    app.config.update(API_TITLE="Cutcard", API_VERSION="1", OPENAPI_VERSION="3.0.3")
+    api = _Api(app, spec_kwargs={"security": [{"token": []}]})
+    api.spec.components.security_scheme("token", {"type": "http", "scheme": "bearer"})
+    for module in posting, reading:
+        api.register_blueprint(module.routes)
+
+    @app.get(f"{API_PREFIX}/openapi.json")
+    @needs("read")
+    def openapi() -> Response:
+        return jsonify(api.spec.to_dict())
+
+    @app.get("/api")
+    @needs("viewer")
+    def api_manual() -> str:
+        return render_template("api.html")
+
+    @app.get("/api/swagger-ui<any('.css', '-bundle.js'):ending>")
+    @needs("viewer")
+    def swagger_ui(ending: str) -> Response:
+        return send_from_directory(_SWAGGER_UI, f"swagger-ui{ending}")
+
+    return [posting.routes, reading.routes]

@@ -1,0 +1,249 @@
+"""What the API takes and gives. Every reply is written through these, so the manual is true."""
+
+from typing import Any, get_args
+
+from marshmallow import Schema, fields
+
+from domain.events import Action, TransactionType
+from domain.record import Status
+from replay.verdict import KINDS, UNCHECKED, Outcome
+
+
+def _text(
+    description: str = "", null: bool = False, required: bool = True, **more: Any
+) -> fields.String:
+    said = {"description": description} if description else {}
+    return fields.String(required=required, allow_none=null, metadata=said | more)
+
+
+def _optional(description: str = "", **more: Any) -> fields.String:
+    return _text(description, required=False, **more)
+
+
+def _amount(null: bool = False, required: bool = True) -> fields.String:
+    """Text, so that no parser makes a float of it."""
+    return _text("In major units.", null, required, example="12.50")
+
+
+def _whole(null: bool = False) -> fields.Integer:
+    return fields.Integer(required=True, allow_none=null)
+
+
+def _many(schema: type[Schema], required: bool = True) -> fields.List[Any]:
+    return fields.List(fields.Nested(schema), required=required)
+
+
+def _cards(*example: str) -> fields.List[Any]:
+    return fields.List(fields.String(), required=True, metadata={"example": list(example)})
+
+
+def page_of(schema: type[Schema], name: str) -> type[Schema]:
+    cursor = _text("The `cursor` for the next page, or null on the last.", null=True)
+    return Schema.from_dict({name: _many(schema), "next": cursor}, name=f"{schema.__name__}Page")
+
+
+class Problem(Schema):
+    field = _text(example="rounds[2].boxes[0].bet")
+    message = _text()
+
+
+class Error(Schema):
+    error = _text()
+    problems = _many(Problem)
+
+
+class Finding(Schema):
+    id = _text("The same after a rebuild.")
+    kind = _text(enum=list(KINDS))
+    rule = _text()
+    player = _text(null=True)
+    box = _whole(null=True)
+    hand = _whole(null=True)
+    bet = _text(null=True)
+    currency = _text(null=True)
+    due = _amount(null=True)
+    paid = _amount(null=True)
+    owed = _amount(null=True)
+    message = _text()
+    clause = _text()
+
+
+class ListedFinding(Finding):
+    round = _text(null=True)
+    source = _text()
+    state = _text(enum=["open", "proposed", "adjusted", "accepted"])
+    incident = _text()
+
+
+class Debt(Schema):
+    player = _text()
+    currency = _text()
+    owed = _amount(null=True)
+
+
+class _Judged(Schema):
+    round = _text()
+    source = _text()
+    ruleset = _text()
+    verdict = _text(enum=list(get_args(Outcome)))
+    debts = _many(Debt)
+    unchecked = fields.List(_text(enum=list(UNCHECKED)), required=True)
+
+
+class Verdict(_Judged):
+    owed = fields.Dict(fields.String(), _amount(null=True), required=True)
+    findings = _many(Finding)
+
+
+class Stakes(Schema):
+    player = _text()
+    currency = _text()
+    staked = _amount()
+    paid = _amount()
+
+
+class Round(_Judged):
+    book = _text()
+    time = _text(null=True)
+    table = _text(null=True)
+    status = _text(enum=list(get_args(Status)))
+    kinds = fields.List(_text(enum=list(KINDS)), required=True)
+    players = _many(Stakes)
+
+
+class Replay(Verdict):
+    book = _text()
+    time = _text(null=True)
+    table = _text(null=True)
+    shoe = _text(null=True)
+    status = _text(enum=list(get_args(Status)))
+    ruleset_digest = _text()
+    came_from = fields.List(fields.String(), data_key="from", attribute="from")
+    retracted = fields.Dict(allow_none=True)
+    shuffle = fields.Dict(allow_none=True)
+    wallet = fields.List(fields.Dict())
+    steps = fields.List(fields.Dict())
+    settlements = fields.List(fields.Dict())
+    states = fields.Dict(fields.String(), fields.String())
+    adjustments = fields.List(fields.Dict())
+
+
+class Balance(Schema):
+    book = _text()
+    player = _text()
+    currency = _text()
+    balance = _amount()
+    on_game = _amount()
+
+
+class Event(Schema):
+    position = _whole()
+    stream = _text()
+    version = _whole()
+    topic = _text()
+    hidden = fields.Boolean(required=True, metadata={"description": "An open round's hole card."})
+    body = fields.Dict(allow_none=True, metadata={"description": "As stored, in minor units."})
+
+
+class Feed(Schema):
+    events = _many(Event)
+    next = _text("The `cursor` to go on from. Keep asking with it to follow the journal.")
+
+
+class Checkpoint(Schema):
+    origin = _text()
+    size = _whole()
+    root = _text()
+    checkpoint = _text("A signed note.")
+
+
+class Inclusion(Schema):
+    position = _whole()
+    hash = _text()
+    proof = fields.List(fields.String(), required=True)
+    checkpoint = _text()
+
+
+class Receipt(Schema):
+    recorded = _whole()
+    duplicates = _whole()
+    conflicts = _whole()
+    rejected = _whole()
+    import_id = fields.String(data_key="import", allow_none=True, required=True)
+    verdicts = _many(Verdict)
+    without_a_round = _many(ListedFinding)
+    warnings = fields.List(fields.String(), required=True)
+    error = _text(null=True)
+    problems = _many(Problem)
+
+
+# These describe what is posted. It is read by the importers' own schemas, as a file would be.
+
+
+class SideBet(Schema):
+    stake = _amount()
+    paid = _amount(required=False)
+
+
+class Hand(SideBet):
+    cards = _cards("KH", "QD")
+    actions = fields.List(_optional(enum=list(get_args(Action))), metadata={"example": ["stand"]})
+
+
+class OtherBet(SideBet):
+    name = _text()
+
+
+class Box(Schema):
+    box = _whole()
+    player = _text()
+    bet = _amount()
+    hands = _many(Hand)
+    currency = _optional()
+    paid = _amount(required=False)
+    pairs = fields.Nested(SideBet)
+    insurance = fields.Nested(SideBet)
+    other_bets = _many(OtherBet, required=False)
+
+
+class History(Schema):
+    round = _text()
+    source = _optional()
+    time = _optional(format="date-time")
+    table = _optional()
+    shoe = _optional()
+    ruleset = _optional(example="five-box")
+    currency = _optional(example="EUR")
+    status = _optional(enum=list(get_args(Status)))
+    reason = _optional("Of a void round.")
+    dealer = _cards("TS", "8H")
+    boxes = _many(Box)
+
+
+class RoundBatch(Schema):
+    rounds = _many(History)
+
+
+class Transaction(Schema):
+    transaction = _text()
+    time = _text(format="date-time")
+    player = _text()
+    type = _text(enum=list(get_args(TransactionType)))
+    amount = _amount()
+    currency = _text(example="EUR")
+    round = _optional("For all but a deposit or withdrawal.")
+    source = _optional()
+    game = _optional()
+
+
+class Cover(Schema):
+    start = _text(format="date-time")
+    end = _text(format="date-time")
+    source = _optional()
+
+
+class TransactionBatch(Schema):
+    transactions = _many(Transaction)
+    covers = fields.Nested(
+        Cover, metadata={"description": "Every row of this time, ends included, has now been sent."}
+    )

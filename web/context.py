@@ -1,0 +1,32 @@
+"""What a request is about: its home, its user and its time zone."""
+
+from contextlib import AbstractContextManager
+from datetime import tzinfo
+
+from flask import current_app, g
+from sqlalchemy import Connection
+
+from importers.spelling.times import read_zone
+from service.home import Home
+from service.users import User
+
+
+def home() -> Home:
+    found: Home = current_app.extensions["cutcard"]
+    return found
+
+
+def views() -> AbstractContextManager[Connection]:
+    return home().views.current()
+
+
+def user() -> User:
+    """Only behind the gate."""
+    found: User = g.session.user
+    return found
+
+
+def zone() -> tzinfo:
+    """The one that the address names, or else the user's own."""
+    found: tzinfo = g.get("zone") or read_zone(user().zone if "session" in g else "UTC")
+    return found

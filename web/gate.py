@@ -1,0 +1,91 @@
+"""Who may reach what. A route that does not say is closed to everyone."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, Literal, TypeVar
+
+from flask import Blueprint, abort, current_app, g, redirect, request, session, url_for
+from flask.typing import ResponseReturnValue
+
+from domain.errors import InputError
+from service import signing_in, tokens
+from service.uploads import MAX_UPLOAD_BYTES
+from service.users import ROLES, Role
+from web.context import home
+
+F = TypeVar("F", bound=Callable[..., Any])
+Need = Role | tokens.Scope | Literal["nothing"]
+
+API_PREFIX = "/api/v1"
+MAX_FORM_BYTES = 500_000
+MAX_BATCH_BYTES = 4_000_000
+
+
+def needs(need: Need, most_bytes: int = MAX_FORM_BYTES) -> Callable[[F], F]:
+    """A role or any above it, or a token's scope. Any user may do what a `read` token may."""
+
+    def mark(view: F) -> F:
+        vars(view).update(needs=need, most_bytes=most_bytes)
+        return view
+
+    return mark
+
+
+def action(
+    pages: Blueprint, rule: str, role: Role, page: str, uploads: bool = False
+) -> Callable[[F], F]:
+    """A form's target. If it is refused, `page` comes back with the reason and what was typed."""
+
+    def register(act: F) -> F:
+        @pages.post(rule)
+        @needs(role, MAX_UPLOAD_BYTES if uploads else MAX_FORM_BYTES)
+        @wraps(act)
+        def view(**arguments: Any) -> Any:
+            try:
+                return redirect(act(**arguments), 303)
+            except InputError as error:
+                g.refusal = str(error)
+                return current_app.view_functions[page](**arguments), 422
+
+        return act
+
+    return register
+
+
+def is_for_a_program() -> bool:
+    return request.path.startswith(f"{API_PREFIX}/") or request.path.endswith(".json")
+
+
+def guard() -> ResponseReturnValue | None:
+    """Before a body is read."""
+    view = current_app.view_functions.get(request.endpoint or "")
+    need = "nothing" if request.endpoint == "static" else getattr(view, "needs", None)
+    request.max_content_length = getattr(view, "most_bytes", MAX_FORM_BYTES)
+    if need == "nothing":
+        return None
+    if request.path.startswith(f"{API_PREFIX}/") and "Authorization" in request.headers:
+        _admit_token(need, is_routed=view is not None)
+        return None
+    if not (found := signing_in.session_of(home(), session.get("secret", ""))):
+        if is_for_a_program():
+            abort(401, "Sign in, or send the API a token as `Authorization: Bearer TOKEN`.")
+        back = request.full_path.rstrip("?") if request.method == "GET" else "/"
+        return redirect(url_for("account.sign_in", next=None if back == "/" else back))
+    g.session, role = found, "viewer" if need == "read" else need
+    if view is None:
+        return None  # Flask answers 404 or 405.
+    if role not in ROLES:
+        abort(403, "This takes a token that may post.")
+    if not found.user.may(role):
+        abort(403, f"This takes the role {role}, and yours is {found.user.role}.")
+    return None
+
+
+def _admit_token(need: str | None, is_routed: bool) -> None:
+    sent = request.authorization
+    token = tokens.token_of(home(), sent.token or "") if sent and sent.type == "bearer" else None
+    if token is None:
+        abort(401, "The token is unknown, or has been revoked.")
+    if is_routed and token.scope != need:
+        abort(403, f"This token may only {token.scope}.")
+    g.token = token

@@ -1,0 +1,37 @@
+"""Who did what?"""
+
+from flask import Blueprint, Response, render_template
+
+from projections import activity
+from service import downloads
+from web.context import views, zone
+from web.gate import needs
+from web.inputs import from_address, number, text
+from web.paging import ROWS_PER_PAGE, Page, every
+from web.sending import send_list
+
+pages = Blueprint("activity", __name__)
+
+
+@pages.get("/activity")
+@needs("viewer")
+def page() -> str:
+    asked = from_address(by=text(), cursor=number())
+    with views() as connection:
+        found = activity.latest(connection, ROWS_PER_PAGE + 1, asked["cursor"], asked["by"])
+    return render_template("activity.html", page=Page(found, lambda x: x.position), by=asked["by"])
+
+
+@pages.get("/activity.csv")
+@needs("viewer")
+def sheet() -> Response:
+    by, in_zone = from_address(by=text())["by"], zone()
+    return send_list(
+        "activity.csv",
+        lambda c: downloads.activity_list(
+            every(
+                lambda limit, before: activity.latest(c, limit, before, by), lambda x: x.position
+            ),
+            in_zone,
+        ),
+    )

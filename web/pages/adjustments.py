@@ -1,0 +1,105 @@
+"""Has every player been made good?"""
+
+from flask import Blueprint, Response, flash, render_template, request, url_for
+
+from projections import adjustments
+from service import adjusting, downloads
+from web.context import home, user, views, zone
+from web.gate import action, needs
+from web.inputs import from_address, number, text
+from web.paging import ROWS_PER_PAGE, Page, every
+from web.sending import send_list
+
+pages = Blueprint("adjustments", __name__)
+
+
+@pages.get("/adjustments")
+@needs("viewer")
+def page() -> str:
+    before = from_address(cursor=number())["cursor"]
+    with views() as connection:
+        return render_template(
+            "adjustments.html",
+            proposed=adjustments.latest(connection, ROWS_PER_PAGE, state="proposed"),
+            page=Page(
+                adjustments.latest(connection, ROWS_PER_PAGE + 1, before), lambda x: x.position
+            ),
+            unpaid=adjustments.count_unpaid(connection),
+        )
+
+
+@pages.get("/adjustments.csv")
+@needs("viewer")
+def sheet() -> Response:
+    in_zone = zone()
+    return send_list(
+        "adjustments.csv",
+        lambda c: downloads.adjustment_list(
+            every(lambda limit, before: adjustments.latest(c, limit, before), lambda x: x.position),
+            in_zone,
+        ),
+    )
+
+
+@pages.get("/adjustments/for-the-wallet.csv")
+@needs("viewer")
+def wallet_sheet() -> Response:
+    id_ = from_address(adjustment=text())["adjustment"]
+    return send_list(
+        "adjustments-to-pay.csv",
+        lambda c: downloads.for_the_wallet(adjustments.unpaid_lines(c, id_)),
+    )
+
+
+@pages.get("/adjustments/<id_>")
+@needs("viewer")
+def one(id_: str) -> str:
+    after = from_address(cursor=number())["cursor"] or 0
+    reasons = adjusting.reasons_for(home(), id_)
+    with views() as connection:
+        return render_template(
+            "adjustment.html",
+            x=adjustments.adjustment(connection, id_),
+            reasons=reasons,
+            page=Page(adjustments.lines_of(connection, id_, after), lambda x: x.position),
+            reversal=next(
+                (
+                    x
+                    for x in adjustments.latest(connection, 1, reverses=id_)
+                    if x.state != "declined"
+                ),
+                None,
+            ),
+        )
+
+
+@pages.get("/adjustments/<id_>/lines.csv")
+@needs("viewer")
+def lines_sheet(id_: str) -> Response:
+    with views() as connection:
+        adjustments.adjustment(connection, id_)
+    return send_list(
+        f"{id_}.csv", lambda c: downloads.adjustment_lines(adjustments.lines_of(c, id_))
+    )
+
+
+@action(pages, "/adjustments/<id_>/approve", "analyst", "adjustments.one")
+def approve(id_: str) -> str:
+    is_new = adjusting.approve(home(), id_, user().name)
+    flash("The adjustment is approved." if is_new else "It was approved already, and counts once.")
+    return url_for("adjustments.one", id_=id_)
+
+
+@action(pages, "/adjustments/<id_>/decline", "analyst", "adjustments.one")
+def decline(id_: str) -> str:
+    adjusting.decline(home(), id_, request.form.get("reason", ""), user().name)
+    flash("The adjustment is declined, and nothing has moved.")
+    return url_for("adjustments.one", id_=id_)
+
+
+@action(pages, "/adjustments/<id_>/reverse", "analyst", "adjustments.one")
+def reverse(id_: str) -> str:
+    key = request.form.get("key", "")
+    adjusting.propose_reversal(home(), key, id_, request.form.get("reason", ""), user().name)
+    flash("The reversal is proposed. Nothing moves until another person approves it.")
+    return url_for("adjustments.one", id_=key)

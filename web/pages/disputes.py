@@ -1,0 +1,184 @@
+"""A complaint, from the player's words to our answer."""
+
+from collections.abc import Iterator
+from typing import Any, get_args
+
+from flask import Blueprint, Response, flash, render_template, request, url_for
+from sqlalchemy import Connection
+
+from domain import desk_events as d
+from domain.errors import InputError
+from domain.events import Event
+from domain.times import to_microseconds
+from importers import fields as f
+from projections import disputes as listing
+from service import disputes, downloads, users
+from service.answering import rounds_in
+from web.context import home, user, views, zone
+from web.gate import action, needs
+from web.inputs import choice, cursor, from_address, from_form, moment, part, read_time, text
+from web.paging import Page
+from web.sending import send_list
+from web.templating import when
+
+pages = Blueprint("disputes", __name__)
+
+_A_REFERENCE = {"limit": 2 * f.MAX_TEXT_LENGTH + 1}
+
+
+@pages.get("/disputes")
+@needs("viewer")
+def page() -> str:
+    asked = _asked()
+
+    def key(x: listing.Listed) -> tuple[int, int]:
+        return to_microseconds(x.next_deadline) if x.next_deadline else 0, x.position
+
+    with views() as connection:
+        return render_template(
+            "disputes.html", page=Page(_listed(connection, asked), key), asked=asked
+        )
+
+
+@pages.get("/disputes.csv")
+@needs("viewer")
+def sheet() -> Response:
+    asked, in_zone = _asked(), zone()
+    return send_list("disputes.csv", lambda c: downloads.dispute_list(_listed(c, asked), in_zone))
+
+
+def _asked() -> Any:
+    return from_address(show=choice(["all"]), owner=text(), player=text(), cursor=cursor(2))
+
+
+def _listed(connection: Connection, asked: Any) -> Iterator[listing.Listed]:
+    owner, after = asked["owner"], asked["cursor"]
+    if asked["show"] or asked["player"]:
+        return listing.latest(connection, asked["player"], owner, after and after[1])
+    return listing.undecided(connection, owner, after)
+
+
+@pages.get("/disputes/new")
+@needs("analyst")
+def new() -> str:
+    return render_template("dispute_new.html")
+
+
+@action(pages, "/disputes/new", "analyst", "disputes.new")
+def open_() -> str:
+    form, id_ = (
+        from_form(player=f.Text(required=True), received=part(read_time)),
+        request.form.get("key", ""),
+    )
+    rounds = [line for line in request.form.get("rounds", "").splitlines() if line.strip()]
+    words, received = request.form.get("words", ""), moment(form["received"])
+    disputes.open_dispute(home(), id_, form["player"], words, rounds, received, user().name)
+    return _done(id_, "The dispute is open, and you own it.")
+
+
+@pages.get("/disputes/<id_>")
+@needs("viewer")
+def one(id_: str) -> str:
+    dispute = disputes.dispute_named(home(), id_)
+    owners = [x.name for x in users.users(home()) if x.may("analyst") and not x.is_disabled]
+    return render_template(
+        "dispute.html",
+        x=dispute,
+        rounds=rounds_in(home(), dispute),
+        owners=owners,
+        described=_described,
+    )
+
+
+@pages.get("/disputes/<id_>/answer")
+@needs("viewer")
+def answer(id_: str) -> str:
+    from_address()
+    dispute, key = disputes.dispute_named(home(), id_), home().journal.keys.verifier()
+    return render_template("answer.html", x=dispute, rounds=rounds_in(home(), dispute), key=key)
+
+
+@action(pages, "/disputes/<id_>/rounds", "analyst", "disputes.one")
+def add_round(id_: str) -> str:
+    reference = from_form(round=f.Text(required=True, **_A_REFERENCE))["round"]
+    disputes.add_round(home(), id_, reference, user().name)
+    return _done(id_, "The round is in the dispute.")
+
+
+@action(pages, "/disputes/<id_>/rounds/remove", "analyst", "disputes.one")
+def remove_round(id_: str) -> str:
+    form = from_form(source=f.Text(required=True), round=f.Text(required=True))
+    disputes.remove_round(home(), id_, (form["source"], form["round"]), user().name)
+    return _done(id_, "The round is no longer in the dispute.")
+
+
+@action(pages, "/disputes/<id_>/acknowledge", "analyst", "disputes.one")
+def acknowledge(id_: str) -> str:
+    disputes.acknowledge(home(), id_, user().name)
+    return _done(id_, "The acknowledgement is on record.")
+
+
+@action(pages, "/disputes/<id_>/notes", "analyst", "disputes.one")
+def note(id_: str) -> str:
+    disputes.add_note(
+        home(), id_, request.form.get("key", ""), request.form.get("note", ""), user().name
+    )
+    return _done(id_, "The note is added.")
+
+
+@action(pages, "/disputes/<id_>/owner", "analyst", "disputes.one")
+def assign(id_: str) -> str:
+    disputes.assign(home(), id_, request.form.get("owner", ""), user().name)
+    return _done(id_, "The owner is changed.")
+
+
+@action(pages, "/disputes/<id_>/deadlines", "analyst", "disputes.one")
+def reschedule(id_: str) -> str:
+    form = from_form(acknowledge_by=part(read_time), decide_by=part(read_time))
+    first, second = moment(form["acknowledge_by"], True), moment(form["decide_by"], True)
+    if first is None or second is None:
+        raise InputError("A dispute has both deadlines.")
+    disputes.reschedule(home(), id_, (first, second), user().name)
+    return _done(id_, "The deadlines are changed.")
+
+
+@action(pages, "/disputes/<id_>/decision", "analyst", "disputes.one")
+def decide(id_: str) -> str:
+    outcome = from_form(outcome=f.Choice(get_args(d.Ruling), required=True))["outcome"]
+    disputes.decide(home(), id_, outcome, request.form.get("reason", ""), user().name)
+    flash(f"The dispute is {outcome}. This is the answer to send.")
+    return url_for("disputes.answer", id_=id_)
+
+
+@action(pages, "/disputes/<id_>/reopen", "analyst", "disputes.one")
+def reopen(id_: str) -> str:
+    disputes.reopen(home(), id_, request.form.get("reason", ""), user().name)
+    return _done(id_, "The dispute is open again.")
+
+
+def _described(event: Event) -> tuple[str, str | None]:
+    """In words, and the hash of what was written with it."""
+    match event:
+        case d.DisputeRoundAdded():
+            return f"added round {event.round}.", None
+        case d.DisputeRoundRemoved():
+            return f"removed round {event.round}.", None
+        case d.DisputeAssigned():
+            return f"made {event.owner} the owner.", None
+        case d.DisputeRescheduled():
+            deadlines = (when(at, False) for at in (event.acknowledge_by, event.decide_by))
+            return f"moved the deadlines to {' and '.join(deadlines)}.", None
+        case d.DisputeAcknowledged():
+            return "acknowledged it.", None
+        case d.DisputeNoted():
+            return "noted:", event.note
+        case d.DisputeDecided():
+            return f"{event.outcome} it:", event.reason
+        case d.DisputeReopened():
+            return "reopened it:", event.reason
+    return "opened the dispute.", None
+
+
+def _done(id_: str, message: str) -> str:
+    flash(message)
+    return url_for("disputes.one", id_=id_)

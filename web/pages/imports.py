@@ -1,0 +1,163 @@
+"""Bring a file in: upload, dry run, confirm. And take one back."""
+
+from typing import get_args
+
+from flask import (
+    Blueprint,
+    Response,
+    abort,
+    flash,
+    jsonify,
+    render_template,
+    request,
+    send_file,
+    url_for,
+)
+
+from domain.errors import InputError, UnknownError
+from domain.events import ImportStarted
+from domain.streams import import_stream
+from domain.words import counted, in_a_row
+from importers import fields as f
+from importers.rulesets import game_names
+from importers.spelling.amounts import Mark
+from importers.spelling.times import Order
+from projections import imports
+from replay.verdict import KINDS
+from service import correcting, downloads, jobs, uploads
+from web.context import home, user, views, zone
+from web.gate import action, needs
+from web.inputs import choice, from_address, from_form, number, text
+from web.paging import ROWS_PER_PAGE, Page, every
+from web.sending import note_download, send_list
+
+pages = Blueprint("imports", __name__)
+
+
+@pages.get("/imports")
+@needs("viewer")
+def page() -> str:
+    before = from_address(cursor=number())["cursor"]
+    with views() as connection:
+        found = imports.latest_imports(connection, ROWS_PER_PAGE + 1, before)
+    return render_template(
+        "imports.html",
+        page=Page(found, lambda x: x.position),
+        uploads=uploads.unfinished(home()),
+        games=game_names(),
+        most_bytes=uploads.MAX_UPLOAD_BYTES,
+    )
+
+
+@pages.get("/imports.csv")
+@needs("viewer")
+def sheet() -> Response:
+    in_zone = zone()
+    return send_list(
+        "imports.csv",
+        lambda c: downloads.import_list(
+            every(
+                lambda limit, before: imports.latest_imports(c, limit, before), lambda x: x.position
+            ),
+            in_zone,
+        ),
+    )
+
+
+@pages.get("/imports/<id_>")
+@needs("viewer")
+def one(id_: str) -> str:
+    first = home().journal.first_entry(import_stream(id_))
+    if first is None or not isinstance(first.event, ImportStarted):
+        raise UnknownError(f"Unknown import {id_!r:.40}.")
+    with views() as connection:
+        (found,) = imports.imports_named(connection, id_)
+    return render_template("import.html", x=found, read_as=first.event.read_as)
+
+
+@action(pages, "/imports/<id_>/retract", "admin", "imports.one")
+def retract(id_: str) -> str:
+    done = correcting.retract(home(), id_, request.form.get("reason", ""), user().name)
+    what = counted(done.rounds, "round"), counted(done.transactions, "wallet row")
+    flash(f"The import is retracted, with {' and '.join(what)}.")
+    if files := [x.file for x in done.to_import_again[:10]]:
+        flash(f"These may have repeated or continued it, so import them again: {in_a_row(files)}.")
+    return url_for("imports.one", id_=id_)
+
+
+@action(pages, "/uploads", "analyst", "imports.page", uploads=True)
+def receive() -> str:
+    said = from_form(
+        ruleset=choice(game_names()),
+        source=f.Source(load_default=None),
+        mark=choice(get_args(Mark)),
+        order=choice(get_args(Order)),
+        **{name: text() for name in ("timezone", "encoding", "game")},
+    )
+    files = {
+        part: [
+            uploads.Sent(x.filename, x.stream) for x in request.files.getlist(part) if x.filename
+        ]
+        for part in uploads.PARTS
+    }
+    key, options = (
+        request.form.get("key", ""),
+        uploads.Said(**said, extract="extract" in request.form),
+    )
+    uploads.receive(home(), key, files, options, user().name)
+    return url_for("imports.upload", id_=key)
+
+
+@pages.get("/uploads/<id_>")
+@needs("analyst")
+def upload(id_: str) -> str:
+    found = uploads.upload_named(home(), id_)
+    return render_template(
+        "upload.html", id=id_, said=found.said, job=found.known_state(), kinds=KINDS
+    )
+
+
+@pages.get("/uploads/<id_>/progress.json")
+@needs("analyst")
+def progress(id_: str) -> Response:
+    return _progress(uploads.upload_named(home(), id_).known_state())
+
+
+@pages.get("/check/progress.json")
+@needs("viewer")
+def check_progress() -> Response:
+    return _progress(jobs.journal_check(home()).state())
+
+
+def _progress(state: jobs.State | None) -> Response:
+    return jsonify(
+        running=bool(state and state.status == "running"), percent=state.percent if state else 0
+    )
+
+
+@pages.get("/uploads/<id_>/rejects/<int:number>")
+@needs("analyst")
+def rejects(id_: str, number: int) -> Response:
+    found = uploads.upload_named(home(), id_)
+    outcome = found.known_state().outcome
+    if outcome is None or number >= len(outcome.rejects):
+        abort(404)
+    name = f"rejects.{'jsonl' if outcome.facts['form'].startswith('JSON') else 'csv'}"
+    note_download(name)
+    return send_file((found.folder / outcome.rejects[number]).resolve(), "text/plain", True, name)
+
+
+@action(pages, "/uploads/<id_>/go-on", "analyst", "imports.upload")
+def go_on(id_: str) -> str:
+    uploads.go_on(uploads.upload_named(home(), id_), request.form.get("step", ""), user().name)
+    return url_for("imports.upload", id_=id_)
+
+
+@action(pages, "/uploads/<id_>/discard", "analyst", "imports.upload")
+def discard(id_: str) -> str:
+    found = uploads.upload_named(home(), id_)
+    if found.is_running():
+        raise InputError("It is still being read. Discard it when that has ended.")
+    found.remove()
+    flash("The upload is discarded.")
+    return url_for("imports.page")

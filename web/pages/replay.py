@@ -1,0 +1,156 @@
+"""What happened in this round, and was it right?"""
+
+import json
+import re
+from decimal import Decimal
+from itertools import islice
+
+from flask import Blueprint, Response, abort, flash, g, jsonify, render_template, request, url_for
+from marshmallow import ValidationError
+
+from domain.cards import EVERY_CARD
+from domain.clauses import clauses
+from domain.errors import InputError, UnknownError
+from importers import fields as f
+from projections import accounts, adjustments, disputes, standing
+from replay.proof_files import write_file
+from service import accepting, adjusting, feed
+from service.evidence import make_evidence
+from service.replaying import desk_json, replay
+from web import cards
+from web.context import home, user, views
+from web.felt import felt_of
+from web.gate import action, needs
+from web.inputs import RoundAddress, from_address, from_form, read_amount
+from web.sending import as_attachment, note_download
+
+pages = Blueprint("replay", __name__)
+
+_DISPUTES_OFFERED = 5
+_AN_AMOUNT = re.compile(r"amount (?P<finding>\w+) (?P<currency>\w+) (?P<player>([0-9a-f]{2})+)")
+
+
+@pages.get("/round")
+@needs("viewer")
+def page() -> str:
+    from_address()
+    try:
+        replayed = replay(home(), from_address(RoundAddress))
+    except UnknownError as error:
+        return _named_by_the_wallet(error)
+    record = replayed.judgement.record
+    players = list(dict.fromkeys(box.player for box in record.boxes))
+    with views() as connection:
+        balances = accounts.around_round(connection, replayed.position)
+        disputed = disputes.of_round(connection, record.source, record.round)
+        latest = (islice(disputes.latest(connection, x), _DISPUTES_OFFERED) for x in players)
+        offered = [x for found in latest for x in found if x.next_deadline and x not in disputed]
+    return render_template(
+        "round.html",
+        replay=replayed,
+        source=record.source,
+        round_id=record.round,
+        standings=replayed.standings,
+        findings=replayed.judgement.verdict.findings,
+        lines=replayed.lines,
+        felt=felt_of(replayed.events, replayed.steps),
+        clauses=clauses(replayed.rules),
+        players=players,
+        balances=balances,
+        disputed=disputed,
+        offered=offered,
+    )
+
+
+def _named_by_the_wallet(unknown: UnknownError) -> str:
+    source, round_id = request.args.get("source", ""), request.args["id"]
+    with views() as connection:
+        found = standing.of_round(connection, source, round_id)
+        lines = adjustments.lines_on_round(connection, source, round_id)
+    if not found and not lines:
+        raise unknown
+    return render_template(
+        "no_round.html",
+        source=source,
+        round_id=round_id,
+        standings={x.finding.id: x for x in found},
+        findings=[x.finding for x in found],
+        lines=lines,
+    )
+
+
+@pages.get("/round.json")
+@needs("viewer")
+def as_json() -> Response:
+    return jsonify(desk_json(replay(home(), from_address(RoundAddress))))
+
+
+@pages.get("/round/events")
+@needs("viewer")
+def events() -> str:
+    found = feed.events_of_round(home(), from_address(RoundAddress))
+    bodies = [json.dumps(event["body"], ensure_ascii=False) for event in found]
+    return render_template("events.html", events=found, bodies=bodies, opened=found[0]["body"])
+
+
+@pages.get("/evidence.json")
+@needs("viewer")
+def evidence() -> Response:
+    file = write_file(make_evidence(home(), from_address(RoundAddress)))
+    note_download("evidence.json")
+    return as_attachment(Response(file, mimetype="application/json"), "evidence.json")
+
+
+@pages.get("/cards/<card>.svg")
+@needs("viewer")
+def card(card: str) -> Response:
+    if card != cards.BACK and card not in EVERY_CARD:
+        abort(404)
+    g.may_be_cached = True
+    headers = {"Cache-Control": "private, max-age=86400"}
+    return Response(cards.drawn(card), mimetype="image/svg+xml", headers=headers)
+
+
+@action(pages, "/round/adjust", "analyst", "replay.page")
+def propose() -> str:
+    key, id_ = (
+        (request.args.get("source", ""), request.args.get("id", "")),
+        request.form.get("key", ""),
+    )
+    by_hand = {}
+    for name, value in request.form.items():
+        if (whose := _AN_AMOUNT.fullmatch(name)) and value.strip():
+            player = bytes.fromhex(whose["player"]).decode(errors="replace")
+            by_hand[whose["finding"], player, whose["currency"]] = _amount(value, player)
+    proposal = adjusting.Proposal(None, key, "takes_back" in request.form, by_hand)
+    adjusting.propose(home(), id_, proposal, request.form.get("reason", ""), user().name)
+    flash("The adjustment is proposed. Nothing moves until another person approves it.")
+    return url_for("adjustments.one", id_=id_)
+
+
+@action(pages, "/round/accept", "analyst", "replay.page")
+def accept() -> str:
+    finding, form = from_form(finding=f.Text(required=True))["finding"], request.form
+    accepting.accept_finding(
+        home(), form.get("key", ""), finding, form.get("reason", ""), user().name
+    )
+    flash("The finding is accepted. The verdict stays as it is.")
+    return _back()
+
+
+@action(pages, "/round/reopen", "analyst", "replay.page")
+def reopen() -> str:
+    accepting.reopen(home(), from_form(finding=f.Text(required=True))["finding"], user().name)
+    flash("The finding is open again.")
+    return _back()
+
+
+def _back() -> str:
+    return url_for("replay.page", source=request.args.get("source"), id=request.args.get("id"))
+
+
+def _amount(text: str, player: str) -> Decimal:
+    try:
+        return read_amount(text)
+    except (ValueError, ValidationError):
+        raise InputError(f"For {player}, {text[:40]!r} is not an amount such as 12.50.") from None

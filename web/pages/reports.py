@@ -1,0 +1,79 @@
+"""The figures for a period."""
+
+from collections.abc import Generator
+from itertools import islice
+from pathlib import Path
+from typing import get_args
+
+from flask import Blueprint, Response, abort, redirect, render_template, url_for
+from flask.typing import ResponseReturnValue
+
+from domain.events import Book
+from service import reporting
+from service.downloads import Row
+from service.home import now
+from service.periods import Days
+from service.reports import KINDS
+from web.context import home, zone
+from web.gate import needs
+from web.inputs import choice, from_address, part, read_day
+from web.sending import send_csv, send_workbook
+
+pages = Blueprint("reports", __name__)
+
+ROWS_SHOWN = 100
+
+
+@pages.get("/reports")
+@needs("viewer")
+def first() -> ResponseReturnValue:
+    return redirect(url_for("reports.page", kind=next(iter(KINDS))))
+
+
+@pages.get("/reports/<kind>")
+@needs("viewer")
+def page(kind: str) -> str:
+    days, book = _asked(kind)
+    with reporting.report(home(), kind, days, book) as made:
+        shown = [list(islice(section.rows, ROWS_SHOWN + 1)) for section in made.body.sections]
+    return render_template(
+        "report.html",
+        **{"report": made, "shown": shown, "most": ROWS_SHOWN, "kinds": KINDS, "kind": kind},
+        **{"days": days, "book": book, "no_activity": reporting.NO_ACTIVITY},
+    )
+
+
+@pages.get("/reports/<kind>.csv")
+@needs("viewer")
+def sheet(kind: str) -> Response:
+    (days, book), of = _asked(kind), home()
+
+    def rows() -> Generator[Row, None, None]:
+        with reporting.report(of, kind, days, book) as made:
+            yield from reporting.rows_of(made)
+
+    return send_csv(f"{kind}-{days.first}-{days.last}.csv", rows())
+
+
+@pages.get("/reports/<kind>.xlsx")
+@needs("viewer")
+def workbook(kind: str) -> Response:
+    days, book = _asked(kind)
+
+    def save(path: Path) -> None:
+        with reporting.report(home(), kind, days, book) as made:
+            reporting.save_workbook(made, path)
+
+    return send_workbook(f"{kind}-{days.first}-{days.last}.xlsx", save)
+
+
+def _asked(kind: str) -> tuple[Days, str]:
+    if kind not in KINDS:
+        abort(404, f"The reports are {', '.join(KINDS)}.")
+    asked = from_address(
+        first=part(read_day, data_key="from"),
+        last=part(read_day, data_key="to"),
+        book=choice(get_args(Book)),
+    )
+    last = asked["last"] or now().astimezone(zone()).date()
+    return Days(asked["first"] or last.replace(day=1), last, zone()), asked["book"] or "real"

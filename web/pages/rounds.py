@@ -1,0 +1,57 @@
+"""Which rounds?"""
+
+from typing import get_args
+
+from flask import Blueprint, Response, render_template
+
+from domain.record import Status
+from projections import accounts, counts, search
+from projections.views import position_of
+from replay.verdict import KINDS, Outcome
+from service import downloads
+from service.answering import hands_in
+from web.context import home, views, zone
+from web.gate import needs
+from web.inputs import STATES, RoundFilters, from_address
+from web.paging import ROWS_PER_PAGE, Page
+from web.sending import send_list
+
+pages = Blueprint("rounds", __name__)
+
+_CHOICES = {
+    "verdict": get_args(Outcome),
+    "kind": KINDS,
+    "status": get_args(Status),
+    "state": STATES,
+}
+
+
+@pages.get("/rounds")
+@needs("viewer")
+def page() -> str:
+    asked = from_address(RoundFilters)
+    filters = asked["filters"]
+    player = filters.player or filters.q
+    with views() as connection:
+        found = search.list_rounds(connection, filters, ROWS_PER_PAGE + 1, asked["cursor"])
+        places = counts.places(connection)
+        is_a_player = player and accounts.accounts_of(connection, player)
+        streams, stop = [x.stream for x in found], position_of(connection)
+    return render_template(
+        "rounds.html",
+        page=Page(found, lambda x: x.cursor),
+        filters=filters,
+        hands=hands_in(home(), streams, player, stop) if is_a_player else {},
+        player=player if is_a_player else None,
+        choices=_CHOICES | {name.removesuffix("_name"): x for name, x in places.items()},
+    )
+
+
+@pages.get("/rounds.csv")
+@needs("viewer")
+def sheet() -> Response:
+    filters, in_zone = from_address(RoundFilters)["filters"], zone()
+    player = filters.player or filters.q
+    return send_list(
+        "rounds.csv", lambda c: downloads.rounds(search.every_round(c, filters), player, in_zone)
+    )
