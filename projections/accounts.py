@@ -11,13 +11,15 @@ from sqlalchemy import ColumnElement, Connection, func, null, select, tuple_
 from domain.money import Currency
 from domain.times import from_microseconds
 from projections import tables as t
+from projections.books import PLAYER_SPANS
 from projections.columns import SPLIT, unindexed
 from projections.ledger import NOT_BETS
 from projections.search import Cursor
-from projections.tally import ALL_TIME, DAY, Period, Totals, add_to, totals
+from projections.tally import ALL_TIME, DAY, Period, Totals, add_to, runs, totals
 
 _WHOSE = "book player currency digits"
-_ENTRIES_TO_CHART = 4000  # With more, the chart has a point for each day.
+_ENTRIES_TO_CHART = 4000
+_FEW_DAYS = 2
 _LINES_PER_READ = 500
 _PLAYERS_PER_READ = 51
 
@@ -130,13 +132,13 @@ def around_round(connection: Connection, position: int) -> dict[Account, tuple[i
     for x in connection.execute(select(t.ledger).filter_by(position=position)):
         account = Account(x.book, x.player, Currency(x.currency, x.digits))
         times.setdefault(account, []).append(x.at_us)
-    return {
-        account: (
-            balance_before(connection, account, (min(at), position)),
-            balance_before(connection, account, (max(at), position + 1)),
-        )
-        for account, at in times.items()
-    }
+    found, c = {}, t.ledger.c
+    for account, at in times.items():
+        first, last, key = (min(at), position), (max(at), position), tuple_(c.at_us, c.position)
+        meanwhile = select(c.to_player).where(*_its(account), key >= first, key <= last)
+        before = balance_before(connection, account, first)
+        found[account] = before, before + sum(connection.scalars(meanwhile))
+    return found
 
 
 def lines(
@@ -160,24 +162,25 @@ def every_line(connection: Connection, account: Account, period: Period) -> Iter
 
 def course(
     connection: Connection, account: Account, period: Period, moved: Movements
-) -> tuple[list[int], bool]:
-    """The balance from opening to closing, and whether that is day by day."""
-    c, days = t.ledger.c, t.player_days.c
+) -> tuple[list[int], str]:
+    """The balance from opening to closing, and what each step is: an entry, a minute or a day."""
+    c, kept = t.ledger.c, t.player_totals.c
     if moved.entries <= _ENTRIES_TO_CHART:
         query = select(func.sum(c.to_player)).where(*_its(account), _within(period))
         changes = connection.scalars(
             query.group_by(c.at_us, c.position).order_by(c.at_us, c.position)
         )
-        return list(accumulate(changes, initial=moved.opening)), False
-    first, last = period[0] - period[0] % DAY, period[1] - period[1] % DAY
+        return list(accumulate(changes, initial=moved.opening)), "entry"
     whose = account.book, account.player, *account.currency
-    its = [days[name] == value for name, value in zip(_WHOSE.split(), whose, strict=True)]
-    by_day = totals(
-        connection, t.player_days, "start_us", *its, days.start_us.between(first, last - 1)
-    )
+    its = [kept[name] == value for name, value in zip(_WHOSE.split(), whose, strict=True)]
+    for span in PLAYER_SPANS:
+        first, last = (edge - edge % span for edge in period)
+        within = kept.span == span, kept.start_us.between(first, last - 1)
+        if len(steps := totals(connection, t.player_totals, "start_us", *its, *within)) > _FEW_DAYS:
+            break
     start = balance_before(connection, account, (first, 0))
-    closings = list(accumulate((sums[1] for sums in by_day.values()), initial=start))
-    return [moved.opening, *closings[1:], moved.closing], True
+    closings = list(accumulate((sums[1] for sums in steps.values()), initial=start))
+    return [moved.opening, *closings[1:], moved.closing], "day" if span == DAY else "minute"
 
 
 def _lines(
@@ -212,21 +215,22 @@ def _lines(
 
 
 def _moved(connection: Connection, players: Sequence[str], period: Period) -> Totals:
-    """Whole days come from their totals, and the ends of the period from the ledger."""
-    start, end = period
-    first, last = start + -start % DAY, end - end % DAY
-    days, c = t.player_days.c, t.ledger.c
-    found: Totals = {}
-    if first < last:
-        within = days.player.in_(players), days.start_us >= first, days.start_us < last
-        found = totals(connection, t.player_days, f"{_WHOSE} kind", *within)
+    """Whole days and minutes come from their totals, and only the rest from the ledger."""
+    kept, c = t.player_totals.c, t.ledger.c
     keys = [c[name] for name in (*_WHOSE.split(), "kind")]
     sums = [func.sum(part) for x in (c.to_player, c.paid) for part in (x // SPLIT, x % SPLIT)]
-    for edge in [(start, first), (last, end)] if first < last else [period]:
-        if edge[0] < edge[1]:
-            query = select(*keys, func.count(), *sums).where(c.player.in_(players), _within(edge))
+    found: Totals = {}
+    for span, start, end in runs(*period, (*PLAYER_SPANS, 1)):
+        if span == 1:
+            query = select(*keys, func.count(), *sums).where(
+                c.player.in_(players), _within((start, end))
+            )
             for x in connection.execute(query.group_by(*keys)):
                 add_to(found, x[:5], (x[5], x[6] * SPLIT + x[7], x[8] * SPLIT + x[9]))
+            continue
+        within = kept.player.in_(players), kept.span == span, kept.start_us.between(start, end - 1)
+        for key, amounts in totals(connection, t.player_totals, f"{_WHOSE} kind", *within).items():
+            add_to(found, key, amounts)
     return found
 
 

@@ -9,7 +9,10 @@ from domain.times import to_microseconds
 from projections import tables as t
 from projections.keyed import delete_rows, insert_rows, rows_where
 from projections.ledger import NOT_BETS, Holder, Postings
-from projections.tally import DAY, Tally
+from projections.tally import DAY, MINUTE, Tally
+
+# Minutes too, since a history without times puts all of a player's rounds in one day.
+PLAYER_SPANS = DAY, MINUTE
 
 _HOLDER = ["book", "player", "currency", "digits"]
 
@@ -21,7 +24,7 @@ class Books:
         self._changes: dict[Holder, list[int]] = {}
         self._taken_from: set[Holder] = set()
         self._takings = Tally(connection, t.takings)
-        self._days = Tally(connection, t.player_days)
+        self._totals = Tally(connection, t.player_totals)
 
     def post(
         self, position: int, postings: Postings, source: str = "", table: str | None = None
@@ -41,7 +44,7 @@ class Books:
     def write(self) -> None:
         insert_rows(self._connection, t.ledger, self._rows)
         self._takings.write()
-        self._days.write()
+        self._totals.write()
         players = {holder[1] for holder in self._changes}
         for row in rows_where(self._connection, select(t.balances), t.balances.c.player, players):
             if (holder := (row.book, row.player, row.currency, row.digits)) in self._changes:
@@ -60,8 +63,9 @@ class Books:
         self._change((book, player, currency, digits), (to_player, on_game, house, cashier))
         where = book, currency, digits, source, table, kind
         self._takings.add_at(at_us, where, sign, to_player, house, paid)
-        whose = player, at_us - at_us % DAY, book, currency, digits
-        self._days.add((*whose, kind if kind in NOT_BETS else "play"), sign, to_player, paid)
+        what = book, currency, digits, kind if kind in NOT_BETS else "play"
+        for span in PLAYER_SPANS:
+            self._totals.add((player, span, at_us - at_us % span, *what), sign, to_player, paid)
 
     def _change(self, holder: Holder, amounts: Iterable[int]) -> None:
         change = self._changes.setdefault(holder, [0, 0, 0, 0])

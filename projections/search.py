@@ -15,7 +15,7 @@ from projections.columns import unindexed
 from projections.findings import UNRESOLVED
 from projections.ledger import NOT_BETS
 from projections.rounds import locate
-from projections.tally import totals
+from projections.tally import DAY, totals
 from replay.verdict import Debt
 
 Cursor = tuple[int, int]  # A round's time and position.
@@ -148,7 +148,8 @@ def _keys(
 
 def _leader(connection: Connection, filters: Filters, on: dict[Table, Conditions]) -> Table:
     if filters.player:
-        his = totals(connection, t.player_days, "", t.player_days.c.player == filters.player)
+        c = t.player_totals.c
+        his = totals(connection, t.player_totals, "", c.player == filters.player, c.span == DAY)
         if his.get((), [0])[0] < _MANY_ENTRIES:
             return t.ledger
     return t.findings if on[t.findings] else t.rounds

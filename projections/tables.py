@@ -19,7 +19,7 @@ from projections.columns import Digits, Total
 
 # Raise this with any change to the tables, or to what the referee or the ledger puts in them.
 # Views of another version rebuild themselves.
-VIEWS_VERSION = 5
+VIEWS_VERSION = 6
 
 _Position = BigInteger().with_variant(Integer, "sqlite")
 
@@ -375,7 +375,9 @@ _OWED = "underpaid overpaid to_pay to_reclaim unknown"
 takings = _tally(
     "takings", "span start_us book currency digits source table_name kind", "to_player house paid"
 )
-player_days = _tally("player_days", "player start_us book currency digits kind", "to_player paid")
+player_totals = _tally(
+    "player_totals", "player span start_us book currency digits kind", "to_player paid"
+)
 round_counts = _tally("round_counts", "span start_us book source verdict status held")
 # Of findings, and of their claims.
 finding_counts = _tally("finding_counts", "span start_us book state")

@@ -11,7 +11,8 @@ from sqlalchemy import ColumnElement, Connection, Table, func, select
 
 from projections.columns import SPLIT
 
-QUARTER = 15 * 60 * 10**6
+MINUTE = 60 * 10**6
+QUARTER = 15 * MINUTE
 DAY = 96 * QUARTER
 _SPANS = (32 * DAY, DAY, QUARTER)
 ALL_TIME = (-40_000 * _SPANS[0], 100_000 * _SPANS[0])  # Beyond the years 1 and 9999.
@@ -36,7 +37,7 @@ class Tally:
 
     def write(self) -> None:
         changes, self._changes = self._changes, {}
-        if "span" in self._table.c:
+        if self._table.c.keys()[0] == "span":
             for (_, start, *key), amounts in list(changes.items()):
                 for span in _SPANS[:-1]:
                     add_to(changes, (span, start - start % span, *key), amounts)
@@ -82,24 +83,25 @@ def totals_in(
 ) -> Totals:
     """The period has to start and end on a quarter of an hour."""
     found: Totals = {}
-    for span, start, end in _runs(*period, _SPANS):
+    for span, start, end in runs(*period, _SPANS):
         within = table.c.span == span, table.c.start_us >= start, table.c.start_us < end
         for key, amounts in totals(connection, table, by, *within, *where).items():
             add_to(found, key, amounts)
     return dict(sorted(found.items()))
 
 
-def _runs(start: int, end: int, spans: Sequence[int]) -> Iterator[tuple[int, int, int]]:
+def runs(start: int, end: int, spans: Sequence[int]) -> Iterator[tuple[int, int, int]]:
+    """The period as runs of the longest spans that fit: each span, with the run's start and end."""
     if start >= end:
         return
     span, *finer = spans
     first, last = start + -start % span, end - end % span
     if first >= last:
-        yield from _runs(start, end, finer)
+        yield from runs(start, end, finer)
         return
-    yield from _runs(start, first, finer)
+    yield from runs(start, first, finer)
     yield span, first, last
-    yield from _runs(last, end, finer)
+    yield from runs(last, end, finer)
 
 
 def _upsert(table: Table) -> str:

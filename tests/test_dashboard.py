@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from projections import search
+from projections import accounts, search
 from service.demo import SOURCE, fill
 from service.home import now, open_sandbox
 from tests.homes import edit, tamper
@@ -227,6 +227,15 @@ def test_a_statement_runs_from_opening_to_closing_balance(reader, cutcard):
         balance += Decimal(line["change"])
         assert Decimal(line["balance"]) == balance
     assert f"{lines[-1]['change']} {lines[-1]['balance']}" in page.follow("Earlier").text
+
+
+@pytest.mark.parametrize(("minutes_apart", "step"), [(1, "minute"), (1440, "day")])
+def test_a_long_statement_is_charted_from_its_totals(reader, monkeypatch, minutes_apart, step):
+    monkeypatch.setattr(accounts, "_ENTRIES_TO_CHART", 2)
+    paid = 20, 20, 20, 0, 0, 0, 0, 20
+    viewer = reader(*(win(str(n), x, time=at(n * minutes_apart)) for n, x in enumerate(paid)))
+    text = viewer.get(f"/player?id=p&from={at(minutes_apart)}").text
+    assert f"each {step} of play, from -10.00 at its lowest to 30.00 at its highest" in text
 
 
 @pytest.mark.parametrize(

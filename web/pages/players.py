@@ -38,9 +38,9 @@ def page() -> str:
         if account := _chosen(his, asked):
             moved = _moved(connection, account, period)
             lines = accounts.lines(connection, account, period, ROWS_PER_PAGE + 1, asked["cursor"])
-            course, by_day = accounts.course(connection, account, period, moved)
+            course, step = accounts.course(connection, account, period, moved)
             statement = {"moved": moved, "page": Page(lines, lambda x: x.cursor)}
-            statement |= {"chart": charts.line(course), "by_day": by_day}
+            statement |= {"chart": charts.line(course), "step": step}
         findings = standing.of_player(connection, player, period, _LISTED + 1)
         complaints = list(islice(disputes.latest(connection, player), _LISTED + 1))
     kept = texts.count_of(home().private, player)
