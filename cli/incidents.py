@@ -36,7 +36,7 @@ def incidents(path: Path, only_open: bool, as_json: bool) -> int:
 
 
 def _say(x: Incident) -> None:
-    say(f"{x.id}  {x.title}{'' if x.unresolved else ' (closed)'}", bold=True)
+    say(f"{x.id}  {x.title}{'' if x.unresolved else f' ({x.status})'}", bold=True)
     if explanation := x.explanation():
         say_wrapped("{}`{}`{}".format(*explanation), "  ")
     where = f"Source {x.source}{' (play money)' * (x.book == 'play')}"
@@ -44,7 +44,7 @@ def _say(x: Incident) -> None:
     say_wrapped(f"{', '.join(filter(None, (where, tables or None, x.ruleset)))}.", "  ")
     say_wrapped(
         f"{counted(x.rounds, 'round')} and {counted(x.players, 'player')}, from "
-        f"{time_in_words(x.first)} to {time_in_words(x.last)}. "
+        f"{time_in_words(x.first)} to {time_in_words(x.last)}{' as recorded' * (not x.is_timed)}. "
         f"{counted(x.states.total(), 'finding')}, {x.unresolved:,} unresolved.",
         "  ",
     )
@@ -53,7 +53,9 @@ def _say(x: Incident) -> None:
         unknown = f", and {counted(owing.unknown, 'amount')} not known" * bool(owing.unknown)
         say_wrapped(
             f"{owing.currency.in_words}: {money(owing.underpaid)} underpaid, of which "
-            f"{money(owing.to_pay)} is still to pay; {money(owing.overpaid)} overpaid{unknown}.",
+            f"{money(owing.open_underpaid)} is unresolved and "
+            f"{money(x.unpaid.get(owing.currency, (0, 0))[0])} waits for the wallet; "
+            f"{money(owing.overpaid)} overpaid{unknown}.",
             "  ",
         )
     say()

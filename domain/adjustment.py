@@ -40,9 +40,9 @@ class Adjustment:
 
     def decline(self, reason: str, by: str, at: datetime) -> list[Event]:
         """Whoever proposed it may withdraw it so."""
-        if isinstance(self.answer, d.AdjustmentApproved):
-            raise _refusal("decline it", f"{self.answer.by} has approved it")
-        return [] if self.answer else [d.AdjustmentDeclined(by, at, reason)]
+        if self.answer:
+            raise _refusal("decline it", f"{self.answer.by} has {self.state} it")
+        return [d.AdjustmentDeclined(by, at, reason)]
 
 
 def _refusal(move: str, reason: str) -> RefusedError:

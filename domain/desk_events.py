@@ -112,6 +112,7 @@ class AdjustmentListed(Event, frozen=True):
     amount: int
     by_hand: bool = False  # The referee could not work the amount out.
     earlier_rows: tuple[str, ...] = ()  # The wallet's adjustments so far, which cannot pay this.
+    wallet_net: int | None = None  # Of the rows that it is for, where they name no recorded play.
 
 
 class AdjustmentApproved(Act, frozen=True):
@@ -135,7 +136,7 @@ class FindingAccepted(Event, frozen=True):
     source: str
     round: str | None
     finding: str
-    owed: int | None  # A wallet finding keeps its id as it grows, and must then be seen again.
+    facts: str  # A digest of its money and cards. It is accepted for as long as they stay so.
 
 
 class FindingReopened(Act, frozen=True):

@@ -29,6 +29,7 @@ class Dispute:
         self.acknowledge_by, self.decide_by = opened.acknowledge_by, opened.decide_by
         self.acknowledged_at: datetime | None = None
         self.decision: d.DisputeDecided | None = None
+        self.turns: list[d.DisputeDecided | d.DisputeReopened] = []
         for event in events[1:]:
             self._evolve(event)
 
@@ -94,7 +95,9 @@ class Dispute:
         return [d.DisputeDecided(by, at, outcome, reason, tuple(grounds))]
 
     def reopen(self, reason: str, by: str, at: datetime) -> list[Event]:
-        return [d.DisputeReopened(by, at, reason)] if self.decision else []
+        if not self.decision:
+            raise _refusal("reopen it", "it is open")
+        return [d.DisputeReopened(by, at, reason)]
 
     def _require_open(self, move: str) -> None:
         if self.decision:
@@ -116,9 +119,11 @@ class Dispute:
             case d.DisputeNoted():
                 self.notes[event.key] = event
             case d.DisputeDecided():
+                self.turns.append(event)
                 self.decision = event
                 self.acknowledged_at = self.acknowledged_at or event.at  # An answer is one too.
             case d.DisputeReopened():
+                self.turns.append(event)
                 self.decision = None
 
 

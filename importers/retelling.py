@@ -83,7 +83,9 @@ def differences(stored: Sequence[e.Event], record: RoundRecord, rules: Ruleset) 
     ours = fold(stored)
     found = _differences(history_json(ours, rules), history_json(record, rules), "")
     if ours.status == "open":
-        found = (change for change in found if not _is_progress(*change))
+        # The other version's hole card may well be this one's.
+        shown = ((path, old, new[:1] if path == "dealer" else new) for path, old, new in found)
+        found = (change for change in shown if not _is_progress(*change))
     words = (f"{path} was {_shown(old)}, now {_shown(new)}" for path, old, new in found)
     return tuple(islice(words, MAX_DIFFERENCES)) or ("it does not follow from the open round",)
 

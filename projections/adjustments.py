@@ -34,10 +34,7 @@ class Listed(NamedTuple):
     answered_by: str | None
     answered_at: datetime | None
     unpaid: int  # Lines.
-
-    @property
-    def status(self) -> str:
-        return "paid" if self.state == "approved" and not self.unpaid else self.state
+    status: str
 
 
 class Line(NamedTuple):
@@ -52,15 +49,29 @@ class Line(NamedTuple):
     currency: Currency
     amount: int
     by_hand: bool
+    id: str
+    moved: int
     unpaid: int
-    transaction: str  # An id for the wallet to pay it under, which no other line has.
+    ids_used: int
     proposed_by: str
     answered_by: str | None
     answered_at: datetime | None
 
     @property
     def status(self) -> str:
-        return "paid" if self.state == "approved" and not self.unpaid else self.state
+        return _status(self.state, self.unpaid != 0, self.moved != 0)
+
+    @property
+    def transaction(self) -> str:
+        """An id for the wallet to move what is unpaid under, which no row has yet."""
+        return f"{self.id}.{self.ids_used + 1}" if self.ids_used else self.id
+
+
+def _status(state: str, is_waiting: bool, has_moved: bool) -> str:
+    """Only a row of the wallet's makes it "paid"."""
+    if state != "approved" or is_waiting:
+        return state
+    return "paid" if has_moved else "not needed"
 
 
 def adjustment(connection: Connection, id_: str) -> Listed:
@@ -82,6 +93,22 @@ def count_proposed(connection: Connection) -> int:
 
 def count_unpaid(connection: Connection) -> int:
     return connection.scalar(select(func.count()).select_from(t.lines).where(t.IS_UNPAID)) or 0
+
+
+def unpaid_totals(
+    connection: Connection, incident: str | None = None
+) -> dict[Currency, tuple[int, int]]:
+    """What the wallet has still to move, to players and from them."""
+    keys = _l.currency, _l.digits, _l.unpaid > 0
+    query = select(*keys, func.sum(_l.unpaid // SPLIT), func.sum(_l.unpaid % SPLIT)).where(
+        t.IS_UNPAID
+    )
+    query = query.filter_by(incident=incident) if incident else query
+    found: dict[Currency, tuple[int, int]] = {}
+    for code, digits, is_to_players, high, low in connection.execute(query.group_by(*keys)):
+        to, back = found.get(currency := Currency(code, digits), (0, 0))
+        found[currency] = (high * SPLIT + low, back) if is_to_players else (to, -high * SPLIT - low)
+    return found
 
 
 def lines_of(connection: Connection, id_: str, after: int = 0) -> Iterator[Line]:
@@ -151,6 +178,8 @@ def line_json(line: Line) -> dict[str, Any]:
     return {name: getattr(line, name) for name in names} | {
         "currency": line.currency.code,
         "amount": line.currency.format(line.amount),
+        "moved": line.currency.format(line.moved),
+        "unpaid": line.currency.format(line.unpaid),
         "proposed_by": line.proposed_by,
         "answered_by": line.answered_by,
         "answered_at": line.answered_at and format_time(line.answered_at),
@@ -174,27 +203,31 @@ def _approved_in(period: Period) -> Select[str]:
 
 def _list(connection: Connection, limit: int, *where: ColumnElement[bool]) -> list[Listed]:
     unpaid = select(func.count()).where(_l.adjustment == _a.id, t.IS_UNPAID).scalar_subquery()
-    query = select(t.adjustments, unpaid.label("unpaid")).where(*where).order_by(_a.position.desc())
+    has_moved = exists().where(_l.adjustment == _a.id, _l.moved != 0)
+    query = select(t.adjustments, unpaid.label("unpaid"), has_moved.label("has_moved"))
+    query = query.where(*where).order_by(_a.position.desc())
     return [
         Listed(
             *(x.position, x.id, x.state, x.incident, x.reverses, x.lines),
             [(Currency(code, digits), to, back) for code, digits, to, back in json.loads(x.totals)],
             *(x.proposed_by, from_microseconds(x.proposed_us), *_answer(x), x.unpaid),
+            _status(x.state, x.unpaid > 0, x.has_moved),
         )
         for x in connection.execute(query.limit(limit))
     ]
 
 
 def _lines(connection: Connection, *where: ColumnElement[bool]) -> Iterator[Line]:
-    of = _a.position.label("start"), _a.proposed_by, _a.answered_by, _a.answered_us
+    of = _a.proposed_by, _a.answered_by, _a.answered_us
     query = select(t.lines, *of).join(t.adjustments, _a.id == _l.adjustment).where(*where)
-    with connection.execute(query.order_by(_l.position)) as rows:
-        for x in rows:
-            yield Line(
-                *(x.position, x.adjustment, x.state, x.source, x.round, x.finding, x.corrects),
-                *(x.player, Currency(x.currency, x.digits), x.amount, x.by_hand, x.unpaid),
-                *(f"{x.adjustment}-{x.position - x.start}", x.proposed_by, *_answer(x)),
-            )
+    for x in connection.execute(query.order_by(_l.position)):
+        yield Line(
+            *(x.position, x.adjustment, x.state, x.source, x.round, x.finding, x.corrects),
+            x.player,
+            Currency(x.currency, x.digits),
+            *(x.amount, x.by_hand, x.id, x.moved, x.unpaid, x.ids_used, x.proposed_by),
+            *_answer(x),
+        )
 
 
 def _answer(row: AnyRow) -> tuple[str | None, datetime | None]:

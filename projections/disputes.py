@@ -99,7 +99,6 @@ def _within(period: Period) -> ColumnElement[bool]:
 
 
 def _listed(connection: Connection, query: Select[*tuple[Any, ...]]) -> Iterator[Listed]:
-    with connection.execute(query) as rows:
-        for row in rows:
-            times = (None if us is None else from_microseconds(us) for us in row[6:])
-            yield Listed._make((*row[:6], *times))
+    for row in connection.execute(query):
+        times = (None if us is None else from_microseconds(us) for us in row[6:])
+        yield Listed._make((*row[:6], *times))

@@ -26,6 +26,7 @@ from replay.card_count import Excess, cards_shown, count_cards
 from replay.causes import causes
 from replay.claims import claims_of
 from replay.dealing import Dealing
+from replay.payments import Payment
 from replay.referee import judge
 
 _BY_POSITION = (t.rounds, t.debts, t.retracted, t.touched)
@@ -52,7 +53,7 @@ class Docket:
         self._rounds: dict[str, _Round] = {}
         self._rows: dict[Table, list[tuple[Any, ...]]] = {table: [] for table in _BY_POSITION}
         self._findings = Findings(connection)
-        self._unpaid: dict[int, int] = {}
+        self._payments: dict[int, Payment] = {}
 
     def add(self, runs: Sequence[Run]) -> None:
         """New events of rounds. They may add to what is in force, and take nothing from it."""
@@ -122,8 +123,10 @@ class Docket:
             delete_rows(self._connection, table, ["position"], [(at,) for at in seen])
             insert_rows(self._connection, table, rows)
         self.books.write()
-        self._unpaid |= find_loose(self._connection, self._findings, statements.named | set(named))
-        wallet.note_unpaid(self._connection, self._unpaid)
+        self._payments |= find_loose(
+            self._connection, self._findings, statements.named | set(named)
+        )
+        wallet.note_payments(self._connection, self._payments)
         self._findings.write()
 
     def _count_shoes(self, shown: list[tuple[_Round, Telling, int]]) -> None:
@@ -204,13 +207,17 @@ class Docket:
             )
         )
         self.books.post(position, postings, opened.source, opened.table)
-        self._unpaid |= judgement.unpaid
+        self._payments |= judgement.payments
         if verdict.findings:
             self._findings.add(
-                Scene(position, opened.source, opened.round, opened.book, opened.table, at_us),
+                Scene(
+                    *(position, opened.source, opened.round, opened.book, opened.table, at_us),
+                    *(False, record.time is not None, record.status == "open"),
+                ),
                 verdict.findings,
                 causes(events, rules, record, verdict),
                 claims_of(verdict.findings, verdict.debts, record),
+                record,
                 (verdict.ruleset, opened.ruleset),
             )
         for number, debt in enumerate(verdict.debts):

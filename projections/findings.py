@@ -2,25 +2,23 @@
 
 import hashlib
 import json
-from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Table, select
 
 from domain.money import Currency
+from domain.record import RoundRecord
 from projections import tables as t
 from projections.columns import as_total
 from projections.keyed import delete_rows, insert_rows, rows_where
+from projections.resolution import UNRESOLVED, resolve
 from projections.tally import Tally
 from projections.verdicts import finding_of
 from projections.wallet import AnyRow
 from replay.causes import Cause
-from replay.claims import Claim
+from replay.claims import Claim, facts_of
 from replay.verdict import Finding
-
-State = Literal["open", "proposed", "adjusted", "accepted"]
-UNRESOLVED = ("open", "proposed")
 
 _TALLIES = (t.finding_counts, t.owings, t.incident_counts, t.incident_owings, t.incident_players)
 
@@ -32,7 +30,9 @@ class Scene(NamedTuple):
     book: str
     table: str | None
     at_us: int
-    is_loose: bool = False
+    is_loose: bool
+    is_timed: bool
+    is_open: bool
 
 
 class _Incident(NamedTuple):
@@ -48,6 +48,7 @@ class _Filed(NamedTuple):
     finding: Finding
     incident: _Incident
     claims: Sequence[Claim]
+    facts: str
 
 
 class Findings:
@@ -62,6 +63,7 @@ class Findings:
         findings: Sequence[Finding],
         causes: Sequence[Cause],
         claims: Sequence[Sequence[Claim]],
+        record: RoundRecord | None = None,
         rules: tuple[str, str] | None = None,
     ) -> None:
         """`rules` are the ruleset's name and digest."""
@@ -69,9 +71,10 @@ class Findings:
             is_of_play = rules and finding.kind not in ("wallet", "conflict")
             name, digest = rules if rules and is_of_play else (None, None)
             # So the same findings make the same incident in any home, and after a rebuild.
-            facts = json.dumps([scene.book, scene.source, digest, cause.setting or cause.title])
-            id_ = hashlib.sha256(facts.encode()).hexdigest()[:12]
-            self._filed.append(_Filed(scene, number, finding, _Incident(id_, *cause, name), its))
+            key = json.dumps([scene.book, scene.source, digest, cause.setting or cause.title])
+            id_ = hashlib.sha256(key.encode()).hexdigest()[:12]
+            incident = _Incident(id_, *cause, name)
+            self._filed.append(_Filed(scene, number, finding, incident, its, facts_of(its, record)))
 
     def take_out(self, positions: Sequence[int]) -> list[_Filed]:
         rows = self._rows(t.findings, "position", positions)
@@ -82,11 +85,25 @@ class Findings:
         for x in sorted(rows, key=lambda row: row[:2]):
             its = claims.get((x.position, x.number), [])
             filed = _Filed(
-                Scene(x.position, x.source, x.round, x.book, x.table_name, x.at_us, x.is_loose),
+                Scene(
+                    x.position,
+                    x.source,
+                    x.round,
+                    x.book,
+                    x.table_name,
+                    x.at_us,
+                    x.is_loose,
+                    x.is_timed,
+                    x.is_open,
+                ),
                 x.number,
                 finding_of(x),
                 _Incident(x.incident, x.title, x.setting, x.ruleset),
-                [Claim(y.player, Currency(y.currency, y.digits), y.owed) for y in its],
+                [
+                    Claim(y.player, Currency(y.currency, y.digits), y.owed, y.wallet_net)
+                    for y in its
+                ],
+                x.facts,
             )
             self._count(-1, filed, x.state, [y.remaining for y in its], counted)
             taken.append(filed)
@@ -94,35 +111,44 @@ class Findings:
             delete_rows(self._connection, table, ["position"], [(at,) for at in found])
         return taken
 
-    def restate(self, ids: Iterable[str]) -> None:
+    def restate(self, positions: Iterable[int]) -> None:
         """For when staff have acted on findings, and nothing needs judging again."""
-        positions = {row.position for row in self._rows(t.findings, "id", ids)}
         self._filed += self.take_out(sorted(positions))
         self.write()
 
     def write(self) -> None:
         ids = {filed.finding.id for filed in self._filed}
-        lines = _grouped(self._rows(t.lines, "finding", ids), "finding")
+        rounds = {filed.scene.round for filed in self._filed}
+        lines = _grouped(self._rows(t.lines, "round", rounds), "source", "round")
         accepted = _grouped(self._rows(t.accepted, "finding", ids), "finding")
         findings: list[tuple[Any, ...]] = []
         claims: list[tuple[Any, ...]] = []
         counted: set[tuple[int, str]] = set()
         for filed in self._filed:
             scene, f = filed.scene, filed.finding
-            its_lines = lines.get((f.id,), [])
-            remaining = [_remaining(claim, its_lines) for claim in filed.claims]
-            is_accepted = any(row.owed == f.owed for row in accepted.get((f.id,), ()))
-            state = _state(remaining, its_lines, is_accepted)
+            is_accepted = any(row.facts == filed.facts for row in accepted.get((f.id,), ()))
+            its_lines = lines.get((scene.source, scene.round), [])
+            state, remaining = resolve(f, filed.claims, its_lines, is_accepted)
             self._count(1, filed, state, remaining, counted)
             findings.append(
                 (
                     *(scene.position, filed.number, f.id, f.kind, f.rule, f.message, f.clause),
                     *(f.player, f.box, f.hand, f.bet, *(f.currency or (None, None))),
-                    *(as_total(f.due), as_total(f.paid), *scene[1:], *filed.incident, state),
+                    *(as_total(f.due), as_total(f.paid), *scene[1:], *filed.incident),
+                    *(filed.facts, state),
                 )
             )
             claims += [
-                (scene.position, filed.number, x.player, *x.currency, scene.at_us, x.owed, left)
+                (
+                    scene.position,
+                    filed.number,
+                    x.player,
+                    *x.currency,
+                    scene.at_us,
+                    x.owed,
+                    as_total(x.wallet_net),
+                    left,
+                )
                 for x, left in zip(filed.claims, remaining, strict=True)
             ]
         self._filed = []
@@ -144,7 +170,7 @@ class Findings:
         counted.add((scene.position, incident))
         tallies[t.finding_counts].add_at(scene.at_us, (scene.book, state), sign)
         tallies[t.incident_counts].add((incident, scene.table or "", state), sign, rounds)
-        for (player, currency, owed), left in zip(filed.claims, remaining, strict=True):
+        for (player, currency, owed, _), left in zip(filed.claims, remaining, strict=True):
             left = left if state in UNRESOLVED else 0
             money = [sign * x for x in (1, *_apart(owed), *_apart(left), left is None)]
             tallies[t.owings].add_at(scene.at_us, (scene.book, *currency), *money)
@@ -153,27 +179,6 @@ class Findings:
 
     def _rows(self, table: Table, column: str, keys: Iterable[Any]) -> list[AnyRow]:
         return list(rows_where(self._connection, select(table), table.c[column], keys))
-
-
-def _remaining(claim: Claim, lines: Sequence[AnyRow]) -> int | None:
-    whose = "approved", claim.player, *claim.currency
-    approved = [x for x in lines if (x.state, x.player, x.currency, x.digits) == whose]
-    if claim.owed is None:
-        return 0 if sum(line.amount for line in approved) else None
-    # What the wallet has paid has left its finding already.
-    return claim.owed - sum(x.unpaid if x.corrects == "wallet" else x.amount for x in approved)
-
-
-def _state(remaining: Sequence[int | None], lines: Sequence[AnyRow], is_accepted: bool) -> State:
-    approved: Counter[tuple[str, str]] = Counter()  # A reversal brings these back to nothing.
-    for line in lines:
-        approved[line.player, line.currency] += line.amount * (line.state == "approved")
-    is_adjusted = any(approved.values()) or any(line.unpaid for line in lines)
-    if is_adjusted and all(left == 0 for left in remaining):
-        return "adjusted"
-    if any(line.state == "proposed" for line in lines):
-        return "proposed"
-    return "accepted" if is_accepted else "open"
 
 
 def _apart(amount: int | None) -> tuple[int, int]:

@@ -13,7 +13,8 @@ from domain.money import Currency
 from domain.times import format_time, from_microseconds
 from domain.words import counted, in_a_row
 from projections import tables as t
-from projections.findings import UNRESOLVED
+from projections.adjustments import unpaid_totals
+from projections.resolution import UNRESOLVED
 from projections.tally import Period, Totals, totals, totals_in
 
 _TABLES_NAMED = 5
@@ -25,8 +26,8 @@ class Owing(NamedTuple):
     currency: Currency
     underpaid: int
     overpaid: int
-    to_pay: int  # This and the next two are of findings that are not resolved.
-    to_reclaim: int
+    open_underpaid: int  # This and the next two are of findings that are not resolved.
+    open_overpaid: int
     unknown: int  # How many amounts cannot be known.
 
 
@@ -39,6 +40,7 @@ class Incident:
     source: str
     ruleset: str | None
     is_of_wallets: bool
+    is_timed: bool  # Or the first or last time is only when it was recorded.
     first: datetime
     last: datetime
     rounds: int
@@ -46,10 +48,16 @@ class Incident:
     tables: list[str]
     states: Counter[str]  # Of its findings.
     owings: list[Owing]
+    has_other_tables: bool  # Some of its rounds name none.
+    unpaid: dict[Currency, tuple[int, int]]  # Approved, to players and from them.
 
     @property
     def unresolved(self) -> int:
         return sum(self.states[state] for state in UNRESOLVED)
+
+    @property
+    def status(self) -> str:
+        return "open" if self.unresolved else "unpaid" if self.unpaid else "closed"
 
     def explanation(self, zone: tzinfo = UTC) -> tuple[str, str, str] | None:
         """A sentence, in parts around the setting. None where no setting fits."""
@@ -60,7 +68,8 @@ class Incident:
         tables = counted(len(self.tables), "table") if many else in_a_row(self.tables)
         first = self.first.astimezone(zone)
         since = f"{'at' if self.rounds == 1 else 'from'} {first.day} {first:%B %Y %H:%M %Z}"
-        return f"{these} ", self.setting, f"{tables and f', on {tables}'}, {since}."
+        where = f", {'some ' * self.has_other_tables}on {tables}" if tables else ""
+        return f"{these} ", self.setting, f"{where}{f', {since}' * self.is_timed}."
 
 
 def incident_ids(connection: Connection, only_open: bool) -> list[str]:
@@ -95,13 +104,15 @@ def incident(connection: Connection, id_: str) -> Incident:
     reached = select(func.count(distinct(players.player))).where(players.incident == id_)
     return Incident(
         *(id_, first.title, first.setting, first.book, first.source, first.ruleset),
-        first.kind == "wallet",
+        *(first.kind == "wallet", first.is_timed and last.is_timed),
         *(from_microseconds(first.at_us), from_microseconds(last.at_us)),
         sum(rounds for _, rounds in counts.values()),
         connection.scalar(reached) or 0,
         [table for table in dict.fromkeys(table for table, _ in counts) if table],
         states,
         list(_owings(money)),
+        any(not table for table, _ in counts),
+        unpaid_totals(connection, id_),
     )
 
 
@@ -132,9 +143,11 @@ def incident_json(x: Incident) -> dict[str, Any]:
         "last": format_time(x.last),
         "findings": x.states.total(),
         "unresolved": x.unresolved,
+        "status": x.status,
         "money": [
             {"currency": owing.currency.code, "unknown": owing.unknown}
             | {name: owing.currency.format(getattr(owing, name)) for name in Owing._fields[1:-1]}
+            | {"unpaid": owing.currency.format(x.unpaid.get(owing.currency, (0, 0))[0])}
             for owing in x.owings
         ],
     }

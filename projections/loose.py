@@ -14,34 +14,49 @@ from projections.wallet import AnyRow
 from replay.causes import Cause, title_of
 from replay.citing import cite
 from replay.claims import claims_of
+from replay.payments import Payment
 from replay.wallet import hold
 
 
-def find_loose(connection: Connection, findings: Findings, keys: set[RoundKey]) -> dict[int, int]:
-    """Afresh for these rounds, as they now stand. Returns what is unpaid of their adjustments."""
+def find_loose(
+    connection: Connection, findings: Findings, keys: set[RoundKey]
+) -> dict[int, Payment]:
+    """Afresh for these rounds, as they now stand. Returns the payments of their adjustments."""
     c, rows = t.findings.c, t.transactions.c
     loose = select(c.source, c.round, c.position).where(c.is_loose)
     before = rows_where(connection, loose, c.round, {round_id for _, round_id in keys})
     findings.take_out([row.position for row in before if row[:2] in keys])
     unrecorded = keys - wallet.streams_of(connection, keys).keys()
-    statements, unpaid = wallet.Statements(connection, unrecorded), dict[int, int]()
+    statements, payments = wallet.Statements(connection, unrecorded), dict[int, Payment]()
     for key in statements.named:
-        unpaid |= _hold(findings, statements.rows.get(key, []), statements.lines.get(key, []))
+        payments |= _hold(findings, statements.rows.get(key, []), statements.lines.get(key, []))
     for source in (source for source, round_id in keys if round_id == NO_ROUND):
         earlier = connection.execute(loose.where(c.round.is_(None), c.source == source))
         findings.take_out([row.position for row in earlier])
         contested = rows.contests.is_not(None), rows.round.is_(None), rows.source == source
         for row in connection.execute(select(t.transactions).where(*contested)).all():
             _hold(findings, [row], [])
-    return unpaid
+    return payments
 
 
-def _hold(findings: Findings, rows: Sequence[AnyRow], lines: Sequence[AnyRow]) -> dict[int, int]:
-    found, _, unpaid = hold(None, wallet.wallet_of(rows, lines))
+def _hold(
+    findings: Findings, rows: Sequence[AnyRow], lines: Sequence[AnyRow]
+) -> dict[int, Payment]:
+    found, _, payments = hold(None, wallet.wallet_of(rows, lines))
     if found:
         x = rows[0]
         cite(found, x.source, x.round)
-        scene = Scene(x.position, x.source, x.round, "real", None, x.at_us, is_loose=True)
+        scene = Scene(
+            x.position,
+            x.source,
+            x.round,
+            "real",
+            None,
+            x.at_us,
+            is_loose=True,
+            is_timed=True,
+            is_open=False,
+        )
         causes = [Cause(title_of(finding)) for finding in found]
         findings.add(scene, found, causes, claims_of(found, [], None))
-    return unpaid
+    return payments

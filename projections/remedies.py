@@ -2,7 +2,7 @@
 
 import json
 
-from sqlalchemy import Connection, delete
+from sqlalchemy import Connection, delete, select
 
 from domain import desk_events as d
 from domain.adjustment import Adjustment
@@ -14,7 +14,7 @@ from projections import tables as t
 from projections.books import Books
 from projections.columns import as_total
 from projections.findings import Findings
-from projections.keyed import insert_rows
+from projections.keyed import insert_rows, rows_where
 from projections.ledger import adjustment_postings
 from projections.tally import Totals, add_to
 
@@ -38,22 +38,33 @@ def note_adjustment(connection: Connection, journal: Reader, run: Run) -> set[Ro
         *((answer.by, to_microseconds(answer.at)) if answer else (None, None)),
     )
     insert_rows(connection, t.adjustments, [row])
+    found = _findings(connection, {line.finding for line in lines.values()})
+    mistaken = (
+        select(t.lines.c.position).filter_by(adjustment=proposed.reverses).order_by("position")
+    )
+    undone = list(connection.scalars(mistaken)) if proposed.reverses else [None] * len(lines)
+    if len(undone) != len(lines):
+        raise DamagedJournalError(f"Adjustment {id_} does not have the lines that it reverses.")
     rows = [
         (
-            *(position, id_, state, x.source, x.round, x.finding, x.corrects, x.player),
-            *(x.currency, x.digits, x.amount, x.by_hand, json.dumps(x.earlier_rows), 0),
+            *(position, f"{id_}-{number}", id_, found.get(x.finding, (0, proposed.incident))[1]),
+            *(undone[number - 1], state, x.source, x.round, x.finding, x.corrects, x.player),
+            *(x.currency, x.digits, x.amount, x.by_hand, json.dumps(x.earlier_rows)),
+            *(as_total(x.wallet_net), 0, 0, 0),
         )
-        for position, x in lines.items()
+        for number, (position, x) in enumerate(lines.items(), 1)
     ]
     insert_rows(connection, t.lines, rows)
+    keys = {(line.source, line.round) for line in lines.values()}
     if not isinstance(answer, d.AdjustmentApproved):
-        Findings(connection).restate({line.finding for line in lines.values()})
-        return set()
+        Findings(connection).restate({position for position, _ in found.values()})
+        # A wallet finding may have another id by now.
+        return {(x.source, x.round) for x in lines.values() if x.finding not in found}
     books = Books(connection)
     for position, line in lines.items():
         books.post(position, adjustment_postings(line, answer.at), line.source)
     books.write()
-    return {(line.source, line.round) for line in lines.values()}
+    return keys
 
 
 def note_acceptance(connection: Connection, run: Run) -> None:
@@ -64,11 +75,18 @@ def note_acceptance(connection: Connection, run: Run) -> None:
             if not isinstance(made, d.AcceptanceMade):
                 raise DamagedJournalError(f"Acceptance {id_} does not start with its reason.")
             who = id_, made.by, to_microseconds(made.at), made.reason
-            rows.append((position, event.finding, as_total(event.owed), *who))
+            rows.append((position, event.finding, event.facts, *who))
             findings.add(event.finding)
     insert_rows(connection, t.accepted, rows)
     for event in run.events:
         if isinstance(event, d.FindingReopened):
             connection.execute(delete(t.accepted).filter_by(finding=event.finding))
             findings.add(event.finding)
-    Findings(connection).restate(findings)
+    Findings(connection).restate({at for at, _ in _findings(connection, findings).values()})
+
+
+def _findings(connection: Connection, ids: set[str]) -> dict[str, tuple[int, str]]:
+    """The position and incident of each that is still there."""
+    c = t.findings.c
+    rows = rows_where(connection, select(c.id, c.position, c.incident), c.id, ids)
+    return {row.id: (row.position, row.incident) for row in rows}

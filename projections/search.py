@@ -12,8 +12,8 @@ from domain.money import Currency
 from domain.times import from_microseconds, to_microseconds
 from projections import tables as t
 from projections.columns import unindexed
-from projections.findings import UNRESOLVED
 from projections.ledger import NOT_BETS
+from projections.resolution import UNRESOLVED
 from projections.rounds import locate
 from projections.tally import DAY, totals
 from replay.verdict import Debt

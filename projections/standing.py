@@ -11,8 +11,8 @@ from sqlalchemy import ColumnElement, Connection, Select, func, select, tuple_
 from domain.money import Currency
 from domain.times import from_microseconds
 from projections import tables as t
-from projections.findings import UNRESOLVED
 from projections.keyed import rows_where
+from projections.resolution import UNRESOLVED
 from projections.tally import Period
 from projections.verdicts import finding_of
 from projections.wallet import AnyRow
@@ -30,6 +30,7 @@ class Share(NamedTuple):
     currency: Currency
     owed: int | None
     remaining: int | None
+    wallet_net: int | None
 
 
 class Accepted(NamedTuple):
@@ -47,7 +48,9 @@ class Standing:
     book: str
     table: str | None
     at: datetime
-    is_loose: bool
+    is_timed: bool
+    is_open: bool  # Its round, which can then not be adjusted yet.
+    facts: str
     incident: str
     state: str
     finding: Finding
@@ -116,8 +119,7 @@ def _query(*where: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
 
 
 def _read(connection: Connection, query: Select[*tuple[Any, ...]]) -> Iterator[Standing]:
-    with connection.execute(query) as rows:
-        yield from _in_full(connection, iter(rows))
+    yield from _in_full(connection, iter(connection.execute(query)))
 
 
 def _in_full(connection: Connection, rows: Iterator[AnyRow]) -> Iterator[Standing]:
@@ -125,7 +127,9 @@ def _in_full(connection: Connection, rows: Iterator[AnyRow]) -> Iterator[Standin
         found = {
             (x.position, x.number): Standing(
                 *((x.at_us, x.position, x.number), x.source, x.round, x.book, x.table_name),
-                *(from_microseconds(x.at_us), x.is_loose, x.incident, x.state, finding_of(x)),
+                from_microseconds(x.at_us),
+                *(x.is_timed, x.is_open, x.facts, x.incident, x.state),
+                finding_of(x),
             )
             for x in chunk
         }
@@ -133,11 +137,11 @@ def _in_full(connection: Connection, rows: Iterator[AnyRow]) -> Iterator[Standin
         for x in rows_where(connection, claims, t.claims.c.position, {key[0] for key in found}):
             if standing := found.get((x.position, x.number)):
                 currency = Currency(x.currency, x.digits)
-                standing.shares.append(Share(x.player, currency, x.owed, x.remaining))
+                standing.shares.append(Share(x.player, currency, x.owed, x.remaining, x.wallet_net))
         accepted = {x.finding.id: x for x in found.values() if x.state == "accepted"}
         in_order = select(t.accepted).order_by(t.accepted.c.position)
         for x in rows_where(connection, in_order, t.accepted.c.finding, accepted):
-            if x.owed == accepted[x.finding].finding.owed:
+            if x.facts == accepted[x.finding].facts:
                 at = from_microseconds(x.at_us)
                 accepted[x.finding].accepted = Accepted(x.acceptance, x.by, at, x.reason)
         yield from found.values()

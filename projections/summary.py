@@ -10,8 +10,8 @@ from sqlalchemy import Connection, Select, Table, distinct, func, literal, selec
 
 from domain.money import Currency
 from projections import tables as t
-from projections.findings import UNRESOLVED
 from projections.reconciliation import without_a_round
+from projections.resolution import UNRESOLVED
 from projections.selection import in_scope
 
 

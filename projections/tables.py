@@ -19,7 +19,7 @@ from projections.columns import Digits, Total
 
 # Raise this with any change to the tables, or to what the referee or the ledger puts in them.
 # Views of another version rebuild themselves.
-VIEWS_VERSION = 6
+VIEWS_VERSION = 7
 
 _Position = BigInteger().with_variant(Integer, "sqlite")
 
@@ -141,10 +141,13 @@ findings = Table(
     Column("table_name", Text),
     Column("at_us", BigInteger, nullable=False),
     Column("is_loose", Boolean, nullable=False),
+    Column("is_timed", Boolean, nullable=False),  # Or `at_us` is only when it was recorded.
+    Column("is_open", Boolean, nullable=False),  # Its round.
     Column("incident", Text, nullable=False),
     Column("title", Text, nullable=False),  # This and the next two are the incident's.
     Column("setting", Text),
     Column("ruleset", Text),
+    Column("facts", Text, nullable=False),
     Column("state", Text, nullable=False),
     Index("ix_findings_id", "id"),
     Index("ix_findings_time", "at_us", "position", "state"),
@@ -164,6 +167,7 @@ claims = Table(
     _key("digits", Digits),
     Column("at_us", BigInteger, nullable=False),
     Column("owed", BigInteger),
+    Column("wallet_net", Total),
     Column("remaining", BigInteger),  # After the adjustments approved.
     Index("ix_claims_player", "player", "at_us"),
     sqlite_with_rowid=False,
@@ -302,11 +306,14 @@ lines = Table(
     "lines",
     metadata,
     _key("position", _Position),
+    Column("id", Text, nullable=False),
     Column("adjustment", Text, nullable=False, index=True),
+    Column("incident", Text),
+    Column("reverses", _Position),  # Another line.
     Column("state", Text, nullable=False),  # The adjustment's.
     Column("source", Text, nullable=False),
     Column("round", Text, nullable=False, index=True),
-    Column("finding", Text, nullable=False, index=True),
+    Column("finding", Text, nullable=False),
     Column("corrects", Text, nullable=False),
     Column("player", Text, nullable=False),
     Column("currency", Text, nullable=False),
@@ -314,8 +321,18 @@ lines = Table(
     Column("amount", BigInteger, nullable=False),
     Column("by_hand", Boolean, nullable=False),
     Column("earlier_rows", Text, nullable=False),  # As JSON.
-    Column("unpaid", BigInteger, nullable=False),  # By the wallet. Nothing until it is approved.
-    Index("ix_lines_unpaid", "adjustment", sqlite_where=text("unpaid != 0")),
+    Column("wallet_net", Total),
+    # By the wallet. All three are 0 until it is approved.
+    *(Column(name, BigInteger, nullable=False) for name in ("moved", "unpaid", "ids_used")),
+    Index(
+        "ix_lines_unpaid",
+        "adjustment",
+        "incident",
+        "currency",
+        "digits",
+        "unpaid",
+        sqlite_where=text("unpaid != 0"),
+    ),
 )
 
 IS_UNPAID = lines.c.unpaid != literal_column("0")
@@ -325,7 +342,7 @@ accepted = Table(
     metadata,
     _key("position", _Position),
     Column("finding", Text, nullable=False, index=True),
-    Column("owed", Total),
+    Column("facts", Text, nullable=False),
     Column("acceptance", Text, nullable=False),
     Column("by", Text, nullable=False),
     Column("at_us", BigInteger, nullable=False),
@@ -370,7 +387,7 @@ activity = Table(
     Index("ix_activity_erased", "subject", sqlite_where=text("action = 'texts-erased'")),
 )
 
-_OWED = "underpaid overpaid to_pay to_reclaim unknown"
+_OWED = "underpaid overpaid open_underpaid open_overpaid unknown"
 
 takings = _tally(
     "takings", "span start_us book currency digits source table_name kind", "to_player house paid"

@@ -44,11 +44,10 @@ def played_in(connection: Connection, period: Period, book: str) -> Iterator[Uns
     whose = _l.player, _l.currency, _l.digits
     rounds = select(t.rounds).where(*_within(period, book)).order_by(_r.at_us, _r.position)
     money = select(*whose, *map(func.sum, _MONEY)).group_by(*whose).order_by(*whose)
-    with connection.execute(rounds) as rows:
-        for x in rows:
-            what = from_microseconds(x.at_us), x.stream, x.source, x.round, x.table_name, x.status
-            for y in connection.execute(money.where(_l.position == x.position)):
-                yield Unsettled(*what, x.verdict, y[0], Currency(y[1], y[2]), y[3], y[4], y[5])
+    for x in connection.execute(rounds):
+        what = from_microseconds(x.at_us), x.stream, x.source, x.round, x.table_name, x.status
+        for y in connection.execute(money.where(_l.position == x.position)):
+            yield Unsettled(*what, x.verdict, y[0], Currency(y[1], y[2]), y[3], y[4], y[5])
 
 
 def totals_in(
@@ -65,4 +64,6 @@ def totals_in(
 
 
 def _within(period: Period, book: str) -> list[ColumnElement[bool]]:
-    return [t.IS_UNSETTLED, _r.at_us.between(period[0], period[1] - 1), _r.book == book]
+    """An open round belongs to every period until it ends."""
+    belongs = (_r.at_us >= period[0]) | (_r.status == "open")
+    return [t.IS_UNSETTLED, _r.at_us < period[1], belongs, _r.book == book]

@@ -5,8 +5,18 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
-from sqlalchemy import URL, Connection, MetaData, create_engine, event, inspect, select
+from sqlalchemy import (
+    URL,
+    Connection,
+    ExceptionContext,
+    MetaData,
+    create_engine,
+    event,
+    inspect,
+    select,
+)
 
 from domain.errors import CutcardError, DamagedViewsError
 from domain.progress import Progress
@@ -38,6 +48,9 @@ class Views:
         )
         event.listen(self._engine, "connect", _on_connect)
         event.listen(self._engine, "begin", _on_begin)
+        event.listen(self._engine, "before_cursor_execute", _note_cursor)
+        event.listen(self._engine, "reset", _close_cursors)
+        event.listen(self._engine, "handle_error", _on_error)
 
     def close(self) -> None:
         self._engine.dispose()
@@ -143,3 +156,18 @@ def _on_connect(connection: Any, _: Any) -> None:
 def _on_begin(connection: Connection) -> None:
     writing = connection.get_execution_options().get("writing")
     connection.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
+
+
+def _note_cursor(connection: Connection, cursor: Any, *_: Any) -> None:
+    connection.info.setdefault("cursors", WeakSet()).add(cursor)
+
+
+def _close_cursors(_: Any, record: Any, __: Any) -> None:
+    """A list that was read only in part would hold its moment, for the connection's next user."""
+    for cursor in list(record.info.pop("cursors", ())) if record else ():
+        cursor.close()
+
+
+def _on_error(context: ExceptionContext) -> None:
+    if type(context.original_exception) is sqlite3.DatabaseError:
+        context.is_disconnect = True  # A rebuild puts a new file in place of a damaged one.

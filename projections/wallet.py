@@ -4,10 +4,10 @@ import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
+from msgspec.structs import asdict
 from sqlalchemy import ColumnElement, Connection, Row, Table, and_, bindparam, select
 
 from domain import events as e
-from domain.desk_events import AdjustmentListed
 from domain.money import Currency
 from domain.record import RoundRecord
 from domain.streams import Placed, RoundKey
@@ -20,6 +20,7 @@ from projections.books import Books
 from projections.keyed import insert_rows, rows_where
 from projections.ledger import transaction_postings
 from projections.selection import NO_ROUND
+from replay.payments import Approved, Payment
 from replay.wallet import Contested, Wallet
 
 AnyRow = Row[*tuple[Any, ...]]
@@ -96,22 +97,25 @@ def streams_of(connection: Connection, keys: Collection[RoundKey]) -> dict[Round
     return {key: row.stream for row in found if (key := (row.source, row.round)) in keys}
 
 
-def note_unpaid(connection: Connection, unpaid: Mapping[int, int]) -> None:
-    if values := [{"line": position, "left": left} for position, left in unpaid.items()]:
-        statement = t.lines.update().where(t.lines.c.position == bindparam("line"))
-        connection.execute(statement.values(unpaid=bindparam("left")), values)
+def note_payments(connection: Connection, payments: Mapping[int, Payment]) -> None:
+    if values := [{"line": position, **asdict(x)} for position, x in payments.items()]:
+        connection.execute(t.lines.update().where(t.lines.c.position == bindparam("line")), values)
 
 
 def wallet_of(rows: Iterable[AnyRow], lines: Iterable[AnyRow] = ()) -> Wallet:
     wallet = Wallet()
     for x in lines:
-        wallet.approved[x.position] = AdjustmentListed(
-            *(x.source, x.round, x.finding, x.corrects, x.player, x.currency, x.digits, x.amount),
-            earlier_rows=tuple(json.loads(x.earlier_rows)),
+        wallet.approved[x.position] = Approved(
+            *(x.id, x.corrects, x.player, Currency(x.currency, x.digits), x.amount),
+            *(json.loads(x.earlier_rows), x.wallet_net, x.reverses),
         )
     for row in rows:
         if row.contests:
-            wallet.contested.append(Contested(row.type, row.id, row.differs))
+            wallet.contested.append(
+                Contested(
+                    row.type, row.id, row.differs, row.player, Currency(row.currency, row.digits)
+                )
+            )
         else:
             money = Currency(row.currency, row.digits), row.amount
             at = from_microseconds(row.at_us)

@@ -1,5 +1,7 @@
 """Whom each finding concerns, and what it leaves each of them owed."""
 
+import hashlib
+import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,6 +14,7 @@ class Claim(NamedTuple):
     player: str
     currency: Currency
     owed: int | None  # Below zero is overpaid, and None cannot be known.
+    wallet_net: int | None = None  # Of rows with no play to be held against.
 
 
 def claims_of(
@@ -24,13 +27,16 @@ def claims_of(
     left = {(debt.player, debt.currency): debt.amount for debt in debts}
     claims = []
     for finding in findings:
-        of_finding = []
-        for whose in _concerned(finding, record):
+        of_finding = [
+            Claim(finding.player or "", x, None, theirs)
+            if ours is None
+            else Claim(finding.player or "", x, ours - theirs)
+            for x, ours, theirs in finding.nets
+        ]
+        for whose in () if finding.nets else _concerned(finding, record):
             debt = left.get(whose, 0)
             owed: int | None = 0
-            if finding.kind == "wallet":
-                owed = finding.owed
-            elif debt is None:
+            if debt is None:
                 owed = None if finding.kind in ("payout", "play", "dealer") else 0
             elif finding.kind == "payout" and (finding.owed or 0) * debt > 0:
                 owed = min(finding.owed or 0, debt, key=abs)
@@ -40,9 +46,18 @@ def claims_of(
     return claims
 
 
+def facts_of(claims: Sequence[Claim], record: RoundRecord | None) -> str:
+    """What an acceptance is of. An id outlasts new wallet rows, and another version's cards.
+
+    Acceptances store this, so it must give the same for ever.
+    """
+    money = [[x.player, x.currency.code, x.owed, x.wallet_net] for x in claims]
+    hands = [hand.cards for box in record.boxes for hand in box.hands] if record else []
+    facts = json.dumps([money, hands, record.dealer_shown if record else []])
+    return hashlib.sha256(facts.encode()).hexdigest()[:20]
+
+
 def _concerned(finding: Finding, record: RoundRecord | None) -> list[tuple[str, Currency]]:
     if finding.player and finding.currency:
         return [(finding.player, finding.currency)]
-    if finding.player:
-        return [(finding.player, currency) for currency in finding.currencies]
     return list(dict.fromkeys((x.player, x.currency) for x in (record.boxes if record else ())))

@@ -17,6 +17,7 @@ from replay.dealing import Dealing, check_dealing
 from replay.decisions import Play, read_play
 from replay.main_bet import pooled_if_level, settle_hand, settle_together
 from replay.order import check_look, check_order
+from replay.payments import Payment
 from replay.side_bets import settle_insurance, settle_other, settle_pairs
 from replay.stakes import check_stakes
 from replay.verdict import UNCHECKED, Debt, Outcome, Settlement, Verdict
@@ -27,7 +28,7 @@ class Judgement(Struct, gc=False):
     record: RoundRecord
     verdict: Verdict
     settlements: list[Settlement]
-    unpaid: dict[int, int]  # Of each approved line of an adjustment, by its position.
+    payments: dict[int, Payment]  # Of each approved line of an adjustment, by its position.
 
 
 def judge(
@@ -62,7 +63,7 @@ def judge(
     check_dealing(case, events, dealing)
     _report_conflicts(case, events)
     debts = _debts(case, settlements) if case.findings else []  # The wallet has no part in them.
-    unpaid = _check_wallet(case, wallet) if opened.book == "real" else {}
+    payments = _check_wallet(case, wallet) if opened.book == "real" else {}
     if case.findings:
         cite(case.findings, record.source, record.round, rules)
     verdict = Verdict(
@@ -74,7 +75,7 @@ def judge(
         case.findings,
         debts,
     )
-    return Judgement(record, verdict, settlements, unpaid)
+    return Judgement(record, verdict, settlements, payments)
 
 
 def _settle_box(
@@ -118,12 +119,12 @@ def _report_conflicts(case: Case, events: Sequence[e.Event]) -> None:
             case.report("conflict", "conflict", message).subject = " ".join(event.differs)
 
 
-def _check_wallet(case: Case, wallet: Wallet | None) -> dict[int, int]:
-    findings, is_whole, unpaid = hold(case.record, wallet) if wallet else ([], False, {})
+def _check_wallet(case: Case, wallet: Wallet | None) -> dict[int, Payment]:
+    findings, is_whole, payments = hold(case.record, wallet) if wallet else ([], False, {})
     case.findings += findings
     if not is_whole:
         case.unchecked.add("wallet")
-    return unpaid
+    return payments
 
 
 def _outcome(case: Case, settlements: list[Settlement]) -> Outcome:

@@ -48,7 +48,7 @@ class Finding(Struct, gc=False):
     clause: str = ""
     subject: str = ""  # What tells it from others of its kind in the same place, for its id.
     cause: str = ""  # In words, where the referee can tell more than the kind and the clause do.
-    currencies: tuple[Currency, ...] = ()  # Where there are several, and so no `currency`.
+    nets: tuple[tuple[Currency, int | None, int], ...] = ()  # The round's and the wallet's.
 
     @property
     def owed(self) -> int | None:

@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 from msgspec import Struct, field
 
-from domain.desk_events import AdjustmentListed
 from domain.money import Currency
 from domain.record import BoxRecord, RoundRecord
 from domain.wallet import Transaction
-from replay.payments import unpaid
+from replay.payments import Approved, Payment, limit, payments
 from replay.verdict import Finding
 
 KINDS = {
@@ -36,6 +35,8 @@ class Contested(NamedTuple):
     type: str
     id: str
     differs: str
+    player: str
+    currency: Currency
 
 
 class Wallet(Struct, gc=False):
@@ -45,13 +46,13 @@ class Wallet(Struct, gc=False):
     contested: list[Contested] = field(default_factory=list)
     covers_its_time: bool = False
     lacks_a_row: bool = False  # One that named the round was rejected, and has not been mended.
-    approved: dict[int, AdjustmentListed] = field(default_factory=dict)  # By position.
+    approved: dict[int, Approved] = field(default_factory=dict)  # By position.
 
 
 class Holding(NamedTuple):
     findings: list[Finding]
     is_whole: bool  # Every player's money was held against the wallet.
-    unpaid: dict[int, int]  # What the wallet has still to move of each approved line.
+    payments: dict[int, Payment]  # Of each approved line.
 
 
 class _Money(Struct):
@@ -60,7 +61,7 @@ class _Money(Struct):
     staked: int = 0
     paid: int = 0
     rows: list[Transaction] = field(default_factory=list)
-    lines: dict[int, AdjustmentListed] = field(default_factory=dict)
+    lines: dict[int, Approved] = field(default_factory=dict)
     adjusted: int = 0  # Of the adjustments to the settlement, what the wallet has had.
 
     @property
@@ -74,14 +75,22 @@ class _Money(Struct):
     def amounts(self, *types: str) -> list[int]:
         return [row.amount for row in self.rows if row.type in types]
 
-    def take_payments(self, is_held: bool) -> dict[int, int]:
+    def take_payments(self, is_held: bool, is_seated: bool) -> dict[int, Payment]:
         """An approved amount that waits for the wallet is no finding: it would be paid twice."""
-        left = dict(zip(self.lines, unpaid(list(self.lines.values()), self.rows), strict=True))
-        settling = {at: x.amount for at, x in self.lines.items() if x.corrects == "settlement"}
-        if is_held and self.ours + sum(settling.values()) == self.theirs:
-            left = dict.fromkeys(left, 0)  # It has come right some other way.
-        self.adjusted = sum(amount - left[at] for at, amount in settling.items())
-        return left
+        found, lines = payments(self.lines, self.rows), self.lines
+        settling = [at for at, line in lines.items() if line.corrects == "settlement"]
+        approved = sum(lines[at].amount for at in settling)
+        if is_held and is_seated and self.ours + approved == self.theirs:
+            limit(0, list(found.values()))
+        self.adjusted = approved - sum(found[at].unpaid for at in settling)
+        of_wallet = [at for at in lines if at not in settling]
+        # With no play to go by, an amount set by hand holds until other rows come.
+        is_outdated = any(
+            lines[at].wallet_net != self.theirs - found[at].moved for at in of_wallet[-1:]
+        )
+        if is_held and (is_seated or is_outdated):
+            limit(self.ours - self.theirs, [found[at] for at in of_wallet])
+        return found
 
 
 _Accounts = dict[Currency, _Money]
@@ -100,14 +109,14 @@ def hold(record: RoundRecord | None, wallet: Wallet) -> Holding:
     for row in wallet.rows:
         money_of(row.player, row.currency).rows.append(row)
     for position, line in wallet.approved.items():
-        money_of(line.player, Currency(line.currency, line.digits)).lines[position] = line
+        money_of(line.player, line.currency).lines[position] = line
     findings = [_conflict(contested) for contested in wallet.contested]
-    is_whole, left = True, dict[int, int]()
+    is_whole, left = True, dict[int, Payment]()
     for player, accounts in sorted(players.items()):
         is_judged = not (wallet.lacks_a_row and record)
         is_held = is_judged and _knows_the_play(accounts, wallet)
         for money in accounts.values():
-            left |= money.take_payments(is_held and player in seated)
+            left |= money.take_payments(is_held, player in seated)
         is_whole &= is_held
         if is_judged:
             findings += _findings_on(player, accounts, record, player in seated, is_held)
@@ -157,7 +166,9 @@ def _conflict(row: Contested) -> Finding:
         f"A statement sent the {row.type} {row.id} again with other content: {row.differs}. "
         "The first version stands."
     )
-    return Finding("conflict", "conflict", message, subject=" ".join(row), cause=CONTESTED)
+    finding = Finding("conflict", "conflict", message, row.player, currency=row.currency)
+    finding.subject, finding.cause = " ".join(row[:3]), CONTESTED
+    return finding
 
 
 def _no_round(player: str, accounts: _Accounts, is_recorded: bool) -> Finding:
@@ -171,6 +182,7 @@ def _no_round(player: str, accounts: _Accounts, is_recorded: bool) -> Finding:
         accounts,
     )
     finding.due = None
+    finding.nets = tuple((currency, None, theirs) for currency, _, theirs in finding.nets)
     return finding
 
 
@@ -193,6 +205,8 @@ def _amounts_differ(player: str, accounts: _Accounts, record: RoundRecord) -> Fi
 
 
 def _usual_cause(money: _Money, record: RoundRecord) -> str:
+    if record.status == "open":
+        return "The wallet does not agree with rounds that are still open"
     bets, credited = money.amounts("bet"), sum(money.amounts("win", "refund"))
     surplus, owed = sum(bets) - money.staked, money.ours - money.theirs
     twins = sum(amount * (times // 2) for amount, times in Counter(bets).items())
@@ -229,8 +243,7 @@ def _finding(rule: str, message: str, player: str, accounts: _Accounts) -> Findi
     if len(accounts) == 1:  # Currencies are never added, so with two the words have to do.
         ((finding.currency, money),) = accounts.items()
         finding.due, finding.paid = money.ours, money.theirs
-    else:
-        finding.currencies = tuple(accounts)
+    finding.nets = tuple((currency, x.ours, x.theirs) for currency, x in accounts.items())
     return finding
 
 

@@ -87,7 +87,7 @@ def _accept(
         texts.keep(home.private, words, players if len(players) == 1 or not incident else ())
         events = [
             d.AcceptanceMade(by, now(), words.hash, len(found), incident),
-            *(d.FindingAccepted(x.source, x.round, x.finding.id, x.finding.owed) for x in found),
+            *(d.FindingAccepted(x.source, x.round, x.finding.id, x.facts) for x in found),
         ]
         home.journal.append(entries(stream, events), seen, DECISIVE)
 

@@ -71,7 +71,8 @@ def propose(home: Home, id_: str, proposal: Proposal, reason: str, by: str) -> N
             return listed
         raise InputError(
             "There is nothing to adjust: no open finding here leaves a player owed an amount. "
-            "One that is proposed, adjusted or accepted is not proposed again."
+            "A round that is still open has to end first, and a finding that is proposed, "
+            "adjusted or accepted is not proposed again."
         )
 
     def is_same(first: Adjustment) -> bool:
@@ -125,8 +126,11 @@ def decline(home: Home, id_: str, reason: str, by: str) -> None:
 
     def attempt() -> None:
         adjustment = adjustment_named(home, id_)
-        if events := adjustment.decline(words.hash, by, now()):
-            texts.keep(home.private, words, _about(adjustment.lines))
+        if isinstance(first := adjustment.answer, d.AdjustmentDeclined):  # noqa: SIM102
+            if (first.by, texts.text_of(home.private, first.reason)) == (by, words.text):
+                return
+        events = adjustment.decline(words.hash, by, now())
+        texts.keep(home.private, words, _about(adjustment.lines))
         home.journal.append(entries(adjustment_stream(id_), events, after=adjustment.version))
 
     until_it_commits(attempt)
@@ -168,7 +172,7 @@ def _lines(found: Iterable[Standing], proposal: Proposal) -> Iterator[d.Adjustme
     for x in found:
         if x.book != "real":
             raise InputError("Play money is not adjusted. Its findings can be accepted.")
-        for share in x.shares if x.state == "open" else ():
+        for share in x.shares if x.state == "open" and not x.is_open else ():
             amount, by_hand = share.remaining, share.remaining is None
             amount = _typed(x, share, proposal) if amount is None else amount
             if x.round and (amount > 0 or (amount < 0 and (proposal.takes_back or by_hand))):
@@ -176,6 +180,7 @@ def _lines(found: Iterable[Standing], proposal: Proposal) -> Iterator[d.Adjustme
                 yield d.AdjustmentListed(
                     *(x.source, x.round, x.finding.id, corrects, share.player),
                     *(share.currency.code, share.currency.digits, amount, by_hand),
+                    wallet_net=share.wallet_net,
                 )
 
 
@@ -191,9 +196,14 @@ def _require_still_owed(connection: Connection, lines: Sequence[d.AdjustmentList
     found = standing.named(connection, list({line.finding for line in lines}))
     for line in lines:
         now_is = found.get(line.finding)
-        expected = line.player, line.currency, None if line.by_hand else line.amount
+        expected = (
+            line.player,
+            line.currency,
+            None if line.by_hand else line.amount,
+            line.wallet_net,
+        )
         shares = now_is.shares if now_is else []
-        if expected not in ((x.player, x.currency.code, x.remaining) for x in shares):
+        if expected not in ((x.player, x.currency.code, x.remaining, x.wallet_net) for x in shares):
             raise InputError(
                 f"Cannot approve it: the finding on {line.player} in round {line.round} has "
                 f"{'changed' if now_is else 'gone'} since it was proposed. "
@@ -204,4 +214,4 @@ def _require_still_owed(connection: Connection, lines: Sequence[d.AdjustmentList
 def _about(lines: Sequence[d.AdjustmentListed]) -> set[str]:
     """A reason given for many rounds is about the fault, and is no one player's to erase."""
     players = {line.player for line in lines}
-    return players if len(players) == 1 or len({x.round for x in lines}) == 1 else set()
+    return players if len(players) == 1 or len({(x.source, x.round) for x in lines}) == 1 else set()

@@ -1,10 +1,11 @@
 """Rounds as one player sees them, for answering his complaint."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from domain.dispute import Dispute
 from domain.fold import fold
+from domain.money import Currency
 from domain.record import BoxRecord
 from journal.tellings import read_tellings
 from projections.adjustments import Line
@@ -27,6 +28,23 @@ class HisRound:
     has_changed: bool  # Since the dispute was decided.
 
     @property
+    def since(self) -> list[str]:
+        """What is wrong in his account, and what has been done."""
+        nets = (net for finding in self.findings for net in finding.nets)
+        sentences = [
+            f"Your account got {_money(ours - theirs, x)} {'less' if ours > theirs else 'more'} "
+            "than the round shows."
+            for x, ours, theirs in nets
+            if ours is not None
+        ]
+        for currency in dict.fromkeys(line.currency for line in self.lines):
+            sentences += _what_was_done([x for x in self.lines if x.currency == currency], currency)
+        is_overpaid = any((debt.amount or 0) < 0 for debt in self.debts)
+        if is_overpaid and sum(line.amount for line in self.lines) >= 0:
+            sentences.append("We have not taken the overpayment back.")
+        return sentences
+
+    @property
     def conclusion(self) -> str:
         """It says "correctly" only of what the referee has derived."""
         verdict = self.replay.judgement.verdict
@@ -40,11 +58,31 @@ class HisRound:
             return "This round is not finished in our records, so we cannot confirm its result."
         if any(bet.due is None for bet in self.bets):
             return "We found nothing wrong, but the record is not enough to confirm every amount."
+        if any(x.moved for x in self.lines):
+            return "The round itself was right, but your account was not. We have corrected it."
         if verdict.findings:
             return (
                 "Your bets were paid correctly on the cards dealt, though another's was not right."
             )
         return "Your bets in this round were played and paid correctly, in all that we could check."
+
+
+def _what_was_done(lines: Sequence[Line], currency: Currency) -> Iterator[str]:
+    moved, unpaid = sum(line.moved for line in lines), sum(line.unpaid for line in lines)
+    if moved > 0:
+        yield f"We have since paid {_money(moved, currency)} into your account."
+    elif moved:
+        yield f"We have since taken {_money(moved, currency)} from your account."
+    if unpaid:
+        what = f"{'payment to you' if unpaid > 0 else 'deduction'} of {_money(unpaid, currency)}"
+        yield f"A {what} has been approved. We have not yet seen it reach your account."
+    approved = sum(line.amount for line in lines if line.corrects == "settlement")
+    if approved and not moved and not unpaid:
+        yield "Your account already holds the right amount."
+
+
+def _money(minor: int, currency: Currency) -> str:
+    return f"{currency.format(abs(minor))} {currency.code}"
 
 
 def rounds_in(home: Home, dispute: Dispute) -> list[HisRound]:

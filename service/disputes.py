@@ -35,14 +35,16 @@ def open_dispute(
     stream, words = dispute_stream(read_id(id_, "D")), read_words(text, "The player's words")
 
     def attempt() -> None:
-        if home.journal.first_entry(stream):
-            first = dispute_named(home, id_).opened
-            require_a_retry(home, first.words, words, (first.player, first.by) == (player, by))
-            return
         at = now()
         events: list[Event] = [opening(player, words.hash, received_at or at, by, at)]
         for reference in references:
             events += Dispute(id_, events).add_round(_his_round(home, reference, player), by, at)
+        if home.journal.first_entry(stream):
+            first, again = dispute_named(home, id_), Dispute(id_, events)
+            is_same = (first.player, first.opened.by, first.rounds) == (player, by, again.rounds)
+            is_same &= not received_at or first.opened.received_at == again.opened.received_at
+            require_a_retry(home, first.opened.words, words, is_same)
+            return
         texts.keep(home.private, words, [player])
         home.journal.append(entries(stream, events))
 
@@ -84,27 +86,37 @@ def add_note(home: Home, id_: str, key: str, text: str, by: str) -> None:
     _change(home, id_, note, words)
 
 
-def decide(home: Home, id_: str, outcome: d.Ruling, text: str, by: str) -> None:
+def decide(home: Home, id_: str, turns: int, outcome: d.Ruling, text: str, by: str) -> None:
+    """`turns` is how many decisions and reopenings the page showed, so an old form cannot act."""
     words = read_words(text, "The reason")
 
     def decision(dispute: Dispute) -> list[Event]:
-        first = dispute.decision
-        if first and (first.outcome, first.by) == (outcome, by):  # noqa: SIM102
-            if texts.text_of(home.private, first.reason) == words.text:
-                return []
-        grounds = [ground_of(home, key) for key in dispute.rounds]
+        if _was_sent(home, dispute, turns, (by, outcome, words.text)):
+            return []
+        grounds = [replay(home, "/".join(key)).ground for key in dispute.rounds]
         return dispute.decide(outcome, words.hash, grounds, by, now())
 
     _change(home, id_, decision, words)
 
 
-def reopen(home: Home, id_: str, text: str, by: str) -> None:
+def reopen(home: Home, id_: str, turns: int, text: str, by: str) -> None:
     words = read_words(text, "The reason")
-    _change(home, id_, lambda x: x.reopen(words.hash, by, now()), words)
+
+    def reopening(dispute: Dispute) -> list[Event]:
+        was_sent = _was_sent(home, dispute, turns, (by, "reopened", words.text))
+        return [] if was_sent else dispute.reopen(words.hash, by, now())
+
+    _change(home, id_, reopening, words)
 
 
-def ground_of(home: Home, key: RoundKey) -> d.Ground:
-    return replay(home, "/".join(key)).ground
+def _was_sent(home: Home, dispute: Dispute, turns: int, form: tuple[str, str, str]) -> bool:
+    if not (since := dispute.turns[turns:]):
+        return False
+    last = since[-1]
+    did = last.outcome if isinstance(last, d.DisputeDecided) else "reopened"
+    if since[1:] or form != (last.by, did, texts.text_of(home.private, last.reason)):
+        raise InputError(f"Since that page was loaded, {last.by} has {did} the dispute.")
+    return True
 
 
 def _his_round(home: Home, reference: str, player: str) -> RoundKey:

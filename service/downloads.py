@@ -58,7 +58,7 @@ def finding_rows(listed: Iterable[standing.Standing], zone: tzinfo) -> Iterator[
         what = clock(x.at, zone), x.source, x.round or "", x.finding.id, x.finding.kind, x.incident
         if not x.shares:
             yield *what, x.state, "", "", "", "", x.finding.message
-        for player, currency, owed, remaining in x.shares:
+        for player, currency, owed, remaining, _ in x.shares:
             amounts = (_known(currency, y) for y in (owed, 0 if x.is_resolved else remaining))
             yield *what, x.state, player, currency.code, *amounts, x.finding.message
 

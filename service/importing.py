@@ -13,7 +13,7 @@ from sqlalchemy import Connection
 from domain.errors import CutcardError
 from domain.events import Holds, ImportFinished, ImportStarted
 from domain.progress import Progress
-from domain.streams import Entry, import_stream
+from domain.streams import Entry, import_stream, is_token
 from importers.reading import Place, Reading, ReadRound, ReadTransaction, Rejection, Unread
 from journal.tellings import read_retractions
 from projections import reconciliation
@@ -49,8 +49,9 @@ class Importer:
         by: str | None = None,
     ) -> None:
         """`home` is where rounds are judged, and `real` the one that the user named, if any."""
-        self.selects_periods = True  # All the rounds that a statement covers, named or not.
         self._by = by
+        # A game server hears only of what it has named, and nothing of other sources.
+        self._is_for_staff = not (by and is_token(by))
         self.files: list[Imported] = []
         self.connection = connection
         self._home = home
@@ -79,7 +80,7 @@ class Importer:
             self._home.views.catch_up()
             if progress:
                 progress(int(reading.share * _STEPS), _STEPS)
-        for source, span in reading.covers.items() if is_judged and self.selects_periods else ():
+        for source, span in reading.covers.items() if is_judged and self._is_for_staff else ():
             select_period(self.connection, source, *span)
         reading.place = None
         if job.under_other_rules:
@@ -87,7 +88,7 @@ class Importer:
                 f"{job.under_other_rules:,} of its rounds were already recorded under other "
                 "rules, and keep those. To change that, `cutcard retract` the first import"
             )
-        if self._real and reading.holds == "transactions":
+        if self._real and self._is_for_staff and reading.holds == "transactions":
             with self._real.views.current() as connection:
                 _warn_of_sources(connection, job.result)
 

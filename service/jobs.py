@@ -68,7 +68,9 @@ class Job:
             state = msgspec.json.decode((self.folder / "state.json").read_bytes(), type=State)
         except (FileNotFoundError, msgspec.DecodeError):
             return None
-        if state.status == "running" and not is_running and not self.is_running():
+        if is_running or self.is_running():
+            state.status, state.outcome = "running", None  # Nothing can follow until it has gone.
+        elif state.status == "running":
             state.status = "interrupted"
         return state
 

@@ -35,7 +35,9 @@ class Overview:
     verdicts: Counter[str]
     not_held: int  # Rounds that no wallet statement has been held against.
     bars: list[counts.Bar]
-    money: list[tuple[Currency, Movements, incidents.Owing]]
+    money: list[
+        tuple[Currency, Movements, incidents.Owing, int]
+    ]  # Then what is approved and unpaid.
     incidents: list[incidents.Incident]
     open_incidents: int
     proposed: int
@@ -52,9 +54,15 @@ def overview(home: Home, connection: Connection, book: str | None) -> Overview:
     book = book or ("play" if books["play"] and not books["real"] else "real")
     moved = takings.all_accounts(connection, ALL_TIME, book)
     owings = {x.currency: x for x in incidents.owings_in(connection, ALL_TIME, book)}
+    unpaid = adjustments.unpaid_totals(connection) if book == "real" else {}
     money = [
-        (x, moved.get(x, Movements()), owings.get(x, incidents.Owing(x, 0, 0, 0, 0, 0)))
-        for x in sorted(moved.keys() | owings.keys())
+        (
+            x,
+            moved.get(x, Movements()),
+            owings.get(x, incidents.Owing(x, 0, 0, 0, 0, 0)),
+            unpaid.get(x, (0, 0))[0],
+        )
+        for x in sorted(moved.keys() | owings.keys() | unpaid.keys())
     ]
     open_incidents = incidents.incident_ids(connection, only_open=True)
     near = disputes.near_their_deadline(connection, at + NEAR_ACKNOWLEDGEMENT, at + NEAR_DECISION)

@@ -46,7 +46,6 @@ def post(home: Home, batch: Batch, token: Token) -> Receipt:
         source, start, end = batch.covers
         reading.covers = {token.source or source or DEFAULT_SOURCE: (start, end)}
     with importing(home, with_token(token.name)) as importer:
-        importer.selects_periods = False
         importer.add(reading, receipt.rejections.append)
         verdicts = list(selected_verdicts(importer.connection))
         if batch.holds == "transactions":

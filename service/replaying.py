@@ -21,7 +21,7 @@ from journal.reader import Reader
 from journal.tellings import read_tellings
 from projections import adjustments, standing
 from projections.docket import events_behind
-from projections.findings import UNRESOLVED
+from projections.resolution import UNRESOLVED
 from projections.rounds import Located, locate, locate_retracted
 from projections.shoes import latest_shoe, place_rounds, read_shoes, rounds_from
 from projections.views import position_of

@@ -12,7 +12,7 @@ from domain.events import RoundVoided
 from domain.money import Currency
 from journal.reader import Reader
 from projections import accounts, adjustments, disputes, standing, takings, unsettled
-from projections.counts import findings_by_state, rounds_by
+from projections.counts import findings_by_state
 from projections.incidents import owings_in
 from projections.tally import Totals, add_to
 from service.downloads import FINDING_COLUMNS, Row, finding_rows
@@ -129,7 +129,7 @@ def _findings(scope: Scope) -> Body:
             "Findings",
             [name.capitalize() for name in FINDING_COLUMNS],
             finding_rows(standing.played_in(connection, days.period, scope.book), days.zone),
-            ("Currency", "Underpaid", "Overpaid", "Still to pay", "Still overpaid", "Not known"),
+            ("Currency", "Underpaid", "Overpaid", "Open underpaid", "Open overpaid", "Not known"),
             owed,
         ),
         Section(
@@ -143,7 +143,9 @@ def _findings(scope: Scope) -> Body:
     ]  # fmt: skip
     note = (
         f"Findings are of rounds played in the period, as they stand now{_listed(states)}. Below "
-        "zero is overpaid. Adjustments are those approved in the period; the ones that correct a "
+        "zero is overpaid, and open is neither adjusted nor accepted. A wallet finding clears once "
+        "the wallet has put it right, and is then only among the adjustments. Adjustments are "
+        "those approved in the period; the ones that correct a "
         "settlement are the adjustments in the balances."
     )
     return Body(sections, bool(states or adjusted), [note])
@@ -167,10 +169,9 @@ def _unsettled(scope: Scope) -> Body:
     ]
     columns = "Status", "Currency", "Staked", "Paid", "On game"
     of_round = "Played", "Source", "Round", "Table", "Verdict", "Player"
-    counts = rounds_by(scope.connection, "status", days.period, scope.book)
     note = (
-        f"Of the rounds played in the period, {counts['void']:,} were voided and "
-        f"{counts['open']:,} are still open. What is on game is neither player's nor house's."
+        "These are the rounds of the period that were voided, and all up to its end that are "
+        "still open. What is on game is in neither the player's balance nor the house's."
     )
     return Body(
         [Section("Rounds", (*of_round, *columns, "Reason"), rows(), columns, totals)],

@@ -1,5 +1,6 @@
 """Files that staff upload, kept with their options from the dry run to the import."""
 
+import re
 import shutil
 import time
 from collections.abc import Mapping, Sequence
@@ -28,6 +29,12 @@ PARTS = ("file", "rules", "mapping")
 
 _MAX_NAME_BYTES = 200
 _KEPT_SECONDS = 24 * 3600
+_FIELDS = {
+    **{"ruleset": "Rules", "source": "Source", "timezone": "Time zone of the file"},
+    **{"mapping": "Mapping", "decimal-mark": "Decimal mark", "date-order": "Date order"},
+    **{"encoding": "Encoding", "game": "Games"},
+}
+_AN_OPTION = re.compile(f"--({'|'.join(_FIELDS)})\\b")
 _GONE = "There is no such upload. One is kept for a day."
 
 
@@ -82,10 +89,11 @@ class Upload(Job):
         )
 
     def in_words(self, message: object) -> str:
-        """With files named as they were sent."""
+        """With files named as they were sent, and options as the form has them."""
         text = str(message)
         for part in PARTS:
             text = text.replace(f"{self.folder / part}/", "")
+        text = _AN_OPTION.sub(lambda x: f"“{_FIELDS[x[1]]}”", text)
         return text.encode(errors="replace").decode()
 
     def _rules_file(self) -> str | None:

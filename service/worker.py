@@ -7,10 +7,12 @@ from pathlib import Path
 from domain.errors import CutcardError, DamagedJournalError
 from domain.money import Currency
 from domain.progress import Progress
+from domain.words import counted
 from importers.files import open_reading
 from importers.reading import Rejection
 from importers.rejects import Rejects
 from importers.schedule import Schedule
+from projections.adjustments import count_unpaid
 from projections.summary import money_owed, summarise, wallet_owes
 from projections.tally import Totals, add_to
 from service import verifying
@@ -68,7 +70,13 @@ def _read(home: Home, job: Upload, state: State, progress: Progress) -> Outcome:
         rehearsing(home) if state.step == "dry-run" else importing(home, state.by) as importer,
     ):
         preview = Preview(reading)
+        unpaid = count_unpaid(importer.connection)
+        importer.connection.commit()
         importer.add(reading, reject, progress)
+        if (paid := unpaid - count_unpaid(importer.connection)) > 0:
+            outcome.remarks.append(
+                f"The wallet is done with {counted(paid, 'line')} of adjustments."
+            )
         _sum_up(importer, outcome)
     if isinstance(options.rules, Schedule) and (doubt := options.rules.doubt()):
         warn(doubt)
@@ -76,7 +84,7 @@ def _read(home: Home, job: Upload, state: State, progress: Progress) -> Outcome:
     outcome.import_id = importer.files[0].id if state.step == "import" else None
     outcome.facts = {name: job.in_words(words) for name, words in preview.facts().items()}
     outcome.beginning, outcome.in_all = list(preview.beginning()), preview.in_all()
-    outcome.remarks = [*coverage_in_words(reading), *reading.notes]
+    outcome.remarks += map(job.in_words, (*coverage_in_words(reading), *reading.notes))
     return outcome
 
 
@@ -85,6 +93,8 @@ def _sum_up(importer: Importer, outcome: Outcome) -> None:
     outcome.counts, outcome.verdicts = vars(importer.counts), dict(summary.verdicts)
     outcome.rulesets = sorted(summary.rulesets)
     outcome.kinds = {kind: found for kind, (_, found) in summary.kinds.items()}
+    if resolved := sum(outcome.kinds.values()) - summary.unresolved:
+        outcome.remarks.append(f"Of the findings below, {resolved:,} are adjusted or accepted.")
     for whom, owed in ("", money_owed), (" by the wallet", wallet_owes):
         totals: Totals = {}
         for x in owed(importer.connection, True):

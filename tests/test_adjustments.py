@@ -1,4 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
+from random import Random
 
 import pytest
 
@@ -24,6 +26,19 @@ def books(cutcard):
 def short(cutcard, history):
     cutcard("import", file := history(win(paid=17, time=at(0))))
     return file
+
+
+def sheet(desk):
+    return [row["amount"] for row in desk.user().get("/adjustments/for-the-wallet.csv").rows]
+
+
+def reverse(desk, approved):
+    desk.user().get(approved.submit("Propose a reversal", reason="a mistake").url).submit("Approve")
+
+
+def by_hand(desk, amount):
+    (name,) = (x for x in desk.user().get(ROUND).form("Propose")["names"] if x.startswith("amount"))
+    return desk.make_good(ROUND, **{name: amount})
 
 
 def owed_by_wallet(cutcard):
@@ -189,7 +204,7 @@ def test_what_the_wallet_had_already_paid_is_not_asked_of_it_again(short, desk, 
     cutcard("import", statement("1 bet 10", "2 win 20"))
     page = desk.make_good(ROUND)
     assert (books(), owed_by_wallet(cutcard)) == ({"p": "10.00"}, [])
-    assert "✓ paid" in page.text
+    assert ("not needed" in page.text, sheet(desk)) == (True, [])
 
 
 def test_a_wallet_finding_moves_no_balance_and_clears_when_it_is_paid(
@@ -217,8 +232,7 @@ def test_a_proposal_that_a_statement_has_outdated_is_not_approved(cutcard, histo
 
 def test_a_bet_for_a_round_that_never_was_can_be_given_back(cutcard, desk):
     cutcard("import", statement("1 bet 10"))
-    (name,) = (x for x in desk.user().get(ROUND).form("Propose")["names"] if x.startswith("amount"))
-    page = desk.make_good(ROUND, **{name: "10.00"})
+    page = by_hand(desk, "10.00")
     cutcard("import", statement("2 adjustment 10"))
     assert ("✓ paid" in page.visitor.get(page.url).text, cutcard("findings").status) == (True, 0)
 
@@ -234,7 +248,7 @@ def test_what_an_approved_adjustment_rests_on_stands_until_it_is_reversed(
         assert (refused.status, f"rests on it: {id_}" in refused.err) == (2, True)
     reversal = page.submit("Propose a reversal", reason="wrong rules")
     assert not reversal.visitor.get(page.url).offers("Propose a reversal")
-    assert "✓ paid" in desk.user().get(reversal.url).submit("Approve").text
+    assert "not needed" in desk.user().get(reversal.url).submit("Approve").text
     assert (books(), desk.user().get(ROUND).offers("Propose")) == ({"p": "7.00"}, True)
     assert cutcard("retract", short.name, "--reason", "x").status == 0
     assert (books(), cutcard("verify").status) == ({"p": "0.00"}, 0)
@@ -285,3 +299,142 @@ def test_accepting_an_incident_buries_no_debt_and_nothing_unseen(cutcard, histor
     page = page.submit("Accept", reason="let them keep it")
     assert states() == ["open", "accepted", "accepted"]
     assert "✓ closed" in page.submit("Accept", reason="waived", even_if_owed="on").text
+
+
+@pytest.mark.parametrize(
+    ("paid", "before", "after", "asked", "can_ask_more"),
+    [
+        (20, ["1 bet 5 other", "2 bet 5 other p 9"], ["3 adjustment 4"], ["6.00"], False),
+        (20, ["1 bet 5 other", "2 bet 5 other p 9"], ["3 bet 10"], ["10.00"], True),
+        (17, ["1 bet 10"], ["2 win 17"], ["3.00"], False),
+        (20, ["1 bet 10"], ["2 win 15"], ["5.00"], False),
+        (20, ["1 bet 10"], ["2 win 20", "3 bet 1"], ["1.00"], False),
+        (17, ["1 bet 10", "2 win 17"], ["3 adjustment 3", "4 adjustment -3"], ["3.00"], False),
+        (17, ["1 bet 10"], ["2 adjustment 20"], [], False),
+    ],
+)
+def test_the_wallet_is_asked_for_no_more_than_is_missing(
+    cutcard, history, desk, paid, before, after, asked, can_ask_more
+):
+    cutcard("import", history(win(paid=paid, time=at(1))), statement(*before))
+    desk.make_good(ROUND)
+    cutcard("import", statement(*after))
+    assert (sheet(desk), desk.user().get(ROUND).offers("Propose")) == (asked, can_ask_more)
+    if can_ask_more:
+        desk.make_good(ROUND)
+    missing = cutcard("reconcile", "--json").lines
+    assert sum(map(Decimal, sheet(desk))) == sum(
+        Decimal(x["owed"]) for x in missing if x["round"] == "r"
+    )
+
+
+def test_a_line_is_paid_by_its_own_id_and_its_rest_gets_a_new_one(cutcard, history, desk):
+    boxes = (box(hand("KH QD", paid=17), number=number) for number in (1, 2))
+    cutcard("import", history(round_("TS 8H", *boxes)))
+    page = desk.make_good(ROUND)
+    first, second = (row["transaction"] for row in page.follow("Download the sheet").rows)
+    cutcard("import", statement(f"{second} adjustment 3", f"{first} adjustment 1"))
+    (rest,) = page.follow("Download the sheet").rows
+    assert (rest["transaction"], rest["amount"]) == (f"{first}.2", "2.00")
+    assert cutcard("import", statement(f"{first}.2 adjustment 2")).status == 0
+    assert sheet(desk) == []
+
+
+def test_a_reversal_asks_back_only_what_was_moved(short, desk, cutcard):
+    reverse(desk, desk.make_good(ROUND))
+    again = desk.make_good(ROUND)
+    assert sheet(desk) == ["3.00"]
+    cutcard("import", statement("1 adjustment 3"))
+    assert sheet(desk) == []
+    reverse(desk, again)
+    assert sheet(desk) == ["-3.00"]
+    cutcard("import", statement("2 adjustment -3"))
+    assert (sheet(desk), owed_by_wallet(cutcard)) == ([], [])
+
+
+@pytest.mark.parametrize(("paid", "asked"), [(20, ["10.00", "10.00"]), (0, [])])
+def test_a_refund_by_hand_counts_when_its_round_arrives_after_all(
+    cutcard, history, desk, paid, asked
+):
+    cutcard("import", statement("1 bet 10"))
+    by_hand(desk, "10")
+    cutcard("import", history(round_("TS 8H", hand("KH QD" if paid else "KH 7D", paid=paid))))
+    if paid:
+        desk.make_good(ROUND)
+    assert (sheet(desk), cutcard("findings").status) == (asked, 0)
+
+
+@pytest.mark.parametrize("later", ["2 bet 5000", "2 refund 10"])
+@pytest.mark.parametrize("is_accepted", [True, False])
+def test_more_rows_for_a_round_that_never_was_are_looked_at_again(
+    cutcard, desk, is_accepted, later
+):
+    cutcard("import", statement("1 bet 10"))
+    desk.user().get(ROUND).submit("Accept", reason="a test") if is_accepted else by_hand(desk, "10")
+    assert cutcard("findings").status == 0
+    cutcard("import", statement(later))
+    assert cutcard("findings").status == 1
+    assert sheet(desk) == ([] if is_accepted or "refund" in later else ["10.00"])
+
+
+def test_an_acceptance_does_not_pass_to_another_version_of_the_round(cutcard, history, desk):
+    cutcard("import", history(round_("TS 7H 2C", hand("KH 6D"))))
+    desk.user().get(ROUND).submit("Accept", reason="no harm")
+    cutcard("import", history(round_("TS 7H 3C", hand("KH 6D"))))
+    cutcard("accept", "r", "--reason", "resettled")
+    assert cutcard("findings", "--json").json["state"] == "open"
+
+
+def test_a_round_is_not_adjusted_while_it_is_open(cutcard, history, desk):
+    left = round_("TS", hand("5H 6D", "", None), status="open")
+    cutcard("import", history(left), statement("1 bet 10", "2 bet 10"))
+    page = desk.user().get("/incidents").follow("rounds that are still open")
+    assert "has to end first" in page.submit("Propose", reason="taken twice").text
+    assert not desk.user().get(ROUND).offers("Propose")
+
+
+def test_an_incident_is_closed_only_when_the_wallet_has_paid(cutcard, history, desk):
+    boxes = box(hand("KH QD", paid=15)), box(hand("KS QC", paid=23), number=2)
+    cutcard("import", history(round_("TS 8H", *boxes)))
+    desk.make_good(ROUND)
+    found = cutcard("incidents", "--json").json
+    assert (found["status"], found["money"][0]["unpaid"]) == ("unpaid", "2.00")
+    assert "EUR 20.00 38.00 0.00 2.00 0.00 0" in desk.user().get("/").text
+    cutcard("import", statement("1 adjustment 2"))
+    assert cutcard("incidents", "--json").json["status"] == "closed"
+
+
+def test_a_wallets_mistake_is_still_told_once_it_is_put_right(cutcard, history, desk):
+    cutcard("import", history(win()), statement("1 bet 10"))
+    page = desk.make_good(desk.user().get("/incidents").links("/incidents/")[0])
+    cutcard("import", statement("2 adjustment 20"))
+    assert page.url in page.follow("an incident").links("/adjustments/")
+    assert (
+        "mistake of the wallet's, an adjustment of 20.00 EUR for p has been paid"
+        in desk.user().get(ROUND).text
+    )
+    dispute = (
+        desk.user()
+        .get(ROUND)
+        .follow("Open a dispute")
+        .submit("Open the dispute", words="?", rounds="r")
+    )
+    assert "your account was not. We have corrected it." in dispute.follow("draft").text
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_whatever_happens_the_sheet_asks_for_what_reconcile_finds(cutcard, history, desk, seed):
+    random, approved = Random(seed), []
+    cutcard("import", history(win(paid=random.choice([17, 20, 26]))), statement("0 bet 10"))
+    for number in range(1, 9):
+        type_ = random.choice(["bet", "win", "adjustment", "adjustment"])
+        cutcard("import", statement(f"{number} {type_} {random.choice([3, 6, 10, 17])}"))
+        if approved and random.random() < 0.3:
+            reverse(desk, approved.pop())
+        page = desk.user().get(ROUND)
+        if page.offers("Propose"):
+            typed = {"takes_back": "on"} if "takes_back" in page.form("Propose")["names"] else {}
+            approved.append(desk.make_good(ROUND, **typed))
+        assert sum(map(Decimal, sheet(desk))) == sum(map(Decimal, owed_by_wallet(cutcard)))
+        assert cutcard("findings").status == 0
+    assert cutcard("verify", "--json").json["intact"]

@@ -1,3 +1,4 @@
+import gc
 import json
 from base64 import b64decode
 from pathlib import Path
@@ -6,7 +7,7 @@ import pytest
 
 from domain import stored
 from proofs.merkle import is_included, leaf_hash
-from tests.homes import select
+from tests.homes import select, sql
 from tests.rounds import box, hand, round_, rules, win
 from tests.sheets import at
 from web.api.posting import MAX_ITEMS
@@ -174,3 +175,26 @@ def test_the_openapi_file_has_every_route_and_its_examples_work(desk, get):
             sent = body["content"]["application/json"]["example"]
             reply = desk.token("post").client.post(path, json=sent).json
             assert (reply["recorded"], reply["warnings"]) == (1, [])
+
+
+def test_a_list_that_is_read_in_part_holds_up_nobody(post, get, desk):
+    post("rounds", *(win(str(n), 19) for n in range(250)))
+    viewer = desk.user("viewer")
+    gc.disable()  # Or it would end the reading by chance.
+    try:
+        for number in range(3):
+            viewer.get("/reports/findings?from=2026-01-01&to=2199-01-01")
+            get("findings", limit=1)
+            assert post("rounds", win(f"new-{number}")).status_code == 200
+    finally:
+        gc.enable()
+
+
+def test_a_rebuild_heals_a_running_server(post, get, home, cutcard):
+    post("rounds", win())
+    sql(home / "views.db", "PRAGMA wal_checkpoint(TRUNCATE)")
+    with (home / "views.db").open("r+b") as views:
+        views.write(b"damage" * 2000)
+    assert "cutcard rebuild" in get("balances").json["error"]
+    cutcard("rebuild")
+    assert get("balances").json["balances"][0]["balance"] == "10.00"

@@ -167,7 +167,7 @@ def test_an_analyst_takes_an_incident_from_upload_to_paid(signed_in, cutcard, hi
         assert download(second, "sheet for the wallet team").read_text().count(",3.00,EUR,") == 3
         upload(second, statement(*(f"{n} adjustment 3 r{n} p{n}" for n in range(3))))
         page.reload()
-        expect(page.get_by_role("heading", level=1)).to_contain_text("paid")
+        expect(page.get_by_role("heading", level=1)).to_contain_text("✓ paid")
         click(page, "an incident")
         expect(page.get_by_role("heading", level=1)).to_contain_text("closed")
     assert [x["balance"] for x in cutcard("balances", "--json").lines] == ["15.00"] * 3

@@ -26,7 +26,7 @@ def reader(cutcard, history, desk):
 
 
 def ids(page):
-    return [link.rpartition("id=")[2] for link in page.links("/round?")]
+    return [re.search("&id=([^&]*)", link)[1] for link in page.links("/round?")]
 
 
 def test_an_empty_home_says_how_to_start_and_claims_no_check(desk):
@@ -53,7 +53,7 @@ def test_each_figure_of_the_overview_leads_to_its_rounds(reader):
         *(win("short", 17, time=at(1)), win("over", 25, time=at(3 * 1440)), left, playing, unknown),
         win("pounds", 19, currency="GBP", time=at(2)),
     ).get("/")
-    assert "EUR 50.00 42.00 3.00 5.00 1 GBP 10.00 19.00 1.00 0.00 0" in page.text
+    assert "EUR 50.00 42.00 3.00 0.00 5.00 1 GBP 10.00 19.00 1.00 0.00 0.00 0" in page.text
     assert ids(page.follow("3.00")) == ["short"]
     assert ids(page.follow("5.00")) == ["over"]
     assert ids(page.visitor.get(page.links("/rounds?book=real&currency=EUR&owed=unknown")[0])) == [
@@ -175,7 +175,7 @@ def test_a_round_that_was_edited_is_not_shown(reader, home):
 
 def test_an_open_rounds_hole_card_reaches_no_page_or_reply(reader, desk):
     left = round_("AS QC", hand("8H 8D", "", None), status="open")
-    reader(left, round_("AS QC", hand("8H 7D")))
+    reader(left, round_("AS QC", hand("8H 7D")), round_("9S QC", hand("8H 8D")))
     analyst = desk.user()
     dispute = analyst.get("/disputes/new").submit(
         "Open the dispute", player="p", words="?", rounds="r"
@@ -250,6 +250,7 @@ def test_a_long_statement_is_charted_from_its_totals(reader, monkeypatch, minute
         ("/rounds?from=2026-02-01&to=2026-01-01", 400, "“to” is before the start"),
         ("/rounds.csv?zone=Mars", 400, "unknown time zone"),
         ("/rounds?min_stake=1e999", 400, "is too large"),
+        ("/rounds?max_stake=-1e15", 400, "is below zero"),
         ("/player?id=nobody", 404, "Unknown player"),
         ("/player.csv?id=p&currency=GBP", 404, "no such account"),
         ("/reports/revenue?zone=%2B01:07", 400, "quarters of an hour"),

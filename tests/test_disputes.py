@@ -69,13 +69,27 @@ def test_a_refused_form_keeps_what_was_typed_and_stores_nothing(dispute, home, t
 
 
 def test_a_form_sent_twice_counts_once(desk):
-    form = desk.user().get("/disputes/new")
+    form = desk.user().get("/disputes/new").submit("Open the dispute", player="p", words=WORDS)
+    assert "No money has moved for 'p'" in form.text
+    form.form("Open the dispute")["fields"]["is_new"] = "on"
     page, again = (form.submit("Open the dispute", player="p", words=WORDS) for _ in range(2))
     assert (page.url, len(page.visitor.get("/disputes.csv").rows)) == (again.url, 1)
     page.submit("Add the note", note="rang back")
     assert page.submit("Add the note", note="rang back").text.count("rang back") == 1
     assert [answer(page).status for _ in range(2)] == [200, 200]
-    assert "analyst has already rejected" in answer(page, "upheld").text
+    assert (
+        "analyst has rejected the dispute. What you had written: We looked."
+        in answer(page, "upheld").text
+    )
+    decided = page.visitor.get(page.url)
+    assert [decided.submit("Reopen", reason="new logs").status for _ in range(2)] == [200, 200]
+    assert "analyst has reopened" in answer(page).text
+    assert (
+        "other content"
+        in form.submit(
+            "Open the dispute", player="p", words=WORDS, received="2026-03-01T10:00"
+        ).text
+    )
 
 
 def test_only_someone_who_may_work_on_it_can_own_it(dispute, desk):
@@ -97,6 +111,7 @@ def test_a_decided_dispute_can_be_reopened(dispute):
     [
         (win(), "played and paid correctly, in all that we could check"),
         (win(paid=17), "We found a fault in this round."),
+        (win(paid=26), "6.00 EUR too much. We have not taken the overpayment back."),
         (round_("TS 5H", hand("KH QD")), "cannot be worked out from the cards"),
         (round_("TS", hand("KH QD", "", None), status="open"), "cannot confirm its result"),
         (round_("T 8", box(hand("K K", paid=20), pairs={"stake": "1", "paid": "6"})), "not enough to confirm"),
@@ -123,7 +138,7 @@ def test_the_answer_promises_only_money_that_is_approved(dispute, desk, cutcard)
         in page.visitor.get(page.url).text
     )
     cutcard("import", statement("1 adjustment 3"))
-    assert "3.00 EUR has reached your account" in page.visitor.get(page.url).text
+    assert "We have since paid 3.00 EUR into your account" in page.visitor.get(page.url).text
 
 
 def test_an_answer_says_when_the_record_has_changed_since(dispute, cutcard):
@@ -136,7 +151,8 @@ def test_an_answer_says_when_the_record_has_changed_since(dispute, cutcard):
 def test_words_stay_out_of_the_journal_and_an_admin_can_erase_a_players(
     dispute, desk, home, cutcard
 ):
-    page = dispute(win(paid=17)).submit("Add the note", note="lives in Valletta")
+    others = round_("TS 8H", box(hand("KH QD", paid=20), player="q"), id="theirs")
+    page = dispute(win(paid=17), others).submit("Add the note", note="lives in Valletta")
     page.submit("Decide", outcome="upheld", reason="Dear customer")
     proposed = page.visitor.get("/round?id=r").submit("Propose", reason="he rang twice")
     other = page.visitor.get("/disputes/new").submit(

@@ -91,10 +91,7 @@ def test_totals_agree_with_their_rows_and_with_the_balances(march, desk, zone):
                 == closing[code, "p"]
             )
             for rows in unsettled["Rounds"], unsettled["Rounds: totals"]:
-                assert (
-                    total(rows, "On game", Currency=code)
-                    == closing[code, "on_game"] - opening[code, "on_game"]
-                )
+                assert total(rows, "On game", Currency=code) == closing[code, "on_game"]
         assert total(findings["Adjustments"], "Amount") == total(
             players["By player"], "Adjustments"
         )
@@ -155,7 +152,8 @@ def test_the_workbook_has_amounts_as_numbers_and_rounds_none(cutcard, history, d
     ]
 
 
-def test_the_disputes_report_shows_missed_deadlines(desk):
+def test_the_disputes_report_shows_missed_deadlines(cutcard, history, desk):
+    cutcard("import", history(win()))
     analyst = desk.user()
     page = analyst.get("/disputes/new").submit(
         "Open the dispute", player="p", words="secret", received="2026-03-01T10:00"

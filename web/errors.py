@@ -19,7 +19,9 @@ _HEADINGS = {403: "Not allowed", 404: "Not found", 413: "Too large", 429: "Too m
 class FieldsError(InputError):
     def __init__(self, found: Iterable[tuple[str, str]], status: int = 422) -> None:
         self.problems, self.status = list(found), status
-        super().__init__(f"{'; '.join(f'{name}: {cause}' for name, cause in self.problems)}.")
+        super().__init__(
+            f"{'; '.join(f'{name}: {cause}' for name, cause in self.problems).rstrip('.')}."
+        )
 
 
 def problems_json(found: Iterable[tuple[str, str]]) -> list[dict[str, str]]:
@@ -71,6 +73,7 @@ def _status_and_message(error: Exception) -> tuple[int, str]:
         case InputError() | UnknownError():
             return 404 if isinstance(error, UnknownError) else 400, str(error)
         case CutcardError():
+            current_app.logger.error("%s failed: %s", request.endpoint, error)
             return 500, str(error)
         case OSError():
             return 500, f"The server cannot use its disk: {error.strerror or error}."

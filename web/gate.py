@@ -70,6 +70,8 @@ def guard() -> ResponseReturnValue | None:
         if is_for_a_program():
             abort(401, "Sign in, or send the API a token as `Authorization: Bearer TOKEN`.")
         back = request.full_path.rstrip("?") if request.method == "GET" else "/"
+        if request.method == "POST":
+            return redirect(url_for("account.sign_in", unsaved=1))
         return redirect(url_for("account.sign_in", next=None if back == "/" else back))
     g.session, role = found, "viewer" if need == "read" else need
     if view is None:

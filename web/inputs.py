@@ -13,13 +13,14 @@ from domain.events import Book
 from domain.record import Status
 from importers import fields as f
 from importers.spelling.times import read_zone
-from projections.findings import State
+from projections.resolution import State
 from projections.search import OWED, Filters
 from replay.verdict import KINDS, UNCHECKED, Outcome
 from web.context import zone
 
 STATES = ("unresolved", *get_args(State))
 MAX_NUMBER = 2**62
+MAX_REFERENCE_LENGTH = 2 * f.MAX_TEXT_LENGTH + 1  # SOURCE/ID
 
 _TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)?)?", re.ASCII)
 
@@ -87,6 +88,12 @@ def read_amount(value: object) -> Decimal:
     return amount
 
 
+def read_stake(value: object) -> Decimal:
+    if (stake := read_amount(value)) < 0:
+        raise ValueError("is below zero")
+    return stake
+
+
 def moment(time: date | datetime | None, is_an_end: bool = False) -> datetime | None:
     """A period that ends on a day takes in that day."""
     if time is None:
@@ -109,7 +116,7 @@ class InAZone(Schema):
 
 
 class RoundFilters(InAZone):
-    q = text("A whole round id, SOURCE/ID or player id.", limit=2 * f.MAX_TEXT_LENGTH + 1)
+    q = text("A whole round id, SOURCE/ID or player id.", limit=MAX_REFERENCE_LENGTH)
     player = text()
     start = part(read_time, "Played, or else recorded, from this day or time.", data_key="from")
     end = part(read_time, "Before this time, or up to the end of this day.", data_key="to")
@@ -122,8 +129,8 @@ class RoundFilters(InAZone):
     import_id = text("The import that recorded it.", data_key="import")
     unchecked = choice(UNCHECKED, "This check could not be made.")
     currency = part(lambda code: f.read_text(code).upper())
-    min_stake = part(read_amount, "Staked in one currency: by the player asked for, or by all.")
-    max_stake = part(read_amount)
+    min_stake = part(read_stake, "Staked in one currency: by the player asked for, or by all.")
+    max_stake = part(read_stake)
     kind = choice(KINDS, "It has a finding of this kind.")
     incident = text("It has a finding in this incident.")
     state = choice(STATES, "It has a finding in this state.")

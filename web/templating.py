@@ -1,5 +1,6 @@
 """What the templates can use."""
 
+import re
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -24,7 +25,15 @@ from web.paging import here
 def set_up(app: Flask) -> None:
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     filters: list[Callable[..., Any]] = [when, for_an_input, number, amount, money, from_now]
-    filters += [card_name, counted, in_a_row, total_in_words, from_microseconds, as_hex]
+    filters += [
+        card_name,
+        counted,
+        in_a_row,
+        total_in_words,
+        from_microseconds,
+        as_hex,
+        cards_by_name,
+    ]
     app.jinja_env.filters.update({each.__name__: each for each in filters})
     functions: list[Callable[..., Any]] = [
         here,
@@ -36,7 +45,7 @@ def set_up(app: Flask) -> None:
         now,
         zone,
     ]
-    functions += [round_url, between, zone_name]
+    functions += [round_url, between, days_ago, zone_name, words_without_a_form]
     app.jinja_env.globals.update({each.__name__: each for each in functions}, UNCHECKED=UNCHECKED)
 
 
@@ -76,12 +85,17 @@ def as_hex(text: str) -> str:
     return text.encode().hex()
 
 
+def cards_by_name(text: str) -> str:
+    """A player does not know that JH is the jack of hearts."""
+    return re.sub(r"\b[A2-9TJQKX][SHDC]\b", lambda card: card_name(card[0]), text)
+
+
 def may(role: Any) -> bool:
     return "session" in g and bool(g.session.user.may(role))
 
 
 def round_url(source: str, round_id: str, endpoint: str = "replay.page") -> str:
-    return url_for(endpoint, source=source, id=round_id)
+    return url_for(endpoint, source=source, id=round_id, zone=request.args.get("zone") or None)
 
 
 def between(period: tuple[int, int]) -> dict[str, str]:
@@ -92,13 +106,27 @@ def between(period: tuple[int, int]) -> dict[str, str]:
     return {"from": start, "to": end}
 
 
+def days_ago(first: int, last: int) -> dict[str, str]:
+    today = now().astimezone(zone()).date()
+    return {"from": str(today - timedelta(first)), "to": str(today - timedelta(last))}
+
+
 def was_refused(action: str) -> bool:
     return "refusal" in g and request.path == action.partition("?")[0]
 
 
 def typed(action: str, name: str, default: str | None = "") -> str:
     """What a refused form held, so that nothing typed is lost."""
-    return (request.form.get(name, "") if was_refused(action) else default) or ""
+    if not was_refused(action):
+        return default or ""
+    g.setdefault("given_back", set()).add(name)
+    return request.form.get(name, "")
+
+
+def words_without_a_form() -> list[str]:
+    """The form may be gone from the page, if someone else has acted first."""
+    lost = {"reason", "note", "words"} - g.get("given_back", set())
+    return [text for name, text in request.form.items() if name in lost and text.strip()]
 
 
 def written(hash_: str, *players: str) -> tuple[str | None, str]:

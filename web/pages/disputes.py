@@ -12,18 +12,28 @@ from domain.events import Event
 from domain.times import to_microseconds
 from importers import fields as f
 from projections import disputes as listing
+from projections.accounts import accounts_of
 from service import disputes, downloads, users
 from service.answering import rounds_in
 from web.context import home, user, views, zone
 from web.gate import action, needs
-from web.inputs import choice, cursor, from_address, from_form, moment, part, read_time, text
+from web.inputs import (
+    MAX_REFERENCE_LENGTH,
+    choice,
+    cursor,
+    from_address,
+    from_form,
+    moment,
+    number,
+    part,
+    read_time,
+    text,
+)
 from web.paging import Page
 from web.sending import send_list
 from web.templating import when
 
 pages = Blueprint("disputes", __name__)
-
-_A_REFERENCE = {"limit": 2 * f.MAX_TEXT_LENGTH + 1}
 
 
 @pages.get("/disputes")
@@ -70,7 +80,12 @@ def open_() -> str:
         from_form(player=f.Text(required=True), received=part(read_time)),
         request.form.get("key", ""),
     )
-    rounds = [line for line in request.form.get("rounds", "").splitlines() if line.strip()]
+    rounds = [line for line in request.form.get("rounds", "").split("\n") if line.strip()]
+    with views() as connection:
+        if "is_new" not in request.form and not accounts_of(connection, form["player"]):
+            raise InputError(
+                f"No money has moved for {form['player']!r}. Check its upper and lower case."
+            )
     words, received = request.form.get("words", ""), moment(form["received"])
     disputes.open_dispute(home(), id_, form["player"], words, rounds, received, user().name)
     return _done(id_, "The dispute is open, and you own it.")
@@ -100,7 +115,7 @@ def answer(id_: str) -> str:
 
 @action(pages, "/disputes/<id_>/rounds", "analyst", "disputes.one")
 def add_round(id_: str) -> str:
-    reference = from_form(round=f.Text(required=True, **_A_REFERENCE))["round"]
+    reference = from_form(round=f.Text(MAX_REFERENCE_LENGTH, required=True))["round"]
     disputes.add_round(home(), id_, reference, user().name)
     return _done(id_, "The round is in the dispute.")
 
@@ -145,14 +160,14 @@ def reschedule(id_: str) -> str:
 @action(pages, "/disputes/<id_>/decision", "analyst", "disputes.one")
 def decide(id_: str) -> str:
     outcome = from_form(outcome=f.Choice(get_args(d.Ruling), required=True))["outcome"]
-    disputes.decide(home(), id_, outcome, request.form.get("reason", ""), user().name)
+    disputes.decide(home(), id_, _turns(), outcome, request.form.get("reason", ""), user().name)
     flash(f"The dispute is {outcome}. This is the answer to send.")
     return url_for("disputes.answer", id_=id_)
 
 
 @action(pages, "/disputes/<id_>/reopen", "analyst", "disputes.one")
 def reopen(id_: str) -> str:
-    disputes.reopen(home(), id_, request.form.get("reason", ""), user().name)
+    disputes.reopen(home(), id_, _turns(), request.form.get("reason", ""), user().name)
     return _done(id_, "The dispute is open again.")
 
 
@@ -177,6 +192,10 @@ def _described(event: Event) -> tuple[str, str | None]:
         case d.DisputeReopened():
             return "reopened it:", event.reason
     return "opened the dispute.", None
+
+
+def _turns() -> int:
+    return int(from_form(turns=number(low=0))["turns"] or 0)
 
 
 def _done(id_: str, message: str) -> str:

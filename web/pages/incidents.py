@@ -4,6 +4,7 @@ from itertools import islice
 
 from flask import Blueprint, Response, flash, render_template, request, url_for
 
+from domain.errors import UnknownError
 from projections import adjustments, incidents, standing
 from service import accepting, adjusting, downloads
 from web.context import home, user, views, zone
@@ -50,14 +51,20 @@ def sheet() -> Response:
 def one(id_: str) -> str:
     after = from_address(cursor=cursor(3))["cursor"]
     with views() as connection:
-        found = incidents.incident(connection, id_)
+        made = adjustments.latest(connection, _LISTED, incident=id_)
+        try:
+            found = incidents.incident(connection, id_)
+        except UnknownError:
+            if made:
+                return render_template("cleared.html", adjustments=made)
+            raise
         findings = standing.listed(connection, id_, after=after)
         return render_template(
             "incident.html",
             x=found,
             page=Page(findings, lambda x: x.cursor, _FINDINGS_PER_PAGE),
             players=incidents.players_in(connection, id_, _LISTED),
-            adjustments=adjustments.latest(connection, _LISTED, incident=id_),
+            adjustments=made,
             most_lines=adjusting.MAX_LINES,
         )
 

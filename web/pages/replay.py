@@ -7,6 +7,7 @@ from itertools import islice
 
 from flask import Blueprint, Response, abort, flash, g, jsonify, render_template, request, url_for
 from marshmallow import ValidationError
+from werkzeug.utils import secure_filename
 
 from domain.cards import EVERY_CARD
 from domain.clauses import clauses
@@ -96,9 +97,13 @@ def events() -> str:
 @pages.get("/evidence.json")
 @needs("viewer")
 def evidence() -> Response:
-    file = write_file(make_evidence(home(), from_address(RoundAddress)))
-    note_download("evidence.json")
-    return as_attachment(Response(file, mimetype="application/json"), "evidence.json")
+    reference = from_address(RoundAddress)
+    file, name = (
+        write_file(make_evidence(home(), reference)),
+        secure_filename(f"evidence {reference}"),
+    )
+    note_download("evidence")
+    return as_attachment(Response(file, mimetype="application/json"), f"{name[:100]}.json")
 
 
 @pages.get("/cards/<card>.svg")

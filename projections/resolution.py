@@ -1,0 +1,62 @@
+"""The state of a finding, from its claims and the lines of adjustments on its round."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from projections.wallet import AnyRow
+from replay.claims import Claim
+from replay.verdict import Finding
+
+State = Literal["open", "proposed", "adjusted", "accepted"]
+UNRESOLVED = ("open", "proposed")
+
+
+def resolve(
+    finding: Finding, claims: Sequence[Claim], lines: Sequence[AnyRow], is_accepted: bool
+) -> tuple[State, list[int | None]]:
+    """The state, and what remains of each claim."""
+    remaining, is_adjusted, is_proposed = [], False, False
+    for claim in claims:
+        whose = (
+            "wallet" if finding.kind == "wallet" else "settlement",
+            claim.player,
+            *claim.currency,
+        )
+        his = [x for x in lines if (x.corrects, x.player, x.currency, x.digits) == whose]
+        # A wallet finding gets another id as rows come in, and is still the same debt.
+        its = [x for x in his if finding.kind == "wallet" or x.finding == finding.id]
+        approved = [x for x in its if x.state == "approved"]
+        left, is_covered = (_of_a_wallet if finding.kind == "wallet" else _of_a_settlement)(
+            claim, approved
+        )
+        is_set_off = finding.kind == "payout" and claim.owed == 0
+        remaining.append(left)
+        is_adjusted |= is_covered or (is_set_off and _total(his) != 0)
+        is_proposed |= any(x.state == "proposed" for x in its)
+    if is_adjusted and all(left == 0 for left in remaining):
+        return "adjusted", remaining
+    return "proposed" if is_proposed else "accepted" if is_accepted else "open", remaining
+
+
+def _of_a_settlement(claim: Claim, approved: Sequence[AnyRow]) -> tuple[int | None, bool]:
+    total = _total(approved)
+    if claim.owed is None:
+        return 0 if total else None, total != 0
+    return claim.owed - total, total != 0
+
+
+def _of_a_wallet(claim: Claim, approved: Sequence[AnyRow]) -> tuple[int | None, bool]:
+    """What the wallet has paid has left the finding already."""
+    if claim.owed is not None:
+        unpaid = sum(line.unpaid for line in approved)
+        return claim.owed - unpaid, unpaid != 0
+    last = max(approved, key=lambda line: line.position, default=None)
+    # An amount set by hand was for the rows that were there then.
+    if last and not last.reverses and last.wallet_net == (claim.wallet_net or 0) - last.moved:
+        return 0, True
+    return None, False
+
+
+def _total(lines: Sequence[AnyRow]) -> int:
+    """A reversal brings it back to nothing."""
+    return sum(line.amount for line in lines if line.state == "approved")
