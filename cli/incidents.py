@@ -14,7 +14,7 @@ from service.home import open_home
 
 
 @click.command()
-@click.option("--open", "only_open", is_flag=True, help="Only those with unresolved findings.")
+@click.option("--open", "only_open", is_flag=True, help="Leave out those that are closed.")
 @options.as_json
 @click.pass_obj
 def incidents(path: Path, only_open: bool, as_json: bool) -> int:
@@ -31,7 +31,7 @@ def incidents(path: Path, only_open: bool, as_json: bool) -> int:
                 else:
                     _say(found)
     if not as_json:
-        say(f"{counted(listed, 'incident')}, {still_open:,} open.")
+        say(f"{counted(listed, 'incident')}, {still_open:,} with unresolved findings.")
     return options.FINDINGS if still_open else options.ALL_WELL
 
 

@@ -15,7 +15,7 @@ from projections.books import PLAYER_SPANS
 from projections.columns import SPLIT, unindexed
 from projections.ledger import NOT_BETS
 from projections.search import Cursor
-from projections.tally import ALL_TIME, DAY, Period, Totals, add_to, runs, totals
+from projections.tally import ALL_TIME, DAY, MINUTE, Period, Totals, add_to, runs, totals
 
 _WHOSE = "book player currency digits"
 _ENTRIES_TO_CHART = 4000
@@ -116,14 +116,14 @@ def every_account(
 
 def balance_before(connection: Connection, account: Account, cursor: Cursor) -> int:
     """Entries of the same time count in the order recorded."""
-    moved = _moved(connection, [account.player], (ALL_TIME[0], cursor[0]))
+    minute, c = cursor[0] - cursor[0] % MINUTE, t.ledger.c
+    moved = _moved(connection, [account.player], (ALL_TIME[0], minute))
     whose = account.book, account.player, *account.currency
     earlier = sum(sums[1] for key, sums in moved.items() if key[:-1] == whose)
-    c = t.ledger.c
-    at_once = select(c.to_player).where(
-        *_its(account), c.at_us == cursor[0], c.position < cursor[1]
-    )
-    return earlier + sum(connection.scalars(at_once))
+    since = c.at_us >= minute, tuple_(c.at_us, c.position) < cursor
+    parts = func.sum(c.to_player // SPLIT), func.sum(c.to_player % SPLIT)
+    high, low = connection.execute(select(*parts).where(*_its(account), *since)).one()
+    return earlier + (high or 0) * SPLIT + (low or 0)
 
 
 def around_round(connection: Connection, position: int) -> dict[Account, tuple[int, int]]:

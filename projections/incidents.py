@@ -73,13 +73,14 @@ class Incident:
 
 
 def incident_ids(connection: Connection, only_open: bool) -> list[str]:
-    """Those with the most findings still to resolve come first."""
+    """Those with the most findings still to resolve come first. Open is whatever is not closed."""
     sizes: dict[str, list[int]] = {}
     for (id_, state), (found, _) in totals(connection, t.incident_counts, "incident state").items():
         size = sizes.setdefault(id_, [0, 0])
         size[0] += found * (state in UNRESOLVED)
         size[1] += found
-    listed = [id_ for id_, size in sizes.items() if size[0] or not only_open]
+    unpaid = set(connection.scalars(select(t.lines.c.incident).distinct().where(t.IS_UNPAID)))
+    listed = [id_ for id_, size in sizes.items() if size[0] or id_ in unpaid or not only_open]
     return sorted(listed, key=lambda id_: sizes[id_], reverse=True)
 
 

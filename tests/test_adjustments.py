@@ -397,7 +397,7 @@ def test_an_incident_is_closed_only_when_the_wallet_has_paid(cutcard, history, d
     boxes = box(hand("KH QD", paid=15)), box(hand("KS QC", paid=23), number=2)
     cutcard("import", history(round_("TS 8H", *boxes)))
     desk.make_good(ROUND)
-    found = cutcard("incidents", "--json").json
+    found = cutcard("incidents", "--open", "--json").json
     assert (found["status"], found["money"][0]["unpaid"]) == ("unpaid", "2.00")
     assert "EUR 20.00 38.00 0.00 2.00 0.00 0" in desk.user().get("/").text
     cutcard("import", statement("1 adjustment 2"))
