@@ -21,6 +21,8 @@ class Transaction(Struct, frozen=True, gc=False):
     amount: int  # Only an adjustment's has a sign.
     at: datetime
     round: str | None
+    position: int = 0  # This and the import are known once it is recorded.
+    import_id: str = ""
 
     @property
     def to_player(self) -> int:

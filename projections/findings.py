@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Table, select
+from sqlalchemy import Connection, Table, bindparam, select
 
 from domain.money import Currency
 from domain.record import RoundRecord
@@ -17,7 +17,7 @@ from projections.tally import Tally
 from projections.verdicts import finding_of
 from projections.wallet import AnyRow
 from replay.causes import Cause
-from replay.claims import Claim, facts_of
+from replay.claims import Claim, cards_of, facts_of
 from replay.verdict import Finding
 
 _TALLIES = (t.finding_counts, t.owings, t.incident_counts, t.incident_owings, t.incident_players)
@@ -48,7 +48,7 @@ class _Filed(NamedTuple):
     finding: Finding
     incident: _Incident
     claims: Sequence[Claim]
-    facts: str
+    cards: str
 
 
 class Findings:
@@ -74,7 +74,7 @@ class Findings:
             key = json.dumps([scene.book, scene.source, digest, cause.setting or cause.title])
             id_ = hashlib.sha256(key.encode()).hexdigest()[:12]
             incident = _Incident(id_, *cause, name)
-            self._filed.append(_Filed(scene, number, finding, incident, its, facts_of(its, record)))
+            self._filed.append(_Filed(scene, number, finding, incident, its, cards_of(record)))
 
     def take_out(self, positions: Sequence[int]) -> list[_Filed]:
         rows = self._rows(t.findings, "position", positions)
@@ -103,7 +103,7 @@ class Findings:
                     Claim(y.player, Currency(y.currency, y.digits), y.owed, y.wallet_net)
                     for y in its
                 ],
-                x.facts,
+                x.cards,
             )
             self._count(-1, filed, x.state, [y.remaining for y in its], counted)
             taken.append(filed)
@@ -123,19 +123,26 @@ class Findings:
         accepted = _grouped(self._rows(t.accepted, "finding", ids), "finding")
         findings: list[tuple[Any, ...]] = []
         claims: list[tuple[Any, ...]] = []
+        placed: list[dict[str, Any]] = []
         counted: set[tuple[int, str]] = set()
         for filed in self._filed:
             scene, f = filed.scene, filed.finding
-            is_accepted = any(row.facts == filed.facts for row in accepted.get((f.id,), ()))
             its_lines = lines.get((scene.source, scene.round), [])
-            state, remaining = resolve(f, filed.claims, its_lines, is_accepted)
+            state, remaining = resolve(f, filed.claims, its_lines)
+            if state == "open" and (acceptances := accepted.get((f.id,))):
+                left = (x._replace(owed=y) for x, y in zip(filed.claims, remaining, strict=True))
+                is_so_still = facts_of(filed.cards, left) in (row.facts for row in acceptances)
+                state = "accepted" if is_so_still else state
+            for x in its_lines if f.kind == "wallet" else ():
+                if (x.state, x.corrects, x.player) == ("approved", "wallet", f.player):
+                    placed.append({"line": x.position, "incident": filed.incident.id})
             self._count(1, filed, state, remaining, counted)
             findings.append(
                 (
                     *(scene.position, filed.number, f.id, f.kind, f.rule, f.message, f.clause),
                     *(f.player, f.box, f.hand, f.bet, *(f.currency or (None, None))),
                     *(as_total(f.due), as_total(f.paid), *scene[1:], *filed.incident),
-                    *(filed.facts, state),
+                    *(filed.cards, state),
                 )
             )
             claims += [
@@ -152,6 +159,9 @@ class Findings:
                 for x, left in zip(filed.claims, remaining, strict=True)
             ]
         self._filed = []
+        if placed:
+            statement = t.lines.update().where(t.lines.c.position == bindparam("line"))
+            self._connection.execute(statement, placed)
         insert_rows(self._connection, t.findings, findings)
         insert_rows(self._connection, t.claims, claims)
         for tally in self._tallies.values():

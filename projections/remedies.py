@@ -12,7 +12,6 @@ from domain.times import to_microseconds
 from journal.reader import Reader, Run
 from projections import tables as t
 from projections.books import Books
-from projections.columns import as_total
 from projections.findings import Findings
 from projections.keyed import insert_rows, rows_where
 from projections.ledger import adjustment_postings
@@ -45,12 +44,17 @@ def note_adjustment(connection: Connection, journal: Reader, run: Run) -> set[Ro
     undone = list(connection.scalars(mistaken)) if proposed.reverses else [None] * len(lines)
     if len(undone) != len(lines):
         raise DamagedJournalError(f"Adjustment {id_} does not have the lines that it reverses.")
+
+    def incident_of(line: d.AdjustmentListed) -> str | None:
+        is_there = line.corrects == "settlement" and line.finding in found
+        return found[line.finding][1] if is_there else None
+
     rows = [
         (
-            *(position, f"{id_}-{number}", id_, found.get(x.finding, (0, proposed.incident))[1]),
+            *(position, f"{id_}-{number}", id_, incident_of(x)),
             *(undone[number - 1], state, x.source, x.round, x.finding, x.corrects, x.player),
             *(x.currency, x.digits, x.amount, x.by_hand, json.dumps(x.earlier_rows)),
-            *(as_total(x.wallet_net), 0, 0, 0),
+            *(0, 0, 0),
         )
         for number, (position, x) in enumerate(lines.items(), 1)
     ]

@@ -12,9 +12,9 @@ UNRESOLVED = ("open", "proposed")
 
 
 def resolve(
-    finding: Finding, claims: Sequence[Claim], lines: Sequence[AnyRow], is_accepted: bool
+    finding: Finding, claims: Sequence[Claim], lines: Sequence[AnyRow]
 ) -> tuple[State, list[int | None]]:
-    """The state, and what remains of each claim."""
+    """The state unless it is accepted, and what remains of each claim."""
     remaining, is_adjusted, is_proposed = [], False, False
     for claim in claims:
         whose = (
@@ -35,7 +35,7 @@ def resolve(
         is_proposed |= any(x.state == "proposed" for x in its)
     if is_adjusted and all(left == 0 for left in remaining):
         return "adjusted", remaining
-    return "proposed" if is_proposed else "accepted" if is_accepted else "open", remaining
+    return "proposed" if is_proposed else "open", remaining
 
 
 def _of_a_settlement(claim: Claim, approved: Sequence[AnyRow]) -> tuple[int | None, bool]:
@@ -47,14 +47,11 @@ def _of_a_settlement(claim: Claim, approved: Sequence[AnyRow]) -> tuple[int | No
 
 def _of_a_wallet(claim: Claim, approved: Sequence[AnyRow]) -> tuple[int | None, bool]:
     """What the wallet has paid has left the finding already."""
+    unpaid = sum(line.unpaid for line in approved)
     if claim.owed is not None:
-        unpaid = sum(line.unpaid for line in approved)
         return claim.owed - unpaid, unpaid != 0
-    last = max(approved, key=lambda line: line.position, default=None)
-    # An amount set by hand was for the rows that were there then.
-    if last and not last.reverses and last.wallet_net == (claim.wallet_net or 0) - last.moved:
-        return 0, True
-    return None, False
+    is_given_back = _total(approved) != 0 and claim.wallet_net == -unpaid
+    return 0 if is_given_back else None, is_given_back
 
 
 def _total(lines: Sequence[AnyRow]) -> int:

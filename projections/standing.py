@@ -16,6 +16,7 @@ from projections.resolution import UNRESOLVED
 from projections.tally import Period
 from projections.verdicts import finding_of
 from projections.wallet import AnyRow
+from replay.claims import facts_of
 from replay.verdict import Finding
 
 Cursor = tuple[int, int, int]  # A finding's time, position and number.
@@ -50,7 +51,7 @@ class Standing:
     at: datetime
     is_timed: bool
     is_open: bool  # Its round, which can then not be adjusted yet.
-    facts: str
+    cards: str
     incident: str
     state: str
     finding: Finding
@@ -60,6 +61,12 @@ class Standing:
     @property
     def is_resolved(self) -> bool:
         return self.state not in UNRESOLVED
+
+    @property
+    def facts(self) -> str:
+        return facts_of(
+            self.cards, ((x.player, x.currency, x.remaining, x.wallet_net) for x in self.shares)
+        )
 
     @property
     def may_be_owed(self) -> bool:
@@ -128,7 +135,7 @@ def _in_full(connection: Connection, rows: Iterator[AnyRow]) -> Iterator[Standin
             (x.position, x.number): Standing(
                 *((x.at_us, x.position, x.number), x.source, x.round, x.book, x.table_name),
                 from_microseconds(x.at_us),
-                *(x.is_timed, x.is_open, x.facts, x.incident, x.state),
+                *(x.is_timed, x.is_open, x.cards, x.incident, x.state),
                 finding_of(x),
             )
             for x in chunk

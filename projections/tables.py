@@ -19,7 +19,7 @@ from projections.columns import Digits, Total
 
 # Raise this with any change to the tables, or to what the referee or the ledger puts in them.
 # Views of another version rebuild themselves.
-VIEWS_VERSION = 7
+VIEWS_VERSION = 8
 
 _Position = BigInteger().with_variant(Integer, "sqlite")
 
@@ -147,7 +147,7 @@ findings = Table(
     Column("title", Text, nullable=False),  # This and the next two are the incident's.
     Column("setting", Text),
     Column("ruleset", Text),
-    Column("facts", Text, nullable=False),
+    Column("cards", Text, nullable=False),  # A digest.
     Column("state", Text, nullable=False),
     Index("ix_findings_id", "id"),
     Index("ix_findings_time", "at_us", "position", "state"),
@@ -321,7 +321,6 @@ lines = Table(
     Column("amount", BigInteger, nullable=False),
     Column("by_hand", Boolean, nullable=False),
     Column("earlier_rows", Text, nullable=False),  # As JSON.
-    Column("wallet_net", Total),
     # By the wallet. All three are 0 until it is approved.
     *(Column(name, BigInteger, nullable=False) for name in ("moved", "unpaid", "ids_used")),
     Index(

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from msgspec.structs import asdict
-from sqlalchemy import ColumnElement, Connection, Row, Table, and_, bindparam, select
+from sqlalchemy import ColumnElement, Connection, Row, Table, and_, bindparam, case, select
 
 from domain import events as e
 from domain.money import Currency
@@ -99,7 +99,10 @@ def streams_of(connection: Connection, keys: Collection[RoundKey]) -> dict[Round
 
 def note_payments(connection: Connection, payments: Mapping[int, Payment]) -> None:
     if values := [{"line": position, **asdict(x)} for position, x in payments.items()]:
-        connection.execute(t.lines.update().where(t.lines.c.position == bindparam("line")), values)
+        # A wallet's line is in the incident of its round's wallet finding, if there still is one.
+        incident = case((t.lines.c.corrects == "settlement", t.lines.c.incident))
+        statement = t.lines.update().where(t.lines.c.position == bindparam("line"))
+        connection.execute(statement.values(incident=incident), values)
 
 
 def wallet_of(rows: Iterable[AnyRow], lines: Iterable[AnyRow] = ()) -> Wallet:
@@ -107,7 +110,7 @@ def wallet_of(rows: Iterable[AnyRow], lines: Iterable[AnyRow] = ()) -> Wallet:
     for x in lines:
         wallet.approved[x.position] = Approved(
             *(x.id, x.corrects, x.player, Currency(x.currency, x.digits), x.amount),
-            *(json.loads(x.earlier_rows), x.wallet_net, x.reverses),
+            *(json.loads(x.earlier_rows), x.reverses),
         )
     for row in rows:
         if row.contests:
@@ -120,7 +123,17 @@ def wallet_of(rows: Iterable[AnyRow], lines: Iterable[AnyRow] = ()) -> Wallet:
             money = Currency(row.currency, row.digits), row.amount
             at = from_microseconds(row.at_us)
             wallet.rows.append(
-                Transaction(row.source, row.id, row.type, row.player, *money, at, row.round)
+                Transaction(
+                    row.source,
+                    row.id,
+                    row.type,
+                    row.player,
+                    *money,
+                    at,
+                    row.round,
+                    row.position,
+                    row.import_id,
+                )
             )
     return wallet
 

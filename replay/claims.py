@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from domain.money import Currency
@@ -46,15 +46,22 @@ def claims_of(
     return claims
 
 
-def facts_of(claims: Sequence[Claim], record: RoundRecord | None) -> str:
-    """What an acceptance is of. An id outlasts new wallet rows, and another version's cards.
-
-    Acceptances store this, so it must give the same for ever.
-    """
-    money = [[x.player, x.currency.code, x.owed, x.wallet_net] for x in claims]
+def cards_of(record: RoundRecord | None) -> str:
     hands = [hand.cards for box in record.boxes for hand in box.hands] if record else []
-    facts = json.dumps([money, hands, record.dealer_shown if record else []])
-    return hashlib.sha256(facts.encode()).hexdigest()[:20]
+    return _digest([hands, record.dealer_shown if record else []])
+
+
+def facts_of(cards: str, remaining: Iterable[tuple[str, Currency, int | None, int | None]]) -> str:
+    """What an acceptance is of, since an id outlasts new rows, a reversal and another version.
+
+    `remaining` is each claim with what remains of it in place of what was owed. Acceptances store
+    this, so it and `cards_of` must give the same for ever.
+    """
+    return _digest([cards, sorted(remaining, key=lambda claim: claim[:2])])
+
+
+def _digest(facts: object) -> str:
+    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:20]
 
 
 def _concerned(finding: Finding, record: RoundRecord | None) -> list[tuple[str, Currency]]:

@@ -18,7 +18,6 @@ class Approved(Struct, frozen=True, gc=False):
     currency: Currency
     amount: int
     earlier_rows: Sequence[str] = ()
-    wallet_net: int | None = None
     reverses: int | None = None  # The position of that line.
 
 
@@ -28,11 +27,61 @@ class Payment(Struct, gc=False):
     ids_used: int = 0  # The rest of a line has to be asked for under a new id.
 
 
-def payments(lines: Mapping[int, Approved], rows: Sequence[Transaction]) -> dict[int, Payment]:
+def payments(
+    lines: Mapping[int, Approved], rows: Sequence[Transaction], net: int, is_covered: bool
+) -> dict[int, Payment]:
     """For one player's lines, by position, and his rows in the same round and currency.
 
-    A wallet may pay lines one by one, together or in parts, and under our ids or its own.
+    `net` is the round's. Where a late row puts the wallet right, a line asks only for what is
+    still missing. It never asks for more again: a later fault is for people to look at.
     """
+    most = {at: abs(line.amount) for at, line in lines.items()}
+    found: dict[int, Payment] = {}
+    for stop in _stages(lines, rows):
+        lines_then = {at: line for at, line in lines.items() if at <= stop}
+        rows_then = [row for row in rows if row.position <= stop]
+        found = _as_moved(lines_then, rows_then)
+        for at, payment in found.items():
+            rest = max(most[at] - abs(payment.moved), 0)
+            payment.unpaid = max(-rest, min(payment.unpaid, rest))
+        asked = {at: payment.unpaid for at, payment in found.items()}
+        if is_covered or shows_the_play(lines_then, rows_then):
+            _limit_to_what_is_missing(lines_then, found, net - sum(x.to_player for x in rows_then))
+        most |= {at: abs(x.moved + x.unpaid) for at, x in found.items() if x.unpaid != asked[at]}
+    return found
+
+
+def _stages(lines: Mapping[int, Approved], rows: Sequence[Transaction]) -> list[int]:
+    """The last position of each adjustment, and of each import since the first of them."""
+    ends = {line.id.rpartition("-")[0]: at for at, line in lines.items()}
+    ends |= {row.import_id: row.position for row in rows}
+    return sorted(end for end in ends.values() if lines and end >= min(lines))
+
+
+def shows_the_play(lines: Mapping[int, Approved], rows: Sequence[Transaction]) -> bool:
+    """Today's statement may pay an adjustment to a round that no statement has shown."""
+    if not lines:
+        return bool(rows)
+    earlier = lines[min(lines)].earlier_rows
+    return any(row.type != "adjustment" or row.id in earlier for row in rows)
+
+
+def _limit_to_what_is_missing(
+    lines: Mapping[int, Approved], found: Mapping[int, Payment], short: int
+) -> None:
+    """`short` is the round's net less the wallet's."""
+    settling = [found[at] for at, line in lines.items() if line.corrects == "settlement"]
+    of_wallet = [found[at] for at, line in lines.items() if line.corrects == "wallet"]
+    missing = short + sum(line.amount for line in lines.values() if line.corrects == "settlement")
+    asked = sum(payment.unpaid for payment in settling)
+    # A line that goes the other way leaves more missing, unless all is square as it is.
+    against = sum(x.unpaid for x in of_wallet if x.unpaid * asked < 0) if missing else 0
+    _limit(missing - against, settling)
+    _limit(missing - sum(payment.unpaid for payment in settling), of_wallet)
+
+
+def _as_moved(lines: Mapping[int, Approved], rows: Sequence[Transaction]) -> dict[int, Payment]:
+    """A wallet may pay lines one by one, together or in parts, and under our ids or its own."""
     found = {at: Payment(unpaid=line.amount) for at, line in lines.items()}
     reversals = {line.reverses: at for at, line in lines.items() if line.reverses in lines}
     surplus = 0
@@ -56,8 +105,10 @@ def payments(lines: Mapping[int, Approved], rows: Sequence[Transaction]) -> dict
     return found
 
 
-def limit(owed: int, payments: Sequence[Payment]) -> None:
-    """Ask the wallet for no more than `owed`, where some has come right in another way."""
+def _limit(owed: int, payments: Sequence[Payment]) -> None:
+    asked = sum(payment.unpaid for payment in payments)
+    if asked * owed > 0 and abs(asked) <= abs(owed):
+        return
     for payment in payments:
         payment.unpaid = min(payment.unpaid, owed, key=abs) if payment.unpaid * owed > 0 else 0
         owed -= payment.unpaid

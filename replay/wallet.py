@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from domain.money import Currency
 from domain.record import BoxRecord, RoundRecord
 from domain.wallet import Transaction
-from replay.payments import Approved, Payment, limit, payments
+from replay.payments import Approved, Payment, payments, shows_the_play
 from replay.verdict import Finding
 
 KINDS = {
@@ -75,21 +75,11 @@ class _Money(Struct):
     def amounts(self, *types: str) -> list[int]:
         return [row.amount for row in self.rows if row.type in types]
 
-    def take_payments(self, is_held: bool, is_seated: bool) -> dict[int, Payment]:
+    def take_payments(self, is_covered: bool) -> dict[int, Payment]:
         """An approved amount that waits for the wallet is no finding: it would be paid twice."""
-        found, lines = payments(self.lines, self.rows), self.lines
-        settling = [at for at, line in lines.items() if line.corrects == "settlement"]
-        approved = sum(lines[at].amount for at in settling)
-        if is_held and is_seated and self.ours + approved == self.theirs:
-            limit(0, list(found.values()))
-        self.adjusted = approved - sum(found[at].unpaid for at in settling)
-        of_wallet = [at for at in lines if at not in settling]
-        # With no play to go by, an amount set by hand holds until other rows come.
-        is_outdated = any(
-            lines[at].wallet_net != self.theirs - found[at].moved for at in of_wallet[-1:]
-        )
-        if is_held and (is_seated or is_outdated):
-            limit(self.ours - self.theirs, [found[at] for at in of_wallet])
+        found = payments(self.lines, self.rows, self.ours, is_covered)
+        settling = (at for at, line in self.lines.items() if line.corrects == "settlement")
+        self.adjusted = sum(self.lines[at].amount - found[at].unpaid for at in settling)
         return found
 
 
@@ -114,21 +104,14 @@ def hold(record: RoundRecord | None, wallet: Wallet) -> Holding:
     is_whole, left = True, dict[int, Payment]()
     for player, accounts in sorted(players.items()):
         is_judged = not (wallet.lacks_a_row and record)
-        is_held = is_judged and _knows_the_play(accounts, wallet)
+        is_shown = any(shows_the_play(money.lines, money.rows) for money in accounts.values())
+        is_held = is_judged and (is_shown or wallet.covers_its_time)
         for money in accounts.values():
-            left |= money.take_payments(is_held, player in seated)
+            left |= money.take_payments(wallet.covers_its_time)
         is_whole &= is_held
         if is_judged:
             findings += _findings_on(player, accounts, record, player in seated, is_held)
     return Holding(findings, is_whole, left)
-
-
-def _knows_the_play(accounts: _Accounts, wallet: Wallet) -> bool:
-    """Today's statement may pay an adjustment to a round that no statement has shown."""
-    types = {row.type for money in accounts.values() for row in money.rows}
-    if any(money.lines for money in accounts.values()):
-        types.discard("adjustment")
-    return bool(types) or wallet.covers_its_time
 
 
 def _findings_on(

@@ -187,9 +187,15 @@ def _lines(found: Iterable[Standing], proposal: Proposal) -> Iterator[d.Adjustme
 def _typed(found: Standing, share: Share, proposal: Proposal) -> int:
     amount = proposal.by_hand.get((found.finding.id, share.player, share.currency.code))
     try:
-        return share.currency.to_minor(amount or Decimal(0))
+        typed = share.currency.to_minor(amount or Decimal(0))
     except ValueError as error:
         raise InputError(f"For {share.player}, {error}.") from None
+    if share.wallet_net is not None and typed * (typed + share.wallet_net) > 0:
+        most = share.currency.format(-share.wallet_net)
+        raise InputError(
+            f"With no play on record, only what the wallet moved can be undone: {most}."
+        )
+    return typed
 
 
 def _require_still_owed(connection: Connection, lines: Sequence[d.AdjustmentListed]) -> None:

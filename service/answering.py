@@ -40,7 +40,8 @@ class HisRound:
         for currency in dict.fromkeys(line.currency for line in self.lines):
             sentences += _what_was_done([x for x in self.lines if x.currency == currency], currency)
         is_overpaid = any((debt.amount or 0) < 0 for debt in self.debts)
-        if is_overpaid and sum(line.amount for line in self.lines) >= 0:
+        settled = sum(line.amount for line in self.lines if line.corrects == "settlement")
+        if is_overpaid and settled >= 0:
             sentences.append("We have not taken the overpayment back.")
         return sentences
 
@@ -58,7 +59,9 @@ class HisRound:
             return "This round is not finished in our records, so we cannot confirm its result."
         if any(bet.due is None for bet in self.bets):
             return "We found nothing wrong, but the record is not enough to confirm every amount."
-        if any(x.moved for x in self.lines):
+        if any(x.unpaid for x in self.lines):
+            return "The round itself was right, but your account is not yet."
+        if any(x.moved for x in self.lines if x.corrects == "wallet"):
             return "The round itself was right, but your account was not. We have corrected it."
         if verdict.findings:
             return (
@@ -78,7 +81,7 @@ def _what_was_done(lines: Sequence[Line], currency: Currency) -> Iterator[str]:
         yield f"A {what} has been approved. We have not yet seen it reach your account."
     approved = sum(line.amount for line in lines if line.corrects == "settlement")
     if approved and not moved and not unpaid:
-        yield "Your account already holds the right amount."
+        yield "Your account needs no payment for this, as its own entries already make up for it."
 
 
 def _money(minor: int, currency: Currency) -> str:

@@ -309,6 +309,8 @@ def test_accepting_an_incident_buries_no_debt_and_nothing_unseen(cutcard, histor
         (17, ["1 bet 10"], ["2 win 17"], ["3.00"], False),
         (20, ["1 bet 10"], ["2 win 15"], ["5.00"], False),
         (20, ["1 bet 10"], ["2 win 20", "3 bet 1"], ["1.00"], False),
+        (17, ["1 bet 10", "2 win 17"], ["3 win 2"], ["1.00"], False),
+        (20, ["1 adjustment 4"], ["2 adjustment 6"], [], False),
         (17, ["1 bet 10", "2 win 17"], ["3 adjustment 3", "4 adjustment -3"], ["3.00"], False),
         (17, ["1 bet 10"], ["2 adjustment 20"], [], False),
     ],
@@ -373,7 +375,7 @@ def test_more_rows_for_a_round_that_never_was_are_looked_at_again(
     desk.user().get(ROUND).submit("Accept", reason="a test") if is_accepted else by_hand(desk, "10")
     assert cutcard("findings").status == 0
     cutcard("import", statement(later))
-    assert cutcard("findings").status == 1
+    assert cutcard("findings").status == (is_accepted or "bet" in later)
     assert sheet(desk) == ([] if is_accepted or "refund" in later else ["10.00"])
 
 
@@ -438,3 +440,44 @@ def test_whatever_happens_the_sheet_asks_for_what_reconcile_finds(cutcard, histo
         assert sum(map(Decimal, sheet(desk))) == sum(map(Decimal, owed_by_wallet(cutcard)))
         assert cutcard("findings").status == 0
     assert cutcard("verify", "--json").json["intact"]
+
+
+@pytest.mark.parametrize("later", [["3 bet 10"], ["3 bet abc", "4 bet 1 other"]])
+def test_an_approval_that_was_not_needed_is_never_used_for_something_else(
+    cutcard, history, desk, later
+):
+    cutcard("import", history(win()), statement("1 bet 10"))
+    desk.make_good(ROUND)
+    cutcard("import", statement("2 win 20"), statement(*later))
+    assert sheet(desk) == []
+    assert {x["state"] for x in cutcard("findings", "--json").lines} == {"open"}
+
+
+def test_no_more_is_given_back_by_hand_than_the_wallet_took(cutcard, desk):
+    cutcard("import", statement("1 bet 10"))
+    page = desk.user().get(ROUND)
+    (name,) = (x for x in page.form("Propose")["names"] if x.startswith("amount"))
+    assert "can be undone: 10.00" in page.submit("Propose", reason="x", **{name: "100"}).text
+    by_hand(desk, "10")
+    cutcard("import", statement("2 refund 6"))
+    assert (sheet(desk), cutcard("findings").status) == (["4.00"], 0)
+
+
+def test_an_unpaid_line_follows_its_finding_to_another_incident(cutcard, history, desk):
+    cutcard("import", history(win()), statement("1 bet 10"))
+    desk.make_good(ROUND)
+    cutcard("import", statement("2 win 15"))
+    found = cutcard("incidents", "--json").json
+    assert (found["status"], found["money"][0]["unpaid"]) == ("unpaid", "5.00")
+
+
+def test_an_acceptance_of_the_rest_does_not_cover_what_a_reversal_brings_back(
+    cutcard, history, desk
+):
+    cutcard("import", history(win()), statement("1 bet 10", "2 bet 10", "3 win 20"))
+    approved = desk.make_good(ROUND)
+    cutcard("import", statement("4 bet 1"))
+    desk.user().get(ROUND).submit("Accept", reason="a fee")
+    assert cutcard("findings").status == 0
+    reverse(desk, approved)
+    assert cutcard("findings").status == 1
