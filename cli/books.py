@@ -12,7 +12,7 @@ import click
 
 from cli import options
 from cli.audit import catch_up
-from cli.output import ROWS_PER_TABLE, progress_bar, say, say_json, say_table, say_wrapped
+from cli.output import ROWS_PER_TABLE, progress_bar, say, say_json, say_table, say_wrapped, warn
 from cli.saving import saving
 from domain.errors import CutcardError
 from domain.events import Book
@@ -128,6 +128,9 @@ def export(
         raise CutcardError(f"Name a file for the {form.upper()} with --output, or redirect it.")
     # A bar would be torn up by rounds written to the same screen.
     bar = nullcontext() if to_screen else progress_bar("Exporting")
+    books: set[Book] = set()
     with open_home(path) as home, saving(path, output, "the rounds") as file, bar as progress:
-        exporting.write(exporting.export(home, book, conflicts, progress), form, file)
+        exporting.write(exporting.export(home, book, conflicts, progress, books), form, file)
+    if len(books) > 1:
+        warn("this holds real and play money, and an import takes all as real. See --book.")
     return options.ALL_WELL

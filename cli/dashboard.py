@@ -11,7 +11,7 @@ from cli.output import say, say_wrapped, warn
 from cli.staff import sign_in_link
 from cli.verify import run_verify
 from service import users
-from service.demo import HISTORY_FILE, STAFF, STATEMENT_FILE, fill
+from service.demo import HISTORY_FILE, PLAYER, STAFF, STATEMENT_FILE, fill
 from service.home import Home, open_home, open_sandbox
 
 
@@ -34,7 +34,7 @@ from service.home import Home, open_home, open_sandbox
 )
 @click.pass_obj
 def serve(path: Path, host: str, port: int, url: str | None, proxy: str) -> int:
-    """Serve the dashboard and the API."""
+    """Serve the dashboard, the table and the API."""
     with open_home(path) as home:
         catch_up(home)
 
@@ -65,6 +65,8 @@ def demo(path: Path, port: int) -> int:
             say("Each link signs in once. An adjustment takes both: open one in a private window.")
             for name in STAFF:
                 say(f"  {name:12}  {sign_in_link(home, name, url)}")
+            say("This one sits down at the table, with play money.")
+            say(f"  {PLAYER:12}  {sign_in_link(home, PLAYER, url)}")
 
         return _serve(home, "127.0.0.1", port, None, "127.0.0.1", ready)
 

@@ -18,6 +18,7 @@ from cli import (
     seals,
     shoes,
     staff,
+    table,
     verify,
 )
 
@@ -47,6 +48,6 @@ for command in (
     *(books.balances, books.rebuild, books.export, games.rules_, games.simulate),
     *(seals.key, seals.checkpoint, seals.consistency, seals.verify_consistency, seals.replace_key),
     *(evidence.evidence, evidence.verify_evidence, shoes.shoes, shoes.add_seed, shoes.retire),
-    *(incidents.incidents, staff.user, staff.token, dashboard.demo, dashboard.serve),
+    *(incidents.incidents, staff.user, staff.token, table.table, dashboard.demo, dashboard.serve),
 ):
     cutcard.add_command(command)

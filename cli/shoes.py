@@ -1,7 +1,6 @@
 """Commands on the shoes of built-in tables: `shoes`, `add-seed` and `retire`."""
 
 from pathlib import Path
-from typing import Any
 
 import click
 from marshmallow import ValidationError
@@ -10,13 +9,10 @@ from cli import options
 from cli.output import say, say_json, say_table
 from domain.events import ShoeRetired
 from domain.streams import SHOE_PREFIX
-from domain.table.shoe import Shoe
-from domain.table.table import Table
 from domain.words import counted
 from importers.fields import read_text
 from service import tables
 from service.home import open_home
-from service.replaying import player_seeds_json
 
 
 @click.command()
@@ -26,7 +22,9 @@ def shoes(path: Path, as_json: bool) -> int:
     """Show the commitments of each table's shoe in play, and its next."""
     with open_home(path) as home:
         live = [
-            _shoe_json(t, shoe) for t in tables.tables_on_view(home) for shoe in t.shuffler.live
+            tables.shoe_json(t, shoe)
+            for t in tables.tables_on_view(home)
+            for shoe in t.shuffler.live
         ]
     if as_json:
         for shoe in live:
@@ -73,7 +71,7 @@ def add_seed(path: Path, table: str, seed: str, player: str, commitment: str, as
     with open_home(path) as home:
         seeded = tables.add_seed(home, table, player, seed, commitment.strip().lower())
     if as_json:
-        say_json(_shoe_json(seeded, seeded.shuffler.next))
+        say_json(tables.shoe_json(seeded, seeded.shuffler.next))
     else:
         say(f"Shoe {seeded.shuffler.next.name} will be shuffled with the seed of {player}.")
     return options.ALL_WELL
@@ -109,14 +107,3 @@ def retire(
                 seed = f"Its seed was {retired.seed}." if retired.seed else "Its seed is lost."
                 say(f"Retired shoe {name} after {counted(retired.cards_dealt, 'card')}. {seed}")
     return options.ALL_WELL
-
-
-def _shoe_json(table: Table, shoe: Shoe) -> dict[str, Any]:
-    return {
-        "table": table.name,
-        "shoe": shoe.name,
-        "state": "next" if shoe is table.shuffler.next else "in-play",
-        "commitment": shoe.commitment,
-        "cards_dealt": shoe.dealt,
-        "player_seeds": player_seeds_json(shoe.player_seeds),
-    }

@@ -7,6 +7,7 @@ from msgspec import Meta
 RANKS = "A23456789TJQK"
 SUITS = "SHDC"
 UNKNOWN_TEN = "X"
+BACK = "back"  # Stands for a card that is face down.
 RED_SUITS = "HD"
 
 Card = Annotated[str, Meta(pattern=r"\A[A2-9TJQKX][SHDC]?\Z")]

@@ -31,6 +31,17 @@ class StaffActed(Act, frozen=True):
     detail: str | None = None
 
 
+# A game's stream
+
+
+class GameOffered(Act, frozen=True):
+    ruleset: str  # The digest.
+
+
+class GameWithdrawn(Act, frozen=True):
+    pass
+
+
 # A dispute's stream
 
 

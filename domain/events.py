@@ -155,6 +155,7 @@ class RoundVoided(Event, frozen=True):
     reason: str
     at: Time | None = None
     dealer_looked: bool | None = None  # At his hole card, which settles insurance.
+    by: str | None = None  # Who voided it, at the built-in table.
 
 
 class RoundContinued(Event, frozen=True):
@@ -291,6 +292,7 @@ class TableOpened(Event, frozen=True):
     table: str
     ruleset: str  # The digest.
     at: Time
+    player: str | None = None  # The user who alone plays there. None at a simulated table.
 
 
 class TableAdvanced(Event, frozen=True):
@@ -301,6 +303,18 @@ class TableAdvanced(Event, frozen=True):
 
     rounds: int  # Dealt so far.
     shoes: int  # Committed to so far.
+
+
+# A seat's stream
+
+
+class SeatTaken(Event, frozen=True):
+    """Where a user plays a game from now on. A table keeps its rules, so new ones mean a move."""
+
+    player: str
+    game: str
+    table: str
+    at: Time
 
 
 # An account's stream

@@ -16,6 +16,7 @@ HOME_STREAM = "home"
 ACCEPTANCE_PREFIX = "acceptance/"
 ADJUSTMENT_PREFIX = "adjustment/"
 DISPUTE_PREFIX = "dispute/"
+GAME_PREFIX = "game/"
 IMPORT_PREFIX = "import/"
 ROUND_PREFIX = "round/"
 SHOE_PREFIX = "shoe/"
@@ -59,6 +60,14 @@ def shoe_stream(shoe: str) -> str:
 
 def table_stream(table: str) -> str:
     return f"{TABLE_PREFIX}{table}"
+
+
+def game_stream(game: str) -> str:
+    return f"{GAME_PREFIX}{game}"
+
+
+def seat_stream(user: str, game: str) -> str:
+    return f"seat/{user}/{game}"
 
 
 def account_stream(book: Book, currency: str, player: str) -> str:

@@ -17,8 +17,9 @@ from msgspec.structs import replace
 from domain import rules as r
 from domain.errors import CutcardError
 from importers import fields as f
-from importers.toml_files import read_toml, require_known
+from importers.toml_files import parse_toml, read_toml, require_known
 
+_TYPED = "The ruleset"
 MAX_EXTENDS_DEPTH = 10
 
 _GAMES = files("importers") / "games"
@@ -133,6 +134,16 @@ def load_ruleset(name_or_file: str, folder: Path = Path()) -> r.Ruleset:
 def ruleset_in(file: str, own: dict[str, Any]) -> r.Ruleset:
     """For a file that has been read already. A pipe cannot be read again."""
     return _checked(file, _extended(Path(file), own, depth=0))
+
+
+def typed_ruleset(text: str) -> r.Ruleset:
+    """From a form, so it may extend a game and never a file of the server's."""
+    own = parse_toml(text.encode(errors="replace"), _TYPED)
+    if own.get("extends") not in (None, *game_names()):
+        raise CutcardError(f"{_TYPED}: extends must be {' or '.join(game_names())}.")
+    if "name" not in own:
+        raise CutcardError(f'{_TYPED}: give it a name, such as name = "house".')
+    return ruleset_in(_TYPED, own)
 
 
 def _checked(name_or_file: str, settings: dict[str, Any]) -> r.Ruleset:

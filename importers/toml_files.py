@@ -22,14 +22,18 @@ def read_toml(path: Path) -> dict[str, Any]:
             content = file.read(MAX_TOML_BYTES + 1)
     except OSError as error:
         raise unreadable(path, error) from None
+    return parse_toml(content, str(path))
+
+
+def parse_toml(content: bytes, name: str) -> dict[str, Any]:
     if len(content) > MAX_TOML_BYTES:
-        raise CutcardError(f"{path} is larger than the limit of {MAX_TOML_BYTES:,} bytes.")
+        raise CutcardError(f"{name} is larger than the limit of {MAX_TOML_BYTES:,} bytes.")
     try:
         return tomllib.loads(decode_text(content), parse_float=Decimal)
     except UnicodeError:
-        raise CutcardError(f"{path}: not UTF-8 text. Save it as UTF-8.") from None
+        raise CutcardError(f"{name}: not UTF-8 text. Save it as UTF-8.") from None
     except (ValueError, ArithmeticError, RecursionError) as error:
-        raise CutcardError(f"{path}: not valid TOML: {error!s:.200}.") from None
+        raise CutcardError(f"{name}: not valid TOML: {error!s:.200}.") from None
 
 
 def require_known(table: Mapping[str, Any], known: Iterable[str], what: str) -> None:

@@ -58,6 +58,10 @@ class Reader:
     def last_entry(self, stream: str) -> Entry | None:
         return next(map(_entry, self._proved(self._tables.last_row(stream))), None)
 
+    def version_of(self, stream: str) -> int:
+        last = self.last_entry(stream)
+        return last.originator_version if last else 0
+
     def streams_under(self, prefix: str) -> Iterator[str]:
         stream: object = prefix
         while isinstance(stream := self._tables.stream_after(str(stream)), str):

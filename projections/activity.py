@@ -16,7 +16,8 @@ from projections import tables as t
 from projections.keyed import insert_rows
 
 _NAMING_SOMEONE = frozenset(
-    {e.ImportStarted, e.ImportRetracted, e.VersionAccepted, e.KeyReplaced, e.ShoeRetired}
+    {e.ImportStarted, e.ImportRetracted, e.VersionAccepted, e.KeyReplaced}
+    | {e.ShoeRetired, e.RoundVoided}
     | {kind for kind in TOPICS if issubclass(kind, d.Act)}
 )
 
@@ -49,9 +50,11 @@ def _described(stream: str, event: e.Event) -> tuple[str, str | None, str | None
     match event:
         case d.StaffActed():
             return event.action, event.subject, event.detail
-        case e.VersionAccepted():
+        case e.VersionAccepted() | e.RoundVoided():
             source, _, round_id = stream.removeprefix(ROUND_PREFIX).split("/", 2)
             return action, f"{source}/{round_id}", event.reason
+        case d.GameOffered():
+            return action, subject, f"digest {event.ruleset[:12]}"
         case d.AcceptanceMade():
             return action, event.incident, f"{event.findings:,} in all"
         case d.FindingReopened():

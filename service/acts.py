@@ -10,8 +10,7 @@ def record_act(
     home: Home, by: str, action: str, subject: str | None = None, detail: str | None = None
 ) -> None:
     def attempt() -> None:
-        last = home.journal.last_entry(staff_stream(by))
-        version = last.originator_version + 1 if last else 1
+        version = home.journal.version_of(staff_stream(by)) + 1
         event = StaffActed(by, now(), action, subject, detail)
         home.journal.append([Entry(staff_stream(by), version, event)])
 

@@ -23,7 +23,7 @@ from importers.history import history_json
 from importers.reading import Options
 from importers.rulesets import game
 from projections.search import Filters, list_rounds
-from service import disputes, users
+from service import disputes, games, seats, users
 from service.home import Home, now
 from service.importing import importing
 from service.players import Players
@@ -35,6 +35,7 @@ SOURCE = "demo-supplier"
 HISTORY_FILE = "demo-history.jsonl"
 STATEMENT_FILE = "demo-wallet.csv"
 STAFF: dict[str, Role] = {"demo-analyst": "analyst", "demo-admin": "admin"}
+PLAYER = "demo-player"
 ROUNDS_PER_TABLE = 60
 
 _SEED = 13
@@ -54,8 +55,16 @@ _REALLY_PLAYS: dict[str, dict[str, Any]] = {
 
 def fill(home: Home, by: str) -> None:
     """Does nothing to a home that it has filled before."""
-    if STAFF.keys() <= {user.name for user in users.users(home)}:
-        return
+    known = {user.name for user in users.users(home)}
+    if not STAFF.keys() <= known:
+        _fill_the_desk(home, by)
+    if PLAYER not in known:
+        player = users.add_user(home, PLAYER, "player", by)
+        for name in games.on_offer(home):
+            seats.sit(home, seats.seat_of(home, player, name))
+
+
+def _fill_the_desk(home: Home, by: str) -> None:
     with home.views.current() as connection:
         for name in ("five-box", "chips"):
             simulate(home, connection, Simulation(ROUNDS_PER_TABLE, game(name), _SEED))

@@ -21,9 +21,12 @@ Format = Literal["jsonl", "csv", "xlsx"]
 
 
 def export(
-    home: Home, book: Book | None = None, conflicts: bool = False, progress: Progress | None = None
+    home: Home, book: Book | None, conflicts: bool, progress: Progress | None, met: set[Book]
 ) -> Iterator[dict[str, Any]]:
-    """The rounds that stand, in the order recorded; or else their other versions."""
+    """The rounds that stand, in the order recorded; or else their other versions.
+
+    `met` gains the book of each.
+    """
     journal, stop = home.journal, home.journal.last_position()
     states = ("contests", "replaced") if conflicts else ("stands",)
     for position, entries in journal.each_of(RoundOpened):
@@ -31,6 +34,7 @@ def export(
         tellings = read_tellings(journal, streams, stop)
         for telling in filter(None, map(tellings.get, streams)):
             if telling.state in states and book in (None, telling.opened.book):
+                met.add(telling.opened.book)
                 yield history_json(fold(telling.events), journal.ruleset(telling.opened.ruleset))
         if progress:
             progress(min(position, stop), stop)

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from decimal import ROUND_CEILING, ROUND_FLOOR
 from random import Random
 
 from domain.account import Account
-from domain.errors import CutcardError
 from domain.money import currency_named
 from domain.rules import Ruleset
 from domain.streams import Entry
+from domain.table.limits import limits_of
 from domain.table.table import Table
 from service.strategy import basic_strategy
 
@@ -18,7 +17,6 @@ _BET_SIZES = (4, 4, 4, 5, 8, 8, 9, 12, 20, 40)
 _PAIRS_SHARE = 0.25
 _INSURANCE_SHARE = 0.3
 _BANKROLL_IN_BETS = 50
-_MAX_SMALLEST_BET = 10**9  # Minor units. Keeps a win at the longest odds within the amount limit.
 
 
 class Players:
@@ -60,14 +58,6 @@ class Players:
 
 
 def bet_sizes(rules: Ruleset) -> list[int]:
-    currency = currency_named(rules.table_currency)
-    unit = 10**currency.digits
-    low = int((rules.min_bet * unit).to_integral(ROUND_CEILING)) if rules.min_bet else 1
-    high = int((rules.max_bet * unit).to_integral(ROUND_FLOOR)) if rules.max_bet else None
-    if high is not None and high < low:
-        raise CutcardError(f"No amount of {currency.code} lies within the limits of {rules.name}.")
-    if low > _MAX_SMALLEST_BET:
-        raise CutcardError(f"The smallest bet of {rules.name} is too large to simulate.")
-    smallest = max(low, 5 * unit)
-    bets = [smallest * size // _BET_SIZES[0] for size in _BET_SIZES]
-    return bets if high is None else [min(bet, high) for bet in bets]
+    low, high = limits_of(rules)
+    smallest = max(low, 5 * 10 ** currency_named(rules.table_currency).digits)
+    return [min(smallest * size // _BET_SIZES[0], high) for size in _BET_SIZES]

@@ -8,6 +8,7 @@ from functools import cache
 from msgspec.structs import replace
 
 from domain import events as e
+from domain.fold import fold
 from domain.rules import Ruleset, digest_of
 from domain.streams import TABLE_SOURCE, Placed, entries, round_stream, table_stream
 from domain.tellings import Telling, telling_of
@@ -55,6 +56,9 @@ class _Recording:
     def _retell(self, read: ReadRound, versions: Versions, standing: Telling) -> str | None:
         counts, events, record, rules = self.plan.counts, standing.events, read.record, read.rules
         others = versions.contesting + versions.replaced
+        if standing.opened.origin is None and record.dealer[1:] and fold(events).status == "open":
+            # Whether it counted as a duplicate would tell the sender if he had the hole card right.
+            return "it is still in play at this home's own table"
         self.plan.under_other_rules += standing.opened.ruleset != digest_of(rules)
         if is_told_already(events, record, rules):
             counts.duplicates += 1

@@ -7,7 +7,6 @@ from random import Random
 
 from sqlalchemy import Connection
 
-from domain.account import Account
 from domain.errors import CutcardError
 from domain.events import RoundOpened
 from domain.progress import Progress
@@ -18,10 +17,10 @@ from domain.table.table import Table
 from importers.rulesets import game
 from projections.selection import select_rounds, start_selection
 from service import tables
+from service.games import DEFAULT_GAME
 from service.home import Home, now
 from service.players import Players, bet_sizes
 
-DEFAULT_GAME = "five-box"
 ROUNDS_PER_BATCH = 500
 
 
@@ -42,9 +41,8 @@ def simulate(
     if not home.is_sandbox:
         raise CutcardError(f"The home {home.path} is not a sandbox.")
     table = _table_for(home, plan)
-    accounts = [Account(f"sim-{number}", table.currency) for number in range(1, plan.players + 1)]
-    for account in accounts:
-        account.resume(home.journal.last_entry(account.stream))
+    names = (f"sim-{number}" for number in range(1, plan.players + 1))
+    accounts = [tables.resume_account(home, name, table.currency) for name in names]
     seated = Players(table, accounts, Random(plan.seed))
     start_selection(connection)
     for done in range(0, plan.rounds, ROUNDS_PER_BATCH):
@@ -76,6 +74,7 @@ def _table_for(home: Home, plan: Simulation) -> Table:
         bet_sizes(rules)  # Rules that cannot be simulated should not leave a table behind.
         return tables.open_table(home, name, rules, random_bytes)
     table = tables.resume_table(home, name, random_bytes)
+    tables.require_nobodys(table)
     if plan.rules not in (None, table.rules):
         raise CutcardError(f"Table {name} plays {table.rules.name}, and cannot change its rules.")
     return table

@@ -3,21 +3,26 @@
 import re
 import secrets
 from collections.abc import Iterator, Sequence
-from functools import cache
-
-from msgspec.structs import replace
+from functools import cache, partial
+from typing import Any
 
 from domain import events as e
 from domain.account import Account
-from domain.errors import CutcardError, DamagedJournalError
+from domain.errors import CutcardError, DamagedJournalError, RefusedError
 from domain.fold import fold, opening_of
+from domain.money import Currency
 from domain.rules import Ruleset
 from domain.streams import TABLE_PREFIX, TABLE_SOURCE, Entry, round_stream, table_stream
-from domain.table.shoe import SeedOf
+from domain.table.round import Round
+from domain.table.shoe import SeedOf, Shoe
 from domain.table.shuffle import commitment_to
 from domain.table.shuffler import RandomBytes
 from domain.table.table import Table, round_name
+from journal.journal import StaleWriteError
 from service.home import Home, now
+from service.plans import until_it_commits
+from service.reasons import read_reason
+from service.replaying import find_round, player_seeds_json
 
 _NAME = re.compile("[A-Za-z0-9][A-Za-z0-9_-]{0,31}")
 
@@ -46,13 +51,24 @@ def open_table(
 
 
 def resume_table(home: Home, name: str, random_bytes: RandomBytes = secrets.token_bytes) -> Table:
-    return _resume(home, name, random_bytes, home.private.seed_of)
+    return until_it_commits(lambda: _resume(home, name, random_bytes, home.private.seed_of))
+
+
+def resume_account(home: Home, player: str, currency: Currency) -> Account:
+    account = Account(player, currency)
+    return account.resume(home.journal.last_entry(account.stream))
+
+
+def require_nobodys(table: Table) -> None:
+    if table.player:
+        raise CutcardError(f"Table {table.name} is kept for {table.player}, who plays there alone.")
 
 
 def tables_on_view(home: Home) -> Iterator[Table]:
     """Every table as anyone may see it, without its seeds."""
     for stream in home.journal.streams_under(TABLE_PREFIX):
-        yield _resume(home, stream.removeprefix(TABLE_PREFIX), secrets.token_bytes, lambda _: None)
+        name = stream.removeprefix(TABLE_PREFIX)
+        yield until_it_commits(partial(_resume, home, name, secrets.token_bytes, lambda _: None))
 
 
 def record(home: Home, table: Table, entries: Sequence[Entry]) -> None:
@@ -70,18 +86,51 @@ def retire_shoe(
     home: Home, name: str, reason: str, by: str, without_seed: bool = False, and_next: bool = False
 ) -> list[Entry]:
     table = resume_table(home, name)
-    entries = [
-        replace(x, event=replace(x.event, by=by)) if isinstance(x.event, e.ShoeRetired) else x
-        for x in table.retire_shoe(reason, now(), without_seed, and_next)
-    ]
+    entries = table.retire_shoe(reason, now(), by, without_seed, and_next)
     record(home, table, entries)
     return entries
 
 
 def add_seed(home: Home, name: str, player: str, seed: str, shown: str) -> Table:
     table = resume_table(home, name)
+    if player != table.player:
+        require_nobodys(table)
     record(home, table, table.shuffler.add_seed(player, seed, shown, now()))
     return table
+
+
+def void_round(home: Home, reference: str, reason: str, by: str, seen: int | None = None) -> Round:
+    """`seen` is the round's version when it was taken to be abandoned."""
+    reason = read_reason(reason, "Voiding a round")
+    with home.views.current() as connection:
+        located = find_round(connection, reference)
+    opened = opening_of(home.journal.read(located.stream))
+    if opened.origin or not opened.table:
+        raise RefusedError("void", "void", "only its source can end a round that was imported")
+    name = opened.table
+
+    def attempt() -> Round:
+        table = resume_table(home, name)
+        round_ = table.round
+        if round_ is None or round_.id != opened.round or round_.is_over:
+            raise RefusedError("void", "void", f"round {opened.round} is over")
+        if seen not in (None, round_.version):
+            raise RefusedError("void", "void", "the round has moved on since you looked")
+        record(home, table, table.void(reason, now(), by))
+        return round_
+
+    return until_it_commits(attempt)
+
+
+def shoe_json(table: Table, shoe: Shoe) -> dict[str, Any]:
+    return {
+        "table": table.name,
+        "shoe": shoe.name,
+        "state": "next" if shoe is table.shuffler.next else "in-play",
+        "commitment": shoe.commitment,
+        "cards_dealt": shoe.dealt,
+        "player_seeds": player_seeds_json(shoe.player_seeds),
+    }
 
 
 def _resume(home: Home, name: str, random_bytes: RandomBytes, seed_of: SeedOf) -> Table:
@@ -94,17 +143,16 @@ def _resume(home: Home, name: str, random_bytes: RandomBytes, seed_of: SeedOf) -
         raise DamagedJournalError(f"The events of {stream} do not start with its opening.")
     state = last.event if isinstance(last.event, e.TableAdvanced) else e.TableAdvanced(0, 1)
     table = Table(name, journal.ruleset(first.event.ruleset), random_bytes)
-
-    @cache
-    def account_of(player: str) -> Account:
-        account = Account(player, table.currency)
-        return account.resume(journal.last_entry(account.stream))
-
-    events, dealt = [], 0
+    table.player = first.event.player
+    account_of = cache(lambda player: resume_account(home, player, table.currency))
+    events, dealt, last_round = [], 0, round_stream(TABLE_SOURCE, round_name(name, state.rounds))
     if state.rounds:
-        events = journal.read(round_stream(TABLE_SOURCE, round_name(name, state.rounds)))
+        events = journal.read(last_round)
         fold(events)  # The engine takes it for granted that they fit.
         dealt = (opening_of(events).cards_before or 0) + sum(type(x) is e.CardDealt for x in events)
     table.resume(last.originator_version, state.rounds, events, account_of)
     table.shuffler.resume(state.shoes, journal.read, seed_of, dealt)
+    # A move made between those reads would leave us a table that never was.
+    if (journal.version_of(stream), journal.version_of(last_round)) != (table.version, len(events)):
+        raise StaleWriteError
     return table

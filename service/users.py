@@ -10,7 +10,7 @@ from domain.errors import InputError, UnknownError
 from service.acts import record_act
 from service.home import Home
 
-Role = Literal["viewer", "analyst", "admin"]
+Role = Literal["player", "viewer", "analyst", "admin"]
 ROLES: tuple[Role, ...] = get_args(Role)  # Each may do all that those before it may.
 
 MIN_PASSWORD_LENGTH = 12

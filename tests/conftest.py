@@ -14,6 +14,8 @@ from service import users
 from service.home import open_home
 from tests.desk import Desk
 
+pytest_plugins = ["tests.browsing"]
+
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -31,7 +31,7 @@ class Page(HTMLParser):
             if said.get("type") not in ("checkbox", "radio", "file"):
                 self.forms[-1]["fields"][said["name"]] = said.get("value") or ""
         elif tag == "a":
-            self.anchors.append([said["href"], ""])
+            self.anchors.append([said.get("href", ""), ""])
         self._in = tag if tag in ("a", "button") else self._in
 
     def handle_endtag(self, tag):

@@ -16,7 +16,11 @@ PASSWORD = "a long enough password"
 
 # Written out here, so that a route's own word for what it needs is not taken on trust.
 OPEN = {"GET /sign-in", "POST /sign-in", "GET /healthz", "GET /static/<path:filename>"}
-OWN = {"POST /sign-out", "POST /account/zone", "POST /account/password"}
+OWN = {"GET /account", "POST /sign-out", "POST /account/zone", "POST /account/password"}
+PLAY = {"GET /table", "GET /table.json", "POST /table/move.json", "GET /cards/<card>.svg"}
+OWN_ROUNDS = {"GET /table/rounds", "GET /table/latest", "GET /evidence.json"}
+OWN_ROUNDS |= {"GET /round", "GET /round.json", "GET /round/events"}
+STAFF = ("viewer", "analyst", "admin")
 ADMIN = {"POST /player/erase", "POST /imports/<id_>/retract"}
 
 
@@ -24,11 +28,13 @@ def who_may(route):
     if route in OPEN:
         return {None, "read", "post", *ROLES}
     if " /api/v1/" in route:
-        return {"post"} if route.startswith("POST") else {"read", *ROLES}
+        return {"post"} if route.startswith("POST") else {"read", *STAFF}
+    if route in OWN | PLAY | OWN_ROUNDS:
+        return {"player", *STAFF}
     if route in ADMIN:
         return {"admin"}
-    changes = route.startswith("POST") and route not in OWN
-    return set(ROLES[changes or "/uploads" in route or "/disputes/new" in route :])
+    changes = route.startswith("POST")
+    return set(STAFF[changes or "/uploads" in route or "/disputes/new" in route :])
 
 
 @pytest.mark.parametrize("who", [None, "read", "post", *ROLES])
@@ -46,8 +52,8 @@ def test_every_route_is_open_to_its_roles_and_to_nobody_else(desk, who, monkeypa
                 path, method=method, data={"csrf_token": token}, buffered=True
             )
             route = f"{method} {rule.rule}"
-            is_sent_away = (
-                "/sign-in" in reply.headers.get("Location", "") and reply.status_code == 302
+            is_sent_away = reply.status_code == 302 and reply.location.startswith(
+                ("/sign-in", "/table")
             )
             let_in[route] = route in OPEN or not (is_sent_away or reply.status_code in (401, 403))
             assert reply.status_code < 500, route
@@ -70,7 +76,7 @@ def test_no_form_works_without_its_token(desk):
             page = admin.post(
                 re.sub("<.*?>", "x", rule.rule), {"csrf_token": desk.stranger().csrf_token()}
             )
-            assert (page.status, "form is out of date" in page.text) == (400, True), rule
+            assert (page.status, "form is out of date" in page.response.text) == (400, True), rule
     assert desk.home.journal.last_position() == before
 
 

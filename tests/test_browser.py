@@ -1,89 +1,15 @@
 """Both jobs in a real Chromium, against `cutcard serve`."""
 
 import json
-import os
 import re
-import shutil
-from contextlib import contextmanager
-from pathlib import Path
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from service import users
+from tests.browsing import click, download, press, tab_to
 from tests.rounds import box, hand, round_, win
 from tests.sheets import statement
 
-PASSWORD = "a long enough password"
 PLAYER = "<script>alert(1)</script>"
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    path = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
-    if path is None:
-        message = "Chromium is not on PATH, nor named by $CHROMIUM"
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(message)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=QUIET)
-
-
-@pytest.fixture
-def signed_in(chromium, desk, spawn):
-    """Fails the test on anything in the console, any dialog, and any request to another host."""
-    troubles = []
-
-    @contextmanager
-    def as_a(role, width=1280):
-        users.add_user(desk.home, role, role, "test", PASSWORD)
-        with chromium.new_context(
-            base_url=url, viewport={"width": width, "height": 800}
-        ) as context:
-            page = context.new_page()
-            page.on("console", lambda message: troubles.append(message.text))
-            page.on("pageerror", troubles.append)
-            page.on("dialog", troubles.append)
-            page.on("request", lambda x: x.url.startswith((url, "data:")) or troubles.append(x.url))
-            page.goto("/")
-            page.get_by_label("Name").fill(role)
-            page.get_by_label("Password").fill(PASSWORD)
-            page.keyboard.press("Enter")
-            expect(page.get_by_role("heading", name="Overview")).to_be_visible()
-            yield page
-
-    with spawn("serve", "--port", "0") as server:
-        try:
-            url = re.search(r"http://[\d.:]+", server.stdout.readline().decode())[0]
-            yield as_a
-        finally:
-            server.terminate()
-        assert b"Traceback" not in server.stderr.read()
-    assert troubles == []
-
-
-def click(page, name, role="link"):
-    page.get_by_role(role, name=name).first.click()
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def download(page, name):
-    with page.expect_download() as started:
-        click(page, name)
-    return Path(started.value.path())
-
-
-def tab_to(page, words):
-    for _ in range(80):
-        page.keyboard.press("Tab")
-        if words in page.evaluate("(x => (x.labels?.[0] ?? x).innerText)(document.activeElement)"):
-            return
-    raise AssertionError(f"Tab never reaches {words}")
 
 
 def test_a_support_agent_answers_a_complaint_with_proof(signed_in, cutcard, history):

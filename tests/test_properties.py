@@ -165,7 +165,8 @@ def test_export_then_import_gives_the_same_findings_and_net_play(ruleset, seed):
     with scratch_home() as first, scratch_home() as second:
         first.journal.append(first.journal.adoption_of(ruleset) + entries)
         file = second.path / "export.jsonl"
-        file.write_text("".join(json.dumps(written) + "\n" for written in export(first)))
+        rounds = export(first, None, False, None, set())
+        file.write_text("".join(json.dumps(written) + "\n" for written in rounds))
         with importing(second) as importer, open_reading(file, Options(), print) as reading:
             importer.add(reading, print)
         assert importer.counts.recorded == 12

@@ -14,6 +14,7 @@ from web.pages import (
     activity,
     adjustments,
     disputes,
+    games,
     imports,
     incidents,
     overview,
@@ -21,6 +22,7 @@ from web.pages import (
     replay,
     reports,
     rounds,
+    table,
 )
 
 _HEADERS = {
@@ -51,7 +53,7 @@ def create_app(home: Home, is_https: bool = False) -> Flask:
     csrf = CSRFProtect(app)
     for page in (
         *(account, overview, rounds, replay, players, incidents),
-        *(disputes, adjustments, reports, imports, activity),
+        *(disputes, adjustments, reports, imports, activity, table, games),
     ):
         app.register_blueprint(page.pages)
     account.limit_attempts(app)

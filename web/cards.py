@@ -2,9 +2,7 @@
 
 from functools import cache
 
-from domain.cards import RED_SUITS, UNKNOWN_TEN, Card
-
-BACK = "back"
+from domain.cards import BACK, RED_SUITS, UNKNOWN_TEN, Card
 
 # Each fits a square of 20 around the origin.
 _STEM = "M0 1Q0 8-4 10H4Q0 8 0 1Z"

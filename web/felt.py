@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeVar
 
 from domain import events as e
+from domain.cards import BACK
 from domain.fold import Layout, opening_of
 from domain.record import BoxRecord
 from replay.arithmetic import total_in_words
 from replay.steps import Step
-from web.cards import BACK
 
 T = TypeVar("T")
 

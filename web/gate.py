@@ -22,7 +22,7 @@ MAX_BATCH_BYTES = 4_000_000
 
 
 def needs(need: Need, most_bytes: int = MAX_FORM_BYTES) -> Callable[[F], F]:
-    """A role or any above it, or a token's scope. Any user may do what a `read` token may."""
+    """A role or any above it, or a token's scope. A viewer may do what a `read` token may."""
 
     def mark(view: F) -> F:
         vars(view).update(needs=need, most_bytes=most_bytes)
@@ -79,6 +79,8 @@ def guard() -> ResponseReturnValue | None:
     if role not in ROLES:
         abort(403, "This takes a token that may post.")
     if not found.user.may(role):
+        if request.endpoint == "overview.page":
+            return redirect(url_for("table.page"))  # The server's bare address leads him there.
         abort(403, f"This takes the role {role}, and yours is {found.user.role}.")
     return None
 

@@ -6,6 +6,7 @@ from domain.account import Account
 from domain.errors import RefusedError
 from domain.money import Currency
 from domain.rules import Ruleset
+from domain.table.limits import MAX_STAKE
 
 
 @dataclass(slots=True)
@@ -29,7 +30,7 @@ class Bets:
         bet = self._own(account, box, "bet") or Bet(account)
         if rules.max_bet is not None and self._currency.to_major(bet.main + amount) > rules.max_bet:
             raise RefusedError("bet", "limits", f"the largest bet is {rules.max_bet:f}")
-        self._require_chips(account, amount, "bet")
+        self._require_chips(account, bet.main, amount, "bet")
         bet.main += amount
         self.by_box[box] = bet
 
@@ -40,13 +41,17 @@ class Bets:
         bet = self._own(account, box, move)
         if bet is None:
             raise RefusedError(move, "pairs", f"box {box} has no main bet")
-        self._require_chips(account, amount, move)
+        self._require_chips(account, bet.pairs, amount, move)
         bet.pairs += amount
 
     def remove(self, account: Account, box: int) -> None:
         """Take a box's chips off, with its side bet, which cannot stand alone."""
         if self._own(account, box, "remove the bet"):
             del self.by_box[box]
+
+    def remove_pairs(self, account: Account, box: int) -> None:
+        if bet := self._own(account, box, "remove the bet"):
+            bet.pairs = 0
 
     def clear(self, account: Account) -> None:
         self.by_box = {box: bet for box, bet in self.by_box.items() if bet.account is not account}
@@ -69,9 +74,12 @@ class Bets:
             raise RefusedError(move, "boxes", f"box {box} is taken by {bet.account.player}")
         return bet
 
-    def _require_chips(self, account: Account, amount: int, move: str) -> None:
+    def _require_chips(self, account: Account, lying: int, amount: int, move: str) -> None:
         if amount <= 0:
             raise RefusedError(move, "limits", "the amount must be more than nothing")
+        if lying + amount > MAX_STAKE:
+            most = self._currency.format(MAX_STAKE)
+            raise RefusedError(move, "limits", f"no table takes a bet of more than {most}")
         if account.currency != self._currency:
             raise RefusedError(move, "funds", f"this table plays for {self._currency.code}")
         account.require(self._laid_by(account) + amount, move)

@@ -13,7 +13,6 @@ from domain.table.shoe import Shoe, ShoeEmptyError
 
 class Croupier:
     def __init__(self, round_: Round, shoe: Shoe, at: datetime) -> None:
-        self.events: list[e.Event] = []
         self._round = round_
         self._rules = round_.rules
         self._shoe = shoe
@@ -56,7 +55,7 @@ class Croupier:
             elif hand.surrendered:
                 self._settle_hand(box, hand, payouts.half(self._rules, hand.stake))
 
-    def void(self, reason: str) -> None:
+    def void(self, reason: str, by: str | None = None) -> None:
         insured = [box for box in self._round.boxes.values() if box.insured]
         # He has looked exactly when insurance has been settled.
         looked = "insurance" not in insured[0].side_bets if insured else None
@@ -66,7 +65,7 @@ class Croupier:
                 self._settle_side_bet(box, bet, lambda stake: stake)
         for box, hand in self._unsettled_hands():
             self._settle_hand(box, hand, hand.stake)
-        self._record(e.RoundVoided(reason, self._at, looked))
+        self._record(e.RoundVoided(reason, self._at, looked, by))
 
     @contextmanager
     def _playing_on(self) -> Iterator[None]:
@@ -154,4 +153,3 @@ class Croupier:
 
     def _record(self, event: e.Event) -> None:
         self._round.apply(event)
-        self.events.append(event)

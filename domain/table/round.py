@@ -16,7 +16,7 @@ class Round:
     def __init__(self, rules: Ruleset, events: Iterable[e.Event] = ()) -> None:
         self.rules = rules
         self.id = ""
-        self.version = 0
+        self.events: list[e.Event] = []
         self.boxes: dict[int, Box] = {}
         self.dealer = Hand()
         self.up_card = ""
@@ -25,8 +25,12 @@ class Round:
         for event in events:
             self.apply(event)
 
+    @property
+    def version(self) -> int:
+        return len(self.events)
+
     def apply(self, event: e.Event) -> None:
-        self.version += 1
+        self.events.append(event)
         match event:
             case e.CardDealt():
                 self._take_card(event)

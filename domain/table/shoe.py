@@ -75,10 +75,9 @@ class Shoe:
         self.dealt += 1
         return self._cards[self.dealt - 1]
 
-    def retire(self, at: datetime, reason: str | None = None) -> Entry:
-        return self.next(
-            e.ShoeRetired(self.dealt, at, self.seed.hex() if self.seed else None, reason)
-        )
+    def retire(self, at: datetime, reason: str | None = None, by: str | None = None) -> Entry:
+        seed = self.seed.hex() if self.seed else None
+        return self.next(e.ShoeRetired(self.dealt, at, seed, reason, by))
 
     def next(self, event: e.Event) -> Entry:
         self._version += 1

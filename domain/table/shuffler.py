@@ -83,7 +83,9 @@ class Shuffler:
         self.in_play = None
         return [shoe.retire(at)]
 
-    def retire(self, reason: str, at: datetime, without_seed: bool, and_next: bool) -> list[Entry]:
+    def retire(
+        self, reason: str, at: datetime, by: str | None, without_seed: bool, and_next: bool
+    ) -> list[Entry]:
         """The shoe in play. The next, which a player may have seeded, only if lost or asked for."""
         move = "retire the shoe"
         if not without_seed:
@@ -92,8 +94,8 @@ class Shuffler:
         gives_up_next = and_next or (without_seed and self.next.seed is None)
         if self.in_play is None and not gives_up_next:
             raise RefusedError(move, "shuffle", f"table {self._table} has no shoe in play")
-        made = [self.in_play.retire(at, reason)] if self.in_play else []
+        made = [self.in_play.retire(at, reason, by)] if self.in_play else []
         self.in_play = None
         if gives_up_next:
-            made += [self.next.retire(at, reason), self.commit(at)]
+            made += [self.next.retire(at, reason, by), self.commit(at)]
         return made

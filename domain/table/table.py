@@ -22,10 +22,19 @@ from domain.table.shuffle import Shuffle, shuffle
 from domain.table.shuffler import RandomBytes, Shuffler
 
 _NONCE_BYTES = 16
+_MOVING_MONEY = e.BetPlaced, e.SideBetPlaced, e.StakeChanged, e.BetSettled
 
 
 def round_name(table: str, number: int) -> str:
     return f"{table}-{number}"
+
+
+def to_the_player(event: e.Event) -> int:
+    if isinstance(event, e.BetPlaced | e.SideBetPlaced):
+        return -event.stake
+    if isinstance(event, e.StakeChanged):
+        return -event.amount
+    return event.paid if isinstance(event, e.BetSettled) else 0
 
 
 class Table:
@@ -39,13 +48,19 @@ class Table:
         self.round: Round | None = None
         self.rounds_dealt = 0
         self.shuffler = Shuffler(name, rules, random_bytes, shuffle)
+        self.player: str | None = None  # Who alone plays here, if anyone.
+        self.accounts: dict[int, Account] = {}  # By box, in the last round.
+        self.version = 0
         self._random_bytes = random_bytes
-        self._accounts: dict[int, Account] = {}
-        self._version = 0
 
-    def open(self, at: datetime) -> list[Entry]:
+    @property
+    def is_in_a_round(self) -> bool:
+        return self.round is not None and not self.round.is_over
+
+    def open(self, at: datetime, player: str | None = None) -> list[Entry]:
         """Commit to the first shoe, before anyone can bet."""
-        opened = e.TableOpened(self.name, digest_of(self.rules), at)
+        self.player = player
+        opened = e.TableOpened(self.name, digest_of(self.rules), at, player)
         return [self._next(opened), self.shuffler.commit(at)]
 
     def resume(
@@ -56,27 +71,33 @@ class Table:
         account_of: Callable[[str], Account],
     ) -> None:
         """In place of `open`, for a table that is in the journal. Its shuffler resumes apart."""
-        self._version, self.rounds_dealt = version, rounds_dealt
+        self.version, self.rounds_dealt = version, rounds_dealt
         if rounds_dealt:
             self.round = Round(self.rules, last_round)
-            self._accounts = {n: account_of(box.player) for n, box in self.round.boxes.items()}
+            self.accounts = {n: account_of(box.player) for n, box in self.round.boxes.items()}
 
     def retire_shoe(
-        self, reason: str, at: datetime, without_seed: bool = False, and_next: bool = False
+        self,
+        reason: str,
+        at: datetime,
+        by: str | None = None,
+        without_seed: bool = False,
+        and_next: bool = False,
     ) -> list[Entry]:
         move = "retire the shoe"
         if not reason.strip() or not reason.isprintable():
             raise RefusedError(move, "shuffle", "it needs a reason, in one line of plain text")
-        self._require_between_rounds(move)
-        return [*self.shuffler.retire(reason.strip(), at, without_seed, and_next), self._advance()]
+        self.require_between_rounds(move)
+        retired = self.shuffler.retire(reason.strip(), at, by, without_seed, and_next)
+        return [*retired, self._advance()]
 
     def deal(self, at: datetime) -> list[Entry]:
-        self._require_between_rounds("deal")
+        self.require_between_rounds("deal")
         self.bets.require_ready()
         shoe, shuffled = self.shuffler.shoe_for_the_deal(at)
         bets = sorted(self.bets.by_box.items())
         self.bets = Bets(self.rules, self.currency)
-        self._accounts = {box: bet.account for box, bet in bets}
+        self.accounts = {box: bet.account for box, bet in bets}
         self.rounds_dealt += 1
         opening: list[e.Event] = [
             e.RoundOpened(
@@ -110,8 +131,7 @@ class Table:
         account = self._account_to_act(box, player, move)
         if not take:
             return self._move(move, at, lambda c: c.decline_insurance(box, by))
-        if self.rules.insurance == "extra":
-            account.require(payouts.half(self.rules, box.bet), move)
+        account.require(self.cost_of("insure", box), move)
         return self._move(move, at, lambda c: c.insure(box, by))
 
     def decide(
@@ -129,14 +149,21 @@ class Table:
         account.require(cost, action)
         return self._move(action, at, lambda c: c.play(box, hand, action, cost, by))
 
-    def void(self, reason: str, at: datetime) -> list[Entry]:
+    def void(self, reason: str, at: datetime, by: str | None = None) -> list[Entry]:
         if not reason.strip():
             raise RefusedError("void", "void", "it needs a reason")
-        return self._move("void", at, lambda c: c.void(reason.strip()))
+        return self._move("void", at, lambda c: c.void(reason.strip(), by))
 
-    def cost_of(self, action: e.Action, box: Box) -> int:
-        charged = action == "double" or (action == "split" and not self.rules.free_split)
+    def cost_of(self, move: str, box: Box) -> int:
+        """The new money that it takes."""
+        if move == "insure" and self.rules.insurance == "extra":
+            return payouts.half(self.rules, box.bet)
+        charged = move == "double" or (move == "split" and not self.rules.free_split)
         return box.bet if charged else 0
+
+    def require_between_rounds(self, move: str) -> None:
+        if self.is_in_a_round:
+            raise RefusedError(move, "turn", "a round is still in play")
 
     def _in_play(self, move: str) -> tuple[Round, Shoe]:
         shoe = self.shuffler.in_play
@@ -146,29 +173,25 @@ class Table:
             shoe.require_seed(move)
         return self.round, shoe
 
-    def _require_between_rounds(self, move: str) -> None:
-        if self.round and not self.round.is_over:
-            raise RefusedError(move, "turn", "a round is still in play")
-
     def _account_to_act(self, box: Box, player: str, move: str) -> Account:
         if box.player != player:
             raise RefusedError(move, "turn", f"it is {box.player}'s turn, on box {box.number}")
-        return self._accounts[box.number]
+        return self.accounts[box.number]
 
     def _advance(self) -> Entry:
         return self._next(e.TableAdvanced(self.rounds_dealt, self.shuffler.committed))
 
     def _next(self, event: e.Event) -> Entry:
-        self._version += 1
-        return Entry(table_stream(self.name), self._version, event)
+        self.version += 1
+        return Entry(table_stream(self.name), self.version, event)
 
     def _move(self, move: str, at: datetime, act: Callable[[Croupier], None]) -> list[Entry]:
         round_, shoe = self._in_play(move)
         version = round_.version
-        croupier = Croupier(round_, shoe, at)
-        act(croupier)
-        made = entries(round_stream(TABLE_SOURCE, round_.id), croupier.events, version)
-        made += self._move_funds(round_.id, croupier.events)
+        act(Croupier(round_, shoe, at))
+        events = round_.events[version:]
+        made = entries(round_stream(TABLE_SOURCE, round_.id), events, version)
+        made += self._move_funds(round_.id, events)
         if round_.is_over:
             made += self.shuffler.retire_at_the_cut_card(at)
         return made
@@ -176,14 +199,7 @@ class Table:
     def _move_funds(self, round_id: str, events: list[e.Event]) -> list[Entry]:
         moved: dict[Account, int] = {}
         for event in events:
-            if isinstance(event, e.BetPlaced | e.SideBetPlaced):
-                amount = -event.stake
-            elif isinstance(event, e.StakeChanged):
-                amount = -event.amount
-            elif isinstance(event, e.BetSettled) and event.paid:
-                amount = event.paid
-            else:
-                continue
-            account = self._accounts[event.box]
-            moved[account] = moved.get(account, 0) + amount
+            if isinstance(event, _MOVING_MONEY) and (amount := to_the_player(event)):
+                account = self.accounts[event.box]
+                moved[account] = moved.get(account, 0) + amount
         return [account.move(amount, round_id) for account, amount in moved.items()]

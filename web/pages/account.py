@@ -74,7 +74,7 @@ def _begin(secret: str) -> ResponseReturnValue:
     return redirect(wanted if _A_PATH_OF_OURS.fullmatch(wanted) else url_for("overview.page"), 303)
 
 
-@action(pages, "/sign-out", "viewer", "account.page")
+@action(pages, "/sign-out", "player", "account.page")
 def sign_out() -> str:
     signing_in.sign_out(home(), user().name, session["secret"])
     session.clear()
@@ -82,13 +82,13 @@ def sign_out() -> str:
 
 
 @pages.get("/account")
-@needs("viewer")
+@needs("player")
 def page() -> str:
     zones = sorted(name for name in available_timezones() if "/" in name)
     return render_template("account.html", zones=zones, least=users.MIN_PASSWORD_LENGTH)
 
 
-@action(pages, "/account/zone", "viewer", "account.page")
+@action(pages, "/account/zone", "player", "account.page")
 def set_zone() -> str:
     name = zone_name(from_form(zone=f.Part(read_zone, required=True))["zone"])
     users.set_zone(home(), user().name, name)
@@ -96,7 +96,7 @@ def set_zone() -> str:
     return url_for("account.page")
 
 
-@action(pages, "/account/password", "viewer", "account.page")
+@action(pages, "/account/password", "player", "account.page")
 def set_password() -> str:
     name, new = user().name, request.form.get("new", "")
     old_is_known = g.session.is_from_a_link or signing_in.is_password(

@@ -9,20 +9,20 @@ from flask import Blueprint, Response, abort, flash, g, jsonify, render_template
 from marshmallow import ValidationError
 from werkzeug.utils import secure_filename
 
-from domain.cards import EVERY_CARD
+from domain.cards import BACK, EVERY_CARD
 from domain.clauses import clauses
 from domain.errors import InputError, UnknownError
 from importers import fields as f
 from projections import accounts, adjustments, disputes, standing
 from replay.proof_files import write_file
-from service import accepting, adjusting, feed
+from service import accepting, adjusting, feed, seats, tables
 from service.evidence import make_evidence
-from service.replaying import desk_json, replay
+from service.replaying import desk_json, replay, replay_json
 from web import cards
 from web.context import home, user, views
 from web.felt import felt_of
 from web.gate import action, needs
-from web.inputs import RoundAddress, from_address, from_form, read_amount
+from web.inputs import MAX_NUMBER, RoundAddress, from_address, from_form, read_amount
 from web.sending import as_attachment, note_download
 
 pages = Blueprint("replay", __name__)
@@ -32,11 +32,12 @@ _AN_AMOUNT = re.compile(r"amount (?P<finding>\w+) (?P<currency>\w+) (?P<player>(
 
 
 @pages.get("/round")
-@needs("viewer")
+@needs("player")
 def page() -> str:
     from_address()
+    reference = _reference()
     try:
-        replayed = replay(home(), from_address(RoundAddress))
+        replayed = replay(home(), reference)
     except UnknownError as error:
         return _named_by_the_wallet(error)
     record = replayed.judgement.record
@@ -46,6 +47,9 @@ def page() -> str:
         disputed = disputes.of_round(connection, record.source, record.round)
         latest = (islice(disputes.latest(connection, x), _DISPUTES_OFFERED) for x in players)
         offered = [x for found in latest for x in found if x.next_deadline and x not in disputed]
+    if not user().may("viewer"):  # What the desk has done or written is not a player's to read.
+        replayed.standings, replayed.lines, disputed, offered = {}, [], [], []
+        balances = {x: around for x, around in balances.items() if x.player == user().name}
     return render_template(
         "round.html",
         replay=replayed,
@@ -61,6 +65,11 @@ def page() -> str:
         disputed=disputed,
         offered=offered,
     )
+
+
+def _reference() -> str:
+    reference: str = from_address(RoundAddress)
+    return reference if user().may("viewer") else seats.own_round(home(), user().name, reference)
 
 
 def _named_by_the_wallet(unknown: UnknownError) -> str:
@@ -81,23 +90,24 @@ def _named_by_the_wallet(unknown: UnknownError) -> str:
 
 
 @pages.get("/round.json")
-@needs("viewer")
+@needs("player")
 def as_json() -> Response:
-    return jsonify(desk_json(replay(home(), from_address(RoundAddress))))
+    told = desk_json if user().may("viewer") else replay_json
+    return jsonify(told(replay(home(), _reference())))
 
 
 @pages.get("/round/events")
-@needs("viewer")
+@needs("player")
 def events() -> str:
-    found = feed.events_of_round(home(), from_address(RoundAddress))
+    found = feed.events_of_round(home(), _reference())
     bodies = [json.dumps(event["body"], ensure_ascii=False) for event in found]
     return render_template("events.html", events=found, bodies=bodies, opened=found[0]["body"])
 
 
 @pages.get("/evidence.json")
-@needs("viewer")
+@needs("player")
 def evidence() -> Response:
-    reference = from_address(RoundAddress)
+    reference = _reference()
     file, name = (
         write_file(make_evidence(home(), reference)),
         secure_filename(f"evidence {reference}"),
@@ -107,9 +117,9 @@ def evidence() -> Response:
 
 
 @pages.get("/cards/<card>.svg")
-@needs("viewer")
+@needs("player")
 def card(card: str) -> Response:
-    if card != cards.BACK and card not in EVERY_CARD:
+    if card != BACK and card not in EVERY_CARD:
         abort(404)
     g.may_be_cached = True
     headers = {"Cache-Control": "private, max-age=86400"}
@@ -147,6 +157,14 @@ def accept() -> str:
 def reopen() -> str:
     accepting.reopen(home(), from_form(finding=f.Text(required=True))["finding"], user().name)
     flash("The finding is open again.")
+    return _back()
+
+
+@action(pages, "/round/void", "analyst", "replay.page")
+def void() -> str:
+    seen = from_form(version=f.WholeNumber(1, MAX_NUMBER, required=True))["version"]
+    tables.void_round(home(), _reference(), request.form.get("reason", ""), user().name, seen)
+    flash("The round is void. Every bet that was not yet decided has gone back.")
     return _back()
 
 

@@ -1,0 +1,49 @@
+"""What may be bet under a ruleset, and the chips and play money that suit it. In minor units."""
+
+from decimal import ROUND_CEILING, ROUND_FLOOR
+
+from domain.errors import InputError
+from domain.money import currency_named
+from domain.rules import Ruleset
+
+MAX_STAKE = 10**10  # Keeps a win at the longest odds within the limit on amounts.
+
+_CHIPS = (1, 5, 10, 25, 100, 500)  # In units, as is the bankroll.
+_BANKROLL = 1000
+
+
+def limits_of(rules: Ruleset) -> tuple[int, int]:
+    """The smallest and largest main bet."""
+    currency = currency_named(rules.table_currency)
+    major, low, high = 10**currency.digits, 1, MAX_STAKE
+    if rules.min_bet:
+        low = int((rules.min_bet * major).to_integral(ROUND_CEILING))
+    if rules.max_bet:
+        high = min(int((rules.max_bet * major).to_integral(ROUND_FLOOR)), high)
+    if low > MAX_STAKE:
+        raise InputError(f"The smallest bet of {rules.name} is too large for the built-in table.")
+    if high < low:
+        raise InputError(f"No amount of {currency.code} lies within the limits of {rules.name}.")
+    return low, high
+
+
+def chips_of(rules: Ruleset) -> list[int]:
+    """The smallest bet is always one chip."""
+    low, high = limits_of(rules)
+    chips = {chip * _unit(rules) for chip in _CHIPS} | ({low} if rules.min_bet else set())
+    return sorted(chip for chip in chips if chip <= high)
+
+
+def bankroll_of(rules: Ruleset) -> int:
+    return _BANKROLL * _unit(rules)
+
+
+def _unit(rules: Ruleset) -> int:
+    """One of the currency, or the power of ten nearest to it that fits the limits."""
+    low, high = limits_of(rules)
+    unit: int = 10 ** currency_named(rules.table_currency).digits
+    while 50 * unit <= low:
+        unit *= 10
+    while unit > high:
+        unit //= 10
+    return unit

@@ -1,0 +1,39 @@
+"""Which games can be played at the table?"""
+
+from flask import Blueprint, flash, render_template, request, url_for
+
+from domain.errors import CutcardError, InputError
+from domain.rules import digest_of
+from importers import fields as f
+from importers.rulesets import typed_ruleset
+from service import games
+from web.context import home, user
+from web.gate import action, needs
+from web.inputs import from_form
+
+pages = Blueprint("games", __name__)
+
+
+@pages.get("/games")
+@needs("viewer")
+def page() -> str:
+    return render_template("games.html", games=games.on_offer(home()), digest_of=digest_of)
+
+
+@action(pages, "/games/offer", "analyst", "games.page")
+def offer() -> str:
+    try:
+        rules = typed_ruleset(request.form.get("rules", ""))
+    except CutcardError as error:
+        raise InputError(str(error)) from None
+    games.offer(home(), rules, user().name)
+    flash(f"{rules.name} is on offer to every user.")
+    return url_for("table.page", game=rules.name)
+
+
+@action(pages, "/games/withdraw", "analyst", "games.page")
+def withdraw() -> str:
+    game = from_form(game=f.Text(required=True))["game"]
+    games.withdraw(home(), game, user().name)
+    flash(f"{game} takes no more bets. Rounds in play can be finished.")
+    return url_for("games.page")

@@ -1,0 +1,199 @@
+// Sends the player's moves, and shows what comes back. No rule of the game is known here.
+import { listenForDrags } from "./table-drag.js";
+import { drawScene, drawShoes } from "./table-draw.js";
+
+const SCENE_MS = 240;
+const HOLD_MS = 300; // After a move, so that a double tap does not land on the next one.
+const RETRY_MS = 1500;
+const PATIENCE_MS = 20000;
+const WITH_CHIPS = ["bet", "remove", "clear", "new-game", "repeat", "look"];
+const TO_FOCUS = ["hit", "stand", "decline", "deal", "repeat", "sit"];
+
+const table = document.querySelector("#table");
+const shoes = document.querySelector("#shoes");
+const buttons = [...document.querySelectorAll("[data-move]")];
+const part = (selector) => table.querySelector(selector);
+const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+const stillness = matchMedia("(prefers-reduced-motion: reduce)");
+
+let told = { version: "", moves: [], bets: null };
+let queue = Promise.resolve();
+let waiting = 0;
+let isLocked = false;
+
+// Chips wait their turn. A move that is recorded shuts out all others until it has been shown.
+function send(move, details = {}) {
+  if (isLocked) return;
+  lock(!WITH_CHIPS.includes(move));
+  const sent = { move, version: told.version, ...details };
+  enqueue(() => exchange({ ...sent, bets: told.bets }));
+}
+
+function enqueue(task) {
+  waiting += 1;
+  table.ariaBusy = "true";
+  queue = queue.then(task).catch(reportError).then(() => {
+    if (--waiting) return;
+    lock(false);
+    table.ariaBusy = "false";
+  });
+}
+
+function lock(locked) {
+  isLocked = locked;
+  for (const button of buttons) button.ariaDisabled = String(locked);
+}
+
+async function exchange(move) {
+  const isBeside = ["seed", "new-shoe"].includes(move.move);
+  const line = isBeside ? shoes.querySelector(".said") : part(".refusal");
+  const hold = pause(WITH_CHIPS.includes(move.move) ? 0 : HOLD_MS);
+  const reply = await ask(table.dataset.send, move);
+  if (move.move !== "look") part(".refusal").textContent = shoes.querySelector(".said").textContent = "";
+  if (!reply) return reconnect(move);
+  if (reply.error) line.textContent = reply.error;
+  else if (isBeside) line.textContent = move.move === "seed" ? "Your seed is sealed." : "The shoe is retired. The next deal opens a new one.";
+  if (!reply.error && move.move === "seed") shoes.querySelector("form").reset();
+  if (reply.table || !reply.error) await show(reply.table ?? reply);
+  await hold;
+}
+
+// The reply, or null if none came.
+async function ask(address, move) {
+  const headers = { "Content-Type": "application/json", "X-CSRFToken": table.dataset.csrf };
+  const sending = move ? { method: "POST", headers, body: JSON.stringify(move) } : {};
+  try {
+    const response = await fetch(address, { ...sending, signal: AbortSignal.timeout(PATIENCE_MS) });
+    // The session has ended, or another has begun in this browser.
+    if (response.status === 401 || (move && response.status === 400)) await reload();
+    return await response.json();
+  } catch {
+    return null;
+  }
+}
+
+function reload() {
+  location.reload();
+  return new Promise(() => {});
+}
+
+// A move whose reply was lost may have been made, so it is never sent again unasked.
+async function reconnect(move) {
+  lock(true);
+  part(".refusal").textContent = "The connection is lost. The round is safe. Trying again…";
+  const look = { move: "look", version: told.version || "none", bets: told.bets };
+  let reply;
+  while (!(reply = await ask(table.dataset.send, look))) await pause(RETRY_MS);
+  const isAsItWas = move && reply.version === move.version;
+  part(".refusal").textContent = reply.error ?? (isAsItWas ? "Connected again. The table is as you left it." : "");
+  if (!reply.error) await show(reply);
+}
+
+async function show(reply) {
+  if (reply.ruleset_digest !== table.dataset.digest) await reload(); // The felt is printed anew.
+  const hadFocus = table.contains(document.activeElement);
+  const scenes = stillness.matches ? [] : reply.scenes.slice(0, -1);
+  if (scenes.length) {
+    table.dataset.phase = "playing";
+    part(".insurance").hidden = part(".proof").hidden = true;
+    part(".prompt [role=status]").textContent = "";
+  }
+  for (const scene of scenes) {
+    drawScene(table, scene, false);
+    keepInView();
+    await pause(document.hidden ? 0 : SCENE_MS);
+  }
+  const wasAt = told.version;
+  told = reply;
+  drawScene(table, reply.scenes.at(-1), reply.moves.includes("remove"));
+  drawShoes(shoes, reply.shoes);
+  offer(reply);
+  if (hadFocus) keepFocus();
+  if (reply.scenes.length > 1) keepInView();
+  sessionStorage.setItem(table.dataset.look, JSON.stringify({ version: told.version, bets: told.bets }));
+  if (wasAt !== reply.version && (!wasAt || table.dataset.phase !== "playing")) listRounds();
+}
+
+function offer({ moves, prompt, round }) {
+  const isInsuring = moves.includes("decline");
+  const isPlaying = isInsuring || moves.includes("stand");
+  table.dataset.phase = isPlaying ? "playing" : round ? "over" : "betting";
+  for (const button of buttons) button.hidden = !moves.includes(button.dataset.move);
+  for (const ring of table.querySelectorAll(".ring")) ring.disabled = !moves.includes("bet");
+  part(".rack").hidden = !moves.includes("bet");
+  part(".insurance").hidden = !isInsuring;
+  part(".insurance p").textContent = part(".prompt [role=status]").textContent = prompt;
+  part(".proof").hidden = isPlaying || !round;
+  for (const link of table.querySelectorAll("[data-link]")) {
+    link.href = table.dataset[link.dataset.link].replace("ROUND", round);
+  }
+}
+
+// On a small screen the rail, which stays in sight, can cover the hand in play.
+function keepInView() {
+  for (const shown of [table, part(".hand[aria-current=true]")]) shown?.scrollIntoView({ block: "nearest" });
+}
+
+function keepFocus() {
+  const focused = document.activeElement;
+  if (table.contains(focused) && focused.offsetParent && !focused.disabled) return;
+  const move = TO_FOCUS.find((name) => told.moves.includes(name));
+  (move && !(move === "repeat" && told.bets) ? part(`[data-move=${move}]`) : part(".ring")).focus();
+}
+
+let listings = 0;
+async function listRounds() {
+  const number = ++listings;
+  const response = await fetch(table.dataset.latest).catch(() => null);
+  const list = response?.ok && !response.redirected ? await response.text() : null;
+  if (list && number === listings) document.querySelector("#latest").innerHTML = list;
+}
+
+function bet(spot) {
+  const amount = part(".rack :checked")?.value ?? part(".other").value.trim();
+  send("bet", { ...placeOf(spot), amount });
+}
+
+const placeOf = (spot) => ({ box: Number(spot.dataset.box), spot: spot.dataset.spot });
+const remove = (spot) => told.moves.includes("remove") && send("remove", placeOf(spot));
+
+document.addEventListener("click", ({ target, detail }) => {
+  const move = target.closest("[data-move]")?.dataset.move;
+  if (move && detail < 2) send(move); // The second click of a double click is no move.
+  else if (target.closest(".ring")) bet(target.closest(".spot"));
+  else if (target.closest(".off")) remove(target.closest(".spot"));
+});
+
+table.addEventListener("keydown", (event) => {
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches(".other")) return;
+  const box = /^Digit([1-7])$/.exec(event.code)?.[1];
+  const spot = box && part(`[data-box="${box}"][data-spot=${event.shiftKey ? "pairs" : "main"}]`);
+  const button = buttons.find((x) => !x.hidden && x.ariaKeyShortcuts === event.key.toUpperCase());
+  if (event.repeat && (button || event.key === "Enter")) event.preventDefault();
+  else if (button) send(button.dataset.move);
+  else if (spot && told.moves.includes("bet")) bet(spot);
+  else if (["Delete", "Backspace"].includes(event.key) && event.target.closest(".spot")) {
+    remove(event.target.closest(".spot"));
+  }
+});
+
+part(".rack").addEventListener("input", ({ target }) => {
+  if (target.type === "radio") part(".other").value = "";
+  else for (const chip of table.querySelectorAll(".token input")) chip.checked = false;
+});
+
+shoes.querySelector("form").addEventListener("submit", (event) => {
+  event.preventDefault();
+  send("seed", { seed: event.target.seed.value });
+});
+
+document.addEventListener("visibilitychange", () => document.hidden || !told.version || send("look"));
+listenForDrags(table, remove, () => told.moves.includes("remove"));
+
+lock(true);
+enqueue(async () => {
+  const kept = JSON.parse(sessionStorage.getItem(table.dataset.look));
+  await exchange({ move: "look", version: kept?.version ?? "none", bets: kept?.bets ?? null });
+  if (told.version === "none") await exchange({ move: "sit", version: "none" });
+  if (document.activeElement === document.body) keepFocus();
+});
