@@ -35,6 +35,7 @@ bench: $(READY)
 	$(BIN)/python bench/bulk.py
 	$(BIN)/python bench/files.py
 	$(BIN)/python bench/pages.py
+	$(BIN)/python bench/moves.py
 
 # Pins the newest versions that pyproject.toml allows.
 constraints:

@@ -56,6 +56,7 @@ def browse(cutcard: Path, folder: Path) -> None:
                 link[0]: "blackjack_pays = 6:5",
                 f"{link[1]}round?id=north-1": "Due beside paid",
                 f"{link[1]}static/replay.js": "stepper",
+                f"{link[1]}table?game=chips": "BLACKJACK PAYS 3 TO 2",
                 f"{link[1]}api/swagger-ui.css": "swagger-ui",
             }.items():
                 with browser.open(address, timeout=30) as response:

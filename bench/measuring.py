@@ -1,11 +1,16 @@
 """Run a command as a user would, start-up included, and print figures as a table."""
 
+import json
 import os
+import re
 import subprocess
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from statistics import quantiles
+from urllib.request import HTTPCookieProcessor, OpenerDirector, ProxyHandler, build_opener
 
 CUTCARD = Path(sys.executable).with_name("cutcard")
 
@@ -25,6 +30,31 @@ def measure(home: Path, *arguments: object, output: Path, status: int = 0) -> st
         sys.exit(f"{arguments} exited with {process.returncode}")
     peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return f"{time.perf_counter() - started:.1f} s, {peak_bytes / 1e6:.0f} MB"
+
+
+@contextmanager
+def signed_in(home: Path, user: str) -> Iterator[tuple[str, OpenerDirector]]:
+    """The address of a `cutcard serve`, and a client with the user's cookie."""
+    command = [CUTCARD, "--home", home]
+    browser = build_opener(ProxyHandler({}), HTTPCookieProcessor())
+    with subprocess.Popen([*command, "serve", "--port", "0"], stdout=subprocess.PIPE) as server:
+        try:
+            url = re.search(r"http://[\d.:]+", server.stdout.readline().decode())[0]
+            link = subprocess.check_output([*command, "user", "link", user, "--url", url, "--json"])
+            browser.open(json.loads(link)["link"]).read()
+            yield url, browser
+        finally:
+            server.terminate()
+
+
+def median_and_95th(seconds: Sequence[float]) -> dict[str, str]:
+    cuts = quantiles(seconds, n=20, method="inclusive")
+    return {"Median": f"{1000 * cuts[9]:.0f} ms", "95th percentile": f"{1000 * cuts[18]:.0f} ms"}
+
+
+def print_rows(rows: Mapping[str, Mapping[str, str]]) -> None:
+    columns = next(iter(rows.values()))
+    print_table({column: {name: row[column] for name, row in rows.items()} for column in columns})
 
 
 def print_table(columns: Mapping[str, Mapping[str, str]]) -> None:

@@ -5,21 +5,16 @@ Usage: python bench/pages.py [ROUNDS [FOLDER]]
 A FOLDER keeps the home, which takes long to fill, for the next run.
 """
 
-import json
-import re
-import subprocess
 import sys
 import time
 from collections.abc import Callable
 from datetime import timedelta
 from pathlib import Path
 from random import Random
-from statistics import quantiles
 from tempfile import TemporaryDirectory
-from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
 import year
-from measuring import CUTCARD, measure, print_table
+from measuring import measure, median_and_95th, print_rows, signed_in
 
 from projections import adjustments, disputes, imports, incidents
 from projections.search import Filters, list_rounds
@@ -81,6 +76,7 @@ def addresses(home: Home, rounds: int) -> dict[str, Callable[[], str]]:
         return "&".join(random.sample(choices, 2))
 
     nothing = "table=t1&source=south", "ruleset=chips", "min_stake=12.34&max_stake=12.34"
+    nothing += "min_stake=5000", "unchecked=ranks"
     reports = {
         f"Report `{kind}`, {period}": lambda kind=kind, n=length: f"/reports/{kind}?{days(n)}"
         for kind in ("revenue", "balances", "findings", "unsettled", "disputes")
@@ -113,30 +109,18 @@ def addresses(home: Home, rounds: int) -> dict[str, Callable[[], str]]:
 
 
 def time_pages(path: Path, pages: dict[str, Callable[[], str]]) -> None:
-    command = [CUTCARD, "--home", path]
-    browser = build_opener(ProxyHandler({}), HTTPCookieProcessor())
-    columns: dict[str, dict[str, str]] = {"Median": {}, "95th percentile": {}}
-    with subprocess.Popen([*command, "serve", "--port", "0"], stdout=subprocess.PIPE) as server:
-        try:
-            url = re.search(r"http://[\d.:]+", server.stdout.readline().decode())[0]
-            link = subprocess.check_output(
-                [*command, "user", "link", "first", "--url", url, "--json"]
-            )
-            browser.open(json.loads(link)["link"]).read()
-            for name, address in pages.items():
-                taken = []
-                for _ in range(REQUESTS):
-                    asked, started = url + address(), time.perf_counter()
-                    with browser.open(asked) as response:
-                        if b"Sign out" not in response.read():
-                            sys.exit(f"{asked} was not served")
-                    taken.append(1000 * (time.perf_counter() - started))
-                cuts = quantiles(taken, n=20, method="inclusive")
-                for column, cut in zip(columns.values(), (cuts[9], cuts[18]), strict=True):
-                    column[name] = f"{cut:.0f} ms"
-        finally:
-            server.terminate()
-    print_table(columns)
+    rows = {}
+    with signed_in(path, "first") as (url, browser):
+        for name, address in pages.items():
+            taken = []
+            for _ in range(REQUESTS):
+                asked, started = url + address(), time.perf_counter()
+                with browser.open(asked) as response:
+                    if b"Sign out" not in response.read():
+                        sys.exit(f"{asked} was not served")
+                taken.append(time.perf_counter() - started)
+            rows[name] = median_and_95th(taken)
+    print_rows(rows)
 
 
 def main() -> None:

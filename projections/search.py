@@ -6,7 +6,19 @@ from datetime import datetime
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Table, and_, case, exists, func, select, tuple_
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Table,
+    and_,
+    case,
+    exists,
+    false,
+    func,
+    select,
+    true,
+    tuple_,
+)
 
 from domain.money import Currency
 from domain.times import from_microseconds, to_microseconds
@@ -15,7 +27,7 @@ from projections.columns import unindexed
 from projections.ledger import NOT_BETS
 from projections.resolution import UNRESOLVED
 from projections.rounds import locate
-from projections.tally import DAY, totals
+from projections.tally import ALL_TIME, DAY, Period, totals
 from replay.verdict import Debt
 
 Cursor = tuple[int, int]  # A round's time and position.
@@ -25,7 +37,8 @@ OWED = ("underpaid", "overpaid", "unknown")
 # Past this many entries, a player is in so many rounds that the other filters find his faster.
 _MANY_ENTRIES = 150_000
 _ROUNDS_PER_READ = 500
-_MAX_DIGITS = 4  # Of any currency in ISO 4217.
+_DIGITS = (2, 0, 3, 4, 1)  # All that a currency can have, the commonest first.
+_ANY_STAKE = 2**62
 
 
 @dataclass(frozen=True)
@@ -119,6 +132,8 @@ def _keys(
     positions: Sequence[int] = (),
 ) -> list[Cursor]:
     """One table's index gives the order, and the others are asked of each round that it yields."""
+    if (days := _days_with_any(connection, filters)) is None:
+        return []
     on = {
         t.rounds: _on_rounds(filters) + ([t.rounds.c.position.in_(positions)] if positions else []),
         t.findings: _on_findings(filters),
@@ -136,12 +151,11 @@ def _keys(
         if conditions:
             conditions = [_without_index(x) for x in conditions]
             where.append(exists().where(table.c.position == leader.c.position, *conditions))
-    if filters.start:
-        where.append(leader.c.at_us >= to_microseconds(filters.start))
-    if filters.end:
-        where.append(leader.c.at_us < to_microseconds(filters.end))
-    if before:
-        where.append(tuple_(*key) < before)
+    start = max(days[0], to_microseconds(filters.start)) if filters.start else days[0]
+    end = min(days[1], to_microseconds(filters.end)) if filters.end else days[1]
+    where.append(leader.c.at_us >= start)
+    # One upper bound, or SQLite may start from the wrong one.
+    where.append(tuple_(*key) < before if before and before[0] < end else leader.c.at_us < end)
     query = select(*key).distinct().where(*where).order_by(*(column.desc() for column in key))
     return [(row[0], row[1]) for row in connection.execute(query.limit(limit))]
 
@@ -178,29 +192,48 @@ def _on_rounds(filters: Filters) -> Conditions:
             .where(rows.c.position == c.position)
             .where(*([unindexed(rows.c.player) == filters.player] if filters.player else []))
             .group_by(rows.c.currency, rows.c.digits)
-            .having(_fits(filters, rows.c, func.sum(rows.c.paid - rows.c.to_player)))
+            .having(_fits(filters, rows.c, func.sum(rows.c.paid - rows.c.to_player), false()))
             .exists()
         )
         if filters.player:
             # A player's own stake is never more than the round's.
-            at_most = _fits(replace(filters, max_stake=None), c, c.staked)
-            where.append((c.currency.is_(None) | at_most) & in_detail)
+            where += [_fits(replace(filters, max_stake=None), c, c.staked, true()), in_detail]
         else:
-            where.append(case((c.currency.is_(None), in_detail), else_=_fits(filters, c, c.staked)))
+            where.append(_fits(filters, c, c.staked, in_detail))
     return where
 
 
-def _fits(filters: Filters, columns: Any, staked: ColumnElement[int]) -> ColumnElement[bool]:
-    def in_minor_units(amount: Decimal, rounding: str) -> ColumnElement[int]:
-        scaled = (int(amount.scaleb(n).to_integral(rounding)) for n in range(_MAX_DIGITS + 1))
-        return case({n: min(x, 2**62) for n, x in enumerate(scaled)}, value=columns.digits)
+def _fits(
+    filters: Filters, columns: Any, staked: ColumnElement[int], if_several: ColumnElement[bool]
+) -> ColumnElement[bool]:
+    """One CASE, since it may be asked of every round. `if_several` is for several currencies."""
 
-    where = [columns.currency == filters.currency] if filters.currency else []
-    if filters.min_stake is not None:
-        where.append(staked >= in_minor_units(filters.min_stake, ROUND_CEILING))
-    if filters.max_stake is not None:
-        where.append(staked <= in_minor_units(filters.max_stake, ROUND_FLOOR))
-    return and_(True, *where)
+    def minor(amount: Decimal, digits: int, rounding: str) -> int:
+        return min(int(amount.scaleb(digits).to_integral(rounding)), _ANY_STAKE)
+
+    def with_(digits: int) -> ColumnElement[bool]:
+        where = [columns.currency == filters.currency] if filters.currency else []
+        if filters.max_stake is not None:
+            where.append(staked <= minor(filters.max_stake, digits, ROUND_FLOOR))
+        if filters.min_stake is not None:
+            where.append(staked >= minor(filters.min_stake, digits, ROUND_CEILING))
+        return case((and_(True, *where), true()), else_=false())
+
+    return case({n: with_(n) for n in _DIGITS}, value=columns.digits, else_=if_several)
+
+
+def _days_with_any(connection: Connection, filters: Filters) -> Period | None:
+    """The counts tell where not to look, which saves a pass over every round. None is nowhere."""
+    c, places = t.round_counts.c, t.places.c
+    place = {"source": filters.source, "table_name": filters.table, "ruleset": filters.ruleset}
+    of_place = [places[name] == value for name, value in place.items() if value is not None]
+    if of_place and not connection.scalar(select(exists().where(*of_place, places.entries > 0))):
+        return None
+    counted = "book", "source", "verdict", "status"
+    if not (of_day := [c[x] == value for x in counted if (value := getattr(filters, x))]):
+        return ALL_TIME
+    days = totals(connection, t.round_counts, "start_us", c.span == DAY, *of_day)
+    return (min(days)[0], max(days)[0] + DAY) if days else None
 
 
 def _on_findings(filters: Filters) -> Conditions:

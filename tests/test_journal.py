@@ -13,6 +13,7 @@ from tests.rounds import NOON, win
 from tests.tables import Seat
 
 GOLDEN = Path(__file__).parent / "golden"
+GOLDEN_HOMES = sorted(path.parent for path in GOLDEN.rglob("journal.jsonl"))
 
 
 @pytest.mark.parametrize(
@@ -81,26 +82,27 @@ def test_what_is_stored_is_validated_on_reading(topic, body, cause):
         stored.decode("stream", 1, topic, body)
 
 
-@pytest.fixture
-def golden_rows():
-    return [json.loads(line) for line in (GOLDEN / "journal.jsonl").read_text().splitlines()]
+def rows_in(golden):
+    return [json.loads(line) for line in (golden / "journal.jsonl").read_text().splitlines()]
 
 
-def test_every_topic_is_stored_as_it_always_was(golden_rows):
-    assert {row[2] for row in golden_rows} == set(stored.TOPICS.values())
-    for stream, version, topic, body in golden_rows:
+def test_every_topic_is_stored_as_it_always_was():
+    rows = [row for golden in GOLDEN_HOMES for row in rows_in(golden)]
+    assert {row[2] for row in rows} == set(stored.TOPICS.values())
+    for stream, version, topic, body in rows:
         event = stored.decode(stream, version, topic, body.encode())
         assert stored.encode(event) == (topic, body.encode())
 
 
-def test_the_golden_journal_gives_the_same_answers_for_ever(cutcard, home, golden_rows):
+@pytest.mark.parametrize("golden", GOLDEN_HOMES, ids=lambda path: path.name)
+def test_a_golden_journal_gives_the_same_answers_for_ever(cutcard, home, golden):
     with journal_in(home):
-        replace_events(home, [(*row[:3], row[3].encode()) for row in golden_rows])
+        replace_events(home, [(*row[:3], row[3].encode()) for row in rows_in(golden)])
     rehash(home)
-    tamper(home, f"UPDATE head SET checkpoint = '{(GOLDEN / 'checkpoint').read_text('utf-8')}'")
+    tamper(home, f"UPDATE head SET checkpoint = '{(golden / 'checkpoint').read_text('utf-8')}'")
     (home / "signing.key").unlink()
-    shutil.copy(GOLDEN / "verifier.key", home)
-    expected = json.loads((GOLDEN / "expected.json").read_text())
+    shutil.copy(golden / "verifier.key", home)
+    expected = json.loads((golden / "expected.json").read_text())
     for command, answers in expected.items():
         lines = cutcard(command, "--json").lines
         assert [{key: line[key] for key in answers[0]} for line in lines] == answers

@@ -16,9 +16,10 @@ from domain import events as e
 from domain.money import currency_named
 from domain.table.round import Round
 from domain.table.table import to_the_player
-from service import games, seats, tables, users
+from service import disputes, games, seats, tables, users
 from service.home import open_home
 from service.scenes import round_scenes
+from service.writings import new_id
 from tests.rounds import rules, win
 from tests.seats import Player, every_shoe_holds, stack
 from tests.tables import play_at_random, round_events, rulesets
@@ -340,7 +341,7 @@ def test_a_player_sees_his_own_rounds_and_no_others(cutcard, history, desk, play
 
 def test_a_player_does_not_see_the_desks_work_on_his_round(desk, player):
     address = f"/round?id={player.deal(10).finish().told['round']}"
-    desk.user().get(address).follow("Open a dispute").submit("Open the dispute", words="he lies")
+    disputes.open_dispute(desk.home, new_id("D"), "player", "I won", [address[10:]], None, "ana")
     assert desk.user().get(address).links("/disputes/D")
     assert "ispute" not in player.visitor.get(address).text
     assert "states" not in player.visitor.get(address.replace("?", ".json?")).response.json
