@@ -55,6 +55,7 @@ class Ruleset(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
     min_bet: Decimal | None = None
     max_bet: Decimal | None = None
     table_currency: str = "EUR"
+    expected_rtp: Decimal | None = None  # Of the main bet, under the best play.
 
 
 @lru_cache(maxsize=256)

@@ -70,6 +70,14 @@ def _read_limit(value: Any) -> Decimal | None:
     return _plain(limit)
 
 
+def _read_return(value: Any) -> Decimal:
+    figure = f.read_decimal(value.removesuffix("%") if isinstance(value, str) else value)
+    share = figure / 100 if 50 <= figure <= 200 else figure
+    if not 0.5 <= share <= 2 or share != round(share, 9):
+        raise ValueError(f'must be a return such as 0.9948 or "99.48%", not {f.quoted(value)}')
+    return _plain(share)
+
+
 def _plain(number: Decimal) -> Decimal:
     """One spelling for one value, so that 20 and 20.00 make the same digest."""
     return Decimal(f"{abs(number).normalize():f}")
@@ -105,6 +113,7 @@ class _RulesetSchema(Schema):
     pairs = f.Part(_read_pairs, required=True)
     rounding = _choice(r.Rounding)
     table_currency = f.Part(lambda code: f.CurrencyCode().read(code).code)
+    expected_rtp = f.Part(_read_return)
 
 
 _SCHEMA = _RulesetSchema()
@@ -211,7 +220,8 @@ def _extended(path: Path, own: dict[str, Any], depth: int) -> dict[str, Any]:
     inherited = _settings(parent, path.parent, depth + 1)
     if isinstance(own.get("pairs"), dict) and isinstance(inherited.get("pairs"), dict):
         own["pairs"] = inherited["pairs"] | own["pairs"]
-    # Changed rules must not pass under their parent's name.
+    # Changed rules must not pass under their parent's name, or be held to its return.
+    inherited.pop("expected_rtp", None)
     return inherited | {"name": path.stem} | own
 
 

@@ -1,7 +1,8 @@
 """Kinds of column that the views need beyond SQL's own."""
 
-from typing import Any
+from typing import Any, TypeVar
 
+import msgspec
 from sqlalchemy import ColumnElement, Dialect, Integer, Text, TypeDecorator, UnaryExpression
 from sqlalchemy.sql.operators import custom_op
 
@@ -9,6 +10,8 @@ from domain.errors import DamagedViewsError
 
 # Amounts are summed in two parts, so that no total can overflow the database's integers.
 SPLIT = 10**9
+
+T = TypeVar("T")
 
 
 class Total(TypeDecorator[int]):
@@ -45,3 +48,14 @@ def unindexed(column: ColumnElement[Any]) -> ColumnElement[Any]:
 def as_total(amount: int | None) -> str | None:
     """For rows that go straight to the driver."""
     return None if amount is None else str(amount)
+
+
+def as_json(value: Any) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+def from_json(stored: str, kind: type[T]) -> T:
+    try:
+        return msgspec.json.decode(stored, type=kind)
+    except (msgspec.DecodeError, TypeError):
+        raise DamagedViewsError("a count of cards cannot be read") from None

@@ -7,7 +7,9 @@ from msgspec import Struct
 from sqlalchemy import Connection, Table, select
 
 from domain.errors import DamagedJournalError
+from domain.events import RoundClosed, RoundOpened, RoundVoided
 from domain.fold import fold
+from domain.record import RoundRecord
 from domain.streams import Placed, RoundKey
 from domain.tellings import Telling, imports_in, telling_of
 from domain.times import to_microseconds
@@ -16,12 +18,13 @@ from journal.tellings import read_retractions, read_tellings
 from projections import shoes, wallet
 from projections import tables as t
 from projections.books import Books
-from projections.columns import as_total
+from projections.columns import as_json, as_total
 from projections.counts import count_rounds
 from projections.findings import Findings, Scene
 from projections.keyed import delete_rows, insert_rows, rows_where
 from projections.ledger import PAID, PLAYER, Postings, round_postings
 from projections.loose import find_loose
+from projections.watches import Ended, watch_rounds
 from replay.card_count import Excess, cards_shown, count_cards
 from replay.causes import causes
 from replay.claims import claims_of
@@ -30,6 +33,7 @@ from replay.payments import Payment
 from replay.referee import judge
 
 _BY_POSITION = (t.rounds, t.debts, t.retracted, t.touched)
+_ENDINGS = frozenset((RoundClosed, RoundVoided))
 
 
 class _Round(Struct, gc=False):
@@ -54,6 +58,8 @@ class Docket:
         self._rows: dict[Table, list[tuple[Any, ...]]] = {table: [] for table in _BY_POSITION}
         self._findings = Findings(connection)
         self._payments: dict[int, Payment] = {}
+        self._ended: list[str] = []  # Streams, in the order that their rounds ended.
+        self._records: dict[str, RoundRecord] = {}
 
     def add(self, runs: Sequence[Run]) -> None:
         """New events of rounds. They may add to what is in force, and take nothing from it."""
@@ -76,6 +82,8 @@ class Docket:
             round_ = self._rounds[run.stream] = known or _Round(telling, True, [])
             shown.append((round_, telling, len(known.telling.placed) if known else 0))
             round_.telling = telling
+            if not _ENDINGS.isdisjoint(map(type, run.events)):
+                self._ended.append(run.stream)
         self._count_shoes(shown)
 
     def take_up(self, streams: Iterable[str], stop: int | None = None) -> None:
@@ -96,6 +104,13 @@ class Docket:
         for round_ in rounds:
             round_.excess = []
         self._count_shoes([(round_, round_.telling, 0) for round_ in rounds])
+
+    def openings(self) -> dict[int, RoundOpened]:
+        return {round_.position: round_.telling.opened for round_ in self._rounds.values()}
+
+    def watch_afresh(self) -> None:
+        """For rounds that their watches have forgotten."""
+        self._watch(sorted(self._rounds, key=lambda stream: self._rounds[stream].position))
 
     def tally_keys(self) -> set[str]:
         keys = (shoes.tally_key(round_.telling.opened) for round_ in self._rounds.values())
@@ -128,6 +143,17 @@ class Docket:
         )
         wallet.note_payments(self._connection, self._payments)
         self._findings.write()
+        self._watch(self._ended)
+
+    def _watch(self, streams: Iterable[str]) -> None:
+        ended = []
+        for stream in streams:
+            round_ = self._rounds[stream]
+            if round_.telling.state == "stands":
+                record = self._records.get(stream) or fold(round_.telling.events)
+                if record.status != "open":
+                    ended.append(Ended(round_.position, round_.telling.opened, record))
+        watch_rounds(self._connection, self._journal, ended)
 
     def _count_shoes(self, shown: list[tuple[_Round, Telling, int]]) -> None:
         """Cards are counted in the order recorded, so the round with one too many is blamed."""
@@ -140,7 +166,7 @@ class Docket:
                 cards = cards_shown(telling.events, start)
                 round_.excess += count_cards(tallies.setdefault(key, {}), cards, decks)
         delete_rows(self._connection, t.shoes, ["shoe"], [(key,) for key in tallies])
-        insert_rows(self._connection, t.shoes, [(k, shoes.as_json(v)) for k, v in tallies.items()])
+        insert_rows(self._connection, t.shoes, [(k, as_json(v)) for k, v in tallies.items()])
 
     def _place_in_shuffles(self, changed: set[str]) -> dict[str, Dealing]:
         """A reveal is new evidence on every round of its shoe, so those are all taken up again."""
@@ -179,6 +205,7 @@ class Docket:
         telling, position = round_.telling, round_.position
         opened, events = telling.opened, telling.events
         record, rules = fold(events), self._journal.ruleset(opened.ruleset)
+        self._records[telling.stream] = record
         in_shoe = None if opened.shoe is None else round_.excess
         judgement = judge(events, rules, in_shoe, dealing, statements.on(record), record)
         verdict, at_us = judgement.verdict, to_microseconds(record.time or opened.recorded_at)
@@ -200,7 +227,7 @@ class Docket:
                 record.status,
                 verdict.outcome,
                 " ".join(verdict.unchecked),
-                shoes.as_json(round_.excess) if round_.excess else None,
+                as_json(round_.excess) if round_.excess else None,
                 events_behind(telling, dealing),
                 at_us,
                 *_staked(postings),

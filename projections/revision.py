@@ -3,7 +3,7 @@
 Any number of rounds can be concerned, so the list of them is kept on disk.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 from sqlalchemy import (
@@ -28,7 +28,7 @@ from domain.times import to_microseconds
 from journal.reader import Reader
 from journal.tellings import read_retractions
 from projections import tables as t
-from projections import wallet
+from projections import wallet, watches
 from projections.books import Books
 from projections.docket import Docket
 from projections.selection import NO_ROUND
@@ -45,6 +45,9 @@ _waiting = Table(
 )
 _to_count = Table(
     "to_count", _scratch, Column("shoe", Text, primary_key=True), prefixes=["TEMPORARY"]
+)
+_to_watch = Table(
+    "to_watch", _scratch, Column("position", Integer, primary_key=True), prefixes=["TEMPORARY"]
 )
 _loose = Table(
     "loose",
@@ -63,13 +66,15 @@ class Revision:
         self._connection = connection
         self._journal = journal
         self._stop = stop
+        self._first_changed: dict[str, int] = {}  # The position, by watch.
         _scratch.create_all(connection)
 
     def change_version(self, stream: str) -> None:
         docket = Docket(self._connection, self._journal, self._stop)
         docket.take_up([stream])
-        self._write_and_note_shoes(docket)
+        self._write_and_note(docket)
         self._count_shoes_again()
+        self._watch_again()
 
     def cover(self, position: int, covered: TimeCovered) -> None:
         if read_retractions(self._journal, covered.imports, self._stop):
@@ -86,8 +91,9 @@ class Revision:
         touched = select(t.touched.c.position, t.touched.c.stream)
         self._wait(touched.where(t.touched.c.import_id == import_id))
         for docket in self._dockets(_ROUNDS.where(t.rounds.c.import_id == import_id)):
-            self._write_and_note_shoes(docket)
+            self._write_and_note(docket)
         self._count_shoes_again()
+        self._watch_again()
 
     def _retract_statement(self, import_id: str) -> None:
         rows = t.transactions
@@ -124,10 +130,27 @@ class Revision:
             docket = Docket(self._connection, self._journal, self._stop)
             docket.write(named=set(listed[start : start + ROUNDS_PER_DOCKET]))
 
-    def _write_and_note_shoes(self, docket: Docket) -> None:
+    def _write_and_note(self, docket: Docket) -> None:
         docket.write()
         if keys := [{"shoe": key} for key in docket.tally_keys()]:
             self._connection.execute(_to_count.insert().prefix_with("OR IGNORE"), keys)
+        for position, opened in docket.openings().items():
+            key = watches.scope_key(opened)
+            self._first_changed[key] = min(position, self._first_changed.get(key, position))
+        self._note_for_the_watches(docket.openings())
+
+    def _note_for_the_watches(self, positions: Iterable[int]) -> None:
+        if rows := [{"position": position} for position in positions]:
+            self._connection.execute(_to_watch.insert().prefix_with("OR IGNORE"), rows)
+
+    def _watch_again(self) -> None:
+        for key, position in self._first_changed.items():
+            for forgotten in watches.wind_back(self._connection, key, position):
+                self._note_for_the_watches(forgotten)
+        for docket in self._dockets(_ROUNDS.where(t.rounds.c.position.in_(select(_to_watch)))):
+            docket.watch_afresh()
+        self._connection.execute(delete(_to_watch))
+        self._first_changed.clear()
 
     def _count_shoes_again(self) -> None:
         """Cards that have left a shoe, or joined it, may move the blame for one too many."""

@@ -1,38 +1,23 @@
 """What the referee needs from beyond a round: its shoe's count, and its place in the shuffle."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeVar
 
-import msgspec
 from sqlalchemy import Connection, select
 
 from domain import events as e
-from domain.errors import DamagedViewsError
 from domain.streams import Placed, shoe_stream
 from journal.reader import Reader
 from projections import tables as t
+from projections.columns import as_json, from_json
 from projections.keyed import rows_where
 from replay.card_count import Excess, Tally
 from replay.dealing import Dealing, dealing_alone, dealings
 from replay.shoe import CommittedShoe
 
-T = TypeVar("T")
-
-
-def _from_json(stored: str, kind: type[T]) -> T:
-    try:
-        return msgspec.json.decode(stored, type=kind)
-    except (msgspec.DecodeError, TypeError):
-        raise DamagedViewsError("the count of a shoe cannot be read") from None
-
-
-def as_json(value: Any) -> str:
-    return msgspec.json.encode(value).decode()
-
 
 def read_excess(shoe: str | None, stored: str | None) -> list[Excess] | None:
     """A round's part in the count of its shoe, or None if it names no shoe."""
-    return None if shoe is None else _from_json(stored or "[]", list[Excess])
+    return None if shoe is None else from_json(stored or "[]", list[Excess])
 
 
 def tally_key(opened: e.RoundOpened) -> str | None:
@@ -44,7 +29,7 @@ def tally_key(opened: e.RoundOpened) -> str | None:
 
 def read_tallies(connection: Connection, keys: Iterable[str]) -> dict[str, Tally]:
     rows = rows_where(connection, select(t.shoes), t.shoes.c.shoe, keys)
-    return {row.shoe: _from_json(row.tally, Tally) for row in rows}
+    return {row.shoe: from_json(row.tally, Tally) for row in rows}
 
 
 def read_shoes(journal: Reader, names: Iterable[str], stop: int) -> dict[str, CommittedShoe]:

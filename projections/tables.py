@@ -19,7 +19,7 @@ from projections.columns import Digits, Total
 
 # Raise this with any change to the tables, or to what the referee or the ledger puts in them.
 # Views of another version rebuild themselves.
-VIEWS_VERSION = 8
+VIEWS_VERSION = 9
 
 _Position = BigInteger().with_variant(Integer, "sqlite")
 
@@ -384,6 +384,48 @@ activity = Table(
     Column("subject", Text),
     Column("detail", Text),
     Index("ix_activity_erased", "subject", sqlite_where=text("action = 'texts-erased'")),
+)
+
+# The fairness watches (projections/watches.py). What they hold is in JSON.
+watches = Table(
+    "watches",
+    metadata,
+    _key("id", Integer),
+    Column("key", Text, nullable=False, unique=True),
+    Column("book", Text, nullable=False),
+    Column("number", Integer, nullable=False),  # In its book.
+    Column("source", Text, nullable=False),
+    Column("table_name", Text),
+    Column("ruleset", Text, nullable=False),  # Its digest.
+    Column("alarms", Integer, nullable=False, index=True),
+    *(Column(name, Text, nullable=False) for name in ("record", "block", "workings")),
+)
+
+watch_blocks = Table(
+    "watch_blocks",
+    metadata,
+    _key("watch", Integer),
+    _key("block", Integer),
+    Column("reach", _Position, nullable=False),  # Its highest position.
+    # The money and the totals are since the watch began.
+    *(Column(x, Text, nullable=False) for x in ("first", "last", "money", "totals", "positions")),
+    *(Column(name, Text) for name in ("record", "workings")),  # A snapshot, now and then.
+)
+
+watch_shoes = Table(
+    "watch_shoes",
+    metadata,
+    *(_key("watch", Integer), _key("shoe", Text), _key("block", Integer)),
+    Column("cards", Text, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+watch_days = Table(
+    "watch_days",
+    metadata,
+    *(_key("watch", Integer), _key("block", Integer), _key("day_us", BigInteger)),
+    Column("money", Text, nullable=False),
+    sqlite_with_rowid=False,
 )
 
 _OWED = "underpaid overpaid open_underpaid open_overpaid unknown"

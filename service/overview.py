@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from domain.money import Currency
 from domain.times import to_microseconds
-from projections import adjustments, counts, disputes, incidents, takings, unsettled
+from projections import adjustments, counts, disputes, fairness, incidents, takings, unsettled
 from projections.accounts import Movements
 from projections.tally import ALL_TIME
 from projections.views import position_of
@@ -47,6 +47,7 @@ class Overview:
     open_since: datetime
     left_open: int
     silences: list[counts.Silence]
+    alarms: list[list[fairness.Result]]  # By table.
 
 
 def overview(home: Home, connection: Connection, book: str | None) -> Overview:
@@ -68,6 +69,7 @@ def overview(home: Home, connection: Connection, book: str | None) -> Overview:
     near = disputes.near_their_deadline(connection, at + NEAR_ACKNOWLEDGEMENT, at + NEAR_DECISION)
     open_since = (at - OPEN_TOO_LONG).replace(second=0, microsecond=0)
     silences = counts.silences(connection, to_microseconds(at))
+    alarming = islice(fairness.scopes(connection, home.journal, only_alarms=True), LISTED + 1)
     return Overview(
         events=position_of(connection),
         check=check,
@@ -87,4 +89,5 @@ def overview(home: Home, connection: Connection, book: str | None) -> Overview:
         open_since=open_since,
         left_open=unsettled.count_open_before(connection, open_since),
         silences=sorted(silences, key=lambda x: x.period[1], reverse=True),
+        alarms=[fairness.alarms(connection, scope) for scope in alarming],
     )

@@ -14,6 +14,7 @@ from web.pages import (
     activity,
     adjustments,
     disputes,
+    fairness,
     games,
     imports,
     incidents,
@@ -52,7 +53,7 @@ def create_app(home: Home, is_https: bool = False) -> Flask:
     app.before_request(gate.guard)
     csrf = CSRFProtect(app)
     for page in (
-        *(account, overview, rounds, replay, players, incidents),
+        *(account, overview, rounds, replay, players, incidents, fairness),
         *(disputes, adjustments, reports, imports, activity, table, games),
     ):
         app.register_blueprint(page.pages)

@@ -1,0 +1,234 @@
+"""What the watches have found: each test's result, in figures and in words."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, tzinfo
+from typing import Any, Literal, NamedTuple
+
+from sqlalchemy import Connection, select
+
+from domain.errors import UnknownError
+from domain.events import Book
+from domain.rules import Ruleset
+from domain.times import format_time, from_microseconds
+from domain.words import counted
+from journal.reader import Reader
+from projections import tables as t
+from projections.columns import from_json
+from projections.watches import Moment
+from replay.fairness.catalogue import IMPOSSIBLE, MAIN_RETURN, RETURNS, TESTS
+from replay.fairness.sums import UNIT, Sums
+from replay.fairness.wagers import TOLERANCE
+from replay.fairness.watch import ROUNDS_PER_LOOK, Record, p_of
+
+Status = Literal["alarm", "no alarm", "not run"]
+
+MIN_EXPECTED = 5
+WHAT_IT_MEANS = {  # By whether there is an alarm.
+    True: (
+        "An alarm is evidence to look into, not a finding against a round. Fair games raise one "
+        "in at most 1 home in 100. It can also come from wrongly declared decks, or from records "
+        "that leave rounds out by their cards, as one player's may."
+    ),
+    False: "No alarm is no proof that a game is fair: a small fault takes many rounds to show.",
+}
+
+
+@dataclass
+class Scope:
+    id: int
+    book: Book
+    number: int
+    source: str
+    table: str | None
+    digest: str
+    rules: Ruleset
+    record: Record
+
+    @property
+    def name(self) -> str:
+        table = "no table" if self.table is None else f"table {self.table}"
+        return f"{self.source}, {table}, {self.rules.name}{', play money' * (self.book == 'play')}"
+
+    @property
+    def tested(self) -> int:
+        return self.record.rounds - self.record.rounds % ROUNDS_PER_LOOK
+
+    @property
+    def basis(self) -> str:
+        rounds, loose = self.record.rounds, self.record.without_shoe
+        words = f"{counted(rounds, 'round')}, {self.tested:,} of them tested so far."
+        if loose:
+            words += (
+                f" The shoe of {'each' if loose == rounds else f'{loose:,}'} is not known, so a "
+                f"fresh one is taken, with a tolerance of {TOLERANCE - 1:.0%} on the odds."
+            )
+        return words
+
+
+class Count(NamedTuple):
+    test: str
+    trials: int
+    seen: float  # A number of cards, or a return.
+    expected: float
+
+    def shown(self, figure: float, decimals: int = 0) -> str:
+        return f"{figure:.2%}" if self.test in RETURNS else f"{figure:,.{decimals}f}"
+
+    @property
+    def in_words(self) -> str:
+        saw = TESTS[self.test].saw.format(seen=self.shown(self.seen), trials=f"{self.trials:,}")
+        if self.test == IMPOSSIBLE:
+            return saw
+        expected = self.shown(self.expected, 1 if self.expected < 10 else 0)
+        return f"{saw}, where {expected} {'was' if self.test in RETURNS else 'were'} expected"
+
+
+@dataclass
+class Result:
+    scope: Scope
+    count: Count
+    status: Status
+    p: float | None = None
+    why_not_run: str = ""
+    episode: tuple[Count, Moment, Moment] | None = None  # What the alarm rests on.
+
+    @property
+    def title(self) -> str:
+        return TESTS[self.count.test].title
+
+    @property
+    def p_in_words(self) -> str:
+        return "" if self.p is None else "under 0.000001" if self.p < 1e-6 else f"{self.p:.2g}"
+
+    def message(self, zone: tzinfo = UTC) -> str:
+        if self.status == "not run":
+            return f"Not run: {self.why_not_run}."
+        if self.episode:
+            count, first, last = self.episode
+            return f"From {_moment(first, zone)} to {_moment(last, zone)}, {count.in_words}."
+        words, first_round = self.count.in_words, self.scope.record.first_impossible
+        where = f" The first is {first_round}." if self.status == "alarm" else ""
+        return f"{words[0].upper()}{words[1:]}.{where}"
+
+
+def _moment(moment: Moment, zone: tzinfo) -> str:
+    time = f" ({from_microseconds(moment.at_us).astimezone(zone):%Y-%m-%d %H:%M %Z})"
+    return f"round {moment.round}{time * moment.is_timed}"
+
+
+def scopes(
+    connection: Connection, journal: Reader, only_alarms: bool = False, **same: Any
+) -> Iterator[Scope]:
+    """The real book first. `same` takes `id`, `book`, `source` and `table_name`."""
+    c = t.watches.c
+    query = select(c.id, c.book, c.number, c.source, c.table_name, c.ruleset, c.record)
+    query = query.filter_by(**{name: x for name, x in same.items() if x is not None})
+    query = query.where(*[c.alarms > 0] * only_alarms)
+    for *row, stored in connection.execute(
+        query.order_by(c.book.desc(), c.source, c.table_name, c.id)
+    ):
+        if (record := from_json(stored, Record)).rounds:
+            yield Scope(
+                row[0], row[1], row[2], row[3], row[4], row[5], journal.ruleset(row[5]), record
+            )
+
+
+def books(connection: Connection) -> set[str]:
+    return set(connection.scalars(select(t.watches.c.book).distinct()))
+
+
+def scope_numbered(connection: Connection, journal: Reader, id_: int) -> Scope:
+    for scope in scopes(connection, journal, id=min(id_, 2**31 - 1)):
+        return scope
+    raise UnknownError(f"No table with the number {id_} has rounds to test.")
+
+
+def results(connection: Connection, scope: Scope) -> list[Result]:
+    return [_result(connection, scope, test) for test in TESTS]
+
+
+def statuses(scope: Scope) -> Iterator[Status]:
+    return (_status(scope, test) for test in TESTS)
+
+
+def alarms(connection: Connection, scope: Scope) -> list[Result]:
+    """The strongest first."""
+    record = scope.record
+    tests = sorted(record.alarms, key=lambda test: record.alarms[test].strength, reverse=True)
+    return [_result(connection, scope, x) for x in [IMPOSSIBLE] * bool(record.impossible) + tests]
+
+
+def _status(scope: Scope, test: str) -> Status:
+    if test in scope.record.alarms or (test == IMPOSSIBLE and scope.record.impossible):
+        return "alarm"
+    return "not run" if _why_not_run(scope, _so_far(scope.record, test)) else "no alarm"
+
+
+def _result(connection: Connection, scope: Scope, test: str) -> Result:
+    record, status = scope.record, _status(scope, test)
+    count = _so_far(record, test)
+    if status == "not run":
+        return Result(scope, count, status, why_not_run=_why_not_run(scope, count))
+    result = Result(scope, count, status, p_of(record, scope.book, scope.number, test))
+    if episode := record.alarms.get(test):
+        b = t.watch_blocks.c
+        wanted = b.block.in_((episode.first - 1, episode.first, episode.last))
+        query = select(b.block, b.first, b.last, b.totals).where(b.watch == scope.id, wanted)
+        rows = {x.block: x for x in connection.execute(query)}
+        before = from_json(rows[episode.first - 1].totals, Sums) if episode.first else {}
+        result.episode = (
+            _count(test, from_json(rows[episode.last].totals, Sums), before),
+            from_json(rows[episode.first].first, Moment),
+            from_json(rows[episode.last].last, Moment),
+        )
+    return result
+
+
+def _so_far(record: Record, test: str) -> Count:
+    if test == IMPOSSIBLE:
+        return Count(test, record.rounds, record.impossible, 0)
+    return _count(test, record.totals, {})
+
+
+def _count(test: str, totals: Sums, before: Sums) -> Count:
+    now, then = (sums.get(test, [0, 0, 0])[:3] for sums in (totals, before))
+    trials, seen, expected = (a - b for a, b in zip(now, then, strict=True))
+    unit = UNIT * (max(trials, 1) if test in RETURNS else 1)
+    return Count(test, trials, seen / unit, expected / unit)
+
+
+def _why_not_run(scope: Scope, count: Count) -> str:
+    if count.test == IMPOSSIBLE:
+        return ""
+    if count.test == MAIN_RETURN and not scope.rules.expected_rtp:
+        return "the ruleset declares no `expected_rtp`"
+    if not scope.tested:
+        return f"the first look comes at {ROUNDS_PER_LOOK} rounds"
+    if not count.trials:
+        return f"there are no {TESTS[count.test].needs}"
+    is_few = (
+        count.trials < ROUNDS_PER_LOOK if count.test in RETURNS else count.expected < MIN_EXPECTED
+    )
+    return "there are too few rounds so far" * is_few
+
+
+def result_json(x: Result) -> dict[str, Any]:
+    def figures(count: Count) -> dict[str, Any]:
+        seen = round(count.seen, 6) if count.test in RETURNS else int(count.seen)
+        return {"trials": count.trials, "observed": seen, "expected": round(count.expected, 6)}
+
+    def moment(at: Moment) -> dict[str, Any]:
+        time = format_time(from_microseconds(at.at_us)) if at.is_timed else None
+        return {"round": at.round, "time": time}
+
+    episode = x.episode and figures(x.episode[0]) | {
+        "from": moment(x.episode[1]),
+        "to": moment(x.episode[2]),
+    }
+    return {
+        **{"test": x.count.test, "scope": x.scope.name, "p": x.p, "alarm": x.status == "alarm"},
+        **{"status": x.status, "message": x.message(), **figures(x.count), "episode": episode},
+        **{"book": x.scope.book, "source": x.scope.source, "table": x.scope.table},
+        **{"ruleset": x.scope.rules.name, "ruleset_digest": x.scope.digest},
+    }

@@ -1,0 +1,1 @@
+"""Statistical tests of the cards (docs/fairness.md). They never fault a round."""

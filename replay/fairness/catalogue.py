@@ -1,0 +1,113 @@
+"""The tests: what each counts, in words, and its share of the risk of a false alarm."""
+
+from typing import NamedTuple
+
+from domain.cards import RANK_NAMES, SUIT_NAMES
+
+
+class Test(NamedTuple):
+    share: int  # The faults that gain a house most get the most.
+    title: str
+    saw: str  # A sentence about `seen` and `trials`.
+    needs: str  # What the rounds lacked, if there was nothing to count.
+
+
+IMPOSSIBLE = "impossible-cards"
+MAIN_RETURN, PAIRS_RETURN = "return-main", "return-pairs"
+RETURNS = (MAIN_RETURN, PAIRS_RETURN)
+
+VALUE_TESTS = tuple(f"rank-{rank}" for rank in (*"A23456789", "ten-value"))
+TEN_TESTS = {rank: f"rank-{rank}" for rank in "TJQK"}
+SUIT_TESTS = {suit: f"suit-{name}" for suit, name in SUIT_NAMES.items()}
+PAIR_TESTS = {tier: f"pairs-{tier}" for tier in ("mixed", "coloured", "perfect")}
+
+
+def _cards(share: int, what: str, of: str = "cards", needs: str = "cards") -> Test:
+    return Test(share, what.capitalize(), f"{{seen}} of {{trials}} {of} were {what}", needs)
+
+
+def _ranks(rank: str) -> str:
+    return f"{RANK_NAMES[rank]}{'es' if rank == '6' else 's'}"
+
+
+TESTS: dict[str, Test] = {
+    IMPOSSIBLE: Test(
+        0,
+        "Cards that the decks cannot hold",
+        "{seen} of {trials} rounds had a card that the declared decks could not still hold",
+        "rounds",
+    ),
+    "dealer-busts": Test(
+        40,
+        "The dealer's busts",
+        "the dealer bust on {seen} of the {trials} draws that could bust him",
+        "draws that could bust the dealer",
+    ),
+    "player-busts": Test(
+        20,
+        "Players' busts",
+        "players bust on {seen} of the {trials} hits and doubles that could bust them",
+        "hits that could bust a player",
+    ),
+    "double-tens": Test(
+        8,
+        "Ten-value cards on a double",
+        "{seen} of {trials} doubles drew a ten-value card",
+        "doubles among the recorded decisions",
+    ),
+    "player-blackjacks": Test(
+        10,
+        "Players' blackjacks",
+        "players had {seen} blackjacks from {trials} first cards that could make one",
+        "first cards that could make a blackjack",
+    ),
+    "dealer-blackjacks": Test(
+        10,
+        "The dealer's blackjacks",
+        "the dealer had {seen} blackjacks from {trials} up cards that could make one",
+        "hole cards under an ace or a ten-value card",
+    ),
+    "hole-card-tens": Test(
+        8, "Ten-value hole cards", "{seen} of {trials} hole cards had a value of ten", "hole cards"
+    ),
+    "hole-card-17s": Test(
+        8,
+        "Hole cards that make 17 or more",
+        "{seen} of {trials} hole cards gave the dealer 17 or more",
+        "hole cards",
+    ),
+    **{
+        name: Test(
+            16 if tier == "perfect" else 6,
+            f"{tier.capitalize()} pairs",
+            f"{{seen}} of {{trials}} boxes were dealt a {tier} pair",
+            "first two cards with ranks and suits",
+        )
+        for tier, name in PAIR_TESTS.items()
+    },
+    **{
+        name: _cards(12 if rank == "X" else 3, _ranks(rank))
+        for rank, name in zip("A23456789X", VALUE_TESTS, strict=True)
+    },
+    **{
+        name: _cards(1, _ranks(rank), "ten-value cards", "ten-value cards with their rank")
+        for rank, name in TEN_TESTS.items()
+    },
+    **{
+        name: _cards(1, SUIT_NAMES[suit], needs="cards with ranks and suits")
+        for suit, name in SUIT_TESTS.items()
+    },
+    MAIN_RETURN: Test(
+        12,
+        "The main bet's return",
+        "with {trials} rounds counted alike, the main bet returned {seen}",
+        "settled rounds",
+    ),
+    PAIRS_RETURN: Test(
+        8,
+        "The return of Perfect Pairs",
+        "with {trials} bets counted alike, Perfect Pairs returned {seen}",
+        "Perfect Pairs bets on cards with ranks and suits",
+    ),
+}
+ALL_SHARES = sum(test.share for test in TESTS.values())

@@ -1,0 +1,91 @@
+"""Return to player: one plus the net result over the opening bets, and a band for luck."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from math import sqrt
+from typing import NamedTuple
+
+from domain.money import Currency
+from domain.record import BoxRecord, RoundRecord
+from domain.rules import PairOdds, Ruleset, odds_terms
+from replay.arithmetic import is_two_card_21, returned_at
+from replay.fairness.sums import UNIT, Sums, add_to
+
+BETS = ("main", "insurance", "pairs")
+MIN_FOR_A_BAND = 100  # Bets. Fewer are too far from a bell curve.
+
+_95_PERCENT = 1.96
+
+
+def money_in(record: RoundRecord, rules: Ruleset) -> Sums:
+    """By bet and currency: how many, staked, net, squared stakes, and squared nets per stake.
+
+    A round's boxes meet one dealer, so they count as one bet. Pairs have a card each.
+    """
+    together: Sums = {}
+    found: Sums = {}
+    for box in record.boxes if record.status == "settled" else ():
+        for bet, stake, net in _bets_on(box, record, rules):
+            key = f"{bet} {box.currency.code} {box.currency.digits}"
+            if bet == "pairs":
+                _add_bet(found, key, stake, net)
+            else:
+                add_to(together, key, (stake, net))
+    for key, (stake, net) in together.items():
+        _add_bet(found, key, stake, net)
+    return found
+
+
+def _add_bet(found: Sums, key: str, stake: int, net: int) -> None:
+    if stake:
+        add_to(found, key, (1, stake, net, stake**2, net**2 * UNIT // stake**2))
+
+
+def _bets_on(box: BoxRecord, record: RoundRecord, rules: Ruleset) -> Iterator[tuple[str, int, int]]:
+    paid = sum(hand.paid or 0 for hand in box.hands) + (box.paid or 0)
+    if insurance := box.insurance:
+        won = insurance.paid or 0
+        if box.paid_includes_insurance and is_two_card_21(record.dealer):
+            won = returned_at(rules, insurance.stake, rules.insurance_pays)
+            paid -= won
+        yield "insurance", insurance.stake, won - insurance.stake
+    yield "main", box.bet, paid - sum(hand.stake for hand in box.hands)
+    if box.pairs:
+        yield "pairs", box.pairs.stake, (box.pairs.paid or 0) - box.pairs.stake
+
+
+def pairs_exactly(decks: int, odds: PairOdds) -> tuple[Fraction, Fraction]:
+    """The return of Perfect Pairs from a fresh shoe, and its variance."""
+    tiers = (odds.perfect, decks - 1), (odds.coloured, decks), (odds.mixed, 2 * decks)
+    pays = [(1 + Fraction(*odds_terms(x)), Fraction(cards, 52 * decks - 1)) for x, cards in tiers]
+    mean = sum((paid * chance for paid, chance in pays), Fraction())
+    return mean, sum((paid**2 * chance for paid, chance in pays), -(mean**2))
+
+
+class Return(NamedTuple):
+    bet: str
+    currency: Currency
+    bets: int
+    staked: int
+    net: int
+    expected: float | None
+    margin: float | None  # Luck alone stays this close to the true return, 19 times in 20.
+
+    @property
+    def actual(self) -> float:
+        return 1 + self.net / self.staked
+
+
+def returns_of(money: Sums, rules: Ruleset) -> list[Return]:
+    found = []
+    for key, (bets, staked, net, squares, spread) in money.items():
+        bet, code, digits = key.split()
+        expected = float(rules.expected_rtp) if bet == "main" and rules.expected_rtp else None
+        variance = spread / UNIT / bets
+        if bet == "pairs" and rules.pairs:
+            expected, variance = map(float, pairs_exactly(rules.decks, rules.pairs))
+        # One large bet among small ones leaves nearly all to luck, hence the squares.
+        margin = _95_PERCENT * sqrt(variance * squares / staked**2)
+        band = margin if bets >= MIN_FOR_A_BAND else None
+        found.append(Return(bet, Currency(code, int(digits)), bets, staked, net, expected, band))
+    return sorted(found, key=lambda x: (BETS.index(x.bet), x.currency))

@@ -1,0 +1,81 @@
+"""How strongly a block of rounds speaks for each possible fault.
+
+Each figure is what a wager of 1 on that fault would have grown to, at odds that are fair if the
+game is. So in a fair game it has a chance of 1 in N at most of ever reaching N (Ville's
+inequality), however often one looks. Decimals give the same digits on every machine.
+"""
+
+from collections.abc import Sequence
+from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
+
+from domain.rules import Ruleset, odds_terms
+from replay.fairness.catalogue import MAIN_RETURN, RETURNS
+from replay.fairness.sums import UNIT
+
+ARITHMETIC = Context(prec=12, Emin=MIN_EMIN, Emax=MAX_EMAX)
+
+# How far a counter's choice of rounds and boxes may move the odds, where the shoe is not known.
+TOLERANCE = Decimal("1.05")
+
+_ODDS_TIMES = [Decimal(x) for x in ("1.02", "1.06", "1.16", "1.4", "2", "4")]
+_ODDS_TIMES += [ARITHMETIC.divide(1, x) for x in _ODDS_TIMES]
+_SHARES_AT_RISK = [Decimal(x) for x in ("0.01", "0.03", "0.08", "0.2", "0.45")]
+
+Trials = Sequence[int] | None
+
+
+def growth(test: str, exact: Trials, loose: Trials, rules: Ruleset) -> list[Decimal]:
+    """Under ARITHMETIC. `loose` are the trials in rounds whose shoe is not known."""
+    parts = [(x, slack) for x, slack in ((exact, Decimal(1)), (loose, TOLERANCE)) if x]
+    if test not in RETURNS:
+        grown = [[_on_cards(x, times, slack) for times in _ODDS_TIMES] for x, slack in parts]
+    else:
+        # The main bet is held against a declared figure, whatever is known of the shoe.
+        bounds = bounds_of(test, rules)
+        ways = [(1, bounds[0])] if test == MAIN_RETURN else [(1, bounds[0]), (-1, bounds[1])]
+        grown = [
+            [
+                _on_a_return(x, sign, share / worst, share, 0 if test == MAIN_RETURN else slack - 1)
+                for sign, worst in ways
+                for share in _SHARES_AT_RISK
+            ]
+            for x, slack in parts
+        ]
+    return grown[0] if len(grown) == 1 else [a * b for a, b in zip(*grown, strict=True)]
+
+
+def bounds_of(test: str, rules: Ruleset) -> tuple[int, int]:
+    """How many stakes a bet can fall short of what was expected, and exceed it."""
+    if test == MAIN_RETURN:
+        return 2 * rules.max_hands + 1, 2 * rules.max_hands + _most(rules.blackjack_pays)
+    odds = rules.pairs
+    most = max(map(_most, (odds.mixed, odds.coloured, odds.perfect))) if odds else 1
+    return most, most
+
+
+def _most(odds: str) -> int:
+    wins, for_every = odds_terms(odds)
+    return 1 - -wins // for_every
+
+
+def _on_cards(sums: Sequence[int], times: Decimal, slack: Decimal) -> Decimal:
+    """The likelihood ratio for odds that are `times` the fair ones.
+
+    With the mean chance in place of each card's own it can only come out lower (Jensen's
+    inequality), so three sums are enough.
+    """
+    trials, seen, expected = sums
+    chance = Decimal(expected) / (trials * UNIT)
+    if slack != 1:
+        shift = slack if times > 1 else 1 / slack
+        chance = chance * shift / (1 + chance * (shift - 1))
+    return times ** (seen // UNIT) / (1 + chance * (times - 1)) ** trials
+
+
+def _on_a_return(
+    sums: Sequence[int], sign: int, stake: Decimal, at_risk: Decimal, slack: Decimal | int
+) -> Decimal:
+    """A lower bound on betting `stake` of one's all on each result (Fan, Grama and Liu, 2015)."""
+    _, seen, expected, squares = sums
+    gain = sign * (seen - expected) - slack * expected
+    return ((stake * gain - stake**2 * squares / (2 * (1 - at_risk))) / UNIT).exp()

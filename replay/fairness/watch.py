@@ -1,0 +1,139 @@
+"""The watch on one table under one ruleset: it takes rounds, and looks after each block of them."""
+
+from decimal import Decimal, localcontext
+
+from msgspec import Struct, field
+
+from domain.events import Book
+from domain.record import RoundRecord
+from domain.rules import Ruleset
+from replay.fairness import wagers
+from replay.fairness.catalogue import ALL_SHARES, IMPOSSIBLE, MAIN_RETURN, TESTS
+from replay.fairness.draws import Draws, Walk
+from replay.fairness.returns import money_in
+from replay.fairness.sums import UNIT, Sums, add_all
+from replay.fairness.unseen import ImpossibleCardError, Unseen
+
+ROUNDS_PER_LOOK = 100
+FALSE_ALARMS = Decimal("0.01")
+
+_BOOKS = {"real": Decimal("0.8"), "play": Decimal("0.2")}
+_LATE_STARTS = 100  # Half of the stake on later starts lies on this many blocks.
+
+
+class Episode(Struct, array_like=True):
+    strength: Decimal
+    first: int  # Blocks, from 0.
+    last: int
+
+
+class Record(Struct):
+    """All that is shown of a watch."""
+
+    rounds: int = 0
+    without_shoe: int = 0
+    totals: Sums = field(default_factory=dict)  # At the last look.
+    money: Sums = field(default_factory=dict)
+    peaks: dict[str, Decimal] = field(default_factory=dict)
+    alarms: dict[str, Episode] = field(default_factory=dict)  # The latest of each test.
+    impossible: int = 0
+    first_impossible: str | None = None  # The round.
+
+
+class Workings(Struct):
+    exact: Sums = field(default_factory=dict)  # Since the last look.
+    loose: Sums = field(default_factory=dict)
+    # By test and size of fault: the best wager so far, and the block that it was laid in.
+    wagers: dict[str, list[tuple[Decimal, int]]] = field(default_factory=dict)
+
+
+def share_of(book: Book, number: int, test: str) -> Decimal:
+    """Of the risk of a false alarm. Over any number of watches, from 1, these add up to 1."""
+    with localcontext(wagers.ARITHMETIC):
+        return _BOOKS[book] * 3 / ((number + 2) * (number + 3)) * TESTS[test].share / ALL_SHARES
+
+
+def stake_on(block: int) -> Decimal:
+    """On a fault that starts there. Over all blocks these add up to 1."""
+    if block == 0:
+        return Decimal("0.5")
+    return Decimal(_LATE_STARTS) / (2 * (block + _LATE_STARTS - 1) * (block + _LATE_STARTS))
+
+
+class Watch:
+    def __init__(
+        self, rules: Ruleset, book: Book, number: int, record: Record, workings: Workings
+    ) -> None:
+        self.rules, self.record = rules, record
+        self._book, self._number, self._workings = book, number, workings
+        self._exact, self._loose = Draws(), Draws()
+
+    @property
+    def block(self) -> int:
+        return self.record.rounds // ROUNDS_PER_LOOK
+
+    def workings(self) -> Workings:
+        add_all(self._workings.exact, self._exact.sums())
+        add_all(self._workings.loose, self._loose.sums())
+        self._exact, self._loose = Draws(), Draws()
+        return self._workings
+
+    def take(self, round_: RoundRecord, shoe: Unseen | None) -> tuple[Sums, bool]:
+        """Returns the round's money, and whether its cards can have come from that shoe."""
+        record, rules, fits = self.record, self.rules, True
+        draws = self._exact if shoe else self._loose
+        try:
+            Walk(rules, shoe or Unseen(rules.decks), draws).through(round_)
+        except ImpossibleCardError:
+            fits = False
+            record.impossible += 1
+            record.first_impossible = record.first_impossible or round_.round
+        money = money_in(round_, rules)
+        add_all(record.money, money)
+        if rules.expected_rtp:
+            self._hold_against(money, int(rules.expected_rtp * UNIT))
+        record.rounds += 1
+        record.without_shoe += shoe is None
+        if record.rounds % ROUNDS_PER_LOOK == 0:
+            with localcontext(wagers.ARITHMETIC):
+                self._look(self.block - 1)
+        return money, fits
+
+    def _hold_against(self, money: Sums, expected: int) -> None:
+        """Every round counts alike, or a counter's larger bets would pass for a fault."""
+        main = next((sums for key, sums in money.items() if key.startswith("main ")), None)
+        if main:
+            below, above = wagers.bounds_of(MAIN_RETURN, self.rules)
+            returned = UNIT + main[2] * UNIT // main[1]
+            within = min(max(returned, expected - below * UNIT), expected + above * UNIT)
+            self._exact.returned(MAIN_RETURN, within, expected)
+
+    def _look(self, block: int) -> None:
+        workings, fresh = self.workings(), (stake_on(block), block)
+        exact, loose = workings.exact, workings.loose
+        for test in (x for x in TESTS if x in exact or x in loose):
+            grown = wagers.growth(test, exact.get(test), loose.get(test), self.rules)
+            held = workings.wagers.get(test) or [fresh] * len(grown)
+            # Dropping all but the best start can only lower the sum over starts.
+            best = (x if x[0] >= fresh[0] else fresh for x in held)
+            workings.wagers[test] = [(x[0] * by, x[1]) for x, by in zip(best, grown, strict=True)]
+            self._weigh(test, workings.wagers[test], block)
+        add_all(add_all(self.record.totals, exact), loose)
+        workings.exact, workings.loose = {}, {}
+
+    def _weigh(self, test: str, held: list[tuple[Decimal, int]], block: int) -> None:
+        record, strength = self.record, sum((x for x, _ in held), Decimal()) / len(held)
+        record.peaks[test] = max(strength, record.peaks.get(test, strength))
+        if strength * share_of(self._book, self._number, test) * FALSE_ALARMS >= 1:
+            first, before = max(held)[1], record.alarms.get(test)
+            if before is None or first > before.last or strength > before.strength:
+                record.alarms[test] = Episode(strength, first, block)
+
+
+def p_of(record: Record, book: Book, number: int, test: str) -> float:
+    """Already allows for every test, table and look."""
+    if test == IMPOSSIBLE:
+        return float(not record.impossible)
+    with localcontext(wagers.ARITHMETIC):
+        weighed = record.peaks.get(test, Decimal()) * share_of(book, number, test)
+        return float(1 / max(weighed, Decimal(1)))

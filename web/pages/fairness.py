@@ -1,0 +1,77 @@
+"""Did the cards come as a fair shuffle would bring them?"""
+
+from collections import Counter
+from typing import Any, get_args
+
+from flask import Blueprint, Response, jsonify, render_template
+
+from domain.events import Book
+from projections import fairness, returns
+from web import charts
+from web.context import home, views
+from web.gate import needs
+from web.inputs import choice, from_address, part, read_day
+
+pages = Blueprint("fairness", __name__)
+
+
+def _asked() -> Any:
+    asked = from_address(
+        book=choice(get_args(Book)),
+        each=choice(get_args(returns.Step)),
+        first=part(read_day, data_key="from"),
+        last=part(read_day, data_key="to"),
+    )
+    return asked | {"period": returns.whole_days(asked["first"], asked["last"])}
+
+
+@pages.get("/fairness")
+@needs("viewer")
+def page() -> str:
+    asked = _asked()
+    with views() as connection:
+        books = fairness.books(connection)
+        book = asked["book"] or ("play" if books == {"play"} else "real")
+        scopes = list(fairness.scopes(connection, home().journal, book=book))
+        alarms = [found for x in scopes if (found := fairness.alarms(connection, x))]
+        rows = list(returns.returns(connection, scopes, "ruleset", asked["period"], asked["each"]))
+    return render_template(
+        "fairness.html",
+        books=books,
+        book=book,
+        scopes=[(x, Counter(fairness.statuses(x))) for x in scopes],
+        alarms=alarms,
+        rows=rows,
+        meaning=fairness.WHAT_IT_MEANS[bool(alarms)],
+    )
+
+
+@pages.get("/fairness/<int:number>")
+@needs("viewer")
+def one(number: int) -> str:
+    asked = _asked()
+    with views() as connection:
+        scope = fairness.scope_numbered(connection, home().journal, number)
+        results, alarms = fairness.results(connection, scope), fairness.alarms(connection, scope)
+        rows = list(returns.returns(connection, [scope], "table", asked["period"], asked["each"]))
+        courses = returns.courses(connection, scope)
+    return render_template(
+        "fairness_table.html",
+        scope=scope,
+        results=results,
+        alarms=alarms,
+        rows=rows,
+        funnels=[(course[-1], charts.funnel(course)) for course in courses],
+        meaning=fairness.WHAT_IT_MEANS[bool(alarms)],
+    )
+
+
+@pages.get("/fairness.json")
+@needs("viewer")
+def as_json() -> Response:
+    asked = _asked()
+    with views() as connection:
+        scopes = list(fairness.scopes(connection, home().journal, book=asked["book"]))
+        tests = [fairness.result_json(x) for y in scopes for x in fairness.results(connection, y)]
+        rows = returns.returns(connection, scopes, "table", asked["period"], asked["each"])
+        return jsonify(tests=tests, returns=list(map(returns.return_json, rows)))
