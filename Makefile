@@ -17,7 +17,7 @@ demo: $(READY)
 	$(BIN)/cutcard --home cutcard-demo demo --port $(PORT)
 
 test: $(READY)
-	$(BIN)/pytest --numprocesses auto
+	$(BIN)/pytest --numprocesses auto --dist worksteal
 
 lint: $(READY)
 	$(BIN)/ruff check .

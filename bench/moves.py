@@ -2,7 +2,8 @@
 
 Usage: python bench/moves.py [ROUNDS]
 
-Every round is played through `cutcard serve`, as the page would play it.
+The timed rounds are played through `cutcard serve`, as the page would play them. Those between
+are played in bulk, by the same player at the same table.
 """
 
 import json
@@ -15,6 +16,10 @@ from tempfile import TemporaryDirectory
 from urllib.request import OpenerDirector, Request
 
 from measuring import measure, median_and_95th, print_rows, signed_in
+
+from service import seats, tables, users
+from service.home import now, open_home
+from service.players import Players
 
 TIMED_ROUNDS = 200
 BOXES = {"five-box": 5, "chips": 1}
@@ -49,9 +54,23 @@ class Player:
             taken.append(self.move(self.random.choice(self.told["moves"][:-1])))
         return taken
 
-    def list_rounds(self) -> None:
-        """The page does so after each round, which has the referee judge it."""
-        self.browser.open(f"{self.url}/table/latest").read()
+    def play_timed_rounds(self) -> list[float]:
+        self.move("look")
+        taken = []
+        for _ in range(TIMED_ROUNDS):
+            taken += self.play_round()
+            self.browser.open(f"{self.url}/table/latest").read()  # As the page does.
+        return taken
+
+
+def play_in_bulk(path: Path, game: str, rounds: int) -> None:
+    with open_home(path) as home:
+        seat = seats.seat_of(home, users.user_named(home, "player"), game)
+        seated = Players(seat.table, [seat.account], Random(1))
+        for done in range(0, rounds, 200):
+            batch = (seated.play_round(now()) for _ in range(min(200, rounds - done)))
+            tables.record(home, seat.table, [entry for entries in batch for entry in entries])
+        home.views.catch_up()
 
 
 def main() -> None:
@@ -61,16 +80,14 @@ def main() -> None:
             home, out = Path(scratch, "home"), Path(scratch, "out")
             measure(home, "user", "add", "player", "--role", "player", output=out)
             with signed_in(home, "player") as (url, browser):
-                player, played = Player(url, browser, game), []
-                for number in range(rounds):
-                    played.append(player.play_round())
-                    if min(number, rounds - 1 - number) <= TIMED_ROUNDS:
-                        player.list_rounds()
+                player = Player(url, browser, game)
+                timed = {0: player.play_timed_rounds()}
+                play_in_bulk(home, game, rounds - 2 * TIMED_ROUNDS)
+                timed[rounds - TIMED_ROUNDS] = player.play_timed_rounds()
             measure(home, "verify", "--json", output=out)
             if json.loads(out.read_text())["verified"] != rounds:
                 sys.exit(f"Not every round of {game} verified")
-        for first in 0, rounds - TIMED_ROUNDS:
-            taken = [x for round_ in played[first : first + TIMED_ROUNDS] for x in round_]
+        for first, taken in timed.items():
             name = f"`{game}`, rounds {first + 1:,} to {first + TIMED_ROUNDS:,}"
             rows[name] = {"Moves": f"{len(taken):,}"} | median_and_95th(taken)
     print_rows(rows)

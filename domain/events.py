@@ -296,9 +296,9 @@ class TableOpened(Event, frozen=True):
 
 
 class TableAdvanced(Event, frozen=True):
-    """Where the table stands after a deal, or after staff have retired a shoe.
+    """Where the table stands after a deal, an early retirement, or its player's leaving.
 
-    Both need the same version of this stream, so a shoe cannot be dealt from and revealed at once.
+    Each needs the same version of this stream, so a shoe cannot be dealt from and revealed at once.
     """
 
     rounds: int  # Dealt so far.

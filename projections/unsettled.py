@@ -35,8 +35,8 @@ class Unsettled(NamedTuple):
 _MONEY = _l.paid - _l.to_player, _l.paid, _l.on_game
 
 
-def count_open_before(connection: Connection, time: datetime) -> int:
-    where = t.IS_UNSETTLED, _r.status == "open", _r.at_us < to_microseconds(time)
+def count_open_before(connection: Connection, time: datetime, book: str) -> int:
+    where = t.IS_UNSETTLED, _r.status == "open", _r.at_us < to_microseconds(time), _r.book == book
     return connection.scalar(select(func.count()).select_from(t.rounds).where(*where)) or 0
 
 

@@ -10,6 +10,7 @@ from domain.events import Event
 from domain.streams import RoundKey, dispute_stream, entries
 from journal import texts
 from journal.texts import Words
+from projections.accounts import accounts_of
 from service import users
 from service.home import Home, now
 from service.plans import until_it_commits
@@ -122,9 +123,17 @@ def _was_sent(home: Home, dispute: Dispute, turns: int, form: tuple[str, str, st
 def _his_round(home: Home, reference: str, player: str) -> RoundKey:
     """An answer shows its rounds to the player, so they have to be his."""
     try:
-        record = replay(home, reference).judgement.record
+        replayed = replay(home, reference)
     except UnknownError as error:
         raise InputError(str(error)) from None
+    record = replayed.judgement.record
+    if replayed.opened.book == "play":
+        with home.views.connect() as connection:
+            if any(account.book == "real" for account in accounts_of(connection, player)):
+                raise InputError(
+                    f"Round {record.round} was for play money, and the imported player {player} "
+                    "may be another person."
+                )
     if all(box.player != player for box in record.boxes):
         raise InputError(f"{player} did not play in round {record.round}.")
     return record.source, record.round

@@ -5,7 +5,7 @@ import re
 from domain.desk_events import GameOffered, GameWithdrawn
 from domain.errors import InputError, UnknownError
 from domain.rules import Ruleset, digest_of
-from domain.streams import GAME_PREFIX, Entry, game_stream
+from domain.streams import GAME_PREFIX, Entry, game_stream, seat_stream
 from domain.table.limits import limits_of
 from importers.rulesets import game, game_names
 from service.home import Home, now
@@ -31,9 +31,11 @@ def offered_as(home: Home, name: str) -> Ruleset | None:
     return game(name) if name in game_names() else None
 
 
-def name_for(home: Home, asked: str | None) -> str:
-    """The first game if none is asked for, and a game's name in place of its digest."""
-    if asked is not None and not _DIGEST.fullmatch(asked):
+def name_for(home: Home, user: str, asked: str | None) -> str:
+    """The first game if none is asked for. A digest gives way to its name, unless he sits there."""
+    if asked and (
+        not _DIGEST.fullmatch(asked) or home.journal.version_of(seat_stream(user, asked))
+    ):
         return asked
     fitting = (name for name, x in on_offer(home).items() if asked in (None, digest_of(x)))
     return next(fitting, asked or DEFAULT_GAME)

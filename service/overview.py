@@ -85,6 +85,6 @@ def overview(home: Home, connection: Connection, book: str | None) -> Overview:
         disputes=list(islice(near, LISTED + 1)),
         undecided=disputes.count_undecided(connection),
         open_since=open_since,
-        left_open=unsettled.count_open_before(connection, open_since),
+        left_open=unsettled.count_open_before(connection, open_since, book),
         silences=sorted(silences, key=lambda x: x.period[1], reverse=True),
     )

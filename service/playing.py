@@ -161,6 +161,5 @@ def _last_bets(table: Table) -> list[Chips]:
     major = table.currency.to_major
     return [
         Chips(x.box, "main" if isinstance(x, e.BetPlaced) else "pairs", major(x.stake))
-        for x in table.round.events
-        if isinstance(x, e.BetPlaced) or (isinstance(x, e.SideBetPlaced) and x.bet == "pairs")
+        for x in table.last_bets
     ]

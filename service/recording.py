@@ -40,25 +40,35 @@ class _Recording:
         self._import_id = import_id
         self._at = at
         self._adopted: set[str] = set()
-        self._has_table = cache(lambda name: bool(store.read_placed([table_stream(name)])))
+        self._table_named = cache(self._read_table)
 
     def take(self, read: ReadRound, versions: Versions) -> str | None:
         """Returns why it cannot be, if so."""
         if standing := versions.standing:
             return self._retell(read, versions, standing)
         table = read.record.round.rpartition("-")[0]
-        if read.record.source == TABLE_SOURCE and self._has_table(table):
+        if read.record.source == TABLE_SOURCE and self._table_named(table):
             return f"this home's own table {table} will need that id: pass another --source"
         self._open(read, versions)
         self.plan.counts.recorded += 1
         return None
 
+    def _read_table(self, name: str) -> e.Event | None:
+        placed = self._store.read_placed([table_stream(name)]).get(table_stream(name))
+        return placed[0].event if placed else None
+
+    def _is_a_users(self, table: str) -> bool:
+        opened = self._table_named(table)
+        return isinstance(opened, e.TableOpened) and opened.player is not None
+
     def _retell(self, read: ReadRound, versions: Versions, standing: Telling) -> str | None:
         counts, events, record, rules = self.plan.counts, standing.events, read.record, read.rules
         others = versions.contesting + versions.replaced
-        if standing.opened.origin is None and record.dealer[1:] and fold(events).status == "open":
+        if standing.opened.origin is None and self._is_a_users(standing.opened.table or ""):
             # Whether it counted as a duplicate would tell the sender if he had the hole card right.
-            return "it is still in play at this home's own table"
+            guesses = record.dealer[1:] and fold(events).status == "open"
+            if guesses or not is_told_already(events, record, rules):
+                return "that is the id of a user's round at this home's own table"
         self.plan.under_other_rules += standing.opened.ruleset != digest_of(rules)
         if is_told_already(events, record, rules):
             counts.duplicates += 1

@@ -126,7 +126,7 @@ class _Felt:
                 return not (hand.is_bust or hand.surrendered)
             case e.BetSettled(bet="insurance") | e.CardDealt(to="draw"):
                 return True
-        return isinstance(event, e.RoundClosed | e.RoundVoided | e.RoundContested)
+        return isinstance(event, e.RoundClosed | e.RoundVoided)
 
     def _apply(self, event: e.Event) -> None:
         self.round.apply(event)

@@ -69,13 +69,13 @@ def seat_of(home: Home, user: User, game: str) -> Seat:
 
 
 def games_of(home: Home, user: User, present: Seat) -> dict[str, str]:
-    """Their names: the games on offer, and any other where he is or has a round to finish."""
+    """Their names: the games on offer, and any other where he is, or has a shoe in play."""
     names = {name: name for name in games.on_offer(home)}
     prefix = seat_stream(user.name, "")
     for stream in home.journal.streams_under(prefix):
         if (game := stream.removeprefix(prefix)) not in names:
             seat = seat_of(home, user, game)
-            if seat.table and seat.table.is_in_a_round:
+            if seat.table and seat.table.shuffler.in_play:
                 names[game] = seat.rules.name
     return names | {present.game: present.rules.name}
 
@@ -85,10 +85,7 @@ def sit(home: Home, seat: Seat, random_bytes: RandomBytes = secrets.token_bytes)
     rules, player, left, at = seat.offered, seat.account.player, seat.table, now()
     if rules is None or not seat.may_sit:
         raise RefusedError("sit down", "turn", "you have a seat already")
-    entries = home.journal.adoption_of(rules)
-    if left and left.shuffler.in_play and left.shuffler.in_play.seed:
-        # Or its rounds would never be held against their shuffle.
-        entries += left.retire_shoe("the rules have changed", at)
+    entries = home.journal.adoption_of(rules) + (left.leave(at) if left else [])
     table = Table(_free_name(home, rules), rules, random_bytes)
     taken = SeatTaken(player, seat.game, table.name, at)
     entries += table.open(at, player)

@@ -7,7 +7,7 @@ from domain.streams import shoe_stream
 from domain.table import payouts
 from domain.table.bets import Bets
 from domain.table.hand import Hand
-from domain.table.limits import bankroll_of
+from domain.table.limits import bankroll_of, limits_of
 from domain.table.round import Round
 from domain.table.shoe import Shoe
 from domain.table.shuffler import shoe_name
@@ -62,7 +62,8 @@ def _in_a_round(seat: Seat, table: Table, round_: Round) -> tuple[list[str], str
     if round_.box_to_insure:
         legal, stake = ["insure", "decline"], amount(payouts.half(table.rules, box.bet))
         out_of = ", out of the bet" * (table.rules.insurance == "from-bet")
-        prompt += f" Insure it for {stake}{out_of}?"
+        if table.cost_of("insure", box) <= seat.account.balance:
+            prompt += f" Insure it for {stake}{out_of}?"
     too_dear = [move for move in legal if table.cost_of(move, box) > seat.account.balance]
     for move in too_dear:
         prompt += f" {_COSTS[move]} takes {amount(table.cost_of(move, box))}, more than you have."
@@ -78,7 +79,10 @@ def _between_rounds(
         return moves + ["sit"] * seat.may_sit, f"{prompt} {reason.capitalize()}.".strip()
     moves += ["bet"] + ["top-up"] * (seat.account.balance < bankroll_of(table.rules))
     if not table.bets.by_box:
-        moves += ["repeat"] * bool(table.round) + ["new-game"] * bool(shown)
+        balance, again = seat.account.balance, sum(x.stake for x in table.last_bets)
+        moves += ["repeat"] * (0 < again <= balance) + ["new-game"] * bool(shown)
+        if balance < limits_of(table.rules)[0]:
+            prompt = f"{prompt} You are out of chips: Top Up brings more.".strip()
         return moves, prompt or "Place your bets: pick a chip, then a box."
     try:
         table.bets.require_ready()
@@ -95,6 +99,9 @@ def _ending(round_: Round, win: str) -> str:
         win if any(type(x) is e.BetSettled and x.paid for x in round_.events) else "nothing"
     )
     has = f"busts with {dealer.total}" if dealer.is_bust else f"has {total_of(dealer)}"
+    totals = {total_of(hand) for box in round_.boxes.values() for hand in box.hands}
+    if round_.rules.ties == "dealer" and total_of(dealer) in totals and not dealer.is_bust:
+        has += " and wins the tie"
     return f"The dealer {has}, and {comes_back} comes back."
 
 

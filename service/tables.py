@@ -93,8 +93,7 @@ def retire_shoe(
 
 def add_seed(home: Home, name: str, player: str, seed: str, shown: str) -> Table:
     table = resume_table(home, name)
-    if player != table.player:
-        require_nobodys(table)
+    require_nobodys(table)  # Or the operator could choose a shuffle in that user's name.
     record(home, table, table.shuffler.add_seed(player, seed, shown, now()))
     return table
 

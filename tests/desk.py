@@ -6,11 +6,29 @@ import io
 import re
 from html.parser import HTMLParser
 
+from jinja2 import BytecodeCache
+
 from projections import standing
 from service import accepting, adjusting, disputes, signing_in, tokens, users
 from service.home import open_home
 from service.writings import new_id
 from web.app import create_app
+
+
+class _Compiled(BytecodeCache):
+    """Every test has an application of its own, and need not compile the templates again."""
+
+    def __init__(self):
+        self._code = {}
+
+    def load_bytecode(self, bucket):
+        bucket.code = self._code.get(bucket.key)
+
+    def dump_bytecode(self, bucket):
+        self._code[bucket.key] = bucket.code
+
+
+_COMPILED = _Compiled()
 
 
 class Page(HTMLParser):
@@ -93,6 +111,7 @@ class Desk:
     def __init__(self, home):
         self.home = home
         self.app = create_app(home)
+        self.app.jinja_env.bytecode_cache = _COMPILED
 
     def stranger(self):
         return Visitor(self.app)

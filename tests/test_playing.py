@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 from decimal import Decimal
 from pathlib import Path
 from random import Random
@@ -11,6 +12,7 @@ from random import Random
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from domain import events as e
 from domain.money import currency_named
@@ -122,9 +124,9 @@ def test_a_move_sent_twice_is_made_once(player):
 
 def test_a_deal_is_refused_if_the_next_shoe_is_not_as_it_was_shown(cutcard, player):
     (shoe,) = player.play("bet", **chips(1, "5")).told["shoes"]
-    table, options = shoe["table"], ("--commitment", shoe["commitment"])
-    assert "kept for player" in cutcard("add-seed", table, "x", "--player", "p", *options).err
-    cutcard("add-seed", table, "chosen", "--player", "player", *options)
+    table, options = shoe["table"], ("--commitment", shoe["commitment"], "--player", "player")
+    assert "kept for player" in cutcard("add-seed", table, "chosen", *options).err
+    player.another_tab("five-box").play("seed", seed="from another tab")
     assert player.send("deal").status_code == 409
     player.look()
     cutcard("retire", table, "--and-next")
@@ -135,7 +137,9 @@ def test_a_move_that_cannot_be_afforded_is_not_offered_and_the_cashier_helps_out
     player.deal(600)
     assert player.told["moves"] == ["hit", "stand", "seed"]
     assert "A double takes 600.00, more than you have" in player.told["prompt"]
-    assert "it takes 600.00" in player.play("stand").send("repeat").json["error"]
+    assert "repeat" not in player.play("stand").told["moves"]
+    assert "it takes 600.00" in player.send("repeat").json["error"]
+    assert "Top Up" not in player.told["prompt"]
     assert player.play("top-up repeat").meters == "400.00 600.00 0.00 0.00"
     assert balance(cutcard) == "1000.00"
 
@@ -161,15 +165,16 @@ def test_an_import_cannot_be_used_to_guess_the_hole_card(cutcard, history, playe
     assert cutcard("import", history(exported), "--json").json["duplicates"] == 1
     for guess in "9S", "9H":
         refused = cutcard("import", history(exported | {"dealer": ["KC", guess]}))
-        assert "still in play at this home's own table" in refused.err
+        assert "a user's round at this home's own table" in refused.err
 
 
-def test_a_round_that_an_import_has_contested_can_be_finished(cutcard, history, player):
-    player.deal(10)
+def test_an_import_cannot_put_a_finding_on_a_users_round(cutcard, history, player):
+    player.deal(10).finish()
     (exported,) = cutcard("export").lines
-    assert cutcard("import", history(exported | {"dealer": ["QC"]}), "--json").json["conflicts"]
-    player.look()
-    assert player.play("stand").scene["dealer"]["cards"] == ["9S", "KC"]
+    counts = cutcard(
+        "import", history(exported, exported | {"dealer": ["QC", "9S"]}), "--json"
+    ).json
+    assert (counts["duplicates"], counts["rejected"], cutcard("findings").status) == (1, 1, 0)
 
 
 @given(rulesets(), st.integers(0, 2**32))
@@ -347,7 +352,9 @@ def test_a_player_does_not_see_the_desks_work_on_his_round(desk, player):
     assert "states" not in player.visitor.get(address.replace("?", ".json?")).response.json
 
 
-def test_play_money_stays_out_of_a_namesakes_balance_and_the_reports(cutcard, history, desk):
+def test_play_money_stays_out_of_a_namesakes_balance_and_the_reports(
+    cutcard, history, desk, monkeypatch
+):
     def figures():
         kinds = "revenue", "balances", "findings", "unsettled"
         sheets = (desk.user().get(f"/reports/{x}.csv?from=2026-01-01").response.text for x in kinds)
@@ -357,8 +364,17 @@ def test_play_money_stays_out_of_a_namesakes_balance_and_the_reports(cutcard, hi
     before = figures()
     assert all(before[1][:2])
     stack(desk.home, SOFT, player="p")
-    Player(desk, name="p").deal(77).finish().deal(33)
+    played = Player(desk, name="p").deal(77).finish().deal(33).told["round"]
     assert figures() == before
+    refused = (
+        desk.user()
+        .get("/disputes/new?player=p")
+        .submit("Open the dispute", words="x", rounds=played)
+    )
+    assert "may be another person" in refused.text
+    monkeypatch.setattr("service.overview.OPEN_TOO_LONG", timedelta(minutes=-5))
+    for book, left in ("real", "0 rounds"), ("play", "1 round"):
+        assert f"{left} open over an hour" in desk.user().get(f"/?book={book}").text
     assert "real and play money" in cutcard("export").err
     assert cutcard("export", "--book", "real").err == ""
 
@@ -381,12 +397,27 @@ def test_a_round_is_finished_under_the_rules_that_it_began_with(cutcard, desk):
     assert player.meters == "990.00 0.00 0.00 0.00"
 
 
+def test_no_round_is_dealt_at_a_table_that_its_player_has_just_left(desk, player, monkeypatch):
+    tab, record = player.another_tab("five-box"), tables.record
+    changed = replace(rules(min_bet=2), name="five-box")
+
+    def he_moves_first(*arguments):
+        monkeypatch.setattr(tables, "record", record)
+        games.offer(desk.home, changed, "test")
+        tab.play("sit")
+        record(*arguments)
+
+    monkeypatch.setattr(tables, "record", he_moves_first)
+    assert player.send("deal", bets=[chips(1, "10")]).status_code == 409
+
+
 def test_a_withdrawn_game_lets_its_rounds_end_and_takes_no_more(cutcard, desk, player):
     player.deal(10)
     desk.user().get("/games").submit("Withdraw")
     assert [x["game"] for x in cutcard("table", "list", "--json").lines] == ["chips"]
-    assert "/table?game=five-box" in player.visitor.get("/table").links("/table")
     assert "withdrawn" in player.play("stand").send("repeat").json["error"]
+    assert "/table?game=five-box" in player.visitor.get("/table").links("/table")
+    player.play("new-shoe")
     assert "/table?game=five-box" not in player.visitor.get("/table").links("/table")
     assert desk.user().get("/table?game=five-box").status == 404
     assert "No game 'five-box'" in cutcard("table", "withdraw", "five-box").err
@@ -400,7 +431,10 @@ def test_staff_can_play_the_rules_of_any_round_and_a_player_cannot(cutcard, hist
     page = desk.user("viewer").get("/round?id=r").follow("Play these rules")
     assert "BLACKJACK PAYS 6 TO 5" in page.text
     assert player.visitor.get(page.url).status == 404
-    assert Player(desk, page.url.partition("=")[2], "viewer", "viewer").deal(5).told["round"]
+    stack(desk.home, SOFT, digest := page.url.partition("=")[2], "viewer")
+    viewer = Player(desk, digest, "viewer", "viewer").deal(5)
+    cutcard("table", "offer", "theirs.toml")
+    assert viewer.play("stand").meters == "995.00 5.00 0.00 0.00"
 
 
 @pytest.mark.parametrize(

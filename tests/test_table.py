@@ -125,11 +125,9 @@ def test_bets_and_withdrawals_outside_the_rules_or_the_funds_are_refused(setting
     assert (seat.table.round, seat.net) == (None, 0)
 
 
-def test_bets_may_be_raised_removed_and_cleared_until_the_deal():
+def test_bets_may_be_raised_and_removed_until_the_deal():
     seat = Seat("TS 7H 6D TC")
     bets, other = seat.table.bets, Account("q", seat.table.currency)
-    bets.add(seat.account, 5, 700)
-    bets.clear(seat.account)
     for box in (2, 3, 3):
         bets.add(seat.account, box, 100)
     bets.remove(seat.account, 2)

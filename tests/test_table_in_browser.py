@@ -240,7 +240,12 @@ def test_a_reload_and_a_restart_resume_the_round(seated, server, troubles):
 def test_a_double_click_a_lost_reply_and_a_second_tab_never_act_twice(seated, troubles):
     with seated(SOFT) as table:
         page = table.page
-        table.bet(10, 1)
+        table.bet(10, 1, 2)
+        page.route("**/move.json*", lambda route: route.abort(), times=1)
+        page.evaluate("""() => ["[data-box='2'] .off", "[data-move=deal]"].forEach(
+            (button) => document.querySelector(button).click())""")
+        assert (table.wait().meters, table.results) == ("980.00 20.00 0.00 0.00", [])
+        assert table.press("Remove the bet from box 2").buttons == ["Clear Bets", "Deal"]
         page.route("**/move.json*", lambda route: (route.fetch(), route.abort()), times=1)
         assert table.press("Deal").forward == "1: soft 13"
         other = AtTheTable(page.context.new_page())
@@ -284,8 +289,12 @@ def test_a_player_seeds_a_shoe_and_takes_the_proof_away(seated, cutcard):
         shown = [x["commitment"] for x in cutcard("shoes", "--json").lines]
         assert table.texts(".shoe:visible dd") == shown
         page.get_by_label("Your seed").fill("<b>lucky</b>")
-        table.press("Add Seed", "New Shoe Now")
-        assert table.texts("[data-shoe=next] dd") == [shown[1], "<b>lucky</b>"]
+        table.press("Add Seed")
+        expect(page.locator(".verdict")).to_have_text("✓ verified shuffle not checked yet")
+        page.get_by_label("Your seed").fill("another")
+        table.press("New Shoe Now")
+        expect(page.locator(".verdict")).to_have_text("✓ verified")
+        assert table.texts("[data-shoe=next] dd") == [shown[1], "<b>lucky</b>", "another"]
         file, key = download(page, "Evidence file"), page.locator("#shoes p > code").last
         checked = cutcard("verify-evidence", file, "--key", key.text_content(), "--json").json
         assert (checked["verdict"], checked["shuffle"]["commitment"]) == ("verified", shown[0])
@@ -322,6 +331,10 @@ def test_it_fits_a_phone_and_keeps_still_when_asked_to(seated):
 
     with seated(PAIRS, width=360, has_touch=True) as table:
         page = table.page
+        page.set_viewport_size({"width": 360, "height": 640})
+        page.reload()
+        spots = table.wait().ring(3, "pairs").bounding_box()
+        assert spots["y"] + spots["height"] <= page.locator(".rail").bounding_box()["y"]
         page.evaluate(
             """() => ["animationstart", "transitionstart"].forEach(
                 (name) => document.addEventListener(name, () => console.log(name)))"""

@@ -53,9 +53,6 @@ class Bets:
         if bet := self._own(account, box, "remove the bet"):
             bet.pairs = 0
 
-    def clear(self, account: Account) -> None:
-        self.by_box = {box: bet for box, bet in self.by_box.items() if bet.account is not account}
-
     def require_ready(self) -> None:
         if not self.by_box:
             raise RefusedError("deal", "boxes", "no box has a bet")

@@ -5,6 +5,7 @@ Every refusal comes before the first change, so a refused move leaves no trace.
 
 from collections.abc import Callable, Iterable
 from datetime import datetime
+from itertools import takewhile
 
 from domain import events as e
 from domain.account import Account
@@ -57,6 +58,14 @@ class Table:
     def is_in_a_round(self) -> bool:
         return self.round is not None and not self.round.is_over
 
+    @property
+    def last_bets(self) -> list[e.BetPlaced | e.SideBetPlaced]:
+        """Those that lay on the felt at the last deal."""
+        opening = takewhile(
+            lambda x: type(x) is not e.CardDealt, self.round.events if self.round else ()
+        )
+        return [x for x in opening if isinstance(x, e.BetPlaced | e.SideBetPlaced)]
+
     def open(self, at: datetime, player: str | None = None) -> list[Entry]:
         """Commit to the first shoe, before anyone can bet."""
         self.player = player
@@ -90,6 +99,13 @@ class Table:
         self.require_between_rounds(move)
         retired = self.shuffler.retire(reason.strip(), at, by, without_seed, and_next)
         return [*retired, self._advance()]
+
+    def leave(self, at: datetime) -> list[Entry]:
+        """Reveal the shoe so that its rounds can be checked, and forestall a deal under way."""
+        shoe = self.shuffler.in_play
+        if shoe and shoe.seed:
+            return self.retire_shoe("the rules have changed", at)
+        return [self._advance()]
 
     def deal(self, at: datetime) -> list[Entry]:
         self.require_between_rounds("deal")

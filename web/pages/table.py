@@ -90,4 +90,4 @@ def _own_rounds(template: str, size: int) -> str:
 
 def _game() -> str:
     named: str | None = from_address(game=text(limit=2 * MAX_TEXT_LENGTH))["game"]
-    return games.name_for(home(), named)
+    return games.name_for(home(), user().name, named)

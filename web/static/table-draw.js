@@ -35,6 +35,8 @@ export function drawScene(table, { meters, dealer, boxes, turn }, mayRemove) {
     for (const spot of seat.querySelectorAll(".spot")) {
       const stake = spot.dataset.spot === "main" ? box?.main : box?.pairs?.stake;
       drawSpot(table, spot, stake, mayRemove);
+      const bets = spot.dataset.spot === "main" ? box?.hands : box?.pairs && [box.pairs];
+      spot.classList.toggle("swept", Boolean(bets?.length) && bets.every((x) => x.paid && !minor(x.paid)));
     }
     seat.querySelector(".pairs")?.classList.toggle("closed", !box || box.hands.length > 0);
     drawSideBet(seat.querySelector("[data-side=pairs]"), box?.pairs, "");
@@ -55,6 +57,7 @@ function drawHands(table, seat, hands, forward) {
     place.ariaCurrent = String(forward === index + 1);
     drawCards(table, place, hands[index]);
     const { result, stake } = hands[index];
+    if (result === "blackjack") place.querySelector(".total").textContent = "21";
     drawResult(place.querySelector(".result"), hands[index], RESULTS[result]);
     // The box's pile holds all its hands' stakes together.
     if (!result && hands.length > 1) place.querySelector(".result").append(minor(stake) ? grouped(stake) : "free hand");

@@ -11,6 +11,7 @@ const TO_FOCUS = ["hit", "stand", "decline", "deal", "repeat", "sit"];
 
 const table = document.querySelector("#table");
 const shoes = document.querySelector("#shoes");
+const latest = document.querySelector("#latest");
 const buttons = [...document.querySelectorAll("[data-move]")];
 const part = (selector) => table.querySelector(selector);
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -20,13 +21,21 @@ let told = { version: "", moves: [], bets: null };
 let queue = Promise.resolve();
 let waiting = 0;
 let isLocked = false;
+let setbacks = 0;
 
 // Chips wait their turn. A move that is recorded shuts out all others until it has been shown.
 function send(move, details = {}) {
   if (isLocked) return;
   lock(!WITH_CHIPS.includes(move));
-  const sent = { move, version: told.version, ...details };
-  enqueue(() => exchange({ ...sent, bets: told.bets }));
+  const before = setbacks;
+  // After a move that failed, the felt is not what the moves behind it were meant for.
+  const make = (name, more) => setbacks === before && exchange({ move: name, version: told.version, bets: told.bets, ...more });
+  const seed = move === "new-shoe" && shoes.querySelector("input").value.trim();
+  const version = told.version;
+  enqueue(async () => {
+    if (seed) await make("seed", { version, seed }); // It was typed for the shoe that he asks for.
+    await make(move, seed ? details : { version, ...details });
+  });
 }
 
 function enqueue(task) {
@@ -50,11 +59,13 @@ async function exchange(move) {
   const hold = pause(WITH_CHIPS.includes(move.move) ? 0 : HOLD_MS);
   const reply = await ask(table.dataset.send, move);
   if (move.move !== "look") part(".refusal").textContent = shoes.querySelector(".said").textContent = "";
+  if (!reply || reply.error) setbacks += 1;
   if (!reply) return reconnect(move);
   if (reply.error) line.textContent = reply.error;
   else if (isBeside) line.textContent = move.move === "seed" ? "Your seed is sealed." : "The shoe is retired. The next deal opens a new one.";
   if (!reply.error && move.move === "seed") shoes.querySelector("form").reset();
   if (reply.table || !reply.error) await show(reply.table ?? reply);
+  if (!isBeside && move.move !== "look") keepInView();
   await hold;
 }
 
@@ -108,8 +119,8 @@ async function show(reply) {
   drawScene(table, reply.scenes.at(-1), reply.moves.includes("remove"));
   drawShoes(shoes, reply.shoes);
   offer(reply);
+  showVerdict();
   if (hadFocus) keepFocus();
-  if (reply.scenes.length > 1) keepInView();
   sessionStorage.setItem(table.dataset.look, JSON.stringify({ version: told.version, bets: told.bets }));
   if (wasAt !== reply.version && (!wasAt || table.dataset.phase !== "playing")) listRounds();
 }
@@ -131,7 +142,8 @@ function offer({ moves, prompt, round }) {
 
 // On a small screen the rail, which stays in sight, can cover the hand in play.
 function keepInView() {
-  for (const shown of [table, part(".hand[aria-current=true]")]) shown?.scrollIntoView({ block: "nearest" });
+  const wanted = part(".hand[aria-current=true]") ?? (told.bets && part(".seats"));
+  for (const shown of [table, wanted]) shown?.scrollIntoView({ block: "nearest" });
 }
 
 function keepFocus() {
@@ -146,11 +158,20 @@ async function listRounds() {
   const number = ++listings;
   const response = await fetch(table.dataset.latest).catch(() => null);
   const list = response?.ok && !response.redirected ? await response.text() : null;
-  if (list && number === listings) document.querySelector("#latest").innerHTML = list;
+  if (list && number === listings) latest.innerHTML = list;
+  showVerdict();
+}
+
+// The referee's word on the round that lies on the felt.
+function showVerdict() {
+  const verdict = latest.querySelector(`[data-round="${told.round}"]:not([data-open]) td:nth-child(2)`);
+  part(".verdict").replaceChildren(...(verdict?.cloneNode(true).childNodes ?? []));
 }
 
 function bet(spot) {
-  const amount = part(".rack :checked")?.value ?? part(".other").value.trim();
+  const typed = part(".other").value.trim();
+  const ungrouped = /^[1-9]\d{0,2}(,\d{3})+(\.\d+)?$/.test(typed) ? typed.replaceAll(",", "") : typed;
+  const amount = part(".rack :checked")?.value ?? ungrouped;
   send("bet", { ...placeOf(spot), amount });
 }
 
@@ -165,6 +186,10 @@ document.addEventListener("click", ({ target, detail }) => {
 });
 
 table.addEventListener("keydown", (event) => {
+  if (event.target.matches(".other") && event.key === "Enter") {
+    event.preventDefault();
+    part(".ring").focus();
+  }
   if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches(".other")) return;
   const box = /^Digit([1-7])$/.exec(event.code)?.[1];
   const spot = box && part(`[data-box="${box}"][data-spot=${event.shiftKey ? "pairs" : "main"}]`);
@@ -196,4 +221,5 @@ enqueue(async () => {
   await exchange({ move: "look", version: kept?.version ?? "none", bets: kept?.bets ?? null });
   if (told.version === "none") await exchange({ move: "sit", version: "none" });
   if (document.activeElement === document.body) keepFocus();
+  keepInView();
 });
