@@ -3,7 +3,7 @@ PORT ?= 8021
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: install demo test lint test-install test-peer bench constraints
+.PHONY: install demo test lint test-install test-peer bench bench-fairness constraints
 
 install: $(READY)
 
@@ -36,6 +36,10 @@ bench: $(READY)
 	$(BIN)/python bench/files.py
 	$(BIN)/python bench/pages.py
 	$(BIN)/python bench/moves.py
+
+bench-fairness: $(READY)
+	$(BIN)/python bench/fairness.py
+	$(BIN)/python bench/edges.py
 
 # Pins the newest versions that pyproject.toml allows.
 constraints:

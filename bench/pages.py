@@ -96,6 +96,8 @@ def addresses(home: Home, rounds: int) -> dict[str, Callable[[], str]]:
         "Player, the regular": lambda: f"/player?id={year.REGULAR}&{days(pick((1, 7, 30, 365)))}",
         "Incidents": lambda: "/incidents?show=all",
         "An incident": lambda: f"/incidents/{pick(incident_ids)}",
+        "Fairness": lambda: f"/fairness{pick(('', f'?{days(30)}', '?each=month'))}",
+        "Fairness of a table": lambda: f"/fairness/{random.randint(1, year.TABLES)}?each=month",
         "Disputes": lambda: "/disputes",
         "A dispute, and its answer": lambda: (
             f"/disputes/{pick(dispute_ids)}{pick(('', '/answer'))}"

@@ -54,8 +54,8 @@ def demo(path: Path, port: int) -> int:
         fill(home, options.who())
         say_wrapped(
             f"The sandbox {path} holds both games, and a supplier's {HISTORY_FILE} and "
-            f"{STATEMENT_FILE}. Three of the supplier's four tables play other rules than the "
-            "ones they declare, and its wallet has made mistakes."
+            f"{STATEMENT_FILE}. Three of the supplier's five tables play other rules than the "
+            "ones they declare, one is short of tens, and its wallet has made mistakes."
         )
         say()
         run_verify(home)

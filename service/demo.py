@@ -11,11 +11,13 @@ from typing import Any
 from msgspec.structs import replace
 
 from domain.account import Account
+from domain.cards import Card
 from domain.errors import CutcardError
 from domain.fold import fold
 from domain.record import RoundRecord
 from domain.rules import PairOdds
 from domain.streams import ROUND_PREFIX
+from domain.table.shuffle import shuffle
 from domain.table.table import Table
 from domain.times import format_time
 from importers.files import open_reading
@@ -50,7 +52,9 @@ _REALLY_PLAYS: dict[str, dict[str, Any]] = {
     "east": {"blackjack_pays": "6:5"},
     "south": {"dealer": "hit-soft-17"},
     "west": {"pairs": PairOdds("5:1", "10:1", "25:1"), "insurance_pays": "1:1"},
+    "harbour": {},
 }
+_SHORT_OF_TENS = "harbour"
 
 
 def fill(home: Home, by: str) -> None:
@@ -92,7 +96,11 @@ def _rounds_at(name: str, today: datetime) -> Iterator[RoundRecord]:
     declared, random, number = game("five-box"), Random(f"{_SEED}-{name}"), 0
     for days_ago in _EVENINGS:
         rules = replace(declared, **_REALLY_PLAYS[name]) if days_ago <= _GOES_WRONG else declared
-        table, at = Table(name, rules, random.randbytes), today - timedelta(days_ago, hours=-20)
+        is_short = name == _SHORT_OF_TENS and days_ago <= _GOES_WRONG
+        table = Table(
+            name, rules, random.randbytes, _without_jacks_and_queens if is_short else shuffle
+        )
+        at = today - timedelta(days_ago, hours=-20)
         table.open(at)
         seated = [Account(player, table.currency) for player in random.sample(_PLAYERS, 3)]
         players = Players(table, seated, random)
@@ -102,6 +110,10 @@ def _rounds_at(name: str, today: datetime) -> Iterator[RoundRecord]:
             record = fold([x.event for x in entries if x.originator_id.startswith(ROUND_PREFIX)])
             shoe = f"{at:%m%d}-{record.shoe}"
             yield replace(record, source=SOURCE, round=f"{name}-{number}", shoe=shoe)
+
+
+def _without_jacks_and_queens(seed: bytes, player_seeds: Sequence[str], decks: int) -> list[Card]:
+    return [card for card in shuffle(seed, player_seeds, decks) if card[0] not in "JQ"]
 
 
 def _write_history(home: Home, records: Sequence[RoundRecord]) -> Path:

@@ -11,6 +11,7 @@ from domain.events import SandboxMarked
 from domain.rules import Ruleset
 from domain.stored import TOPICS, encode, leaf
 from importers.sheets.columns import ROUNDS
+from replay.fairness.catalogue import TESTS
 from replay.verdict import KINDS, UNCHECKED
 from tests.rounds import NOON, box, hand, round_
 from tests.sheets import saved
@@ -114,6 +115,11 @@ def test_the_example_schedule_and_mapping_work(cutcard):
         cutcard("check", saved(theirs), "--mapping", saved(mapping), "--json").json["verdict"]
         == "verified"
     )
+
+
+def test_every_fairness_test_is_in_the_manual():
+    ranges = {f"rank-{number}" for number in range(3, 9)}
+    assert [x for x in TESTS.keys() - ranges if f"`{x}`" not in page("docs/fairness.md")] == []
 
 
 def test_every_column_is_in_the_manual():
