@@ -79,7 +79,9 @@ def _say_scope(scope: tested.Scope, results: list[tested.Result], in_full: bool)
         if x.status == "not run":
             not_run.setdefault(x.message(), []).append(x.count.test)
         elif in_full or x.status == "alarm":
-            say_wrapped(f"{x.message()} p = {x.p_in_words}", f"  {x.status:8}  {x.count.test:17}  ")
+            say_wrapped(
+                f"{x.message()} p is {x.p_in_words}.", f"  {x.status:8}  {x.count.test:17}  "
+            )
     for why, tests in not_run.items():
         named = ", ".join(tests) if in_full or len(tests) < 4 else counted(len(tests), "test")
         say_wrapped(f"{why[:-1]} ({named}).", "  ")

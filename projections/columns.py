@@ -51,7 +51,8 @@ def as_total(amount: int | None) -> str | None:
 
 
 def as_json(value: Any) -> str:
-    return msgspec.json.encode(value).decode()
+    """With sorted keys, since the order that they were added in depends on where batches end."""
+    return msgspec.json.encode(value, order="deterministic").decode()
 
 
 def from_json(stored: str, kind: type[T]) -> T:

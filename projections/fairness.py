@@ -26,9 +26,9 @@ Status = Literal["alarm", "no alarm", "not run"]
 MIN_EXPECTED = 5
 WHAT_IT_MEANS = {  # By whether there is an alarm.
     True: (
-        "An alarm is evidence to look into, not a finding against a round. Fair games raise one "
-        "in at most 1 home in 100. It can also come from wrongly declared decks, or from records "
-        "that leave rounds out by their cards, as one player's may."
+        "An alarm is evidence to look into, not a finding against a round. If every game is "
+        "fair, the chance of ever seeing one is 1 in 100 at most. It can also come from wrongly "
+        "declared decks, or from records that leave rounds out by their cards, as one player's may."
     ),
     False: "No alarm is no proof that a game is fair: a small fault takes many rounds to show.",
 }

@@ -96,9 +96,8 @@ def _rounds_at(name: str, today: datetime) -> Iterator[RoundRecord]:
     declared, random, number = game("five-box"), Random(f"{_SEED}-{name}"), 0
     for days_ago in _EVENINGS:
         rules = replace(declared, **_REALLY_PLAYS[name]) if days_ago <= _GOES_WRONG else declared
-        is_short = name == _SHORT_OF_TENS and days_ago <= _GOES_WRONG
         table = Table(
-            name, rules, random.randbytes, _without_jacks_and_queens if is_short else shuffle
+            name, rules, random.randbytes, _short_of_tens if name == _SHORT_OF_TENS else shuffle
         )
         at = today - timedelta(days_ago, hours=-20)
         table.open(at)
@@ -112,8 +111,9 @@ def _rounds_at(name: str, today: datetime) -> Iterator[RoundRecord]:
             yield replace(record, source=SOURCE, round=f"{name}-{number}", shoe=shoe)
 
 
-def _without_jacks_and_queens(seed: bytes, player_seeds: Sequence[str], decks: int) -> list[Card]:
-    return [card for card in shuffle(seed, player_seeds, decks) if card[0] not in "JQ"]
+def _short_of_tens(seed: bytes, player_seeds: Sequence[str], decks: int) -> list[Card]:
+    cards = enumerate(shuffle(seed, player_seeds, decks))
+    return [card for place, card in cards if card[0] not in "TJQK" or place % 3]
 
 
 def _write_history(home: Home, records: Sequence[RoundRecord]) -> Path:

@@ -69,7 +69,9 @@ def overview(home: Home, connection: Connection, book: str | None) -> Overview:
     near = disputes.near_their_deadline(connection, at + NEAR_ACKNOWLEDGEMENT, at + NEAR_DECISION)
     open_since = (at - OPEN_TOO_LONG).replace(second=0, microsecond=0)
     silences = counts.silences(connection, to_microseconds(at))
-    alarming = islice(fairness.scopes(connection, home.journal, only_alarms=True), LISTED + 1)
+    alarming = islice(
+        fairness.scopes(connection, home.journal, only_alarms=True, book=book), LISTED + 1
+    )
     return Overview(
         events=position_of(connection),
         check=check,

@@ -281,5 +281,6 @@ def test_the_demo_has_an_incident_for_each_thing_that_its_supplier_does_wrong(cu
     }
     assert [x["title"] for x in found if not x["setting"]] == ["The wallet took bets twice"]
     assert {x["table"] for x in cutcard("fairness", "--json").lines if x["alarm"]} == {"harbour"}
+    assert cutcard("verify", "--json").json["intact"]
     played = cutcard("export", "--book", "play").lines
     assert {written["ruleset"] for written in played} == {"five-box", "chips"}

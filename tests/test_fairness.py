@@ -267,6 +267,32 @@ def test_corrections_leave_the_tests_as_if_the_mistake_had_never_been(
     assert cutcard("verify", "--json").json["intact"]
 
 
+@pytest.mark.parametrize("events", [7, 150])
+def test_the_tests_do_not_depend_on_how_the_rounds_arrive(cutcard, dealt, monkeypatch, events):
+    files = [
+        dealt(n, table=table, shoe=shoe)
+        for n, table, shoe in ((70, "a", None), (9, "b", "s"), (45, "a", None))
+    ]
+    cutcard("import", *files, dealt(105))
+    monkeypatch.setattr(views, "EVENTS_PER_BATCH", events)
+    assert cutcard("verify", "--json").json["intact"]
+
+
+def test_a_table_is_found_among_many_and_its_name_stays_text(cutcard, history, desk, monkeypatch):
+    monkeypatch.setattr("web.pages.fairness.MAX_TABLES", 1)
+    name = "<script>"
+    cutcard(
+        "import",
+        history(win(table="1"), *(win(name * n, table=name, shoe="s") for n in range(1, 9))),
+    )
+    viewer = desk.user("viewer")
+    assert "the first of many" in viewer.get("/fairness").text
+    for address in "/", "/fairness?table=<script>", "/fairness/2":
+        page = viewer.get(address)
+        assert (name in page.text, name in page.response.text) == (True, False)
+    assert viewer.get(f"/fairness/{10**30}").status == 404
+
+
 def test_play_money_is_tested_apart(cutcard, dealt, desk):
     cutcard("import", dealt(100))
     before = cutcard("fairness", "--json").lines

@@ -1,6 +1,8 @@
 """Did the cards come as a fair shuffle would bring them?"""
 
 from collections import Counter
+from functools import partial
+from itertools import islice
 from typing import Any, get_args
 
 from flask import Blueprint, Response, jsonify, render_template
@@ -10,14 +12,17 @@ from projections import fairness, returns
 from web import charts
 from web.context import home, views
 from web.gate import needs
-from web.inputs import choice, from_address, part, read_day
+from web.inputs import choice, from_address, part, read_day, text
 
 pages = Blueprint("fairness", __name__)
+
+MAX_TABLES = 200
 
 
 def _asked() -> Any:
     asked = from_address(
         book=choice(get_args(Book)),
+        table=text(),
         each=choice(get_args(returns.Step)),
         first=part(read_day, data_key="from"),
         last=part(read_day, data_key="to"),
@@ -32,14 +37,16 @@ def page() -> str:
     with views() as connection:
         books = fairness.books(connection)
         book = asked["book"] or ("play" if books == {"play"} else "real")
-        scopes = list(fairness.scopes(connection, home().journal, book=book))
-        alarms = [found for x in scopes if (found := fairness.alarms(connection, x))]
-        rows = list(returns.returns(connection, scopes, "ruleset", asked["period"], asked["each"]))
+        found = partial(fairness.scopes, connection, home().journal, book=book)
+        scopes = list(islice(found(table_name=asked["table"]), MAX_TABLES + 1))
+        alarms = [fairness.alarms(connection, x) for x in islice(found(True), MAX_TABLES)]
+        rows = list(returns.returns(connection, found(), "ruleset", asked["period"], asked["each"]))
     return render_template(
         "fairness.html",
         books=books,
         book=book,
-        scopes=[(x, Counter(fairness.statuses(x))) for x in scopes],
+        scopes=[(x, Counter(fairness.statuses(x))) for x in scopes[:MAX_TABLES]],
+        has_more=len(scopes) > MAX_TABLES,
         alarms=alarms,
         rows=rows,
         meaning=fairness.WHAT_IT_MEANS[bool(alarms)],
@@ -70,8 +77,9 @@ def one(number: int) -> str:
 @needs("viewer")
 def as_json() -> Response:
     asked = _asked()
+    which = {"book": asked["book"], "table_name": asked["table"]}
     with views() as connection:
-        scopes = list(fairness.scopes(connection, home().journal, book=asked["book"]))
+        scopes = list(fairness.scopes(connection, home().journal, **which))
         tests = [fairness.result_json(x) for y in scopes for x in fairness.results(connection, y)]
         rows = returns.returns(connection, scopes, "table", asked["period"], asked["each"])
         return jsonify(tests=tests, returns=list(map(returns.return_json, rows)))
