@@ -18,6 +18,7 @@ from domain.events import Book
 from domain.words import counted
 from projections import fairness as tested
 from projections.returns import By, Row, Step, return_json, returns, whole_days
+from replay.fairness.watch import ROUNDS_PER_LOOK
 from service.home import open_home
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -49,6 +50,7 @@ def _scopes(path: Path, which: dict[str, Any]) -> Iterator[tuple[Connection, lis
 def fairness(path: Path, in_full: bool, as_json: bool, **which: Any) -> int:
     """Test whether each table's cards came as a fair shuffle would bring them."""
     statuses: Counter[str] = Counter()
+    untested = 0
     with _scopes(path, which) as (connection, scopes):
         for scope in scopes:
             results = tested.results(connection, scope)
@@ -56,9 +58,13 @@ def fairness(path: Path, in_full: bool, as_json: bool, **which: Any) -> int:
             if as_json:
                 for result in results:
                     say_json(tested.result_json(result))
-            else:
+            elif in_full or any(x.status != "not run" for x in results):
                 _say_scope(scope, results, in_full)
+            else:
+                untested += 1
     if not as_json:
+        if untested:
+            say(f"Not tested, with under {ROUNDS_PER_LOOK} rounds: {counted(untested, 'table')}.")
         say(f"{counted(len(scopes), 'table')}: {_in_brief(statuses)}.")
         say_wrapped(tested.WHAT_IT_MEANS[bool(statuses["alarm"])])
     return options.FINDINGS if statuses["alarm"] else options.ALL_WELL
@@ -75,7 +81,7 @@ def _say_scope(scope: tested.Scope, results: list[tested.Result], in_full: bool)
     say(scope.name, bold=True)
     say_wrapped(f"{scope.basis} {_in_brief(Counter(x.status for x in results))}.", "  ")
     not_run: dict[str, list[str]] = {}
-    for x in sorted(results, key=lambda x: x.status != "alarm"):
+    for x in sorted(results, key=lambda x: 1 if x.p is None else x.p):
         if x.status == "not run":
             not_run.setdefault(x.message(), []).append(x.count.test)
         elif in_full or x.status == "alarm":

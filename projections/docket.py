@@ -45,6 +45,10 @@ class _Round(Struct, gc=False):
     def position(self) -> int:
         return self.telling.stored[0].position
 
+    @property
+    def ended_at(self) -> int | None:
+        return next((at for at, x in reversed(self.telling.placed) if type(x) in _ENDINGS), None)
+
 
 class Docket:
     """It sees the journal as it stood at `stop`."""
@@ -105,12 +109,13 @@ class Docket:
             round_.excess = []
         self._count_shoes([(round_, round_.telling, 0) for round_ in rounds])
 
-    def openings(self) -> dict[int, RoundOpened]:
-        return {round_.position: round_.telling.opened for round_ in self._rounds.values()}
+    def spans(self) -> list[tuple[RoundOpened, int, int | None]]:
+        """Each round's opening, and the positions where it opened and ended."""
+        return [(x.telling.opened, x.position, x.ended_at) for x in self._rounds.values()]
 
     def watch_afresh(self) -> None:
         """For rounds that their watches have forgotten."""
-        self._watch(sorted(self._rounds, key=lambda stream: self._rounds[stream].position))
+        self._watch(sorted(self._rounds, key=lambda stream: self._rounds[stream].ended_at or 0))
 
     def tally_keys(self) -> set[str]:
         keys = (shoes.tally_key(round_.telling.opened) for round_ in self._rounds.values())
@@ -149,10 +154,10 @@ class Docket:
         ended = []
         for stream in streams:
             round_ = self._rounds[stream]
-            if round_.telling.state == "stands":
-                record = self._records.get(stream) or fold(round_.telling.events)
-                if record.status != "open":
-                    ended.append(Ended(round_.position, round_.telling.opened, record))
+            telling = round_.telling
+            if telling.state == "stands" and (ended_at := round_.ended_at):
+                record = self._records.get(stream) or fold(telling.events)
+                ended.append(Ended(round_.position, ended_at, telling.opened, record))
         watch_rounds(self._connection, self._journal, ended)
 
     def _count_shoes(self, shown: list[tuple[_Round, Telling, int]]) -> None:

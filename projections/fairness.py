@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, tzinfo
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, exists, select
 
 from domain.errors import UnknownError
 from domain.events import Book
@@ -44,11 +44,13 @@ class Scope:
     digest: str
     rules: Ruleset
     record: Record
+    has_other_rules: bool  # They may have the same name.
 
     @property
     def name(self) -> str:
         table = "no table" if self.table is None else f"table {self.table}"
-        return f"{self.source}, {table}, {self.rules.name}{', play money' * (self.book == 'play')}"
+        rules = self.rules.name + f" ({self.digest[:6]})" * self.has_other_rules
+        return f"{self.source}, {table}, {rules}{', play money' * (self.book == 'play')}"
 
     @property
     def tested(self) -> int:
@@ -60,8 +62,9 @@ class Scope:
         words = f"{counted(rounds, 'round')}, {self.tested:,} of them tested so far."
         if loose:
             words += (
-                f" The shoe of {'each' if loose == rounds else f'{loose:,}'} is not known, so a "
-                f"fresh one is taken, with a tolerance of {TOLERANCE - 1:.0%} on the odds."
+                f" The shoe of {'each' if loose == rounds else f'{loose:,}'} is not known, or "
+                f"its place in it, so a fresh one is taken, with a tolerance of "
+                f"{TOLERANCE - 1:.0%} on the odds."
             )
         return words
 
@@ -99,7 +102,7 @@ class Result:
 
     @property
     def p_in_words(self) -> str:
-        return "" if self.p is None else "under 0.000001" if self.p < 1e-6 else f"{self.p:.2g}"
+        return "" if self.p is None else "under 0.0001" if self.p < 1e-4 else f"{self.p:.2g}"
 
     def message(self, zone: tzinfo = UTC) -> str:
         if self.status == "not run":
@@ -121,17 +124,16 @@ def scopes(
     connection: Connection, journal: Reader, only_alarms: bool = False, **same: Any
 ) -> Iterator[Scope]:
     """The real book first. `same` takes `id`, `book`, `source` and `table_name`."""
-    c = t.watches.c
-    query = select(c.id, c.book, c.number, c.source, c.table_name, c.ruleset, c.record)
-    query = query.filter_by(**{name: x for name, x in same.items() if x is not None})
+    c, other = t.watches.c, t.watches.alias().c
+    its_table = other.source == c.source, other.table_name.is_not_distinct_from(c.table_name)
+    has_others = exists().where(*its_table, other.book == c.book, other.id != c.id)
+    query = select(c.id, c.book, c.number, c.source, c.table_name, c.ruleset, c.record, has_others)
+    query = query.where(*(c[name] == x for name, x in same.items() if x is not None))
     query = query.where(*[c.alarms > 0] * only_alarms)
-    for *row, stored in connection.execute(
-        query.order_by(c.book.desc(), c.source, c.table_name, c.id)
-    ):
-        if (record := from_json(stored, Record)).rounds:
-            yield Scope(
-                row[0], row[1], row[2], row[3], row[4], row[5], journal.ruleset(row[5]), record
-            )
+    for x in connection.execute(query.order_by(c.book.desc(), c.source, c.table_name, c.id)):
+        if (record := from_json(x.record, Record)).rounds:
+            named = x.id, x.book, x.number, x.source, x.table_name, x.ruleset
+            yield Scope(*named, journal.ruleset(x.ruleset), record, bool(x[-1]))
 
 
 def books(connection: Connection) -> set[str]:
@@ -199,12 +201,14 @@ def _count(test: str, totals: Sums, before: Sums) -> Count:
 
 
 def _why_not_run(scope: Scope, count: Count) -> str:
-    if count.test == IMPOSSIBLE:
-        return ""
     if count.test == MAIN_RETURN and not scope.rules.expected_rtp:
         return "the ruleset declares no `expected_rtp`"
     if not scope.tested:
         return f"the first look comes at {ROUNDS_PER_LOOK} rounds"
+    if count.test == IMPOSSIBLE:
+        return "no round has a known shoe" * (scope.record.without_shoe == scope.record.rounds)
+    if count.test == "pairs-perfect" and scope.rules.decks == 1:
+        return "one deck holds no perfect pair"
     if not count.trials:
         return f"there are no {TESTS[count.test].needs}"
     is_few = (

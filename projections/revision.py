@@ -47,7 +47,11 @@ _to_count = Table(
     "to_count", _scratch, Column("shoe", Text, primary_key=True), prefixes=["TEMPORARY"]
 )
 _to_watch = Table(
-    "to_watch", _scratch, Column("position", Integer, primary_key=True), prefixes=["TEMPORARY"]
+    "to_watch",
+    _scratch,
+    Column("position", Integer, primary_key=True),
+    Column("ended_at", Integer),
+    prefixes=["TEMPORARY"],
 )
 _loose = Table(
     "loose",
@@ -134,20 +138,24 @@ class Revision:
         docket.write()
         if keys := [{"shoe": key} for key in docket.tally_keys()]:
             self._connection.execute(_to_count.insert().prefix_with("OR IGNORE"), keys)
-        for position, opened in docket.openings().items():
+        spans = docket.spans()
+        for opened, position, _ in spans:
             key = watches.scope_key(opened)
             self._first_changed[key] = min(position, self._first_changed.get(key, position))
-        self._note_for_the_watches(docket.openings())
+        self._note_for_the_watches(span[1:] for span in spans)
 
-    def _note_for_the_watches(self, positions: Iterable[int]) -> None:
-        if rows := [{"position": position} for position in positions]:
+    def _note_for_the_watches(self, spans: Iterable[tuple[int, int | None]]) -> None:
+        if rows := [{"position": position, "ended_at": end} for position, end in spans]:
             self._connection.execute(_to_watch.insert().prefix_with("OR IGNORE"), rows)
 
     def _watch_again(self) -> None:
         for key, position in self._first_changed.items():
             for forgotten in watches.wind_back(self._connection, key, position):
                 self._note_for_the_watches(forgotten)
-        for docket in self._dockets(_ROUNDS.where(t.rounds.c.position.in_(select(_to_watch)))):
+        # In the order that they ended, as they were first watched.
+        c = _to_watch.c
+        ended = select(c.ended_at, t.rounds.c.stream).where(c.ended_at.is_not(None))
+        for docket in self._dockets(ended.where(t.rounds.c.position == c.position)):
             docket.watch_afresh()
         self._connection.execute(delete(_to_watch))
         self._first_changed.clear()

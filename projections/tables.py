@@ -399,6 +399,7 @@ watches = Table(
     Column("ruleset", Text, nullable=False),  # Its digest.
     Column("alarms", Integer, nullable=False, index=True),
     *(Column(name, Text, nullable=False) for name in ("record", "block", "workings")),
+    Index("ix_watches_table", "source", "table_name"),
 )
 
 watch_blocks = Table(
@@ -406,7 +407,7 @@ watch_blocks = Table(
     metadata,
     _key("watch", Integer),
     _key("block", Integer),
-    Column("reach", _Position, nullable=False),  # Its highest position.
+    Column("reach", _Position, nullable=False),  # Where its last round ended.
     # The money and the totals are since the watch began.
     *(Column(x, Text, nullable=False) for x in ("first", "last", "money", "totals", "positions")),
     *(Column(name, Text) for name in ("record", "workings")),  # A snapshot, now and then.

@@ -32,6 +32,7 @@ _SPOILT = "!"  # In a shoe's cards: it has dealt one that it cannot hold, so its
 
 class Ended(NamedTuple):
     position: int
+    ended_at: int  # The position of its last event.
     opened: RoundOpened
     record: RoundRecord
 
@@ -45,7 +46,7 @@ class Moment(Struct, array_like=True):
 class Block(Struct):
     """The rounds since the last look."""
 
-    positions: list[int] = []
+    positions: list[tuple[int, int]] = []  # Where each opened and ended.
     first: Moment | None = None
 
 
@@ -74,7 +75,7 @@ def watch_rounds(connection: Connection, journal: Reader, rounds: Sequence[Ended
         _write(connection, scope, blocks)
 
 
-def wind_back(connection: Connection, key: str, position: int) -> Iterator[list[int]]:
+def wind_back(connection: Connection, key: str, position: int) -> Iterator[list[tuple[int, int]]]:
     """To before the round at `position`. Yields the positions of those that it has forgotten."""
     scope = connection.execute(select(t.watches).filter_by(key=key)).first()
     if scope is None:
@@ -87,7 +88,7 @@ def wind_back(connection: Connection, key: str, position: int) -> Iterator[list[
     first -= first % BLOCKS_PER_SNAPSHOT
     yield from_json(scope.block, Block).positions
     for positions in connection.scalars(select(b.positions).where(its, b.block >= first)):
-        yield from_json(positions, list[int])
+        yield from_json(positions, list[tuple[int, int]])
     before = connection.execute(select(b.record, b.workings).where(its, b.block == first - 1))
     record, workings = before.first() or (as_json(Record()), as_json(Workings()))
     for table in t.watch_blocks, t.watch_shoes, t.watch_days:
@@ -138,14 +139,14 @@ def _take(scope: _Open, ended: Ended) -> tuple[Any, ...] | None:
     at_us = to_microseconds(record.time or ended.opened.recorded_at)
     add_all(scope.days.setdefault((at_us - at_us % DAY, number), {}), money)
     block, moment = scope.block, Moment(record.round, at_us, record.time is not None)
-    block.positions.append(ended.position)
+    block.positions.append((ended.position, ended.ended_at))
     block.first = block.first or moment
     if watch.block == number:
         return None
     scope.block = Block()
     is_snapshot = watch.block % BLOCKS_PER_SNAPSHOT == 0
     return (
-        *(scope.id, number, max(block.positions), as_json(block.first), as_json(moment)),
+        *(scope.id, number, ended.ended_at, as_json(block.first), as_json(moment)),
         *(as_json(watch.record.money), as_json(watch.record.totals), as_json(block.positions)),
         *((as_json(watch.record), as_json(watch.workings())) if is_snapshot else (None, None)),
     )

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from datetime import timedelta
 from decimal import Decimal
 from fractions import Fraction
 from itertools import permutations
@@ -20,9 +21,9 @@ from replay.fairness.catalogue import TESTS
 from replay.fairness.draws import Draws, Walk
 from replay.fairness.returns import money_in, pairs_exactly, returns_of
 from replay.fairness.sums import UNIT, add_all
-from replay.fairness.unseen import Unseen
+from replay.fairness.unseen import ImpossibleCardError, Unseen
 from replay.fairness.watch import Record, Watch, Workings, share_of, stake_on
-from tests.rounds import bet, box, hand, read, round_, rules, win
+from tests.rounds import NOON, bet, box, hand, read, round_, rules, win
 from tests.seats import Player
 
 WHY = ["--reason", "a mistake"]
@@ -130,7 +131,7 @@ def test_perfect_pairs_has_its_known_returns():
     ]
 
 
-def watched(rounds, ruleset=None, **options):
+def watched(rounds, ruleset=None, written=None, **options):
     ruleset = ruleset or rules(expected_rtp="99.48%")
     server, shoes = Server(ruleset, Random(1), **options), {None: None}
     watch = Watch(ruleset, "real", 1, Record(), Workings())
@@ -138,7 +139,8 @@ def watched(rounds, ruleset=None, **options):
         record = server.round()
         if record.shoe not in shoes:
             shoes[record.shoe] = Unseen(ruleset.decks)
-        watch.take(record, shoes[record.shoe])
+        for each in written(record) if written else [record]:
+            watch.take(each, shoes[record.shoe])
     return watch.record
 
 
@@ -152,6 +154,56 @@ def test_a_counter_who_spreads_is_no_alarm_where_shoes_are_not_named():
     assert watched(8000, style="counter", spreads=True, names_shoes=False).alarms == {}
 
 
+def x_for_tens(record):
+    for cards in record.dealer, *(x.cards for each in record.boxes for x in each.hands):
+        cards[:] = ["X" if card[0] in "TJQK" else card for card in cards]
+    return [record]
+
+
+def a_round_for_each_seat(record):
+    return [replace(record, boxes=[each]) for each in record.boxes * 8]
+
+
+def test_tens_without_a_rank_do_not_skew_the_pairs():
+    _, seen, expected = watched(3000, written=x_for_tens).totals["pairs-mixed"]
+    assert seen / expected == pytest.approx(1, abs=0.2)
+
+
+def test_a_dealers_hand_that_is_logged_for_each_seat_is_tested_once():
+    once, often = (
+        watched(100, names_shoes=False, written=x) for x in (None, a_round_for_each_seat)
+    )
+    assert often.totals["dealer-blackjacks"] == once.totals["dealer-blackjacks"]
+
+
+def test_a_source_that_logs_no_hole_card_has_no_test_of_it():
+    def up_card_alone(record):
+        return [replace(record, dealer=record.dealer[:1])]
+
+    assert "dealer-blackjacks" not in watched(100, rules(peek="ace"), up_card_alone).totals
+
+
+def test_rounds_that_come_in_reverse_are_not_held_against_their_shoe():
+    minutes = iter(range(100))
+
+    def earlier(record):
+        return [replace(record, time=NOON - timedelta(minutes=next(minutes)))]
+
+    assert watched(100, written=earlier).without_shoe == 99
+
+
+def test_a_look_that_leaves_no_possible_hole_card_is_an_impossible_card():
+    left = ["AS", "9H", "9D", "KS", "KH"]
+    with pytest.raises(ImpossibleCardError):
+        walked(round_("AS", hand("9H 9D KS", "hit")), set(DECK) - set(left), peek="ace")
+
+
+def test_insurance_out_of_the_bet_is_part_of_its_return():
+    insured = box(hand("KH QD", stake=50), bet=100, insurance=bet(50, 0))
+    record, chips = read(round_("AS 9D", insured, ruleset="chips", currency="CHIP"))
+    assert [(x.bet, x.actual) for x in returns_of(money_in(record, chips), chips)] == [("main", 0)]
+
+
 def test_broken_pairs_are_caught():
     assert "pairs-perfect" in watched(9000, fault="broken-pairs").alarms
 
@@ -162,15 +214,17 @@ def test_the_main_bets_return_alarms_only_when_it_is_too_high():
 
 
 def test_the_margin_allows_for_one_large_bet():
-    def margin(last_bet):
+    def margin(last_bet, last_paid):
         money = {}
         for number, stake in enumerate([10] * 399 + [last_bet]):
-            played = box(hand("KH QD", paid=2 * stake * (number % 2), stake=stake), bet=stake)
+            paid = last_paid if number == 399 else 2 * stake * (number % 2)
+            played = box(hand("KH QD", paid=paid, stake=stake), bet=stake)
             add_all(money, money_in(read(round_("TS 8H", played))[0], rules()))
         return returns_of(money, rules())[0].margin
 
-    assert margin(10) == pytest.approx(1.96 / 20)
-    assert margin(10**6) == pytest.approx(1.96, abs=0.01)
+    assert margin(10, 20) == pytest.approx(1.96 / 20)
+    assert margin(10**6, 10**6) > 1.8
+    assert margin("0.01", 20) == pytest.approx(1.96 / 20, rel=0.02)
 
 
 @pytest.fixture
@@ -232,9 +286,15 @@ def test_what_the_rounds_cannot_support_is_not_run(cutcard, dealt, history):
         for cards in written["dealer"], *(x["cards"] for x in written["boxes"][0]["hands"]):
             cards[:] = [card[0] for card in cards]
     cutcard("import", history(*lines[:99]))
-    assert not_run().keys() == TESTS.keys() - {"impossible-cards"}
+    assert not_run().keys() == TESTS.keys()
     cutcard("import", history(*lines))
-    assert {x.partition("-")[0] for x in not_run()} == {"pairs", "suit", "return", "double"}
+    assert {x.partition("-")[0] for x in not_run()} == {
+        "pairs",
+        "suit",
+        "return",
+        "double",
+        "impossible",
+    }
     assert {x["status"] for x in not_run().values()} == {"not run"}
     told = cutcard("fairness").out
     assert "no cards with ranks and suits" in told
@@ -291,6 +351,16 @@ def test_a_table_is_found_among_many_and_its_name_stays_text(cutcard, history, d
         page = viewer.get(address)
         assert (name in page.text, name in page.response.text) == (True, False)
     assert viewer.get(f"/fairness/{10**30}").status == 404
+
+
+def test_a_retraction_keeps_the_order_in_which_rounds_ended(cutcard, dealt, history):
+    rounds = [json.loads(x) for x in dealt(120).read_text().splitlines()]
+    late = round_("TS 8H", hand("KH QD", "", None), status="open", table="t1", shoe="s-1")
+    cutcard("import", history(late, *rounds, win(table="t1", shoe="s-1")))
+    before, mistake = cutcard("fairness", "--json").out, history(win("x", table="t1"))
+    cutcard("import", mistake)
+    cutcard("retract", mistake.name, *WHY)
+    assert cutcard("fairness", "--json").out == before
 
 
 def test_play_money_is_tested_apart(cutcard, dealt, desk):

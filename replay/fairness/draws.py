@@ -4,7 +4,7 @@ Whether a card is a trial is settled by what came before it, never by the card o
 followed. That is why no way of playing can move a test.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from domain.cards import RED_SUITS, SUITS, UNKNOWN_TEN, Card
 from domain.record import BoxRecord, HandRecord, RoundRecord
@@ -66,9 +66,9 @@ class Walk:
         self._rules, self._unseen, self._draws = rules, unseen, draws
         self._hole_is_not: int | None = None
 
-    def through(self, record: RoundRecord) -> None:
+    def through(self, record: RoundRecord, tests_dealer: bool = True) -> None:
         if record.status != "settled" or not _is_dealt(record):
-            self._pass_over(cards_in(record))
+            self._unseen.take_all(cards_in(record))
             return
         dealt = [(box, box.first_two_cards) for box in record.boxes]
         for _, (first, _) in dealt:
@@ -76,22 +76,25 @@ class Walk:
         for box, (first, second) in dealt:
             self._second_card(box, first, second)
         up, *hidden = record.dealer
-        self._draw(up)
-        is_over = self._looks(record) and self._look(up, hidden)
+        if tests_dealer:
+            self._draw(up)
+        else:
+            self._unseen.take(up)
+        is_over = tests_dealer and self._looks(record) and self._look(up, hidden)
         for box in record.boxes:
             self._play(box)
         if is_over:
-            self._pass_over(hidden[1:])
-        elif hidden and any(_is_live(box, x) for box in record.boxes for x in box.hands):
+            self._unseen.take_all(hidden[1:])
+        elif (
+            tests_dealer
+            and hidden
+            and any(_is_live(box, x) for box in record.boxes for x in box.hands)
+        ):
             self._hole_card(up, hidden[0])
             self._hits([up, *hidden], "dealer-busts")
         else:
             # Some sources log these only if they matter, so they are seen and never tested.
-            self._pass_over(hidden)
-
-    def _pass_over(self, cards: Iterable[Card]) -> None:
-        for card in cards:
-            self._unseen.take(card)
+            self._unseen.take_all(hidden)
 
     def _draw(self, card: Card, chances: list[int] | None = None) -> list[int]:
         """Returns the chances that each value had."""
@@ -108,7 +111,9 @@ class Walk:
         return chances
 
     def _second_card(self, box: BoxRecord, first: Card, second: Card) -> None:
-        can_pair = _is_known(first) and _is_known(second)
+        # A ten-value card without its rank is still no pair to any other value.
+        is_a_miss = second[0] == UNKNOWN_TEN and SLOT[first[0]] != TEN
+        can_pair = _is_known(first) and (_is_known(second) or is_a_miss)
         tiers = self._chances_of_pairs(first) if can_pair else {}
         chances = self._draw(second)
         if (wanted := _COMPLETES.get(SLOT[first[0]])) is not None:

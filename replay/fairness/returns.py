@@ -9,16 +9,18 @@ from domain.money import Currency
 from domain.record import BoxRecord, RoundRecord
 from domain.rules import PairOdds, Ruleset, odds_terms
 from replay.arithmetic import is_two_card_21, returned_at
-from replay.fairness.sums import UNIT, Sums, add_to
+from replay.fairness.sums import Sums, add_to
 
 BETS = ("main", "insurance", "pairs")
 MIN_FOR_A_BAND = 100  # Bets. Fewer are too far from a bell curve.
 
 _95_PERCENT = 1.96
+# Even the tamest play has a variance of 0.9 for each stake squared, and boxes share 0.4 of it.
+_LEAST_TOGETHER, _LEAST_APART = 0.4, 0.5
 
 
 def money_in(record: RoundRecord, rules: Ruleset) -> Sums:
-    """By bet and currency: how many, staked, net, squared stakes, and squared nets per stake.
+    """By bet and currency: how many, staked, net, and the four products that a margin takes.
 
     A round's boxes meet one dealer, so they count as one bet. Pairs have a card each.
     """
@@ -28,28 +30,30 @@ def money_in(record: RoundRecord, rules: Ruleset) -> Sums:
         for bet, stake, net in _bets_on(box, record, rules):
             key = f"{bet} {box.currency.code} {box.currency.digits}"
             if bet == "pairs":
-                _add_bet(found, key, stake, net)
+                _add_bet(found, key, stake, net, stake**2)
             else:
-                add_to(together, key, (stake, net))
-    for key, (stake, net) in together.items():
-        _add_bet(found, key, stake, net)
+                add_to(together, key, (stake, net, stake**2))
+    for key, sums in together.items():
+        _add_bet(found, key, *sums)
     return found
 
 
-def _add_bet(found: Sums, key: str, stake: int, net: int) -> None:
+def _add_bet(found: Sums, key: str, stake: int, net: int, box_squares: int) -> None:
     if stake:
-        add_to(found, key, (1, stake, net, stake**2, net**2 * UNIT // stake**2))
+        add_to(found, key, (1, stake, net, stake**2, box_squares, net**2, net * stake))
 
 
 def _bets_on(box: BoxRecord, record: RoundRecord, rules: Ruleset) -> Iterator[tuple[str, int, int]]:
-    paid = sum(hand.paid or 0 for hand in box.hands) + (box.paid or 0)
-    if insurance := box.insurance:
+    net = sum((hand.paid or 0) - hand.stake for hand in box.hands) + (box.paid or 0)
+    if (insurance := box.insurance) and rules.insurance == "from-bet":
+        net += (insurance.paid or 0) - insurance.stake  # It is half of the opening bet.
+    elif insurance:
         won = insurance.paid or 0
         if box.paid_includes_insurance and is_two_card_21(record.dealer):
             won = returned_at(rules, insurance.stake, rules.insurance_pays)
-            paid -= won
+            net -= won
         yield "insurance", insurance.stake, won - insurance.stake
-    yield "main", box.bet, paid - sum(hand.stake for hand in box.hands)
+    yield "main", box.bet, net
     if box.pairs:
         yield "pairs", box.pairs.stake, (box.pairs.paid or 0) - box.pairs.stake
 
@@ -78,14 +82,18 @@ class Return(NamedTuple):
 
 def returns_of(money: Sums, rules: Ruleset) -> list[Return]:
     found = []
-    for key, (bets, staked, net, squares, spread) in money.items():
+    for key, (bets, staked, net, squares, box_squares, net_squares, products) in money.items():
         bet, code, digits = key.split()
         expected = float(rules.expected_rtp) if bet == "main" and rules.expected_rtp else None
-        variance = spread / UNIT / bets
         if bet == "pairs" and rules.pairs:
-            expected, variance = map(float, pairs_exactly(rules.decks, rules.pairs))
-        # One large bet among small ones leaves nearly all to luck, hence the squares.
-        margin = _95_PERCENT * sqrt(variance * squares / staked**2)
+            expected, each = map(float, pairs_exactly(rules.decks, rules.pairs))
+            variance = each * squares
+        else:
+            mean = net / staked
+            seen = net_squares - 2 * mean * products + mean**2 * squares
+            # A few large bets may happen to show little spread, and still leave all to luck.
+            variance = max(seen, _LEAST_TOGETHER * squares + _LEAST_APART * box_squares)
+        margin = _95_PERCENT * sqrt(variance) / staked
         band = margin if bets >= MIN_FOR_A_BAND else None
         found.append(Return(bet, Currency(code, int(digits)), bets, staked, net, expected, band))
     return sorted(found, key=lambda x: (BETS.index(x.bet), x.currency))

@@ -21,7 +21,10 @@ class Unseen:
         self._tens = dict.fromkeys("TJQK", 4 * decks)
         self._cards = dict.fromkeys(DECK, decks)
         self._size = 52 * decks
-        for card in seen:
+        self.take_all(seen)
+
+    def take_all(self, cards: Iterable[Card]) -> None:
+        for card in cards:
             self.take(card)
 
     def take(self, card: Card) -> None:
@@ -45,7 +48,9 @@ class Unseen:
 
     def chances_of_hole_card(self, is_not: int | None) -> list[int]:
         values = [0 if slot == is_not else left for slot, left in enumerate(self._values)]
-        each = UNIT // max(sum(values), 1)
+        if not any(values):
+            raise ImpossibleCardError
+        each = UNIT // sum(values)
         return [left * each for left in values]
 
     def chances_of_tens(self) -> list[int]:

@@ -65,7 +65,7 @@ def _on_cards(sums: Sequence[int], times: Decimal, slack: Decimal) -> Decimal:
     inequality), so three sums are enough.
     """
     trials, seen, expected = sums
-    chance = Decimal(expected) / (trials * UNIT)
+    chance = min(Decimal(expected) / (trials * UNIT), Decimal(1))
     if slack != 1:
         shift = slack if times > 1 else 1 / slack
         chance = chance * shift / (1 + chance * (shift - 1))

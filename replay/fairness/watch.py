@@ -1,15 +1,17 @@
 """The watch on one table under one ruleset: it takes rounds, and looks after each block of them."""
 
+from datetime import datetime
 from decimal import Decimal, localcontext
 
 from msgspec import Struct, field
 
+from domain.cards import Card
 from domain.events import Book
 from domain.record import RoundRecord
 from domain.rules import Ruleset
 from replay.fairness import wagers
 from replay.fairness.catalogue import ALL_SHARES, IMPOSSIBLE, MAIN_RETURN, TESTS
-from replay.fairness.draws import Draws, Walk
+from replay.fairness.draws import Draws, Walk, cards_in
 from replay.fairness.returns import money_in
 from replay.fairness.sums import UNIT, Sums, add_all
 from replay.fairness.unseen import ImpossibleCardError, Unseen
@@ -31,7 +33,7 @@ class Record(Struct):
     """All that is shown of a watch."""
 
     rounds: int = 0
-    without_shoe: int = 0
+    without_shoe: int = 0  # Or without a known place in it.
     totals: Sums = field(default_factory=dict)  # At the last look.
     money: Sums = field(default_factory=dict)
     peaks: dict[str, Decimal] = field(default_factory=dict)
@@ -45,6 +47,8 @@ class Workings(Struct):
     loose: Sums = field(default_factory=dict)
     # By test and size of fault: the best wager so far, and the block that it was laid in.
     wagers: dict[str, list[tuple[Decimal, int]]] = field(default_factory=dict)
+    last_time: datetime | None = None
+    last_dealer: list[Card] = field(default_factory=list)  # The last hand with its hole card.
 
 
 def share_of(book: Book, number: int, test: str) -> Decimal:
@@ -80,20 +84,30 @@ class Watch:
 
     def take(self, round_: RoundRecord, shoe: Unseen | None) -> tuple[Sums, bool]:
         """Returns the round's money, and whether its cards can have come from that shoe."""
-        record, rules, fits = self.record, self.rules, True
-        draws = self._exact if shoe else self._loose
+        record, rules, so_far, fits = self.record, self.rules, self._workings, True
+        is_late = bool(round_.time and so_far.last_time and round_.time < so_far.last_time)
+        # A source that logs each seat as a round of its own repeats the dealer's hand.
+        is_a_repeat = shoe is None and round_.dealer == so_far.last_dealer
+        so_far.last_time = round_.time
+        so_far.last_dealer = round_.dealer if round_.dealer[1:] else so_far.last_dealer
+        tests_dealer = bool(so_far.last_dealer) and not is_a_repeat  # Some log no hole card, ever.
         try:
-            Walk(rules, shoe or Unseen(rules.decks), draws).through(round_)
+            if shoe and not is_late:
+                Walk(rules, shoe, self._exact).through(round_, tests_dealer)
+            else:
+                record.without_shoe += 1
+                Walk(rules, Unseen(rules.decks), self._loose).through(round_, tests_dealer)
+                if shoe:
+                    shoe.take_all(cards_in(round_))
         except ImpossibleCardError:
             fits = False
             record.impossible += 1
             record.first_impossible = record.first_impossible or round_.round
         money = money_in(round_, rules)
         add_all(record.money, money)
-        if rules.expected_rtp:
+        if rules.expected_rtp and not is_a_repeat:
             self._hold_against(money, int(rules.expected_rtp * UNIT))
         record.rounds += 1
-        record.without_shoe += shoe is None
         if record.rounds % ROUNDS_PER_LOOK == 0:
             with localcontext(wagers.ARITHMETIC):
                 self._look(self.block - 1)
