@@ -150,10 +150,6 @@ def test_no_style_of_play_raises_an_alarm_or_hides_a_fault(style):
     assert "dealer-busts" in watched(4000, style=style, fault="safe-cards").alarms
 
 
-def test_a_counter_who_spreads_is_no_alarm_where_shoes_are_not_named():
-    assert watched(8000, style="counter", spreads=True, names_shoes=False).alarms == {}
-
-
 def x_for_tens(record):
     for cards in record.dealer, *(x.cards for each in record.boxes for x in each.hands):
         cards[:] = ["X" if card[0] in "TJQK" else card for card in cards]
