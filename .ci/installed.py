@@ -20,9 +20,10 @@ def run(*command: object, folder: Path, status: int = 0) -> str:
     return done.stdout
 
 
-def use(requirement: str, folder: Path) -> None:
-    venv.create(folder / "env", with_pip=True)
-    pip, cutcard = folder / "env/bin/pip", folder / "env/bin/cutcard"
+def use(requirement: str, env: Path, folder: Path) -> None:
+    pip, cutcard = env / "bin/pip", env / "bin/cutcard"
+    folder.mkdir()
+    run(pip, "uninstall", "--yes", "cutcard", folder=folder)
     run(pip, "install", "--constraint", CHECKOUT / "constraints.txt", requirement, folder=folder)
 
     def call(*arguments: object, status: int = 0) -> str:
@@ -71,8 +72,9 @@ def main() -> None:
         run("git", "clone", CHECKOUT, "source", folder=work)
         run(sys.executable, "-m", "build", "--outdir", "dist", "source", folder=work)
         (wheel,) = work.glob("dist/*.whl")
+        venv.create(work / "env", with_pip=True)
         for how, requirement in ("wheel", str(wheel)), ("git", f"git+{CHECKOUT.as_uri()}"):
-            use(requirement, work / how)
+            use(requirement, work / "env", work / how)
             print(f"Installed from {how}: the commands and the dashboard work.")
 
 

@@ -102,13 +102,16 @@ def causes(
     suspect = [finding for finding in findings if finding.kind in _BY_THE_RULES]
     places = set(map(_place, suspect))
     explained: dict[tuple[Any, ...], Cause] = {}
+    left_by: dict[str, set[tuple[Any, ...]]] = {}  # Many findings may suspect one setting.
     # A wrong payment often follows from another breach, so those are tried first.
     for finding in sorted(suspect, key=lambda finding: finding.kind == "payout"):
         if _place(finding) in explained:
             continue
         for setting, changed in _candidates(rules, finding, record):
-            found = judge(events, changed, record=record).verdict.findings
-            left = {_place(x) for x in found if x.kind in _BY_THE_RULES}
+            if setting not in left_by:
+                found = judge(events, changed, record=record).verdict.findings
+                left_by[setting] = {_place(x) for x in found if x.kind in _BY_THE_RULES}
+            left = left_by[setting]
             if left < places and _place(finding) not in left:
                 cause = Cause(_title_for(setting), setting)
                 explained = dict.fromkeys(places - left, cause) | explained

@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import sys
@@ -24,6 +25,12 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    # Or each collection would go through all that has been imported.
+    gc.freeze()
+    gc.set_threshold(50_000, 10, 10)
 
 
 @dataclass

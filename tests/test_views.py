@@ -36,10 +36,11 @@ def rows(home):
         }
 
 
-@pytest.mark.parametrize("events_per_batch", [1, 40, 10_000])
+@pytest.mark.parametrize("events_per_batch", [3, 40, 10_000])
 def test_a_rebuild_gives_the_same_rows_whatever_the_batches(
     cutcard, filled, monkeypatch, events_per_batch
 ):
+    cutcard("simulate", "--rounds", 100, "--seed", 1, "--ruleset", "chips")  # One fairness look.
     before = rows(filled)
     assert all(before.values())
     monkeypatch.setattr(views, "EVENTS_PER_BATCH", events_per_batch)
