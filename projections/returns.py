@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import UTC, date, datetime, time
+from functools import lru_cache
+from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import Connection, select
@@ -71,8 +73,17 @@ def _money(
         return
     c, length = t.watch_days.c, {"day": 10, "month": 7, None: 0}[step]
     within = c.watch == scope.id, c.day_us >= period[0], c.day_us < period[1]
-    for day_us, money in connection.execute(select(c.day_us, c.money).where(*within)):
-        yield from_microseconds(day_us).isoformat()[:length], from_json(money, Sums)
+    query = select(c.day_us, c.money).where(*within)
+    for label, rows in groupby(connection.execute(query), lambda x: _day(x[0])[:length]):
+        days = from_json(f"[{','.join(x[1] for x in rows)}]", list[Sums])  # Quicker in one go.
+        for key in {key for day in days for key in day}:
+            columns = zip(*(day[key] for day in days if key in day), strict=True)
+            yield label, {key: list(map(sum, columns))}
+
+
+@lru_cache(maxsize=4096)
+def _day(day_us: int) -> str:
+    return from_microseconds(day_us).date().isoformat()
 
 
 def courses(connection: Connection, scope: Scope) -> list[list[Return]]:

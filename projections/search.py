@@ -153,7 +153,8 @@ def _keys(
             where.append(exists().where(table.c.position == leader.c.position, *conditions))
     start = max(days[0], to_microseconds(filters.start)) if filters.start else days[0]
     end = min(days[1], to_microseconds(filters.end)) if filters.end else days[1]
-    where.append(leader.c.at_us >= start)
+    if start > ALL_TIME[0]:
+        where.append(leader.c.at_us >= start)
     # One upper bound, or SQLite may start from the wrong one.
     where.append(tuple_(*key) < before if before and before[0] < end else leader.c.at_us < end)
     query = select(*key).distinct().where(*where).order_by(*(column.desc() for column in key))

@@ -55,6 +55,11 @@ class Views:
     def close(self) -> None:
         self._engine.dispose()
 
+    def map_into_memory(self) -> None:
+        """Quickens a pass over every round. The pages are the system's cache, not a copy."""
+        event.listen(self._engine, "connect", lambda x, _: x.execute(f"PRAGMA mmap_size={2**31}"))
+        self._engine.dispose()
+
     def connect(self) -> Connection:
         """Each transaction on it sees one moment of the views."""
         return self._engine.connect()

@@ -20,6 +20,7 @@ class Listener:
     def __init__(self, home: Home, host: str, port: int, url: str | None, proxy: str) -> None:
         """`url` is the address that a proxy at `proxy` gives it."""
         home.journal.keys.signer()  # Every sign-in is an event, so say now if none can be sealed.
+        home.views.map_into_memory()
         is_https = url is not None and url.startswith("https:")
         app = create_app(home, is_https)
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
