@@ -46,7 +46,7 @@ def bench(game: str, rounds: int, folder: Path) -> dict[str, str]:
 def main() -> None:
     columns = {}
     for game in ("five-box", "chips"):
-        for rounds in sizes():
+        for rounds in sizes(10_000, 30_000):
             with TemporaryDirectory() as folder:
                 columns[f"`{game}`, {rounds:,}"] = bench(game, rounds, Path(folder))
     print_table(columns)

@@ -52,7 +52,7 @@ def bench(rounds: int, folder: Path) -> dict[str, str]:
 
 def main() -> None:
     columns = {}
-    for rounds in sizes():
+    for rounds in sizes(10_000):
         with TemporaryDirectory() as folder:
             columns[f"{rounds:,} rounds"] = bench(rounds, Path(folder))
     print_table(columns)

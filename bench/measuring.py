@@ -15,8 +15,8 @@ from urllib.request import HTTPCookieProcessor, OpenerDirector, ProxyHandler, bu
 CUTCARD = Path(sys.executable).with_name("cutcard")
 
 
-def sizes() -> list[int]:
-    return [int(size) for size in sys.argv[1:]] or [10_000, 100_000]
+def sizes(*usual: int) -> list[int]:
+    return [int(size) for size in sys.argv[1:]] or list(usual)
 
 
 def measure(home: Path, *arguments: object, output: Path, status: int = 0) -> str:

@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 from weakref import WeakSet
@@ -17,6 +18,8 @@ from sqlalchemy import (
     inspect,
     select,
 )
+from sqlalchemy.dialects import sqlite
+from sqlalchemy.schema import CreateIndex, CreateTable
 
 from domain.errors import CutcardError, DamagedViewsError
 from domain.progress import Progress
@@ -145,10 +148,22 @@ def _start_afresh(connection: Connection) -> None:
     found = MetaData()
     found.reflect(connection)
     found.drop_all(connection)
-    t.metadata.create_all(connection)
+    for statement in _schema():
+        connection.exec_driver_sql(statement)
     connection.execute(
         t.progress.insert().values(version=t.VIEWS_VERSION, position=0, fingerprint="")
     )
+
+
+@cache
+def _schema() -> list[str]:
+    """Writing the statements takes longer than running them, and a dry run makes views twice."""
+    tables = t.metadata.sorted_tables
+    parts = [
+        *map(CreateTable, tables),
+        *(CreateIndex(x) for table in tables for x in table.indexes),
+    ]
+    return [str(part.compile(dialect=sqlite.dialect())) for part in parts]
 
 
 def _on_connect(connection: Any, _: Any) -> None:

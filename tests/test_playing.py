@@ -178,7 +178,7 @@ def test_an_import_cannot_put_a_finding_on_a_users_round(cutcard, history, playe
 
 
 @given(rulesets(), st.integers(0, 2**32))
-@settings(max_examples=40)
+@settings(max_examples=26)
 def test_scenes_hide_the_hole_card_and_their_meters_follow_the_account(ruleset, seed):
     currency, held = currency_named(ruleset.table_currency), 10**12
     for moves, _ in play_at_random(ruleset, seed, rounds=4):

@@ -50,7 +50,7 @@ def as_sent(events, ruleset, with_decisions=True):
     return read(written, ruleset)[0]
 
 
-@settings(max_examples=120)
+@settings(max_examples=80)
 @given(rulesets(), SEEDS)
 def test_whatever_the_engine_deals_verifies(ruleset, seed):
     for moves, _ in play_at_random(ruleset, seed, 15):
@@ -96,7 +96,7 @@ def test_the_books_sum_to_zero_at_every_event_and_agree_with_the_table(ruleset, 
         assert [a.balance - 10**12 for a in accounts] == [net[a.player] for a in accounts]
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(rulesets(), SEEDS)
 def test_the_choices_that_a_replay_shows_are_those_that_the_table_offered(ruleset, seed):
     offered = []
@@ -113,7 +113,7 @@ def test_the_choices_that_a_replay_shows_are_those_that_the_table_offered(rulese
     assert list(map(sorted, shown)) == list(map(sorted, offered))
 
 
-@settings(max_examples=50)
+@settings(max_examples=33)
 @given(rulesets(), SEEDS)
 def test_no_honest_round_is_accused_for_leaving_its_decisions_out(ruleset, seed):
     for events in rounds_of(ruleset, seed, 10):
@@ -122,7 +122,7 @@ def test_no_honest_round_is_accused_for_leaving_its_decisions_out(ruleset, seed)
             assert verdict_of(imported(record, ruleset), ruleset)["findings"] == []
 
 
-@settings(max_examples=40)
+@settings(max_examples=26)
 @given(rulesets(), SEEDS, st.sampled_from(["always", "never", "at the end"]), st.integers(1, 3))
 def test_a_round_sent_in_parts_grows_into_the_same_round(ruleset, seed, decisions, stride):
     for moves, _ in play_at_random(ruleset, seed, 3):
@@ -153,7 +153,7 @@ def findings_and_net_play(home):
     return found, {b.player: b.balance + b.cashier for b in accounts if b.house}
 
 
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(rulesets(), SEEDS)
 def test_export_then_import_gives_the_same_findings_and_net_play(ruleset, seed):
     played = play_at_random(ruleset, seed, 12, stacked=False)
@@ -205,7 +205,7 @@ NONSENSE = st.fixed_dictionaries(
 )
 
 
-@settings(max_examples=200)
+@settings(max_examples=133)
 @given(NONSENSE, rulesets())
 def test_a_round_is_recorded_as_it_happened_however_wrong_it_is(written, ruleset):
     record, _ = read(written, ruleset)

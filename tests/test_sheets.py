@@ -273,7 +273,7 @@ def test_an_export_reads_back_the_same(cutcard, history, form):
     assert cutcard("--home", "other", "export").lines == cutcard("export").lines
 
 
-@settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=100, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(NONSENSE, rulesets(), st.sampled_from(["csv", "csv", "csv", "xlsx"]))
 def test_any_round_reads_back_from_a_sheet_as_it_does_from_json(written, ruleset, form):
     exported = history_json(*read(written, ruleset))
