@@ -159,7 +159,7 @@ def _start_afresh(connection: Connection) -> None:
 def _schema() -> list[str]:
     """Writing the statements takes longer than running them, and a dry run makes views twice."""
     tables = t.metadata.sorted_tables
-    parts = [
+    parts: list[CreateTable | CreateIndex] = [
         *map(CreateTable, tables),
         *(CreateIndex(x) for table in tables for x in table.indexes),
     ]
