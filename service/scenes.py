@@ -67,7 +67,7 @@ class _Felt:
         self.round = Round(ended.rules)
         self._ended = ended
         self._currency = currency
-        self._void = next((x for x in ended.events if isinstance(x, e.RoundVoided)), None)
+        self._void = ended.voided
         self._shows_hole_card = False
         self._side_stakes: dict[BetKey, int] = {}
         self._settled: dict[BetKey, _Settled] = {}

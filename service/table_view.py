@@ -92,7 +92,7 @@ def _between_rounds(
 
 
 def _ending(round_: Round, win: str) -> str:
-    if void := next((x for x in round_.events if isinstance(x, e.RoundVoided)), None):
+    if void := round_.voided:
         return f"The round is void, and {win} comes back. The reason: {void.reason.rstrip('.')}."
     dealer = round_.dealer
     comes_back = (

@@ -28,7 +28,11 @@ _NAME = re.compile("[A-Za-z0-9][A-Za-z0-9_-]{0,31}")
 
 
 def has_table(home: Home, name: str) -> bool:
-    return bool(_NAME.fullmatch(name) and home.journal.first_entry(table_stream(name)))
+    return _opening(home, name) is not None
+
+
+def _opening(home: Home, name: str) -> Entry | None:
+    return home.journal.first_entry(table_stream(name)) if _NAME.fullmatch(name) else None
 
 
 def is_free(home: Home, name: str) -> bool:
@@ -134,11 +138,11 @@ def shoe_json(table: Table, shoe: Shoe) -> dict[str, Any]:
 
 def _resume(home: Home, name: str, random_bytes: RandomBytes, seed_of: SeedOf) -> Table:
     """From a few short streams, however long the table has played."""
-    if not has_table(home, name):
+    if (first := _opening(home, name)) is None:
         raise CutcardError(f"Unknown table {name!r}. `cutcard shoes` lists the tables.")
     journal, stream = home.journal, table_stream(name)
-    first, last = journal.first_entry(stream), journal.last_entry(stream)
-    if first is None or last is None or not isinstance(first.event, e.TableOpened):
+    last = journal.last_entry(stream)
+    if last is None or not isinstance(first.event, e.TableOpened):
         raise DamagedJournalError(f"The events of {stream} do not start with its opening.")
     state = last.event if isinstance(last.event, e.TableAdvanced) else e.TableAdvanced(0, 1)
     table = Table(name, journal.ruleset(first.event.ruleset), random_bytes)

@@ -29,6 +29,10 @@ class Round:
     def version(self) -> int:
         return len(self.events)
 
+    @property
+    def voided(self) -> e.RoundVoided | None:
+        return next((x for x in self.events if isinstance(x, e.RoundVoided)), None)
+
     def apply(self, event: e.Event) -> None:
         self.events.append(event)
         match event:
