@@ -79,13 +79,14 @@ def _say_balances(found: Iterable[projected.Balance]) -> None:
 
 
 @click.command()
+@options.workers
 @options.as_json
 @click.pass_obj
-def rebuild(path: Path, as_json: bool) -> int:
+def rebuild(path: Path, workers: int | None, as_json: bool) -> int:
     """Drop the views, and derive them again from the journal."""
     with open_home(path) as home:
         with progress_bar("Rebuilding") as progress:
-            rebuilding.rebuild(home, progress)
+            rebuilding.rebuild(home, progress, workers)
         with home.views.connect() as connection:
             events, rounds = position_of(connection), rounds_by(connection, "book").total()
     if as_json:

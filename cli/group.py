@@ -19,6 +19,7 @@ from cli import (
     seals,
     shoes,
     staff,
+    storage,
     table,
     verify,
 )
@@ -49,7 +50,7 @@ for command in (
     *(books.balances, books.rebuild, books.export, games.rules_, games.simulate),
     *(seals.key, seals.checkpoint, seals.consistency, seals.verify_consistency, seals.replace_key),
     *(evidence.evidence, evidence.verify_evidence, shoes.shoes, shoes.add_seed, shoes.retire),
-    *(fairness.fairness, fairness.returns_),
+    *(fairness.fairness, fairness.returns_, storage.backup, storage.migrate),
     *(incidents.incidents, staff.user, staff.token, table.table, dashboard.demo, dashboard.serve),
 ):
     cutcard.add_command(command)

@@ -23,7 +23,7 @@ from importers.spool import STANDARD_INPUT, UnreadableFileError, require_readabl
 from projections.summary import Summary, summarise
 from projections.verdicts import selected_verdicts
 from replay.verdict import verdict_json
-from service.home import JOURNAL_FILE, open_home
+from service.home import has_journal, open_home
 from service.importing import Importer, importing, rehearsing
 from service.plans import Counts
 from service.previewing import Preview
@@ -77,6 +77,7 @@ def _require_rounds(reading: Reading) -> None:
     help="The statement has only some players or rounds, so the others are not missing from it.",
 )
 @click.option("--dry-run", is_flag=True, help="Show how the files read, and record nothing.")
+@options.workers
 @options.as_json
 @click.pass_obj
 def import_(
@@ -85,6 +86,7 @@ def import_(
     files: tuple[Path, ...],
     rejects: Path | None,
     dry_run: bool,
+    workers: int | None,
     as_json: bool,
     **said: Any,
 ) -> int:
@@ -92,7 +94,7 @@ def import_(
     previews: list[Preview] = []
     with _Intake(path, files, rejects, said) as intake:
         # Not before a file has been read, so that a failure leaves no empty home behind.
-        start = cache(partial(_start, intake, path, dry_run))
+        start = cache(partial(_start, intake, path, dry_run, workers))
         intake.read("Importing", start, lambda x: previews.append(Preview(x)) if dry_run else None)
         if intake.unread == len(files):
             if as_json:
@@ -114,13 +116,15 @@ def import_(
         return intake.conclude(importer, summary, as_json)
 
 
-def _start(stack: ExitStack, path: Path, dry_run: bool) -> Importer:
-    if dry_run and not (path / JOURNAL_FILE).exists():
-        return stack.enter_context(rehearsing())
+def _start(stack: ExitStack, path: Path, dry_run: bool, workers: int | None) -> Importer:
+    if dry_run and not has_journal(path):
+        return stack.enter_context(rehearsing(workers=workers))
     home = stack.enter_context(open_home(path, create=not dry_run))
     if home.is_sandbox:
         warn(f"the home {path} is a sandbox, which also holds made-up rounds.")
-    return stack.enter_context(rehearsing(home) if dry_run else importing(home, options.who()))
+    return stack.enter_context(
+        rehearsing(home, workers) if dry_run else importing(home, options.who(), workers)
+    )
 
 
 class _Intake(ExitStack):

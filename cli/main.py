@@ -1,5 +1,6 @@
 """The entry point: signals and standard streams."""
 
+import gc
 import io
 import os
 import signal
@@ -17,6 +18,9 @@ def main() -> None:
     try:
         from cli.run import run  # Loading takes long enough to be interrupted.
 
+        # What is loaded stays, and bulk work makes millions of objects that hold no cycle.
+        gc.freeze()
+        gc.set_threshold(50_000, 10, 10)
         status = run(sys.argv[1:])
     except KeyboardInterrupt:
         print("Interrupted before the end. It is safe to run the command again.", file=sys.stderr)

@@ -93,6 +93,12 @@ reason = click.option(
 output = click.option(
     "--output", type=PATH, metavar="FILE", required=True, help="The file to write; - prints it."
 )
+workers = click.option(
+    "--workers",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="How many processes may share the work. Up to 2 are used. [default: 2 for a long job]",
+)
 port = click.option(
     "--port",
     type=click.IntRange(0, 65535),

@@ -22,14 +22,21 @@ from service.home import Home, open_home
 @click.command()
 @options.held_checkpoints
 @options.held_keys
+@options.workers
 @options.as_json
 @click.pass_obj
-def verify(path: Path, checkpoints: tuple[Path, ...], keys: tuple[str, ...], as_json: bool) -> int:
+def verify(
+    path: Path,
+    checkpoints: tuple[Path, ...],
+    keys: tuple[str, ...],
+    workers: int | None,
+    as_json: bool,
+) -> int:
     """Check the seal, and derive every verdict and balance again."""
     held = options.read_held(keys, checkpoints)
     try:
         with open_home(path, trusted=held.current_key) as home:
-            return run_verify(home, held, as_json)
+            return run_verify(home, held, as_json, workers)
     except DamagedJournalError as error:
         complain(f"Not intact: {error} No round was judged.")
         if as_json:
@@ -37,10 +44,12 @@ def verify(path: Path, checkpoints: tuple[Path, ...], keys: tuple[str, ...], as_
         return options.FINDINGS
 
 
-def run_verify(home: Home, held: Held = NOTHING_HELD, as_json: bool = False) -> int:
+def run_verify(
+    home: Home, held: Held = NOTHING_HELD, as_json: bool = False, workers: int | None = None
+) -> int:
     with ExitStack() as stack:
         with progress_bar("Verifying") as progress:
-            result = stack.enter_context(verifying.verify(home, held, progress))
+            result = stack.enter_context(verifying.verify(home, held, progress, workers))
         summary = summarise(result.derived)
         for problem in result.problems:
             complain(f"Not intact: {problem}")

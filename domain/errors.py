@@ -13,6 +13,10 @@ class InputError(CutcardError):
     """What was typed or sent cannot be used. Nothing has changed."""
 
 
+class UnavailableError(CutcardError):
+    """A database is locked, full or out of reach, which says nothing of what it holds."""
+
+
 class DamagedJournalError(CutcardError):
     """What is stored cannot have been written by this release."""
 

@@ -24,46 +24,65 @@ class Audit:
     roots: dict[int, bytes] = field(default_factory=dict)  # By size, as the events give them.
 
 
-def audit(
-    tables: Tables,
-    verifier: Verifier,
-    sizes: Collection[int] = (),
-    progress: Progress | None = None,
-) -> Audit:
-    """Raises BrokenSealError if the head itself is not signed. `sizes` are for `roots`."""
-    stored_head = tables.head(count=True)
-    head = signed_head(stored_head, verifier)
-    result, edge = Audit(head), Edge()
-    if 0 in sizes:
-        result.roots[0] = edge.root()
-    for after, stop, rows in _reads(tables, head.size, sizes):
-        if [row[0] for row in rows] != list(range(after + 1, stop + 1)):
-            break
+class Auditor:
+    """Goes through the journal once, as far as it is asked to at a time."""
+
+    def __init__(self, tables: Tables, verifier: Verifier, sizes: Collection[int] = ()) -> None:
+        """Raises BrokenSealError if the head itself is not signed. `sizes` are for `roots`."""
+        self._tables = tables
+        self._stored_head = tables.head(count=True)
+        self.head = signed_head(self._stored_head, verifier)
+        self._result, self._edge, self._sizes = Audit(self.head), Edge(), sizes
+        self._has_a_gap = False
+        if 0 in sizes:
+            self._result.roots[0] = self._edge.root()
+
+    def rows_between(self, after: int, stop: int) -> list[Row]:
+        """For a reader that goes along. It may rely on them only once `finish` has passed them."""
+        self.advance(after)
+        rows, start = self._tables.rows_between(after, stop), self._edge.size
+        for begin, end in _steps(start, min(stop, self.head.size), self._sizes):
+            self._take(rows[begin - after : end - after], end)
+        return rows
+
+    def advance(self, stop: int, progress: Progress | None = None) -> None:
+        for begin, end in _steps(self._edge.size, min(stop, self.head.size), self._sizes):
+            if not self._has_a_gap:
+                self._take(self._tables.rows_between(begin, end), end)
+            if progress:
+                progress(end, self.head.size)
+
+    def finish(self, progress: Progress | None = None) -> Audit:
+        result, head, stored = self._result, self.head, self._stored_head
+        self.advance(head.size, progress)
+        if (self._edge.size, self._edge.root()) != (head.size, head.root):
+            result.hashes_are_damaged = False
+            result.sound, result.problem = _first_difference(self._tables, head)
+            return result
+        result.sound, result.problem = head.size, outside_the_seal(stored, head.size)
+        if not result.problem and stored.events != head.size:
+            result.problem = f"The journal has {stored.events:,} events, not {head.size:,}."
+        if not result.problem and (problem := _unsound_database(self._tables)):
+            result.sound, result.problem = 0, problem
+        return result
+
+    def _take(self, rows: list[Row], stop: int) -> None:
+        edge = self._edge
+        self._has_a_gap |= [row[0] for row in rows] != list(range(edge.size + 1, stop + 1))
+        if self._has_a_gap:
+            return
         for tile in edge.extend(map(hash_of, rows)):
             # Others may be recording meanwhile, which makes the last tiles longer.
-            if not tables.tile(tile.tier, tile.number).startswith(tile.hashes):
-                result.hashes_are_damaged = True
-        if stop in sizes:
-            result.roots[stop] = edge.root()
-        if progress:
-            progress(stop, head.size)
-    if (edge.size, edge.root()) != (head.size, head.root):
-        result.hashes_are_damaged = False
-        result.sound, result.problem = _first_difference(tables, head)
-    else:
-        result.sound, result.problem = head.size, outside_the_seal(stored_head, head.size)
-        if not result.problem and stored_head.events != head.size:
-            result.problem = f"The journal has {stored_head.events:,} events, not {head.size:,}."
-        if not result.problem and (problem := _unsound_database(tables)):
-            result.sound, result.problem = 0, problem
-    return result
+            if not self._tables.tile(tile.tier, tile.number).startswith(tile.hashes):
+                self._result.hashes_are_damaged = True
+        if stop in self._sizes:
+            self._result.roots[stop] = edge.root()
 
 
 def _unsound_database(tables: Tables) -> str | None:
     if damage := tables.damage():
         return (
-            f"Every event is as sealed, but the database is damaged, and may hide some: {damage}. "
-            "A dump and restore with `sqlite3` makes it again."
+            f"Every event is as sealed, but the database is damaged, and may hide some: {damage}."
         )
     return foreign_definition(tables)
 
@@ -78,14 +97,15 @@ def restore_hashes(tables: LockedTables, verifier: Verifier) -> None:
         raise BrokenSealError("The journal's events do not give its signed root.")
 
 
-def _reads(
-    tables: Tables, size: int, stops: Collection[int] = ()
-) -> Iterator[tuple[int, int, list[Row]]]:
-    after = 0
-    while after < size:
-        stop = min(after + EVENTS_PER_READ, size, *(stop for stop in stops if stop > after))
-        yield after, stop, tables.rows_between(after, stop)
+def _steps(after: int, end: int, stops: Collection[int] = ()) -> Iterator[tuple[int, int]]:
+    while after < end:
+        stop = min(after + EVENTS_PER_READ, end, *(stop for stop in stops if stop > after))
+        yield after, stop
         after = stop
+
+
+def _reads(tables: Tables, size: int) -> Iterator[tuple[int, int, list[Row]]]:
+    return ((after, stop, tables.rows_between(after, stop)) for after, stop in _steps(0, size))
 
 
 def _first_difference(tables: Tables, head: Checkpoint) -> tuple[int, str]:

@@ -4,8 +4,6 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
-from pathlib import Path
-from typing import cast
 
 from eventsourcing.application import Application
 from eventsourcing.persistence import IntegrityError, Mapper, StoredEvent
@@ -13,15 +11,14 @@ from eventsourcing.utils import Environment, EnvType
 
 from domain.errors import BrokenSealError, CutcardError
 from domain.events import Event, KeyReplaced, RulesetAdopted
-from domain.progress import Progress
 from domain.rules import Ruleset, digest_of
 from domain.stored import TOPICS
 from domain.streams import HOME_STREAM, Entry, ruleset_stream
-from journal import sqlite
-from journal.audit import Audit, audit, restore_hashes
+from journal.audit import Auditor, restore_hashes
 from journal.keys import KeyFileError, Keys
 from journal.mapper import EntryMapper
 from journal.reader import Reader
+from journal.recorder import SealingRecorder
 from journal.seal import Seal, signed_head
 from journal.tables import LockedTables
 from proofs.checkpoints import sign_checkpoint
@@ -40,15 +37,15 @@ class StaleWriteError(CutcardError):
 class Journal(Application[str], Reader):
     name = "cutcard"
 
-    def __init__(self, path: Path, keys: Keys, create: bool = False, durable: bool = True) -> None:
+    def __init__(self, recorder: SealingRecorder, keys: Keys, create: bool = False) -> None:
         if create:
-            _require_no_orphan_key(path, keys)
-        Application.__init__(self, sqlite.environment(path, create, durable))
-        self._recorder = cast(sqlite.Recorder, self.recorder)
-        Reader.__init__(self, self._recorder.tables, keys)
-        if create and not sqlite.table_names(self._tables):
+            _require_no_orphan_key(recorder, keys)
+        self._recorder = recorder
+        Application.__init__(self)
+        Reader.__init__(self, recorder.tables, keys)
+        if create and not recorder.table_names(self._tables):
             self._start()
-        sqlite.require_journal(self._tables, path)
+        recorder.require_journal()
         self._adopt_waiting_key()
 
     def construct_env(self, name: str, env: EnvType | None = None) -> Environment:
@@ -57,6 +54,9 @@ class Journal(Application[str], Reader):
 
     def construct_mapper(self) -> Mapper[str]:
         return EntryMapper()
+
+    def construct_recorder(self) -> SealingRecorder:
+        return self._recorder
 
     def append(
         self, entries: Sequence[Entry], after: int | None = None, minding: Kinds = ()
@@ -79,8 +79,12 @@ class Journal(Application[str], Reader):
         stream = ruleset_stream(digest_of(rules))
         return [] if self.first_entry(stream) else [Entry(stream, 1, RulesetAdopted(rules))]
 
-    def audit(self, sizes: Collection[int] = (), progress: Progress | None = None) -> Audit:
-        return audit(self._tables, self.keys.verifier(), sizes, progress)
+    def auditor(self, sizes: Collection[int] = ()) -> Auditor:
+        return Auditor(self._tables, self.keys.verifier(), sizes)
+
+    def along_with(self, auditor: Auditor) -> Reader:
+        """A reader whose rows go through the auditor, and are unproved until it has finished."""
+        return Reader(self._tables, self.keys, auditor.head.size, auditor.rows_between)
 
     def audited(self, sound: int) -> Reader:
         """A reader that need not prove again what an audit has just found sound."""
@@ -119,7 +123,7 @@ class Journal(Application[str], Reader):
     def _start(self) -> None:
         with self._recorder.locked() as tables:
             # Another command may have been making the same home.
-            if not sqlite.table_names(tables):
+            if not self._recorder.table_names(tables):
                 self.keys.require_none()
                 tables.create()
                 tables.put_head(sign_checkpoint(self.keys.make(), 0, EMPTY_ROOT))
@@ -133,10 +137,10 @@ class Journal(Application[str], Reader):
                 self.keys.put_in_place(signer)
 
 
-def _require_no_orphan_key(path: Path, keys: Keys) -> None:
-    """Refuse before the file is made. A journal is made before its keys, so look at it last."""
+def _require_no_orphan_key(recorder: SealingRecorder, keys: Keys) -> None:
+    """Refuse before a file is made. A journal is made before its keys, so look at it last."""
     try:
         keys.require_none()
     except KeyFileError:
-        if not path.exists():
+        if not recorder.exists():
             raise

@@ -70,7 +70,8 @@ class Keys:
             if os.path.lexists(path):
                 raise KeyFileError(
                     f"Cannot start a journal: {path} is the key of another, and a key signs one "
-                    "journal only. Restore that journal, or name a new home and key file."
+                    "journal only. Restore that journal, check CUTCARD_DATABASE_URL if it is in "
+                    "PostgreSQL, or name a new home and key file."
                 )
 
     def require_replaceable(self, old: Verifier) -> None:
@@ -105,6 +106,7 @@ class Keys:
     def put_in_place(self, signer: Signer) -> None:
         _write(self.verifier_file, str(signer.verifier), mode=0o644)
         self._waiting_file.replace(self.signing_file)
+        sync_folder(self.signing_file.parent)
 
 
 def _read_signer(path: Path) -> Signer:
@@ -135,12 +137,12 @@ def _write(path: Path, line: str, mode: int) -> None:
             Path(name).replace(path)
         finally:
             Path(name).unlink(missing_ok=True)
-        _sync_folder(path.parent)
+        sync_folder(path.parent)
     except OSError as error:
         raise KeyFileError(f"Cannot write a key in {path.parent}: {error.strerror}.") from None
 
 
-def _sync_folder(folder: Path) -> None:
+def sync_folder(folder: Path) -> None:
     if os.name == "posix":
         handle = os.open(folder, os.O_RDONLY)
         try:

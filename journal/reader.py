@@ -1,6 +1,6 @@
 """Read the journal by stream, or in the order recorded. Each event is proved as it is read."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from msgspec import Struct
 
@@ -30,7 +30,14 @@ class Run(Struct, gc=False):
 
 
 class Reader:
-    def __init__(self, tables: Tables, keys: Keys, audited: int = 0) -> None:
+    def __init__(
+        self,
+        tables: Tables,
+        keys: Keys,
+        audited: int = 0,
+        rows_between: Callable[[int, int], list[Row]] | None = None,
+    ) -> None:
+        self._rows_between = rows_between or tables.rows_between
         self.keys = keys
         self._tables = tables
         self._audited = audited
@@ -49,7 +56,7 @@ class Reader:
 
     def fingerprint(self, position: int) -> str:
         """Tells the event at a position from any other, so a projection knows its journal."""
-        rows = self._proved(self._tables.rows_between(position - 1, position)) if position else []
+        rows = self._proved(self._rows_between(position - 1, position)) if position else []
         return hash_of(rows[0]).hex() if rows else ""
 
     def first_entry(self, stream: str) -> Entry | None:
@@ -103,7 +110,7 @@ class Reader:
 
     def rows_after(self, position: int, stop: int) -> list[Row]:
         """As stored, up to and with `stop`."""
-        rows = self._proved(self._tables.rows_between(position, stop))
+        rows = self._proved(self._rows_between(position, stop))
         if len(rows) != max(stop - position, 0):
             raise BrokenSealError(f"An event from position {position + 1} to {stop} is missing.")
         return rows
@@ -114,7 +121,7 @@ class Reader:
         So a reader never sees part of what one command wrote to a round.
         """
         end = min(position + about, stop)
-        runs = _runs(self._proved(self._tables.rows_between(position, end)), position, end)
+        runs = _runs(self._proved(self._rows_between(position, end)), position, end)
         return runs if end == stop else runs[:-1] or self.runs_after(position, stop, 2 * about)
 
     def each_of(self, kind: type[Event], batch: int = 500) -> Iterator[tuple[int, list[Entry]]]:

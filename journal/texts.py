@@ -1,4 +1,4 @@
-"""People's words, kept in `private.db` under the salted hash that their event holds."""
+"""People's words, kept in the private store under the salted hash that their event holds."""
 
 import hashlib
 import secrets
@@ -23,12 +23,13 @@ def keep(private: Private, words: Words, players: Collection[str]) -> None:
     """Before their event, so that no crash leaves a hash without words. Any player erases them."""
     rows = [(words.hash, player, words.salt, words.text) for player in players or [_NOBODY]]
     with private.transaction() as database:
-        database.executemany("INSERT OR IGNORE INTO texts VALUES (?, ?, ?, ?)", rows)
+        database.execute_many("INSERT INTO texts VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING", rows)
 
 
 def text_of(private: Private, hash_: str) -> str | None:
     """None if they are gone, or are not the words that were sealed."""
-    query = "SELECT CAST(text AS TEXT), CAST(salt AS BLOB) FROM texts WHERE hash = ? LIMIT 1"
+    columns = f"CAST(text AS TEXT), CAST(salt AS {private.blob})"
+    query = f"SELECT {columns} FROM texts WHERE hash = ? LIMIT 1"
     found = (Words(text, salt) for text, salt in private.select(query, hash_))
     return next((words.text for words in found if words.hash == hash_), None)
 
@@ -41,6 +42,6 @@ def count_of(private: Private, player: str) -> int:
 def erasing(private: Private, player: str) -> Iterator[int]:
     """Gives how many texts there are. They are gone if the block ends well."""
     with private.transaction() as database:
-        found = database.execute("SELECT hash FROM texts WHERE player = ?", (player,)).fetchall()
-        database.executemany("DELETE FROM texts WHERE hash = ?", found)
+        found = database.select("SELECT hash FROM texts WHERE player = ?", (player,))
+        database.execute_many("DELETE FROM texts WHERE hash = ?", found)
         yield len(found)

@@ -105,7 +105,9 @@ def unpaid_totals(
     )
     query = query.filter_by(incident=incident) if incident else query
     found: dict[Currency, tuple[int, int]] = {}
-    for code, digits, is_to_players, high, low in connection.execute(query.group_by(*keys)):
+    for code, digits, is_to_players, high, low in connection.execute(
+        query.group_by(*keys).order_by(*keys)
+    ):
         to, back = found.get(currency := Currency(code, digits), (0, 0))
         found[currency] = (high * SPLIT + low, back) if is_to_players else (to, -high * SPLIT - low)
     return found
@@ -124,7 +126,7 @@ def unpaid_lines(connection: Connection, id_: str | None = None) -> Iterator[Lin
 
 
 def approved_in(connection: Connection, period: Period) -> Iterator[Line]:
-    for id_ in connection.scalars(_approved_in(period).order_by(_a.answered_us)).all():
+    for id_ in connection.scalars(_approved_in(period).order_by(_a.answered_us, _a.position)).all():
         yield from lines_of(connection, id_)
 
 
@@ -147,7 +149,9 @@ def wallet_adjustments(
     query = select(c.source, c.round, c.player, c.id).where(
         c.type == "adjustment", c.contests.is_(None)
     )
-    for x in rows_where(connection, query, c.round, {round_id for _, round_id in keys}):
+    for x in rows_where(
+        connection, query.order_by(c.position), c.round, {round_id for _, round_id in keys}
+    ):
         found.setdefault((x.source, x.round, x.player), []).append(x.id)
     return found
 

@@ -24,19 +24,22 @@ from projections import activity, disputes, imports, remedies, wallet
 from projections.docket import Docket
 from projections.ledger import cashier_postings
 from projections.revision import Revision
+from projections.watches import Watcher
 
 _REVISING = frozenset((e.ImportRetracted, e.VersionAccepted, e.VersionReplaced, e.TimeCovered))
 
 
-def apply_batch(connection: Connection, journal: Reader, runs: Sequence[Run]) -> None:
+def apply_batch(
+    connection: Connection, journal: Reader, runs: Sequence[Run], watcher: Watcher
+) -> None:
     try:
         activity.note(connection, runs)
         for revises, group in groupby(runs, _revises):
             if not revises:
-                _add(connection, journal, list(group))
+                _add(connection, journal, list(group), watcher)
                 continue
             for run in group:
-                _revise(connection, journal, run)
+                _revise(connection, journal, run, watcher)
     except OverflowError:
         raise DamagedJournalError(
             f"An event from position {runs[0].position} to {runs[-1].end} holds a number "
@@ -50,8 +53,8 @@ def _revises(run: Run) -> bool:
     return not _REVISING.isdisjoint(map(type, run.events))
 
 
-def _add(connection: Connection, journal: Reader, runs: Sequence[Run]) -> None:
-    docket = Docket(connection, journal, runs[-1].end)
+def _add(connection: Connection, journal: Reader, runs: Sequence[Run], watcher: Watcher) -> None:
+    docket = Docket(connection, journal, runs[-1].end, watcher)
     docket.add([run for run in runs if run.stream.startswith(ROUND_PREFIX)])
     changed_shoes, of_wallets = set(), []
     for run in runs:
@@ -71,8 +74,8 @@ def _add(connection: Connection, journal: Reader, runs: Sequence[Run]) -> None:
     docket.write(changed_shoes, named)
 
 
-def _revise(connection: Connection, journal: Reader, run: Run) -> None:
-    revision = Revision(connection, journal, run.end)
+def _revise(connection: Connection, journal: Reader, run: Run, watcher: Watcher) -> None:
+    revision = Revision(connection, journal, run.end, watcher)
     if run.stream.startswith(ROUND_PREFIX):
         revision.change_version(run.stream)
     elif run.stream.startswith(ADJUSTMENT_PREFIX):

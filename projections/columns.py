@@ -3,7 +3,10 @@
 from typing import Any, TypeVar
 
 import msgspec
-from sqlalchemy import ColumnElement, Dialect, Integer, Text, TypeDecorator, UnaryExpression
+import sqlalchemy
+from sqlalchemy import BigInteger, ColumnElement, Dialect, Integer, TypeDecorator, UnaryExpression
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.operators import custom_op
 
 from domain.errors import DamagedViewsError
@@ -13,11 +16,16 @@ SPLIT = 10**9
 
 T = TypeVar("T")
 
+# Ordered by bytes on both databases, so that lists and their cursors are the same.
+Text = sqlalchemy.Text().with_variant(sqlalchemy.Text(collation="C"), "postgresql")
+# In SQLite, only a key that is spelt INTEGER is the row's own id.
+Position = BigInteger().with_variant(Integer, "sqlite")
+
 
 class Total(TypeDecorator[int]):
     """Minor units of any size, kept as text because SQLite turns an overflow into a float."""
 
-    impl = Text
+    impl = sqlalchemy.Text
     cache_ok = True
 
     def process_bind_param(self, value: int | None, dialect: Dialect) -> str | None:
@@ -40,9 +48,18 @@ class Digits(TypeDecorator[int]):
         return None if value is None else int(value)
 
 
+class _Unindexed(UnaryExpression[Any]):
+    inherit_cache = True
+
+
+@compiles(_Unindexed, "postgresql")
+def _left_to_the_planner(marked: _Unindexed, compiler: SQLCompiler, **options: Any) -> str:
+    return compiler.process(marked.element, **options)
+
+
 def unindexed(column: ColumnElement[Any]) -> ColumnElement[Any]:
     """The column, written so that SQLite will not pick its index over a better one."""
-    return UnaryExpression(column, operator=custom_op("+"), type_=column.type)
+    return _Unindexed(column, operator=custom_op("+"), type_=column.type)
 
 
 def as_total(amount: int | None) -> str | None:

@@ -5,17 +5,12 @@ from typing import Any
 
 from sqlalchemy import Connection, Table, Text, select, type_coerce
 
-from domain.errors import DamagedViewsError
 from projections import tables as t
 from projections.columns import Total
 
 
 def differences(kept: Connection, derived: Connection) -> list[str]:
     """The first row that differs in each table."""
-    # An index that leaves rows out would hide them from every list.
-    damage = str(kept.exec_driver_sql("PRAGMA integrity_check(1)").scalar())
-    if damage != "ok":
-        raise DamagedViewsError(" ".join(damage.split()))
     found = (_first_difference(table, kept, derived) for table in t.DERIVED)
     return [difference for difference in found if difference]
 

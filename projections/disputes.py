@@ -79,7 +79,7 @@ def received_in(connection: Connection, period: Period) -> Iterator[Listed]:
 
 def count_by_status(connection: Connection, period: Period) -> dict[str, int]:
     query = select(_c.status, func.count()).where(_within(period)).group_by(_c.status)
-    return {row[0]: row[1] for row in connection.execute(query)}
+    return {row[0]: row[1] for row in connection.execute(query.order_by(_c.status))}
 
 
 def count_undecided(connection: Connection) -> int:
@@ -91,7 +91,7 @@ def near_their_deadline(
 ) -> Iterator[Listed]:
     is_near = (_c.status != "new") | (_c.next_us <= to_microseconds(acknowledge_by))
     query = select(t.disputes).where(_c.next_us <= to_microseconds(decide_by), is_near)
-    return _listed(connection, query.order_by(_c.next_us))
+    return _listed(connection, query.order_by(_c.next_us, _c.position))
 
 
 def _within(period: Period) -> ColumnElement[bool]:

@@ -24,7 +24,7 @@ from projections.findings import Findings, Scene
 from projections.keyed import delete_rows, insert_rows, rows_where
 from projections.ledger import PAID, PLAYER, Postings, round_postings
 from projections.loose import find_loose
-from projections.watches import Ended, watch_rounds
+from projections.watches import Ended, Watcher
 from replay.card_count import Excess, cards_shown, count_cards
 from replay.causes import causes
 from replay.claims import claims_of
@@ -53,7 +53,10 @@ class _Round(Struct, gc=False):
 class Docket:
     """It sees the journal as it stood at `stop`."""
 
-    def __init__(self, connection: Connection, journal: Reader, stop: int) -> None:
+    def __init__(
+        self, connection: Connection, journal: Reader, stop: int, watcher: Watcher
+    ) -> None:
+        self._watcher = watcher
         self.books = Books(connection)
         self._connection = connection
         self._journal = journal
@@ -158,7 +161,7 @@ class Docket:
             if telling.state == "stands" and (ended_at := round_.ended_at):
                 record = self._records.get(stream) or fold(telling.events)
                 ended.append(Ended(round_.position, ended_at, telling.opened, record))
-        watch_rounds(self._connection, self._journal, ended)
+        self._watcher.watch(self._connection, self._journal, ended)
 
     def _count_shoes(self, shown: list[tuple[_Round, Telling, int]]) -> None:
         """Cards are counted in the order recorded, so the round with one too many is blamed."""

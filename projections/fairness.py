@@ -130,7 +130,9 @@ def scopes(
     query = select(c.id, c.book, c.number, c.source, c.table_name, c.ruleset, c.record, has_others)
     query = query.where(*(c[name] == x for name, x in same.items() if x is not None))
     query = query.where(*[c.alarms > 0] * only_alarms)
-    for x in connection.execute(query.order_by(c.book.desc(), c.source, c.table_name, c.id)):
+    for x in connection.execute(
+        query.order_by(c.book.desc(), c.source, c.table_name.nulls_first(), c.id)
+    ):
         if (record := from_json(x.record, Record)).rounds:
             named = x.id, x.book, x.number, x.source, x.table_name, x.ruleset
             yield Scope(*named, journal.ruleset(x.ruleset), record, bool(x[-1]))

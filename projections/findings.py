@@ -188,7 +188,8 @@ class Findings:
             tallies[t.incident_players].add((incident, player, *currency), *money)
 
     def _rows(self, table: Table, column: str, keys: Iterable[Any]) -> list[AnyRow]:
-        return list(rows_where(self._connection, select(table), table.c[column], keys))
+        query = select(table).order_by(*table.primary_key)
+        return list(rows_where(self._connection, query, table.c[column], keys))
 
 
 def _apart(amount: int | None) -> tuple[int, int]:

@@ -87,13 +87,13 @@ def incident_ids(connection: Connection, only_open: bool) -> list[str]:
 def incident(connection: Connection, id_: str) -> Incident:
     c, players = t.findings.c, t.incident_players.c
     its = select(t.findings).filter_by(incident=id_).limit(1)
-    first = connection.execute(its.order_by(c.at_us, c.position)).first()
+    first = connection.execute(its.order_by(c.at_us, c.position, c.number)).first()
     if first is None:
         raise UnknownError(
             f"No finding is in an incident {id_!r:.40}. If there was one, its findings have "
             "cleared or been retracted."
         )
-    last = connection.execute(its.order_by(c.at_us.desc())).one()
+    last = connection.execute(its.order_by(c.at_us.desc(), c.position.desc())).one()
     of_it = t.incident_counts.c.incident == id_
     counts = totals(connection, t.incident_counts, "table_name state", of_it)
     states: Counter[str] = Counter()

@@ -1,11 +1,20 @@
 """Read, write and delete more rows than one statement can take."""
 
+import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, Table, bindparam, delete
+from sqlalchemy import ColumnElement, Connection, Row, Select, Table
+from sqlalchemy.exc import DBAPIError
+
+from journal.sqlite.session import inserts
 
 _KEYS_PER_QUERY = 500
+_ROWS_PER_COPY = 1000
+
+Rows = Sequence[tuple[Any, ...]]
 
 
 def rows_where(
@@ -18,17 +27,48 @@ def rows_where(
         )
 
 
+# The rest go straight to the driver, so rows have to be in the columns' order and stored form.
+
+
 def delete_rows(
-    connection: Connection, table: Table, columns: list[str], keys: Sequence[tuple[Any, ...]]
+    connection: Connection, table: Table, columns: list[str], keys: Rows, only_if: str = "TRUE"
 ) -> None:
-    if keys:
-        statement = delete(table).where(*(table.c[c] == bindparam(f"key_{c}") for c in columns))
-        names = [f"key_{column}" for column in columns]
-        connection.execute(statement, [dict(zip(names, key, strict=True)) for key in keys])
+    its_key = " AND ".join(f"{column} = ?" for column in columns)
+    _run_for_each(connection, f"DELETE FROM {table.name} WHERE {its_key} AND {only_if}", keys)
 
 
-def insert_rows(connection: Connection, table: Table, rows: list[tuple[Any, ...]]) -> None:
-    """Straight to the driver, so the rows have to be in the columns' order and stored form."""
+def insert_rows(connection: Connection, table: Table, rows: Rows, on_conflict: str = "") -> None:
+    then = on_conflict and f"ON CONFLICT {on_conflict}"
+    if connection.dialect.name == "postgresql" and rows and not then:
+        _copy(connection, table, rows)
+        return
+    for statement, parameters in inserts(table.name, rows, then):
+        _run_for_each(connection, statement, parameters)
+
+
+def copy_rows(file: Path, connection: Connection, tables: Iterable[Table]) -> None:
+    """All that these tables hold in a file of views."""
+    with closing(sqlite3.connect(file)) as source:
+        for table in tables:
+            rows = source.execute(f"SELECT * FROM {table.name}")
+            while some := rows.fetchmany(_ROWS_PER_COPY):
+                insert_rows(connection, table, some)
+
+
+def _run_for_each(connection: Connection, statement: str, rows: Rows) -> None:
+    if connection.dialect.name == "postgresql":
+        statement = statement.replace("%", "%%").replace("?", "%s")
     if rows:
-        marks = ", ".join("?" * len(table.columns))
-        connection.exec_driver_sql(f"INSERT INTO {table.name} VALUES ({marks})", rows)
+        connection.exec_driver_sql(statement, list(rows))
+
+
+def _copy(connection: Connection, table: Table, rows: Rows) -> None:
+    import psycopg  # Only there with the extra.
+
+    from journal.postgres.server import Session
+
+    try:
+        driver: Any = connection.connection.driver_connection
+        Session(driver).insert(table.name, rows)
+    except psycopg.Error as error:
+        raise DBAPIError.instance(None, None, error, psycopg.Error) from None

@@ -9,11 +9,9 @@ from typing import Any
 from sqlalchemy import (
     Column,
     Connection,
-    Integer,
     MetaData,
     Select,
     Table,
-    Text,
     and_,
     delete,
     exists,
@@ -30,7 +28,9 @@ from journal.tellings import read_retractions
 from projections import tables as t
 from projections import wallet, watches
 from projections.books import Books
+from projections.columns import Position, Text
 from projections.docket import Docket
+from projections.keyed import insert_rows
 from projections.selection import NO_ROUND
 
 ROUNDS_PER_DOCKET = 500
@@ -39,7 +39,7 @@ _scratch = MetaData()
 _waiting = Table(
     "waiting",
     _scratch,
-    Column("position", Integer, primary_key=True),
+    Column("position", Position, primary_key=True),
     Column("stream", Text),
     prefixes=["TEMPORARY"],
 )
@@ -49,14 +49,14 @@ _to_count = Table(
 _to_watch = Table(
     "to_watch",
     _scratch,
-    Column("position", Integer, primary_key=True),
-    Column("ended_at", Integer),
+    Column("position", Position, primary_key=True),
+    Column("ended_at", Position),
     prefixes=["TEMPORARY"],
 )
 _loose = Table(
     "loose",
     _scratch,
-    Column("number", Integer, primary_key=True),
+    Column("number", Position, primary_key=True),
     Column("source", Text),
     Column("round", Text),
     prefixes=["TEMPORARY"],
@@ -66,7 +66,10 @@ _ROUNDS = select(t.rounds.c.position, t.rounds.c.stream)
 
 
 class Revision:
-    def __init__(self, connection: Connection, journal: Reader, stop: int) -> None:
+    def __init__(
+        self, connection: Connection, journal: Reader, stop: int, watcher: watches.Watcher
+    ) -> None:
+        self._watcher = watcher
         self._connection = connection
         self._journal = journal
         self._stop = stop
@@ -74,7 +77,7 @@ class Revision:
         _scratch.create_all(connection)
 
     def change_version(self, stream: str) -> None:
-        docket = Docket(self._connection, self._journal, self._stop)
+        docket = self._new_docket()
         docket.take_up([stream])
         self._write_and_note(docket)
         self._count_shoes_again()
@@ -131,13 +134,15 @@ class Revision:
         """Whether or not a round is recorded under each."""
         listed = sorted(keys)
         for start in range(0, len(listed), ROUNDS_PER_DOCKET):
-            docket = Docket(self._connection, self._journal, self._stop)
+            docket = self._new_docket()
             docket.write(named=set(listed[start : start + ROUNDS_PER_DOCKET]))
+
+    def _new_docket(self) -> Docket:
+        return Docket(self._connection, self._journal, self._stop, self._watcher)
 
     def _write_and_note(self, docket: Docket) -> None:
         docket.write()
-        if keys := [{"shoe": key} for key in docket.tally_keys()]:
-            self._connection.execute(_to_count.insert().prefix_with("OR IGNORE"), keys)
+        insert_rows(self._connection, _to_count, list(zip(docket.tally_keys())), "DO NOTHING")
         spans = docket.spans()
         for opened, position, _ in spans:
             key = watches.scope_key(opened)
@@ -145,12 +150,11 @@ class Revision:
         self._note_for_the_watches(span[1:] for span in spans)
 
     def _note_for_the_watches(self, spans: Iterable[tuple[int, int | None]]) -> None:
-        if rows := [{"position": position, "ended_at": end} for position, end in spans]:
-            self._connection.execute(_to_watch.insert().prefix_with("OR IGNORE"), rows)
+        insert_rows(self._connection, _to_watch, list(spans), "DO NOTHING")
 
     def _watch_again(self) -> None:
         for key, position in self._first_changed.items():
-            for forgotten in watches.wind_back(self._connection, key, position):
+            for forgotten in self._watcher.wind_back(self._connection, key, position):
                 self._note_for_the_watches(forgotten)
         # In the order that they ended, as they were first watched.
         c = _to_watch.c
@@ -170,14 +174,16 @@ class Revision:
         self._connection.execute(delete(_to_count))
 
     def _wait(self, query: Select[Any]) -> None:
-        adding = _waiting.insert().prefix_with("OR IGNORE")
-        self._connection.execute(adding.from_select(["position", "stream"], query))
+        position, stream = query.subquery().c
+        is_new = ~exists().where(_waiting.c.position == position)
+        new = select(position, stream).distinct().where(is_new)
+        self._connection.execute(_waiting.insert().from_select(list(_waiting.c), new))
 
     def _dockets(self, query: Select[Any] | None = None) -> Iterator[Docket]:
         if query is not None:
             self._wait(query)
         for _, streams in self._chunks():
-            docket = Docket(self._connection, self._journal, self._stop)
+            docket = self._new_docket()
             docket.take_up(streams)
             yield docket
 

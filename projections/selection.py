@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from sqlalchemy import (
+    BigInteger,
     Column,
     ColumnElement,
     Connection,
-    Integer,
     MetaData,
     Table,
-    Text,
     func,
     select,
     true,
@@ -19,13 +18,15 @@ from sqlalchemy import (
 
 from domain.times import to_microseconds
 from projections import tables as t
+from projections.columns import Text
+from projections.keyed import insert_rows
 
 NO_ROUND = ""  # Stands for a source's deposits and withdrawals.
 
 selection = Table(
     "selection",
     MetaData(),
-    Column("number", Integer, nullable=False),
+    Column("number", BigInteger, nullable=False),
     Column("source", Text, nullable=False),
     Column("round", Text, nullable=False),
     prefixes=["TEMPORARY"],
@@ -41,8 +42,7 @@ def start_selection(connection: Connection) -> None:
 
 def select_rounds(connection: Connection, rounds: Sequence[tuple[int, str, str]]) -> None:
     """Each as its number in the file, its source and its id."""
-    if rounds:
-        connection.exec_driver_sql("INSERT INTO selection VALUES (?, ?, ?)", list(rounds))
+    insert_rows(connection, selection, rounds)
     connection.commit()
 
 

@@ -91,7 +91,7 @@ def of_player(connection: Connection, player: str, period: Period, limit: int) -
     his = select(c.position, c.number).where(
         c.player == player, c.at_us.between(period[0], period[1] - 1)
     )
-    latest = his.order_by(c.at_us.desc()).limit(limit)
+    latest = his.order_by(c.at_us.desc(), c.position.desc(), c.number.desc()).limit(limit)
     return list(_read(connection, _query(tuple_(_c.position, _c.number).in_(latest))))[::-1]
 
 

@@ -43,7 +43,7 @@ def summarise(connection: Connection, selected: bool = False) -> Summary:
     summary = Summary(Counter(), Counter(), Counter(), {})
     groups = t.rounds.c.verdict, t.rounds.c.ruleset, t.rounds.c.unchecked
     query = select(*groups, func.count()).where(in_scope(selected)).group_by(*groups)
-    for verdict, ruleset, unchecked, rounds in connection.execute(query):
+    for verdict, ruleset, unchecked, rounds in connection.execute(query.order_by(*groups)):
         summary.verdicts[verdict] += rounds
         summary.rulesets[ruleset] += rounds
         summary.unchecked.update(dict.fromkeys(unchecked.split(), rounds))
@@ -52,6 +52,7 @@ def summarise(connection: Connection, selected: bool = False) -> Summary:
         .join(t.rounds, t.rounds.c.position == t.findings.c.position)
         .where(in_scope(selected))
         .group_by(t.findings.c.kind)
+        .order_by(t.findings.c.kind)
     )
     summary.kinds = {kind: (rounds, found) for kind, rounds, found in connection.execute(kinds)}
     for _, group in groupby(without_a_round(connection, selected), lambda found: found[:2]):

@@ -1,4 +1,4 @@
-"""The tables of `views.db`. A round is known in them by the position of its first event."""
+"""The tables of the views. A round is known in them by the position of its first event."""
 
 from typing import Any
 
@@ -10,27 +10,29 @@ from sqlalchemy import (
     Integer,
     MetaData,
     Table,
-    Text,
     literal_column,
     text,
 )
 
-from projections.columns import Digits, Total
+from projections.columns import Digits, Position, Text, Total
 
 # Raise this with any change to the tables, or to what the referee or the ledger puts in them.
 # Views of another version rebuild themselves.
 VIEWS_VERSION = 9
-
-_Position = BigInteger().with_variant(Integer, "sqlite")
 
 
 def _key(name: str, kind: Any) -> Column[Any]:
     return Column(name, kind, primary_key=True, autoincrement=False)
 
 
+def _only(condition: str) -> dict[str, Any]:
+    """For an index of some rows."""
+    return {"sqlite_where": text(condition), "postgresql_where": text(condition)}
+
+
 def _index_unless_null(table: str, column: str, *more: str) -> Index:
     name = f"ix_{table}_{column}"
-    return Index(name, column, *more, sqlite_where=text(f"{column} IS NOT NULL"))
+    return Index(name, column, *more, **_only(f"{column} IS NOT NULL"))
 
 
 metadata = MetaData()
@@ -53,7 +55,7 @@ progress = Table(
     "progress",
     metadata,
     _key("version", Integer),
-    Column("position", _Position, nullable=False),
+    Column("position", Position, nullable=False),
     Column("fingerprint", Text, nullable=False),
 )
 
@@ -61,7 +63,7 @@ progress = Table(
 rounds = Table(
     "rounds",
     metadata,
-    _key("position", _Position),
+    _key("position", Position),
     Column("stream", Text, nullable=False, unique=True),
     Column("round", Text, nullable=False, index=True),
     Column("source", Text, nullable=False),
@@ -87,16 +89,16 @@ rounds = Table(
         *("ix_rounds_time", "at_us", "position", "table_name", "source", "ruleset", "verdict"),
         *("status", "book", "import_id", "currency", "digits", "staked", "unchecked"),
     ),
-    Index("ix_rounds_doubtful", "verdict", "position", sqlite_where=text("verdict != 'verified'")),
-    Index("ix_rounds_unsettled", "at_us", "status", sqlite_where=text("status != 'settled'")),
+    Index("ix_rounds_doubtful", "verdict", "position", **_only("verdict != 'verified'")),
+    Index("ix_rounds_unsettled", "at_us", "status", **_only("status != 'settled'")),
     *(_index_unless_null("rounds", x) for x in ("import_id", "tally", "committed_shoe")),
-    Index("ix_rounds_table", "table_name", sqlite_where=text("committed_shoe IS NOT NULL")),
+    Index("ix_rounds_table", "table_name", **_only("committed_shoe IS NOT NULL")),
 )
 
 retracted = Table(
     "retracted",
     metadata,
-    _key("position", _Position),
+    _key("position", Position),
     Column("stream", Text, nullable=False),
     Column("round", Text, nullable=False, index=True),
     Column("source", Text, nullable=False),
@@ -106,7 +108,7 @@ retracted = Table(
 touched = Table(
     "touched",
     metadata,
-    _key("position", _Position),
+    _key("position", Position),
     _key("import_id", Text),
     Column("stream", Text, nullable=False),
     Index("ix_touched_import", "import_id"),
@@ -120,7 +122,7 @@ IS_UNSETTLED = rounds.c.status != literal_column("'settled'")
 findings = Table(
     "findings",
     metadata,
-    _key("position", _Position),
+    _key("position", Position),
     _key("number", Integer),
     Column("id", Text, nullable=False),
     Column("kind", Text, nullable=False),
@@ -153,14 +155,19 @@ findings = Table(
     Index("ix_findings_time", "at_us", "position", "state"),
     Index("ix_findings_kind", "kind", "at_us", "position", "state"),
     Index("ix_findings_incident", "incident", "at_us", "position", "state"),
-    Index("ix_findings_loose", "round", sqlite_where=text("is_loose = 1")),
+    Index(
+        "ix_findings_loose",
+        "round",
+        sqlite_where=text("is_loose = 1"),
+        postgresql_where=text("is_loose"),
+    ),
 )
 
 # One for each finding and player that it concerns. An amount that cannot be known is null.
 claims = Table(
     "claims",
     metadata,
-    _key("position", _Position),
+    _key("position", Position),
     _key("number", Integer),
     _key("player", Text),
     _key("currency", Text),
@@ -176,7 +183,7 @@ claims = Table(
 debts = Table(
     "debts",
     metadata,
-    _key("position", _Position),
+    _key("position", Position),
     _key("number", Integer),
     Column("player", Text, nullable=False),
     Column("currency", Text, nullable=False),
@@ -191,7 +198,7 @@ ACCOUNTS = ("to_player", "on_game", "house", "cashier")
 ledger = Table(
     "ledger",
     metadata,
-    _key("position", _Position),
+    _key("position", Position),
     _key("number", Integer),
     Column("at_us", BigInteger, nullable=False),
     Column("book", Text, nullable=False),
@@ -229,7 +236,7 @@ COUNTS = ("recorded", "duplicates", "conflicts", "rejected", "skipped")
 imports = Table(
     "imports",
     metadata,
-    _key("position", _Position),
+    _key("position", Position),
     Column("id", Text, nullable=False, index=True),
     Column("file", Text, nullable=False),
     Column("sha256", Text, nullable=False),
@@ -245,7 +252,7 @@ imports = Table(
 transactions = Table(
     "transactions",
     metadata,
-    _key("position", _Position),
+    _key("position", Position),
     Column("import_id", Text, nullable=False, index=True),
     Column("source", Text, nullable=False),
     Column("round", Text, index=True),
@@ -259,14 +266,14 @@ transactions = Table(
     Column("contests", Text),  # The import of the row that stands.
     Column("differs", Text),
     _index_unless_null("transactions", "contests"),
-    Index("ix_transactions_cashier", "id", "round", sqlite_where=text("round IS NULL")),
+    Index("ix_transactions_cashier", "id", "round", **_only("round IS NULL")),
 )
 
 # Wallet rows that could not be read.
 rejected = Table(
     "rejected",
     metadata,
-    _key("position", _Position),
+    _key("position", Position),
     Column("import_id", Text, nullable=False),
     Column("source", Text, nullable=False),
     Column("round", Text, nullable=False, index=True),
@@ -279,7 +286,7 @@ rejected = Table(
 periods = Table(
     "periods",
     metadata,
-    _key("position", _Position),
+    _key("position", Position),
     Column("imports", Text, nullable=False),  # All that it rests on, each between spaces.
     Column("source", Text, nullable=False),
     Column("start_us", BigInteger, nullable=False),
@@ -289,7 +296,7 @@ periods = Table(
 adjustments = Table(
     "adjustments",
     metadata,
-    _key("position", _Position),
+    _key("position", Position),
     Column("id", Text, nullable=False, unique=True),
     Column("state", Text, nullable=False, index=True),
     Column("incident", Text, index=True),
@@ -305,11 +312,11 @@ adjustments = Table(
 lines = Table(
     "lines",
     metadata,
-    _key("position", _Position),
+    _key("position", Position),
     Column("id", Text, nullable=False),
     Column("adjustment", Text, nullable=False, index=True),
     Column("incident", Text),
-    Column("reverses", _Position),  # Another line.
+    Column("reverses", Position),  # Another line.
     Column("state", Text, nullable=False),  # The adjustment's.
     Column("source", Text, nullable=False),
     Column("round", Text, nullable=False, index=True),
@@ -330,7 +337,7 @@ lines = Table(
         "currency",
         "digits",
         "unpaid",
-        sqlite_where=text("unpaid != 0"),
+        **_only("unpaid != 0"),
     ),
 )
 
@@ -339,7 +346,7 @@ IS_UNPAID = lines.c.unpaid != literal_column("0")
 accepted = Table(
     "accepted",
     metadata,
-    _key("position", _Position),
+    _key("position", Position),
     Column("finding", Text, nullable=False, index=True),
     Column("facts", Text, nullable=False),
     Column("acceptance", Text, nullable=False),
@@ -351,7 +358,7 @@ accepted = Table(
 disputes = Table(
     "disputes",
     metadata,
-    _key("position", _Position),
+    _key("position", Position),
     Column("id", Text, nullable=False, unique=True),
     Column("player", Text, nullable=False, index=True),
     Column("owner", Text, nullable=False),
@@ -368,7 +375,7 @@ disputes = Table(
 disputed = Table(
     "disputed",
     metadata,
-    _key("position", _Position),  # The dispute's.
+    _key("position", Position),  # The dispute's.
     _key("source", Text),
     _key("round", Text),
     Index("ix_disputed_round", "round"),
@@ -377,13 +384,13 @@ disputed = Table(
 activity = Table(
     "activity",
     metadata,
-    _key("position", _Position),
+    _key("position", Position),
     Column("by", Text, nullable=False, index=True),
     Column("at_us", BigInteger, nullable=False),
     Column("action", Text, nullable=False),
     Column("subject", Text),
     Column("detail", Text),
-    Index("ix_activity_erased", "subject", sqlite_where=text("action = 'texts-erased'")),
+    Index("ix_activity_erased", "subject", **_only("action = 'texts-erased'")),
 )
 
 # The fairness watches (projections/watches.py). What they hold is in JSON.
@@ -407,7 +414,7 @@ watch_blocks = Table(
     metadata,
     _key("watch", Integer),
     _key("block", Integer),
-    Column("reach", _Position, nullable=False),  # Where its last round ended.
+    Column("reach", Position, nullable=False),  # Where its last round ended.
     # The money and the totals are since the watch began.
     *(Column(x, Text, nullable=False) for x in ("first", "last", "money", "totals", "positions")),
     *(Column(name, Text) for name in ("record", "workings")),  # A snapshot, now and then.

@@ -5,11 +5,13 @@ zone is made of a few runs of those.
 """
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Table, func, select
 
 from projections.columns import SPLIT
+from projections.keyed import delete_rows, insert_rows
 
 MINUTE = 60 * 10**6
 QUARTER = 15 * MINUTE
@@ -46,12 +48,10 @@ class Tally:
             for key, amounts in changes.items()
             if any(amounts)
         ]
-        if rows:
-            self._connection.exec_driver_sql(_upsert(self._table), rows)
-        if fallen := [key for key, amounts in changes.items() if amounts[0] < 0]:
-            its_key = " AND ".join(f"{column.name} = ?" for column in self._table.primary_key)
-            statement = f"DELETE FROM {self._table.name} WHERE {its_key} AND entries = 0"
-            self._connection.exec_driver_sql(statement, fallen)
+        insert_rows(self._connection, self._table, rows, on_conflict=_add_up(self._table))
+        fallen = [key for key, amounts in changes.items() if amounts[0] < 0]
+        key_names = self._table.primary_key.columns.keys()
+        delete_rows(self._connection, self._table, key_names, fallen, only_if="entries = 0")
 
 
 def add_to(totals: Totals, key: Key, amounts: Sequence[int]) -> None:
@@ -104,15 +104,12 @@ def runs(start: int, end: int, spans: Sequence[int]) -> Iterator[tuple[int, int,
     yield from runs(last, end, finer)
 
 
-def _upsert(table: Table) -> str:
+@cache
+def _add_up(table: Table) -> str:
     """The low part stays under SPLIT, so that one total has one stored form."""
-    keys = ", ".join(column.name for column in table.primary_key)
-    changes = ["entries = entries + excluded.entries"]
+    keys, kept = ", ".join(column.name for column in table.primary_key), table.name
+    changes = [f"entries = {kept}.entries + excluded.entries"]
     for name in (x.name.removesuffix("_low") for x in table.c if x.name.endswith("_low")):
-        low = f"({name}_low + excluded.{name}_low)"
-        changes += [f"{name}_high = {name}_high + excluded.{name}_high + {low} / {SPLIT}"]
-        changes += [f"{name}_low = {low} % {SPLIT}"]
-    return (
-        f"INSERT INTO {table.name} VALUES ({', '.join('?' * len(table.c))}) "
-        f"ON CONFLICT ({keys}) DO UPDATE SET {', '.join(changes)}"
-    )
+        high, low = (f"({kept}.{name}_{part} + excluded.{name}_{part})" for part in ("high", "low"))
+        changes += [f"{name}_high = {high} + {low} / {SPLIT}", f"{name}_low = {low} % {SPLIT}"]
+    return f"({keys}) DO UPDATE SET {', '.join(changes)}"

@@ -6,7 +6,7 @@ carry their block, and a correction winds the watch back to before the first rou
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec import Struct
 from sqlalchemy import Connection, delete, func, select
@@ -26,11 +26,14 @@ from replay.fairness.unseen import Unseen
 from replay.fairness.watch import Record, Watch, Workings
 
 BLOCKS_PER_SNAPSHOT = 20
+TABLES = (t.watches, t.watch_blocks, t.watch_shoes, t.watch_days)
+
+Spans = list[tuple[int, int]]  # Where each round opened and ended.
 
 _SPOILT = "!"  # In a shoe's cards: it has dealt one that it cannot hold, so its count is unknown.
 
 
-class Ended(NamedTuple):
+class Ended(Struct, gc=False, array_like=True):
     position: int
     ended_at: int  # The position of its last event.
     opened: RoundOpened
@@ -46,7 +49,7 @@ class Moment(Struct, array_like=True):
 class Block(Struct):
     """The rounds since the last look."""
 
-    positions: list[tuple[int, int]] = []  # Where each opened and ended.
+    positions: Spans = []
     first: Moment | None = None
 
 
@@ -65,7 +68,18 @@ class _Open:
     days: dict[tuple[int, int], Sums] = field(default_factory=dict)  # By day and block.
 
 
-def watch_rounds(connection: Connection, journal: Reader, rounds: Sequence[Ended]) -> None:
+class Watcher:
+    """Keeps the watches in the views' own tables. One in another process can take its place."""
+
+    def watch(self, connection: Connection, journal: Reader, rounds: Sequence[Ended]) -> None:
+        _watch_rounds(connection, journal, rounds)
+
+    def wind_back(self, connection: Connection, key: str, position: int) -> Iterator[Spans]:
+        """To before the round at `position`. Yields those that it has forgotten."""
+        return _wind_back(connection, key, position)
+
+
+def _watch_rounds(connection: Connection, journal: Reader, rounds: Sequence[Ended]) -> None:
     by_scope: dict[str, list[Ended]] = {}
     for ended in rounds:
         by_scope.setdefault(scope_key(ended.opened), []).append(ended)
@@ -75,8 +89,7 @@ def watch_rounds(connection: Connection, journal: Reader, rounds: Sequence[Ended
         _write(connection, scope, blocks)
 
 
-def wind_back(connection: Connection, key: str, position: int) -> Iterator[list[tuple[int, int]]]:
-    """To before the round at `position`. Yields the positions of those that it has forgotten."""
+def _wind_back(connection: Connection, key: str, position: int) -> Iterator[Spans]:
     scope = connection.execute(select(t.watches).filter_by(key=key)).first()
     if scope is None:
         return
@@ -88,7 +101,7 @@ def wind_back(connection: Connection, key: str, position: int) -> Iterator[list[
     first -= first % BLOCKS_PER_SNAPSHOT
     yield from_json(scope.block, Block).positions
     for positions in connection.scalars(select(b.positions).where(its, b.block >= first)):
-        yield from_json(positions, list[tuple[int, int]])
+        yield from_json(positions, Spans)
     before = connection.execute(select(b.record, b.workings).where(its, b.block == first - 1))
     record, workings = before.first() or (as_json(Record()), as_json(Workings()))
     for table in t.watch_blocks, t.watch_shoes, t.watch_days:

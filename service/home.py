@@ -1,29 +1,24 @@
-"""A home: the folder with a journal, its keys and its views. This is where they are wired up."""
+"""A home: a folder with the keys, and the stores that go with them. Here they are wired up."""
 
 import os
-import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Self
 
-from eventsourcing.persistence import DatabaseError, PersistenceError
-from sqlalchemy.exc import DBAPIError
-
-from domain.errors import CutcardError, DamagedJournalError
+from domain.errors import CutcardError
 from domain.events import SandboxMarked
 from domain.streams import HOME_STREAM, Entry
 from journal.journal import Journal
 from journal.keys import Keys
-from journal.private import Private
+from journal.sqlite.recorder import FileRecorder
 from projections.views import Views
 from proofs.notes import Verifier
+from service import stores
+from service.stores import JOURNAL_FILE, PRIVATE_FILE, VIEWS_FILE, Stores, storage_errors
 
-JOURNAL_FILE = "journal.db"
-VIEWS_FILE = "views.db"
-PRIVATE_FILE = "private.db"
 SIGNING_KEY_FILE = "signing.key"
 VERIFIER_KEY_FILE = "verifier.key"
 
@@ -32,29 +27,36 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
+@dataclass(frozen=True)
+class Address:
+    """All that another process needs to open the same home."""
+
+    path: Path
+    url: str | None = field(default=None, repr=False)
+    signing_key: Path | None = None
+    trusted: str | None = None  # A verifier key to hold the seal against, in place of the home's.
+
+    @property
+    def keys(self) -> Keys:
+        signing_key = self.signing_key or self.path / SIGNING_KEY_FILE
+        trusted = Verifier.parse(self.trusted) if self.trusted else None
+        return Keys(signing_key, self.path / VERIFIER_KEY_FILE, trusted)
+
+    def stores(self, create: bool = False) -> Stores:
+        if self.url:
+            return stores.on_server(stores.server_at(self.url))
+        return stores.in_files(self.path, create)
+
+
 class Home:
-    def __init__(
-        self,
-        path: Path,
-        create: bool = False,
-        durable: bool = True,
-        signing_key: Path | None = None,
-        trusted: Verifier | None = None,
-    ) -> None:
-        self.path = path
-        keys = Keys(signing_key or path / SIGNING_KEY_FILE, path / VERIFIER_KEY_FILE, trusted)
-        self.journal = Journal(path / JOURNAL_FILE, keys, create, durable)
-        self.views = Views(path / VIEWS_FILE, self.journal)
-        self.private = Private(path / PRIVATE_FILE)
+    def __init__(self, address: Address, its: Stores, create: bool = False) -> None:
+        self.address = address
+        self.path = address.path
+        self.journal = Journal(its.journal, address.keys, create)
+        self.views = Views(its.views, self.journal)
+        self.private = its.private
         if create:
             self.private.create()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.views.close()
-        self.journal.close()
 
     @property
     def is_sandbox(self) -> bool:
@@ -76,30 +78,66 @@ def _key_file() -> Path | None:
     return Path(name) if name else None
 
 
-@contextmanager
-def open_home(path: Path, create: bool = False, trusted: Verifier | None = None) -> Iterator[Home]:
+def address_of(path: Path, trusted: Verifier | None = None) -> Address:
+    return Address(path, stores.database_url(path), _key_file(), str(trusted) if trusted else None)
+
+
+def has_journal(path: Path) -> bool:
+    with storage_errors(path), closing((address := address_of(path)).stores()) as its:
+        return _was_started(address, its)
+
+
+def open_home(
+    path: Path, create: bool = False, trusted: Verifier | None = None
+) -> AbstractContextManager[Home]:
     """The seal is held against `trusted`, if given, and not the home's own key."""
-    if os.environ.get("CUTCARD_DATABASE_URL"):
-        # Going on with SQLite would put rounds where the user does not expect them.
-        raise CutcardError("CUTCARD_DATABASE_URL is set, and this release only stores in SQLite.")
-    with storage_errors(path):
+    return open_address(address_of(path, trusted), create)
+
+
+@contextmanager
+def open_address(address: Address, create: bool = False) -> Iterator[Home]:
+    path = address.path
+    with storage_errors(path), closing(address.stores(create)) as its:
         if path.exists() and not path.is_dir():
             raise CutcardError(f"The home {path} is a file, and has to be a folder.")
+        if address.url:
+            _require_one_journal(path)
         if create:
             path.mkdir(parents=True, exist_ok=True)
-        elif not (path / JOURNAL_FILE).exists():
+        elif not _was_started(address, its):
             raise CutcardError(
-                f"The home {path} is missing, or holds no journal. "
-                "Name another with --home, or start one with `cutcard import`."
+                f"There is no journal in {its.journal.place}. "
+                "Check CUTCARD_DATABASE_URL, or start one with `cutcard import`."
+                if address.url
+                else f"The home {path} is missing, or holds no journal. Name another with --home, "
+                "set CUTCARD_DATABASE_URL if it is in PostgreSQL, or start one with "
+                "`cutcard import`."
             )
-        with Home(path, create, signing_key=_key_file(), trusted=trusted) as home:
-            yield home
+        yield Home(address, its, create)
+
+
+def _was_started(address: Address, its: Stores) -> bool:
+    """A crash can leave an empty file before there is any key. That is not a damaged journal."""
+    journal = its.journal
+    if not journal.exists():
+        return False
+    is_known = address.trusted or address.keys.verifier_file.exists()
+    return bool(is_known or journal.table_names(journal.tables))
+
+
+def _require_one_journal(path: Path) -> None:
+    with closing(FileRecorder(path / JOURNAL_FILE)) as file:
+        if file.exists() and not file.moved_to(file.tables):
+            raise CutcardError(
+                f"CUTCARD_DATABASE_URL is set, and the home {path} has a journal of its own. "
+                "Move it with `cutcard migrate`, or unset the variable."
+            )
 
 
 @contextmanager
 def open_sandbox(path: Path) -> Iterator[Home]:
     """A home for made-up rounds, which could never be taken out of a real journal."""
-    is_new = not (path / JOURNAL_FILE).exists()
+    is_new = not has_journal(path)
     with open_home(path, create=True) as home:
         if is_new and not home.journal.last_position():
             home.journal.append([Entry(HOME_STREAM, 1, SandboxMarked(now()))])
@@ -119,16 +157,10 @@ def scratch_folder() -> Iterator[Path]:
 
 
 @contextmanager
-def storage_errors(path: Path, views: Path | None = None) -> Iterator[None]:
-    try:
-        yield
-    except DBAPIError as error:
-        raise CutcardError(
-            f"Cannot use {(views or path) / VIEWS_FILE}: {error.orig}. "
-            "If it is damaged, `cutcard rebuild` makes it again."
-        ) from None
-    except (PersistenceError, sqlite3.Error) as error:
-        # The subclasses are for locks, full disks and the like.
-        is_damage = type(error) in (DatabaseError, sqlite3.DatabaseError) or "no such" in str(error)
-        kind = DamagedJournalError if is_damage else CutcardError
-        raise kind(f"Cannot use {path / JOURNAL_FILE}: {error}.") from None
+def scratch_home() -> Iterator[Home]:
+    with (
+        scratch_folder() as folder,
+        storage_errors(folder),
+        closing(stores.in_files(folder, create=True, durable=False)) as its,
+    ):
+        yield Home(Address(folder), its, create=True)

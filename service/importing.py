@@ -18,7 +18,8 @@ from importers.reading import Place, Reading, ReadRound, ReadTransaction, Reject
 from journal.tellings import read_retractions
 from projections import reconciliation
 from projections.selection import select_period, select_rounds, start_selection
-from service.home import Home, now, scratch_folder, storage_errors
+from service.following import Follower
+from service.home import Home, now, scratch_home
 from service.plans import Counts, Plan, Store, until_it_commits
 from service.recording import plan_rounds
 from service.rehearsal import Rehearsal
@@ -47,8 +48,10 @@ class Importer:
         stores: Mapping[Holds, Store],
         real: Home | None,
         by: str | None = None,
+        workers: int | None = None,
     ) -> None:
         """`home` is where rounds are judged, and `real` the one that the user named, if any."""
+        self._workers = workers
         self._by = by
         # A game server hears only of what it has named, and nothing of other sources.
         self._is_for_staff = not (by and is_token(by))
@@ -75,11 +78,13 @@ class Importer:
         job = _FileImport(self._stores[reading.holds], reading, reject, self._by)
         self.files.append(job.result)
         is_judged = reading.holds == "rounds" or self._home is self._real
-        for plan in job.run():
-            select_rounds(self.connection, plan.named if is_judged else [])
-            self._home.views.catch_up()
-            if progress:
-                progress(int(reading.share * _STEPS), _STEPS)
+        with Follower(self._home, self._workers) as follower:
+            for plan in job.run():
+                select_rounds(self.connection, plan.named if is_judged else [])
+                follower.follow(reading.share)
+                if progress:
+                    progress(int(reading.share * _STEPS), _STEPS)
+            follower.finish()
         for source, span in reading.covers.items() if is_judged and self._is_for_staff else ():
             select_period(self.connection, source, *span)
         reading.place = None
@@ -208,28 +213,20 @@ def _storable(text: str) -> str:
 
 
 @contextmanager
-def importing(home: Home, by: str | None = None) -> Iterator[Importer]:
+def importing(home: Home, by: str | None = None, workers: int | None = None) -> Iterator[Importer]:
     with home.views.current() as connection:
-        yield Importer(home, connection, dict.fromkeys(get_args(Holds), home.journal), home, by)
+        yield Importer(
+            home, connection, dict.fromkeys(get_args(Holds), home.journal), home, by, workers
+        )
 
 
 @contextmanager
-def rehearsing(real: Home | None = None) -> Iterator[Importer]:
+def rehearsing(real: Home | None = None, workers: int | None = None) -> Iterator[Importer]:
     """An import that is thrown away, so that `check` and a dry run cannot differ from one."""
     # Wallet rows are kept apart: held against none of the home's rounds, all would be findings.
-    with _scratch_home() as home, _scratch_home() as apart, home.views.current() as connection:
+    with scratch_home() as home, scratch_home() as apart, home.views.current() as connection:
         stores: dict[Holds, Store] = {"rounds": home.journal, "transactions": apart.journal}
         if real:
             stores["rounds"] = Rehearsal(real.journal, home.journal)
             stores["transactions"] = Rehearsal(real.journal, apart.journal)
-        yield Importer(home, connection, stores, real)
-
-
-@contextmanager
-def _scratch_home() -> Iterator[Home]:
-    with (
-        scratch_folder() as folder,
-        storage_errors(folder),
-        Home(folder, create=True, durable=False) as home,
-    ):
-        yield home
+        yield Importer(home, connection, stores, real, workers=workers)

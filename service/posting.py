@@ -45,7 +45,7 @@ def post(home: Home, batch: Batch, token: Token) -> Receipt:
     if batch.covers:
         source, start, end = batch.covers
         reading.covers = {token.source or source or DEFAULT_SOURCE: (start, end)}
-    with importing(home, with_token(token.name)) as importer:
+    with importing(home, with_token(token.name), workers=1) as importer:
         importer.add(reading, receipt.rejections.append)
         verdicts = list(selected_verdicts(importer.connection))
         if batch.holds == "transactions":

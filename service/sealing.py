@@ -1,10 +1,12 @@
 """Hold the journal against its seal and an auditor's checkpoints, and replace its key."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from domain.errors import BrokenSealError
 from domain.events import KeyReplaced
 from domain.progress import Progress
+from journal.audit import Audit
 from proofs.notes import Verifier
 from service.consistency import why_not_grown
 from service.held import NOTHING_HELD, FailedProofError, Held
@@ -33,10 +35,15 @@ class SealCheck:
 def check_seal(
     home: Home, held: Held = NOTHING_HELD, progress: Progress | None = None
 ) -> SealCheck:
+    return check_seal_by(lambda sizes: home.journal.auditor(sizes).finish(progress), home, held)
+
+
+def check_seal_by(run_audit: Callable[[set[int]], Audit], home: Home, held: Held) -> SealCheck:
+    """`run_audit` is given the sizes of the checkpoints."""
     check = SealCheck(home.journal.keys.verifier())
     try:
         earlier = [(x.opened_with(held.keys), x.path) for x in held.checkpoints]
-        audit = home.journal.audit({old.size for old, _ in earlier}, progress)
+        audit = run_audit({old.size for old, _ in earlier})
     except (FailedProofError, BrokenSealError) as error:
         hint = _REPLACED if held.keys and "not signed by its key" in str(error) else ""
         check.problems.append(f"{error}{hint}")

@@ -3,11 +3,11 @@
 import hashlib
 import secrets
 from datetime import timedelta
-from sqlite3 import Connection
 from typing import NamedTuple
 
 from domain.errors import InputError
 from domain.times import to_microseconds
+from journal.statements import Writing
 from service import users
 from service.acts import record_act
 from service.home import Home, now
@@ -40,7 +40,7 @@ def issue_link(home: Home, name: str, by: str) -> str:
     if user.is_disabled:
         raise InputError(f"The user {user.name} is disabled.")
     with home.private.transaction() as database:
-        database.execute("DELETE FROM passes WHERE kind = 'link' AND user = ?", (user.name,))
+        database.execute("DELETE FROM passes WHERE kind = 'link' AND passes.user = ?", (user.name,))
         record_act(home, by, "link-issued", user.name)
         return _issue(database, "link", user.name, LINK_LASTS)
 
@@ -48,7 +48,7 @@ def issue_link(home: Home, name: str, by: str) -> str:
 def is_password(home: Home, name: str, password: str) -> bool:
     from werkzeug.security import check_password_hash  # Slow to load, and seldom needed.
 
-    query = "SELECT password FROM users WHERE name = ? AND password IS NOT NULL AND NOT is_disabled"
+    query = "SELECT password FROM users WHERE name = ? AND password IS NOT NULL AND is_disabled = 0"
     found = home.private.select(query, name)
     # An unknown name takes as long as a wrong password, so that it cannot be told from one.
     stored = found[0][0] if found else f"{users.PASSWORD_HASHING}$no-such-user$"
@@ -66,9 +66,9 @@ def with_password(home: Home, name: str, password: str) -> str | None:
 
 
 def with_link(home: Home, code: str) -> str | None:
-    query = "SELECT user FROM passes WHERE kind = 'link' AND hash = ? AND expires_us > ?"
+    query = "SELECT passes.user FROM passes WHERE kind = 'link' AND hash = ? AND expires_us > ?"
     with home.private.transaction() as database:
-        for (name,) in database.execute(query, (hash_of(code), to_microseconds(now()))).fetchall():
+        for (name,) in database.select(query, (hash_of(code), to_microseconds(now()))):
             database.execute("DELETE FROM passes WHERE hash = ?", (hash_of(code),))
             record_act(home, name, "signed-in", detail="with a link")
             return _issue(database, "link-session", name, SESSION_LASTS)
@@ -77,8 +77,9 @@ def with_link(home: Home, code: str) -> str | None:
 
 def session_of(home: Home, secret: str) -> Session | None:
     query = (
-        f"SELECT {users.COLUMNS}, kind = 'link-session' FROM passes JOIN users ON name = user "
-        "WHERE hash = ? AND kind != 'link' AND expires_us > ? AND NOT is_disabled"
+        f"SELECT {users.COLUMNS}, kind = 'link-session' FROM passes "
+        "JOIN users ON name = passes.user "
+        "WHERE hash = ? AND kind != 'link' AND expires_us > ? AND is_disabled = 0"
     )
     for *user, is_from_a_link in home.private.select(
         query, hash_of(secret), to_microseconds(now())
@@ -94,7 +95,7 @@ def sign_out(home: Home, name: str, secret: str) -> None:
     record_act(home, name, "signed-out")
 
 
-def _issue(database: Connection, kind: str, name: str, lasts: timedelta) -> str:
+def _issue(database: Writing, kind: str, name: str, lasts: timedelta) -> str:
     secret, expires = secrets.token_urlsafe(32), to_microseconds(now() + lasts)
     database.execute("DELETE FROM passes WHERE expires_us < ?", (to_microseconds(now()),))
     database.execute(

@@ -30,7 +30,7 @@ def tokens(home: Home) -> list[Token]:
 
 
 def token_of(home: Home, secret: str) -> Token | None:
-    found = home.private.select(f"{_SELECT} WHERE hash = ? AND NOT is_revoked", hash_of(secret))
+    found = home.private.select(f"{_SELECT} WHERE hash = ? AND is_revoked = 0", hash_of(secret))
     return next(map(_token, found), None)
 
 
@@ -46,8 +46,8 @@ def issue(
     row = name, scope, source, rules and msgspec.json.encode(rules).decode(), hash_of(secret)
     with home.private.transaction() as database:
         if not database.execute(
-            "INSERT OR IGNORE INTO tokens VALUES (?, ?, ?, ?, 0, ?)", row
-        ).rowcount:
+            "INSERT INTO tokens VALUES (?, ?, ?, ?, 0, ?) ON CONFLICT DO NOTHING", row
+        ):
             raise InputError(f"There is, or was, a token {name} already. Take another name.")
         limits = source and f"source {source}", rules.name if rules else None
         record_act(home, by, "token-issued", name, ", ".join(filter(None, (scope, *limits))))
@@ -58,9 +58,7 @@ def revoke(home: Home, name: str, by: str) -> None:
     """It is revoked even if that cannot be put on record."""
     name = read_name(name)
     with home.private.transaction() as database:
-        if not database.execute(
-            "UPDATE tokens SET is_revoked = 1 WHERE name = ?", (name,)
-        ).rowcount:
+        if not database.execute("UPDATE tokens SET is_revoked = 1 WHERE name = ?", (name,)):
             raise UnknownError(f"Unknown token {name!r}. `cutcard token list` lists them.")
     record_act(home, by, "token-revoked", name)
 

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from sqlite3 import Connection
 from typing import Literal, NamedTuple, get_args
 
 from domain.errors import InputError, UnknownError
+from journal.statements import Writing
 from service.acts import record_act
 from service.home import Home
 
@@ -56,8 +56,8 @@ def add_user(home: Home, name: str, role: Role, by: str, password: str | None = 
     with home.private.transaction() as database:
         row = name, role, hashed
         if not database.execute(
-            "INSERT OR IGNORE INTO users VALUES (?, ?, 'UTC', 0, ?)", row
-        ).rowcount:
+            "INSERT INTO users VALUES (?, ?, 'UTC', 0, ?) ON CONFLICT DO NOTHING", row
+        ):
             raise InputError(f"There is a user {name} already.")
         record_act(home, by, "user-added", name, role)
     return user_named(home, name)
@@ -73,15 +73,17 @@ def set_password(home: Home, name: str, password: str, by: str) -> None:
     hashed = _hashed(password)
     with _changing(home, name, by, "password-set") as (database, name):
         database.execute("UPDATE users SET password = ? WHERE name = ?", (hashed, name))
-        database.execute("DELETE FROM passes WHERE user = ?", (name,))
+        database.execute("DELETE FROM passes WHERE passes.user = ?", (name,))
 
 
 def set_disabled(home: Home, name: str, is_disabled: bool, by: str) -> None:
     action = "user-disabled" if is_disabled else "user-enabled"
     with _changing(home, name, by, action) as (database, name):
-        database.execute("UPDATE users SET is_disabled = ? WHERE name = ?", (is_disabled, name))
+        database.execute(
+            "UPDATE users SET is_disabled = ? WHERE name = ?", (int(is_disabled), name)
+        )
         if is_disabled:
-            database.execute("DELETE FROM passes WHERE user = ?", (name,))
+            database.execute("DELETE FROM passes WHERE passes.user = ?", (name,))
 
 
 def set_zone(home: Home, name: str, zone: str) -> None:
@@ -92,7 +94,7 @@ def set_zone(home: Home, name: str, zone: str) -> None:
 @contextmanager
 def _changing(
     home: Home, name: str, by: str, action: str, detail: str | None = None
-) -> Iterator[tuple[Connection, str]]:
+) -> Iterator[tuple[Writing, str]]:
     """A change that cannot be put on record is undone."""
     name = user_named(home, name).name
     with home.private.transaction() as database:

@@ -9,19 +9,20 @@ from datetime import datetime
 import msgspec
 from msgspec import Struct
 from sqlalchemy import Connection
-from sqlalchemy.exc import DatabaseError, OperationalError
+from sqlalchemy.exc import DatabaseError
 
-from domain.errors import CutcardError, DamagedJournalError, DamagedViewsError
+from domain.errors import CutcardError, DamagedJournalError, DamagedViewsError, UnavailableError
 from domain.events import KeyReplaced
 from domain.progress import Progress
 from domain.streams import HOME_STREAM
 from domain.times import format_time
 from projections.compare import differences
 from projections.views import ForeignViewsError, Views, position_of
+from service.deriving import derive
 from service.held import NOTHING_HELD, Held
 from service.home import Home, now
-from service.rebuilding import scratch_views
-from service.sealing import SealCheck, check_seal
+from service.sealing import SealCheck
+from service.stores import cause_of, is_passing
 
 _LAST_CHECK = "last-check"
 
@@ -53,7 +54,7 @@ def last_check(home: Home) -> Check | None:
 
 def note_check(home: Home, events: int, problems: list[str]) -> None:
     """Not as an event: a broken journal takes none. An auditor's copy has nowhere to note it."""
-    if home.private.path.exists():
+    if home.private.exists():
         with suppress(CutcardError):
             check = json.dumps({"at": format_time(now()), "events": events, "problems": problems})
             home.private.keep_setting(_LAST_CHECK, check)
@@ -61,23 +62,24 @@ def note_check(home: Home, events: int, problems: list[str]) -> None:
 
 @contextmanager
 def verify(
-    home: Home, held: Held = NOTHING_HELD, progress: Progress | None = None
+    home: Home,
+    held: Held = NOTHING_HELD,
+    progress: Progress | None = None,
+    workers: int | None = None,
 ) -> Iterator[Verification]:
-    seal = check_seal(home, held, progress)
-    journal = home.journal.audited(seal.sound)
-    problems = seal.problems.copy()
-    if seal.hashes_are_damaged:
-        problems.append(
-            "Every event is as sealed, but the stored hashes that proofs are made from are "
-            "damaged. `cutcard rebuild` restores them."
-        )
-    with scratch_views(home, journal) as fresh:
-        replaced = []
+    with derive(home, held, workers, progress) as made:
+        seal, fresh, replaced = made.seal, made.views, []
+        problems = seal.problems.copy()
+        if seal.hashes_are_damaged:
+            problems.append(
+                "Every event is as sealed, but the stored hashes that proofs are made from are "
+                "damaged. `cutcard rebuild` restores them."
+            )
         try:
             fresh.catch_up(progress, stop=seal.sound)
             if not problems:
                 problems += _hold_against(home, fresh)
-                replaced = [x for x in journal.read(HOME_STREAM) if isinstance(x, KeyReplaced)]
+                replaced = [x for x in home.journal.read(HOME_STREAM) if isinstance(x, KeyReplaced)]
         except DamagedJournalError as error:
             problems.append(str(error))
             # The batch that failed was undone. Go as near to the damage as can be.
@@ -91,6 +93,8 @@ def verify(
 def _hold_against(home: Home, fresh: Views) -> list[str]:
     try:
         with home.views.current() as kept:
+            if damage := home.views.store.damage(kept):
+                raise DamagedViewsError(damage)
             # Others may be recording meanwhile, so both copies are taken to the same event.
             fresh.catch_up(stop=position_of(kept))
             with fresh.connect() as derived:
@@ -98,11 +102,11 @@ def _hold_against(home: Home, fresh: Views) -> list[str]:
     except (ForeignViewsError, DamagedViewsError) as error:
         return [str(error)]
     except DatabaseError as error:
-        is_damage = any(words in str(error.orig) for words in ("no such", "Could not decode"))
-        if isinstance(error, OperationalError) and not is_damage:
-            # Locked or read-only, which says nothing of what is in them.
-            raise CutcardError(f"Cannot use the views of {home.path}: {error.orig}.") from None
-        return [f"The views cannot be read: {error.orig}. Run `cutcard rebuild`."]
+        if is_passing(error):
+            raise UnavailableError(
+                f"Cannot use the views of {home.path}: {cause_of(error)}."
+            ) from None
+        return [f"The views cannot be read: {cause_of(error)}. Run `cutcard rebuild`."]
     if not found:
         return []
     return [

@@ -11,9 +11,11 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from cli.run import run
-from service import users
+from service import stores, users
 from service.home import open_home
+from tests import postgres
 from tests.desk import Desk
+from tests.homes import SERVER
 
 pytest_plugins = ["tests.browsing"]
 
@@ -25,6 +27,12 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(config, items):
+    other = "sqlite" if SERVER else "postgres"
+    config.hook.pytest_deselected(items=[x for x in items if x.get_closest_marker(other)])
+    items[:] = [item for item in items if not item.get_closest_marker(other)]
 
 
 def pytest_collection_finish():
@@ -57,6 +65,31 @@ def _own_folder(tmp_path, monkeypatch):
     monkeypatch.delenv("CUTCARD_SIGNING_KEY_FILE", raising=False)
 
 
+@pytest.fixture(autouse=True)
+def databases(_own_folder, monkeypatch, tmp_path):
+    """On PostgreSQL each home gets a database, unless a test sets its URL here to None.
+
+    A child process is given that of the usual home.
+    """
+    urls = {}
+    if not SERVER:
+        yield urls
+        return
+
+    def url_for(home):
+        home = Path(home).resolve()
+        if home not in urls:
+            urls[home] = postgres.new_database(SERVER)
+        if home == tmp_path / "cutcard-data":
+            monkeypatch.setenv("CUTCARD_DATABASE_URL", urls[home] or "")
+        return urls[home]
+
+    monkeypatch.setattr(stores, "database_url", url_for)
+    yield urls
+    for url in set(urls.values()) - {None}:
+        postgres.drop_database(SERVER, url)
+
+
 @pytest.fixture
 def home(tmp_path):
     """Where the commands of a test keep their journal, unless it says otherwise."""
@@ -73,10 +106,11 @@ def cutcard(capsys):
 
 
 @pytest.fixture
-def spawn():
+def spawn(home):
     """Starts the command in a process of its own."""
 
     def start(*arguments):
+        stores.database_url(home)
         command = [sys.executable, "-c", "from cli.main import main; main()", *arguments]
         checkout = {**os.environ, "PYTHONPATH": str(Path(__file__).parent.parent)}
         return Popen(command, stdout=PIPE, stderr=PIPE, env=checkout)

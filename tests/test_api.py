@@ -190,9 +190,10 @@ def test_a_list_that_is_read_in_part_holds_up_nobody(post, get, desk):
         gc.enable()
 
 
+@pytest.mark.sqlite
 def test_a_rebuild_heals_a_running_server(post, get, home, cutcard):
     post("rounds", win())
-    sql(home / "views.db", "PRAGMA wal_checkpoint(TRUNCATE)")
+    sql(home, "PRAGMA wal_checkpoint(TRUNCATE)", "views")
     with (home / "views.db").open("r+b") as views:
         views.write(b"damage" * 2000)
     assert "cutcard rebuild" in get("balances").json["error"]

@@ -45,6 +45,7 @@ def test_a_wrong_call_gets_one_clear_line(cutcard, history, arguments, cause):
     assert cause in result.err
 
 
+@pytest.mark.sqlite
 def test_a_journal_that_is_no_database_is_named(cutcard, home):
     home.mkdir()
     (home / "journal.db").write_text("not a database, and long enough to look like one" * 9)
@@ -53,11 +54,7 @@ def test_a_journal_that_is_no_database_is_named(cutcard, home):
     assert "journal.db: file is not a database" in result.err
 
 
-def test_a_database_url_is_not_silently_ignored(cutcard, history, home, monkeypatch):
-    monkeypatch.setenv("CUTCARD_DATABASE_URL", "postgresql:///cutcard")
-    assert (cutcard("import", history(win())).status, home.exists()) == (2, False)
-
-
+@pytest.mark.sqlite
 def test_the_home_comes_from_the_environment_and_may_have_any_name(cutcard, history, monkeypatch):
     monkeypatch.setenv("CUTCARD_HOME", "a b?#%20/home")
     cutcard("import", history(win()))

@@ -1,9 +1,10 @@
+import json
 from datetime import timedelta
 
 import pytest
 
 from service.home import now
-from tests.homes import select, sql
+from tests.homes import SERVER, select, sql
 from tests.rounds import box, hand, round_, win
 from tests.sheets import statement
 
@@ -65,7 +66,7 @@ def test_rounds_can_come_later_and_have_to_be_the_players_own(dispute):
 def test_a_refused_form_keeps_what_was_typed_and_stores_nothing(dispute, home, typed):
     page = dispute(**typed)
     assert (page.status, WORDS in page.text) == (422, True)
-    assert WORDS.encode() not in (home / "private.db").read_bytes()
+    assert select(home, "SELECT * FROM texts", "private") == []
 
 
 def test_a_form_sent_twice_counts_once(desk):
@@ -161,6 +162,10 @@ def test_words_stay_out_of_the_journal_and_an_admin_can_erase_a_players(
     said = [b"at home", b"Valletta", b"Dear customer", b"rang twice"]
 
     def holding():
+        if SERVER:
+            kept = repr(select(home, "SELECT text FROM texts", "private")).encode()
+            found = {"private.db": kept, "journal": repr(select(home)).encode()}
+            return {(name, words) for name, x in found.items() for words in said if words in x}
         return {
             (x.name, words) for x in home.iterdir() for words in said if words in x.read_bytes()
         }
@@ -179,8 +184,8 @@ def test_words_stay_out_of_the_journal_and_an_admin_can_erase_a_players(
 def test_the_same_words_get_another_hash_and_changed_words_are_not_shown(dispute, home):
     dispute()
     page = dispute()
-    query = "SELECT DISTINCT json_extract(CAST(state AS TEXT), '$.words') FROM stored_events"
-    assert len(select(home, f"{query} WHERE topic = 'dispute-opened/1'")) == 2
-    sql(home / "private.db", "UPDATE texts SET text = 'I withdraw my complaint'")
+    opened = [json.loads(row[4]) for row in select(home) if row[3] == "dispute-opened/1"]
+    assert len({event["words"] for event in opened}) == 2
+    sql(home, "UPDATE texts SET text = 'I withdraw my complaint'", "private")
     text = page.visitor.get(page.url).text
     assert ("I withdraw" in text, "not the ones that were sealed" in text) == (False, True)

@@ -1,6 +1,4 @@
 import json
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 from unittest.mock import ANY
 
@@ -8,16 +6,12 @@ import pytest
 
 from importers.rulesets import game, settings_of
 from service import importing
+from tests.homes import select
 from tests.rounds import bet, box, hand, outcome, round_, win
 
 
 def counts(recorded=0, duplicates=0, conflicts=0, rejected=0, skipped=0):
     return locals() | {"imports": ANY}
-
-
-def stored(home):
-    with closing(sqlite3.connect(home / "journal.db")) as journal:
-        return journal.execute("SELECT * FROM stored_events").fetchall()
 
 
 def balance(cutcard):
@@ -28,10 +22,10 @@ def balance(cutcard):
 def test_running_an_import_again_changes_nothing(cutcard, history, home):
     file = history(win("a"), win("b", paid=19), win("a", paid=0))
     assert cutcard("import", file, "--json").json == counts(recorded=2, conflicts=1)
-    before = stored(home)
+    before = select(home)
     again = cutcard("import", file, "--json")
     assert (again.json, again.status) == (counts(duplicates=3), 1)
-    assert stored(home) == before
+    assert select(home) == before
 
 
 def test_the_same_round_spelled_another_way_is_a_duplicate(cutcard, history):
@@ -171,7 +165,7 @@ def test_the_hole_card_of_an_open_round_is_stored_with_a_nonce_and_shown_nowhere
     cutcard, history, home
 ):
     cutcard("import", history(round_("AS QC", hand("8H 8D", "", None), status="open")))
-    (hole,) = [json.loads(row[3]) for row in stored(home) if b'"hole"' in row[3]]
+    (hole,) = [json.loads(row[4]) for row in select(home) if b'"hole"' in row[4]]
     assert (hole["card"], len(hole["nonce"])) == ("QC", 32)
     for command in ["replay", "r"], ["replay", "r", "--json"], ["export"]:
         shown = cutcard(*command).out

@@ -3,12 +3,13 @@ import shutil
 import sqlite3
 from pathlib import Path
 
+import psycopg
 import pytest
 
 from domain import stored
 from domain.errors import CutcardError
 from journal.journal import StaleWriteError
-from tests.homes import journal_in, rehash, replace_events, sql, tamper
+from tests.homes import SERVER, journal_in, on_postgres, rehash, replace_events, sql, tamper
 from tests.rounds import NOON, win
 from tests.tables import Seat
 
@@ -17,12 +18,17 @@ GOLDEN_HOMES = sorted(path.parent for path in GOLDEN.rglob("journal.jsonl"))
 
 
 @pytest.mark.parametrize(
-    "change", ["UPDATE stored_events SET topic = ''", "DELETE FROM stored_events"]
+    "change",
+    [
+        "UPDATE stored_events SET topic = ''",
+        "DELETE FROM stored_events",
+        on_postgres("TRUNCATE stored_events"),
+    ],
 )
 def test_the_database_refuses_to_change_an_event(cutcard, history, home, change):
     cutcard("import", history(win()))
-    with pytest.raises(sqlite3.IntegrityError, match="append-only"):
-        sql(home / "journal.db", change)
+    with pytest.raises((sqlite3.IntegrityError, psycopg.IntegrityError), match="append-only"):
+        sql(home, change)
 
 
 def test_two_tables_cannot_spend_the_same_money(tmp_path):
@@ -52,6 +58,7 @@ def test_the_librarys_environment_variables_do_not_move_the_journal(
     assert cutcard("replay", "r").status == 0
 
 
+@pytest.mark.sqlite
 def test_commits_are_durable(tmp_path):
     with (
         journal_in(tmp_path) as journal,
@@ -63,7 +70,7 @@ def test_commits_are_durable(tmp_path):
 
 def test_a_journal_from_a_newer_release_is_refused(cutcard, history, home):
     cutcard("import", history(win()))
-    sql(home / "journal.db", "PRAGMA user_version = 2")
+    sql(home, "UPDATE format SET version = 2" if SERVER else "PRAGMA user_version = 2")
     assert "newer release" in cutcard("verify").err
 
 
@@ -123,3 +130,16 @@ def test_an_account_resumes_from_its_last_event(tmp_path):
         resumed = Seat("").account.resume(journal.last_entry(seat.account.stream))
         journal.append([resumed.withdraw(600, NOON)])
     assert resumed.balance == 0
+
+
+def test_the_library_reads_the_journal_on_either_database(tmp_path):
+    seat = Seat("KS 8H QD TC").deal(100)
+    stream, count = seat.entries[6].originator_id, len(seat.entries)
+    with journal_in(tmp_path) as journal:
+        journal.append(seat.entries)
+        latest = journal.events.get(stream, gt=1, lte=4, desc=True, limit=2)
+        assert [entry.event for entry in latest] == [seat.events[3], seat.events[2]]
+        assert [x.id for x in journal.notification_log.select(3, 5, stop=4)] == [3, 4]
+        cards = journal.notification_log.select(1, 3, topics=["card-dealt/1"])
+        assert [x.topic for x in cards] == ["card-dealt/1"] * 3
+        assert journal.recorder.max_notification_id() == count

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from journal.keys import Keys
-from tests.homes import edit, reseal, tamper
+from tests.homes import SERVER, edit, lose, reseal, tamper
 from tests.rounds import win
 from tests.test_seal import hold, not_intact
 
@@ -20,6 +20,7 @@ def mode(path):
     return stat.S_IMODE(path.stat().st_mode)
 
 
+@pytest.mark.sqlite
 def test_secrets_are_for_their_owner_alone_whatever_the_umask(cutcard, home):
     before = os.umask(0)
     try:
@@ -56,8 +57,10 @@ def test_a_key_signs_one_journal_only(cutcard, history, filled, monkeypatch):
     monkeypatch.setenv("CUTCARD_SIGNING_KEY_FILE", str(filled / "signing.key"))
     assert "one journal only" in cutcard("--home", "other", "simulate", "--rounds", 1).err
     assert not Path("other/journal.db").exists()
-    for lose in (lambda path: path.write_bytes(b""), Path.unlink):
-        lose(filled / "journal.db")
+    lose(filled, "journal")
+    assert "one journal only" in cutcard("import", history(win())).err
+    if not SERVER:
+        (filled / "journal.db").touch()
         assert "one journal only" in cutcard("import", history(win())).err
 
 

@@ -1,8 +1,6 @@
 """Whatever is done to the journal, with its key or without, does not pass."""
 
 import shutil
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 from random import Random
 
@@ -15,12 +13,18 @@ from domain.streams import Entry
 from journal import seal
 from proofs.notes import Signer
 from tests.homes import (
+    SERVER,
+    database,
     edit,
     journal_in,
+    lose,
+    on_postgres,
+    on_sqlite,
     rehash,
     replace_events,
     reseal,
     select,
+    settle_in,
     signer_of,
     sql,
     tamper,
@@ -34,14 +38,17 @@ FORGED = ("home", 99, "sandbox-marked/1", b'{"at":"2026-03-01T12:00:00Z"}')
 def _sealed(tmp_path_factory):
     """Three tiles of events, from several commits."""
     home = tmp_path_factory.mktemp("sealed")
-    for seed in "12":
-        run(["--home", str(home), "simulate", "--rounds", "14", "--seed", seed, "--json"])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("CUTCARD_DATABASE_URL", raising=False)
+        for seed in "12":
+            run(["--home", str(home), "simulate", "--rounds", "14", "--seed", seed, "--json"])
     return home
 
 
 @pytest.fixture
 def events(_sealed, home):
     shutil.copytree(_sealed, home)
+    settle_in(home)
     return [row[1:] for row in select(home)]
 
 
@@ -116,11 +123,11 @@ def test_fixing_the_stored_hashes_and_the_views_hides_nothing(cutcard, home, eve
     change(events, at, random)
     replace_events(home, events)
     rehash(home)
-    (home / "views.db").unlink()
+    lose(home, "views")
     assert not_intact(cutcard).json["events"] <= at
 
 
-ROW = "INSERT INTO stored_events VALUES ('home', 2, 'dealer-looked/1', x'7b7d', {})".format
+ROW = "INSERT INTO stored_events VALUES ('home', 2, 'dealer-looked/1', '{{}}', {})".format
 AT_9 = "UPDATE stored_events SET {} WHERE position = 9".format
 LOOSEN = (
     "ALTER TABLE stored_events RENAME TO old; CREATE TABLE stored_events "
@@ -132,28 +139,37 @@ LOOSEN = (
 @pytest.mark.parametrize(
     ("change", "named"),
     [
-        (ROW("NULL"), "is not sealed"),
+        on_sqlite(ROW("NULL"), "is not sealed"),
         (ROW(10**12), "is not sealed"),
         (ROW(0), "position 0"),
         (ROW(-5), "position -5"),
         ("DELETE FROM stored_events WHERE position = 300", "position 300 is missing"),
         (AT_9("position = 99999"), "position 9 is missing"),
-        (AT_9("originator_id = CAST(originator_id AS BLOB)"), "position 9 "),
-        (AT_9("originator_id = CAST(x'ff' AS TEXT)"), "position 9 "),
-        (AT_9("originator_version = originator_version + 0.5"), "position 9 "),
-        (AT_9("originator_version = 'x'"), "position 9 "),
-        (LOOSEN + AT_9("state = NULL"), "position 9 "),
-        (LOOSEN + AT_9("position = 'x'"), "position 9 "),
-        (LOOSEN + AT_9("position = 9.0"), "not as Cutcard defines it"),
-        (LOOSEN + ROW(9), "position 9 "),
-        (LOOSEN + ROW("NULL"), "The journal has"),
+        on_sqlite(AT_9("originator_id = CAST(originator_id AS BLOB)"), "position 9 "),
+        on_sqlite(AT_9("originator_id = CAST(x'ff' AS TEXT)"), "position 9 "),
+        on_sqlite(AT_9("originator_version = originator_version + 0.5"), "position 9 "),
+        on_sqlite(AT_9("originator_version = 'x'"), "position 9 "),
+        on_sqlite(LOOSEN + AT_9("state = NULL"), "position 9 "),
+        on_sqlite(LOOSEN + AT_9("position = 'x'"), "position 9 "),
+        on_sqlite(LOOSEN + AT_9("position = 9.0"), "not as Cutcard defines it"),
+        on_sqlite(LOOSEN + ROW(9), "position 9 "),
+        on_sqlite(LOOSEN + ROW("NULL"), "The journal has"),
         ("DELETE FROM head", "head is missing"),
         ("INSERT INTO head SELECT * FROM head", "head is missing"),
-        ("UPDATE head SET checkpoint = x'00'", "head is missing"),
-        ("UPDATE head SET checkpoint = CAST(x'ff' AS TEXT)", "not signed"),
+        on_sqlite("UPDATE head SET checkpoint = x'00'", "head is missing"),
+        on_sqlite("UPDATE head SET checkpoint = CAST(x'ff' AS TEXT)", "not signed"),
         ("UPDATE head SET checkpoint = substr(checkpoint, 1, 90)", "not signed"),
         ("DROP TABLE head", "no table `head`"),
-        ("ALTER TABLE tiles DROP COLUMN hashes", "no such column"),
+        on_sqlite("ALTER TABLE tiles DROP COLUMN hashes", "no such column"),
+        on_postgres("ALTER TABLE tiles DROP COLUMN hashes", '"hashes" does not exist'),
+        on_postgres(
+            "ALTER TABLE stored_events ALTER state DROP NOT NULL; " + AT_9("state = NULL"),
+            "position 9 ",
+        ),
+        on_postgres("ALTER TABLE stored_events ENABLE ROW LEVEL SECURITY", "not as Cutcard"),
+        on_postgres("ALTER TABLE stored_events SET UNLOGGED", "not as Cutcard"),
+        on_postgres("CREATE TABLE more () INHERITS (stored_events)", "not as Cutcard"),
+        on_postgres("CREATE RULE x AS ON INSERT TO head DO INSTEAD NOTHING", "not as Cutcard"),
     ],
 )
 def test_rows_that_cutcard_cannot_have_written_are_caught(cutcard, home, events, change, named):
@@ -175,7 +191,7 @@ def test_a_journal_signed_again_with_another_key_is_caught(cutcard, home, events
     replace_events(home, events[:-30])
     impostor = Signer(signer_of(home).verifier.name, bytes(32))
     reseal(home, impostor)
-    (home / "views.db").unlink()
+    lose(home, "views")
     assert "not signed by its key" in not_intact(cutcard).err
     (home / "verifier.key").write_text(str(impostor.verifier))
     assert "has been swapped" in cutcard("verify").err
@@ -183,17 +199,18 @@ def test_a_journal_signed_again_with_another_key_is_caught(cutcard, home, events
     assert not_intact(cutcard, "--key", key).json["verified"] == 0
 
 
-def dump_and_restore(path):
-    with closing(sqlite3.connect(path)) as database:
-        dump = "\n".join(database.iterdump())
-    path.unlink()
-    sql(path, dump)
+def dump_and_restore(home):
+    with database(home) as connection:
+        dump = "\n".join(connection.iterdump())
+    lose(home, "journal")
+    sql(home, dump)
 
 
-@pytest.mark.parametrize("upkeep", [lambda path: sql(path, "VACUUM"), dump_and_restore])
+@pytest.mark.parametrize("upkeep", [lambda home: sql(home, "VACUUM"), dump_and_restore])
+@pytest.mark.sqlite
 def test_an_honest_journal_passes_after_upkeep_and_growth(cutcard, home, events, upkeep):
     held = hold(cutcard)
-    upkeep(home / "journal.db")
+    upkeep(home)
     assert cutcard("verify", *held).status == 0
     cutcard("simulate", "--rounds", 3)
     verified = cutcard("verify", *held)
@@ -243,6 +260,8 @@ def test_the_checkpoint_of_an_empty_journal_holds(cutcard, history, home):
 
 def test_another_journals_checkpoint_does_not_hold(cutcard, history, home, events):
     held = hold(cutcard)
+    lose(home, "journal")
+    lose(home, "views")
     shutil.rmtree(home)
     cutcard("import", history(win()))
     assert "not signed by its key" in not_intact(cutcard, *held).err
@@ -299,10 +318,10 @@ def test_a_checkpoint_that_was_edited_is_a_failed_proof(cutcard, events):
 @pytest.mark.parametrize(
     "change",
     [
-        ROW("NULL"),
+        ROW("(SELECT max(position) + 1 FROM stored_events)"),
         "DELETE FROM stored_events WHERE position = (SELECT max(position) FROM stored_events)",
         "UPDATE head SET checkpoint = replace(checkpoint, 'cutcard', 'Cutcard')",
-        "UPDATE tiles SET hashes = zeroblob(length(hashes))",
+        "UPDATE tiles SET hashes = (SELECT hashes FROM tiles WHERE tier = 0 AND number = 0)",
     ],
 )
 def test_a_running_writer_extends_only_a_head_that_it_has_checked(home, events, change):
@@ -316,7 +335,7 @@ def test_a_running_writer_extends_only_a_head_that_it_has_checked(home, events, 
 
 
 def test_recording_more_never_signs_over_an_edit(cutcard, history, home, events):
-    tamper(home, AT_9("state = CAST(state || ' ' AS BLOB)"))
+    tamper(home, AT_9("state = state || ' '"))
     assert cutcard("import", history(win())).status == 0
     assert "position 9 " in not_intact(cutcard).err
     rehash(home)
@@ -359,7 +378,7 @@ def test_an_edited_round_is_never_shown_as_verified(cutcard, history, home, comm
     result = cutcard(*command)
     assert (result.status, result.out) == (status, "")
     assert "not the one that was sealed" in result.err
-    (home / "views.db").unlink()
+    lose(home, "views")
     assert (cutcard("findings").status, cutcard("balances").status) == (1, 2)
 
 
@@ -367,7 +386,9 @@ def test_an_edited_round_is_never_shown_as_verified(cutcard, history, home, comm
     "damage",
     [
         "DELETE FROM tiles",
-        "UPDATE tiles SET hashes = zeroblob(8192) WHERE tier = 0 AND number = 1",
+        pytest.param(
+            f"UPDATE tiles SET hashes = '{'0' * 8192}' WHERE tier = 0 AND number = 1", id="0"
+        ),
         "UPDATE tiles SET hashes = 'x' WHERE tier = 1",
     ],
 )
@@ -410,6 +431,7 @@ def test_a_rewritten_journal_has_no_consistency_proof(cutcard, home, events):
     assert (checked.status, checked.json["intact"]) == (1, False)
 
 
+@pytest.mark.sqlite
 def test_an_index_that_hides_a_sealed_event_is_not_intact(cutcard, home, events):
     file = home / "journal.db"
     ((page,),) = select(
@@ -423,7 +445,12 @@ def test_an_index_that_hides_a_sealed_event_is_not_intact(cutcard, home, events)
 
 def test_a_trigger_that_swallows_events_stops_writers_and_is_not_intact(cutcard, home, events):
     swallow = "CREATE TRIGGER x BEFORE INSERT ON stored_events BEGIN SELECT RAISE(IGNORE); END"
-    sql(home / "journal.db", swallow)
+    if SERVER:
+        swallow = (
+            "CREATE FUNCTION x() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END'; "
+            "CREATE TRIGGER x BEFORE INSERT ON stored_events FOR EACH ROW EXECUTE FUNCTION x()"
+        )
+    sql(home, swallow)
     before = cutcard("checkpoint").out
     assert cutcard("simulate", "--rounds", 1).status == 2
     assert cutcard("checkpoint").out == before

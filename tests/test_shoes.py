@@ -1,9 +1,6 @@
 """A table's shoes in a home: seeds kept secret, restarts, players' seeds and retiring."""
 
 import secrets
-import sqlite3
-from contextlib import closing
-from pathlib import Path
 from random import Random
 
 import pytest
@@ -14,6 +11,7 @@ from domain.table.shuffle import shuffle
 from journal.journal import Journal, StaleWriteError
 from service import tables
 from service.home import open_home, open_sandbox
+from tests.homes import lose, select
 from tests.rounds import NOON, rules
 
 
@@ -25,8 +23,7 @@ def live(cutcard, home):
 
 
 def live_seeds(home):
-    with closing(sqlite3.connect(home / "private.db")) as database:
-        return dict(database.execute("SELECT commitment, seed FROM seeds"))
+    return dict(select(home, "SELECT commitment, seed FROM seeds", "private"))
 
 
 def commitments(cutcard):
@@ -198,11 +195,11 @@ def test_a_seed_is_on_disk_before_its_commitment_is(cutcard, live, monkeypatch):
 
 
 def test_a_lost_seed_stops_the_table_until_it_is_restored_or_given_up(cutcard, live):
-    (live / "private.db").rename("backup")
+    lose(live, "private")
     for command in (["simulate", "--rounds", 1, "--table", "t1"], ["retire", "t1"]):
         refused = cutcard(*command)
         assert refused.status == 2
-        assert "not in private.db" in refused.err
+        assert "not in the private store" in refused.err
     retired = cutcard("retire", "t1", "--without-seed", "--json").lines
     assert [(shoe["shoe"], shoe["seed"]) for shoe in retired] == [("t1-s1", None), ("t1-s2", None)]
     assert cutcard("simulate", "--rounds", 2, "--table", "t1").status == 0
@@ -212,15 +209,16 @@ def test_a_lost_seed_stops_the_table_until_it_is_restored_or_given_up(cutcard, l
 
 def test_a_round_whose_seed_is_lost_can_only_be_voided(home):
     open_round(home)
-    (home / "private.db").unlink()
+    lose(home, "private")
     with open_home(home) as opened:
         table = tables.resume_table(opened, "t")
-    with pytest.raises(RefusedError, match="not in private"):
+    with pytest.raises(RefusedError, match="not in the private"):
         table.decide("p", "hit", NOON)
     table.void("the seed is lost", NOON)
     assert table.shuffler.in_play
 
 
+@pytest.mark.sqlite
 def test_a_damaged_private_db_is_named(cutcard, live):
     (live / "private.db").write_bytes(b"junk" * 999)
     assert "private.db: file is not a database" in cutcard("retire", "t1").err
@@ -242,10 +240,11 @@ def test_a_shoe_whose_seed_was_lost_at_the_cut_card_is_retired_once_it_is_back(c
     with open_sandbox(home) as opened:
         table = tables.open_table(opened, "t", rules(cut_card=0), Random(3).randbytes)
         tables.record(opened, table, deal(opened, table))
-        (home / "private.db").rename("backup")
+        seeds = live_seeds(home)
+        opened.private.forget_seeds(seeds)
         table = tables.resume_table(opened, "t")
         tables.record(opened, table, table.void("the seed is lost", NOON))
-    Path("backup").rename(home / "private.db")
+        opened.private.keep_seeds(seeds)
     cutcard("simulate", "--rounds", 1, "--table", "t")
     assert cutcard("verify", "--json").json["verified"] == 2
     assert cutcard("replay", "t-1", "--json").json["unchecked"] == []

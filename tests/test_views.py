@@ -1,12 +1,10 @@
 import os
-import sqlite3
-from contextlib import closing
 
 import pytest
 
 from projections import tables, views
 from tests.desk import work_on
-from tests.homes import edit, reseal, sql, tamper
+from tests.homes import database, edit, lose, on_sqlite, reseal, sql, tamper
 from tests.rounds import bet, box, hand, round_, win
 from tests.sheets import statement
 
@@ -29,9 +27,9 @@ def filled(cutcard, history, home):
 
 
 def rows(home):
-    with closing(sqlite3.connect(home / "views.db")) as database:
+    with database(home, "views") as connection:
         return {
-            name: sorted(database.execute(f"SELECT * FROM {name}"), key=repr)
+            name: sorted(connection.execute(f"SELECT * FROM {name}"), key=repr)
             for name in tables.metadata.tables
         }
 
@@ -49,15 +47,15 @@ def test_a_rebuild_gives_the_same_rows_whatever_the_batches(
 
 
 @pytest.mark.parametrize(
-    "lose",
+    "change",
     [
-        lambda path: path.unlink(),
-        lambda path: sql(path, "UPDATE progress SET version = 0; DROP TABLE debts"),
+        lambda home: lose(home, "views"),
+        lambda home: sql(home, "UPDATE progress SET version = 0; DROP TABLE debts", "views"),
     ],
 )
-def test_missing_or_outdated_views_build_themselves(cutcard, filled, lose):
+def test_missing_or_outdated_views_build_themselves(cutcard, filled, change):
     before = rows(filled)
-    lose(filled / "views.db")
+    change(filled)
     assert cutcard("balances").status == 0
     assert rows(filled) == before
 
@@ -74,32 +72,26 @@ WHERE name = 'ix_rounds_doubtful'
 @pytest.mark.parametrize(
     ("damage", "named"),
     [
-        (
-            lambda path: sql(path, "UPDATE balances SET to_player = '1' WHERE player = 'p'"),
-            "p's EUR",
-        ),
-        (lambda path: sql(path, "UPDATE balances SET house = 'lots'"), "balances"),
-        (lambda path: sql(path, "UPDATE rounds SET verdict = 'verified'"), "round default/"),
-        (lambda path: sql(path, "DELETE FROM findings"), "findings"),
-        (lambda path: sql(path, "UPDATE balances SET digits = 'a'"), "digits"),
-        (
-            lambda path: sql(path, "UPDATE balances SET player = CAST(x'ff' || player AS TEXT)"),
-            "cannot be read",
-        ),
-        (lambda path: sql(path, "UPDATE progress SET position = 'x'"), "how far"),
-        (
-            lambda path: sql(path, "UPDATE progress SET position = 9999, fingerprint = ''"),
-            "how far",
-        ),
-        (lambda path: sql(path, "INSERT INTO progress VALUES (99, 1, 'a')"), "how far"),
-        (lambda path: sql(path, INDEX_WITHOUT_FAULTS), "missing from index"),
-        (lambda path: sql(path, "DROP TABLE ledger"), "cannot be read"),
-        (lambda path: path.write_bytes(b"junk" * 999), "cannot be read"),
+        ("UPDATE balances SET to_player = '1' WHERE player = 'p'", "p's EUR"),
+        ("UPDATE balances SET house = 'lots'", "balances"),
+        ("UPDATE rounds SET verdict = 'verified'", "round default/"),
+        ("DELETE FROM findings", "findings"),
+        ("UPDATE progress SET position = 9999, fingerprint = ''", "how far"),
+        ("INSERT INTO progress VALUES (99, 1, 'a')", "how far"),
+        ("DROP TABLE ledger", "cannot be read"),
+        on_sqlite("UPDATE balances SET digits = 'a'", "digits"),
+        on_sqlite("UPDATE balances SET player = CAST(x'ff' || player AS TEXT)", "cannot be read"),
+        on_sqlite("UPDATE progress SET position = 'x'", "how far"),
+        on_sqlite(INDEX_WITHOUT_FAULTS, "missing from index"),
+        on_sqlite(None, "cannot be read"),
     ],
 )
 def test_verify_does_not_trust_the_views_and_rebuild_cures_them(cutcard, filled, damage, named):
     honest = cutcard("verify", "--json").json
-    damage(filled / "views.db")
+    if damage:
+        sql(filled, damage, "views")
+    else:
+        (filled / "views.db").write_bytes(b"junk" * 999)
     assert cutcard("balances").status in (0, 2)
     verified = cutcard("verify", "--json")
     assert verified.status == 1
@@ -114,7 +106,7 @@ def test_verify_does_not_trust_the_views_and_rebuild_cures_them(cutcard, filled,
     ("change", "named"),
     [
         ("DELETE FROM stored_events WHERE position > 11", "cut short"),
-        ("UPDATE stored_events SET state = x'00' WHERE position = 5", "is not a valid"),
+        ("UPDATE stored_events SET state = '0' WHERE position = 5", "is not a valid"),
         ("UPDATE stored_events SET originator_version = 99 WHERE position = 5", "out of order"),
         (edit('"paid":2000', '"paid":1000'), "views differ"),
         (edit('"paid":2000', f'"paid":{2**63 + 2000}'), "beyond every limit"),
@@ -181,6 +173,7 @@ def test_a_rebuild_that_meets_damage_leaves_the_views_and_verify_counts_up_to_it
 
 
 @pytest.mark.parametrize("size", [0, 100, 9000])
+@pytest.mark.sqlite
 def test_a_journal_file_that_is_cut_off_is_not_intact(cutcard, filled, size):
     os.truncate(filled / "journal.db", size)
     verified = cutcard("verify", "--json")

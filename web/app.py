@@ -5,8 +5,9 @@ from flask.typing import ResponseReturnValue
 from flask_wtf import CSRFProtect
 
 from domain.errors import CutcardError
-from service.home import Home, storage_errors
+from service.home import Home
 from service.signing_in import cookie_secret, hash_of
+from service.stores import storage_errors
 from web import errors, gate, templating
 from web.api import manual
 from web.pages import (

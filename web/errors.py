@@ -9,7 +9,7 @@ from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from domain.errors import CutcardError, DamagedJournalError, InputError, UnknownError
 from importers.fields import problems
-from service.home import storage_errors
+from service.stores import storage_errors
 from web.context import home
 from web.gate import is_for_a_program
 

@@ -136,4 +136,4 @@ def written(hash_: str, *players: str) -> tuple[str | None, str]:
     with views() as connection:
         if any(activity.was_erased(connection, player) for player in players):
             return None, "These words have been erased."
-    return None, "These words are missing from private.db, or are not the ones that were sealed."
+    return None, "These words are not in the private store, or are not the ones that were sealed."

@@ -56,7 +56,7 @@ class Shoe:
             raise RefusedError(
                 move,
                 "shuffle",
-                f"the seed of shoe {self.name} is not in private.db. Restore that file, or give "
+                f"the seed of shoe {self.name} is not in the private store. Restore that, or give "
                 "the shoe up with `cutcard retire --without-seed`, which is a finding on each of "
                 "its rounds",
             )

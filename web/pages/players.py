@@ -76,7 +76,7 @@ def erase() -> str:
     if "sure" not in request.form:
         raise InputError("Tick the box first: erased words cannot be brought back.")
     erased = writings.erase(home(), player, user().name)
-    flash(f"Erased {counted(erased, 'text')}. Backups of private.db still hold them.")
+    flash(f"Erased {counted(erased, 'text')}. Backups still hold them.")
     return url_for("players.page", id=player)
 
 

@@ -1,0 +1,1 @@
+"""The journal and the private store on PostgreSQL. Importing these needs the `postgres` extra."""

@@ -1,0 +1,127 @@
+"""The journal on PostgreSQL.
+
+The library's recorder would number events from a sequence, which skips. Ours takes each position
+from the signed head, under a lock, so that the events are the leaves of the tree.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NoReturn
+from uuid import UUID
+
+from eventsourcing.persistence import Notification, StoredEvent
+
+from journal.postgres.server import JOURNAL, Server
+from journal.recorder import SealingRecorder
+from journal.statements import Reading
+from journal.tables import FORMAT_VERSION, NAMES, Dialect, LockedTables, Tables
+
+_SCHEMA = [
+    f"CREATE SCHEMA IF NOT EXISTS {JOURNAL}",
+    # "C" orders by bytes, as SQLite does, and no upgrade of the system can change it.
+    f"CREATE TABLE {JOURNAL}.stored_events ("
+    'originator_id text COLLATE "C" NOT NULL, originator_version bigint NOT NULL, '
+    "topic text NOT NULL, state bytea NOT NULL, position bigint PRIMARY KEY, "
+    "UNIQUE (originator_id, originator_version))",
+    f"CREATE FUNCTION {JOURNAL}.refuse() RETURNS trigger LANGUAGE plpgsql AS "
+    "$$BEGIN RAISE 'the journal is append-only' USING ERRCODE = 'restrict_violation'; END$$",
+    "CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON stored_events "
+    "EXECUTE FUNCTION refuse()",
+    f"CREATE TABLE {JOURNAL}.head (checkpoint text NOT NULL)",
+    f"CREATE TABLE {JOURNAL}.tiles (tier integer, number bigint, hashes bytea NOT NULL, "
+    "PRIMARY KEY (tier, number))",
+    f"CREATE TABLE {JOURNAL}.format AS SELECT {FORMAT_VERSION} AS version",
+]
+
+_OURS = "relname IN (?, ?, ?) AND relnamespace = to_regnamespace(?)"
+_ON_INSERT = 4  # A bit of pg_trigger.tgtype.
+
+
+class PostgresRecorder(SealingRecorder):
+    def __init__(self, server: Server) -> None:
+        self.place = server.place
+        self.tables = Tables(server, _DIALECT)
+        self._server = server
+
+    @contextmanager
+    def locked(self) -> Iterator[LockedTables]:
+        with self._server.locked(JOURNAL) as session:
+            yield LockedTables(session, _DIALECT)
+
+    def exists(self) -> bool:
+        return bool(self.table_names(self.tables))
+
+    def table_names(self, tables: Tables) -> set[str]:
+        return self._server.table_names(tables, JOURNAL)
+
+    def format_version(self) -> int:
+        return self._server.format_version(self._server, JOURNAL)
+
+    def close(self) -> None:
+        self._server.close()
+
+    # The library's own ways to read, which prove nothing.
+
+    def select_events(
+        self,
+        originator_id: UUID | str,
+        *,
+        gt: int | None = None,
+        lte: int | None = None,
+        desc: bool = False,
+        limit: int | None = None,
+    ) -> Sequence[StoredEvent]:
+        rows = self.tables.rows_of_streams([str(originator_id)])[gt:lte]
+        return [StoredEvent(*row[1:]) for row in rows[:: -1 if desc else 1][:limit]]
+
+    def select_notifications(
+        self,
+        start: int | None,
+        limit: int,
+        stop: int | None = None,
+        topics: Sequence[str] = (),
+        *,
+        inclusive_of_start: bool = True,
+    ) -> Sequence[Notification]:
+        after = (start - inclusive_of_start) if start else 0
+        rows = [row for x in topics for row in self.tables.rows_of_topic(x, after, limit)]
+        rows = sorted(rows)[:limit] if topics else self.tables.rows_between(after, after + limit)
+        return [Notification(*row[1:], row[0]) for row in rows if stop is None or row[0] <= stop]
+
+    def max_notification_id(self) -> int | None:
+        return self.tables.head().last or None
+
+    def subscribe(self, gt: int | None = None, topics: Sequence[str] = ()) -> NoReturn:
+        raise NotImplementedError("As on SQLite, readers poll.")
+
+
+def _foreign_definition(database: Reading) -> str | None:
+    found = database.select(
+        f"SELECT 'table', relname FROM pg_class WHERE {_OURS} AND (relkind != 'r' "
+        "OR relpersistence != 'p' OR relrowsecurity "
+        "OR EXISTS (SELECT FROM pg_inherits WHERE inhparent = pg_class.oid) "
+        "OR EXISTS (SELECT FROM pg_rewrite WHERE ev_class = pg_class.oid)) "
+        "UNION ALL SELECT 'trigger', tgname FROM pg_trigger "
+        f"JOIN pg_class ON pg_class.oid = tgrelid WHERE {_OURS} "
+        "AND (relname != 'stored_events' OR tgname != 'append_only' "
+        f"OR tgtype & {_ON_INSERT} != 0)",
+        (*NAMES, JOURNAL) * 2,
+    )
+    return next((f"{kind} {name!a:.80}" for kind, name in found), None)
+
+
+def _damage(database: Reading) -> str | None:
+    """Each stream is looked up as a reader would, and has to give all that the table holds."""
+    found = database.select(
+        "SELECT originator_id FROM (SELECT originator_id, count(*) AS events "
+        # As an expression, so that the index has no part in this count.
+        "FROM (SELECT originator_id || '' AS originator_id FROM stored_events) AS scanned "
+        "GROUP BY originator_id) AS streams WHERE events != (SELECT count(*) FROM stored_events "
+        "WHERE stored_events.originator_id = streams.originator_id) LIMIT 1"
+    )
+    if not found:
+        return None
+    return f"its index does not give the events of {found[0][0]!a:.200}. REINDEX makes it again"
+
+
+_DIALECT = Dialect(_SCHEMA, "bytea", _foreign_definition, _damage)

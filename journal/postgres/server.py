@@ -1,0 +1,178 @@
+"""One PostgreSQL database, and the connections that a home's three stores share."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from typing import Any, cast
+
+import psycopg
+from eventsourcing.persistence import IntegrityError
+from psycopg import errors
+from psycopg.conninfo import conninfo_to_dict
+from psycopg.types.numeric import IntLoader
+from sqlalchemy import create_engine
+
+from domain.errors import CutcardError, DamagedJournalError, UnavailableError
+from journal import statements
+from journal.statements import Values
+
+JOURNAL, PRIVATE, VIEWS = SCHEMAS = "cutcard_journal", "cutcard_private", "cutcard_views"
+
+_CONNECT_TIMEOUT_SECONDS = 10
+_LOCKS = int.from_bytes(b"CutC")
+_NOT_A_URL = (
+    "CUTCARD_DATABASE_URL is not of the form postgresql://USER:PASSWORD@HOST:PORT/DATABASE. "
+    "In a password, write @ as %40, / as %2F and % as %25."
+)
+
+
+class Session:
+    def __init__(self, connection: psycopg.Connection[Any]) -> None:
+        self._connection = connection
+
+    def select(self, statement: str, parameters: Values = ()) -> list[Any]:
+        return self._run(statement, parameters).fetchall()
+
+    def execute(self, statement: str, parameters: Values = ()) -> int:
+        return self._run(statement, parameters).rowcount
+
+    def execute_many(self, statement: str, rows: Iterable[Values]) -> None:
+        self._connection.cursor().executemany(statement.replace("?", "%s"), rows)
+
+    def insert(self, into: str, rows: Sequence[Values]) -> None:
+        with self._connection.cursor().copy(f"COPY {into} FROM STDIN") as copy:
+            for row in rows:
+                copy.write_row(row)
+
+    def _run(self, statement: str, parameters: Values) -> psycopg.Cursor[Any]:
+        return self._connection.execute(statement.replace("?", "%s"), parameters or None)
+
+
+class Server:
+    def __init__(self, url: str) -> None:
+        self._settings: dict[str, Any] = {
+            "connect_timeout": _CONNECT_TIMEOUT_SECONDS,
+            "fallback_application_name": "cutcard",
+            **_read_url(url),
+            "client_encoding": "UTF8",
+        }
+        given = [self._settings.get(name) for name in ("dbname", "host", "port")]
+        self.place = f"the PostgreSQL database {given[0] or 'of the user'}" + (
+            f" at {':'.join(filter(None, given[1:]))}" if given[1] else ""
+        )
+        self.engine = create_engine(
+            "postgresql+psycopg://",
+            creator=self._connect,
+            max_overflow=-1,  # A request may hold one connection while it asks for another.
+            pool_pre_ping=True,  # So a restart of the server costs only what was under way.
+            use_native_hstore=False,
+            hide_parameters=True,
+        )
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def select(self, statement: str, parameters: Values = ()) -> list[Any]:
+        with self._session() as session:
+            return session.select(statement, parameters)
+
+    @contextmanager
+    def locked(self, schema: str) -> Iterator[Session]:
+        with self._session() as session:
+            session.execute(begin_locked(schema))
+            yield session
+            session.execute("COMMIT")
+
+    def table_names(self, database: statements.Reading, schema: str) -> set[str]:
+        query = "SELECT relname FROM pg_class WHERE relnamespace = to_regnamespace(?)"
+        return {name for (name,) in database.select(query, (schema,))}
+
+    def format_version(self, database: statements.Reading, schema: str) -> int:
+        return int(database.select(f"SELECT coalesce(max(version), 0) FROM {schema}.format")[0][0])
+
+    @contextmanager
+    def _session(self) -> Iterator[Session]:
+        try:
+            pooled = self.engine.raw_connection()
+        except psycopg.Error as error:
+            raise self.explain(error) from None
+        with closing(pooled):  # Which rolls back what was not committed.
+            connection = cast(psycopg.Connection[Any], pooled.driver_connection)
+            try:
+                yield Session(connection)
+            except errors.UniqueViolation:
+                raise IntegrityError from None
+            except psycopg.Error as error:
+                raise self.explain(error) from None
+            finally:
+                if connection.broken or connection.closed:
+                    pooled.invalidate()
+
+    def explain(self, error: psycopg.Error) -> CutcardError:
+        """Only the first line, since the details can quote what a row holds."""
+        cause = error.diag.message_primary or str(error).strip().partition("\n")[0]
+        said = f"Cannot use {self.place}: {cause.rstrip('.')}."
+        if isinstance(error, errors.LockNotAvailable):
+            wait = statements.LOCK_TIMEOUT_SECONDS
+            return UnavailableError(f"Cannot use {self.place}: it stayed locked for {wait} s.")
+        if isinstance(error, psycopg.OperationalError):
+            return UnavailableError(said)
+        if isinstance(error, _DAMAGE):
+            return DamagedJournalError(said)
+        return CutcardError(said)
+
+    def _connect(self) -> psycopg.Connection[Any]:
+        try:
+            connection = psycopg.connect(**self._settings)
+        except psycopg.Error as error:
+            raise self.explain(error) from None
+        try:
+            connection.autocommit = True  # We say when a transaction begins, not the driver.
+            connection.adapters.register_loader("numeric", IntLoader)  # Only sums are numeric.
+            connection.execute(_settings_of_a_session())
+            if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
+                raise CutcardError(f"Cannot use {self.place}: it is in {encoding}, not in UTF8.")
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+
+_DAMAGE = (
+    *(errors.UndefinedTable, errors.UndefinedColumn),
+    *(errors.DataCorrupted, errors.IndexCorrupted),
+)
+
+
+def begin_locked(schema: str) -> str:
+    """Each later statement sees all that the lock's last holder committed. Readers do not wait."""
+    return (
+        "BEGIN ISOLATION LEVEL READ COMMITTED; "
+        f"SELECT pg_advisory_xact_lock({_LOCKS}, {SCHEMAS.index(schema)})"
+    )
+
+
+def _settings_of_a_session() -> str:
+    return (
+        f"SET search_path = {', '.join(SCHEMAS)}; "
+        f"SET lock_timeout = '{statements.LOCK_TIMEOUT_SECONDS}s'; "
+        # A plan that was made for an empty table would be kept while an import fills it.
+        "SET plan_cache_mode = force_custom_plan; SET jit = off; "
+        # Any other value is durable, and may also wait for a standby.
+        "SELECT set_config('synchronous_commit', 'on', false) "
+        "WHERE current_setting('synchronous_commit') = 'off'"
+    )
+
+
+def _read_url(url: str) -> dict[str, Any]:
+    """No message quotes it: what is taken for a host or a name may be part of a password."""
+    try:
+        settings = conninfo_to_dict(url)
+    except (psycopg.Error, UnicodeError):
+        raise CutcardError(_NOT_A_URL) from None
+    port = str(settings.get("port", "")).replace(",", "")
+    is_split_wrongly = "@" in f"{settings.get('host')}{settings.get('dbname')}"
+    if not url.startswith(("postgresql://", "postgres://")) or is_split_wrongly:
+        raise CutcardError(_NOT_A_URL)
+    if port and not port.isdigit():
+        raise CutcardError(_NOT_A_URL)
+    return settings

@@ -1,0 +1,1 @@
+"""The journal and the private store as files in the home."""

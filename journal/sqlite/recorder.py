@@ -1,0 +1,136 @@
+"""`journal.db`: the library's SQLite recorder, made durable and sealed."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from eventsourcing.sqlite import (
+    SQLiteApplicationRecorder,
+    SQLiteConnection,
+    SQLiteConnectionPool,
+    SQLiteDatastore,
+)
+
+from domain.errors import CutcardError
+from journal import statements
+from journal.recorder import SealingRecorder
+from journal.sqlite.session import Session, patiently
+from journal.statements import Reading, Values
+from journal.tables import FORMAT_VERSION, NAMES, Dialect, LockedTables, Tables
+
+_SCHEMA = [
+    # `position` is the event's leaf, from 1. The writer sets it, and as it names the rowid, a
+    # vacuum or a dump and restore cannot renumber it.
+    "CREATE TABLE stored_events ("
+    "originator_id TEXT NOT NULL, originator_version INTEGER NOT NULL, "
+    "topic TEXT NOT NULL, state BLOB NOT NULL, position INTEGER PRIMARY KEY, "
+    "UNIQUE (originator_id, originator_version))",
+    *(
+        f"CREATE TRIGGER no_{verb.lower()} BEFORE {verb} ON stored_events "
+        "BEGIN SELECT RAISE(ABORT, 'the journal is append-only'); END"
+        for verb in ("UPDATE", "DELETE")
+    ),
+    # Only the latest: an older head would let anyone cut the journal back to it, with no key.
+    "CREATE TABLE head (checkpoint TEXT NOT NULL)",
+    "CREATE TABLE tiles (tier INTEGER NOT NULL, number INTEGER NOT NULL, hashes BLOB NOT NULL, "
+    "PRIMARY KEY (tier, number))",
+    f"PRAGMA application_id={int.from_bytes(b'CutC')}",
+    f"PRAGMA user_version={FORMAT_VERSION}",
+]
+
+
+class MovedError(CutcardError):
+    def __init__(self, path: Path, place: str) -> None:
+        super().__init__(
+            f"The journal in {path} has moved to {place}. Set CUTCARD_DATABASE_URL to reach it."
+        )
+
+
+class _Pool(SQLiteConnectionPool):
+    synchronous = "FULL"
+
+    def _create_connection(self) -> SQLiteConnection:
+        connection = patiently(super()._create_connection)
+        connection.cursor().execute(f"PRAGMA synchronous={self.synchronous}")
+        return connection
+
+
+class FileRecorder(SealingRecorder, SQLiteApplicationRecorder):
+    def __init__(
+        self, path: Path, create: bool = False, durable: bool = True, even_if_moved: bool = False
+    ) -> None:
+        name = f"{path.resolve().as_uri()}?mode={'rwc' if create else 'rw'}"
+        datastore = SQLiteDatastore(name, originator_id_type="text")
+        datastore.pool = pool = _Pool(db_name=name, lock_timeout=statements.LOCK_TIMEOUT_SECONDS)
+        pool.synchronous = "FULL" if durable else "OFF"
+        SQLiteApplicationRecorder.__init__(self, datastore)
+        self.path, self.place = path, str(path)
+        self.tables = Tables(self, _DIALECT)
+        self._even_if_moved = even_if_moved
+
+    def select(self, statement: str, parameters: Values = ()) -> list[Any]:
+        with self.datastore.transaction(commit=False) as cursor:
+            return Session(cursor.sqlite_cursor.connection).select(statement, parameters)
+
+    @contextmanager
+    def locked(self) -> Iterator[LockedTables]:
+        with self.datastore.transaction(commit=True) as cursor:
+            # The library's BEGIN takes no lock, and a writer reads the head before it writes.
+            cursor.execute("ROLLBACK")
+            cursor.execute("BEGIN IMMEDIATE")
+            tables = LockedTables(Session(cursor.sqlite_cursor.connection), _DIALECT)
+            self._require_unmoved(tables)
+            yield tables
+
+    def require_journal(self) -> None:
+        super().require_journal()
+        self._require_unmoved(self.tables)
+
+    def exists(self) -> bool:
+        return self.path.exists()
+
+    def table_names(self, tables: Tables) -> set[str]:
+        return {name for (name,) in tables.select("SELECT name FROM sqlite_master")}
+
+    def format_version(self) -> int:
+        return int(self.select("PRAGMA user_version")[0][0])
+
+    def close(self) -> None:
+        self.datastore.close()
+
+    # Two journals that grow under one key are a forked seal. So one that has moved says so in
+    # the file itself, where a server that still has it open will see it too.
+
+    def moved_to(self, tables: Tables) -> str | None:
+        if "moved" not in self.table_names(tables):
+            return None
+        return str(tables.select("SELECT max(place) FROM moved")[0][0])
+
+    def mark_moved(self, tables: LockedTables, place: str) -> None:
+        if not self.moved_to(tables):
+            tables.database.execute("CREATE TABLE moved (place TEXT NOT NULL)")
+            tables.database.execute("INSERT INTO moved VALUES (?)", (place,))
+
+    def _require_unmoved(self, tables: Tables) -> None:
+        if not self._even_if_moved and (place := self.moved_to(tables)):
+            raise MovedError(self.path, place)
+
+
+def _foreign_definition(database: Reading) -> str | None:
+    found = database.select(
+        "SELECT type, name, sql FROM sqlite_master "
+        "WHERE type != 'index' AND lower(tbl_name) IN (?, ?, ?)",
+        NAMES,
+    )
+    return next((f"{kind} {name!a:.80}" for kind, name, sql in found if sql not in _SCHEMA), None)
+
+
+def _damage(database: Reading) -> str | None:
+    finding = str(database.select("PRAGMA integrity_check(1)")[0][0])
+    if finding == "ok":
+        return None
+    return f"{' '.join(finding.split())}. A dump and restore with `sqlite3` makes it again"
+
+
+_DIALECT = Dialect(_SCHEMA, "BLOB", _foreign_definition, _damage)

@@ -1,0 +1,70 @@
+"""Run statements on an SQLite connection."""
+
+import sqlite3
+import time
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from itertools import chain
+from typing import Any, TypeVar
+
+from journal import statements
+from journal.statements import Values
+
+_ROWS_PER_INSERT = 100
+
+T = TypeVar("T")
+
+
+class Session:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+
+    def select(self, statement: str, parameters: Values = ()) -> list[Any]:
+        connection = self._connection
+        try:
+            return connection.execute(statement, parameters).fetchall()
+        except sqlite3.OperationalError as error:
+            if "Could not decode" not in str(error):
+                raise
+        # Someone stored text that is not UTF-8. Hand it over, for the seal to say where it stands.
+        connection.text_factory = partial(bytes.decode, errors="surrogateescape")
+        try:
+            return connection.execute(statement, parameters).fetchall()
+        finally:
+            connection.text_factory = str
+
+    def execute(self, statement: str, parameters: Values = ()) -> int:
+        return self._connection.execute(statement, parameters).rowcount
+
+    def execute_many(self, statement: str, rows: Iterable[Values]) -> None:
+        self._connection.executemany(statement, rows)
+
+    def insert(self, into: str, rows: Sequence[Values]) -> None:
+        for statement, parameters in inserts(into, rows):
+            self.execute_many(statement, parameters)
+
+
+def inserts(into: str, rows: Sequence[Values], then: str = "") -> list[tuple[str, list[Any]]]:
+    """Statements, each with its sets of parameters. Many rows to a statement halves the cost."""
+    if not rows:
+        return []
+    row, many = f"({', '.join('?' * len(rows[0]))})", _ROWS_PER_INSERT
+    whole = len(rows) - len(rows) % many
+    blocks = [tuple(chain.from_iterable(rows[at : at + many])) for at in range(0, whole, many)]
+    return [
+        (f"INSERT INTO {into} VALUES {', '.join([row] * count)} {then}", parameters)
+        for count, parameters in ((many, blocks), (1, list(rows[whole:])))
+        if parameters
+    ]
+
+
+def patiently(switch_to_wal: Callable[[], T]) -> T:
+    """SQLite does not wait for a lock when it puts a new file in write-ahead mode, so we do."""
+    deadline = time.monotonic() + statements.LOCK_TIMEOUT_SECONDS
+    while True:
+        try:
+            return switch_to_wal()
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)

@@ -1,0 +1,1 @@
+"""Where the views are kept."""

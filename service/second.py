@@ -1,0 +1,99 @@
+"""A second process that takes a share of a long job, on a home that it opens for itself.
+
+It only ever saves time. No error comes back from it: if it fails, the first process does the work
+alone, and meets any real cause there. It ends when the first does, however that comes about.
+"""
+
+import gc
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
+from multiprocessing.connection import Connection
+from typing import Any, Self
+
+from service.home import Address, open_address
+
+MOST_WORKERS = 2
+
+# Gives the object whose methods the first process calls.
+Role = Callable[..., AbstractContextManager[Any]]
+
+
+class SecondFailedError(Exception):
+    pass
+
+
+def workers_for(wanted: int | None, is_long: bool) -> int:
+    """Starting a process takes most of a second, so unasked it is kept for long jobs."""
+    if os.name != "posix":
+        return 1
+    usual = (os.cpu_count() or 1) if is_long else 1
+    return min(wanted or usual, MOST_WORKERS)
+
+
+class Second:
+    def __init__(self, address: Address, role: Role, *arguments: object) -> None:
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+            )
+            self._line = Connection(ours.detach())
+        self._send((address, role, arguments))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._line.close()
+        self._process.kill()  # What it had not committed is not needed.
+        self._process.communicate()
+
+    def tell(self, method: str, *arguments: object) -> None:
+        """Waits only while the second process is too far behind to take it in."""
+        self._send((method, arguments, False))
+
+    def ask(self, method: str, *arguments: object) -> Any:
+        self._send((method, arguments, True))
+        try:
+            return self._line.recv()
+        except (EOFError, OSError):
+            raise SecondFailedError from None
+
+    def _send(self, message: object) -> None:
+        try:
+            self._line.send(message)
+        except OSError:
+            raise SecondFailedError from None
+
+
+def _serve(line: Connection) -> None:
+    address, role, arguments = line.recv()
+    with open_address(address) as home, role(home, *arguments) as worker, suppress(EOFError):
+        gc.freeze()
+        gc.set_threshold(50_000, 10, 10)
+        while True:
+            method, arguments, is_asked = line.recv()
+            result = getattr(worker, method)(*arguments)
+            if is_asked:
+                line.send(result)
+
+
+def _end_with_the_first() -> None:
+    os.read(sys.stdin.fileno(), 1)  # Nothing is written to it, and it closes if that is killed.
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    threading.Thread(target=_end_with_the_first, daemon=True).start()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the first process to answer.
+    _serve(Connection(int(sys.argv[1])))

@@ -1,0 +1,71 @@
+"""The second process's share of deriving views: the audit of the seal, and the fairness watches."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import msgspec
+from sqlalchemy import Connection
+
+from journal.audit import Audit
+from journal.reader import Reader
+from projections import watches
+from projections.keyed import copy_rows
+from projections.stores.sqlite import ViewsFile
+from projections.watches import Ended, Spans, Watcher
+from service.home import Home
+from service.second import Second
+
+_read_rounds = msgspec.json.Decoder(list[Ended]).decode
+
+
+class WatcherElsewhere(Watcher):
+    """In the first process. The watches are in `file` until they are brought home."""
+
+    def __init__(self, second: Second, file: Path) -> None:
+        self._second = second
+        self._file = file
+
+    def watch(self, connection: Connection, journal: Reader, rounds: Sequence[Ended]) -> None:
+        if rounds:
+            self._second.tell("watch", msgspec.json.encode(rounds))
+
+    def wind_back(self, connection: Connection, key: str, position: int) -> Iterator[Spans]:
+        self._second.tell("wind_back", key, position)
+        while (forgotten := self._second.ask("next_forgotten")) is not None:
+            yield forgotten
+
+    def bring_home(self, views: ViewsFile) -> None:
+        with views.writing() as connection:
+            copy_rows(self._file, connection, watches.TABLES)
+
+
+class _Share:
+    def __init__(self, home: Home, connection: Connection, sizes: set[int]) -> None:
+        self._journal = home.journal
+        self._connection = connection
+        self._auditor = home.journal.auditor(sizes)
+        self._watcher = Watcher()
+        self._forgotten: Iterator[Spans] = iter(())
+
+    def watch(self, sent: bytes) -> None:
+        rounds = _read_rounds(sent)
+        self._watcher.watch(self._connection, self._journal, rounds)
+        self._auditor.advance(rounds[-1].ended_at)
+
+    def wind_back(self, key: str, position: int) -> None:
+        self._forgotten = self._watcher.wind_back(self._connection, key, position)
+
+    def next_forgotten(self) -> Spans | None:
+        return next(self._forgotten, None)
+
+    def finish(self) -> Audit:
+        self._connection.commit()
+        return self._auditor.finish()
+
+
+@contextmanager
+def auditing_and_watching(home: Home, path: Path, sizes: set[int]) -> Iterator[_Share]:
+    with closing(ViewsFile(path, is_scratch=True)) as file, file.connect() as connection:
+        file.start_afresh(connection)
+        yield _Share(home, connection, sizes)
