@@ -103,6 +103,7 @@ def open_address(address: Address, create: bool = False) -> Iterator[Home]:
         if address.url:
             _require_one_journal(path)
         if create:
+            its.journal.exists()  # So that a server out of reach leaves no empty folder behind.
             path.mkdir(parents=True, exist_ok=True)
         elif not _was_started(address, its):
             raise CutcardError(

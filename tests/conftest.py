@@ -109,11 +109,11 @@ def cutcard(capsys):
 def spawn(home):
     """Starts the command in a process of its own."""
 
-    def start(*arguments):
+    def start(*arguments, **options):
         stores.database_url(home)
         command = [sys.executable, "-c", "from cli.main import main; main()", *arguments]
         checkout = {**os.environ, "PYTHONPATH": str(Path(__file__).parent.parent)}
-        return Popen(command, stdout=PIPE, stderr=PIPE, env=checkout)
+        return Popen(command, stdout=PIPE, stderr=PIPE, env=checkout, **options)
 
     return start
 

@@ -7,7 +7,13 @@ from flask import Response, current_app, jsonify, make_response, render_template
 from flask_wtf.csrf import CSRFError
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
-from domain.errors import CutcardError, DamagedJournalError, InputError, UnknownError
+from domain.errors import (
+    CutcardError,
+    DamagedJournalError,
+    InputError,
+    UnavailableError,
+    UnknownError,
+)
 from importers.fields import problems
 from service.stores import storage_errors
 from web.context import home
@@ -74,7 +80,7 @@ def _status_and_message(error: Exception) -> tuple[int, str]:
             return 404 if isinstance(error, UnknownError) else 400, str(error)
         case CutcardError():
             current_app.logger.error("%s failed: %s", request.endpoint, error)
-            return 500, str(error)
+            return 503 if isinstance(error, UnavailableError) else 500, str(error)
         case OSError():
             return 500, f"The server cannot use its disk: {error.strerror or error}."
     current_app.logger.error("%s failed", request.endpoint, exc_info=error)

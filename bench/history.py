@@ -1,0 +1,56 @@
+"""Write a history whose rounds have about 14 events, as the stock application's do.
+
+Three tables play in turn, one `five-box` and two `chips`, with a time on each decision. Each deals
+its 5,000 rounds again and again, under a new name and to other players.
+"""
+
+import json
+from datetime import timedelta
+from functools import cache
+from pathlib import Path
+from random import Random
+
+from year import PLAYERS, START, Round
+
+from domain.account import Account
+from domain.fold import fold
+from domain.streams import ROUND_PREFIX
+from domain.table.table import Table
+from importers.history import history_json
+from importers.rulesets import game
+from service.players import Players
+
+TABLES = ("five-box", "chips", "chips")
+ROUNDS_DEALT = 5000
+ROUNDS_PER_SESSION = 40
+
+
+@cache
+def _dealt(number: int) -> list[Round]:
+    rules, random = game(TABLES[number]), Random(number)
+    table = Table("t", rules, random.randbytes)
+    table.open(START)
+    players = Players(table, [Account(str(n), table.currency) for n in range(4)], random)
+    rounds = []
+    for _ in range(ROUNDS_DEALT):
+        entries = players.play_round(START)
+        events = [x.event for x in entries if x.originator_id.startswith(ROUND_PREFIX)]
+        rounds.append(history_json(fold(events), rules))
+    return rounds
+
+
+def _timed(box: Round, player: str, at: str) -> Round:
+    hands = [x | {"actions": [y | {"at": at} for y in x["actions"]]} for x in box["hands"]]
+    return box | {"player": player, "hands": hands}
+
+
+def write(rounds: int, path: Path) -> None:
+    with path.open("w") as file:
+        for number in range(rounds):
+            turn, table = divmod(number, len(TABLES))
+            again, index = divmod(turn, ROUNDS_DEALT)
+            dealt, at = _dealt(table)[index], (START + timedelta(seconds=20 * turn)).isoformat()
+            seated = Random(f"{table}/{turn // ROUNDS_PER_SESSION}").sample(range(PLAYERS), 4)
+            boxes = [_timed(x, f"p-{seated[int(x['player'])]}", at) for x in dealt["boxes"]]
+            own = {"round": f"r-{number}", "source": "north", "table": f"t{table}.{again}"}
+            file.write(json.dumps(dealt | own | {"time": at, "boxes": boxes}) + "\n")
