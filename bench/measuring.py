@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import quantiles
+from tempfile import TemporaryFile
 from urllib.request import HTTPCookieProcessor, OpenerDirector, ProxyHandler, build_opener
 
 CUTCARD = Path(sys.executable).with_name("cutcard")
@@ -37,7 +38,12 @@ def signed_in(home: Path, user: str) -> Iterator[tuple[str, OpenerDirector]]:
     """The address of a `cutcard serve`, and a client with the user's cookie."""
     command = [CUTCARD, "--home", home]
     browser = build_opener(ProxyHandler({}), HTTPCookieProcessor())
-    with subprocess.Popen([*command, "serve", "--port", "0"], stdout=subprocess.PIPE) as server:
+    serve = [*command, "serve", "--port", "0"]
+    # Logging each request is part of what is timed, so the log goes to a file and not nowhere.
+    with (
+        TemporaryFile("a+") as log,
+        subprocess.Popen(serve, stdout=subprocess.PIPE, stderr=log) as server,
+    ):
         try:
             url = re.search(r"http://[\d.:]+", server.stdout.readline().decode())[0]
             link = subprocess.check_output([*command, "user", "link", user, "--url", url, "--json"])
@@ -45,6 +51,9 @@ def signed_in(home: Path, user: str) -> Iterator[tuple[str, OpenerDirector]]:
             yield url, browser
         finally:
             server.terminate()
+            server.wait()
+            log.seek(0)
+            sys.stderr.writelines(line for line in log if '"level": "info"' not in line)
 
 
 def median_and_95th(seconds: Sequence[float]) -> dict[str, str]:

@@ -7,12 +7,13 @@ import click
 
 from cli import options
 from cli.audit import catch_up
-from cli.output import say, say_wrapped, warn
+from cli.output import say, say_wrapped
 from cli.staff import sign_in_link
 from cli.verify import run_verify
 from service import users
 from service.demo import HISTORY_FILE, PLAYER, STAFF, STATEMENT_FILE, fill
 from service.home import Home, open_home, open_sandbox
+from service.logs import LEVELS, Level, log, logging_at
 
 
 @click.command()
@@ -32,15 +33,23 @@ from service.home import Home, open_home, open_sandbox
     show_default=True,
     help="With --url, whose X-Forwarded-For is believed.",
 )
+@click.option(
+    "--log-level",
+    type=click.Choice(LEVELS, case_sensitive=False),
+    default="info",
+    show_default=True,
+    help="The least that is logged, as JSON lines on standard error.",
+)
 @click.pass_obj
-def serve(path: Path, host: str, port: int, url: str | None, proxy: str) -> int:
+def serve(path: Path, host: str, port: int, url: str | None, proxy: str, log_level: Level) -> int:
     """Serve the dashboard, the table and the API."""
-    with open_home(path) as home:
+    with logging_at(log_level), open_home(path) as home:
         catch_up(home)
 
         def ready(_: str) -> None:
             if not users.users(home):
-                warn("nobody can sign in yet. Run `cutcard user add NAME --role admin`.")
+                advice = "Nobody can sign in yet. Run `cutcard user add NAME --role admin`."
+                log("warning", "no-users", message=advice)
 
         return _serve(home, host, port, url, proxy, ready)
 
@@ -68,7 +77,8 @@ def demo(path: Path, port: int) -> int:
             say("This one sits down at the table, with play money.")
             say(f"  {PLAYER:12}  {sign_in_link(home, PLAYER, url)}")
 
-        return _serve(home, "127.0.0.1", port, None, "127.0.0.1", ready)
+        with logging_at("warning"):
+            return _serve(home, "127.0.0.1", port, None, "127.0.0.1", ready)
 
 
 def _serve(
@@ -78,7 +88,8 @@ def _serve(
 
     with Listener(home, host, port, url, proxy) as listener:
         if listener.is_exposed:
-            warn("passwords and tokens will cross the network unencrypted. See --url.")
+            advice = "Passwords and tokens will cross the network unencrypted. See --url."
+            log("warning", "unencrypted", message=advice)
         ready(listener.url)
         say(f"Dashboard: {listener.url}/  (Ctrl-C stops it)")
         listener.run()

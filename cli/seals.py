@@ -1,5 +1,6 @@
 """Commands on the seal: its key, its checkpoints, and proofs from one checkpoint to the next."""
 
+import sys
 from pathlib import Path
 
 import click
@@ -10,6 +11,7 @@ from cli.saving import save
 from proofs.encoding import to_base64
 from replay.proof_files import write_file
 from service import sealing
+from service.checkpoints import note_checkpoint
 from service.consistency import check_consistency, make_consistency
 from service.held import FailedProofError, read_held_checkpoint
 from service.home import open_home
@@ -54,13 +56,15 @@ def checkpoint(path: Path, as_json: bool) -> int:
     """Print a signed checkpoint of all that is recorded."""
     with open_home(path) as home:
         seal = home.journal.seal()
-    if as_json:
-        origin, size, root = seal.checkpoint
-        say_json(
-            {"origin": origin, "size": size, "root": to_base64(root), "checkpoint": seal.signed}
-        )
-    else:
-        say_exactly(seal.signed)
+        if as_json:
+            origin, size, root = seal.checkpoint
+            say_json(
+                {"origin": origin, "size": size, "root": to_base64(root), "checkpoint": seal.signed}
+            )
+        else:
+            say_exactly(seal.signed)
+        sys.stdout.flush()  # One that could not be written has not been handed out.
+        note_checkpoint(home, seal.signed)
     return options.ALL_WELL
 
 
@@ -72,8 +76,9 @@ def consistency(path: Path, earlier: Path, output: Path) -> int:
     """Write a proof that the journal has only grown since a checkpoint."""
     held = read_held_checkpoint(earlier)
     with open_home(path) as home:
-        proof = write_file(make_consistency(home, held))
-    save(path, output, proof, "the consistency proof", inputs=[earlier])
+        proof = make_consistency(home, held)
+        save(path, output, write_file(proof), "the consistency proof", inputs=[earlier])
+        note_checkpoint(home, proof.checkpoint)
     return options.ALL_WELL
 
 

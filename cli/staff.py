@@ -141,7 +141,7 @@ def enable(path: Path, name: str) -> int:
 
 @click.group()
 def token() -> None:
-    """Manage the tokens of the API."""
+    """Manage the tokens of the API and the metrics."""
 
 
 @token.command("add")
@@ -150,7 +150,7 @@ def token() -> None:
     "--scope",
     type=click.Choice(get_args(tokens.Scope)),
     required=True,
-    help="post sends rounds and wallet rows, and read fetches. Neither can do the other.",
+    help="post sends rounds and wallet rows, read fetches all, and metrics only /metrics.",
 )
 @options.source
 @options.ruleset

@@ -17,6 +17,7 @@ import msgspec
 from msgspec import Struct, field
 
 from service.home import Home, now
+from service.logs import log, present_level
 
 Step = Literal["dry-run", "import", "check"]
 
@@ -95,9 +96,16 @@ class Job:
                 return
             fcntl.flock(lock, fcntl.LOCK_EX)
             self.write(State(step, by, now()))
-            command = [sys.executable, "-P", "-m", "service.worker", str(self.home), self.name]
+            arguments = str(self.home), self.name, present_level()
+            command = [sys.executable, "-P", "-m", "service.worker", *arguments]
             worker = subprocess.Popen(command, stdin=subprocess.DEVNULL, pass_fds=[lock.fileno()])
-        threading.Thread(target=worker.wait, daemon=True).start()
+        log("info", "job-started", job=self.name, step=step, who=by, pid=worker.pid)
+        threading.Thread(target=self._wait_for, args=[worker, step], daemon=True).start()
+
+    def _wait_for(self, worker: subprocess.Popen[bytes], step: Step) -> None:
+        """A worker logs its own end, unless it is killed or crashes."""
+        if status := worker.wait():
+            log("error", "job-died", job=self.name, step=step, exit_status=status)
 
     def remove(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)

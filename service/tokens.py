@@ -1,4 +1,4 @@
-"""Tokens for the API. Each does one thing: it posts, or it reads."""
+"""Tokens for the API. Each does one thing: it posts, it reads, or it fetches the metrics."""
 
 import secrets
 from typing import Any, Literal, NamedTuple
@@ -12,7 +12,8 @@ from service.home import Home
 from service.signing_in import hash_of
 from service.users import read_name
 
-Scope = Literal["post", "read"]
+Scope = Literal["post", "read", "metrics"]
+PURPOSES: dict[Scope, str] = {"post": "post", "read": "read", "metrics": "fetch the metrics"}
 
 _SELECT = "SELECT name, scope, source, rules, is_revoked FROM tokens"
 
@@ -23,6 +24,11 @@ class Token(NamedTuple):
     source: str | None  # This and the rules go before what a batch says of itself.
     rules: Ruleset | None
     is_revoked: bool
+
+
+def allows(scope: Scope, need: str | None) -> bool:
+    """The metrics tell nothing that a reader could not count for himself."""
+    return need == scope or (scope, need) == ("read", "metrics")
 
 
 def tokens(home: Home) -> list[Token]:
@@ -39,10 +45,9 @@ def issue(
 ) -> str:
     """Returns the secret, which is not kept."""
     name, secret = read_name(name), f"cutcard_{secrets.token_urlsafe(32)}"
-    if scope == "read" and (source or rules):
-        raise InputError(
-            "--source and --ruleset are for a token that posts. One that reads sees all."
-        )
+    if scope != "post" and (source or rules):
+        why = "One that reads sees all" if scope == "read" else "The metrics are of the whole home"
+        raise InputError(f"--source and --ruleset are for a token that posts. {why}.")
     row = name, scope, source, rules and msgspec.json.encode(rules).decode(), hash_of(secret)
     with home.private.transaction() as database:
         if not database.execute(

@@ -1,8 +1,10 @@
 """The process that carries out one job of the dashboard's."""
 
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
+from typing import Any, cast
 
 from domain.errors import CutcardError, DamagedJournalError
 from domain.money import Currency
@@ -19,7 +21,9 @@ from service import verifying
 from service.home import Home, open_home
 from service.importing import Importer, importing, rehearsing
 from service.jobs import Outcome, State
+from service.logs import Level, log, logging_at
 from service.previewing import Preview, coverage_in_words
+from service.redaction import causes_of
 from service.uploads import Upload
 
 REJECTIONS_SHOWN = 50
@@ -31,26 +35,36 @@ def work(job: Upload, state: State) -> None:
             state.percent = percent
             job.write(state)
 
+    def log_end(level: Level, event: str, **more: Any) -> None:
+        took = round(1000 * (time.perf_counter() - began), 1)
+        log(level, event, job=job.name, step=state.step, who=state.by, duration_ms=took, **more)
+
+    began = time.perf_counter()
     try:
         with open_home(job.home) as home:
             if state.step == "check":
-                _check(home, progress)
+                intact = _check(home, progress)
+                log_end("info" if intact else "error", "job-done", intact=intact)
             else:
                 state.outcome = _read(home, job, state, progress)
+                log_end("info", "job-done", counts=state.outcome.counts)
         state.status = "done"
     except (CutcardError, OSError) as error:
         state.status, state.error = "failed", job.in_words(error)
+        log_end("warning", "job-failed", causes=causes_of(error, state.step != "check"))
     job.write(state)
     if (state.step, state.status) == ("import", "done"):
         job.file.unlink()
 
 
-def _check(home: Home, progress: Progress) -> None:
+def _check(home: Home, progress: Progress) -> bool:
+    """Whether the home is intact."""
     try:
-        with verifying.verify(home, progress=progress):
-            pass
+        with verifying.verify(home, progress=progress) as verification:
+            return verification.intact
     except DamagedJournalError as error:
         verifying.note_check(home, 0, [str(error)])
+        return False
 
 
 def _read(home: Home, job: Upload, state: State, progress: Progress) -> Outcome:
@@ -106,8 +120,18 @@ def _sum_up(importer: Importer, outcome: Outcome) -> None:
             ]
 
 
+def main(home: str, name: str, level: str) -> int:
+    """After Ctrl-C or a crash, the job shows as interrupted."""
+    with logging_at(cast(Level, level)), suppress(KeyboardInterrupt):
+        try:
+            job = Upload(Path(home), name)
+            if state := job.state():
+                work(job, state)
+        except Exception as error:  # Python would print its message, which may quote the file.
+            log("error", "error", error, job=name)
+            return 1
+    return 0
+
+
 if __name__ == "__main__":
-    with suppress(KeyboardInterrupt):  # The job then shows as interrupted.
-        asked = Upload(Path(sys.argv[1]), sys.argv[2])
-        if begun := asked.state():
-            work(asked, begun)
+    sys.exit(main(*sys.argv[1:]))

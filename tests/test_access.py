@@ -20,13 +20,16 @@ OWN = {"GET /account", "POST /sign-out", "POST /account/zone", "POST /account/pa
 PLAY = {"GET /table", "GET /table.json", "POST /table/move.json", "GET /cards/<card>.svg"}
 OWN_ROUNDS = {"GET /table/rounds", "GET /table/latest", "GET /evidence.json"}
 OWN_ROUNDS |= {"GET /round", "GET /round.json", "GET /round/events"}
+SCOPES = ("read", "post", "metrics")
 STAFF = ("viewer", "analyst", "admin")
 ADMIN = {"POST /player/erase", "POST /imports/<id_>/retract"}
 
 
 def who_may(route):
     if route in OPEN:
-        return {None, "read", "post", *ROLES}
+        return {None, *SCOPES, *ROLES}
+    if route == "GET /metrics":
+        return {"metrics", "read", *STAFF}
     if " /api/v1/" in route:
         return {"post"} if route.startswith("POST") else {"read", *STAFF}
     if route in OWN | PLAY | OWN_ROUNDS:
@@ -37,7 +40,7 @@ def who_may(route):
     return set(STAFF[changes or "/uploads" in route or "/disputes/new" in route :])
 
 
-@pytest.mark.parametrize("who", [None, "read", "post", *ROLES])
+@pytest.mark.parametrize("who", [None, *SCOPES, *ROLES])
 def test_every_route_is_open_to_its_roles_and_to_nobody_else(desk, who, monkeypatch):
     monkeypatch.setattr("service.jobs.Job.start", lambda *_: None)
     visitor = desk.user(who) if who in ROLES else desk.token(who) if who else desk.stranger()
@@ -185,6 +188,8 @@ def test_a_revoked_token_is_refused_and_its_name_stays_taken(cutcard, desk):
         (["serve", "--url", "audit.example.com/x"], "with no path"),
         (["token", "revoke", "nothing"], "Unknown token"),
         (["token", "add", "t", "--scope", "read", "--source", "s"], "One that reads sees all"),
+        (["token", "add", "t", "--scope", "metrics", "--source", "s"], "of the whole home"),
+        (["serve", "--log-level", "loud"], "is not one of"),
     ],
 )
 def test_a_wrong_call_says_why(cutcard, desk, arguments, cause):

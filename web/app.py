@@ -1,13 +1,11 @@
 """Put the dashboard and the API together."""
 
-from flask import Flask, Response, g, jsonify, request
-from flask.typing import ResponseReturnValue
+from flask import Flask, Response, g, request
 from flask_wtf import CSRFProtect
 
-from domain.errors import CutcardError
-from service.home import Home, storage_errors
+from service.home import Home
 from service.signing_in import cookie_secret, hash_of
-from web import errors, gate, templating
+from web import errors, gate, monitoring, request_log, templating
 from web.api import manual
 from web.pages import (
     account,
@@ -50,6 +48,7 @@ def create_app(home: Home, is_https: bool = False) -> Flask:
     )
     templating.set_up(app)
     app.jinja_env.globals["is_sandbox"] = home.is_sandbox
+    request_log.set_up(app)
     app.before_request(gate.guard)
     csrf = CSRFProtect(app)
     for page in (
@@ -60,17 +59,7 @@ def create_app(home: Home, is_https: bool = False) -> Flask:
     account.limit_attempts(app)
     for routes in manual.register(app):
         csrf.exempt(routes)  # Only a token can write there, and a browser adds none by itself.
-
-    @app.get("/healthz")
-    @gate.needs("nothing")
-    def healthz() -> ResponseReturnValue:
-        try:
-            with storage_errors(home.path):
-                home.journal.seal()
-        except CutcardError:
-            return jsonify(status="failing"), 503
-        return jsonify(status="ok")
-
+    monitoring.register(app, home)
     app.error_handler_spec.clear()  # flask-smorest's own would answer pages in JSON.
     app.register_error_handler(Exception, errors.answer)
     app.after_request(_with_headers)

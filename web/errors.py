@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 from typing import Any
 
-from flask import Response, current_app, jsonify, make_response, render_template, request
+from flask import Response, jsonify, make_response, render_template, request
 from flask_wtf.csrf import CSRFError
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from domain.errors import CutcardError, DamagedJournalError, InputError, UnknownError
 from importers.fields import problems
 from service.home import storage_errors
+from service.logs import log
 from web.context import home
 from web.gate import is_for_a_program
 
@@ -31,6 +32,8 @@ def problems_json(found: Iterable[tuple[str, str]]) -> list[dict[str, str]]:
 def answer(error: Exception) -> Response:
     error = _in_our_terms(error)
     status, message = _status_and_message(error)
+    if status >= 500:
+        log("error", "error", error)
     if is_for_a_program():
         found = error.problems if isinstance(error, FieldsError) else []
         response = jsonify(error=message, problems=problems_json(found))
@@ -73,9 +76,7 @@ def _status_and_message(error: Exception) -> tuple[int, str]:
         case InputError() | UnknownError():
             return 404 if isinstance(error, UnknownError) else 400, str(error)
         case CutcardError():
-            current_app.logger.error("%s failed: %s", request.endpoint, error)
             return 500, str(error)
         case OSError():
             return 500, f"The server cannot use its disk: {error.strerror or error}."
-    current_app.logger.error("%s failed", request.endpoint, exc_info=error)
     return 500, "Cutcard has failed, and the server's log says where."

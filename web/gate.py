@@ -9,14 +9,17 @@ from flask.typing import ResponseReturnValue
 
 from domain.errors import InputError
 from service import signing_in, tokens
+from service.logs import log
 from service.uploads import MAX_UPLOAD_BYTES
 from service.users import ROLES, Role
 from web.context import home
+from web.request_log import address
 
 F = TypeVar("F", bound=Callable[..., Any])
 Need = Role | tokens.Scope | Literal["nothing"]
 
 API_PREFIX = "/api/v1"
+METRICS_PATH = "/metrics"
 MAX_FORM_BYTES = 500_000
 MAX_BATCH_BYTES = 4_000_000
 
@@ -53,7 +56,11 @@ def action(
 
 
 def is_for_a_program() -> bool:
-    return request.path.startswith(f"{API_PREFIX}/") or request.path.endswith(".json")
+    return _takes_tokens() or request.path.endswith(".json")
+
+
+def _takes_tokens() -> bool:
+    return request.path.startswith(f"{API_PREFIX}/") or request.path == METRICS_PATH
 
 
 def guard() -> ResponseReturnValue | None:
@@ -63,17 +70,17 @@ def guard() -> ResponseReturnValue | None:
     request.max_content_length = getattr(view, "most_bytes", MAX_FORM_BYTES)
     if need == "nothing":
         return None
-    if request.path.startswith(f"{API_PREFIX}/") and "Authorization" in request.headers:
+    if _takes_tokens() and "Authorization" in request.headers:
         _admit_token(need, is_routed=view is not None)
         return None
     if not (found := signing_in.session_of(home(), session.get("secret", ""))):
         if is_for_a_program():
-            abort(401, "Sign in, or send the API a token as `Authorization: Bearer TOKEN`.")
+            abort(401, "Sign in, or send a token as `Authorization: Bearer TOKEN`.")
         back = request.full_path.rstrip("?") if request.method == "GET" else "/"
         if request.method == "POST":
             return redirect(url_for("account.sign_in", unsaved=1))
         return redirect(url_for("account.sign_in", next=None if back == "/" else back))
-    g.session, role = found, "viewer" if need == "read" else need
+    g.session, role = found, "viewer" if tokens.allows("read", need) else need
     if view is None:
         return None  # Flask answers 404 or 405.
     if role not in ROLES:
@@ -89,7 +96,9 @@ def _admit_token(need: str | None, is_routed: bool) -> None:
     sent = request.authorization
     token = tokens.token_of(home(), sent.token or "") if sent and sent.type == "bearer" else None
     if token is None:
+        log("warning", "token-refused", why="unknown", token=None, address=address())
         abort(401, "The token is unknown, or has been revoked.")
-    if is_routed and token.scope != need:
-        abort(403, f"This token may only {token.scope}.")
     g.token = token
+    if is_routed and not tokens.allows(token.scope, need):
+        log("warning", "token-refused", why="scope", token=token.name, address=address())
+        abort(403, f"This token may only {tokens.PURPOSES[token.scope]}.")

@@ -1,8 +1,8 @@
 """Run the dashboard under waitress."""
 
-import logging
 import os
 import socket
+import time
 from ipaddress import ip_address
 from typing import Any, Self
 
@@ -10,8 +10,10 @@ from waitress.server import create_server
 
 from domain.errors import CutcardError
 from service.home import Home
+from service.logs import log
 from service.uploads import MAX_UPLOAD_BYTES
 from web.app import create_app
+from web.monitoring import VERSION
 
 THREADS = 8
 
@@ -23,7 +25,6 @@ class Listener:
         home.views.map_into_memory()
         is_https = url is not None and url.startswith("https:")
         app = create_app(home, is_https)
-        logging.getLogger("waitress.queue").setLevel(logging.ERROR)
         self._socket = _listen(host, port)
         address, port = self._socket.getsockname()[:2]
         self.is_exposed = not (ip_address(address).is_loopback or is_https)
@@ -51,7 +52,13 @@ class Listener:
 
     def run(self) -> None:
         """Until interrupted."""
-        self._server.run()
+        host, port = self._socket.getsockname()[:2]
+        began = time.monotonic()
+        log("info", "started", version=VERSION, url=self.url, host=host, port=port, pid=os.getpid())
+        try:
+            self._server.run()
+        finally:
+            log("info", "stopped", uptime_seconds=round(time.monotonic() - began))
 
 
 def _listen(host: str, port: int) -> socket.socket:

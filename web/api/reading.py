@@ -4,7 +4,7 @@ import json
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from typing import Any
 
-from flask import Response
+from flask import Response, request
 from flask_smorest import Blueprint
 from marshmallow import RAISE, Schema
 
@@ -16,6 +16,7 @@ from proofs.encoding import to_base64
 from replay.proof_files import write_file
 from replay.verdict import KINDS, debt_json
 from service import feed
+from service.checkpoints import note_checkpoint
 from service.consistency import consistency_since
 from service.evidence import make_evidence
 from service.replaying import desk_json, replay
@@ -147,6 +148,7 @@ def checkpoint() -> Any:
     """Fetch the signed checkpoint of all that is recorded"""
     seal = home().journal.seal()
     head = seal.checkpoint
+    _note(seal.signed)
     return {
         "origin": head.origin,
         "size": head.size,
@@ -170,9 +172,14 @@ def inclusion(asked: Any) -> Any:
 @routes.response(200, description="A file for `cutcard verify-consistency`.")
 def consistency(asked: Any) -> Response:
     """Prove that the journal has only grown"""
-    return Response(
-        write_file(consistency_since(home(), asked["old_size"])), mimetype="application/json"
-    )
+    proof = consistency_since(home(), asked["old_size"])
+    _note(proof.checkpoint)
+    return Response(write_file(proof), mimetype="application/json")
+
+
+def _note(checkpoint: str) -> None:
+    if request.method == "GET":
+        note_checkpoint(home(), checkpoint)
 
 
 @routes.route("/evidence")

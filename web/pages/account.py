@@ -1,6 +1,7 @@
 """Signing in and out, and a user's own password and time zone."""
 
 import re
+from contextlib import suppress
 from typing import Any
 from zoneinfo import available_timezones
 
@@ -9,14 +10,16 @@ from flask.typing import ResponseReturnValue
 from flask_limiter import Limiter
 from flask_limiter.util import get_remote_address
 
-from domain.errors import InputError
+from domain.errors import InputError, UnknownError
 from importers import fields as f
 from importers.spelling.times import read_zone
 from service import signing_in, users
+from service.logs import log
 from service.periods import zone_name
 from web.context import home, user
 from web.gate import action, needs
 from web.inputs import from_form
+from web.request_log import address
 
 pages = Blueprint("account", __name__)
 
@@ -41,6 +44,7 @@ def limit_attempts(app: Flask) -> None:
                 f"{most} per {WITHIN}",
                 key_func=lambda key=key: f"{key.__name__}/{key()}",  # type: ignore[misc]
                 deduct_when=lambda _: bool(g.get("was_wrong")),
+                on_breach=lambda _: _log_failure("too-many-attempts", name()),
                 error_message=f"Too many wrong passwords. Try again in {WITHIN}.",
             )
             app.view_functions[endpoint] = limit(app.view_functions[endpoint])
@@ -53,6 +57,7 @@ def sign_in() -> ResponseReturnValue:
         return render_template("sign_in.html")
     if secret := signing_in.with_link(home(), request.args["code"]):
         return _begin(secret)
+    _log_failure("link")
     g.refusal = "This link has been used, or has expired. `cutcard user link NAME` makes another."
     return render_template("sign_in.html"), 403
 
@@ -63,11 +68,21 @@ def with_password() -> ResponseReturnValue:
     name, password = request.form.get("name", ""), request.form.get("password", "")
     if secret := signing_in.with_password(home(), name, password):
         return _begin(secret)
+    _log_failure("password", name)
     g.was_wrong, g.refusal = True, "The name or the password is wrong."
     return render_template("sign_in.html"), 403
 
 
+def _log_failure(why: str, typed_name: str = "") -> None:
+    """A name that is nobody's stays out, since it may be a password in the wrong field."""
+    known = None
+    with suppress(InputError, UnknownError):
+        known = users.user_named(home(), typed_name).name
+    log("warning", "sign-in-failed", why=why, user=known, address=address())
+
+
 def _begin(secret: str) -> ResponseReturnValue:
+    g.session = signing_in.session_of(home(), secret)  # So that the log says who came in.
     session.clear()
     session["secret"] = secret
     wanted = request.args.get("next", "")
@@ -103,6 +118,7 @@ def set_password() -> str:
         home(), name, request.form.get("old", "")
     )
     if not old_is_known:
+        _log_failure("present-password", name)
         g.was_wrong = True
         raise InputError("The present password is wrong.")
     if new != request.form.get("again"):

@@ -1,0 +1,83 @@
+"""Can a server use its journal, its views and its private store?"""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from domain.errors import CutcardError
+from projections.gauges import position_reached
+from service.home import Home, storage_errors
+from service.logs import log
+
+PATIENCE_SECONDS = 2.0
+
+_COOKIE_SECRET = "cookie-secret"
+
+
+def has_been_served(home: Home) -> bool:
+    """Each server makes sure of this setting as it starts."""
+    return home.private.setting(_COOKIE_SECRET) is not None
+
+
+@dataclass
+class _Look:
+    store: str = ""  # The one being tried, and so the one to blame.
+    is_well: bool = False
+    error: Exception | None = None
+    ended: threading.Event = field(default_factory=threading.Event)
+
+
+class Health:
+    """Looks from another thread, since a locked or distant store can keep it for a minute."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._lock = threading.Lock()
+        self._latest: _Look | None = None
+
+    def is_well(self) -> bool:
+        with self._lock:
+            # Callers share a look that is under way, so that stuck ones do not pile up.
+            if self._latest is None or self._latest.ended.is_set():
+                self._latest = _Look()
+                threading.Thread(target=self._take, args=[self._latest], daemon=True).start()
+            look = self._latest
+        has_ended = look.ended.wait(PATIENCE_SECONDS)
+        if has_ended and look.is_well:
+            return True
+        log("error", "unhealthy", look.error, store=look.store, timed_out=not has_ended)
+        return False
+
+    def _take(self, look: _Look) -> None:
+        try:
+            with storage_errors(self._home.path):
+                for store, try_it in _TRIALS.items():
+                    look.store = store
+                    try_it(self._home)
+            look.is_well = True
+        except Exception as error:
+            look.error = error
+        finally:
+            look.ended.set()
+
+
+def _try_journal(home: Home) -> None:
+    home.journal.seal()
+    home.journal.keys.signer()  # Without it nothing can be recorded, not even a sign-in.
+
+
+def _try_views(home: Home) -> None:
+    with home.views.connect() as connection:
+        position_reached(connection, home.journal)
+
+
+def _try_private(home: Home) -> None:
+    if not has_been_served(home):
+        raise CutcardError("The private store has been removed or replaced under the server.")
+
+
+_TRIALS: dict[str, Callable[[Home], None]] = {
+    "journal": _try_journal,
+    "views": _try_views,
+    "private": _try_private,
+}

@@ -1,0 +1,85 @@
+"""What machines ask of a server: `/healthz`, and `/metrics` in Prometheus's form."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from importlib.metadata import version
+
+from flask import Blueprint, Flask, Response, current_app, jsonify
+from flask.typing import ResponseReturnValue
+from prometheus_client import generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
+from prometheus_client.registry import Collector
+
+from domain.events import Book
+from service.checkpoints import HandedOut
+from service.health import Health
+from service.home import Home, now
+from service.monitoring import Figures, measure
+from service.verifying import Check
+from web.context import home
+from web.gate import METRICS_PATH, needs
+
+routes = Blueprint("monitoring", __name__)
+
+VERSION = version("cutcard")
+
+
+def register(app: Flask, served: Home) -> None:
+    app.extensions["cutcard-health"] = Health(served)
+    app.register_blueprint(routes)
+
+
+@routes.get("/healthz")
+@needs("nothing")
+def healthz() -> ResponseReturnValue:
+    """Anyone may ask, so the cause goes to the log alone."""
+    health: Health = current_app.extensions["cutcard-health"]
+    return jsonify(status="ok") if health.is_well() else (jsonify(status="failing"), 503)
+
+
+@routes.get(METRICS_PATH)
+@needs("metrics")
+def metrics() -> Response:
+    text = generate_latest(_Scrape(measure(home())))
+    return Response(text, content_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+@dataclass
+class _Scrape(Collector):
+    figures: Figures
+
+    def collect(self) -> Iterator[Metric]:
+        x, checkpoint, check = self.figures, self.figures.checkpoint, self.figures.check
+        was_intact = not check.problems if check else None
+        build = GaugeMetricFamily("cutcard_build_info", "This release.", labels=["version"])
+        build.add_metric([VERSION], 1)
+        yield build
+        yield CounterMetricFamily("cutcard_events_recorded", "Events in the journal.", x.events)
+        for name, meaning, value in (
+            ("journal_up", "1 if the journal can be read.", x.events is not None),
+            ("seal_intact", "1 if the journal's head is as signed.", x.seal_holds),
+            ("views_up", "1 unless the views are damaged or foreign.", x.views_are_usable),
+            ("projection_lag_events", "Events that the views have yet to read.", x.lag_events),
+            ("last_checkpoint_age_seconds", "Since one left; +Inf if never.", _age(checkpoint)),
+            ("last_checkpoint_events", "Events under it.", checkpoint.events if checkpoint else 0),
+            ("last_verify_age_seconds", "Since a verify ended; +Inf if never.", _age(check)),
+            ("last_verify_events", "Events that it judged.", check.events if check else 0),
+            ("last_verify_intact", "1 if it found all intact.", was_intact),
+        ):
+            yield GaugeMetricFamily(f"cutcard_{name}", meaning, value)
+        yield _by_book("open_findings", "Findings not yet adjusted or accepted.", x.open_findings)
+        yield _by_book("fairness_alarms", "Tests of the cards that alarm.", x.fairness_alarms)
+
+
+def _age(last: HandedOut | Check | None) -> float:
+    """Infinite for never, so that any alert on the age covers that too."""
+    return round(max((now() - last.at).total_seconds(), 0), 3) if last else math.inf
+
+
+def _by_book(name: str, meaning: str, counts: Mapping[Book, int]) -> Metric:
+    family = GaugeMetricFamily(f"cutcard_{name}", meaning, labels=["book"])
+    for book, count in counts.items():
+        family.add_metric([book], count)
+    return family
