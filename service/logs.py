@@ -84,14 +84,14 @@ class _Writer(logging.Handler):
 
     def finish(self) -> None:
         with suppress(Full):
-            self._own_up()
-            self._waiting.put_nowait(None)
-        self._thread.join(LAST_LINES_WAIT_SECONDS)
+            self._own_up(LAST_LINES_WAIT_SECONDS)
+            self._waiting.put(None, timeout=LAST_LINES_WAIT_SECONDS)
+            self._thread.join(LAST_LINES_WAIT_SECONDS)
 
-    def _own_up(self) -> None:
+    def _own_up(self, wait_seconds: float = 0) -> None:
         if self._dropped:
             lost = {"event": "lines-dropped", "lines": self._dropped}
-            self._waiting.put_nowait(_line("error", lost))
+            self._waiting.put(_line("error", lost), timeout=wait_seconds)
             self._dropped = 0
 
     def _write_all(self) -> None:

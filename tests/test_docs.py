@@ -48,6 +48,20 @@ def test_every_route_of_the_api_and_every_filter_is_in_the_manual(desk):
     assert [name for name in filters if f"`{name}`" not in page("docs/dashboard.md")] == []
 
 
+def test_the_manual_has_every_metric_and_alerts_on_no_other(desk):
+    served = re.findall(r"# TYPE (\w+)", desk.token("metrics").get("/metrics").response.text)
+    assert set(re.findall(r"cutcard_\w+", page("docs/monitoring.md"))) == set(served)
+
+
+def test_every_event_of_the_log_is_in_the_manual():
+    source = "".join(
+        page(x) for name in ("cli", "service", "web") for x in (ROOT / name).rglob("*.py")
+    )
+    events = set(re.findall(r'"(?:debug|info|warning|error)",\s+"([a-z-]+)"', source))
+    assert len(events) > 10
+    assert [x for x in events if f"`{x}`" not in page("docs/monitoring.md")] == []
+
+
 def test_the_example_batch_verifies(desk):
     sent = re.search(" -d '(.*)'", example("docs/api.md", "sh"), re.DOTALL)[1]
     reply = desk.token("post").client.post("/api/v1/rounds", data=sent).json

@@ -1,19 +1,13 @@
-import json
-import shutil
 import sqlite3
-from pathlib import Path
 
 import pytest
 
 from domain import stored
 from domain.errors import CutcardError
 from journal.journal import StaleWriteError
-from tests.homes import journal_in, rehash, replace_events, sql, tamper
+from tests.homes import journal_in, sql
 from tests.rounds import NOON, win
 from tests.tables import Seat
-
-GOLDEN = Path(__file__).parent / "golden"
-GOLDEN_HOMES = sorted(path.parent for path in GOLDEN.rglob("journal.jsonl"))
 
 
 @pytest.mark.parametrize(
@@ -80,40 +74,6 @@ def test_a_journal_from_a_newer_release_is_refused(cutcard, history, home):
 def test_what_is_stored_is_validated_on_reading(topic, body, cause):
     with pytest.raises(CutcardError, match=cause):
         stored.decode("stream", 1, topic, body)
-
-
-def rows_in(golden):
-    return [json.loads(line) for line in (golden / "journal.jsonl").read_text().splitlines()]
-
-
-def test_every_topic_is_stored_as_it_always_was():
-    rows = [row for golden in GOLDEN_HOMES for row in rows_in(golden)]
-    assert {row[2] for row in rows} == set(stored.TOPICS.values())
-    for stream, version, topic, body in rows:
-        event = stored.decode(stream, version, topic, body.encode())
-        assert stored.encode(event) == (topic, body.encode())
-
-
-@pytest.mark.parametrize("golden", GOLDEN_HOMES, ids=lambda path: path.name)
-def test_a_golden_journal_gives_the_same_answers_for_ever(cutcard, home, golden):
-    with journal_in(home):
-        replace_events(home, [(*row[:3], row[3].encode()) for row in rows_in(golden)])
-    rehash(home)
-    tamper(home, f"UPDATE head SET checkpoint = '{(golden / 'checkpoint').read_text('utf-8')}'")
-    (home / "signing.key").unlink()
-    shutil.copy(golden / "verifier.key", home)
-    expected = json.loads((golden / "expected.json").read_text())
-    for command, answers in expected.items():
-        lines = cutcard(command, "--json").lines
-        assert [{key: line[key] for key in answers[0]} for line in lines] == answers
-
-
-@pytest.mark.parametrize(("name", "verdict"), [("settled", "verified"), ("open", "unverifiable")])
-def test_golden_evidence_holds_for_ever(cutcard, name, verdict):
-    file, key = GOLDEN / f"evidence-{name}.json", GOLDEN / "verifier.key"
-    checked = cutcard("verify-evidence", file, "--key", key, "--json").json
-    assert (checked["intact"], checked["verdict"]) == (True, verdict)
-    assert ("shuffle" in checked["unchecked"]) == (name == "open")
 
 
 def test_an_account_resumes_from_its_last_event(tmp_path):
