@@ -50,30 +50,25 @@ def test_every_topic_is_in_a_golden_home_and_is_stored_as_it_always_was(tmp_path
         assert stored.encode(stored.decode(stream, version, topic, body)) == (topic, body)
 
 
-def test_it_opens_verifies_and_rebuilds_to_the_same_answers(cutcard, expected, release):
+def test_it_opens_rebuilds_and_verifies_to_the_same_answers(cutcard, expected, home, release):
+    wanted, verdicts = expected["answers"], expected["verdicts"]
+    counts = wanted.pop("verify")
+
     def answers():
         return as_far_as(wanted, {x: cutcard(*x.split(), "--json").lines for x in wanted})
-
-    wanted = expected["answers"]
 
     assert cutcard("checkpoint").out == (GOLDEN / release / "last.checkpoint").read_text("utf-8")
     assert answers() == wanted
     assert cutcard("rebuild").status == 0
     assert answers() == wanted
-
-
-def test_an_auditors_copy_verifies_against_his_checkpoints(cutcard, expected, home, release):
-    for name in "signing.key", "private.db":
-        (home / name).unlink()
-    verified = cutcard("verify", *held_keys(release), *held_checkpoints(release), "--json").lines
-    assert as_far_as(expected["answers"]["verify"], verified) == expected["answers"]["verify"]
-
-
-def test_every_round_replays_to_the_same_verdict(expected, home):
-    verdicts = expected["verdicts"]
     with open_home(home) as opened:
         found = [desk_json(replay(opened, f"{x['source']}/{x['round']}")) for x in verdicts]
     assert as_far_as(verdicts, found) == verdicts
+
+    for name in "signing.key", "private.db":  # As an auditor has it.
+        (home / name).unlink()
+    verified = cutcard("verify", *held_keys(release), *held_checkpoints(release), "--json").lines
+    assert as_far_as(counts, verified) == counts
 
 
 def test_its_evidence_and_its_proof_hold_with_no_home(cutcard, release):

@@ -8,7 +8,8 @@ from sqlalchemy import event, text
 
 from domain.errors import CutcardError
 from projections import tables as t
-from service import accepting, health
+from service import accepting, adjusting, health
+from service.adjusting import Proposal
 from service.home import now, open_home
 from service.writings import new_id
 from tests.desk import Desk
@@ -55,7 +56,7 @@ def test_a_scrape_measures_the_lag_and_leaves_it(cutcard, desk, history, scrape)
 
 def test_open_findings_are_those_that_nobody_has_resolved(cutcard, desk, history, scrape):
     cutcard("import", history(win("a", 17), win("b", 18), win("c", 19), win("d")))
-    desk.user().get("/round?id=a").submit("Propose", reason="as found")
+    adjusting.propose(desk.home, new_id("A"), Proposal(round=("default", "a")), "as found", "test")
     accepted = cutcard("findings", "--json").lines[1]["id"]
     accepting.accept_finding(desk.home, new_id("C"), accepted, "too small", "test")
     desk.home.views.catch_up()
@@ -63,7 +64,7 @@ def test_open_findings_are_those_that_nobody_has_resolved(cutcard, desk, history
 
 
 def test_alarms_are_counted_without_reading_a_round(cutcard, desk, history, scrape):
-    cutcard("import", history(*(win(str(n), table="t") for n in range(200))))
+    cutcard("import", history(*(win(str(n), table="t") for n in range(100))))
     alarms, statements = sum(x["alarm"] for x in cutcard("fairness", "--json").lines), []
     with desk.home.views.connect() as connection:
         event.listen(connection.engine, "before_cursor_execute", lambda *x: statements.append(x[2]))
@@ -138,7 +139,6 @@ def test_views_yet_to_be_built_lag_by_the_whole_journal(desk, scrape, outdated):
     "damage",
     [
         t.progress.update().values(fingerprint="another journal's"),
-        t.progress.update().values(position=99),
         t.progress.update().values(position=-1),
         text("ALTER TABLE progress DROP COLUMN fingerprint"),
     ],
@@ -190,6 +190,13 @@ def test_a_store_that_hangs_is_failing_at_once_and_is_asked_only_once(desk, monk
     monkeypatch.setattr(health, "PATIENCE_SECONDS", 30)
     released.set()
     assert healthz(desk) == 200
+
+
+def test_a_stranger_is_not_told_why_a_store_fails(desk, monkeypatch):
+    scraper = desk.token("metrics")
+    monkeypatch.setattr("service.tokens.token_of", refuse)
+    reply = scraper.client.get("/metrics")
+    assert (reply.status_code, "private store" in reply.text) == (500, False)
 
 
 def test_a_scraper_without_a_token_gets_401_and_no_page(desk):

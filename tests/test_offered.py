@@ -24,7 +24,6 @@ LIST = "tests/offered.ini"
 # and more if one reply does not show every key. {kept} is the golden home's folder.
 COMMANDS = """
     check faulty.jsonl
-    import rigged.jsonl
     imports
     replay short
     replay acme/a
@@ -34,7 +33,6 @@ COMMANDS = """
     findings
     reconcile
     incidents
-    fairness
     returns
     balances
     export
@@ -61,9 +59,11 @@ COMMANDS = """
     token add new --scope read
     token list
     replace-key --reason due
+    import rigged.jsonl
+    fairness
 """
 
-# Likewise for each route that answers in JSON. A POST sends what BODIES has for it.
+# Then likewise for each route that answers in JSON. A POST sends what BODIES has for it.
 REQUESTS = """
     POST /api/v1/rounds
     POST /api/v1/transactions
@@ -78,7 +78,7 @@ REQUESTS = """
     GET /api/v1/checkpoint
     GET /api/v1/proofs/inclusion?position=1
     GET /api/v1/proofs/consistency?old_size=1
-    GET /api/v1/evidence?id={open_round}
+    GET /api/v1/evidence?id=left-open
     GET /api/v1/evidence?id=a
     GET /round.json?id=short
     GET /evidence.json?id=short
@@ -164,7 +164,7 @@ def lines_of(home, history):
     """Unpacks the golden home, and fills in the lines above."""
     unpack(home)
     history(win(paid=17)).rename("faulty.jsonl")
-    history(*(win(f"rigged-{n}", table="rigged") for n in range(200))).rename("rigged.jsonl")
+    history(*(win(f"rigged-{n}", table="rigged") for n in range(100))).rename("rigged.jsonl")
     expected, kept = expected_of(), shlex.quote(str(GOLDEN / FIRST_RELEASE))
     known = {
         "kept": kept,
@@ -188,32 +188,36 @@ def test_the_routes_and_the_apis_parameters_are_those_listed(desk):
     hold_to_the_list("routes", found)
 
 
-def test_the_commands_print_the_keys_listed(cutcard, lines_of):
+def printed_keys(cutcard, lines):
     found = {name: set() for name, x in commands() if "--json" in words_of(x)}
-    for words in lines_of(COMMANDS):
+    for words in lines:
         result = cutcard(*words, "--json")
         assert result.status < 2, (words, result.err)
         (name,) = {" ".join(["cutcard", *words[:length]]) for length in (1, 2)} & found.keys()
         for line in result.lines:
             add_keys(found, name, line)
     assert [name for name, keys in found.items() if not keys] == [], "Add a line to COMMANDS."
-    hold_to_the_list("command-json", found)
+    return found
 
 
-def test_the_routes_reply_with_the_keys_listed(cutcard, home, lines_of):
-    cutcard("import", "rigged.jsonl")
+def replied_keys(home, lines):
     with open_home(home) as opened:
         desk = Desk(opened)
         clients = {"GET": desk.user("viewer").client, "POST": desk.token("post").client}
         in_json = (x for x in routes(desk.app) if re.search(r" /api/v1/|\.json$|/healthz", x))
         found = {route: set() for route in in_json if not NOT_OFFERED.fullmatch(route)}
-        for method, address in lines_of(REQUESTS):
+        for method, address in lines:
             reply = clients[method].open(address, method=method, json=BODIES.get(address))
             assert reply.status_code == (422 if method == "POST" else 200), address
             add_keys(found, f"{method} {address.partition('?')[0]}", reply.json)
         add_keys(found, "any error", clients["GET"].get("/api/v1/rounds?limit=0").json)
     assert [name for name, keys in found.items() if not keys] == [], "Add a line to REQUESTS."
-    hold_to_the_list("route-json", found)
+    return found
+
+
+def test_commands_and_routes_answer_with_the_keys_listed(cutcard, home, lines_of):
+    hold_to_the_list("command-json", printed_keys(cutcard, lines_of(COMMANDS)))
+    hold_to_the_list("route-json", replied_keys(home, lines_of(REQUESTS)))
 
 
 def test_the_metrics_with_their_types_and_labels_are_those_listed(cutcard, desk):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from flask import Response, jsonify, make_response, render_template, request
+from flask import Response, g, jsonify, make_response, render_template, request
 from flask_wtf.csrf import CSRFError
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
@@ -15,6 +15,7 @@ from web.context import home
 from web.gate import is_for_a_program
 
 _HEADINGS = {403: "Not allowed", 404: "Not found", 413: "Too large", 429: "Too many attempts"}
+_SEE_THE_LOG = "Cutcard has failed, and the server's log says where."
 
 
 class FieldsError(InputError):
@@ -34,6 +35,8 @@ def answer(error: Exception) -> Response:
     status, message = _status_and_message(error)
     if status >= 500:
         log("error", "error", error)
+        if not (g.get("session") or g.get("token")):  # The cause names files, hosts and accounts.
+            message = _SEE_THE_LOG
     if is_for_a_program():
         found = error.problems if isinstance(error, FieldsError) else []
         response = jsonify(error=message, problems=problems_json(found))
@@ -79,4 +82,4 @@ def _status_and_message(error: Exception) -> tuple[int, str]:
             return 500, str(error)
         case OSError():
             return 500, f"The server cannot use its disk: {error.strerror or error}."
-    return 500, "Cutcard has failed, and the server's log says where."
+    return 500, _SEE_THE_LOG

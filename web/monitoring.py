@@ -52,6 +52,7 @@ class _Scrape(Collector):
 
     def collect(self) -> Iterator[Metric]:
         x, checkpoint, check = self.figures, self.figures.checkpoint, self.figures.check
+        covered = checkpoint.events if checkpoint else 0
         was_intact = not check.problems if check else None
         build = GaugeMetricFamily("cutcard_build_info", "This release.", labels=["version"])
         build.add_metric([VERSION], 1)
@@ -62,11 +63,11 @@ class _Scrape(Collector):
             ("seal_intact", "1 if the journal's head is as signed.", x.seal_holds),
             ("views_up", "1 unless the views are damaged or foreign.", x.views_are_usable),
             ("projection_lag_events", "Events that the views have yet to read.", x.lag_events),
-            ("last_checkpoint_age_seconds", "Since one left; +Inf if never.", _age(checkpoint)),
-            ("last_checkpoint_events", "Events under it.", checkpoint.events if checkpoint else 0),
-            ("last_verify_age_seconds", "Since a verify ended; +Inf if never.", _age(check)),
-            ("last_verify_events", "Events that it judged.", check.events if check else 0),
-            ("last_verify_intact", "1 if it found all intact.", was_intact),
+            ("last_checkpoint_age_seconds", "Since one was taken, or +Inf.", _age(checkpoint)),
+            ("last_checkpoint_events", "Events under the last checkpoint.", covered),
+            ("last_verify_age_seconds", "Since a verify ended, or +Inf.", _age(check)),
+            ("last_verify_events", "Events in the last verify.", check.events if check else 0),
+            ("last_verify_intact", "1 if the last verify found the home intact.", was_intact),
         ):
             yield GaugeMetricFamily(f"cutcard_{name}", meaning, value)
         yield _by_book("open_findings", "Findings not yet adjusted or accepted.", x.open_findings)
