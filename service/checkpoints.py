@@ -8,7 +8,6 @@ from msgspec import Struct
 
 from domain.errors import CutcardError
 from proofs.checkpoints import Checkpoint, read_checkpoint
-from service.health import has_been_served
 from service.home import Home, now
 
 _LAST_CHECKPOINT = "last-checkpoint"
@@ -30,8 +29,8 @@ def note_checkpoint(home: Home, signed: str) -> None:
     """Not as an event, which would outdate the checkpoint. Failing to note it stops nothing."""
     this = HandedOut(now(), Checkpoint.parse(read_checkpoint(signed).text).size)
     with suppress(CutcardError, OSError):
-        if not has_been_served(home):
-            home.journal.keys.signer()  # An auditor's copy has none, and is to be left as it is.
+        if not home.private.exists():  # An auditor's copy is left as it is.
+            return
         last = last_checkpoint(home)
         if not last or last.events != this.events or abs(this.at - last.at) > _NOTED_AT_MOST_EVERY:
             home.private.keep_setting(_LAST_CHECKPOINT, msgspec.json.encode(this).decode())

@@ -6,17 +6,13 @@ from dataclasses import dataclass, field
 
 from domain.errors import CutcardError
 from projections.gauges import position_reached
-from service.home import Home, storage_errors
+from service.home import Home
 from service.logs import log
+from service.stores import storage_errors
 
 PATIENCE_SECONDS = 2.0
 
-_COOKIE_SECRET = "cookie-secret"
-
-
-def has_been_served(home: Home) -> bool:
-    """Each server makes sure of this setting as it starts."""
-    return home.private.setting(_COOKIE_SECRET) is not None
+_COOKIE_SECRET = "cookie-secret"  # Each server makes sure of this setting as it starts.
 
 
 @dataclass
@@ -72,7 +68,7 @@ def _try_views(home: Home) -> None:
 
 
 def _try_private(home: Home) -> None:
-    if not has_been_served(home):
+    if home.private.setting(_COOKIE_SECRET) is None:
         raise CutcardError("The private store has been removed or replaced under the server.")
 
 

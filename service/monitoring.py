@@ -7,8 +7,9 @@ from domain.errors import BrokenSealError, CutcardError
 from domain.events import Book
 from projections import gauges
 from service.checkpoints import HandedOut, last_checkpoint
-from service.home import Home, storage_errors
+from service.home import Home
 from service.logs import log
+from service.stores import storage_errors
 from service.verifying import Check, last_check
 
 

@@ -9,7 +9,7 @@ from service.home import open_home
 from service.replaying import desk_json, replay
 from tests.desk import Desk, Visitor
 from tests.golden_home import GOLDEN, as_far_as, expected_of, held_checkpoints, held_keys, unpack
-from tests.homes import select
+from tests.homes import lose, select, settle_in
 from tests.rounds import win
 from tests.seats import Player
 
@@ -24,7 +24,7 @@ def release(request):
 
 @pytest.fixture
 def expected(home, release):
-    unpack(home, release)
+    settle_in(unpack(home, release))
     return expected_of(release)
 
 
@@ -43,6 +43,7 @@ def test_no_golden_file_is_ever_changed():
         assert sums == {name: digest for digest, name in map(str.split, listed)}
 
 
+@pytest.mark.sqlite
 def test_every_topic_is_in_a_golden_home_and_is_stored_as_it_always_was(tmp_path):
     rows = [row[1:] for name in PINNED for row in select(unpack(tmp_path / name, name))]
     assert {row[2] for row in rows} == set(stored.TOPICS.values())
@@ -65,8 +66,8 @@ def test_it_opens_rebuilds_and_verifies_to_the_same_answers(cutcard, expected, h
         found = [desk_json(replay(opened, f"{x['source']}/{x['round']}")) for x in verdicts]
     assert as_far_as(verdicts, found) == verdicts
 
-    for name in "signing.key", "private.db":  # As an auditor has it.
-        (home / name).unlink()
+    (home / "signing.key").unlink()  # An auditor has neither.
+    lose(home, "private")
     verified = cutcard("verify", *held_keys(release), *held_checkpoints(release), "--json").lines
     assert as_far_as(counts, verified) == counts
 

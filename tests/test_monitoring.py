@@ -107,6 +107,7 @@ def test_a_checkpoint_from_before_the_first_server_counts_for_them_all(cutcard, 
         assert [figures(x)["last_checkpoint_events"] for x in scrapers] == [size, size]
 
 
+@pytest.mark.sqlite
 def test_a_checkpoint_of_an_auditors_copy_leaves_it_as_it_was(cutcard, history, home):
     cutcard("import", history(win()))
     for name in "private.db", "signing.key":

@@ -14,6 +14,7 @@ from cli.group import cutcard as command_group
 from service.home import open_home
 from tests.desk import Desk
 from tests.golden_home import FIRST_RELEASE, GOLDEN, expected_of, unpack
+from tests.homes import on_postgres, on_sqlite, settle_in
 from tests.rounds import win
 from tests.test_api import row
 
@@ -62,6 +63,9 @@ COMMANDS = """
     import rigged.jsonl
     fairness
 """
+
+# These work on one store only, so each has a run and a section of its own.
+ON_ONE_STORE = {"backup": on_sqlite("backup copy"), "migrate": on_postgres("migrate")}
 
 # Then likewise for each route that answers in JSON. A POST sends what BODIES has for it.
 REQUESTS = """
@@ -162,7 +166,7 @@ def routes(app):
 @pytest.fixture
 def lines_of(home, history):
     """Unpacks the golden home, and fills in the lines above."""
-    unpack(home)
+    settle_in(unpack(home))
     history(win(paid=17)).rename("faulty.jsonl")
     history(*(win(f"rigged-{n}", table="rigged") for n in range(100))).rename("rigged.jsonl")
     expected, kept = expected_of(), shlex.quote(str(GOLDEN / FIRST_RELEASE))
@@ -190,6 +194,8 @@ def test_the_routes_and_the_apis_parameters_are_those_listed(desk):
 
 def printed_keys(cutcard, lines):
     found = {name: set() for name, x in commands() if "--json" in words_of(x)}
+    for name in ON_ONE_STORE:
+        del found[f"cutcard {name}"]
     for words in lines:
         result = cutcard(*words, "--json")
         assert result.status < 2, (words, result.err)
@@ -218,6 +224,14 @@ def replied_keys(home, lines):
 def test_commands_and_routes_answer_with_the_keys_listed(cutcard, home, lines_of):
     hold_to_the_list("command-json", printed_keys(cutcard, lines_of(COMMANDS)))
     hold_to_the_list("route-json", replied_keys(home, lines_of(REQUESTS)))
+
+
+@pytest.mark.parametrize("line", ON_ONE_STORE.values())
+def test_a_command_for_one_store_prints_the_keys_listed(cutcard, home, line):
+    unpack(home)
+    name, found = line.split()[0], {}
+    add_keys(found, f"cutcard {name}", cutcard(*line.split(), "--json").json)
+    hold_to_the_list(f"{name}-json", found)
 
 
 def test_the_metrics_with_their_types_and_labels_are_those_listed(cutcard, desk):

@@ -9,7 +9,6 @@ from flask import Blueprint, Flask, Response, current_app, jsonify
 from flask.typing import ResponseReturnValue
 from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
-from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 from prometheus_client.registry import Collector
 
 from domain.events import Book
@@ -43,7 +42,7 @@ def healthz() -> ResponseReturnValue:
 @needs("metrics")
 def metrics() -> Response:
     text = generate_latest(_Scrape(measure(home())))
-    return Response(text, content_type=CONTENT_TYPE_PLAIN_0_0_4)
+    return Response(text, content_type="text/plain; version=0.0.4; charset=utf-8")
 
 
 @dataclass
