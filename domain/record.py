@@ -24,6 +24,12 @@ class HandRecord(Struct):
     stake: int
     paid: int | None = None  # None while unsettled, or when the box was paid as a whole.
 
+    def chose(self, action: Action) -> bool:
+        for decision in self.decisions or ():  # noqa: SIM110 - a generator costs more than the search
+            if decision.action == action:
+                return True
+        return False
+
 
 class SideBetRecord(Struct):
     stake: int

@@ -1,12 +1,12 @@
 """Return to player: one plus the net result over the opening bets, and a band for luck."""
 
-from collections.abc import Iterator
 from fractions import Fraction
+from functools import lru_cache
 from math import sqrt
 from typing import NamedTuple
 
 from domain.money import Currency
-from domain.record import BoxRecord, RoundRecord
+from domain.record import RoundRecord
 from domain.rules import PairOdds, Ruleset, odds_terms
 from replay.arithmetic import is_two_card_21, returned_at
 from replay.fairness.sums import Sums, add_to
@@ -24,38 +24,42 @@ def money_in(record: RoundRecord, rules: Ruleset) -> Sums:
 
     A round's boxes meet one dealer, so they count as one bet. Pairs have a card each.
     """
-    together: Sums = {}
     found: Sums = {}
+    together: dict[str, tuple[int, int, int]] = {}  # Staked, net, and the squares of the stakes.
     for box in record.boxes if record.status == "settled" else ():
-        for bet, stake, net in _bets_on(box, record, rules):
-            key = f"{bet} {box.currency.code} {box.currency.digits}"
-            if bet == "pairs":
-                _add_bet(found, key, stake, net, stake**2)
-            else:
-                add_to(together, key, (stake, net, stake**2))
-    for key, sums in together.items():
-        _add_bet(found, key, *sums)
+        main, insurance, pairs = _keys(box.currency)
+        net = box.paid or 0
+        for hand in box.hands:
+            net += (hand.paid or 0) - hand.stake
+        if (bet := box.insurance) and rules.insurance == "from-bet":
+            net += (bet.paid or 0) - bet.stake  # It is half of the opening bet.
+        elif bet:
+            won = bet.paid or 0
+            if box.paid_includes_insurance and is_two_card_21(record.dealer):
+                won = returned_at(rules, bet.stake, rules.insurance_pays)
+                net -= won
+            _pool(together, insurance, bet.stake, won - bet.stake)
+        _pool(together, main, box.bet, net)
+        if bet := box.pairs:
+            _add_bet(found, pairs, bet.stake, (bet.paid or 0) - bet.stake, bet.stake * bet.stake)
+    for key, (stake, net, box_squares) in together.items():
+        _add_bet(found, key, stake, net, box_squares)
     return found
+
+
+@lru_cache(maxsize=256)
+def _keys(currency: Currency) -> tuple[str, ...]:
+    return tuple(f"{bet} {currency.code} {currency.digits}" for bet in BETS)
+
+
+def _pool(together: dict[str, tuple[int, int, int]], key: str, stake: int, net: int) -> None:
+    staked, so_far, squares = together.get(key, (0, 0, 0))
+    together[key] = staked + stake, so_far + net, squares + stake * stake
 
 
 def _add_bet(found: Sums, key: str, stake: int, net: int, box_squares: int) -> None:
     if stake:
-        add_to(found, key, (1, stake, net, stake**2, box_squares, net**2, net * stake))
-
-
-def _bets_on(box: BoxRecord, record: RoundRecord, rules: Ruleset) -> Iterator[tuple[str, int, int]]:
-    net = sum((hand.paid or 0) - hand.stake for hand in box.hands) + (box.paid or 0)
-    if (insurance := box.insurance) and rules.insurance == "from-bet":
-        net += (insurance.paid or 0) - insurance.stake  # It is half of the opening bet.
-    elif insurance:
-        won = insurance.paid or 0
-        if box.paid_includes_insurance and is_two_card_21(record.dealer):
-            won = returned_at(rules, insurance.stake, rules.insurance_pays)
-            net -= won
-        yield "insurance", insurance.stake, won - insurance.stake
-    yield "main", box.bet, net
-    if box.pairs:
-        yield "pairs", box.pairs.stake, (box.pairs.paid or 0) - box.pairs.stake
+        add_to(found, key, (1, stake, net, stake * stake, box_squares, net * net, net * stake))
 
 
 def pairs_exactly(decks: int, odds: PairOdds) -> tuple[Fraction, Fraction]:

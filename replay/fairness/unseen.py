@@ -2,11 +2,30 @@
 
 from collections.abc import Iterable
 
-from domain.cards import DECK, RANKS, SUITS, Card
+from domain.cards import EVERY_CARD, RANKS, SUITS, UNKNOWN_TEN, Card
+from replay.fairness.rows import TOTAL, Row, mask_of, number_at, numbers_in, one_at, row_of
 from replay.fairness.sums import UNIT
 
 ACE, TEN = 0, 9
-SLOT = {rank: min(place, TEN) for place, rank in enumerate(RANKS + "X")}  # The value, less one.
+TENS = "TJQK"
+
+# A card's place among the values (its own, less one), the tens, and its rank's suits.
+SLOT = {card: min((RANKS + UNKNOWN_TEN).index(card[0]), TEN) for card in EVERY_CARD}
+TEN_SLOT = {card: TENS.index(card[0]) for card in EVERY_CARD if card[0] in TENS}
+SUIT_SLOT = {rank + suit: slot for rank in RANKS for slot, suit in enumerate(SUITS)}
+
+
+def _in_row(slot: int | None) -> tuple[int, Row]:
+    return (0, 0) if slot is None else (mask_of([slot]), one_at(slot))
+
+
+# For each row, the mask of the card's place and the card itself, or zeroes where that is not known.
+_IN_ROWS = {
+    card: (*_in_row(SLOT[card]), *_in_row(TEN_SLOT.get(card)), *_in_row(SUIT_SLOT.get(card)))
+    for card in EVERY_CARD
+}
+_ONE_OF_VALUE = [one_at(slot) for slot in range(TEN + 1)]
+_VALUES_OF_A_DECK, _ONE_OF_EACH = row_of([4] * 9 + [16]), row_of([1] * 4)
 
 
 class ImpossibleCardError(Exception):
@@ -17,48 +36,58 @@ class Unseen:
     """A source may give a card's value alone, so each detail is counted apart, given the last."""
 
     def __init__(self, decks: int, seen: Iterable[Card] = ()) -> None:
-        self._values = [4 * decks] * 9 + [16 * decks]
-        self._tens = dict.fromkeys("TJQK", 4 * decks)
-        self._cards = dict.fromkeys(DECK, decks)
-        self._size = 52 * decks
+        self._values = decks * _VALUES_OF_A_DECK
+        self._tens = 4 * decks * _ONE_OF_EACH
+        self._suits = dict.fromkeys(RANKS, decks * _ONE_OF_EACH)
         self.take_all(seen)
 
     def take_all(self, cards: Iterable[Card]) -> None:
         for card in cards:
             self.take(card)
 
-    def take(self, card: Card) -> None:
-        slot, rank = SLOT[card[0]], card[0]
-        if 0 in (self._values[slot], self._tens.get(rank), self._cards.get(card)):
-            raise ImpossibleCardError
-        self._size -= 1
-        self._values[slot] -= 1
-        if rank in self._tens:
-            self._tens[rank] -= 1
-        if card in self._cards:
-            self._cards[card] -= 1
+    def take(self, card: Card) -> tuple[Row, Row, Row]:
+        """Returns the chances that there were of each value, each ten, and each suit of its rank.
 
-    def chances(self, hole_is_not: int | None = None) -> list[int]:
+        The last two are 0 where the card is no ten, or does not show that detail.
+        """
+        value_mask, value, ten_mask, ten, suit_mask, suit = _IN_ROWS[card]
+        values, tens = self._values, self._tens
+        of_tens = of_suits = 0
+        if not values & value_mask or (ten and not tens & ten_mask):
+            raise ImpossibleCardError
+        if suit:
+            suits = self._suits[card[0]]
+            if not suits & suit_mask:
+                raise ImpossibleCardError
+            self._suits[card[0]] = suits - suit
+            of_suits = suits * (UNIT // (suits & TOTAL))
+        if ten:
+            self._tens = tens - ten
+            of_tens = tens * (UNIT // (tens & TOTAL))
+        self._values = values - value
+        return values * (UNIT // (values & TOTAL)), of_tens, of_suits
+
+    def chance_of(self, slot: int) -> int:
+        """That the next card has this value."""
+        return number_at(self._values, slot) * (UNIT // (self._values & TOTAL or 1))
+
+    def chances_of_rank(self, rank: str) -> tuple[int, int, int, int]:
+        """That the next card is this rank's spade, heart, diamond or club."""
+        chance, suits = self.chance_of(SLOT[rank]), self._suits[rank]
+        if rank in TENS:
+            share = number_at(self._tens, TEN_SLOT[rank]) * (UNIT // (self._tens & TOTAL or 1))
+            chance = chance * share // UNIT
+        s, h, d, c = numbers_in(suits * (UNIT // (suits & TOTAL or 1) * chance), 4)
+        return s // UNIT, h // UNIT, d // UNIT, c // UNIT
+
+    def chances_after_look(self, hole_is_not: int) -> Row:
         """Of each value, for the next card. The dealer's look tells a little about the others."""
-        if hole_is_not is None:
-            each = UNIT // max(self._size, 1)
-            return [left * each for left in self._values]
-        each, hole = UNIT // max(self._size - 1, 1), self.chances_of_hole_card(hole_is_not)
-        return [n * each - p * each // UNIT for n, p in zip(self._values, hole, strict=True)]
+        each = UNIT // max((self._values & TOTAL) - 1, 1)
+        hole = numbers_in(self.chances_of_hole_card(hole_is_not), TEN + 1)
+        return self._values * each - row_of([chance * each // UNIT for chance in hole])
 
-    def chances_of_hole_card(self, is_not: int | None) -> list[int]:
-        values = [0 if slot == is_not else left for slot, left in enumerate(self._values)]
-        if not any(values):
+    def chances_of_hole_card(self, is_not: int) -> Row:
+        values = self._values - number_at(self._values, is_not) * _ONE_OF_VALUE[is_not]
+        if not values:
             raise ImpossibleCardError
-        each = UNIT // sum(values)
-        return [left * each for left in values]
-
-    def chances_of_tens(self) -> list[int]:
-        """Of T, J, Q and K, given a value of ten."""
-        each = UNIT // max(sum(self._tens.values()), 1)
-        return [left * each for left in self._tens.values()]
-
-    def chances_of_suits(self, rank: str) -> list[int]:
-        cards = [self._cards[rank + suit] for suit in SUITS]
-        each = UNIT // max(sum(cards), 1)
-        return [left * each for left in cards]
+        return values * (UNIT // (values & TOTAL))

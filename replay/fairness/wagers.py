@@ -7,6 +7,7 @@ inequality), however often one looks. Decimals give the same digits on every mac
 
 from collections.abc import Sequence
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
+from functools import lru_cache
 
 from domain.rules import Ruleset, odds_terms
 from replay.fairness.catalogue import MAIN_RETURN, RETURNS
@@ -19,6 +20,8 @@ TOLERANCE = Decimal("1.05")
 
 _ODDS_TIMES = [Decimal(x) for x in ("1.02", "1.06", "1.16", "1.4", "2", "4")]
 _ODDS_TIMES += [ARITHMETIC.divide(1, x) for x in _ODDS_TIMES]
+_ONE = Decimal(1)
+_GAINS = [ARITHMETIC.subtract(times, 1) for times in _ODDS_TIMES]
 _SHARES_AT_RISK = [Decimal(x) for x in ("0.01", "0.03", "0.08", "0.2", "0.45")]
 
 Trials = Sequence[int] | None
@@ -26,9 +29,9 @@ Trials = Sequence[int] | None
 
 def growth(test: str, exact: Trials, loose: Trials, rules: Ruleset) -> list[Decimal]:
     """Under ARITHMETIC. `loose` are the trials in rounds whose shoe is not known."""
-    parts = [(x, slack) for x, slack in ((exact, Decimal(1)), (loose, TOLERANCE)) if x]
+    parts = [(x, slack) for x, slack in ((exact, _ONE), (loose, TOLERANCE)) if x]
     if test not in RETURNS:
-        grown = [[_on_cards(x, times, slack) for times in _ODDS_TIMES] for x, slack in parts]
+        grown = [_on_cards(x, slack) for x, slack in parts]
     else:
         # The main bet is held against a declared figure, whatever is known of the shoe.
         bounds = bounds_of(test, rules)
@@ -58,18 +61,26 @@ def _most(odds: str) -> int:
     return 1 - -wins // for_every
 
 
-def _on_cards(sums: Sequence[int], times: Decimal, slack: Decimal) -> Decimal:
-    """The likelihood ratio for odds that are `times` the fair ones.
+def _on_cards(sums: Sequence[int], slack: Decimal) -> list[Decimal]:
+    """The likelihood ratio for odds that are each of _ODDS_TIMES the fair ones.
 
     With the mean chance in place of each card's own it can only come out lower (Jensen's
     inequality), so three sums are enough.
     """
     trials, seen, expected = sums
-    chance = min(Decimal(expected) / (trials * UNIT), Decimal(1))
+    high = low = chance = min(Decimal(expected) / (trials * UNIT), _ONE)
     if slack != 1:
-        shift = slack if times > 1 else 1 / slack
-        chance = chance * shift / (1 + chance * (shift - 1))
-    return times ** (seen // UNIT) / (1 + chance * (times - 1)) ** trials
+        high, low = (chance * shift / (1 + chance * (shift - 1)) for shift in (slack, 1 / slack))
+    power = Decimal(trials)
+    return [
+        won / (_ONE + (low if gain.is_signed() else high) * gain) ** power
+        for won, gain in zip(_odds_times_to_the(seen // UNIT), _GAINS, strict=True)
+    ]
+
+
+@lru_cache(maxsize=1024)
+def _odds_times_to_the(power: int) -> tuple[Decimal, ...]:
+    return tuple(ARITHMETIC.power(times, power) for times in _ODDS_TIMES)
 
 
 def _on_a_return(

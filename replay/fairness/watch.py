@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from decimal import Decimal, localcontext
+from functools import lru_cache
 
 from msgspec import Struct, field
 
@@ -51,6 +52,7 @@ class Workings(Struct):
     last_dealer: list[Card] = field(default_factory=list)  # The last hand with its hole card.
 
 
+@lru_cache(maxsize=4096)
 def share_of(book: Book, number: int, test: str) -> Decimal:
     """Of the risk of a false alarm. Over any number of watches, from 1, these add up to 1."""
     with localcontext(wagers.ARITHMETIC):
@@ -123,20 +125,22 @@ class Watch:
             self._exact.returned(MAIN_RETURN, within, expected)
 
     def _look(self, block: int) -> None:
-        workings, fresh = self.workings(), (stake_on(block), block)
+        workings, stake = self.workings(), stake_on(block)
         exact, loose = workings.exact, workings.loose
         for test in (x for x in TESTS if x in exact or x in loose):
             grown = wagers.growth(test, exact.get(test), loose.get(test), self.rules)
-            held = workings.wagers.get(test) or [fresh] * len(grown)
+            held = workings.wagers.get(test) or [(stake, block)] * len(grown)
             # Dropping all but the best start can only lower the sum over starts.
-            best = (x if x[0] >= fresh[0] else fresh for x in held)
-            workings.wagers[test] = [(x[0] * by, x[1]) for x, by in zip(best, grown, strict=True)]
+            workings.wagers[test] = [
+                (worth * by, start) if worth >= stake else (stake * by, block)
+                for (worth, start), by in zip(held, grown, strict=True)
+            ]
             self._weigh(test, workings.wagers[test], block)
         add_all(add_all(self.record.totals, exact), loose)
         workings.exact, workings.loose = {}, {}
 
     def _weigh(self, test: str, held: list[tuple[Decimal, int]], block: int) -> None:
-        record, strength = self.record, sum((x for x, _ in held), Decimal()) / len(held)
+        record, strength = self.record, sum([x for x, _ in held], Decimal()) / len(held)
         record.peaks[test] = max(strength, record.peaks.get(test, strength))
         if strength * share_of(self._book, self._number, test) * FALSE_ALARMS >= 1:
             first, before = max(held)[1], record.alarms.get(test)
