@@ -14,8 +14,9 @@ def count(cards: Sequence[Card]) -> tuple[int, bool]:
     for card in cards:
         value = VALUE[card[0]]
         total += value
-        high_aces += value == 11
-    while total > 21 and high_aces:
+        if value == 11:
+            high_aces += 1
+    while high_aces and total > 21:
         total -= 10
         high_aces -= 1
     return total, high_aces > 0

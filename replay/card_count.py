@@ -3,12 +3,12 @@
 A card without its suit or rank still counts towards every group that it must belong to.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
-from domain import events as e
 from domain.cards import EVERY_CARD, RANK_NAMES, SUIT_NAMES, UNKNOWN_TEN, Card, card_name
+from domain.events import CardDealt, Event, RoundClosed, RoundVoided
 from replay.case import Case
 
 
@@ -26,6 +26,9 @@ def _per_deck(group: str) -> int:
 
 
 _GROUPS = {card: [(group, _per_deck(group)) for group in _groups_of(card)] for card in EVERY_CARD}
+_WITHOUT_SUIT = frozenset(card for card in EVERY_CARD if len(card) == 1)
+_WITHOUT_RANK = frozenset(card for card in EVERY_CARD if card[0] == UNKNOWN_TEN)
+_ENDINGS = frozenset((RoundClosed, RoundVoided))
 
 Tally = dict[str, int]
 
@@ -50,29 +53,35 @@ def count_cards(tally: Tally, cards: Iterable[Card], decks: int) -> list[Excess]
     return excess
 
 
-def cards_shown(events: Sequence[e.Event], start: int = 0) -> Iterator[Card]:
+def cards_shown(events: Sequence[Event], start: int = 0) -> list[Card]:
     """The cards that `events[start:]` bring to light. The hole card waits for the round's end."""
+    shown: list[Card] = []
+    hidden: list[Card] = []
+    if start:
+        hidden += (x.card for x in events[:start] if type(x) is CardDealt and x.to == "hole")
     for event in events[start:]:
-        if type(event) is e.CardDealt:
-            if event.to != "hole":
-                yield event.card
-        elif type(event) is e.RoundClosed or type(event) is e.RoundVoided:
-            yield from (c.card for c in events if type(c) is e.CardDealt and c.to == "hole")
+        if type(event) is CardDealt:
+            (hidden if event.to == "hole" else shown).append(event.card)
+        elif type(event) in _ENDINGS:
+            shown += hidden
+    return shown
 
 
 def check_cards(case: Case, cards: list[Card], in_shoe: Sequence[Excess] | None) -> None:
     """`in_shoe` is what counting the round's shoe gave for it, or None if nobody counted."""
-    decks = case.rules.decks
-    if any(len(card) == 1 for card in cards):
+    decks, distinct = case.rules.decks, set(cards)
+    if not _WITHOUT_SUIT.isdisjoint(distinct):
         case.unchecked.add("suits")
-    if any(card[0] == UNKNOWN_TEN for card in cards):
+    if not _WITHOUT_RANK.isdisjoint(distinct):
         case.unchecked.add("ranks")
     if in_shoe is None:
         case.unchecked.add("shoe")
-    in_round = dict(map(_as_pair, count_cards({}, cards, decks))) if len(cards) > decks else {}
+    # Two decks hold one of every card however it is written, and each further deck any repeat.
+    must_count = decks < 2 + len(cards) - len(distinct)
+    in_round = dict(map(_as_pair, count_cards({}, cards, decks))) if must_count else {}
     for group, copies in in_round.items():
         _report(case, "The round has", group, copies)
-    for group, copies in dict(map(_as_pair, in_shoe or ())).items():
+    for group, copies in dict(map(_as_pair, in_shoe)).items() if in_shoe else ():
         if group not in in_round:
             _report(case, f"With this round, shoe {case.record.shoe} has dealt", group, copies)
 

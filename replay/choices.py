@@ -16,7 +16,7 @@ def choices_open(case: Case, box: BoxRecord, number: int) -> list[Action]:
     made: list[Action] = [x.action for x in hand.decisions or () if x.action != "split"]
     if len(cards) < 2 or case.ended_at_peek:
         return []
-    play = Play(number, hand, made, count(cards)[0], len(box.hands) > 1, False, False, False)
+    play = Play(number, hand, made, *count(cards), len(box.hands) > 1, False, False, False)
     last = made[-1] if made else None
     legal = [x for x in _AFTER_TWO_CARDS if not check_decision(case, play, x, last, len(cards))]
     firsts = [each.cards[0] for each in box.hands if each.cards]

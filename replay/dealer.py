@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from replay.arithmetic import count, total_in_words
 from replay.case import Case
-from replay.decisions import Play
+from replay.decisions import Play, is_over
 
 
 class Standing(Struct, gc=False):
@@ -13,16 +13,14 @@ class Standing(Struct, gc=False):
     has_looked: bool | None = True
 
 
-def check_dealer(case: Case, plays: list[Play]) -> Standing:
+def check_dealer(case: Case, boxes: list[list[Play]]) -> Standing:
     cards = case.dealer
     if case.finished and not cards:
         case.report("dealer", "deal", "The round was settled, but the dealer has no cards.")
         return Standing(None)
     if len(cards) < 2 and case.record.status != "open" and (case.peeks or not cards):
         case.unchecked.add("ranks")  # Whether there was to be any play rests on an unseen card.
-    facing = [play.total for play in plays if play.faces_dealer]
-    # With no hand to beat, a dealer who plays on may still chase a blackjack or a surrender.
-    best = max(facing or [play.total for play in plays if play.total <= 21], default=0)
+    is_faced, best = _to_beat(boxes)
     for held in range(2, len(cards) + 1):
         total, soft = count(cards[:held])
         drew = held < len(cards)
@@ -30,21 +28,35 @@ def check_dealer(case: Case, plays: list[Play]) -> Standing:
             if drew:
                 case.report("dealer", "dealer", _overdrawn(case, held, best))
             return Standing(total, overdrew=drew)
-        if drew and held == 2 and case.witnessed and not facing:
+        if drew and held == 2 and case.witnessed and not is_faced:
             case.report("dealer", "dealer", "The dealer drew, though no hand depended on him.")
-    if case.finished and facing:
+    if case.finished and is_faced:
         case.report("dealer", "dealer", _stopped_short(case, best))
     return Standing(None)
 
 
-def has_looked(case: Case, plays: list[Play], look_is_logged: bool) -> bool | None:
+def _to_beat(boxes: list[list[Play]]) -> tuple[bool, int]:
+    """Whether any hand's result depends on the dealer's total, and the best hand that he meets."""
+    best = -1
+    for plays in boxes:
+        for play in plays:
+            if best < play.total <= 21 and not play.blackjack and not play.surrendered:
+                best = play.total
+    if best >= 0:
+        return True, best
+    # With no hand to beat, a dealer who plays on may still chase a blackjack or a surrender.
+    return False, max((x.total for plays in boxes for x in plays if x.total <= 21), default=0)
+
+
+def has_looked(case: Case, boxes: list[list[Play]], look_is_logged: bool) -> bool | None:
     """Had he seen his hole card when the round was voided? None if the record cannot tell."""
     stated = case.record.dealer_looked  # Believed only where the cards leave it open.
     if not case.peeks:
         # Then he looks when all hands are played.
         if len(case.dealer) > 2:
             return True
-        return stated if all(play.is_over for play in plays) else False
+        are_over = all(is_over(case, play, len(plays)) for plays in boxes for play in plays)
+        return stated if are_over else False
     if case.witnessed:
         return look_is_logged
     if case.record.play_has_begun:

@@ -44,9 +44,10 @@ def dealings(shoe: CommittedShoe, rounds: Sequence[Sequence[Placed]]) -> Iterato
         reached = None if start is None else start + len(_cards_of(events))
 
 
-def check_dealing(case: Case, events: Sequence[e.Event], dealing: Dealing | None) -> None:
+def check_dealing(
+    case: Case, opened: e.RoundOpened, events: Sequence[e.Event], dealing: Dealing | None
+) -> None:
     case.unchecked.add("shuffle")
-    opened = opening_of(events)
     if case.witnessed and not opened.shoe:
         case.report("shuffle", "shuffle", "The round does not say which shoe it was dealt from.")
     if dealing is None:

@@ -21,44 +21,42 @@ class Play(Struct, gc=False):
     hand: HandRecord
     actions: list[Action]
     total: int
+    soft: bool
     split: bool
     blackjack: bool
     doubled: bool
     surrendered: bool
-    is_over: bool = False  # It has nothing left to decide or to be dealt.
-
-    @property
-    def faces_dealer(self) -> bool:
-        """Its result depends on the total that the dealer reaches."""
-        return self.total <= 21 and not self.blackjack and not self.surrendered
 
 
 def read_play(case: Case, box: BoxRecord) -> list[Play]:
     """Read a box's hands, and report any decision that the rules did not offer."""
-    split = len(box.hands) > 1
-    plays = []
-    for number, hand in enumerate(box.hands, 1):
+    hands = len(box.hands)
+    plays: list[Play] = []
+    for hand in box.hands:
+        number, actions = len(plays) + 1, []
         if hand.decisions is None:
             case.unchecked.add("actions")
             actions = _implied_actions(case, box, number)
         else:
-            actions = [decision.action for decision in hand.decisions]
-        blackjack = not split and is_two_card_21(hand.cards)
+            for decision in hand.decisions:
+                actions.append(decision.action)
+        total, soft = count(hand.cards)
+        blackjack = total == 21 and hands == 1 and len(hand.cards) == 2
         doubled, surrendered = "double" in actions, "surrender" in actions
-        total, _ = count(hand.cards)
-        plays.append(Play(number, hand, actions, total, split, blackjack, doubled, surrendered))
-    if split or "split" in plays[0].actions:
-        _report(case, box, None, _check_splits(case, plays))
+        plays.append(
+            Play(number, hand, actions, total, soft, hands > 1, blackjack, doubled, surrendered)
+        )
+    if (hands > 1 or "split" in plays[0].actions) and (breach := _check_splits(case, plays)):
+        _report(case, box, None, breach)
     for play in plays:
-        _report(case, box, play.number, _check_hand(case, play))
-        play.is_over = case.finished or _is_over(case, play, len(plays))
+        if breach := _check_hand(case, play):
+            _report(case, box, play.number, breach)
     return plays
 
 
-def _report(case: Case, box: BoxRecord, hand: int | None, breach: Breach | None) -> None:
-    if breach:
-        case.report("play", *breach, box, hand)
-        case.unknowable.add(box.number)
+def _report(case: Case, box: BoxRecord, hand: int | None, breach: Breach) -> None:
+    case.report("play", *breach, box, hand)
+    case.unknowable.add(box.number)
 
 
 def _implied_actions(case: Case, box: BoxRecord, number: int) -> list[Action]:
@@ -138,8 +136,12 @@ def _check_hand(case: Case, play: Play) -> Breach | None:
     # An unfinished round may still be waiting for the card that its last decision asked for.
     if held < len(cards) or (held > len(cards) and case.finished):
         return _unexplained(play)
-    left_hanging = last not in _ENDINGS and not _moves_on(case, play, held)
-    if case.witnessed and case.finished and left_hanging:
+    if (
+        case.witnessed
+        and case.finished
+        and last not in _ENDINGS
+        and not _moves_on(case, play, held)
+    ):
         return "turn", f"Play moved on from {total_in_words(cards)} without a decision."
     return None
 
@@ -147,29 +149,29 @@ def _check_hand(case: Case, play: Play) -> Breach | None:
 def check_decision(
     case: Case, play: Play, action: Action, last: Action | None, held: int
 ) -> Breach | None:
-    cards = play.hand.cards[:held]
-    total, soft = count(cards)
+    cards = play.hand.cards
+    total, soft = (play.total, play.soft) if held == len(cards) else count(cards[:held])
     if action == "stand":
         if last == "stand":
             return "turn", "The hand stood after it had already stood."
         if case.witnessed and (last in _ENDINGS or total >= 21 or case.ended_at_peek):
             return "turn", "The hand stood after play had moved on."
         return None
-    did = f"The hand {_DID[action]}"
+    did = _DID[action]
     if last in _ENDINGS:
-        return _ENDINGS[last], f"{did} after it had {_DID.get(last, 'stood')}."
+        return _ENDINGS[last], f"The hand {did} after it had {_DID.get(last, 'stood')}."
     if case.ended_at_peek:
-        return "peek", f"{did}, but the dealer's blackjack had already ended the round."
+        return "peek", f"The hand {did}, but the dealer's blackjack had already ended the round."
     if total >= 21:
-        return "turn", f"{did} on {total}, where play moves on by itself."
+        return "turn", f"The hand {did} on {total}, where play moves on by itself."
     if action != "hit" and held > 2:
-        return action, f"{did} on {held} cards, and may do so only on its first two."
+        return action, f"The hand {did} on {held} cards, and may do so only on its first two."
     if action == "surrender":
         if case.rules.surrender == "none":
-            return action, f"{did}, but this game has no surrender."
-        return (action, f"{did} after a split.") if play.split else None
+            return action, f"The hand {did}, but this game has no surrender."
+        return (action, f"The hand {did} after a split.") if play.split else None
     if _is_locked_ace(case, play):
-        return "split", f"{did} on a split ace, which gets one card only."
+        return "split", f"The hand {did} on a split ace, which gets one card only."
     return _check_double(case, play, total, soft) if action == "double" else None
 
 
@@ -193,7 +195,8 @@ def _moves_on(case: Case, play: Play, held: int) -> bool:
     return play.total >= 21 or case.ended_at_peek or (held == 2 and _is_locked_ace(case, play))
 
 
-def _is_over(case: Case, play: Play, hands: int) -> bool:
+def is_over(case: Case, play: Play, hands: int) -> bool:
+    """The hand, one of so many on its box, has nothing left to decide or to be dealt."""
     cards = play.hand.cards
     if len(cards) < 2 + play.actions.count("hit") + play.doubled:
         return False

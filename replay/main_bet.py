@@ -1,7 +1,11 @@
 """What each hand was due, on the stakes as recorded."""
 
+from functools import lru_cache
+from typing import Literal
+
 from domain.record import BoxRecord
-from replay.arithmetic import half_of, is_two_card_21, returned_at
+from domain.rules import Ties
+from replay.arithmetic import half_of, returned_at
 from replay.case import Case
 from replay.dealer import Standing
 from replay.decisions import Play
@@ -54,9 +58,10 @@ def settle_together(box: BoxRecord, parts: list[Settlement], paid: int | None) -
 
 def pooled_if_level(box: BoxRecord, hands: list[Settlement]) -> list[Settlement]:
     """Where a blackjack takes one bet a box, it makes no odds which hand it is taken from."""
-    if all(hand.rule == "dealer_blackjack_takes" for hand in hands) and any(
-        h.is_wrong for h in hands
-    ):
+    for hand in hands:
+        if hand.rule != "dealer_blackjack_takes":
+            return hands
+    if any(hand.is_wrong for hand in hands):
         pooled = settle_together(box, hands, sum(hand.paid or 0 for hand in hands))
         return hands if pooled.is_wrong else [pooled]
     return hands
@@ -110,19 +115,29 @@ def _against_blackjack(case: Case, box: BoxRecord, play: Play) -> Due:
 
 def _against_total(case: Case, box: BoxRecord, play: Play, dealer: int, overdrew: bool) -> Due:
     stake = play.hand.stake
+    result, why = _showdown(play.total, dealer, overdrew, case.rules.ties)
+    if result != "win":
+        return "payout", why, (stake if result == "push" else 0,)
+    if case.is_free(play.number):
+        bet = case.bet_in_play(box)
+        why = f"{why}, and a free split hand wins as if it carried the bet"
+        return "payout", why, (2 * (stake + bet if play.doubled else max(stake, bet)),)
+    is_plain_21 = play.total == 21 and len(play.hand.cards) == 2
+    plain = " (21 after a split is not blackjack)" if is_plain_21 else ""
+    return "payout", f"{why}{plain}, and a win pays 1:1", (2 * stake,)
+
+
+@lru_cache(maxsize=2048)
+def _showdown(
+    total: int, dealer: int, overdrew: bool, ties: Ties
+) -> tuple[Literal["win", "push", "loss"], str]:
     against = (
         f"the {dealer} that the dealer had to stop on" if overdrew else f"the dealer's {dealer}"
     )
-    if play.total == dealer:
-        if case.rules.ties == "push":
-            return "payout", f"{play.total} ties {against}, which is a push", (stake,)
-        return "payout", f"{play.total} ties {against}, and the dealer wins ties", (0,)
-    if play.total < dealer <= 21:
-        return "payout", f"{play.total} loses to {against}", (0,)
-    won = f"The dealer bust with {dealer}" if dealer > 21 else f"{play.total} beats {against}"
-    if case.is_free(play.number):
-        bet = case.bet_in_play(box)
-        why = f"{won}, and a free split hand wins as if it carried the bet"
-        return "payout", why, (2 * (stake + bet if play.doubled else max(stake, bet)),)
-    plain = " (21 after a split is not blackjack)" if is_two_card_21(play.hand.cards) else ""
-    return "payout", f"{won}{plain}, and a win pays 1:1", (2 * stake,)
+    if total == dealer:
+        if ties == "push":
+            return "push", f"{total} ties {against}, which is a push"
+        return "loss", f"{total} ties {against}, and the dealer wins ties"
+    if total < dealer <= 21:
+        return "loss", f"{total} loses to {against}"
+    return "win", f"The dealer bust with {dealer}" if dealer > 21 else f"{total} beats {against}"

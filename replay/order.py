@@ -37,29 +37,34 @@ def _first_out_of_turn(events: Sequence[e.Event], deal_size: int) -> str | None:
     held: dict[tuple[int, int], int] = {}
     asked: tuple[int, int] | None = None
     for event in events:
-        match event:
-            case e.BetPlaced() | e.SideBetPlaced(bet="pairs") if cards:
+        if type(event) is e.CardDealt:
+            cards += 1
+            place = event.box, event.hand
+            held[place] = in_hand = held.get(place, 0) + 1
+            if in_hand > 2 and event.to == "hand" and asked != place:
+                return f"Box {event.box} got a card that it had not asked for."
+            asked = None
+            stage = _PLAY if event.to == "hand" else _DEALER
+            moment = (_DEAL, 0, 0) if cards <= deal_size else (stage, event.box, event.hand)
+        elif type(event) is e.DecisionMade:
+            asked = (event.box, event.hand) if event.action in ("hit", "double") else None
+            moment = (_PLAY, event.box, event.hand)
+        elif type(event) is e.BetPlaced or (
+            type(event) is e.SideBetPlaced and event.bet == "pairs"
+        ):
+            if cards:
                 return f"A bet was taken on box {event.box} after the deal had begun."
-            case e.CardDealt(to=to, box=box, hand=hand):
-                cards += 1
-                held[box, hand] = held.get((box, hand), 0) + 1
-                if to == "hand" and held[box, hand] > 2 and asked != (box, hand):
-                    return f"Box {box} got a card that it had not asked for."
-                asked = None
-                stage = _DEAL if cards <= deal_size else _PLAY if to == "hand" else _DEALER
-                moment = (stage, 0, 0) if stage == _DEAL else (stage, box, hand)
-            case e.SideBetPlaced(bet="insurance") | e.InsuranceDeclined():
-                moment = (_INSURANCE, event.box, 0)
-            case e.DealerLooked():
-                moment = (_LOOK, 0, 0)
-            case e.DecisionMade(box=box, hand=hand, action=action):
-                asked = (box, hand) if action in ("hit", "double") else None
-                moment = (_PLAY, box, hand)
-            case e.HandSplit(box=box, from_hand=int(hand), new_hand=new_hand):
-                held[box, hand] = held[box, new_hand] = 1
-                continue
-            case _:
-                continue
+            continue
+        elif type(event) is e.InsuranceDeclined or (
+            type(event) is e.SideBetPlaced and event.bet == "insurance"
+        ):
+            moment = (_INSURANCE, event.box, 0)
+        elif type(event) is e.DealerLooked:
+            moment = (_LOOK, 0, 0)
+        else:
+            if type(event) is e.HandSplit and event.from_hand is not None:
+                held[event.box, event.from_hand] = held[event.box, event.new_hand] = 1
+            continue
         if moment < reached:
             who = f"Box {moment[1]}" if moment[1] else "The dealer"
             return f"{who} acted out of turn."

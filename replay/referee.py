@@ -23,6 +23,8 @@ from replay.stakes import check_stakes
 from replay.verdict import UNCHECKED, Debt, Outcome, Settlement, Verdict
 from replay.wallet import Wallet, hold
 
+_ORDER_OF_REPORT = list(UNCHECKED).index
+
 
 class Judgement(Struct, gc=False):
     record: RoundRecord
@@ -46,22 +48,24 @@ def judge(
     """
     opened, record = opening_of(events), record or fold(events)
     case = Case(record, rules, witnessed=opened.origin is None)
-    looked = case.witnessed and e.DealerLooked() in events
+    kinds = set(map(type, events))
+    looked = case.witnessed and e.DealerLooked in kinds
     if case.witnessed:
         check_order(case, events)
         check_look(case, looked)
-    plays = [read_play(case, box) for box in record.boxes]
-    every_play = [play for box in plays for play in box]
-    dealer = check_dealer(case, every_play)
+    boxes = [read_play(case, box) for box in record.boxes]
+    dealer = check_dealer(case, boxes)
     if record.status == "void":
-        dealer.has_looked = has_looked(case, every_play, looked)
+        dealer.has_looked = has_looked(case, boxes, looked)
     settlements = []
-    for box, box_plays in zip(record.boxes, plays, strict=True):
-        check_stakes(case, box, box_plays)
-        settlements += _settle_box(case, box, box_plays, dealer)
-    check_cards(case, list(cards_shown(events)), in_shoe)
-    check_dealing(case, events, dealing)
-    _report_conflicts(case, events)
+    for number, plays in enumerate(boxes):
+        box = record.boxes[number]
+        check_stakes(case, box, plays)
+        settlements += _settle_box(case, box, plays, dealer)
+    check_cards(case, cards_shown(events), in_shoe)
+    check_dealing(case, opened, events, dealing)
+    if e.RoundContested in kinds:
+        _report_conflicts(case, events)
     debts = _debts(case, settlements) if case.findings else []  # The wallet has no part in them.
     payments = _check_wallet(case, wallet) if opened.book == "real" else {}
     if case.findings:
@@ -71,7 +75,7 @@ def judge(
         record.source,
         opened.rules_in_words(rules),
         _outcome(case, settlements),
-        [check for check in UNCHECKED if check in case.unchecked],
+        sorted(case.unchecked, key=_ORDER_OF_REPORT),
         case.findings,
         debts,
     )
@@ -81,7 +85,9 @@ def judge(
 def _settle_box(
     case: Case, box: BoxRecord, plays: list[Play], dealer: Standing
 ) -> list[Settlement]:
-    settlements = [settle_hand(case, box, play, dealer) for play in plays]
+    settlements = []
+    for play in plays:
+        settlements.append(settle_hand(case, box, play, dealer))
     insurance = []
     if box.insurance:
         insurance.append(settle_insurance(case, box, box.insurance, dealer.has_looked))
@@ -93,20 +99,21 @@ def _settle_box(
         settlements = pooled_if_level(box, settlements) + insurance
     if box.pairs:
         settlements.append(settle_pairs(case, box, box.pairs))
-    settlements += [settle_other(case, box, bet) for bet in box.other_bets]
-    for settlement in settlements:
-        _check_payment(case, box, settlement)
+    for bet in box.other_bets:
+        settlements.append(settle_other(case, box, bet))
+    _check_payments(case, box, settlements)
     return settlements
 
 
-def _check_payment(case: Case, box: BoxRecord, bet: Settlement) -> None:
-    if case.record.status != "open":
-        bet.paid = bet.paid or 0  # A round that ends without paying a bet has paid it nothing.
-        if len(bet.amounts) > 1 and len(case.dealer) < 2:
-            case.unchecked.add("ranks")
-    if bet.is_wrong:
-        finding = case.report("payout", bet.rule, bet.arithmetic, box, bet.hand, bet.bet)
-        finding.due, finding.paid = bet.due, bet.paid
+def _check_payments(case: Case, box: BoxRecord, settlements: list[Settlement]) -> None:
+    for bet in settlements:
+        if case.record.status != "open":
+            bet.paid = bet.paid or 0  # A round that ends without paying a bet has paid it nothing.
+            if len(bet.amounts) > 1 and len(case.dealer) < 2:
+                case.unchecked.add("ranks")
+        if bet.is_wrong:
+            finding = case.report("payout", bet.rule, bet.arithmetic, box, bet.hand, bet.bet)
+            finding.due, finding.paid = bet.due, bet.paid
 
 
 def _report_conflicts(case: Case, events: Sequence[e.Event]) -> None:
@@ -120,7 +127,10 @@ def _report_conflicts(case: Case, events: Sequence[e.Event]) -> None:
 
 
 def _check_wallet(case: Case, wallet: Wallet | None) -> dict[int, Payment]:
-    findings, is_whole, payments = hold(case.record, wallet) if wallet else ([], False, {})
+    if wallet is None:
+        case.unchecked.add("wallet")
+        return {}
+    findings, is_whole, payments = hold(case.record, wallet)
     case.findings += findings
     if not is_whole:
         case.unchecked.add("wallet")
@@ -130,9 +140,10 @@ def _check_wallet(case: Case, wallet: Wallet | None) -> dict[int, Payment]:
 def _outcome(case: Case, settlements: list[Settlement]) -> Outcome:
     if case.findings:
         return "fault"
-    if case.record.status == "open" or any(bet.due is None for bet in settlements):
-        return "unverifiable"
-    return "verified"
+    for bet in settlements:
+        if bet.due is None:
+            return "unverifiable"
+    return "unverifiable" if case.record.status == "open" else "verified"
 
 
 def _debts(case: Case, settlements: list[Settlement]) -> list[Debt]:

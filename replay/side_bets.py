@@ -1,11 +1,12 @@
 """Perfect Pairs, insurance and other bets: were they on offer, and what were they due?"""
 
-from functools import cache
+from functools import lru_cache
 from itertools import product
 
 from domain.cards import RED_SUITS, SUITS, UNKNOWN_TEN, Card
 from domain.events import SideBetKind
 from domain.record import BoxRecord, SideBetRecord
+from domain.rules import Odds, PairOdds
 from replay.arithmetic import half_of, returned_at
 from replay.case import Case
 from replay.verdict import Settlement
@@ -23,21 +24,27 @@ def settle_pairs(case: Case, box: BoxRecord, bet: SideBetRecord) -> Settlement:
         if case.record.status == "void":
             return _settlement(box, "pairs", bet, "void", _RETURNED, (bet.stake,))
         return _settlement(box, "pairs", bet, "pairs", "The box has no two cards", ())
-    tiers = _possible_tiers(*cards, one_deck=case.rules.decks == 1)
-    amounts = {
-        returned_at(case.rules, bet.stake, getattr(odds, tier)) if tier else 0 for tier in tiers
-    }
+    why, pays = _pair_result(cards[0], cards[1], odds, case.rules.decks == 1)
+    amounts = {returned_at(case.rules, bet.stake, each) if each else 0 for each in pays}
+    return _settlement(box, "pairs", bet, "pairs", why, tuple(sorted(amounts)))
+
+
+@lru_cache(maxsize=8192)
+def _pair_result(
+    first: Card, second: Card, odds: PairOdds, one_deck: bool
+) -> tuple[str, tuple[Odds | None, ...]]:
+    """In words, and the odds that the two cards could win at, with None for a loss."""
+    tiers = _possible_tiers(first, second, one_deck)
     if len(tiers) > 1:
         why = "are not known well enough to name the pair"
     elif tier := next(iter(tiers)):
         why = f"are a {tier} pair, which pays {getattr(odds, tier)}"
     else:
         why = "are not a pair"
-    why = f"{cards[0]} and {cards[1]} {why}"
-    return _settlement(box, "pairs", bet, "pairs", why, tuple(sorted(amounts)))
+    pays = tuple(getattr(odds, tier) if tier else None for tier in tiers)
+    return f"{first} and {second} {why}", pays
 
 
-@cache
 def _possible_tiers(first: Card, second: Card, one_deck: bool) -> frozenset[str]:
     """Each kind of pair that the two cards could be, with "" for none."""
     pairs = list(product(_could_be(first), _could_be(second)))

@@ -9,23 +9,23 @@ def check_stakes(case: Case, box: BoxRecord, plays: list[Play]) -> None:
     if box.number > case.rules.boxes:
         message = f"A bet was taken on box {box.number}, and the last box is {case.rules.boxes}."
         case.report("play", "boxes", message, box)
-    _check_limits(case, box)
+    if box.bet == 0:
+        case.report("stake", "limits", "The box was dealt in with no bet on it.", box)
+    elif case.rules.min_bet is not None or case.rules.max_bet is not None:
+        _check_limits(case, box)
     for play in plays:
         _check_hand_stake(case, box, play)
 
 
 def _check_limits(case: Case, box: BoxRecord) -> None:
     smallest, largest = case.rules.min_bet, case.rules.max_bet
-    if box.bet == 0:
-        case.report("stake", "limits", "The box was dealt in with no bet on it.", box)
-    elif smallest is not None or largest is not None:
-        bet = box.currency.to_major(box.bet)
-        if smallest is not None and bet < smallest:
-            message = f"The bet of {bet:f} is under the smallest bet, {smallest:f}."
-            case.report("stake", "limits", message, box)
-        elif largest is not None and bet > largest:
-            message = f"The bet of {bet:f} is over the largest bet, {largest:f}."
-            case.report("stake", "limits", message, box)
+    bet = box.currency.to_major(box.bet)
+    if smallest is not None and bet < smallest:
+        message = f"The bet of {bet:f} is under the smallest bet, {smallest:f}."
+        case.report("stake", "limits", message, box)
+    elif largest is not None and bet > largest:
+        message = f"The bet of {bet:f} is over the largest bet, {largest:f}."
+        case.report("stake", "limits", message, box)
 
 
 def _check_hand_stake(case: Case, box: BoxRecord, play: Play) -> None:

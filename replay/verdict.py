@@ -87,7 +87,7 @@ class Settlement(Struct, gc=False):
 
     @property
     def is_wrong(self) -> bool:
-        return self.paid is not None and bool(self.amounts) and self.paid not in self.amounts
+        return self.paid not in self.amounts and self.paid is not None and bool(self.amounts)
 
     @property
     def label(self) -> str:
