@@ -1,12 +1,16 @@
 """From a round's events to its record. This is book-keeping: it knows no rule of the game."""
 
-from collections.abc import Callable, Sequence
+from bisect import insort
+from collections.abc import Callable, Iterable, Sequence
+from operator import attrgetter
 from typing import Any
 
 from domain import events as e
 from domain.errors import DamagedJournalError
-from domain.money import Currency
+from domain.money import currency_of
 from domain.record import BoxRecord, Decision, HandRecord, RoundRecord, SideBetRecord
+
+_Steps = dict[type[e.Event], Callable[["Layout", Any], None]]
 
 
 def opening_of(events: Sequence[e.Event]) -> e.RoundOpened:
@@ -18,8 +22,7 @@ def opening_of(events: Sequence[e.Event]) -> e.RoundOpened:
 def fold(events: Sequence[e.Event]) -> RoundRecord:
     """The round after all of `events`."""
     layout = Layout(opening_of(events))
-    for event in events[1:]:
-        layout.add(event)
+    layout.extend(events[1:])
     return layout.record
 
 
@@ -38,15 +41,19 @@ class Layout:
             shoe=opened.shoe,
         )
         self.boxes: dict[int, BoxRecord] = {}
+        self._steps = _WHILE_OPEN
         self._version = 1
         self._up: list[str] = []
         self._hole: list[str] = []
 
     def add(self, event: e.Event) -> None:
-        self._version += 1
+        self.extend((event,))
+
+    def extend(self, events: Iterable[e.Event]) -> None:
         try:
-            _require(self.record.status == "open" or type(event) in _AT_ANY_TIME)
-            _STEPS[type(event)](self, event)
+            for event in events:
+                self._version += 1
+                self._steps[type(event)](self, event)
         except LookupError:
             raise DamagedJournalError(
                 f"Event {self._version} of round {self.record.source}/{self.record.round} "
@@ -54,15 +61,17 @@ class Layout:
             ) from None
 
     def hand(self, box: int, number: int) -> HandRecord:
-        _require(number >= 1)
+        if number < 1:
+            raise LookupError
         return self.boxes[box].hands[number - 1]
 
     def _bet(self, event: e.BetPlaced) -> None:
-        _require(event.box not in self.boxes)
-        currency = Currency(event.currency, event.digits)
-        hand = HandRecord([], [], event.stake)
-        self.boxes[event.box] = BoxRecord(event.box, event.player, currency, event.stake, [hand])
-        self.record.boxes = [self.boxes[number] for number in sorted(self.boxes)]
+        if event.box in self.boxes:
+            raise LookupError
+        currency, hand = currency_of(event.currency, event.digits), HandRecord([], [], event.stake)
+        box = BoxRecord(event.box, event.player, currency, event.stake, [hand])
+        self.boxes[event.box] = box
+        insort(self.record.boxes, box, key=_NUMBER)
 
     def _side_bet(self, event: e.SideBetPlaced) -> None:
         box, bet = self.boxes[event.box], SideBetRecord(event.stake, name=event.name)
@@ -129,11 +138,12 @@ class Layout:
 
     def _closed(self, _: e.RoundClosed) -> None:
         _require(bool(self.boxes))
-        self.record.status = "settled"
+        self.record.status, self._steps = "settled", _AT_ANY_TIME
 
     def _voided(self, event: e.RoundVoided) -> None:
         self.record.status, self.record.reason = "void", event.reason
         self.record.dealer_looked = event.dealer_looked
+        self._steps = _AT_ANY_TIME
 
     def _continued(self, event: e.RoundContinued) -> None:
         self.record.time = self.record.time or event.played_at
@@ -147,8 +157,11 @@ def _require(fits: bool) -> None:
         raise LookupError
 
 
-_AT_ANY_TIME = (e.RoundContested, e.VersionAccepted, e.VersionReplaced)
-_STEPS: dict[type[e.Event], Callable[[Layout, Any], None]] = {
+_NUMBER = attrgetter("number")
+_AT_ANY_TIME: _Steps = dict.fromkeys(
+    (e.RoundContested, e.VersionAccepted, e.VersionReplaced), Layout._moves_nothing
+)
+_WHILE_OPEN: _Steps = {
     e.BetPlaced: Layout._bet,
     e.SideBetPlaced: Layout._side_bet,
     e.InsuranceDeclined: Layout._declined,
@@ -162,5 +175,5 @@ _STEPS: dict[type[e.Event], Callable[[Layout, Any], None]] = {
     e.RoundVoided: Layout._voided,
     e.DealerLooked: Layout._moves_nothing,
     e.RoundContinued: Layout._continued,
-    **dict.fromkeys(_AT_ANY_TIME, Layout._moves_nothing),
+    **_AT_ANY_TIME,
 }

@@ -1,7 +1,7 @@
 """Money is a whole number of minor units, with a currency that knows its digits."""
 
 from decimal import Decimal
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 # Keeps all the money of one round inside a 64-bit database column.
@@ -50,6 +50,12 @@ class Currency(NamedTuple):
         raise ValueError(
             f"{major} is finer than {self.code}, which has {self.digits or 'no'} decimals"
         )
+
+
+@lru_cache(maxsize=256)
+def currency_of(code: str, digits: int) -> Currency:
+    """As recorded. Finding one again is quicker than making it."""
+    return Currency(code, digits)
 
 
 @cache

@@ -1,5 +1,8 @@
 """The stored form of events: a versioned topic from a fixed table, and a plain JSON body."""
 
+from collections.abc import Callable
+from functools import lru_cache
+
 import msgspec
 
 from domain import desk_events as d
@@ -65,7 +68,11 @@ TOPICS: dict[type[e.Event], str] = {
     d.FindingReopened: "finding-reopened/1",
 }
 
-_DECODERS = {topic: msgspec.json.Decoder(kind).decode for kind, topic in TOPICS.items()}
+_DECODERS: dict[str, Callable[[bytes], e.Event]] = {
+    topic: msgspec.json.Decoder(kind).decode for kind, topic in TOPICS.items()
+}
+# Apart from a hole card's nonce, the same few bodies come again and again, and events are frozen.
+_DECODERS[TOPICS[e.CardDealt]] = lru_cache(maxsize=4096)(_DECODERS[TOPICS[e.CardDealt]])
 _encode = msgspec.json.Encoder().encode
 
 
@@ -75,10 +82,19 @@ def encode(event: e.Event) -> tuple[str, bytes]:
 
 def leaf(stream: str, version: int, topic: str, body: bytes) -> bytes:
     """What the seal covers: four netstrings, so that no byte can pass from one to the next."""
-    name, number, kind = stream.encode(), b"%d" % version, topic.encode()
-    return b"%d:%b,%d:%b,%d:%b,%d:%b," % (
-        len(name), name, len(number), number, len(kind), kind, len(body), body,
-    )  # fmt: skip
+    return b"".join((_stream_part(stream), _middle_part(version, topic, len(body)), body, b","))
+
+
+@lru_cache(maxsize=64)
+def _stream_part(stream: str) -> bytes:
+    name = stream.encode()
+    return b"%d:%b," % (len(name), name)
+
+
+@lru_cache(maxsize=8192)
+def _middle_part(version: int, topic: str, body_bytes: int) -> bytes:
+    number, kind = b"%d" % version, topic.encode()
+    return b"%d:%b,%d:%b,%d:" % (len(number), number, len(kind), kind, body_bytes)
 
 
 def decode(stream: str, version: int, topic: str, body: bytes) -> e.Event:

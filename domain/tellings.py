@@ -6,6 +6,7 @@ of an id stands: accepting a version marks every other that ever stood as replac
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
+from operator import itemgetter
 from typing import Literal
 
 from msgspec import Struct
@@ -21,6 +22,7 @@ Retractions = Mapping[str, e.ImportRetracted]  # By import.
 _STARTS_A_PART = frozenset(
     (e.RoundOpened, e.RoundContinued, e.RoundContested, e.VersionAccepted, e.VersionReplaced)
 )
+_EVENT = itemgetter(1)  # Of a Placed.
 
 
 class Telling(Struct, gc=False):
@@ -39,36 +41,45 @@ class Telling(Struct, gc=False):
 
 
 def imports_in(events: Iterable[e.Event]) -> list[str]:
-    parts = (event for event in events if type(event) in _STARTS_A_PART)
-    return list(dict.fromkeys(name for event in parts for name in _imports_under(event)))
+    names: list[str] = []
+    for event in events:
+        if type(event) in _STARTS_A_PART:
+            names += _imports_under(event)
+    return list(dict.fromkeys(names))
 
 
 def telling_of(stream: str, stored: Sequence[Placed], retractions: Retractions) -> Telling:
-    opened = opening_of([event for _, event in stored[:1]])
+    every_event = list(map(_EVENT, stored))
+    opened = opening_of(every_event)
     placed: list[Placed] = []
+    events: list[e.Event] = []
     bearing: dict[str, e.ImportRetracted] = {}
     state: State = "contests" if opened.contests else "stands"
-    for part in _parts(stored):
-        first = part[0].event
-        gone = {name: retractions[name] for name in _imports_under(first) if name in retractions}
-        bearing |= gone
-        if gone and first is not opened:
-            continue
+    for start, end in _parts(every_event):
+        first = every_event[start]
+        if retractions and (gone := [x for x in _imports_under(first) if x in retractions]):
+            bearing |= {name: retractions[name] for name in gone}
+            if first is not opened:
+                continue
         if type(first) is e.VersionAccepted:
             state = "stands"
             placed = [x for x in placed if type(x.event) is not e.RoundContested]
+            events = list(map(_EVENT, placed))
         elif type(first) is e.VersionReplaced:
             state = "replaced"
-        placed += part
+        placed += stored[start:end]
+        events += every_event[start:end]
     if opened.origin and opened.origin.import_id in bearing:
         state = "retracted"
-    events = [event for _, event in placed]
     return Telling(stream, opened, list(stored), state, placed, events, bearing)
 
 
-def _parts(stored: Sequence[Placed]) -> list[Sequence[Placed]]:
-    starts = [at for at, (_, event) in enumerate(stored) if type(event) in _STARTS_A_PART]
-    return [stored[start:end] for start, end in pairwise([*starts, len(stored)])]
+def _parts(events: list[e.Event]) -> Iterable[tuple[int, int]]:
+    """Where each starts and ends."""
+    if _STARTS_A_PART.isdisjoint(map(type, events[1:])):
+        return ((0, len(events)),)
+    starts = [at for at, event in enumerate(events) if type(event) in _STARTS_A_PART]
+    return pairwise([*starts, len(events)])
 
 
 def _imports_under(event: e.Event) -> tuple[str, ...]:

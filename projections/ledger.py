@@ -3,8 +3,9 @@
 The books hold what was paid, right or wrong. What is owed is the referee's business.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
+from typing import Any
 
 from domain import events as e
 from domain.desk_events import AdjustmentListed
@@ -47,11 +48,14 @@ def adjustment_postings(line: AdjustmentListed, approved_at: datetime) -> Postin
 def round_postings(events: Sequence[e.Event]) -> Postings:
     """For events that `fold` has accepted."""
     opened = opening_of(events)
-    later = (event.played_at for event in events if type(event) is e.RoundContinued)
-    books = _RoundBooks(opened, opened.played_at or next(filter(None, later), None))
+    played_at = opened.played_at
+    if played_at is None:
+        later = [x.played_at for x in events if type(x) is e.RoundContinued and x.played_at]
+        played_at = later[0] if later else None
+    books = _RoundBooks(opened, played_at)
     for event in events:
-        if type(event) is not e.CardDealt:
-            books.post(event)
+        if post := _POSTS.get(type(event)):
+            post(books, event)
     return books.postings
 
 
@@ -64,50 +68,68 @@ class _RoundBooks:
         self._holders: dict[int, Holder] = {}
         self._on_game: dict[tuple[int, str, int | None], int] = {}  # By box, bet and its number.
 
-    def post(self, event: e.Event) -> None:
-        if type(event) is e.BetPlaced:
-            self._holders[event.box] = (self._book, event.player, event.currency, event.digits)
-            self._stake(event.box, "main", 1, event.stake, None)
-        elif type(event) is e.BetSettled:
-            self._settle(event)
-        elif type(event) is e.RoundClosed or type(event) is e.RoundVoided:
-            # The house has kept whatever the round never settled.
-            for (box, bet, _), stake in self._on_game.items():
-                self._move(box, bet, stake, ON_GAME, HOUSE, event.at)
-        elif type(event) is e.StakeChanged:
-            self._stake(event.box, "main", event.hand, event.amount, event.at)
-        elif type(event) is e.SideBetPlaced:
-            number = None
-            if event.bet == "other":
-                number = 1 + sum(key[:2] == (event.box, "other") for key in self._on_game)
-            self._stake(event.box, event.bet, number, event.stake, event.at)
-        elif type(event) is e.RoundContinued:
-            self._at = max(self._at, event.played_at or self._played_at or event.recorded_at)
+    def bet(self, event: e.BetPlaced) -> None:
+        self._holders[event.box] = (self._book, event.player, event.currency, event.digits)
+        self._stake(event.box, "main", 1, event.stake, None)
+
+    def side_bet(self, event: e.SideBetPlaced) -> None:
+        number = None
+        if event.bet == "other":
+            number = 1 + sum(key[:2] == (event.box, "other") for key in self._on_game)
+        self._stake(event.box, event.bet, number, event.stake, event.at)
+
+    def stake_changed(self, event: e.StakeChanged) -> None:
+        self._stake(event.box, "main", event.hand, event.amount, event.at)
+
+    def settled(self, event: e.BetSettled) -> None:
+        box, bet, on_game = event.box, event.bet, self._on_game
+        if bet == "main" and event.hand is None:
+            bets = ("main", "insurance") if event.with_insurance else ("main",)
+            keys = [key for key in on_game if key[0] == box and key[1] in bets]
+        else:
+            keys = [(box, bet, event.hand or event.number)]
+        staked, has_moved = 0, event.paid != 0
+        for key in keys:
+            if stake := on_game.get(key):
+                staked, has_moved = staked + stake, True
+            on_game[key] = 0
+        if has_moved:
+            self._settle(box, bet, staked, event.paid, event.at)
+
+    def ended(self, event: e.RoundClosed | e.RoundVoided) -> None:
+        """The house has kept whatever the round never settled."""
+        for (box, bet, _), stake in self._on_game.items():
+            if stake:
+                self._settle(box, bet, stake, 0, event.at)
+
+    def continued(self, event: e.RoundContinued) -> None:
+        self._at = max(self._at, event.played_at or self._played_at or event.recorded_at)
 
     def _stake(
         self, box: int, bet: str, number: int | None, amount: int, at: datetime | None
     ) -> None:
-        self._on_game[box, bet, number] = self._on_game.get((box, bet, number), 0) + amount
-        self._move(box, bet, amount, PLAYER, ON_GAME, at)
+        """A bet of nothing still opens the account."""
+        key = box, bet, number
+        self._on_game[key] = self._on_game.get(key, 0) + amount
+        accounts = self.postings.setdefault((self._holders[box], at or self._at, bet), [0] * 5)
+        accounts[PLAYER] -= amount
+        accounts[ON_GAME] += amount
 
-    def _settle(self, event: e.BetSettled) -> None:
-        if event.bet == "main" and event.hand is None:
-            bets = ("main", "insurance") if event.with_insurance else ("main",)
-            keys = [key for key in self._on_game if key[0] == event.box and key[1] in bets]
-        else:
-            keys = [(event.box, event.bet, event.hand or event.number)]
-        for key in keys:
-            self._move(event.box, event.bet, self._on_game.get(key, 0), ON_GAME, HOUSE, event.at)
-            self._on_game[key] = 0
-        self._move(event.box, event.bet, event.paid, HOUSE, PLAYER, event.at)
+    def _settle(self, box: int, bet: str, stake: int, paid: int, at: datetime | None) -> None:
+        """The stake goes to the house, which pays the player."""
+        accounts = self.postings.setdefault((self._holders[box], at or self._at, bet), [0] * 5)
+        accounts[ON_GAME] -= stake
+        accounts[HOUSE] += stake - paid
+        accounts[PLAYER] += paid
+        accounts[PAID] += paid
 
-    def _move(
-        self, box: int, bet: str, amount: int, source: int, target: int, at: datetime | None
-    ) -> None:
-        if amount or source == PLAYER:  # A bet of nothing still opens the account.
-            key = self._holders[box], at or self._at, bet
-            accounts = self.postings.setdefault(key, [0, 0, 0, 0, 0])
-            accounts[source] -= amount
-            accounts[target] += amount
-            if source == HOUSE:
-                accounts[PAID] += amount
+
+_POSTS: dict[type[e.Event], Callable[[_RoundBooks, Any], None]] = {
+    e.BetPlaced: _RoundBooks.bet,
+    e.SideBetPlaced: _RoundBooks.side_bet,
+    e.StakeChanged: _RoundBooks.stake_changed,
+    e.BetSettled: _RoundBooks.settled,
+    e.RoundClosed: _RoundBooks.ended,
+    e.RoundVoided: _RoundBooks.ended,
+    e.RoundContinued: _RoundBooks.continued,
+}

@@ -4,7 +4,7 @@ Both proofs list the siblings along one path, from the bottom up. So each is des
 a walk down the tree, and the prover and the checker take the same walk.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from hashlib import sha256
 
 HASH_BYTES = 32
@@ -14,12 +14,28 @@ Span = tuple[int, int]  # The leaves from one index up to, but not including, an
 SpanHash = Callable[[int, int], bytes]
 
 
+# Copying a hash that has begun is quicker than beginning one.
+_new_leaf, _new_node = sha256(b"\x00").copy, sha256(b"\x01").copy
+
+
 def leaf_hash(data: bytes) -> bytes:
-    return sha256(b"\x00" + data).digest()
+    leaf = _new_leaf()
+    leaf.update(data)
+    return leaf.digest()
 
 
 def node_hash(left: bytes, right: bytes) -> bytes:
-    return sha256(b"\x01" + left + right).digest()
+    return node_hashes([left + right])[0]
+
+
+def node_hashes(pairs: Iterable[bytes]) -> list[bytes]:
+    """Each pair is a left and a right hash, joined."""
+    hashes = []
+    for pair in pairs:
+        node = _new_node()
+        node.update(pair)
+        hashes.append(node.digest())
+    return hashes
 
 
 def middle(start: int, end: int) -> int:

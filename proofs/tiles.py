@@ -7,7 +7,7 @@ together those are the tree's edge: all that is needed to give its root or to ex
 
 from collections.abc import Callable, Iterable
 from functools import lru_cache
-from hashlib import sha256
+from struct import Struct
 from typing import NamedTuple
 
 from proofs import merkle
@@ -30,11 +30,15 @@ class Tile(NamedTuple):
 
 def _root_of(hashes: bytes) -> bytes:
     """Of joined hashes whose number is a power of two."""
-    pair = 2 * HASH_BYTES
     while len(hashes) > HASH_BYTES:
-        starts = range(0, len(hashes), pair)
-        hashes = b"".join([sha256(b"\x01" + hashes[at : at + pair]).digest() for at in starts])
+        hashes = b"".join(merkle.node_hashes(_pairs_in(len(hashes)).unpack(hashes)))
     return hashes
+
+
+@lru_cache(maxsize=TILE_HEIGHT)
+def _pairs_in(length: int) -> Struct:
+    """Cuts joined hashes into pairs in one call."""
+    return Struct(f"{2 * HASH_BYTES}s" * (length // (2 * HASH_BYTES)))
 
 
 class Edge:
