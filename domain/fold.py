@@ -30,16 +30,8 @@ class Layout:
     """A record that grows one event at a time."""
 
     def __init__(self, opened: e.RoundOpened) -> None:
-        self.record = RoundRecord(
-            opened.round,
-            opened.source,
-            boxes=[],
-            dealer=[],
-            status="open",
-            time=opened.played_at,
-            table=opened.table,
-            shoe=opened.shoe,
-        )
+        self.record = record = RoundRecord(opened.round, opened.source, [], [], "open")
+        record.time, record.table, record.shoe = opened.played_at, opened.table, opened.shoe
         self.boxes: dict[int, BoxRecord] = {}
         self._steps = _WHILE_OPEN
         self._version = 1
@@ -102,7 +94,9 @@ class Layout:
 
     def _decision(self, event: e.DecisionMade) -> None:
         hand = self.hand(event.box, event.hand)
-        hand.decisions = [*(hand.decisions or ()), Decision(event.action, event.at, event.by)]
+        if hand.decisions is None:
+            hand.decisions = []
+        hand.decisions.append(Decision(event.action, event.at, event.by))
 
     def _omitted(self, event: e.DecisionsOmitted) -> None:
         hand = self.hand(event.box, event.hand)

@@ -12,32 +12,32 @@ from domain.money import Currency
 Status = Literal["settled", "void", "open"]
 
 
-class Decision(Struct, frozen=True):
+class Decision(Struct, frozen=True, gc=False):
     action: Action
     at: datetime | None = None
     by: Chooser | None = None
 
 
-class HandRecord(Struct):
+class HandRecord(Struct, gc=False):
     cards: list[Card]
     decisions: list[Decision] | None  # None when the source left them out.
     stake: int
     paid: int | None = None  # None while unsettled, or when the box was paid as a whole.
 
     def chose(self, action: Action) -> bool:
-        for decision in self.decisions or ():  # noqa: SIM110 - a generator costs more than the search
+        for decision in self.decisions or ():  # noqa: SIM110  (`any` takes thrice as long)
             if decision.action == action:
                 return True
         return False
 
 
-class SideBetRecord(Struct):
+class SideBetRecord(Struct, gc=False):
     stake: int
     paid: int | None = None
     name: str | None = None
 
 
-class BoxRecord(Struct):
+class BoxRecord(Struct, gc=False):
     number: int
     player: str
     currency: Currency
@@ -65,7 +65,7 @@ class BoxRecord(Struct):
         return self.hands[0].cards[:1] + self.hands[1].cards[:1]
 
 
-class RoundRecord(Struct):
+class RoundRecord(Struct, gc=False):
     round: str
     source: str
     boxes: list[BoxRecord]  # In box order.

@@ -1,6 +1,6 @@
 """The stored form of events: a versioned topic from a fixed table, and a plain JSON body."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 import msgspec
@@ -83,6 +83,14 @@ def encode(event: e.Event) -> tuple[str, bytes]:
 def leaf(stream: str, version: int, topic: str, body: bytes) -> bytes:
     """What the seal covers: four netstrings, so that no byte can pass from one to the next."""
     return b"".join((_stream_part(stream), _middle_part(version, topic, len(body)), body, b","))
+
+
+def leaves(rows: Iterable[tuple[int, str, int, str, bytes]]) -> list[bytes]:
+    """The `leaf` of each row of position, stream, version, topic and body."""
+    return [
+        b"".join((_stream_part(stream), _middle_part(version, topic, len(body)), body, b","))
+        for _, stream, version, topic, body in rows
+    ]
 
 
 @lru_cache(maxsize=64)

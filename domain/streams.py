@@ -1,6 +1,7 @@
 """Where events go: the names of streams, and an event's place in one."""
 
 from collections.abc import Iterable
+from itertools import repeat
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -36,6 +37,11 @@ class Placed(NamedTuple):
 
     position: int
     event: Event
+
+
+def placed_from(position: int, events: Iterable[Event]) -> list[Placed]:
+    """Events that lie one after another. This skips a NamedTuple's slow constructor."""
+    return list(map(tuple.__new__, repeat(Placed), enumerate(events, position)))
 
 
 def entries(stream: str, events: Iterable[Event], after: int = 0) -> list[Entry]:

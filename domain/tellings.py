@@ -6,7 +6,6 @@ of an id stands: accepting a version marks every other that ever stood as replac
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
-from operator import itemgetter
 from typing import Literal
 
 from msgspec import Struct
@@ -22,7 +21,6 @@ Retractions = Mapping[str, e.ImportRetracted]  # By import.
 _STARTS_A_PART = frozenset(
     (e.RoundOpened, e.RoundContinued, e.RoundContested, e.VersionAccepted, e.VersionReplaced)
 )
-_EVENT = itemgetter(1)  # Of a Placed.
 
 
 class Telling(Struct, gc=False):
@@ -49,7 +47,7 @@ def imports_in(events: Iterable[e.Event]) -> list[str]:
 
 
 def telling_of(stream: str, stored: Sequence[Placed], retractions: Retractions) -> Telling:
-    every_event = list(map(_EVENT, stored))
+    every_event = [x.event for x in stored]
     opened = opening_of(every_event)
     placed: list[Placed] = []
     events: list[e.Event] = []
@@ -64,7 +62,7 @@ def telling_of(stream: str, stored: Sequence[Placed], retractions: Retractions) 
         if type(first) is e.VersionAccepted:
             state = "stands"
             placed = [x for x in placed if type(x.event) is not e.RoundContested]
-            events = list(map(_EVENT, placed))
+            events = [x.event for x in placed]
         elif type(first) is e.VersionReplaced:
             state = "replaced"
         placed += stored[start:end]

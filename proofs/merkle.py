@@ -6,6 +6,10 @@ a walk down the tree, and the prover and the checker take the same walk.
 
 from collections.abc import Callable, Iterable, Sequence
 from hashlib import sha256
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from _hashlib import HASH
 
 HASH_BYTES = 32
 EMPTY_ROOT = sha256().digest()
@@ -13,13 +17,12 @@ EMPTY_ROOT = sha256().digest()
 Span = tuple[int, int]  # The leaves from one index up to, but not including, another.
 SpanHash = Callable[[int, int], bytes]
 
-
 # Copying a hash that has begun is quicker than beginning one.
-_new_leaf, _new_node = sha256(b"\x00").copy, sha256(b"\x01").copy
+_LEAF, _NODE = sha256(b"\x00"), sha256(b"\x01")
 
 
 def leaf_hash(data: bytes) -> bytes:
-    leaf = _new_leaf()
+    leaf = _LEAF.copy()
     leaf.update(data)
     return leaf.digest()
 
@@ -28,13 +31,21 @@ def node_hash(left: bytes, right: bytes) -> bytes:
     return node_hashes([left + right])[0]
 
 
+def leaf_hashes(leaves: Iterable[bytes]) -> list[bytes]:
+    return _hashes(_LEAF, leaves)
+
+
 def node_hashes(pairs: Iterable[bytes]) -> list[bytes]:
     """Each pair is a left and a right hash, joined."""
+    return _hashes(_NODE, pairs)
+
+
+def _hashes(begun: "HASH", items: Iterable[bytes]) -> list[bytes]:
     hashes = []
-    for pair in pairs:
-        node = _new_node()
-        node.update(pair)
-        hashes.append(node.digest())
+    for item in items:
+        each = begun.copy()
+        each.update(item)
+        hashes.append(each.digest())
     return hashes
 
 

@@ -102,7 +102,8 @@ class Tree:
         return Edge(self.size, self._edge)
 
     def leaf(self, index: int) -> bytes:
-        return self._hashes(0, index, 1)
+        at = index % TILE_WIDTH * HASH_BYTES
+        return self._tile(0, index // TILE_WIDTH)[at : at + HASH_BYTES]
 
     def inclusion_proof(self, index: int) -> list[bytes]:
         return merkle.inclusion_proof(index, self.size, self.hash_of)

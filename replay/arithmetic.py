@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 
-from domain.cards import Card
+from domain.cards import EVERY_CARD, Card
 from domain.rules import Odds, Ruleset, odds_terms
 
 VALUE = {"A": 11, **{str(n): n for n in range(2, 10)}, **dict.fromkeys("TJQKX", 10)}
+_VALUE_OF_CARD = {card: VALUE[card[0]] for card in EVERY_CARD}
 
 
 def count(cards: Sequence[Card]) -> tuple[int, bool]:
     """The total, and whether an ace still counts 11."""
     total = high_aces = 0
     for card in cards:
-        value = VALUE[card[0]]
+        value = _VALUE_OF_CARD[card]
         total += value
         if value == 11:
             high_aces += 1

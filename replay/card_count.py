@@ -76,7 +76,7 @@ def check_cards(case: Case, cards: list[Card], in_shoe: Sequence[Excess] | None)
         case.unchecked.add("ranks")
     if in_shoe is None:
         case.unchecked.add("shoe")
-    # Two decks hold one of every card however it is written, and each further deck any repeat.
+    # Two decks hold one card of every spelling at once, and each further deck any one repeat.
     must_count = decks < 2 + len(cards) - len(distinct)
     in_round = dict(map(_as_pair, count_cards({}, cards, decks))) if must_count else {}
     for group, copies in in_round.items():

@@ -23,8 +23,6 @@ from replay.stakes import check_stakes
 from replay.verdict import UNCHECKED, Debt, Outcome, Settlement, Verdict
 from replay.wallet import Wallet, hold
 
-_ORDER_OF_REPORT = list(UNCHECKED).index
-
 
 class Judgement(Struct, gc=False):
     record: RoundRecord
@@ -58,8 +56,7 @@ def judge(
     if record.status == "void":
         dealer.has_looked = has_looked(case, boxes, looked)
     settlements = []
-    for number, plays in enumerate(boxes):
-        box = record.boxes[number]
+    for box, plays in zip(record.boxes, boxes, strict=True):
         check_stakes(case, box, plays)
         settlements += _settle_box(case, box, plays, dealer)
     check_cards(case, cards_shown(events), in_shoe)
@@ -75,7 +72,7 @@ def judge(
         record.source,
         opened.rules_in_words(rules),
         _outcome(case, settlements),
-        sorted(case.unchecked, key=_ORDER_OF_REPORT),
+        [check for check in UNCHECKED if check in case.unchecked],
         case.findings,
         debts,
     )

@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 import re
+import struct
 from collections.abc import Iterable
 
 from domain.cards import DECK, Card
@@ -22,7 +23,7 @@ class Shuffled:
         self._key = bytes.fromhex(seed)
         for text in player_seeds:
             self._key = self._mac(f"seed:{text}")
-        self._unread = b""
+        self._unread: list[int] = []  # The next word comes last.
         self._blocks = 0
         self._drawn: list[Card] = []
         self._moved: dict[int, int] = {}  # Which of the unshuffled cards now lies at a place.
@@ -43,10 +44,9 @@ class Shuffled:
 
     def _word(self) -> int:
         if not self._unread:
-            self._unread = self._mac(f"block:{self._blocks}")
+            self._unread += reversed(struct.unpack(">8I", self._mac(f"block:{self._blocks}")))
             self._blocks += 1
-        word, self._unread = self._unread[:4], self._unread[4:]
-        return int.from_bytes(word, "big")
+        return self._unread.pop()
 
     def _mac(self, message: str) -> bytes:
         return hmac.digest(self._key, message.encode(), "sha256")

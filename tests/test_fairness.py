@@ -16,7 +16,7 @@ from bench.rigged import STYLES, Server
 from domain.cards import DECK
 from importers.history import history_json
 from projections import views, watches
-from replay.fairness import wagers
+from replay.fairness import rows, wagers
 from replay.fairness.catalogue import TESTS
 from replay.fairness.draws import Draws, Walk
 from replay.fairness.returns import money_in, pairs_exactly, returns_of
@@ -51,6 +51,20 @@ def test_each_card_is_held_against_what_was_left_when_it_came():
     assert found["pairs-mixed"] == about(1, 0, 2 / 49)
     assert found["rank-Q"] == about(2, 0, 2 / 14 + 2 / 13)
     assert not {"pairs-perfect", "dealer-blackjacks", "double-tens"} & found.keys()
+
+
+def test_rows_add_and_multiply_as_their_numbers_do():
+    row = rows.row_of([3, 0, 128]) * UNIT * 10**6 + rows.one_at(1)
+    numbers = (3 * 10**15, 1, 128 * 10**15)
+    assert rows.numbers_in(row, 3) == tuple(rows.number_at(row, x) for x in range(3)) == numbers
+    assert row & rows.TOTAL == sum(numbers)
+    assert rows.sum_under(rows.mask_of([1, 2]), row) == sum(numbers[1:])
+
+
+def test_the_last_card_after_a_look_can_only_be_the_hole_card():
+    left = ["AS", "9H", "2D", "5C"]
+    found = walked(round_("AS", hand("9H 2D 5C", "hit")), set(DECK) - set(left), peek="ace")
+    assert found["rank-5"] == about(4, 1, 1 / 4 + 1 / 3 + 1 / 2)
 
 
 def test_a_split_box_is_tested_on_the_two_cards_that_it_was_dealt():

@@ -7,7 +7,9 @@ import pytest
 
 from domain import stored
 from domain.errors import CutcardError
+from domain.streams import placed_from
 from journal.journal import StaleWriteError
+from proofs.merkle import leaf_hash, leaf_hashes
 from tests.homes import journal_in, rehash, replace_events, sql, tamper
 from tests.rounds import NOON, win
 from tests.tables import Seat
@@ -84,6 +86,13 @@ def test_what_is_stored_is_validated_on_reading(topic, body, cause):
 
 def rows_in(golden):
     return [json.loads(line) for line in (golden / "journal.jsonl").read_text().splitlines()]
+
+
+def test_many_events_are_sealed_and_placed_as_each_is_alone():
+    rows = [(at, *row[:3], row[3].encode()) for at, row in enumerate(rows_in(GOLDEN_HOMES[0]), 1)]
+    assert leaf_hashes(stored.leaves(rows)) == [leaf_hash(stored.leaf(*row[1:])) for row in rows]
+    events = [stored.decode(*row[1:]) for row in rows]
+    assert [(x.position, x.event) for x in placed_from(1, events)] == list(enumerate(events, 1))
 
 
 def test_every_topic_is_stored_as_it_always_was():
