@@ -54,7 +54,7 @@ def round_postings(events: Sequence[e.Event]) -> Postings:
         played_at = later[0] if later else None
     books = _RoundBooks(opened, played_at)
     for event in events:
-        if post := _POSTS.get(type(event)):
+        if type(event) is not e.CardDealt and (post := _POSTS.get(type(event))):
             post(books, event)
     return books.postings
 

@@ -46,8 +46,7 @@ def judge(
     """
     opened, record = opening_of(events), record or fold(events)
     case = Case(record, rules, witnessed=opened.origin is None)
-    kinds = set(map(type, events))
-    looked = case.witnessed and e.DealerLooked in kinds
+    looked = case.witnessed and e.DealerLooked in map(type, events)
     if case.witnessed:
         check_order(case, events)
         check_look(case, looked)
@@ -61,8 +60,7 @@ def judge(
         settlements += _settle_box(case, box, plays, dealer)
     check_cards(case, cards_shown(events), in_shoe)
     check_dealing(case, opened, events, dealing)
-    if e.RoundContested in kinds:
-        _report_conflicts(case, events)
+    _report_conflicts(case, events)
     debts = _debts(case, settlements) if case.findings else []  # The wallet has no part in them.
     payments = _check_wallet(case, wallet) if opened.book == "real" else {}
     if case.findings:
