@@ -2,20 +2,22 @@
 
 from collections.abc import Sequence
 
-from domain.cards import Card
+from domain.cards import EVERY_CARD, Card
 from domain.rules import Odds, Ruleset, odds_terms
 
 VALUE = {"A": 11, **{str(n): n for n in range(2, 10)}, **dict.fromkeys("TJQKX", 10)}
+_VALUE_OF_CARD = {card: VALUE[card[0]] for card in EVERY_CARD}
 
 
 def count(cards: Sequence[Card]) -> tuple[int, bool]:
     """The total, and whether an ace still counts 11."""
     total = high_aces = 0
     for card in cards:
-        value = VALUE[card[0]]
+        value = _VALUE_OF_CARD[card]
         total += value
-        high_aces += value == 11
-    while total > 21 and high_aces:
+        if value == 11:
+            high_aces += 1
+    while high_aces and total > 21:
         total -= 10
         high_aces -= 1
     return total, high_aces > 0

@@ -5,7 +5,9 @@ import pytest
 
 from domain import stored
 from domain.errors import CutcardError
+from domain.streams import placed_from
 from journal.journal import StaleWriteError
+from proofs.merkle import leaf_hash, leaf_hashes
 from tests.homes import SERVER, journal_in, on_postgres, sql
 from tests.rounds import NOON, win
 from tests.tables import Seat
@@ -81,6 +83,14 @@ def test_a_journal_from_a_newer_release_is_refused(cutcard, history, home):
 def test_what_is_stored_is_validated_on_reading(topic, body, cause):
     with pytest.raises(CutcardError, match=cause):
         stored.decode("stream", 1, topic, body)
+
+
+def test_many_events_are_sealed_and_placed_as_each_is_alone():
+    entries = Seat("KS 8H QD TC").deal(100).entries
+    rows = [(1, x.originator_id, x.originator_version, *stored.encode(x.event)) for x in entries]
+    assert leaf_hashes(stored.leaves(rows)) == [leaf_hash(stored.leaf(*row[1:])) for row in rows]
+    events = [entry.event for entry in entries]
+    assert [(x.position, x.event) for x in placed_from(1, events)] == list(enumerate(events, 1))
 
 
 def test_an_account_resumes_from_its_last_event(tmp_path):
