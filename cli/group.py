@@ -1,31 +1,49 @@
 """The `cutcard` command, with its commands gathered under it."""
 
+from collections.abc import Iterator, Mapping
+from importlib import import_module
 from pathlib import Path
 
 import click
 
-from cli import (
-    audit,
-    books,
-    corrections,
-    dashboard,
-    evidence,
-    fairness,
-    games,
-    incidents,
-    intake,
-    options,
-    reconcile,
-    seals,
-    shoes,
-    staff,
-    storage,
-    table,
-    verify,
-)
+from cli import options
+
+# By module. Loading only the one that is called saves a third of the start-up.
+_COMMANDS = {
+    "audit": "replay findings",
+    "books": "balances rebuild export",
+    "corrections": "imports retract accept",
+    "dashboard": "demo serve",
+    "evidence": "evidence verify-evidence",
+    "fairness": "fairness returns",
+    "games": "rules simulate",
+    "incidents": "incidents",
+    "intake": "check import",
+    "reconcile": "reconcile",
+    "seals": "key checkpoint consistency verify-consistency replace-key",
+    "shoes": "shoes add-seed retire",
+    "staff": "user token",
+    "storage": "backup migrate",
+    "table": "table",
+    "verify": "verify",
+}
+_MODULES = {name: module for module, names in _COMMANDS.items() for name in names.split()}
+
+
+class _Commands(Mapping[str, click.Command]):
+    def __getitem__(self, name: str) -> click.Command:
+        found = vars(import_module(f"cli.{_MODULES[name]}")).values()
+        return next(x for x in found if isinstance(x, click.Command) and x.name == name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_MODULES)
+
+    def __len__(self) -> int:
+        return len(_MODULES)
 
 
 @click.group(
+    commands=_Commands(),
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="Exit status: 0 all is well, 1 findings or a failed proof, 2 wrong input or call.",
 )
@@ -42,15 +60,3 @@ from cli import (
 def cutcard(context: click.Context, home: Path) -> None:
     """Audit blackjack rounds: were they dealt and paid by the rules, and who is owed what?"""
     context.obj = home
-
-
-for command in (
-    *(intake.check, intake.import_, audit.replay, verify.verify, audit.findings),
-    *(reconcile.reconcile, corrections.imports, corrections.retract, corrections.accept),
-    *(books.balances, books.rebuild, books.export, games.rules_, games.simulate),
-    *(seals.key, seals.checkpoint, seals.consistency, seals.verify_consistency, seals.replace_key),
-    *(evidence.evidence, evidence.verify_evidence, shoes.shoes, shoes.add_seed, shoes.retire),
-    *(fairness.fairness, fairness.returns_, storage.backup, storage.migrate),
-    *(incidents.incidents, staff.user, staff.token, table.table, dashboard.demo, dashboard.serve),
-):
-    cutcard.add_command(command)

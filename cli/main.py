@@ -15,12 +15,11 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     # Unwind on a kill as on Ctrl-C, so that scratch files are removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # Loading and bulk work make millions of objects, and hardly any cycles to collect.
+    gc.set_threshold(100_000, 10, 10)
     try:
         from cli.run import run  # Loading takes long enough to be interrupted.
 
-        # What is loaded stays, and bulk work makes millions of objects that hold no cycle.
-        gc.freeze()
-        gc.set_threshold(50_000, 10, 10)
         status = run(sys.argv[1:])
     except KeyboardInterrupt:
         print("Interrupted before the end. It is safe to run the command again.", file=sys.stderr)
@@ -30,4 +29,5 @@ def main() -> None:
     except OSError:
         # `run` has dealt with it, but Python would flush again on its way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    gc.freeze()  # Or Python would search all that is loaded for cycles, just before it ends.
     sys.exit(status)

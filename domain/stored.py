@@ -1,6 +1,6 @@
 """The stored form of events: a versioned topic from a fixed table, and a plain JSON body."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 
 import msgspec
@@ -103,6 +103,13 @@ def _stream_part(stream: str) -> bytes:
 def _middle_part(version: int, topic: str, body_bytes: int) -> bytes:
     number, kind = b"%d" % version, topic.encode()
     return b"%d:%b,%d:%b,%d:" % (len(number), number, len(kind), kind, body_bytes)
+
+
+def decode_all(rows: Sequence[tuple[int, str, int, str, bytes]]) -> list[e.Event]:
+    try:
+        return [_DECODERS[row[3]](row[4]) for row in rows]
+    except (KeyError, ValueError, TypeError, RecursionError):
+        return [decode(*row[1:]) for row in rows]  # Which says what is wrong, and where.
 
 
 def decode(stream: str, version: int, topic: str, body: bytes) -> e.Event:

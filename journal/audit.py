@@ -5,7 +5,14 @@ from dataclasses import dataclass, field
 
 from domain.errors import BrokenSealError
 from domain.progress import Progress
-from journal.seal import foreign_definition, hash_of, not_as_sealed, outside_the_seal, signed_head
+from journal.seal import (
+    foreign_definition,
+    hash_of,
+    hashes_of,
+    not_as_sealed,
+    outside_the_seal,
+    signed_head,
+)
 from journal.tables import LockedTables, Row, Tables
 from proofs.checkpoints import Checkpoint
 from proofs.errors import ProofError
@@ -71,7 +78,7 @@ class Auditor:
         self._has_a_gap |= [row[0] for row in rows] != list(range(edge.size + 1, stop + 1))
         if self._has_a_gap:
             return
-        for tile in edge.extend(map(hash_of, rows)):
+        for tile in edge.extend(hashes_of(rows)):
             # Others may be recording meanwhile, which makes the last tiles longer.
             if not self._tables.tile(tile.tier, tile.number).startswith(tile.hashes):
                 self._result.hashes_are_damaged = True
@@ -92,7 +99,7 @@ def restore_hashes(tables: LockedTables, verifier: Verifier) -> None:
     head, edge = signed_head(tables.head(), verifier), Edge()
     tables.clear_tiles()
     for _, _, rows in _reads(tables, head.size):
-        tables.put_tiles(edge.extend(map(hash_of, rows)))
+        tables.put_tiles(edge.extend(hashes_of(rows)))
     if edge.root() != head.root:
         raise BrokenSealError("The journal's events do not give its signed root.")
 

@@ -1,6 +1,7 @@
 """Read the journal by stream, or in the order recorded. Each event is proved as it is read."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 
 from msgspec import Struct
 
@@ -121,7 +122,8 @@ class Reader:
         So a reader never sees part of what one command wrote to a round.
         """
         end = min(position + about, stop)
-        runs = _runs(self._proved(self._rows_between(position, end)), position, end)
+        rows = self._rows_between(position, end)
+        runs = _runs(rows if end <= self._audited else self._proved(rows), position, end)
         return runs if end == stop else runs[:-1] or self.runs_after(position, stop, 2 * about)
 
     def each_of(self, kind: type[Event], batch: int = 500) -> Iterator[tuple[int, list[Entry]]]:
@@ -156,19 +158,19 @@ def _entry(row: Row) -> Entry:
 
 
 def _runs(rows: list[Row], after: int, end: int) -> list[Run]:
-    runs: list[Run] = []
-    run = Run("", 0, 0, [])
-    decode = stored.decode
-    for position, stream, version, topic, body in rows:
-        if position != after + 1:
-            break
-        after = position
-        if stream != run.stream:
-            run = Run(stream, position, version, [])
-            runs.append(run)
-        elif version != run.version + len(run.events):
+    events = stored.decode_all(rows)
+    starts, last_stream, last_version = [], None, 0
+    for at, (position, stream, version, _, _) in enumerate(rows):
+        if position != after + at + 1:
+            raise BrokenSealError(f"The event at position {after + at + 1} is missing.")
+        if stream != last_stream:
+            starts.append(at)
+        elif version != last_version + 1:
             raise DamagedJournalError(f"Event {version} of {stream} is out of order.")
-        run.events.append(decode(stream, version, topic, body))
-    if after != end:
-        raise BrokenSealError(f"The event at position {after + 1} is missing.")
-    return runs
+        last_stream, last_version = stream, version
+    if after + len(rows) != end:
+        raise BrokenSealError(f"The event at position {after + len(rows) + 1} is missing.")
+    return [
+        Run(rows[at][1], after + at + 1, rows[at][2], events[at:stop])
+        for at, stop in pairwise([*starts, len(rows)])
+    ]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
-from eventsourcing.persistence import ApplicationRecorder, StoredEvent
+from eventsourcing.persistence import ApplicationRecorder, Notification, StoredEvent
 
 from domain.errors import BrokenSealError, CutcardError, DamagedJournalError
 from journal.tables import FORMAT_VERSION, NAMES, LockedTables, Tables
@@ -20,6 +20,21 @@ class SealingRecorder(ApplicationRecorder):
         seal: Callable[[LockedTables, Sequence[StoredEvent]], range] = kwargs["seal"]
         with self.locked() as tables:
             return seal(tables, stored_events)
+
+    def select_notifications(
+        self,
+        start: int | None,
+        limit: int,
+        stop: int | None = None,
+        topics: Sequence[str] = (),
+        *,
+        inclusive_of_start: bool = True,
+    ) -> Sequence[Notification]:
+        """The library's log, by our positions. Unlike a `Reader`, it proves nothing."""
+        after = (start - inclusive_of_start) if start else 0
+        rows = [row for x in topics for row in self.tables.rows_of_topic(x, after, limit)]
+        rows = sorted(rows)[:limit] if topics else self.tables.rows_between(after, after + limit)
+        return [Notification(*row[1:], row[0]) for row in rows if stop is None or row[0] <= stop]
 
     def require_journal(self) -> None:
         """Refuse what is not ours to read."""

@@ -1,7 +1,7 @@
 """The seal: a signed head, and the tree under it that every event is a leaf of."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 from eventsourcing.persistence import StoredEvent
 
@@ -10,24 +10,23 @@ from domain.errors import BrokenSealError
 from journal.tables import Head, LockedTables, Row, Tables
 from proofs.checkpoints import Checkpoint, open_checkpoint, read_checkpoint, sign_checkpoint
 from proofs.errors import MalformedError, ProofError
-from proofs.merkle import HASH_BYTES, leaf_hash
+from proofs.merkle import HASH_BYTES, leaf_hashes
 from proofs.notes import Signer, Verifier
 from proofs.tiles import Tree
 
 _NO_LEAF = bytes(HASH_BYTES)
 
 
-def hash_of(row: Row) -> bytes:
+def hashes_of(rows: Sequence[Row]) -> list[bytes]:
     """SQLite lets any column hold any type. A row that we cannot have written matches no leaf."""
-    _, stream, version, topic, body = row
-    try:
-        return (
-            leaf_hash(stored.leaf(stream, version, topic, body))
-            if type(version) is int
-            else _NO_LEAF
-        )
-    except (AttributeError, TypeError, UnicodeError):
-        return _NO_LEAF
+    with suppress(AttributeError, TypeError, UnicodeError):
+        if {type(row[2]) for row in rows} <= {int}:
+            return leaf_hashes(stored.leaves(rows))
+    return list(map(hash_of, rows)) if len(rows) > 1 else [_NO_LEAF]
+
+
+def hash_of(row: Row) -> bytes:
+    return hashes_of([row])[0]
 
 
 def signed_head(head: Head, verifier: Verifier) -> Checkpoint:
@@ -81,12 +80,13 @@ class Seal:
         with _stored_hashes():
             self._tree = Tree(self.size, self.checkpoint.root, tables.tile)
 
-    def prove(self, rows: Iterable[Row]) -> None:
+    def prove(self, rows: Sequence[Row]) -> None:
+        size, leaf = self.size, self._tree.leaf
         with _stored_hashes():
-            for row in rows:
+            for row, hash_ in zip(rows, hashes_of(rows), strict=True):
                 position = row[0]
-                is_leaf = type(position) is int and 0 < position <= self.size
-                if not is_leaf or hash_of(row) != self._tree.leaf(position - 1):
+                is_leaf = type(position) is int and 0 < position <= size
+                if not is_leaf or hash_ != leaf(position - 1):
                     raise BrokenSealError(not_as_sealed(row))
 
     def inclusion_proof(self, position: int) -> list[bytes]:
@@ -108,7 +108,7 @@ class Seal:
         ]
         edge = self._tree.edge()
         tables.add_rows(rows)
-        tables.put_tiles(edge.extend([leaf_hash(stored.leaf(*row[1:])) for row in rows]))
+        tables.put_tiles(edge.extend(leaf_hashes(stored.leaves(rows))))
         tables.put_head(sign_checkpoint(signer, edge.size, edge.root()))
         return positions
 

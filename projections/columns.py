@@ -1,5 +1,6 @@
 """Kinds of column that the views need beyond SQL's own."""
 
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import msgspec
@@ -70,6 +71,12 @@ def as_total(amount: int | None) -> str | None:
 def as_json(value: Any) -> str:
     """With sorted keys, since the order that they were added in depends on where batches end."""
     return msgspec.json.encode(value, order="deterministic").decode()
+
+
+@lru_cache(maxsize=1024)
+def key_of(*parts: str | None) -> str:
+    """Several names as one, whatever characters they hold."""
+    return as_json(parts)
 
 
 def from_json(stored: str, kind: type[T]) -> T:

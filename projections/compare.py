@@ -3,10 +3,12 @@
 from itertools import zip_longest
 from typing import Any
 
-from sqlalchemy import Connection, Table, Text, select, type_coerce
+from sqlalchemy import Connection, Table, select, type_coerce
+from sqlalchemy.types import NullType
 
 from projections import tables as t
-from projections.columns import Total
+
+_ROWS_PER_READ = 1000
 
 
 def differences(kept: Connection, derived: Connection) -> list[str]:
@@ -16,16 +18,15 @@ def differences(kept: Connection, derived: Connection) -> list[str]:
 
 
 def _first_difference(table: Table, kept: Connection, derived: Connection) -> str | None:
-    # Totals are compared as stored, since a damaged one may not be a number at all.
-    columns = [
-        type_coerce(column, Text).label(column.name) if isinstance(column.type, Total) else column
-        for column in table.columns
-    ]
+    # As stored, since a damaged amount may not be a number at all.
+    columns = [type_coerce(column, NullType).label(column.name) for column in table.columns]
     query = select(*columns).order_by(*table.primary_key)
     with kept.execute(query) as kept_rows, derived.execute(query) as derived_rows:
-        for ours, theirs in zip_longest(kept_rows, derived_rows):
-            if ours != theirs:
-                return f"{table.name}, first at {_row_name(table, theirs or ours)}"
+        parts = (rows.partitions(_ROWS_PER_READ) for rows in (kept_rows, derived_rows))
+        for ours, theirs in zip_longest(*parts, fillvalue=()):
+            if list(map(tuple, ours)) != list(map(tuple, theirs)):
+                row = next(y or x for x, y in zip_longest(ours, theirs) if x != y)
+                return f"{table.name}, first at {_row_name(table, row)}"
     return None
 
 

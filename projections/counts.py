@@ -1,8 +1,9 @@
 """How many rounds there are: by verdict, by day, and held against the wallet."""
 
-from collections import Counter, namedtuple
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, select
@@ -11,7 +12,11 @@ from projections import tables as t
 from projections.keyed import rows_where
 from projections.tally import ALL_TIME, DAY, QUARTER, Period, Tally, totals, totals_in
 
-_Round = namedtuple("_Round", t.rounds.c.keys())  # type: ignore[misc]
+_column = t.rounds.c.keys().index
+_AT = _column("at_us")
+_COUNTED = itemgetter(
+    *map(_column, ("book", "source", "verdict", "status", "unchecked", "table_name", "ruleset"))
+)
 _HOUR = 4 * QUARTER
 
 
@@ -30,12 +35,13 @@ def count_rounds(connection: Connection, old: Sequence[int], new: Sequence[Seque
     """Before the rows in the `old` positions make way for the `new` ones."""
     counts, places = Tally(connection, t.round_counts), Tally(connection, t.places)
     before = rows_where(connection, select(t.rounds), t.rounds.c.position, old)
-    changes: list[tuple[int, Any]] = [(-1, before), (1, map(_Round._make, new))]
+    changes: list[tuple[int, Any]] = [(-1, before), (1, new)]
     for sign, rows in changes:
-        for x in rows:
-            held = int("wallet" not in x.unchecked)
-            counts.add_at(x.at_us, (x.book, x.source, x.verdict, x.status, held), sign)
-            places.add((x.source, x.table_name or "", x.ruleset), sign)
+        alike = Counter((row[_AT] // QUARTER, _COUNTED(row)) for row in rows)
+        for (quarter, (*counted, unchecked, table, ruleset)), rounds in alike.items():
+            held = int("wallet" not in unchecked)
+            counts.add_at(quarter * QUARTER, (*counted, held), sign * rounds)
+            places.add((counted[1], table or "", ruleset), sign * rounds)
     counts.write()
     places.write()
 

@@ -1,6 +1,8 @@
 """The rounds that are to be judged, or judged again, and the writing of their rows."""
 
 from collections.abc import Collection, Iterable, Sequence
+from itertools import chain
+from operator import itemgetter
 from typing import Any
 
 from msgspec import Struct
@@ -10,7 +12,7 @@ from domain.errors import DamagedJournalError
 from domain.events import RoundClosed, RoundOpened, RoundVoided
 from domain.fold import fold
 from domain.record import RoundRecord
-from domain.streams import Placed, RoundKey
+from domain.streams import Placed, RoundKey, placed_from
 from domain.tellings import Telling, imports_in, telling_of
 from domain.times import to_microseconds
 from journal.reader import Reader, Run
@@ -33,6 +35,7 @@ from replay.payments import Payment
 from replay.referee import judge
 
 _BY_POSITION = (t.rounds, t.debts, t.retracted, t.touched)
+_EVENT = itemgetter(1)
 _ENDINGS = frozenset((RoundClosed, RoundVoided))
 
 
@@ -47,7 +50,10 @@ class _Round(Struct, gc=False):
 
     @property
     def ended_at(self) -> int | None:
-        return next((at for at, x in reversed(self.telling.placed) if type(x) in _ENDINGS), None)
+        for position, event in reversed(self.telling.placed):
+            if type(event) in _ENDINGS:
+                return position
+        return None
 
 
 class Docket:
@@ -74,7 +80,7 @@ class Docket:
             return
         new = {run.stream for run in runs if run.version == 1}
         self.take_up({run.stream for run in runs} - new, runs[0].position - 1)
-        imports = imports_in(event for run in runs for event in run.events)
+        imports = imports_in(chain.from_iterable([run.events for run in runs]))
         retractions = dict(read_retractions(self._journal, imports, self._stop))
         for earlier in self._rounds.values():
             retractions |= earlier.telling.retractions
@@ -84,12 +90,12 @@ class Docket:
             stored = known.telling.stored if known else []
             if len(stored) != run.version - 1:
                 raise DamagedJournalError(f"Event {run.version} of {run.stream} is out of order.")
-            added = map(Placed, range(run.position, run.end + 1), run.events)
-            telling = telling_of(run.stream, [*stored, *added], retractions)
+            added = placed_from(run.position, run.events)
+            telling = telling_of(run.stream, stored + added, retractions)
             round_ = self._rounds[run.stream] = known or _Round(telling, True, [])
             shown.append((round_, telling, len(known.telling.placed) if known else 0))
             round_.telling = telling
-            if not _ENDINGS.isdisjoint(map(type, run.events)):
+            if not _ENDINGS.isdisjoint(map(type, reversed(run.events))):
                 self._ended.append(run.stream)
         self._count_shoes(shown)
 
@@ -201,7 +207,7 @@ class Docket:
 
     def _note_imports(self, round_: _Round) -> None:
         telling, opened = round_.telling, round_.telling.opened
-        for name in imports_in(event for _, event in telling.stored[1:]):
+        for name in imports_in(map(_EVENT, telling.stored[1:])):
             self._rows[t.touched].append((round_.position, name, telling.stream))
         if telling.state == "retracted":
             row = round_.position, telling.stream, opened.round, opened.source
@@ -265,7 +271,9 @@ def events_behind(telling: Telling, dealing: Dealing | None) -> int:
 
 
 def _staked(postings: Postings) -> tuple[str | None, int | None, int | None]:
-    currency, *others = {holder[2:] for holder, _, _ in postings} or [None]
-    if currency is None or others:
-        return None, None, None
-    return *currency, sum(amounts[PAID] - amounts[PLAYER] for amounts in postings.values())
+    """With its currency and digits. All three are None unless there is just one currency."""
+    currencies, staked = set(), 0
+    for (holder, _, _), amounts in postings.items():
+        currencies.add(holder[2:])
+        staked += amounts[PAID] - amounts[PLAYER]
+    return (*currencies.pop(), staked) if len(currencies) == 1 else (None, None, None)

@@ -8,7 +8,7 @@ from domain import events as e
 from domain.streams import Placed, shoe_stream
 from journal.reader import Reader
 from projections import tables as t
-from projections.columns import as_json, from_json
+from projections.columns import from_json, key_of
 from projections.keyed import rows_where
 from replay.card_count import Excess, Tally
 from replay.dealing import Dealing, dealing_alone, dealings
@@ -24,7 +24,7 @@ def tally_key(opened: e.RoundOpened) -> str | None:
     """Two tables may well both have a shoe called 1."""
     if opened.shoe is None:
         return None
-    return as_json([opened.book, opened.source, opened.table, opened.shoe])
+    return key_of(opened.book, opened.source, opened.table, opened.shoe)
 
 
 def read_tallies(connection: Connection, keys: Iterable[str]) -> dict[str, Tally]:

@@ -11,7 +11,6 @@ from sqlalchemy import (
     MetaData,
     Table,
     literal_column,
-    text,
 )
 
 from projections.columns import Digits, Position, Text, Total
@@ -25,9 +24,9 @@ def _key(name: str, kind: Any) -> Column[Any]:
     return Column(name, kind, primary_key=True, autoincrement=False)
 
 
-def _only(condition: str) -> dict[str, Any]:
-    """For an index of some rows."""
-    return {"sqlite_where": text(condition), "postgresql_where": text(condition)}
+def _only(condition: str, on_postgresql: str = "") -> dict[str, Any]:
+    """For an index of some rows. `postgresql_where` would load that dialect for every command."""
+    return {"info": {"sqlite": condition, "postgresql": on_postgresql or condition}}
 
 
 def _index_unless_null(table: str, column: str, *more: str) -> Index:
@@ -155,12 +154,7 @@ findings = Table(
     Index("ix_findings_time", "at_us", "position", "state"),
     Index("ix_findings_kind", "kind", "at_us", "position", "state"),
     Index("ix_findings_incident", "incident", "at_us", "position", "state"),
-    Index(
-        "ix_findings_loose",
-        "round",
-        sqlite_where=text("is_loose = 1"),
-        postgresql_where=text("is_loose"),
-    ),
+    Index("ix_findings_loose", "round", **_only("is_loose = 1", "is_loose")),
 )
 
 # One for each finding and player that it concerns. An amount that cannot be known is null.

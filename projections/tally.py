@@ -6,6 +6,7 @@ zone is made of a few runs of those.
 
 from collections.abc import Iterator, Sequence
 from functools import cache
+from operator import add
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Table, func, select
@@ -31,7 +32,7 @@ class Tally:
         self._changes: Totals = {}
 
     def add(self, key: Key, *amounts: int) -> None:
-        """The first amount is 1 for a row that is added, and -1 for one that is taken out."""
+        """The first amount is how many rows are added, or taken out if it is below 0."""
         add_to(self._changes, key, amounts)
 
     def add_at(self, at_us: int, key: Key, *amounts: int) -> None:
@@ -40,14 +41,16 @@ class Tally:
     def write(self) -> None:
         changes, self._changes = self._changes, {}
         if self._table.c.keys()[0] == "span":
-            for (_, start, *key), amounts in list(changes.items()):
+            for (_, start, *rest), amounts in list(changes.items()):
                 for span in _SPANS[:-1]:
-                    add_to(changes, (span, start - start % span, *key), amounts)
-        rows = [
-            (*key, amounts[0], *(part for x in amounts[1:] for part in divmod(x, SPLIT)))
-            for key, amounts in changes.items()
-            if any(amounts)
-        ]
+                    add_to(changes, (span, start - start % span, *rest), amounts)
+        rows = []
+        for key, amounts in changes.items():
+            if any(amounts):
+                row = (*key, amounts[0])
+                for amount in amounts[1:]:
+                    row += divmod(amount, SPLIT)
+                rows.append(row)
         insert_rows(self._connection, self._table, rows, on_conflict=_add_up(self._table))
         fallen = [key for key, amounts in changes.items() if amounts[0] < 0]
         key_names = self._table.primary_key.columns.keys()
@@ -56,8 +59,7 @@ class Tally:
 
 def add_to(totals: Totals, key: Key, amounts: Sequence[int]) -> None:
     if so_far := totals.get(key):
-        for number, amount in enumerate(amounts):
-            so_far[number] += amount
+        totals[key] = list(map(add, so_far, amounts))
     else:
         totals[key] = list(amounts)
 

@@ -18,7 +18,7 @@ from projections.stores.sqlite import ViewsFile
 from projections.stores.store import Store
 from projections.watches import Watcher
 
-EVENTS_PER_BATCH = 10_000
+EVENTS_PER_BATCH = 25_000
 
 
 class ForeignViewsError(CutcardError):
@@ -56,7 +56,7 @@ class Views:
     ) -> None:
         stop = self._journal.last_position() if stop is None else stop
         with self.connect() as connection:
-            start = position = self._checked_position(connection)
+            start = position = self.position_reached(connection)
         while position is None or position < stop:
             with self.store.writing() as connection:
                 position = self._apply_next_batch(connection, stop, batch or EVENTS_PER_BATCH)
@@ -65,7 +65,7 @@ class Views:
 
     def _apply_next_batch(self, connection: Connection, stop: int, batch: int) -> int:
         # Read again under the lock: another process may have done the work meanwhile.
-        position = self._checked_position(connection)
+        position = self.position_reached(connection)
         if position is None:
             self.store.start_afresh(connection)
             first = {"version": t.VIEWS_VERSION, "position": 0, "fingerprint": ""}
@@ -81,8 +81,8 @@ class Views:
             )
         return position
 
-    def _checked_position(self, connection: Connection) -> int | None:
-        """None when the views are missing or of another version."""
+    def position_reached(self, connection: Connection) -> int | None:
+        """None when the views are missing or outdated, and so have to be built afresh."""
         if not inspect(connection).has_table(t.progress.name):
             return None
         if connection.scalar(select(t.progress.c.version)) != t.VIEWS_VERSION:

@@ -165,6 +165,8 @@ class Statements:
 
     def _by_round(self, table: Table, *where: ColumnElement[bool]) -> dict[RoundKey, list[AnyRow]]:
         found: dict[RoundKey, list[AnyRow]] = {}
+        if not self._keys or self._connection.scalar(select(table.c.position).limit(1)) is None:
+            return found  # Many homes have no statement, and asking for each round is slow.
         query = select(table).where(*where).order_by(table.c.position)
         ids = {round_id for _, round_id in self._keys}
         for row in rows_where(self._connection, query, table.c.round, ids):

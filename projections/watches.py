@@ -17,7 +17,7 @@ from domain.record import RoundRecord
 from domain.times import to_microseconds
 from journal.reader import Reader
 from projections import tables as t
-from projections.columns import as_json, from_json
+from projections.columns import as_json, from_json, key_of
 from projections.keyed import delete_rows, insert_rows, rows_where
 from projections.tally import DAY
 from replay.fairness.draws import cards_in
@@ -54,7 +54,7 @@ class Block(Struct):
 
 
 def scope_key(opened: RoundOpened) -> str:
-    return as_json([opened.book, opened.source, opened.table, opened.ruleset])
+    return key_of(opened.book, opened.source, opened.table, opened.ruleset)
 
 
 @dataclass

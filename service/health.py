@@ -5,14 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from domain.errors import CutcardError
-from projections.gauges import position_reached
 from service.home import Home
 from service.logs import log
+from service.signing_in import COOKIE_SECRET
 from service.stores import storage_errors
 
 PATIENCE_SECONDS = 2.0
-
-_COOKIE_SECRET = "cookie-secret"  # Each server makes sure of this setting as it starts.
 
 
 @dataclass
@@ -64,11 +62,11 @@ def _try_journal(home: Home) -> None:
 
 def _try_views(home: Home) -> None:
     with home.views.connect() as connection:
-        position_reached(connection, home.journal)
+        home.views.position_reached(connection)
 
 
 def _try_private(home: Home) -> None:
-    if home.private.setting(_COOKIE_SECRET) is None:
+    if home.private.setting(COOKIE_SECRET) is None:  # Each server sets it as it starts.
         raise CutcardError("The private store has been removed or replaced under the server.")
 
 

@@ -50,7 +50,7 @@ def measure(home: Home) -> Figures:
 
 def _measure_views(home: Home, figures: Figures, events: int) -> None:
     with home.views.connect() as connection:
-        position = gauges.position_reached(connection, home.journal)
+        position = home.views.position_reached(connection)
         books: tuple[Book, ...] = () if position is None else get_args(Book)
         findings = {book: gauges.unresolved_findings(connection, book) for book in books}
         alarms = {book: gauges.fairness_alarms(connection, book) for book in books}

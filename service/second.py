@@ -79,8 +79,6 @@ class Second:
 def _serve(line: Connection) -> None:
     address, role, arguments = line.recv()
     with open_address(address) as home, role(home, *arguments) as worker, suppress(EOFError):
-        gc.freeze()
-        gc.set_threshold(50_000, 10, 10)
         while True:
             method, arguments, is_asked = line.recv()
             result = getattr(worker, method)(*arguments)
@@ -94,6 +92,7 @@ def _end_with_the_first() -> None:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(100_000, 10, 10)  # As the command does.
     threading.Thread(target=_end_with_the_first, daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the first process to answer.
     _serve(Connection(int(sys.argv[1])))

@@ -16,7 +16,7 @@ from service.users import User
 SESSION_LASTS = timedelta(hours=12)
 LINK_LASTS = timedelta(hours=24)
 
-_SECRET = "cookie-secret"
+COOKIE_SECRET = "cookie-secret"
 
 
 class Session(NamedTuple):
@@ -30,8 +30,8 @@ def hash_of(secret: str) -> str:
 
 
 def cookie_secret(home: Home) -> str:
-    home.private.keep_setting(_SECRET, secrets.token_hex(32), replace=False)
-    return str(home.private.setting(_SECRET))
+    home.private.keep_setting(COOKIE_SECRET, secrets.token_hex(32), replace=False)
+    return str(home.private.setting(COOKIE_SECRET))
 
 
 def issue_link(home: Home, name: str, by: str) -> str:

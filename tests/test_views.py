@@ -79,7 +79,7 @@ WHERE name = 'ix_rounds_doubtful'
         ("UPDATE progress SET position = 9999, fingerprint = ''", "how far"),
         ("INSERT INTO progress VALUES (99, 1, 'a')", "how far"),
         ("DROP TABLE ledger", "cannot be read"),
-        on_sqlite("UPDATE balances SET digits = 'a'", "digits"),
+        on_sqlite("UPDATE balances SET digits = 'a'", "balances"),
         on_sqlite("UPDATE balances SET player = CAST(x'ff' || player AS TEXT)", "cannot be read"),
         on_sqlite("UPDATE progress SET position = 'x'", "how far"),
         on_sqlite(INDEX_WITHOUT_FAULTS, "missing from index"),

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import NoReturn
 from uuid import UUID
 
-from eventsourcing.persistence import Notification, StoredEvent
+from eventsourcing.persistence import StoredEvent
 
 from journal.postgres.server import JOURNAL, Server
 from journal.recorder import SealingRecorder
@@ -73,20 +73,6 @@ class PostgresRecorder(SealingRecorder):
     ) -> Sequence[StoredEvent]:
         rows = self.tables.rows_of_streams([str(originator_id)])[gt:lte]
         return [StoredEvent(*row[1:]) for row in rows[:: -1 if desc else 1][:limit]]
-
-    def select_notifications(
-        self,
-        start: int | None,
-        limit: int,
-        stop: int | None = None,
-        topics: Sequence[str] = (),
-        *,
-        inclusive_of_start: bool = True,
-    ) -> Sequence[Notification]:
-        after = (start - inclusive_of_start) if start else 0
-        rows = [row for x in topics for row in self.tables.rows_of_topic(x, after, limit)]
-        rows = sorted(rows)[:limit] if topics else self.tables.rows_between(after, after + limit)
-        return [Notification(*row[1:], row[0]) for row in rows if stop is None or row[0] <= stop]
 
     def max_notification_id(self) -> int | None:
         return self.tables.head().last or None

@@ -12,4 +12,8 @@ def tables_for(dialect: Dialect) -> list[str]:
 
 def indexes_for(dialect: Dialect) -> list[str]:
     indexes = (index for table in t.metadata.sorted_tables for index in table.indexes)
-    return sorted(str(CreateIndex(index).compile(dialect=dialect)) for index in indexes)
+    return sorted(
+        f"{CreateIndex(index).compile(dialect=dialect)}"
+        + (f" WHERE {index.info[dialect.name]}" if index.info else "")
+        for index in indexes
+    )

@@ -16,6 +16,8 @@ from journal.sqlite.session import patiently
 from projections.stores.cursors import close_cursors_of
 from projections.stores.schema import indexes_for, tables_for
 
+_SCRATCH_CACHE_KIB = 48_000
+
 
 class ViewsFile:
     def __init__(self, path: Path, is_scratch: bool = False) -> None:
@@ -100,6 +102,7 @@ def _on_connect(is_scratch: bool, connection: Any, _: Any) -> None:
     connection.isolation_level = None  # We say when a transaction begins, not the driver.
     if is_scratch:  # One connection at a time, and nothing to keep after a crash.
         connection.executescript("PRAGMA journal_mode=MEMORY; PRAGMA synchronous=OFF")
+        connection.execute(f"PRAGMA cache_size=-{_SCRATCH_CACHE_KIB}")
     else:
         patiently(lambda: connection.execute("PRAGMA journal_mode=WAL"))
         # A power cut may cost the last batch, which is then derived again.
