@@ -1,9 +1,11 @@
 PYTHON ?= python3
 PORT ?= 8021
+KILLS ?= 200
+SEED ?= 1
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: install demo test lint test-install test-peer bench bench-fairness constraints
+.PHONY: install demo test test-postgres crash-test lint test-install test-peer bench bench-fairness constraints
 
 install: $(READY)
 
@@ -19,6 +21,13 @@ demo: $(READY)
 test: $(READY)
 	$(BIN)/pytest --numprocesses auto --dist worksteal
 
+# TESTS can name some of the files.
+test-postgres: $(READY)
+	$(BIN)/python -m tests.postgres $(BIN)/pytest --numprocesses auto --dist worksteal $(TESTS)
+
+crash-test: $(READY)
+	$(BIN)/python -m tests.crashes $(KILLS) $(SEED)
+
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -32,6 +41,7 @@ test-peer: $(READY)
 	PATH="$(CURDIR)/$(BIN):$$PATH" tests/peer/run
 
 bench: $(READY)
+	$(BIN)/python bench/speed.py
 	$(BIN)/python bench/bulk.py
 	$(BIN)/python bench/files.py
 	$(BIN)/python bench/pages.py

@@ -2,9 +2,12 @@
 
 Three tables play in turn, one `five-box` and two `chips`, with a time on each decision. Each deals
 its 5,000 rounds again and again, under a new name and to other players.
+
+Usage: python bench/history.py ROUNDS FILE
 """
 
 import json
+import sys
 from datetime import timedelta
 from functools import cache
 from pathlib import Path
@@ -54,3 +57,7 @@ def write(rounds: int, path: Path) -> None:
             boxes = [_timed(x, f"p-{seated[int(x['player'])]}", at) for x in dealt["boxes"]]
             own = {"round": f"r-{number}", "source": "north", "table": f"t{table}.{again}"}
             file.write(json.dumps(dealt | own | {"time": at, "boxes": boxes}) + "\n")
+
+
+if __name__ == "__main__":
+    write(int(sys.argv[1]), Path(sys.argv[2]))

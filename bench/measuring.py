@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from statistics import quantiles
 from tempfile import TemporaryFile
+from typing import NamedTuple
 from urllib.request import HTTPCookieProcessor, OpenerDirector, ProxyHandler, build_opener
 
 CUTCARD = Path(sys.executable).with_name("cutcard")
@@ -20,17 +21,27 @@ def sizes(*usual: int) -> list[int]:
     return [int(size) for size in sys.argv[1:]] or list(usual)
 
 
-def measure(home: Path, *arguments: object, output: Path, status: int = 0) -> str:
-    """Wall time and peak memory."""
+class Cost(NamedTuple):
+    seconds: float
+    peak_bytes: int  # Of the largest process, if it started others.
+
+
+def cost_of(command: Sequence[object], output: Path, status: int = 0) -> Cost:
     started = time.perf_counter()
     with output.open("wb") as file:
-        process = subprocess.Popen([CUTCARD, "--home", home, *map(str, arguments)], stdout=file)
+        process = subprocess.Popen(list(map(str, command)), stdout=file)
         _, ended, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(ended)
     if process.returncode != status:
-        sys.exit(f"{arguments} exited with {process.returncode}")
+        sys.exit(f"{command} exited with {process.returncode}")
     peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return f"{time.perf_counter() - started:.1f} s, {peak_bytes / 1e6:.0f} MB"
+    return Cost(time.perf_counter() - started, peak_bytes)
+
+
+def measure(home: Path, *arguments: object, output: Path, status: int = 0) -> str:
+    """Wall time and peak memory."""
+    seconds, peak_bytes = cost_of([CUTCARD, "--home", home, *arguments], output, status)
+    return f"{seconds:.1f} s, {peak_bytes / 1e6:.0f} MB"
 
 
 @contextmanager

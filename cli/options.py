@@ -7,14 +7,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import click
-from marshmallow import ValidationError
 
 from domain.errors import CutcardError
 from domain.rules import Ruleset
 from domain.streams import at_the_command_line
 from domain.times import parse_time
-from importers.fields import read_source
-from importers.rulesets import load_ruleset
 from service.held import Held, read_held_checkpoint, read_key
 
 ALL_WELL, FINDINGS, BAD_INPUT = 0, 1, 2
@@ -29,10 +26,16 @@ def who() -> str:
 
 
 def _rules(_: click.Context, __: click.Parameter, value: str | None) -> Ruleset | None:
+    from importers.rulesets import load_ruleset  # Slow to load, as is the next, and often unused.
+
     return None if value is None else load_ruleset(value)
 
 
 def _source(_: click.Context, __: click.Parameter, value: str | None) -> str | None:
+    from marshmallow import ValidationError
+
+    from importers.fields import read_source
+
     try:
         return None if value is None else read_source(value)
     except ValidationError as error:

@@ -47,6 +47,11 @@ def drop_database(socket, url):
     run_as_owner(socket, f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
 
 
+def size_of(url):
+    with psycopg.connect(url) as connection:
+        return connection.execute("SELECT pg_database_size(current_database())").fetchone()[0]
+
+
 class Cluster:
     def __init__(self, folder, durable):
         self.socket = folder

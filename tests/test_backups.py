@@ -17,7 +17,7 @@ from tests.desk import work_on
 from tests.homes import SERVER, edit, journal_in, select, tamper
 from tests.rounds import NOON, win
 
-MANUAL = Path(__file__).parent.parent / "docs" / "backups.md"
+MANUAL = Path(__file__).parent.parent / "docs"
 
 
 @pytest.fixture
@@ -29,17 +29,17 @@ def filled(cutcard, history, home):
     return home
 
 
-def follow_the_manual(heading):
-    section = MANUAL.read_text().split(f"\n### {heading}\n")[1]
+def follow_the_manual(heading, page="backups.md", status=0):
+    section = (MANUAL / page).read_text().split(f"## {heading}\n")[1]
     script = re.search(r"```sh\n(.*?)```", section, re.DOTALL)[1]
     folders = [
         Path(sys.executable).parent,
         *([postgres.program("pg_dump").parent] if SERVER else []),
     ]
     path = os.pathsep.join([*map(str, folders), os.environ["PATH"]])
-    env = {**os.environ, "PATH": path, "PYTHONPATH": str(MANUAL.parent.parent)}
+    env = {**os.environ, "PATH": path, "PYTHONPATH": str(MANUAL.parent)}
     done = subprocess.run(["sh", "-ec", script], env=env, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == status, done.stderr
     return done.stdout
 
 
@@ -113,3 +113,16 @@ def test_a_backup_is_never_written_over_anything_or_made_of_a_broken_seal(cutcar
 def test_on_postgresql_backup_names_the_right_tool(cutcard, filled):
     refused = cutcard("backup", "copy")
     assert (refused.status, "pg_dump" in refused.err, Path("copy").exists()) == (2, True, False)
+
+
+def test_the_nightly_job_takes_a_new_checkpoint_only_of_an_intact_home(cutcard, history, home):
+    cutcard("import", history(win("a")))
+    Path("held.key").write_text(cutcard("key").out)
+    (held := Path("held.checkpoint")).write_text(cutcard("checkpoint").out, encoding="utf-8")
+    cutcard("import", history(win("b", paid=19)))
+    follow_the_manual("The nightly job", "deployment.md", status=1)
+    assert held.read_text("utf-8") == (good := cutcard("checkpoint").out)
+    cutcard("import", history(win("c")))
+    tamper(home, edit('"paid":1900', '"paid":2000'))
+    follow_the_manual("The nightly job", "deployment.md", status=2)
+    assert held.read_text("utf-8") == good

@@ -1,0 +1,138 @@
+"""Cutcard beside the stock `eventsourcing` application, in events a second, on both databases.
+
+Usage: python bench/speed.py [ROUNDS [MORE_ROUNDS]]   (0 for MORE_ROUNDS leaves that size out)
+"""
+
+import json
+import os
+import shutil
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+from measuring import CUTCARD, Cost, cost_of, print_rows
+
+HERE = Path(__file__).resolve().parent
+sys.path.append(str(HERE.parent))
+
+from tests import postgres  # noqa: E402
+
+REPEATS = 3
+STOCK_EVENTS_PER_ROUND = 14
+
+# Each job, the stock job that it is held against, and how many times as fast it is meant to be.
+TARGETS = {
+    "import": ("save", 1.5),
+    "verify --workers 1": ("get", 5),
+    "verify --workers 2": ("get", 8),
+    "rebuild": ("get", 3),
+}
+
+
+class Runs:
+    """All that was measured on one history and one database."""
+
+    def __init__(self, folder: Path, rounds: int) -> None:
+        self.rounds, self.events, self.stored_bytes = rounds, 0, 0
+        self.costs: dict[str, list[Cost]] = defaultdict(list)
+        self._home, self._out = folder / "home", folder / "out"
+        self._history = folder / f"{rounds}.jsonl"
+        if not self._history.exists():
+            # In another process, since a child's peak memory starts from its parent's.
+            cost_of([sys.executable, HERE / "history.py", rounds, self._history], self._out)
+
+    def stock(self, job: str) -> None:
+        self._home.mkdir(exist_ok=True)
+        self._run(job, sys.executable, HERE / "stock.py", job, self._home / "stock", self.rounds)
+
+    def ours(self, job: str) -> None:
+        more = {"import": [self._history], "replay": [f"r-{self.rounds // 2}"]}.get(job, [])
+        self._run(job, CUTCARD, "--home", self._home, *job.split(), *more, "--json")
+        if job.startswith("verify"):
+            result = json.loads(self._out.read_text())
+            if result["verified"] != self.rounds or not result["intact"]:
+                sys.exit(f"Not every round verified: {result}")
+            self.events = result["events"]
+
+    def once(self, with_stock: bool = False) -> None:
+        """Each stock job runs next to those that are held against it, as machines have moods."""
+        for job in "save", "import", "verify --workers 1", "get", "verify --workers 2", "rebuild":
+            if job in TARGETS:
+                self.ours(job)
+            elif with_stock:
+                self.stock(job)
+        for _ in range(5):
+            self.ours("replay")
+        self.stored_bytes = sum(file.stat().st_size for file in self._home.glob("*.db"))
+        shutil.rmtree(self._home)
+
+    def seconds(self, job: str) -> float:
+        return median(cost.seconds for cost in self.costs[job])
+
+    def rate(self, job: str, seconds: float) -> float:
+        return (self.events if job in TARGETS else self.rounds * STOCK_EVENTS_PER_ROUND) / seconds
+
+    def in_words(self, job: str) -> str:
+        peak_bytes = max(cost.peak_bytes for cost in self.costs[job])
+        return f"{self.seconds(job):.{2 if job == 'replay' else 1}f} s, {peak_bytes / 1e6:.0f} MB"
+
+    def _run(self, job: str, *command: object) -> None:
+        self.costs[job].append(cost := cost_of(command, self._out))
+        print(f"{self.rounds:,} rounds, {job}: {cost.seconds:.2f} s", file=sys.stderr)
+
+
+def against_stock(runs: Runs) -> Iterator[tuple[str, dict[str, str]]]:
+    for job, (stock, target) in TARGETS.items():
+        ours, theirs = (
+            [runs.rate(x, cost.seconds) for cost in runs.costs[x]] for x in (job, stock)
+        )
+        times = sorted(a / b for a, b in zip(ours, theirs, strict=True))
+        row = {"Cutcard": f"{median(ours):,.0f}", "Stock": f"{median(theirs):,.0f} (`{stock}`)"}
+        spread = f"{median(times):.1f} ({times[0]:.1f} to {times[-1]:.1f})"
+        yield f"`{job}`", row | {"Times as fast": spread, "Target": str(target)}
+
+
+def by_size(small: Runs, large: Runs | None, server: Runs) -> Iterator[tuple[str, dict[str, str]]]:
+    named = {f"SQLite, {x.rounds:,}": x for x in (small, large) if x}
+    named[f"PostgreSQL, {server.rounds:,}"] = server
+    for job in *TARGETS, "replay":
+        row = {name: runs.in_words(job) for name, runs in named.items()}
+        if large and job in TARGETS:
+            growth = large.seconds(job) / large.rounds / (small.seconds(job) / small.rounds) - 1
+            row[f"SQLite, {large.rounds:,}"] += f", {growth:+.0%} a round"
+        yield f"`{job}`", row
+    yield "Events a round", {name: f"{x.events / x.rounds:.1f}" for name, x in named.items()}
+    yield "Bytes a round", {name: f"{x.stored_bytes / x.rounds:,.0f}" for name, x in named.items()}
+
+
+@contextmanager
+def on_postgres() -> Iterator[str]:
+    with postgres.cluster(durable=True) as cluster:
+        url = os.environ["CUTCARD_DATABASE_URL"] = postgres.new_database(cluster.socket)
+        yield url
+        del os.environ["CUTCARD_DATABASE_URL"]
+
+
+def main(rounds: int = 100_000, more_rounds: int = 1_000_000) -> None:
+    os.environ.pop("CUTCARD_DATABASE_URL", None)
+    with TemporaryDirectory() as scratch:
+        small, server = Runs(Path(scratch), rounds), Runs(Path(scratch), rounds)
+        large = Runs(Path(scratch), more_rounds) if more_rounds else None
+        for repeat in range(REPEATS):
+            small.once(with_stock=True)
+            if large and repeat == 0:
+                large.once()
+        with on_postgres() as url:
+            server.once()
+            server.stored_bytes = postgres.size_of(url)
+    print_rows(dict(against_stock(small)))
+    print()
+    print_rows(dict(by_size(small, large, server)))
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
