@@ -1,9 +1,10 @@
 """The shape of one round of history, and its conversion to a record."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any, get_args
 
-from marshmallow import EXCLUDE, Schema, ValidationError
+from marshmallow import ValidationError
 
 from domain.events import Action, Chooser
 from domain.money import Currency
@@ -11,6 +12,7 @@ from domain.record import BoxRecord, Decision, HandRecord, RoundRecord, SideBetR
 from domain.streams import DEFAULT_SOURCE
 from importers import fields as f
 from importers.reading import REASON_KEY
+from importers.shapes import Data, Shape
 from importers.spelling.amounts import Mark, read_amount
 from importers.spelling.play import read_action, read_card
 from importers.spelling.times import TimeReader
@@ -22,8 +24,6 @@ MAX_HANDS = 16
 MAX_CARDS = 64
 MAX_OTHER_BETS = 16
 MAX_REASON_LENGTH = 1000
-
-Data = dict[str, Any]
 
 _ACTIONS = get_args(Action)
 _PLAIN_DECISIONS = {action: Decision(action) for action in _ACTIONS}
@@ -96,19 +96,7 @@ class RoundSchema:
         )
 
     def _object(self, what: str, also: Sequence[str] = (), **fields: Any) -> Callable[[Any], Data]:
-        schema = Schema.from_dict(fields)(unknown=EXCLUDE)
-        known = (*fields, *also)
-
-        def read(value: Any) -> Data:
-            if not isinstance(value, dict):
-                raise ValidationError(f"{what} must be a JSON object, not {f.quoted(value)}")
-            for key in value.keys() - known:
-                hint = f.nearest(key, known)
-                self._warn(f"unknown key {f.quoted(key)} in {what} is ignored{hint}")
-            loaded: Data = schema.load(value)
-            return loaded
-
-        return read
+        return Shape(what, fields, self._warn, also).load
 
     def _read_decision(self, value: Any) -> Decision:
         if not isinstance(value, dict):
@@ -218,12 +206,21 @@ class _BoxReader:
 
     def _minor(self, value: object, path: str, signed: bool = False) -> int:
         try:
-            amount = read_amount(value, self._currency, self._mark)
-            if amount < 0 and not signed:
-                raise ValueError(f"{f.quoted(amount)} is below zero")
-            return self._currency.to_minor(amount)
+            # Only text is remembered: 1, 1.0 and true are equal as keys.
+            read = _remembered_minor if type(value) is str else _read_minor
+            return read(value, self._currency, self._mark, signed)
         except ValueError as error:
             raise _problem(path, str(error)) from None
+
+
+def _read_minor(value: object, currency: Currency, mark: Mark | None, signed: bool) -> int:
+    amount = read_amount(value, currency, mark)
+    if amount < 0 and not signed:
+        raise ValueError(f"{f.quoted(amount)} is below zero")
+    return currency.to_minor(amount)
+
+
+_remembered_minor = lru_cache(maxsize=4096)(_read_minor)
 
 
 def _problem(path: str, cause: str) -> ValidationError:

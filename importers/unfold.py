@@ -39,7 +39,7 @@ def unfold(record: RoundRecord, rules: Ruleset, since: RoundRecord | None = None
         box_hands.play()
     events += [e.CardDealt(card, "draw") for card in record.dealer[max(dealer_had, 2) :]]
     for box, had in boxes:
-        settled = set(_settlements(had))
+        settled = list(_settlements(had))
         events += [event for event in _settlements(box) if event not in settled]
     if record.status == "settled":
         events.append(e.RoundClosed())
@@ -114,7 +114,7 @@ class _Hands:
         decisions = hand.decisions or []
         if hand.decisions is None and had is not None:
             self._events.append(e.DecisionsOmitted(self._box.number, number))
-        if not any(decision.action == "split" for decision in decisions[:1]):
+        if not decisions or decisions[0].action != "split":
             self._split_unlogged(number, hand)
         held = 2
         for index, decision in enumerate(decisions):
@@ -142,6 +142,8 @@ class _Hands:
 
     def _split_unlogged(self, number: int, hand: HandRecord) -> None:
         """The hand holds the card that the next hand ended up with."""
+        if len(self._held) >= len(self._box.hands):
+            return
         held = self._held[number - 1]
         is_own = held == hand.cards[:2] and len(self._held) > 1
         if len(held) == 2 and held[1:] == self._next_hands_card() and not is_own:
@@ -172,8 +174,9 @@ class _Hands:
             self._stakes[number - 1] = stake
 
     def _deal_up_to(self, number: int, held: int) -> None:
-        for card in self._box.hands[number - 1].cards[len(self._held[number - 1]) : held]:
-            self._deal(number, card)
+        if (has := len(self._held[number - 1])) < held:
+            for card in self._box.hands[number - 1].cards[has:held]:
+                self._deal(number, card)
 
     def _deal(self, number: int, card: str) -> None:
         self._held[number - 1].append(card)

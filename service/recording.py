@@ -1,6 +1,7 @@
 """Decide what a batch of imported rounds adds to the journal."""
 
 import secrets
+from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 from functools import cache
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 from domain import events as e
 from domain.fold import fold
 from domain.rules import Ruleset, digest_of
-from domain.streams import TABLE_SOURCE, Placed, entries, round_stream, table_stream
+from domain.streams import TABLE_SOURCE, Placed, RoundKey, entries, round_stream, table_stream
 from domain.tellings import Telling, telling_of
 from importers.reading import ReadRound, Rejection
 from importers.retelling import differences, is_told_already, the_rest
@@ -20,8 +21,9 @@ from service.versions import Versions, read_versions
 
 
 def plan_rounds(store: Store, rounds: Sequence[ReadRound], import_id: str, at: datetime) -> Plan:
-    recording = _Recording(store, import_id, at)
     keys = [(read.record.source, read.record.round) for read in rounds]
+    repeated = {key for key, times in Counter(keys).items() if times > 1}
+    recording = _Recording(store, import_id, at, repeated)
     versions = read_versions(store, keys)
     for key, read in zip(keys, rounds, strict=True):
         if problem := recording.take(read, versions[key]):
@@ -34,11 +36,13 @@ def plan_rounds(store: Store, rounds: Sequence[ReadRound], import_id: str, at: d
 
 
 class _Recording:
-    def __init__(self, store: Store, import_id: str, at: datetime) -> None:
+    def __init__(self, store: Store, import_id: str, at: datetime, repeated: set[RoundKey]) -> None:
+        """`repeated` are the ids that come more than once in the batch."""
         self.plan = Plan()
         self._store = store
         self._import_id = import_id
         self._at = at
+        self._repeated = repeated
         self._adopted: set[str] = set()
         self._table_named = cache(self._read_table)
 
@@ -109,7 +113,8 @@ class _Recording:
         )
         events = [opened, *_hidden_while_open(unfold(record, read.rules), read)]
         self.plan.entries += entries(stream, events)
-        versions.append(telling_of(stream, _unplaced(events), {}))
+        if (record.source, record.round) in self._repeated:  # Or nobody will ask for it.
+            versions.append(telling_of(stream, _unplaced(events), {}))
         return stream
 
     def _add(self, versions: Versions, telling: Telling, events: list[e.Event]) -> None:
