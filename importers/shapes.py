@@ -1,6 +1,7 @@
 """Load a JSON object by a marshmallow schema, at little cost if nothing is wrong with it."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 from marshmallow import EXCLUDE, Schema, ValidationError
@@ -31,7 +32,7 @@ class Shape:
                 raise TypeError(f"Only Schema.load would apply the default or validator of {name}")
         self._what = what
         self._warn = warn
-        self._schema = Schema.from_dict(dict(fields))(unknown=EXCLUDE)
+        self._fields = fields
         self._readers = [(name, field.read, field.required) for name, field in fields.items()]
         self._blank: Data = dict.fromkeys(fields)
         self._keys = (*fields, *also)
@@ -47,6 +48,10 @@ class Shape:
                 self._warn(f"unknown key {quoted(key)} in {self._what} is ignored{hint}")
         loaded: Data = self._if_sound(value) or self._schema.load(value)
         return loaded
+
+    @cached_property
+    def _schema(self) -> Schema:
+        return Schema.from_dict(dict(self._fields))(unknown=EXCLUDE)
 
     def _if_sound(self, value: Data) -> Data | None:
         loaded = self._blank.copy()

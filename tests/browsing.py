@@ -1,18 +1,23 @@
-"""A real Chromium, against `cutcard serve`."""
+"""A real Chromium, against `cutcard serve` or the same application in a thread."""
 
 import os
 import re
 import shutil
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
+from threading import Thread
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from werkzeug.serving import WSGIRequestHandler, make_server
 
-from service import users
+from service import signing_in, users
 
 PASSWORD = "a long enough password"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+
+served_by_the_command = pytest.mark.parametrize("server", ["cutcard serve"], indirect=True)
 
 expect.set_options(timeout=30_000)
 
@@ -25,6 +30,19 @@ def chromium():
         (pytest.fail if os.environ.get("CI") else pytest.skip)(message)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=QUIET)
+
+
+@pytest.fixture(scope="module")
+def window(chromium):
+    """One for each user, since a window costs far more to open than a tab."""
+
+    @cache
+    def of(user, has_touch):
+        context = chromium.new_context(has_touch=has_touch)
+        context.new_page()  # Or the window would close with the test's last tab.
+        return context
+
+    return of
 
 
 class Server:
@@ -41,9 +59,31 @@ class Server:
         assert b"Traceback" not in self._process.communicate()[1]
 
 
+class _Unlogged(WSGIRequestHandler):
+    def log(self, *_):
+        pass
+
+
+class ThreadServer:
+    """Spares the start of a process, where the test is not about the server."""
+
+    def __init__(self, app):
+        self._server = make_server("127.0.0.1", 0, app, threaded=True, request_handler=_Unlogged)
+        self._thread = Thread(target=self._server.serve_forever, args=[0.05])
+        self.url = f"http://127.0.0.1:{self._server.port}"
+
+    def start(self):
+        self._thread.start()
+
+    def kill(self):
+        self._server.shutdown()
+        self._thread.join()
+
+
 @pytest.fixture
-def server(desk, spawn):
-    server = Server(spawn)
+def server(request, desk, spawn):
+    """A test gets `cutcard serve` with the mark `served_by_the_command`."""
+    server = Server(spawn) if getattr(request, "param", None) else ThreadServer(desk.app)
     server.start()
     yield server
     server.kill()
@@ -58,28 +98,42 @@ def troubles():
 
 
 @pytest.fixture
-def signed_in(chromium, desk, server, troubles):
+def signed_in(window, desk, server, troubles):
     def watch(page):
         page.on("console", lambda message: troubles.append(message.text))
         page.on("pageerror", troubles.append)
         page.on("dialog", troubles.append)
         page.on("request", lambda x: x.url.startswith(own) or troubles.append(x.url))
 
+    def type_password(page, role):
+        users.set_password(desk.home, role, PASSWORD, "test")
+        page.goto(server.url)
+        page.get_by_label("Name").fill(role)
+        page.get_by_label("Password").fill(PASSWORD)
+        page.keyboard.press("Enter")
+
     @contextmanager
-    def as_a(role, width=1280, **options):
+    def as_a(role, width=1280, has_touch=False, reduced_motion=None, by_link=False):
         if role not in {user.name for user in users.users(desk.home)}:
             users.add_user(desk.home, role, role, "test")
-        users.set_password(desk.home, role, PASSWORD, "test")
-        viewport = {"width": width, "height": 800}
-        with chromium.new_context(base_url=server.url, viewport=viewport, **options) as context:
-            context.on("page", watch)
+        context = window(role, has_touch)
+        context.on("page", watch)
+        try:
             page = context.new_page()
-            page.goto("/")
-            page.get_by_label("Name").fill(role)
-            page.get_by_label("Password").fill(PASSWORD)
-            page.keyboard.press("Enter")
+            page.set_viewport_size({"width": width, "height": 800})
+            page.emulate_media(reduced_motion=reduced_motion)
+            if by_link:
+                code = signing_in.issue_link(desk.home, role, "test")
+                page.goto(f"{server.url}/sign-in?code={code}")
+            else:
+                type_password(page, role)
             expect(page.get_by_role("button", name="Sign out")).to_be_visible()
             yield page
+        finally:
+            context.remove_listener("page", watch)
+            for tab in context.pages[1:]:
+                tab.close()
+            context.clear_cookies()
 
     own = server.url, "data:"
     return as_a

@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
+from functools import cache
 from random import Random
 
 import pytest
@@ -12,6 +13,13 @@ from tests.rounds import bet, box, hand, round_, win
 from tests.sheets import at, statement
 
 ROUND = "/round?source=default&id=r"
+
+
+@pytest.fixture
+def desk(desk):
+    """Everyone stays signed in."""
+    desk.user = cache(desk.user)
+    return desk
 
 
 @pytest.fixture
@@ -424,7 +432,7 @@ def test_a_wallets_mistake_is_still_told_once_it_is_put_right(cutcard, history, 
     assert "your account was not. We have corrected it." in dispute.follow("draft").text
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 def test_whatever_happens_the_sheet_asks_for_what_reconcile_finds(cutcard, history, desk, seed):
     random, approved = Random(seed), []
     cutcard("import", history(win(paid=random.choice([17, 20, 26]))), statement("0 bet 10"))

@@ -2,12 +2,15 @@
 
 import json
 import re
+from urllib.parse import urljoin
 
 from playwright.sync_api import expect
 
-from tests.browsing import click, download, press, tab_to
+from tests.browsing import click, download, press, served_by_the_command, tab_to
 from tests.rounds import box, hand, round_, win
 from tests.sheets import statement
+
+pytestmark = served_by_the_command
 
 PLAYER = "<script>alert(1)</script>"
 
@@ -99,7 +102,7 @@ def test_an_analyst_takes_an_incident_from_upload_to_paid(signed_in, cutcard, hi
     assert [x["balance"] for x in cutcard("balances", "--json").lines] == ["15.00"] * 3
 
 
-def test_the_pages_work_by_keyboard_and_fit_a_phone(signed_in, cutcard, history, desk):
+def test_the_pages_work_by_keyboard_and_fit_a_phone(signed_in, cutcard, history, desk, server):
     long = "x" * 200
     cutcard(
         "import",
@@ -149,7 +152,7 @@ def test_the_pages_work_by_keyboard_and_fit_a_phone(signed_in, cutcard, history,
             ),
             *("/account", "/api"),
         ):
-            assert page.goto(address).ok
+            assert page.goto(urljoin(server.url, address)).ok
             page.evaluate("document.querySelectorAll('details').forEach(x => x.open = true)")
             assert page.evaluate("document.documentElement.scrollWidth") <= 360, address
         page.locator('[data-path="/api/v1/checkpoint"]').click()

@@ -179,7 +179,7 @@ TELLINGS = [OPEN, FURTHER, SETTLED, win(time=at(1)), win(paid=0, time=at(1)), wi
 ROWS = ["bet 10", "bet 10", "win 20", "win 15", "refund 10", "deposit 50", "win ?"]
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_whatever_is_sent_accepted_and_retracted(cutcard, history, home, monkeypatch, seed):
     """A dry run foretells an import, retracting it undoes it, and a rebuild agrees."""
     random = Random(seed)

@@ -54,6 +54,19 @@ def outcome(cutcard):
     return of
 
 
+@pytest.fixture(scope="module")
+def outcomes():
+    return {}
+
+
+@pytest.fixture
+def clean(outcome, outcomes):
+    """The clean file's outcome, worked out by the first test that asks."""
+    if LINES not in outcomes:
+        outcomes[LINES] = outcome(LINES)
+    return outcomes[LINES]
+
+
 def times(spelling):
     return lambda rows: changed(
         ["time"], lambda x: datetime.fromisoformat(x).strftime(spelling), rows
@@ -181,18 +194,18 @@ AS_JSON = {
 @pytest.mark.parametrize(
     "text", [CLEAN, LINES, json.dumps(ROUNDS, ensure_ascii=False)], ids=["CSV", "lines", "array"]
 )
-def test_rounds_however_they_were_saved(outcome, form, text):
-    assert outcome(AS_SAVED[form](text)) == outcome(LINES)
+def test_rounds_however_they_were_saved(outcome, clean, form, text):
+    assert outcome(AS_SAVED[form](text)) == clean
 
 
 @pytest.mark.parametrize("form", AS_A_SHEET | AS_ROUNDS)
-def test_a_sheet_of_rounds_however_it_was_typed(outcome, form):
-    assert outcome((AS_A_SHEET | AS_ROUNDS)[form](table())) == outcome(LINES)
+def test_a_sheet_of_rounds_however_it_was_typed(outcome, clean, form):
+    assert outcome((AS_A_SHEET | AS_ROUNDS)[form](table())) == clean
 
 
 @pytest.mark.parametrize("form", AS_JSON)
-def test_other_forms_of_json(outcome, form):
-    assert outcome(AS_JSON[form]) == outcome(LINES)
+def test_other_forms_of_json(outcome, clean, form):
+    assert outcome(AS_JSON[form]) == clean
 
 
 @pytest.mark.parametrize("form", AS_SAVED | AS_A_SHEET)
@@ -208,13 +221,13 @@ def test_a_statement_however_it_was_saved_or_typed(cutcard, form):
     [CLEAN.encode(), gzip.compress(LINES.encode()), as_xlsx(table())],
     ids=["CSV", "gzip", "XLSX"],
 )
-def test_standard_input(outcome, monkeypatch, content):
+def test_standard_input(outcome, clean, monkeypatch, content):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
-    assert outcome("-") == outcome(LINES)
+    assert outcome("-") == clean
 
 
 @pytest.mark.parametrize("form", [name for name in AS_SAVED if name != "gzip"])
-def test_rulesets_schedules_and_mappings_however_they_were_saved(outcome, form):
+def test_rulesets_schedules_and_mappings_however_they_were_saved(outcome, clean, form):
     def toml(name, text):
         return saved(AS_SAVED[form](text), name)
 
@@ -222,7 +235,7 @@ def test_rulesets_schedules_and_mappings_however_they_were_saved(outcome, form):
     schedule = toml("plan.toml", '# Für t1\n[[schedule]]\ntable = "t1"\nruleset = "rules.toml"\n')
     mapping = toml("theirs.toml", '[columns]\nplayer = "Tückin"\n')
     theirs = CLEAN.replace("player", "Tückin")
-    assert outcome(theirs, "--ruleset", schedule, "--mapping", mapping) == outcome(LINES)
+    assert outcome(theirs, "--ruleset", schedule, "--mapping", mapping) == clean
 
 
 def test_another_code_page_takes_an_option_and_a_guess_is_said(cutcard):

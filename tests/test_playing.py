@@ -53,56 +53,58 @@ def chips(box, amount, spot="main"):
     return {"box": box, "spot": spot, "amount": amount}
 
 
-@pytest.mark.parametrize(
-    ("is_dealt", "move", "details", "status", "why"),
-    [
-        (False, "hit", {}, 422, "no round is in play"),
-        (False, "deal", {}, 422, "no box has a bet"),
-        (False, "repeat", {}, 422, "no round has been dealt"),
-        (False, "sit", {}, 422, "you have a seat"),
-        (False, "top-up", {}, 422, "up to 1000.00 only"),
-        (False, "new-shoe", {}, 422, "no shoe in play"),
-        (False, "bet", chips(6, "5"), 422, "no box 6"),
-        (False, "bet", chips(1, "5", "pairs"), 422, "box 1 has no main bet"),
-        (False, "bet", chips(1, "0.001"), 422, "finer than EUR"),
-        (False, "bet", chips(1, "1e999"), 422, "over the limit"),
-        (False, "bet", chips(1, "200000000"), 422, "no table takes a bet of more than"),
-        (False, "bet", chips(1, 2.5), 422, "amount: 2.5 is not an amount"),
-        (False, "bet", {"box": 1}, 422, "spot: is missing"),
-        (False, "deal", {"bets": [chips(1, "600"), chips(2, "400.01")]}, 422, "player has 1000.00"),
-        (False, "deal", {"bets": [chips(1, "50"), chips(1, "-45")]}, 422, "more than nothing"),
-        (False, "deal", {"bets": ["5"]}, 422, "bets[0]"),
-        (False, "deal", {"bets": [chips(1, "5")], "cards": "AS"}, 422, "cards: Unknown field"),
-        (False, "deal", {"bets": [chips(1, "5")], "version": "old"}, 409, "had moved on"),
-        (False, "seed", {"seed": "x" * 65}, 422, "1 to 64 printable"),
-        (False, "fold", {}, 422, "move: must be one of"),
-        (True, "split", {}, 422, "AS and 2C differ"),
-        (True, "double", {}, 422, "it takes 600.00, and player has 400.00"),
-        (True, "surrender", {}, 422, "no surrender"),
-        (True, "insure", {}, 422, "not on offer"),
-        (True, "deal", {"bets": [chips(1, "5")]}, 422, "still in play"),
-        (True, "bet", chips(1, "5"), 422, "still in play"),
-        (True, "new-shoe", {}, 422, "still in play"),
-        (True, "top-up", {}, 422, "still in play"),
-    ],
-)
-def test_a_refused_move_says_why_and_records_nothing(
-    desk, player, is_dealt, move, details, status, why
-):
+REFUSED_BEFORE_THE_DEAL = [
+    ("hit", {}, 422, "no round is in play"),
+    ("deal", {}, 422, "no box has a bet"),
+    ("repeat", {}, 422, "no round has been dealt"),
+    ("sit", {}, 422, "you have a seat"),
+    ("top-up", {}, 422, "up to 1000.00 only"),
+    ("new-shoe", {}, 422, "no shoe in play"),
+    ("bet", chips(6, "5"), 422, "no box 6"),
+    ("bet", chips(1, "5", "pairs"), 422, "box 1 has no main bet"),
+    ("bet", chips(1, "0.001"), 422, "finer than EUR"),
+    ("bet", chips(1, "1e999"), 422, "over the limit"),
+    ("bet", chips(1, "200000000"), 422, "no table takes a bet of more than"),
+    ("bet", chips(1, 2.5), 422, "amount: 2.5 is not an amount"),
+    ("bet", {"box": 1}, 422, "spot: is missing"),
+    ("deal", {"bets": [chips(1, "600"), chips(2, "400.01")]}, 422, "player has 1000.00"),
+    ("deal", {"bets": [chips(1, "50"), chips(1, "-45")]}, 422, "more than nothing"),
+    ("deal", {"bets": ["5"]}, 422, "bets[0]"),
+    ("deal", {"bets": [chips(1, "5")], "cards": "AS"}, 422, "cards: Unknown field"),
+    ("deal", {"bets": [chips(1, "5")], "version": "old"}, 409, "had moved on"),
+    ("seed", {"seed": "x" * 65}, 422, "1 to 64 printable"),
+    ("fold", {}, 422, "move: must be one of"),
+]
+REFUSED_IN_PLAY = [
+    ("split", {}, 422, "AS and 2C differ"),
+    ("double", {}, 422, "it takes 600.00, and player has 400.00"),
+    ("surrender", {}, 422, "no surrender"),
+    ("insure", {}, 422, "not on offer"),
+    ("deal", {"bets": [chips(1, "5")]}, 422, "still in play"),
+    ("bet", chips(1, "5"), 422, "still in play"),
+    ("new-shoe", {}, 422, "still in play"),
+    ("top-up", {}, 422, "still in play"),
+]
+
+
+@pytest.mark.parametrize("is_dealt", [False, True])
+def test_a_refused_move_says_why_and_records_nothing(desk, player, is_dealt):
     if is_dealt:
         player.deal(600)
     before, shown = desk.home.journal.last_position(), player.look()
-    reply = player.send(move, **details)
-    assert (reply.status_code, why in reply.json["error"]) == (status, True), reply.json["error"]
-    assert (desk.home.journal.last_position(), player.look()) == (before, shown)
+    for move, details, status, why in REFUSED_IN_PLAY if is_dealt else REFUSED_BEFORE_THE_DEAL:
+        reply = player.send(move, **details)
+        assert reply.status_code == status, why
+        assert why in reply.json["error"]
+        assert (desk.home.journal.last_position(), player.look()) == (before, shown), why
 
 
-@pytest.mark.parametrize("body", ["", "[]", "{", "[" * 9000, "x" * 10_001])
-def test_what_is_no_move_at_all_gets_a_reason(player, body):
-    reply = player.visitor.client.post(
-        "/table/move.json", data=body, content_type="application/json", headers=player.headers
-    )
-    assert re.search("must be a JSON object|over the limit", reply.json["error"])
+def test_what_is_no_move_at_all_gets_a_reason(player):
+    for body in "", "[]", "{", "[" * 9000, "x" * 10_001:
+        reply = player.visitor.client.post(
+            "/table/move.json", data=body, content_type="application/json", headers=player.headers
+        )
+        assert re.search("must be a JSON object|over the limit", reply.json["error"]), body[:9]
 
 
 def test_chips_are_no_event_until_the_deal(desk, player):

@@ -60,8 +60,12 @@ def march(cutcard, history, desk):
     return desk.user("viewer")
 
 
-@pytest.mark.parametrize("zone", ["UTC", "Europe/Malta", "Asia/Kathmandu", "America/St_Johns"])
-def test_totals_agree_with_their_rows_and_with_the_balances(march, desk, zone):
+def test_totals_agree_with_their_rows_and_with_the_balances(march, desk):
+    for zone in "UTC", "Europe/Malta", "Asia/Kathmandu", "America/St_Johns":
+        assert_totals_agree(march, desk, zone)
+
+
+def assert_totals_agree(march, desk, zone):
     def books(day):
         before = datetime.combine(day, time(), ZoneInfo(zone)) - timedelta(microseconds=1)
         sums = Counter()

@@ -5,6 +5,7 @@ import io
 import json
 import zipfile
 from datetime import date
+from itertools import product
 from pathlib import Path
 from random import Random
 
@@ -312,14 +313,13 @@ def test_a_formula_without_a_result_is_not_an_empty_cell(cutcard):
     assert "row 2: pairs_stake: the formula was saved without its result" in checked.err
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_junk_in_one_cell_never_leaves_a_part_of_a_round_to_be_judged(seed):
-    random = Random(seed)
+@pytest.mark.parametrize("row", range(1, 5))
+def test_junk_in_one_cell_never_leaves_a_part_of_a_round_to_be_judged(row):
     junk = ["", "-", "Total", "sum", '"', "a,b", "none", "?", "1", "8S 8H", "split", "open", "\t"]
-    for _ in range(300):
+    for column, cell in product(range(1, 17), junk):
         rows = table()
-        rows[random.randrange(1, 5)][random.randrange(1, 17)] = random.choice(junk)
-        file = saved("".join(",".join(row) + "\n" for row in rows))
+        rows[row][column] = cell
+        file = saved("".join(",".join(cells) + "\n" for cells in rows))
         with open_reading(file, Options(), lambda _: None) as reading:
             assert [len(item.as_sent.rows) for item in reading.items] == [2, 2], rows
 

@@ -8,12 +8,15 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tests.browsing import click, download, tab_to
+from tests.browsing import click, download, served_by_the_command, tab_to
 from tests.seats import stack
 
 PAIRS = "2C AS JS 5D TC KS 3H 8C JH 5H TC 9D"
 EVERY_RESULT = "AS JH 7H KH 6D JC QC TS AH 9D 8H 8D TS"
 SOFT = "AS 9S 2C KC 4D"
+
+# The page pauses after each card and each move, for the sake of eyes and fingers.
+HURRY = "() => { const wait = setTimeout; window.setTimeout = (then, ms) => wait(then, ms / 10); }"
 
 
 class AtTheTable:
@@ -21,7 +24,8 @@ class AtTheTable:
         self.page = page
 
     def wait(self):
-        expect(self.page.locator("#table")).to_have_attribute("aria-busy", "false")
+        is_still = "() => document.querySelector('#table')?.ariaBusy === 'false'"
+        self.page.wait_for_function(is_still, polling=20)
         return self
 
     def ring(self, box, spot="main"):
@@ -82,14 +86,16 @@ def seated(signed_in, desk, cutcard):
     """Afterwards every round has to verify, shuffle and all, and the meter agree with the books."""
 
     @contextmanager
-    def at(cards, game="five-box", **options):
+    def at(cards, game="five-box", reduced_motion="reduce", hurried=True, **options):
         stack(desk.home, cards, game)
-        with signed_in("player", **{"reduced_motion": "reduce"} | options) as page:
+        with signed_in("player", reduced_motion=reduced_motion, by_link=True, **options) as page:
             if game != "five-box":
                 AtTheTable(page).wait()
                 click(page, game)
                 expect(page).to_have_title(re.compile(game))
             table = AtTheTable(page).wait()
+            if hurried:
+                page.evaluate(HURRY)
             yield table
             if page.get_by_role("button", name="New Shoe Now").is_visible():
                 table.press("New Shoe Now")
@@ -217,6 +223,7 @@ def test_chips(seated, cards, moves, outcome):
         assert [*table.texts(".side"), *table.results, table.meters] == outcome
 
 
+@served_by_the_command
 def test_a_reload_and_a_restart_resume_the_round(seated, server, troubles):
     with seated(SOFT) as table:
         page = table.page
@@ -238,7 +245,7 @@ def test_a_reload_and_a_restart_resume_the_round(seated, server, troubles):
 
 
 def test_a_double_click_a_lost_reply_and_a_second_tab_never_act_twice(seated, troubles):
-    with seated(SOFT) as table:
+    with seated(SOFT, hurried=False) as table:
         page = table.page
         table.bet(10, 1, 2)
         page.route("**/move.json*", lambda route: route.abort(), times=1)
@@ -249,7 +256,7 @@ def test_a_double_click_a_lost_reply_and_a_second_tab_never_act_twice(seated, tr
         page.route("**/move.json*", lambda route: (route.fetch(), route.abort()), times=1)
         assert table.press("Deal").forward == "1: soft 13"
         other = AtTheTable(page.context.new_page())
-        other.page.goto("/table")
+        other.page.goto(page.url)
         other.wait()
         page.get_by_role("button", name="Hit").dblclick(delay=200)
         assert table.wait().forward == "1: soft 17"

@@ -296,12 +296,20 @@ def test_with_no_statement_nothing_is_said_to_agree(cutcard, history):
     assert "is a wallet statement" in cutcard("check", statement(*PAID_UP)).err
 
 
-def test_a_hundred_planted_errors_among_ten_thousand_rounds(cutcard):
+def test_a_hundred_planted_errors_among_many_batches_of_rounds(cutcard, monkeypatch):
+    for size, smaller in {
+        "service.importing.ITEMS_PER_BATCH": 250,
+        "projections.views.EVENTS_PER_BATCH": 1000,
+        "projections.revision.ROUNDS_PER_DOCKET": 50,
+        "projections.keyed._KEYS_PER_QUERY": 100,
+        "journal.reader._STREAMS_PER_QUERY": 100,
+    }.items():
+        monkeypatch.setattr(size, smaller)
     random = Random(4)
-    planted = dict(zip(random.sample(range(1, 9999), 100), range(100), strict=True))
+    planted = dict(zip(random.sample(range(1, 999), 100), range(100), strict=True))
     rounds = ["round,time,ruleset,currency,dealer,box,player,bet,cards,stake,paid,status,reason"]
     rows, expected = [], set()
-    for n in range(10_000):
+    for n in range(1000):
         error = planted[n] % 7 if n in planted else None
         name, player, stake = f"r{n}", f"p{n % 97}", Decimal(random.randrange(100, 9999)) / 100
         outcomes = [("K Q", 2 * stake, ","), ("K 5", stake, "void,lost"), ("K 7", 0, ",")]
@@ -328,6 +336,6 @@ def test_a_hundred_planted_errors_among_ten_thousand_rounds(cutcard):
         if kind:
             expected.add((name, player, kind, None if owed is None else f"{owed:.2f}"))
     random.shuffle(rows)
-    cutcard("import", statement(*rows[:8000]), saved("\n".join(rounds)), statement(*rows[8000:]))
+    cutcard("import", statement(*rows[:800]), saved("\n".join(rounds)), statement(*rows[800:]))
     assert len(expected) == 100
     assert sorted(found(cutcard)) == sorted(expected)

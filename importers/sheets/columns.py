@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from typing import NamedTuple
 
 NOT_KNOWN = "?"  # For a hand's actions, or for when or by whom one was chosen.
@@ -48,4 +49,9 @@ KINDS = (ROUNDS, STATEMENT, HANDS)
 
 def column_name(heading: object) -> str:
     """`Insurance Stake `, `insurance-stake` and `InsuranceStake` are one name."""
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", str(heading)[:200]).casefold())
+    return _bare(str(heading)[:200])
+
+
+@lru_cache(maxsize=1024)  # Each row that may be a header is held against every known name.
+def _bare(heading: str) -> str:
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", heading).casefold())
