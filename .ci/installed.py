@@ -1,6 +1,8 @@
 """Install the last commit outside the checkout, from a wheel and from a git URL, and use it."""
 
+import csv
 import json
+import os
 import re
 import subprocess
 import sys
@@ -11,6 +13,7 @@ from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 CASES = CHECKOUT / "tests" / "cases" / "rounds.jsonl"
+PIP = sys.executable, "-m", "pip", "--disable-pip-version-check", "--python"
 
 
 def run(*command: object, folder: Path, status: int = 0) -> str:
@@ -20,12 +23,17 @@ def run(*command: object, folder: Path, status: int = 0) -> str:
     return done.stdout
 
 
-def use(requirement: str, env: Path, folder: Path) -> None:
-    pip, cutcard = env / "bin/pip", env / "bin/cutcard"
-    folder.mkdir()
-    run(pip, "uninstall", "--yes", "cutcard", folder=folder)
-    run(pip, "install", "--constraint", CHECKOUT / "constraints.txt", requirement, folder=folder)
+def install(requirement: str, env: Path) -> dict[str, str]:
+    """Returns the hash of each file of the packages and the command."""
+    pins = CHECKOUT / "constraints.txt"
+    # Most modules of the dependencies are never loaded, and the rest are compiled when they are.
+    run(*PIP, env, "install", "--no-compile", "--constraint", pins, requirement, folder=env)
+    (record,) = env.glob("lib/*/site-packages/cutcard-*.dist-info/RECORD")
+    rows = csv.reader(record.read_text().splitlines())
+    return {name: digest for name, digest, _ in rows if ".dist-info/" not in name}
 
+
+def use(cutcard: Path, folder: Path) -> None:
     def call(*arguments: object, status: int = 0) -> str:
         return run(cutcard, "--home", "home", *arguments, folder=folder, status=status)
 
@@ -67,15 +75,22 @@ def browse(cutcard: Path, folder: Path) -> None:
 
 
 def main() -> None:
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     with TemporaryDirectory() as name:
         work = Path(name)
         run("git", "clone", CHECKOUT, "source", folder=work)
         run(sys.executable, "-m", "build", "--outdir", "dist", "source", folder=work)
         (wheel,) = work.glob("dist/*.whl")
-        venv.create(work / "env", with_pip=True)
-        for how, requirement in ("wheel", str(wheel)), ("git", f"git+{CHECKOUT.as_uri()}"):
-            use(requirement, work / "env", work / how)
-            print(f"Installed from {how}: the commands and the dashboard work.")
+        env = work / "env"
+        venv.create(env)
+        from_wheel = install(str(wheel), env)
+        use(env / "bin/cutcard", work)
+        print("Installed from a wheel: the commands and the dashboard work.")
+        run(*PIP, env, "uninstall", "--yes", "cutcard", folder=work)
+        from_git = install(f"git+{CHECKOUT.as_uri()}", env)
+        assert from_git == from_wheel, from_git.items() ^ from_wheel.items()
+        assert "15 with a fault" in run(env / "bin/cutcard", "check", CASES, folder=work, status=1)
+        print("Installed from a git URL: the files are those of the wheel, and the command runs.")
 
 
 if __name__ == "__main__":
