@@ -50,13 +50,13 @@ class Server:
         self._spawn, self._port = spawn, "0"
 
     def start(self):
-        self._process = self._spawn("serve", "--port", self._port)
+        self._process = self._spawn("serve", "--port", self._port, "--log-level", "warning")
         listening = re.search(r"http://[\d.]+:(\d+)", self._process.stdout.readline().decode())
         self.url, self._port = listening[0], listening[1]
 
     def kill(self):
         self._process.kill()
-        assert b"Traceback" not in self._process.communicate()[1]
+        assert b"traceback" not in self._process.communicate()[1].lower()
 
 
 class _Unlogged(WSGIRequestHandler):
