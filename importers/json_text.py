@@ -9,7 +9,7 @@ from typing import IO, Any, NamedTuple
 
 from marshmallow import ValidationError
 
-from importers.reading import Place
+from importers.place import Place
 from importers.text import MAX_LINE_LENGTH, TOO_LONG, Text
 
 MAX_NESTING = 32

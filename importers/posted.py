@@ -10,16 +10,8 @@ from domain.streams import DEFAULT_SOURCE
 from domain.wallet import CASHIER_TYPES, Transaction
 from importers import fields as f
 from importers.history import HistoryReader
-from importers.reading import (
-    Item,
-    Options,
-    Place,
-    Reading,
-    ReadRound,
-    ReadTransaction,
-    Rejection,
-    Unread,
-)
+from importers.place import Place
+from importers.reading import Item, Options, Reading, ReadRound, ReadTransaction, Rejection, Unread
 from importers.spelling.times import TimeReader
 
 

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from domain.events import Holds, Origin, TransactionType
+from domain.events import Holds, TransactionType
 from domain.record import RoundRecord
 from domain.rules import Ruleset
 from domain.wallet import Transaction
 from importers.mapping import Mapping
+from importers.place import Place
 from importers.schedule import Schedule
 from importers.spelling.amounts import Mark
 from importers.spelling.times import Order
@@ -54,21 +55,6 @@ class Options:
     def rules_for(self, record: RoundRecord) -> Ruleset | None:
         """Raises ValidationError."""
         return self.rules.rules_for(record) if isinstance(self.rules, Schedule) else self.rules
-
-
-class Place(NamedTuple):
-    line: int
-    sheet: str | None = None
-    item: int | None = None
-
-    @classmethod
-    def of(cls, origin: Origin) -> "Place":
-        return cls(origin.line, origin.sheet, origin.item)
-
-    def __str__(self) -> str:
-        if self.sheet is not None:
-            return f"sheet {self.sheet}, row {self.line}"
-        return f"line {self.line}" + (f", item {self.item}" if self.item else "")
 
 
 class Rows(NamedTuple):

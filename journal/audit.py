@@ -41,27 +41,30 @@ class Auditor:
         self.head = signed_head(self._stored_head, verifier)
         self._result, self._edge, self._sizes = Audit(self.head), Edge(), sizes
         self._has_a_gap = False
+        self._recent: list[Row] = []
         if 0 in sizes:
             self._result.roots[0] = self._edge.root()
 
     def rows_between(self, after: int, stop: int) -> list[Row]:
-        """For a reader that goes along. It may rely on them only once `finish` has passed them."""
-        self.advance(after)
-        rows, start = self._tables.rows_between(after, stop), self._edge.size
-        for begin, end in _steps(start, min(stop, self.head.size), self._sizes):
-            self._take(rows[begin - after : end - after], end)
-        return rows
+        """For a reader that goes along. It may rely on them only once `finish` has passed them.
 
-    def advance(self, stop: int, progress: Progress | None = None) -> None:
+        They are the very rows that were hashed: one read again could have been changed since.
+        """
+        recent = self._recent
         for begin, end in _steps(self._edge.size, min(stop, self.head.size), self._sizes):
-            if not self._has_a_gap:
-                self._take(self._tables.rows_between(begin, end), end)
-            if progress:
-                progress(end, self.head.size)
+            recent += self._take(begin, end)
+        first = self._edge.size - len(recent)
+        if self._has_a_gap or self._result.hashes_are_damaged or after < first:
+            raise BrokenSealError(f"The audit cannot vouch for the events after {after:,}.")
+        del recent[: after - first]
+        return recent[: stop - after]
 
     def finish(self, progress: Progress | None = None) -> Audit:
         result, head, stored = self._result, self.head, self._stored_head
-        self.advance(head.size, progress)
+        for begin, end in _steps(self._edge.size, head.size, self._sizes):
+            self._take(begin, end)
+            if progress:
+                progress(end, head.size)
         if (self._edge.size, self._edge.root()) != (head.size, head.root):
             result.hashes_are_damaged = False
             result.sound, result.problem = _first_difference(self._tables, head)
@@ -73,25 +76,28 @@ class Auditor:
             result.sound, result.problem = 0, problem
         return result
 
-    def _take(self, rows: list[Row], stop: int) -> None:
-        edge = self._edge
-        self._has_a_gap |= [row[0] for row in rows] != list(range(edge.size + 1, stop + 1))
+    def _take(self, after: int, stop: int) -> list[Row]:
+        edge, rows = self._edge, [] if self._has_a_gap else self._tables.rows_between(after, stop)
+        self._has_a_gap = [row[0] for row in rows] != list(range(after + 1, stop + 1))
         if self._has_a_gap:
-            return
+            return []
         for tile in edge.extend(hashes_of(rows)):
             # Others may be recording meanwhile, which makes the last tiles longer.
             if not self._tables.tile(tile.tier, tile.number).startswith(tile.hashes):
                 self._result.hashes_are_damaged = True
         if stop in self._sizes:
             self._result.roots[stop] = edge.root()
+        return rows
 
 
 def _unsound_database(tables: Tables) -> str | None:
+    if problem := foreign_definition(tables):
+        return problem
     if damage := tables.damage():
         return (
             f"Every event is as sealed, but the database is damaged, and may hide some: {damage}."
         )
-    return foreign_definition(tables)
+    return None
 
 
 def restore_hashes(tables: LockedTables, verifier: Verifier) -> None:

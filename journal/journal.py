@@ -17,10 +17,10 @@ from domain.streams import HOME_STREAM, Entry, ruleset_stream
 from journal.audit import Auditor, restore_hashes
 from journal.keys import KeyFileError, Keys
 from journal.mapper import EntryMapper
-from journal.reader import Reader
+from journal.reader import Reader, RowsBetween
 from journal.recorder import SealingRecorder
 from journal.seal import Seal, signed_head
-from journal.tables import LockedTables
+from journal.tables import LockedTables, Row
 from proofs.checkpoints import sign_checkpoint
 from proofs.merkle import EMPTY_ROOT
 
@@ -82,12 +82,15 @@ class Journal(Application[str], Reader):
     def auditor(self, sizes: Collection[int] = ()) -> Auditor:
         return Auditor(self._tables, self.keys.verifier(), sizes)
 
-    def along_with(self, auditor: Auditor) -> Reader:
-        """A reader whose rows go through the auditor, and are unproved until it has finished."""
-        return Reader(self._tables, self.keys, auditor.head.size, auditor.rows_between)
+    def along_with(self, audit: RowsBetween) -> Reader:
+        """A reader that leaves what it reads in order to an audit, and proves the rest itself."""
+        return Reader(self._tables, self.keys, rows_between=audit)
+
+    def unproved_rows(self, after: int, stop: int) -> list[Row]:
+        return self._tables.rows_between(after, stop)
 
     def audited(self, sound: int) -> Reader:
-        """A reader that need not prove again what an audit has just found sound."""
+        """For what an audit has found sound in a journal that can no longer prove it."""
         return Reader(self._tables, self.keys, sound)
 
     def restore_hashes(self) -> None:

@@ -16,6 +16,8 @@ from journal.tables import Head, Row, Tables
 
 _STREAMS_PER_QUERY = 500
 
+RowsBetween = Callable[[int, int], list[Row]]
+
 
 class Run(Struct, gc=False):
     """Events of one stream that stand next to each other in the journal."""
@@ -36,9 +38,10 @@ class Reader:
         tables: Tables,
         keys: Keys,
         audited: int = 0,
-        rows_between: Callable[[int, int], list[Row]] | None = None,
+        rows_between: RowsBetween | None = None,
     ) -> None:
-        self._rows_between = rows_between or tables.rows_between
+        """It does not prove the first `audited` events, nor the runs that `rows_between` gives."""
+        self._rows_between = rows_between or self._proved_between
         self.keys = keys
         self._tables = tables
         self._audited = audited
@@ -57,7 +60,7 @@ class Reader:
 
     def fingerprint(self, position: int) -> str:
         """Tells the event at a position from any other, so a projection knows its journal."""
-        rows = self._proved(self._rows_between(position - 1, position)) if position else []
+        rows = self._rows_between(position - 1, position) if position else []
         return hash_of(rows[0]).hex() if rows else ""
 
     def first_entry(self, stream: str) -> Entry | None:
@@ -111,7 +114,7 @@ class Reader:
 
     def rows_after(self, position: int, stop: int) -> list[Row]:
         """As stored, up to and with `stop`."""
-        rows = self._proved(self._rows_between(position, stop))
+        rows = self._proved_between(position, stop)
         if len(rows) != max(stop - position, 0):
             raise BrokenSealError(f"An event from position {position + 1} to {stop} is missing.")
         return rows
@@ -122,8 +125,7 @@ class Reader:
         So a reader never sees part of what one command wrote to a round.
         """
         end = min(position + about, stop)
-        rows = self._rows_between(position, end)
-        runs = _runs(rows if end <= self._audited else self._proved(rows), position, end)
+        runs = _runs(self._rows_between(position, end), position, end)
         return runs if end == stop else runs[:-1] or self.runs_after(position, stop, 2 * about)
 
     def each_of(self, kind: type[Event], batch: int = 500) -> Iterator[tuple[int, list[Entry]]]:
@@ -144,6 +146,9 @@ class Reader:
                 raise DamagedJournalError(f"Ruleset {digest} is not as it was recorded.")
             self._rulesets[digest] = entry.event.rules
         return self._rulesets[digest]
+
+    def _proved_between(self, after: int, stop: int) -> list[Row]:
+        return self._proved(self._tables.rows_between(after, stop))
 
     def _proved(self, rows: list[Row]) -> list[Row]:
         audited = self._audited

@@ -49,7 +49,9 @@ def _described(stream: str, event: e.Event) -> tuple[str, str | None, str | None
     action, subject = TOPICS[type(event)].partition("/")[0], stream.partition("/")[2] or None
     match event:
         case d.StaffActed():
-            return event.action, event.subject, event.detail
+            # PostgreSQL cannot hold a NUL, and a sealed event cannot be put right.
+            subject, detail = (x and x.replace("\0", "%00") for x in (event.subject, event.detail))
+            return event.action, subject, detail
         case e.VersionAccepted() | e.RoundVoided():
             source, _, round_id = stream.removeprefix(ROUND_PREFIX).split("/", 2)
             return action, f"{source}/{round_id}", event.reason

@@ -1,5 +1,6 @@
 """Kinds of column that the views need beyond SQL's own."""
 
+import hashlib
 from functools import lru_cache
 from typing import Any, TypeVar
 
@@ -14,6 +15,7 @@ from domain.errors import DamagedViewsError
 
 # Amounts are summed in two parts, so that no total can overflow the database's integers.
 SPLIT = 10**9
+_LONGEST_KEY = 300
 
 T = TypeVar("T")
 
@@ -75,8 +77,9 @@ def as_json(value: Any) -> str:
 
 @lru_cache(maxsize=1024)
 def key_of(*parts: str | None) -> str:
-    """Several names as one, whatever characters they hold."""
-    return as_json(parts)
+    """Several names as one, whatever characters they hold, and short enough for any index."""
+    key = as_json(parts)
+    return key if len(key) <= _LONGEST_KEY else hashlib.sha256(key.encode()).hexdigest()
 
 
 def from_json(stored: str, kind: type[T]) -> T:

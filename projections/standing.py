@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import islice
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, func, select, tuple_
+from sqlalchemy import BigInteger, ColumnElement, Connection, Select, func, literal, select, tuple_
 
 from domain.money import Currency
 from domain.times import from_microseconds
@@ -107,7 +107,10 @@ def listed(
     if state:
         where.append(_c.state.in_(UNRESOLVED if state == "unresolved" else [state]))
     if after:
-        where += [_c.at_us >= after[0], tuple_(*_KEY) > after]
+        where += [
+            _c.at_us >= after[0],
+            tuple_(*_KEY) > tuple_(*(literal(x, BigInteger) for x in after)),
+        ]
     return _read(connection, _query(*where))
 
 

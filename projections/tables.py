@@ -17,7 +17,7 @@ from projections.columns import Digits, Position, Text, Total
 
 # Raise this with any change to the tables, or to what the referee or the ledger puts in them.
 # Views of another version rebuild themselves.
-VIEWS_VERSION = 9
+VIEWS_VERSION = 10
 
 
 def _key(name: str, kind: Any) -> Column[Any]:

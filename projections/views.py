@@ -47,9 +47,14 @@ class Views:
     @contextmanager
     def current(self) -> Iterator[Connection]:
         """A connection that sees at least all that is in the journal now."""
-        self.catch_up()
-        with self.connect() as connection:
-            yield connection
+        stop = self._journal.last_position()
+        while True:  # A rebuild can put slightly older views in place of those just caught up.
+            with self.connect() as connection:
+                position = self.position_reached(connection)
+                if position is not None and position >= stop:
+                    yield connection
+                    return
+            self.catch_up(stop=stop)
 
     def catch_up(
         self, progress: Progress | None = None, stop: int | None = None, batch: int = 0

@@ -7,6 +7,7 @@ kept only if the audit then passes every one. If not, they are made again from t
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from domain.progress import Progress
@@ -18,7 +19,7 @@ from service.home import Home, scratch_folder
 from service.sealing import SealCheck, check_seal_by
 from service.second import Second, workers_for
 from service.stores import VIEWS_FILE, storage_errors
-from service.watching import WatcherElsewhere, auditing_and_watching
+from service.watching import WatcherElsewhere, audited_elsewhere, auditing_and_watching
 
 EVENTS_WORTH_A_PROCESS = 100_000
 
@@ -44,7 +45,8 @@ def derive(
     ):
         attempt = _Attempt(home, file, workers, progress)
         seal = check_seal_by(attempt.run_audit, home, held)
-        views = Views(file, home.journal.audited(seal.sound))
+        is_broken = seal.problems or seal.hashes_are_damaged
+        views = Views(file, home.journal.audited(seal.sound) if is_broken else home.journal)
         if attempt.derived is None or attempt.derived > seal.sound:
             file.discard()
             views.catch_up(stop=0)
@@ -71,17 +73,20 @@ class _Attempt:
                 return self._with_a_second_process(size, sizes)
         self._file.discard()
         auditor = journal.auditor(sizes)
-        with suppress(Exception):
-            views = Views(self._file, journal.along_with(auditor))
+        try:
+            views = Views(self._file, journal.along_with(auditor.rows_between))
             views.catch_up(self._progress, stop=auditor.head.size)
             self.derived = auditor.head.size
+        except Exception:
+            auditor = journal.auditor(sizes)  # One that was cut off in mid-step would accuse.
         return auditor.finish(self._progress)
 
     def _with_a_second_process(self, size: int, sizes: set[int]) -> Audit:
         home, its_file = self._home, self._file.path.with_name("watches.db")
         with Second(home.address, auditing_and_watching, its_file, sizes) as second:
             watcher = WatcherElsewhere(second, its_file)
-            views = Views(self._file, home.journal.audited(size), watcher)
+            reader = home.journal.along_with(partial(audited_elsewhere, second, home.journal))
+            views = Views(self._file, reader, watcher)
             views.catch_up(self._progress, stop=size)
             audit: Audit = second.ask("finish")
             watcher.bring_home(self._file)

@@ -14,7 +14,8 @@ from domain.errors import CutcardError
 from domain.events import Holds, ImportFinished, ImportStarted
 from domain.progress import Progress
 from domain.streams import Entry, import_stream, is_token
-from importers.reading import Place, Reading, ReadRound, ReadTransaction, Rejection, Unread
+from importers.place import Place
+from importers.reading import Reading, ReadRound, ReadTransaction, Rejection, Unread
 from journal.tellings import read_retractions
 from projections import reconciliation
 from projections.selection import select_period, select_rounds, start_selection

@@ -2,6 +2,7 @@
 
 The files are locked throughout, and marked as moved just before PostgreSQL commits. So there is
 never a moment at which both journals take events, and a move that was cut off can be run again.
+One that has arrived is never copied again, since the journal may have grown there.
 """
 
 from contextlib import closing
@@ -44,10 +45,17 @@ def migrate(path: Path, progress: Progress | None = None) -> Moved:
         if not (earlier and server.journal.exists()):
             if earlier not in (None, place):
                 raise MovedError(file.path, str(earlier))
+            if earlier and file.has_arrived():
+                raise CutcardError(
+                    f"The journal in {file.path} has already moved to {place}, and is no longer "
+                    "there. Restore that database from its backup: this file may lack later events."
+                )
             _require_empty(server)
             old = Home(replace(address, url=None), files)
             check_seal(old, progress=progress).require_sound()
             _move(old, file, server, progress)
+        Home(address, server).journal.seal()  # Which fails if it is some other home's journal.
+        file.mark_arrived()
     with open_address(address) as home:
         rebuild(home, progress)
         return Moved(home.journal.last_position(), place)

@@ -6,7 +6,8 @@ from typing import Protocol, TypeVar
 
 from domain.rules import Ruleset
 from domain.streams import Entry
-from importers.reading import Place, Rejection
+from importers.place import Place
+from importers.reading import Rejection
 from journal.journal import StaleWriteError
 from journal.tellings import Streams
 

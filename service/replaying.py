@@ -16,7 +16,7 @@ from domain.streams import import_stream, telling_number
 from domain.tellings import Telling
 from domain.times import format_time, time_in_words
 from domain.wallet import Transaction
-from importers.reading import Place
+from importers.place import Place
 from journal.reader import Reader
 from journal.tellings import read_tellings
 from projections import adjustments, standing

@@ -10,7 +10,8 @@ from domain import events as e
 from domain.money import Currency
 from domain.streams import Entry, coverage_stream, rejection_stream, transaction_stream
 from domain.times import format_time
-from importers.reading import Place, ReadTransaction, Rejection, Unread
+from importers.place import Place
+from importers.reading import ReadTransaction, Rejection, Unread
 from journal.tellings import read_retractions
 from projections.selection import NO_ROUND
 from service.plans import MAX_VERSIONS, TOO_MANY_VERSIONS, Plan, Store

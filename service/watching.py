@@ -1,5 +1,6 @@
 """The second process's share of deriving views: the audit of the seal, and the fairness watches."""
 
+import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -7,8 +8,11 @@ from pathlib import Path
 import msgspec
 from sqlalchemy import Connection
 
+from domain.errors import BrokenSealError
 from journal.audit import Audit
+from journal.journal import Journal
 from journal.reader import Reader
+from journal.tables import Row
 from projections import watches
 from projections.keyed import copy_rows
 from projections.stores.sqlite import ViewsFile
@@ -17,6 +21,17 @@ from service.home import Home
 from service.second import Second
 
 _read_rounds = msgspec.json.Decoder(list[Ended]).decode
+
+
+def audited_elsewhere(second: Second, journal: Journal, after: int, stop: int) -> list[Row]:
+    """In the first process. The second will not finish unless it has audited these very rows."""
+    rows = journal.unproved_rows(after, stop)
+    second.tell("audit", after, stop, _digest_of(rows))
+    return rows
+
+
+def _digest_of(rows: list[Row]) -> bytes:
+    return hashlib.sha256(msgspec.msgpack.encode(rows)).digest()
 
 
 class WatcherElsewhere(Watcher):
@@ -48,10 +63,12 @@ class _Share:
         self._watcher = Watcher()
         self._forgotten: Iterator[Spans] = iter(())
 
+    def audit(self, after: int, stop: int, digest: bytes) -> None:
+        if _digest_of(self._auditor.rows_between(after, stop)) != digest:
+            raise BrokenSealError("The journal changed between two reads.")
+
     def watch(self, sent: bytes) -> None:
-        rounds = _read_rounds(sent)
-        self._watcher.watch(self._connection, self._journal, rounds)
-        self._auditor.advance(rounds[-1].ended_at)
+        self._watcher.watch(self._connection, self._journal, _read_rounds(sent))
 
     def wind_back(self, key: str, position: int) -> None:
         self._forgotten = self._watcher.wind_back(self._connection, key, position)

@@ -104,8 +104,11 @@ def signer_of(home):
 
 def rehash(home):
     """Make the stored hashes fit the events again, which takes no key."""
-    edge = Edge()
-    tiles = edge.extend(leaf_hash(stored.leaf(*row[1:])) for row in select(home))
+    edge, rows = (
+        Edge(),
+        [(*x[:4], x[4].encode() if type(x[4]) is str else x[4]) for x in select(home)],
+    )
+    tiles = edge.extend(leaf_hash(stored.leaf(*row[1:])) for row in rows)
     sql(home, "DELETE FROM tiles")
     insert(home, "tiles", list(tiles))
     return edge

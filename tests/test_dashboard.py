@@ -256,6 +256,8 @@ def test_a_long_statement_is_charted_from_its_totals(reader, monkeypatch, minute
         ("/reports/revenue?zone=%2B01:07", 400, "quarters of an hour"),
         ("/reports/nothing.csv", 404, "The reports are"),
         ("/incidents/x", 404, "No finding is in"),
+        ("/incidents/x%00", 400, "NUL"),
+        ("/rounds.csv?%00", 400, "NUL"),
         ("/elsewhere", 404, "Not found"),
     ],
 )
@@ -263,6 +265,12 @@ def test_a_wrong_address_says_why(reader, address, status, cause):
     page = reader(win()).get(address)
     assert page.status == status
     assert cause in page.response.text
+
+
+def test_the_largest_cursor_is_past_the_end(reader):
+    visitor = reader(win(paid=19))
+    (incident,) = visitor.get("/incidents").links("/incidents/")
+    assert visitor.get(f"{incident}?cursor={'_'.join(['9' * 18] * 3)}").status == 200
 
 
 def test_the_demo_has_an_incident_for_each_thing_that_its_supplier_does_wrong(cutcard, home):

@@ -20,12 +20,12 @@ from replay.proof_files import Evidence, contents_text, read_file, write_file
 from replay.verdict import verdict_json
 from service.evidence import check_evidence, make_evidence
 from service.held import read_key
-from service.home import open_home
+from service.home import open_home, scratch_home
 from service.replaying import replay
 from tests.homes import edit, reseal, select, signer_of, tamper
 from tests.rounds import hand, round_, win
 from tests.tables import play_at_random, rulesets
-from tests.test_properties import SEEDS, scratch_home
+from tests.test_properties import SEEDS
 from tests.test_shoes import open_round
 
 FILE = Path("evidence.json")

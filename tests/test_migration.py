@@ -12,7 +12,7 @@ from service import migrating
 from service.home import open_home
 from tests import postgres
 from tests.desk import work_on
-from tests.homes import SERVER, select, tamper
+from tests.homes import SERVER, lose, select, tamper
 from tests.rounds import NOON, win
 from tests.serving import let_in
 
@@ -84,6 +84,15 @@ def test_the_old_journal_takes_nothing_more_even_where_it_was_open(cutcard, file
     assert "one journal only" in cutcard("user", "add", "u", "--role", "viewer").err
     point_at(first)
     assert cutcard("migrate").status == 0
+
+
+def test_a_journal_that_has_arrived_is_never_copied_again(cutcard, files, point_at):
+    point_at()
+    cutcard("migrate")
+    for store in "journal", "private", "views":
+        lose(files, store)
+    assert "Restore that database" in cutcard("migrate").err
+    assert select(files, "SELECT to_regnamespace('cutcard_journal')") == [(None,)]
 
 
 @pytest.mark.parametrize("was_marked", [False, True])

@@ -7,6 +7,7 @@ import pytest
 
 from importers.rulesets import settings_of
 from service import stores
+from service.acts import record_act
 from service.home import open_home
 from tests import postgres
 from tests.homes import SERVER, select, sql
@@ -90,7 +91,8 @@ def test_an_index_that_hides_a_sealed_event_is_not_intact(cutcard, history, home
     hide = (
         "SET search_path = cutcard_journal; ALTER TABLE stored_events "
         "DROP CONSTRAINT stored_events_originator_id_originator_version_key; "
-        "CREATE INDEX short ON stored_events (originator_id) WHERE position != 20; "
+        "CREATE UNIQUE INDEX short ON stored_events (originator_id, originator_version) "
+        "WHERE position != 20; "
         "UPDATE pg_index SET indpred = NULL WHERE indexrelid = 'short'::regclass"
     )
     postgres.run_as_owner(SERVER, hide, databases[home].rpartition("/")[2])
@@ -109,6 +111,11 @@ def test_the_longest_names_fit_every_index(cutcard, history, alphabet):
     assert cutcard("import", history(played), "--json").json["recorded"] == 1
     verified = cutcard("verify", "--json").json
     assert (verified["intact"], verified["faults"]) == (True, 1)
+
+
+def test_a_nul_in_a_sealed_event_does_not_stop_the_views(desk):
+    record_act(desk.home, "ann", "downloaded", "rounds.csv", "a=\0")
+    assert "a=%00" in desk.user().get("/activity").text
 
 
 def test_lists_are_in_the_order_of_their_bytes(cutcard, history):

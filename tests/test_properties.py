@@ -2,10 +2,7 @@
 
 import json
 from collections import Counter
-from contextlib import contextmanager
 from itertools import chain
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 from hypothesis import given, settings
@@ -28,7 +25,7 @@ from replay.claims import claims_of
 from replay.referee import judge
 from replay.steps import tell
 from service.exporting import export
-from service.home import Home
+from service.home import scratch_home
 from service.importing import importing
 from service.verifying import verify
 from tests.rounds import imported, outcome, read, verdict_of
@@ -136,12 +133,6 @@ def test_a_round_sent_in_parts_grows_into_the_same_round(ruleset, seed, decision
         at_once = imported(sent[-1], ruleset)
         assert all(is_told_already(at_once, record, ruleset) for record in sent)
         assert outcome(verdict_of(recorded, ruleset)) == outcome(verdict_of(at_once, ruleset))
-
-
-@contextmanager
-def scratch_home():
-    with TemporaryDirectory() as folder, Home(Path(folder), create=True, durable=False) as home:
-        yield home
 
 
 def findings_and_net_play(home):

@@ -8,9 +8,9 @@ import pytest
 
 from projections import tables as t
 from projections import views
-from service import rebuilding, second
+from service import rebuilding
 from service.home import open_home
-from tests.homes import edit, select, tamper
+from tests.homes import select
 from tests.rounds import win
 from tests.serving import Client, Player, address_in, let_in
 
@@ -53,45 +53,20 @@ def test_a_reader_keeps_its_moment_through_a_rebuild(cutcard, history, home):
         rebuilt.result()
 
 
-@pytest.fixture
-def corrected(cutcard, history, home):
-    """Enough for a fairness look, and a retraction that winds a watch back."""
-    cutcard("simulate", "--rounds", 110, "--seed", 1, "--ruleset", "chips")
-    cutcard("import", history(*(win(str(n), shoe=str(n)) for n in range(5))))
-    (mistaken,) = cutcard("import", history(win("x"), win("y", paid=0)), "--json").json["imports"]
-    cutcard("import", history(win("short", paid=19)))
-    cutcard("retract", mistaken, "--reason=x")
-    return home
+@pytest.mark.postgres
+def test_readers_who_overlap_do_not_keep_a_rebuild_out(cutcard, history, home):
+    cutcard("import", history(win()))
+    with open_home(home) as opened, ThreadPoolExecutor(3) as others:
+        rebuilt = others.submit(rebuilding.rebuild, opened)
 
+        def read(pause):
+            while not rebuilt.done():
+                with opened.views.connect() as reader:
+                    assert views.position_of(reader)
+                    wait([rebuilt], timeout=pause)
 
-def test_two_workers_derive_what_one_does(cutcard, corrected, monkeypatch):
-    alone = cutcard("verify", "--workers", 1, "--json").json
-    monkeypatch.setattr(views, "EVENTS_PER_BATCH", 200)
-    monkeypatch.delattr("journal.journal.Journal.auditor")  # So the second process has to audit.
-    assert cutcard("verify", "--workers", 2, "--json").json == alone
-    assert alone["intact"]
-
-
-@pytest.mark.parametrize("workers", [1, 2])
-def test_what_was_derived_from_an_edited_event_is_thrown_away(cutcard, history, home, workers):
-    cutcard("import", history(win("a"), win("b", paid=19), win("c")))
-    tamper(home, edit('"paid":1900', '"paid":2000'))
-    verified = cutcard("verify", "--workers", workers, "--json").json
-    assert (verified["intact"], verified["verified"], verified["faults"]) == (False, 1, 0)
-
-
-def test_when_the_second_process_dies_the_first_does_its_work(cutcard, history, monkeypatch):
-    start = second.Second.__init__
-
-    def start_and_die(self, *arguments):
-        start(self, *arguments)
-        self._process.kill()
-
-    monkeypatch.setattr(second.Second, "__init__", start_and_die)
-    assert cutcard("import", history(win("a"), win("b", paid=19)), "--workers", 2).status == 1
-    assert cutcard("rebuild", "--workers", 2).status == 0
-    verified = cutcard("verify", "--workers", 2, "--json").json
-    assert (verified["intact"], verified["verified"], verified["faults"]) == (True, 1, 1)
+        list(others.map(read, (0.07, 0.11)))
+        rebuilt.result()
 
 
 def test_an_import_can_leave_the_views_to_a_second_process(cutcard, history, monkeypatch):

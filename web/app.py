@@ -50,6 +50,7 @@ def create_app(home: Home, is_https: bool = False) -> Flask:
     app.jinja_env.globals["is_sandbox"] = home.is_sandbox
     request_log.set_up(app)
     app.before_request(gate.guard)
+    app.before_request(gate.refuse_nul)
     csrf = CSRFProtect(app)
     for page in (
         *(account, overview, rounds, replay, players, incidents, fairness),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
+from itertools import chain
 from typing import Any, Literal, TypeVar
 
 from flask import Blueprint, abort, current_app, g, redirect, request, session, url_for
@@ -90,6 +91,16 @@ def guard() -> ResponseReturnValue | None:
             return redirect(url_for("table.page"))  # The server's bare address leads him there.
         abort(403, f"This takes the role {role}, and yours is {found.user.role}.")
     return None
+
+
+def refuse_nul() -> None:
+    """No name or text has a use for one, and PostgreSQL cannot even look for it."""
+    sent = [request.path, *chain(*request.args.items(multi=True))]
+    if not _takes_tokens():  # A batch is no form, whatever its header says.
+        sent += chain(*request.form.items(multi=True))
+        sent += (file.filename or "" for _, file in request.files.items(multi=True))
+    if any("\0" in text for text in sent):
+        raise InputError("The address or the form holds a NUL character.")
 
 
 def _admit_token(need: str | None, is_routed: bool) -> None:

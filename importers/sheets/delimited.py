@@ -5,7 +5,8 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
-from importers.reading import Cell, Place
+from importers.place import Place
+from importers.reading import Cell
 from importers.sheets.grid import FORMULA, MAX_COLUMNS, TOO_WIDE, Grid, Row
 from importers.sheets.header import ROWS_ABOVE_THE_HEADER
 from importers.text import MAX_LINE_LENGTH, Text

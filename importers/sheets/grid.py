@@ -6,7 +6,8 @@ from datetime import datetime
 from decimal import Decimal
 from typing import NamedTuple
 
-from importers.reading import Cell, Place
+from importers.place import Place
+from importers.reading import Cell
 
 MAX_COLUMNS = 1000
 TOO_WIDE = f"the row has more than the limit of {MAX_COLUMNS:,} cells"

@@ -15,7 +15,8 @@ from decimal import Decimal
 from domain.money import Currency
 from importers import fields as f
 from importers.mapping import Mapping
-from importers.reading import REASON_KEY, Cell, Options, Place, Reading, Rows
+from importers.place import Place
+from importers.reading import REASON_KEY, Cell, Options, Reading, Rows
 from importers.sheets.columns import ROUNDS
 from importers.sheets.gathering import keyed
 from importers.sheets.grid import Grid, text_of

@@ -4,7 +4,8 @@ from collections.abc import Callable, Collection
 from typing import Generic, TypeVar
 
 from domain.money import currency_named
-from importers.reading import Options, Place
+from importers.place import Place
+from importers.reading import Options
 from importers.sheets.layout import Fields, Layout
 from importers.spelling import amounts, times
 from importers.spelling.amounts import Mark

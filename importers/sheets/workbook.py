@@ -11,7 +11,8 @@ from itertools import islice
 from typing import Any
 
 from domain.errors import CutcardError
-from importers.reading import Cell, Place
+from importers.place import Place
+from importers.reading import Cell
 from importers.sheets.grid import MAX_COLUMNS, NOT_CALCULATED, TOO_WIDE, Grid, Row
 from importers.spool import Copy, UnreadableFileError
 

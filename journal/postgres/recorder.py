@@ -33,6 +33,17 @@ _SCHEMA = [
     f"CREATE TABLE {JOURNAL}.format AS SELECT {FORMAT_VERSION} AS version",
 ]
 
+# Each table's columns, and the columns of the unique indexes that it must have, by number.
+_SHAPES = {
+    "stored_events": (
+        'originator_id text "C", originator_version bigint -, topic text "default", '
+        "state bytea -, position bigint -",
+        {"5", "1 2"},
+    ),
+    "head": ('checkpoint text "default"', set()),
+    "tiles": ("tier integer -, number bigint -, hashes bytea -", {"1 2"}),
+}
+
 _OURS = "relname IN (?, ?, ?) AND relnamespace = to_regnamespace(?)"
 _ON_INSERT = 4  # A bit of pg_trigger.tgtype.
 
@@ -93,7 +104,24 @@ def _foreign_definition(database: Reading) -> str | None:
         f"OR tgtype & {_ON_INSERT} != 0)",
         (*NAMES, JOURNAL) * 2,
     )
-    return next((f"{kind} {name!a:.80}" for kind, name in found), None)
+    return next((f"{kind} {name!a:.80}" for kind, name in found), None) or _misshapen(database)
+
+
+def _misshapen(database: Reading) -> str | None:
+    """Without its unique indexes, two writers could each add the same event of a stream."""
+    found = database.select(
+        "SELECT relname, (SELECT string_agg(concat_ws(' ', attname, format_type(atttypid, "
+        "atttypmod), attcollation::regcollation), ', ' ORDER BY attnum) FROM pg_attribute "
+        "WHERE attrelid = pg_class.oid AND attnum > 0), "
+        "ARRAY(SELECT indkey::text FROM pg_index WHERE indrelid = pg_class.oid "
+        "AND indisunique AND indisvalid AND indimmediate AND indpred IS NULL) "
+        f"FROM pg_class WHERE {_OURS} ORDER BY relname",
+        (*NAMES, JOURNAL),
+    )
+    for name, columns, indexes in found:
+        if columns != _SHAPES[name][0] or not _SHAPES[name][1] <= set(indexes):
+            return f"table {name!a}"
+    return None
 
 
 def _damage(database: Reading) -> str | None:

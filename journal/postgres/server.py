@@ -157,6 +157,9 @@ def _settings_of_a_session() -> str:
         f"SET lock_timeout = '{statements.LOCK_TIMEOUT_SECONDS}s'; "
         # A plan that was made for an empty table would be kept while an import fills it.
         "SET plan_cache_mode = force_custom_plan; SET jit = off; "
+        # A machine that vanishes would otherwise keep its locks for two hours.
+        "SET tcp_keepalives_idle = 20; SET tcp_keepalives_interval = 5; "
+        "SET tcp_keepalives_count = 4; "
         # Any other value is durable, and may also wait for a standby.
         "SELECT set_config('synchronous_commit', 'on', false) "
         "WHERE current_setting('synchronous_commit') = 'off'"

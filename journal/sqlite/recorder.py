@@ -109,8 +109,15 @@ class FileRecorder(SealingRecorder, SQLiteApplicationRecorder):
 
     def mark_moved(self, tables: LockedTables, place: str) -> None:
         if not self.moved_to(tables):
-            tables.database.execute("CREATE TABLE moved (place TEXT NOT NULL)")
-            tables.database.execute("INSERT INTO moved VALUES (?)", (place,))
+            tables.database.execute("CREATE TABLE moved (place TEXT NOT NULL, has_arrived INTEGER)")
+            tables.database.execute("INSERT INTO moved VALUES (?, FALSE)", (place,))
+
+    def mark_arrived(self) -> None:
+        with self.locked() as tables:
+            tables.database.execute("UPDATE moved SET has_arrived = TRUE")
+
+    def has_arrived(self) -> bool:
+        return bool(self.select("SELECT max(has_arrived) FROM moved")[0][0])
 
     def _require_unmoved(self, tables: Tables) -> None:
         if not self._even_if_moved and (place := self.moved_to(tables)):

@@ -20,16 +20,17 @@ class Session:
         self._connection = connection
 
     def select(self, statement: str, parameters: Values = ()) -> list[Any]:
-        connection = self._connection
+        connection, cursor = self._connection, self._connection.cursor()
+        cursor.row_factory = None  # Plain tuples, as from PostgreSQL.
         try:
-            return connection.execute(statement, parameters).fetchall()
+            return cursor.execute(statement, parameters).fetchall()
         except sqlite3.OperationalError as error:
             if "Could not decode" not in str(error):
                 raise
         # Someone stored text that is not UTF-8. Hand it over, for the seal to say where it stands.
         connection.text_factory = partial(bytes.decode, errors="surrogateescape")
         try:
-            return connection.execute(statement, parameters).fetchall()
+            return cursor.execute(statement, parameters).fetchall()
         finally:
             connection.text_factory = str
 

@@ -25,6 +25,7 @@ from projections.stores.schema import indexes_for, tables_for
 _GATE = f"{JOURNAL}.format"  # It outlasts the views, and nobody writes to it.
 _NEXT = f"{VIEWS}_next"
 _ROWS_PER_FETCH = 2000
+_MILLISECONDS_IN_LINE = 500
 
 
 class _Streaming(Connection):
@@ -82,17 +83,20 @@ class ViewsSchema:
         run(f"ALTER SCHEMA {_NEXT} RENAME TO {VIEWS}; SET LOCAL search_path = {VIEWS}")
 
     def _shut_gate(self, connection: Connection) -> None:
-        """At a moment when it is free. Waiting in line for it would hold up every new reader."""
+        """New readers queue behind us, so we wait in line for only a moment at a time."""
         deadline = time.monotonic() + statements.LOCK_TIMEOUT_SECONDS
         while time.monotonic() < deadline:
             try:
                 with connection.begin_nested():
-                    connection.exec_driver_sql(f"LOCK TABLE {_GATE} NOWAIT")
+                    connection.exec_driver_sql(
+                        f"SET LOCAL lock_timeout = {_MILLISECONDS_IN_LINE}; LOCK TABLE {_GATE}; "
+                        f"SET LOCAL lock_timeout = '{statements.LOCK_TIMEOUT_SECONDS}s'"
+                    )
                 return
             except OperationalError as error:
                 if not isinstance(error.orig, psycopg.errors.LockNotAvailable):
                     raise
-                time.sleep(0.02)
+                time.sleep(_MILLISECONDS_IN_LINE / 1000)
         raise UnavailableError(
             f"The views in {self._server.place} stay as they were: a long read, such as an "
             "export or pg_dump, did not end in time. Try again after it."
