@@ -7,6 +7,12 @@ import signal
 import sys
 
 
+def _unless_told_already(unraisable: "sys.UnraisableHookArgs") -> None:
+    """On a full disk, a library's half-written file fails once more as it is thrown away."""
+    if not isinstance(unraisable.exc_value, OSError):
+        sys.__unraisablehook__(unraisable)
+
+
 def main() -> None:
     if sys.stdout is None:
         print("Error: standard output is closed.", file=sys.stderr)
@@ -15,6 +21,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     # Unwind on a kill as on Ctrl-C, so that scratch files are removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    sys.unraisablehook = _unless_told_already
     # Loading and bulk work make millions of objects, and hardly any cycles to collect.
     gc.set_threshold(100_000, 10, 10)
     try:

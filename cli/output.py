@@ -1,9 +1,11 @@
 """Writing to the terminal. Results go to standard output, and all else to standard error."""
 
+import errno
 import json
 import re
 import shutil
 import sys
+import tempfile
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -55,6 +57,13 @@ def say_exactly(signed: str) -> None:
     """As UTF-8 with plain line ends whatever the locale, or its signature would not hold."""
     sys.stdout.flush()
     sys.stdout.buffer.write(signed.encode())
+
+
+def full_disk_hint(error: OSError) -> str:
+    """The system does not say which disk, and work files are gone by the time we could look."""
+    if error.errno != errno.ENOSPC:
+        return ""
+    return f" Work files go to {tempfile.tempdir or 'TMPDIR'}: if that is full, set TMPDIR."
 
 
 def complain(text: str) -> None:

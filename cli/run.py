@@ -7,7 +7,7 @@ import click
 
 from cli.group import cutcard
 from cli.options import BAD_INPUT, FINDINGS
-from cli.output import complain
+from cli.output import complain, full_disk_hint
 from domain.errors import BrokenSealError, CutcardError, DamagedJournalError
 from service.held import FailedProofError
 
@@ -49,7 +49,7 @@ def run(arguments: Sequence[str]) -> int:
         return PIPE_CLOSED
     except OSError as error:
         where = f" ({error.filename})" if error.filename else ""
-        complain(f"Error: {error.strerror or error}{where}.")
+        complain(f"Error: {error.strerror or error}{where}.{full_disk_hint(error)}")
     return BAD_INPUT
 
 

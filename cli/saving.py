@@ -1,12 +1,14 @@
 """Write the file that an option names."""
 
+import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
+from uuid import uuid4
 
-from cli.output import complain
+from cli.output import complain, full_disk_hint
 from domain.errors import CutcardError
 from service.home import is_own_file
 
@@ -27,11 +29,28 @@ def saving(home: Path, path: Path, what: str, inputs: Sequence[Path] = ()) -> It
         return
     require_free(path, home, inputs)
     try:
-        with path.open("wb") as file:
+        is_special = path.exists() and not path.is_file()  # A pipe or a device.
+        with path.open("wb") if is_special else _replacing(path.resolve()) as file:
             yield file
     except OSError as error:
-        raise CutcardError(f"Cannot write {path}: {str(error.strerror).lower()}.") from None
+        cause = str(error.strerror).lower()
+        raise CutcardError(f"Cannot write {path}: {cause}.{full_disk_hint(error)}") from None
     complain(f"Wrote {what} to {path}.")
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[IO[bytes]]:
+    """What was there stays until the new file is whole."""
+    partial = path.with_name(f".cutcard-partial-{uuid4().hex[:8]}")
+    try:
+        with partial.open("xb") as file:
+            if path.exists():
+                path.open("ab").close()  # One that is write-protected stays so.
+                shutil.copymode(path, partial)
+            yield file
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def save(home: Path, path: Path, text: str, what: str, inputs: Sequence[Path] = ()) -> None:

@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from shutil import disk_usage
 from typing import TYPE_CHECKING, NamedTuple
 
 from eventsourcing.persistence import DatabaseError, PersistenceError
@@ -25,6 +26,7 @@ JOURNAL_FILE = "journal.db"
 VIEWS_FILE = "views.db"
 PRIVATE_FILE = "private.db"
 
+_FULL_BYTES = 2**17
 _REBUILD = "If it is damaged, `cutcard rebuild` makes it again."
 
 
@@ -87,10 +89,12 @@ def storage_errors(path: Path, views: Path | None = None) -> Iterator[None]:
 
 
 def _hint(home: Path) -> str:
-    """SQLite only says that it is unable to open the file."""
-    if not home.is_dir() or os.access(home, os.W_OK):
+    """SQLite may only say that it is unable to open the file, or speak of an I/O error."""
+    if not home.is_dir():
         return ""
-    return f" The home {home} is read-only, and even reading it takes lock files there."
+    if not os.access(home, os.W_OK):
+        return f" The home {home} is read-only, and even reading it takes lock files there."
+    return f" The disk of {home} is full." if disk_usage(home).free < _FULL_BYTES else ""
 
 
 def is_passing(error: DBAPIError) -> bool:

@@ -3,12 +3,14 @@ import json
 import os
 import sys
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from pathlib import Path
 from subprocess import PIPE, Popen
 
 import pytest
 from hypothesis import HealthCheck, settings
+from sqlalchemy import create_engine
 
 from cli.run import run
 from service import stores, users
@@ -39,6 +41,25 @@ def pytest_collection_finish():
     # Or each collection would go through all that has been imported.
     gc.freeze()
     gc.set_threshold(50_000, 10, 10)
+
+
+class _Statements(dict):
+    """Every command makes engines of its own, and need not compile the same SQL again."""
+
+    def get(self, key):
+        return super().get((key[0].name, *key[1:]))
+
+    def __setitem__(self, key, compiled):
+        super().__setitem__((key[0].name, *key[1:]), compiled)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _compile_once():
+    create = partial(create_engine, execution_options={"compiled_cache": _Statements()})
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("projections.stores.sqlite.create_engine", create)
+        patch.setattr("journal.postgres.server.create_engine", create)
+        yield
 
 
 @dataclass

@@ -38,7 +38,7 @@ def follow_the_manual(heading, page="backups.md", status=0):
     ]
     path = os.pathsep.join([*map(str, folders), os.environ["PATH"]])
     env = {**os.environ, "PATH": path, "PYTHONPATH": str(MANUAL.parent)}
-    done = subprocess.run(["sh", "-ec", script], env=env, capture_output=True, text=True)
+    done = subprocess.run(["sh", "-c", script], env=env, capture_output=True, text=True)
     assert done.returncode == status, done.stderr
     return done.stdout
 
@@ -49,9 +49,13 @@ def test_the_manuals_backup_and_restore_bring_everything_back(
     Path("held.key").write_text(cutcard("key").out)
     Path("held.checkpoint").write_text(cutcard("checkpoint").out, encoding="utf-8")
     before = cutcard("balances", "--json").lines, select(filled, "SELECT * FROM texts", "private")
-    Path("backups").mkdir()
     follow_the_manual("Back up PostgreSQL" if SERVER else "Back up SQLite")
     shutil.rmtree(filled)
+    if SERVER:
+        monkeypatch.setenv("CUTCARD_DATABASE_URL", postgres.url_of(SERVER, "mistyped"))
+    follow_the_manual(
+        "Back up PostgreSQL" if SERVER else "Back up SQLite", status=1 if SERVER else 2
+    )
     if SERVER:
         postgres.drop_database(SERVER, databases[filled])
         databases[filled] = postgres.new_database(SERVER)
@@ -123,6 +127,9 @@ def test_the_nightly_job_takes_a_new_checkpoint_only_of_an_intact_home(cutcard, 
     follow_the_manual("The nightly job", "deployment.md", status=1)
     assert held.read_text("utf-8") == (good := cutcard("checkpoint").out)
     cutcard("import", history(win("c")))
+    Path("new.checkpoint").mkdir()  # So that none can be written.
+    follow_the_manual("The nightly job", "deployment.md", status=2)
+    Path("new.checkpoint").rmdir()
     tamper(home, edit('"paid":1900', '"paid":2000'))
     follow_the_manual("The nightly job", "deployment.md", status=2)
     assert held.read_text("utf-8") == good

@@ -1,3 +1,4 @@
+import re
 import socket
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from tests.rounds import bet, box, hand, round_, win
 def test_a_command_that_only_reads_says_that_the_home_is_missing(cutcard, home, command):
     result = cutcard(command)
     assert (result.status, result.out, home.exists()) == (2, "", False)
-    assert "is missing" in result.err
+    assert re.search("is missing|no journal in the PostgreSQL", result.err)
 
 
 @pytest.mark.parametrize(

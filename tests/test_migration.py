@@ -9,6 +9,7 @@ from domain.streams import Entry
 from journal import private
 from journal.sqlite.recorder import FileRecorder, MovedError
 from service import migrating
+from service.health import Health
 from service.home import open_home
 from tests import postgres
 from tests.desk import work_on
@@ -73,6 +74,9 @@ def test_the_old_journal_takes_nothing_more_even_where_it_was_open(cutcard, file
     with open_home(files) as running:
         first = point_at()
         cutcard("migrate")
+        with pytest.raises(MovedError), running.views.current():
+            pass
+        assert not Health(running).is_well()
         with pytest.raises(MovedError):
             running.journal.append([Entry("a", 1, SandboxMarked(NOON))])
     point_at(None)

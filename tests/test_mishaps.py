@@ -7,6 +7,7 @@ import signal
 import time
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 
 import pytest
 
@@ -58,6 +59,15 @@ def test_a_disk_that_fills_up_costs_only_what_was_not_committed(
     assert "too large" in said or "disk" in said
     assert verified(cutcard) == 2
     assert (cutcard("import", file).status, verified(cutcard)) == (0, 402)
+
+
+@pytest.mark.parametrize("name", ["out.jsonl", "out.xlsx"])
+def test_an_export_that_runs_out_of_room_leaves_the_old_file(cutcard, history, spawn, name):
+    cutcard("import", many(history, 300))
+    Path(name).write_text("last week's")
+    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (40_000, 40_000))
+    assert "too large" in refusal(*ended(spawn("export", "--output", name, preexec_fn=limit)))
+    assert (Path(name).read_text(), list(Path().glob(".*"))) == ("last week's", [])
 
 
 @pytest.mark.sqlite
@@ -170,7 +180,7 @@ def test_a_server_rides_out_a_crash_of_postgresql(cutcard, databases, history, h
                 cluster.stop("immediate")
                 status, reply = client.post(url, token, [win("b")])
                 assert (status, client.ask(f"{url}/healthz")[0]) == (503, 503)
-                assert "Cannot use the PostgreSQL database" in reply["error"]
+                assert "cannot use its database just now" in reply["error"]
                 refused = cutcard("verify")
                 assert "Cannot use the PostgreSQL database" in refusal(refused.status, refused.err)
                 cluster.start()

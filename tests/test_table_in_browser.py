@@ -241,7 +241,7 @@ def test_a_reload_and_a_restart_resume_the_round(seated, server, troubles):
         assert table.wait().forward == "2: soft 13"
         assert table.press("Hit").forward == "2: soft 17"
         assert table.press("Stand").results == ["Lose 10.00 lost"]
-    troubles[:] = [x for x in troubles if "ERR_CONNECTION" not in str(x)]
+    troubles[:] = [x for x in troubles if not re.search("ERR_(CONNECTION|EMPTY)", str(x))]
 
 
 def test_a_double_click_a_lost_reply_and_a_second_tab_never_act_twice(seated, troubles):

@@ -22,6 +22,7 @@ from web.gate import is_for_a_program
 
 _HEADINGS = {403: "Not allowed", 404: "Not found", 413: "Too large", 429: "Too many attempts"}
 _SEE_THE_LOG = "Cutcard has failed, and the server's log says where."
+_TRY_AGAIN = "Cutcard cannot use its database just now, and its log says why. Try again shortly."
 
 
 class FieldsError(InputError):
@@ -42,7 +43,7 @@ def answer(error: Exception) -> Response:
     if status >= 500:
         log("error", "error", error)
         if not (g.get("session") or g.get("token")):  # The cause names files, hosts and accounts.
-            message = _SEE_THE_LOG
+            message = _TRY_AGAIN if status == 503 else _SEE_THE_LOG
     if is_for_a_program():
         found = error.problems if isinstance(error, FieldsError) else []
         response = jsonify(error=message, problems=problems_json(found))

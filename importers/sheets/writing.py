@@ -5,6 +5,7 @@ import io
 import re
 from codecs import StreamWriter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from decimal import Decimal
 from itertools import count
 from pathlib import Path
@@ -57,12 +58,21 @@ def csv_chunks(rows: Iterable[Sequence[Cell]]) -> Iterator[bytes]:
     yield text.getvalue().encode()
 
 
-def write_workbook(path: Path, worksheets: Iterable[Worksheet]) -> None:
-    """What does not fit on a worksheet goes on to another."""
-    from xlsxwriter import Workbook  # Most commands never need it.
+@contextmanager
+def _workbook(path: Path) -> Iterator[Any]:
+    from xlsxwriter import Workbook, exceptions  # Most commands never need it.
 
     settings = {"constant_memory": True, "tmpdir": str(path.parent), "use_zip64": True}
-    with Workbook(str(path), settings) as book:
+    try:
+        with Workbook(str(path), settings) as book:
+            yield book
+    except exceptions.FileCreateError as error:
+        raise error.args[0] from None  # The OSError that it wraps.
+
+
+def write_workbook(path: Path, worksheets: Iterable[Worksheet]) -> None:
+    """What does not fit on a worksheet goes on to another."""
+    with _workbook(path) as book:
         bold, text = book.add_format({"bold": True}), book.add_format({"num_format": "@"})
         digits = [book.add_format({"num_format": f"0.{'0' * n}".rstrip(".")}) for n in range(19)]
 

@@ -20,7 +20,8 @@ JOURNAL, PRIVATE, VIEWS = SCHEMAS = "cutcard_journal", "cutcard_private", "cutca
 _CONNECT_TIMEOUT_SECONDS = 10
 _LOCKS = int.from_bytes(b"CutC")
 _NOT_A_URL = (
-    "CUTCARD_DATABASE_URL is not of the form postgresql://USER:PASSWORD@HOST:PORT/DATABASE. "
+    "CUTCARD_DATABASE_URL is not of the form postgresql://USER:PASSWORD@HOST:PORT/DATABASE, or "
+    "has an option that libpq does not know. "
     "In a password, write @ as %40, / as %2F and % as %25."
 )
 

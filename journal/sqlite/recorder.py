@@ -12,12 +12,12 @@ from eventsourcing.sqlite import (
     SQLiteDatastore,
 )
 
-from domain.errors import CutcardError
+from domain.errors import UnavailableError
 from journal import statements
 from journal.recorder import SealingRecorder
 from journal.sqlite.session import Session, patiently
 from journal.statements import Reading, Values
-from journal.tables import FORMAT_VERSION, NAMES, Dialect, LockedTables, Tables
+from journal.tables import FORMAT_VERSION, NAMES, Dialect, Head, LockedTables, Tables
 
 _SCHEMA = [
     # `position` is the event's leaf, from 1. The writer sets it, and as it names the rowid, a
@@ -40,10 +40,10 @@ _SCHEMA = [
 ]
 
 
-class MovedError(CutcardError):
+class MovedError(UnavailableError):
     def __init__(self, path: Path, place: str) -> None:
         super().__init__(
-            f"The journal in {path} has moved to {place}. Set CUTCARD_DATABASE_URL to reach it."
+            f"The journal in {path} has moved to {place}. Set CUTCARD_DATABASE_URL to that one."
         )
 
 
@@ -66,7 +66,7 @@ class FileRecorder(SealingRecorder, SQLiteApplicationRecorder):
         pool.synchronous = "FULL" if durable else "OFF"
         SQLiteApplicationRecorder.__init__(self, datastore)
         self.path, self.place = path, str(path)
-        self.tables = Tables(self, _DIALECT)
+        self.tables = _WhileHere(self)
         self._even_if_moved = even_if_moved
 
     def select(self, statement: str, parameters: Values = ()) -> list[Any]:
@@ -80,12 +80,12 @@ class FileRecorder(SealingRecorder, SQLiteApplicationRecorder):
             cursor.execute("ROLLBACK")
             cursor.execute("BEGIN IMMEDIATE")
             tables = LockedTables(Session(cursor.sqlite_cursor.connection), _DIALECT)
-            self._require_unmoved(tables)
+            self.require_unmoved(tables)
             yield tables
 
     def require_journal(self) -> None:
         super().require_journal()
-        self._require_unmoved(self.tables)
+        self.require_unmoved(self.tables)
 
     def exists(self) -> bool:
         return self.path.exists()
@@ -119,9 +119,21 @@ class FileRecorder(SealingRecorder, SQLiteApplicationRecorder):
     def has_arrived(self) -> bool:
         return bool(self.select("SELECT max(has_arrived) FROM moved")[0][0])
 
-    def _require_unmoved(self, tables: Tables) -> None:
+    def require_unmoved(self, tables: Tables) -> None:
         if not self._even_if_moved and (place := self.moved_to(tables)):
             raise MovedError(self.path, place)
+
+
+class _WhileHere(Tables):
+    """Every read starts from the head, so a server left running cannot serve a stale copy."""
+
+    def __init__(self, file: FileRecorder) -> None:
+        super().__init__(file, _DIALECT)
+        self._file = file
+
+    def head(self, count: bool = False) -> Head:
+        self._file.require_unmoved(self)
+        return super().head(count)
 
 
 def _foreign_definition(database: Reading) -> str | None:
