@@ -1,6 +1,8 @@
 """Write the file that an option names."""
 
+import os
 import shutil
+import stat
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -29,13 +31,23 @@ def saving(home: Path, path: Path, what: str, inputs: Sequence[Path] = ()) -> It
         return
     require_free(path, home, inputs)
     try:
-        is_special = path.exists() and not path.is_file()  # A pipe or a device.
-        with path.open("wb") if is_special else _replacing(path.resolve()) as file:
+        with _replacing(path) if _is_replaceable(path) else path.open("wb") as file:
             yield file
     except OSError as error:
         cause = str(error.strerror).lower()
         raise CutcardError(f"Cannot write {path}: {cause}.{full_disk_hint(error)}") from None
     complain(f"Wrote {what} to {path}.")
+
+
+def _is_replaceable(path: Path) -> bool:
+    """Not a link, a device, a mount or someone else's file, where a new file is not the same."""
+    if os.name != "posix" or not os.access(path.parent, os.W_OK):
+        return False
+    if not os.path.lexists(path):
+        return True
+    its, plain = path.lstat(), (1, os.geteuid(), os.getegid(), path.parent.stat().st_dev)
+    is_plain = (its.st_nlink, its.st_uid, its.st_gid, its.st_dev) == plain
+    return is_plain and stat.S_ISREG(its.st_mode) and os.access(path, os.W_OK)
 
 
 @contextmanager
@@ -45,9 +57,10 @@ def _replacing(path: Path) -> Iterator[IO[bytes]]:
     try:
         with partial.open("xb") as file:
             if path.exists():
-                path.open("ab").close()  # One that is write-protected stays so.
                 shutil.copymode(path, partial)
             yield file
+            file.flush()
+            os.fsync(file.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

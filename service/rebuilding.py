@@ -1,6 +1,7 @@
 """Derive afresh what is derived: the views, and the stored hashes if they are damaged."""
 
 from domain.progress import Progress
+from projections.views import Views
 from service.deriving import derive
 from service.home import Home
 
@@ -11,5 +12,5 @@ def rebuild(home: Home, progress: Progress | None = None, workers: int | None = 
         fresh.seal.require_sound()
         if fresh.seal.hashes_are_damaged:
             home.journal.restore_hashes()
-        fresh.views.catch_up(progress)
+        Views(fresh.views.store, home.journal).catch_up(progress)  # Which proves what it reads.
         home.views.store.replace_with(fresh.file)

@@ -63,20 +63,31 @@ def test_what_was_derived_from_an_edited_event_is_thrown_away(cutcard, short_pai
     assert (verified["intact"], verified["verified"], verified["faults"]) == (False, 1, 0)
 
 
-@pytest.mark.parametrize(("workers", "read"), [(2, 1), *((1, n) for n in range(1, 9))])
+@pytest.mark.parametrize(
+    ("workers", "tiles", "read"),
+    [(1, "sound", 1), (2, "sound", 1), (1, "damaged", 2), (1, "damaged", 4)],
+)
 def test_a_database_that_lies_to_one_read_gets_no_round_verified(
-    cutcard, short_paid, monkeypatch, workers, read
+    cutcard, short_paid, home, monkeypatch, workers, tiles, read
 ):
-    honest, reads = Tables.rows_between, iter(range(1, 1000))
+    honest, chances = Tables.rows_between, []
 
     def lie_once(tables, after, stop):
         rows = honest(tables, after, stop)
-        return paid_in_full(rows) if next(reads) == read else rows
+        if (lie := paid_in_full(rows)) == rows:
+            return rows
+        chances.append(after)
+        return lie if len(chances) == read else rows
 
+    if tiles == "damaged":
+        sql(home, "UPDATE tiles SET hashes = substr(hashes, 33)")
     with monkeypatch.context() as patch:
-        patch.setattr(views, "EVENTS_PER_BATCH", 21)
         patch.setattr(Tables, "rows_between", lie_once)
         cutcard("rebuild", "--workers", workers)
+    assert len(chances) >= read
+    if tiles == "damaged":
+        with open_home(home) as opened:
+            opened.journal.restore_hashes()
     assert [x["round"] for x in cutcard("findings", "--json").lines] == ["b"]
 
 

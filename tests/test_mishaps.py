@@ -70,6 +70,14 @@ def test_an_export_that_runs_out_of_room_leaves_the_old_file(cutcard, history, s
     assert (Path(name).read_text(), list(Path().glob(".*"))) == ("last week's", [])
 
 
+@pytest.mark.parametrize("link", [Path.symlink_to, Path.hardlink_to])
+def test_an_export_to_a_link_reaches_the_file_behind_it(cutcard, filled, link):
+    Path("behind").touch()
+    link(Path("link"), "behind")
+    cutcard("export", "--output", "link")
+    assert Path("behind").read_text() == cutcard("export").out
+
+
 @pytest.mark.sqlite
 def test_a_read_only_home_is_named_as_the_cause(cutcard, filled, history, spawn):
     def without_roots_licence():

@@ -99,6 +99,14 @@ def test_an_index_that_hides_a_sealed_event_is_not_intact(cutcard, history, home
     assert "REINDEX" in cutcard("verify").err
 
 
+@pytest.mark.postgres
+def test_a_column_that_was_added_by_mistake_can_be_dropped_again(cutcard, history, home):
+    cutcard("import", history(win()))
+    for change, is_intact in ("ADD x int", False), ("DROP x", True):
+        sql(home, f"ALTER TABLE stored_events {change}")
+        assert cutcard("verify", "--json").json["intact"] == is_intact
+
+
 @pytest.mark.parametrize("alphabet", [range(0x20000, 0x2A6D0), [*range(1, 9), *range(14, 28)]])
 def test_the_longest_names_fit_every_index(cutcard, history, alphabet):
     random = Random(1)

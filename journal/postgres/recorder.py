@@ -112,7 +112,7 @@ def _misshapen(database: Reading) -> str | None:
     found = database.select(
         "SELECT relname, (SELECT string_agg(concat_ws(' ', attname, format_type(atttypid, "
         "atttypmod), attcollation::regcollation), ', ' ORDER BY attnum) FROM pg_attribute "
-        "WHERE attrelid = pg_class.oid AND attnum > 0), "
+        "WHERE attrelid = pg_class.oid AND attnum > 0 AND NOT attisdropped), "
         "ARRAY(SELECT indkey::text FROM pg_index WHERE indrelid = pg_class.oid "
         "AND indisunique AND indisvalid AND indimmediate AND indpred IS NULL) "
         f"FROM pg_class WHERE {_OURS} ORDER BY relname",
