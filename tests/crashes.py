@@ -64,6 +64,7 @@ def victim(*arguments):
     def become():
         os.dup2(writing, 1)
         os.dup2(os.open("victim.log", os.O_WRONLY | os.O_CREAT | os.O_APPEND), 2)
+        sys.stdout, sys.stderr = os.fdopen(1, "w"), os.fdopen(2, "w")  # The old may be seekable.
         # Small batches, so that many of the kills come in or near a commit.
         importing.ITEMS_PER_BATCH, views.EVENTS_PER_BATCH = 20, 300
         sys.argv = ["cutcard", "--home", "home", *map(str, arguments)]
@@ -174,7 +175,9 @@ class Trials:
         with victim(*arguments, "--json") as (process, _):
             process.join(seconds)
             taken = time.perf_counter() - started
-        assert process.exitcode in (0, 1, -9), Path("victim.log").read_text()
+        said = Path("victim.log").read_text() if Path("victim.log").exists() else ""
+        assert process.exitcode in (0, 1, -9), said
+        assert "Traceback" not in said, said
         self.seen["cut short"] += process.exitcode == -9
         return taken, process.exitcode != -9
 
