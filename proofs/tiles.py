@@ -87,7 +87,8 @@ class Tree:
     def __init__(self, size: int, root: bytes, read_tile: ReadTile) -> None:
         self.size = size
         self._read_tile = read_tile
-        self._tile = lru_cache(_TILES_KEPT)(self._proven_tile)
+        # Not lru_cache, whose cycle would keep the tiles of each old tree until a collection.
+        self._kept: dict[tuple[int, int], bytes] = {}
         self._edge: list[bytes] = []
         while hashes := size >> TILE_HEIGHT * len(self._edge):
             tier, length = len(self._edge), hashes % TILE_WIDTH * HASH_BYTES
@@ -124,6 +125,13 @@ class Tree:
     def _hashes(self, tier: int, first: int, count: int) -> bytes:
         number, at = divmod(first, TILE_WIDTH)
         return self._tile(tier, number)[at * HASH_BYTES : (at + count) * HASH_BYTES]
+
+    def _tile(self, tier: int, number: int) -> bytes:
+        if (tile := self._kept.get((tier, number))) is None:
+            if len(self._kept) >= _TILES_KEPT:
+                self._kept.clear()
+            tile = self._kept[tier, number] = self._proven_tile(tier, number)
+        return tile
 
     def _proven_tile(self, tier: int, number: int) -> bytes:
         if number == _last_tile(self.size, tier):

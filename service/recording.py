@@ -4,7 +4,7 @@ import secrets
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 
 from msgspec.structs import replace
 
@@ -35,6 +35,11 @@ def plan_rounds(store: Store, rounds: Sequence[ReadRound], import_id: str, at: d
     return recording.plan
 
 
+def _read_table(store: Store, name: str) -> e.Event | None:
+    placed = store.read_placed([table_stream(name)]).get(table_stream(name))
+    return placed[0].event if placed else None
+
+
 class _Recording:
     def __init__(self, store: Store, import_id: str, at: datetime, repeated: set[RoundKey]) -> None:
         """`repeated` are the ids that come more than once in the batch."""
@@ -44,7 +49,7 @@ class _Recording:
         self._at = at
         self._repeated = repeated
         self._adopted: set[str] = set()
-        self._table_named = cache(self._read_table)
+        self._table_named = cache(partial(_read_table, store))
 
     def take(self, read: ReadRound, versions: Versions) -> str | None:
         """Returns why it cannot be, if so."""
@@ -56,10 +61,6 @@ class _Recording:
         self._open(read, versions)
         self.plan.counts.recorded += 1
         return None
-
-    def _read_table(self, name: str) -> e.Event | None:
-        placed = self._store.read_placed([table_stream(name)]).get(table_stream(name))
-        return placed[0].event if placed else None
 
     def _is_a_users(self, table: str) -> bool:
         opened = self._table_named(table)
