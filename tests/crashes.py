@@ -104,8 +104,10 @@ class Trials:
         if (job, workers) not in self._seconds:
             with self._new_home():
                 self._seconds[job, workers] = job(workers, None)
-        with self._new_home():
-            job(workers, self._random.random() * self._seconds[job, workers])
+        before = self.seen["cut short"]
+        while self.seen["cut short"] == before:  # A kill after the job's end does not count.
+            with self._new_home():
+                job(workers, self._random.random() * self._seconds[job, workers])
         self.seen[job.__name__.strip("_")] += 1
 
     # Each job is killed after `seconds`, checks what is left, is run again and checks that. With
