@@ -27,6 +27,18 @@ def filled(cutcard, history, home):
     return home
 
 
+@pytest.fixture
+def with_room(spawn, monkeypatch):
+    """Runs the command with a limit on the size of any file that it writes."""
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # Or it would leave a module cut short.
+
+    def run(room, *arguments):
+        limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (room, room))
+        return ended(spawn(*arguments, preexec_fn=limit))
+
+    return run
+
+
 def ended(command):
     with command:
         err = command.communicate()[1].decode()
@@ -51,22 +63,20 @@ def many(history, count):
 @pytest.mark.sqlite
 @pytest.mark.parametrize("room", [50_000, 300_000])
 def test_a_disk_that_fills_up_costs_only_what_was_not_committed(
-    cutcard, filled, history, spawn, room
+    cutcard, filled, history, with_room, room
 ):
     file = many(history, 400)
-    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (room, room))
-    said = refusal(*ended(spawn("import", file, preexec_fn=limit)))
+    said = refusal(*with_room(room, "import", file))
     assert "too large" in said or "disk" in said
     assert verified(cutcard) == 2
     assert (cutcard("import", file).status, verified(cutcard)) == (0, 402)
 
 
 @pytest.mark.parametrize("name", ["out.jsonl", "out.xlsx"])
-def test_an_export_that_runs_out_of_room_leaves_the_old_file(cutcard, history, spawn, name):
+def test_an_export_that_runs_out_of_room_leaves_the_old_file(cutcard, history, with_room, name):
     cutcard("import", many(history, 300))
     Path(name).write_text("last week's")
-    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (40_000, 40_000))
-    assert "too large" in refusal(*ended(spawn("export", "--output", name, preexec_fn=limit)))
+    assert "too large" in refusal(*with_room(40_000, "export", "--output", name))
     assert (Path(name).read_text(), list(Path().glob(".*"))) == ("last week's", [])
 
 
