@@ -39,6 +39,8 @@ def use(cutcard: Path, folder: Path) -> None:
 
     assert "smallest bet is 20" in call("rules", "chips")
     assert "15 with a fault" in call("check", CASES, status=1)
+    archive = CHECKOUT / "examples" / "stake-archive.json"
+    assert "Judged under stake" in call("check", archive, status=1)
     call("simulate", "--rounds", 8, "--seed", 1)
     call("import", CASES, status=1)
     assert "is owed 3.00 EUR" in call("replay", "blackjack-paid-6-to-5", status=1)

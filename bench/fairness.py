@@ -78,7 +78,7 @@ def lowest_p_of_a_fair_game(seed: int) -> float:
     style, record = STYLES[seed % len(STYLES)], RECORDS[seed % len(RECORDS)]
     run = Run(Server(random=Random(f"fair/{seed}"), style=style, **record))
     run.until_an_alarm(FAIR_ROUNDS)
-    return min(p_of(run.watch.record, "real", 1, test) for test in TESTS)
+    return min(p_of(run.watch.record, "real", 1, test, run.watch.rules) for test in TESTS)
 
 
 def caught_within(rounds: list[int | None]) -> str:

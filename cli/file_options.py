@@ -31,11 +31,17 @@ _OPTIONS = (
     click.option(
         "--ruleset",
         metavar="NAME_OR_FILE",
-        help="The rules to use: five-box, chips, or a TOML file with a ruleset or a schedule.",
+        help="The rules to use: a name from `cutcard rules`, or a TOML ruleset or schedule.",
     ),
     options.source,
     click.option(
         "--mapping", type=options.PATH, metavar="FILE", help="A TOML file for a supplier's layout."
+    ),
+    click.option(
+        "--seeds",
+        type=options.PATH,
+        metavar="FILE",
+        help="Revealed server seeds, one to a line, to check the shuffles with.",
     ),
     click.option(
         "--timezone",

@@ -9,10 +9,11 @@ from cli import options
 from cli.output import progress_bar, say, say_json, say_table, say_wrapped
 from cli.summary import say_report
 from domain.clauses import clauses
-from domain.rules import Ruleset, digest_of
+from domain.rules import Ruleset, SideBet, digest_of, side_bets_of
+from domain.side_bets.returns import exact_return
 from domain.table.table import round_name
 from domain.words import counted
-from importers.rulesets import game, game_names, load_ruleset, settings_of
+from importers.rulesets import game, load_ruleset, settings_of, shipped_names
 from projections.summary import summarise
 from service import simulating
 from service.home import open_sandbox
@@ -23,7 +24,7 @@ from service.home import open_sandbox
 @options.as_json
 def rules_(name: str | None, as_json: bool) -> int:
     """List the rulesets, or print one in plain words."""
-    rulesets = [game(each) for each in game_names()] if name is None else [load_ruleset(name)]
+    rulesets = [game(each) for each in shipped_names()] if name is None else [load_ruleset(name)]
     if as_json:
         for rules in rulesets:
             say_json(
@@ -32,6 +33,14 @@ def rules_(name: str | None, as_json: bool) -> int:
                     "digest": digest_of(rules),
                     "settings": settings_of(rules),
                     "clauses": clauses(rules),
+                    "side_bets": [
+                        {
+                            "name": bet.name,
+                            "kind": bet.kind,
+                            "return": round(_return(bet, rules), 8),
+                        }
+                        for bet in side_bets_of(rules).values()
+                    ],
                 }
             )
     elif name is None:
@@ -42,7 +51,15 @@ def rules_(name: str | None, as_json: bool) -> int:
         (rules,) = rulesets
         say(f"{rules.name} ({digest_of(rules)[:12]})", bold=True)
         say_clauses(rules)
+        if bets := side_bets_of(rules).values():
+            say()
+            say("The exact return of each side bet, from a fresh shoe", bold=True)
+            say_table([(bet.name, f"{_return(bet, rules):.4%}") for bet in bets], "<>")
     return options.ALL_WELL
+
+
+def _return(bet: SideBet, rules: Ruleset) -> float:
+    return exact_return(bet, rules).mean
 
 
 def say_clauses(rules: Ruleset) -> None:
@@ -53,10 +70,10 @@ def say_clauses(rules: Ruleset) -> None:
 
 def _in_brief(rules: Ruleset) -> str:
     boxes = "1 box" if rules.boxes == 1 else f"{rules.boxes} boxes"
-    pairs = ", Perfect Pairs" if rules.pairs else ""
+    decks = counted(rules.deck_count, "deck") if rules.deck_count else "infinite decks"
+    side_bets = "".join(f", {bet.title}" for bet in side_bets_of(rules).values())
     return (
-        f"{counted(rules.decks, 'deck')}, {boxes}, blackjack pays {rules.blackjack_pays}, "
-        f"dealer {rules.dealer}{pairs}"
+        f"{decks}, {boxes}, blackjack pays {rules.blackjack_pays}, dealer {rules.dealer}{side_bets}"
     )
 
 

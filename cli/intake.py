@@ -24,7 +24,7 @@ from projections.summary import Summary, summarise
 from projections.verdicts import selected_verdicts
 from replay.verdict import verdict_json
 from service.home import has_journal, open_home
-from service.importing import Importer, importing, rehearsing
+from service.importing import Importer, importing, read_seeds, rehearsing
 from service.plans import Counts
 from service.previewing import Preview
 
@@ -50,6 +50,8 @@ def check(path: Path, /, file: Path, rejects: Path | None, as_json: bool, **said
             say_report(checker.connection, summary, selected=True, in_full=True, partial=is_partial)
             if repeats := checker.counts.duplicates:
                 say(f"{counted(repeats, 'round')} came again unchanged, and each counts once.")
+        if skipped := checker.counts.skipped:
+            (complain if as_json else say)(f"{counted(skipped, 'row')} skipped, as of other games.")
         return intake.conclude(checker, summary, as_json)
 
 
@@ -62,7 +64,7 @@ def _require_rounds(reading: Reading) -> None:
 
 
 @click.command("import")
-@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=options.PATH)
+@click.argument("files", metavar="[FILE]...", nargs=-1, type=options.PATH)
 @file_options
 @click.option(
     "--game",
@@ -90,21 +92,28 @@ def import_(
     as_json: bool,
     **said: Any,
 ) -> int:
-    """Record histories and wallet statements, and judge them. FILE may be - for standard input."""
+    """Record histories and wallet statements, and judge them. FILE may be - for standard input.
+
+    With --seeds and no FILE, check the shuffles of rounds that were recorded before.
+    """
+    if not files and said["seeds"] is None:
+        raise click.UsageError("Missing argument 'FILE...'.")
     previews: list[Preview] = []
     with _Intake(path, files, rejects, said) as intake:
         # Not before a file has been read, so that a failure leaves no empty home behind.
         start = cache(partial(_start, intake, path, dry_run, workers))
         intake.read("Importing", start, lambda x: previews.append(Preview(x)) if dry_run else None)
-        if intake.unread == len(files):
+        if files and intake.unread == len(files):
             if as_json:
                 say_json(vars(Counts()) | {"imports": []})
             return options.BAD_INPUT
         importer = start()
         summary = summarise(importer.connection, selected=True)
         if as_json:
-            ids = [file.id for file in importer.files if file.id and not dry_run]
-            say_json(vars(importer.counts) | {"imports": ids})
+            ids = [file.id for file in importer.imports if file.id and not dry_run]
+            seeds = sum(file.new_seeds for file in importer.imports)
+            of_seeds = {"seeds": seeds} if seeds or importer.seed_file else {}
+            say_json(vars(importer.counts) | of_seeds | {"imports": ids})
         else:
             for file, preview in zip(importer.files, previews, strict=False):
                 say_preview(file.reading, preview)
@@ -137,10 +146,14 @@ class _Intake(ExitStack):
         self.unread = 0
         self._warnings = 0
         self._files = files
+        seeds = said.pop("seeds")
+        if seeds == STANDARD_INPUT and STANDARD_INPUT in files:
+            raise click.UsageError("Standard input can hold the seeds or the rounds, not both.")
         self._options: Options = read_options(**said)
+        self._seeds = read_seeds(seeds, self._warn) if seeds else None
         for file in files:
             require_readable(file)  # A mistyped name should not leave half the job done.
-        inputs = [Path(x) for x in (*files, said["mapping"], said["ruleset"]) if x]
+        inputs = [Path(x) for x in (*files, seeds, said["mapping"], said["ruleset"]) if x]
         inputs += [Path("/dev/stdin")] * (STANDARD_INPUT in files)
         is_free = partial(require_free, home=home, inputs=inputs)
         self._rejects = None
@@ -150,15 +163,23 @@ class _Intake(ExitStack):
     def read(
         self, doing: str, importer: Callable[[], Importer], look: Callable[[Reading], None]
     ) -> None:
+        @cache
+        def with_the_seeds() -> Importer:
+            if self._seeds:
+                importer().add_seeds(self._seeds)
+            return importer()
+
         for file in self._files:
             try:
                 with open_reading(file, self._options, self._warn) as reading:
                     look(reading)
                     with progress_bar(f"{doing} {file.name}") as progress:
-                        importer().add(reading, partial(self._reject, reading), progress)
+                        with_the_seeds().add(reading, partial(self._reject, reading), progress)
             except UnreadableFileError as error:
                 complain(f"Error: {error}")
                 self.unread += 1
+        if self._seeds and (self.unread < len(self._files) or not self._files):
+            with_the_seeds().warn_of_unused_seeds(self._seeds)
         if isinstance(rules := self._options.rules, Schedule) and (doubt := rules.doubt()):
             self._warn(doubt)
 

@@ -20,10 +20,17 @@ def say_counts(importer: Importer, home: Path, dry_run: bool) -> None:
             f"in {home}, with {counted(counts.duplicates, 'duplicate')}, "
             f"{counted(counts.conflicts, 'conflict')} and {counts.rejected:,} rejected.{skipped}"
         )
+        if file.new_seeds:
+            say(f"It reveals {counted(file.new_seeds, 'new seed')}.")
         if file.id and not dry_run:
             say(f"This is import {file.id}.")
         for sentence in coverage_in_words(reading):
             say_wrapped(sentence)
+    if listed := importer.seed_file:
+        verb = "Would record" if dry_run else "Recorded"
+        as_import = f", as import {listed.id}" if listed.id and not dry_run else ""
+        seeds = counted(listed.new_seeds, "new seed")
+        say_wrapped(f"{verb} {seeds} from {listed.reading.name}{as_import}.")
     if dry_run:
         say("This was a dry run, and nothing was recorded.", bold=True)
 

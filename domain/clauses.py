@@ -2,7 +2,9 @@
 
 from functools import lru_cache
 
-from domain.rules import Ruleset
+from domain.rules import Ruleset, SideBet
+from domain.side_bets import kind_of
+from domain.words import in_a_row
 
 _DEALER = {
     "stand-17": "The dealer draws to 16 and stands on every 17, soft ones too.",
@@ -23,11 +25,6 @@ _TAKES = {
         "A dealer's blackjack takes each box's opening bet, which is on hand 1. "
         "Other stakes come back unless their hand is bust."
     ),
-}
-_DOUBLE = {
-    "any-two": "any first two cards under 21",
-    "9-11": "first two cards that make a hard 9, 10 or 11",
-    "10-11": "first two cards that make a hard 10 or 11",
 }
 _ROUNDING = {"down": "down", "half-up": "to the nearest, halves up", "up": "up"}
 
@@ -56,7 +53,14 @@ def clauses(rules: Ruleset) -> dict[str, str]:
             "is blackjack. It beats every other 21."
         ),
         "pairs": _pairs(rules),
+        **{bet.setting: _side_bet(bet) for bet in rules.side_bets},
         "insurance": _insurance(rules),
+        "even_money": (
+            "A blackjack against an ace may take even money: twice its stake comes back, "
+            "whatever the dealer has."
+            if rules.even_money
+            else "There is no even money."
+        ),
         "peek": (
             "The dealer does not look for blackjack until all hands are played."
             if rules.peek == "never"
@@ -67,6 +71,7 @@ def clauses(rules: Ruleset) -> dict[str, str]:
             "Boxes and their hands play in order. A hand may hit as often as it likes below 21. "
             "At 21 or more, play moves on by itself."
         ),
+        **_charlie(rules),
         "double": _double(rules),
         "split": _split(rules),
         "surrender": (
@@ -91,11 +96,18 @@ def clauses(rules: Ruleset) -> dict[str, str]:
         "void": (
             "In a void round, pairs once dealt, bust and surrendered hands, and insurance after "
             "the dealer has looked are settled. Every other bet is returned."
+            + (
+                " Even money, and a side bet that its cards have decided, may be settled instead."
+                if rules.even_money or rules.side_bets
+                else ""
+            )
         ),
     }
 
 
 def _decks(rules: Ruleset) -> str:
+    if rules.deck_count is None:
+        return "Each card is drawn afresh from 52, so any card may come any number of times."
     decks = "one deck" if rules.decks == 1 else f"{rules.decks} decks"
     if not rules.cut_card:
         return f"The shoe holds {decks}, shuffled before every round."
@@ -109,6 +121,8 @@ def _limits(rules: Ruleset) -> str:
         for word, limit in (("smallest", rules.min_bet), ("largest", rules.max_bet))
         if limit is not None
     ]
+    if rules.zero_bets:
+        limits.append("A bet of nothing is allowed, and is due nothing.")
     return " ".join(limits) or "A bet may be of any size above nothing."
 
 
@@ -122,14 +136,43 @@ def _pairs(rules: Ruleset) -> str:
     )
 
 
+def _side_bet(bet: SideBet) -> str:
+    kind, pays = kind_of(bet), dict(bet.pays)
+    paytable = [
+        f"{pays[name]} for {words}" for name, words in kind.outcomes.items() if name in pays
+    ]
+    sentences = [
+        f"{bet.name} is a side bet on {kind.looks_at}.",
+        f"It pays {in_a_row(paytable)}, and only the best of these.",
+    ]
+    if kind.uses_dealers_hand:
+        sentences.append("While it is live, the dealer has to play his hand out.")
+    if bet.blackjack_pushes:
+        sentences.append("A blackjack on its box returns it.")
+    return " ".join(sentences)
+
+
+def _charlie(rules: Ruleset) -> dict[str, str]:
+    if (charlie := rules.charlie) is None:
+        return {}
+    against = "even against" if charlie.beats_blackjack else "but loses to"
+    return {
+        "charlie": (
+            f"A hand of {charlie.cards} cards that is not bust is a Charlie, after a split too. "
+            f"It stops and wins {charlie.pays}, {against} a dealer's blackjack."
+        )
+    }
+
+
 def _insurance(rules: Ruleset) -> str:
     if rules.insurance == "none":
         return "There is no insurance."
     offered = "" if rules.insure_blackjack else ", but not to a box holding blackjack"
+    half = "any amount up to half" if rules.insure_for_less else "half"
     cost = (
-        "It costs half the opening bet, on top of it,"
+        f"It costs {half} the opening bet, on top of it,"
         if rules.insurance == "extra"
-        else "Half the bet is set aside for it while the rest plays on,"
+        else f"{half.capitalize()} the bet is set aside for it while the rest plays on,"
     )
     return (
         f"Insurance is offered when the up card is an ace{offered}. "
@@ -140,10 +183,20 @@ def _insurance(rules: Ruleset) -> str:
 def _double(rules: Ruleset) -> str:
     if rules.double == "none":
         return "There is no doubling."
+    cards = "any first two cards under 21"
+    if rules.double != "any-two":
+        cards = f"first two cards that make a hard {_totals_in_words(rules.double)}"
+    less = " It may add any amount up to the bet." if rules.double_for_less else ""
     return (
-        f"A hand may double its stake on {_DOUBLE[rules.double]}, for exactly one more card. "
+        f"A hand may double its stake on {cards}, for exactly one more card.{less} "
         f"A split hand may{'' if rules.double_after_split else ' not'} double."
     )
+
+
+def _totals_in_words(totals: str) -> str:
+    low, high = map(int, totals.split("-"))
+    short_ranges = (f"{low}", f"{low} or {high}", f"{low}, {low + 1} or {high}")
+    return short_ranges[high - low] if high - low < len(short_ranges) else f"{low} to {high}"
 
 
 def _split(rules: Ruleset) -> str:
@@ -158,4 +211,5 @@ def _split(rules: Ruleset) -> str:
         f"Two cards of the same {rules.split} may be split, up to {rules.max_hands} hands, {cost}. "
         f"Aces {'may be split again' if rules.resplit_aces else 'split once'}, and "
         f"{'play on like other hands' if rules.hit_split_aces else 'get one card each'}."
+        + (" A split hand whose two cards make 21 may still play." if rules.play_split_21 else "")
     )

@@ -18,13 +18,14 @@ Stake = Annotated[int, Meta(ge=0)]
 Digits = Annotated[int, Meta(ge=0, le=18)]
 
 Book = Literal["real", "play"]
-Action = Literal["hit", "stand", "double", "split", "surrender"]
+TableAction = Literal["hit", "stand", "double", "split", "surrender"]  # Of the built-in table.
+Action = Literal[TableAction, "even-money"]
 Chooser = Literal["player", "system"]
 SideBetKind = Literal["pairs", "insurance", "other"]
 BetKind = Literal["main", "pairs", "insurance", "other"]
 Place = Literal["hand", "hole", "up", "draw"]
 TransactionType = Literal["deposit", "withdrawal", "bet", "win", "refund", "adjustment"]
-Holds = Literal["rounds", "transactions"]
+Holds = Literal["rounds", "transactions", "seeds"]
 
 
 class Event(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
@@ -66,6 +67,15 @@ class RoundOpened(Event, frozen=True):
         return f"{rules.name} (set by the file itself)" if self.own_rules else rules.name
 
 
+class RoundSeeded(Event, frozen=True):
+    """What a supplier says that it dealt the round from (docs/shuffles.md)."""
+
+    scheme: str
+    commitment: str  # The hash of the server's seed.
+    client_seed: str
+    nonce: Annotated[int, Meta(ge=0)]
+
+
 class BetPlaced(Event, frozen=True):
     """A box's opening bet. It starts hand 1, and names the player and currency of the box."""
 
@@ -98,6 +108,12 @@ class StakeChanged(Event, frozen=True):
     hand: Number
     amount: int
     at: Time | None = None
+
+
+class StakesDerived(Event, frozen=True):
+    """The source does not give each of the box's stakes, so they were worked out from the rules."""
+
+    box: Number
 
 
 class CardDealt(Event, frozen=True):
@@ -283,6 +299,18 @@ class ShoeRetired(Event, frozen=True):
     seed: str | None = None  # In hex. None if it was lost.
     reason: str | None = None  # Given by staff. None when the cut card came out.
     by: str | None = None
+
+
+# A commitment's stream
+
+
+class SeedRevealed(Event, frozen=True):
+    """A file gave this as the server's seed behind a supplier's commitment. It may not fit."""
+
+    commitment: str
+    seed: str
+    origin: Origin
+    source: str | None = None  # Who says so. None for a seed that was matched by its hash.
 
 
 # A table's stream

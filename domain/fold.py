@@ -57,6 +57,10 @@ class Layout:
             raise LookupError
         return self.boxes[box].hands[number - 1]
 
+    def _seeded(self, event: e.RoundSeeded) -> None:
+        _require(self.record.seeds is None)
+        self.record.seeds = event
+
     def _bet(self, event: e.BetPlaced) -> None:
         if event.box in self.boxes:
             raise LookupError
@@ -78,6 +82,9 @@ class Layout:
 
     def _stake(self, event: e.StakeChanged) -> None:
         self.hand(event.box, event.hand).stake += event.amount
+
+    def _stakes_derived(self, event: e.StakesDerived) -> None:
+        self.boxes[event.box].stakes_derived = True
 
     def _card(self, event: e.CardDealt) -> None:
         if event.to == "hand":
@@ -156,10 +163,12 @@ _AT_ANY_TIME: _Steps = dict.fromkeys(
     (e.RoundContested, e.VersionAccepted, e.VersionReplaced), Layout._moves_nothing
 )
 _WHILE_OPEN: _Steps = {
+    e.RoundSeeded: Layout._seeded,
     e.BetPlaced: Layout._bet,
     e.SideBetPlaced: Layout._side_bet,
     e.InsuranceDeclined: Layout._declined,
     e.StakeChanged: Layout._stake,
+    e.StakesDerived: Layout._stakes_derived,
     e.CardDealt: Layout._card,
     e.DecisionMade: Layout._decision,
     e.DecisionsOmitted: Layout._omitted,

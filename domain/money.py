@@ -1,17 +1,28 @@
 """Money is a whole number of minor units, with a currency that knows its digits."""
 
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Decimal
 from functools import cache, lru_cache
 from typing import NamedTuple
 
 # Keeps all the money of one round inside a 64-bit database column.
 MAX_MINOR_DIGITS = 15
+MAX_DIGITS = 18
 
+_COINS = (
+    "BTC ETH LTC USDC USDT"  # Casinos keep them all to eight decimals, whatever the chain does.
+)
+# Withdrawn from ISO 4217, and still found in histories that must be kept.
+_WITHDRAWN_WITHOUT_DECIMALS = "ADP BEF BYB BYR ESP GRD ITL LUF MGF PTE TPE TRL"
+_WITHDRAWN = (
+    "AFA ANG ATS AZM BGL BGN CSD CUC CYP DEM EEK FIM FRF GHC GWP HRK IEP LTL LVL MRO MTL MZM NLG "
+    "ROL RUR SDD SIT SKK SLL SRG STD TMM VEB VEF YUM ZMK ZWD ZWL ZWN ZWR"
+)
 _BEYOND_ISO_4217 = {
     "CHIP": 0,
     "XXX": 2,  # "No currency": the standard gives it no digits.
-    # Withdrawn lately, and so still found in histories that must be kept.
-    **dict.fromkeys(("ANG", "BGN", "CUC", "HRK", "SLL", "ZWL"), 2),
+    **dict.fromkeys(_COINS.split(), 8),
+    **dict.fromkeys(_WITHDRAWN_WITHOUT_DECIMALS.split(), 0),
+    **dict.fromkeys(_WITHDRAWN.split(), 2),
 }
 
 
@@ -32,6 +43,12 @@ class Currency(NamedTuple):
 
     def to_major(self, minor: int) -> Decimal:
         return Decimal(self.format(minor))
+
+    def rounded(self, major: Decimal) -> Decimal:
+        """Round to the nearest minor unit. An amount that is over the limit is left as it is."""
+        if major.adjusted() + self.digits >= MAX_MINOR_DIGITS:
+            return major
+        return major.quantize(Decimal(1).scaleb(-self.digits), ROUND_HALF_UP)
 
     def to_minor(self, major: Decimal) -> int:
         """The exact number of minor units. Raises ValueError rather than round."""
@@ -68,7 +85,25 @@ def currency_named(code: str) -> Currency:
     try:
         digits = iso4217.Currency(code).exponent
     except ValueError:
-        raise ValueError(f"unknown currency {code!r}: use an ISO 4217 code or CHIP") from None
+        raise ValueError(
+            f"unknown currency {code!r}: use an ISO 4217 code, {', '.join(_COINS.split())} or "
+            "CHIP, or declare its digits"
+        ) from None
     if digits is None:
-        raise ValueError(f"ISO 4217 gives {code} no minor unit, so its amounts cannot be kept")
+        raise ValueError(f"ISO 4217 gives {code} no minor unit, so declare its digits")
     return Currency(code, digits)
+
+
+@lru_cache(maxsize=256)
+def has_usual_digits(currency: Currency) -> bool:
+    """Whether the code alone stands for this currency, so that its digits need not be declared."""
+    try:
+        return currency_named(currency.code) == currency
+    except ValueError:
+        return False
+
+
+def rescaled(minor: int, old: Currency, new: Currency) -> int:
+    """Restate an amount in other digits. What is finer than the new ones is dropped."""
+    size: int = abs(minor) * 10**new.digits // 10**old.digits
+    return size if minor >= 0 else -size

@@ -6,8 +6,9 @@ from typing import Literal
 from msgspec import Struct, field
 
 from domain.cards import Card
-from domain.events import Action, Chooser
+from domain.events import Action, Chooser, RoundSeeded
 from domain.money import Currency
+from domain.rules import PAIRS, Ruleset
 
 Status = Literal["settled", "void", "open"]
 
@@ -34,7 +35,7 @@ class HandRecord(Struct, gc=False):
 class SideBetRecord(Struct, gc=False):
     stake: int
     paid: int | None = None
-    name: str | None = None
+    name: str | None = None  # Pairs and insurance have none.
 
 
 class BoxRecord(Struct, gc=False):
@@ -49,6 +50,27 @@ class BoxRecord(Struct, gc=False):
     other_bets: list[SideBetRecord] = field(default_factory=list)
     paid: int | None = None  # For all hands together, where the source knows no more.
     paid_includes_insurance: bool = False
+    stakes_derived: bool = False  # From the rules, since the source does not give each one.
+
+    @property
+    def side_bets(self) -> list[SideBetRecord]:
+        """Every bet on the box but its hands and its insurance."""
+        return [self.pairs, *self.other_bets] if self.pairs else self.other_bets
+
+    @property
+    def extra_bets(self) -> list[tuple[str, SideBetRecord]]:
+        """Its side bets and its insurance, each with a name to show."""
+        bets = [(bet.name or PAIRS, bet) for bet in self.side_bets]
+        return [*bets, ("insurance", self.insurance)] if self.insurance else bets
+
+    @property
+    def staked_in_all(self) -> int:
+        return sum(bet.stake for bet in (*self.hands, self.insurance, *self.side_bets) if bet)
+
+    @property
+    def paid_in_all(self) -> int:
+        bets = (*self.hands, self.insurance, *self.side_bets)
+        return (self.paid or 0) + sum(bet.paid or 0 for bet in bets if bet)
 
     def pay_together(self, paid: int | None) -> None:
         """What one hand returned "together" is that hand's, unless only a box could show it."""
@@ -76,6 +98,11 @@ class RoundRecord(Struct, gc=False):
     table: str | None = None
     shoe: str | None = None
     dealer_looked: bool | None = None  # Before a void round stopped, if the source says.
+    seeds: RoundSeeded | None = None
+
+    def has_own_shuffle(self, rules: Ruleset) -> bool:
+        """Whether its seeds shuffled a shoe for this round alone."""
+        return self.seeds is not None and self.shoe is None and not rules.cut_card
 
     @property
     def play_has_begun(self) -> bool:

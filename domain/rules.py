@@ -2,6 +2,7 @@
 
 import hashlib
 from decimal import Decimal
+from fractions import Fraction
 from functools import lru_cache
 from typing import Annotated, Literal
 
@@ -15,10 +16,15 @@ DealerRule = Literal["stand-17", "hit-soft-17", "match-best-hand"]
 Peek = Literal["never", "when-insured", "ace", "ace-or-ten"]
 BlackjackTakes = Literal["all", "opening-bet"]
 Insurance = Literal["extra", "from-bet", "none"]
-Doubling = Literal["any-two", "9-11", "10-11", "none"]
+Doubling = Annotated[str, Meta(pattern=r"\A(any-two|none|[0-9]{1,2}-[0-9]{1,2})\Z")]
 Splitting = Literal["value", "rank"]
 Surrender = Literal["none", "late"]
 Rounding = Literal["down", "half-up", "up"]
+
+TABLE_DOUBLES = ("any-two", "9-11", "10-11", "none")  # Those of the built-in table.
+_OPTIONAL_AT_THE_TABLE = ("min_bet", "max_bet", "table_currency", "expected_rtp")
+
+PAIRS = "pairs"  # The one side bet that has a setting, and a place in a record, of its own.
 
 
 class PairOdds(Struct, frozen=True, forbid_unknown_fields=True):
@@ -27,11 +33,37 @@ class PairOdds(Struct, frozen=True, forbid_unknown_fields=True):
     perfect: Odds
 
 
-class Ruleset(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+class Charlie(Struct, frozen=True, forbid_unknown_fields=True):
+    """A hand that reaches this many cards without busting stops and wins."""
+
+    cards: int
+    pays: Odds
+    beats_blackjack: bool
+
+
+class SideBet(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, cache_hash=True):
+    """A side bet on offer: one of the kinds in `domain.side_bets`, with a paytable."""
+
+    name: str  # In lower case.
+    kind: str
+    pays: tuple[tuple[str, Odds], ...]  # By outcome, in alphabetical order.
+    blackjack_pushes: bool = False
+
+    @property
+    def setting(self) -> str:
+        """The key that declares the bet in a ruleset, which is also the key of its clause."""
+        return PAIRS if self.name == PAIRS else f"side_bets.{self.name}"
+
+    @property
+    def title(self) -> str:
+        return "Perfect Pairs" if self.name == PAIRS else self.name
+
+
+class Ruleset(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, cache_hash=True):
     """Defaults are not stored, so a new setting with a default leaves old digests as they are."""
 
     name: str
-    decks: int
+    decks: int | Literal["infinite"]
     cut_card: Decimal
     boxes: int
     blackjack_pays: Odds
@@ -56,6 +88,52 @@ class Ruleset(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
     max_bet: Decimal | None = None
     table_currency: str = "EUR"
     expected_rtp: Decimal | None = None  # Of the main bet, under the best play.
+    zero_bets: bool = False
+    double_for_less: bool = False
+    insure_for_less: bool = False
+    even_money: bool = False
+    play_split_21: bool = False
+    charlie: Charlie | None = None
+    side_bets: tuple[SideBet, ...] = ()  # In the order of their names.
+
+    @property
+    def deck_count(self) -> int | None:
+        """None when the decks are infinite."""
+        return None if self.decks == "infinite" else self.decks
+
+
+@lru_cache(maxsize=256)
+def online_settings(rules: Ruleset) -> list[str]:
+    """Return the settings in which a ruleset goes beyond all that the built-in table can play."""
+    settings = [f'decks = "{rules.decks}"'] if rules.deck_count is None else []
+    if rules.double not in TABLE_DOUBLES:
+        settings.append(f'double = "{rules.double}"')
+    # So a setting that is added later counts as one of these, until the table learns it.
+    return settings + [
+        setting.name
+        for setting in msgspec.structs.fields(Ruleset)
+        if not setting.required
+        and setting.name not in _OPTIONAL_AT_THE_TABLE
+        and getattr(rules, setting.name) != setting.default
+    ]
+
+
+@lru_cache(maxsize=256)
+def side_bets_of(rules: Ruleset) -> dict[str, SideBet]:
+    """Return every side bet on offer by name, with `pairs` as one of them."""
+    offered = {bet.name: bet for bet in rules.side_bets}
+    if rules.pairs is None:
+        return offered
+    pays = tuple(sorted(msgspec.structs.asdict(rules.pairs).items()))
+    return {PAIRS: SideBet(PAIRS, "pair", pays), **offered}
+
+
+def side_bet_for(rules: Ruleset, name: str | None) -> SideBet | None:
+    """Return the rules of a recorded side bet. A box's `pairs` bet is the one with no name."""
+    if name is None:
+        return side_bets_of(rules).get(PAIRS)
+    key = name.casefold()
+    return None if key == PAIRS else side_bets_of(rules).get(key)
 
 
 @lru_cache(maxsize=256)
@@ -69,3 +147,9 @@ def odds_terms(odds: Odds) -> tuple[int, int]:
     """`"3:2"` wins 3 for every 2 staked."""
     wins, for_every = odds.split(":")
     return int(wins), int(for_every)
+
+
+@lru_cache(maxsize=256)
+def odds_value(odds: Odds) -> Fraction:
+    """Return what a stake of 1 wins."""
+    return Fraction(*odds_terms(odds))

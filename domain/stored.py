@@ -12,10 +12,12 @@ from domain.errors import DamagedJournalError
 # Once released, a topic keeps its meaning for ever. A changed shape gets the next number.
 TOPICS: dict[type[e.Event], str] = {
     e.RoundOpened: "round-opened/1",
+    e.RoundSeeded: "round-seeded/1",
     e.BetPlaced: "bet-placed/1",
     e.SideBetPlaced: "side-bet-placed/1",
     e.InsuranceDeclined: "insurance-declined/1",
     e.StakeChanged: "stake-changed/1",
+    e.StakesDerived: "stakes-derived/1",
     e.CardDealt: "card-dealt/1",
     e.DealerLooked: "dealer-looked/1",
     e.DecisionMade: "decision-made/1",
@@ -35,6 +37,7 @@ TOPICS: dict[type[e.Event], str] = {
     e.PlayerSeedAdded: "player-seed-added/1",
     e.ShoeShuffled: "shoe-shuffled/1",
     e.ShoeRetired: "shoe-retired/1",
+    e.SeedRevealed: "seed-revealed/1",
     e.TableOpened: "table-opened/1",
     e.TableAdvanced: "table-advanced/1",
     e.SeatTaken: "seat-taken/1",

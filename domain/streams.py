@@ -20,6 +20,7 @@ DISPUTE_PREFIX = "dispute/"
 GAME_PREFIX = "game/"
 IMPORT_PREFIX = "import/"
 ROUND_PREFIX = "round/"
+SEED_PREFIX = "seed/"
 SHOE_PREFIX = "shoe/"
 TABLE_PREFIX = "table/"
 
@@ -62,6 +63,10 @@ def telling_number(stream: str) -> int:
 
 def shoe_stream(shoe: str) -> str:
     return f"{SHOE_PREFIX}{shoe}"
+
+
+def seed_stream(commitment: str) -> str:
+    return f"{SEED_PREFIX}{commitment}"
 
 
 def table_stream(table: str) -> str:

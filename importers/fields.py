@@ -10,12 +10,15 @@ from typing import Any
 
 from marshmallow import ValidationError, fields
 
-from domain.money import Currency, currency_named
+from domain.money import MAX_DIGITS, Currency, currency_named, currency_of
 
 MAX_TEXT_LENGTH = 200
 
 _DECIMAL = re.compile(r"[+-]?[0-9]{1,40}(\.[0-9]{1,40})?([eE][+-]?[0-9]{1,3})?")
 _WHOLE = re.compile(r"([0-9]{1,18})(\.0+)?")
+_YES, _NO = ("true", "yes", "y", "1"), ("false", "no", "n", "0")
+_HEX = re.compile("[0-9a-fA-F]+")
+_DECLARED_CODE = re.compile("[A-Z0-9]{2,10}")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
@@ -46,12 +49,20 @@ def problems(messages: Any, path: str = "") -> Iterator[tuple[str, str]]:
 
 
 def read_text(value: object, limit: int = MAX_TEXT_LENGTH) -> str:
-    if not isinstance(value, str) and type(value) is not int:
-        raise ValidationError(f"must be text, not {quoted(value)}")
     # An accent has two encodings, and one player must not become two.
-    text = unicodedata.normalize("NFC", str(value).strip())
+    text = unicodedata.normalize("NFC", _as_text(value).strip())
     if not text:
         raise ValidationError("is empty")
+    return _storable(text, limit)
+
+
+def _as_text(value: object) -> str:
+    if not isinstance(value, str) and type(value) is not int:
+        raise ValidationError(f"must be text, not {quoted(value)}")
+    return str(value)
+
+
+def _storable(text: str, limit: int) -> str:
     if len(text) > limit:
         raise ValidationError(f"is longer than the limit of {limit} characters")
     if _UNSTORABLE.search(text):
@@ -74,9 +85,39 @@ def read_decimal(value: object) -> Decimal:
     raise ValidationError(f"{quoted(value)} is not an amount such as 12.50")
 
 
-def read_currency(value: object) -> Currency:
-    """Raises ValueError or ValidationError."""
-    return currency_named(unicodedata.normalize("NFKC", read_text(value)).upper())
+def read_exact_text(value: object) -> str:
+    """Read a seed as it is. Trimming it, or normalising an accent, would change the cards."""
+    return _storable(_as_text(value), MAX_TEXT_LENGTH)
+
+
+def read_commitment(value: object) -> str:
+    text = read_text(value)
+    return text.lower() if _HEX.fullmatch(text) else text
+
+
+def read_currency_code(value: object) -> str:
+    return unicodedata.normalize("NFKC", read_text(value)).upper()
+
+
+def read_currency(value: object, digits: int | None = None) -> Currency:
+    """Raises ValueError or ValidationError. With `digits`, the code need not be a known one."""
+    return currency_for(read_currency_code(value), digits)
+
+
+def currency_for(code: str, digits: int | None) -> Currency:
+    """Raises ValueError."""
+    if digits is None:
+        return currency_named(code)
+    if not _DECLARED_CODE.fullmatch(code):
+        raise ValueError(f"{quoted(code)} is not a currency's code of 2 to 10 letters or digits")
+    return currency_of(code, digits)
+
+
+def read_yes_or_no(text: str) -> bool:
+    """Raises ValueError."""
+    if (word := text.strip().lower()) not in _YES + _NO:
+        raise ValueError(f"must be true or false, not {quoted(text)}")
+    return word in _YES
 
 
 def read_choice(value: object, choices: Sequence[str]) -> Any:
@@ -148,8 +189,15 @@ class Choice(Value):
 
 
 class CurrencyCode(Value):
-    def read(self, value: Any) -> Currency:
-        return read_currency(value)
+    """The code alone. `currency_for` joins it to the digits that may be declared beside it."""
+
+    def read(self, value: Any) -> str:
+        return read_currency_code(value)
+
+
+class CurrencyDigits(WholeNumber):
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(0, MAX_DIGITS, **kwargs)
 
 
 class Items(Value):

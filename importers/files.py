@@ -3,23 +3,25 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from marshmallow import ValidationError
-
-from importers import hands, json_text
-from importers.fields import problems
+from importers import hands
 from importers.history import HistoryReader
+from importers.json_file import JsonFile
 from importers.mapping import Mapping
-from importers.reading import Item, Options, Reading, ReadRound, Rejection
+from importers.nested import read_nested
+from importers.reading import Item, Options, Reading
+from importers.round_reader import RoundReader
 from importers.sheets import delimited, header, rounds, workbook
 from importers.sheets.columns import HANDS, STATEMENT
 from importers.sheets.sheet import Sheet, read_sheet
 from importers.sheets.statement import StatementReader
-from importers.spelling.times import TimeReader
 from importers.spool import Copy, UnreadableFileError, copy_of
+from importers.supplier import all_suppliers
 from importers.text import WINDOWS, Text
+from importers.xml_stream import elements_at
 
 _LINES_TO_SNIFF = 20
 _NOT_OURS = {
@@ -30,6 +32,8 @@ _NOT_OURS = {
         (b"BZh9", b"\xfd7zXZ", b"7z\xbc\xaf", b"(\xb5/\xfd"), "packed, and not with gzip"
     ),
 }
+_TAKES_A_MAPPING = "takes a --mapping with the paths to its rounds, cards and bets."
+_KEYS_OF_A_ROUND = frozenset(("round", "boxes"))
 _ARRAY = re.compile(r"\s*\[\s*([{\]]|\Z)")
 _SPREAD_OBJECT = re.compile(r'\s*\{\s*\n\s*"|\s*\{"[^\n]*[,\[{] *\n[ \t]+["{]')
 
@@ -45,6 +49,7 @@ def open_reading(path: Path, options: Options, warn: Callable[[str], None]) -> I
             if magic.startswith(start):
                 raise UnreadableFileError(f"{copy.name} is {what}.")
         if magic.startswith(b"PK"):
+            _require_a_mapping_for_sheets(reading, options)
             _describe(reading, copy, "XLSX")
             with workbook.grids_of(copy, reading.warn) as grids:
                 sheet = stack.enter_context(read_sheet(grids, reading, options))
@@ -66,19 +71,26 @@ def _open_text(stack: ExitStack, copy: Copy, reading: Reading, options: Options)
     start = "".join(islice(filled, _LINES_TO_SNIFF))
     if not start:
         raise UnreadableFileError(f"{copy.name} is empty.")
+    is_nested = options.mapping is not None and options.mapping.nested is not None
+    if start.lstrip().startswith("<" if is_nested else "<?xml"):
+        _describe(reading, copy, "XML")
+        return _open_xml(copy, reading, options)
     if _ARRAY.match(start) or _SPREAD_OBJECT.match(start):
         _describe(reading, copy, "JSON", text)
         if re.fullmatch(r"\s*\[\s*\]\s*", start):
             raise UnreadableFileError(f"{copy.name}: the array is empty.")
-        return _open_json(json_text.items_of(text), text, reading, options)
+        return _open_json(copy, JsonFile(text, is_in_lines=False), reading, options)
     # One broken line is a rejection. A file of another kind is one message, not thousands.
     if re.search(r'^[ \t]*\{ *"', start, re.MULTILINE) or start.lstrip().startswith(("{", "[[")):
         _describe(reading, copy, "JSON Lines", text)
-        return _open_json(json_text.lines_of(text), text, reading, options)
+        return _open_json(copy, JsonFile(text, is_in_lines=True), reading, options)
     if re.search(r'\{\s*"', start) and re.search(r"^\s*[\[{]\s*$", start, re.MULTILINE):
         raise UnreadableFileError(f"{copy.name} has other text in front of its JSON.")
+    if start.lstrip().startswith("<") and re.search(r"</[\w:.-]+>|/>", start):
+        return _open_xml(copy, reading, options)
     if not re.search("[,;\t|]", start) or "\0" in start[:50]:
         raise UnreadableFileError(f"{copy.name} is not JSON, CSV, TSV or XLSX.")
+    _require_a_mapping_for_sheets(reading, options)
     mapping = options.mapping or Mapping()
     grid = delimited.grid_of(text, lambda cells: header.likeness(cells, mapping))
     _describe(reading, copy, f"text separated by {delimited.DELIMITERS[grid.delimiter]}", text)
@@ -90,27 +102,41 @@ def _describe(reading: Reading, copy: Copy, form: str, text: Text | None = None)
     reading.read_as["form"] = ", ".join(word for word in words if isinstance(word, str))
 
 
-def _open_json(
-    pieces: Iterator[json_text.Piece], text: Text, reading: Reading, options: Options
-) -> Iterator[Item]:
-    if options.mapping:
-        raise UnreadableFileError(f"{reading.name} is JSON, and --mapping is for sheets.")
+def _require_a_mapping_for_sheets(reading: Reading, options: Options) -> None:
+    if options.mapping and options.mapping.nested:
+        raise UnreadableFileError(
+            f"{reading.name} is a sheet, and a mapping with [round] is for JSON or XML."
+        )
+
+
+def _open_xml(copy: Copy, reading: Reading, options: Options) -> Iterator[Item]:
+    if options.mapping is None or options.mapping.nested is None:
+        raise UnreadableFileError(f"{reading.name} is XML, which {_TAKES_A_MAPPING}")
+    pieces = partial(elements_at, copy, options.encoding, options.mapping.nested.rounds)
+    return read_nested(pieces, RoundReader(reading, options, copy), options.mapping)
+
+
+def _open_json(copy: Copy, file: JsonFile, reading: Reading, options: Options) -> Iterator[Item]:
+    reader = RoundReader(reading, options, copy)
+    if (mapping := options.mapping) is not None:
+        if mapping.nested is None:
+            raise UnreadableFileError(
+                f"{reading.name} is JSON, and --mapping is for sheets unless it has [round]."
+            )
+        path = () if file.is_of_rejects else mapping.nested.rounds
+        return read_nested(partial(file.pieces, path), reader, mapping)
+    if all(_KEYS_OF_A_ROUND.isdisjoint(row) for row in file.first_rows):
+        for supplier in all_suppliers().values():
+            if supplier.recognises(file):
+                reading.read_as["holds"] = supplier.title
+                return supplier.read(file, reader)
+        if (keys := file.top_keys()) and _KEYS_OF_A_ROUND.isdisjoint(keys):
+            raise UnreadableFileError(
+                f"{reading.name} is neither Cutcard's round history nor a built-in supplier's "
+                f"file: it has the keys {', '.join(keys)}. Such JSON {_TAKES_A_MAPPING}"
+            )
     reading.read_as["holds"] = "round history"
-    reader = HistoryReader(
-        options, reading.warn, TimeReader(options.order, options.zone, reading.note)
-    )
-
-    def items() -> Iterator[Item]:
-        for number, (place, piece, problem) in enumerate(pieces):
-            reading.place, reading.share = place, text.share_read
-            try:
-                if problem:
-                    raise ValidationError(problem)
-                yield ReadRound(number, place, piece, *reader.load(json_text.parse(piece)))
-            except ValidationError as error:
-                yield Rejection(place, piece, list(problems(error.messages)))
-
-    return items()
+    return reader.read(file.pieces())
 
 
 def _items_of(sheet: Sheet, reading: Reading, options: Options) -> Iterator[Item]:

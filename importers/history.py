@@ -5,15 +5,23 @@ from functools import lru_cache
 from typing import Any
 
 from marshmallow import ValidationError
+from msgspec.structs import asdict
 
-from domain.money import Currency
+from domain.money import Currency, has_usual_digits
 from domain.record import BoxRecord, Decision, HandRecord, RoundRecord, SideBetRecord
 from domain.rules import Ruleset
 from domain.times import format_time
 from importers import fields as f
 from importers.history_schema import RoundSchema
 from importers.reading import Options
-from importers.rulesets import game, game_names, is_game, ruleset_from, settings_of
+from importers.rulesets import (
+    game,
+    game_names,
+    is_shipped,
+    ruleset_from,
+    settings_of,
+    shipped_names,
+)
 from importers.spelling.times import TimeReader
 
 
@@ -24,27 +32,34 @@ class HistoryReader:
         self._schema = RoundSchema(warn, times, options.mark)
         self._last_own_rules: tuple[str, Ruleset] | None = None
 
-    def load(self, data: Any) -> tuple[RoundRecord, Ruleset, bool]:
-        """The round, its rules, and whether the file set those. Raises ValidationError."""
-        record = self._schema.load(data)
+    def load(self, data: Any) -> tuple[RoundRecord, Ruleset, bool, str | None]:
+        """Return the round, its rules, whether the file set those, and any revealed server's seed.
+
+        Raises ValidationError.
+        """
+        record, server_seed = self._schema.load(data, lambda record: self._rules(record, data)[0])
         record.source = self._options.source or record.source
+        return record, *self._rules(record, data), server_seed
+
+    def _rules(self, record: RoundRecord, data: dict[str, Any]) -> tuple[Ruleset, bool]:
         if rules := self._options.rules_for(record):
-            return record, rules, False
+            return rules, False
         rules = self._declared_rules(data)
-        return record, rules, not is_game(rules)
+        return rules, not is_shipped(rules)
 
     def _declared_rules(self, data: dict[str, Any]) -> Ruleset:
         name, own = data.get("ruleset"), data.get("rules")
-        if isinstance(name, str) and name.strip().lower() in game_names():
-            if own is not None:
-                self._warn(f"`rules` is ignored, since the round says that it is {name.strip()}")
-            return game(name.strip().lower())
-        if own is not None:
+        plain_name = name.strip().lower() if isinstance(name, str) else ""
+        if plain_name in game_names() and own is not None:
+            self._warn(f"`rules` is ignored, since the round says that it is {str(name).strip()}")
+        elif own is not None:  # Users' own rulesets may have a supplier's name.
             return self._own_rules(own)
+        if plain_name in shipped_names():
+            return game(plain_name)
         if name is None:
             raise ValidationError({"ruleset": ["is missing: name it here, or pass --ruleset"]})
         cause = (
-            f"unknown ruleset {f.quoted(name)}: use {' or '.join(game_names())}, "
+            f"unknown ruleset {f.quoted(name)}: use one of {', '.join(shipped_names())}, "
             "or pass its file with --ruleset"
         )
         raise ValidationError({"ruleset": [cause]})
@@ -66,7 +81,9 @@ class HistoryReader:
         return rules
 
 
-def history_json(record: RoundRecord, rules: Ruleset) -> dict[str, Any]:
+def history_json(
+    record: RoundRecord, rules: Ruleset, server_seed: str | None = None
+) -> dict[str, Any]:
     currency = record.boxes[0].currency
     return _present(
         round=record.round,
@@ -76,6 +93,8 @@ def history_json(record: RoundRecord, rules: Ruleset) -> dict[str, Any]:
         shoe=record.shoe,
         ruleset=rules.name,
         currency=currency.code,
+        currency_digits=None if has_usual_digits(currency) else currency.digits,
+        seeds=record.seeds and _present(**asdict(record.seeds), server_seed=server_seed),
         status=None if record.status == "settled" else record.status,
         reason=record.reason,
         dealer_looked=record.dealer_looked,
@@ -88,7 +107,7 @@ def history_json(record: RoundRecord, rules: Ruleset) -> dict[str, Any]:
 @lru_cache(maxsize=64)
 def _rules_json(rules: Ruleset) -> dict[str, Any] | None:
     """Rules that a name does not identify travel with the round."""
-    return None if is_game(rules) else settings_of(rules)
+    return None if is_shipped(rules) else settings_of(rules)
 
 
 def _box_json(box: BoxRecord, round_currency: Currency) -> dict[str, Any]:
@@ -103,7 +122,9 @@ def _box_json(box: BoxRecord, round_currency: Currency) -> dict[str, Any]:
         box=box.number,
         player=box.player,
         currency=None if box.currency == round_currency else box.currency.code,
+        currency_digits=None if box.currency == round_currency else _digits(box, round_currency),
         bet=money(box.bet),
+        stakes_derived=box.stakes_derived or None,
         pairs=stakes(box.pairs) if box.pairs else None,
         insurance=stakes(box.insurance, box.paid_includes_insurance) if box.insurance else None,
         insurance_declined=box.insurance_declined or None,
@@ -116,6 +137,11 @@ def _box_json(box: BoxRecord, round_currency: Currency) -> dict[str, Any]:
         paid=None if box.paid is None else money(box.paid),
         paid_includes_insurance=box.paid_includes_insurance or None,
     )
+
+
+def _digits(box: BoxRecord, round_currency: Currency) -> int | None:
+    is_plain = has_usual_digits(box.currency) and box.currency.code != round_currency.code
+    return None if is_plain else box.currency.digits
 
 
 def _actions_json(decisions: list[Decision] | None) -> list[Any] | None:

@@ -1,4 +1,4 @@
-"""A supplier's own layout, from a TOML file (docs/sheets.md)."""
+"""A supplier's own layout, from a TOML file (docs/sheets.md, docs/mappings.md)."""
 
 import re
 import unicodedata
@@ -10,13 +10,17 @@ from typing import Any
 
 from marshmallow import Schema, ValidationError
 
+from domain.money import Currency
 from importers import fields as f
+from importers.nested_layout import ALL_FIELDS, NESTED_SETTINGS, NestedLayout, nested_layout
 from importers.sheets.columns import ROUNDS, STATEMENT
+from importers.spelling.amounts import Mark, read_amount
 from importers.spelling.play import SEPARATORS
 from importers.toml_files import read_toml, refusal, require_known
 
-_COLUMNS = tuple(dict.fromkeys(ROUNDS.columns + STATEMENT.columns))
+_COLUMNS = tuple(dict.fromkeys((*ROUNDS.columns, *STATEMENT.columns, *ALL_FIELDS)))
 _LISTS = ("cards", "dealer", "actions")
+_WHOLE = re.compile(r"[\d\s.,'()+\N{MINUS SIGN}-]+")
 
 
 def _key(text: str) -> str:
@@ -47,12 +51,32 @@ class Mapping:
     net_payout: bool = False
     signed: bool = False  # A statement's bets and withdrawals are below zero.
     skip: dict[str, set[str]] = field(default_factory=dict)  # By their column.
+    round_amounts: bool = False  # They carry the noise of floating-point numbers.
+    currencies: dict[str, int] = field(default_factory=dict)  # The digits of each code.
+    nested: NestedLayout | None = None  # For JSON or XML, in place of `columns`.
+
+    def currency(self, code: str, digits: int | None) -> Currency:
+        """Raises ValueError. Digits that a record declares go before the mapping's."""
+        return f.currency_for(code, self.currencies.get(code) if digits is None else digits)
+
+    def amount(self, value: object, currency: Currency, mark: Mark | None) -> Decimal:
+        """Return an amount in major units. Raises ValueError."""
+        amount = read_amount(value, currency, mark)
+        unit = Currency(currency.code, 0) if self.minor_units else currency
+        if self.round_amounts:
+            amount = unit.rounded(amount)
+        # Whoever writes €100 or 100.00 does not mean cents.
+        is_dressed = isinstance(value, str) and not _WHOLE.fullmatch(value)
+        if self.minor_units and (is_dressed or int(amount.as_tuple().exponent) < 0):
+            raise ValueError(f"{f.quoted(value)} is not a whole number of minor units")
+        return currency.to_major(unit.to_minor(amount))
 
     def in_words(self) -> str:
         flags = {
             "minor units": self.minor_units,
             "net payouts": self.net_payout,
             "signed": self.signed,
+            "amounts rounded": self.round_amounts,
         }
         return ", ".join([self.name, *(words for words, is_set in flags.items() if is_set)])
 
@@ -66,6 +90,9 @@ def load_mapping(path: Path) -> Mapping:
         read = _SCHEMA.load(settings)
         if both := [name for name in read["constants"] if read["columns"].get(name)]:
             raise ValidationError(f"{both[0]} is given both as a column and as a constant")
+        nested = nested_layout(read, read["constants"])
+        if nested and (read["columns"] or read["skip"] or read["signed"]):
+            raise ValidationError("columns, skip and signed are for sheets, and [round] is not")
     except ValidationError as error:
         raise refusal(path, error) from None
     values = read["values"]
@@ -80,6 +107,9 @@ def load_mapping(path: Path) -> Mapping:
         read["payout"] == "net",
         read["signed"],
         read["skip"],
+        read["round_amounts"],
+        read["currencies"],
+        nested,
     )
 
 
@@ -126,11 +156,21 @@ def _read_skip(table: Any) -> dict[str, set[str]]:
     }
 
 
+def _read_currencies(table: Any) -> dict[str, int]:
+    if not isinstance(table, dict):
+        raise ValidationError("must be a table of codes and their digits, such as DOGE = 8")
+    declared = (f.read_currency(code, f.CurrencyDigits().read(n)) for code, n in table.items())
+    return dict(declared)
+
+
 _SCHEMA = Schema.from_dict(
     {
         "minor_units": f.Flag(load_default=False),
         "payout": f.Choice(("with-stake", "net"), load_default="with-stake"),
         "signed": f.Flag(load_default=False),
+        "round_amounts": f.Flag(load_default=False),
+        "currencies": f.Part(_read_currencies, load_default=dict),
+        **NESTED_SETTINGS,
         "skip": f.Part(_read_skip, load_default=dict),
         "columns": _by_column(_read_headings),
         "constants": _by_column(_read_constant),

@@ -33,6 +33,7 @@ def read_transactions(items: Sequence[Any], reading: Reading, options: Options) 
         "type": f.Choice(get_args(TransactionType), required=True),
         "amount": f.Part(f.read_decimal, required=True),
         "currency": f.CurrencyCode(required=True),
+        "currency_digits": f.CurrencyDigits(load_default=None),
         "round": f.Text(load_default=None),
         "source": f.Source(load_default=None),
         "game": f.Text(load_default=None),
@@ -61,11 +62,15 @@ def _transaction(row: dict[str, Any], options: Options) -> Transaction:
     if row["amount"] < 0 and row["type"] != "adjustment":
         raise ValidationError({"amount": ["is below zero, and only an adjustment has a sign"]})
     try:
-        amount = row["currency"].to_minor(row["amount"])
+        currency = f.currency_for(row["currency"], row["currency_digits"])
+    except ValueError as error:
+        raise ValidationError({"currency": [str(error)]}) from None
+    try:
+        amount = currency.to_minor(row["amount"])
     except ValueError as error:
         raise ValidationError({"amount": [str(error)]}) from None
     return Transaction(
-        *(_source(row, options), row["transaction"], row["type"], row["player"], row["currency"]),
+        *(_source(row, options), row["transaction"], row["type"], row["player"], currency),
         *(amount, row["time"], row["round"] if is_play else None),
     )
 

@@ -83,11 +83,21 @@ class ReadRound(Struct):
     record: RoundRecord
     rules: Ruleset
     own_rules: bool  # The file set them, and nobody here chose them.
+    server_seed: str | None = None  # Where the round's own record reveals it.
 
     @property
     def size(self) -> int:
         """Roughly, in characters."""
         return len(self.as_sent) if isinstance(self.as_sent, str) else 200 * len(self.as_sent.rows)
+
+
+class ReadSeed(Struct, frozen=True):
+    """A server's seed, and the commitment that it is said to open."""
+
+    place: Place
+    commitment: str
+    seed: str
+    source: str | None  # Who says so. None if the commitment was worked out from the seed.
 
 
 class ReadTransaction(Struct):
@@ -115,7 +125,7 @@ class Rejection(Struct):
         return f"{self.place}: {self.causes}{whole}"
 
 
-Item = ReadRound | ReadTransaction | Rejection
+Item = ReadRound | ReadSeed | ReadTransaction | Rejection
 
 
 @dataclass

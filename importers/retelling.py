@@ -66,7 +66,7 @@ def _comes_too_late(rest: list[e.Event], earlier: RoundRecord) -> bool:
         match event:
             case e.SideBetPlaced(bet="insurance"):
                 return earlier.play_has_begun
-            case e.BetPlaced() | e.SideBetPlaced():
+            case e.BetPlaced() | e.SideBetPlaced() | e.RoundSeeded():
                 return any(hand.cards for hand in hands.values())
             case e.CardDealt(to="hand") | e.HandSplit():
                 return dealer_drew

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 from functools import cache
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Any, get_args
 
@@ -16,42 +17,39 @@ from msgspec.structs import replace
 
 from domain import rules as r
 from domain.errors import CutcardError
+from domain.side_bets import kind_of
 from importers import fields as f
+from importers import paytables
 from importers.toml_files import parse_toml, read_toml, require_known
 
 _TYPED = "The ruleset"
 MAX_EXTENDS_DEPTH = 10
 
 _GAMES = files("importers") / "games"
-_ODDS = re.compile(r"([1-9][0-9]{0,3})(?: *: *([1-9][0-9]{0,3}))?")
+_SUPPLIERS = files("importers") / "suppliers"
+_TOTALS = re.compile(r"([0-9]{1,2})(?: *- *([0-9]{1,2}))?")
 
 
-class _Odds(f.Value):
-    def __init__(self, bare_number: bool = False, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self._bare_number = bare_number
-
-    def read(self, value: Any) -> str:
-        odds = _ODDS.fullmatch(str(value).strip())
-        if not odds or not (odds[2] or self._bare_number):
-            raise ValueError(f'must be odds such as "3:2", not {f.quoted(value)}')
-        return f"{odds[1]}:{odds[2] or 1}"
+def _read_decks(value: Any) -> int | str:
+    if isinstance(value, str) and value.strip().lower() == "infinite":
+        return "infinite"
+    try:
+        return f.WholeNumber(1, 8).read(value)
+    except ValueError as error:
+        raise ValueError(f'{error}, or else "infinite"') from None
 
 
-class _PairsSchema(Schema):
-    error_messages = {"unknown": "is not one of mixed, coloured, perfect"}  # noqa: RUF012
-
-    mixed = _Odds(bare_number=True, required=True)
-    coloured = _Odds(bare_number=True, required=True)
-    perfect = _Odds(bare_number=True, required=True)
-
-
-def _read_pairs(value: Any) -> r.PairOdds | None:
-    if value is False:
-        return None
-    if not isinstance(value, dict):
-        raise ValueError("must be false, or a table of mixed, coloured and perfect odds")
-    return r.PairOdds(**_PairsSchema().load(value))
+def _read_doubling(value: Any) -> str:
+    word = str(value).strip().lower()
+    if word in ("any-two", "none"):
+        return word
+    if totals := _TOTALS.fullmatch(word):
+        low, high = int(totals[1]), int(totals[2] or totals[1])
+        if 2 <= low <= high <= 21:
+            return f"{low}-{high}"
+    raise ValueError(
+        f'must be any-two, none or a range of hard totals such as "9-11", not {f.quoted(value)}'
+    )
 
 
 def _read_share(value: Any) -> Decimal:
@@ -89,20 +87,20 @@ def _choice(literal: Any) -> f.Choice:
 
 class _RulesetSchema(Schema):
     name = f.Text(required=True)
-    decks = f.WholeNumber(1, 8, required=True)
+    decks = f.Part(_read_decks, required=True)
     cut_card = f.Part(_read_share, required=True)
     boxes = f.WholeNumber(1, 7, required=True)
     min_bet = f.Part(_read_limit)
     max_bet = f.Part(_read_limit)
-    blackjack_pays = _Odds(required=True)
+    blackjack_pays = paytables.OddsField(required=True)
     ties = _choice(r.Ties)
     dealer = _choice(r.DealerRule)
     peek = _choice(r.Peek)
     dealer_blackjack_takes = _choice(r.BlackjackTakes)
     insurance = _choice(r.Insurance)
-    insurance_pays = _Odds(required=True)
+    insurance_pays = paytables.OddsField(required=True)
     insure_blackjack = f.Flag(required=True)
-    double = _choice(r.Doubling)
+    double = f.Part(_read_doubling, required=True)
     double_after_split = f.Flag(required=True)
     split = _choice(r.Splitting)
     free_split = f.Flag(required=True)
@@ -110,10 +108,17 @@ class _RulesetSchema(Schema):
     resplit_aces = f.Flag(required=True)
     hit_split_aces = f.Flag(required=True)
     surrender = _choice(r.Surrender)
-    pairs = f.Part(_read_pairs, required=True)
+    pairs = f.Part(paytables.read_pairs, required=True)
     rounding = _choice(r.Rounding)
-    table_currency = f.Part(lambda code: f.CurrencyCode().read(code).code)
+    table_currency = f.Part(lambda code: f.read_currency(code).code)
     expected_rtp = f.Part(_read_return)
+    zero_bets = f.Flag()
+    double_for_less = f.Flag()
+    insure_for_less = f.Flag()
+    even_money = f.Flag()
+    play_split_21 = f.Flag()
+    charlie = f.Part(paytables.read_charlie)
+    side_bets = f.Part(paytables.read_side_bets)
 
 
 _SCHEMA = _RulesetSchema()
@@ -121,7 +126,23 @@ _SCHEMA = _RulesetSchema()
 
 @cache
 def game_names() -> list[str]:
-    return sorted(entry.name[:-5] for entry in _GAMES.iterdir() if entry.name.endswith(".toml"))
+    """Return the names of the games that the built-in table offers."""
+    return list(_rulesets_in(_GAMES))
+
+
+@cache
+def _shipped_files() -> dict[str, Traversable]:
+    return _rulesets_in(_GAMES) | _rulesets_in(_SUPPLIERS)
+
+
+def _rulesets_in(folder: Traversable) -> dict[str, Traversable]:
+    found = sorted(folder.iterdir(), key=lambda file: file.name)
+    return {file.name.removesuffix(".toml"): file for file in found if file.name.endswith(".toml")}
+
+
+def shipped_names() -> list[str]:
+    """Return the names of all rulesets that ship with Cutcard: its games, then suppliers'."""
+    return list(_shipped_files())
 
 
 @cache
@@ -130,12 +151,12 @@ def game(name: str) -> r.Ruleset:
     return r.Ruleset(**_SCHEMA.load(_game_settings(name)))
 
 
-def is_game(rules: r.Ruleset) -> bool:
-    return rules.name in game_names() and game(rules.name) == rules
+def is_shipped(rules: r.Ruleset) -> bool:
+    return rules.name in _shipped_files() and game(rules.name) == rules
 
 
 def load_ruleset(name_or_file: str, folder: Path = Path()) -> r.Ruleset:
-    if name_or_file in game_names():
+    if name_or_file in shipped_names():
         return game(name_or_file)
     return _checked(name_or_file, _settings(name_or_file, folder, depth=0))
 
@@ -174,7 +195,7 @@ def ruleset_from(settings: Mapping[str, Any]) -> r.Ruleset:
     rules = r.Ruleset(**_SCHEMA.load(settings))
     if mix := _impossible_mix(rules):
         raise ValidationError(mix)
-    if rules.name.lower() in game_names() and not is_game(rules):
+    if rules.name.lower() in game_names() and not is_shipped(rules):
         # A verdict "under five-box" must mean the five-box that everyone knows.
         return replace(rules, name=f"{rules.name} (altered)")
     return rules
@@ -183,12 +204,19 @@ def ruleset_from(settings: Mapping[str, Any]) -> r.Ruleset:
 def settings_of(rules: r.Ruleset) -> dict[str, Any]:
     """The inverse of `ruleset_from`."""
     settings: dict[str, Any] = msgspec.to_builtins(rules)
-    return {**settings, "pairs": settings["pairs"] or False}
+    settings["pairs"] = settings["pairs"] or False
+    if rules.side_bets:
+        settings["side_bets"] = paytables.side_bet_settings(rules.side_bets)
+    return settings
 
 
 def _impossible_mix(rules: r.Ruleset) -> str | None:
     if rules.dealer == "match-best-hand" and rules.boxes > 1:
         return 'dealer = "match-best-hand" needs boxes = 1, since he plays against one player'
+    if rules.dealer == "match-best-hand" and any(
+        kind_of(bet).uses_dealers_hand for bet in rules.side_bets
+    ):
+        return 'a side bet on the dealer\'s hand needs a 17 rule, and dealer is "match-best-hand"'
     if rules.peek == "never" and rules.insurance == "from-bet":
         return 'insurance = "from-bet" needs the dealer to look, and peek is "never"'
     if rules.peek == "never" and rules.surrender == "late":
@@ -199,11 +227,11 @@ def _impossible_mix(rules: r.Ruleset) -> str | None:
 
 
 def _game_settings(name: str) -> dict[str, Any]:
-    return tomllib.loads((_GAMES / f"{name}.toml").read_text("utf-8"), parse_float=Decimal)
+    return tomllib.loads(_shipped_files()[name].read_text("utf-8"), parse_float=Decimal)
 
 
 def _settings(name_or_file: str, folder: Path, depth: int) -> dict[str, Any]:
-    if name_or_file in game_names():
+    if name_or_file in shipped_names():
         return _game_settings(name_or_file)
     path = ruleset_file(name_or_file, folder)
     if depth > MAX_EXTENDS_DEPTH:
@@ -218,17 +246,27 @@ def _extended(path: Path, own: dict[str, Any], depth: int) -> dict[str, Any]:
     if not isinstance(parent, str):
         raise CutcardError(f"{path}: extends must be the name or file of a ruleset.")
     inherited = _settings(parent, path.parent, depth + 1)
-    if isinstance(own.get("pairs"), dict) and isinstance(inherited.get("pairs"), dict):
-        own["pairs"] = inherited["pairs"] | own["pairs"]
     # Changed rules must not pass under their parent's name, or be held to its return.
     inherited.pop("expected_rtp", None)
-    return inherited | {"name": path.stem} | own
+    return _merged(inherited | {"name": path.stem}, own)
+
+
+def _merged(inherited: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    """Lay `own` over `inherited`, key by key within tables, so that one payout can be changed."""
+    if "kind" in own and own["kind"] != inherited.get("kind"):
+        return inherited | own  # Another kind of side bet has other outcomes.
+    merged = dict(inherited)
+    for key, value in own.items():
+        is_table = isinstance(value, dict) and isinstance(merged.get(key), dict)
+        merged[key] = _merged(merged[key], value) if is_table else value
+    return merged
 
 
 def ruleset_file(name: str, folder: Path) -> Path:
     path = folder / name
     if not os.path.lexists(path):
         raise CutcardError(
-            f"Unknown ruleset {str(path)!r}: it is not a file, nor {' or '.join(game_names())}."
+            f"Unknown ruleset {str(path)!r}: it is not a file, "
+            f"nor one of {', '.join(shipped_names())}."
         )
     return path

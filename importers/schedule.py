@@ -12,7 +12,7 @@ from domain.record import RoundRecord
 from domain.rules import Ruleset
 from domain.times import format_time
 from importers import fields as f
-from importers.rulesets import game_names, load_ruleset, ruleset_file, ruleset_in
+from importers.rulesets import load_ruleset, ruleset_file, ruleset_in, shipped_names
 from importers.spelling.times import TimeReader
 from importers.toml_files import read_toml, refusal, require_known
 
@@ -62,7 +62,7 @@ class Schedule:
 
 def load_rules(name_or_file: str, zone: tzinfo | None) -> Ruleset | Schedule:
     """`zone` is for a schedule's starts that name none."""
-    if name_or_file in game_names():
+    if name_or_file in shipped_names():
         return load_ruleset(name_or_file)
     path = ruleset_file(name_or_file, Path())
     settings = read_toml(path)

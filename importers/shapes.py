@@ -23,10 +23,13 @@ class Shape:
         self,
         what: str,
         fields: Mapping[str, Value],
-        warn: Callable[[str], None],
+        warn: Callable[[str], None] | None = None,
         also: Sequence[str] = (),
     ) -> None:
-        """The keys in `also` are known, and read by someone else."""
+        """The keys in `also` are known, and read by someone else.
+
+        Without `warn`, unknown keys are expected, as they are in a supplier's own format.
+        """
         for name, field in fields.items():
             if field.validators or not (field.required or field.load_default is None):
                 raise TypeError(f"Only Schema.load would apply the default or validator of {name}")
@@ -42,7 +45,7 @@ class Shape:
         """Raises ValidationError."""
         if not isinstance(value, dict):
             raise ValidationError(f"{self._what} must be a JSON object, not {quoted(value)}")
-        if not self._is_all_known(value):
+        if self._warn and not self._is_all_known(value):
             for key in value.keys() - self._keys:
                 hint = nearest(key, self._keys)
                 self._warn(f"unknown key {quoted(key)} in {self._what} is ignored{hint}")

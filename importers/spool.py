@@ -34,6 +34,10 @@ class Copy(NamedTuple):
     sha256: str  # Of the file as it was sent.
     was_packed: bool
 
+    @property
+    def share_read(self) -> float:
+        return self.file.tell() / max(self.size, 1)
+
 
 def name_of(path: Path) -> str:
     return "standard input" if path == STANDARD_INPUT else str(path)

@@ -65,10 +65,6 @@ class Text:
                 while text.read(1 << 20):
                     pass
 
-    @property
-    def share_read(self) -> float:
-        return self._copy.file.tell() / max(self._copy.size, 1)
-
     @contextmanager
     def stream(self) -> Iterator[IO[str]]:
         """Bytes that cannot be decoded come as surrogates, so one bad line spoils no other."""

@@ -20,10 +20,12 @@ def unfold(record: RoundRecord, rules: Ruleset, since: RoundRecord | None = None
     known = {box.number: box for box in since.boxes} if since else {}
     dealer_had = len(since.dealer) if since else 0
     boxes = [(box, known.get(box.number) or _just_opened(box)) for box in record.boxes]
-    events: list[e.Event] = []
+    events: list[e.Event] = [record.seeds] if record.seeds and not (since and since.seeds) else []
     for box, had in boxes:
         if box.number not in known:
             events.append(e.BetPlaced(box.number, box.player, *box.currency, box.bet))
+        if box.stakes_derived and not had.stakes_derived:
+            events.append(e.StakesDerived(box.number))
         if box.pairs and not had.pairs:
             events.append(e.SideBetPlaced(box.number, "pairs", box.pairs.stake))
         for bet in box.other_bets[len(had.other_bets) :]:
@@ -32,7 +34,7 @@ def unfold(record: RoundRecord, rules: Ruleset, since: RoundRecord | None = None
     for box, had in boxes:
         if box.pairs and box.pairs.paid is not None and box.pairs != had.pairs:
             events.append(e.BetSettled(box.number, "pairs", box.pairs.paid))
-    hands = [_Hands(box, had, _set_aside(box, rules), events) for box, had in boxes]
+    hands = [_Hands(box, had, rules, events) for box, had in boxes]
     for box_hands in hands:
         box_hands.insure()
     for box_hands in hands:
@@ -84,10 +86,13 @@ def _doubled(hand: HandRecord) -> bool:
 class _Hands:
     """Plays a box's hands out in number order, from where they are known to stand."""
 
-    def __init__(self, box: BoxRecord, had: BoxRecord, aside: int, events: list[e.Event]) -> None:
+    def __init__(
+        self, box: BoxRecord, had: BoxRecord, rules: Ruleset, events: list[e.Event]
+    ) -> None:
         self._box = box
         self._had = had
-        self._aside = aside
+        self._rules = rules
+        self._aside = _set_aside(box, rules)
         self._events = events
         self._splits = 0  # Decisions to split so far. The first opens hand 2, and so on.
         self._stakes = [hand.stake for hand in had.hands]
@@ -166,7 +171,11 @@ class _Hands:
         self._events.append(e.HandSplit(self._box.number, number, from_hand))
         hand, bet = self._box.hands[number - 1], self._box.bet - self._aside
         # What a later double added goes on with the double.
-        self._stake(number, max(hand.stake - bet, 0) if _doubled(hand) else hand.stake)
+        stake = hand.stake
+        if _doubled(hand):
+            is_for_less = self._rules.double_for_less and not self._rules.free_split
+            stake = min(stake, bet) if is_for_less else max(stake - bet, 0)
+        self._stake(number, stake)
 
     def _stake(self, number: int, stake: int) -> None:
         if change := stake - self._stakes[number - 1]:

@@ -16,11 +16,12 @@ from domain.streams import (
     ADJUSTMENT_PREFIX,
     DISPUTE_PREFIX,
     ROUND_PREFIX,
+    SEED_PREFIX,
     SHOE_PREFIX,
     Placed,
 )
 from journal.reader import Reader, Run
-from projections import activity, disputes, imports, remedies, wallet
+from projections import activity, disputes, imports, remedies, seeds, wallet
 from projections.docket import Docket
 from projections.ledger import cashier_postings
 from projections.revision import Revision
@@ -56,10 +57,12 @@ def _revises(run: Run) -> bool:
 def _add(connection: Connection, journal: Reader, runs: Sequence[Run], watcher: Watcher) -> None:
     docket = Docket(connection, journal, runs[-1].end, watcher)
     docket.add([run for run in runs if run.stream.startswith(ROUND_PREFIX)])
-    changed_shoes, of_wallets = set(), []
+    changed_shoes, of_wallets, reveals = set(), [], []
     for run in runs:
         if run.stream.startswith(SHOE_PREFIX):
             changed_shoes.add(run.stream.removeprefix(SHOE_PREFIX))
+        elif run.stream.startswith(SEED_PREFIX):
+            reveals.append(run)
         elif run.stream.startswith(DISPUTE_PREFIX):
             disputes.note(connection, journal, run)
         elif not run.stream.startswith(ROUND_PREFIX):
@@ -71,7 +74,11 @@ def _add(connection: Connection, journal: Reader, runs: Sequence[Run], watcher: 
                 elif isinstance(event, e.ImportStarted | e.ImportFinished):
                     imports.note(connection, run.stream, position, event)
     named = wallet.add_rows(connection, journal, docket.books, of_wallets)
+    commitments = seeds.note_reveals(connection, reveals)
     docket.write(changed_shoes, named)
+    if commitments or docket.deals_with_a_new_first:
+        revision = Revision(connection, journal, runs[-1].end, watcher)
+        revision.check_seeds_again(commitments, docket.deals_with_a_new_first, runs[0].position)
 
 
 def _revise(connection: Connection, journal: Reader, run: Run, watcher: Watcher) -> None:

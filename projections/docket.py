@@ -17,7 +17,7 @@ from domain.tellings import Telling, imports_in, telling_of
 from domain.times import to_microseconds
 from journal.reader import Reader, Run
 from journal.tellings import read_retractions, read_tellings
-from projections import shoes, wallet
+from projections import seeds, shoes, wallet
 from projections import tables as t
 from projections.books import Books
 from projections.columns import as_json, as_total
@@ -33,6 +33,7 @@ from replay.claims import claims_of
 from replay.dealing import Dealing
 from replay.payments import Payment
 from replay.referee import judge
+from replay.seeds import SeedEvidence
 
 _BY_POSITION = (t.rounds, t.debts, t.retracted, t.touched)
 _EVENT = itemgetter(1)
@@ -70,9 +71,11 @@ class Docket:
         self._rounds: dict[str, _Round] = {}
         self._rows: dict[Table, list[tuple[Any, ...]]] = {table: [] for table in _BY_POSITION}
         self._findings = Findings(connection)
+        # After `write`: other rounds with these seeds and nonces have to be judged again.
+        self.deals_with_a_new_first: set[str] = set()
         self._payments: dict[int, Payment] = {}
         self._ended: list[str] = []  # Streams, in the order that their rounds ended.
-        self._records: dict[str, RoundRecord] = {}
+        self._records: dict[str, RoundRecord] = {}  # Of the rounds that stand, by stream.
 
     def add(self, runs: Sequence[Run]) -> None:
         """New events of rounds. They may add to what is in force, and take nothing from it."""
@@ -127,7 +130,8 @@ class Docket:
         self._watch(sorted(self._rounds, key=lambda stream: self._rounds[stream].ended_at or 0))
 
     def tally_keys(self) -> set[str]:
-        keys = (shoes.tally_key(round_.telling.opened) for round_ in self._rounds.values())
+        openings = (round_.telling.opened for round_ in self._rounds.values())
+        keys = (shoes.tally_key(opened, self._journal) for opened in openings)
         return set(filter(None, keys))
 
     def write(self, changed_shoes: Iterable[str] = (), named: Collection[RoundKey] = ()) -> None:
@@ -143,10 +147,16 @@ class Docket:
             if (opened := round_.telling.opened).book == "real"
         }
         statements = wallet.Statements(self._connection, imported)
+        self._records = {
+            stream: fold(round_.telling.events)
+            for stream, round_ in self._rounds.items()
+            if round_.telling.state == "stands"
+        }
+        seed_evidence = self._note_seeds(seen)
         for stream, round_ in self._rounds.items():
             self._note_imports(round_)
-            if round_.telling.state == "stands":
-                self._judge(round_, dealings.get(stream), statements)
+            if stream in self._records:
+                self._judge(round_, dealings.get(stream), seed_evidence.get(stream), statements)
         count_rounds(self._connection, seen, self._rows[t.rounds])
         for table, rows in self._rows.items():
             delete_rows(self._connection, table, ["position"], [(at,) for at in seen])
@@ -158,6 +168,16 @@ class Docket:
         wallet.note_payments(self._connection, self._payments)
         self._findings.write()
         self._watch(self._ended)
+
+    def _note_seeds(self, seen: list[int]) -> dict[str, SeedEvidence]:
+        """Index the rounds by their seeds, and return what bears on each, by stream."""
+        seeded = [
+            seeds.Seeded(self._rounds[stream].position, stream, record)
+            for stream, record in self._records.items()
+            if record.seeds
+        ]
+        self.deals_with_a_new_first = seeds.index_rounds(self._connection, seen, seeded)
+        return seeds.evidence_for(self._connection, self._journal, seeded, self._stop)
 
     def _watch(self, streams: Iterable[str]) -> None:
         ended = []
@@ -172,11 +192,10 @@ class Docket:
     def _count_shoes(self, shown: list[tuple[_Round, Telling, int]]) -> None:
         """Cards are counted in the order recorded, so the round with one too many is blamed."""
         shown = [each for each in shown if each[1].state == "stands"]
-        keys = [shoes.tally_key(telling.opened) for _, telling, _ in shown]
+        keys = [shoes.tally_key(telling.opened, self._journal) for _, telling, _ in shown]
         tallies = shoes.read_tallies(self._connection, set(filter(None, keys)))
         for key, (round_, telling, start) in zip(keys, shown, strict=True):
-            if key:
-                decks = self._journal.ruleset(telling.opened.ruleset).decks
+            if key and (decks := self._journal.ruleset(telling.opened.ruleset).deck_count):
                 cards = cards_shown(telling.events, start)
                 round_.excess += count_cards(tallies.setdefault(key, {}), cards, decks)
         delete_rows(self._connection, t.shoes, ["shoe"], [(key,) for key in tallies])
@@ -214,16 +233,21 @@ class Docket:
             self._rows[t.retracted].append(row)
 
     def _judge(
-        self, round_: _Round, dealing: Dealing | None, statements: wallet.Statements
+        self,
+        round_: _Round,
+        dealing: Dealing | None,
+        seed_evidence: SeedEvidence | None,
+        statements: wallet.Statements,
     ) -> None:
         telling, position = round_.telling, round_.position
         opened, events = telling.opened, telling.events
-        record, rules = fold(events), self._journal.ruleset(opened.ruleset)
-        self._records[telling.stream] = record
+        record, rules = self._records[telling.stream], self._journal.ruleset(opened.ruleset)
         in_shoe = None if opened.shoe is None else round_.excess
-        judgement = judge(events, rules, in_shoe, dealing, statements.on(record), record)
+        judgement = judge(
+            events, rules, in_shoe, dealing, statements.on(record), record, seed_evidence
+        )
         verdict, at_us = judgement.verdict, to_microseconds(record.time or opened.recorded_at)
-        postings = round_postings(events)
+        postings = round_postings(events, rules)
         self._rows[t.rounds].append(
             (
                 position,
@@ -235,14 +259,14 @@ class Docket:
                 verdict.ruleset,
                 opened.table,
                 opened.shoe,
-                shoes.tally_key(opened),
+                shoes.tally_key(opened, self._journal),
                 opened.committed_shoe,
                 at_us if record.time else None,
                 record.status,
                 verdict.outcome,
                 " ".join(verdict.unchecked),
                 as_json(round_.excess) if round_.excess else None,
-                events_behind(telling, dealing),
+                events_behind(telling, dealing, seed_evidence),
                 at_us,
                 *_staked(postings),
             )
@@ -266,8 +290,10 @@ class Docket:
             self._rows[t.debts].append(row)
 
 
-def events_behind(telling: Telling, dealing: Dealing | None) -> int:
-    return len(telling.stored) + len(telling.retractions) + (dealing.shoe.events if dealing else 0)
+def events_behind(telling: Telling, dealing: Dealing | None, seeds: SeedEvidence | None) -> int:
+    """Return how many events the round is judged from, with those of its shoe or its seed."""
+    of_the_shuffle = (dealing.shoe.events if dealing else 0) + (seeds.events if seeds else 0)
+    return len(telling.stored) + len(telling.retractions) + of_the_shuffle
 
 
 def _staked(postings: Postings) -> tuple[str | None, int | None, int | None]:

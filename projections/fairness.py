@@ -16,7 +16,7 @@ from journal.reader import Reader
 from projections import tables as t
 from projections.columns import from_json
 from projections.watches import Moment
-from replay.fairness.catalogue import IMPOSSIBLE, MAIN_RETURN, RETURNS, TESTS
+from replay.fairness.catalogue import IMPOSSIBLE, MAIN_RETURN, Test, is_of_a_return, tests_under
 from replay.fairness.sums import UNIT, Sums
 from replay.fairness.wagers import TOLERANCE
 from replay.fairness.watch import ROUNDS_PER_LOOK, Record, p_of
@@ -71,20 +71,21 @@ class Scope:
 
 class Count(NamedTuple):
     test: str
+    about: Test
     trials: int
     seen: float  # A number of cards, or a return.
     expected: float
 
     def shown(self, figure: float, decimals: int = 0) -> str:
-        return f"{figure:.2%}" if self.test in RETURNS else f"{figure:,.{decimals}f}"
+        return f"{figure:.2%}" if is_of_a_return(self.test) else f"{figure:,.{decimals}f}"
 
     @property
     def in_words(self) -> str:
-        saw = TESTS[self.test].saw.format(seen=self.shown(self.seen), trials=f"{self.trials:,}")
+        saw = self.about.saw.format(seen=self.shown(self.seen), trials=f"{self.trials:,}")
         if self.test == IMPOSSIBLE:
             return saw
         expected = self.shown(self.expected, 1 if self.expected < 10 else 0)
-        return f"{saw}, where {expected} {'was' if self.test in RETURNS else 'were'} expected"
+        return f"{saw}, where {expected} {'was' if is_of_a_return(self.test) else 'were'} expected"
 
 
 @dataclass
@@ -98,7 +99,7 @@ class Result:
 
     @property
     def title(self) -> str:
-        return TESTS[self.count.test].title
+        return self.count.about.title
 
     @property
     def p_in_words(self) -> str:
@@ -149,11 +150,11 @@ def scope_numbered(connection: Connection, journal: Reader, id_: int) -> Scope:
 
 
 def results(connection: Connection, scope: Scope) -> list[Result]:
-    return [_result(connection, scope, test) for test in TESTS]
+    return [_result(connection, scope, test) for test in tests_under(scope.rules)]
 
 
 def statuses(scope: Scope) -> Iterator[Status]:
-    return (_status(scope, test) for test in TESTS)
+    return (_status(scope, test) for test in tests_under(scope.rules))
 
 
 def alarms(connection: Connection, scope: Scope) -> list[Result]:
@@ -166,15 +167,15 @@ def alarms(connection: Connection, scope: Scope) -> list[Result]:
 def _status(scope: Scope, test: str) -> Status:
     if test in scope.record.alarms or (test == IMPOSSIBLE and scope.record.impossible):
         return "alarm"
-    return "not run" if _why_not_run(scope, _so_far(scope.record, test)) else "no alarm"
+    return "not run" if _why_not_run(scope, _so_far(scope, test)) else "no alarm"
 
 
 def _result(connection: Connection, scope: Scope, test: str) -> Result:
     record, status = scope.record, _status(scope, test)
-    count = _so_far(record, test)
+    count = _so_far(scope, test)
     if status == "not run":
         return Result(scope, count, status, why_not_run=_why_not_run(scope, count))
-    result = Result(scope, count, status, p_of(record, scope.book, scope.number, test))
+    result = Result(scope, count, status, p_of(record, scope.book, scope.number, test, scope.rules))
     if episode := record.alarms.get(test):
         b = t.watch_blocks.c
         wanted = b.block.in_((episode.first - 1, episode.first, episode.last))
@@ -182,29 +183,32 @@ def _result(connection: Connection, scope: Scope, test: str) -> Result:
         rows = {x.block: x for x in connection.execute(query)}
         before = from_json(rows[episode.first - 1].totals, Sums) if episode.first else {}
         result.episode = (
-            _count(test, from_json(rows[episode.last].totals, Sums), before),
+            _count(scope, test, from_json(rows[episode.last].totals, Sums), before),
             from_json(rows[episode.first].first, Moment),
             from_json(rows[episode.last].last, Moment),
         )
     return result
 
 
-def _so_far(record: Record, test: str) -> Count:
+def _so_far(scope: Scope, test: str) -> Count:
+    record = scope.record
     if test == IMPOSSIBLE:
-        return Count(test, record.rounds, record.impossible, 0)
-    return _count(test, record.totals, {})
+        return Count(test, tests_under(scope.rules)[test], record.rounds, record.impossible, 0)
+    return _count(scope, test, record.totals, {})
 
 
-def _count(test: str, totals: Sums, before: Sums) -> Count:
+def _count(scope: Scope, test: str, totals: Sums, before: Sums) -> Count:
     now, then = (sums.get(test, [0, 0, 0])[:3] for sums in (totals, before))
     trials, seen, expected = (a - b for a, b in zip(now, then, strict=True))
-    unit = UNIT * (max(trials, 1) if test in RETURNS else 1)
-    return Count(test, trials, seen / unit, expected / unit)
+    unit = UNIT * (max(trials, 1) if is_of_a_return(test) else 1)
+    return Count(test, tests_under(scope.rules)[test], trials, seen / unit, expected / unit)
 
 
 def _why_not_run(scope: Scope, count: Count) -> str:
     if count.test == MAIN_RETURN and not scope.rules.expected_rtp:
         return "the ruleset declares no `expected_rtp`"
+    if count.test == IMPOSSIBLE and scope.rules.deck_count is None:
+        return "infinite decks can deal any card"
     if not scope.tested:
         return f"the first look comes at {ROUNDS_PER_LOOK} rounds"
     if count.test == IMPOSSIBLE:
@@ -212,16 +216,18 @@ def _why_not_run(scope: Scope, count: Count) -> str:
     if count.test == "pairs-perfect" and scope.rules.decks == 1:
         return "one deck holds no perfect pair"
     if not count.trials:
-        return f"there are no {TESTS[count.test].needs}"
+        return f"there are no {count.about.needs}"
     is_few = (
-        count.trials < ROUNDS_PER_LOOK if count.test in RETURNS else count.expected < MIN_EXPECTED
+        count.trials < ROUNDS_PER_LOOK
+        if is_of_a_return(count.test)
+        else count.expected < MIN_EXPECTED
     )
     return "there are too few rounds so far" * is_few
 
 
 def result_json(x: Result) -> dict[str, Any]:
     def figures(count: Count) -> dict[str, Any]:
-        seen = round(count.seen, 6) if count.test in RETURNS else int(count.seen)
+        seen = round(count.seen, 6) if is_of_a_return(count.test) else int(count.seen)
         return {"trials": count.trials, "observed": seen, "expected": round(count.expected, 6)}
 
     def moment(at: Moment) -> dict[str, Any]:

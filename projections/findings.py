@@ -140,7 +140,7 @@ class Findings:
             findings.append(
                 (
                     *(scene.position, filed.number, f.id, f.kind, f.rule, f.message, f.clause),
-                    *(f.player, f.box, f.hand, f.bet, *(f.currency or (None, None))),
+                    *(f.player, f.box, f.hand, f.bet, f.name, *(f.currency or (None, None))),
                     *(as_total(f.due), as_total(f.paid), *scene[1:], *filed.incident),
                     *(filed.cards, state),
                 )

@@ -17,14 +17,18 @@ _ROWS_PER_COPY = 1000
 Rows = Sequence[tuple[Any, ...]]
 
 
+def in_chunks(keys: Iterable[Any]) -> Iterator[list[Any]]:
+    """Yield the keys in lists that are short enough for one query."""
+    listed = list(keys)
+    for start in range(0, len(listed), _KEYS_PER_QUERY):
+        yield listed[start : start + _KEYS_PER_QUERY]
+
+
 def rows_where(
     connection: Connection, query: Select[Any], column: ColumnElement[Any], keys: Iterable[Any]
 ) -> Iterator[Row[*tuple[Any, ...]]]:
-    listed = list(keys)
-    for start in range(0, len(listed), _KEYS_PER_QUERY):
-        yield from connection.execute(
-            query.where(column.in_(listed[start : start + _KEYS_PER_QUERY]))
-        )
+    for some in in_chunks(keys):
+        yield from connection.execute(query.where(column.in_(some)))
 
 
 # The rest go straight to the driver, so rows have to be in the columns' order and stored form.

@@ -10,6 +10,7 @@ from typing import Any
 from domain import events as e
 from domain.desk_events import AdjustmentListed
 from domain.fold import opening_of
+from domain.rules import Ruleset, side_bet_for
 
 PLAYER, ON_GAME, HOUSE, CASHIER, PAID = range(5)
 NOT_BETS = ("deposit", "withdrawal", "adjustment")
@@ -18,6 +19,7 @@ Holder = tuple[str, str, str, int]  # Book, player, currency, digits.
 # By holder, time and kind (of bet, or one of NOT_BETS): the change to each of the four accounts,
 # and then what the bets returned.
 Postings = dict[tuple[Holder, datetime, str], list[int]]
+_Bet = tuple[int, str, int | None]  # Its box, its kind as stored, and its number.
 
 
 def cashier_postings(event: e.CashierEvent) -> Postings:
@@ -45,14 +47,14 @@ def adjustment_postings(line: AdjustmentListed, approved_at: datetime) -> Postin
     return {(holder, approved_at, "adjustment"): [line.amount, 0, -line.amount, 0, 0]}
 
 
-def round_postings(events: Sequence[e.Event]) -> Postings:
+def round_postings(events: Sequence[e.Event], rules: Ruleset) -> Postings:
     """For events that `fold` has accepted."""
     opened = opening_of(events)
     played_at = opened.played_at
     if played_at is None:
         later = [x.played_at for x in events if type(x) is e.RoundContinued and x.played_at]
         played_at = later[0] if later else None
-    books = _RoundBooks(opened, played_at)
+    books = _RoundBooks(opened, played_at, rules)
     for event in events:
         if type(event) is not e.CardDealt and (post := _POSTS.get(type(event))):
             post(books, event)
@@ -60,13 +62,15 @@ def round_postings(events: Sequence[e.Event]) -> Postings:
 
 
 class _RoundBooks:
-    def __init__(self, opened: e.RoundOpened, played_at: datetime | None) -> None:
+    def __init__(self, opened: e.RoundOpened, played_at: datetime | None, rules: Ruleset) -> None:
+        self._rules = rules
         self.postings: Postings = {}
         self._book = opened.book
         self._played_at = played_at
         self._at = played_at or opened.recorded_at
         self._holders: dict[int, Holder] = {}
-        self._on_game: dict[tuple[int, str, int | None], int] = {}  # By box, bet and its number.
+        self._on_game: dict[_Bet, int] = {}
+        self._names: dict[_Bet, str] = {}  # A side bet that has rules is booked under its name.
 
     def bet(self, event: e.BetPlaced) -> None:
         self._holders[event.box] = (self._book, event.player, event.currency, event.digits)
@@ -76,6 +80,8 @@ class _RoundBooks:
         number = None
         if event.bet == "other":
             number = 1 + sum(key[:2] == (event.box, "other") for key in self._on_game)
+            if event.name and (offer := side_bet_for(self._rules, event.name)):
+                self._names[event.box, event.bet, number] = offer.name
         self._stake(event.box, event.bet, number, event.stake, event.at)
 
     def stake_changed(self, event: e.StakeChanged) -> None:
@@ -94,13 +100,13 @@ class _RoundBooks:
                 staked, has_moved = staked + stake, True
             on_game[key] = 0
         if has_moved:
-            self._settle(box, bet, staked, event.paid, event.at)
+            self._settle((box, bet, event.number), staked, event.paid, event.at)
 
     def ended(self, event: e.RoundClosed | e.RoundVoided) -> None:
         """The house has kept whatever the round never settled."""
-        for (box, bet, _), stake in self._on_game.items():
+        for key, stake in self._on_game.items():
             if stake:
-                self._settle(box, bet, stake, 0, event.at)
+                self._settle(key, stake, 0, event.at)
 
     def continued(self, event: e.RoundContinued) -> None:
         self._at = max(self._at, event.played_at or self._played_at or event.recorded_at)
@@ -111,17 +117,22 @@ class _RoundBooks:
         """A bet of nothing still opens the account."""
         key = box, bet, number
         self._on_game[key] = self._on_game.get(key, 0) + amount
-        accounts = self.postings.setdefault((self._holders[box], at or self._at, bet), [0] * 5)
+        accounts = self._accounts(key, at)
         accounts[PLAYER] -= amount
         accounts[ON_GAME] += amount
 
-    def _settle(self, box: int, bet: str, stake: int, paid: int, at: datetime | None) -> None:
+    def _settle(self, key: _Bet, stake: int, paid: int, at: datetime | None) -> None:
         """The stake goes to the house, which pays the player."""
-        accounts = self.postings.setdefault((self._holders[box], at or self._at, bet), [0] * 5)
+        accounts = self._accounts(key, at)
         accounts[ON_GAME] -= stake
         accounts[HOUSE] += stake - paid
         accounts[PLAYER] += paid
         accounts[PAID] += paid
+
+    def _accounts(self, key: _Bet, at: datetime | None) -> list[int]:
+        box, bet, _ = key
+        kind = self._names.get(key, bet) if self._names else bet
+        return self.postings.setdefault((self._holders[box], at or self._at, kind), [0] * 5)
 
 
 _POSTS: dict[type[e.Event], Callable[[_RoundBooks, Any], None]] = {

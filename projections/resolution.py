@@ -1,14 +1,29 @@
 """The state of a finding, from its claims and the lines of adjustments on its round."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
+from domain.money import Currency, rescaled
 from projections.wallet import AnyRow
 from replay.claims import Claim
 from replay.verdict import Finding
 
 State = Literal["open", "proposed", "adjusted", "accepted"]
 UNRESOLVED = ("open", "proposed")
+
+
+class _Line(NamedTuple):
+    finding: str
+    state: str
+    amount: int
+    unpaid: int
+
+
+def _line_of(row: AnyRow, currency: Currency) -> _Line:
+    """Restate a line in a claim's digits, which a later wallet row may have made finer."""
+    its = Currency(row.currency, row.digits)
+    amount, unpaid = rescaled(row.amount, its, currency), rescaled(row.unpaid, its, currency)
+    return _Line(row.finding, row.state, amount, unpaid)
 
 
 def resolve(
@@ -20,9 +35,13 @@ def resolve(
         whose = (
             "wallet" if finding.kind == "wallet" else "settlement",
             claim.player,
-            *claim.currency,
+            claim.currency.code,
         )
-        his = [x for x in lines if (x.corrects, x.player, x.currency, x.digits) == whose]
+        his = [
+            _line_of(x, claim.currency)
+            for x in lines
+            if (x.corrects, x.player, x.currency) == whose
+        ]
         # A wallet finding gets another id as rows come in, and is still the same debt.
         its = [x for x in his if finding.kind == "wallet" or x.finding == finding.id]
         approved = [x for x in its if x.state == "approved"]
@@ -38,14 +57,14 @@ def resolve(
     return "proposed" if is_proposed else "open", remaining
 
 
-def _of_a_settlement(claim: Claim, approved: Sequence[AnyRow]) -> tuple[int | None, bool]:
+def _of_a_settlement(claim: Claim, approved: Sequence[_Line]) -> tuple[int | None, bool]:
     total = _total(approved)
     if claim.owed is None:
         return 0 if total else None, total != 0
     return claim.owed - total, total != 0
 
 
-def _of_a_wallet(claim: Claim, approved: Sequence[AnyRow]) -> tuple[int | None, bool]:
+def _of_a_wallet(claim: Claim, approved: Sequence[_Line]) -> tuple[int | None, bool]:
     """What the wallet has paid has left the finding already."""
     unpaid = sum(line.unpaid for line in approved)
     if claim.owed is not None:
@@ -54,6 +73,6 @@ def _of_a_wallet(claim: Claim, approved: Sequence[AnyRow]) -> tuple[int | None, 
     return 0 if is_given_back else None, is_given_back
 
 
-def _total(lines: Sequence[AnyRow]) -> int:
+def _total(lines: Sequence[_Line]) -> int:
     """A reversal brings it back to nothing."""
     return sum(line.amount for line in lines if line.state == "approved")

@@ -30,7 +30,7 @@ from projections import wallet, watches
 from projections.books import Books
 from projections.columns import Position, Text
 from projections.docket import Docket
-from projections.keyed import insert_rows
+from projections.keyed import in_chunks, insert_rows
 from projections.selection import NO_ROUND
 
 ROUNDS_PER_DOCKET = 500
@@ -63,6 +63,7 @@ _loose = Table(
 )
 _FIRST_LOOSE = select(_loose).order_by(_loose.c.number).limit(ROUNDS_PER_DOCKET)
 _ROUNDS = select(t.rounds.c.position, t.rounds.c.stream)
+_SEEDED = select(t.seeded.c.position, t.seeded.c.stream)
 
 
 class Revision:
@@ -74,12 +75,14 @@ class Revision:
         self._journal = journal
         self._stop = stop
         self._first_changed: dict[str, int] = {}  # The position, by watch.
+        self._deals: set[str] = set()  # Seeds and nonces that another round is now first to use.
         _scratch.create_all(connection)
 
     def change_version(self, stream: str) -> None:
         docket = self._new_docket()
         docket.take_up([stream])
         self._write_and_note(docket)
+        self.check_seeds_again((), self._deals)
         self._count_shoes_again()
         self._watch_again()
 
@@ -99,8 +102,25 @@ class Revision:
         self._wait(touched.where(t.touched.c.import_id == import_id))
         for docket in self._dockets(_ROUNDS.where(t.rounds.c.import_id == import_id)):
             self._write_and_note(docket)
+        revealed = select(t.reveals.c.commitment).filter_by(import_id=import_id)
+        self._wait(_SEEDED.where(t.seeded.c.commitment.in_(revealed)))
+        self.check_seeds_again((), self._deals)
         self._count_shoes_again()
         self._watch_again()
+
+    def check_seeds_again(
+        self, commitments: Iterable[str], deals: Iterable[str], before: int | None = None
+    ) -> None:
+        """Judge again the rounds under these commitments, and those with these seeds and nonces.
+
+        Rounds from position `before` on have been judged with the new evidence already.
+        """
+        older = _SEEDED if before is None else _SEEDED.where(t.seeded.c.position < before)
+        for column, keys in (t.seeded.c.commitment, commitments), (t.seeded.c.deal, deals):
+            for some in in_chunks(keys):
+                self._wait(older.where(column.in_(some)))
+        for docket in self._dockets():
+            docket.write()
 
     def _retract_statement(self, import_id: str) -> None:
         rows = t.transactions
@@ -142,6 +162,7 @@ class Revision:
 
     def _write_and_note(self, docket: Docket) -> None:
         docket.write()
+        self._deals |= docket.deals_with_a_new_first
         insert_rows(self._connection, _to_count, list(zip(docket.tally_keys())), "DO NOTHING")
         spans = docket.spans()
         for opened, position, _ in spans:

@@ -20,7 +20,7 @@ from sqlalchemy import (
     tuple_,
 )
 
-from domain.money import Currency
+from domain.money import MAX_DIGITS, Currency
 from domain.times import from_microseconds, to_microseconds
 from projections import tables as t
 from projections.columns import unindexed
@@ -37,7 +37,7 @@ OWED = ("underpaid", "overpaid", "unknown")
 # Past this many entries, a player is in so many rounds that the other filters find his faster.
 _MANY_ENTRIES = 150_000
 _ROUNDS_PER_READ = 500
-_DIGITS = (2, 0, 3, 4, 1)  # All that a currency can have, the commonest first.
+_DIGITS = tuple(dict.fromkeys((2, 0, 8, 9, *range(MAX_DIGITS + 1))))  # The commonest first.
 _ANY_STAKE = 2**62
 
 

@@ -19,7 +19,7 @@ from sqlalchemy import (
 from domain.times import to_microseconds
 from projections import tables as t
 from projections.columns import Text
-from projections.keyed import insert_rows
+from projections.keyed import in_chunks, insert_rows
 
 NO_ROUND = ""  # Stands for a source's deposits and withdrawals.
 
@@ -54,6 +54,15 @@ def select_period(connection: Connection, source: str, start: datetime, end: dat
     )
     connection.execute(selection.insert().from_select(list(selection.c), query))
     connection.commit()
+
+
+def select_seeded(connection: Connection, commitments: Sequence[str]) -> None:
+    """Add the rounds that have one of these commitments."""
+    c = t.seeded.c
+    for some in in_chunks(commitments):
+        rounds = select(c.position, c.source, c.round).where(c.commitment.in_(some))
+        connection.execute(selection.insert().from_select(list(selection.c), rounds))
+        connection.commit()
 
 
 def in_scope(selected: bool, table: Table = t.rounds) -> ColumnElement[bool]:

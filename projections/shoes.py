@@ -20,9 +20,12 @@ def read_excess(shoe: str | None, stored: str | None) -> list[Excess] | None:
     return None if shoe is None else from_json(stored or "[]", list[Excess])
 
 
-def tally_key(opened: e.RoundOpened) -> str | None:
-    """Two tables may well both have a shoe called 1."""
-    if opened.shoe is None:
+def tally_key(opened: e.RoundOpened, journal: Reader) -> str | None:
+    """Return the key of the round's shoe, or None if its cards are not counted across rounds.
+
+    Two tables may well both have a shoe called 1.
+    """
+    if opened.shoe is None or journal.ruleset(opened.ruleset).deck_count is None:
         return None
     return key_of(opened.book, opened.source, opened.table, opened.shoe)
 

@@ -17,7 +17,7 @@ from projections.columns import Digits, Position, Text, Total
 
 # Raise this with any change to the tables, or to what the referee or the ledger puts in them.
 # Views of another version rebuild themselves.
-VIEWS_VERSION = 10
+VIEWS_VERSION = 11
 
 
 def _key(name: str, kind: Any) -> Column[Any]:
@@ -113,6 +113,28 @@ touched = Table(
     Index("ix_touched_import", "import_id"),
 )
 
+# The rounds that stand and were dealt from a supplier's seeds.
+seeded = Table(
+    "seeded",
+    metadata,
+    _key("position", Position),
+    Column("stream", Text, nullable=False),
+    Column("source", Text, nullable=False),
+    Column("round", Text, nullable=False),
+    Column("commitment", Text, nullable=False, index=True),
+    Column("deal", Text),  # Its source, seeds and nonce as one key, if it used the nonce up.
+    Index("ix_seeded_deal", "deal", "position"),
+)
+
+# Which import revealed a seed under which commitment.
+reveals = Table(
+    "reveals",
+    metadata,
+    _key("position", Position),
+    Column("import_id", Text, nullable=False, index=True),
+    Column("commitment", Text, nullable=False),
+)
+
 # Spelt out, since a partial index is not used for a bound value.
 IS_DOUBTFUL = rounds.c.verdict != literal_column("'verified'")
 IS_UNSETTLED = rounds.c.status != literal_column("'settled'")
@@ -132,6 +154,7 @@ findings = Table(
     Column("box", Integer),
     Column("hand", Integer),
     Column("bet", Text),
+    Column("name", Text),
     Column("currency", Text),
     Column("digits", Digits),
     Column("due", Total),

@@ -48,4 +48,5 @@ def finding_of(row: Row[*tuple[Any, ...]]) -> Finding:
         *(row.kind, row.rule, row.message, row.player, row.box, row.hand, row.bet),
         currency,
         *(row.due, row.paid, row.id, row.clause),
+        name=row.name,
     )

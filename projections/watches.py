@@ -141,9 +141,10 @@ def _take_up(connection: Connection, journal: Reader, key: str, rounds: list[End
 def _take(scope: _Open, ended: Ended) -> tuple[Any, ...] | None:
     """Returns the block's row, if the round completes one."""
     watch, record, number = scope.watch, ended.record, scope.watch.block
-    if (name := record.shoe) is not None and name not in scope.shoes:
+    name = record.shoe if watch.rules.deck_count else None
+    if name is not None and name not in scope.shoes:
         seen = scope.seen.get(name, [])
-        scope.shoes[name] = None if _SPOILT in seen else Unseen(watch.rules.decks, seen)
+        scope.shoes[name] = None if _SPOILT in seen else Unseen(watch.rules.deck_count, seen)
     shoe = None if name is None else scope.shoes[name]
     money, fits = watch.take(record, shoe)
     if name is not None and shoe:

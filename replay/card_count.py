@@ -69,29 +69,31 @@ def cards_shown(events: Sequence[Event], start: int = 0) -> list[Card]:
 
 def check_cards(case: Case, cards: list[Card], in_shoe: Sequence[Excess] | None) -> None:
     """`in_shoe` is what counting the round's shoe gave for it, or None if nobody counted."""
-    decks, distinct = case.rules.decks, set(cards)
+    decks, distinct = case.rules.deck_count, set(cards)
     if not _WITHOUT_SUIT.isdisjoint(distinct):
         case.unchecked.add("suits")
     if not _WITHOUT_RANK.isdisjoint(distinct):
         case.unchecked.add("ranks")
-    if in_shoe is None:
+    if decks is None:
+        return
+    if in_shoe is None and not case.record.has_own_shuffle(case.rules):
         case.unchecked.add("shoe")
     # Two decks hold one card of every spelling at once, and each further deck any one repeat.
     must_count = decks < 2 + len(cards) - len(distinct)
     in_round = dict(map(_as_pair, count_cards({}, cards, decks))) if must_count else {}
     for group, copies in in_round.items():
-        _report(case, "The round has", group, copies)
+        _report(case, decks, "The round has", group, copies)
     for group, copies in dict(map(_as_pair, in_shoe)).items() if in_shoe else ():
         if group not in in_round:
-            _report(case, f"With this round, shoe {case.record.shoe} has dealt", group, copies)
+            where = f"With this round, shoe {case.record.shoe} has dealt"
+            _report(case, decks, where, group, copies)
 
 
 def _as_pair(excess: Excess) -> tuple[str, int]:
     return excess.group, excess.copies
 
 
-def _report(case: Case, where: str, group: str, copies: int) -> None:
-    decks = case.rules.decks
+def _report(case: Case, decks: int, where: str, group: str, copies: int) -> None:
     if _per_deck(group) == 1:
         what = f"copies of the {card_name(group)}"
     else:

@@ -1,9 +1,10 @@
 """One round before the referee: the record, the rules, and what has been found so far."""
 
+from domain.cards import Card
 from domain.events import BetKind
 from domain.record import BoxRecord, RoundRecord
 from domain.rules import Ruleset
-from replay.arithmetic import VALUE, is_two_card_21
+from domain.scoring import VALUE, is_two_card_21
 from replay.verdict import Finding, Kind
 
 
@@ -49,11 +50,25 @@ class Case:
             return "the box held blackjack"
         return None
 
+    def why_no_even_money(self, cards: list[Card], is_split: bool) -> str | None:
+        if not self.rules.even_money:
+            return "this game has none"
+        if is_split or not is_two_card_21(cards):
+            return "it was not a blackjack"
+        return None if self.up_value == 11 else "the dealer did not show an ace"
+
+    def is_charlie(self, cards: int, total: int) -> bool:
+        charlie = self.rules.charlie
+        return charlie is not None and cards >= charlie.cards and total <= 21
+
     def bet_in_play(self, box: BoxRecord) -> int:
         """The opening bet, less any insurance that was taken out of it."""
         if box.insurance and self.rules.insurance == "from-bet":
             return max(box.bet - box.insurance.stake, 0)
         return box.bet
+
+    def is_price_of_a_double(self, added: int, bet: int) -> bool:
+        return 0 < added <= bet if self.rules.double_for_less else 0 < added == bet
 
     def is_free(self, hand: int) -> bool:
         """The hand came from a split that costs nothing."""
@@ -67,10 +82,13 @@ class Case:
         box: BoxRecord | None = None,
         hand: int | None = None,
         bet: BetKind = "main",
+        name: str | None = None,
     ) -> Finding:
         if box is None:
             finding = Finding(kind, rule, message)
         else:
             finding = Finding(kind, rule, message, box.player, box.number, hand, bet, box.currency)
+        if name:
+            finding.name = finding.subject = name.casefold()
         self.findings.append(finding)
         return finding

@@ -20,6 +20,10 @@ _STANDING_CLAUSES = wallet.CLAUSES | {
         "The table commits to a shoe's seed before any bet, deals that shuffle card by card with "
         "none skipped, and reveals the seed once the shoe is retired."
     ),
+    "seeds": (
+        "A round is dealt from a server's seed that fits the commitment, a client's seed and a "
+        "nonce. No two rounds have all three alike."
+    ),
 }
 
 

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from replay.arithmetic import count, total_in_words
+from domain.scoring import count, total_in_words
 from replay.case import Case
 from replay.decisions import Play, is_over
 
@@ -10,10 +10,12 @@ from replay.decisions import Play, is_over
 class Standing(Struct, gc=False):
     total: int | None  # Where he should have stood. None if he never got there.
     overdrew: bool = False
+    cards: int = 0  # How many he held there.
     has_looked: bool | None = True
 
 
-def check_dealer(case: Case, boxes: list[list[Play]]) -> Standing:
+def check_dealer(case: Case, boxes: list[list[Play]], has_a_bet_on_him: bool) -> Standing:
+    """While a side bet on his hand is live he has to play it out, whatever the hands have done."""
     cards = case.dealer
     if case.finished and not cards:
         case.report("dealer", "deal", "The round was settled, but the dealer has no cards.")
@@ -27,11 +29,11 @@ def check_dealer(case: Case, boxes: list[list[Play]]) -> Standing:
         if not _must_draw(case, total, soft, best):
             if drew:
                 case.report("dealer", "dealer", _overdrawn(case, held, best))
-            return Standing(total, overdrew=drew)
+            return Standing(total, overdrew=drew, cards=held)
         if drew and held == 2 and case.witnessed and not is_faced:
             case.report("dealer", "dealer", "The dealer drew, though no hand depended on him.")
-    if case.finished and is_faced:
-        case.report("dealer", "dealer", _stopped_short(case, best))
+    if case.finished and (is_faced or has_a_bet_on_him):
+        case.report("dealer", "dealer", _stopped_short(case, best, is_faced))
     return Standing(None)
 
 
@@ -40,7 +42,7 @@ def _to_beat(boxes: list[list[Play]]) -> tuple[bool, int]:
     best = -1
     for plays in boxes:
         for play in plays:
-            if best < play.total <= 21 and not play.blackjack and not play.surrendered:
+            if best < play.total <= 21 and not (play.blackjack or play.surrendered or play.charlie):
                 best = play.total
     if best >= 0:
         return True, best
@@ -86,8 +88,10 @@ def _overdrawn(case: Case, held: int, best: int) -> str:
     return f"{drew} against a best hand of {best}, where he must stop."
 
 
-def _stopped_short(case: Case, best: int) -> str:
+def _stopped_short(case: Case, best: int, is_faced: bool) -> str:
     if len(case.dealer) == 1:
-        return "The dealer has only his up card, though a hand depended on him."
+        bet = "hand" if is_faced else "side bet"
+        return f"The dealer has only his up card, though a {bet} depended on him."
     against = f" against a best hand of {best}" if case.rules.dealer == "match-best-hand" else ""
-    return f"The dealer stood on {total_in_words(case.dealer)}{against}, where he must draw."
+    why = "" if is_faced else " while a side bet on his hand is live"
+    return f"The dealer stood on {total_in_words(case.dealer)}{against}, where he must draw{why}."

@@ -5,13 +5,26 @@ from msgspec import Struct
 from domain.events import Action
 from domain.record import BoxRecord, HandRecord
 from domain.rules import Ruleset
-from replay.arithmetic import VALUE, count, half_of, is_two_card_21, total_in_words
+from domain.scoring import VALUE, count, is_two_card_21, total_in_words
+from replay.arithmetic import half_of
 from replay.case import Case
 
 Breach = tuple[str, str]  # The clause, and what happened.
 
-_DID = {"hit": "hit", "double": "doubled", "split": "split", "surrender": "surrendered"}
-_ENDINGS = {"stand": "turn", "double": "double", "surrender": "surrender"}
+_DID = {
+    "hit": "hit",
+    "double": "doubled",
+    "split": "split",
+    "surrender": "surrendered",
+    "even-money": "took even money",
+}
+# The decisions that end a hand, and their clauses.
+_ENDINGS = {
+    "stand": "turn",
+    "double": "double",
+    "surrender": "surrender",
+    "even-money": "even_money",
+}
 
 
 class Play(Struct, gc=False):
@@ -26,6 +39,7 @@ class Play(Struct, gc=False):
     blackjack: bool
     doubled: bool
     surrendered: bool
+    charlie: bool = False
 
 
 def read_play(case: Case, box: BoxRecord) -> list[Play]:
@@ -43,9 +57,9 @@ def read_play(case: Case, box: BoxRecord) -> list[Play]:
         total, soft = count(hand.cards)
         blackjack = total == 21 and hands == 1 and len(hand.cards) == 2
         doubled, surrendered = "double" in actions, "surrender" in actions
-        plays.append(
-            Play(number, hand, actions, total, soft, hands > 1, blackjack, doubled, surrendered)
-        )
+        play = Play(number, hand, actions, total, soft, hands > 1, blackjack, doubled, surrendered)
+        play.charlie = case.is_charlie(len(hand.cards), total)
+        plays.append(play)
     if (hands > 1 or "split" in plays[0].actions) and (breach := _check_splits(case, plays)):
         _report(case, box, None, breach)
     for play in plays:
@@ -65,7 +79,8 @@ def _implied_actions(case: Case, box: BoxRecord, number: int) -> list[Action]:
     free = case.is_free(number)
     draws = len(hand.cards) - 2
     # A free hand that may not double, and carries the bet, was charged for its split.
-    raised = hand.stake == (bet if free else 2 * bet) > 0 and (rules.double_after_split or not free)
+    added = hand.stake - (0 if free else bet)
+    raised = case.is_price_of_a_double(added, bet) and (rules.double_after_split or not free)
     if raised and (draws == 1 or (draws == 0 and not case.finished)):
         return ["double"]
     paid = box.paid if hand.paid is None else hand.paid
@@ -74,6 +89,8 @@ def _implied_actions(case: Case, box: BoxRecord, number: int) -> list[Action]:
     refunded = case.record.status == "void" and paid == hand.stake
     if may_surrender and unplayed and paid == half_of(rules, hand.stake) and not refunded:
         return ["surrender"]
+    if paid == 2 * hand.stake > 0 and not case.why_no_even_money(hand.cards, len(box.hands) > 1):
+        return ["even-money"]
     return ["hit"] * draws
 
 
@@ -160,10 +177,15 @@ def check_decision(
     did = _DID[action]
     if last in _ENDINGS:
         return _ENDINGS[last], f"The hand {did} after it had {_DID.get(last, 'stood')}."
+    if action == "even-money":
+        why_not = case.why_no_even_money(cards[:held], play.split)
+        return ("even_money", f"The hand {did}, but {why_not}.") if why_not else None
     if case.ended_at_peek:
         return "peek", f"The hand {did}, but the dealer's blackjack had already ended the round."
-    if total >= 21:
+    if total >= 21 and not _plays_on_21(case, play, held):
         return "turn", f"The hand {did} on {total}, where play moves on by itself."
+    if case.is_charlie(held, total):
+        return "charlie", f"The hand {did} on {held} cards, where a Charlie stops."
     if action != "hit" and held > 2:
         return action, f"The hand {did} on {held} cards, and may do so only on its first two."
     if action == "surrender":
@@ -181,10 +203,17 @@ def _check_double(case: Case, play: Play, total: int, soft: bool) -> Breach | No
         return "double", "The hand doubled, but this game has no doubling."
     if play.split and not case.rules.double_after_split:
         return "double", "The hand doubled after a split, which this game does not allow."
-    if allowed != "any-two" and (soft or not (9 if allowed == "9-11" else 10) <= total <= 11):
+    if allowed == "any-two":
+        return None
+    lowest, highest = map(int, allowed.split("-"))
+    if soft or not lowest <= total <= highest:
         on = f"{'soft' if soft else 'hard'} {total}"
         return "double", f"The hand doubled on {on}, and may double only on a hard {allowed}."
     return None
+
+
+def _plays_on_21(case: Case, play: Play, held: int) -> bool:
+    return case.rules.play_split_21 and play.split and held == 2
 
 
 def _is_locked_ace(case: Case, play: Play) -> bool:
@@ -200,7 +229,9 @@ def is_over(case: Case, play: Play, hands: int) -> bool:
     cards = play.hand.cards
     if len(cards) < 2 + play.actions.count("hit") + play.doubled:
         return False
-    if play.total >= 21 or any(action in _ENDINGS for action in play.actions):
+    if play.charlie or any(action in _ENDINGS for action in play.actions):
+        return True
+    if play.total >= 21 and not _plays_on_21(case, play, len(cards)):
         return True
     may_resplit = cards[1][0] == "A" and case.rules.resplit_aces and hands < case.rules.max_hands
     return _is_locked_ace(case, play) and not may_resplit

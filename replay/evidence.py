@@ -1,13 +1,15 @@
 """Check a round's evidence with nothing but a verifier key, and hand over what it proves."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from domain import events as e
 from domain import stored
 from domain.errors import DamagedJournalError
+from domain.reveals import reveals_of
 from domain.rules import Ruleset, digest_of
 from domain.streams import (
     ROUND_PREFIX,
@@ -15,9 +17,10 @@ from domain.streams import (
     retraction_stream,
     round_stream,
     ruleset_stream,
+    seed_stream,
     shoe_stream,
 )
-from domain.tellings import Telling, imports_in, telling_of
+from domain.tellings import Retractions, Telling, imports_in, telling_of
 from proofs.checkpoints import Checkpoint, open_checkpoint, read_checkpoint
 from proofs.encoding import from_base64
 from proofs.errors import MalformedError, ProofError
@@ -25,10 +28,13 @@ from proofs.merkle import HASH_BYTES, is_included, leaf_hash
 from proofs.notes import Note, Verifier
 from replay.dealing import Dealing, dealing_alone
 from replay.proof_files import Evidence, HiddenEvent, ProvenEvent, contents_text, proof_bytes
+from replay.seeds import SeedEvidence
 from replay.shoe import CommittedShoe
 
 # Any card will do: nothing looks at the hole card of an open round.
 _FACE_DOWN = e.CardDealt("2S", "hole")
+
+_Streams = dict[str, list[ProvenEvent]]
 
 
 class Proven(Struct):
@@ -36,6 +42,7 @@ class Proven(Struct):
     telling: Telling
     rules: Ruleset
     dealing: Dealing | None
+    seeds: SeedEvidence | None
 
 
 def prove(evidence: Evidence, key: Verifier) -> Proven:
@@ -96,6 +103,11 @@ def _assemble(
 ) -> Proven:
     """The key's holder makes this file, so what the events can show is not taken on its word."""
     rounds = [stream for stream in streams if stream.startswith(ROUND_PREFIX)]
+    first_use = next(
+        (name for name in rounds if rounds[1:] and _shows_only_seeds(streams[name])), None
+    )
+    if first_use:
+        rounds.remove(first_use)
     if len(rounds) != 1:
         raise ProofError(f"it holds the events of {len(rounds)} rounds")
     stream = rounds[0]
@@ -103,12 +115,7 @@ def _assemble(
     opened = round_[0].event
     if not isinstance(opened, e.RoundOpened) or not _is_stream_of(stream, opened):
         raise ProofError(f"{stream} does not start with the opening of its round")
-    retractions = {
-        name: retracted
-        for name in imports_in(event for _, event in round_)
-        for _, retracted in _decoded(streams.pop(retraction_stream(name), []))
-        if isinstance(retracted, e.ImportRetracted)
-    }
+    retractions = _retractions(streams, imports_in(event for _, event in round_))
     telling = telling_of(stream, round_, retractions)
     if telling.state != "stands":
         raise ProofError(f"{stream} is not the version of a round that stands")
@@ -120,9 +127,48 @@ def _assemble(
     if opened.committed_shoe:
         shoe = CommittedShoe(_decoded(streams.pop(shoe_stream(opened.committed_shoe), [])))
         dealing = dealing_alone(shoe, telling.placed)
+    seeds = _seed_evidence(streams, telling, retractions, first_use)
     if streams:
         raise ProofError(f"it holds events of {next(iter(streams))}, which are not this round's")
-    return Proven(head, telling, rules, dealing)
+    return Proven(head, telling, rules, dealing, seeds)
+
+
+def _retractions(streams: _Streams, imports: Iterable[str]) -> dict[str, e.ImportRetracted]:
+    """Take the retractions of these imports out of `streams`."""
+    return {
+        name: retracted
+        for name in imports
+        for _, retracted in _decoded(streams.pop(retraction_stream(name), []))
+        if isinstance(retracted, e.ImportRetracted)
+    }
+
+
+def _shows_only_seeds(events: list[ProvenEvent]) -> bool:
+    topics = [event.topic for event in events]
+    return topics == [stored.TOPICS[e.RoundOpened], stored.TOPICS[e.RoundSeeded]]
+
+
+def _seed_evidence(
+    streams: _Streams, telling: Telling, retractions: Retractions, first_use: str | None
+) -> SeedEvidence | None:
+    """Take out of `streams` the round's reveals, and the round that used its nonce first."""
+    seeds = next((event for event in telling.events if isinstance(event, e.RoundSeeded)), None)
+    if seeds is None:
+        return None
+    stream = _decoded(streams.pop(seed_stream(seeds.commitment), []))
+    reveals = [event for _, event in stream if isinstance(event, e.SeedRevealed)]
+    retracted = {*retractions, *_retractions(streams, [x.origin.import_id for x in reveals])}
+    evidence = SeedEvidence(reveals_of(reveals, retracted).in_force)
+    if first_use:
+        opening, seeded = streams.pop(first_use)
+        other, its_seeds = _event_of(opening), _event_of(seeded)
+        assert isinstance(other, e.RoundOpened)  # Their topics say so.
+        assert isinstance(its_seeds, e.RoundSeeded)
+        is_another = other.source == telling.opened.source and other.round != telling.opened.round
+        if not is_another or replace(its_seeds, scheme=seeds.scheme) != seeds:
+            raise ProofError(f"{first_use} is not another round with the same seeds and nonce")
+        evidence.first_used_by = other.round
+    return evidence
 
 
 def _is_stream_of(stream: str, opened: e.RoundOpened) -> bool:
@@ -141,12 +187,15 @@ def _decoded(events: list[ProvenEvent], holes: Sequence[HiddenEvent] = ()) -> li
             placed.append(hidden.pop())
         if event.version != len(placed) + 1:
             raise ProofError(f"event {len(placed) + 1} of {event.stream} is left out")
-        try:
-            decoded = stored.decode(event.stream, event.version, event.topic, event.body.encode())
-        except DamagedJournalError as error:
-            raise MalformedError(str(error).removesuffix(".")) from None
-        placed.append(Placed(event.position, decoded))
+        placed.append(Placed(event.position, _event_of(event)))
     return placed + hidden[::-1]
+
+
+def _event_of(event: ProvenEvent) -> e.Event:
+    try:
+        return stored.decode(event.stream, event.version, event.topic, event.body.encode())
+    except DamagedJournalError as error:
+        raise MalformedError(str(error).removesuffix(".")) from None
 
 
 def _rules_out_a_hidden_card(event: e.Event) -> bool:

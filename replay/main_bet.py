@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import Literal
 
 from domain.record import BoxRecord
-from domain.rules import Ties
+from domain.rules import Charlie, Ties
 from replay.arithmetic import half_of, returned_at
 from replay.case import Case
 from replay.dealer import Standing
@@ -17,9 +17,11 @@ Due = tuple[str, str, tuple[int, ...]]  # The clause, why, and the amounts that 
 def settle_hand(case: Case, box: BoxRecord, play: Play, dealer: Standing) -> Settlement:
     hand = play.hand
     rule, why, amounts = _due(case, box, play, dealer)
-    presumed = play.surrendered and hand.decisions is None
-    if presumed:
+    presumed = hand.decisions is None and (play.surrendered or "even-money" in play.actions)
+    if presumed and play.surrendered:
         why = "Half the stake came back, as after a surrender, but no decisions are recorded"
+    elif presumed:
+        why = "Twice the stake came back, as after even money, but no decisions are recorded"
     return Settlement(
         box.player,
         box.currency,
@@ -80,10 +82,14 @@ def _due(case: Case, box: BoxRecord, play: Play, dealer: Standing) -> Due:
         return "payout", f"Bust with {play.total}, the hand loses", (0,)
     if play.surrendered:
         return "surrender", "A surrender returns half the stake", (half_of(case.rules, stake),)
+    if play.blackjack and "even-money" in play.actions:
+        return _even_money(case, stake)
     if case.record.status == "void":
         return "void", "A void round returns the stake", (stake,)
     if play.blackjack:
         return _blackjack(case, stake)
+    if play.charlie and case.rules.charlie:
+        return _charlie(case, box, play, case.rules.charlie)
     if not case.finished:
         return "payout", "The round is still open", ()
     if dealer.total is None:
@@ -98,11 +104,46 @@ def _blackjack(case: Case, stake: int) -> Due:
     won = returned_at(case.rules, stake, odds)
     tied = stake if case.rules.ties == "push" else 0
     if case.dealer_blackjack is None:
-        return "payout", f"Blackjack pays {odds} unless the unseen hole card ties it", (tied, won)
+        return (
+            "payout",
+            f"Blackjack pays {odds} unless the unseen hole card ties it",
+            _either(tied, won),
+        )
     if not case.dealer_blackjack:
         return "payout", f"Blackjack pays {odds}", (won,)
     result = "pushes" if case.rules.ties == "push" else "goes to the dealer"
     return "payout", f"Blackjack against blackjack {result}", (tied,)
+
+
+def _even_money(case: Case, stake: int) -> Due:
+    if case.record.status == "void":
+        return "void", "A void round may settle even money or return it", _either(stake, 2 * stake)
+    return "even_money", "Even money pays 1:1, whatever the dealer has", (2 * stake,)
+
+
+def _charlie(case: Case, box: BoxRecord, play: Play, charlie: Charlie) -> Due:
+    won = returned_at(case.rules, _winning_stake(case, box, play), charlie.pays)
+    why = f"{charlie.cards} cards without a bust are a Charlie, which pays {charlie.pays}"
+    if charlie.beats_blackjack or case.dealer_blackjack is False:
+        return "charlie", why, (won,)
+    rule, why_lost, lost = _against_blackjack(case, box, play)
+    if case.dealer_blackjack is None:
+        return "charlie", f"{why} unless the unseen hole card beats it", _either(*lost, won)
+    if rule == "payout":
+        return "charlie", "The dealer's blackjack beats a Charlie", lost
+    return rule, why_lost, lost
+
+
+def _either(*amounts: int) -> tuple[int, ...]:
+    return tuple(sorted(set(amounts)))
+
+
+def _winning_stake(case: Case, box: BoxRecord, play: Play) -> int:
+    """Return the stake that a win is paid on. A free split hand wins as if it carried the bet."""
+    stake = play.hand.stake
+    if not case.is_free(play.number):
+        return stake
+    return stake + case.bet_in_play(box) if play.doubled else max(stake, case.bet_in_play(box))
 
 
 def _against_blackjack(case: Case, box: BoxRecord, play: Play) -> Due:
@@ -119,9 +160,8 @@ def _against_total(case: Case, box: BoxRecord, play: Play, dealer: int, overdrew
     if result != "win":
         return "payout", why, (stake if result == "push" else 0,)
     if case.is_free(play.number):
-        bet = case.bet_in_play(box)
         why = f"{why}, and a free split hand wins as if it carried the bet"
-        return "payout", why, (2 * (stake + bet if play.doubled else max(stake, bet)),)
+        return "payout", why, (2 * _winning_stake(case, box, play),)
     is_plain_21 = play.total == 21 and len(play.hand.cards) == 2
     plain = " (21 after a split is not blackjack)" if is_plain_21 else ""
     return "payout", f"{why}{plain}, and a win pays 1:1", (2 * stake,)

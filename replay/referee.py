@@ -15,10 +15,12 @@ from replay.citing import cite
 from replay.dealer import Standing, check_dealer, has_looked
 from replay.dealing import Dealing, check_dealing
 from replay.decisions import Play, read_play
+from replay.insurance import settle_insurance
 from replay.main_bet import pooled_if_level, settle_hand, settle_together
 from replay.order import check_look, check_order
 from replay.payments import Payment
-from replay.side_bets import settle_insurance, settle_other, settle_pairs
+from replay.seeds import SeedEvidence, check_seeds
+from replay.side_bets import NO_RULES, has_a_live_bet_on_the_dealer, settle_side_bet
 from replay.stakes import check_stakes
 from replay.verdict import UNCHECKED, Debt, Outcome, Settlement, Verdict
 from replay.wallet import Wallet, hold
@@ -38,11 +40,12 @@ def judge(
     dealing: Dealing | None = None,
     wallet: Wallet | None = None,
     record: RoundRecord | None = None,
+    seeds: SeedEvidence | None = None,
 ) -> Judgement:
     """Without `in_shoe`, the round's part in the count of its shoe, `shoe` is left unchecked.
 
-    Without `dealing` so is `shuffle`, and without `wallet`, `wallet`. `record` is the events
-    folded, if the caller has that already.
+    So is `shuffle` without `dealing` (at the built-in table) or `seeds` (of a supplier's round),
+    and `wallet` without `wallet`. `record` is the events folded, if the caller has that already.
     """
     opened, record = opening_of(events), record or fold(events)
     case = Case(record, rules, witnessed=opened.origin is None)
@@ -51,7 +54,7 @@ def judge(
         check_order(case, events)
         check_look(case, looked)
     boxes = [read_play(case, box) for box in record.boxes]
-    dealer = check_dealer(case, boxes)
+    dealer = check_dealer(case, boxes, has_a_live_bet_on_the_dealer(case))
     if record.status == "void":
         dealer.has_looked = has_looked(case, boxes, looked)
     settlements = []
@@ -60,6 +63,8 @@ def judge(
         settlements += _settle_box(case, box, plays, dealer)
     check_cards(case, cards_shown(events), in_shoe)
     check_dealing(case, opened, events, dealing)
+    if seeds:
+        check_seeds(case, seeds)
     _report_conflicts(case, events)
     debts = _debts(case, settlements) if case.findings else []  # The wallet has no part in them.
     payments = _check_wallet(case, wallet) if opened.book == "real" else {}
@@ -92,10 +97,8 @@ def _settle_box(
         settlements = [settle_together(box, settlements, box.paid), *insurance]
     else:
         settlements = pooled_if_level(box, settlements) + insurance
-    if box.pairs:
-        settlements.append(settle_pairs(case, box, box.pairs))
-    for bet in box.other_bets:
-        settlements.append(settle_other(case, box, bet))
+    for bet in box.side_bets:
+        settlements.append(settle_side_bet(case, box, bet, dealer))
     _check_payments(case, box, settlements)
     return settlements
 
@@ -107,7 +110,8 @@ def _check_payments(case: Case, box: BoxRecord, settlements: list[Settlement]) -
             if len(bet.amounts) > 1 and len(case.dealer) < 2:
                 case.unchecked.add("ranks")
         if bet.is_wrong:
-            finding = case.report("payout", bet.rule, bet.arithmetic, box, bet.hand, bet.bet)
+            message = bet.arithmetic
+            finding = case.report("payout", bet.rule, message, box, bet.hand, bet.bet, bet.name)
             finding.due, finding.paid = bet.due, bet.paid
 
 
@@ -157,4 +161,6 @@ def _hidden_by_a_fault(case: Case, bet: Settlement) -> bool:
         return False
     if bet.bet == "main" and not bet.amounts:
         return case.finished or bet.box in case.unknowable
+    if not bet.amounts and bet.bet == "other" and bet.rule != NO_RULES:
+        return case.finished  # The dealer did not deal or draw the cards that would decide it.
     return bet.is_wrong

@@ -1,132 +1,85 @@
-"""Perfect Pairs, insurance and other bets: were they on offer, and what were they due?"""
+"""Settle a side bet of any kind: was it on offer, and what was it due?"""
 
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import product
 
-from domain.cards import RED_SUITS, SUITS, UNKNOWN_TEN, Card
+from domain.cards import SUITS, UNKNOWN_TEN, Card
 from domain.events import SideBetKind
 from domain.record import BoxRecord, SideBetRecord
-from domain.rules import Odds, PairOdds
-from replay.arithmetic import half_of, returned_at
+from domain.rules import Odds, SideBet, side_bet_for
+from domain.scoring import is_two_card_21
+from domain.side_bets import best_win, kind_of
+from domain.side_bets.kind import Deal
+from domain.words import in_a_row
+from replay.arithmetic import returned_at
 from replay.case import Case
+from replay.dealer import Standing
+from replay.main_bet import Due
 from replay.verdict import Settlement
 
-_RETURNED = "A void round returns the stake"
+NO_RULES = "other_bets"  # In place of a clause, and among the checks left undone.
+RETURNED_BY_A_VOID = "A void round returns the stake"
 
 
-def settle_pairs(case: Case, box: BoxRecord, bet: SideBetRecord) -> Settlement:
-    odds, cards = case.rules.pairs, box.first_two_cards
-    if odds is None:
-        return _not_on_offer(case, box, "pairs", bet, "this game has no Perfect Pairs")
-    if box.bet == 0:
-        return _not_on_offer(case, box, "pairs", bet, "the box had no main bet")
-    if len(cards) < 2:
-        if case.record.status == "void":
-            return _settlement(box, "pairs", bet, "void", _RETURNED, (bet.stake,))
-        return _settlement(box, "pairs", bet, "pairs", "The box has no two cards", ())
-    why, pays = _pair_result(cards[0], cards[1], odds, case.rules.decks == 1)
-    amounts = {returned_at(case.rules, bet.stake, each) if each else 0 for each in pays}
-    return _settlement(box, "pairs", bet, "pairs", why, tuple(sorted(amounts)))
-
-
-@lru_cache(maxsize=8192)
-def _pair_result(
-    first: Card, second: Card, odds: PairOdds, one_deck: bool
-) -> tuple[str, tuple[Odds | None, ...]]:
-    """In words, and the odds that the two cards could win at, with None for a loss."""
-    tiers = _possible_tiers(first, second, one_deck)
-    if len(tiers) > 1:
-        why = "are not known well enough to name the pair"
-    elif tier := next(iter(tiers)):
-        why = f"are a {tier} pair, which pays {getattr(odds, tier)}"
-    else:
-        why = "are not a pair"
-    pays = tuple(getattr(odds, tier) if tier else None for tier in tiers)
-    return f"{first} and {second} {why}", pays
-
-
-def _possible_tiers(first: Card, second: Card, one_deck: bool) -> frozenset[str]:
-    """Each kind of pair that the two cards could be, with "" for none."""
-    pairs = list(product(_could_be(first), _could_be(second)))
-    if one_deck and len(pairs) > 1:
-        pairs = [(a, b) for a, b in pairs if a != b]
-    return frozenset(_tier(a, b) for a, b in pairs)
-
-
-def _could_be(card: Card) -> list[Card]:
-    ranks = "TJQK" if card[0] == UNKNOWN_TEN else card[0]
-    return [rank + suit for rank in ranks for suit in card[1:] or SUITS]
-
-
-def _tier(a: Card, b: Card) -> str:
-    if a[0] != b[0]:
-        return ""
-    if a[1] == b[1]:
-        return "perfect"
-    return "mixed" if (a[1] in RED_SUITS) ^ (b[1] in RED_SUITS) else "coloured"
-
-
-def settle_insurance(
-    case: Case, box: BoxRecord, bet: SideBetRecord, has_looked: bool | None
-) -> Settlement:
-    if reason := case.why_no_insurance(box):
-        return _not_on_offer(case, box, "insurance", bet, reason)
-    half, money = half_of(case.rules, box.bet), box.currency.format
-    if bet.stake != half:
-        message = (
-            f"Insurance on a bet of {money(box.bet)} is {money(half)}, "
-            f"and {money(bet.stake)} was taken."
-        )
-        case.report("stake", "insurance", message, box, bet="insurance")
-    why, amounts = _insurance_result(case, bet.stake)
+def settle_side_bet(case: Case, box: BoxRecord, bet: SideBetRecord, dealer: Standing) -> Settlement:
+    stored_as: SideBetKind = "other" if bet.name else "pairs"
+    offer = side_bet_for(case.rules, bet.name)
+    if offer is None and bet.name:
+        case.unchecked.add(NO_RULES)
+        return settlement_of(box, stored_as, bet, (NO_RULES, "There are no rules for this bet", ()))
+    if offer is None:
+        message = "A pairs bet was taken, but this game has no Perfect Pairs."
+        return not_on_offer(case, box, stored_as, bet, message)
+    if not _may_take_side_bets(case, box):
+        message = f"A {offer.name} bet was taken, but the box had no main bet."
+        return not_on_offer(case, box, stored_as, bet, message, offer.setting)
+    rule, why, amounts = _due(case, box, offer, bet.stake, dealer)
     if case.record.status == "void":
-        if has_looked is False:
-            return _settlement(box, "insurance", bet, "void", _RETURNED, (bet.stake,))
-        if has_looked is None:
-            case.unchecked.add("actions")
-            why = "The record does not show whether the dealer looked before the round was voided"
+        if not amounts:
+            rule, why, amounts = "void", RETURNED_BY_A_VOID, (bet.stake,)
+        elif offer.kind != "pair":
+            # The void clause settles pairs. Of other bets, suppliers settle some and return some.
+            rule, why = "void", f"{why}, and a void round may settle the bet or return it"
             amounts = tuple(sorted({bet.stake, *amounts}))
-    return _settlement(box, "insurance", bet, "insurance", why, amounts)
+    return settlement_of(box, stored_as, bet, (rule, why, amounts))
 
 
-def _insurance_result(case: Case, stake: int) -> tuple[str, tuple[int, ...]]:
-    odds = case.rules.insurance_pays
-    won = returned_at(case.rules, stake, odds)
-    if case.dealer_blackjack is None:
-        return "Insurance depends on the unseen hole card", (0, won)
-    if case.dealer_blackjack:
-        return f"The dealer had blackjack, so insurance pays {odds}", (won,)
-    return "The dealer had no blackjack, so insurance loses", (0,)
+def has_a_live_bet_on_the_dealer(case: Case) -> bool:
+    """Whether some side bet still depends on how the dealer's hand ends."""
+    for box in case.record.boxes if case.rules.side_bets else ():
+        for bet in box.other_bets if _may_take_side_bets(case, box) else ():
+            offer = side_bet_for(case.rules, bet.name)
+            if offer and kind_of(offer).uses_dealers_hand and not _is_pushed(box, offer):
+                return True
+    return False
 
 
-def settle_other(case: Case, box: BoxRecord, bet: SideBetRecord) -> Settlement:
-    case.unchecked.add("other_bets")
-    return _settlement(box, "other", bet, "other_bets", "There are no rules for this bet", ())
-
-
-def _not_on_offer(
-    case: Case, box: BoxRecord, kind: SideBetKind, bet: SideBetRecord, reason: str
-) -> Settlement:
-    what = "Insurance" if kind == "insurance" else "A pairs bet"
-    case.report("play", kind, f"{what} was taken, but {reason}.", box, bet=kind)
-    why = "A bet that was not on offer is returned"
-    return _settlement(box, kind, bet, kind, why, (bet.stake,))
-
-
-def _settlement(
+def not_on_offer(
+    case: Case,
     box: BoxRecord,
-    kind: SideBetKind,
+    stored_as: SideBetKind,
     bet: SideBetRecord,
-    rule: str,
-    why: str,
-    amounts: tuple[int, ...],
+    message: str,
+    rule: str | None = None,
 ) -> Settlement:
+    """Report a bet that should not have been taken. It is due its stake."""
+    rule = rule or stored_as
+    case.report("play", rule, message, box, bet=stored_as, name=bet.name)
+    why = "A bet that was not on offer is returned"
+    return settlement_of(box, stored_as, bet, (rule, why, (bet.stake,)))
+
+
+def settlement_of(
+    box: BoxRecord, stored_as: SideBetKind, bet: SideBetRecord, due: Due
+) -> Settlement:
+    rule, why, amounts = due
     return Settlement(
         box.player,
         box.currency,
         box.number,
         None,
-        kind,
+        stored_as,
         bet.stake,
         bet.paid,
         rule,
@@ -134,3 +87,76 @@ def _settlement(
         amounts,
         name=bet.name,
     )
+
+
+def _may_take_side_bets(case: Case, box: BoxRecord) -> bool:
+    return box.bet > 0 or case.rules.zero_bets
+
+
+def _is_pushed(box: BoxRecord, offer: SideBet) -> bool:
+    return offer.blackjack_pushes and is_two_card_21(box.first_two_cards)
+
+
+def _due(case: Case, box: BoxRecord, offer: SideBet, stake: int, dealer: Standing) -> Due:
+    """Return no amounts where the cards that decide the bet were not dealt."""
+    kind, cards, rule = kind_of(offer), box.first_two_cards, offer.setting
+    if len(cards) < 2:
+        return rule, "The box has no two cards", ()
+    if _is_pushed(box, offer):
+        return rule, "The box's blackjack returns this bet", (stake,)
+    if kind.uses_up_card:
+        if not case.dealer:
+            return rule, "The dealer has no up card", ()
+        cards = [*cards, case.dealer[0]]
+    shown, bust_with = in_a_row(cards), 0
+    if kind.uses_dealers_hand:
+        if dealer.total is None:
+            return rule, "The dealer's hand was not played out", ()
+        whose = "The cards that the dealer had to stop on," if dealer.overdrew else "The dealer's"
+        shown = f"{whose} {in_a_row(case.dealer[: dealer.cards])}{',' if dealer.overdrew else ''}"
+        bust_with = dealer.cards if dealer.total > 21 else 0
+    blackjack = case.dealer_blackjack if kind.uses_hole_card else False
+    result, pays = _results(offer, tuple(cards), blackjack, bust_with, case.rules.deck_count)
+    amounts = {returned_at(case.rules, stake, odds) if odds else 0 for odds in pays}
+    return rule, f"{shown} are {result}", tuple(sorted(amounts))
+
+
+@lru_cache(maxsize=32_768)
+def _results(
+    offer: SideBet,
+    cards: tuple[Card, ...],
+    dealer_blackjack: bool | None,
+    dealer_bust_with: int,
+    decks: int | None,
+) -> tuple[str, tuple[Odds | None, ...]]:
+    """Return the result in words, and all the odds that the bet could have won at, or None.
+
+    There are several where a suit, a rank or the hole card is not known.
+    """
+    kind = kind_of(offer)
+    blackjacks = (False, True) if dealer_blackjack is None else (dealer_blackjack,)
+    made = {
+        frozenset(kind.outcomes_made(Deal(known, blackjack, dealer_bust_with)))
+        for known in _could_be(cards, decks)
+        for blackjack in blackjacks
+    }
+    wins = {best_win(offer, outcomes) for outcomes in made}
+    pays = tuple(win[1] if win else None for win in wins)
+    if len(wins) > 1:
+        return f"not known well enough to name the {kind.outcome_noun}", pays
+    if win := wins.pop():
+        return f"{kind.outcomes[win[0]]}, which pays {win[1]}", pays
+    unpaid = [words for name, words in kind.outcomes.items() if all(name in each for each in made)]
+    return f"{unpaid[0]}, which does not pay" if unpaid else kind.no_outcome, pays
+
+
+def _could_be(cards: tuple[Card, ...], decks: int | None) -> list[tuple[Card, ...]]:
+    """Return each way of filling in the missing ranks and suits that the decks could have dealt."""
+    ways = list(product(*map(_completions, cards)))
+    possible = [way for way in ways if decks is None or max(map(way.count, way)) <= decks]
+    return possible or ways  # The count of cards reports a deal that the decks cannot hold.
+
+
+def _completions(card: Card) -> Iterator[Card]:
+    ranks = "TJQK" if card[0] == UNKNOWN_TEN else card[0]
+    return (rank + suit for rank in ranks for suit in card[1:] or SUITS)

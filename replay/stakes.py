@@ -9,8 +9,11 @@ def check_stakes(case: Case, box: BoxRecord, plays: list[Play]) -> None:
     if box.number > case.rules.boxes:
         message = f"A bet was taken on box {box.number}, and the last box is {case.rules.boxes}."
         case.report("play", "boxes", message, box)
+    if box.stakes_derived:
+        case.unchecked.add("stakes")
     if box.bet == 0:
-        case.report("stake", "limits", "The box was dealt in with no bet on it.", box)
+        if not case.rules.zero_bets:
+            case.report("stake", "limits", "The box was dealt in with no bet on it.", box)
     elif case.rules.min_bet is not None or case.rules.max_bet is not None:
         _check_limits(case, box)
     for play in plays:
@@ -33,7 +36,7 @@ def _check_hand_stake(case: Case, box: BoxRecord, play: Play) -> None:
     free = case.is_free(play.number)
     undoubled = 0 if free else bet
     right = undoubled + bet if play.doubled else undoubled
-    if stake == right:
+    if stake == right or (play.doubled and case.is_price_of_a_double(stake - undoubled, bet)):
         return
     # A double that got no card may not have been charged yet. And twice a free hand's stake is
     # nothing, so a game may charge the bet for doubling it or not: the rules leave that open.
@@ -48,8 +51,8 @@ def _check_hand_stake(case: Case, box: BoxRecord, play: Play) -> None:
     else:
         rule, what = "double", "A hand that was not doubled"
     money = box.currency.format
-    message = (
-        f"{what} should carry {money(right)} on a bet of {money(box.bet)}, "
-        f"and carried {money(stake)}."
-    )
+    due = money(right)
+    if play.doubled and case.rules.double_for_less and bet:
+        due = f"more than {money(undoubled)} and up to {due}"
+    message = f"{what} should carry {due} on a bet of {money(box.bet)}, and carried {money(stake)}."
     case.report("stake", rule, message, box, play.number)

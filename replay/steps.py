@@ -10,8 +10,8 @@ from domain import events as e
 from domain.fold import Layout, fold, opening_of
 from domain.record import BoxRecord
 from domain.rules import Ruleset
+from domain.scoring import count, total_in_words
 from domain.times import format_time
-from replay.arithmetic import count, total_in_words
 from replay.case import Case
 from replay.choices import choices_open
 
@@ -22,6 +22,7 @@ _DOES = {
     "double": "doubles",
     "split": "splits",
     "surrender": "surrenders",
+    "even-money": "takes even money",
 }
 
 
@@ -113,6 +114,8 @@ class _Teller:
                 self._say_of_hand(f"Box {box} opens hand {hand}.", box, hand)
             case e.DecisionsOmitted(box=box, hand=hand):
                 self._say(f"{self._who(box, hand)}: the source gives no decisions.", box, hand)
+            case e.StakesDerived(box=box):
+                self._say(f"Box {box}: its stakes are worked out from the rules.", box)
             case e.InsuranceDeclined(box=box):
                 self._say(f"Box {box} declines insurance{_chooser(event.by)}.", box)
             case _:
@@ -204,6 +207,8 @@ def _bet_name(event: e.BetSettled, box: BoxRecord) -> str:
 
 def _round_in_words(event: e.Event) -> str:
     match event:
+        case e.RoundSeeded(nonce=nonce):
+            return f"The cards are fixed by the server's seed, the client's seed and nonce {nonce}."
         case e.DealerLooked():
             return "The dealer looks at his hole card."
         case e.RoundVoided(reason=reason):

@@ -24,6 +24,7 @@ KINDS: dict[Kind, str] = {
 # Every check that can be left undone, in the order in which they are reported.
 UNCHECKED = {
     "actions": "decisions, where the source left them out",
+    "stakes": "each stake, where it had to be worked out from the rules",
     "ranks": "ranks that the source did not give",
     "suits": "suits that the source did not give",
     "shoe": "the cards across the rounds of a shoe",
@@ -46,6 +47,7 @@ class Finding(Struct, gc=False):
     paid: int | None = None
     id: str = ""
     clause: str = ""
+    name: str | None = None  # Of an `other` bet.
     subject: str = ""  # What tells it from others of its kind in the same place, for its id.
     cause: str = ""  # In words, where the referee can tell more than the kind and the clause do.
     nets: tuple[tuple[Currency, int | None, int], ...] = ()  # The round's and the wallet's.
@@ -59,7 +61,8 @@ class Finding(Struct, gc=False):
         """Whose bet it concerns. Empty for a finding against the whole round."""
         if self.box is None:
             return self.player or ""
-        bet = f"hand {self.hand}" if self.hand else None if self.bet == "main" else self.bet
+        side_bet = None if self.bet == "main" else self.name or self.bet
+        bet = f"hand {self.hand}" if self.hand else side_bet
         return ", ".join(filter(None, (self.player, f"box {self.box}", bet)))
 
 
@@ -172,6 +175,7 @@ def finding_json(finding: Finding) -> dict[str, Any]:
         "box": finding.box,
         "hand": finding.hand,
         "bet": finding.bet,
+        **({"name": finding.name} if finding.name else {}),
         "currency": finding.currency.code if finding.currency else None,
         "due": _money(finding.currency, finding.due),
         "paid": _money(finding.currency, finding.paid),

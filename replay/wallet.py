@@ -5,10 +5,12 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
-from domain.money import Currency
-from domain.record import BoxRecord, RoundRecord
+from domain.money import Currency, rescaled
+from domain.record import RoundRecord
 from domain.wallet import Transaction
+from replay.digits import common_digits
 from replay.payments import Approved, Payment, payments, shows_the_play
 from replay.verdict import Finding
 
@@ -90,16 +92,26 @@ def hold(record: RoundRecord | None, wallet: Wallet) -> Holding:
     """`record` is None when nobody recorded the round that the rows name."""
     players: dict[str, _Accounts] = {}
 
+    common = common_digits(record, wallet.rows, wallet.approved.values())
+
     def money_of(player: str, currency: Currency) -> _Money:
+        currency = common.get((player, currency), currency)
         return players.setdefault(player, {}).setdefault(currency, _Money())
 
+    def restated(player: str, currency: Currency, amount: int) -> int:
+        return rescaled(amount, currency, common.get((player, currency), currency))
+
     for box in record.boxes if record else ():
-        _add_box(money_of(box.player, box.currency), box)
+        money = money_of(box.player, box.currency)
+        money.staked += restated(box.player, box.currency, box.staked_in_all)
+        money.paid += restated(box.player, box.currency, box.paid_in_all)
     seated = set(players)
     for row in wallet.rows:
+        row = replace(row, amount=restated(row.player, row.currency, row.amount)) if common else row
         money_of(row.player, row.currency).rows.append(row)
     for position, line in wallet.approved.items():
-        money_of(line.player, line.currency).lines[position] = line
+        amount = restated(line.player, line.currency, line.amount)
+        money_of(line.player, line.currency).lines[position] = replace(line, amount=amount)
     findings = [_conflict(contested) for contested in wallet.contested]
     is_whole, left = True, dict[int, Payment]()
     for player, accounts in sorted(players.items()):
@@ -111,6 +123,11 @@ def hold(record: RoundRecord | None, wallet: Wallet) -> Holding:
         is_whole &= is_held
         if is_judged:
             findings += _findings_on(player, accounts, record, player in seated, is_held)
+    for position, payment in left.items():
+        line = wallet.approved[position]
+        if compared_in := common.get((line.player, line.currency)):
+            payment.moved = rescaled(payment.moved, compared_in, line.currency)
+            payment.unpaid = rescaled(payment.unpaid, compared_in, line.currency)
     return Holding(findings, is_whole, left)
 
 
@@ -121,7 +138,9 @@ def _findings_on(
     if record is None or not is_seated:
         return [_no_round(player, accounts, is_recorded=record is not None)] if has_rows else []
     if not has_rows:
-        return [_no_transactions(player, accounts)] if is_held else []
+        # A wallet has nothing to move for a bet of nothing.
+        has_money = any(money.staked or money.paid or money.adjusted for money in accounts.values())
+        return [_no_transactions(player, accounts)] if is_held and has_money else []
     if not is_held:
         # The play is unchecked, but its adjustments can still be held against those approved.
         accounts = {
@@ -134,14 +153,6 @@ def _findings_on(
         }
     apart = {currency: money for currency, money in accounts.items() if money.ours != money.theirs}
     return [_amounts_differ(player, apart, record)] if apart else []
-
-
-def _add_box(money: _Money, box: BoxRecord) -> None:
-    money.paid += box.paid or 0
-    for bet in (*box.hands, box.pairs, box.insurance, *box.other_bets):
-        if bet:
-            money.staked += bet.stake
-            money.paid += bet.paid or 0
 
 
 def _conflict(row: Contested) -> Finding:

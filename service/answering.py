@@ -7,10 +7,10 @@ from domain.dispute import Dispute
 from domain.fold import fold
 from domain.money import Currency
 from domain.record import BoxRecord
+from domain.scoring import total_in_words
 from journal.tellings import read_tellings
 from projections.adjustments import Line
 from projections.standing import Share
-from replay.arithmetic import total_in_words
 from replay.verdict import Debt, Finding, Settlement
 from service.home import Home
 from service.replaying import Replay, replay

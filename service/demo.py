@@ -128,7 +128,7 @@ def _write_statement(home: Home, records: Sequence[RoundRecord]) -> Path:
     rows = [(start - timedelta(hours=1), player, "deposit", 200_000, "") for player in _PLAYERS]
     for number, record in enumerate(records, 1):
         for box in record.boxes:
-            bets = [bet for bet in (*box.hands, box.pairs, box.insurance) if bet]
+            bets = [bet for bet in (*box.hands, box.insurance, *box.side_bets) if bet]
             staked, paid = sum(bet.stake for bet in bets), sum(bet.paid or 0 for bet in bets)
             twice = number % 300 == 0 and box is record.boxes[0]
             moves = [("bet", staked)] * (1 + twice) + [("win", paid)] * bool(paid)

@@ -1,6 +1,6 @@
 """Make one round's evidence, and judge the round from such a file alone."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +10,13 @@ from msgspec import Struct
 from domain import events as e
 from domain.errors import CutcardError, InputError
 from domain.fold import fold
-from domain.streams import retraction_stream, ruleset_stream, shoe_stream
+from domain.stored import TOPICS
+from domain.streams import retraction_stream, ruleset_stream, seed_stream, shoe_stream
 from importers.rulesets import ruleset_from, settings_of
+from journal.reveals import read_reveals
 from journal.seal import Seal, hash_of
 from journal.tables import Row
+from projections.seeds import Seeded, earlier_uses
 from proofs.checkpoints import Checkpoint
 from proofs.encoding import to_base64
 from proofs.notes import Note, Verifier
@@ -42,19 +45,32 @@ def make_evidence(home: Home, reference: str) -> Evidence:
     signer = journal.keys.signer()
     with home.views.current() as connection:
         located = find_round(connection, reference)
-    # One head for all of it: the list of contents is true of that moment.
-    seal = journal.seal()
-    telling = read_telling(journal, located, seal.size)
+        # One head for all of it: the list of contents is true of that moment.
+        seal = journal.seal()
+        telling = read_telling(journal, located, seal.size)
+        record = fold(telling.events)
+        earlier = earlier_uses(connection, [Seeded(located.position, telling.stream, record)])
     if telling.state != "stands":
         raise InputError(f"Round {reference} was {telling.state}, so it has no evidence to give.")
     opened = telling.opened
     hidden = set()
-    if fold(telling.events).status == "open":
+    if record.status == "open":
         hidden = {at for at, x in telling.stored if isinstance(x, e.CardDealt) and x.to == "hole"}
     streams = [telling.stream, *map(retraction_stream, telling.retractions)]
     streams += [shoe_stream(opened.committed_shoe)] if opened.committed_shoe else []
+    of_reveals: list[str] = []
+    if record.seeds and record.status != "open":  # Its seed would give the hole card away.
+        commitment = record.seeds.commitment
+        streams.append(seed_stream(commitment))
+        retracted = read_reveals(journal, [commitment], seal.size)[commitment].retracted
+        of_reveals = [
+            retraction_stream(name) for name in retracted if name not in telling.retractions
+        ]
     rows = list(journal.rows_of(streams, seal.size))
     located.require_all(len(rows))
+    rows += journal.rows_of(of_reveals, seal.size)
+    for first in earlier.values():
+        rows += _opening_and_seeds(journal.rows_of([first.stream], seal.size))
     rows += journal.rows_of([ruleset_stream(opened.ruleset)], seal.size)
     rows.sort(key=lambda row: row[0])
     hole_cards = [
@@ -72,6 +88,11 @@ def make_evidence(home: Home, reference: str) -> Evidence:
     with checking(Path(reference), "evidence of"):
         prove(evidence, signer.verifier)  # Nobody should be sent a file that will fail.
     return evidence
+
+
+def _opening_and_seeds(rows: Iterable[Row]) -> list[Row]:
+    """Return as much of another round as shows its seeds, and nothing of its players or cards."""
+    return [row for row in rows if row[3] in (TOPICS[e.RoundOpened], TOPICS[e.RoundSeeded])]
 
 
 def check_evidence(path: Path, keys: Sequence[Verifier]) -> CheckedEvidence:
@@ -103,7 +124,7 @@ def _replay(proven: Proven) -> Replay:
         rules = ruleset_from(settings_of(proven.rules))
     except ValidationError:
         raise CutcardError("its ruleset is not a possible one.") from None
-    return replay_telling(proven.telling, rules, None, proven.dealing)
+    return replay_telling(proven.telling, rules, None, proven.dealing, seeds=proven.seeds)
 
 
 def _proof(seal: Seal, row: Row) -> list[str]:

@@ -14,7 +14,9 @@ from importers.history import history_json
 from importers.sheets.columns import ROUNDS
 from importers.sheets.export import rows_of
 from importers.sheets.writing import CsvWriter, Worksheet, write_workbook
+from journal.reveals import read_reveals
 from journal.tellings import read_tellings
+from replay.seeds import revealed_seed
 from service.home import Home, scratch_folder
 
 Format = Literal["jsonl", "csv", "xlsx"]
@@ -32,10 +34,18 @@ def export(
     for position, entries in journal.each_of(RoundOpened):
         streams = [entry.originator_id for entry in entries]
         tellings = read_tellings(journal, streams, stop)
-        for telling in filter(None, map(tellings.get, streams)):
-            if telling.state in states and book in (None, telling.opened.book):
-                met.add(telling.opened.book)
-                yield history_json(fold(telling.events), journal.ruleset(telling.opened.ruleset))
+        wanted = [
+            (fold(telling.events), telling.opened)
+            for telling in filter(None, map(tellings.get, streams))
+            if telling.state in states and book in (None, telling.opened.book)
+        ]
+        commitments = {record.seeds.commitment for record, _ in wanted if record.seeds}
+        reveals = read_reveals(journal, commitments, stop)
+        for record, opened in wanted:
+            met.add(opened.book)
+            in_force = reveals[record.seeds.commitment].in_force if record.seeds else []
+            seed = revealed_seed(record, in_force)
+            yield history_json(record, journal.ruleset(opened.ruleset), seed)
         if progress:
             progress(min(position, stop), stop)
 

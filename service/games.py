@@ -6,7 +6,7 @@ from domain.desk_events import GameOffered, GameWithdrawn
 from domain.errors import InputError, UnknownError
 from domain.rules import Ruleset, digest_of
 from domain.streams import GAME_PREFIX, Entry, game_stream, seat_stream
-from domain.table.limits import limits_of
+from domain.table.limits import limits_of, require_playable
 from importers.rulesets import game, game_names
 from service.home import Home, now
 from service.plans import until_it_commits
@@ -43,6 +43,7 @@ def name_for(home: Home, user: str, asked: str | None) -> str:
 
 def offer(home: Home, rules: Ruleset, by: str) -> None:
     """In place of any game of that name."""
+    require_playable(rules)
     limits_of(rules)
 
     def attempt() -> None:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from sqlalchemy import Connection
 
@@ -14,21 +14,26 @@ from domain.errors import CutcardError
 from domain.events import Holds, ImportFinished, ImportStarted
 from domain.progress import Progress
 from domain.streams import Entry, import_stream, is_token
+from domain.words import counted
 from importers.place import Place
-from importers.reading import Reading, ReadRound, ReadTransaction, Rejection, Unread
+from importers.reading import Reading, ReadRound, ReadSeed, ReadTransaction, Rejection, Unread
+from importers.seed_list import read_seed_list
 from journal.tellings import read_retractions
 from projections import reconciliation
-from projections.selection import select_period, select_rounds, start_selection
+from projections.seeds import commitments_in_use
+from projections.selection import select_period, select_rounds, select_seeded, start_selection
+from replay.shuffles import commitments_to
 from service.following import Follower
 from service.home import Home, now, scratch_home
 from service.plans import Counts, Plan, Store, until_it_commits
 from service.recording import plan_rounds
 from service.rehearsal import Rehearsal
+from service.revealing import add_seeds
 from service.statements import plan_coverage, plan_transactions
 
 ITEMS_PER_BATCH = 1000
 CHARACTERS_PER_BATCH = 2_000_000  # Ends a batch of very large rounds early.
-_UNREAD_HELD_BACK = 50_000
+_HELD_BACK = 50_000  # Seeds, or unreadable wallet rows, that may wait for a batch.
 _STEPS = 1000  # Of the progress bar.
 
 
@@ -37,6 +42,19 @@ class Imported:
     reading: Reading
     counts: Counts = field(default_factory=Counts)
     id: str | None = None  # An import that brings nothing new leaves no trace.
+    new_seeds: int = 0
+
+
+class SeedList(NamedTuple):
+    """A file of revealed seeds that has been read."""
+
+    reading: Reading
+    seeds: list[ReadSeed]
+
+
+def read_seeds(path: Path, warn: Callable[[str], None]) -> SeedList:
+    """Raises UnreadableFileError."""
+    return SeedList(*read_seed_list(path, commitments_to, warn))
 
 
 class Importer:
@@ -57,6 +75,7 @@ class Importer:
         # A game server hears only of what it has named, and nothing of other sources.
         self._is_for_staff = not (by and is_token(by))
         self.files: list[Imported] = []
+        self.seed_file: Imported | None = None
         self.connection = connection
         self._home = home
         self._stores = stores
@@ -70,6 +89,39 @@ class Importer:
             total.add(file.counts)
         return total
 
+    @property
+    def imports(self) -> list[Imported]:
+        """The files, and after them the list of seeds."""
+        return [*self.files, self.seed_file] if self.seed_file else self.files
+
+    def add_seeds(self, listed: SeedList) -> None:
+        """Record a list of seeds. That is best done first, or new rounds are judged twice."""
+        job = _FileImport(self._stores["seeds"], listed.reading, lambda _: None, self._by)
+        self.seed_file = job.result
+        for _ in job.run():
+            self._home.views.catch_up()
+        self._select_seeded([seed.commitment for seed in listed.seeds])
+
+    def warn_of_unused_seeds(self, listed: SeedList) -> None:
+        """Call this once the files are in. A seed that no round has is often a mistyped one."""
+        commitments = [seed.commitment for seed in listed.seeds]
+        in_use = commitments_in_use(self.connection, commitments)
+        if self._real and self._real is not self._home:
+            with self._real.views.current() as connection:
+                in_use |= commitments_in_use(connection, commitments)
+        used = {seed.place for seed in listed.seeds if seed.commitment in in_use}
+        if unused := sorted({seed.place for seed in listed.seeds} - used):
+            more = f", nor those of {counted(len(unused) - 1, 'more line')}" if unused[1:] else ""
+            listed.reading.place = unused[0]
+            listed.reading.warn(
+                f"no round so far has the hash of this seed as its commitment{more}"
+            )
+
+    def _select_seeded(self, commitments: list[str]) -> None:
+        """A seed is news of the rounds that were recorded before it."""
+        if self._is_for_staff and self._home is self._real:
+            select_seeded(self.connection, commitments)
+
     def add(
         self,
         reading: Reading,
@@ -82,6 +134,7 @@ class Importer:
         with Follower(self._home, self._workers) as follower:
             for plan in job.run():
                 select_rounds(self.connection, plan.named if is_judged else [])
+                self._select_seeded(plan.revealed)
                 follower.follow(reading.share)
                 if progress:
                     progress(int(reading.share * _STEPS), _STEPS)
@@ -127,6 +180,7 @@ class _FileImport:
         self._rests_on: set[str] = set()
         self._id = secrets.token_hex(6)
         self._rounds: list[ReadRound] = []
+        self._seeds: dict[tuple[str, str, str | None], ReadSeed] = {}
         self._rows: list[ReadTransaction] = []
         self._unread: list[tuple[Place, Unread]] = []
 
@@ -138,19 +192,25 @@ class _FileImport:
                 self._reject(item)
             elif isinstance(item, ReadTransaction):
                 self._rows.append(item)
+            elif isinstance(item, ReadSeed):
+                self._keep(item)
             else:
                 self._rounds.append(item)
                 characters += item.size
+                if item.server_seed and (seeds := item.record.seeds):
+                    source = item.record.source
+                    self._keep(ReadSeed(item.place, seeds.commitment, item.server_seed, source))
             is_full = len(self._rounds) + len(self._rows) == ITEMS_PER_BATCH
             if (
                 is_full
                 or characters > CHARACTERS_PER_BATCH
-                or len(self._unread) > _UNREAD_HELD_BACK
+                or len(self._unread) + len(self._seeds) > _HELD_BACK
             ):
                 yield self._record_batch()
                 characters = 0
         # Where no row could be read, no round is judged on a part of its rows.
-        if self._rounds or self._rows or counts.recorded + counts.duplicates + counts.conflicts:
+        was_any_read = counts.recorded + counts.duplicates + counts.conflicts
+        if self._rounds or self._rows or self._seeds or was_any_read:
             yield self._record_batch()
         counts.skipped = self._reading.skipped
         covered = self._record(
@@ -161,6 +221,9 @@ class _FileImport:
             self._store.append([Entry(import_stream(self._id), 2, finished)])
         yield covered
 
+    def _keep(self, seed: ReadSeed) -> None:
+        self._seeds.setdefault((seed.commitment, seed.seed, seed.source), seed)
+
     def _reject(self, rejection: Rejection) -> None:
         self.result.counts.rejected += 1
         self._unread += [(rejection.place, row) for row in rejection.unread]
@@ -168,9 +231,18 @@ class _FileImport:
 
     def _record_batch(self) -> Plan:
         store, rounds, rows, unread = self._store, self._rounds, self._rows, self._unread
-        self._rounds, self._rows, self._unread = [], [], []
-        if rounds:
-            return self._record(lambda: plan_rounds(store, rounds, self._id, now()))
+        seeds = list(self._seeds.values())
+        self._rounds, self._rows, self._unread, self._seeds = [], [], [], {}
+
+        def rounds_and_seeds() -> Plan:
+            plan = plan_rounds(store, rounds, self._id, now())
+            if seeds:
+                brings_rounds = plan.counts.recorded + self.result.counts.recorded > 0
+                add_seeds(plan, store, seeds, self._id, brings_rounds)
+            return plan
+
+        if rounds or seeds:
+            return self._record(rounds_and_seeds)
         return self._record(lambda: plan_transactions(store, rows, unread, self._id))
 
     def _record(self, make_plan: Callable[[], Plan]) -> Plan:
@@ -187,6 +259,9 @@ class _FileImport:
 
         plan = until_it_commits(attempt)
         self.result.counts.add(plan.counts)
+        self.result.new_seeds += len(plan.revealed)
+        if self._reading.holds == "seeds":
+            self.result.counts.recorded += len(plan.revealed)
         self.under_other_rules += plan.under_other_rules
         if plan.repeated:
             self._reading.place = plan.repeated
@@ -230,4 +305,5 @@ def rehearsing(real: Home | None = None, workers: int | None = None) -> Iterator
         if real:
             stores["rounds"] = Rehearsal(real.journal, home.journal)
             stores["transactions"] = Rehearsal(real.journal, apart.journal)
+        stores["seeds"] = stores["rounds"]
         yield Importer(home, connection, stores, real, workers=workers)

@@ -48,6 +48,7 @@ class Plan:
     counts: Counts = field(default_factory=Counts)
     rejections: list[Rejection] = field(default_factory=list)
     named: list[tuple[int, str, str]] = field(default_factory=list)  # For the selection.
+    revealed: list[str] = field(default_factory=list)  # The commitment of each new seed.
     under_other_rules: int = 0
     repeated: Place | None = None  # The first wallet row that its own file has twice.
     rests_on: set[str] = field(default_factory=set)  # The imports whose wallet rows stand.

@@ -20,7 +20,16 @@ from service.users import User
 Spot = Literal["main", "pairs"]
 WithChips = Literal["bet", "remove", "clear", "new-game", "repeat"]  # These record nothing.
 Name = Literal[
-    WithChips, e.Action, "look", "sit", "deal", "insure", "decline", "seed", "new-shoe", "top-up"
+    WithChips,
+    e.TableAction,
+    "look",
+    "sit",
+    "deal",
+    "insure",
+    "decline",
+    "seed",
+    "new-shoe",
+    "top-up",
 ]
 
 

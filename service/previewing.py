@@ -10,7 +10,7 @@ from domain.record import BoxRecord
 from domain.times import time_in_words
 from domain.wallet import Transaction
 from domain.words import counted
-from importers.reading import Item, Reading, ReadRound, ReadTransaction, Rejection
+from importers.reading import Item, Reading, ReadRound, ReadTransaction
 
 EXAMPLES = 3
 
@@ -58,7 +58,7 @@ class Preview:
 
     def _watch(self, reading: Reading, items: Iterator[Item]) -> Iterator[Item]:
         for item in items:
-            if not isinstance(item, Rejection):
+            if isinstance(item, ReadRound | ReadTransaction):
                 self._see(item)
             yield item
         if self._personal:
@@ -88,7 +88,7 @@ class Preview:
 
 
 def coverage_in_words(reading: Reading) -> list[str]:
-    if reading.holds == "rounds":
+    if reading.holds != "transactions":
         return []
     return [
         f"It covers the source {source} from {time_in_words(start)} to {time_in_words(end)}."
@@ -128,9 +128,4 @@ def _bets_in_words(box: BoxRecord) -> list[str]:
         )
     if box.paid is not None:
         words.append(f"paid {box.currency.format(box.paid)} in all")
-    bets = [
-        ("pairs", box.pairs),
-        ("insurance", box.insurance),
-        *((x.name, x) for x in box.other_bets),
-    ]
-    return words + [f"{name} {money(bet.stake, bet.paid)}" for name, bet in bets if bet]
+    return words + [f"{name} {money(bet.stake, bet.paid)}" for name, bet in box.extra_bets]

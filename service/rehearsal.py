@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from domain.events import RoundOpened
+from domain.events import RoundOpened, RoundSeeded, SeedRevealed
 from domain.rules import Ruleset
-from domain.streams import Entry, Placed, entries, retraction_stream, ruleset_stream
+from domain.streams import Entry, Placed, entries, retraction_stream, ruleset_stream, seed_stream
 from domain.tellings import imports_in
 from journal.journal import Journal
 from journal.reader import Reader
@@ -32,6 +32,11 @@ class Rehearsal:
         events = [entry.event for entry in copied]
         needed = {ruleset_stream(x.ruleset) for x in events if isinstance(x, RoundOpened)}
         needed |= set(map(retraction_stream, imports_in(events)))
+        every_event = [*events, *(entry.event for entry in new)]
+        seeds = {seed_stream(x.commitment) for x in every_event if isinstance(x, RoundSeeded)}
+        copied += self._not_yet_copied(seeds - {entry.originator_id for entry in new})
+        reveals = [entry.event for entry in copied if isinstance(entry.event, SeedRevealed)]
+        needed |= {retraction_stream(reveal.origin.import_id) for reveal in reveals}
         self._scratch.append([*self._not_yet_copied(needed - begun), *copied, *new])
 
     def _not_yet_copied(self, streams: set[str]) -> list[Entry]:

@@ -4,7 +4,7 @@ import unicodedata
 from typing import Any
 
 from msgspec import Struct, field
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 from sqlalchemy import Connection
 
 from domain import events as e
@@ -23,13 +23,16 @@ from projections import adjustments, standing
 from projections.docket import events_behind
 from projections.resolution import UNRESOLVED
 from projections.rounds import Located, locate, locate_retracted
+from projections.seeds import Seeded, evidence_for
 from projections.shoes import latest_shoe, place_rounds, read_shoes, rounds_from
 from projections.views import position_of
 from projections.wallet import Statements
 from replay.card_count import Excess
 from replay.dealing import Dealing
 from replay.referee import Judgement, judge
+from replay.seeds import SeedEvidence, revealed_seed
 from replay.shoe import CommittedShoe
+from replay.shuffles import all_schemes
 from replay.steps import Step, step_json, tell
 from replay.verdict import Finding, settlement_json, verdict_json
 from replay.wallet import Wallet
@@ -46,6 +49,7 @@ class Replay(Struct):
     wallet_rows: list[Transaction] = field(default_factory=list)
     retraction: e.ImportRetracted | None = None
     events: list[e.Event] = field(default_factory=list)  # Those in force.
+    server_seed: str | None = None  # Of a supplier's round, once it is revealed.
     # These are the desk's, and are in no evidence.
     position: int = 0
     standings: dict[str, standing.Standing] = field(default_factory=dict)  # By finding.
@@ -91,6 +95,8 @@ class Replay(Struct):
     @property
     def shuffle_particulars(self) -> list[tuple[str, str]]:
         shoe = self.shoe
+        if seeds := self.judgement.record.seeds:
+            return self._seeds_in_words(seeds)
         if shoe is None or shoe.committed is None:
             return []
         seed = "secret until the shoe is retired"
@@ -104,6 +110,22 @@ class Replay(Struct):
             ("cards before", f"{self.opened.cards_before} had been dealt from the shoe"),
         ]
 
+    def _seeds_in_words(self, seeds: e.RoundSeeded) -> list[tuple[str, str]]:
+        is_open, verdict = self.judgement.record.status == "open", self.judgement.verdict
+        known = "" if seeds.scheme in all_schemes() else ", which Cutcard does not know"
+        hidden = "not shown while the round is open" if is_open else "not revealed so far"
+        words = [
+            ("scheme", seeds.scheme + known),
+            ("commitment", seeds.commitment),
+            ("client's seed", f'"{seeds.client_seed}"'),
+            ("nonce", str(seeds.nonce)),
+            ("server's seed", self.server_seed or hidden),
+        ]
+        is_faulted = any(finding.kind == "shuffle" for finding in verdict.findings)
+        if not (is_faulted or self.retraction or "shuffle" in verdict.unchecked):
+            words.append(("proof", "the seed fits the commitment, and the seeds deal these cards"))
+        return words
+
 
 def replay(home: Home, reference: str) -> Replay:
     """`reference` is a round's id, or SOURCE/ID."""
@@ -113,14 +135,17 @@ def replay(home: Home, reference: str) -> Replay:
         telling = read_telling(journal, located, stop)
         opened = telling.opened
         dealing = _dealing(connection, journal, telling, stop)
-        located.require_all(events_behind(telling, dealing))
+        record = fold(telling.events)
+        seeded = [Seeded(located.position, telling.stream, record)] if record.seeds else []
+        seeds = evidence_for(connection, journal, seeded, stop).get(telling.stream)
+        located.require_all(events_behind(telling, dealing, seeds))
         key = opened.source, opened.round
         statements = Statements(connection, [key] if opened.book == "real" else [])
-        wallet = statements.on(fold(telling.events))
+        wallet = statements.on(record)
         standings = standing.of_round(connection, *key)
         lines = adjustments.lines_on_round(connection, *key)
     replayed = replay_telling(
-        telling, journal.ruleset(opened.ruleset), located.in_shoe, dealing, wallet
+        telling, journal.ruleset(opened.ruleset), located.in_shoe, dealing, wallet, seeds
     )
     replayed.came_from = _came_from(home, telling)
     replayed.position, replayed.lines = located.position, lines
@@ -152,13 +177,15 @@ def replay_telling(
     in_shoe: list[Excess] | None,
     dealing: Dealing | None,
     wallet: Wallet | None = None,
+    seeds: SeedEvidence | None = None,
 ) -> Replay:
     opened, events = telling.opened, telling.events
-    judgement = judge(events, rules, in_shoe, dealing, wallet)
+    judgement = judge(events, rules, in_shoe, dealing, wallet, seeds=seeds)
     replayed = Replay(
         opened, rules, judgement, tell(events, rules), dealing.shoe if dealing else None
     )
     replayed.events = events
+    replayed.server_seed = revealed_seed(judgement.record, seeds.reveals) if seeds else None
     if telling.state == "retracted" and opened.origin:
         # It was withdrawn as wrongly read or wrongly judged, so no verdict on it can stand.
         replayed.retraction = telling.retractions[opened.origin.import_id]
@@ -183,6 +210,7 @@ def replay_json(replayed: Replay) -> dict[str, Any]:
         "from": replayed.came_from,
         "retracted": _retraction_json(replayed.retraction) if replayed.retraction else None,
         "shuffle": _shuffle_json(replayed),
+        "seeds": record.seeds and asdict(record.seeds) | {"server_seed": replayed.server_seed},
         "wallet": list(map(_transaction_json, replayed.wallet_rows)),
         "steps": [step_json(step) for step in replayed.steps],
         "settlements": [settlement_json(bet) for bet in replayed.judgement.settlements],

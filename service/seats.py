@@ -11,7 +11,7 @@ from domain.fold import opening_of
 from domain.money import currency_named
 from domain.rules import Ruleset
 from domain.streams import TABLE_SOURCE, Entry, round_stream, ruleset_stream, seat_stream
-from domain.table.limits import bankroll_of, limits_of
+from domain.table.limits import bankroll_of, limits_of, require_playable
 from domain.table.shuffler import RandomBytes
 from domain.table.table import Table
 from service import games, tables
@@ -64,6 +64,7 @@ def seat_of(home: Home, user: User, game: str) -> Seat:
         return Seat(game, offered, table.rules, account, table, last.originator_version)
     if offered is None:
         raise UnknownError(f"No game {game!r:.100} is on offer.")
+    require_playable(offered)
     limits_of(offered)
     return Seat(game, offered, offered, _account(home, user.name, offered), None, 0)
 

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 from msgspec.structs import replace
 
 from domain import events as e
-from domain.money import Currency
+from domain.money import Currency, rescaled
 from domain.streams import Entry, coverage_stream, rejection_stream, transaction_stream
 from domain.times import format_time
 from importers.place import Place
@@ -125,10 +125,13 @@ def _event(read: ReadTransaction, import_id: str) -> e.TransactionRecorded:
 def _differences(ours: e.TransactionRecorded, theirs: e.TransactionRecorded) -> tuple[str, ...]:
     if ours is theirs:
         return ()
-    old, new = _content(ours), _content(theirs)
+    digits = max(ours.digits, theirs.digits)
+    old, new = _content(ours, digits), _content(theirs, digits)
     return tuple(f"{key} was {old[key]}, now {new[key]}" for key in old if old[key] != new[key])
 
 
-def _content(row: e.TransactionRecorded) -> dict[str, str | None]:
-    amount = f"{Currency(row.currency, row.digits).format(row.amount)} {row.currency}"
+def _content(row: e.TransactionRecorded, digits: int) -> dict[str, str | None]:
+    currency = Currency(row.currency, digits)
+    minor = rescaled(row.amount, Currency(row.currency, row.digits), currency)
+    amount = f"{currency.format(minor)} {row.currency}"
     return {"amount": amount, "player": row.player, "round": row.round, "time": format_time(row.at)}

@@ -14,7 +14,7 @@ from msgspec import Struct
 from domain.errors import CutcardError, InputError, UnknownError
 from importers.mapping import load_mapping
 from importers.reading import Options
-from importers.rulesets import game_names
+from importers.rulesets import shipped_names
 from importers.schedule import load_rules
 from importers.spelling.amounts import Mark
 from importers.spelling.times import Order, read_zone
@@ -25,7 +25,7 @@ from service.jobs import JOBS_FOLDER, Job, State
 from service.writings import read_id
 
 MAX_UPLOAD_BYTES = 256_000_000
-PARTS = ("file", "rules", "mapping")
+PARTS = ("file", "rules", "mapping", "seeds")
 
 _MAX_NAME_BYTES = 200
 _KEPT_SECONDS = 24 * 3600
@@ -69,6 +69,10 @@ class Upload(Job):
     def file(self) -> Path:
         return self.folder / "file" / self.said.file
 
+    @property
+    def seeds(self) -> Path | None:
+        return next(self.folder.glob("seeds/*"), None)
+
     def known_state(self) -> State:
         if state := self.state():
             return state
@@ -105,7 +109,7 @@ class Upload(Job):
             terms = terms if isinstance(terms := settings.get("schedule"), list) else []
             names = [settings.get("extends"), *(x.get("ruleset") for x in terms if type(x) is dict)]
             named |= {str(name) for name in names if name is not None}
-        if unknown := sorted(named - files.keys() - set(game_names())):
+        if unknown := sorted(named - files.keys() - set(shipped_names())):
             raise InputError(f"The rules name {unknown[0]!r:.100}, so upload that with them.")
         heads = sorted(files.keys() - named)
         if files and len(heads) != 1:

@@ -19,7 +19,7 @@ from projections.summary import money_owed, summarise, wallet_owes
 from projections.tally import Totals, add_to
 from service import verifying
 from service.home import Home, open_home
-from service.importing import Importer, importing, rehearsing
+from service.importing import Importer, importing, read_seeds, rehearsing
 from service.jobs import Outcome, State
 from service.logs import Level, log, logging_at
 from service.previewing import Preview, coverage_in_words
@@ -78,6 +78,7 @@ def _read(home: Home, job: Upload, state: State, progress: Progress) -> Outcome:
         if len(outcome.rejections) < REJECTIONS_SHOWN:
             outcome.rejections.append(job.in_words(rejection))
 
+    seeds = read_seeds(job.seeds, warn) if job.seeds else None
     with (
         open_reading(job.file, options, warn) as reading,
         Rejects(job.folder / "rejects.txt", lambda _: None, options.encoding) as rejects,
@@ -86,7 +87,13 @@ def _read(home: Home, job: Upload, state: State, progress: Progress) -> Outcome:
         preview = Preview(reading)
         unpaid = count_unpaid(importer.connection)
         importer.connection.commit()
+        if seeds:
+            importer.add_seeds(seeds)
         importer.add(reading, reject, progress)
+        if seeds:
+            importer.warn_of_unused_seeds(seeds)
+        if new_seeds := sum(file.new_seeds for file in importer.imports):
+            outcome.remarks.append(f"It reveals {counted(new_seeds, 'new seed')}.")
         if (paid := unpaid - count_unpaid(importer.connection)) > 0:
             outcome.remarks.append(
                 f"The wallet is done with {counted(paid, 'line')} of adjustments."

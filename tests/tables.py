@@ -81,7 +81,7 @@ def rulesets(draw):
                 "dealer_blackjack_takes": _one_of(r.BlackjackTakes),
                 "insurance": _one_of(r.Insurance),
                 "insurance_pays": _ODDS,
-                "double": _one_of(r.Doubling),
+                "double": st.sampled_from(r.TABLE_DOUBLES),
                 "split": _one_of(r.Splitting),
                 "max_hands": st.integers(1, 8),
                 "surrender": _one_of(r.Surrender),

@@ -14,12 +14,14 @@ from msgspec.structs import replace
 
 from bench.rigged import STYLES, Server
 from domain.cards import DECK
+from domain.rules import side_bets_of
+from domain.side_bets.returns import exact_return
 from importers.history import history_json
 from projections import views, watches
 from replay.fairness import rows, wagers
 from replay.fairness.catalogue import TESTS
 from replay.fairness.draws import Draws, Walk
-from replay.fairness.returns import money_in, pairs_exactly, returns_of
+from replay.fairness.returns import money_in, returns_of
 from replay.fairness.sums import UNIT, add_all
 from replay.fairness.unseen import ImpossibleCardError, Unseen
 from replay.fairness.watch import Record, Watch, Workings, share_of, stake_on
@@ -133,16 +135,17 @@ def test_no_wager_on_a_return_gains_on_average():
 
 
 def test_the_risk_of_a_false_alarm_is_shared_out_no_more_than_once():
-    shares = (share_of(b, n, x) for b in ("real", "play") for n in range(1, 500) for x in TESTS)
+    shares = (
+        share_of(b, n, x, rules()) for b in ("real", "play") for n in range(1, 500) for x in TESTS
+    )
     assert 0.99 < sum(shares) <= 1
     assert 0.99 < sum(map(stake_on, range(20_000))) <= 1
 
 
 def test_perfect_pairs_has_its_known_returns():
-    assert [1 - pairs_exactly(n, rules().pairs)[0] for n in (6, 8)] == [
-        Fraction(18, 311),
-        Fraction(14, 415),
-    ]
+    pairs = side_bets_of(rules())["pairs"]
+    edges = [1 - exact_return(pairs, rules(decks=n)).mean for n in (6, 8)]
+    assert edges == pytest.approx([18 / 311, 14 / 415], abs=1e-12)
 
 
 def watched(rounds, ruleset=None, written=None, **options):

@@ -15,6 +15,7 @@ from service.home import open_home
 from tests.desk import Desk
 from tests.golden_home import FIRST_RELEASE, GOLDEN, expected_of, unpack
 from tests.homes import on_postgres, on_sqlite, settle_in
+from tests.online import ONLINE_FILE, with_side_bet
 from tests.rounds import win
 from tests.test_api import row
 
@@ -62,6 +63,10 @@ COMMANDS = """
     replace-key --reason due
     import rigged.jsonl
     fairness
+    check side-bet.jsonl --ruleset {online}
+    import {examples}/stake-archive.json --seeds {examples}/seeds.txt
+    replay house:700000000001
+    export --book real
 """
 
 # These work on one store only, so each has a run and a section of its own.
@@ -149,7 +154,8 @@ def words_of(command):
     for param in command.params:
         if param in arguments:
             name = (param.metavar or param.name.upper()).strip("[].") + "..." * (param.nargs < 0)
-            names = [f"{arguments.index(param) + 1}:{name if param.required else f'[{name}]'}"]
+            place = arguments.index(param) + 1
+            names = [f"{place}:{name}", *[f"{place}:[{name}]"] * (not param.required)]
         else:
             mark = "!" * param.required + "=" * (not param.is_flag)
             names = [f"{name}{mark}" for name in (*param.opts, *param.secondary_opts)]
@@ -169,9 +175,12 @@ def lines_of(home, history):
     settle_in(unpack(home))
     history(win(paid=17)).rename("faulty.jsonl")
     history(*(win(f"rigged-{n}", table="rigged") for n in range(100))).rename("rigged.jsonl")
+    history(with_side_bet("21+3", 5)).rename("side-bet.jsonl")
     expected, kept = expected_of(), shlex.quote(str(GOLDEN / FIRST_RELEASE))
     known = {
         "kept": kept,
+        "online": shlex.quote(str(ONLINE_FILE)),
+        "examples": shlex.quote(str(ROOT / "examples")),
         "keys": f"--key {kept}/early-verifier.key --key {kept}/verifier.key",
         "commitment": expected["answers"]["shoes"][0]["commitment"],
         "open_round": expected["open_round"]["ends_as"]["round"],

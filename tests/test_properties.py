@@ -83,7 +83,7 @@ def test_the_books_sum_to_zero_at_every_event_and_agree_with_the_table(ruleset, 
     for moves, accounts in play_at_random(ruleset, seed, 4):
         events = round_events(chain(*moves))
         for end in range(1, len(events) + 1):
-            postings = round_postings(events[:end])
+            postings = round_postings(events[:end], ruleset)
             assert all(
                 sum(amounts[:PAID]) == 0 and amounts[ON_GAME] >= 0 for amounts in postings.values()
             )
@@ -217,5 +217,5 @@ def test_a_round_is_recorded_as_it_happened_however_wrong_it_is(written, ruleset
         debt = next((x.amount for x in verdict.debts if x.player == player), 0)
         assert debt == (None if None in owed else sum(owed))
     net = sum((bet.paid or 0) - bet.stake for bet in judgement.settlements)
-    assert sum(amounts[PLAYER] for amounts in round_postings(events).values()) == net
+    assert sum(amounts[PLAYER] for amounts in round_postings(events, ruleset).values()) == net
     assert is_told_already(events, read(history_json(record, ruleset))[0], ruleset)

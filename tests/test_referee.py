@@ -5,7 +5,7 @@ from fractions import Fraction
 import pytest
 
 from domain.cards import DECK
-from replay.arithmetic import total_in_words
+from domain.scoring import total_in_words
 from tests.rounds import bet, box, hand, judged, outcome, round_, win
 
 VERIFIED, UNVERIFIABLE = ("verified", {}), ("unverifiable", {})

@@ -81,7 +81,8 @@ def test_every_setting_shows_in_the_plain_words(setting):
 
 
 def test_the_command_lists_the_games_and_prints_one(cutcard):
-    assert [line["name"] for line in cutcard("rules", "--json").lines] == ["chips", "five-box"]
+    names = [line["name"] for line in cutcard("rules", "--json").lines]
+    assert names == ["chips", "five-box", "liqd", "stake"]
     assert "five-box" in cutcard("rules").out
     printed = cutcard("rules", "chips").out
     assert all(clause in printed for clause in clauses(game("chips")).values())

@@ -12,6 +12,7 @@ from service.uploads import Upload
 from tests.homes import edit, tamper
 from tests.rounds import box, hand, round_, win
 from tests.sheets import CLEAN, statement
+from tests.supplier_files import STAKE_SEED, stake_bet
 
 
 @pytest.fixture(autouse=True)
@@ -36,6 +37,15 @@ def upload(desk):
         return desk.user().get("/imports").submit("Upload for a dry run", file=file, **typed)
 
     return send
+
+
+def test_a_suppliers_file_is_uploaded_with_its_seeds(upload, cutcard):
+    page = upload(
+        sent(json.dumps([stake_bet(1)]), "bets.json"), seeds=sent(STAKE_SEED, "seeds.txt")
+    )
+    assert "Stake's bet archive" in page.text
+    assert "It reveals 1 new seed" in page.submit("Import it").text
+    assert "shuffle" not in cutcard("replay", stake_bet(1)["iid"], "--json").json["unchecked"]
 
 
 def test_a_dry_run_records_nothing_until_it_is_confirmed(upload, cutcard, home):

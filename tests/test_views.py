@@ -1,3 +1,4 @@
+import json
 import os
 
 import pytest
@@ -6,7 +7,8 @@ from projections import tables, views
 from tests.desk import work_on
 from tests.homes import database, edit, lose, on_sqlite, reseal, sql, tamper
 from tests.rounds import bet, box, hand, round_, win
-from tests.sheets import statement
+from tests.sheets import saved, statement
+from tests.supplier_files import STAKE_SEED, stake_bet
 
 
 @pytest.fixture
@@ -21,6 +23,9 @@ def filled(cutcard, history, home):
         "retract", *cutcard("import", history(win("x")), "--json").json["imports"], "--reason=x"
     )
     cutcard("retire", "t1")
+    repeated = [stake_bet(1), stake_bet(1) | {"iid": "house:again"}]
+    cutcard("import", saved(json.dumps(repeated)))
+    cutcard("import", "--seeds", saved(STAKE_SEED))
     work_on(home, "short", "0")
     cutcard("balances")
     return home

@@ -8,7 +8,7 @@ from domain import events as e
 from domain.cards import BACK
 from domain.fold import Layout, opening_of
 from domain.record import BoxRecord
-from replay.arithmetic import total_in_words
+from domain.scoring import total_in_words
 from replay.steps import Step
 
 T = TypeVar("T")
@@ -75,7 +75,5 @@ def _lay(box: Box, record: BoxRecord, step: int) -> None:
         box.hands.setdefault(number, Spot()).put(
             step, Hand(tuple(hand.cards), total, hand.stake, hand.paid)
         )
-    named = [("Pairs", record.pairs), ("Insurance", record.insurance)]
-    named += [(bet.name or "Other", bet) for bet in record.other_bets]
-    bets = [Bet(name, bet.stake, bet.paid) for name, bet in named if bet]
+    bets = [Bet(bet.name or name.title(), bet.stake, bet.paid) for name, bet in record.extra_bets]
     box.bets.put(step, (*bets, *([] if record.paid is None else [Bet("Box", None, record.paid)])))

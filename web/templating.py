@@ -9,11 +9,11 @@ from flask import Flask, g, request, url_for
 
 from domain.cards import card_name
 from domain.money import Currency
+from domain.scoring import total_in_words
 from domain.times import from_microseconds
 from domain.words import counted, in_a_row
 from journal import texts
 from projections import activity
-from replay.arithmetic import total_in_words
 from replay.verdict import UNCHECKED
 from service.home import now
 from service.periods import zone_name

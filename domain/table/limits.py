@@ -4,12 +4,21 @@ from decimal import ROUND_CEILING, ROUND_FLOOR
 
 from domain.errors import InputError
 from domain.money import currency_named
-from domain.rules import Ruleset
+from domain.rules import Ruleset, online_settings
 
 MAX_STAKE = 10**10  # Keeps a win at the longest odds within the limit on amounts.
 
 _CHIPS = (1, 5, 10, 25, 100, 500)  # In units, as is the bankroll.
 _BANKROLL = 1000
+
+
+def require_playable(rules: Ruleset) -> None:
+    """Refuse a ruleset with a setting that the table would ignore, or get wrong."""
+    if settings := online_settings(rules):
+        raise InputError(
+            f"The built-in table cannot play {rules.name}, which sets {', '.join(settings)}. "
+            "Rounds played elsewhere can still be checked under it."
+        )
 
 
 def limits_of(rules: Ruleset) -> tuple[int, int]:

@@ -9,7 +9,7 @@ from domain.table.hand import Box, Hand, pips
 from domain.table.payouts import half
 
 _DOUBLE_ON = {"9-11": (9, 10, 11), "10-11": (10, 11)}
-_ACTIONS: tuple[e.Action, ...] = get_args(e.Action)
+_ACTIONS: tuple[e.Action, ...] = get_args(e.TableAction)
 
 
 class Round:

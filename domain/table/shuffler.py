@@ -49,7 +49,9 @@ class Shuffler:
     def commit(self, at: datetime) -> Entry:
         self.committed += 1
         name, seed = shoe_name(self._table, self.committed), self._random_bytes(SEED_BYTES)
-        committed = e.ShoeCommitted(name, self._table, self._rules.decks, commitment_to(seed), at)
+        decks = self._rules.deck_count
+        assert decks, "The table refuses infinite decks."
+        committed = e.ShoeCommitted(name, self._table, decks, commitment_to(seed), at)
         self.next = Shoe(committed, seed)
         return Entry(shoe_stream(name), 1, committed)
 

@@ -17,6 +17,7 @@ from domain.table import payouts
 from domain.table.bets import Bets
 from domain.table.croupier import Croupier
 from domain.table.hand import Box
+from domain.table.limits import require_playable
 from domain.table.round import Round
 from domain.table.shoe import Shoe
 from domain.table.shuffle import Shuffle, shuffle
@@ -42,6 +43,7 @@ class Table:
     def __init__(
         self, name: str, rules: Ruleset, random_bytes: RandomBytes, shuffle: Shuffle = shuffle
     ) -> None:
+        require_playable(rules)
         self.name = name
         self.rules = rules
         self.currency = currency_named(rules.table_currency)

@@ -8,6 +8,15 @@ from typing import NamedTuple
 NOT_KNOWN = "?"  # For a hand's actions, or for when or by whom one was chosen.
 NONE = "none"  # For cards or actions, where an empty cell would say something else.
 
+# Each with its key in a round's `seeds`.
+SEED_COLUMNS = {
+    "shuffle_scheme": "scheme",
+    "commitment": "commitment",
+    "client_seed": "client_seed",
+    "nonce": "nonce",
+    "server_seed": "server_seed",
+}
+
 
 class Kind(NamedTuple):
     name: str
@@ -24,7 +33,8 @@ ROUNDS = Kind(
         *("insurance_stake", "insurance_paid", "pairs_stake", "pairs_paid"),
         *("source", "shoe", "status", "reason", "box_paid", "other_stake", "other_paid"),
         *("other_name", "hand", "insurance_declined", "paid_includes_insurance", "dealer_looked"),
-        *("actions_at", "actions_by", "rules"),
+        *("actions_at", "actions_by", "rules", "currency_digits", "stakes_derived"),
+        *SEED_COLUMNS,
     ),
     ("round", "currency", "dealer", "box", "player", "bet", "cards", "stake", "paid"),
     (
@@ -35,7 +45,10 @@ ROUNDS = Kind(
 
 _OF_A_STATEMENT = ("transaction", "time", "player", "type", "amount", "currency", "round")
 STATEMENT = Kind(
-    "a wallet statement", (*_OF_A_STATEMENT, "source", "game"), _OF_A_STATEMENT, ("amount",)
+    "a wallet statement",
+    (*_OF_A_STATEMENT, "source", "game", "currency_digits"),
+    _OF_A_STATEMENT,
+    ("amount",),
 )
 
 _OF_THE_HANDS = (

@@ -20,7 +20,17 @@ Fields = dict[str, Cell]  # By our column names. Empty cells are left out.
 
 _NOTHING = re.compile(r"-+|[\N{EN DASH}\N{EM DASH}]|n/?a|null|\\n", re.IGNORECASE)
 # In these, what looks like a filler may be a name.
-_NAMES = ("round", "player", "table", "source", "transaction", "reason", "other_name", "game")
+_NAMES: tuple[str, ...] = (
+    "round",
+    "player",
+    "table",
+    "source",
+    "transaction",
+    "reason",
+    "other_name",
+    "game",
+)
+_NAMES += ("client_seed", "server_seed")
 
 
 @dataclass(frozen=True)

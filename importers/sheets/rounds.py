@@ -9,12 +9,13 @@ from typing import Any, TypeVar
 from marshmallow import ValidationError
 
 from domain.money import Currency
+from domain.scoring import is_two_card_21
 from importers import fields as f
 from importers import json_text
 from importers.history import HistoryReader
 from importers.history_schema import MAX_BOX_NUMBER, MAX_HANDS
 from importers.reading import Cell, Reading, ReadRound, Rejection
-from importers.sheets.columns import NONE, NOT_KNOWN
+from importers.sheets.columns import NONE, NOT_KNOWN, SEED_COLUMNS
 from importers.sheets.grid import text_of
 from importers.sheets.lines import Line
 from importers.sheets.sheet import Sheet
@@ -24,14 +25,12 @@ from importers.spelling.play import read_actions, read_cards
 Data = dict[str, Any]
 T = TypeVar("T")
 
-_FLAGS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(
-    ("false", "no", "n", "0"), False
-)
 _IF_NET = {
     False: '. If the column leaves the stake out, say payout = "net" in a --mapping',
     True: " once the stake is added: the loss is larger than the stake",
 }
 _BOX_NUMBER, _HAND_NUMBER = f.WholeNumber(1, MAX_BOX_NUMBER), f.WholeNumber(1, MAX_HANDS)
+_DIGITS = f.CurrencyDigits()
 
 
 class _RowError(Exception):
@@ -42,6 +41,8 @@ class _RowError(Exception):
 def read_rounds(
     sheet: Sheet, reader: HistoryReader, reading: Reading
 ) -> Iterator[ReadRound | Rejection]:
+    if sheet.has("commitment") and not sheet.has("shuffle_scheme"):
+        reading.warn("the seeds are ignored without a column or a constant `shuffle_scheme`")
     for _, pairs in groupby(sheet.lines_by_round(), lambda pair: pair[0]):
         for lines in versions((line for _, line in pairs), sheet.has_actions):
             first, as_sent = lines[0], sheet.as_sent(lines)
@@ -64,6 +65,13 @@ def blank_means_none(
         return len(cards) < 2
     pairs = (sorted(card[0] for card in held[:2]) for held in (cards, dealer))
     return others_have_actions or any(re.fullmatch("A[JKQTX]", "".join(x)) for x in pairs)
+
+
+def may_be_even_money(cards: Sequence[str], dealer: Sequence[str], hand: Data) -> bool:
+    """Whether a blackjack against an ace was paid 1:1, so that it may have made a decision."""
+    if not (dealer and dealer[0][0] == "A" and is_two_card_21(cards)):
+        return False
+    return Decimal(hand.get("paid", 0)) == 2 * Decimal(hand.get("stake", 0)) > 0
 
 
 class _Round:
@@ -105,6 +113,7 @@ class _Round:
             "rules": _agreed(lines, "rules", lambda cell: json_text.parse(text_of(cell))),
             "dealer_looked": _agreed(lines, "dealer_looked", _flag),
             "dealer": _agreed(lines, "dealer", _cards) or [],
+            "seeds": self._seeds(),
         }
         if data["round"] is None:
             raise _RowError(lines[0], "round", "is missing")
@@ -131,20 +140,19 @@ class _Round:
     def _box(self, path: str, number: int, lines: list[Line], round_: Data) -> Data:
         sheet = self._sheet
         self._parts[path] = lines[0], ""
-        currency = _agreed(lines, "currency", _currency) or _agreed(
-            self._lines, "currency", _currency
-        )
+        currency = self._currency(lines) or self._currency(self._lines)
         if currency is None:
             raise _RowError(lines[0], "currency", "is missing")
         money = _Money(sheet, currency, is_open=round_["status"] == "open")
         box: Data = {
             "box": number,
             "currency": currency.code,
+            "currency_digits": currency.digits,
             "player": _agreed(lines, "player", lambda cell: f.read_text(sheet.name(cell))),
             "bet": _agreed(lines, "bet", money.read),
             **{
                 x: _agreed(lines, x, _flag)
-                for x in ("insurance_declined", "paid_includes_insurance")
+                for x in ("insurance_declined", "paid_includes_insurance", "stakes_derived")
             },
             "hands": [],
             "other_bets": [],
@@ -164,6 +172,23 @@ class _Round:
         staked = sum(bet.get("stake", 0) for bet in covered)
         box["paid"] = money.with_stake(_agreed(lines, "box_paid", money.read), staked)
         return _present(box)
+
+    def _currency(self, lines: list[Line]) -> Currency | None:
+        digits = _agreed(lines, "currency_digits", _DIGITS.read)
+        code = _agreed(lines, "currency", lambda cell: f.read_currency_code(text_of(cell)))
+        try:
+            return None if code is None else self._sheet.mapping.currency(code, digits)
+        except ValueError as error:
+            line = next(line for line in lines if "currency" in line.fields)
+            raise _RowError(line, "currency", str(error)) from None
+
+    def _seeds(self) -> Data | None:
+        if not any("shuffle_scheme" in line.fields for line in self._lines):
+            return None
+        self._parts["seeds"] = self._lines[0], ""
+        return _present(
+            {key: _agreed(self._lines, name, _seed) for name, key in SEED_COLUMNS.items()}
+        )
 
     @staticmethod
     def _hand_rows(lines: list[Line]) -> list[Line]:
@@ -196,8 +221,11 @@ class _Round:
     def _hand(self, line: Line, money: "_Money", dealer: list[str]) -> Data:
         cards = _read(line, "cards", _cards) or []
         said = line.text("actions").lower()
+        bet = money.bet(line, "")
+        is_doubtful = not self._sheet.has_actions and may_be_even_money(cards, dealer, bet)
+        is_none = not is_doubtful and blank_means_none(cards, dealer, self._has_actions)
         actions: list[Any] | None
-        if said == NONE or (not said and blank_means_none(cards, dealer, self._has_actions)):
+        if said == NONE or (not said and is_none):
             actions = []
         elif said in ("", NOT_KNOWN):
             actions = None
@@ -209,7 +237,7 @@ class _Round:
                 dict(zip(("action", "at", "by"), x, strict=True))
                 for x in zip(actions, at, by, strict=True)
             ]
-        return {"cards": cards, "actions": actions, **money.bet(line, "")}
+        return {"cards": cards, "actions": actions, **bet}
 
 
 class _Money:
@@ -273,14 +301,14 @@ def _word(cell: Cell) -> str:
     return text_of(cell).lower()
 
 
-def _currency(cell: Cell) -> Currency:
-    return f.read_currency(text_of(cell))
-
-
 def _flag(cell: Cell) -> bool:
-    if _word(cell) not in _FLAGS:
-        raise ValueError(f"must be true or false, not {f.quoted(text_of(cell))}")
-    return _FLAGS[_word(cell)]
+    return f.read_yes_or_no(text_of(cell))
+
+
+def _seed(cell: Cell) -> object:
+    """A seed that a cell could not hold as it is stands in quotes, as in JSON."""
+    text = text_of(cell)
+    return json_text.parse(text) if text.startswith('"') else text
 
 
 def _present(values: Data) -> Data:

@@ -24,13 +24,11 @@ from importers.sheets.layout import Layout
 from importers.sheets.lines import Line
 from importers.sheets.pages import find_pages
 from importers.sheets.survey import Survey
-from importers.spelling.amounts import read_amount
 from importers.spelling.times import TimeReader
 from importers.spool import UnreadableFileError
 
 _SHORTENED = re.compile(r"[0-9][.,][0-9]{1,14}E\+[0-9]{2}")
 _ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!)")
-_WHOLE = re.compile(r"[\d\s.,'()+\N{MINUS SIGN}-]+")
 
 
 @contextmanager
@@ -94,14 +92,7 @@ class Sheet:
 
     def amount(self, cell: Cell, currency: Currency) -> Decimal:
         """In major units. Raises ValueError."""
-        amount = read_amount(cell, currency, self.mark)
-        if not self.mapping.minor_units:
-            return currency.to_major(currency.to_minor(amount))
-        # Whoever writes €100 or 100.00 does not mean cents.
-        is_dressed = isinstance(cell, str) and not _WHOLE.fullmatch(cell)
-        if is_dressed or int(amount.as_tuple().exponent) < 0:
-            raise ValueError(f"{f.quoted(cell)} is not a whole number of minor units")
-        return currency.to_major(Currency(currency.code, 0).to_minor(amount))
+        return self.mapping.amount(cell, currency, self.mark)
 
     @staticmethod
     def name(cell: Cell) -> str:

@@ -38,6 +38,7 @@ class StatementReader:
             "type": f.Choice(get_args(TransactionType), required=True),
             "amount": f.Part(lambda cell: cell, required=True),
             "currency": f.CurrencyCode(required=True),
+            "currency_digits": f.CurrencyDigits(load_default=None),
             "round": f.Part(self._name, load_default=None),
             "game": f.Part(self._name, load_default=None),
         }
@@ -110,6 +111,10 @@ class StatementReader:
         if line.problem:
             raise ValidationError(line.problem)
         row = self._schema.load(line.fields)
+        try:
+            row["currency"] = self._sheet.mapping.currency(row["currency"], row["currency_digits"])
+        except ValueError as error:
+            raise ValidationError({"currency": [str(error)]}) from None
         source, is_play = self._source(line), row["type"] not in CASHIER_TYPES
         if is_play and row["round"] is None:
             raise ValidationError({"round": [f"is missing, and a {row['type']} has to name one"]})

@@ -30,7 +30,10 @@ _CARDS = {card: card for card in EVERY_CARD}
 _ACTIONS: dict[str, Action] = {action: action for action in get_args(Action)}
 _ACTIONS |= {"stay": "stand", "stick": "stand", "stood": "stand", "twist": "hit"}
 _ACTIONS |= {"doubled": "double", "surrendered": "surrender"}
-_DOUBLE_DOWN = re.compile(r"doubled?[\s_-]*down")
+_ACTIONS |= {"doubledown": "double", "doubleddown": "double", "evenmoney": "even-money"}
+_INSIDE_ONE_ACTION = re.compile(
+    r"(?:(?<=double)|(?<=doubled))[\s_-]+(?=down)|(?<=even)[\s_-]+(?=money)"
+)
 
 
 def read_cards(text: str) -> list[Card]:
@@ -53,13 +56,13 @@ def read_card(value: object) -> Card:
 
 def read_actions(text: str) -> list[Action]:
     """Raises ValidationError."""
-    words = _BETWEEN.split(_DOUBLE_DOWN.sub("double", _plain(text).lower()))
+    words = _BETWEEN.split(_INSIDE_ONE_ACTION.sub("", _plain(text).lower()))
     return [read_action(word) for word in words if word]
 
 
 def read_action(value: object) -> Action:
     if isinstance(value, str):
-        word = value if value in _ACTIONS else _DOUBLE_DOWN.sub("double", _plain(value).lower())
+        word = value if value in _ACTIONS else _INSIDE_ONE_ACTION.sub("", _plain(value).lower())
         if action := _ACTIONS.get(word):
             return action
     raise ValidationError(f"must be one of {', '.join(get_args(Action))}, not {quoted(value)}")

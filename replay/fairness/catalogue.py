@@ -1,8 +1,11 @@
 """The tests: what each counts, in words, and its share of the risk of a false alarm."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from domain.cards import RANK_NAMES, SUIT_NAMES
+from domain.rules import PAIRS, Ruleset, SideBet
+from replay.fairness.side_bets import is_decided_by_the_deal
 
 
 class Test(NamedTuple):
@@ -13,8 +16,8 @@ class Test(NamedTuple):
 
 
 IMPOSSIBLE = "impossible-cards"
-MAIN_RETURN, PAIRS_RETURN = "return-main", "return-pairs"
-RETURNS = (MAIN_RETURN, PAIRS_RETURN)
+RETURN_OF, WINS_OF = "return-", "wins-"  # The name of a bet follows.
+MAIN_RETURN, PAIRS_RETURN = f"{RETURN_OF}main", f"{RETURN_OF}{PAIRS}"
 
 VALUE_TESTS = tuple(f"rank-{rank}" for rank in (*"A23456789", "ten-value"))
 TEN_TESTS = {rank: f"rank-{rank}" for rank in "TJQK"}
@@ -110,4 +113,34 @@ TESTS: dict[str, Test] = {
         "Perfect Pairs bets on cards with ranks and suits",
     ),
 }
-ALL_SHARES = sum(test.share for test in TESTS.values())
+
+
+def is_of_a_return(test: str) -> bool:
+    return test.startswith(RETURN_OF)
+
+
+@lru_cache(maxsize=256)
+def tests_under(rules: Ruleset) -> dict[str, Test]:
+    """Return the tests of every table, and those of this ruleset's own side bets."""
+    tests = dict(TESTS)
+    for bet in rules.side_bets:
+        tests |= _tests_of(bet)
+    return tests
+
+
+def _tests_of(bet: SideBet) -> dict[str, Test]:
+    name = bet.name.replace("{", "{{").replace("}", "}}")  # `saw` is a format string.
+    wins = Test(
+        6,
+        f"Wins of {bet.name}",
+        f"{name} won on {{seen}} of the {{trials}} cards that could make it win",
+        f"{bet.name} bets on cards with ranks and suits",
+    )
+    returned = Test(
+        2,
+        f"The return of {bet.name}",
+        f"with {{trials}} rounds counted alike, {name} returned {{seen}}",
+        f"settled {bet.name} bets",
+    )
+    of_wins = {WINS_OF + bet.name: wins} if is_decided_by_the_deal(bet) else {}
+    return of_wins | {RETURN_OF + bet.name: returned}

@@ -9,10 +9,13 @@ from functools import lru_cache
 
 from domain.cards import RED_SUITS, SUITS, UNKNOWN_TEN, Card
 from domain.record import BoxRecord, HandRecord, RoundRecord, SideBetRecord
-from domain.rules import Ruleset
-from replay.arithmetic import count, is_two_card_21, returned_at
+from domain.rules import Ruleset, SideBet
+from domain.scoring import count, is_two_card_21
+from domain.side_bets import kind_of
+from replay.arithmetic import returned_at
 from replay.fairness import catalogue as c
 from replay.fairness.rows import Row, mask_of, number_at, numbers_in, sum_under
+from replay.fairness.side_bets import chance_of_a_win, first_bets, is_a_win, is_decided_by_the_deal
 from replay.fairness.sums import UNIT, Sums, add_to
 from replay.fairness.unseen import ACE, SLOT, SUIT_SLOT, TEN, TEN_SLOT, Unseen
 
@@ -96,10 +99,17 @@ class Walk:
             return
         for _, first, _ in dealt:
             self._draw(first)
-        for box, first, second in dealt:
+        side_bets = first_bets(record, self._rules) if self._rules.side_bets else {}
+        for index, (box, first, second) in enumerate(dealt):
+            for bet in side_bets:
+                if side_bets[bet] == index and not kind_of(bet).uses_up_card:
+                    self._side_bet(bet, (first,), second)
             self._second_card(box, first, second)
         dealer = record.dealer
         if tests_dealer:
+            for bet, index in side_bets.items():
+                if kind_of(bet).uses_up_card:
+                    self._side_bet(bet, dealt[index][1:], dealer[0])
             self._draw(dealer[0])
         else:
             self._unseen.take(dealer[0])
@@ -111,7 +121,7 @@ class Walk:
                 self._hits(hand.cards, "player-busts", hand.chose("double"))
         if is_over:
             self._unseen.take_all(dealer[2:])
-        elif tests_dealer and len(dealer) > 1 and _has_a_live_hand(record):
+        elif tests_dealer and len(dealer) > 1 and _has_a_live_hand(record, self._rules):
             self._hole_card(dealer[0], dealer[1])
             if len(dealer) > 2:
                 self._hits(dealer, "dealer-busts")
@@ -147,6 +157,12 @@ class Walk:
         if (wanted := _COMPLETES.get(SLOT[first])) is not None:
             chance = number_at(chances, wanted)
             self._draws.trial("player-blackjacks", chance, SLOT[second] == wanted)
+
+    def _side_bet(self, bet: SideBet, before: tuple[Card, ...], card: Card) -> None:
+        """Note whether the card that decides a side bet wins it. It has not been drawn yet."""
+        if is_decided_by_the_deal(bet) and all(each in SUIT_SLOT for each in (*before, card)):
+            chance = chance_of_a_win(bet, before, self._unseen)
+            self._draws.trial(c.WINS_OF + bet.name, chance, is_a_win(bet, before, card))
 
     def _pair(
         self, bet: SideBetRecord | None, first: Card, second: Card, by_suit: tuple[int, ...]
@@ -239,12 +255,13 @@ def _pays(rules: Ruleset, stake: int) -> tuple[int, ...]:
     return tuple(returned_at(rules, stake, odds) for odds in tiers)
 
 
-def _has_a_live_hand(record: RoundRecord) -> bool:
+def _has_a_live_hand(record: RoundRecord, rules: Ruleset) -> bool:
     """One that the dealer has to play against, whatever his hole card."""
     for box in record.boxes:
         for hand in box.hands:
             total = count(hand.cards)[0]
             is_blackjack = total == 21 and len(hand.cards) == 2 and len(box.hands) == 1
-            if total <= 21 and not is_blackjack and not hand.chose("surrender"):
+            is_charlie = rules.charlie is not None and len(hand.cards) >= rules.charlie.cards
+            if total <= 21 and not (is_blackjack or is_charlie or hand.chose("surrender")):
                 return True
     return False

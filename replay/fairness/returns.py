@@ -1,17 +1,19 @@
 """Return to player: one plus the net result over the opening bets, and a band for luck."""
 
-from fractions import Fraction
 from functools import lru_cache
 from math import sqrt
 from typing import NamedTuple
 
 from domain.money import Currency
 from domain.record import RoundRecord
-from domain.rules import PairOdds, Ruleset, odds_terms
-from replay.arithmetic import is_two_card_21, returned_at
+from domain.rules import PAIRS, Ruleset, SideBet, side_bet_for, side_bets_of
+from domain.scoring import is_two_card_21
+from domain.side_bets import kind_of
+from domain.side_bets.returns import exact_return
+from replay.arithmetic import returned_at
 from replay.fairness.sums import Sums, add_to
 
-BETS = ("main", "insurance", "pairs")
+_FIRST_BETS = ("main", "insurance", PAIRS)  # Other side bets follow these, by name.
 MIN_FOR_A_BAND = 100  # Bets. Fewer are too far from a bell curve.
 
 _95_PERCENT = 1.96
@@ -22,12 +24,13 @@ _LEAST_TOGETHER, _LEAST_APART = 0.4, 0.5
 def money_in(record: RoundRecord, rules: Ruleset) -> Sums:
     """By bet and currency: how many, staked, net, and the four products that a margin takes.
 
-    A round's boxes meet one dealer, so they count as one bet. Pairs have a card each.
+    A round's boxes meet one dealer, so they count as one bet. Pairs have a card each, and
+    so does any other side bet that looks at the box alone.
     """
     found: Sums = {}
     together: dict[str, tuple[int, int, int]] = {}  # Staked, net, and the squares of the stakes.
     for box in record.boxes if record.status == "settled" else ():
-        main, insurance, pairs = _keys(box.currency)
+        main, insurance = key_of("main", box.currency), key_of("insurance", box.currency)
         net = box.paid or 0
         for hand in box.hands:
             net += (hand.paid or 0) - hand.stake
@@ -40,16 +43,29 @@ def money_in(record: RoundRecord, rules: Ruleset) -> Sums:
                 net -= won
             _pool(together, insurance, bet.stake, won - bet.stake)
         _pool(together, main, box.bet, net)
-        if bet := box.pairs:
-            _add_bet(found, pairs, bet.stake, (bet.paid or 0) - bet.stake, bet.stake * bet.stake)
+        for bet in box.side_bets:
+            offer = side_bet_for(rules, bet.name)
+            if bet.name and not offer:
+                continue
+            key = key_of(offer.name if offer else PAIRS, box.currency)
+            net = (bet.paid or 0) - bet.stake
+            if offer and bet.name and _shares_the_dealers_cards(offer):
+                _pool(together, key, bet.stake, net)
+            else:
+                _add_bet(found, key, bet.stake, net, bet.stake * bet.stake)
     for key, (stake, net, box_squares) in together.items():
         _add_bet(found, key, stake, net, box_squares)
     return found
 
 
-@lru_cache(maxsize=256)
-def _keys(currency: Currency) -> tuple[str, ...]:
-    return tuple(f"{bet} {currency.code} {currency.digits}" for bet in BETS)
+@lru_cache(maxsize=1024)
+def key_of(bet: str, currency: Currency) -> str:
+    return f"{bet} {currency.code} {currency.digits}"
+
+
+def _shares_the_dealers_cards(bet: SideBet) -> bool:
+    kind = kind_of(bet)
+    return kind.uses_up_card or kind.uses_dealers_hand
 
 
 def _pool(together: dict[str, tuple[int, int, int]], key: str, stake: int, net: int) -> None:
@@ -60,14 +76,6 @@ def _pool(together: dict[str, tuple[int, int, int]], key: str, stake: int, net: 
 def _add_bet(found: Sums, key: str, stake: int, net: int, box_squares: int) -> None:
     if stake:
         add_to(found, key, (1, stake, net, stake * stake, box_squares, net * net, net * stake))
-
-
-def pairs_exactly(decks: int, odds: PairOdds) -> tuple[Fraction, Fraction]:
-    """The return of Perfect Pairs from a fresh shoe, and its variance."""
-    tiers = (odds.perfect, decks - 1), (odds.coloured, decks), (odds.mixed, 2 * decks)
-    pays = [(1 + Fraction(*odds_terms(x)), Fraction(cards, 52 * decks - 1)) for x, cards in tiers]
-    mean = sum((paid * chance for paid, chance in pays), Fraction())
-    return mean, sum((paid**2 * chance for paid, chance in pays), -(mean**2))
 
 
 class Return(NamedTuple):
@@ -87,10 +95,10 @@ class Return(NamedTuple):
 def returns_of(money: Sums, rules: Ruleset) -> list[Return]:
     found = []
     for key, (bets, staked, net, squares, box_squares, net_squares, products) in money.items():
-        bet, code, digits = key.split()
+        bet, code, digits = key.rsplit(" ", 2)
         expected = float(rules.expected_rtp) if bet == "main" and rules.expected_rtp else None
-        if bet == "pairs" and rules.pairs:
-            expected, each = map(float, pairs_exactly(rules.decks, rules.pairs))
+        if offer := side_bets_of(rules).get(bet):
+            expected, each = exact_return(offer, rules)
             variance = each * squares
         else:
             mean = net / staked
@@ -100,4 +108,5 @@ def returns_of(money: Sums, rules: Ruleset) -> list[Return]:
         margin = _95_PERCENT * sqrt(variance) / staked
         band = margin if bets >= MIN_FOR_A_BAND else None
         found.append(Return(bet, Currency(code, int(digits)), bets, staked, net, expected, band))
-    return sorted(found, key=lambda x: (BETS.index(x.bet), x.currency))
+    order = [*_FIRST_BETS, *(bet.name for bet in rules.side_bets)]
+    return sorted(found, key=lambda figures: (order.index(figures.bet), figures.currency))

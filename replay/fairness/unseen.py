@@ -35,7 +35,9 @@ class ImpossibleCardError(Exception):
 class Unseen:
     """A source may give a card's value alone, so each detail is counted apart, given the last."""
 
-    def __init__(self, decks: int, seen: Iterable[Card] = ()) -> None:
+    def __init__(self, decks: int | None, seen: Iterable[Card] = ()) -> None:
+        """`decks` is None when they are infinite. That is one deck, which no card ever leaves."""
+        self._is_infinite, decks = decks is None, decks or 1
         self._values = decks * _VALUES_OF_A_DECK
         self._tens = 4 * decks * _ONE_OF_EACH
         self._suits = dict.fromkeys(RANKS, decks * _ONE_OF_EACH)
@@ -55,6 +57,9 @@ class Unseen:
         of_tens = of_suits = 0
         if not values & value_mask or (ten and not tens & ten_mask):
             raise ImpossibleCardError
+        if self._is_infinite:
+            of_each = _ONE_OF_EACH * (UNIT // 4)
+            return values * (UNIT // (values & TOTAL)), ten and of_each, suit and of_each
         if suit:
             suits = self._suits[card[0]]
             if not suits & suit_mask:
@@ -82,6 +87,8 @@ class Unseen:
 
     def chances_after_look(self, hole_is_not: int) -> Row:
         """Of each value, for the next card. The dealer's look tells a little about the others."""
+        if self._is_infinite:
+            return self._values * (UNIT // (self._values & TOTAL))
         each = UNIT // max((self._values & TOTAL) - 1, 1)
         hole = numbers_in(self.chances_of_hole_card(hole_is_not), TEN + 1)
         return self._values * each - row_of([chance * each // UNIT for chance in hole])

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from functools import lru_cache
 
-from domain.rules import Ruleset, odds_terms
-from replay.fairness.catalogue import MAIN_RETURN, RETURNS
+from domain.rules import Ruleset, odds_terms, side_bets_of
+from replay.fairness.catalogue import MAIN_RETURN, PAIRS_RETURN, RETURN_OF, is_of_a_return
 from replay.fairness.sums import UNIT
 
 ARITHMETIC = Context(prec=12, Emin=MIN_EMIN, Emax=MAX_EMAX)
@@ -30,12 +30,11 @@ Trials = Sequence[int] | None
 def growth(test: str, exact: Trials, loose: Trials, rules: Ruleset) -> list[Decimal]:
     """Under ARITHMETIC. `loose` are the trials in rounds whose shoe is not known."""
     parts = [(x, slack) for x, slack in ((exact, _ONE), (loose, TOLERANCE)) if x]
-    if test not in RETURNS:
+    if not is_of_a_return(test):
         grown = [_on_cards(x, slack) for x, slack in parts]
     else:
         # The main bet is held against a declared figure, whatever is known of the shoe.
-        bounds = bounds_of(test, rules)
-        ways = [(1, bounds[0])] if test == MAIN_RETURN else [(1, bounds[0]), (-1, bounds[1])]
+        ways = _ways_to_be_wrong(test, rules)
         grown = [
             [
                 _on_a_return(x, sign, share / worst, share, 0 if test == MAIN_RETURN else slack - 1)
@@ -47,12 +46,22 @@ def growth(test: str, exact: Trials, loose: Trials, rules: Ruleset) -> list[Deci
     return grown[0] if len(grown) == 1 else [a * b for a, b in zip(*grown, strict=True)]
 
 
+def _ways_to_be_wrong(test: str, rules: Ruleset) -> list[tuple[int, int]]:
+    """Return 1 if too high a return alarms and -1 if too low a one does, each with its bound."""
+    below, above = bounds_of(test, rules)
+    too_high, too_low = (1, below), (-1, above)
+    if test == MAIN_RETURN:
+        return [too_high]  # Poor play lowers it.
+    # Other side bets are held against a fresh shoe, and a counter can beat that.
+    return [too_high, too_low] if test == PAIRS_RETURN else [too_low]
+
+
 def bounds_of(test: str, rules: Ruleset) -> tuple[int, int]:
     """How many stakes a bet can fall short of what was expected, and exceed it."""
     if test == MAIN_RETURN:
         return 2 * rules.max_hands + 1, 2 * rules.max_hands + _most(rules.blackjack_pays)
-    odds = rules.pairs
-    most = max(map(_most, (odds.mixed, odds.coloured, odds.perfect))) if odds else 1
+    bet = side_bets_of(rules).get(test.removeprefix(RETURN_OF))
+    most = max(_most(odds) for _, odds in bet.pays) if bet else 1
     return most, most
 
 

@@ -9,11 +9,13 @@ from msgspec import Struct, field
 from domain.cards import Card
 from domain.events import Book
 from domain.record import RoundRecord
-from domain.rules import Ruleset
+from domain.rules import Ruleset, side_bet_for
+from domain.side_bets.returns import exact_return
 from replay.fairness import wagers
-from replay.fairness.catalogue import ALL_SHARES, IMPOSSIBLE, MAIN_RETURN, TESTS
+from replay.fairness.catalogue import IMPOSSIBLE, MAIN_RETURN, RETURN_OF, tests_under
 from replay.fairness.draws import Draws, Walk, cards_in
 from replay.fairness.returns import money_in
+from replay.fairness.side_bets import first_bets
 from replay.fairness.sums import UNIT, Sums, add_all
 from replay.fairness.unseen import ImpossibleCardError, Unseen
 
@@ -53,10 +55,12 @@ class Workings(Struct):
 
 
 @lru_cache(maxsize=4096)
-def share_of(book: Book, number: int, test: str) -> Decimal:
+def share_of(book: Book, number: int, test: str, rules: Ruleset) -> Decimal:
     """Of the risk of a false alarm. Over any number of watches, from 1, these add up to 1."""
+    tests = tests_under(rules)
+    all_shares = sum(each.share for each in tests.values())
     with localcontext(wagers.ARITHMETIC):
-        return _BOOKS[book] * 3 / ((number + 2) * (number + 3)) * TESTS[test].share / ALL_SHARES
+        return _BOOKS[book] * 3 / ((number + 2) * (number + 3)) * tests[test].share / all_shares
 
 
 def stake_on(block: int) -> Decimal:
@@ -88,17 +92,19 @@ class Watch:
         """Returns the round's money, and whether its cards can have come from that shoe."""
         record, rules, so_far, fits = self.record, self.rules, self._workings, True
         is_late = bool(round_.time and so_far.last_time and round_.time < so_far.last_time)
-        # A source that logs each seat as a round of its own repeats the dealer's hand.
-        is_a_repeat = shoe is None and round_.dealer == so_far.last_dealer
+        is_fresh = rules.deck_count is None or round_.has_own_shuffle(rules)
+        is_a_repeat = shoe is None and self._repeats_the_last_deal(round_)
         so_far.last_time = round_.time
         so_far.last_dealer = round_.dealer if round_.dealer[1:] else so_far.last_dealer
         tests_dealer = bool(so_far.last_dealer) and not is_a_repeat  # Some log no hole card, ever.
         try:
-            if shoe and not is_late:
+            if is_fresh:
+                Walk(rules, Unseen(rules.deck_count), self._exact).through(round_, tests_dealer)
+            elif shoe and not is_late:
                 Walk(rules, shoe, self._exact).through(round_, tests_dealer)
             else:
                 record.without_shoe += 1
-                Walk(rules, Unseen(rules.decks), self._loose).through(round_, tests_dealer)
+                Walk(rules, Unseen(rules.deck_count), self._loose).through(round_, tests_dealer)
                 if shoe:
                     shoe.take_all(cards_in(round_))
         except ImpossibleCardError:
@@ -109,15 +115,37 @@ class Watch:
         add_all(record.money, money)
         if rules.expected_rtp and not is_a_repeat:
             self._hold_against(money, int(rules.expected_rtp * UNIT))
+        if rules.side_bets and round_.status == "settled" and not is_a_repeat:
+            self._hold_side_bets(round_, self._exact if is_fresh else self._loose)
         record.rounds += 1
         if record.rounds % ROUNDS_PER_LOOK == 0:
             with localcontext(wagers.ARITHMETIC):
                 self._look(self.block - 1)
         return money, fits
 
+    def _repeats_the_last_deal(self, round_: RoundRecord) -> bool:
+        """A source that logs each seat as a round of its own repeats the dealer's hand."""
+        so_far = self._workings
+        if round_.dealer != so_far.last_dealer or round_.has_own_shuffle(self.rules):
+            return False
+        # Infinite decks are tested with no tolerance, and a hand with no suits often recurs.
+        is_vague = self.rules.deck_count is None and any(len(card) == 1 for card in round_.dealer)
+        return not is_vague or (round_.time is not None and round_.time == so_far.last_time)
+
+    def _hold_side_bets(self, round_: RoundRecord, draws: Draws) -> None:
+        """Note what each named side bet returned, beside its return from a fresh shoe."""
+        for offer, index in first_bets(round_, self.rules).items():
+            bets = round_.boxes[index].other_bets
+            bet = next(bet for bet in bets if side_bet_for(self.rules, bet.name) == offer)
+            if bet.stake:
+                test = RETURN_OF + offer.name
+                most = wagers.bounds_of(test, self.rules)[1] * UNIT  # More is for the referee.
+                expected = round(exact_return(offer, self.rules).mean * UNIT)
+                draws.returned(test, min((bet.paid or 0) * UNIT // bet.stake, most), expected)
+
     def _hold_against(self, money: Sums, expected: int) -> None:
         """Every round counts alike, or a counter's larger bets would pass for a fault."""
-        main = next((sums for key, sums in money.items() if key.startswith("main ")), None)
+        main = next((sums for key, sums in money.items() if key.rsplit(" ", 2)[0] == "main"), None)
         if main:
             below, above = wagers.bounds_of(MAIN_RETURN, self.rules)
             returned = UNIT + main[2] * UNIT // main[1]
@@ -127,7 +155,7 @@ class Watch:
     def _look(self, block: int) -> None:
         workings, stake = self.workings(), stake_on(block)
         exact, loose = workings.exact, workings.loose
-        for test in (x for x in TESTS if x in exact or x in loose):
+        for test in (x for x in tests_under(self.rules) if x in exact or x in loose):
             grown = wagers.growth(test, exact.get(test), loose.get(test), self.rules)
             held = workings.wagers.get(test) or [(stake, block)] * len(grown)
             # Dropping all but the best start can only lower the sum over starts.
@@ -142,16 +170,16 @@ class Watch:
     def _weigh(self, test: str, held: list[tuple[Decimal, int]], block: int) -> None:
         record, strength = self.record, sum([x for x, _ in held], Decimal()) / len(held)
         record.peaks[test] = max(strength, record.peaks.get(test, strength))
-        if strength * share_of(self._book, self._number, test) * FALSE_ALARMS >= 1:
+        if strength * share_of(self._book, self._number, test, self.rules) * FALSE_ALARMS >= 1:
             first, before = max(held)[1], record.alarms.get(test)
             if before is None or first > before.last or strength > before.strength:
                 record.alarms[test] = Episode(strength, first, block)
 
 
-def p_of(record: Record, book: Book, number: int, test: str) -> float:
+def p_of(record: Record, book: Book, number: int, test: str, rules: Ruleset) -> float:
     """Already allows for every test, table and look."""
     if test == IMPOSSIBLE:
         return float(not record.impossible)
     with localcontext(wagers.ARITHMETIC):
-        weighed = record.peaks.get(test, Decimal()) * share_of(book, number, test)
+        weighed = record.peaks.get(test, Decimal()) * share_of(book, number, test, rules)
         return float(1 / max(weighed, Decimal(1)))

@@ -60,6 +60,7 @@ class Finding(Schema):
     box = _whole(null=True)
     hand = _whole(null=True)
     bet = _text(null=True)
+    name = _optional("Of a side bet other than pairs.")
     currency = _text(null=True)
     due = _amount(null=True)
     paid = _amount(null=True)
@@ -121,6 +122,7 @@ class Replay(Verdict):
     came_from = fields.List(fields.String(), data_key="from", attribute="from")
     retracted = fields.Dict(allow_none=True)
     shuffle = fields.Dict(allow_none=True)
+    seeds = fields.Dict(allow_none=True)
     wallet = fields.List(fields.Dict())
     steps = fields.List(fields.Dict())
     settlements = fields.List(fields.Dict())
@@ -194,6 +196,18 @@ class OtherBet(SideBet):
     name = _text()
 
 
+def _digits() -> fields.Integer:
+    return fields.Integer(metadata={"description": "For a currency with other digits, or unknown."})
+
+
+class Seeds(Schema):
+    scheme = _text(example="stake")
+    commitment = _text()
+    client_seed = _text()
+    nonce = _whole()
+    server_seed = _optional("Once it is revealed.")
+
+
 class Box(Schema):
     box = _whole()
     player = _text()
@@ -214,6 +228,8 @@ class History(Schema):
     shoe = _optional()
     ruleset = _optional(example="five-box")
     currency = _optional(example="EUR")
+    currency_digits = _digits()
+    seeds = fields.Nested(Seeds)
     status = _optional(enum=list(get_args(Status)))
     reason = _optional("Of a void round.")
     dealer = _cards("TS", "8H")
@@ -231,6 +247,7 @@ class Transaction(Schema):
     type = _text(enum=list(get_args(TransactionType)))
     amount = _amount()
     currency = _text(example="EUR")
+    currency_digits = _digits()
     round = _optional("For all but a deposit or withdrawal.")
     source = _optional()
     game = _optional()

@@ -19,7 +19,7 @@ from domain.events import ImportStarted
 from domain.streams import import_stream
 from domain.words import counted, in_a_row
 from importers import fields as f
-from importers.rulesets import game_names
+from importers.rulesets import shipped_names
 from importers.spelling.amounts import Mark
 from importers.spelling.times import Order
 from projections import imports
@@ -44,7 +44,7 @@ def page() -> str:
         "imports.html",
         page=Page(found, lambda x: x.position),
         uploads=uploads.unfinished(home()),
-        games=game_names(),
+        games=shipped_names(),
         most_bytes=uploads.MAX_UPLOAD_BYTES,
     )
 
@@ -88,7 +88,7 @@ def retract(id_: str) -> str:
 @action(pages, "/uploads", "analyst", "imports.page", uploads=True)
 def receive() -> str:
     said = from_form(
-        ruleset=choice(game_names()),
+        ruleset=choice(shipped_names()),
         source=f.Source(load_default=None),
         mark=choice(get_args(Mark)),
         order=choice(get_args(Order)),
@@ -142,7 +142,7 @@ def rejects(id_: str, number: int) -> Response:
     outcome = found.known_state().outcome
     if outcome is None or number >= len(outcome.rejects):
         abort(404)
-    name = f"rejects.{'jsonl' if outcome.facts['form'].startswith('JSON') else 'csv'}"
+    name = f"rejects.{'jsonl' if outcome.facts['form'].startswith(('JSON', 'XML')) else 'csv'}"
     note_download(name)
     return send_file((found.folder / outcome.rejects[number]).resolve(), "text/plain", True, name)
 

@@ -11,6 +11,7 @@ from domain.events import Book
 from domain.times import to_microseconds
 from domain.words import counted
 from importers import fields as f
+from importers.fields import CurrencyDigits
 from journal import texts
 from projections import accounts, disputes, standing
 from projections.accounts import Account, Movements
@@ -85,6 +86,7 @@ def _asked() -> Any:
         id=f.Text(required=True),
         book=choice(get_args(Book)),
         currency=text(),
+        digits=CurrencyDigits(load_default=None),
         start=part(read_time, data_key="from"),
         end=part(read_time, data_key="to"),
         cursor=cursor(2),
@@ -101,7 +103,9 @@ def _chosen(his: list[Account], asked: Any) -> Account | None:
     fitting = (
         x
         for x in his
-        if asked["book"] in (None, x.book) and asked["currency"] in (None, x.currency.code)
+        if asked["book"] in (None, x.book)
+        and asked["currency"] in (None, x.currency.code)
+        and asked["digits"] in (None, x.currency.digits)
     )
     return next(fitting, None)
 

@@ -12,6 +12,7 @@ from werkzeug.utils import secure_filename
 from domain.cards import BACK, EVERY_CARD
 from domain.clauses import clauses
 from domain.errors import InputError, UnknownError
+from domain.rules import online_settings
 from importers import fields as f
 from projections import accounts, adjustments, disputes, standing
 from replay.proof_files import write_file
@@ -60,6 +61,7 @@ def page() -> str:
         lines=replayed.lines,
         felt=felt_of(replayed.events, replayed.steps),
         clauses=clauses(replayed.rules),
+        is_playable=not online_settings(replayed.rules),
         players=players,
         balances=balances,
         disputed=disputed,

@@ -1,0 +1,35 @@
+"""How the referee counts a hand. The built-in table has its own count, and may not use this one."""
+
+from collections.abc import Sequence
+
+from domain.cards import EVERY_CARD, Card
+
+VALUE = {"A": 11, **{str(n): n for n in range(2, 10)}, **dict.fromkeys("TJQKX", 10)}
+_VALUE_OF_CARD = {card: VALUE[card[0]] for card in EVERY_CARD}
+
+
+def count(cards: Sequence[Card]) -> tuple[int, bool]:
+    """The total, and whether an ace still counts 11."""
+    total = high_aces = 0
+    for card in cards:
+        value = _VALUE_OF_CARD[card]
+        total += value
+        if value == 11:
+            high_aces += 1
+    while high_aces and total > 21:
+        total -= 10
+        high_aces -= 1
+    return total, high_aces > 0
+
+
+def is_two_card_21(cards: Sequence[Card]) -> bool:
+    return len(cards) == 2 and VALUE[cards[0][0]] + VALUE[cards[1][0]] == 21
+
+
+def total_in_words(cards: Sequence[Card], split: bool = False) -> str:
+    if is_two_card_21(cards) and not split:
+        return "blackjack"
+    total, soft = count(cards)
+    if total > 21:
+        return f"{total}, bust"
+    return f"soft {total}" if soft and total < 21 else str(total)

@@ -1,0 +1,75 @@
+"""What every kind of side bet provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from itertools import combinations_with_replacement, product
+from typing import ClassVar, NamedTuple
+
+from domain.cards import DECK, Card
+from domain.rules import Ruleset
+from domain.scoring import VALUE
+
+
+class Deal(NamedTuple):
+    """All that a side bet may look at. Each card has its rank and suit."""
+
+    cards: tuple[Card, ...]  # The box's first two as dealt, then the up card if the kind uses it.
+    dealer_blackjack: bool = False  # Only for a kind that uses the hole card.
+    dealer_bust_with: int = 0  # How many cards. Only for a kind that uses the dealer's hand.
+
+
+class Kind(ABC):
+    name: ClassVar[str]  # As a ruleset's `kind`.
+    looks_at: ClassVar[str]  # Completes "a side bet on ...".
+    outcomes: ClassVar[Mapping[str, str]]  # Best first. Each completes "KH and KD are ...".
+    no_outcome: ClassVar[str] = "nothing that wins"
+    outcome_noun: ClassVar[str] = "result"
+
+    uses_up_card: ClassVar[bool] = False
+    uses_hole_card: ClassVar[bool] = False
+    uses_dealers_hand: ClassVar[bool] = False  # Then he has to play it out while the bet is live.
+
+    @abstractmethod
+    def outcomes_made(self, deal: Deal) -> Iterator[str]:
+        """Yield every outcome that the deal makes, whatever a paytable lists."""
+
+    def chances(self, rules: Ruleset) -> Iterator[tuple[Deal, float]]:
+        """Yield each deal from a fresh shoe with its chance. The two cards are in any order.
+
+        A kind that uses the dealer's hand has to override this.
+        """
+        up_cards: list[tuple[Card, ...]] = [(card,) for card in DECK] if self.uses_up_card else [()]
+        for first_two, up in product(combinations_with_replacement(DECK, 2), up_cards):
+            cards = first_two + up
+            chance = _chance_of(cards, rules.deck_count) * len(set(first_two))
+            blackjack = _chance_of_blackjack(cards, rules.deck_count) if self.uses_hole_card else 0
+            if chance and blackjack:
+                yield Deal(cards, dealer_blackjack=True), chance * blackjack
+            if chance:
+                yield Deal(cards), chance * (1 - blackjack)
+
+
+def chance_of_drawing(in_a_deck: int, gone: int, all_gone: int, decks: int | None) -> float:
+    """Return the chance that the next card is of a group, once `gone` of that group have left."""
+    if decks is None:
+        return in_a_deck / len(DECK)
+    return max(in_a_deck * decks - gone, 0) / (len(DECK) * decks - all_gone)
+
+
+def _chance_of(cards: tuple[Card, ...], decks: int | None) -> float:
+    chance = 1.0
+    for dealt, card in enumerate(cards):
+        chance *= chance_of_drawing(1, cards[:dealt].count(card), dealt, decks)
+    return chance
+
+
+def _chance_of_blackjack(cards: tuple[Card, ...], decks: int | None) -> float:
+    """Return the dealer's chance of blackjack. A third card in `cards` is his up card."""
+    values = [VALUE[card[0]] for card in cards]
+
+    def chance_of_value(value: int, all_gone: int) -> float:
+        return chance_of_drawing(16 if value == 10 else 4, values.count(value), all_gone, decks)
+
+    if len(cards) == 2:
+        return 2 * chance_of_value(11, 2) * chance_of_value(10, 3)
+    return chance_of_value(21 - values[2], 3) if values[2] >= 10 else 0

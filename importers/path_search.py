@@ -1,0 +1,33 @@
+"""Keep track of how far a path into a file has led, so as to say what is there if it ends early."""
+
+from collections.abc import Sequence
+
+_KEYS_NAMED = 20
+
+
+class PathNotFoundError(Exception):
+    def __init__(self, reached: Sequence[str], keys: list[str]) -> None:
+        self.keys = keys
+        where = f"under `{'.'.join(reached)}`" if reached else "at its top"
+        super().__init__(f"{where} the file has {', '.join(keys) or 'no keys'}")
+
+
+class PathSearch:
+    """A level is the number of the path's keys that have been followed."""
+
+    def __init__(self, path: Sequence[str]) -> None:
+        self.path = path
+        self._deepest = 0
+        self._keys: dict[str, None] = {}  # Those seen at the deepest level.
+
+    def reach(self, level: int) -> None:
+        if level > self._deepest:
+            self._deepest, self._keys = level, {}
+
+    def see(self, level: int, key: str) -> None:
+        if level == self._deepest and len(self._keys) < _KEYS_NAMED:
+            self._keys[key[:50].encode(errors="replace").decode()] = None
+
+    def require_found(self) -> None:
+        if self._deepest < len(self.path):
+            raise PathNotFoundError(self.path[: self._deepest], list(self._keys))

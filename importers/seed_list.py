@@ -1,0 +1,46 @@
+"""A file of revealed server's seeds, one to a line."""
+
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from importers.fields import quoted
+from importers.place import Place
+from importers.reading import Reading, ReadSeed
+from importers.spool import UnreadableFileError, copy_of
+from importers.text import Text
+
+MAX_SEEDS = 100_000
+
+# Narrow, so that a file of another kind is not recorded for good by a slip.
+_SEED = re.compile(r"[\w +/=.-]{1,200}", re.ASCII)
+
+
+def read_seed_list(
+    path: Path, commitments_to: Callable[[str], Iterable[str]], warn: Callable[[str], None]
+) -> tuple[Reading, list[ReadSeed]]:
+    """Return the reading, which is ready to import, and its seeds. Raises UnreadableFileError."""
+    lines: dict[str, int] = {}
+    with copy_of(path) as copy:
+        for number, line in Text(copy, None).lines():
+            if not (seed := line.strip()) or seed.startswith("#"):
+                continue
+            if not _SEED.fullmatch(seed):
+                raise UnreadableFileError(
+                    f"{copy.name}, line {number}: {quoted(seed)} is not a seed. Each line holds "
+                    "one, of up to 200 letters and digits."
+                )
+            lines.setdefault(seed, number)
+            if len(lines) > MAX_SEEDS:
+                raise UnreadableFileError(
+                    f"{copy.name} has more than the limit of {MAX_SEEDS:,} seeds."
+                )
+    if not lines:
+        raise UnreadableFileError(f"{copy.name} has no seeds.")
+    seeds = [
+        ReadSeed(Place(number), commitment, seed, None)
+        for seed, number in lines.items()
+        for commitment in commitments_to(seed)
+    ]
+    read_as = {"form": "text", "holds": "revealed seeds"}
+    return Reading(copy.name, copy.sha256, warn, "seeds", iter(seeds), read_as), seeds

@@ -1,0 +1,30 @@
+"""What a built-in supplier's profile provides. The profiles are in `importers.suppliers`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from functools import cache
+from typing import ClassVar
+
+from domain.plugins import plugins_in
+from importers.json_file import JsonFile
+from importers.reading import Item
+from importers.round_reader import RoundReader
+
+
+class Supplier(ABC):
+    name: ClassVar[str]  # Of its default source, and of the ruleset beside its module.
+    title: ClassVar[str]  # What its file holds.
+
+    @abstractmethod
+    def recognises(self, file: JsonFile) -> bool:
+        """Whether the file is in this supplier's format, going by its content alone."""
+
+    @abstractmethod
+    def read(self, file: JsonFile, reader: RoundReader) -> Iterator[Item]:
+        """Return its rounds and seeds. Only what a profile copies from a row is ever recorded."""
+
+
+@cache
+def all_suppliers() -> dict[str, Supplier]:
+    """Return every built-in supplier, by name."""
+    return plugins_in("importers.suppliers", "SUPPLIER")

@@ -1,0 +1,244 @@
+"""ProvablyFair.org's capture of LIQD's blackjack (docs/suppliers.md)."""
+
+import json
+from collections.abc import Callable, Iterator
+from decimal import Decimal
+from functools import partial
+from typing import Any
+
+from marshmallow import ValidationError
+
+from domain.cards import RANKS, Card
+from domain.scoring import count
+from importers import fields as f
+from importers.history_schema import MAX_CARDS, MAX_NONCE, MAX_OTHER_BETS
+from importers.json_file import JsonFile
+from importers.path_search import PathNotFoundError
+from importers.reading import Item, ReadSeed, Rejection
+from importers.round_reader import RoundReader
+from importers.shapes import Data, Shape
+from importers.spool import UnreadableFileError
+from importers.supplier import Supplier
+
+_SCHEMA = "liqd-blackjack-capture-v1"
+_DIGITS = 8
+_DECKS = 8
+_PAYOUT = {  # As `meta` words the shipped ruleset.
+    "blackjack": "3:2",
+    "insurance": "2:1",
+    "perfectPairs": {"perfect": 25, "colored": 13, "mixed": 6},
+    "twentyOnePlusThree": {
+        "flush": 5,
+        "straight": 10,
+        "threeOfAKind": 30,
+        "straightFlush": 40,
+        "suitedTrips": 100,
+    },
+}
+_CARDS = {
+    f"{suit}:{number}": rank + suit[0]
+    for suit in ("CLUB", "HEART", "SPADE", "DIAMOND")
+    for number, rank in enumerate(RANKS, 1)
+}
+_INSURANCE_OFFERED = "no-ins"  # Whatever it seems to say, only `sideBets` tells if it was taken.
+_ACTIONS = ("hit", "stand", "double", "split", _INSURANCE_OFFERED)
+
+
+class Liqd(Supplier):
+    name = "liqd"
+    title = "a capture of LIQD's blackjack"
+
+    def recognises(self, file: JsonFile) -> bool:
+        if file.is_of_rejects:
+            return any("playerHands" in row for row in file.first_rows)
+        return _meta_of(file).get("schema") == _SCHEMA
+
+    def read(self, file: JsonFile, reader: RoundReader) -> Iterator[Item]:
+        reading = reader.reading
+        if file.is_of_rejects:
+            return reader.read(file.pieces(), partial(_history_of, reading.warn, None))
+        meta = _meta_of(file)
+        if meta.get("decks", _DECKS) != _DECKS:
+            raise UnreadableFileError(
+                f"{reading.name}: meta.decks is {f.quoted(meta['decks'])}, and LIQD's shuffle is "
+                f"known only for {_DECKS}."
+            )
+        try:
+            next(file.pieces(["bets"]), None)
+            currency = f.read_currency(meta.get("currency"), _DIGITS).code
+        except PathNotFoundError as nothing:
+            raise UnreadableFileError(f"{reading.name} has no `bets`: {nothing}.") from None
+        except (ValidationError, ValueError):
+            raise UnreadableFileError(f"{reading.name}: meta.currency is not a code.") from None
+        if meta.get("payout", _PAYOUT) != _PAYOUT and reader.options.rules is None:
+            reading.warn(
+                "meta.payout lists other odds than the ruleset liqd, which the rounds are judged "
+                "by. If those odds were approved, pass them with --ruleset"
+            )
+        return _items(file, reader, currency)
+
+
+def _meta_of(file: JsonFile) -> Data:
+    return next((meta for _, meta in file.objects(["meta"])), {})
+
+
+def _items(file: JsonFile, reader: RoundReader, currency: str) -> Iterator[Item]:
+    """Yield the seeds first, wherever they stand, so that no round has to be judged twice."""
+    reading = reader.reading
+    for piece, entry in file.objects(["seeds"]):
+        reading.place = piece.place
+        try:
+            seed = _SEED.load(entry)
+        except ValidationError as error:
+            field, cause = next(f.problems(error.messages))
+            reading.warn(f"a seed is ignored, since its {field} {cause}")
+            continue
+        if seed["serverSeed"]:
+            source = reader.options.source or Liqd.name
+            yield ReadSeed(piece.place, seed["hashedServerSeed"], seed["serverSeed"], source)
+    for item in reader.read(file.pieces(["bets"]), partial(_history_of, reading.warn, currency)):
+        if isinstance(item, Rejection) and str(item.as_sent).startswith("{"):
+            # Saved among the rejects, it has no `meta` around it.
+            item.as_sent = f'{{"metaCurrency": {json.dumps(currency)}, {str(item.as_sent)[1:]}'
+        yield item
+
+
+def _history_of(warn: Callable[[str], None], currency: str | None, row: Any) -> Data:
+    bet = _BET.load(row)
+    side_bets = dict(bet["sideBets"] or {})
+    for_the_hands = bet["winningAmount"] - sum(each["paid"] for each in side_bets.values())
+    box = {
+        "box": 1,
+        "player": "player",
+        **_hands_and_their_pay(bet, for_the_hands, warn),
+        "insurance_declined": _INSURANCE_OFFERED in bet["actions"] and "insurance" not in side_bets,
+        "insurance": side_bets.pop("insurance", None),
+        "pairs": side_bets.pop("perfectPair", None),
+        "other_bets": [
+            {"name": "21+3" if name == "twentyOnePlusThree" else name, **each}
+            for name, each in sorted(side_bets.items())
+        ],
+    }
+    seeds = {
+        "scheme": Liqd.name,
+        "commitment": bet["hashedServerSeed"],
+        "client_seed": bet["clientSeed"],
+        "nonce": bet["nonce"],
+    }
+    return {
+        "round": bet["id"],
+        "source": Liqd.name,
+        "ruleset": Liqd.name,
+        "time": bet["at"],
+        "currency": currency or bet["metaCurrency"],
+        "currency_digits": _DIGITS,
+        "seeds": None if None in seeds.values() else seeds,
+        "dealer": bet["dealerHand"],
+        "boxes": [box],
+    }
+
+
+def _hands_and_their_pay(bet: Data, paid: Decimal, warn: Callable[[str], None]) -> Data:
+    """`paid` is what the round's total leaves for its hands, which is the money that moved.
+
+    A doubled hand shows only its opening bet, and the return on that.
+    """
+    theirs = sorted(bet["playerHands"], key=lambda hand: hand["betType"] == "split")
+    actions = _actions_by_hand([hand["cards"] for hand in theirs], bet["actions"])
+    hands, listed = [], Decimal(0)
+    for hand, its_actions in zip(theirs, actions, strict=True):
+        bets = 2 if "double" in its_actions else 1
+        hands.append(
+            {"cards": hand["cards"], "actions": its_actions, "stake": bets * hand["betAmount"]}
+        )
+        listed += bets * hand["winningAmount"]
+    is_doubled = "double" in bet["actions"]
+    box = {"bet": theirs[0]["betAmount"], "hands": hands, "stakes_derived": is_doubled}
+    if listed != paid:
+        warn(
+            f"the hands of round {bet['id']} show returns of {listed:f}, and its total leaves "
+            f"{paid:f} for them. The total is what is judged"
+        )
+    if listed != paid or is_doubled:
+        return box | {"paid": paid}
+    for ours, hand in zip(hands, theirs, strict=True):
+        ours["paid"] = hand["winningAmount"]
+    return box
+
+
+def _actions_by_hand(hands: list[list[Card]], words: list[str]) -> list[list[str]]:
+    """Share out the round's one list. After a split it has the second hand's, then the first's."""
+    actions = [word for word in words if word != _INSURANCE_OFFERED]
+    if len(hands) == 1:
+        return [actions]
+    split, actions = (actions[:1], actions[1:]) if actions[:1] == ["split"] else ([], actions)
+    taken = 0
+    for taken, action in enumerate(actions, 1):
+        # A hand that hits to 21 or more is over, with no stand.
+        if action != "hit" or count(hands[1][: 2 + taken])[0] >= 21:
+            break
+    return [split + actions[taken:], actions[:taken]]
+
+
+def _read_card(value: Any) -> Card:
+    if not isinstance(value, str) or value not in _CARDS:
+        raise ValidationError(f"unknown card {f.quoted(value)}: cards here are like HEART:12")
+    return _CARDS[value]
+
+
+def _read_amount(value: Any) -> Decimal:
+    unit = f.currency_for("USDC", _DIGITS)
+    return unit.to_major(unit.to_minor(unit.rounded(f.read_decimal(value))))
+
+
+def _read_side_bets(value: Any) -> dict[str, Data]:
+    if not isinstance(value, dict) or len(value) > MAX_OTHER_BETS:
+        raise ValidationError(f"must be an object of up to {MAX_OTHER_BETS} bets")
+    read = {}
+    for name, theirs in value.items():
+        try:
+            if theirs is not None:
+                bet = _SIDE_BET.load(theirs)
+                read[name] = {"stake": bet["betAmount"], "paid": bet["winningAmount"]}
+        except ValidationError as error:
+            raise ValidationError({name: error.messages}) from None
+    return read
+
+
+_amount = partial(f.Part, _read_amount, required=True)
+_cards = partial(f.Items, _read_card, MAX_CARDS, least=1, required=True)
+_SEED = Shape(
+    "a seed",
+    {
+        "hashedServerSeed": f.Part(f.read_commitment, required=True),
+        "serverSeed": f.Part(f.read_exact_text, load_default=None),
+    },
+)
+_SIDE_BET = Shape("a side bet", {"betAmount": _amount(), "winningAmount": _amount()})
+_HAND = Shape(
+    "a hand",
+    {
+        "cards": _cards(),
+        "betAmount": _amount(),
+        "winningAmount": _amount(),
+        "betType": f.Text(load_default=None),
+    },
+)
+_BET = Shape(
+    "a round",
+    {
+        "id": f.Text(required=True),
+        "at": f.Text(required=True),
+        "metaCurrency": f.Text(load_default=None),
+        "hashedServerSeed": f.Text(load_default=None),
+        "clientSeed": f.Part(f.read_exact_text, load_default=None),
+        "nonce": f.WholeNumber(0, MAX_NONCE, load_default=None),
+        "playerHands": f.Items(_HAND.load, 2, least=1, required=True),
+        "dealerHand": _cards(),
+        "actions": f.Items(partial(f.read_choice, choices=_ACTIONS), MAX_CARDS, required=True),
+        "sideBets": f.Part(_read_side_bets, load_default=None),
+        "winningAmount": _amount(),
+    },
+)
+
+SUPPLIER = Liqd()

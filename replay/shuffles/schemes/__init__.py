@@ -1,0 +1,1 @@
+"""One module for each scheme. Each has a `SCHEME`, by which it is found."""
