@@ -51,7 +51,9 @@ def check(path: Path, /, file: Path, rejects: Path | None, as_json: bool, **said
             if repeats := checker.counts.duplicates:
                 say(f"{counted(repeats, 'round')} came again unchanged, and each counts once.")
         if skipped := checker.counts.skipped:
-            (complain if as_json else say)(f"{counted(skipped, 'row')} skipped, as of other games.")
+            if not as_json:
+                say()
+            (complain if as_json else say)(f"Other games: {counted(skipped, 'row')} skipped.")
         return intake.conclude(checker, summary, as_json)
 
 

@@ -9,9 +9,14 @@ import pytest
 from cli.group import cutcard as command_group
 from domain.events import SandboxMarked
 from domain.rules import Ruleset
+from domain.side_bets import all_kinds
 from domain.stored import TOPICS, encode, leaf
+from importers import paths
+from importers.nested_layout import ALL_FIELDS
 from importers.sheets.columns import ROUNDS
+from importers.supplier import all_suppliers
 from replay.fairness.catalogue import TESTS
+from replay.shuffles import all_schemes
 from replay.verdict import KINDS, UNCHECKED
 from tests.rounds import NOON, box, hand, round_
 from tests.sheets import saved
@@ -79,9 +84,15 @@ def test_every_stored_field_is_in_the_manual():
         assert [field for field in kind.__struct_fields__ if f"`{field}`" not in row] == []
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/seals.md", "docs/wallet.md"])
+@pytest.mark.parametrize(
+    "name", ["README.md", "docs/seals.md", "docs/wallet.md", "docs/mappings.md"]
+)
 def test_the_commands_run_as_shown(cutcard, name):
     shutil.copytree(ROOT / "tests/cases", "tests/cases")
+    shutil.copytree(ROOT / "examples", "examples")
+    saved(example("docs/mappings.md", "json"), "acme.json")
+    saved(example("docs/mappings.md", "toml"), "acme.toml")
+    saved(example("docs/mappings.md", "toml", 1), "acme-rules.toml")
     saved(example("docs/sheets.md", "csv"), "rounds.csv")
     saved(example("docs/wallet.md", "csv"), "wallet.csv")
     for step in example(name, "console").split("$ cutcard ")[1:]:
@@ -120,7 +131,7 @@ def test_the_example_ruleset_loads(cutcard):
 
 def test_the_example_schedule_and_mapping_work(cutcard):
     saved(example("docs/rules.md", "toml"), "house.toml")
-    schedule = saved(example("docs/rules.md", "toml", 1))
+    schedule = saved(example("docs/rules.md", "toml", 2))
     assert (
         cutcard("check", saved(example("docs/sheets.md", "csv")), "--ruleset", schedule).status == 0
     )
@@ -134,6 +145,31 @@ def test_the_example_schedule_and_mapping_work(cutcard):
 def test_every_fairness_test_is_in_the_manual():
     ranges = {f"rank-{number}" for number in range(3, 9)}
     assert [x for x in TESTS.keys() - ranges if f"`{x}`" not in page("docs/fairness.md")] == []
+
+
+def test_every_side_bet_supplier_scheme_and_mapped_field_is_in_the_manual():
+    outcomes = [name for kind in all_kinds().values() for name in (kind.name, *kind.outcomes)]
+    for name, words in {
+        "rules": outcomes,
+        "suppliers": all_suppliers(),
+        "shuffles": all_schemes(),
+        "mappings": ALL_FIELDS,
+    }.items():
+        assert [word for word in words if f"`{word}`" not in page(f"docs/{name}.md")] == []
+
+
+@pytest.mark.parametrize(
+    ("field", "row", "found"),
+    [
+        ("insurance_stake", {"bets": {"type": "INS", "amount": 5}}, [5]),
+        ("boxes", {"seats": {"A": 1, "B": 2}}, [1, 2]),
+        ("other_bets", {"t3": {"stake": 1, "win": 0}}, [{"name": "21+3", "in": 1, "out": 0}]),
+        ("dealer", {"cards": ["hole", "up", "draw"]}, ["up", "hole", "draw"]),
+    ],
+)
+def test_the_manuals_paths_find_what_it_says(field, row, found):
+    path = re.search(f'`{field} = "(.*?)"`', page("docs/mappings.md"))[1]
+    assert paths.Path(path).find(row) == found
 
 
 def test_every_column_is_in_the_manual():

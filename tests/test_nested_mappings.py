@@ -112,7 +112,7 @@ def test_every_form_of_one_export_gives_the_same_verdicts(check, form):
     checked = check(FORMS[form](GAME, {"kind": "roulette"}, lone_bet))
     found = [(x["round"], x["owed"], [y["box"] for y in x["findings"]]) for x in checked.lines]
     assert found == [("1", {"p": "1.00"}, [2]), ("2", {}, [])]
-    assert checked.err == "1 row skipped, as of other games.\n"
+    assert checked.err == "Other games: 1 row skipped.\n"
 
 
 def test_only_what_the_mapping_names_is_recorded(cutcard):
