@@ -44,6 +44,7 @@ bench: $(READY)
 	$(BIN)/python bench/speed.py
 	$(BIN)/python bench/bulk.py
 	$(BIN)/python bench/files.py
+	$(BIN)/python bench/suppliers.py
 	$(BIN)/python bench/pages.py
 	$(BIN)/python bench/moves.py
 

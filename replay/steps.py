@@ -208,7 +208,7 @@ def _bet_name(event: e.BetSettled, box: BoxRecord) -> str:
 def _round_in_words(event: e.Event) -> str:
     match event:
         case e.RoundSeeded(nonce=nonce):
-            return f"The cards are fixed by the server's seed, the client's seed and nonce {nonce}."
+            return f"The source says that it deals from its committed seeds, with nonce {nonce}."
         case e.DealerLooked():
             return "The dealer looks at his hole card."
         case e.RoundVoided(reason=reason):

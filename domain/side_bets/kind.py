@@ -22,7 +22,7 @@ class Kind(ABC):
     name: ClassVar[str]  # As a ruleset's `kind`.
     looks_at: ClassVar[str]  # Completes "a side bet on ...".
     outcomes: ClassVar[Mapping[str, str]]  # Best first. Each completes "KH and KD are ...".
-    no_outcome: ClassVar[str] = "nothing that wins"
+    no_outcome: ClassVar[str] = "not a winning hand"
     outcome_noun: ClassVar[str] = "result"
 
     uses_up_card: ClassVar[bool] = False

@@ -58,7 +58,7 @@ class Liqd(Supplier):
         if file.is_of_rejects:
             return reader.read(file.pieces(), partial(_history_of, reading.warn, None))
         meta = _meta_of(file)
-        if meta.get("decks", _DECKS) != _DECKS:
+        if str(meta.get("decks", _DECKS)) != str(_DECKS):
             raise UnreadableFileError(
                 f"{reading.name}: meta.decks is {f.quoted(meta['decks'])}, and LIQD's shuffle is "
                 f"known only for {_DECKS}."
