@@ -83,7 +83,7 @@ class RoundSchema:
             paid=_Amount(**optional),
             paid_includes_insurance=f.Flag(**optional),
         )
-        seeds = self._object(
+        self._seeds = self._object(
             "the seeds",
             scheme=f.Text(required=True),
             commitment=f.Part(f.read_commitment, required=True),
@@ -101,7 +101,7 @@ class RoundSchema:
             shoe=f.Text(**optional),
             currency=f.CurrencyCode(**optional),
             currency_digits=f.CurrencyDigits(**optional),
-            seeds=f.Part(seeds, **optional),
+            seeds=f.Part(self._read_seeds, **optional),
             status=f.Choice(get_args(Status), **optional),
             reason=f.Text(MAX_REASON_LENGTH, **optional),
             dealer_looked=f.Flag(**optional),
@@ -117,6 +117,12 @@ class RoundSchema:
             return _PLAIN_DECISIONS[read_action(value)]
         data = self._decision(value)
         return Decision(data["action"], data["at"], data["by"])
+
+    def _read_seeds(self, value: Any) -> Data | None:
+        if isinstance(value, dict) and "scheme" in value:
+            return self._seeds(value)
+        self._warn("`seeds` is ignored, since it names no `scheme`")
+        return None
 
     def load(
         self, value: Any, rules_for: Callable[[RoundRecord], Ruleset]
@@ -149,6 +155,9 @@ class RoundSchema:
             path = f"boxes[{index}]"
             if box["box"] in boxes:
                 raise _problem(f"{path}.box", f"box {box['box']} is listed twice")
+            if box["staked"] is not None and box["bet"] is not None:
+                self._warn("`staked` is ignored on a box that has its `bet`")
+                box["staked"] = None
             reader = _BoxReader(_currency_of(box, data, path), self._mark, status == "open", rules)
             boxes[box["box"]] = reader.box(box, path)
         record.boxes = [boxes[number] for number in sorted(boxes)]
@@ -185,7 +194,7 @@ class _BoxReader:
 
     def box(self, data: Data, path: str) -> BoxRecord:
         is_derived = data["staked"] is not None or (
-            bool(data["stakes_derived"]) and all(hand["stake"] is None for hand in data["hands"])
+            bool(data["stakes_derived"]) and any(_stakes_left_out(data))
         )
         given = self._with_stakes_of_nothing(data, path) if is_derived else data
         box = BoxRecord(
@@ -217,25 +226,24 @@ class _BoxReader:
     def _with_stakes_of_nothing(data: Data, path: str) -> Data:
         """Return the box with 0 for each stake that is still to be worked out."""
         is_a_sum = data["staked"] is not None
-        if is_a_sum and (
-            data["bet"] is not None or any(h["stake"] is not None for h in data["hands"])
-        ):
+        if is_a_sum and any(hand["stake"] is not None for hand in data["hands"]):
             raise _problem(f"{path}.staked", "takes the place of bet and of each hand's stake")
+        of_hands, _ = _stakes_left_out(data)
         insurance = data["insurance"]
         return data | {
             "bet": 0 if is_a_sum else data["bet"],
-            "hands": [hand | {"stake": 0} for hand in data["hands"]],
+            "hands": [hand | {"stake": 0} if of_hands else hand for hand in data["hands"]],
             "insurance": insurance and insurance | {"stake": insurance["stake"] or 0},
         }
 
     def _derive_stakes(self, box: BoxRecord, data: Data, path: str) -> None:
         staked = None if data["staked"] is None else self._minor(data["staked"], f"{path}.staked")
-        with_insurance = data["insurance"] is not None and data["insurance"]["stake"] is None
-        if with_insurance and box.insurance is None:
+        of_hands, of_insurance = _stakes_left_out(data)
+        if of_insurance and box.insurance is None:
             is_paid_here = data["insurance"]["paid"] is not None and not self._is_open
             box.insurance = SideBetRecord(0, 0 if is_paid_here else None)
         try:
-            fill_in_stakes(box, self._rules(), staked, with_insurance)
+            fill_in_stakes(box, self._rules(), staked, of_hands, of_insurance)
         except ValueError as error:
             raise _problem(
                 f"{path}.{'stake' if staked is None else 'staked'}", str(error)
@@ -288,6 +296,12 @@ class _BoxReader:
             return read(value, self._currency, self._mark, signed)
         except ValueError as error:
             raise _problem(path, str(error)) from None
+
+
+def _stakes_left_out(box: Data) -> tuple[bool, bool]:
+    """Whether no hand has its stake, and whether there is insurance without one."""
+    of_hands = all(hand["stake"] is None for hand in box["hands"])
+    return of_hands, box["insurance"] is not None and box["insurance"]["stake"] is None
 
 
 def _read_minor(value: object, currency: Currency, mark: Mark | None, signed: bool) -> int:

@@ -116,6 +116,7 @@ class _Translator:
         )
         assert currency
         money = _Money(self._mapping, currency, self._mark, is_settled)
+        hands = box.children("hands", "hand", MAX_HANDS)
         history = {
             "box": box.need("box") if box.has("box") else number,
             "player": box.need("player"),
@@ -125,10 +126,13 @@ class _Translator:
             "staked": money.of(box, "box_staked", is_needed=box.has("box_staked")),
             "insurance_declined": box.flag("insurance_declined"),
             "paid_includes_insurance": box.flag("paid_includes_insurance"),
-            "hands": [self._hand(hand, money) for hand in box.children("hands", "hand", MAX_HANDS)],
+            "hands": [self._hand(hand, money) for hand in hands],
             **self._side_bets(box, money),
         }
-        history["stakes_derived"] = all(hand["stake"] is None for hand in history["hands"])
+        is_insured = box.has("insured") and history["insurance"] is not None
+        history["stakes_derived"] = not hands[0].has("stake") or (
+            is_insured and history["insurance"]["stake"] is None
+        )
         is_paid_as_one = all(hand["paid"] is None for hand in history["hands"])
         paid = money.of(
             box, "box_paid", is_needed=is_settled and is_paid_as_one and box.has("box_paid")
@@ -150,16 +154,18 @@ class _Translator:
     def _side_bets(box: Fields, money: "_Money") -> Data:
         """A listed bet whose name is translated to `insurance` or `pairs` is that bet."""
         bets: Data = {name: money.bet(box, f"{name}_") for name in ("insurance", "pairs")}
-        if box.has("insured") and not (bets["insurance"] or {}).get("stake"):
-            unpaid = {"stake": None, "paid": None}
-            bets["insurance"] = (bets["insurance"] or unpaid) if box.flag("insured") else None
+        insurance = bets["insurance"] or {"stake": None, "paid": None}
+        if box.has("insured") and not insurance["stake"]:
+            if insurance["paid"] and not box.flag("insured"):
+                raise ValidationError({"insured": ["is not true, and insurance was paid"]})
+            bets["insurance"] = insurance | {"stake": None} if box.flag("insured") else None
         others = []
         for fields in box.children("other_bets", "other_bet", MAX_OTHER_BETS, is_needed=False):
             if (bet := money.bet(fields, "other_")) is None:
                 continue
-            name = fields.need("other_name")
-            if name not in ("insurance", "pairs"):
-                others.append(bet | {"name": name})
+            theirs = fields.need("other_name")
+            if (name := str(theirs).strip().casefold()) not in ("insurance", "pairs"):
+                others.append(bet | {"name": theirs})
             elif bets[name]:
                 raise ValidationError({"other_name": [f"is a second {name} bet on one box"]})
             else:

@@ -44,6 +44,8 @@ def the_rest(so_far: Sequence[e.Event], later: RoundRecord, rules: Ruleset) -> l
 
 def _same_play(ours: RoundRecord, theirs: RoundRecord) -> bool:
     """Time aside, since a source may stamp each record with the time of its latest step."""
+    if ours.seeds is None or theirs.seeds is None:  # Leaving them out contradicts nothing.
+        ours = replace(ours, seeds=theirs.seeds)
     return replace(ours, time=theirs.time) == theirs or _plainly(ours) == _plainly(theirs)
 
 
@@ -66,7 +68,7 @@ def _comes_too_late(rest: list[e.Event], earlier: RoundRecord) -> bool:
         match event:
             case e.SideBetPlaced(bet="insurance"):
                 return earlier.play_has_begun
-            case e.BetPlaced() | e.SideBetPlaced() | e.RoundSeeded():
+            case e.BetPlaced() | e.SideBetPlaced():
                 return any(hand.cards for hand in hands.values())
             case e.CardDealt(to="hand") | e.HandSplit():
                 return dealer_drew

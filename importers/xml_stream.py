@@ -61,7 +61,9 @@ class _Element:
 
     @property
     def value(self) -> Any:
-        text = "".join(self.text).strip()
+        text = "".join(self.text)
+        if self.members or "\n" in text or text.isspace():
+            text = text.strip()  # As layout. Otherwise a space may be part of a seed.
         members = {name: found if found[1:] else found[0] for name, found in self.members.items()}
         return ({"text": text} if text else {}) | members if members else text
 

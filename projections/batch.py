@@ -75,10 +75,10 @@ def _add(connection: Connection, journal: Reader, runs: Sequence[Run], watcher: 
                     imports.note(connection, run.stream, position, event)
     named = wallet.add_rows(connection, journal, docket.books, of_wallets)
     commitments = seeds.note_reveals(connection, reveals)
-    docket.write(changed_shoes, named)
-    if commitments or docket.deals_with_a_new_first:
+    nonce_keys = docket.write(changed_shoes, named)
+    if commitments or nonce_keys:
         revision = Revision(connection, journal, runs[-1].end, watcher)
-        revision.check_seeds_again(commitments, docket.deals_with_a_new_first, runs[0].position)
+        revision.check_seeds_again(commitments, nonce_keys, runs[0].position)
 
 
 def _revise(connection: Connection, journal: Reader, run: Run, watcher: Watcher) -> None:

@@ -71,8 +71,6 @@ class Docket:
         self._rounds: dict[str, _Round] = {}
         self._rows: dict[Table, list[tuple[Any, ...]]] = {table: [] for table in _BY_POSITION}
         self._findings = Findings(connection)
-        # After `write`: other rounds with these seeds and nonces have to be judged again.
-        self.deals_with_a_new_first: set[str] = set()
         self._payments: dict[int, Payment] = {}
         self._ended: list[str] = []  # Streams, in the order that their rounds ended.
         self._records: dict[str, RoundRecord] = {}  # Of the rounds that stand, by stream.
@@ -134,8 +132,13 @@ class Docket:
         keys = (shoes.tally_key(opened, self._journal) for opened in openings)
         return set(filter(None, keys))
 
-    def write(self, changed_shoes: Iterable[str] = (), named: Collection[RoundKey] = ()) -> None:
-        """With the rounds of the committed shoes that changed, and those that new rows named."""
+    def write(
+        self, changed_shoes: Iterable[str] = (), named: Collection[RoundKey] = ()
+    ) -> set[str]:
+        """Judge the queued rounds, those of the changed shoes and the named ones, and write them.
+
+        Returns the nonce keys whose first round has changed. Their rounds must be judged again.
+        """
         self.take_up(wallet.streams_of(self._connection, named).values())
         dealings = self._place_in_shuffles(set(changed_shoes))
         seen = [round_.position for round_ in self._rounds.values() if not round_.is_new]
@@ -152,7 +155,13 @@ class Docket:
             for stream, round_ in self._rounds.items()
             if round_.telling.state == "stands"
         }
-        seed_evidence = self._note_seeds(seen)
+        seeded = [
+            seeds.Seeded(self._rounds[stream].position, stream, record)
+            for stream, record in self._records.items()
+            if record.seeds
+        ]
+        nonce_keys = seeds.index_rounds(self._connection, seen, seeded)
+        seed_evidence = seeds.evidence_for(self._connection, self._journal, seeded, self._stop)
         for stream, round_ in self._rounds.items():
             self._note_imports(round_)
             if stream in self._records:
@@ -168,16 +177,7 @@ class Docket:
         wallet.note_payments(self._connection, self._payments)
         self._findings.write()
         self._watch(self._ended)
-
-    def _note_seeds(self, seen: list[int]) -> dict[str, SeedEvidence]:
-        """Index the rounds by their seeds, and return what bears on each, by stream."""
-        seeded = [
-            seeds.Seeded(self._rounds[stream].position, stream, record)
-            for stream, record in self._records.items()
-            if record.seeds
-        ]
-        self.deals_with_a_new_first = seeds.index_rounds(self._connection, seen, seeded)
-        return seeds.evidence_for(self._connection, self._journal, seeded, self._stop)
+        return nonce_keys
 
     def _watch(self, streams: Iterable[str]) -> None:
         ended = []

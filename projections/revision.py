@@ -75,14 +75,14 @@ class Revision:
         self._journal = journal
         self._stop = stop
         self._first_changed: dict[str, int] = {}  # The position, by watch.
-        self._deals: set[str] = set()  # Seeds and nonces that another round is now first to use.
+        self._nonce_keys: set[str] = set()  # Those whose first round has changed.
         _scratch.create_all(connection)
 
     def change_version(self, stream: str) -> None:
         docket = self._new_docket()
         docket.take_up([stream])
         self._write_and_note(docket)
-        self.check_seeds_again((), self._deals)
+        self.check_seeds_again((), self._nonce_keys)
         self._count_shoes_again()
         self._watch_again()
 
@@ -104,19 +104,22 @@ class Revision:
             self._write_and_note(docket)
         revealed = select(t.reveals.c.commitment).filter_by(import_id=import_id)
         self._wait(_SEEDED.where(t.seeded.c.commitment.in_(revealed)))
-        self.check_seeds_again((), self._deals)
+        self.check_seeds_again((), self._nonce_keys)
         self._count_shoes_again()
         self._watch_again()
 
     def check_seeds_again(
-        self, commitments: Iterable[str], deals: Iterable[str], before: int | None = None
+        self, commitments: Iterable[str], nonce_keys: Iterable[str], before: int | None = None
     ) -> None:
-        """Judge again the rounds under these commitments, and those with these seeds and nonces.
+        """Judge again the rounds under these commitments, and those with these nonce keys.
 
         Rounds from position `before` on have been judged with the new evidence already.
         """
         older = _SEEDED if before is None else _SEEDED.where(t.seeded.c.position < before)
-        for column, keys in (t.seeded.c.commitment, commitments), (t.seeded.c.deal, deals):
+        for column, keys in (
+            (t.seeded.c.commitment, commitments),
+            (t.seeded.c.nonce_key, nonce_keys),
+        ):
             for some in in_chunks(keys):
                 self._wait(older.where(column.in_(some)))
         for docket in self._dockets():
@@ -161,8 +164,7 @@ class Revision:
         return Docket(self._connection, self._journal, self._stop, self._watcher)
 
     def _write_and_note(self, docket: Docket) -> None:
-        docket.write()
-        self._deals |= docket.deals_with_a_new_first
+        self._nonce_keys |= docket.write()
         insert_rows(self._connection, _to_count, list(zip(docket.tally_keys())), "DO NOTHING")
         spans = docket.spans()
         for opened, position, _ in spans:

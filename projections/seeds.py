@@ -1,12 +1,14 @@
 """Index suppliers' rounds by their seeds, to find a reveal's rounds and a nonce that is used twice.
 
-A *deal* is a source, a commitment, a client's seed and a nonce. Only its first round may use it.
+A *nonce key* stands for a source together with all of a round's seeds and its nonce. Only the first
+round to be recorded with a key may have it.
 """
 
 import hashlib
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from msgspec.structs import astuple
 from sqlalchemy import Connection, column, func, select, values
 
 from domain.events import SeedRevealed
@@ -50,21 +52,26 @@ def note_reveals(connection: Connection, runs: Sequence[Run]) -> set[str]:
 def index_rounds(connection: Connection, old: Sequence[int], new: Sequence[Seeded]) -> set[str]:
     """Put `new` in place of the rounds at the `old` positions.
 
-    Returns the deals that had a first round before, and now have another.
+    Returns the nonce keys that had a first round before, and now have another.
     """
     replaced = list(rows_where(connection, select(t.seeded), _seeded.position, old))
     rows = [
-        (position, stream, record.source, record.round, record.seeds.commitment, _deal_of(record))
+        (
+            position,
+            stream,
+            record.source,
+            record.round,
+            record.seeds.commitment,
+            _nonce_key_of(record),
+        )
         for position, stream, record in new
         if record.seeds
     ]
-    deals = {row[-1] for row in (*replaced, *rows) if row[-1]}
-    before = _first_uses(connection, deals)
+    keys = {row[-1] for row in (*replaced, *rows) if row[-1]}
+    before = _first_uses(connection, keys)
     delete_rows(connection, t.seeded, ["position"], [(row.position,) for row in replaced])
     insert_rows(connection, t.seeded, rows)
-    return {
-        deal for deal, first in _first_uses(connection, before).items() if first != before[deal]
-    }
+    return {key for key, first in _first_uses(connection, before).items() if first != before[key]}
 
 
 def evidence_for(
@@ -85,13 +92,13 @@ def evidence_for(
 
 
 def earlier_uses(connection: Connection, rounds: Sequence[Seeded]) -> dict[str, FirstUse]:
-    """Return, by stream, the first round of each deal that one of these rounds uses again."""
-    deals = {round_.stream: deal for round_ in rounds if (deal := _deal_of(round_.record))}
-    firsts = _first_uses(connection, set(deals.values()))
+    """Return, by stream, the first round of each nonce key that one of these rounds uses again."""
+    keys = {round_.stream: key for round_ in rounds if (key := _nonce_key_of(round_.record))}
+    firsts = _first_uses(connection, set(keys.values()))
     return {
         stream: first
-        for stream, deal in deals.items()
-        if (first := firsts.get(deal)) and first.stream != stream
+        for stream, key in keys.items()
+        if (first := firsts.get(key)) and first.stream != stream
     }
 
 
@@ -103,21 +110,23 @@ def commitments_in_use(connection: Connection, commitments: Iterable[str]) -> se
     }
 
 
-def _deal_of(record: RoundRecord) -> str | None:
+def _nonce_key_of(record: RoundRecord) -> str | None:
     if (seeds := record.seeds) is None or not uses_up_its_nonce(record):
         return None
-    parts = as_json([record.source, seeds.commitment, seeds.client_seed, seeds.nonce])
+    parts = as_json([record.source, *astuple(seeds)])
     return hashlib.sha256(parts.encode()).hexdigest()[:32]
 
 
-def _first_uses(connection: Connection, deals: Iterable[str]) -> dict[str, FirstUse]:
-    """Look each deal up by itself, since a wrong mapping can give every round the same one."""
+def _first_uses(connection: Connection, keys: Iterable[str]) -> dict[str, FirstUse]:
+    """Look each key up by itself, since a wrong mapping can give every round the same one."""
     found = {}
-    for some in in_chunks(deals):
-        wanted = values(column("deal", Text), name="wanted").data([(deal,) for deal in some]).cte()
+    for some in in_chunks(keys):
+        wanted = (
+            values(column("nonce_key", Text), name="wanted").data([(key,) for key in some]).cte()
+        )
         other = t.seeded.alias().c
-        first = select(func.min(other.position)).where(other.deal == wanted.c.deal)
+        first = select(func.min(other.position)).where(other.nonce_key == wanted.c.nonce_key)
         firsts = select(first.scalar_subquery()).select_from(wanted)
         for row in connection.execute(select(t.seeded).where(_seeded.position.in_(firsts))):
-            found[row.deal] = FirstUse(row.position, row.stream, row.round)
+            found[row.nonce_key] = FirstUse(row.position, row.stream, row.round)
     return found

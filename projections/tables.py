@@ -122,8 +122,8 @@ seeded = Table(
     Column("source", Text, nullable=False),
     Column("round", Text, nullable=False),
     Column("commitment", Text, nullable=False, index=True),
-    Column("deal", Text),  # Its source, seeds and nonce as one key, if it used the nonce up.
-    Index("ix_seeded_deal", "deal", "position"),
+    Column("nonce_key", Text),  # Null unless it used its nonce up.
+    Index("ix_seeded_nonce", "nonce_key", "position"),
 )
 
 # Which import revealed a seed under which commitment.

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from domain import events as e
 from domain import stored
@@ -165,8 +164,11 @@ def _seed_evidence(
         assert isinstance(other, e.RoundOpened)  # Their topics say so.
         assert isinstance(its_seeds, e.RoundSeeded)
         is_another = other.source == telling.opened.source and other.round != telling.opened.round
-        if not is_another or replace(its_seeds, scheme=seeds.scheme) != seeds:
-            raise ProofError(f"{first_use} is not another round with the same seeds and nonce")
+        is_earlier = opening.position < telling.stored[0].position
+        if not (
+            is_another and is_earlier and _is_stream_of(first_use, other) and its_seeds == seeds
+        ):
+            raise ProofError(f"{first_use} is not an earlier round with the same seeds and nonce")
         evidence.first_used_by = other.round
     return evidence
 

@@ -92,7 +92,8 @@ def make_evidence(home: Home, reference: str) -> Evidence:
 
 def _opening_and_seeds(rows: Iterable[Row]) -> list[Row]:
     """Return as much of another round as shows its seeds, and nothing of its players or cards."""
-    return [row for row in rows if row[3] in (TOPICS[e.RoundOpened], TOPICS[e.RoundSeeded])]
+    latest = {row[3]: row for row in rows}  # A retracted continuation may have left earlier seeds.
+    return [latest[TOPICS[e.RoundOpened]], latest[TOPICS[e.RoundSeeded]]]
 
 
 def check_evidence(path: Path, keys: Sequence[Verifier]) -> CheckedEvidence:

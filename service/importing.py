@@ -147,6 +147,11 @@ class Importer:
                 f"{job.under_other_rules:,} of its rounds were already recorded under other "
                 "rules, and keep those. To change that, `cutcard retract` the first import"
             )
+        if job.without_their_seeds:
+            reading.warn(
+                f"{job.without_their_seeds:,} of its rounds were already recorded without their "
+                "seeds, so their shuffles stay unchecked. To change that, retract the first import"
+            )
         if self._real and self._is_for_staff and reading.holds == "transactions":
             with self._real.views.current() as connection:
                 _warn_of_sources(connection, job.result)
@@ -173,7 +178,7 @@ class _FileImport:
     ) -> None:
         self.result = Imported(reading)
         self._by = by
-        self.under_other_rules = 0
+        self.under_other_rules = self.without_their_seeds = 0
         self._store = store
         self._reading = reading
         self._on_reject = reject
@@ -263,6 +268,7 @@ class _FileImport:
         if self._reading.holds == "seeds":
             self.result.counts.recorded += len(plan.revealed)
         self.under_other_rules += plan.under_other_rules
+        self.without_their_seeds += plan.without_their_seeds
         if plan.repeated:
             self._reading.place = plan.repeated
             self._reading.warn(

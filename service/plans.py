@@ -50,6 +50,7 @@ class Plan:
     named: list[tuple[int, str, str]] = field(default_factory=list)  # For the selection.
     revealed: list[str] = field(default_factory=list)  # The commitment of each new seed.
     under_other_rules: int = 0
+    without_their_seeds: int = 0  # Duplicates of rounds that were recorded with none.
     repeated: Place | None = None  # The first wallet row that its own file has twice.
     rests_on: set[str] = field(default_factory=set)  # The imports whose wallet rows stand.
 

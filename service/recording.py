@@ -77,6 +77,7 @@ class _Recording:
         self.plan.under_other_rules += standing.opened.ruleset != digest_of(rules)
         if is_told_already(events, record, rules):
             counts.duplicates += 1
+            self.plan.without_their_seeds += bool(record.seeds and not fold(events).seeds)
         # Only our own table can finish a round that it began.
         elif standing.opened.origin and (rest := the_rest(events, record, rules)) is not None:
             continued = e.RoundContinued(

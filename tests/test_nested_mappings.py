@@ -281,3 +281,24 @@ def test_a_file_and_options_that_do_not_go_together_get_one_message(
 ):
     checked = cutcard("check", saved(content), *(["--mapping", saved(mapping)] if mapping else []))
     assert (checked.status, checked.err.count("\n"), told in checked.err) == (2, 1, True)
+
+
+def test_insurance_money_is_never_dropped(cutcard):
+    mapping = ONE_SUM.replace(", paid_includes_insurance = true", "")
+    mapping = mapping.replace('insured = "insured"', 'insured = "insured", insurance_paid = "back"')
+    assert "insured: is not true, and insurance was paid" in one_sum(cutcard, mapping, back=5).err
+    with_stakes = mapping.replace("box_staked", "bet").replace('"moves"', '"moves", stake = "out"')
+    row = {"in": 0.2, "out": 0.4, "insured": True, "back": 0.3, "cards": "5H 6H 2D"}
+    found = one_sum(cutcard, with_stakes, **row).json
+    assert (found["owed"], "stakes" in found["unchecked"]) == ({"p": "-0.7000"}, True)
+
+
+def test_a_space_in_an_xml_seed_is_kept_and_layout_is_not(cutcard):
+    mapping = """rounds = "r"
+constants = { player = "p", currency = "EUR", bet = 1, paid = 0, shuffle_scheme = "stake", nonce = 1 }
+round = { round = "id", dealer = "d", ruleset = "g", commitment = "h", client_seed = "c" }
+hand.cards = "p"
+"""
+    content = "<r><id>1</id><g>\n stake\n</g><d>TS 9S</d><p>9H 9D</p><h>ab</h><c>lucky </c></r>"
+    cutcard("import", saved(content), "--mapping", saved(mapping))
+    assert cutcard("export").json["seeds"]["client_seed"] == "lucky "

@@ -103,3 +103,27 @@ def test_suppliers_rounds_are_tested_at_exact_chances(cutcard):
     assert results["stake", "impossible-cards"]["status"] == "not run"
     assert results["liqd", "wins-21+3"]["status"] == "no alarm"
     assert "tolerance" not in cutcard("fairness").out
+
+
+@pytest.mark.parametrize("ten", ["X", "X{suit}"])
+def test_tens_without_their_rank_do_not_move_a_side_bets_test(ten):
+    ruleset = online(decks="infinite")
+    watch = Watch(ruleset, "real", 1, Record(), Workings())
+    for record in deals(ruleset, 4000):
+        for cards in record.dealer, *(box.hands[0].cards for box in record.boxes):
+            cards[:] = [ten.format(suit=x[1]) if x[0] in "TJQK" else x for x in cards]
+        watch.take(record, None)
+    for name in BETS:
+        _, seen, expected = watch.record.totals[f"wins-{name}"]
+        assert seen == pytest.approx(expected, rel=0.2)
+
+
+def test_seats_logged_as_rounds_without_suits_raise_no_alarm_under_infinite_decks():
+    ruleset = online(decks="infinite", side_bets={})
+    watch = Watch(ruleset, "real", 1, Record(), Workings())
+    for record in deals(online(decks="infinite"), 1500):
+        for box in record.boxes:
+            box.hands[0].cards[:] = [card[0] for card in box.hands[0].cards]
+            watch.take(RoundRecord("r", "s", [box], [card[0] for card in record.dealer]), None)
+    assert watch.record.totals["hole-card-tens"][0] <= 1500
+    assert watch.record.alarms == {}

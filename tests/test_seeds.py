@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from projections.seeds import FirstUse
 from replay.shuffles import all_schemes
 from replay.shuffles.schemes.liqd import pick
 from tests.homes import edit, tamper
@@ -263,3 +264,31 @@ def test_a_file_that_is_not_of_seeds_stops_the_import(cutcard, home, content, ca
     refused = cutcard("import", as_file([stake_bet(1)]), "--seeds", saved(content))
     assert (refused.status, home.exists()) == (2, False)
     assert re.search(cause, refused.err)
+
+
+def test_evidence_cannot_blame_the_first_round_for_a_later_one(cutcard, monkeypatch):
+    cutcard("import", as_file([stake_bet(5) | {"iid": name} for name in "ab"]))
+    later = FirstUse(0, "round/stake/1/b", "b")
+    monkeypatch.setattr("service.evidence.earlier_uses", lambda *_: {"round/stake/1/a": later})
+    assert "is not an earlier round" in cutcard("evidence", "a", "--output", "evidence").err
+
+
+def test_seeds_that_came_with_a_retracted_continuation_count_once(cutcard, history, shuffle):
+    cutcard("import", history(round_("", hand("", "", None), status="open", ruleset="stake")))
+    cutcard("import", file := history(seeded(DEALT)))
+    cutcard("retract", file.name, "--reason", "a mistake")
+    cutcard("import", file, history(seeded(DEALT | {"round": "second"})))
+    assert (shuffle("r"), shuffle("second")[:17]) == ("proved", "Round r was dealt")
+
+
+def test_a_round_that_comes_again_with_its_seeds_is_no_conflict(cutcard, history):
+    cutcard("import", history(DEALT | {"ruleset": "stake"}))
+    again = cutcard("import", history(seeded(DEALT)), "--json")
+    assert (again.json["duplicates"], "without their seeds" in again.err) == (1, True)
+
+
+def test_a_file_that_has_its_own_use_for_our_newer_keys_still_reads(cutcard, history):
+    written = win(seeds=[1, 2])
+    written["boxes"][0]["staked"] = "10.00"
+    checked = cutcard("check", history(written), "--json")
+    assert (checked.json["verdict"], checked.err.count("is ignored")) == ("verified", 2)

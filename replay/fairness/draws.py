@@ -15,7 +15,7 @@ from domain.side_bets import kind_of
 from replay.arithmetic import returned_at
 from replay.fairness import catalogue as c
 from replay.fairness.rows import Row, mask_of, number_at, numbers_in, sum_under
-from replay.fairness.side_bets import chance_of_a_win, first_bets, is_a_win, is_decided_by_the_deal
+from replay.fairness.side_bets import first_bets, is_decided_by_the_deal, trial_of
 from replay.fairness.sums import UNIT, Sums, add_to
 from replay.fairness.unseen import ACE, SLOT, SUIT_SLOT, TEN, TEN_SLOT, Unseen
 
@@ -160,9 +160,8 @@ class Walk:
 
     def _side_bet(self, bet: SideBet, before: tuple[Card, ...], card: Card) -> None:
         """Note whether the card that decides a side bet wins it. It has not been drawn yet."""
-        if is_decided_by_the_deal(bet) and all(each in SUIT_SLOT for each in (*before, card)):
-            chance = chance_of_a_win(bet, before, self._unseen)
-            self._draws.trial(c.WINS_OF + bet.name, chance, is_a_win(bet, before, card))
+        if is_decided_by_the_deal(bet):
+            self._draws.trial(c.WINS_OF + bet.name, *trial_of(bet, before, card, self._unseen))
 
     def _pair(
         self, bet: SideBetRecord | None, first: Card, second: Card, by_suit: tuple[int, ...]

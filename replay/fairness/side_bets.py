@@ -2,12 +2,13 @@
 
 from functools import lru_cache
 
-from domain.cards import DECK, RANKS, SUITS, Card
+from domain.cards import DECK, RANKS, SUITS, UNKNOWN_TEN, Card
 from domain.record import RoundRecord
 from domain.rules import Ruleset, SideBet, side_bet_for
 from domain.side_bets import kind_of, win_on
 from domain.side_bets.kind import Deal
-from replay.fairness.unseen import Unseen
+from replay.fairness.sums import UNIT
+from replay.fairness.unseen import SLOT, SUIT_SLOT, TEN, TENS, Unseen
 
 
 def first_bets(record: RoundRecord, rules: Ruleset) -> dict[SideBet, int]:
@@ -23,17 +24,31 @@ def first_bets(record: RoundRecord, rules: Ruleset) -> dict[SideBet, int]:
     return found
 
 
-def chance_of_a_win(bet: SideBet, before: tuple[Card, ...], unseen: Unseen) -> int:
-    """Return the chance that the next card makes the bet win, after the cards `before` it."""
+def trial_of(
+    bet: SideBet, before: tuple[Card, ...], card: Card, unseen: Unseen
+) -> tuple[int, bool]:
+    """Return the chance that the next card wins the bet, and whether `card` does.
+
+    The chance is 0 where there is no trial. A source may log every ten as X. So where it matters
+    which ten comes, the chance is taken given whether the card is a ten, and an X is no trial.
+    """
+    if not all(each in SUIT_SLOT for each in before):
+        return 0, False
+    wins, is_a_ten = _winning_cards(bet, before), SLOT[card] == TEN
+    any_ten_will_do = {wins.get(rank, "") for rank in TENS} in ({""}, {SUITS})
+    if any_ten_will_do and card[0] == UNKNOWN_TEN:
+        card = "TS"
+    if card not in SUIT_SLOT:
+        return 0, False
     chance = 0
-    for rank, suits in _winning_cards(bet, before).items():
-        by_suit = unseen.chances_of_rank(rank)
-        chance += sum(by_suit[SUITS.index(suit)] for suit in suits)
-    return chance
-
-
-def is_a_win(bet: SideBet, before: tuple[Card, ...], card: Card) -> bool:
-    return card[1] in _winning_cards(bet, before).get(card[0], "")
+    for rank, suits in wins.items():
+        if any_ten_will_do or (rank in TENS) == is_a_ten:
+            by_suit = unseen.chances_of_rank(rank)
+            chance += sum(by_suit[SUITS.index(suit)] for suit in suits)
+    if not any_ten_will_do:
+        of_its_group = unseen.chance_of(TEN) if is_a_ten else UNIT - unseen.chance_of(TEN)
+        chance = chance * UNIT // max(of_its_group, 1)
+    return chance, card[1] in wins.get(card[0], "")
 
 
 def is_decided_by_the_deal(bet: SideBet) -> bool:

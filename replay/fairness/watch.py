@@ -92,8 +92,12 @@ class Watch:
         """Returns the round's money, and whether its cards can have come from that shoe."""
         record, rules, so_far, fits = self.record, self.rules, self._workings, True
         is_late = bool(round_.time and so_far.last_time and round_.time < so_far.last_time)
-        is_fresh = rules.deck_count is None or round_.has_own_shuffle(rules)
-        is_a_repeat = shoe is None and self._repeats_the_last_deal(round_)
+        has_own_shuffle = round_.has_own_shuffle(rules)
+        # A source that logs each seat as a round of its own repeats the dealer's hand.
+        is_a_repeat = shoe is None and not has_own_shuffle and round_.dealer == so_far.last_dealer
+        # Without suits a hand often recurs by luck too, and leaving it out needs the tolerance.
+        has_suits = bool(round_.dealer) and len(round_.dealer[0]) == 2
+        is_fresh = has_own_shuffle or (rules.deck_count is None and has_suits)
         so_far.last_time = round_.time
         so_far.last_dealer = round_.dealer if round_.dealer[1:] else so_far.last_dealer
         tests_dealer = bool(so_far.last_dealer) and not is_a_repeat  # Some log no hole card, ever.
@@ -122,15 +126,6 @@ class Watch:
             with localcontext(wagers.ARITHMETIC):
                 self._look(self.block - 1)
         return money, fits
-
-    def _repeats_the_last_deal(self, round_: RoundRecord) -> bool:
-        """A source that logs each seat as a round of its own repeats the dealer's hand."""
-        so_far = self._workings
-        if round_.dealer != so_far.last_dealer or round_.has_own_shuffle(self.rules):
-            return False
-        # Infinite decks are tested with no tolerance, and a hand with no suits often recurs.
-        is_vague = self.rules.deck_count is None and any(len(card) == 1 for card in round_.dealer)
-        return not is_vague or (round_.time is not None and round_.time == so_far.last_time)
 
     def _hold_side_bets(self, round_: RoundRecord, draws: Draws) -> None:
         """Note what each named side bet returned, beside its return from a fresh shoe."""
