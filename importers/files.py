@@ -112,8 +112,12 @@ def _require_a_mapping_for_sheets(reading: Reading, options: Options) -> None:
 def _open_xml(copy: Copy, reading: Reading, options: Options) -> Iterator[Item]:
     if options.mapping is None or options.mapping.nested is None:
         raise UnreadableFileError(f"{reading.name} is XML, which {_TAKES_A_MAPPING}")
-    pieces = partial(elements_at, copy, options.encoding, options.mapping.nested.rounds)
-    return read_nested(pieces, RoundReader(reading, options, copy), options.mapping)
+    if not (path := options.mapping.nested.rounds):
+        raise UnreadableFileError(
+            f'{reading.name} is XML, so its mapping needs a path such as rounds = "export.game".'
+        )
+    pieces = partial(elements_at, copy, options.encoding)
+    return read_nested(pieces, path, RoundReader(reading, options, copy), options.mapping)
 
 
 def _open_json(copy: Copy, file: JsonFile, reading: Reading, options: Options) -> Iterator[Item]:
@@ -124,7 +128,7 @@ def _open_json(copy: Copy, file: JsonFile, reading: Reading, options: Options) -
                 f"{reading.name} is JSON, and --mapping is for sheets unless it has [round]."
             )
         path = () if file.is_of_rejects else mapping.nested.rounds
-        return read_nested(partial(file.pieces, path), reader, mapping)
+        return read_nested(file.search, path, reader, mapping)
     if all(_KEYS_OF_A_ROUND.isdisjoint(row) for row in file.first_rows):
         for supplier in all_suppliers().values():
             if supplier.recognises(file):

@@ -10,7 +10,7 @@ from marshmallow import ValidationError
 
 from importers.json_stream import values_at
 from importers.json_text import Piece, lines_of, parse
-from importers.path_search import PathNotFoundError
+from importers.path_search import PathNotFoundError, PathSearch
 from importers.reading import REASON_KEY
 from importers.text import Text
 
@@ -25,9 +25,12 @@ class JsonFile:
 
     def pieces(self, path: Sequence[str] = ()) -> Iterator[Piece]:
         """Yield the text of each value at the path. Raises PathNotFoundError."""
-        if self._is_in_lines and not path:
+        return self.search(PathSearch(path))
+
+    def search(self, search: PathSearch) -> Iterator[Piece]:
+        if self._is_in_lines and not search.path:
             return lines_of(self._text)
-        return values_at(self._text, path)
+        return values_at(self._text, search)
 
     def objects(self, path: Sequence[str]) -> Iterator[tuple[Piece, dict[str, Any]]]:
         """Yield each sound object at the path, if there are any."""
@@ -47,7 +50,7 @@ class JsonFile:
     def top_keys(self) -> list[str]:
         """Return some keys of its outermost objects, however large those are."""
         try:
-            next(values_at(self._text, [_NO_SUCH_KEY]), None)
+            next(self.pieces([_NO_SUCH_KEY]), None)
         except PathNotFoundError as nothing:
             return nothing.keys
         return []

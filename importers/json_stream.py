@@ -6,7 +6,7 @@ spoils no other, is reported by its line, and can be saved among the rejects as 
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import IO
 
 from importers.json_text import MAX_NESTING, STRING, TOO_DEEP, Piece
@@ -20,20 +20,20 @@ _SCALAR = re.compile(rf'{STRING}|[^\s,"\[\]{{}}]+')
 _KEY = re.compile(rf"({STRING})\s*+:")
 
 
-def values_at(text: Text, path: Sequence[str] = ()) -> Iterator[Piece]:
-    """Yield each value at the path. A list stands for its items, there and on the way to it.
+def values_at(text: Text, search: PathSearch) -> Iterator[Piece]:
+    """Yield each value at the search's path. A list stands for its items, on the way there too.
 
     Raises PathNotFoundError at the end, if the path led nowhere.
     """
     with text.stream() as stream:
-        walk = _Walk(_Cutter(stream), PathSearch(path), text)
+        walk = _Walk(_Cutter(stream), search, text)
         try:
             while walk.cutter.peek():
                 yield from walk.value(level=0, depth=0)
         except _BrokenError as broken:
             yield broken.piece
             return
-    walk.search.require_found()
+    search.require_found()
 
 
 class _BrokenError(Exception):
@@ -59,12 +59,16 @@ class _Walk:
             if is_an_item or not path or not self.cutter.take_null():
                 yield self._piece()
         elif first == "{":
+            has_the_key = False
             for key in self._members(depth):
                 self.search.see(level, key)
                 if key == path[level]:
+                    has_the_key = True
                     yield from self.value(level + 1, depth + 1)
                 else:
                     self._skip(depth + 1)
+            if not has_the_key:
+                self.search.note_stray(f"an object on the way to the rounds has no `{path[level]}`")
         else:
             self._skip(depth)
 

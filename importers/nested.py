@@ -1,6 +1,6 @@
 """Read any supplier's JSON or XML by a mapping: each of its rounds becomes round history."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -12,7 +12,8 @@ from importers.history_schema import MAX_BOXES, MAX_HANDS, MAX_OTHER_BETS
 from importers.json_text import Piece, parse
 from importers.mapping import Mapping
 from importers.nested_fields import Fields, NothingFoundError, what_is_in
-from importers.path_search import PathNotFoundError
+from importers.path_search import PathNotFoundError, PathSearch
+from importers.paths import PathFinder
 from importers.reading import Item
 from importers.round_reader import RoundReader
 from importers.shapes import Data
@@ -25,16 +26,24 @@ _PLAIN_FIELDS = ("time", "table", "source", "shoe", "ruleset", "status", "reason
 
 
 def read_nested(
-    pieces: Callable[[], Iterator[Piece]], reader: RoundReader, mapping: Mapping
+    pieces: Callable[[PathSearch], Iterator[Piece]],
+    path: Sequence[str],
+    reader: RoundReader,
+    mapping: Mapping,
 ) -> Iterator[Item]:
-    """Raises UnreadableFileError, before anything is recorded, if the mapping fits no round."""
+    """Return the rounds at the path, which `pieces` finds in the file.
+
+    Raises UnreadableFileError, before anything is recorded, if the mapping fits no round.
+    """
     assert mapping.nested, "Only a mapping with [round] is for JSON or XML."
     reading, translator = reader.reading, _Translator(mapping, reader.options.mark)
     reading.read_as["holds"] = "round history, by a mapping"
     try:
-        misfit = _misfit(pieces(), translator)
+        misfit = _misfit(pieces(PathSearch(path)), translator)
     except PathNotFoundError as nothing:
         misfit = f'rounds = "{".".join(mapping.nested.rounds)}" finds nothing: {nothing}'
+        if not nothing.reached and reading.read_as["form"].startswith("JSON"):
+            misfit += ". If those are a round's own keys, leave `rounds` out"
     if misfit:
         raise UnreadableFileError(f"{mapping.name} does not fit {reading.name}: {misfit}.")
     names_its_rules = "ruleset" in mapping.constants or "ruleset" in mapping.nested.paths["round"]
@@ -42,9 +51,10 @@ def read_nested(
         raise UnreadableFileError(f"{mapping.name} names no rules, so pass --ruleset.")
 
     def items() -> Iterator[Item]:
-        yield from reader.read(pieces(), translator.history_of)
+        search = PathSearch(path)
+        yield from reader.read(pieces(search), translator.history_of)
         reading.place = None
-        for doubt in translator.doubts():
+        for doubt in *search.doubts(), *translator.doubts():
             reading.warn(doubt)
 
     return items()
@@ -68,7 +78,8 @@ class _Translator:
     def __init__(self, mapping: Mapping, mark: Mark | None) -> None:
         assert mapping.nested
         self._mapping, self._layout, self._mark = mapping, mapping.nested, mark
-        self._tried: dict[tuple[str, str], bool] = {}  # Whether each path has found anything.
+        self._finder = PathFinder()
+        self._has_taken_a_row = False
         self._first_skipped: str | None = None
 
     def history_of(self, row: Any) -> Data | None:
@@ -78,7 +89,8 @@ class _Translator:
         if not self._is_wanted(row):
             self._first_skipped = self._first_skipped or what_is_in(row)
             return None
-        round_ = Fields(self._mapping, "round", row, self._tried)
+        self._has_taken_a_row = True
+        round_ = Fields(self._mapping, "round", row, self._finder)
         history = {name: round_.get(name) for name in _PLAIN_FIELDS}
         is_settled = str(history["status"] or "settled").strip().lower() == "settled"
         seeds = {key: round_.get(name) for name, key in SEED_COLUMNS.items()}
@@ -92,18 +104,17 @@ class _Translator:
         }
 
     def doubts(self) -> Iterator[str]:
-        """Yield a warning for each path that never found anything, since it may be mistyped."""
-        for (table, name), has_found in self._tried.items():
-            if not has_found:
-                path = self._layout.paths[table][name].text
-                yield f"the path `{path}` for {name} found nothing in any round"
-        if self._layout.only and self._first_skipped and not self._tried:
+        """Yield warnings about parts of the mapping that never applied."""
+        for paths in self._layout.paths.values():
+            for name, path in paths.items():
+                yield from self._finder.doubts(path, name)
+        if self._layout.only and self._first_skipped and not self._has_taken_a_row:
             condition = self._layout.only.text
             yield f"`{condition}` is true of no row. The first has {self._first_skipped}"
 
     def _is_wanted(self, row: Data) -> bool:
         try:
-            found = self._layout.only.find(row) if self._layout.only else True
+            found = self._finder.find(self._layout.only, row) if self._layout.only else True
         except (ValueError, ValidationError) as error:
             raise ValidationError({"only": [str(error)]}) from None
         return found is not False and found not in (None, "", [], {})
@@ -133,6 +144,10 @@ class _Translator:
         history["stakes_derived"] = not hands[0].has("stake") or (
             is_insured and history["insurance"]["stake"] is None
         )
+        insurance, is_in_box_paid = history["insurance"], history["paid_includes_insurance"]
+        if is_settled and insurance and insurance["paid"] is None and not is_in_box_paid:
+            cause = "is missing. If box_paid holds it, set the constant paid_includes_insurance"
+            raise ValidationError({"insurance_paid": [cause]})
         is_paid_as_one = all(hand["paid"] is None for hand in history["hands"])
         paid = money.of(
             box, "box_paid", is_needed=is_settled and is_paid_as_one and box.has("box_paid")
@@ -164,6 +179,8 @@ class _Translator:
             if (bet := money.bet(fields, "other_")) is None:
                 continue
             theirs = fields.need("other_name")
+            if money.is_settled:
+                fields.need("other_paid")
             if (name := str(theirs).strip().casefold()) not in ("insurance", "pairs"):
                 others.append(bet | {"name": theirs})
             elif bets[name]:

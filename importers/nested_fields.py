@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from decimal import Decimal
+from functools import partial
 from typing import Any, TypeVar
 
 from marshmallow import ValidationError
@@ -9,7 +10,7 @@ from marshmallow import ValidationError
 from importers import fields as f
 from importers.history_schema import MAX_CARDS
 from importers.mapping import Mapping
-from importers.paths import as_list
+from importers.paths import XML_TEXT, PathFinder, as_list
 
 T = TypeVar("T")
 
@@ -34,13 +35,12 @@ class Fields:
         mapping: Mapping,
         table: str,
         within: Any,
-        tried: dict[tuple[str, str], bool],
+        finder: PathFinder,
         parent: "Fields | None" = None,
     ) -> None:
-        """`tried` notes whether each path that is followed has ever found anything."""
         assert mapping.nested
         self._mapping, self._table, self._within = mapping, table, within
-        self._paths, self._tried, self._parent = mapping.nested.paths[table], tried, parent
+        self._paths, self._finder, self._parent = mapping.nested.paths[table], finder, parent
 
     def has(self, name: str) -> bool:
         """Whether the mapping gives the field, here or in an enclosing table."""
@@ -51,7 +51,7 @@ class Fields:
         value = self._found(name)
         if isinstance(value, list) and len(value) <= 1:  # As a filter leaves it.
             value = value[0] if value else None
-        if isinstance(value, list | dict):
+        if isinstance(value := _own_text(value), list | dict):
             raise self._error(name, f"finds {f.quoted(value)}, where one value is needed")
         if value is not None and name in self._mapping.values:
             value = value if (ours := self._translated(name, value)) == _text(value) else ours
@@ -80,7 +80,7 @@ class Fields:
             return None
         words: list[T] = []
         for value in self._limited(name, as_list(found), MAX_CARDS):
-            if isinstance(value, list | dict):
+            if isinstance(value := _own_text(value), list | dict):
                 what = f"objects with {what_is_in(value)}" if isinstance(value, dict) else "lists"
                 raise self._error(name, f"finds {what}, where text or numbers are needed")
             words += self._read(name, read, self._translated(name, value))
@@ -94,7 +94,7 @@ class Fields:
             parts = [self._within] if is_needed else []
         if is_needed and not parts:
             raise self._nothing_found(name)
-        return [Fields(self._mapping, table, part, self._tried, self) for part in parts]
+        return [Fields(self._mapping, table, part, self._finder, self) for part in parts]
 
     def _owner(self, name: str) -> "Fields":
         return self if name in self._paths or not self._parent else self._parent._owner(name)
@@ -103,10 +103,7 @@ class Fields:
         owner = self._owner(name)
         if name not in owner._paths:
             return self._mapping.constants.get(name)
-        found = self._read(name, owner._paths[name].find, owner._within)
-        key = owner._table, name
-        self._tried[key] = self._tried.get(key, False) or found not in (None, [])
-        return found
+        return self._read(name, partial(self._finder.find, owner._paths[name]), owner._within)
 
     def _translated(self, name: str, value: Any) -> str:
         translate = self._mapping.values.get(name)
@@ -133,6 +130,8 @@ class Fields:
         owner = self._owner(name)
         if (path := owner._paths.get(name)) is None:
             return NothingFoundError({name: ["is missing"]})
+        if self._found(name) in ("", [""]):
+            return NothingFoundError({name: [f"the path `{path.text}` finds only empty text"]})
         where, there = f"the {owner._table.replace('_', ' ')}", owner._within
         for key in path.text.split(".")[:-1]:  # As far as plain keys lead.
             if not isinstance(there, dict) or not isinstance(there.get(key), dict):
@@ -140,6 +139,11 @@ class Fields:
             where, there = f"`{key}`", there[key]
         cause = f"the path `{path.text}` finds nothing, and {where} has {what_is_in(there)}"
         return NothingFoundError({name: [cause]})
+
+
+def _own_text(value: Any) -> Any:
+    """Return the text of an XML element that has attributes too, and any other value as it is."""
+    return value.get(XML_TEXT, value) if isinstance(value, dict) else value
 
 
 def _text(value: Any) -> str:

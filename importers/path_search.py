@@ -1,13 +1,16 @@
 """Keep track of how far a path into a file has led, so as to say what is there if it ends early."""
 
+from collections import Counter
 from collections.abc import Sequence
+
+from domain.words import counted
 
 _KEYS_NAMED = 20
 
 
 class PathNotFoundError(Exception):
     def __init__(self, reached: Sequence[str], keys: list[str]) -> None:
-        self.keys = keys
+        self.reached, self.keys = reached, keys
         where = f"under `{'.'.join(reached)}`" if reached else "at its top"
         super().__init__(f"{where} the file has {', '.join(keys) or 'no keys'}")
 
@@ -19,6 +22,7 @@ class PathSearch:
         self.path = path
         self._deepest = 0
         self._keys: dict[str, None] = {}  # Those seen at the deepest level.
+        self._strays: Counter[str] = Counter()
 
     def reach(self, level: int) -> None:
         if level > self._deepest:
@@ -27,6 +31,13 @@ class PathSearch:
     def see(self, level: int, key: str) -> None:
         if level == self._deepest and len(self._keys) < _KEYS_NAMED:
             self._keys[key[:50].encode(errors="replace").decode()] = None
+
+    def note_stray(self, what: str) -> None:
+        """Count a place where the file departs from the path, so that rounds may be missed."""
+        self._strays[what] += 1
+
+    def doubts(self) -> list[str]:
+        return [f"{what} ({counted(times, 'time')})" for what, times in self._strays.items()]
 
     def require_found(self) -> None:
         if self._deepest < len(self.path):

@@ -1,5 +1,11 @@
-"""Paths into one round of a supplier's JSON or XML, in the JMESPath language."""
+"""Paths into one round of a supplier's JSON or XML, in the JMESPath language.
 
+JMESPath gives null for whatever does not fit a path, and here that would lose a bet without a word.
+So this departs from it in three ways. One value and a list of them are alike, since XML cannot
+tell them apart. A key that is asked of plain text is an error, and so is a gap in a sum.
+"""
+
+from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
@@ -12,35 +18,70 @@ from marshmallow import ValidationError
 from importers import fields as f
 
 MAX_PATH_LENGTH = 1000
+XML_TEXT = "text"  # The key of an element's own text, where it has attributes or children too.
 
-_NEED_A_LIST = ("flatten", "projection", "filter_projection", "index_expression")
+_PROJECTIONS = ("projection", "filter_projection")
+_NEED_A_LIST = (*_PROJECTIONS, "flatten", "index_expression")
+
+_Node = dict[str, Any]  # Of the library's syntax tree.
 
 
 class Path:
-    """Where a path wants a list, one value counts as a list of one.
-
-    XML cannot tell the two apart, and a filter that missed a lone bet would lose its money.
-    """
-
     def __init__(self, text: Any) -> None:
         """Raises ValidationError."""
         self.text = f.read_text(text, MAX_PATH_LENGTH)
         try:
-            self._tree = _with_lists(jmespath.compile(self.text).parsed)
+            self.tree = _adapted(jmespath.compile(self.text).parsed)
         except (JMESPathError, RecursionError):
             raise ValidationError(
                 f"{f.quoted(self.text)} is not a JMESPath. A key with signs or spaces in it needs "
                 "double quotes, as in 'bets.\"21+3\"'"
             ) from None
 
-    def find(self, within: Any) -> Any:
-        """Return None if it finds nothing. Raises ValueError or ValidationError."""
+
+class PathFinder(TreeInterpreter):
+    """Follows paths through one file, and remembers which paths and keys never found anything."""
+
+    def __init__(self) -> None:
+        super().__init__(jmespath.Options(custom_functions=_Functions()))
+        self._has_found: dict[Path, bool] = {}
+        self._keys_found: dict[Path, dict[str, bool]] = {}
+        self._keys: dict[str, bool] = {}  # Of the path that is being followed.
+
+    def find(self, path: Path, within: Any) -> Any:
+        """Return None if the path finds nothing. Raises ValueError or ValidationError."""
+        self._keys = self._keys_found.setdefault(path, {})
         try:
-            found = _INTERPRETER.visit(self._tree, within)
-        except (JMESPathError, TypeError, ArithmeticError, RecursionError) as error:
-            raise ValueError(f"cannot be followed: {_without_the_value(error)}") from None
+            found = self.visit(path.tree, within)
+        except TypeError:
+            raise ValueError("compares text with a number: put to_number() around it") from None
+        except (JMESPathError, ArithmeticError, RecursionError) as error:
+            name = getattr(error, "function_name", None)  # Its own message would quote the file.
+            cause = f"{name}() was given the wrong arguments" if name else f"{error!s:.100}"
+            raise ValueError(f"cannot be followed: {cause}") from None
+        self._has_found[path] = self._has_found.get(path, False) or found not in (None, [])
         # A number that is written in the path itself comes as a float.
         return Decimal(repr(found)) if type(found) is float else found
+
+    def doubts(self, path: Path, field: str) -> Iterator[str]:
+        """Yield a warning if the path, or a key in it, never found anything. It may be mistyped."""
+        if not self._has_found.get(path, True):
+            yield f"the path `{path.text}` for {field} found nothing in any round"
+            return
+        for key, was_found in self._keys_found.get(path, {}).items():
+            if not was_found:
+                yield f"the key `{key}` in the path for {field} is in no round"
+
+    def visit_field(self, node: Any, value: Any) -> Any:
+        key = node["value"]
+        if isinstance(value, dict):
+            self._keys[key] = self._keys.get(key, False) or key in value
+            return value.get(key)
+        if isinstance(value, list):
+            return [found for item in value for found in as_list(self.visit_field(node, item))]
+        if not value or key == XML_TEXT:
+            return value if key == XML_TEXT else None
+        raise ValueError(f"asks for `{key}` in {f.quoted(value)}, which has no keys")
 
 
 def as_list(value: Any) -> list[Any]:
@@ -49,19 +90,21 @@ def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _without_the_value(error: Exception) -> str:
-    if name := getattr(error, "function_name", None):
-        return f"{name}() was given the wrong arguments"
-    return f"{error!s:.100}"
-
-
-def _with_lists(node: Any) -> Any:
+def _adapted(node: Any, is_summed: bool = False) -> Any:
+    """Return a copy of the syntax tree with calls of `as_list` and `addend` put in."""
     if not isinstance(node, dict):
         return node
-    children = [_with_lists(child) for child in node["children"]]
+    is_a_sum = (node["type"], node.get("value")) == ("function_expression", "sum")
+    children = [_adapted(child, is_a_sum) for child in node["children"]]
     if node["type"] in _NEED_A_LIST:
-        children[0] = {"type": "function_expression", "value": "as_list", "children": children[:1]}
+        children[0] = _call("as_list", children[0])
+    if is_summed and node["type"] in _PROJECTIONS:
+        children[1] = _call("addend", children[1])
     return node | {"children": children}
+
+
+def _call(function: str, argument: _Node) -> _Node:
+    return {"type": "function_expression", "value": function, "children": [argument]}
 
 
 class _Functions(functions.Functions):
@@ -70,6 +113,12 @@ class _Functions(functions.Functions):
     @functions.signature({"types": []})
     def _func_as_list(self, value: Any) -> list[Any] | None:
         return None if value is None else as_list(value)
+
+    @functions.signature({"types": []})
+    def _func_addend(self, value: Any) -> Any:
+        if value is None:
+            raise ValueError("has an entry with nothing to add to its sum")
+        return value
 
     @functions.signature({"types": []})
     def _func_to_number(self, value: Any) -> Decimal | None:
@@ -85,6 +134,3 @@ class _Functions(functions.Functions):
     @functions.signature({"types": []})
     def _func_sum(self, values: Any) -> Decimal | None:
         return None if values is None else sum(map(f.read_decimal, as_list(values)), Decimal(0))
-
-
-_INTERPRETER = TreeInterpreter(jmespath.Options(custom_functions=_Functions()))

@@ -5,7 +5,7 @@ just that text if it has neither. A name that comes again makes a list. Namespac
 """
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 from xml.parsers.expat import ErrorString
@@ -15,6 +15,7 @@ from defusedxml.ElementTree import ParseError, XMLParser
 
 from importers.json_text import MAX_NESTING, TOO_DEEP, Piece
 from importers.path_search import PathSearch
+from importers.paths import XML_TEXT
 from importers.place import Place
 from importers.spool import Copy, UnreadableFileError
 from importers.text import MAX_LINE_LENGTH, TOO_LONG
@@ -23,9 +24,12 @@ _CHUNK_BYTES = 1 << 16
 _MAX_NAMES = 10_000  # The parser remembers every name of an element or attribute.
 
 
-def elements_at(copy: Copy, encoding: str | None, path: Sequence[str]) -> Iterator[Piece]:
-    """Yield each element at the path, which starts with the root. Raises PathNotFoundError."""
-    collector = _Collector(PathSearch(path or ["\0"]), encoding)
+def elements_at(copy: Copy, encoding: str | None, search: PathSearch) -> Iterator[Piece]:
+    """Yield each element at the search's path, which starts with the root.
+
+    Raises PathNotFoundError at the end, if the path led nowhere.
+    """
+    collector = _Collector(search, encoding)
     copy.file.seek(0)
     try:
         while chunk := copy.file.read(_CHUNK_BYTES):
@@ -41,7 +45,7 @@ def elements_at(copy: Copy, encoding: str | None, path: Sequence[str]) -> Iterat
         yield Piece(collector.place, "", f"{_cause(error)}, so the rest of the file was not read")
         return
     yield from collector.take()
-    collector.search.require_found()
+    search.require_found()
 
 
 def _cause(error: Exception) -> str:
@@ -65,7 +69,7 @@ class _Element:
         if self.members or "\n" in text or text.isspace():
             text = text.strip()  # As layout. Otherwise a space may be part of a seed.
         members = {name: found if found[1:] else found[0] for name, found in self.members.items()}
-        return ({"text": text} if text else {}) | members if members else text
+        return ({XML_TEXT: text} if text else {}) | members if members else text
 
 
 class _Collector:
@@ -118,6 +122,9 @@ class _Collector:
                 self._level += 1
                 self.search.reach(self._level)
                 self._began = self.place
+                return
+        if name == self.search.path[-1]:
+            self.search.note_stray(f"an element `{name}` is not at `rounds`, and was not read")
 
     def data(self, text: str) -> None:
         if self._open:

@@ -18,6 +18,7 @@ _DID = {
     "surrender": "surrendered",
     "even-money": "took even money",
 }
+_HAD = _DID | {"stand": "stood", "even-money": "taken even money"}
 # The decisions that end a hand, and their clauses.
 _ENDINGS = {
     "stand": "turn",
@@ -176,7 +177,7 @@ def check_decision(
         return None
     did = _DID[action]
     if last in _ENDINGS:
-        return _ENDINGS[last], f"The hand {did} after it had {_DID.get(last, 'stood')}."
+        return _ENDINGS[last], f"The hand {did} after it had {_HAD[last]}."
     if action == "even-money":
         why_not = case.why_no_even_money(cards[:held], play.split)
         return ("even_money", f"The hand {did}, but {why_not}.") if why_not else None

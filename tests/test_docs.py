@@ -169,7 +169,7 @@ def test_every_side_bet_supplier_scheme_and_mapped_field_is_in_the_manual():
 )
 def test_the_manuals_paths_find_what_it_says(field, row, found):
     path = re.search(f'`{field} = "(.*?)"`', page("docs/mappings.md"))[1]
-    assert paths.Path(path).find(row) == found
+    assert paths.PathFinder().find(paths.Path(path), row) == found
 
 
 def test_every_column_is_in_the_manual():

@@ -302,3 +302,39 @@ hand.cards = "p"
     content = "<r><id>1</id><g>\n stake\n</g><d>TS 9S</d><p>9H 9D</p><h>ab</h><c>lucky </c></r>"
     cutcard("import", saved(content), "--mapping", saved(mapping))
     assert cutcard("export").json["seeds"]["client_seed"] == "lucky "
+
+
+def test_a_key_goes_through_a_list_on_its_way(check):
+    game = copy.deepcopy(GAME)
+    seat = game["seats"][0]
+    seat["side"] = [{"bet": bet} for bet in seat.pop("extras")]
+    mapping = MAPPING.replace('"extras"', '"side.bet"').replace("moves[].type", "moves.type")
+    for form in "one line", "XML":
+        found = check(FORMS[form](game), mapping).json
+        assert (found["owed"], found["unchecked"]) == ({"p": "1.00"}, ["shoe", "shuffle", "wallet"])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "told"),
+    [
+        ('"opening"', '"sum(hands[].wagr)"', "has an entry with nothing to add to its sum"),
+        ('"extras"', '"who.id.bets"', "asks for `bets` in 'p', which has no keys"),
+        (
+            '"extras"',
+            '"[extras, extraz][]"',
+            "the key `extraz` in the path for other_bets is in no",
+        ),
+        ('other_paid = "win"', 'other_paid = "won"', "other_paid: the path `won` finds nothing"),
+        ("kind == 'BJ'", "kind > `1`", "compares text with a number"),
+    ],
+)
+def test_a_path_that_would_lose_money_says_so(check, old, new, told):
+    assert told in check(export_of(GAME), MAPPING.replace(old, new, 1)).err
+
+
+def test_rounds_that_stand_beside_the_path_get_a_warning(check):
+    content = export_of(GAME)
+    content["export"]["days"].append({"Games": [GAME]})
+    assert "on the way to the rounds has no `games` (1 time)" in check(content).err
+    content = xml_of(GAME).replace("</export>", "<batch><games/></batch></export>")
+    assert "an element `games` is not at `rounds`, and was not read" in check(content).err

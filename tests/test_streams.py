@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from importers import json_stream, xml_stream
-from importers.path_search import PathNotFoundError
+from importers.path_search import PathNotFoundError, PathSearch
 from importers.spool import Copy, UnreadableFileError
 from importers.text import Text
 
@@ -46,13 +46,13 @@ def copy_of(content):
 
 def json_pieces(content, path):
     with suppress(PathNotFoundError):
-        return list(json_stream.values_at(Text(copy_of(content), None), path))
+        return list(json_stream.values_at(Text(copy_of(content), None), PathSearch(path)))
     return []
 
 
 def xml_pieces(content, path):
     with suppress(PathNotFoundError):
-        return list(xml_stream.elements_at(copy_of(content), None, path))
+        return list(xml_stream.elements_at(copy_of(content), None, PathSearch(path)))
     return []
 
 

@@ -70,6 +70,13 @@ def test_other_games_are_skipped_and_counted(cutcard):
     assert (imported.json["skipped"], imported.json["imports"], imported.status) == (3, [], 0)
 
 
+def test_an_archive_is_recognised_however_it_starts(cutcard):
+    live = {"type": "evolution", "roundId": "r", "debits": [], "credits": [], "payout": 0}
+    unknown = [{"type": "new-product"}] * 50
+    for rows, skipped in ([*unknown, stake_bet(1)], 50), ([live], 1), ([wrapped({"type": "x"})], 1):
+        assert cutcard("import", as_file(rows), "--json").json["skipped"] == skipped
+
+
 def test_a_bet_in_either_form_is_one_round_and_no_personal_data_is_kept(cutcard, home):
     cutcard("import", as_file([wrapped(stake_bet(1)), *OTHER_GAMES]))
     assert cutcard("import", as_file([stake_bet(1)]), "--json").json["duplicates"] == 1

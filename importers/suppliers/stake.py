@@ -18,6 +18,12 @@ _DIGITS = 9  # A bet has eight decimals, and Stake does not round the half of on
 _CARDS = [rank + suit for rank in "23456789TJQKA" for suit in "DHSC"]
 _DECISIONS = ("hit", "stand", "double", "split")
 _REMARKS = ("deal", "insurance", "noInsurance", "full", "bust", "blackjack", "push")
+_TELLING_KEYS = (
+    {"type", "iid"},
+    {"type", "gameName", "serverSeedHash"},
+    {"type", "roundId", "debits", "credits", "payout"},  # Of a live table.
+    {"store_id", "user_id", "data"},
+)
 
 
 class Stake(Supplier):
@@ -25,11 +31,16 @@ class Stake(Supplier):
     title = "Stake's bet archive"
 
     def recognises(self, file: JsonFile) -> bool:
-        bets = map(_unwrapped, file.first_rows)
-        return any("type" in bet and ("iid" in bet or "stateBlackjack" in bet) for bet in bets)
+        return any(_is_a_bet_at_stake(row) for _, row in file.objects(()))
 
     def read(self, file: JsonFile, reader: RoundReader) -> Iterator[Item]:
         return reader.read(file.pieces(), _history_of)
+
+
+def _is_a_bet_at_stake(row: Data) -> bool:
+    """Whether the row has the keys of a bet on any game, or of the wrapper around one."""
+    keys = _unwrapped(row).keys() | row.keys()
+    return any(keys >= telling for telling in _TELLING_KEYS)
 
 
 def _unwrapped(row: Any) -> Any:
