@@ -1,23 +1,21 @@
 """The shape of one round of history, and its conversion to a record."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any, get_args
-
-from marshmallow import ValidationError
 
 from domain.events import Action, Chooser, RoundSeeded
 from domain.money import Currency
-from domain.record import BoxRecord, Decision, HandRecord, RoundRecord, SideBetRecord, Status
+from domain.record import BoxRecord, Decision, RoundRecord, Status
 from domain.rules import Ruleset
 from domain.streams import DEFAULT_SOURCE
 from importers import fields as f
+from importers.box_reader import BoxReader, problem_at
 from importers.reading import REASON_KEY
 from importers.shapes import Data, Shape
-from importers.spelling.amounts import Mark, read_amount
+from importers.spelling.amounts import Mark
 from importers.spelling.play import read_action, read_card
 from importers.spelling.times import TimeReader
-from importers.stakes import fill_in_stakes
 
 # Far above any legal round, so that an illegal one is still read and judged.
 MAX_BOXES = 32
@@ -134,7 +132,7 @@ class RoundSchema:
         data = self._round(value)
         status: Status = data["status"] or "settled"
         if status == "void" and not data["reason"]:
-            raise _problem("reason", "is missing, and a void round needs one")
+            raise problem_at("reason", "is missing, and a void round needs one")
         if status != "void" and data["reason"]:
             self._warn("a reason is ignored on a round that is not void")
         record = RoundRecord(
@@ -154,11 +152,11 @@ class RoundSchema:
         for index, box in enumerate(data["boxes"]):
             path = f"boxes[{index}]"
             if box["box"] in boxes:
-                raise _problem(f"{path}.box", f"box {box['box']} is listed twice")
+                raise problem_at(f"{path}.box", f"box {box['box']} is listed twice")
             if box["staked"] is not None and box["bet"] is not None:
                 self._warn("`staked` is ignored on a box that has its `bet`")
                 box["staked"] = None
-            reader = _BoxReader(_currency_of(box, data, path), self._mark, status == "open", rules)
+            reader = BoxReader(_currency_of(box, data, path), self._mark, status == "open", rules)
             boxes[box["box"]] = reader.box(box, path)
         record.boxes = [boxes[number] for number in sorted(boxes)]
         if (seeds := data["seeds"]) is None:
@@ -172,147 +170,12 @@ class RoundSchema:
 def _currency_of(box: Data, round_: Data, path: str) -> Currency:
     code, digits = box["currency"] or round_["currency"], box["currency_digits"]
     if code is None:
-        raise _problem("currency", "is missing")
+        raise problem_at("currency", "is missing")
     if digits is None and round_["currency"] in (code, None):
         digits = round_["currency_digits"]
     try:
         return f.currency_for(code, digits)
     except ValueError as error:
-        raise _problem(f"{path}.currency" if box["currency"] else "currency", str(error)) from None
-
-
-class _BoxReader:
-    """Turns a box's amounts into minor units, which takes its currency."""
-
-    def __init__(
-        self, currency: Currency, mark: Mark | None, is_open: bool, rules: Callable[[], Ruleset]
-    ) -> None:
-        self._rules = rules
-        self._mark = mark
-        self._currency = currency
-        self._is_open = is_open
-
-    def box(self, data: Data, path: str) -> BoxRecord:
-        is_derived = data["staked"] is not None or (
-            bool(data["stakes_derived"]) and any(_stakes_left_out(data))
-        )
-        given = self._with_stakes_of_nothing(data, path) if is_derived else data
-        box = BoxRecord(
-            data["box"],
-            data["player"],
-            self._currency,
-            self._minor(given["bet"], f"{path}.bet"),
-            hands=[],
-            insurance_declined=bool(data["insurance_declined"]),
-            stakes_derived=bool(data["stakes_derived"]),
-        )
-        together = data["paid"] is not None and all(h["paid"] is None for h in data["hands"])
-        for index, hand in enumerate(given["hands"]):
-            stake, paid = self._money(hand, f"{path}.hands[{index}]", paid_elsewhere=together)
-            box.hands.append(HandRecord(hand["cards"], hand["actions"], stake, paid))
-        box.pairs = self._side_bet(data["pairs"], f"{path}.pairs")
-        with_insurance = together and bool(data["paid_includes_insurance"])
-        box.insurance = self._side_bet(given["insurance"], f"{path}.insurance", with_insurance)
-        if is_derived:
-            self._derive_stakes(box, data, path)
-        if data["paid"] is not None:
-            self._box_paid(box, data, path, together)
-        for index, other in enumerate(data["other_bets"] or ()):
-            if bet := self._side_bet(other, f"{path}.other_bets[{index}]"):
-                box.other_bets.append(bet)
-        return box
-
-    @staticmethod
-    def _with_stakes_of_nothing(data: Data, path: str) -> Data:
-        """Return the box with 0 for each stake that is still to be worked out."""
-        is_a_sum = data["staked"] is not None
-        if is_a_sum and any(hand["stake"] is not None for hand in data["hands"]):
-            raise _problem(f"{path}.staked", "takes the place of bet and of each hand's stake")
-        of_hands, _ = _stakes_left_out(data)
-        insurance = data["insurance"]
-        return data | {
-            "bet": 0 if is_a_sum else data["bet"],
-            "hands": [hand | {"stake": 0} if of_hands else hand for hand in data["hands"]],
-            "insurance": insurance and insurance | {"stake": insurance["stake"] or 0},
-        }
-
-    def _derive_stakes(self, box: BoxRecord, data: Data, path: str) -> None:
-        staked = None if data["staked"] is None else self._minor(data["staked"], f"{path}.staked")
-        of_hands, of_insurance = _stakes_left_out(data)
-        if of_insurance and box.insurance is None:
-            is_paid_here = data["insurance"]["paid"] is not None and not self._is_open
-            box.insurance = SideBetRecord(0, 0 if is_paid_here else None)
-        try:
-            fill_in_stakes(box, self._rules(), staked, of_hands, of_insurance)
-        except ValueError as error:
-            raise _problem(
-                f"{path}.{'stake' if staked is None else 'staked'}", str(error)
-            ) from None
-        if box.insurance and not (box.insurance.stake or box.insurance.paid):
-            box.insurance = None
-
-    def _box_paid(self, box: BoxRecord, data: Data, path: str, together: bool) -> None:
-        # Below zero where a source gives a net loss larger than the stakes: that is a finding.
-        paid = self._minor(data["paid"], f"{path}.paid", signed=True)
-        by_hand = sum(hand.paid or 0 for hand in box.hands)
-        if together:
-            settled = self._settled(paid)
-            with_insurance = data["paid_includes_insurance"] and box.insurance
-            box.paid_includes_insurance = bool(with_insurance) and settled is not None
-            box.pay_together(settled)
-        elif paid != by_hand:
-            cause = f"differs from the {self._currency.format(by_hand)} that its hands were paid"
-            raise _problem(f"{path}.paid", cause)
-
-    def _side_bet(
-        self, data: Data | None, path: str, paid_elsewhere: bool = False
-    ) -> SideBetRecord | None:
-        if data is None:
-            return None
-        stake, paid = self._money(data, path, paid_elsewhere)
-        # Some sources write zeroes for a bet that was not made.
-        return SideBetRecord(stake, paid, data.get("name")) if stake or paid else None
-
-    def _money(self, data: Data, path: str, paid_elsewhere: bool) -> tuple[int, int | None]:
-        stake = self._minor(data["stake"], f"{path}.stake")
-        if data["paid"] is None:
-            if paid_elsewhere or self._is_open:
-                return stake, None
-            raise _problem(f"{path}.paid", "is missing")
-        if paid_elsewhere:
-            raise _problem(f"{path}.paid", "is given, but the box's paid is said to include it")
-        return stake, self._settled(self._minor(data["paid"], f"{path}.paid"))
-
-    def _settled(self, paid: int) -> int | None:
-        """In an open round, a zero does not tell a loss from a bet that is still in play."""
-        return None if self._is_open and not paid else paid
-
-    def _minor(self, value: object, path: str, signed: bool = False) -> int:
-        if value is None:
-            raise _problem(path, "is missing")
-        try:
-            # Only text is remembered: 1, 1.0 and true are equal as keys.
-            read = _remembered_minor if type(value) is str else _read_minor
-            return read(value, self._currency, self._mark, signed)
-        except ValueError as error:
-            raise _problem(path, str(error)) from None
-
-
-def _stakes_left_out(box: Data) -> tuple[bool, bool]:
-    """Whether no hand has its stake, and whether there is insurance without one."""
-    of_hands = all(hand["stake"] is None for hand in box["hands"])
-    return of_hands, box["insurance"] is not None and box["insurance"]["stake"] is None
-
-
-def _read_minor(value: object, currency: Currency, mark: Mark | None, signed: bool) -> int:
-    amount = read_amount(value, currency, mark)
-    if amount < 0 and not signed:
-        raise ValueError(f"{f.quoted(amount)} is below zero")
-    return currency.to_minor(amount)
-
-
-_remembered_minor = lru_cache(maxsize=4096)(_read_minor)
-
-
-def _problem(path: str, cause: str) -> ValidationError:
-    return ValidationError({path: [cause]})
+        raise problem_at(
+            f"{path}.currency" if box["currency"] else "currency", str(error)
+        ) from None

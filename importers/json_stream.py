@@ -128,14 +128,14 @@ class _Cutter:
         self._stream = stream
         self._text = ""
         self._at = 0
+        self._has_more = True
 
     def peek(self) -> str:
         """The first character of the next value, with as much behind it as a value may take."""
         while True:
-            if len(self._text) - self._at <= MAX_LINE_LENGTH:
+            if self._has_more and len(self._text) - self._at <= MAX_LINE_LENGTH:
                 more = self._stream.read(2 * MAX_LINE_LENGTH)
-                if more:
-                    self._text, self._at = self._text[self._at :] + more, 0
+                self._text, self._at, self._has_more = self._text[self._at :] + more, 0, bool(more)
             if not self.take(self._end_of(_BETWEEN_VALUES, self._at) - self._at):
                 return self._text[self._at : self._at + 1]
 

@@ -60,6 +60,8 @@ def nested_layout(settings: dict[str, Any], constants: Collection[str]) -> Neste
     if unused := [name for name in constants if name not in ALL_FIELDS]:
         raise ValidationError(f"the constant {unused[0]} is only for sheets")
     given = mapped.union(constants)
+    if "box_staked" in given and not given.isdisjoint(("bet", "stake")):
+        raise ValidationError("box_staked takes the place of bet and stake, so give it or them")
     missing = [" or ".join(names) for names in _NEEDED if given.isdisjoint(names)]
     for names in _ONLY_TOGETHER:
         if not given.isdisjoint(names):

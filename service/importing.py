@@ -33,7 +33,8 @@ from service.statements import plan_coverage, plan_transactions
 
 ITEMS_PER_BATCH = 1000
 CHARACTERS_PER_BATCH = 2_000_000  # Ends a batch of very large rounds early.
-_HELD_BACK = 50_000  # Seeds, or unreadable wallet rows, that may wait for a batch.
+SEEDS_PER_BATCH = 10_000
+_UNREAD_HELD_BACK = 50_000
 _STEPS = 1000  # Of the progress bar.
 
 
@@ -209,7 +210,8 @@ class _FileImport:
             if (
                 is_full
                 or characters > CHARACTERS_PER_BATCH
-                or len(self._unread) + len(self._seeds) > _HELD_BACK
+                or len(self._seeds) > SEEDS_PER_BATCH
+                or len(self._unread) > _UNREAD_HELD_BACK
             ):
                 yield self._record_batch()
                 characters = 0

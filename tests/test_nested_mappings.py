@@ -172,6 +172,7 @@ def test_a_mapping_that_fits_nothing_says_what_is_there(check, form, old, new, t
         ("join('', [rank, suit])", "keys(rank)", "keys() was given the wrong arguments"),
         ('H = "hit", S = "stand"', 'H = "hit"', "actions (`moves[].type`): must be one of hit"),
         ('"opening"', '"21+3"', "box.bet '21+3' is not a JMESPath"),
+        ('bet = "opening"', 'box_staked = "opening"', "takes the place of bet and stake"),
         ('bet = "opening"', "", "needs a path or a constant for bet or box_staked"),
         ('bet = "opening"', 'paid = "win"', "box.paid belongs under [hand]"),
         ('bet = "opening"', 'bett = "opening"', "did you mean bet"),

@@ -51,7 +51,9 @@ class Liqd(Supplier):
     def recognises(self, file: JsonFile) -> bool:
         if file.is_of_rejects:
             return any("playerHands" in row for row in file.first_rows)
-        return _meta_of(file).get("schema") == _SCHEMA
+        # A whole capture is too large to be among the first rows.
+        may_have_meta = not file.first_rows or "meta" in file.first_rows[0]
+        return may_have_meta and _meta_of(file).get("schema") == _SCHEMA
 
     def read(self, file: JsonFile, reader: RoundReader) -> Iterator[Item]:
         reading = reader.reading
