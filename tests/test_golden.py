@@ -14,7 +14,10 @@ from tests.rounds import win
 from tests.seats import Player
 
 # The SHA-256 of each folder's SHA256SUMS. Add a line for a new folder, and never change one.
-PINNED = {"0.1.0": "c9b4861d47d14326df7cee9579d7725235d01c7f2d99297f7d33f9e75464ffca"}
+PINNED = {
+    "0.1.0": "c9b4861d47d14326df7cee9579d7725235d01c7f2d99297f7d33f9e75464ffca",
+    "0.2.0": "ab731ce5ea614e861c03a03d87c81fefa585a400bcf2ddb6ace99affc697a9ee",
+}
 
 
 @pytest.fixture(params=PINNED)
