@@ -228,7 +228,8 @@ def _other_paytables(
     wins, rest = divmod((bet.paid or 0) - bet.stake, bet.stake or 1)
     if rest or not 0 < wins < 10_000:
         return
-    for outcome in kind.outcomes:
+    # Without suits several tiers of pair fit, and the commonest is named.
+    for outcome in reversed(list(kind.outcomes)) if offer.name == r.PAIRS else kind.outcomes:
         pays = tuple(sorted((dict(offer.pays) | {outcome: f"{wins}:1"}).items()))
         setting = f"{offer.setting}.pays.{outcome} = {wins}"
         if offer.name == r.PAIRS:

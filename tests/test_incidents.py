@@ -107,3 +107,8 @@ def test_an_incident_goes_with_its_import(cutcard, history, desk):
     cutcard("retract", file.name, "--reason", "wrong rules")
     assert (cutcard("incidents").status, cutcard("incidents", "--json").out) == (0, "")
     assert page.visitor.get(page.url).status == 404
+
+
+def test_a_pair_without_suits_is_put_down_to_the_commonest_tier(cutcard, history):
+    cutcard("import", history(round_("T 8", box(hand("K K", paid=20), pairs=bet(1, 9)))))
+    assert cutcard("incidents", "--json").json["setting"] == "pairs.mixed = 8:1"
