@@ -7,5 +7,15 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def counted_with_verb(number: int, singular: str, plural: str) -> str:
+    """Return the number and the verb that agrees with it: "1 is", "2 are"."""
+    return f"{number:,} {singular if number == 1 else plural}"
+
+
+def with_article(noun: str) -> str:
+    """Return one of our own nouns after "a" or "an". It goes by the first letter, not the sound."""
+    return f"{'an' if noun.startswith(tuple('aeiou')) else 'a'} {noun}"
+
+
 def in_a_row(names: Sequence[str]) -> str:
     return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
