@@ -2,6 +2,7 @@
 
 from contextlib import AbstractContextManager
 from datetime import tzinfo
+from functools import lru_cache
 
 from flask import current_app, g
 from sqlalchemy import Connection
@@ -28,5 +29,11 @@ def user() -> User:
 
 def zone() -> tzinfo:
     """The one that the address names, or else the user's own."""
-    found: tzinfo = g.get("zone") or read_zone(user().zone if "session" in g else "UTC")
+    found: tzinfo = g.get("zone") or _own_zone(user().zone if "session" in g else "UTC")
     return found
+
+
+@lru_cache(maxsize=100)
+def _own_zone(name: str) -> tzinfo:
+    """Return the zone from a cache, since a page asks for it with each time that it shows."""
+    return read_zone(name)

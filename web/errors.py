@@ -19,6 +19,7 @@ from service.logs import log
 from service.stores import storage_errors
 from web.context import home
 from web.gate import is_for_a_program
+from web.refusals import page_with_the_form
 
 _HEADINGS = {403: "Not allowed", 404: "Not found", 413: "Too large", 429: "Too many attempts"}
 _SEE_THE_LOG = "Cutcard has failed, and the server's log says where."
@@ -47,6 +48,8 @@ def answer(error: Exception) -> Response:
     if is_for_a_program():
         found = error.problems if isinstance(error, FieldsError) else []
         response = jsonify(error=message, problems=problems_json(found))
+    elif page := page_with_the_form(error, message):
+        response = make_response(page)
     else:
         heading = _HEADINGS.get(status, "This cannot be shown")
         if isinstance(error, DamagedJournalError):

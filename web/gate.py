@@ -100,7 +100,7 @@ def refuse_nul() -> None:
         sent += chain(*request.form.items(multi=True))
         sent += (file.filename or "" for _, file in request.files.items(multi=True))
     if any("\0" in text for text in sent):
-        raise InputError("The address or the form holds a NUL character.")
+        abort(400, "The address or the form holds a NUL character.")
 
 
 def _admit_token(need: str | None, is_routed: bool) -> None:

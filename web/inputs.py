@@ -12,11 +12,11 @@ from domain.errors import InputError
 from domain.events import Book
 from domain.record import Status
 from importers import fields as f
-from importers.spelling.times import read_zone
 from projections.resolution import State
 from projections.search import OWED, Filters
 from replay.verdict import KINDS, UNCHECKED, Outcome
 from web.context import zone
+from web.zones import read_typed_zone
 
 STATES = ("unresolved", *get_args(State))
 MAX_NUMBER = 2**62
@@ -104,7 +104,7 @@ def moment(time: date | datetime | None, is_an_end: bool = False) -> datetime | 
 
 
 class InAZone(Schema):
-    zone = part(read_zone, "For times that name none, such as Europe/Malta or +01:00.")
+    zone = part(read_typed_zone, "For times that name none, such as Europe/Malta or +01:00.")
 
     @post_load
     def _take_zone(self, data: dict[str, Any], **_: Any) -> dict[str, Any]:
@@ -157,8 +157,18 @@ class RoundAddress(Schema):
         return "/".join(filter(None, (data["source"], data["id"])))
 
 
+class WrongFieldsError(InputError):
+    def __init__(self, problems: list[tuple[str, str]]) -> None:
+        self.names = {name for name, _ in problems}
+        causes = (f"“{name}” {cause}" for name, cause in problems)
+        super().__init__(f"The field {'; '.join(causes)}.")
+
+
 def from_address(schema: type[Schema] = InAZone, **fields: Any) -> Any:
-    return _load(schema, fields, request.args)
+    """Read the query, less any filters that were refused and are being shown back in their form."""
+    refused = g.get("refused_filters", ()) if issubclass(schema, InAZone) else ()
+    values = {name: value for name, value in request.args.items() if name not in refused}
+    return _load(schema, fields, values)
 
 
 def from_form(**fields: Any) -> Any:
@@ -171,5 +181,4 @@ def _load(schema: type[Schema], fields: dict[str, Any], values: Any) -> Any:
     try:
         return (schema.from_dict(fields) if fields else schema)(unknown=EXCLUDE).load(given)
     except ValidationError as error:
-        causes = (f"“{name}” {cause}" for name, cause in f.problems(error.messages))
-        raise InputError(f"The field {'; '.join(causes)}.") from None
+        raise WrongFieldsError(list(f.problems(error.messages))) from None

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any, Generic, TypeVar
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, urlencode
 
 from flask import request, url_for
 
@@ -36,7 +36,8 @@ def every(read: Callable[[int, Any], list[T]], key: Callable[[T], Any]) -> Itera
 
 def here(endpoint: str | None = None, **changes: Any) -> str:
     """This address with other values, from its first page on."""
-    path = url_for(endpoint or str(request.endpoint), **request.view_args or {})
-    values = request.args.to_dict() | {"cursor": None} | changes
+    address = url_for(endpoint or str(request.endpoint), **request.view_args or {})
+    path, _, in_every_link = address.partition("?")
+    values = request.args.to_dict() | dict(parse_qsl(in_every_link)) | {"cursor": None} | changes
     query = urlencode({name: value for name, value in values.items() if value not in (None, "")})
     return f"{path}?{query}" if query else path

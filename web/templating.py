@@ -20,6 +20,7 @@ from service.periods import zone_name
 from service.writings import new_id
 from web.context import home, views, zone
 from web.paging import here
+from web.zones import places
 
 
 def set_up(app: Flask) -> None:
@@ -39,13 +40,15 @@ def set_up(app: Flask) -> None:
         here,
         new_id,
         typed,
+        filter_value,
+        places,
         was_refused,
         written,
         may,
         now,
         zone,
     ]
-    functions += [round_url, between, days_ago, zone_name, words_without_a_form]
+    functions += [round_url, between, zone_name, words_without_a_form]
     app.jinja_env.globals.update({each.__name__: each for each in functions}, UNCHECKED=UNCHECKED)
 
 
@@ -95,7 +98,7 @@ def may(role: Any) -> bool:
 
 
 def round_url(source: str, round_id: str, endpoint: str = "replay.page") -> str:
-    return url_for(endpoint, source=source, id=round_id, zone=request.args.get("zone") or None)
+    return url_for(endpoint, source=source, id=round_id)
 
 
 def between(period: tuple[int, int]) -> dict[str, str]:
@@ -104,11 +107,6 @@ def between(period: tuple[int, int]) -> dict[str, str]:
         from_microseconds(us).astimezone(UTC).strftime("%Y-%m-%dT%H:%MZ") for us in period
     )
     return {"from": start, "to": end}
-
-
-def days_ago(first: int, last: int) -> dict[str, str]:
-    today = now().astimezone(zone()).date()
-    return {"from": str(today - timedelta(first)), "to": str(today - timedelta(last))}
 
 
 def was_refused(action: str) -> bool:
@@ -121,6 +119,11 @@ def typed(action: str, name: str, default: str | None = "") -> str:
         return default or ""
     g.setdefault("given_back", set()).add(name)
     return request.form.get(name, "")
+
+
+def filter_value(name: str, in_force: object) -> object:
+    """Return what a filter's field shows: what was typed, if the filters were refused."""
+    return request.args.get(name, in_force) if "refused_filters" in g else in_force
 
 
 def words_without_a_form() -> list[str]:

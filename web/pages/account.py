@@ -3,7 +3,6 @@
 import re
 from contextlib import suppress
 from typing import Any
-from zoneinfo import available_timezones
 
 from flask import Blueprint, Flask, flash, g, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
@@ -12,7 +11,6 @@ from flask_limiter.util import get_remote_address
 
 from domain.errors import InputError, UnknownError
 from importers import fields as f
-from importers.spelling.times import read_zone
 from service import signing_in, users
 from service.logs import log
 from service.periods import zone_name
@@ -20,6 +18,7 @@ from web.context import home, user
 from web.gate import action, needs
 from web.inputs import from_form
 from web.request_log import address
+from web.zones import read_typed_zone
 
 pages = Blueprint("account", __name__)
 
@@ -99,13 +98,12 @@ def sign_out() -> str:
 @pages.get("/account")
 @needs("player")
 def page() -> str:
-    zones = sorted(name for name in available_timezones() if "/" in name)
-    return render_template("account.html", zones=zones, least=users.MIN_PASSWORD_LENGTH)
+    return render_template("account.html", least=users.MIN_PASSWORD_LENGTH)
 
 
 @action(pages, "/account/zone", "player", "account.page")
 def set_zone() -> str:
-    name = zone_name(from_form(zone=f.Part(read_zone, required=True))["zone"])
+    name = zone_name(from_form(zone=f.Part(read_typed_zone, required=True))["zone"])
     users.set_zone(home(), user().name, name)
     flash(f"Times are now shown in {name}.")
     return url_for("account.page")

@@ -25,11 +25,13 @@ from importers.spelling.times import Order
 from projections import imports
 from replay.verdict import KINDS
 from service import correcting, downloads, jobs, uploads
+from service.periods import zone_name
 from web.context import home, user, views, zone
 from web.gate import action, needs
-from web.inputs import choice, from_address, from_form, number, text
+from web.inputs import choice, from_address, from_form, number, part, text
 from web.paging import ROWS_PER_PAGE, Page, every
 from web.sending import note_download, send_list
+from web.zones import read_typed_zone
 
 pages = Blueprint("imports", __name__)
 
@@ -92,13 +94,15 @@ def receive() -> str:
         source=f.Source(load_default=None),
         mark=choice(get_args(Mark)),
         order=choice(get_args(Order)),
-        **{name: text() for name in ("timezone", "encoding", "game")},
+        timezone=part(lambda typed: zone_name(read_typed_zone(typed))),
+        encoding=text(),
+        game=text(),
     )
     files = {
-        part: [
-            uploads.Sent(x.filename, x.stream) for x in request.files.getlist(part) if x.filename
+        field: [
+            uploads.Sent(x.filename, x.stream) for x in request.files.getlist(field) if x.filename
         ]
-        for part in uploads.PARTS
+        for field in uploads.PARTS
     }
     key, options = (
         request.form.get("key", ""),

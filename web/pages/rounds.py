@@ -1,8 +1,10 @@
 """Which rounds?"""
 
-from typing import get_args
+from datetime import timedelta
+from typing import NamedTuple, get_args
 
-from flask import Blueprint, Response, render_template
+from flask import Blueprint, Response, g, redirect, render_template, request
+from flask.typing import ResponseReturnValue
 
 from domain.record import Status
 from projections import accounts, counts, search
@@ -10,10 +12,11 @@ from projections.views import position_of
 from replay.verdict import KINDS, Outcome
 from service import downloads
 from service.answering import hands_in
+from service.home import now
 from web.context import home, views, zone
 from web.gate import needs
 from web.inputs import STATES, RoundFilters, from_address
-from web.paging import ROWS_PER_PAGE, Page
+from web.paging import ROWS_PER_PAGE, Page, here
 from web.sending import send_list
 
 pages = Blueprint("rounds", __name__)
@@ -26,9 +29,24 @@ _CHOICES = {
 }
 
 
+class _DaysAgo(NamedTuple):
+    label: str
+    first: int
+    last: int
+
+
+_RECENT = {
+    "today": _DaysAgo("Today", 0, 0),
+    "yesterday": _DaysAgo("Yesterday", 1, 1),
+    "last-7": _DaysAgo("The last 7 days", 6, 0),
+}
+
+
 @pages.get("/rounds")
 @needs("viewer")
-def page() -> str:
+def page() -> ResponseReturnValue:
+    if request.args.get("days") in _RECENT and "refused_filters" not in g:
+        return redirect(_with_dates(_RECENT[request.args["days"]]))
     asked = from_address(RoundFilters)
     filters = asked["filters"]
     player = filters.player or filters.q
@@ -41,10 +59,19 @@ def page() -> str:
         "rounds.html",
         page=Page(found, lambda x: x.cursor),
         filters=filters,
+        recent=_RECENT,
         hands=hands_in(home(), streams, player, stop) if is_a_player else {},
         player=player if is_a_player else None,
         choices=_CHOICES | {name.removesuffix("_name"): x for name, x in places.items()},
     )
+
+
+def _with_dates(days: _DaysAgo) -> str:
+    """Return this address with the days as dates in its zone, so that it can be shared."""
+    from_address()
+    today = now().astimezone(zone()).date()
+    dates = {"from": today - timedelta(days.first), "to": today - timedelta(days.last)}
+    return here(None, days=None, **dates)
 
 
 @pages.get("/rounds.csv")
