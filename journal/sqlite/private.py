@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from domain.errors import CutcardError
-from journal import statements
 from journal.private import FORMAT_VERSION, TABLES, Private
+from journal.sqlite.library import connect
 from journal.sqlite.session import Session
 from journal.statements import Writing
 
@@ -49,7 +49,7 @@ class PrivateFile(Private):
     @contextmanager
     def _connected(self) -> Iterator[sqlite3.Connection]:
         try:
-            with closing(sqlite3.connect(self.path, statements.LOCK_TIMEOUT_SECONDS)) as database:
+            with closing(connect(self.path)) as database:
                 yield database
         except sqlite3.Error as error:
             raise CutcardError(f"Cannot use {self.path}: {error}.") from None

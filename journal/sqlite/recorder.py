@@ -1,5 +1,7 @@
 """`journal.db`: the library's SQLite recorder, made durable and sealed."""
 
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +17,7 @@ from eventsourcing.sqlite import (
 from domain.errors import UnavailableError
 from journal import statements
 from journal.recorder import SealingRecorder
+from journal.sqlite.library import SYNC_FULLY, require_usable_version
 from journal.sqlite.session import Session, patiently
 from journal.statements import Reading, Values
 from journal.tables import FORMAT_VERSION, NAMES, Dialect, Head, LockedTables, Tables
@@ -53,6 +56,7 @@ class _Pool(SQLiteConnectionPool):
     def _create_connection(self) -> SQLiteConnection:
         connection = patiently(super()._create_connection)
         connection.cursor().execute(f"PRAGMA synchronous={self.synchronous}")
+        connection.cursor().execute(SYNC_FULLY)
         return connection
 
 
@@ -60,14 +64,17 @@ class FileRecorder(SealingRecorder, SQLiteApplicationRecorder):
     def __init__(
         self, path: Path, create: bool = False, durable: bool = True, even_if_moved: bool = False
     ) -> None:
+        require_usable_version()
         name = f"{path.resolve().as_uri()}?mode={'rwc' if create else 'rw'}"
         datastore = SQLiteDatastore(name, originator_id_type="text")
-        datastore.pool = pool = _Pool(db_name=name, lock_timeout=statements.LOCK_TIMEOUT_SECONDS)
+        seconds = statements.LOCK_TIMEOUT_SECONDS
+        datastore.pool = pool = _Pool(db_name=name, lock_timeout=seconds, pool_timeout=seconds)
         pool.synchronous = "FULL" if durable else "OFF"
         SQLiteApplicationRecorder.__init__(self, datastore)
         self.path, self.place = path, str(path)
         self.tables = _WhileHere(self)
         self._even_if_moved = even_if_moved
+        self._writers_queue = threading.Lock()
 
     def select(self, statement: str, parameters: Values = ()) -> list[Any]:
         with self.datastore.transaction(commit=False) as cursor:
@@ -75,13 +82,36 @@ class FileRecorder(SealingRecorder, SQLiteApplicationRecorder):
 
     @contextmanager
     def locked(self) -> Iterator[LockedTables]:
-        with self.datastore.transaction(commit=True) as cursor:
+        with (
+            self._turn_to_write() as seconds_left,
+            # Not as the pool's writer: one who waits for that keeps every reader waiting too.
+            self.datastore.get_connection(commit=False) as connection,
+            connection.transaction(commit=True) as cursor,
+        ):
             # The library's BEGIN takes no lock, and a writer reads the head before it writes.
             cursor.execute("ROLLBACK")
-            cursor.execute("BEGIN IMMEDIATE")
+            cursor.execute(f"PRAGMA busy_timeout={round(1000 * seconds_left)}")
+            try:
+                cursor.execute("BEGIN IMMEDIATE")
+            finally:
+                cursor.execute(f"PRAGMA busy_timeout={1000 * statements.LOCK_TIMEOUT_SECONDS}")
             tables = LockedTables(Session(cursor.sqlite_cursor.connection), _DIALECT)
             self.require_unmoved(tables)
             yield tables
+
+    @contextmanager
+    def _turn_to_write(self) -> Iterator[float]:
+        """Wait for this process's other writers, and yield the seconds left to wait for the file.
+
+        SQLite would make them wait as well, but by polling, which is slow and takes no turns.
+        """
+        deadline = time.monotonic() + statements.LOCK_TIMEOUT_SECONDS
+        if not self._writers_queue.acquire(timeout=statements.LOCK_TIMEOUT_SECONDS):
+            raise UnavailableError(f"Cannot use {self.path}: database is locked.")
+        try:
+            yield max(deadline - time.monotonic(), 0)
+        finally:
+            self._writers_queue.release()
 
     def require_journal(self) -> None:
         super().require_journal()

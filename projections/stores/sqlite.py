@@ -12,6 +12,7 @@ from sqlalchemy.dialects import sqlite
 
 from domain.errors import CutcardError
 from journal import statements
+from journal.sqlite.library import SYNC_FULLY, connect, require_usable_version
 from journal.sqlite.session import patiently
 from projections.stores.cursors import close_cursors_of
 from projections.stores.schema import indexes_for, tables_for
@@ -21,6 +22,7 @@ _SCRATCH_CACHE_KIB = 48_000
 
 class ViewsFile:
     def __init__(self, path: Path, is_scratch: bool = False) -> None:
+        require_usable_version()
         self.path = path
         self._engine = create_engine(
             URL.create("sqlite", database=str(path)),
@@ -79,10 +81,7 @@ class ViewsFile:
 
     def _copy_from(self, file: Path) -> None:
         self._engine.dispose()
-        with (
-            closing(sqlite3.connect(file)) as source,
-            closing(sqlite3.connect(self.path, statements.LOCK_TIMEOUT_SECONDS)) as target,
-        ):
+        with closing(connect(file)) as source, closing(connect(self.path)) as target:
             source.backup(target, progress=_give_up_if_locked)
 
 
@@ -107,6 +106,7 @@ def _on_connect(is_scratch: bool, connection: Any, _: Any) -> None:
         patiently(lambda: connection.execute("PRAGMA journal_mode=WAL"))
         # A power cut may cost the last batch, which is then derived again.
         connection.execute("PRAGMA synchronous=NORMAL")
+        connection.execute(SYNC_FULLY)
 
 
 def _on_begin(connection: Connection) -> None:
