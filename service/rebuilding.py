@@ -14,3 +14,4 @@ def rebuild(home: Home, progress: Progress | None = None, workers: int | None = 
             home.journal.restore_hashes()
         Views(fresh.views.store, home.journal).catch_up(progress)  # Which proves what it reads.
         home.views.store.replace_with(fresh.file)
+    home.views.catch_up(progress)  # With what was recorded meanwhile.

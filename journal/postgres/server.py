@@ -146,10 +146,12 @@ _DAMAGE = (
 
 def begin_locked(schema: str) -> str:
     """Each later statement sees all that the lock's last holder committed. Readers do not wait."""
-    return (
-        "BEGIN ISOLATION LEVEL READ COMMITTED; "
-        f"SELECT pg_advisory_xact_lock({_LOCKS}, {SCHEMAS.index(schema)})"
-    )
+    return f"BEGIN ISOLATION LEVEL READ COMMITTED; {lock_for_writing(schema)}"
+
+
+def lock_for_writing(schema: str) -> str:
+    """Return the statement that takes a schema's write lock, until the transaction ends."""
+    return f"SELECT pg_advisory_xact_lock({_LOCKS}, {SCHEMAS.index(schema)})"
 
 
 def _settings_of_a_session() -> str:
