@@ -5,6 +5,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from domain import events as e
+from domain.desk_events import AdjustmentApproved
 from domain.errors import InputError
 from domain.fold import fold
 from domain.streams import Entry, entries, retraction_stream, telling_number
@@ -20,6 +21,11 @@ from service.plans import until_it_commits
 from service.reasons import read_reason
 from service.replaying import find_round, origin_in_words
 from service.versions import Versions, read_versions
+
+# A correction is planned again if one of these is recorded before it commits: an approval may
+# rest on what it changes, and another correction could leave two versions of a round standing.
+# Other events do not hold it up, or it could never commit beside steady posting.
+_DECISIVE = (AdjustmentApproved, e.ImportRetracted, e.VersionAccepted)
 
 
 class Retraction(NamedTuple):
@@ -48,7 +54,7 @@ def retract(home: Home, id_or_file: str, reason: str, by: str) -> Retraction:
         entry = Entry(
             retraction_stream(found.id), 1, e.ImportRetracted(found.id, reason, now(), by)
         )
-        home.journal.append([entry], after=seen)
+        home.journal.append([entry], seen, _DECISIVE)
         return retraction
 
     return until_it_commits(attempt)
@@ -87,9 +93,8 @@ def accept(
             _require_none(adjustments.resting_on_round(connection, *key), f"Round {reference}")
         versions = read_versions(home.journal, [key])[key]
         chosen = _choose(home, versions, reference, version)
-        # A retraction in between could leave two versions standing.
         accepted = e.VersionAccepted(reason, now(), by)
-        home.journal.append(_acceptance(home, versions, chosen, accepted), after=seen)
+        home.journal.append(_acceptance(home, versions, chosen, accepted), seen, _DECISIVE)
         return Acceptance(*key, _number(chosen), origin_in_words(home, _origin(chosen)))
 
     return until_it_commits(attempt)
