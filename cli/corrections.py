@@ -23,7 +23,7 @@ def imports(path: Path, as_json: bool) -> int:
     """List the imports, in the order that they began."""
     with open_home(path) as home:
         catch_up(home)
-        with home.views.connect() as connection:
+        with home.views.current() as connection:
             found = list_imports(connection)
             if as_json:
                 for each in found:

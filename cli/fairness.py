@@ -37,7 +37,7 @@ def _which(command: F) -> F:
 def _scopes(path: Path, which: dict[str, Any]) -> Iterator[tuple[Connection, list[tested.Scope]]]:
     with open_home(path) as home:
         catch_up(home)
-        with home.views.connect() as connection:
+        with home.views.current() as connection:
             found = list(tested.scopes(connection, home.journal, **which))
             if not found and any(x is not None for x in which.values()):
                 raise CutcardError("No finished round has that --book, --source and --table.")

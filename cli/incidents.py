@@ -22,7 +22,7 @@ def incidents(path: Path, only_open: bool, as_json: bool) -> int:
     listed = still_open = 0
     with open_home(path) as home:
         catch_up(home)
-        with home.views.connect() as connection:
+        with home.views.current() as connection:
             for id_ in incident_ids(connection, only_open):
                 found = incident(connection, id_)
                 listed, still_open = listed + 1, still_open + bool(found.unresolved)

@@ -25,7 +25,7 @@ def reconcile(path: Path, as_json: bool) -> int:
     is_all_accepted = True
     with open_home(path) as home:
         catch_up(home)
-        with home.views.connect() as connection:
+        with home.views.current() as connection:
             for found in reconciliation.disagreements(connection):
                 finding = found.finding
                 kinds[finding.rule] += 1

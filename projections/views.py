@@ -9,7 +9,7 @@ from sqlalchemy import (
     select,
 )
 
-from domain.errors import CutcardError, DamagedViewsError
+from domain.errors import CutcardError, DamagedViewsError, UnavailableError
 from domain.progress import Progress
 from journal.reader import Reader
 from projections import tables as t
@@ -19,6 +19,7 @@ from projections.stores.store import Store
 from projections.watches import Watcher
 
 EVENTS_PER_BATCH = 25_000
+_MAX_SETBACKS = 20
 
 
 class ForeignViewsError(CutcardError):
@@ -37,7 +38,7 @@ class Views:
         self._journal = journal
 
     def connect(self) -> Connection:
-        """Each transaction on it sees one moment of the views."""
+        """Open the views as they are, which may be behind the journal. Answers need `current`."""
         return self.store.connect()
 
     def map_into_memory(self) -> None:
@@ -46,15 +47,27 @@ class Views:
 
     @contextmanager
     def current(self) -> Iterator[Connection]:
-        """A connection that sees at least all that is in the journal now."""
+        """Yield a connection that sees at least all that is in the journal now."""
+        with self.connect() as connection:
+            self.refresh(connection)
+            yield connection
+
+    def refresh(self, connection: Connection) -> None:
+        """Start a transaction on the connection that sees at least all that is in the journal now.
+
+        Catching up first is not enough, since a rebuild can then swap older views in.
+        """
         stop = self._journal.last_position()
-        while True:  # A rebuild can put slightly older views in place of those just caught up.
-            with self.connect() as connection:
-                position = self.position_reached(connection)
-                if position is not None and position >= stop:
-                    yield connection
-                    return
+        for _ in range(_MAX_SETBACKS):
+            connection.commit()
+            position = self.position_reached(connection)
+            if position is not None and position >= stop:
+                return
+            connection.commit()
             self.catch_up(stop=stop)
+        raise UnavailableError(
+            "The views keep being replaced by older ones. Is another release using this home?"
+        )
 
     def catch_up(
         self, progress: Progress | None = None, stop: int | None = None, batch: int = 0

@@ -59,7 +59,10 @@ def read_seeds(path: Path, warn: Callable[[str], None]) -> SeedList:
 
 
 class Importer:
-    """The rounds that its files name become the selection on `connection`."""
+    """Imports files. The rounds that they name become the selection on `connection`.
+
+    After each file, `connection` is in a transaction that sees all that the file recorded.
+    """
 
     def __init__(
         self,
@@ -102,6 +105,7 @@ class Importer:
         for _ in job.run():
             self._home.views.catch_up()
         self._select_seeded([seed.commitment for seed in listed.seeds])
+        self._refresh()
 
     def warn_of_unused_seeds(self, listed: SeedList) -> None:
         """Call this once the files are in. A seed that no round has is often a mistyped one."""
@@ -120,8 +124,13 @@ class Importer:
 
     def _select_seeded(self, commitments: list[str]) -> None:
         """A seed is news of the rounds that were recorded before it."""
-        if self._is_for_staff and self._home is self._real:
+        if commitments and self._is_for_staff and self._home is self._real:
+            self._refresh()
             select_seeded(self.connection, commitments)
+
+    def _refresh(self) -> None:
+        """Let `connection` see all that has been recorded, until its next commit."""
+        self._home.views.refresh(self.connection)
 
     def add(
         self,
@@ -129,6 +138,7 @@ class Importer:
         reject: Callable[[Rejection], None],
         progress: Progress | None = None,
     ) -> None:
+        self.connection.commit()  # A long transaction would keep a rebuild waiting.
         job = _FileImport(self._stores[reading.holds], reading, reject, self._by)
         self.files.append(job.result)
         is_judged = reading.holds == "rounds" or self._home is self._real
@@ -141,12 +151,14 @@ class Importer:
                     progress(int(reading.share * _STEPS), _STEPS)
             follower.finish()
         for source, span in reading.covers.items() if is_judged and self._is_for_staff else ():
+            self._refresh()
             select_period(self.connection, source, *span)
+        self._refresh()
         reading.place = None
         if job.under_other_rules:
             reading.warn(
                 f"{job.under_other_rules:,} of its rounds were already recorded under other "
-                "rules, and keep those. To change that, `cutcard retract` the first import"
+                "rules, and keep those. To change that, retract the first import"
             )
         if job.without_their_seeds:
             reading.warn(

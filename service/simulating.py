@@ -58,6 +58,7 @@ def simulate(
         home.views.catch_up()
         if progress:
             progress(done + batch, plan.rounds)
+    home.views.refresh(connection)
     return table
 
 
