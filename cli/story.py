@@ -4,6 +4,7 @@ from cli.output import COLOURS, say, say_table, say_wrapped
 from cli.summary import say_finding
 from domain.times import time_in_words
 from domain.wallet import Transaction
+from projections.adjustments import Line
 from replay.verdict import UNCHECKED, Settlement
 from service.replaying import Replay
 
@@ -11,7 +12,7 @@ from service.replaying import Replay
 def say_replay(replayed: Replay) -> None:
     verdict = replayed.judgement.verdict
     say(f"Round {verdict.round}", bold=True)
-    say_table(replayed.particulars, "<<")
+    say_table(replayed.particulars(), "<<")
     say()
     steps = [
         (f"{number}.", step.text, f"{' '.join(step.cards)} = {step.total_in_words}")
@@ -21,9 +22,9 @@ def say_replay(replayed: Replay) -> None:
     ]
     say_table(steps, "><<")
     say()
-    if replayed.retraction_in_words:
+    if retraction := replayed.retraction_in_words():
         say("Retracted: this round is not judged, and is in no balance", "yellow", bold=True)
-        say_wrapped(replayed.retraction_in_words, "  ")
+        say_wrapped(retraction, "  ")
         return
     settlements = replayed.judgement.settlements
     header = ("box", "player", "bet", "stake", "due", "paid", "", "")
@@ -48,15 +49,21 @@ def say_replay(replayed: Replay) -> None:
             say(f"{'':12}State: {state}.")
     if verdict.outcome == "unverifiable":
         say("  Nothing is known to be wrong, but the money cannot be derived.")
-    for debt in verdict.debts:
-        say(f"  {debt.in_words}", bold=True)
+    for sentence in replayed.debts_in_words:
+        say(f"  {sentence}", bold=True)
     for line in replayed.lines:
-        money = f"{line.currency.format(line.amount)} {line.currency.code}"
-        say(f"  Adjustment {line.adjustment} of {money} for {line.player}: {line.status}.")
+        say(f"  {_line_in_words(line)}")
     if verdict.unchecked:
         say()
         say("Not checked", bold=True)
         say_table([(check, UNCHECKED[check]) for check in verdict.unchecked], "<<")
+
+
+def _line_in_words(line: Line) -> str:
+    amount = line.currency.format
+    what = f"Adjustment {line.adjustment} of {amount(line.amount)} {line.currency.code}"
+    in_part = f", with {amount(line.moved)} moved" if line.moved not in (0, line.amount) else ""
+    return f"{what} for {line.player}: {line.status}{in_part}."
 
 
 def _wallet_row(row: Transaction) -> tuple[str, ...]:

@@ -3,9 +3,10 @@
 import json
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from typing import Any, NamedTuple
+from functools import cache
+from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, exists, func, or_, select
+from sqlalchemy import ColumnElement, Connection, Select, case, exists, func, or_, select
 
 from domain.errors import UnknownError
 from domain.money import Currency
@@ -19,6 +20,20 @@ from projections.tally import Period
 from projections.wallet import COVERS_THE_ROUND, AnyRow, names_the_round
 
 _a, _l = t.adjustments.c, t.lines.c
+_reversal = t.adjustments.alias()
+
+_IS_REVERSED = exists().where(_reversal.c.reverses == _a.id, _reversal.c.state == "approved")
+_HAS_LOST_A_FINDING = exists().where(
+    _l.adjustment == _a.id, ~exists().where(t.findings.c.id == _l.finding)
+)
+# An adjustment's state, with what has happened to it since. A proposal is outdated only while a
+# finding of it is gone: an import that brings the same finding back makes it wait again.
+_STAGE = case(
+    (_IS_REVERSED, "reversed"),
+    ((_a.state != "proposed") | _a.reverses.is_not(None), _a.state),
+    (_HAS_LOST_A_FINDING, "outdated"),
+    else_=_a.state,
+)
 
 
 class Listed(NamedTuple):
@@ -35,6 +50,7 @@ class Listed(NamedTuple):
     answered_at: datetime | None
     unpaid: int  # Lines.
     status: str
+    moved: dict[Currency, tuple[int, int]]  # By the wallet, to players and from them.
 
 
 class Line(NamedTuple):
@@ -56,10 +72,7 @@ class Line(NamedTuple):
     proposed_by: str
     answered_by: str | None
     answered_at: datetime | None
-
-    @property
-    def status(self) -> str:
-        return _status(self.state, self.unpaid != 0, self.moved != 0)
+    status: str
 
     @property
     def transaction(self) -> str:
@@ -67,10 +80,10 @@ class Line(NamedTuple):
         return f"{self.id}.{self.ids_used + 1}" if self.ids_used else self.id
 
 
-def _status(state: str, is_waiting: bool, has_moved: bool) -> str:
-    """Only a row of the wallet's makes it "paid"."""
-    if state != "approved" or is_waiting:
-        return state
+def _status(stage: str, is_waiting: bool, has_moved: bool) -> str:
+    """Return the status of an adjustment or a line. Only a row of the wallet's makes it "paid"."""
+    if stage != "approved" or is_waiting:
+        return stage
     return "paid" if has_moved else "not needed"
 
 
@@ -87,8 +100,17 @@ def latest(
     return _list(connection, limit, *where, *([_a.position < before] if before else []))
 
 
+def unanswered(
+    connection: Connection, status: Literal["proposed", "outdated"], limit: int
+) -> list[Listed]:
+    """Return the latest proposals that wait for approval, or those that cannot be approved."""
+    return _list(connection, limit, _a.state == "proposed", _STAGE.in_([status]))
+
+
 def count_proposed(connection: Connection) -> int:
-    return connection.scalar(select(func.count()).where(_a.state == "proposed")) or 0
+    """Count the proposals that wait for approval."""
+    query = select(func.count()).where(_a.state == "proposed", _STAGE == "proposed")
+    return connection.scalar(query) or 0
 
 
 def count_unpaid(connection: Connection) -> int:
@@ -99,11 +121,16 @@ def unpaid_totals(
     connection: Connection, incident: str | None = None
 ) -> dict[Currency, tuple[int, int]]:
     """What the wallet has still to move, to players and from them."""
-    keys = _l.currency, _l.digits, _l.unpaid > 0
-    query = select(*keys, func.sum(_l.unpaid // SPLIT), func.sum(_l.unpaid % SPLIT)).where(
-        t.IS_UNPAID
-    )
-    query = query.filter_by(incident=incident) if incident else query
+    of_incident = [_l.incident == incident] if incident else []
+    return _totals(connection, _l.unpaid, t.IS_UNPAID, *of_incident)
+
+
+def _totals(
+    connection: Connection, amount: ColumnElement[int], *where: ColumnElement[bool]
+) -> dict[Currency, tuple[int, int]]:
+    """Add up a column of the lines, to players and from them."""
+    keys = _l.currency, _l.digits, amount > 0
+    query = select(*keys, func.sum(amount // SPLIT), func.sum(amount % SPLIT)).where(*where)
     found: dict[Currency, tuple[int, int]] = {}
     for code, digits, is_to_players, high, low in connection.execute(
         query.group_by(*keys).order_by(*keys)
@@ -192,9 +219,7 @@ def line_json(line: Line) -> dict[str, Any]:
 
 def _in_force(connection: Connection, *where: ColumnElement[bool]) -> list[str]:
     """Approved, and neither a reversal nor reversed."""
-    reversal = t.adjustments.alias()
-    is_reversed = exists().where(reversal.c.reverses == _a.id, reversal.c.state == "approved")
-    query = select(_a.id).where(_a.state == "approved", _a.reverses.is_(None), ~is_reversed)
+    query = select(_a.id).where(_a.state == "approved", _a.reverses.is_(None), ~_IS_REVERSED)
     query = query.where(exists().where(unindexed(_l.adjustment) == _a.id, *where))
     return list(connection.scalars(query.order_by(_a.position)))
 
@@ -207,21 +232,38 @@ def _approved_in(period: Period) -> Select[str]:
 
 def _list(connection: Connection, limit: int, *where: ColumnElement[bool]) -> list[Listed]:
     unpaid = select(func.count()).where(_l.adjustment == _a.id, t.IS_UNPAID).scalar_subquery()
-    has_moved = exists().where(_l.adjustment == _a.id, _l.moved != 0)
-    query = select(t.adjustments, unpaid.label("unpaid"), has_moved.label("has_moved"))
-    query = query.where(*where).order_by(_a.position.desc())
-    return [
-        Listed(
-            *(x.position, x.id, x.state, x.incident, x.reverses, x.lines),
-            [(Currency(code, digits), to, back) for code, digits, to, back in json.loads(x.totals)],
-            *(x.proposed_by, from_microseconds(x.proposed_us), *_answer(x), x.unpaid),
-            _status(x.state, x.unpaid > 0, x.has_moved),
-        )
-        for x in connection.execute(query.limit(limit))
-    ]
+    query = select(t.adjustments, unpaid.label("unpaid"), _STAGE.label("stage")).where(*where)
+    rows = connection.execute(query.order_by(_a.position.desc()).limit(limit)).all()
+    return [_listed(connection, row) for row in rows]
+
+
+def _listed(connection: Connection, row: AnyRow) -> Listed:
+    totals = json.loads(row.totals)
+    moved = _totals(connection, _l.moved, _l.adjustment == row.id, _l.moved != 0)
+    answered_by, answered_at = _answer(row)
+    return Listed(
+        position=row.position,
+        id=row.id,
+        state=row.state,
+        incident=row.incident,
+        reverses=row.reverses,
+        lines=row.lines,
+        totals=[(Currency(code, digits), to, back) for code, digits, to, back in totals],
+        proposed_by=row.proposed_by,
+        proposed_at=from_microseconds(row.proposed_us),
+        answered_by=answered_by,
+        answered_at=answered_at,
+        unpaid=row.unpaid,
+        status=_status(row.stage, row.unpaid > 0, bool(moved)),
+        moved=moved,
+    )
 
 
 def _lines(connection: Connection, *where: ColumnElement[bool]) -> Iterator[Line]:
+    @cache  # It looks at every line of the adjustment, so it is asked once for each.
+    def stage_of(id_: str) -> str:
+        return str(connection.scalar(select(_STAGE).where(_a.id == id_)))
+
     of = _a.proposed_by, _a.answered_by, _a.answered_us
     query = select(t.lines, *of).join(t.adjustments, _a.id == _l.adjustment).where(*where)
     for x in connection.execute(query.order_by(_l.position)):
@@ -231,6 +273,7 @@ def _lines(connection: Connection, *where: ColumnElement[bool]) -> Iterator[Line
             Currency(x.currency, x.digits),
             *(x.amount, x.by_hand, x.id, x.moved, x.unpaid, x.ids_used, x.proposed_by),
             *_answer(x),
+            _status(stage_of(x.adjustment), x.unpaid != 0, x.moved != 0),
         )
 
 

@@ -5,12 +5,24 @@ from datetime import datetime
 from typing import Any
 
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Connection, Row, func, or_, select, true
+from sqlalchemy import ColumnElement, Connection, Row, case, func, or_, select, true
 
 from domain import events as e
 from domain.streams import IMPORT_PREFIX
 from domain.times import format_time, from_microseconds, to_microseconds
 from projections import tables as t
+
+_RETRACTED_BY = (
+    select(t.activity.c.by)
+    .where(t.activity.c.position > t.imports.c.position)
+    .where(t.activity.c.action == "import-retracted", t.activity.c.subject == t.imports.c.id)
+    .order_by(t.activity.c.position)
+    .limit(1)
+    .scalar_subquery()
+)
+_IMPORTS = select(
+    t.imports, case((t.imports.c.retracted_us.is_not(None), _RETRACTED_BY)).label("retracted_by")
+)
 
 
 class Import(Struct):
@@ -24,6 +36,7 @@ class Import(Struct):
     retracted_at: datetime | None
     reason: str | None
     by: str | None
+    retracted_by: str | None
 
 
 def note(connection: Connection, stream: str, position: int, event: e.Event) -> None:
@@ -46,12 +59,12 @@ def _update(connection: Connection, import_id: str, **values: object) -> None:
 def list_imports(
     connection: Connection, where: ColumnElement[bool] | None = None
 ) -> Iterator[Import]:
-    query = select(t.imports).where(true() if where is None else where)
+    query = _IMPORTS.where(true() if where is None else where)
     return map(_import, connection.execute(query.order_by(t.imports.c.position)))
 
 
 def latest_imports(connection: Connection, limit: int, before: int | None) -> list[Import]:
-    query = select(t.imports).order_by(t.imports.c.position.desc()).limit(limit)
+    query = _IMPORTS.order_by(t.imports.c.position.desc()).limit(limit)
     query = query if before is None else query.where(t.imports.c.position < before)
     return list(map(_import, connection.execute(query)))
 
@@ -84,7 +97,11 @@ def overlapping(connection: Connection, earlier: Import) -> list[Import]:
 
 
 def import_json(x: Import) -> dict[str, Any]:
-    retracted = x.retracted_at and {"at": format_time(x.retracted_at), "reason": x.reason}
+    retracted = x.retracted_at and {
+        "at": format_time(x.retracted_at),
+        "by": x.retracted_by,
+        "reason": x.reason,
+    }
     return {
         "id": x.id,
         "file": x.file,
@@ -104,4 +121,5 @@ def _import(row: Row[*tuple[Any, ...]]) -> Import:
         None if row.retracted_us is None else from_microseconds(row.retracted_us),
         row.reason,
         row.by,
+        row.retracted_by,
     )

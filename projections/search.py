@@ -25,6 +25,7 @@ from domain.times import from_microseconds, to_microseconds
 from projections import tables as t
 from projections.columns import unindexed
 from projections.ledger import NOT_BETS
+from projections.outstanding import Outstanding, outstanding_in
 from projections.resolution import UNRESOLVED
 from projections.rounds import locate
 from projections.tally import ALL_TIME, DAY, Period, totals
@@ -82,8 +83,9 @@ class Listed:
     money: dict[tuple[str, Currency], list[int]] = field(default_factory=dict)
     kinds: dict[str, None] = field(default_factory=dict)
     states: set[str] = field(default_factory=set)
-    debts: list[Debt] = field(default_factory=list)
+    debts: list[Debt] = field(default_factory=list)  # This and the next are as found.
     wallet_debts: list[Debt] = field(default_factory=list)
+    outstanding: list[Outstanding] = field(default_factory=list)
 
     @property
     def players(self) -> list[str]:
@@ -289,4 +291,6 @@ def _details(connection: Connection, keys: Sequence[Cursor]) -> list[Listed]:
             listed.wallet_debts.append(Debt(x.player, currency, x.due - x.paid))
     for x in debts:
         page[x.position].debts.append(Debt(x.player, Currency(x.currency, x.digits), x.amount))
+    for position, outstanding in outstanding_in(connection, positions).items():
+        page[position].outstanding = outstanding
     return [page[position] for position in positions]

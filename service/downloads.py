@@ -5,7 +5,7 @@ from datetime import tzinfo
 from decimal import Decimal
 
 from domain.money import Currency
-from domain.times import format_time
+from domain.times import format_time, from_microseconds
 from importers.reading import Cell
 from projections import (
     accounts,
@@ -18,6 +18,7 @@ from projections import (
     standing,
 )
 from projections.tables import COUNTS
+from projections.tally import ALL_TIME, Period
 from service.periods import clock
 
 Row = Sequence[Cell]
@@ -33,6 +34,7 @@ def rounds(listed: Iterable[search.Listed], player: str | None, zone: tzinfo) ->
     yield (
         *("source", "round", "time", "table", "ruleset", "book", "status", "verdict", "findings"),
         *("unchecked", "player", "currency", "staked", "paid", "owed", "wallet_owes"),
+        *("still_owed", "unpaid"),
     )
     for x in listed:
         what = x.source, x.round, clock(x.played_at, zone), x.table or "", x.ruleset, x.book
@@ -44,7 +46,15 @@ def rounds(listed: Iterable[search.Listed], player: str | None, zone: tzinfo) ->
                     for kind in (x.debts, x.wallet_debts)
                 )
                 amounts = (_known(currency, y) for y in (*money, *debts))
-                yield *what, *judged, whose, currency.code, *amounts
+                left = _still_owed(x, whose, currency)
+                yield *what, *judged, whose, currency.code, *amounts, *left
+
+
+def _still_owed(listed: search.Listed, player: str, currency: Currency) -> Row:
+    for left in listed.outstanding:
+        if (left.player, left.currency.code) == (player, currency.code):
+            return _known(left.currency, left.total), left.currency.to_major(left.unpaid)
+    return currency.to_major(0), currency.to_major(0)
 
 
 def findings(listed: Iterable[standing.Standing], zone: tzinfo) -> Iterator[Row]:
@@ -68,24 +78,25 @@ def statement(
     lines: Iterable[accounts.Line],
     moved: accounts.Movements,
     zone: tzinfo,
+    period: Period = ALL_TIME,
 ) -> Iterator[Row]:
+    """Every row ends with the period, which takes in its start and not its end."""
     yield (
-        "player",
-        "currency",
-        "time",
-        "kind",
-        "source",
-        "reference",
-        "staked",
-        "paid",
-        "change",
-        "balance",
+        *("player", "currency", "time", "kind", "source", "reference"),
+        *("staked", "paid", "change", "balance", "period_from", "period_to"),
     )
     whose, major = (account.player, account.currency.code), account.currency.to_major
-    yield *whose, "", "closing balance", *[""] * 5, major(moved.closing)
-    for x in lines:
-        yield *whose, clock(x.at, zone), x.kind, x.source, x.reference or "", *map(major, x[-4:])
-    yield *whose, "", "opening balance", *[""] * 5, major(moved.opening)
+    start, end = period
+    edges = (
+        "the start" if start == ALL_TIME[0] else clock(from_microseconds(start), zone),
+        "the latest entry" if end == ALL_TIME[1] else clock(from_microseconds(end), zone),
+    )
+    yield *whose, "", "closing balance", *[""] * 5, major(moved.closing), *edges
+    for line in lines:
+        what = clock(line.at, zone), line.kind, line.source, line.reference or ""
+        money = line.staked, line.paid, line.change, line.balance
+        yield *whose, *what, *map(major, money), *edges
+    yield *whose, "", "opening balance", *[""] * 5, major(moved.opening), *edges
 
 
 def for_the_wallet(lines: Iterable[adjustments.Line]) -> Iterator[Row]:
@@ -102,25 +113,19 @@ def for_the_wallet(lines: Iterable[adjustments.Line]) -> Iterator[Row]:
 
 def adjustment_lines(lines: Iterable[adjustments.Line]) -> Iterator[Row]:
     yield (
-        "adjustment",
-        "source",
-        "round",
-        "finding",
-        "corrects",
-        "player",
-        "currency",
-        "amount",
-        "status",
+        *("adjustment", "source", "round", "finding", "corrects", "player", "currency", "amount"),
+        *("status", "moved", "unpaid"),
     )
-    for x in lines:
-        money = x.currency.code, x.currency.to_major(x.amount)
-        yield x.adjustment, x.source, x.round, x.finding, x.corrects, x.player, *money, x.status
+    for line in lines:
+        what = line.adjustment, line.source, line.round, line.finding, line.corrects, line.player
+        amount, moved, unpaid = map(line.currency.to_major, (line.amount, line.moved, line.unpaid))
+        yield *what, line.currency.code, amount, line.status, moved, unpaid
 
 
 def adjustment_list(listed: Iterable[adjustments.Listed], zone: tzinfo) -> Iterator[Row]:
     yield (
         *("adjustment", "status", "proposed_by", "proposed", "answered_by", "answered"),
-        *("currency", "to_players", "from_players"),
+        *("currency", "to_players", "from_players", "moved_to_players", "moved_from_players"),
     )
     for x in listed:
         who = (
@@ -130,19 +135,20 @@ def adjustment_list(listed: Iterable[adjustments.Listed], zone: tzinfo) -> Itera
             clock(x.answered_at, zone),
         )
         for currency, to, back in x.totals:
-            yield x.id, x.status, *who, currency.code, *map(currency.to_major, (to, back))
+            amounts = to, back, *x.moved.get(currency, (0, 0))
+            yield x.id, x.status, *who, currency.code, *map(currency.to_major, amounts)
 
 
 def incident_list(listed: Iterable[incidents.Incident], zone: tzinfo) -> Iterator[Row]:
     yield (
         *("incident", "title", "setting", "source", "first", "last", "tables", "rounds", "players"),
-        *("unresolved", *incidents.Owing._fields),
+        *("unresolved", *incidents.Owing._fields, "state"),
     )
     for x in listed:
         what = x.id, x.title, x.setting or "", x.source, clock(x.first, zone), clock(x.last, zone)
         reach: Row = " ".join(x.tables), *map(Decimal, (x.rounds, x.players, x.unresolved))
-        for money in list(map(_owing, x.owings)) or [()]:
-            yield *what, *reach, *money
+        for money in list(map(_owing, x.owings)) or [[""] * len(incidents.Owing._fields)]:
+            yield *what, *reach, *money, x.status
 
 
 def incident_players(listed: Iterable[tuple[str, incidents.Owing]]) -> Iterator[Row]:
@@ -158,11 +164,14 @@ def dispute_list(listed: Iterable[disputes.Listed], zone: tzinfo) -> Iterator[Ro
 
 
 def import_list(listed: Iterable[imports.Import], zone: tzinfo) -> Iterator[Row]:
-    yield "import", "time", "by", "file", "sha256", "holds", *COUNTS, "retracted", "reason"
+    yield (
+        *("import", "time", "by", "file", "sha256", "holds", *COUNTS),
+        *("retracted", "reason", "retracted_by"),
+    )
     for x in listed:
         counts = (Decimal(x.counts[name]) if x.counts else "" for name in COUNTS)
         what = x.id, clock(x.at, zone), x.by or "", x.file, x.sha256, x.holds
-        yield *what, *counts, clock(x.retracted_at, zone), x.reason or ""
+        yield *what, *counts, clock(x.retracted_at, zone), x.reason or "", x.retracted_by or ""
 
 
 def activity_list(listed: Iterable[activity.Activity], zone: tzinfo) -> Iterator[Row]:

@@ -1,6 +1,8 @@
 """Replay one round from its events."""
 
 import unicodedata
+from collections.abc import Callable
+from datetime import datetime
 from typing import Any
 
 from msgspec import Struct, field
@@ -21,6 +23,7 @@ from journal.reader import Reader
 from journal.tellings import read_tellings
 from projections import adjustments, standing
 from projections.docket import events_behind
+from projections.outstanding import Outstanding, outstanding_in
 from projections.resolution import UNRESOLVED
 from projections.rounds import Located, locate, locate_retracted
 from projections.seeds import Seeded, evidence_for
@@ -34,9 +37,11 @@ from replay.seeds import SeedEvidence, revealed_seed
 from replay.shoe import CommittedShoe
 from replay.shuffles import all_schemes
 from replay.steps import Step, step_json, tell
-from replay.verdict import Finding, settlement_json, verdict_json
+from replay.verdict import Debt, Finding, settlement_json, verdict_json
 from replay.wallet import Wallet
 from service.home import Home
+
+TimeFormat = Callable[[datetime], str]
 
 
 class Replay(Struct):
@@ -54,6 +59,7 @@ class Replay(Struct):
     position: int = 0
     standings: dict[str, standing.Standing] = field(default_factory=dict)  # By finding.
     lines: list[adjustments.Line] = field(default_factory=list)
+    outstanding: list[Outstanding] = field(default_factory=list)
 
     def state_of(self, finding: Finding) -> str:
         return found.state if (found := self.standings.get(finding.id)) else "open"
@@ -63,31 +69,39 @@ class Replay(Struct):
         return any(self.state_of(x) in UNRESOLVED for x in self.judgement.verdict.findings)
 
     @property
+    def debts_in_words(self) -> list[str]:
+        """Say of each debt in the verdict what is left of it. Evidence knows only the debt."""
+        debts = self.judgement.verdict.debts
+        if not self.standings:
+            return [debt.in_words for debt in debts]
+        left = {(each.player, each.currency.code): each for each in self.outstanding}
+        return [_debt_today(debt, left.get((debt.player, debt.currency.code))) for debt in debts]
+
+    @property
     def ground(self) -> Ground:
         verdict = self.judgement.verdict
         ids = tuple(finding.id for finding in verdict.findings)
         return Ground(verdict.source, verdict.round, verdict.outcome, ids)
 
-    @property
-    def retraction_in_words(self) -> str | None:
+    def retraction_in_words(self, when: TimeFormat = time_in_words) -> str | None:
         if self.retraction is None:
             return None
+        by = f" by {self.retraction.by}" if self.retraction.by else ""
         return (
-            f"Import {self.retraction.import_id} was retracted on "
-            f"{time_in_words(self.retraction.at)}: {self.retraction.reason}"
+            f"Import {self.retraction.import_id} was retracted{by} on "
+            f"{when(self.retraction.at)}: {self.retraction.reason}"
         )
 
-    @property
-    def particulars(self) -> list[tuple[str, str]]:
+    def particulars(self, when: TimeFormat = time_in_words) -> list[tuple[str, str]]:
         opened, record = self.opened, self.judgement.record
         known = [
             ("source", opened.source + (" (play money)" if opened.book == "play" else "")),
-            ("played", time_in_words(record.time) if record.time else "not known"),
+            ("played", when(record.time) if record.time else "not known"),
             ("table", opened.table),
             ("shoe", opened.shoe),
             ("rules", f"{self.judgement.verdict.ruleset}, digest {opened.ruleset[:12]}"),
             ("status", f"void: {record.reason}" if record.reason else record.status),
-            ("recorded", time_in_words(opened.recorded_at)),
+            ("recorded", when(opened.recorded_at)),
             *(("from", place) for place in self.came_from),
         ]
         return [(name, value) for name, value in known if value]
@@ -103,15 +117,23 @@ class Replay(Struct):
         if shoe.retired:
             seed = shoe.retired.seed or "not revealed"
         added = [("player's seed", f'"{x.seed}", from {x.player}') for x in shoe.player_seeds]
-        return [
+        words = [
             ("commitment", shoe.committed.commitment),
             *(added or [("player's seed", "none, so the table alone decided the order")]),
             ("table's seed", seed),
             ("cards before", f"{self.opened.cards_before} had been dealt from the shoe"),
         ]
+        proof = "passed: the seed fits the commitment, and the shuffle deals these cards"
+        return [*words, ("proof", proof)] if self._is_shuffle_proved else words
+
+    @property
+    def _is_shuffle_proved(self) -> bool:
+        verdict = self.judgement.verdict
+        is_faulted = any(finding.kind == "shuffle" for finding in verdict.findings)
+        return not (is_faulted or self.retraction or "shuffle" in verdict.unchecked)
 
     def _seeds_in_words(self, seeds: e.RoundSeeded) -> list[tuple[str, str]]:
-        is_open, verdict = self.judgement.record.status == "open", self.judgement.verdict
+        is_open = self.judgement.record.status == "open"
         known = "" if seeds.scheme in all_schemes() else ", which Cutcard does not know"
         hidden = "not shown while the round is open" if is_open else "not revealed so far"
         words = [
@@ -121,10 +143,31 @@ class Replay(Struct):
             ("nonce", str(seeds.nonce)),
             ("server's seed", self.server_seed or hidden),
         ]
-        is_faulted = any(finding.kind == "shuffle" for finding in verdict.findings)
-        if not (is_faulted or self.retraction or "shuffle" in verdict.unchecked):
+        if self._is_shuffle_proved:
             words.append(("proof", "the seed fits the commitment, and the seeds deal these cards"))
         return words
+
+
+def _debt_today(debt: Debt, left: Outstanding | None) -> str:
+    """Leave out what is approved and unpaid, which the adjustment's own line tells."""
+    if left and left.unresolved == debt.amount:
+        return debt.in_words
+    found = f"What {debt.player} was due cannot be worked out from the cards."
+    if debt.amount is not None:
+        money = f"{debt.currency.format(abs(debt.amount))} {debt.currency.code}"
+        found = f"{debt.player} was paid {money} too {'little' if debt.amount > 0 else 'much'}."
+    if left is None:
+        return f"{found} Nothing is left to settle."
+    if left.unresolved == 0:
+        return found
+    return f"{found} With the wallet and any adjustments counted, {_unresolved_in_words(left)}."
+
+
+def _unresolved_in_words(left: Outstanding) -> str:
+    if left.unresolved is None:
+        return "what is left to settle is not known"
+    money = f"{left.currency.format(abs(left.unresolved))} {left.currency.code}"
+    return f"{money} is still {'owed' if left.unresolved > 0 else 'overpaid'}"
 
 
 def replay(home: Home, reference: str) -> Replay:
@@ -144,12 +187,14 @@ def replay(home: Home, reference: str) -> Replay:
         wallet = statements.on(record)
         standings = standing.of_round(connection, *key)
         lines = adjustments.lines_on_round(connection, *key)
+        outstanding = outstanding_in(connection, [located.position])[located.position]
     replayed = replay_telling(
         telling, journal.ruleset(opened.ruleset), located.in_shoe, dealing, wallet, seeds
     )
     replayed.came_from = _came_from(home, telling)
     replayed.position, replayed.lines = located.position, lines
     replayed.standings = {found.finding.id: found for found in standings}
+    replayed.outstanding = outstanding
     return replayed
 
 

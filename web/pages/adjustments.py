@@ -1,14 +1,17 @@
 """Has every player been made good?"""
 
+from pathlib import Path
+
 from flask import Blueprint, Response, flash, render_template, request, url_for
 
+from importers.sheets.writing import Worksheet, write_workbook
 from projections import adjustments
 from service import adjusting, downloads
 from web.context import home, user, views, zone
 from web.gate import action, needs
 from web.inputs import from_address, number, text
 from web.paging import ROWS_PER_PAGE, Page, every
-from web.sending import send_list
+from web.sending import send_list, send_workbook
 
 pages = Blueprint("adjustments", __name__)
 
@@ -20,7 +23,8 @@ def page() -> str:
     with views() as connection:
         return render_template(
             "adjustments.html",
-            proposed=adjustments.latest(connection, ROWS_PER_PAGE, state="proposed"),
+            proposed=adjustments.unanswered(connection, "proposed", ROWS_PER_PAGE),
+            outdated=adjustments.unanswered(connection, "outdated", ROWS_PER_PAGE),
             page=Page(
                 adjustments.latest(connection, ROWS_PER_PAGE + 1, before), lambda x: x.position
             ),
@@ -49,6 +53,21 @@ def wallet_sheet() -> Response:
         "adjustments-to-pay.csv",
         lambda c: downloads.for_the_wallet(adjustments.unpaid_lines(c, id_)),
     )
+
+
+@pages.get("/adjustments/for-the-wallet.xlsx")
+@needs("viewer")
+def wallet_workbook() -> Response:
+    """The same sheet, in which a spreadsheet cannot take an id such as 0042 for a number."""
+    id_ = from_address(adjustment=text())["adjustment"]
+
+    def save(path: Path) -> None:
+        with views() as connection:
+            rows = downloads.for_the_wallet(adjustments.unpaid_lines(connection, id_))
+            header = [str(name) for name in next(rows)]
+            write_workbook(path, [Worksheet("To pay", header, zip(rows))])
+
+    return send_workbook("adjustments-to-pay.xlsx", save)
 
 
 @pages.get("/adjustments/<id_>")

@@ -25,6 +25,7 @@ from web.felt import felt_of
 from web.gate import action, needs
 from web.inputs import MAX_NUMBER, RoundAddress, from_address, from_form, read_amount
 from web.sending import as_attachment, note_download
+from web.templating import when
 
 pages = Blueprint("replay", __name__)
 
@@ -66,6 +67,7 @@ def page() -> str:
         balances=balances,
         disputed=disputed,
         offered=offered,
+        when=when,
     )
 
 
