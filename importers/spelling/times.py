@@ -18,10 +18,10 @@ Order = Literal["dmy", "mdy", "ymd"]
 
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH = {name[:n]: at for at, name in enumerate(_MONTHS.split(), 1) for n in (3, 4, len(name))}
-# Only names that mean one thing. BST, IST and CST do not.
+# Names with one meaning in today's time zone database. BST, CST, IST and PST have several.
 _HOURS_EAST = {
     **{"z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3},
-    **{"est": -5, "edt": -4, "pst": -8, "pdt": -7},
+    **{"est": -5, "edt": -4, "pdt": -7},
 }
 _OFFSET = re.compile(r"(?:utc|gmt)? ?([+-])(\d\d?)(?::?([0-5]\d))?")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)?", re.ASCII)
@@ -159,14 +159,24 @@ class TimeReader:
         time = _possible(datetime, *date, hour, minute, second, part)
         if time is None or not (name := clock["zone"]):
             return time
+        zone = self._abbreviated_zone(name, time) if name.isalpha() else read_zone(name)
+        return time.replace(tzinfo=zone)
+
+    def _abbreviated_zone(self, name: str, time: datetime) -> tzinfo:
+        """Return the offset that an abbreviation stands for. The user's zone is asked first."""
+        # Australians shorten AEST to EST.
+        spellings = name.upper(), f"A{name.upper()}"
+        winter_and_summer = (time.replace(month=month, day=1) for month in (1, 7))
+        for moment in time, time.replace(fold=1), *winter_and_summer:
+            local = moment.replace(tzinfo=self._zone)
+            if local.tzname() in spellings:
+                return timezone(local.utcoffset() or timedelta())
         if name in _HOURS_EAST:
-            return time.replace(tzinfo=timezone(timedelta(hours=_HOURS_EAST[name])))
-        if not name.isalpha():
-            return time.replace(tzinfo=read_zone(name))
-        for fold in 0, 1:
-            if (local := time.replace(tzinfo=self._zone, fold=fold)).tzname() == name.upper():
-                return local
-        raise ValueError(f"the zone {name.upper()} is not known: name its place with --timezone")
+            return timezone(timedelta(hours=_HOURS_EAST[name]))
+        raise ValueError(
+            f"the zone {name.upper()} is not known, or has several meanings: name its place with "
+            "--timezone, or write its offset, such as -08:00"
+        )
 
     def _place(self, time: datetime) -> datetime:
         self._note(self._in_zone)
