@@ -9,7 +9,6 @@ from proofs.merkle import HASH_BYTES
 from proofs.notes import Note, Signer, Verifier
 
 _SIZE = re.compile("0|[1-9][0-9]{0,17}")
-_SIGNATURE_BYTES = 64
 
 
 class Checkpoint(NamedTuple):
@@ -40,10 +39,7 @@ def sign_checkpoint(signer: Signer, size: int, root: bytes) -> str:
 def read_checkpoint(signed: str) -> Note:
     """A note that has a checkpoint's form, whoever signed it."""
     note = Note.parse(signed)
-    origin = Checkpoint.parse(note.text).origin
-    # Cut at a multiple of four characters, a signature is still base64.
-    if any(s.name == origin and len(s.value) < _SIGNATURE_BYTES for s in note.signatures):
-        raise MalformedError("its signature is cut off")
+    Checkpoint.parse(note.text)
     return note
 
 

@@ -16,6 +16,7 @@ MAX_SIGNATURES = 100
 
 _ED25519 = b"\x01"
 _ID_BYTES = 4
+_SIGNATURE_BYTES = 64
 _PRIVATE = "PRIVATE+KEY+"
 _NAME = r"[^\s+\x00-\x1f\ud800-\udfff]+"
 _KEY = re.compile(rf"({_NAME})\+([0-9a-f]{{8}})\+(\S+)")
@@ -85,6 +86,8 @@ class Verifier:
 
     def open(self, note: Note) -> str:
         """The note's text, if this key signed it. Other keys' signatures are passed over."""
+        if any(map(self._is_cut_off, note.signatures)):
+            raise MalformedError("its signature is cut off")
         if not self.is_named_in(note):
             signer = note.signatures[0].signer
             raise ProofError(f"it names the key {signer} as its signer, not {self.label}")
@@ -96,6 +99,12 @@ class Verifier:
         except InvalidSignature:
             raise ProofError("its signature does not fit its text") from None
         return note.text
+
+    def _is_cut_off(self, signature: Signature) -> bool:
+        """Cut at a multiple of four characters, this key's line is still base64."""
+        if signature.name != self.name or not self.key_id.startswith(signature.key_id):
+            return False
+        return len(signature.value) < _SIGNATURE_BYTES
 
 
 class Signer:
@@ -129,8 +138,6 @@ def _signature(line: str) -> Signature:
     if match is None:
         raise MalformedError("a line after its text is not a signature")
     data = from_base64(match[2], "its signature")
-    if len(data) <= _ID_BYTES:
-        raise MalformedError("its signature is cut off")
     return Signature(match[1], data[:_ID_BYTES], data[_ID_BYTES:])
 
 

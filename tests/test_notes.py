@@ -1,6 +1,7 @@
 import pytest
 
 from proofs.checkpoints import Checkpoint, open_checkpoint, read_checkpoint, sign_checkpoint
+from proofs.encoding import to_base64
 from proofs.errors import MalformedError, ProofError
 from proofs.notes import Note, Signer, Verifier
 
@@ -64,3 +65,13 @@ def test_no_key_with_a_character_changed_or_cut_off_is_read():
 def test_a_size_has_one_spelling(size):
     with pytest.raises(MalformedError, match="size"):
         opened(SIGNER.sign(Note.parse(SIGNED).text.replace("\n12\n", f"\n{size}\n")))
+
+
+@pytest.mark.parametrize("name", ["example.org/witness", "example.org/log"])
+@pytest.mark.parametrize("length", [1, 4, 5, 36])
+def test_a_short_signature_of_an_unknown_key_is_passed_over(name, length):
+    line = f"— {name} {to_base64(bytes(length))}\n"
+    text, own = SIGNED.split("\n\n")
+    assert opened(SIGNED + line) == opened(f"{text}\n\n{line}{own}") == opened(SIGNED)
+    with pytest.raises(ProofError, match="as its signer"):
+        opened(f"{text}\n\n{line}")
