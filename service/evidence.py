@@ -28,6 +28,7 @@ from replay.proof_files import (
     contents_text,
     proof_text,
     read_file,
+    write_file,
 )
 from service.held import MAX_PROOF_FILE_BYTES, checking, key_named_in, read_text
 from service.home import Home
@@ -85,8 +86,14 @@ def make_evidence(home: Home, reference: str) -> Evidence:
     ]
     contents = signer.sign(contents_text(seal.checkpoint, proven, hole_cards))
     evidence = Evidence("cutcard-evidence/1", seal.signed, contents, proven, hole_cards)
+    # Nobody should be sent a file that will fail.
+    if (size := len(write_file(evidence))) > MAX_PROOF_FILE_BYTES:
+        raise InputError(
+            f"The evidence of {reference} would take {size / 10**6:,.1f} MB for its "
+            f"{len(rows):,} events, and the limit is {MAX_PROOF_FILE_BYTES // 10**6} MB."
+        )
     with checking(Path(reference), "evidence of"):
-        prove(evidence, signer.verifier)  # Nobody should be sent a file that will fail.
+        prove(evidence, signer.verifier)
     return evidence
 
 

@@ -343,3 +343,16 @@ def test_evidence_is_not_written_where_it_cannot_go(cutcard, history, output, ca
     cutcard("import", history(win()))
     assert cause in cutcard("evidence", "r", "--output", output).err
     assert cutcard("verify").status == 0
+
+
+def test_evidence_too_large_to_be_checked_is_not_written(cutcard, history, check, monkeypatch):
+    cutcard("import", history(win()))
+    cutcard("evidence", "r", "--output", FILE)
+    size = FILE.stat().st_size
+    monkeypatch.setattr("service.evidence.MAX_PROOF_FILE_BYTES", size)
+    assert (cutcard("evidence", "r", "--output", FILE).status, check().status) == (0, 0)
+    monkeypatch.setattr("service.evidence.MAX_PROOF_FILE_BYTES", size - 1)
+    refused = cutcard("evidence", "r", "--output", "large.json")
+    assert (refused.status, check().status) == (2, 2)
+    assert "and the limit is" in refused.err
+    assert not Path("large.json").exists()
