@@ -88,11 +88,11 @@ def _open_text(stack: ExitStack, copy: Copy, reading: Reading, options: Options)
         raise UnreadableFileError(f"{copy.name} has other text in front of its JSON.")
     if start.lstrip().startswith("<") and re.search(r"</[\w:.-]+>|/>", start):
         return _open_xml(copy, reading, options)
-    if not re.search("[,;\t|]", start) or "\0" in start[:50]:
-        raise UnreadableFileError(f"{copy.name} is not JSON, CSV, TSV or XLSX.")
-    _require_a_mapping_for_sheets(reading, options)
     mapping = options.mapping or Mapping()
     grid = delimited.grid_of(text, lambda cells: header.likeness(cells, mapping))
+    if grid is None or "\0" in start[:50]:
+        raise UnreadableFileError(f"{copy.name} is not JSON, CSV, TSV or XLSX.")
+    _require_a_mapping_for_sheets(reading, options)
     _describe(reading, copy, f"text separated by {delimited.DELIMITERS[grid.delimiter]}", text)
     return _items_of(stack.enter_context(read_sheet([grid], reading, options)), reading, options)
 

@@ -1,6 +1,6 @@
 """The shape of one round of history, and its conversion to a record."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, get_args
 
@@ -12,10 +12,11 @@ from domain.streams import DEFAULT_SOURCE
 from importers import fields as f
 from importers.box_reader import BoxReader, problem_at
 from importers.reading import REASON_KEY
-from importers.shapes import Data, Shape
+from importers.shapes import UNKNOWN, Data, Shape
 from importers.spelling.amounts import Mark
 from importers.spelling.play import read_action, read_card
 from importers.spelling.times import TimeReader
+from importers.stray_money import holds_money, money_key_like
 
 # Far above any legal round, so that an illegal one is still read and judged.
 MAX_BOXES = 32
@@ -26,6 +27,7 @@ MAX_OTHER_BETS = 16
 MAX_REASON_LENGTH = 1000
 MAX_NONCE = 10**18 - 1
 
+_SIDE_BETS = ("insurance", "pairs", "other_bets")
 _ACTIONS = get_args(Action)
 _PLAIN_DECISIONS = {action: Decision(action) for action in _ACTIONS}
 
@@ -130,6 +132,7 @@ class RoundSchema:
         `rules_for` is asked only where stakes have to be worked out.
         """
         data = self._round(value)
+        _require_no_stray_money(data)
         status: Status = data["status"] or "settled"
         if status == "void" and not data["reason"]:
             raise problem_at("reason", "is missing, and a void round needs one")
@@ -165,6 +168,43 @@ class RoundSchema:
             seeds["scheme"].lower(), seeds["commitment"], seeds["client_seed"], seeds["nonce"]
         )
         return record, seeds["server_seed"]
+
+
+def _require_no_stray_money(round_: Data) -> None:
+    """Reject a round that has an amount under a key which looks like a money key that it lacks."""
+    boxes = round_["boxes"]
+    if UNKNOWN in round_:
+        absent = [key for key in _SIDE_BETS if not any(box[key] for box in boxes)]
+        _require_none_like(absent, round_, "")
+    for number, box in enumerate(boxes):
+        for path, part, money_keys in _parts_with_unknown_keys(box):
+            absent = [key for key in _SIDE_BETS if not box[key]]
+            absent += [key for key in money_keys if part[key] is None]
+            _require_none_like(absent, part, f"boxes[{number}]{path}")
+
+
+def _parts_with_unknown_keys(box: Data) -> Iterator[tuple[str, Data, tuple[str, ...]]]:
+    """Yield the box or its bets, each with its path from the box and the keys of its amounts."""
+    if UNKNOWN in box:
+        yield "", box, ("bet", "paid")
+    for key in "insurance", "pairs":
+        if box[key] and UNKNOWN in box[key]:
+            yield f".{key}", box[key], ("stake", "paid")
+    for key in "hands", "other_bets":
+        for number, bet in enumerate(box[key] or ()):
+            if UNKNOWN in bet:
+                yield f".{key}[{number}]", bet, ("stake", "paid")
+
+
+def _require_none_like(absent: list[str], part: Data, path: str) -> None:
+    for key, value in part[UNKNOWN].items():
+        if (meant := money_key_like(key, absent)) and holds_money(value):
+            whose = "the box's " if meant in _SIDE_BETS else ""
+            cause = (
+                f"the unknown key {f.quoted(key)} holds an amount, and looks like "
+                f"{whose}`{meant}`, which is missing. Correct the key, or remove it"
+            )
+            raise problem_at(path, cause)
 
 
 def _currency_of(box: Data, round_: Data, path: str) -> Currency:

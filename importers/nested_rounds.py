@@ -18,13 +18,20 @@ from importers.spelling.amounts import Mark
 from importers.spelling.play import read_actions, read_cards
 
 _PLAIN_FIELDS = ("time", "table", "source", "shoe", "ruleset", "status", "reason")
+_SIDE_BET_FIELDS = (
+    *("insurance_stake", "insurance_paid", "pairs_stake", "pairs_paid"),
+    *("other_bets", "other_stake", "other_paid"),
+)
 
 
 class Translator:
     def __init__(self, mapping: Mapping, mark: Mark | None) -> None:
         assert mapping.nested
         self._mapping, self._layout, self._mark = mapping, mapping.nested, mark
-        self._finder = PathFinder()
+        paths = [pair for table in self._layout.paths.values() for pair in table.items()]
+        self._finder = PathFinder(
+            (path for _, path in paths), (path for name, path in paths if name in _SIDE_BET_FIELDS)
+        )
         self._has_taken_a_row = False
         self._first_skipped: str | None = None
 

@@ -5,7 +5,7 @@ So this departs from it in three ways. One value and a list of them are alike, s
 tell them apart. A key that is asked of plain text is an error, and so is a gap in a sum.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import Any
 
@@ -16,10 +16,12 @@ from jmespath.visitor import TreeInterpreter
 from marshmallow import ValidationError
 
 from importers import fields as f
+from importers.stray_money import holds_money, is_misspelling
 
 MAX_PATH_LENGTH = 1000
 XML_TEXT = "text"  # The key of an element's own text, where it has attributes or children too.
 
+_SHORTEST_TELLING_KEY = 5  # Suppliers' shorter keys are often a letter apart by design.
 _PROJECTIONS = ("projection", "filter_projection")
 _NEED_A_LIST = (*_PROJECTIONS, "flatten", "index_expression")
 
@@ -42,8 +44,12 @@ class Path:
 class PathFinder(TreeInterpreter):
     """Follows paths through one file, and remembers which paths and keys never found anything."""
 
-    def __init__(self) -> None:
+    def __init__(self, paths: Iterable[Path] = (), side_bets: Iterable[Path] = ()) -> None:
+        """`paths` are all of the mapping's. `side_bets` are those to money that may be absent."""
         super().__init__(jmespath.Options(custom_functions=_Functions()))
+        self._known_keys = {key for path in paths for key in _keys_in(path.tree)}
+        self._side_bets = set(side_bets)
+        self._is_after_a_side_bet = False
         self._has_found: dict[Path, bool] = {}
         self._keys_found: dict[Path, dict[str, bool]] = {}
         self._keys: dict[str, bool] = {}  # Of the path that is being followed.
@@ -51,6 +57,7 @@ class PathFinder(TreeInterpreter):
     def find(self, path: Path, within: Any) -> Any:
         """Return None if the path finds nothing. Raises ValueError or ValidationError."""
         self._keys = self._keys_found.setdefault(path, {})
+        self._is_after_a_side_bet = path in self._side_bets
         try:
             found = self.visit(path.tree, within)
         except TypeError:
@@ -76,6 +83,8 @@ class PathFinder(TreeInterpreter):
         key = node["value"]
         if isinstance(value, dict):
             self._keys[key] = self._keys.get(key, False) or key in value
+            if self._is_after_a_side_bet and key not in value:
+                self._require_no_misspelling(key, value)
             return value.get(key)
         if isinstance(value, list):
             return [found for item in value for found in as_list(self.visit_field(node, item))]
@@ -83,11 +92,29 @@ class PathFinder(TreeInterpreter):
             return value if key == XML_TEXT else None
         raise ValueError(f"asks for `{key}` in {f.quoted(value)}, which has no keys")
 
+    def _require_no_misspelling(self, key: str, within: dict[str, Any]) -> None:
+        if len(key) < _SHORTEST_TELLING_KEY:
+            return
+        for other, value in within.items():
+            if other not in self._known_keys and is_misspelling(other, key) and holds_money(value):
+                raise ValueError(
+                    f"finds no `{key}`, and {f.quoted(other)} holds an amount. "
+                    "Correct the key or the path"
+                )
+
 
 def as_list(value: Any) -> list[Any]:
     if value is None or value == "":
         return []
     return value if isinstance(value, list) else [value]
+
+
+def _keys_in(node: Any) -> Iterator[str]:
+    if isinstance(node, dict):
+        if node["type"] == "field":
+            yield node["value"]
+        for child in node["children"]:
+            yield from _keys_in(child)
 
 
 def _adapted(node: Any, is_summed: bool = False) -> Any:

@@ -20,6 +20,7 @@ from importers.spelling.times import Order
 
 MAX_WARNINGS = 100
 REASON_KEY = "rejected_because"  # Added to a rejected row, and passed over when that comes back.
+_SMALLEST_ROW_SIZE = 200  # Cells take room even when they hold little text.
 
 Cell = str | Decimal | datetime
 Problems = list[tuple[str, str]]  # The field, if one is to blame, and the cause.
@@ -66,6 +67,17 @@ class Rows(NamedTuple):
     mark: Mark | None
 
 
+def characters_in(cells: Sequence[Cell]) -> int:
+    return sum(len(cell) for cell in cells if type(cell) is str)
+
+
+def _size_of(as_sent: str | Rows) -> int:
+    """Return roughly how many characters are held."""
+    if isinstance(as_sent, str):
+        return len(as_sent)
+    return sum(max(characters_in(row), _SMALLEST_ROW_SIZE) for row in as_sent.rows)
+
+
 class Unread(NamedTuple):
     """What could still be made out of a wallet row that was rejected."""
 
@@ -87,8 +99,7 @@ class ReadRound(Struct):
 
     @property
     def size(self) -> int:
-        """Roughly, in characters."""
-        return len(self.as_sent) if isinstance(self.as_sent, str) else 200 * len(self.as_sent.rows)
+        return _size_of(self.as_sent)
 
 
 class ReadSeed(Struct, frozen=True):
@@ -105,6 +116,10 @@ class ReadTransaction(Struct):
     as_sent: str | Rows
     transaction: Transaction
     game: str | None
+
+    @property
+    def size(self) -> int:
+        return _size_of(self.as_sent)
 
 
 class Rejection(Struct):

@@ -10,6 +10,8 @@ from importers.fields import Value, nearest, quoted
 
 Data = dict[str, Any]
 
+UNKNOWN = "unknown keys"  # Where a loaded object keeps those that were warned of, if it has any.
+
 
 class Shape:
     """The fields of one kind of object. Each is required, or else None when it is left out.
@@ -45,11 +47,15 @@ class Shape:
         """Raises ValidationError."""
         if not isinstance(value, dict):
             raise ValidationError(f"{self._what} must be a JSON object, not {quoted(value)}")
+        unknown = None
         if self._warn and not self._is_all_known(value):
-            for key in value.keys() - self._keys:
+            unknown = {key: given for key, given in value.items() if key not in self._keys}
+            for key in unknown:
                 hint = nearest(key, self._keys)
                 self._warn(f"unknown key {quoted(key)} in {self._what} is ignored{hint}")
         loaded: Data = self._if_sound(value) or self._schema.load(value)
+        if unknown:
+            loaded[UNKNOWN] = unknown
         return loaded
 
     @cached_property

@@ -164,7 +164,8 @@ def test_a_mapping_that_fits_nothing_says_what_is_there(check, form, old, new, t
 @pytest.mark.parametrize(
     ("old", "new", "told"),
     [
-        ('"extras"', '"extra"', "the path `extra` for other_bets found nothing in any round"),
+        ('"extras"', '"extra"', "finds no `extra`, and 'extras' holds an amount"),
+        ('"extras"', '"more"', "the path `more` for other_bets found nothing in any round"),
         ("moves[]", "move[]", "for actions found nothing in any round"),
         ("kind ==", "knd ==", "is true of no row. The first has kind, ref, money"),
         ("house[].join('', [rank, suit])", "house", "finds objects with rank, suit, where text"),

@@ -4,7 +4,7 @@ import gzip
 import io
 import json
 import zipfile
-from datetime import date
+from datetime import date, datetime
 from itertools import product
 from pathlib import Path
 from random import Random
@@ -13,6 +13,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from openpyxl import load_workbook
+from openpyxl.utils.datetime import MAC_EPOCH
 
 from importers import spool
 from importers.files import open_reading
@@ -373,3 +374,49 @@ def test_a_worksheet_row_with_cells_only_past_the_limit_is_rejected(cutcard):
     checked = cutcard("check", saved(as_xlsx([*table(), [""] * 1000 + ["x"]])), "--json")
     assert (len(checked.lines), checked.status) == (2, 2)
     assert "row 6: the row has more than the limit of 1,000 cells" in checked.err
+
+
+@pytest.mark.parametrize("title", ["Report", "Report, page 1", "Report\n", "Report\n,,,\n,,,"])
+def test_a_header_is_found_below_as_many_titles_as_the_limit(cutcard, title):
+    clean = cutcard("check", saved(CLEAN), "--json").lines
+    assert cutcard("check", saved(f"{title}\n" * 100 + CLEAN), "--json").lines == clean
+    refused = cutcard("check", saved(f"{title}\n" * 101 + CLEAN))
+    assert "above a header is 100 rows" in refused.err
+
+
+def test_long_rows_with_one_id_are_rejected_a_few_at_a_time(monkeypatch):
+    monkeypatch.setattr("importers.sheets.versions.MAX_CHARACTERS_WITH_ONE_ID", 25_000)
+    file = saved(f"{HEADER},note\n" + f"{THIRD},{'x' * 10_000}\n" * 9)
+    with open_reading(file, Options(), lambda _: None) as reading:
+        rejections = list(reading.items)
+    assert [len(rejection.as_sent.rows) for rejection in rejections] == [3, 3, 3]
+    assert all("characters" in rejection.causes for rejection in rejections)
+
+
+def test_a_long_row_counts_in_full_towards_its_batch():
+    file = saved(f"{HEADER},note\n{THIRD},{'x' * 10_000}\n")
+    with open_reading(file, Options(), lambda _: None) as reading:
+        assert next(reading.items).size > 10_000
+
+
+def workbook_of_1904(time, paid="21.00"):
+    header, row = table(f"{HEADER},actions_at\n{THIRD},")
+    row[1], row[-1] = time, 44620.84375
+    row[header.index("paid")] = paid
+    return saved(as_xlsx([header, row], finish=lambda book: setattr(book, "epoch", MAC_EPOCH)))
+
+
+@pytest.mark.parametrize(
+    "time", [44620.84375, "44620.84375", datetime.fromisoformat("2026-03-01 20:15")]
+)
+def test_a_1904_workbook_counts_its_days_from_1904(cutcard, time):
+    cutcard("import", workbook_of_1904(time))
+    exported = cutcard("export").json
+    (decision,) = exported["boxes"][0]["hands"][0]["actions"]
+    assert exported["time"] == decision["at"] == "2026-03-01T20:15:00Z"
+
+
+def test_a_row_rejected_from_a_1904_workbook_keeps_its_date(cutcard):
+    cutcard("check", workbook_of_1904(44620.84375, paid="much"), "--rejects", "rejects.csv")
+    cutcard("import", saved(Path("rejects.csv").read_text().replace(",much,", ",21.00,")))
+    assert cutcard("export").json["time"] == "2026-03-01T20:15:00Z"

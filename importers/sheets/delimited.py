@@ -1,6 +1,7 @@
 """Rows from CSV and TSV. A broken row spoils no other."""
 
 import csv
+import re
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
@@ -14,16 +15,21 @@ from importers.text import MAX_LINE_LENGTH, Text
 DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 MAX_LINES_IN_A_ROW = 50
 
+_EMPTY_ROW = re.compile(r'[\s,;|"]*')
+
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
 
 
-def grid_of(text: Text, likeness: Callable[[Sequence[Cell]], int]) -> Grid:
-    """The delimiter is the one that makes some row most like a header."""
-    start = [line[:20_000] for _, line in islice(text.lines(), 2 * ROWS_ABOVE_THE_HEADER)]
+def grid_of(text: Text, likeness: Callable[[Sequence[Cell]], int]) -> Grid | None:
+    """Split the text by the delimiter that makes some row most like a header, if it has any."""
+    filled = (line[:20_000] for _, line in text.lines() if not _EMPTY_ROW.fullmatch(line))
+    start = list(islice(filled, 2 * ROWS_ABOVE_THE_HEADER))  # A title may have several lines.
+    if start and not any(delimiter in line for line in start for delimiter in DELIMITERS):
+        return None
 
     def merit(delimiter: str) -> tuple[int, int]:
         rows = [line.split(delimiter)[:MAX_COLUMNS] for line in start]
-        return max(map(likeness, rows)), sum(map(len, rows))
+        return max(map(likeness, rows), default=0), sum(map(len, rows))
 
     delimiter = max(DELIMITERS, key=merit)
     return Grid(None, _rows(text, delimiter), delimiter)

@@ -12,6 +12,8 @@ from importers.sheets.layout import Layout
 
 ROWS_ABOVE_THE_HEADER = 100
 
+_TITLE_LENGTH = 1000  # Of a cell above the header, enough is kept to tell whether it is data.
+
 
 class UnknownHeaderError(Exception):
     def __init__(
@@ -33,7 +35,7 @@ def find_layout(rows: Iterator[Row], mapping: Mapping) -> Layout:
     """Takes the header, and all above it, from `rows`. Raises UnknownHeaderError."""
     nearest: tuple[tuple[int, int], Layout] | None = None
     above: list[Row] = []
-    for row in islice(rows, ROWS_ABOVE_THE_HEADER):
+    for row in islice(rows, ROWS_ABOVE_THE_HEADER + 1):
         names = list(map(column_name, row.cells))
         for kind in KINDS:
             layout = Layout(kind, row, _columns(kind, names, mapping), mapping, above)
@@ -46,11 +48,15 @@ def find_layout(rows: Iterator[Row], mapping: Mapping) -> Layout:
             merit = merit if merit[0] > 1 else (0, merit[1])
             if nearest is None or merit > nearest[0]:
                 nearest = merit, layout
-        above.append(row)
+        shortened = [cell[:_TITLE_LENGTH] if type(cell) is str else cell for cell in row.cells]
+        above.append(row._replace(cells=shortened))
     if nearest is None:
         raise UnknownHeaderError(None, "it is empty")
     (known, _), layout = nearest
-    raise UnknownHeaderError(layout.header, _explain(layout, is_a_guess=not known), known, above)
+    cause = _explain(layout, is_a_guess=not known)
+    if not known and len(above) > ROWS_ABOVE_THE_HEADER:
+        cause += f". The limit for what stands above a header is {ROWS_ABOVE_THE_HEADER} rows"
+    raise UnknownHeaderError(layout.header, cause, known, above)
 
 
 def _headings(kind: Kind, mapping: Mapping) -> set[str]:

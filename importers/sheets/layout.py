@@ -15,6 +15,7 @@ from importers.sheets.columns import STATEMENT, Kind, column_name
 from importers.sheets.grid import Row, text_of
 from importers.spelling.amounts import readings
 from importers.spelling.play import read_cards
+from importers.stray_money import money_key_like
 
 Fields = dict[str, Cell]  # By our column names. Empty cells are left out.
 
@@ -53,6 +54,18 @@ class Layout:
         names = list(map(column_name, self.header.cells))
         wanted = {column_name(theirs): values for theirs, values in self.mapping.skip.items()}
         return {at: wanted[name] for at, name in enumerate(names) if name in wanted}
+
+    @cached_property
+    def misspelt_amounts(self) -> dict[int, str]:
+        """The ignored columns that look like an amount which the header lacks, and that amount."""
+        given = {*self.columns, *self.mapping.columns, *self.mapping.constants}
+        absent = [name for name in self.kind.amounts if name not in given]
+        ignored = set(self.ignored)
+        return {
+            at: meant
+            for at, heading in enumerate(map(text_of, self.header.cells))
+            if heading in ignored and (meant := money_key_like(heading, absent))
+        }
 
     def skips(self, row: Row) -> bool:
         if row.problem or len(row.cells) > len(self.header.cells):

@@ -8,11 +8,12 @@ from importers import fields as f
 from importers.mapping import Mapping
 from importers.reading import Cell, Reading
 from importers.sheets.columns import HANDS
-from importers.sheets.grid import NOT_CALCULATED, Grid, Row, text_of
+from importers.sheets.grid import NOT_CALCULATED, Grid, Row, counted_from_1900, text_of
 from importers.sheets.header import UnknownHeaderError, find_layout
 from importers.sheets.layout import Fields, Layout
 from importers.sheets.lines import Line
 from importers.spool import UnreadableFileError
+from importers.stray_money import holds_money
 
 _TOTAL = re.compile(r"((grand |sub ?)?tota+l[set]?|s[ou]mm?[ae]?|gesamt\w*)\b", re.IGNORECASE)
 _ONLY_IN_DATA = ("cards", "dealer", "type", "player_final")
@@ -43,6 +44,8 @@ class Page:
             if self.layout.skips(row):
                 reading.skipped += 1
                 continue
+            if self.grid.counts_from_1904:
+                self._convert_dates(row.cells)
             fields = self.layout.fields(row.cells)
             if self._is_a_total(row, fields) or self._is_a_remark(row):
                 reading.place = row.place
@@ -67,6 +70,13 @@ class Page:
         is_usual = len(self._widths) == 1 and self._widths.total() > 1
         return self._too_many(cells) if len(cells) > self._width and not is_usual else None
 
+    def _convert_dates(self, cells: list[Cell]) -> None:
+        """Change the cells themselves, so that a rejected row keeps its date when saved as CSV."""
+        columns = self.layout.columns
+        for at in {*columns.get("time", ()), *columns.get("actions_at", ())}:
+            if at < len(cells):
+                cells[at] = counted_from_1900(cells[at])
+
     def _problem_with(self, row: Row, fields: Fields) -> str | None:
         if NOT_CALCULATED in fields.values():
             column = next(name for name, cell in fields.items() if cell == NOT_CALCULATED)
@@ -81,6 +91,13 @@ class Page:
             self._widths or [self._width]
         ):
             return "the file ends in the middle of this row"
+        for at, meant in self.layout.misspelt_amounts.items():
+            if holds_money(row.cells[at : at + 1]):
+                return (
+                    f"the unknown column {f.quoted(self.layout.header.cells[at])} holds an amount, "
+                    f"and looks like `{meant}`, which is missing. Correct the heading, or say in "
+                    "a --mapping which column that is, or that it is false"
+                )
         return None
 
     def _too_many(self, cells: Sequence[Cell]) -> str:

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import datetime
 from decimal import Decimal
+from functools import partial
 
 from domain.money import Currency
 from importers import fields as f
@@ -142,8 +143,11 @@ class Sheet:
         return count
 
     def _read(self, order: str) -> Iterator[tuple[str, Line]]:
-        rows = self._store.execute(f"SELECT key, number, line FROM lines ORDER BY {order}")
-        for done, (key, number, stored) in enumerate(rows, 1):
+        # The lines are fetched afterwards, since a sort would hold many long ones in memory.
+        rows = self._store.execute(f"SELECT key, number FROM lines ORDER BY {order}")
+        fetch = partial(self._store.execute, "SELECT line FROM lines WHERE number = ?")
+        for done, (key, number) in enumerate(rows, 1):
+            (stored,) = fetch([number]).fetchone()
             place, cells, fields, problem = pickle.loads(stored)
             place = Place(*place)
             problem = problem or self._pages[place.sheet].problem_with_width(cells)

@@ -2,19 +2,24 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import Literal
 
 from marshmallow import ValidationError
 
 from importers.history_schema import MAX_HANDS
+from importers.reading import characters_in
 from importers.sheets.columns import NONE, NOT_KNOWN
 from importers.sheets.lines import Line
 from importers.spelling.play import read_actions, read_cards
 
 MAX_ROWS_WITH_ONE_ID = 1000
+MAX_CHARACTERS_WITH_ONE_ID = 10_000_000
 
 _TOO_MANY = f"more than the limit of {MAX_ROWS_WITH_ONE_ID:,} rows have this round's id"
+_TOO_LONG = (
+    "the rows with this round's id have more than the limit of "
+    f"{MAX_CHARACTERS_WITH_ONE_ID:,} characters"
+)
 _NO_TELLING = (
     "this row may be another hand, or a part of the round sent again. Give each round once, "
     "with its rows together, or number its hands in a column `hand`"
@@ -26,13 +31,26 @@ Meaning = Literal["same round", "sent again", "no telling"]
 def versions(rows: Iterable[Line], has_actions: bool) -> Iterator[list[Line]]:
     """`has_actions` is of the whole sheet: then a split would show."""
     rest = iter(rows)
-    lines = list(islice(rest, MAX_ROWS_WITH_ONE_ID + 1))
-    if len(lines) <= MAX_ROWS_WITH_ONE_ID:
+    lines, excess = _up_to_a_limit(rest)
+    if not excess:
         yield from _split(lines, has_actions)
         return
     while lines:
-        yield _blamed(lines, lines[0], _TOO_MANY)
-        lines = list(islice(rest, MAX_ROWS_WITH_ONE_ID))
+        yield _blamed(lines, lines[0], excess)
+        lines, _ = _up_to_a_limit(rest)
+
+
+def _up_to_a_limit(rows: Iterator[Line]) -> tuple[list[Line], str | None]:
+    """Take rows until they end or pass a limit. Return them, and the limit in words if they did."""
+    lines, characters = [], 0
+    for line in rows:
+        lines.append(line)
+        characters += characters_in(line.cells)
+        if len(lines) > MAX_ROWS_WITH_ONE_ID:
+            return lines, _TOO_MANY
+        if characters > MAX_CHARACTERS_WITH_ONE_ID:
+            return lines, _TOO_LONG
+    return lines, None
 
 
 def _split(lines: list[Line], has_actions: bool) -> list[list[Line]]:

@@ -42,7 +42,8 @@ def grids_of(copy: Copy, warn: Callable[[str], None]) -> Iterator[list[Grid]]:
             for sheet in book.worksheets:
                 if sheet.sheet_state == "visible":
                     name = _text(sheet.title)[:200]
-                    grids.append(Grid(name, _rows(sheet, name, copy)))
+                    rows = _rows(sheet, name, copy)
+                    grids.append(Grid(name, rows, counts_from_1904=book.epoch.year == 1904))
                 else:
                     warn(f"the hidden sheet {sheet.title!r} is not read")
             yield grids
