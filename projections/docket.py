@@ -3,14 +3,14 @@
 from collections.abc import Collection, Iterable, Sequence
 from itertools import chain
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 from sqlalchemy import Connection, Table, select
 
 from domain.errors import DamagedJournalError
-from domain.events import RoundClosed, RoundOpened, RoundVoided
-from domain.fold import fold
+from domain.events import Event, RoundClosed, RoundContinued, RoundOpened, RoundVoided
+from domain.fold import fold, opening_of
 from domain.record import RoundRecord
 from domain.streams import Placed, RoundKey, placed_from
 from domain.tellings import Telling, imports_in, telling_of
@@ -35,7 +35,7 @@ from replay.payments import Payment
 from replay.referee import judge
 from replay.seeds import SeedEvidence
 
-_BY_POSITION = (t.rounds, t.debts, t.retracted, t.touched)
+_BY_POSITION = (t.rounds, t.debts, t.retracted, t.touched, t.continued)
 _EVENT = itemgetter(1)
 _ENDINGS = frozenset((RoundClosed, RoundVoided))
 
@@ -43,6 +43,7 @@ _ENDINGS = frozenset((RoundClosed, RoundVoided))
 class _Round(Struct, gc=False):
     telling: Telling
     is_new: bool
+    place: int  # Where it counts as begun: see `Docket._new_round`.
     excess: list[Excess]
 
     @property
@@ -51,10 +52,33 @@ class _Round(Struct, gc=False):
 
     @property
     def ended_at(self) -> int | None:
+        """Return where it counts as ended, or None if it is open."""
         for position, event in reversed(self.telling.placed):
             if type(event) in _ENDINGS:
-                return position
+                return position if self.place == self.position or self.continued_at else self.place
         return None
+
+    @property
+    def continued_at(self) -> list[int]:
+        """Return the positions where its continuations begin."""
+        if RoundContinued not in map(type, self.telling.events):
+            return []
+        return [at for at, event in self.telling.placed if type(event) is RoundContinued]
+
+    def part_from(self, position: int) -> "_Part":
+        """Return the continuation that begins at a position, or the opening if that is `place`."""
+        positions = [at for at, _ in self.telling.placed]
+        start = 0 if position == self.place else positions.index(position)
+        later = (positions.index(at) for at in self.continued_at if at > positions[start])
+        return _Part(self, self.telling.events[: next(later, None)], start)
+
+
+class _Part(NamedTuple):
+    """The events of a round from `start` on, with those before them."""
+
+    round: _Round
+    events: list[Event]
+    start: int
 
 
 class Docket:
@@ -85,7 +109,7 @@ class Docket:
         retractions = dict(read_retractions(self._journal, imports, self._stop))
         for earlier in self._rounds.values():
             retractions |= earlier.telling.retractions
-        shown = []
+        parts = []
         for run in runs:
             known = self._rounds.get(run.stream)
             stored = known.telling.stored if known else []
@@ -93,12 +117,15 @@ class Docket:
                 raise DamagedJournalError(f"Event {run.version} of {run.stream} is out of order.")
             added = placed_from(run.position, run.events)
             telling = telling_of(run.stream, stored + added, retractions)
-            round_ = self._rounds[run.stream] = known or _Round(telling, True, [])
-            shown.append((round_, telling, len(known.telling.placed) if known else 0))
+            round_ = self._rounds[run.stream] = known or self._new_round(telling, is_new=True)
+            if telling.state == "stands":
+                parts.append(
+                    _Part(round_, telling.events, len(known.telling.placed) if known else 0)
+                )
             round_.telling = telling
             if not _ENDINGS.isdisjoint(map(type, reversed(run.events))):
                 self._ended.append(run.stream)
-        self._count_shoes(shown)
+        self._count_shoes(parts)
 
     def take_up(self, streams: Iterable[str], stop: int | None = None) -> None:
         """Rounds that the views have already seen."""
@@ -107,25 +134,39 @@ class Docket:
         if missing := [stream for stream in wanted if stream not in tellings]:
             raise DamagedJournalError(f"The first events of {missing[0]} are missing.")
         for stream, telling in tellings.items():
-            self._rounds[stream] = _Round(telling, False, [])
+            self._rounds[stream] = self._new_round(telling, is_new=False)
         query = select(t.rounds.c.stream, t.rounds.c.shoe, t.rounds.c.shoe_excess)
         for row in rows_where(self._connection, query, t.rounds.c.stream, wanted):
             self._rounds[row.stream].excess = shoes.read_excess(row.shoe, row.shoe_excess) or []
 
-    def count_afresh(self) -> None:
-        """For rounds of shoes whose counts have been started again."""
-        rounds = sorted(self._rounds.values(), key=lambda round_: round_.position)
-        for round_ in rounds:
-            round_.excess = []
-        self._count_shoes([(round_, round_.telling, 0) for round_ in rounds])
+    def _new_round(self, telling: Telling, is_new: bool) -> _Round:
+        """A round's place is where it opened. Another version has the first version's place."""
+        place, opened = telling.stored[0].position, telling.opened
+        while opened.contests:
+            contested = self._journal.read_placed([opened.contests], place - 1).get(opened.contests)
+            if not contested:  # A dry run's journal has only the versions that the file adds to.
+                break
+            place, opened = contested[0].position, opening_of([contested[0].event])
+        return _Round(telling, is_new, place, [])
 
-    def spans(self) -> list[tuple[RoundOpened, int, int | None]]:
-        """Each round's opening, and the positions where it opened and ended."""
-        return [(x.telling.opened, x.position, x.ended_at) for x in self._rounds.values()]
+    def count_again(self, positions: Sequence[int], streams: Sequence[str]) -> None:
+        """Count openings and continuations into shoes whose counts have been started again."""
+        parts = []
+        for position, stream in zip(positions, streams, strict=True):
+            round_ = self._rounds[stream]
+            if position == round_.place:
+                round_.excess = []
+            parts.append(round_.part_from(position))
+        self._count_shoes(parts)
 
-    def watch_afresh(self) -> None:
-        """For rounds that their watches have forgotten."""
-        self._watch(sorted(self._rounds, key=lambda stream: self._rounds[stream].ended_at or 0))
+    def places(self) -> list[tuple[RoundOpened, int, int]]:
+        """Return each round's opening, its position and its place."""
+        rounds = self._rounds.values()
+        return [(round_.telling.opened, round_.position, round_.place) for round_ in rounds]
+
+    def watch_again(self, streams: Sequence[str]) -> None:
+        """Feed these rounds to the fairness tests again, after their watches were wound back."""
+        self._watch(streams)
 
     def tally_keys(self) -> set[str]:
         openings = (round_.telling.opened for round_ in self._rounds.values())
@@ -189,14 +230,13 @@ class Docket:
                 ended.append(Ended(round_.position, ended_at, telling.opened, record))
         self._watcher.watch(self._connection, self._journal, ended)
 
-    def _count_shoes(self, shown: list[tuple[_Round, Telling, int]]) -> None:
+    def _count_shoes(self, parts: list[_Part]) -> None:
         """Cards are counted in the order recorded, so the round with one too many is blamed."""
-        shown = [each for each in shown if each[1].state == "stands"]
-        keys = [shoes.tally_key(telling.opened, self._journal) for _, telling, _ in shown]
+        keys = [shoes.tally_key(part.round.telling.opened, self._journal) for part in parts]
         tallies = shoes.read_tallies(self._connection, set(filter(None, keys)))
-        for key, (round_, telling, start) in zip(keys, shown, strict=True):
-            if key and (decks := self._journal.ruleset(telling.opened.ruleset).deck_count):
-                cards = cards_shown(telling.events, start)
+        for key, (round_, events, start) in zip(keys, parts, strict=True):
+            if key and (decks := self._journal.ruleset(round_.telling.opened.ruleset).deck_count):
+                cards = cards_shown(events, start)
                 round_.excess += count_cards(tallies.setdefault(key, {}), cards, decks)
         delete_rows(self._connection, t.shoes, ["shoe"], [(key,) for key in tallies])
         insert_rows(self._connection, t.shoes, [(k, as_json(v)) for k, v in tallies.items()])
@@ -269,8 +309,11 @@ class Docket:
                 events_behind(telling, dealing, seed_evidence),
                 at_us,
                 *_staked(postings),
+                round_.place,
+                round_.ended_at,
             )
         )
+        self._rows[t.continued] += [(position, at) for at in round_.continued_at]
         self.books.post(position, postings, opened.source, opened.table)
         self._payments |= judgement.payments
         if verdict.findings:

@@ -14,7 +14,7 @@ from domain.times import format_time, from_microseconds
 from domain.words import counted
 from journal.reader import Reader
 from projections import tables as t
-from projections.columns import from_json
+from projections.columns import from_json, unindexed
 from projections.watches import Moment
 from replay.fairness.catalogue import IMPOSSIBLE, MAIN_RETURN, Test, is_of_a_return, tests_under
 from replay.fairness.sums import UNIT, Sums
@@ -127,20 +127,21 @@ def scopes(
     """The real book first. `same` takes `id`, `book`, `source` and `table_name`."""
     c, other = t.watches.c, t.watches.alias().c
     its_table = other.source == c.source, other.table_name.is_not_distinct_from(c.table_name)
-    has_others = exists().where(*its_table, other.book == c.book, other.id != c.id)
+    is_another = other.id != c.id, other.began_at.is_not(None)
+    has_others = exists().where(*its_table, unindexed(other.book) == c.book, *is_another)
     query = select(c.id, c.book, c.number, c.source, c.table_name, c.ruleset, c.record, has_others)
     query = query.where(*(c[name] == x for name, x in same.items() if x is not None))
-    query = query.where(*[c.alarms > 0] * only_alarms)
+    query = query.where(c.began_at.is_not(None), *[c.alarms > 0] * only_alarms)
     for x in connection.execute(
         query.order_by(c.book.desc(), c.source, c.table_name.nulls_first(), c.id)
     ):
-        if (record := from_json(x.record, Record)).rounds:
-            named = x.id, x.book, x.number, x.source, x.table_name, x.ruleset
-            yield Scope(*named, journal.ruleset(x.ruleset), record, bool(x[-1]))
+        named = x.id, x.book, x.number, x.source, x.table_name, x.ruleset
+        yield Scope(*named, journal.ruleset(x.ruleset), from_json(x.record, Record), bool(x[-1]))
 
 
 def books(connection: Connection) -> set[str]:
-    return set(connection.scalars(select(t.watches.c.book).distinct()))
+    c = t.watches.c
+    return set(connection.scalars(select(c.book).where(c.began_at.is_not(None)).distinct()))
 
 
 def scope_numbered(connection: Connection, journal: Reader, id_: int) -> Scope:

@@ -1,6 +1,9 @@
 """Judge rounds again after a retraction, an accepted version, or a statement that covers them.
 
 Any number of rounds can be concerned, so the list of them is kept on disk.
+
+The fairness tests have to take all of a table's later rounds again. So a correction only marks
+their watches as stale, and `mend_watches` then makes up for any number of corrections in one pass.
 """
 
 from collections.abc import Collection, Iterable, Iterator
@@ -46,13 +49,6 @@ _waiting = Table(
 _to_count = Table(
     "to_count", _scratch, Column("shoe", Text, primary_key=True), prefixes=["TEMPORARY"]
 )
-_to_watch = Table(
-    "to_watch",
-    _scratch,
-    Column("position", Position, primary_key=True),
-    Column("ended_at", Position),
-    prefixes=["TEMPORARY"],
-)
 _loose = Table(
     "loose",
     _scratch,
@@ -74,17 +70,13 @@ class Revision:
         self._connection = connection
         self._journal = journal
         self._stop = stop
-        self._first_changed: dict[str, int] = {}  # The position, by watch.
         self._nonce_keys: set[str] = set()  # Those whose first round has changed.
         _scratch.create_all(connection)
 
     def change_version(self, stream: str) -> None:
-        docket = self._new_docket()
-        docket.take_up([stream])
-        self._write_and_note(docket)
+        self._write_and_note(self._docket_of([stream]))
         self.check_seeds_again((), self._nonce_keys)
         self._count_shoes_again()
-        self._watch_again()
 
     def cover(self, position: int, covered: TimeCovered) -> None:
         if read_retractions(self._journal, covered.imports, self._stop):
@@ -106,7 +98,6 @@ class Revision:
         self._wait(_SEEDED.where(t.seeded.c.commitment.in_(revealed)))
         self.check_seeds_again((), self._nonce_keys)
         self._count_shoes_again()
-        self._watch_again()
 
     def check_seeds_again(
         self, commitments: Iterable[str], nonce_keys: Iterable[str], before: int | None = None
@@ -157,42 +148,63 @@ class Revision:
         """Whether or not a round is recorded under each."""
         listed = sorted(keys)
         for start in range(0, len(listed), ROUNDS_PER_DOCKET):
-            docket = self._new_docket()
-            docket.write(named=set(listed[start : start + ROUNDS_PER_DOCKET]))
+            self._docket_of([]).write(named=set(listed[start : start + ROUNDS_PER_DOCKET]))
 
-    def _new_docket(self) -> Docket:
-        return Docket(self._connection, self._journal, self._stop, self._watcher)
+    def _docket_of(self, streams: Iterable[str]) -> Docket:
+        docket = Docket(self._connection, self._journal, self._stop, self._watcher)
+        docket.take_up(streams)
+        return docket
 
     def _write_and_note(self, docket: Docket) -> None:
         self._nonce_keys |= docket.write()
         insert_rows(self._connection, _to_count, list(zip(docket.tally_keys())), "DO NOTHING")
-        spans = docket.spans()
-        for opened, position, _ in spans:
-            key = watches.scope_key(opened)
-            self._first_changed[key] = min(position, self._first_changed.get(key, position))
-        self._note_for_the_watches(span[1:] for span in spans)
+        places = docket.places()
+        # Now, so that a watch's id does not depend on when the watches are mended.
+        self._watcher.add_watches(self._connection, [opened for opened, _, _ in places])
+        self._mark_stale((watches.scope_key(opened), place) for opened, _, place in places)
+        self._queue_for_the_watches(position for _, position, _ in places)
 
-    def _note_for_the_watches(self, spans: Iterable[tuple[int, int | None]]) -> None:
-        insert_rows(self._connection, _to_watch, list(spans), "DO NOTHING")
+    def _mark_stale(self, changes: Iterable[tuple[str, int]]) -> None:
+        """Each change is a watch's key, and the position from which it is out of date."""
+        earliest = dict(sorted(changes, reverse=True))
+        if_earlier = "SET since = excluded.since WHERE excluded.since < stale_watches.since"
+        insert_rows(
+            self._connection,
+            t.stale_watches,
+            list(earliest.items()),
+            f"(key) DO UPDATE {if_earlier}",
+        )
 
-    def _watch_again(self) -> None:
-        for key, position in self._first_changed.items():
-            for forgotten in self._watcher.wind_back(self._connection, key, position):
-                self._note_for_the_watches(forgotten)
-        # In the order that they ended, as they were first watched.
-        c = _to_watch.c
-        ended = select(c.ended_at, t.rounds.c.stream).where(c.ended_at.is_not(None))
-        for docket in self._dockets(ended.where(t.rounds.c.position == c.position)):
-            docket.watch_afresh()
-        self._connection.execute(delete(_to_watch))
-        self._first_changed.clear()
+    def _queue_for_the_watches(self, positions: Iterable[int]) -> None:
+        insert_rows(self._connection, t.to_watch, list(zip(positions)), "DO NOTHING")
+
+    def mend_watches(self) -> None:
+        """Wind the stale watches back, and feed them their rounds again in the order they ended."""
+        connection, rounds = self._connection, t.rounds.c
+        queued = rounds.position.in_(select(t.to_watch)), rounds.ended_at.is_not(None)
+        while stale := connection.execute(select(t.stale_watches)).all():
+            for key, since in stale:
+                for forgotten in self._watcher.wind_back(connection, key, since):
+                    self._queue_for_the_watches(forgotten)
+            self._wait(select(rounds.ended_at, rounds.stream).where(*queued))
+            for _, streams in self._chunks():
+                self._docket_of(streams).watch_again(streams)
+            for table in t.stale_watches, t.to_watch:
+                connection.execute(delete(table))
+            # Under a new number a watch may alarm at other looks, so it takes all its rounds again.
+            self._mark_stale((key, 0) for key in self._watcher.renumber(connection, self._journal))
 
     def _count_shoes_again(self) -> None:
         """Cards that have left a shoe, or joined it, may move the blame for one too many."""
-        keys = select(_to_count.c.shoe)
+        keys, rounds, continued = select(_to_count.c.shoe), t.rounds.c, t.continued.c
         self._connection.execute(delete(t.shoes).where(t.shoes.c.shoe.in_(keys)))
-        for docket in self._dockets(_ROUNDS.where(t.rounds.c.tally.in_(keys))):
-            docket.count_afresh()
+        of_the_shoes = rounds.tally.in_(keys)
+        self._wait(select(rounds.place, rounds.stream).where(of_the_shoes))
+        its_round = continued.position == rounds.position
+        self._wait(select(continued.continued_at, rounds.stream).where(its_round, of_the_shoes))
+        for positions, streams in self._chunks():
+            docket = self._docket_of(streams)
+            docket.count_again(positions, streams)
             docket.write()
         self._connection.execute(delete(_to_count))
 
@@ -206,9 +218,7 @@ class Revision:
         if query is not None:
             self._wait(query)
         for _, streams in self._chunks():
-            docket = self._new_docket()
-            docket.take_up(streams)
-            yield docket
+            yield self._docket_of(streams)
 
     def _chunks(self) -> Iterator[tuple[list[int], list[str]]]:
         """Empties the list, in the order recorded."""
@@ -216,6 +226,10 @@ class Revision:
         while rows := self._connection.execute(query).all():
             self._connection.execute(delete(_waiting).where(_waiting.c.position <= rows[-1][0]))
             yield [row.position for row in rows], [row.stream for row in rows]
+
+
+def has_stale_watches(connection: Connection) -> bool:
+    return connection.scalar(select(t.stale_watches.c.key).limit(1)) is not None
 
 
 def _within(period: int) -> Select[Any]:

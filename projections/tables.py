@@ -17,7 +17,7 @@ from projections.columns import Digits, Position, Text, Total
 
 # Raise this with any change to the tables, or to what the referee or the ledger puts in them.
 # Views of another version rebuild themselves.
-VIEWS_VERSION = 11
+VIEWS_VERSION = 12
 
 
 def _key(name: str, kind: Any) -> Column[Any]:
@@ -83,6 +83,10 @@ rounds = Table(
     Column("currency", Text),  # This and the next two are null if it has several currencies.
     Column("digits", Digits),
     Column("staked", BigInteger),
+    # Where it counts as begun and as ended, in its shoe and in the fairness tests. An accepted
+    # version takes the place of the one that it replaces.
+    Column("place", Position, nullable=False),
+    Column("ended_at", Position),
     # Holds all that a list is filtered by, so that any mix of filters is one pass over it.
     Index(
         *("ix_rounds_time", "at_us", "position", "table_name", "source", "ruleset", "verdict"),
@@ -111,6 +115,14 @@ touched = Table(
     _key("import_id", Text),
     Column("stream", Text, nullable=False),
     Index("ix_touched_import", "import_id"),
+)
+
+# Where the continuations of a round that stands begin.
+continued = Table(
+    "continued",
+    metadata,
+    _key("position", Position),
+    _key("continued_at", Position),
 )
 
 # The rounds that stand and were dealt from a supplier's seeds.
@@ -417,14 +429,24 @@ watches = Table(
     _key("id", Integer),
     Column("key", Text, nullable=False, unique=True),
     Column("book", Text, nullable=False),
-    Column("number", Integer, nullable=False),  # In its book.
+    # Where its first round ended, and its rank in its book by that. Null while it has no round.
+    Column("began_at", Position),
+    Column("number", Integer),
     Column("source", Text, nullable=False),
     Column("table_name", Text),
     Column("ruleset", Text, nullable=False),  # Its digest.
     Column("alarms", Integer, nullable=False, index=True),
     *(Column(name, Text, nullable=False) for name in ("record", "block", "workings")),
     Index("ix_watches_table", "source", "table_name"),
+    Index("ix_watches_rank", "book", "number", "began_at"),
 )
+
+# What corrections have left to do: watches to wind back to a position, and rounds to feed them
+# again. Both are empty once the views have caught up.
+stale_watches = Table(
+    "stale_watches", metadata, _key("key", Text), Column("since", Position, nullable=False)
+)
+to_watch = Table("to_watch", metadata, _key("position", Position))
 
 watch_blocks = Table(
     "watch_blocks",

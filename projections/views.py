@@ -14,6 +14,7 @@ from domain.progress import Progress
 from journal.reader import Reader
 from projections import tables as t
 from projections.batch import apply_batch
+from projections.revision import Revision, has_stale_watches
 from projections.stores.sqlite import ViewsFile
 from projections.stores.store import Store
 from projections.watches import Watcher
@@ -60,8 +61,7 @@ class Views:
         stop = self._journal.last_position()
         for _ in range(_MAX_SETBACKS):
             connection.commit()
-            position = self.position_reached(connection)
-            if position is not None and position >= stop:
+            if self._has_reached(connection, stop):
                 return
             connection.commit()
             self.catch_up(stop=stop)
@@ -74,12 +74,21 @@ class Views:
     ) -> None:
         stop = self._journal.last_position() if stop is None else stop
         with self.connect() as connection:
-            start = position = self.position_reached(connection)
-        while position is None or position < stop:
+            if self._has_reached(connection, stop):
+                return
+            start = self.position_reached(connection) or 0
+        position = -1
+        while position < stop:
             with self.store.writing() as connection:
                 position = self._apply_next_batch(connection, stop, batch or EVENTS_PER_BATCH)
+                if position >= stop and has_stale_watches(connection):
+                    Revision(connection, self._journal, position, self._watcher).mend_watches()
             if progress:
-                progress(min(position, stop) - (start or 0), stop - (start or 0))
+                progress(min(position, stop) - start, stop - start)
+
+    def _has_reached(self, connection: Connection, stop: int) -> bool:
+        position = self.position_reached(connection)
+        return position is not None and position >= stop and not has_stale_watches(connection)
 
     def _apply_next_batch(self, connection: Connection, stop: int, batch: int) -> int:
         # Read again under the lock: another process may have done the work meanwhile.

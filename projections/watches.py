@@ -2,17 +2,21 @@
 
 A watch depends on the order of its rounds, so one cannot be taken out of it. All rows therefore
 carry their block, and a correction winds the watch back to before the first round that it touches.
+
+A watch's share of the risk of a false alarm goes by its number. That is its rank among the watches
+that have rounds, so a table that was retracted leaves no share unused.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from itertools import count
+from typing import Any, get_args
 
 from msgspec import Struct
-from sqlalchemy import Connection, delete, func, select
+from sqlalchemy import Connection, bindparam, delete, func, select
 
 from domain.cards import Card
-from domain.events import RoundOpened
+from domain.events import Book, RoundOpened
 from domain.record import RoundRecord
 from domain.times import to_microseconds
 from journal.reader import Reader
@@ -20,22 +24,22 @@ from projections import tables as t
 from projections.columns import as_json, from_json, key_of
 from projections.keyed import delete_rows, insert_rows, rows_where
 from projections.tally import DAY
+from projections.wallet import AnyRow
 from replay.fairness.draws import cards_in
 from replay.fairness.sums import Sums, add_all
 from replay.fairness.unseen import Unseen
-from replay.fairness.watch import Record, Watch, Workings
+from replay.fairness.watch import Record, Watch, Workings, alarms_under
 
 BLOCKS_PER_SNAPSHOT = 20
 TABLES = (t.watches, t.watch_blocks, t.watch_shoes, t.watch_days)
 
-Spans = list[tuple[int, int]]  # Where each round opened and ended.
 
 _SPOILT = "!"  # In a shoe's cards: it has dealt one that it cannot hold, so its count is unknown.
 
 
 class Ended(Struct, gc=False, array_like=True):
     position: int
-    ended_at: int  # The position of its last event.
+    ended_at: int  # Rounds are watched in the order of this position.
     opened: RoundOpened
     record: RoundRecord
 
@@ -49,7 +53,7 @@ class Moment(Struct, array_like=True):
 class Block(Struct):
     """The rounds since the last look."""
 
-    positions: Spans = []
+    positions: list[int] = []
     first: Moment | None = None
 
 
@@ -60,6 +64,8 @@ def scope_key(opened: RoundOpened) -> str:
 @dataclass
 class _Open:
     id: int
+    began_at: int
+    number: int
     watch: Watch
     block: Block
     shoes: dict[str, Unseen | None] = field(default_factory=dict)
@@ -72,69 +78,118 @@ class Watcher:
     """Keeps the watches in the views' own tables. One in another process can take its place."""
 
     def watch(self, connection: Connection, journal: Reader, rounds: Sequence[Ended]) -> None:
-        _watch_rounds(connection, journal, rounds)
+        if rounds:
+            _watch_rounds(connection, journal, rounds)
 
-    def wind_back(self, connection: Connection, key: str, position: int) -> Iterator[Spans]:
-        """To before the round at `position`. Yields those that it has forgotten."""
+    def add_watches(self, connection: Connection, openings: Sequence[RoundOpened]) -> None:
+        """Give each of these rounds' tables a watch, if it has none. Ids go in that order."""
+        _add_watches(connection, {scope_key(opened): opened for opened in openings})
+
+    def wind_back(self, connection: Connection, key: str, position: int) -> Iterator[list[int]]:
+        """Take a watch back to before a position, and yield those of the rounds that it forgets."""
         return _wind_back(connection, key, position)
+
+    def renumber(self, connection: Connection, journal: Reader) -> list[str]:
+        """Number the watches by rank again. Return the keys of those whose alarms may change."""
+        return _renumber(connection, journal)
 
 
 def _watch_rounds(connection: Connection, journal: Reader, rounds: Sequence[Ended]) -> None:
-    by_scope: dict[str, list[Ended]] = {}
+    by_key: dict[str, list[Ended]] = {}
     for ended in rounds:
-        by_scope.setdefault(scope_key(ended.opened), []).append(ended)
-    for key, its_rounds in by_scope.items():
-        scope = _take_up(connection, journal, key, its_rounds)
-        blocks = [row for ended in its_rounds if (row := _take(scope, ended))]
-        _write(connection, scope, blocks)
+        by_key.setdefault(scope_key(ended.opened), []).append(ended)
+    _add_watches(connection, {key: its[0].opened for key, its in by_key.items()})
+    found = rows_where(connection, select(t.watches), t.watches.c.key, by_key)
+    rows = {row.key: row for row in found}
+    numbers = {book: _numbers_after_the_last(connection, book) for book in get_args(Book)}
+    scopes, blocks = [], []
+    for key, its_rounds in by_key.items():
+        row = rows[key]
+        scope = _resume(connection, journal, row, row.number or next(numbers[row.book]), its_rounds)
+        blocks += [block for ended in its_rounds if (block := _take(scope, ended))]
+        scope.shoes.clear()  # They are large, and a batch can have a thousand tables.
+        scopes.append(scope)
+    insert_rows(connection, t.watch_blocks, blocks)
+    _write(connection, scopes)
 
 
-def _wind_back(connection: Connection, key: str, position: int) -> Iterator[Spans]:
-    scope = connection.execute(select(t.watches).filter_by(key=key)).first()
-    if scope is None:
+def _add_watches(connection: Connection, openings: dict[str, RoundOpened]) -> None:
+    column = t.watches.c.key
+    known = {row.key for row in rows_where(connection, select(column), column, openings)}
+    if new := [(key, opened) for key, opened in openings.items() if key not in known]:
+        first_id = 1 + (connection.scalar(select(func.max(t.watches.c.id))) or 0)
+        empty = as_json(Record()), as_json(Block()), as_json(Workings())
+        rows = [
+            (id_, key, opened.book, None, None, opened.source, opened.table, opened.ruleset, 0)
+            for id_, (key, opened) in enumerate(new, first_id)
+        ]
+        insert_rows(connection, t.watches, [row + empty for row in rows])
+
+
+def _numbers_after_the_last(connection: Connection, book: Book) -> Iterator[int]:
+    last = connection.scalar(select(func.max(t.watches.c.number)).filter_by(book=book))
+    yield from count((last or 0) + 1)
+
+
+def _wind_back(connection: Connection, key: str, position: int) -> Iterator[list[int]]:
+    row = connection.execute(select(t.watches).filter_by(key=key)).first()
+    if row is None:
         return
     b = t.watch_blocks.c
-    its = b.watch == scope.id
+    its = b.watch == row.id
     first = connection.scalar(select(func.min(b.block)).where(its, b.reach >= position))
     if first is None:
         first = connection.scalar(select(func.count()).where(its)) or 0
     first -= first % BLOCKS_PER_SNAPSHOT
-    yield from_json(scope.block, Block).positions
+    yield from_json(row.block, Block).positions
     for positions in connection.scalars(select(b.positions).where(its, b.block >= first)):
-        yield from_json(positions, Spans)
+        yield from_json(positions, list[int])
     before = connection.execute(select(b.record, b.workings).where(its, b.block == first - 1))
     record, workings = before.first() or (as_json(Record()), as_json(Workings()))
     for table in t.watch_blocks, t.watch_shoes, t.watch_days:
-        connection.execute(delete(table).where(table.c.watch == scope.id, table.c.block >= first))
-    _keep(connection, scope.id, from_json(record, Record), workings, Block())
+        connection.execute(delete(table).where(table.c.watch == row.id, table.c.block >= first))
+    state = _state(from_json(record, Record), workings, Block())
+    _update(connection, [{"watch": row.id, "began_at": row.began_at if first else None} | state])
 
 
-def _take_up(connection: Connection, journal: Reader, key: str, rounds: list[Ended]) -> _Open:
-    opened, c = rounds[0].opened, t.watches.c
-    rules = journal.ruleset(opened.ruleset)
-    if not (row := connection.execute(select(t.watches).filter_by(key=key)).first()):
-        # A watch keeps its number for good, since its share of the risk rests on that.
-        number = 1 + (
-            connection.scalar(select(func.max(c.number)).filter_by(book=opened.book)) or 0
-        )
-        id_ = 1 + (connection.scalar(select(func.max(c.id))) or 0)
-        named = opened.book, number, opened.source, opened.table, opened.ruleset
-        insert_rows(connection, t.watches, [(id_, key, *named, 0, "", "", "")])
-        return _Open(id_, Watch(rules, opened.book, number, Record(), Workings()), Block())
+def _renumber(connection: Connection, journal: Reader) -> list[str]:
+    c = t.watches.c
+    is_emptied = c.began_at.is_(None), c.number.is_not(None)
+    connection.execute(t.watches.update().where(*is_emptied).values(number=None))
+    rank = func.row_number().over(partition_by=c.book, order_by=c.began_at).label("rank")
+    ranked = select(c.id, c.number, rank).where(c.began_at.is_not(None)).subquery().c
+    moved = select(ranked.id, ranked.rank).where(ranked.number != ranked.rank)
+    numbers = {row.id: row.rank for row in connection.execute(moved)}
+    _update(connection, ({"watch": id_, "number": number} for id_, number in numbers.items()))
+    keys = []
+    query = select(c.key, c.book, c.number, c.ruleset, c.record)
+    for row in rows_where(connection, query, c.id, numbers):
+        record, rules = from_json(row.record, Record), journal.ruleset(row.ruleset)
+        if record.alarms or alarms_under(record, row.book, row.number, rules):
+            keys.append(row.key)
+    return keys
+
+
+def _resume(
+    connection: Connection, journal: Reader, row: AnyRow, number: int, rounds: list[Ended]
+) -> _Open:
+    """Load a watch, with what it has seen of these rounds' shoes."""
     record, workings = from_json(row.record, Record), from_json(row.workings, Workings)
-    watch = Watch(rules, row.book, row.number, record, workings)
-    scope, s = _Open(row.id, watch, from_json(row.block, Block)), t.watch_shoes.c
-    names = {x.record.shoe for x in rounds if x.record.shoe is not None}
+    watch = Watch(journal.ruleset(row.ruleset), row.book, number, record, workings)
+    began_at = row.began_at or rounds[0].ended_at
+    scope = _Open(row.id, began_at, number, watch, from_json(row.block, Block))
+    if not record.rounds:
+        return scope
+    s, d = t.watch_shoes.c, t.watch_days.c
+    names = {ended.record.shoe for ended in rounds if ended.record.shoe is not None}
     query = select(t.watch_shoes).where(s.watch == row.id).order_by(s.shoe, s.block)
-    for x in rows_where(connection, query, s.shoe, names):
-        scope.seen.setdefault(x.shoe, []).extend(x.cards.split())
-        if x.block == watch.block:
-            scope.cards[x.shoe, x.block] = x.cards.split()
-    d = t.watch_days.c
-    for x in connection.execute(
-        select(t.watch_days).where(d.watch == row.id, d.block == watch.block)
-    ):
-        scope.days[x.day_us, x.block] = from_json(x.money, Sums)
+    for shoe in rows_where(connection, query, s.shoe, names):
+        scope.seen.setdefault(shoe.shoe, []).extend(shoe.cards.split())
+        if shoe.block == watch.block:
+            scope.cards[shoe.shoe, shoe.block] = shoe.cards.split()
+    days = select(t.watch_days).where(d.watch == row.id, d.block == watch.block)
+    for day in connection.execute(days):
+        scope.days[day.day_us, day.block] = from_json(day.money, Sums)
     return scope
 
 
@@ -153,7 +208,7 @@ def _take(scope: _Open, ended: Ended) -> tuple[Any, ...] | None:
     at_us = to_microseconds(record.time or ended.opened.recorded_at)
     add_all(scope.days.setdefault((at_us - at_us % DAY, number), {}), money)
     block, moment = scope.block, Moment(record.round, at_us, record.time is not None)
-    block.positions.append((ended.position, ended.ended_at))
+    block.positions.append(ended.position)
     block.first = block.first or moment
     if watch.block == number:
         return None
@@ -166,17 +221,33 @@ def _take(scope: _Open, ended: Ended) -> tuple[Any, ...] | None:
     )
 
 
-def _write(connection: Connection, scope: _Open, blocks: list[tuple[Any, ...]]) -> None:
-    insert_rows(connection, t.watch_blocks, blocks)
-    shoes = [(scope.id, *key, " ".join(cards)) for key, cards in scope.cards.items()]
-    days = [(scope.id, block, day, as_json(money)) for (day, block), money in scope.days.items()]
+def _write(connection: Connection, scopes: Sequence[_Open]) -> None:
+    shoes: list[tuple[Any, ...]] = []
+    days: list[tuple[Any, ...]] = []
+    changes = []
+    for scope in scopes:
+        shoes += [(scope.id, *key, " ".join(cards)) for key, cards in scope.cards.items()]
+        days += [(scope.id, block, day, as_json(sums)) for (day, block), sums in scope.days.items()]
+        state = _state(scope.watch.record, as_json(scope.watch.workings()), scope.block)
+        changes.append(
+            {"watch": scope.id, "began_at": scope.began_at, "number": scope.number} | state
+        )
     for table, rows in (t.watch_shoes, shoes), (t.watch_days, days):
-        delete_rows(connection, table, [x.name for x in table.primary_key], [x[:3] for x in rows])
+        delete_rows(connection, table, table.primary_key.columns.keys(), [row[:3] for row in rows])
         insert_rows(connection, table, rows)
-    _keep(connection, scope.id, scope.watch.record, as_json(scope.watch.workings()), scope.block)
+    _update(connection, changes)
 
 
-def _keep(connection: Connection, id_: int, record: Record, workings: str, block: Block) -> None:
-    alarms = len(record.alarms) + bool(record.impossible)
-    values = {"record": as_json(record), "workings": workings, "block": as_json(block)}
-    connection.execute(t.watches.update().filter_by(id=id_).values(alarms=alarms, **values))
+def _state(record: Record, workings: str, block: Block) -> dict[str, Any]:
+    return {
+        "alarms": len(record.alarms) + bool(record.impossible),
+        "record": as_json(record),
+        "workings": workings,
+        "block": as_json(block),
+    }
+
+
+def _update(connection: Connection, changes: Iterable[dict[str, Any]]) -> None:
+    """Each change has the `watch` to update, and the same columns as the others."""
+    if listed := list(changes):
+        connection.execute(t.watches.update().where(t.watches.c.id == bindparam("watch")), listed)

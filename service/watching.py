@@ -9,6 +9,7 @@ import msgspec
 from sqlalchemy import Connection
 
 from domain.errors import BrokenSealError
+from domain.events import RoundOpened
 from journal.audit import Audit
 from journal.journal import Journal
 from journal.reader import Reader
@@ -16,7 +17,7 @@ from journal.tables import Row
 from projections import watches
 from projections.keyed import copy_rows
 from projections.stores.sqlite import ViewsFile
-from projections.watches import Ended, Spans, Watcher
+from projections.watches import Ended, Watcher
 from service.home import Home
 from service.second import Second
 
@@ -45,7 +46,14 @@ class WatcherElsewhere(Watcher):
         if rounds:
             self._second.tell("watch", msgspec.json.encode(rounds))
 
-    def wind_back(self, connection: Connection, key: str, position: int) -> Iterator[Spans]:
+    def add_watches(self, connection: Connection, openings: Sequence[RoundOpened]) -> None:
+        self._second.tell("add_watches", openings)
+
+    def renumber(self, connection: Connection, journal: Reader) -> list[str]:
+        keys: list[str] = self._second.ask("renumber")
+        return keys
+
+    def wind_back(self, connection: Connection, key: str, position: int) -> Iterator[list[int]]:
         self._second.tell("wind_back", key, position)
         while (forgotten := self._second.ask("next_forgotten")) is not None:
             yield forgotten
@@ -61,7 +69,7 @@ class _Share:
         self._connection = connection
         self._auditor = home.journal.auditor(sizes)
         self._watcher = Watcher()
-        self._forgotten: Iterator[Spans] = iter(())
+        self._forgotten: Iterator[list[int]] = iter(())
 
     def audit(self, after: int, stop: int, digest: bytes) -> None:
         if _digest_of(self._auditor.rows_between(after, stop)) != digest:
@@ -70,10 +78,16 @@ class _Share:
     def watch(self, sent: bytes) -> None:
         self._watcher.watch(self._connection, self._journal, _read_rounds(sent))
 
+    def add_watches(self, openings: Sequence[RoundOpened]) -> None:
+        self._watcher.add_watches(self._connection, openings)
+
+    def renumber(self) -> list[str]:
+        return self._watcher.renumber(self._connection, self._journal)
+
     def wind_back(self, key: str, position: int) -> None:
         self._forgotten = self._watcher.wind_back(self._connection, key, position)
 
-    def next_forgotten(self) -> Spans | None:
+    def next_forgotten(self) -> list[int] | None:
         return next(self._forgotten, None)
 
     def finish(self) -> Audit:

@@ -202,10 +202,7 @@ def test_whatever_is_sent_accepted_and_retracted(cutcard, history, home, monkeyp
         assert foretold == done | {"imports": []}
         if done["imports"] and random.random() < 0.3:
             cutcard("retract", *done["imports"], *WHY)
-            after = state(cutcard)
-            for each in before, after:  # A recount may move the blame within a shoe.
-                each["findings"] = [x for x in each["findings"] if x["kind"] != "cards"]
-            assert after == before
+            assert state(cutcard) == before
         elif random.random() < 0.3:
             cutcard("retract", random.choice(cutcard("imports", "--json").lines)["id"], *WHY)
         cutcard("accept", random.choice("abc"), *WHY, "--version", random.randint(1, 3))

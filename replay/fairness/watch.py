@@ -165,10 +165,20 @@ class Watch:
     def _weigh(self, test: str, held: list[tuple[Decimal, int]], block: int) -> None:
         record, strength = self.record, sum([x for x, _ in held], Decimal()) / len(held)
         record.peaks[test] = max(strength, record.peaks.get(test, strength))
-        if strength * share_of(self._book, self._number, test, self.rules) * FALSE_ALARMS >= 1:
+        if _is_alarming(strength, self._book, self._number, test, self.rules):
             first, before = max(held)[1], record.alarms.get(test)
             if before is None or first > before.last or strength > before.strength:
                 record.alarms[test] = Episode(strength, first, block)
+
+
+def _is_alarming(strength: Decimal, book: Book, number: int, test: str, rules: Ruleset) -> bool:
+    with localcontext(wagers.ARITHMETIC):
+        return strength * share_of(book, number, test, rules) * FALSE_ALARMS >= 1
+
+
+def alarms_under(record: Record, book: Book, number: int, rules: Ruleset) -> bool:
+    """Return whether any test would ever have alarmed, had the watch had this number."""
+    return any(_is_alarming(peak, book, number, test, rules) for test, peak in record.peaks.items())
 
 
 def p_of(record: Record, book: Book, number: int, test: str, rules: Ruleset) -> float:
