@@ -7,13 +7,14 @@ import click
 
 from cli import options
 from cli.audit import catch_up
-from cli.output import ROWS_PER_TABLE, say, say_json, say_table, say_wrapped
+from cli.output import ROWS_PER_TABLE, say, say_json, say_table, say_wrapped, warn
 from domain.times import time_in_words
 from domain.words import counted
 from projections.imports import Import, import_json, list_imports
 from projections.tables import COUNTS
 from service import correcting
 from service.home import open_home
+from service.make_good import unpaid_again_in_words
 
 
 @click.command()
@@ -64,10 +65,13 @@ def retract(path: Path, reference: str, reason: str, as_json: bool) -> int:
         catch_up(home)
         done = correcting.retract(home, reference, reason, options.who())
         catch_up(home)
+    if done.unpaid_again:
+        warn(unpaid_again_in_words(done.unpaid_again))
     if as_json:
         again = [each.id for each in done.to_import_again]
         counts = {"rounds": done.rounds, "transactions": done.transactions}
-        say_json({"import": done.of.id, **counts, "import_again": again})
+        more = {"import_again": again, "unpaid_again": done.unpaid_again}
+        say_json({"import": done.of.id, **counts, **more})
         return options.ALL_WELL
     what = counted(done.rounds, "round")
     if done.of.holds == "transactions":

@@ -24,6 +24,7 @@ from journal.reader import Reader, Run
 from projections import activity, disputes, imports, remedies, seeds, wallet
 from projections.docket import Docket
 from projections.ledger import cashier_postings
+from projections.loose import find_cashier_conflicts
 from projections.revision import Revision
 from projections.watches import Watcher
 
@@ -74,6 +75,8 @@ def _add(connection: Connection, journal: Reader, runs: Sequence[Run], watcher: 
                 elif isinstance(event, e.ImportStarted | e.ImportFinished):
                     imports.note(connection, run.stream, position, event)
     named = wallet.add_rows(connection, journal, docket.books, of_wallets)
+    if of_wallets:
+        find_cashier_conflicts(connection, of_wallets[0].position, of_wallets[-1].position)
     commitments = seeds.note_reveals(connection, reveals)
     nonce_keys = docket.write(changed_shoes, named)
     if commitments or nonce_keys:

@@ -34,6 +34,7 @@ from replay.dealing import Dealing
 from replay.payments import Payment
 from replay.referee import judge
 from replay.seeds import SeedEvidence
+from replay.wallet import put_right
 
 _BY_POSITION = (t.rounds, t.debts, t.retracted, t.touched, t.continued)
 _EVENT = itemgetter(1)
@@ -283,9 +284,8 @@ class Docket:
         opened, events = telling.opened, telling.events
         record, rules = self._records[telling.stream], self._journal.ruleset(opened.ruleset)
         in_shoe = None if opened.shoe is None else round_.excess
-        judgement = judge(
-            events, rules, in_shoe, dealing, statements.on(record), record, seed_evidence
-        )
+        in_wallet = statements.on(record)
+        judgement = judge(events, rules, in_shoe, dealing, in_wallet, record, seed_evidence)
         verdict, at_us = judgement.verdict, to_microseconds(record.time or opened.recorded_at)
         postings = round_postings(events, rules)
         self._rows[t.rounds].append(
@@ -316,12 +316,12 @@ class Docket:
         self._rows[t.continued] += [(position, at) for at in round_.continued_at]
         self.books.post(position, postings, opened.source, opened.table)
         self._payments |= judgement.payments
+        if in_wallet and in_wallet.approved:
+            cleared = put_right(record, in_wallet, judgement.payments)
+            self._findings.add_cleared(_scene_of(round_, record), cleared, len(verdict.findings))
         if verdict.findings:
             self._findings.add(
-                Scene(
-                    *(position, opened.source, opened.round, opened.book, opened.table, at_us),
-                    *(False, record.time is not None, record.status == "open"),
-                ),
+                _scene_of(round_, record),
                 verdict.findings,
                 causes(events, rules, record, verdict),
                 claims_of(verdict.findings, verdict.debts, record),
@@ -331,6 +331,21 @@ class Docket:
         for number, debt in enumerate(verdict.debts):
             row = (position, number, debt.player, *debt.currency, as_total(debt.amount))
             self._rows[t.debts].append(row)
+
+
+def _scene_of(round_: _Round, record: RoundRecord) -> Scene:
+    opened = round_.telling.opened
+    return Scene(
+        round_.position,
+        opened.source,
+        opened.round,
+        opened.book,
+        opened.table,
+        to_microseconds(record.time or opened.recorded_at),
+        is_loose=False,
+        is_timed=record.time is not None,
+        is_open=record.status == "open",
+    )
 
 
 def events_behind(telling: Telling, dealing: Dealing | None, seeds: SeedEvidence | None) -> int:

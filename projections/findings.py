@@ -16,8 +16,10 @@ from projections.resolution import UNRESOLVED, resolve
 from projections.tally import Tally
 from projections.verdicts import finding_of
 from projections.wallet import AnyRow
-from replay.causes import Cause
+from replay.causes import Cause, title_of
+from replay.citing import cite
 from replay.claims import Claim, cards_of, facts_of
+from replay.payments import Approved
 from replay.verdict import Finding
 
 _TALLIES = (t.finding_counts, t.owings, t.incident_counts, t.incident_owings, t.incident_players)
@@ -49,6 +51,7 @@ class _Filed(NamedTuple):
     incident: _Incident
     claims: Sequence[Claim]
     cards: str
+    is_cleared: bool = False
 
 
 class Findings:
@@ -68,16 +71,26 @@ class Findings:
     ) -> None:
         """`rules` are the ruleset's name and digest."""
         for number, (finding, cause, its) in enumerate(zip(findings, causes, claims, strict=True)):
-            is_of_play = rules and finding.kind not in ("wallet", "conflict")
-            name, digest = rules if rules and is_of_play else (None, None)
-            # So the same findings make the same incident in any home, and after a rebuild.
-            key = json.dumps([scene.book, scene.source, digest, cause.setting or cause.title])
-            id_ = hashlib.sha256(key.encode()).hexdigest()[:12]
-            incident = _Incident(id_, *cause, name)
+            is_of_play = finding.kind not in ("wallet", "conflict")
+            incident = _incident_of(scene, cause, rules if is_of_play else None)
             self._filed.append(_Filed(scene, number, finding, incident, its, cards_of(record)))
 
+    def add_cleared(
+        self, scene: Scene, put_right: Iterable[tuple[Finding, Approved]], first_number: int
+    ) -> None:
+        """Add a round's wallet findings that these lines have put right, each for its amount."""
+        for number, (finding, line) in enumerate(put_right, first_number):
+            cite([finding], scene.source, scene.round)
+            incident = _incident_of(scene, Cause(title_of(finding)), None)
+            claims = [Claim(line.player, line.currency, line.amount)]
+            self._filed.append(
+                _Filed(scene, number, finding, incident, claims, "", is_cleared=True)
+            )
+
     def take_out(self, positions: Sequence[int]) -> list[_Filed]:
-        rows = self._rows(t.findings, "position", positions)
+        cleared = self._rows(t.cleared, "position", positions)
+        cleared_keys = {row[:2] for row in cleared}
+        rows = self._rows(t.findings, "position", positions) + cleared
         found = sorted({row.position for row in rows})
         claims = _grouped(self._rows(t.claims, "position", found), "position", "number")
         taken: list[_Filed] = []
@@ -104,10 +117,11 @@ class Findings:
                     for y in its
                 ],
                 x.cards,
+                is_cleared=x[:2] in cleared_keys,
             )
             self._count(-1, filed, x.state, [y.remaining for y in its], counted)
             taken.append(filed)
-        for table in t.findings, t.claims:
+        for table in t.findings, t.cleared, t.claims:
             delete_rows(self._connection, table, ["position"], [(at,) for at in found])
         return taken
 
@@ -121,14 +135,16 @@ class Findings:
         rounds = {filed.scene.round for filed in self._filed}
         lines = _grouped(self._rows(t.lines, "round", rounds), "source", "round")
         accepted = _grouped(self._rows(t.accepted, "finding", ids), "finding")
-        findings: list[tuple[Any, ...]] = []
+        findings: dict[Table, list[tuple[Any, ...]]] = {t.findings: [], t.cleared: []}
         claims: list[tuple[Any, ...]] = []
         placed: list[dict[str, Any]] = []
         counted: set[tuple[int, str]] = set()
         for filed in self._filed:
             scene, f = filed.scene, filed.finding
-            its_lines = lines.get((scene.source, scene.round), [])
+            its_lines = [] if filed.is_cleared else lines.get((scene.source, scene.round), [])
             state, remaining = resolve(f, filed.claims, its_lines)
+            if filed.is_cleared:
+                state, remaining = "adjusted", [0] * len(remaining)
             if state == "open" and (acceptances := accepted.get((f.id,))):
                 left = (x._replace(owed=y) for x, y in zip(filed.claims, remaining, strict=True))
                 is_so_still = facts_of(filed.cards, left) in (row.facts for row in acceptances)
@@ -137,7 +153,7 @@ class Findings:
                 if (x.state, x.corrects, x.player) == ("approved", "wallet", f.player):
                     placed.append({"line": x.position, "incident": filed.incident.id})
             self._count(1, filed, state, remaining, counted)
-            findings.append(
+            findings[t.cleared if filed.is_cleared else t.findings].append(
                 (
                     *(scene.position, filed.number, f.id, f.kind, f.rule, f.message, f.clause),
                     *(f.player, f.box, f.hand, f.bet, f.name, *(f.currency or (None, None))),
@@ -162,7 +178,8 @@ class Findings:
         if placed:
             statement = t.lines.update().where(t.lines.c.position == bindparam("line"))
             self._connection.execute(statement, placed)
-        insert_rows(self._connection, t.findings, findings)
+        for table, rows in findings.items():
+            insert_rows(self._connection, table, rows)
         insert_rows(self._connection, t.claims, claims)
         for tally in self._tallies.values():
             tally.write()
@@ -190,6 +207,15 @@ class Findings:
     def _rows(self, table: Table, column: str, keys: Iterable[Any]) -> list[AnyRow]:
         query = select(table).order_by(*table.primary_key)
         return list(rows_where(self._connection, query, table.c[column], keys))
+
+
+def _incident_of(scene: Scene, cause: Cause, rules: tuple[str, str] | None) -> _Incident:
+    """The same findings make the same incident in any home, and after a rebuild."""
+    name, digest = rules or (None, None)
+    key = json.dumps([scene.book, scene.source, digest, cause.setting or cause.title])
+    return _Incident(
+        hashlib.sha256(key.encode()).hexdigest()[:12], cause.title, cause.setting, name
+    )
 
 
 def _apart(amount: int | None) -> tuple[int, int]:

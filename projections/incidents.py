@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
+from operator import attrgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, distinct, func, select, tuple_
+from sqlalchemy import Connection, Table, distinct, exists, func, select, tuple_
 
 from domain.errors import UnknownError
 from domain.money import Currency
@@ -16,6 +17,7 @@ from projections import tables as t
 from projections.adjustments import unpaid_totals
 from projections.resolution import UNRESOLVED
 from projections.tally import Period, Totals, totals, totals_in
+from projections.wallet import AnyRow
 
 _TABLES_NAMED = 5
 
@@ -50,6 +52,8 @@ class Incident:
     owings: list[Owing]
     has_other_tables: bool  # Some of its rounds name none.
     unpaid: dict[Currency, tuple[int, int]]  # Approved, to players and from them.
+    # Whether the list of rounds finds them all. It has no unrecorded round, nor a cleared finding.
+    rounds_are_listed: bool
 
     @property
     def unresolved(self) -> int:
@@ -85,15 +89,17 @@ def incident_ids(connection: Connection, only_open: bool) -> list[str]:
 
 
 def incident(connection: Connection, id_: str) -> Incident:
-    c, players = t.findings.c, t.incident_players.c
-    its = select(t.findings).filter_by(incident=id_).limit(1)
-    first = connection.execute(its.order_by(c.at_us, c.position, c.number)).first()
-    if first is None:
+    players = t.incident_players.c
+    standing, cleared = (
+        _first_and_last(connection, table, id_) for table in (t.findings, t.cleared)
+    )
+    if not standing + cleared:
         raise UnknownError(
             f"No finding is in an incident {id_!r:.40}. If there was one, its findings have "
             "cleared or been retracted."
         )
-    last = connection.execute(its.order_by(c.at_us.desc(), c.position.desc())).one()
+    first, *_, last = sorted(standing + cleared, key=attrgetter("at_us", "position", "number"))
+    loose = exists().where(t.findings.c.is_loose, t.findings.c.incident == id_)
     of_it = t.incident_counts.c.incident == id_
     counts = totals(connection, t.incident_counts, "table_name state", of_it)
     states: Counter[str] = Counter()
@@ -114,7 +120,14 @@ def incident(connection: Connection, id_: str) -> Incident:
         list(_owings(money)),
         any(not table for table, _ in counts),
         unpaid_totals(connection, id_),
+        rounds_are_listed=not cleared and not connection.scalar(select(loose)),
     )
+
+
+def _first_and_last(connection: Connection, table: Table, id_: str) -> list[AnyRow]:
+    its, c = select(table).filter_by(incident=id_).limit(1), table.c
+    orders = (c.at_us, c.position, c.number), (c.at_us.desc(), c.position.desc())
+    return [row for order in orders for row in connection.execute(its.order_by(*order))]
 
 
 def players_in(

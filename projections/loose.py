@@ -7,9 +7,9 @@ from sqlalchemy import Connection, select
 from domain.streams import RoundKey
 from projections import tables as t
 from projections import wallet
+from projections.columns import unindexed
 from projections.findings import Findings, Scene
 from projections.keyed import rows_where
-from projections.selection import NO_ROUND
 from projections.wallet import AnyRow
 from replay.causes import Cause, title_of
 from replay.citing import cite
@@ -22,7 +22,7 @@ def find_loose(
     connection: Connection, findings: Findings, keys: set[RoundKey]
 ) -> dict[int, Payment]:
     """Afresh for these rounds, as they now stand. Returns the payments of their adjustments."""
-    c, rows = t.findings.c, t.transactions.c
+    c = t.findings.c
     loose = select(c.source, c.round, c.position).where(c.is_loose)
     before = rows_where(connection, loose, c.round, {round_id for _, round_id in keys})
     findings.take_out([row.position for row in before if row[:2] in keys])
@@ -30,13 +30,20 @@ def find_loose(
     statements, payments = wallet.Statements(connection, unrecorded), dict[int, Payment]()
     for key in statements.named:
         payments |= _hold(findings, statements.rows.get(key, []), statements.lines.get(key, []))
-    for source in (source for source, round_id in keys if round_id == NO_ROUND):
-        earlier = connection.execute(loose.where(c.round.is_(None), c.source == source))
-        findings.take_out([row.position for row in earlier])
-        contested = rows.contests.is_not(None), rows.round.is_(None), rows.source == source
-        for row in connection.execute(select(t.transactions).where(*contested)).all():
-            _hold(findings, [row], [])
     return payments
+
+
+def find_cashier_conflicts(connection: Connection, first: int, last: int) -> None:
+    """Write a finding for each deposit or withdrawal in these positions that contests another."""
+    findings, rows = Findings(connection), t.transactions.c
+    query = select(t.transactions).where(
+        rows.position.between(first, last),
+        unindexed(rows.contests).is_not(None),
+        unindexed(rows.round).is_(None),
+    )
+    for row in connection.execute(query).all():
+        _hold(findings, [row], [])
+    findings.write()
 
 
 def _hold(

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, and_, exists, func, select
 
 from domain.money import Currency
 from projections import tables as t
-from projections.selection import in_scope
+from projections.selection import findings_in_scope
 from projections.verdicts import finding_of
 from projections.wallet import AnyRow, names_the_round
 from replay.verdict import Finding, finding_json
@@ -32,7 +32,7 @@ class Extent(NamedTuple):
 def without_a_round(connection: Connection, selected: bool = False) -> Iterator[Found]:
     """The findings on wallet rows that have no recorded round to be listed under."""
     c = t.findings.c
-    query = select(t.findings).where(c.is_loose, in_scope(selected, t.findings))
+    query = select(t.findings).where(c.is_loose, findings_in_scope(selected))
     order = c.round.is_(None), c.source, c.round, c.position, c.number
     return map(found_of, connection.execute(query.order_by(*order)))
 

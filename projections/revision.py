@@ -18,7 +18,6 @@ from sqlalchemy import (
     and_,
     delete,
     exists,
-    func,
     or_,
     select,
 )
@@ -33,8 +32,8 @@ from projections import wallet, watches
 from projections.books import Books
 from projections.columns import Position, Text
 from projections.docket import Docket
+from projections.findings import Findings
 from projections.keyed import in_chunks, insert_rows
-from projections.selection import NO_ROUND
 
 ROUNDS_PER_DOCKET = 500
 
@@ -121,11 +120,11 @@ class Revision:
         its_rows = or_(rows.c.import_id == import_id, rows.c.contests == import_id)
         self._wait(select(rows.c.position, rows.c.id).where(its_rows, rows.c.round.is_(None)))
         for positions, _ in self._chunks():
-            books = Books(self._connection)
-            books.take_out(positions)
-            books.write()
+            for derived in Books(self._connection), Findings(self._connection):
+                derived.take_out(positions)
+                derived.write()
         its_periods = t.periods.c.imports.contains(f" {import_id} ", autoescape=True)
-        named = select(rows.c.source, func.coalesce(rows.c.round, NO_ROUND)).distinct()
+        named = select(rows.c.source, rows.c.round).distinct().where(rows.c.round.is_not(None))
         has_no_round = ~exists().where(wallet.names_the_round(rows))
         self._connection.execute(
             _loose.insert().from_select(list(_loose.c)[1:], named.where(its_rows, has_no_round))

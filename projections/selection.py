@@ -8,12 +8,13 @@ from sqlalchemy import (
     Column,
     ColumnElement,
     Connection,
+    FromClause,
     MetaData,
     Table,
-    func,
     select,
     true,
     tuple_,
+    union_all,
 )
 
 from domain.times import to_microseconds
@@ -21,28 +22,43 @@ from projections import tables as t
 from projections.columns import Text
 from projections.keyed import in_chunks, insert_rows
 
-NO_ROUND = ""  # Stands for a source's deposits and withdrawals.
+_scratch = MetaData()
 
 selection = Table(
     "selection",
-    MetaData(),
+    _scratch,
     Column("number", BigInteger, nullable=False),
     Column("source", Text, nullable=False),
     Column("round", Text, nullable=False),
     prefixes=["TEMPORARY"],
 )
 
+# Deposits and withdrawals have no round, so those in conflict are selected by their own ids.
+_at_the_cashier = Table(
+    "selected_at_the_cashier",
+    _scratch,
+    Column("source", Text, nullable=False),
+    Column("id", Text, nullable=False),
+    prefixes=["TEMPORARY"],
+)
+
 
 def start_selection(connection: Connection) -> None:
     """The selection is this connection's own, and goes with it."""
-    selection.drop(connection, checkfirst=True)
-    selection.create(connection)
+    _scratch.drop_all(connection)
+    _scratch.create_all(connection, checkfirst=False)
     connection.commit()
 
 
 def select_rounds(connection: Connection, rounds: Sequence[tuple[int, str, str]]) -> None:
     """Each as its number in the file, its source and its id."""
     insert_rows(connection, selection, rounds)
+    connection.commit()
+
+
+def select_cashier_rows(connection: Connection, rows: Sequence[tuple[str, str]]) -> None:
+    """Add deposits and withdrawals, each as its source and its id."""
+    insert_rows(connection, _at_the_cashier, rows)
     connection.commit()
 
 
@@ -65,8 +81,24 @@ def select_seeded(connection: Connection, commitments: Sequence[str]) -> None:
         connection.commit()
 
 
-def in_scope(selected: bool, table: Table = t.rounds) -> ColumnElement[bool]:
-    """A filter on a table that names rounds: those in the selection, or else all."""
-    round_id = func.coalesce(table.c.round, NO_ROUND) if table.c.round.nullable else table.c.round
-    chosen = select(selection.c.round, selection.c.source)
-    return tuple_(round_id, table.c.source).in_(chosen) if selected else true()
+def in_scope(selected: bool) -> ColumnElement[bool]:
+    """Return a filter on rounds: those in the selection, or else all."""
+    return _is_selected(t.rounds) if selected else true()
+
+
+def findings_in_scope(selected: bool) -> ColumnElement[bool]:
+    """Return a filter on findings: those on what is in the selection, or else all."""
+    if not selected:
+        return true()
+    loose, rows = t.findings.alias(), t.transactions.c
+    named = select(_at_the_cashier.c.id, _at_the_cashier.c.source)
+    positions = union_all(
+        select(t.rounds.c.position).where(_is_selected(t.rounds)),
+        select(loose.c.position).where(loose.c.is_loose, _is_selected(loose)),
+        select(rows.position).where(rows.round.is_(None), tuple_(rows.id, rows.source).in_(named)),
+    )
+    return t.findings.c.position.in_(positions)
+
+
+def _is_selected(table: FromClause) -> ColumnElement[bool]:
+    return tuple_(table.c.round, table.c.source).in_(select(selection.c.round, selection.c.source))

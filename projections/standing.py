@@ -1,12 +1,25 @@
 """Findings as they stand: what is still owed on each, and who has accepted it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from heapq import merge
 from itertools import islice
+from operator import attrgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import BigInteger, ColumnElement, Connection, Select, func, literal, select, tuple_
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Connection,
+    Select,
+    Table,
+    exists,
+    func,
+    literal,
+    select,
+    tuple_,
+)
 
 from domain.money import Currency
 from domain.times import from_microseconds
@@ -22,7 +35,6 @@ from replay.verdict import Finding
 Cursor = tuple[int, int, int]  # A finding's time, position and number.
 
 _c = t.findings.c
-_KEY = _c.at_us, _c.position, _c.number
 _FINDINGS_PER_READ = 200
 
 
@@ -88,8 +100,9 @@ def named(connection: Connection, ids: Sequence[str]) -> dict[str, Standing]:
 def of_player(connection: Connection, player: str, period: Period, limit: int) -> list[Standing]:
     """The latest first."""
     c = t.claims.c
+    has_not_cleared = exists().where(_c.position == c.position, _c.number == c.number)
     his = select(c.position, c.number).where(
-        c.player == player, c.at_us.between(period[0], period[1] - 1)
+        has_not_cleared, c.player == player, c.at_us.between(period[0], period[1] - 1)
     )
     latest = his.order_by(c.at_us.desc(), c.position.desc(), c.number.desc()).limit(limit)
     return list(_read(connection, _query(tuple_(_c.position, _c.number).in_(latest))))[::-1]
@@ -106,12 +119,16 @@ def listed(
     where = [_c[name] == value for name, value in (("incident", incident), ("kind", kind)) if value]
     if state:
         where.append(_c.state.in_(UNRESOLVED if state == "unresolved" else [state]))
-    if after:
-        where += [
-            _c.at_us >= after[0],
-            tuple_(*_KEY) > tuple_(*(literal(x, BigInteger) for x in after)),
-        ]
-    return _read(connection, _query(*where))
+    return _read(connection, _query(*where, *_later_than(t.findings, after)))
+
+
+def of_incident(
+    connection: Connection, incident: str, after: Cursor | None = None
+) -> Iterator[Standing]:
+    """Return its findings by the time played, with those that the wallet has put right."""
+    return _with_the_cleared(
+        connection, lambda table: [table.c.incident == incident, *_later_than(table, after)]
+    )
 
 
 def count_open(connection: Connection, incident: str) -> int:
@@ -121,11 +138,33 @@ def count_open(connection: Connection, incident: str) -> int:
 
 
 def played_in(connection: Connection, period: Period, book: str) -> Iterator[Standing]:
-    return _read(connection, _query(_c.at_us.between(period[0], period[1] - 1), _c.book == book))
+    """Return a period's findings, with those that the wallet has put right."""
+    return _with_the_cleared(
+        connection,
+        lambda table: [table.c.at_us.between(period[0], period[1] - 1), table.c.book == book],
+    )
 
 
-def _query(*where: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
-    return select(t.findings).where(*where).order_by(*_KEY)
+def _with_the_cleared(
+    connection: Connection, where: Callable[[Table], list[ColumnElement[bool]]]
+) -> Iterator[Standing]:
+    queries = (_query(*where(table), table=table) for table in (t.findings, t.cleared))
+    return merge(*(_read(connection, query) for query in queries), key=attrgetter("cursor"))
+
+
+def _later_than(table: Table, cursor: Cursor | None) -> list[ColumnElement[bool]]:
+    if cursor is None:
+        return []
+    bound = tuple_(*(literal(part, BigInteger) for part in cursor))
+    return [table.c.at_us >= cursor[0], tuple_(*_key_of(table)) > bound]
+
+
+def _key_of(table: Table) -> list[ColumnElement[int]]:
+    return [table.c.at_us, table.c.position, table.c.number]
+
+
+def _query(*where: ColumnElement[bool], table: Table = t.findings) -> Select[*tuple[Any, ...]]:
+    return select(table).where(*where).order_by(*_key_of(table))
 
 
 def _read(connection: Connection, query: Select[*tuple[Any, ...]]) -> Iterator[Standing]:

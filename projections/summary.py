@@ -12,7 +12,7 @@ from domain.money import Currency
 from projections import tables as t
 from projections.reconciliation import without_a_round
 from projections.resolution import UNRESOLVED
-from projections.selection import in_scope
+from projections.selection import findings_in_scope, in_scope
 
 
 class Summary(Struct):
@@ -60,7 +60,7 @@ def summarise(connection: Connection, selected: bool = False) -> Summary:
             rounds, findings = summary.kinds.get(kind, (0, 0))
             summary.kinds[kind] = rounds + 1, findings + found
             summary.without_a_round += found
-    unresolved = t.findings.c.state.in_(UNRESOLVED), in_scope(selected, t.findings)
+    unresolved = t.findings.c.state.in_(UNRESOLVED), findings_in_scope(selected)
     summary.unresolved = connection.scalar(select(func.count()).where(*unresolved)) or 0
     return summary
 

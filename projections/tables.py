@@ -190,6 +190,17 @@ findings = Table(
     Index("ix_findings_kind", "kind", "at_us", "position", "state"),
     Index("ix_findings_incident", "incident", "at_us", "position", "state"),
     Index("ix_findings_loose", "round", **_only("is_loose = 1", "is_loose")),
+    Index("ix_findings_loose_incident", "incident", **_only("is_loose = 1", "is_loose")),
+)
+
+# Wallet findings that an adjustment has put right. They are in no verdict any more, and stay in
+# their incidents and in reports. Their numbers go on from those of their round's other findings.
+cleared = Table(
+    "cleared",
+    metadata,
+    *(Column(c.name, c.type, primary_key=c.primary_key, nullable=c.nullable) for c in findings.c),
+    Index("ix_cleared_time", "at_us", "position"),
+    Index("ix_cleared_incident", "incident", "at_us", "position"),
 )
 
 # One for each finding and player that it concerns. An amount that cannot be known is null.

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from msgspec.structs import asdict
-from sqlalchemy import ColumnElement, Connection, Row, Table, and_, bindparam, case, select
+from sqlalchemy import ColumnElement, Connection, Row, Table, and_, bindparam, case, exists, select
 
 from domain import events as e
 from domain.money import Currency
@@ -17,9 +17,9 @@ from journal.reader import Reader
 from journal.tellings import read_retractions
 from projections import tables as t
 from projections.books import Books
+from projections.columns import unindexed
 from projections.keyed import insert_rows, rows_where
 from projections.ledger import transaction_postings
-from projections.selection import NO_ROUND
 from replay.payments import Approved, Payment
 from replay.wallet import Contested, Wallet
 
@@ -45,7 +45,7 @@ def names_the_round(table: Table) -> ColumnElement[bool]:
 def add_rows(
     connection: Connection, journal: Reader, books: Books, events: Sequence[Placed]
 ) -> set[RoundKey]:
-    """Returns the rounds that they name, with NO_ROUND for a conflict at the cashier."""
+    """Keep the rows that are in force, and return the rounds that they name."""
     rows: dict[Table, list[tuple[Any, ...]]] = {t.transactions: [], t.rejected: []}
     named = set()
     for position, event in _in_force(journal, events):
@@ -70,8 +70,8 @@ def add_rows(
             )
             if round_id is None and not contest:
                 books.post(position, transaction_postings(event))
-                continue
-        named.add((event.source, round_id or NO_ROUND))
+        if round_id is not None:
+            named.add((event.source, round_id))
     for table, values in rows.items():
         insert_rows(connection, table, values)
     return named
@@ -95,6 +95,18 @@ def streams_of(connection: Connection, keys: Collection[RoundKey]) -> dict[Round
     query = select(t.rounds.c.source, t.rounds.c.round, t.rounds.c.stream).filter_by(book="real")
     found = rows_where(connection, query, t.rounds.c.round, {round_id for _, round_id in keys})
     return {key: row.stream for row in found if (key := (row.source, row.round)) in keys}
+
+
+def adjusted_rounds_in(connection: Connection, import_id: str) -> set[RoundKey]:
+    """Return the rounds that have an approved adjustment, and a row from this import."""
+    lines, rows = t.lines.c, t.transactions.c
+    has_a_row = exists().where(
+        rows.round == lines.round,
+        rows.source == lines.source,
+        unindexed(rows.import_id) == import_id,
+    )
+    query = select(lines.source, lines.round).where(lines.state == "approved", has_a_row)
+    return {(row.source, row.round) for row in connection.execute(query)}
 
 
 def note_payments(connection: Connection, payments: Mapping[int, Payment]) -> None:
@@ -162,6 +174,10 @@ class Statements:
         wallet.covers_its_time = covered
         wallet.lacks_a_row = not all(_is_mended(x, rows) for x in self._rejected.get(key, ()))
         return wallet
+
+    def without_a_record(self, key: RoundKey) -> Wallet:
+        """Return what the wallet says of a round that nobody has recorded."""
+        return wallet_of(self.rows.get(key, []), self.lines.get(key, []))
 
     def _by_round(self, table: Table, *where: ColumnElement[bool]) -> dict[RoundKey, list[AnyRow]]:
         found: dict[RoundKey, list[AnyRow]] = {}

@@ -17,6 +17,7 @@ from projections import adjustments, imports
 from projections.imports import Import
 from projections.views import position_of
 from service.home import Home, now
+from service.make_good import lines_paid_by
 from service.plans import until_it_commits
 from service.reasons import read_reason
 from service.replaying import find_round, origin_in_words
@@ -33,6 +34,7 @@ class Retraction(NamedTuple):
     rounds: int
     transactions: int
     to_import_again: list[Import]
+    unpaid_again: int  # How many lines of adjustments it had paid.
 
 
 class Acceptance(NamedTuple):
@@ -49,8 +51,10 @@ def retract(home: Home, id_or_file: str, reason: str, by: str) -> Retraction:
         with home.views.current() as connection:
             found, seen = _find_import(connection, id_or_file), position_of(connection)
             _require_none(adjustments.resting_on_import(connection, found), f"Import {found.id}")
-            standing = imports.standing_from(connection, found.id)
-            retraction = Retraction(found, *standing, imports.overlapping(connection, found))
+            rounds, rows = imports.standing_from(connection, found.id)
+            overlapping = imports.overlapping(connection, found)
+            paid = lines_paid_by(connection, home.journal, found.id)
+            retraction = Retraction(found, rounds, rows, overlapping, paid)
         entry = Entry(
             retraction_stream(found.id), 1, e.ImportRetracted(found.id, reason, now(), by)
         )
@@ -111,7 +115,7 @@ def _choose(home: Home, versions: Versions, reference: str, number: int | None) 
     if number is not None and number in others:
         return others[number]
     if number is None and not versions.contesting:
-        problem = "has no conflict to settle (one between wallet rows takes a `retract`)"
+        problem = "has no conflict to settle (for one between wallet rows, retract an import)"
     else:
         problem = f"has no other version {number}" if number else "has several conflicting versions"
     listed = (f"{n} ({origin_in_words(home, _origin(x))})" for n, x in sorted(others.items()))

@@ -14,14 +14,19 @@ from domain.errors import CutcardError
 from domain.events import Holds, ImportFinished, ImportStarted
 from domain.progress import Progress
 from domain.streams import Entry, import_stream, is_token
-from domain.words import counted
+from domain.words import counted, counted_with_verb
 from importers.place import Place
 from importers.reading import Reading, ReadRound, ReadSeed, ReadTransaction, Rejection, Unread
 from importers.seed_list import read_seed_list
 from journal.tellings import read_retractions
-from projections import reconciliation
 from projections.seeds import commitments_in_use
-from projections.selection import select_period, select_rounds, select_seeded, start_selection
+from projections.selection import (
+    select_cashier_rows,
+    select_period,
+    select_rounds,
+    select_seeded,
+    start_selection,
+)
 from replay.shuffles import commitments_to
 from service.following import Follower
 from service.home import Home, now, scratch_home
@@ -29,6 +34,7 @@ from service.plans import Counts, Plan, Store, until_it_commits
 from service.recording import plan_rounds
 from service.rehearsal import Rehearsal
 from service.revealing import add_seeds
+from service.statement_review import StatementReview
 from service.statements import plan_coverage, plan_transactions
 
 ITEMS_PER_BATCH = 1000
@@ -44,6 +50,7 @@ class Imported:
     counts: Counts = field(default_factory=Counts)
     id: str | None = None  # An import that brings nothing new leaves no trace.
     new_seeds: int = 0
+    settled_lines: int | None = None  # Of adjustments. None unless it is a statement.
 
 
 class SeedList(NamedTuple):
@@ -94,6 +101,12 @@ class Importer:
         return total
 
     @property
+    def settled_lines(self) -> int | None:
+        """How many lines of adjustments its statements have settled, or None without any."""
+        counts = [file.settled_lines for file in self.files if file.settled_lines is not None]
+        return sum(counts) if counts else None
+
+    @property
     def imports(self) -> list[Imported]:
         """The files, and after them the list of seeds."""
         return [*self.files, self.seed_file] if self.seed_file else self.files
@@ -142,9 +155,15 @@ class Importer:
         job = _FileImport(self._stores[reading.holds], reading, reject, self._by)
         self.files.append(job.result)
         is_judged = reading.holds == "rounds" or self._home is self._real
+        is_a_statement = reading.holds == "transactions" and self._is_for_staff
+        review = StatementReview(self._real, reading) if self._real and is_a_statement else None
         with Follower(self._home, self._workers) as follower:
             for plan in job.run():
-                select_rounds(self.connection, plan.named if is_judged else [])
+                if is_judged:
+                    select_rounds(self.connection, plan.named)
+                    select_cashier_rows(self.connection, plan.contested_at_the_cashier)
+                if review:
+                    review.follow(plan)
                 self._select_seeded(plan.revealed)
                 follower.follow(reading.share)
                 if progress:
@@ -153,36 +172,11 @@ class Importer:
         for source, span in reading.covers.items() if is_judged and self._is_for_staff else ():
             self._refresh()
             select_period(self.connection, source, *span)
-        self._refresh()
         reading.place = None
-        if job.under_other_rules:
-            reading.warn(
-                f"{job.under_other_rules:,} of its rounds were already recorded under other "
-                "rules, and keep those. To change that, retract the first import"
-            )
-        if job.without_their_seeds:
-            reading.warn(
-                f"{job.without_their_seeds:,} of its rounds were already recorded without their "
-                "seeds, so their shuffles stay unchecked. To change that, retract the first import"
-            )
-        if self._real and self._is_for_staff and reading.holds == "transactions":
-            with self._real.views.current() as connection:
-                _warn_of_sources(connection, job.result)
-
-
-def _warn_of_sources(connection: Connection, imported: Imported) -> None:
-    reading = imported.reading
-    for source in reading.covers if reconciliation.has_rounds_from(connection) else ():
-        if not reconciliation.has_rounds_from(connection, source):
-            reading.warn(
-                f"its rows are of the source {source!r}, and this home's rounds are of others. "
-                "A statement needs the same --source as its rounds"
-            )
-    if imported.id and (twins := reconciliation.count_twins(connection, imported.id)):
-        reading.warn(
-            f"{twins:,} of its deposits and withdrawals are also recorded under another source, "
-            "so the balances count them twice"
-        )
+        job.warn_of_duplicates()
+        if review:
+            job.result.settled_lines = review.conclude(job.result.id)
+        self._refresh()
 
 
 class _FileImport:
@@ -191,7 +185,7 @@ class _FileImport:
     ) -> None:
         self.result = Imported(reading)
         self._by = by
-        self.under_other_rules = self.without_their_seeds = 0
+        self._under_other_rules = self._without_their_seeds = 0
         self._store = store
         self._reading = reading
         self._on_reject = reject
@@ -210,6 +204,7 @@ class _FileImport:
                 self._reject(item)
             elif isinstance(item, ReadTransaction):
                 self._rows.append(item)
+                characters += item.size
             elif isinstance(item, ReadSeed):
                 self._keep(item)
             else:
@@ -239,6 +234,20 @@ class _FileImport:
             finished = ImportFinished(at=now(), **vars(counts))
             self._store.append([Entry(import_stream(self._id), 2, finished)])
         yield covered
+
+    def warn_of_duplicates(self) -> None:
+        """Warn of rounds that came again with something new, which a duplicate cannot add."""
+        if count := self._under_other_rules:
+            self._reading.warn(
+                f"of its rounds, {counted_with_verb(count, 'was', 'were')} already recorded "
+                "under other rules, which stay. To change that, retract the first import"
+            )
+        if count := self._without_their_seeds:
+            self._reading.warn(
+                f"of its rounds, {counted_with_verb(count, 'was', 'were')} already recorded "
+                "without seeds, so the shuffle stays unchecked. To change that, retract the first "
+                "import"
+            )
 
     def _keep(self, seed: ReadSeed) -> None:
         self._seeds.setdefault((seed.commitment, seed.seed, seed.source), seed)
@@ -281,8 +290,8 @@ class _FileImport:
         self.result.new_seeds += len(plan.revealed)
         if self._reading.holds == "seeds":
             self.result.counts.recorded += len(plan.revealed)
-        self.under_other_rules += plan.under_other_rules
-        self.without_their_seeds += plan.without_their_seeds
+        self._under_other_rules += plan.under_other_rules
+        self._without_their_seeds += plan.without_their_seeds
         if plan.repeated:
             self._reading.place = plan.repeated
             self._reading.warn(

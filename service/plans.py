@@ -48,6 +48,7 @@ class Plan:
     counts: Counts = field(default_factory=Counts)
     rejections: list[Rejection] = field(default_factory=list)
     named: list[tuple[int, str, str]] = field(default_factory=list)  # For the selection.
+    contested_at_the_cashier: list[tuple[str, str]] = field(default_factory=list)  # Source and id.
     revealed: list[str] = field(default_factory=list)  # The commitment of each new seed.
     under_other_rules: int = 0
     without_their_seeds: int = 0  # Duplicates of rounds that were recorded with none.

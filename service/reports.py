@@ -110,7 +110,8 @@ def _findings(scope: Scope) -> Body:
         for x in adjustments.approved_in(connection, days.period) if scope.book == "real" else ():
             what = days.clock(x.answered_at), x.adjustment, x.source, x.round, x.player, x.corrects
             people = x.proposed_by, x.answered_by or ""
-            yield *what, x.currency.code, x.currency.to_major(x.amount), x.status, *people
+            amount, moved = x.currency.to_major(x.amount), x.currency.to_major(x.moved)
+            yield *what, x.currency.code, amount, x.status, *people, moved
 
     owed: list[Row] = [
         (x.currency.code, *map(x.currency.to_major, x[1:-1]), Decimal(x.unknown))
@@ -135,7 +136,7 @@ def _findings(scope: Scope) -> Body:
         Section(
             "Adjustments",
             (*("Approved", "Adjustment", "Source", "Round", "Player", "Corrects", "Currency"),
-             *("Amount", "Status", "Proposed by", "Approved by")),
+             *("Amount", "Status", "Proposed by", "Approved by", "Moved")),
             approved(),
             ("Corrects", "Currency", "Lines", "Amount"),
             adjusted,
@@ -143,10 +144,9 @@ def _findings(scope: Scope) -> Body:
     ]  # fmt: skip
     note = (
         f"Findings are of rounds played in the period, as they stand now{_listed(states)}. Below "
-        "zero is overpaid, and open is neither adjusted nor accepted. A wallet finding clears once "
-        "the wallet has put it right, and is then only among the adjustments. Adjustments are "
-        "those approved in the period; the ones that correct a "
-        "settlement are the adjustments in the balances."
+        "zero is overpaid, and open is neither adjusted nor accepted. A wallet finding that an "
+        "adjustment has put right stays, as adjusted. Adjustments are those approved in the "
+        "period; the ones that correct a settlement are the adjustments in the balances."
     )
     return Body(sections, bool(states or adjusted), [note])
 

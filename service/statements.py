@@ -13,7 +13,6 @@ from domain.times import format_time
 from importers.place import Place
 from importers.reading import ReadTransaction, Rejection, Unread
 from journal.tellings import read_retractions
-from projections.selection import NO_ROUND
 from service.plans import MAX_VERSIONS, TOO_MANY_VERSIONS, Plan, Store
 
 E = TypeVar("E", e.TransactionRecorded, e.TransactionRejected, e.TimeCovered)
@@ -72,8 +71,10 @@ def plan_transactions(
             streams.add(stream, replace(event, contests=contest))
             plan.counts.conflicts += 1
         plan.rests_on.add(first.origin.import_id)
-        if first.round or differs:
-            plan.named.append((0, first.source, first.round or NO_ROUND))
+        if first.round:
+            plan.named.append((0, first.source, first.round))
+        elif differs:
+            plan.contested_at_the_cashier.append((first.source, first.transaction))
     return plan
 
 

@@ -45,7 +45,8 @@ def test_a_rebuild_gives_the_same_rows_whatever_the_batches(
 ):
     cutcard("simulate", "--rounds", 100, "--seed", 1, "--ruleset", "chips")  # One fairness look.
     before = rows(filled)
-    assert all(before.values())
+    unused = {"cleared", "stale_watches", "to_watch"}  # The first has tests of its own.
+    assert {name for name, found in before.items() if not found} == unused
     monkeypatch.setattr(views, "EVENTS_PER_BATCH", events_per_batch)
     assert cutcard("rebuild").status == 0
     assert rows(filled) == before

@@ -58,7 +58,7 @@ def one(id_: str) -> str:
             if made:
                 return render_template("cleared.html", adjustments=made)
             raise
-        findings = standing.listed(connection, id_, after=after)
+        findings = standing.of_incident(connection, id_, after)
         return render_template(
             "incident.html",
             x=found,
@@ -93,7 +93,7 @@ def findings_sheet(id_: str) -> Response:
         incidents.incident(connection, id_)
     return send_list(
         f"incident-{id_}-findings.csv",
-        lambda c: downloads.findings(standing.listed(c, id_), in_zone),
+        lambda c: downloads.findings(standing.of_incident(c, id_), in_zone),
     )
 
 

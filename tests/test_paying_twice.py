@@ -1,0 +1,85 @@
+"""Staff are told what a statement does to the sheet of adjustments to pay."""
+
+from functools import cache
+
+import pytest
+
+from tests.rounds import box, hand, round_, win
+from tests.sheets import at, statement
+
+WHY = "--reason", "a mistake"
+
+
+@pytest.fixture
+def approved(cutcard, history, desk):
+    """Players 0042 and q are each owed 3.00, and another source has a round too."""
+    desk.user = cache(desk.user)
+    short = [
+        round_("TS 8H", box(hand("KH QD", paid=17), player=player), id=id_, time=at(0))
+        for id_, player in (("r", "0042"), ("s", "q"))
+    ]
+    cutcard("import", history(*short, win("other", source="acme")))
+    (incident,) = cutcard("incidents", "--json").lines
+    desk.make_good(f"/incidents/{incident['id']}")
+    return sheet(desk)
+
+
+def sheet(desk):
+    return [row["transaction"] for row in desk.user().get("/adjustments/for-the-wallet.csv").rows]
+
+
+@pytest.mark.parametrize(
+    ("rows", "settled"),
+    [
+        (["1 adjustment 3 r 0042", "2 adjustment 3 s q"], 2),
+        (["1 adjustment 3 r 0042", "2 adjustment 1 s q"], 1),
+        (["1 adjustment 1 s q", "2 adjustment 2 s q"], 1),
+        (["1 bet 10 s q", "2 win 20 s q", "3 bet 10 r 0042", "4 win 17 r 0042"], 1),
+        (["1 deposit 3 - q"], 0),
+    ],
+)
+def test_a_dry_run_says_how_many_lines_the_import_will_settle(
+    cutcard, desk, approved, rows, settled
+):
+    file, words = statement(*rows), f"It settles {settled} of the 2 lines on the sheet"
+    foretold = cutcard("import", file, "--dry-run")
+    assert (words in foretold.out, foretold.err, sheet(desk)) == (True, "", approved)
+    assert words in cutcard("import", file).out
+    assert len(sheet(desk)) == 2 - settled
+
+
+@pytest.mark.parametrize("dry_run", [["--dry-run"], []])
+@pytest.mark.parametrize(
+    ("row", "options", "difference"),
+    [
+        ("1 adjustment 3 s q", ["--source", "acme"], "the source 'acme' where line"),
+        ("1 adjustment 3 s q", ["--source", "nobody"], "the source 'nobody' where line"),
+        ("1 adjustment 3 r 42", [], "the player '42' where line"),
+        ("{id} adjustment 3 elsewhere 0042", [], "the round 'elsewhere' where line"),
+    ],
+)
+def test_a_payment_that_cannot_count_gets_a_warning(
+    cutcard, desk, approved, row, options, difference, dry_run
+):
+    told = cutcard("import", statement(row.format(id=approved[0])), *options, *dry_run)
+    assert (difference in told.err, "do not pay them again" in told.err) == (True, True)
+    assert ("It settles 0 of the 2 lines" in told.out, sheet(desk)) == (True, approved)
+
+
+def test_an_extract_under_a_source_with_no_rounds_gets_a_warning(cutcard, history):
+    cutcard("import", history(win()))
+    told = cutcard("import", statement("1 bet 10"), "--extract", "--source", "nobody")
+    assert "this home's rounds are of others" in told.err
+
+
+def test_retracting_the_statement_that_paid_says_who_is_back_on_the_sheet(cutcard, desk, approved):
+    paying, unrelated = (
+        statement("1 adjustment 3 r 0042", "2 adjustment 1 s q"),
+        statement("3 bet 1 x"),
+    )
+    cutcard("import", paying, unrelated)
+    quiet = cutcard("retract", unrelated.name, *WHY, "--json")
+    assert (quiet.json["unpaid_again"], quiet.err) == (0, "")
+    told = cutcard("retract", paying.name, *WHY, "--json")
+    assert (told.json["unpaid_again"], sheet(desk)) == (2, approved)
+    assert "paid 2 lines of adjustments" in told.err
