@@ -39,7 +39,7 @@ def findings(path: Path, as_json: bool) -> int:
     """List every finding, in the order that the rounds were recorded."""
     with open_home(path) as home:
         catch_up(home)
-        with home.views.connect() as connection:
+        with home.views.current() as connection:
             summary = summarise(connection)
             if as_json:
                 for each in all_findings(connection):

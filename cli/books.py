@@ -38,7 +38,7 @@ def balances(path: Path, as_of: datetime | None, as_json: bool) -> int:
     """Show each player's balance."""
     with open_home(path) as home:
         catch_up(home)
-        with home.views.connect() as connection:
+        with home.views.current() as connection:
             found = projected.balances(connection, as_of)
             if as_json:
                 for balance in found:
@@ -87,7 +87,7 @@ def rebuild(path: Path, workers: int | None, as_json: bool) -> int:
     with open_home(path) as home:
         with progress_bar("Rebuilding") as progress:
             rebuilding.rebuild(home, progress, workers)
-        with home.views.connect() as connection:
+        with home.views.current() as connection:
             events, rounds = position_of(connection), rounds_by(connection, "book").total()
     if as_json:
         say_json({"events": events, "rounds": rounds})

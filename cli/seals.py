@@ -8,6 +8,7 @@ import click
 from cli import options
 from cli.output import complain, progress_bar, say, say_exactly, say_json, say_wrapped
 from cli.saving import save
+from domain.words import counted
 from proofs.encoding import to_base64
 from replay.proof_files import write_file
 from service import sealing
@@ -101,7 +102,8 @@ def verify_consistency(file: Path, earlier: Path, keys: tuple[str, ...], as_json
         sizes = {"old_size": old.size, "size": new.size}
         say_json({"intact": True, "problems": [], **sizes, "checkpoint": signed})
     else:
-        complain(f"Intact: the journal has only grown, from {old.size:,} events to {new.size:,}.")
+        growth = f"from {counted(old.size, 'event')} to {new.size:,}"
+        complain(f"Intact: the journal has only grown, {growth}.")
         say_exactly(signed)
     return options.ALL_WELL
 

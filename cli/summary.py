@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from cli.output import COLOURS, ROWS_PER_TABLE, say, say_table, say_wrapped
 from domain.streams import DEFAULT_SOURCE
-from domain.words import counted
+from domain.words import counted, counted_with_verb
 from projections.reconciliation import Found, without_a_round
 from projections.summary import Owed, Summary, money_owed, wallet_owes
 from projections.verdicts import verdicts
@@ -58,7 +58,7 @@ def say_report(
     if found := summary.without_a_round:
         say_without_a_round(islice(without_a_round(connection, selected), most))
         if most and found > most:
-            say(f"... and {found - most:,} more wallet findings with no recorded round.")
+            say(f"... and {counted(found - most, 'more wallet finding')} with no recorded round.")
         say()
     if found := summary.verdicts["unverifiable"]:
         say(
@@ -92,9 +92,9 @@ def say_report(
 def say_resolved(summary: Summary) -> None:
     if resolved := sum(found for _, found in summary.kinds.values()) - summary.unresolved:
         say_wrapped(
-            f"Of these findings, {resolved:,} have been adjusted or accepted, and "
-            f"{summary.unresolved:,} are unresolved. The amounts are as found: "
-            "`cutcard incidents` has what is still to pay."
+            f"Of these findings, {counted_with_verb(resolved, 'has', 'have')} been adjusted or "
+            f"accepted, and {counted_with_verb(summary.unresolved, 'is', 'are')} unresolved. "
+            "The amounts are as found: `cutcard incidents` has what is still to pay."
         )
 
 

@@ -8,6 +8,7 @@ from marshmallow import EXCLUDE, Schema, ValidationError
 from domain.events import TransactionType
 from domain.streams import DEFAULT_SOURCE
 from domain.wallet import CASHIER_TYPES, Transaction
+from domain.words import with_article
 from importers import fields as f
 from importers.history import HistoryReader
 from importers.place import Place
@@ -58,7 +59,8 @@ def read_transactions(items: Sequence[Any], reading: Reading, options: Options) 
 def _transaction(row: dict[str, Any], options: Options) -> Transaction:
     is_play = row["type"] not in CASHIER_TYPES
     if is_play and row["round"] is None:
-        raise ValidationError({"round": [f"is missing, and a {row['type']} has to name one"]})
+        cause = f"is missing, and {with_article(row['type'])} has to name one"
+        raise ValidationError({"round": [cause]})
     if row["amount"] < 0 and row["type"] != "adjustment":
         raise ValidationError({"amount": ["is below zero, and only an adjustment has a sign"]})
     try:

@@ -1,5 +1,6 @@
 """Check, without the journal, that it has only grown since an earlier checkpoint."""
 
+from domain.words import counted
 from proofs.checkpoints import Checkpoint, open_checkpoint, read_checkpoint
 from proofs.errors import ProofError
 from proofs.merkle import is_consistent
@@ -17,7 +18,7 @@ def prove_growth(file: Consistency, old: Checkpoint, key: Verifier) -> Checkpoin
         raise ProofError(f"it is of the journal {new.origin}, not {old.origin}")
     if file.old_size != old.size:
         raise ProofError(
-            f"it starts from a checkpoint of {file.old_size:,} events, not {old.size:,}"
+            f"it starts from a checkpoint of {counted(file.old_size, 'event')}, not {old.size:,}"
         )
     if not is_consistent(old.size, old.root, new.size, new.root, proof):
         raise ProofError("its proof does not lead from the earlier checkpoint to its own")

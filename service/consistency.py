@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from domain.errors import UnknownError
+from domain.words import counted
 from proofs.checkpoints import Checkpoint
 from proofs.merkle import is_consistent
 from proofs.notes import Verifier
@@ -28,7 +29,8 @@ def consistency_since(home: Home, old_size: int) -> Consistency:
     """For a caller who holds the old checkpoint himself, and will check the proof against it."""
     seal = home.journal.seal()
     if old_size > seal.size:
-        raise UnknownError(f"The journal has {seal.size:,} events, fewer than {old_size:,}.")
+        events = counted(seal.size, "event")
+        raise UnknownError(f"The journal has {events}, fewer than {old_size:,}.")
     proof = proof_text(seal.consistency_proof(old_size))
     return Consistency("cutcard-consistency/1", old_size, seal.signed, proof)
 
@@ -49,8 +51,8 @@ def why_not_grown(path: Path, old: Checkpoint, new: Checkpoint, sound: int = 0) 
         return f"The checkpoint {path} is of the journal {old.origin}, and this is {new.origin}."
     if old.size > new.size:
         return (
-            f"The checkpoint {path} covers {old.size:,} events, and the journal has {new.size:,}: "
-            "it was cut short, or put back to an older copy."
+            f"The checkpoint {path} covers {counted(old.size, 'event')}, and the journal has "
+            f"{new.size:,}: it was cut short, or put back to an older copy."
         )
     return (
         f"The journal was rewritten and signed again after the checkpoint {path}: its events "

@@ -8,6 +8,7 @@ from domain import events as e
 from domain import stored
 from domain.errors import UnknownError
 from domain.fold import fold
+from domain.words import counted
 from journal.reader import Reader
 from journal.seal import hash_of
 from journal.tables import Row
@@ -35,7 +36,8 @@ def events_of_round(home: Home, reference: str) -> list[dict[str, Any]]:
 def inclusion(home: Home, position: int) -> dict[str, Any]:
     seal = home.journal.seal()
     if position > seal.size:
-        raise UnknownError(f"The journal has {seal.size:,} events, and none at {position:,}.")
+        events = counted(seal.size, "event")
+        raise UnknownError(f"The journal has {events}, and none at {position:,}.")
     (row,) = home.journal.rows_after(position - 1, position)
     proof = proof_text(seal.inclusion_proof(position))
     leaf = to_base64(hash_of(row))

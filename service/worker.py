@@ -9,7 +9,7 @@ from typing import Any, cast
 from domain.errors import CutcardError, DamagedJournalError
 from domain.money import Currency
 from domain.progress import Progress
-from domain.words import counted
+from domain.words import counted, counted_with_verb
 from importers.files import open_reading
 from importers.reading import Rejection
 from importers.rejects import Rejects
@@ -115,7 +115,8 @@ def _sum_up(importer: Importer, outcome: Outcome) -> None:
     outcome.rulesets = sorted(summary.rulesets)
     outcome.kinds = {kind: found for kind, (_, found) in summary.kinds.items()}
     if resolved := sum(outcome.kinds.values()) - summary.unresolved:
-        outcome.remarks.append(f"Of the findings below, {resolved:,} are adjusted or accepted.")
+        how_many = counted_with_verb(resolved, "is", "are")
+        outcome.remarks.append(f"Of the findings below, {how_many} adjusted or accepted.")
     for whom, owed in ("", money_owed), (" by the wallet", wallet_owes):
         totals: Totals = {}
         for x in owed(importer.connection, True):

@@ -10,6 +10,7 @@ from marshmallow import EXCLUDE, Schema, ValidationError
 from domain.events import TransactionType
 from domain.streams import DEFAULT_SOURCE
 from domain.wallet import CASHIER_TYPES, Transaction
+from domain.words import with_article
 from importers import fields as f
 from importers.reading import Options, Reading, ReadTransaction, Rejection, Unread
 from importers.sheets.lines import Line
@@ -117,7 +118,8 @@ class StatementReader:
             raise ValidationError({"currency": [str(error)]}) from None
         source, is_play = self._source(line), row["type"] not in CASHIER_TYPES
         if is_play and row["round"] is None:
-            raise ValidationError({"round": [f"is missing, and a {row['type']} has to name one"]})
+            cause = f"is missing, and {with_article(row['type'])} has to name one"
+            raise ValidationError({"round": [cause]})
         transaction = Transaction(
             *(source, row["transaction"], row["type"], row["player"], row["currency"]),
             *(self._amount(row), row["time"], row["round"] if is_play else None),
