@@ -161,7 +161,7 @@ def scratch_folder() -> Iterator[Path]:
 def scratch_home() -> Iterator[Home]:
     with (
         scratch_folder() as folder,
-        storage_errors(folder),
+        storage_errors(folder, views=folder),
         closing(stores.in_files(folder, create=True, durable=False)) as its,
     ):
         yield Home(Address(folder), its, create=True)

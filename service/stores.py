@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from shutil import disk_usage
+from tempfile import gettempdir
 from typing import TYPE_CHECKING, NamedTuple
 
 from eventsourcing.persistence import DatabaseError, PersistenceError
@@ -27,6 +28,7 @@ VIEWS_FILE = "views.db"
 PRIVATE_FILE = "private.db"
 
 _FULL_BYTES = 2**17
+_ROOMY_BYTES = 100_000_000  # More than a transaction that failed will have given back.
 _REBUILD = "If it is damaged, `cutcard rebuild` makes it again."
 
 
@@ -71,10 +73,14 @@ def server_at(url: str) -> "Server":
 
 @contextmanager
 def storage_errors(path: Path, views: Path | None = None) -> Iterator[None]:
-    """The stores on PostgreSQL explain their own, but for what is run through SQLAlchemy."""
+    """Explain the errors of a home's stores. `views` is a folder of scratch views in TMPDIR.
+
+    The stores on PostgreSQL explain their own, but for what is run through SQLAlchemy.
+    """
     try:
         yield
     except DBAPIError as error:
+        _raise_if_tmpdir_is_full(error.orig, path, views)
         place = str((views or path) / VIEWS_FILE)
         if not isinstance(error.orig, sqlite3.Error):
             place = "the views in PostgreSQL"
@@ -82,10 +88,23 @@ def storage_errors(path: Path, views: Path | None = None) -> Iterator[None]:
             raise UnavailableError(f"Cannot use {place}: {cause_of(error)}.{_hint(path)}") from None
         raise CutcardError(f"Cannot use {place}: {cause_of(error)}. {_REBUILD}") from None
     except (PersistenceError, sqlite3.Error) as error:
+        _raise_if_tmpdir_is_full(error.__cause__ or error, path, views)
         # The subclasses are for locks, full disks and the like.
         is_damage = type(error) in (DatabaseError, sqlite3.DatabaseError) or "no such" in str(error)
         kind = DamagedJournalError if is_damage else UnavailableError
         raise kind(f"Cannot use {path / JOURNAL_FILE}: {error}.{_hint(path)}") from None
+
+
+def _raise_if_tmpdir_is_full(error: BaseException | None, home: Path, scratch: Path | None) -> None:
+    """SQLite does not say which disk is full, and even a home's own stores sort in TMPDIR."""
+    if getattr(error, "sqlite_errorcode", None) != sqlite3.SQLITE_FULL:
+        return
+    least_room = _FULL_BYTES if scratch else _ROOMY_BYTES
+    if scratch == home or not home.is_dir() or disk_usage(home).free >= least_room:
+        folder = os.environ.get("TMPDIR") or gettempdir()
+        raise UnavailableError(
+            f"No room for work files in {folder}. Free some, or set TMPDIR to a larger disk."
+        ) from None
 
 
 def _hint(home: Path) -> str:
