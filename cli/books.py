@@ -1,5 +1,6 @@
 """Commands on what is stored: `balances`, `rebuild` and `export`."""
 
+import codecs
 import sys
 from collections.abc import Iterable
 from contextlib import nullcontext
@@ -107,7 +108,8 @@ def rebuild(path: Path, workers: int | None, as_json: bool) -> int:
     type=click.Choice(get_args(exporting.Format), case_sensitive=False),
     help="jsonl, unless the name of the --output says csv or xlsx.",
 )
-@click.option("--output", type=options.PATH, metavar="FILE", default="-", help="The file to write.")
+@options.optional_output
+@options.bom
 @click.option("--json", "as_json", is_flag=True, help="The same as --format jsonl.")
 @click.pass_obj
 def export(
@@ -116,6 +118,7 @@ def export(
     conflicts: bool,
     form: exporting.Format | None,
     output: Path,
+    bom: bool,
     as_json: bool,
 ) -> int:
     """Write recorded rounds to standard output as round history."""
@@ -123,6 +126,8 @@ def export(
         raise CutcardError(f"--json and --format {form} ask for different things.")
     by_suffix: dict[str, exporting.Format] = {} if as_json else {".csv": "csv", ".xlsx": "xlsx"}
     form = form or by_suffix.get(output.suffix.lower(), "jsonl")
+    if bom and form != "csv":
+        raise CutcardError("--bom is for CSV: add --format csv.")
     to_screen = str(output) == "-" and sys.stdout.isatty()
     if to_screen and form != "jsonl":
         # A workbook is not text, and CSV has no way to escape a control character.
@@ -131,6 +136,8 @@ def export(
     bar = nullcontext() if to_screen else progress_bar("Exporting")
     books: set[Book] = set()
     with open_home(path) as home, saving(path, output, "the rounds") as file, bar as progress:
+        if bom:
+            file.write(codecs.BOM_UTF8)
         exporting.write(exporting.export(home, book, conflicts, progress, books), form, file)
     if len(books) > 1:
         warn("this holds real and play money, and an import takes all as real. See --book.")

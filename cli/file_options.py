@@ -74,6 +74,7 @@ _OPTIONS = (
         metavar="FILE",
         help="Save the rejected rows here with their reasons, to mend and send again.",
     ),
+    options.bom,
 )
 
 

@@ -1,5 +1,7 @@
 """Commands that read files: `check` and `import`."""
 
+import glob
+import os
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import cache, partial
@@ -36,7 +38,11 @@ from service.previewing import Preview
 @click.pass_obj
 def check(path: Path, /, file: Path, rejects: Path | None, as_json: bool, **said: Any) -> int:
     """Judge a history file. Needs no home, and stores nothing. FILE may be - for standard input."""
-    with _Intake(path, [file], rejects, said) as intake:
+    if len(files := _matches_of(file)) > 1:
+        raise click.UsageError(
+            f"{file} matches {len(files):,} files, and check takes one. Try `import --dry-run`."
+        )
+    with _Intake(path, files, rejects, said) as intake:
         checker = intake.enter_context(rehearsing())
         intake.read("Checking", lambda: checker, _require_rounds)
         if intake.unread:
@@ -55,6 +61,14 @@ def check(path: Path, /, file: Path, rejects: Path | None, as_json: bool, **said
                 say()
             (complain if as_json else say)(f"Other games: {counted(skipped, 'row')} skipped.")
         return intake.conclude(checker, summary, as_json)
+
+
+def _matches_of(name: Path) -> list[Path]:
+    """Return the files that a name such as *.csv stands for. Windows' shells do not expand it."""
+    if name == STANDARD_INPUT or os.path.lexists(name):
+        return [name]
+    pattern = str(name).replace("[", "[[]")  # Only * and ? are special, as on Windows.
+    return sorted(map(Path, glob.glob(pattern))) or [name]  # noqa: PTH207 (it may be absolute)
 
 
 def _require_rounds(reading: Reading) -> None:
@@ -100,6 +114,7 @@ def import_(
     """
     if not files and said["seeds"] is None:
         raise click.UsageError("Missing argument 'FILE...'.")
+    files = tuple(match for name in files for match in _matches_of(name))
     previews: list[Preview] = []
     with _Intake(path, files, rejects, said) as intake:
         # Not before a file has been read, so that a failure leaves no empty home behind.
@@ -148,7 +163,9 @@ class _Intake(ExitStack):
         self.unread = 0
         self._warnings = 0
         self._files = files
-        seeds = said.pop("seeds")
+        seeds, bom = said.pop("seeds"), said.pop("bom")
+        if bom and not rejects:
+            raise click.UsageError("--bom is for the file of --rejects.")
         if seeds == STANDARD_INPUT and STANDARD_INPUT in files:
             raise click.UsageError("Standard input can hold the seeds or the rounds, not both.")
         self._options: Options = read_options(**said)
@@ -160,7 +177,8 @@ class _Intake(ExitStack):
         is_free = partial(require_free, home=home, inputs=inputs)
         self._rejects = None
         if rejects:
-            self._rejects = self.enter_context(Rejects(rejects, is_free, self._options.encoding))
+            encoding = self._options.encoding
+            self._rejects = self.enter_context(Rejects(rejects, is_free, encoding, bom))
 
     def read(
         self, doing: str, importer: Callable[[], Importer], look: Callable[[Reading], None]

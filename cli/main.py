@@ -1,4 +1,4 @@
-"""The entry point: signals and standard streams."""
+"""The entry point: signals, standard streams, and errors that nothing else expects."""
 
 import gc
 import io
@@ -11,6 +11,13 @@ def _unless_told_already(unraisable: "sys.UnraisableHookArgs") -> None:
     """On a full disk, a library's half-written file fails once more as it is thrown away."""
     if not isinstance(unraisable.exc_value, OSError):
         sys.__unraisablehook__(unraisable)
+
+
+def _report(error: Exception) -> None:
+    from service.logs import error_fields, report
+
+    summary = f"Cutcard failed unexpectedly ({type(error).__name__}), and did not finish."
+    report("error", "error", summary, **error_fields(error))
 
 
 def main() -> None:
@@ -31,6 +38,9 @@ def main() -> None:
     except KeyboardInterrupt:
         print("Interrupted before the end. It is safe to run the command again.", file=sys.stderr)
         status = 128 + signal.SIGINT
+    except Exception as error:
+        _report(error)
+        status = 2  # Python's own status would be 1, which means findings.
     try:
         sys.stdout.flush()
     except OSError:

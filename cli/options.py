@@ -21,7 +21,7 @@ def who() -> str:
     """The account that runs the command, for the record."""
     try:
         return at_the_command_line(getpass.getuser().encode(errors="replace").decode())
-    except (KeyError, OSError):
+    except (ImportError, KeyError, OSError):  # By system and release of Python.
         return at_the_command_line("unknown")
 
 
@@ -95,6 +95,12 @@ reason = click.option(
 )
 output = click.option(
     "--output", type=PATH, metavar="FILE", required=True, help="The file to write; - prints it."
+)
+optional_output = click.option(
+    "--output", type=PATH, metavar="FILE", default="-", help="The file to write."
+)
+bom = click.option(
+    "--bom", is_flag=True, help="Start CSV with a byte-order mark, for Excel to read its accents."
 )
 workers = click.option(
     "--workers",

@@ -53,12 +53,6 @@ def say_json(value: Any) -> None:
     sys.stdout.write(json.dumps(value) + "\n")
 
 
-def say_exactly(signed: str) -> None:
-    """As UTF-8 with plain line ends whatever the locale, or its signature would not hold."""
-    sys.stdout.flush()
-    sys.stdout.buffer.write(signed.encode())
-
-
 def full_disk_hint(error: OSError) -> str:
     """The system does not say which disk, and work files are gone by the time we could look."""
     if error.errno != errno.ENOSPC:

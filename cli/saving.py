@@ -67,5 +67,6 @@ def _replacing(path: Path) -> Iterator[IO[bytes]]:
 
 
 def save(home: Path, path: Path, text: str, what: str, inputs: Sequence[Path] = ()) -> None:
+    """Write UTF-8 with plain line ends whatever the locale, as a signed text needs."""
     with saving(home, path, what, inputs) as file:
         file.write(text.encode())

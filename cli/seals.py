@@ -1,12 +1,13 @@
 """Commands on the seal: its key, its checkpoints, and proofs from one checkpoint to the next."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
 
 from cli import options
-from cli.output import complain, progress_bar, say, say_exactly, say_json, say_wrapped
+from cli.output import complain, progress_bar, say, say_json, say_wrapped
 from cli.saving import save
 from domain.words import counted
 from proofs.encoding import to_base64
@@ -36,34 +37,42 @@ _earlier = click.option(
 )
 
 
+def _hand_out(
+    home: Path, output: Path, text: str, what: str, as_json: bool, inputs: Sequence[Path] = ()
+) -> None:
+    """Write the text to `--output`, unless that is standard output and the JSON goes there."""
+    if not (as_json and str(output) == "-"):
+        save(home, output, text, what, inputs)
+
+
 @click.command()
+@options.optional_output
 @options.as_json
 @click.pass_obj
-def key(path: Path, as_json: bool) -> int:
+def key(path: Path, output: Path, as_json: bool) -> int:
     """Print the verifier key, which is public."""
     with open_home(path) as home:
         verifier = home.journal.keys.verifier()
+    _hand_out(path, output, f"{verifier}\n", "the verifier key", as_json)
     if as_json:
         say_json({"key": str(verifier), "origin": verifier.name})
-    else:
-        say(str(verifier))
     return options.ALL_WELL
 
 
 @click.command()
+@options.optional_output
 @options.as_json
 @click.pass_obj
-def checkpoint(path: Path, as_json: bool) -> int:
+def checkpoint(path: Path, output: Path, as_json: bool) -> int:
     """Print a signed checkpoint of all that is recorded."""
     with open_home(path) as home:
         seal = home.journal.seal()
+        _hand_out(path, output, seal.signed, "the checkpoint", as_json)
         if as_json:
             origin, size, root = seal.checkpoint
             say_json(
                 {"origin": origin, "size": size, "root": to_base64(root), "checkpoint": seal.signed}
             )
-        else:
-            say_exactly(seal.signed)
         sys.stdout.flush()  # One that could not be written has not been handed out.
         note_checkpoint(home, seal.signed)
     return options.ALL_WELL
@@ -87,8 +96,12 @@ def consistency(path: Path, earlier: Path, output: Path) -> int:
 @click.argument("file", type=options.PATH)
 @_earlier
 @options.held_keys
+@options.optional_output
 @options.as_json
-def verify_consistency(file: Path, earlier: Path, keys: tuple[str, ...], as_json: bool) -> int:
+@click.pass_obj
+def verify_consistency(
+    path: Path, file: Path, earlier: Path, keys: tuple[str, ...], output: Path, as_json: bool
+) -> int:
     """Check a consistency proof, and print its checkpoint. Needs no home."""
     held = options.read_held(keys, [earlier])
     try:
@@ -98,13 +111,13 @@ def verify_consistency(file: Path, earlier: Path, keys: tuple[str, ...], as_json
         if as_json:
             say_json({"intact": False, "problems": [str(error)]})
         return options.FINDINGS
+    _hand_out(path, output, signed, "the later checkpoint", as_json, inputs=[file, earlier])
     if as_json:
         sizes = {"old_size": old.size, "size": new.size}
         say_json({"intact": True, "problems": [], **sizes, "checkpoint": signed})
     else:
         growth = f"from {counted(old.size, 'event')} to {new.size:,}"
         complain(f"Intact: the journal has only grown, {growth}.")
-        say_exactly(signed)
     return options.ALL_WELL
 
 

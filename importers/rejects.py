@@ -18,11 +18,17 @@ class Rejects(ExitStack):
     """One file can hold one layout, so a second layout goes to NAME-2, and so on."""
 
     def __init__(
-        self, path: Path, require_free: Callable[[Path], None], said_encoding: str | None
+        self,
+        path: Path,
+        require_free: Callable[[Path], None],
+        said_encoding: str | None,
+        bom: bool = False,
     ) -> None:
+        """`bom` starts CSV with a byte-order mark, which Excel needs."""
         super().__init__()
         # The file will come back with the same --encoding, which only a byte-order mark outranks.
         self._encoding = "utf-8-sig" if said_encoding else "utf-8"
+        self._csv_start = "\ufeff" if bom and not said_encoding else ""
         self.paths: list[Path] = []
         self._path = path
         self._require_free = require_free
@@ -43,6 +49,7 @@ class Rejects(ExitStack):
         # In front, since a broken row may have more cells than there are columns.
         own = 1 if sent.header[0] == REASON_KEY else 0
         if is_new:
+            file.write(self._csv_start)
             writer.write([REASON_KEY, *sent.header[own:]])
         for cells in sent.rows:
             writer.write([reason, *cells[own:]])

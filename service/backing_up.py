@@ -9,8 +9,8 @@ from tempfile import mkdtemp
 
 from domain.errors import BrokenSealError, CutcardError
 from domain.progress import Progress
-from journal import statements
 from journal.keys import sync_folder
+from journal.sqlite.library import connect
 from proofs.checkpoints import Checkpoint
 from service.home import SIGNING_KEY_FILE, VERIFIER_KEY_FILE, Address, Home, open_address
 from service.sealing import check_seal
@@ -33,7 +33,7 @@ def back_up(home: Home, target: Path, progress: Progress | None = None) -> Check
         _copy(home, partial, target)
         head = _checked(partial, progress)
         for file in partial.iterdir():
-            with file.open("rb") as opened:
+            with file.open("r+b") as opened:  # Windows syncs only what is open for writing.
                 os.fsync(opened.fileno())
         sync_folder(partial)
         partial.rename(target)
@@ -44,7 +44,7 @@ def back_up(home: Home, target: Path, progress: Progress | None = None) -> Check
 
 
 def _copy(home: Home, folder: Path, name: Path) -> None:
-    with closing(_connect(home.path / JOURNAL_FILE)) as journal:
+    with closing(connect(home.path / JOURNAL_FILE)) as journal:
         with ExitStack() as still:
             # A seed or a text is kept before its event, and a seed is forgotten after its reveal.
             # So the two stores only fit each other if they are of the same moment.
@@ -53,22 +53,19 @@ def _copy(home: Home, folder: Path, name: Path) -> None:
             journal.execute("BEGIN")
             journal.execute("SELECT count(*) FROM head").fetchall()
             if has_private:
-                private = still.enter_context(closing(_connect(home.path / PRIVATE_FILE)))
+                private = still.enter_context(closing(connect(home.path / PRIVATE_FILE)))
                 _pour(private, folder / PRIVATE_FILE, name)
         _pour(journal, folder / JOURNAL_FILE, name)
     (folder / VERIFIER_KEY_FILE).write_text(f"{home.journal.keys.verifier()}\n", encoding="utf-8")
     if (home.path / SIGNING_KEY_FILE).exists():  # One that is kept elsewhere stays there.
-        shutil.copy(home.path / SIGNING_KEY_FILE, folder)
-
-
-def _connect(path: Path) -> sqlite3.Connection:
-    return sqlite3.connect(path, statements.LOCK_TIMEOUT_SECONDS, isolation_level=None)
+        (folder / SIGNING_KEY_FILE).touch(mode=0o600)
+        shutil.copyfile(home.path / SIGNING_KEY_FILE, folder / SIGNING_KEY_FILE)
 
 
 def _pour(source: sqlite3.Connection, path: Path, name: Path) -> None:
     path.touch(mode=0o600)
     try:
-        with closing(sqlite3.connect(path)) as copy:
+        with closing(connect(path)) as copy:
             source.backup(copy)
     except sqlite3.Error as error:
         raise CutcardError(f"Cannot copy {path.name} to {name}: {error}.") from None

@@ -1,7 +1,8 @@
 """The server's log: one JSON object a line, on standard error.
 
 A line has only the fields that its caller names. Errors and the libraries' messages may quote
-anything, so they pass through `service.redaction`.
+anything, so they pass through `service.redaction`. A command has a log only if something fails
+unexpectedly, and that is a file: see `report`.
 """
 
 import json
@@ -14,6 +15,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from datetime import UTC, datetime
 from queue import Full, Queue
+from tempfile import NamedTemporaryFile
 from typing import Any, Literal, get_args
 
 from service.redaction import causes_of, library_message, traceback_of
@@ -33,6 +35,26 @@ _NUMBERS = {level: logging.getLevelNamesMapping()[level.upper()] for level in LE
 def log(level: Level, event: str, error: BaseException | None = None, **fields: object) -> None:
     """No field may hold a secret, or anything that a person has typed."""
     _logger.log(_NUMBERS[level], event, exc_info=error, extra={"fields": fields})
+
+
+def report(level: Level, event: str, summary: str, **fields: object) -> None:
+    """Log an unexpected failure. A command prints the summary, and names the file with its log."""
+    if any(isinstance(handler, _Writer) for handler in logging.getLogger().handlers):
+        log(level, event, None, **fields)
+        return
+    try:
+        with NamedTemporaryFile(prefix="cutcard-", suffix=".log", delete=False) as file:
+            file.write(_line(level, {"event": event, **fields}))
+        where = f"The log is in {file.name}."
+    except OSError as error:
+        where = f"The log could not be saved: {error.strerror}."
+    print(f"{level.capitalize()}: {summary} {where}", file=sys.stderr)
+
+
+def error_fields(error: BaseException) -> dict[str, Any]:
+    """Return what the log may say of an error: its causes and, for a bug, its traceback."""
+    traceback = traceback_of(error)
+    return {"causes": causes_of(error), **({"traceback": traceback} if traceback else {})}
 
 
 def present_level() -> Level:
@@ -111,9 +133,7 @@ def _fields_of(record: logging.LogRecord) -> dict[str, Any]:
     if id_ := request_id.get():
         fields["request_id"] = id_
     if record.exc_info and (error := record.exc_info[1]):
-        fields["causes"] = causes_of(error)
-        if traceback := traceback_of(error):
-            fields["traceback"] = traceback
+        fields |= error_fields(error)
     return fields
 
 

@@ -1,10 +1,11 @@
 """A second process that takes a share of a long job, on a home that it opens for itself.
 
-It only ever saves time. No error comes back from it: if it fails, the first process does the work
-alone, and meets any real cause there. It ends when the first does, however that comes about.
+It only ever saves time. If it fails, that is reported as a warning, and the first process does the
+work alone. It ends when the first does, however that comes about.
 """
 
 import gc
+import json
 import os
 import signal
 import socket
@@ -17,6 +18,7 @@ from multiprocessing.connection import Connection
 from typing import Any, Self
 
 from service.home import Address, open_address
+from service.logs import error_fields, report
 
 MOST_WORKERS = 2
 
@@ -25,7 +27,7 @@ Role = Callable[..., AbstractContextManager[Any]]
 
 
 class SecondFailedError(Exception):
-    pass
+    """The second process is gone. Its failure has been reported."""
 
 
 def workers_for(wanted: int | None, is_long: bool) -> int:
@@ -38,25 +40,31 @@ def workers_for(wanted: int | None, is_long: bool) -> int:
 
 class Second:
     def __init__(self, address: Address, role: Role, *arguments: object) -> None:
+        try:
+            self._start()
+        except OSError as error:
+            raise _reported(None, error_fields(error)) from None
+        self._send((address, role, arguments))
+
+    def _start(self) -> None:
         ours, theirs = socket.socketpair()
         with ours, theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
                 stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,  # For the details of a failure.
                 stderr=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
             )
             self._line = Connection(ours.detach())
-        self._send((address, role, arguments))
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._line.close()
-        self._process.kill()  # What it had not committed is not needed.
-        self._process.communicate()
+        with self._process:
+            self._process.kill()  # What it had not committed is not needed.
 
     def tell(self, method: str, *arguments: object) -> None:
         """Waits only while the second process is too far behind to take it in."""
@@ -67,13 +75,27 @@ class Second:
         try:
             return self._line.recv()
         except (EOFError, OSError):
-            raise SecondFailedError from None
+            raise self._failure() from None
 
     def _send(self, message: object) -> None:
         try:
             self._line.send(message)
         except OSError:
-            raise SecondFailedError from None
+            raise self._failure() from None
+
+    def _failure(self) -> SecondFailedError:
+        """Wait for the process to end, and report what it said of its failure."""
+        self._line.close()
+        said = self._process.communicate()[0]
+        details = json.loads(said) if said.endswith(b"}\n") else {}
+        return _reported(self._process.returncode, details)
+
+
+def _reported(exit_status: int | None, details: dict[str, Any]) -> SecondFailedError:
+    cause = details["causes"][0]["type"] if details else f"exit status {exit_status}"
+    summary = f"the second process failed ({cause}), so this one does its work."
+    report("warning", "worker-failed", summary, exit_status=exit_status, **details)
+    return SecondFailedError()
 
 
 def _serve(line: Connection) -> None:
@@ -95,4 +117,9 @@ if __name__ == "__main__":
     gc.set_threshold(100_000, 10, 10)  # As the command does.
     threading.Thread(target=_end_with_the_first, daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the first process to answer.
-    _serve(Connection(int(sys.argv[1])))
+    with Connection(int(sys.argv[1])) as to_the_first:
+        try:
+            _serve(to_the_first)
+        except Exception as error:
+            print(json.dumps(error_fields(error)), flush=True)
+            sys.exit(1)

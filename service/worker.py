@@ -52,6 +52,10 @@ def work(job: Upload, state: State) -> None:
     except (CutcardError, OSError) as error:
         state.status, state.error = "failed", job.in_words(error)
         log_end("warning", "job-failed", causes=causes_of(error, state.step != "check"))
+    except Exception as error:
+        state.status = "failed"
+        state.error = f"Cutcard failed unexpectedly ({type(error).__name__}). The log has more."
+        log("error", "error", error, job=job.name)
     job.write(state)
     if (state.step, state.status) == ("import", "done"):
         job.file.unlink()
@@ -129,12 +133,13 @@ def _sum_up(importer: Importer, outcome: Outcome) -> None:
 
 
 def main(home: str, name: str, level: str) -> int:
-    """After Ctrl-C or a crash, the job shows as interrupted."""
+    """After Ctrl-C or a kill, the job shows as interrupted."""
     with logging_at(cast(Level, level)), suppress(KeyboardInterrupt):
         try:
             job = Upload(Path(home), name)
-            if state := job.state():
-                work(job, state)
+            with job.claim() as state:
+                if state:
+                    work(job, state)
         except Exception as error:  # Python would print its message, which may quote the file.
             log("error", "error", error, job=name)
             return 1

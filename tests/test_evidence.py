@@ -356,3 +356,10 @@ def test_evidence_too_large_to_be_checked_is_not_written(cutcard, history, check
     assert (refused.status, check().status) == (2, 2)
     assert "and the limit is" in refused.err
     assert not Path("large.json").exists()
+
+
+def test_evidence_says_that_the_shuffle_passed_once_its_seed_is_out(cutcard, evidence_of, check):
+    cutcard("simulate", "--rounds", 2, "--seed", 1, "--table", "t", "--keep-shoe")
+    assert "the seed fits the commitment" not in check(evidence_of("t-1")).out
+    cutcard("retire", "t")
+    assert "passed: the seed fits the commitment" in check(evidence_of("t-1")).out

@@ -420,3 +420,10 @@ def test_a_row_rejected_from_a_1904_workbook_keeps_its_date(cutcard):
     cutcard("check", workbook_of_1904(44620.84375, paid="much"), "--rejects", "rejects.csv")
     cutcard("import", saved(Path("rejects.csv").read_text().replace(",much,", ",21.00,")))
     assert cutcard("export").json["time"] == "2026-03-01T20:15:00Z"
+
+
+def test_text_shaped_like_rich_text_stays_text_in_a_workbook(cutcard):
+    player = "<r><t>x</t></r>"
+    cutcard("import", saved(CLEAN.replace("p-3", player)))
+    cutcard("export", "--output", "rounds.xlsx")
+    assert any(player in row for row in load_workbook("rounds.xlsx").active.values)
