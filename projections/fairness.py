@@ -1,11 +1,11 @@
 """What the watches have found: each test's result, in figures and in words."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import Connection, exists, select
+from sqlalchemy import ColumnElement, Connection, exists, select
 
 from domain.errors import UnknownError
 from domain.events import Book
@@ -122,7 +122,11 @@ def _moment(moment: Moment, zone: tzinfo) -> str:
 
 
 def scopes(
-    connection: Connection, journal: Reader, only_alarms: bool = False, **same: Any
+    connection: Connection,
+    journal: Reader,
+    only_alarms: bool = False,
+    ids: Collection[int] | None = None,
+    **same: Any,
 ) -> Iterator[Scope]:
     """The real book first. `same` takes `id`, `book`, `source` and `table_name`."""
     c, other = t.watches.c, t.watches.alias().c
@@ -130,13 +134,27 @@ def scopes(
     is_another = other.id != c.id, other.began_at.is_not(None)
     has_others = exists().where(*its_table, unindexed(other.book) == c.book, *is_another)
     query = select(c.id, c.book, c.number, c.source, c.table_name, c.ruleset, c.record, has_others)
-    query = query.where(*(c[name] == x for name, x in same.items() if x is not None))
-    query = query.where(c.began_at.is_not(None), *[c.alarms > 0] * only_alarms)
+    query = query.where(*_having(same), *[c.alarms > 0] * only_alarms)
+    query = query if ids is None else query.where(c.id.in_(ids))
     for x in connection.execute(
         query.order_by(c.book.desc(), c.source, c.table_name.nulls_first(), c.id)
     ):
         named = x.id, x.book, x.number, x.source, x.table_name, x.ruleset
         yield Scope(*named, journal.ruleset(x.ruleset), from_json(x.record, Record), bool(x[-1]))
+
+
+def scope_ids(connection: Connection, skip: int, limit: int, **same: Any) -> list[int]:
+    """Return a page of the ids that `scopes` takes, with the tables that have an alarm first."""
+    c = t.watches.c
+    query = select(c.id).where(*_having(same)).order_by(c.alarms == 0, c.id)
+    return list(connection.scalars(query.offset(skip).limit(limit)))
+
+
+def _having(same: dict[str, Any]) -> list[ColumnElement[bool]]:
+    """Return a filter on watches: those with rounds, and with the values that are not None."""
+    c = t.watches.c
+    given = (c[name] == value for name, value in same.items() if value is not None)
+    return [c.began_at.is_not(None), *given]
 
 
 def books(connection: Connection) -> set[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 from sqlalchemy import (
     Connection,
@@ -21,6 +22,8 @@ from projections.watches import Watcher
 
 EVENTS_PER_BATCH = 25_000
 _MAX_SETBACKS = 20
+
+_may_lag = ContextVar("may_lag", default=False)
 
 
 class ForeignViewsError(CutcardError):
@@ -53,6 +56,15 @@ class Views:
             self.refresh(connection)
             yield connection
 
+    @contextmanager
+    def lagging(self) -> Iterator[None]:
+        """Let `current` give this thread the views as they are. The caller has to say so."""
+        token = _may_lag.set(True)
+        try:
+            yield
+        finally:
+            _may_lag.reset(token)
+
     def refresh(self, connection: Connection) -> None:
         """Start a transaction on the connection that sees at least all that is in the journal now.
 
@@ -61,6 +73,8 @@ class Views:
         stop = self._journal.last_position()
         for _ in range(_MAX_SETBACKS):
             connection.commit()
+            if _may_lag.get() and self.position_reached(connection) is not None:
+                return
             if self._has_reached(connection, stop):
                 return
             connection.commit()

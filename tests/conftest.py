@@ -13,7 +13,7 @@ from hypothesis import HealthCheck, settings
 from sqlalchemy import create_engine
 
 from cli.run import run
-from service import stores, users
+from service import catching_up, stores, users
 from service.home import open_home
 from tests import postgres
 from tests.desk import Desk
@@ -157,5 +157,6 @@ def history(tmp_path):
 def desk(home, monkeypatch):
     """The dashboard of the home that the commands use."""
     monkeypatch.setattr(users, "PASSWORD_HASHING", "scrypt:1024:8:1")
+    monkeypatch.setattr(catching_up, "PATIENCE_SECONDS", 60)  # However slow the machine is.
     with open_home(home, create=True) as opened:
         yield Desk(opened)

@@ -363,6 +363,10 @@ def test_a_table_is_found_among_many_and_its_name_stays_text(cutcard, history, d
     for address in "/", "/fairness?table=<script>", "/fairness/2":
         page = viewer.get(address)
         assert (name in page.text, name in page.response.text) == (True, False)
+    first = viewer.get("/fairness.json").response.json
+    last = viewer.get(f"/fairness.json?cursor={first['next']}").response.json
+    assert [{x["table"] for x in page["tests"]} for page in (first, last)] == [{name}, {"1"}]
+    assert last["next"] is None
     assert viewer.get(f"/fairness/{10**30}").status == 404
 
 

@@ -12,20 +12,21 @@ from projections import fairness, returns
 from web import charts
 from web.context import home, views
 from web.gate import needs
-from web.inputs import choice, from_address, part, read_day, text
+from web.inputs import choice, from_address, number, part, read_day, text
 
 pages = Blueprint("fairness", __name__)
 
 MAX_TABLES = 200
 
 
-def _asked() -> Any:
+def _asked(**more: Any) -> Any:
     asked = from_address(
         book=choice(get_args(Book)),
         table=text(),
         each=choice(get_args(returns.Step)),
         first=part(read_day, data_key="from"),
         last=part(read_day, data_key="to"),
+        **more,
     )
     return asked | {"period": returns.whole_days(asked["first"], asked["last"])}
 
@@ -76,10 +77,16 @@ def one(number: int) -> str:
 @pages.get("/fairness.json")
 @needs("viewer")
 def as_json() -> Response:
-    asked = _asked()
-    which = {"book": asked["book"], "table_name": asked["table"]}
+    """Return a page of tables. The first page has the alarms, for a script that reads no other."""
+    asked = _asked(cursor=number(low=0))
+    which, skip = {"book": asked["book"], "table_name": asked["table"]}, asked["cursor"] or 0
     with views() as connection:
-        scopes = list(fairness.scopes(connection, home().journal, **which))
+        ids = fairness.scope_ids(connection, skip, MAX_TABLES + 1, **which)
+        scopes = list(fairness.scopes(connection, home().journal, ids=ids[:MAX_TABLES]))
         tests = [fairness.result_json(x) for y in scopes for x in fairness.results(connection, y)]
         rows = returns.returns(connection, scopes, "table", asked["period"], asked["each"])
-        return jsonify(tests=tests, returns=list(map(returns.return_json, rows)))
+        return jsonify(
+            tests=tests,
+            returns=list(map(returns.return_json, rows)),
+            next=str(skip + MAX_TABLES) if ids[MAX_TABLES:] else None,
+        )
