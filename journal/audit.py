@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from domain.errors import BrokenSealError
 from domain.progress import Progress
+from domain.words import counted
 from journal.seal import (
     foreign_definition,
     hash_of,
@@ -71,7 +72,9 @@ class Auditor:
             return result
         result.sound, result.problem = head.size, outside_the_seal(stored, head.size)
         if not result.problem and stored.events != head.size:
-            result.problem = f"The journal has {stored.events:,} events, not {head.size:,}."
+            result.problem = (
+                f"The journal has {counted(stored.events, 'event')}, not {head.size:,}."
+            )
         if not result.problem and (problem := _unsound_database(self._tables)):
             result.sound, result.problem = 0, problem
         return result

@@ -131,9 +131,3 @@ def count_twins(connection: Connection, import_id: str) -> int:
     twin = exists().where(other.c.round.is_(None), other.c.source != own.c.source, *same)
     query = select(func.count()).where(own.c.import_id == import_id, own.c.round.is_(None), twin)
     return connection.scalar(query) or 0
-
-
-def has_rounds_from(connection: Connection, source: str | None = None) -> bool:
-    query = select(t.rounds.c.position).filter_by(book="real")
-    query = query if source is None else query.filter_by(source=source)
-    return connection.scalar(query.limit(1)) is not None

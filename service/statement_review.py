@@ -5,6 +5,7 @@ from sqlalchemy import Connection
 from domain.words import counted
 from importers.reading import Reading
 from projections import reconciliation
+from projections.counts import rounds_by
 from service.home import Home
 from service.make_good import PaymentForecast
 from service.plans import Plan
@@ -39,13 +40,13 @@ class StatementReview:
         return settled
 
     def _warn_of_sources(self, connection: Connection, import_id: str | None) -> None:
-        sources = sorted(self._sources | self._reading.covers.keys())
-        for source in sources if reconciliation.has_rounds_from(connection) else ():
-            if not reconciliation.has_rounds_from(connection, source):
-                self._reading.warn(
-                    f"its rows are of the source {source!r}, and this home's rounds are of others. "
-                    "A statement needs the same --source as its rounds"
-                )
+        with_rounds = rounds_by(connection, "source", book="real").keys()
+        sources = self._sources | self._reading.covers.keys()
+        for source in sorted(sources - with_rounds) if with_rounds else ():
+            self._reading.warn(
+                f"its rows are of the source {source!r}, and this home's rounds are of others. "
+                "A statement needs the same --source as its rounds"
+            )
         if import_id and (twins := reconciliation.count_twins(connection, import_id)):
             self._reading.warn(
                 f"another source has {twins:,} of its deposits and withdrawals as well, "

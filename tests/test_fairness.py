@@ -353,6 +353,7 @@ def test_the_tests_do_not_depend_on_how_the_rounds_arrive(cutcard, dealt, monkey
 
 def test_a_table_is_found_among_many_and_its_name_stays_text(cutcard, history, desk, monkeypatch):
     monkeypatch.setattr("web.pages.fairness.MAX_TABLES", 1)
+    monkeypatch.setattr("web.pages.fairness.TABLES_PER_JSON_PAGE", 1)
     name = "<script>"
     cutcard(
         "import",

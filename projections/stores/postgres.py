@@ -103,8 +103,8 @@ class ViewsSchema:
             if _try_to_drop_views(connection):
                 return
         raise UnavailableError(
-            f"The views in {self._server.place} stay as they were: a long read, such as an "
-            "export or pg_dump, did not end in time. Try again after it."
+            f"The views in {self._server.place} stay as they were: a long job, such as an "
+            "export or pg_dump, kept them locked. Try again after it."
         )
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from functools import partial
 from itertools import islice
+from operator import itemgetter
 from typing import Any, get_args
 
 from flask import Blueprint, Response, jsonify, render_template
@@ -13,10 +14,12 @@ from web import charts
 from web.context import home, views
 from web.gate import needs
 from web.inputs import choice, from_address, number, part, read_day, text
+from web.paging import Page
 
 pages = Blueprint("fairness", __name__)
 
 MAX_TABLES = 200
+TABLES_PER_JSON_PAGE = 500
 
 
 def _asked(**more: Any) -> Any:
@@ -81,12 +84,11 @@ def as_json() -> Response:
     asked = _asked(cursor=number(low=0))
     which, skip = {"book": asked["book"], "table_name": asked["table"]}, asked["cursor"] or 0
     with views() as connection:
-        ids = fairness.scope_ids(connection, skip, MAX_TABLES + 1, **which)
-        scopes = list(fairness.scopes(connection, home().journal, ids=ids[:MAX_TABLES]))
+        ids = fairness.scope_ids(connection, skip, TABLES_PER_JSON_PAGE + 1, **which)
+        page = Page(enumerate(ids, skip + 1), itemgetter(0), TABLES_PER_JSON_PAGE)
+        scopes = list(
+            fairness.scopes(connection, home().journal, ids=[id_ for _, id_ in page.rows])
+        )
         tests = [fairness.result_json(x) for y in scopes for x in fairness.results(connection, y)]
         rows = returns.returns(connection, scopes, "table", asked["period"], asked["each"])
-        return jsonify(
-            tests=tests,
-            returns=list(map(returns.return_json, rows)),
-            next=str(skip + MAX_TABLES) if ids[MAX_TABLES:] else None,
-        )
+        return jsonify(tests=tests, returns=list(map(returns.return_json, rows)), next=page.next)
