@@ -73,7 +73,7 @@ class Auditor:
         result.sound, result.problem = head.size, outside_the_seal(stored, head.size)
         if not result.problem and stored.events != head.size:
             result.problem = (
-                f"The journal has {counted(stored.events, 'event')}, not {head.size:,}."
+                f"The journal has {counted(stored.events or 0, 'event')}, not {head.size:,}."
             )
         if not result.problem and (problem := _unsound_database(self._tables)):
             result.sound, result.problem = 0, problem
