@@ -9,6 +9,7 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, Connection, func, null, select, tuple_
 
 from domain.money import Currency
+from domain.streams import RoundKey
 from domain.times import from_microseconds
 from projections import tables as t
 from projections.books import PLAYER_SPANS
@@ -83,6 +84,19 @@ def accounts_of(connection: Connection, player: str) -> list[Account]:
     return [
         Account(x.book, player, Currency(x.currency, x.digits)) for x in connection.execute(query)
     ]
+
+
+def rounds_in_the_wallet(
+    connection: Connection, reference: str, player: str | None = None
+) -> list[RoundKey]:
+    """Return the rounds that wallet rows name by this id or SOURCE/ID, whether recorded or not."""
+    rows = t.transactions.c
+    query = select(rows.source, rows.round).distinct().order_by(rows.source)
+    query = query.where(rows.player == player) if player else query
+    source, _, round_id = reference.partition("/")
+    found = connection.execute(query.where(rows.source == source, rows.round == round_id)).all()
+    found = found or connection.execute(query.where(rows.round == reference)).all()
+    return [(row.source, row.round) for row in found]
 
 
 def movements(

@@ -1,5 +1,6 @@
 """Open a dispute, work on it and decide it."""
 
+import unicodedata
 from collections.abc import Callable, Sequence
 from datetime import datetime
 
@@ -10,11 +11,11 @@ from domain.events import Event
 from domain.streams import RoundKey, dispute_stream, entries
 from journal import texts
 from journal.texts import Words
-from projections.accounts import accounts_of
+from projections.accounts import accounts_of, rounds_in_the_wallet
 from service import users
 from service.home import Home, now
 from service.plans import until_it_commits
-from service.replaying import replay
+from service.replaying import Replay, replay, replay_or_unrecorded
 from service.writings import read_id, read_words, require_a_retry
 
 
@@ -39,7 +40,7 @@ def open_dispute(
         at = now()
         events: list[Event] = [opening(player, words.hash, received_at or at, by, at)]
         for reference in references:
-            events += Dispute(id_, events).add_round(_his_round(home, reference, player), by, at)
+            events += Dispute(id_, events).add_round(_round_of(home, reference, player), by, at)
         if home.journal.first_entry(stream):
             first, again = dispute_named(home, id_), Dispute(id_, events)
             is_same = (first.player, first.opened.by, first.rounds) == (player, by, again.rounds)
@@ -53,7 +54,7 @@ def open_dispute(
 
 
 def add_round(home: Home, id_: str, reference: str, by: str) -> None:
-    _change(home, id_, lambda x: x.add_round(_his_round(home, reference, x.player), by, now()))
+    _change(home, id_, lambda x: x.add_round(_round_of(home, reference, x.player), by, now()))
 
 
 def remove_round(home: Home, id_: str, key: RoundKey, by: str) -> None:
@@ -94,7 +95,7 @@ def decide(home: Home, id_: str, turns: int, outcome: d.Ruling, text: str, by: s
     def decision(dispute: Dispute) -> list[Event]:
         if _was_sent(home, dispute, turns, (by, outcome, words.text)):
             return []
-        grounds = [replay(home, "/".join(key)).ground for key in dispute.rounds]
+        grounds = [replay_or_unrecorded(home, key).ground for key in dispute.rounds]
         return dispute.decide(outcome, words.hash, grounds, by, now())
 
     _change(home, id_, decision, words)
@@ -120,23 +121,37 @@ def _was_sent(home: Home, dispute: Dispute, turns: int, form: tuple[str, str, st
     return True
 
 
-def _his_round(home: Home, reference: str, player: str) -> RoundKey:
-    """An answer shows its rounds to the player, so they have to be his."""
+def _round_of(home: Home, reference: str, player: str) -> RoundKey:
+    """Find a round that the player bet in, by its record or by the wallet's rows."""
+    reference = unicodedata.normalize("NFC", reference.strip())
     try:
         replayed = replay(home, reference)
     except UnknownError as error:
-        raise InputError(str(error)) from None
-    record = replayed.judgement.record
+        refusal = str(error)
+    else:
+        record = replayed.judgement.record
+        _require_the_same_book(home, replayed, player)
+        if any(box.player == player for box in record.boxes):
+            return record.source, record.round
+        refusal = f"{player} did not play in round {record.round}."
+    with home.views.current() as connection:
+        keys = rounds_in_the_wallet(connection, reference, player)
+    if len(keys) > 1:
+        choices = " or ".join("/".join(key) for key in keys)
+        refusal = f"Several sources have a round {reference!r}: name {choices}."
+    if len(keys) != 1:
+        raise InputError(refusal)
+    return keys[0]
+
+
+def _require_the_same_book(home: Home, replayed: Replay, player: str) -> None:
     if replayed.opened.book == "play":
-        with home.views.connect() as connection:
+        with home.views.current() as connection:
             if any(account.book == "real" for account in accounts_of(connection, player)):
                 raise InputError(
-                    f"Round {record.round} was for play money, and the imported player {player} "
-                    "may be another person."
+                    f"Round {replayed.opened.round} was for play money, and the imported player "
+                    f"{player} may be another person."
                 )
-    if all(box.player != player for box in record.boxes):
-        raise InputError(f"{player} did not play in round {record.round}.")
-    return record.source, record.round
 
 
 def _change(

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
@@ -14,7 +15,7 @@ from domain.desk_events import Ground
 from domain.errors import BrokenSealError, UnknownError
 from domain.fold import fold
 from domain.rules import Ruleset
-from domain.streams import import_stream, telling_number
+from domain.streams import RoundKey, import_stream, telling_number
 from domain.tellings import Telling
 from domain.times import format_time, time_in_words
 from domain.wallet import Transaction
@@ -29,7 +30,7 @@ from projections.rounds import Located, locate, locate_retracted
 from projections.seeds import Seeded, evidence_for
 from projections.shoes import latest_shoe, place_rounds, read_shoes, rounds_from
 from projections.views import position_of
-from projections.wallet import Statements
+from projections.wallet import Statements, wallet_of
 from replay.card_count import Excess
 from replay.dealing import Dealing
 from replay.referee import Judgement, judge
@@ -60,6 +61,11 @@ class Replay(Struct):
     standings: dict[str, standing.Standing] = field(default_factory=dict)  # By finding.
     lines: list[adjustments.Line] = field(default_factory=list)
     outstanding: list[Outstanding] = field(default_factory=list)
+    wallet: Wallet | None = None
+
+    @property
+    def findings(self) -> list[Finding]:
+        return self.judgement.verdict.findings
 
     def state_of(self, finding: Finding) -> str:
         return found.state if (found := self.standings.get(finding.id)) else "open"
@@ -148,6 +154,23 @@ class Replay(Struct):
         return words
 
 
+class Unrecorded(Struct):
+    """What the wallet and the desk hold on a round that no history has brought."""
+
+    key: RoundKey
+    wallet: Wallet
+    standings: dict[str, standing.Standing]  # By finding.
+    lines: list[adjustments.Line]
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [found.finding for found in self.standings.values()]
+
+    @property
+    def ground(self) -> Ground:
+        return Ground(*self.key, "unrecorded", tuple(self.standings))
+
+
 def _debt_today(debt: Debt, left: Outstanding | None) -> str:
     """Leave out what is approved and unpaid, which the adjustment's own line tells."""
     if left and left.unresolved == debt.amount:
@@ -194,8 +217,28 @@ def replay(home: Home, reference: str) -> Replay:
     replayed.came_from = _came_from(home, telling)
     replayed.position, replayed.lines = located.position, lines
     replayed.standings = {found.finding.id: found for found in standings}
-    replayed.outstanding = outstanding
+    replayed.outstanding, replayed.wallet = outstanding, wallet
     return replayed
+
+
+def unrecorded(home: Home, key: RoundKey) -> Unrecorded:
+    with home.views.current() as connection:
+        standings = standing.of_round(connection, *key)
+        return Unrecorded(
+            key,
+            wallet_of(Statements(connection, [key]).rows.get(key, [])),
+            {found.finding.id: found for found in standings},
+            adjustments.lines_on_round(connection, *key),
+        )
+
+
+def replay_or_unrecorded(home: Home, key: RoundKey) -> Replay | Unrecorded:
+    with suppress(UnknownError):
+        replayed = replay(home, "/".join(key))
+        # SOURCE/ID may also be the whole id of another round.
+        if (replayed.opened.source, replayed.opened.round) == key:
+            return replayed
+    return unrecorded(home, key)
 
 
 def read_telling(journal: Reader, located: Located, stop: int) -> Telling:

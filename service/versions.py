@@ -28,14 +28,16 @@ class Versions(list[Telling]):
         return [telling for telling in self if telling.state == "replaced"]
 
 
-def read_versions(journal: Streams, keys: Iterable[RoundKey]) -> dict[RoundKey, Versions]:
+def read_versions(
+    journal: Streams, keys: Iterable[RoundKey], stop: int | None = None
+) -> dict[RoundKey, Versions]:
     found = {key: Versions() for key in keys}
     wanted = list(found)
     for number in count(1):
         if not wanted:
             break
         streams = {round_stream(*key, number): key for key in wanted}
-        tellings = read_tellings(journal, list(streams))
+        tellings = read_tellings(journal, list(streams), stop)
         for stream, telling in tellings.items():
             found[streams[stream]].append(telling)
         wanted = [streams[s] for s, x in tellings.items() if number > 1 or not _is_alone(x)]

@@ -2,7 +2,7 @@
 
 from flask import Blueprint, Response, render_template
 
-from projections import activity
+from projections import activity, incidents
 from service import downloads
 from web.context import views, zone
 from web.gate import needs
@@ -19,7 +19,9 @@ def page() -> str:
     asked = from_address(by=text(), cursor=number())
     with views() as connection:
         found = activity.latest(connection, ROWS_PER_PAGE + 1, asked["cursor"], asked["by"])
-    return render_template("activity.html", page=Page(found, lambda x: x.position), by=asked["by"])
+        known = set(incidents.incident_ids(connection, only_open=False))
+    shown = Page(found, lambda x: x.position)
+    return render_template("activity.html", page=shown, by=asked["by"], incidents=known)
 
 
 @pages.get("/activity.csv")

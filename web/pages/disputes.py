@@ -11,10 +11,13 @@ from domain.errors import InputError
 from domain.events import Event
 from domain.times import to_microseconds
 from importers import fields as f
+from journal import texts
 from projections import disputes as listing
+from projections import standing
 from projections.accounts import accounts_of
+from projections.tally import ALL_TIME
 from service import disputes, downloads, users
-from service.answering import rounds_in
+from service.answers.rounds import rounds_in, totals_of
 from web.context import home, user, views, zone
 from web.gate import action, needs
 from web.inputs import (
@@ -82,13 +85,20 @@ def open_() -> str:
     )
     rounds = [line for line in request.form.get("rounds", "").split("\n") if line.strip()]
     with views() as connection:
-        if "is_new" not in request.form and not accounts_of(connection, form["player"]):
+        if "is_new" not in request.form and not _is_known(connection, form["player"]):
             raise InputError(
                 f"No money has moved for {form['player']!r}. Check its upper and lower case."
             )
     words, received = request.form.get("words", ""), moment(form["received"])
     disputes.open_dispute(home(), id_, form["player"], words, rounds, received, user().name)
     return _done(id_, "The dispute is open, and you own it.")
+
+
+def _is_known(connection: Connection, player: str) -> bool:
+    """A bet for a round that was never recorded opens no account, and leaves only a finding."""
+    return bool(
+        accounts_of(connection, player) or standing.of_player(connection, player, ALL_TIME, 1)
+    )
 
 
 @pages.get("/disputes/<id_>")
@@ -102,6 +112,7 @@ def one(id_: str) -> str:
         rounds=rounds_in(home(), dispute),
         owners=owners,
         described=_described,
+        texts=texts.count_of(home().private, dispute.player),
     )
 
 
@@ -110,7 +121,10 @@ def one(id_: str) -> str:
 def answer(id_: str) -> str:
     from_address()
     dispute, key = disputes.dispute_named(home(), id_), home().journal.keys.verifier()
-    return render_template("answer.html", x=dispute, rounds=rounds_in(home(), dispute), key=key)
+    rounds = rounds_in(home(), dispute)
+    return render_template(
+        "answer.html", x=dispute, rounds=rounds, totals=totals_of(rounds), key=key
+    )
 
 
 @action(pages, "/disputes/<id_>/rounds", "analyst", "disputes.one")

@@ -7,18 +7,21 @@ from itertools import islice
 
 from flask import Blueprint, Response, abort, flash, g, jsonify, render_template, request, url_for
 from marshmallow import ValidationError
+from sqlalchemy import Connection
 from werkzeug.utils import secure_filename
 
 from domain.cards import BACK, EVERY_CARD
 from domain.clauses import clauses
 from domain.errors import InputError, UnknownError
 from domain.rules import online_settings
+from domain.streams import RoundKey
 from importers import fields as f
-from projections import accounts, adjustments, disputes, standing
+from projections import accounts, disputes
 from replay.proof_files import write_file
-from service import accepting, adjusting, feed, seats, tables
+from service import accepting, adjusting, correcting, feed, seats, tables
 from service.evidence import make_evidence
-from service.replaying import desk_json, replay, replay_json
+from service.replaying import desk_json, replay, replay_json, unrecorded
+from service.version_choices import versions_to_choose_from
 from web import cards
 from web.context import home, user, views
 from web.felt import felt_of
@@ -41,14 +44,14 @@ def page() -> str:
     try:
         replayed = replay(home(), reference)
     except UnknownError as error:
-        return _named_by_the_wallet(error)
+        return _named_by_the_wallet(reference, error)
     record = replayed.judgement.record
+    key = record.source, record.round
     players = list(dict.fromkeys(box.player for box in record.boxes))
+    strangers = sorted({row.player for row in replayed.wallet_rows}.difference(players))
     with views() as connection:
         balances = accounts.around_round(connection, replayed.position)
-        disputed = disputes.of_round(connection, record.source, record.round)
-        latest = (islice(disputes.latest(connection, x), _DISPUTES_OFFERED) for x in players)
-        offered = [x for found in latest for x in found if x.next_deadline and x not in disputed]
+        disputed, offered = _disputes(connection, key, players + strangers)
     if not user().may("viewer"):  # What the desk has done or written is not a player's to read.
         replayed.standings, replayed.lines, disputed, offered = {}, [], [], []
         balances = {x: around for x, around in balances.items() if x.player == user().name}
@@ -64,10 +67,14 @@ def page() -> str:
         clauses=clauses(replayed.rules),
         is_playable=not online_settings(replayed.rules),
         players=players,
+        strangers=strangers,
         balances=balances,
         disputed=disputed,
         offered=offered,
         when=when,
+        versions=versions_to_choose_from(home(), key) if user().may("viewer") else [],
+        key=home().journal.keys.verifier(),
+        evidence_file=_evidence_file("/".join(key)),
     )
 
 
@@ -76,20 +83,37 @@ def _reference() -> str:
     return reference if user().may("viewer") else seats.own_round(home(), user().name, reference)
 
 
-def _named_by_the_wallet(unknown: UnknownError) -> str:
-    source, round_id = request.args.get("source", ""), request.args["id"]
+def _disputes(
+    connection: Connection, key: RoundKey, players: list[str]
+) -> tuple[list[disputes.Listed], list[disputes.Listed]]:
+    """Return the disputes that have this round, and the players' undecided ones that could."""
+    disputed = disputes.of_round(connection, *key)
+    latest = (islice(disputes.latest(connection, player), _DISPUTES_OFFERED) for player in players)
+    others = (dispute for found in latest for dispute in found if dispute not in disputed)
+    return disputed, [dispute for dispute in others if dispute.next_deadline]
+
+
+def _named_by_the_wallet(reference: str, unknown: UnknownError) -> str:
     with views() as connection:
-        found = standing.of_round(connection, source, round_id)
-        lines = adjustments.lines_on_round(connection, source, round_id)
-    if not found and not lines:
+        keys = accounts.rounds_in_the_wallet(connection, reference)
+    key = keys[0] if len(keys) == 1 else (request.args.get("source", ""), request.args["id"])
+    found = unrecorded(home(), key)
+    if not (found.findings or found.lines) or not user().may("viewer"):
         raise unknown
+    players = sorted({row.player for row in found.wallet.rows})
+    with views() as connection:
+        disputed, offered = _disputes(connection, key, players)
     return render_template(
         "no_round.html",
-        source=source,
-        round_id=round_id,
-        standings={x.finding.id: x for x in found},
-        findings=[x.finding for x in found],
-        lines=lines,
+        source=key[0],
+        round_id=key[1],
+        standings=found.standings,
+        findings=found.findings,
+        lines=found.lines,
+        wallet_rows=found.wallet.rows,
+        players=players,
+        disputed=disputed,
+        offered=offered,
     )
 
 
@@ -112,12 +136,13 @@ def events() -> str:
 @needs("player")
 def evidence() -> Response:
     reference = _reference()
-    file, name = (
-        write_file(make_evidence(home(), reference)),
-        secure_filename(f"evidence {reference}"),
-    )
+    file = write_file(make_evidence(home(), reference))
     note_download("evidence")
-    return as_attachment(Response(file, mimetype="application/json"), f"{name[:100]}.json")
+    return as_attachment(Response(file, mimetype="application/json"), _evidence_file(reference))
+
+
+def _evidence_file(reference: str) -> str:
+    return f"{secure_filename(f'evidence {reference}')[:100]}.json"
 
 
 @pages.get("/cards/<card>.svg")
@@ -154,6 +179,20 @@ def accept() -> str:
         home(), form.get("key", ""), finding, form.get("reason", ""), user().name
     )
     flash("The finding is accepted. The verdict stays as it is.")
+    return _back()
+
+
+@action(pages, "/round/accept-version", "admin", "replay.page")
+def accept_version() -> str:
+    number = from_form(version=f.WholeNumber(1, MAX_NUMBER, required=True))["version"]
+    reference, opened = _reference(), replay(home(), _reference()).opened
+    versions = versions_to_choose_from(home(), (opened.source, opened.round))
+    chosen = next((version for version in versions if version.number == number), None)
+    if chosen is None:
+        raise InputError(f"The round has no version {number} to choose. It may be retracted.")
+    if chosen.state != "stands":  # A form that is sent twice counts once.
+        correcting.accept(home(), reference, request.form.get("reason", ""), user().name, number)
+    flash(f"Version {number} now stands. The one that it replaces stays in the journal.")
     return _back()
 
 

@@ -1,0 +1,1 @@
+"""The answer to a dispute: each round as it concerns one player, and nobody else."""
