@@ -4,8 +4,9 @@ KILLS ?= 200
 SEED ?= 1
 BIN := .venv/bin
 READY := .venv/.installed
+FLOORS_INSTALL := build/floors/bin/uv pip install --quiet --python build/floors
 
-.PHONY: install demo test test-postgres crash-test lint test-install test-peer bench bench-fairness constraints
+.PHONY: install demo test test-postgres test-floors crash-test lint test-install test-peer bench bench-fairness constraints
 
 install: $(READY)
 
@@ -24,6 +25,14 @@ test: $(READY)
 # TESTS can name some of the files.
 test-postgres: $(READY)
 	$(BIN)/python -m tests.postgres $(BIN)/pytest --numprocesses auto --dist worksteal $(TESTS)
+
+# The tests on the oldest versions of our direct dependencies that pyproject.toml allows.
+test-floors:
+	$(PYTHON) -m venv --clear build/floors
+	build/floors/bin/pip install --quiet uv
+	$(FLOORS_INSTALL) --resolution lowest-direct --editable '.[postgres]'
+	$(FLOORS_INSTALL) hypothesis playwright pytest pytest-xdist
+	build/floors/bin/pytest $(TESTS)
 
 crash-test: $(READY)
 	$(BIN)/python -m tests.crashes $(KILLS) $(SEED)
