@@ -15,9 +15,11 @@ from service.demo import HISTORY_FILE, PLAYER, STAFF, STATEMENT_FILE, fill
 from service.home import Home, open_home, open_sandbox
 from service.logs import LEVELS, Level, log, logging_at
 
+_LOOPBACK = "127.0.0.1"
+
 
 @click.command()
-@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--host", default=_LOOPBACK, show_default=True, help="The address to listen on.")
 @options.port
 @click.option(
     "--url",
@@ -29,9 +31,9 @@ from service.logs import LEVELS, Level, log, logging_at
 @click.option(
     "--proxy",
     metavar="IP",
-    default="127.0.0.1",
+    default=_LOOPBACK,
     show_default=True,
-    help="With --url, whose X-Forwarded-For is believed.",
+    help="With --url, whose X-Forwarded-For is believed: an address, a CIDR range or a host name.",
 )
 @click.option(
     "--log-level",
@@ -78,7 +80,7 @@ def demo(path: Path, port: int) -> int:
             say(f"  {PLAYER:12}  {sign_in_link(home, PLAYER, url)}")
 
         with logging_at("warning"):
-            return _serve(home, "127.0.0.1", port, None, "127.0.0.1", ready)
+            return _serve(home, _LOOPBACK, port, None, _LOOPBACK, ready)
 
 
 def _serve(
@@ -90,6 +92,8 @@ def _serve(
         if listener.is_exposed:
             advice = "Passwords and tokens will cross the network unencrypted. See --url."
             log("warning", "unencrypted", message=advice)
+        if proxy != _LOOPBACK and not url:
+            log("warning", "proxy-not-trusted", message="--proxy has no effect without --url.")
         ready(listener.url)
         say(f"Dashboard: {listener.url}/  (Ctrl-C stops it)")
         listener.run()

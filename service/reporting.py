@@ -42,7 +42,7 @@ class Report:
 
 
 @contextmanager
-def report(home: Home, kind: str, days: Days, book: str) -> Iterator[Report]:
+def report(home: Home, kind: str, days: Days, book: str, warning: str = "") -> Iterator[Report]:
     """Its rows are read as they are asked for, and all from one moment."""
     with _at_a_checkpoint(home) as (connection, seal):
         scope, head = Scope(connection, home.journal, days, book, now()), seal.checkpoint
@@ -56,6 +56,7 @@ def report(home: Home, kind: str, days: Days, book: str) -> Iterator[Report]:
                 f"{counted(head.size, 'event')} of {head.origin}, root {to_base64(head.root)}",
             ),
             ("Held against the wallet", _held(scope)),
+            *([("Warning", warning)] if warning else []),
         ]
         yield Report(KINDS[kind].title, facts, seal.signed, KINDS[kind].make(scope))
 

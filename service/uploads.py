@@ -1,7 +1,8 @@
 """Files that staff upload, kept with their options from the dry run to the import."""
 
-import re
+import hashlib
 import shutil
+import threading
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -22,6 +23,7 @@ from importers.text import read_encoding
 from importers.toml_files import read_toml
 from service.home import Home
 from service.jobs import JOBS_FOLDER, Job, State
+from service.wording import for_the_upload_form
 from service.writings import read_id
 
 MAX_UPLOAD_BYTES = 256_000_000
@@ -29,13 +31,10 @@ PARTS = ("file", "rules", "mapping", "seeds")
 
 _MAX_NAME_BYTES = 200
 _KEPT_SECONDS = 24 * 3600
-_FIELDS = {
-    **{"ruleset": "Rules", "source": "Source", "timezone": "Time zone of the file"},
-    **{"mapping": "Mapping", "decimal-mark": "Decimal mark", "date-order": "Date order"},
-    **{"encoding": "Encoding", "game": "Games"},
-}
-_AN_OPTION = re.compile(f"--({'|'.join(_FIELDS)})\\b")
 _GONE = "There is no such upload. One is kept for a day."
+
+# Makes a form that is sent twice wait until its first upload is whole.
+_RECEIVING = threading.Lock()
 
 
 class Sent(NamedTuple):
@@ -97,8 +96,7 @@ class Upload(Job):
         text = str(message)
         for part in PARTS:
             text = text.replace(f"{self.folder / part}/", "")
-        text = _AN_OPTION.sub(lambda x: f"“{_FIELDS[x[1]]}”", text)
-        return text.encode(errors="replace").decode()
+        return for_the_upload_form(text).encode(errors="replace").decode()
 
     def _rules_file(self) -> str | None:
         """The one that no other names. None may name a file of the server's."""
@@ -139,17 +137,35 @@ def unfinished(home: Home) -> list[tuple[str, Said, State]]:
 
 
 def receive(home: Home, id_: str, files: Mapping[str, Sequence[Sent]], said: Said, by: str) -> None:
-    """Keeps the files, and starts their dry run."""
+    """Keep the files and start their dry run. Do nothing if the same was sent under this id."""
     upload = upload_named(home, id_)
     if len(files["file"]) != 1:
         raise InputError("Choose one file to import.")
     if files["rules"] and said.ruleset:
         raise InputError("Choose a game or upload rules, not both.")
+    digest, digest_file = _digest_of(files, said), upload.folder / "digest"
+    with _RECEIVING:
+        if not upload.folder.exists():
+            _keep(upload, files, said)
+            digest_file.write_text(digest)
+            upload.start("dry-run", by)
+        elif not digest_file.exists() or digest_file.read_text() != digest:
+            raise InputError("This form was sent before, with another file or other options.")
+
+
+def _digest_of(files: Mapping[str, Sequence[Sent]], said: Said) -> str:
+    digest = hashlib.sha256(msgspec.json.encode(said))
+    for part in PARTS:
+        for sent in files[part]:
+            digest.update(msgspec.json.encode([part, _file_name(sent.name)]))
+            while block := sent.content.read(2**20):
+                digest.update(block)
+            sent.content.seek(0)
+    return digest.hexdigest()
+
+
+def _keep(upload: Upload, files: Mapping[str, Sequence[Sent]], said: Said) -> None:
     upload.make_folder()
-    try:
-        (upload.folder / "file").mkdir()
-    except FileExistsError:
-        raise InputError("This form was sent before. Its upload is in the list below.") from None
     try:
         for part in PARTS:
             (upload.folder / part).mkdir(exist_ok=True)
@@ -162,7 +178,6 @@ def receive(home: Home, id_: str, files: Mapping[str, Sequence[Sent]], said: Sai
     except (CutcardError, ValueError, OSError) as error:
         upload.remove()
         raise InputError(upload.in_words(error)) from None
-    upload.start("dry-run", by)
 
 
 def go_on(upload: Upload, step: str, by: str) -> None:

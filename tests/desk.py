@@ -69,7 +69,7 @@ class Page(HTMLParser):
 
     @property
     def rows(self):
-        return list(csv.DictReader(io.StringIO(self.response.text)))
+        return list(csv.DictReader(io.StringIO(self.response.data.decode("utf-8-sig"))))
 
     def links(self, start):
         return list(dict.fromkeys(href for href, _ in self.anchors if href.startswith(start)))

@@ -5,7 +5,7 @@ from flask_wtf import CSRFProtect
 
 from service.home import Home
 from service.signing_in import cookie_secret, hash_of
-from web import errors, gate, monitoring, request_log, templating, zones
+from web import errors, gate, monitoring, query, request_log, sending, templating, zones
 from web.api import manual
 from web.pages import (
     account,
@@ -51,7 +51,9 @@ def create_app(home: Home, is_https: bool = False) -> Flask:
     request_log.set_up(app)
     app.before_request(gate.guard)
     app.before_request(gate.refuse_nul)
+    query.set_up(app)
     zones.set_up(app)
+    sending.set_up(app)
     csrf = CSRFProtect(app)
     for page in (
         *(account, overview, rounds, replay, players, incidents, fairness),

@@ -18,7 +18,7 @@ from importers.fields import problems
 from service.logs import log
 from service.stores import storage_errors
 from web.context import home
-from web.gate import is_for_a_program
+from web.gate import form_page_address, is_for_a_program
 from web.refusals import page_with_the_form
 
 _HEADINGS = {403: "Not allowed", 404: "Not found", 413: "Too large", 429: "Too many attempts"}
@@ -39,7 +39,7 @@ def problems_json(found: Iterable[tuple[str, str]]) -> list[dict[str, str]]:
 
 
 def answer(error: Exception) -> Response:
-    error = _in_our_terms(error)
+    error, g.has_failed = _in_our_terms(error), True
     status, message = _status_and_message(error)
     if status >= 500:
         log("error", "error", error)
@@ -55,7 +55,10 @@ def answer(error: Exception) -> Response:
         if isinstance(error, DamagedJournalError):
             heading = "The journal is not intact"
             message += " `cutcard verify` checks the whole journal."
-        response = make_response(render_template("error.html", heading=heading, message=message))
+        page = render_template(
+            "error.html", heading=heading, message=message, form=form_page_address()
+        )
+        response = make_response(page)
     response.status_code = status
     if status == 401:
         response.headers["WWW-Authenticate"] = "Bearer"
@@ -78,7 +81,7 @@ def _in_our_terms(error: Exception) -> Exception:
 def _status_and_message(error: Exception) -> tuple[int, str]:
     match error:
         case CSRFError():
-            return 400, "The form is out of date, and nothing was done. Go back and load it again."
+            return 400, "The form is out of date. Check it, and send it again."
         case RequestEntityTooLarge():
             limit = f"{request.max_content_length:,} bytes"
             return 413, f"What was sent is over the limit of {limit}, and nothing was recorded."

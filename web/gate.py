@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import wraps
 from itertools import chain
 from typing import Any, Literal, TypeVar
+from urllib.parse import urlencode
 
 from flask import Blueprint, abort, current_app, g, redirect, request, session, url_for
 from flask.typing import ResponseReturnValue
@@ -21,6 +22,7 @@ Need = Role | tokens.Scope | Literal["nothing"]
 
 API_PREFIX = "/api/v1"
 METRICS_PATH = "/metrics"
+UPLOAD_PATH = "/uploads"
 MAX_FORM_BYTES = 500_000
 MAX_BATCH_BYTES = 4_000_000
 
@@ -35,6 +37,29 @@ def needs(need: Need, most_bytes: int = MAX_FORM_BYTES) -> Callable[[F], F]:
     return mark
 
 
+def form_on(page: str) -> Callable[[F], F]:
+    """Name the page that has this view's form, which comes back if the form is refused."""
+
+    def mark(view: F) -> F:
+        vars(view)["form_page"] = page
+        return view
+
+    return mark
+
+
+def form_page() -> str | None:
+    """Return the endpoint of the page whose form this request sends, if it sends one."""
+    return getattr(current_app.view_functions.get(request.endpoint or ""), "form_page", None)
+
+
+def form_page_address() -> str | None:
+    """Return that page's address. A form's target has the same arguments and query as its page."""
+    if (page := form_page()) is None:
+        return None
+    path = url_for(page, **request.view_args or {}).partition("?")[0]
+    return f"{path}?{urlencode(request.args)}".rstrip("?")
+
+
 def action(
     pages: Blueprint, rule: str, role: Role, page: str, uploads: bool = False
 ) -> Callable[[F], F]:
@@ -43,6 +68,7 @@ def action(
     def register(act: F) -> F:
         @pages.post(rule)
         @needs(role, MAX_UPLOAD_BYTES if uploads else MAX_FORM_BYTES)
+        @form_on(page)
         @wraps(act)
         def view(**arguments: Any) -> Any:
             try:
@@ -77,9 +103,9 @@ def guard() -> ResponseReturnValue | None:
     if not (found := signing_in.session_of(home(), session.get("secret", ""))):
         if is_for_a_program():
             abort(401, "Sign in, or send a token as `Authorization: Bearer TOKEN`.")
+        if request.method == "POST" and request.endpoint != "account.sign_out":
+            return redirect(url_for("account.sign_in", unsaved=1, next=form_page_address()))
         back = request.full_path.rstrip("?") if request.method == "GET" else "/"
-        if request.method == "POST":
-            return redirect(url_for("account.sign_in", unsaved=1))
         return redirect(url_for("account.sign_in", next=None if back == "/" else back))
     g.session, role = found, "viewer" if tokens.allows("read", need) else need
     if view is None:

@@ -16,6 +16,7 @@ from projections.resolution import State
 from projections.search import OWED, Filters
 from replay.verdict import KINDS, UNCHECKED, Outcome
 from web.context import zone
+from web.query import note_used
 from web.zones import read_typed_zone
 
 STATES = ("unresolved", *get_args(State))
@@ -168,17 +169,23 @@ def from_address(schema: type[Schema] = InAZone, **fields: Any) -> Any:
     """Read the query, less any filters that were refused and are being shown back in their form."""
     refused = g.get("refused_filters", ()) if issubclass(schema, InAZone) else ()
     values = {name: value for name, value in request.args.items() if name not in refused}
-    return _load(schema, fields, values)
+    reader = _reader(schema, fields)
+    note_used(*(field.data_key or name for name, field in reader.fields.items()))
+    return _load(reader, values)
 
 
 def from_form(**fields: Any) -> Any:
-    return _load(Schema, fields, request.form)
+    return _load(_reader(Schema, fields), request.form)
 
 
-def _load(schema: type[Schema], fields: dict[str, Any], values: Any) -> Any:
+def _reader(schema: type[Schema], fields: dict[str, Any]) -> Schema:
+    return (schema.from_dict(fields) if fields else schema)(unknown=EXCLUDE)
+
+
+def _load(reader: Schema, values: Any) -> Any:
     """A field that was left empty was not given."""
     given = {name: value for name, value in values.items() if value.strip()}
     try:
-        return (schema.from_dict(fields) if fields else schema)(unknown=EXCLUDE).load(given)
+        return reader.load(given)
     except ValidationError as error:
         raise WrongFieldsError(list(f.problems(error.messages))) from None

@@ -4,7 +4,7 @@ import os
 import socket
 import time
 from ipaddress import ip_address
-from typing import Any, Self
+from typing import Self
 
 from waitress.server import create_server
 
@@ -12,8 +12,10 @@ from domain.errors import CutcardError
 from service.home import Home
 from service.logs import log
 from service.uploads import MAX_UPLOAD_BYTES
+from web import bodies
 from web.app import create_app
 from web.monitoring import VERSION
+from web.proxy import BehindProxy, networks_of
 
 THREADS = 8
 
@@ -25,24 +27,21 @@ class Listener:
         home.views.map_into_memory()
         is_https = url is not None and url.startswith("https:")
         app = create_app(home, is_https)
+        served = BehindProxy(app, networks_of(proxy)) if url else app
         self._socket = _listen(host, port)
         address, port = self._socket.getsockname()[:2]
         self.is_exposed = not (ip_address(address).is_loopback or is_https)
         self.url = url or f"http://{f'[{host}]' if ':' in host else host}:{port}"
-        behind: dict[str, Any] = {
-            "trusted_proxy": proxy,
-            "trusted_proxy_headers": "x-forwarded-for",
-        }
         self._server = create_server(
-            app,
+            served,
             sockets=[self._socket],
             threads=THREADS,
             ident="cutcard",
             url_scheme="https" if is_https else "http",
-            # A little more than the application takes, which then explains the limit.
-            max_request_body_size=MAX_UPLOAD_BYTES * 5 // 4,
-            **(behind if url else {}),
+            max_request_body_size=bodies.with_margin(MAX_UPLOAD_BYTES),
+            clear_untrusted_proxy_headers=not url,  # Or BehindProxy would never see them.
         )
+        self._server.channel_class = bodies.channel_for(app)  # type: ignore[union-attr]
 
     def __enter__(self) -> Self:
         return self

@@ -17,9 +17,11 @@ from projections import activity
 from replay.verdict import UNCHECKED
 from service.home import now
 from service.periods import zone_name
+from service.wording import for_a_page
 from service.writings import new_id
 from web.context import home, views, zone
 from web.paging import here
+from web.query import ignored_in_words
 from web.zones import places
 
 
@@ -34,6 +36,7 @@ def set_up(app: Flask) -> None:
         from_microseconds,
         as_hex,
         cards_by_name,
+        for_a_page,
     ]
     app.jinja_env.filters.update({each.__name__: each for each in filters})
     functions: list[Callable[..., Any]] = [
@@ -42,6 +45,7 @@ def set_up(app: Flask) -> None:
         typed,
         filter_value,
         places,
+        ignored_in_words,
         was_refused,
         written,
         may,
@@ -110,7 +114,7 @@ def between(period: tuple[int, int]) -> dict[str, str]:
 
 
 def was_refused(action: str) -> bool:
-    return "refusal" in g and request.path == action.partition("?")[0]
+    return "refusal" in g and bool(request.form) and request.path == action.partition("?")[0]
 
 
 def typed(action: str, name: str, default: str | None = "") -> str:

@@ -14,6 +14,8 @@ from importers.fields import quoted
 from importers.spelling.times import read_zone
 from service.home import now
 from service.periods import zone_name
+from web.gate import API_PREFIX
+from web.query import note_used
 
 _MAX_SUGGESTIONS = 5
 
@@ -65,9 +67,11 @@ def _abbreviation(name: str, time: datetime) -> str | None:
 
 def _take_from_address() -> None:
     """Use the address's zone, if it is one. A page that reads its address reports a wrong one."""
-    if "zone" in request.args:
+    typed = request.args.to_dict().get("zone")  # In a copy, so that a wrong one counts as ignored.
+    if typed and not request.path.startswith(API_PREFIX):
         with suppress(ValueError):
-            g.zone = read_zone(request.args["zone"])
+            g.zone = read_zone(typed)
+            note_used("zone")
 
 
 def _carry(endpoint: str, values: dict[str, Any]) -> None:

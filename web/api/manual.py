@@ -2,7 +2,7 @@
 
 from importlib.resources import files
 
-from flask import Blueprint, Flask, Response, jsonify, render_template, send_from_directory
+from flask import Blueprint, Flask, Response, json, render_template, send_from_directory
 from flask_smorest import Api
 
 from web.api import posting, reading, schemas
@@ -25,7 +25,7 @@ def register(app: Flask) -> list[Blueprint]:
     @app.get(f"{API_PREFIX}/openapi.json")
     @needs("read")
     def openapi() -> Response:
-        return jsonify(api.spec.to_dict())
+        return Response(json.dumps(api.spec.to_dict()), mimetype="application/json")
 
     @app.get("/api")
     @needs("viewer")

@@ -15,7 +15,7 @@ from service import signing_in, users
 from service.logs import log
 from service.periods import zone_name
 from web.context import home, user
-from web.gate import action, needs
+from web.gate import action, form_on, needs
 from web.inputs import from_form
 from web.request_log import address
 from web.zones import read_typed_zone
@@ -57,12 +57,13 @@ def sign_in() -> ResponseReturnValue:
     if secret := signing_in.with_link(home(), request.args["code"]):
         return _begin(secret)
     _log_failure("link")
-    g.refusal = "This link has been used, or has expired. `cutcard user link NAME` makes another."
+    g.refusal = "This link has been used, or has expired. Ask whoever sent it for another."
     return render_template("sign_in.html"), 403
 
 
 @pages.post("/sign-in")
 @needs("nothing")
+@form_on("account.sign_in")
 def with_password() -> ResponseReturnValue:
     name, password = request.form.get("name", ""), request.form.get("password", "")
     if secret := signing_in.with_password(home(), name, password):
@@ -84,6 +85,8 @@ def _begin(secret: str) -> ResponseReturnValue:
     g.session = signing_in.session_of(home(), secret)  # So that the log says who came in.
     session.clear()
     session["secret"] = secret
+    if request.args.get("unsaved"):
+        flash("Your session had ended, so the form was not sent. Send it again.", "warning")
     wanted = request.args.get("next", "")
     return redirect(wanted if _A_PATH_OF_OURS.fullmatch(wanted) else url_for("overview.page"), 303)
 

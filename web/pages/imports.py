@@ -10,7 +10,6 @@ from flask import (
     jsonify,
     render_template,
     request,
-    send_file,
     url_for,
 )
 
@@ -27,10 +26,10 @@ from replay.verdict import KINDS
 from service import correcting, downloads, jobs, uploads
 from service.periods import zone_name
 from web.context import home, user, views, zone
-from web.gate import action, needs
+from web.gate import UPLOAD_PATH, action, needs
 from web.inputs import choice, from_address, from_form, number, part, text
 from web.paging import ROWS_PER_PAGE, Page, every
-from web.sending import note_download, send_list
+from web.sending import send_list, send_saved
 from web.zones import read_typed_zone
 
 pages = Blueprint("imports", __name__)
@@ -87,7 +86,7 @@ def retract(id_: str) -> str:
     return url_for("imports.one", id_=id_)
 
 
-@action(pages, "/uploads", "analyst", "imports.page", uploads=True)
+@action(pages, UPLOAD_PATH, "analyst", "imports.page", uploads=True)
 def receive() -> str:
     said = from_form(
         ruleset=choice(shipped_names()),
@@ -117,7 +116,12 @@ def receive() -> str:
 def upload(id_: str) -> str:
     found = uploads.upload_named(home(), id_)
     return render_template(
-        "upload.html", id=id_, said=found.said, job=found.known_state(), kinds=KINDS
+        "upload.html",
+        id=id_,
+        said=found.said,
+        job=found.known_state(),
+        kinds=KINDS,
+        is_a_sheet=_is_a_sheet,
     )
 
 
@@ -146,9 +150,12 @@ def rejects(id_: str, number: int) -> Response:
     outcome = found.known_state().outcome
     if outcome is None or number >= len(outcome.rejects):
         abort(404)
-    name = f"rejects.{'jsonl' if outcome.facts['form'].startswith(('JSON', 'XML')) else 'csv'}"
-    note_download(name)
-    return send_file((found.folder / outcome.rejects[number]).resolve(), "text/plain", True, name)
+    name = "rejects.csv" if _is_a_sheet(outcome) else "rejects.jsonl"
+    return send_saved(name, found.folder / outcome.rejects[number])
+
+
+def _is_a_sheet(outcome: jobs.Outcome) -> bool:
+    return not outcome.facts["form"].startswith(("JSON", "XML"))
 
 
 @action(pages, "/uploads/<id_>/go-on", "analyst", "imports.upload")

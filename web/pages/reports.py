@@ -4,8 +4,9 @@ from collections.abc import Generator
 from itertools import islice
 from pathlib import Path
 from typing import get_args
+from urllib.parse import urlencode
 
-from flask import Blueprint, Response, abort, redirect, render_template, url_for
+from flask import Blueprint, Response, abort, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from domain.events import Book
@@ -17,7 +18,8 @@ from service.reports import KINDS
 from web.context import home, zone
 from web.gate import needs
 from web.inputs import choice, from_address, part, read_day
-from web.sending import send_csv, send_workbook
+from web.query import ignored_in_words, note_used
+from web.sending import BOM_PARAMETER, send_csv, send_workbook
 
 pages = Blueprint("reports", __name__)
 
@@ -27,7 +29,8 @@ ROWS_SHOWN = 100
 @pages.get("/reports")
 @needs("viewer")
 def first() -> ResponseReturnValue:
-    return redirect(url_for("reports.page", kind=next(iter(KINDS))))
+    address = url_for("reports.page", kind=next(iter(KINDS)), zone=None)
+    return redirect(f"{address}?{urlencode([*request.args.items(multi=True)])}".rstrip("?"))
 
 
 @pages.get("/reports/<kind>")
@@ -47,9 +50,11 @@ def page(kind: str) -> str:
 @needs("viewer")
 def sheet(kind: str) -> Response:
     (days, book), of = _asked(kind), home()
+    note_used(BOM_PARAMETER)
+    ignored = ignored_in_words()
 
     def rows() -> Generator[Row, None, None]:
-        with reporting.report(of, kind, days, book) as made:
+        with reporting.report(of, kind, days, book, ignored) as made:
             yield from reporting.rows_of(made)
 
     return send_csv(f"{kind}-{days.first}-{days.last}.csv", rows())
@@ -61,7 +66,7 @@ def workbook(kind: str) -> Response:
     days, book = _asked(kind)
 
     def save(path: Path) -> None:
-        with reporting.report(home(), kind, days, book) as made:
+        with reporting.report(home(), kind, days, book, ignored_in_words()) as made:
             reporting.save_workbook(made, path)
 
     return send_workbook(f"{kind}-{days.first}-{days.last}.xlsx", save)
