@@ -1,6 +1,8 @@
 """Files that staff upload, kept with their options from the dry run to the import."""
 
 import hashlib
+import os
+import re
 import shutil
 import threading
 import time
@@ -31,6 +33,7 @@ PARTS = ("file", "rules", "mapping", "seeds")
 
 _MAX_NAME_BYTES = 200
 _KEPT_SECONDS = 24 * 3600
+_A_DEVICE = re.compile(r"(CON|PRN|AUX|NUL|CONIN\$|CONOUT\$|(COM|LPT)[0-9¹²³]) *(\.|$)", re.I)
 _GONE = "There is no such upload. One is kept for a day."
 
 # Makes a form that is sent twice wait until its first upload is whole.
@@ -95,7 +98,7 @@ class Upload(Job):
         """With files named as they were sent, and options as the form has them."""
         text = str(message)
         for part in PARTS:
-            text = text.replace(f"{self.folder / part}/", "")
+            text = text.replace(f"{self.folder / part}{os.sep}", "")
         return for_the_upload_form(text).encode(errors="replace").decode()
 
     def _rules_file(self) -> str | None:
@@ -190,7 +193,10 @@ def go_on(upload: Upload, step: str, by: str) -> None:
 
 
 def _file_name(sent: str) -> str:
+    """Return the name in a form that is safe as a file's, on Windows too."""
     name = PurePosixPath(sent.replace("\\", "/")).name
-    name = "".join(letter if letter.isprintable() else "_" for letter in name)
-    name = name.encode()[-_MAX_NAME_BYTES:].decode(errors="ignore").strip()
-    return name if name.strip(".") else "upload"
+    name = "".join(
+        letter if letter.isprintable() and letter not in '<>:"|?*' else "_" for letter in name
+    )
+    name = name.encode()[-_MAX_NAME_BYTES:].decode(errors="ignore").strip().rstrip(". ")
+    return f"_{name}" if _A_DEVICE.match(name) else name or "upload"

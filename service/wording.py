@@ -18,7 +18,6 @@ _PHRASES = {
     r"\ba --mapping\b|--mapping(?: FILE)?": "a mapping",
     r'--game ""': "a comma at the end of --game",
     r"with (--[a-z-]+) (\S+) or \1 ": r"by setting \1 to \2 or ",
-    r"(--[a-z-]+) (\S+) or \1 ": r"set \1 to \2 or ",
     r"\bpass (?=(another )?--)": "set ",
     r"\bPass (?=--)": "Set ",
 }

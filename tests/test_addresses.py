@@ -133,3 +133,8 @@ def test_yesterday_is_that_of_the_zone_in_the_form(analyst, zone, monkeypatch):
         "to": day,
         "zone": [zone],
     }
+
+
+def test_the_list_does_not_call_an_open_round_unverifiable(cutcard, history, desk):
+    cutcard("import", history(round_("TS", box(hand("KH 2D", "", None)), id="o", status="open")))
+    assert "o … not finished" in desk.user().get("/rounds").text

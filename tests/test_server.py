@@ -1,13 +1,16 @@
 """What the server does before the application sees a request."""
 
 import json
+from contextlib import closing
+from http.client import HTTPConnection
 from ipaddress import ip_address
 
 import pytest
 from waitress.adjustments import Adjustments
 
+from tests.browsing import served_by_the_command
 from tests.serving import Client, let_in
-from web.bodies import channel_for
+from web.bodies import channel_for, with_margin
 from web.gate import MAX_BATCH_BYTES
 from web.proxy import networks_of
 
@@ -58,6 +61,15 @@ def test_a_proxy_is_an_address_a_range_or_a_name(proxy, inside, outside):
     networks = networks_of(proxy)
     trusted = [x for x in (inside, outside) if any(ip_address(x) in y for y in networks)]
     assert trusted == [inside]
+
+
+@served_by_the_command
+def test_the_server_cuts_off_a_strangers_endless_upload(server):
+    with closing(HTTPConnection(server.url.removeprefix("http://"), timeout=60)) as connection:
+        connection.putrequest("POST", "/uploads")
+        connection.putheader("Transfer-Encoding", "chunked")
+        connection.endheaders(b"fffffff\r\n".ljust(with_margin(MAX_BATCH_BYTES), b"x"))
+        assert connection.getresponse().status == 413
 
 
 def test_a_proxy_that_is_no_range_is_refused(cutcard, desk):

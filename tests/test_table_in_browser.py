@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browsing import click, download, served_by_the_command, tab_to
-from tests.seats import stack
+from tests.seats import every_shoe_holds, stack
 
 PAIRS = "2C AS JS 5D TC KS 3H 8C JH 5H TC 9D"
 EVERY_RESULT = "AS JH 7H KH 6D JC QC TS AH 9D 8H 8D TS"
@@ -379,3 +379,66 @@ def test_a_lab_tries_its_own_rules(signed_in, cutcard):
         evidence = json.loads(Path(download(page, "Evidence file")).read_text())
     assert "6:5" in json.dumps(evidence)
     assert cutcard("verify", "--json").json["verified"] == 1
+
+
+def test_each_of_a_run_of_clicks_on_stand_counts_and_none_goes_past_the_round(seated):
+    with seated(PAIRS, hurried=False) as table:
+        page = table.page
+        table.bet(10, 1, 2, 3, 4, 5).press("Deal")
+        for clicks, forward in (2, "2: soft 19"), (3, "5: 20"), (4, ""):
+            page.evaluate(
+                """(clicks) => { for (let detail = 1; detail <= clicks; detail++) document
+                    .querySelector("[data-move=stand]")
+                    .dispatchEvent(new MouseEvent("click", { detail, bubbles: true })); }""",
+                clicks,
+            )
+            assert table.wait().forward == forward
+            page.wait_for_timeout(250)  # With the pause after a move, this ends the run.
+        page.get_by_role("button", name="New Game").dispatch_event("click", {"detail": 5})
+        assert (len(table.wait().results), table.texts(".refusal")) == (5, [])
+
+
+def test_keys_work_after_a_click_on_the_felt_and_on_the_number_pad(seated):
+    with seated(SOFT) as table:
+        table.page.locator(".placard").first.click()
+        table.type("Numpad2", "Shift+Numpad2")
+        assert table.meters == "990.00 5.00 5.00 0.00"
+        table.page.get_by_label("Your seed").press_sequentially("d1")
+        assert (table.wait().meters, table.dealer) == ("990.00 5.00 5.00 0.00", [])
+        table.page.get_by_label("Your seed").clear()
+        for key in "ds":
+            table.page.locator(".placard").first.click()
+            table.type(key)
+        assert table.results == ["Lose 5.00 lost"]
+
+
+def test_the_table_recovers_from_a_failed_first_load_and_explains_a_missing_chip(seated, troubles):
+    with seated(SOFT) as table:
+        page, failure = table.page, {"error": "The database is locked.", "problems": []}
+        page.route("**/move.json*", lambda route: route.fulfill(status=503, json=failure), times=2)
+        page.reload()
+        expect(page.get_by_role("alert")).to_have_text("The database is locked. Trying again…")
+        assert table.wait().texts(".refusal") == []
+        page.get_by_label("A chip of another amount").fill(" ")
+        table.ring(1).click()
+        expect(page.get_by_role("alert")).to_contain_text("Pick a chip, or type an amount")
+        table.bet(10, 1).press("Deal", "Stand")
+    troubles[:] = [x for x in troubles if not re.search("status of (422|503)", str(x))]
+
+
+def test_a_phone_shows_every_box_after_splits_and_the_money_of_each_round(signed_in, monkeypatch):
+    every_shoe_holds(monkeypatch, "8C 8H 9S 7D TC KS 8D 8S 9H 7C TD 7H 8C 2C 3D" + " 4S" * 300)
+    with signed_in("player", width=390, reduced_motion="reduce", by_link=True) as page:
+        page.set_viewport_size({"width": 390, "height": 664})
+        table = AtTheTable(page).wait()
+        page.evaluate(HURRY)
+        table.bet(10, 1, 2, 3, 4, 5).press("Deal", "Split", "Split", *["Stand"] * 3, "Split")
+        rail = page.locator(".rail").bounding_box()
+        for hand in page.locator(".hand").all():
+            place = hand.bounding_box()
+            assert 0 <= place["y"] <= rail["y"] - place["height"]
+            assert 0 <= place["x"] <= 390 - place["width"]
+        click(page, "All of them")
+        staked = page.get_by_role("cell", name="80.00 EUR")
+        expect(staked).to_be_in_viewport(ratio=1)
+        expect(staked.locator("+ td")).to_be_in_viewport(ratio=1)

@@ -9,6 +9,7 @@ from service import worker
 from service.home import now
 from service.jobs import Job, State
 from service.uploads import Upload
+from service.wording import for_a_page, for_the_upload_form
 from tests.homes import edit, tamper
 from tests.rounds import box, hand, round_, win
 from tests.sheets import CLEAN, statement
@@ -138,3 +139,58 @@ def test_an_analyst_can_have_the_journal_checked(cutcard, history, desk, home):
     assert "The journal was intact" in page.text
     tamper(home, edit('"paid":1900', '"paid":2000'))
     assert "The journal was not intact" in page.submit("Check now").text
+
+
+def test_a_form_sent_twice_is_one_upload_unless_its_file_differs(desk, home):
+    form = desk.user().get("/imports")
+    first, second, other = (
+        form.submit("Upload for a dry run", file=sent([win(x)])) for x in ("a", "a", "b")
+    )
+    assert (second.status, second.url, "Would record 1" in second.text) == (200, first.url, True)
+    assert (other.status, "with another file" in other.text) == (422, True)
+    assert len(list(home.glob("jobs/*"))) == 1
+
+
+def test_a_wrong_zone_comes_back_in_the_form_with_a_suggestion(upload):
+    page = upload(sent(CLEAN, "a.csv"), timezone="Malta", source="acme")
+    assert "Try Europe/Malta" in page.text
+    fields = page.form("Upload for a dry run")["fields"]
+    assert (fields["timezone"], fields["source"]) == ("Malta", "acme")
+
+
+@pytest.mark.parametrize("encoding", ["", "utf-8"])
+def test_rejected_rows_of_a_sheet_download_with_one_byte_order_mark(upload, encoding):
+    page = upload(sent(statement("1 bet 10", "2 wager? 5").read_text(), "a.csv"), encoding=encoding)
+    assert page.follow("Download the rejected").response.text.rfind("\ufeff") == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "kept"), [("C:x?.csv", "C_x_.csv"), ("nul.csv", "_nul.csv"), ("a.csv. ", "a.csv")]
+)
+def test_an_upload_gets_a_name_that_windows_can_store(upload, home, name, kept):
+    upload(sent(CLEAN, name))
+    assert [path.name for path in home.glob("jobs/*/file/*")] == [kept]
+
+
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [
+        ("a.csv names no rules, so pass --ruleset.", "a.csv names no rules, so set “Rules”."),
+        ("or pass its file with --ruleset", "or upload its file under “More options”"),
+        ("--mapping FILE renames columns", "a mapping renames columns"),
+        (
+            "say which with --date-order dmy or --date-order mdy",
+            "say which by setting “Date order” to dmy or mdy",
+        ),
+        ('--game "" takes those too', "a comma at the end of “Games” takes those too"),
+    ],
+)
+def test_options_are_named_as_the_form_has_them(written, shown):
+    assert for_the_upload_form(written) == shown
+
+
+def test_a_page_says_who_can_run_a_command():
+    assert for_a_page("Unknown user 'x'. `cutcard user list` lists them.") == "Unknown user 'x'."
+    assert for_a_page("It is damaged. Run `cutcard rebuild`.") == (
+        "Pass this on to whoever runs the server: It is damaged. Run “cutcard rebuild”."
+    )

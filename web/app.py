@@ -1,5 +1,7 @@
 """Put the dashboard and the API together."""
 
+import mimetypes
+
 from flask import Flask, Response, g, request
 from flask_wtf import CSRFProtect
 
@@ -34,7 +36,13 @@ _HEADERS = {
 }
 
 
+# Windows' registry often has other types for these, which `nosniff` would then block.
+_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+
+
 def create_app(home: Home, is_https: bool = False) -> Flask:
+    for ending, media_type in _TYPES.items():
+        mimetypes.add_type(media_type, ending)
     app, secret = Flask(__name__), cookie_secret(home)
     app.extensions["cutcard"] = home
     app.config.update(

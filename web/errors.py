@@ -27,11 +27,12 @@ _TRY_AGAIN = "Cutcard cannot use its database just now, and its log says why. Tr
 
 
 class FieldsError(InputError):
-    def __init__(self, found: Iterable[tuple[str, str]], status: int = 422) -> None:
+    def __init__(
+        self, found: Iterable[tuple[str, str]], status: int = 422, message: str | None = None
+    ) -> None:
         self.problems, self.status = list(found), status
-        super().__init__(
-            f"{'; '.join(f'{name}: {cause}' for name, cause in self.problems).rstrip('.')}."
-        )
+        causes = "; ".join(f"{name}: {cause}" for name, cause in self.problems)
+        super().__init__(message or f"{causes.rstrip('.')}.")
 
 
 def problems_json(found: Iterable[tuple[str, str]]) -> list[dict[str, str]]:

@@ -52,5 +52,15 @@ def move_in_request() -> Move:
     try:
         read = _SCHEMAS.get(str(sent.get("move")).strip().lower(), _Move)().load(sent)
     except ValidationError as error:
-        raise FieldsError(f.problems(error.messages)) from None
+        problems = dict(f.problems(error.messages))
+        raise FieldsError(problems.items(), message=_for_the_player(problems)) from None
     return Move(read.pop("move"), **read)
+
+
+def _for_the_player(problems: dict[str, str]) -> str | None:
+    """Return a sentence on what the player typed, if that is all that is wrong."""
+    if problems.keys() == {"amount"}:
+        return "Pick a chip, or type an amount in figures under Other."
+    if problems.keys() == {"seed"}:
+        return f"Your seed {problems['seed']}."
+    return None

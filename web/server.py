@@ -17,7 +17,7 @@ from web.app import create_app
 from web.monitoring import VERSION
 from web.proxy import BehindProxy, networks_of
 
-THREADS = 8
+THREADS = 16
 
 
 class Listener:

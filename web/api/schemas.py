@@ -110,6 +110,7 @@ class Round(_Judged):
     status = _text(enum=list(get_args(Status)))
     kinds = fields.List(_text(enum=list(KINDS)), required=True)
     players = _many(Stakes)
+    still_owed = _many(Debt, required=False)
 
 
 class Replay(Verdict):
@@ -128,6 +129,7 @@ class Replay(Verdict):
     settlements = fields.List(fields.Dict())
     states = fields.Dict(fields.String(), fields.String())
     adjustments = fields.List(fields.Dict())
+    still_owed = _many(Debt, required=False)
 
 
 class Balance(Schema):

@@ -15,6 +15,7 @@ from service import games, playing, seats
 from service.answering import hands_in
 from service.playing import StaleMoveError
 from service.table_view import table_json
+from service.wording import for_a_page
 from web.context import home, user, views
 from web.gate import needs
 from web.inputs import cursor, from_address, text
@@ -62,7 +63,7 @@ def move() -> ResponseReturnValue:
     except (StaleMoveError, RefusedError) as error:
         as_it_is = table_json(home(), playing.look(home(), user(), game, sent))
         status = 409 if isinstance(error, StaleMoveError) else 422
-        return jsonify(error=str(error), problems=[], table=as_it_is), status
+        return jsonify(error=for_a_page(str(error)), problems=[], table=as_it_is), status
 
 
 @pages.get("/table/rounds")

@@ -10,6 +10,7 @@ const SUITS = { S: "spades", H: "hearts", D: "diamonds", C: "clubs" };
 const MOST_IN_A_PILE = 6;
 
 const grouped = (amount) => amount.replace(/^\d+/, (whole) => BigInt(whole).toLocaleString("en"));
+const onAChip = (amount) => grouped(amount).replace(/\.0+$/, "");
 const minor = (amount) => BigInt(amount.replace(".", ""));
 
 function element(tag, className, text = "") {
@@ -79,7 +80,7 @@ function drawCards(table, place, { cards, total }) {
 
 function drawSpot(table, spot, stake, mayRemove) {
   const [ring, pile] = [spot.querySelector(".ring"), spot.querySelector(".pile")];
-  ring.ariaLabel = `${ring.dataset.label}: ${stake ? grouped(stake) : "no bet"}`;
+  ring.ariaLabel = `${ring.dataset.label}: ${stake ? onAChip(stake) : "no bet"}`;
   spot.querySelector(".off").hidden = !(stake && mayRemove);
   pile.hidden = !stake;
   if (!stake || pile.dataset.stake === stake) return;
@@ -99,7 +100,7 @@ function drawSpot(table, spot, stake, mayRemove) {
       return chip;
     }),
   );
-  pile.lastChild.append(element("span", "", grouped(stake).replace(/\.0+$/, "")));
+  pile.lastChild.append(element("span", "", onAChip(stake)));
 }
 
 function drawSideBet(place, bet, name) {

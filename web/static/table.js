@@ -4,6 +4,7 @@ import { drawScene, drawShoes } from "./table-draw.js";
 
 const SCENE_MS = 240;
 const HOLD_MS = 300; // After a move, so that a double tap does not land on the next one.
+const RUN_MS = 500; // Presses of one button that are closer together than this make a run.
 const RETRY_MS = 1500;
 const PATIENCE_MS = 20000;
 const WITH_CHIPS = ["bet", "remove", "clear", "new-game", "repeat", "look"];
@@ -21,11 +22,14 @@ let told = { version: "", moves: [], bets: null };
 let queue = Promise.resolve();
 let waiting = 0;
 let isLocked = false;
+let lastMove = null;
+let run = {};
 let setbacks = 0;
 
 // Chips wait their turn. A move that is recorded shuts out all others until it has been shown.
 function send(move, details = {}) {
-  if (isLocked) return;
+  if (isLocked) return move === "stand" && lastMove === "stand" && standAgain();
+  lastMove = move;
   lock(!WITH_CHIPS.includes(move));
   const before = setbacks;
   // After a move that failed, the felt is not what the moves behind it were meant for.
@@ -36,6 +40,22 @@ function send(move, details = {}) {
     if (seed) await make("seed", { version, seed }); // It was typed for the shoe that he asks for.
     await make(move, seed ? details : { version, ...details });
   });
+}
+
+// Stand alone may be pressed ahead, to pass over several boxes. Presses beyond the last are dropped.
+function standAgain() {
+  const before = setbacks;
+  const isStillMeant = () => setbacks === before && told.moves.includes("stand");
+  enqueue(() => isStillMeant() && exchange({ move: "stand", version: told.version, bets: told.bets }));
+}
+
+// A second press while the first is being made is a double click, unless a third follows it.
+function press(move, at) {
+  const count = move === run.move && at - run.at < RUN_MS ? run.count + 1 : 1;
+  const wasHeldBack = count === 3 && run.isHeldBack;
+  run = { move, at, count, isHeldBack: count === 2 && isLocked };
+  if (wasHeldBack) send(move);
+  if (!run.isHeldBack) send(move);
 }
 
 function enqueue(task) {
@@ -60,7 +80,7 @@ async function exchange(move) {
   const reply = await ask(table.dataset.send, move);
   if (move.move !== "look") part(".refusal").textContent = shoes.querySelector(".said").textContent = "";
   if (!reply || reply.error) setbacks += 1;
-  if (!reply) return reconnect(move);
+  if (!reply || (reply.error && !told.version)) return reconnect(move, reply?.error);
   if (reply.error) line.textContent = reply.error;
   else if (isBeside) line.textContent = move.move === "seed" ? "Your seed is sealed." : "The shoe is retired. The next deal opens a new one.";
   if (!reply.error && move.move === "seed") shoes.querySelector("form").reset();
@@ -75,8 +95,8 @@ async function ask(address, move) {
   const sending = move ? { method: "POST", headers, body: JSON.stringify(move) } : {};
   try {
     const response = await fetch(address, { ...sending, signal: AbortSignal.timeout(PATIENCE_MS) });
-    // The session has ended, or another has begun in this browser.
-    if (response.status === 401 || (move && response.status === 400)) await reload();
+    // The session has ended, the game is gone, or another session has begun in this browser.
+    if ([401, 404].includes(response.status) || (move && response.status === 400)) await reload();
     return await response.json();
   } catch {
     return null;
@@ -89,15 +109,18 @@ function reload() {
 }
 
 // A move whose reply was lost may have been made, so it is never sent again unasked.
-async function reconnect(move) {
+async function reconnect(move, error) {
   lock(true);
-  part(".refusal").textContent = "The connection is lost. The round is safe. Trying again…";
   const look = { move: "look", version: told.version || "none", bets: told.bets };
-  let reply;
-  while (!(reply = await ask(table.dataset.send, look))) await pause(RETRY_MS);
-  const isAsItWas = move && reply.version === move.version;
-  part(".refusal").textContent = reply.error ?? (isAsItWas ? "Connected again. The table is as you left it." : "");
-  if (!reply.error) await show(reply);
+  let reply = { error };
+  for (let wait = 0; !reply?.version; wait = RETRY_MS) {
+    part(".refusal").textContent = `${reply?.error ?? "The connection is lost. The round is safe."} Trying again…`;
+    await pause(wait);
+    reply = await ask(table.dataset.send, look);
+  }
+  const isAsItWas = told.version && reply.version === move.version;
+  part(".refusal").textContent = isAsItWas ? "Connected again. The table is as you left it." : "";
+  await show(reply);
 }
 
 async function show(reply) {
@@ -164,7 +187,7 @@ async function listRounds() {
 
 // The referee's word on the round that lies on the felt.
 function showVerdict() {
-  const verdict = latest.querySelector(`[data-round="${told.round}"]:not([data-open]) td:nth-child(2)`);
+  const verdict = latest.querySelector(`[data-round="${told.round}"]:not([data-open]) .judged`);
   part(".verdict").replaceChildren(...(verdict?.cloneNode(true).childNodes ?? []));
 }
 
@@ -178,26 +201,32 @@ function bet(spot) {
 const placeOf = (spot) => ({ box: Number(spot.dataset.box), spot: spot.dataset.spot });
 const remove = (spot) => told.moves.includes("remove") && send("remove", placeOf(spot));
 
-document.addEventListener("click", ({ target, detail }) => {
+document.addEventListener("click", ({ target, detail, timeStamp }) => {
   const move = target.closest("[data-move]")?.dataset.move;
-  if (move && detail < 2) send(move); // The second click of a double click is no move.
-  else if (target.closest(".ring")) bet(target.closest(".spot"));
+  if (detail > 1 && run.move && move !== run.move) return; // Something else has come under the pointer.
+  if (move) return press(move, timeStamp);
+  run = {};
+  if (target.closest(".ring")) bet(target.closest(".spot"));
   else if (target.closest(".off")) remove(target.closest(".spot"));
 });
 
-table.addEventListener("keydown", (event) => {
+document.addEventListener("keydown", (event) => {
   if (event.target.matches(".other") && event.key === "Enter") {
     event.preventDefault();
     part(".ring").focus();
   }
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches(".other")) return;
-  const box = /^Digit([1-7])$/.exec(event.code)?.[1];
-  const spot = box && part(`[data-box="${box}"][data-spot=${event.shiftKey ? "pairs" : "main"}]`);
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input:not([type=radio])")) return;
+  const box = /^(?:Digit|Numpad)([1-7])$/.exec(event.code)?.[1];
+  // Windows hides Shift on the number pad, and sends the key's other meaning.
+  const isShifted = event.shiftKey || (event.code.startsWith("Numpad") && event.getModifierState("NumLock") && event.key !== box);
+  const spot = box && part(`[data-box="${box}"][data-spot=${isShifted ? "pairs" : "main"}]`);
   const button = buttons.find((x) => !x.hidden && x.ariaKeyShortcuts === event.key.toUpperCase());
   if (event.repeat && (button || event.key === "Enter")) event.preventDefault();
-  else if (button) send(button.dataset.move);
-  else if (spot && told.moves.includes("bet")) bet(spot);
-  else if (["Delete", "Backspace"].includes(event.key) && event.target.closest(".spot")) {
+  else if (button) press(button.dataset.move, event.timeStamp);
+  else if (spot && told.moves.includes("bet")) {
+    event.preventDefault(); // Or the number pad would scroll the page.
+    bet(spot);
+  } else if (["Delete", "Backspace"].includes(event.key) && event.target.closest(".spot")) {
     remove(event.target.closest(".spot"));
   }
 });
