@@ -10,6 +10,7 @@ from cli.audit import catch_up
 from cli.output import say, say_wrapped
 from cli.staff import sign_in_link
 from cli.verify import run_verify
+from journal.sqlite.library import wal_reset_warning
 from service import users
 from service.demo import HISTORY_FILE, PLAYER, STAFF, STATEMENT_FILE, fill
 from service.home import Home, open_home, open_sandbox
@@ -94,6 +95,8 @@ def _serve(
             log("warning", "unencrypted", message=advice)
         if proxy != _LOOPBACK and not url:
             log("warning", "proxy-not-trusted", message="--proxy has no effect without --url.")
+        if not home.address.url and (warning := wal_reset_warning()):
+            log("warning", "old-sqlite", message=warning)
         ready(listener.url)
         say(f"Dashboard: {listener.url}/  (Ctrl-C stops it)")
         listener.run()

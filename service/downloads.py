@@ -78,7 +78,7 @@ def statement(
     lines: Iterable[accounts.Line],
     moved: accounts.Movements,
     zone: tzinfo,
-    period: Period = ALL_TIME,
+    period: Period,
 ) -> Iterator[Row]:
     """Every row ends with the period, which takes in its start and not its end."""
     yield (

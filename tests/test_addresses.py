@@ -42,7 +42,7 @@ def test_every_reply_names_a_parameter_that_it_ignored(analyst, desk):
             continue
         answered += 1
         assert (page.status, page.response.headers[HEADER]) == (200, "verdcit"), path
-        if "<main" in page.response.text:
+        if b"<main" in page.response.data:
             assert "Ignored in the address: “verdcit”" in page.text, path
             assert "Ignored" not in usual.text
     assert answered > 30

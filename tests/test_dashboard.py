@@ -201,7 +201,7 @@ def test_a_rounds_page_shows_its_wallet_rows_and_a_retraction(cutcard, reader):
     page = viewer.get("/round?id=r")
     assert "wallet is 5.00 EUR short" in page.text
     assert "<b>" in page.text
-    assert "wallet: 5.00 EUR" in viewer.get("/rounds").text
+    assert "20.00 EUR 5.00 EUR" in viewer.get("/rounds").text
     cutcard("retract", "history-1.jsonl", "--reason", "the wrong file")
     page = viewer.get("/round?id=r")
     assert "the wrong file" in page.text

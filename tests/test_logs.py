@@ -218,7 +218,7 @@ def test_serve_writes_only_json_from_start_to_stop(desk, spawn):
         finally:
             server.terminate()
         lines = [json.loads(line) for line in server.communicate(timeout=30)[1].splitlines()]
-    own = [x for x in lines if x["event"] != "library"]
+    own = [x for x in lines if x["event"] not in ("library", "old-sqlite")]
     assert [x["event"] for x in own] == ["no-users", "started", "request", "stopped"]
     assert (own[1]["port"], own[2]["request_id"]) == (port, id_)
 

@@ -86,14 +86,23 @@ def test_the_log_has_the_forwarded_address_only_from_the_proxy(
 ):
     token, _ = let_in(home)
     server = spawn("serve", "--port", "0", "--url", "https://audit.test", "--proxy", proxy)
+    log = (x for x in map(json.loads, server.stderr) if x["event"] != "old-sqlite")
     try:
-        url = f"http://127.0.0.1:{json.loads(server.stderr.readline())['port']}"
+        url = f"http://127.0.0.1:{next(log)['port']}"
         headers = {"X-Forwarded-For": "192.0.2.9", "Authorization": f"Bearer {token}"}
         status, text = Client().ask(f"{url}/api/v1/rounds", [LARGE.decode()], **headers)
         assert (status, "over the limit of 4,000,000 bytes" in text) == (413, True)
-        lines = [json.loads(server.stderr.readline()) for _ in range(1 + warnings)]
+        lines = [next(log) for _ in range(1 + warnings)]
     finally:
         server.kill()
         server.communicate()
     assert [x["event"] for x in lines] == ["proxy-not-trusted"] * warnings + ["request"]
     assert lines[-1]["address"] == client
+
+
+@pytest.mark.sqlite
+@pytest.mark.parametrize(("version", "is_warned"), [((3, 40, 1), True), ((3, 51, 3), False)])
+def test_a_server_warns_of_an_old_sqlite(cutcard, desk, monkeypatch, version, is_warned):
+    monkeypatch.setattr("sqlite3.sqlite_version_info", version)
+    monkeypatch.setattr("web.server.Listener.run", lambda self: self._server.close())
+    assert ('"old-sqlite"' in cutcard("serve", "--port", 0).err) == is_warned

@@ -7,7 +7,7 @@ from flask_wtf import CSRFProtect
 
 from service.home import Home
 from service.signing_in import cookie_secret, hash_of
-from web import errors, gate, monitoring, query, request_log, sending, templating, zones
+from web import errors, gate, lagging, monitoring, query, request_log, sending, templating, zones
 from web.api import manual
 from web.pages import (
     account,
@@ -68,6 +68,7 @@ def create_app(home: Home, is_https: bool = False) -> Flask:
         *(disputes, adjustments, reports, imports, activity, table, games),
     ):
         app.register_blueprint(page.pages)
+    lagging.set_up(app, home)
     account.limit_attempts(app)
     for routes in manual.register(app):
         csrf.exempt(routes)  # Only a token can write there, and a browser adds none by itself.

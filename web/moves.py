@@ -53,13 +53,13 @@ def move_in_request() -> Move:
         read = _SCHEMAS.get(str(sent.get("move")).strip().lower(), _Move)().load(sent)
     except ValidationError as error:
         problems = dict(f.problems(error.messages))
-        raise FieldsError(problems.items(), message=_for_the_player(problems)) from None
+        raise FieldsError(problems.items(), message=_for_the_player(sent, problems)) from None
     return Move(read.pop("move"), **read)
 
 
-def _for_the_player(problems: dict[str, str]) -> str | None:
+def _for_the_player(sent: dict[str, Any], problems: dict[str, str]) -> str | None:
     """Return a sentence on what the player typed, if that is all that is wrong."""
-    if problems.keys() == {"amount"}:
+    if problems.keys() == {"amount"} and isinstance(sent.get("amount"), str):
         return "Pick a chip, or type an amount in figures under Other."
     if problems.keys() == {"seed"}:
         return f"Your seed {problems['seed']}."

@@ -11,6 +11,7 @@ from marshmallow import RAISE, Schema
 from domain.times import format_time
 from importers import fields as f
 from projections import balances, search, standing
+from projections.outstanding import still_owed_json
 from projections.reconciliation import Found, found_json
 from proofs.encoding import to_base64
 from replay.proof_files import write_file
@@ -68,7 +69,8 @@ def _round_json(x: search.Listed) -> dict[str, Any]:
         for (player, c), (staked, paid) in x.money.items()
     ]
     time = x.played_at and format_time(x.played_at)
-    return vars(x) | {"time": time, "players": players, "debts": list(map(debt_json, x.debts))}
+    owed = {"debts": list(map(debt_json, x.debts)), "still_owed": still_owed_json(x.outstanding)}
+    return vars(x) | {"time": time, "players": players} | owed
 
 
 @routes.route("/round")

@@ -37,6 +37,11 @@ def _cards(*example: str) -> fields.List[Any]:
     return fields.List(fields.String(), required=True, metadata={"example": list(example)})
 
 
+def _ignored() -> fields.List[Any]:
+    about = {"description": "The query's parameters, if any were sent. This route takes none."}
+    return fields.List(fields.String(), metadata=about)
+
+
 def page_of(schema: type[Schema], name: str) -> type[Schema]:
     cursor = _text("The `cursor` for the next page, or null on the last.", null=True)
     return Schema.from_dict({name: _many(schema), "next": cursor}, name=f"{schema.__name__}Page")
@@ -110,7 +115,7 @@ class Round(_Judged):
     status = _text(enum=list(get_args(Status)))
     kinds = fields.List(_text(enum=list(KINDS)), required=True)
     players = _many(Stakes)
-    still_owed = _many(Debt, required=False)
+    still_owed = _many(Debt)
 
 
 class Replay(Verdict):
@@ -129,7 +134,6 @@ class Replay(Verdict):
     settlements = fields.List(fields.Dict())
     states = fields.Dict(fields.String(), fields.String())
     adjustments = fields.List(fields.Dict())
-    still_owed = _many(Debt, required=False)
 
 
 class Balance(Schema):
@@ -159,6 +163,7 @@ class Checkpoint(Schema):
     size = _whole()
     root = _text()
     checkpoint = _text("A signed note.")
+    ignored_parameters = _ignored()
 
 
 class Inclusion(Schema):
@@ -177,6 +182,7 @@ class Receipt(Schema):
     verdicts = _many(Verdict)
     without_a_round = _many(ListedFinding)
     warnings = fields.List(fields.String(), required=True)
+    ignored_parameters = _ignored()
     error = _text(null=True)
     problems = _many(Problem)
 

@@ -24,6 +24,7 @@ from importers.spelling.times import Order
 from projections import imports
 from replay.verdict import KINDS
 from service import correcting, downloads, jobs, uploads
+from service.make_good import lines_paid_by, unpaid_again_in_words
 from service.periods import zone_name
 from web.context import home, user, views, zone
 from web.gate import UPLOAD_PATH, action, needs
@@ -73,7 +74,11 @@ def one(id_: str) -> str:
         raise UnknownError(f"Unknown import {id_!r:.40}.")
     with views() as connection:
         (found,) = imports.imports_named(connection, id_)
-    return render_template("import.html", x=found, read_as=first.event.read_as)
+        paid = lines_paid_by(connection, home().journal, id_)
+    warning = unpaid_again_in_words(paid) if paid else None
+    return render_template(
+        "import.html", x=found, read_as=first.event.read_as, unpaid_again=warning
+    )
 
 
 @action(pages, "/imports/<id_>/retract", "admin", "imports.one")
@@ -81,6 +86,8 @@ def retract(id_: str) -> str:
     done = correcting.retract(home(), id_, request.form.get("reason", ""), user().name)
     what = counted(done.rounds, "round"), counted(done.transactions, "wallet row")
     flash(f"The import is retracted, with {' and '.join(what)}.")
+    if done.unpaid_again:
+        flash(unpaid_again_in_words(done.unpaid_again), "warning")
     if files := [x.file for x in done.to_import_again[:10]]:
         flash(f"These may have repeated or continued it, so import them again: {in_a_row(files)}.")
     return url_for("imports.one", id_=id_)

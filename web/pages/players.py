@@ -64,9 +64,8 @@ def sheet() -> Response:
         if account is None:
             raise UnknownError(f"The player {asked['id']!r} has no such account.")
         lines = accounts.every_line(connection, account, asked["period"])
-        return downloads.statement(
-            account, lines, _moved(connection, account, asked["period"]), in_zone
-        )
+        moved = _moved(connection, account, asked["period"])
+        return downloads.statement(account, lines, moved, in_zone, asked["period"])
 
     return send_list("statement.csv", rows)
 
@@ -77,7 +76,7 @@ def erase() -> str:
     if "sure" not in request.form:
         raise InputError("Tick the box first: erased words cannot be brought back.")
     erased = writings.erase(home(), player, user().name)
-    flash(f"Erased {counted(erased, 'text')}. Backups still hold them.")
+    flash(f"Erased {counted(erased, 'text')}. Backups still hold what was erased.")
     return url_for("players.page", id=player)
 
 
