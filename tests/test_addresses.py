@@ -73,6 +73,7 @@ def test_a_second_value_and_a_zone_that_is_not_used_count_as_ignored(analyst):
     assert (
         "all but the first “verdict”" in analyst.get("/rounds?verdict=fault&verdict=verified").text
     )
+    assert analyst.get("/rounds?days=7").response.headers[HEADER] == "days"
     assert analyst.get("/imports.csv?zone=Mars").response.headers[HEADER] == "zone"
     many = "&".join(f"%0A{'é' * 500}{n}=" for n in range(50))
     assert len(analyst.get(f"/rounds?{many}").response.headers[HEADER]) < 2500

@@ -102,7 +102,8 @@ def test_the_log_has_the_forwarded_address_only_from_the_proxy(
 
 @pytest.mark.sqlite
 @pytest.mark.parametrize(("version", "is_warned"), [((3, 40, 1), True), ((3, 51, 3), False)])
-def test_a_server_warns_of_an_old_sqlite(cutcard, desk, monkeypatch, version, is_warned):
+def test_a_server_warns_of_an_old_sqlite(cutcard, desk, monkeypatch, caplog, version, is_warned):
     monkeypatch.setattr("sqlite3.sqlite_version_info", version)
     monkeypatch.setattr("web.server.Listener.run", lambda self: self._server.close())
-    assert ('"old-sqlite"' in cutcard("serve", "--port", 0).err) == is_warned
+    cutcard("serve", "--port", 0)
+    assert ("old-sqlite" in caplog.messages) == is_warned

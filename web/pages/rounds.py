@@ -45,8 +45,9 @@ _RECENT = {
 @pages.get("/rounds")
 @needs("viewer")
 def page() -> ResponseReturnValue:
-    if request.args.get("days") in _RECENT and "refused_filters" not in g:
-        return redirect(_with_dates(_RECENT[request.args["days"]]))
+    days = request.args.to_dict().get("days")  # In a copy, so that any other counts as ignored.
+    if days in _RECENT and "refused_filters" not in g:
+        return redirect(_with_dates(_RECENT[days]))
     asked = from_address(RoundFilters)
     filters = asked["filters"]
     player = filters.player or filters.q
