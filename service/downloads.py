@@ -19,6 +19,7 @@ from projections import (
 )
 from projections.tables import COUNTS
 from projections.tally import ALL_TIME, Period
+from replay.verdict import Debt
 from service.periods import clock
 
 Row = Sequence[Cell]
@@ -41,13 +42,17 @@ def rounds(listed: Iterable[search.Listed], player: str | None, zone: tzinfo) ->
         judged = x.status, x.verdict, " ".join(x.kinds), " ".join(x.unchecked)
         for (whose, currency), money in x.money.items():
             if whose == player or player not in x.players:
-                debts = (
-                    next((d.amount for d in kind if (d.player, d.currency) == (whose, currency)), 0)
-                    for kind in (x.debts, x.wallet_debts)
-                )
-                amounts = (_known(currency, y) for y in (*money, *debts))
-                left = _still_owed(x, whose, currency)
-                yield *what, *judged, whose, currency.code, *amounts, *left
+                found = (_owed(debts, whose, currency) for debts in (x.debts, x.wallet_debts))
+                amounts = *map(currency.to_major, money), *found, *_still_owed(x, whose, currency)
+                yield *what, *judged, whose, currency.code, *amounts
+
+
+def _owed(debts: Iterable[Debt], player: str, currency: Currency) -> Cell:
+    """A wallet may keep finer digits than the round, so only the currency's code is compared."""
+    for debt in debts:
+        if (debt.player, debt.currency.code) == (player, currency.code):
+            return _known(debt.currency, debt.amount)
+    return currency.to_major(0)
 
 
 def _still_owed(listed: search.Listed, player: str, currency: Currency) -> Row:

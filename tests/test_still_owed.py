@@ -61,6 +61,13 @@ def test_what_the_wallet_paid_by_itself_or_staff_accepted_is_not_owed(
     assert columns(desk, "/rounds.csv", "owed", "still_owed") == [("3.00", still_owed)]
 
 
+def test_a_wallet_with_finer_digits_is_counted_in_the_sheet_of_rounds(cutcard, history, desk):
+    rows = statement("1 bet 10 r p 0 4", "2 win 17.0005 r p 0 4", extra=",currency_digits")
+    cutcard("import", history(win(paid=17)), rows)
+    owed = columns(desk, "/rounds.csv", "owed", "wallet_owes", "still_owed")
+    assert owed == [("3.00", "-0.0005", "2.9995")]
+
+
 def test_a_reversed_adjustment_shows_only_what_was_moved(cutcard, history, desk):
     cutcard("import", history(win(paid=17)))
     page = desk.make_good(ROUND)
