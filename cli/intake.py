@@ -130,7 +130,9 @@ def import_(
             ids = [file.id for file in importer.imports if file.id and not dry_run]
             seeds = sum(file.new_seeds for file in importer.imports)
             of_seeds = {"seeds": seeds} if seeds or importer.seed_file else {}
-            say_json(vars(importer.counts) | of_seeds | {"imports": ids})
+            settled = importer.settled_lines
+            of_statements = {} if settled is None else {"settled_lines": settled}
+            say_json(vars(importer.counts) | of_seeds | of_statements | {"imports": ids})
         else:
             for file, preview in zip(importer.files, previews, strict=False):
                 say_preview(file.reading, preview)

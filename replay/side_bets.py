@@ -32,7 +32,7 @@ def settle_side_bet(case: Case, box: BoxRecord, bet: SideBetRecord, dealer: Stan
         message = "A pairs bet was taken, but this game has no Perfect Pairs."
         return not_on_offer(case, box, stored_as, bet, message)
     if not _may_take_side_bets(case, box):
-        message = f"A {offer.name} bet was taken, but the box had no main bet."
+        message = f"The side bet {offer.name} was taken, but the box had no main bet."
         return not_on_offer(case, box, stored_as, bet, message, offer.setting)
     rule, why, amounts = _due(case, box, offer, bet.stake, dealer)
     if case.record.status == "void":

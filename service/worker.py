@@ -14,7 +14,6 @@ from importers.files import open_reading
 from importers.reading import Rejection
 from importers.rejects import Rejects
 from importers.schedule import Schedule
-from projections.adjustments import count_unpaid
 from projections.summary import money_owed, summarise, wallet_owes
 from projections.tally import Totals, add_to
 from service import verifying
@@ -89,8 +88,6 @@ def _read(home: Home, job: Upload, state: State, progress: Progress) -> Outcome:
         rehearsing(home) if state.step == "dry-run" else importing(home, state.by) as importer,
     ):
         preview = Preview(reading)
-        unpaid = count_unpaid(importer.connection)
-        importer.connection.commit()
         if seeds:
             importer.add_seeds(seeds)
         importer.add(reading, reject, progress)
@@ -98,10 +95,6 @@ def _read(home: Home, job: Upload, state: State, progress: Progress) -> Outcome:
             importer.warn_of_unused_seeds(seeds)
         if new_seeds := sum(file.new_seeds for file in importer.imports):
             outcome.remarks.append(f"It reveals {counted(new_seeds, 'new seed')}.")
-        if (paid := unpaid - count_unpaid(importer.connection)) > 0:
-            outcome.remarks.append(
-                f"The wallet is done with {counted(paid, 'line')} of adjustments."
-            )
         _sum_up(importer, outcome)
     if isinstance(options.rules, Schedule) and (doubt := options.rules.doubt()):
         warn(doubt)
