@@ -70,7 +70,8 @@ class Line(NamedTuple):
     kind: str  # `round`, or one of NOT_BETS.
     source: str
     reference: str | None  # Of the round, the adjustment or the wallet's transaction.
-    verdict: str | None
+    verdict: str | None  # This and the next are a round's.
+    status: str | None
     staked: int
     paid: int
     change: int
@@ -210,18 +211,18 @@ def _lines(
     )
     rows = connection.execute(query.limit(limit)).all()
     named = {}
-    for table, reference, verdict in (
-        (t.rounds, t.rounds.c.round, t.rounds.c.verdict),
-        (t.lines, t.lines.c.adjustment, null()),
-        (t.transactions, t.transactions.c.id, null()),
+    for table, columns in (
+        (t.rounds, (t.rounds.c.round, t.rounds.c.verdict, t.rounds.c.status)),
+        (t.lines, (t.lines.c.adjustment, null(), null())),
+        (t.transactions, (t.transactions.c.id, null(), null())),
     ):
         theirs = table.c.position.in_([row.position for row in rows])
-        for x in connection.execute(select(table.c.position, reference, verdict).where(theirs)):
-            named[x[0]] = x[1], x[2]
+        for row in connection.execute(select(table.c.position, *columns).where(theirs)):
+            named[row[0]] = row[1], row[2], row[3]
     found = []
     for at_us, position, kind, source, change, paid in rows:
         is_round = kind not in NOT_BETS
-        what = "round" if is_round else kind, source, *named.get(position, (None, None))
+        what = "round" if is_round else kind, source, *named.get(position, (None, None, None))
         money = paid - change if is_round else 0, paid, change, balance
         found.append(Line((at_us, position), from_microseconds(at_us), *what, *money))
         balance -= change

@@ -77,5 +77,19 @@ def test_a_rounds_record_is_in_the_zone_of_its_page(cutcard, history, desk):
 
 def test_an_open_round_is_not_headed_unverifiable(cutcard, history, desk):
     cutcard("import", history(round_("TS", hand("KH QD", "", None), status="open")))
-    text = desk.user().get(ROUND).text
-    assert ("Round r … not finished" in text, "unverifiable" in text) == (True, False)
+    for address in ROUND, "/player?id=p":
+        text = desk.user().get(address).text
+        assert ("Round r … not finished" in text, "unverifiable" in text) == (True, False)
+
+
+def test_a_statements_sheet_names_its_period_on_every_row(cutcard, history, desk):
+    def periods(query):
+        rows = desk.user().get(f"/player.csv?id=p{query}").rows
+        assert [row["kind"] for row in rows] == ["closing balance", "round", "opening balance"]
+        return {(row["period_from"], row["period_to"]) for row in rows}
+
+    cutcard("import", history(win(time=at(0))))
+    assert periods("") == {("the start", "the latest entry")}
+    assert periods("&from=2026-03-01&to=2026-03-31&zone=Asia/Tokyo") == {
+        ("2026-03-01 00:00:00+09:00", "2026-04-01 00:00:00+09:00")
+    }

@@ -32,8 +32,13 @@ def test_a_player_who_was_paid_is_not_owed_while_another_still_is(cutcard, histo
     assert columns(desk, "/rounds.csv", *owed) == [("p", "3.00", "3.00", "0.00"), of_q]
     desk.make_good(ROUND)
     assert columns(desk, "/rounds.csv", *owed) == [("p", "3.00", "3.00", "3.00"), of_q]
+    assert "approved 3.00 EUR" in desk.user().get("/rounds").text
     cutcard("import", statement("1 adjustment 3"))
     assert columns(desk, "/rounds.csv", *owed) == [("p", "3.00", "0.00", "0.00"), of_q]
+    listed = desk.user().get("/rounds").text
+    assert ("overpaid 6.00 EUR" in listed, " 3.00 EUR" in listed) == (True, False)
+    (in_json,) = desk.user().get("/api/v1/rounds").response.json["rounds"]
+    assert in_json["still_owed"] == [{"player": "q", "currency": "EUR", "owed": "-6.00"}]
     for told in desk.user().get(ROUND).text, cutcard("replay", "r").out:
         assert "is owed 3.00" not in told
         assert "p was paid 3.00 EUR too little. Nothing is left to settle." in told
