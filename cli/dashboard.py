@@ -95,7 +95,7 @@ def _serve(
             log("warning", "unencrypted", message=advice)
         if proxy != _LOOPBACK and not url:
             log("warning", "proxy-not-trusted", message="--proxy has no effect without --url.")
-        if not home.address.url and (warning := wal_reset_warning()):
+        if not (home.address.url or home.is_sandbox) and (warning := wal_reset_warning()):
             log("warning", "old-sqlite", message=warning)
         ready(listener.url)
         say(f"Dashboard: {listener.url}/  (Ctrl-C stops it)")

@@ -5,24 +5,12 @@ from datetime import datetime
 from typing import Any
 
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Connection, Row, case, func, or_, select, true
+from sqlalchemy import ColumnElement, Connection, Row, func, or_, select, true
 
 from domain import events as e
 from domain.streams import IMPORT_PREFIX
 from domain.times import format_time, from_microseconds, to_microseconds
 from projections import tables as t
-
-_RETRACTED_BY = (
-    select(t.activity.c.by)
-    .where(t.activity.c.position > t.imports.c.position)
-    .where(t.activity.c.action == "import-retracted", t.activity.c.subject == t.imports.c.id)
-    .order_by(t.activity.c.position)
-    .limit(1)
-    .scalar_subquery()
-)
-_IMPORTS = select(
-    t.imports, case((t.imports.c.retracted_us.is_not(None), _RETRACTED_BY)).label("retracted_by")
-)
 
 
 class Import(Struct):
@@ -49,7 +37,9 @@ def note(connection: Connection, stream: str, position: int, event: e.Event) -> 
         _update(connection, stream.removeprefix(IMPORT_PREFIX), **counts)
     elif isinstance(event, e.ImportRetracted):
         at = to_microseconds(event.at)
-        _update(connection, event.import_id, retracted_us=at, reason=event.reason)
+        _update(
+            connection, event.import_id, retracted_us=at, reason=event.reason, retracted_by=event.by
+        )
 
 
 def _update(connection: Connection, import_id: str, **values: object) -> None:
@@ -59,12 +49,12 @@ def _update(connection: Connection, import_id: str, **values: object) -> None:
 def list_imports(
     connection: Connection, where: ColumnElement[bool] | None = None
 ) -> Iterator[Import]:
-    query = _IMPORTS.where(true() if where is None else where)
+    query = select(t.imports).where(true() if where is None else where)
     return map(_import, connection.execute(query.order_by(t.imports.c.position)))
 
 
 def latest_imports(connection: Connection, limit: int, before: int | None) -> list[Import]:
-    query = _IMPORTS.order_by(t.imports.c.position.desc()).limit(limit)
+    query = select(t.imports).order_by(t.imports.c.position.desc()).limit(limit)
     query = query if before is None else query.where(t.imports.c.position < before)
     return list(map(_import, connection.execute(query)))
 

@@ -286,6 +286,7 @@ imports = Table(
     Column("retracted_us", BigInteger),
     Column("reason", Text),
     Column("by", Text),
+    Column("retracted_by", Text),
 )
 
 # The wallet rows that are in force. One that contests another is under that one's round.

@@ -22,7 +22,7 @@ OWN_ROUNDS = {"GET /table/rounds", "GET /table/latest", "GET /evidence.json"}
 OWN_ROUNDS |= {"GET /round", "GET /round.json", "GET /round/events"}
 SCOPES = ("read", "post", "metrics")
 STAFF = ("viewer", "analyst", "admin")
-ADMIN = {"POST /player/erase", "POST /imports/<id_>/retract"}
+ADMIN = {"POST /player/erase", "POST /imports/<id_>/retract", "POST /round/accept-version"}
 
 
 def who_may(route):

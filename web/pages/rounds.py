@@ -11,7 +11,7 @@ from projections import accounts, counts, search
 from projections.views import position_of
 from replay.verdict import KINDS, Outcome
 from service import downloads
-from service.answering import hands_in
+from service.hand_summaries import hands_in
 from service.home import now
 from web.context import home, views, zone
 from web.gate import needs

@@ -12,7 +12,7 @@ from importers.fields import MAX_TEXT_LENGTH
 from projections import search
 from projections.views import position_of
 from service import games, playing, seats
-from service.answering import hands_in
+from service.hand_summaries import hands_in
 from service.playing import StaleMoveError
 from service.table_view import table_json
 from service.wording import for_a_page
