@@ -56,6 +56,7 @@ bench: $(READY)
 	$(BIN)/python bench/suppliers.py
 	$(BIN)/python bench/pages.py
 	$(BIN)/python bench/moves.py
+	$(BIN)/python bench/stalls.py
 
 bench-fairness: $(READY)
 	$(BIN)/python bench/fairness.py
