@@ -117,6 +117,19 @@ def count_unpaid(connection: Connection) -> int:
     return connection.scalar(select(func.count()).select_from(t.lines).where(t.IS_UNPAID)) or 0
 
 
+def count_paid_elsewhere(connection: Connection, id_: str | None = None) -> int:
+    """Count the unpaid lines whose round and player have an `adjustment` row of another source."""
+    rows = t.transactions.c
+    is_elsewhere = exists().where(
+        rows.round == _l.round,
+        rows.player == _l.player,
+        rows.type == "adjustment",
+        rows.source != _l.source,
+    )
+    query = select(func.count()).select_from(t.lines).where(t.IS_UNPAID, is_elsewhere)
+    return connection.scalar(query.filter_by(adjustment=id_) if id_ else query) or 0
+
+
 def unpaid_totals(
     connection: Connection, incident: str | None = None
 ) -> dict[Currency, tuple[int, int]]:

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Table, select
 
 from domain.errors import DamagedJournalError
 from domain.events import Event, RoundClosed, RoundContinued, RoundOpened, RoundVoided
-from domain.fold import fold, opening_of
+from domain.fold import fold
 from domain.record import RoundRecord
 from domain.streams import Placed, RoundKey, placed_from
 from domain.tellings import Telling, imports_in, telling_of
@@ -26,15 +26,16 @@ from projections.findings import Findings, Scene
 from projections.keyed import delete_rows, insert_rows, rows_where
 from projections.ledger import PAID, PLAYER, Postings, round_postings
 from projections.loose import find_loose
+from projections.places import Place, place_of
 from projections.watches import Ended, Watcher
 from replay.card_count import Excess, cards_shown, count_cards
 from replay.causes import causes
 from replay.claims import claims_of
+from replay.cleared import cleared_findings
 from replay.dealing import Dealing
 from replay.payments import Payment
 from replay.referee import judge
 from replay.seeds import SeedEvidence
-from replay.wallet import put_right
 
 _BY_POSITION = (t.rounds, t.debts, t.retracted, t.touched, t.continued)
 _EVENT = itemgetter(1)
@@ -44,7 +45,7 @@ _ENDINGS = frozenset((RoundClosed, RoundVoided))
 class _Round(Struct, gc=False):
     telling: Telling
     is_new: bool
-    place: int  # Where it counts as begun: see `Docket._new_round`.
+    place: Place
     excess: list[Excess]
 
     @property
@@ -53,10 +54,14 @@ class _Round(Struct, gc=False):
 
     @property
     def ended_at(self) -> int | None:
-        """Return where it counts as ended, or None if it is open."""
+        """Return the position at which it counts as ended, or None if it is open.
+
+        A later version that came complete counts as ended in its place.
+        """
         for position, event in reversed(self.telling.placed):
             if type(event) in _ENDINGS:
-                return position if self.place == self.position or self.continued_at else self.place
+                has_moved = self.place.position != self.position and not self.continued_at
+                return self.place.position if has_moved else position
         return None
 
     @property
@@ -67,9 +72,9 @@ class _Round(Struct, gc=False):
         return [at for at, event in self.telling.placed if type(event) is RoundContinued]
 
     def part_from(self, position: int) -> "_Part":
-        """Return the continuation that begins at a position, or the opening if that is `place`."""
+        """Return the continuation that begins at a position, or the opening if it is the place."""
         positions = [at for at, _ in self.telling.placed]
-        start = 0 if position == self.place else positions.index(position)
+        start = 0 if position == self.place.position else positions.index(position)
         later = (positions.index(at) for at in self.continued_at if at > positions[start])
         return _Part(self, self.telling.events[: next(later, None)], start)
 
@@ -141,29 +146,22 @@ class Docket:
             self._rounds[row.stream].excess = shoes.read_excess(row.shoe, row.shoe_excess) or []
 
     def _new_round(self, telling: Telling, is_new: bool) -> _Round:
-        """A round's place is where it opened. Another version has the first version's place."""
-        place, opened = telling.stored[0].position, telling.opened
-        while opened.contests:
-            contested = self._journal.read_placed([opened.contests], place - 1).get(opened.contests)
-            if not contested:  # A dry run's journal has only the versions that the file adds to.
-                break
-            place, opened = contested[0].position, opening_of([contested[0].event])
-        return _Round(telling, is_new, place, [])
+        return _Round(telling, is_new, place_of(self._journal, telling, self._stop), [])
 
     def count_again(self, positions: Sequence[int], streams: Sequence[str]) -> None:
         """Count openings and continuations into shoes whose counts have been started again."""
         parts = []
         for position, stream in zip(positions, streams, strict=True):
             round_ = self._rounds[stream]
-            if position == round_.place:
+            if position == round_.place.position:
                 round_.excess = []
             parts.append(round_.part_from(position))
         self._count_shoes(parts)
 
     def places(self) -> list[tuple[RoundOpened, int, int]]:
-        """Return each round's opening, its position and its place."""
+        """Return each round's opening, its position, and the earliest place it can have had."""
         rounds = self._rounds.values()
-        return [(round_.telling.opened, round_.position, round_.place) for round_ in rounds]
+        return [(round_.telling.opened, round_.position, round_.place.first) for round_ in rounds]
 
     def watch_again(self, streams: Sequence[str]) -> None:
         """Feed these rounds to the fairness tests again, after their watches were wound back."""
@@ -309,16 +307,14 @@ class Docket:
                 events_behind(telling, dealing, seed_evidence),
                 at_us,
                 *_staked(postings),
-                round_.place,
+                round_.place.position,
+                round_.place.lent_by,
                 round_.ended_at,
             )
         )
         self._rows[t.continued] += [(position, at) for at in round_.continued_at]
         self.books.post(position, postings, opened.source, opened.table)
         self._payments |= judgement.payments
-        if in_wallet and in_wallet.approved:
-            cleared = put_right(record, in_wallet, judgement.payments)
-            self._findings.add_cleared(_scene_of(round_, record), cleared, len(verdict.findings))
         if verdict.findings:
             self._findings.add(
                 _scene_of(round_, record),
@@ -328,6 +324,9 @@ class Docket:
                 record,
                 (verdict.ruleset, opened.ruleset),
             )
+        if in_wallet and in_wallet.approved:
+            cleared = cleared_findings(record, in_wallet, judgement.payments)
+            self._findings.add_cleared(_scene_of(round_, record), cleared, len(verdict.findings))
         for number, debt in enumerate(verdict.debts):
             row = (position, number, debt.player, *debt.currency, as_total(debt.amount))
             self._rows[t.debts].append(row)

@@ -137,7 +137,7 @@ def scopes(
     query = query.where(*_having(same), *[c.alarms > 0] * only_alarms)
     query = query if ids is None else query.where(c.id.in_(ids))
     for x in connection.execute(
-        query.order_by(c.book.desc(), c.source, c.table_name.nulls_first(), c.id)
+        query.order_by(c.book.desc(), c.source, c.table_name.nulls_first(), c.number)
     ):
         named = x.id, x.book, x.number, x.source, x.table_name, x.ruleset
         yield Scope(*named, journal.ruleset(x.ruleset), from_json(x.record, Record), bool(x[-1]))

@@ -17,9 +17,7 @@ from projections.tally import Tally
 from projections.verdicts import finding_of
 from projections.wallet import AnyRow
 from replay.causes import Cause, title_of
-from replay.citing import cite
 from replay.claims import Claim, cards_of, facts_of
-from replay.payments import Approved
 from replay.verdict import Finding
 
 _TALLIES = (t.finding_counts, t.owings, t.incident_counts, t.incident_owings, t.incident_players)
@@ -76,16 +74,16 @@ class Findings:
             self._filed.append(_Filed(scene, number, finding, incident, its, cards_of(record)))
 
     def add_cleared(
-        self, scene: Scene, put_right: Iterable[tuple[Finding, Approved]], first_number: int
+        self, scene: Scene, cleared: Iterable[tuple[Finding, list[Claim]]], first_number: int
     ) -> None:
-        """Add a round's wallet findings that these lines have put right, each for its amount."""
-        for number, (finding, line) in enumerate(put_right, first_number):
-            cite([finding], scene.source, scene.round)
+        """Add a round's wallet findings that adjustments have settled, after its other findings.
+
+        The order matters, since a round counts under the state of its first finding in an incident.
+        """
+        for number, (finding, claims) in enumerate(cleared, first_number):
             incident = _incident_of(scene, Cause(title_of(finding)), None)
-            claims = [Claim(line.player, line.currency, line.amount)]
-            self._filed.append(
-                _Filed(scene, number, finding, incident, claims, "", is_cleared=True)
-            )
+            filed = _Filed(scene, number, finding, incident, claims, cards="", is_cleared=True)
+            self._filed.append(filed)
 
     def take_out(self, positions: Sequence[int]) -> list[_Filed]:
         cleared = self._rows(t.cleared, "position", positions)

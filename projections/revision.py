@@ -91,6 +91,7 @@ class Revision:
         self._retract_statement(import_id)
         touched = select(t.touched.c.position, t.touched.c.stream)
         self._wait(touched.where(t.touched.c.import_id == import_id))
+        self._wait(_ROUNDS.where(t.rounds.c.place_lent_by == import_id))
         for docket in self._dockets(_ROUNDS.where(t.rounds.c.import_id == import_id)):
             self._write_and_note(docket)
         revealed = select(t.reveals.c.commitment).filter_by(import_id=import_id)
@@ -155,6 +156,7 @@ class Revision:
         return docket
 
     def _write_and_note(self, docket: Docket) -> None:
+        """Write the rounds, and queue their nonces, shoes and watches to be gone over again."""
         self._nonce_keys |= docket.write()
         insert_rows(self._connection, _to_count, list(zip(docket.tally_keys())), "DO NOTHING")
         places = docket.places()
@@ -164,7 +166,7 @@ class Revision:
         self._queue_for_the_watches(position for _, position, _ in places)
 
     def _mark_stale(self, changes: Iterable[tuple[str, int]]) -> None:
-        """Each change is a watch's key, and the position from which it is out of date."""
+        """Note that watches are out of date, each given by its key and the position since when."""
         earliest = dict(sorted(changes, reverse=True))
         if_earlier = "SET since = excluded.since WHERE excluded.since < stale_watches.since"
         insert_rows(

@@ -78,7 +78,7 @@ def select_seeded(connection: Connection, commitments: Sequence[str]) -> None:
     for some in in_chunks(commitments):
         rounds = select(c.position, c.source, c.round).where(c.commitment.in_(some))
         connection.execute(selection.insert().from_select(list(selection.c), rounds))
-        connection.commit()
+    connection.commit()
 
 
 def in_scope(selected: bool) -> ColumnElement[bool]:

@@ -71,6 +71,10 @@ class Standing:
     accepted: Accepted | None = None
 
     @property
+    def position(self) -> int:
+        return self.cursor[1]
+
+    @property
     def is_resolved(self) -> bool:
         return self.state not in UNRESOLVED
 

@@ -83,9 +83,9 @@ rounds = Table(
     Column("currency", Text),  # This and the next two are null if it has several currencies.
     Column("digits", Digits),
     Column("staked", BigInteger),
-    # Where it counts as begun and as ended, in its shoe and in the fairness tests. An accepted
-    # version takes the place of the one that it replaces.
+    # The positions at which it counts as begun and as ended (projections/places.py).
     Column("place", Position, nullable=False),
+    Column("place_lent_by", Text),
     Column("ended_at", Position),
     # Holds all that a list is filtered by, so that any mix of filters is one pass over it.
     Index(
@@ -95,6 +95,7 @@ rounds = Table(
     Index("ix_rounds_doubtful", "verdict", "position", **_only("verdict != 'verified'")),
     Index("ix_rounds_unsettled", "at_us", "status", **_only("status != 'settled'")),
     *(_index_unless_null("rounds", x) for x in ("import_id", "tally", "committed_shoe")),
+    _index_unless_null("rounds", "place_lent_by"),
     Index("ix_rounds_table", "table_name", **_only("committed_shoe IS NOT NULL")),
 )
 

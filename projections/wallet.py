@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
 from msgspec.structs import asdict
@@ -97,16 +98,25 @@ def streams_of(connection: Connection, keys: Collection[RoundKey]) -> dict[Round
     return {key: row.stream for row in found if (key := (row.source, row.round)) in keys}
 
 
-def adjusted_rounds_in(connection: Connection, import_id: str) -> set[RoundKey]:
-    """Return the rounds that have an approved adjustment, and a row from this import."""
+def approved_lines_with_rows_from(connection: Connection, import_id: str) -> list[AnyRow]:
+    """Return the approved lines of the rounds that have a wallet row from this import."""
     lines, rows = t.lines.c, t.transactions.c
     has_a_row = exists().where(
         rows.round == lines.round,
         rows.source == lines.source,
         unindexed(rows.import_id) == import_id,
     )
-    query = select(lines.source, lines.round).where(lines.state == "approved", has_a_row)
-    return {(row.source, row.round) for row in connection.execute(query)}
+    return list(connection.execute(select(t.lines).where(lines.state == "approved", has_a_row)))
+
+
+def unpaid_rounds_between(
+    connection: Connection, source: str, start: datetime, end: datetime
+) -> set[RoundKey]:
+    """Return the rounds of a source and period that have a line still to be paid."""
+    played = unindexed(t.rounds.c.at_us).between(to_microseconds(start), to_microseconds(end))
+    in_the_period = exists().where(names_the_round(t.lines), played)
+    query = select(t.lines.c.round).filter_by(source=source).where(t.IS_UNPAID, in_the_period)
+    return {(source, round_id) for round_id in connection.scalars(query)}
 
 
 def note_payments(connection: Connection, payments: Mapping[int, Payment]) -> None:
@@ -122,7 +132,7 @@ def wallet_of(rows: Iterable[AnyRow], lines: Iterable[AnyRow] = ()) -> Wallet:
     for x in lines:
         wallet.approved[x.position] = Approved(
             *(x.id, x.corrects, x.player, Currency(x.currency, x.digits), x.amount),
-            *(json.loads(x.earlier_rows), x.reverses),
+            *(json.loads(x.earlier_rows), x.reverses, x.finding),
         )
     for row in rows:
         if row.contests:

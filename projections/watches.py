@@ -86,7 +86,7 @@ class Watcher:
         _add_watches(connection, {scope_key(opened): opened for opened in openings})
 
     def wind_back(self, connection: Connection, key: str, position: int) -> Iterator[list[int]]:
-        """Take a watch back to before a position, and yield those of the rounds that it forgets."""
+        """Take a watch back to before a position. Yield the positions of the rounds it forgets."""
         return _wind_back(connection, key, position)
 
     def renumber(self, connection: Connection, journal: Reader) -> list[str]:

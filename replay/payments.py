@@ -19,6 +19,7 @@ class Approved(Struct, frozen=True, gc=False):
     amount: int
     earlier_rows: Sequence[str] = ()
     reverses: int | None = None  # The position of that line.
+    finding: str = ""  # Its id.
 
 
 class Payment(Struct, gc=False):

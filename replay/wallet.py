@@ -1,7 +1,7 @@
 """Did the wallet move what the round shows?"""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct, field
@@ -129,30 +129,6 @@ def hold(record: RoundRecord | None, wallet: Wallet) -> Holding:
             payment.moved = rescaled(payment.moved, compared_in, line.currency)
             payment.unpaid = rescaled(payment.unpaid, compared_in, line.currency)
     return Holding(findings, is_whole, left)
-
-
-def put_right(
-    record: RoundRecord, wallet: Wallet, left: Mapping[int, Payment]
-) -> Iterator[tuple[Finding, Approved]]:
-    """Yield each line that the wallet is done with, and the finding as it stood before that line.
-
-    `left` has the payment of each approved line. Findings on play that is not recorded never
-    clear, so they are not among these.
-    """
-    reversed_lines = {line.reverses for line in wallet.approved.values()}
-    for position, line in wallet.approved.items():
-        is_in_force = line.reverses is None and position not in reversed_lines
-        if line.corrects != "wallet" or not is_in_force or left[position].unpaid:
-            continue
-        then = Wallet(
-            rows=[row for row in wallet.rows if row.position < position],
-            covers_its_time=wallet.covers_its_time,
-            approved={at: earlier for at, earlier in wallet.approved.items() if at < position},
-        )
-        for finding in hold(record, then).findings:
-            if finding.player == line.player and finding.rule != "no-round":
-                finding.message += " The wallet has since put this right."
-                yield finding, line
 
 
 def _findings_on(

@@ -17,6 +17,7 @@ from domain.streams import RoundKey, adjustment_stream, entries
 from journal import texts
 from journal.texts import Words
 from projections import adjustments, standing
+from projections.outstanding import outstanding_in
 from projections.standing import Share, Standing
 from projections.views import position_of
 from service.home import Home, now
@@ -24,6 +25,7 @@ from service.plans import until_it_commits
 from service.writings import read_id, read_words, require_a_retry
 
 MAX_LINES = 10_000
+_FINDINGS_PER_READ = 200
 
 # Whatever can change what a finding is owed, or who is dealing with it. If one of these comes
 # between the look and the commit, we look again. Other events do not hold the desk up.
@@ -67,12 +69,13 @@ def propose(home: Home, id_: str, proposal: Proposal, reason: str, by: str) -> N
             found = standing.listed(connection, proposal.incident, state="open")
         elif proposal.round:
             found = standing.of_round(connection, *proposal.round)
-        if listed := list(islice(_lines(found, proposal), MAX_LINES)):
+        if listed := list(islice(_lines(_still_to_move(connection, found), proposal), MAX_LINES)):
             return listed
         raise InputError(
             "There is nothing to adjust: no open finding here leaves a player owed an amount. "
             "A round that is still open has to end first, and a finding that is proposed, "
-            "adjusted or accepted is not proposed again."
+            "adjusted or accepted is not proposed again. Where the wallet has moved just what was "
+            "due, only the round's wrong payment is adjusted."
         )
 
     def is_same(first: Adjustment) -> bool:
@@ -168,6 +171,25 @@ def _propose(
     until_it_commits(attempt)
 
 
+def _still_to_move(connection: Connection, found: Iterable[Standing]) -> Iterator[Standing]:
+    """Yield the findings, without wallet shares of players who have had just what they were due.
+
+    A wallet that paid the right amount disagrees with a round that recorded the wrong one. To
+    adjust the wallet would then overpay the player, or leave them short.
+    """
+    rest = iter(found)
+    while some := list(islice(rest, _FINDINGS_PER_READ)):
+        outstanding = outstanding_in(connection, {each.position for each in some})
+        for each in some:
+            if each.finding.kind == "wallet":
+                left = outstanding[each.position]
+                owed = {(debt.player, debt.currency.code) for debt in left if debt.unresolved != 0}
+                each.shares = [
+                    share for share in each.shares if (share.player, share.currency.code) in owed
+                ]
+            yield each
+
+
 def _lines(found: Iterable[Standing], proposal: Proposal) -> Iterator[d.AdjustmentListed]:
     for x in found:
         if x.book != "real":
@@ -199,7 +221,8 @@ def _typed(found: Standing, share: Share, proposal: Proposal) -> int:
 
 
 def _require_still_owed(connection: Connection, lines: Sequence[d.AdjustmentListed]) -> None:
-    found = standing.named(connection, list({line.finding for line in lines}))
+    named = standing.named(connection, list({line.finding for line in lines}))
+    found = {each.finding.id: each for each in _still_to_move(connection, named.values())}
     for line in lines:
         now_is = found.get(line.finding)
         expected = (

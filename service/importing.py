@@ -30,6 +30,7 @@ from projections.selection import (
 from replay.shuffles import commitments_to
 from service.following import Follower
 from service.home import Home, now, scratch_home
+from service.make_good import PaymentForecast
 from service.plans import Counts, Plan, Store, until_it_commits
 from service.recording import plan_rounds
 from service.rehearsal import Rehearsal
@@ -91,6 +92,7 @@ class Importer:
         self._home = home
         self._stores = stores
         self._real = real
+        self._forecast: PaymentForecast | None = None
         start_selection(connection)
 
     @property
@@ -141,6 +143,12 @@ class Importer:
             self._refresh()
             select_seeded(self.connection, commitments)
 
+    def _review_of(self, reading: Reading) -> StatementReview | None:
+        if not (self._real and self._is_for_staff and reading.holds == "transactions"):
+            return None
+        self._forecast = self._forecast or PaymentForecast(self._real)
+        return StatementReview(self._real, reading, self._forecast)
+
     def _refresh(self) -> None:
         """Let `connection` see all that has been recorded, until its next commit."""
         self._home.views.refresh(self.connection)
@@ -155,8 +163,7 @@ class Importer:
         job = _FileImport(self._stores[reading.holds], reading, reject, self._by)
         self.files.append(job.result)
         is_judged = reading.holds == "rounds" or self._home is self._real
-        is_a_statement = reading.holds == "transactions" and self._is_for_staff
-        review = StatementReview(self._real, reading) if self._real and is_a_statement else None
+        review = self._review_of(reading)
         with Follower(self._home, self._workers) as follower:
             for plan in job.run():
                 if is_judged:

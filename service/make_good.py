@@ -4,12 +4,12 @@ A line that the wallet has paid, and that stays on the sheet to pay or returns t
 paid twice. So staff are told of each case.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import datetime
 
 from sqlalchemy import Connection
 
-from domain.events import TransactionRecorded
+from domain.events import TimeCovered, TransactionRecorded
 from domain.fold import fold
 from domain.money import Currency
 from domain.record import RoundRecord
@@ -25,78 +25,70 @@ from projections.views import position_of
 from replay.wallet import Wallet, hold
 from service.home import Home
 
-Covers = Mapping[str, tuple[datetime, datetime]]  # By source.
 Amendment = Callable[[RoundKey, RoundRecord | None, Wallet], None]
 
 
 class PaymentForecast:
-    """Follows one statement, in an import or a dry run, for the rows that bear on unpaid lines."""
+    """Follows the statements of one import or dry run, for the rows that bear on unpaid lines."""
 
     def __init__(self, home: Home) -> None:
         self._home = home
         self._lines: dict[str, Line] = {}  # By the id that the wallet is asked to pay under.
         self._by_round: dict[str, list[Line]] = {}  # By the round's id, of whatever source.
         self._rows: dict[RoundKey, list[Transaction]] = {}
-        self._strays: list[tuple[TransactionRecorded, Line]] = []
+        self._imports: set[str] = set()
+        self._periods: dict[str, list[tuple[datetime, datetime]]] = {}  # Covered, by source.
         with home.views.current() as connection:
             self._position = position_of(connection)
             for line in unpaid_lines(connection):
                 self._lines[line.id] = line
                 self._by_round.setdefault(line.round, []).append(line)
 
-    @property
-    def waiting(self) -> int:
-        """How many lines were to be paid before the statement."""
-        return len(self._lines)
-
     def follow(self, entries: Iterable[Entry]) -> None:
-        """Take note of a batch that the statement records."""
+        """Take note of a batch that a statement records."""
         for entry in entries if self._lines else ():
-            row = entry.event
-            if not isinstance(row, TransactionRecorded) or row.contests or not row.round:
-                continue
-            self._position += 1
-            if row.round in self._by_round:
-                rows = self._rows.setdefault((row.source, row.round), [])
-                rows.append(_as_transaction(row, self._position))
-            if row.type == "adjustment" and (line := self._line_missed_by(row)):
-                self._strays.append((row, line))
+            event = entry.event
+            if isinstance(event, TimeCovered):
+                self._periods.setdefault(event.source, []).append((event.start, event.end))
+            elif isinstance(event, TransactionRecorded) and not event.contests:
+                self._position += 1
+                self._imports.add(event.origin.import_id)
+                if event.round in self._by_round:
+                    rows = self._rows.setdefault((event.source, event.round), [])
+                    rows.append(_as_transaction(event, self._position))
 
-    def _line_missed_by(self, row: TransactionRecorded) -> Line | None:
-        """Return the line that a row seems meant to pay, if the row does not count for any."""
+    def lines_left(self) -> int:
+        """Return how many of the lines are still to be paid after the statements so far."""
+        with self._home.views.current() as connection:
+            keys = set(self._rows)
+            for source in {line.source for line in self._lines.values()} & self._periods.keys():
+                for start, end in self._periods[source]:
+                    keys |= wallet.unpaid_rounds_between(connection, source, start, end)
+            unpaid = dict(_unpaid_if(connection, self._home.journal, keys, self._add_statements))
+        return sum(unpaid.get(line.position) != 0 for line in self._lines.values())
+
+    def _add_statements(self, key: RoundKey, record: RoundRecord | None, known: Wallet) -> None:
+        """The views have these rows already, unless it is a dry run."""
+        others = [row for row in known.rows if row.import_id not in self._imports]
+        known.rows = others + self._rows.get(key, [])
+        if record and record.time:
+            periods = self._periods.get(record.source, ())
+            known.covers_its_time |= any(start <= record.time <= end for start, end in periods)
+
+    def why_it_cannot_count(self, row: Transaction) -> str | None:
+        """Say how a row differs from a line that it seems meant to pay, if so."""
         of_its_round = self._by_round.get(row.round or "", [])
         if any(not _differences(row, line) for line in of_its_round):
             return None
-        with_its_id = self._lines.get(row.transaction.partition(".")[0])
-        alike = (line for line in of_its_round if len(_differences(row, line)) == 1)
-        return with_its_id or next((line for line in alike if line.unpaid == row.amount), None)
-
-    def settled(self, covers: Covers, import_id: str | None) -> int:
-        """Return how many of the lines the statement leaves with nothing more to pay."""
-
-        def with_the_statement(key: RoundKey, record: RoundRecord | None, known: Wallet) -> None:
-            others = [row for row in known.rows if row.import_id != import_id]
-            known.rows = others + self._rows.get(key, [])
-            if record and record.time and (span := covers.get(record.source)):
-                known.covers_its_time |= span[0] <= record.time <= span[1]
-
-        keys = {(line.source, line.round) for line in self._lines.values()}
-        keys = {key for key in keys if key in self._rows or key[0] in covers}
-        with self._home.views.current() as connection:
-            unpaid = dict(_unpaid_if(connection, self._home.journal, keys, with_the_statement))
-        return sum(unpaid.get(line.position) == 0 for line in self._lines.values())
-
-    def warning(self) -> str | None:
-        """Return a warning if some rows seem meant to pay a line, and do not count for it."""
-        if not self._strays:
-            return None
-        row, line = self._strays[0]
-        return (
-            f"{counted(len(self._strays), 'row')} may have paid an adjustment, and cannot count "
-            f"for it: {row.transaction} has {' and '.join(_differences(row, line))}. Those "
-            "players stay on the sheet to pay, so do not pay them again. Correct the statement, "
-            "and if it was imported, retract it first"
+        alike = (
+            line
+            for line in of_its_round
+            if row.type == "adjustment"
+            and len(_differences(row, line)) == 1
+            and (row.source != line.source or row.amount == line.unpaid)
         )
+        line = self._lines.get(row.id.partition(".")[0]) or next(alike, None)
+        return f"{row.id} has {' and '.join(_differences(row, line))}" if line else None
 
 
 def lines_paid_by(connection: Connection, journal: Reader, import_id: str) -> int:
@@ -105,8 +97,9 @@ def lines_paid_by(connection: Connection, journal: Reader, import_id: str) -> in
     def without_it(_: RoundKey, __: RoundRecord | None, known: Wallet) -> None:
         known.rows = [row for row in known.rows if row.import_id != import_id]
 
-    keys = wallet.adjusted_rounds_in(connection, import_id)
-    now = dict(_unpaid_if(connection, journal, keys, lambda *_: None))
+    lines = wallet.approved_lines_with_rows_from(connection, import_id)
+    now = {line.position: line.unpaid for line in lines}
+    keys = {(line.source, line.round) for line in lines}
     without = _unpaid_if(connection, journal, keys, without_it)
     return sum(abs(unpaid) > abs(now[position]) for position, unpaid in without)
 
@@ -136,12 +129,12 @@ def _unpaid_if(
                 yield position, payment.unpaid
 
 
-def _differences(row: TransactionRecorded, line: Line) -> list[str]:
+def _differences(row: Transaction, line: Line) -> list[str]:
     compared = (
         ("source", row.source, line.source),
-        ("round", row.round, line.round),
+        ("round", row.round or "", line.round),
         ("player", row.player, line.player),
-        ("currency", row.currency, line.currency.code),
+        ("currency", row.currency.code, line.currency.code),
     )
     return [
         f"the {name} {its!r} where line {line.id} has {ours!r}"

@@ -6,6 +6,7 @@ from typing import Protocol, TypeVar
 
 from domain.rules import Ruleset
 from domain.streams import Entry
+from domain.wallet import Transaction
 from importers.place import Place
 from importers.reading import Rejection
 from journal.journal import StaleWriteError
@@ -49,6 +50,7 @@ class Plan:
     rejections: list[Rejection] = field(default_factory=list)
     named: list[tuple[int, str, str]] = field(default_factory=list)  # For the selection.
     contested_at_the_cashier: list[tuple[str, str]] = field(default_factory=list)  # Source and id.
+    rows: list[Transaction] = field(default_factory=list)  # Of a statement, duplicates too.
     revealed: list[str] = field(default_factory=list)  # The commitment of each new seed.
     under_other_rules: int = 0
     without_their_seeds: int = 0  # Duplicates of rounds that were recorded with none.

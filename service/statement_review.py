@@ -1,5 +1,7 @@
 """Tell staff what a wallet statement does to a home, and warn of one that is filed wrongly."""
 
+from pathlib import Path
+
 from sqlalchemy import Connection
 
 from domain.words import counted
@@ -12,30 +14,39 @@ from service.plans import Plan
 
 
 class StatementReview:
-    """Follows one statement through an import or a dry run. Make it before anything is recorded."""
+    """Follows one statement through an import or a dry run."""
 
-    def __init__(self, home: Home, reading: Reading) -> None:
+    def __init__(self, home: Home, reading: Reading, forecast: PaymentForecast) -> None:
         self._home = home
         self._reading = reading
-        self._forecast = PaymentForecast(home)
+        self._forecast = forecast
+        self._lines_before = forecast.lines_left()
         self._sources: set[str] = set()  # Of the rows that name a round.
+        self._stray_payments = 0
+        self._first_stray = ""  # In words.
 
     def follow(self, plan: Plan) -> None:
         self._forecast.follow(plan.entries)
         self._sources.update(source for _, source, _ in plan.named)
+        for reason in filter(None, map(self._forecast.why_it_cannot_count, plan.rows)):
+            self._stray_payments += 1
+            self._first_stray = self._first_stray or reason
 
     def conclude(self, import_id: str | None) -> int:
         """Give the warnings and notes, and return how many lines of adjustments it settles."""
-        reading, forecast = self._reading, self._forecast
         with self._home.views.current() as connection:
             self._warn_of_sources(connection, import_id)
-        if warning := forecast.warning():
-            reading.warn(warning)
-        settled = forecast.settled(reading.covers, import_id)
-        if forecast.waiting:
-            waiting = counted(forecast.waiting, "line")
-            reading.note(
-                f"It settles {settled:,} of the {waiting} on the sheet of adjustments to pay."
+        if self._stray_payments:
+            self._reading.warn(
+                f"{counted(self._stray_payments, 'row')} may have paid an adjustment, and cannot "
+                f"count for it: {self._first_stray}. Those players stay on the sheet to pay, so do "
+                "not pay them again. Correct the statement, and retract it if it was imported"
+            )
+        settled = self._lines_before - self._forecast.lines_left()
+        if self._lines_before:
+            self._reading.note(
+                f"{Path(self._reading.name).name} settles {settled:,} of the "
+                f"{counted(self._lines_before, 'line')} on the sheet of adjustments to pay."
             )
         return settled
 

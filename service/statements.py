@@ -48,7 +48,7 @@ def plan_transactions(
     unread: Sequence[tuple[Place, Unread]],
     import_id: str,
 ) -> Plan:
-    plan = Plan()
+    plan = Plan(rows=[read.transaction for read in rows])
     _note_unread(store, unread, import_id, plan)
     names = [transaction_stream(x.source, x.type, x.id) for x in (r.transaction for r in rows)]
     streams = _Streams(store, names, e.TransactionRecorded, plan)

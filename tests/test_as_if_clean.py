@@ -75,6 +75,19 @@ def test_a_table_that_moves_up_gets_the_alarm_that_its_new_share_gives(cutcard, 
     assert cutcard("verify", "--json", "--workers", 2).json["intact"]
 
 
+def test_a_version_keeps_no_place_from_a_retracted_import(cutcard, history):
+    rigged = table("rigged", 100, "short-of-tens")
+    first = history(rigged[0] | {"time": "2026-01-01T00:00:00Z"})
+    standing = history(*(win(f"{n}", table=f"t{n}", time=str(NOON)) for n in range(16)), *rigged)
+    cutcard("import", first, standing)
+    cutcard("accept", rigged[0]["round"], *WHY)
+    assert alarms(cutcard)
+    cutcard("retract", first.name, *WHY)
+    cutcard("--home", "clean", "import", standing)
+    assert (alarms(cutcard), figures(cutcard)) == ([], figures(cutcard, "clean"))
+    assert cutcard("verify", "--json").json["intact"]
+
+
 def test_a_recount_blames_the_round_that_the_first_count_did(cutcard, history):
     """The seventh king of hearts comes in a continuation of the shoe's first round."""
     begun = round_("TS", hand("2C 5D", "", None), status="open", shoe="s")

@@ -72,8 +72,9 @@ def test_the_server_cuts_off_a_strangers_endless_upload(server):
         assert connection.getresponse().status == 413
 
 
-def test_a_proxy_that_is_no_range_is_refused(cutcard, desk):
-    result = cutcard("serve", "--port", 0, "--url", "https://audit.test", "--proxy", "10.0.0.0/99")
+@pytest.mark.parametrize("proxy", ["10.0.0.0/99", "8021"])
+def test_a_proxy_that_is_no_range_is_refused(cutcard, desk, proxy):
+    result = cutcard("serve", "--port", 0, "--url", "https://audit.test", "--proxy", proxy)
     assert (result.status, "is not an IP address, a range" in result.err) == (2, True)
 
 

@@ -98,3 +98,35 @@ def test_a_post_hears_only_of_the_conflicts_on_its_own_deposits(cutcard, desk):
     cutcard("retract", contesting, "--reason", "a mistake")
     assert "deposit c again" in cutcard("findings", "--json").json["message"]
     assert cutcard("verify", "--json").json["intact"]
+
+
+def test_a_payment_made_twice_is_another_finding(cutcard, history, desk):
+    cutcard("import", history(win(time=at(0))), statement("1 bet 10", "2 win 17"))
+    desk.make_good("/round?id=r")
+    cutcard("import", statement("3 adjustment 3", "4 adjustment 3"))
+    assert brief(cutcard)[:4] == ("open", 1, 2, "3.00")
+    cutcard("import", statement("5 adjustment -3"))
+    assert brief(cutcard)[:4] == ("closed", 1, 1, "3.00")
+    assert cutcard("verify", "--json").json["intact"]
+
+
+def test_a_finding_that_took_two_adjustments_is_closed_once(cutcard, history, desk):
+    cutcard("import", history(win(time=at(0))), statement("1 bet 10", "2 win 17"))
+    desk.make_good("/round?id=r")
+    cutcard("import", statement("3 bet 5"))
+    desk.make_good("/round?id=r")
+    cutcard("import", statement("4 adjustment 3"))
+    assert brief(cutcard)[:3] == ("unpaid", 1, 1)
+    cutcard("import", statement("5 adjustment 5"))
+    assert brief(cutcard) == ("closed", 1, 1, "8.00", "0.00")
+
+
+def test_a_round_that_comes_after_its_bet_was_given_back_invents_no_paid_finding(
+    cutcard, history, desk
+):
+    cutcard("import", statement("1 bet 10"))
+    form = desk.user().get("/round?source=default&id=r").form("Propose")
+    (amount,) = (name for name in form["names"] if name.startswith("amount"))
+    desk.make_good("/round?source=default&id=r", **{amount: "10"})
+    cutcard("import", statement("2 adjustment 10"), history(win(time=at(0))))
+    assert brief(cutcard)[:4] == ("open", 1, 1, "10.00")

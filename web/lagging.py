@@ -1,7 +1,7 @@
 """Keep pages up, under a notice that they are behind, while a large correction is worked in.
 
-Whatever can leave the dashboard without that notice waits instead: downloads, reports, the answer
-to a dispute and the API. So do forms, and the pages of an import and of an adjustment.
+Downloads, reports, the answer to a dispute and the API would lose the notice, so they wait. So do
+forms, and the pages of an import and of an adjustment.
 """
 
 from collections.abc import Callable

@@ -18,7 +18,7 @@ def networks_of(proxy: str) -> list[Network]:
     if proxy == "*":
         return [ip_network("0.0.0.0/0"), ip_network("::/0")]
     try:
-        if "/" in proxy:
+        if "/" in proxy or proxy.isdigit():  # The resolver would take a port for an address.
             return [ip_network(proxy, strict=False)]
         return [ip_network(address) for *_, (address, *_) in socket.getaddrinfo(proxy, None)]
     except (ValueError, OSError):

@@ -29,6 +29,7 @@ def page() -> str:
                 adjustments.latest(connection, ROWS_PER_PAGE + 1, before), lambda x: x.position
             ),
             unpaid=adjustments.count_unpaid(connection),
+            paid_elsewhere=adjustments.count_paid_elsewhere(connection),
         )
 
 
@@ -80,6 +81,7 @@ def one(id_: str) -> str:
             "adjustment.html",
             x=adjustments.adjustment(connection, id_),
             reasons=reasons,
+            paid_elsewhere=adjustments.count_paid_elsewhere(connection, id_),
             page=Page(adjustments.lines_of(connection, id_, after), lambda x: x.position),
             reversal=next(
                 (

@@ -74,7 +74,7 @@ def one(id_: str) -> str:
         raise UnknownError(f"Unknown import {id_!r:.40}.")
     with views() as connection:
         (found,) = imports.imports_named(connection, id_)
-        paid = lines_paid_by(connection, home().journal, id_)
+        paid = lines_paid_by(connection, home().journal, id_) if user().may("admin") else 0
     warning = unpaid_again_in_words(paid) if paid else None
     return render_template(
         "import.html", x=found, read_as=first.event.read_as, unpaid_again=warning
