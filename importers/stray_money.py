@@ -8,7 +8,12 @@ from string import digits
 from importers.sheets.columns import column_name
 from importers.spelling.amounts import readings
 
-_SIDE_BETS = ("insurance", "pairs", "other")
+# Each side bet, by the start of our keys for it, with the names that it goes by.
+_SIDE_BETS = {
+    "insurance": ("insurance",),
+    "pairs": ("pairs", "perfectpairs"),
+    "other": ("other", "sidebet", "sidebets"),
+}
 # What may follow a side bet's name, besides `stake` and `paid`, as in `Pairs Win`.
 _WORDS_FOR_AMOUNTS = ("bet", "bets", "amount", "win", "payout")
 # One letter from a money key, and words in their own right.
@@ -44,6 +49,10 @@ def _stands_for(name: str, key: str) -> bool:
     bet = key.partition("_")[0]
     if bet not in _SIDE_BETS:
         return _is_close(name, column_name(key))
+    return any(_names_the_bet(name, bets_name) for bets_name in _SIDE_BETS[bet])
+
+
+def _names_the_bet(name: str, bet: str) -> bool:
     if bet != "other" and _is_close(name, bet):
         return True
     cuts = range(len(bet) - 1, len(bet) + 2)

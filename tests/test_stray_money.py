@@ -47,6 +47,8 @@ def with_keys(on_box=(), on_hand=(), on_round=()):
         (with_keys({"pair": LOST}), "pairs"),
         (with_keys({"otherBets": [bet(1, 0, name="x")]}), "other_bets"),
         (with_keys({"other_bet": bet(1, 0, name="x")}), "other_bets"),
+        (with_keys({"perfect_pairs": LOST}), "pairs"),
+        (with_keys({"side_bets": [bet(1, 0, name="x")]}), "other_bets"),
         (with_keys({"piad": 25}), "paid"),
         (with_keys({"paid": 20}, {"paid": None, "payd": 25}), "paid"),
         (with_keys({"pairs": {"stake": 1, "payd": 6}}, on_round={"status": "open"}), "paid"),
@@ -83,7 +85,9 @@ def test_the_api_rejects_a_misspelt_amount(desk):
     assert not reply.json["verdicts"]
 
 
-@pytest.mark.parametrize("heading", ["insurence_stake", "Insurance", "Pair Bet", "Box Payd"])
+@pytest.mark.parametrize(
+    "heading", ["insurence_stake", "Insurance", "Pair Bet", "Box Payd", "Side Bet Stake"]
+)
 def test_a_misspelt_column_rejects_the_rounds_with_an_amount_in_it(cutcard, heading):
     file = saved(f"{HEADER},{heading}\na,{ROW},5.00\nb,{ROW},\nc,{ROW},0.00\n")
     checked = cutcard("check", file, "--json")
