@@ -284,7 +284,7 @@ def test_seeds_that_came_with_a_retracted_continuation_count_once(cutcard, histo
 def test_a_round_that_comes_again_with_its_seeds_is_no_conflict(cutcard, history):
     cutcard("import", history(DEALT | {"ruleset": "stake"}))
     again = cutcard("import", history(seeded(DEALT)), "--json")
-    assert (again.json["duplicates"], "without their seeds" in again.err) == (1, True)
+    assert (again.json["duplicates"], "without seeds" in again.err) == (1, True)
 
 
 def test_a_file_that_has_its_own_use_for_our_newer_keys_still_reads(cutcard, history):
