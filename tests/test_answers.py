@@ -313,6 +313,7 @@ def test_the_answer_tells_what_happened_to_the_money(case, steps, conclusion, mo
         ([two_boxes(17, 3)], ["retract", two_boxes(17, 20)], False),
         ([win(), ["1 bet 10"]], ["approve", ["2 adjustment 20"]], False),
         ([win(paid=17), ["1 bet 10"], "retract"], [], False),
+        ([win(paid=17), ["1 bet 10", "2 win 20"]], ["approve"], False),
         ([two_boxes(20, 3)], [["1 bet 10"]], True),
         ([two_boxes(20, 3), ["1 bet 10"]], [["2 win 20"]], True),
         ([two_boxes(17, 3)], [two_boxes(20, 3)], True),

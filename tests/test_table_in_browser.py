@@ -398,6 +398,17 @@ def test_each_of_a_run_of_clicks_on_stand_counts_and_none_goes_past_the_round(se
         assert (len(table.wait().results), table.texts(".refusal")) == (5, [])
 
 
+def test_stand_stays_in_its_place_when_split_comes_and_goes(seated):
+    with seated(PAIRS) as table:
+        table.bet(10, 1, 2, 3, 4, 5).press("Deal")
+        stand, split = (table.page.locator(f"[data-move={name}]") for name in ("stand", "split"))
+        seen = set()
+        for _ in range(5):
+            seen.add((stand.bounding_box()["x"], split.is_visible()))
+            table.press("Stand")
+        assert (len({left for left, _ in seen}), len(seen)) == (1, 2)
+
+
 def test_keys_work_after_a_click_on_the_felt_and_on_the_number_pad(seated):
     with seated(SOFT) as table:
         table.page.locator(".placard").first.click()

@@ -243,6 +243,12 @@ def _has_other_evidence(disputed: DisputedRound, ground: d.Ground) -> bool:
     rules = disputed.replay.rules if disputed.replay else None
     own = ids_that_can_clear(disputed.key, disputed.player, rules).intersection(ground.findings)
     made_good = {line.finding for line in disputed.lines if line.moved}
+    if any(
+        line.corrects == "settlement" and line.status == "not needed" for line in disputed.lines
+    ):
+        made_good |= ids_that_can_clear(
+            disputed.key, disputed.player, None
+        )  # The wallet was right.
     return bool(own - disputed.found.standings.keys() - made_good)
 
 

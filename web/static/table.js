@@ -49,11 +49,12 @@ function standAgain() {
   enqueue(() => isStillMeant() && exchange({ move: "stand", version: told.version, bets: told.bets }));
 }
 
-// A second press while the first is being made is a double click, unless a third follows it.
-function press(move, at) {
+// A second press is a double click if the browser says so, or the first is still being made. It then
+// counts only if a third follows it.
+function press(move, at, isDoubleClick = false) {
   const count = move === run.move && at - run.at < RUN_MS ? run.count + 1 : 1;
   const wasHeldBack = count === 3 && run.isHeldBack;
-  run = { move, at, count, isHeldBack: count === 2 && isLocked };
+  run = { move, at, count, isHeldBack: count === 2 && (isLocked || isDoubleClick) };
   if (wasHeldBack) send(move);
   if (!run.isHeldBack) send(move);
 }
@@ -203,8 +204,9 @@ const remove = (spot) => told.moves.includes("remove") && send("remove", placeOf
 
 document.addEventListener("click", ({ target, detail, timeStamp }) => {
   const move = target.closest("[data-move]")?.dataset.move;
-  if (detail > 1 && run.move && move !== run.move) return; // Something else has come under the pointer.
-  if (move) return press(move, timeStamp);
+  // Only Stand takes a run of clicks. The others would act twice, or have just come under the pointer.
+  if (detail > 1 && run.move && !(move === "stand" && run.move === "stand")) return;
+  if (move) return press(move, timeStamp, detail === 2);
   run = {};
   if (target.closest(".ring")) bet(target.closest(".spot"));
   else if (target.closest(".off")) remove(target.closest(".spot"));
