@@ -17,6 +17,7 @@ from tests.golden_home import FIRST_RELEASE, GOLDEN, expected_of, unpack
 from tests.homes import on_postgres, on_sqlite, settle_in
 from tests.online import ONLINE_FILE, with_side_bet
 from tests.rounds import win
+from tests.sheets import STATEMENT, saved
 from tests.test_api import row
 
 ROOT = Path(__file__).parent.parent
@@ -62,6 +63,7 @@ COMMANDS = """
     token list
     replace-key --reason due
     import rigged.jsonl
+    import deposit.csv
     fairness
     check side-bet.jsonl --ruleset {online}
     import {examples}/stake-archive.json --seeds {examples}/seeds.txt
@@ -91,7 +93,7 @@ REQUESTS = """
     GET /api/v1/evidence?id=a
     GET /round.json?id=short
     GET /evidence.json?id=short
-    GET /fairness.json
+    GET /fairness.json?mistyped=1
     GET /healthz
 """
 BODIES = {
@@ -174,6 +176,7 @@ def lines_of(home, history):
     """Unpacks the golden home, and fills in the lines above."""
     settle_in(unpack(home))
     history(win(paid=17)).rename("faulty.jsonl")
+    saved(f"{STATEMENT}\nd,2026-03-01T00:00:00Z,p,deposit,5,EUR,\n", "deposit.csv")
     history(*(win(f"rigged-{n}", table="rigged") for n in range(100))).rename("rigged.jsonl")
     history(with_side_bet("21+3", 5)).rename("side-bet.jsonl")
     expected, kept = expected_of(), shlex.quote(str(GOLDEN / FIRST_RELEASE))
