@@ -24,7 +24,7 @@ test: $(READY)
 
 # TESTS can name some of the files.
 test-postgres: $(READY)
-	$(BIN)/python -m tests.postgres $(BIN)/pytest --numprocesses auto --dist worksteal $(TESTS)
+	$(BIN)/python -m tests.support.postgres $(BIN)/pytest --numprocesses auto --dist worksteal $(TESTS)
 
 # The tests on the oldest versions of our direct dependencies that pyproject.toml allows.
 test-floors:
@@ -35,7 +35,7 @@ test-floors:
 	build/floors/bin/pytest $(TESTS)
 
 crash-test: $(READY)
-	$(BIN)/python -m tests.crashes $(KILLS) $(SEED)
+	$(BIN)/python -m tests.support.crashes $(KILLS) $(SEED)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -14,15 +14,15 @@ from random import Random
 from measuring import print_rows
 from msgspec.structs import replace
 
-from domain.account import Account
 from domain.cards import DECK
-from domain.fold import fold
+from domain.rounds.fold import fold
+from domain.table.account import Account
 from domain.table.hand import pips
 from domain.table.table import Table
-from importers.rulesets import game
+from importers.rulesets.loading import game
 from replay.fairness.returns import Return, money_in, returns_of
 from replay.fairness.sums import add_all
-from service.strategy import basic_strategy
+from service.simulation.strategy import basic_strategy
 
 # The settings, and the edges on the main bet and on Perfect Pairs.
 KNOWN = {

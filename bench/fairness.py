@@ -16,7 +16,7 @@ from measuring import print_rows
 from msgspec.structs import replace
 from rigged import FAULTS, STYLES, Server
 
-from importers.rulesets import game
+from importers.rulesets.loading import game
 from replay.fairness.catalogue import TESTS
 from replay.fairness.unseen import Unseen
 from replay.fairness.watch import ROUNDS_PER_LOOK, Record, Watch, Workings, p_of

@@ -15,13 +15,13 @@ from random import Random
 
 from year import PLAYERS, START, Round
 
-from domain.account import Account
-from domain.fold import fold
+from domain.rounds.fold import fold
 from domain.streams import ROUND_PREFIX
+from domain.table.account import Account
 from domain.table.table import Table
-from importers.history import history_json
-from importers.rulesets import game
-from service.players import Players
+from importers.history.json_format import history_json
+from importers.rulesets.loading import game
+from service.simulation.players import Players
 
 TABLES = ("five-box", "chips", "chips")
 ROUNDS_DEALT = 5000

@@ -17,9 +17,10 @@ from urllib.request import OpenerDirector, Request
 
 from measuring import measure, median_and_95th, print_rows, signed_in
 
-from service import seats, tables, users
-from service.home import now, open_home
-from service.players import Players
+from service.auth import users
+from service.core.home import now, open_home
+from service.play import seats, tables
+from service.simulation.players import Players
 
 TIMED_ROUNDS = 200
 BOXES = {"five-box": 5, "chips": 1}

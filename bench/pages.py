@@ -16,12 +16,16 @@ from tempfile import TemporaryDirectory
 import year
 from measuring import measure, median_and_95th, print_rows, signed_in
 
-from projections import adjustments, disputes, imports, incidents
-from projections.search import Filters, list_rounds
-from service import adjusting, users
-from service import disputes as cases
-from service.home import Home, open_home
-from service.writings import new_id
+from projections.adjustments import queries as adjustment_queries
+from projections.disputes import queries as dispute_queries
+from projections.findings import incidents
+from projections.imports import queries as import_queries
+from projections.queries.search import Filters, list_rounds
+from service.auth import users
+from service.casework import adjustments as adjusting
+from service.casework import disputes as cases
+from service.core.free_text import new_id
+from service.core.home import Home, open_home
 
 REQUESTS = 60
 DISPUTES = 500
@@ -56,9 +60,9 @@ def addresses(home: Home, rounds: int) -> dict[str, Callable[[], str]]:
     pick = random.choice
     with home.views.current() as connection:
         incident_ids = incidents.incident_ids(connection, only_open=False)
-        dispute_ids = [x.id for x in disputes.latest(connection)]
-        adjustment = adjustments.latest(connection, 1)[0].id
-        import_ids = [x.id for x in imports.list_imports(connection)]
+        dispute_ids = [x.id for x in dispute_queries.latest(connection)]
+        adjustment = adjustment_queries.latest(connection, 1)[0].id
+        import_ids = [x.id for x in import_queries.list_imports(connection)]
         listed = list_rounds(connection, Filters(table="t1"), 2000)
     players = sorted({player for x in listed for player in x.players})
 

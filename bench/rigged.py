@@ -6,11 +6,11 @@ from random import Random
 
 from domain.cards import DECK, RED_SUITS
 from domain.money import Currency
-from domain.record import BoxRecord, Decision, HandRecord, RoundRecord, SideBetRecord
+from domain.rounds.record import BoxRecord, Decision, HandRecord, RoundRecord, SideBetRecord
 from domain.rules import Ruleset
 from domain.scoring import VALUE, count, is_two_card_21
 from domain.table.hand import Hand
-from service.strategy import basic_strategy
+from service.simulation.strategy import basic_strategy
 
 STYLES = ("basic", "never-bust", "random", "counter")
 FAULTS = {

@@ -19,7 +19,7 @@ from measuring import CUTCARD, Cost, cost_of, print_rows
 HERE = Path(__file__).resolve().parent
 sys.path.append(str(HERE.parent))
 
-from tests import postgres  # noqa: E402
+from tests.support import postgres  # noqa: E402
 
 REPEATS = 3
 STOCK_EVENTS_PER_ROUND = 14

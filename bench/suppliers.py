@@ -15,7 +15,7 @@ from measuring import CUTCARD, cost_of, print_rows, sizes
 
 sys.path.append(str(Path(__file__).parent.parent))
 
-from tests.supplier_files import STAKE_SEED, liqd_bet, liqd_capture, stake_bet
+from tests.support.supplier_files import STAKE_SEED, liqd_bet, liqd_capture, stake_bet
 
 SUPPLIERS_ROUNDS = 10_000
 NOT_READ = "x" * 1500  # Real exports are mostly fields that an audit has no use for.

@@ -13,13 +13,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from domain.account import Account
-from domain.fold import fold
+from domain.rounds.fold import fold
 from domain.streams import ROUND_PREFIX
+from domain.table.account import Account
 from domain.table.table import Table
-from importers.history import history_json
-from importers.rulesets import game
-from service.players import Players
+from importers.history.json_format import history_json
+from importers.rulesets.loading import game
+from service.simulation.players import Players
 
 START = datetime(2025, 1, 1, tzinfo=UTC)
 TABLES = 20

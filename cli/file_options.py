@@ -7,12 +7,12 @@ from typing import Any, TypeVar, get_args
 import click
 
 from cli import options
-from importers.mapping import load_mapping
+from importers.files.text import read_encoding
+from importers.mappings.mapping import load_mapping
+from importers.parsing.amounts import Mark
+from importers.parsing.times import Order, read_zone
 from importers.reading import Options
-from importers.schedule import load_rules
-from importers.spelling.amounts import Mark
-from importers.spelling.times import Order, read_zone
-from importers.text import read_encoding
+from importers.rulesets.schedule import load_rules
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -18,11 +18,11 @@ _COMMANDS = {
     "fairness": "fairness returns",
     "games": "rules simulate",
     "incidents": "incidents",
-    "intake": "check import",
+    "imports": "check import",
     "reconcile": "reconcile",
     "seals": "key checkpoint consistency verify-consistency replace-key",
     "shoes": "shoes add-seed retire",
-    "staff": "user token",
+    "access": "user token",
     "storage": "backup migrate",
     "table": "table",
     "verify": "verify",
@@ -32,7 +32,7 @@ _MODULES = {name: module for module, names in _COMMANDS.items() for name in name
 
 class _Commands(Mapping[str, click.Command]):
     def __getitem__(self, name: str) -> click.Command:
-        found = vars(import_module(f"cli.{_MODULES[name]}")).values()
+        found = vars(import_module(f"cli.commands.{_MODULES[name]}")).values()
         return next(x for x in found if isinstance(x, click.Command) and x.name == name)
 
     def __iter__(self) -> Iterator[str]:

@@ -14,7 +14,7 @@ def _unless_told_already(unraisable: "sys.UnraisableHookArgs") -> None:
 
 
 def _report(error: Exception) -> None:
-    from service.logs import error_fields, report
+    from service.core.logs import error_fields, report
 
     summary = f"Cutcard failed unexpectedly ({type(error).__name__}), and did not finish."
     report("error", "error", summary, **error_fields(error))

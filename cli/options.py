@@ -12,7 +12,7 @@ from domain.errors import CutcardError
 from domain.rules import Ruleset
 from domain.streams import at_the_command_line
 from domain.times import parse_time
-from service.held import Held, read_held_checkpoint, read_key
+from service.integrity.trusted_inputs import Held, read_held_checkpoint, read_key
 
 ALL_WELL, FINDINGS, BAD_INPUT = 0, 1, 2
 
@@ -26,7 +26,7 @@ def who() -> str:
 
 
 def _rules(_: click.Context, __: click.Parameter, value: str | None) -> Ruleset | None:
-    from importers.rulesets import load_ruleset  # Slow to load, as is the next, and often unused.
+    from importers.rulesets.loading import load_ruleset
 
     return None if value is None else load_ruleset(value)
 
@@ -34,7 +34,7 @@ def _rules(_: click.Context, __: click.Parameter, value: str | None) -> Ruleset 
 def _source(_: click.Context, __: click.Parameter, value: str | None) -> str | None:
     from marshmallow import ValidationError
 
-    from importers.fields import read_source
+    from importers.parsing.fields import read_source
 
     try:
         return None if value is None else read_source(value)

@@ -7,9 +7,9 @@ import click
 
 from cli.group import cutcard
 from cli.options import BAD_INPUT, FINDINGS
-from cli.output import complain, full_disk_hint
+from cli.printing.output import complain, full_disk_hint
 from domain.errors import BrokenSealError, CutcardError, DamagedJournalError
-from service.held import FailedProofError
+from service.integrity.trusted_inputs import FailedProofError
 
 PIPE_CLOSED = 141  # As a shell reports SIGPIPE.
 

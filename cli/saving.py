@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import IO
 from uuid import uuid4
 
-from cli.output import complain, full_disk_hint
+from cli.printing.output import complain, full_disk_hint
 from domain.errors import CutcardError
-from service.home import is_own_file
+from service.core.home import is_own_file
 
 
 def require_free(path: Path, home: Path, inputs: Sequence[Path] = ()) -> None:

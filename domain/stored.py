@@ -5,8 +5,8 @@ from functools import lru_cache
 
 import msgspec
 
-from domain import desk_events as d
 from domain import events as e
+from domain.casework import events as d
 from domain.errors import DamagedJournalError
 
 # Once released, a topic keeps its meaning for ever. A changed shape gets the next number.

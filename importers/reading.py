@@ -9,14 +9,14 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from domain.events import Holds, TransactionType
-from domain.record import RoundRecord
+from domain.rounds.record import RoundRecord
 from domain.rules import Ruleset
 from domain.wallet import Transaction
-from importers.mapping import Mapping
-from importers.place import Place
-from importers.schedule import Schedule
-from importers.spelling.amounts import Mark
-from importers.spelling.times import Order
+from importers.files.place import Place
+from importers.mappings.mapping import Mapping
+from importers.parsing.amounts import Mark
+from importers.parsing.times import Order
+from importers.rulesets.schedule import Schedule
 
 MAX_WARNINGS = 100
 REASON_KEY = "rejected_because"  # Added to a rejected row, and passed over when that comes back.

@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from importers.fields import quoted
-from importers.place import Place
+from importers.files.place import Place
+from importers.files.spool import UnreadableFileError, copy_of
+from importers.files.text import Text
+from importers.parsing.fields import quoted
 from importers.reading import Reading, ReadSeed
-from importers.spool import UnreadableFileError, copy_of
-from importers.text import Text
 
 MAX_SEEDS = 100_000
 

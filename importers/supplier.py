@@ -6,9 +6,9 @@ from functools import cache
 from typing import ClassVar
 
 from domain.plugins import plugins_in
-from importers.json_file import JsonFile
+from importers.files.json_file import JsonFile
+from importers.history.reader import RoundReader
 from importers.reading import Item
-from importers.round_reader import RoundReader
 
 
 class Supplier(ABC):

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from domain.events import SeedRevealed
-from domain.reveals import Reveals, reveals_of
+from domain.rounds.reveals import Reveals, reveals_of
 from domain.streams import seed_stream
-from journal.tellings import Streams, read_retractions
+from journal.round_versions import Streams, read_retractions
 
 
 def read_reveals(

@@ -13,7 +13,7 @@ from sqlalchemy import (
     literal_column,
 )
 
-from projections.columns import Digits, Position, Text, Total
+from projections.db.columns import Digits, Position, Text, Total
 
 # Raise this with any change to the tables, or to what the referee or the ledger puts in them.
 # Views of another version rebuild themselves.
@@ -38,7 +38,7 @@ metadata = MetaData()
 
 
 def _tally(name: str, keys: str, sums: str = "") -> Table:
-    """Running totals (projections/tally.py). `entries` counts the rows behind each."""
+    """Running totals (projections/db/rollups.py). `entries` counts the rows behind each."""
     kinds = {"span": BigInteger, "start_us": BigInteger, "digits": Digits, "held": Integer}
     parts = [f"{total}_{part}" for total in sums.split() for part in ("high", "low")]
     return Table(
@@ -83,7 +83,7 @@ rounds = Table(
     Column("currency", Text),  # This and the next two are null if it has several currencies.
     Column("digits", Digits),
     Column("staked", BigInteger),
-    # The positions at which it counts as begun and as ended (projections/places.py).
+    # The positions at which it counts as begun and as ended (projections/judging/places.py).
     Column("place", Position, nullable=False),
     Column("place_lent_by", Text),
     Column("ended_at", Position),
@@ -435,7 +435,7 @@ activity = Table(
     Index("ix_activity_erased", "subject", **_only("action = 'texts-erased'")),
 )
 
-# The fairness watches (projections/watches.py). What they hold is in JSON.
+# The fairness watches (projections/fairness/projection.py). What they hold is in JSON.
 watches = Table(
     "watches",
     metadata,

@@ -2,7 +2,7 @@
 
 from domain.cards import Card
 from domain.events import BetKind
-from domain.record import BoxRecord, RoundRecord
+from domain.rounds.record import BoxRecord, RoundRecord
 from domain.rules import Ruleset
 from domain.scoring import VALUE, is_two_card_21
 from replay.verdict import Finding, Kind

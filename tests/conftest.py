@@ -13,13 +13,16 @@ from hypothesis import HealthCheck, settings
 from sqlalchemy import create_engine
 
 from cli.run import run
-from service import catching_up, stores, users
-from service.home import open_home
-from tests import postgres
-from tests.desk import Desk
-from tests.homes import SERVER
+from service.auth import users
+from service.core import stores
+from service.core.home import open_home
+from service.ops import background_views
+from tests.support import postgres
+from tests.support.desk import Desk
+from tests.support.homes import SERVER
+from tests.support.paths import ROOT
 
-pytest_plugins = ["tests.browsing"]
+pytest_plugins = ["tests.support.browsing"]
 
 settings.register_profile(
     "seeded",
@@ -57,7 +60,7 @@ class _Statements(dict):
 def _compile_once():
     create = partial(create_engine, execution_options={"compiled_cache": _Statements()})
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("projections.stores.sqlite.create_engine", create)
+        patch.setattr("projections.db.sqlite.create_engine", create)
         patch.setattr("journal.postgres.server.create_engine", create)
         yield
 
@@ -133,7 +136,7 @@ def spawn(home):
     def start(*arguments, **options):
         stores.database_url(home)
         command = [sys.executable, "-c", "from cli.main import main; main()", *arguments]
-        checkout = {**os.environ, "PYTHONPATH": str(Path(__file__).parent.parent)}
+        checkout = {**os.environ, "PYTHONPATH": str(ROOT)}
         return Popen(command, stdout=PIPE, stderr=PIPE, env=checkout, **options)
 
     return start
@@ -157,6 +160,6 @@ def history(tmp_path):
 def desk(home, monkeypatch):
     """The dashboard of the home that the commands use."""
     monkeypatch.setattr(users, "PASSWORD_HASHING", "scrypt:1024:8:1")
-    monkeypatch.setattr(catching_up, "PATIENCE_SECONDS", 60)  # However slow the machine is.
+    monkeypatch.setattr(background_views, "PATIENCE_SECONDS", 60)  # However slow the machine is.
     with open_home(home, create=True) as opened:
         yield Desk(opened)

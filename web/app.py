@@ -5,9 +5,9 @@ import mimetypes
 from flask import Flask, Response, g, request
 from flask_wtf import CSRFProtect
 
-from service.home import Home
-from service.signing_in import cookie_secret, hash_of
-from web import errors, gate, lagging, monitoring, query, request_log, sending, templating, zones
+from service.auth.sessions import cookie_secret, hash_of
+from service.core.home import Home
+from web import monitoring
 from web.api import manual
 from web.pages import (
     account,
@@ -25,6 +25,8 @@ from web.pages import (
     rounds,
     table,
 )
+from web.rendering import templating, zones
+from web.requests import downloads, errors, gate, lagging, query, request_log
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -61,7 +63,7 @@ def create_app(home: Home, is_https: bool = False) -> Flask:
     app.before_request(gate.refuse_nul)
     query.set_up(app)
     zones.set_up(app)
-    sending.set_up(app)
+    downloads.set_up(app)
     csrf = CSRFProtect(app)
     for page in (
         *(account, overview, rounds, replay, players, incidents, fairness),

@@ -12,13 +12,13 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from domain.events import Book
-from service.checkpoints import HandedOut
-from service.health import Health
-from service.home import Home, now
-from service.monitoring import Figures, measure
-from service.verifying import Check
-from web.context import home
-from web.gate import METRICS_PATH, needs
+from service.core.home import Home, now
+from service.integrity.checkpoints import HandedOut
+from service.integrity.verify import Check
+from service.ops.health import Health
+from service.ops.monitoring import Figures, measure
+from web.requests.context import home
+from web.requests.gate import METRICS_PATH, needs
 
 routes = Blueprint("monitoring", __name__)
 

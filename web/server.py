@@ -9,13 +9,13 @@ from typing import Self
 from waitress.server import create_server
 
 from domain.errors import CutcardError
-from service.home import Home
-from service.logs import log
-from service.uploads import MAX_UPLOAD_BYTES
-from web import bodies
+from service.core.home import Home
+from service.core.logs import log
+from service.jobs.uploads import MAX_UPLOAD_BYTES
 from web.app import create_app
 from web.monitoring import VERSION
-from web.proxy import BehindProxy, networks_of
+from web.requests import bodies
+from web.requests.proxy import BehindProxy, networks_of
 
 THREADS = 16
 

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from domain.account import Account
 from domain.errors import RefusedError
 from domain.money import Currency
 from domain.rules import Ruleset
+from domain.table.account import Account
 from domain.table.limits import MAX_STAKE
 
 

@@ -8,12 +8,12 @@ from datetime import datetime
 from itertools import takewhile
 
 from domain import events as e
-from domain.account import Account
 from domain.errors import RefusedError
 from domain.money import currency_named
 from domain.rules import Ruleset, digest_of
 from domain.streams import TABLE_SOURCE, Entry, entries, round_stream, table_stream
 from domain.table import payouts
+from domain.table.account import Account
 from domain.table.bets import Bets
 from domain.table.croupier import Croupier
 from domain.table.hand import Box

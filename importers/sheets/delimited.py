@@ -6,11 +6,11 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
-from importers.place import Place
+from importers.files.place import Place
+from importers.files.text import MAX_LINE_LENGTH, Text
 from importers.reading import Cell
 from importers.sheets.grid import FORMULA, MAX_COLUMNS, TOO_WIDE, Grid, Row
 from importers.sheets.header import ROWS_ABOVE_THE_HEADER
-from importers.text import MAX_LINE_LENGTH, Text
 
 DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 MAX_LINES_IN_A_ROW = 50

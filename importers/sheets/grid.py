@@ -6,7 +6,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import NamedTuple
 
-from importers.place import Place
+from importers.files.place import Place
 from importers.reading import Cell
 
 MAX_COLUMNS = 1000

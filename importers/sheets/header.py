@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from itertools import islice
 
-from importers.mapping import Mapping
+from importers.mappings.mapping import Mapping
 from importers.reading import Cell
 from importers.sheets.columns import HANDS, KINDS, STATEMENT, Kind, column_name
 from importers.sheets.grid import Row, text_of

@@ -9,13 +9,13 @@ from typing import get_args
 from marshmallow import ValidationError
 
 from domain.events import TransactionType
-from importers.mapping import Mapping
+from importers.history.stray_money import money_key_like
+from importers.mappings.mapping import Mapping
+from importers.parsing.amounts import readings
+from importers.parsing.play import read_cards
 from importers.reading import REASON_KEY, Cell
 from importers.sheets.columns import STATEMENT, Kind, column_name
 from importers.sheets.grid import Row, text_of
-from importers.spelling.amounts import readings
-from importers.spelling.play import read_cards
-from importers.stray_money import money_key_like
 
 Fields = dict[str, Cell]  # By our column names. Empty cells are left out.
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from importers.place import Place
+from importers.files.place import Place
 from importers.reading import Cell
 from importers.sheets.grid import text_of
 from importers.sheets.layout import Fields

@@ -4,16 +4,16 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from importers import fields as f
-from importers.mapping import Mapping
+from importers.files.spool import UnreadableFileError
+from importers.history.stray_money import holds_money
+from importers.mappings.mapping import Mapping
+from importers.parsing import fields as f
 from importers.reading import Cell, Reading
 from importers.sheets.columns import HANDS
 from importers.sheets.grid import NOT_CALCULATED, Grid, Row, counted_from_1900, text_of
 from importers.sheets.header import UnknownHeaderError, find_layout
 from importers.sheets.layout import Fields, Layout
 from importers.sheets.lines import Line
-from importers.spool import UnreadableFileError
-from importers.stray_money import holds_money
 
 _TOTAL = re.compile(r"((grand |sub ?)?tota+l[set]?|s[ou]mm?[ae]?|gesamt\w*)\b", re.IGNORECASE)
 _ONLY_IN_DATA = ("cards", "dealer", "type", "player_final")

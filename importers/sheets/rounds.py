@@ -10,17 +10,17 @@ from marshmallow import ValidationError
 
 from domain.money import Currency
 from domain.scoring import is_two_card_21
-from importers import fields as f
-from importers import json_text
-from importers.history import HistoryReader
-from importers.history_schema import MAX_BOX_NUMBER, MAX_HANDS
+from importers.files import json_text
+from importers.history.json_format import HistoryReader
+from importers.history.schema import MAX_BOX_NUMBER, MAX_HANDS
+from importers.parsing import fields as f
+from importers.parsing.play import read_actions, read_cards
 from importers.reading import Cell, Reading, ReadRound, Rejection
 from importers.sheets.columns import NONE, NOT_KNOWN, SEED_COLUMNS
 from importers.sheets.grid import text_of
 from importers.sheets.lines import Line
 from importers.sheets.sheet import Sheet
 from importers.sheets.versions import versions
-from importers.spelling.play import read_actions, read_cards
 
 Data = dict[str, Any]
 T = TypeVar("T")

@@ -14,9 +14,11 @@ from decimal import Decimal
 from functools import partial
 
 from domain.money import Currency
-from importers import fields as f
-from importers.mapping import Mapping
-from importers.place import Place
+from importers.files.place import Place
+from importers.files.spool import UnreadableFileError
+from importers.mappings.mapping import Mapping
+from importers.parsing import fields as f
+from importers.parsing.times import TimeReader
 from importers.reading import REASON_KEY, Cell, Options, Reading, Rows
 from importers.sheets.columns import ROUNDS
 from importers.sheets.gathering import keyed
@@ -25,8 +27,6 @@ from importers.sheets.layout import Layout
 from importers.sheets.lines import Line
 from importers.sheets.pages import find_pages
 from importers.sheets.survey import Survey
-from importers.spelling.times import TimeReader
-from importers.spool import UnreadableFileError
 
 _SHORTENED = re.compile(r"[0-9][.,][0-9]{1,14}E\+[0-9]{2}")
 _ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!)")

@@ -11,11 +11,11 @@ from domain.events import TransactionType
 from domain.streams import DEFAULT_SOURCE
 from domain.wallet import CASHIER_TYPES, Transaction
 from domain.words import with_article
-from importers import fields as f
+from importers.files.spool import UnreadableFileError
+from importers.parsing import fields as f
 from importers.reading import Options, Reading, ReadTransaction, Rejection, Unread
 from importers.sheets.lines import Line
 from importers.sheets.sheet import Sheet
-from importers.spool import UnreadableFileError
 
 _GAMES_NAMED = 20
 _ROUNDS_WITHOUT_A_GAME = 1_000_000

@@ -4,13 +4,13 @@ from collections.abc import Callable, Collection
 from typing import Generic, TypeVar
 
 from domain.money import currency_named
-from importers.place import Place
+from importers.files.place import Place
+from importers.files.spool import UnreadableFileError
+from importers.parsing import amounts, times
+from importers.parsing.amounts import Mark
+from importers.parsing.times import Order
 from importers.reading import Options
 from importers.sheets.layout import Fields, Layout
-from importers.spelling import amounts, times
-from importers.spelling.amounts import Mark
-from importers.spelling.times import Order
-from importers.spool import UnreadableFileError
 
 T = TypeVar("T")
 

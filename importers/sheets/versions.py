@@ -6,11 +6,11 @@ from typing import Literal
 
 from marshmallow import ValidationError
 
-from importers.history_schema import MAX_HANDS
+from importers.history.schema import MAX_HANDS
+from importers.parsing.play import read_actions, read_cards
 from importers.reading import characters_in
 from importers.sheets.columns import NONE, NOT_KNOWN
 from importers.sheets.lines import Line
-from importers.spelling.play import read_actions, read_cards
 
 MAX_ROWS_WITH_ONE_ID = 1000
 MAX_CHARACTERS_WITH_ONE_ID = 10_000_000

@@ -11,10 +11,10 @@ from itertools import islice
 from typing import Any
 
 from domain.errors import CutcardError
-from importers.place import Place
+from importers.files.place import Place
+from importers.files.spool import Copy, UnreadableFileError
 from importers.reading import Cell
 from importers.sheets.grid import MAX_COLUMNS, NOT_CALCULATED, TOO_WIDE, Grid, Row
-from importers.spool import Copy, UnreadableFileError
 
 MAX_UNPACKED_BYTES = 1_000_000_000
 MAX_PACKING_RATIO = 200  # Worksheets pack to about a tenth.

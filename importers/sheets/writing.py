@@ -11,10 +11,10 @@ from itertools import count
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+from importers.parsing.amounts import Mark
 from importers.reading import Cell
 from importers.sheets.grid import FORMULA, text_of
 from importers.sheets.workbook import MAX_ROWS
-from importers.spelling.amounts import Mark
 
 _NUMBER = re.compile("-[0-9][0-9.,]*")
 _CHUNK_LENGTH = 65_536

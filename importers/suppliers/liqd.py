@@ -10,14 +10,14 @@ from marshmallow import ValidationError
 
 from domain.cards import RANKS, Card
 from domain.scoring import count
-from importers import fields as f
-from importers.history_schema import MAX_CARDS, MAX_NONCE, MAX_OTHER_BETS
-from importers.json_file import JsonFile
-from importers.path_search import PathNotFoundError
+from importers.files.json_file import JsonFile
+from importers.files.path_search import PathNotFoundError
+from importers.files.spool import UnreadableFileError
+from importers.history.fast_load import Data, Shape
+from importers.history.reader import RoundReader
+from importers.history.schema import MAX_CARDS, MAX_NONCE, MAX_OTHER_BETS
+from importers.parsing import fields as f
 from importers.reading import Item, ReadSeed, Rejection
-from importers.round_reader import RoundReader
-from importers.shapes import Data, Shape
-from importers.spool import UnreadableFileError
 from importers.supplier import Supplier
 
 _SCHEMA = "liqd-blackjack-capture-v1"

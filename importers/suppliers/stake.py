@@ -6,12 +6,12 @@ from typing import Any
 from marshmallow import ValidationError
 
 from domain.cards import Card
-from importers import fields as f
-from importers.history_schema import MAX_CARDS, MAX_HANDS, MAX_NONCE
-from importers.json_file import JsonFile
+from importers.files.json_file import JsonFile
+from importers.history.fast_load import Data, Shape
+from importers.history.reader import RoundReader
+from importers.history.schema import MAX_CARDS, MAX_HANDS, MAX_NONCE
+from importers.parsing import fields as f
 from importers.reading import Item
-from importers.round_reader import RoundReader
-from importers.shapes import Data, Shape
 from importers.supplier import Supplier
 
 _DIGITS = 9  # A bet has eight decimals, and Stake does not round the half of one.

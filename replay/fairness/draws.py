@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from functools import lru_cache
 
 from domain.cards import RED_SUITS, SUITS, UNKNOWN_TEN, Card
-from domain.record import BoxRecord, HandRecord, RoundRecord, SideBetRecord
+from domain.rounds.record import BoxRecord, HandRecord, RoundRecord, SideBetRecord
 from domain.rules import Ruleset, SideBet
 from domain.scoring import count, is_two_card_21
 from domain.side_bets import kind_of

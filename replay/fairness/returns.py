@@ -5,7 +5,7 @@ from math import sqrt
 from typing import NamedTuple
 
 from domain.money import Currency
-from domain.record import RoundRecord
+from domain.rounds.record import RoundRecord
 from domain.rules import PAIRS, Ruleset, SideBet, side_bet_for, side_bets_of
 from domain.scoring import is_two_card_21
 from domain.side_bets import kind_of

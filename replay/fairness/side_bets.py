@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from domain.cards import DECK, RANKS, SUITS, UNKNOWN_TEN, Card
-from domain.record import RoundRecord
+from domain.rounds.record import RoundRecord
 from domain.rules import Ruleset, SideBet, side_bet_for
 from domain.side_bets import kind_of, win_on
 from domain.side_bets.kind import Deal

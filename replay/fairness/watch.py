@@ -8,7 +8,7 @@ from msgspec import Struct, field
 
 from domain.cards import Card
 from domain.events import Book
-from domain.record import RoundRecord
+from domain.rounds.record import RoundRecord
 from domain.rules import Ruleset, side_bet_for
 from domain.side_bets.returns import exact_return
 from replay.fairness import wagers

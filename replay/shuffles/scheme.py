@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import ClassVar, NamedTuple
 
 from domain.cards import Card
-from domain.record import HandRecord
+from domain.rounds.record import HandRecord
 
 
 class Draw(NamedTuple):

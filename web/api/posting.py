@@ -8,17 +8,17 @@ from flask_smorest import Blueprint
 from marshmallow import Schema, ValidationError
 
 from domain.events import Holds
-from importers import fields as f
-from importers import json_text
-from importers.spelling.times import TimeReader
-from importers.toml_files import require_known
-from projections.reconciliation import found_json
+from importers.files import json_text
+from importers.files.toml_files import require_known
+from importers.parsing import fields as f
+from importers.parsing.times import TimeReader
+from projections.queries.reconciliation import found_json
 from replay.verdict import verdict_json
-from service.posting import Batch, post
+from service.imports.api_batches import Batch, post
 from web.api import schemas
-from web.context import home
-from web.errors import FieldsError, problems_json
-from web.gate import API_PREFIX, MAX_BATCH_BYTES, needs
+from web.requests.context import home
+from web.requests.errors import FieldsError, problems_json
+from web.requests.gate import API_PREFIX, MAX_BATCH_BYTES, needs
 
 routes = Blueprint(
     "post", __name__, url_prefix=API_PREFIX, description="For a token that may post."

@@ -9,23 +9,25 @@ from flask_smorest import Blueprint
 from marshmallow import RAISE, Schema
 
 from domain.times import format_time
-from importers import fields as f
-from projections import balances, search, standing
-from projections.outstanding import still_owed_json
-from projections.reconciliation import Found, found_json
+from importers.parsing import fields as f
+from projections.findings import queries as finding_queries
+from projections.ledger import balances
+from projections.queries import search
+from projections.queries.outstanding import still_owed_json
+from projections.queries.reconciliation import Found, found_json
 from proofs.encoding import to_base64
-from replay.proof_files import write_file
+from replay.evidence.proof_files import write_file
 from replay.verdict import KINDS, debt_json
-from service import feed
-from service.checkpoints import note_checkpoint
-from service.consistency import consistency_since
-from service.evidence import make_evidence
-from service.replaying import desk_json, replay
-from web import inputs
+from service.integrity.checkpoints import note_checkpoint
+from service.integrity.consistency import consistency_since
+from service.integrity.evidence import make_evidence
+from service.rounds import event_feed
+from service.rounds.replay import desk_json, replay
 from web.api import schemas
-from web.context import home, views
-from web.gate import API_PREFIX, needs
-from web.paging import Page
+from web.requests import inputs
+from web.requests.context import home, views
+from web.requests.gate import API_PREFIX, needs
+from web.requests.paging import Page
 
 routes = Blueprint(
     "read", __name__, url_prefix=API_PREFIX, description="For a token that may read, or a user."
@@ -123,7 +125,7 @@ def balances_(asked: Any) -> Any:
 def findings(asked: Any) -> Any:
     """List findings, the first played first"""
     with views() as connection:
-        found = standing.listed(
+        found = finding_queries.listed(
             connection, *(asked[x] for x in ("incident", "kind", "state", "cursor"))
         )
         page = Page(found, lambda x: x.cursor, asked["limit"])
@@ -139,7 +141,7 @@ def findings(asked: Any) -> Any:
 @routes.response(200, schemas.Feed)
 def events(asked: Any) -> Any:
     """Follow the journal, in the order recorded"""
-    found = feed.events_after(home(), asked["cursor"] or 0, asked["limit"])
+    found = event_feed.events_after(home(), asked["cursor"] or 0, asked["limit"])
     return {"events": found, "next": (asked["cursor"] or 0) + len(found)}
 
 
@@ -165,7 +167,7 @@ def checkpoint() -> Any:
 @routes.response(200, schemas.Inclusion)
 def inclusion(asked: Any) -> Any:
     """Prove that an event is under the checkpoint"""
-    return feed.inclusion(home(), asked["position"])
+    return event_feed.inclusion(home(), asked["position"])
 
 
 @routes.route("/proofs/consistency")

@@ -5,7 +5,7 @@ from typing import Any, get_args
 from marshmallow import Schema, fields
 
 from domain.events import Action, TransactionType
-from domain.record import Status
+from domain.rounds.record import Status
 from replay.verdict import KINDS, UNCHECKED, Outcome
 
 

@@ -10,15 +10,15 @@ from flask_limiter import Limiter
 from flask_limiter.util import get_remote_address
 
 from domain.errors import InputError, UnknownError
-from importers import fields as f
-from service import signing_in, users
-from service.logs import log
-from service.periods import zone_name
-from web.context import home, user
-from web.gate import action, form_on, needs
-from web.inputs import from_form
-from web.request_log import address
-from web.zones import read_typed_zone
+from importers.parsing import fields as f
+from service.auth import sessions, users
+from service.core.logs import log
+from service.core.periods import zone_name
+from web.rendering.zones import read_typed_zone
+from web.requests.context import home, user
+from web.requests.gate import action, form_on, needs
+from web.requests.inputs import from_form
+from web.requests.request_log import address
 
 pages = Blueprint("account", __name__)
 
@@ -54,7 +54,7 @@ def limit_attempts(app: Flask) -> None:
 def sign_in() -> ResponseReturnValue:
     if "code" not in request.args or request.method != "GET":
         return render_template("sign_in.html")
-    if secret := signing_in.with_link(home(), request.args["code"]):
+    if secret := sessions.with_link(home(), request.args["code"]):
         return _begin(secret)
     _log_failure("link")
     g.refusal = "This link has been used, or has expired. Ask whoever sent it for another."
@@ -66,7 +66,7 @@ def sign_in() -> ResponseReturnValue:
 @form_on("account.sign_in")
 def with_password() -> ResponseReturnValue:
     name, password = request.form.get("name", ""), request.form.get("password", "")
-    if secret := signing_in.with_password(home(), name, password):
+    if secret := sessions.with_password(home(), name, password):
         return _begin(secret)
     _log_failure("password", name)
     g.was_wrong, g.refusal = True, "The name or the password is wrong."
@@ -82,7 +82,7 @@ def _log_failure(why: str, typed_name: str = "") -> None:
 
 
 def _begin(secret: str) -> ResponseReturnValue:
-    g.session = signing_in.session_of(home(), secret)  # So that the log says who came in.
+    g.session = sessions.session_of(home(), secret)  # So that the log says who came in.
     session.clear()
     session["secret"] = secret
     if request.args.get("unsaved"):
@@ -93,7 +93,7 @@ def _begin(secret: str) -> ResponseReturnValue:
 
 @action(pages, "/sign-out", "player", "account.page")
 def sign_out() -> str:
-    signing_in.sign_out(home(), user().name, session["secret"])
+    sessions.sign_out(home(), user().name, session["secret"])
     session.clear()
     return url_for("account.sign_in")
 
@@ -115,7 +115,7 @@ def set_zone() -> str:
 @action(pages, "/account/password", "player", "account.page")
 def set_password() -> str:
     name, new = user().name, request.form.get("new", "")
-    old_is_known = g.session.is_from_a_link or signing_in.is_password(
+    old_is_known = g.session.is_from_a_link or sessions.is_password(
         home(), name, request.form.get("old", "")
     )
     if not old_is_known:
@@ -125,6 +125,6 @@ def set_password() -> str:
     if new != request.form.get("again"):
         raise InputError("The two new passwords differ.")
     users.set_password(home(), name, new, name)
-    session["secret"] = signing_in.with_password(home(), name, new) or ""
+    session["secret"] = sessions.with_password(home(), name, new) or ""
     flash("Your password is set, and your other sessions have ended.")
     return url_for("overview.page")

@@ -2,13 +2,14 @@
 
 from flask import Blueprint, Response, render_template
 
-from projections import activity, incidents
-from service import downloads
-from web.context import views, zone
-from web.gate import needs
-from web.inputs import from_address, number, text
-from web.paging import ROWS_PER_PAGE, Page, every
-from web.sending import send_list
+from projections.activity import queries as activity_queries
+from projections.findings import incidents
+from service.reports import downloads
+from web.requests.context import views, zone
+from web.requests.downloads import send_list
+from web.requests.gate import needs
+from web.requests.inputs import from_address, number, text
+from web.requests.paging import ROWS_PER_PAGE, Page, every
 
 pages = Blueprint("activity", __name__)
 
@@ -18,7 +19,7 @@ pages = Blueprint("activity", __name__)
 def page() -> str:
     asked = from_address(by=text(), cursor=number())
     with views() as connection:
-        found = activity.latest(connection, ROWS_PER_PAGE + 1, asked["cursor"], asked["by"])
+        found = activity_queries.latest(connection, ROWS_PER_PAGE + 1, asked["cursor"], asked["by"])
         known = set(incidents.incident_ids(connection, only_open=False))
     shown = Page(found, lambda x: x.position)
     return render_template("activity.html", page=shown, by=asked["by"], incidents=known)
@@ -32,7 +33,8 @@ def sheet() -> Response:
         "activity.csv",
         lambda c: downloads.activity_list(
             every(
-                lambda limit, before: activity.latest(c, limit, before, by), lambda x: x.position
+                lambda limit, before: activity_queries.latest(c, limit, before, by),
+                lambda x: x.position,
             ),
             in_zone,
         ),

@@ -5,13 +5,14 @@ from pathlib import Path
 from flask import Blueprint, Response, flash, render_template, request, url_for
 
 from importers.sheets.writing import Worksheet, write_workbook
-from projections import adjustments
-from service import adjusting, downloads
-from web.context import home, user, views, zone
-from web.gate import action, needs
-from web.inputs import from_address, number, text
-from web.paging import ROWS_PER_PAGE, Page, every
-from web.sending import send_list, send_workbook
+from projections.adjustments import queries as adjustment_queries
+from service.casework import adjustments as adjusting
+from service.reports import downloads
+from web.requests.context import home, user, views, zone
+from web.requests.downloads import send_list, send_workbook
+from web.requests.gate import action, needs
+from web.requests.inputs import from_address, number, text
+from web.requests.paging import ROWS_PER_PAGE, Page, every
 
 pages = Blueprint("adjustments", __name__)
 
@@ -23,13 +24,14 @@ def page() -> str:
     with views() as connection:
         return render_template(
             "adjustments.html",
-            proposed=adjustments.unanswered(connection, "proposed", ROWS_PER_PAGE),
-            outdated=adjustments.unanswered(connection, "outdated", ROWS_PER_PAGE),
+            proposed=adjustment_queries.unanswered(connection, "proposed", ROWS_PER_PAGE),
+            outdated=adjustment_queries.unanswered(connection, "outdated", ROWS_PER_PAGE),
             page=Page(
-                adjustments.latest(connection, ROWS_PER_PAGE + 1, before), lambda x: x.position
+                adjustment_queries.latest(connection, ROWS_PER_PAGE + 1, before),
+                lambda x: x.position,
             ),
-            unpaid=adjustments.count_unpaid(connection),
-            paid_elsewhere=adjustments.count_paid_elsewhere(connection),
+            unpaid=adjustment_queries.count_unpaid(connection),
+            paid_elsewhere=adjustment_queries.count_paid_elsewhere(connection),
         )
 
 
@@ -40,7 +42,10 @@ def sheet() -> Response:
     return send_list(
         "adjustments.csv",
         lambda c: downloads.adjustment_list(
-            every(lambda limit, before: adjustments.latest(c, limit, before), lambda x: x.position),
+            every(
+                lambda limit, before: adjustment_queries.latest(c, limit, before),
+                lambda x: x.position,
+            ),
             in_zone,
         ),
     )
@@ -52,7 +57,7 @@ def wallet_sheet() -> Response:
     id_ = from_address(adjustment=text())["adjustment"]
     return send_list(
         "adjustments-to-pay.csv",
-        lambda c: downloads.for_the_wallet(adjustments.unpaid_lines(c, id_)),
+        lambda c: downloads.for_the_wallet(adjustment_queries.unpaid_lines(c, id_)),
     )
 
 
@@ -64,7 +69,7 @@ def wallet_workbook() -> Response:
 
     def save(path: Path) -> None:
         with views() as connection:
-            rows = downloads.for_the_wallet(adjustments.unpaid_lines(connection, id_))
+            rows = downloads.for_the_wallet(adjustment_queries.unpaid_lines(connection, id_))
             header = [str(name) for name in next(rows)]
             write_workbook(path, [Worksheet("To pay", header, zip(rows))])
 
@@ -79,14 +84,14 @@ def one(id_: str) -> str:
     with views() as connection:
         return render_template(
             "adjustment.html",
-            x=adjustments.adjustment(connection, id_),
+            x=adjustment_queries.adjustment(connection, id_),
             reasons=reasons,
-            paid_elsewhere=adjustments.count_paid_elsewhere(connection, id_),
-            page=Page(adjustments.lines_of(connection, id_, after), lambda x: x.position),
+            paid_elsewhere=adjustment_queries.count_paid_elsewhere(connection, id_),
+            page=Page(adjustment_queries.lines_of(connection, id_, after), lambda x: x.position),
             reversal=next(
                 (
                     x
-                    for x in adjustments.latest(connection, 1, reverses=id_)
+                    for x in adjustment_queries.latest(connection, 1, reverses=id_)
                     if x.state != "declined"
                 ),
                 None,
@@ -98,9 +103,9 @@ def one(id_: str) -> str:
 @needs("viewer")
 def lines_sheet(id_: str) -> Response:
     with views() as connection:
-        adjustments.adjustment(connection, id_)
+        adjustment_queries.adjustment(connection, id_)
     return send_list(
-        f"{id_}.csv", lambda c: downloads.adjustment_lines(adjustments.lines_of(c, id_))
+        f"{id_}.csv", lambda c: downloads.adjustment_lines(adjustment_queries.lines_of(c, id_))
     )
 
 

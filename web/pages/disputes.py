@@ -6,21 +6,25 @@ from typing import Any, get_args
 from flask import Blueprint, Response, flash, render_template, request, url_for
 from sqlalchemy import Connection
 
-from domain import desk_events as d
+from domain.casework import events as d
 from domain.errors import InputError
 from domain.events import Event
 from domain.times import to_microseconds
-from importers import fields as f
-from journal import texts
-from projections import disputes as listing
-from projections import standing
-from projections.accounts import accounts_of
-from projections.tally import ALL_TIME
-from service import disputes, downloads, users
-from service.answers.rounds import rounds_in, totals_of
-from web.context import home, user, views, zone
-from web.gate import action, needs
-from web.inputs import (
+from importers.parsing import fields as f
+from journal import free_text
+from projections.db.rollups import ALL_TIME
+from projections.disputes import queries as listing
+from projections.findings import queries as finding_queries
+from projections.queries.accounts import accounts_of
+from service.auth import users
+from service.casework import disputes
+from service.casework.answers.rounds import rounds_in, totals_of
+from service.reports import downloads
+from web.rendering.templating import when
+from web.requests.context import home, user, views, zone
+from web.requests.downloads import send_list
+from web.requests.gate import action, needs
+from web.requests.inputs import (
     MAX_REFERENCE_LENGTH,
     choice,
     cursor,
@@ -32,9 +36,7 @@ from web.inputs import (
     read_time,
     text,
 )
-from web.paging import Page
-from web.sending import send_list
-from web.templating import when
+from web.requests.paging import Page
 
 pages = Blueprint("disputes", __name__)
 
@@ -97,7 +99,8 @@ def open_() -> str:
 def _is_known(connection: Connection, player: str) -> bool:
     """A bet for a round that was never recorded opens no account, and leaves only a finding."""
     return bool(
-        accounts_of(connection, player) or standing.of_player(connection, player, ALL_TIME, 1)
+        accounts_of(connection, player)
+        or finding_queries.of_player(connection, player, ALL_TIME, 1)
     )
 
 
@@ -112,7 +115,7 @@ def one(id_: str) -> str:
         rounds=rounds_in(home(), dispute),
         owners=owners,
         described=_described,
-        texts=texts.count_of(home().private, dispute.player),
+        texts=free_text.count_of(home().private, dispute.player),
     )
 
 

@@ -4,12 +4,12 @@ from flask import Blueprint, flash, render_template, request, url_for
 
 from domain.errors import CutcardError, InputError
 from domain.rules import digest_of
-from importers import fields as f
-from importers.rulesets import typed_ruleset
-from service import games
-from web.context import home, user
-from web.gate import action, needs
-from web.inputs import from_form
+from importers.parsing import fields as f
+from importers.rulesets.loading import typed_ruleset
+from service.play import games
+from web.requests.context import home, user
+from web.requests.gate import action, needs
+from web.requests.inputs import from_form
 
 pages = Blueprint("games", __name__)
 

@@ -17,21 +17,23 @@ from domain.errors import InputError, UnknownError
 from domain.events import ImportStarted
 from domain.streams import import_stream
 from domain.words import counted, in_a_row
-from importers import fields as f
-from importers.rulesets import shipped_names
-from importers.spelling.amounts import Mark
-from importers.spelling.times import Order
-from projections import imports
+from importers.parsing import fields as f
+from importers.parsing.amounts import Mark
+from importers.parsing.times import Order
+from importers.rulesets.loading import shipped_names
+from projections.imports import queries as import_queries
 from replay.verdict import KINDS
-from service import correcting, downloads, jobs, uploads
-from service.make_good import lines_paid_by, unpaid_again_in_words
-from service.periods import zone_name
-from web.context import home, user, views, zone
-from web.gate import UPLOAD_PATH, action, needs
-from web.inputs import choice, from_address, from_form, number, part, text
-from web.paging import ROWS_PER_PAGE, Page, every
-from web.sending import send_list, send_saved
-from web.zones import read_typed_zone
+from service.core.periods import zone_name
+from service.imports import corrections
+from service.imports.adjustment_effects import lines_paid_by, unpaid_again_in_words
+from service.jobs import jobs, uploads
+from service.reports import downloads
+from web.rendering.zones import read_typed_zone
+from web.requests.context import home, user, views, zone
+from web.requests.downloads import send_list, send_saved
+from web.requests.gate import UPLOAD_PATH, action, needs
+from web.requests.inputs import choice, from_address, from_form, number, part, text
+from web.requests.paging import ROWS_PER_PAGE, Page, every
 
 pages = Blueprint("imports", __name__)
 
@@ -41,7 +43,7 @@ pages = Blueprint("imports", __name__)
 def page() -> str:
     before = from_address(cursor=number())["cursor"]
     with views() as connection:
-        found = imports.latest_imports(connection, ROWS_PER_PAGE + 1, before)
+        found = import_queries.latest_imports(connection, ROWS_PER_PAGE + 1, before)
     return render_template(
         "imports.html",
         page=Page(found, lambda x: x.position),
@@ -59,7 +61,8 @@ def sheet() -> Response:
         "imports.csv",
         lambda c: downloads.import_list(
             every(
-                lambda limit, before: imports.latest_imports(c, limit, before), lambda x: x.position
+                lambda limit, before: import_queries.latest_imports(c, limit, before),
+                lambda x: x.position,
             ),
             in_zone,
         ),
@@ -73,7 +76,7 @@ def one(id_: str) -> str:
     if first is None or not isinstance(first.event, ImportStarted):
         raise UnknownError(f"Unknown import {id_!r:.40}.")
     with views() as connection:
-        (found,) = imports.imports_named(connection, id_)
+        (found,) = import_queries.imports_named(connection, id_)
         paid = lines_paid_by(connection, home().journal, id_) if user().may("admin") else 0
     warning = unpaid_again_in_words(paid) if paid else None
     return render_template(
@@ -83,7 +86,7 @@ def one(id_: str) -> str:
 
 @action(pages, "/imports/<id_>/retract", "admin", "imports.one")
 def retract(id_: str) -> str:
-    done = correcting.retract(home(), id_, request.form.get("reason", ""), user().name)
+    done = corrections.retract(home(), id_, request.form.get("reason", ""), user().name)
     what = counted(done.rounds, "round"), counted(done.transactions, "wallet row")
     flash(f"The import is retracted, with {' and '.join(what)}.")
     if done.unpaid_again:

@@ -5,13 +5,17 @@ from itertools import islice
 from flask import Blueprint, Response, flash, render_template, request, url_for
 
 from domain.errors import UnknownError
-from projections import adjustments, incidents, standing
-from service import accepting, adjusting, downloads
-from web.context import home, user, views, zone
-from web.gate import action, needs
-from web.inputs import choice, cursor, from_address, from_form, number
-from web.paging import Page, every
-from web.sending import send_list
+from projections.adjustments import queries as adjustment_queries
+from projections.findings import incidents
+from projections.findings import queries as finding_queries
+from service.casework import acceptances
+from service.casework import adjustments as adjusting
+from service.reports import downloads
+from web.requests.context import home, user, views, zone
+from web.requests.downloads import send_list
+from web.requests.gate import action, needs
+from web.requests.inputs import choice, cursor, from_address, from_form, number
+from web.requests.paging import Page, every
 
 pages = Blueprint("incidents", __name__)
 
@@ -51,14 +55,14 @@ def sheet() -> Response:
 def one(id_: str) -> str:
     after = from_address(cursor=cursor(3))["cursor"]
     with views() as connection:
-        made = adjustments.latest(connection, _LISTED, incident=id_)
+        made = adjustment_queries.latest(connection, _LISTED, incident=id_)
         try:
             found = incidents.incident(connection, id_)
         except UnknownError:
             if made:
                 return render_template("cleared.html", adjustments=made)
             raise
-        findings = standing.of_incident(connection, id_, after)
+        findings = finding_queries.of_incident(connection, id_, after)
         return render_template(
             "incident.html",
             x=found,
@@ -93,7 +97,7 @@ def findings_sheet(id_: str) -> Response:
         incidents.incident(connection, id_)
     return send_list(
         f"incident-{id_}-findings.csv",
-        lambda c: downloads.findings(standing.of_incident(c, id_), in_zone),
+        lambda c: downloads.findings(finding_queries.of_incident(c, id_), in_zone),
     )
 
 
@@ -112,7 +116,7 @@ def propose(id_: str) -> str:
 def accept(id_: str) -> str:
     shown, form = from_form(shown=number(low=0))["shown"] or 0, request.form
     reason, even_if_owed = form.get("reason", ""), "even_if_owed" in form
-    accepting.accept_incident(
+    acceptances.accept_incident(
         home(), form.get("key", ""), id_, shown, even_if_owed, reason, user().name
     )
     flash("The findings are accepted. Their verdicts stay as they are.")

@@ -5,13 +5,13 @@ from typing import get_args
 from flask import Blueprint, render_template, url_for
 
 from domain.events import Book
-from service.acts import record_act
-from service.jobs import journal_check
-from service.overview import LISTED, overview
-from web import charts
-from web.context import home, user, views
-from web.gate import action, needs
-from web.inputs import choice, from_address
+from service.core.audit_log import record_act
+from service.jobs.jobs import journal_check
+from service.reports.overview import LISTED, overview
+from web.rendering import charts
+from web.requests.context import home, user, views
+from web.requests.gate import action, needs
+from web.requests.inputs import choice, from_address
 
 pages = Blueprint("overview", __name__)
 

@@ -10,19 +10,22 @@ from domain.errors import InputError, UnknownError
 from domain.events import Book
 from domain.times import to_microseconds
 from domain.words import counted
-from importers import fields as f
-from importers.fields import CurrencyDigits
-from journal import texts
-from projections import accounts, disputes, standing
-from projections.accounts import Account, Movements
-from projections.tally import ALL_TIME, Period
-from service import downloads, writings
-from web import charts
-from web.context import home, user, views, zone
-from web.gate import action, needs
-from web.inputs import choice, cursor, from_address, moment, part, read_time, text
-from web.paging import ROWS_PER_PAGE, Page
-from web.sending import send_list
+from importers.parsing import fields as f
+from importers.parsing.fields import CurrencyDigits
+from journal import free_text
+from projections.db.rollups import ALL_TIME, Period
+from projections.disputes import queries as dispute_queries
+from projections.findings import queries as finding_queries
+from projections.queries import accounts
+from projections.queries.accounts import Account, Movements
+from service.core import free_text as writings
+from service.reports import downloads
+from web.rendering import charts
+from web.requests.context import home, user, views, zone
+from web.requests.downloads import send_list
+from web.requests.gate import action, needs
+from web.requests.inputs import choice, cursor, from_address, moment, part, read_time, text
+from web.requests.paging import ROWS_PER_PAGE, Page
 
 pages = Blueprint("players", __name__)
 
@@ -42,9 +45,9 @@ def page() -> str:
             course, step = accounts.course(connection, account, period, moved)
             statement = {"moved": moved, "page": Page(lines, lambda x: x.cursor)}
             statement |= {"chart": charts.line(course), "step": step}
-        findings = standing.of_player(connection, player, period, _LISTED + 1)
-        complaints = list(islice(disputes.latest(connection, player), _LISTED + 1))
-    kept = texts.count_of(home().private, player)
+        findings = finding_queries.of_player(connection, player, period, _LISTED + 1)
+        complaints = list(islice(dispute_queries.latest(connection, player), _LISTED + 1))
+    kept = free_text.count_of(home().private, player)
     if not (his or findings or complaints or kept):
         raise UnknownError(f"Unknown player {player!r}: nothing is recorded under that id.")
     return render_template(

@@ -15,20 +15,24 @@ from domain.clauses import clauses
 from domain.errors import InputError, UnknownError
 from domain.rules import online_settings
 from domain.streams import RoundKey
-from importers import fields as f
-from projections import accounts, disputes
-from replay.proof_files import write_file
-from service import accepting, adjusting, correcting, feed, seats, tables
-from service.evidence import make_evidence
-from service.replaying import desk_json, replay, replay_json, unrecorded
-from service.version_choices import versions_to_choose_from
-from web import cards
-from web.context import home, user, views
-from web.felt import felt_of
-from web.gate import action, needs
-from web.inputs import MAX_NUMBER, RoundAddress, from_address, from_form, read_amount
-from web.sending import as_attachment, note_download
-from web.templating import when
+from importers.parsing import fields as f
+from projections.disputes import queries as dispute_queries
+from projections.queries import accounts
+from replay.evidence.proof_files import write_file
+from service.casework import acceptances, adjustments
+from service.imports import corrections
+from service.integrity.evidence import make_evidence
+from service.play import seats, tables
+from service.rounds import event_feed
+from service.rounds.replay import desk_json, replay, replay_json, unrecorded
+from service.rounds.version_choices import versions_to_choose_from
+from web.rendering import cards
+from web.rendering.felt import felt_of
+from web.rendering.templating import when
+from web.requests.context import home, user, views
+from web.requests.downloads import as_attachment, note_download
+from web.requests.gate import action, needs
+from web.requests.inputs import MAX_NUMBER, RoundAddress, from_address, from_form, read_amount
 
 pages = Blueprint("replay", __name__)
 
@@ -85,10 +89,12 @@ def _reference() -> str:
 
 def _disputes(
     connection: Connection, key: RoundKey, players: list[str]
-) -> tuple[list[disputes.Listed], list[disputes.Listed]]:
+) -> tuple[list[dispute_queries.Listed], list[dispute_queries.Listed]]:
     """Return the disputes that have this round, and the players' undecided ones that could."""
-    disputed = disputes.of_round(connection, *key)
-    latest = (islice(disputes.latest(connection, player), _DISPUTES_OFFERED) for player in players)
+    disputed = dispute_queries.of_round(connection, *key)
+    latest = (
+        islice(dispute_queries.latest(connection, player), _DISPUTES_OFFERED) for player in players
+    )
     others = (dispute for found in latest for dispute in found if dispute not in disputed)
     return disputed, [dispute for dispute in others if dispute.next_deadline]
 
@@ -127,7 +133,7 @@ def as_json() -> Response:
 @pages.get("/round/events")
 @needs("player")
 def events() -> str:
-    found = feed.events_of_round(home(), _reference())
+    found = event_feed.events_of_round(home(), _reference())
     bodies = [json.dumps(event["body"], ensure_ascii=False) for event in found]
     return render_template("events.html", events=found, bodies=bodies, opened=found[0]["body"])
 
@@ -166,8 +172,8 @@ def propose() -> str:
         if (whose := _AN_AMOUNT.fullmatch(name)) and value.strip():
             player = bytes.fromhex(whose["player"]).decode(errors="replace")
             by_hand[whose["finding"], player, whose["currency"]] = _amount(value, player)
-    proposal = adjusting.Proposal(None, key, "takes_back" in request.form, by_hand)
-    adjusting.propose(home(), id_, proposal, request.form.get("reason", ""), user().name)
+    proposal = adjustments.Proposal(None, key, "takes_back" in request.form, by_hand)
+    adjustments.propose(home(), id_, proposal, request.form.get("reason", ""), user().name)
     flash("The adjustment is proposed. Nothing moves until another person approves it.")
     return url_for("adjustments.one", id_=id_)
 
@@ -175,7 +181,7 @@ def propose() -> str:
 @action(pages, "/round/accept", "analyst", "replay.page")
 def accept() -> str:
     finding, form = from_form(finding=f.Text(required=True))["finding"], request.form
-    accepting.accept_finding(
+    acceptances.accept_finding(
         home(), form.get("key", ""), finding, form.get("reason", ""), user().name
     )
     flash("The finding is accepted. The verdict stays as it is.")
@@ -191,14 +197,14 @@ def accept_version() -> str:
     if chosen is None:
         raise InputError(f"The round has no version {number} to choose. It may be retracted.")
     if chosen.state != "stands":  # A form that is sent twice counts once.
-        correcting.accept(home(), reference, request.form.get("reason", ""), user().name, number)
+        corrections.accept(home(), reference, request.form.get("reason", ""), user().name, number)
     flash(f"Version {number} now stands. The one that it replaces stays in the journal.")
     return _back()
 
 
 @action(pages, "/round/reopen", "analyst", "replay.page")
 def reopen() -> str:
-    accepting.reopen(home(), from_form(finding=f.Text(required=True))["finding"], user().name)
+    acceptances.reopen(home(), from_form(finding=f.Text(required=True))["finding"], user().name)
     flash("The finding is open again.")
     return _back()
 

@@ -10,16 +10,16 @@ from flask import Blueprint, Response, abort, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 
 from domain.events import Book
-from service import reporting
-from service.downloads import Row
-from service.home import now
-from service.periods import Days
-from service.reports import KINDS
-from web.context import home, zone
-from web.gate import needs
-from web.inputs import choice, from_address, part, read_day
-from web.query import ignored_in_words, note_used
-from web.sending import BOM_PARAMETER, send_csv, send_workbook
+from service.core.home import now
+from service.core.periods import Days
+from service.reports import generate
+from service.reports.downloads import Row
+from service.reports.kinds import KINDS
+from web.requests.context import home, zone
+from web.requests.downloads import BOM_PARAMETER, send_csv, send_workbook
+from web.requests.gate import needs
+from web.requests.inputs import choice, from_address, part, read_day
+from web.requests.query import ignored_in_words, note_used
 
 pages = Blueprint("reports", __name__)
 
@@ -37,12 +37,12 @@ def first() -> ResponseReturnValue:
 @needs("viewer")
 def page(kind: str) -> str:
     days, book = _asked(kind)
-    with reporting.report(home(), kind, days, book) as made:
+    with generate.report(home(), kind, days, book) as made:
         shown = [list(islice(section.rows, ROWS_SHOWN + 1)) for section in made.body.sections]
     return render_template(
         "report.html",
         **{"report": made, "shown": shown, "most": ROWS_SHOWN, "kinds": KINDS, "kind": kind},
-        **{"days": days, "book": book, "no_activity": reporting.NO_ACTIVITY},
+        **{"days": days, "book": book, "no_activity": generate.NO_ACTIVITY},
     )
 
 
@@ -54,8 +54,8 @@ def sheet(kind: str) -> Response:
     ignored = ignored_in_words()
 
     def rows() -> Generator[Row, None, None]:
-        with reporting.report(of, kind, days, book, ignored) as made:
-            yield from reporting.rows_of(made)
+        with generate.report(of, kind, days, book, ignored) as made:
+            yield from generate.rows_of(made)
 
     return send_csv(f"{kind}-{days.first}-{days.last}.csv", rows())
 
@@ -66,8 +66,8 @@ def workbook(kind: str) -> Response:
     days, book = _asked(kind)
 
     def save(path: Path) -> None:
-        with reporting.report(home(), kind, days, book, ignored_in_words()) as made:
-            reporting.save_workbook(made, path)
+        with generate.report(home(), kind, days, book, ignored_in_words()) as made:
+            generate.save_workbook(made, path)
 
     return send_workbook(f"{kind}-{days.first}-{days.last}.xlsx", save)
 

@@ -6,18 +6,19 @@ from typing import NamedTuple, get_args
 from flask import Blueprint, Response, g, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 
-from domain.record import Status
-from projections import accounts, counts, search
-from projections.views import position_of
+from domain.rounds.record import Status
+from projections.queries import accounts, search
+from projections.rounds import counts
+from projections.runner.views import position_of
 from replay.verdict import KINDS, Outcome
-from service import downloads
-from service.hand_summaries import hands_in
-from service.home import now
-from web.context import home, views, zone
-from web.gate import needs
-from web.inputs import STATES, RoundFilters, from_address
-from web.paging import ROWS_PER_PAGE, Page, here
-from web.sending import send_list
+from service.core.home import now
+from service.reports import downloads
+from service.rounds.hand_summaries import hands_in
+from web.requests.context import home, views, zone
+from web.requests.downloads import send_list
+from web.requests.gate import needs
+from web.requests.inputs import STATES, RoundFilters, from_address
+from web.requests.paging import ROWS_PER_PAGE, Page, here
 
 pages = Blueprint("rounds", __name__)
 

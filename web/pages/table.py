@@ -8,19 +8,19 @@ from domain.errors import RefusedError
 from domain.rules import digest_of
 from domain.streams import TABLE_SOURCE
 from domain.table.limits import bankroll_of, chips_of, limits_of
-from importers.fields import MAX_TEXT_LENGTH
-from projections import search
-from projections.views import position_of
-from service import games, playing, seats
-from service.hand_summaries import hands_in
-from service.playing import StaleMoveError
-from service.table_view import table_json
-from service.wording import for_a_page
-from web.context import home, user, views
-from web.gate import needs
-from web.inputs import cursor, from_address, text
-from web.moves import move_in_request
-from web.paging import ROWS_PER_PAGE, Page
+from importers.parsing.fields import MAX_TEXT_LENGTH
+from projections.queries import search
+from projections.runner.views import position_of
+from service.jobs.wording import for_a_page
+from service.play import games, moves, seats
+from service.play.moves import StaleMoveError
+from service.play.table_view import table_json
+from service.rounds.hand_summaries import hands_in
+from web.requests.context import home, user, views
+from web.requests.gate import needs
+from web.requests.inputs import cursor, from_address, text
+from web.requests.moves import move_in_request
+from web.requests.paging import ROWS_PER_PAGE, Page
 
 pages = Blueprint("table", __name__)
 
@@ -51,7 +51,7 @@ def page() -> str:
 @pages.get("/table.json")
 @needs("player")
 def as_json() -> Response:
-    return jsonify(table_json(home(), playing.look(home(), user(), _game())))
+    return jsonify(table_json(home(), moves.look(home(), user(), _game())))
 
 
 @pages.post("/table/move.json")
@@ -59,9 +59,9 @@ def as_json() -> Response:
 def move() -> ResponseReturnValue:
     game, sent = _game(), move_in_request()
     try:
-        return jsonify(table_json(home(), playing.play(home(), user(), game, sent)))
+        return jsonify(table_json(home(), moves.play(home(), user(), game, sent)))
     except (StaleMoveError, RefusedError) as error:
-        as_it_is = table_json(home(), playing.look(home(), user(), game, sent))
+        as_it_is = table_json(home(), moves.look(home(), user(), game, sent))
         status = 409 if isinstance(error, StaleMoveError) else 422
         return jsonify(error=for_a_page(str(error)), problems=[], table=as_it_is), status
 

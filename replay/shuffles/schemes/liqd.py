@@ -6,7 +6,7 @@ import struct
 from collections.abc import Iterator, Sequence
 
 from domain.cards import RANKS, Card
-from domain.record import HandRecord
+from domain.rounds.record import HandRecord
 from replay.shuffles.scheme import Draw, Scheme, dealers_draws, hole_card, to_the_player, up_card
 
 _SHOE = [rank + suit for suit in "CHSD" for rank in RANKS] * 8

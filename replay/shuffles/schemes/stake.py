@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 
 from domain.cards import Card
-from domain.record import HandRecord
+from domain.rounds.record import HandRecord
 from replay.shuffles.scheme import Draw, Scheme, dealers_draws, hole_card, to_the_player, up_card
 
 _DECK = [rank + suit for rank in "23456789TJQKA" for suit in "DHSC"]

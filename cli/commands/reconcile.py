@@ -1,0 +1,71 @@
+"""The `reconcile` command."""
+
+from collections import Counter
+from pathlib import Path
+
+import click
+
+from cli import options
+from cli.commands.audit import catch_up
+from cli.printing.output import say, say_json, say_table, say_wrapped, warn
+from cli.printing.summary import reference_to, say_wallet_owes
+from domain.words import counted
+from projections.queries import reconciliation
+from projections.queries.reconciliation import Extent
+from replay.wallet.reconcile import KINDS
+from service.core.home import open_home
+
+
+@click.command()
+@options.as_json
+@click.pass_obj
+def reconcile(path: Path, as_json: bool) -> int:
+    """Hold the wallet statements against the rounds."""
+    kinds: Counter[str] = Counter()
+    is_all_accepted = True
+    with open_home(path) as home:
+        catch_up(home)
+        with home.views.current() as connection:
+            for found in reconciliation.disagreements(connection):
+                finding = found.finding
+                kinds[finding.rule] += 1
+                is_all_accepted &= found.state == "accepted"
+                if as_json:
+                    say_json(reconciliation.disagreement_json(found))
+                else:
+                    say(f"{reference_to(found.source, found.round)}, {finding.player}", bold=True)
+                    state = "" if found.state == "open" else f" ({found.state})"
+                    say_wrapped(finding.message + state, f"  {finding.rule}  ")
+            extent = reconciliation.extent(connection)
+            contested = reconciliation.count_contested(connection)
+            if not as_json:
+                if kinds:
+                    say()
+                    say_table(
+                        [(k, f"{kinds[k]:,}", KINDS[k]) for k in KINDS if kinds[k]], "<><", ""
+                    )
+                    say_wallet_owes(connection, selected=False)
+                    say()
+                _say_extent(extent, kinds.total())
+    if as_json and extent.unchecked:
+        warn(f"{counted(extent.unchecked, 'round')} could not be held against a statement.")
+    if contested:
+        warn(f"{counted(contested, 'wallet row')} came twice with other content: see `findings`.")
+    return options.ALL_WELL if is_all_accepted and not contested else options.FINDINGS
+
+
+def _say_extent(extent: Extent, found: int) -> None:
+    if not extent.rows:
+        say("No wallet statement is recorded, so nothing was checked.", "yellow", bold=True)
+        return
+    held = extent.rounds - extent.unchecked
+    say(
+        f"{counted(found, 'disagreement')}, from {held:,} of "
+        f"{counted(extent.rounds, 'imported round')} and {counted(extent.rows, 'wallet row')}.",
+        "red" if found else "yellow" if extent.unchecked or not held else "green",
+        bold=True,
+    )
+    if uncovered := extent.unchecked - extent.lacking_a_row:
+        say(f"Not checked: {counted(uncovered, 'round')} that no statement covers.")
+    if extent.lacking_a_row:
+        say(f"Not checked: {counted(extent.lacking_a_row, 'round')} with a row that was rejected.")

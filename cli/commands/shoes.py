@@ -1,0 +1,109 @@
+"""Commands on the shoes of built-in tables: `shoes`, `add-seed` and `retire`."""
+
+from pathlib import Path
+
+import click
+from marshmallow import ValidationError
+
+from cli import options
+from cli.printing.output import say, say_json, say_table
+from domain.events import ShoeRetired
+from domain.streams import SHOE_PREFIX
+from domain.words import counted
+from importers.parsing.fields import read_text
+from service.core.home import open_home
+from service.play import tables
+
+
+@click.command()
+@options.as_json
+@click.pass_obj
+def shoes(path: Path, as_json: bool) -> int:
+    """Show the commitments of each table's shoe in play, and its next."""
+    with open_home(path) as home:
+        live = [
+            tables.shoe_json(t, shoe)
+            for t in tables.tables_on_view(home)
+            for shoe in t.shuffler.live
+        ]
+    if as_json:
+        for shoe in live:
+            say_json(shoe)
+    elif live:
+        rows = [
+            (
+                x["table"],
+                x["shoe"],
+                x["state"],
+                str(x["cards_dealt"]),
+                str(len(x["player_seeds"])),
+                x["commitment"],
+            )
+            for x in live
+        ]
+        say_table([("table", "shoe", "", "dealt", "seeds", "commitment"), *rows], "<<<>><", "")
+    else:
+        say("This home has no built-in table.")
+    return options.ALL_WELL
+
+
+def _player(_: click.Context, __: click.Parameter, value: str) -> str:
+    try:
+        return read_text(value)
+    except ValidationError as error:
+        raise click.BadParameter(f"the id {error}.") from None
+
+
+@click.command("add-seed")
+@click.argument("table")
+@click.argument("seed")
+@click.option("--player", metavar="ID", required=True, callback=_player, help="Whose seed it is.")
+@click.option(
+    "--commitment",
+    metavar="HEX",
+    required=True,
+    help="The next shoe's, as the player was shown it.",
+)
+@options.as_json
+@click.pass_obj
+def add_seed(path: Path, table: str, seed: str, player: str, commitment: str, as_json: bool) -> int:
+    """Mix a player's own seed into a table's next shoe."""
+    with open_home(path) as home:
+        seeded = tables.add_seed(home, table, player, seed, commitment.strip().lower())
+    if as_json:
+        say_json(tables.shoe_json(seeded, seeded.shuffler.next))
+    else:
+        say(f"Shoe {seeded.shuffler.next.name} will be shuffled with the seed of {player}.")
+    return options.ALL_WELL
+
+
+@click.command()
+@click.argument("table")
+@click.option(
+    "--reason", metavar="TEXT", default="retired by staff", help="Why. It is recorded for good."
+)
+@click.option(
+    "--without-seed",
+    is_flag=True,
+    help="Give up shoes whose seed is lost. Each of their rounds gets a finding, for good.",
+)
+@click.option(
+    "--and-next", is_flag=True, help="Retire the next shoe too, if its seed may be known."
+)
+@options.as_json
+@click.pass_obj
+def retire(
+    path: Path, table: str, reason: str, without_seed: bool, and_next: bool, as_json: bool
+) -> int:
+    """Retire a table's shoe between rounds, and reveal its seed."""
+    with open_home(path) as home:
+        entries = tables.retire_shoe(home, table, reason, options.who(), without_seed, and_next)
+    for entry in entries:
+        if isinstance(retired := entry.event, ShoeRetired):
+            name = entry.originator_id.removeprefix(SHOE_PREFIX)
+            if as_json:
+                say_json({"shoe": name, "cards_dealt": retired.cards_dealt, "seed": retired.seed})
+            else:
+                seed = f"Its seed was {retired.seed}." if retired.seed else "Its seed is lost."
+                say(f"Retired shoe {name} after {counted(retired.cards_dealt, 'card')}. {seed}")
+    return options.ALL_WELL

@@ -1,0 +1,83 @@
+"""Commands on the table in the browser: `table`."""
+
+from pathlib import Path
+
+import click
+
+from cli import options
+from cli.commands.audit import catch_up
+from cli.printing.output import say, say_json, say_table
+from domain.rules import Ruleset, digest_of
+from importers.rulesets.loading import load_ruleset
+from service.core.home import open_home
+from service.play import games, tables
+
+
+@click.group()
+def table() -> None:
+    """Choose the games at the built-in table, and void its rounds."""
+
+
+@table.command("list")
+@options.as_json
+@click.pass_obj
+def list_games(path: Path, as_json: bool) -> int:
+    """List the games on offer."""
+    with open_home(path) as home:
+        offered = games.on_offer(home).values()
+    if as_json:
+        for rules in offered:
+            say_json(_game_json(rules))
+    elif offered:
+        say_table([(x.name, x.table_currency, digest_of(x)[:12]) for x in offered], "<<<", "")
+    else:
+        say("No game is on offer. `cutcard table offer five-box` brings one back.")
+    return options.ALL_WELL
+
+
+@table.command()
+@click.argument("name", metavar="NAME_OR_FILE")
+@options.as_json
+@click.pass_obj
+def offer(path: Path, name: str, as_json: bool) -> int:
+    """Give a ruleset a table, in place of any game of its name."""
+    rules = load_ruleset(name)
+    with open_home(path, create=True) as home:
+        games.offer(home, rules, options.who())
+    if as_json:
+        say_json(_game_json(rules))
+    else:
+        say(f"{rules.name} is on offer, under Table in the dashboard.")
+    return options.ALL_WELL
+
+
+@table.command()
+@click.argument("game")
+@click.pass_obj
+def withdraw(path: Path, game: str) -> int:
+    """Take no more bets on a game. Rounds in play can be finished."""
+    with open_home(path) as home:
+        games.withdraw(home, game, options.who())
+    say(f"{game} takes no more bets.")
+    return options.ALL_WELL
+
+
+@table.command()
+@click.argument("reference", metavar="ROUND")
+@options.reason
+@options.as_json
+@click.pass_obj
+def void(path: Path, reference: str, reason: str, as_json: bool) -> int:
+    """End a round that its player has abandoned."""
+    with open_home(path) as home:
+        catch_up(home)
+        round_ = tables.void_round(home, reference, reason, options.who())
+    if as_json:
+        say_json({"round": round_.id, "status": "void"})
+    else:
+        say(f"Round {round_.id} is void. Every bet that was not yet decided has gone back.")
+    return options.ALL_WELL
+
+
+def _game_json(rules: Ruleset) -> dict[str, str]:
+    return {"game": rules.name, "currency": rules.table_currency, "digest": digest_of(rules)}

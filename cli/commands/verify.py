@@ -1,0 +1,101 @@
+"""The `verify` command."""
+
+from collections import Counter
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cli import options
+from cli.printing.output import complain, progress_bar, say, say_json, say_wrapped
+from cli.printing.summary import say_report
+from domain.errors import DamagedJournalError
+from domain.times import time_in_words
+from domain.words import counted
+from projections.queries.summary import summarise
+from service.core.home import Home, open_home
+from service.integrity import verify as verifying
+from service.integrity.trusted_inputs import NOTHING_HELD, Held
+
+
+@click.command()
+@options.held_checkpoints
+@options.held_keys
+@options.workers
+@options.as_json
+@click.pass_obj
+def verify(
+    path: Path,
+    checkpoints: tuple[Path, ...],
+    keys: tuple[str, ...],
+    workers: int | None,
+    as_json: bool,
+) -> int:
+    """Check the seal, and derive every verdict and balance again."""
+    held = options.read_held(keys, checkpoints)
+    try:
+        with open_home(path, trusted=held.current_key) as home:
+            return run_verify(home, held, as_json, workers)
+    except DamagedJournalError as error:
+        complain(f"Not intact: {error} No round was judged.")
+        if as_json:
+            say_json(_verify_json(0, Counter(), [str(error)]))
+        return options.FINDINGS
+
+
+def run_verify(
+    home: Home, held: Held = NOTHING_HELD, as_json: bool = False, workers: int | None = None
+) -> int:
+    with ExitStack() as stack:
+        with progress_bar("Verifying") as progress:
+            result = stack.enter_context(verifying.verify(home, held, progress, workers))
+        summary = summarise(result.derived)
+        for problem in result.problems:
+            complain(f"Not intact: {problem}")
+        if as_json:
+            say_json(_verify_json(result.events, summary.verdicts, result.problems))
+        elif result.intact:
+            _say_what_is_proved(result)
+            say()
+            say_report(result.derived, summary, selected=False)
+        elif not result.events:
+            say("NOT intact, or not the journal that your key and checkpoints are of.", "red", True)
+            say("No round was judged.")
+        else:
+            say_report(result.derived, summary, selected=False, partial=True)
+            say()
+            judged = counted(result.events, "event")
+            say(f"The home is NOT intact. These figures are of its first {judged}.", "red", True)
+    return options.ALL_WELL if result.intact and not summary.unresolved else options.FINDINGS
+
+
+def _verify_json(events: int, verdicts: Counter[str], problems: list[str]) -> dict[str, Any]:
+    return {
+        "events": events,
+        "rounds": verdicts.total(),
+        "verified": verdicts["verified"],
+        "faults": verdicts["fault"],
+        "unverifiable": verdicts["unverifiable"],
+        "intact": not problems,
+        "problems": problems,
+    }
+
+
+def _say_what_is_proved(result: verifying.Verification) -> None:
+    say_wrapped(
+        f"Intact: {counted(result.events, 'event')}, as sealed by the key {result.seal.key.label}. "
+        "The views agree with them."
+    )
+    if result.seal.held_size is None:
+        say_wrapped(
+            "Not checked: whether the holder of that key rewrote the journal or cut it short. "
+            "That takes --checkpoint and --key."
+        )
+    else:
+        say_wrapped(
+            f"The journal has only grown since your checkpoint of "
+            f"{counted(result.seal.held_size, 'event')}."
+        )
+    for replaced in result.replaced_keys:
+        say_wrapped(f"The key was replaced on {time_in_words(replaced.at)}: {replaced.reason}")

@@ -1,0 +1,1 @@
+"""Print results for a person to read."""

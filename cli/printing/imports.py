@@ -1,0 +1,51 @@
+"""What `import` says of its files: how they were read, and what they added."""
+
+from pathlib import Path
+
+from cli.printing.output import say, say_table, say_wrapped
+from domain.words import counted
+from importers.reading import Reading
+from service.imports.importer import Importer
+from service.imports.preview import Preview, coverage_in_words
+
+
+def say_counts(importer: Importer, home: Path, dry_run: bool) -> None:
+    for file in importer.files:
+        counts, reading = file.counts, file.reading
+        noun = "round" if reading.holds == "rounds" else "wallet row"
+        name = f"{reading.name}: " if importer.files[1:] else ""
+        skipped = f" Skipped {counted(counts.skipped, 'row')}." if counts.skipped else ""
+        say_wrapped(
+            f"{name}{'Would record' if dry_run else 'Recorded'} {counted(counts.recorded, noun)} "
+            f"in {home}, with {counted(counts.duplicates, 'duplicate')}, "
+            f"{counted(counts.conflicts, 'conflict')} and {counts.rejected:,} rejected.{skipped}"
+        )
+        if file.new_seeds:
+            say(f"It reveals {counted(file.new_seeds, 'new seed')}.")
+        if file.id and not dry_run:
+            say(f"This is import {file.id}.")
+        for sentence in coverage_in_words(reading):
+            say_wrapped(sentence)
+    if listed := importer.seed_file:
+        verb = "Would record" if dry_run else "Recorded"
+        as_import = f", as import {listed.id}" if listed.id and not dry_run else ""
+        seeds = counted(listed.new_seeds, "new seed")
+        say_wrapped(f"{verb} {seeds} from {listed.reading.name}{as_import}.")
+    if dry_run:
+        say("This was a dry run, and nothing was recorded.", bold=True)
+
+
+def say_preview(reading: Reading, preview: Preview) -> None:
+    say(reading.name, bold=True)
+    for name, words in preview.facts().items():
+        say_wrapped(words, f"  {name:12}  ")
+    if preview.first:
+        say()
+        say("It begins", bold=True)
+    for lead, words in preview.beginning():
+        say_wrapped(words, f"  {lead}: ")
+    if rows := preview.in_all():
+        say()
+        say("In all", bold=True)
+        say_table(rows, "<>><")
+    say()

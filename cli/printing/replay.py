@@ -1,0 +1,85 @@
+"""A replay, told for a person."""
+
+from cli.printing.output import COLOURS, say, say_table, say_wrapped
+from cli.printing.summary import say_finding
+from domain.times import time_in_words
+from domain.wallet import Transaction
+from projections.adjustments.queries import Line
+from replay.verdict import UNCHECKED, Settlement
+from service.rounds.replay import Replay
+
+
+def say_replay(replayed: Replay) -> None:
+    verdict = replayed.judgement.verdict
+    say(f"Round {verdict.round}", bold=True)
+    say_table(replayed.particulars(), "<<")
+    say()
+    steps = [
+        (f"{number}.", step.text, f"{' '.join(step.cards)} = {step.total_in_words}")
+        if step.cards
+        else (f"{number}.", step.text, "")
+        for number, step in enumerate(replayed.steps, 1)
+    ]
+    say_table(steps, "><<")
+    say()
+    if retraction := replayed.retraction_in_words():
+        say("Retracted: this round is not judged, and is in no balance", "yellow", bold=True)
+        say_wrapped(retraction, "  ")
+        return
+    settlements = replayed.judgement.settlements
+    header = ("box", "player", "bet", "stake", "due", "paid", "", "")
+    say_table([header, *map(_settlement_row, settlements)], "><<>>><<")
+    say()
+    for bet in settlements:
+        say_wrapped(bet.arithmetic, f"  Box {bet.box}, {bet.label}: ")
+    if replayed.wallet_rows:
+        say()
+        say("Wallet", bold=True)
+        say_table(list(map(_wallet_row, replayed.wallet_rows)), "<<<><<")
+    if replayed.shuffle_particulars:
+        say()
+        say("Shuffle", bold=True)
+        say_table(replayed.shuffle_particulars, "<<")
+    say()
+    say(f"Verdict: {verdict.outcome}", COLOURS[verdict.outcome], bold=True)
+    for finding in verdict.findings:
+        say_finding(finding)
+        say_wrapped(f'Clause "{finding.rule}": {finding.clause}', " " * 12)
+        if (state := replayed.state_of(finding)) != "open":
+            say(f"{'':12}State: {state}.")
+    if verdict.outcome == "unverifiable":
+        say("  Nothing is known to be wrong, but the money cannot be derived.")
+    for sentence in replayed.debts_in_words:
+        say(f"  {sentence}", bold=True)
+    for line in replayed.lines:
+        say(f"  {_line_in_words(line)}")
+    if verdict.unchecked:
+        say()
+        say("Not checked", bold=True)
+        say_table([(check, UNCHECKED[check]) for check in verdict.unchecked], "<<")
+
+
+def _line_in_words(line: Line) -> str:
+    amount = line.currency.format
+    what = f"Adjustment {line.adjustment} of {amount(line.amount)} {line.currency.code}"
+    in_part = f", with {amount(line.moved)} moved" if line.moved not in (0, line.amount) else ""
+    return f"{what} for {line.player}: {line.status}{in_part}."
+
+
+def _wallet_row(row: Transaction) -> tuple[str, ...]:
+    amount = row.currency.format(row.amount)
+    return time_in_words(row.at), row.player, row.type, amount, row.currency.code, row.id
+
+
+def _settlement_row(bet: Settlement) -> tuple[str, ...]:
+    money = bet.currency.format
+    return (
+        str(bet.box),
+        bet.player,
+        bet.label,
+        money(bet.stake),
+        "?" if bet.due is None else money(bet.due),
+        "-" if bet.paid is None else money(bet.paid),
+        bet.currency.code,
+        bet.remark,
+    )

@@ -1,0 +1,1 @@
+"""What staff do about complaints and findings: disputes, adjustments and their events."""

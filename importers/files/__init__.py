@@ -1,0 +1,1 @@
+"""Turn a file into text, JSON values or XML elements, in constant memory."""

@@ -1,0 +1,63 @@
+"""A JSON file, which can be read several times: first to tell whose format it is in."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+from marshmallow import ValidationError
+
+from importers.files.json_stream import values_at
+from importers.files.json_text import Piece, lines_of, parse
+from importers.files.path_search import PathNotFoundError, PathSearch
+from importers.files.text import Text
+from importers.reading import REASON_KEY
+
+_ROWS_TO_SNIFF = 20
+_NO_SUCH_KEY = "\0"
+
+
+class JsonFile:
+    def __init__(self, text: Text, is_in_lines: bool) -> None:
+        self._text = text
+        self._is_in_lines = is_in_lines
+
+    def pieces(self, path: Sequence[str] = ()) -> Iterator[Piece]:
+        """Yield the text of each value at the path. Raises PathNotFoundError."""
+        return self.search(PathSearch(path))
+
+    def search(self, search: PathSearch) -> Iterator[Piece]:
+        if self._is_in_lines and not search.path:
+            return lines_of(self._text)
+        return values_at(self._text, search)
+
+    def objects(self, path: Sequence[str]) -> Iterator[tuple[Piece, dict[str, Any]]]:
+        """Yield each sound object at the path, if there are any."""
+        with suppress(PathNotFoundError):
+            yield from _objects_among(self.pieces(path))
+
+    @cached_property
+    def first_rows(self) -> list[dict[str, Any]]:
+        """The sound objects among the first few lines or items."""
+        return [row for _, row in _objects_among(islice(self.pieces(), _ROWS_TO_SNIFF))]
+
+    @property
+    def is_of_rejects(self) -> bool:
+        """Whether `--rejects` wrote it, with a round on each line and no envelope."""
+        return any(REASON_KEY in row for row in self.first_rows)
+
+    def top_keys(self) -> list[str]:
+        """Return some keys of its outermost objects, however large those are."""
+        try:
+            next(self.pieces([_NO_SUCH_KEY]), None)
+        except PathNotFoundError as nothing:
+            return nothing.keys
+        return []
+
+
+def _objects_among(pieces: Iterator[Piece]) -> Iterator[tuple[Piece, dict[str, Any]]]:
+    for piece in pieces:
+        with suppress(ValidationError):
+            if not piece.problem and isinstance(value := parse(piece.text), dict):
+                yield piece, value

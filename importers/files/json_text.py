@@ -1,0 +1,67 @@
+"""Cut JSON Lines into the text of each round, and parse such a text exactly."""
+
+import json
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+from marshmallow import ValidationError
+
+from importers.files.place import Place
+from importers.files.text import Text
+
+MAX_NESTING = 32
+
+TOO_DEEP = f"nested too deeply: the limit is {MAX_NESTING} levels"
+STRING = r'"(?:[^"\\\n]++|\\.)*+"'
+_NOT_BRACKETS = re.compile(rf'{STRING}|".*|[^"\[\]{{}}]+')
+_BLANK = re.compile(r"[,;\s]{0,9999}|```\w*\s*")
+
+
+class Piece(NamedTuple):
+    place: Place
+    text: str
+    problem: str | None
+
+
+def parse(text: str) -> Any:
+    """Raises ValidationError."""
+    if text.count("[") + text.count("{") > MAX_NESTING:
+        steps = (1 if bracket in "[{" else -1 for bracket in _NOT_BRACKETS.sub("", text))
+        if any(depth > MAX_NESTING for depth in accumulate(steps)):
+            raise ValidationError(TOO_DEEP)
+    try:
+        return _decode(text)
+    except json.JSONDecodeError as error:
+        cause = error.msg.removesuffix(" at").lower()
+        line = f"its line {error.lineno}, " if error.lineno > 1 else ""
+        raise ValidationError(f"broken JSON: {cause} at {line}column {error.colno}") from None
+    except RecursionError:
+        raise ValidationError(TOO_DEEP) from None
+    except (ValueError, ArithmeticError):
+        raise ValidationError("broken JSON: a number is too large") from None
+
+
+def lines_of(text: Text) -> Iterator[Piece]:
+    for number, line in text.lines():
+        if not _BLANK.fullmatch(line):
+            yield Piece(Place(number), line.rstrip("\n"), text.problem_with(line))
+
+
+def _without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """JSON parsers differ on which of two values counts, so an auditor must take neither."""
+    data = dict(pairs)
+    if len(data) < len(pairs):
+        seen: set[str] = set()
+        for key, _ in pairs:
+            if key in seen:
+                raise ValidationError({key: ["is given twice in one object"]})
+            seen.add(key)
+    return data
+
+
+_decode = json.JSONDecoder(
+    parse_float=Decimal, parse_constant=Decimal, object_pairs_hook=_without_repeated_keys
+).decode

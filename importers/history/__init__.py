@@ -1,0 +1,1 @@
+"""Cutcard's own round history. Every other format is translated into it."""

@@ -1,0 +1,159 @@
+"""Round history as JSON has it: read a round, and write one."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+from marshmallow import ValidationError
+from msgspec.structs import asdict
+
+from domain.money import Currency, has_usual_digits
+from domain.rounds.record import BoxRecord, Decision, HandRecord, RoundRecord, SideBetRecord
+from domain.rules import Ruleset
+from domain.times import format_time
+from importers.history.schema import RoundSchema
+from importers.parsing import fields as f
+from importers.parsing.times import TimeReader
+from importers.reading import Options
+from importers.rulesets.loading import (
+    game,
+    game_names,
+    is_shipped,
+    ruleset_from,
+    settings_of,
+    shipped_names,
+)
+
+
+class HistoryReader:
+    def __init__(self, options: Options, warn: Callable[[str], None], times: TimeReader) -> None:
+        self._options = options
+        self._warn = warn
+        self._schema = RoundSchema(warn, times, options.mark)
+        self._last_own_rules: tuple[str, Ruleset] | None = None
+
+    def load(self, data: Any) -> tuple[RoundRecord, Ruleset, bool, str | None]:
+        """Return the round, its rules, whether the file set those, and any revealed server's seed.
+
+        Raises ValidationError.
+        """
+        record, server_seed = self._schema.load(data, lambda record: self._rules(record, data)[0])
+        record.source = self._options.source or record.source
+        return record, *self._rules(record, data), server_seed
+
+    def _rules(self, record: RoundRecord, data: dict[str, Any]) -> tuple[Ruleset, bool]:
+        if rules := self._options.rules_for(record):
+            return rules, False
+        rules = self._declared_rules(data)
+        return rules, not is_shipped(rules)
+
+    def _declared_rules(self, data: dict[str, Any]) -> Ruleset:
+        name, own = data.get("ruleset"), data.get("rules")
+        plain_name = name.strip().lower() if isinstance(name, str) else ""
+        if plain_name in game_names() and own is not None:
+            self._warn(f"`rules` is ignored, since the round says that it is {str(name).strip()}")
+        elif own is not None:  # Users' own rulesets may have a supplier's name.
+            return self._own_rules(own)
+        if plain_name in shipped_names():
+            return game(plain_name)
+        if name is None:
+            raise ValidationError({"ruleset": ["is missing: name it here, or pass --ruleset"]})
+        cause = (
+            f"unknown ruleset {f.quoted(name)}: use one of {', '.join(shipped_names())}, "
+            "or pass its file with --ruleset"
+        )
+        raise ValidationError({"ruleset": [cause]})
+
+    def _own_rules(self, settings: Any) -> Ruleset:
+        if not isinstance(settings, dict):
+            raise ValidationError({"rules": ["must be an object of settings"]})
+        spelling = repr(settings)
+        if self._last_own_rules is None or self._last_own_rules[0] != spelling:
+            try:
+                self._last_own_rules = spelling, ruleset_from(settings)
+            except ValidationError as error:
+                raise ValidationError({"rules": error.messages}) from None
+        rules = self._last_own_rules[1]
+        self._warn(
+            f"rounds are judged by the rules that the file itself gives for {rules.name!r}. "
+            "Pass --ruleset to hold them to approved rules"
+        )
+        return rules
+
+
+def history_json(
+    record: RoundRecord, rules: Ruleset, server_seed: str | None = None
+) -> dict[str, Any]:
+    currency = record.boxes[0].currency
+    return _present(
+        round=record.round,
+        source=record.source,
+        time=format_time(record.time) if record.time else None,
+        table=record.table,
+        shoe=record.shoe,
+        ruleset=rules.name,
+        currency=currency.code,
+        currency_digits=None if has_usual_digits(currency) else currency.digits,
+        seeds=record.seeds and _present(**asdict(record.seeds), server_seed=server_seed),
+        status=None if record.status == "settled" else record.status,
+        reason=record.reason,
+        dealer_looked=record.dealer_looked,
+        dealer=record.dealer_shown,
+        boxes=[_box_json(box, currency) for box in record.boxes],
+        rules=_rules_json(rules),
+    )
+
+
+@lru_cache(maxsize=64)
+def _rules_json(rules: Ruleset) -> dict[str, Any] | None:
+    """Rules that a name does not identify travel with the round."""
+    return None if is_shipped(rules) else settings_of(rules)
+
+
+def _box_json(box: BoxRecord, round_currency: Currency) -> dict[str, Any]:
+    money = box.currency.format
+
+    def stakes(bet: HandRecord | SideBetRecord, paid_with_box: bool = False) -> dict[str, Any]:
+        return _present(
+            stake=money(bet.stake), paid=None if paid_with_box else money(bet.paid or 0)
+        )
+
+    return _present(
+        box=box.number,
+        player=box.player,
+        currency=None if box.currency == round_currency else box.currency.code,
+        currency_digits=None if box.currency == round_currency else _digits(box, round_currency),
+        bet=money(box.bet),
+        stakes_derived=box.stakes_derived or None,
+        pairs=stakes(box.pairs) if box.pairs else None,
+        insurance=stakes(box.insurance, box.paid_includes_insurance) if box.insurance else None,
+        insurance_declined=box.insurance_declined or None,
+        other_bets=[{"name": bet.name, **stakes(bet)} for bet in box.other_bets] or None,
+        hands=[
+            _present(cards=hand.cards, actions=_actions_json(hand.decisions))
+            | stakes(hand, box.paid is not None)
+            for hand in box.hands
+        ],
+        paid=None if box.paid is None else money(box.paid),
+        paid_includes_insurance=box.paid_includes_insurance or None,
+    )
+
+
+def _digits(box: BoxRecord, round_currency: Currency) -> int | None:
+    is_plain = has_usual_digits(box.currency) and box.currency.code != round_currency.code
+    return None if is_plain else box.currency.digits
+
+
+def _actions_json(decisions: list[Decision] | None) -> list[Any] | None:
+    if decisions is None:
+        return None
+    return [
+        _present(action=d.action, at=format_time(d.at) if d.at else None, by=d.by)
+        if d.at or d.by
+        else d.action
+        for d in decisions
+    ]
+
+
+def _present(**values: Any) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value is not None}

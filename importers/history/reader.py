@@ -1,0 +1,43 @@
+"""Read the rounds of a JSON or XML file, in Cutcard's own format or after a translation into it."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from marshmallow import ValidationError
+
+from importers.files.json_text import Piece, parse
+from importers.files.spool import Copy
+from importers.history.json_format import HistoryReader
+from importers.parsing.fields import problems
+from importers.parsing.times import TimeReader
+from importers.reading import Options, Reading, ReadRound, Rejection
+
+# From one of the file's rows to round history, or to None for a row of another game.
+# It raises ValidationError.
+Translate = Callable[[Any], dict[str, Any] | None]
+
+
+class RoundReader:
+    def __init__(self, reading: Reading, options: Options, copy: Copy) -> None:
+        self.reading = reading
+        self.options = options
+        self._copy = copy
+        times = TimeReader(options.order, options.zone, reading.note)
+        self._history = HistoryReader(options, reading.warn, times)
+
+    def read(
+        self, pieces: Iterable[Piece], translate: Translate | None = None
+    ) -> Iterator[ReadRound | Rejection]:
+        reading = self.reading
+        for number, (place, text, problem) in enumerate(pieces):
+            reading.place, reading.share = place, self._copy.share_read
+            try:
+                if problem:
+                    raise ValidationError(problem)
+                history = parse(text)
+                if translate and (history := translate(history)) is None:
+                    reading.skipped += 1
+                    continue
+                yield ReadRound(number, place, text, *self._history.load(history))
+            except ValidationError as error:
+                yield Rejection(place, text, list(problems(error.messages)))

@@ -1,0 +1,47 @@
+"""Work out the stakes that a source leaves out, as far as the rules fix them."""
+
+from domain.rounds.record import BoxRecord, HandRecord
+from domain.rules import Ruleset
+
+
+def fill_in_stakes(
+    box: BoxRecord, rules: Ruleset, staked: int | None, of_hands: bool, of_insurance: bool
+) -> None:
+    """Give the hands their stakes, or the insurance its stake, or both.
+
+    `staked` is their sum where the opening bet is not known either. Raises ValueError where the
+    rules leave a stake open, or no opening bet gives that sum.
+    """
+    if box.insurance and rules.insurance == "from-bet":
+        raise ValueError("insurance that is taken out of the bet needs each stake to be given")
+    if of_insurance and rules.insure_for_less:
+        raise ValueError("these rules allow insuring for less, so its stake has to be given")
+    hands = box.hands if of_hands else []
+    bets_on = [_bets_on(hand, number, rules) for number, hand in enumerate(hands, 1)]
+
+    def insurance_on(bet: int) -> int:
+        return (bet + (rules.rounding != "down")) // 2 if of_insurance else 0
+
+    if staked is not None:
+        bets = sum(bets_on)
+        about = 2 * staked // (2 * bets + of_insurance)
+        fitting = [bet for bet in (about, about + 1) if bets * bet + insurance_on(bet) == staked]
+        if not fitting:
+            parts = f"{bets}{' and a half' if of_insurance else ''}"
+            raise ValueError(f"{box.currency.format(staked)} is not {parts} times an opening bet")
+        box.bet = fitting[0]
+    for hand, bets in zip(hands, bets_on, strict=True):
+        hand.stake = bets * box.bet
+    if box.insurance and of_insurance:
+        box.insurance.stake = insurance_on(box.bet)
+    box.stakes_derived = box.bet > 0 and (bets_on != [1] or of_insurance)
+
+
+def _bets_on(hand: HandRecord, number: int, rules: Ruleset) -> int:
+    """Return how many times the opening bet the hand carries."""
+    if hand.decisions is None and len(hand.cards) == 3 and rules.double != "none":
+        raise ValueError(f"hand {number} may have doubled, so it needs its actions or its stake")
+    is_doubled = hand.chose("double")
+    if is_doubled and rules.double_for_less:
+        raise ValueError("these rules allow doubling for less, so each stake has to be given")
+    return int(number == 1 or not rules.free_split) + is_doubled

@@ -1,0 +1,82 @@
+"""Find money under a misspelt name. A round must not be judged as if it had not been there."""
+
+from collections.abc import Iterable
+from decimal import Decimal
+from functools import lru_cache
+from string import digits
+
+from importers.parsing.amounts import readings
+from importers.sheets.columns import column_name
+
+# Each side bet, by the start of our keys for it, with the names that it goes by.
+_SIDE_BETS = {
+    "insurance": ("insurance",),
+    "pairs": ("pairs", "perfectpairs"),
+    "other": ("other", "sidebet", "sidebets"),
+}
+# What may follow a side bet's name, besides `stake` and `paid`, as in `Pairs Win`.
+_WORDS_FOR_AMOUNTS = ("bet", "bets", "amount", "win", "payout")
+# One letter from a money key, and words in their own right.
+_OTHER_WORDS = frozenset(("pid", "state", "net", "set"))
+_LONG_WORD_LETTERS = 8  # From here on, a word may have two typing errors.
+
+
+def holds_money(value: object, depth: int = 3) -> bool:
+    """Return whether the value is, or contains, an amount other than zero."""
+    if isinstance(value, dict | list):
+        inner = value.values() if isinstance(value, dict) else value
+        return depth > 0 and any(holds_money(each, depth - 1) for each in inner)
+    if isinstance(value, str):
+        return any(readings(value).values())
+    return type(value) in (int, float, Decimal) and value != 0
+
+
+def money_key_like(unknown: str, keys: Iterable[str]) -> str | None:
+    """Return the first of Cutcard's money keys or columns that the unknown name may stand for."""
+    name = column_name(unknown)
+    return next((key for key in keys if _stands_for(name, key)), None)
+
+
+def is_misspelling(written: str, right: str) -> bool:
+    """Return whether two names differ by no more than case, separators and a typing error."""
+    written, right = column_name(written), column_name(right)
+    is_numbered_apart = written != right and written.rstrip(digits) == right.rstrip(digits)
+    return not is_numbered_apart and _is_close(written, right)
+
+
+@lru_cache(maxsize=1024)  # An unknown name usually comes on every line of its file.
+def _stands_for(name: str, key: str) -> bool:
+    bet = key.partition("_")[0]
+    if bet not in _SIDE_BETS:
+        return _is_close(name, column_name(key))
+    return any(_names_the_bet(name, bets_name) for bets_name in _SIDE_BETS[bet])
+
+
+def _names_the_bet(name: str, bet: str) -> bool:
+    if bet != "other" and _is_close(name, bet):
+        return True
+    cuts = range(len(bet) - 1, len(bet) + 2)
+    return any(_is_close(name[:cut], bet) and _names_an_amount(name[cut:]) for cut in cuts)
+
+
+def _names_an_amount(word: str) -> bool:
+    return word in _WORDS_FOR_AMOUNTS or _is_close(word, "stake") or _is_close(word, "paid")
+
+
+@lru_cache(maxsize=1024)
+def _is_close(written: str, right: str) -> bool:
+    if written in _OTHER_WORDS or abs(len(written) - len(right)) > 1:
+        return False
+    return _is_within(2 if len(right) >= _LONG_WORD_LETTERS else 1, written, right)
+
+
+def _is_within(errors: int, written: str, right: str) -> bool:
+    """Count a letter that is added, dropped, changed or swapped with the next as one error."""
+    while written and right and written[0] == right[0]:
+        written, right = written[1:], right[1:]
+    if written == right or not errors:
+        return written == right
+    rests = [(written[1:], right), (written, right[1:]), (written[1:], right[1:])]
+    if written[:2] == right[:2][::-1]:
+        rests.append((written[2:], right[2:]))
+    return any(_is_within(errors - 1, *rest) for rest in rests)

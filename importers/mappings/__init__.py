@@ -1,0 +1,1 @@
+"""Read a supplier's own layout, by a mapping that the user writes."""

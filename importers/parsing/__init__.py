@@ -1,0 +1,1 @@
+"""Parse single values: amounts, times, cards and decisions."""

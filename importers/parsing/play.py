@@ -1,0 +1,90 @@
+"""Cards and decisions, one at a time or several in a cell."""
+
+import re
+import unicodedata
+from typing import get_args
+
+from marshmallow import ValidationError
+
+from domain.cards import EVERY_CARD, RANK_NAMES, RANKS, SUIT_NAMES, SUIT_SIGNS, Card
+from domain.events import Action
+from importers.parsing.fields import quoted
+
+SEPARATORS = r"\s,;|/+>\[\]'\""
+
+_BETWEEN = re.compile(f"[{SEPARATORS}-]+")
+_SUITS = {name.upper(): suit for suit, name in SUIT_NAMES.items()}
+_RANKS = {RANK_NAMES[rank].upper(): rank for rank in RANKS} | {"10": "T"}
+_SIGNS = str.maketrans(
+    {sign: suit for suit, sign in SUIT_SIGNS.items()}
+    | dict(zip("♤♡♢♧", "SHDC", strict=True))
+    | {"\N{VARIATION SELECTOR-15}": "", "\N{VARIATION SELECTOR-16}": ""}
+)
+_RANK_WORD = re.compile(rf"\b({'|'.join(_RANKS)})(?![0-9])(?![A-Z]{{2}})")
+_SUIT_WORD = re.compile(rf"[ _]*(?:OF[ _]+)?({'|'.join(name[:-1] for name in _SUITS)})S?\b")
+_SIGN_FIRST = re.compile(r"(?<![0-9A-Z])([♠♥♦♣♤♡♢♧])(10|[A2-9TJQKX])\b")
+_SIGN_APART = re.compile(r"\s+(?=[♠♥♦♣♤♡♢♧])")
+_SUITED = re.compile("(?:10|[A2-9TJQKX])[SHDC]")
+_CARDS = {card: card for card in EVERY_CARD}
+
+_ACTIONS: dict[str, Action] = {action: action for action in get_args(Action)}
+_ACTIONS |= {"stay": "stand", "stick": "stand", "stood": "stand", "twist": "hit"}
+_ACTIONS |= {"doubled": "double", "surrendered": "surrender"}
+_ACTIONS |= {"doubledown": "double", "doubleddown": "double", "evenmoney": "even-money"}
+_INSIDE_ONE_ACTION = re.compile(
+    r"(?:(?<=double)|(?<=doubled))[\s_-]+(?=down)|(?<=even)[\s_-]+(?=money)"
+)
+
+
+def read_cards(text: str) -> list[Card]:
+    """Raises ValidationError."""
+    words = text.split()
+    if not all(map(_CARDS.__contains__, words)):
+        words = [card for word in _BETWEEN.split(_in_letters(text)) if word for card in _cut(word)]
+    if unknown := [word for word in words if word not in _CARDS]:
+        raise _unknown_card(unknown[0])
+    return words
+
+
+def read_card(value: object) -> Card:
+    if type(value) is str and value in _CARDS:
+        return value
+    if type(value) in (str, int) and len(cards := read_cards(str(value)[:99])) == 1:
+        return cards[0]
+    raise _unknown_card(value)
+
+
+def read_actions(text: str) -> list[Action]:
+    """Raises ValidationError."""
+    words = _BETWEEN.split(_INSIDE_ONE_ACTION.sub("", _plain(text).lower()))
+    return [read_action(word) for word in words if word]
+
+
+def read_action(value: object) -> Action:
+    if isinstance(value, str):
+        word = value if value in _ACTIONS else _INSIDE_ONE_ACTION.sub("", _plain(value).lower())
+        if action := _ACTIONS.get(word):
+            return action
+    raise ValidationError(f"must be one of {', '.join(get_args(Action))}, not {quoted(value)}")
+
+
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).strip()
+
+
+def _in_letters(text: str) -> str:
+    text = _SIGN_APART.sub("", _SIGN_FIRST.sub(r"\2\1", _plain(text).upper())).translate(_SIGNS)
+    text = _RANK_WORD.sub(lambda word: _RANKS[word[1]], text.replace("_", " "))
+    return _SUIT_WORD.sub(lambda word: _SUITS[f"{word[1]}S"], text)
+
+
+def _cut(word: str) -> list[str]:
+    """`AS10H` is two cards. Without suits there would be no telling."""
+    cards = _SUITED.findall(word)
+    return [card.replace("10", "T") for card in cards] if "".join(cards) == word else [word]
+
+
+def _unknown_card(value: object) -> ValidationError:
+    return ValidationError(
+        f"unknown card {quoted(value)}: write a rank (A 2-9 T J Q K X), then a suit (S H D C)"
+    )

@@ -1,0 +1,154 @@
+"""Read a file of any kind that Cutcard takes, telling which from its content."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+from importers import hands_csv
+from importers.files.json_file import JsonFile
+from importers.files.spool import Copy, UnreadableFileError, copy_of
+from importers.files.text import WINDOWS, Text
+from importers.files.xml_stream import elements_at
+from importers.history.json_format import HistoryReader
+from importers.history.reader import RoundReader
+from importers.mappings.mapping import Mapping
+from importers.mappings.reader import read_nested
+from importers.reading import Item, Options, Reading
+from importers.sheets import delimited, header, rounds, workbook
+from importers.sheets.columns import HANDS, STATEMENT
+from importers.sheets.sheet import Sheet, read_sheet
+from importers.sheets.statement import StatementReader
+from importers.supplier import all_suppliers
+
+_LINES_TO_SNIFF = 20
+_NOT_OURS = {
+    b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file. Save it as XLSX or CSV",
+    b"%PDF": "a PDF. Ask for CSV or XLSX",
+    b"\x1f\x8b": "packed twice. Unpack it once",
+    **dict.fromkeys(
+        (b"BZh9", b"\xfd7zXZ", b"7z\xbc\xaf", b"(\xb5/\xfd"), "packed, and not with gzip"
+    ),
+}
+_TAKES_A_MAPPING = "takes a --mapping with the paths to its rounds, cards and bets."
+_KEYS_OF_A_ROUND = frozenset(("round", "boxes"))
+_ARRAY = re.compile(r"\s*\[\s*([{\]]|\Z)")
+_SPREAD_OBJECT = re.compile(r'\s*\{\s*\n\s*"|\s*\{"[^\n]*[,\[{] *\n[ \t]+["{]')
+
+
+@contextmanager
+def open_reading(path: Path, options: Options, warn: Callable[[str], None]) -> Iterator[Reading]:
+    """Raises UnreadableFileError for whatever is wrong with the file as a whole."""
+    with ExitStack() as stack:
+        copy = stack.enter_context(copy_of(path))
+        reading = Reading(copy.name, copy.sha256, warn)
+        magic = copy.file.read(8)
+        for start, what in _NOT_OURS.items():
+            if magic.startswith(start):
+                raise UnreadableFileError(f"{copy.name} is {what}.")
+        if magic.startswith(b"PK"):
+            _require_a_mapping_for_sheets(reading, options)
+            _describe(reading, copy, "XLSX")
+            with workbook.grids_of(copy, reading.warn) as grids:
+                sheet = stack.enter_context(read_sheet(grids, reading, options))
+            reading.items = _items_of(sheet, reading, options)
+        else:
+            reading.items = _open_text(stack, copy, reading, options)
+        reading.place = None
+        reading.read_as |= options.in_words()
+        if options.games and reading.holds == "rounds":
+            reading.warn("--game is for wallet statements, and all of these rounds are read")
+        yield reading
+
+
+def _open_text(stack: ExitStack, copy: Copy, reading: Reading, options: Options) -> Iterator[Item]:
+    text = Text(copy, options.encoding)
+    if text.encoding == WINDOWS:
+        reading.note(f"Text that is not UTF-8 was read as {WINDOWS}; --encoding names another.")
+    filled = (line[:10_000] for _, line in text.lines() if line.strip())
+    start = "".join(islice(filled, _LINES_TO_SNIFF))
+    if not start:
+        raise UnreadableFileError(f"{copy.name} is empty.")
+    is_nested = options.mapping is not None and options.mapping.nested is not None
+    if start.lstrip().startswith("<" if is_nested else "<?xml"):
+        _describe(reading, copy, "XML")
+        return _open_xml(copy, reading, options)
+    if _ARRAY.match(start) or _SPREAD_OBJECT.match(start):
+        _describe(reading, copy, "JSON", text)
+        if re.fullmatch(r"\s*\[\s*\]\s*", start):
+            raise UnreadableFileError(f"{copy.name}: the array is empty.")
+        return _open_json(copy, JsonFile(text, is_in_lines=False), reading, options)
+    # One broken line is a rejection. A file of another kind is one message, not thousands.
+    if re.search(r'^[ \t]*\{ *"', start, re.MULTILINE) or start.lstrip().startswith(("{", "[[")):
+        _describe(reading, copy, "JSON Lines", text)
+        return _open_json(copy, JsonFile(text, is_in_lines=True), reading, options)
+    if re.search(r'\{\s*"', start) and re.search(r"^\s*[\[{]\s*$", start, re.MULTILINE):
+        raise UnreadableFileError(f"{copy.name} has other text in front of its JSON.")
+    if start.lstrip().startswith("<") and re.search(r"</[\w:.-]+>|/>", start):
+        return _open_xml(copy, reading, options)
+    mapping = options.mapping or Mapping()
+    grid = delimited.grid_of(text, lambda cells: header.likeness(cells, mapping))
+    if grid is None or "\0" in start[:50]:
+        raise UnreadableFileError(f"{copy.name} is not JSON, CSV, TSV or XLSX.")
+    _require_a_mapping_for_sheets(reading, options)
+    _describe(reading, copy, f"text separated by {delimited.DELIMITERS[grid.delimiter]}", text)
+    return _items_of(stack.enter_context(read_sheet([grid], reading, options)), reading, options)
+
+
+def _describe(reading: Reading, copy: Copy, form: str, text: Text | None = None) -> None:
+    words = form, text and text.encoding, copy.was_packed and "gzip"
+    reading.read_as["form"] = ", ".join(word for word in words if isinstance(word, str))
+
+
+def _require_a_mapping_for_sheets(reading: Reading, options: Options) -> None:
+    if options.mapping and options.mapping.nested:
+        raise UnreadableFileError(
+            f"{reading.name} is a sheet, and a mapping with [round] is for JSON or XML."
+        )
+
+
+def _open_xml(copy: Copy, reading: Reading, options: Options) -> Iterator[Item]:
+    if options.mapping is None or options.mapping.nested is None:
+        raise UnreadableFileError(f"{reading.name} is XML, which {_TAKES_A_MAPPING}")
+    if not (path := options.mapping.nested.rounds):
+        raise UnreadableFileError(
+            f'{reading.name} is XML, so its mapping needs a path such as rounds = "export.game".'
+        )
+    pieces = partial(elements_at, copy, options.encoding)
+    return read_nested(pieces, path, RoundReader(reading, options, copy), options.mapping)
+
+
+def _open_json(copy: Copy, file: JsonFile, reading: Reading, options: Options) -> Iterator[Item]:
+    reader = RoundReader(reading, options, copy)
+    if (mapping := options.mapping) is not None:
+        if mapping.nested is None:
+            raise UnreadableFileError(
+                f"{reading.name} is JSON, and --mapping is for sheets unless it has [round]."
+            )
+        path = () if file.is_of_rejects else mapping.nested.rounds
+        return read_nested(file.search, path, reader, mapping)
+    if all(_KEYS_OF_A_ROUND.isdisjoint(row) for row in file.first_rows):
+        for supplier in all_suppliers().values():
+            if supplier.recognises(file):
+                reading.read_as["holds"] = supplier.title
+                return supplier.read(file, reader)
+        if (keys := file.top_keys()) and _KEYS_OF_A_ROUND.isdisjoint(keys):
+            raise UnreadableFileError(
+                f"{reading.name} is neither Cutcard's round history nor a built-in supplier's "
+                f"file: it has the keys {', '.join(keys)}. Such JSON {_TAKES_A_MAPPING}"
+            )
+    reading.read_as["holds"] = "round history"
+    return reader.read(file.pieces())
+
+
+def _items_of(sheet: Sheet, reading: Reading, options: Options) -> Iterator[Item]:
+    if sheet.kind is STATEMENT:
+        reading.holds = "transactions"
+        return StatementReader(sheet, reading, options).read()
+    if options.rules is None and (sheet.kind is HANDS or not sheet.has("ruleset", "rules")):
+        raise UnreadableFileError(f"{reading.name} names no rules, so pass --ruleset.")
+    if sheet.kind is HANDS:
+        return hands_csv.read_hands(sheet, reading, options)
+    return rounds.read_rounds(sheet, HistoryReader(options, reading.warn, sheet.times), reading)

@@ -1,0 +1,1 @@
+"""Read rulesets, and the schedule that says which table played under which."""

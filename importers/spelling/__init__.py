@@ -1,1 +1,0 @@
-"""Read values as people and programs write them. A value with two readings is never guessed."""

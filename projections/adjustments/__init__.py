@@ -1,0 +1,1 @@
+"""Adjustments and their lines, as proposed, approved and paid."""

@@ -1,0 +1,1 @@
+"""What the projections need of a database, on SQLite and on PostgreSQL."""

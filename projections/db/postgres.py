@@ -1,0 +1,138 @@
+"""The views as a schema on PostgreSQL.
+
+A rebuild swaps the schema, and a reader whose moment is older than the swap would find the new
+tables empty. So each reader first takes a share of a gate, which the swap waits to have alone.
+"""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import psycopg
+from sqlalchemy import Connection, Select, event
+from sqlalchemy.exc import OperationalError
+
+from domain.errors import UnavailableError
+from journal import statements
+from journal.postgres.server import JOURNAL, VIEWS, Server, begin_locked, lock_for_writing
+from projections import tables as t
+from projections.db.bulk import copy_rows
+from projections.db.cursors import close_cursors_of
+from projections.db.schema import indexes_for, tables_for
+
+_GATE = f"{JOURNAL}.format"  # It outlasts the views, and nobody writes to it.
+_ROWS_PER_FETCH = 2000
+_MILLISECONDS_IN_LINE = 500
+_SECONDS_BETWEEN_LOOKS = 0.05
+
+# LOCK comes before the first query, and so before the transaction's moment is fixed.
+_BEGIN_READING = f"BEGIN ISOLATION LEVEL REPEATABLE READ; LOCK TABLE {_GATE} IN ACCESS SHARE MODE"
+_BEGIN_UNLOCKED = "BEGIN ISOLATION LEVEL READ COMMITTED"
+_READERS = (
+    "SELECT virtualtransaction FROM pg_locks JOIN pg_class ON pg_class.oid = relation "
+    "WHERE database = (SELECT oid FROM pg_database WHERE datname = current_database()) "
+    "AND mode = 'AccessShareLock' AND granted AND pid != pg_backend_pid() "
+    f"AND (relation = to_regclass('{_GATE}') OR relnamespace = to_regnamespace('{VIEWS}'))"
+)
+
+
+class _Streaming(Connection):
+    """Without a cursor on the server, the driver would hold a whole result in memory."""
+
+    def execute(self, statement: Any, *arguments: Any, **options: Any) -> Any:
+        if isinstance(statement, Select):
+            statement = statement.execution_options(yield_per=_ROWS_PER_FETCH)
+        return super().execute(statement, *arguments, **options)
+
+
+class ViewsSchema:
+    def __init__(self, server: Server) -> None:
+        self._server = server
+        event.listen(server.engine, "begin", _on_begin)
+        close_cursors_of(server.engine)
+
+    def close(self) -> None:
+        self._server.close()
+
+    def connect(self) -> Connection:
+        return _Streaming(self._server.engine)
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        connection = self._server.engine.connect().execution_options(begin=begin_locked(VIEWS))
+        with connection, connection.begin():
+            yield connection
+
+    def start_afresh(self, writing: Connection) -> None:
+        with self._next_views(writing, f"{VIEWS}_next"):
+            pass
+
+    def damage(self, connection: Connection) -> str | None:
+        """PostgreSQL lets only a superuser check an index, with `pg_amcheck`."""
+        return None
+
+    def replace_with(self, file: Path) -> None:
+        """Load the file's rows beside the views, which others go on writing until the swap."""
+        tables = t.metadata.sorted_tables
+        connection = self._server.engine.connect().execution_options(begin=_BEGIN_UNLOCKED)
+        with connection, connection.begin(), self._next_views(connection, f"{VIEWS}_rebuilt"):
+            copy_rows(file, connection, tables)
+            connection.exec_driver_sql(f"ANALYZE {', '.join(table.name for table in tables)}")
+
+    @contextmanager
+    def _next_views(self, connection: Connection, schema: str) -> Iterator[None]:
+        """Make tables in a new schema for the block to fill, and then swap them for the views."""
+        run, dialect = connection.exec_driver_sql, connection.dialect
+        run(f"CREATE SCHEMA {schema}; SET LOCAL search_path = {schema}")
+        run("; ".join(tables_for(dialect)))
+        yield
+        run("; ".join(indexes_for(dialect)))
+        self._drop_views(connection)
+        run(f"ALTER SCHEMA {schema} RENAME TO {VIEWS}; SET LOCAL search_path = {VIEWS}")
+
+    def _drop_views(self, connection: Connection) -> None:
+        """Drop the views at a moment when nobody reads them, and keep readers and writers out.
+
+        Everyone queues behind a request for these locks. So it is made only after the readers
+        that were there have gone, and is withdrawn if a new one does not go quickly.
+        """
+        deadline = time.monotonic() + statements.LOCK_TIMEOUT_SECONDS
+        while _outwait_readers(connection, deadline):
+            if _try_to_drop_views(connection):
+                return
+        raise UnavailableError(
+            f"The views in {self._server.place} stay as they were: a long job, such as an "
+            "export or pg_dump, kept them locked. Try again after it."
+        )
+
+
+def _outwait_readers(connection: Connection, deadline: float) -> bool:
+    """Wait, with no lock, until the transactions that now read the views have ended."""
+    readers = set(connection.exec_driver_sql(_READERS).scalars())
+    while readers and time.monotonic() < deadline:
+        time.sleep(_SECONDS_BETWEEN_LOOKS)
+        readers &= set(connection.exec_driver_sql(_READERS).scalars())
+    return not readers and time.monotonic() < deadline
+
+
+def _try_to_drop_views(connection: Connection) -> bool:
+    """Return False, with every lock given up again, if a reader is in the way."""
+    run = connection.exec_driver_sql
+    try:
+        with connection.begin_nested():
+            run(lock_for_writing(VIEWS))
+            if run(f"SELECT to_regnamespace('{VIEWS}')").scalar():
+                run(f"SET LOCAL lock_timeout = {_MILLISECONDS_IN_LINE}")
+                run(f"LOCK TABLE {_GATE}; DROP SCHEMA {VIEWS} CASCADE")
+                run(f"SET LOCAL lock_timeout = '{statements.LOCK_TIMEOUT_SECONDS}s'")
+    except OperationalError as error:
+        if not isinstance(error.orig, psycopg.errors.LockNotAvailable):
+            raise
+        return False
+    return True
+
+
+def _on_begin(connection: Connection) -> None:
+    connection.exec_driver_sql(connection.get_execution_options().get("begin", _BEGIN_READING))

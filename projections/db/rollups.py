@@ -1,0 +1,117 @@
+"""Running totals, so that a page adds up a few rows and not a million.
+
+Totals over time are kept for each quarter of an hour, day and 32 days. Any period in any time
+zone is made of a few runs of those.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from operator import add
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Table, func, select
+
+from projections.db.bulk import delete_rows, insert_rows
+from projections.db.columns import SPLIT
+
+MINUTE = 60 * 10**6
+QUARTER = 15 * MINUTE
+DAY = 96 * QUARTER
+_SPANS = (32 * DAY, DAY, QUARTER)
+ALL_TIME = (-40_000 * _SPANS[0], 100_000 * _SPANS[0])  # Beyond the years 1 and 9999.
+
+Key = tuple[Any, ...]
+Period = tuple[int, int]  # In microseconds, without its end.
+Totals = dict[Key, list[int]]  # The entries, then each sum.
+
+
+class Tally:
+    def __init__(self, connection: Connection, table: Table) -> None:
+        self._connection = connection
+        self._table = table
+        self._changes: Totals = {}
+
+    def add(self, key: Key, *amounts: int) -> None:
+        """The first amount is how many rows are added, or taken out if it is below 0."""
+        add_to(self._changes, key, amounts)
+
+    def add_at(self, at_us: int, key: Key, *amounts: int) -> None:
+        add_to(self._changes, (QUARTER, at_us - at_us % QUARTER, *key), amounts)
+
+    def write(self) -> None:
+        changes, self._changes = self._changes, {}
+        if self._table.c.keys()[0] == "span":
+            for (_, start, *rest), amounts in list(changes.items()):
+                for span in _SPANS[:-1]:
+                    add_to(changes, (span, start - start % span, *rest), amounts)
+        rows = []
+        for key, amounts in changes.items():
+            if any(amounts):
+                row = (*key, amounts[0])
+                for amount in amounts[1:]:
+                    row += divmod(amount, SPLIT)
+                rows.append(row)
+        insert_rows(self._connection, self._table, rows, on_conflict=_add_up(self._table))
+        fallen = [key for key, amounts in changes.items() if amounts[0] < 0]
+        key_names = self._table.primary_key.columns.keys()
+        delete_rows(self._connection, self._table, key_names, fallen, only_if="entries = 0")
+
+
+def add_to(totals: Totals, key: Key, amounts: Sequence[int]) -> None:
+    if so_far := totals.get(key):
+        totals[key] = list(map(add, so_far, amounts))
+    else:
+        totals[key] = list(amounts)
+
+
+def totals(
+    connection: Connection, table: Table, by: str, *where: ColumnElement[bool], limit: int = 0
+) -> Totals:
+    """Grouped by the columns that `by` names, and in their order."""
+    keys = [table.c[name] for name in by.split()]
+    sums = [func.sum(column) for column in table.c if not column.primary_key]
+    query = select(*keys, *sums).where(*where).group_by(*keys).order_by(*keys)
+    found: Totals = {}
+    for row in connection.execute(query.limit(limit or None)):
+        entries, *parts = row[len(keys) :]
+        if entries:
+            whole = (high * SPLIT + low for high, low in zip(parts[::2], parts[1::2], strict=True))
+            found[row[: len(keys)]] = [entries, *whole]
+    return found
+
+
+def totals_in(
+    connection: Connection, table: Table, period: Period, by: str, *where: ColumnElement[bool]
+) -> Totals:
+    """The period has to start and end on a quarter of an hour."""
+    found: Totals = {}
+    for span, start, end in runs(*period, _SPANS):
+        within = table.c.span == span, table.c.start_us >= start, table.c.start_us < end
+        for key, amounts in totals(connection, table, by, *within, *where).items():
+            add_to(found, key, amounts)
+    return dict(sorted(found.items()))
+
+
+def runs(start: int, end: int, spans: Sequence[int]) -> Iterator[tuple[int, int, int]]:
+    """The period as runs of the longest spans that fit: each span, with the run's start and end."""
+    if start >= end:
+        return
+    span, *finer = spans
+    first, last = start + -start % span, end - end % span
+    if first >= last:
+        yield from runs(start, end, finer)
+        return
+    yield from runs(start, first, finer)
+    yield span, first, last
+    yield from runs(last, end, finer)
+
+
+@cache
+def _add_up(table: Table) -> str:
+    """The low part stays under SPLIT, so that one total has one stored form."""
+    keys, kept = ", ".join(column.name for column in table.primary_key), table.name
+    changes = [f"entries = {kept}.entries + excluded.entries"]
+    for name in (x.name.removesuffix("_low") for x in table.c if x.name.endswith("_low")):
+        high, low = (f"({kept}.{name}_{part} + excluded.{name}_{part})" for part in ("high", "low"))
+        changes += [f"{name}_high = {high} + {low} / {SPLIT}", f"{name}_low = {low} % {SPLIT}"]
+    return f"({keys}) DO UPDATE SET {', '.join(changes)}"

@@ -1,0 +1,1 @@
+"""The fairness tests of each table."""

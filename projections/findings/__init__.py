@@ -1,0 +1,1 @@
+"""Findings, grouped into incidents, with what each player is still owed."""

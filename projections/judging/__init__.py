@@ -1,0 +1,1 @@
+"""Work out which rounds to judge, and gather what the referee needs for each."""

@@ -1,0 +1,1 @@
+"""Each round with its verdict, for lists and counts."""

@@ -1,0 +1,1 @@
+"""Keep every projection up with the journal."""

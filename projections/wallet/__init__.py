@@ -1,0 +1,1 @@
+"""The rows of wallet statements, and the periods that they cover."""

@@ -1,0 +1,69 @@
+"""The findings on wallet rows that have no recorded round to be listed under."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, select
+
+from domain.streams import RoundKey
+from projections import tables as t
+from projections.db.bulk import rows_where
+from projections.db.columns import unindexed
+from projections.findings.projection import Findings, Scene
+from projections.wallet import queries as wallet_queries
+from projections.wallet.queries import AnyRow
+from replay.findings.causes import Cause, title_of
+from replay.findings.claims import claims_of
+from replay.referee.citing import cite
+from replay.wallet.payments import Payment
+from replay.wallet.reconcile import hold
+
+
+def find_loose(
+    connection: Connection, findings: Findings, keys: set[RoundKey]
+) -> dict[int, Payment]:
+    """Afresh for these rounds, as they now stand. Returns the payments of their adjustments."""
+    c = t.findings.c
+    loose = select(c.source, c.round, c.position).where(c.is_loose)
+    before = rows_where(connection, loose, c.round, {round_id for _, round_id in keys})
+    findings.take_out([row.position for row in before if row[:2] in keys])
+    unrecorded = keys - wallet_queries.streams_of(connection, keys).keys()
+    statements, payments = wallet_queries.Statements(connection, unrecorded), dict[int, Payment]()
+    for key in statements.named:
+        payments |= _hold(findings, statements.rows.get(key, []), statements.lines.get(key, []))
+    return payments
+
+
+def find_cashier_conflicts(connection: Connection, first: int, last: int) -> None:
+    """Write a finding for each deposit or withdrawal in these positions that contests another."""
+    findings, rows = Findings(connection), t.transactions.c
+    query = select(t.transactions).where(
+        rows.position.between(first, last),
+        unindexed(rows.contests).is_not(None),
+        unindexed(rows.round).is_(None),
+    )
+    for row in connection.execute(query).all():
+        _hold(findings, [row], [])
+    findings.write()
+
+
+def _hold(
+    findings: Findings, rows: Sequence[AnyRow], lines: Sequence[AnyRow]
+) -> dict[int, Payment]:
+    found, _, payments = hold(None, wallet_queries.wallet_of(rows, lines))
+    if found:
+        x = rows[0]
+        cite(found, x.source, x.round)
+        scene = Scene(
+            x.position,
+            x.source,
+            x.round,
+            "real",
+            None,
+            x.at_us,
+            is_loose=True,
+            is_timed=True,
+            is_open=False,
+        )
+        causes = [Cause(title_of(finding)) for finding in found]
+        findings.add(scene, found, causes, claims_of(found, [], None))
+    return payments

@@ -1,0 +1,1 @@
+"""Check evidence and proofs without the journal."""

@@ -1,0 +1,218 @@
+"""Check a round's evidence with nothing but a verifier key, and hand over what it proves."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from msgspec import Struct
+
+from domain import events as e
+from domain import stored
+from domain.errors import DamagedJournalError
+from domain.rounds.reveals import reveals_of
+from domain.rounds.versions import Retractions, Telling, imports_in, telling_of
+from domain.rules import Ruleset, digest_of
+from domain.streams import (
+    ROUND_PREFIX,
+    Placed,
+    retraction_stream,
+    round_stream,
+    ruleset_stream,
+    seed_stream,
+    shoe_stream,
+)
+from proofs.checkpoints import Checkpoint, open_checkpoint, read_checkpoint
+from proofs.encoding import from_base64
+from proofs.errors import MalformedError, ProofError
+from proofs.merkle import HASH_BYTES, is_included, leaf_hash
+from proofs.notes import Note, Verifier
+from replay.evidence.proof_files import (
+    Evidence,
+    HiddenEvent,
+    ProvenEvent,
+    contents_text,
+    proof_bytes,
+)
+from replay.shuffles.dealing import Dealing, dealing_alone
+from replay.shuffles.seeds import SeedEvidence
+from replay.shuffles.shoe import CommittedShoe
+
+# Any card will do: nothing looks at the hole card of an open round.
+_FACE_DOWN = e.CardDealt("2S", "hole")
+
+_Streams = dict[str, list[ProvenEvent]]
+
+
+class Proven(Struct):
+    head: Checkpoint
+    telling: Telling
+    rules: Ruleset
+    dealing: Dealing | None
+    seeds: SeedEvidence | None
+
+
+def prove(evidence: Evidence, key: Verifier) -> Proven:
+    """Raises MalformedError for what cannot be read, and ProofError for what does not hold."""
+    with part("its checkpoint"):
+        checkpoint = read_checkpoint(evidence.checkpoint)
+    with part("its list of contents"):
+        contents = Note.parse(evidence.contents)
+    leaves = _leaves(evidence)
+    with part("its checkpoint"):
+        head = open_checkpoint(checkpoint, key)
+    for position, leaf, proof in leaves:
+        if not is_included(leaf, position - 1, head.size, proof, head.root):
+            raise ProofError(f"its event at position {position} is not the one that was sealed")
+    with part("its list of contents"):
+        signed = key.open(contents)
+    proven = _assemble(head, _by_stream(evidence.events), evidence.hole_cards)
+    if signed != contents_text(head, evidence.events, evidence.hole_cards):
+        raise ProofError(
+            "it does not hold exactly the events that its signed list of contents names"
+        )
+    return proven
+
+
+@contextmanager
+def part(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (MalformedError, ProofError) as error:
+        raise type(error)(f"{name}: {error}") from None
+
+
+def _leaves(evidence: Evidence) -> list[tuple[int, bytes, list[bytes]]]:
+    leaves: list[tuple[ProvenEvent | HiddenEvent, bytes]] = [
+        (x, leaf_hash(stored.leaf(x.stream, x.version, x.topic, x.body.encode())))
+        for x in evidence.events
+    ]
+    for hole in evidence.hole_cards:
+        leaves.append((hole, from_base64(hole.leaf_hash, "the hole card's hash", HASH_BYTES)))
+    return [
+        (x.position, leaf, proof_bytes(x.proof, f"the proof for position {x.position}"))
+        for x, leaf in leaves
+    ]
+
+
+def _by_stream(events: list[ProvenEvent]) -> dict[str, list[ProvenEvent]]:
+    positions = [event.position for event in events]
+    if positions != sorted(set(positions)):
+        raise ProofError("its events are repeated, or out of order")
+    streams: dict[str, list[ProvenEvent]] = {}
+    for event in events:
+        streams.setdefault(event.stream, []).append(event)
+    return streams
+
+
+def _assemble(
+    head: Checkpoint, streams: dict[str, list[ProvenEvent]], holes: list[HiddenEvent]
+) -> Proven:
+    """The key's holder makes this file, so what the events can show is not taken on its word."""
+    rounds = [stream for stream in streams if stream.startswith(ROUND_PREFIX)]
+    first_use = next(
+        (name for name in rounds if rounds[1:] and _shows_only_seeds(streams[name])), None
+    )
+    if first_use:
+        rounds.remove(first_use)
+    if len(rounds) != 1:
+        raise ProofError(f"it holds the events of {len(rounds)} rounds")
+    stream = rounds[0]
+    round_ = _decoded(streams.pop(stream), holes)
+    opened = round_[0].event
+    if not isinstance(opened, e.RoundOpened) or not _is_stream_of(stream, opened):
+        raise ProofError(f"{stream} does not start with the opening of its round")
+    retractions = _retractions(streams, imports_in(event for _, event in round_))
+    telling = telling_of(stream, round_, retractions)
+    if telling.state != "stands":
+        raise ProofError(f"{stream} is not the version of a round that stands")
+    shown = (event for event in telling.events if event is not _FACE_DOWN)
+    if holes and any(map(_rules_out_a_hidden_card, shown)):
+        raise ProofError("it hides an event that is not the hole card of an open round")
+    rules = _rules(_decoded(streams.pop(ruleset_stream(opened.ruleset), [])), opened.ruleset)
+    dealing = None
+    if opened.committed_shoe:
+        shoe = CommittedShoe(_decoded(streams.pop(shoe_stream(opened.committed_shoe), [])))
+        dealing = dealing_alone(shoe, telling.placed)
+    seeds = _seed_evidence(streams, telling, retractions, first_use)
+    if streams:
+        raise ProofError(f"it holds events of {next(iter(streams))}, which are not this round's")
+    return Proven(head, telling, rules, dealing, seeds)
+
+
+def _retractions(streams: _Streams, imports: Iterable[str]) -> dict[str, e.ImportRetracted]:
+    """Take the retractions of these imports out of `streams`."""
+    return {
+        name: retracted
+        for name in imports
+        for _, retracted in _decoded(streams.pop(retraction_stream(name), []))
+        if isinstance(retracted, e.ImportRetracted)
+    }
+
+
+def _shows_only_seeds(events: list[ProvenEvent]) -> bool:
+    topics = [event.topic for event in events]
+    return topics == [stored.TOPICS[e.RoundOpened], stored.TOPICS[e.RoundSeeded]]
+
+
+def _seed_evidence(
+    streams: _Streams, telling: Telling, retractions: Retractions, first_use: str | None
+) -> SeedEvidence | None:
+    """Take out of `streams` the round's reveals, and the round that used its nonce first."""
+    seeds = next((event for event in telling.events if isinstance(event, e.RoundSeeded)), None)
+    if seeds is None:
+        return None
+    stream = _decoded(streams.pop(seed_stream(seeds.commitment), []))
+    reveals = [event for _, event in stream if isinstance(event, e.SeedRevealed)]
+    retracted = {*retractions, *_retractions(streams, [x.origin.import_id for x in reveals])}
+    evidence = SeedEvidence(reveals_of(reveals, retracted).in_force)
+    if first_use:
+        opening, seeded = streams.pop(first_use)
+        other, its_seeds = _event_of(opening), _event_of(seeded)
+        assert isinstance(other, e.RoundOpened)  # Their topics say so.
+        assert isinstance(its_seeds, e.RoundSeeded)
+        is_another = other.source == telling.opened.source and other.round != telling.opened.round
+        is_earlier = opening.position < telling.stored[0].position
+        if not (
+            is_another and is_earlier and _is_stream_of(first_use, other) and its_seeds == seeds
+        ):
+            raise ProofError(f"{first_use} is not an earlier round with the same seeds and nonce")
+        evidence.first_used_by = other.round
+    return evidence
+
+
+def _is_stream_of(stream: str, opened: e.RoundOpened) -> bool:
+    number = stream.removeprefix(f"{ROUND_PREFIX}{opened.source}/").partition("/")[0]
+    is_number = number.isascii() and number.isdigit() and len(number) < 10
+    return is_number and stream == round_stream(opened.source, opened.round, int(number))
+
+
+def _decoded(events: list[ProvenEvent], holes: Sequence[HiddenEvent] = ()) -> list[Placed]:
+    placed: list[Placed] = []
+    hidden = sorted(
+        (Placed(hole.position, _FACE_DOWN) for hole in holes), key=lambda x: -x.position
+    )
+    for event in events:
+        while hidden and placed and hidden[-1].position < event.position:
+            placed.append(hidden.pop())
+        if event.version != len(placed) + 1:
+            raise ProofError(f"event {len(placed) + 1} of {event.stream} is left out")
+        placed.append(Placed(event.position, _event_of(event)))
+    return placed + hidden[::-1]
+
+
+def _event_of(event: ProvenEvent) -> e.Event:
+    try:
+        return stored.decode(event.stream, event.version, event.topic, event.body.encode())
+    except DamagedJournalError as error:
+        raise MalformedError(str(error).removesuffix(".")) from None
+
+
+def _rules_out_a_hidden_card(event: e.Event) -> bool:
+    is_hole_card = isinstance(event, e.CardDealt) and event.to == "hole"
+    return is_hole_card or isinstance(event, e.RoundClosed | e.RoundVoided)
+
+
+def _rules(adoption: list[Placed], digest: str) -> Ruleset:
+    match adoption:
+        case [Placed(_, e.RulesetAdopted(rules=rules))] if digest_of(rules) == digest:
+            return rules
+    raise ProofError("the ruleset that the round was played under is left out")

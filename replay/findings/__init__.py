@@ -1,0 +1,1 @@
+"""Explain findings: their cause, and what they leave each player owed."""

@@ -1,0 +1,66 @@
+"""Recover the wallet findings that adjustments have settled, which a verdict no longer has."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from domain.money import Currency
+from domain.rounds.record import RoundRecord
+from replay.findings.claims import Claim
+from replay.referee.citing import cite
+from replay.verdict import Finding
+from replay.wallet.payments import Approved, Payment
+from replay.wallet.reconcile import Wallet, hold
+
+
+@dataclass
+class _Fault:
+    """One fault of the wallet's, and the lines that were approved for it, by position."""
+
+    finding: Finding  # As it was when the last of them was proposed.
+    lines: dict[int, Approved]
+
+    def is_settled(self, payments: Mapping[int, Payment]) -> bool:
+        return not any(payments[position].unpaid for position in self.lines)
+
+
+def cleared_findings(
+    record: RoundRecord, wallet: Wallet, payments: Mapping[int, Payment]
+) -> Iterator[tuple[Finding, list[Claim]]]:
+    """Yield each settled finding, with what was approved for it. `payments` are today's."""
+    for fault in _faults(record, wallet):
+        if fault.is_settled(payments):
+            amounts: dict[tuple[str, Currency], int] = {}
+            for line in fault.lines.values():
+                whose = line.player, line.currency
+                amounts[whose] = amounts.get(whose, 0) + line.amount
+            fault.finding.message += " The wallet has since put this right."
+            yield fault.finding, [Claim(*whose, amount) for whose, amount in amounts.items()]
+
+
+def _faults(record: RoundRecord, wallet: Wallet) -> list[_Fault]:
+    """Group the lines by fault. A player's later fault in a round has the earlier one's id."""
+    faults: list[_Fault] = []
+    reversed_lines = {line.reverses for line in wallet.approved.values()}
+    for position, line in wallet.approved.items():
+        if line.corrects != "wallet" or line.reverses or position in reversed_lines:
+            continue
+        findings, _, payments = hold(record, _before(position, wallet))
+        cite(findings, record.source, record.round)
+        finding = next((found for found in findings if found.id == line.finding), None)
+        if finding is None or finding.rule == "no-round":  # That kind stays in the verdict.
+            continue
+        earlier = [fault for fault in faults if fault.finding.id == finding.id]
+        if earlier and not earlier[-1].is_settled(payments):
+            earlier[-1].finding = finding
+            earlier[-1].lines[position] = line
+        else:
+            faults.append(_Fault(finding, {position: line}))
+    return faults
+
+
+def _before(position: int, wallet: Wallet) -> Wallet:
+    return Wallet(
+        rows=[row for row in wallet.rows if row.position < position],
+        covers_its_time=wallet.covers_its_time,
+        approved={at: line for at, line in wallet.approved.items() if at < position},
+    )

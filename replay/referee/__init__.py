@@ -1,0 +1,1 @@
+"""Judge one round: was it played and paid by its rules?"""

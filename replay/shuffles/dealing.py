@@ -1,0 +1,139 @@
+"""Was a round dealt from the shuffle that the table had committed to?"""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from domain import events as e
+from domain.rounds.fold import opening_of
+from domain.streams import Placed
+from replay.case import Case
+from replay.shuffles.built_in import Shuffled
+from replay.shuffles.shoe import CommittedShoe
+
+
+class Dealing(Struct, gc=False):
+    """Where a round stands in its shoe."""
+
+    shoe: CommittedShoe
+    opened_at: int  # Positions in the journal.
+    ended_at: int | None
+    # Only the table's other rounds can tell these three.
+    is_left: bool = False  # The table has gone on to another shoe.
+    follows: int | None = None  # How far into the shoe the round before it went.
+    is_last: bool = False
+
+
+def dealing_alone(shoe: CommittedShoe, round_: Sequence[Placed], is_left: bool = False) -> Dealing:
+    ends = (
+        at for at, event in round_ if type(event) is e.RoundClosed or type(event) is e.RoundVoided
+    )
+    return Dealing(shoe, round_[0].position, next(ends, None), is_left)
+
+
+def dealings(shoe: CommittedShoe, rounds: Sequence[Sequence[Placed]]) -> Iterator[Dealing]:
+    """For all of a shoe's rounds, in the order that they opened."""
+    reached: int | None = 0
+    for number, round_ in enumerate(rounds, 1):
+        dealing = dealing_alone(shoe, round_)
+        dealing.follows, dealing.is_last = reached, number == len(rounds)
+        yield dealing
+        # From where it says it began, so that a skip is held against one round and not the rest.
+        events = [event for _, event in round_]
+        start = opening_of(events).cards_before
+        reached = None if start is None else start + len(_cards_of(events))
+
+
+def check_dealing(
+    case: Case, opened: e.RoundOpened, events: Sequence[e.Event], dealing: Dealing | None
+) -> None:
+    case.unchecked.add("shuffle")
+    if case.witnessed and not opened.shoe:
+        case.report("shuffle", "shuffle", "The round does not say which shoe it was dealt from.")
+    if dealing is None:
+        return
+    shoe = dealing.shoe
+    if problem := _why_unproven(case, opened, dealing):
+        case.report("shuffle", "shuffle", problem)
+    elif shoe.shuffled and shoe.retired and opened.cards_before is not None:
+        case.unchecked.remove("shuffle")
+        start, cards = opened.cards_before, _cards_of(events)
+        for problem in (
+            _wrong_start(case, start, dealing.follows, shoe.shuffled.size),
+            _wrong_card(cards, start, shoe.shuffled),
+            _wrong_end(start + len(cards), shoe.retired.cards_dealt, dealing.is_last),
+        ):
+            if problem:
+                case.report("shuffle", "shuffle", problem)
+
+
+def _cards_of(events: Sequence[e.Event]) -> list[e.CardDealt]:
+    return [event for event in events if type(event) is e.CardDealt]
+
+
+def _why_unproven(case: Case, opened: e.RoundOpened, dealing: Dealing) -> str | None:
+    """What keeps the cards from ever being held against the shuffle."""
+    shoe, name = dealing.shoe, f"shoe {opened.shoe}"
+    committed = shoe.committed
+    if committed is None or shoe.shuffled_at is None or shoe.shuffled_at > dealing.opened_at:
+        return f"The table had not committed to the shuffle of {name} before the bets."
+    if not shoe.is_in_order:
+        return (
+            f"The seeds of {name} were changed after its shuffle, or its events are out of order."
+        )
+    if (committed.shoe, committed.table) != (opened.shoe, opened.table):
+        return f"The commitment under {name} was made for another shoe or table."
+    if committed.decks != case.rules.decks:
+        return f"The rules have {case.rules.decks} decks, and {name} had {committed.decks}."
+    if opened.cards_before is None or opened.cards_before < 0:
+        return f"The round does not say where in {name} it began."
+    if shoe.retired is None or shoe.retired_at is None:
+        left = f"The table went on to another shoe without revealing the seed of {name}."
+        return left if dealing.is_left else None
+    if dealing.ended_at is None or dealing.ended_at > shoe.retired_at:
+        return f"The table retired {name} before this round was over."
+    if shoe.retired.seed is None:
+        return f"The table retired {name} without revealing its seed, so no card can be checked."
+    if shoe.shuffled is None:
+        return f"The seed revealed for {name} is not the one that the table had committed to."
+    return None
+
+
+def _wrong_start(case: Case, start: int, follows: int | None, size: int) -> str | None:
+    if follows is not None and start != follows:
+        what = "skipped" if start > follows else "dealt again"
+        return (
+            f"The round began at card {start + 1} of the shoe, and card {follows + 1} was next: "
+            f"{abs(start - follows)} {what}."
+        )
+    if start and start >= case.rules.cut_card * size:
+        return f"The round began at card {start + 1} of the shoe, when a new shuffle was due."
+    return None
+
+
+def _wrong_card(cards: list[e.CardDealt], start: int, shuffled: Shuffled) -> str | None:
+    due = shuffled.cards(start, start + len(cards))
+    if len(due) < len(cards):
+        return f"The round goes on to card {start + len(cards)} of a shoe of {shuffled.size}."
+    wrong = [number for number, card in enumerate(cards) if card.card != due[number]]
+    if not wrong:
+        return None
+    first = cards[wrong[0]]
+    whose = {
+        "hand": f"Box {first.box} got",
+        "hole": "The dealer's hole card was",
+        "up": "The dealer showed",
+        "draw": "The dealer drew",
+    }[first.to]
+    more = f" {len(wrong)} of the round's {len(cards)} cards differ." if wrong[1:] else ""
+    return (
+        f"{whose} {first.card}, and card {start + wrong[0] + 1} of the committed shuffle is "
+        f"{due[wrong[0]]}.{more}"
+    )
+
+
+def _wrong_end(end: int, dealt: int, is_last: bool) -> str | None:
+    if dealt < end or (is_last and dealt > end):
+        last = "this, its last round," if is_last else "this round"
+        return f"The shoe was retired after {dealt} cards, and {last} ended at card {end}."
+    return None

@@ -1,0 +1,1 @@
+"""Reconcile a round with the wallet's statement."""

@@ -1,0 +1,40 @@
+"""Compare a round with a wallet that keeps the same currency to another number of decimals."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from domain.money import MAX_MINOR_DIGITS, Currency, rescaled
+from domain.rounds.record import RoundRecord
+from domain.wallet import Transaction
+from replay.wallet.payments import Approved
+
+
+def common_digits(
+    record: RoundRecord | None, rows: Iterable[Transaction], lines: Iterable[Approved]
+) -> dict[tuple[str, Currency], Currency]:
+    """Return, by player and currency as recorded, the currency to restate the amounts in.
+
+    It is the round's own if that holds them all exactly, and else the finest. A code that comes
+    with only one number of digits is left out, and so are amounts that no digits can hold.
+    """
+    amounts: dict[tuple[str, str], list[tuple[Currency, int]]] = defaultdict(list)
+    for box in record.boxes if record else ():
+        of_the_box = [(box.currency, box.staked_in_all), (box.currency, box.paid_in_all)]
+        amounts[box.player, box.currency.code] += of_the_box
+    entries: list[Transaction | Approved] = [*rows, *lines]
+    for entry in entries:
+        amounts[entry.player, entry.currency.code].append((entry.currency, entry.amount))
+    common: dict[tuple[str, Currency], Currency] = {}
+    for (player, _), his in amounts.items():
+        if len(currencies := {currency for currency, _ in his}) == 1:
+            continue
+        for target in his[0][0], max(currencies):
+            if all(_holds(target, currency, amount) for currency, amount in his):
+                common |= {(player, currency): target for currency in currencies}
+                break
+    return common
+
+
+def _holds(target: Currency, currency: Currency, amount: int) -> bool:
+    restated = rescaled(amount, currency, target)
+    return abs(restated) < 10**MAX_MINOR_DIGITS and rescaled(restated, target, currency) == amount

@@ -1,0 +1,1 @@
+"""Disputes, adjustments and accepted findings."""

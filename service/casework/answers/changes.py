@@ -1,0 +1,72 @@
+"""Tell what concerns one player in a round's versions, and whether it changed after a decision."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from domain.rounds.record import RoundRecord
+from domain.rounds.versions import Telling
+from domain.rules import Ruleset
+from domain.streams import RoundKey
+from journal.reader import Reader
+from replay.referee.citing import cite
+from replay.referee.referee import judge
+from replay.verdict import Finding, Settlement
+from replay.wallet import reconcile
+from service.rounds.versions import read_versions
+
+# The kinds of finding that follow from a round's own record, with no other evidence.
+OF_THE_PLAY = ("payout", "stake", "play", "dealer")
+
+
+class Play(NamedTuple):
+    """What one version of a round says of one player."""
+
+    record: RoundRecord
+    bets: list[Settlement]
+    broken_rules: list[str]
+
+
+class OnRecord(NamedTuple):
+    play: Play | None  # None if no round that stands has a bet of the player's.
+    is_contested: bool  # Whether a conflicting version says something else of the player.
+
+
+def on_record(journal: Reader, key: RoundKey, player: str, stop: int | None = None) -> OnRecord:
+    """Return what the journal says of the player in this round, up to the position `stop`."""
+    versions = read_versions(journal, [key], stop)[key]
+    play = _play(journal, versions.standing, player) if versions.standing else None
+    rivals = (_play(journal, rival, player) for rival in versions.contesting)
+    return OnRecord(play, any(rival != play for rival in rivals))
+
+
+def _play(journal: Reader, version: Telling, player: str) -> Play | None:
+    judged = judge(version.events, journal.ruleset(version.opened.ruleset))
+    if not (boxes := [box for box in judged.record.boxes if box.player == player]):
+        return None
+    findings = (found for found in judged.verdict.findings if found.player in (None, player))
+    return Play(
+        replace(judged.record, boxes=boxes),
+        [bet for bet in judged.settlements if bet.player == player],
+        [finding.rule for finding in findings if finding.kind in OF_THE_PLAY],
+    )
+
+
+def ids_that_can_clear(key: RoundKey, player: str, rules: Ruleset | None) -> set[str]:
+    """Return the ids that the player's findings would have, of those that other evidence clears.
+
+    A decision keeps only the ids of all the round's findings, and an id does not say whose it was.
+    """
+    findings = [Finding("wallet", rule, "", player) for rule in reconcile.KINDS]
+    if rules:
+        findings += _on_the_cards()
+    cite(findings, *key, rules)
+    return {finding.id for finding in findings}
+
+
+def _on_the_cards() -> Iterable[Finding]:
+    yield Finding("cards", "decks", "")
+    yield Finding("shuffle", "shuffle", "")
+    for subject in "nonce", "seed", "cards":
+        yield Finding("shuffle", "seeds", "", subject=subject)

@@ -1,0 +1,256 @@
+"""Gather what the answer says of each round in a dispute."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from domain.casework import events as d
+from domain.casework.dispute import Dispute
+from domain.money import Currency
+from domain.rounds.record import BoxRecord
+from domain.streams import RoundKey, dispute_stream
+from domain.wallet import Transaction
+from projections.adjustments.queries import Line
+from replay.referee.side_bets import NO_RULES
+from replay.verdict import Finding, Settlement
+from replay.wallet.reconcile import hold
+from service.casework.answers.changes import OF_THE_PLAY, ids_that_can_clear, on_record
+from service.casework.answers.money import Reckoning, totals
+from service.core.home import Home
+from service.rounds.replay import Replay, Unrecorded, replay_or_unrecorded
+
+# For findings on the whole round, whose own messages can name other boxes, hands and rounds.
+_FAULTS_IN_GENERAL = {
+    "dealer": "The dealer did not keep to the rules of the game.",
+    "play": "The round was not dealt and played in the order that the rules set.",
+    "shuffle": "The round failed our check of how the cards were shuffled.",
+}
+
+
+@dataclass
+class DisputedRound:
+    """A round, or the wallet's rows for one that is not recorded, as it concerns one player."""
+
+    key: RoundKey
+    player: str
+    found: Replay | Unrecorded
+    is_contested: bool  # Whether a conflicting version says something else of this player.
+    has_changed: bool = False  # For this player, since the dispute was decided.
+
+    @property
+    def replay(self) -> Replay | None:
+        return self.found if isinstance(self.found, Replay) else None
+
+    @property
+    def is_play_money(self) -> bool:
+        return self.replay is not None and self.replay.opened.book == "play"
+
+    @property
+    def boxes(self) -> list[BoxRecord]:
+        if self.replay is None or self.replay.retraction:
+            return []
+        return [box for box in self.replay.judgement.record.boxes if box.player == self.player]
+
+    @property
+    def bets(self) -> list[Settlement]:
+        settlements = self.replay.judgement.settlements if self.replay else []
+        return [bet for bet in settlements if bet.player == self.player]
+
+    @property
+    def lines(self) -> list[Line]:
+        return [line for line in self.found.lines if line.player == self.player]
+
+    @property
+    def wallet_rows(self) -> list[Transaction]:
+        rows = self.found.wallet.rows if self.found.wallet else []
+        return [row for row in rows if row.player == self.player]
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Those on the player, and those on the whole round that bear on the player's bets."""
+
+        def is_of_concern(finding: Finding) -> bool:
+            if _is_round_conflict(finding):
+                return self.is_contested
+            return finding.player == self.player if finding.player else bool(self.boxes)
+
+        return list(filter(is_of_concern, self.found.findings))
+
+    @property
+    def faults(self) -> list[str]:
+        """Word the findings for the player, except those on money, which `money` tells."""
+        others = (found for found in self.findings if found.kind not in ("payout", "wallet"))
+        return list(dict.fromkeys(map(self._fault_in_words, others)))
+
+    def _fault_in_words(self, finding: Finding) -> str:
+        if finding.kind == "conflict":
+            what = "an entry in your account" if finding.player else "this round"
+            return f"We were sent differing records of {what}, and have gone by one of them."
+        is_alone = self.replay is not None and self.boxes == self.replay.judgement.record.boxes
+        if finding.player or (is_alone and finding.kind != "shuffle"):
+            return finding.message
+        return _FAULTS_IN_GENERAL.get(finding.kind, finding.message)
+
+    @cached_property
+    def is_wallet_checked(self) -> bool:
+        """Whether this player's play was compared with the wallet, whatever the others' was."""
+        if not (self.replay and self.boxes and (wallet := self.found.wallet)):
+            return False
+        record = replace(self.replay.judgement.record, boxes=self.boxes)
+        approved = {at: line for at, line in wallet.approved.items() if line.player == self.player}
+        return hold(record, replace(wallet, rows=self.wallet_rows, approved=approved)).is_whole
+
+    @property
+    def unchecked(self) -> list[str]:
+        """The verdict's checks that were not made, without those that only others' bets lacked."""
+        if self.replay is None:
+            return []
+        hands = (hand for box in self.boxes for hand in box.hands)
+        is_void = self.replay.judgement.record.status == "void"
+        applies = {
+            "actions": is_void or any(hand.decisions is None for hand in hands),
+            "stakes": any(box.stakes_derived for box in self.boxes),
+            "wallet": not self.is_wallet_checked,
+            NO_RULES: any(bet.rule == NO_RULES for bet in self.bets),
+        }
+        unchecked = self.replay.judgement.verdict.unchecked
+        return [check for check in unchecked if applies.get(check, True)]
+
+    @cached_property
+    def money(self) -> list[Reckoning]:
+        """One reckoning for each currency."""
+        is_open = self.replay is not None and self.replay.judgement.record.status == "open"
+        lacks_a_row = self.found.wallet is not None and self.found.wallet.lacks_a_row
+        found: dict[str, Reckoning] = {}
+
+        def of(currency: Currency) -> Reckoning:
+            new = Reckoning(
+                currency, bool(self.boxes), not (is_open or lacks_a_row), self.is_wallet_checked
+            )
+            reckoning = found.setdefault(currency.code, new)
+            reckoning.currency = max(reckoning.currency, currency)
+            return reckoning
+
+        for box in self.boxes:
+            of(box.currency).staked += box.currency.to_major(box.staked_in_all)
+            of(box.currency).paid += box.currency.to_major(box.paid_in_all)
+        for bet in self.bets:
+            of(bet.currency).has_wrong_bets |= bet.is_wrong
+        for debt in self.replay.judgement.verdict.debts if self.replay else ():
+            if debt.player == self.player:
+                of(debt.currency).add_debt(debt)
+        for row in self.wallet_rows:
+            of(row.currency).add_row(row)
+        for line in self.lines:
+            of(line.currency).approved += line.currency.to_major(line.unpaid)
+        for standing in self.found.standings.values():
+            for share in standing.shares:
+                if share.player == self.player and share.owed != 0:
+                    of(share.currency).has_claims = True
+                if share.player == self.player and share.remaining != 0:
+                    of(share.currency).is_unresolved |= not standing.is_resolved
+        return list(found.values())
+
+    @property
+    def money_in_words(self) -> list[str]:
+        sentences = [sentence for each in self.money for sentence in each.sentences()]
+        is_right = bool(self.bets) and all(bet.remark == "right" for bet in self.bets)
+        if self.findings and is_right and not sentences:
+            return ["Your bets were paid the right amounts for the cards dealt."]
+        return sentences
+
+    @property
+    def is_due_known(self) -> bool:
+        are_bets_known = bool(self.bets) and all(bet.due is not None for bet in self.bets)
+        return are_bets_known and all(each.shortfall is not None for each in self.money)
+
+    @property
+    def may_be_owed(self) -> bool:
+        """Whether money is, or may be, due that nobody has approved or closed."""
+        return any(each.may_be_owed for each in self.money)
+
+    @property
+    def conclusion(self) -> str:
+        """It says "correctly" only of what the referee has derived."""
+        if self.replay is None:
+            return "We have no record of the play in this round, so we cannot confirm its result."
+        if self.replay.retraction:
+            return "The record of this round has been withdrawn, so we cannot confirm its result."
+        if not self.boxes:
+            return "The record of this round that now stands has no bet of yours."
+        if self.findings:
+            return "We found a fault in this round."
+        if self.replay.judgement.record.status == "open":
+            return "This round is not finished in our records, so we cannot confirm its result."
+        if any(bet.due is None for bet in self.bets):
+            return (
+                "We found nothing wrong with your bets, but the record is not enough to confirm "
+                "every amount."
+            )
+        if any(each.approved for each in self.money):
+            return "The round itself was right, but your account is not yet."
+        if any(each.wallet_error for each in self.money):
+            return "The round itself was right, but your account was not. We have corrected it."
+        return (
+            "Judged on the cards dealt, your bets in this round were played and paid correctly, "
+            "in all that we could check."
+        )
+
+
+def rounds_in(home: Home, dispute: Dispute) -> list[DisputedRound]:
+    grounds = dispute.decision.grounds if dispute.decision else ()
+    ground_of = {(ground.source, ground.round): ground for ground in grounds}
+    decided_at = _position_of_decision(home, dispute)
+    rounds = []
+    for key in dispute.rounds:
+        today = on_record(home.journal, key, dispute.player)
+        found = replay_or_unrecorded(home, key)
+        disputed = DisputedRound(key, dispute.player, found, today.is_contested)
+        if ground := ground_of.get(key):
+            then = on_record(home.journal, key, dispute.player, decided_at)
+            disputed.has_changed = then != today or _has_other_evidence(disputed, ground)
+        rounds.append(disputed)
+    return rounds
+
+
+def totals_of(rounds: list[DisputedRound]) -> dict[str, list[tuple[str, str]]]:
+    """Return the totals under the name of each currency. Play money is kept apart."""
+    by_currency: dict[str, list[Reckoning]] = defaultdict(list)
+    for disputed in rounds:
+        for each in disputed.money:
+            by_currency[each.currency.code + ", play money" * disputed.is_play_money].append(each)
+    found = {name: totals(reckonings) for name, reckonings in sorted(by_currency.items())}
+    return {name: rows for name, rows in found.items() if rows}
+
+
+def _position_of_decision(home: Home, dispute: Dispute) -> int | None:
+    stream = dispute_stream(dispute.id)
+    placed = home.journal.read_placed([stream])[stream]
+    return next((at for at, event in placed if event == dispute.decision), None)
+
+
+def _has_other_evidence(disputed: DisputedRound, ground: d.Ground) -> bool:
+    """Whether a statement, a shoe or a seed has brought or cleared a finding on the player.
+
+    A wallet finding that an adjustment has cleared is no change: the answer still tells of it.
+    """
+    for finding in disputed.findings:
+        is_of_the_record = finding.kind in OF_THE_PLAY or _is_round_conflict(finding)
+        if not is_of_the_record and finding.id not in ground.findings:
+            return True
+    rules = disputed.replay.rules if disputed.replay else None
+    own = ids_that_can_clear(disputed.key, disputed.player, rules).intersection(ground.findings)
+    made_good = {line.finding for line in disputed.lines if line.moved}
+    if any(
+        line.corrects == "settlement" and line.status == "not needed" for line in disputed.lines
+    ):
+        made_good |= ids_that_can_clear(
+            disputed.key, disputed.player, None
+        )  # The wallet was right.
+    return bool(own - disputed.found.standings.keys() - made_good)
+
+
+def _is_round_conflict(finding: Finding) -> bool:
+    return finding.kind == "conflict" and finding.player is None

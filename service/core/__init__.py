@@ -1,0 +1,1 @@
+"""What every use case needs: the home, its stores, the log and retried writes."""

@@ -1,0 +1,17 @@
+"""Put on record an act that changes no verdict, balance or case."""
+
+from domain.casework.events import StaffActed
+from domain.streams import Entry, staff_stream
+from service.core.home import Home, now
+from service.core.plans import until_it_commits
+
+
+def record_act(
+    home: Home, by: str, action: str, subject: str | None = None, detail: str | None = None
+) -> None:
+    def attempt() -> None:
+        version = home.journal.version_of(staff_stream(by)) + 1
+        event = StaffActed(by, now(), action, subject, detail)
+        home.journal.append([Entry(staff_stream(by), version, event)])
+
+    until_it_commits(attempt)

@@ -1,0 +1,167 @@
+"""A home: a folder with the keys, and the stores that go with them. Here they are wired up."""
+
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from domain.errors import CutcardError
+from domain.events import SandboxMarked
+from domain.streams import HOME_STREAM, Entry
+from journal.journal import Journal
+from journal.keys import Keys
+from journal.sqlite.recorder import FileRecorder
+from projections.runner.views import Views
+from proofs.notes import Verifier
+from service.core import stores
+from service.core.stores import JOURNAL_FILE, PRIVATE_FILE, VIEWS_FILE, Stores, storage_errors
+
+SIGNING_KEY_FILE = "signing.key"
+VERIFIER_KEY_FILE = "verifier.key"
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+@dataclass(frozen=True)
+class Address:
+    """All that another process needs to open the same home."""
+
+    path: Path
+    url: str | None = field(default=None, repr=False)
+    signing_key: Path | None = None
+    trusted: str | None = None  # A verifier key to hold the seal against, in place of the home's.
+
+    @property
+    def keys(self) -> Keys:
+        signing_key = self.signing_key or self.path / SIGNING_KEY_FILE
+        trusted = Verifier.parse(self.trusted) if self.trusted else None
+        return Keys(signing_key, self.path / VERIFIER_KEY_FILE, trusted)
+
+    def stores(self, create: bool = False) -> Stores:
+        if self.url:
+            return stores.on_server(stores.server_at(self.url))
+        return stores.in_files(self.path, create)
+
+
+class Home:
+    def __init__(self, address: Address, its: Stores, create: bool = False) -> None:
+        self.address = address
+        self.path = address.path
+        self.journal = Journal(its.journal, address.keys, create)
+        self.views = Views(its.views, self.journal)
+        self.private = its.private
+        if create:
+            self.private.create()
+
+    @property
+    def is_sandbox(self) -> bool:
+        return any(isinstance(event, SandboxMarked) for event in self.journal.read(HOME_STREAM))
+
+
+def is_own_file(home: Path, path: Path) -> bool:
+    databases = [
+        home / f"{name}{suffix}"
+        for name in (JOURNAL_FILE, VIEWS_FILE, PRIVATE_FILE)
+        for suffix in ("", "-wal", "-shm", "-journal")
+    ]
+    own = (*databases, _key_file() or home / SIGNING_KEY_FILE, home / VERIFIER_KEY_FILE)
+    return os.path.realpath(path) in map(os.path.realpath, own)
+
+
+def _key_file() -> Path | None:
+    name = os.environ.get("CUTCARD_SIGNING_KEY_FILE")
+    return Path(name) if name else None
+
+
+def address_of(path: Path, trusted: Verifier | None = None) -> Address:
+    return Address(path, stores.database_url(path), _key_file(), str(trusted) if trusted else None)
+
+
+def has_journal(path: Path) -> bool:
+    with storage_errors(path), closing((address := address_of(path)).stores()) as its:
+        return _was_started(address, its)
+
+
+def open_home(
+    path: Path, create: bool = False, trusted: Verifier | None = None
+) -> AbstractContextManager[Home]:
+    """The seal is held against `trusted`, if given, and not the home's own key."""
+    return open_address(address_of(path, trusted), create)
+
+
+@contextmanager
+def open_address(address: Address, create: bool = False) -> Iterator[Home]:
+    path = address.path
+    with storage_errors(path), closing(address.stores(create)) as its:
+        if path.exists() and not path.is_dir():
+            raise CutcardError(f"The home {path} is a file, and has to be a folder.")
+        if address.url:
+            _require_one_journal(path)
+        if create:
+            its.journal.exists()  # So that a server out of reach leaves no empty folder behind.
+            path.mkdir(parents=True, exist_ok=True)
+        elif not _was_started(address, its):
+            raise CutcardError(
+                f"There is no journal in {its.journal.place}. "
+                "Check CUTCARD_DATABASE_URL, or start one with `cutcard import`."
+                if address.url
+                else f"The home {path} is missing, or holds no journal. Name another with --home, "
+                "set CUTCARD_DATABASE_URL if it is in PostgreSQL, or start one with "
+                "`cutcard import`."
+            )
+        yield Home(address, its, create)
+
+
+def _was_started(address: Address, its: Stores) -> bool:
+    """A crash can leave an empty file before there is any key. That is not a damaged journal."""
+    journal = its.journal
+    if not journal.exists():
+        return False
+    is_known = address.trusted or address.keys.verifier_file.exists()
+    return bool(is_known or journal.table_names(journal.tables))
+
+
+def _require_one_journal(path: Path) -> None:
+    with closing(FileRecorder(path / JOURNAL_FILE)) as file:
+        if file.exists() and not file.moved_to(file.tables):
+            raise CutcardError(
+                f"CUTCARD_DATABASE_URL is set, and the home {path} has a journal of its own. "
+                "Move it with `cutcard migrate`, or unset the variable."
+            )
+
+
+@contextmanager
+def open_sandbox(path: Path) -> Iterator[Home]:
+    """A home for made-up rounds, which could never be taken out of a real journal."""
+    is_new = not has_journal(path)
+    with open_home(path, create=True) as home:
+        if is_new and not home.journal.last_position():
+            home.journal.append([Entry(HOME_STREAM, 1, SandboxMarked(now()))])
+        elif not home.is_sandbox:
+            raise CutcardError(
+                f"The home {path} is not a sandbox, and made-up rounds could never be removed "
+                "from its journal. Name a new folder with --home."
+            )
+        yield home
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """Work space on disk that only this user can read, and that is gone afterwards."""
+    with TemporaryDirectory(prefix="cutcard-") as folder:
+        yield Path(folder)
+
+
+@contextmanager
+def scratch_home() -> Iterator[Home]:
+    with (
+        scratch_folder() as folder,
+        storage_errors(folder, views=folder),
+        closing(stores.in_files(folder, create=True, durable=False)) as its,
+    ):
+        yield Home(Address(folder), its, create=True)

@@ -1,0 +1,42 @@
+"""Whole days in a time zone."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta, tzinfo
+
+from domain.errors import InputError
+from projections.db.rollups import QUARTER, Period
+from projections.ledger.revenue import midnight
+
+
+@dataclass(frozen=True)
+class Days:
+    first: date
+    last: date
+    zone: tzinfo
+
+    def __post_init__(self) -> None:
+        if self.first > self.last:
+            raise InputError(f"The period ends on {self.last}, before it begins on {self.first}.")
+        if any(edge % QUARTER for edge in self.period):
+            raise InputError(f"The zone {self.zone} is not whole quarters of an hour from UTC.")
+
+    @property
+    def period(self) -> Period:
+        return midnight(self.first, self.zone), midnight(self.last + timedelta(1), self.zone)
+
+    @property
+    def in_words(self) -> str:
+        days = self.first if self.first == self.last else f"{self.first} to {self.last}"
+        return f"{days}, in the time zone {zone_name(self.zone)}"
+
+    def clock(self, time: datetime | None) -> str:
+        return clock(time, self.zone)
+
+
+def clock(time: datetime | None, zone: tzinfo) -> str:
+    return "" if time is None else time.astimezone(zone).isoformat(" ", "seconds")
+
+
+def zone_name(zone: tzinfo) -> str:
+    """As `read_zone` takes it."""
+    return str(zone).removeprefix("UTC") or "UTC"

@@ -1,0 +1,67 @@
+"""A plan is made against the journal as it is now, and holds only if its entries commit."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol, TypeVar
+
+from domain.rules import Ruleset
+from domain.streams import Entry
+from domain.wallet import Transaction
+from importers.files.place import Place
+from importers.reading import Rejection
+from journal.journal import StaleWriteError
+from journal.round_versions import Streams
+
+MAX_ATTEMPTS = 100
+# A wrong mapping can give every row one id, and each version is compared with all before it.
+MAX_VERSIONS = 50
+TOO_MANY_VERSIONS = (
+    f"this id has come with more than the limit of {MAX_VERSIONS} different contents"
+)
+
+T = TypeVar("T")
+
+
+class Store(Streams, Protocol):
+    """The journal, or a rehearsal of it."""
+
+    def append(self, entries: Sequence[Entry]) -> None: ...
+
+    def adoption_of(self, rules: Ruleset) -> list[Entry]: ...
+
+
+@dataclass
+class Counts:
+    recorded: int = 0
+    duplicates: int = 0
+    conflicts: int = 0
+    rejected: int = 0
+    skipped: int = 0
+
+    def add(self, other: "Counts") -> None:
+        for name, count in vars(other).items():
+            setattr(self, name, getattr(self, name) + count)
+
+
+@dataclass
+class Plan:
+    entries: list[Entry] = field(default_factory=list)
+    counts: Counts = field(default_factory=Counts)
+    rejections: list[Rejection] = field(default_factory=list)
+    named: list[tuple[int, str, str]] = field(default_factory=list)  # For the selection.
+    contested_at_the_cashier: list[tuple[str, str]] = field(default_factory=list)  # Source and id.
+    rows: list[Transaction] = field(default_factory=list)  # Of a statement, duplicates too.
+    revealed: list[str] = field(default_factory=list)  # The commitment of each new seed.
+    under_other_rules: int = 0
+    without_their_seeds: int = 0  # Duplicates of rounds that were recorded with none.
+    repeated: Place | None = None  # The first wallet row that its own file has twice.
+    rests_on: set[str] = field(default_factory=set)  # The imports whose wallet rows stand.
+
+
+def until_it_commits(plan_and_append: Callable[[], T]) -> T:
+    for _ in range(MAX_ATTEMPTS - 1):
+        try:
+            return plan_and_append()
+        except StaleWriteError:
+            continue
+    return plan_and_append()

@@ -1,0 +1,130 @@
+"""Where a home's journal, views and private store are, and what their errors mean."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from shutil import disk_usage
+from tempfile import gettempdir
+from typing import TYPE_CHECKING, NamedTuple
+
+from eventsourcing.persistence import DatabaseError, PersistenceError
+from sqlalchemy.exc import DBAPIError
+
+from domain.errors import CutcardError, DamagedJournalError, UnavailableError
+from journal.private import Private
+from journal.recorder import SealingRecorder
+from journal.sqlite.private import PrivateFile
+from journal.sqlite.recorder import FileRecorder
+from projections.db.sqlite import ViewsFile
+from projections.db.store import Store
+
+if TYPE_CHECKING:
+    from journal.postgres.server import Server
+
+JOURNAL_FILE = "journal.db"
+VIEWS_FILE = "views.db"
+PRIVATE_FILE = "private.db"
+
+_FULL_BYTES = 2**17
+_ROOMY_BYTES = 100_000_000  # More than a transaction that failed will have given back.
+_REBUILD = "If it is damaged, `cutcard rebuild` makes it again."
+
+
+class Stores(NamedTuple):
+    journal: SealingRecorder
+    views: Store
+    private: Private
+
+    def close(self) -> None:
+        self.views.close()
+        self.journal.close()
+
+
+def database_url(home: Path) -> str | None:
+    """None for a home that keeps its own files."""
+    return os.environ.get("CUTCARD_DATABASE_URL", "").strip() or None
+
+
+def in_files(home: Path, create: bool = False, durable: bool = True) -> Stores:
+    journal = FileRecorder(home / JOURNAL_FILE, create, durable)
+    return Stores(journal, ViewsFile(home / VIEWS_FILE), PrivateFile(home / PRIVATE_FILE))
+
+
+def on_server(server: "Server") -> Stores:
+    from journal.postgres.private import PrivateSchema
+    from journal.postgres.recorder import PostgresRecorder
+    from projections.db.postgres import ViewsSchema
+
+    return Stores(PostgresRecorder(server), ViewsSchema(server), PrivateSchema(server))
+
+
+def server_at(url: str) -> "Server":
+    try:
+        from journal.postgres.server import Server
+    except ImportError:
+        raise CutcardError(
+            "CUTCARD_DATABASE_URL is set, and the driver for PostgreSQL is not installed. "
+            "Install Cutcard with its `postgres` extra: pip install '.[postgres]'."
+        ) from None
+    return Server(url)
+
+
+@contextmanager
+def storage_errors(path: Path, views: Path | None = None) -> Iterator[None]:
+    """Explain the errors of a home's stores. `views` is a folder of scratch views in TMPDIR.
+
+    The stores on PostgreSQL explain their own, but for what is run through SQLAlchemy.
+    """
+    try:
+        yield
+    except DBAPIError as error:
+        _raise_if_tmpdir_is_full(error.orig, path, views)
+        place = str((views or path) / VIEWS_FILE)
+        if not isinstance(error.orig, sqlite3.Error):
+            place = "the views in PostgreSQL"
+        if is_passing(error):
+            raise UnavailableError(f"Cannot use {place}: {cause_of(error)}.{_hint(path)}") from None
+        raise CutcardError(f"Cannot use {place}: {cause_of(error)}. {_REBUILD}") from None
+    except (PersistenceError, sqlite3.Error) as error:
+        _raise_if_tmpdir_is_full(error.__cause__ or error, path, views)
+        # The subclasses are for locks, full disks and the like.
+        is_damage = type(error) in (DatabaseError, sqlite3.DatabaseError) or "no such" in str(error)
+        kind = DamagedJournalError if is_damage else UnavailableError
+        raise kind(f"Cannot use {path / JOURNAL_FILE}: {error}.{_hint(path)}") from None
+
+
+def _raise_if_tmpdir_is_full(error: BaseException | None, home: Path, scratch: Path | None) -> None:
+    """SQLite does not say which disk is full, and even a home's own stores sort in TMPDIR."""
+    if getattr(error, "sqlite_errorcode", None) != sqlite3.SQLITE_FULL:
+        return
+    least_room = _FULL_BYTES if scratch else _ROOMY_BYTES
+    if scratch == home or not home.is_dir() or disk_usage(home).free >= least_room:
+        folder = os.environ.get("TMPDIR") or gettempdir()
+        raise UnavailableError(
+            f"No room for work files in {folder}. Free some, or set TMPDIR to a larger disk."
+        ) from None
+
+
+def _hint(home: Path) -> str:
+    """SQLite may only say that it is unable to open the file, or speak of an I/O error."""
+    if not home.is_dir():
+        return ""
+    if not os.access(home, os.W_OK):
+        return f" The home {home} is read-only, and even reading it takes lock files there."
+    return f" The disk of {home} is full." if disk_usage(home).free < _FULL_BYTES else ""
+
+
+def is_passing(error: DBAPIError) -> bool:
+    """Locked, full, forbidden or out of reach, which says nothing of what the views hold."""
+    if isinstance(error.orig, sqlite3.Error):
+        is_damage = any(words in str(error.orig) for words in ("no such", "Could not decode"))
+        return isinstance(error.orig, sqlite3.OperationalError) and not is_damage
+    state = getattr(error.orig, "sqlstate", None) or "08"
+    return state.startswith(("08", "25", "28", "40", "42501", "53", "55", "57", "58"))
+
+
+def cause_of(error: DBAPIError) -> str:
+    """Only the first line, since PostgreSQL goes on to quote the statement and its values."""
+    return str(error.orig).strip().partition("\n")[0].rstrip(".")

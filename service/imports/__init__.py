@@ -1,0 +1,1 @@
+"""Bring files into the journal, and correct what was brought in."""

@@ -1,0 +1,158 @@
+"""Work out what importing or retracting a statement does to the adjustments that are to be paid.
+
+A line that the wallet has paid, and that stays on the sheet to pay or returns to it, is easily
+paid twice. So staff are told of each case.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from datetime import datetime
+
+from sqlalchemy import Connection
+
+from domain.events import TimeCovered, TransactionRecorded
+from domain.money import Currency
+from domain.rounds.fold import fold
+from domain.rounds.record import RoundRecord
+from domain.streams import Entry, RoundKey
+from domain.wallet import Transaction
+from domain.words import counted
+from journal.reader import Reader
+from journal.round_versions import read_tellings
+from projections.adjustments.queries import Line, unpaid_lines
+from projections.db.bulk import in_chunks
+from projections.runner.views import position_of
+from projections.wallet import queries as wallet_queries
+from replay.wallet.reconcile import Wallet, hold
+from service.core.home import Home
+
+Amendment = Callable[[RoundKey, RoundRecord | None, Wallet], None]
+
+
+class PaymentForecast:
+    """Follows the statements of one import or dry run, for the rows that bear on unpaid lines."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._lines: dict[str, Line] = {}  # By the id that the wallet is asked to pay under.
+        self._by_round: dict[str, list[Line]] = {}  # By the round's id, of whatever source.
+        self._rows: dict[RoundKey, list[Transaction]] = {}
+        self._imports: set[str] = set()
+        self._periods: dict[str, list[tuple[datetime, datetime]]] = {}  # Covered, by source.
+        with home.views.current() as connection:
+            self._position = position_of(connection)
+            for line in unpaid_lines(connection):
+                self._lines[line.id] = line
+                self._by_round.setdefault(line.round, []).append(line)
+
+    def follow(self, entries: Iterable[Entry]) -> None:
+        """Take note of a batch that a statement records."""
+        for entry in entries if self._lines else ():
+            event = entry.event
+            if isinstance(event, TimeCovered):
+                self._periods.setdefault(event.source, []).append((event.start, event.end))
+            elif isinstance(event, TransactionRecorded) and not event.contests:
+                self._position += 1
+                self._imports.add(event.origin.import_id)
+                if event.round in self._by_round:
+                    rows = self._rows.setdefault((event.source, event.round), [])
+                    rows.append(_as_transaction(event, self._position))
+
+    def lines_left(self) -> int:
+        """Return how many of the lines are still to be paid after the statements so far."""
+        with self._home.views.current() as connection:
+            keys = set(self._rows)
+            for source in {line.source for line in self._lines.values()} & self._periods.keys():
+                for start, end in self._periods[source]:
+                    keys |= wallet_queries.unpaid_rounds_between(connection, source, start, end)
+            unpaid = dict(_unpaid_if(connection, self._home.journal, keys, self._add_statements))
+        return sum(unpaid.get(line.position) != 0 for line in self._lines.values())
+
+    def _add_statements(self, key: RoundKey, record: RoundRecord | None, known: Wallet) -> None:
+        """The views have these rows already, unless it is a dry run."""
+        others = [row for row in known.rows if row.import_id not in self._imports]
+        known.rows = others + self._rows.get(key, [])
+        if record and record.time:
+            periods = self._periods.get(record.source, ())
+            known.covers_its_time |= any(start <= record.time <= end for start, end in periods)
+
+    def why_it_cannot_count(self, row: Transaction) -> str | None:
+        """Say how a row differs from a line that it seems meant to pay, if so."""
+        of_its_round = self._by_round.get(row.round or "", [])
+        if any(not _differences(row, line) for line in of_its_round):
+            return None
+        alike = (
+            line
+            for line in of_its_round
+            if row.type == "adjustment"
+            and len(_differences(row, line)) == 1
+            and (row.source != line.source or row.amount == line.unpaid)
+        )
+        line = self._lines.get(row.id.partition(".")[0]) or next(alike, None)
+        return f"{row.id} has {' and '.join(_differences(row, line))}" if line else None
+
+
+def lines_paid_by(connection: Connection, journal: Reader, import_id: str) -> int:
+    """Return how many lines of adjustments would have more to pay without an import's rows."""
+
+    def without_it(_: RoundKey, __: RoundRecord | None, known: Wallet) -> None:
+        known.rows = [row for row in known.rows if row.import_id != import_id]
+
+    lines = wallet_queries.approved_lines_with_rows_from(connection, import_id)
+    now = {line.position: line.unpaid for line in lines}
+    keys = {(line.source, line.round) for line in lines}
+    without = _unpaid_if(connection, journal, keys, without_it)
+    return sum(abs(unpaid) > abs(now[position]) for position, unpaid in without)
+
+
+def unpaid_again_in_words(lines: int) -> str:
+    """Return the warning that goes with the retraction of a statement which paid these lines."""
+    return (
+        f"This statement paid {counted(lines, 'line')} of adjustments. Without it, those players "
+        "are on the sheet to pay again. If the wallet did pay them, import a corrected statement "
+        "before anyone fetches the sheet."
+    )
+
+
+def _unpaid_if(
+    connection: Connection, journal: Reader, keys: Collection[RoundKey], amend: Amendment
+) -> Iterator[tuple[int, int]]:
+    """Yield each approved line's position, and what it would have to pay with amended rows."""
+    for some in in_chunks(keys):
+        statements = wallet_queries.Statements(connection, set(some))
+        streams = wallet_queries.streams_of(connection, set(some))
+        tellings = read_tellings(journal, list(streams.values()), position_of(connection))
+        for key in some:
+            record = fold(tellings[streams[key]].events) if key in streams else None
+            known = (record and statements.on(record)) or statements.without_a_record(key)
+            amend(key, record, known)
+            for position, payment in hold(record, known).payments.items():
+                yield position, payment.unpaid
+
+
+def _differences(row: Transaction, line: Line) -> list[str]:
+    compared = (
+        ("source", row.source, line.source),
+        ("round", row.round or "", line.round),
+        ("player", row.player, line.player),
+        ("currency", row.currency.code, line.currency.code),
+    )
+    return [
+        f"the {name} {its!r} where line {line.id} has {ours!r}"
+        for name, its, ours in compared
+        if its != ours
+    ]
+
+
+def _as_transaction(row: TransactionRecorded, position: int) -> Transaction:
+    return Transaction(
+        row.source,
+        row.transaction,
+        row.type,
+        row.player,
+        Currency(row.currency, row.digits),
+        row.amount,
+        row.at,
+        row.round,
+        position,
+        row.origin.import_id,
+    )

@@ -1,0 +1,57 @@
+"""Record a batch that came through the API. It is an import, and can be retracted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from domain.events import Holds
+from domain.streams import DEFAULT_SOURCE, with_token
+from importers.history import posted
+from importers.reading import Options, Reading, Rejection
+from projections.queries.reconciliation import Found, without_a_round
+from projections.queries.verdicts import selected_verdicts
+from replay.verdict import Verdict
+from service.auth.tokens import Token
+from service.core.home import Home
+from service.core.plans import Counts
+from service.imports.importer import importing
+
+
+@dataclass(frozen=True)
+class Batch:
+    holds: Holds
+    items: Sequence[Any]
+    sha256: str
+    covers: tuple[str | None, datetime, datetime] | None = None  # A source, and from when to when.
+
+
+@dataclass
+class Receipt:
+    counts: Counts = field(default_factory=Counts)
+    import_id: str | None = None
+    verdicts: list[Verdict] = field(default_factory=list)
+    without_a_round: list[Found] = field(default_factory=list)
+    rejections: list[Rejection] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def post(home: Home, batch: Batch, token: Token) -> Receipt:
+    receipt, options = Receipt(), Options(token.rules, token.source, mark="point")
+    reading = Reading(f"posted by {token.name}", batch.sha256, receipt.warnings.append, batch.holds)
+    reading.read_as = {"form": "JSON, through the API"} | options.in_words()
+    read = posted.read_rounds if batch.holds == "rounds" else posted.read_transactions
+    reading.items = read(batch.items, reading, options)
+    if batch.covers:
+        source, start, end = batch.covers
+        reading.covers = {token.source or source or DEFAULT_SOURCE: (start, end)}
+    with importing(home, with_token(token.name), workers=1) as importer:
+        importer.add(reading, receipt.rejections.append)
+        verdicts = list(selected_verdicts(importer.connection))
+        if batch.holds == "transactions":
+            verdicts = list({(x.source, x.round): x for x in verdicts}.values())
+            receipt.without_a_round = list(without_a_round(importer.connection, selected=True))
+        receipt.counts, receipt.import_id = importer.counts, importer.files[0].id
+    receipt.verdicts = verdicts
+    receipt.warnings += reading.notes
+    return receipt

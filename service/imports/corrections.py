@@ -1,0 +1,159 @@
+"""Put a mistake right in the open: retract an import, or accept another version of a round."""
+
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from domain import events as e
+from domain.casework.events import AdjustmentApproved
+from domain.errors import InputError
+from domain.rounds.fold import fold
+from domain.rounds.versions import Telling
+from domain.streams import Entry, entries, retraction_stream, telling_number
+from domain.times import time_in_words
+from domain.words import in_a_row
+from importers.history.repeats import differences, is_told_already
+from projections.adjustments import queries as adjustment_queries
+from projections.imports import queries as import_queries
+from projections.imports.queries import Import
+from projections.runner.views import position_of
+from service.core.home import Home, now
+from service.core.plans import until_it_commits
+from service.core.reasons import read_reason
+from service.imports.adjustment_effects import lines_paid_by
+from service.rounds.replay import find_round, origin_in_words
+from service.rounds.versions import Versions, read_versions
+
+# A correction is planned again if one of these is recorded before it commits: an approval may
+# rest on what it changes, and another correction could leave two versions of a round standing.
+# Other events do not hold it up, or it could never commit beside steady posting.
+_DECISIVE = (AdjustmentApproved, e.ImportRetracted, e.VersionAccepted)
+
+
+class Retraction(NamedTuple):
+    of: Import
+    rounds: int
+    transactions: int
+    to_import_again: list[Import]
+    unpaid_again: int  # How many lines of adjustments it had paid.
+
+
+class Acceptance(NamedTuple):
+    source: str
+    round: str
+    version: int
+    origin: str
+
+
+def retract(home: Home, id_or_file: str, reason: str, by: str) -> Retraction:
+    reason = read_reason(reason, "A retraction")
+
+    def attempt() -> Retraction:
+        with home.views.current() as connection:
+            found, seen = _find_import(connection, id_or_file), position_of(connection)
+            _require_none(
+                adjustment_queries.resting_on_import(connection, found), f"Import {found.id}"
+            )
+            rounds, rows = import_queries.standing_from(connection, found.id)
+            overlapping = import_queries.overlapping(connection, found)
+            paid = lines_paid_by(connection, home.journal, found.id)
+            retraction = Retraction(found, rounds, rows, overlapping, paid)
+        entry = Entry(
+            retraction_stream(found.id), 1, e.ImportRetracted(found.id, reason, now(), by)
+        )
+        home.journal.append([entry], seen, _DECISIVE)
+        return retraction
+
+    return until_it_commits(attempt)
+
+
+def _require_none(resting: list[str], what: str) -> None:
+    if resting:
+        raise InputError(
+            f"{what} has to stand while an approved adjustment rests on it: "
+            f"{in_a_row(resting[:10])}. Two people can reverse an adjustment in the dashboard."
+        )
+
+
+def _find_import(connection: Connection, id_or_file: str) -> Import:
+    found = import_queries.imports_named(connection, id_or_file.encode(errors="replace").decode())
+    if not found:
+        raise InputError(f"Unknown import {id_or_file!r}. `cutcard imports` lists them.")
+    in_force = [each for each in found if each.retracted_at is None]
+    if not in_force and (at := found[-1].retracted_at):
+        raise InputError(f"Import {found[-1].id} was already retracted, on {time_in_words(at)}.")
+    if in_force[1:]:
+        choices = " or ".join(each.id for each in in_force[:10])
+        raise InputError(f"Several imports are of {id_or_file}: name {choices}.")
+    return in_force[0]
+
+
+def accept(
+    home: Home, reference: str, reason: str, by: str, version: int | None = None
+) -> Acceptance:
+    reason = read_reason(reason, "Accepting a version")
+
+    def attempt() -> Acceptance:
+        with home.views.current() as connection:
+            located, seen = find_round(connection, reference), position_of(connection)
+            key = located.source, located.round
+            _require_none(
+                adjustment_queries.resting_on_round(connection, *key), f"Round {reference}"
+            )
+        versions = read_versions(home.journal, [key])[key]
+        chosen = _choose(home, versions, reference, version)
+        accepted = e.VersionAccepted(reason, now(), by)
+        home.journal.append(_acceptance(home, versions, chosen, accepted), seen, _DECISIVE)
+        return Acceptance(*key, _number(chosen), origin_in_words(home, _origin(chosen)))
+
+    return until_it_commits(attempt)
+
+
+def _choose(home: Home, versions: Versions, reference: str, number: int | None) -> Telling:
+    if versions.standing is None:
+        raise InputError(f"Round {reference} was retracted. Import the version that should stand.")
+    if versions.standing.opened.origin is None:
+        raise InputError(f"Round {reference} was dealt at this home's own table, and stands.")
+    if number is None and len(versions.contesting) == 1:
+        return versions.contesting[0]
+    others = {_number(x): x for x in versions.contesting + versions.replaced}
+    if number is not None and number in others:
+        return others[number]
+    if number is None and not versions.contesting:
+        problem = "has no conflict to settle (for one between wallet rows, retract an import)"
+    else:
+        problem = f"has no other version {number}" if number else "has several conflicting versions"
+    listed = (f"{n} ({origin_in_words(home, _origin(x))})" for n, x in sorted(others.items()))
+    choices = f" --version takes {' or '.join(listed)}." if others else ""
+    raise InputError(f"Round {reference} {problem}.{choices}")
+
+
+def _acceptance(
+    home: Home, versions: Versions, chosen: Telling, accepted: e.VersionAccepted
+) -> list[Entry]:
+    """Conflicts that came before the chosen version are settled. Later ones now contest it."""
+    at = accepted.at
+    replaced = e.VersionReplaced(chosen.stream, _origin(chosen).import_id, at)
+    made: list[Entry] = []
+    events: list[e.Event] = [accepted]
+    for other in filter(None, (versions.standing, *versions.replaced, *versions.contesting)):
+        if other is chosen:
+            continue
+        record, rules = fold(other.events), home.journal.ruleset(other.opened.ruleset)
+        is_later = other.state == "contests" and _number(other) > _number(chosen)
+        if is_later and not is_told_already(chosen.events, record, rules):
+            differs = differences(chosen.events, record, rules)
+            events.append(e.RoundContested(other.stream, differs, _origin(other), at))
+        else:
+            made += entries(other.stream, [replaced], after=len(other.stored))
+    return made + entries(chosen.stream, events, after=len(chosen.stored))
+
+
+def _number(telling: Telling) -> int:
+    return telling_number(telling.stream)
+
+
+def _origin(telling: Telling) -> e.Origin:
+    origin = telling.opened.origin
+    assert origin, "Only imports bring other versions."
+    return origin

@@ -1,0 +1,131 @@
+"""What a dry run shows of a file, beyond its counts."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime
+
+from domain.money import Currency
+from domain.rounds.record import BoxRecord
+from domain.times import time_in_words
+from domain.wallet import Transaction
+from domain.words import counted
+from importers.reading import Item, Reading, ReadRound, ReadTransaction
+
+EXAMPLES = 3
+
+_WORD = r"[^\W\d_]{2,}"
+# An address; words with a space or a comma between them; first.last.
+_PERSONAL = re.compile(
+    rf".*\S@\S+\.\w.*|[^\W\d_][^\d_]*[ ,] ?{_WORD}\.?|{_WORD}\.{_WORD}|[A-Z][a-z]+_[A-Z][a-z]+"
+)
+
+
+class Preview:
+    """Watches the items go by."""
+
+    def __init__(self, reading: Reading) -> None:
+        self.first: list[ReadRound | ReadTransaction] = []
+        self.span: tuple[datetime, datetime] | None = None
+        self.rows: Counter[tuple[str, Currency]] = Counter()  # By type, as are the totals.
+        self.totals: Counter[tuple[str, Currency]] = Counter()
+        self._personal: dict[str, None] = {}
+        self._reading = reading
+        reading.items = self._watch(reading, reading.items)
+
+    def facts(self) -> dict[str, str]:
+        facts = self._reading.read_as | {"sha256": self._reading.sha256}
+        if self.span:
+            facts["times"] = " to ".join(map(time_in_words, self.span))
+        return facts
+
+    def beginning(self) -> Iterator[tuple[str, str]]:
+        """The first items in words, each after its place. A box's place is indented."""
+        for item in self.first:
+            if isinstance(item, ReadTransaction):
+                yield str(item.place), _row_in_words(item.transaction)
+                continue
+            yield str(item.place), _round_in_words(item)
+            for box in item.record.boxes:
+                yield f"  box {box.number}, {box.player}", "; ".join(_bets_in_words(box))
+
+    def in_all(self) -> list[tuple[str, str, str, str]]:
+        """A statement's rows, by type."""
+        return [
+            (type_, counted(n, "row"), currency.format(self.totals[type_, currency]), currency.code)
+            for (type_, currency), n in sorted(self.rows.items())
+        ]
+
+    def _watch(self, reading: Reading, items: Iterator[Item]) -> Iterator[Item]:
+        for item in items:
+            if isinstance(item, ReadRound | ReadTransaction):
+                self._see(item)
+            yield item
+        if self._personal:
+            reading.place = None
+            reading.warn(
+                "some player ids look like names or e-mail addresses, such as "
+                f"{', '.join(map(repr, self._personal))}. Nothing recorded can be removed, so "
+                "replace them with pseudonyms first"
+            )
+
+    def _see(self, item: ReadRound | ReadTransaction) -> None:
+        if len(self.first) < EXAMPLES:
+            self.first.append(item)
+        if isinstance(item, ReadRound):
+            players, at = [box.player for box in item.record.boxes], item.record.time
+        else:
+            row = item.transaction
+            players, at = [row.player], row.at
+            self.rows[row.type, row.currency] += 1
+            self.totals[row.type, row.currency] += row.amount
+        if at:
+            start, end = self.span or (at, at)
+            self.span = min(start, at), max(end, at)
+        for player in players:
+            if len(self._personal) < EXAMPLES and _PERSONAL.fullmatch(player):
+                self._personal[player] = None
+
+
+def coverage_in_words(reading: Reading) -> list[str]:
+    if reading.holds != "transactions":
+        return []
+    return [
+        f"It covers the source {source} from {time_in_words(start)} to {time_in_words(end)}."
+        for source, (start, end) in reading.covers.items()
+    ] or ["It covers no time, so no round is found to be missing from it."]
+
+
+def _row_in_words(row: Transaction) -> str:
+    amount = f"{row.currency.format(row.amount)} {row.currency.code}"
+    of_round = f", in round {row.round}" if row.round else ""
+    return f"{row.type} {row.id} of {amount} by {row.player} at {time_in_words(row.at)}{of_round}"
+
+
+def _round_in_words(read: ReadRound) -> str:
+    record = read.record
+    facts = (
+        f"round {record.source}/{record.round}",
+        time_in_words(record.time) if record.time else None,
+        record.table and f"table {record.table}",
+        read.rules.name,
+        record.status,
+        f"dealer {' '.join(record.dealer_shown)}",
+    )
+    return ", ".join(filter(None, facts))
+
+
+def _bets_in_words(box: BoxRecord) -> list[str]:
+    def money(stake: int, paid: int | None) -> str:
+        came_back = "" if paid is None else f", paid {box.currency.format(paid)}"
+        return f"stake {box.currency.format(stake)} {box.currency.code}{came_back}"
+
+    words = []
+    for hand in box.hands:
+        actions = " ".join(decision.action for decision in hand.decisions or ())
+        words.append(
+            f"{' '.join(hand.cards)}{actions and f' ({actions})'} {money(hand.stake, hand.paid)}"
+        )
+    if box.paid is not None:
+        words.append(f"paid {box.currency.format(box.paid)} in all")
+    return words + [f"{name} {money(bet.stake, bet.paid)}" for name, bet in box.extra_bets]

@@ -1,0 +1,65 @@
+"""Tell staff what a wallet statement does to a home, and warn of one that is filed wrongly."""
+
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+from domain.words import counted
+from importers.reading import Reading
+from projections.queries import reconciliation
+from projections.rounds.counts import rounds_by
+from service.core.home import Home
+from service.core.plans import Plan
+from service.imports.adjustment_effects import PaymentForecast
+
+
+class StatementReview:
+    """Follows one statement through an import or a dry run."""
+
+    def __init__(self, home: Home, reading: Reading, forecast: PaymentForecast) -> None:
+        self._home = home
+        self._reading = reading
+        self._forecast = forecast
+        self._lines_before = forecast.lines_left()
+        self._sources: set[str] = set()  # Of the rows that name a round.
+        self._stray_payments = 0
+        self._first_stray = ""  # In words.
+
+    def follow(self, plan: Plan) -> None:
+        self._forecast.follow(plan.entries)
+        self._sources.update(source for _, source, _ in plan.named)
+        for reason in filter(None, map(self._forecast.why_it_cannot_count, plan.rows)):
+            self._stray_payments += 1
+            self._first_stray = self._first_stray or reason
+
+    def conclude(self, import_id: str | None) -> int:
+        """Give the warnings and notes, and return how many lines of adjustments it settles."""
+        with self._home.views.current() as connection:
+            self._warn_of_sources(connection, import_id)
+        if self._stray_payments:
+            self._reading.warn(
+                f"{counted(self._stray_payments, 'row')} may have paid an adjustment, and cannot "
+                f"count for it: {self._first_stray}. Those players stay on the sheet to pay, so do "
+                "not pay them again. Correct the statement, and retract it if it was imported"
+            )
+        settled = self._lines_before - self._forecast.lines_left()
+        if self._lines_before:
+            self._reading.note(
+                f"{Path(self._reading.name).name} settles {settled:,} of the "
+                f"{counted(self._lines_before, 'line')} on the sheet of adjustments to pay."
+            )
+        return settled
+
+    def _warn_of_sources(self, connection: Connection, import_id: str | None) -> None:
+        with_rounds = rounds_by(connection, "source", book="real").keys()
+        sources = self._sources | self._reading.covers.keys()
+        for source in sorted(sources - with_rounds) if with_rounds else ():
+            self._reading.warn(
+                f"its rows are of the source {source!r}, and this home's rounds are of others. "
+                "A statement needs the same --source as its rounds"
+            )
+        if import_id and (twins := reconciliation.count_twins(connection, import_id)):
+            self._reading.warn(
+                f"another source has {twins:,} of its deposits and withdrawals as well, "
+                "so the balances count them twice"
+            )

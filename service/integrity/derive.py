@@ -1,0 +1,98 @@
+"""Check the seal and derive fresh views from the sealed events, for `verify` and `rebuild`.
+
+The two go on side by side, so the views are made from events that are not yet proved. They are
+kept only if the audit then passes every one. If not, they are made again from those that it did.
+"""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from domain.progress import Progress
+from journal.audit import Audit
+from projections.db.sqlite import ViewsFile
+from projections.runner.views import Views
+from service.core.home import Home, scratch_folder
+from service.core.stores import VIEWS_FILE, storage_errors
+from service.core.workers import Second, workers_for
+from service.integrity.seal import SealCheck, check_seal_by
+from service.integrity.trusted_inputs import NOTHING_HELD, Held
+from service.integrity.worker_tasks import (
+    WatcherElsewhere,
+    audited_elsewhere,
+    auditing_and_watching,
+)
+
+EVENTS_WORTH_A_PROCESS = 100_000
+
+
+@dataclass
+class Derived:
+    seal: SealCheck
+    file: Path
+    views: Views  # Of sound events only. They may have yet to catch up with all of those.
+
+
+@contextmanager
+def derive(
+    home: Home,
+    held: Held = NOTHING_HELD,
+    workers: int | None = None,
+    progress: Progress | None = None,
+) -> Iterator[Derived]:
+    with (
+        scratch_folder() as folder,
+        storage_errors(home.path, views=folder),
+        closing(ViewsFile(folder / VIEWS_FILE, is_scratch=True)) as file,
+    ):
+        attempt = _Attempt(home, file, workers, progress)
+        seal = check_seal_by(attempt.run_audit, home, held)
+        is_broken = seal.problems or seal.hashes_are_damaged
+        views = Views(file, home.journal.audited(seal.sound) if is_broken else home.journal)
+        if attempt.derived is None or attempt.derived > seal.sound:
+            file.discard()
+            views.catch_up(stop=0)
+        yield Derived(seal, file.path, views)
+
+
+class _Attempt:
+    def __init__(
+        self, home: Home, file: ViewsFile, workers: int | None, progress: Progress | None
+    ) -> None:
+        self.derived: int | None = None  # How many events the file holds, if it is whole.
+        self._home = home
+        self._file = file
+        self._workers = workers
+        self._progress = progress
+
+    def run_audit(self, sizes: set[int]) -> Audit:
+        # An event that was tampered with can raise anything. The audit then says what is wrong,
+        # and an error that has another cause comes again when the views are made from the start.
+        journal = self._home.journal
+        with suppress(Exception):
+            size = journal.last_position()
+            if workers_for(self._workers, size > EVENTS_WORTH_A_PROCESS) > 1:
+                return self._with_a_second_process(size, sizes)
+        self._file.discard()
+        auditor = journal.auditor(sizes)
+        try:
+            views = Views(self._file, journal.along_with(auditor.rows_between))
+            views.catch_up(self._progress, stop=auditor.head.size)
+            self.derived = auditor.head.size
+        except Exception:
+            auditor = journal.auditor(sizes)  # One that was cut off in mid-step would accuse.
+        return auditor.finish(self._progress)
+
+    def _with_a_second_process(self, size: int, sizes: set[int]) -> Audit:
+        home, its_file = self._home, self._file.path.with_name("watches.db")
+        with Second(home.address, auditing_and_watching, its_file, sizes) as second:
+            watcher = WatcherElsewhere(second, its_file)
+            reader = home.journal.along_with(partial(audited_elsewhere, second, home.journal))
+            views = Views(self._file, reader, watcher)
+            views.catch_up(self._progress, stop=size)
+            audit: Audit = second.ask("finish")
+            watcher.bring_home(self._file)
+        self.derived = size
+        return audit

@@ -1,0 +1,139 @@
+"""Make one round's evidence, and judge the round from such a file alone."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from marshmallow import ValidationError
+from msgspec import Struct
+
+from domain import events as e
+from domain.errors import CutcardError, InputError
+from domain.rounds.fold import fold
+from domain.stored import TOPICS
+from domain.streams import retraction_stream, ruleset_stream, seed_stream, shoe_stream
+from importers.rulesets.loading import ruleset_from, settings_of
+from journal.reveals import read_reveals
+from journal.seal import Seal, hash_of
+from journal.tables import Row
+from projections.judging.seeds import Seeded, earlier_uses
+from proofs.checkpoints import Checkpoint
+from proofs.encoding import to_base64
+from proofs.notes import Note, Verifier
+from replay.evidence.check import Proven, part, prove
+from replay.evidence.proof_files import (
+    Evidence,
+    HiddenEvent,
+    ProvenEvent,
+    contents_text,
+    proof_text,
+    read_file,
+    write_file,
+)
+from service.core.home import Home
+from service.integrity.trusted_inputs import MAX_PROOF_FILE_BYTES, checking, key_named_in, read_text
+from service.rounds.replay import Replay, find_round, read_telling, replay_json, replay_telling
+
+
+class CheckedEvidence(Struct):
+    key: Verifier
+    head: Checkpoint
+    replay: Replay
+
+
+def make_evidence(home: Home, reference: str) -> Evidence:
+    journal = home.journal
+    signer = journal.keys.signer()
+    with home.views.current() as connection:
+        located = find_round(connection, reference)
+        # One head for all of it: the list of contents is true of that moment.
+        seal = journal.seal()
+        telling = read_telling(journal, located, seal.size)
+        record = fold(telling.events)
+        earlier = earlier_uses(connection, [Seeded(located.position, telling.stream, record)])
+    if telling.state != "stands":
+        raise InputError(f"Round {reference} was {telling.state}, so it has no evidence to give.")
+    opened = telling.opened
+    hidden = set()
+    if record.status == "open":
+        hidden = {at for at, x in telling.stored if isinstance(x, e.CardDealt) and x.to == "hole"}
+    streams = [telling.stream, *map(retraction_stream, telling.retractions)]
+    streams += [shoe_stream(opened.committed_shoe)] if opened.committed_shoe else []
+    of_reveals: list[str] = []
+    if record.seeds and record.status != "open":  # Its seed would give the hole card away.
+        commitment = record.seeds.commitment
+        streams.append(seed_stream(commitment))
+        retracted = read_reveals(journal, [commitment], seal.size)[commitment].retracted
+        of_reveals = [
+            retraction_stream(name) for name in retracted if name not in telling.retractions
+        ]
+    rows = list(journal.rows_of(streams, seal.size))
+    located.require_all(len(rows))
+    rows += journal.rows_of(of_reveals, seal.size)
+    for first in earlier.values():
+        rows += _opening_and_seeds(journal.rows_of([first.stream], seal.size))
+    rows += journal.rows_of([ruleset_stream(opened.ruleset)], seal.size)
+    rows.sort(key=lambda row: row[0])
+    hole_cards = [
+        HiddenEvent(row[0], to_base64(hash_of(row)), _proof(seal, row))
+        for row in rows
+        if row[0] in hidden
+    ]
+    proven = [
+        ProvenEvent(row[0], row[1], row[2], row[3], row[4].decode(), _proof(seal, row))
+        for row in rows
+        if row[0] not in hidden
+    ]
+    contents = signer.sign(contents_text(seal.checkpoint, proven, hole_cards))
+    evidence = Evidence("cutcard-evidence/1", seal.signed, contents, proven, hole_cards)
+    # Nobody should be sent a file that will fail.
+    if (size := len(write_file(evidence))) > MAX_PROOF_FILE_BYTES:
+        raise InputError(
+            f"The evidence of {reference} would take {size / 10**6:,.1f} MB for its "
+            f"{len(rows):,} events, and the limit is {MAX_PROOF_FILE_BYTES // 10**6} MB."
+        )
+    with checking(Path(reference), "evidence of"):
+        prove(evidence, signer.verifier)
+    return evidence
+
+
+def _opening_and_seeds(rows: Iterable[Row]) -> list[Row]:
+    """Return as much of another round as shows its seeds, and nothing of its players or cards."""
+    latest = {row[3]: row for row in rows}  # A retracted continuation may have left earlier seeds.
+    return [latest[TOPICS[e.RoundOpened]], latest[TOPICS[e.RoundSeeded]]]
+
+
+def check_evidence(path: Path, keys: Sequence[Verifier]) -> CheckedEvidence:
+    with checking(path, "evidence"):
+        evidence = read_file(read_text(path, MAX_PROOF_FILE_BYTES), Evidence)
+        with part("its checkpoint"):
+            key = key_named_in(Note.parse(evidence.checkpoint), keys)
+        proven = prove(evidence, key)
+    try:
+        return CheckedEvidence(key, proven.head, _replay(proven))
+    except CutcardError as error:
+        raise CutcardError(
+            f"The evidence {path} is as sealed, but cannot be judged: {error}"
+        ) from None
+
+
+def evidence_json(checked: CheckedEvidence) -> dict[str, Any]:
+    return replay_json(checked.replay) | {
+        "intact": True,
+        "origin": checked.head.origin,
+        "size": checked.head.size,
+        "rules": settings_of(checked.replay.rules),
+    }
+
+
+def _replay(proven: Proven) -> Replay:
+    try:
+        # Whoever holds a key can seal impossible rules, or 6:5 under the name of `five-box`.
+        rules = ruleset_from(settings_of(proven.rules))
+    except ValidationError:
+        raise CutcardError("its ruleset is not a possible one.") from None
+    return replay_telling(proven.telling, rules, None, proven.dealing, seeds=proven.seeds)
+
+
+def _proof(seal: Seal, row: Row) -> list[str]:
+    return proof_text(seal.inclusion_proof(row[0]))

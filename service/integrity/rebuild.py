@@ -1,0 +1,17 @@
+"""Derive afresh what is derived: the views, and the stored hashes if they are damaged."""
+
+from domain.progress import Progress
+from projections.runner.views import Views
+from service.core.home import Home
+from service.integrity.derive import derive
+
+
+def rebuild(home: Home, progress: Progress | None = None, workers: int | None = None) -> None:
+    """The old views stay until the new are whole, so a damaged journal cannot cost them."""
+    with derive(home, workers=workers, progress=progress) as fresh:
+        fresh.seal.require_sound()
+        if fresh.seal.hashes_are_damaged:
+            home.journal.restore_hashes()
+        Views(fresh.views.store, home.journal).catch_up(progress)  # Which proves what it reads.
+        home.views.store.replace_with(fresh.file)
+    home.views.catch_up(progress)  # With what was recorded meanwhile.

@@ -1,0 +1,70 @@
+"""Hold the journal against its seal and an auditor's checkpoints, and replace its key."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from domain.errors import BrokenSealError
+from domain.events import KeyReplaced
+from domain.progress import Progress
+from journal.audit import Audit
+from proofs.notes import Verifier
+from service.core.home import Home, now
+from service.core.reasons import read_reason
+from service.integrity.consistency import why_not_grown
+from service.integrity.trusted_inputs import NOTHING_HELD, FailedProofError, Held
+
+_REPLACED = (
+    " If the operator has confirmed to you that the key was replaced, give the command the new "
+    "one as its last --key."
+)
+
+
+@dataclass
+class SealCheck:
+    key: Verifier
+    problems: list[str] = field(default_factory=list)
+    sound: int = 0  # How many events from the first can be relied on.
+    held_size: int | None = None  # Of the latest checkpoint that the journal has grown from.
+    hashes_are_damaged: bool = False
+
+    def require_sound(self) -> None:
+        if self.problems:
+            raise BrokenSealError(" ".join(self.problems))
+
+
+def check_seal(
+    home: Home, held: Held = NOTHING_HELD, progress: Progress | None = None
+) -> SealCheck:
+    return check_seal_by(lambda sizes: home.journal.auditor(sizes).finish(progress), home, held)
+
+
+def check_seal_by(run_audit: Callable[[set[int]], Audit], home: Home, held: Held) -> SealCheck:
+    """`run_audit` is given the sizes of the checkpoints."""
+    check = SealCheck(home.journal.keys.verifier())
+    try:
+        earlier = [(x.opened_with(held.keys), x.path) for x in held.checkpoints]
+        audit = run_audit({old.size for old, _ in earlier})
+    except (FailedProofError, BrokenSealError) as error:
+        hint = _REPLACED if held.keys and "not signed by its key" in str(error) else ""
+        check.problems.append(f"{error}{hint}")
+        return check
+    check.sound, check.hashes_are_damaged = audit.sound, audit.hashes_are_damaged
+    if audit.problem:
+        check.problems.append(audit.problem)
+    for old, path in sorted(earlier, key=lambda pair: pair[0].size):
+        if old.origin == audit.head.origin and audit.roots.get(old.size) == old.root:
+            check.held_size = old.size
+        elif not audit.sound < old.size <= audit.head.size:  # Else the seal has told of it.
+            check.sound = check.held_size or 0
+            check.problems.append(why_not_grown(path, old, audit.head, check.sound))
+            break
+    return check
+
+
+def replace_key(
+    home: Home, reason: str, by: str, held: Held, progress: Progress | None
+) -> KeyReplaced:
+    """The new key vouches for all that came before, so all of that is checked first."""
+    reason = read_reason(reason, "Replacing the key")
+    check_seal(home, held, progress).require_sound()
+    return home.journal.replace_key(reason, by, now())

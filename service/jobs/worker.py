@@ -1,0 +1,143 @@
+"""The process that carries out one job of the dashboard's."""
+
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, cast
+
+from domain.errors import CutcardError, DamagedJournalError
+from domain.money import Currency
+from domain.progress import Progress
+from domain.words import counted, counted_with_verb
+from importers.read_file import open_reading
+from importers.reading import Rejection
+from importers.rejects import Rejects
+from importers.rulesets.schedule import Schedule
+from projections.db.rollups import Totals, add_to
+from projections.queries.summary import money_owed, summarise, wallet_owes
+from service.core.home import Home, open_home
+from service.core.logs import Level, log, logging_at
+from service.core.redaction import causes_of
+from service.imports.importer import Importer, importing, read_seeds, rehearsing
+from service.imports.preview import Preview, coverage_in_words
+from service.integrity import verify
+from service.jobs.jobs import Outcome, State
+from service.jobs.uploads import Upload
+
+REJECTIONS_SHOWN = 50
+
+
+def work(job: Upload, state: State) -> None:
+    def progress(done: int, total: int) -> None:
+        if (percent := 100 * done // max(total, 1)) != state.percent:
+            state.percent = percent
+            job.write(state)
+
+    def log_end(level: Level, event: str, **more: Any) -> None:
+        took = round(1000 * (time.perf_counter() - began), 1)
+        log(level, event, job=job.name, step=state.step, who=state.by, duration_ms=took, **more)
+
+    began = time.perf_counter()
+    try:
+        with open_home(job.home) as home:
+            if state.step == "check":
+                intact = _check(home, progress)
+                log_end("info" if intact else "error", "job-done", intact=intact)
+            else:
+                state.outcome = _read(home, job, state, progress)
+                log_end("info", "job-done", counts=state.outcome.counts)
+        state.status = "done"
+    except (CutcardError, OSError) as error:
+        state.status, state.error = "failed", job.in_words(error)
+        log_end("warning", "job-failed", causes=causes_of(error, state.step != "check"))
+    except Exception as error:
+        state.status = "failed"
+        state.error = f"Cutcard failed unexpectedly ({type(error).__name__}). The log has more."
+        log("error", "error", error, job=job.name)
+    job.write(state)
+    if (state.step, state.status) == ("import", "done"):
+        job.file.unlink()
+
+
+def _check(home: Home, progress: Progress) -> bool:
+    """Whether the home is intact."""
+    try:
+        with verify.verify(home, progress=progress) as verification:
+            return verification.intact
+    except DamagedJournalError as error:
+        verify.note_check(home, 0, [str(error)])
+        return False
+
+
+def _read(home: Home, job: Upload, state: State, progress: Progress) -> Outcome:
+    outcome, options = Outcome(), job.options()
+
+    def warn(message: str) -> None:
+        outcome.warnings.append(job.in_words(message))
+
+    def reject(rejection: Rejection) -> None:
+        rejects.add(rejection)
+        if len(outcome.rejections) < REJECTIONS_SHOWN:
+            outcome.rejections.append(job.in_words(rejection))
+
+    seeds = read_seeds(job.seeds, warn) if job.seeds else None
+    with (
+        open_reading(job.file, options, warn) as reading,
+        Rejects(job.folder / "rejects.txt", lambda _: None, options.encoding) as rejects,
+        rehearsing(home) if state.step == "dry-run" else importing(home, state.by) as importer,
+    ):
+        preview = Preview(reading)
+        if seeds:
+            importer.add_seeds(seeds)
+        importer.add(reading, reject, progress)
+        if seeds:
+            importer.warn_of_unused_seeds(seeds)
+        if new_seeds := sum(file.new_seeds for file in importer.imports):
+            outcome.remarks.append(f"It reveals {counted(new_seeds, 'new seed')}.")
+        _sum_up(importer, outcome)
+    if isinstance(options.rules, Schedule) and (doubt := options.rules.doubt()):
+        warn(doubt)
+    outcome.holds, outcome.rejects = reading.holds, [path.name for path in rejects.paths]
+    outcome.import_id = importer.files[0].id if state.step == "import" else None
+    outcome.facts = {name: job.in_words(words) for name, words in preview.facts().items()}
+    outcome.beginning, outcome.in_all = list(preview.beginning()), preview.in_all()
+    outcome.remarks += map(job.in_words, (*coverage_in_words(reading), *reading.notes))
+    return outcome
+
+
+def _sum_up(importer: Importer, outcome: Outcome) -> None:
+    summary = summarise(importer.connection, selected=True)
+    outcome.counts, outcome.verdicts = vars(importer.counts), dict(summary.verdicts)
+    outcome.rulesets = sorted(summary.rulesets)
+    outcome.kinds = {kind: found for kind, (_, found) in summary.kinds.items()}
+    if resolved := sum(outcome.kinds.values()) - summary.unresolved:
+        how_many = counted_with_verb(resolved, "is", "are")
+        outcome.remarks.append(f"Of the findings below, {how_many} adjusted or accepted.")
+    for whom, owed in ("", money_owed), (" by the wallet", wallet_owes):
+        totals: Totals = {}
+        for x in owed(importer.connection, True):
+            add_to(totals, x.currency, (x.underpaid, x.overpaid, x.unknown_rounds))
+        for key, (under, over, unknown) in totals.items():
+            money, more = Currency(*key).format, f", and {unknown:,} not known" * bool(unknown)
+            outcome.owed += [
+                f"{key[0]}: {money(under)} underpaid and {money(over)} overpaid{whom}{more}"
+            ]
+
+
+def main(home: str, name: str, level: str) -> int:
+    """After Ctrl-C or a kill, the job shows as interrupted."""
+    with logging_at(cast(Level, level)), suppress(KeyboardInterrupt):
+        try:
+            job = Upload(Path(home), name)
+            with job.claim() as state:
+                if state:
+                    work(job, state)
+        except Exception as error:  # Python would print its message, which may quote the file.
+            log("error", "error", error, job=name)
+            return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

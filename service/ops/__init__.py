@@ -1,0 +1,1 @@
+"""Run a home: backups, the move to PostgreSQL, health and metrics."""

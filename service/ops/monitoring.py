@@ -1,0 +1,60 @@
+"""A home's figures for monitoring, all from storage, so that its servers agree on them."""
+
+from dataclasses import dataclass, field
+from typing import get_args
+
+from domain.errors import BrokenSealError, CutcardError
+from domain.events import Book
+from projections.queries import gauges
+from service.core.home import Home
+from service.core.logs import log
+from service.core.stores import storage_errors
+from service.integrity.checkpoints import HandedOut, last_checkpoint
+from service.integrity.verify import Check, last_check
+
+
+@dataclass
+class Figures:
+    """What cannot be known is None or empty, and never a zero that would look well."""
+
+    checkpoint: HandedOut | None
+    check: Check | None
+    events: int | None = None
+    seal_holds: bool | None = None
+    views_are_usable: bool | None = None
+    lag_events: int | None = None
+    open_findings: dict[Book, int] = field(default_factory=dict)
+    fairness_alarms: dict[Book, int] = field(default_factory=dict)
+
+
+def measure(home: Home) -> Figures:
+    figures = Figures(last_checkpoint(home), last_check(home))
+    try:
+        with storage_errors(home.path):
+            figures.events, figures.seal_holds = home.journal.last_position(), True
+    except CutcardError as error:
+        figures.seal_holds = False if isinstance(error, BrokenSealError) else None
+        log("error", "unhealthy", error, store="journal", timed_out=False)
+        return figures  # Views mean nothing without the journal that they are held against.
+    try:
+        with storage_errors(home.path):
+            _measure_views(home, figures, figures.events)
+    except BrokenSealError as error:
+        figures.seal_holds = False
+        log("error", "unhealthy", error, store="journal", timed_out=False)
+    except CutcardError as error:
+        figures.views_are_usable = False
+        log("error", "unhealthy", error, store="views", timed_out=False)
+    return figures
+
+
+def _measure_views(home: Home, figures: Figures, events: int) -> None:
+    with home.views.connect() as connection:
+        position = home.views.position_reached(connection)
+        books: tuple[Book, ...] = () if position is None else get_args(Book)
+        findings = {book: gauges.unresolved_findings(connection, book) for book in books}
+        alarms = {book: gauges.fairness_alarms(connection, book) for book in books}
+    figures.views_are_usable = True
+    figures.open_findings, figures.fairness_alarms = findings, alarms
+    # They may have read events that came after the count.
+    figures.lag_events = max(events - (position or 0), 0)

@@ -1,0 +1,1 @@
+"""Read recorded rounds: replay them, list their versions and export them."""

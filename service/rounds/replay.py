@@ -1,0 +1,380 @@
+"""Replay one round from its events."""
+
+import unicodedata
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct, field
+from msgspec.structs import asdict, replace
+from sqlalchemy import Connection
+
+from domain import events as e
+from domain.casework.events import Ground
+from domain.errors import BrokenSealError, UnknownError
+from domain.rounds.fold import fold
+from domain.rounds.versions import Telling
+from domain.rules import Ruleset
+from domain.streams import RoundKey, import_stream, telling_number
+from domain.times import format_time, time_in_words
+from domain.wallet import Transaction
+from importers.files.place import Place
+from journal.reader import Reader
+from journal.round_versions import read_tellings
+from projections.adjustments import queries as adjustment_queries
+from projections.findings import queries as finding_queries
+from projections.findings.resolution import UNRESOLVED
+from projections.judging.queue import events_behind
+from projections.judging.seeds import Seeded, evidence_for
+from projections.judging.shoes import latest_shoe, place_rounds, read_shoes, rounds_from
+from projections.queries.outstanding import Outstanding, outstanding_in
+from projections.rounds.lookup import Located, locate, locate_retracted
+from projections.runner.views import position_of
+from projections.wallet.queries import Statements, wallet_of
+from replay.referee.card_count import Excess
+from replay.referee.referee import Judgement, judge
+from replay.referee.steps import Step, step_json, tell
+from replay.shuffles import all_schemes
+from replay.shuffles.dealing import Dealing
+from replay.shuffles.seeds import SeedEvidence, revealed_seed
+from replay.shuffles.shoe import CommittedShoe
+from replay.verdict import Debt, Finding, settlement_json, verdict_json
+from replay.wallet.reconcile import Wallet
+from service.core.home import Home
+
+TimeFormat = Callable[[datetime], str]
+
+
+class Replay(Struct):
+    opened: e.RoundOpened
+    rules: Ruleset
+    judgement: Judgement
+    steps: list[Step]
+    shoe: CommittedShoe | None
+    came_from: list[str] = field(default_factory=list)  # The file and line of each record of it.
+    wallet_rows: list[Transaction] = field(default_factory=list)
+    retraction: e.ImportRetracted | None = None
+    events: list[e.Event] = field(default_factory=list)  # Those in force.
+    server_seed: str | None = None  # Of a supplier's round, once it is revealed.
+    # These are the desk's, and are in no evidence.
+    position: int = 0
+    standings: dict[str, finding_queries.Standing] = field(default_factory=dict)  # By finding.
+    lines: list[adjustment_queries.Line] = field(default_factory=list)
+    outstanding: list[Outstanding] = field(default_factory=list)
+    wallet: Wallet | None = None
+
+    @property
+    def findings(self) -> list[Finding]:
+        return self.judgement.verdict.findings
+
+    def state_of(self, finding: Finding) -> str:
+        return found.state if (found := self.standings.get(finding.id)) else "open"
+
+    @property
+    def is_unresolved(self) -> bool:
+        return any(self.state_of(x) in UNRESOLVED for x in self.judgement.verdict.findings)
+
+    @property
+    def debts_in_words(self) -> list[str]:
+        """Say of each debt in the verdict what is left of it. Evidence knows only the debt."""
+        debts = self.judgement.verdict.debts
+        if not self.standings:
+            return [debt.in_words for debt in debts]
+        left = {(each.player, each.currency.code): each for each in self.outstanding}
+        return [_debt_today(debt, left.get((debt.player, debt.currency.code))) for debt in debts]
+
+    @property
+    def ground(self) -> Ground:
+        verdict = self.judgement.verdict
+        ids = tuple(finding.id for finding in verdict.findings)
+        return Ground(verdict.source, verdict.round, verdict.outcome, ids)
+
+    def retraction_in_words(self, when: TimeFormat = time_in_words) -> str | None:
+        if self.retraction is None:
+            return None
+        by = f" by {self.retraction.by}" if self.retraction.by else ""
+        return (
+            f"Import {self.retraction.import_id} was retracted{by} on "
+            f"{when(self.retraction.at)}: {self.retraction.reason}"
+        )
+
+    def particulars(self, when: TimeFormat = time_in_words) -> list[tuple[str, str]]:
+        opened, record = self.opened, self.judgement.record
+        known = [
+            ("source", opened.source + (" (play money)" if opened.book == "play" else "")),
+            ("played", when(record.time) if record.time else "not known"),
+            ("table", opened.table),
+            ("shoe", opened.shoe),
+            ("rules", f"{self.judgement.verdict.ruleset}, digest {opened.ruleset[:12]}"),
+            ("status", f"void: {record.reason}" if record.reason else record.status),
+            ("recorded", when(opened.recorded_at)),
+            *(("from", place) for place in self.came_from),
+        ]
+        return [(name, value) for name, value in known if value]
+
+    @property
+    def shuffle_particulars(self) -> list[tuple[str, str]]:
+        shoe = self.shoe
+        if seeds := self.judgement.record.seeds:
+            return self._seeds_in_words(seeds)
+        if shoe is None or shoe.committed is None:
+            return []
+        seed = "secret until the shoe is retired"
+        if shoe.retired:
+            seed = shoe.retired.seed or "not revealed"
+        added = [("player's seed", f'"{x.seed}", from {x.player}') for x in shoe.player_seeds]
+        words = [
+            ("commitment", shoe.committed.commitment),
+            *(added or [("player's seed", "none, so the table alone decided the order")]),
+            ("table's seed", seed),
+            ("cards before", f"{self.opened.cards_before} had been dealt from the shoe"),
+        ]
+        proof = "passed: the seed fits the commitment, and the shuffle deals these cards"
+        return [*words, ("proof", proof)] if self._is_shuffle_proved else words
+
+    @property
+    def _is_shuffle_proved(self) -> bool:
+        verdict = self.judgement.verdict
+        is_faulted = any(finding.kind == "shuffle" for finding in verdict.findings)
+        return not (is_faulted or self.retraction or "shuffle" in verdict.unchecked)
+
+    def _seeds_in_words(self, seeds: e.RoundSeeded) -> list[tuple[str, str]]:
+        is_open = self.judgement.record.status == "open"
+        known = "" if seeds.scheme in all_schemes() else ", which Cutcard does not know"
+        hidden = "not shown while the round is open" if is_open else "not revealed so far"
+        words = [
+            ("scheme", seeds.scheme + known),
+            ("commitment", seeds.commitment),
+            ("client's seed", f'"{seeds.client_seed}"'),
+            ("nonce", str(seeds.nonce)),
+            ("server's seed", self.server_seed or hidden),
+        ]
+        if self._is_shuffle_proved:
+            words.append(("proof", "the seed fits the commitment, and the seeds deal these cards"))
+        return words
+
+
+class Unrecorded(Struct):
+    """What the wallet and the desk hold on a round that no history has brought."""
+
+    key: RoundKey
+    wallet: Wallet
+    standings: dict[str, finding_queries.Standing]  # By finding.
+    lines: list[adjustment_queries.Line]
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [found.finding for found in self.standings.values()]
+
+    @property
+    def ground(self) -> Ground:
+        return Ground(*self.key, "unrecorded", tuple(self.standings))
+
+
+def _debt_today(debt: Debt, left: Outstanding | None) -> str:
+    """Leave out what is approved and unpaid, which the adjustment's own line tells."""
+    if left and left.unresolved == debt.amount:
+        return debt.in_words
+    found = f"What {debt.player} was due cannot be worked out from the cards."
+    if debt.amount is not None:
+        money = f"{debt.currency.format(abs(debt.amount))} {debt.currency.code}"
+        found = f"{debt.player} was paid {money} too {'little' if debt.amount > 0 else 'much'}."
+    if left is None:
+        return f"{found} Nothing is left to settle."
+    if left.unresolved == 0:
+        return found
+    return f"{found} With the wallet and any adjustments counted, {_unresolved_in_words(left)}."
+
+
+def _unresolved_in_words(left: Outstanding) -> str:
+    if left.unresolved is None:
+        return "what is left to settle is not known"
+    money = f"{left.currency.format(abs(left.unresolved))} {left.currency.code}"
+    return f"{money} is still {'owed' if left.unresolved > 0 else 'overpaid'}"
+
+
+def replay(home: Home, reference: str) -> Replay:
+    """`reference` is a round's id, or SOURCE/ID."""
+    journal = home.journal
+    with home.views.current() as connection:
+        located, stop = find_round(connection, reference), position_of(connection)
+        telling = read_telling(journal, located, stop)
+        opened = telling.opened
+        dealing = _dealing(connection, journal, telling, stop)
+        record = fold(telling.events)
+        seeded = [Seeded(located.position, telling.stream, record)] if record.seeds else []
+        seeds = evidence_for(connection, journal, seeded, stop).get(telling.stream)
+        located.require_all(events_behind(telling, dealing, seeds))
+        key = opened.source, opened.round
+        statements = Statements(connection, [key] if opened.book == "real" else [])
+        wallet = statements.on(record)
+        standings = finding_queries.of_round(connection, *key)
+        lines = adjustment_queries.lines_on_round(connection, *key)
+        outstanding = outstanding_in(connection, [located.position])[located.position]
+    replayed = replay_telling(
+        telling, journal.ruleset(opened.ruleset), located.in_shoe, dealing, wallet, seeds
+    )
+    replayed.came_from = _came_from(home, telling)
+    replayed.position, replayed.lines = located.position, lines
+    replayed.standings = {found.finding.id: found for found in standings}
+    replayed.outstanding, replayed.wallet = outstanding, wallet
+    return replayed
+
+
+def unrecorded(home: Home, key: RoundKey) -> Unrecorded:
+    with home.views.current() as connection:
+        standings = finding_queries.of_round(connection, *key)
+        return Unrecorded(
+            key,
+            wallet_of(Statements(connection, [key]).rows.get(key, [])),
+            {found.finding.id: found for found in standings},
+            adjustment_queries.lines_on_round(connection, *key),
+        )
+
+
+def replay_or_unrecorded(home: Home, key: RoundKey) -> Replay | Unrecorded:
+    with suppress(UnknownError):
+        replayed = replay(home, "/".join(key))
+        # SOURCE/ID may also be the whole id of another round.
+        if (replayed.opened.source, replayed.opened.round) == key:
+            return replayed
+    return unrecorded(home, key)
+
+
+def read_telling(journal: Reader, located: Located, stop: int) -> Telling:
+    tellings = read_tellings(journal, [located.stream], stop)
+    if not tellings:
+        raise BrokenSealError(f"The events of round {located.round} are missing.")
+    return tellings[located.stream]
+
+
+def _dealing(
+    connection: Connection, journal: Reader, telling: Telling, stop: int
+) -> Dealing | None:
+    if not (name := telling.opened.committed_shoe):
+        return None
+    shoe = read_shoes(journal, [name], stop)[name]
+    rounds = journal.read_placed(rounds_from(connection, [name]), stop) if shoe.retired else {}
+    is_latest = latest_shoe(connection, telling.opened.table) == name
+    return place_rounds(shoe, rounds | {telling.stream: telling.placed}, is_latest)[telling.stream]
+
+
+def replay_telling(
+    telling: Telling,
+    rules: Ruleset,
+    in_shoe: list[Excess] | None,
+    dealing: Dealing | None,
+    wallet: Wallet | None = None,
+    seeds: SeedEvidence | None = None,
+) -> Replay:
+    opened, events = telling.opened, telling.events
+    judgement = judge(events, rules, in_shoe, dealing, wallet, seeds=seeds)
+    replayed = Replay(
+        opened, rules, judgement, tell(events, rules), dealing.shoe if dealing else None
+    )
+    replayed.events = events
+    replayed.server_seed = revealed_seed(judgement.record, seeds.reveals) if seeds else None
+    if telling.state == "retracted" and opened.origin:
+        # It was withdrawn as wrongly read or wrongly judged, so no verdict on it can stand.
+        replayed.retraction = telling.retractions[opened.origin.import_id]
+        judgement.verdict = replace(
+            judgement.verdict, outcome="unverifiable", unchecked=[], findings=[], debts=[]
+        )
+        judgement.settlements = []
+    elif wallet:
+        replayed.wallet_rows = wallet.rows
+    return replayed
+
+
+def replay_json(replayed: Replay) -> dict[str, Any]:
+    opened, record = replayed.opened, replayed.judgement.record
+    return verdict_json(replayed.judgement.verdict) | {
+        "status": record.status,
+        "book": opened.book,
+        "time": format_time(record.time) if record.time else None,
+        "table": opened.table,
+        "shoe": opened.shoe,
+        "ruleset_digest": opened.ruleset,
+        "from": replayed.came_from,
+        "retracted": _retraction_json(replayed.retraction) if replayed.retraction else None,
+        "shuffle": _shuffle_json(replayed),
+        "seeds": record.seeds and asdict(record.seeds) | {"server_seed": replayed.server_seed},
+        "wallet": list(map(_transaction_json, replayed.wallet_rows)),
+        "steps": [step_json(step) for step in replayed.steps],
+        "settlements": [settlement_json(bet) for bet in replayed.judgement.settlements],
+    }
+
+
+def desk_json(replayed: Replay) -> dict[str, Any]:
+    """With what staff have done about the round."""
+    findings = replayed.judgement.verdict.findings
+    return replay_json(replayed) | {
+        "states": {finding.id: replayed.state_of(finding) for finding in findings},
+        "adjustments": list(map(adjustment_queries.line_json, replayed.lines)),
+    }
+
+
+def _retraction_json(retraction: e.ImportRetracted) -> dict[str, str]:
+    at = format_time(retraction.at)
+    return {"import": retraction.import_id, "at": at, "reason": retraction.reason}
+
+
+def _transaction_json(row: Transaction) -> dict[str, str]:
+    return {
+        "transaction": row.id,
+        "time": format_time(row.at),
+        "player": row.player,
+        "type": row.type,
+        "amount": row.currency.format(row.amount),
+        "currency": row.currency.code,
+    }
+
+
+def _shuffle_json(replayed: Replay) -> dict[str, Any] | None:
+    shoe = replayed.shoe
+    if shoe is None or shoe.committed is None:
+        return None
+    return {
+        "commitment": shoe.committed.commitment,
+        "player_seeds": player_seeds_json(shoe.player_seeds),
+        "seed": shoe.retired.seed if shoe.retired else None,
+        "decks": shoe.committed.decks,
+        "cards_before": replayed.opened.cards_before,
+    }
+
+
+def player_seeds_json(seeds: list[e.PlayerSeedAdded]) -> list[dict[str, str]]:
+    return [{"player": added.player, "seed": added.seed} for added in seeds]
+
+
+def find_round(connection: Connection, reference: str) -> Located:
+    reference = unicodedata.normalize("NFC", reference.strip().encode(errors="replace").decode())
+    source, slash, round_id = reference.partition("/")
+    # SOURCE/ID goes first, so that there is a way to name every round.
+    for find in locate, locate_retracted:
+        if found := (slash and find(connection, round_id, source)) or find(connection, reference):
+            break
+    else:
+        raise UnknownError(f"Unknown round {reference!r}: the journal has no such id.")
+    if len(found) > 1:
+        choices = " or ".join(f"{match.source}/{match.round}" for match in found)
+        raise UnknownError(f"Several sources have a round {reference!r}: name {choices}.")
+    return found[0]
+
+
+def _came_from(home: Home, telling: Telling) -> list[str]:
+    places = []
+    for event in telling.events:
+        if isinstance(event, e.RoundOpened | e.RoundContinued | e.RoundContested) and event.origin:
+            note = ""
+            if isinstance(event, e.RoundContested):
+                note = f" (version {telling_number(event.rival)}, which conflicts)"
+            places.append(origin_in_words(home, event.origin) + note)
+    return places
+
+
+def origin_in_words(home: Home, origin: e.Origin) -> str:
+    started = home.journal.read(import_stream(origin.import_id))[:1]
+    file = next((x.file for x in started if isinstance(x, e.ImportStarted)), "a file")
+    return f"{file}, {Place.of(origin)}, in import {origin.import_id}"

@@ -1,0 +1,1 @@
+"""Simulated players, and the demo that they fill."""

@@ -1,0 +1,149 @@
+"""Fill a sandbox with both games, and with the records of a supplier that has faults."""
+
+import csv
+import json
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from pathlib import Path
+from random import Random
+from typing import Any
+
+from msgspec.structs import replace
+
+from domain.cards import Card
+from domain.errors import CutcardError
+from domain.rounds.fold import fold
+from domain.rounds.record import RoundRecord
+from domain.rules import PairOdds
+from domain.streams import ROUND_PREFIX
+from domain.table.account import Account
+from domain.table.shuffle import shuffle
+from domain.table.table import Table
+from domain.times import format_time
+from importers.history.json_format import history_json
+from importers.read_file import open_reading
+from importers.reading import Options
+from importers.rulesets.loading import game
+from projections.queries.search import Filters, list_rounds
+from service.auth import users
+from service.auth.users import Role
+from service.casework import disputes
+from service.core.free_text import new_id
+from service.core.home import Home, now
+from service.imports.importer import importing
+from service.play import games, seats
+from service.simulation.players import Players
+from service.simulation.simulate import Simulation, simulate
+
+SOURCE = "demo-supplier"
+HISTORY_FILE = "demo-history.jsonl"
+STATEMENT_FILE = "demo-wallet.csv"
+STAFF: dict[str, Role] = {"demo-analyst": "analyst", "demo-admin": "admin"}
+PLAYER = "demo-player"
+ROUNDS_PER_TABLE = 60
+
+_SEED = 13
+_EVENINGS = (14, 13, 12, 11, 10, 8, 7, 6, 5, 4, 3, 2, 1)  # Days ago. One has no play.
+_ROUNDS_AN_EVENING = 12
+_GOES_WRONG = 6  # Days ago.
+_PLAYERS = [f"p-{number}" for number in range(101, 109)]
+
+# Every table declares `five-box`. These are the rules that each one has lately played.
+_REALLY_PLAYS: dict[str, dict[str, Any]] = {
+    "north": {},
+    "east": {"blackjack_pays": "6:5"},
+    "south": {"dealer": "hit-soft-17"},
+    "west": {"pairs": PairOdds("5:1", "10:1", "25:1"), "insurance_pays": "1:1"},
+    "harbour": {},
+}
+_SHORT_OF_TENS = "harbour"
+
+
+def fill(home: Home, by: str) -> None:
+    """Does nothing to a home that it has filled before."""
+    known = {user.name for user in users.users(home)}
+    if not STAFF.keys() <= known:
+        _fill_the_desk(home, by)
+    if PLAYER not in known:
+        player = users.add_user(home, PLAYER, "player", by)
+        for name in games.on_offer(home):
+            seats.sit(home, seats.seat_of(home, player, name))
+
+
+def _fill_the_desk(home: Home, by: str) -> None:
+    with home.views.current() as connection:
+        for name in ("five-box", "chips"):
+            simulate(home, connection, Simulation(ROUNDS_PER_TABLE, game(name), _SEED))
+    today = now().replace(hour=0, minute=0, second=0, microsecond=0)
+    played = (record for table in _REALLY_PLAYS for record in _rounds_at(table, today))
+    records = sorted(played, key=lambda record: record.time or today)
+    with importing(home, by) as importer:
+        for path in _write_history(home, records), _write_statement(home, records):
+            with open_reading(path, Options(), _fail) as reading:
+                importer.add(reading, _fail)
+    for name, role in STAFF.items():
+        users.add_user(home, name, role, by)
+    with home.views.current() as connection:
+        (short,) = list_rounds(connection, Filters(table="east", kind="payout"), 1)
+    words = "I had blackjack at the east table, and got less than the 3 to 2 on the felt."
+    player, received = short.debts[0].player, now() - timedelta(hours=15)
+    disputes.open_dispute(home, new_id("D"), player, words, [], received, next(iter(STAFF)))
+
+
+def _fail(problem: object) -> None:
+    raise CutcardError(f"The demo's own records did not read back: {problem}")
+
+
+def _rounds_at(name: str, today: datetime) -> Iterator[RoundRecord]:
+    declared, random, number = game("five-box"), Random(f"{_SEED}-{name}"), 0
+    for days_ago in _EVENINGS:
+        rules = replace(declared, **_REALLY_PLAYS[name]) if days_ago <= _GOES_WRONG else declared
+        table = Table(
+            name, rules, random.randbytes, _short_of_tens if name == _SHORT_OF_TENS else shuffle
+        )
+        at = today - timedelta(days_ago, hours=-20)
+        table.open(at)
+        seated = [Account(player, table.currency) for player in random.sample(_PLAYERS, 3)]
+        players = Players(table, seated, random)
+        for _ in range(_ROUNDS_AN_EVENING + random.randrange(_ROUNDS_AN_EVENING)):
+            number, at = number + 1, at + timedelta(seconds=random.randrange(40, 400))
+            entries = players.play_round(at)
+            record = fold([x.event for x in entries if x.originator_id.startswith(ROUND_PREFIX)])
+            shoe = f"{at:%m%d}-{record.shoe}"
+            yield replace(record, source=SOURCE, round=f"{name}-{number}", shoe=shoe)
+
+
+def _short_of_tens(seed: bytes, player_seeds: Sequence[str], decks: int) -> list[Card]:
+    cards = enumerate(shuffle(seed, player_seeds, decks))
+    return [card for place, card in cards if card[0] not in "TJQK" or place % 3]
+
+
+def _write_history(home: Home, records: Sequence[RoundRecord]) -> Path:
+    with (path := home.path / HISTORY_FILE).open("w", encoding="utf-8") as file:
+        file.writelines(json.dumps(history_json(x, game("five-box"))) + "\n" for x in records)
+    return path
+
+
+def _write_statement(home: Home, records: Sequence[RoundRecord]) -> Path:
+    """Now and then it takes a bet twice."""
+    start = records[0].time or now()
+    rows = [(start - timedelta(hours=1), player, "deposit", 200_000, "") for player in _PLAYERS]
+    for number, record in enumerate(records, 1):
+        for box in record.boxes:
+            bets = [bet for bet in (*box.hands, box.insurance, *box.side_bets) if bet]
+            staked, paid = sum(bet.stake for bet in bets), sum(bet.paid or 0 for bet in bets)
+            twice = number % 300 == 0 and box is record.boxes[0]
+            moves = [("bet", staked)] * (1 + twice) + [("win", paid)] * bool(paid)
+            rows += [(record.time or start, box.player, *move, record.round) for move in moves]
+    currency = records[0].boxes[0].currency
+    with (path := home.path / STATEMENT_FILE).open("w", encoding="utf-8", newline="") as file:
+        sheet = csv.writer(file)
+        sheet.writerow(
+            ("transaction", "time", "player", "type", "amount", "currency", "round", "source")
+        )
+        for number, (at, player, type_, amount, round_id) in enumerate(rows, 1):
+            money = currency.format(amount), currency.code
+            sheet.writerow(
+                (f"w-{number}", format_time(at), player, type_, *money, round_id, SOURCE)
+            )
+    return path

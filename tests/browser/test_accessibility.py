@@ -1,0 +1,94 @@
+"""Every page is checked by axe-core for contrast, labels and the rest of WCAG 2.1 AA."""
+
+import json
+import os
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.test_table import AtTheTable
+from tests.support.browsing import press
+from tests.support.paths import ROOT
+from tests.support.rounds import box, hand, round_, win
+from tests.support.sheets import statement
+
+AXE = ROOT / "build/node_modules/axe-core/axe.min.js"
+
+CHECK = """async () => {
+    document.querySelectorAll("details").forEach((details) => (details.open = true));
+    const runOnly = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"];
+    const { violations } = await axe.run({ runOnly, resultTypes: ["violations"], preload: false });
+    return violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`));
+}"""
+
+# These send a file, a part of a page or a redirect. So does any address with a dot, or in the API.
+NOT_PAGES = {"static", "reports.first", "table.latest", "imports.rejects"}
+
+
+@pytest.fixture
+def axe():
+    if not AXE.exists():
+        message = "axe-core is missing: see docs/development.md"
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(message)
+    return AXE.read_text("utf-8")
+
+
+@pytest.fixture
+def addresses(cutcard, history, desk):
+    """Fill the home, and return an address of each page that can be reached by one."""
+    unknown = round_("TS 8H", box(hand("KH QD")), id="open", status="open")
+    cutcard("import", history(win(paid=17), win("s", 19), win("fine"), unknown))
+    cutcard("import", statement("1 bet 10 lost"))
+    analyst = desk.user()
+    form = analyst.get("/disputes/new")
+    undecided = form.submit("Open the dispute", player="p", words="I won", rounds="r").url
+    decided = analyst.get("/disputes/new").submit("Open the dispute", player="p", words="So did I")
+    answer = decided.submit("Decide", outcome="upheld", reason="You did").url
+    return [
+        *["/", "/rounds?zone=Europe/Malta&verdcit=fault", "/rounds?zone=PST", "/player?id=p"],
+        *["/round?id=r", "/round?id=lost&source=default", "/round/events?id=r", "/round?id=nope"],
+        *["/incidents", analyst.get("/incidents").links("/incidents/")[0]],
+        *["/adjustments", desk.make_good("/round?id=s").url],
+        *["/disputes", "/disputes/new", undecided, decided.url, answer],
+        *["/imports", analyst.get("/imports").links("/imports/")[0], "/reports/findings"],
+        *["/fairness", "/fairness/1", "/activity", "/games", "/account", "/sign-in"],
+    ]
+
+
+def test_no_page_breaks_a_rule_of_axe(axe, addresses, signed_in, server, desk, history, troubles):
+    found, seen = {}, set()
+
+    def check():
+        seen.add(desk.app.url_map.bind("").match(urlsplit(page.url).path)[0])
+        page.evaluate(axe)
+        if violations := page.evaluate(CHECK):
+            found[page.url] = violations
+
+    with signed_in("admin", reduced_motion="reduce") as page:
+        for address in addresses:
+            page.goto(server.url + address)
+            check()
+        page.goto(f"{server.url}/imports")
+        page.get_by_label("A round history").set_input_files(history(win("new", 17), "{}"))
+        press(page, "Upload for a dry run")
+        expect(page.get_by_text("Would record")).to_be_visible()
+        check()
+        page.goto(f"{server.url}/api")
+        expect(page.get_by_text("List rounds")).to_be_visible()
+        check()
+        page.goto(f"{server.url}/table")
+        table = AtTheTable(page).wait().bet(10, 1)
+        check()
+        table.press("Deal")
+        check()
+        page.goto(f"{server.url}/table/rounds")
+        check()
+    troubles[:] = [x for x in troubles if "responded with a status of 40" not in str(x)]
+    assert not found, json.dumps(found, indent=1)
+    assert seen == {
+        rule.endpoint
+        for rule in desk.app.url_map.iter_rules()
+        if "GET" in rule.methods and "." not in rule.rule and not rule.rule.startswith("/api/")
+        if rule.endpoint not in NOT_PAGES and not rule.endpoint.startswith("monitoring.")
+    }

@@ -1,0 +1,116 @@
+import pytest
+
+from tests.support.rounds import outcome
+from tests.support.sheets import CLEAN, saved
+
+THEIRS = """Game No;Date;Clock;Up;Others;Seat;Account;Opening;Hand;Moves;Staked;Result;Ins;Ins result;PP;PP result;Status
+r-1;04.03.2026;20:15;1S;6H;1;Zoë;125000;8S 3D KH;P-D;250000;250000;62500;-62500;200;1000;won
+r-1;04.03.2026;20:15;1S;6H;1;Zoë;125000;8H 9C;S;125000;0;;;;;push
+007;14.03.2026;09:05:30;TS;8H;1;0042;1050;TH QD;no card;1050;1050;;;;;won
+007;14.03.2026;09:05:30;TS;8H;2;p-3;1000;1C KD;;1000;1200;;;;;won
+"""
+MAPPING = """
+minor_units = true
+payout = "net"
+
+[columns]
+round = "Game No"
+time = ["Date", "Clock"]
+dealer = ["Up", "Others"]
+box = "seat"
+player = "Account"
+bet = "Opening"
+cards = "Hand"
+actions = "Moves"
+stake = "Staked"
+paid = "Result"
+insurance_stake = "Ins"
+insurance_paid = "Ins result"
+pairs_stake = "PP"
+pairs_paid = "PP result"
+status = false
+
+[constants]
+currency = "EUR"
+ruleset = "five-box"
+table = "t1"
+
+[values]
+actions = { P = "split", D = "double", S = "stand", "No card" = "stand" }
+cards = { 1S = "AS", 1C = "AC" }
+"""
+
+
+def test_a_suppliers_layout_needs_no_code(cutcard):
+    cutcard("import", saved(CLEAN))
+    again = cutcard("import", saved(THEIRS), "--mapping", saved(MAPPING), "--json").json
+    assert (again["duplicates"], again["rejected"]) == (2, 0)
+
+
+@pytest.mark.parametrize("amount", ["12,5", "12.00", "€12"])
+def test_major_units_do_not_pass_for_minor_ones(cutcard, amount):
+    checked = cutcard("check", saved(THEIRS.replace("1200", amount)), "--mapping", saved(MAPPING))
+    assert f"line 5: Result (paid): '{amount}' is not a whole number of minor units" in checked.err
+
+
+def test_a_net_result_for_the_whole_box_gets_all_its_stakes_back(cutcard):
+    rows = "round,dealer,player,bet,cards,stake,net\nr,9 9,p,10,8 X,10,-10\nr,9 9,p,10,8 9,10,\n"
+    mapping = 'payout = "net"\ncolumns.box_paid = "net"\nconstants = {box = 1, currency = "EUR"}'
+    checked = cutcard(
+        "check", saved(rows), "--mapping", saved(mapping), "--ruleset=five-box", "--json"
+    )
+    assert outcome(checked.json) == ("verified", {})
+
+
+def test_a_wallets_layout_with_signed_amounts(cutcard):
+    rows = "Id,time,player,Kind,amount,round\n" + "".join(
+        f"{n},2026-03-01,p,{kind},{amount},r\n"
+        for n, (kind, amount) in enumerate([("DEBIT", -1000), ("Credit", 2500), ("DEBIT", 1000)])
+    )
+    mapping = """minor_units = true\nsigned = true\nconstants.currency = "EUR"
+    columns = {transaction = "Id", type = "Kind"}\nvalues.type = {debit = "bet", credit = "win"}"""
+    assert "a bet is below zero" in cutcard("import", saved(rows), "--mapping", saved(mapping)).err
+    assert cutcard("reconcile", "--json").json["unmatched"] == "15.00"
+
+
+def test_a_wallets_layout_with_debits_credits_and_failed_rows(cutcard):
+    rows = "transaction,time,player,type,Debit,Credit,currency,round,Status\n" + "".join(
+        f"{n},2026-03-01,p,{row}\n"
+        for n, row in enumerate(
+            ["bet,10,0.00,EUR,r,ok", "bet,10,,EUR,r,FAILED", "win,-,25,EUR,r,", "win,1,2,EUR,x,"]
+        )
+    )
+    mapping = saved('columns.amount = ["Debit", "Credit"]\nskip.status = "failed"')
+    counts = cutcard("import", saved(rows), "--mapping", mapping, "--json").json
+    assert (counts["skipped"], counts["rejected"]) == (1, 1)
+    assert cutcard("reconcile", "--json").json["unmatched"] == "15.00"
+    unmarked = saved(rows.replace("Status", "State"))
+    assert "`skip` needs status" in cutcard("import", unmarked, "--mapping", mapping).err
+
+
+@pytest.mark.parametrize(
+    ("mapping", "cause"),
+    [
+        ("", "the mapping is empty"),
+        ("minor_unit = true", "minor_unit is not part of a mapping (did you mean minor_units?)"),
+        ('payout = "gross"', "payout must be one of with-stake, net"),
+        ('[columns]\n"Game No" = "round"', "is not one of Cutcard's columns, which go on the left"),
+        ("columns = 3", "columns must be a table"),
+        ("columns.round = {}", "columns.round must be text"),
+        ('values.actions = "hit"', "values.actions must be a table"),
+        ('values.actions = {s = "stand", S = "split"}', "differ only in case"),
+        ('columns.box = "a"\nconstants.box = 1', "box is given both"),
+        ('skip.table = "t1"', "`skip` is for wallet statements"),
+        ("[columns", "not valid TOML"),
+        ('columns.shoe = "Shoe No"', "Missing: Shoe No (shoe)"),
+    ],
+)
+def test_a_mapping_that_is_wrong_is_refused_by_name(cutcard, mapping, cause):
+    refused = cutcard("check", saved(CLEAN), "--mapping", saved(mapping))
+    assert (refused.status, refused.out) == (2, "")
+    assert cause in refused.err
+
+
+def test_a_mapping_is_not_passed_over_on_json(cutcard):
+    refused = cutcard("check", saved('{"round": "r"}'), "--mapping", saved("minor_units = true"))
+    assert "--mapping is for sheets" in refused.err

@@ -1,0 +1,125 @@
+"""A home that a release wrote must work in every later release."""
+
+from hashlib import sha256
+
+import pytest
+
+from domain import stored
+from service.core.home import open_home
+from service.rounds.replay import desk_json, replay
+from tests.support.desk import Desk, Visitor
+from tests.support.golden_home import (
+    GOLDEN,
+    as_far_as,
+    expected_of,
+    held_checkpoints,
+    held_keys,
+    unpack,
+)
+from tests.support.homes import lose, select, settle_in
+from tests.support.rounds import win
+from tests.support.seats import Player
+
+# The SHA-256 of each folder's SHA256SUMS. Add a line for a new folder, and never change one.
+PINNED = {
+    "0.1.0": "c9b4861d47d14326df7cee9579d7725235d01c7f2d99297f7d33f9e75464ffca",
+    "0.2.0": "ab731ce5ea614e861c03a03d87c81fefa585a400bcf2ddb6ace99affc697a9ee",
+}
+
+
+@pytest.fixture(params=PINNED)
+def release(request):
+    return request.param
+
+
+@pytest.fixture
+def expected(home, release):
+    settle_in(unpack(home, release))
+    return expected_of(release)
+
+
+@pytest.fixture
+def desk(expected, home):
+    with open_home(home) as opened:
+        yield Desk(opened)
+
+
+def test_no_golden_file_is_ever_changed():
+    assert {path.name for path in GOLDEN.iterdir() if path.is_dir()} == PINNED.keys()
+    for release, pinned in PINNED.items():
+        sums = {x.name: sha256(x.read_bytes()).hexdigest() for x in (GOLDEN / release).iterdir()}
+        assert sums.pop("SHA256SUMS") == pinned
+        listed = (GOLDEN / release / "SHA256SUMS").read_text().splitlines()
+        assert sums == {name: digest for digest, name in map(str.split, listed)}
+
+
+@pytest.mark.sqlite
+def test_every_topic_is_in_a_golden_home_and_is_stored_as_it_always_was(tmp_path):
+    rows = [row[1:] for name in PINNED for row in select(unpack(tmp_path / name, name))]
+    assert {row[2] for row in rows} == set(stored.TOPICS.values())
+    for stream, version, topic, body in rows:
+        assert stored.encode(stored.decode(stream, version, topic, body)) == (topic, body)
+
+
+def test_it_opens_rebuilds_and_verifies_to_the_same_answers(cutcard, expected, home, release):
+    wanted, verdicts = expected["answers"], expected["verdicts"]
+    counts = wanted.pop("verify")
+
+    def answers():
+        return as_far_as(wanted, {x: cutcard(*x.split(), "--json").lines for x in wanted})
+
+    assert cutcard("checkpoint").out == (GOLDEN / release / "last.checkpoint").read_text("utf-8")
+    assert answers() == wanted
+    assert cutcard("rebuild").status == 0
+    assert answers() == wanted
+    with open_home(home) as opened:
+        found = [desk_json(replay(opened, f"{x['source']}/{x['round']}")) for x in verdicts]
+    assert as_far_as(verdicts, found) == verdicts
+
+    (home / "signing.key").unlink()  # An auditor has neither.
+    lose(home, "private")
+    verified = cutcard("verify", *held_keys(release), *held_checkpoints(release), "--json").lines
+    assert as_far_as(counts, verified) == counts
+
+
+def test_its_evidence_and_its_proof_hold_with_no_home(cutcard, release):
+    kept, keys, evidence = GOLDEN / release, held_keys(release), expected_of(release)["evidence"]
+    found = {x: cutcard("verify-evidence", kept / x, *keys, "--json").json for x in evidence}
+    assert as_far_as(evidence, found) == evidence
+    early = "--checkpoint", kept / "early.checkpoint"
+    grown = cutcard("verify-consistency", kept / "consistency.json", *early, *keys)
+    assert grown.out == (kept / "last.checkpoint").read_text("utf-8")
+
+
+def test_its_user_signs_in_and_reads_what_was_not_erased(desk, expected):
+    page = desk.stranger().get(f"/disputes/{expected['dispute']['id']}")
+    page = page.submit("Sign in", name="admin", password=expected["test_only_password"])
+    assert expected["dispute"]["words"] in page.text
+    erased = page.visitor.get(f"/disputes/{expected['erased_dispute']}")
+    assert (erased.status, "to be erased" in erased.text) == (200, False)
+
+
+def test_its_tokens_work_as_they_did(desk, expected):
+    def status(name, address):
+        return Visitor(desk.app, expected["test_only_tokens"][name]).get(address).status
+
+    assert (status("read", "/api/v1/checkpoint"), status("metrics", "/metrics")) == (200, 200)
+    assert (status("revoked", "/metrics"), status("post", "/metrics")) == (401, 403)
+
+
+def test_it_finishes_its_open_round_and_takes_new_ones(cutcard, desk, expected, history, release):
+    left = expected["open_round"]
+    player = Player(desk, left["game"], left["player"]).finish().play("new-shoe")
+    ended = cutcard("replay", left["ends_as"]["round"], "--json").json
+    assert as_far_as(left["ends_as"], ended) == left["ends_as"]
+    balances = [as_far_as(left["leaves"], x) for x in cutcard("balances", "--json").lines]
+    assert left["leaves"] in balances
+
+    player.deal(10).finish()
+    cutcard("import", history(win("imported-later")))
+    supplier = Visitor(desk.app, expected["test_only_tokens"]["post"]).client
+    assert supplier.post("/api/v1/rounds", json=[win("posted-later")]).json["recorded"] == 1
+    (before,) = expected["answers"]["verify"]
+    after = cutcard("verify", *held_keys(release), *held_checkpoints(release), "--json").json
+    assert (after["intact"], after["faults"]) == (True, before["faults"])
+    assert after["rounds"] == before["rounds"] + 3

@@ -1,0 +1,134 @@
+"""The views that `verify` and `rebuild` derive come from the very events that the audit passed."""
+
+from pathlib import Path
+
+import pytest
+
+from domain.errors import UnavailableError
+from journal.tables import Tables
+from projections.runner import views
+from proofs.tiles import Edge
+from service.core import workers as second
+from service.core.home import open_home
+from tests.support.homes import edit, sql, tamper
+from tests.support.rounds import win
+
+
+@pytest.fixture
+def short_paid(cutcard, history):
+    cutcard("import", history(win("a"), win("b", paid=19), win("c")))
+
+
+def paid_in_full(rows):
+    return [(*row[:4], row[4].replace(b'"paid":1900', b'"paid":2000')) for row in rows]
+
+
+@pytest.fixture
+def corrected(cutcard, history, home):
+    """Enough for a fairness look, and a retraction that winds a watch back."""
+    cutcard("simulate", "--rounds", 110, "--seed", 1, "--ruleset", "chips")
+    cutcard("import", history(*(win(str(n), shoe=str(n)) for n in range(5))))
+    (mistaken,) = cutcard("import", history(win("x"), win("y", paid=0)), "--json").json["imports"]
+    cutcard("import", history(win("short", paid=19)))
+    cutcard("retract", mistaken, "--reason=x")
+    return home
+
+
+def test_two_workers_derive_what_one_does(cutcard, corrected, monkeypatch):
+    alone = cutcard("verify", "--workers", 1, "--json").json
+    monkeypatch.setattr(views, "EVENTS_PER_BATCH", 200)
+    monkeypatch.delattr("journal.journal.Journal.auditor")  # So the second process has to audit.
+    assert cutcard("verify", "--workers", 2, "--json").json == alone
+    assert alone["intact"]
+
+
+def test_when_the_second_process_dies_the_first_does_its_work(cutcard, history, monkeypatch):
+    start = second.Second.__init__
+
+    def start_and_die(self, *arguments):
+        start(self, *arguments)
+        self._process.kill()
+
+    monkeypatch.setattr(second.Second, "__init__", start_and_die)
+    assert cutcard("import", history(win("a"), win("b", paid=19)), "--workers", 2).status == 1
+    assert cutcard("rebuild", "--workers", 2).status == 0
+    verified = cutcard("verify", "--workers", 2, "--json").json
+    assert (verified["intact"], verified["verified"], verified["faults"]) == (True, 1, 1)
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_what_was_derived_from_an_edited_event_is_thrown_away(cutcard, short_paid, home, workers):
+    tamper(home, edit('"paid":1900', '"paid":2000'))
+    verified = cutcard("verify", "--workers", workers, "--json").json
+    assert (verified["intact"], verified["verified"], verified["faults"]) == (False, 1, 0)
+
+
+@pytest.mark.parametrize(
+    ("workers", "tiles", "read"),
+    [(1, "sound", 1), (2, "sound", 1), (1, "damaged", 2), (1, "damaged", 4)],
+)
+def test_a_database_that_lies_to_one_read_gets_no_round_verified(
+    cutcard, short_paid, home, monkeypatch, workers, tiles, read
+):
+    honest, chances = Tables.rows_between, []
+
+    def lie_once(tables, after, stop):
+        rows = honest(tables, after, stop)
+        if (lie := paid_in_full(rows)) == rows:
+            return rows
+        chances.append(after)
+        return lie if len(chances) == read else rows
+
+    if tiles == "damaged":
+        sql(home, "UPDATE tiles SET hashes = substr(hashes, 33)")
+    with monkeypatch.context() as patch:
+        patch.setattr(Tables, "rows_between", lie_once)
+        cutcard("rebuild", "--workers", workers)
+    assert len(chances) >= read
+    if tiles == "damaged":
+        with open_home(home) as opened:
+            opened.journal.restore_hashes()
+    assert [x["round"] for x in cutcard("findings", "--json").lines] == ["b"]
+
+
+def test_an_edited_ruleset_is_never_judged_by(cutcard, history, home, monkeypatch):
+    cutcard("import", history(win()))
+    tamper(home, edit('"3:2"', '"6:5"'))
+    judged = []
+    monkeypatch.setattr(views, "apply_batch", lambda _, __, runs, ___: judged.extend(runs))
+    assert not cutcard("verify", "--json").json["intact"]
+    assert not [run for run in judged if run.stream.startswith(("round/", "ruleset/"))]
+
+
+def test_a_passing_error_in_the_audit_accuses_nobody(cutcard, short_paid, monkeypatch):
+    Path("held").write_text(cutcard("checkpoint").out, encoding="utf-8")
+    extend, failures = Edge.extend, [UnavailableError("The server is restarting.")]
+
+    def fail_once_after(edge, hashes):
+        tiles = list(extend(edge, hashes))
+        if failures:
+            raise failures.pop()
+        return tiles
+
+    monkeypatch.setattr(Edge, "extend", fail_once_after)
+    verified = cutcard(
+        "verify", "--key", "cutcard-data/verifier.key", "--checkpoint=held", "--json"
+    )
+    assert (verified.json["intact"], verified.json["faults"], failures) == (True, 1, [])
+
+
+def test_views_that_a_rebuild_sets_back_are_caught_up_again(cutcard, history, home, monkeypatch):
+    cutcard("import", history(win()))
+    with open_home(home) as opened:
+        catch_up, setbacks = opened.views.catch_up, ["UPDATE progress SET version = 0"]
+
+        def catch_up_and_lose_it(**options):
+            catch_up(**options)
+            if setbacks:
+                sql(home, setbacks.pop(), "views")
+
+        sql(home, *setbacks, "views")
+        monkeypatch.setattr(opened.views, "catch_up", catch_up_and_lose_it)
+        with opened.views.current() as connection:
+            assert opened.views.position_reached(connection) == opened.journal.last_position()
+        assert not setbacks

@@ -1,0 +1,148 @@
+"""Use the dashboard as a browser would: by its links and forms."""
+
+import csv
+import html
+import io
+import re
+from html.parser import HTMLParser
+
+from jinja2 import BytecodeCache
+
+from projections.findings import queries as finding_queries
+from service.auth import sessions, tokens, users
+from service.casework import acceptances, adjustments, disputes
+from service.core.free_text import new_id
+from service.core.home import open_home
+from web.app import create_app
+
+
+class _Compiled(BytecodeCache):
+    """Every test has an application of its own, and need not compile the templates again."""
+
+    def __init__(self):
+        self._code = {}
+
+    def load_bytecode(self, bucket):
+        bucket.code = self._code.get(bucket.key)
+
+    def dump_bytecode(self, bucket):
+        self._code[bucket.key] = bucket.code
+
+
+_COMPILED = _Compiled()
+
+
+class Page(HTMLParser):
+    def __init__(self, visitor, response):
+        super().__init__()
+        self.visitor, self.response = visitor, response
+        self.status, self.url = response.status_code, response.request.full_path.rstrip("?")
+        self.forms, self.anchors, self._words, self._in = [], [], [], None
+        if response.mimetype == "text/html":
+            self.feed(response.text)
+
+    def handle_starttag(self, tag, attributes):
+        said = dict(attributes)
+        if tag == "form":
+            self.forms.append({"action": said.get("action"), "fields": {}, "names": set()})
+        elif tag in ("input", "textarea", "select") and "name" in said:
+            self.forms[-1]["names"].add(said["name"])
+            if said.get("type") not in ("checkbox", "radio", "file"):
+                self.forms[-1]["fields"][said["name"]] = said.get("value") or ""
+        elif tag == "a":
+            self.anchors.append([said.get("href", ""), ""])
+        self._in = tag if tag in ("a", "button") else self._in
+
+    def handle_endtag(self, tag):
+        self._in = None if tag == self._in else self._in
+        self._words.append(" " * (tag in ("td", "dt", "dd", "div", "p", "li")))
+
+    def handle_data(self, data):
+        self._words.append(data)
+        if self._in == "a":
+            self.anchors[-1][1] += data
+        elif self._in == "button" and self.forms:
+            self.forms[-1].setdefault("button", data)
+
+    @property
+    def text(self):
+        return " ".join("".join(self._words).split())
+
+    @property
+    def rows(self):
+        return list(csv.DictReader(io.StringIO(self.response.data.decode("utf-8-sig"))))
+
+    def links(self, start):
+        return list(dict.fromkeys(href for href, _ in self.anchors if href.startswith(start)))
+
+    def follow(self, words):
+        return self.visitor.get(next(href for href, text in self.anchors if words in text))
+
+    def offers(self, button):
+        return any(form.get("button") == button for form in self.forms)
+
+    def form(self, button):
+        return next(form for form in self.forms if form.get("button") == button)
+
+    def submit(self, button, **typed):
+        form = self.form(button)
+        assert form["names"] >= typed.keys()
+        return self.visitor.post(form["action"], form["fields"] | typed)
+
+
+class Visitor:
+    def __init__(self, app, token=None):
+        self.client = app.test_client()
+        if token:
+            self.client.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {token}"
+
+    def get(self, url):
+        return Page(self, self.client.get(url, follow_redirects=True, buffered=True))
+
+    def post(self, url, data):
+        return Page(self, self.client.post(url, data=data, follow_redirects=True, buffered=True))
+
+    def csrf_token(self):
+        return html.unescape(
+            re.search('csrf_token" value="(.*?)"', self.get("/sign-in").response.text)[1]
+        )
+
+
+class Desk:
+    def __init__(self, home):
+        self.home = home
+        self.app = create_app(home)
+        self.app.jinja_env.bytecode_cache = _COMPILED
+
+    def stranger(self):
+        return Visitor(self.app)
+
+    def user(self, role="analyst", name=None):
+        name = name or role
+        if name not in {user.name for user in users.users(self.home)}:
+            users.add_user(self.home, name, role, "test")
+        visitor = self.stranger()
+        visitor.client.get(f"/sign-in?code={sessions.issue_link(self.home, name, 'test')}")
+        return visitor
+
+    def token(self, scope, source=None, rules=None):
+        name = f"token-{len(tokens.tokens(self.home))}"
+        return Visitor(self.app, tokens.issue(self.home, name, scope, source, rules, "test"))
+
+    def make_good(self, address, **typed):
+        """Returns the adjustment's page, as its approver sees it afterwards."""
+        proposed = self.user().get(address).submit("Propose", reason="as found", **typed)
+        return self.user("admin").get(proposed.url).submit("Approve")
+
+
+def work_on(path, short, conflicting):
+    """Adjust one round, accept the findings of another, and open a dispute."""
+    with open_home(path) as home:
+        proposal, id_ = adjustments.Proposal(round=("default", short)), new_id("A")
+        adjustments.propose(home, id_, proposal, "short", "a")
+        home.views.catch_up()
+        adjustments.approve(home, id_, "b")
+        with home.views.current() as connection:
+            (found,) = finding_queries.of_round(connection, "default", conflicting)
+        acceptances.accept_finding(home, new_id("C"), found.finding.id, "the first is right", "a")
+        disputes.open_dispute(home, new_id("D"), "p", "I won", [short], None, "a")

@@ -1,0 +1,27 @@
+"""The rules of the worked online rounds, for tests that write rounds of their own."""
+
+from importers.rulesets.loading import load_ruleset, ruleset_from, settings_of
+from tests.support.paths import CASES
+from tests.support.rounds import bet, box, hand, imported, outcome, read, round_, verdict_of
+
+ONLINE_FILE = CASES / "online.toml"
+ONLINE = load_ruleset(str(ONLINE_FILE))
+
+
+def online(**settings):
+    return ruleset_from(settings_of(ONLINE) | settings)
+
+
+def verdict_under(written, **settings):
+    record, ruleset = read(written, online(**settings))
+    return verdict_of(imported(record, ruleset), ruleset)
+
+
+def outcome_under(written, **settings):
+    return outcome(verdict_under(written, **settings))
+
+
+def with_side_bet(name, paid, cards="KH 9H", dealer="TH 9S", main=10, actions="stand", **more):
+    """A side bet of 1. As it stands, a flush beside a push."""
+    side_bets = [bet(1, paid, name=name)]
+    return round_(dealer, box(hand(cards, actions, main), other_bets=side_bets), **more)

@@ -1,0 +1,129 @@
+"""The fairness tests under infinite decks and with named side bets."""
+
+from random import Random
+
+import pytest
+
+from domain.cards import DECK
+from domain.money import currency_named
+from domain.rounds.record import BoxRecord, HandRecord, RoundRecord, SideBetRecord
+from domain.rules import odds_value, side_bets_of
+from domain.side_bets import win_on
+from domain.side_bets.kind import Deal
+from replay.fairness.catalogue import TESTS
+from replay.fairness.catalogue import tests_under as catalogue_of
+from replay.fairness.sums import UNIT
+from replay.fairness.unseen import Unseen
+from replay.fairness.watch import Record, Watch, Workings, share_of
+from tests.support.online import ONLINE, online
+from tests.support.rounds import rules
+from tests.support.supplier_files import as_file, liqd_bet, liqd_capture, stake_bet
+
+BETS = {"21+3": 3, "lucky-ladies": 2}  # With the number of cards that each looks at.
+
+
+def deals(ruleset, rounds, breaks_flushes=False):
+    """Three boxes that stand on two cards, each with both side bets."""
+    random, shoe, shoes = Random(1), [], 0
+    for number in range(rounds):
+        if ruleset.deck_count is None:
+            shoe = random.choices(DECK, k=20)
+        elif len(shoe) < 100:
+            shoe, shoes = random.sample(DECK * ruleset.decks, 52 * ruleset.decks), shoes + 1
+        hands = [[shoe.pop(), shoe.pop()] for _ in range(3)]
+        while breaks_flushes and hands[0][0][1] == hands[0][1][1] == shoe[-1][1]:
+            shoe.insert(0, shoe.pop())
+        dealer, boxes = [shoe.pop(), shoe.pop()], []
+        for box, cards in enumerate(hands, 1):
+            bets = []
+            for name, looks_at in BETS.items():
+                win = win_on(side_bets_of(ruleset)[name], Deal((*cards, dealer[0])[:looks_at]))
+                bets.append(
+                    SideBetRecord(100, int(100 + 100 * odds_value(win[1])) if win else 0, name)
+                )
+            hand = HandRecord(cards, [], 100, 0)
+            boxes.append(BoxRecord(box, "p", currency_named("EUR"), 100, [hand], other_bets=bets))
+        yield RoundRecord(str(number), "s", boxes, dealer, shoe=str(shoes))
+
+
+def watched(ruleset, rounds, **fault):
+    watch, shoes = Watch(ruleset, "real", 1, Record(), Workings()), {}
+    for record in deals(ruleset, rounds, **fault):
+        if ruleset.deck_count and record.shoe not in shoes:
+            shoes[record.shoe] = Unseen(ruleset.decks)
+        watch.take(record, shoes.get(record.shoe))
+    return watch.record
+
+
+@pytest.mark.parametrize("decks", [8, "infinite"])
+def test_fair_side_bets_raise_no_alarm_and_broken_flushes_do(decks):
+    fair = watched(online(decks=decks), 2000)
+    assert (fair.alarms, fair.impossible, fair.without_shoe) == ({}, 0, 0)
+    for name in BETS:
+        _, seen, expected = fair.totals[f"wins-{name}"]
+        assert seen / UNIT == pytest.approx(expected / UNIT, rel=0.2)
+        assert fair.totals[f"return-{name}"][0] > 1990  # One trial a round, not one a box.
+    assert "wins-21+3" in watched(online(decks=decks), 1500, breaks_flushes=True).alarms
+
+
+def test_a_side_bet_that_never_pays_is_too_low_a_return():
+    ruleset = online(decks="infinite", side_bets={"x": {"kind": "pair", "pays": {"mixed": 24}}})
+    watch = Watch(ruleset, "real", 1, Record(), Workings())
+    for record in deals(online(decks="infinite"), 1500):
+        record.boxes[0].other_bets = [SideBetRecord(100, 0, "x")]
+        watch.take(record, None)
+    assert list(watch.record.alarms) == ["return-x"]
+
+
+def test_infinite_decks_give_every_card_the_same_chances():
+    unseen = Unseen(None)
+    assert [unseen.take("AS") for _ in range(9)] == [Unseen(1).take("AS")] * 9
+
+
+def test_side_bets_divide_their_tables_share_and_leave_other_rulesets_alone():
+    def shares(ruleset):
+        return [share_of("real", 1, test, ruleset) for test in catalogue_of(ruleset)]
+
+    assert catalogue_of(rules()) == TESTS
+    assert float(sum(shares(ONLINE))) == pytest.approx(float(sum(shares(rules()))))
+    assert len(shares(ONLINE)) == len(TESTS) + 11
+
+
+def test_suppliers_rounds_are_tested_at_exact_chances(cutcard):
+    files = (
+        as_file(list(map(stake_bet, range(200)))),
+        as_file(liqd_capture(map(liqd_bet, range(100)))),
+    )
+    cutcard("import", *files)
+    tested = cutcard("fairness", "--json")
+    results = {(line["source"], line["test"]): line for line in tested.lines}
+    assert tested.status == 0
+    spades = results["stake", "suit-spades"]
+    assert spades["expected"] == spades["trials"] / 4
+    assert results["stake", "impossible-cards"]["status"] == "not run"
+    assert results["liqd", "wins-21+3"]["status"] == "no alarm"
+    assert "tolerance" not in cutcard("fairness").out
+
+
+@pytest.mark.parametrize("ten", ["X", "X{suit}"])
+def test_tens_without_their_rank_do_not_move_a_side_bets_test(ten):
+    ruleset = online(decks="infinite")
+    watch = Watch(ruleset, "real", 1, Record(), Workings())
+    for record in deals(ruleset, 4000):
+        for cards in record.dealer, *(box.hands[0].cards for box in record.boxes):
+            cards[:] = [ten.format(suit=x[1]) if x[0] in "TJQK" else x for x in cards]
+        watch.take(record, None)
+    for name in BETS:
+        _, seen, expected = watch.record.totals[f"wins-{name}"]
+        assert seen == pytest.approx(expected, rel=0.2)
+
+
+def test_seats_logged_as_rounds_without_suits_raise_no_alarm_under_infinite_decks():
+    ruleset = online(decks="infinite", side_bets={})
+    watch = Watch(ruleset, "real", 1, Record(), Workings())
+    for record in deals(online(decks="infinite"), 1500):
+        for box in record.boxes:
+            box.hands[0].cards[:] = [card[0] for card in box.hands[0].cards]
+            watch.take(RoundRecord("r", "s", [box], [card[0] for card in record.dealer]), None)
+    assert watch.record.totals["hole-card-tens"][0] <= 1500
+    assert watch.record.alarms == {}

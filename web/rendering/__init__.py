@@ -1,0 +1,1 @@
+"""What the templates draw with: filters, cards, the felt and charts."""

@@ -1,0 +1,1 @@
+"""What applies to every request: access, input, errors, paging and logging."""
