@@ -7,11 +7,11 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.test_table import AtTheTable
 from tests.support.browsing import press
 from tests.support.paths import ROOT
 from tests.support.rounds import box, hand, round_, win
 from tests.support.sheets import statement
+from tests.support.table_page import AtTheTable
 
 AXE = ROOT / "build/node_modules/axe-core/axe.min.js"
 

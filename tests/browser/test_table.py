@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from tests.support.browsing import click, download, served_by_the_command, tab_to
 from tests.support.seats import every_shoe_holds, stack
+from tests.support.table_page import AtTheTable
 
 PAIRS = "2C AS JS 5D TC KS 3H 8C JH 5H TC 9D"
 EVERY_RESULT = "AS JH 7H KH 6D JC QC TS AH 9D 8H 8D TS"
@@ -17,68 +18,6 @@ SOFT = "AS 9S 2C KC 4D"
 
 # The page pauses after each card and each move, for the sake of eyes and fingers.
 HURRY = "() => { const wait = setTimeout; window.setTimeout = (then, ms) => wait(then, ms / 10); }"
-
-
-class AtTheTable:
-    def __init__(self, page):
-        self.page = page
-
-    def wait(self):
-        is_still = "() => document.querySelector('#table')?.ariaBusy === 'false'"
-        self.page.wait_for_function(is_still, polling=20)
-        return self
-
-    def ring(self, box, spot="main"):
-        return self.page.locator(f'[data-box="{box}"][data-spot={spot}] .ring')
-
-    def bet(self, chip, *boxes, spot="main"):
-        self.page.get_by_role("radio", name=str(chip), exact=True).check()
-        for box in boxes:
-            self.ring(box, spot).click()
-        return self.wait()
-
-    def press(self, *names):
-        for name in names:
-            self.page.get_by_role("button", name=name, exact=True).click()
-            self.wait()
-        return self
-
-    def type(self, *keys):
-        for key in keys:
-            self.page.keyboard.press(key)
-            self.wait()
-
-    def texts(self, selector):
-        return [" ".join(x.split()) for x in self.page.locator(selector).all_inner_texts() if x]
-
-    @property
-    def meters(self):
-        return " ".join(self.texts("[data-meter]"))
-
-    @property
-    def buttons(self):
-        return self.texts("#table [data-move]:visible")
-
-    @property
-    def results(self):
-        return self.texts(".result")
-
-    @property
-    def dealer(self):
-        return [card.get_attribute("alt") for card in self.page.locator(".house img").all()]
-
-    @property
-    def forward(self):
-        """The box and total of the one hand whose cards are drawn larger than the dealer's."""
-        found = self.page.evaluate(
-            """() => {
-                const width = (hand) => hand.querySelector("img").getBoundingClientRect().width;
-                const least = 1.2 * width(document.querySelector(".house"));
-                return [...document.querySelectorAll(".held .hand")].filter((x) => width(x) > least)
-                    .map((x) => `${x.closest(".seat").dataset.seat}: ${x.children[1].innerText}`);
-            }"""
-        )
-        return ", ".join(found)
 
 
 @pytest.fixture

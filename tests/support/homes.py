@@ -3,11 +3,13 @@
 import os
 import sqlite3
 from contextlib import closing, contextmanager
+from random import Random
 
 import psycopg
 import pytest
 
 from domain import stored
+from domain.table.account import Account
 from journal.postgres.server import Session as PostgresSession
 from journal.sqlite.session import Session
 from proofs.checkpoints import sign_checkpoint
@@ -15,9 +17,11 @@ from proofs.merkle import leaf_hash
 from proofs.notes import Signer
 from proofs.tiles import Edge
 from service.core import stores
-from service.core.home import open_home
+from service.core.home import open_home, open_sandbox
 from service.ops.migration import migrate
+from service.play import tables
 from tests.support import postgres
+from tests.support.rounds import NOON, rules
 
 EVENTS = "SELECT position, originator_id, originator_version, topic, state FROM stored_events"
 SERVER = os.environ.get(postgres.VARIABLE)  # If the tests are to run on PostgreSQL.
@@ -118,3 +122,21 @@ def reseal(home, signer=None):
     edge = rehash(home)
     head = sign_checkpoint(signer or signer_of(home), edge.size, edge.root())
     tamper(home, f"UPDATE head SET checkpoint = '{head}'")
+
+
+def deal(home, table):
+    account = Account("p", table.currency)
+    account.resume(home.journal.last_entry(account.stream))
+    entries = [account.deposit(10_000, NOON)]
+    table.bets.add(account, 1, 1000)
+    return entries + table.deal(NOON)
+
+
+def open_round(path):
+    """Table t, at which p is to play."""
+    with open_sandbox(path) as home:
+        table = tables.open_table(home, "t", rules(), Random(3).randbytes)
+        tables.record(home, table, deal(home, table))
+    assert table.round.turn
+    assert not table.round.box_to_insure
+    return table

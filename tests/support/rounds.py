@@ -13,6 +13,7 @@ from importers.reading import Options
 from importers.rulesets.loading import game, ruleset_from, settings_of
 from replay.referee.referee import judge
 from replay.verdict import verdict_json
+from tests.support.sheets import at
 
 NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
 
@@ -84,3 +85,13 @@ def outcome(verdict):
     """A verdict in brief: its name or else its findings as kind/rule, and what is owed."""
     found = " ".join(f"{f['kind']}/{f['rule']}" for f in verdict["findings"])
     return found or verdict["verdict"], verdict["owed"]
+
+
+def as_labelled(verdict, label):
+    kinds = [finding["kind"] for finding in verdict["findings"]]
+    found = {**verdict, "kind": label.get("kind") if label.get("kind") in kinds else kinds}
+    return {key: found[key] for key in label}
+
+
+OPEN = round_("TS", hand("KH 5D", "", None), status="open", time=at(1))
+SETTLED = round_("TS 8H", hand("KH 5D 2C 3C", "hit hit", 20), time=at(1))

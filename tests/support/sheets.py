@@ -2,6 +2,7 @@
 
 import csv
 import io
+import zipfile
 from itertools import count
 from pathlib import Path
 
@@ -78,3 +79,14 @@ def statement(*rows, extra=""):
 
 def at(minute):
     return f"2026-03-{1 + minute // 1440:02}T{minute // 60 % 24:02}:{minute % 60:02}:00Z"
+
+
+def repacked(change):
+    packed = io.BytesIO()
+    with (
+        zipfile.ZipFile(io.BytesIO(as_xlsx(table()))) as old,
+        zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as new,
+    ):
+        for name in old.namelist():
+            new.writestr(name, change(old.read(name)) if "sheet1" in name else old.read(name))
+    return packed.getvalue()

@@ -94,8 +94,8 @@ def job(tmp_path):
 def test_a_job_runs_for_as_long_as_its_worker_lives_even_with_no_server(job):
     job.write(State("check", "ana", now()))
     script = (
-        "import pathlib, sys, service.jobs\n"
-        "with service.jobs.Job(pathlib.Path(sys.argv[1]), 'check').claim():\n"
+        "import pathlib, sys, service.jobs.jobs\n"
+        "with service.jobs.jobs.Job(pathlib.Path(sys.argv[1]), 'check').claim():\n"
         "    print(flush=True); input()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

@@ -13,13 +13,10 @@ from importers.read_file import open_reading
 from importers.reading import Options, ReadRound, Rejection
 from importers.rulesets.loading import game
 from importers.rulesets.schedule import load_rules
-from tests.integration.importers.test_file_forms import LINES, ROUNDS, WALLET, typed
-from tests.integration.importers.test_hands_csv import HEADER, HONEST, RULES, row
-from tests.integration.importers.test_mapping import MAPPING, THEIRS
-from tests.integration.importers.test_schedule import SCHEDULE
-from tests.integration.importers.test_sheets import repacked
+from tests.support.hands_csv import HEADER, HONEST, RULES, row
 from tests.support.rounds import imported, verdict_of
-from tests.support.sheets import CLEAN, as_xlsx, saved, table
+from tests.support.sample_files import LINES, MAPPING, ROUNDS, SCHEDULE, THEIRS, WALLET, typed
+from tests.support.sheets import CLEAN, as_xlsx, repacked, saved, table
 
 ROUNDS_OF_DAMAGE = 300
 JUNK = [

@@ -13,30 +13,8 @@ from pathlib import Path
 import pytest
 
 from domain.cards import SUIT_SIGNS, card_name
-from tests.support.rounds import bet, box, hand, round_
-from tests.support.sheets import AMOUNTS, CLEAN, STATEMENT, as_csv, as_xlsx, changed, saved, table
-
-SPLIT = hand("8S 3D KH", "split double", 5000, 2500), hand("8H 9C", "stand", 1250, 1250)
-ROUNDS = [
-    round_(
-        "AS 6H",
-        box(*SPLIT, player="Zoë", bet=1250, insurance=bet(625, 0), pairs=bet(2, 12)),
-        **{"id": "r-1", "time": "2026-03-04T20:15:00Z", "table": "t1"},
-    ),
-    round_(
-        "TS 8H",
-        box(hand("TH QD", "stand", 21, "10.5"), player="0042", bet="10.5"),
-        box(hand("AC KD", "", 22), number=2, player="p-3"),
-        **{"id": "007", "time": "2026-03-14T09:05:30Z", "table": "t1"},
-    ),
-]
-LINES = "".join(json.dumps(written, ensure_ascii=False) + "\n" for written in ROUNDS)
-WALLET = f"""{STATEMENT}
-001,2026-03-04T20:00:00Z,Zoë,deposit,5000.00,EUR,
-002,2026-03-04T20:15:00Z,Zoë,bet,4377.00,EUR,r-1
-003,2026-03-14T09:05:30Z,Zoë,adjustment,-1250.50,EUR,r-1
-"""
-MONEY = (*AMOUNTS, "amount")
+from tests.support.sample_files import LINES, MONEY, ROUNDS, WALLET, typed
+from tests.support.sheets import AMOUNTS, CLEAN, as_csv, as_xlsx, changed, saved, table
 
 
 @pytest.fixture
@@ -85,12 +63,6 @@ def cards(spell, between=" "):
 
 def continental(amount):
     return amount.translate(str.maketrans(",.", ".,"))
-
-
-def typed(rows):
-    """With number and date cells, and the dust that a sum leaves."""
-    rows = changed([*MONEY, "box"], lambda x: float(x) * (1 + 2e-16), rows)
-    return changed(["time"], lambda x: datetime.fromisoformat(x).replace(tzinfo=None), rows)
 
 
 def padded_ids(rows):

@@ -1,44 +1,8 @@
 import pytest
 
 from tests.support.rounds import outcome
+from tests.support.sample_files import MAPPING, THEIRS
 from tests.support.sheets import CLEAN, saved
-
-THEIRS = """Game No;Date;Clock;Up;Others;Seat;Account;Opening;Hand;Moves;Staked;Result;Ins;Ins result;PP;PP result;Status
-r-1;04.03.2026;20:15;1S;6H;1;Zoë;125000;8S 3D KH;P-D;250000;250000;62500;-62500;200;1000;won
-r-1;04.03.2026;20:15;1S;6H;1;Zoë;125000;8H 9C;S;125000;0;;;;;push
-007;14.03.2026;09:05:30;TS;8H;1;0042;1050;TH QD;no card;1050;1050;;;;;won
-007;14.03.2026;09:05:30;TS;8H;2;p-3;1000;1C KD;;1000;1200;;;;;won
-"""
-MAPPING = """
-minor_units = true
-payout = "net"
-
-[columns]
-round = "Game No"
-time = ["Date", "Clock"]
-dealer = ["Up", "Others"]
-box = "seat"
-player = "Account"
-bet = "Opening"
-cards = "Hand"
-actions = "Moves"
-stake = "Staked"
-paid = "Result"
-insurance_stake = "Ins"
-insurance_paid = "Ins result"
-pairs_stake = "PP"
-pairs_paid = "PP result"
-status = false
-
-[constants]
-currency = "EUR"
-ruleset = "five-box"
-table = "t1"
-
-[values]
-actions = { P = "split", D = "double", S = "stand", "No card" = "stand" }
-cards = { 1S = "AS", 1C = "AC" }
-"""
 
 
 def test_a_suppliers_layout_needs_no_code(cutcard):

@@ -4,23 +4,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.rounds import hand, round_
+from tests.support.sample_files import SCHEDULE
 from tests.support.sheets import saved
-
-SCHEDULE = """
-[[schedule]]
-start = 2026-01-01
-ruleset = "five-box"
-
-[[schedule]]
-table = "t2"
-start = 2026-04-01T00:00:00Z
-ruleset = "five-box"
-
-[[schedule]]
-table = "t2"
-start = 2026-03-03T14:00:00
-ruleset = "six-to-five.toml"
-"""
 
 
 @pytest.fixture

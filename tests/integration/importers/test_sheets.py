@@ -3,7 +3,6 @@
 import gzip
 import io
 import json
-import zipfile
 from datetime import date, datetime
 from itertools import product
 from pathlib import Path
@@ -21,11 +20,11 @@ from importers.read_file import open_reading
 from importers.reading import Options
 from importers.sheets import workbook, writing
 from service.rounds.export import write
+from tests.support.paths import CASES
 from tests.support.rounds import bet, box, hand, read, round_, win
-from tests.support.sheets import CLEAN, HEADER, as_csv, as_xlsx, changed, saved, table
+from tests.support.sheets import CLEAN, HEADER, as_csv, as_xlsx, changed, repacked, saved, table
+from tests.support.strategies import NONSENSE
 from tests.support.tables import rulesets
-from tests.unit.replay.test_properties import NONSENSE
-from tests.unit.replay.test_worked_rounds import CASES
 
 FIRST, SECOND, THIRD, FOURTH = CLEAN.splitlines()[1:]
 ALIKE = "007,,t1,five-box,EUR,TS 8H,2,q,10,8 T,{},10,10,,,,"
@@ -133,17 +132,6 @@ def test_an_id_that_a_spreadsheet_has_spoilt_is_rejected(cutcard, spoilt):
     checked = cutcard("check", saved(as_xlsx(changed(["player"], lambda _: spoilt))))
     assert "player: " in checked.err
     assert "No rounds were judged" in checked.out
-
-
-def repacked(change):
-    packed = io.BytesIO()
-    with (
-        zipfile.ZipFile(io.BytesIO(as_xlsx(table()))) as old,
-        zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as new,
-    ):
-        for name in old.namelist():
-            new.writestr(name, change(old.read(name)) if "sheet1" in name else old.read(name))
-    return packed.getvalue()
 
 
 def test_a_workbook_that_understates_its_size_loses_no_row(cutcard):

@@ -13,8 +13,8 @@ from importers.history.json_format import history_json
 from projections.fairness import projection
 from projections.judging import queue, rejudge
 from projections.runner import views
-from tests.integration.projections.test_views import rows
 from tests.support.rounds import NOON, hand, round_, rules, win
+from tests.support.views import rows
 
 WHY = "--reason", "a mistake"
 COMMANDS = "fairness", "returns", "balances", "findings", "incidents"

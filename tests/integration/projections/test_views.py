@@ -3,13 +3,13 @@ import os
 
 import pytest
 
-from projections import tables
 from projections.runner import views
 from tests.support.desk import work_on
-from tests.support.homes import database, edit, lose, on_sqlite, reseal, sql, tamper
+from tests.support.homes import edit, lose, on_sqlite, reseal, sql, tamper
 from tests.support.rounds import bet, box, hand, round_, win
 from tests.support.sheets import saved, statement
 from tests.support.supplier_files import STAKE_SEED, stake_bet
+from tests.support.views import rows
 
 
 @pytest.fixture
@@ -30,14 +30,6 @@ def filled(cutcard, history, home):
     work_on(home, "short", "0")
     cutcard("balances")
     return home
-
-
-def rows(home):
-    with database(home, "views") as connection:
-        return {
-            name: sorted(connection.execute(f"SELECT * FROM {name}"), key=repr)
-            for name in tables.metadata.tables
-        }
 
 
 @pytest.mark.parametrize("events_per_batch", [3, 40, 10_000])

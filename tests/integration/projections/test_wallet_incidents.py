@@ -5,9 +5,9 @@ from functools import cache
 import pytest
 
 from projections.runner import views
-from tests.integration.projections.test_views import rows
 from tests.support.rounds import box, hand, round_, win
 from tests.support.sheets import at, statement
+from tests.support.views import rows
 
 MARCH = "/reports/findings?from=2026-03-01&to=2026-03-31"
 

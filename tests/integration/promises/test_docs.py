@@ -18,18 +18,11 @@ from importers.supplier import all_suppliers
 from replay.fairness.catalogue import TESTS
 from replay.shuffles import all_schemes
 from replay.verdict import KINDS, UNCHECKED
+from tests.support.manual import example, page
 from tests.support.paths import ROOT
 from tests.support.rounds import NOON, box, hand, round_
 from tests.support.sheets import saved
 from web.requests.inputs import RoundFilters
-
-
-def page(name):
-    return (ROOT / name).read_text(encoding="utf-8")
-
-
-def example(name, language, nth=0):
-    return re.findall(f"```{language}\n(.*?)```", page(name), re.DOTALL)[nth]
 
 
 @pytest.mark.parametrize("name", command_group.commands)

@@ -11,7 +11,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from cli.group import cutcard as command_group
 from service.core.home import open_home
-from tests.integration.web.test_api import row
+from tests.support.api import row
 from tests.support.desk import Desk
 from tests.support.golden_home import FIRST_RELEASE, GOLDEN, expected_of, unpack
 from tests.support.homes import on_postgres, on_sqlite, settle_in

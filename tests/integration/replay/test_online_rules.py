@@ -17,9 +17,8 @@ from tests.support.online import (
     with_side_bet,
 )
 from tests.support.paths import CASES
-from tests.support.rounds import bet, box, hand, judged, outcome, round_, rules, win
+from tests.support.rounds import as_labelled, bet, box, hand, judged, outcome, round_, rules, win
 from tests.support.sheets import at, saved, statement
-from tests.unit.replay.test_worked_rounds import as_labelled
 
 FIVE_CARDS, HITS = "2H 3D 4C 2S 5H", "hit hit hit"
 LOSES_TO_BLACKJACK = {"peek": "never", "charlie": {"cards": 5, "pays": 2, "beats_blackjack": False}}

@@ -7,16 +7,12 @@ import pytest
 
 from domain import stored
 from proofs.merkle import is_included, leaf_hash
+from tests.support.api import row
 from tests.support.homes import select, sql
 from tests.support.rounds import box, hand, round_, rules, win
 from tests.support.sheets import at
 from web.api.posting import MAX_ITEMS
 from web.requests.gate import MAX_BATCH_BYTES
-
-
-def row(id_, type_, amount, **more):
-    known = {"time": at(0), "player": "p", "currency": "EUR", "round": "r"}
-    return {"transaction": id_, "type": type_, "amount": amount} | known | more
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import pytest
 from domain.cards import DECK
 from domain.table import shuffle as table
 from replay.shuffles.built_in import Shuffled, opens
-from tests.integration.promises.test_docs import example
+from tests.support.manual import example
 
 
 def test_the_manuals_test_vector_is_what_both_deal():

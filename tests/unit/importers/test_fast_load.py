@@ -12,8 +12,8 @@ from importers.history.json_format import HistoryReader
 from importers.parsing import fields as f
 from importers.parsing.times import TimeReader
 from importers.reading import Options
+from tests.support.paths import CASES
 from tests.support.rounds import box, hand, read, round_
-from tests.unit.replay.test_worked_rounds import CASES
 
 KEYS = "time status reason source currency paid pairs insurance_declined actions other_bets tabel"
 VALUES = [

@@ -1,14 +1,9 @@
 import json
 
 from tests.support.paths import CASES
+from tests.support.rounds import as_labelled
 
 EXPECTED = [json.loads(line) for line in (CASES / "expected.jsonl").read_text().splitlines()]
-
-
-def as_labelled(verdict, label):
-    kinds = [finding["kind"] for finding in verdict["findings"]]
-    found = {**verdict, "kind": label.get("kind") if label.get("kind") in kinds else kinds}
-    return {key: found[key] for key in label}
 
 
 def test_check_gives_each_worked_round_its_verdict(cutcard):

@@ -14,14 +14,12 @@ from projections.runner import views
 from service.core.home import open_home
 from service.imports import corrections
 from service.imports import importer as importing
-from tests.integration.projections.test_views import rows
-from tests.support.rounds import hand, outcome, round_, win
+from tests.support.paths import CASES
+from tests.support.rounds import OPEN, SETTLED, hand, outcome, round_, win
 from tests.support.sheets import at, statement
-from tests.unit.replay.test_worked_rounds import CASES
+from tests.support.views import rows
 
-OPEN = round_("TS", hand("KH 5D", "", None), status="open", time=at(1))
 FURTHER = round_("TS 8H", hand("KH 5D 2C", "hit", None), status="open", time=at(1))
-SETTLED = round_("TS 8H", hand("KH 5D 2C 3C", "hit hit", 20), time=at(1))
 WHY = "--reason", "a mistake"
 
 

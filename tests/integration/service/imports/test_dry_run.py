@@ -5,9 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.integration.importers.test_file_forms import typed
-from tests.integration.service.imports.test_corrections import OPEN, SETTLED
-from tests.support.rounds import box, hand, round_, win
+from tests.support.rounds import OPEN, SETTLED, box, hand, round_, win
+from tests.support.sample_files import typed
 from tests.support.sheets import CLEAN, as_csv, as_xlsx, saved, statement, table
 
 

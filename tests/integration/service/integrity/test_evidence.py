@@ -22,11 +22,10 @@ from service.core.home import open_home, scratch_home
 from service.integrity.evidence import check_evidence, make_evidence
 from service.integrity.trusted_inputs import read_key
 from service.rounds.replay import replay
-from tests.integration.service.play.test_shoes import open_round
-from tests.support.homes import edit, reseal, select, signer_of, tamper
+from tests.support.homes import edit, open_round, reseal, select, signer_of, tamper
 from tests.support.rounds import hand, round_, win
+from tests.support.strategies import SEEDS
 from tests.support.tables import play_at_random, rulesets
-from tests.unit.replay.test_properties import SEEDS
 
 FILE = Path("evidence.json")
 OPEN = round_("TS 7D", hand("KH 5D", "", None), id="open", status="open")

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from journal.keys import Keys
-from tests.integration.service.integrity.test_seal import hold, not_intact
 from tests.support.homes import SERVER, edit, lose, reseal, tamper
 from tests.support.rounds import win
+from tests.support.seals import hold, not_intact
 
 
 @pytest.fixture

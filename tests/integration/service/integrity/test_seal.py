@@ -30,6 +30,7 @@ from tests.support.homes import (
     tamper,
 )
 from tests.support.rounds import NOON, win
+from tests.support.seals import hold, not_intact
 
 FORGED = ("home", 99, "sandbox-marked/1", b'{"at":"2026-03-01T12:00:00Z"}')
 
@@ -50,13 +51,6 @@ def events(_sealed, home):
     shutil.copytree(_sealed, home)
     settle_in(home)
     return [row[1:] for row in select(home)]
-
-
-def not_intact(cutcard, *arguments):
-    verified = cutcard("verify", "--json", *arguments)
-    assert (verified.json["intact"], verified.status) == (False, 1)
-    assert [f"Not intact: {p}" for p in verified.json["problems"]] == verified.err.splitlines()
-    return verified
 
 
 def flip_a_bit(events, at, random):
@@ -220,11 +214,6 @@ def test_an_honest_journal_passes_after_upkeep_and_growth(cutcard, home, events,
     verified = cutcard("verify", *held)
     assert verified.status == 0
     assert f"only grown since your checkpoint of {len(events)} events" in verified.out
-
-
-def hold(cutcard, name="checkpoint"):
-    Path(name).write_text(cutcard("checkpoint").out, encoding="utf-8")
-    return "--checkpoint", name, "--key", cutcard("key").out.strip()
 
 
 def test_an_insider_who_cuts_the_tail_is_caught_by_a_checkpoint(cutcard, home, events):

@@ -6,12 +6,11 @@ from random import Random
 import pytest
 
 from domain.errors import RefusedError
-from domain.table.account import Account
 from domain.table.shuffle import shuffle
 from journal.journal import Journal, StaleWriteError
 from service.core.home import open_home, open_sandbox
 from service.play import tables
-from tests.support.homes import lose, select
+from tests.support.homes import deal, lose, open_round, select
 from tests.support.rounds import NOON, rules
 
 
@@ -28,24 +27,6 @@ def live_seeds(home):
 
 def commitments(cutcard):
     return [shoe["commitment"] for shoe in cutcard("shoes", "--json").lines]
-
-
-def deal(home, table):
-    account = Account("p", table.currency)
-    account.resume(home.journal.last_entry(account.stream))
-    entries = [account.deposit(10_000, NOON)]
-    table.bets.add(account, 1, 1000)
-    return entries + table.deal(NOON)
-
-
-def open_round(path):
-    """Table t, at which p is to play."""
-    with open_sandbox(path) as home:
-        table = tables.open_table(home, "t", rules(), Random(3).randbytes)
-        tables.record(home, table, deal(home, table))
-    assert table.round.turn
-    assert not table.round.box_to_insure
-    return table
 
 
 def test_seeds_come_from_the_systems_secure_generator(cutcard, home, monkeypatch):

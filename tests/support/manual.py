@@ -1,0 +1,13 @@
+"""Take examples out of the manual."""
+
+import re
+
+from tests.support.paths import ROOT
+
+
+def page(name):
+    return (ROOT / name).read_text(encoding="utf-8")
+
+
+def example(name, language, nth=0):
+    return re.findall(f"```{language}\n(.*?)```", page(name), re.DOTALL)[nth]

@@ -1,0 +1,12 @@
+"""Read every row of the views, to compare two homes."""
+
+from projections import tables
+from tests.support.homes import database
+
+
+def rows(home):
+    with database(home, "views") as connection:
+        return {
+            name: sorted(connection.execute(f"SELECT * FROM {name}"), key=repr)
+            for name in tables.metadata.tables
+        }
