@@ -1,5 +1,6 @@
 """The `cutcard` command, with its commands gathered under it."""
 
+import sys
 from collections.abc import Iterator, Mapping
 from importlib import import_module
 from pathlib import Path
@@ -8,42 +9,87 @@ import click
 
 from cli import options
 
-# By module. Loading only the one that is called saves a third of the start-up.
-_COMMANDS = {
-    "audit": "replay findings",
-    "books": "balances rebuild export",
-    "corrections": "imports retract accept",
-    "dashboard": "demo serve",
-    "evidence": "evidence verify-evidence",
-    "fairness": "fairness returns",
-    "games": "rules simulate",
-    "incidents": "incidents",
-    "imports": "check import",
-    "reconcile": "reconcile",
-    "seals": "key checkpoint consistency verify-consistency replace-key",
-    "shoes": "shoes add-seed retire",
-    "access": "user token",
-    "storage": "backup migrate",
-    "table": "table",
-    "verify": "verify",
+# Each heading of --help, with its modules in `cli.commands` and the commands that each holds.
+# A run loads only the module of its command, which saves a third of the start-up.
+_SECTIONS = {
+    "Check and import history": {
+        "imports": "check import",
+        "corrections": "imports retract accept",
+        "rules": "rules",
+    },
+    "See what was found": {
+        "findings": "findings",
+        "incidents": "incidents",
+        "replay": "replay",
+        "reconcile": "reconcile",
+        "fairness": "fairness returns",
+        "balances": "balances",
+        "export": "export",
+    },
+    "Prove that the record is intact": {
+        "verify": "verify",
+        "evidence": "evidence verify-evidence",
+        "checkpoints": "checkpoint consistency verify-consistency",
+        "keys": "key replace-key",
+    },
+    "Run the dashboard and the API": {
+        "serve": "demo serve",
+        "users": "user",
+        "tokens": "token",
+    },
+    "Run the built-in table": {
+        "table": "table",
+        "shoes": "shoes add-seed retire",
+        "simulate": "simulate",
+    },
+    "Look after the home": {
+        "storage": "backup migrate",
+        "rebuild": "rebuild",
+    },
 }
-_MODULES = {name: module for module, names in _COMMANDS.items() for name in names.split()}
+_MODULE_OF_COMMAND = {
+    name: module
+    for modules in _SECTIONS.values()
+    for module, names in modules.items()
+    for name in names.split()
+}
 
 
-class _Commands(Mapping[str, click.Command]):
+class _LazyCommands(Mapping[str, click.Command]):
+    """The commands by name. Looking one up imports its module."""
+
     def __getitem__(self, name: str) -> click.Command:
-        found = vars(import_module(f"cli.commands.{_MODULES[name]}")).values()
-        return next(x for x in found if isinstance(x, click.Command) and x.name == name)
+        members = vars(import_module(f"cli.commands.{_MODULE_OF_COMMAND[name]}")).values()
+        return next(
+            member
+            for member in members
+            if isinstance(member, click.Command) and member.name == name
+        )
 
     def __iter__(self) -> Iterator[str]:
-        return iter(_MODULES)
+        return iter(_MODULE_OF_COMMAND)
 
     def __len__(self) -> int:
-        return len(_MODULES)
+        return len(_MODULE_OF_COMMAND)
+
+
+class _SectionedGroup(click.Group):
+    """A group whose help lists its commands under headings, each with its whole summary."""
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for heading, modules in _SECTIONS.items():
+            rows = [
+                (name.ljust(width), self.commands[name].get_short_help_str(limit=sys.maxsize))
+                for name in " ".join(modules.values()).split()
+            ]
+            with formatter.section(heading):
+                formatter.write_dl(rows)
 
 
 @click.group(
-    commands=_Commands(),
+    cls=_SectionedGroup,
+    commands=_LazyCommands(),
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="Exit status: 0 all is well, 1 findings or a failed proof, 2 wrong input or call.",
 )

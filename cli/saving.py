@@ -70,3 +70,11 @@ def save(home: Path, path: Path, text: str, what: str, inputs: Sequence[Path] = 
     """Write UTF-8 with plain line ends whatever the locale, as a signed text needs."""
     with saving(home, path, what, inputs) as file:
         file.write(text.encode())
+
+
+def save_unless_json(
+    home: Path, output: Path, text: str, what: str, as_json: bool, inputs: Sequence[Path] = ()
+) -> None:
+    """Write the text to `--output`, unless that is standard output and the JSON goes there."""
+    if not (as_json and str(output) == "-"):
+        save(home, output, text, what, inputs)

@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from cli import options
-from cli.commands.audit import catch_up
 from cli.printing.output import ROWS_PER_TABLE, say, say_json, say_table, say_wrapped, warn
+from cli.views import catch_up
 from domain.times import time_in_words
 from domain.words import counted
 from projections.imports.queries import Import, import_json, list_imports
@@ -98,7 +98,7 @@ def retract(path: Path, reference: str, reason: str, as_json: bool) -> int:
 @options.as_json
 @click.pass_obj
 def accept(path: Path, reference: str, reason: str, version: int | None, as_json: bool) -> int:
-    """Let the conflicting version of a round stand, in place of the first."""
+    """Put a round's conflicting version in place of the first."""
     with open_home(path) as home:
         catch_up(home)
         done = corrections.accept(home, reference, reason, options.who(), version)

@@ -5,11 +5,11 @@ from pathlib import Path
 import click
 
 from cli import options
-from cli.commands.audit import catch_up
-from cli.commands.games import say_clauses
 from cli.printing.output import complain, say, say_json, say_wrapped
 from cli.printing.replay import say_replay
+from cli.printing.rules import say_clauses
 from cli.saving import save
+from cli.views import catch_up
 from replay.evidence.proof_files import write_file
 from service.core.home import open_home
 from service.integrity.evidence import CheckedEvidence, check_evidence, evidence_json, make_evidence

@@ -11,8 +11,8 @@ import click
 from sqlalchemy import Connection
 
 from cli import options
-from cli.commands.audit import catch_up
 from cli.printing.output import say, say_json, say_table, say_wrapped
+from cli.views import catch_up
 from domain.errors import CutcardError
 from domain.events import Book
 from domain.words import counted
@@ -48,7 +48,7 @@ def _scopes(path: Path, which: dict[str, Any]) -> Iterator[tuple[Connection, lis
 @click.option("--all", "in_full", is_flag=True, help="Show every test, not only the alarms.")
 @_which
 def fairness(path: Path, in_full: bool, as_json: bool, **which: Any) -> int:
-    """Test whether each table's cards came as a fair shuffle would bring them."""
+    """Test whether each table's cards fit a fair shuffle."""
     statuses: Counter[str] = Counter()
     untested = 0
     with _scopes(path, which) as (connection, scopes):
@@ -109,7 +109,7 @@ def returns_(
     as_json: bool,
     **which: Any,
 ) -> int:
-    """Show the return to player of each bet, with a margin for luck."""
+    """Show each bet's return to player, and a margin for luck."""
     period = whole_days(first and first.date(), last and last.date())
     with _scopes(path, which) as (connection, scopes):
         rows = list(returns(connection, scopes, by, period, step))

@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from cli import options
-from cli.commands.audit import catch_up
 from cli.printing.output import say, say_json, say_wrapped
+from cli.views import catch_up
 from domain.times import time_in_words
 from domain.words import counted, in_a_row
 from projections.findings.incidents import Incident, incident, incident_ids, incident_json
@@ -18,7 +18,7 @@ from service.core.home import open_home
 @options.as_json
 @click.pass_obj
 def incidents(path: Path, only_open: bool, as_json: bool) -> int:
-    """Group the findings by cause, with how far each reaches."""
+    """Group the findings by cause, with the reach of each."""
     listed = still_open = 0
     with open_home(path) as home:
         catch_up(home)

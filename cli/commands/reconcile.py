@@ -6,9 +6,9 @@ from pathlib import Path
 import click
 
 from cli import options
-from cli.commands.audit import catch_up
 from cli.printing.output import say, say_json, say_table, say_wrapped, warn
 from cli.printing.summary import reference_to, say_wallet_owes
+from cli.views import catch_up
 from domain.words import counted
 from projections.queries import reconciliation
 from projections.queries.reconciliation import Extent
@@ -20,7 +20,7 @@ from service.core.home import open_home
 @options.as_json
 @click.pass_obj
 def reconcile(path: Path, as_json: bool) -> int:
-    """Hold the wallet statements against the rounds."""
+    """Compare the wallet statements with the rounds."""
     kinds: Counter[str] = Counter()
     is_all_accepted = True
     with open_home(path) as home:

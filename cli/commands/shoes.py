@@ -19,7 +19,7 @@ from service.play import tables
 @options.as_json
 @click.pass_obj
 def shoes(path: Path, as_json: bool) -> int:
-    """Show the commitments of each table's shoe in play, and its next."""
+    """Show the commitments of the current and next shoes."""
     with open_home(path) as home:
         live = [
             tables.shoe_json(t, shoe)
@@ -95,7 +95,7 @@ def add_seed(path: Path, table: str, seed: str, player: str, commitment: str, as
 def retire(
     path: Path, table: str, reason: str, without_seed: bool, and_next: bool, as_json: bool
 ) -> int:
-    """Retire a table's shoe between rounds, and reveal its seed."""
+    """Retire a shoe between rounds, and reveal its seed."""
     with open_home(path) as home:
         entries = tables.retire_shoe(home, table, reason, options.who(), without_seed, and_next)
     for entry in entries:

@@ -16,7 +16,7 @@ from service.ops import backups, migration
 @options.as_json
 @click.pass_obj
 def backup(path: Path, folder: Path, as_json: bool) -> int:
-    """Copy a SQLite home to a new FOLDER, even while it is in use.
+    """Copy a SQLite home to a new FOLDER, even while in use.
 
     The copy is a home: its seal is checked, and its views build themselves when it is first used.
     It holds secrets. Never record in both it and the original.
@@ -36,7 +36,7 @@ def backup(path: Path, folder: Path, as_json: bool) -> int:
 @options.as_json
 @click.pass_obj
 def migrate(path: Path, as_json: bool) -> int:
-    """Move a SQLite home to the PostgreSQL database that CUTCARD_DATABASE_URL names.
+    """Move a SQLite home to PostgreSQL. CUTCARD_DATABASE_URL names the database.
 
     The keys stay in the home, and earlier checkpoints and evidence still hold. The old journal
     takes no more events. If the move is cut off, run it again.

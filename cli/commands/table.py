@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from cli import options
-from cli.commands.audit import catch_up
 from cli.printing.output import say, say_json, say_table
+from cli.views import catch_up
 from domain.rules import Ruleset, digest_of
 from importers.rulesets.loading import load_ruleset
 from service.core.home import open_home
@@ -15,7 +15,7 @@ from service.play import games, tables
 
 @click.group()
 def table() -> None:
-    """Choose the games at the built-in table, and void its rounds."""
+    """Choose the table's games, and void abandoned rounds."""
 
 
 @table.command("list")
@@ -40,7 +40,7 @@ def list_games(path: Path, as_json: bool) -> int:
 @options.as_json
 @click.pass_obj
 def offer(path: Path, name: str, as_json: bool) -> int:
-    """Give a ruleset a table, in place of any game of its name."""
+    """Offer a ruleset as a game, in place of any of its name."""
     rules = load_ruleset(name)
     with open_home(path, create=True) as home:
         games.offer(home, rules, options.who())

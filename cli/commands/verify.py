@@ -32,7 +32,7 @@ def verify(
     workers: int | None,
     as_json: bool,
 ) -> int:
-    """Check the seal, and derive every verdict and balance again."""
+    """Check the seal, and recompute all verdicts and balances."""
     held = options.read_held(keys, checkpoints)
     try:
         with open_home(path, trusted=held.current_key) as home:

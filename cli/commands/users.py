@@ -1,21 +1,18 @@
-"""Commands on who may use the dashboard and the API: `user` and `token`."""
+"""The `user` commands, which control who may sign in to the dashboard."""
 
 import sys
 from pathlib import Path
-from typing import get_args
 
 import click
 
 from cli import options
-from cli.printing.output import complain, say, say_json, say_table, say_wrapped
-from domain.rules import Ruleset
-from service.auth import sessions, tokens, users
+from cli.printing.output import say, say_json, say_table, say_wrapped
+from service.auth import sessions, users
 from service.auth.users import ROLES, Role
 from service.core.home import Home, open_home
 
 DEFAULT_URL = "http://127.0.0.1:8021"
 
-_name = click.argument("name")
 _url = click.option(
     "--url",
     metavar="URL",
@@ -36,14 +33,14 @@ def user() -> None:
 
 
 @user.command()
-@_name
+@click.argument("name")
 @click.option("--role", type=click.Choice(ROLES), required=True, help="What the user may do.")
 @click.option("--password", is_flag=True, help="Ask for a password, or read it from a pipe.")
 @_url
 @options.as_json
 @click.pass_obj
 def add(path: Path, name: str, role: Role, password: bool, url: str, as_json: bool) -> int:
-    """Add a user, and print a one-time link to sign in and choose a password."""
+    """Add a user, and print a one-time sign-in link. There they choose a password."""
     name, typed = users.read_name(name), _read_password() if password else None
     with open_home(path, create=True) as home:
         users.add_user(home, name, role, options.who(), typed)
@@ -58,12 +55,12 @@ def add(path: Path, name: str, role: Role, password: bool, url: str, as_json: bo
 
 
 @user.command()
-@_name
+@click.argument("name")
 @_url
 @options.as_json
 @click.pass_obj
 def link(path: Path, name: str, url: str, as_json: bool) -> int:
-    """Print a one-time sign-in link, for a user who has no password or has lost it."""
+    """Print a one-time sign-in link. It is for a user who has no password, or has lost it."""
     with open_home(path) as home:
         address = sign_in_link(home, name, url)
     if as_json:
@@ -95,10 +92,10 @@ def list_users(path: Path, as_json: bool) -> int:
 
 
 @user.command("password")
-@_name
+@click.argument("name")
 @click.pass_obj
 def set_password(path: Path, name: str) -> int:
-    """Set a password, which is asked for or read from a pipe, and end the user's sessions."""
+    """Set a password, and end the user's sessions. It is asked for, or read from a pipe."""
     with open_home(path) as home:
         users.set_password(home, users.user_named(home, name).name, _read_password(), options.who())
     say("The password is set.")
@@ -106,7 +103,7 @@ def set_password(path: Path, name: str) -> int:
 
 
 @user.command("role")
-@_name
+@click.argument("name")
 @click.argument("role", type=click.Choice(ROLES))
 @click.pass_obj
 def set_role(path: Path, name: str, role: Role) -> int:
@@ -118,7 +115,7 @@ def set_role(path: Path, name: str, role: Role) -> int:
 
 
 @user.command()
-@_name
+@click.argument("name")
 @click.pass_obj
 def disable(path: Path, name: str) -> int:
     """Lock a user out, at once. The name stays taken, since it is on record."""
@@ -129,88 +126,13 @@ def disable(path: Path, name: str) -> int:
 
 
 @user.command()
-@_name
+@click.argument("name")
 @click.pass_obj
 def enable(path: Path, name: str) -> int:
     """Let a disabled user sign in again."""
     with open_home(path) as home:
         users.set_disabled(home, name, False, options.who())
     say(f"{name} can sign in again.")
-    return options.ALL_WELL
-
-
-@click.group()
-def token() -> None:
-    """Manage the tokens of the API and the metrics."""
-
-
-@token.command("add")
-@_name
-@click.option(
-    "--scope",
-    type=click.Choice(get_args(tokens.Scope)),
-    required=True,
-    help="post sends rounds and wallet rows, read fetches all, and metrics only /metrics.",
-)
-@options.source
-@options.ruleset
-@options.as_json
-@click.pass_obj
-def add_token(
-    path: Path,
-    name: str,
-    scope: tokens.Scope,
-    source: str | None,
-    rules: Ruleset | None,
-    as_json: bool,
-) -> int:
-    """Issue a token, and print it. It cannot be shown again."""
-    name = users.read_name(name)
-    with open_home(path, create=True) as home:
-        secret = tokens.issue(home, name, scope, source, rules, options.who())
-    if as_json:
-        say_json({"name": name, "scope": scope, "token": secret})
-    else:
-        say(secret)
-        complain("Send it as `Authorization: Bearer TOKEN`. It cannot be shown again.")
-    if scope == "post" and not source:
-        complain("Warning: with no --source, it can post under any source's name.")
-    return options.ALL_WELL
-
-
-@token.command("list")
-@options.as_json
-@click.pass_obj
-def list_tokens(path: Path, as_json: bool) -> int:
-    """List the tokens, without their secrets."""
-    with open_home(path) as home:
-        found = tokens.tokens(home)
-    rows = [
-        {"name": x.name, "scope": x.scope, "source": x.source, "ruleset": x.rules and x.rules.name}
-        for x in found
-    ]
-    if as_json:
-        for row, x in zip(rows, found, strict=True):
-            say_json(row | {"revoked": x.is_revoked})
-    elif found:
-        cells = [
-            (*(str(cell or "-") for cell in row.values()), "revoked" * x.is_revoked)
-            for row, x in zip(rows, found, strict=True)
-        ]
-        say_table([(*rows[0], ""), *cells], "<<<<<", "")
-    else:
-        say("There are no tokens.")
-    return options.ALL_WELL
-
-
-@token.command()
-@_name
-@click.pass_obj
-def revoke(path: Path, name: str) -> int:
-    """Make a token useless, at once and for good."""
-    with open_home(path) as home:
-        tokens.revoke(home, name, options.who())
-    say(f"The token {name} is revoked.")
     return options.ALL_WELL
 
 

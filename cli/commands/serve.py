@@ -6,10 +6,10 @@ from pathlib import Path
 import click
 
 from cli import options
-from cli.commands.access import sign_in_link
-from cli.commands.audit import catch_up
+from cli.commands.users import sign_in_link
 from cli.commands.verify import run_verify
 from cli.printing.output import say, say_wrapped
+from cli.views import catch_up
 from journal.sqlite.library import wal_reset_warning
 from service.auth import users
 from service.core.home import Home, open_home, open_sandbox
