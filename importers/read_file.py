@@ -8,9 +8,10 @@ from itertools import islice
 from pathlib import Path
 
 from importers import hands_csv
+from importers.files.encoding import WINDOWS_1252
 from importers.files.json_file import JsonFile
 from importers.files.spool import Copy, UnreadableFileError, copy_of
-from importers.files.text import WINDOWS, Text
+from importers.files.text import Text
 from importers.files.xml_stream import elements_at
 from importers.history.json_format import HistoryReader
 from importers.history.reader import RoundReader
@@ -65,8 +66,10 @@ def open_reading(path: Path, options: Options, warn: Callable[[str], None]) -> I
 
 def _open_text(stack: ExitStack, copy: Copy, reading: Reading, options: Options) -> Iterator[Item]:
     text = Text(copy, options.encoding)
-    if text.encoding == WINDOWS:
-        reading.note(f"Text that is not UTF-8 was read as {WINDOWS}; --encoding names another.")
+    if text.encoding == WINDOWS_1252:
+        reading.note(
+            f"Text that is not UTF-8 was read as {WINDOWS_1252}; --encoding names another."
+        )
     filled = (line[:10_000] for _, line in text.lines() if line.strip())
     start = "".join(islice(filled, _LINES_TO_SNIFF))
     if not start:

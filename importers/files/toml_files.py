@@ -9,8 +9,8 @@ from typing import Any
 from marshmallow import ValidationError
 
 from domain.errors import CutcardError
+from importers.files.encoding import decode_text
 from importers.files.spool import unreadable
-from importers.files.text import decode_text
 from importers.parsing import fields as f
 
 MAX_TOML_BYTES = 262_144

@@ -1,6 +1,5 @@
 """What people hold outside a home, and bring back: verifier keys, checkpoints and proof files."""
 
-import codecs
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from domain.errors import CutcardError
+from importers.files.encoding import UTF_8, decode_text
 from proofs.checkpoints import Checkpoint, open_checkpoint, read_checkpoint
 from proofs.errors import MalformedError, ProofError
 from proofs.notes import Note, Verifier
@@ -88,10 +88,10 @@ def read_text(path: Path, most_bytes: int) -> str:
         raise MalformedError(str(error.strerror).lower()) from None
     if len(data) > most_bytes:
         raise MalformedError(f"it is larger than {most_bytes // 10**6} MB")
-    # PowerShell's `>` writes UTF-16.
-    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = data.decode("utf-16" if is_wide else "utf-8-sig")
+        # A byte-order mark may name another: PowerShell's `>` writes UTF-16. No code page is
+        # guessed, since a wrong guess would make a sound proof fail.
+        text = decode_text(data, declared=UTF_8)
     except UnicodeDecodeError:
         raise MalformedError("it is cut off, or is not UTF-8 text") from None
     if not text.strip():
