@@ -25,11 +25,15 @@ from projections.wallet import queries as wallet_queries
 from replay.wallet.reconcile import Wallet, hold
 from service.core.home import Home
 
-Amendment = Callable[[RoundKey, RoundRecord | None, Wallet], None]
+# Changes what the statements say of a round, in place, to see what would then be left to pay.
+_WhatIf = Callable[[RoundKey, RoundRecord | None, Wallet], None]
 
 
 class PaymentForecast:
-    """Follows the statements of one import or dry run, for the rows that bear on unpaid lines."""
+    """Works out which unpaid lines of adjustments are paid by one command's statements.
+
+    It keeps the rows that matter itself, since in a dry run they never reach the views.
+    """
 
     def __init__(self, home: Home) -> None:
         self._home = home
@@ -44,9 +48,11 @@ class PaymentForecast:
                 self._lines[line.id] = line
                 self._by_round.setdefault(line.round, []).append(line)
 
-    def follow(self, entries: Iterable[Entry]) -> None:
+    def observe(self, entries: Iterable[Entry]) -> None:
         """Take note of a batch that a statement records."""
-        for entry in entries if self._lines else ():
+        if not self._lines:
+            return
+        for entry in entries:
             event = entry.event
             if isinstance(event, TimeCovered):
                 self._periods.setdefault(event.source, []).append((event.start, event.end))
@@ -57,7 +63,7 @@ class PaymentForecast:
                     rows = self._rows.setdefault((event.source, event.round), [])
                     rows.append(_as_transaction(event, self._position))
 
-    def lines_left(self) -> int:
+    def count_unpaid_lines(self) -> int:
         """Return how many of the lines are still to be paid after the statements so far."""
         with self._home.views.current() as connection:
             keys = set(self._rows)
@@ -67,41 +73,41 @@ class PaymentForecast:
             unpaid = dict(_unpaid_if(connection, self._home.journal, keys, self._add_statements))
         return sum(unpaid.get(line.position) != 0 for line in self._lines.values())
 
-    def _add_statements(self, key: RoundKey, record: RoundRecord | None, known: Wallet) -> None:
-        """The views have these rows already, unless it is a dry run."""
-        others = [row for row in known.rows if row.import_id not in self._imports]
-        known.rows = others + self._rows.get(key, [])
+    def _add_statements(self, key: RoundKey, record: RoundRecord | None, wallet: Wallet) -> None:
+        """Add the observed rows and periods, in place of any of them that the views have."""
+        others = [row for row in wallet.rows if row.import_id not in self._imports]
+        wallet.rows = others + self._rows.get(key, [])
         if record and record.time:
             periods = self._periods.get(record.source, ())
-            known.covers_its_time |= any(start <= record.time <= end for start, end in periods)
+            wallet.covers_its_time |= any(start <= record.time <= end for start, end in periods)
 
-    def why_it_cannot_count(self, row: Transaction) -> str | None:
-        """Say how a row differs from a line that it seems meant to pay, if so."""
+    def mismatch_of(self, row: Transaction) -> str | None:
+        """If a row seems meant to pay a line but does not match it, say how they differ."""
         of_its_round = self._by_round.get(row.round or "", [])
         if any(not _differences(row, line) for line in of_its_round):
             return None
-        alike = (
+        near_misses = (
             line
             for line in of_its_round
             if row.type == "adjustment"
             and len(_differences(row, line)) == 1
             and (row.source != line.source or row.amount == line.unpaid)
         )
-        line = self._lines.get(row.id.partition(".")[0]) or next(alike, None)
+        line = self._lines.get(row.id.partition(".")[0]) or next(near_misses, None)
         return f"{row.id} has {' and '.join(_differences(row, line))}" if line else None
 
 
 def lines_paid_by(connection: Connection, journal: Reader, import_id: str) -> int:
     """Return how many lines of adjustments would have more to pay without an import's rows."""
 
-    def without_it(_: RoundKey, __: RoundRecord | None, known: Wallet) -> None:
-        known.rows = [row for row in known.rows if row.import_id != import_id]
+    def drop_its_rows(key: RoundKey, record: RoundRecord | None, wallet: Wallet) -> None:
+        wallet.rows = [row for row in wallet.rows if row.import_id != import_id]
 
     lines = wallet_queries.approved_lines_with_rows_from(connection, import_id)
-    now = {line.position: line.unpaid for line in lines}
+    unpaid_now = {line.position: line.unpaid for line in lines}
     keys = {(line.source, line.round) for line in lines}
-    without = _unpaid_if(connection, journal, keys, without_it)
-    return sum(abs(unpaid) > abs(now[position]) for position, unpaid in without)
+    without = _unpaid_if(connection, journal, keys, drop_its_rows)
+    return sum(abs(unpaid) > abs(unpaid_now[position]) for position, unpaid in without)
 
 
 def unpaid_again_in_words(lines: int) -> str:
@@ -114,18 +120,18 @@ def unpaid_again_in_words(lines: int) -> str:
 
 
 def _unpaid_if(
-    connection: Connection, journal: Reader, keys: Collection[RoundKey], amend: Amendment
+    connection: Connection, journal: Reader, keys: Collection[RoundKey], what_if: _WhatIf
 ) -> Iterator[tuple[int, int]]:
-    """Yield each approved line's position, and what it would have to pay with amended rows."""
-    for some in in_chunks(keys):
-        statements = wallet_queries.Statements(connection, set(some))
-        streams = wallet_queries.streams_of(connection, set(some))
-        tellings = read_tellings(journal, list(streams.values()), position_of(connection))
-        for key in some:
-            record = fold(tellings[streams[key]].events) if key in streams else None
-            known = (record and statements.on(record)) or statements.without_a_record(key)
-            amend(key, record, known)
-            for position, payment in hold(record, known).payments.items():
+    """Yield the position of each of the rounds' approved lines, and what it would have to pay."""
+    for chunk in in_chunks(keys):
+        statements = wallet_queries.Statements(connection, set(chunk))
+        streams = wallet_queries.streams_of(connection, set(chunk))
+        versions = read_tellings(journal, list(streams.values()), position_of(connection))
+        for key in chunk:
+            record = fold(versions[streams[key]].events) if key in streams else None
+            wallet = (record and statements.on(record)) or statements.without_a_record(key)
+            what_if(key, record, wallet)
+            for position, payment in hold(record, wallet).payments.items():
                 yield position, payment.unpaid
 
 
@@ -137,22 +143,22 @@ def _differences(row: Transaction, line: Line) -> list[str]:
         ("currency", row.currency.code, line.currency.code),
     )
     return [
-        f"the {name} {its!r} where line {line.id} has {ours!r}"
-        for name, its, ours in compared
-        if its != ours
+        f"the {name} {in_row!r} where line {line.id} has {in_line!r}"
+        for name, in_row, in_line in compared
+        if in_row != in_line
     ]
 
 
 def _as_transaction(row: TransactionRecorded, position: int) -> Transaction:
     return Transaction(
-        row.source,
-        row.transaction,
-        row.type,
-        row.player,
-        Currency(row.currency, row.digits),
-        row.amount,
-        row.at,
-        row.round,
-        position,
-        row.origin.import_id,
+        source=row.source,
+        id=row.transaction,
+        type=row.type,
+        player=row.player,
+        currency=Currency(row.currency, row.digits),
+        amount=row.amount,
+        at=row.at,
+        round=row.round,
+        position=position,
+        import_id=row.origin.import_id,
     )

@@ -20,6 +20,8 @@ from service.imports.importer import importing
 
 @dataclass(frozen=True)
 class Batch:
+    """The rounds or wallet rows of one request, as parsed JSON."""
+
     holds: Holds
     items: Sequence[Any]
     sha256: str
@@ -28,6 +30,8 @@ class Batch:
 
 @dataclass
 class Receipt:
+    """What the sender of a batch is told."""
+
     counts: Counts = field(default_factory=Counts)
     import_id: str | None = None
     verdicts: list[Verdict] = field(default_factory=list)
@@ -37,7 +41,9 @@ class Receipt:
 
 
 def post(home: Home, batch: Batch, token: Token) -> Receipt:
-    receipt, options = Receipt(), Options(token.rules, token.source, mark="point")
+    """Import the batch in the token's name, and return the verdicts on the rounds that it names."""
+    receipt = Receipt()
+    options = Options(rules=token.rules, source=token.source, mark="point")
     reading = Reading(f"posted by {token.name}", batch.sha256, receipt.warnings.append, batch.holds)
     reading.read_as = {"form": "JSON, through the API"} | options.in_words()
     read = posted.read_rounds if batch.holds == "rounds" else posted.read_transactions
@@ -48,8 +54,8 @@ def post(home: Home, batch: Batch, token: Token) -> Receipt:
     with importing(home, with_token(token.name), workers=1) as importer:
         importer.add(reading, receipt.rejections.append)
         verdicts = list(selected_verdicts(importer.connection))
-        if batch.holds == "transactions":
-            verdicts = list({(x.source, x.round): x for x in verdicts}.values())
+        if batch.holds == "transactions":  # Several rows name one round, which is listed once.
+            verdicts = list({(each.source, each.round): each for each in verdicts}.values())
             receipt.without_a_round = list(without_a_round(importer.connection, selected=True))
         receipt.counts, receipt.import_id = importer.counts, importer.files[0].id
     receipt.verdicts = verdicts

@@ -1,12 +1,19 @@
-"""Put a mistake right in the open: retract an import, or accept another version of a round."""
+"""Correct a mistake with new events: retract an import, or accept another version of a round."""
 
 from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from domain import events as e
 from domain.casework.events import AdjustmentApproved
 from domain.errors import InputError
+from domain.events import (
+    Event,
+    ImportRetracted,
+    Origin,
+    RoundContested,
+    VersionAccepted,
+    VersionReplaced,
+)
 from domain.rounds.fold import fold
 from domain.rounds.versions import Telling
 from domain.streams import Entry, entries, retraction_stream, telling_number
@@ -21,62 +28,71 @@ from service.core.home import Home, now
 from service.core.plans import until_it_commits
 from service.core.reasons import read_reason
 from service.imports.adjustment_effects import lines_paid_by
+from service.imports.file_import import storable
 from service.rounds.replay import find_round, origin_in_words
 from service.rounds.versions import Versions, read_versions
 
 # A correction is planned again if one of these is recorded before it commits: an approval may
 # rest on what it changes, and another correction could leave two versions of a round standing.
 # Other events do not hold it up, or it could never commit beside steady posting.
-_DECISIVE = (AdjustmentApproved, e.ImportRetracted, e.VersionAccepted)
+_DECISIVE = (AdjustmentApproved, ImportRetracted, VersionAccepted)
 
 
 class Retraction(NamedTuple):
+    """What retracting an import has withdrawn."""
+
     of: Import
     rounds: int
     transactions: int
-    to_import_again: list[Import]
+    to_import_again: list[Import]  # Other imports, which overlapped with it.
     unpaid_again: int  # How many lines of adjustments it had paid.
 
 
 class Acceptance(NamedTuple):
+    """The version of a round that is now in force."""
+
     source: str
     round: str
     version: int
-    origin: str
+    origin: str  # Its file and line, in words.
 
 
 def retract(home: Home, id_or_file: str, reason: str, by: str) -> Retraction:
+    """Withdraw all that an import recorded. Raises InputError."""
     reason = read_reason(reason, "A retraction")
 
     def attempt() -> Retraction:
         with home.views.current() as connection:
             found, seen = _find_import(connection, id_or_file), position_of(connection)
-            _require_none(
+            _require_no_adjustments(
                 adjustment_queries.resting_on_import(connection, found), f"Import {found.id}"
             )
             rounds, rows = import_queries.standing_from(connection, found.id)
-            overlapping = import_queries.overlapping(connection, found)
-            paid = lines_paid_by(connection, home.journal, found.id)
-            retraction = Retraction(found, rounds, rows, overlapping, paid)
-        entry = Entry(
-            retraction_stream(found.id), 1, e.ImportRetracted(found.id, reason, now(), by)
-        )
-        home.journal.append([entry], seen, _DECISIVE)
+            retraction = Retraction(
+                of=found,
+                rounds=rounds,
+                transactions=rows,
+                to_import_again=import_queries.overlapping(connection, found),
+                unpaid_again=lines_paid_by(connection, home.journal, found.id),
+            )
+        retracted = ImportRetracted(found.id, reason, now(), by)
+        home.journal.append([Entry(retraction_stream(found.id), 1, retracted)], seen, _DECISIVE)
         return retraction
 
     return until_it_commits(attempt)
 
 
-def _require_none(resting: list[str], what: str) -> None:
-    if resting:
+def _require_no_adjustments(adjustments: list[str], what: str) -> None:
+    """Refuse to change something that these approved adjustments rest on."""
+    if adjustments:
         raise InputError(
             f"{what} has to stand while an approved adjustment rests on it: "
-            f"{in_a_row(resting[:10])}. Two people can reverse an adjustment in the dashboard."
+            f"{in_a_row(adjustments[:10])}. Two people can reverse an adjustment in the dashboard."
         )
 
 
 def _find_import(connection: Connection, id_or_file: str) -> Import:
-    found = import_queries.imports_named(connection, id_or_file.encode(errors="replace").decode())
+    found = import_queries.imports_named(connection, storable(id_or_file))
     if not found:
         raise InputError(f"Unknown import {id_or_file!r}. `cutcard imports` lists them.")
     in_force = [each for each in found if each.retracted_at is None]
@@ -91,51 +107,59 @@ def _find_import(connection: Connection, id_or_file: str) -> Import:
 def accept(
     home: Home, reference: str, reason: str, by: str, version: int | None = None
 ) -> Acceptance:
+    """Put another version of a round in force. Raises InputError.
+
+    Without `version`, the round must have exactly one conflicting version.
+    """
     reason = read_reason(reason, "Accepting a version")
 
     def attempt() -> Acceptance:
         with home.views.current() as connection:
             located, seen = find_round(connection, reference), position_of(connection)
             key = located.source, located.round
-            _require_none(
+            _require_no_adjustments(
                 adjustment_queries.resting_on_round(connection, *key), f"Round {reference}"
             )
         versions = read_versions(home.journal, [key])[key]
-        chosen = _choose(home, versions, reference, version)
-        accepted = e.VersionAccepted(reason, now(), by)
-        home.journal.append(_acceptance(home, versions, chosen, accepted), seen, _DECISIVE)
-        return Acceptance(*key, _number(chosen), origin_in_words(home, _origin(chosen)))
+        chosen = _choose_version(home, versions, reference, version)
+        accepted = VersionAccepted(reason, now(), by)
+        home.journal.append(_acceptance_entries(home, versions, chosen, accepted), seen, _DECISIVE)
+        origin = origin_in_words(home, _origin(chosen))
+        return Acceptance(located.source, located.round, _number(chosen), origin)
 
     return until_it_commits(attempt)
 
 
-def _choose(home: Home, versions: Versions, reference: str, number: int | None) -> Telling:
+def _choose_version(home: Home, versions: Versions, reference: str, number: int | None) -> Telling:
     if versions.standing is None:
         raise InputError(f"Round {reference} was retracted. Import the version that should stand.")
     if versions.standing.opened.origin is None:
         raise InputError(f"Round {reference} was dealt at this home's own table, and stands.")
     if number is None and len(versions.contesting) == 1:
         return versions.contesting[0]
-    others = {_number(x): x for x in versions.contesting + versions.replaced}
+    others = {_number(other): other for other in versions.contesting + versions.replaced}
     if number is not None and number in others:
         return others[number]
     if number is None and not versions.contesting:
         problem = "has no conflict to settle (for one between wallet rows, retract an import)"
     else:
         problem = f"has no other version {number}" if number else "has several conflicting versions"
-    listed = (f"{n} ({origin_in_words(home, _origin(x))})" for n, x in sorted(others.items()))
+    listed = (f"{each} ({origin_in_words(home, _origin(others[each]))})" for each in sorted(others))
     choices = f" --version takes {' or '.join(listed)}." if others else ""
     raise InputError(f"Round {reference} {problem}.{choices}")
 
 
-def _acceptance(
-    home: Home, versions: Versions, chosen: Telling, accepted: e.VersionAccepted
+def _acceptance_entries(
+    home: Home, versions: Versions, chosen: Telling, accepted: VersionAccepted
 ) -> list[Entry]:
-    """Conflicts that came before the chosen version are settled. Later ones now contest it."""
+    """Return the entries that put the chosen version in force, and mark the others as replaced.
+
+    A conflict that came after the chosen version is not settled, and now contests that one.
+    """
     at = accepted.at
-    replaced = e.VersionReplaced(chosen.stream, _origin(chosen).import_id, at)
-    made: list[Entry] = []
-    events: list[e.Event] = [accepted]
+    replaced = VersionReplaced(chosen.stream, _origin(chosen).import_id, at)
+    replacements: list[Entry] = []
+    events: list[Event] = [accepted]
     for other in filter(None, (versions.standing, *versions.replaced, *versions.contesting)):
         if other is chosen:
             continue
@@ -143,17 +167,17 @@ def _acceptance(
         is_later = other.state == "contests" and _number(other) > _number(chosen)
         if is_later and not is_told_already(chosen.events, record, rules):
             differs = differences(chosen.events, record, rules)
-            events.append(e.RoundContested(other.stream, differs, _origin(other), at))
+            events.append(RoundContested(other.stream, differs, _origin(other), at))
         else:
-            made += entries(other.stream, [replaced], after=len(other.stored))
-    return made + entries(chosen.stream, events, after=len(chosen.stored))
+            replacements += entries(other.stream, [replaced], after=len(other.stored))
+    return replacements + entries(chosen.stream, events, after=len(chosen.stored))
 
 
-def _number(telling: Telling) -> int:
-    return telling_number(telling.stream)
+def _number(version: Telling) -> int:
+    return telling_number(version.stream)
 
 
-def _origin(telling: Telling) -> e.Origin:
-    origin = telling.opened.origin
+def _origin(version: Telling) -> Origin:
+    origin = version.opened.origin
     assert origin, "Only imports bring other versions."
     return origin

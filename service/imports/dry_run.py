@@ -1,4 +1,4 @@
-"""A stand-in for the journal in a dry run: it reads the real one, and writes to a scratch one."""
+"""A stand-in for the journal in a dry run."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,9 @@ from journal.journal import Journal
 from journal.reader import Reader
 
 
-class Rehearsal:
+class DryRunStore:
+    """Writes to a scratch journal, and reads from the real one any stream that is not in that."""
+
     def __init__(self, real: Reader, scratch: Journal) -> None:
         self._real = real
         self._scratch = scratch
@@ -20,26 +22,40 @@ class Rehearsal:
         self, streams: Sequence[str], stop: int | None = None
     ) -> dict[str, list[Placed]]:
         found = self._scratch.read_placed(streams)
-        return found | self._real.read_placed([s for s in streams if s not in found], self._stop)
+        others = [stream for stream in streams if stream not in found]
+        return found | self._real.read_placed(others, self._stop)
 
     def adoption_of(self, rules: Ruleset) -> list[Entry]:
         return self._scratch.adoption_of(rules)
 
     def append(self, new: Sequence[Entry]) -> None:
-        """A stream that is added to is copied first, with all that it takes to judge it."""
-        begun = {entry.originator_id for entry in new if entry.originator_version == 1}
-        copied = self._not_yet_copied({entry.originator_id for entry in new} - begun)
-        events = [entry.event for entry in copied]
-        needed = {ruleset_stream(x.ruleset) for x in events if isinstance(x, RoundOpened)}
-        needed |= set(map(retraction_stream, imports_in(events)))
-        every_event = [*events, *(entry.event for entry in new)]
-        seeds = {seed_stream(x.commitment) for x in every_event if isinstance(x, RoundSeeded)}
-        copied += self._not_yet_copied(seeds - {entry.originator_id for entry in new})
-        reveals = [entry.event for entry in copied if isinstance(entry.event, SeedRevealed)]
-        needed |= {retraction_stream(reveal.origin.import_id) for reveal in reveals}
-        self._scratch.append([*self._not_yet_copied(needed - begun), *copied, *new])
+        """Append to the scratch journal, after copying the real streams that the entries extend.
 
-    def _not_yet_copied(self, streams: set[str]) -> list[Entry]:
-        wanted = sorted(streams - self._scratch.read_placed(list(streams)).keys())
-        found = self._real.read_placed(wanted, self._stop)
-        return [x for s, placed in found.items() for x in entries(s, (y.event for y in placed))]
+        The rulesets, seeds and retractions that it takes to judge the rounds are copied too.
+        """
+        streams = {entry.originator_id for entry in new}
+        begun = {entry.originator_id for entry in new if entry.originator_version == 1}
+        extended = self._entries_to_copy(streams - begun)
+        seed_streams = {
+            seed_stream(entry.event.commitment)
+            for entry in (*extended, *new)
+            if isinstance(entry.event, RoundSeeded)
+        }
+        copied = extended + self._entries_to_copy(seed_streams - streams)
+        events = [entry.event for entry in copied]
+        needed = set(map(retraction_stream, imports_in(events)))
+        for event in events:
+            if isinstance(event, RoundOpened):
+                needed.add(ruleset_stream(event.ruleset))
+            elif isinstance(event, SeedRevealed):
+                needed.add(retraction_stream(event.origin.import_id))
+        self._scratch.append([*self._entries_to_copy(needed - begun), *copied, *new])
+
+    def _entries_to_copy(self, streams: set[str]) -> list[Entry]:
+        """Return the real entries of those streams that the scratch journal does not have yet."""
+        missing = sorted(streams - self._scratch.read_placed(list(streams)).keys())
+        return [
+            entry
+            for stream, stored in self._real.read_placed(missing, self._stop).items()
+            for entry in entries(stream, (placed.event for placed in stored))
+        ]

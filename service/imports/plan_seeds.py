@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 
-from domain.events import Origin, SeedRevealed
+from domain.events import SeedRevealed
 from domain.streams import Entry, seed_stream
 from importers.reading import ReadSeed
 from journal.reveals import read_reveals
 from replay.shuffles import commitments_to
 from service.core.plans import MAX_VERSIONS, Plan, Store
+from service.imports.plan_rounds import origin_at
 
-# Each copy has the commitment's rounds judged again.
-_MAX_COPIES_OF_A_SEED = 10
+_MAX_COPIES_OF_A_SEED = 10  # Each copy causes the commitment's rounds to be judged again.
 
 
 def add_seeds(
-    plan: Plan, store: Store, seeds: Sequence[ReadSeed], import_id: str, brings_rounds: bool
+    plan: Plan, store: Store, seeds: Sequence[ReadSeed], *, import_id: str, brings_rounds: bool
 ) -> None:
     """Add the seeds that are not in force yet to the plan.
 
@@ -22,25 +22,23 @@ def add_seeds(
     proved if the import that first revealed it is retracted.
     """
     reveals = read_reveals(store, {read.commitment for read in seeds})
-    versions = {commitment: its.stored for commitment, its in reveals.items()}
+    stream_lengths = {commitment: known.stored for commitment, known in reveals.items()}
     for read in seeds:
-        in_force = reveals[read.commitment].in_force
-        fits = read.commitment in commitments_to(read.seed)
-        copies = [
+        commitment, in_force = read.commitment, reveals[read.commitment].in_force
+        fits = commitment in commitments_to(read.seed)
+        revealed_by = [
             reveal.origin.import_id
             for reveal in in_force
             if reveal.seed == read.seed and (fits or reveal.source == read.source)
         ]
-        wants_a_copy = brings_rounds and import_id not in copies
-        if copies and not (wants_a_copy and len(copies) < _MAX_COPIES_OF_A_SEED):
+        wants_a_copy = brings_rounds and import_id not in revealed_by
+        if revealed_by and not (wants_a_copy and len(revealed_by) < _MAX_COPIES_OF_A_SEED):
             continue
-        if not fits and sum(each.source == read.source for each in in_force) >= MAX_VERSIONS:
-            continue  # Its rounds have the finding already.
-        event = SeedRevealed(
-            read.commitment, read.seed, Origin(import_id, *read.place), read.source
-        )
-        versions[read.commitment] += 1
-        plan.entries.append(Entry(seed_stream(read.commitment), versions[read.commitment], event))
+        if not fits and sum(reveal.source == read.source for reveal in in_force) >= MAX_VERSIONS:
+            continue  # Its rounds already have the finding that a seed does not fit.
+        event = SeedRevealed(commitment, read.seed, origin_at(read.place, import_id), read.source)
+        stream_lengths[commitment] += 1
+        plan.entries.append(Entry(seed_stream(commitment), stream_lengths[commitment], event))
         in_force.append(event)
-        if not copies:
-            plan.revealed.append(read.commitment)
+        if not revealed_by:
+            plan.revealed.append(commitment)

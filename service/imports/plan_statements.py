@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 
 from msgspec.structs import replace
 
-from domain import events as e
+from domain.events import Contest, TimeCovered, TransactionRecorded, TransactionRejected
 from domain.money import Currency, rescaled
 from domain.streams import Entry, coverage_stream, rejection_stream, transaction_stream
 from domain.times import format_time
@@ -14,52 +14,63 @@ from importers.files.place import Place
 from importers.reading import ReadTransaction, Rejection, Unread
 from journal.round_versions import read_retractions
 from service.core.plans import MAX_VERSIONS, TOO_MANY_VERSIONS, Plan, Store
+from service.imports.plan_rounds import origin_at
 
-E = TypeVar("E", e.TransactionRecorded, e.TransactionRejected, e.TimeCovered)
+WalletEvent = TypeVar("WalletEvent", TransactionRecorded, TransactionRejected, TimeCovered)
 
 
-class _Streams(Generic[E]):
-    """Some streams' events that no retraction has withdrawn, and the entries that add to them."""
+class _Streams(Generic[WalletEvent]):
+    """Some streams of one type of event, as they will be once a plan is committed."""
 
-    def __init__(self, store: Store, streams: Iterable[str], kind: type[E], plan: Plan) -> None:
-        stored = store.read_placed(list(streams))
-        events = {s: [x for _, x in placed if isinstance(x, kind)] for s, placed in stored.items()}
-        imports = {name for found in events.values() for x in found for name in x.imports}
-        gone = read_retractions(store, imports).keys()
-        self._in_force: dict[str, list[E]] = {
-            stream: [x for x in found if gone.isdisjoint(x.imports)]
-            for stream, found in events.items()
+    def __init__(
+        self, store: Store, names: Iterable[str], event_type: type[WalletEvent], plan: Plan
+    ) -> None:
+        stored = store.read_placed(list(names))
+        by_stream = {
+            stream: [event for _, event in placed if isinstance(event, event_type)]
+            for stream, placed in stored.items()
         }
-        self._versions = {stream: len(placed) for stream, placed in stored.items()}
+        imports = {
+            name for events in by_stream.values() for event in events for name in event.imports
+        }
+        retracted = read_retractions(store, imports).keys()
+        self._in_force: dict[str, list[WalletEvent]] = {
+            stream: [event for event in events if retracted.isdisjoint(event.imports)]
+            for stream, events in by_stream.items()
+        }
+        self._lengths = {stream: len(placed) for stream, placed in stored.items()}
         self._plan = plan
 
-    def __getitem__(self, stream: str) -> list[E]:
+    def in_force(self, stream: str) -> list[WalletEvent]:
+        """Return the stream's events that no retraction has withdrawn."""
         return self._in_force.setdefault(stream, [])
 
-    def add(self, stream: str, event: E) -> None:
-        self._versions[stream] = self._versions.get(stream, 0) + 1
-        self._plan.entries.append(Entry(stream, self._versions[stream], event))
-        self[stream].append(event)
+    def add(self, stream: str, event: WalletEvent) -> None:
+        """Add an event to the plan, at the end of the stream."""
+        self._lengths[stream] = self._lengths.get(stream, 0) + 1
+        self._plan.entries.append(Entry(stream, self._lengths[stream], event))
+        self.in_force(stream).append(event)
 
 
 def plan_transactions(
     store: Store,
     rows: Sequence[ReadTransaction],
-    unread: Sequence[tuple[Place, Unread]],
+    rejected_rows: Sequence[tuple[Place, Unread]],
     import_id: str,
 ) -> Plan:
+    """Sort the rows into new ones, duplicates and conflicts, and return the entries to append."""
     plan = Plan(rows=[read.transaction for read in rows])
-    _note_unread(store, unread, import_id, plan)
-    names = [transaction_stream(x.source, x.type, x.id) for x in (r.transaction for r in rows)]
-    streams = _Streams(store, names, e.TransactionRecorded, plan)
+    _add_rejected_rows(plan, store, rejected_rows, import_id)
+    names = [transaction_stream(row.source, row.type, row.id) for row in plan.rows]
+    streams = _Streams(store, names, TransactionRecorded, plan)
     for stream, read in zip(names, rows, strict=True):
-        event, known = _event(read, import_id), streams[stream]
-        first = next((x for x in known if not x.contests), event)
+        event, known = _as_event(read, import_id), streams.in_force(stream)
+        first = next((version for version in known if not version.contests), event)
         differs = _differences(first, event)
         if first is event:
             streams.add(stream, event)
             plan.counts.recorded += 1
-        elif not all(_differences(x, event) for x in known):
+        elif any(not _differences(version, event) for version in known):
             plan.counts.duplicates += 1
             if first.origin.import_id == import_id:
                 plan.repeated = plan.repeated or read.place
@@ -67,7 +78,7 @@ def plan_transactions(
             problem = "transaction", TOO_MANY_VERSIONS
             plan.rejections.append(Rejection(read.place, read.as_sent, [problem]))
         else:
-            contest = e.Contest(first.origin.import_id, differs, first.round)
+            contest = Contest(first.origin.import_id, differs, first.round)
             streams.add(stream, replace(event, contests=contest))
             plan.counts.conflicts += 1
         plan.rests_on.add(first.origin.import_id)
@@ -84,54 +95,69 @@ def plan_coverage(
     import_id: str,
     rests_on: set[str],
 ) -> Plan:
-    """`rests_on` are the imports that recorded the statement's rows."""
+    """Plan to record the period for which a statement has all of each source's rows.
+
+    `rests_on` are the imports that first recorded the statement's rows.
+    """
     plan = Plan()
-    streams = _Streams(store, map(coverage_stream, covers), e.TimeCovered, plan)
+    streams = _Streams(store, map(coverage_stream, covers), TimeCovered, plan)
+    other_imports = tuple(sorted(rests_on - {import_id}))
     for source, (start, end) in covers.items():
         stream = coverage_stream(source)
-        # One with rows of its own must not depend on another, which may be retracted.
-        is_covered = any(x.start <= start and end <= x.end for x in streams[stream])
+        is_covered = any(old.start <= start and end <= old.end for old in streams.in_force(stream))
+        # A statement with new rows must not rely on another's period, which may be retracted.
         if import_id in rests_on or not is_covered:
-            streams.add(
-                stream,
-                e.TimeCovered(source, start, end, import_id, tuple(sorted(rests_on - {import_id}))),
-            )
+            streams.add(stream, TimeCovered(source, start, end, import_id, rests_on=other_imports))
     return plan
 
 
-def _note_unread(
-    store: Store, unread: Sequence[tuple[Place, Unread]], import_id: str, plan: Plan
+def _add_rejected_rows(
+    plan: Plan, store: Store, rows: Sequence[tuple[Place, Unread]], import_id: str
 ) -> None:
-    names = [rejection_stream(row.source, row.round) for _, row in unread]
-    streams = _Streams(store, names, e.TransactionRejected, plan)
-    for stream, (place, row) in zip(names, unread, strict=True):
-        if all((x.transactions, x.type) != (row.transactions, row.type) for x in streams[stream]):
-            origin = e.Origin(import_id, *place)
-            streams.add(
-                stream,
-                e.TransactionRejected(
-                    row.source, row.round, origin, row.transactions, row.type, row.at
-                ),
+    """Plan to record that the rounds which these rows name lack a row, unless that is known."""
+    names = [rejection_stream(row.source, row.round) for _, row in rows]
+    streams = _Streams(store, names, TransactionRejected, plan)
+    for stream, (place, row) in zip(names, rows, strict=True):
+        known = ((event.transactions, event.type) for event in streams.in_force(stream))
+        if (row.transactions, row.type) not in known:
+            rejected = TransactionRejected(
+                source=row.source,
+                round=row.round,
+                origin=origin_at(place, import_id),
+                transactions=row.transactions,
+                type=row.type,
+                at=row.at,
             )
+            streams.add(stream, rejected)
 
 
-def _event(read: ReadTransaction, import_id: str) -> e.TransactionRecorded:
+def _as_event(read: ReadTransaction, import_id: str) -> TransactionRecorded:
     row = read.transaction
-    return e.TransactionRecorded(
-        *(row.source, row.id, row.type, row.player, row.currency.code, row.currency.digits),
-        *(row.amount, row.at, e.Origin(import_id, *read.place), row.round, read.game),
+    return TransactionRecorded(
+        source=row.source,
+        transaction=row.id,
+        type=row.type,
+        player=row.player,
+        currency=row.currency.code,
+        digits=row.currency.digits,
+        amount=row.amount,
+        at=row.at,
+        origin=origin_at(read.place, import_id),
+        round=row.round,
+        game=read.game,
     )
 
 
-def _differences(ours: e.TransactionRecorded, theirs: e.TransactionRecorded) -> tuple[str, ...]:
-    if ours is theirs:
+def _differences(earlier: TransactionRecorded, later: TransactionRecorded) -> tuple[str, ...]:
+    """Say in words how two versions of a transaction differ."""
+    if earlier is later:
         return ()
-    digits = max(ours.digits, theirs.digits)
-    old, new = _content(ours, digits), _content(theirs, digits)
+    digits = max(earlier.digits, later.digits)
+    old, new = _comparable(earlier, digits), _comparable(later, digits)
     return tuple(f"{key} was {old[key]}, now {new[key]}" for key in old if old[key] != new[key])
 
 
-def _content(row: e.TransactionRecorded, digits: int) -> dict[str, str | None]:
+def _comparable(row: TransactionRecorded, digits: int) -> dict[str, str | None]:
     currency = Currency(row.currency, digits)
     minor = rescaled(row.amount, Currency(row.currency, row.digits), currency)
     amount = f"{currency.format(minor)} {row.currency}"

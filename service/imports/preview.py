@@ -12,35 +12,39 @@ from domain.wallet import Transaction
 from domain.words import counted
 from importers.reading import Item, Reading, ReadRound, ReadTransaction
 
-EXAMPLES = 3
+_EXAMPLES = 3
 
 _WORD = r"[^\W\d_]{2,}"
-# An address; words with a space or a comma between them; first.last.
+# An e-mail address; words with a space or a comma between them; first.last; First_Last.
 _PERSONAL = re.compile(
     rf".*\S@\S+\.\w.*|[^\W\d_][^\d_]*[ ,] ?{_WORD}\.?|{_WORD}\.{_WORD}|[A-Z][a-z]+_[A-Z][a-z]+"
 )
 
 
 class Preview:
-    """Watches the items go by."""
+    """Collects examples and totals from a file's items, while the importer reads them.
+
+    It also warns of player ids that look like personal data.
+    """
 
     def __init__(self, reading: Reading) -> None:
         self.first: list[ReadRound | ReadTransaction] = []
-        self.span: tuple[datetime, datetime] | None = None
-        self.rows: Counter[tuple[str, Currency]] = Counter()  # By type, as are the totals.
-        self.totals: Counter[tuple[str, Currency]] = Counter()
-        self._personal: dict[str, None] = {}
+        self._span: tuple[datetime, datetime] | None = None
+        self._rows: Counter[tuple[str, Currency]] = Counter()  # By type, as are the totals.
+        self._totals: Counter[tuple[str, Currency]] = Counter()
+        self._personal_ids: dict[str, None] = {}  # An ordered set.
         self._reading = reading
-        reading.items = self._watch(reading, reading.items)
+        reading.items = self._observed(reading.items)
 
     def facts(self) -> dict[str, str]:
+        """Return how the file was read, its hash, and its first and last time."""
         facts = self._reading.read_as | {"sha256": self._reading.sha256}
-        if self.span:
-            facts["times"] = " to ".join(map(time_in_words, self.span))
+        if self._span:
+            facts["times"] = " to ".join(map(time_in_words, self._span))
         return facts
 
     def beginning(self) -> Iterator[tuple[str, str]]:
-        """The first items in words, each after its place. A box's place is indented."""
+        """Yield a label and a description for each of the first items, and for their boxes."""
         for item in self.first:
             if isinstance(item, ReadTransaction):
                 yield str(item.place), _row_in_words(item.transaction)
@@ -50,44 +54,46 @@ class Preview:
                 yield f"  box {box.number}, {box.player}", "; ".join(_bets_in_words(box))
 
     def in_all(self) -> list[tuple[str, str, str, str]]:
-        """A statement's rows, by type."""
-        return [
-            (type_, counted(n, "row"), currency.format(self.totals[type_, currency]), currency.code)
-            for (type_, currency), n in sorted(self.rows.items())
-        ]
+        """Return a statement's totals as a table of type, number of rows, amount and currency."""
+        table = []
+        for (type_, currency), rows in sorted(self._rows.items()):
+            total = currency.format(self._totals[type_, currency])
+            table.append((type_, counted(rows, "row"), total, currency.code))
+        return table
 
-    def _watch(self, reading: Reading, items: Iterator[Item]) -> Iterator[Item]:
+    def _observed(self, items: Iterator[Item]) -> Iterator[Item]:
         for item in items:
             if isinstance(item, ReadRound | ReadTransaction):
-                self._see(item)
+                self._observe(item)
             yield item
-        if self._personal:
-            reading.place = None
-            reading.warn(
+        if self._personal_ids:
+            self._reading.place = None
+            self._reading.warn(
                 "some player ids look like names or e-mail addresses, such as "
-                f"{', '.join(map(repr, self._personal))}. Nothing recorded can be removed, so "
+                f"{', '.join(map(repr, self._personal_ids))}. Nothing recorded can be removed, so "
                 "replace them with pseudonyms first"
             )
 
-    def _see(self, item: ReadRound | ReadTransaction) -> None:
-        if len(self.first) < EXAMPLES:
+    def _observe(self, item: ReadRound | ReadTransaction) -> None:
+        if len(self.first) < _EXAMPLES:
             self.first.append(item)
         if isinstance(item, ReadRound):
             players, at = [box.player for box in item.record.boxes], item.record.time
         else:
             row = item.transaction
             players, at = [row.player], row.at
-            self.rows[row.type, row.currency] += 1
-            self.totals[row.type, row.currency] += row.amount
+            self._rows[row.type, row.currency] += 1
+            self._totals[row.type, row.currency] += row.amount
         if at:
-            start, end = self.span or (at, at)
-            self.span = min(start, at), max(end, at)
+            start, end = self._span or (at, at)
+            self._span = min(start, at), max(end, at)
         for player in players:
-            if len(self._personal) < EXAMPLES and _PERSONAL.fullmatch(player):
-                self._personal[player] = None
+            if len(self._personal_ids) < _EXAMPLES and _PERSONAL.fullmatch(player):
+                self._personal_ids[player] = None
 
 
 def coverage_in_words(reading: Reading) -> list[str]:
+    """Return a sentence for each period in which a statement has all of a source's rows."""
     if reading.holds != "transactions":
         return []
     return [

@@ -14,35 +14,37 @@ from service.imports.adjustment_effects import PaymentForecast
 
 
 class StatementReview:
-    """Follows one statement through an import or a dry run."""
+    """Observes the batches of one statement, in an import or a dry run, and then comments."""
 
     def __init__(self, home: Home, reading: Reading, forecast: PaymentForecast) -> None:
         self._home = home
         self._reading = reading
         self._forecast = forecast
-        self._lines_before = forecast.lines_left()
+        self._lines_before = forecast.count_unpaid_lines()
         self._sources: set[str] = set()  # Of the rows that name a round.
-        self._stray_payments = 0
-        self._first_stray = ""  # In words.
+        self._mismatched_payments = 0  # Rows that seem meant to pay an adjustment, and do not.
+        self._first_mismatch = ""  # In words.
 
-    def follow(self, plan: Plan) -> None:
-        self._forecast.follow(plan.entries)
+    def observe(self, plan: Plan) -> None:
+        """Take note of a batch that has been recorded."""
+        self._forecast.observe(plan.entries)
         self._sources.update(source for _, source, _ in plan.named)
-        for reason in filter(None, map(self._forecast.why_it_cannot_count, plan.rows)):
-            self._stray_payments += 1
-            self._first_stray = self._first_stray or reason
+        for reason in filter(None, map(self._forecast.mismatch_of, plan.rows)):
+            self._mismatched_payments += 1
+            self._first_mismatch = self._first_mismatch or reason
 
     def conclude(self, import_id: str | None) -> int:
         """Give the warnings and notes, and return how many lines of adjustments it settles."""
         with self._home.views.current() as connection:
             self._warn_of_sources(connection, import_id)
-        if self._stray_payments:
+        if self._mismatched_payments:
             self._reading.warn(
-                f"{counted(self._stray_payments, 'row')} may have paid an adjustment, and cannot "
-                f"count for it: {self._first_stray}. Those players stay on the sheet to pay, so do "
-                "not pay them again. Correct the statement, and retract it if it was imported"
+                f"{counted(self._mismatched_payments, 'row')} may have paid an adjustment, and "
+                f"cannot count for it: {self._first_mismatch}. Those players stay on the sheet to "
+                "pay, so do not pay them again. Correct the statement, and retract it if it was "
+                "imported"
             )
-        settled = self._lines_before - self._forecast.lines_left()
+        settled = self._lines_before - self._forecast.count_unpaid_lines()
         if self._lines_before:
             self._reading.note(
                 f"{Path(self._reading.name).name} settles {settled:,} of the "
@@ -51,9 +53,11 @@ class StatementReview:
         return settled
 
     def _warn_of_sources(self, connection: Connection, import_id: str | None) -> None:
+        """Warn of the signs that the statement was given the wrong source."""
         with_rounds = rounds_by(connection, "source", book="real").keys()
         sources = self._sources | self._reading.covers.keys()
-        for source in sorted(sources - with_rounds) if with_rounds else ():
+        without_rounds = sources - with_rounds if with_rounds else set()
+        for source in sorted(without_rounds):
             self._reading.warn(
                 f"its rows are of the source {source!r}, and this home's rounds are of others. "
                 "A statement needs the same --source as its rounds"

@@ -1,0 +1,194 @@
+"""Record one file in the journal, with a transaction for each batch of its items."""
+
+import secrets
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from domain.errors import CutcardError
+from domain.events import ImportFinished, ImportStarted
+from domain.streams import Entry, import_stream
+from domain.words import counted_with_verb
+from importers.files.place import Place
+from importers.reading import Reading, ReadRound, ReadSeed, ReadTransaction, Rejection, Unread
+from journal.round_versions import read_retractions
+from service.core.home import now
+from service.core.plans import Counts, Plan, Store, until_it_commits
+from service.imports.plan_rounds import plan_rounds
+from service.imports.plan_seeds import add_seeds
+from service.imports.plan_statements import plan_coverage, plan_transactions
+
+# A batch ends early when it passes one of these.
+_CHARACTERS_PER_BATCH = 2_000_000
+_SEEDS_PER_BATCH = 10_000
+_REJECTED_ROWS_PER_BATCH = 50_000
+
+
+@dataclass
+class FileResult:
+    """What importing one file has recorded so far."""
+
+    reading: Reading
+    counts: Counts = field(default_factory=Counts)
+    id: str | None = None  # Of the import. One that brings nothing new is not recorded.
+    new_seeds: int = 0
+    settled_lines: int | None = None  # Of adjustments. None unless the file is a statement.
+
+
+@dataclass
+class _Batch:
+    """The items that have been read, and wait to be recorded."""
+
+    rounds: list[ReadRound] = field(default_factory=list)
+    seeds: dict[tuple[str, str, str | None], ReadSeed] = field(default_factory=dict)
+    rows: list[ReadTransaction] = field(default_factory=list)
+    rejected_rows: list[tuple[Place, Unread]] = field(default_factory=list)
+    characters: int = 0
+
+    def add(self, item: ReadRound | ReadSeed | ReadTransaction) -> None:
+        if isinstance(item, ReadSeed):
+            self.seeds.setdefault((item.commitment, item.seed, item.source), item)
+            return
+        self.characters += item.size
+        if isinstance(item, ReadTransaction):
+            self.rows.append(item)
+            return
+        self.rounds.append(item)
+        if item.server_seed and (seeds := item.record.seeds):
+            self.add(ReadSeed(item.place, seeds.commitment, item.server_seed, item.record.source))
+
+    def is_full(self, max_items: int) -> bool:
+        return (
+            len(self.rounds) + len(self.rows) == max_items
+            or self.characters > _CHARACTERS_PER_BATCH
+            or len(self.seeds) > _SEEDS_PER_BATCH
+            or len(self.rejected_rows) > _REJECTED_ROWS_PER_BATCH
+        )
+
+
+class FileImport:
+    """One import, from its `ImportStarted` event to its `ImportFinished`."""
+
+    def __init__(
+        self, store: Store, reading: Reading, reject: Callable[[Rejection], None], by: str | None
+    ) -> None:
+        self.result = FileResult(reading)
+        self._id = secrets.token_hex(6)
+        self._store = store
+        self._reading = reading
+        self._on_reject = reject
+        self._by = by
+        self._batch = _Batch()
+        self._duplicates_under_other_rules = 0
+        self._duplicates_without_seeds = 0
+        self._rests_on: set[str] = set()  # The imports that first recorded a statement's rows.
+
+    def record_batches(self, items_per_batch: int) -> Iterator[Plan]:
+        """Record the file, and yield the plan of each batch once it is committed."""
+        for item in self._reading.items:
+            if isinstance(item, Rejection):
+                self._reject(item)
+            else:
+                self._batch.add(item)
+            if self._batch.is_full(items_per_batch):
+                yield self._record_batch()
+        # Rejected rows are recorded so that no round is judged on a part of its rows. Where no
+        # row at all could be read, that cannot happen.
+        counts, batch = self.result.counts, self._batch
+        was_any_read = counts.recorded + counts.duplicates + counts.conflicts
+        if batch.rounds or batch.rows or batch.seeds or was_any_read:
+            yield self._record_batch()
+        counts.skipped = self._reading.skipped
+        coverage = self._commit(
+            partial(plan_coverage, self._store, self._reading.covers, self._id, self._rests_on)
+        )
+        if self.result.id:
+            finished = ImportFinished(at=now(), **vars(counts))
+            self._store.append([Entry(import_stream(self._id), 2, finished)])
+        yield coverage
+
+    def warn_of_duplicates(self) -> None:
+        """Warn of rounds that came again with other rules or with seeds, which were not taken."""
+        if count := self._duplicates_under_other_rules:
+            self._reading.warn(
+                f"of its rounds, {counted_with_verb(count, 'was', 'were')} already recorded "
+                "under other rules, which stay. To change that, retract the first import"
+            )
+        if count := self._duplicates_without_seeds:
+            self._reading.warn(
+                f"of its rounds, {counted_with_verb(count, 'was', 'were')} already recorded "
+                "without seeds, so the shuffle stays unchecked. To change that, retract the first "
+                "import"
+            )
+
+    def _reject(self, rejection: Rejection) -> None:
+        self.result.counts.rejected += 1
+        self._batch.rejected_rows += [(rejection.place, row) for row in rejection.unread]
+        self._on_reject(rejection)
+
+    def _record_batch(self) -> Plan:
+        batch, self._batch = self._batch, _Batch()
+        return self._commit(partial(self._plan, batch))
+
+    def _plan(self, batch: _Batch) -> Plan:
+        if not (batch.rounds or batch.seeds):
+            return plan_transactions(self._store, batch.rows, batch.rejected_rows, self._id)
+        plan = plan_rounds(self._store, batch.rounds, self._id, now())
+        if batch.seeds:
+            brings_rounds = plan.counts.recorded + self.result.counts.recorded > 0
+            seeds = list(batch.seeds.values())
+            add_seeds(plan, self._store, seeds, import_id=self._id, brings_rounds=brings_rounds)
+        return plan
+
+    def _commit(self, make_plan: Callable[[], Plan]) -> Plan:
+        """Make a plan and append its entries. Plan again if another writer gets in between."""
+
+        def attempt() -> Plan:
+            if read_retractions(self._store, [self._id]):
+                raise CutcardError(f"Import {self._id} was retracted while it was running.")
+            plan = make_plan()
+            if plan.entries:
+                start = [] if self.result.id else [self._start_entry()]
+                self._store.append(start + plan.entries)
+                self.result.id = self._id
+            return plan
+
+        plan = until_it_commits(attempt)
+        self._add_to_result(plan)
+        return plan
+
+    def _add_to_result(self, plan: Plan) -> None:
+        self.result.counts.add(plan.counts)
+        self.result.new_seeds += len(plan.revealed)
+        if self._reading.holds == "seeds":
+            self.result.counts.recorded += len(plan.revealed)
+        self._duplicates_under_other_rules += plan.under_other_rules
+        self._duplicates_without_seeds += plan.without_their_seeds
+        self._rests_on |= plan.rests_on
+        if plan.repeated:
+            self._reading.place = plan.repeated
+            self._reading.warn(
+                "a transaction comes twice in this statement, and counts once. If the wallet "
+                "really moved the money twice under one id, that is not found"
+            )
+        for rejection in plan.rejections:
+            self._reject(rejection)
+
+    def _start_entry(self) -> Entry:
+        reading = self._reading
+        started = ImportStarted(
+            import_id=self._id,
+            file=storable(Path(reading.name).name),
+            sha256=reading.sha256,
+            holds=reading.holds,
+            read_as={key: storable(words) for key, words in reading.read_as.items()},
+            at=now(),
+            by=self._by,
+        )
+        return Entry(import_stream(self._id), 1, started)
+
+
+def storable(text: str) -> str:
+    """Replace what UTF-8 cannot hold, such as the undecodable bytes of a file's name."""
+    return text.encode(errors="replace").decode()
