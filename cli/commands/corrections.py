@@ -11,7 +11,7 @@ from cli.views import catch_up
 from domain.times import time_in_words
 from domain.words import counted
 from projections.imports.queries import Import, import_json, list_imports
-from projections.tables import COUNTS
+from projections.imports.tables import COUNTS
 from service.core.home import open_home
 from service.imports import corrections
 from service.imports.adjustment_effects import unpaid_again_in_words

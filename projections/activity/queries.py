@@ -12,7 +12,7 @@ from domain.stored import TOPICS
 from domain.streams import ROUND_PREFIX, is_token
 from domain.times import from_microseconds, to_microseconds
 from journal.reader import Run
-from projections import tables as t
+from projections.activity.tables import ACTIVITY
 from projections.db.bulk import insert_rows
 
 _NAMING_SOMEONE = frozenset(
@@ -42,7 +42,7 @@ def note(connection: Connection, runs: Sequence[Run]) -> None:
             if type(event) in _NAMING_SOMEONE and event.by and not is_token(event.by):
                 what = _described(run.stream, event)
                 rows.append((position, event.by, to_microseconds(event.at), *what))
-    insert_rows(connection, t.activity, rows)
+    insert_rows(connection, ACTIVITY, rows)
 
 
 def _described(stream: str, event: e.Event) -> tuple[str, str | None, str | None]:
@@ -72,8 +72,8 @@ def _described(stream: str, event: e.Event) -> tuple[str, str | None, str | None
 def latest(
     connection: Connection, limit: int, before: int | None = None, by: str | None = None
 ) -> list[Activity]:
-    c = t.activity.c
-    query = select(t.activity).order_by(c.position.desc()).limit(limit)
+    c = ACTIVITY.c
+    query = select(ACTIVITY).order_by(c.position.desc()).limit(limit)
     query = query.where(*([c.position < before] if before else []), *([c.by == by] if by else []))
     return [
         Activity(x.position, x.by, from_microseconds(x.at_us), x.action, x.subject, x.detail)
@@ -82,5 +82,5 @@ def latest(
 
 
 def was_erased(connection: Connection, player: str) -> bool:
-    query = select(t.activity.c.position).where(text("action = 'texts-erased'"))
+    query = select(ACTIVITY.c.position).where(text("action = 'texts-erased'"))
     return connection.scalar(query.filter_by(subject=player).limit(1)) is not None

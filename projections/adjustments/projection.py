@@ -11,10 +11,11 @@ from domain.postings import adjustment_postings
 from domain.streams import ACCEPTANCE_PREFIX, ADJUSTMENT_PREFIX, RoundKey
 from domain.times import to_microseconds
 from journal.reader import Reader, Run
-from projections import tables as t
+from projections.adjustments.tables import ADJUSTMENTS, LINES
 from projections.db.bulk import insert_rows, rows_where
 from projections.db.rollups import Totals, add_to
 from projections.findings.projection import Findings
+from projections.findings.tables import ACCEPTED, FINDINGS
 from projections.ledger.projection import Books
 
 
@@ -28,19 +29,17 @@ def note_adjustment(connection: Connection, journal: Reader, run: Run) -> set[Ro
     totals: Totals = {}
     for x in lines.values():
         add_to(totals, (x.currency, x.digits), (max(x.amount, 0), max(-x.amount, 0)))
-    connection.execute(delete(t.adjustments).filter_by(id=id_))
-    connection.execute(delete(t.lines).filter_by(adjustment=id_))
+    connection.execute(delete(ADJUSTMENTS).filter_by(id=id_))
+    connection.execute(delete(LINES).filter_by(adjustment=id_))
     row = (
         *(placed[0].position, id_, state, proposed.incident, proposed.reverses, len(lines)),
         json.dumps([[*currency, *sums] for currency, sums in sorted(totals.items())]),
         *(proposed.by, to_microseconds(proposed.at)),
         *((answer.by, to_microseconds(answer.at)) if answer else (None, None)),
     )
-    insert_rows(connection, t.adjustments, [row])
+    insert_rows(connection, ADJUSTMENTS, [row])
     found = _findings(connection, {line.finding for line in lines.values()})
-    mistaken = (
-        select(t.lines.c.position).filter_by(adjustment=proposed.reverses).order_by("position")
-    )
+    mistaken = select(LINES.c.position).filter_by(adjustment=proposed.reverses).order_by("position")
     undone = list(connection.scalars(mistaken)) if proposed.reverses else [None] * len(lines)
     if len(undone) != len(lines):
         raise DamagedJournalError(f"Adjustment {id_} does not have the lines that it reverses.")
@@ -58,7 +57,7 @@ def note_adjustment(connection: Connection, journal: Reader, run: Run) -> set[Ro
         )
         for number, (position, x) in enumerate(lines.items(), 1)
     ]
-    insert_rows(connection, t.lines, rows)
+    insert_rows(connection, LINES, rows)
     keys = {(line.source, line.round) for line in lines.values()}
     if not isinstance(answer, d.AdjustmentApproved):
         Findings(connection).restate({position for position, _ in found.values()})
@@ -81,16 +80,16 @@ def note_acceptance(connection: Connection, run: Run) -> None:
             who = id_, made.by, to_microseconds(made.at), made.reason
             rows.append((position, event.finding, event.facts, *who))
             findings.add(event.finding)
-    insert_rows(connection, t.accepted, rows)
+    insert_rows(connection, ACCEPTED, rows)
     for event in run.events:
         if isinstance(event, d.FindingReopened):
-            connection.execute(delete(t.accepted).filter_by(finding=event.finding))
+            connection.execute(delete(ACCEPTED).filter_by(finding=event.finding))
             findings.add(event.finding)
     Findings(connection).restate({at for at, _ in _findings(connection, findings).values()})
 
 
 def _findings(connection: Connection, ids: set[str]) -> dict[str, tuple[int, str]]:
     """The position and incident of each that is still there."""
-    c = t.findings.c
+    c = FINDINGS.c
     rows = rows_where(connection, select(c.id, c.position, c.incident), c.id, ids)
     return {row.id: (row.position, row.incident) for row in rows}

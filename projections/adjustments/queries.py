@@ -12,19 +12,23 @@ from domain.errors import UnknownError
 from domain.money import Currency
 from domain.streams import RoundKey
 from domain.times import format_time, from_microseconds
-from projections import tables as t
+from projections.adjustments.tables import ADJUSTMENTS, IS_UNPAID, LINES
 from projections.db.bulk import rows_where
-from projections.db.columns import SPLIT, unindexed
+from projections.db.columns import SPLIT, AnyRow, unindexed
 from projections.db.rollups import Period
+from projections.findings.tables import FINDINGS
 from projections.imports.queries import Import
-from projections.wallet.queries import COVERS_THE_ROUND, AnyRow, names_the_round
+from projections.judging.tables import TOUCHED
+from projections.rounds.tables import ROUNDS
+from projections.wallet.queries import COVERS_THE_ROUND, names_the_round
+from projections.wallet.tables import PERIODS, TRANSACTIONS
 
-_a, _l = t.adjustments.c, t.lines.c
-_reversal = t.adjustments.alias()
+_a, _l = ADJUSTMENTS.c, LINES.c
+_reversal = ADJUSTMENTS.alias()
 
 _IS_REVERSED = exists().where(_reversal.c.reverses == _a.id, _reversal.c.state == "approved")
 _HAS_LOST_A_FINDING = exists().where(
-    _l.adjustment == _a.id, ~exists().where(t.findings.c.id == _l.finding)
+    _l.adjustment == _a.id, ~exists().where(FINDINGS.c.id == _l.finding)
 )
 # An adjustment's state, with what has happened to it since. A proposal is outdated only while a
 # finding of it is gone: an import that brings the same finding back makes it wait again.
@@ -114,19 +118,19 @@ def count_proposed(connection: Connection) -> int:
 
 
 def count_unpaid(connection: Connection) -> int:
-    return connection.scalar(select(func.count()).select_from(t.lines).where(t.IS_UNPAID)) or 0
+    return connection.scalar(select(func.count()).select_from(LINES).where(IS_UNPAID)) or 0
 
 
 def count_paid_elsewhere(connection: Connection, id_: str | None = None) -> int:
     """Count the unpaid lines whose round and player have an `adjustment` row of another source."""
-    rows = t.transactions.c
+    rows = TRANSACTIONS.c
     is_elsewhere = exists().where(
         rows.round == _l.round,
         rows.player == _l.player,
         rows.type == "adjustment",
         rows.source != _l.source,
     )
-    query = select(func.count()).select_from(t.lines).where(t.IS_UNPAID, is_elsewhere)
+    query = select(func.count()).select_from(LINES).where(IS_UNPAID, is_elsewhere)
     return connection.scalar(query.filter_by(adjustment=id_) if id_ else query) or 0
 
 
@@ -135,7 +139,7 @@ def unpaid_totals(
 ) -> dict[Currency, tuple[int, int]]:
     """What the wallet has still to move, to players and from them."""
     of_incident = [_l.incident == incident] if incident else []
-    return _totals(connection, _l.unpaid, t.IS_UNPAID, *of_incident)
+    return _totals(connection, _l.unpaid, IS_UNPAID, *of_incident)
 
 
 def _totals(
@@ -162,7 +166,7 @@ def lines_on_round(connection: Connection, source: str, round_id: str) -> list[L
 
 
 def unpaid_lines(connection: Connection, id_: str | None = None) -> Iterator[Line]:
-    return _lines(connection, t.IS_UNPAID, *([_l.adjustment == id_] if id_ else []))
+    return _lines(connection, IS_UNPAID, *([_l.adjustment == id_] if id_ else []))
 
 
 def approved_in(connection: Connection, period: Period) -> Iterator[Line]:
@@ -185,7 +189,7 @@ def wallet_adjustments(
     connection: Connection, keys: Iterable[RoundKey]
 ) -> dict[tuple[str, str, str], list[str]]:
     """The ids of the wallet's `adjustment` rows so far, by source, round and player."""
-    c, found = t.transactions.c, dict[tuple[str, str, str], list[str]]()
+    c, found = TRANSACTIONS.c, dict[tuple[str, str, str], list[str]]()
     query = select(c.source, c.round, c.player, c.id).where(
         c.type == "adjustment", c.contests.is_(None)
     )
@@ -202,15 +206,15 @@ def resting_on_round(connection: Connection, source: str, round_id: str) -> list
 
 def resting_on_import(connection: Connection, imported: Import) -> list[str]:
     """A statement that only came later, such as the one that paid it, is no ground of it."""
-    id_, its_round, rows = imported.id, names_the_round(t.lines), t.transactions.c
-    touched = (t.touched.c.position == t.rounds.c.position) & (t.touched.c.import_id == id_)
+    id_, its_round, rows = imported.id, names_the_round(LINES), TRANSACTIONS.c
+    touched = (TOUCHED.c.position == ROUNDS.c.position) & (TOUCHED.c.import_id == id_)
     has_rows = exists().where(
         rows.round == _l.round, rows.source == _l.source, unindexed(rows.import_id) == id_
     )
-    covers = t.periods.c.imports.contains(f" {id_} ", autoescape=True)
+    covers = PERIODS.c.imports.contains(f" {id_} ", autoescape=True)
     by_statement = has_rows | exists().where(its_round, COVERS_THE_ROUND, covers)
     rests = or_(
-        exists().where(its_round, unindexed(t.rounds.c.import_id) == id_),
+        exists().where(its_round, unindexed(ROUNDS.c.import_id) == id_),
         exists().where(its_round, touched),
         (_l.corrects == "wallet") & (_l.position > imported.position) & by_statement,
     )
@@ -244,8 +248,8 @@ def _approved_in(period: Period) -> Select[str]:
 
 
 def _list(connection: Connection, limit: int, *where: ColumnElement[bool]) -> list[Listed]:
-    unpaid = select(func.count()).where(_l.adjustment == _a.id, t.IS_UNPAID).scalar_subquery()
-    query = select(t.adjustments, unpaid.label("unpaid"), _STAGE.label("stage")).where(*where)
+    unpaid = select(func.count()).where(_l.adjustment == _a.id, IS_UNPAID).scalar_subquery()
+    query = select(ADJUSTMENTS, unpaid.label("unpaid"), _STAGE.label("stage")).where(*where)
     rows = connection.execute(query.order_by(_a.position.desc()).limit(limit)).all()
     return [_listed(connection, row) for row in rows]
 
@@ -278,7 +282,7 @@ def _lines(connection: Connection, *where: ColumnElement[bool]) -> Iterator[Line
         return str(connection.scalar(select(_STAGE).where(_a.id == id_)))
 
     of = _a.proposed_by, _a.answered_by, _a.answered_us
-    query = select(t.lines, *of).join(t.adjustments, _a.id == _l.adjustment).where(*where)
+    query = select(LINES, *of).join(ADJUSTMENTS, _a.id == _l.adjustment).where(*where)
     for x in connection.execute(query.order_by(_l.position)):
         yield Line(
             *(x.position, x.adjustment, x.state, x.source, x.round, x.finding, x.corrects),

@@ -6,7 +6,15 @@ from typing import Any, TypeVar
 
 import msgspec
 import sqlalchemy
-from sqlalchemy import BigInteger, ColumnElement, Dialect, Integer, TypeDecorator, UnaryExpression
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Dialect,
+    Integer,
+    Row,
+    TypeDecorator,
+    UnaryExpression,
+)
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.operators import custom_op
@@ -18,6 +26,7 @@ SPLIT = 10**9
 _LONGEST_KEY = 300
 
 T = TypeVar("T")
+AnyRow = Row[*tuple[Any, ...]]
 
 # Ordered by bytes on both databases, so that lists and their cursors are the same.
 Text = sqlalchemy.Text().with_variant(sqlalchemy.Text(collation="C"), "postgresql")

@@ -75,7 +75,7 @@ class ViewsSchema:
 
     def replace_with(self, file: Path) -> None:
         """Load the file's rows beside the views, which others go on writing until the swap."""
-        tables = t.metadata.sorted_tables
+        tables = t.ALL
         connection = self._server.engine.connect().execution_options(begin=_BEGIN_UNLOCKED)
         with connection, connection.begin(), self._next_views(connection, f"{VIEWS}_rebuilt"):
             copy_rows(file, connection, tables)

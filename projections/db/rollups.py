@@ -25,7 +25,7 @@ Period = tuple[int, int]  # In microseconds, without its end.
 Totals = dict[Key, list[int]]  # The entries, then each sum.
 
 
-class Tally:
+class Rollup:
     def __init__(self, connection: Connection, table: Table) -> None:
         self._connection = connection
         self._table = table

@@ -7,11 +7,11 @@ from projections import tables as t
 
 
 def tables_for(dialect: Dialect) -> list[str]:
-    return [str(CreateTable(table).compile(dialect=dialect)) for table in t.metadata.sorted_tables]
+    return [str(CreateTable(table).compile(dialect=dialect)) for table in t.ALL]
 
 
 def indexes_for(dialect: Dialect) -> list[str]:
-    indexes = (index for table in t.metadata.sorted_tables for index in table.indexes)
+    indexes = (index for table in t.ALL for index in table.indexes)
     return sorted(
         f"{CreateIndex(index).compile(dialect=dialect)}"
         + (f" WHERE {index.info[dialect.name]}" if index.info else "")

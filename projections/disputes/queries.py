@@ -10,11 +10,11 @@ from domain.casework.dispute import Dispute
 from domain.streams import DISPUTE_PREFIX
 from domain.times import from_microseconds, to_microseconds
 from journal.reader import Reader, Run
-from projections import tables as t
 from projections.db.bulk import insert_rows
 from projections.db.rollups import Period
+from projections.disputes.tables import DISPUTED, DISPUTES
 
-_c = t.disputes.c
+_c = DISPUTES.c
 
 
 class Listed(NamedTuple):
@@ -36,20 +36,20 @@ def note(connection: Connection, journal: Reader, run: Run) -> None:
     placed = journal.read_placed([run.stream], run.end)[run.stream]
     x = Dispute(run.stream.removeprefix(DISPUTE_PREFIX), [event for _, event in placed])
     position, decided_at = placed[0].position, x.decision.at if x.decision else None
-    for table in t.disputes, t.disputed:
+    for table in DISPUTES, DISPUTED:
         connection.execute(delete(table).filter_by(position=position))
     times = x.opened.received_at, x.acknowledge_by, x.decide_by, x.acknowledged_at, decided_at
     stored = (at and to_microseconds(at) for at in (*times, x.next_deadline))
     row = position, x.id, x.player, x.owner, x.status, len(x.rounds), *stored
-    insert_rows(connection, t.disputes, [row])
-    insert_rows(connection, t.disputed, [(position, *key) for key in set(x.rounds)])
+    insert_rows(connection, DISPUTES, [row])
+    insert_rows(connection, DISPUTED, [(position, *key) for key in set(x.rounds)])
 
 
 def undecided(
     connection: Connection, owner: str | None = None, after: tuple[int, int] | None = None
 ) -> Iterator[Listed]:
     """The nearest deadline comes first."""
-    query = select(t.disputes).where(_c.next_us.is_not(None)).order_by(_c.next_us, _c.position)
+    query = select(DISPUTES).where(_c.next_us.is_not(None)).order_by(_c.next_us, _c.position)
     query = query.filter_by(owner=owner) if owner else query
     return _listed(
         connection, query.where(tuple_(_c.next_us, _c.position) > after) if after else query
@@ -62,18 +62,18 @@ def latest(
     owner: str | None = None,
     before: int | None = None,
 ) -> Iterator[Listed]:
-    query = select(t.disputes).order_by(_c.position.desc())
+    query = select(DISPUTES).order_by(_c.position.desc())
     query = query.filter_by(**{k: v for k, v in (("player", player), ("owner", owner)) if v})
     return _listed(connection, query.where(_c.position < before) if before else query)
 
 
 def of_round(connection: Connection, source: str, round_id: str) -> list[Listed]:
-    named = select(t.disputed.c.position).filter_by(source=source, round=round_id)
-    return list(_listed(connection, select(t.disputes).where(_c.position.in_(named))))
+    named = select(DISPUTED.c.position).filter_by(source=source, round=round_id)
+    return list(_listed(connection, select(DISPUTES).where(_c.position.in_(named))))
 
 
 def received_in(connection: Connection, period: Period) -> Iterator[Listed]:
-    query = select(t.disputes).where(_within(period)).order_by(_c.received_us, _c.position)
+    query = select(DISPUTES).where(_within(period)).order_by(_c.received_us, _c.position)
     return _listed(connection, query)
 
 
@@ -90,7 +90,7 @@ def near_their_deadline(
     connection: Connection, acknowledge_by: datetime, decide_by: datetime
 ) -> Iterator[Listed]:
     is_near = (_c.status != "new") | (_c.next_us <= to_microseconds(acknowledge_by))
-    query = select(t.disputes).where(_c.next_us <= to_microseconds(decide_by), is_near)
+    query = select(DISPUTES).where(_c.next_us <= to_microseconds(decide_by), is_near)
     return _listed(connection, query.order_by(_c.next_us, _c.position))
 
 

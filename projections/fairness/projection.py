@@ -20,18 +20,17 @@ from domain.events import Book, RoundOpened
 from domain.rounds.record import RoundRecord
 from domain.times import to_microseconds
 from journal.reader import Reader
-from projections import tables as t
 from projections.db.bulk import delete_rows, insert_rows, rows_where
-from projections.db.columns import as_json, from_json, key_of
+from projections.db.columns import AnyRow, as_json, from_json, key_of
 from projections.db.rollups import DAY
-from projections.wallet.queries import AnyRow
+from projections.fairness.tables import MONITOR_BLOCKS, MONITOR_DAYS, MONITOR_SHOES, MONITORS
 from replay.fairness.draws import cards_in
 from replay.fairness.sums import Sums, add_all
 from replay.fairness.unseen import Unseen
 from replay.fairness.watch import Record, Watch, Workings, alarms_under
 
 BLOCKS_PER_SNAPSHOT = 20
-TABLES = (t.watches, t.watch_blocks, t.watch_shoes, t.watch_days)
+TABLES = (MONITORS, MONITOR_BLOCKS, MONITOR_SHOES, MONITOR_DAYS)
 
 
 _SPOILT = "!"  # In a shoe's cards: it has dealt one that it cannot hold, so its count is unknown.
@@ -99,7 +98,7 @@ def _watch_rounds(connection: Connection, journal: Reader, rounds: Sequence[Ende
     for ended in rounds:
         by_key.setdefault(scope_key(ended.opened), []).append(ended)
     _add_watches(connection, {key: its[0].opened for key, its in by_key.items()})
-    found = rows_where(connection, select(t.watches), t.watches.c.key, by_key)
+    found = rows_where(connection, select(MONITORS), MONITORS.c.key, by_key)
     rows = {row.key: row for row in found}
     numbers = {book: _numbers_after_the_last(connection, book) for book in get_args(Book)}
     scopes, blocks = [], []
@@ -109,34 +108,34 @@ def _watch_rounds(connection: Connection, journal: Reader, rounds: Sequence[Ende
         blocks += [block for ended in its_rounds if (block := _take(scope, ended))]
         scope.shoes.clear()  # They are large, and a batch can have a thousand tables.
         scopes.append(scope)
-    insert_rows(connection, t.watch_blocks, blocks)
+    insert_rows(connection, MONITOR_BLOCKS, blocks)
     _write(connection, scopes)
 
 
 def _add_watches(connection: Connection, openings: dict[str, RoundOpened]) -> None:
-    column = t.watches.c.key
+    column = MONITORS.c.key
     known = {row.key for row in rows_where(connection, select(column), column, openings)}
     if new := [(key, opened) for key, opened in openings.items() if key not in known]:
-        first_id = 1 + (connection.scalar(select(func.max(t.watches.c.id))) or 0)
+        first_id = 1 + (connection.scalar(select(func.max(MONITORS.c.id))) or 0)
         empty = as_json(Record()), as_json(Block()), as_json(Workings())
         rows = [
             (id_, key, opened.book, None, None, opened.source, opened.table, opened.ruleset, 0)
             for id_, (key, opened) in enumerate(new, first_id)
         ]
-        insert_rows(connection, t.watches, [row + empty for row in rows])
+        insert_rows(connection, MONITORS, [row + empty for row in rows])
 
 
 def _numbers_after_the_last(connection: Connection, book: Book) -> Iterator[int]:
-    last = connection.scalar(select(func.max(t.watches.c.number)).filter_by(book=book))
+    last = connection.scalar(select(func.max(MONITORS.c.number)).filter_by(book=book))
     yield from count((last or 0) + 1)
 
 
 def _wind_back(connection: Connection, key: str, position: int) -> Iterator[list[int]]:
-    row = connection.execute(select(t.watches).filter_by(key=key)).first()
+    row = connection.execute(select(MONITORS).filter_by(key=key)).first()
     if row is None:
         return
-    b = t.watch_blocks.c
-    its = b.watch == row.id
+    b = MONITOR_BLOCKS.c
+    its = b.monitor == row.id
     first = connection.scalar(select(func.min(b.block)).where(its, b.reach >= position))
     if first is None:
         first = connection.scalar(select(func.count()).where(its)) or 0
@@ -146,16 +145,16 @@ def _wind_back(connection: Connection, key: str, position: int) -> Iterator[list
         yield from_json(positions, list[int])
     before = connection.execute(select(b.record, b.workings).where(its, b.block == first - 1))
     record, workings = before.first() or (as_json(Record()), as_json(Workings()))
-    for table in t.watch_blocks, t.watch_shoes, t.watch_days:
-        connection.execute(delete(table).where(table.c.watch == row.id, table.c.block >= first))
+    for table in MONITOR_BLOCKS, MONITOR_SHOES, MONITOR_DAYS:
+        connection.execute(delete(table).where(table.c.monitor == row.id, table.c.block >= first))
     state = _state(from_json(record, Record), workings, Block())
     _update(connection, [{"watch": row.id, "began_at": row.began_at if first else None} | state])
 
 
 def _renumber(connection: Connection, journal: Reader) -> list[str]:
-    c = t.watches.c
+    c = MONITORS.c
     is_emptied = c.began_at.is_(None), c.number.is_not(None)
-    connection.execute(t.watches.update().where(*is_emptied).values(number=None))
+    connection.execute(MONITORS.update().where(*is_emptied).values(number=None))
     rank = func.row_number().over(partition_by=c.book, order_by=c.began_at).label("rank")
     ranked = select(c.id, c.number, rank).where(c.began_at.is_not(None)).subquery().c
     moved = select(ranked.id, ranked.rank).where(ranked.number != ranked.rank)
@@ -180,14 +179,14 @@ def _resume(
     scope = _Open(row.id, began_at, number, watch, from_json(row.block, Block))
     if not record.rounds:
         return scope
-    s, d = t.watch_shoes.c, t.watch_days.c
+    s, d = MONITOR_SHOES.c, MONITOR_DAYS.c
     names = {ended.record.shoe for ended in rounds if ended.record.shoe is not None}
-    query = select(t.watch_shoes).where(s.watch == row.id).order_by(s.shoe, s.block)
+    query = select(MONITOR_SHOES).where(s.monitor == row.id).order_by(s.shoe, s.block)
     for shoe in rows_where(connection, query, s.shoe, names):
         scope.seen.setdefault(shoe.shoe, []).extend(shoe.cards.split())
         if shoe.block == watch.block:
             scope.cards[shoe.shoe, shoe.block] = shoe.cards.split()
-    days = select(t.watch_days).where(d.watch == row.id, d.block == watch.block)
+    days = select(MONITOR_DAYS).where(d.monitor == row.id, d.block == watch.block)
     for day in connection.execute(days):
         scope.days[day.day_us, day.block] = from_json(day.money, Sums)
     return scope
@@ -232,7 +231,7 @@ def _write(connection: Connection, scopes: Sequence[_Open]) -> None:
         changes.append(
             {"watch": scope.id, "began_at": scope.began_at, "number": scope.number} | state
         )
-    for table, rows in (t.watch_shoes, shoes), (t.watch_days, days):
+    for table, rows in (MONITOR_SHOES, shoes), (MONITOR_DAYS, days):
         delete_rows(connection, table, table.primary_key.columns.keys(), [row[:3] for row in rows])
         insert_rows(connection, table, rows)
     _update(connection, changes)
@@ -250,4 +249,4 @@ def _state(record: Record, workings: str, block: Block) -> dict[str, Any]:
 def _update(connection: Connection, changes: Iterable[dict[str, Any]]) -> None:
     """Each change has the `watch` to update, and the same columns as the others."""
     if listed := list(changes):
-        connection.execute(t.watches.update().where(t.watches.c.id == bindparam("watch")), listed)
+        connection.execute(MONITORS.update().where(MONITORS.c.id == bindparam("watch")), listed)

@@ -13,9 +13,9 @@ from domain.rules import Ruleset
 from domain.times import format_time, from_microseconds
 from domain.words import counted
 from journal.reader import Reader
-from projections import tables as t
 from projections.db.columns import from_json, unindexed
 from projections.fairness.projection import Moment
+from projections.fairness.tables import MONITOR_BLOCKS, MONITORS
 from replay.fairness.catalogue import IMPOSSIBLE, MAIN_RETURN, Test, is_of_a_return, tests_under
 from replay.fairness.sums import UNIT, Sums
 from replay.fairness.wagers import TOLERANCE
@@ -129,7 +129,7 @@ def scopes(
     **same: Any,
 ) -> Iterator[Scope]:
     """The real book first. `same` takes `id`, `book`, `source` and `table_name`."""
-    c, other = t.watches.c, t.watches.alias().c
+    c, other = MONITORS.c, MONITORS.alias().c
     its_table = other.source == c.source, other.table_name.is_not_distinct_from(c.table_name)
     is_another = other.id != c.id, other.began_at.is_not(None)
     has_others = exists().where(*its_table, unindexed(other.book) == c.book, *is_another)
@@ -145,20 +145,20 @@ def scopes(
 
 def scope_ids(connection: Connection, skip: int, limit: int, **same: Any) -> list[int]:
     """Return a page of the ids that `scopes` takes, with the tables that have an alarm first."""
-    c = t.watches.c
+    c = MONITORS.c
     query = select(c.id).where(*_having(same)).order_by(c.alarms == 0, c.id)
     return list(connection.scalars(query.offset(skip).limit(limit)))
 
 
 def _having(same: dict[str, Any]) -> list[ColumnElement[bool]]:
     """Return a filter on watches: those with rounds, and with the values that are not None."""
-    c = t.watches.c
+    c = MONITORS.c
     given = (c[name] == value for name, value in same.items() if value is not None)
     return [c.began_at.is_not(None), *given]
 
 
 def books(connection: Connection) -> set[str]:
-    c = t.watches.c
+    c = MONITORS.c
     return set(connection.scalars(select(c.book).where(c.began_at.is_not(None)).distinct()))
 
 
@@ -196,9 +196,9 @@ def _result(connection: Connection, scope: Scope, test: str) -> Result:
         return Result(scope, count, status, why_not_run=_why_not_run(scope, count))
     result = Result(scope, count, status, p_of(record, scope.book, scope.number, test, scope.rules))
     if episode := record.alarms.get(test):
-        b = t.watch_blocks.c
+        b = MONITOR_BLOCKS.c
         wanted = b.block.in_((episode.first - 1, episode.first, episode.last))
-        query = select(b.block, b.first, b.last, b.totals).where(b.watch == scope.id, wanted)
+        query = select(b.block, b.first, b.last, b.totals).where(b.monitor == scope.id, wanted)
         rows = {x.block: x for x in connection.execute(query)}
         before = from_json(rows[episode.first - 1].totals, Sums) if episode.first else {}
         result.episode = (

@@ -10,10 +10,10 @@ from sqlalchemy import Connection, select
 
 from domain.errors import InputError
 from domain.times import from_microseconds, to_microseconds
-from projections import tables as t
 from projections.db.columns import from_json
 from projections.db.rollups import ALL_TIME, DAY, Period
 from projections.fairness.queries import Scope
+from projections.fairness.tables import MONITOR_BLOCKS, MONITOR_DAYS
 from replay.fairness.returns import Return, returns_of
 from replay.fairness.sums import Sums, add_all
 from replay.fairness.watch import ROUNDS_PER_LOOK
@@ -71,8 +71,8 @@ def _money(
     if period == ALL_TIME and step is None:
         yield "", scope.record.money
         return
-    c, length = t.watch_days.c, {"day": 10, "month": 7, None: 0}[step]
-    within = c.watch == scope.id, c.day_us >= period[0], c.day_us < period[1]
+    c, length = MONITOR_DAYS.c, {"day": 10, "month": 7, None: 0}[step]
+    within = c.monitor == scope.id, c.day_us >= period[0], c.day_us < period[1]
     query = select(c.day_us, c.money).where(*within)
     for label, rows in groupby(connection.execute(query), lambda x: _day(x[0])[:length]):
         days = from_json(f"[{','.join(x[1] for x in rows)}]", list[Sums])  # Quicker in one go.
@@ -88,9 +88,9 @@ def _day(day_us: int) -> str:
 
 def courses(connection: Connection, scope: Scope) -> list[list[Return]]:
     """For each bet and currency, its return so far at up to 100 looks and now."""
-    b, every = t.watch_blocks.c, scope.tested // ROUNDS_PER_LOOK // _POINTS + 1
+    b, every = MONITOR_BLOCKS.c, scope.tested // ROUNDS_PER_LOOK // _POINTS + 1
     looks = range(every - 1, scope.tested // ROUNDS_PER_LOOK, every)
-    query = select(b.money).where(b.watch == scope.id, b.block.in_(looks)).order_by(b.block)
+    query = select(b.money).where(b.monitor == scope.id, b.block.in_(looks)).order_by(b.block)
     so_far = [from_json(money, Sums) for money in connection.scalars(query)]
     found: dict[object, dict[int, Return]] = {
         (x.bet, x.currency): {} for x in returns_of(scope.record.money, scope.rules)

@@ -13,11 +13,19 @@ from domain.errors import UnknownError
 from domain.money import Currency
 from domain.times import format_time, from_microseconds
 from domain.words import counted, in_a_row
-from projections import tables as t
 from projections.adjustments.queries import unpaid_totals
+from projections.adjustments.tables import IS_UNPAID, LINES
+from projections.db.columns import AnyRow
 from projections.db.rollups import Period, Totals, totals, totals_in
 from projections.findings.resolution import UNRESOLVED
-from projections.wallet.queries import AnyRow
+from projections.findings.tables import (
+    CLEARED,
+    FINDINGS,
+    INCIDENT_COUNTS,
+    INCIDENT_OWED_TOTALS,
+    INCIDENT_PLAYERS,
+    OWED_TOTALS,
+)
 
 _TABLES_NAMED = 5
 
@@ -79,34 +87,32 @@ class Incident:
 def incident_ids(connection: Connection, only_open: bool) -> list[str]:
     """Those with the most findings still to resolve come first. Open is whatever is not closed."""
     sizes: dict[str, list[int]] = {}
-    for (id_, state), (found, _) in totals(connection, t.incident_counts, "incident state").items():
+    for (id_, state), (found, _) in totals(connection, INCIDENT_COUNTS, "incident state").items():
         size = sizes.setdefault(id_, [0, 0])
         size[0] += found * (state in UNRESOLVED)
         size[1] += found
-    unpaid = set(connection.scalars(select(t.lines.c.incident).distinct().where(t.IS_UNPAID)))
+    unpaid = set(connection.scalars(select(LINES.c.incident).distinct().where(IS_UNPAID)))
     listed = [id_ for id_, size in sizes.items() if size[0] or id_ in unpaid or not only_open]
     return sorted(listed, key=lambda id_: sizes[id_], reverse=True)
 
 
 def incident(connection: Connection, id_: str) -> Incident:
-    players = t.incident_players.c
-    standing, cleared = (
-        _first_and_last(connection, table, id_) for table in (t.findings, t.cleared)
-    )
+    players = INCIDENT_PLAYERS.c
+    standing, cleared = (_first_and_last(connection, table, id_) for table in (FINDINGS, CLEARED))
     if not standing + cleared:
         raise UnknownError(
             f"No finding is in an incident {id_!r:.40}. If there was one, its findings have "
             "cleared or been retracted."
         )
     first, *_, last = sorted(standing + cleared, key=attrgetter("at_us", "position", "number"))
-    loose = exists().where(t.findings.c.is_loose, t.findings.c.incident == id_)
-    of_it = t.incident_counts.c.incident == id_
-    counts = totals(connection, t.incident_counts, "table_name state", of_it)
+    loose = exists().where(FINDINGS.c.is_unmatched, FINDINGS.c.incident == id_)
+    of_it = INCIDENT_COUNTS.c.incident == id_
+    counts = totals(connection, INCIDENT_COUNTS, "table_name state", of_it)
     states: Counter[str] = Counter()
     for (_, state), (found, _) in counts.items():
         states[state] += found
     money = totals(
-        connection, t.incident_owings, "currency digits", t.incident_owings.c.incident == id_
+        connection, INCIDENT_OWED_TOTALS, "currency digits", INCIDENT_OWED_TOTALS.c.incident == id_
     )
     reached = select(func.count(distinct(players.player))).where(players.incident == id_)
     return Incident(
@@ -133,18 +139,18 @@ def _first_and_last(connection: Connection, table: Table, id_: str) -> list[AnyR
 def players_in(
     connection: Connection, id_: str, limit: int, after: tuple[str, str, int] | None = None
 ) -> list[tuple[str, Owing]]:
-    c = t.incident_players.c
+    c = INCIDENT_PLAYERS.c
     where = [
         c.incident == id_,
         *([tuple_(c.player, c.currency, c.digits) > after] if after else []),
     ]
-    found = totals(connection, t.incident_players, "player currency digits", *where, limit=limit)
+    found = totals(connection, INCIDENT_PLAYERS, "player currency digits", *where, limit=limit)
     return list(zip((key[0] for key in found), _owings(found), strict=True))
 
 
 def owings_in(connection: Connection, period: Period, book: str) -> list[Owing]:
-    of_book = t.owings.c.book == book
-    return list(_owings(totals_in(connection, t.owings, period, "currency digits", of_book)))
+    of_book = OWED_TOTALS.c.book == book
+    return list(_owings(totals_in(connection, OWED_TOTALS, period, "currency digits", of_book)))
 
 
 def incident_json(x: Incident) -> dict[str, Any]:

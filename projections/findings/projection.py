@@ -9,18 +9,28 @@ from sqlalchemy import Connection, Table, bindparam, select
 
 from domain.money import Currency
 from domain.rounds.record import RoundRecord
-from projections import tables as t
+from projections.adjustments.tables import LINES
 from projections.db.bulk import delete_rows, insert_rows, rows_where
-from projections.db.columns import as_total
-from projections.db.rollups import Tally
+from projections.db.columns import AnyRow, as_total
+from projections.db.rollups import Rollup
 from projections.findings.resolution import UNRESOLVED, resolve
-from projections.queries.verdicts import finding_of
-from projections.wallet.queries import AnyRow
+from projections.findings.rows import finding_of
+from projections.findings.tables import (
+    ACCEPTED,
+    CLAIMS,
+    CLEARED,
+    FINDING_COUNTS,
+    FINDINGS,
+    INCIDENT_COUNTS,
+    INCIDENT_OWED_TOTALS,
+    INCIDENT_PLAYERS,
+    OWED_TOTALS,
+)
 from replay.findings.causes import Cause, title_of
 from replay.findings.claims import Claim, cards_of, facts_of
 from replay.verdict import Finding
 
-_TALLIES = (t.finding_counts, t.owings, t.incident_counts, t.incident_owings, t.incident_players)
+_TALLIES = (FINDING_COUNTS, OWED_TOTALS, INCIDENT_COUNTS, INCIDENT_OWED_TOTALS, INCIDENT_PLAYERS)
 
 
 class Scene(NamedTuple):
@@ -30,7 +40,7 @@ class Scene(NamedTuple):
     book: str
     table: str | None
     at_us: int
-    is_loose: bool
+    is_unmatched: bool
     is_timed: bool
     is_open: bool
 
@@ -56,7 +66,7 @@ class Findings:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._filed: list[_Filed] = []
-        self._tallies = {table: Tally(connection, table) for table in _TALLIES}
+        self._tallies = {table: Rollup(connection, table) for table in _TALLIES}
 
     def add(
         self,
@@ -86,11 +96,11 @@ class Findings:
             self._filed.append(filed)
 
     def take_out(self, positions: Sequence[int]) -> list[_Filed]:
-        cleared = self._rows(t.cleared, "position", positions)
+        cleared = self._rows(CLEARED, "position", positions)
         cleared_keys = {row[:2] for row in cleared}
-        rows = self._rows(t.findings, "position", positions) + cleared
+        rows = self._rows(FINDINGS, "position", positions) + cleared
         found = sorted({row.position for row in rows})
-        claims = _grouped(self._rows(t.claims, "position", found), "position", "number")
+        claims = _grouped(self._rows(CLAIMS, "position", found), "position", "number")
         taken: list[_Filed] = []
         counted: set[tuple[int, str]] = set()
         for x in sorted(rows, key=lambda row: row[:2]):
@@ -103,7 +113,7 @@ class Findings:
                     x.book,
                     x.table_name,
                     x.at_us,
-                    x.is_loose,
+                    x.is_unmatched,
                     x.is_timed,
                     x.is_open,
                 ),
@@ -119,7 +129,7 @@ class Findings:
             )
             self._count(-1, filed, x.state, [y.remaining for y in its], counted)
             taken.append(filed)
-        for table in t.findings, t.cleared, t.claims:
+        for table in FINDINGS, CLEARED, CLAIMS:
             delete_rows(self._connection, table, ["position"], [(at,) for at in found])
         return taken
 
@@ -131,9 +141,9 @@ class Findings:
     def write(self) -> None:
         ids = {filed.finding.id for filed in self._filed}
         rounds = {filed.scene.round for filed in self._filed}
-        lines = _grouped(self._rows(t.lines, "round", rounds), "source", "round")
-        accepted = _grouped(self._rows(t.accepted, "finding", ids), "finding")
-        findings: dict[Table, list[tuple[Any, ...]]] = {t.findings: [], t.cleared: []}
+        lines = _grouped(self._rows(LINES, "round", rounds), "source", "round")
+        accepted = _grouped(self._rows(ACCEPTED, "finding", ids), "finding")
+        findings: dict[Table, list[tuple[Any, ...]]] = {FINDINGS: [], CLEARED: []}
         claims: list[tuple[Any, ...]] = []
         placed: list[dict[str, Any]] = []
         counted: set[tuple[int, str]] = set()
@@ -151,7 +161,7 @@ class Findings:
                 if (x.state, x.corrects, x.player) == ("approved", "wallet", f.player):
                     placed.append({"line": x.position, "incident": filed.incident.id})
             self._count(1, filed, state, remaining, counted)
-            findings[t.cleared if filed.is_cleared else t.findings].append(
+            findings[CLEARED if filed.is_cleared else FINDINGS].append(
                 (
                     *(scene.position, filed.number, f.id, f.kind, f.rule, f.message, f.clause),
                     *(f.player, f.box, f.hand, f.bet, f.name, *(f.currency or (None, None))),
@@ -174,11 +184,11 @@ class Findings:
             ]
         self._filed = []
         if placed:
-            statement = t.lines.update().where(t.lines.c.position == bindparam("line"))
+            statement = LINES.update().where(LINES.c.position == bindparam("line"))
             self._connection.execute(statement, placed)
         for table, rows in findings.items():
             insert_rows(self._connection, table, rows)
-        insert_rows(self._connection, t.claims, claims)
+        insert_rows(self._connection, CLAIMS, claims)
         for tally in self._tallies.values():
             tally.write()
 
@@ -193,14 +203,14 @@ class Findings:
         scene, incident, tallies = filed.scene, filed.incident.id, self._tallies
         rounds = sign * ((scene.position, incident) not in counted)
         counted.add((scene.position, incident))
-        tallies[t.finding_counts].add_at(scene.at_us, (scene.book, state), sign)
-        tallies[t.incident_counts].add((incident, scene.table or "", state), sign, rounds)
+        tallies[FINDING_COUNTS].add_at(scene.at_us, (scene.book, state), sign)
+        tallies[INCIDENT_COUNTS].add((incident, scene.table or "", state), sign, rounds)
         for (player, currency, owed, _), left in zip(filed.claims, remaining, strict=True):
             left = left if state in UNRESOLVED else 0
             money = [sign * x for x in (1, *_apart(owed), *_apart(left), left is None)]
-            tallies[t.owings].add_at(scene.at_us, (scene.book, *currency), *money)
-            tallies[t.incident_owings].add((incident, *currency), *money)
-            tallies[t.incident_players].add((incident, player, *currency), *money)
+            tallies[OWED_TOTALS].add_at(scene.at_us, (scene.book, *currency), *money)
+            tallies[INCIDENT_OWED_TOTALS].add((incident, *currency), *money)
+            tallies[INCIDENT_PLAYERS].add((incident, player, *currency), *money)
 
     def _rows(self, table: Table, column: str, keys: Iterable[Any]) -> list[AnyRow]:
         query = select(table).order_by(*table.primary_key)

@@ -23,18 +23,19 @@ from sqlalchemy import (
 
 from domain.money import Currency
 from domain.times import from_microseconds
-from projections import tables as t
 from projections.db.bulk import rows_where
+from projections.db.columns import AnyRow
 from projections.db.rollups import Period
 from projections.findings.resolution import UNRESOLVED
-from projections.queries.verdicts import finding_of
-from projections.wallet.queries import AnyRow
+from projections.findings.rows import finding_of
+from projections.findings.tables import ACCEPTED, CLAIMS, CLEARED, FINDINGS, INCIDENT_COUNTS
+from projections.rounds.tables import ROUNDS
 from replay.findings.claims import facts_of
 from replay.verdict import Finding
 
 Cursor = tuple[int, int, int]  # A finding's time, position and number.
 
-_c = t.findings.c
+_c = FINDINGS.c
 _FINDINGS_PER_READ = 200
 
 
@@ -91,19 +92,19 @@ class Standing:
 
 def of_round(connection: Connection, source: str, round_id: str) -> list[Standing]:
     """Whether it is recorded, or only named by wallet rows."""
-    recorded = select(t.rounds.c.position).filter_by(source=source, round=round_id)
-    loose = select(_c.position).where(_c.is_loose).filter_by(source=source, round=round_id)
+    recorded = select(ROUNDS.c.position).filter_by(source=source, round=round_id)
+    loose = select(_c.position).where(_c.is_unmatched).filter_by(source=source, round=round_id)
     return list(_read(connection, _query(_c.position.in_(recorded.union(loose)))))
 
 
 def named(connection: Connection, ids: Sequence[str]) -> dict[str, Standing]:
-    rows = rows_where(connection, select(t.findings), _c.id, ids)
+    rows = rows_where(connection, select(FINDINGS), _c.id, ids)
     return {x.finding.id: x for x in _in_full(connection, iter(list(rows)))}
 
 
 def of_player(connection: Connection, player: str, period: Period, limit: int) -> list[Standing]:
     """The latest first."""
-    c = t.claims.c
+    c = CLAIMS.c
     has_not_cleared = exists().where(_c.position == c.position, _c.number == c.number)
     his = select(c.position, c.number).where(
         has_not_cleared, c.player == player, c.at_us.between(period[0], period[1] - 1)
@@ -123,7 +124,7 @@ def listed(
     where = [_c[name] == value for name, value in (("incident", incident), ("kind", kind)) if value]
     if state:
         where.append(_c.state.in_(UNRESOLVED if state == "unresolved" else [state]))
-    return _read(connection, _query(*where, *_later_than(t.findings, after)))
+    return _read(connection, _query(*where, *_later_than(FINDINGS, after)))
 
 
 def of_incident(
@@ -136,7 +137,7 @@ def of_incident(
 
 
 def count_open(connection: Connection, incident: str) -> int:
-    c = t.incident_counts.c
+    c = INCIDENT_COUNTS.c
     query = select(func.sum(c.entries)).where(c.incident == incident, c.state == "open")
     return connection.scalar(query) or 0
 
@@ -152,7 +153,7 @@ def played_in(connection: Connection, period: Period, book: str) -> Iterator[Sta
 def _with_the_cleared(
     connection: Connection, where: Callable[[Table], list[ColumnElement[bool]]]
 ) -> Iterator[Standing]:
-    queries = (_query(*where(table), table=table) for table in (t.findings, t.cleared))
+    queries = (_query(*where(table), table=table) for table in (FINDINGS, CLEARED))
     return merge(*(_read(connection, query) for query in queries), key=attrgetter("cursor"))
 
 
@@ -167,7 +168,7 @@ def _key_of(table: Table) -> list[ColumnElement[int]]:
     return [table.c.at_us, table.c.position, table.c.number]
 
 
-def _query(*where: ColumnElement[bool], table: Table = t.findings) -> Select[*tuple[Any, ...]]:
+def _query(*where: ColumnElement[bool], table: Table = FINDINGS) -> Select[*tuple[Any, ...]]:
     return select(table).where(*where).order_by(*_key_of(table))
 
 
@@ -186,14 +187,14 @@ def _in_full(connection: Connection, rows: Iterator[AnyRow]) -> Iterator[Standin
             )
             for x in chunk
         }
-        claims = select(t.claims).order_by(*t.claims.primary_key)
-        for x in rows_where(connection, claims, t.claims.c.position, {key[0] for key in found}):
+        claims = select(CLAIMS).order_by(*CLAIMS.primary_key)
+        for x in rows_where(connection, claims, CLAIMS.c.position, {key[0] for key in found}):
             if standing := found.get((x.position, x.number)):
                 currency = Currency(x.currency, x.digits)
                 standing.shares.append(Share(x.player, currency, x.owed, x.remaining, x.wallet_net))
         accepted = {x.finding.id: x for x in found.values() if x.state == "accepted"}
-        in_order = select(t.accepted).order_by(t.accepted.c.position)
-        for x in rows_where(connection, in_order, t.accepted.c.finding, accepted):
+        in_order = select(ACCEPTED).order_by(ACCEPTED.c.position)
+        for x in rows_where(connection, in_order, ACCEPTED.c.finding, accepted):
             if x.facts == accepted[x.finding].facts:
                 at = from_microseconds(x.at_us)
                 accepted[x.finding].accepted = Accepted(x.acceptance, x.by, at, x.reason)

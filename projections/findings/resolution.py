@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from domain.money import Currency, rescaled
-from projections.wallet.queries import AnyRow
+from projections.db.columns import AnyRow
 from replay.findings.claims import Claim
 from replay.verdict import Finding
 

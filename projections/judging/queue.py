@@ -18,15 +18,16 @@ from domain.streams import Placed, RoundKey, placed_from
 from domain.times import to_microseconds
 from journal.reader import Reader, Run
 from journal.round_versions import read_retractions, read_tellings
-from projections import tables as t
 from projections.db.bulk import delete_rows, insert_rows, rows_where
 from projections.db.columns import as_json, as_total
 from projections.fairness.projection import Ended, Watcher
 from projections.findings.projection import Findings, Scene
 from projections.judging import seeds, shoes
 from projections.judging.places import Place, place_of
+from projections.judging.tables import CONTINUED, SHOES, TOUCHED
 from projections.ledger.projection import Books
 from projections.rounds.counts import count_rounds
+from projections.rounds.tables import DEBTS, RETRACTED, ROUNDS
 from projections.wallet import queries as wallet_queries
 from projections.wallet.unmatched import find_loose
 from replay.findings.causes import causes
@@ -38,7 +39,7 @@ from replay.shuffles.dealing import Dealing
 from replay.shuffles.seeds import SeedEvidence
 from replay.wallet.payments import Payment
 
-_BY_POSITION = (t.rounds, t.debts, t.retracted, t.touched, t.continued)
+_BY_POSITION = (ROUNDS, DEBTS, RETRACTED, TOUCHED, CONTINUED)
 _EVENT = itemgetter(1)
 _ENDINGS = frozenset((RoundClosed, RoundVoided))
 
@@ -142,8 +143,8 @@ class Docket:
             raise DamagedJournalError(f"The first events of {missing[0]} are missing.")
         for stream, telling in tellings.items():
             self._rounds[stream] = self._new_round(telling, is_new=False)
-        query = select(t.rounds.c.stream, t.rounds.c.shoe, t.rounds.c.shoe_excess)
-        for row in rows_where(self._connection, query, t.rounds.c.stream, wanted):
+        query = select(ROUNDS.c.stream, ROUNDS.c.shoe, ROUNDS.c.shoe_excess)
+        for row in rows_where(self._connection, query, ROUNDS.c.stream, wanted):
             self._rounds[row.stream].excess = shoes.read_excess(row.shoe, row.shoe_excess) or []
 
     def _new_round(self, telling: Telling, is_new: bool) -> _Round:
@@ -207,7 +208,7 @@ class Docket:
             self._note_imports(round_)
             if stream in self._records:
                 self._judge(round_, dealings.get(stream), seed_evidence.get(stream), statements)
-        count_rounds(self._connection, seen, self._rows[t.rounds])
+        count_rounds(self._connection, seen, self._rows[ROUNDS])
         for table, rows in self._rows.items():
             delete_rows(self._connection, table, ["position"], [(at,) for at in seen])
             insert_rows(self._connection, table, rows)
@@ -238,8 +239,8 @@ class Docket:
             if key and (decks := self._journal.ruleset(round_.telling.opened.ruleset).deck_count):
                 cards = cards_shown(events, start)
                 round_.excess += count_cards(tallies.setdefault(key, {}), cards, decks)
-        delete_rows(self._connection, t.shoes, ["shoe"], [(key,) for key in tallies])
-        insert_rows(self._connection, t.shoes, [(k, as_json(v)) for k, v in tallies.items()])
+        delete_rows(self._connection, SHOES, ["shoe"], [(key,) for key in tallies])
+        insert_rows(self._connection, SHOES, [(k, as_json(v)) for k, v in tallies.items()])
 
     def _place_in_shuffles(self, changed: set[str]) -> dict[str, Dealing]:
         """A reveal is new evidence on every round of its shoe, so those are all taken up again."""
@@ -267,10 +268,10 @@ class Docket:
     def _note_imports(self, round_: _Round) -> None:
         telling, opened = round_.telling, round_.telling.opened
         for name in imports_in(map(_EVENT, telling.stored[1:])):
-            self._rows[t.touched].append((round_.position, name, telling.stream))
+            self._rows[TOUCHED].append((round_.position, name, telling.stream))
         if telling.state == "retracted":
             row = round_.position, telling.stream, opened.round, opened.source
-            self._rows[t.retracted].append(row)
+            self._rows[RETRACTED].append(row)
 
     def _judge(
         self,
@@ -287,7 +288,7 @@ class Docket:
         judgement = judge(events, rules, in_shoe, dealing, in_wallet, record, seed_evidence)
         verdict, at_us = judgement.verdict, to_microseconds(record.time or opened.recorded_at)
         postings = round_postings(events, rules)
-        self._rows[t.rounds].append(
+        self._rows[ROUNDS].append(
             (
                 position,
                 telling.stream,
@@ -313,7 +314,7 @@ class Docket:
                 round_.ended_at,
             )
         )
-        self._rows[t.continued] += [(position, at) for at in round_.continued_at]
+        self._rows[CONTINUED] += [(position, at) for at in round_.continued_at]
         self.books.post(position, postings, opened.source, opened.table)
         self._payments |= judgement.payments
         if verdict.findings:
@@ -330,7 +331,7 @@ class Docket:
             self._findings.add_cleared(_scene_of(round_, record), cleared, len(verdict.findings))
         for number, debt in enumerate(verdict.debts):
             row = (position, number, debt.player, *debt.currency, as_total(debt.amount))
-            self._rows[t.debts].append(row)
+            self._rows[DEBTS].append(row)
 
 
 def _scene_of(round_: _Round, record: RoundRecord) -> Scene:
@@ -342,7 +343,7 @@ def _scene_of(round_: _Round, record: RoundRecord) -> Scene:
         opened.book,
         opened.table,
         to_microseconds(record.time or opened.recorded_at),
-        is_loose=False,
+        is_unmatched=False,
         is_timed=record.time is not None,
         is_open=record.status == "open",
     )

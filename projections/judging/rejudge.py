@@ -27,14 +27,17 @@ from domain.streams import RoundKey
 from domain.times import to_microseconds
 from journal.reader import Reader
 from journal.round_versions import read_retractions
-from projections import tables as t
 from projections.db.bulk import in_chunks, insert_rows
 from projections.db.columns import Position, Text
 from projections.fairness import projection
+from projections.fairness.tables import ROUNDS_TO_RETEST, STALE_MONITORS
 from projections.findings.projection import Findings
 from projections.judging.queue import Docket
+from projections.judging.tables import CONTINUED, REVEALS, SEEDED, SHOES, TOUCHED
 from projections.ledger.projection import Books
+from projections.rounds.tables import ROUNDS
 from projections.wallet import queries as wallet_queries
+from projections.wallet.tables import PERIODS, REJECTED, TRANSACTIONS
 
 ROUNDS_PER_DOCKET = 500
 
@@ -58,8 +61,8 @@ _loose = Table(
     prefixes=["TEMPORARY"],
 )
 _FIRST_LOOSE = select(_loose).order_by(_loose.c.number).limit(ROUNDS_PER_DOCKET)
-_ROUNDS = select(t.rounds.c.position, t.rounds.c.stream)
-_SEEDED = select(t.seeded.c.position, t.seeded.c.stream)
+_ROUNDS = select(ROUNDS.c.position, ROUNDS.c.stream)
+_SEEDED = select(SEEDED.c.position, SEEDED.c.stream)
 
 
 class Revision:
@@ -83,20 +86,20 @@ class Revision:
             return
         start, end = to_microseconds(covered.start), to_microseconds(covered.end)
         row = position, f" {' '.join(covered.imports)} ", covered.source, start, end
-        self._connection.execute(t.periods.insert().values(row))
-        unchecked = t.rounds.c.unchecked.contains("wallet")
+        self._connection.execute(PERIODS.insert().values(row))
+        unchecked = ROUNDS.c.unchecked.contains("wallet")
         for docket in self._dockets(_within(position).where(unchecked)):
             docket.write()
 
     def retract(self, import_id: str) -> None:
         self._retract_statement(import_id)
-        touched = select(t.touched.c.position, t.touched.c.stream)
-        self._wait(touched.where(t.touched.c.import_id == import_id))
-        self._wait(_ROUNDS.where(t.rounds.c.place_lent_by == import_id))
-        for docket in self._dockets(_ROUNDS.where(t.rounds.c.import_id == import_id)):
+        touched = select(TOUCHED.c.position, TOUCHED.c.stream)
+        self._wait(touched.where(TOUCHED.c.import_id == import_id))
+        self._wait(_ROUNDS.where(ROUNDS.c.place_lent_by == import_id))
+        for docket in self._dockets(_ROUNDS.where(ROUNDS.c.import_id == import_id)):
             self._write_and_note(docket)
-        revealed = select(t.reveals.c.commitment).filter_by(import_id=import_id)
-        self._wait(_SEEDED.where(t.seeded.c.commitment.in_(revealed)))
+        revealed = select(REVEALS.c.commitment).filter_by(import_id=import_id)
+        self._wait(_SEEDED.where(SEEDED.c.commitment.in_(revealed)))
         self.check_seeds_again((), self._nonce_keys)
         self._count_shoes_again()
 
@@ -107,10 +110,10 @@ class Revision:
 
         Rounds from position `before` on have been judged with the new evidence already.
         """
-        older = _SEEDED if before is None else _SEEDED.where(t.seeded.c.position < before)
+        older = _SEEDED if before is None else _SEEDED.where(SEEDED.c.position < before)
         for column, keys in (
-            (t.seeded.c.commitment, commitments),
-            (t.seeded.c.nonce_key, nonce_keys),
+            (SEEDED.c.commitment, commitments),
+            (SEEDED.c.nonce_key, nonce_keys),
         ):
             for some in in_chunks(keys):
                 self._wait(older.where(column.in_(some)))
@@ -118,27 +121,27 @@ class Revision:
             docket.write()
 
     def _retract_statement(self, import_id: str) -> None:
-        rows = t.transactions
+        rows = TRANSACTIONS
         its_rows = or_(rows.c.import_id == import_id, rows.c.contests == import_id)
         self._wait(select(rows.c.position, rows.c.id).where(its_rows, rows.c.round.is_(None)))
         for positions, _ in self._chunks():
             for derived in Books(self._connection), Findings(self._connection):
                 derived.take_out(positions)
                 derived.write()
-        its_periods = t.periods.c.imports.contains(f" {import_id} ", autoescape=True)
+        its_periods = PERIODS.c.imports.contains(f" {import_id} ", autoescape=True)
         named = select(rows.c.source, rows.c.round).distinct().where(rows.c.round.is_not(None))
         has_no_round = ~exists().where(wallet_queries.names_the_round(rows))
         self._connection.execute(
             _loose.insert().from_select(list(_loose.c)[1:], named.where(its_rows, has_no_round))
         )
         for position in self._connection.scalars(
-            select(t.periods.c.position).where(its_periods)
+            select(PERIODS.c.position).where(its_periods)
         ).all():
             self._wait(_within(position))
-        for table, its in (rows, its_rows), (t.rejected, t.rejected.c.import_id == import_id):
+        for table, its in (rows, its_rows), (REJECTED, REJECTED.c.import_id == import_id):
             self._wait(_ROUNDS.join(table, wallet_queries.names_the_round(table)).where(its))
             self._connection.execute(delete(table).where(its))
-        self._connection.execute(delete(t.periods).where(its_periods))
+        self._connection.execute(delete(PERIODS).where(its_periods))
         for docket in self._dockets():
             docket.write()
         while keys := self._connection.execute(_FIRST_LOOSE).all():
@@ -169,37 +172,37 @@ class Revision:
     def _mark_stale(self, changes: Iterable[tuple[str, int]]) -> None:
         """Note that watches are out of date, each given by its key and the position since when."""
         earliest = dict(sorted(changes, reverse=True))
-        if_earlier = "SET since = excluded.since WHERE excluded.since < stale_watches.since"
+        if_earlier = "SET since = excluded.since WHERE excluded.since < stale_monitors.since"
         insert_rows(
             self._connection,
-            t.stale_watches,
+            STALE_MONITORS,
             list(earliest.items()),
             f"(key) DO UPDATE {if_earlier}",
         )
 
     def _queue_for_the_watches(self, positions: Iterable[int]) -> None:
-        insert_rows(self._connection, t.to_watch, list(zip(positions)), "DO NOTHING")
+        insert_rows(self._connection, ROUNDS_TO_RETEST, list(zip(positions)), "DO NOTHING")
 
     def mend_watches(self) -> None:
         """Wind the stale watches back, and feed them their rounds again in the order they ended."""
-        connection, rounds = self._connection, t.rounds.c
-        queued = rounds.position.in_(select(t.to_watch)), rounds.ended_at.is_not(None)
-        while stale := connection.execute(select(t.stale_watches)).all():
+        connection, rounds = self._connection, ROUNDS.c
+        queued = rounds.position.in_(select(ROUNDS_TO_RETEST)), rounds.ended_at.is_not(None)
+        while stale := connection.execute(select(STALE_MONITORS)).all():
             for key, since in stale:
                 for forgotten in self._watcher.wind_back(connection, key, since):
                     self._queue_for_the_watches(forgotten)
             self._wait(select(rounds.ended_at, rounds.stream).where(*queued))
             for _, streams in self._chunks():
                 self._docket_of(streams).watch_again(streams)
-            for table in t.stale_watches, t.to_watch:
+            for table in STALE_MONITORS, ROUNDS_TO_RETEST:
                 connection.execute(delete(table))
             # Under a new number a watch may alarm at other looks, so it takes all its rounds again.
             self._mark_stale((key, 0) for key in self._watcher.renumber(connection, self._journal))
 
     def _count_shoes_again(self) -> None:
         """Cards that have left a shoe, or joined it, may move the blame for one too many."""
-        keys, rounds, continued = select(_to_count.c.shoe), t.rounds.c, t.continued.c
-        self._connection.execute(delete(t.shoes).where(t.shoes.c.shoe.in_(keys)))
+        keys, rounds, continued = select(_to_count.c.shoe), ROUNDS.c, CONTINUED.c
+        self._connection.execute(delete(SHOES).where(SHOES.c.shoe.in_(keys)))
         of_the_shoes = rounds.tally.in_(keys)
         self._wait(select(rounds.place, rounds.stream).where(of_the_shoes))
         its_round = continued.position == rounds.position
@@ -231,10 +234,10 @@ class Revision:
 
 
 def has_stale_watches(connection: Connection) -> bool:
-    return connection.scalar(select(t.stale_watches.c.key).limit(1)) is not None
+    return connection.scalar(select(STALE_MONITORS.c.key).limit(1)) is not None
 
 
 def _within(period: int) -> Select[Any]:
     return _ROUNDS.join(
-        t.periods, and_(t.periods.c.position == period, wallet_queries.COVERS_THE_ROUND)
+        PERIODS, and_(PERIODS.c.position == period, wallet_queries.COVERS_THE_ROUND)
     )

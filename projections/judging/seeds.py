@@ -15,12 +15,12 @@ from domain.events import SeedRevealed
 from domain.rounds.record import RoundRecord
 from journal.reader import Reader, Run
 from journal.reveals import read_reveals
-from projections import tables as t
 from projections.db.bulk import delete_rows, in_chunks, insert_rows, rows_where
 from projections.db.columns import Text, as_json
+from projections.judging.tables import REVEALS, SEEDED
 from replay.shuffles.seeds import SeedEvidence, uses_up_its_nonce
 
-_seeded = t.seeded.c
+_seeded = SEEDED.c
 
 
 class Seeded(NamedTuple):
@@ -45,7 +45,7 @@ def note_reveals(connection: Connection, runs: Sequence[Run]) -> set[str]:
         for position, event in enumerate(run.events, run.position)
         if isinstance(event, SeedRevealed)
     ]
-    insert_rows(connection, t.reveals, rows)
+    insert_rows(connection, REVEALS, rows)
     return {commitment for _, _, commitment in rows}
 
 
@@ -54,7 +54,7 @@ def index_rounds(connection: Connection, old: Sequence[int], new: Sequence[Seede
 
     Returns the nonce keys that had a first round before, and now have another.
     """
-    replaced = list(rows_where(connection, select(t.seeded), _seeded.position, old))
+    replaced = list(rows_where(connection, select(SEEDED), _seeded.position, old))
     rows = [
         (
             position,
@@ -69,8 +69,8 @@ def index_rounds(connection: Connection, old: Sequence[int], new: Sequence[Seede
     ]
     keys = {row[-1] for row in (*replaced, *rows) if row[-1]}
     before = _first_uses(connection, keys)
-    delete_rows(connection, t.seeded, ["position"], [(row.position,) for row in replaced])
-    insert_rows(connection, t.seeded, rows)
+    delete_rows(connection, SEEDED, ["position"], [(row.position,) for row in replaced])
+    insert_rows(connection, SEEDED, rows)
     return {key for key, first in _first_uses(connection, before).items() if first != before[key]}
 
 
@@ -124,9 +124,9 @@ def _first_uses(connection: Connection, keys: Iterable[str]) -> dict[str, FirstU
         wanted = (
             values(column("nonce_key", Text), name="wanted").data([(key,) for key in some]).cte()
         )
-        other = t.seeded.alias().c
+        other = SEEDED.alias().c
         first = select(func.min(other.position)).where(other.nonce_key == wanted.c.nonce_key)
         firsts = select(first.scalar_subquery()).select_from(wanted)
-        for row in connection.execute(select(t.seeded).where(_seeded.position.in_(firsts))):
+        for row in connection.execute(select(SEEDED).where(_seeded.position.in_(firsts))):
             found[row.nonce_key] = FirstUse(row.position, row.stream, row.round)
     return found

@@ -7,9 +7,10 @@ from sqlalchemy import Connection, select
 from domain import events as e
 from domain.streams import Placed, shoe_stream
 from journal.reader import Reader
-from projections import tables as t
 from projections.db.bulk import rows_where
 from projections.db.columns import from_json, key_of
+from projections.judging.tables import SHOES
+from projections.rounds.tables import ROUNDS
 from replay.referee.card_count import Excess, Tally
 from replay.shuffles.dealing import Dealing, dealing_alone, dealings
 from replay.shuffles.shoe import CommittedShoe
@@ -31,7 +32,7 @@ def tally_key(opened: e.RoundOpened, journal: Reader) -> str | None:
 
 
 def read_tallies(connection: Connection, keys: Iterable[str]) -> dict[str, Tally]:
-    rows = rows_where(connection, select(t.shoes), t.shoes.c.shoe, keys)
+    rows = rows_where(connection, select(SHOES), SHOES.c.shoe, keys)
     return {row.shoe: from_json(row.tally, Tally) for row in rows}
 
 
@@ -43,15 +44,15 @@ def read_shoes(journal: Reader, names: Iterable[str], stop: int) -> dict[str, Co
 
 def rounds_from(connection: Connection, shoes: Iterable[str]) -> list[str]:
     """The streams of the rounds that were dealt from these committed shoes."""
-    column = t.rounds.c.committed_shoe
-    return [row.stream for row in rows_where(connection, select(t.rounds.c.stream), column, shoes)]
+    column = ROUNDS.c.committed_shoe
+    return [row.stream for row in rows_where(connection, select(ROUNDS.c.stream), column, shoes)]
 
 
 def latest_shoe(connection: Connection, table: str | None) -> str | None:
     """The committed shoe that the table's latest round was dealt from."""
-    column = t.rounds.c.committed_shoe
-    query = select(column).where(t.rounds.c.table_name == table, column.is_not(None))
-    name: str | None = connection.scalar(query.order_by(t.rounds.c.position.desc()).limit(1))
+    column = ROUNDS.c.committed_shoe
+    query = select(column).where(ROUNDS.c.table_name == table, column.is_not(None))
+    name: str | None = connection.scalar(query.order_by(ROUNDS.c.position.desc()).limit(1))
     return name
 
 

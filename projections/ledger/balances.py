@@ -9,8 +9,8 @@ from sqlalchemy import Connection, func, select, tuple_
 
 from domain.money import Currency
 from domain.times import to_microseconds
-from projections import tables as t
 from projections.db.columns import SPLIT
+from projections.ledger.tables import ACCOUNTS, BALANCES, LEDGER
 
 
 class Balance(Struct, frozen=True):
@@ -27,14 +27,14 @@ class Balance(Struct, frozen=True):
 
 def balances(connection: Connection, as_of: datetime | None = None) -> Iterator[Balance]:
     """By book, currency and player. `as_of` includes what happened at that very time."""
-    table = t.balances if as_of is None else t.ledger
+    table = BALANCES if as_of is None else LEDGER
     holder = [table.c[name] for name in ("book", "currency", "digits", "player")]
     if as_of is None:
-        query = select(*holder, *(table.c[account] for account in t.ACCOUNTS))
+        query = select(*holder, *(table.c[account] for account in ACCOUNTS))
     else:
         sums = [
             func.sum(part)
-            for column in (table.c[account] for account in t.ACCOUNTS)
+            for column in (table.c[account] for account in ACCOUNTS)
             for part in (column // SPLIT, column % SPLIT)
         ]
         query = select(*holder, *sums).where(table.c.at_us <= to_microseconds(as_of))
@@ -49,8 +49,8 @@ def balances_after(
     connection: Connection, after: tuple[Any, ...] | None, limit: int, player: str | None = None
 ) -> list[Balance]:
     """By book, player, currency and digits, which are what `after` holds."""
-    key = list(t.balances.primary_key)
-    query = select(t.balances).order_by(*key).limit(limit)
+    key = list(BALANCES.primary_key)
+    query = select(BALANCES).order_by(*key).limit(limit)
     query = query.where(tuple_(*key) > after) if after else query
     rows = connection.execute(query.filter_by(player=player) if player else query)
     return [Balance(x.book, x.player, Currency(x.currency, x.digits), *x[len(key) :]) for x in rows]

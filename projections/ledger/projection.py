@@ -8,9 +8,9 @@ from sqlalchemy import Connection, select
 
 from domain.postings import NOT_BETS, Holder, Postings
 from domain.times import to_microseconds
-from projections import tables as t
 from projections.db.bulk import delete_rows, insert_rows, rows_where
-from projections.db.rollups import DAY, MINUTE, Tally, Totals, add_to
+from projections.db.rollups import DAY, MINUTE, Rollup, Totals, add_to
+from projections.ledger.tables import BALANCES, LEDGER, PLAYER_TOTALS, REVENUE
 
 # Minutes too, since a history without times puts all of a player's rounds in one day.
 PLAYER_SPANS = DAY, MINUTE
@@ -24,8 +24,8 @@ class Books:
         self._rows: list[tuple[Any, ...]] = []
         self._changes: Totals = {}
         self._taken_from: set[Holder] = set()
-        self._takings = Tally(connection, t.takings)
-        self._totals = Tally(connection, t.player_totals)
+        self._takings = Rollup(connection, REVENUE)
+        self._totals = Rollup(connection, PLAYER_TOTALS)
 
     def post(
         self, position: int, postings: Postings, source: str = "", table: str | None = None
@@ -46,27 +46,27 @@ class Books:
 
     def take_out(self, positions: Sequence[int]) -> None:
         """All that was posted under these positions before."""
-        rows = list(rows_where(self._connection, select(t.ledger), t.ledger.c.position, positions))
+        rows = list(rows_where(self._connection, select(LEDGER), LEDGER.c.position, positions))
         self._count(rows, -1)
         self._taken_from.update((row.book, row.player, row.currency, row.digits) for row in rows)
-        delete_rows(self._connection, t.ledger, ["position"], [(at,) for at in positions])
+        delete_rows(self._connection, LEDGER, ["position"], [(at,) for at in positions])
 
     def write(self) -> None:
-        insert_rows(self._connection, t.ledger, self._rows)
+        insert_rows(self._connection, LEDGER, self._rows)
         self._count(self._rows, 1)
         self._takings.write()
         self._totals.write()
         players = {holder[1] for holder in self._changes}
-        for row in rows_where(self._connection, select(t.balances), t.balances.c.player, players):
+        for row in rows_where(self._connection, select(BALANCES), BALANCES.c.player, players):
             if (holder := (row.book, row.player, row.currency, row.digits)) in self._changes:
                 add_to(self._changes, holder, row[len(_HOLDER) :])
-        delete_rows(self._connection, t.balances, _HOLDER, list(self._changes))
+        delete_rows(self._connection, BALANCES, _HOLDER, list(self._changes))
         balances = [
             (*holder, *map(str, amounts))
             for holder, amounts in self._changes.items()
             if any(amounts) or holder not in self._taken_from or self._has_postings(holder)
         ]
-        insert_rows(self._connection, t.balances, balances)
+        insert_rows(self._connection, BALANCES, balances)
 
     def _count(self, rows: Iterable[Sequence[Any]], sign: int) -> None:
         """By the minute first, since a player's rounds come in runs and there are four totals."""
@@ -85,5 +85,5 @@ class Books:
                 self._totals.add(key, entries, to_player, paid)
 
     def _has_postings(self, holder: Holder) -> bool:
-        query = select(t.ledger.c.position).filter_by(**dict(zip(_HOLDER, holder, strict=True)))
+        query = select(LEDGER.c.position).filter_by(**dict(zip(_HOLDER, holder, strict=True)))
         return self._connection.scalar(query.limit(1)) is not None

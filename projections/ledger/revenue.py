@@ -9,11 +9,11 @@ from sqlalchemy import Connection, select
 from domain.money import Currency
 from domain.postings import NOT_BETS
 from domain.times import from_microseconds, to_microseconds
-from projections import tables as t
 from projections.db.rollups import ALL_TIME, DAY, Period, totals_in
+from projections.ledger.tables import REVENUE
 from projections.queries.accounts import Movements
 
-_c = t.takings.c
+_c = REVENUE.c
 
 
 class Takings(NamedTuple):
@@ -33,7 +33,7 @@ def takings_by(
 ) -> Iterator[tuple[tuple[str, ...], Takings]]:
     """`by` names columns, the last of them `kind`."""
     where = _c.book == book, _c.kind.not_in(NOT_BETS[:2])
-    found = totals_in(connection, t.takings, period, f"{by} currency digits", *where)
+    found = totals_in(connection, REVENUE, period, f"{by} currency digits", *where)
     for (*key, code, digits), (_, _, house, paid) in found.items():
         paid = -house if key[-1] == "adjustment" else paid
         if house or paid:
@@ -44,7 +44,7 @@ def all_accounts(connection: Connection, period: Period, book: str) -> dict[Curr
     """Every player's movements together."""
     found: dict[Currency, Movements] = {}
     for within in (ALL_TIME[0], period[0]), period:
-        totals = totals_in(connection, t.takings, within, "currency digits kind", _c.book == book)
+        totals = totals_in(connection, REVENUE, within, "currency digits kind", _c.book == book)
         for (code, digits, kind), (entries, to_player, _, paid) in totals.items():
             moved = found.setdefault(Currency(code, digits), Movements())
             if within is period:

@@ -12,11 +12,14 @@ from domain.money import Currency
 from domain.postings import NOT_BETS
 from domain.streams import RoundKey
 from domain.times import from_microseconds
-from projections import tables as t
+from projections.adjustments.tables import LINES
 from projections.db.columns import SPLIT, unindexed
 from projections.db.rollups import ALL_TIME, DAY, MINUTE, Period, Totals, add_to, runs, totals
 from projections.ledger.projection import PLAYER_SPANS
+from projections.ledger.tables import BALANCES, LEDGER, PLAYER_TOTALS
 from projections.queries.search import Cursor
+from projections.rounds.tables import ROUNDS
+from projections.wallet.tables import TRANSACTIONS
 
 _WHOSE = "book player currency digits"
 _ENTRIES_TO_CHART = 4000
@@ -80,8 +83,8 @@ class Line(NamedTuple):
 
 def accounts_of(connection: Connection, player: str) -> list[Account]:
     """Real money first."""
-    c = t.balances.c
-    query = select(t.balances).filter_by(player=player).order_by(c.book.desc(), c.currency)
+    c = BALANCES.c
+    query = select(BALANCES).filter_by(player=player).order_by(c.book.desc(), c.currency)
     return [
         Account(x.book, player, Currency(x.currency, x.digits)) for x in connection.execute(query)
     ]
@@ -91,7 +94,7 @@ def rounds_in_the_wallet(
     connection: Connection, reference: str, player: str | None = None
 ) -> list[RoundKey]:
     """Return the rounds that wallet rows name by this id or SOURCE/ID, whether recorded or not."""
-    rows = t.transactions.c
+    rows = TRANSACTIONS.c
     query = select(rows.source, rows.round).distinct().order_by(rows.source)
     query = query.where(rows.player == player) if player else query
     source, _, round_id = reference.partition("/")
@@ -119,7 +122,7 @@ def every_account(
     connection: Connection, book: str, period: Period
 ) -> Iterator[tuple[Account, Movements]]:
     """By player, of those that had been opened by the end of the period."""
-    c, after = t.balances.c, ""
+    c, after = BALANCES.c, ""
     query = (
         select(c.player).distinct().filter_by(book=book).order_by(c.player).limit(_PLAYERS_PER_READ)
     )
@@ -131,7 +134,7 @@ def every_account(
 
 def balance_before(connection: Connection, account: Account, cursor: Cursor) -> int:
     """Entries of the same time count in the order recorded."""
-    minute, c = cursor[0] - cursor[0] % MINUTE, t.ledger.c
+    minute, c = cursor[0] - cursor[0] % MINUTE, LEDGER.c
     moved = _moved(connection, [account.player], (ALL_TIME[0], minute))
     whose = account.book, account.player, *account.currency
     earlier = sum(sums[1] for key, sums in moved.items() if key[:-1] == whose)
@@ -144,10 +147,10 @@ def balance_before(connection: Connection, account: Account, cursor: Cursor) -> 
 def around_round(connection: Connection, position: int) -> dict[Account, tuple[int, int]]:
     """Each player's balance before a round's first entry, and after its last."""
     times: dict[Account, list[int]] = {}
-    for x in connection.execute(select(t.ledger).filter_by(position=position)):
+    for x in connection.execute(select(LEDGER).filter_by(position=position)):
         account = Account(x.book, x.player, Currency(x.currency, x.digits))
         times.setdefault(account, []).append(x.at_us)
-    found, c = {}, t.ledger.c
+    found, c = {}, LEDGER.c
     for account, at in times.items():
         first, last, key = (min(at), position), (max(at), position), tuple_(c.at_us, c.position)
         meanwhile = select(c.to_player).where(*_its(account), key >= first, key <= last)
@@ -179,7 +182,7 @@ def course(
     connection: Connection, account: Account, period: Period, moved: Movements
 ) -> tuple[list[int], str]:
     """The balance from opening to closing, and what each step is: an entry, a minute or a day."""
-    c, kept = t.ledger.c, t.player_totals.c
+    c, kept = LEDGER.c, PLAYER_TOTALS.c
     if moved.entries <= _ENTRIES_TO_CHART:
         query = select(func.sum(c.to_player)).where(*_its(account), _within(period))
         changes = connection.scalars(
@@ -191,7 +194,7 @@ def course(
     for span in PLAYER_SPANS:
         first, last = (edge - edge % span for edge in period)
         within = kept.span == span, kept.start_us.between(first, last - 1)
-        if len(steps := totals(connection, t.player_totals, "start_us", *its, *within)) > _FEW_DAYS:
+        if len(steps := totals(connection, PLAYER_TOTALS, "start_us", *its, *within)) > _FEW_DAYS:
             break
     start = balance_before(connection, account, (first, 0))
     closings = list(accumulate((sums[1] for sums in steps.values()), initial=start))
@@ -201,7 +204,7 @@ def course(
 def _lines(
     connection: Connection, account: Account, start: int, end: Cursor, limit: int, balance: int
 ) -> list[Line]:
-    c = t.ledger.c
+    c = LEDGER.c
     key = c.at_us, c.position
     query = (
         select(*key, func.min(c.kind), func.min(c.source), func.sum(c.to_player), func.sum(c.paid))
@@ -212,9 +215,9 @@ def _lines(
     rows = connection.execute(query.limit(limit)).all()
     named = {}
     for table, columns in (
-        (t.rounds, (t.rounds.c.round, t.rounds.c.verdict, t.rounds.c.status)),
-        (t.lines, (t.lines.c.adjustment, null(), null())),
-        (t.transactions, (t.transactions.c.id, null(), null())),
+        (ROUNDS, (ROUNDS.c.round, ROUNDS.c.verdict, ROUNDS.c.status)),
+        (LINES, (LINES.c.adjustment, null(), null())),
+        (TRANSACTIONS, (TRANSACTIONS.c.id, null(), null())),
     ):
         theirs = table.c.position.in_([row.position for row in rows])
         for row in connection.execute(select(table.c.position, *columns).where(theirs)):
@@ -231,7 +234,7 @@ def _lines(
 
 def _moved(connection: Connection, players: Sequence[str], period: Period) -> Totals:
     """Whole days and minutes come from their totals, and only the rest from the ledger."""
-    kept, c = t.player_totals.c, t.ledger.c
+    kept, c = PLAYER_TOTALS.c, LEDGER.c
     keys = [c[name] for name in (*_WHOSE.split(), "kind")]
     sums = [func.sum(part) for x in (c.to_player, c.paid) for part in (x // SPLIT, x % SPLIT)]
     found: Totals = {}
@@ -244,16 +247,16 @@ def _moved(connection: Connection, players: Sequence[str], period: Period) -> To
                 add_to(found, x[:5], (x[5], x[6] * SPLIT + x[7], x[8] * SPLIT + x[9]))
             continue
         within = kept.player.in_(players), kept.span == span, kept.start_us.between(start, end - 1)
-        for key, amounts in totals(connection, t.player_totals, f"{_WHOSE} kind", *within).items():
+        for key, amounts in totals(connection, PLAYER_TOTALS, f"{_WHOSE} kind", *within).items():
             add_to(found, key, amounts)
     return found
 
 
 def _its(account: Account) -> list[ColumnElement[bool]]:
-    c, (code, digits) = t.ledger.c, account.currency
+    c, (code, digits) = LEDGER.c, account.currency
     same = (c.book, account.book), (c.currency, code), (c.digits, digits)
     return [c.player == account.player, *(unindexed(column) == value for column, value in same)]
 
 
 def _within(period: Period) -> ColumnElement[bool]:
-    return t.ledger.c.at_us.between(period[0], period[1] - 1)
+    return LEDGER.c.at_us.between(period[0], period[1] - 1)

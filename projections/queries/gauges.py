@@ -3,8 +3,8 @@
 from sqlalchemy import Connection, func, select
 
 from domain.events import Book
-from projections import tables as t
 from projections.db.rollups import ALL_TIME
+from projections.fairness.tables import MONITORS
 from projections.findings.resolution import UNRESOLVED
 from projections.rounds.counts import findings_by_state
 
@@ -15,5 +15,5 @@ def unresolved_findings(connection: Connection, book: Book) -> int:
 
 
 def fairness_alarms(connection: Connection, book: Book) -> int:
-    alarms = select(func.sum(t.watches.c.alarms)).where(t.watches.c.alarms > 0)
-    return int(connection.scalar(alarms.where(t.watches.c.book == book)) or 0)
+    alarms = select(func.sum(MONITORS.c.alarms)).where(MONITORS.c.alarms > 0)
+    return int(connection.scalar(alarms.where(MONITORS.c.book == book)) or 0)

@@ -11,9 +11,11 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from domain.money import Currency, rescaled
-from projections import tables as t
+from projections.adjustments.tables import LINES
 from projections.db.bulk import rows_where
 from projections.findings.resolution import UNRESOLVED
+from projections.findings.tables import CLAIMS, FINDINGS
+from projections.rounds.tables import ROUNDS
 from projections.wallet.queries import names_the_round
 from replay.verdict import Debt, debt_json
 
@@ -43,16 +45,16 @@ def outstanding_in(
     connection: Connection, positions: Collection[int]
 ) -> dict[int, list[Outstanding]]:
     """Return what is left of the rounds at these positions. Players who are square are left out."""
-    claims, findings, lines, rounds = t.claims.c, t.findings.c, t.lines.c, t.rounds.c
+    claims, findings, lines, rounds = CLAIMS.c, FINDINGS.c, LINES.c, ROUNDS.c
     parts: dict[tuple[int, str, str], list[_Part]] = defaultdict(list)
     its_finding = (findings.position == claims.position) & (findings.number == claims.number)
-    query = select(t.claims, findings.state).join(t.findings, its_finding)
+    query = select(CLAIMS, findings.state).join(FINDINGS, its_finding)
     for row in rows_where(connection, query, claims.position, positions):
         state = "unresolved" if row.state in UNRESOLVED else "resolved"
         part = _Part(state, Currency(row.currency, row.digits), row.remaining)
         parts[row.position, row.player, row.currency].append(part)
     query = select(rounds.position, lines.player, lines.currency, lines.digits, lines.unpaid)
-    query = query.join(t.lines, names_the_round(t.lines)).where(lines.unpaid != 0)
+    query = query.join(LINES, names_the_round(LINES)).where(lines.unpaid != 0)
     for row in rows_where(connection, query, rounds.position, positions):
         part = _Part("unpaid", Currency(row.currency, row.digits), row.unpaid)
         parts[row.position, row.player, row.currency].append(part)

@@ -6,10 +6,14 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, and_, exists, func, select
 
 from domain.money import Currency
-from projections import tables as t
+from projections.adjustments.tables import IS_UNPAID, LINES
+from projections.db.columns import AnyRow
+from projections.findings.rows import finding_of
+from projections.findings.tables import FINDINGS
 from projections.queries.selection import findings_in_scope
-from projections.queries.verdicts import finding_of
-from projections.wallet.queries import AnyRow, names_the_round
+from projections.rounds.tables import ROUNDS
+from projections.wallet.queries import names_the_round
+from projections.wallet.tables import REJECTED, TRANSACTIONS
 from replay.verdict import Finding, finding_json
 from replay.wallet.reconcile import CONTESTED
 
@@ -31,27 +35,27 @@ class Extent(NamedTuple):
 
 def without_a_round(connection: Connection, selected: bool = False) -> Iterator[Found]:
     """The findings on wallet rows that have no recorded round to be listed under."""
-    c = t.findings.c
-    query = select(t.findings).where(c.is_loose, findings_in_scope(selected))
+    c = FINDINGS.c
+    query = select(FINDINGS).where(c.is_unmatched, findings_in_scope(selected))
     order = c.round.is_(None), c.source, c.round, c.position, c.number
     return map(found_of, connection.execute(query.order_by(*order)))
 
 
 def all_findings(connection: Connection) -> Iterator[Found]:
     """Recorded rounds in their order, then the others."""
-    query = select(t.findings).where(~t.findings.c.is_loose).order_by(*t.findings.primary_key)
+    query = select(FINDINGS).where(~FINDINGS.c.is_unmatched).order_by(*FINDINGS.primary_key)
     yield from map(found_of, connection.execute(query))
     yield from without_a_round(connection)
 
 
 def disagreements(connection: Connection) -> Iterator[Found]:
     """One for each round and player: wallet findings, then adjustments that wait for the wallet."""
-    c, lines = t.findings.c, t.lines.c
-    waits = (lines.corrects == "settlement") & t.IS_UNPAID
+    c, lines = FINDINGS.c, LINES.c
+    waits = (lines.corrects == "settlement") & IS_UNPAID
     its_lines = and_(*(lines[name] == c[name] for name in ("round", "source", "player")))
     waiting = select(func.sum(lines.unpaid)).where(waits, its_lines, lines.currency == c.currency)
-    query = select(t.findings, waiting.scalar_subquery().label("waiting"))
-    query = query.where(c.kind == "wallet", ~c.is_loose).order_by(*t.findings.primary_key)
+    query = select(FINDINGS, waiting.scalar_subquery().label("waiting"))
+    query = query.where(c.kind == "wallet", ~c.is_unmatched).order_by(*FINDINGS.primary_key)
     for row in connection.execute(query):
         found = found_of(row)
         if row.waiting and found.finding.due is not None:
@@ -60,11 +64,11 @@ def disagreements(connection: Connection) -> Iterator[Found]:
             found = found._replace(state="adjusted" if row.state == "accepted" else row.state)
         yield found
     yield from (x for x in without_a_round(connection) if x.finding.kind == "wallet")
-    rows = t.transactions.c
+    rows = TRANSACTIONS.c
     its_play = (rows[name] == lines[name] for name in ("round", "source", "player"))
     whose = lines.source, lines.round, lines.player, lines.currency, lines.digits
     is_listed = exists().where(
-        t.rounds.c.round == lines.round, c.position == t.rounds.c.position, c.kind == "wallet"
+        ROUNDS.c.round == lines.round, c.position == ROUNDS.c.position, c.kind == "wallet"
     )
     query = select(*whose, func.sum(lines.unpaid)).where(
         waits, exists().where(rows.type != "adjustment", *its_play), ~is_listed.where(its_lines)
@@ -103,11 +107,11 @@ def disagreement_json(found: Found) -> dict[str, Any]:
 
 
 def extent(connection: Connection) -> Extent:
-    imported = select(func.count()).where(t.rounds.c.book == "real")
-    unchecked = imported.where(t.rounds.c.unchecked.contains("wallet"))
-    lacking = unchecked.where(exists().where(names_the_round(t.rejected)))
+    imported = select(func.count()).where(ROUNDS.c.book == "real")
+    unchecked = imported.where(ROUNDS.c.unchecked.contains("wallet"))
+    lacking = unchecked.where(exists().where(names_the_round(REJECTED)))
     queries = (
-        select(func.count()).where(t.transactions.c.contests.is_(None)),
+        select(func.count()).where(TRANSACTIONS.c.contests.is_(None)),
         imported,
         unchecked,
         lacking,
@@ -117,7 +121,7 @@ def extent(connection: Connection) -> Extent:
 
 def count_contested(connection: Connection) -> int:
     """The conflicts between wallet rows that nobody has accepted."""
-    c = t.findings.c
+    c = FINDINGS.c
     query = select(func.count()).where(
         c.kind == "conflict", c.title == CONTESTED, c.state == "open"
     )
@@ -126,7 +130,7 @@ def count_contested(connection: Connection) -> int:
 
 def count_twins(connection: Connection, import_id: str) -> int:
     """This import's deposits and withdrawals that another source has as well."""
-    own, other = t.transactions, t.transactions.alias()
+    own, other = TRANSACTIONS, TRANSACTIONS.alias()
     same = (own.c[name] == other.c[name] for name in ("id", "type", "player", "amount"))
     twin = exists().where(other.c.round.is_(None), other.c.source != own.c.source, *same)
     query = select(func.count()).where(own.c.import_id == import_id, own.c.round.is_(None), twin)

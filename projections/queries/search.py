@@ -23,12 +23,14 @@ from sqlalchemy import (
 from domain.money import MAX_DIGITS, Currency
 from domain.postings import NOT_BETS
 from domain.times import from_microseconds, to_microseconds
-from projections import tables as t
 from projections.db.columns import unindexed
 from projections.db.rollups import ALL_TIME, DAY, Period, totals
 from projections.findings.resolution import UNRESOLVED
+from projections.findings.tables import CLAIMS, FINDINGS
+from projections.ledger.tables import LEDGER, PLAYER_TOTALS
 from projections.queries.outstanding import Outstanding, outstanding_in
 from projections.rounds.lookup import locate
+from projections.rounds.tables import DEBTS, IS_UNSETTLED, PLACES, ROUND_COUNTS, ROUNDS
 from replay.verdict import Debt
 
 Cursor = tuple[int, int]  # A round's time and position.
@@ -137,18 +139,18 @@ def _keys(
     if (days := _days_with_any(connection, filters)) is None:
         return []
     on = {
-        t.rounds: _on_rounds(filters) + ([t.rounds.c.position.in_(positions)] if positions else []),
-        t.findings: _on_findings(filters),
-        t.ledger: _on_ledger(filters),
+        ROUNDS: _on_rounds(filters) + ([ROUNDS.c.position.in_(positions)] if positions else []),
+        FINDINGS: _on_findings(filters),
+        LEDGER: _on_ledger(filters),
     }
-    leader = t.rounds if positions else _leader(connection, filters, on)
+    leader = ROUNDS if positions else _leader(connection, filters, on)
     key = leader.c.at_us, leader.c.position
     where = on.pop(leader)
-    if leader is t.ledger:
+    if leader is LEDGER:
         # Only a bet is of a round, and the opening bet has the round's own time.
-        on[t.rounds].append(unindexed(t.rounds.c.at_us) == t.ledger.c.at_us)
-    elif leader is t.findings:
-        on[t.rounds].append(t.rounds.c.position.is_not(None))
+        on[ROUNDS].append(unindexed(ROUNDS.c.at_us) == LEDGER.c.at_us)
+    elif leader is FINDINGS:
+        on[ROUNDS].append(ROUNDS.c.position.is_not(None))
     for table, conditions in on.items():
         if conditions:
             conditions = [_without_index(x) for x in conditions]
@@ -165,11 +167,11 @@ def _keys(
 
 def _leader(connection: Connection, filters: Filters, on: dict[Table, Conditions]) -> Table:
     if filters.player:
-        c = t.player_totals.c
-        his = totals(connection, t.player_totals, "", c.player == filters.player, c.span == DAY)
+        c = PLAYER_TOTALS.c
+        his = totals(connection, PLAYER_TOTALS, "", c.player == filters.player, c.span == DAY)
         if his.get((), [0])[0] < _MANY_ENTRIES:
-            return t.ledger
-    return t.findings if on[t.findings] else t.rounds
+            return LEDGER
+    return FINDINGS if on[FINDINGS] else ROUNDS
 
 
 def _without_index(condition: ColumnElement[bool]) -> ColumnElement[bool]:
@@ -178,7 +180,7 @@ def _without_index(condition: ColumnElement[bool]) -> ColumnElement[bool]:
 
 
 def _on_rounds(filters: Filters) -> Conditions:
-    c = t.rounds.c
+    c = ROUNDS.c
     same = {
         **{name: getattr(filters, name) for name in ("source", "ruleset", "verdict", "status")},
         **{"table_name": filters.table, "book": filters.book, "import_id": filters.import_id},
@@ -187,9 +189,9 @@ def _on_rounds(filters: Filters) -> Conditions:
     if filters.unchecked:
         where.append(c.unchecked.contains(filters.unchecked, autoescape=True))
     if filters.status not in (None, "settled"):
-        where.append(t.IS_UNSETTLED)
+        where.append(IS_UNSETTLED)
     if filters.currency or (filters.min_stake, filters.max_stake) != (None, None):
-        rows = t.ledger.alias()
+        rows = LEDGER.alias()
         in_detail = (
             select(rows.c.currency)
             .where(rows.c.position == c.position)
@@ -227,7 +229,7 @@ def _fits(
 
 def _days_with_any(connection: Connection, filters: Filters) -> Period | None:
     """The counts tell where not to look, which saves a pass over every round. None is nowhere."""
-    c, places = t.round_counts.c, t.places.c
+    c, places = ROUND_COUNTS.c, PLACES.c
     place = {"source": filters.source, "table_name": filters.table, "ruleset": filters.ruleset}
     of_place = [places[name] == value for name, value in place.items() if value is not None]
     if of_place and not connection.scalar(select(exists().where(*of_place, places.entries > 0))):
@@ -235,12 +237,12 @@ def _days_with_any(connection: Connection, filters: Filters) -> Period | None:
     counted = "book", "source", "verdict", "status"
     if not (of_day := [c[x] == value for x in counted if (value := getattr(filters, x))]):
         return ALL_TIME
-    days = totals(connection, t.round_counts, "start_us", c.span == DAY, *of_day)
+    days = totals(connection, ROUND_COUNTS, "start_us", c.span == DAY, *of_day)
     return (min(days)[0], max(days)[0] + DAY) if days else None
 
 
 def _on_findings(filters: Filters) -> Conditions:
-    c, claims = t.findings.c, t.claims.c
+    c, claims = FINDINGS.c, CLAIMS.c
     where = [c[x] == value for x in ("kind", "incident") if (value := getattr(filters, x))]
     if filters.state:
         where.append(c.state.in_(UNRESOLVED if filters.state == "unresolved" else [filters.state]))
@@ -255,7 +257,7 @@ def _on_findings(filters: Filters) -> Conditions:
 
 
 def _on_ledger(filters: Filters) -> Conditions:
-    return [t.ledger.c.player == filters.player] if filters.player else []
+    return [LEDGER.c.player == filters.player] if filters.player else []
 
 
 def _details(connection: Connection, keys: Sequence[Cursor]) -> list[Listed]:
@@ -264,7 +266,7 @@ def _details(connection: Connection, keys: Sequence[Cursor]) -> list[Listed]:
         connection.execute(
             select(table).where(table.c.position.in_(positions)).order_by(*table.primary_key)
         ).all()
-        for table in (t.rounds, t.ledger, t.findings, t.debts)
+        for table in (ROUNDS, LEDGER, FINDINGS, DEBTS)
     )
     page = {}
     for x in rounds:

@@ -18,9 +18,12 @@ from sqlalchemy import (
 )
 
 from domain.times import to_microseconds
-from projections import tables as t
 from projections.db.bulk import in_chunks, insert_rows
 from projections.db.columns import Text
+from projections.findings.tables import FINDINGS
+from projections.judging.tables import SEEDED
+from projections.rounds.tables import ROUNDS
+from projections.wallet.tables import TRANSACTIONS
 
 _scratch = MetaData()
 
@@ -63,10 +66,10 @@ def select_cashier_rows(connection: Connection, rows: Sequence[tuple[str, str]])
 
 
 def select_period(connection: Connection, source: str, start: datetime, end: datetime) -> None:
-    played = t.rounds.c.at_us.between(to_microseconds(start), to_microseconds(end))
-    rounds = select(t.rounds.c.position, t.rounds.c.source, t.rounds.c.round)
+    played = ROUNDS.c.at_us.between(to_microseconds(start), to_microseconds(end))
+    rounds = select(ROUNDS.c.position, ROUNDS.c.source, ROUNDS.c.round)
     query = rounds.filter_by(source=source, book="real").where(
-        played, t.rounds.c.played_us.is_not(None)
+        played, ROUNDS.c.played_us.is_not(None)
     )
     connection.execute(selection.insert().from_select(list(selection.c), query))
     connection.commit()
@@ -74,7 +77,7 @@ def select_period(connection: Connection, source: str, start: datetime, end: dat
 
 def select_seeded(connection: Connection, commitments: Sequence[str]) -> None:
     """Add the rounds that have one of these commitments."""
-    c = t.seeded.c
+    c = SEEDED.c
     for some in in_chunks(commitments):
         rounds = select(c.position, c.source, c.round).where(c.commitment.in_(some))
         connection.execute(selection.insert().from_select(list(selection.c), rounds))
@@ -83,21 +86,21 @@ def select_seeded(connection: Connection, commitments: Sequence[str]) -> None:
 
 def in_scope(selected: bool) -> ColumnElement[bool]:
     """Return a filter on rounds: those in the selection, or else all."""
-    return _is_selected(t.rounds) if selected else true()
+    return _is_selected(ROUNDS) if selected else true()
 
 
 def findings_in_scope(selected: bool) -> ColumnElement[bool]:
     """Return a filter on findings: those on what is in the selection, or else all."""
     if not selected:
         return true()
-    loose, rows = t.findings.alias(), t.transactions.c
+    loose, rows = FINDINGS.alias(), TRANSACTIONS.c
     named = select(_at_the_cashier.c.id, _at_the_cashier.c.source)
     positions = union_all(
-        select(t.rounds.c.position).where(_is_selected(t.rounds)),
-        select(loose.c.position).where(loose.c.is_loose, _is_selected(loose)),
+        select(ROUNDS.c.position).where(_is_selected(ROUNDS)),
+        select(loose.c.position).where(loose.c.is_unmatched, _is_selected(loose)),
         select(rows.position).where(rows.round.is_(None), tuple_(rows.id, rows.source).in_(named)),
     )
-    return t.findings.c.position.in_(positions)
+    return FINDINGS.c.position.in_(positions)
 
 
 def _is_selected(table: FromClause) -> ColumnElement[bool]:

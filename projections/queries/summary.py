@@ -9,10 +9,11 @@ from msgspec import Struct
 from sqlalchemy import Connection, Select, Table, distinct, func, literal, select
 
 from domain.money import Currency
-from projections import tables as t
 from projections.findings.resolution import UNRESOLVED
+from projections.findings.tables import FINDINGS
 from projections.queries.reconciliation import without_a_round
 from projections.queries.selection import findings_in_scope, in_scope
+from projections.rounds.tables import DEBTS, ROUNDS
 
 
 class Summary(Struct):
@@ -41,18 +42,18 @@ class Owed(Struct):
 
 def summarise(connection: Connection, selected: bool = False) -> Summary:
     summary = Summary(Counter(), Counter(), Counter(), {})
-    groups = t.rounds.c.verdict, t.rounds.c.ruleset, t.rounds.c.unchecked
+    groups = ROUNDS.c.verdict, ROUNDS.c.ruleset, ROUNDS.c.unchecked
     query = select(*groups, func.count()).where(in_scope(selected)).group_by(*groups)
     for verdict, ruleset, unchecked, rounds in connection.execute(query.order_by(*groups)):
         summary.verdicts[verdict] += rounds
         summary.rulesets[ruleset] += rounds
         summary.unchecked.update(dict.fromkeys(unchecked.split(), rounds))
     kinds = (
-        select(t.findings.c.kind, func.count(distinct(t.findings.c.position)), func.count())
-        .join(t.rounds, t.rounds.c.position == t.findings.c.position)
+        select(FINDINGS.c.kind, func.count(distinct(FINDINGS.c.position)), func.count())
+        .join(ROUNDS, ROUNDS.c.position == FINDINGS.c.position)
         .where(in_scope(selected))
-        .group_by(t.findings.c.kind)
-        .order_by(t.findings.c.kind)
+        .group_by(FINDINGS.c.kind)
+        .order_by(FINDINGS.c.kind)
     )
     summary.kinds = {kind: (rounds, found) for kind, rounds, found in connection.execute(kinds)}
     for _, group in groupby(without_a_round(connection, selected), lambda found: found[:2]):
@@ -60,30 +61,30 @@ def summarise(connection: Connection, selected: bool = False) -> Summary:
             rounds, findings = summary.kinds.get(kind, (0, 0))
             summary.kinds[kind] = rounds + 1, findings + found
             summary.without_a_round += found
-    unresolved = t.findings.c.state.in_(UNRESOLVED), findings_in_scope(selected)
+    unresolved = FINDINGS.c.state.in_(UNRESOLVED), findings_in_scope(selected)
     summary.unresolved = connection.scalar(select(func.count()).where(*unresolved)) or 0
     return summary
 
 
 def money_owed(connection: Connection, selected: bool = False) -> Iterator[Owed]:
     """What the referee finds, by book, currency and player."""
-    return _owed(connection, selected, t.debts, select(t.debts.c.amount, literal(0)))
+    return _owed(connection, selected, DEBTS, select(DEBTS.c.amount, literal(0)))
 
 
 def wallet_owes(connection: Connection, selected: bool = False) -> Iterator[Owed]:
     """What the wallet should have moved and did not, which comes on top of that."""
-    c = t.findings.c
+    c = FINDINGS.c
     amounts = select(c.due, c.paid).where(c.kind == "wallet", c.currency.is_not(None))
-    return _owed(connection, selected, t.findings, amounts)
+    return _owed(connection, selected, FINDINGS, amounts)
 
 
 def _owed(
     connection: Connection, selected: bool, table: Table, due_and_paid: Select[Any, Any]
 ) -> Iterator[Owed]:
-    whose = t.rounds.c.book, table.c.currency, table.c.digits, table.c.player
+    whose = ROUNDS.c.book, table.c.currency, table.c.digits, table.c.player
     query = (
         due_and_paid.add_columns(*whose)
-        .join_from(table, t.rounds, t.rounds.c.position == table.c.position)
+        .join_from(table, ROUNDS, ROUNDS.c.position == table.c.position)
         .where(in_scope(selected))
         .order_by(*whose)
     )

@@ -8,11 +8,12 @@ from sqlalchemy import ColumnElement, Connection, func, select
 
 from domain.money import Currency
 from domain.times import from_microseconds, to_microseconds
-from projections import tables as t
 from projections.db.columns import SPLIT
 from projections.db.rollups import Period
+from projections.ledger.tables import LEDGER
+from projections.rounds.tables import IS_UNSETTLED, ROUNDS
 
-_r, _l = t.rounds.c, t.ledger.c
+_r, _l = ROUNDS.c, LEDGER.c
 
 
 class Unsettled(NamedTuple):
@@ -36,13 +37,13 @@ _MONEY = _l.paid - _l.to_player, _l.paid, _l.on_game
 
 
 def count_open_before(connection: Connection, time: datetime, book: str) -> int:
-    where = t.IS_UNSETTLED, _r.status == "open", _r.at_us < to_microseconds(time), _r.book == book
-    return connection.scalar(select(func.count()).select_from(t.rounds).where(*where)) or 0
+    where = IS_UNSETTLED, _r.status == "open", _r.at_us < to_microseconds(time), _r.book == book
+    return connection.scalar(select(func.count()).select_from(ROUNDS).where(*where)) or 0
 
 
 def played_in(connection: Connection, period: Period, book: str) -> Iterator[Unsettled]:
     whose = _l.player, _l.currency, _l.digits
-    rounds = select(t.rounds).where(*_within(period, book)).order_by(_r.at_us, _r.position)
+    rounds = select(ROUNDS).where(*_within(period, book)).order_by(_r.at_us, _r.position)
     money = select(*whose, *map(func.sum, _MONEY)).group_by(*whose).order_by(*whose)
     for x in connection.execute(rounds):
         what = from_microseconds(x.at_us), x.stream, x.source, x.round, x.table_name, x.status
@@ -66,4 +67,4 @@ def totals_in(
 def _within(period: Period, book: str) -> list[ColumnElement[bool]]:
     """An open round belongs to every period until it ends."""
     belongs = (_r.at_us >= period[0]) | (_r.status == "open")
-    return [t.IS_UNSETTLED, _r.at_us < period[1], belongs, _r.book == book]
+    return [IS_UNSETTLED, _r.at_us < period[1], belongs, _r.book == book]

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, select
 
-from projections import tables as t
 from projections.db.bulk import rows_where
-from projections.db.rollups import ALL_TIME, DAY, QUARTER, Period, Tally, totals, totals_in
+from projections.db.rollups import ALL_TIME, DAY, QUARTER, Period, Rollup, totals, totals_in
+from projections.findings.tables import FINDING_COUNTS
+from projections.rounds.tables import PLACES, ROUND_COUNTS, ROUNDS
 
-_column = t.rounds.c.keys().index
+_column = ROUNDS.c.keys().index
 _AT = _column("at_us")
 _COUNTED = itemgetter(
     *map(_column, ("book", "source", "verdict", "status", "unchecked", "table_name", "ruleset"))
@@ -33,8 +34,8 @@ class Silence(NamedTuple):
 
 def count_rounds(connection: Connection, old: Sequence[int], new: Sequence[Sequence[Any]]) -> None:
     """Before the rows in the `old` positions make way for the `new` ones."""
-    counts, places = Tally(connection, t.round_counts), Tally(connection, t.places)
-    before = rows_where(connection, select(t.rounds), t.rounds.c.position, old)
+    counts, places = Rollup(connection, ROUND_COUNTS), Rollup(connection, PLACES)
+    before = rows_where(connection, select(ROUNDS), ROUNDS.c.position, old)
     changes: list[tuple[int, Any]] = [(-1, before), (1, new)]
     for sign, rows in changes:
         alike = Counter((row[_AT] // QUARTER, _COUNTED(row)) for row in rows)
@@ -49,37 +50,35 @@ def count_rounds(connection: Connection, old: Sequence[int], new: Sequence[Seque
 def rounds_by(
     connection: Connection, column: str, period: Period = ALL_TIME, book: str | None = None
 ) -> Counter[Any]:
-    of_book = [t.round_counts.c.book == book] if book else []
-    found = totals_in(connection, t.round_counts, period, column, *of_book)
+    of_book = [ROUND_COUNTS.c.book == book] if book else []
+    found = totals_in(connection, ROUND_COUNTS, period, column, *of_book)
     return Counter({key: rounds for (key,), (rounds,) in found.items()})
 
 
 def findings_by_state(connection: Connection, period: Period, book: str) -> dict[str, int]:
-    found = totals_in(
-        connection, t.finding_counts, period, "state", t.finding_counts.c.book == book
-    )
+    found = totals_in(connection, FINDING_COUNTS, period, "state", FINDING_COUNTS.c.book == book)
     return {state: findings for (state,), (findings,) in found.items()}
 
 
 def places(connection: Connection) -> dict[str, list[str]]:
     """The sources, tables and rulesets that rounds have, up to 500 of each."""
     return {
-        column: [name for (name,) in totals(connection, t.places, column, limit=500) if name]
+        column: [name for (name,) in totals(connection, PLACES, column, limit=500) if name]
         for column in ("source", "table_name", "ruleset")
     }
 
 
 def bars(connection: Connection, book: str, most: int) -> list[Bar]:
     """From the first round to the last, by the hour or by whole days."""
-    c = t.round_counts.c
-    found = totals(connection, t.round_counts, "start_us verdict", c.span == DAY, c.book == book)
+    c = ROUND_COUNTS.c
+    found = totals(connection, ROUND_COUNTS, "start_us verdict", c.span == DAY, c.book == book)
     if not found:
         return []
     start, end = min(found)[0], max(found)[0] + DAY
     step = -((start - end) // (most * DAY)) * DAY
     if end - start <= most * _HOUR:
         where = c.span == QUARTER, c.book == book, c.start_us.between(start, end)
-        found, step = totals(connection, t.round_counts, "start_us verdict", *where), _HOUR
+        found, step = totals(connection, ROUND_COUNTS, "start_us verdict", *where), _HOUR
     listed = [Bar((at, min(at + step, end)), Counter()) for at in range(start, end, step)]
     for (at, verdict), (rounds,) in found.items():
         listed[(at - start) // step].verdicts[verdict] += rounds
@@ -88,9 +87,9 @@ def bars(connection: Connection, book: str, most: int) -> list[Bar]:
 
 def silences(connection: Connection, now_us: int) -> Iterator[Silence]:
     """The days since its first on which a source played no round. Today is not over yet."""
-    c, today = t.round_counts.c, now_us - now_us % DAY
+    c, today = ROUND_COUNTS.c, now_us - now_us % DAY
     where = c.span == DAY, c.book == "real", c.start_us <= today
-    found = totals(connection, t.round_counts, "source start_us", *where)
+    found = totals(connection, ROUND_COUNTS, "source start_us", *where)
     for source, keys in groupby(found, lambda key: key[0]):
         days = [day for _, day in keys]
         for day, next_day in pairwise([*days, today]):

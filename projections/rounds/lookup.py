@@ -6,8 +6,8 @@ from msgspec import Struct
 from sqlalchemy import Connection, Select, Table, select
 
 from domain.errors import BrokenSealError
-from projections import tables as t
 from projections.judging.shoes import read_excess
+from projections.rounds.tables import RETRACTED, ROUNDS
 from replay.referee.card_count import Excess
 
 
@@ -33,7 +33,7 @@ def locate(connection: Connection, round_id: str, source: str | None = None) -> 
         Located(
             x.position, x.stream, x.source, x.round, read_excess(x.shoe, x.shoe_excess), x.events
         )
-        for x in connection.execute(_named(t.rounds, round_id, source))
+        for x in connection.execute(_named(ROUNDS, round_id, source))
     ]
 
 
@@ -41,7 +41,7 @@ def locate_retracted(
     connection: Connection, round_id: str, source: str | None = None
 ) -> list[Located]:
     """The last telling from each source."""
-    rows = connection.execute(_named(t.retracted, round_id, source))
+    rows = connection.execute(_named(RETRACTED, round_id, source))
     last = {x.source: x for x in rows}.values()
     return [Located(x.position, x.stream, x.source, x.round, None, 0) for x in last]
 

@@ -7,6 +7,9 @@ from sqlalchemy import Connection, Table, select, type_coerce
 from sqlalchemy.types import NullType
 
 from projections import tables as t
+from projections.judging.tables import SHOES
+from projections.ledger.tables import BALANCES
+from projections.rounds.tables import ROUNDS
 
 _ROWS_PER_READ = 1000
 
@@ -31,10 +34,10 @@ def _first_difference(table: Table, kept: Connection, derived: Connection) -> st
 
 
 def _row_name(table: Table, row: Any) -> str:
-    if table is t.balances:
+    if table is BALANCES:
         return f"{row.player}'s {row.currency} in the {row.book} book"
-    if table is t.rounds:
+    if table is ROUNDS:
         return f"round {row.source}/{row.round}"
     if "position" in table.c:
         return f"the event in position {row.position}"
-    return f"shoe {row.shoe}" if table is t.shoes else "one of its totals"
+    return f"shoe {row.shoe}" if table is SHOES else "one of its totals"

@@ -19,6 +19,7 @@ from projections.db.store import Store
 from projections.fairness.projection import Watcher
 from projections.judging.rejudge import Revision, has_stale_watches
 from projections.runner.batch import apply_batch
+from projections.runner.tables import PROGRESS
 
 EVENTS_PER_BATCH = 25_000
 _MAX_SETBACKS = 20
@@ -110,25 +111,23 @@ class Views:
         if position is None:
             self.store.start_afresh(connection)
             first = {"version": t.VIEWS_VERSION, "position": 0, "fingerprint": ""}
-            connection.execute(t.progress.insert().values(first))
+            connection.execute(PROGRESS.insert().values(first))
             position = 0
         if position < stop:
             runs = self._journal.runs_after(position, stop, batch)
             apply_batch(connection, self._journal, runs, self._watcher)
             position = runs[-1].end
             fingerprint = self._journal.fingerprint(position)
-            connection.execute(
-                t.progress.update().values(position=position, fingerprint=fingerprint)
-            )
+            connection.execute(PROGRESS.update().values(position=position, fingerprint=fingerprint))
         return position
 
     def position_reached(self, connection: Connection) -> int | None:
         """None when the views are missing or outdated, and so have to be built afresh."""
-        if not inspect(connection).has_table(t.progress.name):
+        if not inspect(connection).has_table(PROGRESS.name):
             return None
-        if connection.scalar(select(t.progress.c.version)) != t.VIEWS_VERSION:
+        if connection.scalar(select(PROGRESS.c.version)) != t.VIEWS_VERSION:
             return None
-        (_, position, fingerprint), *more = connection.execute(select(t.progress))
+        (_, position, fingerprint), *more = connection.execute(select(PROGRESS))
         if more or type(position) is not int or position < 0 or (position and not fingerprint):
             raise DamagedViewsError("they do not say how far they have read")
         if fingerprint != self._journal.fingerprint(position):
@@ -137,4 +136,4 @@ class Views:
 
 
 def position_of(connection: Connection) -> int:
-    return int(connection.execute(select(t.progress.c.position)).scalar_one())
+    return int(connection.execute(select(PROGRESS.c.position)).scalar_one())

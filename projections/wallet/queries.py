@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from msgspec.structs import asdict
-from sqlalchemy import ColumnElement, Connection, Row, Table, and_, bindparam, case, exists, select
+from sqlalchemy import ColumnElement, Connection, Table, and_, bindparam, case, exists, select
 
 from domain import events as e
 from domain.money import Currency
@@ -17,29 +17,29 @@ from domain.times import from_microseconds, to_microseconds
 from domain.wallet import Transaction
 from journal.reader import Reader
 from journal.round_versions import read_retractions
-from projections import tables as t
+from projections.adjustments.tables import IS_UNPAID, LINES
 from projections.db.bulk import insert_rows, rows_where
-from projections.db.columns import unindexed
+from projections.db.columns import AnyRow, unindexed
 from projections.ledger.projection import Books
+from projections.rounds.tables import ROUNDS
+from projections.wallet.tables import PERIODS, REJECTED, TRANSACTIONS
 from replay.wallet.payments import Approved, Payment
 from replay.wallet.reconcile import Contested, Wallet
 
-AnyRow = Row[*tuple[Any, ...]]
-
 COVERS_THE_ROUND = and_(
-    t.rounds.c.at_us.between(t.periods.c.start_us, t.periods.c.end_us),
-    t.rounds.c.played_us.is_not(None),
-    t.rounds.c.source == t.periods.c.source,
-    t.rounds.c.book == "real",
+    ROUNDS.c.at_us.between(PERIODS.c.start_us, PERIODS.c.end_us),
+    ROUNDS.c.played_us.is_not(None),
+    ROUNDS.c.source == PERIODS.c.source,
+    ROUNDS.c.book == "real",
 )
 
 
 def names_the_round(table: Table) -> ColumnElement[bool]:
     """Play money never meets a wallet."""
     return and_(
-        t.rounds.c.round == table.c.round,
-        t.rounds.c.source == table.c.source,
-        t.rounds.c.book == "real",
+        ROUNDS.c.round == table.c.round,
+        ROUNDS.c.source == table.c.source,
+        ROUNDS.c.book == "real",
     )
 
 
@@ -47,7 +47,7 @@ def add_rows(
     connection: Connection, journal: Reader, books: Books, events: Sequence[Placed]
 ) -> set[RoundKey]:
     """Keep the rows that are in force, and return the rounds that they name."""
-    rows: dict[Table, list[tuple[Any, ...]]] = {t.transactions: [], t.rejected: []}
+    rows: dict[Table, list[tuple[Any, ...]]] = {TRANSACTIONS: [], REJECTED: []}
     named = set()
     for position, event in _in_force(journal, events):
         import_id, round_id = event.origin.import_id, event.round
@@ -57,11 +57,11 @@ def add_rows(
                 event.type,
                 event.at and to_microseconds(event.at),
             )
-            rows[t.rejected].append((position, import_id, event.source, round_id, *known))
+            rows[REJECTED].append((position, import_id, event.source, round_id, *known))
         else:
             contest = event.contests
             round_id = contest.round if contest else round_id
-            rows[t.transactions].append(
+            rows[TRANSACTIONS].append(
                 (
                     *(position, import_id, event.source, round_id, event.transaction, event.type),
                     *(event.player, event.currency, event.digits, event.amount),
@@ -93,37 +93,37 @@ def _in_force(
 
 def streams_of(connection: Connection, keys: Collection[RoundKey]) -> dict[RoundKey, str]:
     """Of those that are recorded."""
-    query = select(t.rounds.c.source, t.rounds.c.round, t.rounds.c.stream).filter_by(book="real")
-    found = rows_where(connection, query, t.rounds.c.round, {round_id for _, round_id in keys})
+    query = select(ROUNDS.c.source, ROUNDS.c.round, ROUNDS.c.stream).filter_by(book="real")
+    found = rows_where(connection, query, ROUNDS.c.round, {round_id for _, round_id in keys})
     return {key: row.stream for row in found if (key := (row.source, row.round)) in keys}
 
 
 def approved_lines_with_rows_from(connection: Connection, import_id: str) -> list[AnyRow]:
     """Return the approved lines of the rounds that have a wallet row from this import."""
-    lines, rows = t.lines.c, t.transactions.c
+    lines, rows = LINES.c, TRANSACTIONS.c
     has_a_row = exists().where(
         rows.round == lines.round,
         rows.source == lines.source,
         unindexed(rows.import_id) == import_id,
     )
-    return list(connection.execute(select(t.lines).where(lines.state == "approved", has_a_row)))
+    return list(connection.execute(select(LINES).where(lines.state == "approved", has_a_row)))
 
 
 def unpaid_rounds_between(
     connection: Connection, source: str, start: datetime, end: datetime
 ) -> set[RoundKey]:
     """Return the rounds of a source and period that have a line still to be paid."""
-    played = unindexed(t.rounds.c.at_us).between(to_microseconds(start), to_microseconds(end))
-    in_the_period = exists().where(names_the_round(t.lines), played)
-    query = select(t.lines.c.round).filter_by(source=source).where(t.IS_UNPAID, in_the_period)
+    played = unindexed(ROUNDS.c.at_us).between(to_microseconds(start), to_microseconds(end))
+    in_the_period = exists().where(names_the_round(LINES), played)
+    query = select(LINES.c.round).filter_by(source=source).where(IS_UNPAID, in_the_period)
     return {(source, round_id) for round_id in connection.scalars(query)}
 
 
 def note_payments(connection: Connection, payments: Mapping[int, Payment]) -> None:
     if values := [{"line": position, **asdict(x)} for position, x in payments.items()]:
         # A wallet's line is in the incident of its round's wallet finding, if there still is one.
-        incident = case((t.lines.c.corrects == "settlement", t.lines.c.incident))
-        statement = t.lines.update().where(t.lines.c.position == bindparam("line"))
+        incident = case((LINES.c.corrects == "settlement", LINES.c.incident))
+        statement = LINES.update().where(LINES.c.position == bindparam("line"))
         connection.execute(statement.values(incident=incident), values)
 
 
@@ -166,8 +166,8 @@ class Statements:
     def __init__(self, connection: Connection, keys: Collection[RoundKey]) -> None:
         self._connection = connection
         self._keys = keys
-        self.rows, self._rejected = map(self._by_round, (t.transactions, t.rejected))
-        self.lines = self._by_round(t.lines, t.lines.c.state == "approved")
+        self.rows, self._rejected = map(self._by_round, (TRANSACTIONS, REJECTED))
+        self.lines = self._by_round(LINES, LINES.c.state == "approved")
         self._periods: dict[str, list[tuple[int, int]]] = {}
 
     @property
@@ -204,8 +204,8 @@ class Statements:
         if record.time is None:
             return False
         if record.source not in self._periods:
-            query = select(t.periods.c.start_us, t.periods.c.end_us).filter_by(source=record.source)
-            latest_first = self._connection.execute(query.order_by(t.periods.c.end_us.desc()))
+            query = select(PERIODS.c.start_us, PERIODS.c.end_us).filter_by(source=record.source)
+            latest_first = self._connection.execute(query.order_by(PERIODS.c.end_us.desc()))
             self._periods[record.source] = [(start, end) for start, end in latest_first]
         at = to_microseconds(record.time)
         for start, end in self._periods[record.source]:

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from sqlalchemy import Connection, select
 
 from domain.streams import RoundKey
-from projections import tables as t
 from projections.db.bulk import rows_where
-from projections.db.columns import unindexed
+from projections.db.columns import AnyRow, unindexed
 from projections.findings.projection import Findings, Scene
+from projections.findings.tables import FINDINGS
 from projections.wallet import queries as wallet_queries
-from projections.wallet.queries import AnyRow
+from projections.wallet.tables import TRANSACTIONS
 from replay.findings.causes import Cause, title_of
 from replay.findings.claims import claims_of
 from replay.referee.citing import cite
@@ -22,8 +22,8 @@ def find_loose(
     connection: Connection, findings: Findings, keys: set[RoundKey]
 ) -> dict[int, Payment]:
     """Afresh for these rounds, as they now stand. Returns the payments of their adjustments."""
-    c = t.findings.c
-    loose = select(c.source, c.round, c.position).where(c.is_loose)
+    c = FINDINGS.c
+    loose = select(c.source, c.round, c.position).where(c.is_unmatched)
     before = rows_where(connection, loose, c.round, {round_id for _, round_id in keys})
     findings.take_out([row.position for row in before if row[:2] in keys])
     unrecorded = keys - wallet_queries.streams_of(connection, keys).keys()
@@ -35,8 +35,8 @@ def find_loose(
 
 def find_cashier_conflicts(connection: Connection, first: int, last: int) -> None:
     """Write a finding for each deposit or withdrawal in these positions that contests another."""
-    findings, rows = Findings(connection), t.transactions.c
-    query = select(t.transactions).where(
+    findings, rows = Findings(connection), TRANSACTIONS.c
+    query = select(TRANSACTIONS).where(
         rows.position.between(first, last),
         unindexed(rows.contests).is_not(None),
         unindexed(rows.round).is_(None),
@@ -60,7 +60,7 @@ def _hold(
             "real",
             None,
             x.at_us,
-            is_loose=True,
+            is_unmatched=True,
             is_timed=True,
             is_open=False,
         )

@@ -14,8 +14,8 @@ from projections.disputes import queries as dispute_queries
 from projections.findings import incidents
 from projections.findings import queries as finding_queries
 from projections.imports import queries as import_queries
+from projections.imports.tables import COUNTS
 from projections.queries import accounts, search
-from projections.tables import COUNTS
 from replay.verdict import Debt
 from service.core.periods import clock
 

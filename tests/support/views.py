@@ -8,5 +8,5 @@ def rows(home):
     with database(home, "views") as connection:
         return {
             name: sorted(connection.execute(f"SELECT * FROM {name}"), key=repr)
-            for name in tables.metadata.tables
+            for name in (table.name for table in tables.ALL)
         }

@@ -38,7 +38,7 @@ def test_a_rebuild_gives_the_same_rows_whatever_the_batches(
 ):
     cutcard("simulate", "--rounds", 100, "--seed", 1, "--ruleset", "chips")  # One fairness look.
     before = rows(filled)
-    unused = {"cleared", "stale_watches", "to_watch"}  # The first has tests of its own.
+    unused = {"cleared", "stale_monitors", "rounds_to_retest"}  # The first has tests of its own.
     assert {name for name, found in before.items() if not found} == unused
     monkeypatch.setattr(views, "EVENTS_PER_BATCH", events_per_batch)
     assert cutcard("rebuild").status == 0

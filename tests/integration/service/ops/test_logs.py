@@ -13,7 +13,7 @@ import pytest
 import sqlalchemy
 
 from domain.errors import CutcardError, InputError
-from projections import tables as t
+from projections.runner.tables import PROGRESS
 from service.auth import sessions, tokens, users
 from service.core import logs
 from service.core.home import now
@@ -103,7 +103,7 @@ def a_bug(desk):
 
 def bad_sql(desk):
     with desk.home.views.connect() as connection:
-        connection.execute(t.progress.insert().values(version=1, fingerprint=WORDS))
+        connection.execute(PROGRESS.insert().values(version=1, fingerprint=WORDS))
 
 
 def a_bug_while_refusing(desk):

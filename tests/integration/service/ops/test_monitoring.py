@@ -8,6 +8,7 @@ from sqlalchemy import event, text
 
 from domain.errors import CutcardError
 from projections import tables as t
+from projections.runner.tables import PROGRESS
 from service.casework import acceptances, adjustments
 from service.casework.adjustments import Proposal
 from service.core.free_text import new_id
@@ -73,7 +74,7 @@ def test_alarms_are_counted_without_reading_a_round(cutcard, desk, history, scra
         event.listen(connection.engine, "before_cursor_execute", lambda *x: statements.append(x[2]))
     assert scrape()["fairness_alarms real"] == alarms > 0
     read = {x.split("FROM")[1].split()[0] for x in statements if "FROM" in x}
-    assert read & t.metadata.tables.keys() == {"progress", "finding_counts", "watches"}
+    assert read & {table.name for table in t.ALL} == {"progress", "finding_counts", "monitors"}
 
 
 def test_never_does_not_look_like_just_now(cutcard, scrape, monkeypatch):
@@ -133,7 +134,7 @@ def test_a_checkpoint_that_cannot_be_noted_is_still_printed(cutcard, desk, monke
 def test_views_yet_to_be_built_lag_by_the_whole_journal(desk, scrape, outdated):
     if outdated:
         desk.home.views.catch_up()
-        change_views(desk, t.progress.update().values(version=t.VIEWS_VERSION - 1))
+        change_views(desk, PROGRESS.update().values(version=t.VIEWS_VERSION - 1))
     found = scrape()
     assert found["projection_lag_events"] == found["events_recorded_total"] > 0
     assert (found["views_up"], "open_findings real" in found, healthz(desk)) == (1, False, 200)
@@ -142,8 +143,8 @@ def test_views_yet_to_be_built_lag_by_the_whole_journal(desk, scrape, outdated):
 @pytest.mark.parametrize(
     "damage",
     [
-        t.progress.update().values(fingerprint="another journal's"),
-        t.progress.update().values(position=-1),
+        PROGRESS.update().values(fingerprint="another journal's"),
+        PROGRESS.update().values(position=-1),
         text("ALTER TABLE progress DROP COLUMN fingerprint"),
     ],
 )

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from projections import tables as t
+from projections.findings.tables import FINDINGS
 from projections.runner import views
 from service.core.home import open_home
 from service.integrity import rebuild
@@ -49,7 +49,7 @@ def test_a_reader_keeps_its_moment_through_a_rebuild(cutcard, history, home):
             assert views.position_of(reader)
             rebuilt = other.submit(rebuild.rebuild, opened)
             wait([rebuilt], timeout=0.7)  # On PostgreSQL, it waits for the reader.
-            assert len(reader.execute(t.findings.select()).all()) == 1
+            assert len(reader.execute(FINDINGS.select()).all()) == 1
         rebuilt.result()
 
 

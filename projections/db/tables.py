@@ -1,0 +1,50 @@
+"""Shorthands for declaring the projections' tables."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import BigInteger, Column, Index, Integer, MetaData, Table
+
+from projections.db.columns import Digits, Text
+
+_ROLLUP_KEY_TYPES = {
+    "span": BigInteger,
+    "start_us": BigInteger,
+    "digits": Digits,
+    "reconciled": Integer,
+}
+
+
+def key_column(name: str, type_: Any) -> Column[Any]:
+    """Return a column of the primary key, whose values we give ourselves."""
+    return Column(name, type_, primary_key=True, autoincrement=False)
+
+
+def partial_index(name: str, *columns: str, where: str, on_postgresql: str = "") -> Index:
+    """Return an index of the rows that meet a condition.
+
+    SQLAlchemy's `postgresql_where` would load that dialect for every command, so the condition
+    is kept in `info`, where `projections.db.schema` finds it.
+    """
+    return Index(name, *columns, info={"sqlite": where, "postgresql": on_postgresql or where})
+
+
+def index_unless_null(table: str, column: str) -> Index:
+    return partial_index(f"ix_{table}_{column}", column, where=f"{column} IS NOT NULL")
+
+
+def rollup_table(
+    name: str, metadata: MetaData, keys: Sequence[str], sums: Sequence[str] = ()
+) -> Table:
+    """Return a table of running totals, for `projections.db.rollups` to keep.
+
+    `entries` counts the rows behind each total. Each sum is stored as a high and a low part.
+    """
+    parts = [f"{total}_{part}" for total in sums for part in ("high", "low")]
+    return Table(
+        name,
+        metadata,
+        *(key_column(key, _ROLLUP_KEY_TYPES.get(key, Text)) for key in keys),
+        *(Column(column, BigInteger, nullable=False) for column in ("entries", *parts)),
+        sqlite_with_rowid=False,
+    )

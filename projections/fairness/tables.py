@@ -1,0 +1,66 @@
+"""The tables of the fairness monitors. Their state is stored as JSON."""
+
+from sqlalchemy import BigInteger, Column, Index, Integer, MetaData, Table
+
+from projections.db.columns import Position, Text
+from projections.db.tables import key_column
+
+METADATA = MetaData()
+
+# The fairness watches (projections/fairness/projection.py). What they hold is in JSON.
+MONITORS = Table(
+    "monitors",
+    METADATA,
+    key_column("id", Integer),
+    Column("key", Text, nullable=False, unique=True),
+    Column("book", Text, nullable=False),
+    # Where its first round ended, and its rank in its book by that. Null while it has no round.
+    Column("began_at", Position),
+    Column("number", Integer),
+    Column("source", Text, nullable=False),
+    Column("table_name", Text),
+    Column("ruleset", Text, nullable=False),  # Its digest.
+    Column("alarms", Integer, nullable=False, index=True),
+    *(Column(name, Text, nullable=False) for name in ("record", "block", "workings")),
+    Index("ix_monitors_table", "source", "table_name"),
+    Index("ix_monitors_rank", "book", "number", "began_at"),
+)
+
+MONITOR_BLOCKS = Table(
+    "monitor_blocks",
+    METADATA,
+    key_column("monitor", Integer),
+    key_column("block", Integer),
+    Column("reach", Position, nullable=False),  # Where its last round ended.
+    # The money and the totals are since the watch began.
+    *(Column(x, Text, nullable=False) for x in ("first", "last", "money", "totals", "positions")),
+    *(Column(name, Text) for name in ("record", "workings")),  # A snapshot, now and then.
+)
+
+MONITOR_SHOES = Table(
+    "monitor_shoes",
+    METADATA,
+    *(key_column("monitor", Integer), key_column("shoe", Text), key_column("block", Integer)),
+    Column("cards", Text, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+MONITOR_DAYS = Table(
+    "monitor_days",
+    METADATA,
+    *(
+        key_column("monitor", Integer),
+        key_column("block", Integer),
+        key_column("day_us", BigInteger),
+    ),
+    Column("money", Text, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+# What corrections have left to do: watches to wind back to a position, and rounds to feed them
+# again. Both are empty once the views have caught up.
+STALE_MONITORS = Table(
+    "stale_monitors", METADATA, key_column("key", Text), Column("since", Position, nullable=False)
+)
+
+ROUNDS_TO_RETEST = Table("rounds_to_retest", METADATA, key_column("position", Position))

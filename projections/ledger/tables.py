@@ -1,0 +1,55 @@
+"""The tables of the ledger."""
+
+from sqlalchemy import BigInteger, Column, Index, Integer, MetaData, Table
+
+from projections.db.columns import Digits, Position, Text, Total
+from projections.db.tables import key_column, rollup_table
+
+METADATA = MetaData()
+
+ACCOUNTS = ("to_player", "on_game", "house", "cashier")
+
+# What one kind of bet in a round, a cashier event or an adjustment did to one player's four
+# accounts at one time.
+LEDGER = Table(
+    "ledger",
+    METADATA,
+    key_column("position", Position),
+    key_column("number", Integer),
+    Column("at_us", BigInteger, nullable=False),
+    Column("book", Text, nullable=False),
+    Column("player", Text, nullable=False),
+    Column("currency", Text, nullable=False),
+    Column("digits", Digits, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("source", Text, nullable=False),  # This and the table are empty where there is none.
+    Column("table_name", Text, nullable=False),
+    *(Column(account, BigInteger, nullable=False) for account in (*ACCOUNTS, "paid")),
+    Index("ix_ledger_player", "player", "at_us", "position"),
+    sqlite_with_rowid=False,
+)
+
+BALANCES = Table(
+    "balances",
+    METADATA,
+    key_column("book", Text),
+    key_column("player", Text),
+    key_column("currency", Text),
+    key_column("digits", Digits),
+    *(Column(account, Total, nullable=False) for account in ACCOUNTS),
+    Index("ix_balances_player", "player"),
+)
+
+REVENUE = rollup_table(
+    "revenue",
+    METADATA,
+    keys=["span", "start_us", "book", "currency", "digits", "source", "table_name", "kind"],
+    sums=["to_player", "house", "paid"],
+)
+
+PLAYER_TOTALS = rollup_table(
+    "player_totals",
+    METADATA,
+    keys=["player", "span", "start_us", "book", "currency", "digits", "kind"],
+    sums=["to_player", "paid"],
+)

@@ -1,0 +1,83 @@
+"""The tables of rounds. A round is keyed by the position of its first event."""
+
+from sqlalchemy import BigInteger, Column, Index, Integer, MetaData, Table, literal_column
+
+from projections.db.columns import Digits, Position, Text, Total
+from projections.db.tables import index_unless_null, key_column, partial_index, rollup_table
+
+METADATA = MetaData()
+
+# The tellings that stand. So no query has to remember to leave the retracted out.
+ROUNDS = Table(
+    "rounds",
+    METADATA,
+    key_column("position", Position),
+    Column("stream", Text, nullable=False, unique=True),
+    Column("round", Text, nullable=False, index=True),
+    Column("source", Text, nullable=False),
+    Column("book", Text, nullable=False),
+    Column("import_id", Text),
+    Column("ruleset", Text, nullable=False),  # Its name.
+    Column("table_name", Text),
+    Column("shoe", Text),
+    Column("tally", Text),  # Its shoe's key in `shoes`.
+    Column("committed_shoe", Text),
+    Column("played_us", BigInteger),
+    Column("status", Text, nullable=False),
+    Column("verdict", Text, nullable=False),
+    Column("unchecked", Text, nullable=False),
+    Column("shoe_excess", Text),
+    Column("events", Integer, nullable=False),  # How many it was judged from, its shoe's included.
+    Column("at_us", BigInteger, nullable=False),  # Played, or else recorded.
+    Column("currency", Text),  # This and the next two are null if it has several currencies.
+    Column("digits", Digits),
+    Column("staked", BigInteger),
+    # The positions at which it counts as begun and as ended (projections/judging/places.py).
+    Column("place", Position, nullable=False),
+    Column("place_lent_by", Text),
+    Column("ended_at", Position),
+    # Holds all that a list is filtered by, so that any mix of filters is one pass over it.
+    Index(
+        *("ix_rounds_time", "at_us", "position", "table_name", "source", "ruleset", "verdict"),
+        *("status", "book", "import_id", "currency", "digits", "staked", "unchecked"),
+    ),
+    partial_index("ix_rounds_doubtful", "verdict", "position", where="verdict != 'verified'"),
+    partial_index("ix_rounds_unsettled", "at_us", "status", where="status != 'settled'"),
+    *(index_unless_null("rounds", x) for x in ("import_id", "tally", "committed_shoe")),
+    index_unless_null("rounds", "place_lent_by"),
+    partial_index("ix_rounds_table", "table_name", where="committed_shoe IS NOT NULL"),
+)
+
+# Spelt out, since a partial index is not used for a bound value.
+IS_DOUBTFUL = ROUNDS.c.verdict != literal_column("'verified'")
+
+IS_UNSETTLED = ROUNDS.c.status != literal_column("'settled'")
+
+RETRACTED = Table(
+    "retracted",
+    METADATA,
+    key_column("position", Position),
+    Column("stream", Text, nullable=False),
+    Column("round", Text, nullable=False, index=True),
+    Column("source", Text, nullable=False),
+)
+
+DEBTS = Table(
+    "debts",
+    METADATA,
+    key_column("position", Position),
+    key_column("number", Integer),
+    Column("player", Text, nullable=False),
+    Column("currency", Text, nullable=False),
+    Column("digits", Digits, nullable=False),
+    Column("amount", Total),
+)
+
+ROUND_COUNTS = rollup_table(
+    "round_counts",
+    METADATA,
+    keys=["span", "start_us", "book", "source", "verdict", "status", "reconciled"],
+)
+
+# What the filters can offer.
+PLACES = rollup_table("places", METADATA, keys=["source", "table_name", "ruleset"])
