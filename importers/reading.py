@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from decimal import Decimal
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
 
@@ -12,14 +12,16 @@ from domain.events import Holds, TransactionType
 from domain.rounds.record import RoundRecord
 from domain.rules import Ruleset
 from domain.wallet import Transaction
+from importers.files.json_file import REASON_KEY as REASON_KEY
 from importers.files.place import Place
-from importers.mappings.mapping import Mapping
 from importers.parsing.amounts import Mark
 from importers.parsing.times import Order
 from importers.rulesets.schedule import Schedule
 
+if TYPE_CHECKING:  # Options only carries a mapping, for the readers in the layer above.
+    from importers.mappings.mapping import Mapping
+
 MAX_WARNINGS = 100
-REASON_KEY = "rejected_because"  # Added to a rejected row, and passed over when that comes back.
 _SMALLEST_ROW_SIZE = 200  # Cells take room even when they hold little text.
 
 Cell = str | Decimal | datetime
@@ -32,7 +34,7 @@ class Options:
 
     rules: Ruleset | Schedule | None = None
     source: str | None = None
-    mapping: Mapping | None = None
+    mapping: "Mapping | None" = None
     zone: tzinfo | None = None
     mark: Mark | None = None
     order: Order | None = None

@@ -12,7 +12,8 @@ from importers.files.json_stream import values_at
 from importers.files.json_text import Piece, lines_of, parse
 from importers.files.path_search import PathNotFoundError, PathSearch
 from importers.files.text import Text
-from importers.reading import REASON_KEY
+
+REASON_KEY = "rejected_because"  # Added to a rejected row, and ignored when that is read again.
 
 _ROWS_TO_SNIFF = 20
 _NO_SUCH_KEY = "\0"

@@ -18,7 +18,8 @@ from importers.files.path_search import PathSearch
 from importers.files.place import Place
 from importers.files.spool import Copy, UnreadableFileError
 from importers.files.text import MAX_LINE_LENGTH, TOO_LONG
-from importers.mappings.paths import XML_TEXT
+
+XML_TEXT = "text"  # The key of an element's own text, where it has attributes or children too.
 
 _CHUNK_BYTES = 1 << 16
 _MAX_NAMES = 10_000  # The parser remembers every name of an element or attribute.

@@ -6,7 +6,7 @@ from functools import lru_cache
 from string import digits
 
 from importers.parsing.amounts import readings
-from importers.sheets.columns import column_name
+from importers.parsing.names import column_name
 
 # Each side bet, by the start of our keys for it, with the names that it goes by.
 _SIDE_BETS = {
