@@ -1,17 +1,30 @@
-"""People's words, kept in the private store under the salted hash that their event holds."""
+"""What people write, kept in the private store under the salted hash that its event holds."""
 
 import hashlib
 import secrets
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
-from journal.private import Private
+from sqlalchemy import LargeBinary, Text, bindparam, cast, func, select
 
-_NOBODY = ""
+from journal.private.store import PrivateStore
+from journal.private.tables import texts
+
+_NO_PLAYER = ""
+
+# The casts are for SQLite, where a column can hold a value of any type.
+_TEXT_AND_SALT = (
+    select(cast(texts.c.text, Text), cast(texts.c.salt, LargeBinary))
+    .where(texts.c.hash == bindparam("hash"))
+    .limit(1)
+)
 
 
 class Words:
-    """Without its salt, which is erased with it, a short text could be guessed from its hash."""
+    """A piece of free text, with its salt and its hash.
+
+    The salt is erased with the text. Without one, a short text could be guessed from its hash.
+    """
 
     def __init__(self, text: str, salt: bytes | None = None) -> None:
         self.text = text
@@ -19,29 +32,38 @@ class Words:
         self.hash = hashlib.sha256(self.salt + text.encode()).hexdigest()
 
 
-def keep(private: Private, words: Words, players: Collection[str]) -> None:
-    """Before their event, so that no crash leaves a hash without words. Any player erases them."""
-    rows = [(words.hash, player, words.salt, words.text) for player in players or [_NOBODY]]
-    with private.transaction() as database:
-        database.execute_many("INSERT INTO texts VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING", rows)
+def keep(private: PrivateStore, words: Words, players: Collection[str]) -> None:
+    """Store a text about these players. Erasing the texts of any one of them erases it.
+
+    Call this before recording its event, so that no crash leaves a hash without its text.
+    """
+    rows = [
+        {"hash": words.hash, "player": player, "salt": words.salt, "text": words.text}
+        for player in players or [_NO_PLAYER]
+    ]
+    with private.transaction() as connection:
+        private.insert_new(connection, texts, rows)
 
 
-def text_of(private: Private, hash_: str) -> str | None:
-    """None if they are gone, or are not the words that were sealed."""
-    columns = f"CAST(text AS TEXT), CAST(salt AS {private.blob})"
-    query = f"SELECT {columns} FROM texts WHERE hash = ? LIMIT 1"
-    found = (Words(text, salt) for text, salt in private.select(query, hash_))
-    return next((words.text for words in found if words.hash == hash_), None)
+def text_of(private: PrivateStore, hash_: str) -> str | None:
+    """Return the text that has this hash, or None if it has been erased or altered."""
+    for text, salt in private.select(_TEXT_AND_SALT, hash=hash_):
+        if Words(text, salt).hash == hash_:
+            return str(text)
+    return None
 
 
-def count_of(private: Private, player: str) -> int:
-    return sum(n for (n,) in private.select("SELECT count(*) FROM texts WHERE player = ?", player))
+def count_of(private: PrivateStore, player: str) -> int:
+    """Count the texts about a player."""
+    rows = private.select(select(func.count()).where(texts.c.player == player))
+    return rows[0][0] if rows else 0
 
 
 @contextmanager
-def erasing(private: Private, player: str) -> Iterator[int]:
-    """Gives how many texts there are. They are gone if the block ends well."""
-    with private.transaction() as database:
-        found = database.select("SELECT hash FROM texts WHERE player = ?", (player,))
-        database.execute_many("DELETE FROM texts WHERE hash = ?", found)
-        yield len(found)
+def erasing(private: PrivateStore, player: str) -> Iterator[int]:
+    """Erase the texts about a player, unless the block raises. Yield how many they are."""
+    theirs = select(texts.c.hash).where(texts.c.player == player)
+    with private.transaction() as connection:
+        count = len(connection.execute(theirs).all())
+        connection.execute(texts.delete().where(texts.c.hash.in_(theirs.correlate(None))))
+        yield count

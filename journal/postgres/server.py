@@ -1,7 +1,7 @@
 """One PostgreSQL database, and the connections that a home's three stores share."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from typing import Any, cast
 
 import psycopg
@@ -9,7 +9,8 @@ from eventsourcing.persistence import IntegrityError
 from psycopg import errors
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.types.numeric import IntLoader
-from sqlalchemy import create_engine
+from sqlalchemy import Connection, create_engine
+from sqlalchemy.exc import DBAPIError
 
 from domain.errors import CutcardError, DamagedJournalError, UnavailableError
 from journal import statements
@@ -48,6 +49,17 @@ class Session:
         return self._connection.execute(statement.replace("?", "%s"), parameters or None)
 
 
+class PooledSession(Session):
+    """A session from the server's pool. `connection` runs SQLAlchemy's statements in it."""
+
+    def __init__(self, connection: Connection) -> None:
+        super().__init__(cast(psycopg.Connection[Any], connection.connection.driver_connection))
+        self.connection = connection
+
+    def is_lost(self) -> bool:
+        return self._connection.broken or self._connection.closed
+
+
 class Server:
     def __init__(self, url: str) -> None:
         self._settings: dict[str, Any] = {
@@ -60,7 +72,7 @@ class Server:
         self.place = f"the PostgreSQL database {given[0] or 'of the user'}" + (
             f" at {':'.join(filter(None, given[1:]))}" if given[1] else ""
         )
-        self.engine = create_engine(
+        self._engine = create_engine(
             "postgresql+psycopg://",
             creator=self._connect,
             max_overflow=-1,  # A request may hold one connection while it asks for another.
@@ -68,17 +80,20 @@ class Server:
             use_native_hstore=False,
             hide_parameters=True,
         )
+        # For the views. It has the same pool, and their listeners on it do not reach a session.
+        self.engine = self._engine.execution_options()
 
     def close(self) -> None:
-        self.engine.dispose()
+        self._engine.dispose()
 
     def select(self, statement: str, parameters: Values = ()) -> list[Any]:
-        with self._session() as session:
+        with self.session() as session:
             return session.select(statement, parameters)
 
     @contextmanager
-    def locked(self, schema: str) -> Iterator[Session]:
-        with self._session() as session:
+    def locked(self, schema: str) -> Iterator[PooledSession]:
+        """Begin a transaction that holds a schema's write lock, and commit it after the block."""
+        with self.session() as session:
             session.execute(begin_locked(schema))
             yield session
             session.execute("COMMIT")
@@ -91,22 +106,23 @@ class Server:
         return int(database.select(f"SELECT coalesce(max(version), 0) FROM {schema}.format")[0][0])
 
     @contextmanager
-    def _session(self) -> Iterator[Session]:
+    def session(self) -> Iterator[PooledSession]:
+        """Borrow a connection, in autocommit mode. What the block leaves open is rolled back."""
         try:
-            pooled = self.engine.raw_connection()
-        except psycopg.Error as error:
-            raise self.explain(error) from None
-        with closing(pooled):  # Which rolls back what was not committed.
-            connection = cast(psycopg.Connection[Any], pooled.driver_connection)
+            connection = self._engine.connect()
+        except DBAPIError as error:
+            raise self.explain(cast(psycopg.Error, error.orig)) from None
+        with connection:
+            session = PooledSession(connection)
             try:
-                yield Session(connection)
+                yield session
             except errors.UniqueViolation:
                 raise IntegrityError from None
             except psycopg.Error as error:
                 raise self.explain(error) from None
             finally:
-                if connection.broken or connection.closed:
-                    pooled.invalidate()
+                if session.is_lost():
+                    connection.invalidate()
 
     def explain(self, error: psycopg.Error) -> CutcardError:
         """Only the first line, since the details can quote what a row holds."""

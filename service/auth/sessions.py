@@ -3,102 +3,121 @@
 import hashlib
 import secrets
 from datetime import timedelta
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+from sqlalchemy import Connection, bindparam, select
 
 from domain.errors import InputError
 from domain.times import to_microseconds
-from journal.statements import Writing
+from journal.private import tables
+from journal.private.tables import passes
 from service.auth import users
 from service.auth.users import User
 from service.core.audit_log import record_act
 from service.core.home import Home, now
 
-SESSION_LASTS = timedelta(hours=12)
-LINK_LASTS = timedelta(hours=24)
+SESSION_LIFETIME = timedelta(hours=12)
+LINK_LIFETIME = timedelta(hours=24)
 
 COOKIE_SECRET = "cookie-secret"
+
+_Kind = Literal["link", "link-session", "password-session"]
+
+_IS_ENABLED = tables.users.c.is_disabled == 0
+_USER_AND_KIND = (
+    users.SELECT_USERS.add_columns(passes.c.kind)
+    .join_from(passes, tables.users, tables.users.c.name == passes.c.user)
+    .where(passes.c.hash == bindparam("hash"), passes.c.expires_us > bindparam("now_us"))
+    .where(passes.c.kind != "link", _IS_ENABLED)
+)
 
 
 class Session(NamedTuple):
     user: User
-    is_from_a_link: bool  # Then he may not know his password, and may set one without it.
+    is_from_a_link: bool  # Then they may not know their password, and may set one without it.
 
 
 def hash_of(secret: str) -> str:
-    """Enough for a secret that is long and random. Passwords get scrypt."""
+    """Hash a long, random secret. SHA-256 is enough for that, while passwords get scrypt."""
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
 def cookie_secret(home: Home) -> str:
+    """Return the key with which all of the home's servers sign cookies. The first one makes it."""
     home.private.keep_setting(COOKIE_SECRET, secrets.token_hex(32), replace=False)
     return str(home.private.setting(COOKIE_SECRET))
 
 
 def issue_link(home: Home, name: str, by: str) -> str:
-    """Returns its code. An earlier link of the user's stops working."""
+    """Return the code of a new sign-in link. The user's earlier link stops working."""
     user = users.user_named(home, name)
     if user.is_disabled:
         raise InputError(f"The user {user.name} is disabled.")
-    with home.private.transaction() as database:
-        database.execute("DELETE FROM passes WHERE kind = 'link' AND passes.user = ?", (user.name,))
+    earlier = passes.delete().where(passes.c.kind == "link", passes.c.user == user.name)
+    with home.private.transaction() as connection:
+        connection.execute(earlier)
         record_act(home, by, "link-issued", user.name)
-        return _issue(database, "link", user.name, LINK_LASTS)
+        return _issue(connection, "link", user.name, LINK_LIFETIME)
 
 
 def is_password(home: Home, name: str, password: str) -> bool:
+    """Say whether this is the password of a user who is not disabled."""
     from werkzeug.security import check_password_hash  # Slow to load, and seldom needed.
 
-    query = "SELECT password FROM users WHERE name = ? AND password IS NOT NULL AND is_disabled = 0"
-    found = home.private.select(query, name)
+    columns = tables.users.c
+    found = home.private.select(
+        select(columns.password).where(
+            columns.name == name, columns.password.is_not(None), _IS_ENABLED
+        )
+    )
     # An unknown name takes as long as a wrong password, so that it cannot be told from one.
-    stored = found[0][0] if found else f"{users.PASSWORD_HASHING}$no-such-user$"
+    stored = found[0].password if found else f"{users.PASSWORD_HASHING}$no-such-user$"
     return check_password_hash(stored, password[: users.MAX_PASSWORD_LENGTH + 1])
 
 
 def with_password(home: Home, name: str, password: str) -> str | None:
-    """Returns the new session's secret."""
+    """Sign a user in. Return the new session's secret, or None if the password is not theirs."""
     name = name.strip().lower()
     if not is_password(home, name, password):
         return None
-    with home.private.transaction() as database:
+    with home.private.transaction() as connection:
         record_act(home, name, "signed-in", detail="with a password")
-        return _issue(database, "password-session", name, SESSION_LASTS)
+        return _issue(connection, "password-session", name, SESSION_LIFETIME)
 
 
 def with_link(home: Home, code: str) -> str | None:
-    query = "SELECT passes.user FROM passes WHERE kind = 'link' AND hash = ? AND expires_us > ?"
-    with home.private.transaction() as database:
-        for (name,) in database.select(query, (hash_of(code), to_microseconds(now()))):
-            database.execute("DELETE FROM passes WHERE hash = ?", (hash_of(code),))
-            record_act(home, name, "signed-in", detail="with a link")
-            return _issue(database, "link-session", name, SESSION_LASTS)
-    return None
+    """Use up a sign-in link. Return the new session's secret, or None if the link is not valid."""
+    is_this_link = (passes.c.kind == "link") & (passes.c.hash == hash_of(code))
+    with home.private.transaction() as connection:
+        is_unexpired = passes.c.expires_us > to_microseconds(now())
+        name = connection.scalar(select(passes.c.user).where(is_this_link, is_unexpired))
+        if name is None:
+            return None
+        connection.execute(passes.delete().where(is_this_link))
+        record_act(home, name, "signed-in", detail="with a link")
+        return _issue(connection, "link-session", name, SESSION_LIFETIME)
 
 
 def session_of(home: Home, secret: str) -> Session | None:
-    query = (
-        f"SELECT {users.COLUMNS}, kind = 'link-session' FROM passes "
-        "JOIN users ON name = passes.user "
-        "WHERE hash = ? AND kind != 'link' AND expires_us > ? AND is_disabled = 0"
-    )
-    for *user, is_from_a_link in home.private.select(
-        query, hash_of(secret), to_microseconds(now())
-    ):
-        return Session(User(*user), bool(is_from_a_link))
+    """Return the session that has this secret, unless it has ended or its user is disabled."""
+    found = home.private.select(_USER_AND_KIND, hash=hash_of(secret), now_us=to_microseconds(now()))
+    for *user, kind in found:
+        return Session(User.from_row(user), is_from_a_link=kind == "link-session")
     return None
 
 
 def sign_out(home: Home, name: str, secret: str) -> None:
-    """The session ends even if that cannot be put on record."""
-    with home.private.transaction() as database:
-        database.execute("DELETE FROM passes WHERE hash = ?", (hash_of(secret),))
+    """End a session, even if the audit log cannot record that."""
+    with home.private.transaction() as connection:
+        connection.execute(passes.delete().where(passes.c.hash == hash_of(secret)))
     record_act(home, name, "signed-out")
 
 
-def _issue(database: Writing, kind: str, name: str, lasts: timedelta) -> str:
-    secret, expires = secrets.token_urlsafe(32), to_microseconds(now() + lasts)
-    database.execute("DELETE FROM passes WHERE expires_us < ?", (to_microseconds(now()),))
-    database.execute(
-        "INSERT INTO passes VALUES (?, ?, ?, ?)", (hash_of(secret), kind, name, expires)
+def _issue(connection: Connection, kind: _Kind, name: str, lifetime: timedelta) -> str:
+    """Store a new link or session, and return its secret. All expired ones are removed."""
+    secret, expires_us = secrets.token_urlsafe(32), to_microseconds(now() + lifetime)
+    connection.execute(passes.delete().where(passes.c.expires_us < to_microseconds(now())))
+    connection.execute(
+        passes.insert().values(hash=hash_of(secret), kind=kind, user=name, expires_us=expires_us)
     )
     return secret

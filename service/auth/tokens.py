@@ -1,12 +1,15 @@
 """Tokens for the API. Each does one thing: it posts, it reads, or it fetches the metrics."""
 
 import secrets
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 import msgspec
+from sqlalchemy import bindparam, select
 
 from domain.errors import InputError, UnknownError
 from domain.rules import Ruleset
+from journal.private import tables
 from service.auth.sessions import hash_of
 from service.auth.users import read_name
 from service.core.audit_log import record_act
@@ -15,60 +18,72 @@ from service.core.home import Home
 Scope = Literal["post", "read", "metrics"]
 PURPOSES: dict[Scope, str] = {"post": "post", "read": "read", "metrics": "fetch the metrics"}
 
-_SELECT = "SELECT name, scope, source, rules, is_revoked FROM tokens"
+_columns = tables.tokens.c
+_ALL = select(_columns.name, _columns.scope, _columns.source, _columns.rules, _columns.is_revoked)
+_VALID_BY_HASH = _ALL.where(_columns.hash == bindparam("hash"), _columns.is_revoked == 0)
 
 
 class Token(NamedTuple):
     name: str
     scope: Scope
-    source: str | None  # This and the rules go before what a batch says of itself.
+    source: str | None  # This and the rules override what a posted batch says.
     rules: Ruleset | None
     is_revoked: bool
 
 
 def allows(scope: Scope, need: str | None) -> bool:
-    """The metrics tell nothing that a reader could not count for himself."""
+    """Say whether a token of this scope may use a route with this need.
+
+    A token that reads may also fetch the metrics, which hold nothing that it could not count.
+    """
     return need == scope or (scope, need) == ("read", "metrics")
 
 
 def tokens(home: Home) -> list[Token]:
-    return list(map(_token, home.private.select(f"{_SELECT} ORDER BY name")))
+    return list(map(_from_row, home.private.select(_ALL.order_by(_columns.name))))
 
 
 def token_of(home: Home, secret: str) -> Token | None:
-    found = home.private.select(f"{_SELECT} WHERE hash = ? AND is_revoked = 0", hash_of(secret))
-    return next(map(_token, found), None)
+    """Return the token that has this secret, unless it is revoked."""
+    found = home.private.select(_VALID_BY_HASH, hash=hash_of(secret))
+    return _from_row(found[0]) if found else None
 
 
 def issue(
     home: Home, name: str, scope: Scope, source: str | None, rules: Ruleset | None, by: str
 ) -> str:
-    """Returns the secret, which is not kept."""
+    """Add a token and return its secret, of which only the hash is stored."""
     name, secret = read_name(name), f"cutcard_{secrets.token_urlsafe(32)}"
     if scope != "post" and (source or rules):
         why = "One that reads sees all" if scope == "read" else "The metrics are of the whole home"
         raise InputError(f"--source and --ruleset are for a token that posts. {why}.")
-    row = name, scope, source, rules and msgspec.json.encode(rules).decode(), hash_of(secret)
-    with home.private.transaction() as database:
-        if not database.execute(
-            "INSERT INTO tokens VALUES (?, ?, ?, ?, 0, ?) ON CONFLICT DO NOTHING", row
-        ):
+    row = {
+        "name": name,
+        "scope": scope,
+        "source": source,
+        "rules": msgspec.json.encode(rules).decode() if rules else None,
+        "is_revoked": 0,
+        "hash": hash_of(secret),
+    }
+    details = [scope, source and f"source {source}", rules.name if rules else None]
+    with home.private.transaction() as connection:
+        if not home.private.insert_new(connection, tables.tokens, [row]):
             raise InputError(f"There is, or was, a token {name} already. Take another name.")
-        limits = source and f"source {source}", rules.name if rules else None
-        record_act(home, by, "token-issued", name, ", ".join(filter(None, (scope, *limits))))
+        record_act(home, by, "token-issued", name, ", ".join(filter(None, details)))
     return secret
 
 
 def revoke(home: Home, name: str, by: str) -> None:
-    """It is revoked even if that cannot be put on record."""
+    """Revoke a token, even if the audit log cannot record that."""
     name = read_name(name)
-    with home.private.transaction() as database:
-        if not database.execute("UPDATE tokens SET is_revoked = 1 WHERE name = ?", (name,)):
+    update = tables.tokens.update().where(_columns.name == name).values(is_revoked=1)
+    with home.private.transaction() as connection:
+        if not connection.execute(update).rowcount:
             raise UnknownError(f"Unknown token {name!r}. `cutcard token list` lists them.")
     record_act(home, by, "token-revoked", name)
 
 
-def _token(row: Any) -> Token:
-    name, scope, source, stored, is_revoked = row
-    rules = None if stored is None else msgspec.json.decode(stored, type=Ruleset)
+def _from_row(row: Sequence[Any]) -> Token:
+    name, scope, source, rules_json, is_revoked = row
+    rules = None if rules_json is None else msgspec.json.decode(rules_json, type=Ruleset)
     return Token(name, scope, source, rules, bool(is_revoked))

@@ -1,12 +1,13 @@
 """The people who may sign in. A name is never freed, so it means one person for good."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Literal, NamedTuple, get_args
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple, get_args
+
+from sqlalchemy import select
 
 from domain.errors import InputError, UnknownError
-from journal.statements import Writing
+from journal.private import tables
 from service.core.audit_log import record_act
 from service.core.home import Home
 
@@ -17,7 +18,14 @@ MIN_PASSWORD_LENGTH = 12
 MAX_PASSWORD_LENGTH = 1000
 PASSWORD_HASHING = "scrypt:32768:8:3"
 
-COLUMNS = "name, role, zone, is_disabled, password IS NOT NULL"
+_columns = tables.users.c
+SELECT_USERS = select(
+    _columns.name,
+    _columns.role,
+    _columns.zone,
+    _columns.is_disabled,
+    _columns.password.is_not(None),
+)
 
 _NAME = re.compile(r"[a-z0-9][a-z0-9._@-]{0,63}")
 
@@ -29,12 +37,19 @@ class User(NamedTuple):
     is_disabled: bool
     has_password: bool
 
+    @classmethod
+    def from_row(cls, row: Sequence[Any]) -> "User":
+        """Make a user from a row of `SELECT_USERS`."""
+        name, role, zone, is_disabled, has_password = row
+        return cls(name, role, zone, bool(is_disabled), has_password)
+
     def may(self, role: Role) -> bool:
+        """Say whether they have this role or a higher one."""
         return self.role in ROLES[ROLES.index(role) :]
 
 
 def read_name(text: str) -> str:
-    """Of a user or a token. One spelling, so that nobody can pass for two people."""
+    """Check a user's or a token's name, and lower its case so that nobody can pass for two."""
     name = text.strip().lower()
     if not _NAME.fullmatch(name):
         raise InputError(f"A name is up to 64 of a-z, 0-9 and . _ @ -, unlike {text[:70]!r}.")
@@ -42,67 +57,67 @@ def read_name(text: str) -> str:
 
 
 def users(home: Home) -> list[User]:
-    return [User(*row) for row in home.private.select(f"SELECT {COLUMNS} FROM users ORDER BY name")]
+    return list(map(User.from_row, home.private.select(SELECT_USERS.order_by(_columns.name))))
 
 
 def user_named(home: Home, name: str) -> User:
-    for row in home.private.select(f"SELECT {COLUMNS} FROM users WHERE name = ?", read_name(name)):
-        return User(*row)
+    for row in home.private.select(SELECT_USERS.where(_columns.name == read_name(name))):
+        return User.from_row(row)
     raise UnknownError(f"Unknown user {name!r}. `cutcard user list` lists them.")
 
 
 def add_user(home: Home, name: str, role: Role, by: str, password: str | None = None) -> User:
-    name, hashed = read_name(name), None if password is None else _hashed(password)
-    with home.private.transaction() as database:
-        row = name, role, hashed
-        if not database.execute(
-            "INSERT INTO users VALUES (?, ?, 'UTC', 0, ?) ON CONFLICT DO NOTHING", row
-        ):
+    name = read_name(name)
+    hashed = None if password is None else _hash_password(password)
+    row = {"name": name, "role": role, "zone": "UTC", "is_disabled": 0, "password": hashed}
+    with home.private.transaction() as connection:
+        if not home.private.insert_new(connection, tables.users, [row]):
             raise InputError(f"There is a user {name} already.")
         record_act(home, by, "user-added", name, role)
     return user_named(home, name)
 
 
 def set_role(home: Home, name: str, role: Role, by: str) -> None:
-    with _changing(home, name, by, "role-changed", role) as (database, name):
-        database.execute("UPDATE users SET role = ? WHERE name = ?", (role, name))
+    _update(home, name, {"role": role}, by=by, action="role-changed", detail=role)
 
 
 def set_password(home: Home, name: str, password: str, by: str) -> None:
-    """It ends the user's sessions, and voids any link."""
-    hashed = _hashed(password)
-    with _changing(home, name, by, "password-set") as (database, name):
-        database.execute("UPDATE users SET password = ? WHERE name = ?", (hashed, name))
-        database.execute("DELETE FROM passes WHERE passes.user = ?", (name,))
+    """Set a user's password, which ends their sessions and voids their sign-in link."""
+    values = {"password": _hash_password(password)}
+    _update(home, name, values, by=by, action="password-set", sign_out=True)
 
 
 def set_disabled(home: Home, name: str, is_disabled: bool, by: str) -> None:
+    """Disable or enable a user. Disabling ends their sessions and voids their sign-in link."""
     action = "user-disabled" if is_disabled else "user-enabled"
-    with _changing(home, name, by, action) as (database, name):
-        database.execute(
-            "UPDATE users SET is_disabled = ? WHERE name = ?", (int(is_disabled), name)
-        )
-        if is_disabled:
-            database.execute("DELETE FROM passes WHERE passes.user = ?", (name,))
+    values = {"is_disabled": int(is_disabled)}
+    _update(home, name, values, by=by, action=action, sign_out=is_disabled)
 
 
 def set_zone(home: Home, name: str, zone: str) -> None:
-    with _changing(home, name, name, "zone-set", zone) as (database, name):
-        database.execute("UPDATE users SET zone = ? WHERE name = ?", (zone, name))
+    _update(home, name, {"zone": zone}, by=name, action="zone-set", detail=zone)
 
 
-@contextmanager
-def _changing(
-    home: Home, name: str, by: str, action: str, detail: str | None = None
-) -> Iterator[tuple[Writing, str]]:
-    """A change that cannot be put on record is undone."""
+def _update(
+    home: Home,
+    name: str,
+    values: dict[str, Any],
+    *,
+    by: str,
+    action: str,
+    detail: str | None = None,
+    sign_out: bool = False,
+) -> None:
+    """Change a user's row. The change is undone if the audit log cannot record it."""
     name = user_named(home, name).name
-    with home.private.transaction() as database:
-        yield database, name
+    with home.private.transaction() as connection:
+        connection.execute(tables.users.update().where(_columns.name == name).values(values))
+        if sign_out:
+            connection.execute(tables.passes.delete().where(tables.passes.c.user == name))
         record_act(home, by, action, name, detail)
 
 
-def _hashed(password: str) -> str:
+def _hash_password(password: str) -> str:
     if not MIN_PASSWORD_LENGTH <= len(password) <= MAX_PASSWORD_LENGTH:
         raise InputError(
             f"A password has {MIN_PASSWORD_LENGTH} to {MAX_PASSWORD_LENGTH:,} characters."

@@ -55,8 +55,6 @@ class Home:
         self.journal = Journal(its.journal, address.keys, create)
         self.views = Views(its.views, self.journal)
         self.private = its.private
-        if create:
-            self.private.create()
 
     @property
     def is_sandbox(self) -> bool:
@@ -114,7 +112,10 @@ def open_address(address: Address, create: bool = False) -> Iterator[Home]:
                 "set CUTCARD_DATABASE_URL if it is in PostgreSQL, or start one with "
                 "`cutcard import`."
             )
-        yield Home(address, its, create)
+        home = Home(address, its, create)
+        if create:
+            home.private.create()
+        yield home
 
 
 def _was_started(address: Address, its: Stores) -> bool:

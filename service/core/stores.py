@@ -13,9 +13,9 @@ from eventsourcing.persistence import DatabaseError, PersistenceError
 from sqlalchemy.exc import DBAPIError
 
 from domain.errors import CutcardError, DamagedJournalError, UnavailableError
-from journal.private import Private
+from journal.private.sqlite import PrivateFile
+from journal.private.store import PrivateStore
 from journal.recorder import SealingRecorder
-from journal.sqlite.private import PrivateFile
 from journal.sqlite.recorder import FileRecorder
 from projections.db.sqlite import ViewsFile
 from projections.db.store import Store
@@ -35,7 +35,7 @@ _REBUILD = "If it is damaged, `cutcard rebuild` makes it again."
 class Stores(NamedTuple):
     journal: SealingRecorder
     views: Store
-    private: Private
+    private: PrivateStore
 
     def close(self) -> None:
         self.views.close()
@@ -53,8 +53,8 @@ def in_files(home: Path, create: bool = False, durable: bool = True) -> Stores:
 
 
 def on_server(server: "Server") -> Stores:
-    from journal.postgres.private import PrivateSchema
     from journal.postgres.recorder import PostgresRecorder
+    from journal.private.postgres import PrivateSchema
     from projections.db.postgres import ViewsSchema
 
     return Stores(PostgresRecorder(server), ViewsSchema(server), PrivateSchema(server))

@@ -49,7 +49,7 @@ def _copy(home: Home, folder: Path, name: Path) -> None:
             # A seed or a text is kept before its event, and a seed is forgotten after its reveal.
             # So the two stores only fit each other if they are of the same moment.
             if has_private := home.private.exists():
-                still.enter_context(home.private.transaction())
+                still.enter_context(home.private.without_writers())
             journal.execute("BEGIN")
             journal.execute("SELECT count(*) FROM head").fetchall()
             if has_private:

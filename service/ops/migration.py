@@ -8,20 +8,21 @@ One that has arrived is never copied again, since the journal may have grown the
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from domain.errors import CutcardError
 from domain.progress import Progress
-from journal import private
 from journal.audit import EVENTS_PER_READ, restore_hashes
 from journal.sqlite.recorder import FileRecorder, MovedError
-from journal.statements import Writing
 from journal.tables import LockedTables
 from proofs.notes import Verifier
 from service.core import stores
 from service.core.home import Home, address_of, open_address
 from service.integrity.rebuild import rebuild
 from service.integrity.seal import check_seal
+
+if TYPE_CHECKING:
+    from journal.private.postgres import PrivateSchema
 
 
 class Moved(NamedTuple):
@@ -70,14 +71,11 @@ def _require_empty(server: stores.Stores) -> None:
 
 
 def _move(old: Home, file: FileRecorder, server: stores.Stores, progress: Progress | None) -> None:
-    from journal.postgres.private import create_tables  # Only there with the extra.
-
     # They commit from the last to the first.
     with server.journal.locked() as new, old.private.transaction() as kept, file.locked() as events:
         _require_empty(server)
         _copy_journal(events, new, old.journal.keys.verifier(), progress)
-        create_tables(new.database)
-        _copy_private(kept, new.database)
+        cast("PrivateSchema", server.private).copy_from(kept, new.database)
         file.mark_moved(events, server.journal.place)
 
 
@@ -93,12 +91,3 @@ def _copy_journal(
     new.put_head(str(head.checkpoint))
     new.database.execute("ANALYZE stored_events")
     restore_hashes(new, key)  # From what arrived, which has to give the signed root.
-
-
-def _copy_private(old: Writing, new: Writing) -> None:
-    for table in private.TABLES:
-        last = 0
-        query = f"SELECT rowid, * FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT 500"
-        while rows := old.select(query, (last,)):
-            new.insert(table, [row[1:] for row in rows])
-            last = rows[-1][0]

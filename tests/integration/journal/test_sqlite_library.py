@@ -4,6 +4,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from sqlalchemy import text
 
 from journal.sqlite.library import connect, wal_reset_warning
 from service.core.home import open_home
@@ -45,6 +46,6 @@ def test_every_file_of_a_home_is_synced_past_the_drives_cache(home):
         closing(connect(home / "journal.db")) as other,
     ):
         assert opened.journal.recorder.select("PRAGMA fullfsync") == [(1,)]
-        assert opened.private.select("PRAGMA fullfsync") == [(1,)]
+        assert opened.private.select(text("PRAGMA fullfsync")) == [(1,)]
         assert views.exec_driver_sql("PRAGMA fullfsync").scalar() == 1
         assert other.execute("PRAGMA busy_timeout").fetchone() == (60_000,)

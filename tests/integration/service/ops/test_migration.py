@@ -6,7 +6,7 @@ import pytest
 
 from domain.events import SandboxMarked
 from domain.streams import Entry
-from journal import private
+from journal.private.tables import metadata
 from journal.sqlite.recorder import FileRecorder, MovedError
 from service.core.home import open_home
 from service.ops import migration
@@ -48,7 +48,7 @@ def point_at(home, databases):
 
 
 def everything(cutcard, home):
-    kept = {x: sorted(select(home, f"SELECT * FROM {x}", "private")) for x in private.TABLES}
+    kept = {x: sorted(select(home, f"SELECT * FROM {x}", "private")) for x in metadata.tables}
     answers = [cutcard(command, "--json").out for command in ("balances", "findings", "shoes")]
     return select(home), kept, answers, cutcard("export").out
 

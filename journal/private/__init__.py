@@ -1,0 +1,1 @@
+"""The private store: what is secret or has to be erasable, and so cannot be an event."""

@@ -1,0 +1,163 @@
+"""Read and write the private store, on either database, and keep its tables up to date.
+
+A store states its revision twice: in Alembic's table, and as a format version. Releases up to 0.2
+write only the format version, and it is how they know to refuse a store that is too new for them.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from typing import TYPE_CHECKING, Any
+
+from sqlalchemy import Connection, Executable, LargeBinary, Row, Table, bindparam, cast, select
+
+from domain.errors import CutcardError
+from journal.private.tables import REVISION, alembic_version, metadata, seeds, settings
+
+if TYPE_CHECKING:
+    from sqlalchemy.dialects import postgresql, sqlite
+
+# The cast is for SQLite, where a column can hold a value of any type.
+_SEED = select(cast(seeds.c.seed, LargeBinary)).where(seeds.c.commitment == bindparam("commitment"))
+_SETTING = select(settings.c.value).where(settings.c.name == bindparam("name"))
+
+
+class PrivateStore(ABC):
+    _is_up_to_date = False  # Once it has been found so, it is not checked again.
+
+    def seed_of(self, commitment: str) -> bytes | None:
+        rows = self.select(_SEED, commitment=commitment)
+        return rows[0][0] if rows else None
+
+    def keep_seeds(self, by_commitment: Mapping[str, bytes]) -> None:
+        """Store the seeds that are new. They are on disk when this returns."""
+        rows = [{"commitment": key, "seed": seed} for key, seed in by_commitment.items()]
+        with self.transaction() as connection:
+            self.insert_new(connection, seeds, rows)
+
+    def forget_seeds(self, commitments: Collection[str]) -> None:
+        delete = seeds.delete().where(seeds.c.commitment == bindparam("commitment"))
+        with self.transaction() as connection:
+            if commitments:
+                connection.execute(delete, [{"commitment": key} for key in commitments])
+
+    def setting(self, name: str) -> str | None:
+        rows = self.select(_SETTING, name=name)
+        return rows[0][0] if rows else None
+
+    def keep_setting(self, name: str, value: str, replace: bool = True) -> None:
+        with self.transaction() as connection:
+            is_new = self.insert_new(connection, settings, [{"name": name, "value": value}])
+            if replace and not is_new:
+                update = settings.update().where(settings.c.name == name)
+                connection.execute(update.values(value=value))
+
+    def select(self, query: Executable, **parameters: object) -> Sequence[Row[*tuple[Any, ...]]]:
+        """Return the query's rows, or none if there is no store.
+
+        It takes no write lock and changes nothing, unless the tables need a migration first.
+        """
+        if not self._may_exist():
+            return []
+        with self._connected() as connection:
+            if self._is_up_to_date or self._is_readable(connection):
+                return connection.execute(query, parameters).all()
+        with self.transaction() as connection:
+            return connection.execute(query, parameters).all()
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        """Take the write lock, make or migrate the store if need be, and commit after the block.
+
+        Whoever needs the journal's lock as well takes this one first.
+        """
+        with self._locked() as connection:
+            if not self._is_up_to_date:
+                self._bring_up_to_date(connection)
+            yield connection
+
+    @contextmanager
+    def without_writers(self) -> Iterator[None]:
+        """Hold the write lock, and leave the store as it is."""
+        with self._locked() as connection:
+            self._is_readable(connection)  # Which refuses a newer release's store.
+            yield
+
+    def insert_new(
+        self, connection: Connection, table: Table, rows: Sequence[Mapping[str, object]]
+    ) -> int:
+        """Insert the rows whose keys are not taken yet, and return how many they were."""
+        if not rows:
+            return 0
+        insert = self._insert(table).on_conflict_do_nothing()
+        return connection.execute(insert.execution_options(preserve_rowcount=True), rows).rowcount
+
+    def create(self) -> None:
+        """Make the store, unless there is one."""
+        if not self.exists():
+            with self.transaction():
+                pass
+
+    @abstractmethod
+    def exists(self) -> bool:
+        """Say whether there is a store that we may use. An auditor's copy of a home has none."""
+
+    def _may_exist(self) -> bool:
+        return self.exists()
+
+    def _is_readable(self, connection: Connection) -> bool:
+        """Say whether the tables are those of this release. Refuse a newer release's store."""
+        names = self._table_names(connection)
+        version, revision = self._format_version(connection, names), 0
+        if alembic_version.name in names:
+            stamp = connection.scalar(alembic_version.select()) or "0"
+            revision = int(stamp) if stamp.isdecimal() else REVISION + 1  # None of ours.
+        if max(version, revision) > REVISION:
+            raise CutcardError(f"{self._written_by_a_newer_release()}. Upgrade Cutcard.")
+        is_readable = version == REVISION and names >= metadata.tables.keys()
+        self._is_up_to_date = is_readable and revision == REVISION
+        return is_readable
+
+    def _bring_up_to_date(self, connection: Connection) -> None:
+        """Make or migrate the tables, in the caller's transaction and under its lock."""
+        self._is_readable(connection)
+        if self._is_up_to_date:
+            return
+        is_new = not self._table_names(connection)
+        with self._changing_tables(connection, is_new):
+            if is_new:
+                alembic_version.create(connection, checkfirst=False)
+                connection.execute(alembic_version.insert().values(version_num=str(REVISION)))
+            else:
+                from journal.private import migrations  # Alembic is slow to load.
+
+                migrations.upgrade(connection)
+            # All tables of a new store, and any that an old one has lost.
+            metadata.create_all(connection, checkfirst=not is_new)
+
+    # What differs between the databases. Their errors are raised as `CutcardError`.
+
+    @abstractmethod
+    def _connected(self) -> AbstractContextManager[Connection]: ...
+
+    @abstractmethod
+    def _locked(self) -> AbstractContextManager[Connection]:
+        """Begin a transaction that holds the write lock, and commit it after the block."""
+
+    @abstractmethod
+    def _changing_tables(
+        self, connection: Connection, is_new: bool
+    ) -> AbstractContextManager[None]:
+        """Prepare for the block to make or change tables, and set the format version after it."""
+
+    @abstractmethod
+    def _table_names(self, connection: Connection) -> set[str]: ...
+
+    @abstractmethod
+    def _format_version(self, connection: Connection, table_names: set[str]) -> int: ...
+
+    @abstractmethod
+    def _insert(self, table: Table) -> "sqlite.Insert | postgresql.Insert": ...
+
+    @abstractmethod
+    def _written_by_a_newer_release(self) -> str: ...
