@@ -79,7 +79,7 @@ def save_workbook(made: Report, path: Path) -> None:
 
 
 def _held(scope: Scope) -> str:
-    held = rounds_by(scope.connection, "held", scope.days.period, scope.book)
+    held = rounds_by(scope.connection, "reconciled", scope.days.period, scope.book)
     if scope.book == "play":
         return "play money meets no wallet"
     if not (rounds := held.total()):

@@ -85,7 +85,7 @@ def overview(home: Home, connection: Connection, book: str | None) -> Overview:
         books=books,
         book=book,
         verdicts=counts.rounds_by(connection, "verdict", book=book),
-        not_held=counts.rounds_by(connection, "held", book=book)[0] if book == "real" else 0,
+        not_held=counts.rounds_by(connection, "reconciled", book=book)[0] if book == "real" else 0,
         bars=counts.bars(connection, book, _BARS),
         money=money,
         incidents=[incidents.incident(connection, id_) for id_ in open_incidents[:LISTED]],
