@@ -1,31 +1,16 @@
 """The options that say how a file is to be read, which `check` and `import` share."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 import click
 
 from cli import options
 from importers.files.text import read_encoding
-from importers.mappings.mapping import load_mapping
 from importers.parsing.amounts import Mark
 from importers.parsing.times import Order, read_zone
-from importers.reading import Options
-from importers.rulesets.schedule import load_rules
 
-F = TypeVar("F", bound=Callable[..., Any])
-
-
-def _read_with(read: Callable[[str], object]) -> Callable[..., object]:
-    def callback(_: click.Context, __: click.Parameter, value: str | None) -> object:
-        try:
-            return None if value is None else read(value)
-        except ValueError as error:
-            raise click.BadParameter(f"{error}.") from None
-
-    return callback
-
+Command = TypeVar("Command", bound=Callable[..., Any])
 
 _OPTIONS = (
     click.option(
@@ -47,7 +32,7 @@ _OPTIONS = (
         "--timezone",
         "zone",
         metavar="ZONE",
-        callback=_read_with(read_zone),
+        callback=options.parsed_with(read_zone),
         help="For times that name none, such as Europe/Malta or +01:00. [default: UTC]",
     ),
     click.option(
@@ -65,7 +50,7 @@ _OPTIONS = (
     click.option(
         "--encoding",
         metavar="NAME",
-        callback=_read_with(read_encoding),
+        callback=options.parsed_with(read_encoding),
         help="For text that is not Unicode or Windows-1252, such as windows-1250.",
     ),
     click.option(
@@ -78,12 +63,8 @@ _OPTIONS = (
 )
 
 
-def file_options(command: F) -> F:
+def file_options(command: Command) -> Command:
+    """Add the options to a command, which hands their values to a `FileReader`."""
     for option in reversed(_OPTIONS):
         command = option(command)
     return command
-
-
-def read_options(ruleset: str | None, mapping: Path | None, **others: Any) -> Options:
-    rules = None if ruleset is None else load_rules(ruleset, others["zone"])
-    return Options(rules=rules, mapping=load_mapping(mapping) if mapping else None, **others)

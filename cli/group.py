@@ -1,4 +1,4 @@
-"""The `cutcard` command, with its commands gathered under it."""
+"""The `cutcard` group: its own options, and the table of its commands."""
 
 import sys
 from collections.abc import Iterator, Mapping
@@ -33,7 +33,8 @@ _SECTIONS = {
         "keys": "key replace-key",
     },
     "Run the dashboard and the API": {
-        "serve": "demo serve",
+        "demo": "demo",
+        "serve": "serve",
         "users": "user",
         "tokens": "token",
     },

@@ -7,13 +7,16 @@ import signal
 import sys
 
 
-def _unless_told_already(unraisable: "sys.UnraisableHookArgs") -> None:
-    """On a full disk, a library's half-written file fails once more as it is thrown away."""
+def _hide_repeated_disk_error(unraisable: "sys.UnraisableHookArgs") -> None:
+    """Print an error in a finaliser, unless it is an OSError.
+
+    On a full disk, a library's half-written file fails once more as it is thrown away.
+    """
     if not isinstance(unraisable.exc_value, OSError):
         sys.__unraisablehook__(unraisable)
 
 
-def _report(error: Exception) -> None:
+def _report_crash(error: Exception) -> None:
     from service.core.logs import error_fields, report
 
     summary = f"Cutcard failed unexpectedly ({type(error).__name__}), and did not finish."
@@ -28,7 +31,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     # Unwind on a kill as on Ctrl-C, so that scratch files are removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    sys.unraisablehook = _unless_told_already
+    sys.unraisablehook = _hide_repeated_disk_error
     # Loading and bulk work make millions of objects, and hardly any cycles to collect.
     gc.set_threshold(100_000, 10, 10)
     try:
@@ -39,7 +42,7 @@ def main() -> None:
         print("Interrupted before the end. It is safe to run the command again.", file=sys.stderr)
         status = 128 + signal.SIGINT
     except Exception as error:
-        _report(error)
+        _report_crash(error)
         status = 2  # Python's own status would be 1, which means findings.
     try:
         sys.stdout.flush()

@@ -1,9 +1,8 @@
-"""What the commands share: options, and exit statuses."""
+"""The options and exit statuses that several commands share."""
 
 import getpass
 import re
-from collections.abc import Sequence
-from datetime import UTC, datetime
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import click
@@ -11,52 +10,59 @@ import click
 from domain.errors import CutcardError
 from domain.rules import Ruleset
 from domain.streams import at_the_command_line
-from domain.times import parse_time
 from service.integrity.trusted_inputs import Held, read_held_checkpoint, read_key
 
 ALL_WELL, FINDINGS, BAD_INPUT = 0, 1, 2
 
 
-def who() -> str:
-    """The account that runs the command, for the record."""
+def actor() -> str:
+    """Return the name under which the journal records whoever runs the command."""
     try:
         return at_the_command_line(getpass.getuser().encode(errors="replace").decode())
-    except (ImportError, KeyError, OSError):  # By system and release of Python.
+    except (ImportError, KeyError, OSError):  # Which one depends on the system and on Python.
         return at_the_command_line("unknown")
 
 
-def _rules(_: click.Context, __: click.Parameter, value: str | None) -> Ruleset | None:
-    from importers.rulesets.loading import load_ruleset
+def parsed_with(read: Callable[[str], object]) -> Callable[..., object]:
+    """Make an option's callback from a function that raises ValueError for bad text."""
 
-    return None if value is None else load_ruleset(value)
+    def callback(_context: click.Context, _option: click.Parameter, text: str | None) -> object:
+        try:
+            return None if text is None else read(text)
+        except ValueError as error:
+            raise click.BadParameter(f"{error}.") from None
+
+    return callback
 
 
-def _source(_: click.Context, __: click.Parameter, value: str | None) -> str | None:
-    from marshmallow import ValidationError
+def _load_rules(
+    _context: click.Context, _option: click.Parameter, name: str | None
+) -> Ruleset | None:
+    from importers.rulesets.loading import load_ruleset  # Most commands need not load it.
+
+    return None if name is None else load_ruleset(name)
+
+
+def _read_source(text: str) -> str:
+    from marshmallow import ValidationError  # Most commands need not load these.
 
     from importers.parsing.fields import read_source
 
     try:
-        return None if value is None else read_source(value)
+        return read_source(text)
     except ValidationError as error:
-        raise click.BadParameter(f"the name {error}.") from None
+        raise ValueError(f"the name {error}") from None
 
 
-def read_time(_: click.Context, __: click.Parameter, value: str | None) -> datetime | None:
-    try:
-        time = None if value is None else parse_time(value)
-    except ValueError as error:
-        raise click.BadParameter(f"{error}.") from None
-    return time.replace(tzinfo=UTC) if time else None
+def read_url(text: str) -> str:
+    """Read the dashboard's address, and drop its last slash."""
+    if not re.fullmatch(r"https?://[\w.:\[\]-]+/?", text.strip()):
+        raise ValueError("write it like https://audit.example.com, with no path")
+    return text.strip().rstrip("/")
 
 
-def read_url(_: click.Context, __: click.Parameter, value: str | None) -> str | None:
-    if value is not None and not re.fullmatch(r"https?://[\w.:\[\]-]+/?", value.strip()):
-        raise click.BadParameter("write it like https://audit.example.com, with no path.")
-    return value and value.strip().rstrip("/")
-
-
-def read_held(keys: Sequence[str], checkpoints: Sequence[Path]) -> Held:
+def read_trusted_inputs(keys: Sequence[str], checkpoints: Sequence[Path]) -> Held:
+    """Read the user's own copies of keys and checkpoints, from --key and --checkpoint."""
     if checkpoints and not keys:
         raise CutcardError("--checkpoint needs --key: your own copy of the key that signed it.")
     return Held(list(map(read_key, keys)), list(map(read_held_checkpoint, checkpoints)))
@@ -69,20 +75,23 @@ ruleset = click.option(
     "--ruleset",
     "rules",
     metavar="NAME_OR_FILE",
-    callback=_rules,
+    callback=_load_rules,
     help="The rules to use: five-box, chips or a TOML file.",
 )
 source = click.option(
-    "--source", metavar="NAME", callback=_source, help="Who sent the rounds. Overrides the file."
+    "--source",
+    metavar="NAME",
+    callback=parsed_with(_read_source),
+    help="Who sent the rounds. Overrides the file.",
 )
-held_keys = click.option(
+trusted_keys = click.option(
     "--key",
     "keys",
     metavar="VERIFIER_KEY",
     multiple=True,
     help="What `cutcard key` printed, or a file with it. Repeat for each key, newest last.",
 )
-held_checkpoints = click.option(
+trusted_checkpoints = click.option(
     "--checkpoint",
     "checkpoints",
     type=PATH,

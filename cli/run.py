@@ -13,13 +13,15 @@ from service.integrity.trusted_inputs import FailedProofError
 
 PIPE_CLOSED = 141  # As a shell reports SIGPIPE.
 
-# To these a broken seal is a failed proof. From the others, 1 would pass for a job that was done.
-_PROVING = ("replay", "findings", "checkpoint", "consistency", "evidence")
+# For these a broken seal is a failed proof, with status 1. From any other command, that status
+# would pass for a job that was done and had findings.
+_PROVING_COMMANDS = ("replay", "findings", "checkpoint", "consistency", "evidence")
 
-_BELONGS = {"--home": "before", "--json": "after"}
+_PLACE_OF_OPTION = {"--home": "before", "--json": "after"}
 
 
 def run(arguments: Sequence[str]) -> int:
+    """Run a command line, and return its exit status."""
     # Not click's own main(), which exits with 1 on a closed pipe or Ctrl-C: 1 means findings.
     context = None
     try:
@@ -31,7 +33,8 @@ def run(arguments: Sequence[str]) -> int:
         return exit_.exit_code
     except click.ClickException as error:
         if isinstance(error, click.NoSuchOption) and _is_misplaced(error):
-            complain(f"Error: {error.option_name} goes {_BELONGS[error.option_name]} the command.")
+            place = _PLACE_OF_OPTION[error.option_name]
+            complain(f"Error: {error.option_name} goes {place} the command.")
         else:
             error.show()
     except FailedProofError as error:
@@ -39,7 +42,7 @@ def run(arguments: Sequence[str]) -> int:
         return FINDINGS
     except BrokenSealError as error:
         complain(f"Error: {error} `cutcard verify` checks the whole journal.")
-        if context and context.invoked_subcommand in _PROVING:
+        if context and context.invoked_subcommand in _PROVING_COMMANDS:
             return FINDINGS
     except DamagedJournalError as error:
         complain(f"Error: {error} If the journal is damaged, restore it from a backup.")

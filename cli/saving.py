@@ -15,21 +15,24 @@ from domain.errors import CutcardError
 from service.core.home import is_own_file
 
 
-def require_free(path: Path, home: Path, inputs: Sequence[Path] = ()) -> None:
-    if is_own_file(home, path):
+def refuse_to_overwrite(path: Path, home_path: Path, inputs: Sequence[Path] = ()) -> None:
+    """Raise an error if `path` is one of the home's own files, or one of the command's inputs."""
+    if is_own_file(home_path, path):
         raise CutcardError(f"Cannot write {path}: it is one of the home's own files.")
-    if path.is_file() and any(x.is_file() and x.samefile(path) for x in inputs):
+    if path.is_file() and any(file.is_file() and file.samefile(path) for file in inputs):
         raise CutcardError(f"Cannot write {path}: this command reads it.")
 
 
 @contextmanager
-def saving(home: Path, path: Path, what: str, inputs: Sequence[Path] = ()) -> Iterator[IO[bytes]]:
-    """`-` is standard output."""
+def saving(
+    home_path: Path, path: Path, what: str, inputs: Sequence[Path] = ()
+) -> Iterator[IO[bytes]]:
+    """Open an output file, and afterwards say that `what` was written. `-` is standard output."""
     if str(path) == "-":
         sys.stdout.flush()
         yield sys.stdout.buffer
         return
-    require_free(path, home, inputs)
+    refuse_to_overwrite(path, home_path, inputs)
     try:
         with _replacing(path) if _is_replaceable(path) else path.open("wb") as file:
             yield file
@@ -40,19 +43,27 @@ def saving(home: Path, path: Path, what: str, inputs: Sequence[Path] = ()) -> It
 
 
 def _is_replaceable(path: Path) -> bool:
-    """Not a link, a device, a mount or someone else's file, where a new file is not the same."""
+    """Return whether renaming a new file onto `path` would be the same as writing to it.
+
+    It would not for a link, a device, a mount or someone else's file.
+    """
     if os.name != "posix" or not os.access(path.parent, os.W_OK):
         return False
     if not os.path.lexists(path):
         return True
-    its, plain = path.lstat(), (1, os.geteuid(), os.getegid(), path.parent.stat().st_dev)
-    is_plain = (its.st_nlink, its.st_uid, its.st_gid, its.st_dev) == plain
-    return is_plain and stat.S_ISREG(its.st_mode) and os.access(path, os.W_OK)
+    status = path.lstat()
+    return (
+        stat.S_ISREG(status.st_mode)
+        and status.st_nlink == 1
+        and (status.st_uid, status.st_gid) == (os.geteuid(), os.getegid())
+        and status.st_dev == path.parent.stat().st_dev
+        and os.access(path, os.W_OK)
+    )
 
 
 @contextmanager
 def _replacing(path: Path) -> Iterator[IO[bytes]]:
-    """What was there stays until the new file is whole."""
+    """Write beside `path` and then rename, so that the old file stays until the new is whole."""
     partial = path.with_name(f".cutcard-partial-{uuid4().hex[:8]}")
     try:
         with partial.open("xb") as file:
@@ -66,15 +77,15 @@ def _replacing(path: Path) -> Iterator[IO[bytes]]:
         partial.unlink(missing_ok=True)
 
 
-def save(home: Path, path: Path, text: str, what: str, inputs: Sequence[Path] = ()) -> None:
+def save(home_path: Path, path: Path, text: str, what: str, inputs: Sequence[Path] = ()) -> None:
     """Write UTF-8 with plain line ends whatever the locale, as a signed text needs."""
-    with saving(home, path, what, inputs) as file:
+    with saving(home_path, path, what, inputs) as file:
         file.write(text.encode())
 
 
 def save_unless_json(
-    home: Path, output: Path, text: str, what: str, as_json: bool, inputs: Sequence[Path] = ()
+    home_path: Path, output: Path, text: str, what: str, as_json: bool, inputs: Sequence[Path] = ()
 ) -> None:
     """Write the text to `--output`, unless that is standard output and the JSON goes there."""
     if not (as_json and str(output) == "-"):
-        save(home, output, text, what, inputs)
+        save(home_path, output, text, what, inputs)

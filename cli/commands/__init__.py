@@ -1,1 +1,1 @@
-"""The commands, a few related ones to a module."""
+"""The commands. One is offered once it is in the table of `cli.group`."""

@@ -17,13 +17,13 @@ from service.integrity.consistency import check_consistency, make_consistency
 from service.integrity.trusted_inputs import FailedProofError, read_held_checkpoint
 
 
-def _only_one(_: click.Context, __: click.Parameter, given: tuple[Path, ...]) -> Path:
-    if given[1:]:
+def _only_one(_context: click.Context, _option: click.Parameter, given: tuple[Path, ...]) -> Path:
+    if len(given) > 1:
         raise click.BadParameter("a proof starts from one checkpoint. Each needs its own proof.")
     return given[0]
 
 
-_earlier = click.option(
+_earlier_checkpoint = click.option(
     "--checkpoint",
     "earlier",
     type=options.PATH,
@@ -39,55 +39,57 @@ _earlier = click.option(
 @options.optional_output
 @options.as_json
 @click.pass_obj
-def checkpoint(path: Path, output: Path, as_json: bool) -> int:
+def checkpoint(home_path: Path, output: Path, as_json: bool) -> int:
     """Print a signed checkpoint of all that is recorded."""
-    with open_home(path) as home:
+    with open_home(home_path) as home:
         seal = home.journal.seal()
-        save_unless_json(path, output, seal.signed, "the checkpoint", as_json)
+        save_unless_json(home_path, output, seal.signed, "the checkpoint", as_json)
         if as_json:
             origin, size, root = seal.checkpoint
             say_json(
                 {"origin": origin, "size": size, "root": to_base64(root), "checkpoint": seal.signed}
             )
-        sys.stdout.flush()  # One that could not be written has not been handed out.
+        sys.stdout.flush()  # A checkpoint that could not be written must not count as taken.
         note_checkpoint(home, seal.signed)
     return options.ALL_WELL
 
 
 @click.command()
-@_earlier
+@_earlier_checkpoint
 @options.output
 @click.pass_obj
-def consistency(path: Path, earlier: Path, output: Path) -> int:
+def consistency(home_path: Path, earlier: Path, output: Path) -> int:
     """Prove that the journal only grew since a checkpoint."""
-    held = read_held_checkpoint(earlier)
-    with open_home(path) as home:
-        proof = make_consistency(home, held)
-        save(path, output, write_file(proof), "the consistency proof", inputs=[earlier])
+    trusted = read_held_checkpoint(earlier)
+    with open_home(home_path) as home:
+        proof = make_consistency(home, trusted)
+        save(home_path, output, write_file(proof), "the consistency proof", inputs=[earlier])
         note_checkpoint(home, proof.checkpoint)
     return options.ALL_WELL
 
 
 @click.command("verify-consistency")
 @click.argument("file", type=options.PATH)
-@_earlier
-@options.held_keys
+@_earlier_checkpoint
+@options.trusted_keys
 @options.optional_output
 @options.as_json
 @click.pass_obj
 def verify_consistency(
-    path: Path, file: Path, earlier: Path, keys: tuple[str, ...], output: Path, as_json: bool
+    home_path: Path, file: Path, earlier: Path, keys: tuple[str, ...], output: Path, as_json: bool
 ) -> int:
     """Check a consistency proof, and print its checkpoint. Needs no home."""
-    held = options.read_held(keys, [earlier])
+    trusted = options.read_trusted_inputs(keys, [earlier])
     try:
-        old, new, signed = check_consistency(file, held.checkpoints[0], held.keys)
+        old, new, signed = check_consistency(file, trusted.checkpoints[0], trusted.keys)
     except FailedProofError as error:
         complain(f"Not intact: {error}")
         if as_json:
             say_json({"intact": False, "problems": [str(error)]})
         return options.FINDINGS
-    save_unless_json(path, output, signed, "the later checkpoint", as_json, inputs=[file, earlier])
+    save_unless_json(
+        home_path, output, signed, "the later checkpoint", as_json, inputs=[file, earlier]
+    )
     if as_json:
         sizes = {"old_size": old.size, "size": new.size}
         say_json({"intact": True, "problems": [], **sizes, "checkpoint": signed})

@@ -7,12 +7,11 @@ import click
 
 from cli import options
 from cli.printing.output import ROWS_PER_TABLE, say, say_json, say_table, say_wrapped, warn
-from cli.views import catch_up
+from cli.views import catch_up, caught_up_home, current_views
 from domain.times import time_in_words
 from domain.words import counted
 from projections.imports.queries import Import, import_json, list_imports
 from projections.imports.tables import COUNTS
-from service.core.home import open_home
 from service.imports import corrections
 from service.imports.adjustment_effects import unpaid_again_in_words
 
@@ -20,34 +19,32 @@ from service.imports.adjustment_effects import unpaid_again_in_words
 @click.command()
 @options.as_json
 @click.pass_obj
-def imports(path: Path, as_json: bool) -> int:
+def imports(home_path: Path, as_json: bool) -> int:
     """List the imports, in the order that they began."""
-    with open_home(path) as home:
-        catch_up(home)
-        with home.views.current() as connection:
-            found = list_imports(connection)
-            if as_json:
-                for each in found:
-                    say_json(import_json(each))
-                return options.ALL_WELL
-            header, is_empty = ("import", "begun", "file", "sha256", *COUNTS, ""), True
-            while chunk := list(islice(found, ROWS_PER_TABLE)):
-                say_table([header, *map(_row, chunk)], "<<<<>>>>><", indent="")
-                is_empty = False
+    with current_views(home_path) as connection:
+        found = list_imports(connection)
+        if as_json:
+            for import_ in found:
+                say_json(import_json(import_))
+            return options.ALL_WELL
+        header, is_empty = ("import", "begun", "file", "sha256", *COUNTS, ""), True
+        while chunk := list(islice(found, ROWS_PER_TABLE)):
+            say_table([header, *map(_import_row, chunk)], "<<<<>>>>><", indent="")
+            is_empty = False
     if is_empty:
         say("Nothing has been imported.")
     return options.ALL_WELL
 
 
-def _row(x: Import) -> tuple[str, ...]:
-    counts = [f"{x.counts[name]:,}" if x.counts else "?" for name in COUNTS]
+def _import_row(import_: Import) -> tuple[str, ...]:
+    counts = [f"{import_.counts[name]:,}" if import_.counts else "?" for name in COUNTS]
     notes = (
-        x.holds == "transactions" and "wallet statement",
-        not x.counts and "unfinished",
-        x.retracted_at and f"retracted: {x.reason}",
+        import_.holds == "transactions" and "wallet statement",
+        not import_.counts and "unfinished",
+        import_.retracted_at and f"retracted: {import_.reason}",
     )
-    said = "; ".join(note for note in notes if isinstance(note, str))
-    return x.id, time_in_words(x.at), x.file, x.sha256[:12], *counts, said
+    remark = "; ".join(note for note in notes if isinstance(note, str))
+    return import_.id, time_in_words(import_.at), import_.file, import_.sha256[:12], *counts, remark
 
 
 @click.command()
@@ -55,34 +52,39 @@ def _row(x: Import) -> tuple[str, ...]:
 @options.reason
 @options.as_json
 @click.pass_obj
-def retract(path: Path, reference: str, reason: str, as_json: bool) -> int:
+def retract(home_path: Path, reference: str, reason: str, as_json: bool) -> int:
     """Withdraw an import. IMPORT is its id, or its file's name, as `imports` lists them.
 
     What it recorded stays in the journal, marked, and leaves the balances and findings. The file
     can then be imported again.
     """
-    with open_home(path) as home:
+    with caught_up_home(home_path) as home:
+        retraction = corrections.retract(home, reference, reason, options.actor())
         catch_up(home)
-        done = corrections.retract(home, reference, reason, options.who())
-        catch_up(home)
-    if done.unpaid_again:
-        warn(unpaid_again_in_words(done.unpaid_again))
+    if retraction.unpaid_again:
+        warn(unpaid_again_in_words(retraction.unpaid_again))
     if as_json:
-        again = [each.id for each in done.to_import_again]
-        counts = {"rounds": done.rounds, "transactions": done.transactions}
-        more = {"import_again": again, "unpaid_again": done.unpaid_again}
-        say_json({"import": done.of.id, **counts, **more})
+        say_json(
+            {
+                "import": retraction.of.id,
+                "rounds": retraction.rounds,
+                "transactions": retraction.transactions,
+                "import_again": [other.id for other in retraction.to_import_again],
+                "unpaid_again": retraction.unpaid_again,
+            }
+        )
         return options.ALL_WELL
-    what = counted(done.rounds, "round")
-    if done.of.holds == "transactions":
-        what = counted(done.transactions, "wallet row")
+    withdrawn = counted(retraction.rounds, "round")
+    if retraction.of.holds == "transactions":
+        withdrawn = counted(retraction.transactions, "wallet row")
     say_wrapped(
-        f"Retracted import {done.of.id} of {done.of.file}. That withdraws {what}, and all that "
-        "it added to others. They stay in the journal, and no longer count."
+        f"Retracted import {retraction.of.id} of {retraction.of.file}. "
+        f"That withdraws {withdrawn}, and all that it added to others. "
+        "They stay in the journal, and no longer count."
     )
     say_wrapped("If another file told of them too, import it again: they were recorded only once.")
-    for each in done.to_import_again:
-        say(f"  {each.file} (import {each.id}) may have.")
+    for other in retraction.to_import_again:
+        say(f"  {other.file} (import {other.id}) may have.")
     return options.ALL_WELL
 
 
@@ -97,17 +99,16 @@ def retract(path: Path, reference: str, reason: str, as_json: bool) -> int:
 )
 @options.as_json
 @click.pass_obj
-def accept(path: Path, reference: str, reason: str, version: int | None, as_json: bool) -> int:
+def accept(home_path: Path, reference: str, reason: str, version: int | None, as_json: bool) -> int:
     """Put a round's conflicting version in place of the first."""
-    with open_home(path) as home:
-        catch_up(home)
-        done = corrections.accept(home, reference, reason, options.who(), version)
+    with caught_up_home(home_path) as home:
+        accepted = corrections.accept(home, reference, reason, options.actor(), version)
         catch_up(home)
     if as_json:
-        say_json({"round": done.round, "source": done.source, "version": done.version})
+        say_json({"round": accepted.round, "source": accepted.source, "version": accepted.version})
     else:
         say_wrapped(
-            f"Version {done.version} of round {done.round} now stands, from {done.origin}. "
-            "The version that it replaces stays in the journal."
+            f"Version {accepted.version} of round {accepted.round} now stands, "
+            f"from {accepted.origin}. The version that it replaces stays in the journal."
         )
     return options.ALL_WELL

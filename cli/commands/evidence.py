@@ -1,4 +1,4 @@
-"""Commands on one round's evidence: `evidence` and `verify-evidence`."""
+"""The `evidence` and `verify-evidence` commands, which write and check one round's evidence."""
 
 from pathlib import Path
 
@@ -9,9 +9,8 @@ from cli.printing.output import complain, say, say_json, say_wrapped
 from cli.printing.replay import say_replay
 from cli.printing.rules import say_clauses
 from cli.saving import save
-from cli.views import catch_up
+from cli.views import caught_up_home
 from replay.evidence.proof_files import write_file
-from service.core.home import open_home
 from service.integrity.evidence import CheckedEvidence, check_evidence, evidence_json, make_evidence
 from service.integrity.trusted_inputs import FailedProofError, read_key
 
@@ -20,12 +19,11 @@ from service.integrity.trusted_inputs import FailedProofError, read_key
 @click.argument("reference", metavar="ROUND")
 @options.output
 @click.pass_obj
-def evidence(path: Path, reference: str, output: Path) -> int:
+def evidence(home_path: Path, reference: str, output: Path) -> int:
     """Write one round's evidence, for anyone to check offline."""
-    with open_home(path) as home:
-        catch_up(home)
-        made = write_file(make_evidence(home, reference))
-    save(path, output, made, f"the evidence of {reference}")
+    with caught_up_home(home_path) as home:
+        text = write_file(make_evidence(home, reference))
+    save(home_path, output, text, f"the evidence of {reference}")
     return options.ALL_WELL
 
 

@@ -1,4 +1,4 @@
-"""Commands on whether the games are fair: `fairness` and `returns`."""
+"""The `fairness` and `returns` commands, which test the cards and the return to player."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -12,82 +12,85 @@ from sqlalchemy import Connection
 
 from cli import options
 from cli.printing.output import say, say_json, say_table, say_wrapped
-from cli.views import catch_up
+from cli.views import caught_up_home
 from domain.errors import CutcardError
 from domain.events import Book
 from domain.words import counted
-from projections.fairness import queries as tested
+from projections.fairness import queries
 from projections.fairness.returns import By, Row, Step, return_json, returns, whole_days
 from replay.fairness.watch import ROUNDS_PER_LOOK
-from service.core.home import open_home
 
-F = TypeVar("F", bound=Callable[..., Any])
+Command = TypeVar("Command", bound=Callable[..., Any])
 
 _DAY = click.DateTime(["%Y-%m-%d"])
 
 
-def _which(command: F) -> F:
+def _table_filters(command: Command) -> Command:
+    """Add the options that choose which tables to report on."""
     book = click.option("--book", type=click.Choice(get_args(Book)), help="Only this book.")
     source = click.option("--source", metavar="NAME", help="Only this source's tables.")
     table = click.option("--table", "table_name", metavar="NAME", help="Only this table.")
-    return book(source(table(options.as_json(click.pass_obj(command)))))  # type: ignore[return-value]
+    return book(source(table(command)))
 
 
 @contextmanager
-def _scopes(path: Path, which: dict[str, Any]) -> Iterator[tuple[Connection, list[tested.Scope]]]:
-    with open_home(path) as home:
-        catch_up(home)
-        with home.views.current() as connection:
-            found = list(tested.scopes(connection, home.journal, **which))
-            if not found and any(x is not None for x in which.values()):
-                raise CutcardError("No finished round has that --book, --source and --table.")
-            yield connection, found
+def _scopes(
+    home_path: Path, filters: dict[str, Any]
+) -> Iterator[tuple[Connection, list[queries.Scope]]]:
+    """Open the views, and find the tables that match the filters."""
+    with caught_up_home(home_path) as home, home.views.current() as connection:
+        scopes = list(queries.scopes(connection, home.journal, **filters))
+        if not scopes and any(value is not None for value in filters.values()):
+            raise CutcardError("No finished round has that --book, --source and --table.")
+        yield connection, scopes
 
 
 @click.command()
 @click.option("--all", "in_full", is_flag=True, help="Show every test, not only the alarms.")
-@_which
-def fairness(path: Path, in_full: bool, as_json: bool, **which: Any) -> int:
+@_table_filters
+@options.as_json
+@click.pass_obj
+def fairness(home_path: Path, /, in_full: bool, as_json: bool, **filters: Any) -> int:
     """Test whether each table's cards fit a fair shuffle."""
     statuses: Counter[str] = Counter()
     untested = 0
-    with _scopes(path, which) as (connection, scopes):
+    with _scopes(home_path, filters) as (connection, scopes):
         for scope in scopes:
-            results = tested.results(connection, scope)
-            statuses.update(x.status for x in results)
+            results = queries.results(connection, scope)
+            statuses.update(result.status for result in results)
             if as_json:
                 for result in results:
-                    say_json(tested.result_json(result))
-            elif in_full or any(x.status != "not run" for x in results):
+                    say_json(queries.result_json(result))
+            elif in_full or any(result.status != "not run" for result in results):
                 _say_scope(scope, results, in_full)
             else:
                 untested += 1
     if not as_json:
         if untested:
             say(f"Not tested, with under {ROUNDS_PER_LOOK} rounds: {counted(untested, 'table')}.")
-        say(f"{counted(len(scopes), 'table')}: {_in_brief(statuses)}.")
-        say_wrapped(tested.WHAT_IT_MEANS[bool(statuses["alarm"])])
+        say(f"{counted(len(scopes), 'table')}: {_status_counts(statuses)}.")
+        say_wrapped(queries.WHAT_IT_MEANS[bool(statuses["alarm"])])
     return options.FINDINGS if statuses["alarm"] else options.ALL_WELL
 
 
-def _in_brief(statuses: Counter[str]) -> str:
+def _status_counts(statuses: Counter[str]) -> str:
     return (
         f"{counted(statuses['alarm'], 'alarm')}, {counted(statuses['no alarm'], 'test')} with "
         f"none, {statuses['not run']:,} not run"
     )
 
 
-def _say_scope(scope: tested.Scope, results: list[tested.Result], in_full: bool) -> None:
+def _say_scope(scope: queries.Scope, results: list[queries.Result], in_full: bool) -> None:
     say(scope.name, bold=True)
-    say_wrapped(f"{scope.basis} {_in_brief(Counter(x.status for x in results))}.", "  ")
+    statuses: Counter[str] = Counter(result.status for result in results)
+    say_wrapped(f"{scope.basis} {_status_counts(statuses)}.", "  ")
     not_run: dict[str, list[str]] = {}
-    for x in sorted(results, key=lambda x: 1 if x.p is None else x.p):
-        if x.status == "not run":
-            not_run.setdefault(x.message(), []).append(x.count.test)
-        elif in_full or x.status == "alarm":
-            say_wrapped(
-                f"{x.message()} p is {x.p_in_words}.", f"  {x.status:8}  {x.count.test:17}  "
-            )
+    for result in sorted(results, key=lambda result: 1 if result.p is None else result.p):
+        if result.status == "not run":
+            not_run.setdefault(result.message(), []).append(result.count.test)
+        elif in_full or result.status == "alarm":
+            lead = f"  {result.status:8}  {result.count.test:17}  "
+            say_wrapped(f"{result.message()} p is {result.p_in_words}.", lead)
     for why, tests in not_run.items():
         named = ", ".join(tests) if in_full or len(tests) < 4 else counted(len(tests), "test")
         say_wrapped(f"{why[:-1]} ({named}).", "  ")
@@ -99,26 +102,29 @@ def _say_scope(scope: tested.Scope, results: list[tested.Result], in_full: bool)
 @click.option("--each", "step", type=click.Choice(get_args(Step)), help="A row for each, in UTC.")
 @click.option("--from", "first", type=_DAY, metavar="DAY", help="The first day, in UTC.")
 @click.option("--to", "last", type=_DAY, metavar="DAY", help="The last day, in UTC.")
-@_which
-def returns_(
-    path: Path,
+@_table_filters
+@options.as_json
+@click.pass_obj
+def show_returns(
+    home_path: Path,
+    /,
     by: By,
     step: Step | None,
     first: datetime | None,
     last: datetime | None,
     as_json: bool,
-    **which: Any,
+    **filters: Any,
 ) -> int:
     """Show each bet's return to player, and a margin for luck."""
     period = whole_days(first and first.date(), last and last.date())
-    with _scopes(path, which) as (connection, scopes):
+    with _scopes(home_path, filters) as (connection, scopes):
         rows = list(returns(connection, scopes, by, period, step))
     if as_json:
         for row in rows:
             say_json(return_json(row))
     elif rows:
         header = "", "", "bet", "bets", "opening stakes", "return", "margin", "expected"
-        say_table([header, *map(_cells, rows)], "<<<>>>>>", "")
+        say_table([header, *map(_return_row, rows)], "<<<>>>>>", indent="")
         say()
         say("Luck alone keeps a return within its margin of the true one, 19 times in 20.")
     else:
@@ -126,11 +132,15 @@ def returns_(
     return options.ALL_WELL
 
 
-def _cells(row: Row) -> tuple[str, ...]:
-    x = row.figures
+def _return_row(row: Row) -> tuple[str, ...]:
+    figures = row.figures
     return (
-        *(row.name, row.period or "", x.bet, f"{x.bets:,}"),
-        *(f"{x.currency.format(x.staked)} {x.currency.code}", f"{x.actual:.2%}"),
-        "too few" if x.margin is None else f"±{x.margin:.2%}",
-        "" if x.expected is None else f"{x.expected:.2%}",
+        row.name,
+        row.period or "",
+        figures.bet,
+        f"{figures.bets:,}",
+        f"{figures.currency.format(figures.staked)} {figures.currency.code}",
+        f"{figures.actual:.2%}",
+        "too few" if figures.margin is None else f"±{figures.margin:.2%}",
+        "" if figures.expected is None else f"{figures.expected:.2%}",
     )

@@ -8,18 +8,18 @@ from cli import options
 from cli.printing.output import progress_bar, say, say_json, say_wrapped
 from cli.saving import save_unless_json
 from service.core.home import open_home
-from service.integrity import seal as sealing
+from service.integrity import seal
 
 
 @click.command()
 @options.optional_output
 @options.as_json
 @click.pass_obj
-def key(path: Path, output: Path, as_json: bool) -> int:
+def key(home_path: Path, output: Path, as_json: bool) -> int:
     """Print the verifier key, which is public."""
-    with open_home(path) as home:
+    with open_home(home_path) as home:
         verifier = home.journal.keys.verifier()
-    save_unless_json(path, output, f"{verifier}\n", "the verifier key", as_json)
+    save_unless_json(home_path, output, f"{verifier}\n", "the verifier key", as_json)
     if as_json:
         say_json({"key": str(verifier), "origin": verifier.name})
     return options.ALL_WELL
@@ -27,12 +27,16 @@ def key(path: Path, output: Path, as_json: bool) -> int:
 
 @click.command("replace-key")
 @options.reason
-@options.held_checkpoints
-@options.held_keys
+@options.trusted_checkpoints
+@options.trusted_keys
 @options.as_json
 @click.pass_obj
 def replace_key(
-    path: Path, reason: str, checkpoints: tuple[Path, ...], keys: tuple[str, ...], as_json: bool
+    home_path: Path,
+    reason: str,
+    checkpoints: tuple[Path, ...],
+    keys: tuple[str, ...],
+    as_json: bool,
 ) -> int:
     """Sign the journal with a new key from now on.
 
@@ -40,9 +44,12 @@ def replace_key(
     old verifier key, and any checkpoints given. The old signing key is not needed. If it is
     there, it is destroyed.
     """
-    held = options.read_held(keys, checkpoints)
-    with open_home(path, trusted=held.current_key) as home, progress_bar("Checking") as progress:
-        replaced = sealing.replace_key(home, reason, options.who(), held, progress)
+    trusted = options.read_trusted_inputs(keys, checkpoints)
+    with (
+        open_home(home_path, trusted=trusted.current_key) as home,
+        progress_bar("Checking") as progress,
+    ):
+        replaced = seal.replace_key(home, reason, options.actor(), trusted, progress)
         kept_in = home.journal.keys.signing_file
     if as_json:
         say_json({"old_key": replaced.old_key, "key": replaced.new_key})

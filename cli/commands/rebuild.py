@@ -14,18 +14,18 @@ from domain.words import counted
 from projections.rounds.counts import rounds_by
 from projections.runner.views import position_of
 from service.core.home import open_home
-from service.integrity import rebuild as rebuilding
+from service.integrity.rebuild import rebuild
 
 
-@click.command()
+@click.command("rebuild")
 @options.workers
 @options.as_json
 @click.pass_obj
-def rebuild(path: Path, workers: int | None, as_json: bool) -> int:
+def rebuild_views(home_path: Path, workers: int | None, as_json: bool) -> int:
     """Drop the views, and derive them again from the journal."""
-    with open_home(path) as home:
+    with open_home(home_path) as home:
         with progress_bar("Rebuilding") as progress:
-            rebuilding.rebuild(home, progress, workers)
+            rebuild(home, progress, workers)
         with home.views.current() as connection:
             events, rounds = position_of(connection), rounds_by(connection, "book").total()
     if as_json:

@@ -7,22 +7,20 @@ import click
 from cli import options
 from cli.printing.output import say_json
 from cli.printing.replay import say_replay
-from cli.views import catch_up
-from service.core.home import open_home
-from service.rounds import replay as replaying
+from cli.views import caught_up_home
+from service.rounds.replay import desk_json, replay
 
 
-@click.command()
+@click.command("replay")
 @click.argument("reference", metavar="ROUND")
 @options.as_json
 @click.pass_obj
-def replay(path: Path, reference: str, as_json: bool) -> int:
+def replay_round(home_path: Path, reference: str, as_json: bool) -> int:
     """Show one round step by step, and judge it. ROUND is its id, or SOURCE/ID."""
-    with open_home(path) as home:
-        catch_up(home)
-        replayed = replaying.replay(home, reference)
+    with caught_up_home(home_path) as home:
+        replayed = replay(home, reference)
     if as_json:
-        say_json(replaying.desk_json(replayed))
+        say_json(desk_json(replayed))
     else:
         say_replay(replayed)
     return options.FINDINGS if replayed.is_unresolved else options.ALL_WELL

@@ -1,12 +1,14 @@
 """The `rules` command."""
 
+from typing import Any
+
 import click
 
 from cli import options
 from cli.printing.output import say, say_json, say_table
 from cli.printing.rules import say_clauses
 from domain.clauses import clauses
-from domain.rules import Ruleset, SideBet, digest_of, side_bets_of
+from domain.rules import Ruleset, digest_of, side_bets_of
 from domain.side_bets.returns import exact_return
 from domain.words import counted
 from importers.rulesets.loading import game, load_ruleset, settings_of, shipped_names
@@ -15,27 +17,12 @@ from importers.rulesets.loading import game, load_ruleset, settings_of, shipped_
 @click.command("rules")
 @click.argument("name", metavar="[NAME_OR_FILE]", required=False)
 @options.as_json
-def rules_(name: str | None, as_json: bool) -> int:
+def show_rules(name: str | None, as_json: bool) -> int:
     """List the rulesets, or print one in plain words."""
-    rulesets = [game(each) for each in shipped_names()] if name is None else [load_ruleset(name)]
+    rulesets = list(map(game, shipped_names())) if name is None else [load_ruleset(name)]
     if as_json:
         for rules in rulesets:
-            say_json(
-                {
-                    "name": rules.name,
-                    "digest": digest_of(rules),
-                    "settings": settings_of(rules),
-                    "clauses": clauses(rules),
-                    "side_bets": [
-                        {
-                            "name": bet.name,
-                            "kind": bet.kind,
-                            "return": round(_return(bet, rules), 8),
-                        }
-                        for bet in side_bets_of(rules).values()
-                    ],
-                }
-            )
+            say_json(_rules_json(rules))
     elif name is None:
         say_table([(rules.name, _in_brief(rules)) for rules in rulesets], "<<", indent="")
         say()
@@ -47,12 +34,21 @@ def rules_(name: str | None, as_json: bool) -> int:
         if bets := side_bets_of(rules).values():
             say()
             say("The exact return of each side bet, from a fresh shoe", bold=True)
-            say_table([(bet.name, f"{_return(bet, rules):.4%}") for bet in bets], "<>")
+            say_table([(bet.name, f"{exact_return(bet, rules).mean:.4%}") for bet in bets], "<>")
     return options.ALL_WELL
 
 
-def _return(bet: SideBet, rules: Ruleset) -> float:
-    return exact_return(bet, rules).mean
+def _rules_json(rules: Ruleset) -> dict[str, Any]:
+    return {
+        "name": rules.name,
+        "digest": digest_of(rules),
+        "settings": settings_of(rules),
+        "clauses": clauses(rules),
+        "side_bets": [
+            {"name": bet.name, "kind": bet.kind, "return": round(exact_return(bet, rules).mean, 8)}
+            for bet in side_bets_of(rules).values()
+        ],
+    }
 
 
 def _in_brief(rules: Ruleset) -> str:

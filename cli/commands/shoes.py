@@ -1,6 +1,7 @@
 """Commands on the shoes of built-in tables: `shoes`, `add-seed` and `retire`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 from marshmallow import ValidationError
@@ -18,46 +19,47 @@ from service.play import tables
 @click.command()
 @options.as_json
 @click.pass_obj
-def shoes(path: Path, as_json: bool) -> int:
+def shoes(home_path: Path, as_json: bool) -> int:
     """Show the commitments of the current and next shoes."""
-    with open_home(path) as home:
+    with open_home(home_path) as home:
         live = [
-            tables.shoe_json(t, shoe)
-            for t in tables.tables_on_view(home)
-            for shoe in t.shuffler.live
+            tables.shoe_json(table, shoe)
+            for table in tables.tables_on_view(home)
+            for shoe in table.shuffler.live
         ]
     if as_json:
         for shoe in live:
             say_json(shoe)
     elif live:
-        rows = [
-            (
-                x["table"],
-                x["shoe"],
-                x["state"],
-                str(x["cards_dealt"]),
-                str(len(x["player_seeds"])),
-                x["commitment"],
-            )
-            for x in live
-        ]
-        say_table([("table", "shoe", "", "dealt", "seeds", "commitment"), *rows], "<<<>><", "")
+        header = "table", "shoe", "", "dealt", "seeds", "commitment"
+        say_table([header, *map(_shoe_row, live)], "<<<>><", indent="")
     else:
         say("This home has no built-in table.")
     return options.ALL_WELL
 
 
-def _player(_: click.Context, __: click.Parameter, value: str) -> str:
+def _shoe_row(shoe: dict[str, Any]) -> tuple[str, ...]:
+    dealt, seeds = str(shoe["cards_dealt"]), str(len(shoe["player_seeds"]))
+    return shoe["table"], shoe["shoe"], shoe["state"], dealt, seeds, shoe["commitment"]
+
+
+def _read_player(text: str) -> str:
     try:
-        return read_text(value)
+        return read_text(text)
     except ValidationError as error:
-        raise click.BadParameter(f"the id {error}.") from None
+        raise ValueError(f"the id {error}") from None
 
 
 @click.command("add-seed")
 @click.argument("table")
 @click.argument("seed")
-@click.option("--player", metavar="ID", required=True, callback=_player, help="Whose seed it is.")
+@click.option(
+    "--player",
+    metavar="ID",
+    required=True,
+    callback=options.parsed_with(_read_player),
+    help="Whose seed it is.",
+)
 @click.option(
     "--commitment",
     metavar="HEX",
@@ -66,9 +68,11 @@ def _player(_: click.Context, __: click.Parameter, value: str) -> str:
 )
 @options.as_json
 @click.pass_obj
-def add_seed(path: Path, table: str, seed: str, player: str, commitment: str, as_json: bool) -> int:
+def add_seed(
+    home_path: Path, table: str, seed: str, player: str, commitment: str, as_json: bool
+) -> int:
     """Mix a player's own seed into a table's next shoe."""
-    with open_home(path) as home:
+    with open_home(home_path) as home:
         seeded = tables.add_seed(home, table, player, seed, commitment.strip().lower())
     if as_json:
         say_json(tables.shoe_json(seeded, seeded.shuffler.next))
@@ -93,11 +97,13 @@ def add_seed(path: Path, table: str, seed: str, player: str, commitment: str, as
 @options.as_json
 @click.pass_obj
 def retire(
-    path: Path, table: str, reason: str, without_seed: bool, and_next: bool, as_json: bool
+    home_path: Path, table: str, reason: str, without_seed: bool, and_next: bool, as_json: bool
 ) -> int:
     """Retire a shoe between rounds, and reveal its seed."""
-    with open_home(path) as home:
-        entries = tables.retire_shoe(home, table, reason, options.who(), without_seed, and_next)
+    with open_home(home_path) as home:
+        entries = tables.retire_shoe(
+            home, table, reason, options.actor(), without_seed=without_seed, and_next=and_next
+        )
     for entry in entries:
         if isinstance(retired := entry.event, ShoeRetired):
             name = entry.originator_id.removeprefix(SHOE_PREFIX)

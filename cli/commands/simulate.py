@@ -12,10 +12,10 @@ from domain.table.table import round_name
 from domain.words import counted
 from projections.queries.summary import summarise
 from service.core.home import open_sandbox
-from service.simulation import simulate as simulating
+from service.simulation.simulate import Simulation, simulate
 
 
-@click.command()
+@click.command("simulate")
 @click.option(
     "--rounds", type=click.IntRange(min=1), metavar="N", required=True, help="How many to play."
 )
@@ -30,19 +30,20 @@ from service.simulation import simulate as simulating
 @options.ruleset
 @options.as_json
 @click.pass_obj
-def simulate(path: Path, /, as_json: bool, **given: Any) -> int:
+def simulate_rounds(home_path: Path, /, as_json: bool, **settings: Any) -> int:
     """Play rounds for play money, in a sandbox home."""
-    plan = simulating.Simulation(**given)
-    with open_sandbox(path) as home, home.views.current() as connection:
+    plan = Simulation(**settings)
+    with open_sandbox(home_path) as home, home.views.current() as connection:
         with progress_bar("Playing") as progress:
-            table = simulating.simulate(home, connection, plan, progress)
+            table = simulate(home, connection, plan, progress)
         summary = summarise(connection, selected=True)
         if as_json:
             say_json({"rounds": summary.rounds, "seed": plan.seed, "table": table.name})
         else:
             seeded = "" if plan.seed is None else f", with seed {plan.seed}"
             first = round_name(table.name, table.rounds_dealt - plan.rounds + 1)
-            say(f"Played {counted(plan.rounds, 'round')} at table {table.name} in {path}{seeded}.")
+            played = counted(plan.rounds, "round")
+            say(f"Played {played} at table {table.name} in {home_path}{seeded}.")
             say(f"`cutcard replay {first}` tells the first.")
             say()
             say_report(connection, summary, selected=True)

@@ -15,13 +15,13 @@ from service.ops import backups, migration
 @click.argument("folder", type=options.PATH)
 @options.as_json
 @click.pass_obj
-def backup(path: Path, folder: Path, as_json: bool) -> int:
+def backup(home_path: Path, folder: Path, as_json: bool) -> int:
     """Copy a SQLite home to a new FOLDER, even while in use.
 
     The copy is a home: its seal is checked, and its views build themselves when it is first used.
     It holds secrets. Never record in both it and the original.
     """
-    with open_home(path) as home, progress_bar("Checking the copy") as progress:
+    with open_home(home_path) as home, progress_bar("Checking the copy") as progress:
         head = backups.back_up(home, folder, progress)
     has_key = (folder / SIGNING_KEY_FILE).exists()
     if as_json:
@@ -35,20 +35,20 @@ def backup(path: Path, folder: Path, as_json: bool) -> int:
 @click.command()
 @options.as_json
 @click.pass_obj
-def migrate(path: Path, as_json: bool) -> int:
+def migrate(home_path: Path, as_json: bool) -> int:
     """Move a SQLite home to PostgreSQL. CUTCARD_DATABASE_URL names the database.
 
     The keys stay in the home, and earlier checkpoints and evidence still hold. The old journal
     takes no more events. If the move is cut off, run it again.
     """
     with progress_bar("Moving") as progress:
-        moved = migration.migrate(path, progress)
+        moved = migration.migrate(home_path, progress)
     if as_json:
         say_json({"events": moved.events})
     else:
         say_wrapped(
             f"The journal is in {moved.place}: {counted(moved.events, 'event')}, as sealed. Set "
-            f"CUTCARD_DATABASE_URL for every command and server. Keep the keys in {path}, and "
-            "delete its three .db files once the database has a backup: they hold secrets."
+            f"CUTCARD_DATABASE_URL for every command and server. Keep the keys in {home_path}, "
+            "and delete its three .db files once the database has a backup: they hold secrets."
         )
     return options.ALL_WELL

@@ -1,4 +1,4 @@
-"""Commands on the table in the browser: `table`."""
+"""The `table` commands, which manage the table in the browser."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ import click
 
 from cli import options
 from cli.printing.output import say, say_json, say_table
-from cli.views import catch_up
+from cli.views import caught_up_home
 from domain.rules import Ruleset, digest_of
 from importers.rulesets.loading import load_ruleset
 from service.core.home import open_home
@@ -21,15 +21,16 @@ def table() -> None:
 @table.command("list")
 @options.as_json
 @click.pass_obj
-def list_games(path: Path, as_json: bool) -> int:
+def list_games(home_path: Path, as_json: bool) -> int:
     """List the games on offer."""
-    with open_home(path) as home:
+    with open_home(home_path) as home:
         offered = games.on_offer(home).values()
     if as_json:
         for rules in offered:
             say_json(_game_json(rules))
     elif offered:
-        say_table([(x.name, x.table_currency, digest_of(x)[:12]) for x in offered], "<<<", "")
+        rows = [(rules.name, rules.table_currency, digest_of(rules)[:12]) for rules in offered]
+        say_table(rows, "<<<", indent="")
     else:
         say("No game is on offer. `cutcard table offer five-box` brings one back.")
     return options.ALL_WELL
@@ -39,11 +40,11 @@ def list_games(path: Path, as_json: bool) -> int:
 @click.argument("name", metavar="NAME_OR_FILE")
 @options.as_json
 @click.pass_obj
-def offer(path: Path, name: str, as_json: bool) -> int:
+def offer(home_path: Path, name: str, as_json: bool) -> int:
     """Offer a ruleset as a game, in place of any of its name."""
     rules = load_ruleset(name)
-    with open_home(path, create=True) as home:
-        games.offer(home, rules, options.who())
+    with open_home(home_path, create=True) as home:
+        games.offer(home, rules, options.actor())
     if as_json:
         say_json(_game_json(rules))
     else:
@@ -54,10 +55,10 @@ def offer(path: Path, name: str, as_json: bool) -> int:
 @table.command()
 @click.argument("game")
 @click.pass_obj
-def withdraw(path: Path, game: str) -> int:
+def withdraw(home_path: Path, game: str) -> int:
     """Take no more bets on a game. Rounds in play can be finished."""
-    with open_home(path) as home:
-        games.withdraw(home, game, options.who())
+    with open_home(home_path) as home:
+        games.withdraw(home, game, options.actor())
     say(f"{game} takes no more bets.")
     return options.ALL_WELL
 
@@ -67,11 +68,10 @@ def withdraw(path: Path, game: str) -> int:
 @options.reason
 @options.as_json
 @click.pass_obj
-def void(path: Path, reference: str, reason: str, as_json: bool) -> int:
+def void(home_path: Path, reference: str, reason: str, as_json: bool) -> int:
     """End a round that its player has abandoned."""
-    with open_home(path) as home:
-        catch_up(home)
-        round_ = tables.void_round(home, reference, reason, options.who())
+    with caught_up_home(home_path) as home:
+        round_ = tables.void_round(home, reference, reason, options.actor())
     if as_json:
         say_json({"round": round_.id, "status": "void"})
     else:

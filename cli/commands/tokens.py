@@ -6,7 +6,7 @@ from typing import get_args
 import click
 
 from cli import options
-from cli.printing.output import complain, say, say_json, say_table
+from cli.printing.output import complain, say, say_json, say_table, warn
 from domain.rules import Ruleset
 from service.auth import tokens, users
 from service.core.home import open_home
@@ -30,7 +30,7 @@ def token() -> None:
 @options.as_json
 @click.pass_obj
 def add_token(
-    path: Path,
+    home_path: Path,
     name: str,
     scope: tokens.Scope,
     source: str | None,
@@ -39,49 +39,58 @@ def add_token(
 ) -> int:
     """Issue a token, and print it. It cannot be shown again."""
     name = users.read_name(name)
-    with open_home(path, create=True) as home:
-        secret = tokens.issue(home, name, scope, source, rules, options.who())
+    with open_home(home_path, create=True) as home:
+        secret = tokens.issue(home, name, scope, source=source, rules=rules, by=options.actor())
     if as_json:
         say_json({"name": name, "scope": scope, "token": secret})
     else:
         say(secret)
         complain("Send it as `Authorization: Bearer TOKEN`. It cannot be shown again.")
     if scope == "post" and not source:
-        complain("Warning: with no --source, it can post under any source's name.")
+        warn("with no --source, it can post under any source's name.")
     return options.ALL_WELL
 
 
 @token.command("list")
 @options.as_json
 @click.pass_obj
-def list_tokens(path: Path, as_json: bool) -> int:
+def list_tokens(home_path: Path, as_json: bool) -> int:
     """List the tokens, without their secrets."""
-    with open_home(path) as home:
+    with open_home(home_path) as home:
         found = tokens.tokens(home)
-    rows = [
-        {"name": x.name, "scope": x.scope, "source": x.source, "ruleset": x.rules and x.rules.name}
-        for x in found
-    ]
     if as_json:
-        for row, x in zip(rows, found, strict=True):
-            say_json(row | {"revoked": x.is_revoked})
+        for issued in found:
+            say_json(_token_json(issued))
     elif found:
-        cells = [
-            (*(str(cell or "-") for cell in row.values()), "revoked" * x.is_revoked)
-            for row, x in zip(rows, found, strict=True)
-        ]
-        say_table([(*rows[0], ""), *cells], "<<<<<", "")
+        header = "name", "scope", "source", "ruleset", ""
+        say_table([header, *map(_token_row, found)], "<<<<<", indent="")
     else:
         say("There are no tokens.")
     return options.ALL_WELL
 
 
+def _token_json(issued: tokens.Token) -> dict[str, object]:
+    return {
+        "name": issued.name,
+        "scope": issued.scope,
+        "source": issued.source,
+        "ruleset": issued.rules.name if issued.rules else None,
+        "revoked": issued.is_revoked,
+    }
+
+
+def _token_row(issued: tokens.Token) -> tuple[str, ...]:
+    ruleset = issued.rules.name if issued.rules else "-"
+    note = "revoked" if issued.is_revoked else ""
+    return issued.name, issued.scope, issued.source or "-", ruleset, note
+
+
 @token.command()
 @click.argument("name")
 @click.pass_obj
-def revoke(path: Path, name: str) -> int:
+def revoke(home_path: Path, name: str) -> int:
     """Make a token useless, at once and for good."""
-    with open_home(path) as home:
-        tokens.revoke(home, name, options.who())
+    with open_home(home_path) as home:
+        tokens.revoke(home, name, options.actor())
     say(f"The token {name} is revoked.")
     return options.ALL_WELL

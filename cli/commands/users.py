@@ -18,13 +18,14 @@ _url = click.option(
     metavar="URL",
     envvar="CUTCARD_URL",
     default=DEFAULT_URL,
-    callback=options.read_url,
+    callback=options.parsed_with(options.read_url),
     help=f"The dashboard's address, for the link. [default: $CUTCARD_URL, or {DEFAULT_URL}]",
 )
 
 
 def sign_in_link(home: Home, name: str, url: str) -> str:
-    return f"{url}/sign-in?code={sessions.issue_link(home, name, options.who())}"
+    """Issue a one-time code for a user, and return the link that signs in with it."""
+    return f"{url}/sign-in?code={sessions.issue_link(home, name, options.actor())}"
 
 
 @click.group()
@@ -39,11 +40,12 @@ def user() -> None:
 @_url
 @options.as_json
 @click.pass_obj
-def add(path: Path, name: str, role: Role, password: bool, url: str, as_json: bool) -> int:
+def add(home_path: Path, name: str, role: Role, password: bool, url: str, as_json: bool) -> int:
     """Add a user, and print a one-time sign-in link. There they choose a password."""
-    name, typed = users.read_name(name), _read_password() if password else None
-    with open_home(path, create=True) as home:
-        users.add_user(home, name, role, options.who(), typed)
+    name = users.read_name(name)
+    typed = _read_password() if password else None
+    with open_home(home_path, create=True) as home:
+        users.add_user(home, name, role, options.actor(), typed)
         address = None if password else sign_in_link(home, name, url)
     if as_json:
         say_json({"user": name, "role": role, "link": address})
@@ -59,9 +61,9 @@ def add(path: Path, name: str, role: Role, password: bool, url: str, as_json: bo
 @_url
 @options.as_json
 @click.pass_obj
-def link(path: Path, name: str, url: str, as_json: bool) -> int:
+def link(home_path: Path, name: str, url: str, as_json: bool) -> int:
     """Print a one-time sign-in link. It is for a user who has no password, or has lost it."""
-    with open_home(path) as home:
+    with open_home(home_path) as home:
         address = sign_in_link(home, name, url)
     if as_json:
         say_json({"user": users.read_name(name), "link": address})
@@ -73,31 +75,40 @@ def link(path: Path, name: str, url: str, as_json: bool) -> int:
 @user.command("list")
 @options.as_json
 @click.pass_obj
-def list_users(path: Path, as_json: bool) -> int:
+def list_users(home_path: Path, as_json: bool) -> int:
     """List the users."""
-    with open_home(path) as home:
+    with open_home(home_path) as home:
         found = users.users(home)
     if as_json:
-        for x in found:
-            flags = {"disabled": bool(x.is_disabled), "has_password": bool(x.has_password)}
-            say_json({"user": x.name, "role": x.role} | flags)
+        for account in found:
+            say_json(
+                {
+                    "user": account.name,
+                    "role": account.role,
+                    "disabled": bool(account.is_disabled),
+                    "has_password": bool(account.has_password),
+                }
+            )
     elif found:
-        notes = [
-            "disabled" if x.is_disabled else "no password" * (not x.has_password) for x in found
-        ]
-        say_table([(x.name, x.role, note) for x, note in zip(found, notes, strict=True)], "<<<", "")
+        say_table(list(map(_user_row, found)), "<<<", indent="")
     else:
         say("There are no users. `cutcard user add NAME --role admin` adds one.")
     return options.ALL_WELL
 
 
+def _user_row(account: users.User) -> tuple[str, ...]:
+    note = "disabled" if account.is_disabled else "" if account.has_password else "no password"
+    return account.name, account.role, note
+
+
 @user.command("password")
 @click.argument("name")
 @click.pass_obj
-def set_password(path: Path, name: str) -> int:
+def set_password(home_path: Path, name: str) -> int:
     """Set a password, and end the user's sessions. It is asked for, or read from a pipe."""
-    with open_home(path) as home:
-        users.set_password(home, users.user_named(home, name).name, _read_password(), options.who())
+    with open_home(home_path) as home:
+        known_name = users.user_named(home, name).name
+        users.set_password(home, known_name, _read_password(), options.actor())
     say("The password is set.")
     return options.ALL_WELL
 
@@ -106,10 +117,10 @@ def set_password(path: Path, name: str) -> int:
 @click.argument("name")
 @click.argument("role", type=click.Choice(ROLES))
 @click.pass_obj
-def set_role(path: Path, name: str, role: Role) -> int:
+def set_role(home_path: Path, name: str, role: Role) -> int:
     """Give a user another role, at once."""
-    with open_home(path) as home:
-        users.set_role(home, name, role, options.who())
+    with open_home(home_path) as home:
+        users.set_role(home, name, role, options.actor())
     say(f"The role of {name} is now {role}.")
     return options.ALL_WELL
 
@@ -117,10 +128,10 @@ def set_role(path: Path, name: str, role: Role) -> int:
 @user.command()
 @click.argument("name")
 @click.pass_obj
-def disable(path: Path, name: str) -> int:
+def disable(home_path: Path, name: str) -> int:
     """Lock a user out, at once. The name stays taken, since it is on record."""
-    with open_home(path) as home:
-        users.set_disabled(home, name, True, options.who())
+    with open_home(home_path) as home:
+        users.set_disabled(home, name, is_disabled=True, by=options.actor())
     say(f"{name} can no longer sign in.")
     return options.ALL_WELL
 
@@ -128,16 +139,19 @@ def disable(path: Path, name: str) -> int:
 @user.command()
 @click.argument("name")
 @click.pass_obj
-def enable(path: Path, name: str) -> int:
+def enable(home_path: Path, name: str) -> int:
     """Let a disabled user sign in again."""
-    with open_home(path) as home:
-        users.set_disabled(home, name, False, options.who())
+    with open_home(home_path) as home:
+        users.set_disabled(home, name, is_disabled=False, by=options.actor())
     say(f"{name} can sign in again.")
     return options.ALL_WELL
 
 
 def _read_password() -> str:
-    """Never an argument, which the shell's history and the process list would show."""
+    """Ask for a password, or read it from a pipe.
+
+    It is never an argument, which the shell's history and the process list would show.
+    """
     if sys.stdin is None or not sys.stdin.isatty():
         return sys.stdin.readline().rstrip("\r\n") if sys.stdin else ""
     try:

@@ -15,28 +15,28 @@ from domain.times import time_in_words
 from domain.words import counted
 from projections.queries.summary import summarise
 from service.core.home import Home, open_home
-from service.integrity import verify as verifying
 from service.integrity.trusted_inputs import NOTHING_HELD, Held
+from service.integrity.verify import Verification, verify
 
 
-@click.command()
-@options.held_checkpoints
-@options.held_keys
+@click.command("verify")
+@options.trusted_checkpoints
+@options.trusted_keys
 @options.workers
 @options.as_json
 @click.pass_obj
-def verify(
-    path: Path,
+def verify_home(
+    home_path: Path,
     checkpoints: tuple[Path, ...],
     keys: tuple[str, ...],
     workers: int | None,
     as_json: bool,
 ) -> int:
     """Check the seal, and recompute all verdicts and balances."""
-    held = options.read_held(keys, checkpoints)
+    trusted = options.read_trusted_inputs(keys, checkpoints)
     try:
-        with open_home(path, trusted=held.current_key) as home:
-            return run_verify(home, held, as_json, workers)
+        with open_home(home_path, trusted=trusted.current_key) as home:
+            return run_verify(home, trusted, as_json, workers)
     except DamagedJournalError as error:
         complain(f"Not intact: {error} No round was judged.")
         if as_json:
@@ -45,11 +45,12 @@ def verify(
 
 
 def run_verify(
-    home: Home, held: Held = NOTHING_HELD, as_json: bool = False, workers: int | None = None
+    home: Home, trusted: Held = NOTHING_HELD, as_json: bool = False, workers: int | None = None
 ) -> int:
+    """Verify an open home, print the result, and return the exit status."""
     with ExitStack() as stack:
         with progress_bar("Verifying") as progress:
-            result = stack.enter_context(verifying.verify(home, held, progress, workers))
+            result = stack.enter_context(verify(home, trusted, progress, workers))
         summary = summarise(result.derived)
         for problem in result.problems:
             complain(f"Not intact: {problem}")
@@ -60,13 +61,21 @@ def run_verify(
             say()
             say_report(result.derived, summary, selected=False)
         elif not result.events:
-            say("NOT intact, or not the journal that your key and checkpoints are of.", "red", True)
+            say(
+                "NOT intact, or not the journal that your key and checkpoints are of.",
+                "red",
+                bold=True,
+            )
             say("No round was judged.")
         else:
             say_report(result.derived, summary, selected=False, partial=True)
             say()
             judged = counted(result.events, "event")
-            say(f"The home is NOT intact. These figures are of its first {judged}.", "red", True)
+            say(
+                f"The home is NOT intact. These figures are of its first {judged}.",
+                "red",
+                bold=True,
+            )
     return options.ALL_WELL if result.intact and not summary.unresolved else options.FINDINGS
 
 
@@ -82,7 +91,7 @@ def _verify_json(events: int, verdicts: Counter[str], problems: list[str]) -> di
     }
 
 
-def _say_what_is_proved(result: verifying.Verification) -> None:
+def _say_what_is_proved(result: Verification) -> None:
     say_wrapped(
         f"Intact: {counted(result.events, 'event')}, as sealed by the key {result.seal.key.label}. "
         "The views agree with them."

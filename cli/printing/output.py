@@ -1,4 +1,4 @@
-"""Writing to the terminal. Results go to standard output, and all else to standard error."""
+"""Write to the terminal. Results go to standard output, and all else to standard error."""
 
 import errno
 import json
@@ -20,32 +20,36 @@ ROWS_PER_TABLE = 1000  # A longer list is printed as several tables, to keep mem
 COLOURS = {"verified": "green", "fault": "red", "unverifiable": "yellow"}
 
 
-def plain(text: str) -> str:
+def _escape_controls(text: str) -> str:
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
-def say(text: str = "", colour: str | None = None, bold: bool = False) -> None:
-    text = plain(text)
+def say(text: str = "", colour: str | None = None, *, bold: bool = False) -> None:
+    """Print a line of results, with any control characters escaped."""
+    text = _escape_controls(text)
     click.echo(click.style(text, fg=colour, bold=bold or None) if colour or bold else text)
 
 
 def say_wrapped(text: str, lead: str = "") -> None:
-    """Wrapped under `lead` on a terminal. In a pipe it stays one line, for grep."""
+    """Print `lead` and the text, wrapped on a terminal. In a pipe it stays one line, for grep."""
     if not sys.stdout.isatty():
         say(lead + text)
         return
     width = max(min(shutil.get_terminal_size().columns, 110), len(lead) + 30)
     indent = " " * len(lead)
-    for line in textwrap.wrap(plain(text), width, initial_indent=lead, subsequent_indent=indent):
+    for line in textwrap.wrap(
+        _escape_controls(text), width, initial_indent=lead, subsequent_indent=indent
+    ):
         say(line)
 
 
-def say_table(rows: Sequence[Sequence[str]], align: str, indent: str = "  ") -> None:
-    """`align` has a `<` or `>` for each column."""
-    cells = [[plain(cell) for cell in row] for row in rows]
+def say_table(rows: Sequence[Sequence[str]], align: str, *, indent: str = "  ") -> None:
+    """Print rows in columns. `align` has a `<` or `>` for each column."""
+    cells = [[_escape_controls(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
-        line = "  ".join(f"{c:{side}{w}}" for c, side, w in zip(row, align, widths, strict=True))
+        columns = zip(row, align, widths, strict=True)
+        line = "  ".join(f"{cell:{side}{width}}" for cell, side, width in columns)
         say(f"{indent}{line}".rstrip())
 
 
@@ -54,14 +58,18 @@ def say_json(value: Any) -> None:
 
 
 def full_disk_hint(error: OSError) -> str:
-    """The system does not say which disk, and work files are gone by the time we could look."""
+    """Return advice to add to the message of a full disk, or nothing for any other error.
+
+    The system does not say which disk, and work files are gone by the time we could look.
+    """
     if error.errno != errno.ENOSPC:
         return ""
     return f" Work files go to {tempfile.tempdir or 'TMPDIR'}: if that is full, set TMPDIR."
 
 
 def complain(text: str) -> None:
-    print(plain(text), file=sys.stderr)
+    """Print a line on standard error."""
+    print(_escape_controls(text), file=sys.stderr)
 
 
 def warn(text: str) -> None:
@@ -69,8 +77,11 @@ def warn(text: str) -> None:
 
 
 @contextmanager
-def progress_bar(doing: str) -> Iterator[Callable[[int, int], None] | None]:
-    """Shown on a terminal only, and only once the work has more than one step."""
+def progress_bar(label: str) -> Iterator[Callable[[int, int], None] | None]:
+    """Yield a callback for `(done, total)`, or None if standard error is no terminal.
+
+    The bar appears only once the work turns out to have more than one step.
+    """
     if not sys.stderr.isatty():
         yield None
         return
@@ -86,7 +97,7 @@ def progress_bar(doing: str) -> Iterator[Callable[[int, int], None] | None]:
         transient=True,
         redirect_stdout=False,
     )
-    task = bar.add_task(plain(doing), total=None)
+    task = bar.add_task(_escape_controls(label), total=None)
 
     def advance(done: int, total: int) -> None:
         if done != total:

@@ -1,4 +1,4 @@
-"""A replay, told for a person."""
+"""Print a replayed round: its steps, settlements and verdict."""
 
 from cli.printing.output import COLOURS, say, say_table, say_wrapped
 from cli.printing.summary import say_finding
@@ -52,14 +52,14 @@ def say_replay(replayed: Replay) -> None:
     for sentence in replayed.debts_in_words:
         say(f"  {sentence}", bold=True)
     for line in replayed.lines:
-        say(f"  {_line_in_words(line)}")
+        say(f"  {_adjustment_in_words(line)}")
     if verdict.unchecked:
         say()
         say("Not checked", bold=True)
         say_table([(check, UNCHECKED[check]) for check in verdict.unchecked], "<<")
 
 
-def _line_in_words(line: Line) -> str:
+def _adjustment_in_words(line: Line) -> str:
     amount = line.currency.format
     what = f"Adjustment {line.adjustment} of {amount(line.amount)} {line.currency.code}"
     in_part = f", with {amount(line.moved)} moved" if line.moved not in (0, line.amount) else ""

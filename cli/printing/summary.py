@@ -1,7 +1,8 @@
-"""The findings and the summary that end `check`, `import` and `verify`."""
+"""Print the findings and the summary that end `check`, `import` and `verify`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import groupby, islice
+from operator import attrgetter
 
 from sqlalchemy import Connection
 
@@ -17,7 +18,7 @@ ROUNDS_SHOWN = 10
 
 
 def reference_to(source: str, round_id: str | None) -> str:
-    """The round as `replay` takes it. An id with a slash could pass for SOURCE/ID."""
+    """Name a round as `replay` takes it. An id with a slash needs its source, to be unambiguous."""
     if round_id is None:
         return f"The deposits and withdrawals of {source}"
     return round_id if source == DEFAULT_SOURCE and "/" not in round_id else f"{source}/{round_id}"
@@ -30,11 +31,12 @@ def say_faults(faults: Iterable[Verdict]) -> None:
             say_finding(finding)
 
 
-def say_without_a_round(found: Iterable[Found]) -> None:
-    for key, group in groupby(found, lambda each: (each.source, each.round)):
-        say(reference_to(*key), bold=True)
-        for each in group:
-            say_finding(each.finding)
+def say_unmatched(findings: Iterable[Found]) -> None:
+    """Print findings on wallet rows that have no recorded round."""
+    for (source, round_id), group in groupby(findings, attrgetter("source", "round")):
+        say(reference_to(source, round_id), bold=True)
+        for found in group:
+            say_finding(found.finding)
 
 
 def say_finding(finding: Finding) -> None:
@@ -44,43 +46,45 @@ def say_finding(finding: Finding) -> None:
 def say_report(
     connection: Connection,
     summary: Summary,
+    *,
     selected: bool,
     in_full: bool = False,
     partial: bool = False,
 ) -> None:
-    """`in_full` names every round that is not verified. `partial` means some were not judged."""
-    most = None if in_full else ROUNDS_SHOWN
-    if found := summary.verdicts["fault"]:
-        say_faults(islice(verdicts(connection, "fault", selected), most))
-        if most and found > most:
-            say(f"... and {found - most:,} more, which `cutcard findings` lists.")
+    """Print the faults, the verdicts, what was not checked and the money owed.
+
+    `selected` keeps to the rounds that this command brought in. `in_full` names every round that
+    is not verified, and `partial` says that some rounds were not judged.
+    """
+    limit = None if in_full else ROUNDS_SHOWN
+    if count := summary.verdicts["fault"]:
+        say_faults(islice(verdicts(connection, "fault", selected), limit))
+        if limit and count > limit:
+            say(f"... and {count - limit:,} more, which `cutcard findings` lists.")
         say()
-    if found := summary.without_a_round:
-        say_without_a_round(islice(without_a_round(connection, selected), most))
-        if most and found > most:
-            say(f"... and {counted(found - most, 'more wallet finding')} with no recorded round.")
+    if count := summary.without_a_round:
+        say_unmatched(islice(without_a_round(connection, selected), limit))
+        if limit and count > limit:
+            say(f"... and {counted(count - limit, 'more wallet finding')} with no recorded round.")
         say()
-    if found := summary.verdicts["unverifiable"]:
+    if count := summary.verdicts["unverifiable"]:
         say(
             "Unverifiable: nothing is known to be wrong, but the money cannot be derived", bold=True
         )
-        for verdict in islice(verdicts(connection, "unverifiable", selected), most):
+        for verdict in islice(verdicts(connection, "unverifiable", selected), limit):
             say(f"  {reference_to(verdict.source, verdict.round)}")
-        if most and found > most:
-            say(f"... and {found - most:,} more, which the dashboard lists.")
+        if limit and count > limit:
+            say(f"... and {count - limit:,} more, which the dashboard lists.")
         say()
     _say_verdicts(summary)
     if summary.unchecked:
         say()
         say("Not checked", bold=True)
-        unchecked = [(check, summary.unchecked[check]) for check in UNCHECKED]
-        say_table([(c, counted(n, "round"), UNCHECKED[c]) for c, n in unchecked if n], "<><")
+        say_table(list(_unchecked_rows(summary)), "<><")
     if summary.kinds:
         say()
         say("Findings", bold=True)
-        kinds = [(kind, *summary.kinds[kind]) for kind in KINDS if kind in summary.kinds]
-        rows = [(k, counted(r, "round"), counted(f, "finding"), KINDS[k]) for k, r, f in kinds]
-        say_table(rows, "<>><")
+        say_table(list(_kind_rows(summary)), "<>><")
         say_resolved(summary)
     is_owed = _say_owed(money_owed(connection, selected), "Money owed")
     if not say_wallet_owes(connection, selected) and not is_owed and summary.rounds:
@@ -89,8 +93,22 @@ def say_report(
         say("No money is owed." if is_sure else "No money is known to be owed.")
 
 
+def _unchecked_rows(summary: Summary) -> Iterator[tuple[str, ...]]:
+    for check, meaning in UNCHECKED.items():
+        if rounds := summary.unchecked[check]:
+            yield check, counted(rounds, "round"), meaning
+
+
+def _kind_rows(summary: Summary) -> Iterator[tuple[str, ...]]:
+    for kind, meaning in KINDS.items():
+        if kind in summary.kinds:
+            rounds, findings = summary.kinds[kind]
+            yield kind, counted(rounds, "round"), counted(findings, "finding"), meaning
+
+
 def say_resolved(summary: Summary) -> None:
-    if resolved := sum(found for _, found in summary.kinds.values()) - summary.unresolved:
+    """Print how many findings have been adjusted or accepted, if any have."""
+    if resolved := sum(count for _, count in summary.kinds.values()) - summary.unresolved:
         say_wrapped(
             f"Of these findings, {counted_with_verb(resolved, 'has', 'have')} been adjusted or "
             f"accepted, and {counted_with_verb(summary.unresolved, 'is', 'are')} unresolved. "
@@ -99,6 +117,7 @@ def say_resolved(summary: Summary) -> None:
 
 
 def say_wallet_owes(connection: Connection, selected: bool) -> bool:
+    """Print what the wallet owes, and return whether there was anything to print."""
     return _say_owed(wallet_owes(connection, selected), "Money owed by the wallet")
 
 
@@ -106,23 +125,23 @@ def _say_verdicts(summary: Summary) -> None:
     if not summary.rounds:
         say("No rounds were judged.")
         return
-    tally = summary.verdicts
-    worst = next(name for name in ("fault", "unverifiable", "verified") if tally[name])
+    counts = summary.verdicts
+    worst = next(name for name in ("fault", "unverifiable", "verified") if counts[name])
     say(
-        f"{counted(summary.rounds, 'round')}: {tally['verified']:,} verified, "
-        f"{tally['fault']:,} with a fault, {tally['unverifiable']:,} unverifiable.",
+        f"{counted(summary.rounds, 'round')}: {counts['verified']:,} verified, "
+        f"{counts['fault']:,} with a fault, {counts['unverifiable']:,} unverifiable.",
         COLOURS[worst],
         bold=True,
     )
-    rulesets = sorted(summary.rulesets.items())
-    say_wrapped(f"Judged under {', '.join(f'{name} ({n:,})' for name, n in rulesets)}.")
+    rulesets = (f"{name} ({rounds:,})" for name, rounds in sorted(summary.rulesets.items()))
+    say_wrapped(f"Judged under {', '.join(rulesets)}.")
 
 
 def _say_owed(debts: Iterable[Owed], title: str) -> bool:
-    """Returns whether there was anything to say."""
-    anything = False
+    """Print a table of debts for each book and currency, and return whether there were any."""
+    has_debts = False
     for (book, currency), players in groupby(debts, lambda owed: (owed.book, owed.currency)):
-        anything = True
+        has_debts = True
         say()
         say(f"{title}, {currency.in_words}{' (play money)' if book == 'play' else ''}", bold=True)
         total = Owed(book, currency, "in all")
@@ -136,7 +155,7 @@ def _say_owed(debts: Iterable[Owed], title: str) -> bool:
             total.overpaid += owed.overpaid
             total.unknown_rounds += owed.unknown_rounds
         say_table([*rows, _owed_row(total)], "<>><")
-    return anything
+    return has_debts
 
 
 def _owed_row(owed: Owed) -> tuple[str, str, str, str]:

@@ -1,0 +1,132 @@
+"""Feed the files of `check` and `import` to an importer, and report what could not be read."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cli import options
+from cli.printing.output import complain, progress_bar, say, say_wrapped, warn
+from cli.saving import refuse_to_overwrite
+from domain.words import counted
+from importers.files.spool import STANDARD_INPUT, UnreadableFileError, require_readable
+from importers.mappings.mapping import load_mapping
+from importers.read_file import open_reading
+from importers.reading import Options, Reading, Rejection
+from importers.rejects import Rejects
+from importers.rulesets.schedule import Schedule, load_rules
+from projections.queries.summary import Summary
+from service.imports.importer import Importer, read_seeds
+
+
+class FileReader(ExitStack):
+    """Reads a command's files. It prints each problem as it comes, so that none has to be kept."""
+
+    def __init__(
+        self,
+        home_path: Path,
+        files: Sequence[Path],
+        *,
+        ruleset: str | None,
+        mapping: Path | None,
+        seeds: Path | None,
+        rejects: Path | None,
+        bom: bool,
+        **parsing: Any,
+    ) -> None:
+        """Take the values of `file_options`. Those in `parsing` go to the importers as they are."""
+        super().__init__()
+        self.unreadable_files = 0
+        self._warnings = 0
+        self._files = files
+        if bom and not rejects:
+            raise click.UsageError("--bom is for the file of --rejects.")
+        if seeds == STANDARD_INPUT and STANDARD_INPUT in files:
+            raise click.UsageError("Standard input can hold the seeds or the rounds, not both.")
+        self._options = Options(
+            rules=None if ruleset is None else load_rules(ruleset, parsing["zone"]),
+            mapping=load_mapping(mapping) if mapping else None,
+            **parsing,
+        )
+        self._seeds = read_seeds(seeds, self._warn) if seeds else None
+        for file in files:
+            require_readable(file)  # A mistyped name should not leave half the job done.
+        inputs = [Path(name) for name in (*files, seeds, mapping, ruleset) if name]
+        if STANDARD_INPUT in files:
+            inputs.append(Path("/dev/stdin"))
+        self._rejects = None
+        if rejects:
+            check_path = partial(refuse_to_overwrite, home_path=home_path, inputs=inputs)
+            encoding = self._options.encoding
+            self._rejects = self.enter_context(Rejects(rejects, check_path, encoding, bom))
+
+    def read(
+        self, label: str, get_importer: Callable[[], Importer], on_open: Callable[[Reading], None]
+    ) -> None:
+        """Add each file to the importer, which is not asked for until a file has been opened."""
+
+        @cache
+        def seeded_importer() -> Importer:
+            if self._seeds:
+                get_importer().add_seeds(self._seeds)
+            return get_importer()
+
+        for file in self._files:
+            try:
+                with open_reading(file, self._options, self._warn) as reading:
+                    on_open(reading)
+                    with progress_bar(f"{label} {file.name}") as progress:
+                        seeded_importer().add(reading, partial(self._reject, reading), progress)
+            except UnreadableFileError as error:
+                complain(f"Error: {error}")
+                self.unreadable_files += 1
+        if self._seeds and not self.has_read_nothing:
+            seeded_importer().warn_of_unused_seeds(self._seeds)
+        if isinstance(rules := self._options.rules, Schedule) and (doubt := rules.doubt()):
+            self._warn(doubt)
+
+    @property
+    def has_read_nothing(self) -> bool:
+        """Whether files were given, and every one was unreadable."""
+        return 0 < self.unreadable_files == len(self._files)
+
+    def conclude(self, importer: Importer, summary: Summary, as_json: bool) -> int:
+        """Print the files' notes and what was left unjudged, and return the exit status.
+
+        Standard error has had the details, but a saved summary must not look whole without them.
+        """
+        notes = dict.fromkeys(note for file in importer.files for note in file.reading.notes)
+        rejected = importer.counts.rejected
+        if as_json:
+            for note in notes:
+                complain(note)
+        elif notes or rejected or self.unreadable_files or self._warnings:
+            say()
+            for note in notes:
+                say_wrapped(note)
+            self._say_problem_counts(rejected)
+        for path in self._rejects.paths if self._rejects else ():
+            complain(f"Wrote the rejected rows to {path}.")
+        if rejected or self.unreadable_files:
+            return options.BAD_INPUT
+        return options.FINDINGS if summary.unresolved else options.ALL_WELL
+
+    def _say_problem_counts(self, rejected: int) -> None:
+        if rejected:
+            say(f"Not judged: {rejected:,} rejected, as standard error explains.", "red")
+        if unreadable := self.unreadable_files:
+            say(f"Not judged: {counted(unreadable, 'file')} that could not be read.", "red")
+        if self._warnings:
+            say(f"See {counted(self._warnings, 'warning')} on how the input was read.", "yellow")
+
+    def _warn(self, message: str) -> None:
+        self._warnings += 1
+        warn(message)
+
+    def _reject(self, reading: Reading, rejection: Rejection) -> None:
+        complain(f"Rejected {reading.name}, {rejection}")
+        if self._rejects:
+            self._rejects.add(rejection)
