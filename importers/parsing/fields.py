@@ -1,8 +1,13 @@
-"""Marshmallow fields for the values that files hold, with messages that name the cause."""
+"""Marshmallow fields for the values that files and requests hold, and the functions behind them.
+
+Each field is a marshmallow `Field`, for use in any `Schema`. They stand in for marshmallow's
+`Integer`, `Boolean`, `String` and the like, which would read 1.5 as 1 and 1 as true, and refuse an
+id that is a number. Every message quotes the wrong value as its file had it.
+"""
 
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from difflib import get_close_matches
 from functools import lru_cache
@@ -13,8 +18,8 @@ from marshmallow import ValidationError, fields
 from domain.money import MAX_DIGITS, Currency, currency_named, currency_of
 
 MAX_TEXT_LENGTH = 200
+PLAIN_DECIMAL = re.compile(r"[+-]?[0-9]{1,40}(\.[0-9]{1,40})?([eE][+-]?[0-9]{1,3})?")
 
-_DECIMAL = re.compile(r"[+-]?[0-9]{1,40}(\.[0-9]{1,40})?([eE][+-]?[0-9]{1,3})?")
 _WHOLE = re.compile(r"([0-9]{1,18})(\.0+)?")
 _YES, _NO = ("true", "yes", "y", "1"), ("false", "no", "n", "0")
 _HEX = re.compile("[0-9a-fA-F]+")
@@ -23,7 +28,7 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 def quoted(value: object) -> str:
-    """A value as its file had it, cut short enough for a message."""
+    """Return a value as its file had it, cut short enough for a message."""
     if isinstance(value, list | dict):
         return "a list" if isinstance(value, list) else "an object"
     if value is None or isinstance(value, bool):
@@ -34,12 +39,13 @@ def quoted(value: object) -> str:
 
 @lru_cache(maxsize=64)  # An unknown key usually comes on every line of its file.
 def nearest(word: str, known: tuple[str, ...]) -> str:
+    """Return a hint such as " (did you mean table?)", or nothing if no known word is close."""
     close = get_close_matches(word.lower(), known, n=1)
     return f" (did you mean {close[0]}?)" if close else ""
 
 
 def problems(messages: Any, path: str = "") -> Iterator[tuple[str, str]]:
-    """Marshmallow's nested messages as (field, cause), with fields like `boxes[0].bet`."""
+    """Flatten marshmallow's nested messages to (field, cause), with fields like `boxes[0].bet`."""
     if not isinstance(messages, Mapping):
         yield path, messages if isinstance(messages, str) else messages[0]
         return
@@ -48,8 +54,16 @@ def problems(messages: Any, path: str = "") -> Iterator[tuple[str, str]]:
         yield from problems(inner, (path + step).lstrip("."))
 
 
+def error_at(path: str, cause: str) -> ValidationError:
+    """Return an error that blames one field."""
+    return ValidationError({path: [cause]})
+
+
 def read_text(value: object, limit: int = MAX_TEXT_LENGTH) -> str:
-    # An accent has two encodings, and one player must not become two.
+    """Read text or a whole number as trimmed text in Unicode form NFC. Raises ValidationError.
+
+    An accent can be written in two ways, and one player must not become two.
+    """
     text = unicodedata.normalize("NFC", _as_text(value).strip())
     if not text:
         raise ValidationError("is empty")
@@ -71,6 +85,7 @@ def _storable(text: str, limit: int) -> str:
 
 
 def read_source(value: object) -> str:
+    """Read the name of the system that a round or a transaction came from."""
     source = read_text(value)
     if "/" in source:
         raise ValidationError("cannot hold a slash, which parts it from a round's id")
@@ -78,7 +93,8 @@ def read_source(value: object) -> str:
 
 
 def read_decimal(value: object) -> Decimal:
-    if isinstance(value, str) and _DECIMAL.fullmatch(value.strip()):
+    """Read an exact number, with a decimal point and no separators. Raises ValidationError."""
+    if isinstance(value, str) and PLAIN_DECIMAL.fullmatch(value.strip()):
         return Decimal(value)
     if type(value) is int or (isinstance(value, Decimal) and value.is_finite()):
         return Decimal(value)
@@ -91,6 +107,7 @@ def read_exact_text(value: object) -> str:
 
 
 def read_commitment(value: object) -> str:
+    """Read the hash of a server's seed. Only a hexadecimal one is put into lower case."""
     text = read_text(value)
     return text.lower() if _HEX.fullmatch(text) else text
 
@@ -100,12 +117,15 @@ def read_currency_code(value: object) -> str:
 
 
 def read_currency(value: object, digits: int | None = None) -> Currency:
-    """Raises ValueError or ValidationError. With `digits`, the code need not be a known one."""
+    """Read a code, and return `currency_for` it. Raises ValueError or ValidationError."""
     return currency_for(read_currency_code(value), digits)
 
 
 def currency_for(code: str, digits: int | None) -> Currency:
-    """Raises ValueError."""
+    """Return the currency with this code. With `digits`, it need not be a known one.
+
+    Raises ValueError.
+    """
     if digits is None:
         return currency_named(code)
     if not _DECLARED_CODE.fullmatch(code):
@@ -114,20 +134,21 @@ def currency_for(code: str, digits: int | None) -> Currency:
 
 
 def read_yes_or_no(text: str) -> bool:
-    """Raises ValueError."""
+    """Read a cell such as `yes`, `N` or `1`. Raises ValueError."""
     if (word := text.strip().lower()) not in _YES + _NO:
         raise ValueError(f"must be true or false, not {quoted(text)}")
     return word in _YES
 
 
 def read_choice(value: object, choices: Sequence[str]) -> Any:
+    """Read one of the choices, in any case. Raises ValidationError."""
     if isinstance(value, str) and (choice := value.strip().lower()) in choices:
         return choice
     raise ValidationError(f"must be one of {', '.join(choices)}, not {quoted(value)}")
 
 
 class Value(fields.Field[Any]):
-    """A field that is read by one method. If it is optional, empty text leaves it out."""
+    """The base of the fields here. With `load_default=None`, empty text counts as left out."""
 
     default_error_messages = {"required": "is missing", "null": "is null"}  # noqa: RUF012
 
@@ -140,10 +161,16 @@ class Value(fields.Field[Any]):
             raise ValidationError(str(error)) from None
 
     def read(self, value: Any) -> Any:
-        raise NotImplementedError
+        """Convert a value that is present. Raises ValueError or ValidationError.
+
+        This base takes any value as it is, for the caller to read once it knows more.
+        """
+        return value
 
 
 class Text(Value):
+    """Text that is not empty, as `read_text` reads it."""
+
     def __init__(self, limit: int = MAX_TEXT_LENGTH, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self._limit = limit
@@ -153,11 +180,15 @@ class Text(Value):
 
 
 class Source(Value):
+    """The name of a source: text without a slash."""
+
     def read(self, value: Any) -> str:
         return read_source(value)
 
 
 class WholeNumber(Value):
+    """A number from `low` to `high`, both included. It may be text, and may end in `.0`."""
+
     def __init__(self, low: int, high: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self._low, self._high = low, high
@@ -173,6 +204,8 @@ class WholeNumber(Value):
 
 
 class Flag(Value):
+    """The `true` or `false` of JSON and TOML. No text or number stands for either."""
+
     def read(self, value: Any) -> bool:
         if not isinstance(value, bool):
             raise ValueError(f"must be true or false, not {quoted(value)}")
@@ -180,6 +213,8 @@ class Flag(Value):
 
 
 class Choice(Value):
+    """One of some lower-case words, written in any case."""
+
     def __init__(self, choices: Sequence[str], **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self._choices = choices
@@ -189,21 +224,25 @@ class Choice(Value):
 
 
 class CurrencyCode(Value):
-    """The code alone. `currency_for` joins it to the digits that may be declared beside it."""
+    """A currency's code, in upper case. It is not looked up: `currency_for` does that."""
 
     def read(self, value: Any) -> str:
         return read_currency_code(value)
 
 
 class CurrencyDigits(WholeNumber):
+    """How many decimal places a currency has."""
+
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(0, MAX_DIGITS, **kwargs)
 
 
 class Items(Value):
-    """A list of limited length, whose items are read by a function."""
+    """A list of limited length, read item by item by a function, up to the first wrong one."""
 
-    def __init__(self, read_item: Any, most: int, least: int = 0, **kwargs: Any) -> None:
+    def __init__(
+        self, read_item: Callable[[Any], Any], most: int, least: int = 0, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
         self._read_item, self._least, self._most = read_item, least, most
 
@@ -224,9 +263,9 @@ class Items(Value):
 
 
 class Part(Value):
-    """A nested object, which is read by a function."""
+    """A value of any kind, such as a time or a nested object, that is read by a function."""
 
-    def __init__(self, read_part: Any, **kwargs: Any) -> None:
+    def __init__(self, read_part: Callable[[Any], Any], **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self._read_part = read_part
 

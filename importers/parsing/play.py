@@ -1,4 +1,4 @@
-"""Cards and decisions, one at a time or several in a cell."""
+"""Parse cards and actions, one at a time or several in a cell."""
 
 import re
 import unicodedata
@@ -10,12 +10,12 @@ from domain.cards import EVERY_CARD, RANK_NAMES, RANKS, SUIT_NAMES, SUIT_SIGNS, 
 from domain.events import Action
 from importers.parsing.fields import quoted
 
-SEPARATORS = r"\s,;|/+>\[\]'\""
+SEPARATORS = r"\s,;|/+>\[\]'\""  # Between the items in a cell, as part of a character class.
 
 _BETWEEN = re.compile(f"[{SEPARATORS}-]+")
 _SUITS = {name.upper(): suit for suit, name in SUIT_NAMES.items()}
 _RANKS = {RANK_NAMES[rank].upper(): rank for rank in RANKS} | {"10": "T"}
-_SIGNS = str.maketrans(
+_SIGNS_TO_LETTERS = str.maketrans(
     {sign: suit for suit, sign in SUIT_SIGNS.items()}
     | dict(zip("♤♡♢♧", "SHDC", strict=True))
     | {"\N{VARIATION SELECTOR-15}": "", "\N{VARIATION SELECTOR-16}": ""}
@@ -37,10 +37,11 @@ _INSIDE_ONE_ACTION = re.compile(
 
 
 def read_cards(text: str) -> list[Card]:
-    """Raises ValidationError."""
+    """Read a cell such as `10h, A♠` or `ten of hearts`. Raises ValidationError."""
     words = text.split()
     if not all(map(_CARDS.__contains__, words)):
-        words = [card for word in _BETWEEN.split(_in_letters(text)) if word for card in _cut(word)]
+        words = _BETWEEN.split(_in_letters(text))
+        words = [card for word in words if word for card in _split_joined(word)]
     if unknown := [word for word in words if word not in _CARDS]:
         raise _unknown_card(unknown[0])
     return words
@@ -55,31 +56,36 @@ def read_card(value: object) -> Card:
 
 
 def read_actions(text: str) -> list[Action]:
-    """Raises ValidationError."""
-    words = _BETWEEN.split(_INSIDE_ONE_ACTION.sub("", _plain(text).lower()))
+    """Read a cell such as `split, double down`. Raises ValidationError."""
+    words = _BETWEEN.split(_INSIDE_ONE_ACTION.sub("", _normalised(text).lower()))
     return [read_action(word) for word in words if word]
 
 
 def read_action(value: object) -> Action:
     if isinstance(value, str):
-        word = value if value in _ACTIONS else _INSIDE_ONE_ACTION.sub("", _plain(value).lower())
+        word = (
+            value if value in _ACTIONS else _INSIDE_ONE_ACTION.sub("", _normalised(value).lower())
+        )
         if action := _ACTIONS.get(word):
             return action
     raise ValidationError(f"must be one of {', '.join(get_args(Action))}, not {quoted(value)}")
 
 
-def _plain(text: str) -> str:
+def _normalised(text: str) -> str:
     return unicodedata.normalize("NFKC", text).strip()
 
 
 def _in_letters(text: str) -> str:
-    text = _SIGN_APART.sub("", _SIGN_FIRST.sub(r"\2\1", _plain(text).upper())).translate(_SIGNS)
+    """Replace the names and signs of ranks and suits with their letters."""
+    text = _SIGN_APART.sub("", _SIGN_FIRST.sub(r"\2\1", _normalised(text).upper())).translate(
+        _SIGNS_TO_LETTERS
+    )
     text = _RANK_WORD.sub(lambda word: _RANKS[word[1]], text.replace("_", " "))
     return _SUIT_WORD.sub(lambda word: _SUITS[f"{word[1]}S"], text)
 
 
-def _cut(word: str) -> list[str]:
-    """`AS10H` is two cards. Without suits there would be no telling."""
+def _split_joined(word: str) -> list[str]:
+    """Split a word such as `AS10H` into cards. One without suits is ambiguous, and stays whole."""
     cards = _SUITED.findall(word)
     return [card.replace("10", "T") for card in cards] if "".join(cards) == word else [word]
 
