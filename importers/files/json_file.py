@@ -1,4 +1,4 @@
-"""A JSON file, which can be read several times: first to tell whose format it is in."""
+"""Read the values of a JSON or JSON Lines file."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -20,6 +20,8 @@ _NO_SUCH_KEY = "\0"
 
 
 class JsonFile:
+    """A JSON file that can be read several times, such as first to see whose format it is in."""
+
     def __init__(self, text: Text, is_in_lines: bool) -> None:
         self._text = text
         self._is_in_lines = is_in_lines
@@ -29,18 +31,19 @@ class JsonFile:
         return self.search(PathSearch(path))
 
     def search(self, search: PathSearch) -> Iterator[Piece]:
+        """Do as `pieces` does, with a search that can be asked for its warnings afterwards."""
         if self._is_in_lines and not search.path:
             return lines_of(self._text)
         return values_at(self._text, search)
 
     def objects(self, path: Sequence[str]) -> Iterator[tuple[Piece, dict[str, Any]]]:
-        """Yield each sound object at the path, if there are any."""
+        """Yield each well-formed object at the path, if there are any."""
         with suppress(PathNotFoundError):
             yield from _objects_among(self.pieces(path))
 
     @cached_property
     def first_rows(self) -> list[dict[str, Any]]:
-        """The sound objects among the first few lines or items."""
+        """The well-formed objects among the first few lines or items."""
         return [row for _, row in _objects_among(islice(self.pieces(), _ROWS_TO_SNIFF))]
 
     @property
@@ -52,8 +55,8 @@ class JsonFile:
         """Return some keys of its outermost objects, however large those are."""
         try:
             next(self.pieces([_NO_SUCH_KEY]), None)
-        except PathNotFoundError as nothing:
-            return nothing.keys
+        except PathNotFoundError as error:
+            return error.keys
         return []
 
 

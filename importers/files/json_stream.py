@@ -2,6 +2,7 @@
 
 Brackets alone say where a value ends. Its text is parsed later and by itself, so a broken value
 spoils no other, is reported by its line, and can be saved among the rejects as it was written.
+ijson can do none of the three: it stops at the first error, and gives neither lines nor text.
 """
 
 import json
@@ -9,7 +10,7 @@ import re
 from collections.abc import Iterator
 from typing import IO
 
-from importers.files.json_text import MAX_NESTING, STRING, TOO_DEEP, Piece
+from importers.files.json_text import MAX_NESTING, REST_NOT_READ, STRING, TOO_DEEP, Piece
 from importers.files.path_search import PathSearch
 from importers.files.place import Place
 from importers.files.text import MAX_LINE_LENGTH, TOO_LONG, Text
@@ -26,10 +27,10 @@ def values_at(text: Text, search: PathSearch) -> Iterator[Piece]:
     Raises PathNotFoundError at the end, if the path led nowhere.
     """
     with text.stream() as stream:
-        walk = _Walk(_Cutter(stream), search, text)
+        walker = _Walker(_Scanner(stream), search, text)
         try:
-            while walk.cutter.peek():
-                yield from walk.value(level=0, depth=0)
+            while walker.scanner.peek():
+                yield from walker.value(level=0, depth=0)
         except _BrokenError as broken:
             yield broken.piece
             return
@@ -37,26 +38,33 @@ def values_at(text: Text, search: PathSearch) -> Iterator[Piece]:
 
 
 class _BrokenError(Exception):
-    """Nothing after this piece can be read."""
+    """The file is broken at this piece, and nothing after it can be read."""
 
     def __init__(self, piece: Piece) -> None:
         self.piece = piece
 
 
-class _Walk:
-    def __init__(self, cutter: "_Cutter", search: PathSearch, text: Text) -> None:
-        self.cutter, self.search, self._text = cutter, search, text
+class _Walker:
+    """Follows the search's path through the file, and skips whatever lies beside it."""
+
+    def __init__(self, scanner: "_Scanner", search: PathSearch, text: Text) -> None:
+        self.scanner = scanner
+        self.search = search
+        self._text = text
         self._items = 0
 
     def value(self, level: int, depth: int, is_an_item: bool = False) -> Iterator[Piece]:
-        """Go through the next value, which `level` keys of the path have led to."""
-        first, path = self.cutter.peek(), self.search.path
+        """Yield what the path finds in the next value.
+
+        `level` counts the path's keys that led here, and `depth` the brackets that are open.
+        """
+        first, path = self.scanner.peek(), self.search.path
         self.search.reach(level)
         if first == "[" and not (is_an_item and level == len(path)):
             for _ in self._members(depth):
                 yield from self.value(level, depth + 1, is_an_item=True)
         elif level == len(path):
-            if is_an_item or not path or not self.cutter.take_null():
+            if is_an_item or not path or not self.scanner.take_null():
                 yield self._piece()
         elif first == "{":
             has_the_key = False
@@ -74,92 +82,92 @@ class _Walk:
 
     def _piece(self) -> Piece:
         self._items += 1
-        place = Place(self.cutter.line, item=self._items)
-        length, problem = self.cutter.measure()
-        text = self.cutter.take(length)
+        place = Place(self.scanner.line, item=self._items)
+        length, problem = self.scanner.measure()
+        text = self.scanner.take(length)
         if problem:
-            raise _BrokenError(
-                Piece(place, text, f"{problem}, so the rest of the file was not read")
-            )
+            raise _BrokenError(Piece(place, text, f"{problem}, {REST_NOT_READ}"))
         return Piece(place, text, self._text.problem_with(text))
 
     def _skip(self, depth: int) -> None:
-        first = self.cutter.peek()
-        length, problem = self.cutter.measure()
+        first = self.scanner.peek()
+        length, problem = self.scanner.measure()
         if problem == TOO_LONG and first in "[{":
             for _ in self._members(depth):
                 self._skip(depth + 1)
         elif problem:
-            raise self._broken(f"{problem}, so the rest of the file was not read")
+            raise self._broken(f"{problem}, {REST_NOT_READ}")
         else:
-            self.cutter.take(length)
+            self.scanner.take(length)
 
     def _members(self, depth: int) -> Iterator[str]:
         """Enter a list or an object, and stop before each value in it. Yields its key, if any."""
         if depth >= MAX_NESTING:
-            raise self._broken(f"{TOO_DEEP}, so the rest of the file was not read")
-        what, closing = ("array", "]") if self.cutter.take(1) == "[" else ("object", "}")
-        while (first := self.cutter.peek()) != closing:
-            key = self._key() if first and what == "object" else ""
-            if not self.cutter.peek():
-                raise self._broken(f"broken JSON: the {what} is cut off")
+            raise self._broken(f"{TOO_DEEP}, {REST_NOT_READ}")
+        kind, closing = ("array", "]") if self.scanner.take(1) == "[" else ("object", "}")
+        while (first := self.scanner.peek()) != closing:
+            key = self._key() if first and kind == "object" else ""
+            if not self.scanner.peek():
+                raise self._broken(f"broken JSON: the {kind} is cut off")
             yield key
-        self.cutter.take(1)
+        self.scanner.take(1)
 
     def _key(self) -> str:
         try:
-            key: str = json.loads(self.cutter.take_key())
+            key: str = json.loads(self.scanner.take_key())
         except ValueError:
-            problem = (
-                "broken JSON: a key is missing or cut off, so the rest of the file was not read"
-            )
+            problem = f"broken JSON: a key is missing or cut off, {REST_NOT_READ}"
             raise self._broken(problem) from None
         return key
 
     def _broken(self, problem: str) -> _BrokenError:
-        return _BrokenError(Piece(Place(self.cutter.line), "", problem))
+        return _BrokenError(Piece(Place(self.scanner.line), "", problem))
 
 
-class _Cutter:
+class _Scanner:
     """Finds where values end by their brackets, with a few million characters in memory."""
 
     def __init__(self, stream: IO[str]) -> None:
         self.line = 1
         self._stream = stream
         self._text = ""
-        self._at = 0
+        self._position = 0
         self._has_more = True
 
     def peek(self) -> str:
-        """The first character of the next value, with as much behind it as a value may take."""
+        """Return the next value's first character, and buffer as much as a value may take."""
         while True:
-            if self._has_more and len(self._text) - self._at <= MAX_LINE_LENGTH:
+            if self._has_more and len(self._text) - self._position <= MAX_LINE_LENGTH:
                 more = self._stream.read(2 * MAX_LINE_LENGTH)
-                self._text, self._at, self._has_more = self._text[self._at :] + more, 0, bool(more)
-            if not self.take(self._end_of(_BETWEEN_VALUES, self._at) - self._at):
-                return self._text[self._at : self._at + 1]
+                self._text, self._position, self._has_more = (
+                    self._text[self._position :] + more,
+                    0,
+                    bool(more),
+                )
+            if not self.take(self._end_of(_BETWEEN_VALUES, self._position) - self._position):
+                return self._text[self._position : self._position + 1]
 
     def take(self, length: int) -> str:
-        piece = self._text[self._at : self._at + length]
-        self._at += length
+        piece = self._text[self._position : self._position + length]
+        self._position += length
         self.line += piece.count("\n")
         return piece
 
     def take_null(self) -> bool:
         """Take the next value if it is null, as some write for a list with nothing in it."""
-        is_null = self._text[self._at : self._end_of(_SCALAR, self._at)] == "null"
+        is_null = self._text[self._position : self._end_of(_SCALAR, self._position)] == "null"
         return is_null and bool(self.take(len("null")))
 
     def take_key(self) -> str:
         """Take a key and its colon. Return the key in its quotes, or nothing if none is next."""
-        if (key := _KEY.match(self._text, self._at)) is None:
+        if (key := _KEY.match(self._text, self._position)) is None:
             return ""
-        self.take(key.end() - self._at)
+        self.take(key.end() - self._position)
         return key[1]
 
     def measure(self) -> tuple[int, str | None]:
-        """Return the length of the next value, or how far it is sound and what is wrong there."""
-        text, start = self._text, self._at
+        """Return the length of the next value, or the length up to a problem and that problem."""
+        text, start = self._text, self._position
         if text[start] not in "[{":
             length = self._end_of(_SCALAR, start) - start
             return (length, None) if length else (1, f"broken JSON: a stray {text[start]}")

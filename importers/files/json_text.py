@@ -15,19 +15,22 @@ from importers.files.text import Text
 MAX_NESTING = 32
 
 TOO_DEEP = f"nested too deeply: the limit is {MAX_NESTING} levels"
+REST_NOT_READ = "so the rest of the file was not read"
 STRING = r'"(?:[^"\\\n]++|\\.)*+"'
 _NOT_BRACKETS = re.compile(rf'{STRING}|".*|[^"\[\]{{}}]+')
 _BLANK = re.compile(r"[,;\s]{0,9999}|```\w*\s*")
 
 
 class Piece(NamedTuple):
+    """The JSON text of one value that was cut out of a file, and is yet to be parsed."""
+
     place: Place
     text: str
-    problem: str | None
+    problem: str | None  # Why it must be rejected without being parsed.
 
 
 def parse(text: str) -> Any:
-    """Raises ValidationError."""
+    """Parse JSON, with every fraction as a Decimal. Raises ValidationError."""
     if text.count("[") + text.count("{") > MAX_NESTING:
         steps = (1 if bracket in "[{" else -1 for bracket in _NOT_BRACKETS.sub("", text))
         if any(depth > MAX_NESTING for depth in accumulate(steps)):
@@ -45,13 +48,14 @@ def parse(text: str) -> Any:
 
 
 def lines_of(text: Text) -> Iterator[Piece]:
+    """Yield each line of JSON Lines, except blank ones and the fences of a Markdown block."""
     for number, line in text.lines():
         if not _BLANK.fullmatch(line):
             yield Piece(Place(number), line.rstrip("\n"), text.problem_with(line))
 
 
 def _without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """JSON parsers differ on which of two values counts, so an auditor must take neither."""
+    """Build an object, and refuse a repeated key: JSON parsers differ on which value counts."""
     data = dict(pairs)
     if len(data) < len(pairs):
         seen: set[str] = set()

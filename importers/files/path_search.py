@@ -1,14 +1,16 @@
-"""Keep track of how far a path into a file has led, so as to say what is there if it ends early."""
+"""Track how far a path of keys leads into a file, to say what is there if it finds nothing."""
 
 from collections import Counter
 from collections.abc import Sequence
 
 from domain.words import counted
 
-_KEYS_NAMED = 20
+_MAX_KEYS_SHOWN = 20
 
 
 class PathNotFoundError(Exception):
+    """The path ended after the keys in `reached`, where the file has `keys` instead."""
+
     def __init__(self, reached: Sequence[str], keys: list[str]) -> None:
         self.reached, self.keys = reached, keys
         where = f"under `{'.'.join(reached)}`" if reached else "at its top"
@@ -16,7 +18,7 @@ class PathNotFoundError(Exception):
 
 
 class PathSearch:
-    """A level is the number of the path's keys that have been followed."""
+    """One pass through a file for a path. A level is the number of its keys followed so far."""
 
     def __init__(self, path: Sequence[str]) -> None:
         self.path = path
@@ -25,11 +27,13 @@ class PathSearch:
         self._strays: Counter[str] = Counter()
 
     def reach(self, level: int) -> None:
+        """Record that the reader has got to this level."""
         if level > self._deepest:
             self._deepest, self._keys = level, {}
 
     def see(self, level: int, key: str) -> None:
-        if level == self._deepest and len(self._keys) < _KEYS_NAMED:
+        """Record a key that the file has at this level."""
+        if level == self._deepest and len(self._keys) < _MAX_KEYS_SHOWN:
             self._keys[key[:50].encode(errors="replace").decode()] = None
 
     def note_stray(self, what: str) -> None:
@@ -37,6 +41,7 @@ class PathSearch:
         self._strays[what] += 1
 
     def doubts(self) -> list[str]:
+        """Return a warning for each kind of departure from the path."""
         return [f"{what} ({counted(times, 'time')})" for what, times in self._strays.items()]
 
     def require_found(self) -> None:

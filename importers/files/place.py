@@ -1,4 +1,4 @@
-"""Where in its file a round or a row stands."""
+"""The place of a round or a row in its file."""
 
 from typing import NamedTuple
 
@@ -6,9 +6,9 @@ from domain.events import Origin
 
 
 class Place(NamedTuple):
-    line: int
+    line: int  # Or the row of a worksheet.
     sheet: str | None = None
-    item: int | None = None
+    item: int | None = None  # Counted from 1, in JSON or XML, where a line may hold several.
 
     @classmethod
     def of(cls, origin: Origin) -> "Place":

@@ -1,6 +1,6 @@
-"""Take a private copy of a file or of standard input, unpacked, and hash it on the way.
+"""Copy a file or standard input to a temporary file, unpacking gzip and hashing on the way.
 
-So it can be read twice, and the hash is of the very bytes that were read.
+The copy can be read several times, and the hash is of the very bytes that it was made from.
 """
 
 import gzip
@@ -17,7 +17,7 @@ from typing import IO, Any, NamedTuple
 from domain.errors import CutcardError
 
 STANDARD_INPUT = Path("-")
-# Histories pack to about a twentieth. Small files may do as they like.
+# Histories pack to about a twentieth. The limit applies above _SMALL_BYTES, unpacked.
 MAX_GZIP_RATIO = 500
 _SMALL_BYTES = 100_000_000
 _CHUNK_BYTES = 1 << 20
@@ -28,7 +28,9 @@ class UnreadableFileError(CutcardError):
 
 
 class Copy(NamedTuple):
-    name: str
+    """The temporary, unpacked copy of an input file."""
+
+    name: str  # Of the original, for messages.
     file: IO[bytes]
     size: int
     sha256: str  # Of the file as it was sent.
@@ -36,44 +38,51 @@ class Copy(NamedTuple):
 
     @property
     def share_read(self) -> float:
+        """How much of the copy has been read, from 0 to 1."""
         return self.file.tell() / max(self.size, 1)
 
 
-def name_of(path: Path) -> str:
+def _name_of(path: Path) -> str:
     return "standard input" if path == STANDARD_INPUT else str(path)
 
 
-def unreadable(path: Path, error: OSError) -> UnreadableFileError:
+def cannot_read(path: Path, error: OSError) -> UnreadableFileError:
+    """Return the error for a file that the system could not open or read."""
     cause = (error.strerror or str(error)).lower()
-    return UnreadableFileError(f"Cannot read {name_of(path)}: {cause}.")
+    return UnreadableFileError(f"Cannot read {_name_of(path)}: {cause}.")
 
 
 def require_readable(path: Path) -> None:
-    # Opening a pipe for a look would close it for good.
+    """Raise UnreadableFileError if the file cannot be opened.
+
+    A pipe is not tried, since closing it again would lose its content.
+    """
     if path != STANDARD_INPUT and not path.is_fifo():
         _open(path).close()
 
 
 @contextmanager
 def copy_of(path: Path) -> Iterator[Copy]:
-    name = name_of(path)
+    """Make the copy, and delete it afterwards. Raises UnreadableFileError."""
+    name = _name_of(path)
     with TemporaryFile(prefix="cutcard-") as copy:
         with ExitStack() as stack:
             file = _standard_input() if path == STANDARD_INPUT else stack.enter_context(_open(path))
-            sent = _Hashed(file, path)
-            buffered = stack.enter_context(io.BufferedReader(sent))
+            original = _HashingReader(file, path)
+            buffered = stack.enter_context(io.BufferedReader(original))
             is_packed = buffered.peek(2).startswith(b"\x1f\x8b")
-            _pour(gzip.GzipFile(fileobj=buffered) if is_packed else buffered, copy, sent, name)
+            unpacked = gzip.GzipFile(fileobj=buffered) if is_packed else buffered
+            _write_copy(unpacked, copy, original=original, name=name)
         size = copy.tell()
         copy.seek(0)
-        yield Copy(name, copy, size, sent.sha256.hexdigest(), is_packed)
+        yield Copy(name, copy, size, sha256=original.sha256.hexdigest(), was_packed=is_packed)
 
 
 def _open(path: Path) -> IO[bytes]:
     try:
         return path.open("rb")
     except OSError as error:
-        raise unreadable(path, error) from None
+        raise cannot_read(path, error) from None
 
 
 def _standard_input() -> IO[bytes]:
@@ -82,13 +91,15 @@ def _standard_input() -> IO[bytes]:
     return sys.stdin.buffer
 
 
-def _pour(source: io.BufferedIOBase, copy: IO[bytes], sent: "_Hashed", name: str) -> None:
+def _write_copy(
+    source: io.BufferedIOBase, copy: IO[bytes], original: "_HashingReader", name: str
+) -> None:
     try:
         while chunk := source.read(_CHUNK_BYTES):
             if not copy.tell() and chunk.startswith(bytes(8)):
                 raise UnreadableFileError(f"{name} is not text or a workbook.")
             copy.write(chunk)
-            if copy.tell() > max(_SMALL_BYTES, sent.size * MAX_GZIP_RATIO):
+            if copy.tell() > max(_SMALL_BYTES, original.size * MAX_GZIP_RATIO):
                 raise UnreadableFileError(
                     f"{name} unpacks to more than the limit of {MAX_GZIP_RATIO} times its size."
                 )
@@ -96,7 +107,9 @@ def _pour(source: io.BufferedIOBase, copy: IO[bytes], sent: "_Hashed", name: str
         raise UnreadableFileError(f"{name}: the gzip data is damaged or cut off.") from None
 
 
-class _Hashed(io.RawIOBase):
+class _HashingReader(io.RawIOBase):
+    """Counts and hashes the bytes that are read through it."""
+
     def __init__(self, file: IO[bytes], path: Path) -> None:
         self.size = 0
         self.sha256 = hashlib.sha256()
@@ -110,7 +123,7 @@ class _Hashed(io.RawIOBase):
         try:
             chunk = self._file.read(len(buffer))
         except OSError as error:
-            raise unreadable(self._path, error) from None
+            raise cannot_read(self._path, error) from None
         buffer[: len(chunk)] = chunk
         self.size += len(chunk)
         self.sha256.update(chunk)

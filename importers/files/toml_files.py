@@ -10,8 +10,8 @@ from marshmallow import ValidationError
 
 from domain.errors import CutcardError
 from importers.files.encoding import decode_text
-from importers.files.spool import unreadable
-from importers.parsing import fields as f
+from importers.files.spool import cannot_read
+from importers.parsing.fields import nearest, problems
 
 MAX_TOML_BYTES = 262_144
 
@@ -21,11 +21,12 @@ def read_toml(path: Path) -> dict[str, Any]:
         with path.open("rb") as file:
             content = file.read(MAX_TOML_BYTES + 1)
     except OSError as error:
-        raise unreadable(path, error) from None
+        raise cannot_read(path, error) from None
     return parse_toml(content, str(path))
 
 
 def parse_toml(content: bytes, name: str) -> dict[str, Any]:
+    """Parse TOML, with every fraction as a Decimal. `name` is for the message of an error."""
     if len(content) > MAX_TOML_BYTES:
         raise CutcardError(f"{name} is larger than the limit of {MAX_TOML_BYTES:,} bytes.")
     try:
@@ -37,12 +38,16 @@ def parse_toml(content: bytes, name: str) -> dict[str, Any]:
 
 
 def require_known(table: Mapping[str, Any], known: Iterable[str], what: str) -> None:
-    """Raises ValidationError. A misspelt key that was passed over would change a verdict."""
+    """Raise ValidationError, saying that it "is not `what`", for each key that is not known.
+
+    Ignoring a misspelt key would change a verdict.
+    """
     names = tuple(known)
     if unknown := [key for key in table if key not in names]:
-        raise ValidationError({key: [f"is not {what}{f.nearest(key, names)}"] for key in unknown})
+        raise ValidationError({key: [f"is not {what}{nearest(key, names)}"] for key in unknown})
 
 
 def refusal(path: Path, error: ValidationError) -> CutcardError:
-    causes = (f"{key} {cause}".strip() for key, cause in f.problems(error.messages))
+    """Return one error that names the file and everything that is wrong in it."""
+    causes = (f"{key} {cause}".strip() for key, cause in problems(error.messages))
     return CutcardError(f"{path}: {'; '.join(causes)}.")

@@ -13,7 +13,7 @@ from xml.parsers.expat import ErrorString
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import ParseError, XMLParser
 
-from importers.files.json_text import MAX_NESTING, TOO_DEEP, Piece
+from importers.files.json_text import MAX_NESTING, REST_NOT_READ, TOO_DEEP, Piece
 from importers.files.path_search import PathSearch
 from importers.files.place import Place
 from importers.files.spool import Copy, UnreadableFileError
@@ -43,7 +43,7 @@ def elements_at(copy: Copy, encoding: str | None, search: PathSearch) -> Iterato
         ) from None
     except (ParseError, _LimitError, LookupError, ValueError) as error:
         yield from collector.take()
-        yield Piece(collector.place, "", f"{_cause(error)}, so the rest of the file was not read")
+        yield Piece(collector.place, "", f"{_cause(error)}, {REST_NOT_READ}")
         return
     yield from collector.take()
     search.require_found()
@@ -56,25 +56,25 @@ def _cause(error: Exception) -> str:
 
 
 class _LimitError(Exception):
-    pass
+    """The file is over one of the limits that keep memory constant."""
 
 
 @dataclass
 class _Element:
-    members: dict[str, list[Any]]
+    members: dict[str, list[Any]]  # Its attributes and children, by name.
     text: list[str] = field(default_factory=list)
 
     @property
     def value(self) -> Any:
         text = "".join(self.text)
         if self.members or "\n" in text or text.isspace():
-            text = text.strip()  # As layout. Otherwise a space may be part of a seed.
+            text = text.strip()  # It is indentation. Elsewhere a space may be part of a seed.
         members = {name: found if found[1:] else found[0] for name, found in self.members.items()}
         return ({XML_TEXT: text} if text else {}) | members if members else text
 
 
 class _Collector:
-    """The parser's target. It keeps only the element that is being read at the path."""
+    """Receives the parser's events, and builds one element at the path at a time."""
 
     def __init__(self, search: PathSearch, encoding: str | None) -> None:
         self.search = search
@@ -86,7 +86,7 @@ class _Collector:
         self._names: set[str] = set()
         self._done: list[Piece] = []
         self._items = 0
-        self._began = Place(1)
+        self._start_place = Place(1)
         self._unfinished_bytes = 0  # Fed since the last tag outside an element at the path.
 
     @property
@@ -100,6 +100,7 @@ class _Collector:
         self.parser.feed(chunk)
 
     def take(self) -> list[Piece]:
+        """Return the elements that were completed since the last call."""
         done, self._done = self._done, []
         return done
 
@@ -110,9 +111,10 @@ class _Collector:
         if self._depth >= MAX_NESTING:
             raise _LimitError(TOO_DEEP)
         if not self._open:
-            self._follow_the_path(_local(tag))
+            self._follow_the_path(_without_namespace(tag))
         if self._level == len(self.search.path):
-            self._open.append(_Element({_local(name): [text] for name, text in attributes.items()}))
+            members = {_without_namespace(name): [text] for name, text in attributes.items()}
+            self._open.append(_Element(members))
         self._depth += 1
 
     def _follow_the_path(self, name: str) -> None:
@@ -122,7 +124,7 @@ class _Collector:
             if name == self.search.path[self._level]:
                 self._level += 1
                 self.search.reach(self._level)
-                self._began = self.place
+                self._start_place = self.place
                 return
         if name == self.search.path[-1]:
             self.search.note_stray(f"an element `{name}` is not at `rounds`, and was not read")
@@ -138,15 +140,15 @@ class _Collector:
             return
         value = self._open.pop().value
         if self._open:
-            self._open[-1].members.setdefault(_local(tag), []).append(value)
+            self._open[-1].members.setdefault(_without_namespace(tag), []).append(value)
         else:
             self._items += 1
-            place = self._began._replace(item=self._items)
+            place = self._start_place._replace(item=self._items)
             self._done.append(Piece(place, json.dumps(value, ensure_ascii=False), None))
 
     def close(self) -> None:
         """The parser calls this at the end of the file."""
 
 
-def _local(name: str) -> str:
+def _without_namespace(name: str) -> str:
     return name.rpartition("}")[2]
