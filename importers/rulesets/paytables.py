@@ -8,7 +8,7 @@ from marshmallow import Schema, ValidationError
 from domain.rules import PAIRS, Charlie, PairOdds, SideBet
 from domain.side_bets import all_kinds
 from importers.files.toml_files import require_known
-from importers.parsing import fields as f
+from importers.parsing import fields
 
 MAX_SIDE_BETS = 16
 
@@ -17,7 +17,7 @@ _ODDS = re.compile(r"([1-9][0-9]{0,3})(?: *: *([1-9][0-9]{0,3}))?")
 _TAKEN_NAMES = ("main", "insurance", PAIRS, "other", "deposit", "withdrawal", "adjustment")
 
 
-class OddsField(f.Value):
+class OddsField(fields.Value):
     """Odds such as "3:2". With `bare_number`, 5 is read as "5:1"."""
 
     def __init__(self, bare_number: bool = False, **kwargs: Any) -> None:
@@ -27,7 +27,7 @@ class OddsField(f.Value):
     def read(self, value: Any) -> str:
         odds = _ODDS.fullmatch(str(value).strip())
         if not odds or not (odds[2] or self._bare_number):
-            raise ValueError(f'must be odds such as "3:2", not {f.quoted(value)}')
+            raise ValueError(f'must be odds such as "3:2", not {fields.quoted(value)}')
         return f"{odds[1]}:{odds[2] or 1}"
 
 
@@ -42,20 +42,23 @@ class _PairsSchema(Schema):
 class _CharlieSchema(Schema):
     error_messages = {"unknown": "is not one of cards, pays, beats_blackjack"}  # noqa: RUF012
 
-    cards = f.WholeNumber(3, 21, required=True)
+    cards = fields.WholeNumber(3, 21, required=True)
     pays = OddsField(bare_number=True, required=True)
-    beats_blackjack = f.Flag(required=True)
+    beats_blackjack = fields.Flag(required=True)
 
 
 class _SideBetSchema(Schema):
     error_messages = {"unknown": "is not one of kind, pays, blackjack_pushes"}  # noqa: RUF012
 
-    kind = f.Part(lambda name: f.read_choice(name, list(all_kinds())), required=True)
-    pays = f.Part(lambda table: _table(table, "outcomes and their odds"), required=True)
-    blackjack_pushes = f.Flag(load_default=False)
+    kind = fields.Part(lambda name: fields.read_choice(name, list(all_kinds())), required=True)
+    pays = fields.Part(
+        lambda table: _require_table(table, "outcomes and their odds"), required=True
+    )
+    blackjack_pushes = fields.Flag(load_default=False)
 
 
 def read_pairs(value: Any) -> PairOdds | None:
+    """Read the table `pairs`, or `false` for a game without that side bet."""
     if value is False:
         return None
     if not isinstance(value, dict):
@@ -64,18 +67,21 @@ def read_pairs(value: Any) -> PairOdds | None:
 
 
 def read_charlie(value: Any) -> Charlie | None:
+    """Read the table `charlie`, or `false` for a game in which no number of cards wins."""
     if value is False:
         return None
-    return Charlie(**_CharlieSchema().load(_table(value, "cards, pays and beats_blackjack")))
+    return Charlie(
+        **_CharlieSchema().load(_require_table(value, "cards, pays and beats_blackjack"))
+    )
 
 
 def read_side_bets(value: Any) -> tuple[SideBet, ...]:
     """Read the table `side_bets`. In it, `false` takes away an inherited bet or outcome."""
     bets: dict[str, SideBet] = {}
-    table = {} if value is False else _table(value, "side bets by name")
+    table = {} if value is False else _require_table(value, "side bets by name")
     for name, settings in _without_false(table).items():
         try:
-            bet = _read_side_bet(f.read_text(name, 50).casefold(), settings)
+            bet = _read_side_bet(fields.read_text(name, 50).casefold(), settings)
         except ValidationError as error:
             raise ValidationError({name[:50]: error.messages}) from None
         if bet.name in bets:
@@ -87,7 +93,7 @@ def read_side_bets(value: Any) -> tuple[SideBet, ...]:
 
 
 def side_bet_settings(bets: tuple[SideBet, ...]) -> dict[str, Any]:
-    """The inverse of `read_side_bets`."""
+    """Return the table from which `read_side_bets` reads these bets."""
     return {
         bet.name: {"kind": bet.kind, "pays": dict(bet.pays)}
         | ({"blackjack_pushes": True} if bet.blackjack_pushes else {})
@@ -100,7 +106,7 @@ def _read_side_bet(name: str, value: Any) -> SideBet:
         raise ValidationError(
             f"needs another name, since these are taken: {', '.join(_TAKEN_NAMES)}"
         )
-    settings = _SideBetSchema().load(_table(value, "kind and pays"))
+    settings = _SideBetSchema().load(_require_table(value, "kind and pays"))
     kind = all_kinds()[settings["kind"]]
     if settings["blackjack_pushes"] and not kind.uses_dealers_hand:
         raise ValidationError({"blackjack_pushes": ["is only for a bet on the dealer's hand"]})
@@ -114,9 +120,9 @@ def _read_side_bet(name: str, value: Any) -> SideBet:
     return SideBet(name, kind.name, tuple(sorted(pays.items())), settings["blackjack_pushes"])
 
 
-def _table(value: Any, of: str) -> dict[str, Any]:
+def _require_table(value: Any, contents: str) -> dict[str, Any]:
     if not isinstance(value, dict):
-        raise ValidationError(f"must be a table of {of}, not {f.quoted(value)}")
+        raise ValidationError(f"must be a table of {contents}, not {fields.quoted(value)}")
     return value
 
 

@@ -1,4 +1,4 @@
-"""Which rules were approved for each table, and from when."""
+"""Read a schedule, which says which rules were approved for each table, and from when."""
 
 from collections.abc import Iterable
 from datetime import UTC, date, datetime, tzinfo
@@ -12,56 +12,67 @@ from domain.rounds.record import RoundRecord
 from domain.rules import Ruleset
 from domain.times import format_time
 from importers.files.toml_files import read_toml, refusal, require_known
-from importers.parsing import fields as f
+from importers.parsing import fields
 from importers.parsing.times import TimeReader
-from importers.rulesets.loading import load_ruleset, ruleset_file, ruleset_in, shipped_names
+from importers.rulesets.loading import load_ruleset, ruleset_file, ruleset_of_file, shipped_names
 
+_MAX_ENTRIES = 5000
 _ALWAYS = datetime.min.replace(tzinfo=UTC)
 
 
-class Term(NamedTuple):
-    table: str | None  # None for every table that has no term of its own in force.
+class Entry(NamedTuple):
+    """One entry of a schedule: the rules of a table from a time on."""
+
+    table: str | None  # None for every table that has no entry of its own in force.
     start: datetime
     rules: Ruleset
 
 
 class Schedule:
-    def __init__(self, name: str, terms: Iterable[Term]) -> None:
+    """Chooses each round's rules by its table and time."""
+
+    def __init__(self, name: str, entries: Iterable[Entry]) -> None:
         self.name = name
-        self._met: set[str | None] = set()  # The tables whose entries a round has met.
-        self._by_table: dict[str | None, list[Term]] = {}
-        for term in sorted(terms, key=lambda term: term.start, reverse=True):
-            of_table = self._by_table.setdefault(term.table and term.table.casefold(), [])
-            if of_table and of_table[-1].start == term.start:
+        self._used: set[str | None] = set()  # The tables whose entries gave some round its rules.
+        self._by_table: dict[str | None, list[Entry]] = {}
+        for entry in sorted(entries, key=lambda entry: entry.start, reverse=True):
+            of_table = self._by_table.setdefault(entry.table and entry.table.casefold(), [])
+            if of_table and of_table[-1].start == entry.start:
                 raise ValidationError(
-                    f"{term.table or 'every table'} has two entries with one start"
+                    f"{entry.table or 'every table'} has two entries with one start"
                 )
-            of_table.append(term)
+            of_table.append(entry)
 
     def rules_for(self, record: RoundRecord) -> Ruleset:
-        """Raises ValidationError rather than judge a round by rules that may not be its own."""
+        """Return the rules in force for the round.
+
+        Raises ValidationError rather than judge a round by rules that may not be its own.
+        """
         if record.table is None and any(self._by_table):
-            raise ValidationError({"table": [f"is missing, and {self.name} goes by table"]})
+            raise fields.error_at("table", f"is missing, and {self.name} goes by table")
         own = self._by_table.get(record.table.casefold(), []) if record.table else []
-        for term in own + self._by_table.get(None, []):
-            if record.time is None and term.start != _ALWAYS:
-                raise ValidationError({"time": [f"is missing, and {self.name} goes by time"]})
-            if term.start <= (record.time or _ALWAYS):
-                self._met.add(term.table and term.table.casefold())
-                return term.rules
+        for entry in own + self._by_table.get(None, []):
+            if record.time is None and entry.start != _ALWAYS:
+                raise fields.error_at("time", f"is missing, and {self.name} goes by time")
+            if entry.start <= (record.time or _ALWAYS):
+                self._used.add(entry.table and entry.table.casefold())
+                return entry.rules
         when = f" at {format_time(record.time)}" if record.time else ""
         raise ValidationError(f"{self.name} has no rules for table {record.table or 'any'}{when}")
 
     def doubt(self) -> str | None:
-        """A mistyped table would send its rounds to the rules for every table, unnoticed."""
-        unmet = [table for table in self._by_table if table and table not in self._met]
-        if unmet and None in self._met:
-            return f"no round met the entries of {self.name} for {', '.join(unmet[:10])}."
+        """Return a warning if a table's entries went unused while those for every table were used.
+
+        A mistyped table would otherwise send its rounds to the wrong rules unnoticed.
+        """
+        unused = [table for table in self._by_table if table and table not in self._used]
+        if unused and None in self._used:
+            return f"no round met the entries of {self.name} for {', '.join(unused[:10])}."
         return None
 
 
 def load_rules(name_or_file: str, zone: tzinfo | None) -> Ruleset | Schedule:
-    """`zone` is for a schedule's starts that name none."""
+    """Read what `--ruleset` names: a ruleset or a schedule. `zone` is for starts that name none."""
     if name_or_file in shipped_names():
         return load_ruleset(name_or_file)
     path = ruleset_file(name_or_file, Path())
@@ -69,27 +80,36 @@ def load_rules(name_or_file: str, zone: tzinfo | None) -> Ruleset | Schedule:
     if "schedule" not in settings:
         if any(isinstance(value, list) for value in settings.values()):
             raise CutcardError(f"{path}: in a schedule, each entry is headed [[schedule]].")
-        return ruleset_in(name_or_file, settings)
-    times = TimeReader(None, zone, lambda _: None)
-    fields: dict[str, Any] = {
-        "table": f.Text(load_default=None),
-        "start": f.Part(
-            lambda x: times.read(str(x) if type(x) is date else x), load_default=_ALWAYS
-        ),
-        "ruleset": f.Part(lambda x: load_ruleset(f.read_text(x, 1000), path.parent), required=True),
-    }
-    schema = Schema.from_dict(fields)()
-
-    def read_term(entry: Any) -> Term:
-        if not isinstance(entry, dict):
-            raise ValidationError("must be a table of table, start and ruleset")
-        require_known(entry, fields, "table, start or ruleset")
-        term = schema.load(entry)
-        return Term(term["table"], term["start"], term["ruleset"])
-
+        return ruleset_of_file(name_or_file, settings)
     try:
-        require_known(settings, ["schedule"], "part of a schedule")
-        terms = Schema.from_dict({"schedule": f.Items(read_term, 5000, least=1)})().load(settings)
-        return Schedule(path.name, terms["schedule"])
+        return Schedule(path.name, _read_entries(settings, path.parent, zone))
     except ValidationError as error:
         raise refusal(path, error) from None
+
+
+def _read_entries(settings: dict[str, Any], folder: Path, zone: tzinfo | None) -> list[Entry]:
+    times = TimeReader(order=None, zone=zone, note=lambda _: None)
+
+    def read_start(value: object) -> datetime:
+        return times.read(str(value) if type(value) is date else value)
+
+    def read_ruleset(value: object) -> Ruleset:
+        return load_ruleset(fields.read_text(value, 1000), folder)
+
+    class EntrySchema(Schema):
+        table = fields.Text(load_default=None)
+        start = fields.Part(read_start, load_default=_ALWAYS)
+        ruleset = fields.Part(read_ruleset, required=True)
+
+    schema = EntrySchema()
+
+    def read_entry(value: object) -> Entry:
+        if not isinstance(value, dict):
+            raise ValidationError("must be a table of table, start and ruleset")
+        require_known(value, schema.fields, "table, start or ruleset")
+        entry = schema.load(value)
+        return Entry(entry["table"], entry["start"], entry["ruleset"])
+
+    require_known(settings, ["schedule"], "part of a schedule")
+    entries = fields.Items(read_entry, _MAX_ENTRIES, least=1)
+    return list(Schema.from_dict({"schedule": entries})().load(settings)["schedule"])

@@ -29,7 +29,7 @@ def test_a_ruleset_extends_a_file_beside_it_and_can_lift_a_limit():
     assert (house.min_bet, str(house.max_bet), house.free_split) == (None, "99.5", True)
 
 
-def test_the_digest_follows_the_content_and_not_its_spelling():
+def test_the_digest_follows_the_values_and_not_how_they_are_written():
     one = digest_of(loaded(BASE + "min_bet = 20\ncut_card = 0.5"))
     assert one == digest_of(loaded(BASE + 'cut_card = 0.50\nmin_bet = "20.00"'))
     assert one != digest_of(loaded(BASE + "min_bet = 20\ncut_card = 0.6"))
