@@ -1,4 +1,4 @@
-"""What people hold outside a home, and bring back: verifier keys, checkpoints and proof files."""
+"""Read what an auditor keeps outside a home: verifier keys, checkpoints and proof files."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -18,26 +18,32 @@ MAX_PROOF_FILE_BYTES = 64_000_000
 
 
 class FailedProofError(CutcardError):
-    """It could be read, and does not hold."""
+    """A checkpoint or a proof could be read, and failed its check."""
 
 
 class HeldCheckpoint(NamedTuple):
+    """A checkpoint from a file, whose signature has not been checked yet."""
+
     path: Path
     note: Note
 
     def opened_with(self, keys: Sequence[Verifier]) -> Checkpoint:
+        """Check its signature, and return what it says. Raises FailedProofError."""
         with checking(self.path, "checkpoint"):
             return open_checkpoint(self.note, key_named_in(self.note, keys))
 
 
 def key_named_in(note: Note, keys: Sequence[Verifier]) -> Verifier:
-    """Any of the user's keys will do, since the journal's key may have been replaced since."""
+    """Return the key that the note names as its signer, or else the current one.
+
+    The signer may be a key that has since been replaced.
+    """
     return next((key for key in keys if key.is_named_in(note)), keys[-1])
 
 
 @dataclass(frozen=True)
 class Held:
-    """What an auditor kept. The last key is the one that signs the journal now."""
+    """The keys and checkpoints that an auditor kept. The last key signs the journal now."""
 
     keys: Sequence[Verifier] = ()
     checkpoints: Sequence[HeldCheckpoint] = ()
@@ -52,6 +58,7 @@ NOTHING_HELD = Held()
 
 @contextmanager
 def checking(path: Path, what: str) -> Iterator[None]:
+    """Turn the errors of `proofs` into messages that name the file, and `what` it holds."""
     try:
         yield
     except MalformedError as error:
@@ -61,11 +68,11 @@ def checking(path: Path, what: str) -> Iterator[None]:
 
 
 def read_key(given: str) -> Verifier:
-    """The key itself, or the name of a file that holds it."""
+    """Read a verifier key that is given as text, or as the name of a file that holds it."""
     try:
         return Verifier.parse(given.strip())
     except MalformedError as error:
-        # Never quoted, in case it is a secret.
+        # The message never quotes it, in case a private key was given by mistake.
         if not os.path.exists(given):  # noqa: PTH110 (a Path raises on a name that is too long)
             hint = "" if "+" in given else ", and no file has that name"
             raise CutcardError(f"Cannot read the verifier key: {error}{hint}.") from None
@@ -77,17 +84,19 @@ def read_held_checkpoint(path: Path) -> HeldCheckpoint:
     with checking(path, "checkpoint"):
         # Mail and terminals change line ends and pad lines. The signature is checked on the rest.
         lines = read_text(path, MAX_NOTE_BYTES).strip().splitlines()
-        return HeldCheckpoint(path, read_checkpoint("".join(f"{x.strip()}\n" for x in lines)))
+        text = "".join(f"{line.strip()}\n" for line in lines)
+        return HeldCheckpoint(path, read_checkpoint(text))
 
 
-def read_text(path: Path, most_bytes: int) -> str:
+def read_text(path: Path, max_bytes: int) -> str:
+    """Return the text of a file that is neither empty nor too large. Raises MalformedError."""
     try:
         with path.open("rb") as file:
-            data = file.read(most_bytes + 1)
+            data = file.read(max_bytes + 1)
     except OSError as error:
         raise MalformedError(str(error.strerror).lower()) from None
-    if len(data) > most_bytes:
-        raise MalformedError(f"it is larger than {most_bytes // 10**6} MB")
+    if len(data) > max_bytes:
+        raise MalformedError(f"it is larger than {max_bytes // 10**6} MB")
     try:
         # A byte-order mark may name another: PowerShell's `>` writes UTF-16. No code page is
         # guessed, since a wrong guess would make a sound proof fail.
