@@ -1,1 +1,1 @@
-"""Outside records to events, and back."""
+"""Read files and posted batches into records and events, and write records back out."""

@@ -1,4 +1,4 @@
-"""The CSV of Dennis Ho's blackjack simulator and of his public set of hands.
+"""Read the CSV of Dennis Ho's blackjack simulator, and of his public set of hands.
 
 It has one player with a bet of 1, and no currency, time, suits or round id.
 """
@@ -15,13 +15,13 @@ from domain.money import currency_named
 from domain.rounds.record import BoxRecord, Decision, HandRecord, RoundRecord, SideBetRecord
 from domain.streams import DEFAULT_SOURCE
 from importers.history.schema import MAX_CARDS, MAX_HANDS
-from importers.parsing import fields as f
+from importers.parsing import fields
 from importers.reading import Options, Reading, ReadRound, Rejection
 from importers.sheets.lines import Line
 from importers.sheets.sheet import Sheet
 
 _CURRENCY = currency_named("XXX")
-_BET = 100
+_BET = 100  # In minor units.
 
 _CARDS = {11: "A", 10: "X", **{value: str(value) for value in range(2, 10)}}
 _ACTIONS: dict[str, Action] = {
@@ -31,60 +31,63 @@ _ACTIONS: dict[str, Action] = {
     "P": "split",
     "R": "surrender",
 }
-_LETTERS = (*_ACTIONS, "I", "N")
+_LETTERS = (*_ACTIONS, "I", "N")  # I takes insurance, and N declines it.
 
 
 def _read_card(value: Any) -> Card:
     if type(value) is not int or value not in _CARDS:
-        raise ValidationError(f"unknown card {f.quoted(value)}: cards here are 2 to 11")
+        raise ValidationError(f"unknown card {fields.quoted(value)}: cards here are 2 to 11")
     return _CARDS[value]
 
 
 def _read_letter(value: Any) -> str:
     if value not in _LETTERS:
-        raise ValidationError(f"unknown action {f.quoted(value)}: use {' '.join(_LETTERS)}")
+        raise ValidationError(f"unknown action {fields.quoted(value)}: use {' '.join(_LETTERS)}")
     return str(value)
 
 
-class _Literal(f.Items):
+class _PythonList(fields.Items):
     """A Python list of numbers or letters, which is JSON but for its quotes."""
 
     def read(self, value: Any) -> list[Any]:
         try:
             parsed = json.loads(str(value).replace("'", '"'))
         except (ValueError, RecursionError):
-            raise ValueError(f"{f.quoted(value)} is not a list") from None
+            raise ValueError(f"{fields.quoted(value)} is not a list") from None
         return super().read(parsed)
 
 
-def _for_each_hand(read_item: Any) -> _Literal:
-    return _Literal(f.Items(read_item, MAX_CARDS).deserialize, MAX_HANDS, least=1, required=True)
+def _for_each_hand(read_item: Any) -> _PythonList:
+    return _PythonList(
+        fields.Items(read_item, MAX_CARDS).deserialize, MAX_HANDS, least=1, required=True
+    )
 
 
 class _RowSchema(Schema):
-    shoe_id = f.WholeNumber(0, 999_999_999, required=True)
-    cards_remaining = f.WholeNumber(0, 999_999_999, required=True)
-    dealer_up = f.WholeNumber(2, 11, required=True)
-    initial_hand = _Literal(_read_card, MAX_CARDS, required=True)
-    dealer_final = _Literal(_read_card, MAX_CARDS, least=1, required=True)
+    shoe_id = fields.WholeNumber(0, 999_999_999, required=True)
+    cards_remaining = fields.WholeNumber(0, 999_999_999, required=True)
+    dealer_up = fields.WholeNumber(2, 11, required=True)
+    initial_hand = _PythonList(_read_card, MAX_CARDS, required=True)
+    dealer_final = _PythonList(_read_card, MAX_CARDS, least=1, required=True)
     player_final = _for_each_hand(_read_card)
     actions_taken = _for_each_hand(_read_letter)
-    win = f.Part(lambda cell: cell, required=True)
+    win = fields.Value(required=True)
 
 
 _SCHEMA = _RowSchema(unknown=EXCLUDE)
 
 
 def read_hands(sheet: Sheet, reading: Reading, options: Options) -> Iterator[ReadRound | Rejection]:
+    """Yield a round or a rejection for each row. `options` must name the rules."""
     for line in sheet.lines():
         reading.place, as_sent = line.place, sheet.as_sent([line])
         try:
             record = _record(line, sheet, options.source or DEFAULT_SOURCE)
             rules = options.rules_for(record)
-            assert rules, "The file was refused without them."
-            yield ReadRound(line.number, line.place, as_sent, record, rules, False)
+            assert rules, "A file of hands is refused if no rules are given."
+            yield ReadRound(line.number, line.place, as_sent, record, rules, own_rules=False)
         except ValidationError as error:
-            yield Rejection(line.place, as_sent, list(f.problems(error.messages)))
+            yield Rejection(line.place, as_sent, list(fields.problems(error.messages)))
 
 
 def _record(line: Line, sheet: Sheet, source: str) -> RoundRecord:
@@ -94,28 +97,33 @@ def _record(line: Line, sheet: Sheet, source: str) -> RoundRecord:
     try:
         row["win"] = _CURRENCY.to_minor(sheet.amount(row["win"], _CURRENCY))
     except ValueError as error:
-        raise ValidationError({"win": [str(error)]}) from None
+        raise fields.error_at("win", str(error)) from None
     box = _box(row)
     if _CARDS[row["dealer_up"]] != row["dealer_final"][0]:
-        raise ValidationError({"dealer_up": ["is not the first card of dealer_final"]})
+        raise fields.error_at("dealer_up", "is not the first card of dealer_final")
     if sorted(row["initial_hand"]) != sorted(box.first_two_cards):
-        raise ValidationError({"initial_hand": ["is not how player_final starts"]})
+        raise fields.error_at("initial_hand", "is not how player_final starts")
     shoe = str(row["shoe_id"])
     round_id = f"{shoe}-{row['cards_remaining']}"
-    return RoundRecord(round_id, source, [box], row["dealer_final"], shoe=shoe)
+    return RoundRecord(round_id, source, boxes=[box], dealer=row["dealer_final"], shoe=shoe)
 
 
 def _box(row: dict[str, Any]) -> BoxRecord:
     actions = row["actions_taken"]
     if len(actions) != len(row["player_final"]):
-        raise ValidationError({"actions_taken": ["needs one list for each hand in player_final"]})
+        raise fields.error_at("actions_taken", "needs one list for each hand in player_final")
     answer = actions[0].pop(0) if actions[0][:1] in (["I"], ["N"]) else None
-    box = BoxRecord(1, "player", _CURRENCY, _BET, hands=[], insurance_declined=answer == "N")
+    box = BoxRecord(
+        number=1,
+        player="player",
+        currency=_CURRENCY,
+        bet=_BET,
+        hands=[],
+        insurance_declined=answer == "N",
+    )
     for cards, letters in zip(row["player_final"], actions, strict=True):
         if "I" in letters or "N" in letters:
-            raise ValidationError(
-                {"actions_taken": ["I or N can only be the round's first action"]}
-            )
+            raise fields.error_at("actions_taken", "I or N can only be the round's first action")
         decisions = [Decision(_ACTIONS[letter]) for letter in letters]
         box.hands.append(HandRecord(cards, decisions, 2 * _BET if "D" in letters else _BET))
     # `win` is the net of everything, so all that is known is what came back together.

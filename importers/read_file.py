@@ -1,4 +1,4 @@
-"""Read a file of any kind that Cutcard takes, telling which from its content."""
+"""Open a file of any kind that Cutcard reads, and choose its reader by its content."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -25,7 +25,8 @@ from importers.sheets.statement import StatementReader
 from importers.supplier import all_suppliers
 
 _LINES_TO_SNIFF = 20
-_NOT_OURS = {
+# What a file that starts with these bytes is, for the message that refuses it.
+_REFUSED_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file. Save it as XLSX or CSV",
     b"%PDF": "a PDF. Ask for CSV or XLSX",
     b"\x1f\x8b": "packed twice. Unpack it once",
@@ -33,28 +34,31 @@ _NOT_OURS = {
         (b"BZh9", b"\xfd7zXZ", b"7z\xbc\xaf", b"(\xb5/\xfd"), "packed, and not with gzip"
     ),
 }
-_TAKES_A_MAPPING = "takes a --mapping with the paths to its rounds, cards and bets."
+_NEEDS_A_MAPPING = "takes a --mapping with the paths to its rounds, cards and bets."
 _KEYS_OF_A_ROUND = frozenset(("round", "boxes"))
 _ARRAY = re.compile(r"\s*\[\s*([{\]]|\Z)")
-_SPREAD_OBJECT = re.compile(r'\s*\{\s*\n\s*"|\s*\{"[^\n]*[,\[{] *\n[ \t]+["{]')
+_MULTILINE_OBJECT = re.compile(r'\s*\{\s*\n\s*"|\s*\{"[^\n]*[,\[{] *\n[ \t]+["{]')
 
 
 @contextmanager
 def open_reading(path: Path, options: Options, warn: Callable[[str], None]) -> Iterator[Reading]:
-    """Raises UnreadableFileError for whatever is wrong with the file as a whole."""
+    """Open the file, so that its rounds, seeds or transactions can be taken from `items`.
+
+    Raises UnreadableFileError for whatever is wrong with the file as a whole.
+    """
     with ExitStack() as stack:
         copy = stack.enter_context(copy_of(path))
         reading = Reading(copy.name, copy.sha256, warn)
         magic = copy.file.read(8)
-        for start, what in _NOT_OURS.items():
+        for start, what in _REFUSED_FORMATS.items():
             if magic.startswith(start):
                 raise UnreadableFileError(f"{copy.name} is {what}.")
         if magic.startswith(b"PK"):
-            _require_a_mapping_for_sheets(reading, options)
-            _describe(reading, copy, "XLSX")
+            _refuse_nested_mapping(reading, options)
+            _record_form(reading, copy, "XLSX")
             with workbook.grids_of(copy, reading.warn) as grids:
                 sheet = stack.enter_context(read_sheet(grids, reading, options))
-            reading.items = _items_of(sheet, reading, options)
+            reading.items = _open_sheet(sheet, reading, options)
         else:
             reading.items = _open_text(stack, copy, reading, options)
         reading.place = None
@@ -65,27 +69,28 @@ def open_reading(path: Path, options: Options, warn: Callable[[str], None]) -> I
 
 
 def _open_text(stack: ExitStack, copy: Copy, reading: Reading, options: Options) -> Iterator[Item]:
+    """Tell XML, JSON, JSON Lines and delimited text apart by their first lines, and open one."""
     text = Text(copy, options.encoding)
     if text.encoding == WINDOWS_1252:
         reading.note(
             f"Text that is not UTF-8 was read as {WINDOWS_1252}; --encoding names another."
         )
-    filled = (line[:10_000] for _, line in text.lines() if line.strip())
-    start = "".join(islice(filled, _LINES_TO_SNIFF))
+    non_blank = (line[:10_000] for _, line in text.lines() if line.strip())
+    start = "".join(islice(non_blank, _LINES_TO_SNIFF))
     if not start:
         raise UnreadableFileError(f"{copy.name} is empty.")
     is_nested = options.mapping is not None and options.mapping.nested is not None
     if start.lstrip().startswith("<" if is_nested else "<?xml"):
-        _describe(reading, copy, "XML")
+        _record_form(reading, copy, "XML")
         return _open_xml(copy, reading, options)
-    if _ARRAY.match(start) or _SPREAD_OBJECT.match(start):
-        _describe(reading, copy, "JSON", text)
+    if _ARRAY.match(start) or _MULTILINE_OBJECT.match(start):
+        _record_form(reading, copy, "JSON", text)
         if re.fullmatch(r"\s*\[\s*\]\s*", start):
             raise UnreadableFileError(f"{copy.name}: the array is empty.")
         return _open_json(copy, JsonFile(text, is_in_lines=False), reading, options)
     # One broken line is a rejection. A file of another kind is one message, not thousands.
     if re.search(r'^[ \t]*\{ *"', start, re.MULTILINE) or start.lstrip().startswith(("{", "[[")):
-        _describe(reading, copy, "JSON Lines", text)
+        _record_form(reading, copy, "JSON Lines", text)
         return _open_json(copy, JsonFile(text, is_in_lines=True), reading, options)
     if re.search(r'\{\s*"', start) and re.search(r"^\s*[\[{]\s*$", start, re.MULTILINE):
         raise UnreadableFileError(f"{copy.name} has other text in front of its JSON.")
@@ -95,17 +100,17 @@ def _open_text(stack: ExitStack, copy: Copy, reading: Reading, options: Options)
     grid = delimited.grid_of(text, lambda cells: header.likeness(cells, mapping))
     if grid is None or "\0" in start[:50]:
         raise UnreadableFileError(f"{copy.name} is not JSON, CSV, TSV or XLSX.")
-    _require_a_mapping_for_sheets(reading, options)
-    _describe(reading, copy, f"text separated by {delimited.DELIMITERS[grid.delimiter]}", text)
-    return _items_of(stack.enter_context(read_sheet([grid], reading, options)), reading, options)
+    _refuse_nested_mapping(reading, options)
+    _record_form(reading, copy, f"text separated by {delimited.DELIMITERS[grid.delimiter]}", text)
+    return _open_sheet(stack.enter_context(read_sheet([grid], reading, options)), reading, options)
 
 
-def _describe(reading: Reading, copy: Copy, form: str, text: Text | None = None) -> None:
+def _record_form(reading: Reading, copy: Copy, form: str, text: Text | None = None) -> None:
     words = form, text and text.encoding, copy.was_packed and "gzip"
     reading.read_as["form"] = ", ".join(word for word in words if isinstance(word, str))
 
 
-def _require_a_mapping_for_sheets(reading: Reading, options: Options) -> None:
+def _refuse_nested_mapping(reading: Reading, options: Options) -> None:
     if options.mapping and options.mapping.nested:
         raise UnreadableFileError(
             f"{reading.name} is a sheet, and a mapping with [round] is for JSON or XML."
@@ -114,7 +119,7 @@ def _require_a_mapping_for_sheets(reading: Reading, options: Options) -> None:
 
 def _open_xml(copy: Copy, reading: Reading, options: Options) -> Iterator[Item]:
     if options.mapping is None or options.mapping.nested is None:
-        raise UnreadableFileError(f"{reading.name} is XML, which {_TAKES_A_MAPPING}")
+        raise UnreadableFileError(f"{reading.name} is XML, which {_NEEDS_A_MAPPING}")
     if not (path := options.mapping.nested.rounds):
         raise UnreadableFileError(
             f'{reading.name} is XML, so its mapping needs a path such as rounds = "export.game".'
@@ -124,6 +129,7 @@ def _open_xml(copy: Copy, reading: Reading, options: Options) -> Iterator[Item]:
 
 
 def _open_json(copy: Copy, file: JsonFile, reading: Reading, options: Options) -> Iterator[Item]:
+    """Read JSON by the user's mapping, or else as a built-in supplier's or as round history."""
     reader = RoundReader(reading, options, copy)
     if (mapping := options.mapping) is not None:
         if mapping.nested is None:
@@ -140,13 +146,13 @@ def _open_json(copy: Copy, file: JsonFile, reading: Reading, options: Options) -
         if (keys := file.top_keys()) and _KEYS_OF_A_ROUND.isdisjoint(keys):
             raise UnreadableFileError(
                 f"{reading.name} is neither Cutcard's round history nor a built-in supplier's "
-                f"file: it has the keys {', '.join(keys)}. Such JSON {_TAKES_A_MAPPING}"
+                f"file: it has the keys {', '.join(keys)}. Such JSON {_NEEDS_A_MAPPING}"
             )
     reading.read_as["holds"] = "round history"
     return reader.read(file.pieces())
 
 
-def _items_of(sheet: Sheet, reading: Reading, options: Options) -> Iterator[Item]:
+def _open_sheet(sheet: Sheet, reading: Reading, options: Options) -> Iterator[Item]:
     if sheet.kind is STATEMENT:
         reading.holds = "transactions"
         return StatementReader(sheet, reading, options).read()

@@ -1,4 +1,4 @@
-"""What every reader is given, and what it gives."""
+"""The types that all readers share: the user's options, the items read, and a file's progress."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -30,7 +30,7 @@ Problems = list[tuple[str, str]]  # The field, if one is to blame, and the cause
 
 @dataclass(frozen=True)
 class Options:
-    """What the user says of a file. It goes before what the file says of itself."""
+    """The user's options for reading a file. They override what the file itself says."""
 
     rules: Ruleset | Schedule | None = None
     source: str | None = None
@@ -40,10 +40,11 @@ class Options:
     order: Order | None = None
     encoding: str | None = None
     games: Sequence[str] = ()
-    extract: bool = False  # A statement of only some players or rounds.
+    extract: bool = False  # The statement covers only some players or rounds.
 
     def in_words(self) -> dict[str, str]:
-        said = {
+        """Return the options that were given, by their names on the command line."""
+        given = {
             "ruleset": self.rules and self.rules.name,
             "source": self.source,
             "mapping": self.mapping and self.mapping.in_words(),
@@ -53,10 +54,10 @@ class Options:
             "game": ", ".join(self.games),
             "extract": self.extract and "yes",
         }
-        return {option: str(value) for option, value in said.items() if value}
+        return {option: str(value) for option, value in given.items() if value}
 
     def rules_for(self, record: RoundRecord) -> Ruleset | None:
-        """Raises ValidationError."""
+        """Return the rules that the user chose for this round, if any. Raises ValidationError."""
         return self.rules.rules_for(record) if isinstance(self.rules, Schedule) else self.rules
 
 
@@ -74,7 +75,7 @@ def characters_in(cells: Sequence[Cell]) -> int:
 
 
 def _size_of(as_sent: str | Rows) -> int:
-    """Return roughly how many characters are held."""
+    """Return roughly how much memory it takes, in characters."""
     if isinstance(as_sent, str):
         return len(as_sent)
     return sum(max(characters_in(row), _SMALLEST_ROW_SIZE) for row in as_sent.rows)
@@ -91,9 +92,11 @@ class Unread(NamedTuple):
 
 
 class ReadRound(Struct):
+    """A round that was read, with its rules and its place in the file."""
+
     number: int  # Its order in the file.
     place: Place
-    as_sent: str | Rows
+    as_sent: str | Rows  # Kept for --rejects, in case it is rejected later.
     record: RoundRecord
     rules: Ruleset
     own_rules: bool  # The file set them, and nobody here chose them.
@@ -114,6 +117,8 @@ class ReadSeed(Struct, frozen=True):
 
 
 class ReadTransaction(Struct):
+    """A row of a wallet statement that was read."""
+
     place: Place
     as_sent: str | Rows
     transaction: Transaction
@@ -125,6 +130,8 @@ class ReadTransaction(Struct):
 
 
 class Rejection(Struct):
+    """A round or a row that cannot be recorded, and why."""
+
     place: Place
     as_sent: str | Rows
     problems: Problems
@@ -137,8 +144,8 @@ class Rejection(Struct):
 
     def __str__(self) -> str:
         rows = 1 if isinstance(self.as_sent, str) else len(self.as_sent.rows)
-        of = f"round {self.round[:50]}" if self.round else "its round"
-        whole = f" (with all {rows} rows of {of})" if rows > 1 else ""
+        its_round = f"round {self.round[:50]}" if self.round else "its round"
+        whole = f" (with all {rows} rows of {its_round})" if rows > 1 else ""
         return f"{self.place}: {self.causes}{whole}"
 
 
@@ -147,26 +154,28 @@ Item = ReadRound | ReadSeed | ReadTransaction | Rejection
 
 @dataclass
 class Reading:
-    """One file as it is being read. What is said of it is complete when `items` has ended."""
+    """One file as it is being read. Its notes and counts are complete once `items` has ended."""
 
     name: str
     sha256: str
     on_warning: Callable[[str], None]
     holds: Holds = "rounds"
     items: Iterator[Item] = field(default_factory=lambda: iter(()))
-    read_as: dict[str, str] = field(default_factory=dict)
+    read_as: dict[str, str] = field(default_factory=dict)  # Its form and options, in words.
     notes: dict[str, None] = field(default_factory=dict)  # What was assumed, in sentences.
-    place: Place | None = None  # Of the row or round in hand, as is `share`.
-    share: float = 0
-    skipped: int = 0
-    covers: dict[str, tuple[datetime, datetime]] = field(default_factory=dict)  # By source.
+    place: Place | None = None  # Of the row or round that is being read.
+    share: float = 0  # Of the file that has been read, from 0 to 1.
+    skipped: int = 0  # Rows that were left out on purpose, such as those of other games.
+    # For each source, the period of which a statement has every transaction.
+    covers: dict[str, tuple[datetime, datetime]] = field(default_factory=dict)
     _warned: set[str] = field(default_factory=set)
 
     def warn(self, message: str) -> None:
-        """Each message once."""
+        """Give a warning with the current place, unless the same one was given before."""
         if message not in self._warned and len(self._warned) < MAX_WARNINGS:
             self._warned.add(message)
             self.on_warning(f"{self.name}{f', {self.place}' if self.place else ''}: {message}.")
 
     def note(self, sentence: str) -> None:
+        """Record an assumption, for the summary to state once."""
         self.notes[sentence] = None

@@ -1,4 +1,4 @@
-"""A file of revealed server's seeds, one to a line."""
+"""Read a file of revealed server seeds, one to a line."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -12,7 +12,7 @@ from importers.reading import Reading, ReadSeed
 
 MAX_SEEDS = 100_000
 
-# Narrow, so that a file of another kind is not recorded for good by a slip.
+# Narrow, so that a file of another kind is not recorded for good by mistake.
 _SEED = re.compile(r"[\w +/=.-]{1,200}", re.ASCII)
 
 
@@ -22,7 +22,7 @@ def read_seed_list(
     """Return the reading, which is ready to import, and its seeds. Raises UnreadableFileError."""
     lines: dict[str, int] = {}
     with copy_of(path) as copy:
-        for number, line in Text(copy, None).lines():
+        for number, line in Text(copy, declared_encoding=None).lines():
             if not (seed := line.strip()) or seed.startswith("#"):
                 continue
             if not _SEED.fullmatch(seed):
@@ -38,9 +38,12 @@ def read_seed_list(
     if not lines:
         raise UnreadableFileError(f"{copy.name} has no seeds.")
     seeds = [
-        ReadSeed(Place(number), commitment, seed, None)
+        ReadSeed(Place(number), commitment, seed, source=None)
         for seed, number in lines.items()
         for commitment in commitments_to(seed)
     ]
     read_as = {"form": "text", "holds": "revealed seeds"}
-    return Reading(copy.name, copy.sha256, warn, "seeds", iter(seeds), read_as), seeds
+    reading = Reading(
+        copy.name, copy.sha256, warn, holds="seeds", items=iter(seeds), read_as=read_as
+    )
+    return reading, seeds

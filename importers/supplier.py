@@ -12,12 +12,14 @@ from importers.reading import Item
 
 
 class Supplier(ABC):
+    """Recognises and reads one supplier's own JSON, without a mapping."""
+
     name: ClassVar[str]  # Of its default source, and of the ruleset beside its module.
-    title: ClassVar[str]  # What its file holds.
+    title: ClassVar[str]  # What its file holds, for the summary of an import.
 
     @abstractmethod
     def recognises(self, file: JsonFile) -> bool:
-        """Whether the file is in this supplier's format, going by its content alone."""
+        """Return whether the file is in this supplier's format, going by its content alone."""
 
     @abstractmethod
     def read(self, file: JsonFile, reader: RoundReader) -> Iterator[Item]:

@@ -1,21 +1,19 @@
-"""Turn one box of round history, whose shape has been checked, into a record in minor units."""
+"""Convert one loaded box of round history into a record, with its amounts in minor units."""
 
 from collections.abc import Callable
 from functools import lru_cache
-
-from marshmallow import ValidationError
 
 from domain.money import Currency
 from domain.rounds.record import BoxRecord, HandRecord, SideBetRecord
 from domain.rules import Ruleset
 from importers.history.fast_load import Data
 from importers.history.stakes import fill_in_stakes
-from importers.parsing import fields as f
 from importers.parsing.amounts import Mark, read_amount
+from importers.parsing.fields import error_at, quoted
 
 
 class BoxReader:
-    """Turns a box's amounts into minor units, which takes its currency."""
+    """Reads a box in a known currency. `rules` is called only if stakes have to be worked out."""
 
     def __init__(
         self, currency: Currency, mark: Mark | None, is_open: bool, rules: Callable[[], Ruleset]
@@ -25,23 +23,27 @@ class BoxReader:
         self._currency = currency
         self._is_open = is_open
 
-    def box(self, data: Data, path: str) -> BoxRecord:
+    def read(self, data: Data, path: str) -> BoxRecord:
+        """Return the box. Raises ValidationError, naming the field under `path`."""
         is_derived = data["staked"] is not None or (
             bool(data["stakes_derived"]) and any(_stakes_left_out(data))
         )
-        given = self._with_stakes_of_nothing(data, path) if is_derived else data
+        given = self._with_zero_stakes(data, path) if is_derived else data
         box = BoxRecord(
             data["box"],
             data["player"],
             self._currency,
-            self._minor(given["bet"], f"{path}.bet"),
+            self._to_minor(given["bet"], f"{path}.bet"),
             hands=[],
             insurance_declined=bool(data["insurance_declined"]),
             stakes_derived=bool(data["stakes_derived"]),
         )
-        together = data["paid"] is not None and all(h["paid"] is None for h in data["hands"])
+        # Some sources give one payout for the whole box, and none for each hand.
+        together = data["paid"] is not None and all(hand["paid"] is None for hand in data["hands"])
         for index, hand in enumerate(given["hands"]):
-            stake, paid = self._money(hand, f"{path}.hands[{index}]", paid_elsewhere=together)
+            stake, paid = self._stake_and_paid(
+                hand, f"{path}.hands[{index}]", paid_elsewhere=together
+            )
             box.hands.append(HandRecord(hand["cards"], hand["actions"], stake, paid))
         box.pairs = self._side_bet(data["pairs"], f"{path}.pairs")
         with_insurance = together and bool(data["paid_includes_insurance"])
@@ -49,18 +51,18 @@ class BoxReader:
         if is_derived:
             self._derive_stakes(box, data, path)
         if data["paid"] is not None:
-            self._box_paid(box, data, path, together)
+            self._read_box_paid(box, data, path, together)
         for index, other in enumerate(data["other_bets"] or ()):
             if bet := self._side_bet(other, f"{path}.other_bets[{index}]"):
                 box.other_bets.append(bet)
         return box
 
     @staticmethod
-    def _with_stakes_of_nothing(data: Data, path: str) -> Data:
+    def _with_zero_stakes(data: Data, path: str) -> Data:
         """Return the box with 0 for each stake that is still to be worked out."""
         is_a_sum = data["staked"] is not None
         if is_a_sum and any(hand["stake"] is not None for hand in data["hands"]):
-            raise problem_at(f"{path}.staked", "takes the place of bet and of each hand's stake")
+            raise error_at(f"{path}.staked", "takes the place of bet and of each hand's stake")
         of_hands, _ = _stakes_left_out(data)
         insurance = data["insurance"]
         return data | {
@@ -70,69 +72,73 @@ class BoxReader:
         }
 
     def _derive_stakes(self, box: BoxRecord, data: Data, path: str) -> None:
-        staked = None if data["staked"] is None else self._minor(data["staked"], f"{path}.staked")
+        staked = (
+            None if data["staked"] is None else self._to_minor(data["staked"], f"{path}.staked")
+        )
         of_hands, of_insurance = _stakes_left_out(data)
         if of_insurance and box.insurance is None:
             is_paid_here = data["insurance"]["paid"] is not None and not self._is_open
             box.insurance = SideBetRecord(0, 0 if is_paid_here else None)
         try:
-            fill_in_stakes(box, self._rules(), staked, of_hands, of_insurance)
+            fill_in_stakes(box, self._rules(), staked, of_hands=of_hands, of_insurance=of_insurance)
         except ValueError as error:
-            raise problem_at(
-                f"{path}.{'stake' if staked is None else 'staked'}", str(error)
-            ) from None
+            key = "stake" if staked is None else "staked"
+            raise error_at(f"{path}.{key}", str(error)) from None
         if box.insurance and not (box.insurance.stake or box.insurance.paid):
             box.insurance = None
 
-    def _box_paid(self, box: BoxRecord, data: Data, path: str, together: bool) -> None:
+    def _read_box_paid(self, box: BoxRecord, data: Data, path: str, together: bool) -> None:
+        """Record the box's one payout, or else check it against the sum of its hands' payouts."""
         # Below zero where a source gives a net loss larger than the stakes: that is a finding.
-        paid = self._minor(data["paid"], f"{path}.paid", signed=True)
+        paid = self._to_minor(data["paid"], f"{path}.paid", signed=True)
         by_hand = sum(hand.paid or 0 for hand in box.hands)
         if together:
-            settled = self._settled(paid)
+            settled = self._paid_if_settled(paid)
             with_insurance = data["paid_includes_insurance"] and box.insurance
             box.paid_includes_insurance = bool(with_insurance) and settled is not None
             box.pay_together(settled)
         elif paid != by_hand:
             cause = f"differs from the {self._currency.format(by_hand)} that its hands were paid"
-            raise problem_at(f"{path}.paid", cause)
+            raise error_at(f"{path}.paid", cause)
 
     def _side_bet(
         self, data: Data | None, path: str, paid_elsewhere: bool = False
     ) -> SideBetRecord | None:
         if data is None:
             return None
-        stake, paid = self._money(data, path, paid_elsewhere)
+        stake, paid = self._stake_and_paid(data, path, paid_elsewhere)
         # Some sources write zeroes for a bet that was not made.
         return SideBetRecord(stake, paid, data.get("name")) if stake or paid else None
 
-    def _money(self, data: Data, path: str, paid_elsewhere: bool) -> tuple[int, int | None]:
-        stake = self._minor(data["stake"], f"{path}.stake")
+    def _stake_and_paid(
+        self, data: Data, path: str, paid_elsewhere: bool
+    ) -> tuple[int, int | None]:
+        stake = self._to_minor(data["stake"], f"{path}.stake")
         if data["paid"] is None:
             if paid_elsewhere or self._is_open:
                 return stake, None
-            raise problem_at(f"{path}.paid", "is missing")
+            raise error_at(f"{path}.paid", "is missing")
         if paid_elsewhere:
-            raise problem_at(f"{path}.paid", "is given, but the box's paid is said to include it")
-        return stake, self._settled(self._minor(data["paid"], f"{path}.paid"))
+            raise error_at(f"{path}.paid", "is given, but the box's paid is said to include it")
+        return stake, self._paid_if_settled(self._to_minor(data["paid"], f"{path}.paid"))
 
-    def _settled(self, paid: int) -> int | None:
-        """In an open round, a zero does not tell a loss from a bet that is still in play."""
+    def _paid_if_settled(self, paid: int) -> int | None:
+        """Return the payout, or None for a zero in an open round: that bet may still be in play."""
         return None if self._is_open and not paid else paid
 
-    def _minor(self, value: object, path: str, signed: bool = False) -> int:
+    def _to_minor(self, value: object, path: str, signed: bool = False) -> int:
         if value is None:
-            raise problem_at(path, "is missing")
+            raise error_at(path, "is missing")
         try:
-            # Only text is remembered: 1, 1.0 and true are equal as keys.
-            read = _remembered_minor if type(value) is str else _read_minor
+            # Only text is cached: 1, 1.0 and true are equal as keys.
+            read = _cached_minor if type(value) is str else _read_minor
             return read(value, self._currency, self._mark, signed)
         except ValueError as error:
-            raise problem_at(path, str(error)) from None
+            raise error_at(path, str(error)) from None
 
 
 def _stakes_left_out(box: Data) -> tuple[bool, bool]:
-    """Whether no hand has its stake, and whether there is insurance without one."""
+    """Return whether no hand has its stake, and whether there is insurance without one."""
     of_hands = all(hand["stake"] is None for hand in box["hands"])
     return of_hands, box["insurance"] is not None and box["insurance"]["stake"] is None
 
@@ -140,12 +146,8 @@ def _stakes_left_out(box: Data) -> tuple[bool, bool]:
 def _read_minor(value: object, currency: Currency, mark: Mark | None, signed: bool) -> int:
     amount = read_amount(value, currency, mark)
     if amount < 0 and not signed:
-        raise ValueError(f"{f.quoted(amount)} is below zero")
+        raise ValueError(f"{quoted(amount)} is below zero")
     return currency.to_minor(amount)
 
 
-_remembered_minor = lru_cache(maxsize=4096)(_read_minor)
-
-
-def problem_at(path: str, cause: str) -> ValidationError:
-    return ValidationError({path: [cause]})
+_cached_minor = lru_cache(maxsize=4096)(_read_minor)

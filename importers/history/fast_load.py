@@ -1,4 +1,4 @@
-"""Load a JSON object by a marshmallow schema, at little cost if nothing is wrong with it."""
+"""Load a JSON object by marshmallow fields, with a fast path for one that has nothing wrong."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
@@ -8,17 +8,18 @@ from marshmallow import EXCLUDE, Schema, ValidationError
 
 from importers.parsing.fields import Value, nearest, quoted
 
-Data = dict[str, Any]
+Data = dict[str, Any]  # A loaded object, which has a key for every field.
 
-UNKNOWN = "unknown keys"  # Where a loaded object keeps those that were warned of, if it has any.
+# A loaded object has this key only if it came with unknown keys. It holds them, with their values.
+UNKNOWN = "unknown keys"
 
 
 class Shape:
     """The fields of one kind of object. Each is required, or else None when it is left out.
 
-    `Schema.load` costs several times what its fields do, so they are first run without it.
-    It decides about any object that they stumble on, and words the errors. Such an object is
-    read twice, so `warn` may hear the same thing again.
+    Reading round history through `Schema.load` takes three times as long, so the fields are first
+    run without it. If one fails, `Schema.load` reads the object again and words the errors, so
+    `warn` may be called twice with one message.
     """
 
     def __init__(
@@ -26,9 +27,9 @@ class Shape:
         what: str,
         fields: Mapping[str, Value],
         warn: Callable[[str], None] | None = None,
-        also: Sequence[str] = (),
+        read_elsewhere: Sequence[str] = (),
     ) -> None:
-        """The keys in `also` are known, and read by someone else.
+        """`what` names the object in messages. The caller reads the keys in `read_elsewhere`.
 
         Without `warn`, unknown keys are expected, as they are in a supplier's own format.
         """
@@ -40,11 +41,11 @@ class Shape:
         self._fields = fields
         self._readers = [(name, field.read, field.required) for name, field in fields.items()]
         self._blank: Data = dict.fromkeys(fields)
-        self._keys = (*fields, *also)
+        self._keys = (*fields, *read_elsewhere)
         self._is_all_known = frozenset(self._keys).issuperset
 
     def load(self, value: object) -> Data:
-        """Raises ValidationError."""
+        """Return the value of every field, and warn of unknown keys. Raises ValidationError."""
         if not isinstance(value, dict):
             raise ValidationError(f"{self._what} must be a JSON object, not {quoted(value)}")
         unknown = None
@@ -53,7 +54,7 @@ class Shape:
             for key in unknown:
                 hint = nearest(key, self._keys)
                 self._warn(f"unknown key {quoted(key)} in {self._what} is ignored{hint}")
-        loaded: Data = self._if_sound(value) or self._schema.load(value)
+        loaded: Data = self._load_directly(value) or self._schema.load(value)
         if unknown:
             loaded[UNKNOWN] = unknown
         return loaded
@@ -62,7 +63,8 @@ class Shape:
     def _schema(self) -> Schema:
         return Schema.from_dict(dict(self._fields))(unknown=EXCLUDE)
 
-    def _if_sound(self, value: Data) -> Data | None:
+    def _load_directly(self, value: Data) -> Data | None:
+        """Return what `Schema.load` would, or None if anything is wrong."""
         loaded = self._blank.copy()
         try:
             for name, read, is_required in self._readers:

@@ -1,8 +1,8 @@
-"""Round history as JSON has it: read a round, and write one."""
+"""Read a round with its rules from round history in JSON, and write one back."""
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from marshmallow import ValidationError
 from msgspec.structs import asdict
@@ -11,10 +11,11 @@ from domain.money import Currency, has_usual_digits
 from domain.rounds.record import BoxRecord, Decision, HandRecord, RoundRecord, SideBetRecord
 from domain.rules import Ruleset
 from domain.times import format_time
+from importers.files.place import Place
 from importers.history.schema import RoundSchema
-from importers.parsing import fields as f
+from importers.parsing.fields import error_at, quoted
 from importers.parsing.times import TimeReader
-from importers.reading import Options
+from importers.reading import Options, ReadRound, Rows
 from importers.rulesets.loading import (
     game,
     game_names,
@@ -25,23 +26,44 @@ from importers.rulesets.loading import (
 )
 
 
+class LoadedRound(NamedTuple):
+    """A round with its rules, before it is given its place in a file."""
+
+    record: RoundRecord
+    rules: Ruleset
+    own_rules: bool  # The file set them, and nobody here chose them.
+    server_seed: str | None  # If the round's own record reveals it.
+
+    def found_at(self, place: Place, number: int, as_sent: str | Rows) -> ReadRound:
+        return ReadRound(
+            number=number,
+            place=place,
+            as_sent=as_sent,
+            record=self.record,
+            rules=self.rules,
+            own_rules=self.own_rules,
+            server_seed=self.server_seed,
+        )
+
+
 class HistoryReader:
+    """Reads parsed rounds, and chooses their rules: the user's if given, or else the file's."""
+
     def __init__(self, options: Options, warn: Callable[[str], None], times: TimeReader) -> None:
         self._options = options
         self._warn = warn
         self._schema = RoundSchema(warn, times, options.mark)
         self._last_own_rules: tuple[str, Ruleset] | None = None
 
-    def load(self, data: Any) -> tuple[RoundRecord, Ruleset, bool, str | None]:
-        """Return the round, its rules, whether the file set those, and any revealed server's seed.
-
-        Raises ValidationError.
-        """
+    def load(self, data: Any) -> LoadedRound:
+        """Read one round. Raises ValidationError."""
         record, server_seed = self._schema.load(data, lambda record: self._rules(record, data)[0])
         record.source = self._options.source or record.source
-        return record, *self._rules(record, data), server_seed
+        rules, own_rules = self._rules(record, data)
+        return LoadedRound(record, rules, own_rules, server_seed)
 
     def _rules(self, record: RoundRecord, data: dict[str, Any]) -> tuple[Ruleset, bool]:
+        """Return the round's rules, and whether the file itself set them."""
         if rules := self._options.rules_for(record):
             return rules, False
         rules = self._declared_rules(data)
@@ -57,20 +79,20 @@ class HistoryReader:
         if plain_name in shipped_names():
             return game(plain_name)
         if name is None:
-            raise ValidationError({"ruleset": ["is missing: name it here, or pass --ruleset"]})
+            raise error_at("ruleset", "is missing: name it here, or pass --ruleset")
         cause = (
-            f"unknown ruleset {f.quoted(name)}: use one of {', '.join(shipped_names())}, "
+            f"unknown ruleset {quoted(name)}: use one of {', '.join(shipped_names())}, "
             "or pass its file with --ruleset"
         )
-        raise ValidationError({"ruleset": [cause]})
+        raise error_at("ruleset", cause)
 
     def _own_rules(self, settings: Any) -> Ruleset:
         if not isinstance(settings, dict):
-            raise ValidationError({"rules": ["must be an object of settings"]})
-        spelling = repr(settings)
-        if self._last_own_rules is None or self._last_own_rules[0] != spelling:
+            raise error_at("rules", "must be an object of settings")
+        written = repr(settings)  # Most rounds repeat the rules of the round before.
+        if self._last_own_rules is None or self._last_own_rules[0] != written:
             try:
-                self._last_own_rules = spelling, ruleset_from(settings)
+                self._last_own_rules = written, ruleset_from(settings)
             except ValidationError as error:
                 raise ValidationError({"rules": error.messages}) from None
         rules = self._last_own_rules[1]
@@ -84,8 +106,9 @@ class HistoryReader:
 def history_json(
     record: RoundRecord, rules: Ruleset, server_seed: str | None = None
 ) -> dict[str, Any]:
+    """Return the round as round history, which `HistoryReader` reads back unchanged."""
     currency = record.boxes[0].currency
-    return _present(
+    return _without_none(
         round=record.round,
         source=record.source,
         time=format_time(record.time) if record.time else None,
@@ -94,7 +117,7 @@ def history_json(
         ruleset=rules.name,
         currency=currency.code,
         currency_digits=None if has_usual_digits(currency) else currency.digits,
-        seeds=record.seeds and _present(**asdict(record.seeds), server_seed=server_seed),
+        seeds=record.seeds and _without_none(**asdict(record.seeds), server_seed=server_seed),
         status=None if record.status == "settled" else record.status,
         reason=record.reason,
         dealer_looked=record.dealer_looked,
@@ -106,7 +129,7 @@ def history_json(
 
 @lru_cache(maxsize=64)
 def _rules_json(rules: Ruleset) -> dict[str, Any] | None:
-    """Rules that a name does not identify travel with the round."""
+    """Return the settings to write into the round, or None if the rules' name is enough."""
     return None if is_shipped(rules) else settings_of(rules)
 
 
@@ -114,11 +137,11 @@ def _box_json(box: BoxRecord, round_currency: Currency) -> dict[str, Any]:
     money = box.currency.format
 
     def stakes(bet: HandRecord | SideBetRecord, paid_with_box: bool = False) -> dict[str, Any]:
-        return _present(
+        return _without_none(
             stake=money(bet.stake), paid=None if paid_with_box else money(bet.paid or 0)
         )
 
-    return _present(
+    return _without_none(
         box=box.number,
         player=box.player,
         currency=None if box.currency == round_currency else box.currency.code,
@@ -130,7 +153,7 @@ def _box_json(box: BoxRecord, round_currency: Currency) -> dict[str, Any]:
         insurance_declined=box.insurance_declined or None,
         other_bets=[{"name": bet.name, **stakes(bet)} for bet in box.other_bets] or None,
         hands=[
-            _present(cards=hand.cards, actions=_actions_json(hand.decisions))
+            _without_none(cards=hand.cards, actions=_actions_json(hand.decisions))
             | stakes(hand, box.paid is not None)
             for hand in box.hands
         ],
@@ -148,12 +171,15 @@ def _actions_json(decisions: list[Decision] | None) -> list[Any] | None:
     if decisions is None:
         return None
     return [
-        _present(action=d.action, at=format_time(d.at) if d.at else None, by=d.by)
-        if d.at or d.by
-        else d.action
-        for d in decisions
+        _decision_json(decision) if decision.at or decision.by else decision.action
+        for decision in decisions
     ]
 
 
-def _present(**values: Any) -> dict[str, Any]:
+def _decision_json(decision: Decision) -> dict[str, Any]:
+    time = format_time(decision.at) if decision.at else None
+    return _without_none(action=decision.action, at=time, by=decision.by)
+
+
+def _without_none(**values: Any) -> dict[str, Any]:
     return {key: value for key, value in values.items() if value is not None}

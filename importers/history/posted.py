@@ -1,89 +1,99 @@
-"""A batch that a game server or a wallet has posted as JSON, read as a file would be."""
+"""Read a batch that a game server or a wallet posted to the API, as a file would be read."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, get_args
 
-from marshmallow import EXCLUDE, Schema, ValidationError
+from marshmallow import ValidationError
 
 from domain.events import TransactionType
 from domain.streams import DEFAULT_SOURCE
 from domain.wallet import CASHIER_TYPES, Transaction
 from domain.words import with_article
 from importers.files.place import Place
+from importers.history.fast_load import Data, Shape
 from importers.history.json_format import HistoryReader
-from importers.parsing import fields as f
+from importers.parsing import fields
 from importers.parsing.times import TimeReader
-from importers.reading import Item, Options, Reading, ReadRound, ReadTransaction, Rejection, Unread
+from importers.reading import Item, Options, Reading, ReadTransaction, Rejection, Unread
 
 
 def read_rounds(items: Sequence[Any], reading: Reading, options: Options) -> Iterator[Item]:
-    reader = HistoryReader(options, reading.warn, TimeReader(None, None, reading.note))
+    """Yield a round or a rejection for each item of the batch."""
+    times = TimeReader(order=None, zone=None, note=reading.note)
+    reader = HistoryReader(options, reading.warn, times)
     for number, item in enumerate(items):
         place = reading.place = Place(1, item=number + 1)
         try:
-            yield ReadRound(number, place, "", *reader.load(item))
+            yield reader.load(item).found_at(place, number=number, as_sent="")
         except ValidationError as error:
-            yield Rejection(place, "", list(f.problems(error.messages)))
+            yield Rejection(place, "", list(fields.problems(error.messages)))
 
 
 def read_transactions(items: Sequence[Any], reading: Reading, options: Options) -> Iterator[Item]:
-    fields: dict[str, Any] = {
-        "transaction": f.Text(required=True),
-        "time": f.Part(TimeReader(None, None, reading.note).read, required=True),
-        "player": f.Text(required=True),
-        "type": f.Choice(get_args(TransactionType), required=True),
-        "amount": f.Part(f.read_decimal, required=True),
-        "currency": f.CurrencyCode(required=True),
-        "currency_digits": f.CurrencyDigits(load_default=None),
-        "round": f.Text(load_default=None),
-        "source": f.Source(load_default=None),
-        "game": f.Text(load_default=None),
+    """Yield a wallet transaction or a rejection for each item of the batch."""
+    times = TimeReader(order=None, zone=None, note=reading.note)
+    row_fields = {
+        "transaction": fields.Text(required=True),
+        "time": fields.Part(times.read, required=True),
+        "player": fields.Text(required=True),
+        "type": fields.Choice(get_args(TransactionType), required=True),
+        "amount": fields.Part(fields.read_decimal, required=True),
+        "currency": fields.CurrencyCode(required=True),
+        "currency_digits": fields.CurrencyDigits(load_default=None),
+        "round": fields.Text(load_default=None),
+        "source": fields.Source(load_default=None),
+        "game": fields.Text(load_default=None),
     }
-    schema = Schema.from_dict(fields)(unknown=EXCLUDE)
+    schema = Shape("a row", row_fields, reading.warn)
     for number, item in enumerate(items):
         place = reading.place = Place(1, item=number + 1)
-        row: dict[str, Any] = {}
+        row: Data = {}
         try:
-            if not isinstance(item, dict):
-                raise ValidationError(f"a row must be a JSON object, not {f.quoted(item)}")
-            for key in item.keys() - fields:
-                hint = f.nearest(key, tuple(fields))
-                reading.warn(f"unknown key {f.quoted(key)} in a row is ignored{hint}")
             row = schema.load(item)
             yield ReadTransaction(place, "", _transaction(row, options), row["game"])
         except ValidationError as error:
             readable = error.valid_data if isinstance(error.valid_data, dict) else row
-            yield Rejection(place, "", list(f.problems(error.messages)), _unread(readable, options))
+            problems = list(fields.problems(error.messages))
+            yield Rejection(place, "", problems, unread=_unread(readable, options))
 
 
-def _transaction(row: dict[str, Any], options: Options) -> Transaction:
+def _transaction(row: Data, options: Options) -> Transaction:
     is_play = row["type"] not in CASHIER_TYPES
     if is_play and row["round"] is None:
         cause = f"is missing, and {with_article(row['type'])} has to name one"
-        raise ValidationError({"round": [cause]})
+        raise fields.error_at("round", cause)
     if row["amount"] < 0 and row["type"] != "adjustment":
-        raise ValidationError({"amount": ["is below zero, and only an adjustment has a sign"]})
+        raise fields.error_at("amount", "is below zero, and only an adjustment has a sign")
     try:
-        currency = f.currency_for(row["currency"], row["currency_digits"])
+        currency = fields.currency_for(row["currency"], row["currency_digits"])
     except ValueError as error:
-        raise ValidationError({"currency": [str(error)]}) from None
+        raise fields.error_at("currency", str(error)) from None
     try:
         amount = currency.to_minor(row["amount"])
     except ValueError as error:
-        raise ValidationError({"amount": [str(error)]}) from None
+        raise fields.error_at("amount", str(error)) from None
     return Transaction(
-        *(_source(row, options), row["transaction"], row["type"], row["player"], currency),
-        *(amount, row["time"], row["round"] if is_play else None),
+        source=_source(row, options),
+        id=row["transaction"],
+        type=row["type"],
+        player=row["player"],
+        currency=currency,
+        amount=amount,
+        at=row["time"],
+        round=row["round"] if is_play else None,
     )
 
 
-def _source(row: dict[str, Any], options: Options) -> str:
+def _source(row: Data, options: Options) -> str:
     return options.source or row.get("source") or DEFAULT_SOURCE
 
 
-def _unread(row: dict[str, Any], options: Options) -> list[Unread]:
-    """Its round must not be judged on its other rows alone."""
+def _unread(row: Data, options: Options) -> list[Unread]:
+    """Return what is known of a rejected row, so that its round is not judged without it."""
     if not row.get("round") or row.get("type") in CASHIER_TYPES:
         return []
     ids = (row["transaction"],) if "transaction" in row else ()
-    return [Unread(_source(row, options), row["round"], ids, row.get("type"), row.get("time"))]
+    source = _source(row, options)
+    return [
+        Unread(source, row["round"], transactions=ids, type=row.get("type"), at=row.get("time"))
+    ]

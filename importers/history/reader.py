@@ -18,6 +18,8 @@ Translate = Callable[[Any], dict[str, Any] | None]
 
 
 class RoundReader:
+    """Reads the rounds of one file, and keeps its `Reading` up to date on the way."""
+
     def __init__(self, reading: Reading, options: Options, copy: Copy) -> None:
         self.reading = reading
         self.options = options
@@ -28,6 +30,7 @@ class RoundReader:
     def read(
         self, pieces: Iterable[Piece], translate: Translate | None = None
     ) -> Iterator[ReadRound | Rejection]:
+        """Yield a round or a rejection for each piece, except those that `translate` skips."""
         reading = self.reading
         for number, (place, text, problem) in enumerate(pieces):
             reading.place, reading.share = place, self._copy.share_read
@@ -38,6 +41,6 @@ class RoundReader:
                 if translate and (history := translate(history)) is None:
                     reading.skipped += 1
                     continue
-                yield ReadRound(number, place, text, *self._history.load(history))
+                yield self._history.load(history).found_at(place, number=number, as_sent=text)
             except ValidationError as error:
                 yield Rejection(place, text, list(problems(error.messages)))

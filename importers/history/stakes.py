@@ -5,11 +5,11 @@ from domain.rules import Ruleset
 
 
 def fill_in_stakes(
-    box: BoxRecord, rules: Ruleset, staked: int | None, of_hands: bool, of_insurance: bool
+    box: BoxRecord, rules: Ruleset, staked: int | None, *, of_hands: bool, of_insurance: bool
 ) -> None:
     """Give the hands their stakes, or the insurance its stake, or both.
 
-    `staked` is their sum where the opening bet is not known either. Raises ValueError where the
+    `staked` is their sum, if the opening bet is not known either. Raises ValueError where the
     rules leave a stake open, or no opening bet gives that sum.
     """
     if box.insurance and rules.insurance == "from-bet":
@@ -24,8 +24,8 @@ def fill_in_stakes(
 
     if staked is not None:
         bets = sum(bets_on)
-        about = 2 * staked // (2 * bets + of_insurance)
-        fitting = [bet for bet in (about, about + 1) if bets * bet + insurance_on(bet) == staked]
+        lowest = 2 * staked // (2 * bets + of_insurance)  # Insurance counts as half a bet.
+        fitting = [bet for bet in (lowest, lowest + 1) if bets * bet + insurance_on(bet) == staked]
         if not fitting:
             parts = f"{bets}{' and a half' if of_insurance else ''}"
             raise ValueError(f"{box.currency.format(staked)} is not {parts} times an opening bet")

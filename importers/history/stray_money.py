@@ -1,15 +1,18 @@
-"""Find money under a misspelt name. A round must not be judged as if it had not been there."""
+"""Find amounts under misspelt keys or columns, so that no round is judged without them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from functools import lru_cache
 from string import digits
 
+from importers.history.fast_load import UNKNOWN, Data
 from importers.parsing.amounts import readings
+from importers.parsing.fields import error_at, quoted
 from importers.parsing.names import column_name
 
+_SIDE_BET_KEYS = ("insurance", "pairs", "other_bets")
 # Each side bet, by the start of our keys for it, with the names that it goes by.
-_SIDE_BETS = {
+_SIDE_BET_NAMES = {
     "insurance": ("insurance",),
     "pairs": ("pairs", "perfectpairs"),
     "other": ("other", "sidebet", "sidebets"),
@@ -21,11 +24,48 @@ _OTHER_WORDS = frozenset(("pid", "state", "net", "set"))
 _LONG_WORD_LETTERS = 8  # From here on, a word may have two typing errors.
 
 
+def require_no_stray_money(loaded_round: Data) -> None:
+    """Raise ValidationError if an unknown key holds an amount and resembles a missing money key."""
+    boxes = loaded_round["boxes"]
+    if UNKNOWN in loaded_round:
+        absent = [key for key in _SIDE_BET_KEYS if not any(box[key] for box in boxes)]
+        _require_none_like(absent, loaded_round, "")
+    for number, box in enumerate(boxes):
+        for path, part, money_keys in _parts_with_unknown_keys(box):
+            absent = [key for key in _SIDE_BET_KEYS if not box[key]]
+            absent += [key for key in money_keys if part[key] is None]
+            _require_none_like(absent, part, f"boxes[{number}]{path}")
+
+
+def _parts_with_unknown_keys(box: Data) -> Iterator[tuple[str, Data, tuple[str, ...]]]:
+    """Yield the box or its bets, each with its path from the box and the keys of its amounts."""
+    if UNKNOWN in box:
+        yield "", box, ("bet", "paid")
+    for key in "insurance", "pairs":
+        if box[key] and UNKNOWN in box[key]:
+            yield f".{key}", box[key], ("stake", "paid")
+    for key in "hands", "other_bets":
+        for number, bet in enumerate(box[key] or ()):
+            if UNKNOWN in bet:
+                yield f".{key}[{number}]", bet, ("stake", "paid")
+
+
+def _require_none_like(absent: list[str], part: Data, path: str) -> None:
+    for key, value in part[UNKNOWN].items():
+        if (meant := money_key_like(key, absent)) and holds_money(value):
+            whose = "the box's " if meant in _SIDE_BET_KEYS else ""
+            cause = (
+                f"the unknown key {quoted(key)} holds an amount, and looks like "
+                f"{whose}`{meant}`, which is missing. Correct the key, or remove it"
+            )
+            raise error_at(path, cause)
+
+
 def holds_money(value: object, depth: int = 3) -> bool:
     """Return whether the value is, or contains, an amount other than zero."""
     if isinstance(value, dict | list):
         inner = value.values() if isinstance(value, dict) else value
-        return depth > 0 and any(holds_money(each, depth - 1) for each in inner)
+        return depth > 0 and any(holds_money(member, depth - 1) for member in inner)
     if isinstance(value, str):
         return any(readings(value).values())
     return type(value) in (int, float, Decimal) and value != 0
@@ -47,9 +87,9 @@ def is_misspelling(written: str, right: str) -> bool:
 @lru_cache(maxsize=1024)  # An unknown name usually comes on every line of its file.
 def _stands_for(name: str, key: str) -> bool:
     bet = key.partition("_")[0]
-    if bet not in _SIDE_BETS:
+    if bet not in _SIDE_BET_NAMES:
         return _is_close(name, column_name(key))
-    return any(_names_the_bet(name, bets_name) for bets_name in _SIDE_BETS[bet])
+    return any(_names_the_bet(name, bets_name) for bets_name in _SIDE_BET_NAMES[bet])
 
 
 def _names_the_bet(name: str, bet: str) -> bool:
@@ -71,7 +111,10 @@ def _is_close(written: str, right: str) -> bool:
 
 
 def _is_within(errors: int, written: str, right: str) -> bool:
-    """Count a letter that is added, dropped, changed or swapped with the next as one error."""
+    """Return whether two words differ by no more than this many typing errors.
+
+    A letter that is added, dropped, changed or swapped with the next is one error.
+    """
     while written and right and written[0] == right[0]:
         written, right = written[1:], right[1:]
     if written == right or not errors:

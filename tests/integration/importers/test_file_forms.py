@@ -45,9 +45,9 @@ def clean(outcome, outcomes):
     return outcomes[LINES]
 
 
-def times(spelling):
+def times(pattern):
     return lambda rows: changed(
-        ["time"], lambda x: datetime.fromisoformat(x).strftime(spelling), rows
+        ["time"], lambda x: datetime.fromisoformat(x).strftime(pattern), rows
     )
 
 
@@ -155,7 +155,7 @@ AS_JSON = {
     "an array": json.dumps(ROUNDS),
     "an indented array": json.dumps(ROUNDS, indent=2).replace("\n", "\r\n"),
     "indented objects": "\n".join(json.dumps(written, indent=1) for written in ROUNDS),
-    "other spellings": LINES.replace('"TH"', '"ten of hearts"')
+    "other notations": LINES.replace('"TH"', '"ten of hearts"')
     .replace('"double"', '"Double Down"')
     .replace('"2500"', '"€2,500.00"')
     .replace('"2026-03-14T09:05:30Z"', "1773479130"),

@@ -9,7 +9,7 @@ from marshmallow import ValidationError, validate
 from importers.files.json_text import parse
 from importers.history.fast_load import Shape
 from importers.history.json_format import HistoryReader
-from importers.parsing import fields as f
+from importers.parsing import fields
 from importers.parsing.times import TimeReader
 from importers.reading import Options
 from tests.support.paths import CASES
@@ -51,21 +51,26 @@ def outcomes(lines):
         try:
             yield "read", repr(reader.load(parse(line))), list(dict.fromkeys(heard))
         except ValidationError as error:
-            yield "rejected", list(f.problems(error.messages)), list(dict.fromkeys(heard))
+            yield "rejected", list(fields.problems(error.messages)), list(dict.fromkeys(heard))
 
 
 def test_records_rejections_and_warnings_are_those_of_the_schema(monkeypatch):
     random, cases = Random(1), (CASES / "rounds.jsonl").read_text().splitlines()
     lines = [changed(line, random) for line in cases * 30]
     directly = list(outcomes(lines))
-    monkeypatch.setattr(Shape, "_if_sound", lambda *_: None)
+    monkeypatch.setattr(Shape, "_load_directly", lambda *_: None)
     assert directly == list(outcomes(lines))
     kinds = {(kind, bool(heard)) for kind, _, heard in directly}
     assert kinds == {(kind, warned) for kind in ("read", "rejected") for warned in (True, False)}
 
 
 @pytest.mark.parametrize(
-    "field", [f.Text(), f.Text(load_default="a"), f.Text(required=True, validate=validate.URL())]
+    "field",
+    [
+        fields.Text(),
+        fields.Text(load_default="a"),
+        fields.Text(required=True, validate=validate.URL()),
+    ],
 )
 def test_a_field_that_needs_the_schemas_own_loop_is_refused(field):
     with pytest.raises(TypeError, match=r"Only Schema\.load"):
