@@ -1,1 +1,1 @@
-"""The Flask dashboard."""
+"""The Flask application: the dashboard, the table and the API."""

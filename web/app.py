@@ -1,34 +1,26 @@
 """Put the dashboard and the API together."""
 
 import mimetypes
+import pkgutil
+from importlib import import_module
 
 from flask import Flask, Response, g, request
 from flask_wtf import CSRFProtect
 
 from service.auth.sessions import cookie_secret, hash_of
 from service.core.home import Home
-from web import monitoring
-from web.api import manual
-from web.pages import (
-    account,
-    activity,
-    adjustments,
-    disputes,
-    fairness,
-    games,
-    imports,
-    incidents,
-    overview,
-    players,
-    replay,
-    reports,
-    rounds,
-    table,
-)
-from web.rendering import templating, zones
-from web.requests import downloads, errors, gate, lagging, query, request_log
+from web import monitoring, pages
+from web.api import openapi
+from web.pages import account
+from web.rendering import templating
+from web.requests import downloads, errors, gate, ignored_parameters, lagging, request_log, zones
 
-_HEADERS = {
+_PAGE_BLUEPRINTS = [
+    import_module(module.name).pages
+    for module in pkgutil.iter_modules(pages.__path__, "web.pages.")
+]
+
+_SECURITY_HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
         "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
@@ -37,15 +29,16 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
 }
 
-
 # Windows' registry often has other types for these, which `nosniff` would then block.
-_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+_MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
 def create_app(home: Home, is_https: bool = False) -> Flask:
-    for ending, media_type in _TYPES.items():
+    """Make the application that serves a home. With `is_https`, its cookie needs HTTPS."""
+    for ending, media_type in _MEDIA_TYPES.items():
         mimetypes.add_type(media_type, ending)
-    app, secret = Flask(__name__), cookie_secret(home)
+    app = Flask(__name__)
+    secret = cookie_secret(home)
     app.extensions["cutcard"] = home
     app.config.update(
         SECRET_KEY=secret,
@@ -61,28 +54,25 @@ def create_app(home: Home, is_https: bool = False) -> Flask:
     request_log.set_up(app)
     app.before_request(gate.guard)
     app.before_request(gate.refuse_nul)
-    query.set_up(app)
+    ignored_parameters.set_up(app)
     zones.set_up(app)
     downloads.set_up(app)
     csrf = CSRFProtect(app)
-    for page in (
-        *(account, overview, rounds, replay, players, incidents, fairness),
-        *(disputes, adjustments, reports, imports, activity, table, games),
-    ):
-        app.register_blueprint(page.pages)
+    for blueprint in _PAGE_BLUEPRINTS:
+        app.register_blueprint(blueprint)
     lagging.set_up(app, home)
     account.limit_attempts(app)
-    for routes in manual.register(app):
+    for routes in openapi.register(app):
         csrf.exempt(routes)  # Only a token can write there, and a browser adds none by itself.
     monitoring.register(app, home)
     app.error_handler_spec.clear()  # flask-smorest's own would answer pages in JSON.
-    app.register_error_handler(Exception, errors.answer)
+    app.register_error_handler(Exception, errors.error_response)
     app.after_request(_with_headers)
     return app
 
 
 def _with_headers(response: Response) -> Response:
-    response.headers.update(_HEADERS)
+    response.headers.update(_SECURITY_HEADERS)
     if request.endpoint != "static" and not g.get("may_be_cached"):
         response.headers["Cache-Control"] = "no-store"
     return response

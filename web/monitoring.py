@@ -1,4 +1,4 @@
-"""What machines ask of a server: `/healthz`, and `/metrics` in Prometheus's form."""
+"""The routes for monitoring: `/healthz`, and `/metrics` in Prometheus's format."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -33,7 +33,7 @@ def register(app: Flask, served: Home) -> None:
 @routes.get("/healthz")
 @needs("nothing")
 def healthz() -> ResponseReturnValue:
-    """Anyone may ask, so the cause goes to the log alone."""
+    """Say whether the server is well. Anyone may ask, so the cause goes to the log alone."""
     health: Health = current_app.extensions["cutcard-health"]
     return jsonify(status="ok") if health.is_well() else (jsonify(status="failing"), 503)
 
@@ -41,27 +41,34 @@ def healthz() -> ResponseReturnValue:
 @routes.get(METRICS_PATH)
 @needs("metrics")
 def metrics() -> Response:
-    text = generate_latest(_Scrape(measure(home())))
+    text = generate_latest(_FiguresCollector(measure(home())))
     return Response(text, content_type="text/plain; version=0.0.4; charset=utf-8")
 
 
 @dataclass
-class _Scrape(Collector):
+class _FiguresCollector(Collector):
     figures: Figures
 
     def collect(self) -> Iterator[Metric]:
-        x, checkpoint, check = self.figures, self.figures.checkpoint, self.figures.check
+        figures = self.figures
+        checkpoint, check = figures.checkpoint, figures.check
         covered = checkpoint.events if checkpoint else 0
         was_intact = not check.problems if check else None
         build = GaugeMetricFamily("cutcard_build_info", "This release.", labels=["version"])
         build.add_metric([VERSION], 1)
         yield build
-        yield CounterMetricFamily("cutcard_events_recorded", "Events in the journal.", x.events)
+        yield CounterMetricFamily(
+            "cutcard_events_recorded", "Events in the journal.", figures.events
+        )
         for name, meaning, value in (
-            ("journal_up", "1 if the journal can be read.", x.events is not None),
-            ("seal_intact", "1 if the journal's head is as signed.", x.seal_holds),
-            ("views_up", "1 unless the views are damaged or foreign.", x.views_are_usable),
-            ("projection_lag_events", "Events that the views have yet to read.", x.lag_events),
+            ("journal_up", "1 if the journal can be read.", figures.events is not None),
+            ("seal_intact", "1 if the journal's head is as signed.", figures.seal_holds),
+            ("views_up", "1 unless the views are damaged or foreign.", figures.views_are_usable),
+            (
+                "projection_lag_events",
+                "Events that the views have yet to read.",
+                figures.lag_events,
+            ),
             ("last_checkpoint_age_seconds", "Since one was taken, or +Inf.", _age(checkpoint)),
             ("last_checkpoint_events", "Events under the last checkpoint.", covered),
             ("last_verify_age_seconds", "Since a verify ended, or +Inf.", _age(check)),
@@ -69,12 +76,14 @@ class _Scrape(Collector):
             ("last_verify_intact", "1 if the last verify found the home intact.", was_intact),
         ):
             yield GaugeMetricFamily(f"cutcard_{name}", meaning, value)
-        yield _by_book("open_findings", "Findings not yet adjusted or accepted.", x.open_findings)
-        yield _by_book("fairness_alarms", "Tests of the cards that alarm.", x.fairness_alarms)
+        yield _by_book(
+            "open_findings", "Findings not yet adjusted or accepted.", figures.open_findings
+        )
+        yield _by_book("fairness_alarms", "Tests of the cards that alarm.", figures.fairness_alarms)
 
 
 def _age(last: HandedOut | Check | None) -> float:
-    """Infinite for never, so that any alert on the age covers that too."""
+    """Return the age in seconds. Never is infinite, so that an alert on the age covers it too."""
     return round(max((now() - last.at).total_seconds(), 0), 3) if last else math.inf
 
 

@@ -21,8 +21,10 @@ THREADS = 16
 
 
 class Listener:
-    def __init__(self, home: Home, host: str, port: int, url: str | None, proxy: str) -> None:
-        """`url` is the address that a proxy at `proxy` gives it."""
+    """A server for one home. It takes its port when it is made, and answers once it is run."""
+
+    def __init__(self, home: Home, *, host: str, port: int, url: str | None, proxy: str) -> None:
+        """Take the port. `url` is the public address, if the proxy at `proxy` stands in front."""
         home.journal.keys.signer()  # Every sign-in is an event, so say now if none can be sealed.
         home.views.map_into_memory()
         is_https = url is not None and url.startswith("https:")
@@ -50,7 +52,7 @@ class Listener:
         self._socket.close()
 
     def run(self) -> None:
-        """Until interrupted."""
+        """Answer requests until interrupted."""
         host, port = self._socket.getsockname()[:2]
         began = time.monotonic()
         log("info", "started", version=VERSION, url=self.url, host=host, port=port, pid=os.getpid())

@@ -1,4 +1,4 @@
-"""Readers page through rounds, balances, findings and events, and fetch proofs."""
+"""The API's routes for reading: rounds, balances, findings, events and proofs."""
 
 import json
 from base64 import urlsafe_b64decode, urlsafe_b64encode
@@ -9,7 +9,7 @@ from flask_smorest import Blueprint
 from marshmallow import RAISE, Schema
 
 from domain.times import format_time
-from importers.parsing import fields as f
+from importers.parsing.fields import WholeNumber, read_text
 from projections.findings import queries as finding_queries
 from projections.ledger import balances
 from projections.queries import search
@@ -24,10 +24,11 @@ from service.integrity.evidence import make_evidence
 from service.rounds import event_feed
 from service.rounds.replay import desk_json, replay
 from web.api import schemas
-from web.requests import inputs
+from web.requests import fields
 from web.requests.context import home, views
 from web.requests.gate import API_PREFIX, needs
-from web.requests.paging import Page
+from web.requests.inputs import FINDING_STATES, RoundAddress, RoundFilters
+from web.requests.paging import Page, by_cursor
 
 routes = Blueprint(
     "read", __name__, url_prefix=API_PREFIX, description="For a token that may read, or a user."
@@ -36,59 +37,72 @@ routes = Blueprint(
 DEFAULT_LIMIT, MAX_LIMIT = 100, 1000
 
 
-def _asking(base: type[Schema] = Schema, **fields: Any) -> Any:
-    """A misspelt filter is refused, or it would return everything."""
-    return routes.arguments(base.from_dict(fields), location="query", unknown=RAISE)
+def _query_of(base: type[Schema] = Schema, **more_fields: Any) -> Any:
+    """Declare a route's query. An unknown name is refused, or a misspelt filter would match all."""
+    return routes.arguments(base.from_dict(more_fields), location="query", unknown=RAISE)
 
 
-def _limit() -> f.WholeNumber:
-    about = {"type": "integer", "minimum": 1, "maximum": MAX_LIMIT}
-    return f.WholeNumber(1, MAX_LIMIT, load_default=DEFAULT_LIMIT, metadata=about)
+def _limit() -> WholeNumber:
+    metadata = {"type": "integer", "minimum": 1, "maximum": MAX_LIMIT}
+    return WholeNumber(1, MAX_LIMIT, load_default=DEFAULT_LIMIT, metadata=metadata)
 
 
-def _size(description: str) -> f.WholeNumber:
-    about = {"type": "integer", "description": description}
-    return f.WholeNumber(1, inputs.MAX_NUMBER, required=True, metadata=about)
+def _position(description: str) -> WholeNumber:
+    metadata = {"type": "integer", "description": description}
+    return WholeNumber(1, fields.MAX_NUMBER, required=True, metadata=metadata)
 
 
 @routes.route("/rounds")
 @needs("read")
-@_asking(inputs.RoundFilters, limit=_limit())
+@_query_of(RoundFilters, limit=_limit())
 @routes.response(200, schemas.page_of(schemas.Round, "rounds"))
-def rounds(asked: Any) -> Any:
+def rounds(query: Any) -> Any:
     """List rounds, the last played first"""
     with views() as connection:
         found = search.list_rounds(
-            connection, asked["filters"], asked["limit"] + 1, asked["cursor"]
+            connection, query["filters"], query["limit"] + 1, query["cursor"]
         )
-    page = Page(found, lambda x: x.cursor, asked["limit"])
+    page = Page(found, by_cursor, query["limit"])
     return {"rounds": list(map(_round_json, page.rows)), "next": page.next}
 
 
-def _round_json(x: search.Listed) -> dict[str, Any]:
+def _round_json(listed: search.Listed) -> dict[str, Any]:
     players = [
-        {"player": player, "currency": c.code, "staked": c.format(staked), "paid": c.format(paid)}
-        for (player, c), (staked, paid) in x.money.items()
+        {
+            "player": player,
+            "currency": currency.code,
+            "staked": currency.format(staked),
+            "paid": currency.format(paid),
+        }
+        for (player, currency), (staked, paid) in listed.money.items()
     ]
-    time = x.played_at and format_time(x.played_at)
-    owed = {"debts": list(map(debt_json, x.debts)), "still_owed": still_owed_json(x.outstanding)}
-    return vars(x) | {"time": time, "players": players} | owed
+    return vars(listed) | {
+        "time": listed.played_at and format_time(listed.played_at),
+        "players": players,
+        "debts": list(map(debt_json, listed.debts)),
+        "still_owed": still_owed_json(listed.outstanding),
+    }
 
 
 @routes.route("/round")
 @needs("read")
-@_asking(inputs.RoundAddress)
+@_query_of(RoundAddress)
 @routes.response(200, schemas.Replay)
-def round_(reference: str) -> Any:
+def replay_round(reference: str) -> Any:
     """Replay one round from its events"""
     return desk_json(replay(home(), reference))
 
 
-def _read_holder(text: str) -> tuple[Any, ...]:
+def _balance_cursor(balance: balances.Balance) -> str:
+    key = [balance.book, balance.player, balance.currency.code, balance.currency.digits]
+    return urlsafe_b64encode(json.dumps(key).encode()).decode()
+
+
+def _read_balance_cursor(text: str) -> tuple[Any, ...]:
     try:
         key = json.loads(urlsafe_b64decode(text))
         if list(map(type, key)) == [str, str, str, int] and 0 <= key[3] < 99:
-            return *map(f.read_text, key[:3]), key[3]
+            return *map(read_text, key[:3]), key[3]
     except (ValueError, TypeError, RecursionError):
         pass
     raise ValueError("is not one that was given out")
@@ -96,53 +110,56 @@ def _read_holder(text: str) -> tuple[Any, ...]:
 
 @routes.route("/balances")
 @needs("read")
-@_asking(player=inputs.text(), cursor=inputs.part(_read_holder), limit=_limit())
+@_query_of(player=fields.text(), cursor=fields.parsed(_read_balance_cursor), limit=_limit())
 @routes.response(200, schemas.page_of(schemas.Balance, "balances"))
-def balances_(asked: Any) -> Any:
+def list_balances(query: Any) -> Any:
     """List balances, by book, player and currency"""
-
-    def key(x: balances.Balance) -> str:
-        return urlsafe_b64encode(json.dumps([x.book, x.player, *x.currency]).encode()).decode()
 
     with views() as connection:
         found = balances.balances_after(
-            connection, asked["cursor"], asked["limit"] + 1, asked["player"]
+            connection, query["cursor"], query["limit"] + 1, query["player"]
         )
-    page = Page(found, key, asked["limit"])
+    page = Page(found, _balance_cursor, query["limit"])
     return {"balances": list(map(balances.balance_json, page.rows)), "next": page.next}
 
 
 @routes.route("/findings")
 @needs("read")
-@_asking(
-    incident=inputs.text(),
-    kind=inputs.choice(KINDS),
-    state=inputs.choice(inputs.STATES),
-    cursor=inputs.cursor(3),
+@_query_of(
+    incident=fields.text(),
+    kind=fields.choice(KINDS),
+    state=fields.choice(FINDING_STATES),
+    cursor=fields.cursor(3),
     limit=_limit(),
 )
 @routes.response(200, schemas.page_of(schemas.ListedFinding, "findings"))
-def findings(asked: Any) -> Any:
+def findings(query: Any) -> Any:
     """List findings, the first played first"""
     with views() as connection:
         found = finding_queries.listed(
-            connection, *(asked[x] for x in ("incident", "kind", "state", "cursor"))
+            connection,
+            incident=query["incident"],
+            kind=query["kind"],
+            state=query["state"],
+            after=query["cursor"],
         )
-        page = Page(found, lambda x: x.cursor, asked["limit"])
+        page = Page(found, by_cursor, query["limit"])
     listed = [
-        found_json(Found(x.source, x.round, x.finding, x.state, x.incident)) for x in page.rows
+        found_json(Found(row.source, row.round, row.finding, row.state, row.incident))
+        for row in page.rows
     ]
     return {"findings": listed, "next": page.next}
 
 
 @routes.route("/events")
 @needs("read")
-@_asking(cursor=inputs.number("The position to go on after.", low=0), limit=_limit())
+@_query_of(cursor=fields.number("The position to go on after.", low=0), limit=_limit())
 @routes.response(200, schemas.Feed)
-def events(asked: Any) -> Any:
+def events(query: Any) -> Any:
     """Follow the journal, in the order recorded"""
-    found = event_feed.events_after(home(), asked["cursor"] or 0, asked["limit"])
-    return {"events": found, "next": (asked["cursor"] or 0) + len(found)}
+    after = query["cursor"] or 0
+    found = event_feed.events_after(home(), after, query["limit"])
+    return {"events": found, "next": after + len(found)}
 
 
 @routes.route("/checkpoint")
@@ -152,7 +169,7 @@ def checkpoint() -> Any:
     """Fetch the signed checkpoint of all that is recorded"""
     seal = home().journal.seal()
     head = seal.checkpoint
-    _note(seal.signed)
+    _note_if_sent(seal.signed)
     return {
         "origin": head.origin,
         "size": head.size,
@@ -163,32 +180,33 @@ def checkpoint() -> Any:
 
 @routes.route("/proofs/inclusion")
 @needs("read")
-@_asking(position=_size("Of the event, from 1."))
+@_query_of(position=_position("Of the event, from 1."))
 @routes.response(200, schemas.Inclusion)
-def inclusion(asked: Any) -> Any:
+def inclusion(query: Any) -> Any:
     """Prove that an event is under the checkpoint"""
-    return event_feed.inclusion(home(), asked["position"])
+    return event_feed.inclusion(home(), query["position"])
 
 
 @routes.route("/proofs/consistency")
 @needs("read")
-@_asking(old_size=_size("Of the checkpoint that you hold."))
+@_query_of(old_size=_position("Of the checkpoint that you hold."))
 @routes.response(200, description="A file for `cutcard verify-consistency`.")
-def consistency(asked: Any) -> Response:
+def consistency(query: Any) -> Response:
     """Prove that the journal has only grown"""
-    proof = consistency_since(home(), asked["old_size"])
-    _note(proof.checkpoint)
+    proof = consistency_since(home(), query["old_size"])
+    _note_if_sent(proof.checkpoint)
     return Response(write_file(proof), mimetype="application/json")
 
 
-def _note(checkpoint: str) -> None:
+def _note_if_sent(checkpoint: str) -> None:
+    """Record that a checkpoint was handed out, which it is not by a HEAD request."""
     if request.method == "GET":
         note_checkpoint(home(), checkpoint)
 
 
 @routes.route("/evidence")
 @needs("read")
-@_asking(inputs.RoundAddress)
+@_query_of(RoundAddress)
 @routes.response(200, description="A file for `cutcard verify-evidence`.")
 def evidence(reference: str) -> Response:
     """Fetch one round's evidence"""

@@ -1,4 +1,4 @@
-"""What the API takes and gives. Every reply is written through these, so the manual is true."""
+"""The API's bodies. Every reply is written through these, so the OpenAPI description is true."""
 
 from typing import Any, get_args
 
@@ -10,26 +10,26 @@ from replay.verdict import KINDS, UNCHECKED, Outcome
 
 
 def _text(
-    description: str = "", null: bool = False, required: bool = True, **more: Any
+    description: str = "", *, null: bool = False, required: bool = True, **openapi: Any
 ) -> fields.String:
-    said = {"description": description} if description else {}
-    return fields.String(required=required, allow_none=null, metadata=said | more)
+    described = {"description": description} if description else {}
+    return fields.String(required=required, allow_none=null, metadata=described | openapi)
 
 
-def _optional(description: str = "", **more: Any) -> fields.String:
-    return _text(description, required=False, **more)
+def _optional(description: str = "", **openapi: Any) -> fields.String:
+    return _text(description, required=False, **openapi)
 
 
 def _amount(null: bool = False, required: bool = True) -> fields.String:
-    """Text, so that no parser makes a float of it."""
-    return _text("In major units.", null, required, example="12.50")
+    """Describe an amount. It is text, so that no parser makes a float of it."""
+    return _text("In major units.", null=null, required=required, example="12.50")
 
 
-def _whole(null: bool = False) -> fields.Integer:
+def _integer(null: bool = False) -> fields.Integer:
     return fields.Integer(required=True, allow_none=null)
 
 
-def _many(schema: type[Schema], required: bool = True) -> fields.List[Any]:
+def _list_of(schema: type[Schema], required: bool = True) -> fields.List[Any]:
     return fields.List(fields.Nested(schema), required=required)
 
 
@@ -37,14 +37,15 @@ def _cards(*example: str) -> fields.List[Any]:
     return fields.List(fields.String(), required=True, metadata={"example": list(example)})
 
 
-def _ignored() -> fields.List[Any]:
-    about = {"description": "The query's parameters, if any were sent. This route takes none."}
-    return fields.List(fields.String(), metadata=about)
+def _ignored_parameters() -> fields.List[Any]:
+    metadata = {"description": "The query's parameters, if any were sent. This route takes none."}
+    return fields.List(fields.String(), metadata=metadata)
 
 
 def page_of(schema: type[Schema], name: str) -> type[Schema]:
+    """Make the schema of one page of a list, whose items are under the key `name`."""
     cursor = _text("The `cursor` for the next page, or null on the last.", null=True)
-    return Schema.from_dict({name: _many(schema), "next": cursor}, name=f"{schema.__name__}Page")
+    return Schema.from_dict({name: _list_of(schema), "next": cursor}, name=f"{schema.__name__}Page")
 
 
 class Problem(Schema):
@@ -54,7 +55,7 @@ class Problem(Schema):
 
 class Error(Schema):
     error = _text()
-    problems = _many(Problem)
+    problems = _list_of(Problem)
 
 
 class Finding(Schema):
@@ -62,8 +63,8 @@ class Finding(Schema):
     kind = _text(enum=list(KINDS))
     rule = _text()
     player = _text(null=True)
-    box = _whole(null=True)
-    hand = _whole(null=True)
+    box = _integer(null=True)
+    hand = _integer(null=True)
     bet = _text(null=True)
     name = _optional("Of a side bet other than pairs.")
     currency = _text(null=True)
@@ -92,13 +93,13 @@ class _Judged(Schema):
     source = _text()
     ruleset = _text()
     verdict = _text(enum=list(get_args(Outcome)))
-    debts = _many(Debt)
+    debts = _list_of(Debt)
     unchecked = fields.List(_text(enum=list(UNCHECKED)), required=True)
 
 
 class Verdict(_Judged):
     owed = fields.Dict(fields.String(), _amount(null=True), required=True)
-    findings = _many(Finding)
+    findings = _list_of(Finding)
 
 
 class Stakes(Schema):
@@ -114,8 +115,8 @@ class Round(_Judged):
     table = _text(null=True)
     status = _text(enum=list(get_args(Status)))
     kinds = fields.List(_text(enum=list(KINDS)), required=True)
-    players = _many(Stakes)
-    still_owed = _many(Debt)
+    players = _list_of(Stakes)
+    still_owed = _list_of(Debt)
 
 
 class Replay(Verdict):
@@ -145,46 +146,46 @@ class Balance(Schema):
 
 
 class Event(Schema):
-    position = _whole()
+    position = _integer()
     stream = _text()
-    version = _whole()
+    version = _integer()
     topic = _text()
     hidden = fields.Boolean(required=True, metadata={"description": "An open round's hole card."})
     body = fields.Dict(allow_none=True, metadata={"description": "As stored, in minor units."})
 
 
 class Feed(Schema):
-    events = _many(Event)
+    events = _list_of(Event)
     next = _text("The `cursor` to go on from. Keep asking with it to follow the journal.")
 
 
 class Checkpoint(Schema):
     origin = _text()
-    size = _whole()
+    size = _integer()
     root = _text()
     checkpoint = _text("A signed note.")
-    ignored_parameters = _ignored()
+    ignored_parameters = _ignored_parameters()
 
 
 class Inclusion(Schema):
-    position = _whole()
+    position = _integer()
     hash = _text()
     proof = fields.List(fields.String(), required=True)
     checkpoint = _text()
 
 
 class Receipt(Schema):
-    recorded = _whole()
-    duplicates = _whole()
-    conflicts = _whole()
-    rejected = _whole()
+    recorded = _integer()
+    duplicates = _integer()
+    conflicts = _integer()
+    rejected = _integer()
     import_id = fields.String(data_key="import", allow_none=True, required=True)
-    verdicts = _many(Verdict)
-    without_a_round = _many(ListedFinding)
+    verdicts = _list_of(Verdict)
+    without_a_round = _list_of(ListedFinding)
     warnings = fields.List(fields.String(), required=True)
-    ignored_parameters = _ignored()
+    ignored_parameters = _ignored_parameters()
     error = _text(null=True)
-    problems = _many(Problem)
+    problems = _list_of(Problem)
 
 
 # These describe what is posted. It is read by the importers' own schemas, as a file would be.
@@ -212,20 +213,20 @@ class Seeds(Schema):
     scheme = _text(example="stake")
     commitment = _text()
     client_seed = _text()
-    nonce = _whole()
+    nonce = _integer()
     server_seed = _optional("Once it is revealed.")
 
 
 class Box(Schema):
-    box = _whole()
+    box = _integer()
     player = _text()
     bet = _amount()
-    hands = _many(Hand)
+    hands = _list_of(Hand)
     currency = _optional()
     paid = _amount(required=False)
     pairs = fields.Nested(SideBet)
     insurance = fields.Nested(SideBet)
-    other_bets = _many(OtherBet, required=False)
+    other_bets = _list_of(OtherBet, required=False)
 
 
 class History(Schema):
@@ -241,11 +242,11 @@ class History(Schema):
     status = _optional(enum=list(get_args(Status)))
     reason = _optional("Of a void round.")
     dealer = _cards("TS", "8H")
-    boxes = _many(Box)
+    boxes = _list_of(Box)
 
 
 class RoundBatch(Schema):
-    rounds = _many(History)
+    rounds = _list_of(History)
 
 
 class Transaction(Schema):
@@ -268,7 +269,7 @@ class Cover(Schema):
 
 
 class TransactionBatch(Schema):
-    transactions = _many(Transaction)
+    transactions = _list_of(Transaction)
     covers = fields.Nested(
         Cover, metadata={"description": "Every row of this time, ends included, has now been sent."}
     )

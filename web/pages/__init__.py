@@ -1,1 +1,4 @@
-"""The dashboard, a module for each page or family of pages."""
+"""The dashboard: a module for each page or family of pages.
+
+Each has a blueprint named `pages`, which `web.app` finds and registers.
+"""

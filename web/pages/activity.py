@@ -1,41 +1,46 @@
-"""Who did what?"""
+"""The activity page: the audit log of who did what, and its download."""
+
+from collections.abc import Iterable
+from functools import partial
 
 from flask import Blueprint, Response, render_template
+from sqlalchemy import Connection
 
-from projections.activity import queries as activity_queries
-from projections.findings import incidents
+from projections.activity import queries
+from projections.findings.incidents import incident_ids
 from service.reports import downloads
 from web.requests.context import views, zone
 from web.requests.downloads import send_list
+from web.requests.fields import number, text
 from web.requests.gate import needs
-from web.requests.inputs import from_address, number, text
-from web.requests.paging import ROWS_PER_PAGE, Page, every
+from web.requests.inputs import from_address
+from web.requests.lagging import may_lag
+from web.requests.paging import ROWS_PER_PAGE, Page, all_pages, by_position
 
 pages = Blueprint("activity", __name__)
 
 
 @pages.get("/activity")
 @needs("viewer")
+@may_lag
 def page() -> str:
-    asked = from_address(by=text(), cursor=number())
+    query = from_address(by=text(), cursor=number())
     with views() as connection:
-        found = activity_queries.latest(connection, ROWS_PER_PAGE + 1, asked["cursor"], asked["by"])
-        known = set(incidents.incident_ids(connection, only_open=False))
-    shown = Page(found, lambda x: x.position)
-    return render_template("activity.html", page=shown, by=asked["by"], incidents=known)
+        entries = queries.latest(connection, ROWS_PER_PAGE + 1, query["cursor"], by=query["by"])
+        incidents = set(incident_ids(connection, only_open=False))
+    return render_template(
+        "activity.html", page=Page(entries, by_position), by=query["by"], incidents=incidents
+    )
 
 
 @pages.get("/activity.csv")
 @needs("viewer")
 def sheet() -> Response:
-    by, in_zone = from_address(by=text())["by"], zone()
-    return send_list(
-        "activity.csv",
-        lambda c: downloads.activity_list(
-            every(
-                lambda limit, before: activity_queries.latest(c, limit, before, by),
-                lambda x: x.position,
-            ),
-            in_zone,
-        ),
-    )
+    by = from_address(by=text())["by"]
+    time_zone = zone()
+
+    def rows(connection: Connection) -> Iterable[downloads.Row]:
+        entries = all_pages(partial(queries.latest, connection, by=by), by_position)
+        return downloads.activity_list(entries, time_zone)
+
+    return send_list("activity.csv", rows)

@@ -1,131 +1,127 @@
-"""Has every player been made good?"""
+"""The adjustments' pages: the list, one adjustment, its approval, and the sheet for the wallet."""
 
+from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
-from flask import Blueprint, Response, flash, render_template, request, url_for
+from flask import Blueprint, Response, flash, render_template, url_for
+from sqlalchemy import Connection
 
 from importers.sheets.writing import Worksheet, write_workbook
-from projections.adjustments import queries as adjustment_queries
-from service.casework import adjustments as adjusting
+from projections.adjustments import queries
+from service.casework import adjustments
 from service.reports import downloads
 from web.requests.context import home, user, views, zone
 from web.requests.downloads import send_list, send_workbook
-from web.requests.gate import action, needs
-from web.requests.inputs import from_address, number, text
-from web.requests.paging import ROWS_PER_PAGE, Page, every
+from web.requests.fields import Verbatim, number, text
+from web.requests.forms import action
+from web.requests.gate import needs
+from web.requests.inputs import from_address, from_form
+from web.requests.lagging import may_lag
+from web.requests.paging import ROWS_PER_PAGE, Page, all_pages, by_position
 
 pages = Blueprint("adjustments", __name__)
 
 
 @pages.get("/adjustments")
 @needs("viewer")
+@may_lag
 def page() -> str:
     before = from_address(cursor=number())["cursor"]
     with views() as connection:
         return render_template(
             "adjustments.html",
-            proposed=adjustment_queries.unanswered(connection, "proposed", ROWS_PER_PAGE),
-            outdated=adjustment_queries.unanswered(connection, "outdated", ROWS_PER_PAGE),
-            page=Page(
-                adjustment_queries.latest(connection, ROWS_PER_PAGE + 1, before),
-                lambda x: x.position,
-            ),
-            unpaid=adjustment_queries.count_unpaid(connection),
-            paid_elsewhere=adjustment_queries.count_paid_elsewhere(connection),
+            proposed=queries.unanswered(connection, "proposed", ROWS_PER_PAGE),
+            outdated=queries.unanswered(connection, "outdated", ROWS_PER_PAGE),
+            page=Page(queries.latest(connection, ROWS_PER_PAGE + 1, before), by_position),
+            unpaid=queries.count_unpaid(connection),
+            paid_elsewhere=queries.count_paid_elsewhere(connection),
         )
 
 
 @pages.get("/adjustments.csv")
 @needs("viewer")
 def sheet() -> Response:
-    in_zone = zone()
-    return send_list(
-        "adjustments.csv",
-        lambda c: downloads.adjustment_list(
-            every(
-                lambda limit, before: adjustment_queries.latest(c, limit, before),
-                lambda x: x.position,
-            ),
-            in_zone,
-        ),
-    )
+    time_zone = zone()
+
+    def rows(connection: Connection) -> Iterable[downloads.Row]:
+        listed = all_pages(partial(queries.latest, connection), by_position)
+        return downloads.adjustment_list(listed, time_zone)
+
+    return send_list("adjustments.csv", rows)
 
 
 @pages.get("/adjustments/for-the-wallet.csv")
 @needs("viewer")
 def wallet_sheet() -> Response:
+    """Send the approved lines that the wallet has still to pay, of one adjustment or of all."""
     id_ = from_address(adjustment=text())["adjustment"]
-    return send_list(
-        "adjustments-to-pay.csv",
-        lambda c: downloads.for_the_wallet(adjustment_queries.unpaid_lines(c, id_)),
-    )
+    return send_list("adjustments-to-pay.csv", lambda connection: _unpaid_rows(connection, id_))
 
 
 @pages.get("/adjustments/for-the-wallet.xlsx")
 @needs("viewer")
 def wallet_workbook() -> Response:
-    """The same sheet, in which a spreadsheet cannot take an id such as 0042 for a number."""
+    """Send the same lines as XLSX, in which an id such as 0042 cannot be taken for a number."""
     id_ = from_address(adjustment=text())["adjustment"]
 
     def save(path: Path) -> None:
         with views() as connection:
-            rows = downloads.for_the_wallet(adjustment_queries.unpaid_lines(connection, id_))
+            rows = _unpaid_rows(connection, id_)
             header = [str(name) for name in next(rows)]
             write_workbook(path, [Worksheet("To pay", header, zip(rows))])
 
     return send_workbook("adjustments-to-pay.xlsx", save)
 
 
+def _unpaid_rows(connection: Connection, id_: str | None) -> Iterator[downloads.Row]:
+    return downloads.for_the_wallet(queries.unpaid_lines(connection, id_))
+
+
 @pages.get("/adjustments/<id_>")
 @needs("viewer")
-def one(id_: str) -> str:
+def detail(id_: str) -> str:
     after = from_address(cursor=number())["cursor"] or 0
-    reasons = adjusting.reasons_for(home(), id_)
+    reasons = adjustments.reasons_for(home(), id_)
     with views() as connection:
+        reversals = queries.latest(connection, 1, reverses=id_)
         return render_template(
             "adjustment.html",
-            x=adjustment_queries.adjustment(connection, id_),
+            adjustment=queries.adjustment(connection, id_),
             reasons=reasons,
-            paid_elsewhere=adjustment_queries.count_paid_elsewhere(connection, id_),
-            page=Page(adjustment_queries.lines_of(connection, id_, after), lambda x: x.position),
-            reversal=next(
-                (
-                    x
-                    for x in adjustment_queries.latest(connection, 1, reverses=id_)
-                    if x.state != "declined"
-                ),
-                None,
-            ),
+            paid_elsewhere=queries.count_paid_elsewhere(connection, id_),
+            page=Page(queries.lines_of(connection, id_, after), by_position),
+            reversal=reversals[0] if reversals and reversals[0].state != "declined" else None,
         )
 
 
 @pages.get("/adjustments/<id_>/lines.csv")
 @needs("viewer")
 def lines_sheet(id_: str) -> Response:
-    with views() as connection:
-        adjustment_queries.adjustment(connection, id_)
-    return send_list(
-        f"{id_}.csv", lambda c: downloads.adjustment_lines(adjustment_queries.lines_of(c, id_))
-    )
+    def rows(connection: Connection) -> Iterable[downloads.Row]:
+        queries.adjustment(connection, id_)  # Raises if it is unknown.
+        return downloads.adjustment_lines(queries.lines_of(connection, id_))
+
+    return send_list(f"{id_}.csv", rows)
 
 
-@action(pages, "/adjustments/<id_>/approve", "analyst", "adjustments.one")
+@action(pages, "/adjustments/<id_>/approve", "analyst", page="adjustments.detail")
 def approve(id_: str) -> str:
-    is_new = adjusting.approve(home(), id_, user().name)
+    is_new = adjustments.approve(home(), id_, user().name)
     flash("The adjustment is approved." if is_new else "It was approved already, and counts once.")
-    return url_for("adjustments.one", id_=id_)
+    return url_for("adjustments.detail", id_=id_)
 
 
-@action(pages, "/adjustments/<id_>/decline", "analyst", "adjustments.one")
+@action(pages, "/adjustments/<id_>/decline", "analyst", page="adjustments.detail")
 def decline(id_: str) -> str:
-    adjusting.decline(home(), id_, request.form.get("reason", ""), user().name)
+    adjustments.decline(home(), id_, from_form(reason=Verbatim())["reason"], user().name)
     flash("The adjustment is declined, and nothing has moved.")
-    return url_for("adjustments.one", id_=id_)
+    return url_for("adjustments.detail", id_=id_)
 
 
-@action(pages, "/adjustments/<id_>/reverse", "analyst", "adjustments.one")
+@action(pages, "/adjustments/<id_>/reverse", "analyst", page="adjustments.detail")
 def reverse(id_: str) -> str:
-    key = request.form.get("key", "")
-    adjusting.propose_reversal(home(), key, id_, request.form.get("reason", ""), user().name)
+    form = from_form(key=Verbatim(), reason=Verbatim())
+    adjustments.propose_reversal(home(), form["key"], id_, form["reason"], user().name)
     flash("The reversal is proposed. Nothing moves until another person approves it.")
-    return url_for("adjustments.one", id_=key)
+    return url_for("adjustments.detail", id_=form["key"])

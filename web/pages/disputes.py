@@ -1,76 +1,90 @@
-"""A complaint, from the player's words to our answer."""
+"""The disputes' pages: the list, one complaint with the forms that work on it, and the answer."""
 
 from collections.abc import Iterator
 from typing import Any, get_args
 
-from flask import Blueprint, Response, flash, render_template, request, url_for
+from flask import Blueprint, Response, flash, render_template, url_for
 from sqlalchemy import Connection
 
-from domain.casework import events as d
+from domain.casework import events
 from domain.errors import InputError
 from domain.events import Event
 from domain.times import to_microseconds
-from importers.parsing import fields as f
 from journal import free_text
 from projections.db.rollups import ALL_TIME
-from projections.disputes import queries as listing
+from projections.disputes import queries
 from projections.findings import queries as finding_queries
 from projections.queries.accounts import accounts_of
 from service.auth import users
 from service.casework import disputes
 from service.casework.answers.rounds import rounds_in, totals_of
 from service.reports import downloads
-from web.rendering.templating import when
+from web.rendering.templating import local_time
 from web.requests.context import home, user, views, zone
 from web.requests.downloads import send_list
-from web.requests.gate import action, needs
-from web.requests.inputs import (
+from web.requests.fields import (
     MAX_REFERENCE_LENGTH,
+    Checkbox,
+    Verbatim,
     choice,
     cursor,
-    from_address,
-    from_form,
-    moment,
     number,
-    part,
+    parsed,
     read_time,
     text,
 )
+from web.requests.forms import action
+from web.requests.gate import needs
+from web.requests.inputs import (
+    ZonedAddress,
+    from_address,
+    from_form,
+    to_utc,
+)
+from web.requests.lagging import may_lag
 from web.requests.paging import Page
 
 pages = Blueprint("disputes", __name__)
 
 
+class _Filters(ZonedAddress):
+    show = choice(["all"])
+    owner = text()
+    player = text()
+    cursor = cursor(2)
+
+
 @pages.get("/disputes")
 @needs("viewer")
+@may_lag
 def page() -> str:
-    asked = _asked()
-
-    def key(x: listing.Listed) -> tuple[int, int]:
-        return to_microseconds(x.next_deadline) if x.next_deadline else 0, x.position
-
+    query = from_address(_Filters)
     with views() as connection:
-        return render_template(
-            "disputes.html", page=Page(_listed(connection, asked), key), asked=asked
-        )
+        shown = Page(_matching(connection, query), _sort_key)
+        return render_template("disputes.html", page=shown, query=query)
 
 
 @pages.get("/disputes.csv")
 @needs("viewer")
 def sheet() -> Response:
-    asked, in_zone = _asked(), zone()
-    return send_list("disputes.csv", lambda c: downloads.dispute_list(_listed(c, asked), in_zone))
+    query = from_address(_Filters)
+    time_zone = zone()
+    return send_list(
+        "disputes.csv",
+        lambda connection: downloads.dispute_list(_matching(connection, query), time_zone),
+    )
 
 
-def _asked() -> Any:
-    return from_address(show=choice(["all"]), owner=text(), player=text(), cursor=cursor(2))
+def _matching(connection: Connection, query: Any) -> Iterator[queries.Listed]:
+    """List the undecided disputes by deadline, or else all of them, the latest first."""
+    owner, after = query["owner"], query["cursor"]
+    if query["show"] or query["player"]:
+        return queries.latest(connection, query["player"], owner, after and after[1])
+    return queries.undecided(connection, owner, after)
 
 
-def _listed(connection: Connection, asked: Any) -> Iterator[listing.Listed]:
-    owner, after = asked["owner"], asked["cursor"]
-    if asked["show"] or asked["player"]:
-        return listing.latest(connection, asked["player"], owner, after and after[1])
-    return listing.undecided(connection, owner, after)
+def _sort_key(dispute: queries.Listed) -> tuple[int, int]:
+    return to_microseconds(dispute.next_deadline) if dispute.next_deadline else 0, dispute.position
 
 
 @pages.get("/disputes/new")
@@ -79,25 +93,38 @@ def new() -> str:
     return render_template("dispute_new.html")
 
 
-@action(pages, "/disputes/new", "analyst", "disputes.new")
-def open_() -> str:
-    form, id_ = (
-        from_form(player=f.Text(required=True), received=part(read_time)),
-        request.form.get("key", ""),
+@action(pages, "/disputes/new", "analyst", page="disputes.new")
+def open_dispute() -> str:
+    form = from_form(
+        key=Verbatim(),
+        player=text(required=True),
+        is_new=Checkbox(),
+        words=Verbatim(),
+        rounds=Verbatim(),
+        received=parsed(read_time),
     )
-    rounds = [line for line in request.form.get("rounds", "").split("\n") if line.strip()]
     with views() as connection:
-        if "is_new" not in request.form and not _is_known(connection, form["player"]):
+        if not (form["is_new"] or _is_known(connection, form["player"])):
             raise InputError(
                 f"No money has moved for {form['player']!r}. Check its upper and lower case."
             )
-    words, received = request.form.get("words", ""), moment(form["received"])
-    disputes.open_dispute(home(), id_, form["player"], words, rounds, received, user().name)
-    return _done(id_, "The dispute is open, and you own it.")
+    disputes.open_dispute(
+        home(),
+        form["key"],
+        player=form["player"],
+        text=form["words"],
+        references=[line for line in form["rounds"].split("\n") if line.strip()],
+        received_at=to_utc(form["received"]),
+        by=user().name,
+    )
+    return _back_to(form["key"], "The dispute is open, and you own it.")
 
 
 def _is_known(connection: Connection, player: str) -> bool:
-    """A bet for a round that was never recorded opens no account, and leaves only a finding."""
+    """Return whether a player has an account or a finding.
+
+    A bet for a round that was never recorded opens no account, and leaves only a finding.
+    """
     return bool(
         accounts_of(connection, player)
         or finding_queries.of_player(connection, player, ALL_TIME, 1)
@@ -106,15 +133,20 @@ def _is_known(connection: Connection, player: str) -> bool:
 
 @pages.get("/disputes/<id_>")
 @needs("viewer")
-def one(id_: str) -> str:
+@may_lag
+def detail(id_: str) -> str:
     dispute = disputes.dispute_named(home(), id_)
-    owners = [x.name for x in users.users(home()) if x.may("analyst") and not x.is_disabled]
+    owners = [
+        member.name
+        for member in users.users(home())
+        if member.may("analyst") and not member.is_disabled
+    ]
     return render_template(
         "dispute.html",
-        x=dispute,
+        dispute=dispute,
         rounds=rounds_in(home(), dispute),
         owners=owners,
-        described=_described,
+        describe=_describe,
         texts=free_text.count_of(home().private, dispute.player),
     )
 
@@ -122,99 +154,101 @@ def one(id_: str) -> str:
 @pages.get("/disputes/<id_>/answer")
 @needs("viewer")
 def answer(id_: str) -> str:
-    from_address()
-    dispute, key = disputes.dispute_named(home(), id_), home().journal.keys.verifier()
+    """Show the answer to send to the player, which is a draft until the dispute is decided."""
+    from_address()  # For its zone.
+    dispute = disputes.dispute_named(home(), id_)
+    key = home().journal.keys.verifier()
     rounds = rounds_in(home(), dispute)
     return render_template(
-        "answer.html", x=dispute, rounds=rounds, totals=totals_of(rounds), key=key
+        "answer.html", dispute=dispute, rounds=rounds, totals=totals_of(rounds), key=key
     )
 
 
-@action(pages, "/disputes/<id_>/rounds", "analyst", "disputes.one")
+@action(pages, "/disputes/<id_>/rounds", "analyst", page="disputes.detail")
 def add_round(id_: str) -> str:
-    reference = from_form(round=f.Text(MAX_REFERENCE_LENGTH, required=True))["round"]
+    reference = from_form(round=text(limit=MAX_REFERENCE_LENGTH, required=True))["round"]
     disputes.add_round(home(), id_, reference, user().name)
-    return _done(id_, "The round is in the dispute.")
+    return _back_to(id_, "The round is in the dispute.")
 
 
-@action(pages, "/disputes/<id_>/rounds/remove", "analyst", "disputes.one")
+@action(pages, "/disputes/<id_>/rounds/remove", "analyst", page="disputes.detail")
 def remove_round(id_: str) -> str:
-    form = from_form(source=f.Text(required=True), round=f.Text(required=True))
+    form = from_form(source=text(required=True), round=text(required=True))
     disputes.remove_round(home(), id_, (form["source"], form["round"]), user().name)
-    return _done(id_, "The round is no longer in the dispute.")
+    return _back_to(id_, "The round is no longer in the dispute.")
 
 
-@action(pages, "/disputes/<id_>/acknowledge", "analyst", "disputes.one")
+@action(pages, "/disputes/<id_>/acknowledge", "analyst", page="disputes.detail")
 def acknowledge(id_: str) -> str:
     disputes.acknowledge(home(), id_, user().name)
-    return _done(id_, "The acknowledgement is on record.")
+    return _back_to(id_, "The acknowledgement is on record.")
 
 
-@action(pages, "/disputes/<id_>/notes", "analyst", "disputes.one")
+@action(pages, "/disputes/<id_>/notes", "analyst", page="disputes.detail")
 def note(id_: str) -> str:
-    disputes.add_note(
-        home(), id_, request.form.get("key", ""), request.form.get("note", ""), user().name
-    )
-    return _done(id_, "The note is added.")
+    form = from_form(key=Verbatim(), note=Verbatim())
+    disputes.add_note(home(), id_, form["key"], form["note"], user().name)
+    return _back_to(id_, "The note is added.")
 
 
-@action(pages, "/disputes/<id_>/owner", "analyst", "disputes.one")
+@action(pages, "/disputes/<id_>/owner", "analyst", page="disputes.detail")
 def assign(id_: str) -> str:
-    disputes.assign(home(), id_, request.form.get("owner", ""), user().name)
-    return _done(id_, "The owner is changed.")
+    disputes.assign(home(), id_, from_form(owner=Verbatim())["owner"], user().name)
+    return _back_to(id_, "The owner is changed.")
 
 
-@action(pages, "/disputes/<id_>/deadlines", "analyst", "disputes.one")
+@action(pages, "/disputes/<id_>/deadlines", "analyst", page="disputes.detail")
 def reschedule(id_: str) -> str:
-    form = from_form(acknowledge_by=part(read_time), decide_by=part(read_time))
-    first, second = moment(form["acknowledge_by"], True), moment(form["decide_by"], True)
-    if first is None or second is None:
+    form = from_form(acknowledge_by=parsed(read_time), decide_by=parsed(read_time))
+    acknowledge_by = to_utc(form["acknowledge_by"], end_of_day=True)
+    decide_by = to_utc(form["decide_by"], end_of_day=True)
+    if acknowledge_by is None or decide_by is None:
         raise InputError("A dispute has both deadlines.")
-    disputes.reschedule(home(), id_, (first, second), user().name)
-    return _done(id_, "The deadlines are changed.")
+    disputes.reschedule(home(), id_, (acknowledge_by, decide_by), user().name)
+    return _back_to(id_, "The deadlines are changed.")
 
 
-@action(pages, "/disputes/<id_>/decision", "analyst", "disputes.one")
+@action(pages, "/disputes/<id_>/decision", "analyst", page="disputes.detail")
 def decide(id_: str) -> str:
-    outcome = from_form(outcome=f.Choice(get_args(d.Ruling), required=True))["outcome"]
-    disputes.decide(home(), id_, _turns(), outcome, request.form.get("reason", ""), user().name)
-    flash(f"The dispute is {outcome}. This is the answer to send.")
+    rulings = get_args(events.Ruling)
+    form = from_form(outcome=choice(rulings, required=True), turns=number(low=0), reason=Verbatim())
+    disputes.decide(home(), id_, form["turns"] or 0, form["outcome"], form["reason"], user().name)
+    flash(f"The dispute is {form['outcome']}. This is the answer to send.")
     return url_for("disputes.answer", id_=id_)
 
 
-@action(pages, "/disputes/<id_>/reopen", "analyst", "disputes.one")
+@action(pages, "/disputes/<id_>/reopen", "analyst", page="disputes.detail")
 def reopen(id_: str) -> str:
-    disputes.reopen(home(), id_, _turns(), request.form.get("reason", ""), user().name)
-    return _done(id_, "The dispute is open again.")
+    form = from_form(turns=number(low=0), reason=Verbatim())
+    disputes.reopen(home(), id_, form["turns"] or 0, form["reason"], user().name)
+    return _back_to(id_, "The dispute is open again.")
 
 
-def _described(event: Event) -> tuple[str, str | None]:
-    """In words, and the hash of what was written with it."""
+def _describe(event: Event) -> tuple[str, str | None]:
+    """Return an event in words, with the hash of the text that was written with it, if any."""
     match event:
-        case d.DisputeRoundAdded():
+        case events.DisputeRoundAdded():
             return f"added round {event.round}.", None
-        case d.DisputeRoundRemoved():
+        case events.DisputeRoundRemoved():
             return f"removed round {event.round}.", None
-        case d.DisputeAssigned():
+        case events.DisputeAssigned():
             return f"made {event.owner} the owner.", None
-        case d.DisputeRescheduled():
-            deadlines = (when(at, False) for at in (event.acknowledge_by, event.decide_by))
+        case events.DisputeRescheduled():
+            deadlines = (
+                local_time(at, seconds=False) for at in (event.acknowledge_by, event.decide_by)
+            )
             return f"moved the deadlines to {' and '.join(deadlines)}.", None
-        case d.DisputeAcknowledged():
+        case events.DisputeAcknowledged():
             return "acknowledged it.", None
-        case d.DisputeNoted():
+        case events.DisputeNoted():
             return "noted:", event.note
-        case d.DisputeDecided():
+        case events.DisputeDecided():
             return f"{event.outcome} it:", event.reason
-        case d.DisputeReopened():
+        case events.DisputeReopened():
             return "reopened it:", event.reason
     return "opened the dispute.", None
 
 
-def _turns() -> int:
-    return int(from_form(turns=number(low=0))["turns"] or 0)
-
-
-def _done(id_: str, message: str) -> str:
+def _back_to(id_: str, message: str) -> str:
     flash(message)
-    return url_for("disputes.one", id_=id_)
+    return url_for("disputes.detail", id_=id_)

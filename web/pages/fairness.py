@@ -1,4 +1,4 @@
-"""Did the cards come as a fair shuffle would bring them?"""
+"""The fairness pages: the tests of each table's cards, and the return to player."""
 
 from collections import Counter
 from functools import partial
@@ -9,12 +9,14 @@ from typing import Any, get_args
 from flask import Blueprint, Response, jsonify, render_template
 
 from domain.events import Book
-from projections.fairness import queries as fairness_queries
-from projections.fairness import returns
+from projections.fairness import queries
+from projections.fairness.returns import Step, courses, return_json, returns, whole_days
 from web.rendering import charts
+from web.requests import fields
 from web.requests.context import home, views
 from web.requests.gate import needs
-from web.requests.inputs import choice, from_address, number, part, read_day, text
+from web.requests.inputs import ZonedAddress, from_address
+from web.requests.lagging import may_lag
 from web.requests.paging import Page
 
 pages = Blueprint("fairness", __name__)
@@ -23,61 +25,63 @@ MAX_TABLES = 200
 TABLES_PER_JSON_PAGE = 500
 
 
-def _asked(**more: Any) -> Any:
-    asked = from_address(
-        book=choice(get_args(Book)),
-        table=text(),
-        each=choice(get_args(returns.Step)),
-        first=part(read_day, data_key="from"),
-        last=part(read_day, data_key="to"),
-        **more,
-    )
-    return asked | {"period": returns.whole_days(asked["first"], asked["last"])}
+class _Filters(ZonedAddress):
+    book = fields.choice(get_args(Book))
+    table = fields.text()
+    each = fields.choice(get_args(Step))
+    first = fields.parsed(fields.read_day, data_key="from")
+    last = fields.parsed(fields.read_day, data_key="to")
+
+    def finish(self, data: dict[str, Any]) -> dict[str, Any]:
+        return data | {"period": whole_days(data["first"], data["last"])}
 
 
 @pages.get("/fairness")
 @needs("viewer")
+@may_lag
 def page() -> str:
-    asked = _asked()
+    query = from_address(_Filters)
     with views() as connection:
-        books = fairness_queries.books(connection)
-        book = asked["book"] or ("play" if books == {"play"} else "real")
-        found = partial(fairness_queries.scopes, connection, home().journal, book=book)
-        scopes = list(islice(found(table_name=asked["table"]), MAX_TABLES + 1))
-        alarms = [fairness_queries.alarms(connection, x) for x in islice(found(True), MAX_TABLES)]
-        rows = list(returns.returns(connection, found(), "ruleset", asked["period"], asked["each"]))
+        books = queries.books(connection)
+        book = query["book"] or ("play" if books == {"play"} else "real")
+        find_scopes = partial(queries.scopes, connection, home().journal, book=book)
+        scopes = list(islice(find_scopes(table_name=query["table"]), MAX_TABLES + 1))
+        alarms = [
+            queries.alarms(connection, scope)
+            for scope in islice(find_scopes(only_alarms=True), MAX_TABLES)
+        ]
+        rows = list(returns(connection, find_scopes(), "ruleset", query["period"], query["each"]))
     return render_template(
         "fairness.html",
         books=books,
         book=book,
-        scopes=[(x, Counter(fairness_queries.statuses(x))) for x in scopes[:MAX_TABLES]],
+        scopes=[(scope, Counter(queries.statuses(scope))) for scope in scopes[:MAX_TABLES]],
         has_more=len(scopes) > MAX_TABLES,
         alarms=alarms,
         rows=rows,
-        meaning=fairness_queries.WHAT_IT_MEANS[bool(alarms)],
+        meaning=queries.WHAT_IT_MEANS[bool(alarms)],
     )
 
 
 @pages.get("/fairness/<int:number>")
 @needs("viewer")
-def one(number: int) -> str:
-    asked = _asked()
+@may_lag
+def detail(number: int) -> str:
+    query = from_address(_Filters)
     with views() as connection:
-        scope = fairness_queries.scope_numbered(connection, home().journal, number)
-        results, alarms = (
-            fairness_queries.results(connection, scope),
-            fairness_queries.alarms(connection, scope),
-        )
-        rows = list(returns.returns(connection, [scope], "table", asked["period"], asked["each"]))
-        courses = returns.courses(connection, scope)
+        scope = queries.scope_numbered(connection, home().journal, number)
+        results = queries.results(connection, scope)
+        alarms = queries.alarms(connection, scope)
+        rows = list(returns(connection, [scope], "table", query["period"], query["each"]))
+        funnels = [(course[-1], charts.funnel(course)) for course in courses(connection, scope)]
     return render_template(
         "fairness_table.html",
         scope=scope,
         results=results,
         alarms=alarms,
         rows=rows,
-        funnels=[(course[-1], charts.funnel(course)) for course in courses],
-        meaning=fairness_queries.WHAT_IT_MEANS[bool(alarms)],
+        funnels=funnels,
+        meaning=queries.WHAT_IT_MEANS[bool(alarms)],
     )
 
 
@@ -85,18 +89,22 @@ def one(number: int) -> str:
 @needs("viewer")
 def as_json() -> Response:
     """Return a page of tables. The first page has the alarms, for a script that reads no other."""
-    asked = _asked(cursor=number(low=0))
-    which, skip = {"book": asked["book"], "table_name": asked["table"]}, asked["cursor"] or 0
+    query = from_address(_Filters, cursor=fields.number(low=0))
+    skip = query["cursor"] or 0
     with views() as connection:
-        ids = fairness_queries.scope_ids(connection, skip, TABLES_PER_JSON_PAGE + 1, **which)
-        page = Page(enumerate(ids, skip + 1), itemgetter(0), TABLES_PER_JSON_PAGE)
-        scopes = list(
-            fairness_queries.scopes(connection, home().journal, ids=[id_ for _, id_ in page.rows])
+        ids = queries.scope_ids(
+            connection,
+            skip,
+            TABLES_PER_JSON_PAGE + 1,
+            book=query["book"],
+            table_name=query["table"],
         )
+        page = Page(enumerate(ids, skip + 1), itemgetter(0), TABLES_PER_JSON_PAGE)
+        scopes = list(queries.scopes(connection, home().journal, ids=[id_ for _, id_ in page.rows]))
         tests = [
-            fairness_queries.result_json(x)
-            for y in scopes
-            for x in fairness_queries.results(connection, y)
+            queries.result_json(result)
+            for scope in scopes
+            for result in queries.results(connection, scope)
         ]
-        rows = returns.returns(connection, scopes, "table", asked["period"], asked["each"])
-        return jsonify(tests=tests, returns=list(map(returns.return_json, rows)), next=page.next)
+        rows = returns(connection, scopes, "table", query["period"], query["each"])
+        return jsonify(tests=tests, returns=list(map(return_json, rows)), next=page.next)

@@ -1,5 +1,7 @@
-"""Bring a file in: upload, dry run, confirm. And take one back."""
+"""The import pages: upload a file, read its dry run, confirm it, and retract a past import."""
 
+from collections.abc import Iterable
+from functools import partial
 from typing import get_args
 
 from flask import (
@@ -12,112 +14,127 @@ from flask import (
     request,
     url_for,
 )
+from sqlalchemy import Connection
 
 from domain.errors import InputError, UnknownError
 from domain.events import ImportStarted
 from domain.streams import import_stream
 from domain.words import counted, in_a_row
-from importers.parsing import fields as f
 from importers.parsing.amounts import Mark
 from importers.parsing.times import Order
 from importers.rulesets.loading import shipped_names
-from projections.imports import queries as import_queries
+from projections.imports import queries
 from replay.verdict import KINDS
 from service.core.periods import zone_name
 from service.imports import corrections
 from service.imports.adjustment_effects import lines_paid_by, unpaid_again_in_words
 from service.jobs import jobs, uploads
 from service.reports import downloads
-from web.rendering.zones import read_typed_zone
 from web.requests.context import home, user, views, zone
 from web.requests.downloads import send_list, send_saved
-from web.requests.gate import UPLOAD_PATH, action, needs
-from web.requests.inputs import choice, from_address, from_form, number, part, text
-from web.requests.paging import ROWS_PER_PAGE, Page, every
+from web.requests.fields import (
+    Checkbox,
+    Verbatim,
+    choice,
+    number,
+    parsed,
+    source,
+    text,
+)
+from web.requests.forms import action
+from web.requests.gate import UPLOAD_PATH, needs
+from web.requests.inputs import (
+    from_address,
+    from_form,
+)
+from web.requests.lagging import may_lag
+from web.requests.paging import ROWS_PER_PAGE, Page, all_pages, by_position
+from web.requests.zones import read_typed_zone
 
 pages = Blueprint("imports", __name__)
 
 
 @pages.get("/imports")
 @needs("viewer")
+@may_lag
 def page() -> str:
     before = from_address(cursor=number())["cursor"]
     with views() as connection:
-        found = import_queries.latest_imports(connection, ROWS_PER_PAGE + 1, before)
+        found = queries.latest_imports(connection, ROWS_PER_PAGE + 1, before)
     return render_template(
         "imports.html",
-        page=Page(found, lambda x: x.position),
+        page=Page(found, by_position),
         uploads=uploads.unfinished(home()),
         games=shipped_names(),
-        most_bytes=uploads.MAX_UPLOAD_BYTES,
+        max_bytes=uploads.MAX_UPLOAD_BYTES,
     )
 
 
 @pages.get("/imports.csv")
 @needs("viewer")
 def sheet() -> Response:
-    in_zone = zone()
-    return send_list(
-        "imports.csv",
-        lambda c: downloads.import_list(
-            every(
-                lambda limit, before: import_queries.latest_imports(c, limit, before),
-                lambda x: x.position,
-            ),
-            in_zone,
-        ),
-    )
+    time_zone = zone()
+
+    def rows(connection: Connection) -> Iterable[downloads.Row]:
+        imports = all_pages(partial(queries.latest_imports, connection), by_position)
+        return downloads.import_list(imports, time_zone)
+
+    return send_list("imports.csv", rows)
 
 
 @pages.get("/imports/<id_>")
 @needs("viewer")
-def one(id_: str) -> str:
+def detail(id_: str) -> str:
     first = home().journal.first_entry(import_stream(id_))
     if first is None or not isinstance(first.event, ImportStarted):
         raise UnknownError(f"Unknown import {id_!r:.40}.")
     with views() as connection:
-        (found,) = import_queries.imports_named(connection, id_)
+        (found,) = queries.imports_named(connection, id_)
         paid = lines_paid_by(connection, home().journal, id_) if user().may("admin") else 0
     warning = unpaid_again_in_words(paid) if paid else None
     return render_template(
-        "import.html", x=found, read_as=first.event.read_as, unpaid_again=warning
+        "import.html", import_=found, read_as=first.event.read_as, unpaid_again=warning
     )
 
 
-@action(pages, "/imports/<id_>/retract", "admin", "imports.one")
+@action(pages, "/imports/<id_>/retract", "admin", page="imports.detail")
 def retract(id_: str) -> str:
-    done = corrections.retract(home(), id_, request.form.get("reason", ""), user().name)
-    what = counted(done.rounds, "round"), counted(done.transactions, "wallet row")
-    flash(f"The import is retracted, with {' and '.join(what)}.")
-    if done.unpaid_again:
-        flash(unpaid_again_in_words(done.unpaid_again), "warning")
-    if files := [x.file for x in done.to_import_again[:10]]:
+    reason = from_form(reason=Verbatim())["reason"]
+    retraction = corrections.retract(home(), id_, reason, user().name)
+    rounds = counted(retraction.rounds, "round")
+    wallet_rows = counted(retraction.transactions, "wallet row")
+    flash(f"The import is retracted, with {rounds} and {wallet_rows}.")
+    if retraction.unpaid_again:
+        flash(unpaid_again_in_words(retraction.unpaid_again), "warning")
+    if files := [other.file for other in retraction.to_import_again[:10]]:
         flash(f"These may have repeated or continued it, so import them again: {in_a_row(files)}.")
-    return url_for("imports.one", id_=id_)
+    return url_for("imports.detail", id_=id_)
 
 
-@action(pages, UPLOAD_PATH, "analyst", "imports.page", uploads=True)
+@action(pages, UPLOAD_PATH, "analyst", page="imports.page", max_bytes=uploads.MAX_UPLOAD_BYTES)
 def receive() -> str:
-    said = from_form(
+    """Store an upload with its options, and start its dry run."""
+    form = from_form(
+        key=Verbatim(),
         ruleset=choice(shipped_names()),
-        source=f.Source(load_default=None),
+        source=source(),
         mark=choice(get_args(Mark)),
         order=choice(get_args(Order)),
-        timezone=part(lambda typed: zone_name(read_typed_zone(typed))),
+        timezone=parsed(lambda typed: zone_name(read_typed_zone(typed))),
         encoding=text(),
         game=text(),
+        extract=Checkbox(),
     )
     files = {
         field: [
-            uploads.Sent(x.filename, x.stream) for x in request.files.getlist(field) if x.filename
+            uploads.Sent(file.filename, file.stream)
+            for file in request.files.getlist(field)
+            if file.filename
         ]
         for field in uploads.PARTS
     }
-    key, options = (
-        request.form.get("key", ""),
-        uploads.Said(**said, extract="extract" in request.form),
-    )
-    uploads.receive(home(), key, files, options, user().name)
+    key = form.pop("key")
+    uploads.receive(home(), key, files, uploads.Said(**form), user().name)
     return url_for("imports.upload", id_=key)
 
 
@@ -128,7 +145,7 @@ def upload(id_: str) -> str:
     return render_template(
         "upload.html",
         id=id_,
-        said=found.said,
+        options=found.said,
         job=found.known_state(),
         kinds=KINDS,
         is_a_sheet=_is_a_sheet,
@@ -156,6 +173,7 @@ def _progress(state: jobs.State | None) -> Response:
 @pages.get("/uploads/<id_>/rejects/<int:number>")
 @needs("analyst")
 def rejects(id_: str, number: int) -> Response:
+    """Send one of the files of rows that an upload rejected."""
     found = uploads.upload_named(home(), id_)
     outcome = found.known_state().outcome
     if outcome is None or number >= len(outcome.rejects):
@@ -168,13 +186,15 @@ def _is_a_sheet(outcome: jobs.Outcome) -> bool:
     return not outcome.facts["form"].startswith(("JSON", "XML"))
 
 
-@action(pages, "/uploads/<id_>/go-on", "analyst", "imports.upload")
-def go_on(id_: str) -> str:
-    uploads.go_on(uploads.upload_named(home(), id_), request.form.get("step", ""), user().name)
+@action(pages, "/uploads/<id_>/go-on", "analyst", page="imports.upload")
+def run_step(id_: str) -> str:
+    """Start the import after its dry run, or run again a step that failed."""
+    step = from_form(step=Verbatim())["step"]
+    uploads.go_on(uploads.upload_named(home(), id_), step, user().name)
     return url_for("imports.upload", id_=id_)
 
 
-@action(pages, "/uploads/<id_>/discard", "analyst", "imports.upload")
+@action(pages, "/uploads/<id_>/discard", "analyst", page="imports.upload")
 def discard(id_: str) -> str:
     found = uploads.upload_named(home(), id_)
     if found.is_running():

@@ -1,4 +1,4 @@
-"""Is anything wrong?"""
+"""The overview: the journal's state, the open work, and the rounds by verdict."""
 
 from typing import get_args
 
@@ -10,14 +10,22 @@ from service.jobs.jobs import journal_check
 from service.reports.overview import LISTED, overview
 from web.rendering import charts
 from web.requests.context import home, user, views
-from web.requests.gate import action, needs
-from web.requests.inputs import choice, from_address
+from web.requests.fields import (
+    choice,
+)
+from web.requests.forms import action
+from web.requests.gate import needs
+from web.requests.inputs import (
+    from_address,
+)
+from web.requests.lagging import may_lag
 
 pages = Blueprint("overview", __name__)
 
 
 @pages.get("/")
 @needs("viewer")
+@may_lag
 def page() -> str:
     book = from_address(book=choice(get_args(Book)))["book"]
     with views() as connection:
@@ -28,12 +36,13 @@ def page() -> str:
     }
     job = journal_check(home()).state()
     return render_template(
-        "overview.html", x=found, rows=rows, bars=charts.bars, job=job, most=LISTED
+        "overview.html", overview=found, rows=rows, bars=charts.bars, job=job, limit=LISTED
     )
 
 
-@action(pages, "/check", "analyst", "overview.page")
+@action(pages, "/check", "analyst", page="overview.page")
 def check() -> str:
+    """Start verifying the journal in the background."""
     record_act(home(), user().name, "check-started")
     journal_check(home()).start("check", user().name)
     return url_for("overview.page")

@@ -1,116 +1,137 @@
-"""What happened to this player's money?"""
+"""A player's page: their statement, findings and disputes, and the form that erases their texts."""
 
+from collections.abc import Iterable
 from itertools import islice
 from typing import Any, get_args
 
-from flask import Blueprint, Response, flash, render_template, request, url_for
+from flask import Blueprint, Response, flash, render_template, url_for
 from sqlalchemy import Connection
 
 from domain.errors import InputError, UnknownError
 from domain.events import Book
 from domain.times import to_microseconds
 from domain.words import counted
-from importers.parsing import fields as f
 from importers.parsing.fields import CurrencyDigits
-from journal import free_text
+from journal.free_text import count_of
 from projections.db.rollups import ALL_TIME, Period
 from projections.disputes import queries as dispute_queries
 from projections.findings import queries as finding_queries
 from projections.queries import accounts
 from projections.queries.accounts import Account, Movements
-from service.core import free_text as writings
+from service.core import free_text
 from service.reports import downloads
 from web.rendering import charts
+from web.requests import fields
 from web.requests.context import home, user, views, zone
 from web.requests.downloads import send_list
-from web.requests.gate import action, needs
-from web.requests.inputs import choice, cursor, from_address, moment, part, read_time, text
-from web.requests.paging import ROWS_PER_PAGE, Page
+from web.requests.forms import action
+from web.requests.gate import needs
+from web.requests.inputs import ZonedAddress, from_address, from_form, to_utc
+from web.requests.lagging import may_lag
+from web.requests.paging import ROWS_PER_PAGE, Page, by_cursor
 
 pages = Blueprint("players", __name__)
 
-_LISTED = 10
+_ROWS_IN_A_SHORT_LIST = 10
+
+
+class _PlayerAddress(ZonedAddress):
+    """Names a player, and may choose one of their accounts and a period."""
+
+    id = fields.text(required=True)
+    book = fields.choice(get_args(Book))
+    currency = fields.text()
+    digits = CurrencyDigits(load_default=None)
+    start = fields.parsed(fields.read_time, data_key="from")
+    end = fields.parsed(fields.read_time, data_key="to")
+    cursor = fields.cursor(2)
+
+    def finish(self, data: dict[str, Any]) -> dict[str, Any]:
+        start, end = to_utc(data["start"]), to_utc(data["end"], end_of_day=True)
+        start_us = to_microseconds(start) if start else ALL_TIME[0]
+        end_us = to_microseconds(end) if end else ALL_TIME[1]
+        if start_us > end_us:
+            raise InputError("The period ends before it begins.")
+        return data | {"start": start, "end": end, "period": (start_us, end_us)}
 
 
 @pages.get("/player")
 @needs("viewer")
+@may_lag
 def page() -> str:
-    asked = _asked()
-    player, period = asked["id"], asked["period"]
+    query = from_address(_PlayerAddress)
+    player, limit = query["id"], _ROWS_IN_A_SHORT_LIST
     with views() as connection:
-        his, statement = accounts.accounts_of(connection, player), {}
-        if account := _chosen(his, asked):
-            moved = _moved(connection, account, period)
-            lines = accounts.lines(connection, account, period, ROWS_PER_PAGE + 1, asked["cursor"])
-            course, step = accounts.course(connection, account, period, moved)
-            statement = {"moved": moved, "page": Page(lines, lambda x: x.cursor)}
-            statement |= {"chart": charts.line(course), "step": step}
-        findings = finding_queries.of_player(connection, player, period, _LISTED + 1)
-        complaints = list(islice(dispute_queries.latest(connection, player), _LISTED + 1))
-    kept = free_text.count_of(home().private, player)
-    if not (his or findings or complaints or kept):
+        their_accounts = accounts.accounts_of(connection, player)
+        account = _chosen_account(their_accounts, query)
+        statement = _statement(connection, account, query) if account else {}
+        findings = finding_queries.of_player(connection, player, query["period"], limit + 1)
+        disputes = list(islice(dispute_queries.latest(connection, player), limit + 1))
+    texts = count_of(home().private, player)
+    if not (their_accounts or findings or disputes or texts):
         raise UnknownError(f"Unknown player {player!r}: nothing is recorded under that id.")
     return render_template(
         "player.html",
-        **{"player": player, "accounts": his, "account": account, "asked": asked, "most": _LISTED},
-        **{"findings": findings, "disputes": complaints, "texts": kept, **statement},
+        player=player,
+        accounts=their_accounts,
+        account=account,
+        query=query,
+        limit=limit,
+        findings=findings,
+        disputes=disputes,
+        texts=texts,
+        **statement,
     )
+
+
+def _statement(connection: Connection, account: Account, query: Any) -> dict[str, Any]:
+    """Return what the page shows of an account: its totals, a page of entries and the chart."""
+    period = query["period"]
+    moved = _movements(connection, account, period)
+    lines = accounts.lines(connection, account, period, ROWS_PER_PAGE + 1, query["cursor"])
+    balances, step = accounts.course(connection, account, period, moved)
+    chart = charts.line(balances)
+    return {"moved": moved, "page": Page(lines, by_cursor), "chart": chart, "step": step}
 
 
 @pages.get("/player.csv")
 @needs("viewer")
 def sheet() -> Response:
-    asked, in_zone = _asked(), zone()
+    query = from_address(_PlayerAddress)
+    time_zone = zone()
 
-    def rows(connection: Connection) -> Any:
-        account = _chosen(accounts.accounts_of(connection, asked["id"]), asked)
+    def rows(connection: Connection) -> Iterable[downloads.Row]:
+        account = _chosen_account(accounts.accounts_of(connection, query["id"]), query)
         if account is None:
-            raise UnknownError(f"The player {asked['id']!r} has no such account.")
-        lines = accounts.every_line(connection, account, asked["period"])
-        moved = _moved(connection, account, asked["period"])
-        return downloads.statement(account, lines, moved, in_zone, asked["period"])
+            raise UnknownError(f"The player {query['id']!r} has no such account.")
+        lines = accounts.every_line(connection, account, query["period"])
+        moved = _movements(connection, account, query["period"])
+        return downloads.statement(account, lines, moved, time_zone, query["period"])
 
     return send_list("statement.csv", rows)
 
 
-@action(pages, "/player/erase", "admin", "players.page")
+@action(pages, "/player/erase", "admin", page="players.page")
 def erase() -> str:
-    player = _asked()["id"]
-    if "sure" not in request.form:
+    player = from_address(_PlayerAddress)["id"]
+    if not from_form(sure=fields.Checkbox())["sure"]:
         raise InputError("Tick the box first: erased words cannot be brought back.")
-    erased = writings.erase(home(), player, user().name)
+    erased = free_text.erase(home(), player, user().name)
     flash(f"Erased {counted(erased, 'text')}. Backups still hold what was erased.")
     return url_for("players.page", id=player)
 
 
-def _asked() -> Any:
-    asked = from_address(
-        id=f.Text(required=True),
-        book=choice(get_args(Book)),
-        currency=text(),
-        digits=CurrencyDigits(load_default=None),
-        start=part(read_time, data_key="from"),
-        end=part(read_time, data_key="to"),
-        cursor=cursor(2),
-    )
-    asked["start"], asked["end"] = moment(asked["start"]), moment(asked["end"], is_an_end=True)
-    start = to_microseconds(asked["start"]) if asked["start"] else ALL_TIME[0]
-    end = to_microseconds(asked["end"]) if asked["end"] else ALL_TIME[1]
-    if start > end:
-        raise InputError("The period ends before it begins.")
-    return asked | {"period": (start, end)}
-
-
-def _chosen(his: list[Account], asked: Any) -> Account | None:
+def _chosen_account(candidates: list[Account], query: Any) -> Account | None:
+    """Return the first account that fits the book and currency in the address."""
     fitting = (
-        x
-        for x in his
-        if asked["book"] in (None, x.book)
-        and asked["currency"] in (None, x.currency.code)
-        and asked["digits"] in (None, x.currency.digits)
+        account
+        for account in candidates
+        if query["book"] in (None, account.book)
+        and query["currency"] in (None, account.currency.code)
+        and query["digits"] in (None, account.currency.digits)
     )
     return next(fitting, None)
 
 
-def _moved(connection: Connection, account: Account, period: Period) -> Movements:
+def _movements(connection: Connection, account: Account, period: Period) -> Movements:
     return accounts.movements(connection, [account.player], period).get(account, Movements())

@@ -1,4 +1,4 @@
-"""What happened in this round, and was it right?"""
+"""A round's page: its replay, verdict and evidence, and the forms that act on its findings."""
 
 import json
 import re
@@ -6,7 +6,7 @@ from decimal import Decimal
 from itertools import islice
 
 from flask import Blueprint, Response, abort, flash, g, jsonify, render_template, request, url_for
-from marshmallow import ValidationError
+from marshmallow import Schema, ValidationError
 from sqlalchemy import Connection
 from werkzeug.utils import secure_filename
 
@@ -15,7 +15,6 @@ from domain.clauses import clauses
 from domain.errors import InputError, UnknownError
 from domain.rules import online_settings
 from domain.streams import RoundKey
-from importers.parsing import fields as f
 from projections.disputes import queries as dispute_queries
 from projections.queries import accounts
 from replay.evidence.proof_files import write_file
@@ -28,63 +27,89 @@ from service.rounds.replay import desk_json, replay, replay_json, unrecorded
 from service.rounds.version_choices import versions_to_choose_from
 from web.rendering import cards
 from web.rendering.felt import felt_of
-from web.rendering.templating import when
+from web.rendering.templating import local_time
 from web.requests.context import home, user, views
 from web.requests.downloads import as_attachment, note_download
-from web.requests.gate import action, needs
-from web.requests.inputs import MAX_NUMBER, RoundAddress, from_address, from_form, read_amount
+from web.requests.fields import (
+    Checkbox,
+    Verbatim,
+    number,
+    read_amount,
+    text,
+)
+from web.requests.forms import action
+from web.requests.gate import needs
+from web.requests.inputs import (
+    RoundAddress,
+    from_address,
+    from_form,
+)
+from web.requests.lagging import may_lag
 
 pages = Blueprint("replay", __name__)
 
 _DISPUTES_OFFERED = 5
-_AN_AMOUNT = re.compile(r"amount (?P<finding>\w+) (?P<currency>\w+) (?P<player>([0-9a-f]{2})+)")
+# The name of a field for an amount that is set by hand. The player's id is in hex.
+_AMOUNT_FIELD = re.compile(r"amount (?P<finding>\w+) (?P<currency>\w+) (?P<player>([0-9a-f]{2})+)")
 
 
 @pages.get("/round")
 @needs("player")
+@may_lag
 def page() -> str:
-    from_address()
+    from_address()  # For its zone.
     reference = _reference()
     try:
         replayed = replay(home(), reference)
     except UnknownError as error:
-        return _named_by_the_wallet(reference, error)
+        return _unrecorded_round_page(reference, error)
     record = replayed.judgement.record
     key = record.source, record.round
     players = list(dict.fromkeys(box.player for box in record.boxes))
-    strangers = sorted({row.player for row in replayed.wallet_rows}.difference(players))
+    wallet_only_players = sorted({row.player for row in replayed.wallet_rows}.difference(players))
     with views() as connection:
         balances = accounts.around_round(connection, replayed.position)
-        disputed, offered = _disputes(connection, key, players + strangers)
-    if not user().may("viewer"):  # What the desk has done or written is not a player's to read.
+        disputed, offered = _disputes(connection, key, players + wallet_only_players)
+    if not user().may("viewer"):  # A player may not read what staff have done or written.
         replayed.standings, replayed.lines, disputed, offered = {}, [], [], []
-        balances = {x: around for x, around in balances.items() if x.player == user().name}
+        balances = {
+            account: before_and_after
+            for account, before_and_after in balances.items()
+            if account.player == user().name
+        }
     return render_template(
         "round.html",
         replay=replayed,
         source=record.source,
         round_id=record.round,
-        standings=replayed.standings,
+        tracked_findings=replayed.standings,
         findings=replayed.judgement.verdict.findings,
         lines=replayed.lines,
         felt=felt_of(replayed.events, replayed.steps),
         clauses=clauses(replayed.rules),
         is_playable=not online_settings(replayed.rules),
         players=players,
-        strangers=strangers,
+        wallet_only_players=wallet_only_players,
         balances=balances,
         disputed=disputed,
         offered=offered,
-        when=when,
+        local_time=local_time,
         versions=versions_to_choose_from(home(), key) if user().may("viewer") else [],
         key=home().journal.keys.verifier(),
-        evidence_file=_evidence_file("/".join(key)),
+        evidence_file=_evidence_file_name("/".join(key)),
     )
 
 
 def _reference() -> str:
+    """Return the round that the address names. A player may name only their own."""
     reference: str = from_address(RoundAddress)
     return reference if user().may("viewer") else seats.own_round(home(), user().name, reference)
+
+
+def _key_in_address() -> RoundKey:
+    """Return the source and id exactly as the address has them, as in one of our own links."""
+    query = from_address(Schema, source=Verbatim(), id=Verbatim())
+    return query["source"], query["id"]
 
 
 def _disputes(
@@ -99,10 +124,11 @@ def _disputes(
     return disputed, [dispute for dispute in others if dispute.next_deadline]
 
 
-def _named_by_the_wallet(reference: str, unknown: UnknownError) -> str:
+def _unrecorded_round_page(reference: str, unknown: UnknownError) -> str:
+    """Show a round that only a wallet statement names, or raise `unknown` if none does."""
     with views() as connection:
         keys = accounts.rounds_in_the_wallet(connection, reference)
-    key = keys[0] if len(keys) == 1 else (request.args.get("source", ""), request.args["id"])
+    key = keys[0] if len(keys) == 1 else _key_in_address()
     found = unrecorded(home(), key)
     if not (found.findings or found.lines) or not user().may("viewer"):
         raise unknown
@@ -113,7 +139,7 @@ def _named_by_the_wallet(reference: str, unknown: UnknownError) -> str:
         "no_round.html",
         source=key[0],
         round_id=key[1],
-        standings=found.standings,
+        tracked_findings=found.standings,
         findings=found.findings,
         lines=found.lines,
         wallet_rows=found.wallet.rows,
@@ -126,8 +152,8 @@ def _named_by_the_wallet(reference: str, unknown: UnknownError) -> str:
 @pages.get("/round.json")
 @needs("player")
 def as_json() -> Response:
-    told = desk_json if user().may("viewer") else replay_json
-    return jsonify(told(replay(home(), _reference())))
+    to_json = desk_json if user().may("viewer") else replay_json
+    return jsonify(to_json(replay(home(), _reference())))
 
 
 @pages.get("/round/events")
@@ -144,10 +170,12 @@ def evidence() -> Response:
     reference = _reference()
     file = write_file(make_evidence(home(), reference))
     note_download("evidence")
-    return as_attachment(Response(file, mimetype="application/json"), _evidence_file(reference))
+    return as_attachment(
+        Response(file, mimetype="application/json"), _evidence_file_name(reference)
+    )
 
 
-def _evidence_file(reference: str) -> str:
+def _evidence_file_name(reference: str) -> str:
     return f"{secure_filename(f'evidence {reference}')[:100]}.json"
 
 
@@ -158,71 +186,72 @@ def card(card: str) -> Response:
         abort(404)
     g.may_be_cached = True
     headers = {"Cache-Control": "private, max-age=86400"}
-    return Response(cards.drawn(card), mimetype="image/svg+xml", headers=headers)
+    return Response(cards.card_svg(card), mimetype="image/svg+xml", headers=headers)
 
 
-@action(pages, "/round/adjust", "analyst", "replay.page")
+@action(pages, "/round/adjust", "analyst", page="replay.page")
 def propose() -> str:
-    key, id_ = (
-        (request.args.get("source", ""), request.args.get("id", "")),
-        request.form.get("key", ""),
+    form = from_form(key=Verbatim(), reason=Verbatim(), takes_back=Checkbox())
+    proposal = adjustments.Proposal(
+        round=_key_in_address(), takes_back=form["takes_back"], by_hand=_amounts_set_by_hand()
     )
-    by_hand = {}
-    for name, value in request.form.items():
-        if (whose := _AN_AMOUNT.fullmatch(name)) and value.strip():
-            player = bytes.fromhex(whose["player"]).decode(errors="replace")
-            by_hand[whose["finding"], player, whose["currency"]] = _amount(value, player)
-    proposal = adjustments.Proposal(None, key, "takes_back" in request.form, by_hand)
-    adjustments.propose(home(), id_, proposal, request.form.get("reason", ""), user().name)
+    adjustments.propose(home(), form["key"], proposal, form["reason"], user().name)
     flash("The adjustment is proposed. Nothing moves until another person approves it.")
-    return url_for("adjustments.one", id_=id_)
+    return url_for("adjustments.detail", id_=form["key"])
 
 
-@action(pages, "/round/accept", "analyst", "replay.page")
+def _amounts_set_by_hand() -> dict[tuple[str, str, str], Decimal]:
+    """Read the form's amounts, by the finding, player and currency in each field's name."""
+    amounts = {}
+    for name, typed in request.form.items():
+        if not ((field := _AMOUNT_FIELD.fullmatch(name)) and typed.strip()):
+            continue
+        player = bytes.fromhex(field["player"]).decode(errors="replace")
+        try:
+            amounts[field["finding"], player, field["currency"]] = read_amount(typed)
+        except (ValueError, ValidationError):
+            message = f"For {player}, {typed[:40]!r} is not an amount such as 12.50."
+            raise InputError(message) from None
+    return amounts
+
+
+@action(pages, "/round/accept", "analyst", page="replay.page")
 def accept() -> str:
-    finding, form = from_form(finding=f.Text(required=True))["finding"], request.form
-    acceptances.accept_finding(
-        home(), form.get("key", ""), finding, form.get("reason", ""), user().name
-    )
-    flash("The finding is accepted. The verdict stays as it is.")
-    return _back()
+    form = from_form(key=Verbatim(), finding=text(required=True), reason=Verbatim())
+    acceptances.accept_finding(home(), form["key"], form["finding"], form["reason"], user().name)
+    return _back_to_round("The finding is accepted. The verdict stays as it is.")
 
 
-@action(pages, "/round/accept-version", "admin", "replay.page")
+@action(pages, "/round/accept-version", "admin", page="replay.page")
 def accept_version() -> str:
-    number = from_form(version=f.WholeNumber(1, MAX_NUMBER, required=True))["version"]
-    reference, opened = _reference(), replay(home(), _reference()).opened
+    form = from_form(version=number(required=True), reason=Verbatim())
+    wanted, reference = form["version"], _reference()
+    opened = replay(home(), reference).opened
     versions = versions_to_choose_from(home(), (opened.source, opened.round))
-    chosen = next((version for version in versions if version.number == number), None)
+    chosen = next((version for version in versions if version.number == wanted), None)
     if chosen is None:
-        raise InputError(f"The round has no version {number} to choose. It may be retracted.")
+        raise InputError(f"The round has no version {wanted} to choose. It may be retracted.")
     if chosen.state != "stands":  # A form that is sent twice counts once.
-        corrections.accept(home(), reference, request.form.get("reason", ""), user().name, number)
-    flash(f"Version {number} now stands. The one that it replaces stays in the journal.")
-    return _back()
+        corrections.accept(home(), reference, form["reason"], user().name, wanted)
+    return _back_to_round(
+        f"Version {wanted} now stands. The one that it replaces stays in the journal."
+    )
 
 
-@action(pages, "/round/reopen", "analyst", "replay.page")
+@action(pages, "/round/reopen", "analyst", page="replay.page")
 def reopen() -> str:
-    acceptances.reopen(home(), from_form(finding=f.Text(required=True))["finding"], user().name)
-    flash("The finding is open again.")
-    return _back()
+    acceptances.reopen(home(), from_form(finding=text(required=True))["finding"], user().name)
+    return _back_to_round("The finding is open again.")
 
 
-@action(pages, "/round/void", "analyst", "replay.page")
+@action(pages, "/round/void", "analyst", page="replay.page")
 def void() -> str:
-    seen = from_form(version=f.WholeNumber(1, MAX_NUMBER, required=True))["version"]
-    tables.void_round(home(), _reference(), request.form.get("reason", ""), user().name, seen)
-    flash("The round is void. Every bet that was not yet decided has gone back.")
-    return _back()
+    form = from_form(version=number(required=True), reason=Verbatim())
+    tables.void_round(home(), _reference(), form["reason"], user().name, seen=form["version"])
+    return _back_to_round("The round is void. Every bet that was not yet decided has gone back.")
 
 
-def _back() -> str:
-    return url_for("replay.page", source=request.args.get("source"), id=request.args.get("id"))
-
-
-def _amount(text: str, player: str) -> Decimal:
-    try:
-        return read_amount(text)
-    except (ValueError, ValidationError):
-        raise InputError(f"For {player}, {text[:40]!r} is not an amount such as 12.50.") from None
+def _back_to_round(message: str) -> str:
+    flash(message)
+    source, round_id = _key_in_address()
+    return url_for("replay.page", source=source or None, id=round_id or None)

@@ -1,4 +1,4 @@
-"""The figures for a period."""
+"""The reports for a period: each as a page, as CSV and as XLSX."""
 
 from collections.abc import Generator
 from itertools import islice
@@ -17,9 +17,16 @@ from service.reports.downloads import Row
 from service.reports.kinds import KINDS
 from web.requests.context import home, zone
 from web.requests.downloads import BOM_PARAMETER, send_csv, send_workbook
+from web.requests.fields import (
+    choice,
+    parsed,
+    read_day,
+)
 from web.requests.gate import needs
-from web.requests.inputs import choice, from_address, part, read_day
-from web.requests.query import ignored_in_words, note_used
+from web.requests.ignored_parameters import ignored_in_words, note_used
+from web.requests.inputs import (
+    from_address,
+)
 
 pages = Blueprint("reports", __name__)
 
@@ -28,34 +35,42 @@ ROWS_SHOWN = 100
 
 @pages.get("/reports")
 @needs("viewer")
-def first() -> ResponseReturnValue:
+def index() -> ResponseReturnValue:
+    """Redirect to the first kind of report, with the same query."""
     address = url_for("reports.page", kind=next(iter(KINDS)), zone=None)
-    return redirect(f"{address}?{urlencode([*request.args.items(multi=True)])}".rstrip("?"))
+    return redirect(f"{address}?{urlencode(list(request.args.items(multi=True)))}".rstrip("?"))
 
 
 @pages.get("/reports/<kind>")
 @needs("viewer")
 def page(kind: str) -> str:
-    days, book = _asked(kind)
-    with generate.report(home(), kind, days, book) as made:
-        shown = [list(islice(section.rows, ROWS_SHOWN + 1)) for section in made.body.sections]
+    days, book = _days_and_book(kind)
+    with generate.report(home(), kind, days, book) as report:
+        shown = [list(islice(section.rows, ROWS_SHOWN + 1)) for section in report.body.sections]
     return render_template(
         "report.html",
-        **{"report": made, "shown": shown, "most": ROWS_SHOWN, "kinds": KINDS, "kind": kind},
-        **{"days": days, "book": book, "no_activity": generate.NO_ACTIVITY},
+        report=report,
+        shown=shown,
+        limit=ROWS_SHOWN,
+        kinds=KINDS,
+        kind=kind,
+        days=days,
+        book=book,
+        no_activity=generate.NO_ACTIVITY,
     )
 
 
 @pages.get("/reports/<kind>.csv")
 @needs("viewer")
 def sheet(kind: str) -> Response:
-    (days, book), of = _asked(kind), home()
+    days, book = _days_and_book(kind)
+    served = home()  # The rows are read after the request has ended.
     note_used(BOM_PARAMETER)
     ignored = ignored_in_words()
 
     def rows() -> Generator[Row, None, None]:
-        with generate.report(of, kind, days, book, ignored) as made:
-            yield from generate.rows_of(made)
+        with generate.report(served, kind, days, book, ignored) as report:
+            yield from generate.rows_of(report)
 
     return send_csv(f"{kind}-{days.first}-{days.last}.csv", rows())
 
@@ -63,22 +78,23 @@ def sheet(kind: str) -> Response:
 @pages.get("/reports/<kind>.xlsx")
 @needs("viewer")
 def workbook(kind: str) -> Response:
-    days, book = _asked(kind)
+    days, book = _days_and_book(kind)
 
     def save(path: Path) -> None:
-        with generate.report(home(), kind, days, book, ignored_in_words()) as made:
-            generate.save_workbook(made, path)
+        with generate.report(home(), kind, days, book, ignored_in_words()) as report:
+            generate.save_workbook(report, path)
 
     return send_workbook(f"{kind}-{days.first}-{days.last}.xlsx", save)
 
 
-def _asked(kind: str) -> tuple[Days, str]:
+def _days_and_book(kind: str) -> tuple[Days, str]:
+    """Read the period and the book. By default they are this month so far, and real money."""
     if kind not in KINDS:
         abort(404, f"The reports are {', '.join(KINDS)}.")
-    asked = from_address(
-        first=part(read_day, data_key="from"),
-        last=part(read_day, data_key="to"),
+    query = from_address(
+        first=parsed(read_day, data_key="from"),
+        last=parsed(read_day, data_key="to"),
         book=choice(get_args(Book)),
     )
-    last = asked["last"] or now().astimezone(zone()).date()
-    return Days(asked["first"] or last.replace(day=1), last, zone()), asked["book"] or "real"
+    last = query["last"] or now().astimezone(zone()).date()
+    return Days(query["first"] or last.replace(day=1), last, zone()), query["book"] or "real"

@@ -1,10 +1,12 @@
-"""Which rounds?"""
+"""The list of rounds, with its search and filters, and its download."""
 
+from collections.abc import Iterable
 from datetime import timedelta
 from typing import NamedTuple, get_args
 
 from flask import Blueprint, Response, g, redirect, render_template, request
 from flask.typing import ResponseReturnValue
+from sqlalchemy import Connection
 
 from domain.rounds.record import Status
 from projections.queries import accounts, search
@@ -17,8 +19,13 @@ from service.rounds.hand_summaries import hands_in
 from web.requests.context import home, views, zone
 from web.requests.downloads import send_list
 from web.requests.gate import needs
-from web.requests.inputs import STATES, RoundFilters, from_address
-from web.requests.paging import ROWS_PER_PAGE, Page, here
+from web.requests.inputs import (
+    FINDING_STATES,
+    RoundFilters,
+    from_address,
+)
+from web.requests.lagging import may_lag
+from web.requests.paging import ROWS_PER_PAGE, Page, by_cursor, current_url
 
 pages = Blueprint("rounds", __name__)
 
@@ -26,11 +33,13 @@ _CHOICES = {
     "verdict": get_args(Outcome),
     "kind": KINDS,
     "status": get_args(Status),
-    "state": STATES,
+    "state": FINDING_STATES,
 }
 
 
 class _DaysAgo(NamedTuple):
+    """A recent period that the page has a button for, in days before today."""
+
     label: str
     first: int
     last: int
@@ -45,42 +54,48 @@ _RECENT = {
 
 @pages.get("/rounds")
 @needs("viewer")
+@may_lag
 def page() -> ResponseReturnValue:
     days = request.args.to_dict().get("days")  # In a copy, so that any other counts as ignored.
     if days in _RECENT and "refused_filters" not in g:
         return redirect(_with_dates(_RECENT[days]))
-    asked = from_address(RoundFilters)
-    filters = asked["filters"]
+    query = from_address(RoundFilters)
+    filters = query["filters"]
     player = filters.player or filters.q
     with views() as connection:
-        found = search.list_rounds(connection, filters, ROWS_PER_PAGE + 1, asked["cursor"])
+        found = search.list_rounds(connection, filters, ROWS_PER_PAGE + 1, query["cursor"])
         places = counts.places(connection)
         is_a_player = player and accounts.accounts_of(connection, player)
-        streams, stop = [x.stream for x in found], position_of(connection)
+        stop = position_of(connection)
+    streams = [row.stream for row in found]
     return render_template(
         "rounds.html",
-        page=Page(found, lambda x: x.cursor),
+        page=Page(found, by_cursor),
         filters=filters,
         recent=_RECENT,
         hands=hands_in(home(), streams, player, stop) if is_a_player else {},
         player=player if is_a_player else None,
-        choices=_CHOICES | {name.removesuffix("_name"): x for name, x in places.items()},
+        choices=_CHOICES
+        | {column.removesuffix("_name"): names for column, names in places.items()},
     )
 
 
 def _with_dates(days: _DaysAgo) -> str:
     """Return this address with the days as dates in its zone, so that it can be shared."""
-    from_address()
+    from_address()  # For its zone.
     today = now().astimezone(zone()).date()
     dates = {"from": today - timedelta(days.first), "to": today - timedelta(days.last)}
-    return here(None, days=None, **dates)
+    return current_url(endpoint=None, days=None, **dates)
 
 
 @pages.get("/rounds.csv")
 @needs("viewer")
 def sheet() -> Response:
-    filters, in_zone = from_address(RoundFilters)["filters"], zone()
-    player = filters.player or filters.q
-    return send_list(
-        "rounds.csv", lambda c: downloads.rounds(search.every_round(c, filters), player, in_zone)
-    )
+    filters = from_address(RoundFilters)["filters"]
+    time_zone = zone()
+
+    def rows(connection: Connection) -> Iterable[downloads.Row]:
+        player = filters.player or filters.q
+        return downloads.rounds(search.every_round(connection, filters), player, time_zone)
+
+    return send_list("rounds.csv", rows)

@@ -17,10 +17,16 @@ from service.play.moves import StaleMoveError
 from service.play.table_view import table_json
 from service.rounds.hand_summaries import hands_in
 from web.requests.context import home, user, views
+from web.requests.fields import (
+    cursor,
+    text,
+)
 from web.requests.gate import needs
-from web.requests.inputs import cursor, from_address, text
+from web.requests.inputs import (
+    from_address,
+)
 from web.requests.moves import move_in_request
-from web.requests.paging import ROWS_PER_PAGE, Page
+from web.requests.paging import ROWS_PER_PAGE, Page, by_cursor
 
 pages = Blueprint("table", __name__)
 
@@ -32,7 +38,9 @@ LATEST_ROUNDS = 5
 @needs("player")
 def page() -> str:
     seat = seats.seat_of(home(), user(), _game())
-    chips, (smallest, _) = chips_of(seat.rules), limits_of(seat.rules)
+    chips = chips_of(seat.rules)
+    smallest_bet, _ = limits_of(seat.rules)
+    second_chip = chips[:2][-1]
     return render_template(
         "table.html",
         seat=seat,
@@ -41,7 +49,7 @@ def page() -> str:
         digest=digest_of(seat.rules),
         clauses=clauses(seat.rules),
         chips=chips,
-        picked=smallest if seat.rules.min_bet else chips[:2][-1],
+        picked=smallest_bet if seat.rules.min_bet else second_chip,
         bankroll=bankroll_of(seat.rules),
         games=seats.games_of(home(), user(), seat),
         key=home().journal.keys.verifier(),
@@ -57,13 +65,14 @@ def as_json() -> Response:
 @pages.post("/table/move.json")
 @needs("player", MAX_MOVE_BYTES)
 def move() -> ResponseReturnValue:
+    """Make a move, and return the table. A refusal returns it too, for the page to draw."""
     game, sent = _game(), move_in_request()
     try:
         return jsonify(table_json(home(), moves.play(home(), user(), game, sent)))
     except (StaleMoveError, RefusedError) as error:
-        as_it_is = table_json(home(), moves.look(home(), user(), game, sent))
+        table = table_json(home(), moves.look(home(), user(), game, sent))
         status = 409 if isinstance(error, StaleMoveError) else 422
-        return jsonify(error=for_a_page(str(error)), problems=[], table=as_it_is), status
+        return jsonify(error=for_a_page(str(error)), problems=[], table=table), status
 
 
 @pages.get("/table/rounds")
@@ -75,20 +84,25 @@ def rounds() -> str:
 @pages.get("/table/latest")
 @needs("player")
 def latest() -> str:
-    """A part of the table's page, apart from the moves so that they never wait for the referee."""
+    """Return the latest rounds as a part of the table's page.
+
+    It is a request of its own, so that a move never waits for the referee.
+    """
     return _own_rounds("own_list.html", LATEST_ROUNDS)
 
 
 def _own_rounds(template: str, size: int) -> str:
     player, before = user().name, from_address(cursor=cursor(2))["cursor"]
-    his = search.Filters(player=player, source=TABLE_SOURCE, book="play")
+    own = search.Filters(player=player, source=TABLE_SOURCE, book="play")
     with views() as connection:
-        found, stop = search.list_rounds(connection, his, size + 1, before), position_of(connection)
-    hands = hands_in(home(), [x.stream for x in found], player, stop)
-    page = Page(found, lambda x: x.cursor, size)
+        found = search.list_rounds(connection, own, size + 1, before)
+        stop = position_of(connection)
+    hands = hands_in(home(), [row.stream for row in found], player, stop)
+    page = Page(found, by_cursor, size)
     return render_template(template, page=page, player=player, hands=hands)
 
 
 def _game() -> str:
+    """Return the game that the address names, or else the first on offer."""
     named: str | None = from_address(game=text(limit=2 * MAX_TEXT_LENGTH))["game"]
     return games.name_for(home(), user().name, named)

@@ -4,7 +4,7 @@ from functools import cache
 
 from domain.cards import BACK, RED_SUITS, UNKNOWN_TEN, Card
 
-# Each fits a square of 20 around the origin.
+# The outline of each suit fits a square of 20 around the origin.
 _STEM = "M0 1Q0 8-4 10H4Q0 8 0 1Z"
 _SUITS = {
     "H": "M0 10C-3 5-10 1-10-4A5 5 0 0 1 0-5A5 5 0 0 1 10-4C10 1 3 5 0 10Z",
@@ -12,6 +12,7 @@ _SUITS = {
     "S": f"M0-10C-3-5-9-2-9 2.5A4.5 4.5 0 0 0 0 3A4.5 4.5 0 0 0 9 2.5C9-2 3-5 0-10Z{_STEM}",
     "C": "M0 1A4.6 4.6 0 1 1-2.8-1.8A4.6 4.6 0 1 1 2.8-1.8A4.6 4.6 0 1 1 0 1ZM-3-2H3L0 2Z" + _STEM,
 }
+# Where the pips of each rank go.
 _CORNERS = [(x, y) for x in (-10, 10) for y in (-28, 28)]
 _SIX = [*_CORNERS, (-10, 0), (10, 0)]
 _EIGHT = [*_CORNERS, *((x, y) for x in (-10, 10) for y in (-9.5, 9.5))]
@@ -34,8 +35,8 @@ _FRAME = (
 
 
 @cache
-def drawn(card: Card) -> str:
-    """No more is drawn than the source gave: a card without a suit has no pips."""
+def card_svg(card: Card) -> str:
+    """Draw a card with no more than its source gave: one without a suit has no pips."""
     if card == BACK:
         panel = '<rect x="-31" y="-45" width="62" height="90" rx="3"/>'
         return _FRAME.format("#7a1f24", f'{panel}<path d="M0-30 20 0 0 30-20 0Z" fill="#c98a8d"/>')
@@ -57,8 +58,10 @@ def drawn(card: Card) -> str:
 
 
 def _pip(suit: str, x: float, y: float, size: float, may_turn: bool = True) -> str:
+    """Draw a suit's sign. In the lower half of a card it is upside down, if it `may_turn`."""
     if not suit:
         return ""
     turn = " rotate(180)" if may_turn and y > 0 else ""
     place = f"translate({x} {y}) scale({size}){turn}"
-    return "".join(f'<path transform="{place}" d="{x}Z"/>' for x in _SUITS[suit].split("Z")[:-1])
+    outlines = _SUITS[suit].split("Z")[:-1]
+    return "".join(f'<path transform="{place}" d="{outline}Z"/>' for outline in outlines)

@@ -22,7 +22,7 @@ class Line(NamedTuple):
     points: str
     low: int
     high: int
-    zero: float | None  # Its height, where the line crosses it.
+    zero: float | None  # The y of zero, if the line crosses it.
 
 
 class Funnel(NamedTuple):
@@ -30,47 +30,62 @@ class Funnel(NamedTuple):
     band: str
     low: float
     high: float
-    expected: float | None  # Its height.
+    expected: float | None  # The y of the expected return, if that is known.
     first: int  # How many bets the chart starts at.
 
 
 def bars(values: Sequence[int]) -> list[Bar]:
-    slot, most = WIDTH / len(values), max(values) or 1
-    heights = (value and max(HEIGHT * value / most, _MIN_BAR_HEIGHT) for value in values)
+    """Lay out a bar for each count, scaled to the largest."""
+    slot, largest = WIDTH / len(values), max(values) or 1
+    heights = (value and max(HEIGHT * value / largest, _MIN_BAR_HEIGHT) for value in values)
     return [
-        Bar(round(n * slot, 1), round(slot * 0.85, 1), round(h, 1)) for n, h in enumerate(heights)
+        Bar(x=round(index * slot, 1), width=round(slot * 0.85, 1), height=round(height, 1))
+        for index, height in enumerate(heights)
     ]
 
 
 def line(values: Sequence[int]) -> Line:
+    """Lay out a line through the values. A long one is thinned, but keeps its ends and extremes."""
     low, high = min(values), max(values)
-
-    def y(value: int) -> float:
-        return round(HEIGHT * (high - value) / (high - low), 1) if high > low else HEIGHT / 2
-
-    every, last = len(values) // _MAX_POINTS + 1, len(values) - 1
-    shown = sorted({*range(0, last, every), last, values.index(low), values.index(high)})
-    points = " ".join(f"{round(WIDTH * n / max(last, 1), 1)},{y(values[n])}" for n in shown)
-    return Line(points, low, high, y(0) if low < 0 < high else None)
+    stride, last = len(values) // _MAX_POINTS + 1, len(values) - 1
+    shown = sorted({*range(0, last, stride), last, values.index(low), values.index(high)})
+    points = " ".join(
+        f"{round(WIDTH * index / max(last, 1), 1)},{_y_of(values[index], low, high)}"
+        for index in shown
+    )
+    return Line(points, low, high, zero=_y_of(0, low, high) if low < 0 < high else None)
 
 
 def funnel(course: Sequence[Return]) -> Funnel:
-    """A return as it settles, in a band around what is expected, or else around itself."""
+    """Lay out a return to player as bets add up, in the band that luck allows.
+
+    The band is around the expected return, or around the actual one if none is expected.
+    """
     first, last, expected = course[0].bets, course[-1].bets, course[-1].expected
-    middles = [x.actual if expected is None else expected for x in course]
-    upper, lower = (
-        [middle + side * (x.margin or 0) for middle, x in zip(middles, course, strict=True)]
-        for side in (1, -1)
+    actual, upper, lower = [], [], []
+    for point in course:
+        middle, margin = point.actual if expected is None else expected, point.margin or 0
+        actual.append(point.actual)
+        upper.append(middle + margin)
+        lower.append(middle - margin)
+    low = floor(100 * min(lower + actual)) / 100
+    high = floor(100 * max(upper + actual) + 1) / 100
+
+    def points(values: Sequence[float]) -> list[str]:
+        return [
+            f"{round(WIDTH * (point.bets - first) / (last - first), 1)},{_y_of(value, low, high)}"
+            for point, value in zip(course, values, strict=True)
+        ]
+
+    return Funnel(
+        points=" ".join(points(actual)),
+        band=" ".join(points(upper) + points(lower)[::-1]),
+        low=low,
+        high=high,
+        expected=expected and _y_of(expected, low, high),
+        first=first,
     )
-    actual = [x.actual for x in course]
-    low, high = floor(100 * min(*lower, *actual)) / 100, floor(100 * max(*upper, *actual) + 1) / 100
 
-    def y(value: float) -> float:
-        return round(HEIGHT * (high - value) / (high - low), 1)
 
-    def along(values: Sequence[float]) -> list[str]:
-        xs = (round(WIDTH * (x.bets - first) / (last - first), 1) for x in course)
-        return [f"{x},{y(value)}" for x, value in zip(xs, values, strict=True)]
-
-    band = " ".join(along(upper) + along(lower)[::-1])
-    return Funnel(" ".join(along(actual)), band, low, high, expected and y(expected), first)
+def _y_of(value: float, low: float, high: float) -> float:
+    return round(HEIGHT * (high - value) / (high - low), 1) if high > low else HEIGHT / 2

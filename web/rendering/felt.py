@@ -1,17 +1,17 @@
-"""The table at every step of a round. The page holds them all, and shows one step's."""
+"""What lay on the table at each step of a round. The replay's page holds it all, and shows one."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeVar
 
-from domain import events as e
 from domain.cards import BACK
+from domain.events import CardDealt, Event
 from domain.rounds.fold import Layout, opening_of
 from domain.rounds.record import BoxRecord
 from domain.scoring import total_in_words
 from replay.referee.steps import Step
 
-T = TypeVar("T")
+Content = TypeVar("Content")
 
 
 class Hand(NamedTuple):
@@ -28,14 +28,14 @@ class Bet(NamedTuple):
 
 
 @dataclass
-class Spot(Generic[T]):
-    """What lay in one place, from each of these steps until the next of them."""
+class Spot(Generic[Content]):
+    """One place on the table: each step at which it changed, with what then lay there."""
 
-    changes: list[tuple[int, T]] = field(default_factory=list)
+    changes: list[tuple[int, Content]] = field(default_factory=list)
 
-    def put(self, step: int, what: T) -> None:
-        if not self.changes or self.changes[-1][1] != what:
-            self.changes.append((step, what))
+    def put(self, step: int, content: Content) -> None:
+        if not self.changes or self.changes[-1][1] != content:
+            self.changes.append((step, content))
 
 
 @dataclass
@@ -50,7 +50,8 @@ class Felt:
     boxes: dict[int, Box] = field(default_factory=dict)
 
 
-def felt_of(events: Sequence[e.Event], steps: Sequence[Step]) -> Felt:
+def felt_of(events: Sequence[Event], steps: Sequence[Step]) -> Felt:
+    """Lay out a round step by step. The hole card is face down until the step that shows it."""
     felt, layout, version = Felt(), Layout(opening_of(events)), 1
     has_hole_card = is_shown = False
     for number, step in enumerate(steps, 1):
@@ -58,22 +59,25 @@ def felt_of(events: Sequence[e.Event], steps: Sequence[Step]) -> Felt:
         for event in events[version : step.event - step.shows_hole_card]:
             layout.add(event)
             version += 1
-            has_hole_card |= isinstance(event, e.CardDealt) and event.to == "hole"
+            has_hole_card |= isinstance(event, CardDealt) and event.to == "hole"
         cards = layout.record.dealer
-        seen = cards if is_shown else [*cards[:1], *[BACK] * has_hole_card, *cards[2:]]
+        face_down = [BACK] if has_hole_card else []
+        seen = cards if is_shown else cards[:1] + face_down + cards[2:]
         is_counted = cards and (is_shown or not cards[2:])
         total = total_in_words(cards if is_shown else cards[:1]) if is_counted else ""
         felt.dealer.put(number, Hand(tuple(seen), total))
         if step.box is not None:
-            _lay(felt.boxes.setdefault(step.box, Box()), layout.boxes[step.box], number)
+            _lay_out_box(felt.boxes.setdefault(step.box, Box()), layout.boxes[step.box], number)
     return felt
 
 
-def _lay(box: Box, record: BoxRecord, step: int) -> None:
+def _lay_out_box(box: Box, record: BoxRecord, step: int) -> None:
     for number, hand in enumerate(record.hands, 1):
         total = total_in_words(hand.cards, len(record.hands) > 1) if hand.cards else ""
         box.hands.setdefault(number, Spot()).put(
             step, Hand(tuple(hand.cards), total, hand.stake, hand.paid)
         )
     bets = [Bet(bet.name or name.title(), bet.stake, bet.paid) for name, bet in record.extra_bets]
-    box.bets.put(step, (*bets, *([] if record.paid is None else [Bet("Box", None, record.paid)])))
+    if record.paid is not None:
+        bets.append(Bet("Box", None, record.paid))
+    box.bets.put(step, tuple(bets))

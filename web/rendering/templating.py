@@ -1,9 +1,7 @@
-"""What the templates can use."""
+"""The filters and functions that templates can use."""
 
 import re
-from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
-from typing import Any
 
 from flask import Flask, g, request, url_for
 
@@ -15,64 +13,77 @@ from domain.words import counted, in_a_row
 from journal import free_text
 from projections.activity import queries as activity_queries
 from replay.verdict import UNCHECKED
+from service.auth.users import Role
 from service.core.free_text import new_id
 from service.core.home import now
 from service.core.periods import zone_name
 from service.jobs.wording import for_a_page
-from web.rendering.zones import places
 from web.requests.context import home, views, zone
-from web.requests.paging import here
-from web.requests.query import ignored_in_words
+from web.requests.ignored_parameters import ignored_in_words
+from web.requests.paging import current_url
+from web.requests.zones import places
 
 
 def set_up(app: Flask) -> None:
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
-    filters: list[Callable[..., Any]] = [when, for_an_input, number, amount, money, from_now]
-    filters += [
-        card_name,
-        counted,
-        in_a_row,
-        total_in_words,
-        from_microseconds,
-        as_hex,
-        cards_by_name,
-        for_a_page,
-    ]
-    app.jinja_env.filters.update({each.__name__: each for each in filters})
-    functions: list[Callable[..., Any]] = [
-        here,
-        new_id,
-        typed,
-        filter_value,
-        places,
-        ignored_in_words,
-        was_refused,
-        written,
-        may,
-        now,
-        zone,
-    ]
-    functions += [round_url, between, zone_name, words_without_a_form]
-    app.jinja_env.globals.update({each.__name__: each for each in functions}, UNCHECKED=UNCHECKED)
+    app.jinja_env.filters.update(
+        amount=amount,
+        as_hex=as_hex,
+        card_name=card_name,
+        cards_by_name=cards_by_name,
+        counted=counted,
+        for_a_page=for_a_page,
+        for_an_input=for_an_input,
+        from_microseconds=from_microseconds,
+        from_now=from_now,
+        in_a_row=in_a_row,
+        local_time=local_time,
+        money=money,
+        number=number,
+        total_in_words=total_in_words,
+    )
+    app.jinja_env.globals.update(
+        UNCHECKED=UNCHECKED,
+        current_url=current_url,
+        filter_value=filter_value,
+        ignored_in_words=ignored_in_words,
+        may=may,
+        new_id=new_id,
+        now=now,
+        orphaned_texts=orphaned_texts,
+        period_filters=period_filters,
+        places=places,
+        read_free_text=read_free_text,
+        round_url=round_url,
+        typed=typed,
+        was_refused=was_refused,
+        zone=zone,
+        zone_name=zone_name,
+    )
 
 
-def when(time: datetime, seconds: bool = True) -> str:
-    return time.astimezone(zone()).strftime(f"%Y-%m-%d %H:%M{':%S' * seconds} %Z")
+def local_time(time: datetime, seconds: bool = True) -> str:
+    """Write a time in the request's zone."""
+    return time.astimezone(zone()).strftime(f"%Y-%m-%d %H:%M{':%S' if seconds else ''} %Z")
 
 
 def for_an_input(time: datetime | None) -> str:
+    """Write a time as the value of a `datetime-local` field."""
     return time.astimezone(zone()).strftime("%Y-%m-%dT%H:%M") if time else ""
 
 
 def from_now(time: datetime) -> str:
+    """Say how far off a time is, as in "3 hours ago" or "in 2 days"."""
     span = abs(time - now())
     if span < timedelta(minutes=1):
         return "just now"
-    unit, name = next(
-        (x for x in ((timedelta(1), "day"), (timedelta(hours=1), "hour")) if span >= 2 * x[0]),
-        (timedelta(minutes=1), "minute"),
-    )
-    return f"{'in ' * (time > now())}{counted(span // unit, name)}{' ago' * (time <= now())}"
+    if span >= timedelta(days=2):
+        length = counted(span.days, "day")
+    elif span >= timedelta(hours=2):
+        length = counted(span // timedelta(hours=1), "hour")
+    else:
+        length = counted(span // timedelta(minutes=1), "minute")
+    return f"in {length}" if time > now() else f"{length} ago"
 
 
 def number(count: int) -> str:
@@ -88,16 +99,17 @@ def money(minor: int, currency: Currency) -> str:
 
 
 def as_hex(text: str) -> str:
-    """For an id in the name of a field, where a browser would change a line break."""
+    """Encode an id for the name of a form's field, where a browser would change a line break."""
     return text.encode().hex()
 
 
 def cards_by_name(text: str) -> str:
-    """A player does not know that JH is the jack of hearts."""
+    """Spell out the cards in a text, since a player does not know that JH is the jack of hearts."""
     return re.sub(r"\b[A2-9TJQKX][SHDC]\b", lambda card: card_name(card[0]), text)
 
 
-def may(role: Any) -> bool:
+def may(role: Role) -> bool:
+    """Return whether the signed-in user has this role, or one above it."""
     return "session" in g and bool(g.session.user.may(role))
 
 
@@ -105,23 +117,24 @@ def round_url(source: str, round_id: str, endpoint: str = "replay.page") -> str:
     return url_for(endpoint, source=source, id=round_id)
 
 
-def between(period: tuple[int, int]) -> dict[str, str]:
-    """As the list of rounds takes it."""
+def period_filters(period: tuple[int, int]) -> dict[str, str]:
+    """Return a period in microseconds as the `from` and `to` of the list of rounds."""
     start, end = (
-        from_microseconds(us).astimezone(UTC).strftime("%Y-%m-%dT%H:%MZ") for us in period
+        from_microseconds(time).astimezone(UTC).strftime("%Y-%m-%dT%H:%MZ") for time in period
     )
     return {"from": start, "to": end}
 
 
 def was_refused(action: str) -> bool:
+    """Return whether the form with this target has just been sent and refused."""
     return "refusal" in g and bool(request.form) and request.path == action.partition("?")[0]
 
 
 def typed(action: str, name: str, default: str | None = "") -> str:
-    """What a refused form held, so that nothing typed is lost."""
+    """Return what a field held if its form was just refused, so that nothing typed is lost."""
     if not was_refused(action):
         return default or ""
-    g.setdefault("given_back", set()).add(name)
+    g.setdefault("refilled_fields", set()).add(name)
     return request.form.get(name, "")
 
 
@@ -130,14 +143,17 @@ def filter_value(name: str, in_force: object) -> object:
     return request.args.get(name, in_force) if "refused_filters" in g else in_force
 
 
-def words_without_a_form() -> list[str]:
-    """The form may be gone from the page, if someone else has acted first."""
-    lost = {"reason", "note", "words"} - g.get("given_back", set())
+def orphaned_texts() -> list[str]:
+    """Return what was written in a refused form that is no longer on the page.
+
+    A form can be gone because someone else has acted first.
+    """
+    lost = {"reason", "note", "words"} - g.get("refilled_fields", set())
     return [text for name, text in request.form.items() if name in lost and text.strip()]
 
 
-def written(hash_: str, *players: str) -> tuple[str | None, str]:
-    """The words, or else why they cannot be shown."""
+def read_free_text(hash_: str, *players: str) -> tuple[str | None, str]:
+    """Return the text with this hash and "", or else None and why it cannot be shown."""
     if (text := free_text.text_of(home().private, hash_)) is not None:
         return text, ""
     with views() as connection:

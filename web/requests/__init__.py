@@ -1,1 +1,1 @@
-"""What applies to every request: access, input, errors, paging and logging."""
+"""What applies to every request: access, input, time zones, errors, paging and logging."""

@@ -17,7 +17,7 @@ from web.requests.gate import MAX_BATCH_BYTES, UPLOAD_PATH
 
 
 def with_margin(limit: int) -> int:
-    """Return where waitress cuts in: a little later than the application, which explains more."""
+    """Return waitress's own limit: a little above the application's, whose refusal says more."""
     return limit * 5 // 4
 
 
@@ -51,6 +51,9 @@ class _Discarded(OverflowableBuffer):
 
 
 def _has_signed_in(app: Flask, cookies: str | None) -> bool:
-    """Go by the cookie's signature alone: a wait for the database would stall every connection."""
+    """Return whether the cookie is one that we signed for a session.
+
+    The session itself is not looked up: a wait for the database would stall every connection.
+    """
     session = app.session_interface.open_session(app, Request({"HTTP_COOKIE": cookies or ""}))
     return session is not None and "secret" in session

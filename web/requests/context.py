@@ -1,4 +1,4 @@
-"""What a request is about: its home, its user and its time zone."""
+"""The home, the views, the user and the time zone of the current request."""
 
 from contextlib import AbstractContextManager
 from datetime import tzinfo
@@ -18,22 +18,23 @@ def home() -> Home:
 
 
 def views() -> AbstractContextManager[Connection]:
+    """Open a connection to the views, once they have caught up with the journal."""
     return home().views.current()
 
 
 def user() -> User:
-    """Only behind the gate."""
+    """Return the signed-in user. A route that is open to all, or to tokens, may have none."""
     found: User = g.session.user
     return found
 
 
 def zone() -> tzinfo:
-    """The one that the address names, or else the user's own."""
-    found: tzinfo = g.get("zone") or _own_zone(user().zone if "session" in g else "UTC")
+    """Return the time zone that the address names, or else the user's own."""
+    found: tzinfo = g.get("zone") or _cached_zone(user().zone if "session" in g else "UTC")
     return found
 
 
 @lru_cache(maxsize=100)
-def _own_zone(name: str) -> tzinfo:
-    """Return the zone from a cache, since a page asks for it with each time that it shows."""
+def _cached_zone(name: str) -> tzinfo:
+    """Read a zone once, since a page asks for it again for every time that it shows."""
     return read_zone(name)

@@ -1,9 +1,8 @@
-"""Downloads. Each is put on record, since it takes players' data out of the home."""
+"""Send downloads. Each goes in the audit log, since it takes players' data out of the home."""
 
 import shutil
 from codecs import BOM_UTF8
-from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterable
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -20,7 +19,7 @@ from web.requests.context import home, user
 
 BOM_PARAMETER = "bom"
 
-_MAX_ADDRESS_LENGTH = 500
+_MAX_QUERY_LENGTH = 500
 
 
 def set_up(app: Flask) -> None:
@@ -33,9 +32,10 @@ def set_up(app: Flask) -> None:
 
 
 def note_download(name: str) -> None:
+    """Record in the audit log who downloaded this file, and with what query."""
     if request.method == "GET":
-        asked = request.query_string.decode("ascii", "replace")[:_MAX_ADDRESS_LENGTH]
-        record_act(home(), user().name, "downloaded", name, asked or None)
+        query = request.query_string.decode("ascii", "replace")[:_MAX_QUERY_LENGTH]
+        record_act(home(), user().name, "downloaded", name, query or None)
 
 
 def as_attachment(response: Response, name: str) -> Response:
@@ -43,8 +43,15 @@ def as_attachment(response: Response, name: str) -> Response:
     return response
 
 
+def _wants_bom() -> bool:
+    return request.args.get(BOM_PARAMETER) == "1"
+
+
 def send_list(name: str, rows: Callable[[Connection], Iterable[Row]]) -> Response:
-    """`rows` runs after the request has ended, and must not look at it."""
+    """Stream as CSV the rows that a function reads from the views.
+
+    `rows` goes on running after the request has ended, so it must not look at the request.
+    """
     views = home().views
 
     def read() -> Generator[Row, None, None]:
@@ -55,16 +62,12 @@ def send_list(name: str, rows: Callable[[Connection], Iterable[Row]]) -> Respons
 
 
 def send_csv(name: str, rows: Generator[Row, None, None]) -> Response:
+    """Stream rows as CSV, and close the generator when the response ends."""
     chunks = csv_chunks(rows)
     first = next(chunks)  # Now, while an error can still be a page.
-    if request.args.get(BOM_PARAMETER) == "1":
+    if _wants_bom():
         first = BOM_UTF8 + first
-
-    def stream() -> Iterator[bytes]:
-        yield first
-        yield from chunks
-
-    response = as_attachment(Response(stream(), mimetype="text/csv"), name)
+    response = as_attachment(Response(chain([first], chunks), mimetype="text/csv"), name)
     response.call_on_close(rows.close)
     note_download(name)
     return response
@@ -74,23 +77,24 @@ def send_saved(name: str, path: Path) -> Response:
     """Send a text file from the disk, with a byte-order mark if the address asks for one."""
     note_download(name)
     file = path.open("rb")
-    wants_bom = request.args.get(BOM_PARAMETER) == "1" and not file.peek().startswith(BOM_UTF8)
-    response = Response(chain([BOM_UTF8] if wants_bom else [], file), mimetype="text/plain")
+    add_bom = _wants_bom() and not file.peek().startswith(BOM_UTF8)
+    response = Response(chain([BOM_UTF8] if add_bom else [], file), mimetype="text/plain")
     response.call_on_close(file.close)
     return as_attachment(response, name)
 
 
 def send_workbook(name: str, save: Callable[[Path], None]) -> Response:
+    """Send the XLSX file that `save` writes to the path that it is given."""
     copy = TemporaryFile(prefix="cutcard-")  # noqa: SIM115 (the response closes it)
     try:
         with scratch_folder() as folder:
             save(folder / name)
-            with closing((folder / name).open("rb")) as saved:
+            with (folder / name).open("rb") as saved:
                 shutil.copyfileobj(saved, copy)
         note_download(name)
     except BaseException:
         copy.close()
         raise
     copy.seek(0)
-    kind = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
-    return send_file(copy, kind, as_attachment=True, download_name=name)
+    media_type = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+    return send_file(copy, media_type, as_attachment=True, download_name=name)

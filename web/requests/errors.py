@@ -1,6 +1,7 @@
 """Turn whatever goes wrong into a page, or into JSON, that names the cause."""
 
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 from flask import Response, g, jsonify, make_response, render_template, request
@@ -18,8 +19,8 @@ from importers.parsing.fields import problems
 from service.core.logs import log
 from service.core.stores import storage_errors
 from web.requests.context import home
-from web.requests.gate import form_page_address, is_for_a_program
-from web.requests.refusals import page_with_the_form
+from web.requests.forms import page_with_the_form
+from web.requests.gate import form_page_address, wants_json
 
 _HEADINGS = {403: "Not allowed", 404: "Not found", 413: "Too large", 429: "Too many attempts"}
 _SEE_THE_LOG = "Cutcard has failed, and the server's log says where."
@@ -27,6 +28,8 @@ _TRY_AGAIN = "Cutcard cannot use its database just now, and its log says why. Tr
 
 
 class FieldsError(InputError):
+    """A JSON request has wrong fields. The reply lists them, each as its name and the cause."""
+
     def __init__(
         self, found: Iterable[tuple[str, str]], status: int = 422, message: str | None = None
     ) -> None:
@@ -39,14 +42,16 @@ def problems_json(found: Iterable[tuple[str, str]]) -> list[dict[str, str]]:
     return [{"field": name, "message": cause} for name, cause in found]
 
 
-def answer(error: Exception) -> Response:
-    error, g.has_failed = _in_our_terms(error), True
+def error_response(error: Exception) -> Response:
+    """Answer any exception with JSON, with the refused form's own page, or with an error page."""
+    g.has_failed = True
+    error = _translated(error)
     status, message = _status_and_message(error)
     if status >= 500:
         log("error", "error", error)
         if not (g.get("session") or g.get("token")):  # The cause names files, hosts and accounts.
             message = _TRY_AGAIN if status == 503 else _SEE_THE_LOG
-    if is_for_a_program():
+    if wants_json():
         found = error.problems if isinstance(error, FieldsError) else []
         response = jsonify(error=message, problems=problems_json(found))
     elif page := page_with_the_form(error, message):
@@ -68,10 +73,11 @@ def answer(error: Exception) -> Response:
     return response
 
 
-def _in_our_terms(error: Exception) -> Exception:
+def _translated(error: Exception) -> Exception:
+    """Turn an error of webargs or of the database into one of ours, and leave others alone."""
     sent: dict[str, Any] = getattr(error, "data", {})
     if isinstance(error, HTTPException) and "messages" in sent:  # From webargs, by location.
-        return FieldsError(x for inner in sent["messages"].values() for x in problems(inner))
+        return FieldsError(chain.from_iterable(map(problems, sent["messages"].values())))
     try:
         with storage_errors(home().path):
             raise error

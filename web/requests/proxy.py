@@ -29,10 +29,15 @@ def networks_of(proxy: str) -> list[Network]:
 
 
 class BehindProxy:
-    """Wraps an application. Waitress itself can only compare the peer with one exact address."""
+    """Middleware that believes X-Forwarded-For from the trusted networks only.
+
+    Waitress itself can only compare the peer with one exact address.
+    """
 
     def __init__(self, app: WSGIApplication, trusted: list[Network]) -> None:
-        self._app, self._trusted, self._has_warned = app, trusted, False
+        self._app = app
+        self._trusted = trusted
+        self._has_warned = False
         self._forwarded = proxy_headers_middleware(
             app, trusted_proxy="*", trusted_proxy_headers={"x-forwarded-for"}
         )

@@ -1,4 +1,4 @@
-"""A line in the log for each request. Its route stands for its address, which may hold a secret."""
+"""Log a line for each request. It names the route and not the address, which may hold a secret."""
 
 import secrets
 import time
@@ -13,18 +13,18 @@ from service.core import logs
 HEADER = "X-Request-ID"
 
 # These would bury the rest, so they are shown when they fail, or at the level `debug`.
-_ROUTINE = {"static", "replay.card", "monitoring.healthz", "monitoring.metrics"}
+_ROUTINE_ENDPOINTS = {"static", "replay.card", "monitoring.healthz", "monitoring.metrics"}
 
 
 def set_up(app: Flask) -> None:
-    """Before any other hook, since one that refuses the request skips those after it."""
+    """Call this before adding any other hook: one that refuses a request skips those after it."""
     app.before_request(_begin)
-    app.after_request(_mark)
-    app.teardown_request(_end)
+    app.after_request(_add_header)
+    app.teardown_request(_log_request)
 
 
-def address() -> str | None:
-    """A proxy passes on whatever it is told, so only what reads as an address is taken."""
+def client_address() -> str | None:
+    """Return the client's IP address, or None if it is not one: a proxy passes on any text."""
     try:
         return str(ip_address((request.remote_addr or "").partition("%")[0]))
     except ValueError:
@@ -37,17 +37,17 @@ def _begin() -> None:
     logs.request_id.set(g.request_id)
 
 
-def _mark(response: Response) -> Response:
+def _add_header(response: Response) -> Response:
     if "request_id" in g:
         response.headers[HEADER], g.status = g.request_id, response.status_code
     return response
 
 
-def _end(_: BaseException | None) -> None:
+def _log_request(_: BaseException | None) -> None:
     if "began" not in g:
         return
     status = g.get("status", 500)
-    is_routine = status < 400 and request.endpoint in _ROUTINE
+    is_routine = status < 400 and request.endpoint in _ROUTINE_ENDPOINTS
     logs.log(
         "error" if status >= 500 else "debug" if is_routine else "info",
         "request",
@@ -55,13 +55,13 @@ def _end(_: BaseException | None) -> None:
         route=request.url_rule and request.url_rule.rule,
         status=status,
         duration_ms=round(1000 * (time.perf_counter() - g.began), 1),
-        who=_who(),
-        address=address(),
+        who=_caller(),
+        address=client_address(),
     )
     logs.request_id.set(None)
 
 
-def _who() -> str | None:
+def _caller() -> str | None:
     if "token" in g:
         return with_token(g.token.name)
     return g.session.user.name if g.get("session") else None

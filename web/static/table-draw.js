@@ -1,4 +1,4 @@
-// Puts a scene on the felt. Cards and hands that stay keep their elements, so only news moves.
+// Draws one frame of a round on the felt. Cards and hands that stay keep their elements, so only new ones move.
 
 const RESULTS = {
   blackjack: "Blackjack", win: "Win", "stand-off": "Stand off", "too-many": "Too Many", lose: "Lose",
@@ -23,13 +23,13 @@ function fill(parent, count, make) {
   return [...parent.children];
 }
 
-export function drawScene(table, { meters, dealer, boxes, turn }, mayRemove) {
+export function drawFrame(table, { meters, dealer, boxes, turn }, mayRemove) {
   for (const meter of table.querySelectorAll("[data-meter]")) {
     meter.textContent = grouped(meters[meter.dataset.meter]);
   }
   drawCards(table, table.querySelector(".house"), dealer);
   for (const seat of table.querySelectorAll(".seat")) {
-    const box = boxes.find((x) => x.box === Number(seat.dataset.seat));
+    const box = boxes.find((candidate) => candidate.box === Number(seat.dataset.seat));
     const forward = turn && turn.box === box?.box ? turn.hand : 0;
     seat.classList.toggle("to-act", forward > 0);
     drawHands(table, seat, box?.hands ?? [], forward);
@@ -37,7 +37,7 @@ export function drawScene(table, { meters, dealer, boxes, turn }, mayRemove) {
       const stake = spot.dataset.spot === "main" ? box?.main : box?.pairs?.stake;
       drawSpot(table, spot, stake, mayRemove);
       const bets = spot.dataset.spot === "main" ? box?.hands : box?.pairs && [box.pairs];
-      spot.classList.toggle("swept", Boolean(bets?.length) && bets.every((x) => x.paid && !minor(x.paid)));
+      spot.classList.toggle("swept", Boolean(bets?.length) && bets.every(({ paid }) => paid && !minor(paid)));
     }
     seat.querySelector(".pairs")?.classList.toggle("closed", !box || box.hands.length > 0);
     drawSideBet(seat.querySelector("[data-side=pairs]"), box?.pairs, "");
@@ -121,15 +121,15 @@ function drawResult(place, { result, stake, paid }, title) {
 
 export function drawShoes(panel, shoes) {
   for (const place of panel.querySelectorAll(".shoe")) {
-    const shoe = shoes.find((x) => x.state === place.dataset.shoe);
+    const shoe = shoes.find(({ state }) => state === place.dataset.shoe);
     place.hidden = !shoe;
     if (!shoe) continue;
-    const opens = shoes.some((x) => x.state === "in-play") ? "" : ", opened by the next deal";
+    const opens = shoes.some(({ state }) => state === "in-play") ? "" : ", opened by the next deal";
     const progress = shoe.state === "next" ? opens : `, ${shoe.cards_dealt} cards dealt`;
     place.querySelector("h3 span").textContent = shoe.shoe + progress;
     const facts = [
       ["commitment", shoe.commitment],
-      ...shoe.player_seeds.map((x) => ["your seed", x.seed]),
+      ...shoe.player_seeds.map(({ seed }) => ["your seed", seed]),
       ...(shoe.state === "retired" ? [["table's seed", shoe.seed ?? "lost"]] : []),
     ];
     place.querySelector("dl").replaceChildren(

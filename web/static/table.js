@@ -1,8 +1,8 @@
 // Sends the player's moves, and shows what comes back. No rule of the game is known here.
 import { listenForDrags } from "./table-drag.js";
-import { drawScene, drawShoes } from "./table-draw.js";
+import { drawFrame, drawShoes } from "./table-draw.js";
 
-const SCENE_MS = 240;
+const FRAME_MS = 240;
 const HOLD_MS = 300; // After a move, so that a double tap does not land on the next one.
 const RUN_MS = 500; // Presses of one button that are closer together than this make a run.
 const RETRY_MS = 1500;
@@ -16,37 +16,38 @@ const latest = document.querySelector("#latest");
 const buttons = [...document.querySelectorAll("[data-move]")];
 const part = (selector) => table.querySelector(selector);
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-const stillness = matchMedia("(prefers-reduced-motion: reduce)");
+const reducedMotion = matchMedia("(prefers-reduced-motion: reduce)");
 
-let told = { version: "", moves: [], bets: null };
+// The table as the server last described it.
+let current = { version: "", moves: [], bets: null };
 let queue = Promise.resolve();
 let waiting = 0;
 let isLocked = false;
 let lastMove = null;
 let run = {};
-let setbacks = 0;
+let failures = 0;
 
 // Chips wait their turn. A move that is recorded shuts out all others until it has been shown.
 function send(move, details = {}) {
   if (isLocked) return move === "stand" && lastMove === "stand" && standAgain();
   lastMove = move;
   lock(!WITH_CHIPS.includes(move));
-  const before = setbacks;
+  const before = failures;
   // After a move that failed, the felt is not what the moves behind it were meant for.
-  const make = (name, more) => setbacks === before && exchange({ move: name, version: told.version, bets: told.bets, ...more });
+  const make = (name, more) => failures === before && exchange({ move: name, version: current.version, bets: current.bets, ...more });
   const seed = move === "new-shoe" && shoes.querySelector("input").value.trim();
-  const version = told.version;
+  const version = current.version;
   enqueue(async () => {
-    if (seed) await make("seed", { version, seed }); // It was typed for the shoe that he asks for.
+    if (seed) await make("seed", { version, seed }); // It was typed for the shoe that they ask for.
     await make(move, seed ? details : { version, ...details });
   });
 }
 
 // Stand alone may be pressed ahead, to pass over several boxes. Presses beyond the last are dropped.
 function standAgain() {
-  const before = setbacks;
-  const isStillMeant = () => setbacks === before && told.moves.includes("stand");
-  enqueue(() => isStillMeant() && exchange({ move: "stand", version: told.version, bets: told.bets }));
+  const before = failures;
+  const isStillMeant = () => failures === before && current.moves.includes("stand");
+  enqueue(() => isStillMeant() && exchange({ move: "stand", version: current.version, bets: current.bets }));
 }
 
 // A second press is a double click if the browser says so, or the first is still being made. It then
@@ -75,18 +76,18 @@ function lock(locked) {
 }
 
 async function exchange(move) {
-  const isBeside = ["seed", "new-shoe"].includes(move.move);
-  const line = isBeside ? shoes.querySelector(".said") : part(".refusal");
+  const isAboutShoes = ["seed", "new-shoe"].includes(move.move);
+  const line = isAboutShoes ? shoes.querySelector(".said") : part(".refusal");
   const hold = pause(WITH_CHIPS.includes(move.move) ? 0 : HOLD_MS);
   const reply = await ask(table.dataset.send, move);
   if (move.move !== "look") part(".refusal").textContent = shoes.querySelector(".said").textContent = "";
-  if (!reply || reply.error) setbacks += 1;
-  if (!reply || (reply.error && !told.version)) return reconnect(move, reply?.error);
+  if (!reply || reply.error) failures += 1;
+  if (!reply || (reply.error && !current.version)) return reconnect(move, reply?.error);
   if (reply.error) line.textContent = reply.error;
-  else if (isBeside) line.textContent = move.move === "seed" ? "Your seed is sealed." : "The shoe is retired. The next deal opens a new one.";
+  else if (isAboutShoes) line.textContent = move.move === "seed" ? "Your seed is sealed." : "The shoe is retired. The next deal opens a new one.";
   if (!reply.error && move.move === "seed") shoes.querySelector("form").reset();
   if (reply.table || !reply.error) await show(reply.table ?? reply);
-  if (!isBeside && move.move !== "look") keepInView();
+  if (!isAboutShoes && move.move !== "look") keepInView();
   await hold;
 }
 
@@ -112,14 +113,14 @@ function reload() {
 // A move whose reply was lost may have been made, so it is never sent again unasked.
 async function reconnect(move, error) {
   lock(true);
-  const look = { move: "look", version: told.version || "none", bets: told.bets };
+  const look = { move: "look", version: current.version || "none", bets: current.bets };
   let reply = { error };
   for (let wait = 0; !reply?.version; wait = RETRY_MS) {
     part(".refusal").textContent = `${reply?.error ?? "The connection is lost. The round is safe."} Trying again…`;
     await pause(wait);
     reply = await ask(table.dataset.send, look);
   }
-  const isAsItWas = told.version && reply.version === move.version;
+  const isAsItWas = current.version && reply.version === move.version;
   part(".refusal").textContent = isAsItWas ? "Connected again. The table is as you left it." : "";
   await show(reply);
 }
@@ -127,25 +128,25 @@ async function reconnect(move, error) {
 async function show(reply) {
   if (reply.ruleset_digest !== table.dataset.digest) await reload(); // The felt is printed anew.
   const hadFocus = table.contains(document.activeElement);
-  const scenes = stillness.matches ? [] : reply.scenes.slice(0, -1);
-  if (scenes.length) {
+  const frames = reducedMotion.matches ? [] : reply.scenes.slice(0, -1);
+  if (frames.length) {
     table.dataset.phase = "playing";
     part(".insurance").hidden = part(".proof").hidden = true;
     part(".prompt [role=status]").textContent = "";
   }
-  for (const scene of scenes) {
-    drawScene(table, scene, false);
+  for (const frame of frames) {
+    drawFrame(table, frame, false);
     keepInView();
-    await pause(document.hidden ? 0 : SCENE_MS);
+    await pause(document.hidden ? 0 : FRAME_MS);
   }
-  const wasAt = told.version;
-  told = reply;
-  drawScene(table, reply.scenes.at(-1), reply.moves.includes("remove"));
+  const wasAt = current.version;
+  current = reply;
+  drawFrame(table, reply.scenes.at(-1), reply.moves.includes("remove"));
   drawShoes(shoes, reply.shoes);
   offer(reply);
   showVerdict();
   if (hadFocus) keepFocus();
-  sessionStorage.setItem(table.dataset.look, JSON.stringify({ version: told.version, bets: told.bets }));
+  sessionStorage.setItem(table.dataset.look, JSON.stringify({ version: current.version, bets: current.bets }));
   if (wasAt !== reply.version && (!wasAt || table.dataset.phase !== "playing")) listRounds();
 }
 
@@ -166,15 +167,15 @@ function offer({ moves, prompt, round }) {
 
 // On a small screen the rail, which stays in sight, can cover the hand in play.
 function keepInView() {
-  const wanted = part(".hand[aria-current=true]") ?? (told.bets && part(".seats"));
+  const wanted = part(".hand[aria-current=true]") ?? (current.bets && part(".seats"));
   for (const shown of [table, wanted]) shown?.scrollIntoView({ block: "nearest" });
 }
 
 function keepFocus() {
   const focused = document.activeElement;
   if (table.contains(focused) && focused.offsetParent && !focused.disabled) return;
-  const move = TO_FOCUS.find((name) => told.moves.includes(name));
-  (move && !(move === "repeat" && told.bets) ? part(`[data-move=${move}]`) : part(".ring")).focus();
+  const move = TO_FOCUS.find((name) => current.moves.includes(name));
+  (move && !(move === "repeat" && current.bets) ? part(`[data-move=${move}]`) : part(".ring")).focus();
 }
 
 let listings = 0;
@@ -188,7 +189,7 @@ async function listRounds() {
 
 // The referee's word on the round that lies on the felt.
 function showVerdict() {
-  const verdict = latest.querySelector(`[data-round="${told.round}"]:not([data-open]) .judged`);
+  const verdict = latest.querySelector(`[data-round="${current.round}"]:not([data-open]) .judged`);
   part(".verdict").replaceChildren(...(verdict?.cloneNode(true).childNodes ?? []));
 }
 
@@ -200,7 +201,7 @@ function bet(spot) {
 }
 
 const placeOf = (spot) => ({ box: Number(spot.dataset.box), spot: spot.dataset.spot });
-const remove = (spot) => told.moves.includes("remove") && send("remove", placeOf(spot));
+const remove = (spot) => current.moves.includes("remove") && send("remove", placeOf(spot));
 
 document.addEventListener("click", ({ target, detail, timeStamp }) => {
   const move = target.closest("[data-move]")?.dataset.move;
@@ -222,10 +223,10 @@ document.addEventListener("keydown", (event) => {
   // Windows hides Shift on the number pad, and sends the key's other meaning.
   const isShifted = event.shiftKey || (event.code.startsWith("Numpad") && event.getModifierState("NumLock") && event.key !== box);
   const spot = box && part(`[data-box="${box}"][data-spot=${isShifted ? "pairs" : "main"}]`);
-  const button = buttons.find((x) => !x.hidden && x.ariaKeyShortcuts === event.key.toUpperCase());
+  const button = buttons.find((candidate) => !candidate.hidden && candidate.ariaKeyShortcuts === event.key.toUpperCase());
   if (event.repeat && (button || event.key === "Enter")) event.preventDefault();
   else if (button) press(button.dataset.move, event.timeStamp);
-  else if (spot && told.moves.includes("bet")) {
+  else if (spot && current.moves.includes("bet")) {
     event.preventDefault(); // Or the number pad would scroll the page.
     bet(spot);
   } else if (["Delete", "Backspace"].includes(event.key) && event.target.closest(".spot")) {
@@ -243,14 +244,14 @@ shoes.querySelector("form").addEventListener("submit", (event) => {
   send("seed", { seed: event.target.seed.value });
 });
 
-document.addEventListener("visibilitychange", () => document.hidden || !told.version || send("look"));
-listenForDrags(table, remove, () => told.moves.includes("remove"));
+document.addEventListener("visibilitychange", () => document.hidden || !current.version || send("look"));
+listenForDrags(table, remove, () => current.moves.includes("remove"));
 
 lock(true);
 enqueue(async () => {
   const kept = JSON.parse(sessionStorage.getItem(table.dataset.look));
   await exchange({ move: "look", version: kept?.version ?? "none", bets: kept?.bets ?? null });
-  if (told.version === "none") await exchange({ move: "sit", version: "none" });
+  if (current.version === "none") await exchange({ move: "sit", version: "none" });
   if (document.activeElement === document.body) keepFocus();
   keepInView();
 });

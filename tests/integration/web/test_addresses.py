@@ -11,7 +11,7 @@ import pytest
 from openpyxl import load_workbook
 
 from tests.support.rounds import box, hand, round_, win
-from web.requests.query import HEADER
+from web.requests.ignored_parameters import HEADER
 
 MARCH = "from=2026-03-01&to=2026-03-31"
 

@@ -35,7 +35,7 @@ def ignored() -> list[str]:
         return []
     used = g.get("used_parameters", ())
     names = [
-        name for name, values in request.args.lists() if name not in used or len({*values}) > 1
+        name for name, values in request.args.lists() if name not in used or len(set(values)) > 1
     ]
     return [name[:MAX_NAME_LENGTH] for name in names[:MAX_NAMED]]
 
@@ -50,6 +50,8 @@ def ignored_in_words() -> str:
 
 
 class _Query(ImmutableMultiDict[str, str]):
+    """The query's parameters, with a note made of each that is looked up."""
+
     def __getitem__(self, name: str) -> str:
         note_used(name)
         return super().__getitem__(name)
@@ -62,7 +64,7 @@ class _Request(Request):
 
 
 class _JsonReplies(DefaultJSONProvider):
-    """Adds the key to what `jsonify` sends. Files of a fixed format, as proofs are, bypass it."""
+    """Adds the ignored parameters to what `jsonify` sends. Proofs and other files bypass it."""
 
     def response(self, *args: Any, **kwargs: Any) -> Any:
         reply = self._prepare_response_obj(args, kwargs)

@@ -1,4 +1,4 @@
-"""The OpenAPI description, and the page that shows it."""
+"""Register the API's routes, with their OpenAPI description and the page that shows it."""
 
 from importlib.resources import files
 
@@ -16,11 +16,13 @@ class _Api(Api):  # type: ignore[misc]
 
 
 def register(app: Flask) -> list[Blueprint]:
+    """Add the API to the application, and return its blueprints."""
     app.config.update(API_TITLE="Cutcard", API_VERSION="1", OPENAPI_VERSION="3.0.3")
     api = _Api(app, spec_kwargs={"security": [{"token": []}]})
     api.spec.components.security_scheme("token", {"type": "http", "scheme": "bearer"})
-    for module in posting, reading:
-        api.register_blueprint(module.routes)
+    blueprints = [posting.routes, reading.routes]
+    for blueprint in blueprints:
+        api.register_blueprint(blueprint)
 
     @app.get(f"{API_PREFIX}/openapi.json")
     @needs("read")
@@ -37,4 +39,4 @@ def register(app: Flask) -> list[Blueprint]:
     def swagger_ui(ending: str) -> Response:
         return send_from_directory(_SWAGGER_UI, f"swagger-ui{ending}")
 
-    return [posting.routes, reading.routes]
+    return blueprints

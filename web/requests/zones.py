@@ -15,12 +15,12 @@ from importers.parsing.times import read_zone
 from service.core.home import now
 from service.core.periods import zone_name
 from web.requests.gate import API_PREFIX
-from web.requests.query import note_used
+from web.requests.ignored_parameters import note_used
 
 _MAX_SUGGESTIONS = 5
 
 # Files that show no time, and the account's pages, where a user's own zone is set.
-_NOT_CARRIED_TO = ("static", "swagger_ui", "openapi", "replay.card", "account.")
+_ENDPOINTS_WITHOUT_ZONE = ("static", "swagger_ui", "openapi", "replay.card", "account.")
 
 
 def set_up(app: Flask) -> None:
@@ -76,5 +76,5 @@ def _take_from_address() -> None:
 
 def _carry(endpoint: str, values: dict[str, Any]) -> None:
     """Add the address's zone to a link, a form's target or a redirect."""
-    if has_request_context() and g.get("zone") and not endpoint.startswith(_NOT_CARRIED_TO):
+    if has_request_context() and g.get("zone") and not endpoint.startswith(_ENDPOINTS_WITHOUT_ZONE):
         values.setdefault("zone", zone_name(g.zone))
