@@ -1,1 +1,4 @@
-"""One module for each supplier, with a `SUPPLIER` by which it is found, and its ruleset."""
+"""The built-in suppliers' formats: a module with a `SUPPLIER`, and its ruleset, for each.
+
+Every module here is found by being here, so adding one changes no other file.
+"""

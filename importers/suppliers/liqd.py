@@ -1,4 +1,4 @@
-"""ProvablyFair.org's capture of LIQD's blackjack (docs/suppliers.md)."""
+"""Read ProvablyFair.org's capture of LIQD's blackjack (docs/suppliers.md)."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -16,14 +16,14 @@ from importers.files.spool import UnreadableFileError
 from importers.history.fast_load import Data, Shape
 from importers.history.reader import RoundReader
 from importers.history.schema import MAX_CARDS, MAX_NONCE, MAX_OTHER_BETS
-from importers.parsing import fields as f
+from importers.parsing import fields
 from importers.reading import Item, ReadSeed, Rejection
 from importers.supplier import Supplier
 
-_SCHEMA = "liqd-blackjack-capture-v1"
+_CAPTURE_FORMAT = "liqd-blackjack-capture-v1"
 _DIGITS = 8
 _DECKS = 8
-_PAYOUT = {  # As `meta` words the shipped ruleset.
+_PAYOUT = {  # The odds of liqd.toml, as a capture's `meta` lists them.
     "blackjack": "3:2",
     "insurance": "2:1",
     "perfectPairs": {"perfect": 25, "colored": 13, "mixed": 6},
@@ -40,7 +40,7 @@ _CARDS = {
     for suit in ("CLUB", "HEART", "SPADE", "DIAMOND")
     for number, rank in enumerate(RANKS, 1)
 }
-_INSURANCE_OFFERED = "no-ins"  # Whatever it seems to say, only `sideBets` tells if it was taken.
+_INSURANCE_OFFERED = "no-ins"  # Despite the name, only `sideBets` tells if it was taken.
 _ACTIONS = ("hit", "stand", "double", "split", _INSURANCE_OFFERED)
 
 
@@ -53,23 +53,23 @@ class Liqd(Supplier):
             return any("playerHands" in row for row in file.first_rows)
         # A whole capture is too large to be among the first rows.
         may_have_meta = not file.first_rows or "meta" in file.first_rows[0]
-        return may_have_meta and _meta_of(file).get("schema") == _SCHEMA
+        return may_have_meta and _meta_of(file).get("schema") == _CAPTURE_FORMAT
 
     def read(self, file: JsonFile, reader: RoundReader) -> Iterator[Item]:
         reading = reader.reading
         if file.is_of_rejects:
-            return reader.read(file.pieces(), partial(_history_of, reading.warn, None))
+            return reader.read(file.pieces(), partial(_history_of, warn=reading.warn))
         meta = _meta_of(file)
         if str(meta.get("decks", _DECKS)) != str(_DECKS):
             raise UnreadableFileError(
-                f"{reading.name}: meta.decks is {f.quoted(meta['decks'])}, and LIQD's shuffle is "
-                f"known only for {_DECKS}."
+                f"{reading.name}: meta.decks is {fields.quoted(meta['decks'])}, and LIQD's "
+                f"shuffle is known only for {_DECKS}."
             )
         try:
             next(file.pieces(["bets"]), None)
-            currency = f.read_currency(meta.get("currency"), _DIGITS).code
-        except PathNotFoundError as nothing:
-            raise UnreadableFileError(f"{reading.name} has no `bets`: {nothing}.") from None
+            currency = fields.read_currency(meta.get("currency"), _DIGITS).code
+        except PathNotFoundError as error:
+            raise UnreadableFileError(f"{reading.name} has no `bets`: {error}.") from None
         except (ValidationError, ValueError):
             raise UnreadableFileError(f"{reading.name}: meta.currency is not a code.") from None
         if meta.get("payout", _PAYOUT) != _PAYOUT and reader.options.rules is None:
@@ -77,48 +77,50 @@ class Liqd(Supplier):
                 "meta.payout lists other odds than the ruleset liqd, which the rounds are judged "
                 "by. If those odds were approved, pass them with --ruleset"
             )
-        return _items(file, reader, currency)
+        return _seeds_and_rounds(file, reader, currency)
 
 
 def _meta_of(file: JsonFile) -> Data:
     return next((meta for _, meta in file.objects(["meta"])), {})
 
 
-def _items(file: JsonFile, reader: RoundReader, currency: str) -> Iterator[Item]:
-    """Yield the seeds first, wherever they stand, so that no round has to be judged twice."""
+def _seeds_and_rounds(file: JsonFile, reader: RoundReader, currency: str) -> Iterator[Item]:
+    """Yield the seeds and then the rounds, so that no round has to be judged twice."""
     reading = reader.reading
     for piece, entry in file.objects(["seeds"]):
         reading.place = piece.place
         try:
             seed = _SEED.load(entry)
         except ValidationError as error:
-            field, cause = next(f.problems(error.messages))
+            field, cause = next(fields.problems(error.messages))
             reading.warn(f"a seed is ignored, since its {field} {cause}")
             continue
         if seed["serverSeed"]:
             source = reader.options.source or Liqd.name
             yield ReadSeed(piece.place, seed["hashedServerSeed"], seed["serverSeed"], source)
-    for item in reader.read(file.pieces(["bets"]), partial(_history_of, reading.warn, currency)):
+    translate = partial(_history_of, warn=reading.warn, currency=currency)
+    for item in reader.read(file.pieces(["bets"]), translate):
         if isinstance(item, Rejection) and str(item.as_sent).startswith("{"):
-            # Saved among the rejects, it has no `meta` around it.
+            # In the file of rejects the row has no `meta` around it, so it carries the currency.
             item.as_sent = f'{{"metaCurrency": {json.dumps(currency)}, {str(item.as_sent)[1:]}'
         yield item
 
 
-def _history_of(warn: Callable[[str], None], currency: str | None, row: Any) -> Data:
+def _history_of(row: Any, warn: Callable[[str], None], currency: str | None = None) -> Data:
+    """Translate one of the capture's bets into round history."""
     bet = _BET.load(row)
     side_bets = dict(bet["sideBets"] or {})
-    for_the_hands = bet["winningAmount"] - sum(each["paid"] for each in side_bets.values())
+    for_the_hands = bet["winningAmount"] - sum(side_bet["paid"] for side_bet in side_bets.values())
     box = {
         "box": 1,
         "player": "player",
-        **_hands_and_their_pay(bet, for_the_hands, warn),
+        **_main_bet(bet, for_the_hands, warn),
         "insurance_declined": _INSURANCE_OFFERED in bet["actions"] and "insurance" not in side_bets,
         "insurance": side_bets.pop("insurance", None),
         "pairs": side_bets.pop("perfectPair", None),
         "other_bets": [
-            {"name": "21+3" if name == "twentyOnePlusThree" else name, **each}
-            for name, each in sorted(side_bets.items())
+            {"name": "21+3" if name == "twentyOnePlusThree" else name, **side_bet}
+            for name, side_bet in sorted(side_bets.items())
         ],
     }
     seeds = {
@@ -140,18 +142,19 @@ def _history_of(warn: Callable[[str], None], currency: str | None, row: Any) -> 
     }
 
 
-def _hands_and_their_pay(bet: Data, paid: Decimal, warn: Callable[[str], None]) -> Data:
-    """`paid` is what the round's total leaves for its hands, which is the money that moved.
+def _main_bet(bet: Data, paid: Decimal, warn: Callable[[str], None]) -> Data:
+    """Return the box's opening bet, its hands, and what they were paid.
 
+    `paid` is what the round's total leaves for the hands, which is the money that moved.
     A doubled hand shows only its opening bet, and the return on that.
     """
     theirs = sorted(bet["playerHands"], key=lambda hand: hand["betType"] == "split")
     actions = _actions_by_hand([hand["cards"] for hand in theirs], bet["actions"])
     hands, listed = [], Decimal(0)
-    for hand, its_actions in zip(theirs, actions, strict=True):
-        bets = 2 if "double" in its_actions else 1
+    for hand, hand_actions in zip(theirs, actions, strict=True):
+        bets = 2 if "double" in hand_actions else 1
         hands.append(
-            {"cards": hand["cards"], "actions": its_actions, "stake": bets * hand["betAmount"]}
+            {"cards": hand["cards"], "actions": hand_actions, "stake": bets * hand["betAmount"]}
         )
         listed += bets * hand["winningAmount"]
     is_doubled = "double" in bet["actions"]
@@ -169,7 +172,7 @@ def _hands_and_their_pay(bet: Data, paid: Decimal, warn: Callable[[str], None]) 
 
 
 def _actions_by_hand(hands: list[list[Card]], words: list[str]) -> list[list[str]]:
-    """Share out the round's one list. After a split it has the second hand's, then the first's."""
+    """Divide the round's one list of actions. After a split, the second hand's come first."""
     actions = [word for word in words if word != _INSURANCE_OFFERED]
     if len(hands) == 1:
         return [actions]
@@ -184,36 +187,37 @@ def _actions_by_hand(hands: list[list[Card]], words: list[str]) -> list[list[str
 
 def _read_card(value: Any) -> Card:
     if not isinstance(value, str) or value not in _CARDS:
-        raise ValidationError(f"unknown card {f.quoted(value)}: cards here are like HEART:12")
+        raise ValidationError(f"unknown card {fields.quoted(value)}: cards here are like HEART:12")
     return _CARDS[value]
 
 
 def _read_amount(value: Any) -> Decimal:
-    unit = f.currency_for("USDC", _DIGITS)
-    return unit.to_major(unit.to_minor(unit.rounded(f.read_decimal(value))))
+    """Read an amount, and round away the noise of floating-point numbers."""
+    unit = fields.currency_for("USDC", _DIGITS)
+    return unit.to_major(unit.to_minor(unit.rounded(fields.read_decimal(value))))
 
 
 def _read_side_bets(value: Any) -> dict[str, Data]:
     if not isinstance(value, dict) or len(value) > MAX_OTHER_BETS:
         raise ValidationError(f"must be an object of up to {MAX_OTHER_BETS} bets")
-    read = {}
+    bets = {}
     for name, theirs in value.items():
         try:
             if theirs is not None:
                 bet = _SIDE_BET.load(theirs)
-                read[name] = {"stake": bet["betAmount"], "paid": bet["winningAmount"]}
+                bets[name] = {"stake": bet["betAmount"], "paid": bet["winningAmount"]}
         except ValidationError as error:
             raise ValidationError({name: error.messages}) from None
-    return read
+    return bets
 
 
-_amount = partial(f.Part, _read_amount, required=True)
-_cards = partial(f.Items, _read_card, MAX_CARDS, least=1, required=True)
+_amount = partial(fields.Part, _read_amount, required=True)
+_cards = partial(fields.Items, _read_card, MAX_CARDS, least=1, required=True)
 _SEED = Shape(
     "a seed",
     {
-        "hashedServerSeed": f.Part(f.read_commitment, required=True),
-        "serverSeed": f.Part(f.read_exact_text, load_default=None),
+        "hashedServerSeed": fields.Part(fields.read_commitment, required=True),
+        "serverSeed": fields.Part(fields.read_exact_text, load_default=None),
     },
 )
 _SIDE_BET = Shape("a side bet", {"betAmount": _amount(), "winningAmount": _amount()})
@@ -223,22 +227,24 @@ _HAND = Shape(
         "cards": _cards(),
         "betAmount": _amount(),
         "winningAmount": _amount(),
-        "betType": f.Text(load_default=None),
+        "betType": fields.Text(load_default=None),
     },
 )
 _BET = Shape(
     "a round",
     {
-        "id": f.Text(required=True),
-        "at": f.Text(required=True),
-        "metaCurrency": f.Text(load_default=None),
-        "hashedServerSeed": f.Text(load_default=None),
-        "clientSeed": f.Part(f.read_exact_text, load_default=None),
-        "nonce": f.WholeNumber(0, MAX_NONCE, load_default=None),
-        "playerHands": f.Items(_HAND.load, 2, least=1, required=True),
+        "id": fields.Text(required=True),
+        "at": fields.Text(required=True),
+        "metaCurrency": fields.Text(load_default=None),
+        "hashedServerSeed": fields.Text(load_default=None),
+        "clientSeed": fields.Part(fields.read_exact_text, load_default=None),
+        "nonce": fields.WholeNumber(0, MAX_NONCE, load_default=None),
+        "playerHands": fields.Items(_HAND.load, 2, least=1, required=True),
         "dealerHand": _cards(),
-        "actions": f.Items(partial(f.read_choice, choices=_ACTIONS), MAX_CARDS, required=True),
-        "sideBets": f.Part(_read_side_bets, load_default=None),
+        "actions": fields.Items(
+            partial(fields.read_choice, choices=_ACTIONS), MAX_CARDS, required=True
+        ),
+        "sideBets": fields.Part(_read_side_bets, load_default=None),
         "winningAmount": _amount(),
     },
 )

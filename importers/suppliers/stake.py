@@ -1,4 +1,4 @@
-"""Stake's bet archive, and in it the house's own blackjack (docs/suppliers.md)."""
+"""Read the house's own blackjack from Stake's bet archive (docs/suppliers.md)."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -10,15 +10,16 @@ from importers.files.json_file import JsonFile
 from importers.history.fast_load import Data, Shape
 from importers.history.reader import RoundReader
 from importers.history.schema import MAX_CARDS, MAX_HANDS, MAX_NONCE
-from importers.parsing import fields as f
+from importers.parsing import fields
 from importers.reading import Item
 from importers.supplier import Supplier
 
 _DIGITS = 9  # A bet has eight decimals, and Stake does not round the half of one.
 _CARDS = [rank + suit for rank in "23456789TJQKA" for suit in "DHSC"]
 _DECISIONS = ("hit", "stand", "double", "split")
-_REMARKS = ("deal", "insurance", "noInsurance", "full", "bust", "blackjack", "push")
-_TELLING_KEYS = (
+_OTHER_WORDS = ("deal", "insurance", "noInsurance", "full", "bust", "blackjack", "push")
+# A row that has all the keys of one of these sets comes from Stake.
+_IDENTIFYING_KEYS = (
     {"type", "iid"},
     {"type", "gameName", "serverSeedHash"},
     {"type", "roundId", "debits", "credits", "payout"},  # Of a live table.
@@ -40,17 +41,17 @@ class Stake(Supplier):
 def _is_a_bet_at_stake(row: Data) -> bool:
     """Whether the row has the keys of a bet on any game, or of the wrapper around one."""
     keys = _unwrapped(row).keys() | row.keys()
-    return any(keys >= telling for telling in _TELLING_KEYS)
+    return any(keys >= identifying for identifying in _IDENTIFYING_KEYS)
 
 
 def _unwrapped(row: Any) -> Any:
-    """Newer archives have each bet under `data`."""
+    """Return the bet in a row. Newer archives have it under `data`."""
     is_wrapped = isinstance(row, dict) and "type" not in row and isinstance(row.get("data"), dict)
     return row["data"] if is_wrapped else row
 
 
 def _is_of_another_game(bet: Any) -> bool:
-    """A row that does not say what it is gets rejected, not skipped."""
+    """Whether to skip the bet. One that does not say what it is gets rejected instead."""
     if not isinstance(bet, dict) or not bet.get("type"):
         return False
     if bet["type"] == "casino" and bet.get("stateBlackjack") and not bet.get("gameName"):
@@ -59,6 +60,7 @@ def _is_of_another_game(bet: Any) -> bool:
 
 
 def _history_of(row: Any) -> Data | None:
+    """Translate a row into round history, or return None if it is of another game."""
     if _is_of_another_game(row := _unwrapped(row)):
         return None
     bet = _BET.load(row)
@@ -92,17 +94,18 @@ def _history_of(row: Any) -> Data | None:
 
 
 def _hands(hands: list[Data]) -> list[Data]:
-    """Both hands of a split list it, and our history has it on the first alone."""
-    read = []
+    """Return the player's hands. Stake lists a split on both, and round history on the first."""
+    translated = []
     for index, hand in enumerate(hands):
         actions = [word for word in hand["actions"] if word in _DECISIONS]
         if index and actions[:1] == ["split"]:
             del actions[0]
-        read.append({"cards": hand["cards"], "actions": actions})
-    return read
+        translated.append({"cards": hand["cards"], "actions": actions})
+    return translated
 
 
 def _insurance(state: Data) -> Data:
+    """Return the box's keys for insurance, whose stake and payment are only in the totals."""
     words = state["player"][0]["actions"]
     is_taken = state["insurance"] is True or "insurance" in words
     is_declined = state["insurance"] is False or "noInsurance" in words
@@ -114,7 +117,7 @@ def _insurance(state: Data) -> Data:
 
 
 def _dealers_cards(state: Data) -> list[Card]:
-    """When the player busts, the hole card is in `_hole` alone."""
+    """Return the dealer's cards. When the player busts, the hole card is only in `_hole`."""
     cards: list[Card] = state["dealer"][0]["cards"]
     hole = state["_hole"]
     if hole and cards[1:2] not in ([], [hole]):
@@ -124,45 +127,45 @@ def _dealers_cards(state: Data) -> list[Card]:
 
 def _read_card(value: Any) -> Card:
     if type(value) is not int or not 0 <= value < len(_CARDS):
-        raise ValidationError(f"unknown card {f.quoted(value)}: cards here are 0 to 51")
+        raise ValidationError(f"unknown card {fields.quoted(value)}: cards here are 0 to 51")
     return _CARDS[value]
 
 
 def _read_word(value: Any) -> str:
-    if value not in _DECISIONS + _REMARKS:
-        raise ValidationError(f"unknown action {f.quoted(value)}")
+    if value not in _DECISIONS + _OTHER_WORDS:
+        raise ValidationError(f"unknown action {fields.quoted(value)}")
     return str(value)
 
 
-_cards = f.Items(_read_card, MAX_CARDS, least=1, required=True)
+_cards = fields.Items(_read_card, MAX_CARDS, least=1, required=True)
 _PLAYERS_HAND = Shape(
-    "a hand", {"cards": _cards, "actions": f.Items(_read_word, MAX_CARDS, required=True)}
+    "a hand", {"cards": _cards, "actions": fields.Items(_read_word, MAX_CARDS, required=True)}
 )
 _DEALERS_HAND = Shape("a hand", {"cards": _cards})
 _STATE = Shape(
     "the state",
     {
-        "player": f.Items(_PLAYERS_HAND.load, MAX_HANDS, least=1, required=True),
-        "dealer": f.Items(_DEALERS_HAND.load, 1, least=1, required=True),
-        "_hole": f.Part(_read_card, load_default=None),
-        "insurance": f.Flag(load_default=None),
+        "player": fields.Items(_PLAYERS_HAND.load, MAX_HANDS, least=1, required=True),
+        "dealer": fields.Items(_DEALERS_HAND.load, 1, least=1, required=True),
+        "_hole": fields.Part(_read_card, load_default=None),
+        "insurance": fields.Flag(load_default=None),
     },
 )
 _BET = Shape(
     "a bet",
     {
-        "type": f.Text(required=True),
-        "iid": f.Text(required=True),
-        "userId": f.Text(required=True),
-        "createdAt": f.WholeNumber(0, 10**14, required=True),
-        "active": f.Flag(load_default=None),
-        "currency": f.Part(lambda code: f.read_currency(code, _DIGITS), required=True),
-        "amount": f.Part(f.read_decimal, required=True),
-        "payout": f.Part(f.read_decimal, required=True),
-        "serverSeedHash": f.Text(load_default=None),
-        "clientSeed": f.Part(f.read_exact_text, load_default=None),
-        "nonce": f.WholeNumber(0, MAX_NONCE, load_default=None),
-        "stateBlackjack": f.Part(_STATE.load, required=True),
+        "type": fields.Text(required=True),
+        "iid": fields.Text(required=True),
+        "userId": fields.Text(required=True),
+        "createdAt": fields.WholeNumber(0, 10**14, required=True),
+        "active": fields.Flag(load_default=None),
+        "currency": fields.Part(lambda code: fields.read_currency(code, _DIGITS), required=True),
+        "amount": fields.Part(fields.read_decimal, required=True),
+        "payout": fields.Part(fields.read_decimal, required=True),
+        "serverSeedHash": fields.Text(load_default=None),
+        "clientSeed": fields.Part(fields.read_exact_text, load_default=None),
+        "nonce": fields.WholeNumber(0, MAX_NONCE, load_default=None),
+        "stateBlackjack": fields.Part(_STATE.load, required=True),
     },
 )
 
