@@ -1,1 +1,1 @@
-"""Read a supplier's own layout, by a mapping that the user writes."""
+"""What a mapping file declares about a supplier's layout, and the names that it maps to."""

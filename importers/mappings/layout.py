@@ -1,6 +1,5 @@
 """The part of a mapping that says where things are in nested JSON or XML (docs/mappings.md)."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -8,34 +7,39 @@ from typing import Any
 from marshmallow import Schema, ValidationError
 
 from importers.files.toml_files import require_known
-from importers.mappings.paths import Path
-from importers.parsing import fields as f
+from importers.mappings.field_path import Path
+from importers.parsing.fields import Part, read_text
 from importers.sheets.columns import SEED_COLUMNS
 
-_OF_A_PLAYER = ("player", "currency", "currency_digits")  # Under [round] they serve every box.
+_PLAYER_FIELDS = ("player", "currency", "currency_digits")  # Under [round] they serve every box.
 
 # The fields that each table of a mapping can give. They are named as the columns of a sheet are.
 FIELDS = {
     "round": (
-        *("round", "time", "table", "source", "shoe", "ruleset", "status", "reason"),
-        *("dealer", "dealer_looked", "boxes", *SEED_COLUMNS, *_OF_A_PLAYER),
+        "round", "time", "table", "source", "shoe", "ruleset", "status", "reason",
+        "dealer", "dealer_looked", "boxes", *SEED_COLUMNS, *_PLAYER_FIELDS,
     ),
     "box": (
-        *("box", "bet", "box_staked", "box_paid", "paid_includes_insurance", "hands"),
-        *("insured", "insurance_stake", "insurance_paid", "insurance_declined"),
-        *("pairs_stake", "pairs_paid", "other_bets", *_OF_A_PLAYER),
+        "box", "bet", "box_staked", "box_paid", "paid_includes_insurance", "hands",
+        "insured", "insurance_stake", "insurance_paid", "insurance_declined",
+        "pairs_stake", "pairs_paid", "other_bets", *_PLAYER_FIELDS,
     ),
     "hand": ("cards", "actions", "stake", "paid"),
     "other_bet": ("other_name", "other_stake", "other_paid"),
-}
+}  # fmt: skip
 ALL_FIELDS = tuple(dict.fromkeys(name for names in FIELDS.values() for name in names))
 
 # One field of each group has to have a path or a constant.
-_NEEDED = (
-    *(("round",), ("dealer",), ("player",), ("currency",), ("cards",)),
-    *(("bet", "box_staked"), ("paid", "box_paid")),
+_REQUIRED = (
+    ("round",),
+    ("dealer",),
+    ("player",),
+    ("currency",),
+    ("cards",),
+    ("bet", "box_staked"),
+    ("paid", "box_paid"),
 )
-_ONLY_TOGETHER = (
+_ALL_OR_NONE = (
     ("shuffle_scheme", "commitment", "client_seed", "nonce"),
     ("other_bets", "other_name", "other_stake", "other_paid"),
     ("pairs_stake", "pairs_paid"),
@@ -44,13 +48,19 @@ _ONLY_TOGETHER = (
 
 @dataclass(frozen=True)
 class NestedLayout:
+    """Where a file's rounds are, and where each field is within a round."""
+
     rounds: tuple[str, ...]  # The keys that lead to the rounds.
     only: Path | None  # A row for which this is not true is of another game.
     paths: dict[str, dict[str, Path]]  # By table, and then by field.
 
 
-def nested_layout(settings: dict[str, Any], constants: Collection[str]) -> NestedLayout | None:
-    """Return None for the mapping of a sheet. Raises ValidationError."""
+def nested_layout(settings: dict[str, Any]) -> NestedLayout | None:
+    """Return the layout in a mapping's loaded settings, or None if they are for a sheet.
+
+    Raises ValidationError.
+    """
+    constants = settings["constants"]
     paths = {table: settings[table] for table in FIELDS}
     if not (any(paths.values()) or settings["rounds"] or settings["only"]):
         return None
@@ -59,25 +69,29 @@ def nested_layout(settings: dict[str, Any], constants: Collection[str]) -> Neste
         raise ValidationError(f"{min(both)} is given both as a path and as a constant")
     if unused := [name for name in constants if name not in ALL_FIELDS]:
         raise ValidationError(f"the constant {unused[0]} is only for sheets")
-    given = mapped.union(constants)
+    _require_complete(mapped.union(constants))
+    return NestedLayout(rounds=settings["rounds"], only=settings["only"], paths=paths)
+
+
+def _require_complete(given: set[str]) -> None:
+    """Refuse a set of fields from which no round could be read."""
     if "box_staked" in given and not given.isdisjoint(("bet", "stake")):
         raise ValidationError("box_staked takes the place of bet and stake, so give it or them")
-    missing = [" or ".join(names) for names in _NEEDED if given.isdisjoint(names)]
-    for names in _ONLY_TOGETHER:
+    missing = [" or ".join(names) for names in _REQUIRED if given.isdisjoint(names)]
+    for names in _ALL_OR_NONE:
         if not given.isdisjoint(names):
             missing += [name for name in names if name not in given]
     if "insurance_paid" in given and given.isdisjoint(("insurance_stake", "insured")):
         missing.append("insurance_stake or insured")
     if missing:
         raise ValidationError(f"it needs a path or a constant for {'; '.join(missing)}")
-    return NestedLayout(settings["rounds"], settings["only"], paths)
 
 
 def _read_rounds(value: Any) -> tuple[str, ...]:
-    keys = value if isinstance(value, list) else f.read_text(value, 1000).split(".")
+    keys = value if isinstance(value, list) else read_text(value, 1000).split(".")
     if any(sign in str(key) for key in keys for sign in "[]*|"):
         raise ValidationError('must be plain keys with dots between, such as "data.games"')
-    return tuple(map(f.read_text, keys))
+    return tuple(map(read_text, keys))
 
 
 def _read_paths(name: str, table: Any) -> dict[str, Path]:
@@ -87,12 +101,14 @@ def _read_paths(name: str, table: Any) -> dict[str, Path]:
         if misplaced := [key for key in table if key in names and key not in FIELDS[name]]:
             raise ValidationError({misplaced[0]: [f"belongs under [{other}]"]})
     require_known(table, FIELDS[name], "one of Cutcard's fields, which go on the left")
-    paths: dict[str, Path] = Schema.from_dict({key: f.Part(Path) for key in table})().load(table)
+    schema = Schema.from_dict({key: Part(Path) for key in table})()
+    paths: dict[str, Path] = schema.load(table)
     return paths
 
 
+# This part's fields in the schema of a mapping file.
 NESTED_SETTINGS = {
-    "rounds": f.Part(_read_rounds, load_default=tuple),
-    "only": f.Part(Path, load_default=None),
-    **{name: f.Part(partial(_read_paths, name), load_default=dict) for name in FIELDS},
+    "rounds": Part(_read_rounds, load_default=tuple),
+    "only": Part(Path, load_default=None),
+    **{name: Part(partial(_read_paths, name), load_default=dict) for name in FIELDS},
 }

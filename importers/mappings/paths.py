@@ -1,8 +1,11 @@
-"""Paths into one round of a supplier's JSON or XML, in the JMESPath language.
+"""Follow a mapping's paths into one round of a supplier's JSON or XML.
 
 JMESPath gives null for whatever does not fit a path, and here that would lose a bet without a word.
-So this departs from it in three ways. One value and a list of them are alike, since XML cannot
-tell them apart. A key that is asked of plain text is an error, and so is a gap in a sum.
+So this departs from it in three ways:
+
+- One value and a list of one are treated alike, since XML cannot tell them apart.
+- Asking for a key in plain text is an error.
+- So is an entry with nothing to add to a sum.
 """
 
 from collections.abc import Iterable, Iterator
@@ -16,29 +19,13 @@ from jmespath.visitor import TreeInterpreter
 from marshmallow import ValidationError
 
 from importers.history.stray_money import holds_money, is_misspelling
-from importers.parsing import fields as f
+from importers.mappings.field_path import Path
+from importers.parsing.fields import quoted, read_decimal
 
-MAX_PATH_LENGTH = 1000
 XML_TEXT = "text"  # The key of an element's own text, where it has attributes or children too.
 
-_SHORTEST_TELLING_KEY = 5  # Suppliers' shorter keys are often a letter apart by design.
-_PROJECTIONS = ("projection", "filter_projection")
-_NEED_A_LIST = (*_PROJECTIONS, "flatten", "index_expression")
-
-_Node = dict[str, Any]  # Of the library's syntax tree.
-
-
-class Path:
-    def __init__(self, text: Any) -> None:
-        """Raises ValidationError."""
-        self.text = f.read_text(text, MAX_PATH_LENGTH)
-        try:
-            self.tree = _adapted(jmespath.compile(self.text).parsed)
-        except (JMESPathError, RecursionError):
-            raise ValidationError(
-                f"{f.quoted(self.text)} is not a JMESPath. A key with signs or spaces in it needs "
-                "double quotes, as in 'bets.\"21+3\"'"
-            ) from None
+# Shorter keys are not checked for misspellings, since they are often a letter apart by design.
+_MIN_CHECKED_KEY_LENGTH = 5
 
 
 class PathFinder(TreeInterpreter):
@@ -47,17 +34,18 @@ class PathFinder(TreeInterpreter):
     def __init__(self, paths: Iterable[Path] = (), side_bets: Iterable[Path] = ()) -> None:
         """`paths` are all of the mapping's. `side_bets` are those to money that may be absent."""
         super().__init__(jmespath.Options(custom_functions=_Functions()))
-        self._known_keys = {key for path in paths for key in _keys_in(path.tree)}
+        self._known_keys = {key for path in paths for key in path.named_keys()}
         self._side_bets = set(side_bets)
-        self._is_after_a_side_bet = False
         self._has_found: dict[Path, bool] = {}
         self._keys_found: dict[Path, dict[str, bool]] = {}
-        self._keys: dict[str, bool] = {}  # Of the path that is being followed.
+        # Of the path that is being followed:
+        self._current_keys: dict[str, bool] = {}
+        self._is_a_side_bet = False
 
     def find(self, path: Path, within: Any) -> Any:
-        """Return None if the path finds nothing. Raises ValueError or ValidationError."""
-        self._keys = self._keys_found.setdefault(path, {})
-        self._is_after_a_side_bet = path in self._side_bets
+        """Return what the path leads to, or None. Raises ValueError or ValidationError."""
+        self._current_keys = self._keys_found.setdefault(path, {})
+        self._is_a_side_bet = path in self._side_bets
         try:
             found = self.visit(path.tree, within)
         except TypeError:
@@ -70,7 +58,7 @@ class PathFinder(TreeInterpreter):
         # A number that is written in the path itself comes as a float.
         return Decimal(repr(found)) if type(found) is float else found
 
-    def doubts(self, path: Path, field: str) -> Iterator[str]:
+    def warnings_about(self, path: Path, field: str) -> Iterator[str]:
         """Yield a warning if the path, or a key in it, never found anything. It may be mistyped."""
         if not self._has_found.get(path, True):
             yield f"the path `{path.text}` for {field} found nothing in any round"
@@ -80,62 +68,40 @@ class PathFinder(TreeInterpreter):
                 yield f"the key `{key}` in the path for {field} is in no round"
 
     def visit_field(self, node: Any, value: Any) -> Any:
+        """Look up one key. The library calls this for each key in a path."""
         key = node["value"]
         if isinstance(value, dict):
-            self._keys[key] = self._keys.get(key, False) or key in value
-            if self._is_after_a_side_bet and key not in value:
+            self._current_keys[key] = self._current_keys.get(key, False) or key in value
+            if self._is_a_side_bet and key not in value:
                 self._require_no_misspelling(key, value)
             return value.get(key)
         if isinstance(value, list):
             return [found for item in value for found in as_list(self.visit_field(node, item))]
         if not value or key == XML_TEXT:
             return value if key == XML_TEXT else None
-        raise ValueError(f"asks for `{key}` in {f.quoted(value)}, which has no keys")
+        raise ValueError(f"asks for `{key}` in {quoted(value)}, which has no keys")
 
     def _require_no_misspelling(self, key: str, within: dict[str, Any]) -> None:
-        if len(key) < _SHORTEST_TELLING_KEY:
+        """Refuse an object that lacks the key, but has money under one that is nearly the same."""
+        if len(key) < _MIN_CHECKED_KEY_LENGTH:
             return
         for other, value in within.items():
             if other not in self._known_keys and is_misspelling(other, key) and holds_money(value):
                 raise ValueError(
-                    f"finds no `{key}`, and {f.quoted(other)} holds an amount. "
+                    f"finds no `{key}`, and {quoted(other)} holds an amount. "
                     "Correct the key or the path"
                 )
 
 
 def as_list(value: Any) -> list[Any]:
+    """Return a list as it is, one value as a list of one, and null or "" as an empty list."""
     if value is None or value == "":
         return []
     return value if isinstance(value, list) else [value]
 
 
-def _keys_in(node: Any) -> Iterator[str]:
-    if isinstance(node, dict):
-        if node["type"] == "field":
-            yield node["value"]
-        for child in node["children"]:
-            yield from _keys_in(child)
-
-
-def _adapted(node: Any, is_summed: bool = False) -> Any:
-    """Return a copy of the syntax tree with calls of `as_list` and `addend` put in."""
-    if not isinstance(node, dict):
-        return node
-    is_a_sum = (node["type"], node.get("value")) == ("function_expression", "sum")
-    children = [_adapted(child, is_a_sum) for child in node["children"]]
-    if node["type"] in _NEED_A_LIST:
-        children[0] = _call("as_list", children[0])
-    if is_summed and node["type"] in _PROJECTIONS:
-        children[1] = _call("addend", children[1])
-    return node | {"children": children}
-
-
-def _call(function: str, argument: _Node) -> _Node:
-    return {"type": "function_expression", "value": function, "children": [argument]}
-
-
 class _Functions(functions.Functions):
-    """Those on numbers are exact here and take text too. The library's own know no Decimal."""
+    """The functions that a path can call. Ours take Decimal and text, unlike the library's."""
 
     @functions.signature({"types": []})
     def _func_as_list(self, value: Any) -> list[Any] | None:
@@ -150,14 +116,14 @@ class _Functions(functions.Functions):
     @functions.signature({"types": []})
     def _func_to_number(self, value: Any) -> Decimal | None:
         try:
-            return f.read_decimal(value)
+            return read_decimal(value)
         except ValidationError:
             return None
 
     @functions.signature({"types": []})
     def _func_abs(self, value: Any) -> Decimal | None:
-        return None if value is None else abs(f.read_decimal(value))
+        return None if value is None else abs(read_decimal(value))
 
     @functions.signature({"types": []})
     def _func_sum(self, values: Any) -> Decimal | None:
-        return None if values is None else sum(map(f.read_decimal, as_list(values)), Decimal(0))
+        return None if values is None else sum(map(read_decimal, as_list(values)), Decimal(0))

@@ -1,6 +1,7 @@
-"""Read any supplier's JSON or XML by a mapping, once the mapping is seen to fit it."""
+"""Read a JSON or XML file by a mapping, after checking that the mapping fits the file."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 
 from marshmallow import ValidationError
 
@@ -8,10 +9,10 @@ from importers.files.json_text import Piece, parse
 from importers.files.path_search import PathNotFoundError, PathSearch
 from importers.files.spool import UnreadableFileError
 from importers.history.reader import RoundReader
-from importers.mappings.fields import NothingFoundError
 from importers.mappings.mapping import Mapping
-from importers.mappings.rounds import Translator
-from importers.parsing import fields as f
+from importers.nested.fields import NothingFoundError
+from importers.nested.translator import Translator
+from importers.parsing.fields import problems
 from importers.reading import Item
 
 
@@ -29,10 +30,10 @@ def read_nested(
     reading, translator = reader.reading, Translator(mapping, reader.options.mark)
     reading.read_as["holds"] = "round history, by a mapping"
     try:
-        misfit = _misfit(pieces(PathSearch(path)), translator)
-    except PathNotFoundError as nothing:
-        misfit = f'rounds = "{".".join(mapping.nested.rounds)}" finds nothing: {nothing}'
-        if not nothing.reached and reading.read_as["form"].startswith("JSON"):
+        misfit = _why_it_does_not_fit(pieces(PathSearch(path)), translator)
+    except PathNotFoundError as error:
+        misfit = f'rounds = "{".".join(mapping.nested.rounds)}" finds nothing: {error}'
+        if not error.reached and reading.read_as["form"].startswith("JSON"):
             misfit += ". If those are a round's own keys, leave `rounds` out"
     if misfit:
         raise UnreadableFileError(f"{mapping.name} does not fit {reading.name}: {misfit}.")
@@ -44,21 +45,21 @@ def read_nested(
         search = PathSearch(path)
         yield from reader.read(pieces(search), translator.history_of)
         reading.place = None
-        for doubt in *search.doubts(), *translator.doubts():
-            reading.warn(doubt)
+        for warning in chain(search.doubts(), translator.warnings()):
+            reading.warn(warning)
 
     return items()
 
 
-def _misfit(pieces: Iterator[Piece], translator: Translator) -> str | None:
-    """Return the first needed path that found nothing, unless some round has them all."""
+def _why_it_does_not_fit(pieces: Iterator[Piece], translator: Translator) -> str | None:
+    """Say which required path first found nothing. Return None if some round has them all."""
     first = None
     for piece in pieces:
         try:
             if not piece.problem and translator.history_of(parse(piece.text)):
                 return None
-        except NothingFoundError as nothing:
-            first = first or f"at {piece.place}, {': '.join(next(f.problems(nothing.messages)))}"
+        except NothingFoundError as error:
+            first = first or f"at {piece.place}, {': '.join(next(problems(error.messages)))}"
         except ValidationError:
             return None  # The paths may well fit, and the reading itself will report this.
     return first

@@ -1,14 +1,16 @@
-"""The columns of each kind of sheet."""
+"""The kinds of sheet, and Cutcard's names for the columns of each."""
 
 import re
 import unicodedata
 from functools import lru_cache
 from typing import NamedTuple
 
-NOT_KNOWN = "?"  # For a hand's actions, or for when or by whom one was chosen.
-NONE = "none"  # For cards or actions, where an empty cell would say something else.
+NOT_KNOWN = "?"  # In a cell: a hand's actions, or when or by whom one was chosen, are not known.
+NONE = "none"  # In a cell: there were no cards or actions. An empty cell may mean "not known".
 
-# Each with its key in a round's `seeds`.
+BOX_FLAGS = ("insurance_declined", "paid_includes_insurance", "stakes_derived")
+
+# Each column's key in the `seeds` of round history.
 SEED_COLUMNS = {
     "shuffle_scheme": "scheme",
     "commitment": "commitment",
@@ -18,53 +20,55 @@ SEED_COLUMNS = {
 }
 
 
-class Kind(NamedTuple):
-    name: str
+class SheetKind(NamedTuple):
+    name: str  # As messages have it.
     columns: tuple[str, ...]
-    needed: tuple[str, ...]
-    amounts: tuple[str, ...]
+    required: tuple[str, ...]
+    amounts: tuple[str, ...]  # The columns that hold money.
 
 
-ROUNDS = Kind(
-    "round history",
-    (
-        *("round", "time", "table", "ruleset", "currency", "dealer", "box", "player", "bet"),
-        *("cards", "actions", "stake", "paid"),
-        *("insurance_stake", "insurance_paid", "pairs_stake", "pairs_paid"),
-        *("source", "shoe", "status", "reason", "box_paid", "other_stake", "other_paid"),
-        *("other_name", "hand", "insurance_declined", "paid_includes_insurance", "dealer_looked"),
-        *("actions_at", "actions_by", "rules", "currency_digits", "stakes_derived"),
+ROUNDS = SheetKind(
+    name="round history",
+    columns=(
+        "round", "time", "table", "ruleset", "currency", "dealer", "box", "player", "bet",
+        "cards", "actions", "stake", "paid",
+        "insurance_stake", "insurance_paid", "pairs_stake", "pairs_paid",
+        "source", "shoe", "status", "reason", "box_paid", "other_stake", "other_paid",
+        "other_name", "hand", "insurance_declined", "paid_includes_insurance", "dealer_looked",
+        "actions_at", "actions_by", "rules", "currency_digits", "stakes_derived",
         *SEED_COLUMNS,
     ),
-    ("round", "currency", "dealer", "box", "player", "bet", "cards", "stake", "paid"),
-    (
-        *("bet", "stake", "paid", "box_paid", "insurance_stake", "insurance_paid"),
-        *("pairs_stake", "pairs_paid", "other_stake", "other_paid"),
+    required=("round", "currency", "dealer", "box", "player", "bet", "cards", "stake", "paid"),
+    amounts=(
+        "bet", "stake", "paid", "box_paid", "insurance_stake", "insurance_paid",
+        "pairs_stake", "pairs_paid", "other_stake", "other_paid",
     ),
+)  # fmt: skip
+
+_STATEMENT_COLUMNS = ("transaction", "time", "player", "type", "amount", "currency", "round")
+STATEMENT = SheetKind(
+    name="a wallet statement",
+    columns=(*_STATEMENT_COLUMNS, "source", "game", "currency_digits"),
+    required=_STATEMENT_COLUMNS,
+    amounts=("amount",),
 )
 
-_OF_A_STATEMENT = ("transaction", "time", "player", "type", "amount", "currency", "round")
-STATEMENT = Kind(
-    "a wallet statement",
-    (*_OF_A_STATEMENT, "source", "game", "currency_digits"),
-    _OF_A_STATEMENT,
-    ("amount",),
+_HANDS_COLUMNS = (
+    "shoe_id", "cards_remaining", "dealer_up", "initial_hand", "dealer_final",
+    "player_final", "actions_taken", "win",
+)  # fmt: skip
+HANDS = SheetKind(
+    name="the public hands CSV", columns=_HANDS_COLUMNS, required=_HANDS_COLUMNS, amounts=("win",)
 )
-
-_OF_THE_HANDS = (
-    *("shoe_id", "cards_remaining", "dealer_up", "initial_hand", "dealer_final"),
-    *("player_final", "actions_taken", "win"),
-)
-HANDS = Kind("the public hands CSV", _OF_THE_HANDS, _OF_THE_HANDS, ("win",))
 
 KINDS = (ROUNDS, STATEMENT, HANDS)
 
 
 def column_name(heading: object) -> str:
-    """`Insurance Stake `, `insurance-stake` and `InsuranceStake` are one name."""
+    """Drop a heading's case and separators, so that `Pairs Stake` and `pairs_stake` are equal."""
     return _bare(str(heading)[:200])
 
 
-@lru_cache(maxsize=1024)  # Each row that may be a header is held against every known name.
+@lru_cache(maxsize=1024)  # Each row that may be a header is compared with every known name.
 def _bare(heading: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", heading).casefold())

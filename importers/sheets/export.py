@@ -1,4 +1,4 @@
-"""A round as rows of the sheet form, with all that it takes to read it back the same."""
+"""Turn a round into the rows of a sheet, with all that it takes to read it back the same."""
 
 import json
 import re
@@ -7,74 +7,91 @@ from itertools import zip_longest
 from typing import Any
 
 from importers.reading import Cell
-from importers.sheets.columns import NONE, NOT_KNOWN, ROUNDS, SEED_COLUMNS
-from importers.sheets.rounds import blank_means_none, may_be_even_money
+from importers.sheets.actions import empty_means_none, may_be_even_money
+from importers.sheets.columns import BOX_FLAGS, NONE, NOT_KNOWN, ROUNDS, SEED_COLUMNS
 
 Data = dict[str, Any]
 
+_PLAIN_SEED = re.compile(r"\w[\w-]*", re.ASCII)
+_ACTION_COLUMNS = {"action": "actions", "at": "actions_at", "by": "actions_by"}
+
 
 def rows_of(history: Data) -> list[list[Cell]]:
-    """`history` is a round as it is written in JSON."""
+    """Return the cells under `ROUNDS.columns` for a round, given as it is written in JSON."""
     is_settled = "status" not in history
-    round_ = history | {"dealer": _cards(history["dealer"], is_settled)}
-    if "rules" in history:
-        round_["rules"] = json.dumps(history["rules"])
-    if seeds := history.get("seeds"):
-        round_ |= {
-            name: _seed(str(seeds[key])) for name, key in SEED_COLUMNS.items() if key in seeds
-        }
     has_actions = any(hand.get("actions") for box in history["boxes"] for hand in box["hands"])
+    of_the_round = _round_columns(history, is_settled)
     rows = []
     for box in history["boxes"]:
-        common = round_ | {
-            key: box[key] for key in ("box", "player", "bet", "currency") if key in box
-        }
-        if "currency" in box:
-            common["currency_digits"] = box.get("currency_digits")
-        flags = "insurance_declined", "paid_includes_insurance", "stakes_derived"
-        first = {key: box.get(key) for key in flags}
-        first |= {
-            "box_paid": box.get("paid"),
-            **_bet("insurance", box.get("insurance")),
-            **_bet("pairs", box.get("pairs")),
-        }
-        for number, (hand, other) in enumerate(
-            zip_longest(box["hands"], box.get("other_bets", ())), 1
-        ):
-            row = common | (first if number == 1 else {}) | _bet("other", other)
+        on_every_row = of_the_round | _box_columns(box)
+        hands_and_bets = zip_longest(box["hands"], box.get("other_bets", ()))
+        for number, (hand, other_bet) in enumerate(hands_and_bets, 1):
+            row = on_every_row | _bet_columns("other", other_bet)
+            if number == 1:
+                row |= _first_row_columns(box)
             if hand:
-                row |= hand | {"hand": number, "cards": _cards(hand["cards"], is_settled)}
-                row |= _actions(hand, history["dealer"], has_actions)
-            rows.append([_cell(name, row.get(name)) for name in ROUNDS.columns])
+                row |= hand | {"hand": number, "cards": _cards_text(hand["cards"], is_settled)}
+                row |= _action_columns(hand, history["dealer"], has_actions)
+            rows.append([_cell(column, row.get(column)) for column in ROUNDS.columns])
     return rows
 
 
-def _cards(cards: list[str], is_settled: bool) -> str:
-    return " ".join(cards) or (NONE if is_settled else "")
+def _round_columns(history: Data, is_settled: bool) -> Data:
+    columns = history | {"dealer": _cards_text(history["dealer"], is_settled)}
+    if "rules" in history:
+        columns["rules"] = json.dumps(history["rules"])
+    if seeds := history.get("seeds"):
+        for column, key in SEED_COLUMNS.items():
+            if key in seeds:
+                columns[column] = _seed_text(str(seeds[key]))
+    return columns
 
 
-def _seed(text: str) -> str:
-    """A sheet's reader trims its cells, so any seed but a plain one goes in quotes."""
-    return text if re.fullmatch(r"\w[\w-]*", text, re.ASCII) else json.dumps(text)
+def _box_columns(box: Data) -> Data:
+    columns: Data = {key: box[key] for key in ("box", "player", "bet", "currency") if key in box}
+    if "currency" in box:
+        columns["currency_digits"] = box.get("currency_digits")
+    return columns
 
 
-def _bet(name: str, bet: Data | None) -> Data:
+def _first_row_columns(box: Data) -> Data:
+    """Return the columns that are written on a box's first row alone."""
+    return {
+        **{flag: box.get(flag) for flag in BOX_FLAGS},
+        "box_paid": box.get("paid"),
+        **_bet_columns("insurance", box.get("insurance")),
+        **_bet_columns("pairs", box.get("pairs")),
+    }
+
+
+def _bet_columns(name: str, bet: Data | None) -> Data:
     return {f"{name}_{key}": value for key, value in (bet or {}).items()}
 
 
-def _actions(hand: Data, dealer: list[str], round_has_actions: bool) -> Data:
-    if not hand.get("actions"):
-        is_none = "actions" in hand
-        is_plain = blank_means_none(hand["cards"], dealer, round_has_actions) and is_none
-        is_plain = is_plain and not may_be_even_money(hand["cards"], dealer, hand)
-        return {"actions": "" if is_plain else NONE if is_none else NOT_KNOWN}
-    decisions = [x if isinstance(x, dict) else {"action": x} for x in hand["actions"]]
-    columns = {"action": "actions", "at": "actions_at", "by": "actions_by"}
+def _action_columns(hand: Data, dealer: list[str], round_has_actions: bool) -> Data:
+    if "actions" not in hand:
+        return {"actions": NOT_KNOWN}
+    if not hand["actions"]:
+        reads_as_none = empty_means_none(hand["cards"], dealer, round_has_actions)
+        can_be_empty = reads_as_none and not may_be_even_money(hand["cards"], dealer, hand)
+        return {"actions": "" if can_be_empty else NONE}
+    decisions = [
+        action if isinstance(action, dict) else {"action": action} for action in hand["actions"]
+    ]
     return {
         column: " ".join(decision.get(key, NOT_KNOWN) for decision in decisions)
-        for key, column in columns.items()
+        for key, column in _ACTION_COLUMNS.items()
         if any(key in decision for decision in decisions)
     }
+
+
+def _cards_text(cards: list[str], is_settled: bool) -> str:
+    return " ".join(cards) or (NONE if is_settled else "")
+
+
+def _seed_text(seed: str) -> str:
+    """Put any seed but a plain one in quotes, since cells are trimmed when they are read."""
+    return seed if _PLAIN_SEED.fullmatch(seed) else json.dumps(seed)
 
 
 def _cell(column: str, value: Any) -> Cell:

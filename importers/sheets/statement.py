@@ -1,203 +1,169 @@
-"""The rows of a wallet statement."""
+"""Read the rows of a wallet statement as transactions."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from typing import Any, TypeVar, get_args
 
-from marshmallow import EXCLUDE, Schema, ValidationError
+from marshmallow import EXCLUDE, Schema, ValidationError, fields
 
 from domain.events import TransactionType
+from domain.money import Currency
 from domain.streams import DEFAULT_SOURCE
 from domain.wallet import CASHIER_TYPES, Transaction
 from domain.words import with_article
-from importers.files.spool import UnreadableFileError
-from importers.parsing import fields as f
-from importers.reading import Options, Reading, ReadTransaction, Rejection, Unread
+from importers.parsing.fields import (
+    Choice,
+    CurrencyCode,
+    CurrencyDigits,
+    Part,
+    problems,
+    quoted,
+    read_source,
+)
+from importers.reading import Cell, Options, Reading, ReadTransaction, Rejection, Unread
+from importers.sheets.cells import read_id
+from importers.sheets.game_filter import GameFilter, is_deposit_or_withdrawal
 from importers.sheets.lines import Line
 from importers.sheets.sheet import Sheet
-
-_GAMES_NAMED = 20
-_ROUNDS_WITHOUT_A_GAME = 1_000_000
 
 T = TypeVar("T")
 
 
 class StatementReader:
+    """Reads a statement's rows, and works out the period that it covers for each source."""
+
     def __init__(self, sheet: Sheet, reading: Reading, options: Options) -> None:
+        """Raises UnreadableFileError."""
         self._sheet = sheet
         self._reading = reading
         self._options = options
-        self._spans: dict[str, tuple[datetime, datetime]] = {}
-        self._has_play: set[str] = set()
-        self._ours = {game.strip().casefold() for game in options.games}
-        self._ours_by_round: set[tuple[str, str]] = set()
-        fields: dict[str, Any] = {
-            "transaction": f.Part(self._name, required=True),
-            "time": f.Part(sheet.times.read, required=True),
-            "player": f.Part(self._name, required=True),
-            "type": f.Choice(get_args(TransactionType), required=True),
-            "amount": f.Part(lambda cell: cell, required=True),
-            "currency": f.CurrencyCode(required=True),
-            "currency_digits": f.CurrencyDigits(load_default=None),
-            "round": f.Part(self._name, load_default=None),
-            "game": f.Part(self._name, load_default=None),
-        }
-        self._schema = Schema.from_dict(fields)(unknown=EXCLUDE)
-        if self._ours or sheet.has("game"):
-            self._check_games()
+        self._games = GameFilter(sheet, reading, options.games)
+        self._periods: dict[str, tuple[datetime, datetime]] = {}  # By source.
+        self._sources_with_play: set[str] = set()
+        self._schema = Schema.from_dict(
+            {
+                "transaction": Part(read_id, required=True),
+                "time": Part(sheet.times.read, required=True),
+                "player": Part(read_id, required=True),
+                "type": Choice(get_args(TransactionType), required=True),
+                # It is read afterwards, once its currency is known.
+                "amount": fields.Raw(required=True, error_messages={"required": "is missing"}),
+                "currency": CurrencyCode(required=True),
+                "currency_digits": CurrencyDigits(load_default=None),
+                "round": Part(read_id, load_default=None),
+                "game": Part(read_id, load_default=None),
+            }
+        )(unknown=EXCLUDE)
 
     def read(self) -> Iterator[ReadTransaction | Rejection]:
+        """Yield each row, and at the end set the periods that the reading `covers`."""
         reading, sheet = self._reading, self._sheet
-        for line in sheet.lines():
-            reading.place = line.place
-            if not self._is_ours(line):
+        for row in sheet.lines():
+            reading.place = row.place
+            if not self._games.takes(row):
                 reading.skipped += 1
                 # It still shows how far the statement reaches.
                 with suppress(ValidationError, ValueError, KeyError):
-                    self._reach(self._source(line), sheet.times.read(line.fields["time"]))
+                    self._extend_period(self._source(row), sheet.times.read(row.fields["time"]))
                 continue
             try:
-                yield self._row(line)
+                yield self._read_row(row)
             except ValidationError as error:
-                found = [(x and sheet.label(line, x), why) for x, why in f.problems(error.messages)]
-                yield Rejection(line.place, sheet.as_sent([line]), found, self._unread(line))
+                yield self._rejection(row, error)
         reading.place = None
         if not (self._options.extract or sheet.is_of_rejects):
             # A list of deposits or adjustments says nothing of what was played meanwhile.
-            reading.covers = {source: self._spans[source] for source in sorted(self._has_play)}
+            sources = sorted(self._sources_with_play)
+            reading.covers = {source: self._periods[source] for source in sources}
 
-    def _check_games(self) -> None:
-        games: dict[str, str] = {}
-        unnamed: set[tuple[str, str]] = set()
-        for line in self._sheet.lines():
-            if not _is_cashiers(line):
-                game = line.text("game")
-                if len(games) < _GAMES_NAMED or game.casefold() in self._ours:
-                    games.setdefault(game.casefold(), game[:40] or "none")
-                if self._ours and not game and len(unnamed) < _ROUNDS_WITHOUT_A_GAME:
-                    unnamed.add(_round_of(line))
-        reading, named = self._reading, ", ".join(games.values())
-        if not self._ours:
-            if len(games.keys() - {""}) > 1:
-                reading.warn(
-                    f"the rows of all its games are taken as blackjack ({named}). --game picks ours"
-                )
-            return
-        if games and self._ours.isdisjoint(games):
-            raise UnreadableFileError(
-                f"{reading.name}: no row is of the game {' or '.join(self._options.games)}. "
-                f"Its games are: {named}."
-            )
-        if others := [name for key, name in games.items() if key not in self._ours]:
-            reading.note(f"The games that were skipped: {', '.join(others)}.")
-        # Some wallets name the game on the bet, and not on its win.
-        for line in self._sheet.lines() if unnamed else ():
-            key = _round_of(line)
-            if key in unnamed and line.text("game").casefold() in self._ours:
-                self._ours_by_round.add(key)
-
-    def _is_ours(self, line: Line) -> bool:
-        """The cells of a broken row may be out of place, so it is never skipped."""
-        if not self._ours or line.problem or _is_cashiers(line):
-            return True
-        game = line.text("game").casefold()
-        if game in self._ours or (not game and _round_of(line) in self._ours_by_round):
-            return True
-        if not game:
-            self._reading.warn('a row with no game is skipped: --game "" takes those too')
-        return False
-
-    def _row(self, line: Line) -> ReadTransaction:
-        if line.problem:
-            raise ValidationError(line.problem)
-        row = self._schema.load(line.fields)
+    def _read_row(self, row: Line) -> ReadTransaction:
+        if row.problem:
+            raise ValidationError(row.problem)
+        loaded = self._schema.load(row.fields)
         try:
-            row["currency"] = self._sheet.mapping.currency(row["currency"], row["currency_digits"])
+            currency = self._sheet.mapping.currency(loaded["currency"], loaded["currency_digits"])
         except ValueError as error:
             raise ValidationError({"currency": [str(error)]}) from None
-        source, is_play = self._source(line), row["type"] not in CASHIER_TYPES
-        if is_play and row["round"] is None:
-            cause = f"is missing, and {with_article(row['type'])} has to name one"
+        source, type_ = self._source(row), loaded["type"]
+        needs_a_round = type_ not in CASHIER_TYPES
+        if needs_a_round and loaded["round"] is None:
+            cause = f"is missing, and {with_article(type_)} has to name one"
             raise ValidationError({"round": [cause]})
-        transaction = Transaction(
-            *(source, row["transaction"], row["type"], row["player"], row["currency"]),
-            *(self._amount(row), row["time"], row["round"] if is_play else None),
-        )
-        self._reach(source, transaction.at)
-        if is_play and transaction.type != "adjustment":
-            self._has_play.add(source)
-        return ReadTransaction(line.place, self._sheet.as_sent([line]), transaction, row["game"])
-
-    def _amount(self, row: dict[str, Any]) -> int:
         try:
-            amount: int = row["currency"].to_minor(
-                self._sheet.amount(row["amount"], row["currency"])
-            )
+            amount = self._amount(loaded["amount"], currency, type_)
         except ValueError as error:
             raise ValidationError({"amount": [str(error)]}) from None
-        if self._sheet.mapping.signed and row["type"] in ("bet", "withdrawal"):
+        transaction = Transaction(
+            source=source,
+            id=loaded["transaction"],
+            type=type_,
+            player=loaded["player"],
+            currency=currency,
+            amount=amount,
+            at=loaded["time"],
+            round=loaded["round"] if needs_a_round else None,
+        )
+        self._extend_period(source, transaction.at)
+        if needs_a_round and type_ != "adjustment":
+            self._sources_with_play.add(source)
+        return ReadTransaction(row.place, self._sheet.as_sent([row]), transaction, loaded["game"])
+
+    def _amount(self, cell: Cell, currency: Currency, type_: TransactionType) -> int:
+        """Return minor units, with a sign only on an adjustment. Raises ValueError."""
+        amount = currency.to_minor(self._sheet.amount(cell, currency))
+        if self._sheet.mapping.signed and type_ in ("bet", "withdrawal"):
             if amount > 0:
-                raise ValidationError(
-                    {"amount": [f"a {row['type']} is below zero in this mapping"]}
-                )
+                raise ValueError(f"a {type_} is below zero in this mapping")
             return -amount
-        if amount < 0 and row["type"] != "adjustment":
-            cause = (
-                f"{f.quoted(row['amount'])} is below zero, and only an adjustment has a sign. "
+        if amount < 0 and type_ != "adjustment":
+            raise ValueError(
+                f"{quoted(cell)} is below zero, and only an adjustment has a sign. "
                 "If all bets and withdrawals have one, say signed = true in a --mapping"
             )
-            raise ValidationError({"amount": [cause]})
         return amount
 
-    def _source(self, line: Line) -> str:
-        if self._options.source or "source" not in line.fields:
+    def _source(self, row: Line) -> str:
+        if self._options.source or "source" not in row.fields:
             return self._options.source or DEFAULT_SOURCE
         try:
-            return f.read_source(line.text("source"))
+            return read_source(row.text("source"))
         except ValidationError as error:
             raise ValidationError({"source": error.messages}) from None
 
-    def _name(self, cell: Any) -> str:
-        return f.read_text(self._sheet.name(cell))
+    def _extend_period(self, source: str, at: datetime) -> None:
+        start, end = self._periods.get(source, (at, at))
+        self._periods[source] = min(start, at), max(end, at)
 
-    def _reach(self, source: str, at: datetime) -> None:
-        start, end = self._spans.get(source, (at, at))
-        self._spans[source] = min(start, at), max(end, at)
+    def _rejection(self, row: Line, error: ValidationError) -> Rejection:
+        label = self._sheet.layout_of(row).label
+        causes = [(column and label(column), cause) for column, cause in problems(error.messages)]
+        return Rejection(row.place, self._sheet.as_sent([row]), causes, self._salvage(row))
 
-    def _unread(self, line: Line) -> list[Unread]:
-        """The rounds that a rejected row may be of."""
-        if _is_cashiers(line):
+    def _salvage(self, row: Line) -> list[Unread]:
+        """Return what can still be read of a rejected row, once for each round that it may name."""
+        if is_deposit_or_withdrawal(row):
             return []
-        slid = line._replace(fields=self._sheet.layout(line).fields_from_the_end(line.cells))
-        both = line, slid if line.problem else line
+        alignments = [row, row.aligned_right(self._sheet.layout_of(row))] if row.problem else [row]
 
         def readable(column: str, read: Callable[[Any], T]) -> list[T]:
-            found = (_if_readable(read, each.fields.get(column, "")) for each in both)
-            return list(dict.fromkeys(value for value in found if value is not None))
+            values = (_if_readable(read, each.fields.get(column, "")) for each in alignments)
+            return list(dict.fromkeys(value for value in values if value is not None))
 
-        ids = tuple(readable("transaction", self._name))
+        ids = tuple(readable("transaction", read_id))
         type_ = next(iter(readable("type", self._schema.fields["type"].deserialize)), None)
         at = next(iter(readable("time", self._sheet.times.read)), None)
-        found = [
-            Unread(source, round_id, ids, type_, at)
-            for each in both
+        salvaged = [
+            Unread(source=source, round=round_id, transactions=ids, type=type_, at=at)
+            for each in alignments
             if (source := _if_readable(self._source, each))
-            and (round_id := _if_readable(self._name, each.text("round")))
+            and (round_id := _if_readable(read_id, each.text("round")))
         ]
-        if not found:
+        if not salvaged:
             self._reading.warn(
                 "a rejected row names no round, so some round may get a finding until it is mended"
             )
-        return list(dict.fromkeys(found))
-
-
-def _round_of(line: Line) -> tuple[str, str]:
-    return line.text("source"), line.text("round")
-
-
-def _is_cashiers(line: Line) -> bool:
-    return line.text("type").lower() in CASHIER_TYPES
+        return list(dict.fromkeys(salvaged))
 
 
 def _if_readable(read: Callable[[Any], T], value: object) -> T | None:

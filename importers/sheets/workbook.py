@@ -1,4 +1,4 @@
-"""Rows from the worksheets of an XLSX file."""
+"""Read the rows of each worksheet in an XLSX file."""
 
 import re
 import warnings
@@ -14,43 +14,45 @@ from domain.errors import CutcardError
 from importers.files.place import Place
 from importers.files.spool import Copy, UnreadableFileError
 from importers.reading import Cell
-from importers.sheets.grid import MAX_COLUMNS, NOT_CALCULATED, TOO_WIDE, Grid, Row
+from importers.sheets.grid import MAX_COLUMNS, NOT_CALCULATED, TOO_WIDE, Grid, RawRow
 
 MAX_UNPACKED_BYTES = 1_000_000_000
 MAX_PACKING_RATIO = 200  # Worksheets pack to about a tenth.
 MAX_ROWS = 1_048_576  # Excel's own limit.
 
-_SMALL_BYTES = 20_000_000
-_ZEROES_IN_FRONT = re.compile("0{2,30}")
-_ESCAPED = re.compile("_x(00[0-9A-Fa-f]{2})_")
+_SMALL_BYTES = 20_000_000  # This much may be unpacked, whatever the ratio.
+_ZERO_PADDED_FORMAT = re.compile("0{2,30}")
+_ESCAPED_CHARACTER = re.compile("_x(00[0-9A-Fa-f]{2})_")
 
 
 @contextmanager
 def grids_of(copy: Copy, warn: Callable[[str], None]) -> Iterator[list[Grid]]:
-    # Slow to load, and most commands never need it. It uses defusedxml of its own accord.
+    """Yield a list with a grid for each visible worksheet. Raises UnreadableFileError."""
+    # It is slow to load, and most commands never need it. It uses defusedxml by itself.
     from openpyxl import load_workbook
 
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="openpyxl")  # Of styles, which say nothing to us.
-        with _damage(copy):
+        warnings.filterwarnings("ignore", module="openpyxl")  # They are about styles.
+        with _reporting_damage(copy):
             with zipfile.ZipFile(copy.file) as archive:
                 _require_within_limits(archive, copy)
                 has_results = _has_results(archive)
             book = load_workbook(copy.file, read_only=True, data_only=has_results, keep_links=False)
         with closing(book):
             grids = []
-            for sheet in book.worksheets:
-                if sheet.sheet_state == "visible":
-                    name = _text(sheet.title)[:200]
-                    rows = _rows(sheet, name, copy)
+            for worksheet in book.worksheets:
+                if worksheet.sheet_state == "visible":
+                    name = _unescaped(worksheet.title)[:200]
+                    rows = _rows(worksheet, name, copy)
                     grids.append(Grid(name, rows, counts_from_1904=book.epoch.year == 1904))
                 else:
-                    warn(f"the hidden sheet {sheet.title!r} is not read")
+                    warn(f"the hidden sheet {worksheet.title!r} is not read")
             yield grids
 
 
 @contextmanager
-def _damage(copy: Copy) -> Iterator[None]:
+def _reporting_damage(copy: Copy) -> Iterator[None]:
+    """Turn any error in reading the workbook into UnreadableFileError."""
     try:
         yield
     except CutcardError:
@@ -64,7 +66,10 @@ def _damage(copy: Copy) -> Iterator[None]:
 
 
 def _has_results(archive: zipfile.ZipFile) -> bool:
-    """A program that cannot calculate saves nothing, or 0, for a formula, and asks Excel to."""
+    """Whether the saved results of the workbook's formulas can be used.
+
+    A program that cannot calculate saves nothing or 0 for each, and asks Excel to calculate them.
+    """
     if "xl/workbook.xml" not in archive.namelist():
         return True
     with archive.open("xl/workbook.xml") as part:
@@ -72,7 +77,10 @@ def _has_results(archive: zipfile.ZipFile) -> bool:
 
 
 def _require_within_limits(archive: zipfile.ZipFile, copy: Copy) -> None:
-    """zipfile unpacks no more of a part than the size that the part declares."""
+    """Refuse an archive that is no workbook, or that unpacks to too much.
+
+    The declared sizes can be trusted, since zipfile unpacks no more of a part than it declares.
+    """
     if "[Content_Types].xml" not in archive.namelist():
         raise UnreadableFileError(
             f"{copy.name} is a zip archive, not a workbook. Unpack it, or save it as XLSX."
@@ -86,18 +94,18 @@ def _require_within_limits(archive: zipfile.ZipFile, copy: Copy) -> None:
         )
 
 
-def _rows(sheet: Any, name: str, copy: Copy) -> Iterator[Row]:
-    sheet.reset_dimensions()  # Some programs declare too few rows, and those would be lost.
-    with _damage(copy):
-        for number, found in enumerate(sheet.iter_rows(), 1):
+def _rows(worksheet: Any, name: str, copy: Copy) -> Iterator[RawRow]:
+    worksheet.reset_dimensions()  # Some programs declare too few rows, and those would be lost.
+    with _reporting_damage(copy):
+        for number, excel_cells in enumerate(worksheet.iter_rows(), 1):
             if number > MAX_ROWS:
                 raise UnreadableFileError(f"{copy.name}: more than the limit of {MAX_ROWS:,} rows.")
-            cells = list(map(_cell, islice(found, MAX_COLUMNS)))
-            is_too_wide = any(cell.value is not None for cell in found[MAX_COLUMNS:])
+            cells = list(map(_cell, islice(excel_cells, MAX_COLUMNS)))
+            is_too_wide = any(cell.value is not None for cell in excel_cells[MAX_COLUMNS:])
             while cells and cells[-1] == "":
                 cells.pop()
             if cells or is_too_wide:
-                yield Row(Place(number, name), cells, TOO_WIDE if is_too_wide else None)
+                yield RawRow(Place(number, name), cells, TOO_WIDE if is_too_wide else None)
 
 
 def _cell(cell: Any) -> Cell:
@@ -105,13 +113,13 @@ def _cell(cell: Any) -> Cell:
     if cell.data_type == "f":
         return NOT_CALCULATED
     if value is None or isinstance(value, str):
-        return _text(value or "")
+        return _unescaped(value or "")
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, int | float):
-        # As Excel shows it: a sum may have left its dust in the seventeenth digit.
+        # Keep the 15 digits that Excel shows. The rest may be floating-point noise.
         number = Decimal(value if isinstance(value, int) else f"{value:.15g}")
-        if _ZEROES_IN_FRONT.fullmatch(cell.number_format) and number == int(number) >= 0:
+        if _ZERO_PADDED_FORMAT.fullmatch(cell.number_format) and number == int(number) >= 0:
             return str(int(number)).zfill(len(cell.number_format))
         return number
     if isinstance(value, date) and not isinstance(value, datetime):
@@ -119,5 +127,5 @@ def _cell(cell: Any) -> Cell:
     return value if isinstance(value, datetime) else str(value)
 
 
-def _text(text: str) -> str:
-    return _ESCAPED.sub(lambda match: chr(int(match[1], 16)), text).strip()
+def _unescaped(text: str) -> str:
+    return _ESCAPED_CHARACTER.sub(lambda match: chr(int(match[1], 16)), text).strip()

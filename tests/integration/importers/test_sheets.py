@@ -373,7 +373,7 @@ def test_a_header_is_found_below_as_many_titles_as_the_limit(cutcard, title):
 
 
 def test_long_rows_with_one_id_are_rejected_a_few_at_a_time(monkeypatch):
-    monkeypatch.setattr("importers.sheets.versions.MAX_CHARACTERS_WITH_ONE_ID", 25_000)
+    monkeypatch.setattr("importers.sheets.round_versions.MAX_CHARACTERS_WITH_ONE_ID", 25_000)
     file = saved(f"{HEADER},note\n" + f"{THIRD},{'x' * 10_000}\n" * 9)
     with open_reading(file, Options(), lambda _: None) as reading:
         rejections = list(reading.items)

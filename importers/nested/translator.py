@@ -9,61 +9,66 @@ from marshmallow import ValidationError
 from domain.money import Currency
 from importers.history.fast_load import Data
 from importers.history.schema import MAX_BOXES, MAX_HANDS, MAX_OTHER_BETS
-from importers.mappings.fields import Fields, NothingFoundError, what_is_in
 from importers.mappings.mapping import Mapping
 from importers.mappings.paths import PathFinder
-from importers.parsing import fields as f
+from importers.nested.fields import Fields, NothingFoundError, describe_contents
 from importers.parsing.amounts import Mark
+from importers.parsing.fields import CurrencyDigits, quoted, read_currency_code
 from importers.parsing.play import read_actions, read_cards
 from importers.sheets.columns import SEED_COLUMNS
 
 _PLAIN_FIELDS = ("time", "table", "source", "shoe", "ruleset", "status", "reason")
 _SIDE_BET_FIELDS = (
-    *("insurance_stake", "insurance_paid", "pairs_stake", "pairs_paid"),
-    *("other_bets", "other_stake", "other_paid"),
-)
+    "insurance_stake", "insurance_paid", "pairs_stake", "pairs_paid",
+    "other_bets", "other_stake", "other_paid",
+)  # fmt: skip
 
 
 class Translator:
+    """Translates the rows of one file, and notes which parts of the mapping never applied."""
+
     def __init__(self, mapping: Mapping, mark: Mark | None) -> None:
         assert mapping.nested
-        self._mapping, self._layout, self._mark = mapping, mapping.nested, mark
+        self._mapping = mapping
+        self._layout = mapping.nested
+        self._mark = mark
         paths = [pair for table in self._layout.paths.values() for pair in table.items()]
         self._finder = PathFinder(
-            (path for _, path in paths), (path for name, path in paths if name in _SIDE_BET_FIELDS)
+            paths=(path for _, path in paths),
+            side_bets=(path for name, path in paths if name in _SIDE_BET_FIELDS),
         )
         self._has_taken_a_row = False
-        self._first_skipped: str | None = None
+        self._keys_of_first_skipped: str | None = None
 
     def history_of(self, row: Any) -> Data | None:
-        """Return None for a row that the mapping's `only` leaves out."""
+        """Return the row as round history, or None if the mapping's `only` leaves it out."""
         if not isinstance(row, dict):
-            raise NothingFoundError({"rounds": [f"leads to {f.quoted(row)}, which is not a round"]})
+            raise NothingFoundError({"rounds": [f"leads to {quoted(row)}, which is not a round"]})
         if not self._is_wanted(row):
-            self._first_skipped = self._first_skipped or what_is_in(row)
+            self._keys_of_first_skipped = self._keys_of_first_skipped or describe_contents(row)
             return None
         self._has_taken_a_row = True
         round_ = Fields(self._mapping, "round", row, self._finder)
         history = {name: round_.get(name) for name in _PLAIN_FIELDS}
         is_settled = str(history["status"] or "settled").strip().lower() == "settled"
         seeds = {key: round_.get(name) for name, key in SEED_COLUMNS.items()}
-        boxes = round_.children("boxes", "box", MAX_BOXES)
+        boxes = round_.children("boxes", "box", limit=MAX_BOXES)
         return history | {
-            "round": round_.need("round"),
-            "dealer": round_.words("dealer", read_cards, is_needed=is_settled) or [],
+            "round": round_.require("round"),
+            "dealer": round_.words("dealer", read_cards, required=is_settled) or [],
             "dealer_looked": round_.flag("dealer_looked"),
             "seeds": seeds if seeds["commitment"] is not None else None,
             "boxes": [self._box(box, number, is_settled) for number, box in enumerate(boxes, 1)],
         }
 
-    def doubts(self) -> Iterator[str]:
+    def warnings(self) -> Iterator[str]:
         """Yield warnings about parts of the mapping that never applied."""
         for paths in self._layout.paths.values():
             for name, path in paths.items():
-                yield from self._finder.doubts(path, name)
-        if self._layout.only and self._first_skipped and not self._has_taken_a_row:
+                yield from self._finder.warnings_about(path, name)
+        if self._layout.only and self._keys_of_first_skipped and not self._has_taken_a_row:
             condition = self._layout.only.text
-            yield f"`{condition}` is true of no row. The first has {self._first_skipped}"
+            yield f"`{condition}` is true of no row. The first has {self._keys_of_first_skipped}"
 
     def _is_wanted(self, row: Data) -> bool:
         try:
@@ -73,52 +78,55 @@ class Translator:
         return found is not False and found not in (None, "", [], {})
 
     def _box(self, box: Fields, number: int, is_settled: bool) -> Data:
-        digits = box.read("currency_digits", f.CurrencyDigits().read)
-        box.need("currency")
+        digits = box.read("currency_digits", CurrencyDigits().read)
+        box.require("currency")
         currency = box.read(
-            "currency", lambda code: self._mapping.currency(f.read_currency_code(code), digits)
+            "currency", lambda code: self._mapping.currency(read_currency_code(code), digits)
         )
         assert currency
-        money = _Money(self._mapping, currency, self._mark, is_settled)
-        hands = box.children("hands", "hand", MAX_HANDS)
+        money = _BoxMoney(self._mapping, currency, self._mark, is_settled=is_settled)
+        hands = box.children("hands", "hand", limit=MAX_HANDS)
         history = {
-            "box": box.need("box") if box.has("box") else number,
-            "player": box.need("player"),
+            "box": box.require("box") if box.has("box") else number,
+            "player": box.require("player"),
             "currency": currency.code,
             "currency_digits": currency.digits,
-            "bet": money.of(box, "bet", is_needed=box.has("bet")),
-            "staked": money.of(box, "box_staked", is_needed=box.has("box_staked")),
+            "bet": money.amount(box, "bet", required=box.has("bet")),
+            "staked": money.amount(box, "box_staked", required=box.has("box_staked")),
             "insurance_declined": box.flag("insurance_declined"),
             "paid_includes_insurance": box.flag("paid_includes_insurance"),
             "hands": [self._hand(hand, money) for hand in hands],
             **self._side_bets(box, money),
         }
         insurance, is_in_box_paid = history["insurance"], history["paid_includes_insurance"]
-        is_only_flagged = box.has("insured") and insurance and insurance["stake"] is None
-        history["stakes_derived"] = not hands[0].has("stake") or bool(is_only_flagged)
+        lacks_insurance_stake = box.has("insured") and insurance and insurance["stake"] is None
+        history["stakes_derived"] = not hands[0].has("stake") or bool(lacks_insurance_stake)
         if is_settled and insurance and insurance["paid"] is None and not is_in_box_paid:
             cause = "is missing. If box_paid holds it, set the constant paid_includes_insurance"
             raise ValidationError({"insurance_paid": [cause]})
         is_paid_as_one = all(hand["paid"] is None for hand in history["hands"])
-        paid = money.of(
-            box, "box_paid", is_needed=is_settled and is_paid_as_one and box.has("box_paid")
+        paid = money.amount(
+            box, "box_paid", required=is_settled and is_paid_as_one and box.has("box_paid")
         )
         return history | {"paid": money.with_stake(paid, _covered_by_box_paid(history))}
 
     @staticmethod
-    def _hand(hand: Fields, money: "_Money") -> Data:
-        stake = money.of(hand, "stake", is_needed=hand.has("stake"))
-        paid = money.of(hand, "paid", is_needed=money.is_settled and not hand.has("box_paid"))
+    def _hand(hand: Fields, money: "_BoxMoney") -> Data:
+        stake = money.amount(hand, "stake", required=hand.has("stake"))
+        paid = money.amount(hand, "paid", required=money.is_settled and not hand.has("box_paid"))
         return {
-            "cards": hand.words("cards", read_cards, is_needed=money.is_settled) or [],
+            "cards": hand.words("cards", read_cards, required=money.is_settled) or [],
             "actions": hand.words("actions", read_actions),
             "stake": stake,
             "paid": money.with_stake(paid, stake),
         }
 
     @staticmethod
-    def _side_bets(box: Fields, money: "_Money") -> Data:
-        """A listed bet whose name is translated to `insurance` or `pairs` is that bet."""
+    def _side_bets(box: Fields, money: "_BoxMoney") -> Data:
+        """Return the box's `insurance`, `pairs` and `other_bets`.
+
+        A listed bet whose name is translated to `insurance` or `pairs` counts as that bet.
+        """
         bets: Data = {name: money.bet(box, f"{name}_") for name in ("insurance", "pairs")}
         insurance = bets["insurance"] or {"stake": None, "paid": None}
         if box.has("insured") and not insurance["stake"]:
@@ -126,12 +134,12 @@ class Translator:
                 raise ValidationError({"insured": ["is not true, and insurance was paid"]})
             bets["insurance"] = insurance | {"stake": None} if box.flag("insured") else None
         others = []
-        for fields in box.children("other_bets", "other_bet", MAX_OTHER_BETS, is_needed=False):
+        for fields in box.children("other_bets", "other_bet", limit=MAX_OTHER_BETS, required=False):
             if (bet := money.bet(fields, "other_")) is None:
                 continue
-            theirs = fields.need("other_name")
+            theirs = fields.require("other_name")
             if money.is_settled:
-                fields.need("other_paid")
+                fields.require("other_paid")
             if (name := str(theirs).strip().casefold()) not in ("insurance", "pairs"):
                 others.append(bet | {"name": theirs})
             elif bets[name]:
@@ -145,38 +153,41 @@ def _covered_by_box_paid(box: Data) -> Decimal | None:
     """Return the stakes that a box's one payment is for, or None where they are not all given."""
     insurance, with_insurance = box["insurance"], box["paid_includes_insurance"]
     stakes = [hand["stake"] for hand in box["hands"]] if box["staked"] is None else [box["staked"]]
-    is_in_the_sum = insurance and insurance["stake"] is None and box["staked"] is not None
-    if is_in_the_sum and not with_insurance:
+    is_in_box_staked = insurance and insurance["stake"] is None and box["staked"] is not None
+    if is_in_box_staked and not with_insurance:
         return None
-    if insurance and with_insurance and not is_in_the_sum:
+    if insurance and with_insurance and not is_in_box_staked:
         stakes.append(insurance["stake"])
     return None if None in stakes else sum(stakes, Decimal(0))
 
 
-class _Money:
+class _BoxMoney:
     """Reads the amounts of one box."""
 
     def __init__(
-        self, mapping: Mapping, currency: Currency, mark: Mark | None, is_settled: bool
+        self, mapping: Mapping, currency: Currency, mark: Mark | None, *, is_settled: bool
     ) -> None:
-        self._mapping, self._currency, self._mark = mapping, currency, mark
+        self._mapping = mapping
+        self._currency = currency
+        self._mark = mark
         self.is_settled = is_settled
 
-    def of(self, fields: Fields, name: str, is_needed: bool = False) -> Decimal | None:
-        if is_needed:
-            fields.need(name)
+    def amount(self, fields: Fields, name: str, *, required: bool = False) -> Decimal | None:
+        if required:
+            fields.require(name)
         return fields.read(
             name, lambda value: self._mapping.amount(value, self._currency, self._mark)
         )
 
     def bet(self, fields: Fields, prefix: str) -> Data | None:
-        """Return None where there is no such bet, or one of nothing."""
-        stake, paid = self.of(fields, f"{prefix}stake"), self.of(fields, f"{prefix}paid")
+        """Return a side bet's stake and payment, or None if the bet was not made."""
+        stake, paid = self.amount(fields, f"{prefix}stake"), self.amount(fields, f"{prefix}paid")
         if not (stake or paid or (paid is not None and stake is None and fields.has("insured"))):
             return None
         return {"stake": stake, "paid": self.with_stake(paid, stake)}
 
     def with_stake(self, paid: Decimal | None, stake: Decimal | None) -> Decimal | None:
+        """Return all that came back on a bet. A net 0 in an unsettled round means "not yet"."""
         if paid is None or not self._mapping.net_payout:
             return paid
         if stake is None:

@@ -1,0 +1,1 @@
+"""Read any supplier's nested JSON or XML, by the paths in a mapping (docs/mappings.md)."""

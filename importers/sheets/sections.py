@@ -1,0 +1,189 @@
+"""Pick out the rows of data below a header, and mark those that are broken."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from importers.files.spool import UnreadableFileError
+from importers.history.stray_money import holds_money
+from importers.mappings.mapping import Mapping
+from importers.parsing.fields import nearest, quoted
+from importers.reading import Cell, Reading
+from importers.sheets.columns import HANDS
+from importers.sheets.grid import NOT_CALCULATED, Grid, RawRow, counted_from_1900, text_of
+from importers.sheets.header import NoHeaderError, find_layout
+from importers.sheets.layout import Fields, Layout
+from importers.sheets.lines import Line
+
+_TOTAL = re.compile(r"((grand |sub ?)?tota+l[set]?|s[ou]mm?[ae]?|gesamt\w*)\b", re.IGNORECASE)
+_EMPTY_IN_A_TOTAL = ("cards", "dealer", "type", "player_final")  # Unless they hold its label.
+
+
+class Section:
+    """A header and the rows below it. A text file has one, and a workbook one to a worksheet."""
+
+    def __init__(self, grid: Grid, layout: Layout) -> None:
+        self.grid = grid
+        self.layout = layout
+        self._width = len(layout.header.cells)
+        # What the rows so far have shown:
+        self._widths: Counter[int] = Counter()  # Of the sound rows of a text file.
+        self._omits_round_ids = False  # On a round's later rows.
+        self._writes_empty_last_cells = False
+        self._last_round_id = ""
+
+    def data_rows(self, reading: Reading) -> Iterator[Line]:
+        """Yield each row, except for repeated headers, totals, remarks and skipped rows."""
+        self._describe(reading)
+        headings = _in_lower_case(self.layout.header.cells)
+        known = set(headings) - {""}
+        for row in self.grid.rows:
+            if len(known.intersection(cells := _in_lower_case(row.cells))) > len(known) / 2:
+                if cells == headings:
+                    continue  # The header again, at the top of a printed page.
+                raise UnreadableFileError(
+                    f"{reading.name}, {row.place}: a second header with other columns. "
+                    "Save each table as a file of its own."
+                )
+            if self.layout.skips(row):
+                reading.skipped += 1
+                continue
+            if self.grid.counts_from_1904:
+                self._convert_dates(row.cells)
+            fields = self.layout.fields(row.cells)
+            if self._is_a_total(row, fields) or self._is_a_remark(row):
+                reading.place = row.place
+                reading.warn("a row of totals or remarks is passed over")
+                continue
+            self._last_round_id = text_of(fields.get("round", self._last_round_id))
+            self._omits_round_ids |= "cards" in fields and "round" not in fields
+            problem = row.problem or self._problem_with(row, fields)
+            if self.grid.worksheet is None and not problem:
+                self._widths[len(row.cells)] += 1
+            extra_cells = self.layout.extra_cells(row.cells)
+            if extra_cells == 0 and row.cells[-1:] == [""]:
+                self._writes_empty_last_cells = True
+            elif extra_cells < 0 and self._writes_empty_last_cells and not problem:
+                reading.place = row.place
+                reading.warn(
+                    "the row is shorter than others, and its last cells are taken as empty"
+                )
+            yield Line(row.place, row.cells, fields, problem)
+
+    def problem_with_width(self, cells: Sequence[Cell]) -> str | None:
+        """Object to a row with extra empty cells, unless every row has as many.
+
+        A stray delimiter may have cut one of its cells in two. Ask this once all rows are read.
+        """
+        are_all_alike = len(self._widths) == 1 and self._widths.total() > 1
+        return self._too_many(cells) if len(cells) > self._width and not are_all_alike else None
+
+    def _problem_with(self, row: RawRow, fields: Fields) -> str | None:
+        if NOT_CALCULATED in fields.values():
+            column = next(name for name, cell in fields.items() if cell == NOT_CALCULATED)
+            return (
+                f"{self.layout.label(column)}: the formula was saved without its result. "
+                "Open the workbook in a spreadsheet, and save it again"
+            )
+        if any(cell != "" for cell in row.cells[self._width :]):
+            return self._too_many(row.cells)
+        if not row.has_line_end and len(row.cells) < self._width:
+            others_are_short_too = any(width < self._width for width in self._widths)
+            if not others_are_short_too:
+                return "the file ends in the middle of this row"
+        for index, meant in self.layout.misspelt_amounts.items():
+            if holds_money(row.cells[index : index + 1]):
+                heading = quoted(self.layout.header.cells[index])
+                return (
+                    f"the unknown column {heading} holds an amount, "
+                    f"and looks like `{meant}`, which is missing. Correct the heading, or say in "
+                    "a --mapping which column that is, or that it is false"
+                )
+        return None
+
+    def _too_many(self, cells: Sequence[Cell]) -> str:
+        return f"the row has {len(cells)} cells, for {self._width} columns"
+
+    def _is_a_total(self, row: RawRow, fields: Fields) -> bool:
+        """Whether the row has little but amounts, with or without a label such as "Total"."""
+        filled = fields.keys() - self.layout.mapping.constants.keys()
+        for name in _EMPTY_IN_A_TOTAL:
+            if name in filled and not _TOTAL.match(text_of(fields[name])):
+                return False
+        besides_amounts = filled - set(self.layout.kind.amounts)
+        if any(type(cell) is str and _TOTAL.match(cell) for cell in row.cells):
+            return len(besides_amounts) <= 2
+        # With no label, it could be a row whose other cells are merged with those above.
+        if besides_amounts or self._omits_round_ids or row.problem:
+            return False
+        return "paid" in filled or "amount" in filled
+
+    def _is_a_remark(self, row: RawRow) -> bool:
+        """Whether the row is prose such as "(50 rows affected)", and not a cut-off round id."""
+        if row.problem:
+            return False
+        first, *rest = map(text_of, row.cells)
+        is_prose = len(first.split()) > 2 and not any(rest)
+        return is_prose and not self._last_round_id.startswith(first)
+
+    def _convert_dates(self, cells: list[Cell]) -> None:
+        """Count day numbers from 1900, in place, so that a rejected row keeps its date in CSV."""
+        columns = self.layout.columns
+        for index in {*columns.get("time", ()), *columns.get("actions_at", ())}:
+            if index < len(cells):
+                cells[index] = counted_from_1900(cells[index])
+
+    def _describe(self, reading: Reading) -> None:
+        """Note how the header was read, and warn of its unknown columns."""
+        layout = self.layout
+        reading.place = layout.header.place
+        reading.read_as.setdefault("holds", layout.kind.name)
+        reading.read_as.setdefault("header", str(layout.header.place))
+        reading.read_as.setdefault("columns", layout.in_words())
+        if layout.unknown_headings and layout.kind is not HANDS:
+            reading.read_as.setdefault("ignored", ", ".join(layout.unknown_headings)[:1000])
+            unused = tuple(name for name in layout.kind.columns if name not in layout.columns)
+            for heading in layout.unknown_headings:
+                hint = nearest(heading[:99], unused)
+                reading.warn(f"unknown column {quoted(heading)} is ignored{hint}")
+
+
+def find_sections(grids: Sequence[Grid], mapping: Mapping, reading: Reading) -> list[Section]:
+    """Return a section for each grid that has a header.
+
+    Raises UnreadableFileError if there is none, or if rows of data would be left unread.
+    """
+    sections, failures = [], []
+    for grid in grids:
+        try:
+            sections.append(Section(grid, find_layout(grid.rows, mapping)))
+        except NoHeaderError as error:
+            failures.append(error)
+    # Beside a worksheet that can be read, one with most of a header is a mistake. A cover is not.
+    most_of_a_header = len(sections[0].layout.kind.required) // 2 + 1 if sections else 0
+    for failure in sorted(failures, key=lambda error: -error.known_headings):
+        if failure.nearest_row and failure.known_headings >= most_of_a_header:
+            raise UnreadableFileError(f"{reading.name}, {failure.nearest_row.place}: {failure}.")
+    if not sections:
+        raise UnreadableFileError(f"{reading.name} is empty.")
+    if len(kinds := dict.fromkeys(section.layout.kind.name for section in sections)) > 1:
+        raise UnreadableFileError(
+            f"{reading.name} holds {' and '.join(kinds)}: save each as a file of its own."
+        )
+    in_other_grids = [row for failure in failures for row in failure.rows_tried]
+    for section in sections:
+        for row in (*section.layout.rows_above, *in_other_grids):
+            if section.layout.looks_like_data(row):
+                raise UnreadableFileError(
+                    f"{reading.name}, {row.place}: this looks like a row of "
+                    f"{section.layout.kind.name}, and no header stands above it."
+                )
+    for failure in failures:
+        if failure.nearest_row:
+            name = failure.nearest_row.place.sheet
+            reading.warn(f"the sheet {name!r} has no header of ours, and is not read")
+    return sections
+
+
+def _in_lower_case(cells: Sequence[Cell]) -> list[str]:
+    return [cell.lower() if type(cell) is str else "" for cell in cells]
