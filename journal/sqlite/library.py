@@ -29,6 +29,20 @@ def connect(path: Path) -> sqlite3.Connection:
     return connection
 
 
+def error_code(error: BaseException | None) -> int | None:
+    """Return SQLite's primary result code, or None if the error did not come from SQLite."""
+    extended_code = getattr(error, "sqlite_errorcode", None)
+    return None if extended_code is None else extended_code & 0xFF
+
+
+def is_undecodable_text(error: BaseException | None) -> bool:
+    """Say whether a query met text that is not UTF-8.
+
+    Python's driver finds that out and not SQLite, so it is the operational error with no code.
+    """
+    return isinstance(error, sqlite3.OperationalError) and error_code(error) is None
+
+
 def require_usable_version() -> None:
     if sqlite3.sqlite_version_info < _OLDEST_VERSION:
         raise CutcardError(

@@ -8,6 +8,7 @@ from itertools import chain
 from typing import Any, TypeVar
 
 from journal import statements
+from journal.sqlite.library import error_code, is_undecodable_text
 from journal.statements import Values
 
 _ROWS_PER_INSERT = 100
@@ -25,7 +26,7 @@ class Session:
         try:
             return cursor.execute(statement, parameters).fetchall()
         except sqlite3.OperationalError as error:
-            if "Could not decode" not in str(error):
+            if not is_undecodable_text(error):
                 raise
         # Someone stored text that is not UTF-8. Hand it over, for the seal to say where it stands.
         connection.text_factory = partial(bytes.decode, errors="surrogateescape")
@@ -66,6 +67,6 @@ def patiently(switch_to_wal: Callable[[], T]) -> T:
         try:
             return switch_to_wal()
         except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+            if error_code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                 raise
             time.sleep(0.01)

@@ -9,13 +9,14 @@ from shutil import disk_usage
 from tempfile import gettempdir
 from typing import TYPE_CHECKING, NamedTuple
 
-from eventsourcing.persistence import DatabaseError, PersistenceError
+from eventsourcing.persistence import PersistenceError
 from sqlalchemy.exc import DBAPIError
 
 from domain.errors import CutcardError, DamagedJournalError, UnavailableError
 from journal.private.sqlite import PrivateFile
 from journal.private.store import PrivateStore
 from journal.recorder import SealingRecorder
+from journal.sqlite.library import error_code, is_undecodable_text
 from journal.sqlite.recorder import FileRecorder
 from projections.db.sqlite import ViewsFile
 from projections.db.store import Store
@@ -30,6 +31,22 @@ PRIVATE_FILE = "private.db"
 _FULL_BYTES = 2**17
 _ROOMY_BYTES = 100_000_000  # More than a transaction that failed will have given back.
 _REBUILD = "If it is damaged, `cutcard rebuild` makes it again."
+
+# SQLite has no code for a missing table or column but its general one.
+_SQLITE_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+_NO_CONNECTION = "08"
+# The beginnings of PostgreSQL's codes.
+_POSTGRES_UNAVAILABLE = (
+    _NO_CONNECTION,
+    "25",  # The state of the transaction, such as read-only.
+    "28",  # Authorization.
+    "40",  # A deadlock, or another conflict with a transaction.
+    "42501",  # A missing privilege.
+    "53",  # No room, memory or connections.
+    "55",  # A lock that was not given up.
+    "57",  # A shutdown, or a cancelled query.
+    "58",  # An I/O error.
+)
 
 
 class Stores(NamedTuple):
@@ -88,16 +105,16 @@ def storage_errors(path: Path, views: Path | None = None) -> Iterator[None]:
             raise UnavailableError(f"Cannot use {place}: {cause_of(error)}.{_hint(path)}") from None
         raise CutcardError(f"Cannot use {place}: {cause_of(error)}. {_REBUILD}") from None
     except (PersistenceError, sqlite3.Error) as error:
-        _raise_if_tmpdir_is_full(error.__cause__ or error, path, views)
-        # The subclasses are for locks, full disks and the like.
-        is_damage = type(error) in (DatabaseError, sqlite3.DatabaseError) or "no such" in str(error)
-        kind = DamagedJournalError if is_damage else UnavailableError
+        # `eventsourcing` raises its own errors from the driver's.
+        cause = error if isinstance(error, sqlite3.Error) else error.__cause__
+        _raise_if_tmpdir_is_full(cause, path, views)
+        kind = DamagedJournalError if error_code(cause) in _SQLITE_DAMAGE else UnavailableError
         raise kind(f"Cannot use {path / JOURNAL_FILE}: {error}.{_hint(path)}") from None
 
 
 def _raise_if_tmpdir_is_full(error: BaseException | None, home: Path, scratch: Path | None) -> None:
     """SQLite does not say which disk is full, and even a home's own stores sort in TMPDIR."""
-    if getattr(error, "sqlite_errorcode", None) != sqlite3.SQLITE_FULL:
+    if error_code(error) != sqlite3.SQLITE_FULL:
         return
     least_room = _FULL_BYTES if scratch else _ROOMY_BYTES
     if scratch == home or not home.is_dir() or disk_usage(home).free >= least_room:
@@ -117,12 +134,12 @@ def _hint(home: Path) -> str:
 
 
 def is_passing(error: DBAPIError) -> bool:
-    """Locked, full, forbidden or out of reach, which says nothing of what the views hold."""
-    if isinstance(error.orig, sqlite3.Error):
-        is_damage = any(words in str(error.orig) for words in ("no such", "Could not decode"))
-        return isinstance(error.orig, sqlite3.OperationalError) and not is_damage
-    state = getattr(error.orig, "sqlstate", None) or "08"
-    return state.startswith(("08", "25", "28", "40", "42501", "53", "55", "57", "58"))
+    """Say whether the views are only locked, full, forbidden or out of reach, and not damaged."""
+    cause = error.orig
+    if isinstance(cause, sqlite3.Error):
+        is_damage = error_code(cause) in _SQLITE_DAMAGE or is_undecodable_text(cause)
+        return isinstance(cause, sqlite3.OperationalError) and not is_damage
+    return (getattr(cause, "sqlstate", None) or _NO_CONNECTION).startswith(_POSTGRES_UNAVAILABLE)
 
 
 def cause_of(error: DBAPIError) -> str:

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 from sqlalchemy import text
 
-from journal.sqlite.library import connect, wal_reset_warning
+from journal.sqlite.library import connect, error_code, is_undecodable_text, wal_reset_warning
 from service.core.home import open_home
 from tests.support.rounds import win
 
@@ -49,3 +49,16 @@ def test_every_file_of_a_home_is_synced_past_the_drives_cache(home):
         assert opened.private.select(text("PRAGMA fullfsync")) == [(1,)]
         assert views.exec_driver_sql("PRAGMA fullfsync").scalar() == 1
         assert other.execute("PRAGMA busy_timeout").fetchone() == (60_000,)
+
+
+@pytest.mark.parametrize(
+    ("query", "code", "is_undecodable"),
+    [
+        ("SELECT CAST(x'ff' AS TEXT)", None, True),
+        ("SELECT * FROM lost", sqlite3.SQLITE_ERROR, False),
+    ],
+)
+def test_errors_are_told_apart_by_their_codes(query, code, is_undecodable):
+    with closing(sqlite3.connect(":memory:")) as connection, pytest.raises(sqlite3.Error) as raised:
+        connection.execute(query).fetchall()
+    assert (error_code(raised.value), is_undecodable_text(raised.value)) == (code, is_undecodable)
