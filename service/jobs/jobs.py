@@ -21,7 +21,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 from msgspec import Struct, field
 
 from service.core.home import Home, now
-from service.core.logs import log, present_level
+from service.core.logs import current_level, log
 
 Step = Literal["dry-run", "import", "check"]
 
@@ -94,7 +94,7 @@ class Job:
                 return
             starting.enter_context(self._lock("server").acquire(blocking=False))
             self._write(State(step, by, now()))
-            arguments = str(self.home), self.name, present_level()
+            arguments = str(self.home), self.name, current_level()
             command = [sys.executable, "-P", "-m", "service.jobs.worker", *arguments]
             worker = subprocess.Popen(command, stdin=subprocess.DEVNULL)
             held = starting.pop_all()

@@ -15,13 +15,14 @@ import sqlalchemy
 from domain.errors import CutcardError, InputError
 from projections.runner.tables import PROGRESS
 from service.auth import sessions, tokens, users
-from service.core import logs
+from service.core import logs, stores
 from service.core.home import now
 from service.core.redaction import scrubbed
 from service.jobs import worker
 from service.jobs.jobs import Job, State, journal_check
 from tests.support.desk import Visitor
 from tests.support.paths import ROOT
+from tests.support.rounds import win
 from tests.support.seats import SEEDS, Player, stack
 from web.pages.account import FAILURES_BY_NAME
 
@@ -222,6 +223,28 @@ def test_serve_writes_only_json_from_start_to_stop(desk, spawn):
     own = [x for x in lines if x["event"] not in ("library", "old-sqlite")]
     assert [x["event"] for x in own] == ["no-users", "started", "request", "stopped"]
     assert (own[1]["port"], own[2]["request_id"]) == (port, id_)
+
+
+def test_a_value_that_is_not_json_is_refused_and_not_shown(logged):
+    with logged("info") as log, pytest.raises(TypeError):
+        logs.log("info", "something", value=KeyError(WORDS))
+    assert log.text == ""
+
+
+def test_a_line_has_its_fields_in_the_manuals_order(logged):
+    with logged("info") as log:
+        logs.log("warning", "50%s", InputError(WORDS), who="ana")
+        getLogger("waitress").critical("%d left", 1, stack_info=True)
+    ours, of_a_library = map(json.loads, log.text.splitlines())
+    assert (list(ours), ours["event"]) == (["time", "level", "event", "who", "causes"], "50%s")
+    assert list(of_a_library.values())[1:] == ["error", "library", "waitress", "1 left"]
+
+
+def test_a_command_that_logs_nothing_does_not_load_structlog(history, home):
+    stores.database_url(home)
+    script = "import sys, cli.run; cli.run.run(sys.argv[1:]); sys.exit('structlog' in sys.modules)"
+    command = [sys.executable, "-c", script, "--home", home, "import", history(win())]
+    assert b"1 verified" in subprocess.check_output(command, cwd=ROOT)
 
 
 def test_commands_that_do_not_serve_load_no_server():
