@@ -1,9 +1,11 @@
 """Long work for the dashboard: a dry run, an import, a check of the journal.
 
-Each runs in a process of its own, so that pages stay quick. A job is a folder in the home, where
-the worker writes how far it is. It runs for as long as one of two locks is held, which the system
-lifts if their holder dies: the worker's own, or the one that the server holds while it waits for
-the worker. So a job is running from its very start, and also after its server has gone.
+Each job runs in a process of its own, the worker, so that pages stay quick. A job is a folder in
+the home, where the worker writes its state. It counts as running while either of two locks is held:
+the worker's, or the one that the server holds while it waits for the worker. The system releases a
+lock when its holder dies. So a job is running from its very start, and also after its server stops.
+
+An `Executor` cannot run the worker: a server could not exit before its jobs had ended.
 """
 
 import shutil
@@ -13,6 +15,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -29,7 +32,7 @@ JOBS_FOLDER = "jobs"
 
 
 class Outcome(Struct):
-    """What a file held, in words."""
+    """The result of a dry run or an import, worded for the upload's page."""
 
     holds: str = "rounds"
     counts: dict[str, int] = field(default_factory=dict)
@@ -48,6 +51,8 @@ class Outcome(Struct):
 
 
 class State(Struct):
+    """The step that a job last started, and how that stands. It is stored as `state.json`."""
+
     step: Step
     by: str
     at: datetime
@@ -58,6 +63,8 @@ class State(Struct):
 
 
 class Job:
+    """A job's folder, through which the server and the worker share its state."""
+
     def __init__(self, home: Path, name: str) -> None:
         self.home = home
         self.name = name
@@ -68,18 +75,20 @@ class Job:
             folder.mkdir(mode=0o700, exist_ok=True)
 
     def state(self) -> State | None:
+        """Return the state, if any. Whether it is running is taken from the locks."""
         if not self.folder.is_dir():
             return None
-        with self._lock("turn"):
-            state, is_running = self._read(), self._is_held()
+        with self._lock("state"):
+            state, is_running = self._read(), self._has_a_live_process()
         if state and is_running:
-            state.status, state.outcome = "running", None  # Nothing can follow until it has gone.
+            # Even if it has written its result: no next step can start until the worker has exited.
+            state.status, state.outcome = "running", None
         elif state and state.status == "running":
             state.status = "interrupted"
         return state
 
     def write(self, state: State) -> None:
-        with self._lock("turn"):
+        with self._lock("state"):
             self._write(state)
 
     def is_running(self) -> bool:
@@ -87,45 +96,46 @@ class Job:
         return state is not None and state.status == "running"
 
     def start(self, step: Step, by: str) -> None:
-        """Does nothing while it is at work, so a double click starts one process."""
+        """Start a worker on a step, unless one is running. So a double click starts only one."""
         self.make_folder()
-        with self._lock("turn"), ExitStack() as starting:
-            if self._is_held():
+        with self._lock("state"), ExitStack() as starting:
+            if self._has_a_live_process():
                 return
             starting.enter_context(self._lock("server").acquire(blocking=False))
             self._write(State(step, by, now()))
             arguments = str(self.home), self.name, current_level()
             command = [sys.executable, "-P", "-m", "service.jobs.worker", *arguments]
             worker = subprocess.Popen(command, stdin=subprocess.DEVNULL)
-            held = starting.pop_all()
+            server_lock = starting.pop_all()
         log("info", "job-started", job=self.name, step=step, who=by, pid=worker.pid)
-        threading.Thread(target=self._wait_for, args=[worker, step, held], daemon=True).start()
+        wait = partial(self._wait_for, worker, step, server_lock)
+        threading.Thread(target=wait, daemon=True).start()
 
     @contextmanager
     def claim(self) -> Iterator[State | None]:
         """Hold the worker's lock. Yield the state, or None if there is nothing left to do."""
         with self._lock("worker"):
-            with self._lock("turn"):
+            with self._lock("state"):
                 state = self._read()
             yield state if state and state.status == "running" else None
 
-    def _wait_for(self, worker: subprocess.Popen[bytes], step: Step, held: ExitStack) -> None:
-        """A worker logs its own end, unless it is killed or crashes."""
-        with held:
+    def _wait_for(self, worker: subprocess.Popen[bytes], step: Step, lock: ExitStack) -> None:
+        """Hold the server's lock until the worker exits, and log it if it was killed or crashed."""
+        with lock:
             status = worker.wait()
         if status:
             log("error", "job-died", job=self.name, step=step, exit_status=status)
 
-    def _lock(self, name: Literal["turn", "server", "worker"]) -> BaseFileLock:
-        """`turn` is held to use the state's file, and to test the other two locks.
+    def _lock(self, name: Literal["state", "server", "worker"]) -> BaseFileLock:
+        """Return one of the job's locks. `state` guards its file, and probes of the other two.
 
-        A test takes the lock for a moment, which another test would mistake for a running job.
+        A probe takes those for a moment, which another probe would mistake for a running job.
         And Windows cannot replace a file that is being read.
         """
-        # In a folder of their own, so that they do not change the time of the job's.
+        # In a folder of their own, or they would change the time from which an upload's age counts.
         return FileLock(self.folder / "locks" / name, thread_local=False)
 
-    def _is_held(self) -> bool:
+    def _has_a_live_process(self) -> bool:
         try:
             with (
                 self._lock("server").acquire(blocking=False),
@@ -150,4 +160,5 @@ class Job:
 
 
 def journal_check(home: Home) -> Job:
+    """Return the job that verifies the home, of which there is only one."""
     return Job(home.path, "check")

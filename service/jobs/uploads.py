@@ -29,24 +29,26 @@ from service.jobs.jobs import JOBS_FOLDER, Job, State
 from service.jobs.wording import for_the_upload_form
 
 MAX_UPLOAD_BYTES = 256_000_000
-PARTS = ("file", "rules", "mapping", "seeds")
+PARTS = ("file", "rules", "mapping", "seeds")  # The form's fields for files. Each has a folder.
 
 _MAX_NAME_BYTES = 200
 _KEPT_SECONDS = 24 * 3600
-_A_DEVICE = re.compile(r"(CON|PRN|AUX|NUL|CONIN\$|CONOUT\$|(COM|LPT)[0-9¹²³]) *(\.|$)", re.I)
-_GONE = "There is no such upload. One is kept for a day."
+_WINDOWS_DEVICE = re.compile(r"(CON|PRN|AUX|NUL|CONIN\$|CONOUT\$|(COM|LPT)[0-9¹²³]) *(\.|$)", re.I)
+_NO_SUCH_UPLOAD = "There is no such upload. One is kept for a day."
 
 # Makes a form that is sent twice wait until its first upload is whole.
 _RECEIVING = threading.Lock()
 
 
 class Sent(NamedTuple):
+    """A file as the browser sent it."""
+
     name: str
     content: IO[bytes]
 
 
 class Said(Struct):
-    """The options of `import`."""
+    """The options of `import` as they were typed in the form, and the name of the file."""
 
     ruleset: str | None = None
     source: str | None = None
@@ -60,12 +62,14 @@ class Said(Struct):
 
 
 class Upload(Job):
+    """A job whose folder also holds the uploaded files and their options."""
+
     @property
     def said(self) -> Said:
         try:
             return msgspec.json.decode((self.folder / "said.json").read_bytes(), type=Said)
         except (FileNotFoundError, msgspec.DecodeError):
-            raise UnknownError(_GONE) from None
+            raise UnknownError(_NO_SUCH_UPLOAD) from None
 
     @property
     def file(self) -> Path:
@@ -76,57 +80,67 @@ class Upload(Job):
         return next(self.folder.glob("seeds/*"), None)
 
     def known_state(self) -> State:
+        """Return the state, or raise `UnknownError` if the upload has gone."""
         if state := self.state():
             return state
-        raise UnknownError(_GONE)
+        raise UnknownError(_NO_SUCH_UPLOAD)
 
     def options(self) -> Options:
-        said, mappings = self.said, list(self.folder.glob("mapping/*"))
+        said, mapping = self.said, next(self.folder.glob("mapping/*"), None)
         zone = read_zone(said.timezone) if said.timezone else None
         ruleset = self._rules_file() or said.ruleset
         return Options(
-            None if ruleset is None else load_rules(ruleset, zone),
-            said.source,
-            load_mapping(mappings[0]) if mappings else None,
-            *(zone, said.mark, said.order),
-            read_encoding(said.encoding) if said.encoding else None,
-            [name.strip() for name in said.game.split(",")] if said.game else (),
-            said.extract,
+            rules=None if ruleset is None else load_rules(ruleset, zone),
+            source=said.source,
+            mapping=load_mapping(mapping) if mapping else None,
+            zone=zone,
+            mark=said.mark,
+            order=said.order,
+            encoding=read_encoding(said.encoding) if said.encoding else None,
+            games=[name.strip() for name in said.game.split(",")] if said.game else (),
+            extract=said.extract,
         )
 
     def in_words(self, message: object) -> str:
-        """With files named as they were sent, and options as the form has them."""
+        """Reword a message, naming files as they were sent and options as the form does."""
         text = str(message)
         for part in PARTS:
             text = text.replace(f"{self.folder / part}{os.sep}", "")
         return for_the_upload_form(text).encode(errors="replace").decode()
 
     def _rules_file(self) -> str | None:
-        """The one that no other names. None may name a file of the server's."""
+        """Return the uploaded rules file that no other names.
+
+        They may name only each other and the shipped games, and never a file on the server.
+        """
         files = {path.name: path for path in self.folder.glob("rules/*")}
-        named = set()
-        for path in files.values():
-            settings = read_toml(path)
-            terms = terms if isinstance(terms := settings.get("schedule"), list) else []
-            names = [settings.get("extends"), *(x.get("ruleset") for x in terms if type(x) is dict)]
-            named |= {str(name) for name in names if name is not None}
+        named = {name for path in files.values() for name in _rulesets_named_in(path)}
         if unknown := sorted(named - files.keys() - set(shipped_names())):
             raise InputError(f"The rules name {unknown[0]!r:.100}, so upload that with them.")
-        heads = sorted(files.keys() - named)
-        if files and len(heads) != 1:
+        roots = sorted(files.keys() - named)
+        if files and len(roots) != 1:
             raise InputError("Upload one ruleset, or one schedule with the rulesets that it names.")
-        return str(files[heads[0]]) if files else None
+        return str(files[roots[0]]) if files else None
+
+
+def _rulesets_named_in(path: Path) -> list[str]:
+    """Return what a rules file extends or schedules. Its form has not been checked yet."""
+    settings = read_toml(path)
+    names = [settings.get("extends")]
+    if isinstance(schedule := settings.get("schedule"), list):
+        names += [term.get("ruleset") for term in schedule if isinstance(term, dict)]
+    return [str(name) for name in names if name is not None]
 
 
 def upload_named(home: Home, id_: str) -> Upload:
     try:
         return Upload(home.path, read_id(id_, "U"))
     except InputError:
-        raise UnknownError(_GONE) from None
+        raise UnknownError(_NO_SUCH_UPLOAD) from None
 
 
 def unfinished(home: Home) -> list[tuple[str, Said, State]]:
-    """The latest first. Any upload that was left for a day is removed on the way."""
+    """List the uploads not yet imported, latest first, and remove those left for a day."""
     found = []
     for folder in (home.path / JOBS_FOLDER).glob("U-*"):
         upload = Upload(home.path, folder.name)
@@ -134,9 +148,11 @@ def unfinished(home: Home) -> list[tuple[str, Said, State]]:
             age = time.time() - folder.stat().st_mtime
             if age > _KEPT_SECONDS and not upload.is_running():
                 upload.remove()
-            elif ((state := upload.known_state()).step, state.status) != ("import", "done"):
+                continue
+            state = upload.known_state()
+            if (state.step, state.status) != ("import", "done"):
                 found.append((age, (upload.name, upload.said, state)))
-    return [each for _, each in sorted(found, key=lambda pair: pair[0])]
+    return [listed for _, listed in sorted(found, key=lambda pair: pair[0])]
 
 
 def receive(home: Home, id_: str, files: Mapping[str, Sequence[Sent]], said: Said, by: str) -> None:
@@ -149,7 +165,7 @@ def receive(home: Home, id_: str, files: Mapping[str, Sequence[Sent]], said: Sai
     digest, digest_file = _digest_of(files, said), upload.folder / "digest"
     with _RECEIVING:
         if not upload.folder.exists():
-            _keep(upload, files, said)
+            _save(upload, files, said)
             digest_file.write_text(digest)
             upload.start("dry-run", by)
         elif not digest_file.exists() or digest_file.read_text() != digest:
@@ -157,25 +173,27 @@ def receive(home: Home, id_: str, files: Mapping[str, Sequence[Sent]], said: Sai
 
 
 def _digest_of(files: Mapping[str, Sequence[Sent]], said: Said) -> str:
+    """Hash all that the form sent, to tell a retry from another upload under the same id."""
     digest = hashlib.sha256(msgspec.json.encode(said))
     for part in PARTS:
         for sent in files[part]:
-            digest.update(msgspec.json.encode([part, _file_name(sent.name)]))
+            digest.update(msgspec.json.encode([part, _safe_name(sent.name)]))
             while block := sent.content.read(2**20):
                 digest.update(block)
             sent.content.seek(0)
     return digest.hexdigest()
 
 
-def _keep(upload: Upload, files: Mapping[str, Sequence[Sent]], said: Said) -> None:
+def _save(upload: Upload, files: Mapping[str, Sequence[Sent]], said: Said) -> None:
+    """Write the files and options to the upload's folder. Keep nothing if an option is wrong."""
     upload.make_folder()
     try:
         for part in PARTS:
             (upload.folder / part).mkdir(exist_ok=True)
             for sent in files[part]:
-                with (upload.folder / part / _file_name(sent.name)).open("wb") as kept:
-                    shutil.copyfileobj(sent.content, kept)
-        said.file = _file_name(files["file"][0].name)
+                with (upload.folder / part / _safe_name(sent.name)).open("wb") as saved:
+                    shutil.copyfileobj(sent.content, saved)
+        said.file = _safe_name(files["file"][0].name)
         (upload.folder / "said.json").write_bytes(msgspec.json.encode(said))
         upload.options()
     except (CutcardError, ValueError, OSError) as error:
@@ -184,7 +202,7 @@ def _keep(upload: Upload, files: Mapping[str, Sequence[Sent]], said: Said) -> No
 
 
 def go_on(upload: Upload, step: str, by: str) -> None:
-    """To the import once the dry run is done, or again with a step that did not end."""
+    """Start the import after a finished dry run, or run a step again that did not finish."""
     state = upload.known_state()
     if (state.step, state.status, step) == ("dry-run", "done", "import"):
         upload.start("import", by)
@@ -192,11 +210,11 @@ def go_on(upload: Upload, step: str, by: str) -> None:
         upload.start(state.step, by)
 
 
-def _file_name(sent: str) -> str:
+def _safe_name(sent: str) -> str:
     """Return the name in a form that is safe as a file's, on Windows too."""
     name = PurePosixPath(sent.replace("\\", "/")).name
     name = "".join(
         letter if letter.isprintable() and letter not in '<>:"|?*' else "_" for letter in name
     )
     name = name.encode()[-_MAX_NAME_BYTES:].decode(errors="ignore").strip().rstrip(". ")
-    return f"_{name}" if _A_DEVICE.match(name) else name or "upload"
+    return f"_{name}" if _WINDOWS_DEVICE.match(name) else name or "upload"

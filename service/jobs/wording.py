@@ -12,7 +12,7 @@ _LABELS = {
     "game": "Games",
 }
 
-# In order. Each leaves an option's bare name, if any, to be replaced by its label.
+# Applied in this order. An option that they leave in the text is then replaced by its label.
 _PHRASES = {
     r"pass (its file|them) with --ruleset": r"upload \1 under “More options”",
     r"\ba --mapping\b|--mapping(?: FILE)?": "a mapping",
@@ -21,20 +21,20 @@ _PHRASES = {
     r"\bpass (?=(another )?--)": "set ",
     r"\bPass (?=--)": "Set ",
 }
-_AN_OPTION = re.compile(f"--({'|'.join(_LABELS)})\\b")
-_A_COMMAND_THAT_LISTS = re.compile(r" `cutcard [a-z ]+` lists [a-z ]+\.")
+_OPTION = re.compile(f"--({'|'.join(_LABELS)})\\b")
+_LISTING_HINT = re.compile(r" `cutcard [a-z ]+` lists [a-z ]+\.")
 
 
 def for_the_upload_form(message: str) -> str:
     """Return the message with the options of `import` named as the form's fields are."""
     for pattern, replacement in _PHRASES.items():
         message = re.sub(pattern, replacement, message)
-    return _AN_OPTION.sub(lambda option: f"“{_LABELS[option[1]]}”", message)
+    return _OPTION.sub(lambda option: f"“{_LABELS[option[1]]}”", message)
 
 
 def for_a_page(message: str) -> str:
-    """Return the message without hints at commands, or saying who can run the one that it needs."""
-    message = _A_COMMAND_THAT_LISTS.sub("", message)
+    """Drop a message's hints at commands that list things, and say who can run any other."""
+    message = _LISTING_HINT.sub("", message)
     if "`cutcard " not in message:
         return message
     return "Pass this on to whoever runs the server: " + re.sub("`(.*?)`", r"“\1”", message)

@@ -1,7 +1,8 @@
-"""The process that carries out one job of the dashboard's."""
+"""The process that carries out one step of a job. `Job.start` runs this module."""
 
 import sys
 import time
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, cast
@@ -15,7 +16,7 @@ from importers.reading import Rejection
 from importers.rejects import Rejects
 from importers.rulesets.schedule import Schedule
 from projections.db.rollups import Totals, add_to
-from projections.queries.summary import money_owed, summarise, wallet_owes
+from projections.queries.summary import Owed, money_owed, summarise, wallet_owes
 from service.core.home import Home, open_home
 from service.core.logs import Level, log, logging_at
 from service.core.redaction import causes_of
@@ -29,28 +30,32 @@ REJECTIONS_SHOWN = 50
 
 
 def work(job: Upload, state: State) -> None:
+    """Carry out the step, and write its progress and its result to the job's state."""
+
     def progress(done: int, total: int) -> None:
         if (percent := 100 * done // max(total, 1)) != state.percent:
             state.percent = percent
             job.write(state)
 
-    def log_end(level: Level, event: str, **more: Any) -> None:
-        took = round(1000 * (time.perf_counter() - began), 1)
-        log(level, event, job=job.name, step=state.step, who=state.by, duration_ms=took, **more)
+    def log_end(level: Level, event: str, **fields: Any) -> None:
+        fields = {"duration_ms": round(1000 * (time.perf_counter() - began), 1), **fields}
+        log(level, event, job=job.name, step=state.step, who=state.by, **fields)
 
     began = time.perf_counter()
     try:
         with open_home(job.home) as home:
             if state.step == "check":
-                intact = _check(home, progress)
+                intact = _verify(home, progress)
                 log_end("info" if intact else "error", "job-done", intact=intact)
             else:
-                state.outcome = _read(home, job, state, progress)
+                state.outcome = _import(home, job, state, progress)
                 log_end("info", "job-done", counts=state.outcome.counts)
         state.status = "done"
     except (CutcardError, OSError) as error:
         state.status, state.error = "failed", job.in_words(error)
-        log_end("warning", "job-failed", causes=causes_of(error, state.step != "check"))
+        log_end(
+            "warning", "job-failed", causes=causes_of(error, is_about_a_file=state.step != "check")
+        )
     except Exception as error:
         state.status = "failed"
         state.error = f"Cutcard failed unexpectedly ({type(error).__name__}). The log has more."
@@ -60,8 +65,8 @@ def work(job: Upload, state: State) -> None:
         job.file.unlink()
 
 
-def _check(home: Home, progress: Progress) -> bool:
-    """Whether the home is intact."""
+def _verify(home: Home, progress: Progress) -> bool:
+    """Verify the home, and return whether it is intact."""
     try:
         with verify.verify(home, progress=progress) as verification:
             return verification.intact
@@ -70,7 +75,8 @@ def _check(home: Home, progress: Progress) -> bool:
         return False
 
 
-def _read(home: Home, job: Upload, state: State, progress: Progress) -> Outcome:
+def _import(home: Home, job: Upload, state: State, progress: Progress) -> Outcome:
+    """Import the uploaded file, for real or as a dry run."""
     outcome, options = Outcome(), job.options()
 
     def warn(message: str) -> None:
@@ -95,7 +101,7 @@ def _read(home: Home, job: Upload, state: State, progress: Progress) -> Outcome:
             importer.warn_of_unused_seeds(seeds)
         if new_seeds := sum(file.new_seeds for file in importer.imports):
             outcome.remarks.append(f"It reveals {counted(new_seeds, 'new seed')}.")
-        _sum_up(importer, outcome)
+        _add_summary(importer, outcome)
     if isinstance(options.rules, Schedule) and (doubt := options.rules.doubt()):
         warn(doubt)
     outcome.holds, outcome.rejects = reading.holds, [path.name for path in rejects.paths]
@@ -106,7 +112,8 @@ def _read(home: Home, job: Upload, state: State, progress: Progress) -> Outcome:
     return outcome
 
 
-def _sum_up(importer: Importer, outcome: Outcome) -> None:
+def _add_summary(importer: Importer, outcome: Outcome) -> None:
+    """Add the counts, verdicts and findings of the imported rounds, and the money owed."""
     summary = summarise(importer.connection, selected=True)
     outcome.counts, outcome.verdicts = vars(importer.counts), dict(summary.verdicts)
     outcome.rulesets = sorted(summary.rulesets)
@@ -114,19 +121,28 @@ def _sum_up(importer: Importer, outcome: Outcome) -> None:
     if resolved := sum(outcome.kinds.values()) - summary.unresolved:
         how_many = counted_with_verb(resolved, "is", "are")
         outcome.remarks.append(f"Of the findings below, {how_many} adjusted or accepted.")
-    for whom, owed in ("", money_owed), (" by the wallet", wallet_owes):
-        totals: Totals = {}
-        for x in owed(importer.connection, True):
-            add_to(totals, x.currency, (x.underpaid, x.overpaid, x.unknown_rounds))
-        for key, (under, over, unknown) in totals.items():
-            money, more = Currency(*key).format, f", and {unknown:,} not known" * bool(unknown)
-            outcome.owed += [
-                f"{key[0]}: {money(under)} underpaid and {money(over)} overpaid{whom}{more}"
-            ]
+    outcome.owed += _owed_in_words(money_owed(importer.connection, selected=True))
+    outcome.owed += _owed_in_words(
+        wallet_owes(importer.connection, selected=True), " by the wallet"
+    )
+
+
+def _owed_in_words(debts: Iterable[Owed], by_whom: str = "") -> Iterator[str]:
+    """Add up what all players are owed, and yield a line for each currency."""
+    totals: Totals = {}
+    for owed in debts:
+        add_to(totals, owed.currency, (owed.underpaid, owed.overpaid, owed.unknown_rounds))
+    for key, (underpaid, overpaid, unknown_rounds) in totals.items():
+        currency = Currency(*key)
+        unknown = f", and {unknown_rounds:,} not known" if unknown_rounds else ""
+        yield (
+            f"{currency.code}: {currency.format(underpaid)} underpaid and "
+            f"{currency.format(overpaid)} overpaid{by_whom}{unknown}"
+        )
 
 
 def main(home: str, name: str, level: str) -> int:
-    """After Ctrl-C or a kill, the job shows as interrupted."""
+    """Run the job, and return the exit status. Ctrl-C or a kill leaves it as interrupted."""
     with logging_at(cast(Level, level)), suppress(KeyboardInterrupt):
         try:
             job = Upload(Path(home), name)

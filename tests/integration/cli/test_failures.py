@@ -77,7 +77,7 @@ def test_a_bug_in_a_job_is_shown_on_its_page(desk, monkeypatch):
         worker.main(str(job.home), job.name, "error")
 
     monkeypatch.setattr(Job, "start", start)
-    monkeypatch.setattr(worker, "_read", lambda *_: 1 / 0)
+    monkeypatch.setattr(worker, "_import", lambda *_: 1 / 0)
     file = io.BytesIO(json.dumps(win()).encode()), "rounds.jsonl"
     page = desk.user().get("/imports").submit("Upload for a dry run", file=file)
     assert "failed unexpectedly (ZeroDivisionError)" in page.text

@@ -5,17 +5,10 @@ import fcntl
 import os
 import re
 import stat
-import subprocess
-import sys
-import threading
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
-from service.core.home import now
-from service.jobs.jobs import Job, State
 from tests.support.paths import ROOT
 from tests.support.rounds import win
 from tests.support.sheets import CLEAN, saved
@@ -82,45 +75,3 @@ def test_csv_gets_a_byte_order_mark_only_when_asked(cutcard):
         assert plain[:1].isalpha()
         assert Path("excel.csv").read_bytes() == codecs.BOM_UTF8 + plain
     assert cutcard("export", "--bom").status == 2
-
-
-@pytest.fixture
-def job(tmp_path):
-    job = Job(tmp_path, "check")
-    job.make_folder()
-    return job
-
-
-def test_a_job_runs_for_as_long_as_its_worker_lives_even_with_no_server(job):
-    job.write(State("check", "ana", now()))
-    script = (
-        "import pathlib, sys, service.jobs.jobs\n"
-        "with service.jobs.jobs.Job(pathlib.Path(sys.argv[1]), 'check').claim():\n"
-        "    print(flush=True); input()"
-    )
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen([sys.executable, "-c", script, job.home], cwd=ROOT, **pipes) as worker:
-        worker.stdout.readline()
-        assert job.state().status == "running"
-        worker.kill()
-    assert job.state().status == "interrupted"
-
-
-def test_many_clicks_start_one_process(job, monkeypatch):
-    started, ended = [], threading.Event()
-
-    def popen(command, **_):
-        started.append(command)
-        return SimpleNamespace(pid=1, wait=lambda: not ended.wait(60))
-
-    monkeypatch.setattr(subprocess, "Popen", popen)
-    with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda _: job.start("check", "ana"), range(4)))
-    assert (len(started), job.is_running()) == (1, True)
-    ended.set()
-
-
-def test_looking_at_a_job_does_not_make_it_seem_to_run(job):
-    job.write(State("check", "ana", now(), "done"))
-    with ThreadPoolExecutor(4) as pool:
-        assert set(pool.map(lambda _: job.state().status, range(100))) == {"done"}

@@ -181,7 +181,7 @@ def test_a_job_that_fails_on_a_file_does_not_quote_it(desk, capfd, monkeypatch):
         return analyst.get("/imports").submit("Upload for a dry run", file=file)
 
     assert "landlord" in upload().text
-    monkeypatch.setattr(worker, "_read", lambda *_: a_bug(desk))
+    monkeypatch.setattr(worker, "_import", lambda *_: a_bug(desk))
     upload()
     log.text = capfd.readouterr().err
     assert (len(log.of("job-failed")), len(log.of("error"))) == (1, 1)
