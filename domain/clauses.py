@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from domain.rules import Ruleset, SideBet
+from domain.rules import OPTIONS, Ruleset, SideBet
 from domain.side_bets import kind_of
 from domain.words import in_a_row
 
@@ -19,7 +19,7 @@ _PEEK = {
     "ace": "when he shows an ace",
     "ace-or-ten": "when he shows an ace or a ten-value card",
 }
-_TAKES = {
+_BLACKJACK_TAKES = {
     "all": "A dealer's blackjack takes every stake in full, doubles and splits included.",
     "opening-bet": (
         "A dealer's blackjack takes each box's opening bet, which is on hand 1. "
@@ -31,7 +31,17 @@ _ROUNDING = {"down": "down", "half-up": "to the nearest, halves up", "up": "up"}
 
 @lru_cache(maxsize=64)
 def clauses(rules: Ruleset) -> dict[str, str]:
-    """Every clause, in the order in which a round meets them."""
+    """Return the text of every clause by its key, in the order in which a round meets them."""
+    texts = _without_options(rules)
+    for setting, option in OPTIONS.items():
+        text = texts.get(option.clause, "")
+        # An option says nothing where the game lacks the very thing that it changes.
+        if getattr(rules, setting) and not text.startswith("There is no "):
+            texts[option.clause] = f"{text} {option.sentence}".strip()
+    return texts
+
+
+def _without_options(rules: Ruleset) -> dict[str, str]:
     return {
         "decks": _decks(rules),
         "boxes": (
@@ -55,12 +65,7 @@ def clauses(rules: Ruleset) -> dict[str, str]:
         "pairs": _pairs(rules),
         **{bet.setting: _side_bet(bet) for bet in rules.side_bets},
         "insurance": _insurance(rules),
-        "even_money": (
-            "A blackjack against an ace may take even money: twice its stake comes back, "
-            "whatever the dealer has."
-            if rules.even_money
-            else "There is no even money."
-        ),
+        "even_money": "" if rules.even_money else "There is no even money.",
         "peek": (
             "The dealer does not look for blackjack until all hands are played."
             if rules.peek == "never"
@@ -80,7 +85,7 @@ def clauses(rules: Ruleset) -> dict[str, str]:
             else "As its first decision, a box may give up its hand for half the stake back."
         ),
         "dealer": f"{_DEALER[rules.dealer]} When no hand depends on him he need not draw.",
-        "dealer_blackjack_takes": _TAKES[rules.dealer_blackjack_takes],
+        "dealer_blackjack_takes": _BLACKJACK_TAKES[rules.dealer_blackjack_takes],
         "payout": (
             f"A win pays 1:1 and a blackjack {rules.blackjack_pays}. "
             + (
@@ -121,9 +126,9 @@ def _limits(rules: Ruleset) -> str:
         for word, limit in (("smallest", rules.min_bet), ("largest", rules.max_bet))
         if limit is not None
     ]
-    if rules.zero_bets:
-        limits.append("A bet of nothing is allowed, and is due nothing.")
-    return " ".join(limits) or "A bet may be of any size above nothing."
+    if limits or rules.zero_bets:
+        return " ".join(limits)
+    return "A bet may be of any size above nothing."
 
 
 def _pairs(rules: Ruleset) -> str:
@@ -211,5 +216,4 @@ def _split(rules: Ruleset) -> str:
         f"Two cards of the same {rules.split} may be split, up to {rules.max_hands} hands, {cost}. "
         f"Aces {'may be split again' if rules.resplit_aces else 'split once'}, and "
         f"{'play on like other hands' if rules.hit_split_aces else 'get one card each'}."
-        + (" A split hand whose two cards make 21 may still play." if rules.play_split_21 else "")
     )

@@ -14,7 +14,7 @@ class InputError(CutcardError):
 
 
 class UnavailableError(CutcardError):
-    """A database is locked, full or out of reach, which says nothing of what it holds."""
+    """A database is locked, full or out of reach. What it holds may still be sound."""
 
 
 class DamagedJournalError(CutcardError):
@@ -26,12 +26,14 @@ class BrokenSealError(DamagedJournalError):
 
 
 class DamagedViewsError(CutcardError):
+    """The views hold something that no projection writes. The journal may still be sound."""
+
     def __init__(self, cause: str) -> None:
         super().__init__(f"The views are damaged: {cause}. `cutcard rebuild` derives them again.")
 
 
 class RefusedError(InputError):
-    """A move that the table, the cashier or the desk will not make. Nothing has changed."""
+    """An action at the table, the cashier or in casework breaks a rule. Nothing has changed."""
 
     def __init__(self, move: str, rule: str, reason: str) -> None:
         super().__init__(f"Cannot {move}: {reason}.")

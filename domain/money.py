@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 # Keeps all the money of one round inside a 64-bit database column.
 MAX_MINOR_DIGITS = 15
-MAX_DIGITS = 18
+MAX_DIGITS = 18  # The most decimals that a currency may have.
 
-_COINS = (
-    "BTC ETH LTC USDC USDT"  # Casinos keep them all to eight decimals, whatever the chain does.
-)
+# Casinos keep all these to eight decimals, whatever their blockchains do.
+_COINS = "BTC ETH LTC USDC USDT"
 # Withdrawn from ISO 4217, and still found in histories that must be kept.
 _WITHDRAWN_WITHOUT_DECIMALS = "ADP BEF BYB BYR ESP GRD ITL LUF MGF PTE TPE TRL"
 _WITHDRAWN = (
@@ -28,14 +27,14 @@ _BEYOND_ISO_4217 = {
 
 class Currency(NamedTuple):
     code: str
-    digits: int
+    digits: int  # Decimals: 2 means that a major unit is 100 minor units.
 
     @property
     def in_words(self) -> str:
         return "XXX (no currency)" if self.code == "XXX" else self.code
 
     def format(self, minor: int) -> str:
-        """Minor units as a decimal string in major units."""
+        """Write an amount of minor units as a decimal number of major units."""
         if not self.digits:
             return str(minor)
         whole, fraction = divmod(abs(minor), 10**self.digits)
@@ -51,10 +50,10 @@ class Currency(NamedTuple):
         return major.quantize(Decimal(1).scaleb(-self.digits), ROUND_HALF_UP)
 
     def to_minor(self, major: Decimal) -> int:
-        """The exact number of minor units. Raises ValueError rather than round."""
+        """Convert to minor units. Raise ValueError if that needs rounding or is over the limit."""
         if not major:
             return 0
-        # Sizes first: an exponent such as 1e999999999 must never be multiplied out.
+        # Check the size first: an exponent such as 1e999999999 must never be multiplied out.
         size = major.adjusted() + self.digits
         if size >= MAX_MINOR_DIGITS:
             limit = self.format(10**MAX_MINOR_DIGITS - 1)
@@ -71,13 +70,13 @@ class Currency(NamedTuple):
 
 @lru_cache(maxsize=256)
 def currency_of(code: str, digits: int) -> Currency:
-    """As recorded. Finding one again is quicker than making it."""
+    """Return the currency with these recorded digits. The cache is quicker than making one."""
     return Currency(code, digits)
 
 
 @cache
 def currency_named(code: str) -> Currency:
-    """Look a code up for new money. Recorded money carries its own digits."""
+    """Return the currency with its usual digits. Recorded money carries its own digits."""
     if code in _BEYOND_ISO_4217:
         return Currency(code, _BEYOND_ISO_4217[code])
     import iso4217  # Parses the whole standard, which a replay need not wait for.
@@ -104,6 +103,6 @@ def has_usual_digits(currency: Currency) -> bool:
 
 
 def rescaled(minor: int, old: Currency, new: Currency) -> int:
-    """Restate an amount in other digits. What is finer than the new ones is dropped."""
+    """Restate an amount with another number of decimals, dropping any that do not fit."""
     size: int = abs(minor) * 10**new.digits // 10**old.digits
     return size if minor >= 0 else -size

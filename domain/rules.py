@@ -4,7 +4,7 @@ import hashlib
 from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 from msgspec import Meta, Struct
@@ -21,13 +21,26 @@ Splitting = Literal["value", "rank"]
 Surrender = Literal["none", "late"]
 Rounding = Literal["down", "half-up", "up"]
 
-TABLE_DOUBLES = ("any-two", "9-11", "10-11", "none")  # Those of the built-in table.
-_OPTIONAL_AT_THE_TABLE = ("min_bet", "max_bet", "table_currency", "expected_rtp")
+# What the built-in table can play: these values of `double`, and these optional settings.
+TABLE_DOUBLES = ("any-two", "9-11", "10-11", "none")
+_TABLE_SETTINGS = ("min_bet", "max_bet", "table_currency", "expected_rtp")
 
-PAIRS = "pairs"  # The one side bet that has a setting, and a place in a record, of its own.
+PAIRS = "pairs"  # Perfect Pairs. Unlike other side bets, it has its own setting and record field.
+
+
+class Option(NamedTuple):
+    """Annotates a yes-or-no setting of `Ruleset` that is off by default, to declare its clause."""
+
+    clause: str  # The key of the clause that it changes. A new key makes a new clause.
+    sentence: str = ""  # Added to that clause when it is on. Empty if `domain.clauses` words it.
+    # The kind and clause of the findings that a game gets by playing the option undeclared. The
+    # option is then tried as their cause.
+    explains: tuple[str, str] | None = None
 
 
 class PairOdds(Struct, frozen=True, forbid_unknown_fields=True):
+    """The paytable of Perfect Pairs."""
+
     mixed: Odds
     coloured: Odds
     perfect: Odds
@@ -46,7 +59,7 @@ class SideBet(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
 
     name: str  # In lower case.
     kind: str
-    pays: tuple[tuple[str, Odds], ...]  # By outcome, in alphabetical order.
+    pays: tuple[tuple[str, Odds], ...]  # Each outcome with its odds, in alphabetical order.
     blackjack_pushes: bool = False
 
     @property
@@ -60,11 +73,15 @@ class SideBet(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
 
 
 class Ruleset(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, cache_hash=True):
-    """Defaults are not stored, so a new setting with a default leaves old digests as they are."""
+    """Every setting of one game. `domain.clauses` puts them into words.
+
+    A new setting needs a default that means the old behaviour. Defaults are not stored, so the
+    digests of existing rulesets stay as they are.
+    """
 
     name: str
     decks: int | Literal["infinite"]
-    cut_card: Decimal
+    cut_card: Decimal  # The share of the shoe dealt before a shuffle. 0 shuffles every round.
     boxes: int
     blackjack_pays: Odds
     ties: Ties
@@ -88,32 +105,54 @@ class Ruleset(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
     max_bet: Decimal | None = None
     table_currency: str = "EUR"
     expected_rtp: Decimal | None = None  # Of the main bet, under the best play.
-    zero_bets: bool = False
-    double_for_less: bool = False
-    insure_for_less: bool = False
-    even_money: bool = False
-    play_split_21: bool = False
+    zero_bets: Annotated[
+        bool,
+        Option("limits", "A bet of nothing is allowed, and is due nothing.", ("stake", "limits")),
+    ] = False
+    double_for_less: Annotated[bool, Option("double", explains=("stake", "double"))] = False
+    insure_for_less: Annotated[bool, Option("insurance", explains=("stake", "insurance"))] = False
+    even_money: Annotated[
+        bool,
+        Option(
+            "even_money",
+            "A blackjack against an ace may take even money: twice its stake comes back, "
+            "whatever the dealer has.",
+            ("play", "even_money"),
+        ),
+    ] = False
+    play_split_21: Annotated[
+        bool,
+        Option("split", "A split hand whose two cards make 21 may still play.", ("play", "turn")),
+    ] = False
     charlie: Charlie | None = None
     side_bets: tuple[SideBet, ...] = ()  # In the order of their names.
 
     @property
     def deck_count(self) -> int | None:
-        """None when the decks are infinite."""
+        """The number of decks, or None when they are infinite."""
         return None if self.decks == "infinite" else self.decks
+
+
+OPTIONS: dict[str, Option] = {
+    setting.name: note
+    for setting in msgspec.structs.fields(Ruleset)
+    for note in getattr(setting.type, "__metadata__", ())
+    if isinstance(note, Option)
+}
 
 
 @lru_cache(maxsize=256)
 def online_settings(rules: Ruleset) -> list[str]:
-    """Return the settings in which a ruleset goes beyond all that the built-in table can play."""
+    """Return the ruleset's settings that the built-in table cannot play."""
     settings = [f'decks = "{rules.decks}"'] if rules.deck_count is None else []
     if rules.double not in TABLE_DOUBLES:
         settings.append(f'double = "{rules.double}"')
-    # So a setting that is added later counts as one of these, until the table learns it.
+    # A new optional setting is among them until it is listed in _TABLE_SETTINGS.
     return settings + [
         setting.name
         for setting in msgspec.structs.fields(Ruleset)
         if not setting.required
-        and setting.name not in _OPTIONAL_AT_THE_TABLE
+        and setting.name not in _TABLE_SETTINGS
         and getattr(rules, setting.name) != setting.default
     ]
 
@@ -138,13 +177,13 @@ def side_bet_for(rules: Ruleset, name: str | None) -> SideBet | None:
 
 @lru_cache(maxsize=256)
 def digest_of(rules: Ruleset) -> str:
-    """What binds a round to the exact rules that it was played under."""
+    """Return the ruleset's SHA-256, by which a round names the exact rules it was played under."""
     return hashlib.sha256(msgspec.json.encode(rules, order="sorted")).hexdigest()
 
 
 @lru_cache(maxsize=256)
 def odds_terms(odds: Odds) -> tuple[int, int]:
-    """`"3:2"` wins 3 for every 2 staked."""
+    """Split odds into their two numbers: `"3:2"` wins 3 for every 2 staked."""
     wins, for_every = odds.split(":")
     return int(wins), int(for_every)
 

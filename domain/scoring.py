@@ -1,15 +1,15 @@
-"""How the referee counts a hand. The built-in table has its own count, and may not use this one."""
+"""The total of a hand, for the referee. The built-in table has its own code for this."""
 
 from collections.abc import Sequence
 
 from domain.cards import EVERY_CARD, Card
 
-VALUE = {"A": 11, **{str(n): n for n in range(2, 10)}, **dict.fromkeys("TJQKX", 10)}
+VALUE = {"A": 11, **{str(pips): pips for pips in range(2, 10)}, **dict.fromkeys("TJQKX", 10)}
 _VALUE_OF_CARD = {card: VALUE[card[0]] for card in EVERY_CARD}
 
 
 def count(cards: Sequence[Card]) -> tuple[int, bool]:
-    """The total, and whether an ace still counts 11."""
+    """Return the hand's total, and whether it is soft (an ace still counts 11)."""
     total = high_aces = 0
     for card in cards:
         value = _VALUE_OF_CARD[card]
@@ -27,6 +27,7 @@ def is_two_card_21(cards: Sequence[Card]) -> bool:
 
 
 def total_in_words(cards: Sequence[Card], split: bool = False) -> str:
+    """Describe a hand as "blackjack", "soft 17", "23, bust" or its plain total."""
     if is_two_card_21(cards) and not split:
         return "blackjack"
     total, soft = count(cards)

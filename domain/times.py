@@ -7,7 +7,7 @@ _MICROSECOND = timedelta(microseconds=1)
 
 
 def parse_time(text: str) -> datetime:
-    """An ISO 8601 time in UTC. One that names no zone is returned without one."""
+    """Parse an ISO 8601 time and convert it to UTC. A time that names no zone stays naive."""
     try:
         time = datetime.fromisoformat(text.strip().upper())
         return time.astimezone(UTC) if time.tzinfo else time
@@ -24,6 +24,7 @@ def time_in_words(time: datetime) -> str:
 
 
 def to_microseconds(time: datetime) -> int:
+    """Return the microseconds since 1970, which is how the views store a time."""
     return (time - _EPOCH) // _MICROSECOND
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 
 def counted(number: int, noun: str) -> str:
+    """Return the number and its noun: "1 round", "1,200 rounds"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
@@ -18,4 +19,5 @@ def with_article(noun: str) -> str:
 
 
 def in_a_row(names: Sequence[str]) -> str:
+    """Join names as "a, b and c"."""
     return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))

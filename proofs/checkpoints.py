@@ -12,13 +12,15 @@ _SIZE = re.compile("0|[1-9][0-9]{0,17}")
 
 
 class Checkpoint(NamedTuple):
+    """The state of a log: its name, its number of leaves and its tree's root hash."""
+
     origin: str
     size: int
     root: bytes
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """From a note's text. Lines after the third are extensions, which we pass over."""
+        """Read a checkpoint from a note's text. Lines after the third are ignored as extensions."""
         lines = text.split("\n")[:-1]
         if len(lines) < 3 or not all(lines):
             raise MalformedError("it does not start with an origin, a size and a root")
@@ -32,18 +34,19 @@ class Checkpoint(NamedTuple):
 
 
 def sign_checkpoint(signer: Signer, size: int, root: bytes) -> str:
-    """A log goes by the name of its key."""
+    """Return a signed checkpoint. The log's name in it is the name of the key."""
     return signer.sign(Checkpoint(signer.verifier.name, size, root).text)
 
 
 def read_checkpoint(signed: str) -> Note:
-    """A note that has a checkpoint's form, whoever signed it."""
+    """Parse a note and check that it has a checkpoint's form. Its signature is not checked."""
     note = Note.parse(signed)
     Checkpoint.parse(note.text)
     return note
 
 
 def open_checkpoint(note: Note, verifier: Verifier) -> Checkpoint:
+    """Return the note's checkpoint, if this key signed it and it is of this key's log."""
     checkpoint = Checkpoint.parse(verifier.open(note))
     if checkpoint.origin != verifier.name:
         raise ProofError(f"it is of the log {checkpoint.origin}, not {verifier.name}")

@@ -1,4 +1,4 @@
-"""Base64 with one spelling for each value, so that no change to the text goes unnoticed."""
+"""Canonical base64: each value has one text, so no change to the text goes unnoticed."""
 
 from base64 import b64decode, b64encode
 
@@ -10,6 +10,7 @@ def to_base64(data: bytes) -> str:
 
 
 def from_base64(text: str, what: str, size: int | None = None) -> bytes:
+    """Decode canonical base64, of `size` bytes if given. `what` names the value in an error."""
     try:
         data = b64decode(text, validate=True)
     except ValueError:

@@ -1,9 +1,9 @@
-"""The two ways to be disappointed in a proof. Messages are clauses, for the caller to finish."""
+"""The two ways in which a check fails. A message is half a sentence, for the caller to finish."""
 
 
 class MalformedError(Exception):
-    """It cannot be read, so nothing was checked."""
+    """The input cannot be read, so nothing was checked."""
 
 
 class ProofError(Exception):
-    """It was checked, and does not hold."""
+    """The input was read and checked, and its proof or signature is false."""

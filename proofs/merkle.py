@@ -15,9 +15,9 @@ HASH_BYTES = 32
 EMPTY_ROOT = sha256().digest()
 
 Span = tuple[int, int]  # The leaves from one index up to, but not including, another.
-SpanHash = Callable[[int, int], bytes]
+SpanHash = Callable[[int, int], bytes]  # Gives the root hash of a span's subtree.
 
-# Copying a hash that has begun is quicker than beginning one.
+# Hashers that have taken their prefix byte. Copying one is quicker than making one.
 _LEAF, _NODE = sha256(b"\x00"), sha256(b"\x01")
 
 
@@ -36,35 +36,37 @@ def leaf_hashes(leaves: Iterable[bytes]) -> list[bytes]:
 
 
 def node_hashes(pairs: Iterable[bytes]) -> list[bytes]:
-    """Each pair is a left and a right hash, joined."""
+    """Return the parent hash of each pair, which is a left and a right hash joined."""
     return _hashes(_NODE, pairs)
 
 
-def _hashes(begun: "HASH", items: Iterable[bytes]) -> list[bytes]:
+def _hashes(prefixed: "HASH", items: Iterable[bytes]) -> list[bytes]:
     hashes = []
     for item in items:
-        each = begun.copy()
-        each.update(item)
-        hashes.append(each.digest())
+        hasher = prefixed.copy()
+        hasher.update(item)
+        hashes.append(hasher.digest())
     return hashes
 
 
-def middle(start: int, end: int) -> int:
-    """Where a span divides: its left side is the largest power of two that leaves a right."""
+def split_point(start: int, end: int) -> int:
+    """Return where a span's right subtree starts. The left is the largest smaller power of two."""
     return start + (1 << (end - start - 1).bit_length() - 1)
 
 
 def inclusion_proof(index: int, size: int, hash_of: SpanHash) -> list[bytes]:
+    """Return the hashes that prove a leaf to be in the tree of `size` leaves."""
     if not 0 <= index < size:
         raise ValueError(f"a tree of {size} has no leaf {index}")
     return [hash_of(*span) for span in _path_to_leaf(index, size)]
 
 
 def is_included(leaf: bytes, index: int, size: int, proof: Sequence[bytes], root: bytes) -> bool:
+    """Whether the proof shows that the tree with this root has the leaf's hash at `index`."""
     if not 0 <= index < size:
         return False
     siblings = _path_to_leaf(index, size)
-    if not _fits(proof, len(siblings)):
+    if not _is_well_formed(proof, len(siblings)):
         return False
     for (start, _), sibling in zip(siblings, proof, strict=True):
         leaf = node_hash(sibling, leaf) if start < index else node_hash(leaf, sibling)
@@ -72,6 +74,7 @@ def is_included(leaf: bytes, index: int, size: int, proof: Sequence[bytes], root
 
 
 def consistency_proof(old_size: int, size: int, hash_of: SpanHash) -> list[bytes]:
+    """Return the hashes that prove the tree of `size` leaves to extend that of `old_size`."""
     if not 0 <= old_size <= size:
         raise ValueError(f"a tree of {size} did not grow from one of {old_size}")
     return [hash_of(*span) for span in _path_to_edge(old_size, size)] if old_size else []
@@ -80,13 +83,13 @@ def consistency_proof(old_size: int, size: int, hash_of: SpanHash) -> list[bytes
 def is_consistent(
     old_size: int, old_root: bytes, size: int, root: bytes, proof: Sequence[bytes]
 ) -> bool:
-    """Is the old tree the first `old_size` leaves of the new one?"""
+    """Whether the proof shows that the old tree is the first `old_size` leaves of the new one."""
     if not 0 <= old_size <= size:
         return False
     if old_size == 0:
         return not proof and old_root == EMPTY_ROOT and (size > 0 or root == EMPTY_ROOT)
     spans = _path_to_edge(old_size, size)
-    if not _fits(proof, len(spans)):
+    if not _is_well_formed(proof, len(spans)):
         return False
     old = new = old_root
     for step, ((start, _), given) in enumerate(zip(spans, proof, strict=True)):
@@ -99,26 +102,27 @@ def is_consistent(
     return (old, new) == (old_root, root)
 
 
-def _fits(proof: Sequence[bytes], length: int) -> bool:
+def _is_well_formed(proof: Sequence[bytes], length: int) -> bool:
     return len(proof) == length and all(len(item) == HASH_BYTES for item in proof)
 
 
 def _path_to_leaf(index: int, size: int) -> list[Span]:
+    """Return the sibling of each node from the leaf up to the root."""
     siblings = []
     start, end = 0, size
     while end - start > 1:
-        split = middle(start, end)
+        split = split_point(start, end)
         siblings.append((split, end) if index < split else (start, split))
         start, end = (start, split) if index < split else (split, end)
     return siblings[::-1]
 
 
 def _path_to_edge(old_size: int, size: int) -> list[Span]:
-    """The node at which the old tree ends, unless it is the old root, and then its siblings."""
+    """Return the node at which the old tree ends, unless it is the old root, then its siblings."""
     spans = []
     start, end = 0, size
     while end != old_size:
-        split = middle(start, end)
+        split = split_point(start, end)
         spans.append((split, end) if old_size <= split else (start, split))
         start, end = (start, split) if old_size <= split else (split, end)
     if start:

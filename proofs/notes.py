@@ -31,11 +31,12 @@ class Signature(NamedTuple):
 
     @property
     def signer(self) -> str:
+        """The label of the key that is said to have made this signature."""
         return f"{self.name}+{self.key_id.hex()}"
 
 
 class Note(NamedTuple):
-    """Nothing in it is to be believed before a verifier has checked it."""
+    """A text with its signatures. Trust nothing in it until `Verifier.open` has checked it."""
 
     text: str
     signatures: list[Signature]
@@ -57,6 +58,8 @@ class Note(NamedTuple):
 
 @dataclass(frozen=True)
 class Verifier:
+    """A named public key, which is written as NAME+ID+KEY."""
+
     name: str
     public_key: bytes
 
@@ -78,14 +81,14 @@ class Verifier:
 
     @property
     def label(self) -> str:
-        """How a signature names this key."""
+        """NAME+ID, which is how a signature names this key."""
         return f"{self.name}+{self.key_id.hex()}"
 
     def is_named_in(self, note: Note) -> bool:
         return any(signature.signer == self.label for signature in note.signatures)
 
     def open(self, note: Note) -> str:
-        """The note's text, if this key signed it. Other keys' signatures are passed over."""
+        """Return the note's text, if this key signed it. Other keys' signatures are ignored."""
         if any(map(self._is_cut_off, note.signatures)):
             raise MalformedError("its signature is cut off")
         if not self.is_named_in(note):
@@ -101,13 +104,15 @@ class Verifier:
         return note.text
 
     def _is_cut_off(self, signature: Signature) -> bool:
-        """Cut at a multiple of four characters, this key's line is still base64."""
+        """Whether this key's signature is cut short. Such a line may still be valid base64."""
         if signature.name != self.name or not self.key_id.startswith(signature.key_id):
             return False
         return len(signature.value) < _SIGNATURE_BYTES
 
 
 class Signer:
+    """A named private key."""
+
     def __init__(self, name: str, secret: bytes) -> None:
         self._key = Ed25519PrivateKey.from_private_bytes(secret)
         self.verifier = Verifier(name, self._key.public_key().public_bytes_raw())
@@ -122,11 +127,12 @@ class Signer:
         return signer
 
     def private_text(self) -> str:
-        """In the form that Go's `sumdb/note` reads."""
+        """Return the private key in the form that Go's `sumdb/note` reads."""
         secret = to_base64(_ED25519 + self._key.private_bytes_raw())
         return f"{_PRIVATE}{self.verifier.label}+{secret}"
 
     def sign(self, text: str) -> str:
+        """Return the text as a signed note."""
         if not text.endswith("\n") or _NOT_TEXT.search(text):
             raise ValueError("a note is lines of plain text")
         signature = self.verifier.key_id + self._key.sign(text.encode())
@@ -142,6 +148,7 @@ def _signature(line: str) -> Signature:
 
 
 def _key_parts(text: str) -> tuple[str, str, bytes]:
+    """Split NAME+ID+KEY into the name, the id in hex and the key's bytes."""
     match = _KEY.fullmatch(text)
     if match is None:
         raise MalformedError("it does not have the form NAME+ID+KEY, and may be cut off")

@@ -17,9 +17,9 @@ from proofs.merkle import HASH_BYTES
 TILE_HEIGHT = 8
 TILE_WIDTH = 1 << TILE_HEIGHT
 _TILE_BYTES = TILE_WIDTH * HASH_BYTES
-_TILES_KEPT = 64
+_TILES_CACHED = 64
 
-ReadTile = Callable[[int, int], bytes]  # By tier and number. Empty if there is none.
+ReadTile = Callable[[int, int], bytes]  # Takes a tier and a number. Gives b"" for no such tile.
 
 
 class Tile(NamedTuple):
@@ -29,7 +29,7 @@ class Tile(NamedTuple):
 
 
 def _root_of(hashes: bytes) -> bytes:
-    """Of joined hashes whose number is a power of two."""
+    """Return the root over joined hashes, whose number has to be a power of two."""
     while len(hashes) > HASH_BYTES:
         hashes = b"".join(merkle.node_hashes(_pairs_in(len(hashes)).unpack(hashes)))
     return hashes
@@ -37,11 +37,13 @@ def _root_of(hashes: bytes) -> bytes:
 
 @lru_cache(maxsize=TILE_HEIGHT)
 def _pairs_in(length: int) -> Struct:
-    """Cuts joined hashes into pairs in one call."""
+    """Return a format that cuts `length` bytes of joined hashes into pairs in one call."""
     return Struct(f"{2 * HASH_BYTES}s" * (length // (2 * HASH_BYTES)))
 
 
 class Edge:
+    """The right edge of a tree: the last, partial tile of each tier."""
+
     def __init__(self, size: int = 0, tiles: Iterable[bytes] = ()) -> None:
         self.size = size
         self.tiles = list(tiles)  # From tier 0 up.
@@ -68,7 +70,8 @@ class Edge:
             if tier == len(self.tiles):
                 self.tiles.append(b"")
             hashes = self.tiles[tier] + hashes
-            pieces = [hashes[at : at + _TILE_BYTES] for at in range(0, len(hashes), _TILE_BYTES)]
+            starts = range(0, len(hashes), _TILE_BYTES)
+            pieces = [hashes[start : start + _TILE_BYTES] for start in starts]
             numbered = enumerate(pieces, _last_tile(before, tier))
             changed += [Tile(tier, number, piece) for number, piece in numbered]
             self.tiles[tier] = pieces.pop() if len(pieces[-1]) < _TILE_BYTES else b""
@@ -78,17 +81,17 @@ class Edge:
 
 
 class Tree:
-    """The tree that has this root, read from tiles that nobody vouches for.
+    """A tree with a trusted root, read from tiles that are not trusted.
 
-    Each tile is held against the one above it, and the edge against the root, before any of its
-    hashes is used. One that does not fit raises ProofError.
+    Each tile is checked against the one above it, and the edge against the root, before any of
+    its hashes is used. One that does not fit raises ProofError.
     """
 
     def __init__(self, size: int, root: bytes, read_tile: ReadTile) -> None:
         self.size = size
         self._read_tile = read_tile
         # Not lru_cache, whose cycle would keep the tiles of each old tree until a collection.
-        self._kept: dict[tuple[int, int], bytes] = {}
+        self._cache: dict[tuple[int, int], bytes] = {}
         self._edge: list[bytes] = []
         while hashes := size >> TILE_HEIGHT * len(self._edge):
             tier, length = len(self._edge), hashes % TILE_WIDTH * HASH_BYTES
@@ -103,8 +106,9 @@ class Tree:
         return Edge(self.size, self._edge)
 
     def leaf(self, index: int) -> bytes:
-        at = index % TILE_WIDTH * HASH_BYTES
-        return self._tile(0, index // TILE_WIDTH)[at : at + HASH_BYTES]
+        """Return the hash of the leaf at `index`."""
+        start = index % TILE_WIDTH * HASH_BYTES
+        return self._tile(0, index // TILE_WIDTH)[start : start + HASH_BYTES]
 
     def inclusion_proof(self, index: int) -> list[bytes]:
         return merkle.inclusion_proof(index, self.size, self.hash_of)
@@ -113,27 +117,27 @@ class Tree:
         return merkle.consistency_proof(old_size, self.size, self.hash_of)
 
     def hash_of(self, start: int, end: int) -> bytes:
-        """Of a node of this tree, or of one that it was when it was smaller."""
+        """Return the hash of a span that is a node of this tree, or was when it was smaller."""
         width = end - start
         if width & width - 1:
-            split = merkle.middle(start, end)
+            split = merkle.split_point(start, end)
             return merkle.node_hash(self.hash_of(start, split), self.hash_of(split, end))
         tier = (width.bit_length() - 1) // TILE_HEIGHT
         shift = tier * TILE_HEIGHT
         return _root_of(self._hashes(tier, start >> shift, width >> shift))
 
     def _hashes(self, tier: int, first: int, count: int) -> bytes:
-        number, at = divmod(first, TILE_WIDTH)
-        return self._tile(tier, number)[at * HASH_BYTES : (at + count) * HASH_BYTES]
+        number, offset = divmod(first, TILE_WIDTH)
+        return self._tile(tier, number)[offset * HASH_BYTES : (offset + count) * HASH_BYTES]
 
     def _tile(self, tier: int, number: int) -> bytes:
-        if (tile := self._kept.get((tier, number))) is None:
-            if len(self._kept) >= _TILES_KEPT:
-                self._kept.clear()
-            tile = self._kept[tier, number] = self._proven_tile(tier, number)
+        if (tile := self._cache.get((tier, number))) is None:
+            if len(self._cache) >= _TILES_CACHED:
+                self._cache.clear()
+            tile = self._cache[tier, number] = self._checked_tile(tier, number)
         return tile
 
-    def _proven_tile(self, tier: int, number: int) -> bytes:
+    def _checked_tile(self, tier: int, number: int) -> bytes:
         if number == _last_tile(self.size, tier):
             return self._edge[tier]
         tile = self._read_tile(tier, number)
@@ -143,4 +147,5 @@ class Tree:
 
 
 def _last_tile(size: int, tier: int) -> int:
+    """Return the number of the tier's partial tile, in a tree of `size` leaves."""
     return size >> TILE_HEIGHT * (tier + 1)

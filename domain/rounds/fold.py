@@ -1,51 +1,56 @@
-"""From a round's events to its record. This is book-keeping: it knows no rule of the game."""
+"""Build a round's record from its events. No rule of the game is applied here."""
 
 from bisect import insort
 from collections.abc import Callable, Iterable, Sequence
 from operator import attrgetter
 from typing import Any
 
-from domain import events as e
+from domain import events
 from domain.errors import DamagedJournalError
 from domain.money import currency_of
 from domain.rounds.record import BoxRecord, Decision, HandRecord, RoundRecord, SideBetRecord
 
-_Steps = dict[type[e.Event], Callable[["Layout", Any], None]]
+_Handlers = dict[type[events.Event], Callable[["Layout", Any], None]]
 
 
-def opening_of(events: Sequence[e.Event]) -> e.RoundOpened:
-    if not events or not isinstance(events[0], e.RoundOpened):
+def opening_of(round_events: Sequence[events.Event]) -> events.RoundOpened:
+    """Return the event that opens the round, which has to be the first."""
+    if not round_events or not isinstance(round_events[0], events.RoundOpened):
         raise DamagedJournalError("A round's events do not start with its opening.")
-    return events[0]
+    return round_events[0]
 
 
-def fold(events: Sequence[e.Event]) -> RoundRecord:
-    """The round after all of `events`."""
-    layout = Layout(opening_of(events))
-    layout.extend(events[1:])
+def fold(round_events: Sequence[events.Event]) -> RoundRecord:
+    """Return the record of the round as it is after all of `round_events`."""
+    layout = Layout(opening_of(round_events))
+    layout.extend(round_events[1:])
     return layout.record
 
 
 class Layout:
-    """A record that grows one event at a time."""
+    """Builds a round's `record` one event at a time.
 
-    def __init__(self, opened: e.RoundOpened) -> None:
+    A handler raises LookupError when its event does not fit those before it. `extend` reports
+    that as damage to the journal.
+    """
+
+    def __init__(self, opened: events.RoundOpened) -> None:
         self.record = record = RoundRecord(opened.round, opened.source, [], [], "open")
         record.time, record.table, record.shoe = opened.played_at, opened.table, opened.shoe
         self.boxes: dict[int, BoxRecord] = {}
-        self._steps = _WHILE_OPEN
+        self._handlers = _WHILE_OPEN
         self._version = 1
-        self._up: list[str] = []
-        self._hole: list[str] = []
+        self._up_card: list[str] = []
+        self._hole_card: list[str] = []
 
-    def add(self, event: e.Event) -> None:
+    def add(self, event: events.Event) -> None:
         self.extend((event,))
 
-    def extend(self, events: Iterable[e.Event]) -> None:
+    def extend(self, round_events: Iterable[events.Event]) -> None:
         try:
-            for event in events:
+            for event in round_events:
                 self._version += 1
-                self._steps[type(event)](self, event)
+                self._handlers[type(event)](self, event)
         except LookupError:
             raise DamagedJournalError(
                 f"Event {self._version} of round {self.record.source}/{self.record.round} "
@@ -57,19 +62,20 @@ class Layout:
             raise LookupError
         return self.boxes[box].hands[number - 1]
 
-    def _seeded(self, event: e.RoundSeeded) -> None:
+    def _round_seeded(self, event: events.RoundSeeded) -> None:
         _require(self.record.seeds is None)
         self.record.seeds = event
 
-    def _bet(self, event: e.BetPlaced) -> None:
+    def _bet_placed(self, event: events.BetPlaced) -> None:
         if event.box in self.boxes:
             raise LookupError
-        currency, hand = currency_of(event.currency, event.digits), HandRecord([], [], event.stake)
+        currency = currency_of(event.currency, event.digits)
+        hand = HandRecord([], [], event.stake)
         box = BoxRecord(event.box, event.player, currency, event.stake, [hand])
         self.boxes[event.box] = box
-        insort(self.record.boxes, box, key=_NUMBER)
+        insort(self.record.boxes, box, key=_BOX_NUMBER)
 
-    def _side_bet(self, event: e.SideBetPlaced) -> None:
+    def _side_bet_placed(self, event: events.SideBetPlaced) -> None:
         box, bet = self.boxes[event.box], SideBetRecord(event.stake, name=event.name)
         if event.bet == "other":
             box.other_bets.append(bet)
@@ -77,46 +83,46 @@ class Layout:
             _require(getattr(box, event.bet) is None)
             setattr(box, event.bet, bet)
 
-    def _declined(self, event: e.InsuranceDeclined) -> None:
+    def _insurance_declined(self, event: events.InsuranceDeclined) -> None:
         self.boxes[event.box].insurance_declined = True
 
-    def _stake(self, event: e.StakeChanged) -> None:
+    def _stake_changed(self, event: events.StakeChanged) -> None:
         self.hand(event.box, event.hand).stake += event.amount
 
-    def _stakes_derived(self, event: e.StakesDerived) -> None:
+    def _stakes_derived(self, event: events.StakesDerived) -> None:
         self.boxes[event.box].stakes_derived = True
 
-    def _card(self, event: e.CardDealt) -> None:
+    def _card_dealt(self, event: events.CardDealt) -> None:
         if event.to == "hand":
             self.hand(event.box, event.hand).cards.append(event.card)
         elif event.to == "draw":
             _require(len(self.record.dealer) >= 2)
             self.record.dealer.append(event.card)
         else:
-            place = self._up if event.to == "up" else self._hole
+            place = self._up_card if event.to == "up" else self._hole_card
             _require(not place)
             place.append(event.card)
             # A hole card on its own must not pass for the up card.
-            self.record.dealer = self._up + self._hole if self._up else []
+            self.record.dealer = self._up_card + self._hole_card if self._up_card else []
 
-    def _decision(self, event: e.DecisionMade) -> None:
+    def _decision_made(self, event: events.DecisionMade) -> None:
         hand = self.hand(event.box, event.hand)
         if hand.decisions is None:
             hand.decisions = []
         hand.decisions.append(Decision(event.action, event.at, event.by))
 
-    def _omitted(self, event: e.DecisionsOmitted) -> None:
+    def _decisions_omitted(self, event: events.DecisionsOmitted) -> None:
         hand = self.hand(event.box, event.hand)
         _require(not hand.decisions)
         hand.decisions = None
 
-    def _split(self, event: e.HandSplit) -> None:
+    def _hand_split(self, event: events.HandSplit) -> None:
         hands = self.boxes[event.box].hands
         _require(event.new_hand == len(hands) + 1)
         cards = [self.hand(event.box, event.from_hand).cards.pop(1)] if event.from_hand else []
         hands.append(HandRecord(cards, [], 0))
 
-    def _settled(self, event: e.BetSettled) -> None:
+    def _bet_settled(self, event: events.BetSettled) -> None:
         box = self.boxes[event.box]
         bet: BoxRecord | HandRecord | SideBetRecord | None
         if event.bet == "other":
@@ -137,19 +143,20 @@ class Layout:
             raise LookupError
         bet.paid = event.paid
 
-    def _closed(self, _: e.RoundClosed) -> None:
+    def _round_closed(self, _: events.RoundClosed) -> None:
         _require(bool(self.boxes))
-        self.record.status, self._steps = "settled", _AT_ANY_TIME
+        self.record.status = "settled"
+        self._handlers = _AT_ANY_TIME
 
-    def _voided(self, event: e.RoundVoided) -> None:
+    def _round_voided(self, event: events.RoundVoided) -> None:
         self.record.status, self.record.reason = "void", event.reason
         self.record.dealer_looked = event.dealer_looked
-        self._steps = _AT_ANY_TIME
+        self._handlers = _AT_ANY_TIME
 
-    def _continued(self, event: e.RoundContinued) -> None:
+    def _round_continued(self, event: events.RoundContinued) -> None:
         self.record.time = self.record.time or event.played_at
 
-    def _moves_nothing(self, _: e.Event) -> None:
+    def _ignore(self, _: events.Event) -> None:
         pass
 
 
@@ -158,25 +165,25 @@ def _require(fits: bool) -> None:
         raise LookupError
 
 
-_NUMBER = attrgetter("number")
-_AT_ANY_TIME: _Steps = dict.fromkeys(
-    (e.RoundContested, e.VersionAccepted, e.VersionReplaced), Layout._moves_nothing
+_BOX_NUMBER = attrgetter("number")
+_AT_ANY_TIME: _Handlers = dict.fromkeys(
+    (events.RoundContested, events.VersionAccepted, events.VersionReplaced), Layout._ignore
 )
-_WHILE_OPEN: _Steps = {
-    e.RoundSeeded: Layout._seeded,
-    e.BetPlaced: Layout._bet,
-    e.SideBetPlaced: Layout._side_bet,
-    e.InsuranceDeclined: Layout._declined,
-    e.StakeChanged: Layout._stake,
-    e.StakesDerived: Layout._stakes_derived,
-    e.CardDealt: Layout._card,
-    e.DecisionMade: Layout._decision,
-    e.DecisionsOmitted: Layout._omitted,
-    e.HandSplit: Layout._split,
-    e.BetSettled: Layout._settled,
-    e.RoundClosed: Layout._closed,
-    e.RoundVoided: Layout._voided,
-    e.DealerLooked: Layout._moves_nothing,
-    e.RoundContinued: Layout._continued,
+_WHILE_OPEN: _Handlers = {
+    events.RoundSeeded: Layout._round_seeded,
+    events.BetPlaced: Layout._bet_placed,
+    events.SideBetPlaced: Layout._side_bet_placed,
+    events.InsuranceDeclined: Layout._insurance_declined,
+    events.StakeChanged: Layout._stake_changed,
+    events.StakesDerived: Layout._stakes_derived,
+    events.CardDealt: Layout._card_dealt,
+    events.DecisionMade: Layout._decision_made,
+    events.DecisionsOmitted: Layout._decisions_omitted,
+    events.HandSplit: Layout._hand_split,
+    events.BetSettled: Layout._bet_settled,
+    events.RoundClosed: Layout._round_closed,
+    events.RoundVoided: Layout._round_voided,
+    events.DealerLooked: Layout._ignore,
+    events.RoundContinued: Layout._round_continued,
     **_AT_ANY_TIME,
 }

@@ -1,4 +1,4 @@
-"""A round as it lies on the table: cards, decisions and money, with no rule applied."""
+"""The record of a round: its cards, decisions and money, with no rule applied."""
 
 from datetime import datetime
 from typing import Literal
@@ -23,10 +23,12 @@ class HandRecord(Struct, gc=False):
     cards: list[Card]
     decisions: list[Decision] | None  # None when the source left them out.
     stake: int
-    paid: int | None = None  # None while unsettled, or when the box was paid as a whole.
+    paid: int | None = (
+        None  # Stake included. None while unsettled, or when the box was paid as a whole.
+    )
 
     def chose(self, action: Action) -> bool:
-        for decision in self.decisions or ():  # noqa: SIM110  (`any` takes thrice as long)
+        for decision in self.decisions or ():  # noqa: SIM110  (`any` is three times slower)
             if decision.action == action:
                 return True
         return False
@@ -39,10 +41,12 @@ class SideBetRecord(Struct, gc=False):
 
 
 class BoxRecord(Struct, gc=False):
+    """One betting position: its player, its hands and its other bets. Amounts are minor units."""
+
     number: int
     player: str
     currency: Currency
-    bet: int
+    bet: int  # The opening bet. A hand's `stake` also includes its double.
     hands: list[HandRecord]
     pairs: SideBetRecord | None = None
     insurance: SideBetRecord | None = None
@@ -50,16 +54,16 @@ class BoxRecord(Struct, gc=False):
     other_bets: list[SideBetRecord] = field(default_factory=list)
     paid: int | None = None  # For all hands together, where the source knows no more.
     paid_includes_insurance: bool = False
-    stakes_derived: bool = False  # From the rules, since the source does not give each one.
+    stakes_derived: bool = False  # Worked out from the rules, as the source does not give them.
 
     @property
     def side_bets(self) -> list[SideBetRecord]:
-        """Every bet on the box but its hands and its insurance."""
+        """The Perfect Pairs bet and the named side bets. Insurance is not among them."""
         return [self.pairs, *self.other_bets] if self.pairs else self.other_bets
 
     @property
     def extra_bets(self) -> list[tuple[str, SideBetRecord]]:
-        """Its side bets and its insurance, each with a name to show."""
+        """The side bets and the insurance, each with a name to show."""
         bets = [(bet.name or PAIRS, bet) for bet in self.side_bets]
         return [*bets, ("insurance", self.insurance)] if self.insurance else bets
 
@@ -73,7 +77,10 @@ class BoxRecord(Struct, gc=False):
         return (self.paid or 0) + sum(bet.paid or 0 for bet in bets if bet)
 
     def pay_together(self, paid: int | None) -> None:
-        """What one hand returned "together" is that hand's, unless only a box could show it."""
+        """Record a payment that the source gives for the box as a whole.
+
+        If the box has one hand it goes on that hand, unless it includes insurance or is negative.
+        """
         if len(self.hands) == 1 and not self.paid_includes_insurance and (paid or 0) >= 0:
             self.hands[0].paid = paid
         else:
@@ -81,7 +88,7 @@ class BoxRecord(Struct, gc=False):
 
     @property
     def first_two_cards(self) -> list[Card]:
-        """As dealt: a split leaves them as the first cards of hands 1 and 2."""
+        """The box's first two cards as dealt. After a split they start hands 1 and 2."""
         if len(self.hands) == 1:
             return self.hands[0].cards[:2]
         return self.hands[0].cards[:1] + self.hands[1].cards[:1]
@@ -97,15 +104,16 @@ class RoundRecord(Struct, gc=False):
     time: datetime | None = None
     table: str | None = None
     shoe: str | None = None
-    dealer_looked: bool | None = None  # Before a void round stopped, if the source says.
+    dealer_looked: bool | None = None  # Whether the dealer had peeked before a void, if known.
     seeds: RoundSeeded | None = None
 
     def has_own_shuffle(self, rules: Ruleset) -> bool:
-        """Whether its seeds shuffled a shoe for this round alone."""
+        """Whether the round's seeds shuffled a shoe for this round alone."""
         return self.seeds is not None and self.shoe is None and not rules.cut_card
 
     @property
     def play_has_begun(self) -> bool:
+        """Whether anything has happened after the deal: a decision, a split or a further card."""
         hands = [hand for box in self.boxes for hand in box.hands]
         if len(hands) > len(self.boxes) or len(self.dealer) > 2:
             return True

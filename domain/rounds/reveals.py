@@ -1,4 +1,4 @@
-"""What is in force of the seeds revealed under one commitment, once imports are retracted."""
+"""Which of the seeds revealed for one commitment still count, once imports are retracted."""
 
 from collections.abc import Container, Sequence
 from typing import NamedTuple
@@ -13,6 +13,7 @@ class Reveals(NamedTuple):
 
 
 def reveals_of(stored: Sequence[SeedRevealed], retracted: Container[str]) -> Reveals:
+    """Sort a commitment's reveals by whether their import is among the `retracted`."""
     imports = dict.fromkeys(reveal.origin.import_id for reveal in stored)
     in_force = [reveal for reveal in stored if reveal.origin.import_id not in retracted]
     return Reveals(in_force, len(stored), [name for name in imports if name in retracted])

@@ -1,11 +1,17 @@
 """Side bets. A kind says which outcomes the cards make, and a ruleset says what each one pays."""
 
 from functools import cache
+from typing import NamedTuple
 
 from domain.errors import DamagedJournalError
 from domain.plugins import plugins_in
 from domain.rules import Odds, SideBet, odds_value
 from domain.side_bets.kind import Deal, Kind
+
+
+class Win(NamedTuple):
+    outcome: str
+    odds: Odds
 
 
 @cache
@@ -23,13 +29,14 @@ def kind_of(bet: SideBet) -> Kind:
     return all_kinds()[bet.kind]
 
 
-def best_win(bet: SideBet, made: frozenset[str]) -> tuple[str, Odds] | None:
+def best_win(bet: SideBet, made: frozenset[str]) -> Win | None:
     """Return the best-paid outcome that was made and is in the paytable, with its odds."""
     pays = dict(bet.pays)
-    wins = [(name, pays[name]) for name in kind_of(bet).outcomes if name in made and name in pays]
-    return max(wins, key=lambda win: odds_value(win[1]), default=None)
+    paid = [outcome for outcome in kind_of(bet).outcomes if outcome in made and outcome in pays]
+    best = max(paid, key=lambda outcome: odds_value(pays[outcome]), default=None)
+    return None if best is None else Win(best, pays[best])
 
 
-def win_on(bet: SideBet, deal: Deal) -> tuple[str, Odds] | None:
+def win_on(bet: SideBet, deal: Deal) -> Win | None:
     """Return the outcome that the bet wins on this deal, with its odds."""
     return best_win(bet, frozenset(kind_of(bet).outcomes_made(deal)))

@@ -1,4 +1,4 @@
-"""What every kind of side bet provides."""
+"""The base class of the kinds of side bet, and the chance of each deal from a fresh shoe."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
@@ -15,33 +15,45 @@ class Deal(NamedTuple):
 
     cards: tuple[Card, ...]  # The box's first two as dealt, then the up card if the kind uses it.
     dealer_blackjack: bool = False  # Only for a kind that uses the hole card.
-    dealer_bust_with: int = 0  # How many cards. Only for a kind that uses the dealer's hand.
+    dealer_bust_with: int = 0  # How many cards, or 0. Only for a kind that uses the dealer's hand.
 
 
 class Kind(ABC):
+    """A kind of side bet: which cards it looks at, and which outcomes they can make.
+
+    Its settlement, clause, causes, exact return and fairness tests all follow from that.
+    """
+
     name: ClassVar[str]  # As a ruleset's `kind`.
     looks_at: ClassVar[str]  # Completes "a side bet on ...".
     outcomes: ClassVar[Mapping[str, str]]  # Best first. Each completes "KH and KD are ...".
-    no_outcome: ClassVar[str] = "not a winning hand"
-    outcome_noun: ClassVar[str] = "result"
+    no_outcome: ClassVar[str] = "not a winning hand"  # Completes the same, for a loss.
+    outcome_noun: ClassVar[str] = "result"  # Completes "not known well enough to name the ...".
 
+    uses_card_order: ClassVar[bool] = False  # It matters which of the first two cards came first.
     uses_up_card: ClassVar[bool] = False
     uses_hole_card: ClassVar[bool] = False
-    uses_dealers_hand: ClassVar[bool] = False  # Then he has to play it out while the bet is live.
+    uses_dealers_hand: ClassVar[bool] = False  # The dealer must play it out while the bet is live.
+    # A void round has to settle the bet once its cards are dealt. Otherwise it may also return it.
+    survives_a_void: ClassVar[bool] = False
 
     @abstractmethod
     def outcomes_made(self, deal: Deal) -> Iterator[str]:
         """Yield every outcome that the deal makes, whatever a paytable lists."""
 
     def chances(self, rules: Ruleset) -> Iterator[tuple[Deal, float]]:
-        """Yield each deal from a fresh shoe with its chance. The two cards are in any order.
+        """Yield each deal from a fresh shoe with its chance.
 
-        A kind that uses the dealer's hand has to override this.
+        Unless `uses_card_order` is set, one order of the first two cards stands for both. A kind
+        that uses the dealer's hand has to override this.
         """
         up_cards: list[tuple[Card, ...]] = [(card,) for card in DECK] if self.uses_up_card else [()]
-        for first_two, up in product(combinations_with_replacement(DECK, 2), up_cards):
-            cards = first_two + up
-            chance = _chance_of(cards, rules.deck_count) * len(set(first_two))
+        ordered = self.uses_card_order
+        hands = product(DECK, DECK) if ordered else combinations_with_replacement(DECK, 2)
+        for first_two, up_card in product(hands, up_cards):
+            cards = first_two + up_card
+            orders = 1 if ordered else len(set(first_two))
+            chance = _chance_of(cards, rules.deck_count) * orders
             blackjack = _chance_of_blackjack(cards, rules.deck_count) if self.uses_hole_card else 0
             if chance and blackjack:
                 yield Deal(cards, dealer_blackjack=True), chance * blackjack
@@ -50,7 +62,10 @@ class Kind(ABC):
 
 
 def chance_of_drawing(in_a_deck: int, gone: int, all_gone: int, decks: int | None) -> float:
-    """Return the chance that the next card is of a group, once `gone` of that group have left."""
+    """Return the chance that the next card is one of a group, of which a deck has `in_a_deck`.
+
+    `all_gone` cards have left the shoe, and `gone` of those were of the group.
+    """
     if decks is None:
         return in_a_deck / len(DECK)
     return max(in_a_deck * decks - gone, 0) / (len(DECK) * decks - all_gone)
@@ -64,7 +79,7 @@ def _chance_of(cards: tuple[Card, ...], decks: int | None) -> float:
 
 
 def _chance_of_blackjack(cards: tuple[Card, ...], decks: int | None) -> float:
-    """Return the dealer's chance of blackjack. A third card in `cards` is his up card."""
+    """Return the dealer's chance of blackjack. A third card in `cards` is the up card."""
     values = [VALUE[card[0]] for card in cards]
 
     def chance_of_value(value: int, all_gone: int) -> float:

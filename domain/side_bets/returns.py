@@ -11,7 +11,9 @@ from domain.side_bets import best_win, kind_of
 
 
 class ExactReturn(NamedTuple):
-    mean: float  # Of what a stake of 1 is paid.
+    """The mean and variance of what a stake of 1 is paid, stake included."""
+
+    mean: float
     variance: float
 
 
@@ -24,13 +26,12 @@ def exact_return(bet: SideBet, rules: Ruleset) -> ExactReturn:
         by_result[None if pushes else frozenset(kind.outcomes_made(deal))].append(chance)
     payments = [(_paid(bet, made), fsum(chances)) for made, chances in by_result.items()]
     mean = fsum(paid * chance for paid, chance in payments)
-    return ExactReturn(
-        mean, fsum((paid - mean) * (paid - mean) * chance for paid, chance in payments)
-    )
+    variance = fsum((paid - mean) * (paid - mean) * chance for paid, chance in payments)
+    return ExactReturn(mean, variance)
 
 
 def _paid(bet: SideBet, made: frozenset[str] | None) -> float:
     if made is None:
         return 1
     win = best_win(bet, made)
-    return float(1 + odds_value(win[1])) if win else 0
+    return float(1 + odds_value(win.odds)) if win else 0

@@ -9,7 +9,7 @@ from domain.side_bets.kind import Deal, Kind, chance_of_drawing
 
 _MOST_CARDS = 8  # The top outcome is for this many or more.
 _IN_A_DECK = {**dict.fromkeys("A23456789", 4), "T": 16}
-_A_BLACKJACK, _NO_BLACKJACK = ("AS", "TS"), ("2S", "3S")  # Nothing else of the box's cards counts.
+_A_BLACKJACK, _NO_BLACKJACK = ("AS", "TS"), ("2S", "3S")  # Each stands for all such first cards.
 
 
 class DealerBust(Kind):
@@ -27,7 +27,10 @@ class DealerBust(Kind):
             yield f"cards_{min(deal.dealer_bust_with, _MOST_CARDS)}"
 
     def chances(self, rules: Ruleset) -> Iterator[tuple[Deal, float]]:
-        """Other cards that a box takes are as good as burnt, and do not change these chances."""
+        """Yield each number of cards that the dealer can bust with, beside a blackjack or not.
+
+        The cards that a box draws are unseen, like burnt cards, and do not change these chances.
+        """
         decks = rules.deck_count
         blackjack = 2 * chance_of_drawing(4, 0, 0, decks) * chance_of_drawing(16, 0, 1, decks)
         beside_a_blackjack = _chances_of_busting(rules, gone="AT")
@@ -38,7 +41,7 @@ class DealerBust(Kind):
 
 
 def _chances_of_busting(rules: Ruleset, gone: str) -> dict[int, float]:
-    """Return the chance of a bust with each number of cards, and under 0 the chance of none."""
+    """Return the chance of a bust by its number of cards. The key 0 has the chance of no bust."""
     results: dict[int, float] = defaultdict(float)
     hands = {"": 1.0}  # By their sorted ranks, so that all orders of the same cards are one entry.
     while hands:
@@ -48,11 +51,10 @@ def _chances_of_busting(rules: Ruleset, gone: str) -> dict[int, float]:
             if total > 17 or (total == 17 and not (soft and rules.dealer == "hit-soft-17")):
                 results[len(hand) if total > 21 else 0] += chance
                 continue
-            out = hand + gone
+            dealt = hand + gone
             for rank, in_a_deck in _IN_A_DECK.items():
-                if draw := chance_of_drawing(
-                    in_a_deck, out.count(rank), len(out), rules.deck_count
-                ):
+                draw = chance_of_drawing(in_a_deck, dealt.count(rank), len(dealt), rules.deck_count)
+                if draw:
                     longer["".join(sorted(hand + rank))] += chance * draw
         hands = longer
     return results

@@ -12,9 +12,10 @@ class Pair(Kind):
     outcomes = {"perfect": "a perfect pair", "coloured": "a coloured pair", "mixed": "a mixed pair"}
     no_outcome = "not a pair"
     outcome_noun = "pair"
+    survives_a_void = True
 
     def outcomes_made(self, deal: Deal) -> Iterator[str]:
-        """A pair makes only its own tier."""
+        """Yield at most one tier: a perfect pair is not also a coloured pair."""
         first, second = deal.cards
         if first == second:
             yield "perfect"
