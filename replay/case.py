@@ -1,37 +1,41 @@
-"""One round before the referee: the record, the rules, and what has been found so far."""
+"""What all the checks of one round share: its record, its rules and the findings so far."""
 
 from domain.cards import Card
 from domain.events import BetKind
 from domain.rounds.record import BoxRecord, RoundRecord
 from domain.rules import Ruleset
 from domain.scoring import VALUE, is_two_card_21
-from replay.verdict import Finding, Kind
+from replay.verdict import Finding, FindingKind
 
 
-class Case:
-    def __init__(self, record: RoundRecord, rules: Ruleset, witnessed: bool) -> None:
+class Review:
+    """One round under review. Each check reads it, and adds its findings to it."""
+
+    def __init__(self, record: RoundRecord, rules: Ruleset, *, at_built_in_table: bool) -> None:
         self.record = record
         self.rules = rules
-        # Our own table logs each step, so it gets none of the slack allowed to other systems.
-        self.witnessed = witnessed
-        self.finished = record.status == "settled"
+        # The built-in table logs every step, so it is held to more than an imported round is.
+        self.at_built_in_table = at_built_in_table
+        self.is_settled = record.status == "settled"
         # An open round is judged without its hole card, which a finding could give away.
-        self.dealer = record.dealer_shown
-        self.up_value = VALUE[self.dealer[0][0]] if self.dealer else 0
-        self.findings: list[Finding] = []
-        self.unchecked: set[str] = set()
-        self.unknowable: set[int] = set()  # Boxes whose due a fault has hidden.
+        self.dealer_cards = record.dealer_shown
+        self.up_value = VALUE[self.dealer_cards[0][0]] if self.dealer_cards else 0
         self.dealer_blackjack = self._dealer_blackjack()
-        self.peeks = self._peeks()
-        self.ended_at_peek = self.peeks and self.dealer_blackjack is True
+        self.must_peek = self._must_peek()
+        self.ended_at_peek = self.must_peek and self.dealer_blackjack is True
+
+        self.findings: list[Finding] = []
+        self.unchecked: set[str] = set()  # Keys of `replay.verdict.UNCHECKED`.
+        self.misplayed_boxes: set[int] = set()  # What their hands were due cannot be known.
 
     def _dealer_blackjack(self) -> bool | None:
-        """None when the cards that we have do not tell."""
-        if len(self.dealer) >= 2:
-            return is_two_card_21(self.dealer[:2])
+        """Whether the dealer has blackjack, or None if that depends on an unseen card."""
+        if len(self.dealer_cards) >= 2:
+            return is_two_card_21(self.dealer_cards[:2])
         return False if 0 < self.up_value < 10 else None
 
-    def _peeks(self) -> bool:
+    def _must_peek(self) -> bool:
+        """Whether the rules have the dealer check the hole card for blackjack before play."""
         peek = self.rules.peek
         if self.up_value == 10:
             return peek == "ace-or-ten"
@@ -42,6 +46,7 @@ class Case:
         )
 
     def why_no_insurance(self, box: BoxRecord) -> str | None:
+        """Return why the box could not take insurance, or None if it could."""
         if self.rules.insurance == "none":
             return "this game has no insurance"
         if self.up_value != 11:
@@ -51,43 +56,48 @@ class Case:
         return None
 
     def why_no_even_money(self, cards: list[Card], is_split: bool) -> str | None:
+        """Return why a hand could not take even money, or None if it could."""
         if not self.rules.even_money:
             return "this game has none"
         if is_split or not is_two_card_21(cards):
             return "it was not a blackjack"
         return None if self.up_value == 11 else "the dealer did not show an ace"
 
-    def is_charlie(self, cards: int, total: int) -> bool:
+    def is_charlie(self, card_count: int, total: int) -> bool:
+        """Whether the hand has so many cards, without a bust, that it stops and wins."""
         charlie = self.rules.charlie
-        return charlie is not None and cards >= charlie.cards and total <= 21
+        return charlie is not None and card_count >= charlie.cards and total <= 21
 
     def bet_in_play(self, box: BoxRecord) -> int:
-        """The opening bet, less any insurance that was taken out of it."""
+        """Return the opening bet, less any insurance that was taken out of it."""
         if box.insurance and self.rules.insurance == "from-bet":
             return max(box.bet - box.insurance.stake, 0)
         return box.bet
 
     def is_price_of_a_double(self, added: int, bet: int) -> bool:
+        """Whether a double may add this amount to a hand that plays for `bet`."""
         return 0 < added <= bet if self.rules.double_for_less else 0 < added == bet
 
-    def is_free(self, hand: int) -> bool:
-        """The hand came from a split that costs nothing."""
-        return self.rules.free_split and hand > 1
+    def is_free_split(self, hand_number: int) -> bool:
+        """Whether the hand came from a split that costs nothing."""
+        return self.rules.free_split and hand_number > 1
 
     def report(
         self,
-        kind: Kind,
+        kind: FindingKind,
         rule: str,
         message: str,
         box: BoxRecord | None = None,
+        *,
         hand: int | None = None,
         bet: BetKind = "main",
         name: str | None = None,
     ) -> Finding:
-        if box is None:
-            finding = Finding(kind, rule, message)
-        else:
-            finding = Finding(kind, rule, message, box.player, box.number, hand, bet, box.currency)
+        """Add and return a finding: against a bet on `box`, or else against the whole round."""
+        finding = Finding(kind, rule, message)
+        if box is not None:
+            finding.player, finding.currency = box.player, box.currency
+            finding.box, finding.hand, finding.bet = box.number, hand, bet
         if name:
             finding.name = finding.subject = name.casefold()
         self.findings.append(finding)

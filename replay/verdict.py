@@ -1,4 +1,4 @@
-"""What the referee says of a round, and its JSON form."""
+"""A round's verdict, with its findings, settlements and debts, and their JSON form."""
 
 from typing import Any, Literal
 
@@ -8,9 +8,9 @@ from domain.events import BetKind
 from domain.money import Currency
 
 Outcome = Literal["verified", "fault", "unverifiable"]
-Kind = Literal["payout", "stake", "play", "dealer", "cards", "shuffle", "conflict", "wallet"]
+FindingKind = Literal["payout", "stake", "play", "dealer", "cards", "shuffle", "conflict", "wallet"]
 
-KINDS: dict[Kind, str] = {
+KINDS: dict[FindingKind, str] = {
     "payout": "a bet returned the wrong amount",
     "stake": "a stake is wrong",
     "play": "an illegal move, or unexplained cards",
@@ -35,7 +35,9 @@ UNCHECKED = {
 
 
 class Finding(Struct, gc=False):
-    kind: Kind
+    """One thing that is wrong with a round. `replay.referee.citing` sets its id and clause."""
+
+    kind: FindingKind
     rule: str  # The key of the clause that was broken.
     message: str
     player: str | None = None
@@ -47,18 +49,20 @@ class Finding(Struct, gc=False):
     paid: int | None = None
     id: str = ""
     clause: str = ""
-    name: str | None = None  # Of an `other` bet.
-    subject: str = ""  # What tells it from others of its kind in the same place, for its id.
-    cause: str = ""  # In words, where the referee can tell more than the kind and the clause do.
-    nets: tuple[tuple[Currency, int | None, int], ...] = ()  # The round's and the wallet's.
+    name: str | None = None  # Of a named side bet.
+    subject: str = ""  # Part of its id, to tell it from others of its kind on the same bet.
+    cause: str = ""  # Its incident's title, where the check knows more than kind and clause say.
+    # In a wallet finding, for each currency: the player's net in the round, and in the wallet.
+    nets: tuple[tuple[Currency, int | None, int], ...] = ()
 
     @property
     def owed(self) -> int | None:
+        """Due less paid, or None unless both are known."""
         return None if self.due is None or self.paid is None else self.due - self.paid
 
     @property
     def where(self) -> str:
-        """Whose bet it concerns. Empty for a finding against the whole round."""
+        """The player, box and bet that it concerns. Empty for a finding against the round."""
         if self.box is None:
             return self.player or ""
         side_bet = None if self.bet == "main" else self.name or self.bet
@@ -76,7 +80,7 @@ class Settlement(Struct, gc=False):
     bet: BetKind
     stake: int
     paid: int | None  # None while the bet is unsettled.
-    rule: str
+    rule: str  # The key of the clause that decides what was due.
     why: str
     # One amount when the record fixes what was due. Several when it leaves a choice (a pair
     # without suits), and none when nothing can be said.
@@ -86,10 +90,12 @@ class Settlement(Struct, gc=False):
 
     @property
     def due(self) -> int | None:
+        """The one amount that was due, or None if the record does not fix it."""
         return self.amounts[0] if len(self.amounts) == 1 and not self.presumed else None
 
     @property
     def is_wrong(self) -> bool:
+        """Whether the bet was paid an amount that cannot be right."""
         return self.paid not in self.amounts and self.paid is not None and bool(self.amounts)
 
     @property
@@ -100,17 +106,19 @@ class Settlement(Struct, gc=False):
 
     @property
     def remark(self) -> str:
+        """How the payment compares with what was due, in a word or two."""
         if self.paid is None:
             return "unsettled"
         if self.due is None:
             return "wrong" if self.is_wrong else "not known"
         if self.due == self.paid:
             return "right"
-        by = self.currency.format(abs(self.due - self.paid))
-        return f"{by} {'short' if self.due > self.paid else 'too much'}"
+        difference = self.currency.format(abs(self.due - self.paid))
+        return f"{difference} {'short' if self.due > self.paid else 'too much'}"
 
     @property
     def arithmetic(self) -> str:
+        """One sentence that gives the reason, what was due and what was paid."""
         money = self.currency.format
         paid = "nothing is paid yet" if self.paid is None else f"{money(self.paid)} was paid"
         stake = f"on a stake of {money(self.stake)}"
@@ -120,7 +128,7 @@ class Settlement(Struct, gc=False):
 
 
 class Debt(Struct, frozen=True, gc=False):
-    """Due less paid. Negative is overpaid, and None cannot be known."""
+    """What a player is owed for a round. Negative means overpaid, and None means unknown."""
 
     player: str
     currency: Currency
@@ -139,7 +147,7 @@ class Verdict(Struct, gc=False):
     source: str
     ruleset: str
     outcome: Outcome
-    unchecked: list[str]
+    unchecked: list[str]  # Keys of UNCHECKED.
     findings: list[Finding]
     debts: list[Debt]
 

@@ -1,19 +1,20 @@
-"""Could the decks have held these cards? Counted in a round, and across a shoe.
+"""Could the decks have held these cards? They are counted within a round, and across its shoe.
 
-A card without its suit or rank still counts towards every group that it must belong to.
+A card is counted in every group that it must belong to, so that one without its suit or rank still
+counts. `KH` is in the groups `KH`, `K` (kings), `XH` (ten-value hearts) and `X` (ten-value cards).
 """
 
 from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
-from domain.cards import EVERY_CARD, RANK_NAMES, SUIT_NAMES, UNKNOWN_TEN, Card, card_name
+from domain.cards import EVERY_CARD, SUIT_NAMES, UNKNOWN_TEN, Card, card_name, rank_in_plural
 from domain.events import CardDealt, Event, RoundClosed, RoundVoided
-from replay.case import Case
+from replay.case import Review
 
 
 def _groups_of(card: Card) -> list[str]:
-    """Each group is named like the least-known card in it. The narrowest comes first."""
+    """Return the card's groups, with the narrowest first."""
     rank, suit = card[0], card[1:]
     groups = [card, rank]
     if rank in "TJQK":
@@ -28,78 +29,81 @@ def _per_deck(group: str) -> int:
 _GROUPS = {card: [(group, _per_deck(group)) for group in _groups_of(card)] for card in EVERY_CARD}
 _WITHOUT_SUIT = frozenset(card for card in EVERY_CARD if len(card) == 1)
 _WITHOUT_RANK = frozenset(card for card in EVERY_CARD if card[0] == UNKNOWN_TEN)
-_ENDINGS = frozenset((RoundClosed, RoundVoided))
+_ROUND_ENDS = frozenset((RoundClosed, RoundVoided))
 
-Tally = dict[str, int]
+Tally = dict[str, int]  # A card count: how many cards of each group have been dealt.
 
 
 class Excess(Struct, frozen=True, array_like=True):
-    """The card that made `copies` of its group, which is more than the decks hold."""
+    """One card too many: it brought its group to `copies`, which is more than the decks hold."""
 
     group: str
     copies: int
 
 
-def count_cards(tally: Tally, cards: Iterable[Card], decks: int) -> list[Excess]:
-    """Add the cards to the tally, and return those that are one too many."""
+def count_cards(counts: Tally, cards: Iterable[Card], decks: int) -> list[Excess]:
+    """Add the cards to `counts`. Return each card too many, under its narrowest full group."""
     excess = []
     for card in cards:
-        found = False
+        is_reported = False
         for group, per_deck in _GROUPS[card]:
-            copies = tally[group] = tally.get(group, 0) + 1
-            if copies > per_deck * decks and not found:
+            copies = counts[group] = counts.get(group, 0) + 1
+            if copies > per_deck * decks and not is_reported:
                 excess.append(Excess(group, copies))
-                found = True
+                is_reported = True
     return excess
 
 
 def cards_shown(events: Sequence[Event], start: int = 0) -> list[Card]:
-    """The cards that `events[start:]` bring to light. The hole card waits for the round's end."""
+    """Return the cards that `events[start:]` show. The hole card is shown when the round ends."""
     shown: list[Card] = []
     hidden: list[Card] = []
     if start:
-        hidden += (x.card for x in events[:start] if type(x) is CardDealt and x.to == "hole")
+        dealt_before = (event for event in events[:start] if type(event) is CardDealt)
+        hidden += (dealt.card for dealt in dealt_before if dealt.to == "hole")
     for event in events[start:]:
         if type(event) is CardDealt:
             (hidden if event.to == "hole" else shown).append(event.card)
-        elif type(event) in _ENDINGS:
+        elif type(event) in _ROUND_ENDS:
             shown += hidden
     return shown
 
 
-def check_cards(case: Case, cards: list[Card], in_shoe: Sequence[Excess] | None) -> None:
-    """`in_shoe` is what counting the round's shoe gave for it, or None if nobody counted."""
-    decks, distinct = case.rules.deck_count, set(cards)
+def check_cards(review: Review, cards: list[Card], in_shoe: Sequence[Excess] | None) -> None:
+    """Report each group of which the round, or its shoe by then, has more than the decks hold.
+
+    `in_shoe` is the round's excess in the count of its shoe, or None if the shoe was not counted.
+    """
+    decks, distinct = review.rules.deck_count, set(cards)
     if not _WITHOUT_SUIT.isdisjoint(distinct):
-        case.unchecked.add("suits")
+        review.unchecked.add("suits")
     if not _WITHOUT_RANK.isdisjoint(distinct):
-        case.unchecked.add("ranks")
+        review.unchecked.add("ranks")
     if decks is None:
         return
-    if in_shoe is None and not case.record.has_own_shuffle(case.rules):
-        case.unchecked.add("shoe")
-    # Two decks hold one card of every spelling at once, and each further deck any one repeat.
+    if in_shoe is None and not review.record.has_own_shuffle(review.rules):
+        review.unchecked.add("shoe")
+    # Two decks hold all of EVERY_CARD at once, and each further deck any one repeat. So most
+    # rounds need no count of their own.
     must_count = decks < 2 + len(cards) - len(distinct)
-    in_round = dict(map(_as_pair, count_cards({}, cards, decks))) if must_count else {}
-    for group, copies in in_round.items():
-        _report(case, decks, "The round has", group, copies)
-    for group, copies in dict(map(_as_pair, in_shoe)).items() if in_shoe else ():
-        if group not in in_round:
-            where = f"With this round, shoe {case.record.shoe} has dealt"
-            _report(case, decks, where, group, copies)
+    in_round = _last_of_each_group(count_cards({}, cards, decks)) if must_count else {}
+    for excess in in_round.values():
+        _report(review, excess, decks, "The round has")
+    for excess in _last_of_each_group(in_shoe).values() if in_shoe else ():
+        if excess.group not in in_round:
+            _report(review, excess, decks, f"With this round, shoe {review.record.shoe} has dealt")
 
 
-def _as_pair(excess: Excess) -> tuple[str, int]:
-    return excess.group, excess.copies
+def _last_of_each_group(found: Iterable[Excess]) -> dict[str, Excess]:
+    return {excess.group: excess for excess in found}
 
 
-def _report(case: Case, decks: int, where: str, group: str, copies: int) -> None:
+def _report(review: Review, excess: Excess, decks: int, opening: str) -> None:
+    group = excess.group
     if _per_deck(group) == 1:
         what = f"copies of the {card_name(group)}"
     else:
-        suit = f" in {SUIT_NAMES[group[1]]}" if group[1:] else ""
-        what = f"{RANK_NAMES[group[0]]}{'es' if group[0] == '6' else 's'}{suit}"
-    hold = "one deck holds" if decks == 1 else f"{decks} decks hold"
-    case.report(
-        "cards", "decks", f"{where} {copies} {what}, and {hold} {_per_deck(group) * decks}."
-    )
+        what = rank_in_plural(group[0]) + (f" in {SUIT_NAMES[group[1]]}" if group[1:] else "")
+    decks_hold = "one deck holds" if decks == 1 else f"{decks} decks hold"
+    message = f"{opening} {excess.copies} {what}, and {decks_hold} {_per_deck(group) * decks}."
+    review.report("cards", "decks", message)

@@ -1,30 +1,39 @@
-"""What the rules let a hand do at one moment, by the same tests that judge what it did."""
+"""List what the rules let a hand do at one moment, using the checks that judge what it did."""
 
 from typing import get_args
 
 from domain.events import Action
 from domain.rounds.record import BoxRecord
 from domain.scoring import count
-from replay.case import Case
-from replay.referee.decisions import Play, check_decision, check_split_cards
+from replay.case import Review
+from replay.referee.decisions import breach_in_decision
+from replay.referee.hands import Hand
+from replay.referee.splits import breach_in_split_cards
 
-_AFTER_TWO_CARDS: tuple[Action, ...] = ("hit", "double", "surrender", "even-money")
+_BESIDES_STAND_AND_SPLIT: tuple[Action, ...] = ("hit", "double", "surrender", "even-money")
 
 
-def choices_open(case: Case, box: BoxRecord, number: int) -> list[Action]:
-    """`box` is as it lay at that moment. The player's funds are not looked at."""
-    hand = box.hands[number - 1]
-    cards = hand.cards
-    made: list[Action] = [x.action for x in hand.decisions or () if x.action != "split"]
+def legal_actions(review: Review, box: BoxRecord, number: int) -> list[Action]:
+    """Return the choices of a hand, given its box at that moment. Funds are not considered."""
+    record = box.hands[number - 1]
+    cards = record.cards
     if len(cards) < 2:
         return []
-    play = Play(number, hand, made, *count(cards), len(box.hands) > 1, False, False, False)
-    last = made[-1] if made else None
-    legal = [x for x in _AFTER_TWO_CARDS if not check_decision(case, play, x, last, len(cards))]
-    firsts = [each.cards[0] for each in box.hands if each.cards]
-    may_split = len(cards) == 2 and not made and not case.ended_at_peek
-    if may_split and not check_split_cards(case.rules, [*firsts, cards[1]]):
-        legal.append("split")
-    return [
-        action for action in get_args(Action) if action in legal or (legal and action == "stand")
+    made: list[Action] = [
+        decision.action for decision in record.decisions or () if decision.action != "split"
     ]
+    total, is_soft = count(cards)
+    hand = Hand(number, record, cards, made, total, is_soft, is_split=len(box.hands) > 1)
+    previous = made[-1] if made else None
+    legal = [
+        action
+        for action in _BESIDES_STAND_AND_SPLIT
+        if not breach_in_decision(review, hand, action, previous, held=len(cards))
+    ]
+    first_cards = [other.cards[0] for other in box.hands if other.cards]
+    may_split = len(cards) == 2 and not made and not review.ended_at_peek
+    if may_split and not breach_in_split_cards(review.rules, [*first_cards, cards[1]]):
+        legal.append("split")
+    if legal:
+        legal.append("stand")
+    return [action for action in get_args(Action) if action in legal]

@@ -1,4 +1,4 @@
-"""Give each finding its clause, and its id."""
+"""Give each finding the text of its clause, and its id."""
 
 import hashlib
 import json
@@ -11,7 +11,7 @@ from replay.verdict import Finding
 from replay.wallet import reconcile
 
 # These hold under every ruleset.
-_STANDING_CLAUSES = reconcile.CLAUSES | {
+_GENERAL_CLAUSES = reconcile.CLAUSES | {
     "conflict": (
         "An id names one round or transaction. A later version moves no money, and an import "
         "keeps it as evidence."
@@ -30,19 +30,22 @@ _STANDING_CLAUSES = reconcile.CLAUSES | {
 def cite(
     findings: Sequence[Finding], source: str, round_id: str | None, rules: Ruleset | None = None
 ) -> None:
-    """An id depends on what was found, and not on wording, database or import.
+    """Set the `clause` and the `id` of each of a round's findings.
 
-    So a round that is retracted and imported again has the same findings, unless its rules or
-    what it paid have changed. A wallet finding keeps its id while statements come in.
+    An id depends on what was found, and not on wording, database or import. So a round that is
+    retracted and imported again has the same findings, unless its rules or what it paid have
+    changed. A wallet finding keeps its id while statements come in. Acceptances and adjustments
+    store ids, so what goes into one must never change.
     """
     seen: Counter[str] = Counter()
-    for x in findings:
-        facts = [source, round_id, x.kind, x.rule, x.player, x.box, x.hand, x.bet, x.subject]
-        if rules and x.rule not in _STANDING_CLAUSES:
-            x.clause = clauses(rules)[x.rule]
-            facts += [digest_of(rules), x.paid]
+    for finding in findings:
+        facts: list[object] = [source, round_id, finding.kind, finding.rule, finding.player]
+        facts += [finding.box, finding.hand, finding.bet, finding.subject]
+        if rules and finding.rule not in _GENERAL_CLAUSES:
+            finding.clause = clauses(rules)[finding.rule]
+            facts += [digest_of(rules), finding.paid]
         else:
-            x.clause = _STANDING_CLAUSES[x.rule]
-        place = json.dumps(facts)
-        seen[place] += 1
-        x.id = hashlib.sha256(f"{place}/{seen[place]}".encode()).hexdigest()[:20]
+            finding.clause = _GENERAL_CLAUSES[finding.rule]
+        key = json.dumps(facts)
+        seen[key] += 1
+        finding.id = hashlib.sha256(f"{key}/{seen[key]}".encode()).hexdigest()[:20]

@@ -1,26 +1,22 @@
 """Was each hand played as the rules allow, and do its decisions explain its cards?"""
 
-from msgspec import Struct
-
 from domain.events import Action
-from domain.rounds.record import BoxRecord, HandRecord
-from domain.rules import Ruleset
-from domain.scoring import VALUE, count, is_two_card_21, total_in_words
-from replay.arithmetic import half_of
-from replay.case import Case
+from domain.rounds.record import BoxRecord
+from domain.scoring import count, total_in_words
+from replay.case import Review
+from replay.referee.hands import Breach, Hand
+from replay.referee.splits import breach_in_splits
 
-Breach = tuple[str, str]  # The clause, and what happened.
-
-_DID = {
+_PAST_TENSE = {
     "hit": "hit",
     "double": "doubled",
     "split": "split",
     "surrender": "surrendered",
     "even-money": "took even money",
 }
-_HAD = _DID | {"stand": "stood", "even-money": "taken even money"}
-# The decisions that end a hand, and their clauses.
-_ENDINGS = {
+_PARTICIPLE = _PAST_TENSE | {"stand": "stood", "even-money": "taken even money"}
+# The decisions that end a hand, each with the clause that says so.
+_FINAL_ACTIONS = {
     "stand": "turn",
     "double": "double",
     "surrender": "surrender",
@@ -28,223 +24,143 @@ _ENDINGS = {
 }
 
 
-class Play(Struct, gc=False):
-    """A hand as the referee reads it."""
-
-    number: int
-    hand: HandRecord
-    actions: list[Action]
-    total: int
-    soft: bool
-    split: bool
-    blackjack: bool
-    doubled: bool
-    surrendered: bool
-    charlie: bool = False
+def check_decisions(review: Review, box: BoxRecord, hands: list[Hand]) -> None:
+    """Report the first breach in the box's splits, and the first in each of its hands."""
+    has_split = len(hands) > 1 or "split" in hands[0].actions
+    if has_split and (breach := breach_in_splits(review, hands)):
+        _report(review, breach, box)
+    for hand in hands:
+        if breach := _breach_in_hand(review, hand):
+            _report(review, breach, box, hand.number)
 
 
-def read_play(case: Case, box: BoxRecord) -> list[Play]:
-    """Read a box's hands, and report any decision that the rules did not offer."""
-    hands = len(box.hands)
-    plays: list[Play] = []
-    for hand in box.hands:
-        number, actions = len(plays) + 1, []
-        if hand.decisions is None:
-            case.unchecked.add("actions")
-            actions = _implied_actions(case, box, number)
-        else:
-            for decision in hand.decisions:
-                actions.append(decision.action)
-        total, soft = count(hand.cards)
-        blackjack = total == 21 and hands == 1 and len(hand.cards) == 2
-        doubled, surrendered = "double" in actions, "surrender" in actions
-        play = Play(number, hand, actions, total, soft, hands > 1, blackjack, doubled, surrendered)
-        play.charlie = case.is_charlie(len(hand.cards), total)
-        plays.append(play)
-    if (hands > 1 or "split" in plays[0].actions) and (breach := _check_splits(case, plays)):
-        _report(case, box, None, breach)
-    for play in plays:
-        if breach := _check_hand(case, play):
-            _report(case, box, play.number, breach)
-    return plays
+def _report(review: Review, breach: Breach, box: BoxRecord, hand: int | None = None) -> None:
+    review.report("play", breach.rule, breach.message, box, hand=hand)
+    review.misplayed_boxes.add(box.number)
 
 
-def _report(case: Case, box: BoxRecord, hand: int | None, breach: Breach) -> None:
-    case.report("play", *breach, box, hand)
-    case.unknowable.add(box.number)
-
-
-def _implied_actions(case: Case, box: BoxRecord, number: int) -> list[Action]:
-    """The decisions that the cards and money of an unlogged hand point to."""
-    hand, bet, rules = box.hands[number - 1], case.bet_in_play(box), case.rules
-    free = case.is_free(number)
-    draws = len(hand.cards) - 2
-    # A free hand that may not double, and carries the bet, was charged for its split.
-    added = hand.stake - (0 if free else bet)
-    raised = case.is_price_of_a_double(added, bet) and (rules.double_after_split or not free)
-    if raised and (draws == 1 or (draws == 0 and not case.finished)):
-        return ["double"]
-    paid = box.paid if hand.paid is None else hand.paid
-    may_surrender = rules.surrender == "late" and len(box.hands) == 1 and not case.ended_at_peek
-    unplayed = draws == 0 and not is_two_card_21(hand.cards)
-    refunded = case.record.status == "void" and paid == hand.stake
-    if may_surrender and unplayed and paid == half_of(rules, hand.stake) and not refunded:
-        return ["surrender"]
-    if paid == 2 * hand.stake > 0 and not case.why_no_even_money(hand.cards, len(box.hands) > 1):
-        return ["even-money"]
-    return ["hit"] * draws
-
-
-def _check_splits(case: Case, plays: list[Play]) -> Breach | None:
-    rules = case.rules
-    if case.ended_at_peek:
-        return "peek", "The box split, but the dealer's blackjack had already ended the round."
-    firsts = [play.hand.cards[0] for play in plays if play.hand.cards]
-    if len(firsts) < len(plays):
-        return "split", "A split hand has no card."
-    listed = 1
-    logged = True
-    for play in plays:
-        if logged and play.number > listed:
-            return "split", f"No split before hand {play.number} explains that hand."
-        logged = logged and play.hand.decisions is not None
-        # A hand 1 that gives no decisions was still split at least once.
-        listed += 1 if play.number == 1 and not logged else play.actions.count("split")
-    if listed > len(plays) and not case.finished:
-        # A round can stop between the decision and the dealer's parting the cards.
-        firsts += [p.hand.cards[1] for p in plays if _awaits_split(p)][-1:]
-    if listed > len(firsts):
-        return "split", f"The splits listed make {listed} hands, but the box has {len(plays)}."
-    return check_split_cards(rules, firsts)
-
-
-def _awaits_split(play: Play) -> bool:
-    return play.actions[-1:] == ["split"] and len(play.hand.cards) == 2
-
-
-def check_split_cards(rules: Ruleset, firsts: list[str]) -> Breach | None:
-    if len(firsts) > rules.max_hands:
-        return "split", f"The box split to {len(firsts)} hands, and the most is {rules.max_hands}."
-    ranks = {card[0] for card in firsts} - {"X"} if rules.split == "rank" else ()
-    if len({VALUE[card[0]] for card in firsts}) > 1 or len(ranks) > 1:
-        return "split", f"{' and '.join(firsts)} were split, but differ in {rules.split}."
-    if firsts[0][0] == "A" and len(firsts) > 2 and not rules.resplit_aces:
-        return "split", "Aces were split again, and may be split only once."
-    return None
-
-
-def _check_hand(case: Case, play: Play) -> Breach | None:
-    cards = play.hand.cards
-    actions = play.actions
+def _breach_in_hand(review: Review, hand: Hand) -> Breach | None:
+    cards, actions = hand.cards, hand.actions
     while actions and actions[0] == "split":
         actions = actions[1:]
     if len(cards) < 2:
-        if actions or case.finished:
-            return "deal", f"The hand was played with {_cards(len(cards))}, and two come first."
+        if actions or review.is_settled:
+            had = "one card" if cards else "no cards"
+            return Breach("deal", f"The hand was played with {had}, and two come first.")
         return None
     held = 2
-    last: Action | None = None
+    previous: Action | None = None
     for action in actions:
         if held > len(cards):
-            return _unexplained(play)
-        if breach := check_decision(case, play, action, last, held):
+            return _unexplained_cards(hand)
+        if breach := breach_in_decision(review, hand, action, previous, held):
             return breach
         held += action in ("hit", "double")
-        last = action
+        previous = action
     # An unfinished round may still be waiting for the card that its last decision asked for.
-    if held < len(cards) or (held > len(cards) and case.finished):
-        return _unexplained(play)
+    if held < len(cards) or (held > len(cards) and review.is_settled):
+        return _unexplained_cards(hand)
+    # Other systems often leave the last stand out, and the built-in table never does.
     if (
-        case.witnessed
-        and case.finished
-        and last not in _ENDINGS
-        and not _moves_on(case, play, held)
+        review.at_built_in_table
+        and review.is_settled
+        and previous not in _FINAL_ACTIONS
+        and not _ends_by_itself(review, hand, held)
     ):
-        return "turn", f"Play moved on from {total_in_words(cards)} without a decision."
+        return Breach("turn", f"Play moved on from {total_in_words(cards)} without a decision.")
     return None
 
 
-def check_decision(
-    case: Case, play: Play, action: Action, last: Action | None, held: int
+def breach_in_decision(
+    review: Review, hand: Hand, action: Action, previous: Action | None, held: int
 ) -> Breach | None:
-    cards = play.hand.cards
-    total, soft = (play.total, play.soft) if held == len(cards) else count(cards[:held])
+    """Return why the hand could not take `action` when it held its first `held` cards, if so."""
+    cards = hand.cards
+    total, is_soft = (hand.total, hand.is_soft) if held == len(cards) else count(cards[:held])
     if action == "stand":
-        if last == "stand":
-            return "turn", "The hand stood after it had already stood."
-        if case.witnessed and (last in _ENDINGS or total >= 21 or case.ended_at_peek):
-            return "turn", "The hand stood after play had moved on."
+        if previous == "stand":
+            return Breach("turn", "The hand stood after it had already stood.")
+        # Other systems may log a stand for a hand that has ended by itself.
+        if review.at_built_in_table and (
+            previous in _FINAL_ACTIONS or total >= 21 or review.ended_at_peek
+        ):
+            return Breach("turn", "The hand stood after play had moved on.")
         return None
-    did = _DID[action]
-    if last in _ENDINGS:
-        return _ENDINGS[last], f"The hand {did} after it had {_HAD[last]}."
+    did = _PAST_TENSE[action]
+    if previous in _FINAL_ACTIONS:
+        message = f"The hand {did} after it had {_PARTICIPLE[previous]}."
+        return Breach(_FINAL_ACTIONS[previous], message)
     if action == "even-money":
-        why_not = case.why_no_even_money(cards[:held], play.split)
-        return ("even_money", f"The hand {did}, but {why_not}.") if why_not else None
-    if case.ended_at_peek:
-        return "peek", f"The hand {did}, but the dealer's blackjack had already ended the round."
-    if total >= 21 and not _plays_on_21(case, play, held):
-        return "turn", f"The hand {did} on {total}, where play moves on by itself."
-    if case.is_charlie(held, total):
-        return "charlie", f"The hand {did} on {held} cards, where a Charlie stops."
+        why_not = review.why_no_even_money(cards[:held], hand.is_split)
+        return Breach("even_money", f"The hand {did}, but {why_not}.") if why_not else None
+    if review.ended_at_peek:
+        message = f"The hand {did}, but the dealer's blackjack had already ended the round."
+        return Breach("peek", message)
+    if total >= 21 and not _may_play_on_21(review, hand, held):
+        return Breach("turn", f"The hand {did} on {total}, where play moves on by itself.")
+    if review.is_charlie(held, total):
+        return Breach("charlie", f"The hand {did} on {held} cards, where a Charlie stops.")
     if action != "hit" and held > 2:
-        return action, f"The hand {did} on {held} cards, and may do so only on its first two."
+        message = f"The hand {did} on {held} cards, and may do so only on its first two."
+        return Breach(action, message)
     if action == "surrender":
-        if case.rules.surrender == "none":
-            return action, f"The hand {did}, but this game has no surrender."
-        return (action, f"The hand {did} after a split.") if play.split else None
-    if _is_locked_ace(case, play):
-        return "split", f"The hand {did} on a split ace, which gets one card only."
-    return _check_double(case, play, total, soft) if action == "double" else None
+        return _breach_in_surrender(review, hand)
+    if _is_one_card_ace(review, hand):
+        return Breach("split", f"The hand {did} on a split ace, which gets one card only.")
+    return _breach_in_double(review, hand, total, is_soft) if action == "double" else None
 
 
-def _check_double(case: Case, play: Play, total: int, soft: bool) -> Breach | None:
-    allowed = case.rules.double
+def _breach_in_surrender(review: Review, hand: Hand) -> Breach | None:
+    if review.rules.surrender == "none":
+        return Breach("surrender", "The hand surrendered, but this game has no surrender.")
+    return Breach("surrender", "The hand surrendered after a split.") if hand.is_split else None
+
+
+def _breach_in_double(review: Review, hand: Hand, total: int, is_soft: bool) -> Breach | None:
+    allowed = review.rules.double
     if allowed == "none":
-        return "double", "The hand doubled, but this game has no doubling."
-    if play.split and not case.rules.double_after_split:
-        return "double", "The hand doubled after a split, which this game does not allow."
+        return Breach("double", "The hand doubled, but this game has no doubling.")
+    if hand.is_split and not review.rules.double_after_split:
+        return Breach("double", "The hand doubled after a split, which this game does not allow.")
     if allowed == "any-two":
         return None
     lowest, highest = map(int, allowed.split("-"))
-    if soft or not lowest <= total <= highest:
-        on = f"{'soft' if soft else 'hard'} {total}"
-        return "double", f"The hand doubled on {on}, and may double only on a hard {allowed}."
+    if is_soft or not lowest <= total <= highest:
+        had = f"{'soft' if is_soft else 'hard'} {total}"
+        message = f"The hand doubled on {had}, and may double only on a hard {allowed}."
+        return Breach("double", message)
     return None
 
 
-def _plays_on_21(case: Case, play: Play, held: int) -> bool:
-    return case.rules.play_split_21 and play.split and held == 2
+def _may_play_on_21(review: Review, hand: Hand, held: int) -> bool:
+    return review.rules.play_split_21 and hand.is_split and held == 2
 
 
-def _is_locked_ace(case: Case, play: Play) -> bool:
-    return play.split and play.hand.cards[0][0] == "A" and not case.rules.hit_split_aces
+def _is_one_card_ace(review: Review, hand: Hand) -> bool:
+    """Whether the hand is a split ace in a game that deals those one card only."""
+    return hand.is_split and hand.cards[0][0] == "A" and not review.rules.hit_split_aces
 
 
-def _moves_on(case: Case, play: Play, held: int) -> bool:
-    return play.total >= 21 or case.ended_at_peek or (held == 2 and _is_locked_ace(case, play))
+def _ends_by_itself(review: Review, hand: Hand, held: int) -> bool:
+    if hand.total >= 21 or review.ended_at_peek:
+        return True
+    return held == 2 and _is_one_card_ace(review, hand)
 
 
-def is_over(case: Case, play: Play, hands: int) -> bool:
-    """The hand, one of so many on its box, has nothing left to decide or to be dealt."""
-    cards = play.hand.cards
-    if len(cards) < 2 + play.actions.count("hit") + play.doubled:
+def is_played_out(review: Review, hand: Hand, hands_on_box: int) -> bool:
+    """Whether the hand has no decision left to make, and no card still to come."""
+    cards, rules = hand.cards, review.rules
+    if len(cards) < 2 + hand.actions.count("hit") + hand.doubled:
         return False
-    if play.charlie or any(action in _ENDINGS for action in play.actions):
+    if hand.is_charlie or any(action in _FINAL_ACTIONS for action in hand.actions):
         return True
-    if play.total >= 21 and not _plays_on_21(case, play, len(cards)):
+    if hand.total >= 21 and not _may_play_on_21(review, hand, len(cards)):
         return True
-    may_resplit = cards[1][0] == "A" and case.rules.resplit_aces and hands < case.rules.max_hands
-    return _is_locked_ace(case, play) and not may_resplit
+    may_resplit = cards[1][0] == "A" and rules.resplit_aces and hands_on_box < rules.max_hands
+    return _is_one_card_ace(review, hand) and not may_resplit
 
 
-def _unexplained(play: Play) -> Breach:
-    explained = 2 + play.actions.count("hit") + play.actions.count("double")
-    return (
-        "double" if play.doubled else "turn",
-        f"The hand has {len(play.hand.cards)} cards, but its decisions explain {explained}.",
-    )
-
-
-def _cards(number: int) -> str:
-    return "one card" if number else "no cards"
+def _unexplained_cards(hand: Hand) -> Breach:
+    explained = 2 + hand.actions.count("hit") + hand.actions.count("double")
+    message = f"The hand has {len(hand.cards)} cards, but its decisions explain {explained}."
+    return Breach("double" if hand.doubled else "turn", message)

@@ -2,55 +2,66 @@
 
 from domain.rounds.record import BoxRecord, SideBetRecord
 from replay.arithmetic import half_of, returned_at
-from replay.case import Case
-from replay.referee.side_bets import RETURNED_BY_A_VOID, not_on_offer, settlement_of
+from replay.case import Review
+from replay.referee.dealer import DealerHand
+from replay.referee.due import (
+    Due,
+    any_of,
+    returned_as_not_offered,
+    returned_by_a_void,
+    settlement_of,
+)
 from replay.verdict import Settlement
 
 
 def settle_insurance(
-    case: Case, box: BoxRecord, bet: SideBetRecord, has_looked: bool | None
+    review: Review, box: BoxRecord, bet: SideBetRecord, dealer: DealerHand
 ) -> Settlement:
+    """Report insurance that was wrongly taken or priced, and work out what it was due."""
     if box.insurance_declined:
-        return _charged_though_declined(case, box, bet)
-    if reason := case.why_no_insurance(box):
-        return not_on_offer(case, box, "insurance", bet, f"Insurance was taken, but {reason}.")
-    _check_price(case, box, bet.stake)
-    why, amounts = _result(case, bet.stake)
-    if case.record.status == "void":
-        if has_looked is False:
-            return settlement_of(box, "insurance", bet, ("void", RETURNED_BY_A_VOID, (bet.stake,)))
-        if has_looked is None:
-            case.unchecked.add("actions")
-            why = "The record does not show whether the dealer looked before the round was voided"
-            amounts = tuple(sorted({bet.stake, *amounts}))
-    return settlement_of(box, "insurance", bet, ("insurance", why, amounts))
+        message = f"Insurance was declined, and {box.currency.format(bet.stake)} was taken for it."
+        finding = review.report("stake", "insurance", message, box, bet="insurance")
+        finding.cause = "Insurance was charged though it was declined"
+        due = Due("insurance", "Insurance that was declined is returned", (bet.stake,))
+    elif reason := review.why_no_insurance(box):
+        message = f"Insurance was taken, but {reason}."
+        review.report("play", "insurance", message, box, bet="insurance")
+        due = returned_as_not_offered(bet.stake, "insurance")
+    else:
+        _check_price(review, box, bet.stake)
+        due = _due(review, bet.stake, dealer)
+    return settlement_of(box, "insurance", bet, due)
 
 
-def _charged_though_declined(case: Case, box: BoxRecord, bet: SideBetRecord) -> Settlement:
-    message = f"Insurance was declined, and {box.currency.format(bet.stake)} was taken for it."
-    finding = case.report("stake", "insurance", message, box, bet="insurance")
-    finding.cause = "Insurance was charged though it was declined"
-    why = "Insurance that was declined is returned"
-    return settlement_of(box, "insurance", bet, ("insurance", why, (bet.stake,)))
-
-
-def _check_price(case: Case, box: BoxRecord, stake: int) -> None:
-    half, money = half_of(case.rules, box.bet), box.currency.format
-    for_less = case.rules.insure_for_less
+def _check_price(review: Review, box: BoxRecord, stake: int) -> None:
+    half, money = half_of(review.rules, box.bet), box.currency.format
+    for_less = review.rules.insure_for_less
     if stake == half or (for_less and 0 < stake < half):
         return
     message = (
         f"Insurance on a bet of {money(box.bet)} is {'up to ' if for_less else ''}{money(half)}, "
         f"and {money(stake)} was taken."
     )
-    case.report("stake", "insurance", message, box, bet="insurance")
+    review.report("stake", "insurance", message, box, bet="insurance")
 
 
-def _result(case: Case, stake: int) -> tuple[str, tuple[int, ...]]:
-    odds = case.rules.insurance_pays
-    won = returned_at(case.rules, stake, odds)
-    if case.dealer_blackjack is None:
-        return "Insurance depends on the unseen hole card", (0, won)
-    if case.dealer_blackjack:
-        return f"The dealer had blackjack, so insurance pays {odds}", (won,)
-    return "The dealer had no blackjack, so insurance loses", (0,)
+def _due(review: Review, stake: int, dealer: DealerHand) -> Due:
+    """Insurance is decided once the dealer has seen the hole card. An earlier void returns it."""
+    if dealer.hole_card_seen is False:
+        return returned_by_a_void(stake)
+    decided = _due_once_decided(review, stake)
+    if dealer.hole_card_seen:
+        return decided
+    review.unchecked.add("actions")
+    why = "The record does not show whether the dealer looked before the round was voided"
+    return Due("insurance", why, any_of(stake, *decided.amounts))
+
+
+def _due_once_decided(review: Review, stake: int) -> Due:
+    odds = review.rules.insurance_pays
+    won = returned_at(review.rules, stake, odds)
+    if review.dealer_blackjack is None:
+        return Due("insurance", "Insurance depends on the unseen hole card", (0, won))
+    if review.dealer_blackjack:
+        return Due("insurance", f"The dealer had blackjack, so insurance pays {odds}", (won,))
+    return Due("insurance", "The dealer had no blackjack, so insurance loses", (0,))

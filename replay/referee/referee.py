@@ -1,32 +1,35 @@
-"""Judge one round from its events."""
+"""Judge one round from its events, by running every check on it in turn."""
 
 from collections.abc import Sequence
 
 from msgspec import Struct
 
-from domain import events as e
-from domain.money import Currency
+from domain.events import DealerLooked, Event, RoundContested
 from domain.rounds.fold import fold, opening_of
 from domain.rounds.record import BoxRecord, RoundRecord
 from domain.rules import Ruleset
-from replay.case import Case
+from replay.case import Review
 from replay.referee.card_count import Excess, cards_shown, check_cards
 from replay.referee.citing import cite
-from replay.referee.dealer import Standing, check_dealer, has_looked
-from replay.referee.decisions import Play, read_play
+from replay.referee.dealer import DealerHand, check_dealer, saw_hole_card
+from replay.referee.debts import debts_of
+from replay.referee.decisions import check_decisions
+from replay.referee.hands import Hand, read_hands
 from replay.referee.insurance import settle_insurance
-from replay.referee.main_bet import pooled_if_level, settle_hand, settle_together
-from replay.referee.order import check_look, check_order
-from replay.referee.side_bets import NO_RULES, has_a_live_bet_on_the_dealer, settle_side_bet
+from replay.referee.main_bet import merge_if_right_in_total, settle_hand, settle_together
+from replay.referee.order import check_order, check_peek
+from replay.referee.side_bets import has_a_live_bet_on_the_dealer, settle_side_bet
 from replay.referee.stakes import check_stakes
 from replay.shuffles.dealing import Dealing, check_dealing
 from replay.shuffles.seeds import SeedEvidence, check_seeds
-from replay.verdict import UNCHECKED, Debt, Outcome, Settlement, Verdict
+from replay.verdict import UNCHECKED, Outcome, Settlement, Verdict
 from replay.wallet.payments import Payment
 from replay.wallet.reconcile import Wallet, hold
 
 
 class Judgement(Struct, gc=False):
+    """A round's verdict, with the figures that it was reached from."""
+
     record: RoundRecord
     verdict: Verdict
     settlements: list[Settlement]
@@ -34,7 +37,7 @@ class Judgement(Struct, gc=False):
 
 
 def judge(
-    events: Sequence[e.Event],
+    events: Sequence[Event],
     rules: Ruleset,
     in_shoe: Sequence[Excess] | None = None,
     dealing: Dealing | None = None,
@@ -42,125 +45,117 @@ def judge(
     record: RoundRecord | None = None,
     seeds: SeedEvidence | None = None,
 ) -> Judgement:
-    """Without `in_shoe`, the round's part in the count of its shoe, `shoe` is left unchecked.
+    """Judge a round under its rules. `record` is `fold(events)`, if the caller already has it.
 
-    So is `shuffle` without `dealing` (at the built-in table) or `seeds` (of a supplier's round),
-    and `wallet` without `wallet`. `record` is the events folded, if the caller has that already.
+    Three checks need evidence from outside the round, and are listed as unchecked without it:
+    "shoe" needs `in_shoe`, the round's excess cards in the count of its shoe; "shuffle" needs
+    `dealing` at the built-in table, or `seeds` for a supplier's round; "wallet" needs `wallet`.
     """
     opened, record = opening_of(events), record or fold(events)
-    case = Case(record, rules, witnessed=opened.origin is None)
-    looked = case.witnessed and e.DealerLooked in map(type, events)
-    if case.witnessed:
-        check_order(case, events)
-        check_look(case, looked)
-    boxes = [read_play(case, box) for box in record.boxes]
-    dealer = check_dealer(case, boxes, has_a_live_bet_on_the_dealer(case))
-    if record.status == "void":
-        dealer.has_looked = has_looked(case, boxes, looked)
-    settlements = []
-    for box, plays in zip(record.boxes, boxes, strict=True):
-        check_stakes(case, box, plays)
-        settlements += _settle_box(case, box, plays, dealer)
-    check_cards(case, cards_shown(events), in_shoe)
-    check_dealing(case, opened, events, dealing)
+    review = Review(record, rules, at_built_in_table=opened.origin is None)
+    settlements = _check_play_and_payments(review, events)
+    check_cards(review, cards_shown(events), in_shoe)
+    check_dealing(review, opened, events, dealing)
     if seeds:
-        check_seeds(case, seeds)
-    _report_conflicts(case, events)
-    debts = _debts(case, settlements) if case.findings else []  # The wallet has no part in them.
-    payments = _check_wallet(case, wallet) if opened.book == "real" else {}
-    if case.findings:
-        cite(case.findings, record.source, record.round, rules)
+        check_seeds(review, seeds)
+    _report_conflicts(review, events)
+    # Debts are between the rules and the round, so the wallet's findings come after them.
+    debts = debts_of(review, settlements) if review.findings else []
+    payments = _check_wallet(review, wallet) if opened.book == "real" else {}
+    if review.findings:
+        cite(review.findings, record.source, record.round, rules)
     verdict = Verdict(
-        record.round,
-        record.source,
-        opened.rules_in_words(rules),
-        _outcome(case, settlements),
-        [check for check in UNCHECKED if check in case.unchecked],
-        case.findings,
-        debts,
+        round=record.round,
+        source=record.source,
+        ruleset=opened.rules_in_words(rules),
+        outcome=_outcome(review, settlements),
+        unchecked=[check for check in UNCHECKED if check in review.unchecked],
+        findings=review.findings,
+        debts=debts,
     )
     return Judgement(record, verdict, settlements, payments)
 
 
+def _check_play_and_payments(review: Review, events: Sequence[Event]) -> list[Settlement]:
+    """Check the rules of the game in the order of play, and return every bet's settlement."""
+    record = review.record
+    peeked = review.at_built_in_table and DealerLooked in map(type, events)
+    if review.at_built_in_table:
+        check_order(review, events)
+        check_peek(review, peeked)
+    hands_by_box = []
+    for box in record.boxes:
+        hands = read_hands(review, box)
+        check_decisions(review, box, hands)
+        hands_by_box.append(hands)
+    dealer = check_dealer(review, hands_by_box, has_a_live_bet_on_the_dealer(review))
+    if record.status == "void":
+        dealer.hole_card_seen = saw_hole_card(review, hands_by_box, peeked)
+    settlements = []
+    for box, hands in zip(record.boxes, hands_by_box, strict=True):
+        check_stakes(review, box, hands)
+        settlements += _settle_box(review, box, hands, dealer)
+    return settlements
+
+
 def _settle_box(
-    case: Case, box: BoxRecord, plays: list[Play], dealer: Standing
+    review: Review, box: BoxRecord, hands: list[Hand], dealer: DealerHand
 ) -> list[Settlement]:
     settlements = []
-    for play in plays:
-        settlements.append(settle_hand(case, box, play, dealer))
-    insurance = []
-    if box.insurance:
-        insurance.append(settle_insurance(case, box, box.insurance, dealer.has_looked))
+    for hand in hands:
+        settlements.append(settle_hand(review, box, hand, dealer))
+    insurance = [settle_insurance(review, box, box.insurance, dealer)] if box.insurance else []
     if box.paid_includes_insurance:
         settlements = [settle_together(box, settlements + insurance, box.paid)]
     elif box.paid is not None:
         settlements = [settle_together(box, settlements, box.paid), *insurance]
     else:
-        settlements = pooled_if_level(box, settlements) + insurance
+        settlements = merge_if_right_in_total(box, settlements) + insurance
     for bet in box.side_bets:
-        settlements.append(settle_side_bet(case, box, bet, dealer))
-    _check_payments(case, box, settlements)
+        settlements.append(settle_side_bet(review, box, bet, dealer))
+    _report_wrong_payments(review, box, settlements)
     return settlements
 
 
-def _check_payments(case: Case, box: BoxRecord, settlements: list[Settlement]) -> None:
+def _report_wrong_payments(review: Review, box: BoxRecord, settlements: list[Settlement]) -> None:
     for bet in settlements:
-        if case.record.status != "open":
+        if review.record.status != "open":
             bet.paid = bet.paid or 0  # A round that ends without paying a bet has paid it nothing.
-            if len(bet.amounts) > 1 and len(case.dealer) < 2:
-                case.unchecked.add("ranks")
+            if len(bet.amounts) > 1 and len(review.dealer_cards) < 2:
+                review.unchecked.add("ranks")
         if bet.is_wrong:
-            message = bet.arithmetic
-            finding = case.report("payout", bet.rule, message, box, bet.hand, bet.bet, bet.name)
+            finding = review.report(
+                "payout", bet.rule, bet.arithmetic, box, hand=bet.hand, bet=bet.bet, name=bet.name
+            )
             finding.due, finding.paid = bet.due, bet.paid
 
 
-def _report_conflicts(case: Case, events: Sequence[e.Event]) -> None:
+def _report_conflicts(review: Review, events: Sequence[Event]) -> None:
     for event in events:
-        if type(event) is e.RoundContested:
+        if type(event) is RoundContested:
             message = (
                 f"The source sent this round again with other content: {'; '.join(event.differs)}. "
                 "The first version stands."
             )
-            case.report("conflict", "conflict", message).subject = " ".join(event.differs)
+            review.report("conflict", "conflict", message).subject = " ".join(event.differs)
 
 
-def _check_wallet(case: Case, wallet: Wallet | None) -> dict[int, Payment]:
+def _check_wallet(review: Review, wallet: Wallet | None) -> dict[int, Payment]:
     if wallet is None:
-        case.unchecked.add("wallet")
+        review.unchecked.add("wallet")
         return {}
-    findings, is_whole, payments = hold(case.record, wallet)
-    case.findings += findings
-    if not is_whole:
-        case.unchecked.add("wallet")
-    return payments
+    reconciled = hold(review.record, wallet)
+    review.findings += reconciled.findings
+    if not reconciled.is_whole:
+        review.unchecked.add("wallet")
+    return reconciled.payments
 
 
-def _outcome(case: Case, settlements: list[Settlement]) -> Outcome:
-    if case.findings:
+def _outcome(review: Review, settlements: list[Settlement]) -> Outcome:
+    """A round is verified only if it is over, has no finding, and every bet's due is known."""
+    if review.findings:
         return "fault"
     for bet in settlements:
         if bet.due is None:
             return "unverifiable"
-    return "unverifiable" if case.record.status == "open" else "verified"
-
-
-def _debts(case: Case, settlements: list[Settlement]) -> list[Debt]:
-    owed: dict[tuple[str, Currency], int | None] = {}
-    for bet in settlements:
-        so_far = owed.setdefault((bet.player, bet.currency), 0)
-        if _hidden_by_a_fault(case, bet):
-            owed[bet.player, bet.currency] = None
-        elif so_far is not None and bet.due is not None and bet.paid is not None:
-            owed[bet.player, bet.currency] = so_far + bet.due - bet.paid
-    return [Debt(*whose, amount) for whose, amount in owed.items() if amount != 0]
-
-
-def _hidden_by_a_fault(case: Case, bet: Settlement) -> bool:
-    if bet.due is not None:
-        return False
-    if bet.bet == "main" and not bet.amounts:
-        return case.finished or bet.box in case.unknowable
-    if not bet.amounts and bet.bet == "other" and bet.rule != NO_RULES:
-        return case.finished  # The dealer did not deal or draw the cards that would decide it.
-    return bet.is_wrong
+    return "unverifiable" if review.record.status == "open" else "verified"

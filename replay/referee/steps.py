@@ -1,4 +1,4 @@
-"""Tell a round step by step, with running totals."""
+"""Describe a round step by step, with running totals and the choices at each decision."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -6,17 +6,17 @@ from typing import Any
 
 from msgspec import Struct
 
-from domain import events as e
+from domain import events
+from domain.events import Chooser, Event
 from domain.rounds.fold import Layout, fold, opening_of
 from domain.rounds.record import BoxRecord
 from domain.rules import Ruleset
 from domain.scoring import count, total_in_words
 from domain.times import format_time
-from replay.case import Case
-from replay.referee.choices import choices_open
+from replay.case import Review
+from replay.referee.choices import legal_actions
 
-_TO_INSURE = ("insure", "decline")
-_DOES = {
+_PRESENT_TENSE = {
     "hit": "hits",
     "stand": "stands",
     "double": "doubles",
@@ -24,9 +24,13 @@ _DOES = {
     "surrender": "surrenders",
     "even-money": "takes even money",
 }
+_MoneyEvent = events.BetPlaced | events.SideBetPlaced | events.StakeChanged | events.BetSettled
+_RoundEnd = events.RoundClosed | events.RoundVoided
 
 
 class Step(Struct):
+    """One line of a round's replay."""
+
     event: int  # Its version in the round's stream.
     text: str
     box: int | None = None
@@ -37,8 +41,8 @@ class Step(Struct):
     at: datetime | None = None
     choices: Sequence[str] | None = None  # At a decision, those that the rules left open.
     chosen: str | None = None  # None too where the source left the decisions out.
-    by: e.Chooser | None = None
-    shows_hole_card: bool = False  # Then it comes just before its event.
+    by: Chooser | None = None
+    shows_hole_card: bool = False  # Such a step has no event of its own, and precedes `event`.
 
 
 def step_json(step: Step) -> dict[str, Any]:
@@ -56,72 +60,79 @@ def step_json(step: Step) -> dict[str, Any]:
     }
 
 
-def tell(events: Sequence[e.Event], rules: Ruleset) -> list[Step]:
-    teller = _Teller(events, Case(fold(events), rules, witnessed=False))
-    for version, event in enumerate(events[1:], 2):
-        teller.hear(version, event)
-    return teller.steps
+def tell(round_events: Sequence[Event], rules: Ruleset) -> list[Step]:
+    """Return a step for each event after the opening, and one where the hole card is turned.
+
+    No step of an open round gives its hole card away.
+    """
+    review = Review(fold(round_events), rules, at_built_in_table=False)
+    narrator = _Narrator(round_events, review)
+    for version, event in enumerate(round_events[1:], 2):
+        narrator.add(version, event)
+    return narrator.steps
 
 
-class _Teller:
-    def __init__(self, events: Sequence[e.Event], case: Case) -> None:
+class _Narrator:
+    def __init__(self, round_events: Sequence[Event], review: Review) -> None:
         self.steps: list[Step] = []
-        self._case = case
-        self._layout = Layout(opening_of(events))
+        self._review = review
+        self._layout = Layout(opening_of(round_events))
         self._version = 1
-        self._at: datetime | None = None
-        self._is_over = any(isinstance(event, e.RoundClosed | e.RoundVoided) for event in events)
-        self._hole_shown = False
+        self._time: datetime | None = None
+        self._is_over = any(isinstance(event, _RoundEnd) for event in round_events)
+        self._hole_card_shown = False
         # The hole card is turned over after the players' last move.
         self._last_move = max(
-            (version for version, event in enumerate(events, 1) if _is_player_move(event)),
+            (version for version, event in enumerate(round_events, 1) if _is_player_move(event)),
             default=0,
         )
 
-    def hear(self, version: int, event: e.Event) -> None:
-        self._version, self._at = version, None
+    def add(self, version: int, event: Event) -> None:
+        self._version, self._time = version, None
         if version > self._last_move and _follows_the_hole_card(event):
             self._show_hole_card()
-        decision = self._decision(event)
+        decision = self._decision(event)  # Its choices depend on the table before the event.
         self._layout.add(event)
-        self._at = getattr(event, "at", None)
-        self._tell(event)
+        self._time = getattr(event, "at", None)
+        self._describe(event)
         if decision:
             step = self.steps[-1]
             step.choices, step.chosen, step.by = decision
 
-    def _decision(self, event: e.Event) -> tuple[Sequence[str], str, e.Chooser | None] | None:
+    def _decision(self, event: Event) -> tuple[Sequence[str], str, Chooser | None] | None:
+        """If the event is a decision, return the choices, the one made, and who made it."""
         boxes = self._layout.boxes
-        if isinstance(event, e.DecisionMade):
-            return choices_open(self._case, boxes[event.box], event.hand), event.action, event.by
+        if isinstance(event, events.DecisionMade):
+            return legal_actions(self._review, boxes[event.box], event.hand), event.action, event.by
         match event:
-            case e.SideBetPlaced(bet="insurance") | e.InsuranceDeclined():
-                choices = () if self._case.why_no_insurance(boxes[event.box]) else _TO_INSURE
-                return choices, _TO_INSURE[isinstance(event, e.InsuranceDeclined)], event.by
+            case events.SideBetPlaced(bet="insurance") | events.InsuranceDeclined():
+                is_offered = not self._review.why_no_insurance(boxes[event.box])
+                chosen = "decline" if isinstance(event, events.InsuranceDeclined) else "insure"
+                return ("insure", "decline") if is_offered else (), chosen, event.by
         return None
 
-    def _tell(self, event: e.Event) -> None:
+    def _describe(self, event: Event) -> None:
         match event:
-            case e.CardDealt():
-                self._card(event)
-            case e.BetPlaced() | e.SideBetPlaced() | e.StakeChanged() | e.BetSettled():
-                box = self._layout.boxes[event.box]
-                self._say(_money_in_words(event, box), event.box, getattr(event, "hand", None))
-            case e.DecisionMade(box=box, hand=hand):
-                text = f"{self._who(box, hand)} {_DOES[event.action]}{_chooser(event.by)}."
+            case events.CardDealt():
+                self._describe_card(event)
+            case _ if isinstance(event, _MoneyEvent):
+                text = _money_in_words(event, self._layout.boxes[event.box])
+                self._say(text, event.box, getattr(event, "hand", None))
+            case events.DecisionMade(box=box, hand=hand, action=action):
+                text = f"{self._who(box, hand)} {_PRESENT_TENSE[action]}{_by_whom(event.by)}."
                 self._say_of_hand(text, box, hand)
-            case e.HandSplit(box=box, new_hand=hand):
+            case events.HandSplit(box=box, new_hand=hand):
                 self._say_of_hand(f"Box {box} opens hand {hand}.", box, hand)
-            case e.DecisionsOmitted(box=box, hand=hand):
+            case events.DecisionsOmitted(box=box, hand=hand):
                 self._say(f"{self._who(box, hand)}: the source gives no decisions.", box, hand)
-            case e.StakesDerived(box=box):
+            case events.StakesDerived(box=box):
                 self._say(f"Box {box}: its stakes are worked out from the rules.", box)
-            case e.InsuranceDeclined(box=box):
-                self._say(f"Box {box} declines insurance{_chooser(event.by)}.", box)
+            case events.InsuranceDeclined(box=box):
+                self._say(f"Box {box} declines insurance{_by_whom(event.by)}.", box)
             case _:
-                self._say(_round_in_words(event))
+                self._say(_round_event_in_words(event))
 
-    def _card(self, event: e.CardDealt) -> None:
+    def _describe_card(self, event: events.CardDealt) -> None:
         dealer = self._layout.record.dealer
         if event.to == "hand":
             text = f"{self._who(event.box, event.hand)} gets {event.card}."
@@ -130,15 +141,14 @@ class _Teller:
             self._say("The dealer's hole card is dealt face down.")
         elif event.to == "up":
             self._say(f"The dealer shows {event.card}.", cards=dealer[:1])
-        elif self._is_over:
-            self._say(f"The dealer draws {event.card}.", cards=dealer)
         else:
-            self._say(f"The dealer draws {event.card}.")  # His total would tell the hole card.
+            # While the round is open, the dealer's total would give the hole card away.
+            self._say(f"The dealer draws {event.card}.", cards=dealer if self._is_over else ())
 
     def _show_hole_card(self) -> None:
         dealer = self._layout.record.dealer
-        if self._is_over and not self._hole_shown and len(dealer) >= 2:
-            self._hole_shown = True
+        if self._is_over and not self._hole_card_shown and len(dealer) >= 2:
+            self._hole_card_shown = True
             self._say(f"The dealer's hole card is {dealer[1]}.", cards=dealer)
             self.steps[-1].shows_hole_card = True
 
@@ -151,52 +161,52 @@ class _Teller:
     def _say(
         self, text: str, box: int | None = None, hand: int | None = None, cards: Sequence[str] = ()
     ) -> None:
-        step = Step(self._version, text, box, hand, tuple(cards), at=self._at)
+        step = Step(self._version, text, box, hand, tuple(cards), at=self._time)
         if cards:
-            split = box is not None and len(self._layout.boxes[box].hands) > 1
-            step.total, step.total_in_words = count(cards)[0], total_in_words(cards, split)
+            is_split = box is not None and len(self._layout.boxes[box].hands) > 1
+            step.total, step.total_in_words = count(cards)[0], total_in_words(cards, is_split)
         self.steps.append(step)
 
 
-def _is_player_move(event: e.Event) -> bool:
-    if isinstance(event, e.CardDealt):
+def _is_player_move(event: Event) -> bool:
+    """Whether the event is a decision, or any card but one of the dealer's draws."""
+    if isinstance(event, events.CardDealt):
         return event.to != "draw"
-    return isinstance(event, e.DecisionMade)
+    return isinstance(event, events.DecisionMade)
 
 
-def _follows_the_hole_card(event: e.Event) -> bool:
-    if isinstance(event, e.BetSettled):
+def _follows_the_hole_card(event: Event) -> bool:
+    """Whether the event, coming after the players' last move, needs the hole card to be seen."""
+    if isinstance(event, events.BetSettled):
         return event.bet != "pairs"
-    return isinstance(event, e.CardDealt | e.RoundClosed | e.RoundVoided)
+    return isinstance(event, events.CardDealt | _RoundEnd)
 
 
 def _hand_name(box: BoxRecord, hand: int) -> str:
     return f"box {box.number}, hand {hand}" if len(box.hands) > 1 else f"box {box.number}"
 
 
-def _chooser(by: e.Chooser | None) -> str:
-    return ", by a time-out" if by == "system" else ""
+def _by_whom(chooser: Chooser | None) -> str:
+    return ", by a time-out" if chooser == "system" else ""
 
 
-def _money_in_words(
-    event: e.BetPlaced | e.SideBetPlaced | e.StakeChanged | e.BetSettled, box: BoxRecord
-) -> str:
+def _money_in_words(event: _MoneyEvent, box: BoxRecord) -> str:
     money = box.currency.format
     match event:
-        case e.BetPlaced(stake=stake):
+        case events.BetPlaced(stake=stake):
             return f"{box.player} bets {money(stake)} {box.currency.code} on box {box.number}."
-        case e.SideBetPlaced(stake=stake):
+        case events.SideBetPlaced(stake=stake):
             what = event.name or event.bet
-            return f"Box {box.number} puts {money(stake)} on {what}{_chooser(event.by)}."
-        case e.StakeChanged(hand=hand, amount=amount):
+            return f"Box {box.number} puts {money(stake)} on {what}{_by_whom(event.by)}."
+        case events.StakeChanged(hand=hand, amount=amount):
             change = f"{'rises' if amount > 0 else 'falls'} by {money(abs(amount))}"
             stake = box.hands[hand - 1].stake
             return f"The stake on {_hand_name(box, hand)} {change}, to {money(stake)}."
-        case e.BetSettled(paid=paid):
+        case events.BetSettled(paid=paid):
             return f"{_bet_name(event, box)} is paid {money(paid) if paid else 'nothing'}."
 
 
-def _bet_name(event: e.BetSettled, box: BoxRecord) -> str:
+def _bet_name(event: events.BetSettled, box: BoxRecord) -> str:
     if event.hand:
         return _hand_name(box, event.hand).capitalize()
     if event.bet == "main":
@@ -205,21 +215,21 @@ def _bet_name(event: e.BetSettled, box: BoxRecord) -> str:
     return f"The {name} bet on box {box.number}"
 
 
-def _round_in_words(event: e.Event) -> str:
+def _round_event_in_words(event: Event) -> str:
     match event:
-        case e.RoundSeeded(nonce=nonce):
+        case events.RoundSeeded(nonce=nonce):
             return f"The source says that it deals from its committed seeds, with nonce {nonce}."
-        case e.DealerLooked():
+        case events.DealerLooked():
             return "The dealer looks at his hole card."
-        case e.RoundVoided(reason=reason):
+        case events.RoundVoided(reason=reason):
             return f"The round is voided: {reason}"
-        case e.RoundContinued():
+        case events.RoundContinued():
             return "A later record continues the round."
-        case e.RoundContested():
+        case events.RoundContested():
             return "The source sends the round again, with other content."
-        case e.VersionAccepted(reason=reason):
+        case events.VersionAccepted(reason=reason):
             return f"This version of the round is accepted: {reason}"
-        case e.VersionReplaced():
+        case events.VersionReplaced():
             return "Another version of the round is accepted."
         case _:
             return "The round is over."

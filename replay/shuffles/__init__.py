@@ -1,4 +1,8 @@
-"""Suppliers' committed shuffles: how a server's seed, a client's seed and a nonce deal a round."""
+"""Check a round's cards against the shuffle that was committed to before it (docs/shuffles.md).
+
+`dealing`, `shoe` and `built_in` check the built-in table, which commits to a whole shoe.
+`seeds`, `scheme` and `schemes` check suppliers, who deal each round from two seeds and a nonce.
+"""
 
 from functools import cache
 

@@ -1,78 +1,83 @@
-"""Was a round dealt from the shuffle that the table had committed to?"""
+"""Was a round at the built-in table dealt from the shuffle that the table had committed to?"""
 
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from domain import events as e
+from domain.events import CardDealt, Event, RoundClosed, RoundOpened, RoundVoided
 from domain.rounds.fold import opening_of
 from domain.streams import Placed
-from replay.case import Case
+from replay.case import Review
 from replay.shuffles.built_in import Shuffled
 from replay.shuffles.shoe import CommittedShoe
 
+_ROUND_ENDS = frozenset((RoundClosed, RoundVoided))
+
 
 class Dealing(Struct, gc=False):
-    """Where a round stands in its shoe."""
+    """A round's place in its committed shoe."""
 
     shoe: CommittedShoe
     opened_at: int  # Positions in the journal.
     ended_at: int | None
     # Only the table's other rounds can tell these three.
     is_left: bool = False  # The table has gone on to another shoe.
-    follows: int | None = None  # How far into the shoe the round before it went.
-    is_last: bool = False
+    follows: int | None = None  # How many cards of the shoe were gone after the round before it.
+    is_last: bool = False  # No later round was dealt from the shoe.
 
 
 def dealing_alone(shoe: CommittedShoe, round_: Sequence[Placed], is_left: bool = False) -> Dealing:
-    ends = (
-        at for at, event in round_ if type(event) is e.RoundClosed or type(event) is e.RoundVoided
-    )
+    """Place a round in its shoe without the shoe's other rounds, so gaps are not checked."""
+    ends = (position for position, event in round_ if type(event) in _ROUND_ENDS)
     return Dealing(shoe, round_[0].position, next(ends, None), is_left)
 
 
 def dealings(shoe: CommittedShoe, rounds: Sequence[Sequence[Placed]]) -> Iterator[Dealing]:
-    """For all of a shoe's rounds, in the order that they opened."""
+    """Place each round of a shoe. `rounds` are all of them, in the order that they opened."""
     reached: int | None = 0
     for number, round_ in enumerate(rounds, 1):
         dealing = dealing_alone(shoe, round_)
         dealing.follows, dealing.is_last = reached, number == len(rounds)
         yield dealing
-        # From where it says it began, so that a skip is held against one round and not the rest.
+        # Count on from where this round says it began, so that a skip faults one round only.
         events = [event for _, event in round_]
         start = opening_of(events).cards_before
         reached = None if start is None else start + len(_cards_of(events))
 
 
 def check_dealing(
-    case: Case, opened: e.RoundOpened, events: Sequence[e.Event], dealing: Dealing | None
+    review: Review, opened: RoundOpened, events: Sequence[Event], dealing: Dealing | None
 ) -> None:
-    case.unchecked.add("shuffle")
-    if case.witnessed and not opened.shoe:
-        case.report("shuffle", "shuffle", "The round does not say which shoe it was dealt from.")
+    """Report a round whose cards differ from the committed shuffle, or can never be compared.
+
+    "shuffle" stays unchecked until the shoe's seed is revealed.
+    """
+    review.unchecked.add("shuffle")
+    if review.at_built_in_table and not opened.shoe:
+        review.report("shuffle", "shuffle", "The round does not say which shoe it was dealt from.")
     if dealing is None:
         return
     shoe = dealing.shoe
-    if problem := _why_unproven(case, opened, dealing):
-        case.report("shuffle", "shuffle", problem)
+    if problem := _fault_in_commitment(review, opened, dealing):
+        review.report("shuffle", "shuffle", problem)
     elif shoe.shuffled and shoe.retired and opened.cards_before is not None:
-        case.unchecked.remove("shuffle")
+        review.unchecked.remove("shuffle")
         start, cards = opened.cards_before, _cards_of(events)
         for problem in (
-            _wrong_start(case, start, dealing.follows, shoe.shuffled.size),
+            _wrong_start(review, start, dealing.follows, shoe.shuffled.size),
             _wrong_card(cards, start, shoe.shuffled),
             _wrong_end(start + len(cards), shoe.retired.cards_dealt, dealing.is_last),
         ):
             if problem:
-                case.report("shuffle", "shuffle", problem)
+                review.report("shuffle", "shuffle", problem)
 
 
-def _cards_of(events: Sequence[e.Event]) -> list[e.CardDealt]:
-    return [event for event in events if type(event) is e.CardDealt]
+def _cards_of(events: Sequence[Event]) -> list[CardDealt]:
+    return [event for event in events if type(event) is CardDealt]
 
 
-def _why_unproven(case: Case, opened: e.RoundOpened, dealing: Dealing) -> str | None:
-    """What keeps the cards from ever being held against the shuffle."""
+def _fault_in_commitment(review: Review, opened: RoundOpened, dealing: Dealing) -> str | None:
+    """Describe any fault that keeps the cards from ever being compared with the shuffle."""
     shoe, name = dealing.shoe, f"shoe {opened.shoe}"
     committed = shoe.committed
     if committed is None or shoe.shuffled_at is None or shoe.shuffled_at > dealing.opened_at:
@@ -83,8 +88,8 @@ def _why_unproven(case: Case, opened: e.RoundOpened, dealing: Dealing) -> str | 
         )
     if (committed.shoe, committed.table) != (opened.shoe, opened.table):
         return f"The commitment under {name} was made for another shoe or table."
-    if committed.decks != case.rules.decks:
-        return f"The rules have {case.rules.decks} decks, and {name} had {committed.decks}."
+    if committed.decks != review.rules.decks:
+        return f"The rules have {review.rules.decks} decks, and {name} had {committed.decks}."
     if opened.cards_before is None or opened.cards_before < 0:
         return f"The round does not say where in {name} it began."
     if shoe.retired is None or shoe.retired_at is None:
@@ -99,23 +104,25 @@ def _why_unproven(case: Case, opened: e.RoundOpened, dealing: Dealing) -> str | 
     return None
 
 
-def _wrong_start(case: Case, start: int, follows: int | None, size: int) -> str | None:
+def _wrong_start(review: Review, start: int, follows: int | None, size: int) -> str | None:
+    """Describe a round that did not begin at the next card, or began behind the cut card."""
     if follows is not None and start != follows:
         what = "skipped" if start > follows else "dealt again"
         return (
             f"The round began at card {start + 1} of the shoe, and card {follows + 1} was next: "
             f"{abs(start - follows)} {what}."
         )
-    if start and start >= case.rules.cut_card * size:
+    if start and start >= review.rules.cut_card * size:
         return f"The round began at card {start + 1} of the shoe, when a new shuffle was due."
     return None
 
 
-def _wrong_card(cards: list[e.CardDealt], start: int, shuffled: Shuffled) -> str | None:
+def _wrong_card(cards: list[CardDealt], start: int, shuffled: Shuffled) -> str | None:
+    """Describe the first card that differs from the shuffle."""
     due = shuffled.cards(start, start + len(cards))
     if len(due) < len(cards):
         return f"The round goes on to card {start + len(cards)} of a shoe of {shuffled.size}."
-    wrong = [number for number, card in enumerate(cards) if card.card != due[number]]
+    wrong = [index for index, dealt in enumerate(cards) if dealt.card != due[index]]
     if not wrong:
         return None
     first = cards[wrong[0]]
@@ -133,6 +140,7 @@ def _wrong_card(cards: list[e.CardDealt], start: int, shuffled: Shuffled) -> str
 
 
 def _wrong_end(end: int, dealt: int, is_last: bool) -> str | None:
+    """Describe a round that does not fit the number of cards that its shoe was retired after."""
     if dealt < end or (is_last and dealt > end):
         last = "this, its last round," if is_last else "this round"
         return f"The shoe was retired after {dealt} cards, and {last} ended at card {end}."

@@ -1,4 +1,4 @@
-"""What every scheme provides."""
+"""The base class of suppliers' shuffle schemes, and helpers for stating an order of deal."""
 
 import hashlib
 from abc import ABC, abstractmethod
@@ -17,9 +17,12 @@ class Draw(NamedTuple):
 
 
 class Scheme(ABC):
+    """One supplier's way to deal a round from a server's seed, a client's seed and a nonce."""
+
     name: ClassVar[str]  # As a round's `seeds.scheme`.
 
     def commitment_to(self, server_seed: str) -> str:
+        """Return what the supplier publishes before play to commit to this seed."""
         return hashlib.sha256(server_seed.encode()).hexdigest()
 
     @abstractmethod

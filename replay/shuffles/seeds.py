@@ -8,7 +8,7 @@ from msgspec import Struct
 from domain.cards import DECK, Card
 from domain.events import RoundSeeded, SeedRevealed
 from domain.rounds.record import RoundRecord
-from replay.case import Case
+from replay.case import Review
 from replay.shuffles import all_schemes
 from replay.shuffles.scheme import Draw
 
@@ -18,12 +18,12 @@ _FULLY_KNOWN = frozenset(DECK)
 class SeedEvidence(Struct, gc=False):
     """What the rest of the journal says about a round's seeds."""
 
-    reveals: Sequence[SeedRevealed]  # Under its commitment, and in force.
-    events: int = 0  # How many events those rest on.
+    reveals: Sequence[SeedRevealed]  # Those for its commitment that have not been retracted.
+    events: int = 0  # How many events of the journal those were worked out from.
     first_used_by: str | None = None  # An earlier round with the same seeds and nonce.
 
 
-def fitting_seed(seeds: RoundSeeded, reveals: Iterable[SeedRevealed]) -> str | None:
+def _fitting_seed(seeds: RoundSeeded, reveals: Iterable[SeedRevealed]) -> str | None:
     """Return the server's seed, if one that fits the round's commitment has been revealed."""
     scheme = all_schemes().get(seeds.scheme)
     for reveal in reveals:
@@ -40,37 +40,38 @@ def revealed_seed(record: RoundRecord, reveals: Sequence[SeedRevealed]) -> str |
     if record.seeds is None or record.status == "open":
         return None
     claimed = (reveal.seed for reveal in reveals if reveal.source == record.source)
-    return fitting_seed(record.seeds, reveals) or next(claimed, None)
+    return _fitting_seed(record.seeds, reveals) or next(claimed, None)
 
 
 def uses_up_its_nonce(record: RoundRecord) -> bool:
-    """Whether no other round may have its seeds and nonce. Of an unknown scheme we cannot say."""
+    """Whether no other round may have its seeds and nonce: it dealt cards, by a known scheme."""
     is_dealt = any(hand.cards for box in record.boxes for hand in box.hands)
     return is_dealt and record.seeds is not None and record.seeds.scheme in all_schemes()
 
 
-def check_seeds(case: Case, evidence: SeedEvidence) -> None:
-    record, seeds = case.record, case.record.seeds
+def check_seeds(review: Review, evidence: SeedEvidence) -> None:
+    """Report a reused nonce, a seed that does not fit its commitment, or a wrong card."""
+    record, seeds = review.record, review.record.seeds
     if seeds is None or (scheme := all_schemes().get(seeds.scheme)) is None:
         return
     if evidence.first_used_by and uses_up_its_nonce(record):
         message = (
             f"Round {evidence.first_used_by} was dealt from the same seeds and nonce {seeds.nonce}."
         )
-        _report(case, "nonce", message, "Seeds and a nonce were used for more than one round")
+        _report(review, "nonce", message, "Seeds and a nonce were used for more than one round")
     if (seed := revealed_seed(record, evidence.reveals)) is None:
         return
     if scheme.commitment_to(seed) != seeds.commitment:
         message = f"The server's seed was revealed as {seed}, which does not fit its commitment."
-        _report(case, "seed", message, "Revealed seeds did not fit their commitments")
+        _report(review, "seed", message, "Revealed seeds did not fit their commitments")
     elif _can_be_compared(record) and (cards := scheme.cards(seed, seeds.client_seed, seeds.nonce)):
-        case.unchecked.remove("shuffle")
+        review.unchecked.remove("shuffle")
         if message := _first_difference(scheme.draws(record.boxes[0].hands, record.dealer), cards):
-            _report(case, "cards", message)
+            _report(review, "cards", message, "Cards did not come from the committed seeds")
 
 
 def _can_be_compared(record: RoundRecord) -> bool:
-    """Whether the schemes say in which order its cards came, and it names each card in full."""
+    """Whether the round is one whose order of cards the schemes know, with every card in full."""
     hands = record.boxes[0].hands
     if record.status != "settled" or len(record.boxes) > 1 or len(hands) > 2 or not record.dealer:
         return False
@@ -91,7 +92,7 @@ def _first_difference(draws: Iterable[Draw], shuffled: Iterator[Card]) -> str:
     return ""
 
 
-def _report(case: Case, subject: str, message: str, cause: str = "") -> None:
-    finding = case.report("shuffle", "seeds", message)
+def _report(review: Review, subject: str, message: str, cause: str) -> None:
+    finding = review.report("shuffle", "seeds", message)
     finding.subject = subject
-    finding.cause = cause or "Cards did not come from the committed seeds"
+    finding.cause = cause

@@ -32,8 +32,8 @@ class Liqd(Scheme):
         if len(hands) == 1:
             cards = hands[0].cards
         else:  # Both hands get a card, and then the second hand is played before the first.
-            one, two = (hand.cards for hand in hands)
-            cards = [one[0], two[0], one[1], two[1], *two[2:], *one[2:]]
+            hand_1, hand_2 = (hand.cards for hand in hands)
+            cards = [hand_1[0], hand_2[0], hand_1[1], hand_2[1], *hand_2[2:], *hand_1[2:]]
         first, second, *later = to_the_player(cards)
         yield from [first, up_card(dealer), second, hole_card(dealer), *later]
         yield from dealers_draws(dealer)
