@@ -29,7 +29,7 @@ FAIR_ROUNDS = 20_000
 RULES = replace(game("five-box"), expected_rtp=Decimal("0.99479"))
 PEEKING = replace(RULES, peek="ace-or-ten", expected_rtp=Decimal("0.9959"))
 # A fair run takes each of these in turn, for each style.
-RECORDS = [
+FAIR_SERVERS = [
     {"rules": RULES},
     {"rules": PEEKING, "logs_idle_hole_card": False},
     {"rules": RULES, "names_shoes": False, "spreads": True},
@@ -39,20 +39,22 @@ RECORDS = [
 
 
 class Run:
-    """The first table of a home, as the projection would watch it."""
+    """The first table of a home, as the projection would monitor it."""
 
     def __init__(self, server: Server) -> None:
-        self.server, self.shoe = server, (None, None)
-        self.watch = Watch(server.rules, "real", 1, Record(), Workings())
+        self.server = server
+        self.shoe, self.unseen = None, None
+        self.monitor = Watch(server.rules, "real", 1, Record(), Workings())
 
     def until_an_alarm(self, most: int) -> int | None:
+        """Play until an alarm, and return how many rounds that took. None if `most` raise none."""
         for played in range(ROUNDS_PER_LOOK, most + 1, ROUNDS_PER_LOOK):
             for _ in range(ROUNDS_PER_LOOK):
                 round_ = self.server.round()
-                if round_.shoe != self.shoe[0]:
-                    self.shoe = round_.shoe, Unseen(self.server.rules.decks)
-                self.watch.take(round_, self.shoe[1])
-            if self.watch.record.alarms or self.watch.record.impossible:
+                if round_.shoe != self.shoe:
+                    self.shoe, self.unseen = round_.shoe, Unseen(self.server.rules.decks)
+                self.monitor.take(round_, self.unseen)
+            if self.monitor.record.alarms or self.monitor.record.impossible:
                 return played
         return None
 
@@ -75,43 +77,55 @@ def after_a_fair_history(style: str, seeds: range) -> list[int | None]:
 
 
 def lowest_p_of_a_fair_game(seed: int) -> float:
-    style, record = STYLES[seed % len(STYLES)], RECORDS[seed % len(RECORDS)]
-    run = Run(Server(random=Random(f"fair/{seed}"), style=style, **record))
+    style, settings = STYLES[seed % len(STYLES)], FAIR_SERVERS[seed % len(FAIR_SERVERS)]
+    run = Run(Server(random=Random(f"fair/{seed}"), style=style, **settings))
     run.until_an_alarm(FAIR_ROUNDS)
-    return min(p_of(run.watch.record, "real", 1, test, run.watch.rules) for test in TESTS)
+    return min(p_of(run.monitor.record, "real", 1, test, run.monitor.rules) for test in TESTS)
 
 
 def caught_within(rounds: list[int | None]) -> str:
-    ordered = sorted(GIVE_UP + 1 if x is None else x for x in rounds)
+    """Give the median and the 95th percentile of the rounds until an alarm."""
+    ordered = sorted(GIVE_UP + 1 if played is None else played for played in rounds)
     shown = (ordered[ceil(share * len(ordered)) - 1] for share in (0.5, 0.95))
-    return " / ".join("never" if x > GIVE_UP else f"{x:,}" for x in shown)
+    return " / ".join("never" if played > GIVE_UP else f"{played:,}" for played in shown)
 
 
 def main() -> None:
     runs = range(int(sys.argv[1]) if sys.argv[1:] else 100)
-    groups = [runs[n : n + RUNS_PER_HISTORY] for n in runs[::RUNS_PER_HISTORY]]
+    groups = [runs[start : start + RUNS_PER_HISTORY] for start in runs[::RUNS_PER_HISTORY]]
     with ProcessPoolExecutor() as pool:
         jobs = {
-            words: {x: [pool.submit(from_the_start, fault, x, n) for n in runs] for x in STYLES}
+            words: {
+                style: [pool.submit(from_the_start, fault, style, seed) for seed in runs]
+                for style in STYLES
+            }
             for fault, words in FAULTS.items()
         }
         jobs[f"The first, after {FAIR_HISTORY:,} fair rounds"] = {
-            x: [pool.submit(after_a_fair_history, x, seeds) for seeds in groups] for x in STYLES
+            style: [pool.submit(after_a_fair_history, style, seeds) for seeds in groups]
+            for style in STYLES
         }
         jobs["The first, with no shoe ids"] = {
-            x: [pool.submit(from_the_start, "safe-cards", x, n, False) for n in runs]
-            for x in STYLES
+            style: [
+                pool.submit(from_the_start, "safe-cards", style, seed, names_shoes=False)
+                for seed in runs
+            ]
+            for style in STYLES
         }
         lowest = pool.map(lowest_p_of_a_fair_game, range(2 * len(runs)))
         print_rows(
             {
-                words: {x: caught_within([n for job in row[x] for n in job.result()]) for x in row}
+                words: {
+                    style: caught_within([played for job in row[style] for played in job.result()])
+                    for style in row
+                }
                 for words, row in jobs.items()
             }
         )
-        ps = list(lowest)
-    alarms = sum(p <= 0.01 for p in ps)
-    print(f"\nFair games: {alarms} alarms in {len(ps)} runs. The lowest p was {min(ps):.2g}.")
+        p_values = list(lowest)
+    alarms = sum(p_value <= 0.01 for p_value in p_values)
+    summary = f"{alarms} alarms in {len(p_values)} runs. The lowest p was {min(p_values):.2g}."
+    print(f"\nFair games: {summary}")
 
 
 if __name__ == "__main__":

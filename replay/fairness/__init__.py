@@ -1,1 +1,16 @@
-"""Statistical tests of the cards (docs/fairness.md). They never fault a round."""
+"""Sequential statistical tests of a table's cards (docs/fairness.md). They never fault a round.
+
+The null hypothesis is that each card is drawn at random from those not yet seen in its shoe.
+
+    trial       One card that could have had some outcome, such as busting the dealer. Its
+                chance is known before it is drawn. For a test of a return, one bet.
+    test        The trials of one outcome, with the observed and the expected count.
+    block       100 rounds of one table. The tests are analysed after each block.
+    e-value     A likelihood ratio, or a lower bound on one, against the null hypothesis. The
+                product over blocks has a chance of at most 1 in N of ever reaching N in a
+                fair game (Ville's inequality), so analysing it again and again is safe.
+    alpha       The 1% risk of any false alarm, which is shared out over books, tables and tests.
+    monitor     All the tests of one table under one ruleset.
+    exact       Of a trial whose shoe is known. The others are approximate: a fresh shoe is
+                assumed, and the odds get a tolerance.
+"""

@@ -1,17 +1,19 @@
-"""The tests: what each counts, in words, and its share of the risk of a false alarm."""
+"""The list of tests: each one's wording, and its weight in the sharing of alpha."""
 
 from functools import lru_cache
 from typing import NamedTuple
 
-from domain.cards import RANK_NAMES, SUIT_NAMES
+from domain.cards import SUIT_NAMES, rank_in_plural
 from domain.rules import PAIRS, Ruleset, SideBet
 from replay.fairness.side_bets import is_decided_by_the_deal
 
 
 class Test(NamedTuple):
-    share: int  # The faults that gain a house most get the most.
+    """What is fixed about one statistical test."""
+
+    weight: int  # For its share of alpha. The faults that gain a house most have the most.
     title: str
-    saw: str  # A sentence about `seen` and `trials`.
+    saw: str  # The observation, as a format string with `seen` and `trials`.
     needs: str  # What the rounds lacked, if there was nothing to count.
 
 
@@ -25,12 +27,8 @@ SUIT_TESTS = {suit: f"suit-{name}" for suit, name in SUIT_NAMES.items()}
 PAIR_TESTS = {tier: f"pairs-{tier}" for tier in ("mixed", "coloured", "perfect")}
 
 
-def _cards(share: int, what: str, of: str = "cards", needs: str = "cards") -> Test:
-    return Test(share, what.capitalize(), f"{{seen}} of {{trials}} {of} were {what}", needs)
-
-
-def _ranks(rank: str) -> str:
-    return f"{RANK_NAMES[rank]}{'es' if rank == '6' else 's'}"
+def _frequency_test(weight: int, what: str, among: str = "cards", needs: str = "cards") -> Test:
+    return Test(weight, what.capitalize(), f"{{seen}} of {{trials}} {among} were {what}", needs)
 
 
 TESTS: dict[str, Test] = {
@@ -89,15 +87,20 @@ TESTS: dict[str, Test] = {
         for tier, name in PAIR_TESTS.items()
     },
     **{
-        name: _cards(12 if rank == "X" else 3, _ranks(rank))
+        name: _frequency_test(12 if rank == "X" else 3, rank_in_plural(rank))
         for rank, name in zip("A23456789X", VALUE_TESTS, strict=True)
     },
     **{
-        name: _cards(1, _ranks(rank), "ten-value cards", "ten-value cards with their rank")
+        name: _frequency_test(
+            1,
+            rank_in_plural(rank),
+            among="ten-value cards",
+            needs="ten-value cards with their rank",
+        )
         for rank, name in TEN_TESTS.items()
     },
     **{
-        name: _cards(1, SUIT_NAMES[suit], needs="cards with ranks and suits")
+        name: _frequency_test(1, SUIT_NAMES[suit], needs="cards with ranks and suits")
         for suit, name in SUIT_TESTS.items()
     },
     MAIN_RETURN: Test(
@@ -129,7 +132,7 @@ def tests_under(rules: Ruleset) -> dict[str, Test]:
 
 
 def _tests_of(bet: SideBet) -> dict[str, Test]:
-    name = bet.name.replace("{", "{{").replace("}", "}}")  # `saw` is a format string.
+    name = bet.name.replace("{", "{{").replace("}", "}}")  # It goes into a format string.
     wins = Test(
         6,
         f"Wins of {bet.name}",

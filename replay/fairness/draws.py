@@ -1,7 +1,7 @@
-"""Go through a round in the order of the deal, and note each card beside its chances.
+"""Turn a round into trials: go through its cards in the order dealt, each with its chances.
 
-Whether a card is a trial is settled by what came before it, never by the card or by what
-followed. That is why no way of playing can move a test.
+Whether a card is a trial depends on what came before it, never on the card or on what followed.
+That is why no way of playing can move a test.
 """
 
 from collections import Counter, defaultdict
@@ -13,32 +13,42 @@ from domain.rules import Ruleset, SideBet
 from domain.scoring import count, is_two_card_21
 from domain.side_bets import kind_of
 from replay.arithmetic import returned_at
-from replay.fairness import catalogue as c
-from replay.fairness.rows import Row, mask_of, number_at, numbers_in, sum_under
-from replay.fairness.side_bets import first_bets, is_decided_by_the_deal, trial_of
+from replay.fairness.catalogue import (
+    PAIR_TESTS,
+    PAIRS_RETURN,
+    SUIT_TESTS,
+    TEN_TESTS,
+    VALUE_TESTS,
+    WINS_OF,
+)
+from replay.fairness.rows import Packed, mask_of, number_at, numbers_in, sum_under
+from replay.fairness.side_bets import first_box_of_each, is_decided_by_the_deal, trial_of
 from replay.fairness.sums import UNIT, Sums, add_to
-from replay.fairness.unseen import ACE, SLOT, SUIT_SLOT, TEN, TEN_SLOT, Unseen
+from replay.fairness.unseen import ACE, SUIT_INDEX, TEN, TEN_INDEX, VALUE_INDEX, Unseen
 
-_COMPLETES = {ACE: TEN, TEN: ACE}
-_MAKES_17 = {  # By up card, the hole cards that do.
-    SLOT[up]: {SLOT[hole] for hole in "A23456789T" if count([up, hole])[0] >= 17}
+# In these tables, a value is given by its index.
+_COMPLETES_BLACKJACK = {ACE: TEN, TEN: ACE}
+_MAKES_17 = {  # By up card, the hole cards that make 17 or more.
+    VALUE_INDEX[up]: {VALUE_INDEX[hole] for hole in "A23456789T" if count([up, hole])[0] >= 17}
     for up in "A23456789T"
 }
 _MASK_OF_17S = {up: mask_of(holes) for up, holes in _MAKES_17.items()}
 _MASK_OF_BUSTS = {hard: mask_of(range(21 - hard, TEN + 1)) for hard in range(12, 21)}
 
 
-def _by_tier(suit: str) -> list[int]:
-    """The slots of the suits that pair with it: two mixed, then coloured, then perfect."""
+def _suits_by_pair_tier(suit: str) -> list[int]:
+    """Return the indexes of the suits that pair with this one: mixed twice, coloured, perfect."""
     is_red = suit in RED_SUITS
-    return sorted(range(4), key=lambda x: ((SUITS[x] in RED_SUITS) == is_red, SUITS[x] == suit))
+    ordered = sorted(SUITS, key=lambda other: ((other in RED_SUITS) == is_red, other == suit))
+    return [SUITS.index(other) for other in ordered]
 
 
-_PARTNERS = {card: _by_tier(card[1]) for card in SUIT_SLOT}
-_MIXED, _COLOURED, _PERFECT = (c.PAIR_TESTS[tier] for tier in ("mixed", "coloured", "perfect"))
+_PAIRING_SUITS = {card: _suits_by_pair_tier(card[1]) for card in SUIT_INDEX}
+_MIXED, _COLOURED, _PERFECT = (PAIR_TESTS[tier] for tier in ("mixed", "coloured", "perfect"))
 
 
 def cards_in(record: RoundRecord) -> list[Card]:
+    """Return all the round's cards, in no particular order."""
     cards = []
     for box in record.boxes:
         for hand in box.hands:
@@ -47,59 +57,68 @@ def cards_in(record: RoundRecord) -> list[Card]:
 
 
 class Draws:
-    """Gathers the trials of many rounds, since adding them up in one go is far quicker."""
+    """Collects the trials of many rounds, since adding them up in one go is far quicker."""
 
     def __init__(self) -> None:
-        self._trials: Sums = defaultdict(lambda: [0, 0, 0])
+        self._outcomes: Sums = defaultdict(lambda: [0, 0, 0])
         self._returns: Sums = {}
         # For the tests of values, tens and suits: the cards, and the sums of their chances.
         self.cards: list[Card] = []
-        self.of_values = self.of_tens = self.of_suits = 0
+        self.expected_values: Packed = 0
+        self.expected_tens: Packed = 0
+        self.expected_suits: Packed = 0
 
     def sums(self) -> Sums:
-        found = {test: list(sums) for test, sums in self._trials.items()} | self._returns
+        """Return the sums of each test that has had a trial."""
+        by_test = {test: list(sums) for test, sums in self._outcomes.items()} | self._returns
         copies = Counter(self.cards)
-        for names, slots, chances in (
-            (c.VALUE_TESTS, SLOT, self.of_values),
-            (c.TEN_TESTS.values(), TEN_SLOT, self.of_tens),
-            (c.SUIT_TESTS.values(), SUIT_SLOT, self.of_suits),
+        for tests, index_of, chances in (
+            (VALUE_TESTS, VALUE_INDEX, self.expected_values),
+            (TEN_TESTS.values(), TEN_INDEX, self.expected_tens),
+            (SUIT_TESTS.values(), SUIT_INDEX, self.expected_suits),
         ):
-            seen = [0] * len(names)
-            for card in copies.keys() & slots:
-                seen[slots[card]] += copies[card]
-            if trials := sum(seen):
-                expected = numbers_in(chances, len(names))
-                for name, came, due in zip(names, seen, expected, strict=True):
-                    found[name] = [trials, came * UNIT, due]
-        return found
+            counts = [0] * len(tests)
+            for card in copies.keys() & index_of:
+                counts[index_of[card]] += copies[card]
+            if trials := sum(counts):
+                expectations = numbers_in(chances, len(tests))
+                for test, observed, expected in zip(tests, counts, expectations, strict=True):
+                    by_test[test] = [trials, observed * UNIT, expected]
+        return by_test
 
-    def trial(self, test: str, chance: int, came: bool) -> None:
+    def add_outcome(self, test: str, chance: int, occurred: bool) -> None:
+        """Add one yes-or-no trial. An outcome that had no chance is no trial."""
         if chance:
-            sums = self._trials[test]
+            sums = self._outcomes[test]
             sums[0] += 1
             sums[2] += chance
-            if came:
+            if occurred:
                 sums[1] += UNIT
 
-    def returned(self, test: str, seen: int, expected: int) -> None:
-        add_to(self._returns, test, (1, seen, expected, (seen - expected) ** 2 // UNIT))
+    def add_return(self, test: str, observed: int, expected: int) -> None:
+        """Add one bet, with what it returned and was expected to return for a stake of UNIT."""
+        add_to(self._returns, test, (1, observed, expected, (observed - expected) ** 2 // UNIT))
 
 
 class Walk:
-    """Raises ImpossibleCardError at a card that `unseen` does not hold."""
+    """Takes one round's cards out of `unseen`, and adds the trials that they make to `trials`."""
 
-    def __init__(self, rules: Ruleset, unseen: Unseen, draws: Draws) -> None:
-        self._rules, self._unseen, self._draws = rules, unseen, draws
-        self._hole_is_not: int | None = None
+    def __init__(self, rules: Ruleset, unseen: Unseen, trials: Draws) -> None:
+        self._rules, self._unseen, self._trials = rules, unseen, trials
+        self._hole_is_not: int | None = None  # The value that a peek has ruled out.
 
     def through(self, record: RoundRecord, tests_dealer: bool = True) -> None:
-        dealt = _as_dealt(record)
+        """Go through the round. Raise ImpossibleCardError at a card that the shoe cannot hold.
+
+        Without `tests_dealer`, the dealer's cards leave the shoe and make no trials.
+        """
+        dealt = _first_two_cards(record)
         if dealt is None:
             self._unseen.take_all(cards_in(record))
             return
         for _, first, _ in dealt:
             self._draw(first)
-        side_bets = first_bets(record, self._rules) if self._rules.side_bets else {}
+        side_bets = first_box_of_each(record, self._rules) if self._rules.side_bets else {}
         for index, (box, first, second) in enumerate(dealt):
             for bet in side_bets:
                 if side_bets[bet] == index and not kind_of(bet).uses_up_card:
@@ -113,13 +132,13 @@ class Walk:
             self._draw(dealer[0])
         else:
             self._unseen.take(dealer[0])
-        is_over = tests_dealer and self._looks(record) and self._look(dealer)
+        ended_at_peek = tests_dealer and self._must_peek(record) and self._peek(dealer)
         for box in record.boxes:
             if len(box.hands) > 1:
-                self._split(box.hands)
+                self._split_hands(box.hands)
             elif len((hand := box.hands[0]).cards) > 2:
                 self._hits(hand.cards, "player-busts", hand.chose("double"))
-        if is_over:
+        if ended_at_peek:
             self._unseen.take_all(dealer[2:])
         elif tests_dealer and len(dealer) > 1 and _has_a_live_hand(record, self._rules):
             self._hole_card(dealer[0], dealer[1])
@@ -129,113 +148,127 @@ class Walk:
             # Some sources log these only if they matter, so they are seen and never tested.
             self._unseen.take_all(dealer[1:])
 
-    def _draw(self, card: Card, chances: Row | None = None) -> Row:
-        """Returns the chances that each value had."""
+    def _draw(self, card: Card, chances: Packed | None = None) -> Packed:
+        """Add a card to the tests of values, tens and suits. Return the chance each value had."""
         if self._hole_is_not is not None:
-            chances = self._unseen.chances_after_look(self._hole_is_not)
+            chances = self._unseen.chances_after_peek(self._hole_is_not)
         of_values, of_tens, of_suits = self._unseen.take(card)
         if chances is None:
             chances = of_values
-        draws = self._draws
-        draws.cards.append(card)
-        draws.of_values += chances
+        trials = self._trials
+        trials.cards.append(card)
+        trials.expected_values += chances
         if of_tens:
-            draws.of_tens += of_tens
-        draws.of_suits += of_suits
+            trials.expected_tens += of_tens
+        trials.expected_suits += of_suits
         return chances
 
     def _second_card(self, box: BoxRecord, first: Card, second: Card) -> None:
+        """Draw a box's second card, which may make a pair or a blackjack."""
         # A ten-value card without its rank is still no pair to any other value.
-        if first in SUIT_SLOT and (
-            second in SUIT_SLOT or (second[0] == UNKNOWN_TEN and SLOT[first] != TEN)
+        if first in SUIT_INDEX and (
+            second in SUIT_INDEX or (second[0] == UNKNOWN_TEN and VALUE_INDEX[first] != TEN)
         ):
             by_suit = self._unseen.chances_of_rank(first[0])
             chances = self._draw(second)
             self._pair(box.pairs, first, second, by_suit)
         else:
             chances = self._draw(second)
-        if (wanted := _COMPLETES.get(SLOT[first])) is not None:
+        if (wanted := _COMPLETES_BLACKJACK.get(VALUE_INDEX[first])) is not None:
             chance = number_at(chances, wanted)
-            self._draws.trial("player-blackjacks", chance, SLOT[second] == wanted)
+            self._trials.add_outcome("player-blackjacks", chance, VALUE_INDEX[second] == wanted)
 
     def _side_bet(self, bet: SideBet, before: tuple[Card, ...], card: Card) -> None:
-        """Note whether the card that decides a side bet wins it. It has not been drawn yet."""
+        """Add whether the card that decides a side bet wins it. Call this before it is drawn."""
         if is_decided_by_the_deal(bet):
-            self._draws.trial(c.WINS_OF + bet.name, *trial_of(bet, before, card, self._unseen))
+            chance, wins = trial_of(bet, before, card, self._unseen)
+            self._trials.add_outcome(WINS_OF + bet.name, chance, wins)
 
     def _pair(
         self, bet: SideBetRecord | None, first: Card, second: Card, by_suit: tuple[int, ...]
     ) -> None:
-        one, other, alike, same = _PARTNERS[first]
-        mixed, coloured, perfect = by_suit[one] + by_suit[other], by_suit[alike], by_suit[same]
-        came, draws = SUIT_SLOT[second] if first[0] == second[0] else None, self._draws
-        draws.trial(_MIXED, mixed, came in (one, other))
-        draws.trial(_COLOURED, coloured, came == alike)
-        draws.trial(_PERFECT, perfect, came == same)
-        if bet and bet.stake and bet.paid is not None and (pays := _pays(self._rules, bet.stake)):
+        """Add a trial for each tier of pair, and the return of any Perfect Pairs bet.
+
+        `by_suit` has the chances that the second card had the first's rank, in each suit.
+        """
+        mixed_1, mixed_2, same_colour, same_suit = _PAIRING_SUITS[first]
+        mixed = by_suit[mixed_1] + by_suit[mixed_2]
+        coloured, perfect = by_suit[same_colour], by_suit[same_suit]
+        paired_suit = SUIT_INDEX[second] if first[0] == second[0] else None
+        trials = self._trials
+        trials.add_outcome(_MIXED, mixed, paired_suit in (mixed_1, mixed_2))
+        trials.add_outcome(_COLOURED, coloured, paired_suit == same_colour)
+        trials.add_outcome(_PERFECT, perfect, paired_suit == same_suit)
+        if not (bet and bet.stake and bet.paid is not None):
+            return
+        if pays := _pair_payments(self._rules, bet.stake):
             expected = (mixed * pays[0] + coloured * pays[1] + perfect * pays[2]) // bet.stake
-            paid = min(max(bet.paid, 0), max(pays))  # More is the referee's business.
-            draws.returned(c.PAIRS_RETURN, paid * UNIT // bet.stake, expected)
+            paid = min(max(bet.paid, 0), max(pays))  # The referee reports a payment beyond these.
+            trials.add_return(PAIRS_RETURN, paid * UNIT // bet.stake, expected)
 
-    def _looks(self, record: RoundRecord) -> bool:
-        up, peek = SLOT[record.dealer[0]], self._rules.peek
+    def _must_peek(self, record: RoundRecord) -> bool:
+        up_value, peek = VALUE_INDEX[record.dealer[0]], self._rules.peek
         if peek == "when-insured":
-            return up == ACE and any(box.insurance for box in record.boxes)
-        return (up == ACE and peek != "never") or (up == TEN and peek == "ace-or-ten")
+            return up_value == ACE and any(box.insurance for box in record.boxes)
+        return (up_value == ACE and peek != "never") or (up_value == TEN and peek == "ace-or-ten")
 
-    def _look(self, dealer: list[Card]) -> bool:
-        """Does he have blackjack? If not, that is all that is known of the hole card."""
-        wanted, has_it = _COMPLETES[SLOT[dealer[0]]], is_two_card_21(dealer[:2])
-        chance = self._unseen.chance_of(wanted)
-        if has_it:
+    def _peek(self, dealer: list[Card]) -> bool:
+        """Return whether the peek finds blackjack. If not, no more is known of the hole card."""
+        wanted = _COMPLETES_BLACKJACK[VALUE_INDEX[dealer[0]]]
+        chance, has_blackjack = self._unseen.chance_of(wanted), is_two_card_21(dealer[:2])
+        if has_blackjack:
             self._unseen.take(dealer[1])
         else:
             self._hole_is_not = wanted
-        self._draws.trial("dealer-blackjacks", chance, has_it)
-        return has_it
+        self._trials.add_outcome("dealer-blackjacks", chance, has_blackjack)
+        return has_blackjack
 
-    def _split(self, hands: list[HandRecord]) -> None:
-        resplit = [card for hand in hands[2:] for card in hand.cards[:1]]
+    def _split_hands(self, hands: list[HandRecord]) -> None:
+        """Draw the cards that a split box got after its first two, in the order dealt."""
+        resplit_cards = [card for hand in hands[2:] for card in hand.cards[:1]]
         for hand in hands:
             actions = [decision.action for decision in hand.decisions or ()]
             # A card that was split off came as this hand's second. Where the source leaves
             # the decisions out, the first hand is taken to have drawn them all.
             splits = actions.count("split") - (hand is hands[0])
-            here = len(resplit) if hand.decisions is None else max(splits, 0)
-            for card in resplit[:here] + hand.cards[1:2]:
+            drawn_here = len(resplit_cards) if hand.decisions is None else max(splits, 0)
+            for card in resplit_cards[:drawn_here] + hand.cards[1:2]:
                 self._draw(card)
-            del resplit[:here]
+            del resplit_cards[:drawn_here]
             if len(hand.cards) > 2:
                 self._hits(hand.cards, "player-busts", "double" in actions)
-        for card in resplit:
+        for card in resplit_cards:
             self._draw(card)
 
-    def _hits(self, cards: list[Card], test: str, is_double: bool = False) -> None:
-        hard = SLOT[cards[0]] + SLOT[cards[1]] + 2
+    def _hits(self, cards: list[Card], bust_test: str, is_double: bool = False) -> None:
+        """Draw a hand's cards from its third on. Each one that could bust it is a trial."""
+        hard = VALUE_INDEX[cards[0]] + VALUE_INDEX[cards[1]] + 2
         for card in cards[2:]:
-            chances, slot = self._draw(card), SLOT[card]
+            chances, value = self._draw(card), VALUE_INDEX[card]
             if 12 <= hard <= 20:
-                self._draws.trial(test, sum_under(_MASK_OF_BUSTS[hard], chances), slot >= 21 - hard)
+                chance = sum_under(_MASK_OF_BUSTS[hard], chances)
+                self._trials.add_outcome(bust_test, chance, value >= 21 - hard)
             if is_double:
-                self._draws.trial("double-tens", number_at(chances, TEN), slot == TEN)
-            hard, is_double = hard + slot + 1, False
+                self._trials.add_outcome("double-tens", number_at(chances, TEN), value == TEN)
+            hard, is_double = hard + value + 1, False
 
-    def _hole_card(self, up: Card, hole: Card) -> None:
-        is_not, self._hole_is_not = self._hole_is_not, None
-        shown, slot, draws = SLOT[up], SLOT[hole], self._draws
-        if is_not is not None:
-            chances = self._draw(hole, self._unseen.chances_of_hole_card(is_not))
+    def _hole_card(self, up_card: Card, hole: Card) -> None:
+        """Draw the hole card as it is turned over, allowing for what a peek has ruled out."""
+        ruled_out, self._hole_is_not = self._hole_is_not, None
+        up_value, value, trials = VALUE_INDEX[up_card], VALUE_INDEX[hole], self._trials
+        if ruled_out is not None:
+            chances = self._draw(hole, self._unseen.chances_of_hole_card(ruled_out))
         else:
             chances = self._draw(hole)
-            if (wanted := _COMPLETES.get(shown)) is not None:
-                draws.trial("dealer-blackjacks", number_at(chances, wanted), slot == wanted)
-        draws.trial("hole-card-tens", number_at(chances, TEN), slot == TEN)
-        of_17s = sum_under(_MASK_OF_17S[shown], chances)
-        draws.trial("hole-card-17s", of_17s, slot in _MAKES_17[shown])
+            if (wanted := _COMPLETES_BLACKJACK.get(up_value)) is not None:
+                trials.add_outcome("dealer-blackjacks", number_at(chances, wanted), value == wanted)
+        trials.add_outcome("hole-card-tens", number_at(chances, TEN), value == TEN)
+        chance_of_17 = sum_under(_MASK_OF_17S[up_value], chances)
+        trials.add_outcome("hole-card-17s", chance_of_17, value in _MAKES_17[up_value])
 
 
-def _as_dealt(record: RoundRecord) -> list[tuple[BoxRecord, Card, Card]] | None:
-    """Each box with its first two cards. None unless the round was dealt in full and settled."""
+def _first_two_cards(record: RoundRecord) -> list[tuple[BoxRecord, Card, Card]] | None:
+    """Return each box with its first two cards, or None unless the round is dealt and settled."""
     if record.status != "settled" or not record.dealer:
         return None
     dealt = []
@@ -248,14 +281,14 @@ def _as_dealt(record: RoundRecord) -> list[tuple[BoxRecord, Card, Card]] | None:
 
 
 @lru_cache(maxsize=1024)
-def _pays(rules: Ruleset, stake: int) -> tuple[int, ...]:
-    """What a mixed, a coloured and a perfect pair return, if the game has the bet."""
+def _pair_payments(rules: Ruleset, stake: int) -> tuple[int, ...]:
+    """Return what a mixed, a coloured and a perfect pair pay, if the game has the bet."""
     tiers = (rules.pairs.mixed, rules.pairs.coloured, rules.pairs.perfect) if rules.pairs else ()
     return tuple(returned_at(rules, stake, odds) for odds in tiers)
 
 
 def _has_a_live_hand(record: RoundRecord, rules: Ruleset) -> bool:
-    """One that the dealer has to play against, whatever his hole card."""
+    """Whether the dealer has some hand to play against, whatever the hole card is."""
     for box in record.boxes:
         for hand in box.hands:
             total = count(hand.cards)[0]

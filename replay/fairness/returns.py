@@ -1,4 +1,4 @@
-"""Return to player: one plus the net result over the opening bets, and a band for luck."""
+"""Return to player (one plus the net result over the opening bets), with a 95% margin of error."""
 
 from functools import lru_cache
 from math import sqrt
@@ -14,52 +14,55 @@ from replay.arithmetic import returned_at
 from replay.fairness.sums import Sums, add_to
 
 _FIRST_BETS = ("main", "insurance", PAIRS)  # Other side bets follow these, by name.
-MIN_FOR_A_BAND = 100  # Bets. Fewer are too far from a bell curve.
+_MIN_BETS_FOR_A_MARGIN = 100  # The mean of fewer is too far from a normal distribution.
+_Z_95 = 1.96
+# A floor for the main bet's variance, for each stake squared. Even the tamest play has 0.9, of
+# which 0.4 is common to a round's boxes, since they meet one dealer.
+_MIN_COMMON_VARIANCE, _MIN_OWN_VARIANCE = 0.4, 0.5
 
-_95_PERCENT = 1.96
-# Even the tamest play has a variance of 0.9 for each stake squared, and boxes share 0.4 of it.
-_LEAST_TOGETHER, _LEAST_APART = 0.4, 0.5
+_Pooled = dict[str, tuple[int, int, int]]  # By key: staked, net, and the boxes' stakes squared.
 
 
 def money_in(record: RoundRecord, rules: Ruleset) -> Sums:
-    """By bet and currency: how many, staked, net, and the four products that a margin takes.
+    """Return a settled round's sums by bet and currency, for `returns_of` to work from.
 
-    A round's boxes meet one dealer, so they count as one bet. Pairs have a card each, and
-    so does any other side bet that looks at the box alone.
+    They are: bets, staked, net, stake squared, each box's stake squared, net squared, and net
+    times stake. A round's boxes meet one dealer, so they are pooled as one bet. A side bet that
+    looks at its own box alone, such as Perfect Pairs, counts once for each box.
     """
-    found: Sums = {}
-    together: dict[str, tuple[int, int, int]] = {}  # Staked, net, and the squares of the stakes.
+    money: Sums = {}
+    pooled: _Pooled = {}
     for box in record.boxes if record.status == "settled" else ():
-        main, insurance = key_of("main", box.currency), key_of("insurance", box.currency)
+        main, insurance = _key_of("main", box.currency), _key_of("insurance", box.currency)
         net = box.paid or 0
         for hand in box.hands:
             net += (hand.paid or 0) - hand.stake
         if (bet := box.insurance) and rules.insurance == "from-bet":
-            net += (bet.paid or 0) - bet.stake  # It is half of the opening bet.
+            net += (bet.paid or 0) - bet.stake  # Its stake came out of the opening bet.
         elif bet:
             won = bet.paid or 0
             if box.paid_includes_insurance and is_two_card_21(record.dealer):
                 won = returned_at(rules, bet.stake, rules.insurance_pays)
                 net -= won
-            _pool(together, insurance, bet.stake, won - bet.stake)
-        _pool(together, main, box.bet, net)
+            _pool(pooled, insurance, bet.stake, won - bet.stake)
+        _pool(pooled, main, box.bet, net)
         for bet in box.side_bets:
             offer = side_bet_for(rules, bet.name)
             if bet.name and not offer:
                 continue
-            key = key_of(offer.name if offer else PAIRS, box.currency)
+            key = _key_of(offer.name if offer else PAIRS, box.currency)
             net = (bet.paid or 0) - bet.stake
             if offer and bet.name and _shares_the_dealers_cards(offer):
-                _pool(together, key, bet.stake, net)
+                _pool(pooled, key, bet.stake, net)
             else:
-                _add_bet(found, key, bet.stake, net, bet.stake * bet.stake)
-    for key, (stake, net, box_squares) in together.items():
-        _add_bet(found, key, stake, net, box_squares)
-    return found
+                _add_bet(money, key, bet.stake, net, bet.stake * bet.stake)
+    for key, (stake, net, box_squares) in pooled.items():
+        _add_bet(money, key, stake, net, box_squares)
+    return money
 
 
 @lru_cache(maxsize=1024)
-def key_of(bet: str, currency: Currency) -> str:
+def _key_of(bet: str, currency: Currency) -> str:
     return f"{bet} {currency.code} {currency.digits}"
 
 
@@ -68,17 +71,19 @@ def _shares_the_dealers_cards(bet: SideBet) -> bool:
     return kind.uses_up_card or kind.uses_dealers_hand
 
 
-def _pool(together: dict[str, tuple[int, int, int]], key: str, stake: int, net: int) -> None:
-    staked, so_far, squares = together.get(key, (0, 0, 0))
-    together[key] = staked + stake, so_far + net, squares + stake * stake
+def _pool(pooled: _Pooled, key: str, stake: int, net: int) -> None:
+    staked, so_far, squares = pooled.get(key, (0, 0, 0))
+    pooled[key] = staked + stake, so_far + net, squares + stake * stake
 
 
-def _add_bet(found: Sums, key: str, stake: int, net: int, box_squares: int) -> None:
+def _add_bet(money: Sums, key: str, stake: int, net: int, box_squares: int) -> None:
     if stake:
-        add_to(found, key, (1, stake, net, stake * stake, box_squares, net * net, net * stake))
+        add_to(money, key, (1, stake, net, stake * stake, box_squares, net * net, net * stake))
 
 
 class Return(NamedTuple):
+    """The return to player of one bet in one currency."""
+
     bet: str
     currency: Currency
     bets: int
@@ -93,20 +98,31 @@ class Return(NamedTuple):
 
 
 def returns_of(money: Sums, rules: Ruleset) -> list[Return]:
-    found = []
-    for key, (bets, staked, net, squares, box_squares, net_squares, products) in money.items():
-        bet, code, digits = key.rsplit(" ", 2)
-        expected = float(rules.expected_rtp) if bet == "main" and rules.expected_rtp else None
-        if offer := side_bets_of(rules).get(bet):
-            expected, each = exact_return(offer, rules)
-            variance = each * squares
-        else:
-            mean = net / staked
-            seen = net_squares - 2 * mean * products + mean**2 * squares
-            # A few large bets may happen to show little spread, and still leave all to luck.
-            variance = max(seen, _LEAST_TOGETHER * squares + _LEAST_APART * box_squares)
-        margin = _95_PERCENT * sqrt(variance) / staked
-        band = margin if bets >= MIN_FOR_A_BAND else None
-        found.append(Return(bet, Currency(code, int(digits)), bets, staked, net, expected, band))
+    """Work out the return of each bet and currency, from the added-up results of `money_in`."""
+    returns = [_return_of(key, sums, rules) for key, sums in money.items()]
     order = [*_FIRST_BETS, *(bet.name for bet in rules.side_bets)]
-    return sorted(found, key=lambda figures: (order.index(figures.bet), figures.currency))
+    return sorted(returns, key=lambda figures: (order.index(figures.bet), figures.currency))
+
+
+def _return_of(key: str, sums: list[int], rules: Ruleset) -> Return:
+    bet, code, digits = key.rsplit(" ", 2)
+    bets, staked, net, stake_squares, box_squares, net_squares, net_times_stake = sums
+    expected = float(rules.expected_rtp) if bet == "main" and rules.expected_rtp else None
+    if offer := side_bets_of(rules).get(bet):
+        exact = exact_return(offer, rules)
+        expected, variance = exact.mean, exact.variance * stake_squares
+    else:
+        mean = net / staked
+        observed = net_squares - 2 * mean * net_times_stake + mean**2 * stake_squares
+        # A few large bets may happen to show little spread, and still leave all to luck.
+        floor = _MIN_COMMON_VARIANCE * stake_squares + _MIN_OWN_VARIANCE * box_squares
+        variance = max(observed, floor)
+    return Return(
+        bet=bet,
+        currency=Currency(code, int(digits)),
+        bets=bets,
+        staked=staked,
+        net=net,
+        expected=expected,
+        margin=_Z_95 * sqrt(variance) / staked if bets >= _MIN_BETS_FOR_A_MARGIN else None,
+    )

@@ -1,45 +1,52 @@
-"""A row of whole numbers held in one integer, so that one addition or product works on them all.
+"""Vectors of whole numbers packed into one integer, so that `+` and `*` work on all at once.
 
 Each card bears on up to eighteen tests, and a loop over them would cost more than all the rest.
-The numbers lie 64 bits apart, above their total. None may be negative, or outgrow its bits.
+The lowest 64 bits hold the vector's total, and each further 64 bits one element. No element may
+be negative, or outgrow its bits.
 """
 
 from collections.abc import Iterable, Sequence
 from functools import cache
 from struct import Struct
 
-Row = int
+Packed = int
 
 _BITS = 64
-TOTAL = (1 << _BITS) - 1  # `row & TOTAL` is the sum of its numbers.
+TOTAL = (1 << _BITS) - 1  # `vector & TOTAL` is the sum of its elements.
 
 
-def row_of(numbers: Sequence[int]) -> Row:
-    packed = _layout(len(numbers)).pack(*numbers)
-    return int.from_bytes(packed, "little") << _BITS | sum(numbers)
+def row_of(numbers: Sequence[int]) -> Packed:
+    """Pack the numbers into a vector."""
+    elements = _layout(len(numbers)).pack(*numbers)
+    return int.from_bytes(elements, "little") << _BITS | sum(numbers)
 
 
-def numbers_in(row: Row, length: int) -> tuple[int, ...]:
+def numbers_in(vector: Packed, length: int) -> tuple[int, ...]:
+    """Unpack a vector of `length` elements."""
     layout = _layout(length)
-    return layout.unpack((row >> _BITS).to_bytes(layout.size, "little"))
+    return layout.unpack((vector >> _BITS).to_bytes(layout.size, "little"))
 
 
-def number_at(row: Row, place: int) -> int:
-    return row >> _BITS * (place + 1) & TOTAL
+def number_at(vector: Packed, index: int) -> int:
+    return vector >> _BITS * (index + 1) & TOTAL
 
 
-def one_at(place: int) -> Row:
-    return row_of([0] * place + [1])
+def one_at(index: int) -> Packed:
+    """Return the vector that is 1 at this index, and 0 elsewhere."""
+    return row_of([0] * index + [1])
 
 
-def mask_of(places: Iterable[int]) -> int:
-    """`row & mask` keeps the numbers in these places alone."""
-    return sum(TOTAL << _BITS * (place + 1) for place in set(places))
+def mask_of(indexes: Iterable[int]) -> int:
+    """Return the mask for which `vector & mask` keeps only these elements, and drops the total."""
+    return sum(TOTAL << _BITS * (index + 1) for index in set(indexes))
 
 
-def sum_under(mask: int, row: Row) -> int:
-    """As a number leaves the sum of its digits when divided by nine."""
-    return (row & mask) % TOTAL
+def sum_under(mask: int, vector: Packed) -> int:
+    """Add up the elements that the mask keeps.
+
+    They are digits in base 2**64, and a number modulo one less than its base is its digit sum.
+    """
+    return (vector & mask) % TOTAL
 
 
 @cache

@@ -1,4 +1,4 @@
-"""The tests of a ruleset's named side bets: how often each wins, and what it returns."""
+"""The trials of a ruleset's named side bets: did the card that decides a bet win it?"""
 
 from functools import lru_cache
 
@@ -8,20 +8,20 @@ from domain.rules import Ruleset, SideBet, side_bet_for
 from domain.side_bets import kind_of, win_on
 from domain.side_bets.kind import Deal
 from replay.fairness.sums import UNIT
-from replay.fairness.unseen import SLOT, SUIT_SLOT, TEN, TENS, Unseen
+from replay.fairness.unseen import SUIT_INDEX, TEN, TENS, VALUE_INDEX, Unseen
 
 
-def first_bets(record: RoundRecord, rules: Ruleset) -> dict[SideBet, int]:
+def first_box_of_each(record: RoundRecord, rules: Ruleset) -> dict[SideBet, int]:
     """Return, for each named side bet, the index of the first box that has it.
 
     Boxes share the dealer's cards, so bets of one name in one round are not independent trials.
     """
-    found: dict[SideBet, int] = {}
+    first_boxes: dict[SideBet, int] = {}
     for index, box in enumerate(record.boxes):
         for bet in box.other_bets:
             if offer := side_bet_for(rules, bet.name):
-                found.setdefault(offer, index)
-    return found
+                first_boxes.setdefault(offer, index)
+    return first_boxes
 
 
 def trial_of(
@@ -32,13 +32,13 @@ def trial_of(
     The chance is 0 where there is no trial. A source may log every ten as X. So where it matters
     which ten comes, the chance is taken given whether the card is a ten, and an X is no trial.
     """
-    if not all(each in SUIT_SLOT for each in before):
+    if not all(earlier in SUIT_INDEX for earlier in before):
         return 0, False
-    wins, is_a_ten = _winning_cards(bet, before), SLOT[card] == TEN
+    wins, is_a_ten = _winning_cards(bet, before), VALUE_INDEX[card] == TEN
     any_ten_will_do = {wins.get(rank, "") for rank in TENS} in ({""}, {SUITS})
     if any_ten_will_do and card[0] == UNKNOWN_TEN:
         card = "TS"
-    if card not in SUIT_SLOT:
+    if card not in SUIT_INDEX:
         return 0, False
     chance = 0
     for rank, suits in wins.items():
@@ -52,7 +52,7 @@ def trial_of(
 
 
 def is_decided_by_the_deal(bet: SideBet) -> bool:
-    """A bet on the dealer's hand is not, and the test of his busts covers it."""
+    """Whether a card of the deal decides the bet. "dealer-busts" covers the other bets."""
     return not kind_of(bet).uses_dealers_hand
 
 

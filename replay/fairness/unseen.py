@@ -1,39 +1,51 @@
-"""The cards of a shoe that nobody has seen. Burnt cards and missing rounds count among them."""
+"""The cards of a shoe that nobody has seen, and the chances that they give the next card.
+
+Burnt cards and those of missing rounds count as unseen. All chances are in UNITs.
+"""
 
 from collections.abc import Iterable
 
 from domain.cards import EVERY_CARD, RANKS, SUITS, UNKNOWN_TEN, Card
-from replay.fairness.rows import TOTAL, Row, mask_of, number_at, numbers_in, one_at, row_of
+from replay.fairness.rows import TOTAL, Packed, mask_of, number_at, numbers_in, one_at, row_of
 from replay.fairness.sums import UNIT
 
-ACE, TEN = 0, 9
+ACE, TEN = 0, 9  # Indexes among the values.
 TENS = "TJQK"
 
-# A card's place among the values (its own, less one), the tens, and its rank's suits.
-SLOT = {card: min((RANKS + UNKNOWN_TEN).index(card[0]), TEN) for card in EVERY_CARD}
-TEN_SLOT = {card: TENS.index(card[0]) for card in EVERY_CARD if card[0] in TENS}
-SUIT_SLOT = {rank + suit: slot for rank in RANKS for slot, suit in enumerate(SUITS)}
+# A card's index among the ten values (its hard value less one), among the four ten-value ranks,
+# and among the four suits. A card that does not give the detail is not a key.
+VALUE_INDEX = {card: min((RANKS + UNKNOWN_TEN).index(card[0]), TEN) for card in EVERY_CARD}
+TEN_INDEX = {card: TENS.index(card[0]) for card in EVERY_CARD if card[0] in TENS}
+SUIT_INDEX = {rank + suit: index for rank in RANKS for index, suit in enumerate(SUITS)}
 
 
-def _in_row(slot: int | None) -> tuple[int, Row]:
-    return (0, 0) if slot is None else (mask_of([slot]), one_at(slot))
+def _mask_and_one(index: int | None) -> tuple[int, Packed]:
+    return (0, 0) if index is None else (mask_of([index]), one_at(index))
 
 
-# For each row, the mask of the card's place and the card itself, or zeroes where that is not known.
-_IN_ROWS = {
-    card: (*_in_row(SLOT[card]), *_in_row(TEN_SLOT.get(card)), *_in_row(SUIT_SLOT.get(card)))
+# For its value, ten-value rank and suit in turn: the mask that selects the card's count, and the
+# vector that takes one off it. Both are 0 for a detail that the card does not give.
+_MASKS_AND_ONES = {
+    card: _mask_and_one(VALUE_INDEX[card])
+    + _mask_and_one(TEN_INDEX.get(card))
+    + _mask_and_one(SUIT_INDEX.get(card))
     for card in EVERY_CARD
 }
-_ONE_OF_VALUE = [one_at(slot) for slot in range(TEN + 1)]
-_VALUES_OF_A_DECK, _ONE_OF_EACH = row_of([4] * 9 + [16]), row_of([1] * 4)
+_ONE_OF_VALUE = [one_at(value) for value in range(TEN + 1)]
+_VALUES_OF_A_DECK = row_of([4] * 9 + [16])
+_ONE_OF_EACH = row_of([1] * 4)
+_EQUAL_CHANCES = _ONE_OF_EACH * (UNIT // 4)
 
 
 class ImpossibleCardError(Exception):
-    pass
+    """A card was dealt of which the shoe has no copy left."""
 
 
 class Unseen:
-    """A source may give a card's value alone, so each detail is counted apart, given the last."""
+    """Counts the unseen cards by value, by rank among the tens, and by suit within each rank.
+
+    The three are counted apart because a source may give a card's value and no more.
+    """
 
     def __init__(self, decks: int | None, seen: Iterable[Card] = ()) -> None:
         """`decks` is None when they are infinite. That is one deck, which no card ever leaves."""
@@ -47,19 +59,20 @@ class Unseen:
         for card in cards:
             self.take(card)
 
-    def take(self, card: Card) -> tuple[Row, Row, Row]:
-        """Returns the chances that there were of each value, each ten, and each suit of its rank.
+    def take(self, card: Card) -> tuple[Packed, Packed, Packed]:
+        """Remove a card, and return three vectors of the chances as they were before it.
 
-        The last two are 0 where the card is no ten, or does not show that detail.
+        They are of each value, of each ten-value rank given a ten, and of each suit given its
+        rank. The last two are 0 where the card is no ten, or does not give that detail.
         """
-        value_mask, value, ten_mask, ten, suit_mask, suit = _IN_ROWS[card]
+        value_mask, value, ten_mask, ten, suit_mask, suit = _MASKS_AND_ONES[card]
         values, tens = self._values, self._tens
         of_tens = of_suits = 0
         if not values & value_mask or (ten and not tens & ten_mask):
             raise ImpossibleCardError
+        of_values = values * (UNIT // (values & TOTAL))
         if self._is_infinite:
-            of_each = _ONE_OF_EACH * (UNIT // 4)
-            return values * (UNIT // (values & TOTAL)), ten and of_each, suit and of_each
+            return of_values, ten and _EQUAL_CHANCES, suit and _EQUAL_CHANCES
         if suit:
             suits = self._suits[card[0]]
             if not suits & suit_mask:
@@ -70,30 +83,35 @@ class Unseen:
             self._tens = tens - ten
             of_tens = tens * (UNIT // (tens & TOTAL))
         self._values = values - value
-        return values * (UNIT // (values & TOTAL)), of_tens, of_suits
+        return of_values, of_tens, of_suits
 
-    def chance_of(self, slot: int) -> int:
-        """That the next card has this value."""
-        return number_at(self._values, slot) * (UNIT // (self._values & TOTAL or 1))
+    def chance_of(self, value: int) -> int:
+        """Return the chance that the next card has the value with this index."""
+        return number_at(self._values, value) * (UNIT // (self._values & TOTAL or 1))
 
     def chances_of_rank(self, rank: str) -> tuple[int, int, int, int]:
-        """That the next card is this rank's spade, heart, diamond or club."""
-        chance, suits = self.chance_of(SLOT[rank]), self._suits[rank]
+        """Return the chances that the next card is this rank's spade, heart, diamond or club."""
+        chance, suits = self.chance_of(VALUE_INDEX[rank]), self._suits[rank]
         if rank in TENS:
-            share = number_at(self._tens, TEN_SLOT[rank]) * (UNIT // (self._tens & TOTAL or 1))
+            share = number_at(self._tens, TEN_INDEX[rank]) * (UNIT // (self._tens & TOTAL or 1))
             chance = chance * share // UNIT
-        s, h, d, c = numbers_in(suits * (UNIT // (suits & TOTAL or 1) * chance), 4)
-        return s // UNIT, h // UNIT, d // UNIT, c // UNIT
+        by_suit = suits * (UNIT // (suits & TOTAL or 1) * chance)
+        spade, heart, diamond, club = numbers_in(by_suit, 4)
+        return spade // UNIT, heart // UNIT, diamond // UNIT, club // UNIT
 
-    def chances_after_look(self, hole_is_not: int) -> Row:
-        """Of each value, for the next card. The dealer's look tells a little about the others."""
+    def chances_after_peek(self, hole_is_not: int) -> Packed:
+        """Return the chance of each value for the next card, once a peek has found no blackjack.
+
+        The hole card is then known not to have one value, which leaves more of it to be drawn.
+        """
         if self._is_infinite:
             return self._values * (UNIT // (self._values & TOTAL))
-        each = UNIT // max((self._values & TOTAL) - 1, 1)
+        per_card = UNIT // max((self._values & TOTAL) - 1, 1)
         hole = numbers_in(self.chances_of_hole_card(hole_is_not), TEN + 1)
-        return self._values * each - row_of([chance * each // UNIT for chance in hole])
+        return self._values * per_card - row_of([chance * per_card // UNIT for chance in hole])
 
-    def chances_of_hole_card(self, is_not: int) -> Row:
+    def chances_of_hole_card(self, is_not: int) -> Packed:
+        """Return the chance of each value for a hole card that is known not to have one value."""
         values = self._values - number_at(self._values, is_not) * _ONE_OF_VALUE[is_not]
         if not values:
             raise ImpossibleCardError

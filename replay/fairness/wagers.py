@@ -1,101 +1,128 @@
-"""How strongly a block of rounds speaks for each possible fault.
+"""The e-values of one block of rounds: how strongly it speaks for each size of fault.
 
-Each figure is what a wager of 1 on that fault would have grown to, at odds that are fair if the
-game is. So in a fair game it has a chance of 1 in N at most of ever reaching N (Ville's
-inequality), however often one looks. Decimals give the same digits on every machine.
+A test has a fixed list of alternative hypotheses, and gets one e-value for each. Under the null
+hypothesis each has an expectation of at most 1, so those of successive blocks may be multiplied.
+They are Decimals, which give the same digits on every machine.
 """
 
 from collections.abc import Sequence
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from functools import lru_cache
+from typing import NamedTuple
 
-from domain.rules import Ruleset, odds_terms, side_bets_of
+from domain.rules import Odds, Ruleset, odds_terms, side_bets_of
 from replay.fairness.catalogue import MAIN_RETURN, PAIRS_RETURN, RETURN_OF, is_of_a_return
 from replay.fairness.sums import UNIT
 
 ARITHMETIC = Context(prec=12, Emin=MIN_EMIN, Emax=MAX_EMAX)
 
-# How far a counter's choice of rounds and boxes may move the odds, where the shoe is not known.
+# Where the shoe is not known, the null hypothesis lets the odds be off by this factor either way.
+# That covers a card counter's choice of rounds and boxes.
 TOLERANCE = Decimal("1.05")
 
-_ODDS_TIMES = [Decimal(x) for x in ("1.02", "1.06", "1.16", "1.4", "2", "4")]
-_ODDS_TIMES += [ARITHMETIC.divide(1, x) for x in _ODDS_TIMES]
 _ONE = Decimal(1)
-_GAINS = [ARITHMETIC.subtract(times, 1) for times in _ODDS_TIMES]
-_SHARES_AT_RISK = [Decimal(x) for x in ("0.01", "0.03", "0.08", "0.2", "0.45")]
-
-Trials = Sequence[int] | None
-
-
-def growth(test: str, exact: Trials, loose: Trials, rules: Ruleset) -> list[Decimal]:
-    """Under ARITHMETIC. `loose` are the trials in rounds whose shoe is not known."""
-    parts = [(x, slack) for x, slack in ((exact, _ONE), (loose, TOLERANCE)) if x]
-    if not is_of_a_return(test):
-        grown = [_on_cards(x, slack) for x, slack in parts]
-    else:
-        # The main bet is held against a declared figure, whatever is known of the shoe.
-        ways = _ways_to_be_wrong(test, rules)
-        grown = [
-            [
-                _on_a_return(x, sign, share / worst, share, 0 if test == MAIN_RETURN else slack - 1)
-                for sign, worst in ways
-                for share in _SHARES_AT_RISK
-            ]
-            for x, slack in parts
-        ]
-    return grown[0] if len(grown) == 1 else [a * b for a, b in zip(*grown, strict=True)]
+# The alternatives for a yes-or-no outcome: its odds are these multiples of the fair odds.
+_ODDS_RATIOS = [Decimal(ratio) for ratio in ("1.02", "1.06", "1.16", "1.4", "2", "4")]
+_ODDS_RATIOS += [ARITHMETIC.divide(1, ratio) for ratio in _ODDS_RATIOS]
+_ODDS_RATIOS_LESS_ONE = [ARITHMETIC.subtract(ratio, 1) for ratio in _ODDS_RATIOS]
+# The alternatives for a return: the largest share of the e-value that one bet can take away.
+_LARGEST_LOSSES = [Decimal(share) for share in ("0.01", "0.03", "0.08", "0.2", "0.45")]
 
 
-def _ways_to_be_wrong(test: str, rules: Ruleset) -> list[tuple[int, int]]:
-    """Return 1 if too high a return alarms and -1 if too low a one does, each with its bound."""
-    below, above = bounds_of(test, rules)
-    too_high, too_low = (1, below), (-1, above)
-    if test == MAIN_RETURN:
-        return [too_high]  # Poor play lowers it.
-    # Other side bets are held against a fresh shoe, and a counter can beat that.
-    return [too_high, too_low] if test == PAIRS_RETURN else [too_low]
+class Bounds(NamedTuple):
+    """How many stakes a bet's return can fall below its expectation, and rise above it."""
+
+    below: int
+    above: int
 
 
-def bounds_of(test: str, rules: Ruleset) -> tuple[int, int]:
-    """How many stakes a bet can fall short of what was expected, and exceed it."""
-    if test == MAIN_RETURN:
-        return 2 * rules.max_hands + 1, 2 * rules.max_hands + _most(rules.blackjack_pays)
-    bet = side_bets_of(rules).get(test.removeprefix(RETURN_OF))
-    most = max(_most(odds) for _, odds in bet.pays) if bet else 1
-    return most, most
+def growth(
+    test: str, exact: Sequence[int] | None, approximate: Sequence[int] | None, rules: Ruleset
+) -> list[Decimal]:
+    """Return a block's e-value for each of the test's alternatives. Call this under ARITHMETIC.
 
-
-def _most(odds: str) -> int:
-    wins, for_every = odds_terms(odds)
-    return 1 - -wins // for_every
-
-
-def _on_cards(sums: Sequence[int], slack: Decimal) -> list[Decimal]:
-    """The likelihood ratio for odds that are each of _ODDS_TIMES the fair ones.
-
-    With the mean chance in place of each card's own it can only come out lower (Jensen's
-    inequality), so three sums are enough.
+    `exact` and `approximate` are the test's sums over the two sorts of trial. One may be None.
     """
-    trials, seen, expected = sums
+    parts = [
+        _return_e_values(test, sums, tolerance, rules)
+        if is_of_a_return(test)
+        else _likelihood_ratios(sums, tolerance)
+        for sums, tolerance in ((exact, _ONE), (approximate, TOLERANCE))
+        if sums
+    ]
+    if len(parts) == 1:
+        return parts[0]
+    return [of_exact * of_approximate for of_exact, of_approximate in zip(*parts, strict=True)]
+
+
+def _likelihood_ratios(sums: Sequence[int], tolerance: Decimal) -> list[Decimal]:
+    """Return the likelihood ratio of yes-or-no trials for each of _ODDS_RATIOS, against fair odds.
+
+    The mean chance stands in for each trial's own, so three sums are enough. That can only lower
+    the ratio (Jensen's inequality).
+    """
+    trials, observed, expected = sums
     high = low = chance = min(Decimal(expected) / (trials * UNIT), _ONE)
-    if slack != 1:
-        high, low = (chance * shift / (1 + chance * (shift - 1)) for shift in (slack, 1 / slack))
-    power = Decimal(trials)
+    if tolerance != 1:
+        shifts = tolerance, 1 / tolerance
+        high, low = (chance * shift / (1 + chance * (shift - 1)) for shift in shifts)
+    power, numerators = Decimal(trials), _odds_ratios_to_the(observed // UNIT)
     return [
-        won / (_ONE + (low if gain.is_signed() else high) * gain) ** power
-        for won, gain in zip(_odds_times_to_the(seen // UNIT), _GAINS, strict=True)
+        numerator / (_ONE + (low if excess.is_signed() else high) * excess) ** power
+        for numerator, excess in zip(numerators, _ODDS_RATIOS_LESS_ONE, strict=True)
     ]
 
 
 @lru_cache(maxsize=1024)
-def _odds_times_to_the(power: int) -> tuple[Decimal, ...]:
-    return tuple(ARITHMETIC.power(times, power) for times in _ODDS_TIMES)
+def _odds_ratios_to_the(power: int) -> tuple[Decimal, ...]:
+    return tuple(ARITHMETIC.power(ratio, power) for ratio in _ODDS_RATIOS)
 
 
-def _on_a_return(
-    sums: Sequence[int], sign: int, stake: Decimal, at_risk: Decimal, slack: Decimal | int
-) -> Decimal:
-    """A lower bound on betting `stake` of one's all on each result (Fan, Grama and Liu, 2015)."""
-    _, seen, expected, squares = sums
-    gain = sign * (seen - expected) - slack * expected
-    return ((stake * gain - stake**2 * squares / (2 * (1 - at_risk))) / UNIT).exp()
+def _return_e_values(
+    test: str, sums: Sequence[int], tolerance: Decimal, rules: Ruleset
+) -> list[Decimal]:
+    """Return e-values for a mean return that differs from the expected one.
+
+    Each is a lower bound on the product over bets of 1 + rate * (observed - expected), which needs
+    only the sums (Fan, Grama and Liu, 2015). There is one for each direction and rate.
+    """
+    _, observed, expected, squares = sums
+    # The main bet is compared with a declared figure, whatever is known of the shoe.
+    allowance = 0 if test == MAIN_RETURN else (tolerance - 1) * expected
+    e_values = []
+    for sign, worst_bet in _directions(test, rules):
+        deviation = sign * (observed - expected) - allowance
+        for loss in _LARGEST_LOSSES:
+            rate = loss / worst_bet
+            exponent = rate * deviation - rate**2 * squares / (2 * (1 - loss))
+            e_values.append((exponent / UNIT).exp())
+    return e_values
+
+
+def _directions(test: str, rules: Ruleset) -> list[tuple[int, int]]:
+    """Return 1 if too high a return alarms, and -1 if too low a one does.
+
+    Each comes with the most stakes by which one bet can go the other way.
+    """
+    bounds = bounds_of(test, rules)
+    too_high, too_low = (1, bounds.below), (-1, bounds.above)
+    if test == MAIN_RETURN:
+        return [too_high]  # Poor play lowers it.
+    # Other side bets are compared with a fresh shoe, and a card counter can beat that.
+    return [too_high, too_low] if test == PAIRS_RETURN else [too_low]
+
+
+@lru_cache(maxsize=1024)
+def bounds_of(test: str, rules: Ruleset) -> Bounds:
+    if test == MAIN_RETURN:
+        all_doubled = 2 * rules.max_hands
+        return Bounds(all_doubled + 1, all_doubled + _stakes_returned(rules.blackjack_pays))
+    bet = side_bets_of(rules).get(test.removeprefix(RETURN_OF))
+    most = max(_stakes_returned(odds) for _, odds in bet.pays) if bet else 1
+    return Bounds(most, most)
+
+
+def _stakes_returned(odds: Odds) -> int:
+    """Return how many stakes a win at these odds returns, rounded up."""
+    wins, for_every = odds_terms(odds)
+    return 1 + (wins + for_every - 1) // for_every
