@@ -1,13 +1,23 @@
-"""Check a round's evidence with nothing but a verifier key, and hand over what it proves."""
+"""Check a round's evidence with nothing but a verifier key, and return what it proves."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from msgspec import Struct
 
-from domain import events as e
 from domain import stored
 from domain.errors import DamagedJournalError
+from domain.events import (
+    CardDealt,
+    Event,
+    ImportRetracted,
+    RoundClosed,
+    RoundOpened,
+    RoundSeeded,
+    RoundVoided,
+    RulesetAdopted,
+    SeedRevealed,
+)
 from domain.rounds.reveals import reveals_of
 from domain.rounds.versions import Retractions, Telling, imports_in, telling_of
 from domain.rules import Ruleset, digest_of
@@ -37,12 +47,14 @@ from replay.shuffles.seeds import SeedEvidence
 from replay.shuffles.shoe import CommittedShoe
 
 # Any card will do: nothing looks at the hole card of an open round.
-_FACE_DOWN = e.CardDealt("2S", "hole")
+_FACE_DOWN = CardDealt("2S", "hole")
 
-_Streams = dict[str, list[ProvenEvent]]
+_Streams = dict[str, list[ProvenEvent]]  # By name.
 
 
 class Proven(Struct):
+    """What a file of evidence proves: all that the referee needs to judge its round."""
+
     head: Checkpoint
     telling: Telling
     rules: Ruleset
@@ -51,7 +63,11 @@ class Proven(Struct):
 
 
 def prove(evidence: Evidence, key: Verifier) -> Proven:
-    """Raises MalformedError for what cannot be read, and ProofError for what does not hold."""
+    """Check the evidence's signatures and proofs, and that it holds one whole round.
+
+    Raise MalformedError for what cannot be read, and ProofError for what does not hold. Parsing
+    comes first, so that a file that is cut off is not reported as a failed proof.
+    """
     with part("its checkpoint"):
         checkpoint = read_checkpoint(evidence.checkpoint)
     with part("its list of contents"):
@@ -74,6 +90,7 @@ def prove(evidence: Evidence, key: Verifier) -> Proven:
 
 @contextmanager
 def part(name: str) -> Iterator[None]:
+    """Put the name of the part being checked in front of any error's message."""
     try:
         yield
     except (MalformedError, ProofError) as error:
@@ -81,33 +98,37 @@ def part(name: str) -> Iterator[None]:
 
 
 def _leaves(evidence: Evidence) -> list[tuple[int, bytes, list[bytes]]]:
-    leaves: list[tuple[ProvenEvent | HiddenEvent, bytes]] = [
-        (x, leaf_hash(stored.leaf(x.stream, x.version, x.topic, x.body.encode())))
-        for x in evidence.events
-    ]
+    """Return each event's position, leaf hash and inclusion proof."""
+    leaves: list[tuple[ProvenEvent | HiddenEvent, bytes]] = []
+    for event in evidence.events:
+        leaf = stored.leaf(event.stream, event.version, event.topic, event.body.encode())
+        leaves.append((event, leaf_hash(leaf)))
     for hole in evidence.hole_cards:
         leaves.append((hole, from_base64(hole.leaf_hash, "the hole card's hash", HASH_BYTES)))
     return [
-        (x.position, leaf, proof_bytes(x.proof, f"the proof for position {x.position}"))
-        for x, leaf in leaves
+        (item.position, hashed, proof_bytes(item.proof, f"the proof for position {item.position}"))
+        for item, hashed in leaves
     ]
 
 
-def _by_stream(events: list[ProvenEvent]) -> dict[str, list[ProvenEvent]]:
+def _by_stream(events: list[ProvenEvent]) -> _Streams:
     positions = [event.position for event in events]
     if positions != sorted(set(positions)):
         raise ProofError("its events are repeated, or out of order")
-    streams: dict[str, list[ProvenEvent]] = {}
+    streams: _Streams = {}
     for event in events:
         streams.setdefault(event.stream, []).append(event)
     return streams
 
 
-def _assemble(
-    head: Checkpoint, streams: dict[str, list[ProvenEvent]], holes: list[HiddenEvent]
-) -> Proven:
-    """The key's holder makes this file, so what the events can show is not taken on its word."""
+def _assemble(head: Checkpoint, streams: _Streams, holes: list[HiddenEvent]) -> Proven:
+    """Check that the proven events are one round that stands, what it needs, and nothing else.
+
+    The key's holder makes this file, so what the events can show is not taken on trust. Each
+    stream is taken out of `streams` as it is used, and none may be left.
+    """
     rounds = [stream for stream in streams if stream.startswith(ROUND_PREFIX)]
+    # A second round may be there only to show that it used the same nonce first.
     first_use = next(
         (name for name in rounds if rounds[1:] and _shows_only_seeds(streams[name])), None
     )
@@ -118,59 +139,60 @@ def _assemble(
     stream = rounds[0]
     round_ = _decoded(streams.pop(stream), holes)
     opened = round_[0].event
-    if not isinstance(opened, e.RoundOpened) or not _is_stream_of(stream, opened):
+    if not isinstance(opened, RoundOpened) or not _is_stream_of(stream, opened):
         raise ProofError(f"{stream} does not start with the opening of its round")
     retractions = _retractions(streams, imports_in(event for _, event in round_))
-    telling = telling_of(stream, round_, retractions)
-    if telling.state != "stands":
+    version = telling_of(stream, round_, retractions)
+    if version.state != "stands":
         raise ProofError(f"{stream} is not the version of a round that stands")
-    shown = (event for event in telling.events if event is not _FACE_DOWN)
+    shown = (event for event in version.events if event is not _FACE_DOWN)
     if holes and any(map(_rules_out_a_hidden_card, shown)):
         raise ProofError("it hides an event that is not the hole card of an open round")
     rules = _rules(_decoded(streams.pop(ruleset_stream(opened.ruleset), [])), opened.ruleset)
     dealing = None
     if opened.committed_shoe:
         shoe = CommittedShoe(_decoded(streams.pop(shoe_stream(opened.committed_shoe), [])))
-        dealing = dealing_alone(shoe, telling.placed)
-    seeds = _seed_evidence(streams, telling, retractions, first_use)
+        dealing = dealing_alone(shoe, version.placed)
+    seeds = _seed_evidence(streams, version, retractions, first_use)
     if streams:
         raise ProofError(f"it holds events of {next(iter(streams))}, which are not this round's")
-    return Proven(head, telling, rules, dealing, seeds)
+    return Proven(head, version, rules, dealing, seeds)
 
 
-def _retractions(streams: _Streams, imports: Iterable[str]) -> dict[str, e.ImportRetracted]:
+def _retractions(streams: _Streams, imports: Iterable[str]) -> dict[str, ImportRetracted]:
     """Take the retractions of these imports out of `streams`."""
     return {
         name: retracted
         for name in imports
         for _, retracted in _decoded(streams.pop(retraction_stream(name), []))
-        if isinstance(retracted, e.ImportRetracted)
+        if isinstance(retracted, ImportRetracted)
     }
 
 
 def _shows_only_seeds(events: list[ProvenEvent]) -> bool:
     topics = [event.topic for event in events]
-    return topics == [stored.TOPICS[e.RoundOpened], stored.TOPICS[e.RoundSeeded]]
+    return topics == [stored.TOPICS[RoundOpened], stored.TOPICS[RoundSeeded]]
 
 
 def _seed_evidence(
-    streams: _Streams, telling: Telling, retractions: Retractions, first_use: str | None
+    streams: _Streams, version: Telling, retractions: Retractions, first_use: str | None
 ) -> SeedEvidence | None:
     """Take out of `streams` the round's reveals, and the round that used its nonce first."""
-    seeds = next((event for event in telling.events if isinstance(event, e.RoundSeeded)), None)
+    seeds = next((event for event in version.events if isinstance(event, RoundSeeded)), None)
     if seeds is None:
         return None
     stream = _decoded(streams.pop(seed_stream(seeds.commitment), []))
-    reveals = [event for _, event in stream if isinstance(event, e.SeedRevealed)]
-    retracted = {*retractions, *_retractions(streams, [x.origin.import_id for x in reveals])}
+    reveals = [event for _, event in stream if isinstance(event, SeedRevealed)]
+    imports = [reveal.origin.import_id for reveal in reveals]
+    retracted = {*retractions, *_retractions(streams, imports)}
     evidence = SeedEvidence(reveals_of(reveals, retracted).in_force)
     if first_use:
         opening, seeded = streams.pop(first_use)
         other, its_seeds = _event_of(opening), _event_of(seeded)
-        assert isinstance(other, e.RoundOpened)  # Their topics say so.
-        assert isinstance(its_seeds, e.RoundSeeded)
-        is_another = other.source == telling.opened.source and other.round != telling.opened.round
-        is_earlier = opening.position < telling.stored[0].position
+        assert isinstance(other, RoundOpened)  # Their topics say so.
+        assert isinstance(its_seeds, RoundSeeded)
+        is_another = other.source == version.opened.source and other.round != version.opened.round
+        is_earlier = opening.position < version.stored[0].position
         if not (
             is_another and is_earlier and _is_stream_of(first_use, other) and its_seeds == seeds
         ):
@@ -179,17 +201,18 @@ def _seed_evidence(
     return evidence
 
 
-def _is_stream_of(stream: str, opened: e.RoundOpened) -> bool:
+def _is_stream_of(stream: str, opened: RoundOpened) -> bool:
+    """Whether the stream's name is that of some version of the round that was opened."""
     number = stream.removeprefix(f"{ROUND_PREFIX}{opened.source}/").partition("/")[0]
     is_number = number.isascii() and number.isdigit() and len(number) < 10
     return is_number and stream == round_stream(opened.source, opened.round, int(number))
 
 
 def _decoded(events: list[ProvenEvent], holes: Sequence[HiddenEvent] = ()) -> list[Placed]:
+    """Decode a stream, with a face-down card for each hidden event. None may be left out."""
     placed: list[Placed] = []
-    hidden = sorted(
-        (Placed(hole.position, _FACE_DOWN) for hole in holes), key=lambda x: -x.position
-    )
+    last_first = sorted((hole.position for hole in holes), reverse=True)
+    hidden = [Placed(position, _FACE_DOWN) for position in last_first]
     for event in events:
         while hidden and placed and hidden[-1].position < event.position:
             placed.append(hidden.pop())
@@ -199,20 +222,21 @@ def _decoded(events: list[ProvenEvent], holes: Sequence[HiddenEvent] = ()) -> li
     return placed + hidden[::-1]
 
 
-def _event_of(event: ProvenEvent) -> e.Event:
+def _event_of(event: ProvenEvent) -> Event:
     try:
         return stored.decode(event.stream, event.version, event.topic, event.body.encode())
     except DamagedJournalError as error:
         raise MalformedError(str(error).removesuffix(".")) from None
 
 
-def _rules_out_a_hidden_card(event: e.Event) -> bool:
-    is_hole_card = isinstance(event, e.CardDealt) and event.to == "hole"
-    return is_hole_card or isinstance(event, e.RoundClosed | e.RoundVoided)
+def _rules_out_a_hidden_card(event: Event) -> bool:
+    """Whether the event shows a hole card or ends the round, which leaves nothing to hide."""
+    is_hole_card = isinstance(event, CardDealt) and event.to == "hole"
+    return is_hole_card or isinstance(event, RoundClosed | RoundVoided)
 
 
 def _rules(adoption: list[Placed], digest: str) -> Ruleset:
     match adoption:
-        case [Placed(_, e.RulesetAdopted(rules=rules))] if digest_of(rules) == digest:
+        case [Placed(_, RulesetAdopted(rules=rules))] if digest_of(rules) == digest:
             return rules
     raise ProofError("the ruleset that the round was played under is left out")

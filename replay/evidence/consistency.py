@@ -10,7 +10,7 @@ from replay.evidence.proof_files import Consistency, proof_bytes
 
 
 def prove_growth(file: Consistency, old: Checkpoint, key: Verifier) -> Checkpoint:
-    """Returns the later checkpoint."""
+    """Return the file's checkpoint if its proof leads to it from `old`. Else raise ProofError."""
     proof = proof_bytes(file.proof, "its proof")
     with part("its checkpoint"):
         new = open_checkpoint(read_checkpoint(file.checkpoint), key)

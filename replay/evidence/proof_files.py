@@ -19,6 +19,8 @@ class _Part(Struct, omit_defaults=True, forbid_unknown_fields=True):
 
 
 class ProvenEvent(_Part):
+    """An event as it is stored, with the proof that it is in the tree."""
+
     position: Count
     stream: str
     version: Count
@@ -28,12 +30,16 @@ class ProvenEvent(_Part):
 
 
 class HiddenEvent(_Part):
+    """A hole card, given only by its leaf's hash and the proof of that."""
+
     position: Count
     leaf_hash: str
     proof: list[str]
 
 
 class Evidence(_Part):
+    """A round's events, with all that is needed to prove them and to judge the round."""
+
     format: Literal["cutcard-evidence/1"]
     checkpoint: str
     contents: str  # A signed note of `contents_text`.
@@ -43,6 +49,8 @@ class Evidence(_Part):
 
 
 class Consistency(_Part):
+    """The proof that a checkpoint's tree extends an earlier one of `old_size` events."""
+
     format: Literal["cutcard-consistency/1"]
     old_size: Count
     checkpoint: str
@@ -54,9 +62,10 @@ _FORMATS = {Evidence: "cutcard-evidence", Consistency: "cutcard-consistency"}
 
 
 def contents_text(head: Checkpoint, events: list[ProvenEvent], holes: list[HiddenEvent]) -> str:
-    """A tree can prove that an event is there, but not that no other is. So the key says so.
+    """Return the text that the key signs to say exactly which events the evidence holds.
 
-    The second line is never a number, so this cannot pass for a checkpoint.
+    A tree can prove that an event is there, but not that no other is. The second line is never a
+    number, so this cannot pass for a checkpoint.
     """
     positions = " ".join(str(event.position) for event in events)
     hidden = "".join(f"hole-card {hole.position}\n" for hole in holes)
@@ -68,37 +77,39 @@ def proof_text(proof: list[bytes]) -> list[str]:
 
 
 def proof_bytes(proof: list[str], whose: str) -> list[bytes]:
+    """Decode a proof's hashes. `whose` names the proof in an error."""
     return [from_base64(text, f"a hash in {whose}", HASH_BYTES) for text in proof]
 
 
 def write_file(file: Evidence | Consistency) -> str:
-    # In ASCII, which survives whatever a mail program or an editor takes the encoding for.
+    """Return the file as JSON in ASCII, which no mail program or editor can misread."""
     return json.dumps(msgspec.to_builtins(file), indent=1) + "\n"
 
 
 def read_file(text: str, kind: type[File]) -> File:
+    """Parse a file of this kind, or raise MalformedError. No proof in it is checked."""
     try:
-        found = json.loads(text, object_pairs_hook=_no_key_twice)
-        json.dumps(found, ensure_ascii=False).encode()  # Refuses half of a surrogate pair.
+        parsed = json.loads(text, object_pairs_hook=_no_key_twice)
+        json.dumps(parsed, ensure_ascii=False).encode()  # Refuses half of a surrogate pair.
     except json.JSONDecodeError as error:
         where = f"line {error.lineno}, column {error.colno}"
         raise MalformedError(f"it is cut off, or is not JSON ({where})") from None
     except (ValueError, RecursionError):
         raise MalformedError("it holds a value that no such file can") from None
-    name = found.get("format") if isinstance(found, dict) else None
+    name = parsed.get("format") if isinstance(parsed, dict) else None
     if not isinstance(name, str) or not name.startswith(f"{_FORMATS[kind]}/"):
         raise MalformedError(f"its format is not {_FORMATS[kind]}/1")
     if name != f"{_FORMATS[kind]}/1":
         raise MalformedError(f"its format is {name!r:.60}. If a newer release wrote it, upgrade")
     try:
-        return msgspec.convert(found, kind)
+        return msgspec.convert(parsed, kind)
     except msgspec.ValidationError as error:
         raise MalformedError(f"{error!s:.200}") from None
 
 
 def _no_key_twice(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """A person would read the first, and a program the last."""
-    found = dict(pairs)
-    if len(found) != len(pairs):
+    """Refuse a repeated key, of which a person would read the first and a program the last."""
+    parsed = dict(pairs)
+    if len(parsed) != len(pairs):
         raise MalformedError("an object in it has the same key twice")
-    return found
+    return parsed

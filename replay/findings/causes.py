@@ -1,4 +1,9 @@
-"""Why a round went wrong: the one changed setting that would explain each finding, if any."""
+"""Find the cause of each finding, by which findings are grouped into incidents.
+
+The round is judged again under rulesets that differ in one setting. If one of them clears the
+finding and brings no new one, the game probably ran with that setting. A cause is part of its
+incident's id, so the causes of existing findings must not change.
+"""
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -7,31 +12,40 @@ from typing import Any, NamedTuple, get_args
 
 from msgspec.structs import replace
 
-from domain import events as e
-from domain import rules as r
+from domain.events import Event
 from domain.rounds.record import RoundRecord, SideBetRecord
+from domain.rules import (
+    OPTIONS,
+    PAIRS,
+    BlackjackTakes,
+    PairOdds,
+    Ruleset,
+    SideBet,
+    Ties,
+    online_settings,
+    side_bet_for,
+    side_bets_of,
+)
 from domain.side_bets import kind_of
 from replay.referee.referee import judge
 from replay.verdict import Finding, Verdict
 
 # A wider search would find odds for any wrong amount. The usual ones go first, since on a very
 # small stake several odds round to the same payment.
-_ODDS = tuple(
-    dict.fromkeys(
-        ["6:5", "1:1", "3:2", "7:5", "2:1"]
-        + [f"{a}:{b}" for b in range(1, 6) for a in range(1, 3 * b + 1) if gcd(a, b) == 1]
-    )
-)
-_BY_THE_RULES = ("payout", "stake", "play", "dealer")
+_SIMPLE_ODDS = [
+    f"{wins}:{staked}"
+    for staked in range(1, 6)
+    for wins in range(1, 3 * staked + 1)
+    if gcd(wins, staked) == 1
+]
+_ODDS = tuple(dict.fromkeys(["6:5", "1:1", "3:2", "7:5", "2:1", *_SIMPLE_ODDS]))
+_RULE_KINDS = ("payout", "stake", "play", "dealer")  # The kinds of finding that rules can explain.
 _FLAG = (True, False)
-# These are suspected only under the rules of an online game. A cause is part of its incident's id,
-# and the incidents that users have under other rules must keep theirs.
-_OF_ONLINE_GAMES = ("zero_bets", "double_for_less", "insure_for_less", "play_split_21")
-_VALUES: dict[str, Sequence[Any]] = {
-    "ties": get_args(r.Ties),
+_VALUES_TO_TRY: dict[str, Sequence[Any]] = {
+    "ties": get_args(Ties),
     "dealer": ("stand-17", "hit-soft-17"),
     "peek": ("ace-or-ten", "ace", "never"),
-    "dealer_blackjack_takes": get_args(r.BlackjackTakes),
+    "dealer_blackjack_takes": get_args(BlackjackTakes),
     "insurance": ("extra", "from-bet"),
     "double": ("any-two",),
     "split": ("value",),
@@ -43,32 +57,30 @@ _VALUES: dict[str, Sequence[Any]] = {
     **dict.fromkeys(("min_bet", "max_bet"), (None,)),
     **dict.fromkeys(("insure_blackjack", "double_after_split", "free_split"), _FLAG),
     **dict.fromkeys(("resplit_aces", "hit_split_aces"), _FLAG),
-    **dict.fromkeys((*_OF_ONLINE_GAMES, "even_money"), (True,)),
+    **dict.fromkeys(OPTIONS, (True,)),
     "charlie": (None,),
 }
-# The settings that can bear on a finding, by its kind and clause. No other is worth a judgement.
+# The settings to try for a finding, by its kind and clause. Options declare their own entries.
 _SUSPECTS = {
     ("payout", "payout"): ("rounding", "ties", "dealer_blackjack_takes", "blackjack_pays"),
     ("payout", "dealer_blackjack_takes"): ("dealer_blackjack_takes",),
     ("payout", "surrender"): ("rounding",),
     ("payout", "insurance"): ("rounding", "insurance_pays"),
     ("payout", "charlie"): ("rounding",),
-    ("stake", "limits"): ("min_bet", "max_bet", "zero_bets"),
-    ("stake", "insurance"): ("rounding", "insurance", "insure_for_less"),
-    ("stake", "double"): ("free_split", "insurance", "double_for_less"),
+    ("stake", "limits"): ("min_bet", "max_bet"),
+    ("stake", "insurance"): ("rounding", "insurance"),
+    ("stake", "double"): ("free_split", "insurance"),
     ("stake", "split"): ("free_split",),
     ("play", "insurance"): ("insure_blackjack", "insurance"),
     ("play", "double"): ("double_after_split", "double"),
     ("play", "split"): ("split", "resplit_aces", "hit_split_aces", "max_hands"),
     ("play", "surrender"): ("surrender",),
     ("play", "peek"): ("peek",),
-    ("play", "turn"): ("play_split_21",),
-    ("play", "even_money"): ("even_money",),
     ("play", "charlie"): ("charlie",),
     ("dealer", "dealer"): ("dealer",),
     ("dealer", "peek"): ("peek",),
 }
-_SETTING_IN_WORDS = {
+_TITLES_BY_SETTING = {
     "blackjack_pays": "Blackjack was paid at other odds",
     "insurance_pays": "Insurance was paid at other odds",
     "charlie": "Charlies were settled by another rule",
@@ -78,7 +90,8 @@ _SETTING_IN_WORDS = {
     "min_bet": "Bets under the smallest were taken",
     "max_bet": "Bets over the largest were taken",
 }
-_IN_WORDS = {
+# For a finding that no setting explains: by its kind, and its clause or (for a payout) its bet.
+_TITLES = {
     ("payout", "main"): "Hands were paid the wrong amount",
     ("payout", "insurance"): "Insurance was paid the wrong amount",
     ("payout", "void"): "Void rounds returned the wrong amount",
@@ -99,41 +112,44 @@ _IN_WORDS = {
 
 class Cause(NamedTuple):
     title: str
-    setting: str | None = None  # As a ruleset's file would have it.
+    setting: str | None = None  # The setting that explains it, as a line of a ruleset's file.
 
 
-_Candidate = tuple[Cause, r.Ruleset]
+_Candidate = tuple[Cause, Ruleset]  # A possible cause, and the rules with its setting changed.
+_Key = tuple[object, ...]
 
 
 def causes(
-    events: Sequence[e.Event], rules: r.Ruleset, record: RoundRecord, verdict: Verdict
+    events: Sequence[Event], rules: Ruleset, record: RoundRecord, verdict: Verdict
 ) -> list[Cause]:
-    """One for each finding. A setting has to clear the finding, and bring no new one."""
-    findings = verdict.findings
-    suspect = [finding for finding in findings if finding.kind in _BY_THE_RULES]
-    places = set(map(_place, suspect))
-    explained: dict[tuple[Any, ...], Cause] = {}
-    left_by: dict[str | None, set[tuple[Any, ...]]] = {}  # Many findings may suspect one setting.
+    """Return a cause for each of the verdict's findings, in their order."""
+    breaches = [finding for finding in verdict.findings if finding.kind in _RULE_KINDS]
+    before = set(map(_key, breaches))
+    explained: dict[_Key, Cause] = {}
+    left_by_setting: dict[str | None, set[_Key]] = {}  # Several findings may try one setting.
     # A wrong payment often follows from another breach, so those are tried first.
-    for finding in sorted(suspect, key=lambda finding: finding.kind == "payout"):
-        if _place(finding) in explained:
+    for finding in sorted(breaches, key=lambda finding: finding.kind == "payout"):
+        if _key(finding) in explained:
             continue
-        for cause, changed in _candidates(rules, finding, record):
-            setting = cause.setting
-            if setting not in left_by:
-                found = judge(events, changed, record=record).verdict.findings
-                left_by[setting] = {_place(x) for x in found if x.kind in _BY_THE_RULES}
-            left = left_by[setting]
-            if left < places and _place(finding) not in left:
-                explained = dict.fromkeys(places - left, cause) | explained
+        for cause, changed_rules in _candidates(rules, finding, record):
+            if cause.setting not in left_by_setting:
+                after = judge(events, changed_rules, record=record).verdict.findings
+                left_by_setting[cause.setting] = {
+                    _key(found) for found in after if found.kind in _RULE_KINDS
+                }
+            left = left_by_setting[cause.setting]
+            if left < before and _key(finding) not in left:
+                explained = dict.fromkeys(before - left, cause) | explained
                 break
-    unexplained = [x for x in suspect if _place(x) not in explained]
+    unexplained = [finding for finding in breaches if _key(finding) not in explained]
     return [
-        explained.get(_place(x)) or Cause(title_of(_root(x, unexplained), rules)) for x in findings
+        explained.get(_key(finding)) or Cause(title_of(_root(finding, unexplained), rules))
+        for finding in verdict.findings
     ]
 
 
-def title_of(finding: Finding, rules: r.Ruleset | None = None) -> str:
+def title_of(finding: Finding, rules: Ruleset | None = None) -> str:
+    """Return the title of the incident for a finding that no setting explains."""
     if finding.cause:
         return finding.cause
     if finding.kind == "cards":
@@ -141,18 +157,16 @@ def title_of(finding: Finding, rules: r.Ruleset | None = None) -> str:
     if rules and finding.kind == "payout" and (bet := _side_bet_of(finding, rules)):
         return f"{bet.title} was paid the wrong amount"
     topic = finding.bet if finding.kind == "payout" and finding.rule != "void" else finding.rule
-    return _IN_WORDS.get((finding.kind, topic or ""), f"Play broke the clause on {finding.rule}")
+    return _TITLES.get((finding.kind, topic or ""), f"Play broke the clause on {finding.rule}")
 
 
-def _side_bet_of(finding: Finding, rules: r.Ruleset) -> r.SideBet | None:
+def _side_bet_of(finding: Finding, rules: Ruleset) -> SideBet | None:
     """Return the side bet whose clause the finding cites."""
-    return next(
-        (bet for bet in r.side_bets_of(rules).values() if bet.setting == finding.rule), None
-    )
+    return next((bet for bet in side_bets_of(rules).values() if bet.setting == finding.rule), None)
 
 
 def _root(finding: Finding, others: Sequence[Finding]) -> Finding:
-    """The breach that a wrong payment follows from, or else the finding itself."""
+    """Return the breach that a wrong payment follows from, or else the finding itself."""
     for other in others if finding.kind == "payout" else ():
         if finding.bet == "main" and (other.kind, other.rule) == ("dealer", "dealer"):
             return other
@@ -162,18 +176,18 @@ def _root(finding: Finding, others: Sequence[Finding]) -> Finding:
     return finding
 
 
-def _place(finding: Finding) -> tuple[Any, ...]:
-    """With the amount due, so that a setting may not make another finding of an old one."""
-    x = finding
-    return x.kind, x.rule, x.box, x.hand, x.bet, x.name, x.due
+def _key(finding: Finding) -> _Key:
+    """Identify a finding across rulesets. One with another amount due counts as a new one."""
+    bet = finding.box, finding.hand, finding.bet, finding.name
+    return finding.kind, finding.rule, bet, finding.due
 
 
-def _candidates(rules: r.Ruleset, finding: Finding, record: RoundRecord) -> Iterator[_Candidate]:
+def _candidates(rules: Ruleset, finding: Finding, record: RoundRecord) -> Iterator[_Candidate]:
     """Yield each ruleset, one setting away from `rules`, that might explain the finding."""
     side_bet = _side_bet_of(finding, rules) if finding.kind == "payout" else None
-    is_a_penny_out = finding.owed in (1, -1, None)
-    for key in ("rounding",) if side_bet else _SUSPECTS.get((finding.kind, finding.rule), ()):
-        if key != "rounding" or is_a_penny_out:
+    may_be_rounding = finding.owed in (1, -1, None)
+    for key in ("rounding",) if side_bet else _settings_to_try(finding.kind, finding.rule):
+        if key != "rounding" or may_be_rounding:
             yield from _changes(rules, key)
     if (finding.kind, finding.rule) == ("payout", "charlie"):
         yield from _other_charlies(rules)
@@ -181,27 +195,36 @@ def _candidates(rules: r.Ruleset, finding: Finding, record: RoundRecord) -> Iter
     if side_bet:
         box = next(box for box in record.boxes if box.number == finding.box)
         for bet in box.side_bets:
-            if r.side_bet_for(rules, bet.name) == side_bet:
+            if side_bet_for(rules, bet.name) == side_bet:
                 yield from _other_paytables(rules, side_bet, bet)
 
 
+@lru_cache(maxsize=256)
+def _settings_to_try(kind: str, rule: str) -> tuple[str, ...]:
+    options = (name for name, option in OPTIONS.items() if option.explains == (kind, rule))
+    return *_SUSPECTS.get((kind, rule), ()), *options
+
+
 def _cause(key: str, setting: str) -> Cause:
-    return Cause(_SETTING_IN_WORDS.get(key, f"Play did not keep to the setting {key}"), setting)
+    return Cause(_TITLES_BY_SETTING.get(key, f"Play did not keep to the setting {key}"), setting)
 
 
 @lru_cache(maxsize=256)
-def _changes(rules: r.Ruleset, key: str) -> list[_Candidate]:
-    if key in _OF_ONLINE_GAMES and not r.online_settings(rules):
+def _changes(rules: Ruleset, key: str) -> list[_Candidate]:
+    """Return the rules with each other value of one setting."""
+    # An option that changes an older clause is tried only for online games, so that the incidents
+    # which users have under other rules keep their ids.
+    if key in OPTIONS and OPTIONS[key].clause != key and not online_settings(rules):
         return []
     return [
         (_cause(key, f"{key} = {str(value or False).lower()}"), replace(rules, **{key: value}))
-        for value in _VALUES[key]
+        for value in _VALUES_TO_TRY[key]
         if value != getattr(rules, key)
     ]
 
 
 @lru_cache(maxsize=64)
-def _other_charlies(rules: r.Ruleset) -> list[_Candidate]:
+def _other_charlies(rules: Ruleset) -> list[_Candidate]:
     if (charlie := rules.charlie) is None:
         return []
     changes: list[tuple[str, Any]] = [("beats_blackjack", not charlie.beats_blackjack)]
@@ -215,9 +238,7 @@ def _other_charlies(rules: r.Ruleset) -> list[_Candidate]:
     ]
 
 
-def _other_paytables(
-    rules: r.Ruleset, offer: r.SideBet, bet: SideBetRecord
-) -> Iterator[_Candidate]:
+def _other_paytables(rules: Ruleset, offer: SideBet, bet: SideBetRecord) -> Iterator[_Candidate]:
     """Yield the rules with each outcome in turn at the odds that the bet was really paid."""
     kind, title = kind_of(offer), f"{offer.title} was paid at other odds"
     if kind.uses_dealers_hand:
@@ -229,16 +250,16 @@ def _other_paytables(
     if rest or not 0 < wins < 10_000:
         return
     # Without suits several tiers of pair fit, and the commonest is named.
-    for outcome in reversed(list(kind.outcomes)) if offer.name == r.PAIRS else kind.outcomes:
+    for outcome in reversed(list(kind.outcomes)) if offer.name == PAIRS else kind.outcomes:
         pays = tuple(sorted((dict(offer.pays) | {outcome: f"{wins}:1"}).items()))
         setting = f"{offer.setting}.pays.{outcome} = {wins}"
-        if offer.name == r.PAIRS:
+        if offer.name == PAIRS:
             setting = f"{offer.setting}.{outcome} = {wins}:1"
         yield Cause(title, setting), _with_side_bet(rules, replace(offer, pays=pays))
 
 
-def _with_side_bet(rules: r.Ruleset, changed: r.SideBet) -> r.Ruleset:
-    if changed.name == r.PAIRS:
-        return replace(rules, pairs=r.PairOdds(**dict(changed.pays)))
+def _with_side_bet(rules: Ruleset, changed: SideBet) -> Ruleset:
+    if changed.name == PAIRS:
+        return replace(rules, pairs=PairOdds(**dict(changed.pays)))
     bets = tuple(changed if bet.name == changed.name else bet for bet in rules.side_bets)
     return replace(rules, side_bets=bets)

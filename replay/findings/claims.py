@@ -9,62 +9,81 @@ from domain.money import Currency
 from domain.rounds.record import RoundRecord
 from replay.verdict import Debt, Finding
 
+_Account = tuple[str, Currency]  # A player, in one currency.
+
 
 class Claim(NamedTuple):
+    """What one finding leaves one player owed."""
+
     player: str
     currency: Currency
     owed: int | None  # Below zero is overpaid, and None cannot be known.
-    wallet_net: int | None = None  # Of rows with no play to be held against.
+    wallet_net: int | None = None  # The net of wallet rows that match no recorded play.
 
 
 def claims_of(
     findings: Sequence[Finding], debts: Sequence[Debt], record: RoundRecord | None
 ) -> list[list[Claim]]:
-    """For each finding. A player's claims on the settlement add up to his debt in the verdict.
+    """Return the claims of each finding, in their order.
 
-    So what he was overpaid on one bet is set off against what he is short on another.
+    Apart from the wallet's, a player's claims add up to their debt in the verdict. So what they
+    were overpaid on one bet is set off against what they are short on another.
     """
-    left = {(debt.player, debt.currency): debt.amount for debt in debts}
-    claims = []
-    for finding in findings:
-        of_finding = [
-            Claim(finding.player or "", x, None, theirs)
-            if ours is None
-            else Claim(finding.player or "", x, ours - theirs)
-            for x, ours, theirs in finding.nets
-        ]
-        for whose in () if finding.nets else _concerned(finding, record):
-            debt = left.get(whose, 0)
-            owed: int | None = 0
-            if debt is None:
-                owed = None if finding.kind in ("payout", "play", "dealer") else 0
-            elif finding.kind == "payout" and (finding.owed or 0) * debt > 0:
-                owed = min(finding.owed or 0, debt, key=abs)
-                left[whose] = debt - owed
-            of_finding.append(Claim(*whose, owed))
-        claims.append(of_finding)
-    return claims
+    unclaimed = {(debt.player, debt.currency): debt.amount for debt in debts}
+    return [
+        _wallet_claims(finding)
+        if finding.nets
+        else [_claim(finding, account, unclaimed) for account in _accounts_of(finding, record)]
+        for finding in findings
+    ]
+
+
+def _wallet_claims(finding: Finding) -> list[Claim]:
+    player = finding.player or ""
+    return [
+        Claim(player, currency, owed=None, wallet_net=wallet_net)
+        if round_net is None
+        else Claim(player, currency, owed=round_net - wallet_net)
+        for currency, round_net, wallet_net in finding.nets
+    ]
+
+
+def _claim(finding: Finding, account: _Account, unclaimed: dict[_Account, int | None]) -> Claim:
+    """Give the finding its part of the account's debt, and take that part off `unclaimed`."""
+    player, currency = account
+    debt = unclaimed.get(account, 0)
+    owed: int | None = 0
+    if debt is None:
+        owed = None if finding.kind in ("payout", "play", "dealer") else 0
+    elif finding.kind == "payout" and (finding.owed or 0) * debt > 0:
+        owed = min(finding.owed or 0, debt, key=abs)
+        unclaimed[account] = debt - owed
+    return Claim(player, currency, owed)
+
+
+def _accounts_of(finding: Finding, record: RoundRecord | None) -> list[_Account]:
+    """Return the finding's own player, or else every player of the round."""
+    if finding.player and finding.currency:
+        return [(finding.player, finding.currency)]
+    boxes = record.boxes if record else ()
+    return list(dict.fromkeys((box.player, box.currency) for box in boxes))
 
 
 def cards_of(record: RoundRecord | None) -> str:
+    """Return a digest of the cards that the round shows."""
     hands = [hand.cards for box in record.boxes for hand in box.hands] if record else []
     return _digest([hands, record.dealer_shown if record else []])
 
 
 def facts_of(cards: str, remaining: Iterable[tuple[str, Currency, int | None, int | None]]) -> str:
-    """What an acceptance is of, since an id outlasts new rows, a reversal and another version.
+    """Return a digest of the cards and amounts for which a finding is accepted.
 
-    `remaining` is each claim with what remains of it in place of what was owed. Acceptances store
-    this, so it and `cards_of` must give the same for ever.
+    A finding keeps its id through new wallet rows, a reversal or another version of its round, and
+    an acceptance must not. `remaining` is each claim with what remains of it in place of what was
+    owed. Acceptances store this digest, so neither it nor that of the cards may ever change.
     """
     return _digest([cards, sorted(remaining, key=lambda claim: claim[:2])])
 
 
 def _digest(facts: object) -> str:
     return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:20]
-
-
-def _concerned(finding: Finding, record: RoundRecord | None) -> list[tuple[str, Currency]]:
-    if finding.player and finding.currency:
-        return [(finding.player, finding.currency)]
-    return list(dict.fromkeys((x.player, x.currency) for x in (record.boxes if record else ())))

@@ -14,10 +14,10 @@ from replay.wallet.reconcile import Wallet, hold
 
 @dataclass
 class _Fault:
-    """One fault of the wallet's, and the lines that were approved for it, by position."""
+    """One wallet finding, and the adjustment lines that were approved to put it right."""
 
     finding: Finding  # As it was when the last of them was proposed.
-    lines: dict[int, Approved]
+    lines: dict[int, Approved]  # By position.
 
     def is_settled(self, payments: Mapping[int, Payment]) -> bool:
         return not any(payments[position].unpaid for position in self.lines)
@@ -26,31 +26,36 @@ class _Fault:
 def cleared_findings(
     record: RoundRecord, wallet: Wallet, payments: Mapping[int, Payment]
 ) -> Iterator[tuple[Finding, list[Claim]]]:
-    """Yield each settled finding, with what was approved for it. `payments` are today's."""
+    """Yield each settled finding, with what was approved for it. `payments` are current."""
     for fault in _faults(record, wallet):
         if fault.is_settled(payments):
             amounts: dict[tuple[str, Currency], int] = {}
             for line in fault.lines.values():
-                whose = line.player, line.currency
-                amounts[whose] = amounts.get(whose, 0) + line.amount
+                account = line.player, line.currency
+                amounts[account] = amounts.get(account, 0) + line.amount
             fault.finding.message += " The wallet has since put this right."
-            yield fault.finding, [Claim(*whose, amount) for whose, amount in amounts.items()]
+            claims = [Claim(player, currency, owed) for (player, currency), owed in amounts.items()]
+            yield fault.finding, claims
 
 
 def _faults(record: RoundRecord, wallet: Wallet) -> list[_Fault]:
-    """Group the lines by fault. A player's later fault in a round has the earlier one's id."""
+    """Group the approved lines by the fault that they were for.
+
+    A player's later fault in a round has the same finding id as the earlier one. So a line starts
+    a new fault when the earlier lines had all been paid.
+    """
     faults: list[_Fault] = []
     reversed_lines = {line.reverses for line in wallet.approved.values()}
     for position, line in wallet.approved.items():
         if line.corrects != "wallet" or line.reverses or position in reversed_lines:
             continue
-        findings, _, payments = hold(record, _before(position, wallet))
-        cite(findings, record.source, record.round)
-        finding = next((found for found in findings if found.id == line.finding), None)
+        then = hold(record, _before(position, wallet))
+        cite(then.findings, record.source, record.round)
+        finding = next((found for found in then.findings if found.id == line.finding), None)
         if finding is None or finding.rule == "no-round":  # That kind stays in the verdict.
             continue
         earlier = [fault for fault in faults if fault.finding.id == finding.id]
-        if earlier and not earlier[-1].is_settled(payments):
+        if earlier and not earlier[-1].is_settled(then.payments):
             earlier[-1].finding = finding
             earlier[-1].lines[position] = line
         else:
@@ -59,8 +64,9 @@ def _faults(record: RoundRecord, wallet: Wallet) -> list[_Fault]:
 
 
 def _before(position: int, wallet: Wallet) -> Wallet:
+    """Return the wallet as the journal had it before this position."""
     return Wallet(
         rows=[row for row in wallet.rows if row.position < position],
         covers_its_time=wallet.covers_its_time,
-        approved={at: line for at, line in wallet.approved.items() if at < position},
+        approved={place: line for place, line in wallet.approved.items() if place < position},
     )

@@ -25,16 +25,17 @@ def common_digits(
     for entry in entries:
         amounts[entry.player, entry.currency.code].append((entry.currency, entry.amount))
     common: dict[tuple[str, Currency], Currency] = {}
-    for (player, _), his in amounts.items():
-        if len(currencies := {currency for currency, _ in his}) == 1:
+    for (player, _), of_player in amounts.items():
+        if len(currencies := {currency for currency, _ in of_player}) == 1:
             continue
-        for target in his[0][0], max(currencies):
-            if all(_holds(target, currency, amount) for currency, amount in his):
+        first_currency, _ = of_player[0]  # The round's own, if the player has a box.
+        for target in first_currency, max(currencies):
+            if all(_fits_exactly(target, currency, amount) for currency, amount in of_player):
                 common |= {(player, currency): target for currency in currencies}
                 break
     return common
 
 
-def _holds(target: Currency, currency: Currency, amount: int) -> bool:
+def _fits_exactly(target: Currency, currency: Currency, amount: int) -> bool:
     restated = rescaled(amount, currency, target)
     return abs(restated) < 10**MAX_MINOR_DIGITS and rescaled(restated, target, currency) == amount

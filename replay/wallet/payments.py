@@ -1,4 +1,9 @@
-"""How much of each approved adjustment the wallet has moved, and how much it has still to move."""
+"""How much of each approved adjustment the wallet has moved, and how much it has still to move.
+
+An adjustment has a line for each player and round. A line corrects either the settlement (the
+round paid the wrong amount) or the wallet (it did not move what the round shows). The wallet pays
+a line with rows of the type "adjustment". Lines are keyed by their position in the journal.
+"""
 
 from collections.abc import Mapping, Sequence
 
@@ -10,57 +15,71 @@ from domain.wallet import Transaction
 
 
 class Approved(Struct, frozen=True, gc=False):
-    """A line of an adjustment."""
+    """A line of an approved adjustment."""
 
-    id: str  # That the wallet is asked to pay it under.
+    id: str  # The transaction id under which the wallet is asked to pay it.
     corrects: Corrects
     player: str
     currency: Currency
     amount: int
-    earlier_rows: Sequence[str] = ()
-    reverses: int | None = None  # The position of that line.
-    finding: str = ""  # Its id.
+    earlier_rows: Sequence[
+        str
+    ] = ()  # The ids of adjustment rows from before it, which cannot pay it.
+    reverses: int | None = None  # The position of the line that it undoes.
+    finding: str = ""  # The id of the finding that it is for.
 
 
 class Payment(Struct, gc=False):
+    """How far the wallet has got with one line."""
+
     moved: int = 0
     unpaid: int = 0
-    ids_used: int = 0  # The rest of a line has to be asked for under a new id.
+    ids_used: int = 0  # Rows under the line's id. The rest has to be asked for under a new one.
 
 
-def payments(
-    lines: Mapping[int, Approved], rows: Sequence[Transaction], net: int, is_covered: bool
+_Lines = Mapping[int, Approved]
+
+
+def payments_of(
+    lines: _Lines, rows: Sequence[Transaction], round_net: int, is_covered: bool
 ) -> dict[int, Payment]:
-    """For one player's lines, by position, and his rows in the same round and currency.
+    """Return the payment of each line of one player, given their rows in that round and currency.
 
-    `net` is the round's. Where a late row puts the wallet right, a line asks only for what is
-    still missing. It never asks for more again: a later fault is for people to look at.
+    `is_covered` says that a statement covers the round's time. Where a late row puts the wallet
+    right, a line asks only for what is still missing. It never asks for more again, since a later
+    fault is for people to look at. So the journal is gone through stage by stage.
     """
-    most = {at: abs(line.amount) for at, line in lines.items()}
-    found: dict[int, Payment] = {}
-    for stop in _stages(lines, rows):
-        lines_then = {at: line for at, line in lines.items() if at <= stop}
+    ceilings = {position: abs(line.amount) for position, line in lines.items()}
+    payments: dict[int, Payment] = {}
+    for stop in _ends_of_stages(lines, rows):
+        lines_then = {position: line for position, line in lines.items() if position <= stop}
         rows_then = [row for row in rows if row.position <= stop]
-        found = _as_moved(lines_then, rows_then)
-        for at, payment in found.items():
-            rest = max(most[at] - abs(payment.moved), 0)
+        payments = _match_rows_to_lines(lines_then, rows_then)
+        for position, payment in payments.items():
+            rest = max(ceilings[position] - abs(payment.moved), 0)
             payment.unpaid = max(-rest, min(payment.unpaid, rest))
-        asked = {at: payment.unpaid for at, payment in found.items()}
+        asked = {position: payment.unpaid for position, payment in payments.items()}
         if is_covered or shows_the_play(lines_then, rows_then):
-            _limit_to_what_is_missing(lines_then, found, net - sum(x.to_player for x in rows_then))
-        most |= {at: abs(x.moved + x.unpaid) for at, x in found.items() if x.unpaid != asked[at]}
-    return found
+            shortfall = round_net - sum(row.to_player for row in rows_then)
+            _limit_to_what_is_missing(lines_then, payments, shortfall)
+        for position, payment in payments.items():
+            if payment.unpaid != asked[position]:
+                ceilings[position] = abs(payment.moved + payment.unpaid)
+    return payments
 
 
-def _stages(lines: Mapping[int, Approved], rows: Sequence[Transaction]) -> list[int]:
-    """The last position of each adjustment, and of each import since the first of them."""
-    ends = {line.id.rpartition("-")[0]: at for at, line in lines.items()}
+def _ends_of_stages(lines: _Lines, rows: Sequence[Transaction]) -> list[int]:
+    """Return the last position of each adjustment, and of each import since the first of them."""
+    ends = {line.id.rpartition("-")[0]: position for position, line in lines.items()}
     ends |= {row.import_id: row.position for row in rows}
     return sorted(end for end in ends.values() if lines and end >= min(lines))
 
 
-def shows_the_play(lines: Mapping[int, Approved], rows: Sequence[Transaction]) -> bool:
-    """Today's statement may pay an adjustment to a round that no statement has shown."""
+def shows_the_play(lines: _Lines, rows: Sequence[Transaction]) -> bool:
+    """Whether some row is of the round itself, and not only the payment of an approved line.
+
+    Today's statement may pay an adjustment to a round that no statement has shown.
+    """
     if not lines:
         return bool(rows)
     earlier = lines[min(lines)].earlier_rows
@@ -68,45 +87,28 @@ def shows_the_play(lines: Mapping[int, Approved], rows: Sequence[Transaction]) -
 
 
 def _limit_to_what_is_missing(
-    lines: Mapping[int, Approved], found: Mapping[int, Payment], short: int
+    lines: _Lines, payments: Mapping[int, Payment], shortfall: int
 ) -> None:
-    """`short` is the round's net less the wallet's."""
-    settling = [found[at] for at, line in lines.items() if line.corrects == "settlement"]
-    of_wallet = [found[at] for at, line in lines.items() if line.corrects == "wallet"]
-    missing = short + sum(line.amount for line in lines.values() if line.corrects == "settlement")
-    asked = sum(payment.unpaid for payment in settling)
-    # A line that goes the other way leaves more missing, unless all is square as it is.
-    against = sum(x.unpaid for x in of_wallet if x.unpaid * asked < 0) if missing else 0
-    _limit(missing - against, settling)
-    _limit(missing - sum(payment.unpaid for payment in settling), of_wallet)
+    """Lower what the lines ask for, so that paying it would leave the wallet exactly right.
+
+    `shortfall` is the round's net less the wallet's.
+    """
+    of_settlement, of_wallet, missing = [], [], shortfall
+    for position, line in lines.items():
+        if line.corrects == "settlement":
+            of_settlement.append(payments[position])
+            missing += line.amount
+        elif line.corrects == "wallet":
+            of_wallet.append(payments[position])
+    asked = sum(payment.unpaid for payment in of_settlement)
+    # A line that goes the other way leaves more missing, unless nothing is missing as it is.
+    opposed = sum(payment.unpaid for payment in of_wallet if payment.unpaid * asked < 0)
+    _limit_to(missing - opposed if missing else 0, of_settlement)
+    _limit_to(missing - sum(payment.unpaid for payment in of_settlement), of_wallet)
 
 
-def _as_moved(lines: Mapping[int, Approved], rows: Sequence[Transaction]) -> dict[int, Payment]:
-    """A wallet may pay lines one by one, together or in parts, and under our ids or its own."""
-    found = {at: Payment(unpaid=line.amount) for at, line in lines.items()}
-    reversals = {line.reverses: at for at, line in lines.items() if line.reverses in lines}
-    surplus = 0
-    for row in (row for row in rows if row.type == "adjustment"):
-        payable = [at for at, line in lines.items() if row.id not in line.earlier_rows]
-        if named := [at for at in payable if lines[at].id == row.id.partition(".")[0]]:
-            found[named[0]].ids_used += 1
-        payable.sort(
-            key=lambda at: (at not in named, at in reversals, found[at].unpaid != row.amount)
-        )
-        live = [found[at] for at in payable if at not in reversals and not lines[at].reverses]
-        if live and not named and row.amount == sum(payment.unpaid for payment in live):
-            for payment in live:
-                _move(payment, payment.unpaid)
-        elif payable:
-            surplus = _share_out(row.amount, [found[at] for at in payable], surplus)
-    for mistake, reversal in reversals.items():
-        # Only what was really moved has to come back.
-        first, second = found[mistake or 0], found[reversal]
-        first.unpaid, second.unpaid = 0, -(first.moved + second.moved)
-    return found
-
-
-def _limit(owed: int, payments: Sequence[Payment]) -> None:
+def _limit_to(owed: int, payments: Sequence[Payment]) -> None:
+    """Lower the unpaid amounts until together they ask for no more than `owed`, in its sign."""
     asked = sum(payment.unpaid for payment in payments)
     if asked * owed > 0 and abs(asked) <= abs(owed):
         return
@@ -115,15 +117,59 @@ def _limit(owed: int, payments: Sequence[Payment]) -> None:
         owed -= payment.unpaid
 
 
+def _match_rows_to_lines(lines: _Lines, rows: Sequence[Transaction]) -> dict[int, Payment]:
+    """Work out which lines the wallet's adjustment rows have paid.
+
+    A wallet may pay lines one by one, together or in parts, and under our ids or its own.
+    """
+    payments = {position: Payment(unpaid=line.amount) for position, line in lines.items()}
+    reversal_of = {
+        line.reverses: position for position, line in lines.items() if line.reverses in lines
+    }
+    surplus = 0
+    for row in (row for row in rows if row.type == "adjustment"):
+        payable = [position for position, line in lines.items() if row.id not in line.earlier_rows]
+        named = [position for position in payable if lines[position].id == row.id.partition(".")[0]]
+        if named:
+            payments[named[0]].ids_used += 1
+        # Prefer the line that the row names, then one not reversed, then one of the row's amount.
+        payable.sort(
+            key=lambda position: (
+                position not in named,
+                position in reversal_of,
+                payments[position].unpaid != row.amount,
+            )
+        )
+        in_force = [
+            payments[position]
+            for position in payable
+            if position not in reversal_of and not lines[position].reverses
+        ]
+        if in_force and not named and row.amount == sum(payment.unpaid for payment in in_force):
+            for payment in in_force:
+                _move(payment, payment.unpaid)
+        elif payable:
+            surplus = _share_out(row.amount, [payments[position] for position in payable], surplus)
+    for reversed_position, position in reversal_of.items():
+        # Only what was really moved has to come back.
+        mistake, reversal = payments[reversed_position or 0], payments[position]
+        mistake.unpaid, reversal.unpaid = 0, -(mistake.moved + reversal.moved)
+    return payments
+
+
 def _share_out(amount: int, payments: Sequence[Payment], surplus: int) -> int:
-    """Returns what the wallet has now moved beyond any line."""
+    """Spread a row's amount over the payments in order, and return the new `surplus`.
+
+    The surplus is all that the wallet has moved beyond any line.
+    """
     for payment in payments:
         if payment.unpaid * amount > 0:
             amount -= _move(payment, min(payment.unpaid, amount, key=abs))
     if amount and surplus * amount >= 0:
-        for payment in (payment for payment in payments if payment.moved == -amount):
-            _move(payment, amount)  # The wallet has taken its payment back.
-            return surplus
+        for payment in payments:
+            if payment.moved == -amount:
+                _move(payment, amount)  # The wallet has taken its payment back.
+                return surplus
     return surplus + amount
 
 
