@@ -13,7 +13,7 @@ from cli.printing.output import complain, progress_bar, say, say_wrapped, warn
 from cli.saving import refuse_to_overwrite
 from domain.words import counted
 from importers.files.spool import STANDARD_INPUT, UnreadableFileError, require_readable
-from importers.mappings.mapping import load_mapping
+from importers.mappings.loading import load_mapping
 from importers.read_file import open_reading
 from importers.reading import Options, Reading, Rejection
 from importers.rejects import Rejects

@@ -17,7 +17,7 @@ from domain.streams import DEFAULT_SOURCE
 from importers.history.schema import MAX_CARDS, MAX_HANDS
 from importers.parsing import fields
 from importers.reading import Options, Reading, ReadRound, Rejection
-from importers.sheets.lines import Line
+from importers.sheets.data_row import DataRow
 from importers.sheets.sheet import Sheet
 
 _CURRENCY = currency_named("XXX")
@@ -79,7 +79,7 @@ _SCHEMA = _RowSchema(unknown=EXCLUDE)
 
 def read_hands(sheet: Sheet, reading: Reading, options: Options) -> Iterator[ReadRound | Rejection]:
     """Yield a round or a rejection for each row. `options` must name the rules."""
-    for line in sheet.lines():
+    for line in sheet.rows():
         reading.place, as_sent = line.place, sheet.as_sent([line])
         try:
             record = _record(line, sheet, options.source or DEFAULT_SOURCE)
@@ -90,7 +90,7 @@ def read_hands(sheet: Sheet, reading: Reading, options: Options) -> Iterator[Rea
             yield Rejection(line.place, as_sent, list(fields.problems(error.messages)))
 
 
-def _record(line: Line, sheet: Sheet, source: str) -> RoundRecord:
+def _record(line: DataRow, sheet: Sheet, source: str) -> RoundRecord:
     if line.problem:
         raise ValidationError(line.problem)
     row = _SCHEMA.load(line.fields)

@@ -16,7 +16,7 @@ from importers.files.xml_stream import elements_at
 from importers.history.json_format import HistoryReader
 from importers.history.reader import RoundReader
 from importers.mappings.mapping import Mapping
-from importers.mappings.reader import read_nested
+from importers.nested.reader import read_nested
 from importers.reading import Item, Options, Reading
 from importers.sheets import delimited, header, rounds, workbook
 from importers.sheets.columns import HANDS, STATEMENT
@@ -97,7 +97,7 @@ def _open_text(stack: ExitStack, copy: Copy, reading: Reading, options: Options)
     if start.lstrip().startswith("<") and re.search(r"</[\w:.-]+>|/>", start):
         return _open_xml(copy, reading, options)
     mapping = options.mapping or Mapping()
-    grid = delimited.grid_of(text, lambda cells: header.likeness(cells, mapping))
+    grid = delimited.grid_of(text, lambda cells: header.count_known_headings(cells, mapping))
     if grid is None or "\0" in start[:50]:
         raise UnreadableFileError(f"{copy.name} is not JSON, CSV, TSV or XLSX.")
     _refuse_nested_mapping(reading, options)

@@ -1,1 +1,1 @@
-"""What a mapping file declares about a supplier's layout, and the names that it maps to."""
+"""Mappings: TOML files in which a user describes a supplier's sheets, JSON or XML."""

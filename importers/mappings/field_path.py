@@ -16,14 +16,14 @@ _PROJECTIONS = ("projection", "filter_projection")
 _NEED_A_LIST = (*_PROJECTIONS, "flatten", "index_expression")
 
 
-class Path:
+class FieldPath:
     """A path as the user wrote it, and its syntax tree, which a `PathFinder` follows."""
 
     def __init__(self, text: Any) -> None:
         """Raises ValidationError."""
         self.text = read_text(text, MAX_PATH_LENGTH)
         try:
-            self.tree = _adapted(jmespath.compile(self.text).parsed)
+            self.tree = _adapt(jmespath.compile(self.text).parsed)
         except (JMESPathError, RecursionError):
             raise ValidationError(
                 f"{quoted(self.text)} is not a JMESPath. A key with signs or spaces in it needs "
@@ -42,7 +42,7 @@ def _keys_in(node: Any) -> Iterator[str]:
             yield from _keys_in(child)
 
 
-def _adapted(node: Any, is_summed: bool = False) -> Any:
+def _adapt(node: Any, is_summed: bool = False) -> Any:
     """Return a copy of the syntax tree that calls two functions which `PathFinder` provides.
 
     `as_list` lets one value stand where a list is needed, and `addend` refuses a gap in a sum.
@@ -50,7 +50,7 @@ def _adapted(node: Any, is_summed: bool = False) -> Any:
     if not isinstance(node, dict):
         return node
     is_a_sum = (node["type"], node.get("value")) == ("function_expression", "sum")
-    children = [_adapted(child, is_a_sum) for child in node["children"]]
+    children = [_adapt(child, is_a_sum) for child in node["children"]]
     if node["type"] in _NEED_A_LIST:
         children[0] = _call("as_list", children[0])
     if is_summed and node["type"] in _PROJECTIONS:

@@ -1,7 +1,6 @@
 """Look up a mapping's fields in one round, box, hand or bet of a supplier's JSON or XML."""
 
 from collections.abc import Callable
-from decimal import Decimal
 from functools import partial
 from typing import Any, TypeVar
 
@@ -9,8 +8,9 @@ from marshmallow import ValidationError
 
 from importers.history.schema import MAX_CARDS
 from importers.mappings.mapping import Mapping
-from importers.mappings.paths import XML_TEXT, PathFinder, as_list
+from importers.nested.path_finder import XML_TEXT, PathFinder, as_list
 from importers.parsing.fields import problems, quoted, read_yes_or_no
+from importers.sheets.grid import text_of
 
 T = TypeVar("T")
 
@@ -63,7 +63,7 @@ class Fields:
         if isinstance(value := _own_text(value), list | dict):
             raise self._error(name, f"finds {quoted(value)}, where one value is needed")
         if value is not None and name in self._mapping.values:
-            value = value if (ours := self._translated(name, value)) == _text(value) else ours
+            value = value if (ours := self._translate(name, value)) == _text(value) else ours
         return None if value == "" else value
 
     def require(self, name: str) -> Any:
@@ -90,12 +90,12 @@ class Fields:
         if found is None:
             return None
         words: list[T] = []
-        for value in self._limited(name, as_list(found), MAX_CARDS):
+        for value in self._require_at_most(name, as_list(found), MAX_CARDS):
             if isinstance(value := _own_text(value), list | dict):
                 is_list = isinstance(value, list)
                 what = "lists" if is_list else f"objects with {describe_contents(value)}"
                 raise self._error(name, f"finds {what}, where text or numbers are needed")
-            words += self._read(name, read, self._translated(name, value))
+            words += self._read(name, read, self._translate(name, value))
         return words
 
     def children(
@@ -106,7 +106,7 @@ class Fields:
         If one is required and the mapping has no path to them, this part stands for that one.
         """
         if name in self._paths:
-            parts = self._limited(name, as_list(self._find(name)), limit)
+            parts = self._require_at_most(name, as_list(self._find(name)), limit)
         else:
             parts = [self._part] if required else []
         if required and not parts:
@@ -123,11 +123,11 @@ class Fields:
             return self._mapping.constants.get(name)
         return self._read(name, partial(self._finder.find, owner._paths[name]), owner._part)
 
-    def _translated(self, name: str, value: Any) -> str:
+    def _translate(self, name: str, value: Any) -> str:
         translate = self._mapping.values.get(name)
         return translate(_text(value)) if translate else _text(value)
 
-    def _limited(self, name: str, values: list[Any], limit: int) -> list[Any]:
+    def _require_at_most(self, name: str, values: list[Any], limit: int) -> list[Any]:
         if len(values) > limit:
             raise self._error(name, f"has {len(values)} items, and the limit is {limit}")
         return values
@@ -167,6 +167,4 @@ def _own_text(value: Any) -> Any:
 
 
 def _text(value: Any) -> str:
-    if isinstance(value, bool) or value is None:
-        return quoted(value)
-    return f"{value:f}" if isinstance(value, Decimal) and abs(value.adjusted()) < 40 else str(value)
+    return quoted(value) if isinstance(value, bool) or value is None else text_of(value)

@@ -10,8 +10,8 @@ from domain.money import Currency
 from importers.history.fast_load import Data
 from importers.history.schema import MAX_BOXES, MAX_HANDS, MAX_OTHER_BETS
 from importers.mappings.mapping import Mapping
-from importers.mappings.paths import PathFinder
 from importers.nested.fields import Fields, NothingFoundError, describe_contents
+from importers.nested.path_finder import PathFinder
 from importers.parsing.amounts import Mark
 from importers.parsing.fields import CurrencyDigits, quoted, read_currency_code
 from importers.parsing.play import read_actions, read_cards
@@ -108,7 +108,7 @@ class Translator:
         paid = money.amount(
             box, "box_paid", required=is_settled and is_paid_as_one and box.has("box_paid")
         )
-        return history | {"paid": money.with_stake(paid, _covered_by_box_paid(history))}
+        return history | {"paid": money.with_stake(paid, _stakes_in_box_paid(history))}
 
     @staticmethod
     def _hand(hand: Fields, money: "_BoxMoney") -> Data:
@@ -149,7 +149,7 @@ class Translator:
         return bets | {"other_bets": others}
 
 
-def _covered_by_box_paid(box: Data) -> Decimal | None:
+def _stakes_in_box_paid(box: Data) -> Decimal | None:
     """Return the stakes that a box's one payment is for, or None where they are not all given."""
     insurance, with_insurance = box["insurance"], box["paid_includes_insurance"]
     stakes = [hand["stake"] for hand in box["hands"]] if box["staked"] is None else [box["staked"]]

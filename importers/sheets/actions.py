@@ -9,13 +9,13 @@ from domain.scoring import is_two_card_21
 from importers.parsing.play import read_actions
 from importers.sheets.cells import RowError, read_cell
 from importers.sheets.columns import NONE, NOT_KNOWN
+from importers.sheets.data_row import DataRow
 from importers.sheets.grid import text_of
-from importers.sheets.lines import Line
 
 _BLACKJACK_RANKS = re.compile("A[JKQTX]")  # In the order of the alphabet.
 
 
-def actions_in(row: Line, *, empty_is_none: bool) -> list[Any] | None:
+def read_hand_actions(row: DataRow, *, empty_is_none: bool) -> list[Any] | None:
     """Return the row's actions as round history has them, or None if they are not known."""
     written = row.text("actions").lower()
     if written == NONE or (not written and empty_is_none):
@@ -51,7 +51,7 @@ def _starts_with_blackjack(cards: Sequence[str]) -> bool:
     return bool(_BLACKJACK_RANKS.fullmatch("".join(sorted(card[0] for card in cards[:2]))))
 
 
-def _entry_for_each_action(row: Line, column: str, actions: int) -> list[str | None]:
+def _entry_for_each_action(row: DataRow, column: str, actions: int) -> list[str | None]:
     words = row.text(column).split() or [NOT_KNOWN] * actions
     if len(words) != actions:
         raise RowError(row, column, f"needs one entry for each action, or {NOT_KNOWN} in its place")

@@ -10,8 +10,8 @@ from marshmallow import ValidationError
 
 from importers.parsing.fields import problems, quoted, read_text
 from importers.reading import Cell
+from importers.sheets.data_row import DataRow
 from importers.sheets.grid import text_of
-from importers.sheets.lines import Line
 
 T = TypeVar("T")
 
@@ -22,13 +22,13 @@ _SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!)")
 class RowError(Exception):
     """A row cannot be read. `column` is empty if the row as a whole is to blame."""
 
-    def __init__(self, row: Line, column: str, cause: str) -> None:
+    def __init__(self, row: DataRow, column: str, cause: str) -> None:
         self.row = row
         self.column = column
         self.cause = cause
 
 
-def read_cell(row: Line, column: str, read: Callable[[Cell], T]) -> T | None:
+def read_cell(row: DataRow, column: str, read: Callable[[Cell], T]) -> T | None:
     """Return the cell as `read` converts it, or None if it is empty. Raises RowError."""
     if column not in row.fields:
         return None
@@ -40,7 +40,7 @@ def read_cell(row: Line, column: str, read: Callable[[Cell], T]) -> T | None:
         raise RowError(row, column, str(error)) from None
 
 
-def shared_value(rows: Sequence[Line], column: str, read: Callable[[Cell], T]) -> T | None:
+def read_shared_cell(rows: Sequence[DataRow], column: str, read: Callable[[Cell], T]) -> T | None:
     """Return the one value that the rows give. Any may leave it out, and none may differ."""
     first, value = None, None
     for row in rows:
@@ -54,8 +54,8 @@ def shared_value(rows: Sequence[Line], column: str, read: Callable[[Cell], T]) -
     return value
 
 
-def unspoilt_text(cell: Cell) -> str:
-    """Return an id's text. Raises ValueError if a spreadsheet has visibly changed it."""
+def read_id_text(cell: Cell) -> str:
+    """Return an id's text, as it is. Raises ValueError if a spreadsheet has visibly changed it."""
     text = text_of(cell)
     is_rounded = isinstance(cell, Decimal) and abs(cell) >= 10**15
     if is_rounded or isinstance(cell, datetime) or _SCIENTIFIC_NOTATION.fullmatch(text):
@@ -70,4 +70,4 @@ def unspoilt_text(cell: Cell) -> str:
 
 def read_id(cell: Cell) -> str:
     """Read the id of a round, a player or a transaction. Raises ValueError or ValidationError."""
-    return read_text(unspoilt_text(cell))
+    return read_text(read_id_text(cell))

@@ -66,9 +66,9 @@ KINDS = (ROUNDS, STATEMENT, HANDS)
 
 def column_name(heading: object) -> str:
     """Drop a heading's case and separators, so that `Pairs Stake` and `pairs_stake` are equal."""
-    return _bare(str(heading)[:200])
+    return _normalise(str(heading)[:200])
 
 
 @lru_cache(maxsize=1024)  # Each row that may be a header is compared with every known name.
-def _bare(heading: str) -> str:
+def _normalise(heading: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", heading).casefold())

@@ -62,7 +62,7 @@ def _rows(text: Text, delimiter: str) -> Iterator[RawRow]:
         if len(cells) > MAX_COLUMNS:
             problem = TOO_WIDE
         width = width if problem else max(width, sum(bool(cell.strip()) for cell in cells))
-        trimmed: list[Cell] = [_unescaped(cell.strip()) for cell in cells]
+        trimmed: list[Cell] = [_unescape(cell.strip()) for cell in cells]
         if any(trimmed) and not line.startswith("```"):
             yield RawRow(Place(number), trimmed, problem, line.endswith("\n"))
 
@@ -102,7 +102,7 @@ def _cells(lines: list[str], delimiter: str) -> list[str]:
     return next(csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=True))
 
 
-def _unescaped(cell: str) -> str:
+def _unescape(cell: str) -> str:
     """Undo the ways in which text is kept from being changed by a spreadsheet."""
     if cell.startswith("'") and FORMULA.match(cell, 1):
         return cell[1:]

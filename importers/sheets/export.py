@@ -20,10 +20,10 @@ def rows_of(history: Data) -> list[list[Cell]]:
     """Return the cells under `ROUNDS.columns` for a round, given as it is written in JSON."""
     is_settled = "status" not in history
     has_actions = any(hand.get("actions") for box in history["boxes"] for hand in box["hands"])
-    of_the_round = _round_columns(history, is_settled)
+    round_columns = _round_columns(history, is_settled)
     rows = []
     for box in history["boxes"]:
-        on_every_row = of_the_round | _box_columns(box)
+        on_every_row = round_columns | _box_columns(box)
         hands_and_bets = zip_longest(box["hands"], box.get("other_bets", ()))
         for number, (hand, other_bet) in enumerate(hands_and_bets, 1):
             row = on_every_row | _bet_columns("other", other_bet)

@@ -6,7 +6,7 @@ from domain.streams import RoundKey
 from domain.wallet import CASHIER_TYPES
 from importers.files.spool import UnreadableFileError
 from importers.reading import Reading
-from importers.sheets.lines import Line
+from importers.sheets.data_row import DataRow
 from importers.sheets.sheet import Sheet
 
 _MAX_GAMES_NAMED = 20  # In a message.
@@ -28,10 +28,10 @@ class GameFilter:
         if rounds_without_a_game:
             # Some wallets name the game on the bet, and not on its win.
             self._chosen_rounds = rounds_without_a_game.intersection(
-                _round_of(row) for row in sheet.lines() if _game_of(row) in self._chosen
+                _round_of(row) for row in sheet.rows() if _game_of(row) in self._chosen
             )
 
-    def takes(self, row: Line) -> bool:
+    def takes(self, row: DataRow) -> bool:
         """Whether to import the row. A broken one is taken, as its cells may be out of place."""
         if not self._chosen or row.problem or is_deposit_or_withdrawal(row):
             return True
@@ -46,7 +46,7 @@ class GameFilter:
         """Return the sheet's games by their caseless names, and the rounds of rows with none."""
         games: dict[str, str] = {}
         rounds: set[RoundKey] = set()
-        for row in sheet.lines():
+        for row in sheet.rows():
             if not is_deposit_or_withdrawal(row):
                 game = row.text("game")
                 if len(games) < _MAX_GAMES_NAMED or game.casefold() in self._chosen:
@@ -71,13 +71,13 @@ class GameFilter:
             reading.note(f"The games that were skipped: {', '.join(others)}.")
 
 
-def is_deposit_or_withdrawal(row: Line) -> bool:
+def is_deposit_or_withdrawal(row: DataRow) -> bool:
     return row.text("type").lower() in CASHIER_TYPES
 
 
-def _game_of(row: Line) -> str:
+def _game_of(row: DataRow) -> str:
     return row.text("game").casefold()
 
 
-def _round_of(row: Line) -> RoundKey:
+def _round_of(row: DataRow) -> RoundKey:
     return row.text("source"), row.text("round")

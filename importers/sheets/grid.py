@@ -44,7 +44,7 @@ def text_of(cell: Cell) -> str:
     return f"{cell:f}" if isinstance(cell, Decimal) and abs(cell.adjusted()) < 40 else str(cell)
 
 
-def counted_from_1900(cell: Cell) -> Cell:
+def to_1900_epoch(cell: Cell) -> Cell:
     """Convert the day numbers in a time cell from counting since 1904 to counting since 1900."""
     text = text_of(cell)
     moved = _DAY_NUMBER.sub(lambda day: str(int(day[0]) + _DAYS_FROM_1900_TO_1904), text)

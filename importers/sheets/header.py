@@ -35,7 +35,7 @@ class NoHeaderError(Exception):
         self.rows_tried = rows_tried
 
 
-def likeness(cells: Sequence[Cell], mapping: Mapping) -> int:
+def count_known_headings(cells: Sequence[Cell], mapping: Mapping) -> int:
     """Return how many of the cells name a column, in the kind of sheet that they fit best."""
     names = set(map(column_name, cells))
     return max(len(names & _headings_of(kind, mapping)) for kind in KINDS)

@@ -81,7 +81,7 @@ class Layout:
         )
 
     def looks_like_data(self, row: RawRow) -> bool:
-        """Whether a row that is not below this header has money, and cards or a type, as if so."""
+        """Whether a row from elsewhere in the file has money, and cards or a transaction type."""
         texts = {name: text_of(cell) for name, cell in self.fields(row.cells).items()}
         has_money = any(readings(texts[name]) for name in self.kind.amounts if name in texts)
         return has_money and (
@@ -111,7 +111,7 @@ class Layout:
 
     @cached_property
     def misspelt_amounts(self) -> dict[int, str]:
-        """For each unknown heading that is like a missing column of money, its index and that."""
+        """The missing columns of money, by the index of an unknown heading that resembles each."""
         given = {*self.columns, *self.mapping.columns, *self.mapping.constants}
         missing = [name for name in self.kind.amounts if name not in given]
         unknown = set(self.unknown_headings)

@@ -8,8 +8,8 @@ from importers.files.spool import UnreadableFileError
 from importers.parsing import amounts, times
 from importers.parsing.amounts import Mark
 from importers.parsing.times import Order
+from importers.sheets.data_row import DataRow
 from importers.sheets.layout import Fields, Layout
-from importers.sheets.lines import Line
 
 _AMOUNTS_REMEMBERED = 10_000
 
@@ -29,7 +29,7 @@ class _Convention(Generic[T]):
         if len(possible) == 1:
             self._proven.update(possible)
 
-    def observe_ambiguous(self, row: Line, layout: Layout, column: str) -> None:
+    def observe_ambiguous(self, row: DataRow, layout: Layout, column: str) -> None:
         """Take note of a value whose meaning depends on the choice."""
         if self._first_ambiguous is None:
             cause = self._explain_ambiguity(row.text(column))
@@ -56,7 +56,7 @@ class Notation:
         self.date_order: _Convention[Order] = _Convention(times.two_readings)
         self._clear_amounts: set[str] = set()  # Seen before, and not worth parsing again.
 
-    def observe(self, row: Line, layout: Layout) -> None:
+    def observe(self, row: DataRow, layout: Layout) -> None:
         fields = row.fields
         for column in layout.kind.amounts:
             text = fields.get(column)

@@ -18,11 +18,11 @@ from importers.parsing.fields import (
 )
 from importers.parsing.play import read_cards
 from importers.reading import Cell
-from importers.sheets.actions import actions_in, empty_means_none, may_be_even_money
-from importers.sheets.cells import RowError, read_cell, read_id, shared_value, unspoilt_text
+from importers.sheets.actions import empty_means_none, may_be_even_money, read_hand_actions
+from importers.sheets.cells import RowError, read_cell, read_id, read_id_text, read_shared_cell
 from importers.sheets.columns import BOX_FLAGS, NONE, SEED_COLUMNS
+from importers.sheets.data_row import DataRow
 from importers.sheets.grid import text_of
-from importers.sheets.lines import Line
 from importers.sheets.sheet import Sheet
 
 Data = dict[str, Any]
@@ -37,12 +37,12 @@ _ITEM_OF_A_CELL = re.compile(r"\[\d+\](\.at|\.by)?$")  # In a path: one card, or
 class RoundBuilder:
     """Builds one round's history, and remembers which row each part of it came from."""
 
-    def __init__(self, sheet: Sheet, rows: list[Line]) -> None:
+    def __init__(self, sheet: Sheet, rows: list[DataRow]) -> None:
         self._sheet = sheet
         self._rows = rows
         self._has_actions = any("actions" in row.fields for row in rows)
         # By a part's path, such as `boxes[0].pairs`: its row, and the prefix of its columns.
-        self._origins: dict[str, tuple[Line, str]] = {"": (rows[0], ""), "seeds": (rows[0], "")}
+        self._origins: dict[str, tuple[DataRow, str]] = {"": (rows[0], ""), "seeds": (rows[0], "")}
 
     def build(self) -> Data:
         """Return the round history. Raises RowError."""
@@ -77,25 +77,25 @@ class RoundBuilder:
         """Return what holds for the round as a whole."""
         rows = self._rows
         round_: Data = {
-            "source": shared_value(rows, "source", unspoilt_text),
-            "table": shared_value(rows, "table", unspoilt_text),
-            "shoe": shared_value(rows, "shoe", unspoilt_text),
-            "ruleset": shared_value(rows, "ruleset", _read_word),
-            "status": shared_value(rows, "status", _read_word),
+            "source": read_shared_cell(rows, "source", read_id_text),
+            "table": read_shared_cell(rows, "table", read_id_text),
+            "shoe": read_shared_cell(rows, "shoe", read_id_text),
+            "ruleset": read_shared_cell(rows, "ruleset", _read_word),
+            "status": read_shared_cell(rows, "status", _read_word),
         }
         # A hand's row may have the time at which that hand was settled.
         times = [read_cell(row, "time", self._sheet.times.read) for row in rows]
         return round_ | {
-            "round": shared_value(rows, "round", read_id),
+            "round": read_shared_cell(rows, "round", read_id),
             "time": min(filter(None, times), default=None),
-            "reason": shared_value(rows, "reason", text_of),
-            "rules": shared_value(rows, "rules", lambda cell: json_text.parse(text_of(cell))),
-            "dealer_looked": shared_value(rows, "dealer_looked", _read_flag),
-            "dealer": shared_value(rows, "dealer", _read_cards) or [],
+            "reason": read_shared_cell(rows, "reason", text_of),
+            "rules": read_shared_cell(rows, "rules", lambda cell: json_text.parse(text_of(cell))),
+            "dealer_looked": read_shared_cell(rows, "dealer_looked", _read_flag),
+            "dealer": read_shared_cell(rows, "dealer", _read_cards) or [],
             "seeds": _seeds(rows),
         }
 
-    def _box(self, path: str, number: int, rows: list[Line], round_: Data) -> Data:
+    def _box(self, path: str, number: int, rows: list[DataRow], round_: Data) -> Data:
         self._origins[path] = rows[0], ""
         currency = self._currency(rows) or self._currency(self._rows)
         if currency is None:
@@ -105,9 +105,9 @@ class RoundBuilder:
             "box": number,
             "currency": currency.code,
             "currency_digits": currency.digits,
-            "player": shared_value(rows, "player", read_id),
-            "bet": shared_value(rows, "bet", money.read),
-            **{flag: shared_value(rows, flag, _read_flag) for flag in BOX_FLAGS},
+            "player": read_shared_cell(rows, "player", read_id),
+            "bet": read_shared_cell(rows, "bet", money.read),
+            **{flag: read_shared_cell(rows, flag, _read_flag) for flag in BOX_FLAGS},
             "insurance": self._side_bet(path, "insurance", rows, money),
             "pairs": self._side_bet(path, "pairs", rows, money),
             "hands": [
@@ -119,28 +119,29 @@ class RoundBuilder:
         staked = sum(hand.get("stake", 0) for hand in box["hands"])
         if box["insurance"] and box["paid_includes_insurance"]:
             staked += box["insurance"].get("stake", 0)
-        box["paid"] = money.with_stake(shared_value(rows, "box_paid", money.read), staked)
+        box["paid"] = money.with_stake(read_shared_cell(rows, "box_paid", money.read), staked)
         return _without_nones(box)
 
-    def _currency(self, rows: list[Line]) -> Currency | None:
-        digits = shared_value(rows, "currency_digits", _DIGITS.read)
-        code = shared_value(rows, "currency", lambda cell: read_currency_code(text_of(cell)))
+    def _currency(self, rows: list[DataRow]) -> Currency | None:
+        digits = read_shared_cell(rows, "currency_digits", _DIGITS.read)
+        code = read_shared_cell(rows, "currency", lambda cell: read_currency_code(text_of(cell)))
         try:
             return None if code is None else self._sheet.mapping.currency(code, digits)
         except ValueError as error:
             row = next(row for row in rows if "currency" in row.fields)
             raise RowError(row, "currency", str(error)) from None
 
-    def _hand(self, path: str, row: Line, money: "_BoxMoney", dealer: list[str]) -> Data:
+    def _hand(self, path: str, row: DataRow, money: "_BoxMoney", dealer: list[str]) -> Data:
         self._origins[path] = row, ""
         cards = read_cell(row, "cards", _read_cards) or []
         bet = money.bet(row, prefix="")
         may_have_decided = not self._sheet.has_actions and may_be_even_money(cards, dealer, bet)
         empty_is_none = not may_have_decided and empty_means_none(cards, dealer, self._has_actions)
-        return {"cards": cards, "actions": actions_in(row, empty_is_none=empty_is_none), **bet}
+        actions = read_hand_actions(row, empty_is_none=empty_is_none)
+        return {"cards": cards, "actions": actions, **bet}
 
     def _side_bet(
-        self, box_path: str, name: str, rows: list[Line], money: "_BoxMoney"
+        self, box_path: str, name: str, rows: list[DataRow], money: "_BoxMoney"
     ) -> Data | None:
         """Return the box's insurance or pairs bet, which its rows may repeat."""
         found, prefix = None, f"{name}_"
@@ -153,7 +154,7 @@ class RoundBuilder:
                 self._origins[f"{box_path}.{name}"] = row, prefix
         return found
 
-    def _other_bets(self, box_path: str, rows: list[Line], money: "_BoxMoney") -> list[Data]:
+    def _other_bets(self, box_path: str, rows: list[DataRow], money: "_BoxMoney") -> list[Data]:
         """Return the box's other side bets. One with no name that is repeated counts once."""
         bets: list[Data] = []
         for row in rows:
@@ -176,7 +177,7 @@ class _BoxMoney:
     def read(self, cell: Cell) -> Decimal:
         return self._sheet.amount(cell, self._currency)
 
-    def bet(self, row: Line, prefix: str) -> Data:
+    def bet(self, row: DataRow, prefix: str) -> Data:
         """Return whichever the row has of a bet's `stake` and `paid`."""
         stake = read_cell(row, prefix + "stake", self.read)
         paid = read_cell(row, prefix + "paid", self.read)
@@ -189,7 +190,7 @@ class _BoxMoney:
         return None if self._is_open and not paid else paid + stake
 
 
-def _require_cards(rows: list[Line]) -> None:
+def _require_cards(rows: list[DataRow]) -> None:
     """Refuse an empty cell for cards. It is far more often a gap than a round without any."""
     for row in rows:
         if "stake" in row.fields and "cards" not in row.fields:
@@ -198,9 +199,9 @@ def _require_cards(rows: list[Line]) -> None:
         raise RowError(rows[0], "dealer", "is missing")
 
 
-def _rows_by_box(rows: list[Line]) -> dict[int, list[Line]]:
+def _rows_by_box(rows: list[DataRow]) -> dict[int, list[DataRow]]:
     """Group rows by their box's number. A row without one is of the box above it."""
-    boxes: dict[int, list[Line]] = {}
+    boxes: dict[int, list[DataRow]] = {}
     number = None
     for row in rows:
         number = read_cell(row, "box", _BOX_NUMBER.read) or number
@@ -210,7 +211,7 @@ def _rows_by_box(rows: list[Line]) -> dict[int, list[Line]]:
     return boxes
 
 
-def _rows_of_hands(box_rows: list[Line]) -> list[Line]:
+def _rows_of_hands(box_rows: list[DataRow]) -> list[DataRow]:
     """Return a box's hands in order. Its other rows only carry one more side bet each."""
     rows = [row for row in box_rows if not row.fields.keys().isdisjoint(_HAND_COLUMNS)]
     if not rows:
@@ -224,11 +225,11 @@ def _rows_of_hands(box_rows: list[Line]) -> list[Line]:
     return [rows[numbers.index(number)] for number in expected]
 
 
-def _seeds(rows: list[Line]) -> Data | None:
+def _seeds(rows: list[DataRow]) -> Data | None:
     if not any("shuffle_scheme" in row.fields for row in rows):
         return None
     return _without_nones(
-        {key: shared_value(rows, column, _read_seed) for column, key in SEED_COLUMNS.items()}
+        {key: read_shared_cell(rows, column, _read_seed) for column, key in SEED_COLUMNS.items()}
     )
 
 

@@ -8,27 +8,27 @@ from itertools import chain, pairwise
 from unicodedata import normalize
 
 from domain.streams import RoundKey
+from importers.sheets.data_row import DataRow
 from importers.sheets.grid import text_of
 from importers.sheets.layout import Layout
-from importers.sheets.lines import Line
 
 _SAME_ON_EVERY_ROW = ("time", "ruleset", "currency", "dealer")  # Of one round.
 _NO_ID = "the row has no round id, or its cells are out of place"
 
 
 def with_round_keys(
-    rows: Iterable[Line], source: str | None, layout_of: Callable[[Line], Layout]
-) -> Iterator[tuple[RoundKey | None, Line]]:
+    rows: Iterable[DataRow], source: str | None, layout_of: Callable[[DataRow], Layout]
+) -> Iterator[tuple[RoundKey | None, DataRow]]:
     """Yield each row with its round's source and id, or None if its neighbours cannot tell that.
 
     A row that is placed by its neighbours is marked as broken, unless it only leaves out what the
     row above has said. `source` is the user's, which overrides the rows' own.
     """
 
-    def written_key(row: Line) -> RoundKey:
+    def written_key(row: DataRow) -> RoundKey:
         return normalize("NFC", source or row.text("source")), normalize("NFC", row.text("round"))
 
-    above: tuple[RoundKey, Line] | None = None
+    above: tuple[RoundKey, DataRow] | None = None
     for row, next_row in pairwise(chain(rows, [None])):
         assert row is not None
         below = (written_key(next_row), next_row) if next_row else None
@@ -49,7 +49,7 @@ def _id_in(key: RoundKey) -> str:
     return key[1]
 
 
-def _continues(row: Line, written: RoundKey, above: RoundKey) -> bool:
+def _continues(row: DataRow, written: RoundKey, above: RoundKey) -> bool:
     """Whether the row is a further row of the round above it.
 
     What holds for a whole round, its id too, may be on its first row alone or in a merged cell.
@@ -64,13 +64,13 @@ def _continues(row: Line, written: RoundKey, above: RoundKey) -> bool:
 
 
 def _key_of_matching_neighbour(
-    row: Line, neighbours: dict[RoundKey, Line], layout: Layout
+    row: DataRow, neighbours: dict[RoundKey, DataRow], layout: Layout
 ) -> RoundKey | None:
     """Return the neighbour's round that a row is of, if it has no id or its cells have shifted."""
     extra_cells, has_id = layout.extra_cells(row.cells), "round" in row.fields
     if has_id and not extra_cells:
         return None
-    realigned = row.aligned_right(layout)
+    realigned = row.align_right(layout)
     if has_id and extra_cells < 0:
         # Most short rows only leave out their empty last cells, and their id is right.
         neighbours = {
@@ -90,7 +90,7 @@ def _key_of_matching_neighbour(
     return None
 
 
-def _has_lost_a_cell(row: Line, realigned: Line, neighbour: Line, layout: Layout) -> bool:
+def _has_lost_a_cell(row: DataRow, realigned: DataRow, neighbour: DataRow, layout: Layout) -> bool:
     """Whether a short row agrees with its neighbour only once it is aligned to the right.
 
     With no column after the id to compare, it is enough to be one cell short beside a full row.

@@ -14,7 +14,7 @@ from importers.history.schema import MAX_HANDS
 from importers.parsing.play import read_actions, read_cards
 from importers.reading import characters_in
 from importers.sheets.columns import NONE, NOT_KNOWN
-from importers.sheets.lines import Line
+from importers.sheets.data_row import DataRow
 
 MAX_ROWS_WITH_ONE_ID = 1000
 MAX_CHARACTERS_WITH_ONE_ID = 10_000_000
@@ -32,7 +32,9 @@ _AMBIGUOUS = (
 _Role = Literal["same version", "new version", "ambiguous"]
 
 
-def split_into_versions(rows: Iterator[Line], *, sheet_has_actions: bool) -> Iterator[list[Line]]:
+def split_into_versions(
+    rows: Iterator[DataRow], *, sheet_has_actions: bool
+) -> Iterator[list[DataRow]]:
     """Yield the rows of each version of a round. To reject rows, one is marked as broken."""
     taken, passed_limit = _take_up_to_a_limit(rows)
     if not passed_limit:
@@ -43,7 +45,7 @@ def split_into_versions(rows: Iterator[Line], *, sheet_has_actions: bool) -> Ite
         taken, _ = _take_up_to_a_limit(rows)
 
 
-def _take_up_to_a_limit(rows: Iterator[Line]) -> tuple[list[Line], str | None]:
+def _take_up_to_a_limit(rows: Iterator[DataRow]) -> tuple[list[DataRow], str | None]:
     """Take rows until they end or pass a limit. Return them, and the limit in words if they did."""
     taken, characters = [], 0
     for row in rows:
@@ -56,8 +58,8 @@ def _take_up_to_a_limit(rows: Iterator[Line]) -> tuple[list[Line], str | None]:
     return taken, None
 
 
-def _versions_in(rows: list[Line], sheet_has_actions: bool) -> list[list[Line]]:
-    versions: list[list[Line]] = [[]]
+def _versions_in(rows: list[DataRow], sheet_has_actions: bool) -> list[list[DataRow]]:
+    versions: list[list[DataRow]] = [[]]
     for row in rows:
         role = _role_of(row, versions[-1], sheet_has_actions)
         if role == "ambiguous":
@@ -73,7 +75,7 @@ def _versions_in(rows: list[Line], sheet_has_actions: bool) -> list[list[Line]]:
     return versions
 
 
-def _role_of(row: Line, version: list[Line], sheet_has_actions: bool) -> _Role:
+def _role_of(row: DataRow, version: list[DataRow], sheet_has_actions: bool) -> _Role:
     """Decide whether the next row belongs to the version that the rows so far make."""
     hands = [
         other for other in version if _is_a_hand(other) and other.text("box") == row.text("box")
@@ -87,7 +89,7 @@ def _role_of(row: Line, version: list[Line], sheet_has_actions: bool) -> _Role:
 
 
 def _role_of_unnumbered_hand(
-    row: Line, hands: list[Line], first_row: Line, sheet_has_actions: bool
+    row: DataRow, hands: list[DataRow], first_row: DataRow, sheet_has_actions: bool
 ) -> _Role:
     """Decide whether a row is a split hand beside the `hands` that its box already has.
 
@@ -130,29 +132,29 @@ def _could_be_a_pair(one: list[str], other: list[str]) -> bool:
     return len(ranks) <= 1 or ranks <= set("TJQKX")
 
 
-def _repeats_only_a_part(later: list[Line], first: list[Line]) -> bool:
+def _repeats_only_a_part(later: list[DataRow], first: list[DataRow]) -> bool:
     """Whether two versions have a row in common, and yet not the same boxes and hands."""
     shares_a_row = any(row.fields == other.fields for row in later for other in first)
     return shares_a_row and _hands_by_box(later) != _hands_by_box(first)
 
 
-def _hands_by_box(version: list[Line]) -> Counter[str]:
+def _hands_by_box(version: list[DataRow]) -> Counter[str]:
     return Counter(row.text("box") for row in version if _is_a_hand(row))
 
 
-def _with_problem(rows: list[Line], culprit: Line, problem: str) -> list[Line]:
+def _with_problem(rows: list[DataRow], culprit: DataRow, problem: str) -> list[DataRow]:
     return [row.with_problem(problem) if row is culprit else row for row in rows]
 
 
-def _is_a_hand(row: Line) -> bool:
+def _is_a_hand(row: DataRow) -> bool:
     return "stake" in row.fields or "cards" in row.fields
 
 
-def _is_open(row: Line) -> bool:
+def _is_open(row: DataRow) -> bool:
     return row.text("status").lower() == "open"
 
 
-def _differs(row: Line, earlier: Line, column: str) -> bool:
+def _differs(row: DataRow, earlier: DataRow, column: str) -> bool:
     """Whether the row gives another value than an earlier one. An empty cell gives none."""
     if column not in row.fields:
         return False
@@ -162,7 +164,7 @@ def _differs(row: Line, earlier: Line, column: str) -> bool:
     return row.text(column).lower() != (earlier.text(column).lower() or default)
 
 
-def _cards(row: Line, column: str = "cards") -> list[str]:
+def _cards(row: DataRow, column: str = "cards") -> list[str]:
     """Return cards to compare. Text that cannot be read counts as one card."""
     try:
         return read_cards(row.text(column))
@@ -170,7 +172,7 @@ def _cards(row: Line, column: str = "cards") -> list[str]:
         return [row.text(column)]
 
 
-def _splits_in(row: Line) -> int:
+def _splits_in(row: DataRow) -> int:
     written = row.text("actions").lower()
     try:
         return 0 if written in (NONE, NOT_KNOWN) else read_actions(written).count("split")

@@ -7,7 +7,7 @@ from marshmallow import ValidationError
 from importers.history.json_format import HistoryReader
 from importers.reading import Reading, ReadRound, Rejection
 from importers.sheets.cells import RowError
-from importers.sheets.lines import Line
+from importers.sheets.data_row import DataRow
 from importers.sheets.round_builder import RoundBuilder
 from importers.sheets.round_versions import split_into_versions
 from importers.sheets.sheet import Sheet
@@ -28,7 +28,7 @@ def read_rounds(
                 yield _rejection(sheet, rows, error)
 
 
-def _read_round(sheet: Sheet, rows: list[Line], reader: HistoryReader) -> ReadRound:
+def _read_round(sheet: Sheet, rows: list[DataRow], reader: HistoryReader) -> ReadRound:
     builder = RoundBuilder(sheet, rows)
     history = builder.build()
     try:
@@ -37,7 +37,7 @@ def _read_round(sheet: Sheet, rows: list[Line], reader: HistoryReader) -> ReadRo
         raise builder.locate(error) from None
 
 
-def _rejection(sheet: Sheet, rows: list[Line], error: RowError) -> Rejection:
+def _rejection(sheet: Sheet, rows: list[DataRow], error: RowError) -> Rejection:
     column = error.column and sheet.layout_of(error.row).label(error.column)
     round_id = next((row.text("round") for row in rows if not row.problem), "")
     return Rejection(error.row.place, sheet.as_sent(rows), [(column, error.cause)], round=round_id)

@@ -10,10 +10,10 @@ from importers.mappings.mapping import Mapping
 from importers.parsing.fields import nearest, quoted
 from importers.reading import Cell, Reading
 from importers.sheets.columns import HANDS
-from importers.sheets.grid import NOT_CALCULATED, Grid, RawRow, counted_from_1900, text_of
+from importers.sheets.data_row import DataRow
+from importers.sheets.grid import NOT_CALCULATED, Grid, RawRow, text_of, to_1900_epoch
 from importers.sheets.header import NoHeaderError, find_layout
 from importers.sheets.layout import Fields, Layout
-from importers.sheets.lines import Line
 
 _TOTAL = re.compile(r"((grand |sub ?)?tota+l[set]?|s[ou]mm?[ae]?|gesamt\w*)\b", re.IGNORECASE)
 _EMPTY_IN_A_TOTAL = ("cards", "dealer", "type", "player_final")  # Unless they hold its label.
@@ -32,13 +32,13 @@ class Section:
         self._writes_empty_last_cells = False
         self._last_round_id = ""
 
-    def data_rows(self, reading: Reading) -> Iterator[Line]:
+    def data_rows(self, reading: Reading) -> Iterator[DataRow]:
         """Yield each row, except for repeated headers, totals, remarks and skipped rows."""
         self._describe(reading)
-        headings = _in_lower_case(self.layout.header.cells)
+        headings = _lower_case(self.layout.header.cells)
         known = set(headings) - {""}
         for row in self.grid.rows:
-            if len(known.intersection(cells := _in_lower_case(row.cells))) > len(known) / 2:
+            if len(known.intersection(cells := _lower_case(row.cells))) > len(known) / 2:
                 if cells == headings:
                     continue  # The header again, at the top of a printed page.
                 raise UnreadableFileError(
@@ -68,7 +68,7 @@ class Section:
                 reading.warn(
                     "the row is shorter than others, and its last cells are taken as empty"
                 )
-            yield Line(row.place, row.cells, fields, problem)
+            yield DataRow(row.place, row.cells, fields, problem)
 
     def problem_with_width(self, cells: Sequence[Cell]) -> str | None:
         """Object to a row with extra empty cells, unless every row has as many.
@@ -131,7 +131,7 @@ class Section:
         columns = self.layout.columns
         for index in {*columns.get("time", ()), *columns.get("actions_at", ())}:
             if index < len(cells):
-                cells[index] = counted_from_1900(cells[index])
+                cells[index] = to_1900_epoch(cells[index])
 
     def _describe(self, reading: Reading) -> None:
         """Note how the header was read, and warn of its unknown columns."""
@@ -185,5 +185,5 @@ def find_sections(grids: Sequence[Grid], mapping: Mapping, reading: Reading) -> 
     return sections
 
 
-def _in_lower_case(cells: Sequence[Cell]) -> list[str]:
+def _lower_case(cells: Sequence[Cell]) -> list[str]:
     return [cell.lower() if type(cell) is str else "" for cell in cells]

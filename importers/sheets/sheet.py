@@ -17,9 +17,9 @@ from importers.mappings.mapping import Mapping
 from importers.parsing.times import TimeReader
 from importers.reading import REASON_KEY, Cell, Options, Reading, Rows
 from importers.sheets.columns import ROUNDS
+from importers.sheets.data_row import DataRow
 from importers.sheets.grid import Grid
 from importers.sheets.layout import Layout
-from importers.sheets.lines import Line
 from importers.sheets.notation import Notation
 from importers.sheets.round_keys import with_round_keys
 from importers.sheets.row_store import RowStore, temporary_row_store
@@ -61,13 +61,13 @@ class Sheet:
         if self._mark == "comma":
             reading.note("Amounts were read with a decimal comma.")
 
-    def lines(self) -> Iterator[Line]:
+    def rows(self) -> Iterator[DataRow]:
         """Yield the rows in the order of the file."""
-        return (row for _, row in self._checked(self._store.in_file_order()))
+        return (row for _, row in self._check_widths(self._store.in_file_order()))
 
-    def rows_by_round(self) -> Iterator[Iterator[Line]]:
+    def rows_by_round(self) -> Iterator[Iterator[DataRow]]:
         """Yield the rows of each round id, in the order in which the ids first come."""
-        for _, keyed_rows in groupby(self._checked(self._store.by_round()), itemgetter(0)):
+        for _, keyed_rows in groupby(self._check_widths(self._store.by_round()), itemgetter(0)):
             yield (row for _, row in keyed_rows)
 
     def has(self, *columns: str) -> bool:
@@ -75,10 +75,10 @@ class Sheet:
         given = {name for section in self._sections.values() for name in section.layout.columns}
         return not given.union(self.mapping.constants).isdisjoint(columns)
 
-    def layout_of(self, row: Line) -> Layout:
+    def layout_of(self, row: DataRow) -> Layout:
         return self._sections[row.place.sheet].layout
 
-    def as_sent(self, rows: Sequence[Line]) -> Rows:
+    def as_sent(self, rows: Sequence[DataRow]) -> Rows:
         """Return the rows as the file had them, with their header, to be saved if rejected."""
         section = self._sections[rows[0].place.sheet]
         cells = [row.cells for row in rows]
@@ -90,7 +90,7 @@ class Sheet:
 
     def _scan(
         self, notation: Notation, source: str | None
-    ) -> Iterator[tuple[RoundKey | None, Line]]:
+    ) -> Iterator[tuple[RoundKey | None, DataRow]]:
         """Yield each row of the file with its round's key, and take note of what it holds."""
         rows = (
             row for section in self._sections.values() for row in section.data_rows(self._reading)
@@ -105,7 +105,7 @@ class Sheet:
             self.has_actions |= "actions" in row.fields
             yield key, row
 
-    def _checked(self, stored: Iterator[tuple[str, Line]]) -> Iterator[tuple[str, Line]]:
+    def _check_widths(self, stored: Iterator[tuple[str, DataRow]]) -> Iterator[tuple[str, DataRow]]:
         """Yield stored rows with any problem that only the whole file shows. Report progress."""
         for done, (key, row) in enumerate(stored, 1):
             if problem := self._sections[row.place.sheet].problem_with_width(row.cells):

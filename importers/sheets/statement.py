@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any, TypeVar, get_args
 
-from marshmallow import EXCLUDE, Schema, ValidationError, fields
+from marshmallow import EXCLUDE, Schema, ValidationError
 
 from domain.events import TransactionType
 from domain.money import Currency
@@ -17,14 +17,16 @@ from importers.parsing.fields import (
     CurrencyCode,
     CurrencyDigits,
     Part,
+    Value,
+    error_at,
     problems,
     quoted,
     read_source,
 )
 from importers.reading import Cell, Options, Reading, ReadTransaction, Rejection, Unread
 from importers.sheets.cells import read_id
+from importers.sheets.data_row import DataRow
 from importers.sheets.game_filter import GameFilter, is_deposit_or_withdrawal
-from importers.sheets.lines import Line
 from importers.sheets.sheet import Sheet
 
 T = TypeVar("T")
@@ -48,7 +50,7 @@ class StatementReader:
                 "player": Part(read_id, required=True),
                 "type": Choice(get_args(TransactionType), required=True),
                 # It is read afterwards, once its currency is known.
-                "amount": fields.Raw(required=True, error_messages={"required": "is missing"}),
+                "amount": Value(required=True),
                 "currency": CurrencyCode(required=True),
                 "currency_digits": CurrencyDigits(load_default=None),
                 "round": Part(read_id, load_default=None),
@@ -59,7 +61,7 @@ class StatementReader:
     def read(self) -> Iterator[ReadTransaction | Rejection]:
         """Yield each row, and at the end set the periods that the reading `covers`."""
         reading, sheet = self._reading, self._sheet
-        for row in sheet.lines():
+        for row in sheet.rows():
             reading.place = row.place
             if not self._games.takes(row):
                 reading.skipped += 1
@@ -77,23 +79,22 @@ class StatementReader:
             sources = sorted(self._sources_with_play)
             reading.covers = {source: self._periods[source] for source in sources}
 
-    def _read_row(self, row: Line) -> ReadTransaction:
+    def _read_row(self, row: DataRow) -> ReadTransaction:
         if row.problem:
             raise ValidationError(row.problem)
         loaded = self._schema.load(row.fields)
         try:
             currency = self._sheet.mapping.currency(loaded["currency"], loaded["currency_digits"])
         except ValueError as error:
-            raise ValidationError({"currency": [str(error)]}) from None
+            raise error_at("currency", str(error)) from None
         source, type_ = self._source(row), loaded["type"]
         needs_a_round = type_ not in CASHIER_TYPES
         if needs_a_round and loaded["round"] is None:
-            cause = f"is missing, and {with_article(type_)} has to name one"
-            raise ValidationError({"round": [cause]})
+            raise error_at("round", f"is missing, and {with_article(type_)} has to name one")
         try:
             amount = self._amount(loaded["amount"], currency, type_)
         except ValueError as error:
-            raise ValidationError({"amount": [str(error)]}) from None
+            raise error_at("amount", str(error)) from None
         transaction = Transaction(
             source=source,
             id=loaded["transaction"],
@@ -123,7 +124,7 @@ class StatementReader:
             )
         return amount
 
-    def _source(self, row: Line) -> str:
+    def _source(self, row: DataRow) -> str:
         if self._options.source or "source" not in row.fields:
             return self._options.source or DEFAULT_SOURCE
         try:
@@ -135,29 +136,29 @@ class StatementReader:
         start, end = self._periods.get(source, (at, at))
         self._periods[source] = min(start, at), max(end, at)
 
-    def _rejection(self, row: Line, error: ValidationError) -> Rejection:
+    def _rejection(self, row: DataRow, error: ValidationError) -> Rejection:
         label = self._sheet.layout_of(row).label
         causes = [(column and label(column), cause) for column, cause in problems(error.messages)]
         return Rejection(row.place, self._sheet.as_sent([row]), causes, self._salvage(row))
 
-    def _salvage(self, row: Line) -> list[Unread]:
+    def _salvage(self, row: DataRow) -> list[Unread]:
         """Return what can still be read of a rejected row, once for each round that it may name."""
         if is_deposit_or_withdrawal(row):
             return []
-        alignments = [row, row.aligned_right(self._sheet.layout_of(row))] if row.problem else [row]
+        alignments = [row, row.align_right(self._sheet.layout_of(row))] if row.problem else [row]
 
-        def readable(column: str, read: Callable[[Any], T]) -> list[T]:
-            values = (_if_readable(read, each.fields.get(column, "")) for each in alignments)
+        def read_all(column: str, read: Callable[[Any], T]) -> list[T]:
+            values = (_try_to_read(read, aligned.fields.get(column, "")) for aligned in alignments)
             return list(dict.fromkeys(value for value in values if value is not None))
 
-        ids = tuple(readable("transaction", read_id))
-        type_ = next(iter(readable("type", self._schema.fields["type"].deserialize)), None)
-        at = next(iter(readable("time", self._sheet.times.read)), None)
+        ids = tuple(read_all("transaction", read_id))
+        type_ = next(iter(read_all("type", self._schema.fields["type"].deserialize)), None)
+        at = next(iter(read_all("time", self._sheet.times.read)), None)
         salvaged = [
             Unread(source=source, round=round_id, transactions=ids, type=type_, at=at)
-            for each in alignments
-            if (source := _if_readable(self._source, each))
-            and (round_id := _if_readable(read_id, each.text("round")))
+            for aligned in alignments
+            if (source := _try_to_read(self._source, aligned))
+            and (round_id := _try_to_read(read_id, aligned.text("round")))
         ]
         if not salvaged:
             self._reading.warn(
@@ -166,7 +167,7 @@ class StatementReader:
         return list(dict.fromkeys(salvaged))
 
 
-def _if_readable(read: Callable[[Any], T], value: object) -> T | None:
+def _try_to_read(read: Callable[[Any], T], value: object) -> T | None:
     try:
         return read(value)
     except (ValidationError, ValueError):

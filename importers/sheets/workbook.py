@@ -33,7 +33,7 @@ def grids_of(copy: Copy, warn: Callable[[str], None]) -> Iterator[list[Grid]]:
 
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")  # They are about styles.
-        with _reporting_damage(copy):
+        with _report_damage(copy):
             with zipfile.ZipFile(copy.file) as archive:
                 _require_within_limits(archive, copy)
                 has_results = _has_results(archive)
@@ -42,7 +42,7 @@ def grids_of(copy: Copy, warn: Callable[[str], None]) -> Iterator[list[Grid]]:
             grids = []
             for worksheet in book.worksheets:
                 if worksheet.sheet_state == "visible":
-                    name = _unescaped(worksheet.title)[:200]
+                    name = _unescape(worksheet.title)[:200]
                     rows = _rows(worksheet, name, copy)
                     grids.append(Grid(name, rows, counts_from_1904=book.epoch.year == 1904))
                 else:
@@ -51,7 +51,7 @@ def grids_of(copy: Copy, warn: Callable[[str], None]) -> Iterator[list[Grid]]:
 
 
 @contextmanager
-def _reporting_damage(copy: Copy) -> Iterator[None]:
+def _report_damage(copy: Copy) -> Iterator[None]:
     """Turn any error in reading the workbook into UnreadableFileError."""
     try:
         yield
@@ -96,7 +96,7 @@ def _require_within_limits(archive: zipfile.ZipFile, copy: Copy) -> None:
 
 def _rows(worksheet: Any, name: str, copy: Copy) -> Iterator[RawRow]:
     worksheet.reset_dimensions()  # Some programs declare too few rows, and those would be lost.
-    with _reporting_damage(copy):
+    with _report_damage(copy):
         for number, excel_cells in enumerate(worksheet.iter_rows(), 1):
             if number > MAX_ROWS:
                 raise UnreadableFileError(f"{copy.name}: more than the limit of {MAX_ROWS:,} rows.")
@@ -113,7 +113,7 @@ def _cell(cell: Any) -> Cell:
     if cell.data_type == "f":
         return NOT_CALCULATED
     if value is None or isinstance(value, str):
-        return _unescaped(value or "")
+        return _unescape(value or "")
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, int | float):
@@ -127,5 +127,5 @@ def _cell(cell: Any) -> Cell:
     return value if isinstance(value, datetime) else str(value)
 
 
-def _unescaped(text: str) -> str:
+def _unescape(text: str) -> str:
     return _ESCAPED_CHARACTER.sub(lambda match: chr(int(match[1], 16)), text).strip()

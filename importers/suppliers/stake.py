@@ -40,11 +40,11 @@ class Stake(Supplier):
 
 def _is_a_bet_at_stake(row: Data) -> bool:
     """Whether the row has the keys of a bet on any game, or of the wrapper around one."""
-    keys = _unwrapped(row).keys() | row.keys()
+    keys = _unwrap(row).keys() | row.keys()
     return any(keys >= identifying for identifying in _IDENTIFYING_KEYS)
 
 
-def _unwrapped(row: Any) -> Any:
+def _unwrap(row: Any) -> Any:
     """Return the bet in a row. Newer archives have it under `data`."""
     is_wrapped = isinstance(row, dict) and "type" not in row and isinstance(row.get("data"), dict)
     return row["data"] if is_wrapped else row
@@ -61,7 +61,7 @@ def _is_of_another_game(bet: Any) -> bool:
 
 def _history_of(row: Any) -> Data | None:
     """Translate a row into round history, or return None if it is of another game."""
-    if _is_of_another_game(row := _unwrapped(row)):
+    if _is_of_another_game(row := _unwrap(row)):
         return None
     bet = _BET.load(row)
     state = bet["stateBlackjack"]

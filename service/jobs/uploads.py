@@ -17,7 +17,7 @@ from msgspec import Struct
 from domain.errors import CutcardError, InputError, UnknownError
 from importers.files.text import read_encoding
 from importers.files.toml_files import read_toml
-from importers.mappings.mapping import load_mapping
+from importers.mappings.loading import load_mapping
 from importers.parsing.amounts import Mark
 from importers.parsing.times import Order, read_zone
 from importers.reading import Options

@@ -8,7 +8,7 @@ from random import Random
 import pytest
 
 from domain.errors import CutcardError
-from importers.mappings.mapping import load_mapping
+from importers.mappings.loading import load_mapping
 from importers.read_file import open_reading
 from importers.reading import Options, ReadRound, Rejection
 from importers.rulesets.loading import game

@@ -11,8 +11,9 @@ from domain.events import SandboxMarked
 from domain.rules import Ruleset
 from domain.side_bets import all_kinds
 from domain.stored import TOPICS, encode, leaf
-from importers.mappings import paths
-from importers.mappings.layout import ALL_FIELDS
+from importers.mappings.field_path import FieldPath
+from importers.mappings.nested_layout import ALL_FIELDS
+from importers.nested.path_finder import PathFinder
 from importers.sheets.columns import ROUNDS
 from importers.supplier import all_suppliers
 from replay.fairness.catalogue import TESTS
@@ -161,7 +162,7 @@ def test_every_side_bet_supplier_scheme_and_mapped_field_is_in_the_manual():
 )
 def test_the_manuals_paths_find_what_it_says(field, row, found):
     path = re.search(f'`{field} = "(.*?)"`', page("docs/mappings.md"))[1]
-    assert paths.PathFinder().find(paths.Path(path), row) == found
+    assert PathFinder().find(FieldPath(path), row) == found
 
 
 def test_every_column_is_in_the_manual():

@@ -19,7 +19,7 @@ from jmespath.visitor import TreeInterpreter
 from marshmallow import ValidationError
 
 from importers.history.stray_money import holds_money, is_misspelling
-from importers.mappings.field_path import Path
+from importers.mappings.field_path import FieldPath
 from importers.parsing.fields import quoted, read_decimal
 
 XML_TEXT = "text"  # The key of an element's own text, where it has attributes or children too.
@@ -31,18 +31,20 @@ _MIN_CHECKED_KEY_LENGTH = 5
 class PathFinder(TreeInterpreter):
     """Follows paths through one file, and remembers which paths and keys never found anything."""
 
-    def __init__(self, paths: Iterable[Path] = (), side_bets: Iterable[Path] = ()) -> None:
+    def __init__(
+        self, paths: Iterable[FieldPath] = (), side_bets: Iterable[FieldPath] = ()
+    ) -> None:
         """`paths` are all of the mapping's. `side_bets` are those to money that may be absent."""
         super().__init__(jmespath.Options(custom_functions=_Functions()))
         self._known_keys = {key for path in paths for key in path.named_keys()}
         self._side_bets = set(side_bets)
-        self._has_found: dict[Path, bool] = {}
-        self._keys_found: dict[Path, dict[str, bool]] = {}
+        self._has_found: dict[FieldPath, bool] = {}
+        self._keys_found: dict[FieldPath, dict[str, bool]] = {}
         # Of the path that is being followed:
         self._current_keys: dict[str, bool] = {}
         self._is_a_side_bet = False
 
-    def find(self, path: Path, within: Any) -> Any:
+    def find(self, path: FieldPath, within: Any) -> Any:
         """Return what the path leads to, or None. Raises ValueError or ValidationError."""
         self._current_keys = self._keys_found.setdefault(path, {})
         self._is_a_side_bet = path in self._side_bets
@@ -58,7 +60,7 @@ class PathFinder(TreeInterpreter):
         # A number that is written in the path itself comes as a float.
         return Decimal(repr(found)) if type(found) is float else found
 
-    def warnings_about(self, path: Path, field: str) -> Iterator[str]:
+    def warnings_about(self, path: FieldPath, field: str) -> Iterator[str]:
         """Yield a warning if the path, or a key in it, never found anything. It may be mistyped."""
         if not self._has_found.get(path, True):
             yield f"the path `{path.text}` for {field} found nothing in any round"

@@ -1,14 +1,14 @@
 """The part of a mapping that says where things are in nested JSON or XML (docs/mappings.md)."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
-from marshmallow import Schema, ValidationError
+from marshmallow import ValidationError
 
 from importers.files.toml_files import require_known
-from importers.mappings.field_path import Path
-from importers.parsing.fields import Part, read_text
+from importers.mappings.field_path import FieldPath
+from importers.mappings.table import Table
+from importers.parsing.fields import Part, error_at, read_text
 from importers.sheets.columns import SEED_COLUMNS
 
 _PLAYER_FIELDS = ("player", "currency", "currency_digits")  # Under [round] they serve every box.
@@ -51,8 +51,8 @@ class NestedLayout:
     """Where a file's rounds are, and where each field is within a round."""
 
     rounds: tuple[str, ...]  # The keys that lead to the rounds.
-    only: Path | None  # A row for which this is not true is of another game.
-    paths: dict[str, dict[str, Path]]  # By table, and then by field.
+    only: FieldPath | None  # A row for which this is not true is of another game.
+    paths: dict[str, dict[str, FieldPath]]  # By table, and then by field.
 
 
 def nested_layout(settings: dict[str, Any]) -> NestedLayout | None:
@@ -94,21 +94,21 @@ def _read_rounds(value: Any) -> tuple[str, ...]:
     return tuple(map(read_text, keys))
 
 
-def _read_paths(name: str, table: Any) -> dict[str, Path]:
-    if not isinstance(table, dict):
-        raise ValidationError("must be a table, with Cutcard's fields on the left")
-    for other, names in FIELDS.items():
-        if misplaced := [key for key in table if key in names and key not in FIELDS[name]]:
-            raise ValidationError({misplaced[0]: [f"belongs under [{other}]"]})
-    require_known(table, FIELDS[name], "one of Cutcard's fields, which go on the left")
-    schema = Schema.from_dict({key: Part(Path) for key in table})()
-    paths: dict[str, Path] = schema.load(table)
-    return paths
+def _paths_table(name: str) -> Table:
+    """Return the field for the table of paths with this name, such as [box]."""
+
+    def check_keys(table: dict[str, Any]) -> None:
+        for other, names in FIELDS.items():
+            if misplaced := [key for key in table if key in names and key not in FIELDS[name]]:
+                raise error_at(misplaced[0], f"belongs under [{other}]")
+        require_known(table, FIELDS[name], "one of Cutcard's fields, which go on the left")
+
+    return Table(Part(FieldPath), "a table, with Cutcard's fields on the left", check_keys)
 
 
 # This part's fields in the schema of a mapping file.
 NESTED_SETTINGS = {
     "rounds": Part(_read_rounds, load_default=tuple),
-    "only": Part(Path, load_default=None),
-    **{name: Part(partial(_read_paths, name), load_default=dict) for name in FIELDS},
+    "only": Part(FieldPath, load_default=None),
+    **{name: _paths_table(name) for name in FIELDS},
 }

@@ -8,7 +8,7 @@ from importers.sheets.grid import text_of
 from importers.sheets.layout import Fields, Layout
 
 
-class Line(NamedTuple):
+class DataRow(NamedTuple):
     place: Place
     cells: list[Cell]  # As the file had them.
     fields: Fields
@@ -19,11 +19,11 @@ class Line(NamedTuple):
         """Return the column's cell as text, which is empty if the row has none."""
         return text_of(self.fields.get(column, ""))
 
-    def with_problem(self, problem: str) -> "Line":
+    def with_problem(self, problem: str) -> "DataRow":
         """Return the row marked as broken. An earlier problem is kept."""
         return self._replace(problem=self.problem or problem)
 
-    def aligned_right(self, layout: Layout) -> "Line":
+    def align_right(self, layout: Layout) -> "DataRow":
         """Read a row with too many or too few cells again, with its last under the last column."""
         extra = layout.extra_cells(self.cells)
         cells = self.cells[extra:] if extra >= 0 else [*[""] * -extra, *self.cells]

@@ -1,0 +1,129 @@
+"""Read and validate a mapping's TOML file (docs/sheets.md)."""
+
+from decimal import Decimal
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from marshmallow import Schema, ValidationError
+
+from importers.files.toml_files import read_toml, refusal, require_known
+from importers.mappings.mapping import Mapping, ValueTranslation, caseless
+from importers.mappings.nested_layout import ALL_FIELDS, NESTED_SETTINGS, nested_layout
+from importers.mappings.table import Table
+from importers.parsing.fields import (
+    Choice,
+    CurrencyDigits,
+    Flag,
+    Part,
+    quoted,
+    read_currency,
+    read_text,
+)
+from importers.sheets.columns import ROUNDS, STATEMENT
+
+_COLUMNS = tuple(dict.fromkeys((*ROUNDS.columns, *STATEMENT.columns, *ALL_FIELDS)))
+_LISTS_OF_WORDS = ("cards", "dealer", "actions")
+
+
+def load_mapping(path: Path) -> Mapping:
+    """Read a mapping file. Raises CutcardError, with all that is wrong with it."""
+    try:
+        return _build_mapping(path.name, read_toml(path))
+    except ValidationError as error:
+        raise refusal(path, error) from None
+
+
+def _build_mapping(file_name: str, written: dict[str, Any]) -> Mapping:
+    require_known(written, _SCHEMA.fields, "part of a mapping")
+    if not written:
+        raise ValidationError("the mapping is empty")
+    settings = _SCHEMA.load(written)
+    columns, constants, values = settings["columns"], settings["constants"], settings["values"]
+    if both := [name for name in constants if columns.get(name)]:
+        raise ValidationError(f"{both[0]} is given both as a column and as a constant")
+    nested = nested_layout(settings)
+    if nested and (columns or settings["skip"] or settings["signed"]):
+        raise ValidationError("columns, skip and signed are for sheets, and [round] is not")
+    if "cards" in values:
+        values.setdefault("dealer", values["cards"])
+    return Mapping(
+        name=file_name,
+        columns=columns,
+        # In our own order, which is how an import's record lists them.
+        constants={name: constants[name] for name in _COLUMNS if name in constants},
+        values={
+            name: ValueTranslation(words, by_word=name in _LISTS_OF_WORDS)
+            for name, words in values.items()
+        },
+        minor_units=settings["minor_units"],
+        net_payout=settings["payout"] == "net",
+        signed=settings["signed"],
+        skip=settings["skip"],
+        round_amounts=settings["round_amounts"],
+        currencies=settings["currencies"],
+        nested=nested,
+    )
+
+
+def _one_or_more(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _read_headings(value: Any) -> list[str]:
+    """Read the supplier's headings for a column. `false` says that the sheet does not have it."""
+    return [] if value is False else list(map(read_text, _one_or_more(value)))
+
+
+def _read_constant(value: Any) -> str | Decimal:
+    if isinstance(value, bool):
+        return quoted(value)
+    return value if isinstance(value, Decimal) and value.is_finite() else read_text(value, 5000)
+
+
+def _read_translation(value: Any) -> str:
+    return "" if value == "" else str(_read_constant(value))
+
+
+def _read_values_to_skip(values: Any) -> set[str]:
+    return {caseless(str(_read_constant(value))) for value in _one_or_more(values)}
+
+
+def _read_currencies(table: Any) -> dict[str, int]:
+    return dict(read_currency(code, digits) for code, digits in _DIGITS.deserialize(table).items())
+
+
+def _require_distinct_keys(table: dict[str, Any]) -> None:
+    if len(set(map(caseless, table))) < len(table):
+        raise ValidationError("has two values that differ only in case, which is not told apart")
+
+
+_table_by_column = partial(
+    Table,
+    must_be="a table, with Cutcard's column names on the left",
+    check_keys=partial(
+        require_known, known=_COLUMNS, what="one of Cutcard's columns, which go on the left"
+    ),
+)
+_DIGITS = Table(CurrencyDigits(), "a table of codes and their digits, such as DOGE = 8")
+_TRANSLATIONS = Table(
+    Part(_read_translation),
+    'a table of their values and ours, such as H = "hit"',
+    check_keys=_require_distinct_keys,
+)
+_SCHEMA = Schema.from_dict(
+    {
+        "minor_units": Flag(load_default=False),
+        "payout": Choice(("with-stake", "net"), load_default="with-stake"),
+        "signed": Flag(load_default=False),
+        "round_amounts": Flag(load_default=False),
+        "currencies": Part(_read_currencies, load_default=dict),
+        **NESTED_SETTINGS,
+        "skip": Table(
+            Part(_read_values_to_skip), 'a table of their columns, such as Status = ["failed"]'
+        ),
+        "columns": _table_by_column(Part(_read_headings)),
+        "constants": _table_by_column(Part(_read_constant)),
+        "values": _table_by_column(_TRANSLATIONS),
+    }
+)()
