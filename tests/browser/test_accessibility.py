@@ -29,7 +29,7 @@ NOT_PAGES = {"static", "reports.index", "table.latest", "imports.rejects"}
 @pytest.fixture
 def axe():
     if not AXE.exists():
-        message = "axe-core is missing: see docs/development.md"
+        message = "axe-core is missing: see docs/developing/setup.md"
         (pytest.fail if os.environ.get("CI") else pytest.skip)(message)
     return AXE.read_text("utf-8")
 

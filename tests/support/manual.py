@@ -9,5 +9,9 @@ def page(name):
     return (ROOT / name).read_text(encoding="utf-8")
 
 
+def examples(name, language):
+    return re.findall(f"```{language}\n(.*?)```", page(name), re.DOTALL)
+
+
 def example(name, language, nth=0):
-    return re.findall(f"```{language}\n(.*?)```", page(name), re.DOTALL)[nth]
+    return examples(name, language)[nth]

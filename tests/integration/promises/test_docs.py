@@ -3,6 +3,7 @@ import re
 import shlex
 import shutil
 from pathlib import Path
+from pkgutil import resolve_name
 
 import pytest
 
@@ -19,11 +20,16 @@ from importers.supplier import all_suppliers
 from replay.fairness.catalogue import TESTS
 from replay.shuffles import all_schemes
 from replay.verdict import KINDS, UNCHECKED
-from tests.support.manual import example, page
+from service.reports import kinds as reports
+from tests.support.manual import example, examples, page
 from tests.support.paths import ROOT
 from tests.support.rounds import NOON, box, hand, round_
 from tests.support.sheets import saved
 from web.requests.inputs import RoundFilters
+
+PAGES = [*ROOT.glob("docs/**/*.md"), ROOT / "README.md"]
+PAGES += [ROOT / "examples/README.md", ROOT / "tests/golden/README.md"]
+PACKAGES = [marker.parent for marker in ROOT.glob("*/__init__.py")]
 
 
 @pytest.mark.parametrize("name", command_group.commands)
@@ -72,13 +78,15 @@ def test_every_setting_kind_and_check_is_in_the_manual():
 
 
 def test_every_stored_field_is_in_the_manual():
+    rows = [line for line in page("docs/journal.md").splitlines() if line.startswith("|")]
     for kind, topic in TOPICS.items():
-        (row,) = [line for line in page("docs/journal.md").splitlines() if f"`{topic}`" in line]
+        (row,) = [line for line in rows if f"`{topic}`" in line]
         assert [field for field in kind.__struct_fields__ if f"`{field}`" not in row] == []
 
 
 @pytest.mark.parametrize(
-    "name", ["README.md", "docs/seals.md", "docs/wallet.md", "docs/mappings.md"]
+    "name",
+    ["README.md", "docs/getting-started.md", "docs/seals.md", "docs/wallet.md", "docs/mappings.md"],
 )
 def test_the_commands_run_as_shown(cutcard, name):
     shutil.copytree(ROOT / "tests/cases", "tests/cases")
@@ -88,7 +96,7 @@ def test_the_commands_run_as_shown(cutcard, name):
     saved(example("docs/mappings.md", "toml", 1), "acme-rules.toml")
     saved(example("docs/sheets.md", "csv"), "rounds.csv")
     saved(example("docs/wallet.md", "csv"), "wallet.csv")
-    for step in example(name, "console").split("$ cutcard ")[1:]:
+    for step in "".join(examples(name, "console")).split("$ cutcard ")[1:]:
         line, shown = step.split("\n", 1)
         command, _, file = line.partition(" > ")
         result = cutcard(*shlex.split(command))
@@ -128,7 +136,7 @@ def test_the_example_schedule_and_mapping_work(cutcard):
     assert (
         cutcard("check", saved(example("docs/sheets.md", "csv")), "--ruleset", schedule).status == 0
     )
-    theirs, mapping = example("docs/sheets.md", "csv", 1), example("docs/sheets.md", "toml")
+    theirs, mapping = example("docs/mappings.md", "csv"), example("docs/mappings.md", "toml", 2)
     assert (
         cutcard("check", saved(theirs), "--mapping", saved(mapping), "--json").json["verdict"]
         == "verified"
@@ -140,12 +148,13 @@ def test_every_fairness_test_is_in_the_manual():
     assert [x for x in TESTS.keys() - ranges if f"`{x}`" not in page("docs/fairness.md")] == []
 
 
-def test_every_side_bet_supplier_scheme_and_mapped_field_is_in_the_manual():
+def test_every_side_bet_supplier_scheme_report_and_mapped_field_is_in_the_manual():
     outcomes = [name for kind in all_kinds().values() for name in (kind.name, *kind.outcomes)]
     for name, words in {
         "rules": outcomes,
         "suppliers": all_suppliers(),
         "shuffles": all_schemes(),
+        "reports": reports.KINDS,
         "mappings": ALL_FIELDS,
     }.items():
         assert [word for word in words if f"`{word}`" not in page(f"docs/{name}.md")] == []
@@ -170,10 +179,34 @@ def test_every_column_is_in_the_manual():
 
 
 def test_every_link_in_the_manual_leads_somewhere():
-    for file in ROOT / "README.md", *ROOT.glob("docs/*.md"):
+    for file in PAGES:
         for target, anchor in re.findall(r"]\((?!http)([^)#]*)#?([^)]*)\)", page(file)):
             path = file.parent / target if target else file
             titles = re.findall("^#+ (.*)", page(path), re.MULTILINE) if anchor else []
             anchors = [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
-            assert path.exists()
+            assert path.exists(), (file.name, target)
             assert anchor in ["", *anchors], (file.name, target)
+
+
+def test_every_page_is_in_the_index():
+    index = page("docs/README.md")
+    names = [file.relative_to(ROOT / "docs").as_posix() for file in ROOT.glob("docs/**/*.md")]
+    assert [name for name in names if f"]({name})" not in index] == ["README.md"]
+
+
+def test_every_page_that_the_source_cites_exists():
+    source = "".join(page(file) for package in PACKAGES for file in package.rglob("*.py"))
+    cited = set(re.findall(r"docs/[\w/-]+\.md", source))
+    assert [name for name in cited if not (ROOT / name).exists()] == []
+
+
+def test_every_path_and_module_that_the_manual_names_exists():
+    folders = "|".join(package.name for package in PACKAGES)
+    for file in PAGES:
+        text = page(file)
+        for new_file in re.findall(r"Save as\s(`\S+`)", text):
+            text = text.replace(new_file, "")
+        for path in re.findall(rf"`((?:bench|{folders})/[\w/.-]+)`", text):
+            assert (ROOT / path).exists(), (file.name, path)
+        for name in re.findall(rf"`((?:{folders})\.(?!db\b)[\w.]+)[`(]", text):
+            resolve_name(name)

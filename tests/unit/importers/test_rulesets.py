@@ -6,6 +6,7 @@ from domain.clauses import clauses
 from domain.errors import CutcardError
 from domain.rules import PairOdds, digest_of
 from importers.rulesets.loading import game, load_ruleset
+from importers.supplier import all_suppliers
 from tests.support.rounds import rules
 
 BASE = 'extends = "five-box"\n'
@@ -82,7 +83,8 @@ def test_every_setting_shows_in_the_plain_words(setting):
 
 def test_the_command_lists_the_games_and_prints_one(cutcard):
     names = [line["name"] for line in cutcard("rules", "--json").lines]
-    assert names == ["chips", "five-box", "liqd", "stake"]
+    assert names == ["chips", "five-box", *sorted(all_suppliers())]
+    assert {"liqd", "stake"} <= set(names)
     assert "five-box" in cutcard("rules").out
     printed = cutcard("rules", "chips").out
     assert all(clause in printed for clause in clauses(game("chips")).values())
