@@ -19,15 +19,23 @@ from journal.statements import Values
 JOURNAL, PRIVATE, VIEWS = SCHEMAS = "cutcard_journal", "cutcard_private", "cutcard_views"
 
 _CONNECT_TIMEOUT_SECONDS = 10
-_LOCKS = int.from_bytes(b"CutC")
+_LOCK_NAMESPACE = int.from_bytes(b"CutC")  # Sets our advisory locks apart from others'.
 _NOT_A_URL = (
     "CUTCARD_DATABASE_URL is not of the form postgresql://USER:PASSWORD@HOST:PORT/DATABASE, or "
     "has an option that libpq does not know. "
     "In a password, write @ as %40, / as %2F and % as %25."
 )
+_DAMAGE = (
+    errors.UndefinedTable,
+    errors.UndefinedColumn,
+    errors.DataCorrupted,
+    errors.IndexCorrupted,
+)
 
 
 class Session:
+    """Implements `statements.Writing` for PostgreSQL."""
+
     def __init__(self, connection: psycopg.Connection[Any]) -> None:
         self._connection = connection
 
@@ -61,6 +69,8 @@ class PooledSession(Session):
 
 
 class Server:
+    """A pool of connections to the database. `place` names it in messages, with no password."""
+
     def __init__(self, url: str) -> None:
         self._settings: dict[str, Any] = {
             "connect_timeout": _CONNECT_TIMEOUT_SECONDS,
@@ -68,10 +78,10 @@ class Server:
             **_read_url(url),
             "client_encoding": "UTF8",
         }
-        given = [self._settings.get(name) for name in ("dbname", "host", "port")]
-        self.place = f"the PostgreSQL database {given[0] or 'of the user'}" + (
-            f" at {':'.join(filter(None, given[1:]))}" if given[1] else ""
-        )
+        name, host, port = map(self._settings.get, ("dbname", "host", "port"))
+        self.place = f"the PostgreSQL database {name or 'of the user'}"
+        if host:
+            self.place += f" at {host}:{port}" if port else f" at {host}"
         self._engine = create_engine(
             "postgresql+psycopg://",
             creator=self._connect,
@@ -125,17 +135,17 @@ class Server:
                     connection.invalidate()
 
     def explain(self, error: psycopg.Error) -> CutcardError:
-        """Only the first line, since the details can quote what a row holds."""
+        """Return our error for the driver's, without its details, which can quote a row."""
         cause = error.diag.message_primary or str(error).strip().partition("\n")[0]
-        said = f"Cannot use {self.place}: {cause.rstrip('.')}."
+        message = f"Cannot use {self.place}: {cause.rstrip('.')}."
         if isinstance(error, errors.LockNotAvailable):
             wait = statements.LOCK_TIMEOUT_SECONDS
             return UnavailableError(f"Cannot use {self.place}: it stayed locked for {wait} s.")
         if isinstance(error, psycopg.OperationalError):
-            return UnavailableError(said)
+            return UnavailableError(message)
         if isinstance(error, _DAMAGE):
-            return DamagedJournalError(said)
-        return CutcardError(said)
+            return DamagedJournalError(message)
+        return CutcardError(message)
 
     def _connect(self) -> psycopg.Connection[Any]:
         try:
@@ -145,7 +155,7 @@ class Server:
         try:
             connection.autocommit = True  # We say when a transaction begins, not the driver.
             connection.adapters.register_loader("numeric", IntLoader)  # Only sums are numeric.
-            connection.execute(_settings_of_a_session())
+            connection.execute(_session_settings())
             if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
                 raise CutcardError(f"Cannot use {self.place}: it is in {encoding}, not in UTF8.")
         except BaseException:
@@ -154,23 +164,20 @@ class Server:
         return connection
 
 
-_DAMAGE = (
-    *(errors.UndefinedTable, errors.UndefinedColumn),
-    *(errors.DataCorrupted, errors.IndexCorrupted),
-)
-
-
 def begin_locked(schema: str) -> str:
-    """Each later statement sees all that the lock's last holder committed. Readers do not wait."""
+    """Return the statements that begin a transaction and take a schema's write lock.
+
+    Each later statement sees all that the lock's last holder committed. Readers do not wait.
+    """
     return f"BEGIN ISOLATION LEVEL READ COMMITTED; {lock_for_writing(schema)}"
 
 
 def lock_for_writing(schema: str) -> str:
     """Return the statement that takes a schema's write lock, until the transaction ends."""
-    return f"SELECT pg_advisory_xact_lock({_LOCKS}, {SCHEMAS.index(schema)})"
+    return f"SELECT pg_advisory_xact_lock({_LOCK_NAMESPACE}, {SCHEMAS.index(schema)})"
 
 
-def _settings_of_a_session() -> str:
+def _session_settings() -> str:
     return (
         f"SET search_path = {', '.join(SCHEMAS)}; "
         f"SET lock_timeout = '{statements.LOCK_TIMEOUT_SECONDS}s'; "
@@ -186,15 +193,14 @@ def _settings_of_a_session() -> str:
 
 
 def _read_url(url: str) -> dict[str, Any]:
-    """No message quotes it: what is taken for a host or a name may be part of a password."""
+    """Parse the URL. No error quotes it: what is taken for a host may be part of a password."""
     try:
         settings = conninfo_to_dict(url)
     except (psycopg.Error, UnicodeError):
         raise CutcardError(_NOT_A_URL) from None
     port = str(settings.get("port", "")).replace(",", "")
     is_split_wrongly = "@" in f"{settings.get('host')}{settings.get('dbname')}"
-    if not url.startswith(("postgresql://", "postgres://")) or is_split_wrongly:
-        raise CutcardError(_NOT_A_URL)
-    if port and not port.isdigit():
+    has_a_scheme = url.startswith(("postgresql://", "postgres://"))
+    if not has_a_scheme or is_split_wrongly or (port and not port.isdigit()):
         raise CutcardError(_NOT_A_URL)
     return settings

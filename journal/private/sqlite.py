@@ -27,6 +27,7 @@ class PrivateFile(PrivateStore):
         return self.path.exists()
 
     def _open(self) -> sqlite3.Connection:
+        """Connect, and notice if another release has changed the format since the last check."""
         connection = connect(self.path)
         try:
             if connection.execute("PRAGMA user_version").fetchone() != (REVISION,):

@@ -23,6 +23,8 @@ _SETTING = select(settings.c.value).where(settings.c.name == bindparam("name"))
 
 
 class PrivateStore(ABC):
+    """Holds live shoes' seeds, settings, free text, users, sessions and tokens."""
+
     _is_up_to_date = False  # Once it has been found so, it is not checked again.
 
     def seed_of(self, commitment: str) -> bytes | None:

@@ -17,6 +17,8 @@ T = TypeVar("T")
 
 
 class Session:
+    """Implements `statements.Writing` for SQLite."""
+
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
 
@@ -28,7 +30,7 @@ class Session:
         except sqlite3.OperationalError as error:
             if not is_undecodable_text(error):
                 raise
-        # Someone stored text that is not UTF-8. Hand it over, for the seal to say where it stands.
+        # Someone stored text that is not UTF-8. Return it, so the seal's check can say where.
         connection.text_factory = partial(bytes.decode, errors="surrogateescape")
         try:
             return cursor.execute(statement, parameters).fetchall()
@@ -47,21 +49,27 @@ class Session:
 
 
 def inserts(into: str, rows: Sequence[Values], then: str = "") -> list[tuple[str, list[Any]]]:
-    """Statements, each with its sets of parameters. Many rows to a statement halves the cost."""
+    """Return the statements that insert the rows, each with its parameters for `executemany`.
+
+    Many rows to a statement halves the cost. `then` is a clause to add, such as ON CONFLICT.
+    """
     if not rows:
         return []
-    row, many = f"({', '.join('?' * len(rows[0]))})", _ROWS_PER_INSERT
-    whole = len(rows) - len(rows) % many
-    blocks = [tuple(chain.from_iterable(rows[at : at + many])) for at in range(0, whole, many)]
+    placeholders = f"({', '.join('?' * len(rows[0]))})"
+    in_blocks = len(rows) - len(rows) % _ROWS_PER_INSERT
+    blocks = [
+        tuple(chain.from_iterable(rows[start : start + _ROWS_PER_INSERT]))
+        for start in range(0, in_blocks, _ROWS_PER_INSERT)
+    ]
     return [
-        (f"INSERT INTO {into} VALUES {', '.join([row] * count)} {then}", parameters)
-        for count, parameters in ((many, blocks), (1, list(rows[whole:])))
+        (f"INSERT INTO {into} VALUES {', '.join([placeholders] * count)} {then}", parameters)
+        for count, parameters in ((_ROWS_PER_INSERT, blocks), (1, list(rows[in_blocks:])))
         if parameters
     ]
 
 
 def patiently(switch_to_wal: Callable[[], T]) -> T:
-    """SQLite does not wait for a lock when it puts a new file in write-ahead mode, so we do."""
+    """Retry while the file is locked. SQLite does not wait when it switches to write-ahead mode."""
     deadline = time.monotonic() + statements.LOCK_TIMEOUT_SECONDS
     while True:
         try:

@@ -1,4 +1,4 @@
-"""Put on record an act that changes no verdict, balance or case."""
+"""The audit log: what staff do that changes no verdict, balance or case, such as signing in."""
 
 from domain.casework.events import StaffActed
 from domain.streams import Entry, staff_stream
@@ -9,6 +9,8 @@ from service.core.plans import until_it_commits
 def record_act(
     home: Home, by: str, action: str, subject: str | None = None, detail: str | None = None
 ) -> None:
+    """Append an entry to the audit log of the user `by`."""
+
     def attempt() -> None:
         version = home.journal.version_of(staff_stream(by)) + 1
         event = StaffActed(by, now(), action, subject, detail)

@@ -1,4 +1,4 @@
-"""What staff and players write: read it, tell a retry of it, and erase a player's."""
+"""Check and erase the free text that people write, and make the ids of the forms it comes in."""
 
 import re
 import secrets
@@ -11,35 +11,37 @@ from journal.free_text import Words
 from service.core.audit_log import record_act
 from service.core.home import Home
 
-MAX_WORDS_LENGTH = 10_000
+MAX_TEXT_LENGTH = 10_000
 
 _ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"  # No letter that is misheard as a digit.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
-def new_id(letter: str) -> str:
-    """A form is given it beforehand, and so it is also the key that makes a retry harmless."""
-    return f"{letter}-{''.join(secrets.choice(_ALPHABET) for _ in range(8))}"
+def new_id(prefix: str) -> str:
+    """Return a random id such as `D-7K2M9QXA`. A form gets it in advance, so a retry repeats it."""
+    return f"{prefix}-{''.join(secrets.choice(_ALPHABET) for _ in range(8))}"
 
 
-def read_id(text: str, letter: str) -> str:
-    if not re.fullmatch(f"{letter}-[{_ALPHABET}]{{8}}", text):
+def read_id(text: str, prefix: str) -> str:
+    """Check an id that `new_id` made, as it comes back in a form."""
+    if not re.fullmatch(f"{prefix}-[{_ALPHABET}]{{8}}", text):
         raise InputError("The form has lost its key. Load the page again.")
     return text
 
 
 def read_words(text: str, what: str) -> Words:
+    """Clean up typed text, and check its length. `what` names it in an error."""
     text = unicodedata.normalize("NFC", _UNPRINTABLE.sub(" ", text.replace("\r\n", "\n"))).strip()
     if not text:
         raise InputError(f"{what} cannot be left empty.")
-    if len(text) > MAX_WORDS_LENGTH:
-        raise InputError(f"{what} is over the limit of {MAX_WORDS_LENGTH:,} characters.")
+    if len(text) > MAX_TEXT_LENGTH:
+        raise InputError(f"{what} is over the limit of {MAX_TEXT_LENGTH:,} characters.")
     return Words(text)
 
 
-def require_a_retry(home: Home, stored: str, words: Words, is_same: bool) -> None:
-    """For a key that has been used."""
-    if not is_same or free_text.text_of(home.private, stored) != words.text:
+def require_a_retry(home: Home, stored_hash: str, words: Words, is_same: bool) -> None:
+    """Refuse a form whose id was used before, unless its text and the rest (`is_same`) match."""
+    if not is_same or free_text.text_of(home.private, stored_hash) != words.text:
         raise InputError(
             "This form was sent before with other content, and that stands. "
             "Send it once more to add this as well."
@@ -47,6 +49,7 @@ def require_a_retry(home: Home, stored: str, words: Words, is_same: bool) -> Non
 
 
 def erase(home: Home, player: str, by: str) -> int:
+    """Erase all free text about a player, and return how many texts there were."""
     with free_text.erasing(home.private, player) as erased:
         if erased:
             record_act(home, by, "texts-erased", player, counted(erased, "text"))

@@ -1,4 +1,4 @@
-"""A home: a folder with the keys, and the stores that go with them. Here they are wired up."""
+"""Open a home: a folder with the keys, and the journal, views and private store that go with it."""
 
 import os
 from collections.abc import Iterator
@@ -34,7 +34,7 @@ class Address:
     path: Path
     url: str | None = field(default=None, repr=False)
     signing_key: Path | None = None
-    trusted: str | None = None  # A verifier key to hold the seal against, in place of the home's.
+    trusted: str | None = None  # A verifier key that checks the seal in place of the home's.
 
     @property
     def keys(self) -> Keys:
@@ -44,17 +44,19 @@ class Address:
 
     def stores(self, create: bool = False) -> Stores:
         if self.url:
-            return stores.on_server(stores.server_at(self.url))
-        return stores.in_files(self.path, create)
+            return stores.open_postgres(self.url)
+        return stores.open_files(self.path, create)
 
 
 class Home:
-    def __init__(self, address: Address, its: Stores, create: bool = False) -> None:
+    """An open home, through which every use case reaches its stores."""
+
+    def __init__(self, address: Address, opened: Stores, create: bool = False) -> None:
         self.address = address
         self.path = address.path
-        self.journal = Journal(its.journal, address.keys, create)
-        self.views = Views(its.views, self.journal)
-        self.private = its.private
+        self.journal = Journal(opened.journal, address.keys, create)
+        self.views = Views(opened.views, self.journal)
+        self.private = opened.private
 
     @property
     def is_sandbox(self) -> bool:
@@ -62,6 +64,7 @@ class Home:
 
 
 def is_own_file(home: Path, path: Path) -> bool:
+    """Say whether the path is one of the home's databases or keys, which nothing may overwrite."""
     databases = [
         home / f"{name}{suffix}"
         for name in (JOURNAL_FILE, VIEWS_FILE, PRIVATE_FILE)
@@ -77,57 +80,64 @@ def _key_file() -> Path | None:
 
 
 def address_of(path: Path, trusted: Verifier | None = None) -> Address:
+    """Return the address of the home in this folder, as the environment completes it."""
     return Address(path, stores.database_url(path), _key_file(), str(trusted) if trusted else None)
 
 
 def has_journal(path: Path) -> bool:
-    with storage_errors(path), closing((address := address_of(path)).stores()) as its:
-        return _was_started(address, its)
+    address = address_of(path)
+    with storage_errors(path), closing(address.stores()) as opened:
+        return _was_started(address, opened)
 
 
 def open_home(
     path: Path, create: bool = False, trusted: Verifier | None = None
 ) -> AbstractContextManager[Home]:
-    """The seal is held against `trusted`, if given, and not the home's own key."""
+    """Open the home in a folder. If `trusted` is given, it checks the seal, not the home's key."""
     return open_address(address_of(path, trusted), create)
 
 
 @contextmanager
 def open_address(address: Address, create: bool = False) -> Iterator[Home]:
+    """Open a home for the block, and explain any error of its stores."""
     path = address.path
-    with storage_errors(path), closing(address.stores(create)) as its:
+    with storage_errors(path), closing(address.stores(create)) as opened:
         if path.exists() and not path.is_dir():
             raise CutcardError(f"The home {path} is a file, and has to be a folder.")
         if address.url:
-            _require_one_journal(path)
+            _require_no_journal_file(path)
         if create:
-            its.journal.exists()  # So that a server out of reach leaves no empty folder behind.
+            opened.journal.exists()  # So that a server out of reach leaves no empty folder behind.
             path.mkdir(parents=True, exist_ok=True)
-        elif not _was_started(address, its):
+        elif not _was_started(address, opened):
             raise CutcardError(
-                f"There is no journal in {its.journal.place}. "
+                f"There is no journal in {opened.journal.place}. "
                 "Check CUTCARD_DATABASE_URL, or start one with `cutcard import`."
                 if address.url
                 else f"The home {path} is missing, or holds no journal. Name another with --home, "
                 "set CUTCARD_DATABASE_URL if it is in PostgreSQL, or start one with "
                 "`cutcard import`."
             )
-        home = Home(address, its, create)
+        home = Home(address, opened, create)
         if create:
             home.private.create()
         yield home
 
 
-def _was_started(address: Address, its: Stores) -> bool:
-    """A crash can leave an empty file before there is any key. That is not a damaged journal."""
-    journal = its.journal
+def _was_started(address: Address, opened: Stores) -> bool:
+    """Say whether there is a journal, sound or damaged.
+
+    A crash can leave an empty file before there is any key. That counts as no journal.
+    """
+    journal = opened.journal
     if not journal.exists():
         return False
-    is_known = address.trusted or address.keys.verifier_file.exists()
-    return bool(is_known or journal.table_names(journal.tables))
+    has_a_key = address.trusted or address.keys.verifier_file.exists()
+    return bool(has_a_key or journal.table_names(journal.tables))
 
 
-def _require_one_journal(path: Path) -> None:
+def _require_no_journal_file(path: Path) -> None:
+    """Refuse to use PostgreSQL beside a journal file that has not been moved there."""
     with closing(FileRecorder(path / JOURNAL_FILE)) as file:
         if file.exists() and not file.moved_to(file.tables):
             raise CutcardError(
@@ -138,7 +148,7 @@ def _require_one_journal(path: Path) -> None:
 
 @contextmanager
 def open_sandbox(path: Path) -> Iterator[Home]:
-    """A home for made-up rounds, which could never be taken out of a real journal."""
+    """Open or create a home for made-up rounds, which could never be taken out of a real one."""
     is_new = not has_journal(path)
     with open_home(path, create=True) as home:
         if is_new and not home.journal.last_position():
@@ -153,16 +163,17 @@ def open_sandbox(path: Path) -> Iterator[Home]:
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """Work space on disk that only this user can read, and that is gone afterwards."""
+    """Make a temporary folder that only this user can read."""
     with TemporaryDirectory(prefix="cutcard-") as folder:
         yield Path(folder)
 
 
 @contextmanager
 def scratch_home() -> Iterator[Home]:
+    """Make an empty, temporary home, whose writes are not synced to disk."""
     with (
         scratch_folder() as folder,
         storage_errors(folder, views=folder),
-        closing(stores.in_files(folder, create=True, durable=False)) as its,
+        closing(stores.open_files(folder, create=True, durable=False)) as opened,
     ):
-        yield Home(Address(folder), its, create=True)
+        yield Home(Address(folder), opened, create=True)

@@ -1,4 +1,4 @@
-"""Whole days in a time zone."""
+"""Periods of whole days in a time zone, and how times and zones are written in reports."""
 
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta, tzinfo
@@ -10,6 +10,8 @@ from projections.ledger.revenue import midnight
 
 @dataclass(frozen=True)
 class Days:
+    """The days from `first` to `last`, both included."""
+
     first: date
     last: date
     zone: tzinfo
@@ -34,9 +36,10 @@ class Days:
 
 
 def clock(time: datetime | None, zone: tzinfo) -> str:
+    """Write a time in the zone, to the second and with its offset. None is written as nothing."""
     return "" if time is None else time.astimezone(zone).isoformat(" ", "seconds")
 
 
 def zone_name(zone: tzinfo) -> str:
-    """As `read_zone` takes it."""
+    """Return the zone's name in a form that `read_zone` reads back."""
     return str(zone).removeprefix("UTC") or "UTC"

@@ -1,4 +1,4 @@
-"""What the log may say of an error. A message can quote a seed, a card or a person's words."""
+"""Redact errors for the log, since a message can quote a seed, a card or a person's words."""
 
 import os
 import re
@@ -14,10 +14,11 @@ MAX_MESSAGE_LENGTH = 400
 MAX_CAUSES = 4
 MAX_FRAMES = 20
 
-# Their first line names the trouble. SQLAlchemy's wrapping adds the statement's parameters.
+# Libraries whose messages may be logged. Not SQLAlchemy, which adds the statement's parameters.
 _DRIVERS = ("sqlite3", "psycopg", "psycopg_pool")
 
-# A value may hold quotes itself, so all goes from the first one that does not open a name.
+# Quoted names of tables and the like are kept. From any other quote on, the whole line is cut,
+# since a value may hold quotes itself.
 _QUOTED = re.compile(
     r"""(\b(?:at|column|constraint|database|host|relation|role|socket|table|user) "[^"]*")"""
     r"""|(?<!\w)b?['"].*"""
@@ -32,17 +33,17 @@ _DATABASE_PASSWORD = re.compile(r"://[^:/]*:(.+)@|password=([^&]+)")
 
 
 def causes_of(error: BaseException, is_about_a_file: bool = False) -> list[dict[str, str]]:
-    """The error and those behind it. Each has its type, and its message if that is safe."""
+    """List the error and those behind it, each with its type, and its message if that is safe."""
     causes = []
     for cause in _chain(error):
         kind, message = type(cause), _message_of(cause, is_about_a_file)
         name = f"{kind.__module__}.{kind.__qualname__}".removeprefix("builtins.")
-        causes.append({"type": name, **({"message": scrubbed(message)} if message else {})})
+        causes.append({"type": name, **({"message": redact(message)} if message else {})})
     return causes
 
 
 def traceback_of(error: BaseException) -> str | None:
-    """Where a bug struck, with no values. Our own errors say all in their message."""
+    """Return a bug's traceback, with no values in it. A `CutcardError` is no bug, and has none."""
     if isinstance(error, CutcardError):
         return None
     frames = [
@@ -54,16 +55,19 @@ def traceback_of(error: BaseException) -> str | None:
 
 
 def library_message(template: object, arguments: object) -> str:
-    """Of the values that were to be filled in, only numbers are."""
+    """Format a library's log message, with every argument cut that is not a number."""
     if not isinstance(template, str):
         return type(template).__name__
     if arguments and isinstance(arguments, tuple):
         with suppress(TypeError, ValueError):
-            template %= tuple(x if isinstance(x, int | float) else CUT for x in arguments)
-    return scrubbed(template.replace(f'"{CUT}"', CUT))
+            template %= tuple(
+                value if isinstance(value, int | float) else CUT for value in arguments
+            )
+    return redact(template.replace(f'"{CUT}"', CUT))
 
 
-def scrubbed(message: str) -> str:
+def redact(message: str) -> str:
+    """Return a message's first line, without quoted values or anything that may be a secret."""
     for password in _database_passwords():
         message = message.replace(password, CUT)
     first_line = message.partition("\n")[0]  # PostgreSQL goes on to list the row.
@@ -72,7 +76,7 @@ def scrubbed(message: str) -> str:
 
 
 def _chain(error: BaseException | None) -> Iterator[BaseException]:
-    """Also past `from None`, which keeps a cause from the user and not from the operator."""
+    """Yield the error and its causes, also those that `from None` hides from the user."""
     for _ in range(MAX_CAUSES):
         if error is None:
             return
@@ -81,18 +85,20 @@ def _chain(error: BaseException | None) -> Iterator[BaseException]:
 
 
 def _message_of(error: BaseException, is_about_a_file: bool) -> str | None:
+    """Return the error's message, or None if it may quote what someone typed or uploaded."""
     match error:
         case InputError() | UnknownError():
             return None
         case CutcardError():
-            may_tell_its_content = is_about_a_file and not isinstance(error, DamagedJournalError)
-            return None if may_tell_its_content else str(error)
+            may_quote_the_file = is_about_a_file and not isinstance(error, DamagedJournalError)
+            return None if may_quote_the_file else str(error)
         case OSError():
             return error.strerror
     return str(error) if type(error).__module__.partition(".")[0] in _DRIVERS else None
 
 
 def _database_passwords() -> Iterator[str]:
+    """Yield each password in the database's URL, as it is written there and decoded."""
     for found in _DATABASE_PASSWORD.finditer(os.environ.get("CUTCARD_DATABASE_URL", "")):
         written = found[1] or found[2]
         yield from (written, unquote(written))

@@ -1,4 +1,4 @@
-"""Where a home's journal, views and private store are, and what their errors mean."""
+"""Open a home's journal, views and private store, on either database, and explain their errors."""
 
 import os
 import sqlite3
@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from shutil import disk_usage
 from tempfile import gettempdir
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from eventsourcing.persistence import PersistenceError
 from sqlalchemy.exc import DBAPIError
@@ -21,14 +21,11 @@ from journal.sqlite.recorder import FileRecorder
 from projections.db.sqlite import ViewsFile
 from projections.db.store import Store
 
-if TYPE_CHECKING:
-    from journal.postgres.server import Server
-
 JOURNAL_FILE = "journal.db"
 VIEWS_FILE = "views.db"
 PRIVATE_FILE = "private.db"
 
-_FULL_BYTES = 2**17
+_FULL_BYTES = 2**17  # A disk with less free than this counts as full.
 _ROOMY_BYTES = 100_000_000  # More than a transaction that failed will have given back.
 _REBUILD = "If it is damaged, `cutcard rebuild` makes it again."
 
@@ -60,24 +57,16 @@ class Stores(NamedTuple):
 
 
 def database_url(home: Path) -> str | None:
-    """None for a home that keeps its own files."""
+    """Return the URL of the home's PostgreSQL database, or None if it keeps its own files."""
     return os.environ.get("CUTCARD_DATABASE_URL", "").strip() or None
 
 
-def in_files(home: Path, create: bool = False, durable: bool = True) -> Stores:
+def open_files(home: Path, create: bool = False, durable: bool = True) -> Stores:
     journal = FileRecorder(home / JOURNAL_FILE, create, durable)
     return Stores(journal, ViewsFile(home / VIEWS_FILE), PrivateFile(home / PRIVATE_FILE))
 
 
-def on_server(server: "Server") -> Stores:
-    from journal.postgres.recorder import PostgresRecorder
-    from journal.private.postgres import PrivateSchema
-    from projections.db.postgres import ViewsSchema
-
-    return Stores(PostgresRecorder(server), ViewsSchema(server), PrivateSchema(server))
-
-
-def server_at(url: str) -> "Server":
+def open_postgres(url: str) -> Stores:
     try:
         from journal.postgres.server import Server
     except ImportError:
@@ -85,14 +74,19 @@ def server_at(url: str) -> "Server":
             "CUTCARD_DATABASE_URL is set, and the driver for PostgreSQL is not installed. "
             "Install Cutcard with its `postgres` extra: pip install '.[postgres]'."
         ) from None
-    return Server(url)
+    from journal.postgres.recorder import PostgresRecorder
+    from journal.private.postgres import PrivateSchema
+    from projections.db.postgres import ViewsSchema
+
+    server = Server(url)
+    return Stores(PostgresRecorder(server), ViewsSchema(server), PrivateSchema(server))
 
 
 @contextmanager
 def storage_errors(path: Path, views: Path | None = None) -> Iterator[None]:
     """Explain the errors of a home's stores. `views` is a folder of scratch views in TMPDIR.
 
-    The stores on PostgreSQL explain their own, but for what is run through SQLAlchemy.
+    The stores on PostgreSQL explain their own errors, except for the views' queries.
     """
     try:
         yield
@@ -113,7 +107,10 @@ def storage_errors(path: Path, views: Path | None = None) -> Iterator[None]:
 
 
 def _raise_if_tmpdir_is_full(error: BaseException | None, home: Path, scratch: Path | None) -> None:
-    """SQLite does not say which disk is full, and even a home's own stores sort in TMPDIR."""
+    """Blame a full disk on TMPDIR, if the home's disk has room or is TMPDIR's.
+
+    SQLite does not say which disk is full, and even a home's own stores sort in TMPDIR.
+    """
     if error_code(error) != sqlite3.SQLITE_FULL:
         return
     least_room = _FULL_BYTES if scratch else _ROOMY_BYTES
@@ -125,7 +122,7 @@ def _raise_if_tmpdir_is_full(error: BaseException | None, home: Path, scratch: P
 
 
 def _hint(home: Path) -> str:
-    """SQLite may only say that it is unable to open the file, or speak of an I/O error."""
+    """Return a sentence if the home is read-only or full, which SQLite's errors may not say."""
     if not home.is_dir():
         return ""
     if not os.access(home, os.W_OK):
@@ -143,5 +140,5 @@ def is_passing(error: DBAPIError) -> bool:
 
 
 def cause_of(error: DBAPIError) -> str:
-    """Only the first line, since PostgreSQL goes on to quote the statement and its values."""
+    """Return the first line of the driver's message. PostgreSQL goes on to quote the values."""
     return str(error.orig).strip().partition("\n")[0].rstrip(".")

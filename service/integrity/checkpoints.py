@@ -1,4 +1,4 @@
-"""Remember when a checkpoint was last handed out. Only one that has left protects the journal."""
+"""Remember when a checkpoint was last handed out: only one kept elsewhere protects the journal."""
 
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -15,6 +15,8 @@ _NOTED_AT_MOST_EVERY = timedelta(seconds=10)  # Or a client that polls would syn
 
 
 class HandedOut(Struct):
+    """When a checkpoint was handed out, and how many events it covers."""
+
     at: datetime
     events: int
 
@@ -26,11 +28,14 @@ def last_checkpoint(home: Home) -> HandedOut | None:
 
 
 def note_checkpoint(home: Home, signed: str) -> None:
-    """Not as an event, which would outdate the checkpoint. Failing to note it stops nothing."""
-    this = HandedOut(now(), Checkpoint.parse(read_checkpoint(signed).text).size)
+    """Note in the private store that this checkpoint was handed out. A failure is ignored.
+
+    An event would not do, since the checkpoint would then no longer cover the whole journal.
+    """
+    new = HandedOut(now(), Checkpoint.parse(read_checkpoint(signed).text).size)
     with suppress(CutcardError, OSError):
         if not home.private.exists():  # An auditor's copy is left as it is.
             return
         last = last_checkpoint(home)
-        if not last or last.events != this.events or abs(this.at - last.at) > _NOTED_AT_MOST_EVERY:
-            home.private.keep_setting(_LAST_CHECKPOINT, msgspec.json.encode(this).decode())
+        if not last or last.events != new.events or abs(new.at - last.at) > _NOTED_AT_MOST_EVERY:
+            home.private.keep_setting(_LAST_CHECKPOINT, msgspec.json.encode(new).decode())

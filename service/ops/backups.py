@@ -18,7 +18,10 @@ from service.integrity.seal import check_seal
 
 
 def back_up(home: Home, target: Path, progress: Progress | None = None) -> Checkpoint:
-    """`target` appears only once the copy is whole, on disk and true to its seal."""
+    """Copy the home to a new folder, and return the copy's checkpoint.
+
+    The folder appears only once the copy is whole, is on disk and has passed a check of its seal.
+    """
     if home.address.url:
         raise CutcardError(
             "This home is in PostgreSQL. Back it up with `pg_dump`, and copy its keys: see "
@@ -30,8 +33,8 @@ def back_up(home: Home, target: Path, progress: Progress | None = None) -> Check
         raise CutcardError(f"There is no folder {target.parent} to put the backup in.")
     partial = Path(mkdtemp(dir=target.parent, prefix=f".{target.name}.partial-"))
     try:
-        _copy(home, partial, target)
-        head = _checked(partial, progress)
+        _copy_home(home, partial, target)
+        checkpoint = _check_copy(partial, progress)
         for file in partial.iterdir():
             with file.open("r+b") as opened:  # Windows syncs only what is open for writing.
                 os.fsync(opened.fileno())
@@ -40,38 +43,39 @@ def back_up(home: Home, target: Path, progress: Progress | None = None) -> Check
         sync_folder(target.parent)
     finally:
         shutil.rmtree(partial, ignore_errors=True)
-    return head
+    return checkpoint
 
 
-def _copy(home: Home, folder: Path, name: Path) -> None:
+def _copy_home(home: Home, folder: Path, target: Path) -> None:
+    """Copy the stores and keys into `folder`. Messages call it by its final name, `target`."""
     with closing(connect(home.path / JOURNAL_FILE)) as journal:
-        with ExitStack() as still:
+        with ExitStack() as while_locked:
             # A seed or a text is kept before its event, and a seed is forgotten after its reveal.
             # So the two stores only fit each other if they are of the same moment.
             if has_private := home.private.exists():
-                still.enter_context(home.private.without_writers())
+                while_locked.enter_context(home.private.without_writers())
             journal.execute("BEGIN")
-            journal.execute("SELECT count(*) FROM head").fetchall()
+            journal.execute("SELECT count(*) FROM head").fetchall()  # Pins the snapshot.
             if has_private:
-                private = still.enter_context(closing(connect(home.path / PRIVATE_FILE)))
-                _pour(private, folder / PRIVATE_FILE, name)
-        _pour(journal, folder / JOURNAL_FILE, name)
+                private = while_locked.enter_context(closing(connect(home.path / PRIVATE_FILE)))
+                _copy_database(private, folder / PRIVATE_FILE, target)
+        _copy_database(journal, folder / JOURNAL_FILE, target)
     (folder / VERIFIER_KEY_FILE).write_text(f"{home.journal.keys.verifier()}\n", encoding="utf-8")
     if (home.path / SIGNING_KEY_FILE).exists():  # One that is kept elsewhere stays there.
         (folder / SIGNING_KEY_FILE).touch(mode=0o600)
         shutil.copyfile(home.path / SIGNING_KEY_FILE, folder / SIGNING_KEY_FILE)
 
 
-def _pour(source: sqlite3.Connection, path: Path, name: Path) -> None:
+def _copy_database(source: sqlite3.Connection, path: Path, target: Path) -> None:
     path.touch(mode=0o600)
     try:
         with closing(connect(path)) as copy:
             source.backup(copy)
     except sqlite3.Error as error:
-        raise CutcardError(f"Cannot copy {path.name} to {name}: {error}.") from None
+        raise CutcardError(f"Cannot copy {path.name} to {target}: {error}.") from None
 
 
-def _checked(folder: Path, progress: Progress | None) -> Checkpoint:
+def _check_copy(folder: Path, progress: Progress | None) -> Checkpoint:
     with open_address(Address(folder)) as copy:
         if problems := check_seal(copy, progress=progress).problems:
             raise BrokenSealError(f"No backup was made. {' '.join(problems)}")

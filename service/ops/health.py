@@ -1,4 +1,4 @@
-"""Can a server use its journal, its views and its private store?"""
+"""Check that a server can use its journal, its views and its private store."""
 
 import threading
 from collections.abc import Callable
@@ -14,64 +14,67 @@ PATIENCE_SECONDS = 2.0
 
 
 @dataclass
-class _Look:
+class _Probe:
+    """One attempt to use each store in turn."""
+
     store: str = ""  # The one being tried, and so the one to blame.
-    is_well: bool = False
+    succeeded: bool = False
     error: Exception | None = None
     ended: threading.Event = field(default_factory=threading.Event)
 
 
 class Health:
-    """Looks from another thread, since a locked or distant store can keep it for a minute."""
+    """Probes the stores from another thread, since a locked or distant one can take a minute."""
 
     def __init__(self, home: Home) -> None:
         self._home = home
         self._lock = threading.Lock()
-        self._latest: _Look | None = None
+        self._latest: _Probe | None = None
 
     def is_well(self) -> bool:
+        """Say whether every store answered in time, and log the one that did not."""
         with self._lock:
-            # Callers share a look that is under way, so that stuck ones do not pile up.
+            # Callers share a probe that is under way, so that stuck ones do not pile up.
             if self._latest is None or self._latest.ended.is_set():
-                self._latest = _Look()
-                threading.Thread(target=self._take, args=[self._latest], daemon=True).start()
-            look = self._latest
-        has_ended = look.ended.wait(PATIENCE_SECONDS)
-        if has_ended and look.is_well:
+                self._latest = _Probe()
+                threading.Thread(target=self._run, args=[self._latest], daemon=True).start()
+            probe = self._latest
+        has_ended = probe.ended.wait(PATIENCE_SECONDS)
+        if has_ended and probe.succeeded:
             return True
-        log("error", "unhealthy", look.error, store=look.store, timed_out=not has_ended)
+        log("error", "unhealthy", probe.error, store=probe.store, timed_out=not has_ended)
         return False
 
-    def _take(self, look: _Look) -> None:
+    def _run(self, probe: _Probe) -> None:
         try:
             with storage_errors(self._home.path):
-                for store, try_it in _TRIALS.items():
-                    look.store = store
-                    try_it(self._home)
-            look.is_well = True
+                for store, check in _CHECKS.items():
+                    probe.store = store
+                    check(self._home)
+            probe.succeeded = True
         except Exception as error:
-            look.error = error
+            probe.error = error
         finally:
-            look.ended.set()
+            probe.ended.set()
 
 
-def _try_journal(home: Home) -> None:
+def _check_journal(home: Home) -> None:
     home.journal.seal()
     home.journal.keys.signer()  # Without it nothing can be recorded, not even a sign-in.
 
 
-def _try_views(home: Home) -> None:
+def _check_views(home: Home) -> None:
     with home.views.connect() as connection:
         home.views.position_reached(connection)
 
 
-def _try_private(home: Home) -> None:
+def _check_private(home: Home) -> None:
     if home.private.setting(COOKIE_SECRET) is None:  # Each server sets it as it starts.
         raise CutcardError("The private store has been removed or replaced under the server.")
 
 
-_TRIALS: dict[str, Callable[[Home], None]] = {
-    "journal": _try_journal,
-    "views": _try_views,
-    "private": _try_private,
+_CHECKS: dict[str, Callable[[Home], None]] = {
+    "journal": _check_journal,
+    "views": _check_views,
+    "private": _check_private,
 }

@@ -2,7 +2,7 @@
 
 The files are locked throughout, and marked as moved just before PostgreSQL commits. So there is
 never a moment at which both journals take events, and a move that was cut off can be run again.
-One that has arrived is never copied again, since the journal may have grown there.
+A journal that has arrived is never copied again, since it may have grown in PostgreSQL.
 """
 
 from contextlib import closing
@@ -26,11 +26,14 @@ if TYPE_CHECKING:
 
 
 class Moved(NamedTuple):
+    """How many events the moved journal has, and its database, in words."""
+
     events: int
     place: str
 
 
 def migrate(path: Path, progress: Progress | None = None) -> Moved:
+    """Move the home to CUTCARD_DATABASE_URL, or finish a move, and build its views there."""
     address = address_of(path)
     if not address.url:
         raise CutcardError("Set CUTCARD_DATABASE_URL to the PostgreSQL database to move to.")
@@ -39,14 +42,14 @@ def migrate(path: Path, progress: Progress | None = None) -> Moved:
         raise CutcardError(f"The home {path} has no {stores.JOURNAL_FILE} to move.")
     with (
         stores.storage_errors(path),
-        closing(stores.in_files(path)._replace(journal=file)) as files,
+        closing(stores.open_files(path)._replace(journal=file)) as files,
         closing(address.stores()) as server,
     ):
-        place, earlier = server.journal.place, file.moved_to(file.tables)
-        if not (earlier and server.journal.exists()):
-            if earlier not in (None, place):
-                raise MovedError(file.path, str(earlier))
-            if earlier and file.has_arrived():
+        place, moved_to = server.journal.place, file.moved_to(file.tables)
+        if not (moved_to and server.journal.exists()):
+            if moved_to not in (None, place):
+                raise MovedError(file.path, str(moved_to))
+            if moved_to and file.has_arrived():
                 raise CutcardError(
                     f"The journal in {file.path} has already moved to {place}, and is no longer "
                     "there. Restore that database from its backup: this file may lack later events."
@@ -71,12 +74,15 @@ def _require_empty(server: stores.Stores) -> None:
 
 
 def _move(old: Home, file: FileRecorder, server: stores.Stores, progress: Progress | None) -> None:
-    # They commit from the last to the first.
-    with server.journal.locked() as new, old.private.transaction() as kept, file.locked() as events:
+    with (  # They commit from the last to the first.
+        server.journal.locked() as new_journal,
+        old.private.transaction() as old_private,
+        file.locked() as old_journal,
+    ):
         _require_empty(server)
-        _copy_journal(events, new, old.journal.keys.verifier(), progress)
-        cast("PrivateSchema", server.private).copy_from(kept, new.database)
-        file.mark_moved(events, server.journal.place)
+        _copy_journal(old_journal, new_journal, old.journal.keys.verifier(), progress)
+        cast("PrivateSchema", server.private).copy_from(old_private, new_journal.database)
+        file.mark_moved(old_journal, server.journal.place)
 
 
 def _copy_journal(

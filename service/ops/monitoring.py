@@ -1,4 +1,4 @@
-"""A home's figures for monitoring, all from storage, so that its servers agree on them."""
+"""Measure a home for monitoring. Every figure comes from storage, so all its servers agree."""
 
 from dataclasses import dataclass, field
 from typing import get_args
@@ -15,7 +15,7 @@ from service.integrity.verify import Check, last_check
 
 @dataclass
 class Figures:
-    """What cannot be known is None or empty, and never a zero that would look well."""
+    """A home's metrics. One that cannot be known is None or empty, since a zero looks healthy."""
 
     checkpoint: HandedOut | None
     check: Check | None
@@ -28,6 +28,7 @@ class Figures:
 
 
 def measure(home: Home) -> Figures:
+    """Measure what can be measured, and log a store that cannot be used."""
     figures = Figures(last_checkpoint(home), last_check(home))
     try:
         with storage_errors(home.path):
@@ -35,7 +36,7 @@ def measure(home: Home) -> Figures:
     except CutcardError as error:
         figures.seal_holds = False if isinstance(error, BrokenSealError) else None
         log("error", "unhealthy", error, store="journal", timed_out=False)
-        return figures  # Views mean nothing without the journal that they are held against.
+        return figures  # Views mean nothing without the journal that they are derived from.
     try:
         with storage_errors(home.path):
             _measure_views(home, figures, figures.events)
@@ -56,5 +57,5 @@ def _measure_views(home: Home, figures: Figures, events: int) -> None:
         alarms = {book: gauges.fairness_alarms(connection, book) for book in books}
     figures.views_are_usable = True
     figures.open_findings, figures.fairness_alarms = findings, alarms
-    # They may have read events that came after the count.
+    # The views may have read events that came after the count.
     figures.lag_events = max(events - (position or 0), 0)

@@ -72,17 +72,17 @@ def test_the_manuals_backup_and_restore_bring_everything_back(
 
 @pytest.mark.sqlite
 def test_what_is_recorded_during_a_backup_is_left_out_of_both_stores(cutcard, filled, monkeypatch):
-    events, pour = len(select(filled)), backups._pour
+    events, copy = len(select(filled)), backups._copy_database
 
-    def pour_while_others_record(source, path, name):
+    def copy_while_others_record(source, path, name):
         if path.name == "journal.db":
             assert cutcard("retire", "t1").status == 0  # Which forgets the live seed.
         else:
             with journal_in(filled) as journal:
                 journal.append([Entry("a", 1, SandboxMarked(NOON))])
-        pour(source, path, name)
+        copy(source, path, name)
 
-    monkeypatch.setattr(backups, "_pour", pour_while_others_record)
+    monkeypatch.setattr(backups, "_copy_database", copy_while_others_record)
     assert cutcard("backup", "copy", "--json").json["events"] == events < len(select(filled))
     assert cutcard("--home", "copy", "retire", "t1").status == 0
     assert cutcard("--home", "copy", "verify", "--json").json["intact"]

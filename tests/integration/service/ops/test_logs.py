@@ -17,7 +17,7 @@ from projections.runner.tables import PROGRESS
 from service.auth import sessions, tokens, users
 from service.core import logs, stores
 from service.core.home import now
-from service.core.redaction import scrubbed
+from service.core.redaction import redact
 from service.jobs import worker
 from service.jobs.jobs import Job, State, journal_check
 from tests.support.desk import Visitor
@@ -153,7 +153,7 @@ def test_a_librarys_message_is_kept_without_its_values(logged):
 )
 def test_a_message_keeps_its_cause_and_loses_what_it_quotes(monkeypatch, message, kept):
     monkeypatch.setenv("CUTCARD_DATABASE_URL", "postgresql://u:p%40ss-word@db/x")
-    assert scrubbed(message) == kept
+    assert redact(message) == kept
 
 
 def test_why_a_server_is_unhealthy_is_in_the_log(desk, logged, monkeypatch):
