@@ -18,8 +18,8 @@ from rigged import FAULTS, STYLES, Server
 
 from importers.rulesets.loading import game
 from replay.fairness.catalogue import TESTS
+from replay.fairness.monitor import ROUNDS_PER_LOOK, Record, Watch, Workings, p_of
 from replay.fairness.unseen import Unseen
-from replay.fairness.watch import ROUNDS_PER_LOOK, Record, Watch, Workings, p_of
 
 GIVE_UP = 40_000
 FAIR_HISTORY = 100_000

@@ -4,16 +4,16 @@ from domain.rules import Odds, Ruleset, odds_terms
 
 
 def half_of(rules: Ruleset, amount: int) -> int:
-    return _divided(rules, amount, 2)
+    return _divide(rules, amount, 2)
 
 
-def returned_at(rules: Ruleset, stake: int, odds: Odds) -> int:
+def payout_at(rules: Ruleset, stake: int, odds: Odds) -> int:
     """Return what a stake that wins at these odds is paid, the stake included."""
     wins, for_every = odds_terms(odds)
-    return _divided(rules, stake * (wins + for_every), for_every)
+    return _divide(rules, stake * (wins + for_every), for_every)
 
 
-def _divided(rules: Ruleset, amount: int, divisor: int) -> int:
+def _divide(rules: Ruleset, amount: int, divisor: int) -> int:
     whole, rest = divmod(amount, divisor)
     if rest == 0 or rules.rounding == "down":
         return whole

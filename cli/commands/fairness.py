@@ -18,7 +18,7 @@ from domain.events import Book
 from domain.words import counted
 from projections.fairness import queries
 from projections.fairness.returns import By, Row, Step, return_json, returns, whole_days
-from replay.fairness.watch import ROUNDS_PER_LOOK
+from replay.fairness.monitor import ROUNDS_PER_LOOK
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

@@ -23,9 +23,7 @@ class HandRecord(Struct, gc=False):
     cards: list[Card]
     decisions: list[Decision] | None  # None when the source left them out.
     stake: int
-    paid: int | None = (
-        None  # Stake included. None while unsettled, or when the box was paid as a whole.
-    )
+    paid: int | None = None  # Stake included. None if unsettled, or the box was paid as a whole.
 
     def chose(self, action: Action) -> bool:
         for decision in self.decisions or ():  # noqa: SIM110  (`any` is three times slower)

@@ -24,10 +24,10 @@ from projections.db.bulk import delete_rows, insert_rows, rows_where
 from projections.db.columns import AnyRow, as_json, from_json, key_of
 from projections.db.rollups import DAY
 from projections.fairness.tables import MONITOR_BLOCKS, MONITOR_DAYS, MONITOR_SHOES, MONITORS
-from replay.fairness.draws import cards_in
+from replay.fairness.monitor import Record, Watch, Workings, alarms_under
 from replay.fairness.sums import Sums, add_all
+from replay.fairness.trials import cards_in
 from replay.fairness.unseen import Unseen
-from replay.fairness.watch import Record, Watch, Workings, alarms_under
 
 BLOCKS_PER_SNAPSHOT = 20
 TABLES = (MONITORS, MONITOR_BLOCKS, MONITOR_SHOES, MONITOR_DAYS)

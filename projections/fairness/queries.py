@@ -17,9 +17,9 @@ from projections.db.columns import from_json, unindexed
 from projections.fairness.projection import Moment
 from projections.fairness.tables import MONITOR_BLOCKS, MONITORS
 from replay.fairness.catalogue import IMPOSSIBLE, MAIN_RETURN, Test, is_of_a_return, tests_under
+from replay.fairness.e_values import TOLERANCE
+from replay.fairness.monitor import ROUNDS_PER_LOOK, Record, p_of
 from replay.fairness.sums import UNIT, Sums
-from replay.fairness.wagers import TOLERANCE
-from replay.fairness.watch import ROUNDS_PER_LOOK, Record, p_of
 
 Status = Literal["alarm", "no alarm", "not run"]
 

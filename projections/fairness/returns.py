@@ -14,9 +14,9 @@ from projections.db.columns import from_json
 from projections.db.rollups import ALL_TIME, DAY, Period
 from projections.fairness.queries import Scope
 from projections.fairness.tables import MONITOR_BLOCKS, MONITOR_DAYS
+from replay.fairness.monitor import ROUNDS_PER_LOOK
 from replay.fairness.returns import Return, returns_of
 from replay.fairness.sums import Sums, add_all
-from replay.fairness.watch import ROUNDS_PER_LOOK
 
 Step = Literal["day", "month"]
 By = Literal["table", "ruleset"]

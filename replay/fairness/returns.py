@@ -10,7 +10,7 @@ from domain.rules import PAIRS, Ruleset, SideBet, side_bet_for, side_bets_of
 from domain.scoring import is_two_card_21
 from domain.side_bets import kind_of
 from domain.side_bets.returns import exact_return
-from replay.arithmetic import returned_at
+from replay.arithmetic import payout_at
 from replay.fairness.sums import Sums, add_to
 
 _FIRST_BETS = ("main", "insurance", PAIRS)  # Other side bets follow these, by name.
@@ -42,7 +42,7 @@ def money_in(record: RoundRecord, rules: Ruleset) -> Sums:
         elif bet:
             won = bet.paid or 0
             if box.paid_includes_insurance and is_two_card_21(record.dealer):
-                won = returned_at(rules, bet.stake, rules.insurance_pays)
+                won = payout_at(rules, bet.stake, rules.insurance_pays)
                 net -= won
             _pool(pooled, insurance, bet.stake, won - bet.stake)
         _pool(pooled, main, box.bet, net)

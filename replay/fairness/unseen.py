@@ -6,8 +6,8 @@ Burnt cards and those of missing rounds count as unseen. All chances are in UNIT
 from collections.abc import Iterable
 
 from domain.cards import EVERY_CARD, RANKS, SUITS, UNKNOWN_TEN, Card
-from replay.fairness.rows import TOTAL, Packed, mask_of, number_at, numbers_in, one_at, row_of
 from replay.fairness.sums import UNIT
+from replay.fairness.vectors import TOTAL, Packed, element_at, mask_of, pack, unit_vector, unpack
 
 ACE, TEN = 0, 9  # Indexes among the values.
 TENS = "TJQK"
@@ -20,7 +20,7 @@ SUIT_INDEX = {rank + suit: index for rank in RANKS for index, suit in enumerate(
 
 
 def _mask_and_one(index: int | None) -> tuple[int, Packed]:
-    return (0, 0) if index is None else (mask_of([index]), one_at(index))
+    return (0, 0) if index is None else (mask_of([index]), unit_vector(index))
 
 
 # For its value, ten-value rank and suit in turn: the mask that selects the card's count, and the
@@ -31,9 +31,9 @@ _MASKS_AND_ONES = {
     + _mask_and_one(SUIT_INDEX.get(card))
     for card in EVERY_CARD
 }
-_ONE_OF_VALUE = [one_at(value) for value in range(TEN + 1)]
-_VALUES_OF_A_DECK = row_of([4] * 9 + [16])
-_ONE_OF_EACH = row_of([1] * 4)
+_ONE_OF_VALUE = [unit_vector(value) for value in range(TEN + 1)]
+_VALUES_OF_A_DECK = pack([4] * 9 + [16])
+_ONE_OF_EACH = pack([1] * 4)
 _EQUAL_CHANCES = _ONE_OF_EACH * (UNIT // 4)
 
 
@@ -87,16 +87,16 @@ class Unseen:
 
     def chance_of(self, value: int) -> int:
         """Return the chance that the next card has the value with this index."""
-        return number_at(self._values, value) * (UNIT // (self._values & TOTAL or 1))
+        return element_at(self._values, value) * (UNIT // (self._values & TOTAL or 1))
 
     def chances_of_rank(self, rank: str) -> tuple[int, int, int, int]:
         """Return the chances that the next card is this rank's spade, heart, diamond or club."""
         chance, suits = self.chance_of(VALUE_INDEX[rank]), self._suits[rank]
         if rank in TENS:
-            share = number_at(self._tens, TEN_INDEX[rank]) * (UNIT // (self._tens & TOTAL or 1))
+            share = element_at(self._tens, TEN_INDEX[rank]) * (UNIT // (self._tens & TOTAL or 1))
             chance = chance * share // UNIT
         by_suit = suits * (UNIT // (suits & TOTAL or 1) * chance)
-        spade, heart, diamond, club = numbers_in(by_suit, 4)
+        spade, heart, diamond, club = unpack(by_suit, 4)
         return spade // UNIT, heart // UNIT, diamond // UNIT, club // UNIT
 
     def chances_after_peek(self, hole_is_not: int) -> Packed:
@@ -107,12 +107,12 @@ class Unseen:
         if self._is_infinite:
             return self._values * (UNIT // (self._values & TOTAL))
         per_card = UNIT // max((self._values & TOTAL) - 1, 1)
-        hole = numbers_in(self.chances_of_hole_card(hole_is_not), TEN + 1)
-        return self._values * per_card - row_of([chance * per_card // UNIT for chance in hole])
+        hole = unpack(self.chances_of_hole_card(hole_is_not), TEN + 1)
+        return self._values * per_card - pack([chance * per_card // UNIT for chance in hole])
 
     def chances_of_hole_card(self, is_not: int) -> Packed:
         """Return the chance of each value for a hole card that is known not to have one value."""
-        values = self._values - number_at(self._values, is_not) * _ONE_OF_VALUE[is_not]
+        values = self._values - element_at(self._values, is_not) * _ONE_OF_VALUE[is_not]
         if not values:
             raise ImpossibleCardError
         return values * (UNIT // (values & TOTAL))

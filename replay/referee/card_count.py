@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from domain.cards import EVERY_CARD, SUIT_NAMES, UNKNOWN_TEN, Card, card_name, rank_in_plural
 from domain.events import CardDealt, Event, RoundClosed, RoundVoided
-from replay.case import Review
+from replay.review import Review
 
 
 def _groups_of(card: Card) -> list[str]:

@@ -5,10 +5,10 @@ from typing import get_args
 from domain.events import Action
 from domain.rounds.record import BoxRecord
 from domain.scoring import count
-from replay.case import Review
 from replay.referee.decisions import breach_in_decision
 from replay.referee.hands import Hand
 from replay.referee.splits import breach_in_split_cards
+from replay.review import Review
 
 _BESIDES_STAND_AND_SPLIT: tuple[Action, ...] = ("hit", "double", "surrender", "even-money")
 
@@ -28,7 +28,7 @@ def legal_actions(review: Review, box: BoxRecord, number: int) -> list[Action]:
     legal = [
         action
         for action in _BESIDES_STAND_AND_SPLIT
-        if not breach_in_decision(review, hand, action, previous, held=len(cards))
+        if not breach_in_decision(review, hand, action, previous, card_count=len(cards))
     ]
     first_cards = [other.cards[0] for other in box.hands if other.cards]
     may_split = len(cards) == 2 and not made and not review.ended_at_peek

@@ -3,9 +3,9 @@
 from msgspec import Struct
 
 from domain.scoring import count, total_in_words
-from replay.case import Review
 from replay.referee.decisions import is_played_out
 from replay.referee.hands import Hand
+from replay.review import Review
 
 
 class DealerHand(Struct, gc=False):
@@ -29,14 +29,14 @@ def check_dealer(review: Review, boxes: list[list[Hand]], has_live_side_bet: boo
     if len(cards) < 2 and review.record.status != "open" and (review.must_peek or not cards):
         review.unchecked.add("ranks")  # Whether there was to be any play rests on an unseen card.
     has_live_hand, best = _best_hand(boxes)
-    for held in range(2, len(cards) + 1):
-        total, is_soft = count(cards[:held])
-        drew = held < len(cards)
+    for card_count in range(2, len(cards) + 1):
+        total, is_soft = count(cards[:card_count])
+        drew = card_count < len(cards)
         if not _must_draw(review, total, is_soft, best):
             if drew:
-                review.report("dealer", "dealer", _overdraw_in_words(review, held, best))
-            return DealerHand(total, card_count=held, overdrew=drew)
-        if drew and held == 2 and review.at_built_in_table and not has_live_hand:
+                review.report("dealer", "dealer", _overdraw_in_words(review, card_count, best))
+            return DealerHand(total, card_count=card_count, overdrew=drew)
+        if drew and card_count == 2 and review.at_built_in_table and not has_live_hand:
             review.report("dealer", "dealer", "The dealer drew, though no hand depended on him.")
     if review.is_settled and (has_live_hand or has_live_side_bet):
         review.report("dealer", "dealer", _early_stand_in_words(review, best, has_live_hand))
@@ -88,8 +88,8 @@ def _must_draw(review: Review, total: int, is_soft: bool, best: int) -> bool:
             return total < best
 
 
-def _overdraw_in_words(review: Review, held: int, best: int) -> str:
-    drew = f"The dealer drew on {total_in_words(review.dealer_cards[:held])}"
+def _overdraw_in_words(review: Review, card_count: int, best: int) -> str:
+    drew = f"The dealer drew on {total_in_words(review.dealer_cards[:card_count])}"
     if review.rules.dealer != "match-best-hand":
         return f"{drew}, where he must stop."
     if not best:

@@ -1,8 +1,8 @@
 """Add up what each player of a faulty round is owed, or was overpaid."""
 
 from domain.money import Currency
-from replay.case import Review
 from replay.referee.side_bets import NO_RULES
+from replay.review import Review
 from replay.verdict import Debt, Settlement
 
 

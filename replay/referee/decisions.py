@@ -3,9 +3,9 @@
 from domain.events import Action
 from domain.rounds.record import BoxRecord
 from domain.scoring import count, total_in_words
-from replay.case import Review
 from replay.referee.hands import Breach, Hand
 from replay.referee.splits import breach_in_splits
+from replay.review import Review
 
 _PAST_TENSE = {
     "hit": "hit",
@@ -48,35 +48,37 @@ def _breach_in_hand(review: Review, hand: Hand) -> Breach | None:
             had = "one card" if cards else "no cards"
             return Breach("deal", f"The hand was played with {had}, and two come first.")
         return None
-    held = 2
+    card_count = 2
     previous: Action | None = None
     for action in actions:
-        if held > len(cards):
+        if card_count > len(cards):
             return _unexplained_cards(hand)
-        if breach := breach_in_decision(review, hand, action, previous, held):
+        if breach := breach_in_decision(review, hand, action, previous, card_count):
             return breach
-        held += action in ("hit", "double")
+        card_count += action in ("hit", "double")
         previous = action
     # An unfinished round may still be waiting for the card that its last decision asked for.
-    if held < len(cards) or (held > len(cards) and review.is_settled):
+    if card_count < len(cards) or (card_count > len(cards) and review.is_settled):
         return _unexplained_cards(hand)
     # Other systems often leave the last stand out, and the built-in table never does.
     if (
         review.at_built_in_table
         and review.is_settled
         and previous not in _FINAL_ACTIONS
-        and not _ends_by_itself(review, hand, held)
+        and not _ends_by_itself(review, hand, card_count)
     ):
         return Breach("turn", f"Play moved on from {total_in_words(cards)} without a decision.")
     return None
 
 
 def breach_in_decision(
-    review: Review, hand: Hand, action: Action, previous: Action | None, held: int
+    review: Review, hand: Hand, action: Action, previous: Action | None, card_count: int
 ) -> Breach | None:
-    """Return why the hand could not take `action` when it held its first `held` cards, if so."""
+    """Return why the hand could not take `action` on its first `card_count` cards, if so."""
     cards = hand.cards
-    total, is_soft = (hand.total, hand.is_soft) if held == len(cards) else count(cards[:held])
+    total, is_soft = (
+        (hand.total, hand.is_soft) if card_count == len(cards) else count(cards[:card_count])
+    )
     if action == "stand":
         if previous == "stand":
             return Breach("turn", "The hand stood after it had already stood.")
@@ -91,17 +93,17 @@ def breach_in_decision(
         message = f"The hand {did} after it had {_PARTICIPLE[previous]}."
         return Breach(_FINAL_ACTIONS[previous], message)
     if action == "even-money":
-        why_not = review.why_no_even_money(cards[:held], hand.is_split)
+        why_not = review.why_no_even_money(cards[:card_count], hand.is_split)
         return Breach("even_money", f"The hand {did}, but {why_not}.") if why_not else None
     if review.ended_at_peek:
         message = f"The hand {did}, but the dealer's blackjack had already ended the round."
         return Breach("peek", message)
-    if total >= 21 and not _may_play_on_21(review, hand, held):
+    if total >= 21 and not _may_play_on_21(review, hand, card_count):
         return Breach("turn", f"The hand {did} on {total}, where play moves on by itself.")
-    if review.is_charlie(held, total):
-        return Breach("charlie", f"The hand {did} on {held} cards, where a Charlie stops.")
-    if action != "hit" and held > 2:
-        message = f"The hand {did} on {held} cards, and may do so only on its first two."
+    if review.is_charlie(card_count, total):
+        return Breach("charlie", f"The hand {did} on {card_count} cards, where a Charlie stops.")
+    if action != "hit" and card_count > 2:
+        message = f"The hand {did} on {card_count} cards, and may do so only on its first two."
         return Breach(action, message)
     if action == "surrender":
         return _breach_in_surrender(review, hand)
@@ -132,8 +134,8 @@ def _breach_in_double(review: Review, hand: Hand, total: int, is_soft: bool) -> 
     return None
 
 
-def _may_play_on_21(review: Review, hand: Hand, held: int) -> bool:
-    return review.rules.play_split_21 and hand.is_split and held == 2
+def _may_play_on_21(review: Review, hand: Hand, card_count: int) -> bool:
+    return review.rules.play_split_21 and hand.is_split and card_count == 2
 
 
 def _is_one_card_ace(review: Review, hand: Hand) -> bool:
@@ -141,10 +143,10 @@ def _is_one_card_ace(review: Review, hand: Hand) -> bool:
     return hand.is_split and hand.cards[0][0] == "A" and not review.rules.hit_split_aces
 
 
-def _ends_by_itself(review: Review, hand: Hand, held: int) -> bool:
+def _ends_by_itself(review: Review, hand: Hand, card_count: int) -> bool:
     if hand.total >= 21 or review.ended_at_peek:
         return True
-    return held == 2 and _is_one_card_ace(review, hand)
+    return card_count == 2 and _is_one_card_ace(review, hand)
 
 
 def is_played_out(review: Review, hand: Hand, hands_on_box: int) -> bool:

@@ -9,7 +9,7 @@ from domain.events import Action
 from domain.rounds.record import BoxRecord, HandRecord
 from domain.scoring import count, is_two_card_21
 from replay.arithmetic import half_of
-from replay.case import Review
+from replay.review import Review
 
 
 class Hand(Struct, gc=False):

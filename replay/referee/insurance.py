@@ -1,8 +1,7 @@
 """Was insurance on offer and rightly charged, and what was it due?"""
 
 from domain.rounds.record import BoxRecord, SideBetRecord
-from replay.arithmetic import half_of, returned_at
-from replay.case import Review
+from replay.arithmetic import half_of, payout_at
 from replay.referee.dealer import DealerHand
 from replay.referee.due import (
     Due,
@@ -11,6 +10,7 @@ from replay.referee.due import (
     returned_by_a_void,
     settlement_of,
 )
+from replay.review import Review
 from replay.verdict import Settlement
 
 
@@ -59,7 +59,7 @@ def _due(review: Review, stake: int, dealer: DealerHand) -> Due:
 
 def _due_once_decided(review: Review, stake: int) -> Due:
     odds = review.rules.insurance_pays
-    won = returned_at(review.rules, stake, odds)
+    won = payout_at(review.rules, stake, odds)
     if review.dealer_blackjack is None:
         return Due("insurance", "Insurance depends on the unseen hole card", (0, won))
     if review.dealer_blackjack:

@@ -5,11 +5,11 @@ from typing import Literal
 
 from domain.rounds.record import BoxRecord
 from domain.rules import Charlie, Ties
-from replay.arithmetic import half_of, returned_at
-from replay.case import Review
+from replay.arithmetic import half_of, payout_at
 from replay.referee.dealer import DealerHand
 from replay.referee.due import Due, any_of, returned_by_a_void, settlement_of
 from replay.referee.hands import Hand
+from replay.review import Review
 from replay.verdict import Settlement
 
 
@@ -98,7 +98,7 @@ def _due(review: Review, box: BoxRecord, hand: Hand, dealer: DealerHand) -> Due:
 
 def _blackjack(review: Review, stake: int) -> Due:
     odds = review.rules.blackjack_pays
-    won = returned_at(review.rules, stake, odds)
+    won = payout_at(review.rules, stake, odds)
     tied = stake if review.rules.ties == "push" else 0
     if review.dealer_blackjack is None:
         why = f"Blackjack pays {odds} unless the unseen hole card ties it"
@@ -117,7 +117,7 @@ def _even_money(review: Review, stake: int) -> Due:
 
 
 def _charlie(review: Review, box: BoxRecord, hand: Hand, charlie: Charlie) -> Due:
-    won = returned_at(review.rules, _winning_stake(review, box, hand), charlie.pays)
+    won = payout_at(review.rules, _winning_stake(review, box, hand), charlie.pays)
     why = f"{charlie.cards} cards without a bust are a Charlie, which pays {charlie.pays}"
     if charlie.beats_blackjack or review.dealer_blackjack is False:
         return Due("charlie", why, (won,))

@@ -15,7 +15,7 @@ from domain.events import (
     InsuranceDeclined,
     SideBetPlaced,
 )
-from replay.case import Review
+from replay.review import Review
 
 # The stages of a round. A turn is (stage, box, hand), and turns must never go backwards.
 _DEAL, _INSURANCE, _PEEK, _PLAY, _DEALER = range(5)

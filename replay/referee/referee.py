@@ -8,7 +8,6 @@ from domain.events import DealerLooked, Event, RoundContested
 from domain.rounds.fold import fold, opening_of
 from domain.rounds.record import BoxRecord, RoundRecord
 from domain.rules import Ruleset
-from replay.case import Review
 from replay.referee.card_count import Excess, cards_shown, check_cards
 from replay.referee.citing import cite
 from replay.referee.dealer import DealerHand, check_dealer, saw_hole_card
@@ -20,6 +19,7 @@ from replay.referee.main_bet import merge_if_right_in_total, settle_hand, settle
 from replay.referee.order import check_order, check_peek
 from replay.referee.side_bets import has_a_live_bet_on_the_dealer, settle_side_bet
 from replay.referee.stakes import check_stakes
+from replay.review import Review
 from replay.shuffles.dealing import Dealing, check_dealing
 from replay.shuffles.seeds import SeedEvidence, check_seeds
 from replay.verdict import UNCHECKED, Outcome, Settlement, Verdict

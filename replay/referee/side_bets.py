@@ -15,8 +15,7 @@ from domain.scoring import is_two_card_21
 from domain.side_bets import best_win, kind_of
 from domain.side_bets.kind import Deal
 from domain.words import in_a_row
-from replay.arithmetic import returned_at
-from replay.case import Review
+from replay.arithmetic import payout_at
 from replay.referee.dealer import DealerHand
 from replay.referee.due import (
     Due,
@@ -25,6 +24,7 @@ from replay.referee.due import (
     returned_by_a_void,
     settlement_of,
 )
+from replay.review import Review
 from replay.verdict import Settlement
 
 # For a bet that the ruleset does not know: its settlement's `rule`, and a key of `UNCHECKED`.
@@ -95,7 +95,7 @@ def _due(review: Review, box: BoxRecord, offer: SideBet, stake: int, dealer: Dea
         bust_with = dealer.card_count if dealer.total > 21 else 0
     blackjack = review.dealer_blackjack if kind.uses_hole_card else False
     result, pays = _results(offer, tuple(cards), blackjack, bust_with, review.rules.deck_count)
-    amounts = {returned_at(review.rules, stake, odds) if odds else 0 for odds in pays}
+    amounts = {payout_at(review.rules, stake, odds) if odds else 0 for odds in pays}
     return Due(rule, f"{shown} are {result}", tuple(sorted(amounts)))
 
 

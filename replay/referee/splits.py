@@ -3,8 +3,8 @@
 from domain.cards import UNKNOWN_TEN, Card
 from domain.rules import Ruleset
 from domain.scoring import VALUE
-from replay.case import Review
 from replay.referee.hands import Breach, Hand
+from replay.review import Review
 
 
 def breach_in_splits(review: Review, hands: list[Hand]) -> Breach | None:

@@ -1,8 +1,8 @@
 """Was each opening bet within the limits, and did each hand carry the stake that its play costs?"""
 
 from domain.rounds.record import BoxRecord
-from replay.case import Review
 from replay.referee.hands import Hand
+from replay.review import Review
 
 
 def check_stakes(review: Review, box: BoxRecord, hands: list[Hand]) -> None:

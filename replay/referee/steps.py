@@ -13,8 +13,8 @@ from domain.rounds.record import BoxRecord
 from domain.rules import Ruleset
 from domain.scoring import count, total_in_words
 from domain.times import format_time
-from replay.case import Review
 from replay.referee.choices import legal_actions
+from replay.review import Review
 
 _PRESENT_TENSE = {
     "hit": "hits",
@@ -60,7 +60,7 @@ def step_json(step: Step) -> dict[str, Any]:
     }
 
 
-def tell(round_events: Sequence[Event], rules: Ruleset) -> list[Step]:
+def steps_of(round_events: Sequence[Event], rules: Ruleset) -> list[Step]:
     """Return a step for each event after the opening, and one where the hole card is turned.
 
     No step of an open round gives its hole card away.

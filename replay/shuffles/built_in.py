@@ -12,13 +12,13 @@ _SEED = re.compile("[0-9a-f]{64}")
 _WORD_VALUES = 1 << 32
 
 
-def opens(commitment: str, seed: str) -> bool:
+def is_commitment_to(commitment: str, seed: str) -> bool:
     """Whether the seed is 32 bytes in hex, and its SHA-256 is the commitment."""
     is_seed = _SEED.fullmatch(seed) is not None
     return is_seed and hashlib.sha256(bytes.fromhex(seed)).hexdigest() == commitment
 
 
-class Shuffled:
+class ShuffledShoe:
     """A shoe under a Fisher-Yates shuffle, which is carried only as far as cards are asked for."""
 
     def __init__(self, seed: str, player_seeds: Iterable[str], decks: int) -> None:

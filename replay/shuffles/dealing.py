@@ -7,8 +7,8 @@ from msgspec import Struct
 from domain.events import CardDealt, Event, RoundClosed, RoundOpened, RoundVoided
 from domain.rounds.fold import opening_of
 from domain.streams import Placed
-from replay.case import Review
-from replay.shuffles.built_in import Shuffled
+from replay.review import Review
+from replay.shuffles.built_in import ShuffledShoe
 from replay.shuffles.shoe import CommittedShoe
 
 _ROUND_ENDS = frozenset((RoundClosed, RoundVoided))
@@ -117,7 +117,7 @@ def _wrong_start(review: Review, start: int, follows: int | None, size: int) -> 
     return None
 
 
-def _wrong_card(cards: list[CardDealt], start: int, shuffled: Shuffled) -> str | None:
+def _wrong_card(cards: list[CardDealt], start: int, shuffled: ShuffledShoe) -> str | None:
     """Describe the first card that differs from the shuffle."""
     due = shuffled.cards(start, start + len(cards))
     if len(due) < len(cards):

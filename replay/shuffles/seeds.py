@@ -8,7 +8,7 @@ from msgspec import Struct
 from domain.cards import DECK, Card
 from domain.events import RoundSeeded, SeedRevealed
 from domain.rounds.record import RoundRecord
-from replay.case import Review
+from replay.review import Review
 from replay.shuffles import all_schemes
 from replay.shuffles.scheme import Draw
 

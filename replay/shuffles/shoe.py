@@ -6,7 +6,7 @@ from functools import cached_property
 
 from domain.events import PlayerSeedAdded, ShoeCommitted, ShoeRetired, ShoeShuffled
 from domain.streams import Placed
-from replay.shuffles.built_in import Shuffled, opens
+from replay.shuffles.built_in import ShuffledShoe, is_commitment_to
 
 # A shoe's events are spelt as letters, so that a pattern can state their proper order.
 _LETTERS = {ShoeCommitted: "C", PlayerSeedAdded: "p", ShoeShuffled: "S", ShoeRetired: "R"}
@@ -37,9 +37,13 @@ class CommittedShoe:
                     self.retired, self.retired_at = event, position
 
     @cached_property
-    def shuffled(self) -> Shuffled | None:
+    def shuffled(self) -> ShuffledShoe | None:
         """The order of the cards, or None until a seed that fits the commitment is revealed."""
         seed = self.retired.seed if self.retired else None
-        if seed is None or self.committed is None or not opens(self.committed.commitment, seed):
+        if (
+            seed is None
+            or self.committed is None
+            or not is_commitment_to(self.committed.commitment, seed)
+        ):
             return None
-        return Shuffled(seed, [added.seed for added in self.player_seeds], self.committed.decks)
+        return ShuffledShoe(seed, [added.seed for added in self.player_seeds], self.committed.decks)

@@ -22,9 +22,7 @@ class Approved(Struct, frozen=True, gc=False):
     player: str
     currency: Currency
     amount: int
-    earlier_rows: Sequence[
-        str
-    ] = ()  # The ids of adjustment rows from before it, which cannot pay it.
+    earlier_rows: Sequence[str] = ()  # The ids of older adjustment rows, which cannot pay it.
     reverses: int | None = None  # The position of the line that it undoes.
     finding: str = ""  # The id of the finding that it is for.
 

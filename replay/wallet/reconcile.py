@@ -51,7 +51,7 @@ class Wallet(Struct, gc=False):
     approved: dict[int, Approved] = field(default_factory=dict)  # By position.
 
 
-class Reconciled(NamedTuple):
+class Reconciliation(NamedTuple):
     findings: list[Finding]
     is_whole: bool  # Every player's money was compared with the wallet.
     payments: dict[int, Payment]  # Of each approved line, by its position.
@@ -95,7 +95,7 @@ _Accounts = dict[Currency, _Account]  # Of one player.
 _CommonDigits = dict[tuple[str, Currency], Currency]
 
 
-def hold(record: RoundRecord | None, wallet: Wallet) -> Reconciled:
+def hold(record: RoundRecord | None, wallet: Wallet) -> Reconciliation:
     """Compare a round with its wallet rows. `record` is None if that round is not recorded."""
     common = common_digits(record, wallet.rows, wallet.approved.values())
     seated = {box.player for box in record.boxes} if record else set()
@@ -116,7 +116,7 @@ def hold(record: RoundRecord | None, wallet: Wallet) -> Reconciled:
         if compared_in := common.get((line.player, line.currency)):
             payment.moved = rescaled(payment.moved, compared_in, line.currency)
             payment.unpaid = rescaled(payment.unpaid, compared_in, line.currency)
-    return Reconciled(findings, all_compared, payments)
+    return Reconciliation(findings, all_compared, payments)
 
 
 def _accounts_by_player(

@@ -34,7 +34,7 @@ from projections.runner.views import position_of
 from projections.wallet.queries import Statements, wallet_of
 from replay.referee.card_count import Excess
 from replay.referee.referee import Judgement, judge
-from replay.referee.steps import Step, step_json, tell
+from replay.referee.steps import Step, step_json, steps_of
 from replay.shuffles import all_schemes
 from replay.shuffles.dealing import Dealing
 from replay.shuffles.seeds import SeedEvidence, revealed_seed
@@ -271,7 +271,7 @@ def replay_telling(
     opened, events = telling.opened, telling.events
     judgement = judge(events, rules, in_shoe, dealing, wallet, seeds=seeds)
     replayed = Replay(
-        opened, rules, judgement, tell(events, rules), dealing.shoe if dealing else None
+        opened, rules, judgement, steps_of(events, rules), dealing.shoe if dealing else None
     )
     replayed.events = events
     replayed.server_seed = revealed_seed(judgement.record, seeds.reveals) if seeds else None

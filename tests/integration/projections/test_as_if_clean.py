@@ -47,7 +47,7 @@ def alarms(cutcard):
 def small_blocks(monkeypatch):
     """Look after every 10 rounds, so that a few dozen make several looks and snapshots."""
     for module in (
-        "replay.fairness.watch",
+        "replay.fairness.monitor",
         "projections.fairness.queries",
         "projections.fairness.returns",
     ):

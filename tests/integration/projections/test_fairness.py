@@ -19,13 +19,13 @@ from domain.side_bets.returns import exact_return
 from importers.history.json_format import history_json
 from projections.fairness import projection
 from projections.runner import views
-from replay.fairness import rows, wagers
+from replay.fairness import e_values, vectors
 from replay.fairness.catalogue import TESTS
-from replay.fairness.draws import Draws, Walk
+from replay.fairness.monitor import Record, Watch, Workings, alpha_share_of, prior_of_start
 from replay.fairness.returns import money_in, returns_of
 from replay.fairness.sums import UNIT, add_all
+from replay.fairness.trials import RoundWalker, Trials
 from replay.fairness.unseen import ImpossibleCardError, Unseen
-from replay.fairness.watch import Record, Watch, Workings, share_of, stake_on
 from tests.support.rounds import NOON, bet, box, hand, read, round_, rules, win
 from tests.support.seats import Player
 
@@ -34,8 +34,8 @@ WHY = ["--reason", "a mistake"]
 
 def walked(written, seen=(), **settings):
     """Each test's trials, what was seen, and what was expected, from one deck."""
-    ruleset, draws = rules(decks=1, **settings), Draws()
-    Walk(ruleset, Unseen(1, seen), draws).through(read(written, ruleset)[0])
+    ruleset, draws = rules(decks=1, **settings), Trials()
+    RoundWalker(ruleset, Unseen(1, seen), draws).walk(read(written, ruleset)[0])
     return {test: (n, came / UNIT, due / UNIT) for test, (n, came, due, *_) in draws.sums().items()}
 
 
@@ -57,11 +57,11 @@ def test_each_card_is_held_against_what_was_left_when_it_came():
 
 
 def test_rows_add_and_multiply_as_their_numbers_do():
-    row = rows.row_of([3, 0, 128]) * UNIT * 10**6 + rows.one_at(1)
+    row = vectors.pack([3, 0, 128]) * UNIT * 10**6 + vectors.unit_vector(1)
     numbers = (3 * 10**15, 1, 128 * 10**15)
-    assert rows.numbers_in(row, 3) == tuple(rows.number_at(row, x) for x in range(3)) == numbers
-    assert row & rows.TOTAL == sum(numbers)
-    assert rows.sum_under(rows.mask_of([1, 2]), row) == sum(numbers[1:])
+    assert vectors.unpack(row, 3) == tuple(vectors.element_at(row, x) for x in range(3)) == numbers
+    assert row & vectors.TOTAL == sum(numbers)
+    assert vectors.masked_sum(vectors.mask_of([1, 2]), row) == sum(numbers[1:])
 
 
 def test_the_last_card_after_a_look_can_only_be_the_hole_card():
@@ -94,12 +94,12 @@ def test_a_hole_card_that_nobody_needed_is_never_a_trial():
 @pytest.mark.parametrize("peek", ["never", "ace-or-ten"])
 def test_over_every_order_of_a_small_shoe_what_is_seen_is_exactly_what_is_expected(peek):
     left = ["AS", "KH", "KD", "QH", "6C", "6S", "9D"]
-    ruleset, draws = rules(decks=1, peek=peek, cut_card=1), Draws()
+    ruleset, draws = rules(decks=1, peek=peek, cut_card=1), Trials()
     seen = [card for card in DECK if card not in left]
     for order in permutations(left):
         server = Server(ruleset, Random(1), "random", logs_idle_hole_card=False, cards=list(order))
         server._choose = lambda _, cards, up: "hit" if len(cards) == 2 and up < "K" else "stand"
-        Walk(ruleset, Unseen(1, seen), draws).through(server.round())
+        RoundWalker(ruleset, Unseen(1, seen), draws).walk(server.round())
     found = draws.sums()
     assert {"dealer-busts", "player-busts", "dealer-blackjacks", "pairs-coloured"} < found.keys()
     for test, (_, came, due, *_) in found.items():
@@ -117,7 +117,7 @@ def test_no_wager_gains_on_average_in_a_fair_game(slack):
             weight *= real if x else 1 - real
         sums = [3, sum(came) * UNIT, int(sum(chances) * UNIT)]
         parts = (sums, None) if slack == 1 else (None, sums)
-        for size, grown in enumerate(wagers.growth("dealer-busts", *parts, rules())):
+        for size, grown in enumerate(e_values.e_values_of("dealer-busts", *parts, rules())):
             mean[size] += float(weight) * float(grown)
     assert 0.99 < max(mean.values()) <= 1 + 1e-9
 
@@ -130,17 +130,20 @@ def test_no_wager_on_a_return_gains_on_average():
         mean = Counter()
         for returned, chance in results.items():
             sums = [1, returned * UNIT, UNIT, (returned - 1) ** 2 * UNIT]
-            for size, grown in enumerate(wagers.growth(test, sums, None, rules())):
+            for size, grown in enumerate(e_values.e_values_of(test, sums, None, rules())):
                 mean[size] += chance * float(grown)
         assert 0.99 < max(mean.values()) <= 1
 
 
 def test_the_risk_of_a_false_alarm_is_shared_out_no_more_than_once():
     shares = (
-        share_of(b, n, x, rules()) for b in ("real", "play") for n in range(1, 500) for x in TESTS
+        alpha_share_of(b, n, x, rules())
+        for b in ("real", "play")
+        for n in range(1, 500)
+        for x in TESTS
     )
     assert 0.99 < sum(shares) <= 1
-    assert 0.99 < sum(map(stake_on, range(20_000))) <= 1
+    assert 0.99 < sum(map(prior_of_start, range(20_000))) <= 1
 
 
 def test_perfect_pairs_has_its_known_returns():

@@ -9,7 +9,7 @@ import pytest
 
 from domain.cards import DECK
 from domain.table import shuffle as table
-from replay.shuffles.built_in import Shuffled, opens
+from replay.shuffles.built_in import ShuffledShoe, is_commitment_to
 from tests.support.manual import example
 
 
@@ -17,13 +17,13 @@ def test_the_manuals_test_vector_is_what_both_deal():
     vector = dict(re.findall(r"^(\w[^:\n]*): +(.*)$", example("docs/shuffles.md", "text"), re.M))
     seed, decks = vector["seed"], int(vector["decks"])
     assert table.commitment_to(bytes.fromhex(seed)) == vector["commitment"]
-    assert opens(vector["commitment"], seed)
+    assert is_commitment_to(vector["commitment"], seed)
     for seeds, name in (
         ([], "no seeds"),
         ([vector["first seed"], vector["second seed"]], "both seeds"),
     ):
         cards = table.shuffle(bytes.fromhex(seed), seeds, decks)
-        assert cards == Shuffled(seed, seeds, decks).cards(0, 999)
+        assert cards == ShuffledShoe(seed, seeds, decks).cards(0, 999)
         assert " ".join([*cards[:12], "...", *cards[-3:]]) == vector[f"cards, {name}"]
 
 
@@ -32,7 +32,7 @@ def test_both_give_the_same_shoe_and_it_holds_every_card(decks):
     random = Random(decks)
     seed, player_seeds = random.randbytes(32), ["é", "x y"][: decks % 3]
     cards = table.shuffle(seed, player_seeds, decks)
-    shuffled = Shuffled(seed.hex(), player_seeds, decks)
+    shuffled = ShuffledShoe(seed.hex(), player_seeds, decks)
     assert (shuffled.cards(30, 40), shuffled.cards(0, 999)) == (cards[30:40], cards)
     assert sorted(cards) == sorted(DECK * decks)
 
@@ -48,8 +48,8 @@ def test_both_pass_over_the_words_that_would_favour_small_numbers(monkeypatch):
     words = [2**32 - 1, limit, limit - 1]
     assert table.below(52, iter(words)) == 51
     unread = iter(words)
-    monkeypatch.setattr(Shuffled, "_word", lambda _: next(unread))
-    assert Shuffled("00" * 32, [], 1).cards(0, 1) == [DECK[51]]
+    monkeypatch.setattr(ShuffledShoe, "_word", lambda _: next(unread))
+    assert ShuffledShoe("00" * 32, [], 1).cards(0, 1) == [DECK[51]]
 
 
 def test_every_card_is_as_likely_at_every_place():
@@ -66,4 +66,4 @@ def test_every_card_is_as_likely_at_every_place():
     "seed", ["", "00" * 31, "00" * 33, "zz" * 32, "00" * 32 + "\n", "00 " * 32]
 )
 def test_a_seed_is_exactly_32_bytes_of_hex(seed):
-    assert not opens(table.commitment_to(bytes(32)), seed)
+    assert not is_commitment_to(table.commitment_to(bytes(32)), seed)

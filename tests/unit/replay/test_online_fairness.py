@@ -12,9 +12,9 @@ from domain.side_bets import win_on
 from domain.side_bets.kind import Deal
 from replay.fairness.catalogue import TESTS
 from replay.fairness.catalogue import tests_under as catalogue_of
+from replay.fairness.monitor import Record, Watch, Workings, alpha_share_of
 from replay.fairness.sums import UNIT
 from replay.fairness.unseen import Unseen
-from replay.fairness.watch import Record, Watch, Workings, share_of
 from tests.support.online import ONLINE, online
 from tests.support.rounds import rules
 from tests.support.supplier_files import as_file, liqd_bet, liqd_capture, stake_bet
@@ -82,7 +82,7 @@ def test_infinite_decks_give_every_card_the_same_chances():
 
 def test_side_bets_divide_their_tables_share_and_leave_other_rulesets_alone():
     def shares(ruleset):
-        return [share_of("real", 1, test, ruleset) for test in catalogue_of(ruleset)]
+        return [alpha_share_of("real", 1, test, ruleset) for test in catalogue_of(ruleset)]
 
     assert catalogue_of(rules()) == TESTS
     assert float(sum(shares(ONLINE))) == pytest.approx(float(sum(shares(rules()))))

@@ -23,7 +23,7 @@ from projections.queries.verdicts import verdicts
 from replay.findings.causes import causes
 from replay.findings.claims import claims_of
 from replay.referee.referee import judge
-from replay.referee.steps import tell
+from replay.referee.steps import steps_of
 from service.core.home import scratch_home
 from service.imports.importer import importing
 from service.integrity.verify import verify
@@ -104,7 +104,7 @@ def test_the_choices_that_a_replay_shows_are_those_that_the_table_offered(rulese
     legal_actions = Round.legal_actions
     with patch.object(Round, "legal_actions", spy):
         rounds = list(rounds_of(ruleset, seed, 10))
-    steps = [step for events in rounds for step in tell(events, ruleset)]
+    steps = [step for events in rounds for step in steps_of(events, ruleset)]
     shown = [x.choices for x in steps if x.chosen and x.chosen not in ("insure", "decline")]
     assert list(map(sorted, shown)) == list(map(sorted, offered))
 
@@ -172,7 +172,7 @@ def test_a_round_is_recorded_as_it_happened_however_wrong_it_is(written, ruleset
     events = [stored.decode("s", 1, *stored.encode(x)) for x in imported(record, ruleset)]
     judgement = judge(events, ruleset)
     assert judgement.record == record
-    steps = tell(events, ruleset)
+    steps = steps_of(events, ruleset)
     assert len(steps) >= len(events) - 1
     felt = felt_of(events, steps)
     for box in record.boxes:

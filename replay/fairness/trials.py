@@ -12,7 +12,7 @@ from domain.rounds.record import BoxRecord, HandRecord, RoundRecord, SideBetReco
 from domain.rules import Ruleset, SideBet
 from domain.scoring import count, is_two_card_21
 from domain.side_bets import kind_of
-from replay.arithmetic import returned_at
+from replay.arithmetic import payout_at
 from replay.fairness.catalogue import (
     PAIR_TESTS,
     PAIRS_RETURN,
@@ -21,10 +21,10 @@ from replay.fairness.catalogue import (
     VALUE_TESTS,
     WINS_OF,
 )
-from replay.fairness.rows import Packed, mask_of, number_at, numbers_in, sum_under
 from replay.fairness.side_bets import first_box_of_each, is_decided_by_the_deal, trial_of
 from replay.fairness.sums import UNIT, Sums, add_to
 from replay.fairness.unseen import ACE, SUIT_INDEX, TEN, TEN_INDEX, VALUE_INDEX, Unseen
+from replay.fairness.vectors import Packed, element_at, mask_of, masked_sum, unpack
 
 # In these tables, a value is given by its index.
 _COMPLETES_BLACKJACK = {ACE: TEN, TEN: ACE}
@@ -56,7 +56,7 @@ def cards_in(record: RoundRecord) -> list[Card]:
     return cards + record.dealer
 
 
-class Draws:
+class Trials:
     """Collects the trials of many rounds, since adding them up in one go is far quicker."""
 
     def __init__(self) -> None:
@@ -81,7 +81,7 @@ class Draws:
             for card in copies.keys() & index_of:
                 counts[index_of[card]] += copies[card]
             if trials := sum(counts):
-                expectations = numbers_in(chances, len(tests))
+                expectations = unpack(chances, len(tests))
                 for test, observed, expected in zip(tests, counts, expectations, strict=True):
                     by_test[test] = [trials, observed * UNIT, expected]
         return by_test
@@ -100,14 +100,14 @@ class Draws:
         add_to(self._returns, test, (1, observed, expected, (observed - expected) ** 2 // UNIT))
 
 
-class Walk:
+class RoundWalker:
     """Takes one round's cards out of `unseen`, and adds the trials that they make to `trials`."""
 
-    def __init__(self, rules: Ruleset, unseen: Unseen, trials: Draws) -> None:
+    def __init__(self, rules: Ruleset, unseen: Unseen, trials: Trials) -> None:
         self._rules, self._unseen, self._trials = rules, unseen, trials
         self._hole_is_not: int | None = None  # The value that a peek has ruled out.
 
-    def through(self, record: RoundRecord, tests_dealer: bool = True) -> None:
+    def walk(self, record: RoundRecord, tests_dealer: bool = True) -> None:
         """Go through the round. Raise ImpossibleCardError at a card that the shoe cannot hold.
 
         Without `tests_dealer`, the dealer's cards leave the shoe and make no trials.
@@ -175,7 +175,7 @@ class Walk:
         else:
             chances = self._draw(second)
         if (wanted := _COMPLETES_BLACKJACK.get(VALUE_INDEX[first])) is not None:
-            chance = number_at(chances, wanted)
+            chance = element_at(chances, wanted)
             self._trials.add_outcome("player-blackjacks", chance, VALUE_INDEX[second] == wanted)
 
     def _side_bet(self, bet: SideBet, before: tuple[Card, ...], card: Card) -> None:
@@ -246,10 +246,10 @@ class Walk:
         for card in cards[2:]:
             chances, value = self._draw(card), VALUE_INDEX[card]
             if 12 <= hard <= 20:
-                chance = sum_under(_MASK_OF_BUSTS[hard], chances)
+                chance = masked_sum(_MASK_OF_BUSTS[hard], chances)
                 self._trials.add_outcome(bust_test, chance, value >= 21 - hard)
             if is_double:
-                self._trials.add_outcome("double-tens", number_at(chances, TEN), value == TEN)
+                self._trials.add_outcome("double-tens", element_at(chances, TEN), value == TEN)
             hard, is_double = hard + value + 1, False
 
     def _hole_card(self, up_card: Card, hole: Card) -> None:
@@ -261,9 +261,11 @@ class Walk:
         else:
             chances = self._draw(hole)
             if (wanted := _COMPLETES_BLACKJACK.get(up_value)) is not None:
-                trials.add_outcome("dealer-blackjacks", number_at(chances, wanted), value == wanted)
-        trials.add_outcome("hole-card-tens", number_at(chances, TEN), value == TEN)
-        chance_of_17 = sum_under(_MASK_OF_17S[up_value], chances)
+                trials.add_outcome(
+                    "dealer-blackjacks", element_at(chances, wanted), value == wanted
+                )
+        trials.add_outcome("hole-card-tens", element_at(chances, TEN), value == TEN)
+        chance_of_17 = masked_sum(_MASK_OF_17S[up_value], chances)
         trials.add_outcome("hole-card-17s", chance_of_17, value in _MAKES_17[up_value])
 
 
@@ -284,7 +286,7 @@ def _first_two_cards(record: RoundRecord) -> list[tuple[BoxRecord, Card, Card]] 
 def _pair_payments(rules: Ruleset, stake: int) -> tuple[int, ...]:
     """Return what a mixed, a coloured and a perfect pair pay, if the game has the bet."""
     tiers = (rules.pairs.mixed, rules.pairs.coloured, rules.pairs.perfect) if rules.pairs else ()
-    return tuple(returned_at(rules, stake, odds) for odds in tiers)
+    return tuple(payout_at(rules, stake, odds) for odds in tiers)
 
 
 def _has_a_live_hand(record: RoundRecord, rules: Ruleset) -> bool:

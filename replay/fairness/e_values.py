@@ -36,7 +36,7 @@ class Bounds(NamedTuple):
     above: int
 
 
-def growth(
+def e_values_of(
     test: str, exact: Sequence[int] | None, approximate: Sequence[int] | None, rules: Ruleset
 ) -> list[Decimal]:
     """Return a block's e-value for each of the test's alternatives. Call this under ARITHMETIC.

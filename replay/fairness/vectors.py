@@ -15,25 +15,25 @@ _BITS = 64
 TOTAL = (1 << _BITS) - 1  # `vector & TOTAL` is the sum of its elements.
 
 
-def row_of(numbers: Sequence[int]) -> Packed:
+def pack(numbers: Sequence[int]) -> Packed:
     """Pack the numbers into a vector."""
     elements = _layout(len(numbers)).pack(*numbers)
     return int.from_bytes(elements, "little") << _BITS | sum(numbers)
 
 
-def numbers_in(vector: Packed, length: int) -> tuple[int, ...]:
+def unpack(vector: Packed, length: int) -> tuple[int, ...]:
     """Unpack a vector of `length` elements."""
     layout = _layout(length)
     return layout.unpack((vector >> _BITS).to_bytes(layout.size, "little"))
 
 
-def number_at(vector: Packed, index: int) -> int:
+def element_at(vector: Packed, index: int) -> int:
     return vector >> _BITS * (index + 1) & TOTAL
 
 
-def one_at(index: int) -> Packed:
+def unit_vector(index: int) -> Packed:
     """Return the vector that is 1 at this index, and 0 elsewhere."""
-    return row_of([0] * index + [1])
+    return pack([0] * index + [1])
 
 
 def mask_of(indexes: Iterable[int]) -> int:
@@ -41,7 +41,7 @@ def mask_of(indexes: Iterable[int]) -> int:
     return sum(TOTAL << _BITS * (index + 1) for index in set(indexes))
 
 
-def sum_under(mask: int, vector: Packed) -> int:
+def masked_sum(mask: int, vector: Packed) -> int:
     """Add up the elements that the mask keeps.
 
     They are digits in base 2**64, and a number modulo one less than its base is its digit sum.

@@ -16,12 +16,12 @@ from domain.rounds.record import RoundRecord
 from domain.rules import Ruleset, side_bet_for
 from domain.side_bets.returns import exact_return
 from replay.fairness.catalogue import IMPOSSIBLE, MAIN_RETURN, RETURN_OF, tests_under
-from replay.fairness.draws import Draws, Walk, cards_in
+from replay.fairness.e_values import ARITHMETIC, bounds_of, e_values_of
 from replay.fairness.returns import money_in
 from replay.fairness.side_bets import first_box_of_each
 from replay.fairness.sums import UNIT, Sums, add_all
+from replay.fairness.trials import RoundWalker, Trials, cards_in
 from replay.fairness.unseen import ImpossibleCardError, Unseen
-from replay.fairness.wagers import ARITHMETIC, bounds_of, growth
 
 ROUNDS_PER_LOOK = 100
 ALPHA = Decimal("0.01")  # The chance that fair games ever raise any alarm, at most.
@@ -54,16 +54,17 @@ class Record(Struct):
 class Workings(Struct):
     """What else a monitor needs in order to resume. The views store this."""
 
-    exact: Sums = field(default_factory=dict)  # The exact trials of the unfinished block.
-    loose: Sums = field(default_factory=dict)  # Its approximate trials.
+    # The trials of the unfinished block.
+    exact: Sums = field(default_factory=dict)
+    approximate: Sums = field(default_factory=dict, name="loose")
     # By test and alternative: the best weighted product of e-values, and the block it started in.
-    wagers: dict[str, list[tuple[Decimal, int]]] = field(default_factory=dict)
+    products: dict[str, list[tuple[Decimal, int]]] = field(default_factory=dict, name="wagers")
     last_time: datetime | None = None  # Of the round before.
     last_dealer: list[Card] = field(default_factory=list)  # The last hand that had a hole card.
 
 
 @lru_cache(maxsize=4096)
-def share_of(book: Book, number: int, test: str, rules: Ruleset) -> Decimal:
+def alpha_share_of(book: Book, number: int, test: str, rules: Ruleset) -> Decimal:
     """Return the share of ALPHA that goes to one test of a book's monitor with this number.
 
     Over both books, all tests and any number of monitors from 1 up, the shares add up to 1.
@@ -75,7 +76,7 @@ def share_of(book: Book, number: int, test: str, rules: Ruleset) -> Decimal:
         return of_monitor * tests[test].weight / all_weights
 
 
-def stake_on(block: int) -> Decimal:
+def prior_of_start(block: int) -> Decimal:
     """Return the prior weight on a fault that starts in this block. All of them add up to 1."""
     if block == 0:
         return Decimal("0.5")
@@ -94,7 +95,7 @@ class Watch:
     ) -> None:
         self.rules, self.record = rules, record
         self._book, self._number, self._state = book, number, workings
-        self._exact, self._approximate = Draws(), Draws()
+        self._exact, self._approximate = Trials(), Trials()
 
     @property
     def block(self) -> int:
@@ -104,8 +105,8 @@ class Watch:
     def workings(self) -> Workings:
         """Return the state to resume from, with all trials so far added into it."""
         add_all(self._state.exact, self._exact.sums())
-        add_all(self._state.loose, self._approximate.sums())
-        self._exact, self._approximate = Draws(), Draws()
+        add_all(self._state.approximate, self._approximate.sums())
+        self._exact, self._approximate = Trials(), Trials()
         return self._state
 
     def take(self, round_: RoundRecord, shoe: Unseen | None) -> tuple[Sums, bool]:
@@ -126,13 +127,13 @@ class Watch:
         tests_dealer = bool(state.last_dealer) and not is_a_repeat  # Some never log a hole card.
         try:
             if has_fresh_shoe:
-                Walk(rules, Unseen(rules.deck_count), self._exact).through(round_, tests_dealer)
+                RoundWalker(rules, Unseen(rules.deck_count), self._exact).walk(round_, tests_dealer)
             elif shoe and not is_out_of_order:
-                Walk(rules, shoe, self._exact).through(round_, tests_dealer)
+                RoundWalker(rules, shoe, self._exact).walk(round_, tests_dealer)
             else:
                 results.without_shoe += 1
                 assumed_shoe = Unseen(rules.deck_count)
-                Walk(rules, assumed_shoe, self._approximate).through(round_, tests_dealer)
+                RoundWalker(rules, assumed_shoe, self._approximate).walk(round_, tests_dealer)
                 if shoe:
                     shoe.take_all(cards_in(round_))
         except ImpossibleCardError:
@@ -151,7 +152,7 @@ class Watch:
                 self._analyse(self.block - 1)
         return money, fits
 
-    def _add_side_bet_returns(self, round_: RoundRecord, trials: Draws) -> None:
+    def _add_side_bet_returns(self, round_: RoundRecord, trials: Trials) -> None:
         """Add what each named side bet returned, beside its expected return from a fresh shoe."""
         for offer, index in first_box_of_each(round_, self.rules).items():
             bets = round_.boxes[index].other_bets
@@ -177,28 +178,28 @@ class Watch:
 
     def _analyse(self, block: int) -> None:
         """Multiply a finished block's e-values into each test's products, and check for alarms."""
-        state, prior = self.workings(), stake_on(block)
-        exact, approximate = state.exact, state.loose
+        state, prior = self.workings(), prior_of_start(block)
+        exact, approximate = state.exact, state.approximate
         for test in tests_under(self.rules):
             if test not in exact and test not in approximate:
                 continue
-            e_values = growth(test, exact.get(test), approximate.get(test), self.rules)
-            products = state.wagers.get(test) or [(prior, block)] * len(e_values)
+            e_values = e_values_of(test, exact.get(test), approximate.get(test), self.rules)
+            products = state.products.get(test) or [(prior, block)] * len(e_values)
             # Only the best start is kept, as in CUSUM. That can only lower the sum over all starts.
-            state.wagers[test] = [
+            state.products[test] = [
                 (product * e_value, start) if product >= prior else (prior * e_value, block)
                 for (product, start), e_value in zip(products, e_values, strict=True)
             ]
-            self._check_for_alarm(test, state.wagers[test], block)
+            self._check_for_alarm(test, state.products[test], block)
         add_all(add_all(self.record.totals, exact), approximate)
-        state.exact, state.loose = {}, {}
+        state.exact, state.approximate = {}, {}
 
     def _check_for_alarm(self, test: str, products: list[tuple[Decimal, int]], block: int) -> None:
         """Record the test's e-value, which is the mean over its alternatives, and any alarm."""
         results = self.record
         e_value = sum([product for product, _ in products], Decimal()) / len(products)
         results.peaks[test] = max(e_value, results.peaks.get(test, e_value))
-        if _is_alarming(e_value, share_of(self._book, self._number, test, self.rules)):
+        if _is_alarming(e_value, alpha_share_of(self._book, self._number, test, self.rules)):
             (_, start), earlier = max(products), results.alarms.get(test)
             if earlier is None or start > earlier.last or e_value > earlier.strength:
                 results.alarms[test] = Episode(e_value, start, block)
@@ -212,7 +213,9 @@ def _is_alarming(e_value: Decimal, alpha_share: Decimal) -> bool:
 def alarms_under(record: Record, book: Book, number: int, rules: Ruleset) -> bool:
     """Return whether any test would ever have alarmed, had the monitor had this number."""
     peaks = record.peaks.items()
-    return any(_is_alarming(peak, share_of(book, number, test, rules)) for test, peak in peaks)
+    return any(
+        _is_alarming(peak, alpha_share_of(book, number, test, rules)) for test, peak in peaks
+    )
 
 
 def p_of(record: Record, book: Book, number: int, test: str, rules: Ruleset) -> float:
@@ -220,5 +223,5 @@ def p_of(record: Record, book: Book, number: int, test: str, rules: Ruleset) -> 
     if test == IMPOSSIBLE:
         return float(not record.impossible)
     with localcontext(ARITHMETIC):
-        weighted = record.peaks.get(test, Decimal()) * share_of(book, number, test, rules)
+        weighted = record.peaks.get(test, Decimal()) * alpha_share_of(book, number, test, rules)
         return float(1 / max(weighted, Decimal(1)))
