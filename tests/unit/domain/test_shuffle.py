@@ -48,7 +48,7 @@ def test_both_pass_over_the_words_that_would_favour_small_numbers(monkeypatch):
     words = [2**32 - 1, limit, limit - 1]
     assert table.below(52, iter(words)) == 51
     unread = iter(words)
-    monkeypatch.setattr(ShuffledShoe, "_word", lambda _: next(unread))
+    monkeypatch.setattr(ShuffledShoe, "_next_word", lambda _: next(unread))
     assert ShuffledShoe("00" * 32, [], 1).cards(0, 1) == [DECK[51]]
 
 
