@@ -25,15 +25,15 @@ SideBetKind = Literal["pairs", "insurance", "other"]
 BetKind = Literal["main", "pairs", "insurance", "other"]
 Place = Literal["hand", "hole", "up", "draw"]
 TransactionType = Literal["deposit", "withdrawal", "bet", "win", "refund", "adjustment"]
-Holds = Literal["rounds", "transactions", "seeds"]
+Holds = Literal["rounds", "transactions", "seeds"]  # What an imported file contains.
 
 
 class Event(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
-    pass
+    """The base of all events. Fields that have their default are not stored."""
 
 
 class Origin(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
-    """The import, and the line of its file, that told us."""
+    """The import that an event came from, and the place in its file."""
 
     import_id: str
     line: int  # Or the row of a worksheet.
@@ -55,12 +55,12 @@ class RoundOpened(Event, frozen=True):
     shoe: str | None = None
     cards_before: int | None = None  # Dealt from the shoe in earlier rounds.
     origin: Origin | None = None  # None at the built-in table, where we saw each step happen.
-    contests: str | None = None  # The stream that stands, if this version is only evidence.
+    contests: str | None = None  # The stream in force, if this version is only evidence.
     own_rules: bool = False  # The audited file itself supplied the ruleset.
 
     @property
     def committed_shoe(self) -> str | None:
-        """Only our own table commits to its shuffles. An import may name any shoe it likes."""
+        """The shoe, if our own table dealt from it. An import may name any shoe it likes."""
         return self.shoe if self.origin is None else None
 
     def rules_in_words(self, rules: Ruleset) -> str:
@@ -125,7 +125,7 @@ class CardDealt(Event, frozen=True):
 
 
 class DealerLooked(Event, frozen=True):
-    """He checked his hole card for blackjack before play."""
+    """The dealer checked the hole card for blackjack before play."""
 
 
 class DecisionMade(Event, frozen=True):
@@ -170,7 +170,7 @@ class RoundClosed(Event, frozen=True):
 class RoundVoided(Event, frozen=True):
     reason: str
     at: Time | None = None
-    dealer_looked: bool | None = None  # At his hole card, which settles insurance.
+    dealer_looked: bool | None = None  # At the hole card, which settles insurance.
     by: str | None = None  # Who voided it, at the built-in table.
 
 
@@ -180,7 +180,7 @@ class RoundContinued(Event, frozen=True):
     origin: Origin
     recorded_at: Time
     played_at: Time | None = None
-    rests_on: tuple[str, ...] = ()  # The imports of earlier continuations. It falls with them.
+    rests_on: tuple[str, ...] = ()  # Imports of earlier continuations, which it depends on.
 
 
 class RoundContested(Event, frozen=True):
@@ -193,7 +193,7 @@ class RoundContested(Event, frozen=True):
 
 
 class VersionAccepted(Event, frozen=True):
-    """An analyst has chosen this telling of the round. That settles the conflicts before it."""
+    """An analyst has chosen this version of the round. That settles the conflicts before it."""
 
     reason: str
     at: Time
@@ -201,7 +201,7 @@ class VersionAccepted(Event, frozen=True):
 
 
 class VersionReplaced(Event, frozen=True):
-    """The telling in stream `by` was accepted. This holds unless its import is retracted."""
+    """The version in stream `by` was accepted instead, unless its import is retracted."""
 
     by: str
     import_id: str
@@ -212,7 +212,7 @@ class VersionReplaced(Event, frozen=True):
 
 
 class Contest(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
-    """The version of a transaction that stands, and how a later one departs from it."""
+    """The version of a transaction that is in force, and how a later one differs from it."""
 
     import_id: str
     differs: tuple[str, ...]
@@ -220,6 +220,8 @@ class Contest(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
 
 
 class TransactionRecorded(Event, frozen=True):
+    """One row of a wallet's statement."""
+
     source: str
     transaction: str
     type: TransactionType
@@ -231,16 +233,16 @@ class TransactionRecorded(Event, frozen=True):
     origin: Origin
     round: str | None = None
     game: str | None = None
-    contests: Contest | None = None  # Then it is only evidence.
+    contests: Contest | None = None  # If set, this row is only evidence.
 
     @property
     def imports(self) -> tuple[str, ...]:
-        """It is in force until one of these is retracted."""
+        """The imports that it depends on. It is in force until one of them is retracted."""
         return (self.origin.import_id, *([self.contests.import_id] if self.contests else []))
 
 
 class TransactionRejected(Event, frozen=True):
-    """A row that named this round could not be read, so its other rows do not tell all."""
+    """A row that named this round could not be read, so the round's rows are incomplete."""
 
     source: str
     round: str
@@ -349,13 +351,15 @@ class SeatTaken(Event, frozen=True):
 
 
 class CashierEvent(Event, frozen=True):
+    """Money paid into an account or out of it, apart from play."""
+
     book: Book
     player: str
     currency: str
     digits: Digits
     amount: Stake
     at: Time
-    balance: int | None = None  # Afterwards, where we keep the account.
+    balance: int | None = None  # Afterwards. Only for an account at the built-in table.
 
 
 class DepositMade(CashierEvent, frozen=True):

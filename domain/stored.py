@@ -5,91 +5,96 @@ from functools import lru_cache
 
 import msgspec
 
-from domain import events as e
-from domain.casework import events as d
+from domain import events
+from domain.casework import events as casework
 from domain.errors import DamagedJournalError
 
 # Once released, a topic keeps its meaning for ever. A changed shape gets the next number.
-TOPICS: dict[type[e.Event], str] = {
-    e.RoundOpened: "round-opened/1",
-    e.RoundSeeded: "round-seeded/1",
-    e.BetPlaced: "bet-placed/1",
-    e.SideBetPlaced: "side-bet-placed/1",
-    e.InsuranceDeclined: "insurance-declined/1",
-    e.StakeChanged: "stake-changed/1",
-    e.StakesDerived: "stakes-derived/1",
-    e.CardDealt: "card-dealt/1",
-    e.DealerLooked: "dealer-looked/1",
-    e.DecisionMade: "decision-made/1",
-    e.DecisionsOmitted: "decisions-omitted/1",
-    e.HandSplit: "hand-split/1",
-    e.BetSettled: "bet-settled/1",
-    e.RoundClosed: "round-closed/1",
-    e.RoundVoided: "round-voided/1",
-    e.RoundContinued: "round-continued/1",
-    e.RoundContested: "round-contested/1",
-    e.VersionAccepted: "version-accepted/1",
-    e.VersionReplaced: "version-replaced/1",
-    e.TransactionRecorded: "transaction-recorded/1",
-    e.TransactionRejected: "transaction-rejected/1",
-    e.TimeCovered: "time-covered/1",
-    e.ShoeCommitted: "shoe-committed/1",
-    e.PlayerSeedAdded: "player-seed-added/1",
-    e.ShoeShuffled: "shoe-shuffled/1",
-    e.ShoeRetired: "shoe-retired/1",
-    e.SeedRevealed: "seed-revealed/1",
-    e.TableOpened: "table-opened/1",
-    e.TableAdvanced: "table-advanced/1",
-    e.SeatTaken: "seat-taken/1",
-    e.DepositMade: "deposit-made/1",
-    e.WithdrawalMade: "withdrawal-made/1",
-    e.FundsMoved: "funds-moved/1",
-    e.RulesetAdopted: "ruleset-adopted/1",
-    e.ImportStarted: "import-started/1",
-    e.ImportFinished: "import-finished/1",
-    e.ImportRetracted: "import-retracted/1",
-    e.SandboxMarked: "sandbox-marked/1",
-    e.KeyReplaced: "key-replaced/1",
-    d.StaffActed: "staff-acted/1",
-    d.GameOffered: "game-offered/1",
-    d.GameWithdrawn: "game-withdrawn/1",
-    d.DisputeOpened: "dispute-opened/1",
-    d.DisputeRoundAdded: "dispute-round-added/1",
-    d.DisputeRoundRemoved: "dispute-round-removed/1",
-    d.DisputeAssigned: "dispute-assigned/1",
-    d.DisputeRescheduled: "dispute-rescheduled/1",
-    d.DisputeAcknowledged: "dispute-acknowledged/1",
-    d.DisputeNoted: "dispute-noted/1",
-    d.DisputeDecided: "dispute-decided/1",
-    d.DisputeReopened: "dispute-reopened/1",
-    d.AdjustmentProposed: "adjustment-proposed/1",
-    d.AdjustmentListed: "adjustment-listed/1",
-    d.AdjustmentApproved: "adjustment-approved/1",
-    d.AdjustmentDeclined: "adjustment-declined/1",
-    d.AcceptanceMade: "acceptance-made/1",
-    d.FindingAccepted: "finding-accepted/1",
-    d.FindingReopened: "finding-reopened/1",
+TOPICS: dict[type[events.Event], str] = {
+    events.RoundOpened: "round-opened/1",
+    events.RoundSeeded: "round-seeded/1",
+    events.BetPlaced: "bet-placed/1",
+    events.SideBetPlaced: "side-bet-placed/1",
+    events.InsuranceDeclined: "insurance-declined/1",
+    events.StakeChanged: "stake-changed/1",
+    events.StakesDerived: "stakes-derived/1",
+    events.CardDealt: "card-dealt/1",
+    events.DealerLooked: "dealer-looked/1",
+    events.DecisionMade: "decision-made/1",
+    events.DecisionsOmitted: "decisions-omitted/1",
+    events.HandSplit: "hand-split/1",
+    events.BetSettled: "bet-settled/1",
+    events.RoundClosed: "round-closed/1",
+    events.RoundVoided: "round-voided/1",
+    events.RoundContinued: "round-continued/1",
+    events.RoundContested: "round-contested/1",
+    events.VersionAccepted: "version-accepted/1",
+    events.VersionReplaced: "version-replaced/1",
+    events.TransactionRecorded: "transaction-recorded/1",
+    events.TransactionRejected: "transaction-rejected/1",
+    events.TimeCovered: "time-covered/1",
+    events.ShoeCommitted: "shoe-committed/1",
+    events.PlayerSeedAdded: "player-seed-added/1",
+    events.ShoeShuffled: "shoe-shuffled/1",
+    events.ShoeRetired: "shoe-retired/1",
+    events.SeedRevealed: "seed-revealed/1",
+    events.TableOpened: "table-opened/1",
+    events.TableAdvanced: "table-advanced/1",
+    events.SeatTaken: "seat-taken/1",
+    events.DepositMade: "deposit-made/1",
+    events.WithdrawalMade: "withdrawal-made/1",
+    events.FundsMoved: "funds-moved/1",
+    events.RulesetAdopted: "ruleset-adopted/1",
+    events.ImportStarted: "import-started/1",
+    events.ImportFinished: "import-finished/1",
+    events.ImportRetracted: "import-retracted/1",
+    events.SandboxMarked: "sandbox-marked/1",
+    events.KeyReplaced: "key-replaced/1",
+    casework.StaffActed: "staff-acted/1",
+    casework.GameOffered: "game-offered/1",
+    casework.GameWithdrawn: "game-withdrawn/1",
+    casework.DisputeOpened: "dispute-opened/1",
+    casework.DisputeRoundAdded: "dispute-round-added/1",
+    casework.DisputeRoundRemoved: "dispute-round-removed/1",
+    casework.DisputeAssigned: "dispute-assigned/1",
+    casework.DisputeRescheduled: "dispute-rescheduled/1",
+    casework.DisputeAcknowledged: "dispute-acknowledged/1",
+    casework.DisputeNoted: "dispute-noted/1",
+    casework.DisputeDecided: "dispute-decided/1",
+    casework.DisputeReopened: "dispute-reopened/1",
+    casework.AdjustmentProposed: "adjustment-proposed/1",
+    casework.AdjustmentListed: "adjustment-listed/1",
+    casework.AdjustmentApproved: "adjustment-approved/1",
+    casework.AdjustmentDeclined: "adjustment-declined/1",
+    casework.AcceptanceMade: "acceptance-made/1",
+    casework.FindingAccepted: "finding-accepted/1",
+    casework.FindingReopened: "finding-reopened/1",
 }
 
-_DECODERS: dict[str, Callable[[bytes], e.Event]] = {
+_DECODERS: dict[str, Callable[[bytes], events.Event]] = {
     topic: msgspec.json.Decoder(kind).decode for kind, topic in TOPICS.items()
 }
 # Apart from a hole card's nonce, the same few bodies come again and again, and events are frozen.
-_DECODERS[TOPICS[e.CardDealt]] = lru_cache(maxsize=4096)(_DECODERS[TOPICS[e.CardDealt]])
+_CARD_DEALT = TOPICS[events.CardDealt]
+_DECODERS[_CARD_DEALT] = lru_cache(maxsize=4096)(_DECODERS[_CARD_DEALT])
 _encode = msgspec.json.Encoder().encode
 
 
-def encode(event: e.Event) -> tuple[str, bytes]:
+def encode(event: events.Event) -> tuple[str, bytes]:
+    """Return an event's topic and body."""
     return TOPICS[type(event)], _encode(event)
 
 
 def leaf(stream: str, version: int, topic: str, body: bytes) -> bytes:
-    """What the seal covers: four netstrings, so that no byte can pass from one to the next."""
+    """Return the bytes that the seal covers for one event.
+
+    They are four netstrings, so that no byte can pass from one field to the next.
+    """
     return b"".join((_stream_part(stream), _middle_part(version, topic, len(body)), body, b","))
 
 
 def leaves(rows: Iterable[tuple[int, str, int, str, bytes]]) -> list[bytes]:
-    """The `leaf` of each row of position, stream, version, topic and body."""
+    """Return the `leaf` of each row of position, stream, version, topic and body."""
     return [
         b"".join((_stream_part(stream), _middle_part(version, topic, len(body)), body, b","))
         for _, stream, version, topic, body in rows
@@ -108,14 +113,16 @@ def _middle_part(version: int, topic: str, body_bytes: int) -> bytes:
     return b"%d:%b,%d:%b,%d:" % (len(number), number, len(kind), kind, body_bytes)
 
 
-def decode_all(rows: Sequence[tuple[int, str, int, str, bytes]]) -> list[e.Event]:
+def decode_all(rows: Sequence[tuple[int, str, int, str, bytes]]) -> list[events.Event]:
+    """Decode many rows, faster than by calling `decode` on each."""
     try:
         return [_DECODERS[row[3]](row[4]) for row in rows]
     except (KeyError, ValueError, TypeError, RecursionError):
-        return [decode(*row[1:]) for row in rows]  # Which says what is wrong, and where.
+        return [decode(*row[1:]) for row in rows]  # It raises, and names the event.
 
 
-def decode(stream: str, version: int, topic: str, body: bytes) -> e.Event:
+def decode(stream: str, version: int, topic: str, body: bytes) -> events.Event:
+    """Decode and validate a stored event. The stream and version are for the error message."""
     try:
         return _DECODERS[topic](body)
     except KeyError:

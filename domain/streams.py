@@ -1,8 +1,8 @@
-"""Where events go: the names of streams, and an event's place in one."""
+"""The names of streams, an event's place in one, and how a stream becomes an aggregate."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import repeat
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from msgspec import Struct
 
@@ -11,7 +11,7 @@ from domain.events import Book, Event
 DEFAULT_SOURCE = "default"
 TABLE_SOURCE = "cutcard"
 
-RoundKey = tuple[str, str]  # Its source and id.
+RoundKey = tuple[str, str]  # A round's source and id.
 
 HOME_STREAM = "home"
 ACCEPTANCE_PREFIX = "acceptance/"
@@ -26,7 +26,7 @@ TABLE_PREFIX = "table/"
 
 
 class Entry(Struct, frozen=True, gc=False):
-    """An event with its stream and version, under the names that `eventsourcing` expects."""
+    """An event with its stream and version: what `eventsourcing` calls a domain event."""
 
     originator_id: str
     originator_version: int
@@ -41,23 +41,41 @@ class Placed(NamedTuple):
 
 
 def placed_from(position: int, events: Iterable[Event]) -> list[Placed]:
-    """Events that lie one after another. This skips a NamedTuple's slow constructor."""
+    """Number consecutive events from `position`. It skips a NamedTuple's slow constructor."""
     return list(map(tuple.__new__, repeat(Placed), enumerate(events, position)))
 
 
 def entries(stream: str, events: Iterable[Event], after: int = 0) -> list[Entry]:
+    """Make the entries that add these events to a stream whose last version is `after`."""
     return [Entry(stream, version, event) for version, event in enumerate(events, after + 1)]
+
+
+Aggregate = TypeVar("Aggregate")
+
+
+def aggregate_projector(
+    mutator: Callable[[Entry, Aggregate | None], Aggregate],
+) -> Callable[[Aggregate | None, Iterable[Entry]], Aggregate | None]:
+    """Turn a mutator function into the `projector_func` that a repository's `get` takes."""
+
+    def project(aggregate: Aggregate | None, history: Iterable[Entry]) -> Aggregate | None:
+        for entry in history:
+            aggregate = mutator(entry, aggregate)
+        return aggregate
+
+    return project
 
 
 # Free text comes last in each name, and a source holds no slash, so nothing needs escaping.
 
 
-def round_stream(source: str, round_id: str, telling: int = 1) -> str:
-    """One id can be told more than once, so each telling has a stream of its own."""
-    return f"{ROUND_PREFIX}{source}/{telling}/{round_id}"
+def round_stream(source: str, round_id: str, version: int = 1) -> str:
+    """Name the stream of one version of a round. A source may send an id with other content."""
+    return f"{ROUND_PREFIX}{source}/{version}/{round_id}"
 
 
 def telling_number(stream: str) -> int:
+    """Return which version of its round a stream holds, counting from 1."""
     return int(stream.split("/")[2])
 
 
@@ -94,7 +112,10 @@ def import_stream(import_id: str) -> str:
 
 
 def retraction_stream(import_id: str) -> str:
-    """Apart from the import's own, which may still be growing and is nobody's evidence."""
+    """Name the stream of an import's retraction.
+
+    The import's own stream will not do: it may still be growing, and is part of no evidence.
+    """
     return f"retraction/{import_id}"
 
 
@@ -126,7 +147,7 @@ def acceptance_stream(acceptance: str) -> str:
     return f"{ACCEPTANCE_PREFIX}{acceptance}"
 
 
-# Who acted is a user's name, which holds no colon, or one of these.
+# An event's `by` is a user's name, which holds no colon, or is made by one of these.
 
 
 def at_the_command_line(account: str) -> str:

@@ -1,4 +1,4 @@
-"""Hash every stored event again, and hold the result against the signed head."""
+"""Hash every stored event again, and compare the result with the signed head."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
@@ -25,35 +25,40 @@ EVENTS_PER_READ = 4096
 
 @dataclass
 class Audit:
+    """What an audit found."""
+
     head: Checkpoint
     problem: str | None = None
     sound: int = 0  # How many events from the first are known to be those that were sealed.
-    hashes_are_damaged: bool = False  # Though the events are not.
+    hashes_are_damaged: bool = False  # The stored hashes are, and the events are not.
     roots: dict[int, bytes] = field(default_factory=dict)  # By size, as the events give them.
 
 
 class Auditor:
-    """Goes through the journal once, as far as it is asked to at a time."""
+    """Audits the journal in one pass, which a reader can follow through `rows_between`."""
 
     def __init__(self, tables: Tables, verifier: Verifier, sizes: Collection[int] = ()) -> None:
-        """Raises BrokenSealError if the head itself is not signed. `sizes` are for `roots`."""
+        """Check the signature on the head. The audit will note the root at each of `sizes`."""
         self._tables = tables
         self._stored_head = tables.head(count=True)
         self.head = signed_head(self._stored_head, verifier)
-        self._result, self._edge, self._sizes = Audit(self.head), Edge(), sizes
+        self._result = Audit(self.head)
+        self._edge = Edge()
+        self._sizes = sizes
         self._has_a_gap = False
         self._recent: list[Row] = []
         if 0 in sizes:
             self._result.roots[0] = self._edge.root()
 
     def rows_between(self, after: int, stop: int) -> list[Row]:
-        """For a reader that goes along. It may rely on them only once `finish` has passed them.
+        """Audit up to `stop`, and return the rows after `after`.
 
-        They are the very rows that were hashed: one read again could have been changed since.
+        They are the very rows that were hashed, since a second read could give others. The caller
+        may rely on them only once `finish` has passed them.
         """
         recent = self._recent
-        for begin, end in _steps(self._edge.size, min(stop, self.head.size), self._sizes):
-            recent += self._take(begin, end)
+        for begin, end in _ranges(self._edge.size, min(stop, self.head.size), self._sizes):
+            recent += self._hash_rows(begin, end)
         first = self._edge.size - len(recent)
         if self._has_a_gap or self._result.hashes_are_damaged or after < first:
             raise BrokenSealError(f"The audit cannot vouch for the events after {after:,}.")
@@ -61,9 +66,10 @@ class Auditor:
         return recent[: stop - after]
 
     def finish(self, progress: Progress | None = None) -> Audit:
+        """Audit the rest of the journal, and return the result."""
         result, head, stored = self._result, self.head, self._stored_head
-        for begin, end in _steps(self._edge.size, head.size, self._sizes):
-            self._take(begin, end)
+        for begin, end in _ranges(self._edge.size, head.size, self._sizes):
+            self._hash_rows(begin, end)
             if progress:
                 progress(end, head.size)
         if (self._edge.size, self._edge.root()) != (head.size, head.root):
@@ -79,8 +85,10 @@ class Auditor:
             result.sound, result.problem = 0, problem
         return result
 
-    def _take(self, after: int, stop: int) -> list[Row]:
-        edge, rows = self._edge, [] if self._has_a_gap else self._tables.rows_between(after, stop)
+    def _hash_rows(self, after: int, stop: int) -> list[Row]:
+        """Read these rows, add them to the tree, and compare its hashes with the stored ones."""
+        edge = self._edge
+        rows = [] if self._has_a_gap else self._tables.rows_between(after, stop)
         self._has_a_gap = [row[0] for row in rows] != list(range(after + 1, stop + 1))
         if self._has_a_gap:
             return []
@@ -104,33 +112,34 @@ def _unsound_database(tables: Tables) -> str | None:
 
 
 def restore_hashes(tables: LockedTables, verifier: Verifier) -> None:
-    """From the events. If those do not give the signed root, the transaction is undone."""
+    """Compute the stored hashes again from the events. Raise if they miss the signed root."""
     head, edge = signed_head(tables.head(), verifier), Edge()
     tables.clear_tiles()
-    for _, _, rows in _reads(tables, head.size):
-        tables.put_tiles(edge.extend(hashes_of(rows)))
+    for after, stop in _ranges(0, head.size):
+        tables.put_tiles(edge.extend(hashes_of(tables.rows_between(after, stop))))
     if edge.root() != head.root:
         raise BrokenSealError("The journal's events do not give its signed root.")
 
 
-def _steps(after: int, end: int, stops: Collection[int] = ()) -> Iterator[tuple[int, int]]:
+def _ranges(after: int, end: int, stops: Collection[int] = ()) -> Iterator[tuple[int, int]]:
+    """Split the positions into ranges for one read each. A range also ends at each of `stops`."""
     while after < end:
         stop = min(after + EVENTS_PER_READ, end, *(stop for stop in stops if stop > after))
         yield after, stop
         after = stop
 
 
-def _reads(tables: Tables, size: int) -> Iterator[tuple[int, int, list[Row]]]:
-    return ((after, stop, tables.rows_between(after, stop)) for after, stop in _steps(0, size))
-
-
 def _first_difference(tables: Tables, head: Checkpoint) -> tuple[int, str]:
-    """A root shows that something differs. Stored hashes show where, as far as it proves them."""
+    """Return how many events are sound, and describe the first that is not.
+
+    The root shows only that something differs. The stored hashes show where, as far as the signed
+    root proves them.
+    """
     sound = 0
     try:
         tree = Tree(head.size, head.root, tables.tile)
-        for _, stop, rows in _reads(tables, head.size):
-            for row in rows:
+        for after, stop in _ranges(0, head.size):
+            for row in tables.rows_between(after, stop):
                 if row[0] > sound + 1:
                     break
                 if row[0] != sound + 1 or hash_of(row) != tree.leaf(sound):

@@ -1,12 +1,18 @@
-"""The journal: open it, and append entries under its seal."""
+"""The journal: the `eventsourcing` application, which seals all that it saves.
 
-from collections.abc import Collection, Sequence
-from contextlib import suppress
+Load an aggregate with `repository.get(stream, projector_func=...)`, store the entries that its
+commands return with `save`, and follow new events with `notification_log`. Every event that
+these return has been proved against the seal. There is no aggregate cache and no snapshot table,
+since the seal would not cover them.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from datetime import datetime
-from functools import partial
 
-from eventsourcing.application import Application
-from eventsourcing.persistence import IntegrityError, Mapper, StoredEvent
+from eventsourcing.application import Application, Repository
+from eventsourcing.persistence import IntegrityError, Mapper, Recording, StoredEvent
 from eventsourcing.utils import Environment, EnvType
 
 from domain.errors import BrokenSealError, CutcardError
@@ -18,130 +24,203 @@ from journal.audit import Auditor, restore_hashes
 from journal.keys import KeyFileError, Keys
 from journal.mapper import EntryMapper
 from journal.reader import Reader, RowsBetween
-from journal.recorder import SealingRecorder
+from journal.recorder import SealAndStore, SealingRecorder
 from journal.seal import Seal, signed_head
 from journal.tables import LockedTables, Row
 from proofs.checkpoints import sign_checkpoint
 from proofs.merkle import EMPTY_ROOT
 
-Kinds = Collection[type[Event]]
+EventTypes = Collection[type[Event]]
 
 
 class StaleWriteError(CutcardError):
-    """Another writer added to one of the same streams first. Nothing was recorded."""
+    """Another writer recorded something that conflicts with this write. Nothing was recorded."""
 
     def __init__(self) -> None:
         super().__init__("Another writer got there first. Nothing was recorded.")
 
 
 class Journal(Application[str], Reader):
+    """A home's events. An aggregate's id is the name of its stream."""
+
     name = "cutcard"
+    log_section_size = 10_000  # The most notifications that one call may ask for.
+    recorder: SealingRecorder
+    mapper: EntryMapper
 
     def __init__(self, recorder: SealingRecorder, keys: Keys, create: bool = False) -> None:
         if create:
             _require_no_orphan_key(recorder, keys)
-        self._recorder = recorder
+        self.recorder, recorder.reader = recorder, self
         Application.__init__(self)
         Reader.__init__(self, recorder.tables, keys)
+        # For long streams in which each event carries the whole state, such as an account's.
+        # It takes the stream's last event as its snapshot, so that is proved like any other.
+        self.snapshot_repository = Repository(self.events, snapshot_store=self.events)
         if create and not recorder.table_names(self._tables):
-            self._start()
+            self._create()
         recorder.require_journal()
         self._adopt_waiting_key()
 
     def construct_env(self, name: str, env: EnvType | None = None) -> Environment:
-        # The library would add the process's environment, where a stray variable could move us.
+        # The library would add the process's environment, where a stray variable could move the
+        # journal, or turn on a cache or snapshots.
         return Environment(name, dict(env or {}))
 
     def construct_mapper(self) -> Mapper[str]:
         return EntryMapper()
 
     def construct_recorder(self) -> SealingRecorder:
-        return self._recorder
+        return self.recorder
 
-    def append(
-        self, entries: Sequence[Entry], after: int | None = None, minding: Kinds = ()
-    ) -> None:
+    def save(  # type: ignore[override]  # Our aggregates return their events, and keep none.
+        self, *entries: Entry, after: int | None = None, conflicts_with: EventTypes = ()
+    ) -> list[Recording[str]]:
         """Record all of the entries and their signed head in one transaction, or nothing.
 
-        With `after`, only if the journal still ends at that position; or, with `minding` too,
-        if no event of those kinds has come since.
+        Raises StaleWriteError if an entry's version is taken. With `after`, it also does so if
+        any event has been recorded since that position; or, with `conflicts_with` too, if an
+        event of one of those types has.
         """
+        if not entries:
+            return []
+        with _conflict_as_stale_write():
+            return super().save(_Pending(entries), seal=self._sealer(after, conflicts_with))
+
+    def append(
+        self, entries: Sequence[Entry], after: int | None = None, conflicts_with: EventTypes = ()
+    ) -> None:
+        """Do as `save` does, for bulk writes: it skips the library's `Recording` of each event."""
         if not entries:
             return
         events = list(map(self.mapper.to_stored_event, entries))
-        try:
-            self.recorder.insert_events(events, seal=partial(self._seal_and_store, after, minding))
-        except IntegrityError:
-            raise StaleWriteError from None
+        with _conflict_as_stale_write():
+            self.recorder.insert_events(events, seal=self._sealer(after, conflicts_with))
+
+    def rows_after(self, position: int, stop: int) -> list[Row]:
+        """Return the events after `position`, up to and including `stop`, in their stored form."""
+        notifications = self.notification_log.select(position + 1, limit=stop - position)
+        return [
+            (each.id, str(each.originator_id), each.originator_version, each.topic, each.state)
+            for each in notifications
+        ]
+
+    def each_of(self, kind: type[Event], batch: int = 500) -> Iterator[tuple[int, list[Entry]]]:
+        """Yield every event of one type, in batches, each with the position that it ends at."""
+        position, topics = 0, [TOPICS[kind]]
+        while notifications := self.notification_log.select(position + 1, batch, topics=topics):
+            position = notifications[-1].id
+            yield position, list(map(self.mapper.to_domain_event, notifications))
 
     def adoption_of(self, rules: Ruleset) -> list[Entry]:
-        """The entry that puts these rules in the journal, unless they are there."""
+        """Return the entry that puts these rules in the journal, or none if they are there."""
         stream = ruleset_stream(digest_of(rules))
         return [] if self.first_entry(stream) else [Entry(stream, 1, RulesetAdopted(rules))]
 
     def auditor(self, sizes: Collection[int] = ()) -> Auditor:
+        """Start an audit of the whole journal, which also notes its root at each of `sizes`."""
         return Auditor(self._tables, self.keys.verifier(), sizes)
 
     def along_with(self, audit: RowsBetween) -> Reader:
-        """A reader that leaves what it reads in order to an audit, and proves the rest itself."""
+        """Return a reader that takes its runs from an audit under way, and proves all else."""
         return Reader(self._tables, self.keys, rows_between=audit)
 
+    def audited(self, sound: int) -> Reader:
+        """Return a reader that trusts the first `sound` events, which an audit has passed.
+
+        It is for a journal whose stored hashes can no longer prove them.
+        """
+        return Reader(self._tables, self.keys, audited=sound)
+
     def unproved_rows(self, after: int, stop: int) -> list[Row]:
+        """Return rows without proving them. The caller has to have them audited."""
         return self._tables.rows_between(after, stop)
 
-    def audited(self, sound: int) -> Reader:
-        """For what an audit has found sound in a journal that can no longer prove it."""
-        return Reader(self._tables, self.keys, sound)
-
     def restore_hashes(self) -> None:
-        with self._recorder.locked() as tables:
+        """Compute the stored hashes again from the events."""
+        with self.recorder.locked() as tables:
             restore_hashes(tables, self.keys.verifier())
 
     def replace_key(self, reason: str, by: str, at: datetime) -> KeyReplaced:
+        """Make a new signing key, and record the change under that key's signature."""
         old = self.keys.verifier()
         self.keys.require_replaceable(old)
-        with self._recorder.locked() as tables:
+        with self.recorder.locked() as tables:
             seal = Seal(tables, tables.head(), old)
             version = len(Reader(tables, self.keys).read(HOME_STREAM)) + 1
             signer = self.keys.make(old.name)
-            event = KeyReplaced(str(old), str(signer.verifier), seal.signed, reason, at, by)
-            seal.extend(
-                tables, [self.mapper.to_stored_event(Entry(HOME_STREAM, version, event))], signer
+            event = KeyReplaced(
+                old_key=str(old),
+                new_key=str(signer.verifier),
+                checkpoint=seal.signed,
+                reason=reason,
+                at=at,
+                by=by,
             )
+            entry = Entry(HOME_STREAM, version, event)
+            seal.extend(tables, [self.mapper.to_stored_event(entry)], signer)
         self._adopt_waiting_key()
         return event
 
-    def _seal_and_store(
-        self, after: int | None, minding: Kinds, tables: LockedTables, events: Sequence[StoredEvent]
-    ) -> range:
-        # Against the signing key itself, and under the lock: nothing remembered is relied on.
-        signer = self.keys.signer()
-        seal = Seal(tables, tables.head(), signer.verifier)
-        if after is not None and after != seal.size:
-            since = (tables.rows_of_topic(TOPICS[kind], after, 1) for kind in minding)
-            if not minding or any(since):
-                raise StaleWriteError
-        return seal.extend(tables, events, signer)
+    def _sealer(self, after: int | None, conflicts_with: EventTypes) -> SealAndStore:
+        def seal_and_store(tables: LockedTables, events: Sequence[StoredEvent]) -> range:
+            # The head is checked afresh, under the lock and against the signing key itself.
+            signer = self.keys.signer()
+            seal = Seal(tables, tables.head(), signer.verifier)
+            if after is not None and after != seal.size:
+                topics = [TOPICS[kind] for kind in conflicts_with]
+                if not topics or tables.rows_of_topics(topics, after, limit=1):
+                    raise StaleWriteError
+            return seal.extend(tables, events, signer)
 
-    def _start(self) -> None:
-        with self._recorder.locked() as tables:
+        return seal_and_store
+
+    def _create(self) -> None:
+        with self.recorder.locked() as tables:
             # Another command may have been making the same home.
-            if not self._recorder.table_names(tables):
+            if not self.recorder.table_names(tables):
                 self.keys.require_none()
                 tables.create()
                 tables.put_head(sign_checkpoint(self.keys.make(), 0, EMPTY_ROOT))
 
     def _adopt_waiting_key(self) -> None:
+        """Put a newly made key in place, if the head is signed with it."""
         if self.keys.waiting() is None:
             return
-        with self._recorder.locked() as tables, suppress(BrokenSealError):
+        with self.recorder.locked() as tables, suppress(BrokenSealError):
             if signer := self.keys.waiting():
                 signed_head(tables.head(), signer.verifier)
                 self.keys.put_in_place(signer)
 
 
+@dataclass(frozen=True)
+class _Pending:
+    """Hands the library many entries as if they were one aggregate's pending events.
+
+    It tests each argument of `save` against a runtime protocol, which costs more than to seal it.
+    """
+
+    entries: Sequence[Entry]
+    id: str = ""
+    version: int = 0
+
+    def collect_events(self) -> Sequence[Entry]:
+        return self.entries
+
+
+@contextmanager
+def _conflict_as_stale_write() -> Iterator[None]:
+    try:
+        yield
+    except IntegrityError:
+        raise StaleWriteError from None
+
+
 def _require_no_orphan_key(recorder: SealingRecorder, keys: Keys) -> None:
-    """Refuse before a file is made. A journal is made before its keys, so look at it last."""
+    """Refuse to create a journal beside the key of another, before any file is made.
+
+    A journal is made before its keys, so the keys are looked at first.
+    """
     try:
         keys.require_none()
     except KeyFileError:

@@ -15,16 +15,19 @@ MAX_KEY_FILE_BYTES = 4096
 
 
 class KeyFileError(CutcardError):
-    pass
+    """A key file is missing, unreadable, exposed or not the right one."""
 
 
 @dataclass(frozen=True)
 class Keys:
+    """Where a journal's signing key and verifier key are kept."""
+
     signing_file: Path
     verifier_file: Path
-    trusted: Verifier | None = None  # The user's own copy, which goes before both files.
+    trusted: Verifier | None = None  # The user's own copy. It overrides both files.
 
     def signer(self) -> Signer:
+        """Read the signing key. Refuse one that other users have access to."""
         path = self.signing_file
         if not os.path.lexists(path):
             raise KeyFileError(
@@ -40,7 +43,7 @@ class Keys:
         return signer
 
     def verifier(self) -> Verifier:
-        """Reading needs no secret, but a signing key that is at hand has to agree."""
+        """Return the key that checks the seal. A signing key that is at hand has to match it."""
         if self.trusted:
             return self.trusted
         own = None
@@ -65,7 +68,7 @@ class Keys:
         return published
 
     def require_none(self) -> None:
-        """Two histories under one key look like a forgery, and may be one."""
+        """Refuse if a key file exists. Two journals under one key would look like a forgery."""
         for path in (self.signing_file, self.verifier_file):
             if os.path.lexists(path):
                 raise KeyFileError(
@@ -75,6 +78,7 @@ class Keys:
                 )
 
     def require_replaceable(self, old: Verifier) -> None:
+        """Refuse if a new key would overwrite a file that does not hold the key `old`."""
         path = self.signing_file
         if not os.path.lexists(path):
             return
@@ -93,17 +97,20 @@ class Keys:
         return self.signing_file.with_name(f"{self.signing_file.name}.new")
 
     def make(self, origin: str | None = None) -> Signer:
+        """Make a new key, and leave it waiting."""
         signer = Signer(origin or f"cutcard/{secrets.token_hex(8)}", secrets.token_bytes(KEY_BYTES))
         _write(self._waiting_file, signer.private_text(), mode=0o600)
         return signer
 
     def waiting(self) -> Signer | None:
+        """Return the key that has been made and not yet put in place, if any."""
         try:
             return _read_signer(self._waiting_file)
         except KeyFileError:
             return None
 
     def put_in_place(self, signer: Signer) -> None:
+        """Make the waiting key the journal's key."""
         _write(self.verifier_file, str(signer.verifier), mode=0o644)
         self._waiting_file.replace(self.signing_file)
         sync_folder(self.signing_file.parent)
@@ -125,7 +132,7 @@ def _read(path: Path) -> str:
 
 
 def _write(path: Path, line: str, mode: int) -> None:
-    """Whole or not at all, on disk before we return, and never open to more than `mode`."""
+    """Write the file atomically and durably, with never more permissions than `mode`."""
     try:
         handle, name = tempfile.mkstemp(dir=path.parent, prefix=f"{path.name}.")
         try:
@@ -143,6 +150,7 @@ def _write(path: Path, line: str, mode: int) -> None:
 
 
 def sync_folder(folder: Path) -> None:
+    """Flush a folder's list of files to disk, so that a new name survives a crash."""
     if os.name == "posix":
         handle = os.open(folder, os.O_RDONLY)
         try:

@@ -1,4 +1,4 @@
-"""Puts our stored form in place of the library's class paths."""
+"""The `eventsourcing` mapper: it stores our topics and JSON, in place of Python class paths."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from domain.streams import Entry
 
 class EntryMapper(Mapper[str]):
     def __init__(self) -> None:
-        super().__init__(transcoder=JSONTranscoder())  # Required, and never used.
+        super().__init__(transcoder=JSONTranscoder())  # The library requires one. It is unused.
 
     def to_stored_event(self, domain_event: Any) -> StoredEvent:
         topic, body = stored.encode(domain_event.event)

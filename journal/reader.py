@@ -1,4 +1,8 @@
-"""Read the journal by stream, or in the order recorded. Each event is proved as it is read."""
+"""Read the journal by stream, or in the order recorded. Each event is proved as it is read.
+
+A proof shows that an event is the one that was sealed. A read by stream or by topic cannot show
+that the database left none out after the last one. Only an audit (`journal.audit`) shows that.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
@@ -20,19 +24,22 @@ RowsBetween = Callable[[int, int], list[Row]]
 
 
 class Run(Struct, gc=False):
-    """Events of one stream that stand next to each other in the journal."""
+    """Consecutive events of the journal that belong to one stream."""
 
     stream: str
-    position: int  # Of the first of them, as is the version.
-    version: int
+    position: int  # Of the first event.
+    version: int  # Of the first event.
     events: list[Event]
 
     @property
     def end(self) -> int:
+        """The position of the last event."""
         return self.position + len(self.events) - 1
 
 
 class Reader:
+    """Returns events only after proving them against the signed head."""
+
     def __init__(
         self,
         tables: Tables,
@@ -40,7 +47,7 @@ class Reader:
         audited: int = 0,
         rows_between: RowsBetween | None = None,
     ) -> None:
-        """It does not prove the first `audited` events, nor the runs that `rows_between` gives."""
+        """Leave to an audit the first `audited` events, and the runs from `rows_between`."""
         self._rows_between = rows_between or self._proved_between
         self.keys = keys
         self._tables = tables
@@ -49,7 +56,7 @@ class Reader:
         self._rulesets: dict[str, Ruleset] = {}
 
     def seal(self) -> Seal:
-        """As it is now. It covers every row that was read before this call."""
+        """Return the current seal. It covers every row that was read before this call."""
         head, latest = self._tables.head(), self._latest
         if latest is None or latest[0] != head:
             latest = self._latest = head, Seal(self._tables, head, self.keys.verifier())
@@ -59,21 +66,23 @@ class Reader:
         return self.seal().size
 
     def fingerprint(self, position: int) -> str:
-        """Tells the event at a position from any other, so a projection knows its journal."""
+        """Return the hash of the event at a position, by which a projection knows its journal."""
         rows = self._rows_between(position - 1, position) if position else []
         return hash_of(rows[0]).hex() if rows else ""
 
     def first_entry(self, stream: str) -> Entry | None:
-        return next(map(_entry, self._proved(self._tables.first_row(stream))), None)
+        return next(map(_entry, self.stream_rows(stream, gt=0, lte=1)), None)
 
     def last_entry(self, stream: str) -> Entry | None:
-        return next(map(_entry, self._proved(self._tables.last_row(stream))), None)
+        return next(map(_entry, self.stream_rows(stream, desc=True, limit=1)), None)
 
     def version_of(self, stream: str) -> int:
+        """Return the version of a stream's last event, or 0 if it has none."""
         last = self.last_entry(stream)
         return last.originator_version if last else 0
 
     def streams_under(self, prefix: str) -> Iterator[str]:
+        """Yield the names of the streams that start with `prefix`. The names are not proved."""
         stream: object = prefix
         while isinstance(stream := self._tables.stream_after(str(stream)), str):
             if not stream.startswith(prefix):
@@ -81,16 +90,12 @@ class Reader:
             yield stream
 
     def read(self, stream: str) -> list[Event]:
-        return self.read_many([stream]).get(stream, [])
-
-    def read_many(self, streams: Sequence[str]) -> dict[str, list[Event]]:
-        """The events of each stream that has any."""
-        found = self.read_placed(streams)
-        return {stream: [event for _, event in placed] for stream, placed in found.items()}
+        return [stored.decode(*row[1:]) for row in self.stream_rows(stream)]
 
     def read_placed(
         self, streams: Sequence[str], stop: int | None = None
     ) -> dict[str, list[Placed]]:
+        """Return the events and positions of each stream that has any, up to position `stop`."""
         found: dict[str, list[Placed]] = {}
         for position, stream, version, topic, body in self.rows_of(streams, stop):
             event = stored.decode(stream, version, topic, body)
@@ -98,7 +103,7 @@ class Reader:
         return found
 
     def rows_of(self, streams: Sequence[str], stop: int | None = None) -> Iterator[Row]:
-        """Stream by stream, as stored, and as they stood when the journal ended at `stop`."""
+        """Yield the stored rows of each stream in turn, up to position `stop`."""
         wanted = list(dict.fromkeys(streams))
         for start in range(0, len(wanted), _STREAMS_PER_QUERY):
             rows = self._tables.rows_of_streams(wanted[start : start + _STREAMS_PER_QUERY])
@@ -112,32 +117,47 @@ class Reader:
                     raise BrokenSealError(f"Event {version} of {stream} is missing.")
                 yield row
 
-    def rows_after(self, position: int, stop: int) -> list[Row]:
-        """As stored, up to and with `stop`."""
-        rows = self._proved_between(position, stop)
-        if len(rows) != max(stop - position, 0):
-            raise BrokenSealError(f"An event from position {position + 1} to {stop} is missing.")
+    def stream_rows(
+        self,
+        stream: str,
+        *,
+        gt: int | None = None,
+        lte: int | None = None,
+        desc: bool = False,
+        limit: int | None = None,
+    ) -> list[Row]:
+        """Return a stream's rows with versions above `gt` and up to `lte`, with no gap in them."""
+        rows = self._tables.rows_of_stream(stream, gt=gt, lte=lte, desc=desc, limit=limit)
+        versions = sorted(row[2] for row in self._proved(rows))
+        is_cut_short = desc and rows and len(rows) == limit
+        first = versions[0] if is_cut_short else max(gt or 0, 0) + 1
+        for expected, version in enumerate(versions, first):
+            if version != expected:
+                raise BrokenSealError(f"Event {expected} of {stream} is missing.")
+        return rows
+
+    def log_rows(self, after: int, limit: int, topics: Sequence[str] = ()) -> list[Row]:
+        """Return up to `limit` rows that follow a position, of the given topics or else of all."""
+        if topics:
+            return self._proved(self._tables.rows_of_topics(topics, after, limit))
+        stop = min(after + limit, self.last_position())
+        rows = self._proved_between(after, stop)
+        if len(rows) != max(stop - after, 0):
+            raise BrokenSealError(f"An event from position {after + 1} to {stop} is missing.")
         return rows
 
     def runs_after(self, position: int, stop: int, about: int) -> list[Run]:
-        """The next `about` events or so, up to `stop`. A run is never cut in two.
+        """Return roughly the next `about` events, up to position `stop`, in whole runs.
 
-        So a reader never sees part of what one command wrote to a round.
+        No run is cut in two, so a projection never sees part of what one command wrote to a round.
+        This bulk read skips the notification log, which would make an object for each event.
         """
         end = min(position + about, stop)
         runs = _runs(self._rows_between(position, end), position, end)
         return runs if end == stop else runs[:-1] or self.runs_after(position, stop, 2 * about)
 
-    def each_of(self, kind: type[Event], batch: int = 500) -> Iterator[tuple[int, list[Entry]]]:
-        """Every event of one kind in the order recorded, in batches, with the position reached."""
-        position = 0
-        while rows := self._proved(
-            self._tables.rows_of_topic(stored.TOPICS[kind], position, batch)
-        ):
-            position = rows[-1][0]
-            yield position, list(map(_entry, rows))
-
     def ruleset(self, digest: str) -> Ruleset:
+        """Return the recorded ruleset that has this digest."""
         if digest not in self._rulesets:
             entry = self.first_entry(ruleset_stream(digest))
             if entry is None or not isinstance(entry.event, RulesetAdopted):
@@ -163,19 +183,20 @@ def _entry(row: Row) -> Entry:
 
 
 def _runs(rows: list[Row], after: int, end: int) -> list[Run]:
+    """Decode the rows and group them into runs. They must fill the positions up to `end`."""
     events = stored.decode_all(rows)
     starts, last_stream, last_version = [], None, 0
-    for at, (position, stream, version, _, _) in enumerate(rows):
-        if position != after + at + 1:
-            raise BrokenSealError(f"The event at position {after + at + 1} is missing.")
+    for index, (position, stream, version, _, _) in enumerate(rows):
+        if position != after + index + 1:
+            raise BrokenSealError(f"The event at position {after + index + 1} is missing.")
         if stream != last_stream:
-            starts.append(at)
+            starts.append(index)
         elif version != last_version + 1:
             raise DamagedJournalError(f"Event {version} of {stream} is out of order.")
         last_stream, last_version = stream, version
     if after + len(rows) != end:
         raise BrokenSealError(f"The event at position {after + len(rows) + 1} is missing.")
     return [
-        Run(rows[at][1], after + at + 1, rows[at][2], events[at:stop])
-        for at, stop in pairwise([*starts, len(rows)])
+        Run(rows[start][1], after + start + 1, rows[start][2], events[start:stop])
+        for start, stop in pairwise([*starts, len(rows)])
     ]

@@ -1,6 +1,6 @@
-"""Read rounds together with the retractions that bear on them."""
+"""Read the versions of rounds, with the retractions that bear on them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 from domain.events import ImportRetracted
@@ -9,6 +9,8 @@ from domain.streams import Placed, retraction_stream
 
 
 class Streams(Protocol):
+    """Anything that streams can be read from: a reader, or a dry run."""
+
     def read_placed(
         self, streams: Sequence[str], stop: int | None = None
     ) -> dict[str, list[Placed]]: ...
@@ -17,6 +19,7 @@ class Streams(Protocol):
 def read_retractions(
     journal: Streams, imports: Iterable[str], stop: int | None = None
 ) -> Retractions:
+    """Return the retraction of each of these imports that has one, up to position `stop`."""
     names = {retraction_stream(name): name for name in imports}
     return {
         names[stream]: event
@@ -25,16 +28,11 @@ def read_retractions(
     }
 
 
-def tellings_of(
-    journal: Streams, stored: Mapping[str, Sequence[Placed]], stop: int | None = None
-) -> dict[str, Telling]:
-    imports = imports_in(event for placed in stored.values() for _, event in placed)
-    retractions = read_retractions(journal, imports, stop)
-    return {stream: telling_of(stream, placed, retractions) for stream, placed in stored.items()}
-
-
 def read_tellings(
     journal: Streams, streams: Sequence[str], stop: int | None = None
 ) -> dict[str, Telling]:
-    """Of each stream that has any events."""
-    return tellings_of(journal, journal.read_placed(streams, stop), stop)
+    """Read the round version in each stream that has any events, up to position `stop`."""
+    stored = journal.read_placed(streams, stop)
+    imports = imports_in(event for placed in stored.values() for _, event in placed)
+    retractions = read_retractions(journal, imports, stop)
+    return {stream: telling_of(stream, placed, retractions) for stream, placed in stored.items()}

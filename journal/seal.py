@@ -1,4 +1,4 @@
-"""The seal: a signed head, and the tree under it that every event is a leaf of."""
+"""The seal: a Merkle tree with every event as a leaf, and a signed head over its root."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -18,7 +18,10 @@ _NO_LEAF = bytes(HASH_BYTES)
 
 
 def hashes_of(rows: Sequence[Row]) -> list[bytes]:
-    """SQLite lets any column hold any type. A row that we cannot have written matches no leaf."""
+    """Return the leaf hash of each row.
+
+    SQLite lets any column hold any type. A row with a wrong type gets a hash that matches no leaf.
+    """
     with suppress(AttributeError, TypeError, UnicodeError):
         if {type(row[2]) for row in rows} <= {int}:
             return leaf_hashes(stored.leaves(rows))
@@ -30,6 +33,7 @@ def hash_of(row: Row) -> bytes:
 
 
 def signed_head(head: Head, verifier: Verifier) -> Checkpoint:
+    """Return the head's checkpoint, or raise if the key did not sign it."""
     if not isinstance(head.checkpoint, str):
         raise BrokenSealError("The journal's signed head is missing.")
     try:
@@ -39,7 +43,7 @@ def signed_head(head: Head, verifier: Verifier) -> Checkpoint:
 
 
 def outside_the_seal(head: Head, size: int) -> str | None:
-    """What the first and last positions alone show to be wrong."""
+    """Describe any mismatch between the first and last stored positions and the signed size."""
     if type(head.first) is not int or type(head.last) is not int or head.first < 1:
         return f"An event was inserted at position {head.first!r:.20}, outside the seal."
     if head.last > size:
@@ -56,11 +60,13 @@ def outside_the_seal(head: Head, size: int) -> str | None:
 
 
 def foreign_definition(tables: Tables) -> str | None:
+    """Describe any table or trigger of the journal's that Cutcard did not define."""
     found = tables.foreign_definition()
     return found and f"The {found} in the journal's database is not as Cutcard defines it."
 
 
 def not_as_sealed(row: Row) -> str:
+    """Word the problem of a row that does not match its leaf."""
     position, stream, version = row[:3]
     return (
         f"The event at position {position} is not the one that was sealed there. It now stands "
@@ -69,7 +75,7 @@ def not_as_sealed(row: Row) -> str:
 
 
 class Seal:
-    """One head whose signature has been checked."""
+    """A head whose signature has been checked. It proves rows, and can be extended."""
 
     def __init__(self, tables: Tables, head: Head, verifier: Verifier) -> None:
         self.checkpoint = signed_head(head, verifier)
@@ -77,28 +83,32 @@ class Seal:
         self.size = self.checkpoint.size
         if problem := outside_the_seal(head, self.size):
             raise BrokenSealError(problem)
-        with _stored_hashes():
+        with _checking_stored_hashes():
             self._tree = Tree(self.size, self.checkpoint.root, tables.tile)
 
     def prove(self, rows: Sequence[Row]) -> None:
+        """Raise BrokenSealError unless each row is the one that was sealed at its position."""
         size, leaf = self.size, self._tree.leaf
-        with _stored_hashes():
-            for row, hash_ in zip(rows, hashes_of(rows), strict=True):
+        with _checking_stored_hashes():
+            for row, row_hash in zip(rows, hashes_of(rows), strict=True):
                 position = row[0]
                 is_leaf = type(position) is int and 0 < position <= size
-                if not is_leaf or hash_ != leaf(position - 1):
+                if not is_leaf or row_hash != leaf(position - 1):
                     raise BrokenSealError(not_as_sealed(row))
 
     def inclusion_proof(self, position: int) -> list[bytes]:
-        with _stored_hashes():
+        with _checking_stored_hashes():
             return self._tree.inclusion_proof(position - 1)
 
     def consistency_proof(self, old_size: int) -> list[bytes]:
-        with _stored_hashes():
+        with _checking_stored_hashes():
             return self._tree.consistency_proof(old_size)
 
     def extend(self, tables: LockedTables, events: Sequence[StoredEvent], signer: Signer) -> range:
-        """The new root is built on the signed one, so it vouches for no change made since."""
+        """Store the events with a new signed head, and return their positions.
+
+        The new root is built on the signed one, so it vouches for no change made to older rows.
+        """
         if problem := foreign_definition(tables):
             raise BrokenSealError(problem)
         positions = range(self.size + 1, self.size + len(events) + 1)
@@ -114,7 +124,7 @@ class Seal:
 
 
 @contextmanager
-def _stored_hashes() -> Iterator[None]:
+def _checking_stored_hashes() -> Iterator[None]:
     try:
         yield
     except ProofError:

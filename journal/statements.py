@@ -1,4 +1,4 @@
-"""What the journal and the private store ask of either database. Parameters are written `?`."""
+"""The interface through which plain SQL runs on either database. Parameters are written `?`."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any, Protocol
@@ -16,9 +16,9 @@ class Writing(Reading, Protocol):
     """One transaction, which holds its store's write lock."""
 
     def execute(self, statement: str, parameters: Values = ()) -> int:
-        """Returns how many rows it changed."""
+        """Run a statement, and return how many rows it changed."""
 
     def execute_many(self, statement: str, rows: Iterable[Values]) -> None: ...
 
     def insert(self, into: str, rows: Sequence[Values]) -> None:
-        """In bulk. `into` is a table, with or without a list of its columns."""
+        """Insert rows in bulk. `into` is a table, with or without a list of its columns."""

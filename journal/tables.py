@@ -1,4 +1,4 @@
-"""The journal's tables, and every statement on them. Nothing here is checked yet."""
+"""The SQL on the journal's tables. It proves nothing: `journal.reader` does that."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
@@ -7,13 +7,14 @@ from journal.statements import Reading, Writing
 from proofs.tiles import Tile
 
 FORMAT_VERSION = 1
-NAMES = ("stored_events", "head", "tiles")
+EVENTS_TABLE = "stored_events"
+TABLE_NAMES = (EVENTS_TABLE, "head", "tiles")
 
 Row = tuple[int, str, int, str, bytes]  # Position, stream, version, topic, body.
 
 
 class Dialect(NamedTuple):
-    """Where the two databases differ."""
+    """What differs between SQLite and PostgreSQL."""
 
     schema: Sequence[str]
     blob: str
@@ -22,15 +23,17 @@ class Dialect(NamedTuple):
 
 
 class Head(NamedTuple):
-    """The signed head, and the events beside it at the same moment."""
+    """The signed head, with the first and last positions that were stored at the same moment."""
 
-    checkpoint: object
+    checkpoint: object  # Text, unless the table has been tampered with.
     first: int
     last: int
-    events: int | None  # Only where asked for, since counting takes time.
+    events: int | None  # How many there are. Only if asked for, since counting takes time.
 
 
 class Tables:
+    """Reads the journal's tables on either database."""
+
     def __init__(self, database: Reading, dialect: Dialect) -> None:
         self.select = database.select
         self._database = database
@@ -51,14 +54,15 @@ class Tables:
         return Head(*row)
 
     def foreign_definition(self) -> str | None:
-        """A table or trigger that could change what a statement of ours reads or stores."""
+        """Name any table or trigger that could change what our statements read or store."""
         return self._dialect.foreign_definition(self._database)
 
     def damage(self) -> str | None:
-        """Streams are found through an index, which could leave a sealed event out."""
+        """Describe any damage to the database. A damaged index could hide a sealed event."""
         return self._dialect.damage(self._database)
 
     def tile(self, tier: int, number: int) -> bytes:
+        """Return one block of the stored hashes of the Merkle tree."""
         statement = (
             f"SELECT CAST(hashes AS {self._dialect.blob}) FROM tiles WHERE tier = ? AND number = ?"
         )
@@ -69,10 +73,11 @@ class Tables:
             f"{self._rows} WHERE position > ? AND position <= ? ORDER BY position", (after, stop)
         )
 
-    def rows_of_topic(self, topic: str, after: int, limit: int) -> list[Row]:
+    def rows_of_topics(self, topics: Sequence[str], after: int, limit: int) -> list[Row]:
         return self.select(
-            f"{self._rows} WHERE position > ? AND topic = ? ORDER BY position LIMIT ?",
-            (after, topic, limit),
+            f"{self._rows} WHERE position > ? AND topic IN ({','.join('?' * len(topics))}) "
+            "ORDER BY position LIMIT ?",
+            (after, *topics, limit),
         )
 
     def rows_of_streams(self, streams: Sequence[str]) -> list[Row]:
@@ -82,24 +87,30 @@ class Tables:
             streams,
         )
 
-    def last_row(self, stream: str) -> list[Row]:
-        return self.select(
-            f"{self._rows} WHERE originator_id = ? ORDER BY originator_version DESC LIMIT 1",
-            (stream,),
-        )
-
-    def first_row(self, stream: str) -> list[Row]:
-        return self.select(
-            f"{self._rows} WHERE originator_id = ? AND originator_version = 1", (stream,)
-        )
+    def rows_of_stream(
+        self, stream: str, *, gt: int | None, lte: int | None, desc: bool, limit: int | None
+    ) -> list[Row]:
+        """Select a stream's rows by version, with the arguments of the library's recorder."""
+        clauses: list[tuple[str, object]] = [
+            ("WHERE originator_id = ?", stream),
+            ("AND originator_version > ?", gt),
+            ("AND originator_version <= ?", lte),
+        ]
+        statement = " ".join(clause for clause, value in clauses if value is not None)
+        statement += f" ORDER BY originator_version {'DESC' if desc else 'ASC'}"
+        if limit is not None:
+            statement += f" LIMIT {limit:d}"
+        parameters = [value for _, value in clauses if value is not None]
+        return self.select(f"{self._rows} {statement}", parameters)
 
     def stream_after(self, stream: str) -> object:
+        """Return the name of the next stream in byte order, or None."""
         statement = "SELECT min(originator_id) FROM stored_events WHERE originator_id > ?"
         return self.select(statement, (stream,))[0][0]
 
 
 class LockedTables(Tables):
-    """Inside the one transaction that may write."""
+    """Reads and writes the tables, inside the transaction that holds the write lock."""
 
     def __init__(self, database: Writing, dialect: Dialect) -> None:
         super().__init__(database, dialect)

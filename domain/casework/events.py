@@ -1,7 +1,7 @@
-"""The events of the compliance desk: what staff did, with who and when.
+"""The events of casework and administration: what staff did, with who and when.
 
 Like those of play, their fields are the stored format (docs/journal.md). What people wrote is
-not in them: a `Text` is only the salted hash of words that `private.db` keeps.
+not in them: a `Text` is only the salted hash of free text that the private store keeps.
 """
 
 from typing import Annotated, Literal
@@ -16,6 +16,8 @@ Ruling = Literal["upheld", "rejected"]
 
 
 class Act(Event, frozen=True):
+    """An event that a person caused."""
+
     by: str
     at: Time
 
@@ -24,7 +26,7 @@ class Act(Event, frozen=True):
 
 
 class StaffActed(Act, frozen=True):
-    """An act that changes no verdict, balance or case, such as a sign-in or a download."""
+    """An audit log entry for what changes no verdict, balance or case, such as a sign-in."""
 
     action: str
     subject: str | None = None
@@ -105,13 +107,13 @@ class DisputeReopened(Act, frozen=True):
 
 class AdjustmentProposed(Act, frozen=True):
     reason: Text
-    lines: int
+    lines: int  # How many follow.
     incident: str | None = None
     reverses: str | None = None  # The adjustment whose lines these undo.
 
 
 class AdjustmentListed(Event, frozen=True):
-    """What one finding leaves one player to get, or below zero to give back."""
+    """One line of an adjustment: what a player gets for a finding, or below zero gives back."""
 
     source: str
     round: str
@@ -122,8 +124,8 @@ class AdjustmentListed(Event, frozen=True):
     digits: Digits
     amount: int
     by_hand: bool = False  # The referee could not work the amount out.
-    earlier_rows: tuple[str, ...] = ()  # The wallet's adjustments so far, which cannot pay this.
-    wallet_net: int | None = None  # Of the rows that it is for, where they name no recorded play.
+    earlier_rows: tuple[str, ...] = ()  # Wallet adjustments made before. They cannot pay this.
+    wallet_net: int | None = None  # What the wallet moved, if the play is not on record.
 
 
 class AdjustmentApproved(Act, frozen=True):
@@ -134,12 +136,12 @@ class AdjustmentDeclined(Act, frozen=True):
     reason: Text
 
 
-# An acceptance's stream: the reason, the findings, and any that were taken up again
+# An acceptance's stream: the reason, the findings, and any reopenings
 
 
 class AcceptanceMade(Act, frozen=True):
     reason: Text
-    findings: int
+    findings: int  # How many follow.
     incident: str | None = None
 
 
@@ -147,7 +149,7 @@ class FindingAccepted(Event, frozen=True):
     source: str
     round: str | None
     finding: str
-    facts: str  # A digest of its money and cards. It is accepted for as long as they stay so.
+    facts: str  # A digest of its money and cards. The acceptance lapses if they change.
 
 
 class FindingReopened(Act, frozen=True):

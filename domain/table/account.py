@@ -1,16 +1,16 @@
 """A player's play-money account at the built-in table. It never goes below zero."""
 
 from datetime import datetime
-from typing import Self
 
-from domain.errors import DamagedJournalError, RefusedError
+from domain.errors import RefusedError
 from domain.events import CashierEvent, DepositMade, Event, FundsMoved, WithdrawalMade
 from domain.money import Currency
 from domain.streams import Entry, account_stream
+from domain.table.state import AccountState
 
 
 class Account:
-    """Each event carries the balance after it, so the last one is the whole state."""
+    """An account in memory. Its commands change it at once, before their entries are saved."""
 
     def __init__(self, player: str, currency: Currency) -> None:
         self.player = player
@@ -19,40 +19,44 @@ class Account:
         self.balance = 0
         self.version = 0
 
-    def resume(self, last: Entry | None) -> Self:
-        if last is not None:
-            event = last.event
-            if not isinstance(event, CashierEvent | FundsMoved) or event.balance is None:
-                raise DamagedJournalError(f"The last event of {self.stream} has no balance.")
-            self.balance, self.version = event.balance, last.originator_version
-        return self
+    def resume(self, state: AccountState) -> None:
+        """Take up a recorded account."""
+        self.balance, self.version = state.balance, state.version
 
-    def require(self, amount: int, move: str) -> None:
+    def require_funds(self, amount: int, move: str) -> None:
         if amount > self.balance:
-            needed, held = self.currency.format(amount), self.currency.format(self.balance)
-            raise RefusedError(move, "funds", f"it takes {needed}, and {self.player} has {held}")
+            needed, balance = self.currency.format(amount), self.currency.format(self.balance)
+            raise RefusedError(move, "funds", f"it takes {needed}, and {self.player} has {balance}")
 
     def deposit(self, amount: int, at: datetime) -> Entry:
         _require_positive(amount, "deposit")
         self.balance += amount
-        return self._cashier(DepositMade, amount, at)
+        return self._cashier_entry(DepositMade, amount, at)
 
     def withdraw(self, amount: int, at: datetime) -> Entry:
         _require_positive(amount, "withdraw")
-        self.require(amount, "withdraw")
+        self.require_funds(amount, "withdraw")
         self.balance -= amount
-        return self._cashier(WithdrawalMade, amount, at)
+        return self._cashier_entry(WithdrawalMade, amount, at)
 
-    def move(self, amount: int, round_id: str) -> Entry:
-        """Book a table move, whose cost the table has already put to `require`."""
+    def move_funds(self, amount: int, round_id: str) -> Entry:
+        """Book a move at the table, which has already checked its cost with `require_funds`."""
         self.balance += amount
-        return self._next(FundsMoved(round_id, amount, self.balance))
+        return self._next_entry(FundsMoved(round_id, amount, self.balance))
 
-    def _cashier(self, kind: type[CashierEvent], amount: int, at: datetime) -> Entry:
-        code, digits = self.currency
-        return self._next(kind("play", self.player, code, digits, amount, at, self.balance))
+    def _cashier_entry(self, kind: type[CashierEvent], amount: int, at: datetime) -> Entry:
+        event = kind(
+            book="play",
+            player=self.player,
+            currency=self.currency.code,
+            digits=self.currency.digits,
+            amount=amount,
+            at=at,
+            balance=self.balance,
+        )
+        return self._next_entry(event)
 
-    def _next(self, event: Event) -> Entry:
+    def _next_entry(self, event: Event) -> Entry:
         self.version += 1
         return Entry(self.stream, self.version, event)
 

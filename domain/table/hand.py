@@ -4,11 +4,12 @@ from dataclasses import dataclass, field
 
 from domain.cards import Card
 
+_PIPS = {"A": 1} | {str(number): number for number in range(2, 10)}
+
 
 def pips(card: Card) -> int:
-    """An ace is 1 here. `Hand` adds the other 10 when it fits."""
-    rank = card[0]
-    return 1 if rank == "A" else int(rank) if rank.isdigit() else 10
+    """Return a card's value, with an ace as 1. `Hand.total` adds the other 10 when it fits."""
+    return _PIPS.get(card[0], 10)
 
 
 @dataclass(slots=True)
@@ -48,6 +49,8 @@ class Hand:
 
 @dataclass(slots=True)
 class Box:
+    """A betting spot in a round: one player's bet, with its hands and side bets."""
+
     number: int
     player: str
     bet: int  # What is in play: insurance may be taken out of it.

@@ -22,7 +22,7 @@ def require_playable(rules: Ruleset) -> None:
 
 
 def limits_of(rules: Ruleset) -> tuple[int, int]:
-    """The smallest and largest main bet."""
+    """Return the smallest and the largest main bet."""
     currency = currency_named(rules.table_currency)
     major, low, high = 10**currency.digits, 1, MAX_STAKE
     if rules.min_bet:
@@ -37,18 +37,19 @@ def limits_of(rules: Ruleset) -> tuple[int, int]:
 
 
 def chips_of(rules: Ruleset) -> list[int]:
-    """The smallest bet is always one chip."""
+    """Return the values of the chips on offer. The smallest bet is always one of them."""
     low, high = limits_of(rules)
     chips = {chip * _unit(rules) for chip in _CHIPS} | ({low} if rules.min_bet else set())
     return sorted(chip for chip in chips if chip <= high)
 
 
 def bankroll_of(rules: Ruleset) -> int:
+    """Return the play money that a player starts with, and can top up to."""
     return _BANKROLL * _unit(rules)
 
 
 def _unit(rules: Ruleset) -> int:
-    """One of the currency, or the power of ten nearest to it that fits the limits."""
+    """Return one major unit of the currency, or the nearest power of ten that fits the limits."""
     low, high = limits_of(rules)
     unit: int = 10 ** currency_named(rules.table_currency).digits
     while 50 * unit <= low:

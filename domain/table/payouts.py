@@ -11,6 +11,7 @@ Result = Literal["blackjack", "win", "stand-off", "lose"]
 
 
 def half(rules: Ruleset, amount: int) -> int:
+    """Return half of an amount, rounded as the rules say."""
     return _divide(rules, amount, 2)
 
 
@@ -19,12 +20,13 @@ def at_odds(rules: Ruleset, stake: int, odds: Odds) -> int:
     return stake + _divide(rules, stake * wins, for_every)
 
 
-def _divide(rules: Ruleset, amount: int, by: int) -> int:
-    nudge = {"down": 0, "half-up": by // 2, "up": by - 1}[rules.rounding]
-    return (amount + nudge) // by
+def _divide(rules: Ruleset, amount: int, divisor: int) -> int:
+    nudge = {"down": 0, "half-up": divisor // 2, "up": divisor - 1}[rules.rounding]
+    return (amount + nudge) // divisor
 
 
 def pair_of(first: Card, second: Card) -> Pair | None:
+    """Return the kind of pair that two cards make, if any."""
     if first[0] != second[0]:
         return None
     if first == second:
@@ -42,7 +44,7 @@ def pay_insurance(rules: Ruleset, stake: int, dealer: Hand) -> int:
 
 
 def result_of(rules: Ruleset, hand: Hand, dealer: Hand) -> Result:
-    """For a hand that is neither bust nor surrendered, as is `pay_hand`."""
+    """Compare a hand that is neither bust nor surrendered with the dealer's."""
     tie: Result = "stand-off" if rules.ties == "push" else "lose"
     if hand.is_blackjack:
         return tie if dealer.is_blackjack else "blackjack"
@@ -54,6 +56,7 @@ def result_of(rules: Ruleset, hand: Hand, dealer: Hand) -> Result:
 
 
 def pay_hand(rules: Ruleset, box: Box, hand: Hand, dealer: Hand) -> int:
+    """Return what comes back on a hand that is neither bust nor surrendered."""
     match result_of(rules, hand, dealer):
         case "blackjack":
             return at_odds(rules, hand.stake, rules.blackjack_pays)

@@ -1,22 +1,42 @@
-"""The state of a round at the table. Only events change it, so it can be resumed from them."""
+"""The state of a round at the table. Only events change it, so it can be rebuilt from them."""
 
 from collections.abc import Iterable
 from typing import get_args
 
-from domain import events as e
+from domain.events import (
+    Action,
+    BetPlaced,
+    BetSettled,
+    CardDealt,
+    DealerLooked,
+    DecisionMade,
+    Event,
+    HandSplit,
+    InsuranceDeclined,
+    RoundClosed,
+    RoundOpened,
+    RoundVoided,
+    SideBetPlaced,
+    StakeChanged,
+    TableAction,
+)
+from domain.rounds.fold import fold, opening_of
 from domain.rules import Ruleset
+from domain.streams import Entry
 from domain.table.hand import Box, Hand, pips
 from domain.table.payouts import half
 
 _DOUBLE_ON = {"9-11": (9, 10, 11), "10-11": (10, 11)}
-_ACTIONS: tuple[e.Action, ...] = get_args(e.TableAction)
+_ACTIONS: tuple[Action, ...] = get_args(TableAction)
 
 
 class Round:
-    def __init__(self, rules: Ruleset, events: Iterable[e.Event] = ()) -> None:
+    """The cards and bets of one round, whose turn it is, and what the rules let them do."""
+
+    def __init__(self, rules: Ruleset, events: Iterable[Event] = ()) -> None:
         self.rules = rules
         self.id = ""
-        self.events: list[e.Event] = []
+        self.events: list[Event] = []
         self.boxes: dict[int, Box] = {}
         self.dealer = Hand()
         self.up_card = ""
@@ -30,50 +50,56 @@ class Round:
         return len(self.events)
 
     @property
-    def voided(self) -> e.RoundVoided | None:
-        return next((x for x in self.events if isinstance(x, e.RoundVoided)), None)
+    def voided(self) -> RoundVoided | None:
+        return next((event for event in self.events if isinstance(event, RoundVoided)), None)
 
-    def apply(self, event: e.Event) -> None:
+    @property
+    def cards_reached(self) -> int:
+        """How many cards have been dealt from the shoe, in this round and those before it."""
+        before = opening_of(self.events).cards_before or 0
+        return before + sum(type(event) is CardDealt for event in self.events)
+
+    def apply(self, event: Event) -> None:
         self.events.append(event)
         match event:
-            case e.CardDealt():
+            case CardDealt():
                 self._take_card(event)
-            case e.DecisionMade(box=box, hand=number, action=action):
+            case DecisionMade(box=box, hand=number, action=action):
                 hand = self._hand(box, number)
                 hand.stood = action == "stand"
                 hand.doubled = action == "double"
                 hand.surrendered = action == "surrender"
-            case e.BetSettled(box=box, hand=int(number)):
+            case BetSettled(box=box, hand=int(number)):
                 self._hand(box, number).settled = True
-            case e.BetSettled(box=box, bet=bet):
+            case BetSettled(box=box, bet=bet):
                 del self.boxes[box].side_bets[bet]
-            case e.RoundOpened(round=round_id):
+            case RoundOpened(round=round_id):
                 self.id = round_id
-            case e.BetPlaced(box=box, player=player, stake=stake):
+            case BetPlaced(box=box, player=player, stake=stake):
                 self.boxes[box] = Box(box, player, stake, [Hand(1, stake)])
-            case e.SideBetPlaced():
+            case SideBetPlaced():
                 self._take_side_bet(event)
-            case e.InsuranceDeclined(box=box):
+            case InsuranceDeclined(box=box):
                 self.boxes[box].insured = False
-            case e.StakeChanged(box=box, hand=number, amount=amount):
+            case StakeChanged(box=box, hand=number, amount=amount):
                 self._hand(box, number).stake += amount
-            case e.HandSplit(box=box, from_hand=int(number)):
+            case HandSplit(box=box, from_hand=int(number)):
                 self._split(self.boxes[box], self._hand(box, number))
-            case e.DealerLooked():
+            case DealerLooked():
                 self.dealer_has_looked = True
-            case e.RoundClosed() | e.RoundVoided():
+            case RoundClosed() | RoundVoided():
                 self.is_over = True
 
     def _hand(self, box: int, number: int) -> Hand:
         return self.boxes[box].hands[number - 1]
 
-    def _take_card(self, event: e.CardDealt) -> None:
+    def _take_card(self, event: CardDealt) -> None:
         hand = self._hand(event.box, event.hand) if event.to == "hand" else self.dealer
         hand.cards.append(event.card)
         if event.to == "up":
             self.up_card = event.card
 
-    def _take_side_bet(self, event: e.SideBetPlaced) -> None:
+    def _take_side_bet(self, event: SideBetPlaced) -> None:
         box = self.boxes[event.box]
         box.side_bets[event.bet] = event.stake
         if event.bet == "insurance":
@@ -84,7 +110,8 @@ class Round:
     def _split(self, box: Box, hand: Hand) -> None:
         hand.is_split = True
         free = box.bet if self.rules.free_split else 0
-        box.hands.append(Hand(len(box.hands) + 1, 0, free, [hand.cards.pop()], is_split=True))
+        number, card = len(box.hands) + 1, hand.cards.pop()
+        box.hands.append(Hand(number, on_the_house=free, cards=[card], is_split=True))
 
     @property
     def box_to_insure(self) -> Box | None:
@@ -120,11 +147,11 @@ class Round:
     def _takes_no_cards(self, hand: Hand) -> bool:
         return hand.is_split_ace and not self.rules.hit_split_aces
 
-    def legal_actions(self, box: Box, hand: Hand) -> list[e.Action]:
+    def legal_actions(self, box: Box, hand: Hand) -> list[Action]:
         return [action for action in _ACTIONS if self.why_not(action, box, hand) is None]
 
-    def why_not(self, action: e.Action, box: Box, hand: Hand) -> tuple[str, str] | None:
-        """The clause and the reason that forbid an action on the hand in play, if any."""
+    def why_not(self, action: Action, box: Box, hand: Hand) -> tuple[str, str] | None:
+        """Return the clause and the reason that forbid an action on the hand in play, if any."""
         if action in ("hit", "double") and self._takes_no_cards(hand):
             return "split", "a split ace gets one card only"
         reason = None
@@ -163,3 +190,10 @@ class Round:
         if hand.is_split_ace and not self.rules.resplit_aces:
             return "aces split only once"
         return None
+
+
+def project_round(rules: Ruleset, _: Round | None, history: Iterable[Entry]) -> Round:
+    """Rebuild a round from its whole stream. With `rules` bound, it is a `projector_func`."""
+    events = [entry.event for entry in history]
+    fold(events)  # It raises if they do not fit together, which `Round.apply` takes for granted.
+    return Round(rules, events)

@@ -10,10 +10,12 @@ from domain.cards import DECK, Card
 
 SEED_BYTES = 32
 
+# From the table's seed, the players' seeds and the number of decks to the cards in order.
 Shuffle = Callable[[bytes, Sequence[str], int], Sequence[Card]]
 
 
 def commitment_to(seed: bytes) -> str:
+    """Return the hash that is published before a seed is used."""
     return hashlib.sha256(seed).hexdigest()
 
 
@@ -30,9 +32,12 @@ def shuffle(seed: bytes, player_seeds: Sequence[str], decks: int) -> list[Card]:
 
 
 def below(bound: int, words: Iterator[int]) -> int:
+    """Draw a number below `bound`, without bias, from a stream of random 32-bit words."""
     # Words past the last whole multiple of `bound` would favour the small numbers.
     limit = 2**32 // bound * bound
-    return next(word for word in words if word < limit) % bound
+    while (word := next(words)) >= limit:
+        pass
+    return word % bound
 
 
 def _words(key: bytes) -> Iterator[int]:

@@ -1,13 +1,13 @@
 """A table's two shoes: the one in play, and the next, which players can still add a seed to."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from datetime import datetime
 
-from domain import events as e
-from domain.errors import RefusedError
+from domain.errors import DamagedJournalError, RefusedError
+from domain.events import ShoeCommitted, ShoeShuffled
 from domain.rules import Ruleset
-from domain.streams import Entry, shoe_stream
-from domain.table.shoe import SeedOf, Shoe
+from domain.streams import Entry
+from domain.table.shoe import NO_COMMITMENT, SeedOf, Shoe
 from domain.table.shuffle import SEED_BYTES, Shuffle, commitment_to
 
 RandomBytes = Callable[[int], bytes]
@@ -18,7 +18,9 @@ def shoe_name(table: str, number: int) -> str:
 
 
 class Shuffler:
-    next: Shoe  # From the moment that the table opens or resumes.
+    """Commits to a table's shoes, shuffles them and retires them."""
+
+    next: Shoe  # Set when the table opens or resumes.
 
     def __init__(
         self, table: str, rules: Ruleset, random_bytes: RandomBytes, shuffle: Shuffle
@@ -31,32 +33,41 @@ class Shuffler:
         self._shuffle = shuffle
 
     def resume(
-        self, committed: int, read: Callable[[str], Sequence[e.Event]], seed_of: SeedOf, dealt: int
+        self, committed: int, load: Callable[[str], Shoe | None], seed_of: SeedOf, dealt: int
     ) -> None:
-        """`dealt` is how far the last round took its shoe."""
-        self.committed = committed
-        self.next = Shoe.resumed(read(shoe_stream(shoe_name(self._table, committed))), seed_of)
-        before = read(shoe_stream(shoe_name(self._table, committed - 1)))
-        if before and not isinstance(before[-1], e.ShoeRetired):
-            self.in_play = Shoe.resumed(before, seed_of)
-            self.in_play.arrange(self._shuffle)
-            self.in_play.dealt = dealt
+        """Load the last two shoes by name. `dealt` is how far the last round took its shoe."""
+        if (next_shoe := load(shoe_name(self._table, committed))) is None:
+            raise DamagedJournalError(NO_COMMITMENT)
+        self.committed, self.next = committed, next_shoe
+        next_shoe.take_seed(seed_of(next_shoe.commitment))
+        shoe = load(shoe_name(self._table, committed - 1))
+        if shoe and not shoe.retired:
+            shoe.take_seed(seed_of(shoe.commitment))
+            shoe.arrange(self._shuffle)
+            shoe.dealt = dealt
+            self.in_play = shoe
 
     @property
     def live(self) -> list[Shoe]:
+        """The shoes whose seeds are still secret."""
         return [self.in_play, self.next] if self.in_play else [self.next]
 
     def commit(self, at: datetime) -> Entry:
+        """Draw the seed of a new next shoe, and commit to it."""
         self.committed += 1
         name, seed = shoe_name(self._table, self.committed), self._random_bytes(SEED_BYTES)
         decks = self._rules.deck_count
         assert decks, "The table refuses infinite decks."
-        committed = e.ShoeCommitted(name, self._table, decks, commitment_to(seed), at)
-        self.next = Shoe(committed, seed)
-        return Entry(shoe_stream(name), 1, committed)
+        committed = ShoeCommitted(name, self._table, decks, commitment_to(seed), at)
+        self.next = Shoe(committed)
+        self.next.take_seed(seed)
+        return Entry(self.next.id, 1, committed)
 
     def add_seed(self, player: str, seed: str, shown: str, at: datetime) -> list[Entry]:
-        """`shown` is the commitment that the player saw. A seed given any sooner proves nothing."""
+        """Mix a player's seed into the next shoe, if `shown` is its commitment.
+
+        A seed that was given before the player saw the commitment would prove nothing.
+        """
         move = "add the seed"
         if self.in_play and shown == self.in_play.commitment:
             raise RefusedError(move, "shuffle", f"shoe {self.in_play.name} is already in play")
@@ -66,18 +77,20 @@ class Shuffler:
         return [self.next.add_seed(player, seed, at)]
 
     def shoe_for_the_deal(self, at: datetime) -> tuple[Shoe, list[Entry]]:
+        """Return the shoe to deal from, with the entries of any change of shoe that is due."""
         if self.in_play:
             self.in_play.require_seed("deal")
             if not self.in_play.is_past(self._rules.cut_card):
                 return self.in_play, []
         self.next.require_seed("deal")
-        # Still in play only if its seed was lost when the cut card came out.
+        # A shoe past its cut card is still in play if its seed was lost when that card came out.
         retired = self.retire_at_the_cut_card(at)
         shoe = self.in_play = self.next
         shoe.arrange(self._shuffle)
-        return shoe, [*retired, shoe.next(e.ShoeShuffled(at)), self.commit(at)]
+        return shoe, [*retired, shoe.apply(ShoeShuffled(at)), self.commit(at)]
 
     def retire_at_the_cut_card(self, at: datetime) -> list[Entry]:
+        """Retire the shoe in play if its cut card has come out."""
         shoe = self.in_play
         # A lost seed may yet be restored, so giving it up is left to staff.
         if shoe is None or shoe.seed is None or not shoe.is_past(self._rules.cut_card):
@@ -86,9 +99,13 @@ class Shuffler:
         return [shoe.retire(at)]
 
     def retire(
-        self, reason: str, at: datetime, by: str | None, without_seed: bool, and_next: bool
+        self, reason: str, at: datetime, *, by: str | None, without_seed: bool, and_next: bool
     ) -> list[Entry]:
-        """The shoe in play. The next, which a player may have seeded, only if lost or asked for."""
+        """Retire the shoe in play early.
+
+        A player may have seeded the next shoe, so that goes only with `and_next`, or with
+        `without_seed` if its seed is lost.
+        """
         move = "retire the shoe"
         if not without_seed:
             for shoe in self.live if and_next else self.live[:1]:
@@ -96,8 +113,8 @@ class Shuffler:
         gives_up_next = and_next or (without_seed and self.next.seed is None)
         if self.in_play is None and not gives_up_next:
             raise RefusedError(move, "shuffle", f"table {self._table} has no shoe in play")
-        made = [self.in_play.retire(at, reason, by)] if self.in_play else []
+        entries = [self.in_play.retire(at, reason, by)] if self.in_play else []
         self.in_play = None
         if gives_up_next:
-            made += [self.next.retire(at, reason, by), self.commit(at)]
-        return made
+            entries += [self.next.retire(at, reason, by), self.commit(at)]
+        return entries

@@ -1,14 +1,26 @@
 """The table: it accepts or refuses each move, and returns the entries to commit together.
 
-Every refusal comes before the first change, so a refused move leaves no trace.
+Every check comes before the first change, so a refused move leaves no trace.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from datetime import datetime
 from itertools import takewhile
 
-from domain import events as e
 from domain.errors import RefusedError
+from domain.events import (
+    Action,
+    BetPlaced,
+    BetSettled,
+    CardDealt,
+    Chooser,
+    Event,
+    RoundOpened,
+    SideBetPlaced,
+    StakeChanged,
+    TableAdvanced,
+    TableOpened,
+)
 from domain.money import currency_named
 from domain.rules import Ruleset, digest_of
 from domain.streams import TABLE_SOURCE, Entry, entries, round_stream, table_stream
@@ -22,24 +34,28 @@ from domain.table.round import Round
 from domain.table.shoe import Shoe
 from domain.table.shuffle import Shuffle, shuffle
 from domain.table.shuffler import RandomBytes, Shuffler
+from domain.table.state import TableState
 
 _NONCE_BYTES = 16
-_MOVING_MONEY = e.BetPlaced, e.SideBetPlaced, e.StakeChanged, e.BetSettled
+_MONEY_EVENTS = BetPlaced, SideBetPlaced, StakeChanged, BetSettled
 
 
 def round_name(table: str, number: int) -> str:
     return f"{table}-{number}"
 
 
-def to_the_player(event: e.Event) -> int:
-    if isinstance(event, e.BetPlaced | e.SideBetPlaced):
+def change_in_balance(event: Event) -> int:
+    """Return what an event adds to its player's balance: below zero for a stake."""
+    if isinstance(event, BetPlaced | SideBetPlaced):
         return -event.stake
-    if isinstance(event, e.StakeChanged):
+    if isinstance(event, StakeChanged):
         return -event.amount
-    return event.paid if isinstance(event, e.BetSettled) else 0
+    return event.paid if isinstance(event, BetSettled) else 0
 
 
 class Table:
+    """A table in memory. Its commands change it at once, before their entries are saved."""
+
     def __init__(
         self, name: str, rules: Ruleset, random_bytes: RandomBytes, shuffle: Shuffle = shuffle
     ) -> None:
@@ -61,31 +77,26 @@ class Table:
         return self.round is not None and not self.round.is_over
 
     @property
-    def last_bets(self) -> list[e.BetPlaced | e.SideBetPlaced]:
-        """Those that lay on the felt at the last deal."""
-        opening = takewhile(
-            lambda x: type(x) is not e.CardDealt, self.round.events if self.round else ()
-        )
-        return [x for x in opening if isinstance(x, e.BetPlaced | e.SideBetPlaced)]
+    def last_bets(self) -> list[BetPlaced | SideBetPlaced]:
+        """The bets that lay on the felt at the last deal."""
+        events = self.round.events if self.round else ()
+        opening = takewhile(lambda event: type(event) is not CardDealt, events)
+        return [event for event in opening if isinstance(event, BetPlaced | SideBetPlaced)]
 
     def open(self, at: datetime, player: str | None = None) -> list[Entry]:
-        """Commit to the first shoe, before anyone can bet."""
+        """Open a new table, and commit to its first shoe before anyone can bet."""
         self.player = player
-        opened = e.TableOpened(self.name, digest_of(self.rules), at, player)
-        return [self._next(opened), self.shuffler.commit(at)]
+        opened = TableOpened(self.name, digest_of(self.rules), at, player)
+        return [self._next_entry(opened), self.shuffler.commit(at)]
 
     def resume(
-        self,
-        version: int,
-        rounds_dealt: int,
-        last_round: Iterable[e.Event],
-        account_of: Callable[[str], Account],
+        self, state: TableState, last_round: Round | None, account_of: Callable[[str], Account]
     ) -> None:
-        """In place of `open`, for a table that is in the journal. Its shuffler resumes apart."""
-        self.version, self.rounds_dealt = version, rounds_dealt
-        if rounds_dealt:
-            self.round = Round(self.rules, last_round)
-            self.accounts = {n: account_of(box.player) for n, box in self.round.boxes.items()}
+        """Take up a recorded table, in place of `open`. The caller resumes the shuffler."""
+        self.version, self.rounds_dealt = state.version, state.rounds
+        self.player, self.round = state.opened.player, last_round
+        boxes = last_round.boxes.values() if last_round else ()
+        self.accounts = {box.number: account_of(box.player) for box in boxes}
 
     def retire_shoe(
         self,
@@ -95,15 +106,21 @@ class Table:
         without_seed: bool = False,
         and_next: bool = False,
     ) -> list[Entry]:
+        """Retire the shoe in play between rounds, as `Shuffler.retire` describes."""
         move = "retire the shoe"
         if not reason.strip() or not reason.isprintable():
             raise RefusedError(move, "shuffle", "it needs a reason, in one line of plain text")
         self.require_between_rounds(move)
-        retired = self.shuffler.retire(reason.strip(), at, by, without_seed, and_next)
+        retired = self.shuffler.retire(
+            reason.strip(), at, by=by, without_seed=without_seed, and_next=and_next
+        )
         return [*retired, self._advance()]
 
     def leave(self, at: datetime) -> list[Entry]:
-        """Reveal the shoe so that its rounds can be checked, and forestall a deal under way."""
+        """Close the table to its player, and reveal its shoe so that its rounds can be checked.
+
+        It always advances the table's stream, so a deal that is under way cannot commit.
+        """
         shoe = self.shuffler.in_play
         if shoe and shoe.seed:
             return self.retire_shoe("the rules have changed", at)
@@ -117,12 +134,12 @@ class Table:
         self.bets = Bets(self.rules, self.currency)
         self.accounts = {box: bet.account for box, bet in bets}
         self.rounds_dealt += 1
-        opening: list[e.Event] = [
-            e.RoundOpened(
-                round_name(self.name, self.rounds_dealt),
-                TABLE_SOURCE,
-                "play",
-                digest_of(self.rules),
+        opening: list[Event] = [
+            RoundOpened(
+                round=round_name(self.name, self.rounds_dealt),
+                source=TABLE_SOURCE,
+                book="play",
+                ruleset=digest_of(self.rules),
                 recorded_at=at,
                 played_at=at,
                 table=self.name,
@@ -130,17 +147,18 @@ class Table:
                 cards_before=shoe.dealt,
             )
         ]
+        code, digits = self.currency
         for box, bet in bets:
-            opening.append(e.BetPlaced(box, bet.account.player, *self.currency, bet.main))
+            opening.append(BetPlaced(box, bet.account.player, code, digits, bet.main))
             if bet.pairs:
-                opening.append(e.SideBetPlaced(box, "pairs", bet.pairs))
+                opening.append(SideBetPlaced(box, "pairs", bet.pairs))
         self.round = Round(self.rules)
         nonce = self._random_bytes(_NONCE_BYTES).hex()
-        dealt = self._move("deal", at, lambda c: c.deal(opening, nonce))
+        dealt = self._carry_out("deal", at, lambda croupier: croupier.deal(opening, nonce))
         return [*shuffled, self._advance(), *dealt]
 
     def answer_insurance(
-        self, player: str, take: bool, at: datetime, by: e.Chooser = "player"
+        self, player: str, take: bool, at: datetime, by: Chooser = "player"
     ) -> list[Entry]:
         move = "insure" if take else "decline insurance"
         box = self._in_play(move)[0].box_to_insure
@@ -148,12 +166,12 @@ class Table:
             raise RefusedError(move, "insurance", "insurance is not on offer")
         account = self._account_to_act(box, player, move)
         if not take:
-            return self._move(move, at, lambda c: c.decline_insurance(box, by))
-        account.require(self.cost_of("insure", box), move)
-        return self._move(move, at, lambda c: c.insure(box, by))
+            return self._carry_out(move, at, lambda croupier: croupier.decline_insurance(box, by))
+        account.require_funds(self.cost_of("insure", box), move)
+        return self._carry_out(move, at, lambda croupier: croupier.insure(box, by))
 
     def decide(
-        self, player: str, action: e.Action, at: datetime, by: e.Chooser = "player"
+        self, player: str, action: Action, at: datetime, by: Chooser = "player"
     ) -> list[Entry]:
         round_, _ = self._in_play(action)
         turn = round_.turn
@@ -164,16 +182,18 @@ class Table:
         if forbidden := round_.why_not(action, box, hand):
             raise RefusedError(action, *forbidden)
         cost = self.cost_of(action, box)
-        account.require(cost, action)
-        return self._move(action, at, lambda c: c.play(box, hand, action, cost, by))
+        account.require_funds(cost, action)
+        return self._carry_out(
+            action, at, lambda croupier: croupier.play(box, hand, action, cost, by)
+        )
 
     def void(self, reason: str, at: datetime, by: str | None = None) -> list[Entry]:
         if not reason.strip():
             raise RefusedError("void", "void", "it needs a reason")
-        return self._move("void", at, lambda c: c.void(reason.strip(), by))
+        return self._carry_out("void", at, lambda croupier: croupier.void(reason.strip(), by))
 
     def cost_of(self, move: str, box: Box) -> int:
-        """The new money that it takes."""
+        """Return the new money that a move takes from the player."""
         if move == "insure" and self.rules.insurance == "extra":
             return payouts.half(self.rules, box.bet)
         charged = move == "double" or (move == "split" and not self.rules.free_split)
@@ -197,27 +217,30 @@ class Table:
         return self.accounts[box.number]
 
     def _advance(self) -> Entry:
-        return self._next(e.TableAdvanced(self.rounds_dealt, self.shuffler.committed))
+        return self._next_entry(TableAdvanced(self.rounds_dealt, self.shuffler.committed))
 
-    def _next(self, event: e.Event) -> Entry:
+    def _next_entry(self, event: Event) -> Entry:
         self.version += 1
         return Entry(table_stream(self.name), self.version, event)
 
-    def _move(self, move: str, at: datetime, act: Callable[[Croupier], None]) -> list[Entry]:
+    def _carry_out(
+        self, move: str, at: datetime, action: Callable[[Croupier], None]
+    ) -> list[Entry]:
+        """Have the croupier act. Return the new entries of the round, the accounts and the shoe."""
         round_, shoe = self._in_play(move)
         version = round_.version
-        act(Croupier(round_, shoe, at))
+        action(Croupier(round_, shoe, at))
         events = round_.events[version:]
-        made = entries(round_stream(TABLE_SOURCE, round_.id), events, version)
-        made += self._move_funds(round_.id, events)
+        new_entries = entries(round_stream(TABLE_SOURCE, round_.id), events, version)
+        new_entries += self._move_funds(round_.id, events)
         if round_.is_over:
-            made += self.shuffler.retire_at_the_cut_card(at)
-        return made
+            new_entries += self.shuffler.retire_at_the_cut_card(at)
+        return new_entries
 
-    def _move_funds(self, round_id: str, events: list[e.Event]) -> list[Entry]:
+    def _move_funds(self, round_id: str, events: list[Event]) -> list[Entry]:
         moved: dict[Account, int] = {}
         for event in events:
-            if isinstance(event, _MOVING_MONEY) and (amount := to_the_player(event)):
+            if isinstance(event, _MONEY_EVENTS) and (amount := change_in_balance(event)):
                 account = self.accounts[event.box]
                 moved[account] = moved.get(account, 0) + amount
-        return [account.move(amount, round_id) for account, amount in moved.items()]
+        return [account.move_funds(amount, round_id) for account, amount in moved.items()]

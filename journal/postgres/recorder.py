@@ -4,17 +4,13 @@ The library's recorder would number events from a sequence, which skips. Ours ta
 from the signed head, under a lock, so that the events are the leaves of the tree.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NoReturn
-from uuid import UUID
-
-from eventsourcing.persistence import StoredEvent
 
 from journal.postgres.server import JOURNAL, Server
 from journal.recorder import SealingRecorder
 from journal.statements import Reading
-from journal.tables import FORMAT_VERSION, NAMES, Dialect, LockedTables, Tables
+from journal.tables import FORMAT_VERSION, TABLE_NAMES, Dialect, LockedTables, Tables
 
 _SCHEMA = [
     f"CREATE SCHEMA IF NOT EXISTS {JOURNAL}",
@@ -44,7 +40,7 @@ _SHAPES = {
     "tiles": ("tier integer -, number bigint -, hashes bytea -", {"1 2"}),
 }
 
-_OURS = "relname IN (?, ?, ?) AND relnamespace = to_regnamespace(?)"
+_IS_OUR_TABLE = "relname IN (?, ?, ?) AND relnamespace = to_regnamespace(?)"
 _ON_INSERT = 4  # A bit of pg_trigger.tgtype.
 
 
@@ -71,61 +67,45 @@ class PostgresRecorder(SealingRecorder):
     def close(self) -> None:
         self._server.close()
 
-    # The library's own ways to read, which prove nothing.
-
-    def select_events(
-        self,
-        originator_id: UUID | str,
-        *,
-        gt: int | None = None,
-        lte: int | None = None,
-        desc: bool = False,
-        limit: int | None = None,
-    ) -> Sequence[StoredEvent]:
-        rows = self.tables.rows_of_streams([str(originator_id)])[gt:lte]
-        return [StoredEvent(*row[1:]) for row in rows[:: -1 if desc else 1][:limit]]
-
-    def max_notification_id(self) -> int | None:
-        return self.tables.head().last or None
-
-    def subscribe(self, gt: int | None = None, topics: Sequence[str] = ()) -> NoReturn:
-        raise NotImplementedError("As on SQLite, readers poll.")
-
 
 def _foreign_definition(database: Reading) -> str | None:
     found = database.select(
-        f"SELECT 'table', relname FROM pg_class WHERE {_OURS} AND (relkind != 'r' "
+        f"SELECT 'table', relname FROM pg_class WHERE {_IS_OUR_TABLE} AND (relkind != 'r' "
         "OR relpersistence != 'p' OR relrowsecurity "
         "OR EXISTS (SELECT FROM pg_inherits WHERE inhparent = pg_class.oid) "
         "OR EXISTS (SELECT FROM pg_rewrite WHERE ev_class = pg_class.oid)) "
         "UNION ALL SELECT 'trigger', tgname FROM pg_trigger "
-        f"JOIN pg_class ON pg_class.oid = tgrelid WHERE {_OURS} "
+        f"JOIN pg_class ON pg_class.oid = tgrelid WHERE {_IS_OUR_TABLE} "
         "AND (relname != 'stored_events' OR tgname != 'append_only' "
         f"OR tgtype & {_ON_INSERT} != 0)",
-        (*NAMES, JOURNAL) * 2,
+        (*TABLE_NAMES, JOURNAL) * 2,
     )
-    return next((f"{kind} {name!a:.80}" for kind, name in found), None) or _misshapen(database)
+    return next((f"{kind} {name!a:.80}" for kind, name in found), None) or _altered_table(database)
 
 
-def _misshapen(database: Reading) -> str | None:
-    """Without its unique indexes, two writers could each add the same event of a stream."""
+def _altered_table(database: Reading) -> str | None:
+    """Name a table whose columns differ from ours, or that lacks a unique index.
+
+    Without those indexes, two writers could each add the same event of a stream.
+    """
     found = database.select(
         "SELECT relname, (SELECT string_agg(concat_ws(' ', attname, format_type(atttypid, "
         "atttypmod), attcollation::regcollation), ', ' ORDER BY attnum) FROM pg_attribute "
         "WHERE attrelid = pg_class.oid AND attnum > 0 AND NOT attisdropped), "
         "ARRAY(SELECT indkey::text FROM pg_index WHERE indrelid = pg_class.oid "
         "AND indisunique AND indisvalid AND indimmediate AND indpred IS NULL) "
-        f"FROM pg_class WHERE {_OURS} ORDER BY relname",
-        (*NAMES, JOURNAL),
+        f"FROM pg_class WHERE {_IS_OUR_TABLE} ORDER BY relname",
+        (*TABLE_NAMES, JOURNAL),
     )
     for name, columns, indexes in found:
-        if columns != _SHAPES[name][0] or not _SHAPES[name][1] <= set(indexes):
+        expected_columns, required_indexes = _SHAPES[name]
+        if columns != expected_columns or not required_indexes <= set(indexes):
             return f"table {name!a}"
     return None
 
 
 def _damage(database: Reading) -> str | None:
-    """Each stream is looked up as a reader would, and has to give all that the table holds."""
+    """Describe a stream for which the index finds fewer or more events than the table holds."""
     found = database.select(
         "SELECT originator_id FROM (SELECT originator_id, count(*) AS events "
         # As an expression, so that the index has no part in this count.

@@ -1,4 +1,4 @@
-"""`journal.db`: the library's SQLite recorder, made durable and sealed."""
+"""The journal in `journal.db`, on the library's SQLite connection pool."""
 
 import threading
 import time
@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from eventsourcing.sqlite import (
-    SQLiteApplicationRecorder,
     SQLiteConnection,
     SQLiteConnectionPool,
     SQLiteDatastore,
@@ -20,7 +19,7 @@ from journal.recorder import SealingRecorder
 from journal.sqlite.library import SYNC_FULLY, require_usable_version
 from journal.sqlite.session import Session, patiently
 from journal.statements import Reading, Values
-from journal.tables import FORMAT_VERSION, NAMES, Dialect, Head, LockedTables, Tables
+from journal.tables import FORMAT_VERSION, TABLE_NAMES, Dialect, Head, LockedTables, Tables
 
 _SCHEMA = [
     # `position` is the event's leaf, from 1. The writer sets it, and as it names the rowid, a
@@ -44,6 +43,8 @@ _SCHEMA = [
 
 
 class MovedError(UnavailableError):
+    """The journal in this file has been migrated to PostgreSQL."""
+
     def __init__(self, path: Path, place: str) -> None:
         super().__init__(
             f"The journal in {path} has moved to {place}. Set CUTCARD_DATABASE_URL to that one."
@@ -51,6 +52,8 @@ class MovedError(UnavailableError):
 
 
 class _Pool(SQLiteConnectionPool):
+    """Opens connections that sync each commit to disk."""
+
     synchronous = "FULL"
 
     def _create_connection(self) -> SQLiteConnection:
@@ -60,19 +63,24 @@ class _Pool(SQLiteConnectionPool):
         return connection
 
 
-class FileRecorder(SealingRecorder, SQLiteApplicationRecorder):
+class FileRecorder(SealingRecorder):
+    """The recorder on SQLite.
+
+    It does not extend the library's own, whose methods would read and write around the seal.
+    """
+
     def __init__(
         self, path: Path, create: bool = False, durable: bool = True, even_if_moved: bool = False
     ) -> None:
         require_usable_version()
         name = f"{path.resolve().as_uri()}?mode={'rwc' if create else 'rw'}"
-        datastore = SQLiteDatastore(name, originator_id_type="text")
+        self.datastore = SQLiteDatastore(name, originator_id_type="text")
         seconds = statements.LOCK_TIMEOUT_SECONDS
-        datastore.pool = pool = _Pool(db_name=name, lock_timeout=seconds, pool_timeout=seconds)
+        pool = _Pool(db_name=name, lock_timeout=seconds, pool_timeout=seconds)
         pool.synchronous = "FULL" if durable else "OFF"
-        SQLiteApplicationRecorder.__init__(self, datastore)
+        self.datastore.pool = pool
         self.path, self.place = path, str(path)
-        self.tables = _WhileHere(self)
+        self.tables = _UnmovedTables(self)
         self._even_if_moved = even_if_moved
         self._writers_queue = threading.Lock()
 
@@ -84,7 +92,7 @@ class FileRecorder(SealingRecorder, SQLiteApplicationRecorder):
     def locked(self) -> Iterator[LockedTables]:
         with (
             self._turn_to_write() as seconds_left,
-            # Not as the pool's writer: one who waits for that keeps every reader waiting too.
+            # Not the pool's writer connection: a wait for that would block every reader too.
             self.datastore.get_connection(commit=False) as connection,
             connection.transaction(commit=True) as cursor,
         ):
@@ -133,6 +141,7 @@ class FileRecorder(SealingRecorder, SQLiteApplicationRecorder):
     # the file itself, where a server that still has it open will see it too.
 
     def moved_to(self, tables: Tables) -> str | None:
+        """Return the place that the journal has been migrated to, if any."""
         if "moved" not in self.table_names(tables):
             return None
         return str(tables.select("SELECT max(place) FROM moved")[0][0])
@@ -143,6 +152,7 @@ class FileRecorder(SealingRecorder, SQLiteApplicationRecorder):
             tables.database.execute("INSERT INTO moved VALUES (?, FALSE)", (place,))
 
     def mark_arrived(self) -> None:
+        """Note that the copy at the new place is complete."""
         with self.locked() as tables:
             tables.database.execute("UPDATE moved SET has_arrived = TRUE")
 
@@ -154,8 +164,11 @@ class FileRecorder(SealingRecorder, SQLiteApplicationRecorder):
             raise MovedError(self.path, place)
 
 
-class _WhileHere(Tables):
-    """Every read starts from the head, so a server left running cannot serve a stale copy."""
+class _UnmovedTables(Tables):
+    """Refuses to read the head of a journal that has moved.
+
+    Every proved read needs the head, so a server left running cannot serve a stale copy.
+    """
 
     def __init__(self, file: FileRecorder) -> None:
         super().__init__(file, _DIALECT)
@@ -170,7 +183,7 @@ def _foreign_definition(database: Reading) -> str | None:
     found = database.select(
         "SELECT type, name, sql FROM sqlite_master "
         "WHERE type != 'index' AND lower(tbl_name) IN (?, ?, ?)",
-        NAMES,
+        TABLE_NAMES,
     )
     return next((f"{kind} {name!a:.80}" for kind, name, sql in found if sql not in _SCHEMA), None)
 

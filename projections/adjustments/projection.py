@@ -5,7 +5,7 @@ import json
 from sqlalchemy import Connection, delete, select
 
 from domain.casework import events as d
-from domain.casework.adjustment import Adjustment
+from domain.casework.adjustment import adjustment_from
 from domain.errors import DamagedJournalError
 from domain.postings import adjustment_postings
 from domain.streams import ACCEPTANCE_PREFIX, ADJUSTMENT_PREFIX, RoundKey
@@ -23,7 +23,7 @@ def note_adjustment(connection: Connection, journal: Reader, run: Run) -> set[Ro
     """Returns the rounds that now have to be held against the wallet again."""
     placed = journal.read_placed([run.stream], run.end)[run.stream]
     id_ = run.stream.removeprefix(ADJUSTMENT_PREFIX)
-    adjustment = Adjustment(id_, [event for _, event in placed])
+    adjustment = adjustment_from(id_, [event for _, event in placed])
     lines = {at: x for at, x in placed if isinstance(x, d.AdjustmentListed)}
     proposed, answer, state = adjustment.proposed, adjustment.answer, adjustment.state
     totals: Totals = {}

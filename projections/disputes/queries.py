@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Select, delete, func, select, tuple_
 
-from domain.casework.dispute import Dispute
+from domain.casework.dispute import dispute_from
 from domain.streams import DISPUTE_PREFIX
 from domain.times import from_microseconds, to_microseconds
 from journal.reader import Reader, Run
@@ -34,7 +34,7 @@ class Listed(NamedTuple):
 
 def note(connection: Connection, journal: Reader, run: Run) -> None:
     placed = journal.read_placed([run.stream], run.end)[run.stream]
-    x = Dispute(run.stream.removeprefix(DISPUTE_PREFIX), [event for _, event in placed])
+    x = dispute_from(run.stream.removeprefix(DISPUTE_PREFIX), [event for _, event in placed])
     position, decided_at = placed[0].position, x.decision.at if x.decision else None
     for table in DISPUTES, DISPUTED:
         connection.execute(delete(table).filter_by(position=position))

@@ -1,12 +1,13 @@
-"""Accept findings with a reason, and take one up again. Neither changes a verdict."""
+"""Accept findings with a reason, and reopen them. Neither changes a verdict."""
 
 from collections.abc import Callable, Iterable
 from itertools import islice
 
 from sqlalchemy import Connection
 
-from domain.casework import events as d
+from domain.casework.events import AcceptanceMade, FindingAccepted, FindingReopened
 from domain.errors import InputError, UnknownError
+from domain.events import Event
 from domain.streams import Entry, acceptance_stream, entries
 from journal import free_text
 from projections.findings import queries as finding_queries
@@ -25,31 +26,36 @@ def accept_finding(home: Home, id_: str, finding: str, reason: str, by: str) -> 
             raise InputError(f"Cannot accept the finding: it is {found.state} already.")
         return [found]
 
-    _accept(home, id_, None, find, reason, by)
+    _accept(home, id_, find, incident=None, reason=reason, by=by)
 
 
 def accept_incident(
     home: Home, id_: str, incident: str, shown: int, even_if_owed: bool, reason: str, by: str
 ) -> None:
-    """`shown` is how many open findings the page showed: nobody accepts what he has not seen."""
+    """Accept an incident's open findings: only with `even_if_owed` those that may leave a debt.
+
+    `shown` is how many the page showed, so that nobody accepts what they have not seen.
+    """
 
     def find(connection: Connection) -> Iterable[Standing]:
         if finding_queries.count_open(connection, incident) > shown:
             raise InputError("More findings have joined the incident. Look at it again first.")
-        found = finding_queries.listed(connection, incident, state="open")
-        return (x for x in found if even_if_owed or not x.may_be_owed)
+        findings = finding_queries.listed(connection, incident, state="open")
+        return (found for found in findings if even_if_owed or not found.may_be_owed)
 
-    _accept(home, id_, incident, find, reason, by)
+    _accept(home, id_, find, incident=incident, reason=reason, by=by)
 
 
 def reopen(home: Home, finding: str, by: str) -> None:
+    """Withdraw the acceptance of a finding, if it has one."""
+
     def attempt() -> None:
         with home.views.current() as connection:
             accepted, seen = _finding(connection, finding).accepted, position_of(connection)
         if accepted and (last := home.journal.last_entry(acceptance_stream(accepted.acceptance))):
-            event = d.FindingReopened(by, now(), finding)
+            event = FindingReopened(by, now(), finding)
             entry = Entry(last.originator_id, last.originator_version + 1, event)
-            home.journal.append([entry], seen, DECISIVE)
+            home.journal.save(entry, after=seen, conflicts_with=DECISIVE)
 
     until_it_commits(attempt)
 
@@ -63,32 +69,35 @@ def _finding(connection: Connection, id_: str) -> Standing:
 def _accept(
     home: Home,
     id_: str,
-    incident: str | None,
     find: Callable[[Connection], Iterable[Standing]],
+    *,
+    incident: str | None,
     reason: str,
     by: str,
 ) -> None:
+    """Save the acceptance of what `find` returns. If the id is taken, require a retry."""
     stream, words = acceptance_stream(read_id(id_, "C")), read_words(reason, "The reason")
 
     def attempt() -> None:
         with home.views.current() as connection:
             first, seen = home.journal.first_entry(stream), position_of(connection)
-            if first and isinstance(made := first.event, d.AcceptanceMade):
-                require_a_retry(
-                    home, made.reason, words, (made.by, made.incident) == (by, incident)
-                )
+            if first and isinstance(made := first.event, AcceptanceMade):
+                is_same = (made.by, made.incident) == (by, incident)
+                require_a_retry(home, made.reason, words, is_same)
                 return
-            found = list(islice(find(connection), MAX_LINES))
-        if not found:
+            findings = list(islice(find(connection), MAX_LINES))
+        if not findings:
             raise InputError(
                 "There is nothing to accept: on every open finding, a player may be owed."
             )
-        players = {share.player for x in found for share in x.shares}
+        players = {share.player for found in findings for share in found.shares}
+        # A reason for an incident with many players is about the fault, and is nobody's to erase.
         free_text.keep(home.private, words, players if len(players) == 1 or not incident else ())
-        events = [
-            d.AcceptanceMade(by, now(), words.hash, len(found), incident),
-            *(d.FindingAccepted(x.source, x.round, x.finding.id, x.facts) for x in found),
+        events: list[Event] = [AcceptanceMade(by, now(), words.hash, len(findings), incident)]
+        events += [
+            FindingAccepted(found.source, found.round, found.finding.id, found.facts)
+            for found in findings
         ]
-        home.journal.append(entries(stream, events), seen, DECISIVE)
+        home.journal.save(*entries(stream, events), after=seen, conflicts_with=DECISIVE)
 
     until_it_commits(attempt)

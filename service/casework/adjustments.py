@@ -1,17 +1,25 @@
-"""Make players good: one person proposes an adjustment, and another approves it."""
+"""Pay players what they are owed: one person proposes an adjustment, and another approves it."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import islice
 
+from eventsourcing.application import AggregateNotFoundError
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
-from domain import events as e
-from domain.casework import events as d
-from domain.casework.adjustment import Adjustment
+from domain.casework.adjustment import Adjustment, project_adjustment
+from domain.casework.events import (
+    AcceptanceMade,
+    AdjustmentApproved,
+    AdjustmentDeclined,
+    AdjustmentListed,
+    AdjustmentProposed,
+    FindingReopened,
+)
 from domain.errors import InputError, UnknownError
+from domain.events import ImportRetracted, VersionAccepted
 from domain.money import Currency
 from domain.streams import RoundKey, adjustment_stream, entries
 from journal import free_text
@@ -28,50 +36,63 @@ from service.core.plans import until_it_commits
 MAX_LINES = 10_000
 _FINDINGS_PER_READ = 200
 
-# Whatever can change what a finding is owed, or who is dealing with it. If one of these comes
-# between the look and the commit, we look again. Other events do not hold the desk up.
+# The events that can change what is owed on a finding, or who is dealing with it. If one is
+# recorded between reading the views and committing, we read again. Other events hold nothing up.
 DECISIVE = (
-    *(d.AdjustmentProposed, d.AdjustmentApproved, d.AdjustmentDeclined),
-    *(d.AcceptanceMade, d.FindingReopened, e.ImportRetracted, e.VersionAccepted),
+    AdjustmentProposed,
+    AdjustmentApproved,
+    AdjustmentDeclined,
+    AcceptanceMade,
+    FindingReopened,
+    ImportRetracted,
+    VersionAccepted,
 )
 
-Lines = list[d.AdjustmentListed]
+Lines = list[AdjustmentListed]
 
 
 @dataclass(frozen=True)
 class Proposal:
-    """For an incident, or else for a round."""
+    """What to adjust: the open findings of an incident, or else those of a round."""
 
     incident: str | None = None
     round: RoundKey | None = None
-    takes_back: bool = False
+    takes_back: bool = False  # Whether to take back overpayments too.
     # For amounts that the referee cannot know, by finding, player and currency.
     by_hand: Mapping[tuple[str, str, str], Decimal] = field(default_factory=dict)
 
 
-def adjustment_named(home: Home, id_: str) -> Adjustment:
-    if events := home.journal.read(adjustment_stream(id_)):
-        return Adjustment(id_, events)
-    raise UnknownError(f"Unknown adjustment {id_!r:.40}.")
+def load_adjustment(home: Home, id_: str) -> Adjustment:
+    """Load an adjustment from the journal, or raise UnknownError."""
+    stream = adjustment_stream(id_)
+    try:
+        return home.journal.repository.get(stream, projector_func=project_adjustment)
+    except AggregateNotFoundError:
+        raise UnknownError(f"Unknown adjustment {id_!r:.40}.") from None
 
 
 def reasons_for(home: Home, id_: str) -> list[str]:
-    """The hashes of the proposal's and of any refusal's, without reading every line."""
+    """Return the hashes of the reasons for proposing and declining it. It reads no lines."""
     stream = adjustment_stream(id_)
-    ends = filter(None, (home.journal.first_entry(stream), home.journal.last_entry(stream)))
-    events = (entry.event for entry in ends)
-    return [x.reason for x in events if isinstance(x, d.AdjustmentProposed | d.AdjustmentDeclined)]
+    return [
+        entry.event.reason
+        for entry in (home.journal.first_entry(stream), home.journal.last_entry(stream))
+        if entry and isinstance(entry.event, AdjustmentProposed | AdjustmentDeclined)
+    ]
 
 
 def propose(home: Home, id_: str, proposal: Proposal, reason: str, by: str) -> None:
-    def lines(connection: Connection) -> Lines:
-        found: Iterable[Standing] = []
+    """Propose an adjustment of up to `MAX_LINES` lines. A retry under its id does nothing."""
+
+    def make_lines(connection: Connection) -> Lines:
+        findings: Iterable[Standing] = []
         if proposal.incident:
-            found = finding_queries.listed(connection, proposal.incident, state="open")
+            findings = finding_queries.listed(connection, proposal.incident, state="open")
         elif proposal.round:
-            found = finding_queries.of_round(connection, *proposal.round)
-        if listed := list(islice(_lines(_still_to_move(connection, found), proposal), MAX_LINES)):
-            return listed
+            findings = finding_queries.of_round(connection, *proposal.round)
+        findings = _without_settled_wallet_shares(connection, findings)
+        if lines := list(islice(_lines(findings, proposal), MAX_LINES)):
+            return lines
         raise InputError(
             "There is nothing to adjust: no open finding here leaves a player owed an amount. "
             "A round that is still open has to end first, and a finding that is proposed, "
@@ -81,22 +102,24 @@ def propose(home: Home, id_: str, proposal: Proposal, reason: str, by: str) -> N
 
     def is_same(first: Adjustment) -> bool:
         rounds = {(line.source, line.round) for line in first.lines}
-        typed = {
-            (x.finding, x.player, x.currency): Currency(x.currency, x.digits).to_major(x.amount)
-            for x in first.lines
-            if x.by_hand
+        typed_then = {
+            (line.finding, line.player, line.currency): _major_amount(line)
+            for line in first.lines
+            if line.by_hand
         }
-        is_for_it = proposal.incident or rounds == {proposal.round}
-        return bool(is_for_it) and typed == {k: x for k, x in proposal.by_hand.items() if x}
+        typed_now = {key: amount for key, amount in proposal.by_hand.items() if amount}
+        return bool(proposal.incident or rounds == {proposal.round}) and typed_then == typed_now
 
     words = read_words(reason, "The reason")
-    head = d.AdjustmentProposed(by, now(), words.hash, 0, proposal.incident)
-    _propose(home, id_, head, words, lines, is_same)
+    draft = AdjustmentProposed(by, now(), words.hash, lines=0, incident=proposal.incident)
+    _propose(home, id_, draft, words, make_lines=make_lines, is_same=is_same)
 
 
 def propose_reversal(home: Home, id_: str, reversed_id: str, reason: str, by: str) -> None:
-    def lines(connection: Connection) -> Lines:
-        mistaken = adjustment_named(home, reversed_id)
+    """Propose an adjustment that undoes each line of an approved one."""
+
+    def make_lines(connection: Connection) -> Lines:
+        mistaken = load_adjustment(home, reversed_id)
         if mistaken.state != "approved" or mistaken.proposed.reverses:
             raise InputError("Only an approved adjustment that is no reversal can be reversed.")
         for other in adjustment_queries.latest(connection, 1, reverses=reversed_id):
@@ -105,37 +128,41 @@ def propose_reversal(home: Home, id_: str, reversed_id: str, reason: str, by: st
         return [replace(line, amount=-line.amount) for line in mistaken.lines]
 
     words = read_words(reason, "The reason")
-    head = d.AdjustmentProposed(by, now(), words.hash, 0, reverses=reversed_id)
-    _propose(home, id_, head, words, lines, lambda _: True)
+    draft = AdjustmentProposed(by, now(), words.hash, lines=0, reverses=reversed_id)
+    _propose(home, id_, draft, words, make_lines=make_lines, is_same=lambda _: True)
 
 
 def approve(home: Home, id_: str, by: str) -> bool:
-    """False if it had been approved already."""
+    """Approve an adjustment if its amounts are still owed. Return False if it was already."""
 
     def attempt() -> bool:
         with home.views.current() as connection:
-            adjustment = adjustment_named(home, id_)
-            events, seen = adjustment.approve(by, now()), position_of(connection)
-            if events and not adjustment.proposed.reverses:
+            adjustment = load_adjustment(home, id_)
+            approval, seen = adjustment.approve(by, now()), position_of(connection)
+            if approval and not adjustment.proposed.reverses:
                 _require_still_owed(connection, adjustment.lines)
-        answer = entries(adjustment_stream(id_), events, after=adjustment.version)
-        home.journal.append(answer, seen, DECISIVE)
-        return bool(events)
+        home.journal.save(*approval, after=seen, conflicts_with=DECISIVE)
+        return bool(approval)
 
     return until_it_commits(attempt)
 
 
 def decline(home: Home, id_: str, reason: str, by: str) -> None:
+    """Decline an adjustment. A retry by the same person with the same reason does nothing."""
     words = read_words(reason, "The reason")
 
     def attempt() -> None:
-        adjustment = adjustment_named(home, id_)
-        if isinstance(first := adjustment.answer, d.AdjustmentDeclined):  # noqa: SIM102
-            if (first.by, free_text.text_of(home.private, first.reason)) == (by, words.text):
-                return
-        events = adjustment.decline(words.hash, by, now())
-        free_text.keep(home.private, words, _about(adjustment.lines))
-        home.journal.append(entries(adjustment_stream(id_), events, after=adjustment.version))
+        adjustment = load_adjustment(home, id_)
+        answer = adjustment.answer
+        if (
+            isinstance(answer, AdjustmentDeclined)
+            and answer.by == by
+            and free_text.text_of(home.private, answer.reason) == words.text
+        ):
+            return
+        declined = adjustment.decline(words.hash, by, now())
+        free_text.keep(home.private, words, _players_concerned(adjustment.lines))
+        home.journal.save(*declined)
 
     until_it_commits(attempt)
 
@@ -143,78 +170,94 @@ def decline(home: Home, id_: str, reason: str, by: str) -> None:
 def _propose(
     home: Home,
     id_: str,
-    head: d.AdjustmentProposed,
+    draft: AdjustmentProposed,
     words: Words,
+    *,
     make_lines: Callable[[Connection], Lines],
     is_same: Callable[[Adjustment], bool],
 ) -> None:
+    """Save the proposal with its lines. If the id is taken, require that this is a retry."""
     stream = adjustment_stream(read_id(id_, "A"))
 
     def attempt() -> None:
         with home.views.current() as connection:
             seen = position_of(connection)
             if home.journal.first_entry(stream):
-                first = adjustment_named(home, id_)
-                was = first.proposed
-                is_a_retry = replace(was, at=head.at, reason=head.reason, lines=0) == head
-                require_a_retry(home, was.reason, words, is_a_retry and is_same(first))
+                first = load_adjustment(home, id_)
+                its_draft = replace(first.proposed, at=draft.at, reason=draft.reason, lines=0)
+                is_retry = its_draft == draft and is_same(first)
+                require_a_retry(home, first.proposed.reason, words, is_retry)
                 return
             lines = make_lines(connection)
             rows = adjustment_queries.wallet_adjustments(
-                connection, ((x.source, x.round) for x in lines)
+                connection, ((line.source, line.round) for line in lines)
             )
         lines = [
-            replace(x, earlier_rows=tuple(rows.get((x.source, x.round, x.player), ())))
-            for x in lines
+            replace(line, earlier_rows=tuple(rows.get((line.source, line.round, line.player), ())))
+            for line in lines
         ]
-        free_text.keep(home.private, words, _about(lines))
-        events = [replace(head, at=now(), lines=len(lines)), *lines]
-        home.journal.append(entries(stream, events), seen, DECISIVE)
+        free_text.keep(home.private, words, _players_concerned(lines))
+        events = [replace(draft, at=now(), lines=len(lines)), *lines]
+        home.journal.save(*entries(stream, events), after=seen, conflicts_with=DECISIVE)
 
     until_it_commits(attempt)
 
 
-def _still_to_move(connection: Connection, found: Iterable[Standing]) -> Iterator[Standing]:
+def _without_settled_wallet_shares(
+    connection: Connection, findings: Iterable[Standing]
+) -> Iterator[Standing]:
     """Yield the findings, without wallet shares of players who have had just what they were due.
 
     A wallet that paid the right amount disagrees with a round that recorded the wrong one. To
     adjust the wallet would then overpay the player, or leave them short.
     """
-    rest = iter(found)
-    while some := list(islice(rest, _FINDINGS_PER_READ)):
-        outstanding = outstanding_in(connection, {each.position for each in some})
-        for each in some:
-            if each.finding.kind == "wallet":
-                left = outstanding[each.position]
-                owed = {(debt.player, debt.currency.code) for debt in left if debt.unresolved != 0}
-                each.shares = [
-                    share for share in each.shares if (share.player, share.currency.code) in owed
+    rest = iter(findings)
+    while batch := list(islice(rest, _FINDINGS_PER_READ)):
+        outstanding = outstanding_in(connection, {found.position for found in batch})
+        for found in batch:
+            if found.finding.kind == "wallet":
+                debts = outstanding[found.position]
+                owed = {(debt.player, debt.currency.code) for debt in debts if debt.unresolved != 0}
+                found.shares = [
+                    share for share in found.shares if (share.player, share.currency.code) in owed
                 ]
-            yield each
+            yield found
 
 
-def _lines(found: Iterable[Standing], proposal: Proposal) -> Iterator[d.AdjustmentListed]:
-    for x in found:
-        if x.book != "real":
+def _lines(findings: Iterable[Standing], proposal: Proposal) -> Iterator[AdjustmentListed]:
+    """Yield a line for each player's share of each open finding on a round that has ended."""
+    for found in findings:
+        if found.book != "real":
             raise InputError("Play money is not adjusted. Its findings can be accepted.")
-        for share in x.shares if x.state == "open" and not x.is_open else ():
+        if found.state != "open" or found.is_open:
+            continue
+        for share in found.shares:
             amount, by_hand = share.remaining, share.remaining is None
-            amount = _typed(x, share, proposal) if amount is None else amount
-            if x.round and (amount > 0 or (amount < 0 and (proposal.takes_back or by_hand))):
-                corrects: d.Corrects = "wallet" if x.finding.kind == "wallet" else "settlement"
-                yield d.AdjustmentListed(
-                    *(x.source, x.round, x.finding.id, corrects, share.player),
-                    *(share.currency.code, share.currency.digits, amount, by_hand),
+            if amount is None:
+                amount = _typed_amount(found, share, proposal)
+            if found.round and (amount > 0 or (amount < 0 and (proposal.takes_back or by_hand))):
+                yield AdjustmentListed(
+                    source=found.source,
+                    round=found.round,
+                    finding=found.finding.id,
+                    corrects="wallet" if found.finding.kind == "wallet" else "settlement",
+                    player=share.player,
+                    currency=share.currency.code,
+                    digits=share.currency.digits,
+                    amount=amount,
+                    by_hand=by_hand,
                     wallet_net=share.wallet_net,
                 )
 
 
-def _typed(found: Standing, share: Share, proposal: Proposal) -> int:
+def _typed_amount(found: Standing, share: Share, proposal: Proposal) -> int:
+    """Return what the proposer typed for a share that the referee could not work out, or 0."""
     amount = proposal.by_hand.get((found.finding.id, share.player, share.currency.code))
     try:
         typed = share.currency.to_minor(amount or Decimal(0))
     except ValueError as error:
         raise InputError(f"For {share.player}, {error}.") from None
+    # The amount has to lie between zero and the opposite of what the wallet moved.
     if share.wallet_net is not None and typed * (typed + share.wallet_net) > 0:
         most = share.currency.format(-share.wallet_net)
         raise InputError(
@@ -223,27 +266,40 @@ def _typed(found: Standing, share: Share, proposal: Proposal) -> int:
     return typed
 
 
-def _require_still_owed(connection: Connection, lines: Sequence[d.AdjustmentListed]) -> None:
+def _major_amount(line: AdjustmentListed) -> Decimal:
+    return Currency(line.currency, line.digits).to_major(line.amount)
+
+
+def _require_still_owed(connection: Connection, lines: Sequence[AdjustmentListed]) -> None:
+    """Refuse if the finding behind any line has changed or gone since the proposal."""
     named = finding_queries.named(connection, list({line.finding for line in lines}))
-    found = {each.finding.id: each for each in _still_to_move(connection, named.values())}
+    findings = _without_settled_wallet_shares(connection, named.values())
+    by_id = {found.finding.id: found for found in findings}
     for line in lines:
-        now_is = found.get(line.finding)
-        expected = (
-            line.player,
-            line.currency,
-            None if line.by_hand else line.amount,
-            line.wallet_net,
-        )
-        shares = now_is.shares if now_is else []
-        if expected not in ((x.player, x.currency.code, x.remaining, x.wallet_net) for x in shares):
+        found = by_id.get(line.finding)
+        if not found or not any(_is_for(line, share) for share in found.shares):
             raise InputError(
                 f"Cannot approve it: the finding on {line.player} in round {line.round} has "
-                f"{'changed' if now_is else 'gone'} since it was proposed. "
+                f"{'changed' if found else 'gone'} since it was proposed. "
                 "Decline it, and have it proposed afresh."
             )
 
 
-def _about(lines: Sequence[d.AdjustmentListed]) -> set[str]:
-    """A reason given for many rounds is about the fault, and is no one player's to erase."""
+def _is_for(line: AdjustmentListed, share: Share) -> bool:
+    """Say whether the line pays just what remains of this share."""
+    return (
+        line.player == share.player
+        and line.currency == share.currency.code
+        and (None if line.by_hand else line.amount) == share.remaining
+        and line.wallet_net == share.wallet_net
+    )
+
+
+def _players_concerned(lines: Sequence[AdjustmentListed]) -> set[str]:
+    """Return the players with whose free text a reason for these lines is erased.
+
+    A reason for many players in many rounds is about the fault, and so is nobody's.
+    """
     players = {line.player for line in lines}
-    return players if len(players) == 1 or len({(x.source, x.round) for x in lines}) == 1 else set()
+    rounds = {(line.source, line.round) for line in lines}
+    return players if len(players) == 1 or len(rounds) == 1 else set()

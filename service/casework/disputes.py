@@ -4,11 +4,12 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from datetime import datetime
 
-from domain.casework import events as d
-from domain.casework.dispute import Dispute, opening
+from eventsourcing.application import AggregateNotFoundError
+
+from domain.casework.dispute import Dispute, mutate_dispute, opening, project_dispute
+from domain.casework.events import DisputeDecided, Ruling
 from domain.errors import InputError, UnknownError
-from domain.events import Event
-from domain.streams import RoundKey, dispute_stream, entries
+from domain.streams import Entry, RoundKey, dispute_stream
 from journal import free_text
 from journal.free_text import Words
 from projections.queries.accounts import accounts_of, rounds_in_the_wallet
@@ -20,9 +21,11 @@ from service.rounds.replay import Replay, replay, replay_or_unrecorded
 
 
 def dispute_named(home: Home, id_: str) -> Dispute:
-    if events := home.journal.read(dispute_stream(id_)):
-        return Dispute(id_, events)
-    raise UnknownError(f"Unknown dispute {id_!r:.40}.")
+    """Load a dispute from the journal, or raise UnknownError."""
+    try:
+        return home.journal.repository.get(dispute_stream(id_), projector_func=project_dispute)
+    except AggregateNotFoundError:
+        raise UnknownError(f"Unknown dispute {id_!r:.40}.") from None
 
 
 def open_dispute(
@@ -34,90 +37,124 @@ def open_dispute(
     received_at: datetime | None,
     by: str,
 ) -> None:
+    """Open a dispute about the rounds that `references` name. A retry under its id does nothing."""
     stream, words = dispute_stream(read_id(id_, "D")), read_words(text, "The player's words")
 
     def attempt() -> None:
         at = now()
-        events: list[Event] = [opening(player, words.hash, received_at or at, by, at)]
+        entries = [Entry(stream, 1, opening(player, words.hash, received_at or at, by, at))]
+        dispute = mutate_dispute(entries[0], None)
         for reference in references:
-            events += Dispute(id_, events).add_round(_round_of(home, reference, player), by, at)
+            for entry in dispute.add_round(_round_of(home, reference, player), by, at):
+                entries.append(entry)
+                dispute = mutate_dispute(entry, dispute)
         if home.journal.first_entry(stream):
-            first, again = dispute_named(home, id_), Dispute(id_, events)
-            is_same = (first.player, first.opened.by, first.rounds) == (player, by, again.rounds)
-            is_same &= not received_at or first.opened.received_at == again.opened.received_at
+            first = dispute_named(home, id_)
+            is_same = (first.player, first.opened.by, first.rounds) == (player, by, dispute.rounds)
+            is_same &= not received_at or first.opened.received_at == dispute.opened.received_at
             require_a_retry(home, first.opened.words, words, is_same)
             return
         free_text.keep(home.private, words, [player])
-        home.journal.append(entries(stream, events))
+        home.journal.save(*entries)
 
     until_it_commits(attempt)
 
 
 def add_round(home: Home, id_: str, reference: str, by: str) -> None:
-    _change(home, id_, lambda x: x.add_round(_round_of(home, reference, x.player), by, now()))
+    def command(dispute: Dispute) -> list[Entry]:
+        return dispute.add_round(_round_of(home, reference, dispute.player), by, now())
+
+    _execute(home, id_, command)
 
 
 def remove_round(home: Home, id_: str, key: RoundKey, by: str) -> None:
-    _change(home, id_, lambda x: x.remove_round(key, by, now()))
+    _execute(home, id_, lambda dispute: dispute.remove_round(key, by, now()))
 
 
 def assign(home: Home, id_: str, owner: str, by: str) -> None:
     user = users.user_named(home, owner)
     if user.is_disabled or not user.may("analyst"):
         raise InputError(f"{user.name} may not work on disputes, and so cannot own one.")
-    _change(home, id_, lambda x: x.assign(user.name, by, now()))
+    _execute(home, id_, lambda dispute: dispute.assign(user.name, by, now()))
 
 
 def reschedule(home: Home, id_: str, deadlines: tuple[datetime, datetime], by: str) -> None:
-    _change(home, id_, lambda x: x.reschedule(*deadlines, by, now()))
+    """Move the deadlines to acknowledge the dispute and to decide it."""
+    acknowledge_by, decide_by = deadlines
+    _execute(home, id_, lambda dispute: dispute.reschedule(acknowledge_by, decide_by, by, now()))
 
 
 def acknowledge(home: Home, id_: str, by: str) -> None:
-    _change(home, id_, lambda x: x.acknowledge(by, now()))
+    _execute(home, id_, lambda dispute: dispute.acknowledge(by, now()))
 
 
 def add_note(home: Home, id_: str, key: str, text: str, by: str) -> None:
+    """Add a note. A retry with the same `key` does nothing."""
     key, words = read_id(key, "N"), read_words(text, "A note")
 
-    def note(dispute: Dispute) -> list[Event]:
+    def command(dispute: Dispute) -> list[Entry]:
         if first := dispute.notes.get(key):
             require_a_retry(home, first.note, words, first.by == by)
             return []
-        return dispute.note(key, words.hash, by, now())
+        return dispute.add_note(key, words.hash, by, now())
 
-    _change(home, id_, note, words)
+    _execute(home, id_, command, words)
 
 
-def decide(home: Home, id_: str, turns: int, outcome: d.Ruling, text: str, by: str) -> None:
-    """`turns` is how many decisions and reopenings the page showed, so an old form cannot act."""
+def decide(home: Home, id_: str, turns: int, outcome: Ruling, text: str, by: str) -> None:
+    """Uphold or reject a dispute, and record each round's verdict as the grounds.
+
+    `turns` is how many decisions and reopenings the page showed, so that an old form cannot act.
+    """
     words = read_words(text, "The reason")
 
-    def decision(dispute: Dispute) -> list[Event]:
-        if _was_sent(home, dispute, turns, (by, outcome, words.text)):
+    def command(dispute: Dispute) -> list[Entry]:
+        if _is_retry(home, dispute, turns, by=by, action=outcome, reason=words.text):
             return []
         grounds = [replay_or_unrecorded(home, key).ground for key in dispute.rounds]
         return dispute.decide(outcome, words.hash, grounds, by, now())
 
-    _change(home, id_, decision, words)
+    _execute(home, id_, command, words)
 
 
 def reopen(home: Home, id_: str, turns: int, text: str, by: str) -> None:
+    """Reopen a decided dispute. `turns` is as for `decide`."""
     words = read_words(text, "The reason")
 
-    def reopening(dispute: Dispute) -> list[Event]:
-        was_sent = _was_sent(home, dispute, turns, (by, "reopened", words.text))
-        return [] if was_sent else dispute.reopen(words.hash, by, now())
+    def command(dispute: Dispute) -> list[Entry]:
+        if _is_retry(home, dispute, turns, by=by, action="reopened", reason=words.text):
+            return []
+        return dispute.reopen(words.hash, by, now())
 
-    _change(home, id_, reopening, words)
+    _execute(home, id_, command, words)
 
 
-def _was_sent(home: Home, dispute: Dispute, turns: int, form: tuple[str, str, str]) -> bool:
+def _execute(
+    home: Home, id_: str, command: Callable[[Dispute], list[Entry]], words: Words | None = None
+) -> None:
+    """Load the dispute, run the command on it and save the result, with any free text."""
+
+    def attempt() -> None:
+        dispute = dispute_named(home, id_)
+        entries = command(dispute)
+        if entries and words:
+            free_text.keep(home.private, words, [dispute.player])
+        home.journal.save(*entries)
+
+    until_it_commits(attempt)
+
+
+def _is_retry(
+    home: Home, dispute: Dispute, turns: int, *, by: str, action: str, reason: str
+) -> bool:
+    """Say whether this very form has taken effect. Raise if any other has since its page."""
     if not (since := dispute.turns[turns:]):
         return False
     last = since[-1]
-    did = last.outcome if isinstance(last, d.DisputeDecided) else "reopened"
-    if since[1:] or form != (last.by, did, free_text.text_of(home.private, last.reason)):
-        raise InputError(f"Since that page was loaded, {last.by} has {did} the dispute.")
+    last_action = last.outcome if isinstance(last, DisputeDecided) else "reopened"
+    recorded = last.by, last_action, free_text.text_of(home.private, last.reason)
+    if len(since) > 1 or recorded != (by, action, reason):
+        raise InputError(f"Since that page was loaded, {last.by} has {last_action} the dispute.")
     return True
 
 
@@ -127,20 +164,20 @@ def _round_of(home: Home, reference: str, player: str) -> RoundKey:
     try:
         replayed = replay(home, reference)
     except UnknownError as error:
-        refusal = str(error)
+        problem = str(error)
     else:
         record = replayed.judgement.record
         _require_the_same_book(home, replayed, player)
         if any(box.player == player for box in record.boxes):
             return record.source, record.round
-        refusal = f"{player} did not play in round {record.round}."
+        problem = f"{player} did not play in round {record.round}."
     with home.views.current() as connection:
         keys = rounds_in_the_wallet(connection, reference, player)
     if len(keys) > 1:
         choices = " or ".join("/".join(key) for key in keys)
-        refusal = f"Several sources have a round {reference!r}: name {choices}."
+        problem = f"Several sources have a round {reference!r}: name {choices}."
     if len(keys) != 1:
-        raise InputError(refusal)
+        raise InputError(problem)
     return keys[0]
 
 
@@ -152,16 +189,3 @@ def _require_the_same_book(home: Home, replayed: Replay, player: str) -> None:
                     f"Round {replayed.opened.round} was for play money, and the imported player "
                     f"{player} may be another person."
                 )
-
-
-def _change(
-    home: Home, id_: str, command: Callable[[Dispute], list[Event]], words: Words | None = None
-) -> None:
-    def attempt() -> None:
-        dispute = dispute_named(home, id_)
-        events = command(dispute)
-        if events and words:
-            free_text.keep(home.private, words, [dispute.player])
-        home.journal.append(entries(dispute_stream(id_), events, after=len(dispute.events)))
-
-    until_it_commits(attempt)

@@ -1,4 +1,4 @@
-"""A plan is made against the journal as it is now, and holds only if its entries commit."""
+"""Plan a write against the journal as it is, and plan again if another writer gets there first."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -19,11 +19,11 @@ TOO_MANY_VERSIONS = (
     f"this id has come with more than the limit of {MAX_VERSIONS} different contents"
 )
 
-T = TypeVar("T")
+Result = TypeVar("Result")
 
 
 class Store(Streams, Protocol):
-    """The journal, or a rehearsal of it."""
+    """What an import plans against and writes to: the journal, or a dry run of it."""
 
     def append(self, entries: Sequence[Entry]) -> None: ...
 
@@ -32,6 +32,8 @@ class Store(Streams, Protocol):
 
 @dataclass
 class Counts:
+    """How many of an import's items met each outcome."""
+
     recorded: int = 0
     duplicates: int = 0
     conflicts: int = 0
@@ -45,20 +47,25 @@ class Counts:
 
 @dataclass
 class Plan:
+    """The entries that a batch of an import would record, and what to report if they commit."""
+
     entries: list[Entry] = field(default_factory=list)
     counts: Counts = field(default_factory=Counts)
     rejections: list[Rejection] = field(default_factory=list)
-    named: list[tuple[int, str, str]] = field(default_factory=list)  # For the selection.
-    contested_at_the_cashier: list[tuple[str, str]] = field(default_factory=list)  # Source and id.
+    # The rounds to report on: each one's number in the file, source and id.
+    named: list[tuple[int, str, str]] = field(default_factory=list)
+    # The source and id of each conflicting wallet row that names no round.
+    contested_at_the_cashier: list[tuple[str, str]] = field(default_factory=list)
     rows: list[Transaction] = field(default_factory=list)  # Of a statement, duplicates too.
     revealed: list[str] = field(default_factory=list)  # The commitment of each new seed.
-    under_other_rules: int = 0
-    without_their_seeds: int = 0  # Duplicates of rounds that were recorded with none.
+    under_other_rules: int = 0  # Rounds that were first recorded under another ruleset.
+    without_their_seeds: int = 0  # Duplicates of rounds that were recorded without seeds.
     repeated: Place | None = None  # The first wallet row that its own file has twice.
-    rests_on: set[str] = field(default_factory=set)  # The imports whose wallet rows stand.
+    rests_on: set[str] = field(default_factory=set)  # The imports that first recorded its rows.
 
 
-def until_it_commits(plan_and_append: Callable[[], T]) -> T:
+def until_it_commits(plan_and_append: Callable[[], Result]) -> Result:
+    """Call the function again after each StaleWriteError, up to `MAX_ATTEMPTS` times in all."""
     for _ in range(MAX_ATTEMPTS - 1):
         try:
             return plan_and_append()

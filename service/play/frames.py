@@ -1,17 +1,26 @@
-"""What a player sees on the felt, moment by moment. Only here does a card leave the table."""
+"""What a player sees on the felt, frame by frame. Cards reach the page only through here."""
 
 from collections.abc import Iterator
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from domain import events as e
 from domain.cards import BACK
+from domain.events import (
+    BetSettled,
+    CardDealt,
+    Event,
+    HandSplit,
+    RoundClosed,
+    RoundVoided,
+    SideBetPlaced,
+    StakeChanged,
+)
 from domain.money import Currency
 from domain.table import payouts
 from domain.table.bets import Bets
 from domain.table.hand import Box, Hand
 from domain.table.round import Round
-from domain.table.table import to_the_player
+from domain.table.table import change_in_balance
 
 Json = dict[str, Any]
 BetKey = tuple[int, str, int | None]  # The box, the kind of bet, and the hand.
@@ -24,6 +33,7 @@ class _Settled(NamedTuple):
 
 
 def total_of(hand: Hand) -> str:
+    """Word a hand's total as the felt shows it."""
     if hand.is_blackjack:
         return "blackjack"
     if hand.is_soft and len(hand.cards) == 1:
@@ -32,62 +42,69 @@ def total_of(hand: Hand) -> str:
 
 
 def turn_in(round_: Round) -> tuple[Box, Hand] | None:
+    """Return the hand that the player is being asked about, for insurance or for play."""
     box = round_.box_to_insure
     return (box, box.hands[0]) if box else round_.turn
 
 
-def betting_scene(bets: Bets, balance: int, currency: Currency) -> Json:
-    def lying(stake: int) -> Json:
+def betting_frame(bets: Bets, balance: int, currency: Currency) -> Json:
+    """Return the frame that shows the chips before the deal."""
+
+    def unsettled(stake: int) -> Json:
         return {"stake": currency.format(stake), "paid": None, "result": None}
 
     laid = sorted(bets.by_box.items())
     main, pairs = sum(bet.main for _, bet in laid), sum(bet.pairs for _, bet in laid)
     boxes = [
         {"box": box, "main": currency.format(bet.main), "hands": [], "insurance": None}
-        | {"pairs": lying(bet.pairs) if bet.pairs else None}
+        | {"pairs": unsettled(bet.pairs) if bet.pairs else None}
         for box, bet in laid
     ]
     meters = _meters(currency, balance - main - pairs, main, pairs, 0)
     return {"meters": meters, "dealer": {"cards": [], "total": None}, "boxes": boxes, "turn": None}
 
 
-def round_scenes(round_: Round, since: int | None, balance: int, currency: Currency) -> list[Json]:
-    """What each event after version `since` showed. The last scene is the round as it lies."""
+def round_frames(round_: Round, since: int | None, balance: int, currency: Currency) -> list[Json]:
+    """Return a frame for each visible change after version `since`, ending with the present one."""
     felt = _Felt(round_, balance, currency)
-    scenes: list[Json] = []
+    frames: list[Json] = []
     for turn in felt.moments():
         if since is not None and felt.round.version > since:
-            scenes.append(felt.scene(turn))
-    scenes.append(felt.scene(_numbers(turn_in(round_))))
-    return [scene for scene, _ in groupby(scenes)]
+            frames.append(felt.frame(turn))
+    frames.append(felt.frame(_turn_numbers(turn_in(round_))))
+    return [frame for frame, _ in groupby(frames)]
 
 
 class _Felt:
-    def __init__(self, ended: Round, balance: int, currency: Currency) -> None:
-        self.round = Round(ended.rules)
-        self._ended = ended
+    """Plays a round back event by event. `whole` is the round as far as it has been played."""
+
+    def __init__(self, whole: Round, balance: int, currency: Currency) -> None:
+        self.round = Round(whole.rules)
+        self._whole = whole
         self._currency = currency
-        self._void = ended.voided
+        self._void = whole.voided
         self._shows_hole_card = False
         self._side_stakes: dict[BetKey, int] = {}
         self._settled: dict[BetKey, _Settled] = {}
-        self._balance_before = balance - sum(map(to_the_player, ended.events))
+        self._balance_before = balance - sum(map(change_in_balance, whole.events))
 
     def moments(self) -> Iterator[Turn]:
-        """Applies the round's events, and stops wherever there is something new to see."""
-        events = self._ended.events
-        players_end = max(n for n, event in enumerate(events, 1) if not self._is_dealers(event))
+        """Apply the round's events. At each visible change, yield the hand to highlight."""
+        events = self._whole.events
+        players_end = max(
+            version for version, event in enumerate(events, 1) if not self._is_dealers_part(event)
+        )
         for event, following in zip(events, [*events[1:], None], strict=True):
             is_dealt = bool(self.round.up_card)
             self._apply(event)
-            if _is_seen(event, following):
-                is_players = is_dealt and self.round.version <= players_end
-                yield self._turn_at(event) if is_players else None
-            if self._ended.is_over and self.round.version == players_end:
+            if _is_visible(event, following):
+                is_players_part = is_dealt and self.round.version <= players_end
+                yield self._turn_at(event) if is_players_part else None
+            if self._whole.is_over and self.round.version == players_end:
                 self._shows_hole_card = True
                 yield None
 
-    def scene(self, turn: Turn) -> Json:
+    def frame(self, turn: Turn) -> Json:
         dealer, boxes = self.round.dealer, self.round.boxes.values()
         seen = dealer if self._shows_hole_card else Hand(cards=dealer.cards[1:])
         hidden = [BACK] * (len(dealer.cards) - len(seen.cards))
@@ -105,41 +122,39 @@ class _Felt:
             "turn": turn and {"box": turn[0], "hand": turn[1]},
         }
 
-    def _turn_at(self, event: e.Event) -> Turn:
-        """A hand stays forward for its last card, though play has then moved on."""
+    def _turn_at(self, event: Event) -> Turn:
+        """Return the hand to highlight. It stays so for its last card, though play has moved on."""
         match event:
-            case e.CardDealt(box=box, hand=hand) | e.BetSettled(box=box, hand=int(hand)):
+            case CardDealt(box=box, hand=hand) | BetSettled(box=box, hand=int(hand)):
                 return box, hand
-            case e.StakeChanged(box=box, hand=hand) if (
-                self.round.boxes[box].hands[hand - 1].doubled
-            ):
+            case StakeChanged(box=box, hand=hand) if self.round.boxes[box].hands[hand - 1].doubled:
                 return box, hand
-            case e.StakeChanged() | e.HandSplit():
-                return _numbers(self.round.turn)
+            case StakeChanged() | HandSplit():
+                return _turn_numbers(self.round.turn)
         return None
 
-    def _is_dealers(self, event: e.Event) -> bool:
-        """It can come after the hole card is turned over."""
+    def _is_dealers_part(self, event: Event) -> bool:
+        """Say whether an event can come after the hole card is turned over."""
         match event:
-            case e.BetSettled(box=box, hand=int(number)):
-                hand = self._ended.boxes[box].hands[number - 1]
+            case BetSettled(box=box, hand=int(number)):
+                hand = self._whole.boxes[box].hands[number - 1]
                 return not (hand.is_bust or hand.surrendered)
-            case e.BetSettled(bet="insurance") | e.CardDealt(to="draw"):
+            case BetSettled(bet="insurance") | CardDealt(to="draw"):
                 return True
-        return isinstance(event, e.RoundClosed | e.RoundVoided)
+        return isinstance(event, RoundClosed | RoundVoided)
 
-    def _apply(self, event: e.Event) -> None:
+    def _apply(self, event: Event) -> None:
         self.round.apply(event)
-        if isinstance(event, e.SideBetPlaced):
+        if isinstance(event, SideBetPlaced):
             self._side_stakes[event.box, event.bet, None] = event.stake
-        elif isinstance(event, e.BetSettled):
+        elif isinstance(event, BetSettled):
             key = event.box, event.bet, event.hand
             self._settled[key] = _Settled(self._result(event), event.paid)
 
-    def _result(self, settled: e.BetSettled) -> str:
+    def _result(self, settled: BetSettled) -> str:
         hand = self.round.boxes[settled.box].hands[(settled.hand or 1) - 1]
         if settled.bet == "pairs":
-            return payouts.pair_of(*hand.cards) or "lose" if hand.cards[1:] else "void"
+            return (payouts.pair_of(*hand.cards) or "lose") if len(hand.cards) > 1 else "void"
         if settled.bet == "insurance":
             is_returned = self._void and not self._void.dealer_looked
             return "void" if is_returned else "win" if settled.paid else "lose"
@@ -167,18 +182,18 @@ class _Felt:
         return {"stake": amount(stake), "paid": paid, "result": result}
 
 
-def _is_seen(event: e.Event, following: e.Event | None) -> bool:
+def _is_visible(event: Event, following: Event | None) -> bool:
     match event:
-        case e.StakeChanged(amount=amount):
-            return amount > 0  # Or it is on its way to the insurance box.
-        case e.HandSplit():
-            return not isinstance(following, e.StakeChanged)
-    return isinstance(event, e.CardDealt | e.BetSettled) or (
-        isinstance(event, e.SideBetPlaced) and event.bet == "insurance"
+        case StakeChanged(amount=amount):
+            return amount > 0  # Money taken off shows with the insurance that it pays for.
+        case HandSplit():
+            return not isinstance(following, StakeChanged)
+    return isinstance(event, CardDealt | BetSettled) or (
+        isinstance(event, SideBetPlaced) and event.bet == "insurance"
     )
 
 
-def _numbers(turn: tuple[Box, Hand] | None) -> Turn:
+def _turn_numbers(turn: tuple[Box, Hand] | None) -> Turn:
     return (turn[0].number, turn[1].number) if turn else None
 
 

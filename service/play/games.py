@@ -18,12 +18,14 @@ _DIGEST = re.compile("[0-9a-f]{64}")
 
 
 def on_offer(home: Home) -> dict[str, Ruleset]:
-    own = (x.removeprefix(GAME_PREFIX) for x in home.journal.streams_under(GAME_PREFIX))
-    names = dict.fromkeys((DEFAULT_GAME, *game_names(), *own))
+    """Return the rules of each game on offer, by name."""
+    added = (stream.removeprefix(GAME_PREFIX) for stream in home.journal.streams_under(GAME_PREFIX))
+    names = dict.fromkeys((DEFAULT_GAME, *game_names(), *added))
     return {name: rules for name in names if (rules := offered_as(home, name))}
 
 
 def offered_as(home: Home, name: str) -> Ruleset | None:
+    """Return the rules that are on offer under a name, if any."""
     # The journal first: a later release may bring a game whose name staff have used.
     if last := home.journal.last_entry(game_stream(name)):
         offered = last.event
@@ -32,17 +34,20 @@ def offered_as(home: Home, name: str) -> Ruleset | None:
 
 
 def name_for(home: Home, user: str, asked: str | None) -> str:
-    """The first game if none is asked for. A digest gives way to its name, unless he sits there."""
+    """Return the name of the game that was asked for, or else of the first on offer.
+
+    A digest becomes the name of a game with those rules, unless the user has a seat under it.
+    """
     if asked and (
         not _DIGEST.fullmatch(asked) or home.journal.version_of(seat_stream(user, asked))
     ):
         return asked
-    fitting = (name for name, x in on_offer(home).items() if asked in (None, digest_of(x)))
+    fitting = (name for name, rules in on_offer(home).items() if asked in (None, digest_of(rules)))
     return next(fitting, asked or DEFAULT_GAME)
 
 
 def offer(home: Home, rules: Ruleset, by: str) -> None:
-    """In place of any game of that name."""
+    """Put a game on offer, in place of any that has its name."""
     require_playable(rules)
     limits_of(rules)
 
@@ -55,7 +60,7 @@ def offer(home: Home, rules: Ruleset, by: str) -> None:
         offered = Entry(
             game_stream(rules.name), version + 1, GameOffered(by, now(), digest_of(rules))
         )
-        home.journal.append([*home.journal.adoption_of(rules), offered])
+        home.journal.save(*home.journal.adoption_of(rules), offered)
 
     until_it_commits(attempt)
 
@@ -65,6 +70,6 @@ def withdraw(home: Home, name: str, by: str) -> None:
         version = home.journal.version_of(game_stream(name))
         if name not in on_offer(home):
             raise UnknownError(f"No game {name!r:.100} is on offer.")
-        home.journal.append([Entry(game_stream(name), version + 1, GameWithdrawn(by, now()))])
+        home.journal.save(Entry(game_stream(name), version + 1, GameWithdrawn(by, now())))
 
     until_it_commits(attempt)

@@ -1,4 +1,4 @@
-"""One move at a user's table. All is read from the journal each time, so any server can take it."""
+"""Make one move at a user's table. Each loads the table afresh, so any server can take it."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Literal, NamedTuple
 
-from domain import events as e
 from domain.errors import InputError, RefusedError
+from domain.events import BetPlaced, TableAction
 from domain.streams import Entry
 from domain.table.limits import bankroll_of
 from domain.table.table import Table
@@ -18,10 +18,10 @@ from service.play import seats, tables
 from service.play.seats import Seat
 
 Spot = Literal["main", "pairs"]
-WithChips = Literal["bet", "remove", "clear", "new-game", "repeat"]  # These record nothing.
+ChipMove = Literal["bet", "remove", "clear", "new-game", "repeat"]  # These record nothing.
 Name = Literal[
-    WithChips,
-    e.TableAction,
+    ChipMove,
+    TableAction,
     "look",
     "sit",
     "deal",
@@ -34,6 +34,8 @@ Name = Literal[
 
 
 class Chips(NamedTuple):
+    """An amount on one spot of the felt, in major units."""
+
     box: int
     spot: Spot
     amount: Decimal
@@ -41,8 +43,10 @@ class Chips(NamedTuple):
 
 @dataclass(frozen=True)
 class Move:
+    """What the page sends for one click."""
+
     name: Name
-    version: str
+    version: str  # The seat's, as the page last showed it.
     # Chips are no event before the deal, so the page hands them back with each move.
     bets: Sequence[Chips] | None = None  # None while the last round lies on the table.
     box: int = 0
@@ -51,13 +55,17 @@ class Move:
     seed: str = ""
 
 
-class Played(NamedTuple):
+class SeatView(NamedTuple):
+    """What to show the player after a move or a look."""
+
     seat: Seat
     is_betting: bool  # The last round has been cleared away.
     since: int | None = None  # The round's version before a move that added to it.
 
 
 class StaleMoveError(InputError):
+    """The move was made on a page that no longer shows the table as it is."""
+
     def __init__(self) -> None:
         super().__init__(
             "The table had moved on, by an earlier click, another tab or a member of staff, so "
@@ -65,29 +73,32 @@ class StaleMoveError(InputError):
         )
 
 
-def look(home: Home, user: User, game: str, move: Move | None = None) -> Played:
-    """With the chips that `move` came with, if they still belong there."""
+def look(home: Home, user: User, game: str, move: Move | None = None) -> SeatView:
+    """Return the seat as it is, with the chips that `move` came with if it is not stale."""
     seat = seats.seat_of(home, user, game)
     bets = move.bets if move and move.version == seat.version else None
-    return _with_chips(seat, bets)
+    return _view_with_chips(seat, bets)
 
 
-def play(home: Home, user: User, game: str, move: Move) -> Played:
-    def attempt() -> Played:
+def play(home: Home, user: User, game: str, move: Move) -> SeatView:
+    """Make a move and save it. If the table has moved on meanwhile, raise StaleMoveError."""
+
+    def attempt() -> SeatView:
         seat = seats.seat_of(home, user, game)
         if move.version != seat.version:
             raise StaleMoveError
         if move.name == "sit":
-            return Played(seats.sit(home, seat), is_betting=True)
+            return SeatView(seats.sit(home, seat), is_betting=True)
         if seat.table is None:
             raise RefusedError(move.name, "turn", "you have not sat down")
-        return _make(home, seat, seat.table, move)
+        return _make_move(home, seat, seat.table, move)
 
     return look(home, user, game, move) if move.name == "look" else until_it_commits(attempt)
 
 
-def _make(home: Home, seat: Seat, table: Table, move: Move) -> Played:
-    player, at, since = seat.account.player, now(), table.round.version if table.round else 0
+def _make_move(home: Home, seat: Seat, table: Table, move: Move) -> SeatView:
+    player, at = seat.account.player, now()
+    since = table.round.version if table.round else 0
     entries: list[Entry]
     match name := move.name:
         case "hit" | "stand" | "double" | "split" | "surrender":
@@ -96,22 +107,22 @@ def _make(home: Home, seat: Seat, table: Table, move: Move) -> Played:
             entries = table.answer_insurance(player, name == "insure", at)
         case "deal":
             _require_betting(seat, table, name)
-            _lay(seat, table, move.bets or ())
+            _place_chips(seat, table, move.bets or ())
             entries, since = table.deal(at), 0
         case "seed" | "new-shoe" | "top-up":
-            tables.record(home, table, _beside_the_game(seat, table, move))
-            return _with_chips(seat, move.bets)
+            tables.record(home, table, _shoe_or_cashier_move(seat, table, move))
+            return _view_with_chips(seat, move.bets)
         case _:
             _move_chips(seat, table, move)
-            return Played(seat, is_betting=True)
+            return SeatView(seat, is_betting=True)
     tables.record(home, table, entries)
-    return Played(seat, False, since)
+    return SeatView(seat, is_betting=False, since=since)
 
 
-def _beside_the_game(seat: Seat, table: Table, move: Move) -> list[Entry]:
+def _shoe_or_cashier_move(seat: Seat, table: Table, move: Move) -> list[Entry]:
     account, at = seat.account, now()
     if move.name == "seed":
-        # The version vouches that this is the commitment which he was shown.
+        # The version vouches that this is the commitment which the player was shown.
         shown = table.shuffler.next.commitment
         return table.shuffler.add_seed(account.player, move.seed, shown, at)
     if move.name == "new-shoe":
@@ -127,11 +138,11 @@ def _move_chips(seat: Seat, table: Table, move: Move) -> None:
     _require_betting(seat, table, "change the bets")
     bets = move.bets or ()
     if move.name == "bet":
-        _lay(seat, table, [*bets, Chips(move.box, move.spot, move.amount)])
+        _place_chips(seat, table, [*bets, Chips(move.box, move.spot, move.amount)])
     elif move.name == "repeat":
-        _lay(seat, table, _last_bets(table))
+        _place_chips(seat, table, _last_bets(table))
     elif move.name == "remove":
-        _with_chips(seat, bets)
+        _view_with_chips(seat, bets)
         remove = table.bets.remove if move.spot == "main" else table.bets.remove_pairs
         remove(seat.account, move.box)
 
@@ -142,7 +153,7 @@ def _require_betting(seat: Seat, table: Table, move: str) -> None:
         raise RefusedError(move, "turn", reason)
 
 
-def _lay(seat: Seat, table: Table, bets: Sequence[Chips]) -> None:
+def _place_chips(seat: Seat, table: Table, bets: Sequence[Chips]) -> None:
     for box, spot, amount in bets:
         try:
             minor = table.currency.to_minor(amount)
@@ -151,24 +162,24 @@ def _lay(seat: Seat, table: Table, bets: Sequence[Chips]) -> None:
         (table.bets.add if spot == "main" else table.bets.add_pairs)(seat.account, box, minor)
 
 
-def _with_chips(seat: Seat, bets: Sequence[Chips] | None) -> Played:
-    """Chips that can no longer be afforded stay off the table."""
+def _view_with_chips(seat: Seat, bets: Sequence[Chips] | None) -> SeatView:
+    """Put the chips back on the felt between rounds, as far as they are still allowed."""
     table = seat.table
     if table is None or table.round is None:
         bets = bets or ()
     if bets is None or (table and table.is_in_a_round):
-        return Played(seat, is_betting=False)
+        return SeatView(seat, is_betting=False)
     if table and not seat.why_no_bets:
         with suppress(RefusedError):
-            _lay(seat, table, bets)
-    return Played(seat, is_betting=True)
+            _place_chips(seat, table, bets)
+    return SeatView(seat, is_betting=True)
 
 
 def _last_bets(table: Table) -> list[Chips]:
     if table.round is None:
         raise RefusedError("repeat the bets", "turn", "no round has been dealt here")
-    major = table.currency.to_major
+    to_major = table.currency.to_major
     return [
-        Chips(x.box, "main" if isinstance(x, e.BetPlaced) else "pairs", major(x.stake))
-        for x in table.last_bets
+        Chips(bet.box, "main" if isinstance(bet, BetPlaced) else "pairs", to_major(bet.stake))
+        for bet in table.last_bets
     ]

@@ -1,8 +1,8 @@
-"""A user's seat at one game: a table of his own, and his play money."""
+"""A user's seat at one game: a table of their own, and their play money."""
 
 import re
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from domain.errors import RefusedError, UnknownError
 from domain.events import BetPlaced, SeatTaken
@@ -25,12 +25,12 @@ class Seat:
     offered: Ruleset | None  # None once the game is withdrawn.
     rules: Ruleset  # The table's, which a round in play keeps.
     account: Account
-    table: Table | None  # None until he sits down.
-    times_taken: int
+    table: Table | None  # None until the user sits down.
+    times_taken: int  # The version of the seat's stream.
 
     @property
     def version(self) -> str:
-        """Changes with the round, and with all that the player is shown of the next shoe."""
+        """A token that changes with the round, and with all that is shown of the next shoe."""
         if (table := self.table) is None:
             return "none"
         round_version = table.round.version if table.round else 0
@@ -39,6 +39,7 @@ class Seat:
 
     @property
     def may_sit(self) -> bool:
+        """Whether the user needs a new table: they have none, or its rules are out of date."""
         if self.table is None:
             return True
         return self.offered not in (None, self.rules) and not self.table.is_in_a_round
@@ -51,26 +52,32 @@ class Seat:
 
 
 def seat_of(home: Home, user: User, game: str) -> Seat:
-    """Staff may also name any ruleset in the journal by its digest, to act out a round."""
+    """Load a user's seat at a game. Staff may also name any recorded ruleset by its digest."""
     journal, offered = home.journal, games.offered_as(home, game)
     if offered is None and user.may("viewer") and journal.version_of(ruleset_stream(game)):
         offered = journal.ruleset(game)
     last = journal.last_entry(seat_stream(user.name, game))
     if last and isinstance(last.event, SeatTaken):
-        table = tables.resume_table(home, last.event.table)
-        account = next(iter(table.accounts.values()), None) or _account(
-            home, user.name, table.rules
+        table = tables.load_table(home, last.event.table)
+        loaded = next(iter(table.accounts.values()), None)
+        return Seat(
+            game,
+            offered=offered,
+            rules=table.rules,
+            account=loaded or _load_account(home, user.name, table.rules),
+            table=table,
+            times_taken=last.originator_version,
         )
-        return Seat(game, offered, table.rules, account, table, last.originator_version)
     if offered is None:
         raise UnknownError(f"No game {game!r:.100} is on offer.")
     require_playable(offered)
     limits_of(offered)
-    return Seat(game, offered, offered, _account(home, user.name, offered), None, 0)
+    account = _load_account(home, user.name, offered)
+    return Seat(game, offered=offered, rules=offered, account=account, table=None, times_taken=0)
 
 
 def games_of(home: Home, user: User, present: Seat) -> dict[str, str]:
-    """Their names: the games on offer, and any other where he is, or has a shoe in play."""
+    """Name the games on offer, the present one, and any where the user has a shoe in play."""
     names = {name: name for name in games.on_offer(home)}
     prefix = seat_stream(user.name, "")
     for stream in home.journal.streams_under(prefix):
@@ -83,38 +90,41 @@ def games_of(home: Home, user: User, present: Seat) -> dict[str, str]:
 
 def sit(home: Home, seat: Seat, random_bytes: RandomBytes = secrets.token_bytes) -> Seat:
     """Open a table under the rules on offer. A new account gets its play money."""
-    rules, player, left, at = seat.offered, seat.account.player, seat.table, now()
+    rules, player, at = seat.offered, seat.account.player, now()
     if rules is None or not seat.may_sit:
         raise RefusedError("sit down", "turn", "you have a seat already")
-    entries = home.journal.adoption_of(rules) + (left.leave(at) if left else [])
+    entries = home.journal.adoption_of(rules) + (seat.table.leave(at) if seat.table else [])
     table = Table(_free_name(home, rules), rules, random_bytes)
     taken = SeatTaken(player, seat.game, table.name, at)
     entries += table.open(at, player)
     entries.append(Entry(seat_stream(player, seat.game), seat.times_taken + 1, taken))
-    account = _account(home, player, rules)
+    account = _load_account(home, player, rules)
     if not account.version:
         entries.append(account.deposit(bankroll_of(rules), at))
     tables.record(home, table, entries)
-    return Seat(seat.game, rules, rules, account, table, seat.times_taken + 1)
+    return replace(
+        seat, rules=rules, account=account, table=table, times_taken=seat.times_taken + 1
+    )
 
 
 def own_round(home: Home, player: str, reference: str) -> str:
-    """As SOURCE/ID. Someone else's round is answered like one that does not exist."""
+    """Return the player's round as SOURCE/ID. Another's is refused as if it did not exist."""
     round_id = reference.removeprefix(f"{TABLE_SOURCE}/")
     events = home.journal.read(round_stream(TABLE_SOURCE, round_id))
     # An imported player may have the same id, and is another person.
     is_ours = events and opening_of(events).book == "play"
-    if not is_ours or not any(type(x) is BetPlaced and x.player == player for x in events):
+    players = {event.player for event in events if type(event) is BetPlaced}
+    if not is_ours or player not in players:
         raise UnknownError(f"You have played no round {reference!r}.")
     return f"{TABLE_SOURCE}/{round_id}"
 
 
-def _account(home: Home, player: str, rules: Ruleset) -> Account:
-    return tables.resume_account(home, player, currency_named(rules.table_currency))
+def _load_account(home: Home, player: str, rules: Ruleset) -> Account:
+    return tables.load_account(home, player, currency_named(rules.table_currency))
 
 
 def _free_name(home: Home, rules: Ruleset) -> str:
-    """Random, so that the rounds of two homes do not share their ids."""
+    """Make up a name for a new table. It is random, so that two homes do not share round ids."""
     game = "-".join(re.findall("[a-z0-9]+", rules.name.lower()))[:16].rstrip("-") or "table"
     while not tables.is_free(home, name := f"{game}-{secrets.token_hex(3)}"):
         pass

@@ -1,40 +1,38 @@
-"""All that the table's page is told: the felt, what the player may do, and the shoes."""
+"""The JSON for the table's page: the felt, what the player may do, and the shoes."""
 
-from domain import events as e
 from domain.errors import RefusedError
+from domain.events import BetSettled, DecisionMade
 from domain.rules import digest_of
-from domain.streams import shoe_stream
 from domain.table import payouts
 from domain.table.bets import Bets
 from domain.table.hand import Hand
 from domain.table.limits import bankroll_of, limits_of
 from domain.table.round import Round
-from domain.table.shoe import Shoe
 from domain.table.shuffler import shoe_name
 from domain.table.table import Table
 from service.core.home import Home
-from service.play.frames import Json, betting_scene, round_scenes, total_of, turn_in
-from service.play.moves import Played
+from service.play.frames import Json, betting_frame, round_frames, total_of, turn_in
+from service.play.moves import SeatView
 from service.play.seats import Seat
-from service.play.tables import shoe_json
+from service.play.tables import load_shoe, shoe_json
 
-_COSTS = {"double": "A double", "split": "A split", "insure": "Insurance"}
+_PAID_MOVES = {"double": "A double", "split": "A split", "insure": "Insurance"}
 
 
-def table_json(home: Home, played: Played) -> Json:
-    seat, table, currency = played.seat, played.seat.table, played.seat.account.currency
-    round_ = table.round if table and not played.is_betting else None
+def table_json(home: Home, view: SeatView) -> Json:
+    seat, table, currency = view.seat, view.seat.table, view.seat.account.currency
+    round_ = table.round if table and not view.is_betting else None
     bets = table.bets if table else Bets(seat.rules, currency)
     if round_:
-        scenes = round_scenes(round_, played.since, seat.account.balance, currency)
+        frames = round_frames(round_, view.since, seat.account.balance, currency)
     else:
-        scenes = [betting_scene(bets, seat.account.balance, currency)]
+        frames = [betting_frame(bets, seat.account.balance, currency)]
     if table is None:
         moves, prompt = ["sit"], "Take a seat."
     elif round_ and not round_.is_over:
         moves, prompt = _in_a_round(seat, table, round_)
     else:
-        moves, prompt = _between_rounds(seat, table, round_, scenes[-1]["meters"]["win"])
+        moves, prompt = _between_rounds(seat, table, round_, frames[-1]["meters"]["win"])
     return {
         "version": seat.version,
         "ruleset_digest": digest_of(seat.rules),
@@ -42,45 +40,50 @@ def table_json(home: Home, played: Played) -> Json:
         "moves": moves,
         "prompt": prompt,
         "bets": None if round_ else _bets_json(bets, seat),
-        "scenes": scenes,
+        "scenes": frames,
         "shoes": _shoes_json(home, table) if table else [],
     }
 
 
 def _in_a_round(seat: Seat, table: Table, round_: Round) -> tuple[list[str], str]:
+    """Return the moves on offer and the prompt, while a round is in play."""
     if not (turn := turn_in(round_)):
         return [], "The round cannot go on. An analyst can void it."
-    (box, hand), amount = turn, table.currency.format
+    box, hand = turn
+    amount = table.currency.format
     whose = f"Box {box.number}" if table.rules.boxes > 1 else "Your hand"
     if box.hands[1:]:
         whose = f"{whose}, hand {hand.number}" if table.rules.boxes > 1 else f"Hand {hand.number}"
     legal: list[str] = [*round_.legal_actions(box, hand)]
     up = total_of(Hand(cards=[round_.up_card])).replace("ace", "an ace")
     prompt = f"{whose}: {total_of(hand)} against {up}."
-    if round_.dealer_has_looked and not any(type(x) is e.DecisionMade for x in round_.events):
+    if round_.dealer_has_looked and DecisionMade not in map(type, round_.events):
         prompt = f"The dealer has looked, and has no blackjack. {prompt}"
     if round_.box_to_insure:
         legal, stake = ["insure", "decline"], amount(payouts.half(table.rules, box.bet))
         out_of = ", out of the bet" * (table.rules.insurance == "from-bet")
         if table.cost_of("insure", box) <= seat.account.balance:
             prompt += f" Insure it for {stake}{out_of}?"
-    too_dear = [move for move in legal if table.cost_of(move, box) > seat.account.balance]
-    for move in too_dear:
-        prompt += f" {_COSTS[move]} takes {amount(table.cost_of(move, box))}, more than you have."
-    return [*(move for move in legal if move not in too_dear), "seed"], prompt
+    unaffordable = [move for move in legal if table.cost_of(move, box) > seat.account.balance]
+    for move in unaffordable:
+        prompt += (
+            f" {_PAID_MOVES[move]} takes {amount(table.cost_of(move, box))}, more than you have."
+        )
+    return [*(move for move in legal if move not in unaffordable), "seed"], prompt
 
 
 def _between_rounds(
     seat: Seat, table: Table, shown: Round | None, win: str
 ) -> tuple[list[str], str]:
+    """Return the moves on offer and the prompt. `shown` is a round that is still on the felt."""
     moves = ["seed", "new-shoe"] if table.shuffler.in_play else ["seed"]
     prompt = _ending(shown, win) if shown else ""
     if reason := seat.why_no_bets:
         return moves + ["sit"] * seat.may_sit, f"{prompt} {reason.capitalize()}.".strip()
     moves += ["bet"] + ["top-up"] * (seat.account.balance < bankroll_of(table.rules))
     if not table.bets.by_box:
-        balance, again = seat.account.balance, sum(x.stake for x in table.last_bets)
-        moves += ["repeat"] * (0 < again <= balance) + ["new-game"] * bool(shown)
+        balance, last_total = seat.account.balance, sum(bet.stake for bet in table.last_bets)
+        moves += ["repeat"] * (0 < last_total <= balance) + ["new-game"] * bool(shown)
         if balance < limits_of(table.rules)[0]:
             prompt = f"{prompt} You are out of chips: Top Up brings more.".strip()
         return moves, prompt or "Place your bets: pick a chip, then a box."
@@ -92,12 +95,12 @@ def _between_rounds(
 
 
 def _ending(round_: Round, win: str) -> str:
+    """Say how a round ended. `win` is what came back, already formatted."""
     if void := round_.voided:
         return f"The round is void, and {win} comes back. The reason: {void.reason.rstrip('.')}."
     dealer = round_.dealer
-    comes_back = (
-        win if any(type(x) is e.BetSettled and x.paid for x in round_.events) else "nothing"
-    )
+    is_paid = any(type(event) is BetSettled and event.paid for event in round_.events)
+    comes_back = win if is_paid else "nothing"
     has = f"busts with {dealer.total}" if dealer.is_bust else f"has {total_of(dealer)}"
     totals = {total_of(hand) for box in round_.boxes.values() for hand in box.hands}
     if round_.rules.ties == "dealer" and total_of(dealer) in totals and not dealer.is_bust:
@@ -115,12 +118,11 @@ def _bets_json(bets: Bets, seat: Seat) -> list[Json]:
 
 
 def _shoes_json(home: Home, table: Table) -> list[Json]:
-    """The last that was retired, the one in play and the next."""
+    """Describe the last shoe that was retired, the one in play and the next."""
     shuffler = table.shuffler
     found = [shoe_json(table, shoe) for shoe in shuffler.live]
-    last = shoe_name(table.name, shuffler.committed - len(found))
-    events = home.journal.read(shoe_stream(last))
-    if events and isinstance(retired := events[-1], e.ShoeRetired):
+    last = load_shoe(home, shoe_name(table.name, shuffler.committed - len(found)))
+    if last and (retired := last.retired):
         revealed = {"state": "retired", "cards_dealt": retired.cards_dealt, "seed": retired.seed}
-        found.insert(0, shoe_json(table, Shoe.resumed(events, lambda _: None)) | revealed)
+        found.insert(0, shoe_json(table, last) | revealed)
     return found

@@ -1,22 +1,33 @@
-"""Keep built-in tables in a home: their events in the journal, their live seeds in private.db."""
+"""Load and save built-in tables: their events in the journal, their seeds in the private store."""
 
 import re
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
-from domain import events as e
-from domain.errors import CutcardError, DamagedJournalError, RefusedError
+from eventsourcing.application import AggregateNotFoundError
+
+from domain.errors import CutcardError, RefusedError
+from domain.events import ShoeCommitted, ShoeRetired
 from domain.money import Currency
-from domain.rounds.fold import fold, opening_of
+from domain.rounds.fold import opening_of
 from domain.rules import Ruleset
-from domain.streams import TABLE_PREFIX, TABLE_SOURCE, Entry, round_stream, table_stream
+from domain.streams import (
+    TABLE_PREFIX,
+    TABLE_SOURCE,
+    Entry,
+    round_stream,
+    shoe_stream,
+    table_stream,
+)
 from domain.table.account import Account
-from domain.table.round import Round
-from domain.table.shoe import SeedOf, Shoe
+from domain.table.round import Round, project_round
+from domain.table.shoe import SeedOf, Shoe, project_shoe
 from domain.table.shuffle import commitment_to
 from domain.table.shuffler import RandomBytes
+from domain.table.state import TableState, project_account, project_table
 from domain.table.table import Table, round_name
 from journal.journal import StaleWriteError
 from service.core.home import Home, now
@@ -28,18 +39,14 @@ _NAME = re.compile("[A-Za-z0-9][A-Za-z0-9_-]{0,31}")
 
 
 def has_table(home: Home, name: str) -> bool:
-    return _opening(home, name) is not None
-
-
-def _opening(home: Home, name: str) -> Entry | None:
-    return home.journal.first_entry(table_stream(name)) if _NAME.fullmatch(name) else None
+    return bool(_NAME.fullmatch(name) and home.journal.first_entry(table_stream(name)))
 
 
 def is_free(home: Home, name: str) -> bool:
-    """An export from another home may have brought rounds with this table's names."""
-    its_rounds = round_stream(TABLE_SOURCE, f"{name}-")
-    taken = (x.removeprefix(its_rounds).isdigit() for x in home.journal.streams_under(its_rounds))
-    return not has_table(home, name) and not any(taken)
+    """Say whether a new table may take this name. Imported rounds may have its round ids."""
+    prefix = round_stream(TABLE_SOURCE, f"{name}-")
+    numbers = (stream.removeprefix(prefix) for stream in home.journal.streams_under(prefix))
+    return not has_table(home, name) and not any(number.isdigit() for number in numbers)
 
 
 def open_table(
@@ -54,56 +61,78 @@ def open_table(
     return table
 
 
-def resume_table(home: Home, name: str, random_bytes: RandomBytes = secrets.token_bytes) -> Table:
-    return until_it_commits(lambda: _resume(home, name, random_bytes, home.private.seed_of))
+def load_table(home: Home, name: str, random_bytes: RandomBytes = secrets.token_bytes) -> Table:
+    """Load a table with its last round, its shoes and their seeds, ready for a move."""
+    return until_it_commits(lambda: _load_table(home, name, random_bytes, home.private.seed_of))
 
 
-def resume_account(home: Home, player: str, currency: Currency) -> Account:
-    account = Account(player, currency)
-    return account.resume(home.journal.last_entry(account.stream))
+def load_account(home: Home, player: str, currency: Currency) -> Account:
+    """Load a player's play-money account. One with no events is empty."""
+    account, repository = Account(player, currency), home.journal.snapshot_repository
+    with suppress(AggregateNotFoundError):
+        account.resume(repository.get(account.stream, projector_func=project_account))
+    return account
 
 
-def require_nobodys(table: Table) -> None:
+def load_shoe(home: Home, name: str) -> Shoe | None:
+    """Load a shoe without its seed. Return None if there is none of that name."""
+    try:
+        return home.journal.repository.get(shoe_stream(name), projector_func=project_shoe)
+    except AggregateNotFoundError:
+        return None
+
+
+def require_unreserved(table: Table) -> None:
+    """Refuse a table that is one user's own."""
     if table.player:
         raise CutcardError(f"Table {table.name} is kept for {table.player}, who plays there alone.")
 
 
 def tables_on_view(home: Home) -> Iterator[Table]:
-    """Every table as anyone may see it, without its seeds."""
+    """Yield every table as anyone may see it, without its seeds."""
     for stream in home.journal.streams_under(TABLE_PREFIX):
         name = stream.removeprefix(TABLE_PREFIX)
-        yield until_it_commits(partial(_resume, home, name, secrets.token_bytes, lambda _: None))
+        load = partial(_load_table, home, name, secrets.token_bytes, seed_of=lambda _: None)
+        yield until_it_commits(load)
 
 
-def record(home: Home, table: Table, entries: Sequence[Entry]) -> None:
-    """After an error the table is ahead of the journal, and has to be resumed."""
+def record(home: Home, table: Table, entries: Sequence[Entry], in_bulk: bool = False) -> None:
+    """Save the entries of a table's commands, keep its new seeds and forget the revealed ones.
+
+    After an error the table is ahead of the journal, and has to be loaded again.
+    """
     events = [entry.event for entry in entries]
-    if any(type(event) is e.ShoeCommitted for event in events):
+    if any(type(event) is ShoeCommitted for event in events):
         # First, so that no crash can leave a commitment whose seed is gone.
-        home.private.keep_seeds({x.commitment: x.seed for x in table.shuffler.live if x.seed})
-    home.journal.append(entries)
-    if revealed := [x.seed for x in events if type(x) is e.ShoeRetired and x.seed]:
+        seeds = {shoe.commitment: shoe.seed for shoe in table.shuffler.live if shoe.seed}
+        home.private.keep_seeds(seeds)
+    if in_bulk:
+        home.journal.append(entries)
+    else:
+        home.journal.save(*entries)
+    if revealed := [event.seed for event in events if type(event) is ShoeRetired and event.seed]:
         home.private.forget_seeds([commitment_to(bytes.fromhex(seed)) for seed in revealed])
 
 
 def retire_shoe(
     home: Home, name: str, reason: str, by: str, without_seed: bool = False, and_next: bool = False
 ) -> list[Entry]:
-    table = resume_table(home, name)
-    entries = table.retire_shoe(reason, now(), by, without_seed, and_next)
+    table = load_table(home, name)
+    entries = table.retire_shoe(reason, now(), by, without_seed=without_seed, and_next=and_next)
     record(home, table, entries)
     return entries
 
 
 def add_seed(home: Home, name: str, player: str, seed: str, shown: str) -> Table:
-    table = resume_table(home, name)
-    require_nobodys(table)  # Or the operator could choose a shuffle in that user's name.
+    """Mix a player's seed into the next shoe. `shown` is the commitment that they saw."""
+    table = load_table(home, name)
+    require_unreserved(table)  # Or the operator could choose a shuffle in that user's name.
     record(home, table, table.shuffler.add_seed(player, seed, shown, now()))
     return table
 
 
 def void_round(home: Home, reference: str, reason: str, by: str, seen: int | None = None) -> Round:
-    """`seen` is the round's version when it was taken to be abandoned."""
+    """Void a round in play. With `seen`, only if the round still has that version."""
     reason = read_reason(reason, "Voiding a round")
     with home.views.current() as connection:
         located = find_round(connection, reference)
@@ -113,7 +142,7 @@ def void_round(home: Home, reference: str, reason: str, by: str, seen: int | Non
     name = opened.table
 
     def attempt() -> Round:
-        table = resume_table(home, name)
+        table = load_table(home, name)
         round_ = table.round
         if round_ is None or round_.id != opened.round or round_.is_over:
             raise RefusedError("void", "void", f"round {opened.round} is over")
@@ -136,26 +165,37 @@ def shoe_json(table: Table, shoe: Shoe) -> dict[str, Any]:
     }
 
 
-def _resume(home: Home, name: str, random_bytes: RandomBytes, seed_of: SeedOf) -> Table:
-    """From a few short streams, however long the table has played."""
-    if (first := _opening(home, name)) is None:
-        raise CutcardError(f"Unknown table {name!r}. `cutcard shoes` lists the tables.")
-    journal, stream = home.journal, table_stream(name)
-    last = journal.last_entry(stream)
-    if last is None or not isinstance(first.event, e.TableOpened):
-        raise DamagedJournalError(f"The events of {stream} do not start with its opening.")
-    state = last.event if isinstance(last.event, e.TableAdvanced) else e.TableAdvanced(0, 1)
-    table = Table(name, journal.ruleset(first.event.ruleset), random_bytes)
-    table.player = first.event.player
-    account_of = cache(lambda player: resume_account(home, player, table.currency))
-    events, dealt, last_round = [], 0, round_stream(TABLE_SOURCE, round_name(name, state.rounds))
+def _load_table(home: Home, name: str, random_bytes: RandomBytes, seed_of: SeedOf) -> Table:
+    """Load a table from a few short reads, however long it has played.
+
+    Raises StaleWriteError if a move came between the reads, which would mix two moments.
+    """
+    journal, state = home.journal, _load_state(home, name)
+    table = Table(name, journal.ruleset(state.opened.ruleset), random_bytes)
+    last_round, its_stream = None, round_stream(TABLE_SOURCE, round_name(name, state.rounds))
     if state.rounds:
-        events = journal.read(last_round)
-        fold(events)  # The engine takes it for granted that they fit.
-        dealt = (opening_of(events).cards_before or 0) + sum(type(x) is e.CardDealt for x in events)
-    table.resume(last.originator_version, state.rounds, events, account_of)
-    table.shuffler.resume(state.shoes, journal.read, seed_of, dealt)
-    # A move made between those reads would leave us a table that never was.
-    if (journal.version_of(stream), journal.version_of(last_round)) != (table.version, len(events)):
+        projector = partial(project_round, table.rules)
+        last_round = journal.repository.get(its_stream, projector_func=projector)
+    account_of = cache(lambda player: load_account(home, player, table.currency))
+    table.resume(state, last_round, account_of)
+    dealt = last_round.cards_reached if last_round else 0
+    table.shuffler.resume(state.shoes, partial(load_shoe, home), seed_of, dealt)
+    if journal.version_of(state.id) != state.version or (
+        last_round and journal.version_of(its_stream) != last_round.version
+    ):
         raise StaleWriteError
     return table
+
+
+def _load_state(home: Home, name: str) -> TableState:
+    """Project the first event of the table's stream, and then its last."""
+
+    def project_latest(_: TableState | None, latest: Iterable[Entry]) -> TableState | None:
+        return project_table(opened, latest)
+
+    journal, stream = home.journal, table_stream(name)
+    if _NAME.fullmatch(name):
+        with suppress(AggregateNotFoundError):
+            opened = journal.repository.get(stream, version=1, projector_func=project_table)
+            return journal.snapshot_repository.get(stream, projector_func=project_latest)
+    raise CutcardError(f"Unknown table {name!r}. `cutcard shoes` lists the tables.")

@@ -15,7 +15,6 @@ from domain.errors import CutcardError
 from domain.rounds.fold import fold
 from domain.rounds.record import RoundRecord
 from domain.rules import PairOdds
-from domain.streams import ROUND_PREFIX
 from domain.table.account import Account
 from domain.table.shuffle import shuffle
 from domain.table.table import Table
@@ -32,7 +31,7 @@ from service.core.free_text import new_id
 from service.core.home import Home, now
 from service.imports.importer import importing
 from service.play import games, seats
-from service.simulation.players import Players
+from service.simulation.players import Players, round_events
 from service.simulation.simulate import Simulation, simulate
 
 SOURCE = "demo-supplier"
@@ -45,7 +44,7 @@ ROUNDS_PER_TABLE = 60
 _SEED = 13
 _EVENINGS = (14, 13, 12, 11, 10, 8, 7, 6, 5, 4, 3, 2, 1)  # Days ago. One has no play.
 _ROUNDS_AN_EVENING = 12
-_GOES_WRONG = 6  # Days ago.
+_FAULTS_BEGIN = 6  # Days ago.
 _PLAYERS = [f"p-{number}" for number in range(101, 109)]
 
 # Every table declares `five-box`. These are the rules that each one has lately played.
@@ -60,17 +59,17 @@ _SHORT_OF_TENS = "harbour"
 
 
 def fill(home: Home, by: str) -> None:
-    """Does nothing to a home that it has filled before."""
+    """Fill a sandbox with the demo. What it has added before, it does not add again."""
     known = {user.name for user in users.users(home)}
     if not STAFF.keys() <= known:
-        _fill_the_desk(home, by)
+        _add_rounds_and_casework(home, by)
     if PLAYER not in known:
         player = users.add_user(home, PLAYER, "player", by)
         for name in games.on_offer(home):
             seats.sit(home, seats.seat_of(home, player, name))
 
 
-def _fill_the_desk(home: Home, by: str) -> None:
+def _add_rounds_and_casework(home: Home, by: str) -> None:
     with home.views.current() as connection:
         for name in ("five-box", "chips"):
             simulate(home, connection, Simulation(ROUNDS_PER_TABLE, game(name), _SEED))
@@ -87,7 +86,9 @@ def _fill_the_desk(home: Home, by: str) -> None:
         (short,) = list_rounds(connection, Filters(table="east", kind="payout"), 1)
     words = "I had blackjack at the east table, and got less than the 3 to 2 on the felt."
     player, received = short.debts[0].player, now() - timedelta(hours=15)
-    disputes.open_dispute(home, new_id("D"), player, words, [], received, next(iter(STAFF)))
+    disputes.open_dispute(
+        home, new_id("D"), player, words, references=[], received_at=received, by=next(iter(STAFF))
+    )
 
 
 def _fail(problem: object) -> None:
@@ -95,12 +96,12 @@ def _fail(problem: object) -> None:
 
 
 def _rounds_at(name: str, today: datetime) -> Iterator[RoundRecord]:
+    """Play two weeks of evenings at one of the supplier's tables."""
     declared, random, number = game("five-box"), Random(f"{_SEED}-{name}"), 0
     for days_ago in _EVENINGS:
-        rules = replace(declared, **_REALLY_PLAYS[name]) if days_ago <= _GOES_WRONG else declared
-        table = Table(
-            name, rules, random.randbytes, _short_of_tens if name == _SHORT_OF_TENS else shuffle
-        )
+        rules = replace(declared, **_REALLY_PLAYS[name]) if days_ago <= _FAULTS_BEGIN else declared
+        its_shuffle = _short_of_tens if name == _SHORT_OF_TENS else shuffle
+        table = Table(name, rules, random.randbytes, its_shuffle)
         at = today - timedelta(days_ago, hours=-20)
         table.open(at)
         seated = [Account(player, table.currency) for player in random.sample(_PLAYERS, 3)]
@@ -108,24 +109,26 @@ def _rounds_at(name: str, today: datetime) -> Iterator[RoundRecord]:
         for _ in range(_ROUNDS_AN_EVENING + random.randrange(_ROUNDS_AN_EVENING)):
             number, at = number + 1, at + timedelta(seconds=random.randrange(40, 400))
             entries = players.play_round(at)
-            record = fold([x.event for x in entries if x.originator_id.startswith(ROUND_PREFIX)])
+            record = fold(round_events(entries))
             shoe = f"{at:%m%d}-{record.shoe}"
             yield replace(record, source=SOURCE, round=f"{name}-{number}", shoe=shoe)
 
 
 def _short_of_tens(seed: bytes, player_seeds: Sequence[str], decks: int) -> list[Card]:
+    """Shuffle, and leave out about a third of the ten-value cards."""
     cards = enumerate(shuffle(seed, player_seeds, decks))
     return [card for place, card in cards if card[0] not in "TJQK" or place % 3]
 
 
 def _write_history(home: Home, records: Sequence[RoundRecord]) -> Path:
     with (path := home.path / HISTORY_FILE).open("w", encoding="utf-8") as file:
-        file.writelines(json.dumps(history_json(x, game("five-box"))) + "\n" for x in records)
+        rules = game("five-box")
+        file.writelines(json.dumps(history_json(record, rules)) + "\n" for record in records)
     return path
 
 
 def _write_statement(home: Home, records: Sequence[RoundRecord]) -> Path:
-    """Now and then it takes a bet twice."""
+    """Write the wallet's statement for these rounds. Now and then it takes a bet twice."""
     start = records[0].time or now()
     rows = [(start - timedelta(hours=1), player, "deposit", 200_000, "") for player in _PLAYERS]
     for number, record in enumerate(records, 1):
@@ -134,7 +137,8 @@ def _write_statement(home: Home, records: Sequence[RoundRecord]) -> Path:
             staked, paid = sum(bet.stake for bet in bets), sum(bet.paid or 0 for bet in bets)
             twice = number % 300 == 0 and box is record.boxes[0]
             moves = [("bet", staked)] * (1 + twice) + [("win", paid)] * bool(paid)
-            rows += [(record.time or start, box.player, *move, record.round) for move in moves]
+            at = record.time or start
+            rows += [(at, box.player, type_, amount, record.round) for type_, amount in moves]
     currency = records[0].boxes[0].currency
     with (path := home.path / STATEMENT_FILE).open("w", encoding="utf-8", newline="") as file:
         sheet = csv.writer(file)
@@ -142,8 +146,8 @@ def _write_statement(home: Home, records: Sequence[RoundRecord]) -> Path:
             ("transaction", "time", "player", "type", "amount", "currency", "round", "source")
         )
         for number, (at, player, type_, amount, round_id) in enumerate(rows, 1):
-            money = currency.format(amount), currency.code
+            time, money = format_time(at), currency.format(amount)
             sheet.writerow(
-                (f"w-{number}", format_time(at), player, type_, *money, round_id, SOURCE)
+                (f"w-{number}", time, player, type_, money, currency.code, round_id, SOURCE)
             )
     return path

@@ -9,7 +9,6 @@ import psycopg
 import pytest
 
 from domain import stored
-from domain.table.account import Account
 from journal.postgres.server import Session as PostgresSession
 from journal.sqlite.session import Session
 from proofs.checkpoints import sign_checkpoint
@@ -125,8 +124,7 @@ def reseal(home, signer=None):
 
 
 def deal(home, table):
-    account = Account("p", table.currency)
-    account.resume(home.journal.last_entry(account.stream))
+    account = tables.load_account(home, "p", table.currency)
     entries = [account.deposit(10_000, NOON)]
     table.bets.add(account, 1, 1000)
     return entries + table.deal(NOON)

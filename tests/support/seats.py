@@ -29,7 +29,7 @@ SEEDS = {
 
 
 def stack(home, cards, game="five-box", player="player"):
-    """Opens the player's table with a first shoe that begins with `cards`."""
+    """Open the player's table with a first shoe that begins with `cards`."""
     if player not in {user.name for user in users.users(home)}:
         users.add_user(home, player, "player", "test")
     seat, seed = (
@@ -41,7 +41,7 @@ def stack(home, cards, game="five-box", player="player"):
 
 
 def every_shoe_holds(monkeypatch, cards):
-    """With no seed to match, so the referee faults such a shoe once it is retired."""
+    """Stack every shoe. No seed matches, so the referee faults such a shoe once it is retired."""
     monkeypatch.setattr(
         "service.play.tables.Table", partial(Table, shuffle=lambda *_: cards.split())
     )
@@ -95,4 +95,4 @@ class Player:
 
     @property
     def meters(self):
-        return " ".join(self.scene["meters"][x] for x in ("balance", "bet", "pairs", "win"))
+        return " ".join(self.scene["meters"][meter] for meter in ("balance", "bet", "pairs", "win"))

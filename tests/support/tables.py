@@ -5,12 +5,22 @@ from typing import get_args
 
 from hypothesis import strategies as st
 
-from domain import rules as r
 from domain.cards import DECK
-from domain.streams import ROUND_PREFIX
+from domain.rules import (
+    TABLE_DOUBLES,
+    BlackjackTakes,
+    DealerRule,
+    Insurance,
+    Peek,
+    Rounding,
+    Splitting,
+    Surrender,
+    Ties,
+)
 from domain.table.account import Account
 from domain.table.shuffle import shuffle
 from domain.table.table import Table
+from service.simulation.players import round_events
 from tests.support.rounds import NOON, rules
 
 
@@ -51,10 +61,6 @@ class Seat:
         return round_events(self.entries)
 
 
-def round_events(entries):
-    return [entry.event for entry in entries if entry.originator_id.startswith(ROUND_PREFIX)]
-
-
 def _one_of(literal):
     return st.sampled_from(get_args(literal))
 
@@ -75,19 +81,19 @@ def rulesets(draw):
                 "min_bet": st.sampled_from([False, 1, 20]),
                 "max_bet": st.sampled_from([False, 25, 500]),
                 "blackjack_pays": _ODDS,
-                "ties": _one_of(r.Ties),
-                "dealer": _one_of(r.DealerRule),
-                "peek": _one_of(r.Peek),
-                "dealer_blackjack_takes": _one_of(r.BlackjackTakes),
-                "insurance": _one_of(r.Insurance),
+                "ties": _one_of(Ties),
+                "dealer": _one_of(DealerRule),
+                "peek": _one_of(Peek),
+                "dealer_blackjack_takes": _one_of(BlackjackTakes),
+                "insurance": _one_of(Insurance),
                 "insurance_pays": _ODDS,
-                "double": st.sampled_from(r.TABLE_DOUBLES),
-                "split": _one_of(r.Splitting),
+                "double": st.sampled_from(TABLE_DOUBLES),
+                "split": _one_of(Splitting),
                 "max_hands": st.integers(1, 8),
-                "surrender": _one_of(r.Surrender),
+                "surrender": _one_of(Surrender),
                 "pairs": st.just(False)
                 | st.fixed_dictionaries(dict.fromkeys(("mixed", "coloured", "perfect"), _ODDS)),
-                "rounding": _one_of(r.Rounding),
+                "rounding": _one_of(Rounding),
                 "table_currency": st.sampled_from(["EUR", "CHIP", "KWD"]),
                 **dict.fromkeys((*flags, "hit_split_aces"), st.booleans()),
             }
@@ -101,7 +107,7 @@ def rulesets(draw):
 
 
 def play_at_random(ruleset, seed, rounds, stacked=True):
-    """Yields each round as the entries of each move, with the accounts of its players.
+    """Yield each round as the entries of each move, with the accounts of its players.
 
     Players pick any legal move, and most stacked shoes bring aces, tens and pairs to the top, to
     reach what basic strategy seldom meets. Now and then a supervisor voids a round.

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from domain.money import currency_named
-from domain.table.account import Account
 from domain.table.hand import Hand
 from service.core.home import open_home
+from service.play.tables import load_account
 from service.simulation.strategy import basic_strategy
 from tests.support.rounds import bet, box, hand, round_, win
 
@@ -114,8 +114,9 @@ def test_simulated_rounds_verify_and_a_second_run_goes_on_from_the_first(cutcard
     ]
     with open_home(home) as opened:
         for projected in balances:
-            account = Account(projected["player"], currency_named(projected["currency"]))
-            account.resume(opened.journal.last_entry(account.stream))
+            account = load_account(
+                opened, projected["player"], currency_named(projected["currency"])
+            )
             assert account.currency.format(account.balance) == projected["balance"]
 
 

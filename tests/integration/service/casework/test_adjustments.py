@@ -414,7 +414,7 @@ def test_an_incident_is_closed_only_when_the_wallet_has_paid(cutcard, history, d
     assert cutcard("incidents", "--json").json["status"] == "closed"
 
 
-def test_a_wallets_mistake_is_still_told_once_it_is_put_right(cutcard, history, desk):
+def test_a_wallets_mistake_is_still_reported_once_it_is_put_right(cutcard, history, desk):
     cutcard("import", history(win()), statement("1 bet 10"))
     page = desk.make_good(desk.user().get("/incidents").links("/incidents/")[0])
     cutcard("import", statement("2 adjustment 20"))

@@ -82,10 +82,10 @@ def before_each_correction(monkeypatch):
     def interpose(action):
         append = Journal.append
 
-        def append_after_another(self, entries, after=None, minding=()):
-            if minding is corrections._DECISIVE:
+        def append_after_another(self, entries, after=None, conflicts_with=()):
+            if conflicts_with is corrections._DECISIVE:
                 action()
-            append(self, entries, after, minding)
+            append(self, entries, after, conflicts_with)
 
         monkeypatch.setattr(Journal, "append", append_after_another)
 

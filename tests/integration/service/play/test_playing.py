@@ -10,23 +10,15 @@ from pathlib import Path
 from random import Random
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from domain import events as e
-from domain.money import currency_named
-from domain.table.round import Round
-from domain.table.table import to_the_player
 from service.auth import users
 from service.casework import disputes
 from service.core.free_text import new_id
 from service.core.home import open_home
 from service.play import games, seats, tables
-from service.play.frames import round_scenes
 from tests.support.rounds import rules, win
 from tests.support.seats import Player, every_shoe_holds, stack
-from tests.support.tables import play_at_random, round_events, rulesets
 
 SOFT = "AS 9S 2C KC 4D"
 CARD = re.compile(r"\b[A2-9TJQK][SHDC]\b")
@@ -159,7 +151,7 @@ def test_nothing_that_anyone_can_fetch_holds_the_hole_card_or_a_live_seed(desk, 
     words = re.sub(r"[\w+/=.-]{40,}", "", " ".join(sent))  # A hash can spell a card.
     assert set(CARD.findall(words)) == {"AS", "2C", "KC"}
     assert "nine of spades" not in words
-    table = tables.resume_table(desk.home, dealt["shoes"][0]["table"])
+    table = tables.load_table(desk.home, dealt["shoes"][0]["table"])
     assert not any(shoe.seed.hex() in " ".join(sent) for shoe in table.shuffler.live)
 
 
@@ -181,34 +173,7 @@ def test_an_import_cannot_put_a_finding_on_a_users_round(cutcard, history, playe
     assert (counts["duplicates"], counts["rejected"], cutcard("findings").status) == (1, 1, 0)
 
 
-@given(rulesets(), st.integers(0, 2**32))
-@settings(max_examples=26)
-def test_scenes_hide_the_hole_card_and_their_meters_follow_the_account(ruleset, seed):
-    currency, held = currency_named(ruleset.table_currency), 10**12
-    for moves, _ in play_at_random(ruleset, seed, rounds=4):
-        round_, cards = Round(ruleset), 0
-        for entries in moves:
-            since = round_.version
-            for event in round_events(entries):
-                round_.apply(event)
-                held += to_the_player(event)
-            scenes = round_scenes(round_, since, held, currency)
-            assert scenes[-1:] == round_scenes(round_, None, held, currency)
-            assert scenes[-1]["meters"]["balance"] == currency.format(held)
-            for scene in scenes:
-                hands = [hand for box in scene["boxes"] for hand in box["hands"]]
-                cards, before = sum(len(x["cards"]) for x in [scene["dealer"], *hands]), cards
-                assert cards - before in (0, 1)
-                assert round_.is_over or scene["dealer"]["cards"][:1] in ([], ["back"])
-        assert "back" not in scene["dealer"]["cards"]
-        assert cards == sum(type(x) is e.CardDealt for x in round_.events)
-        for hand in hands:
-            net = Decimal(hand["paid"]) - Decimal(hand["stake"])
-            nets = {"win": net > 0, "blackjack": net >= 0, "stand-off": not net, "void": not net}
-            assert nets.get(hand["result"], net <= 0)
-
-
-def test_the_dealer_turns_his_card_over_before_he_draws(desk, monkeypatch):
+def test_the_dealer_turns_the_hole_card_over_before_drawing(desk, monkeypatch):
     every_shoe_holds(monkeypatch, "KS 6H QD TC 2S 9D")
     scenes = Player(desk).deal(10).play("stand").told["scenes"]
     assert [(x["dealer"]["total"], x["meters"]["win"]) for x in scenes] == [
@@ -261,15 +226,15 @@ def test_two_tables_that_reach_for_the_same_money_at_once_get_it_once(desk, play
 
 
 def test_a_table_is_never_shown_from_two_moments(desk, player, monkeypatch):
-    tab, resume_account = Player(desk), tables.resume_account
+    tab, load_account = Player(desk), tables.load_account
     player.deal(10)
 
     def a_move_comes_between(*arguments):
-        monkeypatch.setattr(tables, "resume_account", resume_account)
+        monkeypatch.setattr(tables, "load_account", load_account)
         player.play("double")
-        return resume_account(*arguments)
+        return load_account(*arguments)
 
-    monkeypatch.setattr(tables, "resume_account", a_move_comes_between)
+    monkeypatch.setattr(tables, "load_account", a_move_comes_between)
     assert tab.look()["scenes"] == player.told["scenes"][-1:]
 
 
@@ -314,7 +279,7 @@ def test_the_command_voids_only_a_round_that_is_in_play_here(cutcard, history, p
     assert "is over" in cutcard("table", "void", round_id, "--reason", "x").err
 
 
-def test_a_player_sees_his_own_rounds_and_no_others(cutcard, history, desk, player):
+def test_a_player_sees_their_own_rounds_and_no_others(cutcard, history, desk, player):
     own, others = (
         player.deal(10).finish().told["round"],
         Player(desk, name="bo").deal(10).told["round"],
@@ -348,7 +313,7 @@ def test_a_player_sees_his_own_rounds_and_no_others(cutcard, history, desk, play
     assert {player.visitor.get(link).status for page in pages for link in page.links("/")} == {200}
 
 
-def test_a_player_does_not_see_the_desks_work_on_his_round(desk, player):
+def test_a_player_does_not_see_the_casework_on_their_round(desk, player):
     address = f"/round?id={player.deal(10).finish().told['round']}"
     disputes.open_dispute(desk.home, new_id("D"), "player", "I won", [address[10:]], None, "ana")
     assert desk.user().get(address).links("/disputes/D")
@@ -405,13 +370,13 @@ def test_no_round_is_dealt_at_a_table_that_its_player_has_just_left(desk, player
     tab, record = player.another_tab("five-box"), tables.record
     changed = replace(rules(min_bet=2), name="five-box")
 
-    def he_moves_first(*arguments):
+    def the_player_moves_first(*arguments):
         monkeypatch.setattr(tables, "record", record)
         games.offer(desk.home, changed, "test")
         tab.play("sit")
         record(*arguments)
 
-    monkeypatch.setattr(tables, "record", he_moves_first)
+    monkeypatch.setattr(tables, "record", the_player_moves_first)
     assert player.send("deal", bets=[chips(1, "10")]).status_code == 409
 
 

@@ -80,7 +80,7 @@ def test_a_table_plays_on_after_each_restart(cutcard, game):
 def test_a_round_goes_on_after_a_restart_with_the_cards_that_were_due(cutcard, home):
     before = open_round(home)
     with open_home(home) as opened:
-        table = tables.resume_table(opened, "t")
+        table = tables.load_table(opened, "t")
         entries = table.decide("p", "hit", NOON)
         assert entries == before.decide("p", "hit", NOON)
         tables.record(opened, table, entries)
@@ -138,7 +138,7 @@ def test_a_shoe_is_not_retired_in_mid_round(cutcard, home):
 
 def test_a_running_table_cannot_deal_from_a_shoe_that_staff_have_just_revealed(cutcard, live):
     with open_home(live) as home:
-        table = tables.resume_table(home, "t1")
+        table = tables.load_table(home, "t1")
         assert cutcard("retire", "t1").status == 0
         with pytest.raises(StaleWriteError):
             tables.record(home, table, deal(home, table))
@@ -146,17 +146,17 @@ def test_a_running_table_cannot_deal_from_a_shoe_that_staff_have_just_revealed(c
 
 def test_staff_cannot_reveal_a_shoe_that_has_just_been_dealt_from(live):
     with open_home(live) as home:
-        staff, table = (tables.resume_table(home, "t1") for _ in range(2))
+        staff, table = (tables.load_table(home, "t1") for _ in range(2))
         tables.record(home, table, deal(home, table))
         with pytest.raises(StaleWriteError):
             tables.record(home, staff, staff.retire_shoe("why", NOON))
-        assert tables.resume_table(home, "t1").shuffler.in_play.seed
+        assert tables.load_table(home, "t1").shuffler.in_play.seed
 
 
 def test_a_running_table_cannot_shuffle_without_a_seed_that_was_just_added(cutcard, live):
     cutcard("retire", "t1")
     with open_home(live) as home:
-        table = tables.resume_table(home, "t1")
+        table = tables.load_table(home, "t1")
         tables.add_seed(home, "t1", "p", "mine", table.shuffler.next.commitment)
         with pytest.raises(StaleWriteError):
             tables.record(home, table, deal(home, table))
@@ -192,7 +192,7 @@ def test_a_round_whose_seed_is_lost_can_only_be_voided(home):
     open_round(home)
     lose(home, "private")
     with open_home(home) as opened:
-        table = tables.resume_table(opened, "t")
+        table = tables.load_table(opened, "t")
     with pytest.raises(RefusedError, match="not in the private"):
         table.decide("p", "hit", NOON)
     table.void("the seed is lost", NOON)
@@ -223,7 +223,7 @@ def test_a_shoe_whose_seed_was_lost_at_the_cut_card_is_retired_once_it_is_back(c
         tables.record(opened, table, deal(opened, table))
         seeds = live_seeds(home)
         opened.private.forget_seeds(seeds)
-        table = tables.resume_table(opened, "t")
+        table = tables.load_table(opened, "t")
         tables.record(opened, table, table.void("the seed is lost", NOON))
         opened.private.keep_seeds(seeds)
     cutcard("simulate", "--rounds", 1, "--table", "t")
