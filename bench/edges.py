@@ -36,6 +36,7 @@ _CARDS_A_ROUND = 52  # A round that needs more is void, which is too rare to mat
 
 
 def play(name: str, rounds: int) -> list[Return]:
+    """Play one of the `KNOWN` games, and return what each kind of bet gave back."""
     rules, random = replace(game("five-box"), cut_card=Decimal(0), **KNOWN[name][0]), Random(name)
     shoe, money = DECK * rules.decks, {}
     table = Table("t", rules, random.randbytes, lambda *_: random.sample(shoe, _CARDS_A_ROUND))
@@ -54,9 +55,11 @@ def play(name: str, rounds: int) -> list[Return]:
             box, hand = round_.turn
             legal, up = round_.legal_actions(box, hand), pips(round_.up_card)
             if rules.peek == "never" and up in (1, 10):
-                # His blackjack would take the added stake too. Only aces are worth that, on a ten.
+                # The dealer's blackjack would take the added stake too. Only aces are
+                # worth that risk, and only against a ten.
                 splits_aces = "split" in legal and up == 10 and hand.is_soft
-                legal = [x for x in legal if x in ("hit", "stand")] + ["split"] * splits_aces
+                legal = [action for action in legal if action in ("hit", "stand")]
+                legal += ["split"] * splits_aces
             table.decide("p", basic_strategy(hand, round_.up_card, legal), _AT)
         add_all(money, money_in(fold(round_.events), rules))
     return returns_of(money, rules)
@@ -66,10 +69,10 @@ def main() -> None:
     rounds, rows = int(sys.argv[1]) if sys.argv[1:] else 500_000, {}
     with ProcessPoolExecutor() as pool:
         for name, found in zip(KNOWN, pool.map(play, KNOWN, [rounds] * len(KNOWN)), strict=True):
-            for x, known in zip(found, KNOWN[name][1:], strict=True):
+            for result, known in zip(found, KNOWN[name][1:], strict=True):
                 if known:
-                    measured = f"{1 - x.actual:.2%} ± {x.margin:.2%}"
-                    rows[f"{name}, {x.bet}"] = {"Measured": measured, "Known": known}
+                    measured = f"{1 - result.actual:.2%} ± {result.margin:.2%}"
+                    rows[f"{name}, {result.bet}"] = {"Measured": measured, "Known": known}
     print_rows(rows)
 
 

@@ -16,12 +16,11 @@ from random import Random
 from year import PLAYERS, START, Round
 
 from domain.rounds.fold import fold
-from domain.streams import ROUND_PREFIX
 from domain.table.account import Account
 from domain.table.table import Table
 from importers.history.json_format import history_json
 from importers.rulesets.loading import game
-from service.simulation.players import Players
+from service.simulation.players import Players, round_events
 
 TABLES = ("five-box", "chips", "chips")
 ROUNDS_DEALT = 5000
@@ -33,17 +32,20 @@ def _dealt(number: int) -> list[Round]:
     rules, random = game(TABLES[number]), Random(number)
     table = Table("t", rules, random.randbytes)
     table.open(START)
-    players = Players(table, [Account(str(n), table.currency) for n in range(4)], random)
+    players = Players(table, [Account(str(seat), table.currency) for seat in range(4)], random)
     rounds = []
     for _ in range(ROUNDS_DEALT):
-        entries = players.play_round(START)
-        events = [x.event for x in entries if x.originator_id.startswith(ROUND_PREFIX)]
+        events = round_events(players.play_round(START))
         rounds.append(history_json(fold(events), rules))
     return rounds
 
 
 def _timed(box: Round, player: str, at: str) -> Round:
-    hands = [x | {"actions": [y | {"at": at} for y in x["actions"]]} for x in box["hands"]]
+    """Give the box to this player, and put a time on each of its decisions."""
+    hands = [
+        hand | {"actions": [action | {"at": at} for action in hand["actions"]]}
+        for hand in box["hands"]
+    ]
     return box | {"player": player, "hands": hands}
 
 
@@ -54,7 +56,7 @@ def write(rounds: int, path: Path) -> None:
             again, index = divmod(turn, ROUNDS_DEALT)
             dealt, at = _dealt(table)[index], (START + timedelta(seconds=20 * turn)).isoformat()
             seated = Random(f"{table}/{turn // ROUNDS_PER_SESSION}").sample(range(PLAYERS), 4)
-            boxes = [_timed(x, f"p-{seated[int(x['player'])]}", at) for x in dealt["boxes"]]
+            boxes = [_timed(box, f"p-{seated[int(box['player'])]}", at) for box in dealt["boxes"]]
             own = {"round": f"r-{number}", "source": "north", "table": f"t{table}.{again}"}
             file.write(json.dumps(dealt | own | {"time": at, "boxes": boxes}) + "\n")
 

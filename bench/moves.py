@@ -1,4 +1,4 @@
-"""How long a move at the table takes, in a player's first rounds and in his last.
+"""How long a move at the table takes, in a player's first rounds and in their last.
 
 Usage: python bench/moves.py [ROUNDS]
 
@@ -32,36 +32,37 @@ class Player:
         page = browser.open(f"{url}/table?game={game}").read().decode()
         token = re.search('data-csrf="(.*?)"', page)[1]
         self.headers = {"Content-Type": "application/json", "X-CSRFToken": token}
-        self.told, self.random = {"version": "none"}, Random(1)
+        self.reply, self.random = {"version": "none"}, Random(1)
         self.move("sit")
 
     def move(self, name: str, **details: object) -> float:
-        sent = json.dumps({"move": name, "version": self.told["version"], **details}).encode()
+        """Send a move, and return the seconds that the reply took."""
+        sent = json.dumps({"move": name, "version": self.reply["version"], **details}).encode()
         request = Request(f"{self.url}/table/move.json?game={self.game}", sent, self.headers)
         started = time.perf_counter()
         with self.browser.open(request) as response:
-            self.told = json.load(response)
+            self.reply = json.load(response)
         return time.perf_counter() - started
 
     def play_round(self) -> list[float]:
-        """With a bet on every box, and on every pair. Returns the time of each recorded move."""
-        if "top-up" in self.told["moves"]:
+        """Play with a bet on every box and pair. Return the seconds of each recorded move."""
+        if "top-up" in self.reply["moves"]:
             self.move("top-up")
         spots = ("main", "pairs") if self.game == "five-box" else ("main",)
         boxes = range(1, BOXES[self.game] + 1)
         bets = [{"box": box, "spot": spot, "amount": "20"} for box in boxes for spot in spots]
-        taken = [self.move("deal", bets=bets)]
-        while "bet" not in self.told["moves"]:
-            taken.append(self.move(self.random.choice(self.told["moves"][:-1])))
-        return taken
+        seconds = [self.move("deal", bets=bets)]
+        while "bet" not in self.reply["moves"]:
+            seconds.append(self.move(self.random.choice(self.reply["moves"][:-1])))
+        return seconds
 
     def play_timed_rounds(self) -> list[float]:
         self.move("look")
-        taken = []
+        seconds = []
         for _ in range(TIMED_ROUNDS):
-            taken += self.play_round()
+            seconds += self.play_round()
             self.browser.open(f"{self.url}/table/latest").read()  # As the page does.
-        return taken
+        return seconds
 
 
 def play_in_bulk(path: Path, game: str, rounds: int) -> None:
@@ -88,9 +89,9 @@ def main() -> None:
             measure(home, "verify", "--json", output=out)
             if json.loads(out.read_text())["verified"] != rounds:
                 sys.exit(f"Not every round of {game} verified")
-        for first, taken in timed.items():
+        for first, seconds in timed.items():
             name = f"`{game}`, rounds {first + 1:,} to {first + TIMED_ROUNDS:,}"
-            rows[name] = {"Moves": f"{len(taken):,}"} | median_and_95th(taken)
+            rows[name] = {"Moves": f"{len(seconds):,}"} | median_and_95th(seconds)
     print_rows(rows)
 
 

@@ -25,6 +25,8 @@ _HI_LO = {rank: (value < 7) - (value > 9) for rank, value in VALUE.items()}
 
 @dataclass
 class Server:
+    """Deals rounds to one player who plays in one of `STYLES`, with one of `FAULTS` or none."""
+
     rules: Ruleset
     random: Random
     style: str = "basic"
@@ -46,20 +48,24 @@ class Server:
         bet, numbers = 1000 * min(max(edge, 1), 8), range(1, 6 if self.spreads and edge > 1 else 2)
         hands = [HandRecord([self._draw()], [], bet) for _ in numbers]
         hole = self.cards.pop()
-        boxes = [self._second_card(n, hand) for n, hand in zip(numbers, hands, strict=True)]
+        boxes = [
+            self._second_card(number, hand) for number, hand in zip(numbers, hands, strict=True)
+        ]
         dealer = [self._draw(), hole]
         looks = self.rules.peek == "ace-or-ten"
         for box in () if looks and is_two_card_21(dealer) else boxes:
             self._play(box, dealer[0])
         self.running_count += _HI_LO[hole[0]]
-        live = [x for box in boxes for x in box.hands if count(x.cards)[0] <= 21]
-        plays = len(live) > sum(map(_has_blackjack, boxes))
-        while plays and count(dealer)[0] < 17:
+        live = [hand for box in boxes for hand in box.hands if count(hand.cards)[0] <= 21]
+        dealer_plays = len(live) > sum(map(_has_blackjack, boxes))
+        while dealer_plays and count(dealer)[0] < 17:
             cheats = self.fault == "safe-cards" and self.random.random() < 0.2
-            dealer.append(self._draw((lambda x: count([*dealer, x])[0] > 21) if cheats else None))
+            dealer.append(
+                self._draw((lambda card: count([*dealer, card])[0] > 21) if cheats else None)
+            )
         for box in boxes:
             _settle(box, dealer)
-        if not (plays or self.logs_idle_hole_card or is_two_card_21(dealer)):
+        if not (dealer_plays or self.logs_idle_hole_card or is_two_card_21(dealer)):
             dealer.pop()
         shoe = f"s-{self.shoes}" if self.names_shoes else None
         return RoundRecord(f"r-{self.rounds}", "default", boxes, dealer, table="t1", shoe=shoe)
@@ -78,16 +84,18 @@ class Server:
         return self.running_count * 52 / len(self.cards)
 
     def _draw(self, is_unwanted: Callable[[str], bool] | None = None) -> str:
+        """Draw the next card. If it is unwanted, swap it first for one that is not."""
         cards = self.cards
         if is_unwanted and is_unwanted(cards[-1]):
             other = self.random.choice(
-                [n for n, x in enumerate(cards) if not is_unwanted(x)] or [-1]
+                [place for place, card in enumerate(cards) if not is_unwanted(card)] or [-1]
             )
             cards[-1], cards[other] = cards[other], cards[-1]
         self.running_count += _HI_LO[cards[-1][0]]
         return cards.pop()
 
     def _second_card(self, number: int, hand: HandRecord) -> BoxRecord:
+        """Deal a hand's second card, settle its pairs bet, and return its box."""
         first = hand.cards[0]
         cheats = self.fault == "broken-pairs" and self.random.random() < 0.5
         hand.cards.append(second := self._draw(first.__eq__ if cheats else None))
@@ -123,7 +131,7 @@ class Server:
             return "hit" if total < (18 if is_soft else 12) else "stand"
         action = basic_strategy(Hand(cards=cards), up, legal)
         is_stiff = action == "hit" and total >= 12 and not is_soft
-        # A rough form of the counter's departures: the richer the shoe, the sooner he stands.
+        # A rough form of the counter's departures: the richer the shoe, the sooner they stand.
         stands = self.style == "counter" and is_stiff and self._true_count() > 2 * (16 - total)
         return "stand" if stands else action
 
@@ -133,6 +141,7 @@ def _has_blackjack(box: BoxRecord) -> bool:
 
 
 def _settle(box: BoxRecord, dealer: list[str]) -> None:
+    """Set what each hand is paid. A dealer's blackjack counts as 22, and a bust as 0."""
     house = 22 if is_two_card_21(dealer) else (total := count(dealer)[0]) * (total <= 21)
     for hand in box.hands:
         if _has_blackjack(box):

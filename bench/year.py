@@ -14,46 +14,45 @@ from typing import Any
 from msgspec.structs import replace
 
 from domain.rounds.fold import fold
-from domain.streams import ROUND_PREFIX
 from domain.table.account import Account
 from domain.table.table import Table
 from importers.history.json_format import history_json
 from importers.rulesets.loading import game
-from service.simulation.players import Players
+from service.simulation.players import Players, round_events
 
 START = datetime(2025, 1, 1, tzinfo=UTC)
 TABLES = 20
 PLAYERS = 10_000
 REGULAR = "p-0"  # Sits at one table all year.
 ROUNDS_PER_SESSION = 40
-IN_THE_STATEMENT = 0.02
+SHARE_IN_THE_STATEMENT = 0.02
 
 Round = dict[str, Any]
 
 
-def _played(**really: Any) -> list[Round]:
+def _played(**settings: Any) -> list[Round]:
+    """Play rounds that declare `five-box`, at a table that really uses these settings."""
     declared, random = game("five-box"), Random(1)
-    table = Table("t", replace(declared, **really), random.randbytes)
+    table = Table("t", replace(declared, **settings), random.randbytes)
     table.open(START)
-    players = Players(table, [Account(str(n), table.currency) for n in range(4)], random)
+    players = Players(table, [Account(str(seat), table.currency) for seat in range(4)], random)
     rounds = []
     for _ in range(4999):
-        entries = players.play_round(START)
-        record = fold([x.event for x in entries if x.originator_id.startswith(ROUND_PREFIX)])
+        record = fold(round_events(players.play_round(START)))
         record.shoe = None
         rounds.append(history_json(record, declared))
     return rounds
 
 
 def rounds_of_a_year(rounds: int) -> Iterator[Round]:
-    """From July, five tables pay 6:5. One more hits soft 17 all year."""
+    """Yield the rounds. From July, five tables pay 6:5. One more hits soft 17 all year."""
     fair, short, soft = _played(), _played(blackjack_pays="6:5"), _played(dealer="hit-soft-17")
     for number in range(rounds):
         turn, table = divmod(number, TABLES)
-        deck = short if 2 <= table < 7 and number > rounds // 2 else soft if table == 7 else fair
-        dealt = deck[(turn + 250 * table) % len(deck)]
+        played = short if 2 <= table < 7 and number > rounds // 2 else soft if table == 7 else fair
+        dealt = played[(turn + 250 * table) % len(played)]
         seated = Random(f"{table}/{turn // ROUNDS_PER_SESSION}").sample(range(1, PLAYERS), 4)
-        names = [REGULAR] * 4 if table == 0 else [f"p-{n}" for n in seated]
+        names = [REGULAR] * 4 if table == 0 else [f"p-{player}" for player in seated]
         at = START + timedelta(seconds=number * 365 * 86_400 // rounds)
         round_ = dealt | {
             "round": f"r-{number}",
@@ -76,16 +75,19 @@ def write(rounds: int, history: Path, statement: Path) -> None:
         sheet.write("transaction,time,player,type,amount,currency,round,source\n")
         for number, round_ in enumerate(rounds_of_a_year(rounds)):
             lines.write(json.dumps(round_) + "\n")
-            if number >= rounds * (1 - IN_THE_STATEMENT):
+            if number >= rounds * (1 - SHARE_IN_THE_STATEMENT):
                 sheet.writelines(_rows(round_, takes_twice=number % 97 == 0))
 
 
 def _rows(round_: Round, takes_twice: bool) -> Iterator[str]:
+    """Yield the wallet's rows for a round, as lines of CSV."""
     for box in round_["boxes"]:
         bets = [*box["hands"], *(box[name] for name in ("pairs", "insurance") if name in box)]
-        staked, paid = (sum(Decimal(bet.get(k, 0)) for bet in bets) for k in ("stake", "paid"))
+        staked, paid = (sum(Decimal(bet.get(key, 0)) for bet in bets) for key in ("stake", "paid"))
         moves = [("bet", staked)] * (1 + takes_twice) + [("win", paid)] * bool(paid)
-        for n, (type_, amount) in enumerate(moves):
-            cells = f"{round_['round']}.{box['box']}.{n}", round_["time"], box["player"], type_
-            rest = amount, round_["currency"], round_["round"], round_["source"]
-            yield ",".join(map(str, (*cells, *rest))) + "\n"
+        for number, (type_, amount) in enumerate(moves):
+            transaction = f"{round_['round']}.{box['box']}.{number}"
+            yield (
+                f"{transaction},{round_['time']},{box['player']},{type_},{amount},"
+                f"{round_['currency']},{round_['round']},{round_['source']}\n"
+            )
