@@ -66,7 +66,7 @@ def retract(home_path: Path, reference: str, reason: str, as_json: bool) -> int:
     if as_json:
         say_json(
             {
-                "import": retraction.of.id,
+                "import": retraction.withdrawn.id,
                 "rounds": retraction.rounds,
                 "transactions": retraction.transactions,
                 "import_again": [other.id for other in retraction.to_import_again],
@@ -75,10 +75,10 @@ def retract(home_path: Path, reference: str, reason: str, as_json: bool) -> int:
         )
         return options.ALL_WELL
     withdrawn = counted(retraction.rounds, "round")
-    if retraction.of.holds == "transactions":
+    if retraction.withdrawn.holds == "transactions":
         withdrawn = counted(retraction.transactions, "wallet row")
     say_wrapped(
-        f"Retracted import {retraction.of.id} of {retraction.of.file}. "
+        f"Retracted import {retraction.withdrawn.id} of {retraction.withdrawn.file}. "
         f"That withdraws {withdrawn}, and all that it added to others. "
         "They stay in the journal, and no longer count."
     )

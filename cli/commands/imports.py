@@ -23,7 +23,7 @@ from projections.queries.verdicts import selected_verdicts
 from replay.verdict import verdict_json
 from service.core.home import has_journal, open_home
 from service.core.plans import Counts
-from service.imports.importer import Importer, importing, rehearsing
+from service.imports.importer import Importer, open_dry_run, open_importer
 from service.imports.preview import Preview
 
 
@@ -39,7 +39,7 @@ def check(home_path: Path, /, file: Path, as_json: bool, **settings: Any) -> int
             f"{file} matches {len(files):,} files, and check takes one. Try `import --dry-run`."
         )
     with FileReader(home_path, files, **settings) as reader:
-        checker = reader.enter_context(rehearsing())
+        checker = reader.enter_context(open_dry_run())
         reader.read("Checking", lambda: checker, _require_rounds)
         if reader.unreadable_files:
             return options.BAD_INPUT
@@ -154,10 +154,10 @@ def _open_importer(
 ) -> Importer:
     """Open an importer that records in the home, or one for a dry run. `stack` closes it."""
     if dry_run and not has_journal(home_path):
-        return stack.enter_context(rehearsing(workers=workers))
+        return stack.enter_context(open_dry_run(workers=workers))
     home = stack.enter_context(open_home(home_path, create=not dry_run))
     if home.is_sandbox:
         warn(f"the home {home_path} is a sandbox, which also holds made-up rounds.")
     return stack.enter_context(
-        rehearsing(home, workers) if dry_run else importing(home, options.actor(), workers)
+        open_dry_run(home, workers) if dry_run else open_importer(home, options.actor(), workers)
     )

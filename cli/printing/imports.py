@@ -41,12 +41,12 @@ def say_preview(reading: Reading, preview: Preview) -> None:
     say(reading.name, bold=True)
     for name, words in preview.facts().items():
         say_wrapped(words, f"  {name:12}  ")
-    if preview.first:
+    if preview.first_items:
         say()
         say("It begins", bold=True)
-    for lead, words in preview.beginning():
+    for lead, words in preview.describe_first_items():
         say_wrapped(words, f"  {lead}: ")
-    if rows := preview.in_all():
+    if rows := preview.totals_table():
         say()
         say("In all", bold=True)
         say_table(rows, "<>><")

@@ -97,7 +97,7 @@ class PaymentForecast:
         return f"{row.id} has {' and '.join(_differences(row, line))}" if line else None
 
 
-def lines_paid_by(connection: Connection, journal: Reader, import_id: str) -> int:
+def count_lines_paid_by(connection: Connection, journal: Reader, import_id: str) -> int:
     """Return how many lines of adjustments would have more to pay without an import's rows."""
 
     def drop_its_rows(key: RoundKey, record: RoundRecord | None, wallet: Wallet) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from domain.events import Holds
 from domain.streams import DEFAULT_SOURCE, with_token
@@ -15,7 +15,15 @@ from replay.verdict import Verdict
 from service.auth.tokens import Token
 from service.core.home import Home
 from service.core.plans import Counts
-from service.imports.importer import importing
+from service.imports.importer import open_importer
+
+
+class Coverage(NamedTuple):
+    """The period for which the sender says that it has sent all of a source's wallet rows."""
+
+    source: str | None
+    start: datetime
+    end: datetime
 
 
 @dataclass(frozen=True)
@@ -25,7 +33,7 @@ class Batch:
     holds: Holds
     items: Sequence[Any]
     sha256: str
-    covers: tuple[str | None, datetime, datetime] | None = None  # A source, and from when to when.
+    covers: Coverage | None = None
 
 
 @dataclass
@@ -40,7 +48,7 @@ class Receipt:
     warnings: list[str] = field(default_factory=list)
 
 
-def post(home: Home, batch: Batch, token: Token) -> Receipt:
+def import_batch(home: Home, batch: Batch, token: Token) -> Receipt:
     """Import the batch in the token's name, and return the verdicts on the rounds that it names."""
     receipt = Receipt()
     options = Options(rules=token.rules, source=token.source, mark="point")
@@ -48,14 +56,15 @@ def post(home: Home, batch: Batch, token: Token) -> Receipt:
     reading.read_as = {"form": "JSON, through the API"} | options.in_words()
     read = posted.read_rounds if batch.holds == "rounds" else posted.read_transactions
     reading.items = read(batch.items, reading, options)
-    if batch.covers:
-        source, start, end = batch.covers
-        reading.covers = {token.source or source or DEFAULT_SOURCE: (start, end)}
-    with importing(home, with_token(token.name), workers=1) as importer:
+    if covers := batch.covers:
+        source = token.source or covers.source or DEFAULT_SOURCE
+        reading.covers = {source: (covers.start, covers.end)}
+    with open_importer(home, with_token(token.name), workers=1) as importer:
         importer.add(reading, receipt.rejections.append)
         verdicts = list(selected_verdicts(importer.connection))
         if batch.holds == "transactions":  # Several rows name one round, which is listed once.
-            verdicts = list({(each.source, each.round): each for each in verdicts}.values())
+            by_round = {(verdict.source, verdict.round): verdict for verdict in verdicts}
+            verdicts = list(by_round.values())
             receipt.without_a_round = list(without_a_round(importer.connection, selected=True))
         receipt.counts, receipt.import_id = importer.counts, importer.files[0].id
     receipt.verdicts = verdicts

@@ -27,13 +27,13 @@ from projections.runner.views import position_of
 from service.core.home import Home, now
 from service.core.plans import until_it_commits
 from service.core.reasons import read_reason
-from service.imports.adjustment_effects import lines_paid_by
-from service.imports.file_import import storable
+from service.imports.adjustment_effects import count_lines_paid_by
+from service.imports.file_import import make_storable
 from service.rounds.replay import find_round, origin_in_words
 from service.rounds.versions import Versions, read_versions
 
 # A correction is planned again if one of these is recorded before it commits: an approval may
-# rest on what it changes, and another correction could leave two versions of a round standing.
+# rest on what it changes, and another correction could leave two versions of a round in force.
 # Other events do not hold it up, or it could never commit beside steady posting.
 _DECISIVE = (AdjustmentApproved, ImportRetracted, VersionAccepted)
 
@@ -41,7 +41,7 @@ _DECISIVE = (AdjustmentApproved, ImportRetracted, VersionAccepted)
 class Retraction(NamedTuple):
     """What retracting an import has withdrawn."""
 
-    of: Import
+    withdrawn: Import
     rounds: int
     transactions: int
     to_import_again: list[Import]  # Other imports, which overlapped with it.
@@ -69,11 +69,11 @@ def retract(home: Home, id_or_file: str, reason: str, by: str) -> Retraction:
             )
             rounds, rows = import_queries.standing_from(connection, found.id)
             retraction = Retraction(
-                of=found,
+                withdrawn=found,
                 rounds=rounds,
                 transactions=rows,
                 to_import_again=import_queries.overlapping(connection, found),
-                unpaid_again=lines_paid_by(connection, home.journal, found.id),
+                unpaid_again=count_lines_paid_by(connection, home.journal, found.id),
             )
         retracted = ImportRetracted(found.id, reason, now(), by)
         home.journal.append([Entry(retraction_stream(found.id), 1, retracted)], seen, _DECISIVE)
@@ -92,14 +92,14 @@ def _require_no_adjustments(adjustments: list[str], what: str) -> None:
 
 
 def _find_import(connection: Connection, id_or_file: str) -> Import:
-    found = import_queries.imports_named(connection, storable(id_or_file))
+    found = import_queries.imports_named(connection, make_storable(id_or_file))
     if not found:
         raise InputError(f"Unknown import {id_or_file!r}. `cutcard imports` lists them.")
-    in_force = [each for each in found if each.retracted_at is None]
+    in_force = [import_ for import_ in found if import_.retracted_at is None]
     if not in_force and (at := found[-1].retracted_at):
         raise InputError(f"Import {found[-1].id} was already retracted, on {time_in_words(at)}.")
     if in_force[1:]:
-        choices = " or ".join(each.id for each in in_force[:10])
+        choices = " or ".join(import_.id for import_ in in_force[:10])
         raise InputError(f"Several imports are of {id_or_file}: name {choices}.")
     return in_force[0]
 
@@ -144,7 +144,7 @@ def _choose_version(home: Home, versions: Versions, reference: str, number: int 
         problem = "has no conflict to settle (for one between wallet rows, retract an import)"
     else:
         problem = f"has no other version {number}" if number else "has several conflicting versions"
-    listed = (f"{each} ({origin_in_words(home, _origin(others[each]))})" for each in sorted(others))
+    listed = (f"{key} ({origin_in_words(home, _origin(others[key]))})" for key in sorted(others))
     choices = f" --version takes {' or '.join(listed)}." if others else ""
     raise InputError(f"Round {reference} {problem}.{choices}")
 

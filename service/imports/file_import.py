@@ -179,16 +179,16 @@ class FileImport:
         reading = self._reading
         started = ImportStarted(
             import_id=self._id,
-            file=storable(Path(reading.name).name),
+            file=make_storable(Path(reading.name).name),
             sha256=reading.sha256,
             holds=reading.holds,
-            read_as={key: storable(words) for key, words in reading.read_as.items()},
+            read_as={key: make_storable(words) for key, words in reading.read_as.items()},
             at=now(),
             by=self._by,
         )
         return Entry(import_stream(self._id), 1, started)
 
 
-def storable(text: str) -> str:
+def make_storable(text: str) -> str:
     """Replace what UTF-8 cannot hold, such as the undecodable bytes of a file's name."""
     return text.encode(errors="replace").decode()

@@ -172,7 +172,9 @@ class Importer:
 
 
 @contextmanager
-def importing(home: Home, by: str | None = None, workers: int | None = None) -> Iterator[Importer]:
+def open_importer(
+    home: Home, by: str | None = None, workers: int | None = None
+) -> Iterator[Importer]:
     """Yield an importer that records in the home's journal."""
     stores: dict[Holds, Store] = dict.fromkeys(get_args(Holds), home.journal)
     with home.views.current() as connection:
@@ -180,7 +182,7 @@ def importing(home: Home, by: str | None = None, workers: int | None = None) -> 
 
 
 @contextmanager
-def rehearsing(real_home: Home | None = None, workers: int | None = None) -> Iterator[Importer]:
+def open_dry_run(real_home: Home | None = None, workers: int | None = None) -> Iterator[Importer]:
     """Yield an importer for `check` or a dry run, which records in a scratch home.
 
     It runs the same code as a real import, so that the two cannot differ.

@@ -62,14 +62,14 @@ class _Planner:
         self._at = at
         self._repeated = repeated  # The ids that come more than once in the batch.
         self._adopted: set[str] = set()  # Digests of rulesets.
-        self._table_named = cache(partial(_first_event_of_table, store))
+        self._first_event_of_table = cache(partial(_first_event_of_table, store))
 
     def add(self, read: ReadRound, versions: Versions) -> str | None:
         """Add a round to the plan, or return the reason to reject it."""
         if current := versions.standing:
             return self._add_known(read, versions, current)
         table = read.record.round.rpartition("-")[0]
-        if read.record.source == TABLE_SOURCE and self._table_named(table):
+        if read.record.source == TABLE_SOURCE and self._first_event_of_table(table):
             return f"this home's own table {table} will need that id: pass another --source"
         self._add_version(read, versions)
         self.plan.counts.recorded += 1
@@ -152,7 +152,7 @@ class _Planner:
         return digest
 
     def _is_a_users_table(self, table: str) -> bool:
-        opened = self._table_named(table)
+        opened = self._first_event_of_table(table)
         return isinstance(opened, TableOpened) and opened.player is not None
 
     def _origin(self, read: ReadRound) -> Origin:

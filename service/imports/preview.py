@@ -1,4 +1,4 @@
-"""What a dry run shows of a file, beyond its counts."""
+"""Collect what a dry run shows of a file: how it was read, its first items and its totals."""
 
 import re
 from collections import Counter
@@ -28,13 +28,13 @@ class Preview:
     """
 
     def __init__(self, reading: Reading) -> None:
-        self.first: list[ReadRound | ReadTransaction] = []
+        self.first_items: list[ReadRound | ReadTransaction] = []
         self._span: tuple[datetime, datetime] | None = None
         self._rows: Counter[tuple[str, Currency]] = Counter()  # By type, as are the totals.
         self._totals: Counter[tuple[str, Currency]] = Counter()
         self._personal_ids: dict[str, None] = {}  # An ordered set.
         self._reading = reading
-        reading.items = self._observed(reading.items)
+        reading.items = self._observe_all(reading.items)
 
     def facts(self) -> dict[str, str]:
         """Return how the file was read, its hash, and its first and last time."""
@@ -43,9 +43,9 @@ class Preview:
             facts["times"] = " to ".join(map(time_in_words, self._span))
         return facts
 
-    def beginning(self) -> Iterator[tuple[str, str]]:
+    def describe_first_items(self) -> Iterator[tuple[str, str]]:
         """Yield a label and a description for each of the first items, and for their boxes."""
-        for item in self.first:
+        for item in self.first_items:
             if isinstance(item, ReadTransaction):
                 yield str(item.place), _row_in_words(item.transaction)
                 continue
@@ -53,7 +53,7 @@ class Preview:
             for box in item.record.boxes:
                 yield f"  box {box.number}, {box.player}", "; ".join(_bets_in_words(box))
 
-    def in_all(self) -> list[tuple[str, str, str, str]]:
+    def totals_table(self) -> list[tuple[str, str, str, str]]:
         """Return a statement's totals as a table of type, number of rows, amount and currency."""
         table = []
         for (type_, currency), rows in sorted(self._rows.items()):
@@ -61,7 +61,7 @@ class Preview:
             table.append((type_, counted(rows, "row"), total, currency.code))
         return table
 
-    def _observed(self, items: Iterator[Item]) -> Iterator[Item]:
+    def _observe_all(self, items: Iterator[Item]) -> Iterator[Item]:
         for item in items:
             if isinstance(item, ReadRound | ReadTransaction):
                 self._observe(item)
@@ -75,8 +75,8 @@ class Preview:
             )
 
     def _observe(self, item: ReadRound | ReadTransaction) -> None:
-        if len(self.first) < _EXAMPLES:
-            self.first.append(item)
+        if len(self.first_items) < _EXAMPLES:
+            self.first_items.append(item)
         if isinstance(item, ReadRound):
             players, at = [box.player for box in item.record.boxes], item.record.time
         else:
@@ -122,7 +122,7 @@ def _round_in_words(read: ReadRound) -> str:
 
 
 def _bets_in_words(box: BoxRecord) -> list[str]:
-    def money(stake: int, paid: int | None) -> str:
+    def amounts(stake: int, paid: int | None) -> str:
         came_back = "" if paid is None else f", paid {box.currency.format(paid)}"
         return f"stake {box.currency.format(stake)} {box.currency.code}{came_back}"
 
@@ -130,8 +130,8 @@ def _bets_in_words(box: BoxRecord) -> list[str]:
     for hand in box.hands:
         actions = " ".join(decision.action for decision in hand.decisions or ())
         words.append(
-            f"{' '.join(hand.cards)}{actions and f' ({actions})'} {money(hand.stake, hand.paid)}"
+            f"{' '.join(hand.cards)}{actions and f' ({actions})'} {amounts(hand.stake, hand.paid)}"
         )
     if box.paid is not None:
         words.append(f"paid {box.currency.format(box.paid)} in all")
-    return words + [f"{name} {money(bet.stake, bet.paid)}" for name, bet in box.extra_bets]
+    return words + [f"{name} {amounts(bet.stake, bet.paid)}" for name, bet in box.extra_bets]

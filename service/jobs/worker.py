@@ -20,7 +20,7 @@ from projections.queries.summary import Owed, money_owed, summarise, wallet_owes
 from service.core.home import Home, open_home
 from service.core.logs import Level, log, logging_at
 from service.core.redaction import causes_of
-from service.imports.importer import Importer, importing, read_seeds, rehearsing
+from service.imports.importer import Importer, open_dry_run, open_importer, read_seeds
 from service.imports.preview import Preview, coverage_in_words
 from service.integrity import verify
 from service.jobs.jobs import Outcome, State
@@ -91,7 +91,9 @@ def _import(home: Home, job: Upload, state: State, progress: Progress) -> Outcom
     with (
         open_reading(job.file, options, warn) as reading,
         Rejects(job.folder / "rejects.txt", lambda _: None, options.encoding) as rejects,
-        rehearsing(home) if state.step == "dry-run" else importing(home, state.by) as importer,
+        open_dry_run(home)
+        if state.step == "dry-run"
+        else open_importer(home, state.by) as importer,
     ):
         preview = Preview(reading)
         if seeds:
@@ -107,7 +109,7 @@ def _import(home: Home, job: Upload, state: State, progress: Progress) -> Outcom
     outcome.holds, outcome.rejects = reading.holds, [path.name for path in rejects.paths]
     outcome.import_id = importer.files[0].id if state.step == "import" else None
     outcome.facts = {name: job.in_words(words) for name, words in preview.facts().items()}
-    outcome.beginning, outcome.in_all = list(preview.beginning()), preview.in_all()
+    outcome.beginning, outcome.in_all = list(preview.describe_first_items()), preview.totals_table()
     outcome.remarks += map(job.in_words, (*coverage_in_words(reading), *reading.notes))
     return outcome
 

@@ -29,7 +29,7 @@ from service.auth.users import Role
 from service.casework import disputes
 from service.core.free_text import new_id
 from service.core.home import Home, now
-from service.imports.importer import importing
+from service.imports.importer import open_importer
 from service.play import games, seats
 from service.simulation.players import Players, round_events
 from service.simulation.simulate import Simulation, simulate
@@ -76,7 +76,7 @@ def _add_rounds_and_casework(home: Home, by: str) -> None:
     today = now().replace(hour=0, minute=0, second=0, microsecond=0)
     played = (record for table in _REALLY_PLAYS for record in _rounds_at(table, today))
     records = sorted(played, key=lambda record: record.time or today)
-    with importing(home, by) as importer:
+    with open_importer(home, by) as importer:
         for path in _write_history(home, records), _write_statement(home, records):
             with open_reading(path, Options(), _fail) as reading:
                 importer.add(reading, _fail)

@@ -1,7 +1,6 @@
 """The API's routes for game servers and wallets, which post batches and get verdicts back."""
 
 import hashlib
-from datetime import datetime
 from typing import Any
 
 from flask import g, request
@@ -15,7 +14,7 @@ from importers.parsing.fields import Part, Source, problems
 from importers.parsing.times import TimeReader
 from projections.queries.reconciliation import found_json
 from replay.verdict import verdict_json
-from service.imports.api_batches import Batch, post
+from service.imports.api_batches import Batch, Coverage, import_batch
 from web.api import schemas
 from web.requests.context import home
 from web.requests.errors import FieldsError, problems_json
@@ -86,7 +85,7 @@ def transactions() -> Any:
 
 
 def _record_batch(holds: Holds) -> Any:
-    receipt = post(home(), _read_batch(holds), g.token)
+    receipt = import_batch(home(), _read_batch(holds), g.token)
     causes = []
     for rejection in receipt.rejections:
         item = f"{holds}[{(rejection.place.item or 1) - 1}]"
@@ -131,7 +130,7 @@ def _parse_json(sent: bytes) -> Any:
         raise FieldsError(causes, 400) from None
 
 
-def _read_covers(sent: Any) -> tuple[str | None, datetime, datetime]:
+def _read_covers(sent: Any) -> Coverage:
     """Read the source, start and end of the period whose wallet rows have now all been sent."""
     times = TimeReader(None, None, lambda _warning: None)
     schema = Schema.from_dict(
@@ -147,4 +146,4 @@ def _read_covers(sent: Any) -> tuple[str | None, datetime, datetime]:
             raise ValidationError({"end": ["is before the start"]})
     except ValidationError as error:
         raise ValidationError({"covers": error.messages}) from None
-    return covers["source"], covers["start"], covers["end"]
+    return Coverage(**covers)

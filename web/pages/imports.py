@@ -27,7 +27,7 @@ from projections.imports import queries
 from replay.verdict import KINDS
 from service.core.periods import zone_name
 from service.imports import corrections
-from service.imports.adjustment_effects import lines_paid_by, unpaid_again_in_words
+from service.imports.adjustment_effects import count_lines_paid_by, unpaid_again_in_words
 from service.jobs import jobs, uploads
 from service.reports import downloads
 from web.requests.context import home, user, views, zone
@@ -90,7 +90,7 @@ def detail(id_: str) -> str:
         raise UnknownError(f"Unknown import {id_!r:.40}.")
     with views() as connection:
         (found,) = queries.imports_named(connection, id_)
-        paid = lines_paid_by(connection, home().journal, id_) if user().may("admin") else 0
+        paid = count_lines_paid_by(connection, home().journal, id_) if user().may("admin") else 0
     warning = unpaid_again_in_words(paid) if paid else None
     return render_template(
         "import.html", import_=found, read_as=first.event.read_as, unpaid_again=warning

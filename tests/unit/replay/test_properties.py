@@ -25,7 +25,7 @@ from replay.findings.claims import claims_of
 from replay.referee.referee import judge
 from replay.referee.steps import steps_of
 from service.core.home import scratch_home
-from service.imports.importer import importing
+from service.imports.importer import open_importer
 from service.integrity.verify import verify
 from service.rounds.export import export
 from tests.support.rounds import imported, outcome, read, verdict_of
@@ -157,7 +157,7 @@ def test_export_then_import_gives_the_same_findings_and_net_play(ruleset, seed):
         file = second.path / "export.jsonl"
         rounds = export(first, None, False, None, set())
         file.write_text("".join(json.dumps(written) + "\n" for written in rounds))
-        with importing(second) as importer, open_reading(file, Options(), print) as reading:
+        with open_importer(second) as importer, open_reading(file, Options(), print) as reading:
             importer.add(reading, print)
         assert importer.counts.recorded == 12
         found, net = findings_and_net_play(first)

@@ -13,7 +13,7 @@ from projections.judging import rejudge
 from projections.runner import views
 from service.core.home import open_home
 from service.imports import corrections
-from service.imports import importer as importing
+from service.imports.importer import open_importer
 from tests.support.paths import CASES
 from tests.support.rounds import OPEN, SETTLED, hand, outcome, round_, win
 from tests.support.sheets import at, statement
@@ -155,11 +155,11 @@ def test_a_correction_that_cannot_be_made_changes_nothing(cutcard, send, command
 
 
 def test_an_import_that_is_retracted_while_it_runs_stops(cutcard, history, home, monkeypatch):
-    monkeypatch.setattr(importing, "ITEMS_PER_BATCH", 1)
+    monkeypatch.setattr("service.imports.importer.ITEMS_PER_BATCH", 1)
     file = history(win("a"), win("b"))
     with (
         open_home(home, create=True) as opened,
-        importing.importing(opened) as importer,
+        open_importer(opened) as importer,
         open_reading(file, Options(), print) as reading,
         pytest.raises(CutcardError, match="retracted while it was running"),
     ):
