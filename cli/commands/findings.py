@@ -9,7 +9,7 @@ from cli.printing.output import say, say_json
 from cli.printing.summary import say_faults, say_resolved, say_unmatched
 from cli.views import current_views
 from domain.words import counted
-from projections.queries.reconciliation import all_findings, found_json, without_a_round
+from projections.queries.findings import all_findings, found_json, without_a_round
 from projections.queries.summary import summarise
 from projections.queries.verdicts import verdicts
 

@@ -10,6 +10,7 @@ from cli.printing.output import say, say_json, say_table, say_wrapped, warn
 from cli.printing.summary import reference_to, say_wallet_owes
 from cli.views import current_views
 from domain.words import counted
+from projections.findings.queries import count_contested
 from projections.queries import reconciliation
 from projections.queries.reconciliation import Extent
 from replay.wallet.reconcile import KINDS
@@ -34,7 +35,7 @@ def reconcile(home_path: Path, as_json: bool) -> int:
                 state = "" if found.state == "open" else f" ({found.state})"
                 say_wrapped(finding.message + state, f"  {finding.rule}  ")
         extent = reconciliation.extent(connection)
-        contested = reconciliation.count_contested(connection)
+        contested = count_contested(connection)
         if not as_json:
             if kinds:
                 say()

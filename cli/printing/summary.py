@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from cli.printing.output import COLOURS, ROWS_PER_TABLE, say, say_table, say_wrapped
 from domain.streams import DEFAULT_SOURCE
 from domain.words import counted, counted_with_verb
-from projections.queries.reconciliation import Found, without_a_round
+from projections.queries.findings import Found, without_a_round
 from projections.queries.summary import Owed, Summary, money_owed, wallet_owes
 from projections.queries.verdicts import verdicts
 from replay.verdict import KINDS, UNCHECKED, Finding, Verdict

@@ -1,4 +1,4 @@
-"""Who did what, and when."""
+"""Read the audit log: who did what, and when."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -72,15 +72,20 @@ def _described(stream: str, event: e.Event) -> tuple[str, str | None, str | None
 def latest(
     connection: Connection, limit: int, before: int | None = None, by: str | None = None
 ) -> list[Activity]:
-    c = ACTIVITY.c
-    query = select(ACTIVITY).order_by(c.position.desc()).limit(limit)
-    query = query.where(*([c.position < before] if before else []), *([c.by == by] if by else []))
+    """Return a page of the log, the latest first: one person's entries, or everyone's."""
+    query = select(ACTIVITY).order_by(ACTIVITY.c.position.desc()).limit(limit)
+    if before:
+        query = query.where(ACTIVITY.c.position < before)
+    if by:
+        query = query.filter_by(by=by)
     return [
-        Activity(x.position, x.by, from_microseconds(x.at_us), x.action, x.subject, x.detail)
-        for x in connection.execute(query)
+        Activity(position, name, from_microseconds(at_us), action, subject, detail)
+        for position, name, at_us, action, subject, detail in connection.execute(query)
     ]
 
 
 def was_erased(connection: Connection, player: str) -> bool:
-    query = select(ACTIVITY.c.position).where(text("action = 'texts-erased'"))
-    return connection.scalar(query.filter_by(subject=player).limit(1)) is not None
+    """Return whether the free text about a player has ever been erased."""
+    is_erasure = text("action = 'texts-erased'")  # A bound value would not use the partial index.
+    query = select(ACTIVITY.c.position).where(is_erasure).filter_by(subject=player)
+    return connection.scalar(query.limit(1)) is not None

@@ -1,23 +1,26 @@
-"""The list of disputes."""
+"""List and count disputes."""
 
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, delete, func, select, tuple_
+from sqlalchemy import Connection, Select, delete, func, select, tuple_
 
 from domain.casework.dispute import dispute_from
 from domain.streams import DISPUTE_PREFIX
-from domain.times import from_microseconds, to_microseconds
+from domain.times import to_microseconds
 from journal.reader import Reader, Run
 from projections.db.bulk import insert_rows
+from projections.db.reading import optional_time, within
 from projections.db.rollups import Period
 from projections.disputes.tables import DISPUTED, DISPUTES
 
-_c = DISPUTES.c
+_dispute = DISPUTES.c
 
 
 class Listed(NamedTuple):
+    """A dispute's row, with its fields in the order of the table's columns."""
+
     position: int
     id: str
     player: str
@@ -29,7 +32,7 @@ class Listed(NamedTuple):
     decide_by: datetime
     acknowledged_at: datetime | None
     decided_at: datetime | None
-    next_deadline: datetime | None
+    next_deadline: datetime | None  # None once it is decided.
 
 
 def note(connection: Connection, journal: Reader, run: Run) -> None:
@@ -48,12 +51,14 @@ def note(connection: Connection, journal: Reader, run: Run) -> None:
 def undecided(
     connection: Connection, owner: str | None = None, after: tuple[int, int] | None = None
 ) -> Iterator[Listed]:
-    """The nearest deadline comes first."""
-    query = select(DISPUTES).where(_c.next_us.is_not(None)).order_by(_c.next_us, _c.position)
-    query = query.filter_by(owner=owner) if owner else query
-    return _listed(
-        connection, query.where(tuple_(_c.next_us, _c.position) > after) if after else query
-    )
+    """Yield the undecided disputes, the nearest deadline first. `after` is (deadline, position)."""
+    order = _dispute.next_us, _dispute.position
+    query = select(DISPUTES).where(_dispute.next_us.is_not(None)).order_by(*order)
+    if owner:
+        query = query.filter_by(owner=owner)
+    if after:
+        query = query.where(tuple_(*order) > after)
+    return _read(connection, query)
 
 
 def latest(
@@ -62,43 +67,48 @@ def latest(
     owner: str | None = None,
     before: int | None = None,
 ) -> Iterator[Listed]:
-    query = select(DISPUTES).order_by(_c.position.desc())
-    query = query.filter_by(**{k: v for k, v in (("player", player), ("owner", owner)) if v})
-    return _listed(connection, query.where(_c.position < before) if before else query)
+    query = select(DISPUTES).order_by(_dispute.position.desc())
+    if player:
+        query = query.filter_by(player=player)
+    if owner:
+        query = query.filter_by(owner=owner)
+    if before:
+        query = query.where(_dispute.position < before)
+    return _read(connection, query)
 
 
 def of_round(connection: Connection, source: str, round_id: str) -> list[Listed]:
-    named = select(DISPUTED.c.position).filter_by(source=source, round=round_id)
-    return list(_listed(connection, select(DISPUTES).where(_c.position.in_(named))))
+    positions = select(DISPUTED.c.position).filter_by(source=source, round=round_id)
+    return list(_read(connection, select(DISPUTES).where(_dispute.position.in_(positions))))
 
 
 def received_in(connection: Connection, period: Period) -> Iterator[Listed]:
-    query = select(DISPUTES).where(_within(period)).order_by(_c.received_us, _c.position)
-    return _listed(connection, query)
+    query = select(DISPUTES).where(within(_dispute.received_us, period))
+    return _read(connection, query.order_by(_dispute.received_us, _dispute.position))
 
 
 def count_by_status(connection: Connection, period: Period) -> dict[str, int]:
-    query = select(_c.status, func.count()).where(_within(period)).group_by(_c.status)
-    return {row[0]: row[1] for row in connection.execute(query.order_by(_c.status))}
+    """Count the disputes that were received in a period, by the status that they have now."""
+    query = select(_dispute.status, func.count()).where(within(_dispute.received_us, period))
+    query = query.group_by(_dispute.status).order_by(_dispute.status)
+    return dict(connection.execute(query).all())
 
 
 def count_undecided(connection: Connection) -> int:
-    return connection.scalar(select(func.count()).where(_c.next_us.is_not(None))) or 0
+    return connection.scalar(select(func.count()).where(_dispute.next_us.is_not(None))) or 0
 
 
 def near_their_deadline(
     connection: Connection, acknowledge_by: datetime, decide_by: datetime
 ) -> Iterator[Listed]:
-    is_near = (_c.status != "new") | (_c.next_us <= to_microseconds(acknowledge_by))
-    query = select(DISPUTES).where(_c.next_us <= to_microseconds(decide_by), is_near)
-    return _listed(connection, query.order_by(_c.next_us, _c.position))
+    """Yield the disputes that must be acknowledged, or else decided, by these times."""
+    is_near = (_dispute.status != "new") | (_dispute.next_us <= to_microseconds(acknowledge_by))
+    query = select(DISPUTES).where(_dispute.next_us <= to_microseconds(decide_by), is_near)
+    return _read(connection, query.order_by(_dispute.next_us, _dispute.position))
 
 
-def _within(period: Period) -> ColumnElement[bool]:
-    return _c.received_us.between(period[0], period[1] - 1)
-
-
-def _listed(connection: Connection, query: Select[*tuple[Any, ...]]) -> Iterator[Listed]:
-    for row in connection.execute(query):
-        times = (None if us is None else from_microseconds(us) for us in row[6:])
-        yield Listed._make((*row[:6], *times))
+def _read(connection: Connection, query: Select[*tuple[Any, ...]]) -> Iterator[Listed]:
+    for position, id_, player, owner, status, rounds, *times_us in connection.execute(query):
+        yield Listed._make(
+            (position, id_, player, owner, status, rounds, *map(optional_time, times_us))
+        )

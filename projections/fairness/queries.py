@@ -1,11 +1,11 @@
-"""What the watches have found: each test's result, in figures and in words."""
+"""Read what the fairness monitors have found: each test's result, in figures and in words."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, exists, select
+from sqlalchemy import ColumnElement, Connection, exists, func, select
 
 from domain.errors import UnknownError
 from domain.events import Book
@@ -23,7 +23,9 @@ from replay.fairness.sums import UNIT, Sums
 
 Status = Literal["alarm", "no alarm", "not run"]
 
-MIN_EXPECTED = 5
+_monitor = MONITORS.c
+_MAX_ID = 2**31 - 1
+MIN_EXPECTED = 5  # A test of a count is not run until this many are expected.
 WHAT_IT_MEANS = {  # By whether there is an alarm.
     True: (
         "An alarm is evidence to look into, not a finding against a round. If every game is "
@@ -36,33 +38,39 @@ WHAT_IT_MEANS = {  # By whether there is an alarm.
 
 @dataclass
 class Scope:
+    """What one monitor tests: the rounds of a book, source, table and ruleset."""
+
     id: int
     book: Book
-    number: int
+    number: int  # Its rank in its book, which sets its share of the risk of a false alarm.
     source: str
     table: str | None
-    digest: str
+    digest: str  # Of the ruleset.
     rules: Ruleset
     record: Record
-    has_other_rules: bool  # They may have the same name.
+    has_other_rules: bool  # Whether its table has had another ruleset, perhaps of the same name.
 
     @property
     def name(self) -> str:
         table = "no table" if self.table is None else f"table {self.table}"
-        rules = self.rules.name + f" ({self.digest[:6]})" * self.has_other_rules
-        return f"{self.source}, {table}, {rules}{', play money' * (self.book == 'play')}"
+        digest = f" ({self.digest[:6]})" if self.has_other_rules else ""
+        book = ", play money" if self.book == "play" else ""
+        return f"{self.source}, {table}, {self.rules.name}{digest}{book}"
 
     @property
     def tested(self) -> int:
+        """How many rounds there were at the last look."""
         return self.record.rounds - self.record.rounds % ROUNDS_PER_LOOK
 
     @property
     def basis(self) -> str:
-        rounds, loose = self.record.rounds, self.record.without_shoe
+        """A sentence or two on the rounds that the results rest on."""
+        rounds, without_shoe = self.record.rounds, self.record.without_shoe
         words = f"{counted(rounds, 'round')}, {self.tested:,} of them tested so far."
-        if loose:
+        if without_shoe:
+            which = "each" if without_shoe == rounds else f"{without_shoe:,}"
             words += (
-                f" The shoe of {'each' if loose == rounds else f'{loose:,}'} is not known, or "
+                f" The shoe of {which} is not known, or "
                 f"its place in it, so a fresh one is taken, with a tolerance of "
                 f"{TOLERANCE - 1:.0%} on the odds."
             )
@@ -70,6 +78,8 @@ class Scope:
 
 
 class Count(NamedTuple):
+    """What one test saw in some rounds, and what a fair game would give."""
+
     test: str
     about: Test
     trials: int
@@ -77,6 +87,7 @@ class Count(NamedTuple):
     expected: float
 
     def shown(self, figure: float, decimals: int = 0) -> str:
+        """Format a figure of this test: a return as a percentage, and a count as a number."""
         return f"{figure:.2%}" if is_of_a_return(self.test) else f"{figure:,.{decimals}f}"
 
     @property
@@ -88,14 +99,24 @@ class Count(NamedTuple):
         return f"{saw}, where {expected} {'was' if is_of_a_return(self.test) else 'were'} expected"
 
 
+class Episode(NamedTuple):
+    """The run of rounds that an alarm rests on."""
+
+    figures: Count
+    first: Moment
+    last: Moment
+
+
 @dataclass
 class Result:
+    """How one test came out for one scope."""
+
     scope: Scope
     count: Count
     status: Status
     p: float | None = None
     why_not_run: str = ""
-    episode: tuple[Count, Moment, Moment] | None = None  # What the alarm rests on.
+    episode: Episode | None = None
 
     @property
     def title(self) -> str:
@@ -110,15 +131,18 @@ class Result:
             return f"Not run: {self.why_not_run}."
         if self.episode:
             count, first, last = self.episode
-            return f"From {_moment(first, zone)} to {_moment(last, zone)}, {count.in_words}."
+            start, end = _moment_in_words(first, zone), _moment_in_words(last, zone)
+            return f"From {start} to {end}, {count.in_words}."
         words, first_round = self.count.in_words, self.scope.record.first_impossible
         where = f" The first is {first_round}." if self.status == "alarm" else ""
         return f"{words[0].upper()}{words[1:]}.{where}"
 
 
-def _moment(moment: Moment, zone: tzinfo) -> str:
-    time = f" ({from_microseconds(moment.at_us).astimezone(zone):%Y-%m-%d %H:%M %Z})"
-    return f"round {moment.round}{time * moment.is_timed}"
+def _moment_in_words(moment: Moment, zone: tzinfo) -> str:
+    if not moment.is_timed:
+        return f"round {moment.round}"
+    time = from_microseconds(moment.at_us).astimezone(zone)
+    return f"round {moment.round} ({time:%Y-%m-%d %H:%M %Z})"
 
 
 def scopes(
@@ -126,44 +150,65 @@ def scopes(
     journal: Reader,
     only_alarms: bool = False,
     ids: Collection[int] | None = None,
-    **same: Any,
+    **filters: Any,
 ) -> Iterator[Scope]:
-    """The real book first. `same` takes `id`, `book`, `source` and `table_name`."""
-    c, other = MONITORS.c, MONITORS.alias().c
-    its_table = other.source == c.source, other.table_name.is_not_distinct_from(c.table_name)
-    is_another = other.id != c.id, other.began_at.is_not(None)
-    has_others = exists().where(*its_table, unindexed(other.book) == c.book, *is_another)
-    query = select(c.id, c.book, c.number, c.source, c.table_name, c.ruleset, c.record, has_others)
-    query = query.where(*_having(same), *[c.alarms > 0] * only_alarms)
-    query = query if ids is None else query.where(c.id.in_(ids))
-    for x in connection.execute(
-        query.order_by(c.book.desc(), c.source, c.table_name.nulls_first(), c.number)
-    ):
-        named = x.id, x.book, x.number, x.source, x.table_name, x.ruleset
-        yield Scope(*named, journal.ruleset(x.ruleset), from_json(x.record, Record), bool(x[-1]))
+    """Yield the scopes, real money first. Filter by `id`, `book`, `source` or `table_name`."""
+    other = MONITORS.alias().c
+    has_other_rules = exists().where(
+        other.source == _monitor.source,
+        other.table_name.is_not_distinct_from(_monitor.table_name),
+        unindexed(other.book) == _monitor.book,
+        other.id != _monitor.id,
+        other.began_at.is_not(None),
+    )
+    columns = _monitor["id", "book", "number", "source", "table_name", "ruleset", "record"]
+    query = select(*columns, has_other_rules.label("has_other_rules")).where(*_matching(filters))
+    if only_alarms:
+        query = query.where(_monitor.alarms > 0)
+    if ids is not None:
+        query = query.where(_monitor.id.in_(ids))
+    query = query.order_by(
+        _monitor.book.desc(), _monitor.source, _monitor.table_name.nulls_first(), _monitor.number
+    )
+    for row in connection.execute(query):
+        yield Scope(
+            id=row.id,
+            book=row.book,
+            number=row.number,
+            source=row.source,
+            table=row.table_name,
+            digest=row.ruleset,
+            rules=journal.ruleset(row.ruleset),
+            record=from_json(row.record, Record),
+            has_other_rules=bool(row.has_other_rules),
+        )
 
 
-def scope_ids(connection: Connection, skip: int, limit: int, **same: Any) -> list[int]:
+def scope_ids(connection: Connection, skip: int, limit: int, **filters: Any) -> list[int]:
     """Return a page of the ids that `scopes` takes, with the tables that have an alarm first."""
-    c = MONITORS.c
-    query = select(c.id).where(*_having(same)).order_by(c.alarms == 0, c.id)
+    query = select(_monitor.id).where(*_matching(filters))
+    query = query.order_by(_monitor.alarms == 0, _monitor.id)
     return list(connection.scalars(query.offset(skip).limit(limit)))
 
 
-def _having(same: dict[str, Any]) -> list[ColumnElement[bool]]:
-    """Return a filter on watches: those with rounds, and with the values that are not None."""
-    c = MONITORS.c
-    given = (c[name] == value for name, value in same.items() if value is not None)
-    return [c.began_at.is_not(None), *given]
+def _matching(filters: dict[str, Any]) -> list[ColumnElement[bool]]:
+    """Return the conditions for monitors that have rounds, and the values that are not None."""
+    given = (_monitor[name] == value for name, value in filters.items() if value is not None)
+    return [_monitor.began_at.is_not(None), *given]
 
 
 def books(connection: Connection) -> set[str]:
-    c = MONITORS.c
-    return set(connection.scalars(select(c.book).where(c.began_at.is_not(None)).distinct()))
+    """Return the books that have rounds to test."""
+    return set(connection.scalars(select(_monitor.book).where(*_matching({})).distinct()))
+
+
+def count_alarms(connection: Connection, book: Book) -> int:
+    query = select(func.sum(_monitor.alarms)).where(_monitor.alarms > 0, _monitor.book == book)
+    return int(connection.scalar(query) or 0)
 
 
 def scope_numbered(connection: Connection, journal: Reader, id_: int) -> Scope:
-    for scope in scopes(connection, journal, id=min(id_, 2**31 - 1)):
+    for scope in scopes(connection, journal, id=min(id_, _MAX_ID)):
         return scope
     raise UnknownError(f"No table with the number {id_} has rounds to test.")
 
@@ -177,53 +222,62 @@ def statuses(scope: Scope) -> Iterator[Status]:
 
 
 def alarms(connection: Connection, scope: Scope) -> list[Result]:
-    """The strongest first."""
+    """Return the results that are alarms: impossible cards first, then the strongest."""
     record = scope.record
     tests = sorted(record.alarms, key=lambda test: record.alarms[test].strength, reverse=True)
-    return [_result(connection, scope, x) for x in [IMPOSSIBLE] * bool(record.impossible) + tests]
+    if record.impossible:
+        tests.insert(0, IMPOSSIBLE)
+    return [_result(connection, scope, test) for test in tests]
 
 
 def _status(scope: Scope, test: str) -> Status:
     if test in scope.record.alarms or (test == IMPOSSIBLE and scope.record.impossible):
         return "alarm"
-    return "not run" if _why_not_run(scope, _so_far(scope, test)) else "no alarm"
+    return "not run" if _why_not_run(scope, _count_so_far(scope, test)) else "no alarm"
 
 
 def _result(connection: Connection, scope: Scope, test: str) -> Result:
-    record, status = scope.record, _status(scope, test)
-    count = _so_far(scope, test)
+    status, count = _status(scope, test), _count_so_far(scope, test)
     if status == "not run":
         return Result(scope, count, status, why_not_run=_why_not_run(scope, count))
-    result = Result(scope, count, status, p_of(record, scope.book, scope.number, test, scope.rules))
-    if episode := record.alarms.get(test):
-        b = MONITOR_BLOCKS.c
-        wanted = b.block.in_((episode.first - 1, episode.first, episode.last))
-        query = select(b.block, b.first, b.last, b.totals).where(b.monitor == scope.id, wanted)
-        rows = {x.block: x for x in connection.execute(query)}
-        before = from_json(rows[episode.first - 1].totals, Sums) if episode.first else {}
-        result.episode = (
-            _count(scope, test, from_json(rows[episode.last].totals, Sums), before),
-            from_json(rows[episode.first].first, Moment),
-            from_json(rows[episode.last].last, Moment),
-        )
-    return result
+    p_value = p_of(scope.record, scope.book, scope.number, test, scope.rules)
+    return Result(scope, count, status, p_value, episode=_episode(connection, scope, test))
 
 
-def _so_far(scope: Scope, test: str) -> Count:
+def _episode(connection: Connection, scope: Scope, test: str) -> Episode | None:
+    if not (alarm := scope.record.alarms.get(test)):
+        return None
+    block = MONITOR_BLOCKS.c
+    query = select(block.block, block.first, block.last, block.totals).where(
+        block.monitor == scope.id, block.block.in_((alarm.first - 1, alarm.first, alarm.last))
+    )
+    rows = {row.block: row for row in connection.execute(query)}
+    before = from_json(rows[alarm.first - 1].totals, Sums) if alarm.first else {}
+    after = from_json(rows[alarm.last].totals, Sums)
+    return Episode(
+        figures=_count_between(scope, test, before, after),
+        first=from_json(rows[alarm.first].first, Moment),
+        last=from_json(rows[alarm.last].last, Moment),
+    )
+
+
+def _count_so_far(scope: Scope, test: str) -> Count:
     record = scope.record
     if test == IMPOSSIBLE:
         return Count(test, tests_under(scope.rules)[test], record.rounds, record.impossible, 0)
-    return _count(scope, test, record.totals, {})
+    return _count_between(scope, test, {}, record.totals)
 
 
-def _count(scope: Scope, test: str, totals: Sums, before: Sums) -> Count:
-    now, then = (sums.get(test, [0, 0, 0])[:3] for sums in (totals, before))
-    trials, seen, expected = (a - b for a, b in zip(now, then, strict=True))
+def _count_between(scope: Scope, test: str, before: Sums, after: Sums) -> Count:
+    """Return the count of the rounds between two running totals."""
+    starts, ends = (sums.get(test, [0, 0, 0])[:3] for sums in (before, after))
+    trials, seen, expected = (end - start for start, end in zip(starts, ends, strict=True))
     unit = UNIT * (max(trials, 1) if is_of_a_return(test) else 1)
     return Count(test, tests_under(scope.rules)[test], trials, seen / unit, expected / unit)
 
 
 def _why_not_run(scope: Scope, count: Count) -> str:
+    """Return the reason that a test is not run, or "" if it is run."""
     if count.test == MAIN_RETURN and not scope.rules.expected_rtp:
         return "the ruleset declares no `expected_rtp`"
     if count.test == IMPOSSIBLE and scope.rules.deck_count is None:
@@ -231,35 +285,49 @@ def _why_not_run(scope: Scope, count: Count) -> str:
     if not scope.tested:
         return f"the first look comes at {ROUNDS_PER_LOOK} rounds"
     if count.test == IMPOSSIBLE:
-        return "no round has a known shoe" * (scope.record.without_shoe == scope.record.rounds)
+        has_no_shoe = scope.record.without_shoe == scope.record.rounds
+        return "no round has a known shoe" if has_no_shoe else ""
     if count.test == "pairs-perfect" and scope.rules.decks == 1:
         return "one deck holds no perfect pair"
     if not count.trials:
         return f"there are no {count.about.needs}"
-    is_few = (
+    are_few = (
         count.trials < ROUNDS_PER_LOOK
         if is_of_a_return(count.test)
         else count.expected < MIN_EXPECTED
     )
-    return "there are too few rounds so far" * is_few
+    return "there are too few rounds so far" if are_few else ""
 
 
-def result_json(x: Result) -> dict[str, Any]:
-    def figures(count: Count) -> dict[str, Any]:
-        seen = round(count.seen, 6) if is_of_a_return(count.test) else int(count.seen)
-        return {"trials": count.trials, "observed": seen, "expected": round(count.expected, 6)}
-
-    def moment(at: Moment) -> dict[str, Any]:
-        time = format_time(from_microseconds(at.at_us)) if at.is_timed else None
-        return {"round": at.round, "time": time}
-
-    episode = x.episode and figures(x.episode[0]) | {
-        "from": moment(x.episode[1]),
-        "to": moment(x.episode[2]),
-    }
+def result_json(result: Result) -> dict[str, Any]:
+    scope = result.scope
     return {
-        **{"test": x.count.test, "scope": x.scope.name, "p": x.p, "alarm": x.status == "alarm"},
-        **{"status": x.status, "message": x.message(), **figures(x.count), "episode": episode},
-        **{"book": x.scope.book, "source": x.scope.source, "table": x.scope.table},
-        **{"ruleset": x.scope.rules.name, "ruleset_digest": x.scope.digest},
+        "test": result.count.test,
+        "scope": scope.name,
+        "p": result.p,
+        "alarm": result.status == "alarm",
+        "status": result.status,
+        "message": result.message(),
+        **_count_json(result.count),
+        "episode": result.episode and _episode_json(result.episode),
+        "book": scope.book,
+        "source": scope.source,
+        "table": scope.table,
+        "ruleset": scope.rules.name,
+        "ruleset_digest": scope.digest,
     }
+
+
+def _count_json(count: Count) -> dict[str, Any]:
+    seen = round(count.seen, 6) if is_of_a_return(count.test) else int(count.seen)
+    return {"trials": count.trials, "observed": seen, "expected": round(count.expected, 6)}
+
+
+def _episode_json(episode: Episode) -> dict[str, Any]:
+    ends = {"from": _moment_json(episode.first), "to": _moment_json(episode.last)}
+    return _count_json(episode.figures) | ends
+
+
+def _moment_json(moment: Moment) -> dict[str, Any]:
+    time = format_time(from_microseconds(moment.at_us)) if moment.is_timed else None
+    return {"round": moment.round, "time": time}

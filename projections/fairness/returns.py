@@ -1,4 +1,4 @@
-"""Return to player, by ruleset, table, bet and period."""
+"""Work out the return to player, by ruleset, table, bet and period."""
 
 from collections.abc import Iterable, Iterator
 from datetime import UTC, date, datetime, time
@@ -21,10 +21,13 @@ from replay.fairness.sums import Sums, add_all
 Step = Literal["day", "month"]
 By = Literal["table", "ruleset"]
 
-_POINTS = 100
+_MAX_POINTS = 100
+_LABEL_LENGTH = {"day": len("2026-03-31"), "month": len("2026-03"), None: 0}
 
 
 class Row(NamedTuple):
+    """The return of one bet and currency, at one table or under one ruleset."""
+
     scope: Scope  # Any one of them, where the row is of a whole ruleset.
     by: By
     period: str | None  # Such as 2026-03, in UTC.
@@ -35,10 +38,13 @@ class Row(NamedTuple):
         scope = self.scope
         if self.by == "table":
             return scope.name
-        return f"{scope.rules.name} ({scope.digest[:6]}){', play money' * (scope.book == 'play')}"
+        book = ", play money" if scope.book == "play" else ""
+        return f"{scope.rules.name} ({scope.digest[:6]}){book}"
 
 
 def whole_days(first: date | None, last: date | None) -> Period:
+    """Return the period from one day to another in UTC, with both. None leaves an end open."""
+
     def start_of(day: date) -> int:
         return to_microseconds(datetime.combine(day, time(), UTC))
 
@@ -54,6 +60,7 @@ def returns(
     period: Period = ALL_TIME,
     step: Step | None = None,
 ) -> Iterator[Row]:
+    """Yield the returns in a period of whole days, in all or for each day or month of it."""
     groups: dict[object, tuple[Scope, dict[str, Sums]]] = {}
     for scope in scopes:
         key = scope.id if by == "table" else (scope.book, scope.digest)
@@ -62,20 +69,24 @@ def returns(
             add_all(by_label.setdefault(label, {}), money)
     for scope, by_label in groups.values():
         for label, money in sorted(by_label.items()):
-            yield from (Row(scope, by, label or None, x) for x in returns_of(money, scope.rules))
+            for figures in returns_of(money, scope.rules):
+                yield Row(scope, by, label or None, figures)
 
 
 def _money(
     connection: Connection, scope: Scope, period: Period, step: Step | None
 ) -> Iterator[tuple[str, Sums]]:
+    """Yield a scope's sums, each with its day or month, or with "" if there is no step."""
     if period == ALL_TIME and step is None:
         yield "", scope.record.money
         return
-    c, length = MONITOR_DAYS.c, {"day": 10, "month": 7, None: 0}[step]
-    within = c.monitor == scope.id, c.day_us >= period[0], c.day_us < period[1]
-    query = select(c.day_us, c.money).where(*within)
-    for label, rows in groupby(connection.execute(query), lambda x: _day(x[0])[:length]):
-        days = from_json(f"[{','.join(x[1] for x in rows)}]", list[Sums])  # Quicker in one go.
+    stored, length = MONITOR_DAYS.c, _LABEL_LENGTH[step]
+    query = select(stored.day_us, stored.money).where(
+        stored.monitor == scope.id, stored.day_us >= period[0], stored.day_us < period[1]
+    )
+    for label, rows in groupby(connection.execute(query), lambda row: _day(row[0])[:length]):
+        # One array is decoded more quickly than each day by itself.
+        days = from_json(f"[{','.join(row[1] for row in rows)}]", list[Sums])
         for key in {key for day in days for key in day}:
             columns = zip(*(day[key] for day in days if key in day), strict=True)
             yield label, {key: list(map(sum, columns))}
@@ -87,23 +98,27 @@ def _day(day_us: int) -> str:
 
 
 def courses(connection: Connection, scope: Scope) -> list[list[Return]]:
-    """For each bet and currency, its return so far at up to 100 looks and now."""
-    b, every = MONITOR_BLOCKS.c, scope.tested // ROUNDS_PER_LOOK // _POINTS + 1
-    looks = range(every - 1, scope.tested // ROUNDS_PER_LOOK, every)
-    query = select(b.money).where(b.monitor == scope.id, b.block.in_(looks)).order_by(b.block)
-    so_far = [from_json(money, Sums) for money in connection.scalars(query)]
-    found: dict[object, dict[int, Return]] = {
-        (x.bet, x.currency): {} for x in returns_of(scope.record.money, scope.rules)
+    """Return each bet and currency's running return, at up to 100 looks and now, for a chart."""
+    looks = scope.tested // ROUNDS_PER_LOOK
+    stride = looks // _MAX_POINTS + 1
+    block = MONITOR_BLOCKS.c
+    is_charted = block.block.in_(range(stride - 1, looks, stride))
+    query = select(block.money).where(block.monitor == scope.id, is_charted).order_by(block.block)
+    at_looks = [from_json(money, Sums) for money in connection.scalars(query)]
+    # Points are keyed by the number of bets, so that a look with no new bet adds no point.
+    points: dict[object, dict[int, Return]] = {
+        (figures.bet, figures.currency): {}
+        for figures in returns_of(scope.record.money, scope.rules)
     }
-    for money in *so_far, scope.record.money:
-        for x in returns_of(money, scope.rules):
-            if x.margin is not None:
-                found[x.bet, x.currency][x.bets] = x
-    return [list(course.values()) for course in found.values() if len(course) > 1]
+    for money in *at_looks, scope.record.money:
+        for figures in returns_of(money, scope.rules):
+            if figures.margin is not None:
+                points[figures.bet, figures.currency][figures.bets] = figures
+    return [list(of_bet.values()) for of_bet in points.values() if len(of_bet) > 1]
 
 
 def return_json(row: Row) -> dict[str, Any]:
-    scope, x, is_a_table = row.scope, row.figures, row.by == "table"
+    scope, figures, is_a_table = row.scope, row.figures, row.by == "table"
     return {
         "book": scope.book,
         "source": scope.source if is_a_table else None,
@@ -111,12 +126,12 @@ def return_json(row: Row) -> dict[str, Any]:
         "ruleset": scope.rules.name,
         "ruleset_digest": scope.digest,
         "period": row.period,
-        "bet": x.bet,
-        "currency": x.currency.code,
-        "bets": x.bets,
-        "staked": x.currency.format(x.staked),
-        "net": x.currency.format(x.net),
-        "return": round(x.actual, 6),
-        "margin": x.margin and round(x.margin, 6),
-        "expected": x.expected and round(x.expected, 6),
+        "bet": figures.bet,
+        "currency": figures.currency.code,
+        "bets": figures.bets,
+        "staked": figures.currency.format(figures.staked),
+        "net": figures.currency.format(figures.net),
+        "return": round(figures.actual, 6),
+        "margin": figures.margin and round(figures.margin, 6),
+        "expected": figures.expected and round(figures.expected, 6),
     }

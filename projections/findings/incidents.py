@@ -1,7 +1,6 @@
-"""Findings grouped by their cause, with how far each group reaches."""
+"""Read incidents: findings grouped by their cause, with the rounds, players and money affected."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from operator import attrgetter
@@ -13,8 +12,8 @@ from domain.errors import UnknownError
 from domain.money import Currency
 from domain.times import format_time, from_microseconds
 from domain.words import counted, in_a_row
-from projections.adjustments.queries import unpaid_totals
 from projections.adjustments.tables import IS_UNPAID, LINES
+from projections.adjustments.totals import Flows, unpaid_totals
 from projections.db.columns import AnyRow
 from projections.db.rollups import Period, Totals, totals, totals_in
 from projections.findings.resolution import UNRESOLVED
@@ -27,30 +26,30 @@ from projections.findings.tables import (
     OWED_TOTALS,
 )
 
-_TABLES_NAMED = 5
+_TABLES_NAMED = 5  # An explanation counts the tables if there are more.
 
 
 class Owing(NamedTuple):
-    """Money under- and overpaid is never netted from one round or player to another."""
+    """Money under- and overpaid, which is never netted from one round or player to another."""
 
     currency: Currency
-    underpaid: int
-    overpaid: int
-    open_underpaid: int  # This and the next two are of findings that are not resolved.
-    open_overpaid: int
-    unknown: int  # How many amounts cannot be known.
+    underpaid: int = 0
+    overpaid: int = 0
+    open_underpaid: int = 0  # This and the next two are of findings that are not resolved.
+    open_overpaid: int = 0
+    unknown: int = 0  # How many amounts cannot be known.
 
 
 @dataclass
 class Incident:
     id: str
     title: str
-    setting: str | None
+    setting: str | None  # A ruleset setting that would explain the findings.
     book: str
     source: str
     ruleset: str | None
     is_of_wallets: bool
-    is_timed: bool  # Or the first or last time is only when it was recorded.
+    is_timed: bool  # If not, the first or last time is only when it was recorded.
     first: datetime
     last: datetime
     rounds: int
@@ -59,7 +58,7 @@ class Incident:
     states: Counter[str]  # Of its findings.
     owings: list[Owing]
     has_other_tables: bool  # Some of its rounds name none.
-    unpaid: dict[Currency, tuple[int, int]]  # Approved, to players and from them.
+    unpaid: dict[Currency, Flows]  # Approved, and in no wallet statement yet.
     # Whether the list of rounds finds them all. It has no unrecorded round, nor a cleared finding.
     rounds_are_listed: bool
 
@@ -72,106 +71,132 @@ class Incident:
         return "open" if self.unresolved else "unpaid" if self.unpaid else "closed"
 
     def explanation(self, zone: tzinfo = UTC) -> tuple[str, str, str] | None:
-        """A sentence, in parts around the setting. None where no setting fits."""
+        """Return a sentence on the cause, as the setting and the text before and after it."""
         if self.setting is None:
             return None
-        these = "This round fits" if self.rounds == 1 else f"These {self.rounds:,} rounds fit"
-        many = len(self.tables) > _TABLES_NAMED
-        tables = counted(len(self.tables), "table") if many else in_a_row(self.tables)
+        before = "This round fits " if self.rounds == 1 else f"These {self.rounds:,} rounds fit "
+        after = ""
+        if self.tables:
+            are_many = len(self.tables) > _TABLES_NAMED
+            tables = counted(len(self.tables), "table") if are_many else in_a_row(self.tables)
+            after += f", some on {tables}" if self.has_other_tables else f", on {tables}"
         first = self.first.astimezone(zone)
-        since = f"{'at' if self.rounds == 1 else 'from'} {first.day} {first:%B %Y %H:%M %Z}"
-        where = f", {'some ' * self.has_other_tables}on {tables}" if tables else ""
-        return f"{these} ", self.setting, f"{where}{f', {since}' * self.is_timed}."
+        if self.is_timed:
+            after += f", {'at' if self.rounds == 1 else 'from'} {first.day} {first:%B %Y %H:%M %Z}"
+        return before, self.setting, f"{after}."
 
 
 def incident_ids(connection: Connection, only_open: bool) -> list[str]:
-    """Those with the most findings still to resolve come first. Open is whatever is not closed."""
-    sizes: dict[str, list[int]] = {}
-    for (id_, state), (found, _) in totals(connection, INCIDENT_COUNTS, "incident state").items():
-        size = sizes.setdefault(id_, [0, 0])
-        size[0] += found * (state in UNRESOLVED)
-        size[1] += found
+    """Return all incidents, or those not closed, with the most unresolved findings first."""
+    findings: Counter[str] = Counter()
+    unresolved: Counter[str] = Counter()
+    for (id_, state), (count, _) in totals(connection, INCIDENT_COUNTS, "incident state").items():
+        findings[id_] += count
+        if state in UNRESOLVED:
+            unresolved[id_] += count
     unpaid = set(connection.scalars(select(LINES.c.incident).distinct().where(IS_UNPAID)))
-    listed = [id_ for id_, size in sizes.items() if size[0] or id_ in unpaid or not only_open]
-    return sorted(listed, key=lambda id_: sizes[id_], reverse=True)
+    ids = [id_ for id_ in findings if unresolved[id_] or id_ in unpaid or not only_open]
+    return sorted(ids, key=lambda id_: (unresolved[id_], findings[id_]), reverse=True)
 
 
 def incident(connection: Connection, id_: str) -> Incident:
-    players = INCIDENT_PLAYERS.c
-    standing, cleared = (_first_and_last(connection, table, id_) for table in (FINDINGS, CLEARED))
-    if not standing + cleared:
+    current, cleared = (_first_and_last(connection, table, id_) for table in (FINDINGS, CLEARED))
+    if not current + cleared:
         raise UnknownError(
             f"No finding is in an incident {id_!r:.40}. If there was one, its findings have "
             "cleared or been retracted."
         )
-    first, *_, last = sorted(standing + cleared, key=attrgetter("at_us", "position", "number"))
-    loose = exists().where(FINDINGS.c.is_unmatched, FINDINGS.c.incident == id_)
-    of_it = INCIDENT_COUNTS.c.incident == id_
-    counts = totals(connection, INCIDENT_COUNTS, "table_name state", of_it)
+    first, *_, last = sorted(current + cleared, key=attrgetter("at_us", "position", "number"))
+    counts = _totals_of(connection, INCIDENT_COUNTS, id_, by="table_name state")
+    tables = dict.fromkeys(table for table, _ in counts)
     states: Counter[str] = Counter()
-    for (_, state), (found, _) in counts.items():
-        states[state] += found
-    money = totals(
-        connection, INCIDENT_OWED_TOTALS, "currency digits", INCIDENT_OWED_TOTALS.c.incident == id_
-    )
-    reached = select(func.count(distinct(players.player))).where(players.incident == id_)
+    for (_, state), (findings, _) in counts.items():
+        states[state] += findings
+    owed = _totals_of(connection, INCIDENT_OWED_TOTALS, id_, by="currency digits")
+    players = select(func.count(distinct(INCIDENT_PLAYERS.c.player))).filter_by(incident=id_)
+    has_unmatched = exists().where(FINDINGS.c.is_unmatched, FINDINGS.c.incident == id_)
     return Incident(
-        *(id_, first.title, first.setting, first.book, first.source, first.ruleset),
-        *(first.kind == "wallet", first.is_timed and last.is_timed),
-        *(from_microseconds(first.at_us), from_microseconds(last.at_us)),
-        sum(rounds for _, rounds in counts.values()),
-        connection.scalar(reached) or 0,
-        [table for table in dict.fromkeys(table for table, _ in counts) if table],
-        states,
-        list(_owings(money)),
-        any(not table for table, _ in counts),
-        unpaid_totals(connection, id_),
-        rounds_are_listed=not cleared and not connection.scalar(select(loose)),
+        id=id_,
+        title=first.title,
+        setting=first.setting,
+        book=first.book,
+        source=first.source,
+        ruleset=first.ruleset,
+        is_of_wallets=first.kind == "wallet",
+        is_timed=first.is_timed and last.is_timed,
+        first=from_microseconds(first.at_us),
+        last=from_microseconds(last.at_us),
+        rounds=sum(rounds for _, rounds in counts.values()),
+        players=connection.scalar(players) or 0,
+        tables=[table for table in tables if table],
+        states=states,
+        owings=_owings(owed),
+        has_other_tables=not all(tables),
+        unpaid=unpaid_totals(connection, id_),
+        rounds_are_listed=not cleared and not connection.scalar(select(has_unmatched)),
     )
-
-
-def _first_and_last(connection: Connection, table: Table, id_: str) -> list[AnyRow]:
-    its, c = select(table).filter_by(incident=id_).limit(1), table.c
-    orders = (c.at_us, c.position, c.number), (c.at_us.desc(), c.position.desc())
-    return [row for order in orders for row in connection.execute(its.order_by(*order))]
 
 
 def players_in(
     connection: Connection, id_: str, limit: int, after: tuple[str, str, int] | None = None
 ) -> list[tuple[str, Owing]]:
-    c = INCIDENT_PLAYERS.c
-    where = [
-        c.incident == id_,
-        *([tuple_(c.player, c.currency, c.digits) > after] if after else []),
-    ]
-    found = totals(connection, INCIDENT_PLAYERS, "player currency digits", *where, limit=limit)
-    return list(zip((key[0] for key in found), _owings(found), strict=True))
+    """Return a page of an incident's players. `after` is the last player, currency and digits."""
+    columns = INCIDENT_PLAYERS.c
+    where = [columns.incident == id_]
+    if after:
+        where.append(tuple_(columns.player, columns.currency, columns.digits) > after)
+    owed = totals(connection, INCIDENT_PLAYERS, "player currency digits", *where, limit=limit)
+    return list(zip((player for player, _, _ in owed), _owings(owed), strict=True))
 
 
 def owings_in(connection: Connection, period: Period, book: str) -> list[Owing]:
+    """Return what all the findings of a period come to, in each currency."""
     of_book = OWED_TOTALS.c.book == book
-    return list(_owings(totals_in(connection, OWED_TOTALS, period, "currency digits", of_book)))
+    return _owings(totals_in(connection, OWED_TOTALS, period, "currency digits", of_book))
 
 
-def incident_json(x: Incident) -> dict[str, Any]:
-    explanation = x.explanation()
-    return {
-        **{name: getattr(x, name) for name in ("id", "title", "setting", "book", "source")},
-        **{name: getattr(x, name) for name in ("ruleset", "rounds", "players", "tables")},
+def incident_json(incident: Incident) -> dict[str, Any]:
+    names = "id", "title", "setting", "book", "source", "ruleset", "rounds", "players", "tables"
+    explanation = incident.explanation()
+    return {name: getattr(incident, name) for name in names} | {
         "explanation": explanation and "".join(explanation),
-        "first": format_time(x.first),
-        "last": format_time(x.last),
-        "findings": x.states.total(),
-        "unresolved": x.unresolved,
-        "status": x.status,
+        "first": format_time(incident.first),
+        "last": format_time(incident.last),
+        "findings": incident.states.total(),
+        "unresolved": incident.unresolved,
+        "status": incident.status,
         "money": [
-            {"currency": owing.currency.code, "unknown": owing.unknown}
-            | {name: owing.currency.format(getattr(owing, name)) for name in Owing._fields[1:-1]}
-            | {"unpaid": owing.currency.format(x.unpaid.get(owing.currency, (0, 0))[0])}
-            for owing in x.owings
+            _owing_json(owing, incident.unpaid.get(owing.currency, Flows()))
+            for owing in incident.owings
         ],
     }
 
 
-def _owings(found: Totals) -> Iterator[Owing]:
-    return (Owing(Currency(*key[-2:]), *sums[1:]) for key, sums in found.items())
+def _owing_json(owing: Owing, unpaid: Flows) -> dict[str, Any]:
+    money = owing.currency.format
+    return {
+        "currency": owing.currency.code,
+        "unknown": owing.unknown,
+        "underpaid": money(owing.underpaid),
+        "overpaid": money(owing.overpaid),
+        "open_underpaid": money(owing.open_underpaid),
+        "open_overpaid": money(owing.open_overpaid),
+        "unpaid": money(unpaid.to_players),
+    }
+
+
+def _first_and_last(connection: Connection, table: Table, id_: str) -> list[AnyRow]:
+    """Return an incident's earliest and latest finding in a table, or nothing if it has none."""
+    query = select(table).filter_by(incident=id_).limit(1)
+    first = query.order_by(table.c.at_us, table.c.position, table.c.number)
+    last = query.order_by(table.c.at_us.desc(), table.c.position.desc())
+    return [*connection.execute(first), *connection.execute(last)]
+
+
+def _totals_of(connection: Connection, rollup: Table, id_: str, by: str) -> Totals:
+    return totals(connection, rollup, by, rollup.c.incident == id_)
+
+
+def _owings(owed: Totals) -> list[Owing]:
+    """Read totals whose keys end with a currency and its digits."""
+    return [Owing(Currency(code, digits), *sums) for (*_, code, digits), (_, *sums) in owed.items()]

@@ -1,18 +1,17 @@
-"""Findings as they stand: what is still owed on each, and who has accepted it."""
+"""Read findings with their state: what is still owed on each, and who has accepted it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from heapq import merge
 from itertools import islice
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sqlalchemy import (
     BigInteger,
     ColumnElement,
     Connection,
-    Select,
     Table,
     exists,
     func,
@@ -25,25 +24,36 @@ from domain.money import Currency
 from domain.times import from_microseconds
 from projections.db.bulk import rows_where
 from projections.db.columns import AnyRow
-from projections.db.rollups import Period
+from projections.db.reading import currency_of, within
+from projections.db.rollups import ALL_TIME, Period, totals_in
 from projections.findings.resolution import UNRESOLVED
 from projections.findings.rows import finding_of
-from projections.findings.tables import ACCEPTED, CLAIMS, CLEARED, FINDINGS, INCIDENT_COUNTS
+from projections.findings.tables import (
+    ACCEPTED,
+    CLAIMS,
+    CLEARED,
+    FINDING_COUNTS,
+    FINDINGS,
+    INCIDENT_COUNTS,
+)
 from projections.rounds.tables import ROUNDS
 from replay.findings.claims import facts_of
 from replay.verdict import Finding
+from replay.wallet.reconcile import CONTESTED
 
 Cursor = tuple[int, int, int]  # A finding's time, position and number.
 
-_c = FINDINGS.c
+_finding, _claim = FINDINGS.c, CLAIMS.c
 _FINDINGS_PER_READ = 200
 
 
 class Share(NamedTuple):
+    """What a finding means for one player in one currency. None cannot be known."""
+
     player: str
     currency: Currency
-    owed: int | None
-    remaining: int | None
+    owed: int | None  # As found. Below zero is overpaid.
+    remaining: int | None  # After the adjustments approved.
     wallet_net: int | None
 
 
@@ -56,15 +66,17 @@ class Accepted(NamedTuple):
 
 @dataclass
 class Standing:
+    """A finding with its round, its incident and what has been done about it."""
+
     cursor: Cursor
     source: str
     round: str | None
     book: str
     table: str | None
     at: datetime
-    is_timed: bool
-    is_open: bool  # Its round, which can then not be adjusted yet.
-    cards: str
+    is_timed: bool  # If not, `at` is only when it was recorded.
+    is_open: bool  # Whether its round is, and so cannot be adjusted yet.
+    cards: str  # A digest.
     incident: str
     state: str
     finding: Finding
@@ -81,9 +93,12 @@ class Standing:
 
     @property
     def facts(self) -> str:
-        return facts_of(
-            self.cards, ((x.player, x.currency, x.remaining, x.wallet_net) for x in self.shares)
+        """A digest of the cards and amounts. An acceptance holds only while it stays the same."""
+        amounts = (
+            (share.player, share.currency, share.remaining, share.wallet_net)
+            for share in self.shares
         )
+        return facts_of(self.cards, amounts)
 
     @property
     def may_be_owed(self) -> bool:
@@ -91,26 +106,32 @@ class Standing:
 
 
 def of_round(connection: Connection, source: str, round_id: str) -> list[Standing]:
-    """Whether it is recorded, or only named by wallet rows."""
-    recorded = select(ROUNDS.c.position).filter_by(source=source, round=round_id)
-    loose = select(_c.position).where(_c.is_unmatched).filter_by(source=source, round=round_id)
-    return list(_read(connection, _query(_c.position.in_(recorded.union(loose)))))
+    """Return a round's findings, whether it is recorded or only named by wallet rows."""
+    key = {"source": source, "round": round_id}
+    recorded = select(ROUNDS.c.position).filter_by(**key)
+    unmatched = select(_finding.position).where(_finding.is_unmatched).filter_by(**key)
+    return list(_read(connection, FINDINGS, _finding.position.in_(recorded.union(unmatched))))
 
 
 def named(connection: Connection, ids: Sequence[str]) -> dict[str, Standing]:
-    rows = rows_where(connection, select(FINDINGS), _c.id, ids)
-    return {x.finding.id: x for x in _in_full(connection, iter(list(rows)))}
+    """Return the findings that have these ids, by id."""
+    rows = list(rows_where(connection, select(FINDINGS), _finding.id, ids))
+    return {tracked.finding.id: tracked for tracked in _with_details(connection, rows)}
 
 
 def of_player(connection: Connection, player: str, period: Period, limit: int) -> list[Standing]:
-    """The latest first."""
-    c = CLAIMS.c
-    has_not_cleared = exists().where(_c.position == c.position, _c.number == c.number)
-    his = select(c.position, c.number).where(
-        has_not_cleared, c.player == player, c.at_us.between(period[0], period[1] - 1)
+    """Return the findings that concern a player in a period, the latest first."""
+    is_not_cleared = exists().where(
+        _finding.position == _claim.position, _finding.number == _claim.number
     )
-    latest = his.order_by(c.at_us.desc(), c.position.desc(), c.number.desc()).limit(limit)
-    return list(_read(connection, _query(tuple_(_c.position, _c.number).in_(latest))))[::-1]
+    latest = (
+        select(_claim.position, _claim.number)
+        .where(is_not_cleared, _claim.player == player, within(_claim.at_us, period))
+        .order_by(_claim.at_us.desc(), _claim.position.desc(), _claim.number.desc())
+        .limit(limit)
+    )
+    is_among_them = tuple_(_finding.position, _finding.number).in_(latest)
+    return list(_read(connection, FINDINGS, is_among_them))[::-1]
 
 
 def listed(
@@ -120,82 +141,116 @@ def listed(
     state: str | None = None,
     after: Cursor | None = None,
 ) -> Iterator[Standing]:
-    """By the time played."""
-    where = [_c[name] == value for name, value in (("incident", incident), ("kind", kind)) if value]
+    """Yield the findings that match, by the time played."""
+    filters = {"incident": incident, "kind": kind}
+    where = [_finding[name] == value for name, value in filters.items() if value]
     if state:
-        where.append(_c.state.in_(UNRESOLVED if state == "unresolved" else [state]))
-    return _read(connection, _query(*where, *_later_than(FINDINGS, after)))
+        where.append(has_state(state))
+    return _read(connection, FINDINGS, *where, *_later_than(FINDINGS, after))
+
+
+def has_state(state: str) -> ColumnElement[bool]:
+    """Return the condition that a finding is in a state, which may also be "unresolved"."""
+    return _finding.state.in_(UNRESOLVED if state == "unresolved" else [state])
 
 
 def of_incident(
     connection: Connection, incident: str, after: Cursor | None = None
 ) -> Iterator[Standing]:
-    """Return its findings by the time played, with those that the wallet has put right."""
-    return _with_the_cleared(
+    """Yield an incident's findings by the time played, with those that the wallet has put right."""
+    return _read_with_cleared(
         connection, lambda table: [table.c.incident == incident, *_later_than(table, after)]
     )
 
 
-def count_open(connection: Connection, incident: str) -> int:
-    c = INCIDENT_COUNTS.c
-    query = select(func.sum(c.entries)).where(c.incident == incident, c.state == "open")
-    return connection.scalar(query) or 0
-
-
 def played_in(connection: Connection, period: Period, book: str) -> Iterator[Standing]:
-    """Return a period's findings, with those that the wallet has put right."""
-    return _with_the_cleared(
-        connection,
-        lambda table: [table.c.at_us.between(period[0], period[1] - 1), table.c.book == book],
+    """Yield a period's findings, with those that the wallet has put right."""
+    return _read_with_cleared(
+        connection, lambda table: [within(table.c.at_us, period), table.c.book == book]
     )
 
 
-def _with_the_cleared(
-    connection: Connection, where: Callable[[Table], list[ColumnElement[bool]]]
-) -> Iterator[Standing]:
-    queries = (_query(*where(table), table=table) for table in (FINDINGS, CLEARED))
-    return merge(*(_read(connection, query) for query in queries), key=attrgetter("cursor"))
+def count_open(connection: Connection, incident: str) -> int:
+    query = select(func.sum(INCIDENT_COUNTS.c.entries)).filter_by(incident=incident, state="open")
+    return connection.scalar(query) or 0
+
+
+def count_by_state(connection: Connection, period: Period, book: str) -> dict[str, int]:
+    counts = totals_in(connection, FINDING_COUNTS, period, "state", FINDING_COUNTS.c.book == book)
+    return {state: findings for (state,), (findings,) in counts.items()}
+
+
+def count_unresolved(connection: Connection, book: str) -> int:
+    counts = count_by_state(connection, ALL_TIME, book)
+    return sum(int(counts.get(state, 0)) for state in UNRESOLVED)
+
+
+def count_contested(connection: Connection) -> int:
+    """Count the conflicts between wallet rows that nobody has accepted."""
+    where = _finding.kind == "conflict", _finding.title == CONTESTED, _finding.state == "open"
+    return connection.scalar(select(func.count()).where(*where)) or 0
+
+
+def _cursor_columns(table: Table) -> list[ColumnElement[int]]:
+    return [table.c.at_us, table.c.position, table.c.number]
 
 
 def _later_than(table: Table, cursor: Cursor | None) -> list[ColumnElement[bool]]:
     if cursor is None:
         return []
     bound = tuple_(*(literal(part, BigInteger) for part in cursor))
-    return [table.c.at_us >= cursor[0], tuple_(*_key_of(table)) > bound]
+    return [table.c.at_us >= cursor[0], tuple_(*_cursor_columns(table)) > bound]
 
 
-def _key_of(table: Table) -> list[ColumnElement[int]]:
-    return [table.c.at_us, table.c.position, table.c.number]
+def _read_with_cleared(
+    connection: Connection, where: Callable[[Table], list[ColumnElement[bool]]]
+) -> Iterator[Standing]:
+    of_each = (_read(connection, table, *where(table)) for table in (FINDINGS, CLEARED))
+    return merge(*of_each, key=attrgetter("cursor"))
 
 
-def _query(*where: ColumnElement[bool], table: Table = FINDINGS) -> Select[*tuple[Any, ...]]:
-    return select(table).where(*where).order_by(*_key_of(table))
+def _read(connection: Connection, table: Table, *where: ColumnElement[bool]) -> Iterator[Standing]:
+    query = select(table).where(*where).order_by(*_cursor_columns(table))
+    yield from _with_details(connection, connection.execute(query))
 
 
-def _read(connection: Connection, query: Select[*tuple[Any, ...]]) -> Iterator[Standing]:
-    yield from _in_full(connection, iter(connection.execute(query)))
-
-
-def _in_full(connection: Connection, rows: Iterator[AnyRow]) -> Iterator[Standing]:
+def _with_details(connection: Connection, rows: Iterable[AnyRow]) -> Iterator[Standing]:
+    """Yield each row's finding with its shares and acceptance, which are read a chunk at a time."""
+    rows = iter(rows)
     while chunk := list(islice(rows, _FINDINGS_PER_READ)):
-        found = {
-            (x.position, x.number): Standing(
-                *((x.at_us, x.position, x.number), x.source, x.round, x.book, x.table_name),
-                from_microseconds(x.at_us),
-                *(x.is_timed, x.is_open, x.cards, x.incident, x.state),
-                finding_of(x),
-            )
-            for x in chunk
-        }
+        findings = {(row.position, row.number): _without_details(row) for row in chunk}
         claims = select(CLAIMS).order_by(*CLAIMS.primary_key)
-        for x in rows_where(connection, claims, CLAIMS.c.position, {key[0] for key in found}):
-            if standing := found.get((x.position, x.number)):
-                currency = Currency(x.currency, x.digits)
-                standing.shares.append(Share(x.player, currency, x.owed, x.remaining, x.wallet_net))
-        accepted = {x.finding.id: x for x in found.values() if x.state == "accepted"}
-        in_order = select(ACCEPTED).order_by(ACCEPTED.c.position)
-        for x in rows_where(connection, in_order, ACCEPTED.c.finding, accepted):
-            if x.facts == accepted[x.finding].facts:
-                at = from_microseconds(x.at_us)
-                accepted[x.finding].accepted = Accepted(x.acceptance, x.by, at, x.reason)
-        yield from found.values()
+        positions = {position for position, _ in findings}
+        for row in rows_where(connection, claims, _claim.position, positions):
+            if tracked := findings.get((row.position, row.number)):
+                share = Share(row.player, currency_of(row), row.owed, row.remaining, row.wallet_net)
+                tracked.shares.append(share)
+        _add_acceptances(connection, findings.values())
+        yield from findings.values()
+
+
+def _without_details(row: AnyRow) -> Standing:
+    return Standing(
+        cursor=(row.at_us, row.position, row.number),
+        source=row.source,
+        round=row.round,
+        book=row.book,
+        table=row.table_name,
+        at=from_microseconds(row.at_us),
+        is_timed=row.is_timed,
+        is_open=row.is_open,
+        cards=row.cards,
+        incident=row.incident,
+        state=row.state,
+        finding=finding_of(row),
+    )
+
+
+def _add_acceptances(connection: Connection, findings: Iterable[Standing]) -> None:
+    """Give each accepted finding the latest acceptance that was made of its present facts."""
+    by_id = {tracked.finding.id: tracked for tracked in findings if tracked.state == "accepted"}
+    query = select(ACCEPTED).order_by(ACCEPTED.c.position)
+    for row in rows_where(connection, query, ACCEPTED.c.finding, by_id):
+        if row.facts == by_id[row.finding].facts:
+            at = from_microseconds(row.at_us)
+            by_id[row.finding].accepted = Accepted(row.acceptance, row.by, at, row.reason)

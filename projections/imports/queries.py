@@ -1,15 +1,17 @@
-"""The list of imports."""
+"""List imports, and find what depends on one."""
 
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Connection, Row, func, or_, select, true
+from sqlalchemy import ColumnElement, Connection, func, or_, select
 
 from domain import events as e
 from domain.streams import IMPORT_PREFIX
 from domain.times import format_time, from_microseconds, to_microseconds
+from projections.db.columns import AnyRow
+from projections.db.reading import optional_time
 from projections.imports.tables import COUNTS, IMPORTS
 from projections.judging.tables import TOUCHED
 from projections.rounds.tables import ROUNDS
@@ -21,11 +23,11 @@ class Import(Struct):
     id: str
     file: str
     sha256: str
-    holds: str
+    holds: str  # What the file is of, such as rounds.
     at: datetime
     counts: dict[str, int] | None  # None if it was interrupted, or is still running.
     retracted_at: datetime | None
-    reason: str | None
+    reason: str | None  # For retracting it.
     by: str | None
     retracted_by: str | None
 
@@ -49,70 +51,75 @@ def _update(connection: Connection, import_id: str, **values: object) -> None:
     connection.execute(IMPORTS.update().where(IMPORTS.c.id == import_id).values(values))
 
 
-def list_imports(
-    connection: Connection, where: ColumnElement[bool] | None = None
-) -> Iterator[Import]:
-    query = select(IMPORTS).where(true() if where is None else where)
-    return map(_import, connection.execute(query.order_by(IMPORTS.c.position)))
+def list_imports(connection: Connection, *where: ColumnElement[bool]) -> Iterator[Import]:
+    query = select(IMPORTS).where(*where).order_by(IMPORTS.c.position)
+    return map(_import_of, connection.execute(query))
 
 
 def latest_imports(connection: Connection, limit: int, before: int | None) -> list[Import]:
     query = select(IMPORTS).order_by(IMPORTS.c.position.desc()).limit(limit)
-    query = query if before is None else query.where(IMPORTS.c.position < before)
-    return list(map(_import, connection.execute(query)))
+    if before is not None:
+        query = query.where(IMPORTS.c.position < before)
+    return list(map(_import_of, connection.execute(query)))
 
 
 def imports_named(connection: Connection, id_or_file: str) -> list[Import]:
+    """Return the import with this id, or else every import of a file with this name."""
     by_id = list(list_imports(connection, IMPORTS.c.id == id_or_file))
     return by_id or list(list_imports(connection, IMPORTS.c.file == id_or_file))
 
 
 def standing_from(connection: Connection, import_id: str) -> tuple[int, int]:
-    """How many rounds and wallet rows stand that this import began."""
-    rounds, rows = (
+    """Count the rounds, then the wallet rows, that this import began and that are in force."""
+    rounds, wallet_rows = (
         connection.scalar(select(func.count()).where(table.c.import_id == import_id)) or 0
         for table in (ROUNDS, TRANSACTIONS)
     )
-    return rounds, rows
+    return rounds, wallet_rows
 
 
 def overlapping(connection: Connection, earlier: Import) -> list[Import]:
-    """Later imports that added to, or may have repeated, what this one recorded."""
-    its_rounds = select(ROUNDS.c.position).filter_by(import_id=earlier.id)
-    it_touched = select(TOUCHED.c.position).filter_by(import_id=earlier.id)
-    touched = select(TOUCHED.c.import_id).where(
-        TOUCHED.c.position.in_(its_rounds.union(it_touched))
+    """Return the later imports that added to, or may have repeated, what this one recorded."""
+    imports = IMPORTS.c
+    rounds_opened = select(ROUNDS.c.position).filter_by(import_id=earlier.id)
+    rounds_added_to = select(TOUCHED.c.position).filter_by(import_id=earlier.id)
+    added_to_them = select(TOUCHED.c.import_id).where(
+        TOUCHED.c.position.in_(rounds_opened.union(rounds_added_to))
     )
-    c = IMPORTS.c
-    is_later = (c.position > earlier.position) & c.retracted_us.is_(None)
-    overlaps = or_(c.id.in_(touched), c.duplicates > 0, c.conflicts > 0)
-    return list(list_imports(connection, is_later & (c.holds == earlier.holds) & overlaps))
+    is_later = (imports.position > earlier.position) & imports.retracted_us.is_(None)
+    overlaps = or_(imports.id.in_(added_to_them), imports.duplicates > 0, imports.conflicts > 0)
+    return list(list_imports(connection, is_later, imports.holds == earlier.holds, overlaps))
 
 
-def import_json(x: Import) -> dict[str, Any]:
-    retracted = x.retracted_at and {
-        "at": format_time(x.retracted_at),
-        "by": x.retracted_by,
-        "reason": x.reason,
+def import_json(imported: Import) -> dict[str, Any]:
+    retracted = imported.retracted_at and {
+        "at": format_time(imported.retracted_at),
+        "by": imported.retracted_by,
+        "reason": imported.reason,
     }
     return {
-        "id": x.id,
-        "file": x.file,
-        "sha256": x.sha256,
-        "holds": x.holds,
-        "at": format_time(x.at),
-        "by": x.by,
-        **(x.counts or dict.fromkeys(COUNTS)),
+        "id": imported.id,
+        "file": imported.file,
+        "sha256": imported.sha256,
+        "holds": imported.holds,
+        "at": format_time(imported.at),
+        "by": imported.by,
+        **(imported.counts or dict.fromkeys(COUNTS)),
         "retracted": retracted,
     }
 
 
-def _import(row: Row[*tuple[Any, ...]]) -> Import:
+def _import_of(row: AnyRow) -> Import:
     return Import(
-        *(row.position, row.id, row.file, row.sha256, row.holds, from_microseconds(row.at_us)),
-        None if row.recorded is None else {name: getattr(row, name) for name in COUNTS},
-        None if row.retracted_us is None else from_microseconds(row.retracted_us),
-        row.reason,
-        row.by,
-        row.retracted_by,
+        position=row.position,
+        id=row.id,
+        file=row.file,
+        sha256=row.sha256,
+        holds=row.holds,
+        at=from_microseconds(row.at_us),
+        counts=None if row.recorded is None else {name: getattr(row, name) for name in COUNTS},
+        retracted_at=optional_time(row.retracted_us),
+        reason=row.reason,
+        by=row.by,
+        retracted_by=row.retracted_by,
     )

@@ -1,15 +1,15 @@
-"""Balances, now or as of a time."""
+"""Read balances, now or as of a time."""
 
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
 from msgspec import Struct
-from sqlalchemy import Connection, func, select, tuple_
+from sqlalchemy import Connection, select, tuple_
 
 from domain.money import Currency
 from domain.times import to_microseconds
-from projections.db.columns import SPLIT
+from projections.db.reading import join_parts, sum_in_parts
 from projections.ledger.tables import ACCOUNTS, BALANCES, LEDGER
 
 
@@ -26,34 +26,34 @@ class Balance(Struct, frozen=True):
 
 
 def balances(connection: Connection, as_of: datetime | None = None) -> Iterator[Balance]:
-    """By book, currency and player. `as_of` includes what happened at that very time."""
+    """Yield balances by book, currency and player. `as_of` includes what happened at that time."""
     table = BALANCES if as_of is None else LEDGER
     holder = [table.c[name] for name in ("book", "currency", "digits", "player")]
+    accounts = [table.c[account] for account in ACCOUNTS]
     if as_of is None:
-        query = select(*holder, *(table.c[account] for account in ACCOUNTS))
+        query = select(*holder, *accounts)
     else:
-        sums = [
-            func.sum(part)
-            for column in (table.c[account] for account in ACCOUNTS)
-            for part in (column // SPLIT, column % SPLIT)
-        ]
-        query = select(*holder, *sums).where(table.c.at_us <= to_microseconds(as_of))
-        query = query.group_by(*holder)
+        query = select(*holder, *sum_in_parts(*accounts)).group_by(*holder)
+        query = query.where(table.c.at_us <= to_microseconds(as_of))
     for book, code, digits, player, *amounts in connection.execute(query.order_by(*holder)):
-        if as_of is not None:
-            amounts = [h * SPLIT + low for h, low in zip(amounts[::2], amounts[1::2], strict=True)]
+        amounts = amounts if as_of is None else join_parts(amounts)
         yield Balance(book, player, Currency(code, digits), *amounts)
 
 
 def balances_after(
     connection: Connection, after: tuple[Any, ...] | None, limit: int, player: str | None = None
 ) -> list[Balance]:
-    """By book, player, currency and digits, which are what `after` holds."""
+    """Return a page of balances. `after` is the book, player, currency and digits of the last."""
     key = list(BALANCES.primary_key)
     query = select(BALANCES).order_by(*key).limit(limit)
-    query = query.where(tuple_(*key) > after) if after else query
-    rows = connection.execute(query.filter_by(player=player) if player else query)
-    return [Balance(x.book, x.player, Currency(x.currency, x.digits), *x[len(key) :]) for x in rows]
+    if after:
+        query = query.where(tuple_(*key) > after)
+    if player:
+        query = query.filter_by(player=player)
+    return [
+        Balance(book, holder, Currency(code, digits), *amounts)
+        for book, holder, code, digits, *amounts in connection.execute(query)
+    ]
 
 
 def balance_json(balance: Balance) -> dict[str, Any]:

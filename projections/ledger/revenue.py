@@ -1,4 +1,4 @@
-"""What was staked and paid, and what the house took."""
+"""Read the house's revenue: what was staked, less what was paid."""
 
 from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta, tzinfo
@@ -7,69 +7,54 @@ from typing import NamedTuple
 from sqlalchemy import Connection, select
 
 from domain.money import Currency
-from domain.postings import NOT_BETS
 from domain.times import from_microseconds, to_microseconds
-from projections.db.rollups import ALL_TIME, DAY, Period, totals_in
+from projections.db.rollups import DAY, Period, totals_in
 from projections.ledger.tables import REVENUE
-from projections.queries.accounts import Movements
-
-_c = REVENUE.c
 
 
-class Takings(NamedTuple):
-    """Of bets that were settled. An adjustment counts as paid."""
+class Revenue(NamedTuple):
+    """The money of bets that were settled. An adjustment counts as paid."""
 
     currency: Currency
     staked: int
     paid: int
 
     @property
-    def revenue(self) -> int:
+    def net(self) -> int:
         return self.staked - self.paid
 
 
-def takings_by(
-    connection: Connection, by: str, period: Period, book: str
-) -> Iterator[tuple[tuple[str, ...], Takings]]:
-    """`by` names columns, the last of them `kind`."""
-    where = _c.book == book, _c.kind.not_in(NOT_BETS[:2])
-    found = totals_in(connection, REVENUE, period, f"{by} currency digits", *where)
+def revenue_by(
+    connection: Connection, columns: str, period: Period, book: str
+) -> Iterator[tuple[tuple[str, ...], Revenue]]:
+    """Yield the revenue for each value of the named columns, the last of which must be `kind`."""
+    where = REVENUE.c.book == book, REVENUE.c.kind.not_in(("deposit", "withdrawal"))
+    found = totals_in(connection, REVENUE, period, f"{columns} currency digits", *where)
     for (*key, code, digits), (_, _, house, paid) in found.items():
         paid = -house if key[-1] == "adjustment" else paid
         if house or paid:
-            yield tuple(key), Takings(Currency(code, digits), house + paid, paid)
-
-
-def all_accounts(connection: Connection, period: Period, book: str) -> dict[Currency, Movements]:
-    """Every player's movements together."""
-    found: dict[Currency, Movements] = {}
-    for within in (ALL_TIME[0], period[0]), period:
-        totals = totals_in(connection, REVENUE, within, "currency digits kind", _c.book == book)
-        for (code, digits, kind), (entries, to_player, _, paid) in totals.items():
-            moved = found.setdefault(Currency(code, digits), Movements())
-            if within is period:
-                moved.add(kind, entries, to_player, paid)
-            else:
-                moved.opening += to_player
-    return dict(sorted(found.items()))
+            yield tuple(key), Revenue(Currency(code, digits), staked=house + paid, paid=paid)
 
 
 def days_with_money(
     connection: Connection, first: date, last: date, zone: tzinfo, book: str
 ) -> Iterator[date]:
-    """The days in that zone on which any may have moved, so that the others cost nothing."""
+    """Yield the zone's days on which money may have moved, so that the others cost nothing."""
+    rollup = REVENUE.c
     day = first
     while day <= last:
         start = midnight(day, zone)
-        later = _c.span == DAY, _c.start_us >= start - start % DAY, _c.book == book
-        found = connection.scalar(select(_c.start_us).where(*later).order_by(_c.start_us).limit(1))
-        if found is None or found > midnight(last, zone) + 2 * DAY:
+        later = rollup.span == DAY, rollup.start_us >= start - start % DAY, rollup.book == book
+        query = select(rollup.start_us).where(*later).order_by(rollup.start_us).limit(1)
+        next_us = connection.scalar(query)
+        if next_us is None or next_us > midnight(last, zone) + 2 * DAY:
             return
-        day = max(day, from_microseconds(found).astimezone(zone).date())
+        day = max(day, from_microseconds(next_us).astimezone(zone).date())
         if day <= last:
             yield day
         day += timedelta(days=1)
 
 
 def midnight(day: date, zone: tzinfo) -> int:
+    """Return when a day starts in a zone, in microseconds."""
     return to_microseconds(datetime.combine(day, time(), zone))

@@ -1,4 +1,4 @@
-"""What each player of a round is still owed, after payments and acceptances.
+"""Work out what each player of a round is still owed, after payments and acceptances.
 
 A verdict's debts are as found, and never change.
 """
@@ -13,6 +13,7 @@ from sqlalchemy import Connection, select
 from domain.money import Currency, rescaled
 from projections.adjustments.tables import LINES
 from projections.db.bulk import rows_where
+from projections.db.reading import currency_of
 from projections.findings.resolution import UNRESOLVED
 from projections.findings.tables import CLAIMS, FINDINGS
 from projections.rounds.tables import ROUNDS
@@ -22,7 +23,7 @@ from replay.verdict import Debt, debt_json
 
 @dataclass(frozen=True)
 class Outstanding:
-    """The settlement's errors and the wallet's together. Below zero is overpaid."""
+    """A player's due from settlement errors and wallet errors together. Below zero is overpaid."""
 
     player: str
     currency: Currency
@@ -51,12 +52,12 @@ def outstanding_in(
     query = select(CLAIMS, findings.state).join(FINDINGS, its_finding)
     for row in rows_where(connection, query, claims.position, positions):
         state = "unresolved" if row.state in UNRESOLVED else "resolved"
-        part = _Part(state, Currency(row.currency, row.digits), row.remaining)
+        part = _Part(state, currency_of(row), row.remaining)
         parts[row.position, row.player, row.currency].append(part)
     query = select(rounds.position, lines.player, lines.currency, lines.digits, lines.unpaid)
     query = query.join(LINES, names_the_round(LINES)).where(lines.unpaid != 0)
     for row in rows_where(connection, query, rounds.position, positions):
-        part = _Part("unpaid", Currency(row.currency, row.digits), row.unpaid)
+        part = _Part("unpaid", currency_of(row), row.unpaid)
         parts[row.position, row.player, row.currency].append(part)
     found: dict[int, list[Outstanding]] = {position: [] for position in positions}
     for (position, player, _), of_player in sorted(parts.items()):

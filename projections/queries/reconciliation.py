@@ -1,96 +1,90 @@
-"""Where the wallet and the rounds disagree, and how much was held against the wallet at all."""
+"""Report where the wallet and the rounds disagree, and how much of them was compared."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, and_, exists, func, select
+from sqlalchemy import ColumnElement, Connection, Table, and_, exists, func, select
 
 from domain.money import Currency
 from projections.adjustments.tables import IS_UNPAID, LINES
-from projections.db.columns import AnyRow
-from projections.findings.rows import finding_of
+from projections.db.reading import currency_of
 from projections.findings.tables import FINDINGS
-from projections.queries.selection import findings_in_scope
+from projections.queries.findings import Found, found_of, without_a_round
 from projections.rounds.tables import ROUNDS
 from projections.wallet.queries import names_the_round
 from projections.wallet.tables import REJECTED, TRANSACTIONS
 from replay.verdict import Finding, finding_json
-from replay.wallet.reconcile import CONTESTED
 
-
-class Found(NamedTuple):
-    source: str
-    round: str | None  # None for a conflict over a deposit or withdrawal.
-    finding: Finding
-    state: str
-    incident: str | None = None
+_finding, _line = FINDINGS.c, LINES.c
+_IS_UNPAID_SETTLEMENT = (_line.corrects == "settlement") & IS_UNPAID
 
 
 class Extent(NamedTuple):
-    rows: int
+    """How much there was to reconcile."""
+
+    rows: int  # Of wallet statements.
     rounds: int  # Imported ones.
-    unchecked: int
-    lacking_a_row: int  # Of the unchecked.
-
-
-def without_a_round(connection: Connection, selected: bool = False) -> Iterator[Found]:
-    """The findings on wallet rows that have no recorded round to be listed under."""
-    c = FINDINGS.c
-    query = select(FINDINGS).where(c.is_unmatched, findings_in_scope(selected))
-    order = c.round.is_(None), c.source, c.round, c.position, c.number
-    return map(found_of, connection.execute(query.order_by(*order)))
-
-
-def all_findings(connection: Connection) -> Iterator[Found]:
-    """Recorded rounds in their order, then the others."""
-    query = select(FINDINGS).where(~FINDINGS.c.is_unmatched).order_by(*FINDINGS.primary_key)
-    yield from map(found_of, connection.execute(query))
-    yield from without_a_round(connection)
+    unchecked: int  # Rounds that were not compared with the wallet.
+    lacking_a_row: int  # Those of them with a wallet row that could not be read.
 
 
 def disagreements(connection: Connection) -> Iterator[Found]:
-    """One for each round and player: wallet findings, then adjustments that wait for the wallet."""
-    c, lines = FINDINGS.c, LINES.c
-    waits = (lines.corrects == "settlement") & IS_UNPAID
-    its_lines = and_(*(lines[name] == c[name] for name in ("round", "source", "player")))
-    waiting = select(func.sum(lines.unpaid)).where(waits, its_lines, lines.currency == c.currency)
-    query = select(FINDINGS, waiting.scalar_subquery().label("waiting"))
-    query = query.where(c.kind == "wallet", ~c.is_unmatched).order_by(*FINDINGS.primary_key)
-    for row in connection.execute(query):
+    """Yield the wallet findings, then the adjustments that wait for the wallet.
+
+    Each round and player is listed once.
+    """
+    yield from _wallet_findings(connection)
+    yield from (found for found in without_a_round(connection) if found.finding.kind == "wallet")
+    yield from _unpaid_without_a_finding(connection)
+
+
+def _wallet_findings(connection: Connection) -> Iterator[Found]:
+    """Yield those on recorded rounds. Adjustments that the wallet has not paid are due as well."""
+    unpaid = select(func.sum(_line.unpaid)).where(
+        _IS_UNPAID_SETTLEMENT, _same_round_and_player(FINDINGS), _line.currency == _finding.currency
+    )
+    query = select(FINDINGS, unpaid.scalar_subquery().label("unpaid"))
+    query = query.where(_finding.kind == "wallet", ~_finding.is_unmatched)
+    for row in connection.execute(query.order_by(*FINDINGS.primary_key)):
         found = found_of(row)
-        if row.waiting and found.finding.due is not None:
-            found.finding.due += row.waiting
-            found.finding.message += f" {_waits(row, row.waiting)}"
+        if row.unpaid and found.finding.due is not None:
+            found.finding.due += row.unpaid
+            found.finding.message += f" {_unpaid_message(currency_of(row), row.unpaid)}"
             found = found._replace(state="adjusted" if row.state == "accepted" else row.state)
         yield found
-    yield from (x for x in without_a_round(connection) if x.finding.kind == "wallet")
-    rows = TRANSACTIONS.c
-    its_play = (rows[name] == lines[name] for name in ("round", "source", "player"))
-    whose = lines.source, lines.round, lines.player, lines.currency, lines.digits
-    is_listed = exists().where(
-        ROUNDS.c.round == lines.round, c.position == ROUNDS.c.position, c.kind == "wallet"
+
+
+def _unpaid_without_a_finding(connection: Connection) -> Iterator[Found]:
+    """Yield a finding for each unpaid adjustment of play that a statement has, and agrees with."""
+    is_in_a_statement = exists().where(
+        TRANSACTIONS.c.type != "adjustment", _same_round_and_player(TRANSACTIONS)
     )
-    query = select(*whose, func.sum(lines.unpaid)).where(
-        waits, exists().where(rows.type != "adjustment", *its_play), ~is_listed.where(its_lines)
+    has_a_finding = exists().where(
+        ROUNDS.c.round == _line.round,
+        _finding.position == ROUNDS.c.position,
+        _finding.kind == "wallet",
+        _same_round_and_player(FINDINGS),
     )
-    for row in connection.execute(query.group_by(*whose).order_by(*whose)):
-        finding = Finding("wallet", "amounts-differ", _waits(row, row[-1]), row.player)
-        finding.currency, finding.due, finding.paid = Currency(*row[3:5]), row[-1], 0
-        yield Found(row.source, row.round, finding, "adjusted")
+    keys = _line.source, _line.round, _line.player, _line.currency, _line.digits
+    query = select(*keys, func.sum(_line.unpaid)).group_by(*keys).order_by(*keys)
+    query = query.where(_IS_UNPAID_SETTLEMENT, is_in_a_statement, ~has_a_finding)
+    for source, round_id, player, code, digits, unpaid in connection.execute(query):
+        currency = Currency(code, digits)
+        message = _unpaid_message(currency, unpaid)
+        finding = Finding(
+            "wallet", "amounts-differ", message, player, currency=currency, due=unpaid, paid=0
+        )
+        yield Found(source, round_id, finding, "adjusted")
 
 
-def _waits(row: AnyRow, amount: int) -> str:
-    money = Currency(row.currency, row.digits).format(amount)
-    return f"An approved adjustment of {money} {row.currency} is in no statement yet."
+def _same_round_and_player(table: Table) -> ColumnElement[bool]:
+    """Return the condition that joins a table's rows to the lines of adjustments."""
+    return and_(*(_line[name] == table.c[name] for name in ("round", "source", "player")))
 
 
-def found_of(row: AnyRow) -> Found:
-    return Found(row.source, row.round, finding_of(row), row.state, row.incident)
-
-
-def found_json(found: Found) -> dict[str, Any]:
-    whose = {"round": found.round, "source": found.source}
-    return whose | finding_json(found.finding) | {"state": found.state, "incident": found.incident}
+def _unpaid_message(currency: Currency, amount: int) -> str:
+    money = f"{currency.format(amount)} {currency.code}"
+    return f"An approved adjustment of {money} is in no statement yet."
 
 
 def disagreement_json(found: Found) -> dict[str, Any]:
@@ -107,31 +101,8 @@ def disagreement_json(found: Found) -> dict[str, Any]:
 
 
 def extent(connection: Connection) -> Extent:
-    imported = select(func.count()).where(ROUNDS.c.book == "real")
-    unchecked = imported.where(ROUNDS.c.unchecked.contains("wallet"))
+    rows = select(func.count()).where(TRANSACTIONS.c.contests.is_(None))
+    rounds = select(func.count()).where(ROUNDS.c.book == "real")
+    unchecked = rounds.where(ROUNDS.c.unchecked.contains("wallet"))
     lacking = unchecked.where(exists().where(names_the_round(REJECTED)))
-    queries = (
-        select(func.count()).where(TRANSACTIONS.c.contests.is_(None)),
-        imported,
-        unchecked,
-        lacking,
-    )
-    return Extent(*(connection.scalar(query) or 0 for query in queries))
-
-
-def count_contested(connection: Connection) -> int:
-    """The conflicts between wallet rows that nobody has accepted."""
-    c = FINDINGS.c
-    query = select(func.count()).where(
-        c.kind == "conflict", c.title == CONTESTED, c.state == "open"
-    )
-    return connection.scalar(query) or 0
-
-
-def count_twins(connection: Connection, import_id: str) -> int:
-    """This import's deposits and withdrawals that another source has as well."""
-    own, other = TRANSACTIONS, TRANSACTIONS.alias()
-    same = (own.c[name] == other.c[name] for name in ("id", "type", "player", "amount"))
-    twin = exists().where(other.c.round.is_(None), other.c.source != own.c.source, *same)
-    query = select(func.count()).where(own.c.import_id == import_id, own.c.round.is_(None), twin)
-    return connection.scalar(query) or 0
+    return Extent(*(connection.scalar(query) or 0 for query in (rows, rounds, unchecked, lacking)))

@@ -1,10 +1,10 @@
-"""Lists of rounds, the last played first, a page at a time."""
+"""Search the rounds by any mix of filters, a page at a time, the last played first."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import (
     ColumnElement,
@@ -23,8 +23,10 @@ from sqlalchemy import (
 from domain.money import MAX_DIGITS, Currency
 from domain.postings import NOT_BETS
 from domain.times import from_microseconds, to_microseconds
-from projections.db.columns import unindexed
+from projections.db.columns import AnyRow, unindexed
+from projections.db.reading import currency_of
 from projections.db.rollups import ALL_TIME, DAY, Period, totals
+from projections.findings.queries import has_state
 from projections.findings.resolution import UNRESOLVED
 from projections.findings.tables import CLAIMS, FINDINGS
 from projections.ledger.tables import LEDGER, PLAYER_TOTALS
@@ -37,15 +39,19 @@ Cursor = tuple[int, int]  # A round's time and position.
 Conditions = list[ColumnElement[bool]]
 
 OWED = ("underpaid", "overpaid", "unknown")
-# Past this many entries, a player is in so many rounds that the other filters find his faster.
+
+_round, _entry = ROUNDS.c, LEDGER.c
+# Past this many entries, a player is in so many rounds that the other filters find theirs faster.
 _MANY_ENTRIES = 150_000
 _ROUNDS_PER_READ = 500
 _DIGITS = tuple(dict.fromkeys((2, 0, 8, 9, *range(MAX_DIGITS + 1))))  # The commonest first.
-_ANY_STAKE = 2**62
+_MAX_STAKE = 2**62  # A larger bound would overflow the database's integers.
 
 
 @dataclass(frozen=True)
 class Filters:
+    """What a round must match. None matches any."""
+
     q: str | None = None  # A whole round id, SOURCE/ID or player id.
     player: str | None = None
     start: datetime | None = None
@@ -57,18 +63,31 @@ class Filters:
     status: str | None = None
     book: str | None = None
     import_id: str | None = None
-    unchecked: str | None = None
+    unchecked: str | None = None  # A check that was not made.
     currency: str | None = None
     min_stake: Decimal | None = None
     max_stake: Decimal | None = None
-    kind: str | None = None
+    kind: str | None = None  # This and the rest are of any one of its findings.
     incident: str | None = None
     state: str | None = None
-    owed: str | None = None
+    owed: str | None = None  # One of OWED.
+
+
+class Turnover(NamedTuple):
+    staked: int = 0
+    paid: int = 0
+
+    def plus(self, staked: int, paid: int) -> "Turnover":
+        return Turnover(self.staked + staked, self.paid + paid)
+
+
+_NO_TURNOVER = Turnover()
 
 
 @dataclass
 class Listed:
+    """A round as a list shows it."""
+
     cursor: Cursor
     stream: str
     source: str
@@ -81,10 +100,9 @@ class Listed:
     status: str
     verdict: str
     unchecked: list[str]
-    # Staked and paid, by player and currency.
-    money: dict[tuple[str, Currency], list[int]] = field(default_factory=dict)
-    kinds: dict[str, None] = field(default_factory=dict)
-    states: set[str] = field(default_factory=set)
+    money: dict[tuple[str, Currency], Turnover] = field(default_factory=dict)  # By player.
+    kinds: dict[str, None] = field(default_factory=dict)  # Of its findings, as an ordered set.
+    states: set[str] = field(default_factory=set)  # Of its findings.
     debts: list[Debt] = field(default_factory=list)  # This and the next are as found.
     wallet_debts: list[Debt] = field(default_factory=list)
     outstanding: list[Outstanding] = field(default_factory=list)
@@ -97,28 +115,29 @@ class Listed:
     def is_resolved(self) -> bool:
         return bool(self.states) and self.states.isdisjoint(UNRESOLVED)
 
-    def totals(self, player: str | None = None) -> dict[Currency, tuple[int, int]]:
-        """Staked and paid: by that player if he was in it, or else by all."""
-        found: dict[Currency, tuple[int, int]] = {}
-        is_in_it = player in self.players
-        for (whose, currency), (staked, paid) in self.money.items():
-            if whose == player or not is_in_it:
-                so_far = found.get(currency, (0, 0))
-                found[currency] = so_far[0] + staked, so_far[1] + paid
-        return found
+    def totals(self, player: str | None = None) -> dict[Currency, Turnover]:
+        """Return that player's turnover if they were in the round, or else everyone's."""
+        totals: dict[Currency, Turnover] = {}
+        is_in_round = player in self.players
+        for (bettor, currency), (staked, paid) in self.money.items():
+            if bettor == player or not is_in_round:
+                totals[currency] = totals.get(currency, _NO_TURNOVER).plus(staked, paid)
+        return totals
 
 
 def list_rounds(
     connection: Connection, filters: Filters, limit: int, before: Cursor | None = None
 ) -> list[Listed]:
+    """Return a page of the rounds that match. `before` is the last cursor already seen."""
     if filters.q is None:
-        return _details(connection, _keys(connection, filters, limit, before))
+        return _read_rounds(connection, _find(connection, filters, limit, before))
     source, slash, round_id = filters.q.partition("/")
     named = locate(connection, filters.q) + (locate(connection, round_id, source) if slash else [])
-    keys = _keys(connection, filters, limit, before, [x.position for x in named]) if named else []
+    positions = [located.position for located in named]
+    cursors = _find(connection, filters, limit, before, positions) if positions else []
     if filters.player in (None, filters.q):
-        keys += _keys(connection, replace(filters, player=filters.q), limit, before)
-    return _details(connection, sorted(set(keys), reverse=True)[:limit])
+        cursors += _find(connection, replace(filters, player=filters.q), limit, before)
+    return _read_rounds(connection, sorted(set(cursors), reverse=True)[:limit])
 
 
 def every_round(connection: Connection, filters: Filters) -> Iterator[Listed]:
@@ -128,171 +147,203 @@ def every_round(connection: Connection, filters: Filters) -> Iterator[Listed]:
         before = page[-1].cursor
 
 
-def _keys(
+def _find(
     connection: Connection,
     filters: Filters,
     limit: int,
     before: Cursor | None,
     positions: Sequence[int] = (),
 ) -> list[Cursor]:
-    """One table's index gives the order, and the others are asked of each round that it yields."""
-    if (days := _days_with_any(connection, filters)) is None:
+    """Return the cursors of the rounds that match, out of all or out of those at `positions`.
+
+    The driving table's index gives the order. The other tables are probed for each of its rows.
+    """
+    if (days := _days_to_search(connection, filters)) is None:
         return []
-    on = {
-        ROUNDS: _on_rounds(filters) + ([ROUNDS.c.position.in_(positions)] if positions else []),
-        FINDINGS: _on_findings(filters),
-        LEDGER: _on_ledger(filters),
+    conditions = {
+        ROUNDS: _round_conditions(filters),
+        FINDINGS: _finding_conditions(filters),
+        LEDGER: [_entry.player == filters.player] if filters.player else [],
     }
-    leader = ROUNDS if positions else _leader(connection, filters, on)
-    key = leader.c.at_us, leader.c.position
-    where = on.pop(leader)
-    if leader is LEDGER:
+    if positions:
+        conditions[ROUNDS].append(_round.position.in_(positions))
+    driver = ROUNDS if positions else _driving_table(connection, filters, conditions)
+    at_us, position = driver.c.at_us, driver.c.position
+    where = conditions.pop(driver)
+    if driver is LEDGER:
         # Only a bet is of a round, and the opening bet has the round's own time.
-        on[ROUNDS].append(unindexed(ROUNDS.c.at_us) == LEDGER.c.at_us)
-    elif leader is FINDINGS:
-        on[ROUNDS].append(ROUNDS.c.position.is_not(None))
-    for table, conditions in on.items():
-        if conditions:
-            conditions = [_without_index(x) for x in conditions]
-            where.append(exists().where(table.c.position == leader.c.position, *conditions))
+        conditions[ROUNDS].append(unindexed(_round.at_us) == _entry.at_us)
+    elif driver is FINDINGS:
+        # An unmatched finding has no round.
+        conditions[ROUNDS].append(_round.position.is_not(None))
+    for table, of_table in conditions.items():
+        if of_table:
+            probe = exists().where(table.c.position == position, *map(_without_index, of_table))
+            where.append(probe)
     start = max(days[0], to_microseconds(filters.start)) if filters.start else days[0]
     end = min(days[1], to_microseconds(filters.end)) if filters.end else days[1]
     if start > ALL_TIME[0]:
-        where.append(leader.c.at_us >= start)
+        where.append(at_us >= start)
     # One upper bound, or SQLite may start from the wrong one.
-    where.append(tuple_(*key) < before if before and before[0] < end else leader.c.at_us < end)
-    query = select(*key).distinct().where(*where).order_by(*(column.desc() for column in key))
-    return [(row[0], row[1]) for row in connection.execute(query.limit(limit))]
+    where.append(tuple_(at_us, position) < before if before and before[0] < end else at_us < end)
+    query = select(at_us, position).distinct().where(*where).order_by(at_us.desc(), position.desc())
+    return [(row.at_us, row.position) for row in connection.execute(query.limit(limit))]
 
 
-def _leader(connection: Connection, filters: Filters, on: dict[Table, Conditions]) -> Table:
+def _driving_table(
+    connection: Connection, filters: Filters, conditions: dict[Table, Conditions]
+) -> Table:
+    """Choose the table that is likely to have the fewest rows to go through."""
     if filters.player:
-        c = PLAYER_TOTALS.c
-        his = totals(connection, PLAYER_TOTALS, "", c.player == filters.player, c.span == DAY)
-        if his.get((), [0])[0] < _MANY_ENTRIES:
+        of_player = PLAYER_TOTALS.c.player == filters.player, PLAYER_TOTALS.c.span == DAY
+        entries, *_ = totals(connection, PLAYER_TOTALS, "", *of_player).get((), [0])
+        if entries < _MANY_ENTRIES:
             return LEDGER
-    return FINDINGS if on[FINDINGS] else ROUNDS
+    return FINDINGS if conditions[FINDINGS] else ROUNDS
 
 
 def _without_index(condition: ColumnElement[bool]) -> ColumnElement[bool]:
-    """A row is quickest found by its position."""
+    """Hide a condition from the planner, since a probed row is found quickest by its position."""
     return case((condition, True), else_=False) == True  # noqa: E712
 
 
-def _on_rounds(filters: Filters) -> Conditions:
-    c = ROUNDS.c
-    same = {
-        **{name: getattr(filters, name) for name in ("source", "ruleset", "verdict", "status")},
-        **{"table_name": filters.table, "book": filters.book, "import_id": filters.import_id},
-    }
-    where = [unindexed(c[name]) == value for name, value in same.items() if value is not None]
-    if filters.unchecked:
-        where.append(c.unchecked.contains(filters.unchecked, autoescape=True))
-    if filters.status not in (None, "settled"):
-        where.append(IS_UNSETTLED)
-    if filters.currency or (filters.min_stake, filters.max_stake) != (None, None):
-        rows = LEDGER.alias()
-        in_detail = (
-            select(rows.c.currency)
-            .where(rows.c.position == c.position)
-            .where(*([unindexed(rows.c.player) == filters.player] if filters.player else []))
-            .group_by(rows.c.currency, rows.c.digits)
-            .having(_fits(filters, rows.c, func.sum(rows.c.paid - rows.c.to_player), false()))
-            .exists()
-        )
-        if filters.player:
-            # A player's own stake is never more than the round's.
-            where += [_fits(replace(filters, max_stake=None), c, c.staked, true()), in_detail]
-        else:
-            where.append(_fits(filters, c, c.staked, in_detail))
-    return where
-
-
-def _fits(
-    filters: Filters, columns: Any, staked: ColumnElement[int], if_several: ColumnElement[bool]
-) -> ColumnElement[bool]:
-    """One CASE, since it may be asked of every round. `if_several` is for several currencies."""
-
-    def minor(amount: Decimal, digits: int, rounding: str) -> int:
-        return min(int(amount.scaleb(digits).to_integral(rounding)), _ANY_STAKE)
-
-    def with_(digits: int) -> ColumnElement[bool]:
-        where = [columns.currency == filters.currency] if filters.currency else []
-        if filters.max_stake is not None:
-            where.append(staked <= minor(filters.max_stake, digits, ROUND_FLOOR))
-        if filters.min_stake is not None:
-            where.append(staked >= minor(filters.min_stake, digits, ROUND_CEILING))
-        return case((and_(True, *where), true()), else_=false())
-
-    return case({n: with_(n) for n in _DIGITS}, value=columns.digits, else_=if_several)
-
-
-def _days_with_any(connection: Connection, filters: Filters) -> Period | None:
-    """The counts tell where not to look, which saves a pass over every round. None is nowhere."""
-    c, places = ROUND_COUNTS.c, PLACES.c
+def _days_to_search(connection: Connection, filters: Filters) -> Period | None:
+    """Return the days that may have a match, or None. The rollups save a pass over every round."""
     place = {"source": filters.source, "table_name": filters.table, "ruleset": filters.ruleset}
-    of_place = [places[name] == value for name, value in place.items() if value is not None]
-    if of_place and not connection.scalar(select(exists().where(*of_place, places.entries > 0))):
+    of_place = [PLACES.c[name] == value for name, value in place.items() if value is not None]
+    if of_place and not connection.scalar(select(exists().where(*of_place, PLACES.c.entries > 0))):
         return None
-    counted = "book", "source", "verdict", "status"
-    if not (of_day := [c[x] == value for x in counted if (value := getattr(filters, x))]):
+    of_day = _equal_to_filters(ROUND_COUNTS, filters, "book", "source", "verdict", "status")
+    if not of_day:
         return ALL_TIME
-    days = totals(connection, ROUND_COUNTS, "start_us", c.span == DAY, *of_day)
+    days = totals(connection, ROUND_COUNTS, "start_us", ROUND_COUNTS.c.span == DAY, *of_day)
     return (min(days)[0], max(days)[0] + DAY) if days else None
 
 
-def _on_findings(filters: Filters) -> Conditions:
-    c, claims = FINDINGS.c, CLAIMS.c
-    where = [c[x] == value for x in ("kind", "incident") if (value := getattr(filters, x))]
-    if filters.state:
-        where.append(c.state.in_(UNRESOLVED if filters.state == "unresolved" else [filters.state]))
-    if filters.owed:
-        left = claims.remaining
-        its = [claims.position == c.position, claims.number == c.number]
-        its += [dict(zip(OWED, (left > 0, left < 0, left.is_(None)), strict=True))[filters.owed]]
-        its += [claims.currency == filters.currency] if filters.currency else []
-        its += [unindexed(claims.player) == filters.player] if filters.player else []
-        where += [c.state.in_(UNRESOLVED), exists().where(*its)]
+def _equal_to_filters(table: Table, filters: Filters, *names: str) -> Conditions:
+    return [table.c[name] == value for name in names if (value := getattr(filters, name))]
+
+
+def _round_conditions(filters: Filters) -> Conditions:
+    values = {
+        _round.source: filters.source,
+        _round.ruleset: filters.ruleset,
+        _round.verdict: filters.verdict,
+        _round.status: filters.status,
+        _round.table_name: filters.table,
+        _round.book: filters.book,
+        _round.import_id: filters.import_id,
+    }
+    where = [unindexed(column) == value for column, value in values.items() if value is not None]
+    if filters.unchecked:
+        where.append(_round.unchecked.contains(filters.unchecked, autoescape=True))
+    if filters.status not in (None, "settled"):
+        where.append(IS_UNSETTLED)
+    if filters.currency or (filters.min_stake, filters.max_stake) != (None, None):
+        where += _stake_conditions(filters)
     return where
 
 
-def _on_ledger(filters: Filters) -> Conditions:
-    return [LEDGER.c.player == filters.player] if filters.player else []
+def _stake_conditions(filters: Filters) -> Conditions:
+    """Match on the round's own stake. The ledger has each player's and currency's part."""
+    entry = LEDGER.alias().c
+    entries = select(entry.currency).where(entry.position == _round.position)
+    if filters.player:
+        entries = entries.where(unindexed(entry.player) == filters.player)
+    matches = _stake_matches(filters, entry, func.sum(entry.paid - entry.to_player), false())
+    matches_in_ledger = entries.group_by(entry.currency, entry.digits).having(matches).exists()
+    if not filters.player:
+        return [_stake_matches(filters, _round, _round.staked, matches_in_ledger)]
+    # A player's own stake is never more than the round's, so that rules most rounds out first.
+    may_match = _stake_matches(replace(filters, max_stake=None), _round, _round.staked, true())
+    return [may_match, matches_in_ledger]
 
 
-def _details(connection: Connection, keys: Sequence[Cursor]) -> list[Listed]:
-    positions = [position for _, position in keys]
-    rounds, ledger, findings, debts = (
+def _stake_matches(
+    filters: Filters, columns: Any, staked: ColumnElement[int], if_several: ColumnElement[bool]
+) -> ColumnElement[bool]:
+    """Return the condition on currency and stake, or `if_several` for a row with no one currency.
+
+    The bounds depend on the row's digits. It is one CASE, since it may be asked of every round.
+    """
+
+    def to_minor(amount: Decimal, digits: int, rounding: str) -> int:
+        return min(int(amount.scaleb(digits).to_integral(rounding)), _MAX_STAKE)
+
+    def matches(digits: int) -> ColumnElement[bool]:
+        where = [columns.currency == filters.currency] if filters.currency else []
+        if filters.max_stake is not None:
+            where.append(staked <= to_minor(filters.max_stake, digits, ROUND_FLOOR))
+        if filters.min_stake is not None:
+            where.append(staked >= to_minor(filters.min_stake, digits, ROUND_CEILING))
+        return case((and_(True, *where), true()), else_=false())
+
+    by_digits = {digits: matches(digits) for digits in _DIGITS}
+    return case(by_digits, value=columns.digits, else_=if_several)
+
+
+def _finding_conditions(filters: Filters) -> Conditions:
+    where = _equal_to_filters(FINDINGS, filters, "kind", "incident")
+    if filters.state:
+        where.append(has_state(filters.state))
+    if filters.owed:
+        claim = CLAIMS.c
+        is_owed = {
+            "underpaid": claim.remaining > 0,
+            "overpaid": claim.remaining < 0,
+            "unknown": claim.remaining.is_(None),
+        }
+        of_finding = claim.position == FINDINGS.c.position, claim.number == FINDINGS.c.number
+        has_claim = exists().where(*of_finding, is_owed[filters.owed])
+        if filters.currency:
+            has_claim = has_claim.where(claim.currency == filters.currency)
+        if filters.player:
+            has_claim = has_claim.where(unindexed(claim.player) == filters.player)
+        where += [has_state("unresolved"), has_claim]
+    return where
+
+
+def _read_rounds(connection: Connection, cursors: Sequence[Cursor]) -> list[Listed]:
+    """Read these rounds with their money, findings and debts, in one query for each table."""
+    positions = [position for _, position in cursors]
+    rounds, entries, findings, debts = (
         connection.execute(
             select(table).where(table.c.position.in_(positions)).order_by(*table.primary_key)
         ).all()
         for table in (ROUNDS, LEDGER, FINDINGS, DEBTS)
     )
-    page = {}
-    for x in rounds:
-        at = from_microseconds(x.at_us)
-        page[x.position] = Listed(
-            *((x.at_us, x.position), x.stream, x.source, x.round, x.book, x.table_name),
-            x.ruleset,
-            None if x.played_us is None else at,
-            at if x.played_us is None else None,
-            *(x.status, x.verdict, x.unchecked.split()),
-        )
-    for x in (row for row in ledger if row.kind not in NOT_BETS):
-        money = page[x.position].money.setdefault(
-            (x.player, Currency(x.currency, x.digits)), [0, 0]
-        )
-        money[0] += x.paid - x.to_player
-        money[1] += x.paid
-    for x in findings:
-        listed = page[x.position]
-        listed.kinds[x.kind] = None
-        listed.states.add(x.state)
-        if x.kind == "wallet" and x.due is not None:
-            currency = Currency(x.currency, x.digits)
-            listed.wallet_debts.append(Debt(x.player, currency, x.due - x.paid))
-    for x in debts:
-        page[x.position].debts.append(Debt(x.player, Currency(x.currency, x.digits), x.amount))
+    page = {row.position: _round_of(row) for row in rounds}
+    for row in entries:
+        if row.kind not in NOT_BETS:
+            money, key = page[row.position].money, (row.player, currency_of(row))
+            money[key] = money.get(key, _NO_TURNOVER).plus(row.paid - row.to_player, row.paid)
+    for row in findings:
+        listed = page[row.position]
+        listed.kinds[row.kind] = None
+        listed.states.add(row.state)
+        if row.kind == "wallet" and row.due is not None:
+            listed.wallet_debts.append(Debt(row.player, currency_of(row), row.due - row.paid))
+    for row in debts:
+        page[row.position].debts.append(Debt(row.player, currency_of(row), row.amount))
     for position, outstanding in outstanding_in(connection, positions).items():
         page[position].outstanding = outstanding
     return [page[position] for position in positions]
+
+
+def _round_of(row: AnyRow) -> Listed:
+    at = from_microseconds(row.at_us)
+    is_timed = row.played_us is not None
+    return Listed(
+        cursor=(row.at_us, row.position),
+        stream=row.stream,
+        source=row.source,
+        round=row.round,
+        book=row.book,
+        table=row.table_name,
+        ruleset=row.ruleset,
+        played_at=at if is_timed else None,
+        recorded_at=None if is_timed else at,
+        status=row.status,
+        verdict=row.verdict,
+        unchecked=row.unchecked.split(),
+    )

@@ -1,4 +1,7 @@
-"""The rounds that a file named, in its order, kept on disk so that memory does not grow."""
+"""Select the rounds that one file named, so that a report can be limited to them.
+
+The selection is kept in temporary tables, in the file's order, so that memory does not grow.
+"""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -27,7 +30,7 @@ from projections.wallet.tables import TRANSACTIONS
 
 _scratch = MetaData()
 
-selection = Table(
+SELECTION = Table(
     "selection",
     _scratch,
     Column("number", BigInteger, nullable=False),
@@ -37,7 +40,7 @@ selection = Table(
 )
 
 # Deposits and withdrawals have no round, so those in conflict are selected by their own ids.
-_at_the_cashier = Table(
+_CASHIER_ROWS = Table(
     "selected_at_the_cashier",
     _scratch,
     Column("source", Text, nullable=False),
@@ -47,40 +50,41 @@ _at_the_cashier = Table(
 
 
 def start_selection(connection: Connection) -> None:
-    """The selection is this connection's own, and goes with it."""
+    """Start an empty selection. It belongs to this connection, and ends with it."""
     _scratch.drop_all(connection)
     _scratch.create_all(connection, checkfirst=False)
     connection.commit()
 
 
 def select_rounds(connection: Connection, rounds: Sequence[tuple[int, str, str]]) -> None:
-    """Each as its number in the file, its source and its id."""
-    insert_rows(connection, selection, rounds)
+    """Add rounds, each as its number in the file, its source and its id."""
+    insert_rows(connection, SELECTION, rounds)
     connection.commit()
 
 
 def select_cashier_rows(connection: Connection, rows: Sequence[tuple[str, str]]) -> None:
     """Add deposits and withdrawals, each as its source and its id."""
-    insert_rows(connection, _at_the_cashier, rows)
+    insert_rows(connection, _CASHIER_ROWS, rows)
     connection.commit()
 
 
 def select_period(connection: Connection, source: str, start: datetime, end: datetime) -> None:
+    """Add a source's real-money rounds that were played from `start` to `end`, inclusive."""
     played = ROUNDS.c.at_us.between(to_microseconds(start), to_microseconds(end))
     rounds = select(ROUNDS.c.position, ROUNDS.c.source, ROUNDS.c.round)
     query = rounds.filter_by(source=source, book="real").where(
         played, ROUNDS.c.played_us.is_not(None)
     )
-    connection.execute(selection.insert().from_select(list(selection.c), query))
+    connection.execute(SELECTION.insert().from_select(list(SELECTION.c), query))
     connection.commit()
 
 
 def select_seeded(connection: Connection, commitments: Sequence[str]) -> None:
     """Add the rounds that have one of these commitments."""
-    c = SEEDED.c
-    for some in in_chunks(commitments):
-        rounds = select(c.position, c.source, c.round).where(c.commitment.in_(some))
-        connection.execute(selection.insert().from_select(list(selection.c), rounds))
+    rounds = select(SEEDED.c.position, SEEDED.c.source, SEEDED.c.round)
+    for chunk in in_chunks(commitments):
+        query = rounds.where(SEEDED.c.commitment.in_(chunk))
+        connection.execute(SELECTION.insert().from_select(list(SELECTION.c), query))
     connection.commit()
 
 
@@ -93,15 +97,15 @@ def findings_in_scope(selected: bool) -> ColumnElement[bool]:
     """Return a filter on findings: those on what is in the selection, or else all."""
     if not selected:
         return true()
-    loose, rows = FINDINGS.alias(), TRANSACTIONS.c
-    named = select(_at_the_cashier.c.id, _at_the_cashier.c.source)
+    findings, rows = FINDINGS.alias(), TRANSACTIONS.c
+    named = select(_CASHIER_ROWS.c.id, _CASHIER_ROWS.c.source)
     positions = union_all(
         select(ROUNDS.c.position).where(_is_selected(ROUNDS)),
-        select(loose.c.position).where(loose.c.is_unmatched, _is_selected(loose)),
+        select(findings.c.position).where(findings.c.is_unmatched, _is_selected(findings)),
         select(rows.position).where(rows.round.is_(None), tuple_(rows.id, rows.source).in_(named)),
     )
     return FINDINGS.c.position.in_(positions)
 
 
 def _is_selected(table: FromClause) -> ColumnElement[bool]:
-    return tuple_(table.c.round, table.c.source).in_(select(selection.c.round, selection.c.source))
+    return tuple_(table.c.round, table.c.source).in_(select(SELECTION.c.round, SELECTION.c.source))

@@ -1,8 +1,9 @@
-"""How a set of rounds came out: verdicts, findings by kind, and who is owed what."""
+"""Summarise all rounds, or those selected: verdicts, findings by kind, and who is owed what."""
 
 from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 from msgspec import Struct
@@ -11,16 +12,18 @@ from sqlalchemy import Connection, Select, Table, distinct, func, literal, selec
 from domain.money import Currency
 from projections.findings.resolution import UNRESOLVED
 from projections.findings.tables import FINDINGS
-from projections.queries.reconciliation import without_a_round
+from projections.queries.findings import without_a_round
 from projections.queries.selection import findings_in_scope, in_scope
 from projections.rounds.tables import DEBTS, ROUNDS
 
 
 class Summary(Struct):
+    """Counts of rounds by verdict, ruleset and check not made, and counts of their findings."""
+
     verdicts: Counter[str]
     rulesets: Counter[str]
     unchecked: Counter[str]
-    kinds: dict[str, tuple[int, int]]  # Rounds, and findings in them.
+    kinds: dict[str, tuple[int, int]]  # For each kind of finding: how many rounds, and findings.
     without_a_round: int = 0  # Findings on wallet rows alone.
     unresolved: int = 0  # Findings that are neither adjusted nor accepted.
 
@@ -41,7 +44,7 @@ class Owed(Struct):
 
 
 def summarise(connection: Connection, selected: bool = False) -> Summary:
-    summary = Summary(Counter(), Counter(), Counter(), {})
+    summary = Summary(verdicts=Counter(), rulesets=Counter(), unchecked=Counter(), kinds={})
     groups = ROUNDS.c.verdict, ROUNDS.c.ruleset, ROUNDS.c.unchecked
     query = select(*groups, func.count()).where(in_scope(selected)).group_by(*groups)
     for verdict, ruleset, unchecked, rounds in connection.execute(query.order_by(*groups)):
@@ -55,40 +58,44 @@ def summarise(connection: Connection, selected: bool = False) -> Summary:
         .group_by(FINDINGS.c.kind)
         .order_by(FINDINGS.c.kind)
     )
-    summary.kinds = {kind: (rounds, found) for kind, rounds, found in connection.execute(kinds)}
-    for _, group in groupby(without_a_round(connection, selected), lambda found: found[:2]):
-        for kind, found in Counter(x.finding.kind for x in group).items():
+    summary.kinds = {kind: (rounds, count) for kind, rounds, count in connection.execute(kinds)}
+    for _, of_round in groupby(
+        without_a_round(connection, selected), attrgetter("source", "round")
+    ):
+        for kind, count in Counter(found.finding.kind for found in of_round).items():
             rounds, findings = summary.kinds.get(kind, (0, 0))
-            summary.kinds[kind] = rounds + 1, findings + found
-            summary.without_a_round += found
+            summary.kinds[kind] = rounds + 1, findings + count
+            summary.without_a_round += count
     unresolved = FINDINGS.c.state.in_(UNRESOLVED), findings_in_scope(selected)
     summary.unresolved = connection.scalar(select(func.count()).where(*unresolved)) or 0
     return summary
 
 
 def money_owed(connection: Connection, selected: bool = False) -> Iterator[Owed]:
-    """What the referee finds, by book, currency and player."""
-    return _owed(connection, selected, DEBTS, select(DEBTS.c.amount, literal(0)))
+    """Yield the debts that the referee found, by book, currency and player."""
+    return _add_up(connection, selected, DEBTS, select(DEBTS.c.amount, literal(0)))
 
 
 def wallet_owes(connection: Connection, selected: bool = False) -> Iterator[Owed]:
-    """What the wallet should have moved and did not, which comes on top of that."""
-    c = FINDINGS.c
-    amounts = select(c.due, c.paid).where(c.kind == "wallet", c.currency.is_not(None))
-    return _owed(connection, selected, FINDINGS, amounts)
+    """Yield what the wallet should have moved and did not. It is in addition to `money_owed`."""
+    finding = FINDINGS.c
+    is_of_wallet = finding.kind == "wallet", finding.currency.is_not(None)
+    amounts = select(finding.due, finding.paid).where(*is_of_wallet)
+    return _add_up(connection, selected, FINDINGS, amounts)
 
 
-def _owed(
+def _add_up(
     connection: Connection, selected: bool, table: Table, due_and_paid: Select[Any, Any]
 ) -> Iterator[Owed]:
-    whose = ROUNDS.c.book, table.c.currency, table.c.digits, table.c.player
+    holder = ROUNDS.c.book, table.c.currency, table.c.digits, table.c.player
     query = (
-        due_and_paid.add_columns(*whose)
+        due_and_paid.add_columns(*holder)
         .join_from(table, ROUNDS, ROUNDS.c.position == table.c.position)
         .where(in_scope(selected))
-        .order_by(*whose)
+        .order_by(*holder)
     )
-    for (book, code, digits, player), rows in groupby(connection.execute(query), lambda r: r[2:]):
+    by_holder = groupby(connection.execute(query), lambda row: row[2:])
+    for (book, code, digits, player), rows in by_holder:
         owed = Owed(book, Currency(code, digits), player)
         for due, paid, *_ in rows:
             if due is None:

@@ -1,4 +1,4 @@
-"""Rounds that are void, or still open."""
+"""List the rounds that are void or still open, with their money."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -8,16 +8,24 @@ from sqlalchemy import ColumnElement, Connection, func, select
 
 from domain.money import Currency
 from domain.times import from_microseconds, to_microseconds
-from projections.db.columns import SPLIT
+from projections.db.reading import join_parts, sum_in_parts
 from projections.db.rollups import Period
 from projections.ledger.tables import LEDGER
 from projections.rounds.tables import IS_UNSETTLED, ROUNDS
 
-_r, _l = ROUNDS.c, LEDGER.c
+_round, _entry = ROUNDS.c, LEDGER.c
+_AMOUNTS = _entry.paid - _entry.to_player, _entry.paid, _entry.on_game  # As in `Money`.
+
+
+class Money(NamedTuple):
+    currency: Currency
+    staked: int
+    paid: int
+    on_game: int
 
 
 class Unsettled(NamedTuple):
-    """One player's part in such a round."""
+    """One player's part in a void or open round."""
 
     at: datetime
     stream: str
@@ -27,44 +35,47 @@ class Unsettled(NamedTuple):
     status: str
     verdict: str
     player: str
-    currency: Currency
-    staked: int
-    paid: int
-    on_game: int
-
-
-_MONEY = _l.paid - _l.to_player, _l.paid, _l.on_game
+    money: Money
 
 
 def count_open_before(connection: Connection, time: datetime, book: str) -> int:
-    where = IS_UNSETTLED, _r.status == "open", _r.at_us < to_microseconds(time), _r.book == book
+    is_earlier = _round.at_us < to_microseconds(time)
+    where = IS_UNSETTLED, _round.status == "open", is_earlier, _round.book == book
     return connection.scalar(select(func.count()).select_from(ROUNDS).where(*where)) or 0
 
 
 def played_in(connection: Connection, period: Period, book: str) -> Iterator[Unsettled]:
-    whose = _l.player, _l.currency, _l.digits
-    rounds = select(ROUNDS).where(*_within(period, book)).order_by(_r.at_us, _r.position)
-    money = select(*whose, *map(func.sum, _MONEY)).group_by(*whose).order_by(*whose)
-    for x in connection.execute(rounds):
-        what = from_microseconds(x.at_us), x.stream, x.source, x.round, x.table_name, x.status
-        for y in connection.execute(money.where(_l.position == x.position)):
-            yield Unsettled(*what, x.verdict, y[0], Currency(y[1], y[2]), y[3], y[4], y[5])
+    rounds = select(ROUNDS).where(*_in_period(period, book)).order_by(_round.at_us, _round.position)
+    keys = _entry.player, _entry.currency, _entry.digits
+    sums = select(*keys, *map(func.sum, _AMOUNTS)).group_by(*keys).order_by(*keys)
+    for row in connection.execute(rounds):
+        of_round = sums.where(_entry.position == row.position)
+        for player, code, digits, *amounts in connection.execute(of_round):
+            yield Unsettled(
+                at=from_microseconds(row.at_us),
+                stream=row.stream,
+                source=row.source,
+                round=row.round,
+                table=row.table_name,
+                status=row.status,
+                verdict=row.verdict,
+                player=player,
+                money=Money(Currency(code, digits), *amounts),
+            )
 
 
-def totals_in(
-    connection: Connection, period: Period, book: str
-) -> Iterator[tuple[str, Currency, list[int]]]:
-    """By status and currency: staked, paid and on game."""
-    keys = _l.currency, _l.digits
-    sums = [func.sum(part) for x in _MONEY for part in (x // SPLIT, x % SPLIT)]
+def totals_in(connection: Connection, period: Period, book: str) -> Iterator[tuple[str, Money]]:
+    """Yield each status with its money, once for each currency."""
+    keys = _entry.currency, _entry.digits
+    sums = select(*keys, *sum_in_parts(*_AMOUNTS)).group_by(*keys).order_by(*keys)
     for status in "open", "void":
-        rounds = select(_r.position).where(*_within(period, book), _r.status == status)
-        query = select(*keys, *sums).where(_l.position.in_(rounds)).group_by(*keys).order_by(*keys)
-        for x in connection.execute(query):
-            yield status, Currency(x[0], x[1]), [x[n] * SPLIT + x[n + 1] for n in (2, 4, 6)]
+        rounds = select(_round.position).where(*_in_period(period, book), _round.status == status)
+        for code, digits, *parts in connection.execute(sums.where(_entry.position.in_(rounds))):
+            yield status, Money(Currency(code, digits), *join_parts(parts))
 
 
-def _within(period: Period, book: str) -> list[ColumnElement[bool]]:
-    """An open round belongs to every period until it ends."""
-    belongs = (_r.at_us >= period[0]) | (_r.status == "open")
-    return [IS_UNSETTLED, _r.at_us < period[1], belongs, _r.book == book]
+def _in_period(period: Period, book: str) -> list[ColumnElement[bool]]:
+    """Return the conditions for a period's rounds. An open one is in every period until it ends."""
+    start, end = period
+    belongs = (_round.at_us >= start) | (_round.status == "open")
+    return [IS_UNSETTLED, _round.at_us < end, belongs, _round.book == book]

@@ -1,36 +1,42 @@
-"""Verdicts as the views hold them."""
+"""Read back the verdicts that were stored when rounds were judged."""
 
 from collections.abc import Iterator
-from typing import Any
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, select
 
-from domain.money import Currency
+from projections.db.columns import AnyRow
+from projections.db.reading import currency_of
 from projections.findings.rows import finding_of
 from projections.findings.tables import FINDINGS
-from projections.queries.selection import in_scope, selection
+from projections.queries.selection import SELECTION, in_scope
 from projections.rounds.tables import DEBTS, IS_DOUBTFUL, ROUNDS
 from replay.verdict import Debt, Outcome, Verdict
 
 
 def selected_verdicts(connection: Connection) -> Iterator[Verdict]:
-    """One for each line of the selection."""
-    is_named = (selection.c.round == ROUNDS.c.round) & (selection.c.source == ROUNDS.c.source)
-    query = select(ROUNDS).join(selection, is_named)
-    for row in connection.execute(query.order_by(selection.c.number)):
+    """Yield a verdict for each round of the selection, in the file's order and with its repeats."""
+    is_named = (SELECTION.c.round == ROUNDS.c.round) & (SELECTION.c.source == ROUNDS.c.source)
+    query = select(ROUNDS).join(SELECTION, is_named)
+    for row in connection.execute(query.order_by(SELECTION.c.number)):
         yield _verdict(connection, row)
 
 
 def verdicts(connection: Connection, outcome: Outcome, selected: bool = False) -> Iterator[Verdict]:
-    """Every round with this outcome, which is not `verified`, once, in the order recorded."""
+    """Yield the verdicts with this outcome in the order recorded. It must not be `verified`."""
     query = select(ROUNDS).where(IS_DOUBTFUL, ROUNDS.c.verdict == outcome, in_scope(selected))
     for row in connection.execute(query.order_by(ROUNDS.c.position)):
         yield _verdict(connection, row)
 
 
-def _verdict(connection: Connection, row: Row[*tuple[Any, ...]]) -> Verdict:
+def _verdict(connection: Connection, row: AnyRow) -> Verdict:
     verdict = Verdict(
-        row.round, row.source, row.ruleset, row.verdict, row.unchecked.split(), [], []
+        row.round,
+        row.source,
+        row.ruleset,
+        row.verdict,
+        row.unchecked.split(),
+        findings=[],
+        debts=[],
     )
     if verdict.outcome == "fault":
         findings, debts = (
@@ -40,5 +46,5 @@ def _verdict(connection: Connection, row: Row[*tuple[Any, ...]]) -> Verdict:
             for table in (FINDINGS, DEBTS)
         )
         verdict.findings = [finding_of(finding) for finding in findings]
-        verdict.debts = [Debt(d.player, Currency(d.currency, d.digits), d.amount) for d in debts]
+        verdict.debts = [Debt(debt.player, currency_of(debt), debt.amount) for debt in debts]
     return verdict

@@ -10,7 +10,6 @@ from sqlalchemy import Connection, select
 
 from projections.db.bulk import rows_where
 from projections.db.rollups import ALL_TIME, DAY, QUARTER, Period, Rollup, totals, totals_in
-from projections.findings.tables import FINDING_COUNTS
 from projections.rounds.tables import PLACES, ROUND_COUNTS, ROUNDS
 
 _column = ROUNDS.c.keys().index
@@ -53,11 +52,6 @@ def rounds_by(
     of_book = [ROUND_COUNTS.c.book == book] if book else []
     found = totals_in(connection, ROUND_COUNTS, period, column, *of_book)
     return Counter({key: rounds for (key,), (rounds,) in found.items()})
-
-
-def findings_by_state(connection: Connection, period: Period, book: str) -> dict[str, int]:
-    found = totals_in(connection, FINDING_COUNTS, period, "state", FINDING_COUNTS.c.book == book)
-    return {state: findings for (state,), (findings,) in found.items()}
 
 
 def places(connection: Connection) -> dict[str, list[str]]:

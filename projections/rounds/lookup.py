@@ -12,15 +12,20 @@ from replay.referee.card_count import Excess
 
 
 class Located(Struct):
+    """Where a round is in the journal, and what judging it again needs from the views."""
+
     position: int
     stream: str
     source: str
     round: str
-    in_shoe: list[Excess] | None
-    events: int
+    in_shoe: list[Excess] | None  # Cards that its shoe had too many of.
+    events: int  # How many it was judged from.
 
     def require_all(self, events: int) -> None:
-        """A proof cannot show that a stream's last event is gone, but the views once saw it."""
+        """Raise if the journal now gives fewer events than the round was judged from.
+
+        A proof cannot show that a stream's last event is gone, but the views once saw it.
+        """
         if events < self.events:
             raise BrokenSealError(
                 f"Round {self.round} was judged from {self.events} events, and the journal now "
@@ -29,23 +34,31 @@ class Located(Struct):
 
 
 def locate(connection: Connection, round_id: str, source: str | None = None) -> list[Located]:
+    """Return the round in force that has this id, from one source or from each."""
     return [
         Located(
-            x.position, x.stream, x.source, x.round, read_excess(x.shoe, x.shoe_excess), x.events
+            position=row.position,
+            stream=row.stream,
+            source=row.source,
+            round=row.round,
+            in_shoe=read_excess(row.shoe, row.shoe_excess),
+            events=row.events,
         )
-        for x in connection.execute(_named(ROUNDS, round_id, source))
+        for row in connection.execute(_select_by_id(ROUNDS, round_id, source))
     ]
 
 
 def locate_retracted(
     connection: Connection, round_id: str, source: str | None = None
 ) -> list[Located]:
-    """The last telling from each source."""
-    rows = connection.execute(_named(RETRACTED, round_id, source))
-    last = {x.source: x for x in rows}.values()
-    return [Located(x.position, x.stream, x.source, x.round, None, 0) for x in last]
+    """Return each source's last retracted version of the round with this id."""
+    rows = connection.execute(_select_by_id(RETRACTED, round_id, source))
+    return [
+        Located(row.position, row.stream, row.source, row.round, in_shoe=None, events=0)
+        for row in {row.source: row for row in rows}.values()
+    ]
 
 
-def _named(table: Table, round_id: str, source: str | None) -> Select[Any]:
+def _select_by_id(table: Table, round_id: str, source: str | None) -> Select[Any]:
     query = select(table).filter_by(round=round_id).order_by(table.c.source, table.c.position)
     return query if source is None else query.filter_by(source=source)

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from msgspec.structs import asdict
-from sqlalchemy import ColumnElement, Connection, Table, and_, bindparam, case, exists, select
+from sqlalchemy import ColumnElement, Connection, Table, and_, bindparam, case, exists, func, select
 
 from domain import events as e
 from domain.money import Currency
@@ -35,7 +35,7 @@ COVERS_THE_ROUND = and_(
 
 
 def names_the_round(table: Table) -> ColumnElement[bool]:
-    """Play money never meets a wallet."""
+    """Return the condition that joins a table's rows to their round, which is never play money."""
     return and_(
         ROUNDS.c.round == table.c.round,
         ROUNDS.c.source == table.c.source,
@@ -92,10 +92,45 @@ def _in_force(
 
 
 def streams_of(connection: Connection, keys: Collection[RoundKey]) -> dict[RoundKey, str]:
-    """Of those that are recorded."""
+    """Return the stream of each of these real-money rounds that is recorded."""
     query = select(ROUNDS.c.source, ROUNDS.c.round, ROUNDS.c.stream).filter_by(book="real")
     found = rows_where(connection, query, ROUNDS.c.round, {round_id for _, round_id in keys})
     return {key: row.stream for row in found if (key := (row.source, row.round)) in keys}
+
+
+def rounds_in_the_wallet(
+    connection: Connection, reference: str, player: str | None = None
+) -> list[RoundKey]:
+    """Return the rounds that wallet rows name by this id or SOURCE/ID, whether recorded or not."""
+    rows = TRANSACTIONS.c
+    query = select(rows.source, rows.round).distinct().order_by(rows.source)
+    query = query.where(rows.player == player) if player else query
+    source, _, round_id = reference.partition("/")
+    found = connection.execute(query.where(rows.source == source, rows.round == round_id)).all()
+    found = found or connection.execute(query.where(rows.round == reference)).all()
+    return [(row.source, row.round) for row in found]
+
+
+def adjustment_row_ids(
+    connection: Connection, keys: Iterable[RoundKey]
+) -> dict[tuple[str, str, str], list[str]]:
+    """Return the ids of the wallet's `adjustment` rows so far, by source, round and player."""
+    rows = TRANSACTIONS.c
+    query = select(rows.source, rows.round, rows.player, rows.id).order_by(rows.position)
+    query = query.where(rows.type == "adjustment", rows.contests.is_(None))
+    ids: dict[tuple[str, str, str], list[str]] = {}
+    for row in rows_where(connection, query, rows.round, {round_id for _, round_id in keys}):
+        ids.setdefault((row.source, row.round, row.player), []).append(row.id)
+    return ids
+
+
+def count_twins(connection: Connection, import_id: str) -> int:
+    """Count this import's deposits and withdrawals that another source has as well."""
+    own, other = TRANSACTIONS.c, TRANSACTIONS.alias().c
+    same = (own[name] == other[name] for name in ("id", "type", "player", "amount"))
+    has_twin = exists().where(other.round.is_(None), other.source != own.source, *same)
+    query = select(func.count()).where(own.import_id == import_id, own.round.is_(None), has_twin)
+    return connection.scalar(query) or 0
 
 
 def approved_lines_with_rows_from(connection: Connection, import_id: str) -> list[AnyRow]:

@@ -29,6 +29,7 @@ from projections.findings import queries as finding_queries
 from projections.findings.queries import Share, Standing
 from projections.queries.outstanding import outstanding_in
 from projections.runner.views import position_of
+from projections.wallet.queries import adjustment_row_ids
 from service.core.free_text import read_id, read_words, require_a_retry
 from service.core.home import Home, now
 from service.core.plans import until_it_commits
@@ -189,9 +190,7 @@ def _propose(
                 require_a_retry(home, first.proposed.reason, words, is_retry)
                 return
             lines = make_lines(connection)
-            rows = adjustment_queries.wallet_adjustments(
-                connection, ((line.source, line.round) for line in lines)
-            )
+            rows = adjustment_row_ids(connection, ((line.source, line.round) for line in lines))
         lines = [
             replace(line, earlier_rows=tuple(rows.get((line.source, line.round, line.player), ())))
             for line in lines

@@ -12,7 +12,8 @@ from domain.errors import InputError, UnknownError
 from domain.streams import Entry, RoundKey, dispute_stream
 from journal import free_text
 from journal.free_text import Words
-from projections.queries.accounts import accounts_of, rounds_in_the_wallet
+from projections.ledger.accounts import accounts_of
+from projections.wallet.queries import rounds_in_the_wallet
 from service.auth import users
 from service.core.free_text import read_id, read_words, require_a_retry
 from service.core.home import Home, now

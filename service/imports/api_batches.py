@@ -9,7 +9,7 @@ from domain.events import Holds
 from domain.streams import DEFAULT_SOURCE, with_token
 from importers.history import posted
 from importers.reading import Options, Reading, Rejection
-from projections.queries.reconciliation import Found, without_a_round
+from projections.queries.findings import Found, without_a_round
 from projections.queries.verdicts import selected_verdicts
 from replay.verdict import Verdict
 from service.auth.tokens import Token

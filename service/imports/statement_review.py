@@ -6,8 +6,8 @@ from sqlalchemy import Connection
 
 from domain.words import counted
 from importers.reading import Reading
-from projections.queries import reconciliation
 from projections.rounds.counts import rounds_by
+from projections.wallet.queries import count_twins
 from service.core.home import Home
 from service.core.plans import Plan
 from service.imports.adjustment_effects import PaymentForecast
@@ -62,7 +62,7 @@ class StatementReview:
                 f"its rows are of the source {source!r}, and this home's rounds are of others. "
                 "A statement needs the same --source as its rounds"
             )
-        if import_id and (twins := reconciliation.count_twins(connection, import_id)):
+        if import_id and (twins := count_twins(connection, import_id)):
             self._reading.warn(
                 f"another source has {twins:,} of its deposits and withdrawals as well, "
                 "so the balances count them twice"

@@ -5,7 +5,8 @@ from typing import get_args
 
 from domain.errors import BrokenSealError, CutcardError
 from domain.events import Book
-from projections.queries import gauges
+from projections.fairness.queries import count_alarms
+from projections.findings.queries import count_unresolved
 from service.core.home import Home
 from service.core.logs import log
 from service.core.stores import storage_errors
@@ -53,8 +54,8 @@ def _measure_views(home: Home, figures: Figures, events: int) -> None:
     with home.views.connect() as connection:
         position = home.views.position_reached(connection)
         books: tuple[Book, ...] = () if position is None else get_args(Book)
-        findings = {book: gauges.unresolved_findings(connection, book) for book in books}
-        alarms = {book: gauges.fairness_alarms(connection, book) for book in books}
+        findings = {book: count_unresolved(connection, book) for book in books}
+        alarms = {book: count_alarms(connection, book) for book in books}
     figures.views_are_usable = True
     figures.open_findings, figures.fairness_alarms = findings, alarms
     # The views may have read events that came after the count.

@@ -1,4 +1,4 @@
-"""Lists as rows of a sheet, each under its header."""
+"""Turn the dashboard's lists into sheets to download. Each sheet's first row is its header."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import tzinfo
@@ -9,53 +9,90 @@ from domain.times import format_time, from_microseconds
 from importers.reading import Cell
 from projections.activity import queries as activity_queries
 from projections.adjustments import queries as adjustment_queries
+from projections.adjustments.totals import Flows
 from projections.db.rollups import ALL_TIME, Period
 from projections.disputes import queries as dispute_queries
-from projections.findings import incidents
 from projections.findings import queries as finding_queries
+from projections.findings.incidents import Incident, Owing
 from projections.imports import queries as import_queries
 from projections.imports.tables import COUNTS
-from projections.queries import accounts, search
+from projections.ledger.accounts import Account, Movements
+from projections.queries import search
+from projections.queries.statement import StatementLine
 from replay.verdict import Debt
 from service.core.periods import clock
 
 Row = Sequence[Cell]
 
-FINDING_COLUMNS = (
-    *("played", "source", "round", "finding", "kind", "incident", "state"),
-    *("player", "currency", "owed", "unresolved", "message"),
+
+def _header(names: str) -> list[str]:
+    return names.split()
+
+
+FINDING_COLUMNS = _header(
+    "played source round finding kind incident state player currency owed unresolved message"
 )
+_OWING_COLUMNS = _header("currency underpaid overpaid open_underpaid open_overpaid unknown")
+
+
+def money_cells(currency: Currency, *amounts: int) -> Row:
+    """Return the currency's code, then each amount in major units."""
+    return currency.code, *map(currency.to_major, amounts)
+
+
+def owing_cells(owing: Owing) -> Row:
+    money = money_cells(
+        owing.currency, owing.underpaid, owing.overpaid, owing.open_underpaid, owing.open_overpaid
+    )
+    return *money, Decimal(owing.unknown)
 
 
 def rounds(listed: Iterable[search.Listed], player: str | None, zone: tzinfo) -> Iterator[Row]:
-    """A row for each player and currency of a round, so that amounts can be added up."""
-    yield (
-        *("source", "round", "time", "table", "ruleset", "book", "status", "verdict", "findings"),
-        *("unchecked", "player", "currency", "staked", "paid", "owed", "wallet_owes"),
-        *("still_owed", "unpaid"),
+    """Yield a row for each player and currency of a round, so that amounts can be added up.
+
+    Of a round that `player` was in, only their rows are given.
+    """
+    yield _header(
+        "source round time table ruleset book status verdict findings unchecked "
+        "player currency staked paid owed wallet_owes still_owed unpaid"
     )
-    for x in listed:
-        what = x.source, x.round, clock(x.played_at, zone), x.table or "", x.ruleset, x.book
-        judged = x.status, x.verdict, " ".join(x.kinds), " ".join(x.unchecked)
-        for (whose, currency), money in x.money.items():
-            if whose == player or player not in x.players:
-                found = (_owed(debts, whose, currency) for debts in (x.debts, x.wallet_debts))
-                amounts = *map(currency.to_major, money), *found, *_still_owed(x, whose, currency)
-                yield *what, *judged, whose, currency.code, *amounts
+    for round_ in listed:
+        round_cells = (
+            round_.source,
+            round_.round,
+            clock(round_.played_at, zone),
+            round_.table or "",
+            round_.ruleset,
+            round_.book,
+            round_.status,
+            round_.verdict,
+            " ".join(round_.kinds),
+            " ".join(round_.unchecked),
+        )
+        for (bettor, currency), (staked, paid) in round_.money.items():
+            if bettor == player or player not in round_.players:
+                yield (
+                    *round_cells,
+                    bettor,
+                    *money_cells(currency, staked, paid),
+                    _owed(round_.debts, bettor, currency),
+                    _owed(round_.wallet_debts, bettor, currency),
+                    *_still_owed_and_unpaid(round_, bettor, currency),
+                )
 
 
 def _owed(debts: Iterable[Debt], player: str, currency: Currency) -> Cell:
-    """A wallet may keep finer digits than the round, so only the currency's code is compared."""
+    """Return the player's debt in a currency. Match by code: a wallet's digits may differ."""
     for debt in debts:
         if (debt.player, debt.currency.code) == (player, currency.code):
-            return _known(debt.currency, debt.amount)
+            return _amount_if_known(debt.currency, debt.amount)
     return currency.to_major(0)
 
 
-def _still_owed(listed: search.Listed, player: str, currency: Currency) -> Row:
-    for left in listed.outstanding:
+def _still_owed_and_unpaid(round_: search.Listed, player: str, currency: Currency) -> Row:
+    for left in round_.outstanding:
         if (left.player, left.currency.code) == (player, currency.code):
-            return _known(left.currency, left.total), left.currency.to_major(left.unpaid)
+            return _amount_if_known(left.currency, left.total), left.currency.to_major(left.unpaid)
     return currency.to_major(0), currency.to_major(0)
 
 
@@ -65,133 +102,197 @@ def findings(listed: Iterable[finding_queries.Standing], zone: tzinfo) -> Iterat
 
 
 def finding_rows(listed: Iterable[finding_queries.Standing], zone: tzinfo) -> Iterator[Row]:
-    """A row for each player that a finding concerns."""
-    for x in listed:
-        what = clock(x.at, zone), x.source, x.round or "", x.finding.id, x.finding.kind, x.incident
-        if not x.shares:
-            yield *what, x.state, "", "", "", "", x.finding.message
-        for player, currency, owed, remaining, _ in x.shares:
-            amounts = (_known(currency, y) for y in (owed, 0 if x.is_resolved else remaining))
-            yield *what, x.state, player, currency.code, *amounts, x.finding.message
+    """Yield a row for each player that a finding concerns, with no header."""
+    for tracked in listed:
+        finding = tracked.finding
+        finding_cells = (
+            clock(tracked.at, zone),
+            tracked.source,
+            tracked.round or "",
+            finding.id,
+            finding.kind,
+            tracked.incident,
+            tracked.state,
+        )
+        if not tracked.shares:
+            yield *finding_cells, "", "", "", "", finding.message
+        for share in tracked.shares:
+            currency = share.currency
+            owed = _amount_if_known(currency, share.owed)
+            unresolved = _amount_if_known(currency, 0 if tracked.is_resolved else share.remaining)
+            yield *finding_cells, share.player, currency.code, owed, unresolved, finding.message
 
 
 def statement(
-    account: accounts.Account,
-    lines: Iterable[accounts.Line],
-    moved: accounts.Movements,
+    account: Account,
+    lines: Iterable[StatementLine],
+    moved: Movements,
     zone: tzinfo,
     period: Period,
 ) -> Iterator[Row]:
-    """Every row ends with the period, which takes in its start and not its end."""
-    yield (
-        *("player", "currency", "time", "kind", "source", "reference"),
-        *("staked", "paid", "change", "balance", "period_from", "period_to"),
+    """Yield a player's statement, from the closing balance back to the opening one.
+
+    Every row ends with the period, which includes its start and not its end.
+    """
+    yield _header(
+        "player currency time kind source reference staked paid change balance "
+        "period_from period_to"
     )
-    whose, major = (account.player, account.currency.code), account.currency.to_major
+    account_cells = account.player, account.currency.code
+    to_major = account.currency.to_major
     start, end = period
-    edges = (
+    period_cells = (
         "the start" if start == ALL_TIME[0] else clock(from_microseconds(start), zone),
         "the latest entry" if end == ALL_TIME[1] else clock(from_microseconds(end), zone),
     )
-    yield *whose, "", "closing balance", *[""] * 5, major(moved.closing), *edges
+
+    def balance_row(kind: str, balance: int) -> Row:
+        return *account_cells, "", kind, "", "", "", "", "", to_major(balance), *period_cells
+
+    yield balance_row("closing balance", moved.closing)
     for line in lines:
-        what = clock(line.at, zone), line.kind, line.source, line.reference or ""
-        money = line.staked, line.paid, line.change, line.balance
-        yield *whose, *what, *map(major, money), *edges
-    yield *whose, "", "opening balance", *[""] * 5, major(moved.opening), *edges
+        entry_cells = clock(line.at, zone), line.kind, line.source, line.reference or ""
+        amounts = map(to_major, (line.staked, line.paid, line.change, line.balance))
+        yield *account_cells, *entry_cells, *amounts, *period_cells
+    yield balance_row("opening balance", moved.opening)
 
 
 def for_the_wallet(lines: Iterable[adjustment_queries.Line]) -> Iterator[Row]:
-    """In a statement's columns, but with no time: it cannot be imported as if it had been paid."""
-    yield (
-        *("transaction", "player", "type", "amount", "currency", "round", "source", "adjustment"),
-        *("approved_by", "approved_on"),
+    """Yield the payments that the wallet has still to make, in the columns of a wallet statement.
+
+    There is no time column, so that the sheet cannot be imported as if it had been paid.
+    """
+    yield _header(
+        "transaction player type amount currency round source adjustment approved_by approved_on"
     )
-    for x in lines:
-        money = x.currency.to_major(x.unpaid), x.currency.code
-        who = x.answered_by or "", format_time(x.answered_at) if x.answered_at else ""
-        yield x.transaction, x.player, "adjustment", *money, x.round, x.source, x.adjustment, *who
+    for line in lines:
+        yield (
+            line.transaction,
+            line.player,
+            "adjustment",
+            line.currency.to_major(line.unpaid),
+            line.currency.code,
+            line.round,
+            line.source,
+            line.adjustment,
+            line.answered_by or "",
+            format_time(line.answered_at) if line.answered_at else "",
+        )
 
 
 def adjustment_lines(lines: Iterable[adjustment_queries.Line]) -> Iterator[Row]:
-    yield (
-        *("adjustment", "source", "round", "finding", "corrects", "player", "currency", "amount"),
-        *("status", "moved", "unpaid"),
+    yield _header(
+        "adjustment source round finding corrects player currency amount status moved unpaid"
     )
     for line in lines:
-        what = line.adjustment, line.source, line.round, line.finding, line.corrects, line.player
-        amount, moved, unpaid = map(line.currency.to_major, (line.amount, line.moved, line.unpaid))
-        yield *what, line.currency.code, amount, line.status, moved, unpaid
+        yield (
+            line.adjustment,
+            line.source,
+            line.round,
+            line.finding,
+            line.corrects,
+            line.player,
+            *money_cells(line.currency, line.amount),
+            line.status,
+            line.currency.to_major(line.moved),
+            line.currency.to_major(line.unpaid),
+        )
 
 
 def adjustment_list(listed: Iterable[adjustment_queries.Listed], zone: tzinfo) -> Iterator[Row]:
-    yield (
-        *("adjustment", "status", "proposed_by", "proposed", "answered_by", "answered"),
-        *("currency", "to_players", "from_players", "moved_to_players", "moved_from_players"),
+    """Yield a row for each adjustment and currency."""
+    yield _header(
+        "adjustment status proposed_by proposed answered_by answered "
+        "currency to_players from_players moved_to_players moved_from_players"
     )
-    for x in listed:
-        who = (
-            x.proposed_by,
-            clock(x.proposed_at, zone),
-            x.answered_by or "",
-            clock(x.answered_at, zone),
-        )
-        for currency, to, back in x.totals:
-            amounts = to, back, *x.moved.get(currency, (0, 0))
-            yield x.id, x.status, *who, currency.code, *map(currency.to_major, amounts)
+    for adjustment in listed:
+        for currency, to_players, from_players in adjustment.totals:
+            moved = adjustment.moved.get(currency, Flows())
+            yield (
+                adjustment.id,
+                adjustment.status,
+                adjustment.proposed_by,
+                clock(adjustment.proposed_at, zone),
+                adjustment.answered_by or "",
+                clock(adjustment.answered_at, zone),
+                *money_cells(currency, to_players, from_players, *moved),
+            )
 
 
-def incident_list(listed: Iterable[incidents.Incident], zone: tzinfo) -> Iterator[Row]:
-    yield (
-        *("incident", "title", "setting", "source", "first", "last", "tables", "rounds", "players"),
-        *("unresolved", *incidents.Owing._fields, "state"),
-    )
-    for x in listed:
-        what = x.id, x.title, x.setting or "", x.source, clock(x.first, zone), clock(x.last, zone)
-        reach: Row = " ".join(x.tables), *map(Decimal, (x.rounds, x.players, x.unresolved))
-        for money in list(map(_owing, x.owings)) or [[""] * len(incidents.Owing._fields)]:
-            yield *what, *reach, *money, x.status
+def incident_list(listed: Iterable[Incident], zone: tzinfo) -> Iterator[Row]:
+    """Yield a row for each incident and currency, or a single row if no money is at stake."""
+    columns = _header("incident title setting source first last tables rounds players unresolved")
+    yield *columns, *_OWING_COLUMNS, "state"
+    no_money = [""] * len(_OWING_COLUMNS)
+    for incident in listed:
+        for money in [owing_cells(owing) for owing in incident.owings] or [no_money]:
+            yield (
+                incident.id,
+                incident.title,
+                incident.setting or "",
+                incident.source,
+                clock(incident.first, zone),
+                clock(incident.last, zone),
+                " ".join(incident.tables),
+                Decimal(incident.rounds),
+                Decimal(incident.players),
+                Decimal(incident.unresolved),
+                *money,
+                incident.status,
+            )
 
 
-def incident_players(listed: Iterable[tuple[str, incidents.Owing]]) -> Iterator[Row]:
-    yield "player", *incidents.Owing._fields
-    yield from ((player, *_owing(owing)) for player, owing in listed)
+def incident_players(listed: Iterable[tuple[str, Owing]]) -> Iterator[Row]:
+    yield "player", *_OWING_COLUMNS
+    for player, owing in listed:
+        yield player, *owing_cells(owing)
 
 
 def dispute_list(listed: Iterable[dispute_queries.Listed], zone: tzinfo) -> Iterator[Row]:
-    yield "dispute", "player", "owner", "status", "rounds", "received", "next_deadline"
-    for x in listed:
-        times = clock(x.received_at, zone), clock(x.next_deadline, zone)
-        yield x.id, x.player, x.owner, x.status, Decimal(x.rounds), *times
-
-
-def import_list(listed: Iterable[import_queries.Import], zone: tzinfo) -> Iterator[Row]:
-    yield (
-        *("import", "time", "by", "file", "sha256", "holds", *COUNTS),
-        *("retracted", "reason", "retracted_by"),
-    )
-    for x in listed:
-        counts = (Decimal(x.counts[name]) if x.counts else "" for name in COUNTS)
-        what = x.id, clock(x.at, zone), x.by or "", x.file, x.sha256, x.holds
-        yield *what, *counts, clock(x.retracted_at, zone), x.reason or "", x.retracted_by or ""
-
-
-def activity_list(listed: Iterable[activity_queries.Activity], zone: tzinfo) -> Iterator[Row]:
-    yield "position", "time", "by", "action", "subject", "detail"
-    for x in listed:
+    yield _header("dispute player owner status rounds received next_deadline")
+    for dispute in listed:
         yield (
-            Decimal(x.position),
-            clock(x.at, zone),
-            x.by,
-            x.action,
-            x.subject or "",
-            x.detail or "",
+            dispute.id,
+            dispute.player,
+            dispute.owner,
+            dispute.status,
+            Decimal(dispute.rounds),
+            clock(dispute.received_at, zone),
+            clock(dispute.next_deadline, zone),
         )
 
 
-def _owing(x: incidents.Owing) -> Row:
-    return x.currency.code, *map(x.currency.to_major, x[1:-1]), Decimal(x.unknown)
+def import_list(listed: Iterable[import_queries.Import], zone: tzinfo) -> Iterator[Row]:
+    columns = _header("import time by file sha256 holds")
+    yield *columns, *COUNTS, "retracted", "reason", "retracted_by"
+    for imported in listed:
+        counts = [Decimal(imported.counts[name]) if imported.counts else "" for name in COUNTS]
+        yield (
+            imported.id,
+            clock(imported.at, zone),
+            imported.by or "",
+            imported.file,
+            imported.sha256,
+            imported.holds,
+            *counts,
+            clock(imported.retracted_at, zone),
+            imported.reason or "",
+            imported.retracted_by or "",
+        )
 
 
-def _known(currency: Currency, amount: int | None) -> Cell:
+def activity_list(listed: Iterable[activity_queries.Activity], zone: tzinfo) -> Iterator[Row]:
+    yield _header("position time by action subject detail")
+    for entry in listed:
+        yield (
+            Decimal(entry.position),
+            clock(entry.at, zone),
+            entry.by,
+            entry.action,
+            entry.subject or "",
+            entry.detail or "",
+        )
+
+
+def _amount_if_known(currency: Currency, amount: int | None) -> Cell:
     return "not known" if amount is None else currency.to_major(amount)

@@ -1,9 +1,8 @@
-"""Make a report stand on a signed checkpoint, and write it out."""
+"""Build a report as of a signed checkpoint, and lay it out for CSV or as a workbook."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 
 from sqlalchemy import Connection
@@ -18,8 +17,9 @@ from proofs.encoding import to_base64
 from service.core.home import Home, now
 from service.core.periods import Days
 from service.core.plans import MAX_ATTEMPTS
+from service.reports.definition import Body, Scope
 from service.reports.downloads import Row
-from service.reports.kinds import KINDS, Body, Scope
+from service.reports.kinds import KINDS
 
 NO_ACTIVITY = "There was no activity to report in this period."
 
@@ -27,69 +27,77 @@ NO_ACTIVITY = "There was no activity to report in this period."
 @dataclass
 class Report:
     title: str
-    facts: list[tuple[str, str]]
-    checkpoint: str
+    facts: list[tuple[str, str]]  # Labels and values, such as the period.
+    checkpoint: str  # As signed.
     body: Body
 
     @property
     def about(self) -> list[Row]:
-        return [
-            *self.facts,
-            *(("Signed checkpoint", self.checkpoint),),
-            *([] if self.body.has_activity else [("Activity", NO_ACTIVITY)]),
-            *(("Note", note) for note in self.body.notes),
-        ]
+        """The rows that head a download: the facts, the signed checkpoint and the notes."""
+        rows: list[Row] = [*self.facts, ("Signed checkpoint", self.checkpoint)]
+        if not self.body.has_activity:
+            rows.append(("Activity", NO_ACTIVITY))
+        return rows + [("Note", note) for note in self.body.notes]
 
 
 @contextmanager
 def report(home: Home, kind: str, days: Days, book: str, warning: str = "") -> Iterator[Report]:
-    """Its rows are read as they are asked for, and all from one moment."""
-    with _at_a_checkpoint(home) as (connection, seal):
-        scope, head = Scope(connection, home.journal, days, book, now()), seal.checkpoint
-        facts = [
-            ("Period", days.in_words),
-            ("Money", "real" if book == "real" else "play money"),
-            *([("Sandbox", "This home holds made-up rounds.")] if home.is_sandbox else []),
+    """Open a report. Its rows are lazy and all as of one checkpoint: read them inside the block."""
+    with _views_at_a_checkpoint(home) as (connection, seal):
+        scope = Scope(connection, home.journal, days=days, book=book, made_at=now())
+        head = seal.checkpoint
+        events = counted(head.size, "event")
+        facts = [("Period", days.in_words), ("Money", "real" if book == "real" else "play money")]
+        if home.is_sandbox:
+            facts.append(("Sandbox", "This home holds made-up rounds."))
+        facts += [
             ("Made", days.clock(scope.made_at)),
-            (
-                "Checkpoint",
-                f"{counted(head.size, 'event')} of {head.origin}, root {to_base64(head.root)}",
-            ),
-            ("Held against the wallet", _held(scope)),
-            *([("Warning", warning)] if warning else []),
+            ("Checkpoint", f"{events} of {head.origin}, root {to_base64(head.root)}"),
+            ("Held against the wallet", _share_reconciled(scope)),
         ]
-        yield Report(KINDS[kind].title, facts, seal.signed, KINDS[kind].make(scope))
+        if warning:
+            facts.append(("Warning", warning))
+        yield Report(KINDS[kind].title, facts, seal.signed, KINDS[kind].build(scope))
 
 
-def rows_of(made: Report) -> Iterator[Row]:
-    """For CSV, which has one sheet: the parts stand below each other."""
-    yield "Report", made.title
-    yield from made.about
-    for x in made.body.sections:
-        yield from chain([(), (x.title,), x.columns], x.rows)
-        yield from chain([(), (f"{x.title}: totals",), x.total_columns], x.totals)
+def rows_of(report: Report) -> Iterator[Row]:
+    """Lay a report out as one sheet, for CSV: each table below the last, after an empty row."""
+    yield "Report", report.title
+    yield from report.about
+    for section in report.body.sections:
+        yield from [(), (section.title,), section.columns]
+        yield from section.rows
+        yield from [(), (f"{section.title}: totals",), section.total_columns]
+        yield from section.totals
 
 
-def save_workbook(made: Report, path: Path) -> None:
-    sheets = [Worksheet("About", ("About", made.title), zip(made.about))]
-    for x in made.body.sections:
-        sheets += [Worksheet(x.title, x.columns, zip(x.rows))]
-        sheets += [Worksheet(f"{x.title}, totals", x.total_columns, zip(x.totals))]
+def save_workbook(report: Report, path: Path) -> None:
+    """Write a report as XLSX, with a worksheet for each table."""
+    # A worksheet takes groups of rows that it keeps together. `zip` makes each row its own group.
+    sheets = [Worksheet("About", ("About", report.title), zip(report.about))]
+    for section in report.body.sections:
+        sheets += [
+            Worksheet(section.title, section.columns, zip(section.rows)),
+            Worksheet(f"{section.title}, totals", section.total_columns, zip(section.totals)),
+        ]
     write_workbook(path, sheets)
 
 
-def _held(scope: Scope) -> str:
-    held = rounds_by(scope.connection, "reconciled", scope.days.period, scope.book)
+def _share_reconciled(scope: Scope) -> str:
+    """Say how many of the period's rounds were compared with a wallet statement."""
     if scope.book == "play":
         return "play money meets no wallet"
-    if not (rounds := held.total()):
+    counts = rounds_by(scope.connection, "reconciled", scope.days.period, scope.book)
+    reconciled, rounds = counts[True], counts.total()
+    if not rounds:
         return "no round was played"
-    share = 1000 * held[1] // rounds / 10  # Rounded down, so that 100% means all.
-    return f"{held[1]:,} of {counted(rounds, 'round')} ({share:g}%)"
+    percent = 1000 * reconciled // rounds / 10  # Rounded down, so that 100% means all.
+    return f"{reconciled:,} of {counted(rounds, 'round')} ({percent:g}%)"
 
 
 @contextmanager
-def _at_a_checkpoint(home: Home) -> Iterator[tuple[Connection, Seal]]:
+def _views_at_a_checkpoint(home: Home) -> Iterator[tuple[Connection, Seal]]:
+    """Open the views at exactly the position of the journal's latest signed checkpoint."""
     for _ in range(MAX_ATTEMPTS):
         seal = home.journal.seal()
         home.views.catch_up(stop=seal.size)

@@ -1,22 +1,23 @@
-"""What needs a look today."""
+"""Gather the figures for the dashboard's first page: what needs attention today."""
 
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import islice
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
 from domain.money import Currency
 from domain.times import to_microseconds
 from projections.adjustments import queries as adjustment_queries
+from projections.adjustments.totals import unpaid_totals
 from projections.db.rollups import ALL_TIME
-from projections.disputes import queries as disputes
+from projections.disputes import queries as dispute_queries
 from projections.fairness import queries as fairness_queries
 from projections.findings import incidents
-from projections.ledger import revenue
+from projections.ledger.accounts import Movements, movements_of_all_players
 from projections.queries import unsettled
-from projections.queries.accounts import Movements
 from projections.rounds import counts
 from projections.runner.views import position_of
 from service.core.home import Home, now
@@ -26,58 +27,57 @@ OPEN_TOO_LONG = timedelta(hours=1)
 CHECK_GOES_STALE = timedelta(hours=36)  # A nightly job has missed a night.
 NEAR_ACKNOWLEDGEMENT = timedelta(hours=12)
 NEAR_DECISION = timedelta(days=7)
-LISTED = 5
+LISTED = 5  # Items shown in each list. One more is read, to tell whether there are others.
 
-_BARS = 75
+_MAX_BARS = 75
+
+
+class CurrencySummary(NamedTuple):
+    """All the money ever recorded in one book and currency."""
+
+    currency: Currency
+    moved: Movements
+    owing: incidents.Owing
+    unpaid: int  # Approved for players, and in no wallet statement yet.
 
 
 @dataclass
 class Overview:
     events: int
-    check: Check | None
+    check: Check | None  # The last check of the journal.
     check_is_stale: bool
     books: Counter[str]  # How many rounds each has.
-    book: str
+    book: str  # The one shown.
     verdicts: Counter[str]
-    not_held: int  # Rounds that no wallet statement has been held against.
+    not_held: int  # Rounds that were not compared with a wallet statement.
     bars: list[counts.Bar]
-    money: list[
-        tuple[Currency, Movements, incidents.Owing, int]
-    ]  # Then what is approved and unpaid.
-    incidents: list[incidents.Incident]
+    money: list[CurrencySummary]
+    incidents: list[incidents.Incident]  # The first of the open ones.
     open_incidents: int
-    proposed: int
-    unpaid: int
-    disputes: list[disputes.Listed]
-    undecided: int
+    proposed: int  # Adjustments that wait for approval.
+    unpaid: int  # Lines of adjustments that wait for the wallet.
+    disputes: list[dispute_queries.Listed]  # Those near a deadline.
+    undecided: int  # Disputes.
     open_since: datetime
-    left_open: int
-    silences: list[counts.Silence]
+    left_open: int  # Rounds from before `open_since` that are still open.
+    silences: list[counts.Silence]  # The latest first.
     alarms: list[list[fairness_queries.Result]]  # By table.
 
 
 def overview(home: Home, connection: Connection, book: str | None) -> Overview:
-    at, check, books = now(), last_check(home), counts.rounds_by(connection, "book")
+    """Return the overview of a book. By default real money, unless only play has rounds."""
+    at = now()
+    check = last_check(home)
+    books = counts.rounds_by(connection, "book")
     book = book or ("play" if books["play"] and not books["real"] else "real")
-    moved = revenue.all_accounts(connection, ALL_TIME, book)
-    owings = {x.currency: x for x in incidents.owings_in(connection, ALL_TIME, book)}
-    unpaid = adjustment_queries.unpaid_totals(connection) if book == "real" else {}
-    money = [
-        (
-            x,
-            moved.get(x, Movements()),
-            owings.get(x, incidents.Owing(x, 0, 0, 0, 0, 0)),
-            unpaid.get(x, (0, 0))[0],
-        )
-        for x in sorted(moved.keys() | owings.keys() | unpaid.keys())
-    ]
+    money = _money(connection, book)
     open_incidents = incidents.incident_ids(connection, only_open=True)
-    near = disputes.near_their_deadline(connection, at + NEAR_ACKNOWLEDGEMENT, at + NEAR_DECISION)
+    urgent_disputes = dispute_queries.near_their_deadline(
+        connection, at + NEAR_ACKNOWLEDGEMENT, at + NEAR_DECISION
+    )
     open_since = (at - OPEN_TOO_LONG).replace(second=0, microsecond=0)
     silences = counts.silences(connection, to_microseconds(at))
-    alarming = islice(
-        fairness_queries.scopes(connection, home.journal, only_alarms=True, book=book), LISTED + 1
-    )
+    alarmed = fairness_queries.scopes(connection, home.journal, only_alarms=True, book=book)
     return Overview(
         events=position_of(connection),
         check=check,
@@ -85,17 +85,38 @@ def overview(home: Home, connection: Connection, book: str | None) -> Overview:
         books=books,
         book=book,
         verdicts=counts.rounds_by(connection, "verdict", book=book),
-        not_held=counts.rounds_by(connection, "reconciled", book=book)[0] if book == "real" else 0,
-        bars=counts.bars(connection, book, _BARS),
+        not_held=_count_unreconciled(connection) if book == "real" else 0,
+        bars=counts.bars(connection, book, _MAX_BARS),
         money=money,
         incidents=[incidents.incident(connection, id_) for id_ in open_incidents[:LISTED]],
         open_incidents=len(open_incidents),
         proposed=adjustment_queries.count_proposed(connection),
         unpaid=adjustment_queries.count_unpaid(connection),
-        disputes=list(islice(near, LISTED + 1)),
-        undecided=disputes.count_undecided(connection),
+        disputes=list(islice(urgent_disputes, LISTED + 1)),
+        undecided=dispute_queries.count_undecided(connection),
         open_since=open_since,
         left_open=unsettled.count_open_before(connection, open_since, book),
-        silences=sorted(silences, key=lambda x: x.period[1], reverse=True),
-        alarms=[fairness_queries.alarms(connection, scope) for scope in alarming],
+        silences=sorted(silences, key=lambda silence: silence.period[1], reverse=True),
+        alarms=[
+            fairness_queries.alarms(connection, scope) for scope in islice(alarmed, LISTED + 1)
+        ],
     )
+
+
+def _count_unreconciled(connection: Connection) -> int:
+    return counts.rounds_by(connection, "reconciled", book="real")[False]
+
+
+def _money(connection: Connection, book: str) -> list[CurrencySummary]:
+    moved = movements_of_all_players(connection, ALL_TIME, book)
+    owings = {owing.currency: owing for owing in incidents.owings_in(connection, ALL_TIME, book)}
+    unpaid = unpaid_totals(connection) if book == "real" else {}
+    return [
+        CurrencySummary(
+            currency,
+            moved=moved.get(currency, Movements()),
+            owing=owings.get(currency, incidents.Owing(currency)),
+            unpaid=unpaid[currency].to_players if currency in unpaid else 0,
+        )
+        for currency in sorted(moved.keys() | owings.keys() | unpaid.keys())
+    ]

@@ -12,7 +12,7 @@ from importers.files import json_text
 from importers.files.toml_files import require_known
 from importers.parsing.fields import Part, Source, problems
 from importers.parsing.times import TimeReader
-from projections.queries.reconciliation import found_json
+from projections.queries.findings import found_json
 from replay.verdict import verdict_json
 from service.imports.api_batches import Batch, Coverage, import_batch
 from web.api import schemas

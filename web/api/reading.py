@@ -13,8 +13,8 @@ from importers.parsing.fields import WholeNumber, read_text
 from projections.findings import queries as finding_queries
 from projections.ledger import balances
 from projections.queries import search
+from projections.queries.findings import Found, found_json
 from projections.queries.outstanding import still_owed_json
-from projections.queries.reconciliation import Found, found_json
 from proofs.encoding import to_base64
 from replay.evidence.proof_files import write_file
 from replay.verdict import KINDS, debt_json

@@ -14,7 +14,7 @@ from journal import free_text
 from projections.db.rollups import ALL_TIME
 from projections.disputes import queries
 from projections.findings import queries as finding_queries
-from projections.queries.accounts import accounts_of
+from projections.ledger.accounts import accounts_of
 from service.auth import users
 from service.casework import disputes
 from service.casework.answers.rounds import rounds_in, totals_of

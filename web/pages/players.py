@@ -16,8 +16,9 @@ from journal.free_text import count_of
 from projections.db.rollups import ALL_TIME, Period
 from projections.disputes import queries as dispute_queries
 from projections.findings import queries as finding_queries
-from projections.queries import accounts
-from projections.queries.accounts import Account, Movements
+from projections.ledger import accounts
+from projections.ledger.accounts import Account, Movements
+from projections.queries.statement import statement_page, whole_statement
 from service.core import free_text
 from service.reports import downloads
 from web.rendering import charts
@@ -88,8 +89,8 @@ def _statement(connection: Connection, account: Account, query: Any) -> dict[str
     """Return what the page shows of an account: its totals, a page of entries and the chart."""
     period = query["period"]
     moved = _movements(connection, account, period)
-    lines = accounts.lines(connection, account, period, ROWS_PER_PAGE + 1, query["cursor"])
-    balances, step = accounts.course(connection, account, period, moved)
+    lines = statement_page(connection, account, period, ROWS_PER_PAGE + 1, query["cursor"])
+    balances, step = accounts.balance_history(connection, account, period, moved)
     chart = charts.line(balances)
     return {"moved": moved, "page": Page(lines, by_cursor), "chart": chart, "step": step}
 
@@ -104,7 +105,7 @@ def sheet() -> Response:
         account = _chosen_account(accounts.accounts_of(connection, query["id"]), query)
         if account is None:
             raise UnknownError(f"The player {query['id']!r} has no such account.")
-        lines = accounts.every_line(connection, account, query["period"])
+        lines = whole_statement(connection, account, query["period"])
         moved = _movements(connection, account, query["period"])
         return downloads.statement(account, lines, moved, time_zone, query["period"])
 

@@ -16,7 +16,8 @@ from domain.errors import InputError, UnknownError
 from domain.rules import online_settings
 from domain.streams import RoundKey
 from projections.disputes import queries as dispute_queries
-from projections.queries import accounts
+from projections.ledger import accounts
+from projections.wallet.queries import rounds_in_the_wallet
 from replay.evidence.proof_files import write_file
 from service.casework import acceptances, adjustments
 from service.imports import corrections
@@ -127,7 +128,7 @@ def _disputes(
 def _unrecorded_round_page(reference: str, unknown: UnknownError) -> str:
     """Show a round that only a wallet statement names, or raise `unknown` if none does."""
     with views() as connection:
-        keys = accounts.rounds_in_the_wallet(connection, reference)
+        keys = rounds_in_the_wallet(connection, reference)
     key = keys[0] if len(keys) == 1 else _key_in_address()
     found = unrecorded(home(), key)
     if not (found.findings or found.lines) or not user().may("viewer"):

@@ -9,7 +9,8 @@ from flask.typing import ResponseReturnValue
 from sqlalchemy import Connection
 
 from domain.rounds.record import Status
-from projections.queries import accounts, search
+from projections.ledger import accounts
+from projections.queries import search
 from projections.rounds import counts
 from projections.runner.views import position_of
 from replay.verdict import KINDS, Outcome

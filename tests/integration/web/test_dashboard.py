@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from projections.queries import accounts, search
+from projections.ledger import accounts
+from projections.queries import search
 from service.core.home import now, open_sandbox
 from service.simulation.demo import SOURCE, fill
 from tests.support.homes import edit, tamper

@@ -1,0 +1,35 @@
+"""Shorthands that the queries share."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from sqlalchemy import ColumnElement, func
+
+from domain.money import Currency
+from domain.times import from_microseconds
+from projections.db.columns import SPLIT, AnyRow
+from projections.db.rollups import Period
+
+
+def within(time_us: ColumnElement[int], period: Period) -> ColumnElement[bool]:
+    """Return the condition that a time is in a period, which does not include its end."""
+    start, end = period
+    return time_us.between(start, end - 1)
+
+
+def sum_in_parts(*amounts: ColumnElement[int]) -> list[ColumnElement[int]]:
+    """Return two sums for each amount, a high and a low part, so that neither can overflow."""
+    return [func.sum(part) for amount in amounts for part in (amount // SPLIT, amount % SPLIT)]
+
+
+def join_parts(parts: Sequence[int]) -> list[int]:
+    """Turn the results of `sum_in_parts` into one total for each amount."""
+    return [high * SPLIT + low for high, low in zip(parts[::2], parts[1::2], strict=True)]
+
+
+def currency_of(row: AnyRow) -> Currency:
+    return Currency(row.currency, row.digits)
+
+
+def optional_time(time_us: int | None) -> datetime | None:
+    return None if time_us is None else from_microseconds(time_us)

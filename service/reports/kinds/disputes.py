@@ -1,0 +1,61 @@
+"""The report of disputes received, and whether each met its deadlines."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from decimal import Decimal
+
+from projections.disputes import queries as dispute_queries
+from service.reports.definition import Body, ReportKind, Scope, Section
+from service.reports.downloads import Row
+
+_COLUMNS = (
+    "Received",
+    "Dispute",
+    "Player",
+    "Owner",
+    "Rounds",
+    "Status",
+    "Acknowledged",
+    "Acknowledgement",
+    "Decided",
+    "Decision",
+)
+_NOTE = "Those received in the period, as they stand now. What people wrote is left out."
+
+
+def _build(scope: Scope) -> Body:
+    counts = dispute_queries.count_by_status(scope.connection, scope.days.period)
+    section = Section(
+        title="Disputes",
+        columns=_COLUMNS,
+        rows=_rows(scope),
+        total_columns=("Status", "Disputes"),
+        totals=[(status, Decimal(count)) for status, count in sorted(counts.items())],
+    )
+    return Body([section], has_activity=bool(counts), notes=[_NOTE])
+
+
+def _rows(scope: Scope) -> Iterator[Row]:
+    clock = scope.days.clock
+    for dispute in dispute_queries.received_in(scope.connection, scope.days.period):
+        yield (
+            clock(dispute.received_at),
+            dispute.id,
+            dispute.player,
+            dispute.owner,
+            Decimal(dispute.rounds),
+            dispute.status,
+            clock(dispute.acknowledged_at),
+            _timeliness(dispute.acknowledged_at, dispute.acknowledge_by, scope.made_at),
+            clock(dispute.decided_at),
+            _timeliness(dispute.decided_at, dispute.decide_by, scope.made_at),
+        )
+
+
+def _timeliness(done_at: datetime | None, deadline: datetime, now: datetime) -> str:
+    if done_at:
+        return "late" if done_at > deadline else "in time"
+    return "overdue" if now > deadline else "not yet due"
+
+
+REPORT = ReportKind(name="disputes", title="Disputes", build=_build)

@@ -1,0 +1,92 @@
+"""The report of findings on a period's rounds, and of the adjustments approved in it."""
+
+from collections.abc import Iterator
+from decimal import Decimal
+
+from projections.adjustments import queries as adjustment_queries
+from projections.findings import queries as finding_queries
+from projections.findings.incidents import owings_in
+from service.reports.definition import Body, ReportKind, Scope, Section
+from service.reports.downloads import FINDING_COLUMNS, Row, finding_rows, money_cells, owing_cells
+
+_OWING_COLUMNS = "Currency", "Underpaid", "Overpaid", "Open underpaid", "Open overpaid", "Not known"
+_ADJUSTMENT_COLUMNS = (
+    "Approved",
+    "Adjustment",
+    "Source",
+    "Round",
+    "Player",
+    "Corrects",
+    "Currency",
+    "Amount",
+    "Status",
+    "Proposed by",
+    "Approved by",
+    "Moved",
+)
+_NOTE = (
+    "Findings are of rounds played in the period, as they stand now{counts}. Below "
+    "zero is overpaid, and open is neither adjusted nor accepted. A wallet finding that an "
+    "adjustment has put right stays, as adjusted. Adjustments are those approved in the "
+    "period; the ones that correct a settlement are the adjustments in the balances."
+)
+
+
+def _build(scope: Scope) -> Body:
+    findings, adjustments = _findings_section(scope), _adjustments_section(scope)
+    states = finding_queries.count_by_state(scope.connection, scope.days.period, scope.book)
+    counts = ", ".join(f"{count:,} {state}" for state, count in states.items())
+    return Body(
+        [findings, adjustments],
+        has_activity=bool(states or adjustments.totals),
+        notes=[_NOTE.format(counts=f": {counts}" if counts else "")],
+    )
+
+
+def _findings_section(scope: Scope) -> Section:
+    connection, period = scope.connection, scope.days.period
+    findings = finding_queries.played_in(connection, period, scope.book)
+    return Section(
+        title="Findings",
+        columns=[name.capitalize() for name in FINDING_COLUMNS],
+        rows=finding_rows(findings, scope.days.zone),
+        total_columns=_OWING_COLUMNS,
+        totals=[owing_cells(owing) for owing in owings_in(connection, period, scope.book)],
+    )
+
+
+def _adjustments_section(scope: Scope) -> Section:
+    is_real = scope.book == "real"  # Play money is never adjusted.
+    return Section(
+        title="Adjustments",
+        columns=_ADJUSTMENT_COLUMNS,
+        rows=_adjustment_rows(scope) if is_real else iter(()),
+        total_columns=("Corrects", "Currency", "Lines", "Amount"),
+        totals=list(_adjustment_totals(scope)) if is_real else [],
+    )
+
+
+def _adjustment_rows(scope: Scope) -> Iterator[Row]:
+    for line in adjustment_queries.approved_in(scope.connection, scope.days.period):
+        yield (
+            scope.days.clock(line.answered_at),
+            line.adjustment,
+            line.source,
+            line.round,
+            line.player,
+            line.corrects,
+            *money_cells(line.currency, line.amount),
+            line.status,
+            line.proposed_by,
+            line.answered_by or "",
+            line.currency.to_major(line.moved),
+        )
+
+
+def _adjustment_totals(scope: Scope) -> Iterator[Row]:
+    for total in adjustment_queries.totals_approved_in(scope.connection, scope.days.period):
+        amount = total.currency.to_major(total.amount)
+        yield total.corrects, total.currency.code, Decimal(total.lines), amount
+
+
+REPORT = ReportKind(name="findings", title="Findings and adjustments", build=_build)

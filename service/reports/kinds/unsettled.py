@@ -1,0 +1,54 @@
+"""The report of rounds that were voided, or are still open."""
+
+from collections.abc import Iterator
+
+from domain.events import RoundVoided
+from journal.reader import Reader
+from projections.queries import unsettled
+from service.reports.definition import Body, ReportKind, Scope, Section
+from service.reports.downloads import Row, money_cells
+
+_COLUMNS = "Status", "Currency", "Staked", "Paid", "On game"
+_NOTE = (
+    "These are the rounds of the period that were voided, and all up to its end that are "
+    "still open. What is on game is in neither the player's balance nor the house's."
+)
+
+
+def _build(scope: Scope) -> Body:
+    totals = unsettled.totals_in(scope.connection, scope.days.period, scope.book)
+    section = Section(
+        title="Rounds",
+        columns=("Played", "Source", "Round", "Table", "Verdict", "Player", *_COLUMNS, "Reason"),
+        rows=_rows(scope),
+        total_columns=_COLUMNS,
+        totals=[(status, *_cells(money)) for status, money in totals],
+    )
+    return Body([section], has_activity=bool(section.totals), notes=[_NOTE])
+
+
+def _rows(scope: Scope) -> Iterator[Row]:
+    for round_ in unsettled.played_in(scope.connection, scope.days.period, scope.book):
+        yield (
+            scope.days.clock(round_.at),
+            round_.source,
+            round_.round,
+            round_.table or "",
+            round_.verdict,
+            round_.player,
+            round_.status,
+            *_cells(round_.money),
+            _void_reason(scope.journal, round_.stream) if round_.status == "void" else "",
+        )
+
+
+def _cells(money: unsettled.Money) -> Row:
+    return money_cells(money.currency, money.staked, money.paid, money.on_game)
+
+
+def _void_reason(journal: Reader, stream: str) -> str:
+    latest_first = reversed(journal.read(stream))
+    return next((event.reason for event in latest_first if isinstance(event, RoundVoided)), "")
+
+
+REPORT = ReportKind(name="unsettled", title="Void and open rounds", build=_build)
