@@ -35,9 +35,10 @@ def clauses(rules: Ruleset) -> dict[str, str]:
     texts = _without_options(rules)
     for setting, option in OPTIONS.items():
         text = texts.get(option.clause, "")
+        sentence = option.sentence if getattr(rules, setting) else option.when_off
         # An option says nothing where the game lacks the very thing that it changes.
-        if getattr(rules, setting) and not text.startswith("There is no "):
-            texts[option.clause] = f"{text} {option.sentence}".strip()
+        if sentence and not text.startswith("There is no "):
+            texts[option.clause] = f"{text} {sentence}".strip()
     return texts
 
 
@@ -65,7 +66,7 @@ def _without_options(rules: Ruleset) -> dict[str, str]:
         "pairs": _pairs(rules),
         **{bet.setting: _side_bet(bet) for bet in rules.side_bets},
         "insurance": _insurance(rules),
-        "even_money": "" if rules.even_money else "There is no even money.",
+        "even_money": "",  # Holds the place of its option's text.
         "peek": (
             "The dealer does not look for blackjack until all hands are played."
             if rules.peek == "never"

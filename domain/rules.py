@@ -29,13 +29,17 @@ PAIRS = "pairs"  # Perfect Pairs. Unlike other side bets, it has its own setting
 
 
 class Option(NamedTuple):
-    """Annotates a yes-or-no setting of `Ruleset` that is off by default, to declare its clause."""
+    """Annotates a yes-or-no setting of `Ruleset` that is off by default, to declare its clause.
+
+    The ruleset reader, the clauses and the search for causes all follow from it.
+    """
 
     clause: str  # The key of the clause that it changes. A new key makes a new clause.
     sentence: str = ""  # Added to that clause when it is on. Empty if `domain.clauses` words it.
     # The kind and clause of the findings that a game gets by playing the option undeclared. The
     # option is then tried as their cause.
     explains: tuple[str, str] | None = None
+    when_off: str = ""  # Added to the clause otherwise. A new clause that findings cite needs it.
 
 
 class PairOdds(Struct, frozen=True, forbid_unknown_fields=True):
@@ -118,6 +122,7 @@ class Ruleset(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
             "A blackjack against an ace may take even money: twice its stake comes back, "
             "whatever the dealer has.",
             ("play", "even_money"),
+            when_off="There is no even money.",
         ),
     ] = False
     play_split_21: Annotated[

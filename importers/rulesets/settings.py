@@ -2,11 +2,12 @@
 
 import re
 from decimal import Decimal
-from typing import Any, get_args
+from typing import Any, ClassVar, get_args
 
 from marshmallow import Schema
 
 from domain.rules import (
+    OPTIONS,
     BlackjackTakes,
     DealerRule,
     Insurance,
@@ -107,13 +108,11 @@ class _RulesetSchema(Schema):
     rounding = _choice(Rounding)
     table_currency = fields.Part(lambda code: fields.read_currency(code).code)
     expected_rtp = fields.Part(_read_return)
-    zero_bets = fields.Flag()
-    double_for_less = fields.Flag()
-    insure_for_less = fields.Flag()
-    even_money = fields.Flag()
-    play_split_21 = fields.Flag()
     charlie = fields.Part(paytables.read_charlie)
     side_bets = fields.Part(paytables.read_side_bets)
+
+    class Meta:
+        include: ClassVar = {name: fields.Flag() for name in OPTIONS}
 
 
 RULESET_SCHEMA = _RulesetSchema()

@@ -239,7 +239,7 @@ def test_the_digest_does_not_follow_the_order_or_the_case_of_side_bets():
         ("charlie = { cards = 2, pays = 1, beats_blackjack = true }", "charlie.cards must be"),
         ("charlie = { cards = 5 }", "missing charlie.pays, charlie.beats_blackjack"),
         ("side_bets = 3", "side_bets must be a table"),
-        ('side_bets.x = { kind = "keno", pays = { a = 1 } }', "x.kind must be one of dealer-bust, "),
+        ('side_bets.x = { kind = "keno", pays = { a = 1 } }', "x.kind must be one of .*dealer-bust, "),
         ('side_bets.x = { kind = "poker", pays = { flsh = 1 } }', "x.pays.flsh .* mean flush"),
         ('side_bets.x = { kind = "poker", pays = {} }', "x.pays is empty"),
         ('side_bets.x = { kind = "poker", pays = { flush = 0 } }', "x.pays.flush must be odds"),
