@@ -14,7 +14,7 @@ class Review:
     def __init__(self, record: RoundRecord, rules: Ruleset, *, at_built_in_table: bool) -> None:
         self.record = record
         self.rules = rules
-        # The built-in table logs every step, so it is held to more than an imported round is.
+        # The built-in table logs every step, so its rounds get stricter checks than imported ones.
         self.at_built_in_table = at_built_in_table
         self.is_settled = record.status == "settled"
         # An open round is judged without its hole card, which a finding could give away.

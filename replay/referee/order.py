@@ -52,8 +52,8 @@ def _first_out_of_turn(events: Sequence[Event], cards_in_deal: int) -> str | Non
         if type(event) is CardDealt:
             cards_dealt += 1
             hand = event.box, event.hand
-            cards_held[hand] = held = cards_held.get(hand, 0) + 1
-            if held > 2 and event.to == "hand" and asked_for_a_card != hand:
+            cards_held[hand] = card_count = cards_held.get(hand, 0) + 1
+            if card_count > 2 and event.to == "hand" and asked_for_a_card != hand:
                 return f"Box {event.box} got a card that it had not asked for."
             asked_for_a_card = None
             stage = _PLAY if event.to == "hand" else _DEALER

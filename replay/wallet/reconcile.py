@@ -1,7 +1,5 @@
 """Did the wallet move what the round shows? Each player's net is compared in each currency."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct, field
@@ -11,8 +9,10 @@ from domain.money import Currency, rescaled
 from domain.rounds.record import RoundRecord
 from domain.wallet import Transaction
 from replay.verdict import Finding
+from replay.wallet import mismatches
+from replay.wallet.account import Account, Accounts
 from replay.wallet.digits import common_digits
-from replay.wallet.payments import Approved, Payment, payments_of, shows_the_play
+from replay.wallet.payments import Approved, Payment, shows_the_play
 
 KINDS = {
     "amounts-differ": "the round and the wallet disagree",
@@ -57,41 +57,6 @@ class Reconciliation(NamedTuple):
     payments: dict[int, Payment]  # Of each approved line, by its position.
 
 
-class _Account(Struct):
-    """One player's money in one currency: in the round, in the wallet, and in adjustments."""
-
-    staked: int = 0
-    paid: int = 0
-    rows: list[Transaction] = field(default_factory=list)
-    lines: dict[int, Approved] = field(default_factory=dict)
-    adjusted: int = 0  # The part of the lines that correct the settlement which counts as paid.
-
-    @property
-    def round_net(self) -> int:
-        return self.paid - self.staked + self.adjusted
-
-    @property
-    def wallet_net(self) -> int:
-        return sum(row.to_player for row in self.rows)
-
-    def amounts(self, *types: str) -> list[int]:
-        return [row.amount for row in self.rows if row.type in types]
-
-    def count_payments(self, is_covered: bool) -> dict[int, Payment]:
-        """Work out each line's payment, and add what is paid of them to the round's net.
-
-        An amount that still waits for the wallet is left out. As a finding it would be paid twice.
-        """
-        payments = payments_of(self.lines, self.rows, self.round_net, is_covered)
-        self.adjusted = sum(
-            line.amount - payments[position].unpaid
-            for position, line in self.lines.items()
-            if line.corrects == "settlement"
-        )
-        return payments
-
-
-_Accounts = dict[Currency, _Account]  # Of one player.
 _CommonDigits = dict[tuple[str, Currency], Currency]
 
 
@@ -121,13 +86,13 @@ def hold(record: RoundRecord | None, wallet: Wallet) -> Reconciliation:
 
 def _accounts_by_player(
     record: RoundRecord | None, wallet: Wallet, common: _CommonDigits
-) -> dict[str, _Accounts]:
+) -> dict[str, Accounts]:
     """Sort the boxes, rows and lines by player and currency, restated in the common digits."""
-    players: dict[str, _Accounts] = {}
+    players: dict[str, Accounts] = {}
 
-    def account_of(player: str, currency: Currency) -> _Account:
+    def account_of(player: str, currency: Currency) -> Account:
         currency = common.get((player, currency), currency)
-        return players.setdefault(player, {}).setdefault(currency, _Account())
+        return players.setdefault(player, {}).setdefault(currency, Account())
 
     def restated(player: str, currency: Currency, amount: int) -> int:
         return rescaled(amount, currency, common.get((player, currency), currency))
@@ -146,21 +111,25 @@ def _accounts_by_player(
 
 
 def _findings_on(
-    player: str, accounts: _Accounts, record: RoundRecord | None, is_seated: bool, is_compared: bool
+    player: str, accounts: Accounts, record: RoundRecord | None, is_seated: bool, is_compared: bool
 ) -> list[Finding]:
     has_rows = any(account.rows for account in accounts.values())
     if record is None or not is_seated:
-        return [_no_round(player, accounts, is_recorded=record is not None)] if has_rows else []
+        return (
+            [mismatches.no_round(player, accounts, is_recorded=record is not None)]
+            if has_rows
+            else []
+        )
     if not has_rows:
         # A wallet has nothing to move for a bet of nothing.
         has_money = any(
             account.staked or account.paid or account.adjusted for account in accounts.values()
         )
-        return [_no_transactions(player, accounts)] if is_compared and has_money else []
+        return [mismatches.no_transactions(player, accounts)] if is_compared and has_money else []
     if not is_compared:
         # The play is unchecked, but its adjustments can still be compared with those approved.
         accounts = {
-            currency: _Account(
+            currency: Account(
                 rows=account.rows,
                 adjusted=account.adjusted
                 + sum(line.amount for line in account.lines.values() if line.corrects == "wallet"),
@@ -172,7 +141,7 @@ def _findings_on(
         for currency, account in accounts.items()
         if account.round_net != account.wallet_net
     }
-    return [_amounts_differ(player, differing, record)] if differing else []
+    return [mismatches.amounts_differ(player, differing, record)] if differing else []
 
 
 def _conflict(row: Contested) -> Finding:
@@ -183,100 +152,3 @@ def _conflict(row: Contested) -> Finding:
     finding = Finding("conflict", "conflict", message, row.player, currency=row.currency)
     finding.subject, finding.cause = f"{row.type} {row.id} {row.differs}", CONTESTED
     return finding
-
-
-def _no_round(player: str, accounts: _Accounts, is_recorded: bool) -> Finding:
-    rows = [row for account in accounts.values() for row in account.rows]
-    nets = " and ".join(
-        _in_words(currency, account.wallet_net) for currency, account in accounts.items()
-    )
-    where = "that this player was not in" if is_recorded else "that is not recorded"
-    finding = _finding(
-        "no-round",
-        f"The wallet has {_listed(rows)} for a round {where}, with a net of {nets}.",
-        player,
-        accounts,
-    )
-    finding.due = None
-    finding.nets = tuple((currency, None, wallet_net) for currency, _, wallet_net in finding.nets)
-    return finding
-
-
-def _no_transactions(player: str, accounts: _Accounts) -> Finding:
-    play = " and ".join(
-        f"{_in_words(currency, account.staked)} staked and {currency.format(account.paid)} paid"
-        for currency, account in accounts.items()
-    )
-    message = f"A statement covers the time of the round, and has no row for its {play}."
-    return _finding("no-transactions", message, player, accounts)
-
-
-def _amounts_differ(player: str, accounts: _Accounts, record: RoundRecord) -> Finding:
-    sentences = [
-        text
-        for currency, account in accounts.items()
-        for text in _differences(currency, account, record)
-    ]
-    if record.status == "open":
-        sentences.append("The round is still open in the journal.")
-    finding = _finding("amounts-differ", " ".join(sentences), player, accounts)
-    finding.cause = _usual_cause(next(iter(accounts.values())), record)
-    return finding
-
-
-def _usual_cause(account: _Account, record: RoundRecord) -> str:
-    """Return the incident's title if the difference fits a common fault, or else nothing."""
-    if record.status == "open":
-        return "The wallet does not agree with rounds that are still open"
-    bets, credited = account.amounts("bet"), sum(account.amounts("win", "refund"))
-    surplus, owed = sum(bets) - account.staked, account.round_net - account.wallet_net
-    repeated = sum(amount * (times // 2) for amount, times in Counter(bets).items())
-    if surplus == owed and (bets.count(surplus) > 1 or surplus == repeated):
-        return "The wallet took bets twice"
-    if account.paid == owed and not credited:
-        is_void = record.status == "void"
-        return "The wallet did not refund void rounds" if is_void else "The wallet did not pay wins"
-    return ""
-
-
-def _differences(currency: Currency, account: _Account, record: RoundRecord) -> Iterator[str]:
-    """Yield a sentence for each way in which the wallet departs from the round, then the net."""
-    bets, credits = account.amounts("bet"), account.amounts("win", "refund")
-    amount = currency.format
-    if surplus := sum(bets) - account.staked:
-        twice = f": a bet of {amount(surplus)} was taken twice" if bets.count(surplus) > 1 else ""
-        yield f"The wallet took {amount(sum(bets))} for stakes of {amount(account.staked)}{twice}."
-    if sum(credits) != account.paid:
-        gave = "void round returned" if record.status == "void" else "round paid"
-        missing = "refund" if record.status == "void" else "credit"
-        got = f"credited {amount(sum(credits))}" if credits else f"has no {missing}"
-        yield f"The {gave} {amount(account.paid)}, and the wallet {got}."
-    if adjusted := sum(account.amounts("adjustment")):
-        yield f"The wallet made adjustments of {amount(adjusted)}."
-    if account.adjusted:
-        yield f"Of the adjustments approved, {amount(account.adjusted)} is counted as paid."
-    owed = account.round_net - account.wallet_net
-    side = "short" if owed > 0 else "over"
-    yield f"The player's wallet is {_in_words(currency, abs(owed))} {side}."
-
-
-def _finding(rule: str, message: str, player: str, accounts: _Accounts) -> Finding:
-    finding = Finding("wallet", rule, message, player)
-    if len(accounts) == 1:  # Currencies are never added, so with two only `nets` has amounts.
-        ((finding.currency, account),) = accounts.items()
-        finding.due, finding.paid = account.round_net, account.wallet_net
-    finding.nets = tuple(
-        (currency, account.round_net, account.wallet_net) for currency, account in accounts.items()
-    )
-    return finding
-
-
-def _in_words(currency: Currency, amount: int) -> str:
-    return f"{currency.format(amount)} {currency.code}"
-
-
-def _listed(rows: Sequence[Transaction]) -> str:
-    counts = Counter(row.type for row in rows)
-    return ", ".join(
-        f"{number} {type_}{'s' * (number > 1)}" for type_, number in sorted(counts.items())
-    )

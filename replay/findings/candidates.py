@@ -1,0 +1,180 @@
+"""List the rulesets, each one setting away from a round's own, that might explain a finding."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from math import gcd
+from typing import Any, NamedTuple, get_args
+
+from msgspec.structs import replace
+
+from domain.rounds.record import RoundRecord, SideBetRecord
+from domain.rules import (
+    OPTIONS,
+    PAIRS,
+    BlackjackTakes,
+    PairOdds,
+    Ruleset,
+    SideBet,
+    Ties,
+    online_settings,
+    side_bet_for,
+    side_bets_of,
+)
+from domain.side_bets import kind_of
+from replay.verdict import Finding
+
+# A wider search would find odds for any wrong amount. The usual ones go first, since on a very
+# small stake several odds round to the same payment.
+_SIMPLE_ODDS = [
+    f"{wins}:{staked}"
+    for staked in range(1, 6)
+    for wins in range(1, 3 * staked + 1)
+    if gcd(wins, staked) == 1
+]
+_ODDS = tuple(dict.fromkeys(["6:5", "1:1", "3:2", "7:5", "2:1", *_SIMPLE_ODDS]))
+_FLAG = (True, False)
+_VALUES_TO_TRY: dict[str, Sequence[Any]] = {
+    "ties": get_args(Ties),
+    "dealer": ("stand-17", "hit-soft-17"),
+    "peek": ("ace-or-ten", "ace", "never"),
+    "dealer_blackjack_takes": get_args(BlackjackTakes),
+    "insurance": ("extra", "from-bet"),
+    "double": ("any-two",),
+    "split": ("value",),
+    "surrender": ("late",),
+    "rounding": ("up", "down"),
+    "max_hands": range(2, 9),
+    "blackjack_pays": _ODDS,
+    "insurance_pays": _ODDS,
+    **dict.fromkeys(("min_bet", "max_bet"), (None,)),
+    **dict.fromkeys(("insure_blackjack", "double_after_split", "free_split"), _FLAG),
+    **dict.fromkeys(("resplit_aces", "hit_split_aces"), _FLAG),
+    **dict.fromkeys(OPTIONS, (True,)),
+    "charlie": (None,),
+}
+# The settings to try for a finding, by its kind and clause. Options declare their own entries.
+_SUSPECTS = {
+    ("payout", "payout"): ("rounding", "ties", "dealer_blackjack_takes", "blackjack_pays"),
+    ("payout", "dealer_blackjack_takes"): ("dealer_blackjack_takes",),
+    ("payout", "surrender"): ("rounding",),
+    ("payout", "insurance"): ("rounding", "insurance_pays"),
+    ("payout", "charlie"): ("rounding",),
+    ("stake", "limits"): ("min_bet", "max_bet"),
+    ("stake", "insurance"): ("rounding", "insurance"),
+    ("stake", "double"): ("free_split", "insurance"),
+    ("stake", "split"): ("free_split",),
+    ("play", "insurance"): ("insure_blackjack", "insurance"),
+    ("play", "double"): ("double_after_split", "double"),
+    ("play", "split"): ("split", "resplit_aces", "hit_split_aces", "max_hands"),
+    ("play", "surrender"): ("surrender",),
+    ("play", "peek"): ("peek",),
+    ("play", "charlie"): ("charlie",),
+    ("dealer", "dealer"): ("dealer",),
+    ("dealer", "peek"): ("peek",),
+}
+_TITLES_BY_SETTING = {
+    "blackjack_pays": "Blackjack was paid at other odds",
+    "insurance_pays": "Insurance was paid at other odds",
+    "charlie": "Charlies were settled by another rule",
+    "dealer": "The dealer played by another rule",
+    "ties": "Ties were settled by another rule",
+    "rounding": "Amounts were rounded the other way",
+    "min_bet": "Bets under the smallest were taken",
+    "max_bet": "Bets over the largest were taken",
+}
+
+
+class Candidate(NamedTuple):
+    """A possible cause of a finding."""
+
+    title: str
+    setting: str  # As a line of a ruleset's file.
+    rules: Ruleset  # With that setting changed.
+
+
+def side_bet_of(finding: Finding, rules: Ruleset) -> SideBet | None:
+    """Return the side bet whose clause the finding cites."""
+    return next((bet for bet in side_bets_of(rules).values() if bet.setting == finding.rule), None)
+
+
+def candidates_for(rules: Ruleset, finding: Finding, record: RoundRecord) -> Iterator[Candidate]:
+    """Yield each ruleset, one setting away from `rules`, that might explain the finding."""
+    side_bet = side_bet_of(finding, rules) if finding.kind == "payout" else None
+    may_be_rounding = finding.owed in (1, -1, None)
+    for key in ("rounding",) if side_bet else _settings_to_try(finding.kind, finding.rule):
+        if key != "rounding" or may_be_rounding:
+            yield from _changes(rules, key)
+    if (finding.kind, finding.rule) == ("payout", "charlie"):
+        yield from _other_charlies(rules)
+        yield from _changes(rules, "charlie")
+    if side_bet:
+        box = next(box for box in record.boxes if box.number == finding.box)
+        for bet in box.side_bets:
+            if side_bet_for(rules, bet.name) == side_bet:
+                yield from _other_paytables(rules, side_bet, bet)
+
+
+@lru_cache(maxsize=256)
+def _settings_to_try(kind: str, rule: str) -> tuple[str, ...]:
+    options = (name for name, option in OPTIONS.items() if option.explains == (kind, rule))
+    return *_SUSPECTS.get((kind, rule), ()), *options
+
+
+@lru_cache(maxsize=256)
+def _changes(rules: Ruleset, key: str) -> list[Candidate]:
+    """Return the rules with each other value of one setting."""
+    # An option that changes an older clause is tried only for online games, so that the incidents
+    # which users have under other rules keep their ids.
+    if key in OPTIONS and OPTIONS[key].clause != key and not online_settings(rules):
+        return []
+    title = _TITLES_BY_SETTING.get(key, f"Play did not keep to the setting {key}")
+    return [
+        Candidate(title, f"{key} = {str(value or False).lower()}", replace(rules, **{key: value}))
+        for value in _VALUES_TO_TRY[key]
+        if value != getattr(rules, key)
+    ]
+
+
+@lru_cache(maxsize=64)
+def _other_charlies(rules: Ruleset) -> list[Candidate]:
+    if (charlie := rules.charlie) is None:
+        return []
+    changes: list[tuple[str, Any]] = [("beats_blackjack", not charlie.beats_blackjack)]
+    changes += [("pays", odds) for odds in _ODDS if odds != charlie.pays]
+    return [
+        Candidate(
+            _TITLES_BY_SETTING["charlie"],
+            f"charlie.{key} = {str(value).lower()}",
+            replace(rules, charlie=replace(charlie, **{key: value})),
+        )
+        for key, value in changes
+    ]
+
+
+def _other_paytables(rules: Ruleset, offer: SideBet, bet: SideBetRecord) -> Iterator[Candidate]:
+    """Yield the rules with each outcome in turn at the odds that the bet was really paid."""
+    kind, title = kind_of(offer), f"{offer.title} was paid at other odds"
+    if kind.uses_dealers_hand:
+        pushes = not offer.blackjack_pushes
+        yield Candidate(
+            f"{offer.title} was settled by another rule on a blackjack",
+            f"{offer.setting}.blackjack_pushes = {str(pushes).lower()}",
+            _with_side_bet(rules, replace(offer, blackjack_pushes=pushes)),
+        )
+    wins, rest = divmod((bet.paid or 0) - bet.stake, bet.stake or 1)
+    if rest or not 0 < wins < 10_000:
+        return
+    # Without suits several tiers of pair fit, and the commonest is named.
+    for outcome in reversed(list(kind.outcomes)) if offer.name == PAIRS else kind.outcomes:
+        pays = tuple(sorted((dict(offer.pays) | {outcome: f"{wins}:1"}).items()))
+        setting = f"{offer.setting}.pays.{outcome} = {wins}"
+        if offer.name == PAIRS:
+            setting = f"{offer.setting}.{outcome} = {wins}:1"
+        yield Candidate(title, setting, _with_side_bet(rules, replace(offer, pays=pays)))
+
+
+def _with_side_bet(rules: Ruleset, changed: SideBet) -> Ruleset:
+    if changed.name == PAIRS:
+        return replace(rules, pairs=PairOdds(**dict(changed.pays)))
+    bets = tuple(changed if bet.name == changed.name else bet for bet in rules.side_bets)
+    return replace(rules, side_bets=bets)

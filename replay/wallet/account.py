@@ -1,0 +1,44 @@
+"""One player's money in a round, as the round shows it and as the wallet moved it."""
+
+from msgspec import Struct, field
+
+from domain.money import Currency
+from domain.wallet import Transaction
+from replay.wallet.payments import Approved, Payment, payments_of
+
+
+class Account(Struct):
+    """One player's money in one currency: in the round, in the wallet, and in adjustments."""
+
+    staked: int = 0
+    paid: int = 0
+    rows: list[Transaction] = field(default_factory=list)
+    lines: dict[int, Approved] = field(default_factory=dict)
+    adjusted: int = 0  # The part of the lines that correct the settlement which counts as paid.
+
+    @property
+    def round_net(self) -> int:
+        return self.paid - self.staked + self.adjusted
+
+    @property
+    def wallet_net(self) -> int:
+        return sum(row.to_player for row in self.rows)
+
+    def amounts(self, *types: str) -> list[int]:
+        return [row.amount for row in self.rows if row.type in types]
+
+    def count_payments(self, is_covered: bool) -> dict[int, Payment]:
+        """Work out each line's payment, and add what is paid of them to the round's net.
+
+        An amount that still waits for the wallet is left out. As a finding it would be paid twice.
+        """
+        payments = payments_of(self.lines, self.rows, self.round_net, is_covered)
+        self.adjusted = sum(
+            line.amount - payments[position].unpaid
+            for position, line in self.lines.items()
+            if line.corrects == "settlement"
+        )
+        return payments
+
+
+Accounts = dict[Currency, Account]  # Of one player.
