@@ -6,6 +6,8 @@ from tests.support.rounds import bet, box, hand, imported, outcome, read, round_
 
 ONLINE_FILE = CASES / "online.toml"
 ONLINE = load_ruleset(str(ONLINE_FILE))
+FIVE_CARDS, HITS = "2H 3D 4C 2S 5H", "hit hit hit"
+SPLIT_21 = [hand("KH AS 5D", "split double", 0, 20), hand("KS 9D", paid=20)]
 
 
 def online(**settings):
@@ -25,3 +27,8 @@ def with_side_bet(name, paid, cards="KH 9H", dealer="TH 9S", main=10, actions="s
     """A side bet of 1. As it stands, a flush beside a push."""
     side_bets = [bet(1, paid, name=name)]
     return round_(dealer, box(hand(cards, actions, main), other_bets=side_bets), **more)
+
+
+def insured(stake, paid, dealer="AS 8D", main=20, **more):
+    actions = "stand" if main else ""
+    return round_(dealer, box(hand("KH QC", actions, main), insurance=bet(stake, paid), **more))

@@ -69,7 +69,8 @@ class Night:
         versions = defaultdict(lambda: count(1))
         streams = [entry.originator_id for entry in self.entries]
         numbered = [
-            Entry(s, next(versions[s]), x.event) for s, x in zip(streams, self.entries, strict=True)
+            Entry(stream, next(versions[stream]), entry.event)
+            for stream, entry in zip(streams, self.entries, strict=True)
         ]
         with journal_in(home) as journal:
             journal.append(journal.adoption_of(self.table.rules) + numbered)

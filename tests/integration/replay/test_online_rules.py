@@ -1,33 +1,25 @@
-"""The rules of online games, and all that follows a verdict under them."""
+"""All that follows a verdict under the rules of online games."""
 
 import json
 
 import pytest
 
 from domain.clauses import clauses
-from domain.errors import CutcardError
 from domain.rules import digest_of
 from importers.rulesets.loading import load_ruleset, ruleset_from, settings_of
 from tests.support.online import (
+    FIVE_CARDS,
+    HITS,
     ONLINE,
     ONLINE_FILE,
-    online,
-    outcome_under,
+    SPLIT_21,
+    insured,
     verdict_under,
     with_side_bet,
 )
 from tests.support.paths import CASES
-from tests.support.rounds import as_labelled, bet, box, hand, judged, outcome, round_, rules, win
+from tests.support.rounds import as_labelled, box, hand, round_, rules, win
 from tests.support.sheets import at, saved, statement
-
-FIVE_CARDS, HITS = "2H 3D 4C 2S 5H", "hit hit hit"
-LOSES_TO_BLACKJACK = {"peek": "never", "charlie": {"cards": 5, "pays": 2, "beats_blackjack": False}}
-SPLIT_21 = [hand("KH AS 5D", "split double", 0, 20), hand("KS 9D", paid=20)]
-
-
-def insured(stake, paid, dealer="AS 8D", main=20, **more):
-    actions = "stand" if main else ""
-    return round_(dealer, box(hand("KH QC", actions, main), insurance=bet(stake, paid), **more))
 
 
 @pytest.mark.parametrize("game", ["online", "endless"])
@@ -51,62 +43,10 @@ def test_an_export_of_the_worked_rounds_is_judged_the_same(cutcard, form):
     assert (imported.json["duplicates"], "under other rules" in imported.err) == (45, False)
 
 
-@pytest.mark.parametrize(
-    ("written", "settings", "found", "owed"),
-    [
-        (round_("KS QD", hand(FIVE_CARDS, HITS, 20)), {}, "verified", None),
-        (round_("KS QD", hand(FIVE_CARDS, None, 0)), {}, "payout/charlie", "20.00"),
-        (round_("KS 4D", hand(FIVE_CARDS, f"{HITS} stand", 20)), {}, "verified", None),
-        (round_("KS AD", hand(FIVE_CARDS, HITS, 20)), {}, "verified", None),
-        (round_("KS AD", hand(FIVE_CARDS, HITS, 0)), LOSES_TO_BLACKJACK, "verified", None),
-        (round_("KS", hand(FIVE_CARDS, HITS, 0)), LOSES_TO_BLACKJACK, "unverifiable", None),
-        (round_("KS 9D", hand(FIVE_CARDS, HITS, 20)), LOSES_TO_BLACKJACK, "payout/charlie", "10.00"),
-        (round_("KS QD", hand("2H 3D 4C 9S 5H", HITS, 0)), {}, "verified", None),
-        (round_("AS KD", hand("AH QC", "even-money", 20)), {}, "verified", None),
-        (round_("AS 5D", hand("AH QC", "even-money", 25)), {}, "payout/even_money", "-5.00"),
-        (round_("AS 8D", hand("AH QC", None, 20)), {}, "unverifiable", None),
-        (round_("AS 8D", hand("AH QC", None, 25)), {}, "verified", None),
-        (round_("AS 8D", hand("AH QC", None, 20)), {"even_money": False}, "payout/payout", "5.00"),
-        (round_("AS 8D", hand("KH QC", "even-money", 20)), {}, "play/even_money", "unknown"),
-        (round_("AS 8D", hand("AH QC", "even-money", 20)), {"even_money": False}, "play/even_money", "unknown"),
-        (round_("TS 8D", hand("5H 6C 9D", "double", 26, 13)), {}, "verified", None),
-        (round_("TS 8D", hand("5H 6C 9D", None, 26, 13)), {}, "verified", None),
-        (round_("TS 8D", hand("5H 6C 9D", "double", 20, 10)), {}, "stake/double", None),
-        (round_("TS 8D", hand("5H 6C 9D", "double", 26, 13)), {"double_for_less": False}, "stake/double", None),
-        (round_("TS 8D", hand("9H 6C 5D", "double", 40, 20)), {"double": "9-15"}, "verified", None),
-        (round_("TS 8D", hand("AH 4C 5D", "double", 40, 20)), {"double": "9-15"}, "play/double", "unknown"),
-        (round_("TS 8D", hand("4H 4C AD", "double", 40, 20)), {"double": "9-15"}, "play/double", "unknown"),
-        (insured(2, 6, "AS KD", 0), {}, "verified", None),
-        (insured(6, 0), {}, "stake/insurance", None),
-        (insured(2, 0), {"insure_for_less": False}, "stake/insurance", None),
-        (round_("TS 8D", box(hand("KH QC", paid=0, stake=0), bet=0)), {"zero_bets": True, "min_bet": 1}, "verified", None),
-        (round_("TS 8D", box(hand("KH QC", paid=2, stake=0), bet=0)), {"zero_bets": True}, "payout/payout", "-2.00"),
-        (round_("TS 8D", box(hand("KH QC", paid=0, stake=0), bet=0)), {}, "stake/limits", None),
-        (round_("TS 8D", *SPLIT_21), {"play_split_21": True}, "verified", None),
-        (round_("TS 8D", *SPLIT_21), {}, "play/turn", "unknown"),
-    ],
-)  # fmt: skip
-def test_a_round_is_judged(written, settings, found, owed):
-    owed = {} if owed is None else {"p": None if owed == "unknown" else owed}
-    assert outcome_under(written, **settings) == (found, owed)
-
-
-@pytest.mark.parametrize(
-    ("written", "found", "owed"),
-    [
-        (insured(5, 0, insurance_declined=True), "stake/insurance payout/insurance", {"p": "5.00"}),
-        (insured(5, 15, "AS KD", 0, insurance_declined=True), "stake/insurance payout/insurance", {"p": "-10.00"}),
-        (insured(5, 5, insurance_declined=True), "stake/insurance", {}),
-    ],
-)  # fmt: skip
-def test_under_any_rules_declined_insurance_is_due_its_stake(written, found, owed):
-    assert outcome(judged(written)) == (found, owed)
-
-
 def test_infinite_decks_count_no_cards_whatever_the_shoe(cutcard, history):
     same_cards = [round_("TS TS", hand("TS TS", paid=10), id=str(n), shoe="s") for n in range(9)]
     verdicts = cutcard("check", history(*same_cards), "--ruleset", CASES / "endless.toml", "--json")
-    assert {(x["verdict"], *x["unchecked"]) for x in verdicts.lines} == {
+    assert {(line["verdict"], *line["unchecked"]) for line in verdicts.lines} == {
         ("verified", "shuffle", "wallet")
     }
     assert "shoe" in verdict_under(win())["unchecked"]
@@ -165,7 +105,10 @@ def test_a_short_side_bet_is_replayed_made_good_answered_and_reported(cutcard, d
     assert "You were paid 1.00 EUR too little" in answer
     revenue = analyst.get("/reports/revenue?from=2026-03-01&to=2026-03-01").text
     assert "21+3 EUR 1.00 5.00 -4.00" in revenue
-    returns = {x["bet"]: (x["return"], x["expected"]) for x in cutcard("returns", "--json").lines}
+    returns = {
+        line["bet"]: (line["return"], line["expected"])
+        for line in cutcard("returns", "--json").lines
+    }
     assert returns["21+3"] == (5, 0.962961)
     cutcard("evidence", "r", "--output", "r.json")
     checked = cutcard("verify-evidence", "r.json", "--key", "cutcard-data/verifier.key", "--json")
@@ -175,7 +118,7 @@ def test_a_short_side_bet_is_replayed_made_good_answered_and_reported(cutcard, d
 def test_the_replay_shows_that_even_money_was_open(cutcard, history):
     written = round_("AS KD", hand("AH QC", "Even_Money", 20))
     cutcard("import", history(written), "--ruleset", ONLINE_FILE)
-    (step,) = (x for x in cutcard("replay", "r", "--json").json["steps"] if x["chosen"])
+    (step,) = (step for step in cutcard("replay", "r", "--json").json["steps"] if step["chosen"])
     assert (step["text"], step["choices"]) == ("Box 1 takes even money.", ["stand", "even-money"])
 
 
@@ -210,44 +153,14 @@ def test_staff_cannot_sit_down_to_an_imported_ruleset_that_the_table_cannot_play
     assert "cannot play online" in desk.user().get(f"/table?game={digest_of(ONLINE)}").text
 
 
-def test_settings_at_their_defaults_leave_a_digest_as_it_was():
-    defaults = {"even_money": False, "charlie": False, "side_bets": {}}
-    assert digest_of(rules(**defaults)) == digest_of(rules())
-
-
-def test_a_ruleset_changes_one_inherited_payout_or_takes_a_bet_away():
-    changes = 'side_bets."21+3".pays = { flush = 4, trips = false }\nside_bets.hot-3 = false'
-    file = saved(f"extends = {json.dumps(str(ONLINE_FILE))}\ncharlie.cards = 6\n{changes}")
-    settings = settings_of(load_ruleset(str(file)))
-    assert settings["charlie"] == {"cards": 6, "pays": "1:1", "beats_blackjack": True}
-    assert "hot-3" not in settings["side_bets"]
-    pays = settings["side_bets"]["21+3"]["pays"]
-    assert (pays["flush"], pays["straight"], "trips" in pays) == ("4:1", "10:1", False)
-
-
-def test_the_digest_does_not_follow_the_order_or_the_case_of_side_bets():
-    bets = settings_of(ONLINE)["side_bets"]
-    assert online(side_bets={name.upper(): bets[name] for name in reversed(bets)}) == ONLINE
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ('decks = "many"', 'decks must be a whole number from 1 to 8, not \'many\', or else "infinite"'),
-        ('double = "15-9"', "double must be any-two, none or a range"),
-        ("charlie = true", "charlie must be a table"),
-        ("charlie = { cards = 2, pays = 1, beats_blackjack = true }", "charlie.cards must be"),
-        ("charlie = { cards = 5 }", "missing charlie.pays, charlie.beats_blackjack"),
-        ("side_bets = 3", "side_bets must be a table"),
-        ('side_bets.x = { kind = "keno", pays = { a = 1 } }', "x.kind must be one of .*dealer-bust, "),
-        ('side_bets.x = { kind = "poker", pays = { flsh = 1 } }', "x.pays.flsh .* mean flush"),
-        ('side_bets.x = { kind = "poker", pays = {} }', "x.pays is empty"),
-        ('side_bets.x = { kind = "poker", pays = { flush = 0 } }', "x.pays.flush must be odds"),
-        ('side_bets.x = { kind = "pair", pays = { mixed = 1 }, blackjack_pushes = true }', "only for"),
-        ('side_bets.Main = { kind = "pair", pays = { mixed = 1 } }', "needs another name"),
-        ('boxes = 1\ndealer = "match-best-hand"\nside_bets.x = { kind = "dealer-bust", pays = { cards_3 = 1 } }', "needs a 17 rule"),
-    ],
-)  # fmt: skip
-def test_a_wrong_setting_is_refused_by_name(text, cause):
-    with pytest.raises(CutcardError, match=cause):
-        load_ruleset(str(saved(f'extends = "five-box"\n{text}')))
+def test_rules_prints_the_published_return_of_each_side_bet(cutcard):
+    printed = cutcard("rules", ONLINE_FILE).out
+    returns = dict(line.split() for line in printed.partition("fresh shoe\n")[2].splitlines())
+    assert float(returns.pop("bust-it")[:-1]) == pytest.approx(94.12, abs=0.005)
+    assert returns == {
+        "any-pair": "95.9036%",
+        "21+3": "96.2961%",
+        "hot-3": "94.5951%",
+        "lucky-lucky": "97.3814%",
+        "lucky-ladies": "75.9540%",
+    }

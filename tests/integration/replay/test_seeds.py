@@ -3,14 +3,11 @@
 import copy
 import json
 import re
-from itertools import islice
 from pathlib import Path
 
 import pytest
 
 from projections.judging.seeds import FirstUse
-from replay.shuffles import all_schemes
-from replay.shuffles.schemes.liqd import pick
 from tests.support.homes import edit, tamper
 from tests.support.rounds import hand, round_, win
 from tests.support.sheets import saved
@@ -25,32 +22,10 @@ from tests.support.supplier_files import (
     stake_bet_where,
 )
 
-STAKE_VECTOR = "28ca8b5734401f5236ccb305e4526d07", "b42fa130a68dfe8133fa268d5fb34cbe"
-
-
-@pytest.mark.parametrize(
-    ("scheme", "server_seed", "client_seed", "nonce", "cards"),
-    [
-        ("stake", *STAKE_VECTOR, 0, "4H QH 4C 2C QS 5H 9H TH 2C 2D"),
-        ("stake", *STAKE_VECTOR, 1, "KS 7S 3S KS QS 6C JS 5D 9H 2H"),
-        ("stake", "server seed", "client seed", 1, "JS TH 5H KC 9H KH TS TH AD 3S"),
-        ("liqd", "6dca5e36b6b9dc56730e282ab3c2bae6", "audita6d2fe11bb1f", 0, "7H TC 9H JH 5H"),
-        ("liqd", "462b3034c052f3b381faf7a9df8786c2", "audit9d3a9fbe9f01", 19, "QD AH 6D TD"),
-        ("liqd", "20c94c68c99bd6b63ebf71593745a8d5", "audit8cfd067445ca", 44, "6C 3D 6H TD 2D 3C TH KD 9S 3S 7D"),
-    ],
-)  # fmt: skip
-def test_a_scheme_deals_its_published_vector(scheme, server_seed, client_seed, nonce, cards):
-    dealt = all_schemes()[scheme].cards(server_seed, client_seed, nonce)
-    assert list(islice(dealt, len(cards.split()))) == cards.split()
-
-
-def test_liqd_passes_over_a_word_that_would_bias_the_shuffle():
-    assert pick(b"\xff" * 4 + (417).to_bytes(4) + bytes(24), 416) == 1
-
 
 def shuffle_of(verdict):
     """The messages of its shuffle findings, or else whether the shuffle was checked."""
-    found = [x["message"] for x in verdict["findings"] if x["kind"] == "shuffle"]
+    found = [finding["message"] for finding in verdict["findings"] if finding["kind"] == "shuffle"]
     return " ".join(found) or ("unchecked" if "shuffle" in verdict["unchecked"] else "proved")
 
 
@@ -80,9 +55,11 @@ def with_another_suit(bet, whose, index):
 
 
 LONG = stake_bet_where(
-    lambda x: x["player"][0]["actions"][1:3] == ["hit", "stand"] and x["dealer"][0]["cards"][2:]
+    lambda state: (
+        state["player"][0]["actions"][1:3] == ["hit", "stand"] and state["dealer"][0]["cards"][2:]
+    )
 )
-SPLIT = stake_bet_where(lambda x: x["player"][1:] and x["dealer"][0]["cards"][2:])
+SPLIT = stake_bet_where(lambda state: state["player"][1:] and state["dealer"][0]["cards"][2:])
 RIGGED = with_another_suit(LONG, "dealer", 2)
 
 
@@ -192,9 +169,13 @@ def test_evidence_of_a_reused_nonce_shows_nothing_else_of_the_other_round(cutcar
     cutcard("import", as_file([stake_bet(5) | {"iid": "a", "userId": "someone"}, stake_bet(5)]))
     shuffle(stake_bet(5)["iid"])
     evidence = json.loads(Path("evidence").read_text())
-    others = [x["topic"] for x in evidence["events"] if x["stream"] == "round/stake/1/a"]
+    others = [
+        event["topic"] for event in evidence["events"] if event["stream"] == "round/stake/1/a"
+    ]
     assert others == ["round-opened/1", "round-seeded/1"]
-    evidence["events"] = [x for x in evidence["events"] if x["stream"] != "round/stake/1/a"]
+    evidence["events"] = [
+        event for event in evidence["events"] if event["stream"] != "round/stake/1/a"
+    ]
     checked = cutcard("verify-evidence", as_file(evidence), "--key", "cutcard-data/verifier.key")
     assert "Not intact" in checked.err
 

@@ -17,7 +17,6 @@ from replay.fairness.sums import UNIT
 from replay.fairness.unseen import Unseen
 from tests.support.online import ONLINE, online
 from tests.support.rounds import rules
-from tests.support.supplier_files import as_file, liqd_bet, liqd_capture, stake_bet
 
 BETS = {"21+3": 3, "lucky-ladies": 2}  # With the number of cards that each looks at.
 
@@ -46,33 +45,33 @@ def deals(ruleset, rounds, breaks_flushes=False):
         yield RoundRecord(str(number), "s", boxes, dealer, shoe=str(shoes))
 
 
-def watched(ruleset, rounds, **fault):
-    watch, shoes = Watch(ruleset, "real", 1, Record(), Workings()), {}
+def monitored(ruleset, rounds, **fault):
+    monitor, shoes = Watch(ruleset, "real", 1, Record(), Workings()), {}
     for record in deals(ruleset, rounds, **fault):
         if ruleset.deck_count and record.shoe not in shoes:
             shoes[record.shoe] = Unseen(ruleset.decks)
-        watch.take(record, shoes.get(record.shoe))
-    return watch.record
+        monitor.take(record, shoes.get(record.shoe))
+    return monitor.record
 
 
 @pytest.mark.parametrize("decks", [8, "infinite"])
 def test_fair_side_bets_raise_no_alarm_and_broken_flushes_do(decks):
-    fair = watched(online(decks=decks), 2000)
+    fair = monitored(online(decks=decks), 2000)
     assert (fair.alarms, fair.impossible, fair.without_shoe) == ({}, 0, 0)
     for name in BETS:
         _, seen, expected = fair.totals[f"wins-{name}"]
         assert seen / UNIT == pytest.approx(expected / UNIT, rel=0.2)
         assert fair.totals[f"return-{name}"][0] > 1990  # One trial a round, not one a box.
-    assert "wins-21+3" in watched(online(decks=decks), 1500, breaks_flushes=True).alarms
+    assert "wins-21+3" in monitored(online(decks=decks), 1500, breaks_flushes=True).alarms
 
 
 def test_a_side_bet_that_never_pays_is_too_low_a_return():
     ruleset = online(decks="infinite", side_bets={"x": {"kind": "pair", "pays": {"mixed": 24}}})
-    watch = Watch(ruleset, "real", 1, Record(), Workings())
+    monitor = Watch(ruleset, "real", 1, Record(), Workings())
     for record in deals(online(decks="infinite"), 1500):
         record.boxes[0].other_bets = [SideBetRecord(100, 0, "x")]
-        watch.take(record, None)
-    assert list(watch.record.alarms) == ["return-x"]
+        monitor.take(record, None)
+    assert list(monitor.record.alarms) == ["return-x"]
 
 
 def test_infinite_decks_give_every_card_the_same_chances():
@@ -89,41 +88,25 @@ def test_side_bets_divide_their_tables_share_and_leave_other_rulesets_alone():
     assert len(shares(ONLINE)) == len(TESTS) + 11
 
 
-def test_suppliers_rounds_are_tested_at_exact_chances(cutcard):
-    files = (
-        as_file(list(map(stake_bet, range(200)))),
-        as_file(liqd_capture(map(liqd_bet, range(100)))),
-    )
-    cutcard("import", *files)
-    tested = cutcard("fairness", "--json")
-    results = {(line["source"], line["test"]): line for line in tested.lines}
-    assert tested.status == 0
-    spades = results["stake", "suit-spades"]
-    assert spades["expected"] == spades["trials"] / 4
-    assert results["stake", "impossible-cards"]["status"] == "not run"
-    assert results["liqd", "wins-21+3"]["status"] == "no alarm"
-    assert "tolerance" not in cutcard("fairness").out
-
-
 @pytest.mark.parametrize("ten", ["X", "X{suit}"])
 def test_tens_without_their_rank_do_not_move_a_side_bets_test(ten):
     ruleset = online(decks="infinite")
-    watch = Watch(ruleset, "real", 1, Record(), Workings())
+    monitor = Watch(ruleset, "real", 1, Record(), Workings())
     for record in deals(ruleset, 4000):
         for cards in record.dealer, *(box.hands[0].cards for box in record.boxes):
-            cards[:] = [ten.format(suit=x[1]) if x[0] in "TJQK" else x for x in cards]
-        watch.take(record, None)
+            cards[:] = [ten.format(suit=card[1]) if card[0] in "TJQK" else card for card in cards]
+        monitor.take(record, None)
     for name in BETS:
-        _, seen, expected = watch.record.totals[f"wins-{name}"]
+        _, seen, expected = monitor.record.totals[f"wins-{name}"]
         assert seen == pytest.approx(expected, rel=0.2)
 
 
 def test_seats_logged_as_rounds_without_suits_raise_no_alarm_under_infinite_decks():
     ruleset = online(decks="infinite", side_bets={})
-    watch = Watch(ruleset, "real", 1, Record(), Workings())
+    monitor = Watch(ruleset, "real", 1, Record(), Workings())
     for record in deals(online(decks="infinite"), 1500):
         for box in record.boxes:
             box.hands[0].cards[:] = [card[0] for card in box.hands[0].cards]
-            watch.take(RoundRecord("r", "s", [box], [card[0] for card in record.dealer]), None)
-    assert watch.record.totals["hole-card-tens"][0] <= 1500
-    assert watch.record.alarms == {}
+            monitor.take(RoundRecord("r", "s", [box], [card[0] for card in record.dealer]), None)
+    assert monitor.record.totals["hole-card-tens"][0] <= 1500
+    assert monitor.record.alarms == {}

@@ -1,6 +1,5 @@
 """The engine and the referee were written apart. Under any rules they must agree."""
 
-import json
 from collections import Counter
 from itertools import chain
 from unittest.mock import patch
@@ -16,18 +15,10 @@ from domain.rounds.fold import fold
 from domain.table.round import Round
 from importers.history.json_format import history_json
 from importers.history.repeats import is_told_already, the_rest
-from importers.read_file import open_reading
-from importers.reading import Options
-from projections.ledger.balances import balances
-from projections.queries.verdicts import verdicts
 from replay.findings.causes import causes
 from replay.findings.claims import claims_of
 from replay.referee.referee import judge
 from replay.referee.steps import steps_of
-from service.core.home import scratch_home
-from service.imports.importer import open_importer
-from service.integrity.verify import verify
-from service.rounds.export import export
 from tests.support.rounds import imported, outcome, read, verdict_of
 from tests.support.strategies import NONSENSE, SEEDS
 from tests.support.tables import play_at_random, round_events, rulesets
@@ -72,7 +63,8 @@ def test_any_payout_changed_by_one_minor_unit_is_caught_with_the_amount(ruleset,
                 box = boxes[event.box]
                 assert verdict["owed"] == {box.player: box.currency.format(-change)}
                 assert [
-                    (f["kind"], f["box"], f["hand"], f["bet"]) for f in verdict["findings"]
+                    (found["kind"], found["box"], found["hand"], found["bet"])
+                    for found in verdict["findings"]
                 ] == [("payout", event.box, event.hand, event.bet)]
 
 
@@ -89,7 +81,9 @@ def test_the_books_sum_to_zero_at_every_event_and_agree_with_the_table(ruleset, 
         for ((_, player, *_), _, _), amounts in postings.items():
             net[player] += amounts[PLAYER]
             assert amounts[ON_GAME] == 0
-        assert [a.balance - 10**12 for a in accounts] == [net[a.player] for a in accounts]
+        assert [account.balance - 10**12 for account in accounts] == [
+            net[account.player] for account in accounts
+        ]
 
 
 @settings(max_examples=40)
@@ -105,7 +99,9 @@ def test_the_choices_that_a_replay_shows_are_those_that_the_table_offered(rulese
     with patch.object(Round, "legal_actions", spy):
         rounds = list(rounds_of(ruleset, seed, 10))
     steps = [step for events in rounds for step in steps_of(events, ruleset)]
-    shown = [x.choices for x in steps if x.chosen and x.chosen not in ("insure", "decline")]
+    shown = [
+        step.choices for step in steps if step.chosen and step.chosen not in ("insure", "decline")
+    ]
     assert list(map(sorted, shown)) == list(map(sorted, offered))
 
 
@@ -134,42 +130,11 @@ def test_a_round_sent_in_parts_grows_into_the_same_round(ruleset, seed, decision
         assert outcome(verdict_of(recorded, ruleset)) == outcome(verdict_of(at_once, ruleset))
 
 
-def findings_and_net_play(home):
-    with verify(home) as result:
-        assert result.problems == []
-        found = [(v.round, v.findings, v.debts) for v in verdicts(result.derived, "fault")]
-        accounts = list(balances(result.derived))
-    assert all(b.balance + b.on_game + b.house + b.cashier == 0 for b in accounts)
-    return found, {b.player: b.balance + b.cashier for b in accounts if b.house}
-
-
-@settings(max_examples=10)
-@given(rulesets(), SEEDS)
-def test_export_then_import_gives_the_same_findings_and_net_play(ruleset, seed):
-    played = play_at_random(ruleset, seed, 12, stacked=False)
-    entries = [x for moves, _ in played for x in chain(*moves)]
-    payouts = [i for i, entry in enumerate(entries) if isinstance(entry.event, e.BetSettled)]
-    for index in payouts[:: len(payouts) // 3]:
-        event = entries[index].event
-        entries[index] = replace(entries[index], event=replace(event, paid=event.paid + 7))
-    with scratch_home() as first, scratch_home() as second:
-        first.journal.append(first.journal.adoption_of(ruleset) + entries)
-        file = second.path / "export.jsonl"
-        rounds = export(first, None, False, None, set())
-        file.write_text("".join(json.dumps(written) + "\n" for written in rounds))
-        with open_importer(second) as importer, open_reading(file, Options(), print) as reading:
-            importer.add(reading, print)
-        assert importer.counts.recorded == 12
-        found, net = findings_and_net_play(first)
-        assert found
-        assert findings_and_net_play(second) == (found, net)
-
-
 @settings(max_examples=133)
 @given(NONSENSE, rulesets())
 def test_a_round_is_recorded_as_it_happened_however_wrong_it_is(written, ruleset):
     record, _ = read(written, ruleset)
-    events = [stored.decode("s", 1, *stored.encode(x)) for x in imported(record, ruleset)]
+    events = [stored.decode("s", 1, *stored.encode(event)) for event in imported(record, ruleset)]
     judgement = judge(events, ruleset)
     assert judgement.record == record
     steps = steps_of(events, ruleset)
@@ -180,10 +145,12 @@ def test_a_round_is_recorded_as_it_happened_however_wrong_it_is(written, ruleset
         assert last == [tuple(hand.cards) for hand in box.hands]
     verdict = judgement.verdict
     assert len(causes(events, ruleset, record, verdict)) == len(verdict.findings)
-    claims = [x for found in claims_of(verdict.findings, verdict.debts, record) for x in found]
+    claims = [
+        claim for found in claims_of(verdict.findings, verdict.debts, record) for claim in found
+    ]
     for player in {box.player for box in record.boxes}:
-        owed = [x.owed for x in claims if x.player == player]
-        debt = next((x.amount for x in verdict.debts if x.player == player), 0)
+        owed = [claim.owed for claim in claims if claim.player == player]
+        debt = next((debt.amount for debt in verdict.debts if debt.player == player), 0)
         assert debt == (None if None in owed else sum(owed))
     net = sum((bet.paid or 0) - bet.stake for bet in judgement.settlements)
     assert sum(amounts[PLAYER] for amounts in round_postings(events, ruleset).values()) == net

@@ -8,7 +8,6 @@ from domain.side_bets.kind import Deal
 from domain.side_bets.returns import exact_return
 from tests.support.online import (
     ONLINE,
-    ONLINE_FILE,
     online,
     outcome_under,
     verdict_under,
@@ -68,19 +67,6 @@ def test_the_best_odds_win_even_where_a_paytable_is_upside_down():
     upside_down = {"x": {"kind": "poker", "pays": {"flush": 50, "straight_flush": 2}}}
     written = with_side_bet("X", 51, "9H JH", "TH 9S")
     assert outcome_under(written, side_bets=upside_down) == ("verified", {})
-
-
-def test_rules_prints_the_published_return_of_each_side_bet(cutcard):
-    printed = cutcard("rules", ONLINE_FILE).out
-    returns = dict(line.split() for line in printed.partition("fresh shoe\n")[2].splitlines())
-    assert float(returns.pop("bust-it")[:-1]) == pytest.approx(94.12, abs=0.005)
-    assert returns == {
-        "any-pair": "95.9036%",
-        "21+3": "96.2961%",
-        "hot-3": "94.5951%",
-        "lucky-lucky": "97.3814%",
-        "lucky-ladies": "75.9540%",
-    }
 
 
 def test_a_bust_bet_returns_less_without_the_push():
@@ -166,7 +152,7 @@ def test_an_open_round_does_not_give_its_hole_card_away_through_a_side_bet():
 def test_two_wrong_side_bets_on_a_box_are_two_findings_with_names():
     bets = [bet(1, 5, name="21+3"), bet(1, 5, name="HOT-3")]
     found = verdict_under(round_("TH 9S", box(hand("KH 9H", paid=10), other_bets=bets)))["findings"]
-    assert [(x["bet"], x["name"], x["owed"]) for x in found] == [
+    assert [(finding["bet"], finding["name"], finding["owed"]) for finding in found] == [
         ("other", "21+3", "1.00"),
         ("other", "hot-3", "-5.00"),
     ]

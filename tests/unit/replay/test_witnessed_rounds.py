@@ -56,7 +56,7 @@ def test_a_pairs_bet_must_come_before_the_cards():
 
 def test_a_stand_must_be_logged_exactly_where_one_is_needed():
     events = Seat("KS 8H QD TC").deal(100).play("stand").events
-    assert found([x for x in events if type(x) is not e.DecisionMade]) == "play/turn"
+    assert found([event for event in events if type(event) is not e.DecisionMade]) == "play/turn"
     events = Seat("KS 8H AD TC").deal(100).events
     assert found([*events[:-2], e.DecisionMade(1, 1, "stand"), *events[-2:]]) == "play/turn"
 

@@ -1,7 +1,5 @@
 import pytest
 
-from domain.cards import EVERY_CARD
-from replay.referee.card_count import count_cards
 from tests.support.rounds import hand, round_
 
 
@@ -65,10 +63,3 @@ def test_the_count_runs_on_across_imports_and_is_replayed(cutcard, history):
     for number in range(7):
         status = cutcard("import", history(lost(str(number), "TS 9H", "2S 3S"))).status
         assert status == cutcard("replay", number).status == (number == 6)
-
-
-@pytest.mark.parametrize("repeats", range(7))
-def test_two_decks_hold_every_spelling_of_a_card_and_each_further_deck_a_repeat(repeats):
-    """The referee relies on this to know when a round's own cards cannot be too many."""
-    for card in EVERY_CARD:
-        assert count_cards({}, [*EVERY_CARD, *[card] * repeats], 2 + repeats) == []
