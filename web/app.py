@@ -13,7 +13,7 @@ from web import monitoring, pages
 from web.api import openapi
 from web.pages import account
 from web.rendering import templating
-from web.requests import downloads, errors, gate, ignored_parameters, lagging, request_log, zones
+from web.requests import access, downloads, errors, ignored_parameters, lagging, request_log, zones
 
 _PAGE_BLUEPRINTS = [
     import_module(module.name).pages
@@ -52,8 +52,8 @@ def create_app(home: Home, is_https: bool = False) -> Flask:
     templating.set_up(app)
     app.jinja_env.globals["is_sandbox"] = home.is_sandbox
     request_log.set_up(app)
-    app.before_request(gate.guard)
-    app.before_request(gate.refuse_nul)
+    app.before_request(access.check_access)
+    app.before_request(access.refuse_nul)
     ignored_parameters.set_up(app)
     zones.set_up(app)
     downloads.set_up(app)
@@ -67,11 +67,11 @@ def create_app(home: Home, is_https: bool = False) -> Flask:
     monitoring.register(app, home)
     app.error_handler_spec.clear()  # flask-smorest's own would answer pages in JSON.
     app.register_error_handler(Exception, errors.error_response)
-    app.after_request(_with_headers)
+    app.after_request(_add_headers)
     return app
 
 
-def _with_headers(response: Response) -> Response:
+def _add_headers(response: Response) -> Response:
     response.headers.update(_SECURITY_HEADERS)
     if request.endpoint != "static" and not g.get("may_be_cached"):
         response.headers["Cache-Control"] = "no-store"

@@ -17,8 +17,8 @@ from service.integrity.checkpoints import HandedOut
 from service.integrity.verify import Check
 from service.ops.health import Health
 from service.ops.monitoring import Figures, measure
+from web.requests.access import METRICS_PATH, needs
 from web.requests.context import home
-from web.requests.gate import METRICS_PATH, needs
 
 routes = Blueprint("monitoring", __name__)
 

@@ -23,7 +23,7 @@ CHECK = """async () => {
 }"""
 
 # These send a file, a part of a page or a redirect. So does any address with a dot, or in the API.
-NOT_PAGES = {"static", "reports.index", "table.latest", "imports.rejects"}
+NOT_PAGES = {"static", "reports.index", "table.latest", "uploads.rejects"}
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from flask import Blueprint, Flask, Response, json, render_template, send_from_d
 from flask_smorest import Api
 
 from web.api import posting, reading, schemas
-from web.requests.gate import API_PREFIX, needs
+from web.requests.access import API_PREFIX, needs
 
 _SWAGGER_UI = str(files("flask_swagger_ui") / "dist")
 

@@ -16,9 +16,9 @@ from projections.queries.findings import found_json
 from replay.verdict import verdict_json
 from service.imports.api_batches import Batch, Coverage, import_batch
 from web.api import schemas
+from web.requests.access import API_PREFIX, MAX_BATCH_BYTES, needs
 from web.requests.context import home
 from web.requests.errors import FieldsError, problems_json
-from web.requests.gate import API_PREFIX, MAX_BATCH_BYTES, needs
 
 routes = Blueprint(
     "post", __name__, url_prefix=API_PREFIX, description="For a token that may post."

@@ -25,10 +25,10 @@ from service.rounds import event_feed
 from service.rounds.replay import desk_json, replay
 from web.api import schemas
 from web.requests import fields
+from web.requests.access import API_PREFIX, needs
 from web.requests.context import home, views
-from web.requests.gate import API_PREFIX, needs
-from web.requests.inputs import FINDING_STATES, RoundAddress, RoundFilters
 from web.requests.paging import Page, by_cursor
+from web.requests.round_addresses import FINDING_STATES, RoundAddress, RoundFilters
 
 routes = Blueprint(
     "read", __name__, url_prefix=API_PREFIX, description="For a token that may read, or a user."
@@ -114,7 +114,6 @@ def _read_balance_cursor(text: str) -> tuple[Any, ...]:
 @routes.response(200, schemas.page_of(schemas.Balance, "balances"))
 def list_balances(query: Any) -> Any:
     """List balances, by book, player and currency"""
-
     with views() as connection:
         found = balances.balances_after(
             connection, query["cursor"], query["limit"] + 1, query["player"]

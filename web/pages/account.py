@@ -14,17 +14,11 @@ from domain.errors import InputError, UnknownError
 from service.auth import sessions, users
 from service.core.logs import log
 from service.core.periods import zone_name
+from web.requests.access import form_on, needs
 from web.requests.context import home, user
-from web.requests.fields import (
-    Verbatim,
-    parsed,
-)
+from web.requests.fields import Verbatim, parsed
 from web.requests.forms import action
-from web.requests.gate import form_on, needs
-from web.requests.inputs import (
-    from_address,
-    from_form,
-)
+from web.requests.inputs import from_address, from_form
 from web.requests.request_log import client_address
 from web.requests.zones import read_typed_zone
 
@@ -50,7 +44,7 @@ def limit_attempts(app: Flask) -> None:
         get_remote_address, app=app, storage_uri="memory://", strategy="moving-window"
     )
     app.extensions["cutcard-limiter"] = limiter  # Its decorators hold it only weakly.
-    for endpoint in "account.with_password", "account.set_password":
+    for endpoint in "account.sign_in_with_password", "account.set_password":
         for key, allowed in (name, FAILURES_BY_NAME), (get_remote_address, FAILURES_BY_ADDRESS):
             limit: Any = limiter.limit(
                 f"{allowed} per {FAILURE_WINDOW}",
@@ -72,20 +66,20 @@ def sign_in() -> ResponseReturnValue:
     if secret := sessions.with_link(home(), code):
         return _start_session(secret)
     _log_failure("link")
-    g.refusal = "This link has been used, or has expired. Ask whoever sent it for another."
+    g.form_error = "This link has been used, or has expired. Ask whoever sent it for another."
     return render_template("sign_in.html"), 403
 
 
 @pages.post("/sign-in")
 @needs("nothing")
 @form_on("account.sign_in")
-def with_password() -> ResponseReturnValue:
+def sign_in_with_password() -> ResponseReturnValue:
     form = from_form(name=Verbatim(), password=Verbatim())
     if secret := sessions.with_password(home(), form["name"], form["password"]):
         return _start_session(secret)
     _log_failure("password", form["name"])
     g.password_was_wrong = True
-    g.refusal = "The name or the password is wrong."
+    g.form_error = "The name or the password is wrong."
     return render_template("sign_in.html"), 403
 
 

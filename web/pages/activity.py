@@ -9,10 +9,10 @@ from sqlalchemy import Connection
 from projections.activity import queries
 from projections.findings.incidents import incident_ids
 from service.reports import downloads
+from web.requests.access import needs
 from web.requests.context import views, zone
 from web.requests.downloads import send_list
 from web.requests.fields import number, text
-from web.requests.gate import needs
 from web.requests.inputs import from_address
 from web.requests.lagging import may_lag
 from web.requests.paging import ROWS_PER_PAGE, Page, all_pages, by_position

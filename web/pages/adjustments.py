@@ -11,11 +11,11 @@ from importers.sheets.writing import Worksheet, write_workbook
 from projections.adjustments import queries
 from service.casework import adjustments
 from service.reports import downloads
+from web.requests.access import needs
 from web.requests.context import home, user, views, zone
 from web.requests.downloads import send_list, send_workbook
 from web.requests.fields import Verbatim, number, text
 from web.requests.forms import action
-from web.requests.gate import needs
 from web.requests.inputs import from_address, from_form
 from web.requests.lagging import may_lag
 from web.requests.paging import ROWS_PER_PAGE, Page, all_pages, by_position

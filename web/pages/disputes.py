@@ -20,27 +20,13 @@ from service.casework import disputes
 from service.casework.answers.rounds import rounds_in, totals_of
 from service.reports import downloads
 from web.rendering.templating import local_time
+from web.requests import fields
+from web.requests.access import needs
 from web.requests.context import home, user, views, zone
 from web.requests.downloads import send_list
-from web.requests.fields import (
-    MAX_REFERENCE_LENGTH,
-    Checkbox,
-    Verbatim,
-    choice,
-    cursor,
-    number,
-    parsed,
-    read_time,
-    text,
-)
+from web.requests.fields import Checkbox, Verbatim, choice, number, parsed, read_time, text
 from web.requests.forms import action
-from web.requests.gate import needs
-from web.requests.inputs import (
-    ZonedAddress,
-    from_address,
-    from_form,
-    to_utc,
-)
+from web.requests.inputs import ZonedAddress, from_address, from_form, to_utc
 from web.requests.lagging import may_lag
 from web.requests.paging import Page
 
@@ -51,7 +37,7 @@ class _Filters(ZonedAddress):
     show = choice(["all"])
     owner = text()
     player = text()
-    cursor = cursor(2)
+    cursor = fields.cursor(2)
 
 
 @pages.get("/disputes")
@@ -60,7 +46,7 @@ class _Filters(ZonedAddress):
 def page() -> str:
     query = from_address(_Filters)
     with views() as connection:
-        shown = Page(_matching(connection, query), _sort_key)
+        shown = Page(_list_disputes(connection, query), _sort_key)
         return render_template("disputes.html", page=shown, query=query)
 
 
@@ -71,11 +57,11 @@ def sheet() -> Response:
     time_zone = zone()
     return send_list(
         "disputes.csv",
-        lambda connection: downloads.dispute_list(_matching(connection, query), time_zone),
+        lambda connection: downloads.dispute_list(_list_disputes(connection, query), time_zone),
     )
 
 
-def _matching(connection: Connection, query: Any) -> Iterator[queries.Listed]:
+def _list_disputes(connection: Connection, query: Any) -> Iterator[queries.Listed]:
     """List the undecided disputes by deadline, or else all of them, the latest first."""
     owner, after = query["owner"], query["cursor"]
     if query["show"] or query["player"]:
@@ -166,7 +152,7 @@ def answer(id_: str) -> str:
 
 @action(pages, "/disputes/<id_>/rounds", "analyst", page="disputes.detail")
 def add_round(id_: str) -> str:
-    reference = from_form(round=text(limit=MAX_REFERENCE_LENGTH, required=True))["round"]
+    reference = from_form(round=text(limit=fields.MAX_REFERENCE_LENGTH, required=True))["round"]
     disputes.add_round(home(), id_, reference, user().name)
     return _back_to(id_, "The round is in the dispute.")
 
@@ -185,7 +171,7 @@ def acknowledge(id_: str) -> str:
 
 
 @action(pages, "/disputes/<id_>/notes", "analyst", page="disputes.detail")
-def note(id_: str) -> str:
+def add_note(id_: str) -> str:
     form = from_form(key=Verbatim(), note=Verbatim())
     disputes.add_note(home(), id_, form["key"], form["note"], user().name)
     return _back_to(id_, "The note is added.")

@@ -13,8 +13,8 @@ from projections.fairness import queries
 from projections.fairness.returns import Step, courses, return_json, returns, whole_days
 from web.rendering import charts
 from web.requests import fields
+from web.requests.access import needs
 from web.requests.context import home, views
-from web.requests.gate import needs
 from web.requests.inputs import ZonedAddress, from_address
 from web.requests.lagging import may_lag
 from web.requests.paging import Page

@@ -6,16 +6,11 @@ from domain.errors import CutcardError, InputError
 from domain.rules import digest_of
 from importers.rulesets.loading import typed_ruleset
 from service.play import games
+from web.requests.access import needs
 from web.requests.context import home, user
-from web.requests.fields import (
-    Verbatim,
-    text,
-)
+from web.requests.fields import Verbatim, text
 from web.requests.forms import action
-from web.requests.gate import needs
-from web.requests.inputs import (
-    from_form,
-)
+from web.requests.inputs import from_form
 
 pages = Blueprint("games", __name__)
 

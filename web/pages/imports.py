@@ -1,55 +1,29 @@
-"""The import pages: upload a file, read its dry run, confirm it, and retract a past import."""
+"""The imports' pages: the list, one import, and the form that retracts it."""
 
 from collections.abc import Iterable
 from functools import partial
-from typing import get_args
 
-from flask import (
-    Blueprint,
-    Response,
-    abort,
-    flash,
-    jsonify,
-    render_template,
-    request,
-    url_for,
-)
+from flask import Blueprint, Response, flash, render_template, url_for
 from sqlalchemy import Connection
 
-from domain.errors import InputError, UnknownError
+from domain.errors import UnknownError
 from domain.events import ImportStarted
 from domain.streams import import_stream
 from domain.words import counted, in_a_row
-from importers.parsing.amounts import Mark
-from importers.parsing.times import Order
 from importers.rulesets.loading import shipped_names
 from projections.imports import queries
-from replay.verdict import KINDS
-from service.core.periods import zone_name
 from service.imports import corrections
 from service.imports.adjustment_effects import count_lines_paid_by, unpaid_again_in_words
-from service.jobs import jobs, uploads
+from service.jobs import uploads
 from service.reports import downloads
+from web.requests.access import needs
 from web.requests.context import home, user, views, zone
-from web.requests.downloads import send_list, send_saved
-from web.requests.fields import (
-    Checkbox,
-    Verbatim,
-    choice,
-    number,
-    parsed,
-    source,
-    text,
-)
+from web.requests.downloads import send_list
+from web.requests.fields import Verbatim, number
 from web.requests.forms import action
-from web.requests.gate import UPLOAD_PATH, needs
-from web.requests.inputs import (
-    from_address,
-    from_form,
-)
+from web.requests.inputs import from_address, from_form
 from web.requests.lagging import may_lag
 from web.requests.paging import ROWS_PER_PAGE, Page, all_pages, by_position
-from web.requests.zones import read_typed_zone
 
 pages = Blueprint("imports", __name__)
 
@@ -109,96 +83,3 @@ def retract(id_: str) -> str:
     if files := [other.file for other in retraction.to_import_again[:10]]:
         flash(f"These may have repeated or continued it, so import them again: {in_a_row(files)}.")
     return url_for("imports.detail", id_=id_)
-
-
-@action(pages, UPLOAD_PATH, "analyst", page="imports.page", max_bytes=uploads.MAX_UPLOAD_BYTES)
-def receive() -> str:
-    """Store an upload with its options, and start its dry run."""
-    form = from_form(
-        key=Verbatim(),
-        ruleset=choice(shipped_names()),
-        source=source(),
-        mark=choice(get_args(Mark)),
-        order=choice(get_args(Order)),
-        timezone=parsed(lambda typed: zone_name(read_typed_zone(typed))),
-        encoding=text(),
-        game=text(),
-        extract=Checkbox(),
-    )
-    files = {
-        field: [
-            uploads.Sent(file.filename, file.stream)
-            for file in request.files.getlist(field)
-            if file.filename
-        ]
-        for field in uploads.PARTS
-    }
-    key = form.pop("key")
-    uploads.receive(home(), key, files, uploads.Said(**form), user().name)
-    return url_for("imports.upload", id_=key)
-
-
-@pages.get("/uploads/<id_>")
-@needs("analyst")
-def upload(id_: str) -> str:
-    found = uploads.upload_named(home(), id_)
-    return render_template(
-        "upload.html",
-        id=id_,
-        options=found.said,
-        job=found.known_state(),
-        kinds=KINDS,
-        is_a_sheet=_is_a_sheet,
-    )
-
-
-@pages.get("/uploads/<id_>/progress.json")
-@needs("analyst")
-def progress(id_: str) -> Response:
-    return _progress(uploads.upload_named(home(), id_).known_state())
-
-
-@pages.get("/check/progress.json")
-@needs("viewer")
-def check_progress() -> Response:
-    return _progress(jobs.journal_check(home()).state())
-
-
-def _progress(state: jobs.State | None) -> Response:
-    return jsonify(
-        running=bool(state and state.status == "running"), percent=state.percent if state else 0
-    )
-
-
-@pages.get("/uploads/<id_>/rejects/<int:number>")
-@needs("analyst")
-def rejects(id_: str, number: int) -> Response:
-    """Send one of the files of rows that an upload rejected."""
-    found = uploads.upload_named(home(), id_)
-    outcome = found.known_state().outcome
-    if outcome is None or number >= len(outcome.rejects):
-        abort(404)
-    name = "rejects.csv" if _is_a_sheet(outcome) else "rejects.jsonl"
-    return send_saved(name, found.folder / outcome.rejects[number])
-
-
-def _is_a_sheet(outcome: jobs.Outcome) -> bool:
-    return not outcome.facts["form"].startswith(("JSON", "XML"))
-
-
-@action(pages, "/uploads/<id_>/go-on", "analyst", page="imports.upload")
-def run_step(id_: str) -> str:
-    """Start the import after its dry run, or run again a step that failed."""
-    step = from_form(step=Verbatim())["step"]
-    uploads.go_on(uploads.upload_named(home(), id_), step, user().name)
-    return url_for("imports.upload", id_=id_)
-
-
-@action(pages, "/uploads/<id_>/discard", "analyst", page="imports.upload")
-def discard(id_: str) -> str:
-    found = uploads.upload_named(home(), id_)
-    if found.is_running():
-        raise InputError("It is still being read. Discard it when that has ended.")
-    found.remove()
-    flash("The upload is discarded.")
-    return url_for("imports.page")

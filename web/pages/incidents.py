@@ -14,11 +14,11 @@ from projections.findings import queries as finding_queries
 from projections.findings.incidents import Owing, incident, incident_ids, players_in
 from service.casework import acceptances, adjustments
 from service.reports import downloads
+from web.requests.access import needs
 from web.requests.context import home, user, views, zone
 from web.requests.downloads import send_list
 from web.requests.fields import Checkbox, Verbatim, choice, cursor, number
 from web.requests.forms import action
-from web.requests.gate import needs
 from web.requests.inputs import from_address, from_form
 from web.requests.lagging import may_lag
 from web.requests.paging import Page, all_pages, by_cursor

@@ -2,22 +2,19 @@
 
 from typing import get_args
 
-from flask import Blueprint, render_template, url_for
+from flask import Blueprint, Response, render_template, url_for
 
 from domain.events import Book
 from service.core.audit_log import record_act
 from service.jobs.jobs import journal_check
 from service.reports.overview import LISTED, overview
 from web.rendering import charts
+from web.rendering.progress import progress_reply
+from web.requests.access import needs
 from web.requests.context import home, user, views
-from web.requests.fields import (
-    choice,
-)
+from web.requests.fields import choice
 from web.requests.forms import action
-from web.requests.gate import needs
-from web.requests.inputs import (
-    from_address,
-)
+from web.requests.inputs import from_address
 from web.requests.lagging import may_lag
 
 pages = Blueprint("overview", __name__)
@@ -46,3 +43,9 @@ def check() -> str:
     record_act(home(), user().name, "check-started")
     journal_check(home()).start("check", user().name)
     return url_for("overview.page")
+
+
+@pages.get("/check/progress.json")
+@needs("viewer")
+def check_progress() -> Response:
+    return progress_reply(journal_check(home()).state())

@@ -23,10 +23,10 @@ from service.core import free_text
 from service.reports import downloads
 from web.rendering import charts
 from web.requests import fields
+from web.requests.access import needs
 from web.requests.context import home, user, views, zone
 from web.requests.downloads import send_list
 from web.requests.forms import action
-from web.requests.gate import needs
 from web.requests.inputs import ZonedAddress, from_address, from_form, to_utc
 from web.requests.lagging import may_lag
 from web.requests.paging import ROWS_PER_PAGE, Page, by_cursor

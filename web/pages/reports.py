@@ -15,18 +15,12 @@ from service.core.periods import Days
 from service.reports import generate
 from service.reports.downloads import Row
 from service.reports.kinds import KINDS
+from web.requests.access import needs
 from web.requests.context import home, zone
 from web.requests.downloads import BOM_PARAMETER, send_csv, send_workbook
-from web.requests.fields import (
-    choice,
-    parsed,
-    read_day,
-)
-from web.requests.gate import needs
+from web.requests.fields import choice, parsed, read_day
 from web.requests.ignored_parameters import ignored_in_words, note_used
-from web.requests.inputs import (
-    from_address,
-)
+from web.requests.inputs import from_address
 
 pages = Blueprint("reports", __name__)
 

@@ -17,16 +17,13 @@ from replay.verdict import KINDS, Outcome
 from service.core.home import now
 from service.reports import downloads
 from service.rounds.hand_summaries import hands_in
+from web.requests.access import needs
 from web.requests.context import home, views, zone
 from web.requests.downloads import send_list
-from web.requests.gate import needs
-from web.requests.inputs import (
-    FINDING_STATES,
-    RoundFilters,
-    from_address,
-)
+from web.requests.inputs import from_address
 from web.requests.lagging import may_lag
 from web.requests.paging import ROWS_PER_PAGE, Page, by_cursor, current_url
+from web.requests.round_addresses import FINDING_STATES, RoundFilters
 
 pages = Blueprint("rounds", __name__)
 

@@ -16,15 +16,10 @@ from service.play import games, moves, seats
 from service.play.moves import StaleMoveError
 from service.play.table_view import table_json
 from service.rounds.hand_summaries import hands_in
+from web.requests.access import needs
 from web.requests.context import home, user, views
-from web.requests.fields import (
-    cursor,
-    text,
-)
-from web.requests.gate import needs
-from web.requests.inputs import (
-    from_address,
-)
+from web.requests.fields import cursor, text
+from web.requests.inputs import from_address
 from web.requests.moves import move_in_request
 from web.requests.paging import ROWS_PER_PAGE, Page, by_cursor
 
@@ -65,7 +60,7 @@ def as_json() -> Response:
 @pages.post("/table/move.json")
 @needs("player", MAX_MOVE_BYTES)
 def move() -> ResponseReturnValue:
-    """Make a move, and return the table. A refusal returns it too, for the page to draw."""
+    """Make a move, and return the table. An error comes with it too, for the page to draw."""
     game, sent = _game(), move_in_request()
     try:
         return jsonify(table_json(home(), moves.play(home(), user(), game, sent)))

@@ -127,7 +127,7 @@ def period_filters(period: tuple[int, int]) -> dict[str, str]:
 
 def was_refused(action: str) -> bool:
     """Return whether the form with this target has just been sent and refused."""
-    return "refusal" in g and bool(request.form) and request.path == action.partition("?")[0]
+    return "form_error" in g and bool(request.form) and request.path == action.partition("?")[0]
 
 
 def typed(action: str, name: str, default: str | None = "") -> str:

@@ -13,11 +13,11 @@ from waitress.parser import HTTPRequestParser
 from waitress.receiver import FixedStreamReceiver
 
 from service.jobs.uploads import MAX_UPLOAD_BYTES
-from web.requests.gate import MAX_BATCH_BYTES, UPLOAD_PATH
+from web.requests.access import MAX_BATCH_BYTES, UPLOAD_PATH
 
 
 def with_margin(limit: int) -> int:
-    """Return waitress's own limit: a little above the application's, whose refusal says more."""
+    """Return waitress's own limit: a little above the application's, whose error says more."""
     return limit * 5 // 4
 
 

@@ -18,9 +18,9 @@ from domain.errors import (
 from importers.parsing.fields import problems
 from service.core.logs import log
 from service.core.stores import storage_errors
+from web.requests.access import form_page_address, wants_json
 from web.requests.context import home
-from web.requests.forms import page_with_the_form
-from web.requests.gate import form_page_address, wants_json
+from web.requests.forms import render_form_again
 
 _HEADINGS = {403: "Not allowed", 404: "Not found", 413: "Too large", 429: "Too many attempts"}
 _SEE_THE_LOG = "Cutcard has failed, and the server's log says where."
@@ -45,7 +45,7 @@ def problems_json(found: Iterable[tuple[str, str]]) -> list[dict[str, str]]:
 def error_response(error: Exception) -> Response:
     """Answer any exception with JSON, with the refused form's own page, or with an error page."""
     g.has_failed = True
-    error = _translated(error)
+    error = _translate(error)
     status, message = _status_and_message(error)
     if status >= 500:
         log("error", "error", error)
@@ -54,7 +54,7 @@ def error_response(error: Exception) -> Response:
     if wants_json():
         found = error.problems if isinstance(error, FieldsError) else []
         response = jsonify(error=message, problems=problems_json(found))
-    elif page := page_with_the_form(error, message):
+    elif page := render_form_again(error, message):
         response = make_response(page)
     else:
         heading = _HEADINGS.get(status, "This cannot be shown")
@@ -73,7 +73,7 @@ def error_response(error: Exception) -> Response:
     return response
 
 
-def _translated(error: Exception) -> Exception:
+def _translate(error: Exception) -> Exception:
     """Turn an error of webargs or of the database into one of ours, and leave others alone."""
     sent: dict[str, Any] = getattr(error, "data", {})
     if isinstance(error, HTTPException) and "messages" in sent:  # From webargs, by location.

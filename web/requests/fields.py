@@ -26,7 +26,7 @@ _TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d
 
 
 class Verbatim(String):
-    """Text exactly as it was sent, for a use case that checks it and words its own refusal."""
+    """Text exactly as it was sent, for a use case that checks it and words its own error."""
 
     def __init__(self, default: str | None = "") -> None:
         super().__init__(load_default=default)

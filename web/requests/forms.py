@@ -1,4 +1,4 @@
-"""Handle a posted form. A refusal is shown on the form's own page, with what was typed."""
+"""Handle a posted form. An error is shown on the form's own page, with what was typed."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -11,7 +11,7 @@ from werkzeug.exceptions import RequestEntityTooLarge, TooManyRequests
 
 from domain.errors import CutcardError, InputError, UnknownError
 from service.auth.users import Role
-from web.requests.gate import MAX_FORM_BYTES, View, form_on, form_page, needs
+from web.requests.access import MAX_FORM_BYTES, View, form_on, form_page, needs
 from web.requests.inputs import WrongFieldsError
 
 # These can each be right and still be refused together, as in a period that ends before it begins.
@@ -35,7 +35,7 @@ def action(
             try:
                 return redirect(handle(**arguments), 303)
             except InputError as error:
-                g.refusal = str(error)
+                g.form_error = str(error)
                 return current_app.view_functions[page](**arguments), 422
 
         return handle
@@ -43,10 +43,10 @@ def action(
     return register
 
 
-def page_with_the_form(error: Exception, message: str) -> Any:
+def render_form_again(error: Exception, message: str) -> Any:
     """Return the form's page with the message on it, or None if there is no such page to show.
 
-    The page's view is called directly, so only errors that arise behind the gate may lead here.
+    The page's view is called directly, so only errors raised after `check_access` may lead here.
     """
     is_a_page = request.method == "GET" and "." not in str(request.url_rule)
     if is_a_page and isinstance(error, InputError):
@@ -62,12 +62,12 @@ def page_with_the_form(error: Exception, message: str) -> Any:
     return None
 
 
-def _render(endpoint: str | None, refusal: str) -> Any:
+def _render(endpoint: str | None, message: str) -> Any:
     if endpoint is None:
         return None
-    g.refusal = refusal
+    g.form_error = message
     try:
         return current_app.view_functions[endpoint](**request.view_args or {})
     except CutcardError:
-        del g.refusal
+        del g.form_error
         return None

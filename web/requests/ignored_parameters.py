@@ -21,7 +21,7 @@ MAX_NAME_LENGTH = 40
 def set_up(app: Flask) -> None:
     app.request_class = _Request
     app.json = _JsonReplies(app)
-    app.after_request(_with_header)
+    app.after_request(_add_header)
 
 
 def note_used(*names: str) -> None:
@@ -73,7 +73,7 @@ class _JsonReplies(DefaultJSONProvider):
         return super().response(reply)
 
 
-def _with_header(response: Response) -> Response:
+def _add_header(response: Response) -> Response:
     if not response.location and (names := ignored()):
         response.headers[HEADER] = ", ".join(quote(name, safe="") for name in names)
     return response

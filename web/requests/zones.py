@@ -14,7 +14,7 @@ from importers.parsing.fields import quoted
 from importers.parsing.times import read_zone
 from service.core.home import now
 from service.core.periods import zone_name
-from web.requests.gate import API_PREFIX
+from web.requests.access import API_PREFIX
 from web.requests.ignored_parameters import note_used
 
 _MAX_SUGGESTIONS = 5

@@ -13,7 +13,7 @@ const sentAt = new Map();
 
 const isTicked = (field) => ["checkbox", "radio"].includes(field.type);
 const load = () => JSON.parse(sessionStorage.getItem(DRAFTS)) ?? { user, drafts: {} };
-const store = (kept) => sessionStorage.setItem(DRAFTS, JSON.stringify(kept));
+const store = (saved) => sessionStorage.setItem(DRAFTS, JSON.stringify(saved));
 
 // Forms with one target, such as those of a round's findings, are told apart by what they are in.
 function idOf(form) {
@@ -29,15 +29,15 @@ function fieldsOf(form) {
 }
 
 function save(sent) {
-  const kept = load();
+  const saved = load();
   for (const form of edited) {
     const filled = fieldsOf(form).filter((field) => !isTicked(field) || field.checked);
-    kept.drafts[idOf(form)] = Object.fromEntries(filled.map((field) => [field.name, field.value]));
+    saved.drafts[idOf(form)] = Object.fromEntries(filled.map((field) => [field.name, field.value]));
   }
-  store({ ...kept, sent: idOf(sent) });
+  store({ ...saved, sent: idOf(sent) });
 }
 
-function putBack(form, draft) {
+function fillIn(form, draft) {
   for (const field of fieldsOf(form)) {
     if (isTicked(field)) field.checked = draft[field.name] === field.value;
     else field.value = draft[field.name] ?? field.value;
@@ -53,7 +53,7 @@ function restore() {
   if (outcome === "refused") delete drafts[sent]?.key;
   else delete drafts[sent];
   for (const form of forms) {
-    if (drafts[idOf(form)]) putBack(form, drafts[idOf(form)]);
+    if (drafts[idOf(form)]) fillIn(form, drafts[idOf(form)]);
     delete drafts[idOf(form)];
   }
   store({ user, drafts });

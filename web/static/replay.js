@@ -4,8 +4,8 @@ const steps = [...document.querySelectorAll(".steps li")];
 let current = steps.length;
 
 function draw(step) {
-  for (const thing of document.querySelectorAll("[data-from]")) {
-    thing.hidden = step < Number(thing.dataset.from) || step >= Number(thing.dataset.until ?? Infinity);
+  for (const element of document.querySelectorAll("[data-from]")) {
+    element.hidden = step < Number(element.dataset.from) || step >= Number(element.dataset.until ?? Infinity);
   }
   for (const place of document.querySelectorAll(".felt [data-place]")) {
     place.classList.toggle("current", place.dataset.place === steps[step - 1].dataset.place);

@@ -1,6 +1,6 @@
 // A pile of chips that is let go off the felt is taken back. Pointer events serve touch too.
 
-const SLACK_PX = 8; // Less than this is a click.
+const MAX_CLICK_PX = 8; // A longer move is a drag.
 
 export function listenForDrags(table, takeBack, mayDrag) {
   const felt = table.querySelector(".baize");
@@ -30,7 +30,7 @@ export function listenForDrags(table, takeBack, mayDrag) {
   document.addEventListener("pointermove", (event) => {
     if (!drag) return;
     const [x, y] = [event.clientX - drag.x, event.clientY - drag.y];
-    drag.isMoving ||= Math.hypot(x, y) > SLACK_PX;
+    drag.isMoving ||= Math.hypot(x, y) > MAX_CLICK_PX;
     if (!drag.isMoving) return;
     drag.pile.style.translate = `${x}px ${y}px`;
     drag.pile.classList.add("dragged");

@@ -7,17 +7,17 @@ const RESULTS = {
 const WINNING = ["blackjack", "win", "perfect", "coloured", "mixed"];
 const RANKS = { A: "ace", T: "10", J: "jack", Q: "queen", K: "king" };
 const SUITS = { S: "spades", H: "hearts", D: "diamonds", C: "clubs" };
-const MOST_IN_A_PILE = 6;
+const MAX_CHIPS_IN_A_PILE = 6;
 
-const grouped = (amount) => amount.replace(/^\d+/, (whole) => BigInt(whole).toLocaleString("en"));
-const onAChip = (amount) => grouped(amount).replace(/\.0+$/, "");
-const minor = (amount) => BigInt(amount.replace(".", ""));
+const withCommas = (amount) => amount.replace(/^\d+/, (whole) => BigInt(whole).toLocaleString("en"));
+const chipLabel = (amount) => withCommas(amount).replace(/\.0+$/, "");
+const inMinorUnits = (amount) => BigInt(amount.replace(".", ""));
 
 function element(tag, className, text = "") {
   return Object.assign(document.createElement(tag), { className, textContent: text });
 }
 
-function fill(parent, count, make) {
+function setChildCount(parent, count, make) {
   while (parent.children.length > count) parent.lastElementChild.remove();
   while (parent.children.length < count) parent.append(make());
   return [...parent.children];
@@ -25,19 +25,19 @@ function fill(parent, count, make) {
 
 export function drawFrame(table, { meters, dealer, boxes, turn }, mayRemove) {
   for (const meter of table.querySelectorAll("[data-meter]")) {
-    meter.textContent = grouped(meters[meter.dataset.meter]);
+    meter.textContent = withCommas(meters[meter.dataset.meter]);
   }
   drawCards(table, table.querySelector(".house"), dealer);
   for (const seat of table.querySelectorAll(".seat")) {
     const box = boxes.find((candidate) => candidate.box === Number(seat.dataset.seat));
-    const forward = turn && turn.box === box?.box ? turn.hand : 0;
-    seat.classList.toggle("to-act", forward > 0);
-    drawHands(table, seat, box?.hands ?? [], forward);
+    const activeHand = turn && turn.box === box?.box ? turn.hand : 0;
+    seat.classList.toggle("to-act", activeHand > 0);
+    drawHands(table, seat, box?.hands ?? [], activeHand);
     for (const spot of seat.querySelectorAll(".spot")) {
       const stake = spot.dataset.spot === "main" ? box?.main : box?.pairs?.stake;
       drawSpot(table, spot, stake, mayRemove);
       const bets = spot.dataset.spot === "main" ? box?.hands : box?.pairs && [box.pairs];
-      spot.classList.toggle("swept", Boolean(bets?.length) && bets.every(({ paid }) => paid && !minor(paid)));
+      spot.classList.toggle("swept", Boolean(bets?.length) && bets.every(({ paid }) => paid && !inMinorUnits(paid)));
     }
     seat.querySelector(".pairs")?.classList.toggle("closed", !box || box.hands.length > 0);
     drawSideBet(seat.querySelector("[data-side=pairs]"), box?.pairs, "");
@@ -45,7 +45,7 @@ export function drawFrame(table, { meters, dealer, boxes, turn }, mayRemove) {
   }
 }
 
-function drawHands(table, seat, hands, forward) {
+function drawHands(table, seat, hands, activeHand) {
   const make = () => {
     const hand = element("div", "hand");
     hand.role = "group";
@@ -53,20 +53,20 @@ function drawHands(table, seat, hands, forward) {
     return hand;
   };
   seat.style.setProperty("--hands", Math.max(hands.length, 1));
-  fill(seat.querySelector(".held"), hands.length, make).forEach((place, index) => {
+  setChildCount(seat.querySelector(".held"), hands.length, make).forEach((place, index) => {
     place.ariaLabel = `Hand ${index + 1}`;
-    place.ariaCurrent = String(forward === index + 1);
+    place.ariaCurrent = String(activeHand === index + 1);
     drawCards(table, place, hands[index]);
     const { result, stake } = hands[index];
     if (result === "blackjack") place.querySelector(".total").textContent = "21";
     drawResult(place.querySelector(".result"), hands[index], RESULTS[result]);
     // The box's pile holds all its hands' stakes together.
-    if (!result && hands.length > 1) place.querySelector(".result").append(minor(stake) ? grouped(stake) : "free hand");
+    if (!result && hands.length > 1) place.querySelector(".result").append(inMinorUnits(stake) ? withCommas(stake) : "free hand");
   });
 }
 
 function drawCards(table, place, { cards, total }) {
-  fill(place.querySelector(".fan"), cards.length, () => new Image(72, 100)).forEach((image, index) => {
+  setChildCount(place.querySelector(".fan"), cards.length, () => new Image(72, 100)).forEach((image, index) => {
     const card = cards[index];
     if (image.dataset.card === card) return;
     if (image.dataset.card === "back") image.className = "turned";
@@ -80,15 +80,15 @@ function drawCards(table, place, { cards, total }) {
 
 function drawSpot(table, spot, stake, mayRemove) {
   const [ring, pile] = [spot.querySelector(".ring"), spot.querySelector(".pile")];
-  ring.ariaLabel = `${ring.dataset.label}: ${stake ? onAChip(stake) : "no bet"}`;
+  ring.ariaLabel = `${ring.dataset.label}: ${stake ? chipLabel(stake) : "no bet"}`;
   spot.querySelector(".off").hidden = !(stake && mayRemove);
   pile.hidden = !stake;
   if (!stake || pile.dataset.stake === stake) return;
   pile.dataset.stake = stake;
   const chips = [];
-  let left = minor(stake);
+  let left = inMinorUnits(stake);
   for (const input of [...table.querySelectorAll(".token input")].reverse()) {
-    for (; left >= minor(input.value) && chips.length < MOST_IN_A_PILE; left -= minor(input.value)) {
+    for (; left >= inMinorUnits(input.value) && chips.length < MAX_CHIPS_IN_A_PILE; left -= inMinorUnits(input.value)) {
       chips.push(input.parentElement.dataset.colour);
     }
   }
@@ -100,22 +100,22 @@ function drawSpot(table, spot, stake, mayRemove) {
       return chip;
     }),
   );
-  pile.lastChild.append(element("span", "", onAChip(stake)));
+  pile.lastChild.append(element("span", "", chipLabel(stake)));
 }
 
 function drawSideBet(place, bet, name) {
   const title = name || (bet?.result === "lose" ? "No pair" : bet?.result === "void" ? "Pairs" : RESULTS[bet?.result]);
   if (bet && !bet.result && name) {
     place.dataset.result = "";
-    place.replaceChildren(element("b", "", name), " ", element("span", "", grouped(bet.stake)));
+    place.replaceChildren(element("b", "", name), " ", element("span", "", withCommas(bet.stake)));
   } else drawResult(place, bet ?? {}, title);
 }
 
 function drawResult(place, { result, stake, paid }, title) {
-  place.dataset.result = !result ? "" : WINNING.includes(result) ? "won" : minor(paid) ? "back" : "lost";
+  place.dataset.result = !result ? "" : WINNING.includes(result) ? "won" : inMinorUnits(paid) ? "back" : "lost";
   if (!result) return place.replaceChildren();
-  const words = { won: `${grouped(paid)} paid`, back: `${grouped(paid)} back`, lost: `${grouped(stake)} lost` };
-  const amount = minor(stake) || minor(paid) ? words[place.dataset.result] : "free hand";
+  const words = { won: `${withCommas(paid)} paid`, back: `${withCommas(paid)} back`, lost: `${withCommas(stake)} lost` };
+  const amount = inMinorUnits(stake) || inMinorUnits(paid) ? words[place.dataset.result] : "free hand";
   place.replaceChildren(element("b", "", title), " ", element("span", "", amount));
 }
 

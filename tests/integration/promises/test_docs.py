@@ -25,7 +25,7 @@ from tests.support.manual import example, examples, page
 from tests.support.paths import ROOT
 from tests.support.rounds import NOON, box, hand, round_
 from tests.support.sheets import saved
-from web.requests.inputs import RoundFilters
+from web.requests.round_addresses import RoundFilters
 
 PAGES = [*ROOT.glob("docs/**/*.md"), ROOT / "README.md"]
 PAGES += [ROOT / "examples/README.md", ROOT / "tests/golden/README.md"]

@@ -12,7 +12,7 @@ from tests.support.homes import select, sql
 from tests.support.rounds import box, hand, round_, rules, win
 from tests.support.sheets import at
 from web.api.posting import MAX_ITEMS
-from web.requests.gate import MAX_BATCH_BYTES
+from web.requests.access import MAX_BATCH_BYTES
 
 
 @pytest.fixture

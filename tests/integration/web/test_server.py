@@ -10,8 +10,8 @@ from waitress.adjustments import Adjustments
 
 from tests.support.browsing import served_by_the_command
 from tests.support.serving import Client, let_in
+from web.requests.access import MAX_BATCH_BYTES
 from web.requests.bodies import channel_for, with_margin
-from web.requests.gate import MAX_BATCH_BYTES
 from web.requests.proxy import networks_of
 
 LARGE = b"x" * (2 * MAX_BATCH_BYTES)

@@ -69,7 +69,7 @@ def _takes_tokens() -> bool:
     return request.path.startswith(f"{API_PREFIX}/") or request.path == METRICS_PATH
 
 
-def guard() -> ResponseReturnValue | None:
+def check_access() -> ResponseReturnValue | None:
     """Admit the request's token or user, or turn the request away. No body has been read yet."""
     view = current_app.view_functions.get(request.endpoint or "")
     need = "nothing" if request.endpoint == "static" else getattr(view, "needs", None)
