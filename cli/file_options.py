@@ -20,7 +20,10 @@ _OPTIONS = (
     ),
     options.source,
     click.option(
-        "--mapping", type=options.PATH, metavar="FILE", help="A TOML file for a supplier's layout."
+        "--mapping",
+        type=options.PATH,
+        metavar="FILE",
+        help="A TOML file that describes a supplier's own layout.",
     ),
     click.option(
         "--seeds",
@@ -33,31 +36,31 @@ _OPTIONS = (
         "zone",
         metavar="ZONE",
         callback=options.parsed_with(read_zone),
-        help="For times that name none, such as Europe/Malta or +01:00. [default: UTC]",
+        help="The zone of times that have none, such as Europe/Malta or +01:00. [default: UTC]",
     ),
     click.option(
         "--decimal-mark",
         "mark",
         type=click.Choice(get_args(Mark), case_sensitive=False),
-        help="For amounts like 1,250, where the file does not settle it.",
+        help="How to read amounts like 1,250, if the file leaves it unclear.",
     ),
     click.option(
         "--date-order",
         "order",
         type=click.Choice(get_args(Order), case_sensitive=False),
-        help="For dates like 03/04/2026, where the file does not settle it.",
+        help="How to read dates like 03/04/2026, if the file leaves it unclear.",
     ),
     click.option(
         "--encoding",
         metavar="NAME",
         callback=options.parsed_with(read_encoding),
-        help="For text that is not Unicode or Windows-1252, such as windows-1250.",
+        help="The file's encoding, such as windows-1250, if it is not Unicode or Windows-1252.",
     ),
     click.option(
         "--rejects",
         type=options.PATH,
         metavar="FILE",
-        help="Save the rejected rows here with their reasons, to mend and send again.",
+        help="Save the rejected rows here with their reasons, to correct and send again.",
     ),
     options.bom,
 )

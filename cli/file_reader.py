@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from cli import options
-from cli.printing.output import complain, progress_bar, say, say_wrapped, warn
+from cli.printing.output import progress_bar, say, say_on_stderr, say_wrapped, warn
 from cli.saving import refuse_to_overwrite
 from domain.words import counted
 from importers.files.spool import STANDARD_INPUT, UnreadableFileError, require_readable
@@ -81,7 +81,7 @@ class FileReader(ExitStack):
                     with progress_bar(f"{label} {file.name}") as progress:
                         seeded_importer().add(reading, partial(self._reject, reading), progress)
             except UnreadableFileError as error:
-                complain(f"Error: {error}")
+                say_on_stderr(f"Error: {error}")
                 self.unreadable_files += 1
         if self._seeds and not self.has_read_nothing:
             seeded_importer().warn_of_unused_seeds(self._seeds)
@@ -102,17 +102,17 @@ class FileReader(ExitStack):
         rejected = importer.counts.rejected
         if as_json:
             for note in notes:
-                complain(note)
+                say_on_stderr(note)
         elif notes or rejected or self.unreadable_files or self._warnings:
             say()
             for note in notes:
                 say_wrapped(note)
             self._say_problem_counts(rejected)
         for path in self._rejects.paths if self._rejects else ():
-            complain(f"Wrote the rejected rows to {path}.")
+            say_on_stderr(f"Wrote the rejected rows to {path}.")
         if rejected or self.unreadable_files:
             return options.BAD_INPUT
-        return options.FINDINGS if summary.unresolved else options.ALL_WELL
+        return options.FINDINGS if summary.unresolved else options.OK
 
     def _say_problem_counts(self, rejected: int) -> None:
         if rejected:
@@ -127,6 +127,6 @@ class FileReader(ExitStack):
         warn(message)
 
     def _reject(self, reading: Reading, rejection: Rejection) -> None:
-        complain(f"Rejected {reading.name}, {rejection}")
+        say_on_stderr(f"Rejected {reading.name}, {rejection}")
         if self._rejects:
             self._rejects.add(rejection)

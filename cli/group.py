@@ -89,10 +89,11 @@ class _SectionedGroup(click.Group):
 
 
 @click.group(
+    "cutcard",
     cls=_SectionedGroup,
     commands=_LazyCommands(),
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    epilog="Exit status: 0 all is well, 1 findings or a failed proof, 2 wrong input or call.",
+    epilog="Exit status: 0 all is well, 1 findings or a failed proof, 2 an error.",
 )
 @click.option(
     "--home",
@@ -100,10 +101,10 @@ class _SectionedGroup(click.Group):
     metavar="DIR",
     envvar="CUTCARD_HOME",
     default="cutcard-data",
-    help="The folder of the journal. [default: $CUTCARD_HOME, or ./cutcard-data]",
+    help="The folder that holds the journal. [default: $CUTCARD_HOME, or ./cutcard-data]",
 )
 @click.version_option(package_name="cutcard", prog_name="cutcard")
 @click.pass_context
-def cutcard(context: click.Context, home: Path) -> None:
+def command_group(context: click.Context, home: Path) -> None:
     """Audit blackjack rounds: were they dealt and paid by the rules, and who is owed what?"""
     context.obj = home

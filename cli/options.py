@@ -12,7 +12,7 @@ from domain.rules import Ruleset
 from domain.streams import at_the_command_line
 from service.integrity.trusted_inputs import Held, read_held_checkpoint, read_key
 
-ALL_WELL, FINDINGS, BAD_INPUT = 0, 1, 2
+OK, FINDINGS, BAD_INPUT = 0, 1, 2
 
 
 def actor() -> str:
@@ -82,14 +82,14 @@ source = click.option(
     "--source",
     metavar="NAME",
     callback=parsed_with(_read_source),
-    help="Who sent the rounds. Overrides the file.",
+    help="The name of whoever supplies the data. It overrides any name in the data.",
 )
 trusted_keys = click.option(
     "--key",
     "keys",
     metavar="VERIFIER_KEY",
     multiple=True,
-    help="What `cutcard key` printed, or a file with it. Repeat for each key, newest last.",
+    help="Your own copy of `cutcard key`, as text or a file. Repeat for each key, newest last.",
 )
 trusted_checkpoints = click.option(
     "--checkpoint",
@@ -97,16 +97,16 @@ trusted_checkpoints = click.option(
     type=PATH,
     metavar="FILE",
     multiple=True,
-    help="What `cutcard checkpoint` printed earlier. Needs --key, and can be repeated.",
+    help="A file saved earlier from `cutcard checkpoint`. Needs --key, and can be repeated.",
 )
 reason = click.option(
-    "--reason", metavar="TEXT", required=True, help="Why. It is recorded for good."
+    "--reason", metavar="TEXT", required=True, help="The reason. It can never be erased."
 )
 output = click.option(
-    "--output", type=PATH, metavar="FILE", required=True, help="The file to write; - prints it."
+    "--output", type=PATH, metavar="FILE", required=True, help="The file to write, or - to print."
 )
 optional_output = click.option(
-    "--output", type=PATH, metavar="FILE", default="-", help="The file to write."
+    "--output", type=PATH, metavar="FILE", default="-", help="Write to this file instead."
 )
 bom = click.option(
     "--bom", is_flag=True, help="Start CSV with a byte-order mark, for Excel to read its accents."
@@ -120,7 +120,8 @@ workers = click.option(
 port = click.option(
     "--port",
     type=click.IntRange(0, 65535),
+    metavar="PORT",
     default=8021,
     show_default=True,
-    help="The port to serve on; 0 takes any free one.",
+    help="The port to listen on, or 0 for any free one.",
 )

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import click
 
-from cli.group import cutcard
+from cli.group import command_group
 from cli.options import BAD_INPUT, FINDINGS
-from cli.printing.output import complain, full_disk_hint
+from cli.printing.output import full_disk_hint, say_on_stderr
 from domain.errors import BrokenSealError, CutcardError, DamagedJournalError
 from service.integrity.trusted_inputs import FailedProofError
 
@@ -25,8 +25,8 @@ def run(arguments: Sequence[str]) -> int:
     # Not click's own main(), which exits with 1 on a closed pipe or Ctrl-C: 1 means findings.
     context = None
     try:
-        with cutcard.make_context("cutcard", list(arguments)) as context:
-            status = int(cutcard.invoke(context))
+        with command_group.make_context("cutcard", list(arguments)) as context:
+            status = int(command_group.invoke(context))
         sys.stdout.flush()
         return status
     except click.exceptions.Exit as exit_:
@@ -34,25 +34,25 @@ def run(arguments: Sequence[str]) -> int:
     except click.ClickException as error:
         if isinstance(error, click.NoSuchOption) and _is_misplaced(error):
             place = _PLACE_OF_OPTION[error.option_name]
-            complain(f"Error: {error.option_name} goes {place} the command.")
+            say_on_stderr(f"Error: {error.option_name} goes {place} the command.")
         else:
             error.show()
     except FailedProofError as error:
-        complain(f"Error: {error}")
+        say_on_stderr(f"Error: {error}")
         return FINDINGS
     except BrokenSealError as error:
-        complain(f"Error: {error} `cutcard verify` checks the whole journal.")
+        say_on_stderr(f"Error: {error} `cutcard verify` checks the whole journal.")
         if context and context.invoked_subcommand in _PROVING_COMMANDS:
             return FINDINGS
     except DamagedJournalError as error:
-        complain(f"Error: {error} If the journal is damaged, restore it from a backup.")
+        say_on_stderr(f"Error: {error} If the journal is damaged, restore it from a backup.")
     except CutcardError as error:
-        complain(f"Error: {error}")
+        say_on_stderr(f"Error: {error}")
     except BrokenPipeError:
         return PIPE_CLOSED
     except OSError as error:
         where = f" ({error.filename})" if error.filename else ""
-        complain(f"Error: {error.strerror or error}{where}.{full_disk_hint(error)}")
+        say_on_stderr(f"Error: {error.strerror or error}{where}.{full_disk_hint(error)}")
     return BAD_INPUT
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO
 from uuid import uuid4
 
-from cli.printing.output import complain, full_disk_hint
+from cli.printing.output import full_disk_hint, say_on_stderr
 from domain.errors import CutcardError
 from service.core.home import is_own_file
 
@@ -39,7 +39,7 @@ def saving(
     except OSError as error:
         cause = str(error.strerror).lower()
         raise CutcardError(f"Cannot write {path}: {cause}.{full_disk_hint(error)}") from None
-    complain(f"Wrote {what} to {path}.")
+    say_on_stderr(f"Wrote {what} to {path}.")
 
 
 def _is_replaceable(path: Path) -> bool:

@@ -9,13 +9,7 @@ from pathlib import Path
 import click
 
 from cli import options
-from cli.printing.output import (
-    ROWS_PER_TABLE,
-    say,
-    say_json,
-    say_table,
-    say_wrapped,
-)
+from cli.printing.output import ROWS_PER_TABLE, say, say_json, say_table, say_wrapped
 from cli.views import current_views
 from domain.times import parse_time, time_in_words
 from projections.ledger.balances import Balance, balance_json, balances
@@ -44,7 +38,7 @@ def show_balances(home_path: Path, as_of: datetime | None, as_json: bool) -> int
         else:
             say(f"Balances as of {time_in_words(as_of)}" if as_of else "Balances now")
             _say_balances(found)
-    return options.ALL_WELL
+    return options.OK
 
 
 def _say_balances(found: Iterable[Balance]) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from cli import options
-from cli.printing.output import complain, say_json
+from cli.printing.output import say_json, say_on_stderr
 from cli.saving import save, save_unless_json
 from domain.words import counted
 from proofs.encoding import to_base64
@@ -31,7 +31,7 @@ _earlier_checkpoint = click.option(
     required=True,
     multiple=True,
     callback=_only_one,
-    help="What `cutcard checkpoint` printed earlier.",
+    help="A file saved earlier from `cutcard checkpoint`.",
 )
 
 
@@ -51,7 +51,7 @@ def checkpoint(home_path: Path, output: Path, as_json: bool) -> int:
             )
         sys.stdout.flush()  # A checkpoint that could not be written must not count as taken.
         note_checkpoint(home, seal.signed)
-    return options.ALL_WELL
+    return options.OK
 
 
 @click.command()
@@ -65,7 +65,7 @@ def consistency(home_path: Path, earlier: Path, output: Path) -> int:
         proof = make_consistency(home, trusted)
         save(home_path, output, write_file(proof), "the consistency proof", inputs=[earlier])
         note_checkpoint(home, proof.checkpoint)
-    return options.ALL_WELL
+    return options.OK
 
 
 @click.command("verify-consistency")
@@ -83,7 +83,7 @@ def verify_consistency(
     try:
         old, new, signed = check_consistency(file, trusted.checkpoints[0], trusted.keys)
     except FailedProofError as error:
-        complain(f"Not intact: {error}")
+        say_on_stderr(f"Not intact: {error}")
         if as_json:
             say_json({"intact": False, "problems": [str(error)]})
         return options.FINDINGS
@@ -95,5 +95,5 @@ def verify_consistency(
         say_json({"intact": True, "problems": [], **sizes, "checkpoint": signed})
     else:
         growth = f"from {counted(old.size, 'event')} to {new.size:,}"
-        complain(f"Intact: the journal has only grown, {growth}.")
-    return options.ALL_WELL
+        say_on_stderr(f"Intact: the journal has only grown, {growth}.")
+    return options.OK

@@ -26,14 +26,14 @@ def imports(home_path: Path, as_json: bool) -> int:
         if as_json:
             for import_ in found:
                 say_json(import_json(import_))
-            return options.ALL_WELL
+            return options.OK
         header, is_empty = ("import", "begun", "file", "sha256", *COUNTS, ""), True
         while chunk := list(islice(found, ROWS_PER_TABLE)):
             say_table([header, *map(_import_row, chunk)], "<<<<>>>>><", indent="")
             is_empty = False
     if is_empty:
         say("Nothing has been imported.")
-    return options.ALL_WELL
+    return options.OK
 
 
 def _import_row(import_: Import) -> tuple[str, ...]:
@@ -73,7 +73,7 @@ def retract(home_path: Path, reference: str, reason: str, as_json: bool) -> int:
                 "unpaid_again": retraction.unpaid_again,
             }
         )
-        return options.ALL_WELL
+        return options.OK
     withdrawn = counted(retraction.rounds, "round")
     if retraction.withdrawn.holds == "transactions":
         withdrawn = counted(retraction.transactions, "wallet row")
@@ -85,7 +85,7 @@ def retract(home_path: Path, reference: str, reason: str, as_json: bool) -> int:
     say_wrapped("If another file told of them too, import it again: they were recorded only once.")
     for other in retraction.to_import_again:
         say(f"  {other.file} (import {other.id}) may have.")
-    return options.ALL_WELL
+    return options.OK
 
 
 @click.command()
@@ -95,12 +95,12 @@ def retract(home_path: Path, reference: str, reason: str, as_json: bool) -> int:
     "--version",
     type=click.IntRange(1),
     metavar="N",
-    help="Which version, where there are several. One that was replaced can be accepted again.",
+    help="The version to accept, if there are several. It may be one that was replaced.",
 )
 @options.as_json
 @click.pass_obj
 def accept(home_path: Path, reference: str, reason: str, version: int | None, as_json: bool) -> int:
-    """Put a round's conflicting version in place of the first."""
+    """Replace a round with a conflicting version of it."""
     with caught_up_home(home_path) as home:
         accepted = corrections.accept(home, reference, reason, options.actor(), version)
         catch_up(home)
@@ -111,4 +111,4 @@ def accept(home_path: Path, reference: str, reason: str, version: int | None, as
             f"Version {accepted.version} of round {accepted.round} now stands, "
             f"from {accepted.origin}. The version that it replaces stays in the journal."
         )
-    return options.ALL_WELL
+    return options.OK

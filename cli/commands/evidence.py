@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from cli import options
-from cli.printing.output import complain, say, say_json, say_wrapped
+from cli.printing.output import say, say_json, say_on_stderr, say_wrapped
 from cli.printing.replay import say_replay
 from cli.printing.rules import say_clauses
 from cli.saving import save
@@ -24,7 +24,7 @@ def evidence(home_path: Path, reference: str, output: Path) -> int:
     with caught_up_home(home_path) as home:
         text = write_file(make_evidence(home, reference))
     save(home_path, output, text, f"the evidence of {reference}")
-    return options.ALL_WELL
+    return options.OK
 
 
 @click.command("verify-evidence")
@@ -35,7 +35,7 @@ def evidence(home_path: Path, reference: str, output: Path) -> int:
     metavar="VERIFIER_KEY",
     required=True,
     multiple=True,
-    help="What `cutcard key` printed, or a file with it. Do not take it from the same sender.",
+    help="The output of `cutcard key`, as text or a file. Get it separately from the evidence.",
 )
 @options.as_json
 def verify_evidence(file: Path, keys: tuple[str, ...], as_json: bool) -> int:
@@ -43,7 +43,7 @@ def verify_evidence(file: Path, keys: tuple[str, ...], as_json: bool) -> int:
     try:
         checked = check_evidence(file, list(map(read_key, keys)))
     except FailedProofError as error:
-        complain(f"Not intact: {error}")
+        say_on_stderr(f"Not intact: {error}")
         if as_json:
             say_json({"round": None, "verdict": None, "intact": False, "problems": [str(error)]})
         return options.FINDINGS
@@ -51,7 +51,7 @@ def verify_evidence(file: Path, keys: tuple[str, ...], as_json: bool) -> int:
         say_json(evidence_json(checked) | {"problems": []})
     else:
         _say_checked(checked)
-    return options.FINDINGS if checked.replay.judgement.verdict.findings else options.ALL_WELL
+    return options.FINDINGS if checked.replay.judgement.verdict.findings else options.OK
 
 
 def _say_checked(checked: CheckedEvidence) -> None:

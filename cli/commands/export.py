@@ -9,10 +9,7 @@ from typing import get_args
 import click
 
 from cli import options
-from cli.printing.output import (
-    progress_bar,
-    warn,
-)
+from cli.printing.output import progress_bar, warn
 from cli.saving import saving
 from domain.errors import CutcardError
 from domain.events import Book
@@ -29,7 +26,7 @@ from service.rounds import export
     "--format",
     "file_format",
     type=click.Choice(get_args(export.Format), case_sensitive=False),
-    help="jsonl, unless the name of the --output says csv or xlsx.",
+    help="The default is jsonl, unless --output ends in .csv or .xlsx.",
 )
 @options.optional_output
 @options.bom
@@ -44,7 +41,7 @@ def export_rounds(
     bom: bool,
     as_json: bool,
 ) -> int:
-    """Write recorded rounds as round history. It goes to standard output, or to --output."""
+    """Print the recorded rounds as a history file."""
     if as_json and file_format not in (None, "jsonl"):
         raise CutcardError(f"--json and --format {file_format} ask for different things.")
     by_suffix: dict[str, export.Format] = {} if as_json else {".csv": "csv", ".xlsx": "xlsx"}
@@ -70,4 +67,4 @@ def export_rounds(
         export.write(rounds, file_format, file)
     if len(books_seen) > 1:
         warn("this holds real and play money, and an import takes all as real. See --book.")
-    return options.ALL_WELL
+    return options.OK

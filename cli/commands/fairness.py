@@ -27,7 +27,9 @@ _DAY = click.DateTime(["%Y-%m-%d"])
 
 def _table_filters(command: Command) -> Command:
     """Add the options that choose which tables to report on."""
-    book = click.option("--book", type=click.Choice(get_args(Book)), help="Only this book.")
+    book = click.option(
+        "--book", type=click.Choice(get_args(Book)), help="Only real, or only play money."
+    )
     source = click.option("--source", metavar="NAME", help="Only this source's tables.")
     table = click.option("--table", "table_name", metavar="NAME", help="Only this table.")
     return book(source(table(command)))
@@ -70,7 +72,7 @@ def fairness(home_path: Path, /, in_full: bool, as_json: bool, **filters: Any) -
             say(f"Not tested, with under {ROUNDS_PER_LOOK} rounds: {counted(untested, 'table')}.")
         say(f"{counted(len(scopes), 'table')}: {_status_counts(statuses)}.")
         say_wrapped(queries.WHAT_IT_MEANS[bool(statuses["alarm"])])
-    return options.FINDINGS if statuses["alarm"] else options.ALL_WELL
+    return options.FINDINGS if statuses["alarm"] else options.OK
 
 
 def _status_counts(statuses: Counter[str]) -> str:
@@ -98,8 +100,16 @@ def _say_scope(scope: queries.Scope, results: list[queries.Result], in_full: boo
 
 
 @click.command("returns")
-@click.option("--by", type=click.Choice(get_args(By)), default="table", show_default=True)
-@click.option("--each", "step", type=click.Choice(get_args(Step)), help="A row for each, in UTC.")
+@click.option(
+    "--by",
+    type=click.Choice(get_args(By)),
+    default="table",
+    show_default=True,
+    help="How to group the rounds.",
+)
+@click.option(
+    "--each", "step", type=click.Choice(get_args(Step)), help="Split by day or month, in UTC."
+)
 @click.option("--from", "first", type=_DAY, metavar="DAY", help="The first day, in UTC.")
 @click.option("--to", "last", type=_DAY, metavar="DAY", help="The last day, in UTC.")
 @_table_filters
@@ -115,7 +125,7 @@ def show_returns(
     as_json: bool,
     **filters: Any,
 ) -> int:
-    """Show each bet's return to player, and a margin for luck."""
+    """Show each bet's return to player, with its margin."""
     period = whole_days(first and first.date(), last and last.date())
     with _scopes(home_path, filters) as (connection, scopes):
         rows = list(returns(connection, scopes, by, period, step))
@@ -129,7 +139,7 @@ def show_returns(
         say("Luck alone keeps a return within its margin of the true one, 19 times in 20.")
     else:
         say("No settled round is in that period.")
-    return options.ALL_WELL
+    return options.OK
 
 
 def _return_row(row: Row) -> tuple[str, ...]:

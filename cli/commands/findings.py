@@ -31,4 +31,4 @@ def findings(home_path: Path, as_json: bool) -> int:
             if count := summary.without_a_round:
                 say(f"{counted(count, 'finding')} on wallet rows with no recorded round.")
             say_resolved(summary)
-    return options.FINDINGS if summary.unresolved else options.ALL_WELL
+    return options.FINDINGS if summary.unresolved else options.OK

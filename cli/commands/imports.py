@@ -13,7 +13,7 @@ from cli import options
 from cli.file_options import file_options
 from cli.file_reader import FileReader
 from cli.printing.imports import say_counts, say_preview
-from cli.printing.output import complain, say, say_json, warn
+from cli.printing.output import say, say_json, say_on_stderr, warn
 from cli.printing.summary import say_report
 from domain.words import counted
 from importers.files.spool import STANDARD_INPUT, UnreadableFileError
@@ -55,7 +55,7 @@ def check(home_path: Path, /, file: Path, as_json: bool, **settings: Any) -> int
         if skipped := checker.counts.skipped:
             if not as_json:
                 say()
-            (complain if as_json else say)(f"Other games: {counted(skipped, 'row')} skipped.")
+            (say_on_stderr if as_json else say)(f"Other games: {counted(skipped, 'row')} skipped.")
         return reader.conclude(checker, summary, as_json)
 
 
@@ -83,14 +83,16 @@ def _require_rounds(reading: Reading) -> None:
     "games",
     metavar="NAME",
     multiple=True,
-    help="Of a statement's play, take only this game's rows. Can be repeated.",
+    help="Take only this game's bets and wins from a wallet statement. Can be repeated.",
 )
 @click.option(
     "--extract",
     is_flag=True,
-    help="The statement has only some players or rounds, so the others are not missing from it.",
+    help="The statement covers only some players or rounds: do not report others as missing.",
 )
-@click.option("--dry-run", is_flag=True, help="Show how the files read, and record nothing.")
+@click.option(
+    "--dry-run", is_flag=True, help="Show how the files would be read, and record nothing."
+)
 @options.workers
 @options.as_json
 @click.pass_obj

@@ -13,11 +13,11 @@ from projections.findings.incidents import Incident, incident, incident_ids, inc
 
 
 @click.command()
-@click.option("--open", "only_open", is_flag=True, help="Leave out those that are closed.")
+@click.option("--open", "only_open", is_flag=True, help="Leave out closed incidents.")
 @options.as_json
 @click.pass_obj
 def incidents(home_path: Path, only_open: bool, as_json: bool) -> int:
-    """Group the findings by cause, with the reach of each."""
+    """List the incidents: findings grouped by their cause."""
     listed = still_open = 0
     with current_views(home_path) as connection:
         for id_ in incident_ids(connection, only_open):
@@ -30,7 +30,7 @@ def incidents(home_path: Path, only_open: bool, as_json: bool) -> int:
                 _say_incident(found)
     if not as_json:
         say(f"{counted(listed, 'incident')}, {still_open:,} with unresolved findings.")
-    return options.FINDINGS if still_open else options.ALL_WELL
+    return options.FINDINGS if still_open else options.OK
 
 
 def _say_incident(found: Incident) -> None:

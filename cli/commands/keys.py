@@ -22,7 +22,7 @@ def key(home_path: Path, output: Path, as_json: bool) -> int:
     save_unless_json(home_path, output, f"{verifier}\n", "the verifier key", as_json)
     if as_json:
         say_json({"key": str(verifier), "origin": verifier.name})
-    return options.ALL_WELL
+    return options.OK
 
 
 @click.command("replace-key")
@@ -40,8 +40,8 @@ def replace_key(
 ) -> int:
     """Sign the journal with a new key from now on.
 
-    For a key that is lost, exposed or due for a change. Every event is first checked against the
-    old verifier key, and any checkpoints given. The old signing key is not needed. If it is
+    Use it when the key is lost, exposed or due for a change. Every event is first checked against
+    the old verifier key, and any checkpoints given. The old signing key is not needed. If it is
     there, it is destroyed.
     """
     trusted = options.read_trusted_inputs(keys, checkpoints)
@@ -63,4 +63,4 @@ def replace_key(
             "Give the new key to everyone who holds the old. They still need the old one for "
             "earlier checkpoints and evidence."
         )
-    return options.ALL_WELL
+    return options.OK

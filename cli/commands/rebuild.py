@@ -32,4 +32,4 @@ def rebuild_views(home_path: Path, workers: int | None, as_json: bool) -> int:
         say_json({"events": events, "rounds": rounds})
     else:
         say(f"Rebuilt the views from {counted(events, 'event')}, in {counted(rounds, 'round')}.")
-    return options.ALL_WELL
+    return options.OK

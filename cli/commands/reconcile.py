@@ -48,7 +48,7 @@ def reconcile(home_path: Path, as_json: bool) -> int:
         warn(f"{counted(extent.unchecked, 'round')} could not be held against a statement.")
     if contested:
         warn(f"{counted(contested, 'wallet row')} came twice with other content: see `findings`.")
-    return options.ALL_WELL if is_all_accepted and not contested else options.FINDINGS
+    return options.OK if is_all_accepted and not contested else options.FINDINGS
 
 
 def _say_extent(extent: Extent, disagreements: int) -> None:

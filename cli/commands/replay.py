@@ -23,4 +23,4 @@ def replay_round(home_path: Path, reference: str, as_json: bool) -> int:
         say_json(desk_json(replayed))
     else:
         say_replay(replayed)
-    return options.FINDINGS if replayed.is_unresolved else options.ALL_WELL
+    return options.FINDINGS if replayed.is_unresolved else options.OK

@@ -35,7 +35,7 @@ def show_rules(name: str | None, as_json: bool) -> int:
             say()
             say("The exact return of each side bet, from a fresh shoe", bold=True)
             say_table([(bet.name, f"{exact_return(bet, rules).mean:.4%}") for bet in bets], "<>")
-    return options.ALL_WELL
+    return options.OK
 
 
 def _rules_json(rules: Ruleset) -> dict[str, Any]:

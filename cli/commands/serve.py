@@ -17,28 +17,34 @@ LOOPBACK = "127.0.0.1"
 
 
 @click.command()
-@click.option("--host", default=LOOPBACK, show_default=True, help="The address to listen on.")
+@click.option(
+    "--host",
+    metavar="ADDRESS",
+    default=LOOPBACK,
+    show_default=True,
+    help="The address to listen on.",
+)
 @options.port
 @click.option(
     "--url",
     metavar="URL",
     envvar="CUTCARD_URL",
     callback=options.parsed_with(options.read_url),
-    help="What people type to reach it, where a proxy stands in front. [default: $CUTCARD_URL]",
+    help="The public address, if the server is behind a proxy. [default: $CUTCARD_URL]",
 )
 @click.option(
     "--proxy",
     metavar="IP",
     default=LOOPBACK,
     show_default=True,
-    help="With --url, whose X-Forwarded-For is believed: an address, a CIDR range or a host name.",
+    help="With --url, trust X-Forwarded-For from this address, CIDR range or host name.",
 )
 @click.option(
     "--log-level",
     type=click.Choice(LEVELS, case_sensitive=False),
     default="info",
     show_default=True,
-    help="The least that is logged, as JSON lines on standard error.",
+    help="The lowest level to log. The log is JSON lines on standard error.",
 )
 @click.pass_obj
 def serve(
@@ -78,4 +84,4 @@ def run_server(
         on_ready(listener.url)
         say(f"Dashboard: {listener.url}/  (Ctrl-C stops it)")
         listener.run()
-    return options.ALL_WELL
+    return options.OK

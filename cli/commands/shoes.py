@@ -35,7 +35,7 @@ def shoes(home_path: Path, as_json: bool) -> int:
         say_table([header, *map(_shoe_row, live)], "<<<>><", indent="")
     else:
         say("This home has no built-in table.")
-    return options.ALL_WELL
+    return options.OK
 
 
 def _shoe_row(shoe: dict[str, Any]) -> tuple[str, ...]:
@@ -58,13 +58,13 @@ def _read_player(text: str) -> str:
     metavar="ID",
     required=True,
     callback=options.parsed_with(_read_player),
-    help="Whose seed it is.",
+    help="The player who chose the seed.",
 )
 @click.option(
     "--commitment",
     metavar="HEX",
     required=True,
-    help="The next shoe's, as the player was shown it.",
+    help="The next shoe's commitment, as the player was shown it.",
 )
 @options.as_json
 @click.pass_obj
@@ -78,18 +78,21 @@ def add_seed(
         say_json(tables.shoe_json(seeded, seeded.shuffler.next))
     else:
         say(f"Shoe {seeded.shuffler.next.name} will be shuffled with the seed of {player}.")
-    return options.ALL_WELL
+    return options.OK
 
 
 @click.command()
 @click.argument("table")
 @click.option(
-    "--reason", metavar="TEXT", default="retired by staff", help="Why. It is recorded for good."
+    "--reason",
+    metavar="TEXT",
+    default="retired by staff",
+    help="The reason. It can never be erased.",
 )
 @click.option(
     "--without-seed",
     is_flag=True,
-    help="Give up shoes whose seed is lost. Each of their rounds gets a finding, for good.",
+    help="Retire shoes whose seed is lost. Each of their rounds gets a permanent finding.",
 )
 @click.option(
     "--and-next", is_flag=True, help="Retire the next shoe too, if its seed may be known."
@@ -112,4 +115,4 @@ def retire(
             else:
                 seed = f"Its seed was {retired.seed}." if retired.seed else "Its seed is lost."
                 say(f"Retired shoe {name} after {counted(retired.cards_dealt, 'card')}. {seed}")
-    return options.ALL_WELL
+    return options.OK

@@ -17,13 +17,22 @@ from service.simulation.simulate import Simulation, simulate
 
 @click.command("simulate")
 @click.option(
-    "--rounds", type=click.IntRange(min=1), metavar="N", required=True, help="How many to play."
+    "--rounds",
+    type=click.IntRange(min=1),
+    metavar="N",
+    required=True,
+    help="How many rounds to play.",
 )
 @click.option("--seed", type=int, metavar="S", help="The same seed gives the same cards and bets.")
 @click.option(
-    "--players", type=click.IntRange(1, 1000), default=4, show_default=True, help="How many play."
+    "--players",
+    type=click.IntRange(1, 1000),
+    default=4,
+    metavar="N",
+    show_default=True,
+    help="How many players.",
 )
-@click.option("--table", metavar="NAME", help="The table to open, or to play on at.")
+@click.option("--table", metavar="NAME", help="The table to play at. It is opened if it is new.")
 @click.option(
     "--keep-shoe", is_flag=True, help="Leave the last shoe in play, with its seed secret."
 )
@@ -47,4 +56,4 @@ def simulate_rounds(home_path: Path, /, as_json: bool, **settings: Any) -> int:
             say(f"`cutcard replay {first}` tells the first.")
             say()
             say_report(connection, summary, selected=True)
-    return options.FINDINGS if summary.kinds else options.ALL_WELL
+    return options.FINDINGS if summary.kinds else options.OK

@@ -29,7 +29,7 @@ def backup(home_path: Path, folder: Path, as_json: bool) -> int:
     else:
         key = "with the signing key" if has_key else "without the signing key, which is not here"
         say_wrapped(f"Copied {counted(head.size, 'event')} to {folder}, as sealed and {key}.")
-    return options.ALL_WELL
+    return options.OK
 
 
 @click.command()
@@ -51,4 +51,4 @@ def migrate(home_path: Path, as_json: bool) -> int:
             f"CUTCARD_DATABASE_URL for every command and server. Keep the keys in {home_path}, "
             "and delete its three .db files once the database has a backup: they hold secrets."
         )
-    return options.ALL_WELL
+    return options.OK

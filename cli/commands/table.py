@@ -33,7 +33,7 @@ def list_games(home_path: Path, as_json: bool) -> int:
         say_table(rows, "<<<", indent="")
     else:
         say("No game is on offer. `cutcard table offer five-box` brings one back.")
-    return options.ALL_WELL
+    return options.OK
 
 
 @table.command()
@@ -41,7 +41,7 @@ def list_games(home_path: Path, as_json: bool) -> int:
 @options.as_json
 @click.pass_obj
 def offer(home_path: Path, name: str, as_json: bool) -> int:
-    """Offer a ruleset as a game, in place of any of its name."""
+    """Offer a ruleset as a game. It replaces a game of the same name."""
     rules = load_ruleset(name)
     with open_home(home_path, create=True) as home:
         games.offer(home, rules, options.actor())
@@ -49,7 +49,7 @@ def offer(home_path: Path, name: str, as_json: bool) -> int:
         say_json(_game_json(rules))
     else:
         say(f"{rules.name} is on offer, under Table in the dashboard.")
-    return options.ALL_WELL
+    return options.OK
 
 
 @table.command()
@@ -60,7 +60,7 @@ def withdraw(home_path: Path, game: str) -> int:
     with open_home(home_path) as home:
         games.withdraw(home, game, options.actor())
     say(f"{game} takes no more bets.")
-    return options.ALL_WELL
+    return options.OK
 
 
 @table.command()
@@ -76,7 +76,7 @@ def void(home_path: Path, reference: str, reason: str, as_json: bool) -> int:
         say_json({"round": round_.id, "status": "void"})
     else:
         say(f"Round {round_.id} is void. Every bet that was not yet decided has gone back.")
-    return options.ALL_WELL
+    return options.OK
 
 
 def _game_json(rules: Ruleset) -> dict[str, str]:

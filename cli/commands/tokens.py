@@ -6,7 +6,7 @@ from typing import get_args
 import click
 
 from cli import options
-from cli.printing.output import complain, say, say_json, say_table, warn
+from cli.printing.output import say, say_json, say_on_stderr, say_table, warn
 from domain.rules import Ruleset
 from service.auth import tokens, users
 from service.core.home import open_home
@@ -23,7 +23,7 @@ def token() -> None:
     "--scope",
     type=click.Choice(get_args(tokens.Scope)),
     required=True,
-    help="post sends rounds and wallet rows, read fetches all, and metrics only /metrics.",
+    help="What it may do: post rounds and wallet rows, read everything, or read only /metrics.",
 )
 @options.source
 @options.ruleset
@@ -45,10 +45,10 @@ def add_token(
         say_json({"name": name, "scope": scope, "token": secret})
     else:
         say(secret)
-        complain("Send it as `Authorization: Bearer TOKEN`. It cannot be shown again.")
+        say_on_stderr("Send it as `Authorization: Bearer TOKEN`. It cannot be shown again.")
     if scope == "post" and not source:
         warn("with no --source, it can post under any source's name.")
-    return options.ALL_WELL
+    return options.OK
 
 
 @token.command("list")
@@ -66,7 +66,7 @@ def list_tokens(home_path: Path, as_json: bool) -> int:
         say_table([header, *map(_token_row, found)], "<<<<<", indent="")
     else:
         say("There are no tokens.")
-    return options.ALL_WELL
+    return options.OK
 
 
 def _token_json(issued: tokens.Token) -> dict[str, object]:
@@ -93,4 +93,4 @@ def revoke(home_path: Path, name: str) -> int:
     with open_home(home_path) as home:
         tokens.revoke(home, name, options.actor())
     say(f"The token {name} is revoked.")
-    return options.ALL_WELL
+    return options.OK

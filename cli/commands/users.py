@@ -41,7 +41,7 @@ def user() -> None:
 @options.as_json
 @click.pass_obj
 def add(home_path: Path, name: str, role: Role, password: bool, url: str, as_json: bool) -> int:
-    """Add a user, and print a one-time sign-in link. There they choose a password."""
+    """Add a user, and print a one-time sign-in link. The user then chooses a password."""
     name = users.read_name(name)
     typed = _read_password() if password else None
     with open_home(home_path, create=True) as home:
@@ -53,7 +53,7 @@ def add(home_path: Path, name: str, role: Role, password: bool, url: str, as_jso
         say(f"Added the {role} {name}.")
         if address:
             _say_link(address)
-    return options.ALL_WELL
+    return options.OK
 
 
 @user.command()
@@ -69,7 +69,7 @@ def link(home_path: Path, name: str, url: str, as_json: bool) -> int:
         say_json({"user": users.read_name(name), "link": address})
     else:
         _say_link(address)
-    return options.ALL_WELL
+    return options.OK
 
 
 @user.command("list")
@@ -93,7 +93,7 @@ def list_users(home_path: Path, as_json: bool) -> int:
         say_table(list(map(_user_row, found)), "<<<", indent="")
     else:
         say("There are no users. `cutcard user add NAME --role admin` adds one.")
-    return options.ALL_WELL
+    return options.OK
 
 
 def _user_row(account: users.User) -> tuple[str, ...]:
@@ -110,7 +110,7 @@ def set_password(home_path: Path, name: str) -> int:
         known_name = users.user_named(home, name).name
         users.set_password(home, known_name, _read_password(), options.actor())
     say("The password is set.")
-    return options.ALL_WELL
+    return options.OK
 
 
 @user.command("role")
@@ -122,7 +122,7 @@ def set_role(home_path: Path, name: str, role: Role) -> int:
     with open_home(home_path) as home:
         users.set_role(home, name, role, options.actor())
     say(f"The role of {name} is now {role}.")
-    return options.ALL_WELL
+    return options.OK
 
 
 @user.command()
@@ -133,7 +133,7 @@ def disable(home_path: Path, name: str) -> int:
     with open_home(home_path) as home:
         users.set_disabled(home, name, is_disabled=True, by=options.actor())
     say(f"{name} can no longer sign in.")
-    return options.ALL_WELL
+    return options.OK
 
 
 @user.command()
@@ -144,7 +144,7 @@ def enable(home_path: Path, name: str) -> int:
     with open_home(home_path) as home:
         users.set_disabled(home, name, is_disabled=False, by=options.actor())
     say(f"{name} can sign in again.")
-    return options.ALL_WELL
+    return options.OK
 
 
 def _read_password() -> str:

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from cli import options
-from cli.printing.output import complain, progress_bar, say, say_json, say_wrapped
+from cli.printing.output import progress_bar, say, say_json, say_on_stderr, say_wrapped
 from cli.printing.summary import say_report
 from domain.errors import DamagedJournalError
 from domain.times import time_in_words
@@ -38,7 +38,7 @@ def verify_home(
         with open_home(home_path, trusted=trusted.current_key) as home:
             return run_verify(home, trusted, as_json, workers)
     except DamagedJournalError as error:
-        complain(f"Not intact: {error} No round was judged.")
+        say_on_stderr(f"Not intact: {error} No round was judged.")
         if as_json:
             say_json(_verify_json(0, Counter(), [str(error)]))
         return options.FINDINGS
@@ -53,7 +53,7 @@ def run_verify(
             result = stack.enter_context(verify(home, trusted, progress, workers))
         summary = summarise(result.derived)
         for problem in result.problems:
-            complain(f"Not intact: {problem}")
+            say_on_stderr(f"Not intact: {problem}")
         if as_json:
             say_json(_verify_json(result.events, summary.verdicts, result.problems))
         elif result.intact:
@@ -76,7 +76,7 @@ def run_verify(
                 "red",
                 bold=True,
             )
-    return options.ALL_WELL if result.intact and not summary.unresolved else options.FINDINGS
+    return options.OK if result.intact and not summary.unresolved else options.FINDINGS
 
 
 def _verify_json(events: int, verdicts: Counter[str], problems: list[str]) -> dict[str, Any]:

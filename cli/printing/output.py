@@ -67,13 +67,12 @@ def full_disk_hint(error: OSError) -> str:
     return f" Work files go to {tempfile.tempdir or 'TMPDIR'}: if that is full, set TMPDIR."
 
 
-def complain(text: str) -> None:
-    """Print a line on standard error."""
+def say_on_stderr(text: str) -> None:
     print(_escape_controls(text), file=sys.stderr)
 
 
 def warn(text: str) -> None:
-    complain(f"Warning: {text}")
+    say_on_stderr(f"Warning: {text}")
 
 
 @contextmanager

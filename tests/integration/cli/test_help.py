@@ -9,7 +9,7 @@ import click
 import pytest
 
 import cli.commands
-from cli.group import cutcard as command_group
+from cli.group import command_group
 from cli.run import run
 from tests.support.paths import ROOT
 

@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 
 import pytest
 
-from cli.group import cutcard as command_group
+from cli.group import command_group
 from domain.events import SandboxMarked
 from domain.rules import Ruleset
 from domain.side_bets import all_kinds

@@ -9,7 +9,7 @@ import click
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from cli.group import cutcard as command_group
+from cli.group import command_group
 from service.core.home import open_home
 from tests.support.api import row
 from tests.support.desk import Desk
