@@ -46,17 +46,38 @@ def addresses(cutcard, history, desk):
     decided = analyst.get("/disputes/new").submit("Open the dispute", player="p", words="So did I")
     answer = decided.submit("Decide", outcome="upheld", reason="You did").url
     return [
-        *["/", "/rounds?zone=Europe/Malta&verdcit=fault", "/rounds?zone=PST", "/player?id=p"],
-        *["/round?id=r", "/round?id=lost&source=default", "/round/events?id=r", "/round?id=nope"],
-        *["/incidents", analyst.get("/incidents").links("/incidents/")[0]],
-        *["/adjustments", desk.make_good("/round?id=s").url],
-        *["/disputes", "/disputes/new", undecided, decided.url, answer],
-        *["/imports", analyst.get("/imports").links("/imports/")[0], "/reports/findings"],
-        *["/fairness", "/fairness/1", "/activity", "/games", "/account", "/sign-in"],
+        "/",
+        "/rounds?zone=Europe/Malta&verdcit=fault",
+        "/rounds?zone=PST",
+        "/player?id=p",
+        "/round?id=r",
+        "/round?id=lost&source=default",
+        "/round/events?id=r",
+        "/round?id=nope",
+        "/incidents",
+        analyst.get("/incidents").links("/incidents/")[0],
+        "/adjustments",
+        desk.make_good("/round?id=s").url,
+        "/disputes",
+        "/disputes/new",
+        undecided,
+        decided.url,
+        answer,
+        "/imports",
+        analyst.get("/imports").links("/imports/")[0],
+        "/reports/findings",
+        "/fairness",
+        "/fairness/1",
+        "/activity",
+        "/games",
+        "/account",
+        "/sign-in",
     ]
 
 
-def test_no_page_breaks_a_rule_of_axe(axe, addresses, signed_in, server, desk, history, troubles):
+def test_no_page_breaks_a_rule_of_axe(
+    axe, addresses, signed_in, server, desk, history, browser_errors
+):
     found, seen = {}, set()
 
     def check():
@@ -84,7 +105,9 @@ def test_no_page_breaks_a_rule_of_axe(axe, addresses, signed_in, server, desk, h
         check()
         page.goto(f"{server.url}/table/rounds")
         check()
-    troubles[:] = [x for x in troubles if "responded with a status of 40" not in str(x)]
+    browser_errors[:] = [
+        error for error in browser_errors if "responded with a status of 40" not in str(error)
+    ]
     assert not found, json.dumps(found, indent=1)
     assert seen == {
         rule.endpoint

@@ -1,4 +1,4 @@
-"""Both jobs in a real Chromium, against `cutcard serve`."""
+"""Answering a complaint and paying an incident, in a real Chromium, against `cutcard serve`."""
 
 import json
 import re
@@ -66,8 +66,10 @@ def test_a_support_agent_answers_a_complaint_with_proof(signed_in, cutcard, hist
 
 def test_an_analyst_takes_an_incident_from_upload_to_paid(signed_in, cutcard, history):
     rounds = [
-        round_("9S 8H", box(hand("AS KH", "", 22), player=f"p{n}"), id=f"r{n}", table="t2")
-        for n in range(3)
+        round_(
+            "9S 8H", box(hand("AS KH", "", 22), player=f"p{number}"), id=f"r{number}", table="t2"
+        )
+        for number in range(3)
     ]
 
     def upload(page, file):
@@ -94,12 +96,15 @@ def test_an_analyst_takes_an_incident_from_upload_to_paid(signed_in, cutcard, hi
         click(second, re.compile("^A-"))
         second.get_by_role("button", name="Approve").dblclick()
         assert download(second, "sheet for the wallet team").read_text().count(",3.00,EUR,") == 3
-        upload(second, statement(*(f"{n} adjustment 3 r{n} p{n}" for n in range(3))))
+        upload(
+            second,
+            statement(*(f"{number} adjustment 3 r{number} p{number}" for number in range(3))),
+        )
         page.reload()
         expect(page.get_by_role("heading", level=1)).to_contain_text("✓ paid")
         click(page, "an incident")
         expect(page.get_by_role("heading", level=1)).to_contain_text("closed")
-    assert [x["balance"] for x in cutcard("balances", "--json").lines] == ["15.00"] * 3
+    assert [row["balance"] for row in cutcard("balances", "--json").lines] == ["15.00"] * 3
 
 
 def test_the_pages_work_by_keyboard_and_fit_a_phone(signed_in, cutcard, history, desk, server):
@@ -124,36 +129,33 @@ def test_the_pages_work_by_keyboard_and_fit_a_phone(signed_in, cutcard, history,
                     page.keyboard.press("Enter")
         dispute, incident = page.url, json.loads(cutcard("incidents", "--json").out)["id"]
         for address in (
-            *(
-                "/",
-                "/rounds",
-                f"/rounds?q={long}&table={long}",
-                f"/round?id={long}",
-                "/round/events?id=r",
-            ),
-            *(
-                f"/player?id={long}",
-                "/incidents",
-                f"/incidents/{incident}",
-                "/adjustments",
-                adjustment,
-            ),
-            *(
-                "/disputes",
-                dispute,
-                f"{dispute}/answer",
-                "/reports/findings",
-                "/imports",
-                "/activity",
-                "/fairness",
-                "/fairness/1",
-                "/games",
-                "/table/rounds",
-            ),
-            *("/account", "/api"),
+            "/",
+            "/rounds",
+            f"/rounds?q={long}&table={long}",
+            f"/round?id={long}",
+            "/round/events?id=r",
+            f"/player?id={long}",
+            "/incidents",
+            f"/incidents/{incident}",
+            "/adjustments",
+            adjustment,
+            "/disputes",
+            dispute,
+            f"{dispute}/answer",
+            "/reports/findings",
+            "/imports",
+            "/activity",
+            "/fairness",
+            "/fairness/1",
+            "/games",
+            "/table/rounds",
+            "/account",
+            "/api",
         ):
             assert page.goto(urljoin(server.url, address)).ok
-            page.evaluate("document.querySelectorAll('details').forEach(x => x.open = true)")
+            page.evaluate(
+                "document.querySelectorAll('details').forEach(details => details.open = true)"
+            )
             assert page.evaluate("document.documentElement.scrollWidth") <= 360, address
         page.locator('[data-path="/api/v1/checkpoint"]').click()
         press(page, "Try it out")

@@ -12,13 +12,15 @@ NOTE, REASON = "A note, which", "The reason, which"
 
 
 @pytest.fixture
-def dispute(signed_in, cutcard, history, desk, server, troubles):
+def dispute(signed_in, cutcard, history, desk, server, browser_errors):
     cutcard("import", history(win()))
     opened = desk.user().get("/disputes/new").submit("Open the dispute", player="p", words="I won")
     with signed_in("analyst") as page:
         page.goto(server.url + opened.url)
         yield page
-    troubles[:] = [x for x in troubles if "responded with a status" not in str(x)]
+    browser_errors[:] = [
+        error for error in browser_errors if "responded with a status" not in str(error)
+    ]
 
 
 def sign_in(page, name):

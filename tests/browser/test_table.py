@@ -44,7 +44,9 @@ def seated(signed_in, desk, cutcard):
         assert (verdict["verdict"], verdict["unchecked"]) == ("verified", [])
         assert cutcard("verify").status == 0
         currency = "CHIP" if game == "chips" else "EUR"
-        (booked,) = (x for x in cutcard("balances", "--json").lines if x["currency"] == currency)
+        (booked,) = (
+            row for row in cutcard("balances", "--json").lines if row["currency"] == currency
+        )
         assert (booked["book"], booked["balance"]) == ("play", meter.replace(",", ""))
 
     return at
@@ -63,7 +65,9 @@ def test_five_boxes_with_pairs(seated, cutcard):
         assert table.meters == "983.00 60.00 5.00 48.00"
         assert table.texts("[data-side=pairs]") == [
             *["No pair 1.00 lost"] * 2,
-            *("Mixed pair 6.00 paid", "Coloured pair 11.00 paid", "Perfect pair 31.00 paid"),
+            "Mixed pair 6.00 paid",
+            "Coloured pair 11.00 paid",
+            "Perfect pair 31.00 paid",
         ]
         assert table.dealer == ["face down", "9 of diamonds"]
         assert (table.forward, table.buttons) == ("1: 5", ["Hit", "Stand", "Double"])
@@ -90,8 +94,11 @@ def test_cards_come_in_the_order_of_the_deal_and_each_hand_gets_its_result(seate
         table.bet(10, 1, 2, 3, 4, 5).press("Deal", "Stand", "Stand", "Hit", "Stand")
         assert " ".join(table.page.evaluate("seen")) == EVERY_RESULT.replace("JC", "back")
         assert table.results == [
-            *("Blackjack 25.00 paid", "Win 20.00 paid", "Stand off 10.00 back"),
-            *("Too Many 10.00 lost", "Lose 10.00 lost"),
+            "Blackjack 25.00 paid",
+            "Win 20.00 paid",
+            "Stand off 10.00 back",
+            "Too Many 10.00 lost",
+            "Lose 10.00 lost",
         ]
         assert table.press("New Game").texts(".hand") == []
 
@@ -163,7 +170,7 @@ def test_chips(seated, cards, moves, outcome):
 
 
 @served_by_the_command
-def test_a_reload_and_a_restart_resume_the_round(seated, server, troubles):
+def test_a_reload_and_a_restart_resume_the_round(seated, server, browser_errors):
     with seated(SOFT) as table:
         page = table.page
         table.bet(10, 2).page.reload()
@@ -180,10 +187,12 @@ def test_a_reload_and_a_restart_resume_the_round(seated, server, troubles):
         assert table.wait().forward == "2: soft 13"
         assert table.press("Hit").forward == "2: soft 17"
         assert table.press("Stand").results == ["Lose 10.00 lost"]
-    troubles[:] = [x for x in troubles if not re.search("ERR_(CONNECTION|EMPTY)", str(x))]
+    browser_errors[:] = [
+        error for error in browser_errors if not re.search("ERR_(CONNECTION|EMPTY)", str(error))
+    ]
 
 
-def test_a_double_click_a_lost_reply_and_a_second_tab_never_act_twice(seated, troubles):
+def test_a_double_click_a_lost_reply_and_a_second_tab_never_act_twice(seated, browser_errors):
     with seated(SOFT, hurried=False) as table:
         page = table.page
         table.bet(10, 1, 2)
@@ -203,10 +212,12 @@ def test_a_double_click_a_lost_reply_and_a_second_tab_never_act_twice(seated, tr
         expect(other.page.get_by_role("alert")).to_contain_text("that move was not made")
         assert other.forward == "1: soft 17"
         table.press("Stand")
-    troubles[:] = [x for x in troubles if not re.search("ERR_FAILED|status of 409", str(x))]
+    browser_errors[:] = [
+        error for error in browser_errors if not re.search("ERR_FAILED|status of 409", str(error))
+    ]
 
 
-def test_chips_come_off_by_dragging_and_a_pairs_spot_needs_a_bet(seated, troubles):
+def test_chips_come_off_by_dragging_and_a_pairs_spot_needs_a_bet(seated, browser_errors):
     def drag(spot, onto):
         spot.hover()
         mouse.down()
@@ -225,14 +236,14 @@ def test_chips_come_off_by_dragging_and_a_pairs_spot_needs_a_bet(seated, trouble
         page.get_by_label("A chip of another amount").fill("7.34")
         table.ring(1).click()
         assert table.wait().press("Deal", "Stand").results == ["Lose 12.34 lost"]
-    troubles[:] = [x for x in troubles if "status of 422" not in str(x)]
+    browser_errors[:] = [error for error in browser_errors if "status of 422" not in str(error)]
 
 
 def test_a_player_seeds_a_shoe_and_takes_the_proof_away(seated, cutcard):
     with seated(SOFT) as table:
         page = table.page
         table.bet(10, 1).press("Deal", "Stand")
-        shown = [x["commitment"] for x in cutcard("shoes", "--json").lines]
+        shown = [shoe["commitment"] for shoe in cutcard("shoes", "--json").lines]
         assert table.texts(".shoe:visible dd") == shown
         page.get_by_label("Your seed").fill("<b>lucky</b>")
         table.press("Add Seed")
@@ -362,7 +373,9 @@ def test_keys_work_after_a_click_on_the_felt_and_on_the_number_pad(seated):
         assert table.results == ["Lose 5.00 lost"]
 
 
-def test_the_table_recovers_from_a_failed_first_load_and_explains_a_missing_chip(seated, troubles):
+def test_the_table_recovers_from_a_failed_first_load_and_explains_a_missing_chip(
+    seated, browser_errors
+):
     with seated(SOFT) as table:
         page, failure = table.page, {"error": "The database is locked.", "problems": []}
         page.route("**/move.json*", lambda route: route.fulfill(status=503, json=failure), times=2)
@@ -373,7 +386,9 @@ def test_the_table_recovers_from_a_failed_first_load_and_explains_a_missing_chip
         table.ring(1).click()
         expect(page.get_by_role("alert")).to_contain_text("Pick a chip, or type an amount")
         table.bet(10, 1).press("Deal", "Stand")
-    troubles[:] = [x for x in troubles if not re.search("status of (422|503)", str(x))]
+    browser_errors[:] = [
+        error for error in browser_errors if not re.search("status of (422|503)", str(error))
+    ]
 
 
 def test_a_phone_shows_every_box_after_splits_and_the_money_of_each_round(signed_in, monkeypatch):

@@ -90,7 +90,7 @@ def server(request, desk, spawn):
 
 
 @pytest.fixture
-def troubles():
+def browser_errors():
     """Anything in the console, any dialog, and any request to another host. Each fails the test."""
     met = []
     yield met
@@ -98,12 +98,12 @@ def troubles():
 
 
 @pytest.fixture
-def signed_in(window, desk, server, troubles):
+def signed_in(window, desk, server, browser_errors):
     def watch(page):
-        page.on("console", lambda message: troubles.append(message.text))
-        page.on("pageerror", troubles.append)
-        page.on("dialog", troubles.append)
-        page.on("request", lambda x: x.url.startswith(own) or troubles.append(x.url))
+        page.on("console", lambda message: browser_errors.append(message.text))
+        page.on("pageerror", browser_errors.append)
+        page.on("dialog", browser_errors.append)
+        page.on("request", lambda sent: sent.url.startswith(own) or browser_errors.append(sent.url))
 
     def type_password(page, role):
         users.set_password(desk.home, role, PASSWORD, "test")
@@ -156,6 +156,8 @@ def download(page, name):
 def tab_to(page, words):
     for _ in range(80):
         page.keyboard.press("Tab")
-        if words in page.evaluate("(x => (x.labels?.[0] ?? x).innerText)(document.activeElement)"):
+        if words in page.evaluate(
+            "(field => (field.labels?.[0] ?? field).innerText)(document.activeElement)"
+        ):
             return
     raise AssertionError(f"Tab never reaches {words}")

@@ -31,7 +31,9 @@ class AtTheTable:
             self.wait()
 
     def texts(self, selector):
-        return [" ".join(x.split()) for x in self.page.locator(selector).all_inner_texts() if x]
+        return [
+            " ".join(text.split()) for text in self.page.locator(selector).all_inner_texts() if text
+        ]
 
     @property
     def meters(self):

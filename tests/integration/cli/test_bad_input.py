@@ -1,3 +1,5 @@
+"""Bad input gets a clear message, and the rest of the file is still judged."""
+
 import codecs
 import json
 from pathlib import Path

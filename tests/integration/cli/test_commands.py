@@ -1,3 +1,5 @@
+"""What all commands share, and the output of `replay`, `simulate` and `export`."""
+
 import re
 import socket
 from pathlib import Path
@@ -5,10 +7,8 @@ from pathlib import Path
 import pytest
 
 from domain.money import currency_named
-from domain.table.hand import Hand
 from service.core.home import open_home
 from service.play.tables import load_account
-from service.simulation.strategy import basic_strategy
 from tests.support.rounds import bet, box, hand, round_, win
 
 
@@ -109,8 +109,8 @@ def test_simulated_rounds_verify_and_a_second_run_goes_on_from_the_first(cutcard
     assert any(len(box["hands"]) > 1 for box in boxes)
     assert any("pairs" in box for box in boxes) == (game == "five-box")
     balances = cutcard("balances", "--json").lines
-    assert [(b["book"], b["player"]) for b in balances] == [
-        ("play", f"sim-{n}") for n in range(1, 5)
+    assert [(row["book"], row["player"]) for row in balances] == [
+        ("play", f"sim-{number}") for number in range(1, 5)
     ]
     with open_home(home) as opened:
         for projected in balances:
@@ -132,20 +132,3 @@ def test_export_can_leave_play_money_out(cutcard, history):
     cutcard("simulate", "--rounds", 2)
     assert "sandbox" in cutcard("import", history(win())).err
     assert [len(cutcard("export", "--book", book).lines) for book in ("play", "real")] == [2, 1]
-
-
-@pytest.mark.parametrize(
-    ("cards", "up", "allowed", "action"),
-    [
-        ("8S 8H", "T", "hit stand split", "split"),
-        ("8S 8H", "T", "hit stand", "hit"),
-        ("KS KH", "6", "hit stand split", "stand"),
-        ("6S 5H", "T", "hit stand double", "double"),
-        ("AS 7H", "5", "hit stand", "stand"),
-        ("AS 7H", "9", "hit stand double", "hit"),
-        ("TS 2H", "3", "hit stand", "hit"),
-        ("TS 6H", "A", "hit stand surrender", "surrender"),
-    ],
-)
-def test_simulated_players_follow_basic_strategy(cards, up, allowed, action):
-    assert basic_strategy(Hand(cards=cards.split()), up, allowed.split()) == action

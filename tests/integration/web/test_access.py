@@ -1,3 +1,5 @@
+"""Who may reach what: roles, sessions, passwords and tokens."""
+
 import io
 import re
 import sys
@@ -125,9 +127,9 @@ def test_guessing_passwords_is_stopped_by_name_and_by_address(desk):
     assert {attempt("ana", PASSWORD) for _ in range(FAILURES_BY_NAME + 1)} == {200}
     assert {attempt("Ana", "guess") for _ in range(FAILURES_BY_NAME)} == {403}
     assert (attempt("ana", PASSWORD), attempt("bo", PASSWORD)) == (429, 200)
-    assert {attempt(f"n{n}", "guess") for n in range(FAILURES_BY_ADDRESS - FAILURES_BY_NAME)} == {
-        403
-    }
+    assert {
+        attempt(f"n{number}", "guess") for number in range(FAILURES_BY_ADDRESS - FAILURES_BY_NAME)
+    } == {403}
     assert attempt("bo", PASSWORD) == 429
 
 
@@ -163,7 +165,9 @@ def test_no_secret_is_stored_as_it_is(cutcard, desk, home):
     code = sessions.issue_link(desk.home, "ana", "test")
     session = sessions.with_password(desk.home, "ana", PASSWORD)
     stored = b"".join(file.read_bytes() for file in home.iterdir())
-    assert [x for x in (PASSWORD, token, code, session) if x.encode() in stored] == []
+    assert [
+        secret for secret in (PASSWORD, token, code, session) if secret.encode() in stored
+    ] == []
 
 
 def test_a_revoked_token_is_refused_and_its_name_stays_taken(cutcard, desk):
@@ -213,11 +217,19 @@ def test_what_staff_do_is_in_the_activity_list(cutcard, history, desk, monkeypat
     analyst = desk.user()
     analyst.get("/evidence.json?id=r")
     analyst.get("/disputes/new").submit("Open the dispute", player="p", words="I won")
-    done = [(x["by"], x["action"]) for x in analyst.get("/activity.csv").rows if x["by"] != "test"]
+    done = [
+        (row["by"], row["action"])
+        for row in analyst.get("/activity.csv").rows
+        if row["by"] != "test"
+    ]
     assert done[::-1] == [
         ("shell:ops", "import-started"),
-        *(("analyst", "signed-in"), ("analyst", "adjustment-proposed")),
-        *(("admin", "signed-in"), ("admin", "adjustment-approved")),
-        *(("analyst", "signed-in"), ("analyst", "downloaded"), ("analyst", "dispute-opened")),
+        ("analyst", "signed-in"),
+        ("analyst", "adjustment-proposed"),
+        ("admin", "signed-in"),
+        ("admin", "adjustment-approved"),
+        ("analyst", "signed-in"),
+        ("analyst", "downloaded"),
+        ("analyst", "dispute-opened"),
     ]
     assert "admin adjustment approved A-" in analyst.get("/activity?by=admin").text

@@ -27,7 +27,9 @@ def analyst(cutcard, history, desk):
 
 def test_every_reply_names_a_parameter_that_it_ignored(analyst, desk):
     plain = [
-        x.rule for x in desk.app.url_map.iter_rules() if "GET" in x.methods and not x.arguments
+        rule.rule
+        for rule in desk.app.url_map.iter_rules()
+        if "GET" in rule.methods and not rule.arguments
     ]
     answered = 0
     for path in plain:
@@ -75,7 +77,7 @@ def test_a_second_value_and_a_zone_that_is_not_used_count_as_ignored(analyst):
     )
     assert analyst.get("/rounds?days=7").response.headers[HEADER] == "days"
     assert analyst.get("/imports.csv?zone=Mars").response.headers[HEADER] == "zone"
-    many = "&".join(f"%0A{'é' * 500}{n}=" for n in range(50))
+    many = "&".join(f"%0A{'é' * 500}{number}=" for number in range(50))
     assert len(analyst.get(f"/rounds?{many}").response.headers[HEADER]) < 2500
 
 

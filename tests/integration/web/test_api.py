@@ -1,3 +1,5 @@
+"""The JSON API: posting batches, and reading lists and proofs."""
+
 import gc
 import json
 from base64 import b64decode
@@ -43,7 +45,10 @@ def test_a_batch_gets_its_verdicts_and_can_be_sent_again(post, cutcard, history)
 def test_a_bad_round_is_named_by_field_and_costs_no_other(post):
     reply = post("rounds", win("a"), round_("TS 8H", box(hand("KH QD"), bet="ten"), id="b"), 7)
     assert (reply.status_code, reply.json["recorded"], reply.json["rejected"]) == (422, 1, 2)
-    assert [x["field"] for x in reply.json["problems"]] == ["rounds[1].boxes[0].bet", "rounds[2]"]
+    assert [problem["field"] for problem in reply.json["problems"]] == [
+        "rounds[1].boxes[0].bet",
+        "rounds[2]",
+    ]
 
 
 def test_an_amount_sent_as_a_number_meets_no_float(desk, cutcard):
@@ -55,7 +60,9 @@ def test_an_amount_sent_as_a_number_meets_no_float(desk, cutcard):
 def test_a_token_can_be_held_to_a_source_and_to_approved_rules(desk):
     own = {"ruleset": "chips", "source": "other"}
     reply = desk.token("post", "acme", rules()).client.post("/api/v1/rounds", json=[win(**own)])
-    assert [(x["source"], x["ruleset"]) for x in reply.json["verdicts"]] == [("acme", "five-box")]
+    assert [(verdict["source"], verdict["ruleset"]) for verdict in reply.json["verdicts"]] == [
+        ("acme", "five-box")
+    ]
 
 
 def test_wallet_rows_get_the_verdicts_of_their_rounds(post, cutcard):
@@ -63,8 +70,8 @@ def test_wallet_rows_get_the_verdicts_of_their_rounds(post, cutcard):
     reply = post(
         "transactions", row("1", "bet", "10"), row("2", "win", 15), row("3", "bet", "1", round="x")
     ).json
-    assert [x["findings"][0]["owed"] for x in reply["verdicts"]] == ["5.00"]
-    assert [x["round"] for x in reply["without_a_round"]] == ["x"]
+    assert [verdict["findings"][0]["owed"] for verdict in reply["verdicts"]] == ["5.00"]
+    assert [finding["round"] for finding in reply["without_a_round"]] == ["x"]
     assert cutcard("replay", "silent").status == 0
     post("transactions", covers={"start": at(0), "end": at(5)})
     assert cutcard("replay", "silent").status == 1
@@ -73,8 +80,8 @@ def test_wallet_rows_get_the_verdicts_of_their_rounds(post, cutcard):
 def test_a_rejected_row_leaves_its_round_unchecked(post):
     post("rounds", win())
     reply = post("transactions", row("1", "bet", "10"), row("2", "win", "20.001")).json
-    assert [x["field"] for x in reply["problems"]] == ["transactions[1].amount"]
-    assert [(x["verdict"], x["unchecked"][-1]) for x in reply["verdicts"]] == [
+    assert [problem["field"] for problem in reply["problems"]] == ["transactions[1].amount"]
+    assert [(verdict["verdict"], verdict["unchecked"][-1]) for verdict in reply["verdicts"]] == [
         ("verified", "wallet")
     ]
 
@@ -119,13 +126,19 @@ def test_a_body_past_the_limit_gets_413(desk):
 )
 def test_a_wrong_query_is_refused_by_name(get, address, query):
     reply = get(address, **query)
-    assert (reply.status_code, [x["field"] for x in reply.json["problems"]]) == (422, list(query))
+    assert (reply.status_code, [problem["field"] for problem in reply.json["problems"]]) == (
+        422,
+        list(query),
+    )
 
 
 def test_readers_page_through_everything_by_cursor(post, get, cutcard):
     post(
         "rounds",
-        *(round_("TS 8H", box(hand("KH QD", paid=n), player=f"p{n}"), id=str(n)) for n in range(7)),
+        *(
+            round_("TS 8H", box(hand("KH QD", paid=number), player=f"p{number}"), id=str(number))
+            for number in range(7)
+        ),
     )
 
     def everything(name):
@@ -136,10 +149,10 @@ def test_readers_page_through_everything_by_cursor(post, get, cutcard):
                 return
             page = get(name, limit=3, cursor=page["next"]).json
 
-    assert [x["round"] for x in everything("rounds")] == list("6543210")
+    assert [listed["round"] for listed in everything("rounds")] == list("6543210")
     assert list(everything("balances")) == cutcard("balances", "--json").lines
     assert list(everything("findings")) == cutcard("findings", "--json").lines
-    assert [x["position"] for x in everything("events")] == list(
+    assert [event["position"] for event in everything("events")] == list(
         range(1, get("checkpoint").json["size"] + 1)
     )
     assert get("round", id="3").json == cutcard("replay", "3", "--json").json
@@ -163,7 +176,9 @@ def test_proofs_that_are_fetched_hold(post, get, cutcard, home):
 
 def test_the_openapi_file_has_every_route_and_its_examples_work(desk, get):
     spec = get("openapi.json").json
-    routes = {x.rule for x in desk.app.url_map.iter_rules() if x.rule.startswith("/api/v1/")}
+    routes = {
+        rule.rule for rule in desk.app.url_map.iter_rules() if rule.rule.startswith("/api/v1/")
+    }
     assert spec["paths"].keys() == routes - {"/api/v1/openapi.json"}
     assert '"number"' not in json.dumps(spec["components"])
     for path, methods in spec["paths"].items():
@@ -174,7 +189,7 @@ def test_the_openapi_file_has_every_route_and_its_examples_work(desk, get):
 
 
 def test_a_list_that_is_read_in_part_holds_up_nobody(post, get, desk):
-    post("rounds", *(win(str(n), 19) for n in range(250)))
+    post("rounds", *(win(str(number), 19) for number in range(250)))
     viewer = desk.user("viewer")
     gc.disable()  # Or it would end the reading by chance.
     try:

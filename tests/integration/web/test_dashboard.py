@@ -18,15 +18,15 @@ from web.requests.paging import ROWS_PER_PAGE
 
 
 @pytest.fixture
-def reader(cutcard, history, desk):
-    def after(*rounds):
+def viewer_after(cutcard, history, desk):
+    def import_rounds(*rounds):
         cutcard("import", history(*rounds))
         return desk.user("viewer")
 
-    return after
+    return import_rounds
 
 
-def ids(page):
+def round_ids(page):
     return [re.search("&id=([^&]*)", link)[1] for link in page.links("/round?")]
 
 
@@ -37,8 +37,8 @@ def test_an_empty_home_says_how_to_start_and_claims_no_check(desk):
     assert page.follow("Import a history").offers("Upload for a dry run")
 
 
-def test_the_overview_tells_what_the_last_check_found(reader, cutcard, home):
-    viewer = reader(win(paid=19))
+def test_the_overview_tells_what_the_last_check_found(viewer_after, cutcard, home):
+    viewer = viewer_after(win(paid=19))
     cutcard("verify")
     assert "The journal was intact when last checked, just now" in viewer.get("/").text
     tamper(home, edit('"paid":1900', '"paid":2000'))
@@ -46,24 +46,28 @@ def test_the_overview_tells_what_the_last_check_found(reader, cutcard, home):
     assert "The journal was not intact" in viewer.get("/").text
 
 
-def test_each_figure_of_the_overview_leads_to_its_rounds(reader):
+def test_each_figure_of_the_overview_leads_to_its_rounds(viewer_after):
     left = round_("TS", hand("KH QD", "", None), id="left", status="open", time=at(0))
     playing = left | {"round": "playing", "time": now().isoformat()}
     unknown = round_("TS 5H", hand("KH QD", paid=0), id="stopped", time=at(9))
-    page = reader(
-        *(win("short", 17, time=at(1)), win("over", 25, time=at(3 * 1440)), left, playing, unknown),
+    page = viewer_after(
+        win("short", 17, time=at(1)),
+        win("over", 25, time=at(3 * 1440)),
+        left,
+        playing,
+        unknown,
         win("pounds", 19, currency="GBP", time=at(2)),
     ).get("/")
     assert "EUR 50.00 42.00 3.00 0.00 5.00 1 GBP 10.00 19.00 1.00 0.00 0.00 0" in page.text
-    assert ids(page.follow("3.00")) == ["short"]
-    assert ids(page.follow("5.00")) == ["over"]
-    assert ids(page.visitor.get(page.links("/rounds?book=real&currency=EUR&owed=unknown")[0])) == [
-        "stopped"
-    ]
-    assert ids(page.follow("1 round open over an hour")) == ["left"]
+    assert round_ids(page.follow("3.00")) == ["short"]
+    assert round_ids(page.follow("5.00")) == ["over"]
+    assert round_ids(
+        page.visitor.get(page.links("/rounds?book=real&currency=EUR&owed=unknown")[0])
+    ) == ["stopped"]
+    assert round_ids(page.follow("1 round open over an hour")) == ["left"]
     assert "default has no round from 2026-03-02 to 2026-03-03" in page.text
     bars = page.links("/rounds?book=real&verdict=fault&from=")
-    assert sorted(x for bar in bars for x in ids(page.visitor.get(bar))) == [
+    assert sorted(id_ for bar in bars for id_ in round_ids(page.visitor.get(bar))) == [
         "over",
         "pounds",
         "short",
@@ -71,18 +75,20 @@ def test_each_figure_of_the_overview_leads_to_its_rounds(reader):
     ]
 
 
-def test_a_source_that_has_gone_quiet_is_on_the_overview(reader):
-    days_ago = [(now() - timedelta(n)).isoformat() for n in (4, 1)]
-    page = reader(win("a", time=days_ago[0], source="gone"), win("b", time=days_ago[1])).get("/")
+def test_a_source_that_has_gone_quiet_is_on_the_overview(viewer_after):
+    days_ago = [(now() - timedelta(days)).isoformat() for days in (4, 1)]
+    page = viewer_after(win("a", time=days_ago[0], source="gone"), win("b", time=days_ago[1])).get(
+        "/"
+    )
     assert f"gone has no round from {(now() - timedelta(3)).date()} to yesterday" in page.text
     assert "default has no round" not in page.text
 
 
 @pytest.mark.parametrize("many_entries", [0, 1000])
-def test_filters_narrow_the_rounds(reader, monkeypatch, many_entries):
+def test_filters_narrow_the_rounds(viewer_after, monkeypatch, many_entries):
     monkeypatch.setattr(search, "_MANY_ENTRIES", many_entries)
     q_box = box(hand("KH QD", paid=100, stake=50), number=2, player="q", bet=50)
-    viewer = reader(
+    viewer = viewer_after(
         win("a", time=at(0), table="t1"),
         win("b", 17, time=at(60), table="t2", source="other"),
         round_("TS 8H", box(hand("KH QD", paid=20)), q_box, id="c", time=at(1440), table="t1"),
@@ -107,31 +113,35 @@ def test_filters_narrow_the_rounds(reader, monkeypatch, many_entries):
         "q=q&min_stake=50&max_stake=50": "dc", "q=p&min_stake=11": "", "currency=JPY": "d",
     }  # fmt: skip
     for query, rounds in asked.items():
-        assert "".join(ids(viewer.get(f"/rounds?{query}"))) == rounds, query
+        assert "".join(round_ids(viewer.get(f"/rounds?{query}"))) == rounds, query
         rows = viewer.get(f"/rounds.csv?{query}").rows
         assert "".join(dict.fromkeys(row["round"] for row in rows)) == rounds, query
 
 
-def test_a_players_rounds_show_his_hands(reader):
-    assert "20 against 18" in reader(win()).get("/rounds?q=p").text
+def test_a_players_rounds_show_their_hands(viewer_after):
+    assert "20 against 18" in viewer_after(win()).get("/rounds?q=p").text
 
 
 @pytest.mark.parametrize("query", ["", "q=p", "kind=payout"])
-def test_paging_reaches_every_round_once(reader, query):
-    first = reader(*(win(str(n), 19) for n in range(ROWS_PER_PAGE + 3))).get(f"/rounds?{query}")
+def test_paging_reaches_every_round_once(viewer_after, query):
+    first = viewer_after(*(win(str(number), 19) for number in range(ROWS_PER_PAGE + 3))).get(
+        f"/rounds?{query}"
+    )
     second = first.follow("Played earlier")
-    assert sorted(map(int, ids(first) + ids(second))) == list(range(ROWS_PER_PAGE + 3))
+    assert sorted(map(int, round_ids(first) + round_ids(second))) == list(range(ROWS_PER_PAGE + 3))
     assert "Played earlier" not in second.text
 
 
-def test_rounds_imported_meanwhile_appear(reader, spawn, history):
-    viewer = reader(win("a"))
+def test_rounds_imported_meanwhile_appear(viewer_after, spawn, history):
+    viewer = viewer_after(win("a"))
     spawn("import", history(win("b"))).communicate()
-    assert ids(viewer.get("/rounds")) == ["b", "a"]
+    assert round_ids(viewer.get("/rounds")) == ["b", "a"]
 
 
-def test_a_replay_shows_due_beside_paid_and_leads_to_its_proof(reader, cutcard):
-    page = reader(win("good", time=at(0)), win("short", 17, time=at(1))).get("/round?id=short")
+def test_a_replay_shows_due_beside_paid_and_leads_to_its_proof(viewer_after, cutcard):
+    page = viewer_after(win("good", time=at(0)), win("short", 17, time=at(1))).get(
+        "/round?id=short"
+    )
     assert "p is owed 3.00 EUR." in page.text
     assert "20.00 was due on a stake of 10.00, and 17.00 was paid.Clause “payout”" in page.text
     assert "Not checked" in page.text
@@ -145,10 +155,10 @@ def test_a_replay_shows_due_beside_paid_and_leads_to_its_proof(reader, cutcard):
     ]
 
 
-def test_a_replay_says_what_was_open_and_who_chose(reader):
+def test_a_replay_says_what_was_open_and_who_chose(viewer_after):
     actions = [{"action": "hit", "by": "player"}, "hit", {"action": "stand", "by": "system"}]
     played = hand("4H 4D 2C 9S", paid=20) | {"actions": actions}
-    text = reader(round_("TS 8H", played)).get("/round?id=r").text
+    text = viewer_after(round_("TS 8H", played)).get("/round?id=r").text
     assert "Open: hit (chosen), stand, double, split. Chosen by: the player" in text
     assert "Open: hit (chosen), stand. Chosen by: not known" in text
     assert "Open: hit, stand (chosen). Chosen by: a time-out" in text
@@ -165,8 +175,8 @@ def test_a_table_rounds_page_shows_its_shuffle_as_far_as_it_is_known(cutcard, re
     assert (seed in before, seed in after, "Not checked" in after) == (False, True, False)
 
 
-def test_a_round_that_was_edited_is_not_shown(reader, home):
-    viewer = reader(win(paid=19))
+def test_a_round_that_was_edited_is_not_shown(viewer_after, home):
+    viewer = viewer_after(win(paid=19))
     tamper(home, edit('"paid":1900', '"paid":2000'))
     page = viewer.get("/round?id=r")
     assert page.status == 500
@@ -174,9 +184,9 @@ def test_a_round_that_was_edited_is_not_shown(reader, home):
     assert "not the one that was sealed" in page.text
 
 
-def test_an_open_rounds_hole_card_reaches_no_page_or_reply(reader, desk):
+def test_an_open_rounds_hole_card_reaches_no_page_or_reply(viewer_after, desk):
     left = round_("AS QC", hand("8H 8D", "", None), status="open")
-    reader(left, round_("AS QC", hand("8H 7D")), round_("9S QC", hand("8H 8D")))
+    viewer_after(left, round_("AS QC", hand("8H 7D")), round_("9S QC", hand("8H 8D")))
     analyst = desk.user()
     dispute = analyst.get("/disputes/new").submit(
         "Open the dispute", player="p", words="?", rounds="r"
@@ -196,9 +206,9 @@ def test_an_open_rounds_hole_card_reaches_no_page_or_reply(reader, desk):
     )
 
 
-def test_a_rounds_page_shows_its_wallet_rows_and_a_retraction(cutcard, reader):
+def test_a_rounds_page_shows_its_wallet_rows_and_a_retraction(cutcard, viewer_after):
     cutcard("import", statement("<b> bet 10", "2 win 15"))
-    viewer = reader(win())
+    viewer = viewer_after(win())
     page = viewer.get("/round?id=r")
     assert "wallet is 5.00 EUR short" in page.text
     assert "<b>" in page.text
@@ -210,9 +220,11 @@ def test_a_rounds_page_shows_its_wallet_rows_and_a_retraction(cutcard, reader):
     assert "play that is not recorded" in viewer.get("/incidents").text
 
 
-def test_a_statement_runs_from_opening_to_closing_balance(reader, cutcard):
+def test_a_statement_runs_from_opening_to_closing_balance(viewer_after, cutcard):
     cutcard("import", statement("d deposit 100 - p 0", "w withdrawal 30 - p 3000"))
-    viewer = reader(*(win(str(n), 20 * (n % 3), time=at(60 * n)) for n in range(1, 70)))
+    viewer = viewer_after(
+        *(win(str(number), 20 * (number % 3), time=at(60 * number)) for number in range(1, 70))
+    )
     period = "from=2026-03-01T03:30&to=2026-03-03T18:00&zone=%2B01:00"
     page = viewer.get(f"/player?id=p&{period}")
     opening, closing = (
@@ -231,10 +243,17 @@ def test_a_statement_runs_from_opening_to_closing_balance(reader, cutcard):
 
 
 @pytest.mark.parametrize(("minutes_apart", "step"), [(1, "minute"), (1440, "day")])
-def test_a_long_statement_is_charted_from_its_totals(reader, monkeypatch, minutes_apart, step):
+def test_a_long_statement_is_charted_from_its_totals(
+    viewer_after, monkeypatch, minutes_apart, step
+):
     monkeypatch.setattr(accounts, "_ENTRIES_TO_CHART", 2)
     paid = 20, 20, 20, 0, 0, 0, 0, 20
-    viewer = reader(*(win(str(n), x, time=at(n * minutes_apart)) for n, x in enumerate(paid)))
+    viewer = viewer_after(
+        *(
+            win(str(number), amount, time=at(number * minutes_apart))
+            for number, amount in enumerate(paid)
+        )
+    )
     text = viewer.get(f"/player?id=p&from={at(minutes_apart)}").text
     assert f"each {step} of play, from -10.00 at its lowest to 30.00 at its highest" in text
 
@@ -262,14 +281,14 @@ def test_a_long_statement_is_charted_from_its_totals(reader, monkeypatch, minute
         ("/elsewhere", 404, "Not found"),
     ],
 )
-def test_a_wrong_address_says_why(reader, address, status, cause):
-    page = reader(win()).get(address)
+def test_a_wrong_address_says_why(viewer_after, address, status, cause):
+    page = viewer_after(win()).get(address)
     assert page.status == status
     assert cause in page.response.text
 
 
-def test_the_largest_cursor_is_past_the_end(reader):
-    visitor = reader(win(paid=19))
+def test_the_largest_cursor_is_past_the_end(viewer_after):
+    visitor = viewer_after(win(paid=19))
     (incident,) = visitor.get("/incidents").links("/incidents/")
     assert visitor.get(f"{incident}?cursor={'_'.join(['9' * 18] * 3)}").status == 200
 
@@ -281,15 +300,21 @@ def test_the_demo_has_an_incident_for_each_thing_that_its_supplier_does_wrong(cu
         fill(sandbox, "test")
         assert sandbox.journal.last_position() == recorded
     found = cutcard("incidents", "--json").lines
-    assert {x["source"] for x in found} == {SOURCE}
-    assert {x["setting"]: x["tables"] for x in found if x["setting"]} == {
+    assert {incident["source"] for incident in found} == {SOURCE}
+    assert {
+        incident["setting"]: incident["tables"] for incident in found if incident["setting"]
+    } == {
         "blackjack_pays = 6:5": ["east"],
         "dealer = hit-soft-17": ["south"],
         "insurance_pays = 1:1": ["west"],
         "pairs.perfect = 25:1": ["west"],
     }
-    assert [x["title"] for x in found if not x["setting"]] == ["The wallet took bets twice"]
-    assert {x["table"] for x in cutcard("fairness", "--json").lines if x["alarm"]} == {"harbour"}
+    assert [incident["title"] for incident in found if not incident["setting"]] == [
+        "The wallet took bets twice"
+    ]
+    assert {test["table"] for test in cutcard("fairness", "--json").lines if test["alarm"]} == {
+        "harbour"
+    }
     assert cutcard("verify", "--json").json["intact"]
     played = cutcard("export", "--book", "play").lines
     assert {written["ruleset"] for written in played} == {"five-box", "chips"}

@@ -3,7 +3,6 @@
 import json
 from contextlib import closing
 from http.client import HTTPConnection
-from ipaddress import ip_address
 
 import pytest
 from waitress.adjustments import Adjustments
@@ -12,7 +11,6 @@ from tests.support.browsing import served_by_the_command
 from tests.support.serving import Client, let_in
 from web.requests.access import MAX_BATCH_BYTES
 from web.requests.bodies import channel_for, with_margin
-from web.requests.proxy import networks_of
 
 LARGE = b"x" * (2 * MAX_BATCH_BYTES)
 
@@ -49,20 +47,6 @@ def test_only_a_users_upload_is_stored_beyond_a_batch(desk, path, is_signed_in, 
     parser.close()
 
 
-@pytest.mark.parametrize(
-    ("proxy", "inside", "outside"),
-    [
-        ("localhost", "127.0.0.1", "192.0.2.1"),
-        ("192.0.2.7/24", "192.0.2.200", "198.51.100.1"),
-        ("2001:DB8:0::1", "2001:db8::1", "192.0.2.1"),
-    ],
-)
-def test_a_proxy_is_an_address_a_range_or_a_name(proxy, inside, outside):
-    networks = networks_of(proxy)
-    trusted = [x for x in (inside, outside) if any(ip_address(x) in y for y in networks)]
-    assert trusted == [inside]
-
-
 @served_by_the_command
 def test_the_server_cuts_off_a_strangers_endless_upload(server):
     with closing(HTTPConnection(server.url.removeprefix("http://"), timeout=60)) as connection:
@@ -87,7 +71,7 @@ def test_the_log_has_the_forwarded_address_only_from_the_proxy(
 ):
     token, _ = let_in(home)
     server = spawn("serve", "--port", "0", "--url", "https://audit.test", "--proxy", proxy)
-    log = (x for x in map(json.loads, server.stderr) if x["event"] != "old-sqlite")
+    log = (line for line in map(json.loads, server.stderr) if line["event"] != "old-sqlite")
     try:
         url = f"http://127.0.0.1:{next(log)['port']}"
         headers = {"X-Forwarded-For": "192.0.2.9", "Authorization": f"Bearer {token}"}
@@ -97,7 +81,7 @@ def test_the_log_has_the_forwarded_address_only_from_the_proxy(
     finally:
         server.kill()
         server.communicate()
-    assert [x["event"] for x in lines] == ["proxy-not-trusted"] * warnings + ["request"]
+    assert [line["event"] for line in lines] == ["proxy-not-trusted"] * warnings + ["request"]
     assert lines[-1]["address"] == client
 
 

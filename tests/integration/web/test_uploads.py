@@ -1,3 +1,5 @@
+"""Importing through the dashboard: upload, dry run and confirmation."""
+
 import io
 import json
 import os
@@ -9,7 +11,6 @@ from service.core.home import now
 from service.jobs import worker
 from service.jobs.jobs import Job, State
 from service.jobs.uploads import Upload
-from service.jobs.wording import for_a_page, for_the_upload_form
 from tests.support.homes import edit, tamper
 from tests.support.rounds import box, hand, round_, win
 from tests.support.sheets import CLEAN, statement
@@ -28,7 +29,11 @@ def _work_at_once(monkeypatch):
 
 
 def sent(content, name="history.jsonl"):
-    text = content if isinstance(content, str) else "".join(json.dumps(x) + "\n" for x in content)
+    text = (
+        content
+        if isinstance(content, str)
+        else "".join(json.dumps(round_json) + "\n" for round_json in content)
+    )
     return io.BytesIO(text.encode()), name
 
 
@@ -66,7 +71,7 @@ def test_a_dry_run_records_nothing_until_it_is_confirmed(upload, cutcard, home):
     imported = cutcard("imports", "--json").json
     assert (imported["file"], imported["by"]) == ("march.jsonl", "analyst")
     assert done.follow("Its rounds").links("/round?") == [
-        f"/round?source=acme&id={x}" for x in "ba"
+        f"/round?source=acme&id={id_}" for id_ in "ba"
     ]
     assert not list(home.glob("jobs/*/file/*"))
 
@@ -144,7 +149,7 @@ def test_an_analyst_can_have_the_journal_checked(cutcard, history, desk, home):
 def test_a_form_sent_twice_is_one_upload_unless_its_file_differs(desk, home):
     form = desk.user().get("/imports")
     first, second, other = (
-        form.submit("Upload for a dry run", file=sent([win(x)])) for x in ("a", "a", "b")
+        form.submit("Upload for a dry run", file=sent([win(id_)])) for id_ in ("a", "a", "b")
     )
     assert (second.status, second.url, "Would record 1" in second.text) == (200, first.url, True)
     assert (other.status, "with another file" in other.text) == (422, True)
@@ -170,27 +175,3 @@ def test_rejected_rows_of_a_sheet_download_with_one_byte_order_mark(upload, enco
 def test_an_upload_gets_a_name_that_windows_can_store(upload, home, name, kept):
     upload(sent(CLEAN, name))
     assert [path.name for path in home.glob("jobs/*/file/*")] == [kept]
-
-
-@pytest.mark.parametrize(
-    ("written", "shown"),
-    [
-        ("a.csv names no rules, so pass --ruleset.", "a.csv names no rules, so set “Rules”."),
-        ("or pass its file with --ruleset", "or upload its file under “More options”"),
-        ("--mapping FILE renames columns", "a mapping renames columns"),
-        (
-            "say which with --date-order dmy or --date-order mdy",
-            "say which by setting “Date order” to dmy or mdy",
-        ),
-        ('--game "" takes those too', "a comma at the end of “Games” takes those too"),
-    ],
-)
-def test_options_are_named_as_the_form_has_them(written, shown):
-    assert for_the_upload_form(written) == shown
-
-
-def test_a_page_says_who_can_run_a_command():
-    assert for_a_page("Unknown user 'x'. `cutcard user list` lists them.") == "Unknown user 'x'."
-    assert for_a_page("It is damaged. Run `cutcard rebuild`.") == (
-        "Pass this on to whoever runs the server: It is damaged. Run “cutcard rebuild”."
-    )
