@@ -1,9 +1,11 @@
 """Install the last commit outside the checkout, from a wheel and from a git URL, and use it."""
 
 import csv
+import gzip
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import venv
@@ -13,6 +15,7 @@ from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 CASES = CHECKOUT / "tests" / "cases" / "rounds.jsonl"
+RELEASED_HOME = CHECKOUT / "tests" / "golden" / "0.2.0"
 PIP = sys.executable, "-m", "pip", "--disable-pip-version-check", "--python"
 
 
@@ -53,7 +56,23 @@ def use(cutcard: Path, folder: Path) -> None:
     assert "50 duplicates" in call("import", "all.xlsx", "--timezone", "Europe/Malta", status=1)
     call("evidence", "t1-3", "--output", "evidence.json")
     assert "Verdict: verified" in call("verify-evidence", "evidence.json", "--key", call("key"))
+    migrate(cutcard, folder)
     browse(cutcard, folder)
+
+
+def migrate(cutcard: Path, folder: Path) -> None:
+    """Write to a released home's private store. Only that needs the migrations' files."""
+    home = folder / "released"
+    home.mkdir()
+    for name in "journal.db", "private.db":
+        (home / name).write_bytes(gzip.decompress((RELEASED_HOME / f"{name}.gz").read_bytes()))
+    shutil.copyfile(RELEASED_HOME / "verifier.key", home / "verifier.key")
+    (home / "signing.key").touch(mode=0o600)
+    shutil.copyfile(RELEASED_HOME / "test-only-signing.key", home / "signing.key")
+    user = cutcard, "--home", home, "user"
+    before = run(*user, "list", "--json", folder=folder).splitlines()
+    run(*user, "add", "newcomer", "--role", "viewer", folder=folder)
+    assert set() < set(before) < set(run(*user, "list", "--json", folder=folder).splitlines())
 
 
 def browse(cutcard: Path, folder: Path) -> None:
