@@ -79,38 +79,38 @@ _SCHEMA = _RowSchema(unknown=EXCLUDE)
 
 def read_hands(sheet: Sheet, reading: Reading, options: Options) -> Iterator[ReadRound | Rejection]:
     """Yield a round or a rejection for each row. `options` must name the rules."""
-    for line in sheet.rows():
-        reading.place, as_sent = line.place, sheet.as_sent([line])
+    for row in sheet.rows():
+        reading.place, as_sent = row.place, sheet.as_sent([row])
         try:
-            record = _record(line, sheet, options.source or DEFAULT_SOURCE)
+            record = _record(row, sheet, options.source or DEFAULT_SOURCE)
             rules = options.rules_for(record)
             assert rules, "A file of hands is refused if no rules are given."
-            yield ReadRound(line.number, line.place, as_sent, record, rules, own_rules=False)
+            yield ReadRound(row.number, row.place, as_sent, record, rules, own_rules=False)
         except ValidationError as error:
-            yield Rejection(line.place, as_sent, list(fields.problems(error.messages)))
+            yield Rejection(row.place, as_sent, list(fields.problems(error.messages)))
 
 
-def _record(line: DataRow, sheet: Sheet, source: str) -> RoundRecord:
-    if line.problem:
-        raise ValidationError(line.problem)
-    row = _SCHEMA.load(line.fields)
+def _record(row: DataRow, sheet: Sheet, source: str) -> RoundRecord:
+    if row.problem:
+        raise ValidationError(row.problem)
+    loaded = _SCHEMA.load(row.fields)
     try:
-        row["win"] = _CURRENCY.to_minor(sheet.amount(row["win"], _CURRENCY))
+        loaded["win"] = _CURRENCY.to_minor(sheet.amount(loaded["win"], _CURRENCY))
     except ValueError as error:
         raise fields.error_at("win", str(error)) from None
-    box = _box(row)
-    if _CARDS[row["dealer_up"]] != row["dealer_final"][0]:
+    box = _box(loaded)
+    if _CARDS[loaded["dealer_up"]] != loaded["dealer_final"][0]:
         raise fields.error_at("dealer_up", "is not the first card of dealer_final")
-    if sorted(row["initial_hand"]) != sorted(box.first_two_cards):
+    if sorted(loaded["initial_hand"]) != sorted(box.first_two_cards):
         raise fields.error_at("initial_hand", "is not how player_final starts")
-    shoe = str(row["shoe_id"])
-    round_id = f"{shoe}-{row['cards_remaining']}"
-    return RoundRecord(round_id, source, boxes=[box], dealer=row["dealer_final"], shoe=shoe)
+    shoe = str(loaded["shoe_id"])
+    round_id = f"{shoe}-{loaded['cards_remaining']}"
+    return RoundRecord(round_id, source, boxes=[box], dealer=loaded["dealer_final"], shoe=shoe)
 
 
-def _box(row: dict[str, Any]) -> BoxRecord:
-    actions = row["actions_taken"]
-    if len(actions) != len(row["player_final"]):
+def _box(loaded: dict[str, Any]) -> BoxRecord:
+    actions = loaded["actions_taken"]
+    if len(actions) != len(loaded["player_final"]):
         raise fields.error_at("actions_taken", "needs one list for each hand in player_final")
     answer = actions[0].pop(0) if actions[0][:1] in (["I"], ["N"]) else None
     box = BoxRecord(
@@ -121,7 +121,7 @@ def _box(row: dict[str, Any]) -> BoxRecord:
         hands=[],
         insurance_declined=answer == "N",
     )
-    for cards, letters in zip(row["player_final"], actions, strict=True):
+    for cards, letters in zip(loaded["player_final"], actions, strict=True):
         if "I" in letters or "N" in letters:
             raise fields.error_at("actions_taken", "I or N can only be the round's first action")
         decisions = [Decision(_ACTIONS[letter]) for letter in letters]
@@ -131,5 +131,5 @@ def _box(row: dict[str, Any]) -> BoxRecord:
     if answer == "I":
         box.insurance, box.paid_includes_insurance = SideBetRecord(_BET // 2), True
         staked += box.insurance.stake
-    box.pay_together(staked + row["win"])
+    box.pay_together(staked + loaded["win"])
     return box

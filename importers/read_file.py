@@ -136,7 +136,7 @@ def _open_json(copy: Copy, file: JsonFile, reading: Reading, options: Options) -
             raise UnreadableFileError(
                 f"{reading.name} is JSON, and --mapping is for sheets unless it has [round]."
             )
-        path = () if file.is_of_rejects else mapping.nested.rounds
+        path = () if file.is_rejects_file else mapping.nested.rounds
         return read_nested(file.search, path, reader, mapping)
     if all(_KEYS_OF_A_ROUND.isdisjoint(row) for row in file.first_rows):
         for supplier in all_suppliers().values():

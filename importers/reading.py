@@ -12,7 +12,6 @@ from domain.events import Holds, TransactionType
 from domain.rounds.record import RoundRecord
 from domain.rules import Ruleset
 from domain.wallet import Transaction
-from importers.files.json_file import REASON_KEY as REASON_KEY
 from importers.files.place import Place
 from importers.parsing.amounts import Mark
 from importers.parsing.times import Order
@@ -81,7 +80,7 @@ def _size_of(as_sent: str | Rows) -> int:
     return sum(max(characters_in(row), _SMALLEST_ROW_SIZE) for row in as_sent.rows)
 
 
-class Unread(NamedTuple):
+class UnreadRow(NamedTuple):
     """What could still be made out of a wallet row that was rejected."""
 
     source: str
@@ -135,7 +134,7 @@ class Rejection(Struct):
     place: Place
     as_sent: str | Rows
     problems: Problems
-    unread: Sequence[Unread] = ()
+    unread: Sequence[UnreadRow] = ()
     round: str = ""
 
     @property

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import IO
 
 from domain.errors import CutcardError
-from importers.reading import REASON_KEY, Rejection, Rows
+from importers.files.json_file import REASON_KEY
+from importers.reading import Rejection, Rows
 from importers.sheets.writing import CsvWriter
 
 # The brace that opens an object, with the reason from an earlier run if there is one.

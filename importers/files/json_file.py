@@ -47,7 +47,7 @@ class JsonFile:
         return [row for _, row in _objects_among(islice(self.pieces(), _ROWS_TO_SNIFF))]
 
     @property
-    def is_of_rejects(self) -> bool:
+    def is_rejects_file(self) -> bool:
         """Whether `--rejects` wrote it, with a round on each line and no envelope."""
         return any(REASON_KEY in row for row in self.first_rows)
 

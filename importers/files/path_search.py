@@ -40,7 +40,7 @@ class PathSearch:
         """Count a place where the file departs from the path, so that rounds may be missed."""
         self._strays[what] += 1
 
-    def doubts(self) -> list[str]:
+    def warnings(self) -> list[str]:
         """Return a warning for each kind of departure from the path."""
         return [f"{what} ({counted(times, 'time')})" for what, times in self._strays.items()]
 

@@ -47,7 +47,7 @@ def require_known(table: Mapping[str, Any], known: Iterable[str], what: str) -> 
         raise ValidationError({key: [f"is not {what}{nearest(key, names)}"] for key in unknown})
 
 
-def refusal(path: Path, error: ValidationError) -> CutcardError:
+def error_in_file(path: Path, error: ValidationError) -> CutcardError:
     """Return one error that names the file and everything that is wrong in it."""
     causes = (f"{key} {cause}".strip() for key, cause in problems(error.messages))
     return CutcardError(f"{path}: {'; '.join(causes)}.")

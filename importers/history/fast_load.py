@@ -14,7 +14,7 @@ Data = dict[str, Any]  # A loaded object, which has a key for every field.
 UNKNOWN = "unknown keys"
 
 
-class Shape:
+class FastSchema:
     """The fields of one kind of object. Each is required, or else None when it is left out.
 
     Reading round history through `Schema.load` takes three times as long, so the fields are first

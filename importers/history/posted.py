@@ -10,11 +10,11 @@ from domain.streams import DEFAULT_SOURCE
 from domain.wallet import CASHIER_TYPES, Transaction
 from domain.words import with_article
 from importers.files.place import Place
-from importers.history.fast_load import Data, Shape
+from importers.history.fast_load import Data, FastSchema
 from importers.history.json_format import HistoryReader
 from importers.parsing import fields
 from importers.parsing.times import TimeReader
-from importers.reading import Item, Options, Reading, ReadTransaction, Rejection, Unread
+from importers.reading import Item, Options, Reading, ReadTransaction, Rejection, UnreadRow
 
 
 def read_rounds(items: Sequence[Any], reading: Reading, options: Options) -> Iterator[Item]:
@@ -44,7 +44,7 @@ def read_transactions(items: Sequence[Any], reading: Reading, options: Options) 
         "source": fields.Source(load_default=None),
         "game": fields.Text(load_default=None),
     }
-    schema = Shape("a row", row_fields, reading.warn)
+    schema = FastSchema("a row", row_fields, reading.warn)
     for number, item in enumerate(items):
         place = reading.place = Place(1, item=number + 1)
         row: Data = {}
@@ -88,12 +88,12 @@ def _source(row: Data, options: Options) -> str:
     return options.source or row.get("source") or DEFAULT_SOURCE
 
 
-def _unread(row: Data, options: Options) -> list[Unread]:
+def _unread(row: Data, options: Options) -> list[UnreadRow]:
     """Return what is known of a rejected row, so that its round is not judged without it."""
     if not row.get("round") or row.get("type") in CASHIER_TYPES:
         return []
     ids = (row["transaction"],) if "transaction" in row else ()
     source = _source(row, options)
     return [
-        Unread(source, row["round"], transactions=ids, type=row.get("type"), at=row.get("time"))
+        UnreadRow(source, row["round"], transactions=ids, type=row.get("type"), at=row.get("time"))
     ]

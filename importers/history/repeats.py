@@ -1,4 +1,4 @@
-"""Compare a round that arrives again with the stored one: a duplicate, its rest, or a conflict."""
+"""Compare a round that comes again with the stored one: a duplicate, more of it, or a conflict."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -26,17 +26,19 @@ from importers.history.unfold import unfold
 MAX_DIFFERENCES = 10
 
 
-def is_told_already(stored: Sequence[Event], record: RoundRecord, rules: Ruleset) -> bool:
+def is_already_stored(stored: Sequence[Event], record: RoundRecord, rules: Ruleset) -> bool:
     """Return whether the record is the stored round, or an earlier part of it."""
     ours = fold(stored)
     if record.status == "open":
         opening = replace(stored[0], table=record.table, shoe=record.shoe)
-        return the_rest([opening, *unfold(record, rules)], ours, rules) is not None
+        return remaining_events([opening, *unfold(record, rules)], ours, rules) is not None
     times = [ours.time] + [event.played_at for event in stored if type(event) is RoundContinued]
     return record.time in times and _same_play(ours, record)
 
 
-def the_rest(so_far: Sequence[Event], later: RoundRecord, rules: Ruleset) -> list[Event] | None:
+def remaining_events(
+    so_far: Sequence[Event], later: RoundRecord, rules: Ruleset
+) -> list[Event] | None:
     """Return the events that take an open round to `later`, or None if the two contradict."""
     earlier = fold(so_far)
     if earlier.status != "open":

@@ -9,14 +9,14 @@ from domain.money import Currency
 from domain.rounds.record import BoxRecord, Decision, RoundRecord, Status
 from domain.rules import Ruleset
 from domain.streams import DEFAULT_SOURCE
+from importers.files.json_file import REASON_KEY
 from importers.history.boxes import BoxReader
-from importers.history.fast_load import Data, Shape
+from importers.history.fast_load import Data, FastSchema
 from importers.history.stray_money import require_no_stray_money
 from importers.parsing import fields
 from importers.parsing.amounts import Mark
 from importers.parsing.play import read_action, read_card
 from importers.parsing.times import TimeReader
-from importers.reading import REASON_KEY
 
 # Far above any legal round, so that an illegal one is still read and judged.
 MAX_BOXES = 32
@@ -104,7 +104,7 @@ class RoundSchema:
     def _object(
         self, what: str, read_elsewhere: Sequence[str] = (), **its_fields: fields.Value
     ) -> Callable[[Any], Data]:
-        return Shape(what, its_fields, self._warn, read_elsewhere).load
+        return FastSchema(what, its_fields, self._warn, read_elsewhere).load
 
     def _read_decision(self, value: Any) -> Decision:
         if not isinstance(value, dict):

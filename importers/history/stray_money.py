@@ -6,7 +6,7 @@ from functools import lru_cache
 from string import digits
 
 from importers.history.fast_load import UNKNOWN, Data
-from importers.parsing.amounts import readings
+from importers.parsing.amounts import values_by_mark
 from importers.parsing.fields import error_at, quoted
 from importers.parsing.names import column_name
 
@@ -67,7 +67,7 @@ def holds_money(value: object, depth: int = 3) -> bool:
         inner = value.values() if isinstance(value, dict) else value
         return depth > 0 and any(holds_money(member, depth - 1) for member in inner)
     if isinstance(value, str):
-        return any(readings(value).values())
+        return any(values_by_mark(value).values())
     return type(value) in (int, float, Decimal) and value != 0
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from marshmallow import Schema, ValidationError
 
-from importers.files.toml_files import read_toml, refusal, require_known
+from importers.files.toml_files import error_in_file, read_toml, require_known
 from importers.mappings.mapping import Mapping, ValueTranslation, caseless
 from importers.mappings.nested_layout import ALL_FIELDS, NESTED_SETTINGS, nested_layout
 from importers.mappings.table import Table
@@ -31,7 +31,7 @@ def load_mapping(path: Path) -> Mapping:
     try:
         return _build_mapping(path.name, read_toml(path))
     except ValidationError as error:
-        raise refusal(path, error) from None
+        raise error_in_file(path, error) from None
 
 
 def _build_mapping(file_name: str, written: dict[str, Any]) -> Mapping:

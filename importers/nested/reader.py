@@ -45,7 +45,7 @@ def read_nested(
         search = PathSearch(path)
         yield from reader.read(pieces(search), translator.history_of)
         reading.place = None
-        for warning in chain(search.doubts(), translator.warnings()):
+        for warning in chain(search.warnings(), translator.warnings()):
             reading.warn(warning)
 
     return items()

@@ -45,15 +45,15 @@ _CURRENCIES_BY_SIGN = {
 }  # fmt: skip
 
 
-def readings(text: str) -> dict[Mark, Decimal]:
+def values_by_mark(text: str) -> dict[Mark, Decimal]:
     """Return the text's value under each decimal mark that fits it: none, one or both."""
     parts = _split(text)
-    return _readings(parts) if parts else {}
+    return _values_by_mark(parts) if parts else {}
 
 
-def two_readings(text: str) -> str:
+def ambiguity_message(text: str) -> str:
     """Return the message for an amount whose value depends on the decimal mark."""
-    point, comma = readings(text).values()
+    point, comma = values_by_mark(text).values()
     return (
         f"{quoted(text)} is {point:f} or {comma:f}: "
         "say which with --decimal-mark point or --decimal-mark comma"
@@ -70,10 +70,10 @@ def read_amount(value: object, currency: Currency, mark: Mark | None) -> Decimal
     if isinstance(value, str):
         if mark != "comma" and PLAIN_DECIMAL.fullmatch(value):
             return Decimal(value)
-        if (parts := _split(value)) and (found := _readings(parts)):
+        if (parts := _split(value)) and (found := _values_by_mark(parts)):
             _require_unit(value, parts["before"] or parts["after"], currency)
             if mark is None and len(set(found.values())) > 1:
-                raise ValueError(two_readings(value))
+                raise ValueError(ambiguity_message(value))
             if (mark := mark or next(iter(found))) not in found:
                 raise ValueError(f"{quoted(value)} is not an amount with a decimal {mark}")
             return found[mark]
@@ -93,7 +93,7 @@ def _split(text: str) -> re.Match[str] | None:
     return None if signs[1:] or is_bare_dash else match
 
 
-def _readings(parts: re.Match[str]) -> dict[Mark, Decimal]:
+def _values_by_mark(parts: re.Match[str]) -> dict[Mark, Decimal]:
     sign = "-" if {"(", "-"} & set(parts.group(*_SIGN_GROUPS)) else ""
     found = {}
     for mark, pattern in _DIGITS_BY_MARK.items():

@@ -80,28 +80,28 @@ def read_zone(name: str) -> tzinfo:
     raise ValueError(f"unknown time zone {quoted(name)}: write one like Europe/Malta or +01:00")
 
 
-def orders(text: str) -> dict[Order, Date]:
+def dates_by_order(text: str) -> dict[Order, Date]:
     """Return what a date in figures means under each order that gives a real date."""
     match = _IN_FIGURES.fullmatch(_normalised(text))
-    return _orders(match) if match else {}
+    return _dates_by_order(match) if match else {}
 
 
-def likely(text: str) -> list[Order]:
+def likely_orders(text: str) -> list[Order]:
     """Return the orders that a date in figures may plausibly be in.
 
     With dots the day comes first, and only with hyphens does the year.
     """
-    found, match = orders(text), _IN_FIGURES.fullmatch(_normalised(text))
+    found, match = dates_by_order(text), _IN_FIGURES.fullmatch(_normalised(text))
     if match and match["by"] == "." and "dmy" in found:
         return ["dmy"]
     return [order for order in found if order != "ymd" or (match and match["by"] == "-")]
 
 
-def two_readings(text: str) -> str:
+def ambiguity_message(text: str) -> str:
     """Return the message for a date whose meaning depends on the order."""
-    found = orders(text)
-    dates = " or ".join("{}-{:02}-{:02}".format(*found[order]) for order in likely(text))
-    options = " or ".join(f"--date-order {order}" for order in likely(text))
+    found = dates_by_order(text)
+    dates = " or ".join("{}-{:02}-{:02}".format(*found[order]) for order in likely_orders(text))
+    options = " or ".join(f"--date-order {order}" for order in likely_orders(text))
     return f"{quoted(text)} is {dates}: say which with {options}"
 
 
@@ -141,7 +141,9 @@ class TimeReader:
         if number := _NUMBER.fullmatch(text):
             return _from_number(number[1], number[2] or "")
         if match := _IN_FIGURES.fullmatch(text):
-            return self._with_clock(self._date_in_figures(str(value), _orders(match)), match)
+            return self._with_clock(
+                self._date_in_figures(str(value), _dates_by_order(match)), match
+            )
         for form in _UNAMBIGUOUS_FORMS:
             if match := form.fullmatch(text):
                 date = _year(match["year"]), _month(match["month"]), int(match["day"])
@@ -151,9 +153,9 @@ class TimeReader:
     def _date_in_figures(self, text: str, found: dict[Order, Date]) -> Date:
         if self.order and found and self.order not in found:
             raise ValueError(f"{quoted(text)} is not a date in the order {self.order}")
-        choices = [self.order] if self.order else likely(text)
+        choices = [self.order] if self.order else likely_orders(text)
         if len({found[order] for order in choices}) > 1:
-            raise ValueError(two_readings(text))
+            raise ValueError(ambiguity_message(text))
         self._note(f"Dates in figures were read as {_ORDER_IN_WORDS[choices[0]]}.")
         return found[choices[0]]
 
@@ -217,7 +219,7 @@ def _month(text: str) -> int:
     return int(text) if text.isdigit() else _MONTH_NUMBERS[text]
 
 
-def _orders(match: re.Match[str]) -> dict[Order, Date]:
+def _dates_by_order(match: re.Match[str]) -> dict[Order, Date]:
     first, middle, last = match.group("first", "middle", "last")
     dates: dict[Order, Date] = {
         "dmy": (_year(last), int(middle), int(first)),

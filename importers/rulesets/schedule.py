@@ -11,7 +11,7 @@ from domain.errors import CutcardError
 from domain.rounds.record import RoundRecord
 from domain.rules import Ruleset
 from domain.times import format_time
-from importers.files.toml_files import read_toml, refusal, require_known
+from importers.files.toml_files import error_in_file, read_toml, require_known
 from importers.parsing import fields
 from importers.parsing.times import TimeReader
 from importers.rulesets.loading import load_ruleset, ruleset_file, ruleset_of_file, shipped_names
@@ -84,7 +84,7 @@ def load_rules(name_or_file: str, zone: tzinfo | None) -> Ruleset | Schedule:
     try:
         return Schedule(path.name, _read_entries(settings, path.parent, zone))
     except ValidationError as error:
-        raise refusal(path, error) from None
+        raise error_in_file(path, error) from None
 
 
 def _read_entries(settings: dict[str, Any], folder: Path, zone: tzinfo | None) -> list[Entry]:

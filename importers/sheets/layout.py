@@ -9,11 +9,12 @@ from typing import get_args
 from marshmallow import ValidationError
 
 from domain.events import TransactionType
+from importers.files.json_file import REASON_KEY
 from importers.history.stray_money import money_key_like
 from importers.mappings.mapping import Mapping
-from importers.parsing.amounts import readings
+from importers.parsing.amounts import values_by_mark
 from importers.parsing.play import read_cards
-from importers.reading import REASON_KEY, Cell
+from importers.reading import Cell
 from importers.sheets.columns import STATEMENT, SheetKind, column_name
 from importers.sheets.grid import RawRow, text_of
 
@@ -83,7 +84,7 @@ class Layout:
     def looks_like_data(self, row: RawRow) -> bool:
         """Whether a row from elsewhere in the file has money, and cards or a transaction type."""
         texts = {name: text_of(cell) for name, cell in self.fields(row.cells).items()}
-        has_money = any(readings(texts[name]) for name in self.kind.amounts if name in texts)
+        has_money = any(values_by_mark(texts[name]) for name in self.kind.amounts if name in texts)
         return has_money and (
             _are_cards(texts.get("cards", ""))
             or texts.get("type", "").lower() in get_args(TransactionType)
@@ -150,5 +151,6 @@ def _are_cards(text: str) -> bool:
 def _debit_or_credit(cells: list[Cell]) -> Cell:
     """Return the one cell that is not empty or zero. If several are, return unreadable text."""
     filled = [cell for cell in cells if cell != "" and not _FILLER.fullmatch(text_of(cell))]
-    used = [cell for cell in filled if set(readings(text_of(cell)).values()) != {0}] or filled[:1]
+    non_zero = [cell for cell in filled if set(values_by_mark(text_of(cell)).values()) != {0}]
+    used = non_zero or filled[:1]
     return used[0] if len(used) == 1 else " and ".join(map(text_of, used))

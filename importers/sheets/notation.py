@@ -52,8 +52,8 @@ class Notation:
     """Observes the amounts and times in a sheet's rows, to tell how the sheet writes them."""
 
     def __init__(self) -> None:
-        self.decimal_mark: _Convention[Mark] = _Convention(amounts.two_readings)
-        self.date_order: _Convention[Order] = _Convention(times.two_readings)
+        self.decimal_mark: _Convention[Mark] = _Convention(amounts.ambiguity_message)
+        self.date_order: _Convention[Order] = _Convention(times.ambiguity_message)
         self._clear_amounts: set[str] = set()  # Seen before, and not worth parsing again.
 
     def observe(self, row: DataRow, layout: Layout) -> None:
@@ -61,7 +61,7 @@ class Notation:
         for column in layout.kind.amounts:
             text = fields.get(column)
             if type(text) is str and text not in self._clear_amounts:
-                by_mark = amounts.readings(text)
+                by_mark = amounts.values_by_mark(text)
                 self.decimal_mark.observe(by_mark)
                 if len(set(by_mark.values())) == 1:
                     self._remember(text)
@@ -69,9 +69,9 @@ class Notation:
                     self.decimal_mark.observe_ambiguous(row, layout, column)
         text = fields.get("time")
         if type(text) is str and not text[:4].isdigit():
-            likely = times.likely(text)
+            likely = times.likely_orders(text)
             self.date_order.observe(likely)
-            if len({times.orders(text)[order] for order in likely}) > 1:
+            if len({times.dates_by_order(text)[order] for order in likely}) > 1:
                 self.date_order.observe_ambiguous(row, layout, "time")
 
     def _remember(self, amount: str) -> None:

@@ -12,10 +12,11 @@ from operator import itemgetter
 
 from domain.money import Currency
 from domain.streams import RoundKey
+from importers.files.json_file import REASON_KEY
 from importers.files.spool import UnreadableFileError
 from importers.mappings.mapping import Mapping
 from importers.parsing.times import TimeReader
-from importers.reading import REASON_KEY, Cell, Options, Reading, Rows
+from importers.reading import Cell, Options, Reading, Rows
 from importers.sheets.columns import ROUNDS
 from importers.sheets.data_row import DataRow
 from importers.sheets.grid import Grid
@@ -46,7 +47,7 @@ class Sheet:
         self._sections = {section.grid.worksheet: section for section in sections}
         header = sections[0].layout.header
         self.kind = sections[0].layout.kind
-        self.is_of_rejects = REASON_KEY in header.cells  # It was written by --rejects.
+        self.is_rejects_file = REASON_KEY in header.cells  # It was written by --rejects.
         self.has_actions = False  # On any row.
         notation = Notation()
         store.fill(self._scan(notation, options.source), has_rounds=self.kind is ROUNDS)

@@ -23,7 +23,7 @@ from importers.parsing.fields import (
     quoted,
     read_source,
 )
-from importers.reading import Cell, Options, Reading, ReadTransaction, Rejection, Unread
+from importers.reading import Cell, Options, Reading, ReadTransaction, Rejection, UnreadRow
 from importers.sheets.cells import read_id
 from importers.sheets.data_row import DataRow
 from importers.sheets.game_filter import GameFilter, is_deposit_or_withdrawal
@@ -74,7 +74,7 @@ class StatementReader:
             except ValidationError as error:
                 yield self._rejection(row, error)
         reading.place = None
-        if not (self._options.extract or sheet.is_of_rejects):
+        if not (self._options.extract or sheet.is_rejects_file):
             # A list of deposits or adjustments says nothing of what was played meanwhile.
             sources = sorted(self._sources_with_play)
             reading.covers = {source: self._periods[source] for source in sources}
@@ -141,7 +141,7 @@ class StatementReader:
         causes = [(column and label(column), cause) for column, cause in problems(error.messages)]
         return Rejection(row.place, self._sheet.as_sent([row]), causes, self._salvage(row))
 
-    def _salvage(self, row: DataRow) -> list[Unread]:
+    def _salvage(self, row: DataRow) -> list[UnreadRow]:
         """Return what can still be read of a rejected row, once for each round that it may name."""
         if is_deposit_or_withdrawal(row):
             return []
@@ -155,7 +155,7 @@ class StatementReader:
         type_ = next(iter(read_all("type", self._schema.fields["type"].deserialize)), None)
         at = next(iter(read_all("time", self._sheet.times.read)), None)
         salvaged = [
-            Unread(source=source, round=round_id, transactions=ids, type=type_, at=at)
+            UnreadRow(source=source, round=round_id, transactions=ids, type=type_, at=at)
             for aligned in alignments
             if (source := _try_to_read(self._source, aligned))
             and (round_id := _try_to_read(read_id, aligned.text("round")))

@@ -13,7 +13,7 @@ from domain.scoring import count
 from importers.files.json_file import JsonFile
 from importers.files.path_search import PathNotFoundError
 from importers.files.spool import UnreadableFileError
-from importers.history.fast_load import Data, Shape
+from importers.history.fast_load import Data, FastSchema
 from importers.history.reader import RoundReader
 from importers.history.schema import MAX_CARDS, MAX_NONCE, MAX_OTHER_BETS
 from importers.parsing import fields
@@ -49,7 +49,7 @@ class Liqd(Supplier):
     title = "a capture of LIQD's blackjack"
 
     def recognises(self, file: JsonFile) -> bool:
-        if file.is_of_rejects:
+        if file.is_rejects_file:
             return any("playerHands" in row for row in file.first_rows)
         # A whole capture is too large to be among the first rows.
         may_have_meta = not file.first_rows or "meta" in file.first_rows[0]
@@ -57,7 +57,7 @@ class Liqd(Supplier):
 
     def read(self, file: JsonFile, reader: RoundReader) -> Iterator[Item]:
         reading = reader.reading
-        if file.is_of_rejects:
+        if file.is_rejects_file:
             return reader.read(file.pieces(), partial(_history_of, warn=reading.warn))
         meta = _meta_of(file)
         if str(meta.get("decks", _DECKS)) != str(_DECKS):
@@ -213,15 +213,15 @@ def _read_side_bets(value: Any) -> dict[str, Data]:
 
 _amount = partial(fields.Part, _read_amount, required=True)
 _cards = partial(fields.Items, _read_card, MAX_CARDS, least=1, required=True)
-_SEED = Shape(
+_SEED = FastSchema(
     "a seed",
     {
         "hashedServerSeed": fields.Part(fields.read_commitment, required=True),
         "serverSeed": fields.Part(fields.read_exact_text, load_default=None),
     },
 )
-_SIDE_BET = Shape("a side bet", {"betAmount": _amount(), "winningAmount": _amount()})
-_HAND = Shape(
+_SIDE_BET = FastSchema("a side bet", {"betAmount": _amount(), "winningAmount": _amount()})
+_HAND = FastSchema(
     "a hand",
     {
         "cards": _cards(),
@@ -230,7 +230,7 @@ _HAND = Shape(
         "betType": fields.Text(load_default=None),
     },
 )
-_BET = Shape(
+_BET = FastSchema(
     "a round",
     {
         "id": fields.Text(required=True),

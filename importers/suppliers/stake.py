@@ -7,7 +7,7 @@ from marshmallow import ValidationError
 
 from domain.cards import Card
 from importers.files.json_file import JsonFile
-from importers.history.fast_load import Data, Shape
+from importers.history.fast_load import Data, FastSchema
 from importers.history.reader import RoundReader
 from importers.history.schema import MAX_CARDS, MAX_HANDS, MAX_NONCE
 from importers.parsing import fields
@@ -138,11 +138,11 @@ def _read_word(value: Any) -> str:
 
 
 _cards = fields.Items(_read_card, MAX_CARDS, least=1, required=True)
-_PLAYERS_HAND = Shape(
+_PLAYERS_HAND = FastSchema(
     "a hand", {"cards": _cards, "actions": fields.Items(_read_word, MAX_CARDS, required=True)}
 )
-_DEALERS_HAND = Shape("a hand", {"cards": _cards})
-_STATE = Shape(
+_DEALERS_HAND = FastSchema("a hand", {"cards": _cards})
+_STATE = FastSchema(
     "the state",
     {
         "player": fields.Items(_PLAYERS_HAND.load, MAX_HANDS, least=1, required=True),
@@ -151,7 +151,7 @@ _STATE = Shape(
         "insurance": fields.Flag(load_default=None),
     },
 )
-_BET = Shape(
+_BET = FastSchema(
     "a bet",
     {
         "type": fields.Text(required=True),

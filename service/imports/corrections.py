@@ -19,7 +19,7 @@ from domain.rounds.versions import Telling
 from domain.streams import Entry, entries, retraction_stream, telling_number
 from domain.times import time_in_words
 from domain.words import in_a_row
-from importers.history.repeats import differences, is_told_already
+from importers.history.repeats import differences, is_already_stored
 from projections.adjustments import queries as adjustment_queries
 from projections.imports import queries as import_queries
 from projections.imports.queries import Import
@@ -165,7 +165,7 @@ def _acceptance_entries(
             continue
         record, rules = fold(other.events), home.journal.ruleset(other.opened.ruleset)
         is_later = other.state == "contests" and _number(other) > _number(chosen)
-        if is_later and not is_told_already(chosen.events, record, rules):
+        if is_later and not is_already_stored(chosen.events, record, rules):
             differs = differences(chosen.events, record, rules)
             events.append(RoundContested(other.stream, differs, _origin(other), at))
         else:

@@ -11,7 +11,7 @@ from domain.events import ImportFinished, ImportStarted
 from domain.streams import Entry, import_stream
 from domain.words import counted_with_verb
 from importers.files.place import Place
-from importers.reading import Reading, ReadRound, ReadSeed, ReadTransaction, Rejection, Unread
+from importers.reading import Reading, ReadRound, ReadSeed, ReadTransaction, Rejection, UnreadRow
 from journal.round_versions import read_retractions
 from service.core.home import now
 from service.core.plans import Counts, Plan, Store, until_it_commits
@@ -43,7 +43,7 @@ class _Batch:
     rounds: list[ReadRound] = field(default_factory=list)
     seeds: dict[tuple[str, str, str | None], ReadSeed] = field(default_factory=dict)
     rows: list[ReadTransaction] = field(default_factory=list)
-    rejected_rows: list[tuple[Place, Unread]] = field(default_factory=list)
+    rejected_rows: list[tuple[Place, UnreadRow]] = field(default_factory=list)
     characters: int = 0
 
     def add(self, item: ReadRound | ReadSeed | ReadTransaction) -> None:

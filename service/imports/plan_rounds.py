@@ -26,7 +26,7 @@ from domain.rounds.versions import Telling, telling_of
 from domain.rules import Ruleset, digest_of
 from domain.streams import TABLE_SOURCE, Placed, RoundKey, entries, round_stream, table_stream
 from importers.files.place import Place
-from importers.history.repeats import differences, is_told_already, the_rest
+from importers.history.repeats import differences, is_already_stored, remaining_events
 from importers.history.unfold import unfold
 from importers.reading import ReadRound, Rejection
 from service.core.plans import MAX_VERSIONS, TOO_MANY_VERSIONS, Plan, Store
@@ -83,14 +83,14 @@ class _Planner:
         if not was_imported and self._is_a_users_table(current.opened.table or ""):
             # Counting it as a duplicate would tell the sender that they had the hole card right.
             guesses_hole_card = record.dealer[1:] and fold(events).status == "open"
-            if guesses_hole_card or not is_told_already(events, record, rules):
+            if guesses_hole_card or not is_already_stored(events, record, rules):
                 return "that is the id of a user's round at this home's own table"
         self.plan.under_other_rules += current.opened.ruleset != digest_of(rules)
-        if is_told_already(events, record, rules):
+        if is_already_stored(events, record, rules):
             counts.duplicates += 1
             self.plan.without_their_seeds += bool(record.seeds and not fold(events).seeds)
         # Only our own table can finish a round that it began.
-        elif was_imported and (rest := the_rest(events, record, rules)) is not None:
+        elif was_imported and (rest := remaining_events(events, record, rules)) is not None:
             continued = RoundContinued(
                 origin=self._origin(read),
                 recorded_at=self._at,
@@ -99,7 +99,7 @@ class _Planner:
             )
             self._extend(versions, current, [continued, *_with_hole_nonce_if_open(rest, read)])
             counts.recorded += 1
-        elif any(is_told_already(other.events, record, rules) for other in others):
+        elif any(is_already_stored(other.events, record, rules) for other in others):
             counts.duplicates += 1
         elif len(others) + 1 >= MAX_VERSIONS:
             return TOO_MANY_VERSIONS

@@ -11,7 +11,7 @@ from domain.money import Currency, rescaled
 from domain.streams import Entry, coverage_stream, rejection_stream, transaction_stream
 from domain.times import format_time
 from importers.files.place import Place
-from importers.reading import ReadTransaction, Rejection, Unread
+from importers.reading import ReadTransaction, Rejection, UnreadRow
 from journal.round_versions import read_retractions
 from service.core.plans import MAX_VERSIONS, TOO_MANY_VERSIONS, Plan, Store
 from service.imports.plan_rounds import origin_at
@@ -55,7 +55,7 @@ class _Streams(Generic[WalletEvent]):
 def plan_transactions(
     store: Store,
     rows: Sequence[ReadTransaction],
-    rejected_rows: Sequence[tuple[Place, Unread]],
+    rejected_rows: Sequence[tuple[Place, UnreadRow]],
     import_id: str,
 ) -> Plan:
     """Sort the rows into new ones, duplicates and conflicts, and return the entries to append."""
@@ -112,7 +112,7 @@ def plan_coverage(
 
 
 def _add_rejected_rows(
-    plan: Plan, store: Store, rows: Sequence[tuple[Place, Unread]], import_id: str
+    plan: Plan, store: Store, rows: Sequence[tuple[Place, UnreadRow]], import_id: str
 ) -> None:
     """Plan to record that the rounds which these rows name lack a row, unless that is known."""
     names = [rejection_stream(row.source, row.round) for _, row in rows]

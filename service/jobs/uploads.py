@@ -86,19 +86,19 @@ class Upload(Job):
         raise UnknownError(_NO_SUCH_UPLOAD)
 
     def options(self) -> Options:
-        said, mapping = self.said, next(self.folder.glob("mapping/*"), None)
-        zone = read_zone(said.timezone) if said.timezone else None
-        ruleset = self._rules_file() or said.ruleset
+        form, mapping = self.said, next(self.folder.glob("mapping/*"), None)
+        zone = read_zone(form.timezone) if form.timezone else None
+        ruleset = self._rules_file() or form.ruleset
         return Options(
             rules=None if ruleset is None else load_rules(ruleset, zone),
-            source=said.source,
+            source=form.source,
             mapping=load_mapping(mapping) if mapping else None,
             zone=zone,
-            mark=said.mark,
-            order=said.order,
-            encoding=read_encoding(said.encoding) if said.encoding else None,
-            games=[name.strip() for name in said.game.split(",")] if said.game else (),
-            extract=said.extract,
+            mark=form.mark,
+            order=form.order,
+            encoding=read_encoding(form.encoding) if form.encoding else None,
+            games=[name.strip() for name in form.game.split(",")] if form.game else (),
+            extract=form.extract,
         )
 
     def in_words(self, message: object) -> str:
@@ -155,26 +155,26 @@ def unfinished(home: Home) -> list[tuple[str, Said, State]]:
     return [listed for _, listed in sorted(found, key=lambda pair: pair[0])]
 
 
-def receive(home: Home, id_: str, files: Mapping[str, Sequence[Sent]], said: Said, by: str) -> None:
+def receive(home: Home, id_: str, files: Mapping[str, Sequence[Sent]], form: Said, by: str) -> None:
     """Keep the files and start their dry run. Do nothing if the same was sent under this id."""
     upload = upload_named(home, id_)
     if len(files["file"]) != 1:
         raise InputError("Choose one file to import.")
-    if files["rules"] and said.ruleset:
+    if files["rules"] and form.ruleset:
         raise InputError("Choose a game or upload rules, not both.")
-    digest, digest_file = _digest_of(files, said), upload.folder / "digest"
+    digest, digest_file = _digest_of(files, form), upload.folder / "digest"
     with _RECEIVING:
         if not upload.folder.exists():
-            _save(upload, files, said)
+            _save(upload, files, form)
             digest_file.write_text(digest)
             upload.start("dry-run", by)
         elif not digest_file.exists() or digest_file.read_text() != digest:
             raise InputError("This form was sent before, with another file or other options.")
 
 
-def _digest_of(files: Mapping[str, Sequence[Sent]], said: Said) -> str:
+def _digest_of(files: Mapping[str, Sequence[Sent]], form: Said) -> str:
     """Hash all that the form sent, to tell a retry from another upload under the same id."""
-    digest = hashlib.sha256(msgspec.json.encode(said))
+    digest = hashlib.sha256(msgspec.json.encode(form))
     for part in PARTS:
         for sent in files[part]:
             digest.update(msgspec.json.encode([part, _safe_name(sent.name)]))
@@ -184,7 +184,7 @@ def _digest_of(files: Mapping[str, Sequence[Sent]], said: Said) -> str:
     return digest.hexdigest()
 
 
-def _save(upload: Upload, files: Mapping[str, Sequence[Sent]], said: Said) -> None:
+def _save(upload: Upload, files: Mapping[str, Sequence[Sent]], form: Said) -> None:
     """Write the files and options to the upload's folder. Keep nothing if an option is wrong."""
     upload.make_folder()
     try:
@@ -193,8 +193,8 @@ def _save(upload: Upload, files: Mapping[str, Sequence[Sent]], said: Said) -> No
             for sent in files[part]:
                 with (upload.folder / part / _safe_name(sent.name)).open("wb") as saved:
                     shutil.copyfileobj(sent.content, saved)
-        said.file = _safe_name(files["file"][0].name)
-        (upload.folder / "said.json").write_bytes(msgspec.json.encode(said))
+        form.file = _safe_name(files["file"][0].name)
+        (upload.folder / "said.json").write_bytes(msgspec.json.encode(form))
         upload.options()
     except (CutcardError, ValueError, OSError) as error:
         upload.remove()

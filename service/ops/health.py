@@ -10,7 +10,7 @@ from service.core.home import Home
 from service.core.logs import log
 from service.core.stores import storage_errors
 
-PATIENCE_SECONDS = 2.0
+TIMEOUT_SECONDS = 2.0
 
 
 @dataclass
@@ -39,7 +39,7 @@ class Health:
                 self._latest = _Probe()
                 threading.Thread(target=self._run, args=[self._latest], daemon=True).start()
             probe = self._latest
-        has_ended = probe.ended.wait(PATIENCE_SECONDS)
+        has_ended = probe.ended.wait(TIMEOUT_SECONDS)
         if has_ended and probe.succeeded:
             return True
         log("error", "unhealthy", probe.error, store=probe.store, timed_out=not has_ended)

@@ -7,7 +7,7 @@ import pytest
 from marshmallow import ValidationError, validate
 
 from importers.files.json_text import parse
-from importers.history.fast_load import Shape
+from importers.history.fast_load import FastSchema
 from importers.history.json_format import HistoryReader
 from importers.parsing import fields
 from importers.parsing.times import TimeReader
@@ -58,7 +58,7 @@ def test_records_rejections_and_warnings_are_those_of_the_schema(monkeypatch):
     random, cases = Random(1), (CASES / "rounds.jsonl").read_text().splitlines()
     lines = [changed(line, random) for line in cases * 30]
     directly = list(outcomes(lines))
-    monkeypatch.setattr(Shape, "_load_directly", lambda *_: None)
+    monkeypatch.setattr(FastSchema, "_load_directly", lambda *_: None)
     assert directly == list(outcomes(lines))
     kinds = {(kind, bool(heard)) for kind, _, heard in directly}
     assert kinds == {(kind, warned) for kind in ("read", "rejected") for warned in (True, False)}
@@ -74,7 +74,7 @@ def test_records_rejections_and_warnings_are_those_of_the_schema(monkeypatch):
 )
 def test_a_field_that_needs_the_schemas_own_loop_is_refused(field):
     with pytest.raises(TypeError, match=r"Only Schema\.load"):
-        Shape("a round", {"table": field}, print)
+        FastSchema("a round", {"table": field}, print)
 
 
 def test_an_amount_that_was_read_before_is_read_again_by_its_own_currency_and_place():

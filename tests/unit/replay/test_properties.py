@@ -14,7 +14,7 @@ from domain.postings import ON_GAME, PAID, PLAYER, round_postings
 from domain.rounds.fold import fold
 from domain.table.round import Round
 from importers.history.json_format import history_json
-from importers.history.repeats import is_told_already, the_rest
+from importers.history.repeats import is_already_stored, remaining_events
 from replay.findings.causes import causes
 from replay.findings.claims import claims_of
 from replay.referee.referee import judge
@@ -122,11 +122,13 @@ def test_a_round_sent_in_parts_grows_into_the_same_round(ruleset, seed, decision
         for end in [*range(1, len(moves), stride), len(moves)]:
             logged = decisions == "always" or (decisions == "at the end" and end == len(moves))
             record = as_sent(round_events(chain(*moves[:end])), ruleset, logged)
-            recorded += the_rest(recorded, record, ruleset) if sent else imported(record, ruleset)
+            recorded += (
+                remaining_events(recorded, record, ruleset) if sent else imported(record, ruleset)
+            )
             sent.append(record)
-        assert all(is_told_already(recorded, record, ruleset) for record in sent)
+        assert all(is_already_stored(recorded, record, ruleset) for record in sent)
         at_once = imported(sent[-1], ruleset)
-        assert all(is_told_already(at_once, record, ruleset) for record in sent)
+        assert all(is_already_stored(at_once, record, ruleset) for record in sent)
         assert outcome(verdict_of(recorded, ruleset)) == outcome(verdict_of(at_once, ruleset))
 
 
@@ -154,4 +156,4 @@ def test_a_round_is_recorded_as_it_happened_however_wrong_it_is(written, ruleset
         assert debt == (None if None in owed else sum(owed))
     net = sum((bet.paid or 0) - bet.stake for bet in judgement.settlements)
     assert sum(amounts[PLAYER] for amounts in round_postings(events, ruleset).values()) == net
-    assert is_told_already(events, read(history_json(record, ruleset))[0], ruleset)
+    assert is_already_stored(events, read(history_json(record, ruleset))[0], ruleset)

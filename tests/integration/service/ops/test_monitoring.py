@@ -189,10 +189,10 @@ def test_a_store_that_hangs_is_failing_at_once_and_is_asked_only_once(desk, monk
         return released.wait(30)
 
     monkeypatch.setattr(desk.home.private, "setting", hang)
-    monkeypatch.setattr(health, "PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr(health, "TIMEOUT_SECONDS", 0.05)
     assert [healthz(desk) for _ in range(3)] == [503] * 3
     assert len(asked) <= 1
-    monkeypatch.setattr(health, "PATIENCE_SECONDS", 30)
+    monkeypatch.setattr(health, "TIMEOUT_SECONDS", 30)
     released.set()
     assert healthz(desk) == 200
 
