@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from domain.errors import UnknownError
 from domain.words import counted
@@ -20,8 +21,17 @@ from service.integrity.trusted_inputs import (
 )
 
 
+class Growth(NamedTuple):
+    old: Checkpoint
+    new: Checkpoint
+    signed: str  # The new checkpoint, as it was signed.
+
+
 def make_consistency(home: Home, held: HeldCheckpoint) -> Consistency:
-    """The old signature is the auditor's to check. A proof from any other root would fail."""
+    """Prove that the journal has grown from an auditor's checkpoint, or raise if it has not.
+
+    Its signature is the auditor's to check. A proof from any other root would fail.
+    """
     old, seal = Checkpoint.parse(held.note.text), home.journal.seal()
     new = seal.checkpoint
     if old.origin == new.origin and old.size <= new.size:
@@ -32,7 +42,7 @@ def make_consistency(home: Home, held: HeldCheckpoint) -> Consistency:
 
 
 def consistency_since(home: Home, old_size: int) -> Consistency:
-    """For a caller who holds the old checkpoint himself, and will check the proof against it."""
+    """Prove growth from an earlier size. The caller checks it against their own checkpoint."""
     seal = home.journal.seal()
     if old_size > seal.size:
         events = counted(seal.size, "event")
@@ -41,18 +51,19 @@ def consistency_since(home: Home, old_size: int) -> Consistency:
     return Consistency("cutcard-consistency/1", old_size, seal.signed, proof)
 
 
-def check_consistency(
-    path: Path, held: HeldCheckpoint, keys: Sequence[Verifier]
-) -> tuple[Checkpoint, Checkpoint, str]:
-    """The earlier checkpoint, the later one, and that as it was signed."""
+def check_consistency(path: Path, held: HeldCheckpoint, keys: Sequence[Verifier]) -> Growth:
+    """Check a consistency proof's file against the auditor's checkpoint. It needs no home."""
     with checking(path, "consistency proof"):
         file = read_file(read_text(path, MAX_NOTE_BYTES), Consistency)
         old = held.opened_with(keys)
-        return old, prove_growth(file, old, keys[-1]), file.checkpoint
+        return Growth(old, new=prove_growth(file, old, keys[-1]), signed=file.checkpoint)
 
 
 def why_not_grown(path: Path, old: Checkpoint, new: Checkpoint, sound: int = 0) -> str:
-    """`sound` events are vouched for by a checkpoint that is earlier still."""
+    """Say why the journal does not follow from the checkpoint `old`.
+
+    The first `sound` events are vouched for by a checkpoint that is earlier still.
+    """
     if old.origin != new.origin:
         return f"The checkpoint {path} is of the journal {old.origin}, and this is {new.origin}."
     if old.size > new.size:

@@ -1,4 +1,4 @@
-"""Make one round's evidence, and judge the round from such a file alone."""
+"""Make one round's evidence file, and judge a round from such a file alone."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -32,16 +32,20 @@ from replay.evidence.proof_files import (
 )
 from service.core.home import Home
 from service.integrity.trusted_inputs import MAX_PROOF_FILE_BYTES, checking, key_named_in, read_text
+from service.rounds.event_feed import is_hole_card
 from service.rounds.replay import Replay, find_round, read_telling, replay_json, replay_telling
 
 
 class CheckedEvidence(Struct):
+    """The key and checkpoint that an evidence file was proven against, and its round."""
+
     key: Verifier
     head: Checkpoint
     replay: Replay
 
 
 def make_evidence(home: Home, reference: str) -> Evidence:
+    """Return every event that a round's verdict rests on, each with its proof of inclusion."""
     journal = home.journal
     signer = journal.keys.signer()
     with home.views.current() as connection:
@@ -56,34 +60,25 @@ def make_evidence(home: Home, reference: str) -> Evidence:
     opened = telling.opened
     hidden = set()
     if record.status == "open":
-        hidden = {at for at, x in telling.stored if isinstance(x, e.CardDealt) and x.to == "hole"}
+        hidden = {position for position, event in telling.stored if is_hole_card(event)}
     streams = [telling.stream, *map(retraction_stream, telling.retractions)]
     streams += [shoe_stream(opened.committed_shoe)] if opened.committed_shoe else []
-    of_reveals: list[str] = []
+    seed_retractions: list[str] = []
     if record.seeds and record.status != "open":  # Its seed would give the hole card away.
         commitment = record.seeds.commitment
         streams.append(seed_stream(commitment))
         retracted = read_reveals(journal, [commitment], seal.size)[commitment].retracted
-        of_reveals = [
+        seed_retractions = [
             retraction_stream(name) for name in retracted if name not in telling.retractions
         ]
     rows = list(journal.rows_of(streams, seal.size))
     located.require_all(len(rows))
-    rows += journal.rows_of(of_reveals, seal.size)
+    rows += journal.rows_of(seed_retractions, seal.size)
     for first in earlier.values():
         rows += _opening_and_seeds(journal.rows_of([first.stream], seal.size))
     rows += journal.rows_of([ruleset_stream(opened.ruleset)], seal.size)
     rows.sort(key=lambda row: row[0])
-    hole_cards = [
-        HiddenEvent(row[0], to_base64(hash_of(row)), _proof(seal, row))
-        for row in rows
-        if row[0] in hidden
-    ]
-    proven = [
-        ProvenEvent(row[0], row[1], row[2], row[3], row[4].decode(), _proof(seal, row))
-        for row in rows
-        if row[0] not in hidden
-    ]
+    proven, hole_cards = _prove_rows(seal, rows, hidden)
     contents = signer.sign(contents_text(seal.checkpoint, proven, hole_cards))
     evidence = Evidence("cutcard-evidence/1", seal.signed, contents, proven, hole_cards)
     # Nobody should be sent a file that will fail.
@@ -97,6 +92,21 @@ def make_evidence(home: Home, reference: str) -> Evidence:
     return evidence
 
 
+def _prove_rows(
+    seal: Seal, rows: Iterable[Row], hidden: set[int]
+) -> tuple[list[ProvenEvent], list[HiddenEvent]]:
+    """Give each row its proof. Of those at the `hidden` positions, give the hash alone."""
+    proven, hole_cards = [], []
+    for row in rows:
+        position, stream, version, topic, body = row
+        proof = proof_text(seal.inclusion_proof(position))
+        if position in hidden:
+            hole_cards.append(HiddenEvent(position, to_base64(hash_of(row)), proof))
+        else:
+            proven.append(ProvenEvent(position, stream, version, topic, body.decode(), proof))
+    return proven, hole_cards
+
+
 def _opening_and_seeds(rows: Iterable[Row]) -> list[Row]:
     """Return as much of another round as shows its seeds, and nothing of its players or cards."""
     latest = {row[3]: row for row in rows}  # A retracted continuation may have left earlier seeds.
@@ -104,6 +114,7 @@ def _opening_and_seeds(rows: Iterable[Row]) -> list[Row]:
 
 
 def check_evidence(path: Path, keys: Sequence[Verifier]) -> CheckedEvidence:
+    """Prove a file's events against one of these keys, and judge its round from them."""
     with checking(path, "evidence"):
         evidence = read_file(read_text(path, MAX_PROOF_FILE_BYTES), Evidence)
         with part("its checkpoint"):
@@ -133,7 +144,3 @@ def _replay(proven: Proven) -> Replay:
     except ValidationError:
         raise CutcardError("its ruleset is not a possible one.") from None
     return replay_telling(proven.telling, rules, None, proven.dealing, seeds=proven.seeds)
-
-
-def _proof(seal: Seal, row: Row) -> list[str]:
-    return proof_text(seal.inclusion_proof(row[0]))

@@ -1,4 +1,4 @@
-"""Hold the journal against its seal and an auditor's checkpoints, and replace its key."""
+"""Check the journal against its seal and an auditor's checkpoints, and replace its key."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ from service.core.reasons import read_reason
 from service.integrity.consistency import why_not_grown
 from service.integrity.trusted_inputs import NOTHING_HELD, FailedProofError, Held
 
-_REPLACED = (
+_REPLACED_KEY_HINT = (
     " If the operator has confirmed to you that the key was replaced, give the command the new "
     "one as its last --key."
 )
@@ -21,6 +21,8 @@ _REPLACED = (
 
 @dataclass
 class SealCheck:
+    """What checking the journal against its seal and the checkpoints found."""
+
     key: Verifier
     problems: list[str] = field(default_factory=list)
     sound: int = 0  # How many events from the first can be relied on.
@@ -39,13 +41,13 @@ def check_seal(
 
 
 def check_seal_by(run_audit: Callable[[set[int]], Audit], home: Home, held: Held) -> SealCheck:
-    """`run_audit` is given the sizes of the checkpoints."""
+    """Check the seal with the caller's own audit, which is given the checkpoints' sizes."""
     check = SealCheck(home.journal.keys.verifier())
     try:
-        earlier = [(x.opened_with(held.keys), x.path) for x in held.checkpoints]
+        earlier = [(file.opened_with(held.keys), file.path) for file in held.checkpoints]
         audit = run_audit({old.size for old, _ in earlier})
     except (FailedProofError, BrokenSealError) as error:
-        hint = _REPLACED if held.keys and "not signed by its key" in str(error) else ""
+        hint = _REPLACED_KEY_HINT if held.keys and "not signed by its key" in str(error) else ""
         check.problems.append(f"{error}{hint}")
         return check
     check.sound, check.hashes_are_damaged = audit.sound, audit.hashes_are_damaged
@@ -54,7 +56,7 @@ def check_seal_by(run_audit: Callable[[set[int]], Audit], home: Home, held: Held
     for old, path in sorted(earlier, key=lambda pair: pair[0].size):
         if old.origin == audit.head.origin and audit.roots.get(old.size) == old.root:
             check.held_size = old.size
-        elif not audit.sound < old.size <= audit.head.size:  # Else the seal has told of it.
+        elif not audit.sound < old.size <= audit.head.size:  # Else the audit has reported it.
             check.sound = check.held_size or 0
             check.problems.append(why_not_grown(path, old, audit.head, check.sound))
             break
@@ -64,7 +66,7 @@ def check_seal_by(run_audit: Callable[[set[int]], Audit], home: Home, held: Held
 def replace_key(
     home: Home, reason: str, by: str, held: Held, progress: Progress | None
 ) -> KeyReplaced:
-    """The new key vouches for all that came before, so all of that is checked first."""
+    """Replace the signing key. The whole journal is checked first: the new key vouches for it."""
     reason = read_reason(reason, "Replacing the key")
     check_seal(home, held, progress).require_sound()
     return home.journal.replace_key(reason, by, now())

@@ -1,4 +1,4 @@
-"""Events as they are stored, but for the hole card of a round that is still open."""
+"""Serve events as they are stored, hiding the hole card of any round that is still open."""
 
 import json
 from collections.abc import Sequence
@@ -19,21 +19,22 @@ from replay.evidence.proof_files import proof_text
 from service.core.home import Home
 from service.rounds.replay import find_round
 
-_A_CARD = stored.TOPICS[e.CardDealt]
+_CARD_DEALT = stored.TOPICS[e.CardDealt]
 
 
 def events_after(home: Home, position: int, limit: int) -> list[dict[str, Any]]:
     stop = min(position + limit, home.journal.last_position())
-    return _shown(home.journal, home.journal.rows_after(position, stop))
+    return _events_json(home.journal, home.journal.rows_after(position, stop))
 
 
 def events_of_round(home: Home, reference: str) -> list[dict[str, Any]]:
     with home.views.current() as connection:
         located, stop = find_round(connection, reference), position_of(connection)
-    return _shown(home.journal, list(home.journal.rows_of([located.stream], stop)))
+    return _events_json(home.journal, list(home.journal.rows_of([located.stream], stop)))
 
 
 def inclusion(home: Home, position: int) -> dict[str, Any]:
+    """Return the proof that the event at a position is in the latest checkpoint."""
     seal = home.journal.seal()
     if position > seal.size:
         events = counted(seal.size, "event")
@@ -44,14 +45,8 @@ def inclusion(home: Home, position: int) -> dict[str, Any]:
     return {"position": position, "hash": leaf, "proof": proof, "checkpoint": seal.signed}
 
 
-def _shown(journal: Reader, rows: Sequence[Row]) -> list[dict[str, Any]]:
-    hole_cards = {row[0]: row[1] for row in rows if row[3] == _A_CARD and _is_hole_card(row)}
-    tellings = read_tellings(journal, list(hole_cards.values()))
-    # Another version of an open round may well have the same hole card.
-    rivals = {s: x.opened.contests for s, x in tellings.items() if x.state == "contests"}
-    tellings |= read_tellings(journal, list(filter(None, rivals.values())))
-    is_open = {stream for stream, x in tellings.items() if fold(x.events).status == "open"}
-    hidden = {at for at, s in hole_cards.items() if s in is_open or rivals.get(s) in is_open}
+def _events_json(journal: Reader, rows: Sequence[Row]) -> list[dict[str, Any]]:
+    hidden = _secret_positions(journal, rows)
     return [
         {"position": position, "stream": stream, "version": version, "topic": topic}
         | {"hidden": position in hidden, "body": None if position in hidden else json.loads(body)}
@@ -59,6 +54,30 @@ def _shown(journal: Reader, rows: Sequence[Row]) -> list[dict[str, Any]]:
     ]
 
 
-def _is_hole_card(row: Row) -> bool:
-    event = stored.decode(*row[1:])
+def _secret_positions(journal: Reader, rows: Sequence[Row]) -> set[int]:
+    """Return the positions of the hole cards among these rows that nobody may see yet."""
+    stream_at = {
+        position: stream
+        for position, stream, version, topic, body in rows
+        if topic == _CARD_DEALT and is_hole_card(stored.decode(stream, version, topic, body))
+    }
+    versions = read_tellings(journal, list(stream_at.values()))
+    # A version that contests an open round may well have the same hole card.
+    contested = {
+        stream: version.opened.contests
+        for stream, version in versions.items()
+        if version.state == "contests"
+    }
+    versions |= read_tellings(journal, list(filter(None, contested.values())))
+    open_streams = {
+        stream for stream, version in versions.items() if fold(version.events).status == "open"
+    }
+    return {
+        position
+        for position, stream in stream_at.items()
+        if stream in open_streams or contested.get(stream) in open_streams
+    }
+
+
+def is_hole_card(event: e.Event) -> bool:
     return isinstance(event, e.CardDealt) and event.to == "hole"

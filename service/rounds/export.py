@@ -23,26 +23,26 @@ Format = Literal["jsonl", "csv", "xlsx"]
 
 
 def export(
-    home: Home, book: Book | None, conflicts: bool, progress: Progress | None, met: set[Book]
+    home: Home, book: Book | None, conflicts: bool, progress: Progress | None, books_seen: set[Book]
 ) -> Iterator[dict[str, Any]]:
-    """The rounds that stand, in the order recorded; or else their other versions.
+    """Yield the rounds in force in the order recorded, or with `conflicts` their other versions.
 
-    `met` gains the book of each.
+    The book of each round is added to `books_seen`.
     """
     journal, stop = home.journal, home.journal.last_position()
     states = ("contests", "replaced") if conflicts else ("stands",)
     for position, entries in journal.each_of(RoundOpened):
         streams = [entry.originator_id for entry in entries]
-        tellings = read_tellings(journal, streams, stop)
+        versions = read_tellings(journal, streams, stop)
         wanted = [
-            (fold(telling.events), telling.opened)
-            for telling in filter(None, map(tellings.get, streams))
-            if telling.state in states and book in (None, telling.opened.book)
+            (fold(version.events), version.opened)
+            for version in filter(None, map(versions.get, streams))
+            if version.state in states and book in (None, version.opened.book)
         ]
         commitments = {record.seeds.commitment for record, _ in wanted if record.seeds}
         reveals = read_reveals(journal, commitments, stop)
         for record, opened in wanted:
-            met.add(opened.book)
+            books_seen.add(opened.book)
             in_force = reveals[record.seeds.commitment].in_force if record.seeds else []
             seed = revealed_seed(record, in_force)
             yield history_json(record, journal.ruleset(opened.ruleset), seed)
@@ -50,14 +50,14 @@ def export(
             progress(min(position, stop), stop)
 
 
-def write(rounds: Iterable[dict[str, Any]], form: Format, file: IO[bytes]) -> None:
-    if form == "xlsx":
+def write(rounds: Iterable[dict[str, Any]], file_format: Format, file: IO[bytes]) -> None:
+    if file_format == "xlsx":
         with scratch_folder() as folder:
             worksheet = Worksheet("Rounds", ROUNDS.columns, map(rows_of, rounds))
             write_workbook(folder / "rounds.xlsx", [worksheet])
             with (folder / "rounds.xlsx").open("rb") as workbook:
                 shutil.copyfileobj(workbook, file)
-    elif form == "jsonl":
+    elif file_format == "jsonl":
         file.writelines(json.dumps(round_).encode() + b"\n" for round_ in rounds)
     else:
         writer = CsvWriter(codecs.getwriter("utf-8")(file))

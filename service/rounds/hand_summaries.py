@@ -1,4 +1,4 @@
-"""Name rounds as a player knows them: by the totals, and not by an id."""
+"""Describe rounds as a player remembers them, such as "20 against 19"."""
 
 from collections.abc import Sequence
 
@@ -10,17 +10,16 @@ from service.core.home import Home
 
 def hands_in(home: Home, streams: Sequence[str], player: str, stop: int) -> dict[str, str]:
     """Return the player's totals against the dealer's, by stream."""
-    found = {}
-    for stream, telling in read_tellings(home.journal, streams, stop).items():
-        record = fold(telling.events)
-        his = [
+    summaries = {}
+    for stream, version in read_tellings(home.journal, streams, stop).items():
+        record = fold(version.events)
+        totals = [
             total_in_words(hand.cards, len(box.hands) > 1)
             for box in record.boxes
             for hand in box.hands
             if box.player == player and hand.cards
         ]
         dealer = total_in_words(record.dealer_shown) if record.dealer_shown else "no card"
-        found[stream] = (
-            f"{' / '.join(his)} against {dealer}".replace(", bust", " bust") if his else ""
-        )
-    return found
+        summary = f"{' / '.join(totals)} against {dealer}" if totals else ""
+        summaries[stream] = summary.replace(", bust", " bust")
+    return summaries

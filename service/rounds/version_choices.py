@@ -24,21 +24,22 @@ class Version(NamedTuple):
 def versions_to_choose_from(home: Home, key: RoundKey) -> list[Version]:
     """Return the version that stands, then the latest that could. It is empty if none could."""
     versions = read_versions(home.journal, [key])[key]
-    standing = versions.standing
+    current = versions.standing
     others = sorted(versions.contesting + versions.replaced, key=_number)[-MAX_LISTED:]
-    if standing is None or standing.opened.origin is None or not others:
+    if current is None or current.opened.origin is None or not others:
         return []
-    return [_described(home, version, standing) for version in (standing, *others)]
+    return [_describe(home, version, current) for version in (current, *others)]
 
 
-def _described(home: Home, version: Telling, standing: Telling) -> Version:
+def _describe(home: Home, version: Telling, current: Telling) -> Version:
     opened, rules = version.opened, home.journal.ruleset(version.opened.ruleset)
+    changes = () if version is current else differences(current.events, fold(version.events), rules)
     return Version(
-        _number(version),
-        version.state,
-        origin_in_words(home, opened.origin) if opened.origin else "",
-        opened.rules_in_words(rules),
-        () if version is standing else differences(standing.events, fold(version.events), rules),
+        number=_number(version),
+        state=version.state,
+        origin=origin_in_words(home, opened.origin) if opened.origin else "",
+        ruleset=opened.rules_in_words(rules),
+        differences=changes,
     )
 
 

@@ -1,4 +1,4 @@
-"""All the tellings of one round's id."""
+"""Read every version that has been recorded under a round's id."""
 
 from collections.abc import Iterable
 from itertools import count
@@ -10,40 +10,47 @@ from journal.round_versions import Streams, read_tellings
 
 
 class Versions(list[Telling]):
-    """In the order recorded."""
+    """One round's versions, in the order recorded."""
 
     @property
     def standing(self) -> Telling | None:
-        return next((telling for telling in self if telling.state == "stands"), None)
+        """The version in force, if there is one."""
+        return next((version for version in self if version.state == "stands"), None)
 
     @property
     def contesting(self) -> list[Telling]:
-        """The conflicts that nobody has settled."""
+        """The versions that conflict with the one in force, and that nobody has settled."""
         events = self.standing.events if self.standing else []
         rivals = {event.rival for event in events if isinstance(event, e.RoundContested)}
-        return [telling for telling in self if telling.stream in rivals]
+        return [version for version in self if version.stream in rivals]
 
     @property
     def replaced(self) -> list[Telling]:
-        return [telling for telling in self if telling.state == "replaced"]
+        return [version for version in self if version.state == "replaced"]
 
 
 def read_versions(
     journal: Streams, keys: Iterable[RoundKey], stop: int | None = None
 ) -> dict[RoundKey, Versions]:
+    """Return each round's versions, up to the position `stop`. Each has a numbered stream."""
     found = {key: Versions() for key in keys}
     wanted = list(found)
     for number in count(1):
         if not wanted:
             break
         streams = {round_stream(*key, number): key for key in wanted}
-        tellings = read_tellings(journal, list(streams), stop)
-        for stream, telling in tellings.items():
-            found[streams[stream]].append(telling)
-        wanted = [streams[s] for s, x in tellings.items() if number > 1 or not _is_alone(x)]
+        versions = read_tellings(journal, list(streams), stop)
+        for stream, version in versions.items():
+            found[streams[stream]].append(version)
+        wanted = [
+            streams[stream]
+            for stream, version in versions.items()
+            if number > 1 or not _is_alone(version)
+        ]
     return found
 
 
 def _is_alone(first: Telling) -> bool:
+    """Return whether a first version shows that there is no second, which saves looking."""
     is_contested = any(type(event) is e.RoundContested for _, event in first.stored)
     return first.state == "stands" and not is_contested

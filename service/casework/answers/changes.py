@@ -1,6 +1,6 @@
-"""Tell what concerns one player in a round's versions, and whether it changed after a decision."""
+"""Extract what a round's versions say of one player, to see if it changed after a decision."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -17,7 +17,7 @@ from replay.wallet import reconcile
 from service.rounds.versions import read_versions
 
 # The kinds of finding that follow from a round's own record, with no other evidence.
-OF_THE_PLAY = ("payout", "stake", "play", "dealer")
+KINDS_FROM_THE_RECORD = ("payout", "stake", "play", "dealer")
 
 
 class Play(NamedTuple):
@@ -29,6 +29,8 @@ class Play(NamedTuple):
 
 
 class OnRecord(NamedTuple):
+    """What the journal says of one player in one round."""
+
     play: Play | None  # None if no round that stands has a bet of the player's.
     is_contested: bool  # Whether a conflicting version says something else of the player.
 
@@ -49,23 +51,23 @@ def _play(journal: Reader, version: Telling, player: str) -> Play | None:
     return Play(
         replace(judged.record, boxes=boxes),
         [bet for bet in judged.settlements if bet.player == player],
-        [finding.rule for finding in findings if finding.kind in OF_THE_PLAY],
+        [finding.rule for finding in findings if finding.kind in KINDS_FROM_THE_RECORD],
     )
 
 
 def ids_that_can_clear(key: RoundKey, player: str, rules: Ruleset | None) -> set[str]:
-    """Return the ids that the player's findings would have, of those that other evidence clears.
+    """Return the id of every finding on the player that later evidence could clear.
 
     A decision keeps only the ids of all the round's findings, and an id does not say whose it was.
     """
     findings = [Finding("wallet", rule, "", player) for rule in reconcile.KINDS]
     if rules:
-        findings += _on_the_cards()
+        findings += _findings_on_the_cards()
     cite(findings, *key, rules)
     return {finding.id for finding in findings}
 
 
-def _on_the_cards() -> Iterable[Finding]:
+def _findings_on_the_cards() -> Iterator[Finding]:
     yield Finding("cards", "decks", "")
     yield Finding("shuffle", "shuffle", "")
     for subject in "nonce", "seed", "cards":

@@ -16,13 +16,13 @@ from projections.adjustments.queries import Line
 from replay.referee.side_bets import NO_RULES
 from replay.verdict import Finding, Settlement
 from replay.wallet.reconcile import hold
-from service.casework.answers.changes import OF_THE_PLAY, ids_that_can_clear, on_record
-from service.casework.answers.money import Reckoning, totals
+from service.casework.answers.changes import KINDS_FROM_THE_RECORD, ids_that_can_clear, on_record
+from service.casework.answers.money import RoundMoney, totals
 from service.core.home import Home
 from service.rounds.replay import Replay, Unrecorded, replay_or_unrecorded
 
 # For findings on the whole round, whose own messages can name other boxes, hands and rounds.
-_FAULTS_IN_GENERAL = {
+_GENERAL_WORDING = {
     "dealer": "The dealer did not keep to the rules of the game.",
     "play": "The round was not dealt and played in the order that the rules set.",
     "shuffle": "The round failed our check of how the cards were shuffled.",
@@ -80,7 +80,7 @@ class DisputedRound:
 
     @property
     def faults(self) -> list[str]:
-        """Word the findings for the player, except those on money, which `money` tells."""
+        """Word the findings for the player, except those on money, which `money` covers."""
         others = (found for found in self.findings if found.kind not in ("payout", "wallet"))
         return list(dict.fromkeys(map(self._fault_in_words, others)))
 
@@ -91,7 +91,7 @@ class DisputedRound:
         is_alone = self.replay is not None and self.boxes == self.replay.judgement.record.boxes
         if finding.player or (is_alone and finding.kind != "shuffle"):
             return finding.message
-        return _FAULTS_IN_GENERAL.get(finding.kind, finding.message)
+        return _GENERAL_WORDING.get(finding.kind, finding.message)
 
     @cached_property
     def is_wallet_checked(self) -> bool:
@@ -99,7 +99,11 @@ class DisputedRound:
         if not (self.replay and self.boxes and (wallet := self.found.wallet)):
             return False
         record = replace(self.replay.judgement.record, boxes=self.boxes)
-        approved = {at: line for at, line in wallet.approved.items() if line.player == self.player}
+        approved = {
+            position: line
+            for position, line in wallet.approved.items()
+            if line.player == self.player
+        }
         return hold(record, replace(wallet, rows=self.wallet_rows, approved=approved)).is_whole
 
     @property
@@ -119,43 +123,46 @@ class DisputedRound:
         return [check for check in unchecked if applies.get(check, True)]
 
     @cached_property
-    def money(self) -> list[Reckoning]:
-        """One reckoning for each currency."""
+    def money(self) -> list[RoundMoney]:
+        """The player's money in this round, one entry for each currency."""
         is_open = self.replay is not None and self.replay.judgement.record.status == "open"
         lacks_a_row = self.found.wallet is not None and self.found.wallet.lacks_a_row
-        found: dict[str, Reckoning] = {}
+        by_code: dict[str, RoundMoney] = {}
 
-        def of(currency: Currency) -> Reckoning:
-            new = Reckoning(
-                currency, bool(self.boxes), not (is_open or lacks_a_row), self.is_wallet_checked
+        def money_in(currency: Currency) -> RoundMoney:
+            new = RoundMoney(
+                currency,
+                has_play=bool(self.boxes),
+                is_final=not (is_open or lacks_a_row),
+                is_wallet_checked=self.is_wallet_checked,
             )
-            reckoning = found.setdefault(currency.code, new)
-            reckoning.currency = max(reckoning.currency, currency)
-            return reckoning
+            money = by_code.setdefault(currency.code, new)
+            money.currency = max(money.currency, currency)
+            return money
 
         for box in self.boxes:
-            of(box.currency).staked += box.currency.to_major(box.staked_in_all)
-            of(box.currency).paid += box.currency.to_major(box.paid_in_all)
+            money_in(box.currency).staked += box.currency.to_major(box.staked_in_all)
+            money_in(box.currency).paid += box.currency.to_major(box.paid_in_all)
         for bet in self.bets:
-            of(bet.currency).has_wrong_bets |= bet.is_wrong
+            money_in(bet.currency).has_wrong_bets |= bet.is_wrong
         for debt in self.replay.judgement.verdict.debts if self.replay else ():
             if debt.player == self.player:
-                of(debt.currency).add_debt(debt)
+                money_in(debt.currency).add_debt(debt)
         for row in self.wallet_rows:
-            of(row.currency).add_row(row)
+            money_in(row.currency).add_row(row)
         for line in self.lines:
-            of(line.currency).approved += line.currency.to_major(line.unpaid)
-        for standing in self.found.standings.values():
-            for share in standing.shares:
+            money_in(line.currency).approved += line.currency.to_major(line.unpaid)
+        for tracked in self.found.standings.values():
+            for share in tracked.shares:
                 if share.player == self.player and share.owed != 0:
-                    of(share.currency).has_claims = True
+                    money_in(share.currency).has_claims = True
                 if share.player == self.player and share.remaining != 0:
-                    of(share.currency).is_unresolved |= not standing.is_resolved
-        return list(found.values())
+                    money_in(share.currency).is_unresolved |= not tracked.is_resolved
+        return list(by_code.values())
 
     @property
     def money_in_words(self) -> list[str]:
-        sentences = [sentence for each in self.money for sentence in each.sentences()]
+        sentences = [sentence for money in self.money for sentence in money.sentences()]
         is_right = bool(self.bets) and all(bet.remark == "right" for bet in self.bets)
         if self.findings and is_right and not sentences:
             return ["Your bets were paid the right amounts for the cards dealt."]
@@ -164,16 +171,16 @@ class DisputedRound:
     @property
     def is_due_known(self) -> bool:
         are_bets_known = bool(self.bets) and all(bet.due is not None for bet in self.bets)
-        return are_bets_known and all(each.shortfall is not None for each in self.money)
+        return are_bets_known and all(money.shortfall is not None for money in self.money)
 
     @property
     def may_be_owed(self) -> bool:
         """Whether money is, or may be, due that nobody has approved or closed."""
-        return any(each.may_be_owed for each in self.money)
+        return any(money.may_be_owed for money in self.money)
 
     @property
     def conclusion(self) -> str:
-        """It says "correctly" only of what the referee has derived."""
+        """The sentence that sums the round up. It says "correctly" only of what was checked."""
         if self.replay is None:
             return "We have no record of the play in this round, so we cannot confirm its result."
         if self.replay.retraction:
@@ -189,9 +196,9 @@ class DisputedRound:
                 "We found nothing wrong with your bets, but the record is not enough to confirm "
                 "every amount."
             )
-        if any(each.approved for each in self.money):
+        if any(money.approved for money in self.money):
             return "The round itself was right, but your account is not yet."
-        if any(each.wallet_error for each in self.money):
+        if any(money.wallet_error for money in self.money):
             return "The round itself was right, but your account was not. We have corrected it."
         return (
             "Judged on the cards dealt, your bets in this round were played and paid correctly, "
@@ -200,6 +207,7 @@ class DisputedRound:
 
 
 def rounds_in(home: Home, dispute: Dispute) -> list[DisputedRound]:
+    """Return a dispute's rounds as they are now, marking those changed since it was decided."""
     grounds = dispute.decision.grounds if dispute.decision else ()
     ground_of = {(ground.source, ground.round): ground for ground in grounds}
     decided_at = _position_of_decision(home, dispute)
@@ -217,38 +225,38 @@ def rounds_in(home: Home, dispute: Dispute) -> list[DisputedRound]:
 
 def totals_of(rounds: list[DisputedRound]) -> dict[str, list[tuple[str, str]]]:
     """Return the totals under the name of each currency. Play money is kept apart."""
-    by_currency: dict[str, list[Reckoning]] = defaultdict(list)
+    by_currency: dict[str, list[RoundMoney]] = defaultdict(list)
     for disputed in rounds:
-        for each in disputed.money:
-            by_currency[each.currency.code + ", play money" * disputed.is_play_money].append(each)
-    found = {name: totals(reckonings) for name, reckonings in sorted(by_currency.items())}
+        suffix = ", play money" if disputed.is_play_money else ""
+        for money in disputed.money:
+            by_currency[money.currency.code + suffix].append(money)
+    found = {name: totals(amounts) for name, amounts in sorted(by_currency.items())}
     return {name: rows for name, rows in found.items() if rows}
 
 
 def _position_of_decision(home: Home, dispute: Dispute) -> int | None:
     stream = dispute_stream(dispute.id)
     placed = home.journal.read_placed([stream])[stream]
-    return next((at for at, event in placed if event == dispute.decision), None)
+    return next((position for position, event in placed if event == dispute.decision), None)
 
 
 def _has_other_evidence(disputed: DisputedRound, ground: d.Ground) -> bool:
     """Whether a statement, a shoe or a seed has brought or cleared a finding on the player.
 
-    A wallet finding that an adjustment has cleared is no change: the answer still tells of it.
+    A wallet finding that an adjustment has cleared is no change: the answer still describes it.
     """
     for finding in disputed.findings:
-        is_of_the_record = finding.kind in OF_THE_PLAY or _is_round_conflict(finding)
+        is_of_the_record = finding.kind in KINDS_FROM_THE_RECORD or _is_round_conflict(finding)
         if not is_of_the_record and finding.id not in ground.findings:
             return True
     rules = disputed.replay.rules if disputed.replay else None
     own = ids_that_can_clear(disputed.key, disputed.player, rules).intersection(ground.findings)
     made_good = {line.finding for line in disputed.lines if line.moved}
-    if any(
+    was_wallet_right = any(
         line.corrects == "settlement" and line.status == "not needed" for line in disputed.lines
-    ):
-        made_good |= ids_that_can_clear(
-            disputed.key, disputed.player, None
-        )  # The wallet was right.
+    )
+    if was_wallet_right:
+        made_good |= ids_that_can_clear(disputed.key, disputed.player, rules=None)
     return bool(own - disputed.found.standings.keys() - made_good)
 
 
