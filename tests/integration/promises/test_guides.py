@@ -14,7 +14,7 @@ from tests.support.paths import ROOT
 
 pytestmark = pytest.mark.sqlite  # The copy's tests would share no database with this one.
 
-GUIDES = ["adding-a-side-bet", "adding-a-supplier"]
+GUIDES = ["adding-a-side-bet", "adding-a-supplier", "adding-a-report"]
 
 
 def copy_the_source():
@@ -32,6 +32,12 @@ def save_the_files_of(guide):
     return list(files)
 
 
+def list_the_report():
+    listing = Path("service/reports/kinds/__init__.py")
+    listed = "from service.reports.kinds import sources\n_REPORTS = [sources.REPORT,"
+    listing.write_text(listing.read_text().replace("_REPORTS = [", listed))
+
+
 def python(*arguments):
     environment = {**os.environ, "PYTHONPATH": str(Path.cwd())}
     done = subprocess.run(
@@ -43,6 +49,7 @@ def python(*arguments):
 def test_the_examples_of_the_guides_pass_their_own_tests():
     copy_the_source()
     saved = [path for guide in GUIDES for path in save_the_files_of(guide)]
+    list_the_report()
     saved.append("tests/integration/test_example.py")
     Path(saved[-1]).write_text(example("docs/developing/testing.md", "python"), encoding="utf-8")
     modules = [path.removesuffix(".py").replace("/", ".") for path in saved if path.endswith(".py")]
