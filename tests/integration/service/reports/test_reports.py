@@ -136,7 +136,7 @@ def test_a_report_says_what_it_stands_on_in_every_form(cutcard, history, desk, k
     assert (
         ("no activity" in page.text)
         == ("Activity" in facts)
-        == (kind not in ("revenue", "balances"))
+        == (kind in ("findings", "unsettled", "disputes"))
     )
     assert "no activity" in viewer.get(f"/reports/{kind}?from=2026-04-01&to=2026-04-02").text
 
