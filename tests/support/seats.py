@@ -62,19 +62,23 @@ class Player:
         return tab
 
     def look(self):
-        self.told = self.visitor.client.get(f"/table.json?game={self.game}").json
-        return self.told
+        self.reply = self.visitor.client.get(f"/table.json?game={self.game}").json
+        return self.reply
 
     def send(self, move, **details):
-        sent = {"move": move, "version": self.told["version"], "bets": self.told["bets"]} | details
+        sent = {
+            "move": move,
+            "version": self.reply["version"],
+            "bets": self.reply["bets"],
+        } | details
         address = f"/table/move.json?game={self.game}"
         return self.visitor.client.post(address, json=sent, headers=self.headers)
 
     def play(self, moves, **details):
         for move in moves.split():
-            reply = self.send(move, **details)
-            assert reply.status_code == 200, reply.json["error"]
-            self.told = reply.json
+            response = self.send(move, **details)
+            assert response.status_code == 200, response.json["error"]
+            self.reply = response.json
         return self
 
     def deal(self, *amounts, pairs=0):
@@ -85,13 +89,13 @@ class Player:
         return self.play("deal")
 
     def finish(self):
-        while moves := {"decline", "stand"} & set(self.told["moves"]):
+        while moves := {"decline", "stand"} & set(self.reply["moves"]):
             self.play(moves.pop())
         return self
 
     @property
     def scene(self):
-        return self.told["scenes"][-1]
+        return self.reply["scenes"][-1]
 
     @property
     def meters(self):

@@ -84,7 +84,7 @@ def test_the_library_reads_the_journal_on_either_database(tmp_path):
         journal.append(seat.entries)
         latest = journal.events.get(stream, gt=1, lte=4, desc=True, limit=2)
         assert [entry.event for entry in latest] == [seat.events[3], seat.events[2]]
-        assert [x.id for x in journal.notification_log.select(3, 5, stop=4)] == [3, 4]
+        assert [each.id for each in journal.notification_log.select(3, 5, stop=4)] == [3, 4]
         cards = journal.notification_log.select(1, 3, topics=["card-dealt/1"])
-        assert [x.topic for x in cards] == ["card-dealt/1"] * 3
+        assert [card.topic for card in cards] == ["card-dealt/1"] * 3
         assert journal.recorder.max_notification_id() == count

@@ -39,7 +39,9 @@ def test_both_give_the_same_shoe_and_it_holds_every_card(decks):
 
 def test_every_seed_and_their_order_change_the_shoe():
     mixes = [[], ["a"], ["b"], ["ab"], ["a", "b"], ["b", "a"], ["a", "a"]]
-    shoes = {tuple(table.shuffle(bytes([n]) * 32, mix, 1)) for n, mix in product((0, 1), mixes)}
+    shoes = {
+        tuple(table.shuffle(bytes([byte]) * 32, mix, 1)) for byte, mix in product((0, 1), mixes)
+    }
     assert len(shoes) == 2 * len(mixes)
 
 

@@ -26,7 +26,12 @@ def test_what_is_stored_is_validated_on_reading(topic, body, cause):
 
 def test_many_events_are_sealed_and_placed_as_each_is_alone():
     entries = Seat("KS 8H QD TC").deal(100).entries
-    rows = [(1, x.originator_id, x.originator_version, *stored.encode(x.event)) for x in entries]
+    rows = [
+        (1, entry.originator_id, entry.originator_version, *stored.encode(entry.event))
+        for entry in entries
+    ]
     assert leaf_hashes(stored.leaves(rows)) == [leaf_hash(stored.leaf(*row[1:])) for row in rows]
     events = [entry.event for entry in entries]
-    assert [(x.position, x.event) for x in placed_from(1, events)] == list(enumerate(events, 1))
+    assert [(placed.position, placed.event) for placed in placed_from(1, events)] == list(
+        enumerate(events, 1)
+    )

@@ -2,8 +2,8 @@
 
 import pytest
 
-from domain import events as e
 from domain.errors import RefusedError
+from domain.events import RoundOpened, ShoeCommitted, ShoeRetired, ShoeShuffled
 from domain.rounds.fold import fold
 from domain.table.account import Account
 from domain.table.round import Round
@@ -148,12 +148,20 @@ def test_the_shoe_is_shuffled_again_after_the_round_in_which_the_cut_card_comes_
     seat = Seat("KS 8H QD TC " * 4, cut_card="0.4")
     for _ in range(3):
         seat.deal(100).play("stand")
-    opened = [event for event in seat.events if isinstance(event, e.RoundOpened)]
-    assert [(x.shoe, x.cards_before) for x in opened] == [("t-s1", 0), ("t-s1", 4), ("t-s2", 0)]
-    shoes = [(x.originator_id, type(x.event)) for x in seat.entries if "shoe/" in x.originator_id]
+    opened = [event for event in seat.events if isinstance(event, RoundOpened)]
+    assert [(event.shoe, event.cards_before) for event in opened] == [
+        ("t-s1", 0),
+        ("t-s1", 4),
+        ("t-s2", 0),
+    ]
+    shoes = [
+        (entry.originator_id, type(entry.event))
+        for entry in seat.entries
+        if "shoe/" in entry.originator_id
+    ]
     assert shoes == [
-        ("shoe/t-s1", e.ShoeCommitted), ("shoe/t-s1", e.ShoeShuffled), ("shoe/t-s2", e.ShoeCommitted),
-        ("shoe/t-s1", e.ShoeRetired), ("shoe/t-s2", e.ShoeShuffled), ("shoe/t-s3", e.ShoeCommitted),
+        ("shoe/t-s1", ShoeCommitted), ("shoe/t-s1", ShoeShuffled), ("shoe/t-s2", ShoeCommitted),
+        ("shoe/t-s1", ShoeRetired), ("shoe/t-s2", ShoeShuffled), ("shoe/t-s3", ShoeCommitted),
     ]  # fmt: skip
 
 

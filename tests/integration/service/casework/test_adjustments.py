@@ -25,7 +25,7 @@ def desk(desk):
 @pytest.fixture
 def books(cutcard):
     def balances():
-        return {x["player"]: x["balance"] for x in cutcard("balances", "--json").lines}
+        return {line["player"]: line["balance"] for line in cutcard("balances", "--json").lines}
 
     return balances
 
@@ -45,12 +45,16 @@ def reverse(desk, approved):
 
 
 def by_hand(desk, amount):
-    (name,) = (x for x in desk.user().get(ROUND).form("Propose")["names"] if x.startswith("amount"))
+    (name,) = (
+        name
+        for name in desk.user().get(ROUND).form("Propose")["names"]
+        if name.startswith("amount")
+    )
     return desk.make_good(ROUND, **{name: amount})
 
 
 def owed_by_wallet(cutcard):
-    return [x["owed"] for x in cutcard("reconcile", "--json").lines]
+    return [line["owed"] for line in cutcard("reconcile", "--json").lines]
 
 
 def test_an_adjustment_takes_a_second_person_and_changes_no_verdict(short, desk, books, cutcard):
@@ -146,7 +150,7 @@ def test_a_players_errors_in_one_round_are_set_off_as_in_its_verdict(cutcard, hi
 
 def test_a_large_incident_takes_several_adjustments(cutcard, history, desk, books, monkeypatch):
     monkeypatch.setattr(adjustments, "MAX_LINES", 2)
-    cutcard("import", history(*(win(str(n), 17) for n in range(3))))
+    cutcard("import", history(*(win(str(number), 17) for number in range(3))))
     incident = desk.user().get("/incidents").links("/incidents/")[0]
     assert [desk.make_good(incident).text.count(" the settlement") for _ in range(2)] == [2, 1]
     assert books() == {"p": "30.00"}
@@ -170,14 +174,14 @@ def test_a_settlement_waits_for_the_wallet_and_is_then_paid(short, desk, cutcard
     cutcard("import", statement("1 bet 10", "2 win 17"))
     page = desk.make_good(ROUND)
     (row,) = page.follow("Download the sheet").rows
-    assert [row[x] for x in ("player", "type", "amount", "round")] == [
+    assert [row[column] for column in ("player", "type", "amount", "round")] == [
         "p",
         "adjustment",
         "3.00",
         "r",
     ]
     assert owed_by_wallet(cutcard) == ["3.00"]
-    assert [x["kind"] for x in cutcard("findings", "--json").lines] == ["payout"]
+    assert [line["kind"] for line in cutcard("findings", "--json").lines] == ["payout"]
     cutcard("import", statement("3 adjustment 1 r p 9"))
     assert (
         page.follow("Download the sheet").rows[0]["amount"] == owed_by_wallet(cutcard)[0] == "2.00"
@@ -296,7 +300,7 @@ def test_an_accepted_wallet_finding_reopens_when_its_amount_changes(cutcard, his
 
 def test_accepting_an_incident_buries_no_debt_and_nothing_unseen(cutcard, history, desk):
     def states():
-        return [x["state"] for x in cutcard("findings", "--json").lines]
+        return [line["state"] for line in cutcard("findings", "--json").lines]
 
     cutcard("import", history(win("a", 17), win("b", 26)))
     page = desk.user().get("/incidents").follow("Hands were paid")
@@ -334,7 +338,7 @@ def test_the_wallet_is_asked_for_no_more_than_is_missing(
         desk.make_good(ROUND)
     missing = cutcard("reconcile", "--json").lines
     assert sum(map(Decimal, sheet(desk))) == sum(
-        Decimal(x["owed"]) for x in missing if x["round"] == "r"
+        Decimal(line["owed"]) for line in missing if line["round"] == "r"
     )
 
 
@@ -458,13 +462,13 @@ def test_an_approval_that_was_not_needed_is_never_used_for_something_else(
     desk.make_good(ROUND)
     cutcard("import", statement("2 win 20"), statement(*later))
     assert sheet(desk) == []
-    assert {x["state"] for x in cutcard("findings", "--json").lines} == {"open"}
+    assert {line["state"] for line in cutcard("findings", "--json").lines} == {"open"}
 
 
 def test_no_more_is_given_back_by_hand_than_the_wallet_took(cutcard, desk):
     cutcard("import", statement("1 bet 10"))
     page = desk.user().get(ROUND)
-    (name,) = (x for x in page.form("Propose")["names"] if x.startswith("amount"))
+    (name,) = (name for name in page.form("Propose")["names"] if name.startswith("amount"))
     assert "can be undone: 10.00" in page.submit("Propose", reason="x", **{name: "100"}).text
     by_hand(desk, "10")
     cutcard("import", statement("2 refund 6"))

@@ -165,9 +165,17 @@ def test_words_stay_out_of_the_journal_and_an_admin_can_erase_a_players(
         if SERVER:
             kept = repr(select(home, "SELECT text FROM texts", "private")).encode()
             found = {"private.db": kept, "journal": repr(select(home)).encode()}
-            return {(name, words) for name, x in found.items() for words in said if words in x}
+            return {
+                (name, words)
+                for name, content in found.items()
+                for words in said
+                if words in content
+            }
         return {
-            (x.name, words) for x in home.iterdir() for words in said if words in x.read_bytes()
+            (file.name, words)
+            for file in home.iterdir()
+            for words in said
+            if words in file.read_bytes()
         }
 
     assert holding() == {("private.db", words) for words in said}

@@ -62,15 +62,15 @@ def test_a_dry_run_says_how_many_lines_the_import_will_settle(
 def test_a_payment_that_cannot_count_gets_a_warning(
     cutcard, desk, approved, row, options, difference, dry_run
 ):
-    told = cutcard("import", statement(row.format(id=approved[0])), *options, *dry_run)
-    assert (difference in told.err, "do not pay them again" in told.err) == (True, True)
-    assert ("settles 0 of the 2 lines" in told.out, sheet(desk)) == (True, approved)
+    result = cutcard("import", statement(row.format(id=approved[0])), *options, *dry_run)
+    assert (difference in result.err, "do not pay them again" in result.err) == (True, True)
+    assert ("settles 0 of the 2 lines" in result.out, sheet(desk)) == (True, approved)
 
 
 def test_an_extract_under_a_source_with_no_rounds_gets_a_warning(cutcard, history):
     cutcard("import", history(win()))
-    told = cutcard("import", statement("1 bet 10"), "--extract", "--source", "nobody")
-    assert "this home's rounds are of others" in told.err
+    result = cutcard("import", statement("1 bet 10"), "--extract", "--source", "nobody")
+    assert "this home's rounds are of others" in result.err
 
 
 def test_retracting_the_statement_that_paid_says_who_is_back_on_the_sheet(cutcard, desk, approved):
@@ -81,9 +81,9 @@ def test_retracting_the_statement_that_paid_says_who_is_back_on_the_sheet(cutcar
     cutcard("import", paying, unrelated)
     quiet = cutcard("retract", unrelated.name, *WHY, "--json")
     assert (quiet.json["unpaid_again"], quiet.err) == (0, "")
-    told = cutcard("retract", paying.name, *WHY, "--json")
-    assert (told.json["unpaid_again"], sheet(desk)) == (2, approved)
-    assert "paid 2 lines of adjustments" in told.err
+    result = cutcard("retract", paying.name, *WHY, "--json")
+    assert (result.json["unpaid_again"], sheet(desk)) == (2, approved)
+    assert "paid 2 lines of adjustments" in result.err
 
 
 @pytest.mark.parametrize(("amounts", "settled"), [((1, 2), 1), ((3, 3), 1), ((1, 1), 0)])
@@ -106,7 +106,9 @@ def test_part_payments_under_the_wrong_source_get_the_warning_each_time(cutcard,
 @pytest.mark.parametrize("recorded", [17, 25])
 def test_a_wallet_that_moved_what_was_due_is_not_adjusted(cutcard, history, desk, recorded):
     cutcard("import", history(win(paid=recorded, time=at(0))), statement("1 bet 10", "2 win 20"))
-    pages = {x["title"]: f"/incidents/{x['id']}" for x in cutcard("incidents", "--json").lines}
+    pages = {
+        line["title"]: f"/incidents/{line['id']}" for line in cutcard("incidents", "--json").lines
+    }
     ticked = {"takes_back": "on"} if recorded < 20 else {}
     of_wallet = desk.user().get(next(pages[title] for title in pages if "wallet" in title))
     assert "nothing to adjust" in of_wallet.submit("Propose", reason="as found", **ticked).text

@@ -7,8 +7,8 @@ from tests.support.sheets import statement
 def test_one_resolved_finding_is_told_in_the_singular(cutcard, history, desk):
     cutcard("import", file := history(win(paid=17), win("other", 16)))
     desk.make_good("/round?id=r")
-    told = " ".join(cutcard("import", file).out.split())
-    assert "1 has been adjusted or accepted, and 1 is unresolved" in told
+    output = " ".join(cutcard("import", file).out.split())
+    assert "1 has been adjusted or accepted, and 1 is unresolved" in output
 
 
 def test_a_row_is_named_with_the_right_article(cutcard):

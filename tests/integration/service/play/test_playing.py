@@ -39,7 +39,7 @@ def seated_by_seed(desk, seed, game="five-box"):
 
 
 def balance(cutcard, book="play"):
-    (found,) = (x for x in cutcard("balances", "--json").lines if x["book"] == book)
+    (found,) = (line for line in cutcard("balances", "--json").lines if line["book"] == book)
     return found["balance"]
 
 
@@ -105,7 +105,7 @@ def test_chips_are_no_event_until_the_deal(desk, player):
     before = desk.home.journal.last_position()
     player.play("bet bet", **chips(2, "5")).play("bet", **chips(2, "1", "pairs"))
     assert player.meters == "989.00 10.00 1.00 0.00"
-    assert player.play("remove", box=2, spot="main").told["bets"] == []
+    assert player.play("remove", box=2, spot="main").reply["bets"] == []
     assert desk.home.journal.last_position() == before
 
 
@@ -119,7 +119,7 @@ def test_a_move_sent_twice_is_made_once(player):
 
 
 def test_a_deal_is_refused_if_the_next_shoe_is_not_as_it_was_shown(cutcard, player):
-    (shoe,) = player.play("bet", **chips(1, "5")).told["shoes"]
+    (shoe,) = player.play("bet", **chips(1, "5")).reply["shoes"]
     table, options = shoe["table"], ("--commitment", shoe["commitment"], "--player", "player")
     assert "kept for player" in cutcard("add-seed", table, "chosen", *options).err
     player.another_tab("five-box").play("seed", seed="from another tab")
@@ -131,20 +131,22 @@ def test_a_deal_is_refused_if_the_next_shoe_is_not_as_it_was_shown(cutcard, play
 
 def test_a_move_that_cannot_be_afforded_is_not_offered_and_the_cashier_helps_out(cutcard, player):
     player.deal(600)
-    assert player.told["moves"] == ["hit", "stand", "seed"]
-    assert "A double takes 600.00, more than you have" in player.told["prompt"]
-    assert "repeat" not in player.play("stand").told["moves"]
+    assert player.reply["moves"] == ["hit", "stand", "seed"]
+    assert "A double takes 600.00, more than you have" in player.reply["prompt"]
+    assert "repeat" not in player.play("stand").reply["moves"]
     assert "it takes 600.00" in player.send("repeat").json["error"]
-    assert "Top Up" not in player.told["prompt"]
+    assert "Top Up" not in player.reply["prompt"]
     assert player.play("top-up repeat").meters == "400.00 600.00 0.00 0.00"
     assert balance(cutcard) == "1000.00"
 
 
 def test_nothing_that_anyone_can_fetch_holds_the_hole_card_or_a_live_seed(desk, player):
-    dealt = player.deal(10).told
+    dealt = player.deal(10).reply
     query = f"?id={dealt['round']}"
     addresses = ["/table", "/table.json", "/table/rounds", "/table/latest"]
-    addresses += [x + query for x in ("/round", "/round.json", "/round/events", "/evidence.json")]
+    addresses += [
+        path + query for path in ("/round", "/round.json", "/round/events", "/evidence.json")
+    ]
     sent = [json.dumps(dealt), player.send("split").text]
     for visitor in player.visitor, desk.user("admin"):
         sent += [visitor.get(address).response.text for address in addresses]
@@ -175,8 +177,8 @@ def test_an_import_cannot_put_a_finding_on_a_users_round(cutcard, history, playe
 
 def test_the_dealer_turns_the_hole_card_over_before_drawing(desk, monkeypatch):
     every_shoe_holds(monkeypatch, "KS 6H QD TC 2S 9D")
-    scenes = Player(desk).deal(10).play("stand").told["scenes"]
-    assert [(x["dealer"]["total"], x["meters"]["win"]) for x in scenes] == [
+    scenes = Player(desk).deal(10).play("stand").reply["scenes"]
+    assert [(scene["dealer"]["total"], scene["meters"]["win"]) for scene in scenes] == [
         *(("16", "0.00"), ("18", "0.00"), ("18", "20.00"))
     ]
 
@@ -202,7 +204,7 @@ def test_many_threads_never_overdraw_or_deal_a_card_twice(cutcard, desk):
     assert {200, 409} <= statuses.keys() <= {200, 409, 422}
     for game in "five-box", "other":
         player = Player(desk, game).finish()
-        if "new-shoe" in player.told["moves"]:
+        if "new-shoe" in player.reply["moves"]:
             player.play("new-shoe")
     kept = [event.balance for event in desk.home.journal.read("account/play/EUR/player")]
     assert min(kept) >= 0
@@ -235,22 +237,22 @@ def test_a_table_is_never_shown_from_two_moments(desk, player, monkeypatch):
         return load_account(*arguments)
 
     monkeypatch.setattr(tables, "load_account", a_move_comes_between)
-    assert tab.look()["scenes"] == player.told["scenes"][-1:]
+    assert tab.look()["scenes"] == player.reply["scenes"][-1:]
 
 
 @pytest.mark.parametrize("cards", range(1, 9))
 def test_a_shoe_that_runs_out_voids_the_round_and_the_next_one_is_dealt(desk, monkeypatch, cards):
     every_shoe_holds(monkeypatch, "2S 3S 4S 5S 6S 2H 3H 2D"[: 3 * cards])
     player = Player(desk).deal(10, 10, pairs=1).finish()
-    assert "void" in player.told["prompt"]
-    assert "the shoe ran out" in player.told["prompt"]
+    assert "void" in player.reply["prompt"]
+    assert "the shoe ran out" in player.reply["prompt"]
     lost_on_pairs = (cards >= 4) + (cards >= 5)
     assert player.meters.startswith(f"{1000 - lost_on_pairs}.00")
-    assert player.play("repeat deal").told["round"].endswith("-2")
+    assert player.play("repeat deal").reply["round"].endswith("-2")
 
 
 def test_an_analyst_voids_an_abandoned_round(cutcard, desk, player):
-    address = f"/round?id={player.deal(10).told['round']}"
+    address = f"/round?id={player.deal(10).reply['round']}"
     assert not desk.user("viewer").get(address).offers("Void")
     page = desk.user().get(address)
     assert "needs a reason" in page.submit("Void", reason=" ").text
@@ -271,7 +273,7 @@ def test_an_analyst_voids_an_abandoned_round(cutcard, desk, player):
 def test_the_command_voids_only_a_round_that_is_in_play_here(cutcard, history, player):
     cutcard("import", history(win("theirs")))
     assert "only its source" in cutcard("table", "void", "theirs", "--reason", "x").err
-    round_id = player.deal(10).told["round"]
+    round_id = player.deal(10).reply["round"]
     voided = cutcard("table", "void", round_id, "--reason", "x", "--json").json
     assert voided == {"round": round_id, "status": "void"}
     player.look()
@@ -281,8 +283,8 @@ def test_the_command_voids_only_a_round_that_is_in_play_here(cutcard, history, p
 
 def test_a_player_sees_their_own_rounds_and_no_others(cutcard, history, desk, player):
     own, others = (
-        player.deal(10).finish().told["round"],
-        Player(desk, name="bo").deal(10).told["round"],
+        player.deal(10).finish().reply["round"],
+        Player(desk, name="bo").deal(10).reply["round"],
     )
     namesake = json.loads(json.dumps(win("real")).replace('"p"', '"player"'))
     cutcard(
@@ -314,7 +316,7 @@ def test_a_player_sees_their_own_rounds_and_no_others(cutcard, history, desk, pl
 
 
 def test_a_player_does_not_see_the_casework_on_their_round(desk, player):
-    address = f"/round?id={player.deal(10).finish().told['round']}"
+    address = f"/round?id={player.deal(10).finish().reply['round']}"
     disputes.open_dispute(desk.home, new_id("D"), "player", "I won", [address[10:]], None, "ana")
     assert desk.user().get(address).links("/disputes/D")
     assert "ispute" not in player.visitor.get(address).text
@@ -326,14 +328,18 @@ def test_play_money_stays_out_of_a_namesakes_balance_and_the_reports(
 ):
     def figures():
         kinds = "revenue", "balances", "findings", "unsettled"
-        sheets = (desk.user().get(f"/reports/{x}.csv?from=2026-01-01").response.text for x in kinds)
-        return balance(cutcard, "real"), [re.findall(r"\b\d+\.\d\d\b(?!\.)", x) for x in sheets]
+        sheets = (
+            desk.user().get(f"/reports/{kind}.csv?from=2026-01-01").response.text for kind in kinds
+        )
+        return balance(cutcard, "real"), [
+            re.findall(r"\b\d+\.\d\d\b(?!\.)", sheet) for sheet in sheets
+        ]
 
     cutcard("import", history(win()))
     before = figures()
     assert all(before[1][:2])
     stack(desk.home, SOFT, player="p")
-    played = Player(desk, name="p").deal(77).finish().deal(33).told["round"]
+    played = Player(desk, name="p").deal(77).finish().deal(33).reply["round"]
     assert figures() == before
     refused = (
         desk.user()
@@ -355,13 +361,13 @@ def test_a_round_is_finished_under_the_rules_that_it_began_with(cutcard, desk):
     player = Player(desk, "house").deal(10)
     Path("house.toml").write_text('extends = "five-box"\nmin_bet = 50')
     cutcard("table", "offer", "house.toml")
-    first = player.play("stand").told
+    first = player.play("stand").reply
     assert ("rules of this game have changed" in first["prompt"], "bet" in first["moves"]) == (
         True,
         False,
     )
     assert "have changed" in player.send("deal", bets=[chips(1, "10")]).json["error"]
-    assert player.play("sit").told["ruleset_digest"] != first["ruleset_digest"]
+    assert player.play("sit").reply["ruleset_digest"] != first["ruleset_digest"]
     assert cutcard("replay", first["round"], "--json").json["unchecked"] == []
     assert player.meters == "990.00 0.00 0.00 0.00"
 
@@ -383,7 +389,7 @@ def test_no_round_is_dealt_at_a_table_that_its_player_has_just_left(desk, player
 def test_a_withdrawn_game_lets_its_rounds_end_and_takes_no_more(cutcard, desk, player):
     player.deal(10)
     desk.user().get("/games").submit("Withdraw")
-    assert [x["game"] for x in cutcard("table", "list", "--json").lines] == ["chips"]
+    assert [line["game"] for line in cutcard("table", "list", "--json").lines] == ["chips"]
     assert "withdrawn" in player.play("stand").send("repeat").json["error"]
     assert "/table?game=five-box" in player.visitor.get("/table").links("/table")
     player.play("new-shoe")
@@ -391,7 +397,7 @@ def test_a_withdrawn_game_lets_its_rounds_end_and_takes_no_more(cutcard, desk, p
     assert desk.user().get("/table?game=five-box").status == 404
     assert "No game 'five-box'" in cutcard("table", "withdraw", "five-box").err
     cutcard("table", "offer", "five-box")
-    assert "deal" in player.play("repeat").told["moves"]
+    assert "deal" in player.play("repeat").reply["moves"]
 
 
 def test_staff_can_play_the_rules_of_any_round_and_a_player_cannot(cutcard, history, desk, player):
@@ -439,14 +445,14 @@ def test_the_chip_that_is_picked_first_makes_a_bet_under_any_limits(desk, settin
     games.offer(desk.home, rules(name="house", **settings), "test")
     player = Player(desk, "house")
     page = player.visitor.get("/table?game=house").response.text
-    assert player.deal(re.search('value="([^"]*)" checked', page)[1]).told["round"]
+    assert player.deal(re.search('value="([^"]*)" checked', page)[1]).reply["round"]
 
 
 def test_simulated_players_keep_off_a_users_table(cutcard, tmp_path):
     cutcard("--home", "sandbox", "simulate", "--rounds", 1)
     with open_home(tmp_path / "sandbox") as home:
         stack(home, SOFT)
-        (name,) = (x.name for x in tables.tables_on_view(home) if x.player)
+        (name,) = (table.name for table in tables.tables_on_view(home) if table.player)
     assert (
         "kept for player"
         in cutcard("--home", "sandbox", "simulate", "--rounds", 1, "--table", name).err

@@ -31,7 +31,7 @@ def commitments(cutcard):
 
 def test_seeds_come_from_the_systems_secure_generator(cutcard, home, monkeypatch):
     drawn, draw = [], secrets.token_bytes
-    monkeypatch.setattr(secrets, "token_bytes", lambda n: drawn.append(draw(n)) or drawn[-1])
+    monkeypatch.setattr(secrets, "token_bytes", lambda size: drawn.append(draw(size)) or drawn[-1])
     cutcard("simulate", "--rounds", 1, "--keep-shoe")
     assert len(live_seeds(home)) == 2
     assert set(live_seeds(home).values()) < set(drawn)
