@@ -138,12 +138,15 @@ def _open_json(copy: Copy, file: JsonFile, reading: Reading, options: Options) -
             )
         path = () if file.is_rejects_file else mapping.nested.rounds
         return read_nested(file.search, path, reader, mapping)
-    if all(_KEYS_OF_A_ROUND.isdisjoint(row) for row in file.first_rows):
+    # A supplier may well use one of our keys, so it takes both to rule the suppliers out.
+    if not any(_KEYS_OF_A_ROUND.issubset(row) for row in file.first_rows):
         for supplier in all_suppliers().values():
             if supplier.recognises(file):
                 reading.read_as["holds"] = supplier.title
                 return supplier.read(file, reader)
-        if (keys := file.top_keys()) and _KEYS_OF_A_ROUND.isdisjoint(keys):
+    if all(_KEYS_OF_A_ROUND.isdisjoint(row) for row in file.first_rows):
+        keys = file.top_keys()
+        if keys and _KEYS_OF_A_ROUND.isdisjoint(keys):
             raise UnreadableFileError(
                 f"{reading.name} is neither Cutcard's round history nor a built-in supplier's "
                 f"file: it has the keys {', '.join(keys)}. Such JSON {_NEEDS_A_MAPPING}"

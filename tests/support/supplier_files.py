@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 import json
+from collections import Counter
 from fractions import Fraction
 from itertools import count
 from random import Random
@@ -20,6 +21,10 @@ def commitment(seed):
 
 def as_file(content):
     return saved(json.dumps(content))
+
+
+def count_verdicts(result):
+    return Counter(line["verdict"] for line in result.lines)
 
 
 def _total(values):
@@ -45,7 +50,7 @@ def _stake_cards(seed, nonce):
         digest = hmac.new(seed.encode(), f"{CLIENT_SEED}:{nonce}:{block}".encode(), "sha256")
         for at in range(0, 32, 4):
             share = sum(
-                byte / 256 ** (n + 1) for n, byte in enumerate(digest.digest()[at : at + 4])
+                byte / 256 ** (place + 1) for place, byte in enumerate(digest.digest()[at : at + 4])
             )
             yield int(share * 52)
 
@@ -74,27 +79,33 @@ def stake_bet(nonce, bet="0.00012345", currency="btc", seed=STAKE_SEED):
         state["insurance"] = random.random() < 0.5
         opening.append("insurance" if state["insurance"] else "noInsurance")
     hands = [{"cards": [first, second], "actions": opening}]
-    his, theirs = (_total(_stake_values(cards)) == 21 for cards in ([first, second], dealer))
-    if his or theirs:
-        opening.append("push" if his and theirs else "blackjack" if his else "bust")
-        bets, paid = 1, 1 if his and theirs else Fraction(5, 2) * his
+    player_21, dealer_21 = (
+        _total(_stake_values(cards)) == 21 for cards in ([first, second], dealer)
+    )
+    if player_21 or dealer_21:
+        opening.append("push" if player_21 and dealer_21 else "blackjack" if player_21 else "bust")
+        bets, paid = 1, 1 if player_21 and dealer_21 else Fraction(5, 2) * player_21
     else:
         if first // 4 == second // 4:
             hands = [
-                {"cards": [c, next(shoe)], "actions": [*opening, "split"]} for c in (first, second)
+                {"cards": [card, next(shoe)], "actions": [*opening, "split"]}
+                for card in (first, second)
             ]
         for hand in hands:
             _play_at_stake(hand, shoe, random, len(hands) > 1)
         totals = [_total(_stake_values(hand["cards"])) for hand in hands]
         while min(totals) <= 21 and _total(_stake_values(dealer)) < 17:
             dealer.append(next(shoe))
-        each = [1 + ("double" in hand["actions"]) for hand in hands]
+        stakes = [1 + ("double" in hand["actions"]) for hand in hands]
         against = _total(_stake_values(dealer))
-        bets = sum(each)
-        paid = sum(n * _times_the_stake(t, against) for n, t in zip(each, totals, strict=True))
+        bets = sum(stakes)
+        paid = sum(
+            stake * _times_the_stake(total, against)
+            for stake, total in zip(stakes, totals, strict=True)
+        )
         dealer = dealer if min(totals) <= 21 else dealer[:1]
     if state.get("insurance"):
-        bets, paid = bets + Fraction(1, 2), paid + Fraction(3, 2) * theirs
+        bets, paid = bets + Fraction(1, 2), paid + Fraction(3, 2) * dealer_21
     for hand in hands:
         hand["value"] = _total(_stake_values(hand["cards"]))
     dealers = {"cards": dealer, "value": _total(_stake_values(dealer))}
@@ -124,11 +135,15 @@ def stake_bet_where(fits):
 
 
 def _liqd_shoe(seed, nonce):
-    shoe = [f"{s}:{r}" for s in ("CLUB", "HEART", "SPADE", "DIAMOND") for r in range(1, 14)] * 8
-    for i in range(415, 0, -1):
-        digest = hmac.digest(bytes.fromhex(seed), f"{CLIENT_SEED}:{nonce}:{i}".encode(), "sha256")
-        j = int.from_bytes(digest[:4]) % (i + 1)
-        shoe[i], shoe[j] = shoe[j], shoe[i]
+    shoe = [
+        f"{suit}:{rank}" for suit in ("CLUB", "HEART", "SPADE", "DIAMOND") for rank in range(1, 14)
+    ] * 8
+    for index in range(415, 0, -1):
+        digest = hmac.digest(
+            bytes.fromhex(seed), f"{CLIENT_SEED}:{nonce}:{index}".encode(), "sha256"
+        )
+        other = int.from_bytes(digest[:4]) % (index + 1)
+        shoe[index], shoe[other] = shoe[other], shoe[index]
     return iter(shoe)
 
 
@@ -172,13 +187,13 @@ def liqd_bet(nonce, seed=LIQD_SEED):
     random, shoe = Random(nonce), _liqd_shoe(seed, nonce)
     first, up, second, hole = (next(shoe) for _ in range(4))
     hands, dealer, actions, bets = [[first, second]], [up, hole], [], [1, 1]
-    his, theirs = _liqd_total(hands[0]) == 21, _liqd_total(dealer) == 21
-    sides = {name: (0.1, 0.1 * n) for name, n in _liqd_side_bets(first, second, up).items()}
-    if _rank(up) == 1 and not his:
+    player_21, dealer_21 = _liqd_total(hands[0]) == 21, _liqd_total(dealer) == 21
+    sides = {name: (0.1, 0.1 * times) for name, times in _liqd_side_bets(first, second, up).items()}
+    if _rank(up) == 1 and not player_21:
         actions.append("no-ins")
-        sides["insurance"] = 0.05, 0.15 * theirs
-    if his or theirs:
-        returns = [1 if his and theirs else 2.5 * his]
+        sides["insurance"] = 0.05, 0.15 * dealer_21
+    if player_21 or dealer_21:
+        returns = [1 if player_21 and dealer_21 else 2.5 * player_21]
     else:
         if min(_rank(first), 10) == min(_rank(second), 10):
             actions.append("split")
@@ -189,7 +204,7 @@ def liqd_bet(nonce, seed=LIQD_SEED):
         while _liqd_total(dealer) < 17:
             dealer.append(next(shoe))
         returns = [_times_the_stake(_liqd_total(cards), _liqd_total(dealer)) for cards in hands]
-    total = sum(0.1 * n * bet for n, bet in zip(returns, bets, strict=False))
+    total = sum(0.1 * times * bet for times, bet in zip(returns, bets, strict=False))
     return {
         "id": f"-round-{nonce}",
         "at": f"2026-03-01T{12 + nonce // 3600:02}:{nonce // 60 % 60:02}:{nonce % 60:02}.000Z",
@@ -197,8 +212,13 @@ def liqd_bet(nonce, seed=LIQD_SEED):
         "clientSeed": CLIENT_SEED,
         "nonce": nonce,
         "playerHands": [
-            {"cards": cards, "betAmount": "0.10000000", "winningAmount": 0.1 * n, "betType": kind}
-            for cards, n, kind in zip(hands, returns, ("main", "split"), strict=False)
+            {
+                "cards": cards,
+                "betAmount": "0.10000000",
+                "winningAmount": 0.1 * times,
+                "betType": kind,
+            }
+            for cards, times, kind in zip(hands, returns, ("main", "split"), strict=False)
         ],
         "dealerHand": dealer,
         "actions": actions,
