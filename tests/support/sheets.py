@@ -18,6 +18,7 @@ r-1,2026-03-04T20:15:00Z,t1,five-box,EUR,AS 6H,1,Zoë,1250.00,8H 9C,stand,1250.0
 007,2026-03-14T09:05:30Z,t1,five-box,EUR,TS 8H,1,0042,10.50,TH QD,stand,10.50,21.00,,,,
 007,2026-03-14T09:05:30Z,t1,five-box,EUR,TS 8H,2,p-3,10.00,AC KD,,10.00,22.00,,,,
 """
+FIRST, SECOND, THIRD, FOURTH = CLEAN.splitlines()[1:]
 STATEMENT = "transaction,time,player,type,amount,currency,round"
 AMOUNTS = ("bet", "stake", "paid", "insurance_stake", "insurance_paid", "pairs_stake", "pairs_paid")
 
@@ -62,6 +63,14 @@ def saved(content, name=None):
     path = Path(name or f"file-{next(_numbers)}")
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     return path
+
+
+def sheet_of(*lines):
+    return saved("\n".join([HEADER, *lines]) + "\n")
+
+
+def import_counts(result):
+    return [result.json[name] for name in ("recorded", "duplicates", "conflicts", "rejected")]
 
 
 def statement(*rows, extra=""):

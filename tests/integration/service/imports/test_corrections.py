@@ -58,21 +58,21 @@ def test_wrong_rules_retracted_and_imported_again_leave_a_clean_import(cutcard, 
 
 def test_a_retracted_round_stays_marked_and_is_not_judged(cutcard, send):
     cutcard("retract", send(win()), *WHY)
-    told = cutcard("replay", "r", "--json").json
-    assert (told["verdict"], told["retracted"]["reason"]) == ("unverifiable", "a mistake")
-    assert told["steps"]
+    replayed = cutcard("replay", "r", "--json").json
+    assert (replayed["verdict"], replayed["retracted"]["reason"]) == ("unverifiable", "a mistake")
+    assert replayed["steps"]
     assert "Retracted" in cutcard("replay", "r").out
     assert "retracted: a mistake" in cutcard("imports").out
     assert "was retracted" in cutcard("evidence", "r", "--output", "-").err
 
 
 def test_cards_that_were_retracted_no_longer_count_against_their_shoe(cutcard, send):
-    first = send(*(win(str(n), shoe="s") for n in range(4)))
-    send(*(win(str(n), shoe="s") for n in range(4, 8)))
-    assert {x["round"] for x in cutcard("findings", "--json").lines} == {"6", "7"}
+    first = send(*(win(str(number), shoe="s") for number in range(4)))
+    send(*(win(str(number), shoe="s") for number in range(4, 8)))
+    assert {finding["round"] for finding in cutcard("findings", "--json").lines} == {"6", "7"}
     cutcard("retract", first, *WHY)
-    send(*(win(str(n), shoe="s") for n in range(3)))
-    assert {x["round"] for x in cutcard("findings", "--json").lines} == {"2"}
+    send(*(win(str(number), shoe="s") for number in range(3)))
+    assert {finding["round"] for finding in cutcard("findings", "--json").lines} == {"2"}
 
 
 def test_a_retracted_continuation_leaves_the_round_open_and_takes_later_ones_with_it(cutcard, send):
@@ -99,7 +99,7 @@ def test_the_other_version_of_a_retracted_round_stands_only_once_it_is_sent_agai
 
 
 def test_an_accepted_version_stands_in_the_books_the_shoe_and_the_evidence(cutcard, history, send):
-    send(*(win(str(n), shoe="s") for n in range(5)), win(paid=0, shoe="s"))
+    send(*(win(str(number), shoe="s") for number in range(5)), win(paid=0, shoe="s"))
     send(win(shoe="s"))
     assert "version 2, which conflicts" in cutcard("replay", "r").out
     assert cutcard("accept", "r", "--reason", "resettled", "--json").json["version"] == 2
@@ -170,7 +170,9 @@ def test_an_import_that_is_retracted_while_it_runs_stops(cutcard, history, home,
 
 def test_an_import_cannot_take_an_id_that_the_table_will_need(cutcard, history):
     cutcard("simulate", "--rounds", 1)
-    refused = cutcard("import", history(*(win(x, source="cutcard") for x in ("t1-2", "t2-2"))))
+    refused = cutcard(
+        "import", history(*(win(name, source="cutcard") for name in ("t1-2", "t2-2")))
+    )
     assert "own table t1 will need that id" in refused.err
     assert "at table t3" in cutcard("simulate", "--rounds", 2).out
 
@@ -194,12 +196,12 @@ def test_whatever_is_sent_accepted_and_retracted(cutcard, history, home, monkeyp
         fields = ("123", ROWS, "abcd", "ppq", "012")
         return statement(*(" ".join(map(random.choice, fields)) for _ in range(3)))
 
-    cutcard("import", history(*(win(str(n), shoe="s") for n in range(4))))
+    cutcard("import", history(*(win(str(number), shoe="s") for number in range(4))))
     for _ in range(10):
         file, before = some_file(), state(cutcard)
-        foretold = cutcard("import", file, "--dry-run", "--json").json
+        predicted = cutcard("import", file, "--dry-run", "--json").json
         done = cutcard("import", file, "--json").json
-        assert foretold == done | {"imports": []}
+        assert predicted == done | {"imports": []}
         if done["imports"] and random.random() < 0.3:
             cutcard("retract", *done["imports"], *WHY)
             assert state(cutcard) == before
@@ -211,7 +213,9 @@ def test_whatever_is_sent_accepted_and_retracted(cutcard, history, home, monkeyp
     found = cutcard("findings", "--json").lines
     for name in names:
         replayed = cutcard("replay", name, "--json").json["findings"]
-        assert [x["id"] for x in replayed] == [x["id"] for x in found if x["round"] == name]
+        assert [finding["id"] for finding in replayed] == [
+            finding["id"] for finding in found if finding["round"] == name
+        ]
         assert cutcard("evidence", name, "--output", "-").status == 0
     kept = rows(home)
     for batch in 1, 10_000:

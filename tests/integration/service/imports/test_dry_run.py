@@ -12,7 +12,7 @@ from tests.support.sheets import CLEAN, as_csv, as_xlsx, saved, statement, table
 
 def test_a_dry_run_shows_how_the_file_was_read_and_makes_no_home(cutcard, home):
     file = saved(("March\n" + as_csv(table(), ";")).encode("cp1252"))
-    told = cutcard("import", file, "--dry-run", "--timezone", "Europe/Malta")
+    result = cutcard("import", file, "--dry-run", "--timezone", "Europe/Malta")
     for words in (
         *(
             "separated by semicolons, Windows-1252",
@@ -22,35 +22,40 @@ def test_a_dry_run_shows_how_the_file_was_read_and_makes_no_home(cutcard, home):
         ),
         *("box 1, Zoë: 8S 3D KH (split double) stake 2500.00 EUR, paid 5000.00", "1 with a fault"),
     ):
-        assert words in told.out
-    assert (told.status, home.exists()) == (1, False)
+        assert words in result.out
+    assert (result.status, home.exists()) == (1, False)
 
 
 def test_a_dry_run_knows_what_the_home_holds_and_changes_none_of_it(cutcard, history):
     cutcard("import", history(win("a"), win("b"), OPEN))
     before = cutcard("checkpoint").out
-    told = cutcard(
+    result = cutcard(
         "import", history(win("a"), win("b", paid=0), SETTLED, win("c")), "--dry-run"
     ).out
-    assert "Would record 2 rounds in cutcard-data, with 1 duplicate, 1 conflict" in told
-    assert "3 rounds: 2 verified, 1 with a fault" in told
+    assert "Would record 2 rounds in cutcard-data, with 1 duplicate, 1 conflict" in result
+    assert "3 rounds: 2 verified, 1 with a fault" in result
     assert cutcard("checkpoint").out == before
 
 
 def test_a_dry_run_of_a_statement_adds_it_up_and_judges_nothing(cutcard):
-    told = cutcard("import", statement("1 bet 10", "2 bet 5", "3 deposit 7 -"), "--dry-run")
-    assert ["bet", "2", "rows", "15.00", "EUR"] in [line.split() for line in told.out.splitlines()]
-    assert told.status == 0
+    result = cutcard("import", statement("1 bet 10", "2 bet 5", "3 deposit 7 -"), "--dry-run")
+    assert ["bet", "2", "rows", "15.00", "EUR"] in [
+        line.split() for line in result.out.splitlines()
+    ]
+    assert result.status == 0
 
 
 @pytest.mark.parametrize(
     ("player", "is_personal"),
     [
         *(
-            (x, True)
-            for x in ("a.b@example.com", "First Last", "Last, First", "first.last", "É. Läst")
+            (player, True)
+            for player in ("a.b@example.com", "First Last", "Last, First", "first.last", "É. Läst")
         ),
-        *((x, False) for x in ("p-17", "player", "Player 17", "0042", "9f1c2ab0", "user_name9")),
+        *(
+            (player, False)
+            for player in ("p-17", "player", "Player 17", "0042", "9f1c2ab0", "user_name9")
+        ),
     ],
 )
 def test_a_dry_run_warns_of_ids_that_look_personal(cutcard, history, player, is_personal):
@@ -67,9 +72,10 @@ BROKEN = table(CLEAN.replace("8H 9C", "1H 9C").replace("Zoë", "=Zoë"))
     "save",
     [
         as_csv,
-        lambda x: as_csv(x, ";"),
-        lambda x: as_xlsx(
-            typed(x), finish=lambda b: [setattr(c, "data_type", "s") for c in b.active["H"]]
+        lambda rows: as_csv(rows, ";"),
+        lambda rows: as_xlsx(
+            typed(rows),
+            finish=lambda book: [setattr(cell, "data_type", "s") for cell in book.active["H"]],
         ),
     ],
 )
@@ -110,8 +116,12 @@ def test_rejects_come_back_whole_under_the_same_encoding_option(cutcard):
 
 
 def test_a_dry_run_judges_its_rounds_beside_a_statement(cutcard, history):
-    told = cutcard("import", history(win(paid=17)), statement("1 bet 10 x"), "--dry-run")
-    assert (told.status, "no-round" in told.out, "1 with a fault" in told.out) == (1, False, True)
+    result = cutcard("import", history(win(paid=17)), statement("1 bet 10 x"), "--dry-run")
+    assert (result.status, "no-round" in result.out, "1 with a fault" in result.out) == (
+        1,
+        False,
+        True,
+    )
 
 
 @pytest.mark.parametrize("target", ["rounds", "cutcard-data/journal.db", "nowhere/bad"])

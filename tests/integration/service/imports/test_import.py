@@ -1,3 +1,5 @@
+"""Importing rounds: duplicates, conflicts, and open rounds that are continued."""
+
 import json
 from pathlib import Path
 from unittest.mock import ANY
@@ -47,7 +49,7 @@ def test_a_duplicate_under_other_rules_keeps_its_verdict_and_warns(cutcard, hist
     assert cutcard("replay", "r", "--json").json["ruleset"] == "five-box"
 
 
-def test_a_conflict_leaves_the_first_standing_and_keeps_the_second(cutcard, history):
+def test_a_conflict_leaves_the_first_in_force_and_keeps_the_second(cutcard, history):
     cutcard("import", history(win()))
     conflict = cutcard("import", history(win(paid=0)), "--json")
     assert (conflict.json, conflict.status) == (counts(conflicts=1), 1)
@@ -98,7 +100,7 @@ def test_an_open_round_is_voided_by_a_later_record(cutcard, history):
         round_("6S TH 9D", box(hand("8H 8D", paid=20)), box(hand("KH KD", paid=20), number=2)),
     ],
 )
-def test_a_later_record_that_unsays_an_open_round_is_a_conflict(cutcard, history, later):
+def test_a_later_record_that_contradicts_an_open_round_is_a_conflict(cutcard, history, later):
     assert cutcard("import", history(OPEN, later), "--json").json == counts(1, conflicts=1)
 
 
@@ -144,9 +146,9 @@ def test_a_continuation_without_a_time_keeps_the_rounds(cutcard, history):
 
 def test_a_conflict_does_not_give_an_open_rounds_hole_card_away(cutcard, history):
     file = history(*(still_open(dealer, hand("8H 8D", "")) for dealer in ("AS QC", "AS JD")))
-    told = cutcard("import", file).out
-    assert "1 conflict" in told
-    assert "QC" not in told
+    printed = cutcard("import", file).out
+    assert "1 conflict" in printed
+    assert "QC" not in printed
 
 
 def test_one_hand_paid_on_the_box_is_the_same_round(cutcard, history):
@@ -225,7 +227,7 @@ def test_a_file_cannot_pass_its_own_rules_off_as_a_game(cutcard, history):
 
 
 def test_the_summary_says_what_was_left_out(cutcard, history):
-    told = cutcard(
+    printed = cutcard(
         "import", history(win(insurence={}), "{", OPEN | {"round": "a/b"}), history()
     ).out
     for words in (
@@ -235,7 +237,7 @@ def test_the_summary_says_what_was_left_out(cutcard, history):
         "  default/a/b",
         "known to be owed",
     ):
-        assert words in told
+        assert words in printed
 
 
 def test_check_stores_nothing_and_answers_every_line_in_order(cutcard, history, tmp_path):
@@ -256,7 +258,7 @@ def test_underpayments_and_overpayments_are_not_netted(cutcard, history):
     assert ["p", "3.00", "5.00"] in [line.split() for line in summary.splitlines()]
 
 
-def test_rounds_are_told_apart_across_batches(cutcard, history, monkeypatch):
+def test_rounds_are_matched_across_batches(cutcard, history, monkeypatch):
     monkeypatch.setattr(importer, "ITEMS_PER_BATCH", 2)
     file = history(OPEN, win("a"), win("b"), win("a"), SETTLED, win("b", paid=0), win("b", paid=0))
     assert cutcard("import", file, "--json").json == counts(4, duplicates=2, conflicts=1)

@@ -1,3 +1,5 @@
+"""A supplier's own sheet is read by a mapping, and a wrong mapping is refused."""
+
 import pytest
 
 from tests.support.rounds import outcome
@@ -28,8 +30,10 @@ def test_a_net_result_for_the_whole_box_gets_all_its_stakes_back(cutcard):
 
 def test_a_wallets_layout_with_signed_amounts(cutcard):
     rows = "Id,time,player,Kind,amount,round\n" + "".join(
-        f"{n},2026-03-01,p,{kind},{amount},r\n"
-        for n, (kind, amount) in enumerate([("DEBIT", -1000), ("Credit", 2500), ("DEBIT", 1000)])
+        f"{number},2026-03-01,p,{kind},{amount},r\n"
+        for number, (kind, amount) in enumerate(
+            [("DEBIT", -1000), ("Credit", 2500), ("DEBIT", 1000)]
+        )
     )
     mapping = """minor_units = true\nsigned = true\nconstants.currency = "EUR"
     columns = {transaction = "Id", type = "Kind"}\nvalues.type = {debit = "bet", credit = "win"}"""
@@ -39,8 +43,8 @@ def test_a_wallets_layout_with_signed_amounts(cutcard):
 
 def test_a_wallets_layout_with_debits_credits_and_failed_rows(cutcard):
     rows = "transaction,time,player,type,Debit,Credit,currency,round,Status\n" + "".join(
-        f"{n},2026-03-01,p,{row}\n"
-        for n, row in enumerate(
+        f"{number},2026-03-01,p,{row}\n"
+        for number, row in enumerate(
             ["bet,10,0.00,EUR,r,ok", "bet,10,,EUR,r,FAILED", "win,-,25,EUR,r,", "win,1,2,EUR,x,"]
         )
     )

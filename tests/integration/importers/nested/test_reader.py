@@ -77,8 +77,8 @@ def as_xml(value, name):
         return "".join(as_xml(item, name) for item in value)
     if not isinstance(value, dict):
         return "" if value is None else f"<{name}>{value}</{name}>"
-    attributes = "".join(f' {key}="{x}"' for key, x in value.items() if isinstance(x, int))
-    inner = "\n".join(as_xml(x, key) for key, x in value.items() if not isinstance(x, int))
+    attributes = "".join(f' {key}="{item}"' for key, item in value.items() if isinstance(item, int))
+    inner = "\n".join(as_xml(item, key) for key, item in value.items() if not isinstance(item, int))
     return f"<{name}{attributes}>{inner}</{name}>"
 
 
@@ -90,7 +90,7 @@ def xml_of(*games):
 FORMS = {
     "one line": lambda *games: json.dumps(export_of(*games)),
     "indented": lambda *games: json.dumps(export_of(*games), indent=2),
-    "an envelope a line": lambda *games: "\n".join(json.dumps(export_of(x)) for x in games),
+    "an envelope a line": lambda *games: "\n".join(json.dumps(export_of(game)) for game in games),
     "XML": xml_of,
 }
 
@@ -110,7 +110,10 @@ def test_every_form_of_one_export_gives_the_same_verdicts(check, form):
     lone_bet = copy.deepcopy(GAME) | {"ref": 2}
     lone_bet["seats"][0]["extras"] = [{"code": "T3", "wager": 100, "win": 600}]
     checked = check(FORMS[form](GAME, {"kind": "roulette"}, lone_bet))
-    found = [(x["round"], x["owed"], [y["box"] for y in x["findings"]]) for x in checked.lines]
+    found = [
+        (line["round"], line["owed"], [finding["box"] for finding in line["findings"]])
+        for line in checked.lines
+    ]
     assert found == [("1", {"p": "1.00"}, [2]), ("2", {}, [])]
     assert checked.err == "Other games: 1 row skipped.\n"
 
@@ -146,7 +149,7 @@ insurance_paid = "sum(extras[?code == 'INS'].win)"
 
 @pytest.mark.parametrize("form", ["one line", "XML"])
 @pytest.mark.parametrize(
-    ("old", "new", "told"),
+    ("old", "new", "cause"),
     [
         ("export.days.games", "export.games", '"export.games" finds nothing: under `export` the file has days'),
         ("export.days.games", "data.games", "at its top the file has"),
@@ -155,14 +158,14 @@ insurance_paid = "sum(extras[?code == 'INS'].win)"
         ('paid = "win"', 'paid = "won"', "paid: the path `won` finds nothing, and the hand has "),
     ],
 )  # fmt: skip
-def test_a_mapping_that_fits_nothing_says_what_is_there(check, form, old, new, told):
+def test_a_mapping_that_fits_nothing_says_what_is_there(check, form, old, new, cause):
     checked = check(FORMS[form](GAME, GAME), MAPPING.replace(old, new, 1))
     assert (checked.status, checked.out, checked.err.count("\n")) == (2, "", 1)
-    assert told in checked.err
+    assert cause in checked.err
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "told"),
+    ("old", "new", "cause"),
     [
         ('"extras"', '"extra"', "finds no `extra`, and 'extras' holds an amount"),
         ('"extras"', '"more"', "the path `more` for other_bets found nothing in any round"),
@@ -182,15 +185,15 @@ def test_a_mapping_that_fits_nothing_says_what_is_there(check, form, old, new, t
         ("minor_units = true", 'columns.bet = "x"', "are for sheets"),
     ],
 )
-def test_a_mistake_in_a_mapping_is_named(check, old, new, told):
-    assert told in check(export_of(GAME), MAPPING.replace(old, new, 1)).err
+def test_a_mistake_in_a_mapping_is_named(check, old, new, cause):
+    assert cause in check(export_of(GAME), MAPPING.replace(old, new, 1)).err
 
 
 @pytest.mark.parametrize("form", ["indented", "XML"])
 def test_a_rejected_round_is_mended_and_sent_again_without_its_envelope(check, form):
     broken = GAME | {"ref": 2, "money": {"code": "EURO"}}
     checked = check(FORMS[form](broken, GAME), MAPPING, "--rejects", "rejects")
-    assert ([x["round"] for x in checked.lines], checked.status) == (["1"], 2)
+    assert ([line["round"] for line in checked.lines], checked.status) == (["1"], 2)
     assert "item 1: currency (`money.code`): unknown currency 'EURO'" in checked.err
     assert check(Path("rejects").read_text().replace("EURO", "EUR")).json["round"] == "2"
 
@@ -227,7 +230,7 @@ def test_stakes_are_worked_out_from_an_opening_bet_too(cutcard):
 
 
 @pytest.mark.parametrize(
-    ("options", "told"),
+    ("options", "cause"),
     [
         ({"ruleset": ONLINE_FILE}, "these rules allow doubling for less"),
         ({"moves": None}, "hand 1 may have doubled"),
@@ -235,9 +238,9 @@ def test_stakes_are_worked_out_from_an_opening_bet_too(cutcard):
         ({"mapping": ONE_SUM.replace("round_amounts = true", "")}, "is finer than DOGE"),
     ],
 )
-def test_what_the_rules_or_the_mapping_do_not_fix_is_not_made_up(cutcard, options, told):
+def test_what_the_rules_or_the_mapping_do_not_fix_is_not_made_up(cutcard, options, cause):
     checked = one_sum(cutcard, **options)
-    assert (checked.status, checked.out, told in checked.err) == (2, "", True)
+    assert (checked.status, checked.out, cause in checked.err) == (2, "", True)
 
 
 @pytest.mark.parametrize(
@@ -270,7 +273,7 @@ def test_a_file_that_is_cut_off_never_looks_whole(check, form):
 
 
 @pytest.mark.parametrize(
-    ("content", "mapping", "told"),
+    ("content", "mapping", "cause"),
     [
         (xml_of(GAME), None, "is XML, which takes a --mapping"),
         (json.dumps(export_of(GAME)), None, "it has the keys notes, export. Such JSON takes a"),
@@ -279,10 +282,10 @@ def test_a_file_that_is_cut_off_never_looks_whole(check, form):
     ],
 )
 def test_a_file_and_options_that_do_not_go_together_get_one_message(
-    cutcard, content, mapping, told
+    cutcard, content, mapping, cause
 ):
     checked = cutcard("check", saved(content), *(["--mapping", saved(mapping)] if mapping else []))
-    assert (checked.status, checked.err.count("\n"), told in checked.err) == (2, 1, True)
+    assert (checked.status, checked.err.count("\n"), cause in checked.err) == (2, 1, True)
 
 
 def test_insurance_money_is_never_dropped(cutcard):
@@ -317,7 +320,7 @@ def test_a_key_goes_through_a_list_on_its_way(check):
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "told"),
+    ("old", "new", "cause"),
     [
         ('"opening"', '"sum(hands[].wagr)"', "has an entry with nothing to add to its sum"),
         ('"extras"', '"who.id.bets"', "asks for `bets` in 'p', which has no keys"),
@@ -330,8 +333,8 @@ def test_a_key_goes_through_a_list_on_its_way(check):
         ("kind == 'BJ'", "kind > `1`", "compares text with a number"),
     ],
 )
-def test_a_path_that_would_lose_money_says_so(check, old, new, told):
-    assert told in check(export_of(GAME), MAPPING.replace(old, new, 1)).err
+def test_a_path_that_would_lose_money_says_so(check, old, new, cause):
+    assert cause in check(export_of(GAME), MAPPING.replace(old, new, 1)).err
 
 
 def test_rounds_that_stand_beside_the_path_get_a_warning(check):
