@@ -85,8 +85,9 @@ class FileReader(ExitStack):
                 self.unreadable_files += 1
         if self._seeds and not self.has_read_nothing:
             seeded_importer().warn_of_unused_seeds(self._seeds)
-        if isinstance(rules := self._options.rules, Schedule) and (doubt := rules.doubt()):
-            self._warn(doubt)
+        rules = self._options.rules
+        if isinstance(rules, Schedule) and (warning := rules.unused_entries_warning()):
+            self._warn(warning)
 
     @property
     def has_read_nothing(self) -> bool:

@@ -13,10 +13,10 @@ from prometheus_client.registry import Collector
 
 from domain.events import Book
 from service.core.home import Home, now
-from service.integrity.checkpoints import HandedOut
+from service.integrity.checkpoints import IssuedCheckpoint
 from service.integrity.verify import Check
 from service.ops.health import Health
-from service.ops.monitoring import Figures, measure
+from service.ops.monitoring import Measurements, measure
 from web.requests.access import METRICS_PATH, needs
 from web.requests.context import home
 
@@ -35,7 +35,7 @@ def register(app: Flask, served: Home) -> None:
 def healthz() -> ResponseReturnValue:
     """Say whether the server is well. Anyone may ask, so the cause goes to the log alone."""
     health: Health = current_app.extensions["cutcard-health"]
-    return jsonify(status="ok") if health.is_well() else (jsonify(status="failing"), 503)
+    return jsonify(status="ok") if health.is_healthy() else (jsonify(status="failing"), 503)
 
 
 @routes.get(METRICS_PATH)
@@ -47,7 +47,7 @@ def metrics() -> Response:
 
 @dataclass
 class _FiguresCollector(Collector):
-    figures: Figures
+    figures: Measurements
 
     def collect(self) -> Iterator[Metric]:
         figures = self.figures
@@ -62,7 +62,7 @@ class _FiguresCollector(Collector):
         )
         for name, meaning, value in (
             ("journal_up", "1 if the journal can be read.", figures.events is not None),
-            ("seal_intact", "1 if the journal's head is as signed.", figures.seal_holds),
+            ("seal_intact", "1 if the journal's head is as signed.", figures.seal_is_intact),
             ("views_up", "1 unless the views are damaged or foreign.", figures.views_are_usable),
             (
                 "projection_lag_events",
@@ -82,7 +82,7 @@ class _FiguresCollector(Collector):
         yield _by_book("fairness_alarms", "Tests of the cards that alarm.", figures.fairness_alarms)
 
 
-def _age(last: HandedOut | Check | None) -> float:
+def _age(last: IssuedCheckpoint | Check | None) -> float:
     """Return the age in seconds. Never is infinite, so that an alert on the age covers it too."""
     return round(max((now() - last.at).total_seconds(), 0), 3) if last else math.inf
 

@@ -60,7 +60,7 @@ class Schedule:
         when = f" at {format_time(record.time)}" if record.time else ""
         raise ValidationError(f"{self.name} has no rules for table {record.table or 'any'}{when}")
 
-    def doubt(self) -> str | None:
+    def unused_entries_warning(self) -> str | None:
         """Return a warning if a table's entries went unused while those for every table were used.
 
         A mistyped table would otherwise send its rounds to the wrong rules unnoticed.

@@ -75,7 +75,7 @@ def is_password(home: Home, name: str, password: str) -> bool:
     return check_password_hash(stored, password[: users.MAX_PASSWORD_LENGTH + 1])
 
 
-def with_password(home: Home, name: str, password: str) -> str | None:
+def sign_in_with_password(home: Home, name: str, password: str) -> str | None:
     """Sign a user in. Return the new session's secret, or None if the password is not theirs."""
     name = name.strip().lower()
     if not is_password(home, name, password):
@@ -85,7 +85,7 @@ def with_password(home: Home, name: str, password: str) -> str | None:
         return _issue(connection, "password-session", name, SESSION_LIFETIME)
 
 
-def with_link(home: Home, code: str) -> str | None:
+def sign_in_with_link(home: Home, code: str) -> str | None:
     """Use up a sign-in link. Return the new session's secret, or None if the link is not valid."""
     is_this_link = (passes.c.kind == "link") & (passes.c.hash == hash_of(code))
     with home.private.transaction() as connection:

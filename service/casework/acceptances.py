@@ -14,7 +14,7 @@ from projections.findings import queries as finding_queries
 from projections.findings.queries import Standing
 from projections.runner.views import position_of
 from service.casework.adjustments import DECISIVE, MAX_LINES
-from service.core.free_text import read_id, read_words, require_a_retry
+from service.core.free_text import read_free_text, read_id, require_same_content
 from service.core.home import Home, now
 from service.core.plans import until_it_commits
 
@@ -76,14 +76,14 @@ def _accept(
     by: str,
 ) -> None:
     """Save the acceptance of what `find` returns. If the id is taken, require a retry."""
-    stream, words = acceptance_stream(read_id(id_, "C")), read_words(reason, "The reason")
+    stream, words = acceptance_stream(read_id(id_, "C")), read_free_text(reason, "The reason")
 
     def attempt() -> None:
         with home.views.current() as connection:
             first, seen = home.journal.first_entry(stream), position_of(connection)
             if first and isinstance(made := first.event, AcceptanceMade):
                 is_same = (made.by, made.incident) == (by, incident)
-                require_a_retry(home, made.reason, words, is_same)
+                require_same_content(home, made.reason, words, is_same)
                 return
             findings = list(islice(find(connection), MAX_LINES))
         if not findings:

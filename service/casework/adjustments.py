@@ -30,7 +30,7 @@ from projections.findings.queries import Share, Standing
 from projections.queries.outstanding import outstanding_in
 from projections.runner.views import position_of
 from projections.wallet.queries import adjustment_row_ids
-from service.core.free_text import read_id, read_words, require_a_retry
+from service.core.free_text import read_free_text, read_id, require_same_content
 from service.core.home import Home, now
 from service.core.plans import until_it_commits
 
@@ -111,7 +111,7 @@ def propose(home: Home, id_: str, proposal: Proposal, reason: str, by: str) -> N
         typed_now = {key: amount for key, amount in proposal.by_hand.items() if amount}
         return bool(proposal.incident or rounds == {proposal.round}) and typed_then == typed_now
 
-    words = read_words(reason, "The reason")
+    words = read_free_text(reason, "The reason")
     draft = AdjustmentProposed(by, now(), words.hash, lines=0, incident=proposal.incident)
     _propose(home, id_, draft, words, make_lines=make_lines, is_same=is_same)
 
@@ -128,7 +128,7 @@ def propose_reversal(home: Home, id_: str, reversed_id: str, reason: str, by: st
                 raise InputError(f"Adjustment {other.id} reverses it already.")
         return [replace(line, amount=-line.amount) for line in mistaken.lines]
 
-    words = read_words(reason, "The reason")
+    words = read_free_text(reason, "The reason")
     draft = AdjustmentProposed(by, now(), words.hash, lines=0, reverses=reversed_id)
     _propose(home, id_, draft, words, make_lines=make_lines, is_same=lambda _: True)
 
@@ -150,7 +150,7 @@ def approve(home: Home, id_: str, by: str) -> bool:
 
 def decline(home: Home, id_: str, reason: str, by: str) -> None:
     """Decline an adjustment. A retry by the same person with the same reason does nothing."""
-    words = read_words(reason, "The reason")
+    words = read_free_text(reason, "The reason")
 
     def attempt() -> None:
         adjustment = load_adjustment(home, id_)
@@ -187,7 +187,7 @@ def _propose(
                 first = load_adjustment(home, id_)
                 its_draft = replace(first.proposed, at=draft.at, reason=draft.reason, lines=0)
                 is_retry = its_draft == draft and is_same(first)
-                require_a_retry(home, first.proposed.reason, words, is_retry)
+                require_same_content(home, first.proposed.reason, words, is_retry)
                 return
             lines = make_lines(connection)
             rows = adjustment_row_ids(connection, ((line.source, line.round) for line in lines))

@@ -15,7 +15,7 @@ from journal.free_text import Words
 from projections.ledger.accounts import accounts_of
 from projections.wallet.queries import rounds_in_the_wallet
 from service.auth import users
-from service.core.free_text import read_id, read_words, require_a_retry
+from service.core.free_text import read_free_text, read_id, require_same_content
 from service.core.home import Home, now
 from service.core.plans import until_it_commits
 from service.rounds.replay import Replay, replay, replay_or_unrecorded
@@ -39,7 +39,7 @@ def open_dispute(
     by: str,
 ) -> None:
     """Open a dispute about the rounds that `references` name. A retry under its id does nothing."""
-    stream, words = dispute_stream(read_id(id_, "D")), read_words(text, "The player's words")
+    stream, words = dispute_stream(read_id(id_, "D")), read_free_text(text, "The player's words")
 
     def attempt() -> None:
         at = now()
@@ -53,7 +53,7 @@ def open_dispute(
             first = dispute_named(home, id_)
             is_same = (first.player, first.opened.by, first.rounds) == (player, by, dispute.rounds)
             is_same &= not received_at or first.opened.received_at == dispute.opened.received_at
-            require_a_retry(home, first.opened.words, words, is_same)
+            require_same_content(home, first.opened.words, words, is_same)
             return
         free_text.keep(home.private, words, [player])
         home.journal.save(*entries)
@@ -91,11 +91,11 @@ def acknowledge(home: Home, id_: str, by: str) -> None:
 
 def add_note(home: Home, id_: str, key: str, text: str, by: str) -> None:
     """Add a note. A retry with the same `key` does nothing."""
-    key, words = read_id(key, "N"), read_words(text, "A note")
+    key, words = read_id(key, "N"), read_free_text(text, "A note")
 
     def command(dispute: Dispute) -> list[Entry]:
         if first := dispute.notes.get(key):
-            require_a_retry(home, first.note, words, first.by == by)
+            require_same_content(home, first.note, words, first.by == by)
             return []
         return dispute.add_note(key, words.hash, by, now())
 
@@ -107,7 +107,7 @@ def decide(home: Home, id_: str, turns: int, outcome: Ruling, text: str, by: str
 
     `turns` is how many decisions and reopenings the page showed, so that an old form cannot act.
     """
-    words = read_words(text, "The reason")
+    words = read_free_text(text, "The reason")
 
     def command(dispute: Dispute) -> list[Entry]:
         if _is_retry(home, dispute, turns, by=by, action=outcome, reason=words.text):
@@ -120,7 +120,7 @@ def decide(home: Home, id_: str, turns: int, outcome: Ruling, text: str, by: str
 
 def reopen(home: Home, id_: str, turns: int, text: str, by: str) -> None:
     """Reopen a decided dispute. `turns` is as for `decide`."""
-    words = read_words(text, "The reason")
+    words = read_free_text(text, "The reason")
 
     def command(dispute: Dispute) -> list[Entry]:
         if _is_retry(home, dispute, turns, by=by, action="reopened", reason=words.text):

@@ -29,7 +29,7 @@ def read_id(text: str, prefix: str) -> str:
     return text
 
 
-def read_words(text: str, what: str) -> Words:
+def read_free_text(text: str, what: str) -> Words:
     """Clean up typed text, and check its length. `what` names it in an error."""
     text = unicodedata.normalize("NFC", _UNPRINTABLE.sub(" ", text.replace("\r\n", "\n"))).strip()
     if not text:
@@ -39,7 +39,7 @@ def read_words(text: str, what: str) -> Words:
     return Words(text)
 
 
-def require_a_retry(home: Home, stored_hash: str, words: Words, is_same: bool) -> None:
+def require_same_content(home: Home, stored_hash: str, words: Words, is_same: bool) -> None:
     """Refuse a form whose id was used before, unless its text and the rest (`is_same`) match."""
     if not is_same or free_text.text_of(home.private, stored_hash) != words.text:
         raise InputError(

@@ -14,16 +14,18 @@ _LAST_CHECKPOINT = "last-checkpoint"
 _NOTED_AT_MOST_EVERY = timedelta(seconds=10)  # Or a client that polls would sync the disk too.
 
 
-class HandedOut(Struct):
+class IssuedCheckpoint(Struct):
     """When a checkpoint was handed out, and how many events it covers."""
 
     at: datetime
     events: int
 
 
-def last_checkpoint(home: Home) -> HandedOut | None:
+def last_checkpoint(home: Home) -> IssuedCheckpoint | None:
     with suppress(msgspec.DecodeError):
-        return msgspec.json.decode(home.private.setting(_LAST_CHECKPOINT) or "", type=HandedOut)
+        return msgspec.json.decode(
+            home.private.setting(_LAST_CHECKPOINT) or "", type=IssuedCheckpoint
+        )
     return None
 
 
@@ -32,7 +34,7 @@ def note_checkpoint(home: Home, signed: str) -> None:
 
     An event would not do, since the checkpoint would then no longer cover the whole journal.
     """
-    new = HandedOut(now(), Checkpoint.parse(read_checkpoint(signed).text).size)
+    new = IssuedCheckpoint(now(), Checkpoint.parse(read_checkpoint(signed).text).size)
     with suppress(CutcardError, OSError):
         if not home.private.exists():  # An auditor's copy is left as it is.
             return

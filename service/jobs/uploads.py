@@ -40,14 +40,14 @@ _NO_SUCH_UPLOAD = "There is no such upload. One is kept for a day."
 _RECEIVING = threading.Lock()
 
 
-class Sent(NamedTuple):
+class SentFile(NamedTuple):
     """A file as the browser sent it."""
 
     name: str
     content: IO[bytes]
 
 
-class Said(Struct):
+class FormOptions(Struct):
     """The options of `import` as they were typed in the form, and the name of the file."""
 
     ruleset: str | None = None
@@ -65,15 +65,15 @@ class Upload(Job):
     """A job whose folder also holds the uploaded files and their options."""
 
     @property
-    def said(self) -> Said:
+    def form_options(self) -> FormOptions:
         try:
-            return msgspec.json.decode((self.folder / "said.json").read_bytes(), type=Said)
+            return msgspec.json.decode((self.folder / "said.json").read_bytes(), type=FormOptions)
         except (FileNotFoundError, msgspec.DecodeError):
             raise UnknownError(_NO_SUCH_UPLOAD) from None
 
     @property
     def file(self) -> Path:
-        return self.folder / "file" / self.said.file
+        return self.folder / "file" / self.form_options.file
 
     @property
     def seeds(self) -> Path | None:
@@ -86,7 +86,7 @@ class Upload(Job):
         raise UnknownError(_NO_SUCH_UPLOAD)
 
     def options(self) -> Options:
-        form, mapping = self.said, next(self.folder.glob("mapping/*"), None)
+        form, mapping = self.form_options, next(self.folder.glob("mapping/*"), None)
         zone = read_zone(form.timezone) if form.timezone else None
         ruleset = self._rules_file() or form.ruleset
         return Options(
@@ -139,7 +139,13 @@ def upload_named(home: Home, id_: str) -> Upload:
         raise UnknownError(_NO_SUCH_UPLOAD) from None
 
 
-def unfinished(home: Home) -> list[tuple[str, Said, State]]:
+class UnfinishedUpload(NamedTuple):
+    id: str
+    options: FormOptions
+    state: State
+
+
+def unfinished(home: Home) -> list[UnfinishedUpload]:
     """List the uploads not yet imported, latest first, and remove those left for a day."""
     found = []
     for folder in (home.path / JOBS_FOLDER).glob("U-*"):
@@ -151,11 +157,13 @@ def unfinished(home: Home) -> list[tuple[str, Said, State]]:
                 continue
             state = upload.known_state()
             if (state.step, state.status) != ("import", "done"):
-                found.append((age, (upload.name, upload.said, state)))
+                found.append((age, UnfinishedUpload(upload.name, upload.form_options, state)))
     return [listed for _, listed in sorted(found, key=lambda pair: pair[0])]
 
 
-def receive(home: Home, id_: str, files: Mapping[str, Sequence[Sent]], form: Said, by: str) -> None:
+def receive(
+    home: Home, id_: str, files: Mapping[str, Sequence[SentFile]], form: FormOptions, by: str
+) -> None:
     """Keep the files and start their dry run. Do nothing if the same was sent under this id."""
     upload = upload_named(home, id_)
     if len(files["file"]) != 1:
@@ -172,7 +180,7 @@ def receive(home: Home, id_: str, files: Mapping[str, Sequence[Sent]], form: Sai
             raise InputError("This form was sent before, with another file or other options.")
 
 
-def _digest_of(files: Mapping[str, Sequence[Sent]], form: Said) -> str:
+def _digest_of(files: Mapping[str, Sequence[SentFile]], form: FormOptions) -> str:
     """Hash all that the form sent, to tell a retry from another upload under the same id."""
     digest = hashlib.sha256(msgspec.json.encode(form))
     for part in PARTS:
@@ -184,7 +192,7 @@ def _digest_of(files: Mapping[str, Sequence[Sent]], form: Said) -> str:
     return digest.hexdigest()
 
 
-def _save(upload: Upload, files: Mapping[str, Sequence[Sent]], form: Said) -> None:
+def _save(upload: Upload, files: Mapping[str, Sequence[SentFile]], form: FormOptions) -> None:
     """Write the files and options to the upload's folder. Keep nothing if an option is wrong."""
     upload.make_folder()
     try:
@@ -201,7 +209,7 @@ def _save(upload: Upload, files: Mapping[str, Sequence[Sent]], form: Said) -> No
         raise InputError(upload.in_words(error)) from None
 
 
-def go_on(upload: Upload, step: str, by: str) -> None:
+def start_next_step(upload: Upload, step: str, by: str) -> None:
     """Start the import after a finished dry run, or run a step again that did not finish."""
     state = upload.known_state()
     if (state.step, state.status, step) == ("dry-run", "done", "import"):

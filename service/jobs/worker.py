@@ -104,8 +104,8 @@ def _import(home: Home, job: Upload, state: State, progress: Progress) -> Outcom
         if new_seeds := sum(file.new_seeds for file in importer.imports):
             outcome.remarks.append(f"It reveals {counted(new_seeds, 'new seed')}.")
         _add_summary(importer, outcome)
-    if isinstance(options.rules, Schedule) and (doubt := options.rules.doubt()):
-        warn(doubt)
+    if isinstance(options.rules, Schedule) and (warning := options.rules.unused_entries_warning()):
+        warn(warning)
     outcome.holds, outcome.rejects = reading.holds, [path.name for path in rejects.paths]
     outcome.import_id = importer.files[0].id if state.step == "import" else None
     outcome.facts = {name: job.in_words(words) for name, words in preview.facts().items()}

@@ -31,7 +31,7 @@ class Health:
         self._lock = threading.Lock()
         self._latest: _Probe | None = None
 
-    def is_well(self) -> bool:
+    def is_healthy(self) -> bool:
         """Say whether every store answered in time, and log the one that did not."""
         with self._lock:
             # Callers share a probe that is under way, so that stuck ones do not pile up.

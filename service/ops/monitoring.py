@@ -10,39 +10,39 @@ from projections.findings.queries import count_unresolved
 from service.core.home import Home
 from service.core.logs import log
 from service.core.stores import storage_errors
-from service.integrity.checkpoints import HandedOut, last_checkpoint
+from service.integrity.checkpoints import IssuedCheckpoint, last_checkpoint
 from service.integrity.verify import Check, last_check
 
 
 @dataclass
-class Figures:
+class Measurements:
     """A home's metrics. One that cannot be known is None or empty, since a zero looks healthy."""
 
-    checkpoint: HandedOut | None
+    checkpoint: IssuedCheckpoint | None
     check: Check | None
     events: int | None = None
-    seal_holds: bool | None = None
+    seal_is_intact: bool | None = None
     views_are_usable: bool | None = None
     lag_events: int | None = None
     open_findings: dict[Book, int] = field(default_factory=dict)
     fairness_alarms: dict[Book, int] = field(default_factory=dict)
 
 
-def measure(home: Home) -> Figures:
+def measure(home: Home) -> Measurements:
     """Measure what can be measured, and log a store that cannot be used."""
-    figures = Figures(last_checkpoint(home), last_check(home))
+    figures = Measurements(last_checkpoint(home), last_check(home))
     try:
         with storage_errors(home.path):
-            figures.events, figures.seal_holds = home.journal.last_position(), True
+            figures.events, figures.seal_is_intact = home.journal.last_position(), True
     except CutcardError as error:
-        figures.seal_holds = False if isinstance(error, BrokenSealError) else None
+        figures.seal_is_intact = False if isinstance(error, BrokenSealError) else None
         log("error", "unhealthy", error, store="journal", timed_out=False)
         return figures  # Views mean nothing without the journal that they are derived from.
     try:
         with storage_errors(home.path):
             _measure_views(home, figures, figures.events)
     except BrokenSealError as error:
-        figures.seal_holds = False
+        figures.seal_is_intact = False
         log("error", "unhealthy", error, store="journal", timed_out=False)
     except CutcardError as error:
         figures.views_are_usable = False
@@ -50,7 +50,7 @@ def measure(home: Home) -> Figures:
     return figures
 
 
-def _measure_views(home: Home, figures: Figures, events: int) -> None:
+def _measure_views(home: Home, figures: Measurements, events: int) -> None:
     with home.views.connect() as connection:
         position = home.views.position_reached(connection)
         books: tuple[Book, ...] = () if position is None else get_args(Book)

@@ -63,7 +63,7 @@ def sign_in() -> ResponseReturnValue:
     code = from_address(Schema, code=Verbatim(None))["code"] if request.method == "GET" else None
     if code is None:
         return render_template("sign_in.html")
-    if secret := sessions.with_link(home(), code):
+    if secret := sessions.sign_in_with_link(home(), code):
         return _start_session(secret)
     _log_failure("link")
     g.form_error = "This link has been used, or has expired. Ask whoever sent it for another."
@@ -75,7 +75,7 @@ def sign_in() -> ResponseReturnValue:
 @form_on("account.sign_in")
 def sign_in_with_password() -> ResponseReturnValue:
     form = from_form(name=Verbatim(), password=Verbatim())
-    if secret := sessions.with_password(home(), form["name"], form["password"]):
+    if secret := sessions.sign_in_with_password(home(), form["name"], form["password"]):
         return _start_session(secret)
     _log_failure("password", form["name"])
     g.password_was_wrong = True
@@ -134,6 +134,6 @@ def set_password() -> str:
     if new != form["again"]:
         raise InputError("The two new passwords differ.")
     users.set_password(home(), name, new, by=name)
-    session["secret"] = sessions.with_password(home(), name, new) or ""
+    session["secret"] = sessions.sign_in_with_password(home(), name, new) or ""
     flash("Your password is set, and your other sessions have ended.")
     return url_for("overview.page")

@@ -39,14 +39,14 @@ def receive() -> str:
     )
     files = {
         field: [
-            uploads.Sent(file.filename, file.stream)
+            uploads.SentFile(file.filename, file.stream)
             for file in request.files.getlist(field)
             if file.filename
         ]
         for field in uploads.PARTS
     }
     key = form.pop("key")
-    uploads.receive(home(), key, files, uploads.Said(**form), user().name)
+    uploads.receive(home(), key, files, uploads.FormOptions(**form), user().name)
     return url_for("uploads.page", id_=key)
 
 
@@ -57,7 +57,7 @@ def page(id_: str) -> str:
     return render_template(
         "upload.html",
         id=id_,
-        options=found.said,
+        options=found.form_options,
         job=found.known_state(),
         kinds=KINDS,
         is_a_sheet=_is_a_sheet,
@@ -90,7 +90,7 @@ def _is_a_sheet(outcome: jobs.Outcome) -> bool:
 def run_step(id_: str) -> str:
     """Start the import after its dry run, or run again a step that failed."""
     step = from_form(step=Verbatim())["step"]
-    uploads.go_on(uploads.upload_named(home(), id_), step, user().name)
+    uploads.start_next_step(uploads.upload_named(home(), id_), step, user().name)
     return url_for("uploads.page", id_=id_)
 
 

@@ -163,7 +163,7 @@ def test_no_secret_is_stored_as_it_is(cutcard, desk, home):
     users.add_user(desk.home, "ana", "viewer", "test", PASSWORD)
     token = cutcard("token", "add", "reader", "--scope", "read", "--json").json["token"]
     code = sessions.issue_link(desk.home, "ana", "test")
-    session = sessions.with_password(desk.home, "ana", PASSWORD)
+    session = sessions.sign_in_with_password(desk.home, "ana", PASSWORD)
     stored = b"".join(file.read_bytes() for file in home.iterdir())
     assert [
         secret for secret in (PASSWORD, token, code, session) if secret.encode() in stored

@@ -76,7 +76,7 @@ def test_the_old_journal_takes_nothing_more_even_where_it_was_open(cutcard, file
         cutcard("migrate")
         with pytest.raises(MovedError), running.views.current():
             pass
-        assert not Health(running).is_well()
+        assert not Health(running).is_healthy()
         with pytest.raises(MovedError):
             running.journal.append([Entry("a", 1, SandboxMarked(NOON))])
     point_at(None)
