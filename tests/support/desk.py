@@ -4,9 +4,12 @@ import csv
 import html
 import io
 import re
+from collections.abc import Mapping
 from html.parser import HTMLParser
 
-from jinja2 import BytecodeCache
+from flask import g
+from jinja2 import BytecodeCache, Undefined
+from jinja2.utils import missing
 
 from projections.findings import queries as finding_queries
 from service.auth import sessions, tokens, users
@@ -30,6 +33,15 @@ class _Compiled(BytecodeCache):
 
 
 _COMPILED = _Compiled()
+
+
+class _NoMissingAttributes(Undefined):
+    """Fails on an attribute that an object lacks. Jinja would take a renamed one for false."""
+
+    def __init__(self, hint=None, obj=missing, name=None, **options):
+        super().__init__(hint, obj, name, **options)
+        may_lack_it = obj is missing or isinstance(obj, Mapping | g.__class__)
+        assert may_lack_it or not isinstance(name, str), f"{type(obj).__name__} has no {name}"
 
 
 class Page(HTMLParser):
@@ -113,6 +125,7 @@ class Desk:
         self.home = home
         self.app = create_app(home)
         self.app.jinja_env.bytecode_cache = _COMPILED
+        self.app.jinja_env.undefined = _NoMissingAttributes
 
     def stranger(self):
         return Visitor(self.app)
