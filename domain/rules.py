@@ -137,6 +137,14 @@ class Ruleset(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
         """The number of decks, or None when they are infinite."""
         return None if self.decks == "infinite" else self.decks
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Pickle the stored form. A copy of a default would be stored, and change the digest."""
+        return _decode_ruleset, (msgspec.json.encode(self),)
+
+
+def _decode_ruleset(stored: bytes) -> Ruleset:
+    return msgspec.json.decode(stored, type=Ruleset)
+
 
 OPTIONS: dict[str, Option] = {
     setting.name: note
