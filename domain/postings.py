@@ -25,22 +25,22 @@ _Bet = tuple[int, str, int | None]  # Its box, its kind as stored, and its numbe
 def cashier_postings(event: e.CashierEvent) -> Postings:
     kind = "deposit" if isinstance(event, e.DepositMade) else "withdrawal"
     holder = (event.book, event.player, event.currency, event.digits)
-    return _at_the_cashier(holder, event.at, kind, event.amount)
+    return _cashier_transfer(holder, event.at, kind, event.amount)
 
 
 def transaction_postings(event: e.TransactionRecorded) -> Postings:
-    """For a deposit or a withdrawal. A wallet's other rows are counted in their rounds."""
+    """Post a deposit or a withdrawal. A wallet's other rows are counted in their rounds."""
     holder = ("real", event.player, event.currency, event.digits)
-    return _at_the_cashier(holder, event.at, event.type, event.amount)
+    return _cashier_transfer(holder, event.at, event.type, event.amount)
 
 
-def _at_the_cashier(holder: Holder, at: datetime, kind: str, amount: int) -> Postings:
+def _cashier_transfer(holder: Holder, at: datetime, kind: str, amount: int) -> Postings:
     amount = amount if kind == "deposit" else -amount
     return {(holder, at, kind): [amount, 0, 0, -amount, 0]}
 
 
 def adjustment_postings(line: AdjustmentListed, approved_at: datetime) -> Postings:
-    """Where only the wallet was wrong, our balance was right and stays as it is."""
+    """Post an approved line. If only the wallet was wrong, our balance was right and stays."""
     if line.corrects == "wallet":
         return {}
     holder = ("real", line.player, line.currency, line.digits)
@@ -48,20 +48,22 @@ def adjustment_postings(line: AdjustmentListed, approved_at: datetime) -> Postin
 
 
 def round_postings(events: Sequence[e.Event], rules: Ruleset) -> Postings:
-    """For events that `fold` has accepted."""
+    """Post a round's stakes and payments. The events must be ones that `fold` has accepted."""
     opened = opening_of(events)
     played_at = opened.played_at
     if played_at is None:
-        later = [x.played_at for x in events if type(x) is e.RoundContinued and x.played_at]
-        played_at = later[0] if later else None
-    books = _RoundBooks(opened, played_at, rules)
+        later = (event.played_at for event in events if type(event) is e.RoundContinued)
+        played_at = next(filter(None, later), None)
+    poster = _RoundPoster(opened, played_at, rules)
     for event in events:
-        if type(event) is not e.CardDealt and (post := _POSTS.get(type(event))):
-            post(books, event)
-    return books.postings
+        if type(event) is not e.CardDealt and (post := _HANDLERS.get(type(event))):
+            post(poster, event)
+    return poster.postings
 
 
-class _RoundBooks:
+class _RoundPoster:
+    """Builds one round's postings, an event at a time."""
+
     def __init__(self, opened: e.RoundOpened, played_at: datetime | None, rules: Ruleset) -> None:
         self._rules = rules
         self.postings: Postings = {}
@@ -72,11 +74,11 @@ class _RoundBooks:
         self._on_game: dict[_Bet, int] = {}
         self._names: dict[_Bet, str] = {}  # A side bet that has rules is booked under its name.
 
-    def bet(self, event: e.BetPlaced) -> None:
+    def on_bet(self, event: e.BetPlaced) -> None:
         self._holders[event.box] = (self._book, event.player, event.currency, event.digits)
         self._stake(event.box, "main", 1, event.stake, None)
 
-    def side_bet(self, event: e.SideBetPlaced) -> None:
+    def on_side_bet(self, event: e.SideBetPlaced) -> None:
         number = None
         if event.bet == "other":
             number = 1 + sum(key[:2] == (event.box, "other") for key in self._on_game)
@@ -84,10 +86,10 @@ class _RoundBooks:
                 self._names[event.box, event.bet, number] = offer.name
         self._stake(event.box, event.bet, number, event.stake, event.at)
 
-    def stake_changed(self, event: e.StakeChanged) -> None:
+    def on_stake_change(self, event: e.StakeChanged) -> None:
         self._stake(event.box, "main", event.hand, event.amount, event.at)
 
-    def settled(self, event: e.BetSettled) -> None:
+    def on_settlement(self, event: e.BetSettled) -> None:
         box, bet, on_game = event.box, event.bet, self._on_game
         if bet == "main" and event.hand is None:
             bets = ("main", "insurance") if event.with_insurance else ("main",)
@@ -102,19 +104,19 @@ class _RoundBooks:
         if has_moved:
             self._settle((box, bet, event.number), staked, event.paid, event.at)
 
-    def ended(self, event: e.RoundClosed | e.RoundVoided) -> None:
-        """The house has kept whatever the round never settled."""
+    def on_ending(self, event: e.RoundClosed | e.RoundVoided) -> None:
+        """Give the house every stake that the round never settled."""
         for key, stake in self._on_game.items():
             if stake:
                 self._settle(key, stake, 0, event.at)
 
-    def continued(self, event: e.RoundContinued) -> None:
+    def on_continuation(self, event: e.RoundContinued) -> None:
         self._at = max(self._at, event.played_at or self._played_at or event.recorded_at)
 
     def _stake(
         self, box: int, bet: str, number: int | None, amount: int, at: datetime | None
     ) -> None:
-        """A bet of nothing still opens the account."""
+        """Move a stake from the player to the game. A bet of nothing still opens the account."""
         key = box, bet, number
         self._on_game[key] = self._on_game.get(key, 0) + amount
         accounts = self._accounts(key, at)
@@ -122,7 +124,7 @@ class _RoundBooks:
         accounts[ON_GAME] += amount
 
     def _settle(self, key: _Bet, stake: int, paid: int, at: datetime | None) -> None:
-        """The stake goes to the house, which pays the player."""
+        """Move the stake to the house, and the payment from the house to the player."""
         accounts = self._accounts(key, at)
         accounts[ON_GAME] -= stake
         accounts[HOUSE] += stake - paid
@@ -135,12 +137,12 @@ class _RoundBooks:
         return self.postings.setdefault((self._holders[box], at or self._at, kind), [0] * 5)
 
 
-_POSTS: dict[type[e.Event], Callable[[_RoundBooks, Any], None]] = {
-    e.BetPlaced: _RoundBooks.bet,
-    e.SideBetPlaced: _RoundBooks.side_bet,
-    e.StakeChanged: _RoundBooks.stake_changed,
-    e.BetSettled: _RoundBooks.settled,
-    e.RoundClosed: _RoundBooks.ended,
-    e.RoundVoided: _RoundBooks.ended,
-    e.RoundContinued: _RoundBooks.continued,
+_HANDLERS: dict[type[e.Event], Callable[[_RoundPoster, Any], None]] = {
+    e.BetPlaced: _RoundPoster.on_bet,
+    e.SideBetPlaced: _RoundPoster.on_side_bet,
+    e.StakeChanged: _RoundPoster.on_stake_change,
+    e.BetSettled: _RoundPoster.on_settlement,
+    e.RoundClosed: _RoundPoster.on_ending,
+    e.RoundVoided: _RoundPoster.on_ending,
+    e.RoundContinued: _RoundPoster.on_continuation,
 }
