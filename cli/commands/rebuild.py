@@ -10,26 +10,50 @@ from cli.printing.output import (
     say,
     say_json,
 )
-from domain.words import counted
+from domain.words import counted, in_a_row
 from projections.rounds.counts import rounds_by
+from projections.runner.registry import PROJECTIONS
 from projections.runner.views import position_of
 from service.core.home import open_home
-from service.integrity.rebuild import rebuild
+from service.integrity.rebuild import rebuild, rebuild_only
+
+# Not a `click.Choice`, whose values would be promised to other programs for good.
+_NAMES = sorted(kind.name for kind in PROJECTIONS)
+
+
+def _check_names(_: click.Context, __: click.Parameter, names: tuple[str, ...]) -> tuple[str, ...]:
+    if unknown := [name for name in names if name not in _NAMES]:
+        raise click.BadParameter(f"{unknown[0]!r:.40} is not one of {', '.join(_NAMES)}.")
+    return names
 
 
 @click.command("rebuild")
+@click.option(
+    "--only",
+    "names",
+    metavar="NAME",
+    callback=_check_names,
+    multiple=True,
+    help=f"Rebuild only this part of the views: {', '.join(_NAMES)}. May be repeated.",
+)
 @options.workers
 @options.as_json
 @click.pass_obj
-def rebuild_views(home_path: Path, workers: int | None, as_json: bool) -> int:
+def rebuild_views(
+    home_path: Path, names: tuple[str, ...], workers: int | None, as_json: bool
+) -> int:
     """Drop the views, and derive them again from the journal."""
     with open_home(home_path) as home:
         with progress_bar("Rebuilding") as progress:
-            rebuild(home, progress, workers)
+            if names:
+                rebuild_only(home, names, progress)
+            else:
+                rebuild(home, progress, workers)
         with home.views.current() as connection:
             events, rounds = position_of(connection), rounds_by(connection, "book").total()
     if as_json:
         say_json({"events": events, "rounds": rounds})
     else:
-        say(f"Rebuilt the views from {counted(events, 'event')}, in {counted(rounds, 'round')}.")
+        views = f"the views of {in_a_row(sorted(set(names)))}" if names else "the views"
+        say(f"Rebuilt {views} from {counted(events, 'event')}, in {counted(rounds, 'round')}.")
     return options.OK

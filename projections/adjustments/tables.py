@@ -29,7 +29,6 @@ LINES = Table(
     key_column("position", Position),
     Column("id", Text, nullable=False),
     Column("adjustment", Text, nullable=False, index=True),
-    Column("incident", Text),
     Column("reverses", Position),  # Another line.
     Column("state", Text, nullable=False),  # The adjustment's.
     Column("source", Text, nullable=False),
@@ -42,16 +41,10 @@ LINES = Table(
     Column("amount", BigInteger, nullable=False),
     Column("by_hand", Boolean, nullable=False),
     Column("earlier_rows", Text, nullable=False),  # As JSON.
-    # By the wallet. All three are 0 until it is approved.
+    # The line's `replay.wallet.payments.Payment`. All three are 0 until it is approved.
     *(Column(name, BigInteger, nullable=False) for name in ("moved", "unpaid", "ids_used")),
     partial_index(
-        "ix_lines_unpaid",
-        "adjustment",
-        "incident",
-        "currency",
-        "digits",
-        "unpaid",
-        where="unpaid != 0",
+        "ix_lines_unpaid", "adjustment", "currency", "digits", "unpaid", where="unpaid != 0"
     ),
 )
 

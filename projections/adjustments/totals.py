@@ -16,10 +16,9 @@ class Flows(NamedTuple):
     from_players: int = 0
 
 
-def unpaid_totals(connection: Connection, incident: str | None = None) -> dict[Currency, Flows]:
-    """Return what is approved and in no wallet statement yet, for one incident or for all."""
-    of_incident = [LINES.c.incident == incident] if incident else []
-    return _flows(connection, LINES.c.unpaid, IS_UNPAID, *of_incident)
+def unpaid_totals(connection: Connection, *where: ColumnElement[bool]) -> dict[Currency, Flows]:
+    """Return what is approved and in no wallet statement yet, of some lines or of all."""
+    return _flows(connection, LINES.c.unpaid, IS_UNPAID, *where)
 
 
 def moved_totals(connection: Connection, adjustment: str) -> dict[Currency, Flows]:

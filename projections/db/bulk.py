@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, Table
+from sqlalchemy import ColumnElement, Connection, Row, Select, Table, select, true
 from sqlalchemy.exc import DBAPIError
 
 from journal.sqlite.session import inserts
@@ -27,8 +27,14 @@ def in_chunks(keys: Iterable[Any]) -> Iterator[list[Any]]:
 def rows_where(
     connection: Connection, query: Select[Any], column: ColumnElement[Any], keys: Iterable[Any]
 ) -> Iterator[Row[*tuple[Any, ...]]]:
-    for some in in_chunks(keys):
-        yield from connection.execute(query.where(column.in_(some)))
+    """Yield the query's rows that have one of the keys in this column."""
+    for chunk in in_chunks(keys):
+        yield from connection.execute(query.where(column.in_(chunk)))
+
+
+def is_empty(connection: Connection, table: Table, *where: ColumnElement[bool]) -> bool:
+    """Return whether no row meets the conditions, which is cheaper than asking key by key."""
+    return connection.scalar(select(true()).select_from(table).where(*where).limit(1)) is None
 
 
 # The rest go straight to the driver, so rows have to be in the columns' order and stored form.
@@ -37,11 +43,18 @@ def rows_where(
 def delete_rows(
     connection: Connection, table: Table, columns: list[str], keys: Rows, only_if: str = "TRUE"
 ) -> None:
-    its_key = " AND ".join(f"{column} = ?" for column in columns)
-    _run_for_each(connection, f"DELETE FROM {table.name} WHERE {its_key} AND {only_if}", keys)
+    """Delete the rows that have these values in these columns. `only_if` is SQL."""
+    has_key = " AND ".join(f"{column} = ?" for column in columns)
+    _run_for_each(connection, f"DELETE FROM {table.name} WHERE {has_key} AND {only_if}", keys)
+
+
+def delete_at(connection: Connection, table: Table, positions: Iterable[int]) -> None:
+    """Delete the rows that have one of these values in the column `position`."""
+    delete_rows(connection, table, ["position"], list(zip(positions)))
 
 
 def insert_rows(connection: Connection, table: Table, rows: Rows, on_conflict: str = "") -> None:
+    """Insert rows. `on_conflict` is the SQL that follows ON CONFLICT."""
     then = on_conflict and f"ON CONFLICT {on_conflict}"
     if connection.dialect.name == "postgresql" and rows and not then:
         _copy(connection, table, rows)
@@ -51,12 +64,12 @@ def insert_rows(connection: Connection, table: Table, rows: Rows, on_conflict: s
 
 
 def copy_rows(file: Path, connection: Connection, tables: Iterable[Table]) -> None:
-    """All that these tables hold in a file of views."""
+    """Insert all the rows that these tables have in a file of views."""
     with closing(sqlite3.connect(file)) as source:
         for table in tables:
             rows = source.execute(f"SELECT * FROM {table.name}")
-            while some := rows.fetchmany(_ROWS_PER_COPY):
-                insert_rows(connection, table, some)
+            while chunk := rows.fetchmany(_ROWS_PER_COPY):
+                insert_rows(connection, table, chunk)
 
 
 def _run_for_each(connection: Connection, statement: str, rows: Rows) -> None:

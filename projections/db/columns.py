@@ -51,6 +51,8 @@ class Total(TypeDecorator[int]):
 
 
 class Digits(TypeDecorator[int]):
+    """A currency's number of decimals, which is checked as it is read."""
+
     impl = Integer
     cache_ok = True
 
@@ -65,28 +67,28 @@ class _Unindexed(UnaryExpression[Any]):
 
 
 @compiles(_Unindexed, "postgresql")
-def _left_to_the_planner(marked: _Unindexed, compiler: SQLCompiler, **options: Any) -> str:
+def _compile_without_the_hint(marked: _Unindexed, compiler: SQLCompiler, **options: Any) -> str:
     return compiler.process(marked.element, **options)
 
 
 def unindexed(column: ColumnElement[Any]) -> ColumnElement[Any]:
-    """The column, written so that SQLite will not pick its index over a better one."""
+    """Return the column, written so that SQLite will not pick its index over a better one."""
     return _Unindexed(column, operator=custom_op("+"), type_=column.type)
 
 
 def as_total(amount: int | None) -> str | None:
-    """For rows that go straight to the driver."""
+    """Return the stored form of a `Total`, for rows that go straight to the driver."""
     return None if amount is None else str(amount)
 
 
 def as_json(value: Any) -> str:
-    """With sorted keys, since the order that they were added in depends on where batches end."""
+    """Encode with sorted keys, since the order they were added in depends on where batches end."""
     return msgspec.json.encode(value, order="deterministic").decode()
 
 
 @lru_cache(maxsize=1024)
 def key_of(*parts: str | None) -> str:
-    """Several names as one, whatever characters they hold, and short enough for any index."""
+    """Join names, whatever characters they hold, into a key that is short enough for any index."""
     key = as_json(parts)
     return key if len(key) <= _LONGEST_KEY else hashlib.sha256(key.encode()).hexdigest()
 

@@ -7,17 +7,17 @@ from sqlalchemy import Connection, Engine, event
 
 
 def close_cursors_of(engine: Engine) -> None:
-    """A list that was read only in part would hold its moment, for the connection's next user."""
-    event.listen(engine, "before_cursor_execute", _note)
+    """Close cursors at the end of each use. A half-read one would pin its snapshot for the next."""
+    event.listen(engine, "before_cursor_execute", _remember)
     event.listen(engine, "reset", _close)
 
 
-def _note(connection: Connection, cursor: Any, *_: Any) -> None:
+def _remember(connection: Connection, cursor: Any, *_: Any) -> None:
     if connection.dialect.name == "sqlite":
         connection.info.setdefault("cursors", WeakSet()).add(cursor)
     elif hasattr(cursor, "name"):  # One on the server, which objects to being dropped while open.
-        noted = connection.info.get("cursors", [])
-        connection.info["cursors"] = [*(x for x in noted if not x.closed), cursor]
+        earlier = connection.info.get("cursors", [])
+        connection.info["cursors"] = [*(other for other in earlier if not other.closed), cursor]
 
 
 def _close(_: Any, record: Any, __: Any) -> None:

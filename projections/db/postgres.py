@@ -1,33 +1,32 @@
 """The views as a schema on PostgreSQL.
 
-A rebuild swaps the schema, and a reader whose moment is older than the swap would find the new
-tables empty. So each reader first takes a share of a gate, which the swap waits to have alone.
+A rebuild swaps tables, and a reader whose snapshot is older than the swap would find the new ones
+empty. So each reader first takes a shared lock on a gate, which the swap locks exclusively.
 """
 
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import psycopg
-from sqlalchemy import Connection, Select, event
+from sqlalchemy import Connection, Select, Table, event, inspect
 from sqlalchemy.exc import OperationalError
 
 from domain.errors import UnavailableError
 from journal import statements
 from journal.postgres.server import JOURNAL, VIEWS, Server, begin_locked, lock_for_writing
-from projections import tables as t
 from projections.db.bulk import copy_rows
 from projections.db.cursors import close_cursors_of
-from projections.db.schema import indexes_for, tables_for
+from projections.db.schema import create_indexes, create_table
 
 _GATE = f"{JOURNAL}.format"  # It outlasts the views, and nobody writes to it.
 _ROWS_PER_FETCH = 2000
 _MILLISECONDS_IN_LINE = 500
 _SECONDS_BETWEEN_LOOKS = 0.05
 
-# LOCK comes before the first query, and so before the transaction's moment is fixed.
+# LOCK comes before the first query, and so before the transaction's snapshot is taken.
 _BEGIN_READING = f"BEGIN ISOLATION LEVEL REPEATABLE READ; LOCK TABLE {_GATE} IN ACCESS SHARE MODE"
 _BEGIN_UNLOCKED = "BEGIN ISOLATION LEVEL READ COMMITTED"
 _READERS = (
@@ -39,7 +38,7 @@ _READERS = (
 
 
 class _Streaming(Connection):
-    """Without a cursor on the server, the driver would hold a whole result in memory."""
+    """Reads through cursors on the server, or the driver would hold a whole result in memory."""
 
     def execute(self, statement: Any, *arguments: Any, **options: Any) -> Any:
         if isinstance(statement, Select):
@@ -65,47 +64,67 @@ class ViewsSchema:
         with connection, connection.begin():
             yield connection
 
-    def start_afresh(self, writing: Connection) -> None:
-        with self._next_views(writing, f"{VIEWS}_next"):
-            pass
+    def reset(
+        self, writing: Connection, tables: Sequence[Table], keep: Collection[str] = ()
+    ) -> None:
+        if not keep:
+            with self._next_views(writing, f"{VIEWS}_next", tables):
+                return
+        quote = writing.dialect.identifier_preparer.quote
+        names = inspect(writing).get_table_names(VIEWS)
+        if dropped := [f"{VIEWS}.{quote(name)}" for name in names if name not in keep]:
+            self._drop(writing, f"TABLE {', '.join(dropped)}")
+        writing.exec_driver_sql(f"SET LOCAL search_path = {VIEWS}")
+        with _creating(writing, tables):
+            return
 
-    def damage(self, connection: Connection) -> str | None:
-        """PostgreSQL lets only a superuser check an index, with `pg_amcheck`."""
+    def find_damage(self, connection: Connection) -> str | None:
+        """Find none: PostgreSQL lets only a superuser check an index, with `pg_amcheck`."""
         return None
 
-    def replace_with(self, file: Path) -> None:
+    def replace_with(self, file: Path, tables: Sequence[Table]) -> None:
         """Load the file's rows beside the views, which others go on writing until the swap."""
-        tables = t.ALL
         connection = self._server.engine.connect().execution_options(begin=_BEGIN_UNLOCKED)
-        with connection, connection.begin(), self._next_views(connection, f"{VIEWS}_rebuilt"):
+        next_views = self._next_views(connection, f"{VIEWS}_rebuilt", tables)
+        with connection, connection.begin(), next_views:
             copy_rows(file, connection, tables)
             connection.exec_driver_sql(f"ANALYZE {', '.join(table.name for table in tables)}")
 
     @contextmanager
-    def _next_views(self, connection: Connection, schema: str) -> Iterator[None]:
+    def _next_views(
+        self, connection: Connection, schema: str, tables: Sequence[Table]
+    ) -> Iterator[None]:
         """Make tables in a new schema for the block to fill, and then swap them for the views."""
-        run, dialect = connection.exec_driver_sql, connection.dialect
+        run = connection.exec_driver_sql
         run(f"CREATE SCHEMA {schema}; SET LOCAL search_path = {schema}")
-        run("; ".join(tables_for(dialect)))
-        yield
-        run("; ".join(indexes_for(dialect)))
-        self._drop_views(connection)
+        with _creating(connection, tables):
+            yield
+        self._drop(connection, f"SCHEMA {VIEWS} CASCADE")
         run(f"ALTER SCHEMA {schema} RENAME TO {VIEWS}; SET LOCAL search_path = {VIEWS}")
 
-    def _drop_views(self, connection: Connection) -> None:
-        """Drop the views at a moment when nobody reads them, and keep readers and writers out.
+    def _drop(self, connection: Connection, what: str) -> None:
+        """Drop some or all of the views when nobody reads them, and keep readers and writers out.
 
         Everyone queues behind a request for these locks. So it is made only after the readers
         that were there have gone, and is withdrawn if a new one does not go quickly.
         """
         deadline = time.monotonic() + statements.LOCK_TIMEOUT_SECONDS
         while _outwait_readers(connection, deadline):
-            if _try_to_drop_views(connection):
+            if _try_to_drop(connection, what):
                 return
         raise UnavailableError(
             f"The views in {self._server.place} stay as they were: a long job, such as an "
             "export or pg_dump, kept them locked. Try again after it."
         )
+
+
+@contextmanager
+def _creating(connection: Connection, tables: Sequence[Table]) -> Iterator[None]:
+    """Create tables for the block to fill, and their indexes after it."""
+    run, dialect = connection.exec_driver_sql, connection.dialect
+    run("; ".join(create_table(table, dialect) for table in tables))
+    yield
+    run("; ".join(index for table in tables for index in create_indexes(table, dialect)))
 
 
 def _outwait_readers(connection: Connection, deadline: float) -> bool:
@@ -117,7 +136,7 @@ def _outwait_readers(connection: Connection, deadline: float) -> bool:
     return not readers and time.monotonic() < deadline
 
 
-def _try_to_drop_views(connection: Connection) -> bool:
+def _try_to_drop(connection: Connection, what: str) -> bool:
     """Return False, with every lock given up again, if a reader is in the way."""
     run = connection.exec_driver_sql
     try:
@@ -125,7 +144,7 @@ def _try_to_drop_views(connection: Connection) -> bool:
             run(lock_for_writing(VIEWS))
             if run(f"SELECT to_regnamespace('{VIEWS}')").scalar():
                 run(f"SET LOCAL lock_timeout = {_MILLISECONDS_IN_LINE}")
-                run(f"LOCK TABLE {_GATE}; DROP SCHEMA {VIEWS} CASCADE")
+                run(f"LOCK TABLE {_GATE}; DROP {what}")
                 run(f"SET LOCAL lock_timeout = '{statements.LOCK_TIMEOUT_SECONDS}s'")
     except OperationalError as error:
         if not isinstance(error.orig, psycopg.errors.LockNotAvailable):

@@ -26,16 +26,19 @@ Totals = dict[Key, list[int]]  # The entries, then each sum.
 
 
 class Rollup:
+    """Collects changes to a table made by `rollup_table`, and writes them together."""
+
     def __init__(self, connection: Connection, table: Table) -> None:
         self._connection = connection
         self._table = table
         self._changes: Totals = {}
 
     def add(self, key: Key, *amounts: int) -> None:
-        """The first amount is how many rows are added, or taken out if it is below 0."""
+        """Add to a key's totals. The first amount counts the rows, and is below 0 to take out."""
         add_to(self._changes, key, amounts)
 
     def add_at(self, at_us: int, key: Key, *amounts: int) -> None:
+        """Add to a key's totals at a time, in a table that has `span` and `start_us`."""
         add_to(self._changes, (QUARTER, at_us - at_us % QUARTER, *key), amounts)
 
     def write(self) -> None:
@@ -52,9 +55,9 @@ class Rollup:
                     row += divmod(amount, SPLIT)
                 rows.append(row)
         insert_rows(self._connection, self._table, rows, on_conflict=_add_up(self._table))
-        fallen = [key for key, amounts in changes.items() if amounts[0] < 0]
+        reduced = [key for key, amounts in changes.items() if amounts[0] < 0]
         key_names = self._table.primary_key.columns.keys()
-        delete_rows(self._connection, self._table, key_names, fallen, only_if="entries = 0")
+        delete_rows(self._connection, self._table, key_names, reduced, only_if="entries = 0")
 
 
 def add_to(totals: Totals, key: Key, amounts: Sequence[int]) -> None:
@@ -67,7 +70,7 @@ def add_to(totals: Totals, key: Key, amounts: Sequence[int]) -> None:
 def totals(
     connection: Connection, table: Table, by: str, *where: ColumnElement[bool], limit: int = 0
 ) -> Totals:
-    """Grouped by the columns that `by` names, and in their order."""
+    """Return the totals, grouped and ordered by the columns that `by` names between spaces."""
     keys = [table.c[name] for name in by.split()]
     sums = [func.sum(column) for column in table.c if not column.primary_key]
     query = select(*keys, *sums).where(*where).group_by(*keys).order_by(*keys)
@@ -83,7 +86,7 @@ def totals(
 def totals_in(
     connection: Connection, table: Table, period: Period, by: str, *where: ColumnElement[bool]
 ) -> Totals:
-    """The period has to start and end on a quarter of an hour."""
+    """Return the totals of a period, which has to start and end on a quarter of an hour."""
     found: Totals = {}
     for span, start, end in runs(*period, _SPANS):
         within = table.c.span == span, table.c.start_us >= start, table.c.start_us < end
@@ -93,7 +96,7 @@ def totals_in(
 
 
 def runs(start: int, end: int, spans: Sequence[int]) -> Iterator[tuple[int, int, int]]:
-    """The period as runs of the longest spans that fit: each span, with the run's start and end."""
+    """Split a period into runs of the longest spans that fit. Yield each span, start and end."""
     if start >= end:
         return
     span, *finer = spans
@@ -108,10 +111,10 @@ def runs(start: int, end: int, spans: Sequence[int]) -> Iterator[tuple[int, int,
 
 @cache
 def _add_up(table: Table) -> str:
-    """The low part stays under SPLIT, so that one total has one stored form."""
+    """Return the SQL that adds to a total. Its low part stays under SPLIT, so it has one form."""
     keys, kept = ", ".join(column.name for column in table.primary_key), table.name
     changes = [f"entries = {kept}.entries + excluded.entries"]
-    for name in (x.name.removesuffix("_low") for x in table.c if x.name.endswith("_low")):
+    for name in (part.name.removesuffix("_low") for part in table.c if part.name.endswith("_low")):
         high, low = (f"({kept}.{name}_{part} + excluded.{name}_{part})" for part in ("high", "low"))
         changes += [f"{name}_high = {high} + {low} / {SPLIT}", f"{name}_low = {low} % {SPLIT}"]
     return f"({keys}) DO UPDATE SET {', '.join(changes)}"

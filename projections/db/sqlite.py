@@ -1,13 +1,13 @@
 """The views in a file: `views.db`, or a scratch copy."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, ExceptionContext, MetaData, create_engine, event
+from sqlalchemy import URL, Connection, ExceptionContext, Table, create_engine, event, inspect
 from sqlalchemy.dialects import sqlite
 
 from domain.errors import CutcardError
@@ -15,9 +15,10 @@ from journal import statements
 from journal.sqlite.library import SYNC_FULLY, connect, require_usable_version
 from journal.sqlite.session import patiently
 from projections.db.cursors import close_cursors_of
-from projections.db.schema import indexes_for, tables_for
+from projections.db.schema import create_indexes, create_table
 
 _SCRATCH_CACHE_KIB = 48_000
+_DIALECT = sqlite.dialect()
 
 
 class ViewsFile:
@@ -39,8 +40,9 @@ class ViewsFile:
         self._engine.dispose()
 
     def map_into_memory(self) -> None:
-        """Quickens a pass over every round. The pages are the system's cache, not a copy."""
-        event.listen(self._engine, "connect", lambda x, _: x.execute(f"PRAGMA mmap_size={2**31}"))
+        """Read the file through the system's cache, which speeds up a pass over every round."""
+        pragma = f"PRAGMA mmap_size={2**31}"
+        event.listen(self._engine, "connect", lambda driver, _: driver.execute(pragma))
         self._engine.dispose()
 
     def connect(self) -> Connection:
@@ -51,18 +53,22 @@ class ViewsFile:
         with self.connect().execution_options(writing=True) as connection, connection.begin():
             yield connection
 
-    def start_afresh(self, writing: Connection) -> None:
-        found = MetaData()
-        found.reflect(writing)
-        found.drop_all(writing)
-        for statement in _schema():
-            writing.exec_driver_sql(statement)
+    def reset(
+        self, writing: Connection, tables: Sequence[Table], keep: Collection[str] = ()
+    ) -> None:
+        quote = writing.dialect.identifier_preparer.quote
+        for name in inspect(writing).get_table_names():
+            if name not in keep:
+                writing.exec_driver_sql(f"DROP TABLE {quote(name)}")
+        for table in tables:
+            for statement in _statements_to_create(table):
+                writing.exec_driver_sql(statement)
 
-    def damage(self, connection: Connection) -> str | None:
+    def find_damage(self, connection: Connection) -> str | None:
         finding = str(connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar())
         return None if finding == "ok" else " ".join(finding.split())
 
-    def replace_with(self, file: Path) -> None:
+    def replace_with(self, file: Path, tables: Sequence[Table]) -> None:
         try:
             try:
                 self._copy_from(file)
@@ -75,6 +81,7 @@ class ViewsFile:
             raise CutcardError(f"Cannot use {self.path}: {error}.") from None
 
     def discard(self) -> None:
+        """Delete the file. The next connection makes an empty one."""
         self._engine.dispose()
         for suffix in ("", "-wal", "-shm"):
             self.path.with_name(self.path.name + suffix).unlink(missing_ok=True)
@@ -86,15 +93,15 @@ class ViewsFile:
 
 
 def _give_up_if_locked(status: int, _: int, __: int) -> None:
-    """Python would try again for ever."""
+    """Stop a backup that finds its target locked, which Python would retry for ever."""
     if status in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
         raise sqlite3.OperationalError("database is locked")
 
 
 @cache
-def _schema() -> list[str]:
-    """Writing the statements takes longer than running them, and a dry run makes views twice."""
-    return tables_for(sqlite.dialect()) + indexes_for(sqlite.dialect())
+def _statements_to_create(table: Table) -> list[str]:
+    # Writing the statements takes longer than running them, and a dry run makes views twice.
+    return [create_table(table, _DIALECT), *create_indexes(table, _DIALECT)]
 
 
 def _on_connect(is_scratch: bool, connection: Any, _: Any) -> None:

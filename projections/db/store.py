@@ -1,26 +1,29 @@
 """What the views ask of their database."""
 
+from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Table
 
 
 class Store(Protocol):
     def connect(self) -> Connection:
-        """Each transaction on it sees one moment of the views."""
+        """Open a connection on which each transaction sees one snapshot of the views."""
 
     def writing(self) -> AbstractContextManager[Connection]:
-        """A transaction that every other writer waits for."""
+        """Begin a transaction that holds the write lock."""
 
-    def start_afresh(self, writing: Connection) -> None:
-        """Empty tables in place of whatever is there."""
+    def reset(
+        self, writing: Connection, tables: Sequence[Table], keep: Collection[str] = ()
+    ) -> None:
+        """Drop every table that `keep` does not name, and create `tables` empty."""
 
-    def replace_with(self, file: Path) -> None:
-        """Take its rows in one step, so that readers never see the views half built."""
+    def replace_with(self, file: Path, tables: Sequence[Table]) -> None:
+        """Replace all the views with those in a file, in one step that readers never see inside."""
 
-    def damage(self, connection: Connection) -> str | None:
-        """An index that leaves rows out would hide them from every list."""
+    def find_damage(self, connection: Connection) -> str | None:
+        """Check the storage itself. An index that leaves rows out would hide them from lists."""
 
     def close(self) -> None: ...

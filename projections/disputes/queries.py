@@ -4,13 +4,9 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Select, delete, func, select, tuple_
+from sqlalchemy import Connection, Select, func, select, tuple_
 
-from domain.casework.dispute import dispute_from
-from domain.streams import DISPUTE_PREFIX
 from domain.times import to_microseconds
-from journal.reader import Reader, Run
-from projections.db.bulk import insert_rows
 from projections.db.reading import optional_time, within
 from projections.db.rollups import Period
 from projections.disputes.tables import DISPUTED, DISPUTES
@@ -33,19 +29,6 @@ class Listed(NamedTuple):
     acknowledged_at: datetime | None
     decided_at: datetime | None
     next_deadline: datetime | None  # None once it is decided.
-
-
-def note(connection: Connection, journal: Reader, run: Run) -> None:
-    placed = journal.read_placed([run.stream], run.end)[run.stream]
-    x = dispute_from(run.stream.removeprefix(DISPUTE_PREFIX), [event for _, event in placed])
-    position, decided_at = placed[0].position, x.decision.at if x.decision else None
-    for table in DISPUTES, DISPUTED:
-        connection.execute(delete(table).filter_by(position=position))
-    times = x.opened.received_at, x.acknowledge_by, x.decide_by, x.acknowledged_at, decided_at
-    stored = (at and to_microseconds(at) for at in (*times, x.next_deadline))
-    row = position, x.id, x.player, x.owner, x.status, len(x.rounds), *stored
-    insert_rows(connection, DISPUTES, [row])
-    insert_rows(connection, DISPUTED, [(position, *key) for key in set(x.rounds)])
 
 
 def undecided(

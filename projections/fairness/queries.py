@@ -14,7 +14,7 @@ from domain.times import format_time, from_microseconds
 from domain.words import counted
 from journal.reader import Reader
 from projections.db.columns import from_json, unindexed
-from projections.fairness.projection import Moment
+from projections.fairness.state import Moment
 from projections.fairness.tables import MONITOR_BLOCKS, MONITORS
 from replay.fairness.catalogue import IMPOSSIBLE, MAIN_RETURN, Test, is_of_a_return, tests_under
 from replay.fairness.e_values import TOLERANCE

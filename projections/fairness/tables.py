@@ -7,7 +7,7 @@ from projections.db.tables import key_column
 
 METADATA = MetaData()
 
-# The fairness watches (projections/fairness/projection.py). What they hold is in JSON.
+# One for each table and ruleset, in each source and book.
 MONITORS = Table(
     "monitors",
     METADATA,
@@ -32,15 +32,19 @@ MONITOR_BLOCKS = Table(
     key_column("monitor", Integer),
     key_column("block", Integer),
     Column("reach", Position, nullable=False),  # Where its last round ended.
-    # The money and the totals are since the watch began.
-    *(Column(x, Text, nullable=False) for x in ("first", "last", "money", "totals", "positions")),
+    Column("first", Text, nullable=False),
+    Column("last", Text, nullable=False),
+    # The money and the totals are since the monitor began.
+    *(Column(name, Text, nullable=False) for name in ("money", "totals", "positions")),
     *(Column(name, Text) for name in ("record", "workings")),  # A snapshot, now and then.
 )
 
 MONITOR_SHOES = Table(
     "monitor_shoes",
     METADATA,
-    *(key_column("monitor", Integer), key_column("shoe", Text), key_column("block", Integer)),
+    key_column("monitor", Integer),
+    key_column("shoe", Text),
+    key_column("block", Integer),
     Column("cards", Text, nullable=False),
     sqlite_with_rowid=False,
 )
@@ -48,16 +52,14 @@ MONITOR_SHOES = Table(
 MONITOR_DAYS = Table(
     "monitor_days",
     METADATA,
-    *(
-        key_column("monitor", Integer),
-        key_column("block", Integer),
-        key_column("day_us", BigInteger),
-    ),
+    key_column("monitor", Integer),
+    key_column("block", Integer),
+    key_column("day_us", BigInteger),
     Column("money", Text, nullable=False),
     sqlite_with_rowid=False,
 )
 
-# What corrections have left to do: watches to wind back to a position, and rounds to feed them
+# The backlog of corrections: monitors to rewind to a position, and rounds to feed them
 # again. Both are empty once the views have caught up.
 STALE_MONITORS = Table(
     "stale_monitors", METADATA, key_column("key", Text), Column("since", Position, nullable=False)

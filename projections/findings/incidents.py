@@ -23,6 +23,7 @@ from projections.findings.tables import (
     INCIDENT_COUNTS,
     INCIDENT_OWED_TOTALS,
     INCIDENT_PLAYERS,
+    LINE_INCIDENTS,
     OWED_TOTALS,
 )
 
@@ -94,7 +95,8 @@ def incident_ids(connection: Connection, only_open: bool) -> list[str]:
         findings[id_] += count
         if state in UNRESOLVED:
             unresolved[id_] += count
-    unpaid = set(connection.scalars(select(LINES.c.incident).distinct().where(IS_UNPAID)))
+    with_a_line = select(LINE_INCIDENTS.c.incident).where(LINE_INCIDENTS.c.line == LINES.c.position)
+    unpaid = set(connection.scalars(with_a_line.where(IS_UNPAID).distinct()))
     ids = [id_ for id_ in findings if unresolved[id_] or id_ in unpaid or not only_open]
     return sorted(ids, key=lambda id_: (unresolved[id_], findings[id_]), reverse=True)
 
@@ -115,6 +117,7 @@ def incident(connection: Connection, id_: str) -> Incident:
     owed = _totals_of(connection, INCIDENT_OWED_TOTALS, id_, by="currency digits")
     players = select(func.count(distinct(INCIDENT_PLAYERS.c.player))).filter_by(incident=id_)
     has_unmatched = exists().where(FINDINGS.c.is_unmatched, FINDINGS.c.incident == id_)
+    its_lines = select(LINE_INCIDENTS.c.line).filter_by(incident=id_)
     return Incident(
         id=id_,
         title=first.title,
@@ -132,7 +135,7 @@ def incident(connection: Connection, id_: str) -> Incident:
         states=states,
         owings=_owings(owed),
         has_other_tables=not all(tables),
-        unpaid=unpaid_totals(connection, id_),
+        unpaid=unpaid_totals(connection, LINES.c.position.in_(its_lines)),
         rounds_are_listed=not cleared and not connection.scalar(select(has_unmatched)),
     )
 

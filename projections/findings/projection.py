@@ -1,237 +1,138 @@
-"""Write findings: each in its incident, with its claims and what staff have done about it."""
+"""Keep the findings up with judging, and with what staff do about them."""
 
-import hashlib
-import json
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Collection
+from typing import Any
 
-from sqlalchemy import Connection, Table, bindparam, select
+from sqlalchemy import select
 
-from domain.money import Currency
-from domain.rounds.record import RoundRecord
-from projections.adjustments.tables import LINES
-from projections.db.bulk import delete_rows, insert_rows, rows_where
-from projections.db.columns import AnyRow, as_total
-from projections.db.rollups import Rollup
-from projections.findings.resolution import UNRESOLVED, resolve
-from projections.findings.rows import finding_of
-from projections.findings.tables import (
-    ACCEPTED,
-    CLAIMS,
-    CLEARED,
-    FINDING_COUNTS,
-    FINDINGS,
-    INCIDENT_COUNTS,
-    INCIDENT_OWED_TOTALS,
-    INCIDENT_PLAYERS,
-    OWED_TOTALS,
+from domain.casework.events import (
+    AcceptanceMade,
+    AdjustmentApproved,
+    AdjustmentListed,
+    FindingAccepted,
+    FindingReopened,
 )
-from replay.findings.causes import Cause, title_of
-from replay.findings.claims import Claim, cards_of, facts_of
-from replay.verdict import Finding
+from domain.errors import DamagedJournalError
+from domain.events import Event
+from domain.streams import ACCEPTANCE_PREFIX, RoundKey
+from domain.times import to_microseconds
+from projections.adjustments.projection import STATE_CHANGES
+from projections.db.bulk import delete_rows, insert_rows, rows_where
+from projections.findings.tables import ACCEPTED, FINDINGS, LINE_INCIDENTS, METADATA
+from projections.findings.writer import FindingsWriter, Subject
+from projections.projection import Handlers, Projection, Recorded, Step
+from projections.results import Results
+from projections.rounds.tables import ROUNDS
+from replay.findings.claims import cards_of
+from replay.judging import JudgedRound, UnmatchedInput
 
-_TALLIES = (FINDING_COUNTS, OWED_TOTALS, INCIDENT_COUNTS, INCIDENT_OWED_TOTALS, INCIDENT_PLAYERS)
-
-
-class Scene(NamedTuple):
-    position: int
-    source: str
-    round: str | None
-    book: str
-    table: str | None
-    at_us: int
-    is_unmatched: bool
-    is_timed: bool
-    is_open: bool
+_found = FINDINGS.c
 
 
-class _Incident(NamedTuple):
-    id: str
-    title: str
-    setting: str | None
-    ruleset: str | None
+class FindingsProjection(Projection):
+    """It also reads the tables of rounds and of adjustments' lines."""
+
+    name = "findings"
+    version = 1
+    metadata = METADATA
+
+    def __init__(self, step: Step) -> None:
+        super().__init__(step)
+        self._adjustments: set[str] = set()  # Streams.
+        self._accepted: list[tuple[Any, ...]] = []
+        self._reopened: list[str] = []
+        self._to_restate: set[str] = set()  # The ids of findings.
+
+    def handlers(self) -> Handlers:
+        return {
+            **dict.fromkeys(STATE_CHANGES, self._on_adjustment),
+            FindingAccepted: self._on_acceptance,
+            FindingReopened: self._on_reopening,
+        }
+
+    def _on_adjustment(self, recorded: Recorded[Event]) -> None:
+        self._adjustments.add(recorded.stream)
+
+    def _on_acceptance(self, recorded: Recorded[FindingAccepted]) -> None:
+        accepted, id_ = recorded.event, recorded.stream.removeprefix(ACCEPTANCE_PREFIX)
+        made = self.step.runs[0].events[0]  # An acceptance is a step of its own.
+        if not isinstance(made, AcceptanceMade):
+            raise DamagedJournalError(f"Acceptance {id_} does not start with its reason.")
+        by_whom = id_, made.by, to_microseconds(made.at), made.reason
+        self._accepted.append((recorded.position, accepted.finding, accepted.facts, *by_whom))
+        self._to_restate.add(accepted.finding)
+
+    def _on_reopening(self, recorded: Recorded[FindingReopened]) -> None:
+        self._reopened.append(recorded.event.finding)
+        self._to_restate.add(recorded.event.finding)
+
+    def flush(self) -> None:
+        connection = self.connection
+        insert_rows(connection, ACCEPTED, self._accepted)
+        delete_rows(connection, ACCEPTED, ["finding"], list(zip(self._reopened)))
+        found = rows_where(connection, select(_found.position), _found.id, self._to_restate)
+        positions = {row.position for row in found}
+        for stream in self._adjustments:
+            placed = self.step.read_stream(stream)
+            lines = {at: event for at, event in placed if isinstance(event, AdjustmentListed)}
+            if isinstance(placed[-1].event, AdjustmentApproved):
+                self._link_to_incidents(lines)  # Its rounds are about to be judged again.
+            else:  # By round, since a wallet finding may have another id by now.
+                keys = {(line.source, line.round) for line in lines.values()}
+                positions.update(self._round_positions(keys), self._unmatched_positions(keys))
+        if positions:
+            FindingsWriter(connection).restate(positions)
+
+    def take_results(self, results: Results) -> None:
+        writer = FindingsWriter(self.connection)
+        writer.remove([*results.replaced, *self._unmatched_positions(results.reconciled)])
+        lines = list(zip(results.payments))
+        delete_rows(self.connection, LINE_INCIDENTS, ["line"], lines, only_if="follows_wallet")
+        for judged in results.judged:
+            if judged.findings:
+                ruleset = judged.verdict.ruleset, judged.opened.ruleset
+                writer.add(_round(judged), judged.findings, cards_of(judged.record), ruleset)
+        for unmatched in results.unmatched:
+            writer.add(_unmatched_rows(unmatched.rows), unmatched.findings, cards_of(None), None)
+        writer.write()
+
+    def _link_to_incidents(self, lines: dict[int, AdjustmentListed]) -> None:
+        """Put each line that corrects a settlement in its finding's incident, for good."""
+        ids = {line.finding for line in lines.values()}
+        found = rows_where(self.connection, select(_found.id, _found.incident), _found.id, ids)
+        incidents = {row.id: row.incident for row in found}
+        rows = [
+            (position, incidents[line.finding], False)
+            for position, line in lines.items()
+            if line.corrects == "settlement" and line.finding in incidents
+        ]
+        insert_rows(self.connection, LINE_INCIDENTS, rows, "DO NOTHING")
+
+    def _round_positions(self, keys: Collection[RoundKey]) -> list[int]:
+        query = select(ROUNDS.c.source, ROUNDS.c.round, ROUNDS.c.position)
+        rows = rows_where(self.connection, query, ROUNDS.c.round, {id_ for _, id_ in keys})
+        return [row.position for row in rows if row[:2] in keys]
+
+    def _unmatched_positions(self, keys: Collection[RoundKey]) -> list[int]:
+        query = select(_found.source, _found.round, _found.position).where(_found.is_unmatched)
+        rows = rows_where(self.connection, query, _found.round, {id_ for _, id_ in keys})
+        return [row.position for row in rows if row[:2] in keys]
 
 
-class _Filed(NamedTuple):
-    scene: Scene
-    number: int
-    finding: Finding
-    incident: _Incident
-    claims: Sequence[Claim]
-    cards: str
-    is_cleared: bool = False
-
-
-class Findings:
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-        self._filed: list[_Filed] = []
-        self._tallies = {table: Rollup(connection, table) for table in _TALLIES}
-
-    def add(
-        self,
-        scene: Scene,
-        findings: Sequence[Finding],
-        causes: Sequence[Cause],
-        claims: Sequence[Sequence[Claim]],
-        record: RoundRecord | None = None,
-        rules: tuple[str, str] | None = None,
-    ) -> None:
-        """`rules` are the ruleset's name and digest."""
-        for number, (finding, cause, its) in enumerate(zip(findings, causes, claims, strict=True)):
-            is_of_play = finding.kind not in ("wallet", "conflict")
-            incident = _incident_of(scene, cause, rules if is_of_play else None)
-            self._filed.append(_Filed(scene, number, finding, incident, its, cards_of(record)))
-
-    def add_cleared(
-        self, scene: Scene, cleared: Iterable[tuple[Finding, list[Claim]]], first_number: int
-    ) -> None:
-        """Add a round's wallet findings that adjustments have settled, after its other findings.
-
-        The order matters, since a round counts under the state of its first finding in an incident.
-        """
-        for number, (finding, claims) in enumerate(cleared, first_number):
-            incident = _incident_of(scene, Cause(title_of(finding)), None)
-            filed = _Filed(scene, number, finding, incident, claims, cards="", is_cleared=True)
-            self._filed.append(filed)
-
-    def take_out(self, positions: Sequence[int]) -> list[_Filed]:
-        cleared = self._rows(CLEARED, "position", positions)
-        cleared_keys = {row[:2] for row in cleared}
-        rows = self._rows(FINDINGS, "position", positions) + cleared
-        found = sorted({row.position for row in rows})
-        claims = _grouped(self._rows(CLAIMS, "position", found), "position", "number")
-        taken: list[_Filed] = []
-        counted: set[tuple[int, str]] = set()
-        for x in sorted(rows, key=lambda row: row[:2]):
-            its = claims.get((x.position, x.number), [])
-            filed = _Filed(
-                Scene(
-                    x.position,
-                    x.source,
-                    x.round,
-                    x.book,
-                    x.table_name,
-                    x.at_us,
-                    x.is_unmatched,
-                    x.is_timed,
-                    x.is_open,
-                ),
-                x.number,
-                finding_of(x),
-                _Incident(x.incident, x.title, x.setting, x.ruleset),
-                [
-                    Claim(y.player, Currency(y.currency, y.digits), y.owed, y.wallet_net)
-                    for y in its
-                ],
-                x.cards,
-                is_cleared=x[:2] in cleared_keys,
-            )
-            self._count(-1, filed, x.state, [y.remaining for y in its], counted)
-            taken.append(filed)
-        for table in FINDINGS, CLEARED, CLAIMS:
-            delete_rows(self._connection, table, ["position"], [(at,) for at in found])
-        return taken
-
-    def restate(self, positions: Iterable[int]) -> None:
-        """For when staff have acted on findings, and nothing needs judging again."""
-        self._filed += self.take_out(sorted(positions))
-        self.write()
-
-    def write(self) -> None:
-        ids = {filed.finding.id for filed in self._filed}
-        rounds = {filed.scene.round for filed in self._filed}
-        lines = _grouped(self._rows(LINES, "round", rounds), "source", "round")
-        accepted = _grouped(self._rows(ACCEPTED, "finding", ids), "finding")
-        findings: dict[Table, list[tuple[Any, ...]]] = {FINDINGS: [], CLEARED: []}
-        claims: list[tuple[Any, ...]] = []
-        placed: list[dict[str, Any]] = []
-        counted: set[tuple[int, str]] = set()
-        for filed in self._filed:
-            scene, f = filed.scene, filed.finding
-            its_lines = [] if filed.is_cleared else lines.get((scene.source, scene.round), [])
-            state, remaining = resolve(f, filed.claims, its_lines)
-            if filed.is_cleared:
-                state, remaining = "adjusted", [0] * len(remaining)
-            if state == "open" and (acceptances := accepted.get((f.id,))):
-                left = (x._replace(owed=y) for x, y in zip(filed.claims, remaining, strict=True))
-                is_so_still = facts_of(filed.cards, left) in (row.facts for row in acceptances)
-                state = "accepted" if is_so_still else state
-            for x in its_lines if f.kind == "wallet" else ():
-                if (x.state, x.corrects, x.player) == ("approved", "wallet", f.player):
-                    placed.append({"line": x.position, "incident": filed.incident.id})
-            self._count(1, filed, state, remaining, counted)
-            findings[CLEARED if filed.is_cleared else FINDINGS].append(
-                (
-                    *(scene.position, filed.number, f.id, f.kind, f.rule, f.message, f.clause),
-                    *(f.player, f.box, f.hand, f.bet, f.name, *(f.currency or (None, None))),
-                    *(as_total(f.due), as_total(f.paid), *scene[1:], *filed.incident),
-                    *(filed.cards, state),
-                )
-            )
-            claims += [
-                (
-                    scene.position,
-                    filed.number,
-                    x.player,
-                    *x.currency,
-                    scene.at_us,
-                    x.owed,
-                    as_total(x.wallet_net),
-                    left,
-                )
-                for x, left in zip(filed.claims, remaining, strict=True)
-            ]
-        self._filed = []
-        if placed:
-            statement = LINES.update().where(LINES.c.position == bindparam("line"))
-            self._connection.execute(statement, placed)
-        for table, rows in findings.items():
-            insert_rows(self._connection, table, rows)
-        insert_rows(self._connection, CLAIMS, claims)
-        for tally in self._tallies.values():
-            tally.write()
-
-    def _count(
-        self,
-        sign: int,
-        filed: _Filed,
-        state: str,
-        remaining: Sequence[int | None],
-        counted: set[tuple[int, str]],
-    ) -> None:
-        scene, incident, tallies = filed.scene, filed.incident.id, self._tallies
-        rounds = sign * ((scene.position, incident) not in counted)
-        counted.add((scene.position, incident))
-        tallies[FINDING_COUNTS].add_at(scene.at_us, (scene.book, state), sign)
-        tallies[INCIDENT_COUNTS].add((incident, scene.table or "", state), sign, rounds)
-        for (player, currency, owed, _), left in zip(filed.claims, remaining, strict=True):
-            left = left if state in UNRESOLVED else 0
-            money = [sign * x for x in (1, *_apart(owed), *_apart(left), left is None)]
-            tallies[OWED_TOTALS].add_at(scene.at_us, (scene.book, *currency), *money)
-            tallies[INCIDENT_OWED_TOTALS].add((incident, *currency), *money)
-            tallies[INCIDENT_PLAYERS].add((incident, player, *currency), *money)
-
-    def _rows(self, table: Table, column: str, keys: Iterable[Any]) -> list[AnyRow]:
-        query = select(table).order_by(*table.primary_key)
-        return list(rows_where(self._connection, query, table.c[column], keys))
-
-
-def _incident_of(scene: Scene, cause: Cause, rules: tuple[str, str] | None) -> _Incident:
-    """The same findings make the same incident in any home, and after a rebuild."""
-    name, digest = rules or (None, None)
-    key = json.dumps([scene.book, scene.source, digest, cause.setting or cause.title])
-    return _Incident(
-        hashlib.sha256(key.encode()).hexdigest()[:12], cause.title, cause.setting, name
+def _round(judged: JudgedRound) -> Subject:
+    return Subject(
+        position=judged.position,
+        source=judged.opened.source,
+        round=judged.opened.round,
+        book=judged.opened.book,
+        table_name=judged.opened.table,
+        at_us=judged.at_us,
+        is_timed=judged.record.time is not None,
+        is_open=judged.record.status == "open",
     )
 
 
-def _apart(amount: int | None) -> tuple[int, int]:
-    return max(amount or 0, 0), max(-(amount or 0), 0)
-
-
-def _grouped(rows: Iterable[AnyRow], *columns: str) -> dict[tuple[Any, ...], list[AnyRow]]:
-    found: dict[tuple[Any, ...], list[AnyRow]] = {}
-    for row in rows:
-        found.setdefault(tuple(getattr(row, column) for column in columns), []).append(row)
-    return found
+def _unmatched_rows(rows: UnmatchedInput) -> Subject:
+    return Subject(
+        rows.position, rows.source, rows.round, "real", None, rows.at_us, is_unmatched=True
+    )

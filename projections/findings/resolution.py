@@ -1,4 +1,4 @@
-"""The state of a finding, from its claims and the lines of adjustments on its round."""
+"""Work out the state of a finding, from its claims and the lines of adjustments on its round."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -19,60 +19,58 @@ class _Line(NamedTuple):
     unpaid: int
 
 
-def _line_of(row: AnyRow, currency: Currency) -> _Line:
-    """Restate a line in a claim's digits, which a later wallet row may have made finer."""
-    its = Currency(row.currency, row.digits)
-    amount, unpaid = rescaled(row.amount, its, currency), rescaled(row.unpaid, its, currency)
-    return _Line(row.finding, row.state, amount, unpaid)
-
-
 def resolve(
     finding: Finding, claims: Sequence[Claim], lines: Sequence[AnyRow]
 ) -> tuple[State, list[int | None]]:
-    """The state unless it is accepted, and what remains of each claim."""
+    """Return the finding's state, leaving acceptances aside, and what remains of each claim."""
+    is_of_wallet = finding.kind == "wallet"
+    corrects = "wallet" if is_of_wallet else "settlement"
+    remainder_of = _wallet_remainder if is_of_wallet else _settlement_remainder
     remaining, is_adjusted, is_proposed = [], False, False
     for claim in claims:
-        whose = (
-            "wallet" if finding.kind == "wallet" else "settlement",
-            claim.player,
-            claim.currency.code,
-        )
-        his = [
-            _line_of(x, claim.currency)
-            for x in lines
-            if (x.corrects, x.player, x.currency) == whose
+        of_player = [
+            _line_of(row, claim.currency)
+            for row in lines
+            if (row.corrects, row.player, row.currency)
+            == (corrects, claim.player, claim.currency.code)
         ]
         # A wallet finding gets another id as rows come in, and is still the same debt.
-        its = [x for x in his if finding.kind == "wallet" or x.finding == finding.id]
-        approved = [x for x in its if x.state == "approved"]
-        left, is_covered = (_of_a_wallet if finding.kind == "wallet" else _of_a_settlement)(
-            claim, approved
-        )
+        of_finding = [line for line in of_player if is_of_wallet or line.finding == finding.id]
+        approved = [line for line in of_finding if line.state == "approved"]
+        left, is_covered = remainder_of(claim, approved)
         is_set_off = finding.kind == "payout" and claim.owed == 0
         remaining.append(left)
-        is_adjusted |= is_covered or (is_set_off and _total(his) != 0)
-        is_proposed |= any(x.state == "proposed" for x in its)
+        is_adjusted |= is_covered or (is_set_off and _approved_total(of_player) != 0)
+        is_proposed |= any(line.state == "proposed" for line in of_finding)
     if is_adjusted and all(left == 0 for left in remaining):
         return "adjusted", remaining
     return "proposed" if is_proposed else "open", remaining
 
 
-def _of_a_settlement(claim: Claim, approved: Sequence[_Line]) -> tuple[int | None, bool]:
-    total = _total(approved)
+def _line_of(row: AnyRow, currency: Currency) -> _Line:
+    """Restate a line in a claim's digits, which a later wallet row may have made finer."""
+    stored = Currency(row.currency, row.digits)
+    amount, unpaid = rescaled(row.amount, stored, currency), rescaled(row.unpaid, stored, currency)
+    return _Line(row.finding, row.state, amount, unpaid)
+
+
+def _settlement_remainder(claim: Claim, approved: Sequence[_Line]) -> tuple[int | None, bool]:
+    """Return what remains of a claim on a settlement, and whether an adjustment covers it."""
+    total = _approved_total(approved)
     if claim.owed is None:
         return 0 if total else None, total != 0
     return claim.owed - total, total != 0
 
 
-def _of_a_wallet(claim: Claim, approved: Sequence[_Line]) -> tuple[int | None, bool]:
-    """What the wallet has paid has left the finding already."""
+def _wallet_remainder(claim: Claim, approved: Sequence[_Line]) -> tuple[int | None, bool]:
+    """Do the same for a claim on the wallet. What the wallet has paid is out of it already."""
     unpaid = sum(line.unpaid for line in approved)
     if claim.owed is not None:
         return claim.owed - unpaid, unpaid != 0
-    is_given_back = _total(approved) != 0 and claim.wallet_net == -unpaid
+    is_given_back = _approved_total(approved) != 0 and claim.wallet_net == -unpaid
     return 0 if is_given_back else None, is_given_back
 
 
-def _total(lines: Sequence[_Line]) -> int:
-    """A reversal brings it back to nothing."""
+def _approved_total(lines: Sequence[_Line]) -> int:
+    """Add up the approved lines. A reversal brings the total back to nothing."""
     return sum(line.amount for line in lines if line.state == "approved")

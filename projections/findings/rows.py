@@ -1,18 +1,23 @@
 """Turn a stored row back into a finding."""
 
-from typing import Any
-
-from sqlalchemy import Row
-
 from domain.money import Currency
+from projections.db.columns import AnyRow
 from replay.verdict import Finding
 
 
-def finding_of(row: Row[*tuple[Any, ...]]) -> Finding:
-    currency = Currency(row.currency, row.digits) if row.currency else None
+def finding_of(row: AnyRow) -> Finding:
     return Finding(
-        *(row.kind, row.rule, row.message, row.player, row.box, row.hand, row.bet),
-        currency,
-        *(row.due, row.paid, row.id, row.clause),
+        kind=row.kind,
+        rule=row.rule,
+        message=row.message,
+        player=row.player,
+        box=row.box,
+        hand=row.hand,
+        bet=row.bet,
+        currency=Currency(row.currency, row.digits) if row.currency else None,
+        due=row.due,
+        paid=row.paid,
+        id=row.id,
+        clause=row.clause,
         name=row.name,
     )

@@ -7,7 +7,7 @@ from projections.db.tables import key_column, partial_index, rollup_table
 
 METADATA = MetaData()
 
-# A loose finding is on wallet rows with no recorded round, and has the first row's position.
+# An unmatched finding is on wallet rows with no recorded round, and has the first row's position.
 FINDINGS = Table(
     "findings",
     METADATA,
@@ -61,7 +61,10 @@ FINDINGS = Table(
 CLEARED = Table(
     "cleared",
     METADATA,
-    *(Column(c.name, c.type, primary_key=c.primary_key, nullable=c.nullable) for c in FINDINGS.c),
+    *(
+        Column(column.name, column.type, primary_key=column.primary_key, nullable=column.nullable)
+        for column in FINDINGS.c
+    ),
     Index("ix_cleared_time", "at_us", "position"),
     Index("ix_cleared_incident", "incident", "at_us", "position"),
 )
@@ -83,6 +86,16 @@ CLAIMS = Table(
     sqlite_with_rowid=False,
 )
 
+# The incident that each approved line of an adjustment is for.
+LINE_INCIDENTS = Table(
+    "line_incidents",
+    METADATA,
+    key_column("line", Position),
+    Column("incident", Text, nullable=False, index=True),
+    # A line that corrects the wallet goes with its round's wallet finding, while there is one.
+    Column("follows_wallet", Boolean, nullable=False),
+)
+
 ACCEPTED = Table(
     "accepted",
     METADATA,
@@ -97,7 +110,7 @@ ACCEPTED = Table(
 
 _OWED = ["underpaid", "overpaid", "open_underpaid", "open_overpaid", "unknown"]
 
-# Of findings, and of their claims.
+# The counts are of findings, and the amounts owed are of their claims.
 FINDING_COUNTS = rollup_table(
     "finding_counts", METADATA, keys=["span", "start_us", "book", "state"]
 )

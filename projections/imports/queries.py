@@ -7,9 +7,7 @@ from typing import Any
 from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, func, or_, select
 
-from domain import events as e
-from domain.streams import IMPORT_PREFIX
-from domain.times import format_time, from_microseconds, to_microseconds
+from domain.times import format_time, from_microseconds
 from projections.db.columns import AnyRow
 from projections.db.reading import optional_time
 from projections.imports.tables import COUNTS, IMPORTS
@@ -30,25 +28,6 @@ class Import(Struct):
     reason: str | None  # For retracting it.
     by: str | None
     retracted_by: str | None
-
-
-def note(connection: Connection, stream: str, position: int, event: e.Event) -> None:
-    if isinstance(event, e.ImportStarted):
-        row = {"id": event.import_id, "file": event.file, "sha256": event.sha256, "by": event.by}
-        more = {"position": position, "holds": event.holds, "at_us": to_microseconds(event.at)}
-        connection.execute(IMPORTS.insert().values(row | more))
-    elif isinstance(event, e.ImportFinished):
-        counts = {name: getattr(event, name) for name in COUNTS}
-        _update(connection, stream.removeprefix(IMPORT_PREFIX), **counts)
-    elif isinstance(event, e.ImportRetracted):
-        at = to_microseconds(event.at)
-        _update(
-            connection, event.import_id, retracted_us=at, reason=event.reason, retracted_by=event.by
-        )
-
-
-def _update(connection: Connection, import_id: str, **values: object) -> None:
-    connection.execute(IMPORTS.update().where(IMPORTS.c.id == import_id).values(values))
 
 
 def list_imports(connection: Connection, *where: ColumnElement[bool]) -> Iterator[Import]:

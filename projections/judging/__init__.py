@@ -1,1 +1,1 @@
-"""Work out which rounds to judge, and gather what the referee needs for each."""
+"""Work out which rounds each event bears on, gather their context, and have them judged."""

@@ -5,51 +5,33 @@ round to be recorded with a key may have it.
 """
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import astuple
 from sqlalchemy import Connection, column, func, select, values
 
-from domain.events import SeedRevealed
 from domain.rounds.record import RoundRecord
-from journal.reader import Reader, Run
+from journal.reader import Reader
 from journal.reveals import read_reveals
-from projections.db.bulk import delete_rows, in_chunks, insert_rows, rows_where
+from projections.db.bulk import delete_at, in_chunks, insert_rows, rows_where
 from projections.db.columns import Text, as_json
-from projections.judging.tables import REVEALS, SEEDED
+from projections.judging.tables import SEEDED
+from replay.judging import RoundInput
 from replay.shuffles.seeds import SeedEvidence, uses_up_its_nonce
 
 _seeded = SEEDED.c
 
 
-class Seeded(NamedTuple):
-    """A round that stands, and has seeds."""
-
-    position: int
-    stream: str
-    record: RoundRecord
-
-
 class FirstUse(NamedTuple):
+    """The first round that had a nonce key."""
+
     position: int
     stream: str
     round: str
 
 
-def note_reveals(connection: Connection, runs: Sequence[Run]) -> set[str]:
-    """Note which import each reveal came from, and return their commitments."""
-    rows = [
-        (position, event.origin.import_id, event.commitment)
-        for run in runs
-        for position, event in enumerate(run.events, run.position)
-        if isinstance(event, SeedRevealed)
-    ]
-    insert_rows(connection, REVEALS, rows)
-    return {commitment for _, _, commitment in rows}
-
-
-def index_rounds(connection: Connection, old: Sequence[int], new: Sequence[Seeded]) -> set[str]:
+def index_rounds(connection: Connection, old: Sequence[int], new: Sequence[RoundInput]) -> set[str]:
     """Put `new` in place of the rounds at the `old` positions.
 
     Returns the nonce keys that had a first round before, and now have another.
@@ -57,43 +39,46 @@ def index_rounds(connection: Connection, old: Sequence[int], new: Sequence[Seede
     replaced = list(rows_where(connection, select(SEEDED), _seeded.position, old))
     rows = [
         (
-            position,
-            stream,
+            round_.position,
+            round_.version.stream,
             record.source,
             record.round,
             record.seeds.commitment,
             _nonce_key_of(record),
         )
-        for position, stream, record in new
-        if record.seeds
+        for round_ in new
+        if (record := round_.record).seeds
     ]
     keys = {row[-1] for row in (*replaced, *rows) if row[-1]}
     before = _first_uses(connection, keys)
-    delete_rows(connection, SEEDED, ["position"], [(row.position,) for row in replaced])
+    delete_at(connection, SEEDED, (row.position for row in replaced))
     insert_rows(connection, SEEDED, rows)
     return {key for key, first in _first_uses(connection, before).items() if first != before[key]}
 
 
-def evidence_for(
-    connection: Connection, journal: Reader, rounds: Sequence[Seeded], stop: int
+def read_evidence(
+    connection: Connection, journal: Reader, records: Mapping[str, RoundRecord], stop: int
 ) -> dict[str, SeedEvidence]:
-    """Return what bears on the seeds of each round, by stream."""
-    commitments = {round_.record.seeds.commitment for round_ in rounds if round_.record.seeds}
-    reveals, earlier = read_reveals(journal, commitments, stop), earlier_uses(connection, rounds)
+    """Return what bears on the seeds of each of these rounds that has any. Both are by stream."""
+    commitments = {
+        stream: record.seeds.commitment for stream, record in records.items() if record.seeds
+    }
+    reveals = read_reveals(journal, set(commitments.values()), stop)
+    earlier = earlier_uses(connection, {stream: records[stream] for stream in commitments})
     found = {}
-    for _, stream, record in rounds:
+    for stream, commitment in commitments.items():
         evidence = found[stream] = SeedEvidence([])
-        if record.seeds and record.status != "open":  # A seed would give the hole card away.
-            its = reveals[record.seeds.commitment]
-            evidence.reveals, evidence.events = its.in_force, its.stored
+        if records[stream].status != "open":  # A seed would give the hole card away.
+            evidence.reveals = reveals[commitment].in_force
+            evidence.events = reveals[commitment].stored
         if stream in earlier:
             evidence.first_used_by = earlier[stream].round
     return found
 
 
-def earlier_uses(connection: Connection, rounds: Sequence[Seeded]) -> dict[str, FirstUse]:
+def earlier_uses(connection: Connection, records: Mapping[str, RoundRecord]) -> dict[str, FirstUse]:
     """Return, by stream, the first round of each nonce key that one of these rounds uses again."""
-    keys = {round_.stream: key for round_ in rounds if (key := _nonce_key_of(round_.record))}
+    keys = {stream: key for stream, record in records.items() if (key := _nonce_key_of(record))}
     firsts = _first_uses(connection, set(keys.values()))
     return {
         stream: first
@@ -103,7 +88,7 @@ def earlier_uses(connection: Connection, rounds: Sequence[Seeded]) -> dict[str, 
 
 
 def commitments_in_use(connection: Connection, commitments: Iterable[str]) -> set[str]:
-    """Return those that some round has."""
+    """Return those of the commitments that some round has."""
     query = select(_seeded.commitment).distinct()
     return {
         row.commitment for row in rows_where(connection, query, _seeded.commitment, commitments)
@@ -120,10 +105,8 @@ def _nonce_key_of(record: RoundRecord) -> str | None:
 def _first_uses(connection: Connection, keys: Iterable[str]) -> dict[str, FirstUse]:
     """Look each key up by itself, since a wrong mapping can give every round the same one."""
     found = {}
-    for some in in_chunks(keys):
-        wanted = (
-            values(column("nonce_key", Text), name="wanted").data([(key,) for key in some]).cte()
-        )
+    for chunk in in_chunks(keys):
+        wanted = values(column("nonce_key", Text), name="wanted").data(list(zip(chunk))).cte()
         other = SEEDED.alias().c
         first = select(func.min(other.position)).where(other.nonce_key == wanted.c.nonce_key)
         firsts = select(first.scalar_subquery()).select_from(wanted)

@@ -1,20 +1,36 @@
 """The tables that the planner keeps, to find the rounds that an event bears on."""
 
-from sqlalchemy import Column, Index, MetaData, Table
+from sqlalchemy import Column, Index, Integer, MetaData, Table
 
 from projections.db.columns import Position, Text
-from projections.db.tables import key_column
+from projections.db.tables import key_column, partial_index
 
 METADATA = MetaData()
 
+# How many of each card every shoe has dealt.
 SHOES = Table(
     "shoes",
     METADATA,
     key_column("shoe", Text),
-    Column("tally", Text, nullable=False),
+    Column("counts", Text, nullable=False),  # As JSON.
 )
 
-# The rounds that stand and were dealt from a supplier's seeds.
+# The cards that a round's opening, and each of its continuations, took from its shoe. With these a
+# shoe can be counted again without reading the journal.
+SHOE_PARTS = Table(
+    "shoe_parts",
+    METADATA,
+    key_column("position", Position),  # The round's.
+    key_column("place", Position),  # The parts of a shoe are counted in this order.
+    Column("shoe", Text, nullable=False, index=True),
+    Column("decks", Integer, nullable=False),
+    Column("cards", Text, nullable=False),
+    Column("excess", Text),  # The cards that were one too many, as JSON, if there were any.
+    partial_index("ix_shoe_parts_excess", "position", where="excess IS NOT NULL"),
+    sqlite_with_rowid=False,
+)
+
+# The rounds in force that were dealt from a supplier's seeds.
 SEEDED = Table(
     "seeded",
     METADATA,
@@ -36,7 +52,7 @@ REVEALS = Table(
     Column("commitment", Text, nullable=False),
 )
 
-# The imports that added to a telling after its opening, whether or not it stands.
+# The imports that added to a version of a round after its opening, whether or not it is in force.
 TOUCHED = Table(
     "touched",
     METADATA,
@@ -44,12 +60,4 @@ TOUCHED = Table(
     key_column("import_id", Text),
     Column("stream", Text, nullable=False),
     Index("ix_touched_import", "import_id"),
-)
-
-# Where the continuations of a round that stands begin.
-CONTINUED = Table(
-    "continued",
-    METADATA,
-    key_column("position", Position),
-    key_column("continued_at", Position),
 )

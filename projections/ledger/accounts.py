@@ -21,8 +21,7 @@ from projections.db.rollups import (
     totals,
     totals_in,
 )
-from projections.ledger.projection import PLAYER_SPANS
-from projections.ledger.tables import BALANCES, LEDGER, PLAYER_TOTALS, REVENUE
+from projections.ledger.tables import BALANCES, LEDGER, PLAYER_SPANS, PLAYER_TOTALS, REVENUE
 
 Cursor = tuple[int, int]  # An entry's time and position, which is the order that entries count in.
 

@@ -1,89 +1,132 @@
-"""Write postings to the ledger, and keep the balances in step with it."""
+"""Write postings to the ledger, and keep the balances and revenue in step with it."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import select
 
-from domain.postings import NOT_BETS, Holder, Postings
+from domain.casework.events import AdjustmentApproved, AdjustmentListed
+from domain.events import CashierEvent, TransactionRecorded
+from domain.postings import (
+    NOT_BETS,
+    Holder,
+    Postings,
+    adjustment_postings,
+    cashier_postings,
+    transaction_postings,
+)
 from domain.times import to_microseconds
-from projections.db.bulk import delete_rows, insert_rows, rows_where
-from projections.db.rollups import DAY, MINUTE, Rollup, Totals, add_to
-from projections.ledger.tables import BALANCES, LEDGER, PLAYER_TOTALS, REVENUE
-
-# Minutes too, since a history without times puts all of a player's rounds in one day.
-PLAYER_SPANS = DAY, MINUTE
+from projections.db.bulk import delete_at, delete_rows, insert_rows, is_empty, rows_where
+from projections.db.rollups import MINUTE, Rollup, Totals, add_to
+from projections.ledger.tables import (
+    BALANCES,
+    LEDGER,
+    METADATA,
+    PLAYER_SPANS,
+    PLAYER_TOTALS,
+    REVENUE,
+)
+from projections.projection import Handlers, Projection, Recorded, Step
+from projections.results import Results
 
 _HOLDER = ["book", "player", "currency", "digits"]
 
 
-class Books:
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-        self._rows: list[tuple[Any, ...]] = []
-        self._changes: Totals = {}
-        self._taken_from: set[Holder] = set()
-        self._takings = Rollup(connection, REVENUE)
-        self._totals = Rollup(connection, PLAYER_TOTALS)
+class LedgerProjection(Projection):
+    name = "ledger"
+    version = 1
+    metadata = METADATA
 
-    def post(
+    def __init__(self, step: Step) -> None:
+        super().__init__(step)
+        self._rows: list[tuple[Any, ...]] = []
+        self._cashier_rows: list[Recorded[TransactionRecorded]] = []
+
+    def handlers(self) -> Handlers:
+        return {
+            CashierEvent: self._on_cashier_event,
+            TransactionRecorded: self._on_wallet_row,
+            AdjustmentApproved: self._on_approval,
+        }
+
+    def _on_cashier_event(self, recorded: Recorded[CashierEvent]) -> None:
+        self._post(recorded.position, cashier_postings(recorded.event))
+
+    def _on_wallet_row(self, recorded: Recorded[TransactionRecorded]) -> None:
+        """Keep deposits and withdrawals. A wallet's other rows are posted with their rounds."""
+        if recorded.event.round is None and not recorded.event.contests:
+            self._cashier_rows.append(recorded)
+
+    def _on_approval(self, recorded: Recorded[AdjustmentApproved]) -> None:
+        for position, line in self.step.read_stream(recorded.stream):
+            if isinstance(line, AdjustmentListed):
+                self._post(position, adjustment_postings(line, recorded.event.at), line.source)
+
+    def flush(self) -> None:
+        for recorded in self.step.without_retracted(self._cashier_rows):
+            self._post(recorded.position, transaction_postings(recorded.event))
+        if self._rows:
+            self._write(replaced=())
+
+    def take_results(self, results: Results) -> None:
+        for judged in results.judged:
+            self._post(judged.position, judged.postings, judged.opened.source, judged.opened.table)
+        self._write(results.replaced)
+
+    def _post(
         self, position: int, postings: Postings, source: str = "", table: str | None = None
     ) -> None:
+        table = table or ""
         for number, ((holder, at, kind), amounts) in enumerate(postings.items()):
-            self._rows.append(
-                (
-                    position,
-                    number,
-                    to_microseconds(at),
-                    *holder,
-                    kind,
-                    source,
-                    table or "",
-                    *amounts,
-                )
-            )
+            at_us = to_microseconds(at)
+            self._rows.append((position, number, at_us, *holder, kind, source, table, *amounts))
 
-    def take_out(self, positions: Sequence[int]) -> None:
-        """All that was posted under these positions before."""
-        rows = list(rows_where(self._connection, select(LEDGER), LEDGER.c.position, positions))
-        self._count(rows, -1)
-        self._taken_from.update((row.book, row.player, row.currency, row.digits) for row in rows)
-        delete_rows(self._connection, LEDGER, ["position"], [(at,) for at in positions])
-
-    def write(self) -> None:
-        insert_rows(self._connection, LEDGER, self._rows)
-        self._count(self._rows, 1)
-        self._takings.write()
-        self._totals.write()
-        players = {holder[1] for holder in self._changes}
-        for row in rows_where(self._connection, select(BALANCES), BALANCES.c.player, players):
-            if (holder := (row.book, row.player, row.currency, row.digits)) in self._changes:
-                add_to(self._changes, holder, row[len(_HOLDER) :])
-        delete_rows(self._connection, BALANCES, _HOLDER, list(self._changes))
+    def _write(self, replaced: Sequence[int]) -> None:
+        """Write the rows posted so far, in place of all that are under the `replaced` positions."""
+        connection, new, self._rows = self.connection, self._rows, []
+        old = list(rows_where(connection, select(LEDGER), LEDGER.c.position, replaced))
+        delete_at(connection, LEDGER, replaced)
+        insert_rows(connection, LEDGER, new)
+        changes = self._update_rollups(old, new)
+        players = {player for _, player, _, _ in changes}
+        for row in rows_where(connection, select(BALANCES), BALANCES.c.player, players):
+            if (holder := row[: len(_HOLDER)]) in changes:
+                add_to(changes, holder, row[len(_HOLDER) :])
+        reduced = {row[3:7] for row in old}
         balances = [
             (*holder, *map(str, amounts))
-            for holder, amounts in self._changes.items()
-            if any(amounts) or holder not in self._taken_from or self._has_postings(holder)
+            for holder, amounts in changes.items()
+            if any(amounts) or holder not in reduced or self._has_postings(holder)
         ]
-        insert_rows(self._connection, BALANCES, balances)
+        delete_rows(connection, BALANCES, _HOLDER, list(changes))
+        insert_rows(connection, BALANCES, balances)
 
-    def _count(self, rows: Iterable[Sequence[Any]], sign: int) -> None:
-        """By the minute first, since a player's rounds come in runs and there are four totals."""
-        minutes: dict[tuple[int, Any], list[Sequence[int]]] = defaultdict(list)
-        for row in rows:
-            minutes[row[2] - row[2] % MINUTE, row[3:10]].append(row[10:])
-        for (at_us, (book, player, currency, digits, kind, source, table)), its in minutes.items():
-            sums = [sign * sum(column) for column in zip(*its, strict=True)]
-            entries, (to_player, _, house, _, paid) = sign * len(its), sums
-            add_to(self._changes, (book, player, currency, digits), sums[:-1])
-            where = book, currency, digits, source, table, kind
-            self._takings.add_at(at_us, where, entries, to_player, house, paid)
-            what = book, currency, digits, kind if kind in NOT_BETS else "play"
-            for span in PLAYER_SPANS:
-                key = player, span, at_us - at_us % span, *what
-                self._totals.add(key, entries, to_player, paid)
+    def _update_rollups(self, old: Iterable[Sequence[Any]], new: Iterable[Sequence[Any]]) -> Totals:
+        """Take the old rows out and add the new. Return the change to each holder's accounts."""
+        revenue, totals = Rollup(self.connection, REVENUE), Rollup(self.connection, PLAYER_TOTALS)
+        changes: Totals = {}
+        for sign, rows in (-1, old), (1, new):
+            # By the minute first, since a player's rounds come in runs and there are four totals.
+            minutes: dict[tuple[int, Any], list[Sequence[int]]] = defaultdict(list)
+            for row in rows:
+                minutes[row[2] - row[2] % MINUTE, row[3:10]].append(row[10:])
+            for (at_us, group), amounts in minutes.items():
+                book, player, currency, digits, kind, source, table = group
+                sums = [sign * sum(column) for column in zip(*amounts, strict=True)]
+                entries, (to_player, _, house, _, paid) = sign * len(amounts), sums
+                add_to(changes, (book, player, currency, digits), sums[:-1])
+                where = book, currency, digits, source, table, kind
+                revenue.add_at(at_us, where, entries, to_player, house, paid)
+                what = book, currency, digits, kind if kind in NOT_BETS else "play"
+                for span in PLAYER_SPANS:
+                    totals.add(
+                        (player, span, at_us - at_us % span, *what), entries, to_player, paid
+                    )
+        revenue.write()
+        totals.write()
+        return changes
 
     def _has_postings(self, holder: Holder) -> bool:
-        query = select(LEDGER.c.position).filter_by(**dict(zip(_HOLDER, holder, strict=True)))
-        return self._connection.scalar(query.limit(1)) is not None
+        is_theirs = (LEDGER.c[name] == value for name, value in zip(_HOLDER, holder, strict=True))
+        return not is_empty(self.connection, LEDGER, *is_theirs)

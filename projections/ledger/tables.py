@@ -3,6 +3,7 @@
 from sqlalchemy import BigInteger, Column, Index, Integer, MetaData, Table
 
 from projections.db.columns import Digits, Position, Text, Total
+from projections.db.rollups import DAY, MINUTE
 from projections.db.tables import key_column, rollup_table
 
 METADATA = MetaData()
@@ -46,6 +47,9 @@ REVENUE = rollup_table(
     keys=["span", "start_us", "book", "currency", "digits", "source", "table_name", "kind"],
     sums=["to_player", "house", "paid"],
 )
+
+# Minutes too, since a history without times puts all of a player's rounds in one day.
+PLAYER_SPANS = DAY, MINUTE
 
 PLAYER_TOTALS = rollup_table(
     "player_totals",

@@ -6,19 +6,16 @@ from msgspec import Struct
 from sqlalchemy import Connection, Select, Table, select
 
 from domain.errors import BrokenSealError
-from projections.judging.shoes import read_excess
 from projections.rounds.tables import RETRACTED, ROUNDS
-from replay.referee.card_count import Excess
 
 
 class Located(Struct):
-    """Where a round is in the journal, and what judging it again needs from the views."""
+    """Where a round is in the journal."""
 
     position: int
     stream: str
     source: str
     round: str
-    in_shoe: list[Excess] | None  # Cards that its shoe had too many of.
     events: int  # How many it was judged from.
 
     def require_all(self, events: int) -> None:
@@ -41,7 +38,6 @@ def locate(connection: Connection, round_id: str, source: str | None = None) -> 
             stream=row.stream,
             source=row.source,
             round=row.round,
-            in_shoe=read_excess(row.shoe, row.shoe_excess),
             events=row.events,
         )
         for row in connection.execute(_select_by_id(ROUNDS, round_id, source))
@@ -54,7 +50,7 @@ def locate_retracted(
     """Return each source's last retracted version of the round with this id."""
     rows = connection.execute(_select_by_id(RETRACTED, round_id, source))
     return [
-        Located(row.position, row.stream, row.source, row.round, in_shoe=None, events=0)
+        Located(row.position, row.stream, row.source, row.round, events=0)
         for row in {row.source: row for row in rows}.values()
     ]
 

@@ -7,7 +7,7 @@ from projections.db.tables import index_unless_null, key_column, partial_index, 
 
 METADATA = MetaData()
 
-# The tellings that stand. So no query has to remember to leave the retracted out.
+# Only the versions that are in force, so that no query has to leave the retracted ones out.
 ROUNDS = Table(
     "rounds",
     METADATA,
@@ -20,30 +20,39 @@ ROUNDS = Table(
     Column("ruleset", Text, nullable=False),  # Its name.
     Column("table_name", Text),
     Column("shoe", Text),
-    Column("tally", Text),  # Its shoe's key in `shoes`.
     Column("committed_shoe", Text),
     Column("played_us", BigInteger),
     Column("status", Text, nullable=False),
     Column("verdict", Text, nullable=False),
     Column("unchecked", Text, nullable=False),
-    Column("shoe_excess", Text),
     Column("events", Integer, nullable=False),  # How many it was judged from, its shoe's included.
     Column("at_us", BigInteger, nullable=False),  # Played, or else recorded.
     Column("currency", Text),  # This and the next two are null if it has several currencies.
     Column("digits", Digits),
     Column("staked", BigInteger),
-    # The positions at which it counts as begun and as ended (projections/judging/places.py).
-    Column("place", Position, nullable=False),
-    Column("place_lent_by", Text),
+    Column("place_lent_by", Text),  # This and the next are of its `projections.results.Place`.
     Column("ended_at", Position),
     # Holds all that a list is filtered by, so that any mix of filters is one pass over it.
     Index(
-        *("ix_rounds_time", "at_us", "position", "table_name", "source", "ruleset", "verdict"),
-        *("status", "book", "import_id", "currency", "digits", "staked", "unchecked"),
+        "ix_rounds_time",
+        "at_us",
+        "position",
+        "table_name",
+        "source",
+        "ruleset",
+        "verdict",
+        "status",
+        "book",
+        "import_id",
+        "currency",
+        "digits",
+        "staked",
+        "unchecked",
     ),
     partial_index("ix_rounds_doubtful", "verdict", "position", where="verdict != 'verified'"),
     partial_index("ix_rounds_unsettled", "at_us", "status", where="status != 'settled'"),
-    *(index_unless_null("rounds", x) for x in ("import_id", "tally", "committed_shoe")),
+    index_unless_null("rounds", "import_id"),
+    index_unless_null("rounds", "committed_shoe"),
     index_unless_null("rounds", "place_lent_by"),
     partial_index("ix_rounds_table", "table_name", where="committed_shoe IS NOT NULL"),
 )
@@ -79,5 +88,5 @@ ROUND_COUNTS = rollup_table(
     keys=["span", "start_us", "book", "source", "verdict", "status", "reconciled"],
 )
 
-# What the filters can offer.
+# The sources, tables and rulesets that the filters can offer.
 PLACES = rollup_table("places", METADATA, keys=["source", "table_name", "ruleset"])

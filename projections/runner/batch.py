@@ -1,52 +1,63 @@
-"""Apply one batch of events to the views.
+"""Apply one batch of events to the projections.
 
 The rows must not depend on where batches happen to end, or a rebuild would give other rows. So
 an event that changes what earlier ones mean is applied by itself, after all that came before it.
 """
 
-from collections.abc import Sequence
-from itertools import groupby
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor
+from itertools import chain, groupby
+from typing import Any, TypeVar
 
 from sqlalchemy import Connection
 
 from domain import events as e
+from domain.casework import events as casework
 from domain.errors import DamagedJournalError
-from domain.postings import cashier_postings
-from domain.streams import (
-    ACCEPTANCE_PREFIX,
-    ADJUSTMENT_PREFIX,
-    DISPUTE_PREFIX,
-    ROUND_PREFIX,
-    SEED_PREFIX,
-    SHOE_PREFIX,
-    Placed,
-)
 from journal.reader import Reader, Run
-from projections.activity import queries as activity_queries
-from projections.adjustments import projection
-from projections.disputes import queries as dispute_queries
-from projections.fairness.projection import Watcher
-from projections.imports import queries as import_queries
-from projections.judging import seeds
-from projections.judging.queue import Docket
-from projections.judging.rejudge import Revision
-from projections.wallet import queries as wallet_queries
-from projections.wallet.unmatched import find_cashier_conflicts
+from projections.judging.planner import Planner
+from projections.projection import Projection, Recorded, Step
+from projections.runner.registry import Projections
 
-_REVISING = frozenset((e.ImportRetracted, e.VersionAccepted, e.VersionReplaced, e.TimeCovered))
+T = TypeVar("T")
+
+_CORRECTIONS = frozenset(
+    (
+        e.ImportRetracted,
+        e.VersionAccepted,
+        e.VersionReplaced,
+        e.TimeCovered,
+        casework.AdjustmentProposed,
+        casework.AdjustmentListed,
+        casework.AdjustmentApproved,
+        casework.AdjustmentDeclined,
+        casework.AcceptanceMade,
+        casework.FindingAccepted,
+        casework.FindingReopened,
+    )
+)
+
+
+class InlineExecutor(Executor):
+    """Runs `map` in the calling thread, with no future for each item."""
+
+    def map(self, fn: Callable[..., T], *iterables: Iterable[Any], **_: Any) -> Iterator[T]:
+        return map(fn, *iterables)
 
 
 def apply_batch(
-    connection: Connection, journal: Reader, runs: Sequence[Run], watcher: Watcher
+    connection: Connection,
+    journal: Reader,
+    runs: Sequence[Run],
+    projections: Projections,
+    executor: Executor,
 ) -> None:
+    """Split consecutive runs into steps, and take every projection through each."""
     try:
-        activity_queries.note(connection, runs)
-        for revises, group in groupby(runs, _revises):
-            if not revises:
-                _add(connection, journal, list(group), watcher)
-                continue
-            for run in group:
-                _revise(connection, journal, run, watcher)
+        for step_runs, types in _split(runs):
+            is_correction = not _CORRECTIONS.isdisjoint(types)
+            step = Step(connection, journal, executor, step_runs, is_correction)
+            _apply_step(step, types, [kind(step) for kind in projections])
     except OverflowError:
         raise DamagedJournalError(
             f"An event from position {runs[0].position} to {runs[-1].end} holds a number "
@@ -54,52 +65,55 @@ def apply_batch(
         ) from None
 
 
-def _revises(run: Run) -> bool:
-    if run.stream.startswith((ADJUSTMENT_PREFIX, ACCEPTANCE_PREFIX)):
-        return True
-    return not _REVISING.isdisjoint(map(type, run.events))
+def _split(runs: Sequence[Run]) -> Iterator[tuple[Sequence[Run], set[type[e.Event]]]]:
+    """Yield the runs of each step, with the types of event in them."""
+    if _CORRECTIONS.isdisjoint(types := _types_in(runs)):
+        yield runs, types
+        return
+    for is_ordinary, group in groupby(
+        runs, lambda run: _CORRECTIONS.isdisjoint(map(type, run.events))
+    ):
+        for step_runs in [list(group)] if is_ordinary else ([run] for run in group):
+            yield step_runs, _types_in(step_runs)
 
 
-def _add(connection: Connection, journal: Reader, runs: Sequence[Run], watcher: Watcher) -> None:
-    docket = Docket(connection, journal, runs[-1].end, watcher)
-    docket.add([run for run in runs if run.stream.startswith(ROUND_PREFIX)])
-    changed_shoes, of_wallets, reveals = set(), [], []
-    for run in runs:
-        if run.stream.startswith(SHOE_PREFIX):
-            changed_shoes.add(run.stream.removeprefix(SHOE_PREFIX))
-        elif run.stream.startswith(SEED_PREFIX):
-            reveals.append(run)
-        elif run.stream.startswith(DISPUTE_PREFIX):
-            dispute_queries.note(connection, journal, run)
-        elif not run.stream.startswith(ROUND_PREFIX):
-            for position, event in enumerate(run.events, run.position):
-                if isinstance(event, e.TransactionRecorded | e.TransactionRejected):
-                    of_wallets.append(Placed(position, event))
-                elif isinstance(event, e.CashierEvent):
-                    docket.books.post(position, cashier_postings(event))
-                elif isinstance(event, e.ImportStarted | e.ImportFinished):
-                    import_queries.note(connection, run.stream, position, event)
-    named = wallet_queries.add_rows(connection, journal, docket.books, of_wallets)
-    if of_wallets:
-        find_cashier_conflicts(connection, of_wallets[0].position, of_wallets[-1].position)
-    commitments = seeds.note_reveals(connection, reveals)
-    nonce_keys = docket.write(changed_shoes, named)
-    if commitments or nonce_keys:
-        revision = Revision(connection, journal, runs[-1].end, watcher)
-        revision.check_seeds_again(commitments, nonce_keys, runs[0].position)
+def _types_in(runs: Sequence[Run]) -> set[type[e.Event]]:
+    return set(map(type, chain.from_iterable([run.events for run in runs])))
 
 
-def _revise(connection: Connection, journal: Reader, run: Run, watcher: Watcher) -> None:
-    revision = Revision(connection, journal, run.end, watcher)
-    if run.stream.startswith(ROUND_PREFIX):
-        revision.change_version(run.stream)
-    elif run.stream.startswith(ADJUSTMENT_PREFIX):
-        revision.judge_again(projection.note_adjustment(connection, journal, run))
-    elif run.stream.startswith(ACCEPTANCE_PREFIX):
-        projection.note_acceptance(connection, run)
-    for position, event in enumerate(run.events, run.position):
-        if isinstance(event, e.TimeCovered):
-            revision.cover(position, event)
-        elif isinstance(event, e.ImportRetracted):
-            import_queries.note(connection, run.stream, position, event)
-            revision.retract(event.import_id)
+def _apply_step(step: Step, types: set[type[e.Event]], projections: Sequence[Projection]) -> None:
+    handlers = [_handlers_for(projection, types) for projection in projections]
+    events = _events_of(step, set().union(*handlers))
+    for projection, by_type in zip(projections, handlers, strict=True):
+        for recorded in events if by_type else ():
+            if handler := by_type.get(type(recorded.event)):
+                handler(recorded)
+        projection.flush()
+    if isinstance(planner := projections[0], Planner):
+        for results in planner.results():
+            for projection in projections:
+                projection.take_results(results)
+
+
+def _handlers_for(
+    projection: Projection, types: Iterable[type[e.Event]]
+) -> dict[type[e.Event], Callable[[Recorded[Any]], None]]:
+    """Return the projection's handler for each of these types that it has one for."""
+    handlers = projection.handlers()
+    # From the widest class to the narrowest, so that the narrowest wins.
+    return {
+        type_: handlers[base]
+        for type_ in (types if handlers else ())
+        for base in reversed(type_.__mro__)
+        if base in handlers
+    }
+
+
+def _events_of(step: Step, types: set[type[e.Event]]) -> list[Recorded[e.Event]]:
+    return [
+        Recorded(position, run.stream, event)
+        for run in (step.runs if types else ())
+        if not types.isdisjoint(map(type, run.events))
+        for position, event in enumerate(run.events, run.position)
+        if type(event) in types
+    ]

@@ -1,4 +1,4 @@
-"""Hold one copy of the views against another, row by row."""
+"""Compare two copies of the views, row by row."""
 
 from itertools import zip_longest
 from typing import Any
@@ -6,17 +6,17 @@ from typing import Any
 from sqlalchemy import Connection, Table, select, type_coerce
 from sqlalchemy.types import NullType
 
-from projections import tables as t
 from projections.judging.tables import SHOES
 from projections.ledger.tables import BALANCES
 from projections.rounds.tables import ROUNDS
+from projections.runner.registry import PROJECTIONS, tables_of
 
 _ROWS_PER_READ = 1000
 
 
 def differences(kept: Connection, derived: Connection) -> list[str]:
-    """The first row that differs in each table."""
-    found = (_first_difference(table, kept, derived) for table in t.DERIVED)
+    """Name the first row that differs in each table."""
+    found = (_first_difference(table, kept, derived) for table in tables_of(PROJECTIONS))
     return [difference for difference in found if difference]
 
 
@@ -28,7 +28,7 @@ def _first_difference(table: Table, kept: Connection, derived: Connection) -> st
         parts = (rows.partitions(_ROWS_PER_READ) for rows in (kept_rows, derived_rows))
         for ours, theirs in zip_longest(*parts, fillvalue=()):
             if list(map(tuple, ours)) != list(map(tuple, theirs)):
-                row = next(y or x for x, y in zip_longest(ours, theirs) if x != y)
+                row = next(new or old for old, new in zip_longest(ours, theirs) if old != new)
                 return f"{table.name}, first at {_row_name(table, row)}"
     return None
 

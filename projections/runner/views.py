@@ -1,28 +1,33 @@
-"""The views, and how they keep up with the journal."""
+"""The views: every projection's tables, and how they keep up with the journal.
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+All projections advance in one transaction, so a reader finds them all at the same event.
+"""
+
+import threading
+from collections.abc import Collection, Iterator
+from concurrent.futures import Executor
+from contextlib import closing, contextmanager
 from contextvars import ContextVar
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
 
-from sqlalchemy import (
-    Connection,
-    inspect,
-    select,
-)
+from sqlalchemy import Connection, Table, delete, inspect, select, text
 
 from domain.errors import CutcardError, DamagedViewsError, UnavailableError
 from domain.progress import Progress
 from journal.reader import Reader
-from projections import tables as t
+from projections.db.bulk import copy_rows, insert_rows
 from projections.db.sqlite import ViewsFile
 from projections.db.store import Store
-from projections.fairness.projection import Watcher
-from projections.judging.rejudge import Revision, has_stale_watches
-from projections.runner.batch import apply_batch
+from projections.judging.planner import Planner
+from projections.runner.batch import InlineExecutor, apply_batch
+from projections.runner.registry import PROJECTIONS, Projections, tables_of, with_dependencies
 from projections.runner.tables import PROGRESS
 
 EVENTS_PER_BATCH = 25_000
 _MAX_SETBACKS = 20
+_SET_BACK = "The views keep being replaced by older ones. Is another release using this home?"
 
 _may_lag = ContextVar("may_lag", default=False)
 
@@ -36,11 +41,33 @@ class ForeignViewsError(CutcardError):
         )
 
 
+class _Stored(NamedTuple):
+    """What the views say of themselves."""
+
+    position: int
+    versions: dict[str, str]  # By projection.
+
+
 class Views:
-    def __init__(self, store: Store, journal: Reader, watcher: Watcher | None = None) -> None:
-        self._watcher = watcher or Watcher()
+    """The projections in one store. Rounds are judged through `executor`, or else inline."""
+
+    def __init__(
+        self,
+        store: Store,
+        journal: Reader,
+        projections: Projections = PROJECTIONS,
+        executor: Executor | None = None,
+    ) -> None:
         self.store = store
         self._journal = journal
+        self._projections = projections
+        self._executor = executor or InlineExecutor()
+        self._versions = {kind.name: str(kind.version) for kind in projections}
+        self._rebuilding = threading.Lock()  # So that a server's threads share one rebuild.
+
+    @property
+    def tables(self) -> list[Table]:
+        return [*tables_of(self._projections), PROGRESS]
 
     def connect(self) -> Connection:
         """Open the views as they are, which may be behind the journal. Answers need `current`."""
@@ -59,7 +86,7 @@ class Views:
 
     @contextmanager
     def lagging(self) -> Iterator[None]:
-        """Let `current` give this thread the views as they are. The caller has to say so."""
+        """Let `current` give this thread the views as they are. The caller must tell the user."""
         token = _may_lag.set(True)
         try:
             yield
@@ -74,66 +101,144 @@ class Views:
         stop = self._journal.last_position()
         for _ in range(_MAX_SETBACKS):
             connection.commit()
-            if _may_lag.get() and self.position_reached(connection) is not None:
-                return
-            if self._has_reached(connection, stop):
+            position = self.position_reached(connection)
+            if position is not None and (
+                _may_lag.get() or self._is_done(connection, position, stop)
+            ):
                 return
             connection.commit()
             self.catch_up(stop=stop)
-        raise UnavailableError(
-            "The views keep being replaced by older ones. Is another release using this home?"
-        )
+        raise UnavailableError(_SET_BACK)
+
+    def position_reached(self, connection: Connection) -> int | None:
+        """Return how far the views have read, or None if any of them is missing or outdated."""
+        stored = self._read_progress(connection)
+        return stored.position if stored and stored.versions == self._versions else None
 
     def catch_up(
         self, progress: Progress | None = None, stop: int | None = None, batch: int = 0
     ) -> None:
+        """Project the events up to `stop` or the journal's end, and rebuild what is outdated."""
         stop = self._journal.last_position() if stop is None else stop
         with self.connect() as connection:
-            if self._has_reached(connection, stop):
+            stored = self._read_progress(connection)
+            is_outdated = stored is not None and stored.versions != self._versions
+            if stored and not is_outdated and self._is_done(connection, stored.position, stop):
                 return
-            start = self.position_reached(connection) or 0
-        position = -1
+        if is_outdated:
+            self.rebuild((), progress)
+        start, position = stored.position if stored else 0, -1
         while position < stop:
             with self.store.writing() as connection:
                 position = self._apply_next_batch(connection, stop, batch or EVENTS_PER_BATCH)
-                if position >= stop and has_stale_watches(connection):
-                    Revision(connection, self._journal, position, self._watcher).mend_watches()
+                for kind in self._projections if position >= stop else ():
+                    kind.clear_backlog(connection, self._journal, position)
             if progress:
                 progress(min(position, stop) - start, stop - start)
 
-    def _has_reached(self, connection: Connection, stop: int) -> bool:
-        position = self.position_reached(connection)
-        return position is not None and position >= stop and not has_stale_watches(connection)
+    def rebuild(self, names: Collection[str], progress: Progress | None = None) -> None:
+        """Derive the named projections again, and any that are outdated. The others stay as is.
+
+        Views that are missing altogether are left for `catch_up` to build.
+        """
+        with self._rebuilding:
+            for _ in range(_MAX_SETBACKS):
+                if self._try_to_rebuild(names, progress):
+                    return
+        raise UnavailableError(_SET_BACK)
+
+    def replace_with(self, file: Path) -> None:
+        """Replace all the views with those in a file."""
+        self.store.replace_with(file, self.tables)
+
+    def _is_done(self, connection: Connection, position: int, stop: int) -> bool:
+        kinds = self._projections
+        return position >= stop and not any(kind.has_backlog(connection) for kind in kinds)
 
     def _apply_next_batch(self, connection: Connection, stop: int, batch: int) -> int:
         # Read again under the lock: another process may have done the work meanwhile.
         position = self.position_reached(connection)
         if position is None:
-            self.store.start_afresh(connection)
-            first = {"version": t.VIEWS_VERSION, "position": 0, "fingerprint": ""}
-            connection.execute(PROGRESS.insert().values(first))
             position = 0
+            self.store.reset(connection, self.tables)
+            self._write_progress(connection, position)
         if position < stop:
             runs = self._journal.runs_after(position, stop, batch)
-            apply_batch(connection, self._journal, runs, self._watcher)
+            apply_batch(connection, self._journal, runs, self._projections, self._executor)
             position = runs[-1].end
             fingerprint = self._journal.fingerprint(position)
-            connection.execute(PROGRESS.update().values(position=position, fingerprint=fingerprint))
+            connection.execute(
+                PROGRESS.update(), {"position": position, "fingerprint": fingerprint}
+            )
         return position
 
-    def position_reached(self, connection: Connection) -> int | None:
-        """None when the views are missing or outdated, and so have to be built afresh."""
+    def _try_to_rebuild(self, names: Collection[str], progress: Progress | None) -> bool:
+        """Derive projections in a scratch file, and swap them in at the others' position.
+
+        Returns False if another rebuild has changed the views meanwhile.
+        """
+        with self.connect() as connection:
+            before = self._read_progress(connection)
+        if before is None or (before.versions == self._versions and not names):
+            return True
+        outdated = [
+            kind
+            for kind in self._projections
+            if before.versions.get(kind.name) != str(kind.version)
+        ]
+        wanted = [kind for kind in self._projections if kind in outdated or kind.name in names]
+        with (
+            TemporaryDirectory(prefix="cutcard-") as folder,
+            closing(ViewsFile(Path(folder, "views.db"), is_scratch=True)) as file,
+        ):
+            needed = with_dependencies(wanted, self._projections)
+            scratch = Views(file, self._journal, needed, self._executor)
+            if wanted:  # Otherwise a projection has only been removed.
+                scratch.catch_up(progress, before.position)
+            with self.store.writing() as connection:
+                now = self._read_progress(connection)
+                if now is None or now.versions != before.versions or now.position < before.position:
+                    return False
+                if wanted:
+                    scratch.catch_up(stop=now.position)
+                # Tables that keep their shape are only emptied, which no reader has to wait for.
+                if before.versions != self._versions:
+                    kept = set(self.tables) - set(tables_of(outdated))
+                    self.store.reset(
+                        connection, tables_of(outdated), {table.name for table in kept}
+                    )
+                for table in *tables_of(wanted), PROGRESS:
+                    connection.execute(delete(table))
+                copy_rows(file.path, connection, tables_of(wanted))
+                self._write_progress(connection, now.position)
+        return True
+
+    def _write_progress(self, connection: Connection, position: int) -> None:
+        fingerprint = self._journal.fingerprint(position)
+        rows = [(name, version, position, fingerprint) for name, version in self._versions.items()]
+        insert_rows(connection, PROGRESS, rows)
+
+    def _read_progress(self, connection: Connection) -> _Stored | None:
+        """Return None if nothing can be kept: there are no views, or judging has changed."""
         if not inspect(connection).has_table(PROGRESS.name):
             return None
-        if connection.scalar(select(PROGRESS.c.version)) != t.VIEWS_VERSION:
+        # Whatever columns it has, since an older release's has others.
+        rows = connection.execute(select(text("*")).select_from(PROGRESS)).mappings().all()
+        versions = {row.get("projection", ""): row.get("version", "") for row in rows}
+        if not versions or versions.get(Planner.name) != self._versions.get(Planner.name):
             return None
-        (_, position, fingerprint), *more = connection.execute(select(PROGRESS))
-        if more or type(position) is not int or position < 0 or (position and not fingerprint):
+        reached: set[tuple[Any, Any]] = {
+            (row.get("position"), row.get("fingerprint")) for row in rows
+        }
+        (position, fingerprint), *others = reached
+        is_readable = type(position) is int and position >= 0 and isinstance(fingerprint, str)
+        if others or not is_readable or (position and not fingerprint):
             raise DamagedViewsError("they do not say how far they have read")
         if fingerprint != self._journal.fingerprint(position):
             raise ForeignViewsError(position)
-        return int(position)
+        return _Stored(position, versions)
 
 
 def position_of(connection: Connection) -> int:
-    return int(connection.execute(select(PROGRESS.c.position)).scalar_one())
+    """Return the position of the last event that this connection's views have read."""
+    return int(connection.execute(select(PROGRESS.c.position).limit(1)).scalar_one())

@@ -1,30 +1,17 @@
-"""Keep the rows of wallet statements, and find those that bear on a round."""
+"""Join wallet rows and periods to their rounds, and look rows up."""
 
-import json
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from datetime import datetime
-from typing import Any
 
-from msgspec.structs import asdict
-from sqlalchemy import ColumnElement, Connection, Table, and_, bindparam, case, exists, func, select
+from sqlalchemy import ColumnElement, Connection, Table, and_, exists, func, select
 
-from domain import events as e
-from domain.money import Currency
-from domain.postings import transaction_postings
-from domain.rounds.record import RoundRecord
-from domain.streams import Placed, RoundKey
-from domain.times import from_microseconds, to_microseconds
-from domain.wallet import Transaction
-from journal.reader import Reader
-from journal.round_versions import read_retractions
+from domain.streams import RoundKey
+from domain.times import to_microseconds
 from projections.adjustments.tables import IS_UNPAID, LINES
-from projections.db.bulk import insert_rows, rows_where
+from projections.db.bulk import rows_where
 from projections.db.columns import AnyRow, unindexed
-from projections.ledger.projection import Books
 from projections.rounds.tables import ROUNDS
-from projections.wallet.tables import PERIODS, REJECTED, TRANSACTIONS
-from replay.wallet.payments import Approved, Payment
-from replay.wallet.reconcile import Contested, Wallet
+from projections.wallet.tables import PERIODS, TRANSACTIONS
 
 COVERS_THE_ROUND = and_(
     ROUNDS.c.at_us.between(PERIODS.c.start_us, PERIODS.c.end_us),
@@ -41,61 +28,6 @@ def names_the_round(table: Table) -> ColumnElement[bool]:
         ROUNDS.c.source == table.c.source,
         ROUNDS.c.book == "real",
     )
-
-
-def add_rows(
-    connection: Connection, journal: Reader, books: Books, events: Sequence[Placed]
-) -> set[RoundKey]:
-    """Keep the rows that are in force, and return the rounds that they name."""
-    rows: dict[Table, list[tuple[Any, ...]]] = {TRANSACTIONS: [], REJECTED: []}
-    named = set()
-    for position, event in _in_force(journal, events):
-        import_id, round_id = event.origin.import_id, event.round
-        if isinstance(event, e.TransactionRejected):
-            known = (
-                json.dumps(event.transactions),
-                event.type,
-                event.at and to_microseconds(event.at),
-            )
-            rows[REJECTED].append((position, import_id, event.source, round_id, *known))
-        else:
-            contest = event.contests
-            round_id = contest.round if contest else round_id
-            rows[TRANSACTIONS].append(
-                (
-                    *(position, import_id, event.source, round_id, event.transaction, event.type),
-                    *(event.player, event.currency, event.digits, event.amount),
-                    to_microseconds(event.at),
-                    *((contest.import_id, "; ".join(contest.differs)) if contest else (None, None)),
-                )
-            )
-            if round_id is None and not contest:
-                books.post(position, transaction_postings(event))
-        if round_id is not None:
-            named.add((event.source, round_id))
-    for table, values in rows.items():
-        insert_rows(connection, table, values)
-    return named
-
-
-def _in_force(
-    journal: Reader, events: Sequence[Placed]
-) -> list[tuple[int, e.TransactionRecorded | e.TransactionRejected]]:
-    """An import can be retracted while it is still running."""
-    rows = [
-        (at, x) for at, x in events if isinstance(x, e.TransactionRecorded | e.TransactionRejected)
-    ]
-    if not rows:
-        return []
-    gone = read_retractions(journal, {name for _, x in rows for name in x.imports}, rows[-1][0])
-    return [(at, x) for at, x in rows if gone.keys().isdisjoint(x.imports)]
-
-
-def streams_of(connection: Connection, keys: Collection[RoundKey]) -> dict[RoundKey, str]:
-    """Return the stream of each of these real-money rounds that is recorded."""
-    query = select(ROUNDS.c.source, ROUNDS.c.round, ROUNDS.c.stream).filter_by(book="real")
-    found = rows_where(connection, query, ROUNDS.c.round, {round_id for _, round_id in keys})
-    return {key: row.stream for row in found if (key := (row.source, row.round)) in keys}
 
 
 def rounds_in_the_wallet(
@@ -152,115 +84,3 @@ def unpaid_rounds_between(
     in_the_period = exists().where(names_the_round(LINES), played)
     query = select(LINES.c.round).filter_by(source=source).where(IS_UNPAID, in_the_period)
     return {(source, round_id) for round_id in connection.scalars(query)}
-
-
-def note_payments(connection: Connection, payments: Mapping[int, Payment]) -> None:
-    if values := [{"line": position, **asdict(x)} for position, x in payments.items()]:
-        # A wallet's line is in the incident of its round's wallet finding, if there still is one.
-        incident = case((LINES.c.corrects == "settlement", LINES.c.incident))
-        statement = LINES.update().where(LINES.c.position == bindparam("line"))
-        connection.execute(statement.values(incident=incident), values)
-
-
-def wallet_of(rows: Iterable[AnyRow], lines: Iterable[AnyRow] = ()) -> Wallet:
-    wallet = Wallet()
-    for x in lines:
-        wallet.approved[x.position] = Approved(
-            *(x.id, x.corrects, x.player, Currency(x.currency, x.digits), x.amount),
-            *(json.loads(x.earlier_rows), x.reverses, x.finding),
-        )
-    for row in rows:
-        if row.contests:
-            wallet.contested.append(
-                Contested(
-                    row.type, row.id, row.differs, row.player, Currency(row.currency, row.digits)
-                )
-            )
-        else:
-            money = Currency(row.currency, row.digits), row.amount
-            at = from_microseconds(row.at_us)
-            wallet.rows.append(
-                Transaction(
-                    row.source,
-                    row.id,
-                    row.type,
-                    row.player,
-                    *money,
-                    at,
-                    row.round,
-                    row.position,
-                    row.import_id,
-                )
-            )
-    return wallet
-
-
-class Statements:
-    """What the wallet says of some rounds."""
-
-    def __init__(self, connection: Connection, keys: Collection[RoundKey]) -> None:
-        self._connection = connection
-        self._keys = keys
-        self.rows, self._rejected = map(self._by_round, (TRANSACTIONS, REJECTED))
-        self.lines = self._by_round(LINES, LINES.c.state == "approved")
-        self._periods: dict[str, list[tuple[int, int]]] = {}
-
-    @property
-    def named(self) -> set[RoundKey]:
-        return self.rows.keys() | self.lines.keys()
-
-    def on(self, record: RoundRecord) -> Wallet | None:
-        key = record.source, record.round
-        rows, lines = self.rows.get(key, []), self.lines.get(key, [])
-        covered = key in self._keys and self._covers(record)
-        if not (rows or lines or covered):
-            return None
-        wallet = wallet_of(rows, lines)
-        wallet.covers_its_time = covered
-        wallet.lacks_a_row = not all(_is_mended(x, rows) for x in self._rejected.get(key, ()))
-        return wallet
-
-    def without_a_record(self, key: RoundKey) -> Wallet:
-        """Return what the wallet says of a round that nobody has recorded."""
-        return wallet_of(self.rows.get(key, []), self.lines.get(key, []))
-
-    def _by_round(self, table: Table, *where: ColumnElement[bool]) -> dict[RoundKey, list[AnyRow]]:
-        found: dict[RoundKey, list[AnyRow]] = {}
-        if not self._keys or self._connection.scalar(select(table.c.position).limit(1)) is None:
-            return found  # Many homes have no statement, and asking for each round is slow.
-        query = select(table).where(*where).order_by(table.c.position)
-        ids = {round_id for _, round_id in self._keys}
-        for row in rows_where(self._connection, query, table.c.round, ids):
-            if (key := (row.source, row.round)) in self._keys:
-                found.setdefault(key, []).append(row)
-        return found
-
-    def _covers(self, record: RoundRecord) -> bool:
-        if record.time is None:
-            return False
-        if record.source not in self._periods:
-            query = select(PERIODS.c.start_us, PERIODS.c.end_us).filter_by(source=record.source)
-            latest_first = self._connection.execute(query.order_by(PERIODS.c.end_us.desc()))
-            self._periods[record.source] = [(start, end) for start, end in latest_first]
-        at = to_microseconds(record.time)
-        for start, end in self._periods[record.source]:
-            if end < at or start <= at:
-                return at <= end
-        return False
-
-
-def _is_mended(rejected: AnyRow, rows: Iterable[AnyRow]) -> bool:
-    return any(_is_the_same(rejected, row) for row in rows)
-
-
-def _is_the_same(rejected: AnyRow, row: AnyRow) -> bool:
-    """Its id or its type may be the very thing that was wrong."""
-    ids = json.loads(rejected.ids)
-    is_elsewhere = row.import_id != rejected.import_id
-    is_later = is_elsewhere and row.position > rejected.position
-    if not ids:
-        return is_later and rejected.type in (None, row.type)
-    if row.id not in ids or row.type == rejected.type:
-        return row.id in ids
-    could_be = is_later or (is_elsewhere and rejected.type is None)
-    return could_be and rejected.at_us in (None, row.at_us)

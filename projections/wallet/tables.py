@@ -22,7 +22,7 @@ TRANSACTIONS = Table(
     Column("digits", Digits, nullable=False),
     Column("amount", BigInteger, nullable=False),
     Column("at_us", BigInteger, nullable=False),
-    Column("contests", Text),  # The import of the row that stands.
+    Column("contests", Text),  # The import of the row that it contests, which stays in force.
     Column("differs", Text),
     index_unless_null("transactions", "contests"),
     partial_index("ix_transactions_cashier", "id", "round", where="round IS NULL"),

@@ -20,6 +20,7 @@ from journal.reader import Reader
 from journal.round_versions import read_tellings
 from projections.adjustments.queries import Line, unpaid_lines
 from projections.db.bulk import in_chunks
+from projections.judging.statements import Statements, recorded_rounds
 from projections.runner.views import position_of
 from projections.wallet import queries as wallet_queries
 from replay.wallet.reconcile import Wallet, hold
@@ -124,12 +125,13 @@ def _unpaid_if(
 ) -> Iterator[tuple[int, int]]:
     """Yield the position of each of the rounds' approved lines, and what it would have to pay."""
     for chunk in in_chunks(keys):
-        statements = wallet_queries.Statements(connection, set(chunk))
-        streams = wallet_queries.streams_of(connection, set(chunk))
-        versions = read_tellings(journal, list(streams.values()), position_of(connection))
+        statements = Statements(connection, set(chunk))
+        rounds = recorded_rounds(connection, set(chunk))
+        streams = [row.stream for row in rounds.values()]
+        versions = read_tellings(journal, streams, position_of(connection))
         for key in chunk:
-            record = fold(versions[streams[key]].events) if key in streams else None
-            wallet = (record and statements.on(record)) or statements.without_a_record(key)
+            record = fold(versions[rounds[key].stream].events) if key in rounds else None
+            wallet = (record and statements.wallet_for(record)) or statements.unmatched(key).wallet
             what_if(key, record, wallet)
             for position, payment in hold(record, wallet).payments.items():
                 yield position, payment.unpaid

@@ -1,48 +1,46 @@
-"""Keep the views up with an import: in turn with it, or from a second process if it is long."""
+"""Keep the views up with an import: in turn with it, or from a worker if it is long."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 
 from projections.runner.views import Views
 from service.core.home import Home
-from service.core.workers import Second, SecondFailedError, workers_for
+from service.core.workers import Worker, WorkerFailedError, workers_for
 
 BATCHES_WORTH_A_PROCESS = 5
 
 
 class Follower(ExitStack):
+    """Catches the views up after each batch of one file. Leaving its block ends any worker."""
+
     def __init__(self, home: Home, workers: int | None) -> None:
         super().__init__()
         self._home = home
         self._workers = workers
         self._batches = 0
-        self._second: Second | None = None
+        self._worker: Worker | None = None
 
     def follow(self, share: float) -> None:
-        """After each batch, with how much of the file has been read."""
+        """Follow one more batch. `share` is how much of the file has been read."""
         self._batches += 1
         is_long = share < 1 / BATCHES_WORTH_A_PROCESS
-        if self._batches == 1 and workers_for(self._workers, is_long) > 1:
-            with suppress(OSError, SecondFailedError):
-                self._second = self.enter_context(Second(self._home.address, _its_views))
-        if not self._by_the_second():
+        try:
+            if self._batches == 1 and workers_for(self._workers, is_long) > 1:
+                self._worker = self.enter_context(Worker(self._home.address, _views_of))
+            # A catch-up that has yet to start will take this batch too.
+            if self._worker and self._worker.count_pending() < 2:
+                self._worker.submit(Views.catch_up)
+        except WorkerFailedError:
+            self._worker = None
+        if self._worker is None:
             self._home.views.catch_up()
 
     def finish(self) -> None:
-        if self._second:
-            with suppress(SecondFailedError):
-                self._second.ask("catch_up")
+        """Wait until the views have all that was recorded."""
+        if self._worker:
+            with suppress(WorkerFailedError):
+                self._worker.call(Views.catch_up)
         self._home.views.catch_up()
 
-    def _by_the_second(self) -> bool:
-        try:
-            if self._second:
-                self._second.tell("catch_up")
-        except SecondFailedError:
-            self._second = None
-        return self._second is not None
 
-
-@contextmanager
-def _its_views(home: Home) -> Iterator[Views]:
-    yield home.views
+def _views_of(home: Home) -> AbstractContextManager[Views]:
+    return nullcontext(home.views)

@@ -7,7 +7,6 @@ kept only if the audit then passes every one. If not, they are made again from t
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from domain.progress import Progress
@@ -16,23 +15,21 @@ from projections.db.sqlite import ViewsFile
 from projections.runner.views import Views
 from service.core.home import Home, scratch_folder
 from service.core.stores import VIEWS_FILE, storage_errors
-from service.core.workers import Second, workers_for
+from service.core.workers import workers_for
 from service.integrity.seal import SealCheck, check_seal_by
 from service.integrity.trusted_inputs import NOTHING_HELD, Held
-from service.integrity.worker_tasks import (
-    WatcherElsewhere,
-    audited_elsewhere,
-    auditing_and_watching,
-)
+from service.integrity.worker_tasks import derive_with_a_worker
 
 EVENTS_WORTH_A_PROCESS = 100_000
 
 
 @dataclass
 class Derived:
+    """The result of the audit, and fresh views in a scratch file."""
+
     seal: SealCheck
     file: Path
-    views: Views  # Of sound events only. They may have yet to catch up with all of those.
+    views: Views  # Of sound events only. Catch them up before reading them.
 
 
 @contextmanager
@@ -42,6 +39,7 @@ def derive(
     workers: int | None = None,
     progress: Progress | None = None,
 ) -> Iterator[Derived]:
+    """Audit the journal and derive views from it. They are deleted after the block."""
     with (
         scratch_folder() as folder,
         storage_errors(home.path, views=folder),
@@ -58,6 +56,8 @@ def derive(
 
 
 class _Attempt:
+    """One pass that audits the events and projects them as it goes."""
+
     def __init__(
         self, home: Home, file: ViewsFile, workers: int | None, progress: Progress | None
     ) -> None:
@@ -74,7 +74,9 @@ class _Attempt:
         with suppress(Exception):
             size = journal.last_position()
             if workers_for(self._workers, size > EVENTS_WORTH_A_PROCESS) > 1:
-                return self._with_a_second_process(size, sizes)
+                audit = derive_with_a_worker(self._home, self._file, size, sizes, self._progress)
+                self.derived = size
+                return audit
         self._file.discard()
         auditor = journal.auditor(sizes)
         try:
@@ -82,17 +84,5 @@ class _Attempt:
             views.catch_up(self._progress, stop=auditor.head.size)
             self.derived = auditor.head.size
         except Exception:
-            auditor = journal.auditor(sizes)  # One that was cut off in mid-step would accuse.
+            auditor = journal.auditor(sizes)  # One that was cut off would report damage.
         return auditor.finish(self._progress)
-
-    def _with_a_second_process(self, size: int, sizes: set[int]) -> Audit:
-        home, its_file = self._home, self._file.path.with_name("watches.db")
-        with Second(home.address, auditing_and_watching, its_file, sizes) as second:
-            watcher = WatcherElsewhere(second, its_file)
-            reader = home.journal.along_with(partial(audited_elsewhere, second, home.journal))
-            views = Views(self._file, reader, watcher)
-            views.catch_up(self._progress, stop=size)
-            audit: Audit = second.ask("finish")
-            watcher.bring_home(self._file)
-        self.derived = size
-        return audit

@@ -16,7 +16,7 @@ from importers.rulesets.loading import ruleset_from, settings_of
 from journal.reveals import read_reveals
 from journal.seal import Seal, hash_of
 from journal.tables import Row
-from projections.judging.seeds import Seeded, earlier_uses
+from projections.judging.seeds import earlier_uses
 from proofs.checkpoints import Checkpoint
 from proofs.encoding import to_base64
 from proofs.notes import Note, Verifier
@@ -30,10 +30,11 @@ from replay.evidence.proof_files import (
     read_file,
     write_file,
 )
+from replay.judging import RoundInput
 from service.core.home import Home
 from service.integrity.trusted_inputs import MAX_PROOF_FILE_BYTES, checking, key_named_in, read_text
 from service.rounds.event_feed import is_hole_card
-from service.rounds.replay import Replay, find_round, read_telling, replay_json, replay_telling
+from service.rounds.replay import Replay, find_round, read_telling, replay_input, replay_json
 
 
 class CheckedEvidence(Struct):
@@ -54,7 +55,7 @@ def make_evidence(home: Home, reference: str) -> Evidence:
         seal = journal.seal()
         telling = read_telling(journal, located, seal.size)
         record = fold(telling.events)
-        earlier = earlier_uses(connection, [Seeded(located.position, telling.stream, record)])
+        earlier = earlier_uses(connection, {telling.stream: record})
     if telling.state != "stands":
         raise InputError(f"Round {reference} was {telling.state}, so it has no evidence to give.")
     opened = telling.opened
@@ -143,4 +144,7 @@ def _replay(proven: Proven) -> Replay:
         rules = ruleset_from(settings_of(proven.rules))
     except ValidationError:
         raise CutcardError("its ruleset is not a possible one.") from None
-    return replay_telling(proven.telling, rules, None, proven.dealing, seeds=proven.seeds)
+    record = fold(proven.telling.events)
+    return replay_input(
+        RoundInput(proven.telling, record, rules, None, proven.dealing, proven.seeds)
+    )

@@ -1,4 +1,6 @@
-"""Derive afresh what is derived: the views, and the stored hashes if they are damaged."""
+"""Derive again what is derived: the views, and the stored hashes if they are damaged."""
+
+from collections.abc import Collection
 
 from domain.progress import Progress
 from projections.runner.views import Views
@@ -7,11 +9,17 @@ from service.integrity.derive import derive
 
 
 def rebuild(home: Home, progress: Progress | None = None, workers: int | None = None) -> None:
-    """The old views stay until the new are whole, so a damaged journal cannot cost them."""
+    """Rebuild all the views. The old stay until the new are whole, so damage cannot cost them."""
     with derive(home, workers=workers, progress=progress) as fresh:
         fresh.seal.require_sound()
         if fresh.seal.hashes_are_damaged:
             home.journal.restore_hashes()
         Views(fresh.views.store, home.journal).catch_up(progress)  # Which proves what it reads.
-        home.views.store.replace_with(fresh.file)
+        home.views.replace_with(fresh.file)
     home.views.catch_up(progress)  # With what was recorded meanwhile.
+
+
+def rebuild_only(home: Home, names: Collection[str], progress: Progress | None = None) -> None:
+    """Rebuild the named projections, proving each event as it is read, and leave the others."""
+    home.views.rebuild(names, progress)
+    home.views.catch_up(progress)

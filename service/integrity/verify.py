@@ -1,4 +1,4 @@
-"""Check the seal, derive everything again from the events, and hold the views against that."""
+"""Check the seal, derive everything again from the events, and compare the views with that."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -29,6 +29,8 @@ _LAST_CHECK = "last-check"
 
 @dataclass
 class Verification:
+    """What `verify` found."""
+
     seal: SealCheck
     events: int  # How many were judged, which is fewer than all when the journal is damaged.
     problems: list[str]
@@ -41,6 +43,8 @@ class Verification:
 
 
 class Check(Struct):
+    """The outcome of the last `verify`, kept for the dashboard and for monitoring."""
+
     at: datetime
     events: int
     problems: list[str]
@@ -53,7 +57,7 @@ def last_check(home: Home) -> Check | None:
 
 
 def note_check(home: Home, events: int, problems: list[str]) -> None:
-    """Not as an event: a broken journal takes none. An auditor's copy has nowhere to note it."""
+    """Keep the outcome in the private store, if there is one. A broken journal takes no event."""
     if home.private.exists():
         with suppress(CutcardError):
             check = json.dumps({"at": format_time(now()), "events": events, "problems": problems})
@@ -67,8 +71,9 @@ def verify(
     progress: Progress | None = None,
     workers: int | None = None,
 ) -> Iterator[Verification]:
-    with derive(home, held, workers, progress) as made:
-        seal, fresh, replaced = made.seal, made.views, []
+    """Verify a home. The derived views can be read until the end of the block."""
+    with derive(home, held, workers, progress) as result:
+        seal, fresh, replaced = result.seal, result.views, []
         problems = seal.problems.copy()
         if seal.hashes_are_damaged:
             problems.append(
@@ -78,8 +83,9 @@ def verify(
         try:
             fresh.catch_up(progress, stop=seal.sound)
             if not problems:
-                problems += _hold_against(home, fresh)
-                replaced = [x for x in home.journal.read(HOME_STREAM) if isinstance(x, KeyReplaced)]
+                problems += _compare_views(home, fresh)
+                events = home.journal.read(HOME_STREAM)
+                replaced = [event for event in events if isinstance(event, KeyReplaced)]
         except DamagedJournalError as error:
             problems.append(str(error))
             # The batch that failed was undone. Go as near to the damage as can be.
@@ -90,10 +96,11 @@ def verify(
             yield Verification(seal, position_of(derived), problems, derived, replaced)
 
 
-def _hold_against(home: Home, fresh: Views) -> list[str]:
+def _compare_views(home: Home, fresh: Views) -> list[str]:
+    """Return what is wrong with the home's own views."""
     try:
         with home.views.current() as kept:
-            if damage := home.views.store.damage(kept):
+            if damage := home.views.store.find_damage(kept):
                 raise DamagedViewsError(damage)
             # Others may be recording meanwhile, so both copies are taken to the same event.
             fresh.catch_up(stop=position_of(kept))

@@ -18,7 +18,7 @@ class _Job:
 
 
 class BackgroundCatchUp:
-    """One catch-up at a time, which every caller shares."""
+    """Runs one catch-up at a time in a thread, which every caller shares."""
 
     def __init__(self, home: Home) -> None:
         self._home = home

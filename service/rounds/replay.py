@@ -1,4 +1,4 @@
-"""Replay one round from its events."""
+"""Find one round, replay it from its events, and describe it in words and as JSON."""
 
 import unicodedata
 from collections.abc import Callable
@@ -13,7 +13,6 @@ from sqlalchemy import Connection
 from domain import events as e
 from domain.casework.events import Ground
 from domain.errors import BrokenSealError, UnknownError
-from domain.rounds.fold import fold
 from domain.rounds.versions import Telling
 from domain.rules import Ruleset
 from domain.streams import RoundKey, import_stream, telling_number
@@ -25,19 +24,16 @@ from journal.round_versions import read_tellings
 from projections.adjustments import queries as adjustment_queries
 from projections.findings import queries as finding_queries
 from projections.findings.resolution import UNRESOLVED
-from projections.judging.queue import events_behind
-from projections.judging.seeds import Seeded, evidence_for
-from projections.judging.shoes import latest_shoe, place_rounds, read_shoes, rounds_from
+from projections.judging.context import add_context, input_for
+from projections.judging.statements import Statements
 from projections.queries.outstanding import Outstanding, outstanding_in
 from projections.rounds.lookup import Located, locate, locate_retracted
 from projections.runner.views import position_of
-from projections.wallet.queries import Statements, wallet_of
-from replay.referee.card_count import Excess
-from replay.referee.referee import Judgement, judge
+from replay.judging import RoundInput, run_referee
+from replay.referee.referee import Judgement
 from replay.referee.steps import Step, step_json, steps_of
 from replay.shuffles import all_schemes
-from replay.shuffles.dealing import Dealing
-from replay.shuffles.seeds import SeedEvidence, revealed_seed
+from replay.shuffles.seeds import revealed_seed
 from replay.shuffles.shoe import CommittedShoe
 from replay.verdict import Debt, Finding, settlement_json, verdict_json
 from replay.wallet.reconcile import Wallet
@@ -47,6 +43,8 @@ TimeFormat = Callable[[datetime], str]
 
 
 class Replay(Struct):
+    """A round judged afresh and set out step by step, for a page, a command or evidence."""
+
     opened: e.RoundOpened
     rules: Ruleset
     judgement: Judgement
@@ -57,7 +55,7 @@ class Replay(Struct):
     retraction: e.ImportRetracted | None = None
     events: list[e.Event] = field(default_factory=list)  # Those in force.
     server_seed: str | None = None  # Of a supplier's round, once it is revealed.
-    # These are the desk's, and are in no evidence.
+    # The rest come from the views, so a replay of evidence lacks them.
     position: int = 0
     standings: dict[str, finding_queries.Standing] = field(default_factory=dict)  # By finding.
     lines: list[adjustment_queries.Line] = field(default_factory=list)
@@ -73,11 +71,11 @@ class Replay(Struct):
 
     @property
     def is_unresolved(self) -> bool:
-        return any(self.state_of(x) in UNRESOLVED for x in self.judgement.verdict.findings)
+        return any(self.state_of(finding) in UNRESOLVED for finding in self.findings)
 
     @property
     def debts_in_words(self) -> list[str]:
-        """Say of each debt in the verdict what is left of it. Evidence knows only the debt."""
+        """A sentence on each debt, with what is left of it if the views are there to say."""
         debts = self.judgement.verdict.debts
         if not self.standings:
             return [debt.in_words for debt in debts]
@@ -86,6 +84,7 @@ class Replay(Struct):
 
     @property
     def ground(self) -> Ground:
+        """What a dispute's decision records of the round, to notice later changes."""
         verdict = self.judgement.verdict
         ids = tuple(finding.id for finding in verdict.findings)
         return Ground(verdict.source, verdict.round, verdict.outcome, ids)
@@ -100,6 +99,7 @@ class Replay(Struct):
         )
 
     def particulars(self, when: TimeFormat = time_in_words) -> list[tuple[str, str]]:
+        """Return what is known of the round itself, as labels and values."""
         opened, record = self.opened, self.judgement.record
         known = [
             ("source", opened.source + (" (play money)" if opened.book == "play" else "")),
@@ -115,6 +115,7 @@ class Replay(Struct):
 
     @property
     def shuffle_particulars(self) -> list[tuple[str, str]]:
+        """What is known of its shuffle or its seeds, as labels and values."""
         shoe = self.shoe
         if seeds := self.judgement.record.seeds:
             return self._seeds_in_words(seeds)
@@ -123,7 +124,7 @@ class Replay(Struct):
         seed = "secret until the shoe is retired"
         if shoe.retired:
             seed = shoe.retired.seed or "not revealed"
-        added = [("player's seed", f'"{x.seed}", from {x.player}') for x in shoe.player_seeds]
+        added = [("player's seed", f'"{one.seed}", from {one.player}') for one in shoe.player_seeds]
         words = [
             ("commitment", shoe.committed.commitment),
             *(added or [("player's seed", "none, so the table alone decided the order")]),
@@ -156,7 +157,7 @@ class Replay(Struct):
 
 
 class Unrecorded(Struct):
-    """What the wallet and the desk hold on a round that no history has brought."""
+    """The wallet rows, findings and adjustments of a round that is not recorded."""
 
     key: RoundKey
     wallet: Wallet
@@ -173,7 +174,7 @@ class Unrecorded(Struct):
 
 
 def _debt_today(debt: Debt, left: Outstanding | None) -> str:
-    """Leave out what is approved and unpaid, which the adjustment's own line tells."""
+    """Describe a debt and what is left of it, but for what an approved line has yet to pay."""
     if left and left.unresolved == debt.amount:
         return debt.in_words
     found = f"What {debt.player} was due cannot be worked out from the cards."
@@ -195,30 +196,22 @@ def _unresolved_in_words(left: Outstanding) -> str:
 
 
 def replay(home: Home, reference: str) -> Replay:
-    """`reference` is a round's id, or SOURCE/ID."""
+    """Judge a round again from its events. `reference` is its id, or SOURCE/ID."""
     journal = home.journal
     with home.views.current() as connection:
         located, stop = find_round(connection, reference), position_of(connection)
-        telling = read_telling(journal, located, stop)
-        opened = telling.opened
-        dealing = _dealing(connection, journal, telling, stop)
-        record = fold(telling.events)
-        seeded = [Seeded(located.position, telling.stream, record)] if record.seeds else []
-        seeds = evidence_for(connection, journal, seeded, stop).get(telling.stream)
-        located.require_all(events_behind(telling, dealing, seeds))
-        key = opened.source, opened.round
-        statements = Statements(connection, [key] if opened.book == "real" else [])
-        wallet = statements.on(record)
+        round_ = input_for(journal, read_telling(journal, located, stop))
+        add_context(connection, journal, [round_], stop)
+        located.require_all(round_.event_count)
+        key = located.source, located.round
         standings = finding_queries.of_round(connection, *key)
         lines = adjustment_queries.lines_on_round(connection, *key)
         outstanding = outstanding_in(connection, [located.position])[located.position]
-    replayed = replay_telling(
-        telling, journal.ruleset(opened.ruleset), located.in_shoe, dealing, wallet, seeds
-    )
-    replayed.came_from = _came_from(home, telling)
+    replayed = replay_input(round_)
+    replayed.came_from = _came_from(home, round_.version)
     replayed.position, replayed.lines = located.position, lines
     replayed.standings = {found.finding.id: found for found in standings}
-    replayed.outstanding, replayed.wallet = outstanding, wallet
+    replayed.outstanding, replayed.wallet = outstanding, round_.wallet
     return replayed
 
 
@@ -227,13 +220,14 @@ def unrecorded(home: Home, key: RoundKey) -> Unrecorded:
         standings = finding_queries.of_round(connection, *key)
         return Unrecorded(
             key,
-            wallet_of(Statements(connection, [key]).rows.get(key, [])),
+            Statements(connection, [key]).unmatched(key).wallet,
             {found.finding.id: found for found in standings},
             adjustment_queries.lines_on_round(connection, *key),
         )
 
 
 def replay_or_unrecorded(home: Home, key: RoundKey) -> Replay | Unrecorded:
+    """Replay a round, or return what is known of it if it is not recorded."""
     with suppress(UnknownError):
         replayed = replay(home, "/".join(key))
         # SOURCE/ID may also be the whole id of another round.
@@ -243,47 +237,29 @@ def replay_or_unrecorded(home: Home, key: RoundKey) -> Replay | Unrecorded:
 
 
 def read_telling(journal: Reader, located: Located, stop: int) -> Telling:
-    tellings = read_tellings(journal, [located.stream], stop)
-    if not tellings:
+    """Read the events of a round that the views have. Raises BrokenSealError if they are gone."""
+    versions = read_tellings(journal, [located.stream], stop)
+    if not versions:
         raise BrokenSealError(f"The events of round {located.round} are missing.")
-    return tellings[located.stream]
+    return versions[located.stream]
 
 
-def _dealing(
-    connection: Connection, journal: Reader, telling: Telling, stop: int
-) -> Dealing | None:
-    if not (name := telling.opened.committed_shoe):
-        return None
-    shoe = read_shoes(journal, [name], stop)[name]
-    rounds = journal.read_placed(rounds_from(connection, [name]), stop) if shoe.retired else {}
-    is_latest = latest_shoe(connection, telling.opened.table) == name
-    return place_rounds(shoe, rounds | {telling.stream: telling.placed}, is_latest)[telling.stream]
-
-
-def replay_telling(
-    telling: Telling,
-    rules: Ruleset,
-    in_shoe: list[Excess] | None,
-    dealing: Dealing | None,
-    wallet: Wallet | None = None,
-    seeds: SeedEvidence | None = None,
-) -> Replay:
-    opened, events = telling.opened, telling.events
-    judgement = judge(events, rules, in_shoe, dealing, wallet, seeds=seeds)
-    replayed = Replay(
-        opened, rules, judgement, steps_of(events, rules), dealing.shoe if dealing else None
-    )
-    replayed.events = events
-    replayed.server_seed = revealed_seed(judgement.record, seeds.reveals) if seeds else None
-    if telling.state == "retracted" and opened.origin:
+def replay_input(round_: RoundInput) -> Replay:
+    """Replay a round whose context has been gathered. This reads nothing."""
+    version, dealing, seeds = round_.version, round_.dealing, round_.seeds
+    opened, judgement = version.opened, run_referee(round_)
+    steps, shoe = steps_of(version.events, round_.rules), dealing.shoe if dealing else None
+    replayed = Replay(opened, round_.rules, judgement, steps, shoe, events=version.events)
+    replayed.server_seed = revealed_seed(round_.record, seeds.reveals) if seeds else None
+    if version.state == "retracted" and opened.origin:
         # It was withdrawn as wrongly read or wrongly judged, so no verdict on it can stand.
-        replayed.retraction = telling.retractions[opened.origin.import_id]
+        replayed.retraction = version.retractions[opened.origin.import_id]
         judgement.verdict = replace(
             judgement.verdict, outcome="unverifiable", unchecked=[], findings=[], debts=[]
         )
         judgement.settlements = []
-    elif wallet:
-        replayed.wallet_rows = wallet.rows
+    elif round_.wallet:
+        replayed.wallet_rows = round_.wallet.rows
     return replayed
 
 
@@ -307,7 +283,7 @@ def replay_json(replayed: Replay) -> dict[str, Any]:
 
 
 def desk_json(replayed: Replay) -> dict[str, Any]:
-    """With what staff have done about the round."""
+    """Return the replay's JSON, with what staff have done about the round."""
     findings = replayed.judgement.verdict.findings
     return replay_json(replayed) | {
         "states": {finding.id: replayed.state_of(finding) for finding in findings},
@@ -349,6 +325,7 @@ def player_seeds_json(seeds: list[e.PlayerSeedAdded]) -> list[dict[str, str]]:
 
 
 def find_round(connection: Connection, reference: str) -> Located:
+    """Find a round by its id or SOURCE/ID, in force or else retracted. Raises UnknownError."""
     reference = unicodedata.normalize("NFC", reference.strip().encode(errors="replace").decode())
     source, slash, round_id = reference.partition("/")
     # SOURCE/ID goes first, so that there is a way to name every round.
@@ -363,9 +340,10 @@ def find_round(connection: Connection, reference: str) -> Located:
     return found[0]
 
 
-def _came_from(home: Home, telling: Telling) -> list[str]:
+def _came_from(home: Home, version: Telling) -> list[str]:
+    """Return the file and line of each record that the round was read from."""
     places = []
-    for event in telling.events:
+    for event in version.events:
         if isinstance(event, e.RoundOpened | e.RoundContinued | e.RoundContested) and event.origin:
             note = ""
             if isinstance(event, e.RoundContested):
@@ -376,5 +354,5 @@ def _came_from(home: Home, telling: Telling) -> list[str]:
 
 def origin_in_words(home: Home, origin: e.Origin) -> str:
     started = home.journal.read(import_stream(origin.import_id))[:1]
-    file = next((x.file for x in started if isinstance(x, e.ImportStarted)), "a file")
+    file = next((event.file for event in started if isinstance(event, e.ImportStarted)), "a file")
     return f"{file}, {Place.of(origin)}, in import {origin.import_id}"

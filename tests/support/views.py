@@ -1,6 +1,6 @@
 """Read every row of the views, to compare two homes."""
 
-from projections import tables
+from projections.runner.registry import PROJECTIONS, tables_of
 from tests.support.homes import database
 
 
@@ -8,5 +8,5 @@ def rows(home):
     with database(home, "views") as connection:
         return {
             name: sorted(connection.execute(f"SELECT * FROM {name}"), key=repr)
-            for name in (table.name for table in tables.ALL)
+            for name in ["progress", *(table.name for table in tables_of(PROJECTIONS))]
         }

@@ -2,10 +2,12 @@
 
 import io
 import json
+import multiprocessing.spawn
 import re
 import subprocess
 import sys
 import tempfile
+from multiprocessing import resource_tracker
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -51,19 +53,20 @@ def test_a_bug_gives_status_2_and_one_line_with_the_traceback_in_a_log():
 
 def test_a_second_process_that_fails_says_where(cutcard, history, home, capsys):
     cutcard("import", history(win()))
-    with open_home(home) as opened, workers.Second(opened.address, divmod, 1) as other:  # noqa: SIM117
-        with pytest.raises(workers.SecondFailedError):
-            other.ask("anything")
+    with open_home(home) as opened, workers.Worker(opened.address, divmod, 1) as other:  # noqa: SIM117
+        with pytest.raises(workers.WorkerFailedError):
+            other.call(str)
     logged = log_named_in(capsys.readouterr().err)
     assert (logged["event"], logged["causes"]) == ("worker-failed", [{"type": "TypeError"}])
-    assert "in _serve" in logged["traceback"]
+    assert "in _set_up" in logged["traceback"]
 
 
 @pytest.mark.parametrize("program", ["/bin/false", "/no/such/python"])
 def test_a_command_warns_that_it_did_the_second_process_work(
     cutcard, history, monkeypatch, program
 ):
-    monkeypatch.setattr(sys, "executable", program)
+    resource_tracker.ensure_running()  # With a Python that works.
+    monkeypatch.setattr(multiprocessing.spawn, "_python_exe", program.encode())
     for command in ["import", history(win(paid=19))], ["verify"]:
         result = cutcard(*command, "--workers", 2)
         assert (result.status, log_named_in(result.err)["event"]) == (1, "worker-failed")

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from bench.rigged import Server
 from importers.history.json_format import history_json
-from projections.fairness import projection
-from projections.judging import queue, rejudge
+from projections.db import worklist
+from projections.fairness import monitors
 from projections.runner import views
 from tests.support.rounds import NOON, hand, round_, rules, win
 from tests.support.views import rows
@@ -52,8 +52,8 @@ def small_blocks(monkeypatch):
         "projections.fairness.returns",
     ):
         monkeypatch.setattr(f"{module}.ROUNDS_PER_LOOK", 10)
-    monkeypatch.setattr(projection, "BLOCKS_PER_SNAPSHOT", 2)
-    monkeypatch.setattr(rejudge, "ROUNDS_PER_DOCKET", 7)
+    monkeypatch.setattr(monitors, "BLOCKS_PER_SNAPSHOT", 2)
+    monkeypatch.setattr(worklist, "ROWS_PER_CHUNK", 7)
 
 
 def test_retracted_tables_keep_no_share_of_the_risk(cutcard, history, desk):
@@ -164,12 +164,8 @@ def test_verify_makes_up_for_any_number_of_corrections_in_one_pass(cutcard, hist
     for number in range(5):
         cutcard("import", history(win(f"{number}", paid=19), win(f"later-{number}")))
         cutcard("accept", f"{number}", *WHY)
-    watched_again, watch_again = [], queue.Docket.watch_again
-    monkeypatch.setattr(
-        queue.Docket,
-        "watch_again",
-        lambda self, streams: watched_again.extend(streams) or watch_again(self, streams),
-    )
+    fed, feed = [], monitors.feed
+    monkeypatch.setattr(monitors, "feed", lambda *given: fed.extend(given[-1]) or feed(*given))
     monkeypatch.setattr(views, "EVENTS_PER_BATCH", 20)
     assert cutcard("verify", "--json").json["intact"]
-    assert len(watched_again) == 35
+    assert len(fed) == 35 + 35  # Each round as it ends, and once more for all the corrections.

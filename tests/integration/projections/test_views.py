@@ -1,35 +1,11 @@
-import json
 import os
 
 import pytest
 
 from projections.runner import views
-from tests.support.desk import work_on
 from tests.support.homes import edit, lose, on_sqlite, reseal, sql, tamper
 from tests.support.rounds import bet, box, hand, round_, win
-from tests.support.sheets import saved, statement
-from tests.support.supplier_files import STAKE_SEED, stake_bet
 from tests.support.views import rows
-
-
-@pytest.fixture
-def filled(cutcard, history, home):
-    """Both books, with a fault, a conflict, a late reveal, and a shoe that arrives in pieces."""
-    cutcard("simulate", "--rounds", 20, "--seed", 1, "--keep-shoe")
-    opened = round_("TS", hand("KH QD", "", None), id="late", shoe="s", status="open")
-    cutcard("import", history(opened, *(win(str(n), shoe="s") for n in range(6))))
-    cutcard("import", history(win("late", shoe="s"), win("short", paid=19), win("0", paid=0)))
-    cutcard("import", statement("d deposit 5 -", "1 bet 10 0", "2 win ? 0", "3 bet 1 nowhere"))
-    cutcard(
-        "retract", *cutcard("import", history(win("x")), "--json").json["imports"], "--reason=x"
-    )
-    cutcard("retire", "t1")
-    repeated = [stake_bet(1), stake_bet(1) | {"iid": "house:again"}]
-    cutcard("import", saved(json.dumps(repeated)))
-    cutcard("import", "--seeds", saved(STAKE_SEED))
-    work_on(home, "short", "0")
-    cutcard("balances")
-    return home
 
 
 @pytest.mark.parametrize("events_per_batch", [3, 40, 10_000])
@@ -45,11 +21,19 @@ def test_a_rebuild_gives_the_same_rows_whatever_the_batches(
     assert rows(filled) == before
 
 
+AS_RELEASED = """
+DROP TABLE progress; DROP TABLE shoe_parts;
+CREATE TABLE progress (version INTEGER, position BIGINT, fingerprint TEXT);
+INSERT INTO progress VALUES (1, 0, '')
+"""
+
+
 @pytest.mark.parametrize(
     "change",
     [
         lambda home: lose(home, "views"),
-        lambda home: sql(home, "UPDATE progress SET version = 0; DROP TABLE debts", "views"),
+        lambda home: sql(home, "UPDATE progress SET version = '0'; DROP TABLE debts", "views"),
+        lambda home: sql(home, AS_RELEASED, "views"),
     ],
 )
 def test_missing_or_outdated_views_build_themselves(cutcard, filled, change):
@@ -76,7 +60,7 @@ WHERE name = 'ix_rounds_doubtful'
         ("UPDATE rounds SET verdict = 'verified'", "round default/"),
         ("DELETE FROM findings", "findings"),
         ("UPDATE progress SET position = 9999, fingerprint = ''", "how far"),
-        ("INSERT INTO progress VALUES (99, 1, 'a')", "how far"),
+        ("INSERT INTO progress VALUES ('x', '1', 1, 'a')", "how far"),
         ("DROP TABLE ledger", "cannot be read"),
         on_sqlite("UPDATE balances SET digits = 'a'", "balances"),
         on_sqlite("UPDATE balances SET player = CAST(x'ff' || player AS TEXT)", "cannot be read"),

@@ -300,7 +300,7 @@ def test_a_hundred_planted_errors_among_many_batches_of_rounds(cutcard, monkeypa
     for size, smaller in {
         "service.imports.importer.ITEMS_PER_BATCH": 250,
         "projections.runner.views.EVENTS_PER_BATCH": 1000,
-        "projections.judging.rejudge.ROUNDS_PER_DOCKET": 50,
+        "projections.db.worklist.ROWS_PER_CHUNK": 50,
         "projections.db.bulk._KEYS_PER_QUERY": 100,
         "journal.reader._STREAMS_PER_QUERY": 100,
     }.items():

@@ -9,7 +9,7 @@ import pytest
 from domain.errors import CutcardError
 from importers.read_file import open_reading
 from importers.reading import Options
-from projections.judging import rejudge
+from projections.db import worklist
 from projections.runner import views
 from service.core.home import open_home
 from service.imports import corrections
@@ -35,7 +35,7 @@ def send(cutcard, history):
 
 
 def test_wrong_rules_retracted_and_imported_again_leave_a_clean_import(cutcard, monkeypatch):
-    monkeypatch.setattr(rejudge, "ROUNDS_PER_DOCKET", 5)
+    monkeypatch.setattr(worklist, "ROWS_PER_CHUNK", 5)
     file = CASES / "rounds.jsonl"
     cutcard("--home", "clean", "import", file)
     cutcard("import", file, "--ruleset", "chips")

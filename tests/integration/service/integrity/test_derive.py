@@ -8,7 +8,7 @@ from domain.errors import UnavailableError
 from journal.tables import Tables
 from projections.runner import views
 from proofs.tiles import Edge
-from service.core import workers as second
+from service.core import workers as processes
 from service.core.home import open_home
 from tests.support.homes import edit, sql, tamper
 from tests.support.rounds import win
@@ -25,7 +25,7 @@ def paid_in_full(rows):
 
 @pytest.fixture
 def corrected(cutcard, history, home):
-    """Enough for a fairness look, and a retraction that winds a watch back."""
+    """Enough for a fairness look, and a retraction that rewinds a monitor."""
     cutcard("simulate", "--rounds", 110, "--seed", 1, "--ruleset", "chips")
     cutcard("import", history(*(win(str(n), shoe=str(n)) for n in range(5))))
     (mistaken,) = cutcard("import", history(win("x"), win("y", paid=0)), "--json").json["imports"]
@@ -43,13 +43,13 @@ def test_two_workers_derive_what_one_does(cutcard, corrected, monkeypatch):
 
 
 def test_when_the_second_process_dies_the_first_does_its_work(cutcard, history, monkeypatch):
-    start = second.Second.__init__
+    start = processes.Worker.__init__
 
     def start_and_die(self, *arguments):
         start(self, *arguments)
-        self._process.kill()
+        self._context.process.kill()
 
-    monkeypatch.setattr(second.Second, "__init__", start_and_die)
+    monkeypatch.setattr(processes.Worker, "__init__", start_and_die)
     assert cutcard("import", history(win("a"), win("b", paid=19)), "--workers", 2).status == 1
     assert cutcard("rebuild", "--workers", 2).status == 0
     verified = cutcard("verify", "--workers", 2, "--json").json
@@ -95,7 +95,7 @@ def test_an_edited_ruleset_is_never_judged_by(cutcard, history, home, monkeypatc
     cutcard("import", history(win()))
     tamper(home, edit('"3:2"', '"6:5"'))
     judged = []
-    monkeypatch.setattr(views, "apply_batch", lambda _, __, runs, ___: judged.extend(runs))
+    monkeypatch.setattr(views, "apply_batch", lambda _, __, runs, *___: judged.extend(runs))
     assert not cutcard("verify", "--json").json["intact"]
     assert not [run for run in judged if run.stream.startswith(("round/", "ruleset/"))]
 
@@ -120,7 +120,7 @@ def test_a_passing_error_in_the_audit_accuses_nobody(cutcard, short_paid, monkey
 def test_views_that_a_rebuild_sets_back_are_caught_up_again(cutcard, history, home, monkeypatch):
     cutcard("import", history(win()))
     with open_home(home) as opened:
-        catch_up, setbacks = opened.views.catch_up, ["UPDATE progress SET version = 0"]
+        catch_up, setbacks = opened.views.catch_up, ["UPDATE progress SET version = '0'"]
 
         def catch_up_and_lose_it(**options):
             catch_up(**options)

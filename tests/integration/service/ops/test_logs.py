@@ -104,7 +104,7 @@ def a_bug(desk):
 
 def bad_sql(desk):
     with desk.home.views.connect() as connection:
-        connection.execute(PROGRESS.insert().values(version=1, fingerprint=WORDS))
+        connection.execute(PROGRESS.insert().values(projection="x", fingerprint=WORDS))
 
 
 def a_bug_while_refusing(desk):

@@ -7,7 +7,6 @@ from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import event, text
 
 from domain.errors import CutcardError
-from projections import tables as t
 from projections.runner.tables import PROGRESS
 from service.casework import acceptances, adjustments
 from service.casework.adjustments import Proposal
@@ -74,7 +73,11 @@ def test_alarms_are_counted_without_reading_a_round(cutcard, desk, history, scra
         event.listen(connection.engine, "before_cursor_execute", lambda *x: statements.append(x[2]))
     assert scrape()["fairness_alarms real"] == alarms > 0
     read = {x.split("FROM")[1].split()[0] for x in statements if "FROM" in x}
-    assert read & {table.name for table in t.ALL} == {"progress", "finding_counts", "monitors"}
+    assert read & {table.name for table in desk.home.views.tables} == {
+        "progress",
+        "finding_counts",
+        "monitors",
+    }
 
 
 def test_never_does_not_look_like_just_now(cutcard, scrape, monkeypatch):
@@ -134,7 +137,7 @@ def test_a_checkpoint_that_cannot_be_noted_is_still_printed(cutcard, desk, monke
 def test_views_yet_to_be_built_lag_by_the_whole_journal(desk, scrape, outdated):
     if outdated:
         desk.home.views.catch_up()
-        change_views(desk, PROGRESS.update().values(version=t.VIEWS_VERSION - 1))
+        change_views(desk, PROGRESS.update().values(version="0"))
     found = scrape()
     assert found["projection_lag_events"] == found["events_recorded_total"] > 0
     assert (found["views_up"], "open_findings real" in found, healthz(desk)) == (1, False, 200)

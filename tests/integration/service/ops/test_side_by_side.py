@@ -12,7 +12,7 @@ from domain.errors import InputError, UnavailableError
 from journal import statements
 from journal.journal import Journal
 from projections.db.sqlite import ViewsFile
-from projections.judging.rejudge import Revision
+from projections.judging.planner import Planner
 from projections.runner import views
 from service.casework import adjustments
 from service.core.audit_log import record_act
@@ -40,7 +40,7 @@ def rebuild_after_each_catch_up(home, tmp_path, monkeypatch):
         def catch_up_and_lose_it(self, progress=None, stop=None):
             catch_up(self, progress, stop)
             if stop is None:  # With a stop, it is a reader who has found the views behind.
-                self.store.replace_with(tmp_path / "old")
+                self.replace_with(tmp_path / "old")
 
         monkeypatch.setattr(views.Views, "catch_up", catch_up_and_lose_it)
 
@@ -169,11 +169,11 @@ def test_pages_stay_up_and_say_so_while_a_correction_is_worked_in(
     cutcard, history, desk, monkeypatch
 ):
     cutcard("import", file := history(win(paid=19)))
-    viewer, may_end, retract = desk.user("viewer"), threading.Event(), Revision.retract
+    viewer, may_end, retract = desk.user("viewer"), threading.Event(), Planner._on_retraction
     corrections.retract(desk.home, file.name, "a mistake", "a")
     monkeypatch.setattr(background_views, "PATIENCE_SECONDS", 0.05)
     monkeypatch.setattr(
-        Revision, "retract", lambda *arguments: may_end.wait(60) and retract(*arguments)
+        Planner, "_on_retraction", lambda *arguments: may_end.wait(60) and retract(*arguments)
     )
     with ThreadPoolExecutor(2) as others:
         try:

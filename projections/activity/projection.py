@@ -1,0 +1,74 @@
+"""Write the audit log: who did what, and when."""
+
+from typing import Any
+
+from domain import events as e
+from domain.casework import events as casework
+from domain.stored import TOPICS
+from domain.streams import ROUND_PREFIX, is_token
+from domain.times import to_microseconds
+from projections.activity.tables import ACTIVITY, METADATA
+from projections.db.bulk import insert_rows
+from projections.projection import Handlers, Projection, Recorded, Step
+
+# The events that say who did it, in `by`.
+_ACTIONS = (
+    casework.Act,
+    e.ImportStarted,
+    e.ImportRetracted,
+    e.VersionAccepted,
+    e.KeyReplaced,
+    e.ShoeRetired,
+    e.RoundVoided,
+)
+
+
+class ActivityProjection(Projection):
+    name = "activity"
+    version = 1
+    metadata = METADATA
+
+    def __init__(self, step: Step) -> None:
+        super().__init__(step)
+        self._rows: list[tuple[Any, ...]] = []
+
+    def handlers(self) -> Handlers:
+        return dict.fromkeys(_ACTIONS, self._on_action)
+
+    def _on_action(self, recorded: Recorded[Any]) -> None:
+        event = recorded.event
+        # A game server's batches are in the list of imports, and would drown this one.
+        if event.by and not is_token(event.by):
+            what = _describe(recorded.stream, event)
+            self._rows.append((recorded.position, event.by, to_microseconds(event.at), *what))
+
+    def flush(self) -> None:
+        insert_rows(self.connection, ACTIVITY, self._rows)
+
+
+def _describe(stream: str, event: e.Event) -> tuple[str, str | None, str | None]:
+    """Return an event's action, subject and detail."""
+    action, subject = TOPICS[type(event)].partition("/")[0], stream.partition("/")[2] or None
+    match event:
+        case casework.StaffActed():
+            return event.action, _without_nul(event.subject), _without_nul(event.detail)
+        case e.VersionAccepted() | e.RoundVoided():
+            source, _, round_id = stream.removeprefix(ROUND_PREFIX).split("/", 2)
+            return action, f"{source}/{round_id}", event.reason
+        case casework.GameOffered():
+            return action, subject, f"digest {event.ruleset[:12]}"
+        case casework.AcceptanceMade():
+            return action, event.incident, f"{event.findings:,} in all"
+        case casework.FindingReopened():
+            return action, event.finding, None
+        case casework.DisputeRoundAdded() | casework.DisputeRoundRemoved():
+            return action, subject, f"{event.source}/{event.round}"
+        case e.ImportRetracted() | e.KeyReplaced() | e.ShoeRetired():
+            return action, subject, event.reason
+    details = (getattr(event, name, None) for name in ("file", "owner", "outcome"))
+    return action, subject, next(filter(None, details), None)
+
+
+def _without_nul(text: str | None) -> str | None:
+    """Escape NUL, since PostgreSQL cannot hold it and a sealed event cannot be put right."""
+    return text and text.replace("\0", "%00")

@@ -1,0 +1,231 @@
+"""Load, feed, store and rewind the fairness monitors.
+
+All rows carry their block of rounds, so that a monitor can be rewound to before a corrected round.
+
+A monitor's share of the risk of a false alarm goes by its number. That is its rank among the
+monitors that have rounds, so a table that was retracted leaves no share unused.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any, get_args
+
+from sqlalchemy import Connection, bindparam, delete, func, select
+
+from domain.cards import Card
+from domain.events import Book, RoundOpened
+from domain.times import to_microseconds
+from journal.reader import Reader
+from projections.db.bulk import delete_rows, insert_rows, rows_where
+from projections.db.columns import AnyRow, as_json, from_json, key_of
+from projections.db.rollups import DAY
+from projections.fairness.state import Block, Moment
+from projections.fairness.tables import MONITOR_BLOCKS, MONITOR_DAYS, MONITOR_SHOES, MONITORS
+from projections.results import EndedRound
+from replay.fairness.monitor import Record, Watch, Workings, alarms_under
+from replay.fairness.sums import Sums, add_all
+from replay.fairness.trials import cards_in
+from replay.fairness.unseen import Unseen
+
+BLOCKS_PER_SNAPSHOT = 20
+
+# Among a shoe's cards, this says that it has dealt one that it cannot hold. Its count is unknown.
+_IMPOSSIBLE_CARD = "!"
+
+_stored = MONITORS.c
+
+
+@dataclass
+class _Loaded:
+    """A monitor in memory, with the rows that feeding it has changed."""
+
+    id: int
+    began_at: int
+    number: int
+    monitor: Watch
+    block: Block
+    shoes: dict[str, Unseen | None] = field(default_factory=dict)
+    seen: dict[str, list[Card]] = field(default_factory=dict)  # Before it was loaded, by shoe.
+    cards: dict[tuple[str, int], list[Card]] = field(default_factory=dict)  # By shoe and block.
+    days: dict[tuple[int, int], Sums] = field(default_factory=dict)  # By day and block.
+
+
+def key_for(opened: RoundOpened) -> str:
+    """Return the key of the monitor that a round belongs to."""
+    return key_of(opened.book, opened.source, opened.table, opened.ruleset)
+
+
+def feed(connection: Connection, journal: Reader, rounds: Sequence[EndedRound]) -> None:
+    """Feed rounds to their monitors, in the order given."""
+    by_key: dict[str, list[EndedRound]] = {}
+    for ended in rounds:
+        by_key.setdefault(key_for(ended.opened), []).append(ended)
+    create_missing(connection, (group[0].opened for group in by_key.values()))
+    rows = {row.key: row for row in rows_where(connection, select(MONITORS), _stored.key, by_key)}
+    numbers = {book: _unused_numbers(connection, book) for book in get_args(Book)}
+    fed, blocks = [], []
+    for key, group in by_key.items():
+        row = rows[key]
+        loaded = _load(connection, journal, row, row.number or next(numbers[row.book]), group)
+        blocks += [block for ended in group if (block := _feed_one(loaded, ended))]
+        loaded.shoes.clear()  # They are large, and a batch can have a thousand tables.
+        fed.append(loaded)
+    insert_rows(connection, MONITOR_BLOCKS, blocks)
+    _store(connection, fed)
+
+
+def create_missing(connection: Connection, openings: Iterable[RoundOpened]) -> None:
+    """Give each of these rounds a monitor, if it has none. Ids go in that order."""
+    by_key = {key_for(opened): opened for opened in openings}
+    known = {row.key for row in rows_where(connection, select(_stored.key), _stored.key, by_key)}
+    if new := [(key, opened) for key, opened in by_key.items() if key not in known]:
+        first_id = 1 + (connection.scalar(select(func.max(_stored.id))) or 0)
+        empty = as_json(Record()), as_json(Block()), as_json(Workings())
+        rows = [
+            (id_, key, opened.book, None, None, opened.source, opened.table, opened.ruleset, 0)
+            for id_, (key, opened) in enumerate(new, first_id)
+        ]
+        insert_rows(connection, MONITORS, [row + empty for row in rows])
+
+
+def rewind(connection: Connection, key: str, position: int) -> Iterator[list[int]]:
+    """Take a monitor back to before a position. Yield the positions of the rounds it forgets."""
+    row = connection.execute(select(MONITORS).filter_by(key=key)).first()
+    if row is None:
+        return
+    blocks = MONITOR_BLOCKS.c
+    is_own = blocks.monitor == row.id
+    first = connection.scalar(
+        select(func.min(blocks.block)).where(is_own, blocks.reach >= position)
+    )
+    if first is None:
+        first = connection.scalar(select(func.count()).where(is_own)) or 0
+    first -= first % BLOCKS_PER_SNAPSHOT
+    yield from_json(row.block, Block).positions
+    forgotten = select(blocks.positions).where(is_own, blocks.block >= first)
+    for positions in connection.scalars(forgotten):
+        yield from_json(positions, list[int])
+    snapshot = select(blocks.record, blocks.workings).where(is_own, blocks.block == first - 1)
+    empty = as_json(Record()), as_json(Workings())
+    record, workings = connection.execute(snapshot).first() or empty
+    for table in MONITOR_BLOCKS, MONITOR_SHOES, MONITOR_DAYS:
+        connection.execute(delete(table).where(table.c.monitor == row.id, table.c.block >= first))
+    state = _state_columns(from_json(record, Record), workings, Block())
+    _update(connection, [{"monitor": row.id, "began_at": row.began_at if first else None} | state])
+
+
+def renumber(connection: Connection, journal: Reader) -> list[str]:
+    """Number the monitors by rank again. Return the keys of those whose alarms may change."""
+    is_emptied = _stored.began_at.is_(None), _stored.number.is_not(None)
+    connection.execute(MONITORS.update().where(*is_emptied).values(number=None))
+    rank = func.row_number().over(partition_by=_stored.book, order_by=_stored.began_at)
+    with_rounds = select(_stored.id, _stored.number, rank.label("rank"))
+    ranked = with_rounds.where(_stored.began_at.is_not(None)).subquery().c
+    moved = select(ranked.id, ranked.rank).where(ranked.number != ranked.rank)
+    numbers = {row.id: row.rank for row in connection.execute(moved)}
+    _update(connection, [{"monitor": id_, "number": number} for id_, number in numbers.items()])
+    keys = []
+    query = select(_stored.key, _stored.book, _stored.number, _stored.ruleset, _stored.record)
+    for row in rows_where(connection, query, _stored.id, numbers):
+        record, rules = from_json(row.record, Record), journal.ruleset(row.ruleset)
+        if record.alarms or alarms_under(record, row.book, row.number, rules):
+            keys.append(row.key)
+    return keys
+
+
+def _unused_numbers(connection: Connection, book: Book) -> Iterator[int]:
+    last = connection.scalar(select(func.max(_stored.number)).filter_by(book=book))
+    yield from count((last or 0) + 1)
+
+
+def _load(
+    connection: Connection, journal: Reader, row: AnyRow, number: int, rounds: list[EndedRound]
+) -> _Loaded:
+    """Load a monitor, with what it has seen of these rounds' shoes."""
+    record, workings = from_json(row.record, Record), from_json(row.workings, Workings)
+    monitor = Watch(journal.ruleset(row.ruleset), row.book, number, record, workings)
+    began_at = row.began_at or rounds[0].ended_at
+    loaded = _Loaded(row.id, began_at, number, monitor, from_json(row.block, Block))
+    if not record.rounds:
+        return loaded
+    names = {ended.record.shoe for ended in rounds if ended.record.shoe is not None}
+    shoes = select(MONITOR_SHOES).filter_by(monitor=row.id).order_by("shoe", "block")
+    for shoe in rows_where(connection, shoes, MONITOR_SHOES.c.shoe, names):
+        loaded.seen.setdefault(shoe.shoe, []).extend(shoe.cards.split())
+        if shoe.block == monitor.block:
+            loaded.cards[shoe.shoe, shoe.block] = shoe.cards.split()
+    days = select(MONITOR_DAYS).filter_by(monitor=row.id, block=monitor.block)
+    for day in connection.execute(days):
+        loaded.days[day.day_us, day.block] = from_json(day.money, Sums)
+    return loaded
+
+
+def _feed_one(loaded: _Loaded, ended: EndedRound) -> tuple[Any, ...] | None:
+    """Feed one round. Return the row of its block, if the round completes it."""
+    monitor, record, number = loaded.monitor, ended.record, loaded.monitor.block
+    decks = monitor.rules.deck_count
+    name = record.shoe if decks else None
+    if name is not None and name not in loaded.shoes:
+        seen = loaded.seen.get(name, [])
+        loaded.shoes[name] = None if _IMPOSSIBLE_CARD in seen else Unseen(decks, seen)
+    shoe = None if name is None else loaded.shoes[name]
+    money, fits = monitor.take(record, shoe)
+    if name is not None and shoe:
+        cards = cards_in(record) if fits else [_IMPOSSIBLE_CARD]
+        loaded.cards.setdefault((name, number), []).extend(cards)
+        loaded.shoes[name] = shoe if fits else None
+    at_us = to_microseconds(record.time or ended.opened.recorded_at)
+    add_all(loaded.days.setdefault((at_us - at_us % DAY, number), {}), money)
+    block, moment = loaded.block, Moment(record.round, at_us, record.time is not None)
+    block.positions.append(ended.position)
+    block.first = block.first or moment
+    if monitor.block == number:
+        return None
+    loaded.block = Block()
+    is_snapshot = monitor.block % BLOCKS_PER_SNAPSHOT == 0
+    return (
+        loaded.id,
+        number,
+        ended.ended_at,
+        as_json(block.first),
+        as_json(moment),
+        as_json(monitor.record.money),
+        as_json(monitor.record.totals),
+        as_json(block.positions),
+        as_json(monitor.record) if is_snapshot else None,
+        as_json(monitor.workings()) if is_snapshot else None,
+    )
+
+
+def _store(connection: Connection, fed: Sequence[_Loaded]) -> None:
+    shoes: list[tuple[Any, ...]] = []
+    days: list[tuple[Any, ...]] = []
+    changes = []
+    for loaded in fed:
+        id_, monitor = loaded.id, loaded.monitor
+        shoes += [(id_, *key, " ".join(cards)) for key, cards in loaded.cards.items()]
+        days += [(id_, block, day, as_json(sums)) for (day, block), sums in loaded.days.items()]
+        state = _state_columns(monitor.record, as_json(monitor.workings()), loaded.block)
+        changes.append(
+            {"monitor": id_, "began_at": loaded.began_at, "number": loaded.number} | state
+        )
+    for table, rows in (MONITOR_SHOES, shoes), (MONITOR_DAYS, days):
+        delete_rows(connection, table, table.primary_key.columns.keys(), [row[:3] for row in rows])
+        insert_rows(connection, table, rows)
+    _update(connection, changes)
+
+
+def _state_columns(record: Record, workings: str, block: Block) -> dict[str, Any]:
+    return {
+        "alarms": len(record.alarms) + bool(record.impossible),
+        "record": as_json(record),
+        "workings": workings,
+        "block": as_json(block),
+    }
+
+
+def _update(connection: Connection, changes: list[dict[str, Any]]) -> None:
+    """Update monitors. Each change has the id in `monitor`, and the same columns as the others."""
+    if changes:
+        connection.execute(MONITORS.update().where(_stored.id == bindparam("monitor")), changes)

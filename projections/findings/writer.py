@@ -1,0 +1,247 @@
+"""Write findings: each in its incident, with its claims, its state and its share of the totals."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, Table, select
+
+from domain.money import Currency
+from projections.adjustments.tables import LINES
+from projections.db.bulk import delete_at, insert_rows, rows_where
+from projections.db.columns import AnyRow, as_total
+from projections.db.rollups import Rollup
+from projections.findings.resolution import UNRESOLVED, State, resolve
+from projections.findings.rows import finding_of
+from projections.findings.tables import (
+    ACCEPTED,
+    CLAIMS,
+    CLEARED,
+    FINDING_COUNTS,
+    FINDINGS,
+    INCIDENT_COUNTS,
+    INCIDENT_OWED_TOTALS,
+    INCIDENT_PLAYERS,
+    LINE_INCIDENTS,
+    OWED_TOTALS,
+)
+from replay.findings.causes import Cause
+from replay.findings.claims import Claim, facts_of
+from replay.judging import ExplainedFinding
+from replay.verdict import Finding
+
+_ROLLUPS = (FINDING_COUNTS, OWED_TOTALS, INCIDENT_COUNTS, INCIDENT_OWED_TOTALS, INCIDENT_PLAYERS)
+
+
+class Subject(NamedTuple):
+    """The round, or the unmatched wallet rows, that findings are about. The fields are columns."""
+
+    position: int
+    source: str
+    round: str | None
+    book: str
+    table_name: str | None
+    at_us: int
+    is_unmatched: bool = False
+    is_timed: bool = True
+    is_open: bool = False
+
+
+class _Incident(NamedTuple):
+    id: str
+    title: str
+    setting: str | None
+    ruleset: str | None
+
+
+class _Entry(NamedTuple):
+    """All that is stored of a finding, but for what staff's actions decide."""
+
+    subject: Subject
+    number: int
+    finding: Finding
+    incident: _Incident
+    claims: Sequence[Claim]
+    cards: str
+    is_cleared: bool
+
+
+class FindingsWriter:
+    """One change to the findings: `remove` some, `add` some, and then `write`."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._entries: list[_Entry] = []
+        self._rollups = {table: Rollup(connection, table) for table in _ROLLUPS}
+        self._counted: set[tuple[int, int, str]] = set()  # Sign, position and incident.
+
+    def add(
+        self,
+        subject: Subject,
+        findings: Sequence[ExplainedFinding],
+        cards: str,
+        ruleset: tuple[str, str] | None,
+    ) -> None:
+        """Add all of a subject's findings. `ruleset` is the name and the digest of its rules.
+
+        The order matters, since a round counts under the state of its first finding in an incident.
+        """
+        for number, explained in enumerate(findings):
+            finding, is_cleared = explained.finding, explained.is_cleared
+            is_of_play = finding.kind not in ("wallet", "conflict")
+            incident = _incident_of(subject, explained.cause, ruleset if is_of_play else None)
+            digest = "" if is_cleared else cards
+            self._entries.append(
+                _Entry(subject, number, finding, incident, explained.claims, digest, is_cleared)
+            )
+
+    def remove(self, positions: Iterable[int]) -> list[_Entry]:
+        """Delete the findings at these positions, and return them."""
+        positions = set(positions)
+        cleared = self._read(CLEARED, "position", positions)
+        cleared_keys = {row[:2] for row in cleared}
+        rows = self._read(FINDINGS, "position", positions) + cleared
+        found = sorted({row.position for row in rows})
+        claims = _group(self._read(CLAIMS, "position", found), "position", "number")
+        removed = []
+        for row in sorted(rows, key=lambda row: row[:2]):
+            claim_rows = claims.get(row[:2], [])
+            entry = _entry_of(row, claim_rows, is_cleared=row[:2] in cleared_keys)
+            self._count(-1, entry, row.state, [claim.remaining for claim in claim_rows])
+            removed.append(entry)
+        for table in FINDINGS, CLEARED, CLAIMS:
+            delete_at(self._connection, table, found)
+        return removed
+
+    def restate(self, positions: Iterable[int]) -> None:
+        """Work out the state of stored findings again, after staff have acted on them."""
+        self._entries += self.remove(positions)
+        self.write()
+
+    def write(self) -> None:
+        rounds = {entry.subject.round for entry in self._entries}
+        lines = _group(self._read(LINES, "round", rounds), "source", "round")
+        ids = {entry.finding.id for entry in self._entries}
+        accepted = _group(self._read(ACCEPTED, "finding", ids), "finding")
+        rows: dict[Table, list[tuple[Any, ...]]] = {FINDINGS: [], CLEARED: [], CLAIMS: []}
+        incidents: dict[int, str] = {}  # Of the lines that correct the wallet.
+        for entry in self._entries:
+            subject, finding = entry.subject, entry.finding
+            its_lines = [] if entry.is_cleared else lines.get((subject.source, subject.round), [])
+            state, remaining = _state_of(entry, its_lines, accepted.get((finding.id,), []))
+            self._count(1, entry, state, remaining)
+            rows[CLEARED if entry.is_cleared else FINDINGS].append(_row_of(entry, state))
+            for claim, left in zip(entry.claims, remaining, strict=True):
+                key = subject.position, entry.number, claim.player, *claim.currency
+                amounts = claim.owed, as_total(claim.wallet_net), left
+                rows[CLAIMS].append((*key, subject.at_us, *amounts))
+            for line in its_lines if finding.kind == "wallet" else ():
+                if (line.state, line.corrects, line.player) == (
+                    "approved",
+                    "wallet",
+                    finding.player,
+                ):
+                    incidents[line.position] = entry.incident.id
+        for table, new in rows.items():
+            insert_rows(self._connection, table, new)
+        links = [(line, incident, True) for line, incident in incidents.items()]
+        replacing = "(line) DO UPDATE SET incident = excluded.incident"
+        insert_rows(self._connection, LINE_INCIDENTS, links, replacing)
+        for rollup in self._rollups.values():
+            rollup.write()
+
+    def _count(self, sign: int, entry: _Entry, state: str, remaining: Sequence[int | None]) -> None:
+        subject, incident, rollups = entry.subject, entry.incident.id, self._rollups
+        rounds = sign * ((sign, subject.position, incident) not in self._counted)
+        self._counted.add((sign, subject.position, incident))
+        rollups[FINDING_COUNTS].add_at(subject.at_us, (subject.book, state), sign)
+        rollups[INCIDENT_COUNTS].add((incident, subject.table_name or "", state), sign, rounds)
+        for (player, currency, owed, _), left in zip(entry.claims, remaining, strict=True):
+            left = left if state in UNRESOLVED else 0
+            amounts = 1, *_under_and_over(owed), *_under_and_over(left), left is None
+            money = [sign * amount for amount in amounts]
+            rollups[OWED_TOTALS].add_at(subject.at_us, (subject.book, *currency), *money)
+            rollups[INCIDENT_OWED_TOTALS].add((incident, *currency), *money)
+            rollups[INCIDENT_PLAYERS].add((incident, player, *currency), *money)
+
+    def _read(self, table: Table, column: str, keys: Iterable[Any]) -> list[AnyRow]:
+        query = select(table).order_by(*table.primary_key)
+        return list(rows_where(self._connection, query, table.c[column], keys))
+
+
+def _state_of(
+    entry: _Entry, lines: Sequence[AnyRow], acceptances: Sequence[AnyRow]
+) -> tuple[State, Sequence[int | None]]:
+    """Return a finding's state, and what remains of each of its claims."""
+    if entry.is_cleared:
+        return "adjusted", [0] * len(entry.claims)
+    state, remaining = resolve(entry.finding, entry.claims, lines)
+    if state == "open" and acceptances:
+        claims = zip(entry.claims, remaining, strict=True)
+        facts = facts_of(entry.cards, (claim._replace(owed=left) for claim, left in claims))
+        if any(row.facts == facts for row in acceptances):
+            state = "accepted"
+    return state, remaining
+
+
+def _incident_of(subject: Subject, cause: Cause, ruleset: tuple[str, str] | None) -> _Incident:
+    """Return a finding's incident, whose id is the same in any home and after a rebuild."""
+    name, digest = ruleset or (None, None)
+    key = json.dumps([subject.book, subject.source, digest, cause.setting or cause.title])
+    id_ = hashlib.sha256(key.encode()).hexdigest()[:12]
+    return _Incident(id_, cause.title, cause.setting, name)
+
+
+def _row_of(entry: _Entry, state: State) -> tuple[Any, ...]:
+    finding = entry.finding
+    return (
+        entry.subject.position,
+        entry.number,
+        finding.id,
+        finding.kind,
+        finding.rule,
+        finding.message,
+        finding.clause,
+        finding.player,
+        finding.box,
+        finding.hand,
+        finding.bet,
+        finding.name,
+        *(finding.currency or (None, None)),
+        as_total(finding.due),
+        as_total(finding.paid),
+        *entry.subject[1:],
+        *entry.incident,
+        entry.cards,
+        state,
+    )
+
+
+def _entry_of(row: AnyRow, claims: Iterable[AnyRow], is_cleared: bool) -> _Entry:
+    return _Entry(
+        Subject._make(getattr(row, column) for column in Subject._fields),
+        row.number,
+        finding_of(row),
+        _Incident(row.incident, row.title, row.setting, row.ruleset),
+        [
+            Claim(
+                claim.player, Currency(claim.currency, claim.digits), claim.owed, claim.wallet_net
+            )
+            for claim in claims
+        ],
+        row.cards,
+        is_cleared,
+    )
+
+
+def _under_and_over(amount: int | None) -> tuple[int, int]:
+    """Split an amount owed into what was underpaid and what was overpaid."""
+    return max(amount or 0, 0), max(-(amount or 0), 0)
+
+
+def _group(rows: Iterable[AnyRow], *columns: str) -> dict[tuple[Any, ...], list[AnyRow]]:
+    found: dict[tuple[Any, ...], list[AnyRow]] = {}
+    for row in rows:
+        found.setdefault(tuple(getattr(row, column) for column in columns), []).append(row)
+    return found

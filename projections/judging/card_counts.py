@@ -1,0 +1,147 @@
+"""Count the cards of each shoe across its rounds, to find any that the decks cannot hold.
+
+Cards are counted in the order recorded, so the round with one too many is the one blamed.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import pairwise
+
+from msgspec import Struct
+from sqlalchemy import Connection, select
+
+from domain.cards import Card
+from domain.events import RoundContinued
+from domain.rounds.versions import Telling
+from journal.reader import Reader
+from projections.db.bulk import delete_at, delete_rows, insert_rows, is_empty, rows_where
+from projections.db.columns import Position, as_json, from_json, key_of
+from projections.db.worklist import Worklist, worklist_table
+from projections.judging.places import place_of
+from projections.judging.tables import SHOE_PARTS, SHOES
+from replay.referee.card_count import Excess, Tally, cards_shown, count_cards
+
+_PARTS_TO_COUNT = worklist_table("parts_to_count", place=Position, position=Position)
+_stored = SHOE_PARTS.c
+
+
+class Part(Struct, gc=False):
+    """The cards that a round's opening, or one of its continuations, took from its shoe."""
+
+    position: int  # The round's.
+    place: int
+    shoe: str
+    decks: int
+    cards: list[Card]
+    excess: list[Excess] = []
+
+
+def parts_of(journal: Reader, version: Telling, stop: int, skip: int = 0) -> list[Part]:
+    """Return a round's parts, without its first `skip` events. An uncounted shoe has none."""
+    opened, events, position = version.opened, version.events, version.stored[0].position
+    if opened.shoe is None or (decks := journal.ruleset(opened.ruleset).deck_count) is None:
+        return []
+    shoe = key_of(opened.book, opened.source, opened.table, opened.shoe)  # Tables reuse names.
+    place = place_of(journal, version, stop).position if opened.contests else position
+    if RoundContinued not in map(type, events):
+        return [Part(position, place, shoe, decks, cards_shown(events, skip))]
+    starts = [index for index, event in enumerate(events) if type(event) is RoundContinued]
+    return [
+        Part(
+            position,
+            version.placed[start].position if start else place,
+            shoe,
+            decks,
+            cards_shown(events[:end], max(start, skip)),
+        )
+        for start, end in pairwise([0, *starts, len(events)])
+        if end > skip
+    ]
+
+
+def add_parts(connection: Connection, parts: Sequence[Part], known: Collection[int]) -> None:
+    """Count new cards into their shoes. Rounds at the `known` positions may have parts already."""
+    _count(connection, parts)
+    merged = {(part.position, part.place): part for part in _read_parts(connection, known)}
+    for part in parts:
+        if (earlier := merged.setdefault((part.position, part.place), part)) is not part:
+            earlier.cards += part.cards
+            earlier.excess += part.excess
+    delete_at(connection, SHOE_PARTS, known)
+    _insert(connection, merged.values())
+
+
+def replace_parts(
+    connection: Connection, positions: Collection[int], parts: Sequence[Part]
+) -> set[str]:
+    """Replace the parts of the rounds at these positions. Return the shoes to `recount`."""
+    old = rows_where(connection, select(_stored.shoe).distinct(), _stored.position, positions)
+    shoes = {row.shoe for row in old} | {part.shoe for part in parts}
+    delete_at(connection, SHOE_PARTS, positions)
+    _insert(connection, parts)
+    return shoes
+
+
+def recount(connection: Connection, shoes: Worklist) -> Iterator[list[int]]:
+    """Count shoes from their start. Yield the positions of the rounds whose blame has changed."""
+    to_count = Worklist(connection, _PARTS_TO_COUNT)
+    for chunk in shoes.drain():
+        delete_rows(connection, SHOES, ["shoe"], [(row.shoe,) for row in chunk])
+        in_the_shoes = _stored.shoe.in_([row.shoe for row in chunk])
+        to_count.add_from(select(_stored.place, _stored.position).where(in_the_shoes))
+    for chunk in to_count.drain():
+        stored = _read_parts(connection, {row.position for row in chunk})
+        by_key = {(part.place, part.position): part for part in stored}
+        parts = [by_key[row.place, row.position] for row in chunk]
+        before = [part.excess for part in parts]
+        _count(connection, parts)
+        changed = [part for part, old in zip(parts, before, strict=True) if part.excess != old]
+        keys = [(part.position, part.place) for part in changed]
+        delete_rows(connection, SHOE_PARTS, ["position", "place"], keys)
+        _insert(connection, changed)
+        if changed:
+            yield [part.position for part in changed]
+
+
+def read_excess(connection: Connection, positions: Iterable[int]) -> dict[int, list[Excess]]:
+    """Return, by position, the cards that were one too many, for the rounds that have any."""
+    has_excess = _stored.excess.is_not(None)
+    found: dict[int, list[Excess]] = {}
+    if not is_empty(connection, SHOE_PARTS, has_excess):
+        query = select(_stored.position, _stored.excess).where(has_excess)
+        query = query.order_by(_stored.position, _stored.place)
+        for row in rows_where(connection, query, _stored.position, positions):
+            found.setdefault(row.position, []).extend(from_json(row.excess, list[Excess]))
+    return found
+
+
+def _count(connection: Connection, parts: Sequence[Part]) -> None:
+    """Add the parts to their shoes' stored counts, and set the `excess` of each."""
+    rows = rows_where(connection, select(SHOES), SHOES.c.shoe, {part.shoe for part in parts})
+    counts = {row.shoe: from_json(row.counts, Tally) for row in rows}
+    delete_rows(connection, SHOES, ["shoe"], list(zip(counts)))
+    for part in parts:
+        part.excess = count_cards(counts.setdefault(part.shoe, {}), part.cards, part.decks)
+    insert_rows(connection, SHOES, [(shoe, as_json(cards)) for shoe, cards in counts.items()])
+
+
+def _read_parts(connection: Connection, positions: Iterable[int]) -> list[Part]:
+    rows = rows_where(connection, select(SHOE_PARTS), _stored.position, positions)
+    return [
+        Part(position, place, shoe, decks, cards.split(), from_json(excess or "[]", list[Excess]))
+        for position, place, shoe, decks, cards, excess in rows
+    ]
+
+
+def _insert(connection: Connection, parts: Iterable[Part]) -> None:
+    rows = [
+        (
+            part.position,
+            part.place,
+            part.shoe,
+            part.decks,
+            " ".join(part.cards),
+            as_json(part.excess) if part.excess else None,
+        )
+        for part in parts
+    ]
+    insert_rows(connection, SHOE_PARTS, rows)

@@ -1,0 +1,328 @@
+"""The planner: it finds the rounds that a step bears on, and has each of them judged once."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain
+from operator import itemgetter
+
+from sqlalchemy import Column, ColumnElement, exists, select
+
+from domain import events as e
+from domain.casework.events import AdjustmentApproved, AdjustmentListed
+from domain.errors import DamagedJournalError
+from domain.rounds.versions import Telling, imports_in, telling_of
+from domain.streams import ROUND_PREFIX, SHOE_PREFIX, RoundKey, placed_from
+from domain.times import to_microseconds
+from journal.reader import Run
+from journal.round_versions import read_retractions, read_tellings
+from projections.db.bulk import delete_at, in_chunks, insert_rows
+from projections.db.columns import Position, Text
+from projections.db.worklist import Worklist, worklist_table
+from projections.judging import card_counts, seeds
+from projections.judging.context import add_context, input_for
+from projections.judging.places import ENDINGS, place_of
+from projections.judging.shuffles import shoes_in_use
+from projections.judging.statements import Statements, cashier_conflicts, recorded_rounds
+from projections.judging.tables import METADATA, REVEALS, SEEDED, TOUCHED
+from projections.projection import Handlers, Projection, Recorded, Step
+from projections.results import CorrectedRound, EndedRound, Results
+from projections.rounds.tables import ROUNDS
+from projections.wallet.projection import period_rests_on, round_named_by, row_rests_on
+from projections.wallet.queries import names_the_round
+from projections.wallet.tables import PERIODS, REJECTED, TRANSACTIONS
+from replay.judging import JUDGING_VERSION, RoundInput, UnmatchedInput, judge_round, judge_unmatched
+
+ROUNDS_PER_TASK = 200  # For an executor that has other processes.
+
+_TO_REINDEX = worklist_table("rounds_to_reindex", position=Position, stream=Text)
+_TO_JUDGE = worklist_table("rounds_to_judge", position=Position, stream=Text)
+_TO_RECOUNT = worklist_table("shoes_to_recount", shoe=Text)
+_TO_RECONCILE = worklist_table("keys_to_reconcile", source=Text, round=Text)
+_TO_WITHDRAW = worklist_table("cashier_rows_to_withdraw", position=Position)
+
+_ROUNDS = select(ROUNDS.c.position, ROUNDS.c.stream)
+_EVENT = itemgetter(1)
+
+
+class Planner(Projection):
+    """Its handlers queue work while the views are as they were before the step.
+
+    `results` does that work after the other projections have taken the step's events. It reads the
+    tables of rounds, wallet rows and adjustments, as well as its own.
+    """
+
+    name = "judging"
+    version = JUDGING_VERSION
+    metadata = METADATA
+
+    def __init__(self, step: Step) -> None:
+        super().__init__(step)
+        self._journal = step.journal
+        # Rounds whose events in force, or whose place, a correction may have changed.
+        self._to_reindex = Worklist(self.connection, _TO_REINDEX)
+        # Rounds whose context has changed.
+        self._to_judge = Worklist(self.connection, _TO_JUDGE)
+        self._to_recount = Worklist(self.connection, _TO_RECOUNT)
+        # Keys whose wallet rows may have no round.
+        self._to_reconcile = Worklist(self.connection, _TO_RECONCILE)
+        self._to_withdraw = Worklist(self.connection, _TO_WITHDRAW)
+        self._named: set[RoundKey] = set()  # By new wallet rows and approved lines.
+        self._reveals: list[tuple[int, str, str]] = []
+        self._retracted: list[str] = []  # Imports.
+        self._nonce_keys: set[str] = set()  # Those whose first round has changed.
+        self._has_cashier_conflict = False
+
+    def handlers(self) -> Handlers:
+        return {
+            e.TransactionRecorded: self._on_wallet_row,
+            e.TransactionRejected: self._on_wallet_row,
+            e.TimeCovered: self._on_time_covered,
+            e.SeedRevealed: self._on_reveal,
+            e.VersionAccepted: self._on_version_changed,
+            e.VersionReplaced: self._on_version_changed,
+            e.ImportRetracted: self._on_retraction,
+            AdjustmentApproved: self._on_approval,
+        }
+
+    def flush(self) -> None:
+        insert_rows(self.connection, REVEALS, self._reveals)
+
+    def results(self) -> Iterator[Results]:
+        """Yield the step's results in chunks. Each must be written before the next is asked for."""
+        judged: set[str] = set()
+        if self.step.is_correction:
+            yield from self._apply_correction()
+        elif runs := [run for run in self.step.runs if run.stream.startswith(ROUND_PREFIX)]:
+            judged = {run.stream for run in runs}
+            yield self._judge_new_events(runs)
+        self._queue_for_new_evidence()
+        for chunk in self._to_judge.drain():
+            versions = self._read([row.stream for row in chunk if row.stream not in judged])
+            # A round that a correction has withdrawn since it was queued has been handed on.
+            if rounds := self._inputs(versions):
+                yield self._judge(rounds, replaced=[round_.position for round_ in rounds])
+        for chunk in self._to_reconcile.drain():
+            keys = {(row.source, row.round) for row in chunk}
+            keys -= recorded_rounds(self.connection, keys).keys()
+            statements = Statements(self.connection, keys)
+            yield self._judge_unmatched(map(statements.unmatched, sorted(statements.named)), keys)
+        if self._has_cashier_conflict:
+            conflicts = cashier_conflicts(self.connection, self.step.start, self.step.stop)
+            yield self._judge_unmatched(conflicts, ())
+
+    def _on_wallet_row(
+        self, recorded: Recorded[e.TransactionRecorded | e.TransactionRejected]
+    ) -> None:
+        row = recorded.event
+        if (round_id := round_named_by(row)) is not None:
+            self._named.add((row.source, round_id))
+        elif isinstance(row, e.TransactionRecorded) and row.contests:
+            self._has_cashier_conflict = True
+
+    def _on_time_covered(self, recorded: Recorded[e.TimeCovered]) -> None:
+        covered = recorded.event
+        start, end = to_microseconds(covered.start), to_microseconds(covered.end)
+        self._queue_played_in(covered.source, start, end, ROUNDS.c.unchecked.contains("wallet"))
+
+    def _on_reveal(self, recorded: Recorded[e.SeedRevealed]) -> None:
+        reveal = recorded.event
+        self._reveals.append((recorded.position, reveal.origin.import_id, reveal.commitment))
+
+    def _on_approval(self, recorded: Recorded[AdjustmentApproved]) -> None:
+        for _, line in self.step.read_stream(recorded.stream):
+            if isinstance(line, AdjustmentListed):
+                self._named.add((line.source, line.round))
+
+    def _on_version_changed(self, recorded: Recorded[e.Event]) -> None:
+        opening = self.step.read_stream(recorded.stream)[0]
+        self._to_reindex.add([(opening.position, recorded.stream)])
+
+    def _on_retraction(self, recorded: Recorded[e.ImportRetracted]) -> None:
+        import_id = recorded.event.import_id
+        self._retracted.append(import_id)
+        self._to_reindex.add_from(_ROUNDS.filter_by(import_id=import_id))
+        self._to_reindex.add_from(_ROUNDS.filter_by(place_lent_by=import_id))
+        touched = select(TOUCHED.c.position, TOUCHED.c.stream)
+        self._to_reindex.add_from(touched.filter_by(import_id=import_id))
+
+        rows = TRANSACTIONS.c
+        is_retracted = row_rests_on(import_id)
+        self._to_withdraw.add_from(select(rows.position).where(is_retracted, rows.round.is_(None)))
+        has_no_round = rows.round.is_not(None), ~exists().where(names_the_round(TRANSACTIONS))
+        keys = select(rows.source, rows.round)
+        self._to_reconcile.add_from(keys.where(is_retracted, *has_no_round))
+        with_rows = _ROUNDS.join(TRANSACTIONS, names_the_round(TRANSACTIONS))
+        self._to_judge.add_from(with_rows.where(is_retracted))
+        with_rejected_rows = _ROUNDS.join(REJECTED, names_the_round(REJECTED))
+        self._to_judge.add_from(with_rejected_rows.where(REJECTED.c.import_id == import_id))
+        periods = select(PERIODS).where(period_rests_on(import_id))
+        for period in self.connection.execute(periods).all():
+            self._queue_played_in(period.source, period.start_us, period.end_us)
+
+    def _queue_played_in(
+        self, source: str, start_us: int, end_us: int, *where: ColumnElement[bool]
+    ) -> None:
+        is_within = ROUNDS.c.at_us.between(start_us, end_us), ROUNDS.c.played_us.is_not(None)
+        rounds = _ROUNDS.filter_by(source=source, book="real").where(*is_within, *where)
+        self._to_judge.add_from(rounds)
+
+    def _queue_where(self, column: Column[str], keys: Iterable[str]) -> None:
+        """Queue the rounds from before this step that have one of these keys in a column."""
+        position, stream = (column.table.c[name] for name in ("position", "stream"))
+        earlier = select(position, stream).where(position < self.step.start)
+        for chunk in in_chunks(keys):
+            self._to_judge.add_from(earlier.where(column.in_(chunk)))
+
+    def _queue_for_new_evidence(self) -> None:
+        """Queue the rounds that the step's shoe events, reveals and wallet rows bear on."""
+        streams = {run.stream for run in self.step.runs if run.stream.startswith(SHOE_PREFIX)}
+        self._queue_where(
+            ROUNDS.c.committed_shoe, [name.removeprefix(SHOE_PREFIX) for name in streams]
+        )
+        self._queue_where(SEEDED.c.commitment, {commitment for _, _, commitment in self._reveals})
+        self._queue_where(SEEDED.c.nonce_key, self._nonce_keys)
+        for import_id in self._retracted:
+            revealed = select(REVEALS.c.commitment).filter_by(import_id=import_id)
+            seeded = select(SEEDED.c.position, SEEDED.c.stream)
+            self._to_judge.add_from(seeded.where(SEEDED.c.commitment.in_(revealed)))
+        recorded = recorded_rounds(self.connection, self._named)
+        self._to_judge.add([(row.position, row.stream) for row in recorded.values()])
+        self._to_reconcile.add(list(self._named - recorded.keys()))
+
+    def _apply_correction(self) -> Iterator[Results]:
+        """Index the corrected rounds afresh, and recount their shoes.
+
+        Rounds that are no longer in force are handed on at once. The others are queued, to be
+        judged when every index is up to date.
+        """
+        for chunk in self._to_withdraw.drain():
+            yield Results(replaced=[row.position for row in chunk])
+        for chunk in self._to_reindex.drain():
+            yield self._reindex(self._read([row.stream for row in chunk]))
+        for positions in card_counts.recount(self.connection, self._to_recount):
+            self._to_judge.add_from(_ROUNDS.where(ROUNDS.c.position.in_(positions)))
+
+    def _reindex(self, versions: Sequence[Telling]) -> Results:
+        journal, stop = self._journal, self.step.stop
+        positions, rounds = list(map(_position_of, versions)), self._inputs(versions)
+        self._index(versions, rounds, positions)
+        parts = [card_counts.parts_of(journal, round_.version, stop) for round_ in rounds]
+        shoes = card_counts.replace_parts(self.connection, positions, list(chain(*parts)))
+        self._to_recount.add(list(zip(shoes)))
+        self._to_judge.add([(round_.position, round_.version.stream) for round_ in rounds])
+        withdrawn = [version for version in versions if version.state != "stands"]
+        keys = {(version.opened.source, version.opened.round) for version in withdrawn}
+        self._to_reconcile.add(list(Statements(self.connection, keys).named))
+        return Results(
+            replaced=list(map(_position_of, withdrawn)),
+            retracted=[version for version in withdrawn if version.state == "retracted"],
+            corrected=[
+                CorrectedRound(position, version.opened, place_of(journal, version, stop).first)
+                for position, version in zip(positions, versions, strict=True)
+            ],
+        )
+
+    def _judge_new_events(self, runs: Sequence[Run]) -> Results:
+        """Judge the rounds that have new events, which add to what is in force and remove none."""
+        new = {run.stream for run in runs if run.version == 1}
+        known = self._read({run.stream for run in runs} - new, self.step.start - 1)
+        replaced = list(map(_position_of, known))
+        versions, parts = self._extend(known, runs)
+        card_counts.add_parts(self.connection, parts, replaced)
+        rounds = self._inputs(versions)
+        self._index(versions, rounds, replaced)
+        # The verdicts of a shoe's earlier rounds depend on whether the table has left the shoe,
+        # and on which round was its last.
+        dealt = [version for version in versions if version.opened.committed_shoe]
+        in_use = shoes_in_use(self.connection, dealt)
+        changed = {name for before, after in in_use if before != after for name in (before, after)}
+        results = self._judge(rounds, replaced)
+        for round_ in rounds:
+            if round_.dealing and round_.dealing.shoe.retired:
+                changed.add(round_.version.opened.committed_shoe)
+        self._queue_where(ROUNDS.c.committed_shoe, filter(None, changed))
+        results.retracted = [version for version in versions if version.state == "retracted"]
+        by_stream = {judged.stream: judged for judged in results.judged}
+        results.just_ended = [
+            EndedRound(judged.position, ended_at, judged.opened, judged.record)
+            for run in runs
+            if not ENDINGS.isdisjoint(map(type, reversed(run.events)))
+            and (judged := by_stream.get(run.stream))
+            and (ended_at := results.places[judged.position].ended_at)
+        ]
+        return results
+
+    def _extend(
+        self, known: Sequence[Telling], runs: Sequence[Run]
+    ) -> tuple[list[Telling], list[card_counts.Part]]:
+        """Add runs to their rounds. Return the rounds, and their new cards in the order dealt."""
+        journal, stop = self._journal, self.step.stop
+        imports = imports_in(chain.from_iterable([run.events for run in runs]))
+        retractions = dict(read_retractions(journal, imports, stop))
+        for version in known:
+            retractions |= version.retractions
+        versions = {version.stream: version for version in known}
+        parts = []
+        for run in runs:
+            before = versions.get(run.stream)
+            stored = before.stored if before else []
+            if len(stored) != run.version - 1:
+                raise DamagedJournalError(f"Event {run.version} of {run.stream} is out of order.")
+            stored = stored + placed_from(run.position, run.events)
+            version = versions[run.stream] = telling_of(run.stream, stored, retractions)
+            if version.state == "stands":
+                counted = len(before.placed) if before else 0
+                parts += card_counts.parts_of(journal, version, stop, counted)
+        return list(versions.values()), parts
+
+    def _index(
+        self, versions: Sequence[Telling], rounds: Sequence[RoundInput], old: Sequence[int]
+    ) -> None:
+        """Index rounds by their imports and seeds, in place of those at the `old` positions."""
+        touched = [
+            (_position_of(version), import_id, version.stream)
+            for version in versions
+            for import_id in imports_in(map(_EVENT, version.stored[1:]))
+        ]
+        delete_at(self.connection, TOUCHED, old)
+        insert_rows(self.connection, TOUCHED, touched)
+        self._nonce_keys |= seeds.index_rounds(self.connection, old, rounds)
+
+    def _read(self, streams: Collection[str], stop: int | None = None) -> list[Telling]:
+        """Read rounds that the views have seen, as they are after the step or at `stop`."""
+        stop = self.step.stop if stop is None else stop
+        versions = read_tellings(self._journal, list(streams), stop)
+        if missing := [stream for stream in streams if stream not in versions]:
+            raise DamagedJournalError(f"The first events of {missing[0]} are missing.")
+        return [versions[stream] for stream in streams]
+
+    def _inputs(self, versions: Iterable[Telling]) -> list[RoundInput]:
+        """Return the versions that are in force, as inputs to judging."""
+        journal = self._journal
+        return [input_for(journal, version) for version in versions if version.state == "stands"]
+
+    def _judge(self, rounds: Sequence[RoundInput], replaced: Sequence[int]) -> Results:
+        journal, stop = self._journal, self.step.stop
+        add_context(self.connection, journal, rounds, stop)
+        judged = list(self.step.executor.map(judge_round, rounds, chunksize=ROUNDS_PER_TASK))
+        return Results(
+            replaced=replaced,
+            judged=judged,
+            places={round_.position: place_of(journal, round_.version, stop) for round_ in rounds},
+            reconciled={
+                (round_.record.source, round_.record.round)
+                for round_ in rounds
+                if (wallet := round_.wallet) and (wallet.rows or wallet.contested)
+            },
+            payments=dict(item for one in judged if one.payments for item in one.payments.items()),
+        )
+
+    def _judge_unmatched(
+        self, inputs: Iterable[UnmatchedInput], keys: Collection[RoundKey]
+    ) -> Results:
+        judged = list(self.step.executor.map(judge_unmatched, inputs, chunksize=ROUNDS_PER_TASK))
+        payments = dict(item for rows in judged for item in rows.payments.items())
+        return Results(reconciled=keys, unmatched=judged, payments=payments)
+
+
+def _position_of(version: Telling) -> int:
+    return version.stored[0].position

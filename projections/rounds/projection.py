@@ -1,0 +1,99 @@
+"""Write each round with its verdict and debts, and keep the counts of rounds."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from operator import itemgetter
+from typing import Any
+
+from sqlalchemy import select
+
+from domain.postings import PAID, PLAYER, Postings
+from projections.db.bulk import delete_at, insert_rows, rows_where
+from projections.db.columns import as_total
+from projections.db.rollups import QUARTER, Rollup
+from projections.projection import Projection
+from projections.results import Place, Results
+from projections.rounds.tables import DEBTS, METADATA, PLACES, RETRACTED, ROUND_COUNTS, ROUNDS
+from replay.judging import JudgedRound
+
+_index_of = ROUNDS.c.keys().index
+_AT_US = _index_of("at_us")
+_COUNTED_BY = itemgetter(
+    *map(_index_of, ("book", "source", "verdict", "status", "unchecked", "table_name", "ruleset"))
+)
+
+
+class RoundsProjection(Projection):
+    name = "rounds"
+    version = 1
+    metadata = METADATA
+
+    def take_results(self, results: Results) -> None:
+        connection = self.connection
+        rounds = [_row_of(judged, results.places[judged.position]) for judged in results.judged]
+        debts = [
+            (judged.position, number, debt.player, *debt.currency, as_total(debt.amount))
+            for judged in results.judged
+            if judged.findings
+            for number, debt in enumerate(judged.verdict.debts)
+        ]
+        retracted = [
+            (
+                version.stored[0].position,
+                version.stream,
+                version.opened.round,
+                version.opened.source,
+            )
+            for version in results.retracted
+        ]
+        old = rows_where(connection, select(ROUNDS), ROUNDS.c.position, results.replaced)
+        self._count(old, rounds)
+        for table, rows in (ROUNDS, rounds), (DEBTS, debts), (RETRACTED, retracted):
+            delete_at(connection, table, results.replaced)
+            insert_rows(connection, table, rows)
+
+    def _count(self, old: Iterable[Sequence[Any]], new: Iterable[Sequence[Any]]) -> None:
+        counts, places = Rollup(self.connection, ROUND_COUNTS), Rollup(self.connection, PLACES)
+        for sign, rows in (-1, old), (1, new):
+            groups = Counter((row[_AT_US] // QUARTER, _COUNTED_BY(row)) for row in rows)
+            for (quarter, group), rounds in groups.items():
+                book, source, verdict, status, unchecked, table, ruleset = group
+                key = book, source, verdict, status, int("wallet" not in unchecked)
+                counts.add_at(quarter * QUARTER, key, sign * rounds)
+                places.add((source, table or "", ruleset), sign * rounds)
+        counts.write()
+        places.write()
+
+
+def _row_of(judged: JudgedRound, place: Place) -> tuple[Any, ...]:
+    opened, verdict = judged.opened, judged.verdict
+    return (
+        judged.position,
+        judged.stream,
+        opened.round,
+        opened.source,
+        opened.book,
+        opened.origin.import_id if opened.origin else None,
+        verdict.ruleset,
+        opened.table,
+        opened.shoe,
+        opened.committed_shoe,
+        judged.at_us if judged.record.time else None,
+        judged.record.status,
+        verdict.outcome,
+        " ".join(verdict.unchecked),
+        judged.event_count,
+        judged.at_us,
+        *_total_staked(judged.postings),
+        place.lent_by,
+        place.ended_at,
+    )
+
+
+def _total_staked(postings: Postings) -> tuple[str | None, int | None, int | None]:
+    """Return the currency, its digits and the amount. All are None unless there is one currency."""
+    currencies, staked = set(), 0
+    for (holder, _, _), amounts in postings.items():
+        currencies.add(holder[2:])
+        staked += amounts[PAID] - amounts[PLAYER]
+    return (*currencies.pop(), staked) if len(currencies) == 1 else (None, None, None)

@@ -1,0 +1,92 @@
+"""Write the rows of wallet statements that are in force, and the periods that they cover."""
+
+import json
+from typing import Any
+
+from sqlalchemy import ColumnElement, delete
+
+from domain.events import ImportRetracted, TimeCovered, TransactionRecorded, TransactionRejected
+from domain.times import to_microseconds
+from projections.db.bulk import insert_rows
+from projections.projection import Handlers, Projection, Recorded, Step
+from projections.wallet.tables import METADATA, PERIODS, REJECTED, TRANSACTIONS
+
+
+class WalletProjection(Projection):
+    name = "wallet"
+    version = 1
+    metadata = METADATA
+
+    def __init__(self, step: Step) -> None:
+        super().__init__(step)
+        self._transactions: list[Recorded[TransactionRecorded]] = []
+        self._rejected: list[Recorded[TransactionRejected]] = []
+        self._periods: list[Recorded[TimeCovered]] = []
+
+    def handlers(self) -> Handlers:
+        return {
+            TransactionRecorded: self._transactions.append,
+            TransactionRejected: self._rejected.append,
+            TimeCovered: self._periods.append,
+            ImportRetracted: self._on_retraction,
+        }
+
+    def _on_retraction(self, recorded: Recorded[ImportRetracted]) -> None:
+        import_id = recorded.event.import_id
+        self.connection.execute(delete(TRANSACTIONS).where(row_rests_on(import_id)))
+        self.connection.execute(delete(REJECTED).filter_by(import_id=import_id))
+        self.connection.execute(delete(PERIODS).where(period_rests_on(import_id)))
+
+    def flush(self) -> None:
+        connection, in_force = self.connection, self.step.without_retracted
+        insert_rows(connection, TRANSACTIONS, list(map(_transaction, in_force(self._transactions))))
+        insert_rows(connection, REJECTED, list(map(_rejection, in_force(self._rejected))))
+        insert_rows(connection, PERIODS, list(map(_period, in_force(self._periods))))
+
+
+def row_rests_on(import_id: str) -> ColumnElement[bool]:
+    """Return the condition that a wallet row goes if this import is retracted."""
+    return (TRANSACTIONS.c.import_id == import_id) | (TRANSACTIONS.c.contests == import_id)
+
+
+def period_rests_on(import_id: str) -> ColumnElement[bool]:
+    """Return the condition that a period goes if this import is retracted."""
+    return PERIODS.c.imports.contains(f" {import_id} ", autoescape=True)
+
+
+def round_named_by(row: TransactionRecorded | TransactionRejected) -> str | None:
+    """Return the round that a row is kept under. One that contests another takes that one's."""
+    if isinstance(row, TransactionRecorded) and row.contests:
+        return row.contests.round
+    return row.round
+
+
+def _transaction(recorded: Recorded[TransactionRecorded]) -> tuple[Any, ...]:
+    row, contest = recorded.event, recorded.event.contests
+    return (
+        recorded.position,
+        row.origin.import_id,
+        row.source,
+        round_named_by(row),
+        row.transaction,
+        row.type,
+        row.player,
+        row.currency,
+        row.digits,
+        row.amount,
+        to_microseconds(row.at),
+        contest.import_id if contest else None,
+        "; ".join(contest.differs) if contest else None,
+    )
+
+
+def _rejection(recorded: Recorded[TransactionRejected]) -> tuple[Any, ...]:
+    row = recorded.event
+    ids, at_us = json.dumps(row.transactions), row.at and to_microseconds(row.at)
+    return recorded.position, row.origin.import_id, row.source, row.round, ids, row.type, at_us
+
+
+def _period(recorded: Recorded[TimeCovered]) -> tuple[Any, ...]:
+    covered = recorded.event
+    start_us, end_us = to_microseconds(covered.start), to_microseconds(covered.end)
+    return recorded.position, f" {' '.join(covered.imports)} ", covered.source, start_us, end_us

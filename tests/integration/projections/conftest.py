@@ -1,0 +1,28 @@
+import json
+
+import pytest
+
+from tests.support.desk import work_on
+from tests.support.rounds import hand, round_, win
+from tests.support.sheets import saved, statement
+from tests.support.supplier_files import STAKE_SEED, stake_bet
+
+
+@pytest.fixture
+def filled(cutcard, history, home):
+    """Both books, with a fault, a conflict, a late reveal, and a shoe that arrives in pieces."""
+    cutcard("simulate", "--rounds", 20, "--seed", 1, "--keep-shoe")
+    opened = round_("TS", hand("KH QD", "", None), id="late", shoe="s", status="open")
+    cutcard("import", history(opened, *(win(str(n), shoe="s") for n in range(6))))
+    cutcard("import", history(win("late", shoe="s"), win("short", paid=19), win("0", paid=0)))
+    cutcard("import", statement("d deposit 5 -", "1 bet 10 0", "2 win ? 0", "3 bet 1 nowhere"))
+    cutcard(
+        "retract", *cutcard("import", history(win("x")), "--json").json["imports"], "--reason=x"
+    )
+    cutcard("retire", "t1")
+    repeated = [stake_bet(1), stake_bet(1) | {"iid": "house:again"}]
+    cutcard("import", saved(json.dumps(repeated)))
+    cutcard("import", "--seeds", saved(STAKE_SEED))
+    work_on(home, "short", "0")
+    cutcard("balances")
+    return home
