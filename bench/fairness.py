@@ -18,7 +18,13 @@ from rigged import FAULTS, STYLES, Server
 
 from importers.rulesets.loading import game
 from replay.fairness.catalogue import TESTS
-from replay.fairness.monitor import ROUNDS_PER_LOOK, Record, Watch, Workings, p_of
+from replay.fairness.monitor import (
+    ROUNDS_PER_BLOCK,
+    Monitor,
+    MonitorResults,
+    MonitorState,
+    p_value_of,
+)
 from replay.fairness.unseen import Unseen
 
 GIVE_UP = 40_000
@@ -44,17 +50,17 @@ class Run:
     def __init__(self, server: Server) -> None:
         self.server = server
         self.shoe, self.unseen = None, None
-        self.monitor = Watch(server.rules, "real", 1, Record(), Workings())
+        self.monitor = Monitor(server.rules, "real", 1, MonitorResults(), MonitorState())
 
     def until_an_alarm(self, most: int) -> int | None:
         """Play until an alarm, and return how many rounds that took. None if `most` raise none."""
-        for played in range(ROUNDS_PER_LOOK, most + 1, ROUNDS_PER_LOOK):
-            for _ in range(ROUNDS_PER_LOOK):
+        for played in range(ROUNDS_PER_BLOCK, most + 1, ROUNDS_PER_BLOCK):
+            for _ in range(ROUNDS_PER_BLOCK):
                 round_ = self.server.round()
                 if round_.shoe != self.shoe:
                     self.shoe, self.unseen = round_.shoe, Unseen(self.server.rules.decks)
-                self.monitor.take(round_, self.unseen)
-            if self.monitor.record.alarms or self.monitor.record.impossible:
+                self.monitor.add_round(round_, self.unseen)
+            if self.monitor.results.alarms or self.monitor.results.impossible:
                 return played
         return None
 
@@ -80,7 +86,9 @@ def lowest_p_of_a_fair_game(seed: int) -> float:
     style, settings = STYLES[seed % len(STYLES)], FAIR_SERVERS[seed % len(FAIR_SERVERS)]
     run = Run(Server(random=Random(f"fair/{seed}"), style=style, **settings))
     run.until_an_alarm(FAIR_ROUNDS)
-    return min(p_of(run.monitor.record, "real", 1, test, run.monitor.rules) for test in TESTS)
+    return min(
+        p_value_of(run.monitor.results, "real", 1, test, run.monitor.rules) for test in TESTS
+    )
 
 
 def caught_within(rounds: list[int | None]) -> str:

@@ -9,8 +9,8 @@ import click
 
 from domain.errors import CutcardError
 from domain.rules import Ruleset
-from domain.streams import at_the_command_line
-from service.integrity.trusted_inputs import Held, read_held_checkpoint, read_key
+from domain.streams import shell_actor
+from service.integrity.trusted_inputs import TrustedInputs, read_key, read_trusted_checkpoint
 
 OK, FINDINGS, BAD_INPUT = 0, 1, 2
 
@@ -18,9 +18,9 @@ OK, FINDINGS, BAD_INPUT = 0, 1, 2
 def actor() -> str:
     """Return the name under which the journal records whoever runs the command."""
     try:
-        return at_the_command_line(getpass.getuser().encode(errors="replace").decode())
+        return shell_actor(getpass.getuser().encode(errors="replace").decode())
     except (ImportError, KeyError, OSError):  # Which one depends on the system and on Python.
-        return at_the_command_line("unknown")
+        return shell_actor("unknown")
 
 
 def parsed_with(read: Callable[[str], object]) -> Callable[..., object]:
@@ -61,11 +61,11 @@ def read_url(text: str) -> str:
     return text.strip().rstrip("/")
 
 
-def read_trusted_inputs(keys: Sequence[str], checkpoints: Sequence[Path]) -> Held:
+def read_trusted_inputs(keys: Sequence[str], checkpoints: Sequence[Path]) -> TrustedInputs:
     """Read the user's own copies of keys and checkpoints, from --key and --checkpoint."""
     if checkpoints and not keys:
         raise CutcardError("--checkpoint needs --key: your own copy of the key that signed it.")
-    return Held(list(map(read_key, keys)), list(map(read_held_checkpoint, checkpoints)))
+    return TrustedInputs(list(map(read_key, keys)), list(map(read_trusted_checkpoint, checkpoints)))
 
 
 PATH = click.Path(path_type=Path, readable=False)

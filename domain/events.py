@@ -25,7 +25,7 @@ SideBetKind = Literal["pairs", "insurance", "other"]
 BetKind = Literal["main", "pairs", "insurance", "other"]
 Place = Literal["hand", "hole", "up", "draw"]
 TransactionType = Literal["deposit", "withdrawal", "bet", "win", "refund", "adjustment"]
-Holds = Literal["rounds", "transactions", "seeds"]  # What an imported file contains.
+ImportContent = Literal["rounds", "transactions", "seeds"]  # What an imported file contains.
 
 
 class Event(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
@@ -393,7 +393,7 @@ class ImportStarted(Event, frozen=True):
     import_id: str
     file: str
     sha256: str
-    holds: Holds
+    holds: ImportContent
     read_as: dict[str, str]  # In words: its form, and the options that it was read with.
     at: Time
     by: str | None = None

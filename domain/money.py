@@ -102,7 +102,7 @@ def has_usual_digits(currency: Currency) -> bool:
         return False
 
 
-def rescaled(minor: int, old: Currency, new: Currency) -> int:
+def rescale(minor: int, old: Currency, new: Currency) -> int:
     """Restate an amount with another number of decimals, dropping any that do not fit."""
     size: int = abs(minor) * 10**new.digits // 10**old.digits
     return size if minor >= 0 else -size

@@ -74,7 +74,7 @@ def round_stream(source: str, round_id: str, version: int = 1) -> str:
     return f"{ROUND_PREFIX}{source}/{version}/{round_id}"
 
 
-def telling_number(stream: str) -> int:
+def round_version_number(stream: str) -> int:
     """Return which version of its round a stream holds, counting from 1."""
     return int(stream.split("/")[2])
 
@@ -150,13 +150,13 @@ def acceptance_stream(acceptance: str) -> str:
 # An event's `by` is a user's name, which holds no colon, or is made by one of these.
 
 
-def at_the_command_line(account: str) -> str:
+def shell_actor(account: str) -> str:
     return f"shell:{account}"
 
 
-def with_token(name: str) -> str:
+def token_actor(name: str) -> str:
     return f"token:{name}"
 
 
-def is_token(by: str) -> bool:
+def is_token_actor(by: str) -> bool:
     return by.startswith("token:")

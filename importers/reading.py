@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
 
-from domain.events import Holds, TransactionType
+from domain.events import ImportContent, TransactionType
 from domain.rounds.record import RoundRecord
 from domain.rules import Ruleset
 from domain.wallet import Transaction
@@ -158,7 +158,7 @@ class Reading:
     name: str
     sha256: str
     on_warning: Callable[[str], None]
-    holds: Holds = "rounds"
+    holds: ImportContent = "rounds"
     items: Iterator[Item] = field(default_factory=lambda: iter(()))
     read_as: dict[str, str] = field(default_factory=dict)  # Its form and options, in words.
     notes: dict[str, None] = field(default_factory=dict)  # What was assumed, in sentences.

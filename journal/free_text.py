@@ -20,7 +20,7 @@ _TEXT_AND_SALT = (
 )
 
 
-class Words:
+class FreeText:
     """A piece of free text, with its salt and its hash.
 
     The salt is erased with the text. Without one, a short text could be guessed from its hash.
@@ -32,7 +32,7 @@ class Words:
         self.hash = hashlib.sha256(self.salt + text.encode()).hexdigest()
 
 
-def keep(private: PrivateStore, words: Words, players: Collection[str]) -> None:
+def keep(private: PrivateStore, words: FreeText, players: Collection[str]) -> None:
     """Store a text about these players. Erasing the texts of any one of them erases it.
 
     Call this before recording its event, so that no crash leaves a hash without its text.
@@ -48,7 +48,7 @@ def keep(private: PrivateStore, words: Words, players: Collection[str]) -> None:
 def text_of(private: PrivateStore, hash_: str) -> str | None:
     """Return the text that has this hash, or None if it has been erased or altered."""
     for text, salt in private.select(_TEXT_AND_SALT, hash=hash_):
-        if Words(text, salt).hash == hash_:
+        if FreeText(text, salt).hash == hash_:
             return str(text)
     return None
 

@@ -105,7 +105,9 @@ class Journal(Application[str], Reader):
             for each in notifications
         ]
 
-    def each_of(self, kind: type[Event], batch: int = 500) -> Iterator[tuple[int, list[Entry]]]:
+    def entries_of_type(
+        self, kind: type[Event], batch: int = 500
+    ) -> Iterator[tuple[int, list[Entry]]]:
         """Yield every event of one type, in batches, each with the position that it ends at."""
         position, topics = 0, [TOPICS[kind]]
         while notifications := self.notification_log.select(position + 1, batch, topics=topics):
@@ -121,11 +123,11 @@ class Journal(Application[str], Reader):
         """Start an audit of the whole journal, which also notes its root at each of `sizes`."""
         return Auditor(self._tables, self.keys.verifier(), sizes)
 
-    def along_with(self, audit: RowsBetween) -> Reader:
+    def reader_following(self, audit: RowsBetween) -> Reader:
         """Return a reader that takes its runs from an audit under way, and proves all else."""
         return Reader(self._tables, self.keys, rows_between=audit)
 
-    def audited(self, sound: int) -> Reader:
+    def reader_trusting(self, sound: int) -> Reader:
         """Return a reader that trusts the first `sound` events, which an audit has passed.
 
         It is for a journal whose stored hashes can no longer prove them.

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 from domain.events import ImportRetracted
-from domain.rounds.versions import Retractions, Telling, imports_in, telling_of
+from domain.rounds.versions import Retractions, RoundVersion, imports_in, round_version_of
 from domain.streams import Placed, retraction_stream
 
 
@@ -28,11 +28,13 @@ def read_retractions(
     }
 
 
-def read_tellings(
+def read_round_versions(
     journal: Streams, streams: Sequence[str], stop: int | None = None
-) -> dict[str, Telling]:
+) -> dict[str, RoundVersion]:
     """Read the round version in each stream that has any events, up to position `stop`."""
     stored = journal.read_placed(streams, stop)
     imports = imports_in(event for placed in stored.values() for _, event in placed)
     retractions = read_retractions(journal, imports, stop)
-    return {stream: telling_of(stream, placed, retractions) for stream, placed in stored.items()}
+    return {
+        stream: round_version_of(stream, placed, retractions) for stream, placed in stored.items()
+    }

@@ -8,11 +8,11 @@ LOCK_TIMEOUT_SECONDS = 60
 Values = Sequence[Any]
 
 
-class Reading(Protocol):
+class SqlReader(Protocol):
     def select(self, statement: str, parameters: Values = ()) -> list[Any]: ...
 
 
-class Writing(Reading, Protocol):
+class SqlWriter(SqlReader, Protocol):
     """One transaction, which holds its store's write lock."""
 
     def execute(self, statement: str, parameters: Values = ()) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from journal.statements import Reading, Writing
+from journal.statements import SqlReader, SqlWriter
 from proofs.tiles import Tile
 
 FORMAT_VERSION = 1
@@ -18,8 +18,8 @@ class Dialect(NamedTuple):
 
     schema: Sequence[str]
     blob: str
-    foreign_definition: Callable[[Reading], str | None]
-    damage: Callable[[Reading], str | None]
+    foreign_definition: Callable[[SqlReader], str | None]
+    damage: Callable[[SqlReader], str | None]
 
 
 class Head(NamedTuple):
@@ -34,7 +34,7 @@ class Head(NamedTuple):
 class Tables:
     """Reads the journal's tables on either database."""
 
-    def __init__(self, database: Reading, dialect: Dialect) -> None:
+    def __init__(self, database: SqlReader, dialect: Dialect) -> None:
         self.select = database.select
         self._database = database
         self._dialect = dialect
@@ -112,7 +112,7 @@ class Tables:
 class LockedTables(Tables):
     """Reads and writes the tables, inside the transaction that holds the write lock."""
 
-    def __init__(self, database: Writing, dialect: Dialect) -> None:
+    def __init__(self, database: SqlWriter, dialect: Dialect) -> None:
         super().__init__(database, dialect)
         self.database = database
 

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from domain.events import RoundOpened
 from domain.rounds.record import RoundRecord
-from domain.rounds.versions import Telling
+from domain.rounds.versions import RoundVersion
 from domain.streams import RoundKey
 from replay.judging import JudgedRound, JudgedUnmatched
 from replay.wallet.payments import Payment
@@ -52,7 +52,7 @@ class Results(Struct, kw_only=True):
     replaced: Sequence[int] = ()  # Of rounds, and of deposits and withdrawals that were retracted.
     judged: Sequence[JudgedRound] = ()
     places: Mapping[int, Place] = {}  # Of the judged rounds, by position.
-    retracted: Sequence[Telling] = ()
+    retracted: Sequence[RoundVersion] = ()
     # For a projection that depends on the order of rounds. New rounds come in the order they ended.
     just_ended: Sequence[EndedRound] = ()
     corrected: Sequence[CorrectedRound] = ()

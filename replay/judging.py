@@ -11,10 +11,10 @@ from msgspec import Struct
 from domain.events import RoundOpened
 from domain.postings import Postings, round_postings
 from domain.rounds.record import RoundRecord
-from domain.rounds.versions import Telling
+from domain.rounds.versions import RoundVersion
 from domain.rules import Ruleset
 from domain.times import to_microseconds
-from replay.findings.causes import Cause, causes, title_of
+from replay.findings.causes import Cause, causes_of, title_of
 from replay.findings.claims import Claim, claims_of
 from replay.findings.cleared import cleared_findings
 from replay.referee.card_count import Excess
@@ -24,7 +24,7 @@ from replay.shuffles.dealing import Dealing
 from replay.shuffles.seeds import SeedEvidence
 from replay.verdict import Finding, Verdict
 from replay.wallet.payments import Payment
-from replay.wallet.reconcile import Wallet, hold
+from replay.wallet.reconcile import Wallet, reconcile_round
 
 # Raise this after any change to what judging gives for the same events. Every view is then rebuilt.
 JUDGING_VERSION = 1
@@ -36,7 +36,7 @@ class RoundInput(Struct, gc=False):
     A part of the context that is None leaves its check undone, and the verdict says so.
     """
 
-    version: Telling
+    version: RoundVersion
     record: RoundRecord  # The version's events, folded.
     rules: Ruleset
     shoe_excess: Sequence[Excess] | None = None  # Its cards that were one too many for its shoe.
@@ -122,7 +122,7 @@ def judge_round(round_: RoundInput) -> JudgedRound:
         findings += map(
             ExplainedFinding,
             verdict.findings,
-            causes(version.events, round_.rules, record, verdict),
+            causes_of(version.events, round_.rules, record, verdict),
             claims_of(verdict.findings, verdict.debts, record),
         )
     if wallet and wallet.approved:
@@ -145,7 +145,7 @@ def judge_round(round_: RoundInput) -> JudgedRound:
 
 def judge_unmatched(rows: UnmatchedInput) -> JudgedUnmatched:
     """Find what is wrong with wallet rows that have no recorded round."""
-    findings, _, payments = hold(None, rows.wallet)
+    findings, _, payments = reconcile_round(None, rows.wallet)
     cite(findings, rows.source, rows.round)
     explained = [
         ExplainedFinding(finding, Cause(title_of(finding)), claims)

@@ -18,7 +18,7 @@ from service.core import stores
 from service.core.home import open_home
 from service.ops import background_views
 from tests.support import postgres
-from tests.support.desk import Desk
+from tests.support.dashboard import Dashboard
 from tests.support.homes import SERVER
 from tests.support.paths import ROOT
 
@@ -162,4 +162,4 @@ def desk(home, monkeypatch):
     monkeypatch.setattr(users, "PASSWORD_HASHING", "scrypt:1024:8:1")
     monkeypatch.setattr(background_views, "PATIENCE_SECONDS", 60)  # However slow the machine is.
     with open_home(home, create=True) as opened:
-        yield Desk(opened)
+        yield Dashboard(opened)

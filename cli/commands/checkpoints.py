@@ -14,7 +14,7 @@ from replay.evidence.proof_files import write_file
 from service.core.home import open_home
 from service.integrity.checkpoints import note_checkpoint
 from service.integrity.consistency import check_consistency, make_consistency
-from service.integrity.trusted_inputs import FailedProofError, read_held_checkpoint
+from service.integrity.trusted_inputs import FailedProofError, read_trusted_checkpoint
 
 
 def _only_one(_context: click.Context, _option: click.Parameter, given: tuple[Path, ...]) -> Path:
@@ -60,7 +60,7 @@ def checkpoint(home_path: Path, output: Path, as_json: bool) -> int:
 @click.pass_obj
 def consistency(home_path: Path, earlier: Path, output: Path) -> int:
     """Prove that the journal only grew since a checkpoint."""
-    trusted = read_held_checkpoint(earlier)
+    trusted = read_trusted_checkpoint(earlier)
     with open_home(home_path) as home:
         proof = make_consistency(home, trusted)
         save(home_path, output, write_file(proof), "the consistency proof", inputs=[earlier])

@@ -17,8 +17,8 @@ from domain.errors import CutcardError
 from domain.events import Book
 from domain.words import counted
 from projections.fairness import queries
-from projections.fairness.returns import By, Row, Step, return_json, returns, whole_days
-from replay.fairness.monitor import ROUNDS_PER_LOOK
+from projections.fairness.returns import By, ReturnRow, Step, return_json, returns, whole_days
+from replay.fairness.monitor import ROUNDS_PER_BLOCK
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -69,7 +69,7 @@ def fairness(home_path: Path, /, in_full: bool, as_json: bool, **filters: Any) -
                 untested += 1
     if not as_json:
         if untested:
-            say(f"Not tested, with under {ROUNDS_PER_LOOK} rounds: {counted(untested, 'table')}.")
+            say(f"Not tested, with under {ROUNDS_PER_BLOCK} rounds: {counted(untested, 'table')}.")
         say(f"{counted(len(scopes), 'table')}: {_status_counts(statuses)}.")
         say_wrapped(queries.WHAT_IT_MEANS[bool(statuses["alarm"])])
     return options.FINDINGS if statuses["alarm"] else options.OK
@@ -142,7 +142,7 @@ def show_returns(
     return options.OK
 
 
-def _return_row(row: Row) -> tuple[str, ...]:
+def _return_row(row: ReturnRow) -> tuple[str, ...]:
     figures = row.figures
     return (
         row.name,

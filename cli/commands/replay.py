@@ -8,7 +8,7 @@ from cli import options
 from cli.printing.output import say_json
 from cli.printing.replay import say_replay
 from cli.views import caught_up_home
-from service.rounds.replay import desk_json, replay
+from service.rounds.replay import replay, replay_with_casework_json
 
 
 @click.command("replay")
@@ -20,7 +20,7 @@ def replay_round(home_path: Path, reference: str, as_json: bool) -> int:
     with caught_up_home(home_path) as home:
         replayed = replay(home, reference)
     if as_json:
-        say_json(desk_json(replayed))
+        say_json(replay_with_casework_json(replayed))
     else:
         say_replay(replayed)
     return options.FINDINGS if replayed.is_unresolved else options.OK

@@ -24,7 +24,7 @@ def shoes(home_path: Path, as_json: bool) -> int:
     with open_home(home_path) as home:
         live = [
             tables.shoe_json(table, shoe)
-            for table in tables.tables_on_view(home)
+            for table in tables.tables_without_seeds(home)
             for shoe in table.shuffler.live
         ]
     if as_json:

@@ -15,7 +15,7 @@ from domain.times import time_in_words
 from domain.words import counted
 from projections.queries.summary import summarise
 from service.core.home import Home, open_home
-from service.integrity.trusted_inputs import NOTHING_HELD, Held
+from service.integrity.trusted_inputs import NO_TRUSTED_INPUTS, TrustedInputs
 from service.integrity.verify import Verification, verify
 
 
@@ -45,7 +45,10 @@ def verify_home(
 
 
 def run_verify(
-    home: Home, trusted: Held = NOTHING_HELD, as_json: bool = False, workers: int | None = None
+    home: Home,
+    trusted: TrustedInputs = NO_TRUSTED_INPUTS,
+    as_json: bool = False,
+    workers: int | None = None,
 ) -> int:
     """Verify an open home, print the result, and return the exit status."""
     with ExitStack() as stack:
@@ -96,7 +99,7 @@ def _say_what_is_proved(result: Verification) -> None:
         f"Intact: {counted(result.events, 'event')}, as sealed by the key {result.seal.key.label}. "
         "The views agree with them."
     )
-    if result.seal.held_size is None:
+    if result.seal.trusted_size is None:
         say_wrapped(
             "Not checked: whether the holder of that key rewrote the journal or cut it short. "
             "That takes --checkpoint and --key."
@@ -104,7 +107,7 @@ def _say_what_is_proved(result: Verification) -> None:
     else:
         say_wrapped(
             f"The journal has only grown since your checkpoint of "
-            f"{counted(result.seal.held_size, 'event')}."
+            f"{counted(result.seal.trusted_size, 'event')}."
         )
     for replaced in result.replaced_keys:
         say_wrapped(f"The key was replaced on {time_in_words(replaced.at)}: {replaced.reason}")

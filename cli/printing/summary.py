@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from cli.printing.output import COLOURS, ROWS_PER_TABLE, say, say_table, say_wrapped
 from domain.streams import DEFAULT_SOURCE
 from domain.words import counted, counted_with_verb
-from projections.queries.findings import Found, without_a_round
+from projections.queries.findings import ListedFinding, unmatched_findings
 from projections.queries.summary import Owed, Summary, money_owed, wallet_owes
 from projections.queries.verdicts import verdicts
 from replay.verdict import KINDS, UNCHECKED, Finding, Verdict
@@ -31,7 +31,7 @@ def say_faults(faults: Iterable[Verdict]) -> None:
             say_finding(finding)
 
 
-def say_unmatched(findings: Iterable[Found]) -> None:
+def say_unmatched(findings: Iterable[ListedFinding]) -> None:
     """Print findings on wallet rows that have no recorded round."""
     for (source, round_id), group in groupby(findings, attrgetter("source", "round")):
         say(reference_to(source, round_id), bold=True)
@@ -62,8 +62,8 @@ def say_report(
         if limit and count > limit:
             say(f"... and {count - limit:,} more, which `cutcard findings` lists.")
         say()
-    if count := summary.without_a_round:
-        say_unmatched(islice(without_a_round(connection, selected), limit))
+    if count := summary.unmatched:
+        say_unmatched(islice(unmatched_findings(connection, selected), limit))
         if limit and count > limit:
             say(f"... and {counted(count - limit, 'more wallet finding')} with no recorded round.")
         say()

@@ -15,7 +15,7 @@ Corrects = Literal["settlement", "wallet"]
 Ruling = Literal["upheld", "rejected"]
 
 
-class Act(Event, frozen=True):
+class StaffEvent(Event, frozen=True):
     """An event that a person caused."""
 
     by: str
@@ -25,7 +25,7 @@ class Act(Event, frozen=True):
 # A member of staff's stream
 
 
-class StaffActed(Act, frozen=True):
+class StaffActed(StaffEvent, frozen=True):
     """An audit log entry for what changes no verdict, balance or case, such as a sign-in."""
 
     action: str
@@ -36,18 +36,18 @@ class StaffActed(Act, frozen=True):
 # A game's stream
 
 
-class GameOffered(Act, frozen=True):
+class GameOffered(StaffEvent, frozen=True):
     ruleset: str  # The digest.
 
 
-class GameWithdrawn(Act, frozen=True):
+class GameWithdrawn(StaffEvent, frozen=True):
     pass
 
 
 # A dispute's stream
 
 
-class DisputeOpened(Act, frozen=True):
+class DisputeOpened(StaffEvent, frozen=True):
     player: str
     words: Text
     received_at: Time
@@ -55,30 +55,30 @@ class DisputeOpened(Act, frozen=True):
     decide_by: Time
 
 
-class DisputeRoundAdded(Act, frozen=True):
+class DisputeRoundAdded(StaffEvent, frozen=True):
     source: str
     round: str
 
 
-class DisputeRoundRemoved(Act, frozen=True):
+class DisputeRoundRemoved(StaffEvent, frozen=True):
     source: str
     round: str
 
 
-class DisputeAssigned(Act, frozen=True):
+class DisputeAssigned(StaffEvent, frozen=True):
     owner: str
 
 
-class DisputeRescheduled(Act, frozen=True):
+class DisputeRescheduled(StaffEvent, frozen=True):
     acknowledge_by: Time
     decide_by: Time
 
 
-class DisputeAcknowledged(Act, frozen=True):
+class DisputeAcknowledged(StaffEvent, frozen=True):
     pass
 
 
-class DisputeNoted(Act, frozen=True):
+class DisputeNoted(StaffEvent, frozen=True):
     key: str  # So that a retry adds it once.
     note: Text
 
@@ -92,20 +92,20 @@ class Ground(Struct, frozen=True, forbid_unknown_fields=True, gc=False):
     findings: tuple[str, ...]
 
 
-class DisputeDecided(Act, frozen=True):
+class DisputeDecided(StaffEvent, frozen=True):
     outcome: Ruling
     reason: Text
     grounds: tuple[Ground, ...]
 
 
-class DisputeReopened(Act, frozen=True):
+class DisputeReopened(StaffEvent, frozen=True):
     reason: Text
 
 
 # An adjustment's stream: the proposal and its lines, then one answer
 
 
-class AdjustmentProposed(Act, frozen=True):
+class AdjustmentProposed(StaffEvent, frozen=True):
     reason: Text
     lines: int  # How many follow.
     incident: str | None = None
@@ -128,18 +128,18 @@ class AdjustmentListed(Event, frozen=True):
     wallet_net: int | None = None  # What the wallet moved, if the play is not on record.
 
 
-class AdjustmentApproved(Act, frozen=True):
+class AdjustmentApproved(StaffEvent, frozen=True):
     pass
 
 
-class AdjustmentDeclined(Act, frozen=True):
+class AdjustmentDeclined(StaffEvent, frozen=True):
     reason: Text
 
 
 # An acceptance's stream: the reason, the findings, and any reopenings
 
 
-class AcceptanceMade(Act, frozen=True):
+class AcceptanceMade(StaffEvent, frozen=True):
     reason: Text
     findings: int  # How many follow.
     incident: str | None = None
@@ -152,5 +152,5 @@ class FindingAccepted(Event, frozen=True):
     facts: str  # A digest of its money and cards. The acceptance lapses if they change.
 
 
-class FindingReopened(Act, frozen=True):
+class FindingReopened(StaffEvent, frozen=True):
     finding: str

@@ -33,7 +33,7 @@ _STARTS_A_PART = frozenset(
 )
 
 
-class Telling(Struct, gc=False):
+class RoundVersion(Struct, gc=False):
     """One version of a round."""
 
     stream: str
@@ -59,7 +59,9 @@ def imports_in(events: Iterable[Event]) -> list[str]:
     return list(dict.fromkeys(import_ids))
 
 
-def telling_of(stream: str, stored: Sequence[Placed], retractions: Retractions) -> Telling:
+def round_version_of(
+    stream: str, stored: Sequence[Placed], retractions: Retractions
+) -> RoundVersion:
     """Work out a round version's state, and the events that count, from its whole stream."""
     every_event = [entry.event for entry in stored]
     opened = opening_of(every_event)
@@ -85,7 +87,7 @@ def telling_of(stream: str, stored: Sequence[Placed], retractions: Retractions) 
         events += every_event[start:end]
     if opened.origin and opened.origin.import_id in applied:
         state = "retracted"
-    return Telling(stream, opened, list(stored), state, placed, events, applied)
+    return RoundVersion(stream, opened, list(stored), state, placed, events, applied)
 
 
 def _parts(events: list[Event]) -> Iterable[tuple[int, int]]:

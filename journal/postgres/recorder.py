@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 from journal.postgres.server import JOURNAL, Server
 from journal.recorder import SealingRecorder
-from journal.statements import Reading
+from journal.statements import SqlReader
 from journal.tables import FORMAT_VERSION, TABLE_NAMES, Dialect, LockedTables, Tables
 
 _SCHEMA = [
@@ -68,7 +68,7 @@ class PostgresRecorder(SealingRecorder):
         self._server.close()
 
 
-def _foreign_definition(database: Reading) -> str | None:
+def _foreign_definition(database: SqlReader) -> str | None:
     found = database.select(
         f"SELECT 'table', relname FROM pg_class WHERE {_IS_OUR_TABLE} AND (relkind != 'r' "
         "OR relpersistence != 'p' OR relrowsecurity "
@@ -83,7 +83,7 @@ def _foreign_definition(database: Reading) -> str | None:
     return next((f"{kind} {name!a:.80}" for kind, name in found), None) or _altered_table(database)
 
 
-def _altered_table(database: Reading) -> str | None:
+def _altered_table(database: SqlReader) -> str | None:
     """Name a table whose columns differ from ours, or that lacks a unique index.
 
     Without those indexes, two writers could each add the same event of a stream.
@@ -104,7 +104,7 @@ def _altered_table(database: Reading) -> str | None:
     return None
 
 
-def _damage(database: Reading) -> str | None:
+def _damage(database: SqlReader) -> str | None:
     """Describe a stream for which the index finds fewer or more events than the table holds."""
     found = database.select(
         "SELECT originator_id FROM (SELECT originator_id, count(*) AS events "

@@ -108,11 +108,11 @@ class Server:
             yield session
             session.execute("COMMIT")
 
-    def table_names(self, database: statements.Reading, schema: str) -> set[str]:
+    def table_names(self, database: statements.SqlReader, schema: str) -> set[str]:
         query = "SELECT relname FROM pg_class WHERE relnamespace = to_regnamespace(?)"
         return {name for (name,) in database.select(query, (schema,))}
 
-    def format_version(self, database: statements.Reading, schema: str) -> int:
+    def format_version(self, database: statements.SqlReader, schema: str) -> int:
         return int(database.select(f"SELECT coalesce(max(version), 0) FROM {schema}.format")[0][0])
 
     @contextmanager

@@ -13,7 +13,7 @@ from domain.errors import CutcardError, DamagedJournalError
 from journal.postgres.server import PRIVATE, PooledSession, Server
 from journal.private.store import PrivateStore
 from journal.private.tables import REVISION, metadata
-from journal.statements import Writing
+from journal.statements import SqlWriter
 
 _ROWS_PER_COPY = 500
 
@@ -26,7 +26,7 @@ class PrivateSchema(PrivateStore):
         query = "SELECT has_schema_privilege(to_regnamespace(?), 'USAGE')"
         return bool(self._server.select(query, (PRIVATE,))[0][0])
 
-    def copy_from(self, source: Connection, transaction: Writing) -> None:
+    def copy_from(self, source: Connection, transaction: SqlWriter) -> None:
         """Make this store with the rows of another, as the last step of a server's transaction."""
         with self._explaining_errors():
             self._bring_up_to_date(cast(PooledSession, transaction).connection)

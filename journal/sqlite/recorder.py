@@ -17,8 +17,8 @@ from domain.errors import UnavailableError
 from journal import statements
 from journal.recorder import SealingRecorder
 from journal.sqlite.library import SYNC_FULLY, require_usable_version
-from journal.sqlite.session import Session, patiently
-from journal.statements import Reading, Values
+from journal.sqlite.session import Session, retry_while_locked
+from journal.statements import SqlReader, Values
 from journal.tables import FORMAT_VERSION, TABLE_NAMES, Dialect, Head, LockedTables, Tables
 
 _SCHEMA = [
@@ -57,7 +57,7 @@ class _Pool(SQLiteConnectionPool):
     synchronous = "FULL"
 
     def _create_connection(self) -> SQLiteConnection:
-        connection = patiently(super()._create_connection)
+        connection = retry_while_locked(super()._create_connection)
         connection.cursor().execute(f"PRAGMA synchronous={self.synchronous}")
         connection.cursor().execute(SYNC_FULLY)
         return connection
@@ -179,7 +179,7 @@ class _UnmovedTables(Tables):
         return super().head(count)
 
 
-def _foreign_definition(database: Reading) -> str | None:
+def _foreign_definition(database: SqlReader) -> str | None:
     found = database.select(
         "SELECT type, name, sql FROM sqlite_master "
         "WHERE type != 'index' AND lower(tbl_name) IN (?, ?, ?)",
@@ -188,7 +188,7 @@ def _foreign_definition(database: Reading) -> str | None:
     return next((f"{kind} {name!a:.80}" for kind, name, sql in found if sql not in _SCHEMA), None)
 
 
-def _damage(database: Reading) -> str | None:
+def _damage(database: SqlReader) -> str | None:
     finding = str(database.select("PRAGMA integrity_check(1)")[0][0])
     if finding == "ok":
         return None

@@ -44,11 +44,13 @@ class Session:
         self._connection.executemany(statement, rows)
 
     def insert(self, into: str, rows: Sequence[Values]) -> None:
-        for statement, parameters in inserts(into, rows):
+        for statement, parameters in insert_statements(into, rows):
             self.execute_many(statement, parameters)
 
 
-def inserts(into: str, rows: Sequence[Values], then: str = "") -> list[tuple[str, list[Any]]]:
+def insert_statements(
+    into: str, rows: Sequence[Values], then: str = ""
+) -> list[tuple[str, list[Any]]]:
     """Return the statements that insert the rows, each with its parameters for `executemany`.
 
     Many rows to a statement halves the cost. `then` is a clause to add, such as ON CONFLICT.
@@ -68,7 +70,7 @@ def inserts(into: str, rows: Sequence[Values], then: str = "") -> list[tuple[str
     ]
 
 
-def patiently(switch_to_wal: Callable[[], T]) -> T:
+def retry_while_locked(switch_to_wal: Callable[[], T]) -> T:
     """Retry while the file is locked. SQLite does not wait when it switches to write-ahead mode."""
     deadline = time.monotonic() + statements.LOCK_TIMEOUT_SECONDS
     while True:

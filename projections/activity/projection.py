@@ -5,7 +5,7 @@ from typing import Any
 from domain import events as e
 from domain.casework import events as casework
 from domain.stored import TOPICS
-from domain.streams import ROUND_PREFIX, is_token
+from domain.streams import ROUND_PREFIX, is_token_actor
 from domain.times import to_microseconds
 from projections.activity.tables import ACTIVITY, METADATA
 from projections.db.bulk import insert_rows
@@ -13,7 +13,7 @@ from projections.projection import Handlers, Projection, Recorded, Step
 
 # The events that say who did it, in `by`.
 _ACTIONS = (
-    casework.Act,
+    casework.StaffEvent,
     e.ImportStarted,
     e.ImportRetracted,
     e.VersionAccepted,
@@ -38,7 +38,7 @@ class ActivityProjection(Projection):
     def _on_action(self, recorded: Recorded[Any]) -> None:
         event = recorded.event
         # A game server's batches are in the list of imports, and would drown this one.
-        if event.by and not is_token(event.by):
+        if event.by and not is_token_actor(event.by):
             what = _describe(recorded.stream, event)
             self._rows.append((recorded.position, event.by, to_microseconds(event.at), *what))
 

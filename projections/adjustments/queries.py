@@ -46,7 +46,7 @@ class CurrencyTotal(NamedTuple):
     from_players: int
 
 
-class Listed(NamedTuple):
+class ListedAdjustment(NamedTuple):
     """An adjustment, without its lines."""
 
     position: int
@@ -101,7 +101,7 @@ class ApprovedTotal(NamedTuple):
     amount: int
 
 
-def adjustment(connection: Connection, id_: str) -> Listed:
+def adjustment(connection: Connection, id_: str) -> ListedAdjustment:
     if found := _read_adjustments(connection, 1, _adjustment.id == id_):
         return found[0]
     raise UnknownError(f"Unknown adjustment {id_!r:.40}.")
@@ -109,7 +109,7 @@ def adjustment(connection: Connection, id_: str) -> Listed:
 
 def latest(
     connection: Connection, limit: int, before: int | None = None, **filters: str | None
-) -> list[Listed]:
+) -> list[ListedAdjustment]:
     """Return a page of adjustments, the latest first. `filters` are values of their columns."""
     where = [_adjustment[name] == value for name, value in filters.items() if value]
     if before:
@@ -119,7 +119,7 @@ def latest(
 
 def unanswered(
     connection: Connection, status: Literal["proposed", "outdated"], limit: int
-) -> list[Listed]:
+) -> list[ListedAdjustment]:
     """Return the latest proposals that wait for approval, or those that cannot be approved."""
     is_proposal = _adjustment.state == "proposed"
     return _read_adjustments(connection, limit, is_proposal, _STAGE.in_([status]))
@@ -179,12 +179,12 @@ def totals_approved_in(connection: Connection, period: Period) -> Iterator[Appro
         yield ApprovedTotal(corrects, Currency(code, digits), lines, amount)
 
 
-def resting_on_round(connection: Connection, source: str, round_id: str) -> list[str]:
+def dependent_on_round(connection: Connection, source: str, round_id: str) -> list[str]:
     """Return the ids of the adjustments in force that have a line on this round."""
     return _ids_in_force(connection, _line.round == round_id, _line.source == source)
 
 
-def resting_on_import(connection: Connection, imported: Import) -> list[str]:
+def dependent_on_import(connection: Connection, imported: Import) -> list[str]:
     """Return the ids of the adjustments in force that depend on what an import recorded.
 
     An adjustment does not depend on a later statement, such as the one that paid it.
@@ -238,16 +238,16 @@ def _ids_approved_in(period: Period) -> Select[str]:
 
 def _read_adjustments(
     connection: Connection, limit: int, *where: ColumnElement[bool]
-) -> list[Listed]:
+) -> list[ListedAdjustment]:
     unpaid = select(func.count()).where(_line.adjustment == _adjustment.id, IS_UNPAID)
     query = select(ADJUSTMENTS, unpaid.scalar_subquery().label("unpaid"), _STAGE.label("stage"))
     query = query.where(*where).order_by(_adjustment.position.desc()).limit(limit)
     return [_adjustment_of(connection, row) for row in connection.execute(query).all()]
 
 
-def _adjustment_of(connection: Connection, row: AnyRow) -> Listed:
+def _adjustment_of(connection: Connection, row: AnyRow) -> ListedAdjustment:
     moved = moved_totals(connection, row.id)
-    return Listed(
+    return ListedAdjustment(
         position=row.position,
         id=row.id,
         state=row.state,

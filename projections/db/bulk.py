@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, Select, Table, select, true
 from sqlalchemy.exc import DBAPIError
 
-from journal.sqlite.session import inserts
+from journal.sqlite.session import insert_statements
 
 _KEYS_PER_QUERY = 500
 _ROWS_PER_COPY = 1000
@@ -59,7 +59,7 @@ def insert_rows(connection: Connection, table: Table, rows: Rows, on_conflict: s
     if connection.dialect.name == "postgresql" and rows and not then:
         _copy(connection, table, rows)
         return
-    for statement, parameters in inserts(table.name, rows, then):
+    for statement, parameters in insert_statements(table.name, rows, then):
         _run_for_each(connection, statement, parameters)
 
 

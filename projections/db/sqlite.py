@@ -13,7 +13,7 @@ from sqlalchemy.dialects import sqlite
 from domain.errors import CutcardError
 from journal import statements
 from journal.sqlite.library import SYNC_FULLY, connect, require_usable_version
-from journal.sqlite.session import patiently
+from journal.sqlite.session import retry_while_locked
 from projections.db.cursors import close_cursors_of
 from projections.db.schema import create_indexes, create_table
 
@@ -110,7 +110,7 @@ def _on_connect(is_scratch: bool, connection: Any, _: Any) -> None:
         connection.executescript("PRAGMA journal_mode=MEMORY; PRAGMA synchronous=OFF")
         connection.execute(f"PRAGMA cache_size=-{_SCRATCH_CACHE_KIB}")
     else:
-        patiently(lambda: connection.execute("PRAGMA journal_mode=WAL"))
+        retry_while_locked(lambda: connection.execute("PRAGMA journal_mode=WAL"))
         # A power cut may cost the last batch, which is then derived again.
         connection.execute("PRAGMA synchronous=NORMAL")
         connection.execute(SYNC_FULLY)

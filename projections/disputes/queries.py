@@ -14,7 +14,7 @@ from projections.disputes.tables import DISPUTED, DISPUTES
 _dispute = DISPUTES.c
 
 
-class Listed(NamedTuple):
+class ListedDispute(NamedTuple):
     """A dispute's row, with its fields in the order of the table's columns."""
 
     position: int
@@ -33,7 +33,7 @@ class Listed(NamedTuple):
 
 def undecided(
     connection: Connection, owner: str | None = None, after: tuple[int, int] | None = None
-) -> Iterator[Listed]:
+) -> Iterator[ListedDispute]:
     """Yield the undecided disputes, the nearest deadline first. `after` is (deadline, position)."""
     order = _dispute.next_us, _dispute.position
     query = select(DISPUTES).where(_dispute.next_us.is_not(None)).order_by(*order)
@@ -49,7 +49,7 @@ def latest(
     player: str | None = None,
     owner: str | None = None,
     before: int | None = None,
-) -> Iterator[Listed]:
+) -> Iterator[ListedDispute]:
     query = select(DISPUTES).order_by(_dispute.position.desc())
     if player:
         query = query.filter_by(player=player)
@@ -60,12 +60,12 @@ def latest(
     return _read(connection, query)
 
 
-def of_round(connection: Connection, source: str, round_id: str) -> list[Listed]:
+def of_round(connection: Connection, source: str, round_id: str) -> list[ListedDispute]:
     positions = select(DISPUTED.c.position).filter_by(source=source, round=round_id)
     return list(_read(connection, select(DISPUTES).where(_dispute.position.in_(positions))))
 
 
-def received_in(connection: Connection, period: Period) -> Iterator[Listed]:
+def received_in(connection: Connection, period: Period) -> Iterator[ListedDispute]:
     query = select(DISPUTES).where(within(_dispute.received_us, period))
     return _read(connection, query.order_by(_dispute.received_us, _dispute.position))
 
@@ -83,15 +83,15 @@ def count_undecided(connection: Connection) -> int:
 
 def near_their_deadline(
     connection: Connection, acknowledge_by: datetime, decide_by: datetime
-) -> Iterator[Listed]:
+) -> Iterator[ListedDispute]:
     """Yield the disputes that must be acknowledged, or else decided, by these times."""
     is_near = (_dispute.status != "new") | (_dispute.next_us <= to_microseconds(acknowledge_by))
     query = select(DISPUTES).where(_dispute.next_us <= to_microseconds(decide_by), is_near)
     return _read(connection, query.order_by(_dispute.next_us, _dispute.position))
 
 
-def _read(connection: Connection, query: Select[*tuple[Any, ...]]) -> Iterator[Listed]:
+def _read(connection: Connection, query: Select[*tuple[Any, ...]]) -> Iterator[ListedDispute]:
     for position, id_, player, owner, status, rounds, *times_us in connection.execute(query):
-        yield Listed._make(
+        yield ListedDispute._make(
             (position, id_, player, owner, status, rounds, *map(optional_time, times_us))
         )

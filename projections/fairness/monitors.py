@@ -23,7 +23,7 @@ from projections.db.rollups import DAY
 from projections.fairness.state import Block, Moment
 from projections.fairness.tables import MONITOR_BLOCKS, MONITOR_DAYS, MONITOR_SHOES, MONITORS
 from projections.results import EndedRound
-from replay.fairness.monitor import Record, Watch, Workings, alarms_under
+from replay.fairness.monitor import Monitor, MonitorResults, MonitorState, would_alarm
 from replay.fairness.sums import Sums, add_all
 from replay.fairness.trials import cards_in
 from replay.fairness.unseen import Unseen
@@ -43,7 +43,7 @@ class _Loaded:
     id: int
     began_at: int
     number: int
-    monitor: Watch
+    monitor: Monitor
     block: Block
     shoes: dict[str, Unseen | None] = field(default_factory=dict)
     seen: dict[str, list[Card]] = field(default_factory=dict)  # Before it was loaded, by shoe.
@@ -81,7 +81,7 @@ def create_missing(connection: Connection, openings: Iterable[RoundOpened]) -> N
     known = {row.key for row in rows_where(connection, select(_stored.key), _stored.key, by_key)}
     if new := [(key, opened) for key, opened in by_key.items() if key not in known]:
         first_id = 1 + (connection.scalar(select(func.max(_stored.id))) or 0)
-        empty = as_json(Record()), as_json(Block()), as_json(Workings())
+        empty = as_json(MonitorResults()), as_json(Block()), as_json(MonitorState())
         rows = [
             (id_, key, opened.book, None, None, opened.source, opened.table, opened.ruleset, 0)
             for id_, (key, opened) in enumerate(new, first_id)
@@ -107,11 +107,11 @@ def rewind(connection: Connection, key: str, position: int) -> Iterator[list[int
     for positions in connection.scalars(forgotten):
         yield from_json(positions, list[int])
     snapshot = select(blocks.record, blocks.workings).where(is_own, blocks.block == first - 1)
-    empty = as_json(Record()), as_json(Workings())
+    empty = as_json(MonitorResults()), as_json(MonitorState())
     record, workings = connection.execute(snapshot).first() or empty
     for table in MONITOR_BLOCKS, MONITOR_SHOES, MONITOR_DAYS:
         connection.execute(delete(table).where(table.c.monitor == row.id, table.c.block >= first))
-    state = _state_columns(from_json(record, Record), workings, Block())
+    state = _state_columns(from_json(record, MonitorResults), workings, Block())
     _update(connection, [{"monitor": row.id, "began_at": row.began_at if first else None} | state])
 
 
@@ -128,8 +128,8 @@ def renumber(connection: Connection, journal: Reader) -> list[str]:
     keys = []
     query = select(_stored.key, _stored.book, _stored.number, _stored.ruleset, _stored.record)
     for row in rows_where(connection, query, _stored.id, numbers):
-        record, rules = from_json(row.record, Record), journal.ruleset(row.ruleset)
-        if record.alarms or alarms_under(record, row.book, row.number, rules):
+        record, rules = from_json(row.record, MonitorResults), journal.ruleset(row.ruleset)
+        if record.alarms or would_alarm(record, row.book, row.number, rules):
             keys.append(row.key)
     return keys
 
@@ -143,8 +143,8 @@ def _load(
     connection: Connection, journal: Reader, row: AnyRow, number: int, rounds: list[EndedRound]
 ) -> _Loaded:
     """Load a monitor, with what it has seen of these rounds' shoes."""
-    record, workings = from_json(row.record, Record), from_json(row.workings, Workings)
-    monitor = Watch(journal.ruleset(row.ruleset), row.book, number, record, workings)
+    record, workings = from_json(row.record, MonitorResults), from_json(row.workings, MonitorState)
+    monitor = Monitor(journal.ruleset(row.ruleset), row.book, number, record, workings)
     began_at = row.began_at or rounds[0].ended_at
     loaded = _Loaded(row.id, began_at, number, monitor, from_json(row.block, Block))
     if not record.rounds:
@@ -170,7 +170,7 @@ def _feed_one(loaded: _Loaded, ended: EndedRound) -> tuple[Any, ...] | None:
         seen = loaded.seen.get(name, [])
         loaded.shoes[name] = None if _IMPOSSIBLE_CARD in seen else Unseen(decks, seen)
     shoe = None if name is None else loaded.shoes[name]
-    money, fits = monitor.take(record, shoe)
+    money, fits = monitor.add_round(record, shoe)
     if name is not None and shoe:
         cards = cards_in(record) if fits else [_IMPOSSIBLE_CARD]
         loaded.cards.setdefault((name, number), []).extend(cards)
@@ -190,11 +190,11 @@ def _feed_one(loaded: _Loaded, ended: EndedRound) -> tuple[Any, ...] | None:
         ended.ended_at,
         as_json(block.first),
         as_json(moment),
-        as_json(monitor.record.money),
-        as_json(monitor.record.totals),
+        as_json(monitor.results.money),
+        as_json(monitor.results.totals),
         as_json(block.positions),
-        as_json(monitor.record) if is_snapshot else None,
-        as_json(monitor.workings()) if is_snapshot else None,
+        as_json(monitor.results) if is_snapshot else None,
+        as_json(monitor.state()) if is_snapshot else None,
     )
 
 
@@ -206,7 +206,7 @@ def _store(connection: Connection, fed: Sequence[_Loaded]) -> None:
         id_, monitor = loaded.id, loaded.monitor
         shoes += [(id_, *key, " ".join(cards)) for key, cards in loaded.cards.items()]
         days += [(id_, block, day, as_json(sums)) for (day, block), sums in loaded.days.items()]
-        state = _state_columns(monitor.record, as_json(monitor.workings()), loaded.block)
+        state = _state_columns(monitor.results, as_json(monitor.state()), loaded.block)
         changes.append(
             {"monitor": id_, "began_at": loaded.began_at, "number": loaded.number} | state
         )
@@ -216,7 +216,7 @@ def _store(connection: Connection, fed: Sequence[_Loaded]) -> None:
     _update(connection, changes)
 
 
-def _state_columns(record: Record, workings: str, block: Block) -> dict[str, Any]:
+def _state_columns(record: MonitorResults, workings: str, block: Block) -> dict[str, Any]:
     return {
         "alarms": len(record.alarms) + bool(record.impossible),
         "record": as_json(record),

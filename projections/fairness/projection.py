@@ -12,7 +12,7 @@ from sqlalchemy import Connection, delete, select
 from domain.errors import DamagedJournalError
 from domain.rounds.fold import fold
 from journal.reader import Reader
-from journal.round_versions import read_tellings
+from journal.round_versions import read_round_versions
 from projections.db.bulk import insert_rows, is_empty
 from projections.db.columns import Position, Text
 from projections.db.worklist import Worklist, worklist_table
@@ -87,7 +87,7 @@ def _retest(connection: Connection, journal: Reader, stop: int) -> None:
     is_queued = rounds.position.in_(select(ROUNDS_TO_RETEST)), rounds.ended_at.is_not(None)
     to_feed.add_from(select(rounds.ended_at, rounds.position, rounds.stream).where(*is_queued))
     for chunk in to_feed.drain():
-        versions = read_tellings(journal, [row.stream for row in chunk], stop)
+        versions = read_round_versions(journal, [row.stream for row in chunk], stop)
         ended = []
         for ended_at, position, stream in chunk:
             if (version := versions.get(stream)) is None:

@@ -18,7 +18,7 @@ from projections.fairness.state import Moment
 from projections.fairness.tables import MONITOR_BLOCKS, MONITORS
 from replay.fairness.catalogue import IMPOSSIBLE, MAIN_RETURN, Test, is_of_a_return, tests_under
 from replay.fairness.e_values import TOLERANCE
-from replay.fairness.monitor import ROUNDS_PER_LOOK, Record, p_of
+from replay.fairness.monitor import ROUNDS_PER_BLOCK, MonitorResults, p_value_of
 from replay.fairness.sums import UNIT, Sums
 
 Status = Literal["alarm", "no alarm", "not run"]
@@ -47,7 +47,7 @@ class Scope:
     table: str | None
     digest: str  # Of the ruleset.
     rules: Ruleset
-    record: Record
+    record: MonitorResults
     has_other_rules: bool  # Whether its table has had another ruleset, perhaps of the same name.
 
     @property
@@ -60,7 +60,7 @@ class Scope:
     @property
     def tested(self) -> int:
         """How many rounds there were at the last look."""
-        return self.record.rounds - self.record.rounds % ROUNDS_PER_LOOK
+        return self.record.rounds - self.record.rounds % ROUNDS_PER_BLOCK
 
     @property
     def basis(self) -> str:
@@ -92,7 +92,7 @@ class Count(NamedTuple):
 
     @property
     def in_words(self) -> str:
-        saw = self.about.saw.format(seen=self.shown(self.seen), trials=f"{self.trials:,}")
+        saw = self.about.observation.format(seen=self.shown(self.seen), trials=f"{self.trials:,}")
         if self.test == IMPOSSIBLE:
             return saw
         expected = self.shown(self.expected, 1 if self.expected < 10 else 0)
@@ -179,7 +179,7 @@ def scopes(
             table=row.table_name,
             digest=row.ruleset,
             rules=journal.ruleset(row.ruleset),
-            record=from_json(row.record, Record),
+            record=from_json(row.record, MonitorResults),
             has_other_rules=bool(row.has_other_rules),
         )
 
@@ -207,7 +207,7 @@ def count_alarms(connection: Connection, book: Book) -> int:
     return int(connection.scalar(query) or 0)
 
 
-def scope_numbered(connection: Connection, journal: Reader, id_: int) -> Scope:
+def scope_by_id(connection: Connection, journal: Reader, id_: int) -> Scope:
     for scope in scopes(connection, journal, id=min(id_, _MAX_ID)):
         return scope
     raise UnknownError(f"No table with the number {id_} has rounds to test.")
@@ -240,7 +240,7 @@ def _result(connection: Connection, scope: Scope, test: str) -> Result:
     status, count = _status(scope, test), _count_so_far(scope, test)
     if status == "not run":
         return Result(scope, count, status, why_not_run=_why_not_run(scope, count))
-    p_value = p_of(scope.record, scope.book, scope.number, test, scope.rules)
+    p_value = p_value_of(scope.record, scope.book, scope.number, test, scope.rules)
     return Result(scope, count, status, p_value, episode=_episode(connection, scope, test))
 
 
@@ -283,7 +283,7 @@ def _why_not_run(scope: Scope, count: Count) -> str:
     if count.test == IMPOSSIBLE and scope.rules.deck_count is None:
         return "infinite decks can deal any card"
     if not scope.tested:
-        return f"the first look comes at {ROUNDS_PER_LOOK} rounds"
+        return f"the first look comes at {ROUNDS_PER_BLOCK} rounds"
     if count.test == IMPOSSIBLE:
         has_no_shoe = scope.record.without_shoe == scope.record.rounds
         return "no round has a known shoe" if has_no_shoe else ""
@@ -292,7 +292,7 @@ def _why_not_run(scope: Scope, count: Count) -> str:
     if not count.trials:
         return f"there are no {count.about.needs}"
     are_few = (
-        count.trials < ROUNDS_PER_LOOK
+        count.trials < ROUNDS_PER_BLOCK
         if is_of_a_return(count.test)
         else count.expected < MIN_EXPECTED
     )

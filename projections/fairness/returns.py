@@ -14,7 +14,7 @@ from projections.db.columns import from_json
 from projections.db.rollups import ALL_TIME, DAY, Period
 from projections.fairness.queries import Scope
 from projections.fairness.tables import MONITOR_BLOCKS, MONITOR_DAYS
-from replay.fairness.monitor import ROUNDS_PER_LOOK
+from replay.fairness.monitor import ROUNDS_PER_BLOCK
 from replay.fairness.returns import Return, returns_of
 from replay.fairness.sums import Sums, add_all
 
@@ -25,7 +25,7 @@ _MAX_POINTS = 100
 _LABEL_LENGTH = {"day": len("2026-03-31"), "month": len("2026-03"), None: 0}
 
 
-class Row(NamedTuple):
+class ReturnRow(NamedTuple):
     """The return of one bet and currency, at one table or under one ruleset."""
 
     scope: Scope  # Any one of them, where the row is of a whole ruleset.
@@ -59,7 +59,7 @@ def returns(
     by: By = "table",
     period: Period = ALL_TIME,
     step: Step | None = None,
-) -> Iterator[Row]:
+) -> Iterator[ReturnRow]:
     """Yield the returns in a period of whole days, in all or for each day or month of it."""
     groups: dict[object, tuple[Scope, dict[str, Sums]]] = {}
     for scope in scopes:
@@ -70,7 +70,7 @@ def returns(
     for scope, by_label in groups.values():
         for label, money in sorted(by_label.items()):
             for figures in returns_of(money, scope.rules):
-                yield Row(scope, by, label or None, figures)
+                yield ReturnRow(scope, by, label or None, figures)
 
 
 def _money(
@@ -97,9 +97,9 @@ def _day(day_us: int) -> str:
     return from_microseconds(day_us).date().isoformat()
 
 
-def courses(connection: Connection, scope: Scope) -> list[list[Return]]:
+def running_returns(connection: Connection, scope: Scope) -> list[list[Return]]:
     """Return each bet and currency's running return, at up to 100 looks and now, for a chart."""
-    looks = scope.tested // ROUNDS_PER_LOOK
+    looks = scope.tested // ROUNDS_PER_BLOCK
     stride = looks // _MAX_POINTS + 1
     block = MONITOR_BLOCKS.c
     is_charted = block.block.in_(range(stride - 1, looks, stride))
@@ -117,7 +117,7 @@ def courses(connection: Connection, scope: Scope) -> list[list[Return]]:
     return [list(of_bet.values()) for of_bet in points.values() if len(of_bet) > 1]
 
 
-def return_json(row: Row) -> dict[str, Any]:
+def return_json(row: ReturnRow) -> dict[str, Any]:
     scope, figures, is_a_table = row.scope, row.figures, row.by == "table"
     return {
         "book": scope.book,

@@ -65,7 +65,7 @@ class Accepted(NamedTuple):
 
 
 @dataclass
-class Standing:
+class TrackedFinding:
     """A finding with its round, its incident and what has been done about it."""
 
     cursor: Cursor
@@ -105,7 +105,7 @@ class Standing:
         return any(share.remaining is None or share.remaining > 0 for share in self.shares)
 
 
-def of_round(connection: Connection, source: str, round_id: str) -> list[Standing]:
+def of_round(connection: Connection, source: str, round_id: str) -> list[TrackedFinding]:
     """Return a round's findings, whether it is recorded or only named by wallet rows."""
     key = {"source": source, "round": round_id}
     recorded = select(ROUNDS.c.position).filter_by(**key)
@@ -113,13 +113,15 @@ def of_round(connection: Connection, source: str, round_id: str) -> list[Standin
     return list(_read(connection, FINDINGS, _finding.position.in_(recorded.union(unmatched))))
 
 
-def named(connection: Connection, ids: Sequence[str]) -> dict[str, Standing]:
+def findings_by_id(connection: Connection, ids: Sequence[str]) -> dict[str, TrackedFinding]:
     """Return the findings that have these ids, by id."""
     rows = list(rows_where(connection, select(FINDINGS), _finding.id, ids))
     return {tracked.finding.id: tracked for tracked in _with_details(connection, rows)}
 
 
-def of_player(connection: Connection, player: str, period: Period, limit: int) -> list[Standing]:
+def of_player(
+    connection: Connection, player: str, period: Period, limit: int
+) -> list[TrackedFinding]:
     """Return the findings that concern a player in a period, the latest first."""
     is_not_cleared = exists().where(
         _finding.position == _claim.position, _finding.number == _claim.number
@@ -134,13 +136,13 @@ def of_player(connection: Connection, player: str, period: Period, limit: int) -
     return list(_read(connection, FINDINGS, is_among_them))[::-1]
 
 
-def listed(
+def list_findings(
     connection: Connection,
     incident: str | None = None,
     kind: str | None = None,
     state: str | None = None,
     after: Cursor | None = None,
-) -> Iterator[Standing]:
+) -> Iterator[TrackedFinding]:
     """Yield the findings that match, by the time played."""
     filters = {"incident": incident, "kind": kind}
     where = [_finding[name] == value for name, value in filters.items() if value]
@@ -156,14 +158,14 @@ def has_state(state: str) -> ColumnElement[bool]:
 
 def of_incident(
     connection: Connection, incident: str, after: Cursor | None = None
-) -> Iterator[Standing]:
+) -> Iterator[TrackedFinding]:
     """Yield an incident's findings by the time played, with those that the wallet has put right."""
     return _read_with_cleared(
         connection, lambda table: [table.c.incident == incident, *_later_than(table, after)]
     )
 
 
-def played_in(connection: Connection, period: Period, book: str) -> Iterator[Standing]:
+def played_in(connection: Connection, period: Period, book: str) -> Iterator[TrackedFinding]:
     """Yield a period's findings, with those that the wallet has put right."""
     return _read_with_cleared(
         connection, lambda table: [within(table.c.at_us, period), table.c.book == book]
@@ -204,17 +206,19 @@ def _later_than(table: Table, cursor: Cursor | None) -> list[ColumnElement[bool]
 
 def _read_with_cleared(
     connection: Connection, where: Callable[[Table], list[ColumnElement[bool]]]
-) -> Iterator[Standing]:
+) -> Iterator[TrackedFinding]:
     of_each = (_read(connection, table, *where(table)) for table in (FINDINGS, CLEARED))
     return merge(*of_each, key=attrgetter("cursor"))
 
 
-def _read(connection: Connection, table: Table, *where: ColumnElement[bool]) -> Iterator[Standing]:
+def _read(
+    connection: Connection, table: Table, *where: ColumnElement[bool]
+) -> Iterator[TrackedFinding]:
     query = select(table).where(*where).order_by(*_cursor_columns(table))
     yield from _with_details(connection, connection.execute(query))
 
 
-def _with_details(connection: Connection, rows: Iterable[AnyRow]) -> Iterator[Standing]:
+def _with_details(connection: Connection, rows: Iterable[AnyRow]) -> Iterator[TrackedFinding]:
     """Yield each row's finding with its shares and acceptance, which are read a chunk at a time."""
     rows = iter(rows)
     while chunk := list(islice(rows, _FINDINGS_PER_READ)):
@@ -229,8 +233,8 @@ def _with_details(connection: Connection, rows: Iterable[AnyRow]) -> Iterator[St
         yield from findings.values()
 
 
-def _without_details(row: AnyRow) -> Standing:
-    return Standing(
+def _without_details(row: AnyRow) -> TrackedFinding:
+    return TrackedFinding(
         cursor=(row.at_us, row.position, row.number),
         source=row.source,
         round=row.round,
@@ -246,7 +250,7 @@ def _without_details(row: AnyRow) -> Standing:
     )
 
 
-def _add_acceptances(connection: Connection, findings: Iterable[Standing]) -> None:
+def _add_acceptances(connection: Connection, findings: Iterable[TrackedFinding]) -> None:
     """Give each accepted finding the latest acceptance that was made of its present facts."""
     by_id = {tracked.finding.id: tracked for tracked in findings if tracked.state == "accepted"}
     query = select(ACCEPTED).order_by(ACCEPTED.c.position)

@@ -48,7 +48,7 @@ def imports_named(connection: Connection, id_or_file: str) -> list[Import]:
     return by_id or list(list_imports(connection, IMPORTS.c.file == id_or_file))
 
 
-def standing_from(connection: Connection, import_id: str) -> tuple[int, int]:
+def count_in_force(connection: Connection, import_id: str) -> tuple[int, int]:
     """Count the rounds, then the wallet rows, that this import began and that are in force."""
     rounds, wallet_rows = (
         connection.scalar(select(func.count()).where(table.c.import_id == import_id)) or 0

@@ -11,14 +11,14 @@ from sqlalchemy import Connection, select
 
 from domain.cards import Card
 from domain.events import RoundContinued
-from domain.rounds.versions import Telling
+from domain.rounds.versions import RoundVersion
 from journal.reader import Reader
 from projections.db.bulk import delete_at, delete_rows, insert_rows, is_empty, rows_where
 from projections.db.columns import Position, as_json, from_json, key_of
 from projections.db.worklist import Worklist, worklist_table
 from projections.judging.places import place_of
 from projections.judging.tables import SHOE_PARTS, SHOES
-from replay.referee.card_count import Excess, Tally, cards_shown, count_cards
+from replay.referee.card_count import CardCounts, Excess, cards_shown, count_cards
 
 _PARTS_TO_COUNT = worklist_table("parts_to_count", place=Position, position=Position)
 _stored = SHOE_PARTS.c
@@ -35,7 +35,7 @@ class Part(Struct, gc=False):
     excess: list[Excess] = []
 
 
-def parts_of(journal: Reader, version: Telling, stop: int, skip: int = 0) -> list[Part]:
+def parts_of(journal: Reader, version: RoundVersion, stop: int, skip: int = 0) -> list[Part]:
     """Return a round's parts, without its first `skip` events. An uncounted shoe has none."""
     opened, events, position = version.opened, version.events, version.stored[0].position
     if opened.shoe is None or (decks := journal.ruleset(opened.ruleset).deck_count) is None:
@@ -117,7 +117,7 @@ def read_excess(connection: Connection, positions: Iterable[int]) -> dict[int, l
 def _count(connection: Connection, parts: Sequence[Part]) -> None:
     """Add the parts to their shoes' stored counts, and set the `excess` of each."""
     rows = rows_where(connection, select(SHOES), SHOES.c.shoe, {part.shoe for part in parts})
-    counts = {row.shoe: from_json(row.counts, Tally) for row in rows}
+    counts = {row.shoe: from_json(row.counts, CardCounts) for row in rows}
     delete_rows(connection, SHOES, ["shoe"], list(zip(counts)))
     for part in parts:
         part.excess = count_cards(counts.setdefault(part.shoe, {}), part.cards, part.decks)

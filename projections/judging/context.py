@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sqlalchemy import Connection
 
 from domain.rounds.fold import fold
-from domain.rounds.versions import Telling
+from domain.rounds.versions import RoundVersion
 from journal.reader import Reader
 from projections.judging.card_counts import read_excess
 from projections.judging.seeds import read_evidence
@@ -14,7 +14,7 @@ from projections.judging.statements import Statements
 from replay.judging import RoundInput
 
 
-def input_for(journal: Reader, version: Telling) -> RoundInput:
+def input_for(journal: Reader, version: RoundVersion) -> RoundInput:
     """Return a round as an input to judging, with no context yet."""
     return RoundInput(version, fold(version.events), journal.ruleset(version.opened.ruleset))
 

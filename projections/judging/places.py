@@ -2,7 +2,7 @@
 
 from domain.events import RoundClosed, RoundContinued, RoundVoided
 from domain.rounds.fold import opening_of
-from domain.rounds.versions import Telling
+from domain.rounds.versions import RoundVersion
 from journal.reader import Reader
 from journal.round_versions import read_retractions
 from projections.results import Place
@@ -10,7 +10,7 @@ from projections.results import Place
 ENDINGS = frozenset((RoundClosed, RoundVoided))
 
 
-def place_of(journal: Reader, version: Telling, stop: int) -> Place:
+def place_of(journal: Reader, version: RoundVersion, stop: int) -> Place:
     """Return the version's place, as it was when the journal ended at `stop`."""
     own, opened = version.stored[0].position, version.opened
     place = Place(own, None, own, _position_of_ending(version))
@@ -26,7 +26,7 @@ def place_of(journal: Reader, version: Telling, stop: int) -> Place:
     return place
 
 
-def _position_of_ending(version: Telling) -> int | None:
+def _position_of_ending(version: RoundVersion) -> int | None:
     for position, event in reversed(version.placed):
         if type(event) in ENDINGS:
             return position

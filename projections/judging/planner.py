@@ -9,11 +9,11 @@ from sqlalchemy import Column, ColumnElement, exists, select
 from domain import events as e
 from domain.casework.events import AdjustmentApproved, AdjustmentListed
 from domain.errors import DamagedJournalError
-from domain.rounds.versions import Telling, imports_in, telling_of
+from domain.rounds.versions import RoundVersion, imports_in, round_version_of
 from domain.streams import ROUND_PREFIX, SHOE_PREFIX, RoundKey, placed_from
 from domain.times import to_microseconds
 from journal.reader import Run
-from journal.round_versions import read_retractions, read_tellings
+from journal.round_versions import read_retractions, read_round_versions
 from projections.db.bulk import delete_at, in_chunks, insert_rows
 from projections.db.columns import Position, Text
 from projections.db.worklist import Worklist, worklist_table
@@ -201,7 +201,7 @@ class Planner(Projection):
         for positions in card_counts.recount(self.connection, self._to_recount):
             self._to_judge.add_from(_ROUNDS.where(ROUNDS.c.position.in_(positions)))
 
-    def _reindex(self, versions: Sequence[Telling]) -> Results:
+    def _reindex(self, versions: Sequence[RoundVersion]) -> Results:
         journal, stop = self._journal, self.step.stop
         positions, rounds = list(map(_position_of, versions)), self._inputs(versions)
         self._index(versions, rounds, positions)
@@ -252,8 +252,8 @@ class Planner(Projection):
         return results
 
     def _extend(
-        self, known: Sequence[Telling], runs: Sequence[Run]
-    ) -> tuple[list[Telling], list[card_counts.Part]]:
+        self, known: Sequence[RoundVersion], runs: Sequence[Run]
+    ) -> tuple[list[RoundVersion], list[card_counts.Part]]:
         """Add runs to their rounds. Return the rounds, and their new cards in the order dealt."""
         journal, stop = self._journal, self.step.stop
         imports = imports_in(chain.from_iterable([run.events for run in runs]))
@@ -268,14 +268,14 @@ class Planner(Projection):
             if len(stored) != run.version - 1:
                 raise DamagedJournalError(f"Event {run.version} of {run.stream} is out of order.")
             stored = stored + placed_from(run.position, run.events)
-            version = versions[run.stream] = telling_of(run.stream, stored, retractions)
+            version = versions[run.stream] = round_version_of(run.stream, stored, retractions)
             if version.state == "stands":
                 counted = len(before.placed) if before else 0
                 parts += card_counts.parts_of(journal, version, stop, counted)
         return list(versions.values()), parts
 
     def _index(
-        self, versions: Sequence[Telling], rounds: Sequence[RoundInput], old: Sequence[int]
+        self, versions: Sequence[RoundVersion], rounds: Sequence[RoundInput], old: Sequence[int]
     ) -> None:
         """Index rounds by their imports and seeds, in place of those at the `old` positions."""
         touched = [
@@ -287,15 +287,15 @@ class Planner(Projection):
         insert_rows(self.connection, TOUCHED, touched)
         self._nonce_keys |= seeds.index_rounds(self.connection, old, rounds)
 
-    def _read(self, streams: Collection[str], stop: int | None = None) -> list[Telling]:
+    def _read(self, streams: Collection[str], stop: int | None = None) -> list[RoundVersion]:
         """Read rounds that the views have seen, as they are after the step or at `stop`."""
         stop = self.step.stop if stop is None else stop
-        versions = read_tellings(self._journal, list(streams), stop)
+        versions = read_round_versions(self._journal, list(streams), stop)
         if missing := [stream for stream in streams if stream not in versions]:
             raise DamagedJournalError(f"The first events of {missing[0]} are missing.")
         return [versions[stream] for stream in streams]
 
-    def _inputs(self, versions: Iterable[Telling]) -> list[RoundInput]:
+    def _inputs(self, versions: Iterable[RoundVersion]) -> list[RoundInput]:
         """Return the versions that are in force, as inputs to judging."""
         journal = self._journal
         return [input_for(journal, version) for version in versions if version.state == "stands"]
@@ -324,5 +324,5 @@ class Planner(Projection):
         return Results(reconciled=keys, unmatched=judged, payments=payments)
 
 
-def _position_of(version: Telling) -> int:
+def _position_of(version: RoundVersion) -> int:
     return version.stored[0].position

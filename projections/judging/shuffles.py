@@ -4,19 +4,19 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection, select
 
-from domain.rounds.versions import Telling
+from domain.rounds.versions import RoundVersion
 from domain.streams import Placed, shoe_stream
 from journal.reader import Reader
 from projections.db.bulk import rows_where
 from projections.rounds.tables import ROUNDS
-from replay.shuffles.dealing import Dealing, dealing_alone, dealings
+from replay.shuffles.dealing import Dealing, dealing_of, dealings_of
 from replay.shuffles.shoe import CommittedShoe
 
 _SHOE = ROUNDS.c.committed_shoe
 
 
 def read_dealings(
-    connection: Connection, journal: Reader, versions: Sequence[Telling], stop: int
+    connection: Connection, journal: Reader, versions: Sequence[RoundVersion], stop: int
 ) -> dict[str, Dealing]:
     """Return, by stream, the dealing of each of these rounds that came from a committed shoe.
 
@@ -39,18 +39,18 @@ def read_dealings(
         in_order = sorted(rounds[name].items(), key=lambda item: item[1][0].position)
         if shoe.retired:
             streams, events = zip(*in_order, strict=True)
-            by_stream.update(zip(streams, dealings(shoe, events), strict=True))
+            by_stream.update(zip(streams, dealings_of(shoe, events), strict=True))
         else:
             for stream, placed in in_order:
-                by_stream[stream] = dealing_alone(shoe, placed, name not in in_use)
+                by_stream[stream] = dealing_of(shoe, placed, name not in in_use)
     return by_stream
 
 
 def shoes_in_use(
-    connection: Connection, versions: Sequence[Telling]
+    connection: Connection, versions: Sequence[RoundVersion]
 ) -> list[tuple[str | None, str | None]]:
     """Return each table's latest committed shoe: in the views, and with these rounds counted."""
-    latest: dict[str | None, Telling] = {}
+    latest: dict[str | None, RoundVersion] = {}
     for version in sorted(versions, key=lambda version: version.stored[0].position):
         latest[version.opened.table] = version
     shoes = []

@@ -16,8 +16,8 @@ from projections.db.columns import AnyRow, unindexed
 from projections.rounds.tables import ROUNDS
 from projections.wallet.tables import PERIODS, REJECTED, TRANSACTIONS
 from replay.judging import UnmatchedInput
-from replay.wallet.payments import Approved
-from replay.wallet.reconcile import Contested, Wallet
+from replay.wallet.payments import ApprovedLine
+from replay.wallet.reconcile import ContestedRow, Wallet
 
 
 class Statements:
@@ -112,7 +112,7 @@ def cashier_conflicts(connection: Connection, start: int, stop: int) -> list[Unm
 def _wallet_of(rows: Iterable[AnyRow], lines: Sequence[AnyRow]) -> Wallet:
     wallet = Wallet()
     for line in lines:
-        wallet.approved[line.position] = Approved(
+        wallet.approved[line.position] = ApprovedLine(
             id=line.id,
             corrects=line.corrects,
             player=line.player,
@@ -125,7 +125,9 @@ def _wallet_of(rows: Iterable[AnyRow], lines: Sequence[AnyRow]) -> Wallet:
     for row in rows:
         currency = Currency(row.currency, row.digits)
         if row.contests:
-            wallet.contested.append(Contested(row.type, row.id, row.differs, row.player, currency))
+            wallet.contested.append(
+                ContestedRow(row.type, row.id, row.differs, row.player, currency)
+            )
             continue
         wallet.rows.append(
             Transaction(

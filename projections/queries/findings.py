@@ -14,7 +14,7 @@ from replay.verdict import Finding, finding_json
 _finding = FINDINGS.c
 
 
-class Found(NamedTuple):
+class ListedFinding(NamedTuple):
     """A finding, with the round that it is on and its state."""
 
     source: str
@@ -24,25 +24,25 @@ class Found(NamedTuple):
     incident: str | None = None
 
 
-def all_findings(connection: Connection) -> Iterator[Found]:
+def all_findings(connection: Connection) -> Iterator[ListedFinding]:
     """Yield the findings on recorded rounds in the order recorded, and then the others."""
     query = select(FINDINGS).where(~_finding.is_unmatched).order_by(*FINDINGS.primary_key)
-    yield from map(found_of, connection.execute(query))
-    yield from without_a_round(connection)
+    yield from map(listed_finding_of, connection.execute(query))
+    yield from unmatched_findings(connection)
 
 
-def without_a_round(connection: Connection, selected: bool = False) -> Iterator[Found]:
+def unmatched_findings(connection: Connection, selected: bool = False) -> Iterator[ListedFinding]:
     """Yield the findings on wallet rows that match no recorded round, by source and round."""
     query = select(FINDINGS).where(_finding.is_unmatched, findings_in_scope(selected))
     query = query.order_by(_finding.round.is_(None), _finding.source, _finding.round)
-    return map(found_of, connection.execute(query.order_by(*FINDINGS.primary_key)))
+    return map(listed_finding_of, connection.execute(query.order_by(*FINDINGS.primary_key)))
 
 
-def found_of(row: AnyRow) -> Found:
-    return Found(row.source, row.round, finding_of(row), row.state, row.incident)
+def listed_finding_of(row: AnyRow) -> ListedFinding:
+    return ListedFinding(row.source, row.round, finding_of(row), row.state, row.incident)
 
 
-def found_json(found: Found) -> dict[str, Any]:
+def listed_finding_json(found: ListedFinding) -> dict[str, Any]:
     return {
         "round": found.round,
         "source": found.source,

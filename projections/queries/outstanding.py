@@ -10,7 +10,7 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
-from domain.money import Currency, rescaled
+from domain.money import Currency, rescale
 from projections.adjustments.tables import LINES
 from projections.db.bulk import rows_where
 from projections.db.reading import currency_of
@@ -77,7 +77,7 @@ def _add_up(player: str, parts: list[_Part]) -> Outstanding:
     currency = max(part.currency for part in parts)
     sums: dict[str, int] = defaultdict(int)
     for part in parts:
-        sums[part.state] += rescaled(part.amount or 0, part.currency, currency)
+        sums[part.state] += rescale(part.amount or 0, part.currency, currency)
     if any(part.amount is None and part.state == "unresolved" for part in parts):
         return Outstanding(player, currency, None, sums["unpaid"])
     # A wallet that paid what the game left out makes two findings, and only one may be accepted.

@@ -9,7 +9,7 @@ from domain.money import Currency
 from projections.adjustments.tables import IS_UNPAID, LINES
 from projections.db.reading import currency_of
 from projections.findings.tables import FINDINGS
-from projections.queries.findings import Found, found_of, without_a_round
+from projections.queries.findings import ListedFinding, listed_finding_of, unmatched_findings
 from projections.rounds.tables import ROUNDS
 from projections.wallet.queries import names_the_round
 from projections.wallet.tables import REJECTED, TRANSACTIONS
@@ -28,17 +28,17 @@ class Extent(NamedTuple):
     lacking_a_row: int  # Those of them with a wallet row that could not be read.
 
 
-def disagreements(connection: Connection) -> Iterator[Found]:
+def disagreements(connection: Connection) -> Iterator[ListedFinding]:
     """Yield the wallet findings, then the adjustments that wait for the wallet.
 
     Each round and player is listed once.
     """
     yield from _wallet_findings(connection)
-    yield from (found for found in without_a_round(connection) if found.finding.kind == "wallet")
+    yield from (found for found in unmatched_findings(connection) if found.finding.kind == "wallet")
     yield from _unpaid_without_a_finding(connection)
 
 
-def _wallet_findings(connection: Connection) -> Iterator[Found]:
+def _wallet_findings(connection: Connection) -> Iterator[ListedFinding]:
     """Yield those on recorded rounds. Adjustments that the wallet has not paid are due as well."""
     unpaid = select(func.sum(_line.unpaid)).where(
         _IS_UNPAID_SETTLEMENT, _same_round_and_player(FINDINGS), _line.currency == _finding.currency
@@ -46,7 +46,7 @@ def _wallet_findings(connection: Connection) -> Iterator[Found]:
     query = select(FINDINGS, unpaid.scalar_subquery().label("unpaid"))
     query = query.where(_finding.kind == "wallet", ~_finding.is_unmatched)
     for row in connection.execute(query.order_by(*FINDINGS.primary_key)):
-        found = found_of(row)
+        found = listed_finding_of(row)
         if row.unpaid and found.finding.due is not None:
             found.finding.due += row.unpaid
             found.finding.message += f" {_unpaid_message(currency_of(row), row.unpaid)}"
@@ -54,7 +54,7 @@ def _wallet_findings(connection: Connection) -> Iterator[Found]:
         yield found
 
 
-def _unpaid_without_a_finding(connection: Connection) -> Iterator[Found]:
+def _unpaid_without_a_finding(connection: Connection) -> Iterator[ListedFinding]:
     """Yield a finding for each unpaid adjustment of play that a statement has, and agrees with."""
     is_in_a_statement = exists().where(
         TRANSACTIONS.c.type != "adjustment", _same_round_and_player(TRANSACTIONS)
@@ -74,7 +74,7 @@ def _unpaid_without_a_finding(connection: Connection) -> Iterator[Found]:
         finding = Finding(
             "wallet", "amounts-differ", message, player, currency=currency, due=unpaid, paid=0
         )
-        yield Found(source, round_id, finding, "adjusted")
+        yield ListedFinding(source, round_id, finding, "adjusted")
 
 
 def _same_round_and_player(table: Table) -> ColumnElement[bool]:
@@ -87,7 +87,7 @@ def _unpaid_message(currency: Currency, amount: int) -> str:
     return f"An approved adjustment of {money} is in no statement yet."
 
 
-def disagreement_json(found: Found) -> dict[str, Any]:
+def disagreement_json(found: ListedFinding) -> dict[str, Any]:
     finding = finding_json(found.finding)
     return {
         "round": found.round,

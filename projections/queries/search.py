@@ -85,7 +85,7 @@ _NO_TURNOVER = Turnover()
 
 
 @dataclass
-class Listed:
+class ListedRound:
     """A round as a list shows it."""
 
     cursor: Cursor
@@ -127,7 +127,7 @@ class Listed:
 
 def list_rounds(
     connection: Connection, filters: Filters, limit: int, before: Cursor | None = None
-) -> list[Listed]:
+) -> list[ListedRound]:
     """Return a page of the rounds that match. `before` is the last cursor already seen."""
     if filters.q is None:
         return _read_rounds(connection, _find(connection, filters, limit, before))
@@ -140,7 +140,7 @@ def list_rounds(
     return _read_rounds(connection, sorted(set(cursors), reverse=True)[:limit])
 
 
-def every_round(connection: Connection, filters: Filters) -> Iterator[Listed]:
+def every_round(connection: Connection, filters: Filters) -> Iterator[ListedRound]:
     before = None
     while page := list_rounds(connection, filters, _ROUNDS_PER_READ, before):
         yield from page
@@ -303,7 +303,7 @@ def _finding_conditions(filters: Filters) -> Conditions:
     return where
 
 
-def _read_rounds(connection: Connection, cursors: Sequence[Cursor]) -> list[Listed]:
+def _read_rounds(connection: Connection, cursors: Sequence[Cursor]) -> list[ListedRound]:
     """Read these rounds with their money, findings and debts, in one query for each table."""
     positions = [position for _, position in cursors]
     rounds, entries, findings, debts = (
@@ -330,10 +330,10 @@ def _read_rounds(connection: Connection, cursors: Sequence[Cursor]) -> list[List
     return [page[position] for position in positions]
 
 
-def _round_of(row: AnyRow) -> Listed:
+def _round_of(row: AnyRow) -> ListedRound:
     at = from_microseconds(row.at_us)
     is_timed = row.played_us is not None
-    return Listed(
+    return ListedRound(
         cursor=(row.at_us, row.position),
         stream=row.stream,
         source=row.source,

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Select, Table, distinct, func, literal, selec
 from domain.money import Currency
 from projections.findings.resolution import UNRESOLVED
 from projections.findings.tables import FINDINGS
-from projections.queries.findings import without_a_round
+from projections.queries.findings import unmatched_findings
 from projections.queries.selection import findings_in_scope, in_scope
 from projections.rounds.tables import DEBTS, ROUNDS
 
@@ -24,7 +24,7 @@ class Summary(Struct):
     rulesets: Counter[str]
     unchecked: Counter[str]
     kinds: dict[str, tuple[int, int]]  # For each kind of finding: how many rounds, and findings.
-    without_a_round: int = 0  # Findings on wallet rows alone.
+    unmatched: int = 0  # Findings on wallet rows alone.
     unresolved: int = 0  # Findings that are neither adjusted nor accepted.
 
     @property
@@ -60,12 +60,12 @@ def summarise(connection: Connection, selected: bool = False) -> Summary:
     )
     summary.kinds = {kind: (rounds, count) for kind, rounds, count in connection.execute(kinds)}
     for _, of_round in groupby(
-        without_a_round(connection, selected), attrgetter("source", "round")
+        unmatched_findings(connection, selected), attrgetter("source", "round")
     ):
         for kind, count in Counter(found.finding.kind for found in of_round).items():
             rounds, findings = summary.kinds.get(kind, (0, 0))
             summary.kinds[kind] = rounds + 1, findings + count
-            summary.without_a_round += count
+            summary.unmatched += count
     unresolved = FINDINGS.c.state.in_(UNRESOLVED), findings_in_scope(selected)
     summary.unresolved = connection.scalar(select(func.count()).where(*unresolved)) or 0
     return summary

@@ -9,7 +9,7 @@ from domain.errors import BrokenSealError
 from projections.rounds.tables import RETRACTED, ROUNDS
 
 
-class Located(Struct):
+class RoundLocation(Struct):
     """Where a round is in the journal."""
 
     position: int
@@ -30,10 +30,10 @@ class Located(Struct):
             )
 
 
-def locate(connection: Connection, round_id: str, source: str | None = None) -> list[Located]:
+def locate(connection: Connection, round_id: str, source: str | None = None) -> list[RoundLocation]:
     """Return the round in force that has this id, from one source or from each."""
     return [
-        Located(
+        RoundLocation(
             position=row.position,
             stream=row.stream,
             source=row.source,
@@ -46,11 +46,11 @@ def locate(connection: Connection, round_id: str, source: str | None = None) -> 
 
 def locate_retracted(
     connection: Connection, round_id: str, source: str | None = None
-) -> list[Located]:
+) -> list[RoundLocation]:
     """Return each source's last retracted version of the round with this id."""
     rows = connection.execute(_select_by_id(RETRACTED, round_id, source))
     return [
-        Located(row.position, row.stream, row.source, row.round, events=0)
+        RoundLocation(row.position, row.stream, row.source, row.round, events=0)
         for row in {row.source: row for row in rows}.values()
     ]
 

@@ -19,7 +19,7 @@ from domain.events import (
     SeedRevealed,
 )
 from domain.rounds.reveals import reveals_of
-from domain.rounds.versions import Retractions, Telling, imports_in, telling_of
+from domain.rounds.versions import Retractions, RoundVersion, imports_in, round_version_of
 from domain.rules import Ruleset, digest_of
 from domain.streams import (
     ROUND_PREFIX,
@@ -42,7 +42,7 @@ from replay.evidence.proof_files import (
     contents_text,
     proof_bytes,
 )
-from replay.shuffles.dealing import Dealing, dealing_alone
+from replay.shuffles.dealing import Dealing, dealing_of
 from replay.shuffles.seeds import SeedEvidence
 from replay.shuffles.shoe import CommittedShoe
 
@@ -56,7 +56,7 @@ class Proven(Struct):
     """What a file of evidence proves: all that the referee needs to judge its round."""
 
     head: Checkpoint
-    telling: Telling
+    round_version: RoundVersion
     rules: Ruleset
     dealing: Dealing | None
     seeds: SeedEvidence | None
@@ -142,7 +142,7 @@ def _assemble(head: Checkpoint, streams: _Streams, holes: list[HiddenEvent]) -> 
     if not isinstance(opened, RoundOpened) or not _is_stream_of(stream, opened):
         raise ProofError(f"{stream} does not start with the opening of its round")
     retractions = _retractions(streams, imports_in(event for _, event in round_))
-    version = telling_of(stream, round_, retractions)
+    version = round_version_of(stream, round_, retractions)
     if version.state != "stands":
         raise ProofError(f"{stream} is not the version of a round that stands")
     shown = (event for event in version.events if event is not _FACE_DOWN)
@@ -152,7 +152,7 @@ def _assemble(head: Checkpoint, streams: _Streams, holes: list[HiddenEvent]) -> 
     dealing = None
     if opened.committed_shoe:
         shoe = CommittedShoe(_decoded(streams.pop(shoe_stream(opened.committed_shoe), [])))
-        dealing = dealing_alone(shoe, version.placed)
+        dealing = dealing_of(shoe, version.placed)
     seeds = _seed_evidence(streams, version, retractions, first_use)
     if streams:
         raise ProofError(f"it holds events of {next(iter(streams))}, which are not this round's")
@@ -175,7 +175,7 @@ def _shows_only_seeds(events: list[ProvenEvent]) -> bool:
 
 
 def _seed_evidence(
-    streams: _Streams, version: Telling, retractions: Retractions, first_use: str | None
+    streams: _Streams, version: RoundVersion, retractions: Retractions, first_use: str | None
 ) -> SeedEvidence | None:
     """Take out of `streams` the round's reveals, and the round that used its nonce first."""
     seeds = next((event for event in version.events if isinstance(event, RoundSeeded)), None)

@@ -23,14 +23,14 @@ from replay.fairness.sums import UNIT, Sums, add_all
 from replay.fairness.trials import RoundWalker, Trials, cards_in
 from replay.fairness.unseen import ImpossibleCardError, Unseen
 
-ROUNDS_PER_LOOK = 100
+ROUNDS_PER_BLOCK = 100
 ALPHA = Decimal("0.01")  # The chance that fair games ever raise any alarm, at most.
 
 _ALPHA_SHARE_OF_BOOK = {"real": Decimal("0.8"), "play": Decimal("0.2")}
 _MEDIAN_LATE_START = 100  # Half of the prior weight on later starts lies on this many blocks.
 
 
-class Episode(Struct, array_like=True):
+class AlarmSpan(Struct, array_like=True):
     """The run of blocks that raised an alarm."""
 
     strength: Decimal  # The test's e-value at the last of them.
@@ -38,7 +38,7 @@ class Episode(Struct, array_like=True):
     last: int
 
 
-class Record(Struct):
+class MonitorResults(Struct):
     """A monitor's results: all that pages and commands show of it. The views store this."""
 
     rounds: int = 0
@@ -46,12 +46,12 @@ class Record(Struct):
     totals: Sums = field(default_factory=dict)  # By test, up to the last whole block.
     money: Sums = field(default_factory=dict)  # As `returns.money_in` gives it.
     peaks: dict[str, Decimal] = field(default_factory=dict)  # Each test's highest e-value.
-    alarms: dict[str, Episode] = field(default_factory=dict)  # The latest of each test.
+    alarms: dict[str, AlarmSpan] = field(default_factory=dict)  # The latest of each test.
     impossible: int = 0  # Rounds with a card that the shoe could not hold.
     first_impossible: str | None = None  # The id of the first of them.
 
 
-class Workings(Struct):
+class MonitorState(Struct):
     """What else a monitor needs in order to resume. The views store this."""
 
     # The trials of the unfinished block.
@@ -84,37 +84,42 @@ def prior_of_start(block: int) -> Decimal:
     return Decimal(_MEDIAN_LATE_START) / (2 * (shifted - 1) * shifted)
 
 
-class Watch:
+class Monitor:
     """Runs every test on one table's rounds, which must come in the order that they ended.
 
     `number` is the monitor's rank in its book, from 1, and sets its share of ALPHA.
     """
 
     def __init__(
-        self, rules: Ruleset, book: Book, number: int, record: Record, workings: Workings
+        self,
+        rules: Ruleset,
+        book: Book,
+        number: int,
+        record: MonitorResults,
+        workings: MonitorState,
     ) -> None:
-        self.rules, self.record = rules, record
+        self.rules, self.results = rules, record
         self._book, self._number, self._state = book, number, workings
         self._exact, self._approximate = Trials(), Trials()
 
     @property
     def block(self) -> int:
         """The number of the unfinished block, from 0."""
-        return self.record.rounds // ROUNDS_PER_LOOK
+        return self.results.rounds // ROUNDS_PER_BLOCK
 
-    def workings(self) -> Workings:
+    def state(self) -> MonitorState:
         """Return the state to resume from, with all trials so far added into it."""
         add_all(self._state.exact, self._exact.sums())
         add_all(self._state.approximate, self._approximate.sums())
         self._exact, self._approximate = Trials(), Trials()
         return self._state
 
-    def take(self, round_: RoundRecord, shoe: Unseen | None) -> tuple[Sums, bool]:
+    def add_round(self, round_: RoundRecord, shoe: Unseen | None) -> tuple[Sums, bool]:
         """Add a round, and take its cards out of `shoe`, which is None if it is not known.
 
         Return the round's money, and whether its cards can have come from that shoe.
         """
-        results, rules, state, fits = self.record, self.rules, self._state, True
+        results, rules, state, fits = self.results, self.rules, self._state, True
         is_out_of_order = bool(round_.time and state.last_time and round_.time < state.last_time)
         has_own_shuffle = round_.has_own_shuffle(rules)
         # A source that logs each seat as a round of its own repeats the dealer's hand.
@@ -147,7 +152,7 @@ class Watch:
         if rules.side_bets and round_.status == "settled" and not is_a_repeat:
             self._add_side_bet_returns(round_, self._exact if has_fresh_shoe else self._approximate)
         results.rounds += 1
-        if results.rounds % ROUNDS_PER_LOOK == 0:
+        if results.rounds % ROUNDS_PER_BLOCK == 0:
             with localcontext(ARITHMETIC):
                 self._analyse(self.block - 1)
         return money, fits
@@ -178,7 +183,7 @@ class Watch:
 
     def _analyse(self, block: int) -> None:
         """Multiply a finished block's e-values into each test's products, and check for alarms."""
-        state, prior = self.workings(), prior_of_start(block)
+        state, prior = self.state(), prior_of_start(block)
         exact, approximate = state.exact, state.approximate
         for test in tests_under(self.rules):
             if test not in exact and test not in approximate:
@@ -191,18 +196,18 @@ class Watch:
                 for (product, start), e_value in zip(products, e_values, strict=True)
             ]
             self._check_for_alarm(test, state.products[test], block)
-        add_all(add_all(self.record.totals, exact), approximate)
+        add_all(add_all(self.results.totals, exact), approximate)
         state.exact, state.approximate = {}, {}
 
     def _check_for_alarm(self, test: str, products: list[tuple[Decimal, int]], block: int) -> None:
         """Record the test's e-value, which is the mean over its alternatives, and any alarm."""
-        results = self.record
+        results = self.results
         e_value = sum([product for product, _ in products], Decimal()) / len(products)
         results.peaks[test] = max(e_value, results.peaks.get(test, e_value))
         if _is_alarming(e_value, alpha_share_of(self._book, self._number, test, self.rules)):
             (_, start), earlier = max(products), results.alarms.get(test)
             if earlier is None or start > earlier.last or e_value > earlier.strength:
-                results.alarms[test] = Episode(e_value, start, block)
+                results.alarms[test] = AlarmSpan(e_value, start, block)
 
 
 def _is_alarming(e_value: Decimal, alpha_share: Decimal) -> bool:
@@ -210,7 +215,7 @@ def _is_alarming(e_value: Decimal, alpha_share: Decimal) -> bool:
         return e_value * alpha_share * ALPHA >= 1
 
 
-def alarms_under(record: Record, book: Book, number: int, rules: Ruleset) -> bool:
+def would_alarm(record: MonitorResults, book: Book, number: int, rules: Ruleset) -> bool:
     """Return whether any test would ever have alarmed, had the monitor had this number."""
     peaks = record.peaks.items()
     return any(
@@ -218,7 +223,7 @@ def alarms_under(record: Record, book: Book, number: int, rules: Ruleset) -> boo
     )
 
 
-def p_of(record: Record, book: Book, number: int, test: str, rules: Ruleset) -> float:
+def p_value_of(record: MonitorResults, book: Book, number: int, test: str, rules: Ruleset) -> float:
     """Return the test's p-value, which is already adjusted for every test, table and analysis."""
     if test == IMPOSSIBLE:
         return float(not record.impossible)

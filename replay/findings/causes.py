@@ -46,7 +46,7 @@ class Cause(NamedTuple):
 _Key = tuple[object, ...]
 
 
-def causes(
+def causes_of(
     events: Sequence[Event], rules: Ruleset, record: RoundRecord, verdict: Verdict
 ) -> list[Cause]:
     """Return a cause for each of the verdict's findings, in their order."""

@@ -8,8 +8,8 @@ from domain.rounds.record import RoundRecord
 from replay.findings.claims import Claim
 from replay.referee.citing import cite
 from replay.verdict import Finding
-from replay.wallet.payments import Approved, Payment
-from replay.wallet.reconcile import Wallet, hold
+from replay.wallet.payments import ApprovedLine, Payment
+from replay.wallet.reconcile import Wallet, reconcile_round
 
 
 @dataclass
@@ -17,7 +17,7 @@ class _Fault:
     """One wallet finding, and the adjustment lines that were approved to put it right."""
 
     finding: Finding  # As it was when the last of them was proposed.
-    lines: dict[int, Approved]  # By position.
+    lines: dict[int, ApprovedLine]  # By position.
 
     def is_settled(self, payments: Mapping[int, Payment]) -> bool:
         return not any(payments[position].unpaid for position in self.lines)
@@ -49,7 +49,7 @@ def _faults(record: RoundRecord, wallet: Wallet) -> list[_Fault]:
     for position, line in wallet.approved.items():
         if line.corrects != "wallet" or line.reverses or position in reversed_lines:
             continue
-        then = hold(record, _before(position, wallet))
+        then = reconcile_round(record, _before(position, wallet))
         cite(then.findings, record.source, record.round)
         finding = next((found for found in then.findings if found.id == line.finding), None)
         if finding is None or finding.rule == "no-round":  # That kind stays in the verdict.

@@ -31,7 +31,7 @@ _WITHOUT_SUIT = frozenset(card for card in EVERY_CARD if len(card) == 1)
 _WITHOUT_RANK = frozenset(card for card in EVERY_CARD if card[0] == UNKNOWN_TEN)
 _ROUND_ENDS = frozenset((RoundClosed, RoundVoided))
 
-Tally = dict[str, int]  # A card count: how many cards of each group have been dealt.
+CardCounts = dict[str, int]  # A card count: how many cards of each group have been dealt.
 
 
 class Excess(Struct, frozen=True, array_like=True):
@@ -41,7 +41,7 @@ class Excess(Struct, frozen=True, array_like=True):
     copies: int
 
 
-def count_cards(counts: Tally, cards: Iterable[Card], decks: int) -> list[Excess]:
+def count_cards(counts: CardCounts, cards: Iterable[Card], decks: int) -> list[Excess]:
     """Add the cards to `counts`. Return each card too many, under its narrowest full group."""
     excess = []
     for card in cards:

@@ -24,7 +24,7 @@ from replay.shuffles.dealing import Dealing, check_dealing
 from replay.shuffles.seeds import SeedEvidence, check_seeds
 from replay.verdict import UNCHECKED, Outcome, Settlement, Verdict
 from replay.wallet.payments import Payment
-from replay.wallet.reconcile import Wallet, hold
+from replay.wallet.reconcile import Wallet, reconcile_round
 
 
 class Judgement(Struct, gc=False):
@@ -144,7 +144,7 @@ def _check_wallet(review: Review, wallet: Wallet | None) -> dict[int, Payment]:
     if wallet is None:
         review.unchecked.add("wallet")
         return {}
-    reconciled = hold(review.record, wallet)
+    reconciled = reconcile_round(review.record, wallet)
     review.findings += reconciled.findings
     if not reconciled.is_whole:
         review.unchecked.add("wallet")

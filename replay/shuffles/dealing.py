@@ -26,17 +26,17 @@ class Dealing(Struct, gc=False):
     is_last: bool = False  # No later round was dealt from the shoe.
 
 
-def dealing_alone(shoe: CommittedShoe, round_: Sequence[Placed], is_left: bool = False) -> Dealing:
+def dealing_of(shoe: CommittedShoe, round_: Sequence[Placed], is_left: bool = False) -> Dealing:
     """Place a round in its shoe without the shoe's other rounds, so gaps are not checked."""
     ends = (position for position, event in round_ if type(event) in _ROUND_ENDS)
     return Dealing(shoe, round_[0].position, next(ends, None), is_left)
 
 
-def dealings(shoe: CommittedShoe, rounds: Sequence[Sequence[Placed]]) -> Iterator[Dealing]:
+def dealings_of(shoe: CommittedShoe, rounds: Sequence[Sequence[Placed]]) -> Iterator[Dealing]:
     """Place each round of a shoe. `rounds` are all of them, in the order that they opened."""
     reached: int | None = 0
     for number, round_ in enumerate(rounds, 1):
-        dealing = dealing_alone(shoe, round_)
+        dealing = dealing_of(shoe, round_)
         dealing.follows, dealing.is_last = reached, number == len(rounds)
         yield dealing
         # Count on from where this round says it began, so that a skip faults one round only.

@@ -4,7 +4,7 @@ from msgspec import Struct, field
 
 from domain.money import Currency
 from domain.wallet import Transaction
-from replay.wallet.payments import Approved, Payment, payments_of
+from replay.wallet.payments import ApprovedLine, Payment, payments_of
 
 
 class Account(Struct):
@@ -13,7 +13,7 @@ class Account(Struct):
     staked: int = 0
     paid: int = 0
     rows: list[Transaction] = field(default_factory=list)
-    lines: dict[int, Approved] = field(default_factory=dict)
+    lines: dict[int, ApprovedLine] = field(default_factory=dict)
     adjusted: int = 0  # The part of the lines that correct the settlement which counts as paid.
 
     @property

@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from domain.money import MAX_MINOR_DIGITS, Currency, rescaled
+from domain.money import MAX_MINOR_DIGITS, Currency, rescale
 from domain.rounds.record import RoundRecord
 from domain.wallet import Transaction
-from replay.wallet.payments import Approved
+from replay.wallet.payments import ApprovedLine
 
 
 def common_digits(
-    record: RoundRecord | None, rows: Iterable[Transaction], lines: Iterable[Approved]
+    record: RoundRecord | None, rows: Iterable[Transaction], lines: Iterable[ApprovedLine]
 ) -> dict[tuple[str, Currency], Currency]:
     """Return, by player and currency as recorded, the currency to restate the amounts in.
 
@@ -21,7 +21,7 @@ def common_digits(
     for box in record.boxes if record else ():
         of_the_box = [(box.currency, box.staked_in_all), (box.currency, box.paid_in_all)]
         amounts[box.player, box.currency.code] += of_the_box
-    entries: list[Transaction | Approved] = [*rows, *lines]
+    entries: list[Transaction | ApprovedLine] = [*rows, *lines]
     for entry in entries:
         amounts[entry.player, entry.currency.code].append((entry.currency, entry.amount))
     common: dict[tuple[str, Currency], Currency] = {}
@@ -37,5 +37,5 @@ def common_digits(
 
 
 def _fits_exactly(target: Currency, currency: Currency, amount: int) -> bool:
-    restated = rescaled(amount, currency, target)
-    return abs(restated) < 10**MAX_MINOR_DIGITS and rescaled(restated, target, currency) == amount
+    restated = rescale(amount, currency, target)
+    return abs(restated) < 10**MAX_MINOR_DIGITS and rescale(restated, target, currency) == amount

@@ -14,7 +14,7 @@ from domain.money import Currency
 from domain.wallet import Transaction
 
 
-class Approved(Struct, frozen=True, gc=False):
+class ApprovedLine(Struct, frozen=True, gc=False):
     """A line of an approved adjustment."""
 
     id: str  # The transaction id under which the wallet is asked to pay it.
@@ -35,7 +35,7 @@ class Payment(Struct, gc=False):
     ids_used: int = 0  # Rows under the line's id. The rest has to be asked for under a new one.
 
 
-_Lines = Mapping[int, Approved]
+_Lines = Mapping[int, ApprovedLine]
 
 
 def payments_of(

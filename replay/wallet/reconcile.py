@@ -5,14 +5,14 @@ from typing import NamedTuple
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from domain.money import Currency, rescaled
+from domain.money import Currency, rescale
 from domain.rounds.record import RoundRecord
 from domain.wallet import Transaction
 from replay.verdict import Finding
 from replay.wallet import mismatches
 from replay.wallet.account import Account, Accounts
 from replay.wallet.digits import common_digits
-from replay.wallet.payments import Approved, Payment, shows_the_play
+from replay.wallet.payments import ApprovedLine, Payment, shows_the_play
 
 KINDS = {
     "amounts-differ": "the round and the wallet disagree",
@@ -31,7 +31,7 @@ CLAUSES = {
 CONTESTED = "Wallet rows came again with other content"  # The cause of such findings.
 
 
-class Contested(NamedTuple):
+class ContestedRow(NamedTuple):
     """A wallet row that a later statement sent again with other content."""
 
     type: str
@@ -45,10 +45,10 @@ class Wallet(Struct, gc=False):
     """What the statements say of one round."""
 
     rows: list[Transaction] = field(default_factory=list)
-    contested: list[Contested] = field(default_factory=list)
+    contested: list[ContestedRow] = field(default_factory=list)
     covers_its_time: bool = False  # Some statement should have all the rows of the round.
     lacks_a_row: bool = False  # A row for the round was rejected, and has not been sent again.
-    approved: dict[int, Approved] = field(default_factory=dict)  # By position.
+    approved: dict[int, ApprovedLine] = field(default_factory=dict)  # By position.
 
 
 class Reconciliation(NamedTuple):
@@ -60,7 +60,7 @@ class Reconciliation(NamedTuple):
 _CommonDigits = dict[tuple[str, Currency], Currency]
 
 
-def hold(record: RoundRecord | None, wallet: Wallet) -> Reconciliation:
+def reconcile_round(record: RoundRecord | None, wallet: Wallet) -> Reconciliation:
     """Compare a round with its wallet rows. `record` is None if that round is not recorded."""
     common = common_digits(record, wallet.rows, wallet.approved.values())
     seated = {box.player for box in record.boxes} if record else set()
@@ -79,8 +79,8 @@ def hold(record: RoundRecord | None, wallet: Wallet) -> Reconciliation:
     for position, payment in payments.items():
         line = wallet.approved[position]
         if compared_in := common.get((line.player, line.currency)):
-            payment.moved = rescaled(payment.moved, compared_in, line.currency)
-            payment.unpaid = rescaled(payment.unpaid, compared_in, line.currency)
+            payment.moved = rescale(payment.moved, compared_in, line.currency)
+            payment.unpaid = rescale(payment.unpaid, compared_in, line.currency)
     return Reconciliation(findings, all_compared, payments)
 
 
@@ -95,7 +95,7 @@ def _accounts_by_player(
         return players.setdefault(player, {}).setdefault(currency, Account())
 
     def restated(player: str, currency: Currency, amount: int) -> int:
-        return rescaled(amount, currency, common.get((player, currency), currency))
+        return rescale(amount, currency, common.get((player, currency), currency))
 
     for box in record.boxes if record else ():
         account = account_of(box.player, box.currency)
@@ -144,7 +144,7 @@ def _findings_on(
     return [mismatches.amounts_differ(player, differing, record)] if differing else []
 
 
-def _conflict(row: Contested) -> Finding:
+def _conflict(row: ContestedRow) -> Finding:
     message = (
         f"A statement sent the {row.type} {row.id} again with other content: {row.differs}. "
         "The first version stands."

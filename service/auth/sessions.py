@@ -13,7 +13,7 @@ from journal.private import tables
 from journal.private.tables import passes
 from service.auth import users
 from service.auth.users import User
-from service.core.audit_log import record_act
+from service.core.audit_log import record_action
 from service.core.home import Home, now
 
 SESSION_LIFETIME = timedelta(hours=12)
@@ -56,7 +56,7 @@ def issue_link(home: Home, name: str, by: str) -> str:
     earlier = passes.delete().where(passes.c.kind == "link", passes.c.user == user.name)
     with home.private.transaction() as connection:
         connection.execute(earlier)
-        record_act(home, by, "link-issued", user.name)
+        record_action(home, by, "link-issued", user.name)
         return _issue(connection, "link", user.name, LINK_LIFETIME)
 
 
@@ -81,7 +81,7 @@ def sign_in_with_password(home: Home, name: str, password: str) -> str | None:
     if not is_password(home, name, password):
         return None
     with home.private.transaction() as connection:
-        record_act(home, name, "signed-in", detail="with a password")
+        record_action(home, name, "signed-in", detail="with a password")
         return _issue(connection, "password-session", name, SESSION_LIFETIME)
 
 
@@ -94,7 +94,7 @@ def sign_in_with_link(home: Home, code: str) -> str | None:
         if name is None:
             return None
         connection.execute(passes.delete().where(is_this_link))
-        record_act(home, name, "signed-in", detail="with a link")
+        record_action(home, name, "signed-in", detail="with a link")
         return _issue(connection, "link-session", name, SESSION_LIFETIME)
 
 
@@ -110,7 +110,7 @@ def sign_out(home: Home, name: str, secret: str) -> None:
     """End a session, even if the audit log cannot record that."""
     with home.private.transaction() as connection:
         connection.execute(passes.delete().where(passes.c.hash == hash_of(secret)))
-    record_act(home, name, "signed-out")
+    record_action(home, name, "signed-out")
 
 
 def _issue(connection: Connection, kind: _Kind, name: str, lifetime: timedelta) -> str:

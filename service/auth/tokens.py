@@ -12,7 +12,7 @@ from domain.rules import Ruleset
 from journal.private import tables
 from service.auth.sessions import hash_of
 from service.auth.users import read_name
-from service.core.audit_log import record_act
+from service.core.audit_log import record_action
 from service.core.home import Home
 
 Scope = Literal["post", "read", "metrics"]
@@ -69,7 +69,7 @@ def issue(
     with home.private.transaction() as connection:
         if not home.private.insert_new(connection, tables.tokens, [row]):
             raise InputError(f"There is, or was, a token {name} already. Take another name.")
-        record_act(home, by, "token-issued", name, ", ".join(filter(None, details)))
+        record_action(home, by, "token-issued", name, ", ".join(filter(None, details)))
     return secret
 
 
@@ -80,7 +80,7 @@ def revoke(home: Home, name: str, by: str) -> None:
     with home.private.transaction() as connection:
         if not connection.execute(update).rowcount:
             raise UnknownError(f"Unknown token {name!r}. `cutcard token list` lists them.")
-    record_act(home, by, "token-revoked", name)
+    record_action(home, by, "token-revoked", name)
 
 
 def _from_row(row: Sequence[Any]) -> Token:

@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 from domain.errors import InputError, UnknownError
 from journal.private import tables
-from service.core.audit_log import record_act
+from service.core.audit_log import record_action
 from service.core.home import Home
 
 Role = Literal["player", "viewer", "analyst", "admin"]
@@ -73,7 +73,7 @@ def add_user(home: Home, name: str, role: Role, by: str, password: str | None = 
     with home.private.transaction() as connection:
         if not home.private.insert_new(connection, tables.users, [row]):
             raise InputError(f"There is a user {name} already.")
-        record_act(home, by, "user-added", name, role)
+        record_action(home, by, "user-added", name, role)
     return user_named(home, name)
 
 
@@ -114,7 +114,7 @@ def _update(
         connection.execute(tables.users.update().where(_columns.name == name).values(values))
         if sign_out:
             connection.execute(tables.passes.delete().where(tables.passes.c.user == name))
-        record_act(home, by, action, name, detail)
+        record_action(home, by, action, name, detail)
 
 
 def _hash_password(password: str) -> str:

@@ -11,16 +11,16 @@ from domain.events import Event
 from domain.streams import Entry, acceptance_stream, entries
 from journal import free_text
 from projections.findings import queries as finding_queries
-from projections.findings.queries import Standing
+from projections.findings.queries import TrackedFinding
 from projections.runner.views import position_of
 from service.casework.adjustments import DECISIVE, MAX_LINES
 from service.core.free_text import read_free_text, read_id, require_same_content
 from service.core.home import Home, now
-from service.core.plans import until_it_commits
+from service.core.plans import retry_if_stale
 
 
 def accept_finding(home: Home, id_: str, finding: str, reason: str, by: str) -> None:
-    def find(connection: Connection) -> list[Standing]:
+    def find(connection: Connection) -> list[TrackedFinding]:
         found = _finding(connection, finding)
         if found.state != "open":
             raise InputError(f"Cannot accept the finding: it is {found.state} already.")
@@ -37,10 +37,10 @@ def accept_incident(
     `shown` is how many the page showed, so that nobody accepts what they have not seen.
     """
 
-    def find(connection: Connection) -> Iterable[Standing]:
+    def find(connection: Connection) -> Iterable[TrackedFinding]:
         if finding_queries.count_open(connection, incident) > shown:
             raise InputError("More findings have joined the incident. Look at it again first.")
-        findings = finding_queries.listed(connection, incident, state="open")
+        findings = finding_queries.list_findings(connection, incident, state="open")
         return (found for found in findings if even_if_owed or not found.may_be_owed)
 
     _accept(home, id_, find, incident=incident, reason=reason, by=by)
@@ -57,11 +57,11 @@ def reopen(home: Home, finding: str, by: str) -> None:
             entry = Entry(last.originator_id, last.originator_version + 1, event)
             home.journal.save(entry, after=seen, conflicts_with=DECISIVE)
 
-    until_it_commits(attempt)
+    retry_if_stale(attempt)
 
 
-def _finding(connection: Connection, id_: str) -> Standing:
-    if found := finding_queries.named(connection, [id_]).get(id_):
+def _finding(connection: Connection, id_: str) -> TrackedFinding:
+    if found := finding_queries.findings_by_id(connection, [id_]).get(id_):
         return found
     raise UnknownError(f"Unknown finding {id_!r:.40}. It may have cleared, or been retracted.")
 
@@ -69,7 +69,7 @@ def _finding(connection: Connection, id_: str) -> Standing:
 def _accept(
     home: Home,
     id_: str,
-    find: Callable[[Connection], Iterable[Standing]],
+    find: Callable[[Connection], Iterable[TrackedFinding]],
     *,
     incident: str | None,
     reason: str,
@@ -100,4 +100,4 @@ def _accept(
         ]
         home.journal.save(*entries(stream, events), after=seen, conflicts_with=DECISIVE)
 
-    until_it_commits(attempt)
+    retry_if_stale(attempt)

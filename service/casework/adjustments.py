@@ -23,16 +23,16 @@ from domain.events import ImportRetracted, VersionAccepted
 from domain.money import Currency
 from domain.streams import RoundKey, adjustment_stream, entries
 from journal import free_text
-from journal.free_text import Words
+from journal.free_text import FreeText
 from projections.adjustments import queries as adjustment_queries
 from projections.findings import queries as finding_queries
-from projections.findings.queries import Share, Standing
+from projections.findings.queries import Share, TrackedFinding
 from projections.queries.outstanding import outstanding_in
 from projections.runner.views import position_of
 from projections.wallet.queries import adjustment_row_ids
 from service.core.free_text import read_free_text, read_id, require_same_content
 from service.core.home import Home, now
-from service.core.plans import until_it_commits
+from service.core.plans import retry_if_stale
 
 MAX_LINES = 10_000
 _FINDINGS_PER_READ = 200
@@ -86,9 +86,9 @@ def propose(home: Home, id_: str, proposal: Proposal, reason: str, by: str) -> N
     """Propose an adjustment of up to `MAX_LINES` lines. A retry under its id does nothing."""
 
     def make_lines(connection: Connection) -> Lines:
-        findings: Iterable[Standing] = []
+        findings: Iterable[TrackedFinding] = []
         if proposal.incident:
-            findings = finding_queries.listed(connection, proposal.incident, state="open")
+            findings = finding_queries.list_findings(connection, proposal.incident, state="open")
         elif proposal.round:
             findings = finding_queries.of_round(connection, *proposal.round)
         findings = _without_settled_wallet_shares(connection, findings)
@@ -145,7 +145,7 @@ def approve(home: Home, id_: str, by: str) -> bool:
         home.journal.save(*approval, after=seen, conflicts_with=DECISIVE)
         return bool(approval)
 
-    return until_it_commits(attempt)
+    return retry_if_stale(attempt)
 
 
 def decline(home: Home, id_: str, reason: str, by: str) -> None:
@@ -165,14 +165,14 @@ def decline(home: Home, id_: str, reason: str, by: str) -> None:
         free_text.keep(home.private, words, _players_concerned(adjustment.lines))
         home.journal.save(*declined)
 
-    until_it_commits(attempt)
+    retry_if_stale(attempt)
 
 
 def _propose(
     home: Home,
     id_: str,
     draft: AdjustmentProposed,
-    words: Words,
+    words: FreeText,
     *,
     make_lines: Callable[[Connection], Lines],
     is_same: Callable[[Adjustment], bool],
@@ -199,12 +199,12 @@ def _propose(
         events = [replace(draft, at=now(), lines=len(lines)), *lines]
         home.journal.save(*entries(stream, events), after=seen, conflicts_with=DECISIVE)
 
-    until_it_commits(attempt)
+    retry_if_stale(attempt)
 
 
 def _without_settled_wallet_shares(
-    connection: Connection, findings: Iterable[Standing]
-) -> Iterator[Standing]:
+    connection: Connection, findings: Iterable[TrackedFinding]
+) -> Iterator[TrackedFinding]:
     """Yield the findings, without wallet shares of players who have had just what they were due.
 
     A wallet that paid the right amount disagrees with a round that recorded the wrong one. To
@@ -223,7 +223,7 @@ def _without_settled_wallet_shares(
             yield found
 
 
-def _lines(findings: Iterable[Standing], proposal: Proposal) -> Iterator[AdjustmentListed]:
+def _lines(findings: Iterable[TrackedFinding], proposal: Proposal) -> Iterator[AdjustmentListed]:
     """Yield a line for each player's share of each open finding on a round that has ended."""
     for found in findings:
         if found.book != "real":
@@ -249,7 +249,7 @@ def _lines(findings: Iterable[Standing], proposal: Proposal) -> Iterator[Adjustm
                 )
 
 
-def _typed_amount(found: Standing, share: Share, proposal: Proposal) -> int:
+def _typed_amount(found: TrackedFinding, share: Share, proposal: Proposal) -> int:
     """Return what the proposer typed for a share that the referee could not work out, or 0."""
     amount = proposal.by_hand.get((found.finding.id, share.player, share.currency.code))
     try:
@@ -271,7 +271,7 @@ def _major_amount(line: AdjustmentListed) -> Decimal:
 
 def _require_still_owed(connection: Connection, lines: Sequence[AdjustmentListed]) -> None:
     """Refuse if the finding behind any line has changed or gone since the proposal."""
-    named = finding_queries.named(connection, list({line.finding for line in lines}))
+    named = finding_queries.findings_by_id(connection, list({line.finding for line in lines}))
     findings = _without_settled_wallet_shares(connection, named.values())
     by_id = {found.finding.id: found for found in findings}
     for line in lines:

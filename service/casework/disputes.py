@@ -11,17 +11,17 @@ from domain.casework.events import DisputeDecided, Ruling
 from domain.errors import InputError, UnknownError
 from domain.streams import Entry, RoundKey, dispute_stream
 from journal import free_text
-from journal.free_text import Words
+from journal.free_text import FreeText
 from projections.ledger.accounts import accounts_of
 from projections.wallet.queries import rounds_in_the_wallet
 from service.auth import users
 from service.core.free_text import read_free_text, read_id, require_same_content
 from service.core.home import Home, now
-from service.core.plans import until_it_commits
+from service.core.plans import retry_if_stale
 from service.rounds.replay import Replay, replay, replay_or_unrecorded
 
 
-def dispute_named(home: Home, id_: str) -> Dispute:
+def load_dispute(home: Home, id_: str) -> Dispute:
     """Load a dispute from the journal, or raise UnknownError."""
     try:
         return home.journal.repository.get(dispute_stream(id_), projector_func=project_dispute)
@@ -50,7 +50,7 @@ def open_dispute(
                 entries.append(entry)
                 dispute = mutate_dispute(entry, dispute)
         if home.journal.first_entry(stream):
-            first = dispute_named(home, id_)
+            first = load_dispute(home, id_)
             is_same = (first.player, first.opened.by, first.rounds) == (player, by, dispute.rounds)
             is_same &= not received_at or first.opened.received_at == dispute.opened.received_at
             require_same_content(home, first.opened.words, words, is_same)
@@ -58,7 +58,7 @@ def open_dispute(
         free_text.keep(home.private, words, [player])
         home.journal.save(*entries)
 
-    until_it_commits(attempt)
+    retry_if_stale(attempt)
 
 
 def add_round(home: Home, id_: str, reference: str, by: str) -> None:
@@ -131,18 +131,18 @@ def reopen(home: Home, id_: str, turns: int, text: str, by: str) -> None:
 
 
 def _execute(
-    home: Home, id_: str, command: Callable[[Dispute], list[Entry]], words: Words | None = None
+    home: Home, id_: str, command: Callable[[Dispute], list[Entry]], words: FreeText | None = None
 ) -> None:
     """Load the dispute, run the command on it and save the result, with any free text."""
 
     def attempt() -> None:
-        dispute = dispute_named(home, id_)
+        dispute = load_dispute(home, id_)
         entries = command(dispute)
         if entries and words:
             free_text.keep(home.private, words, [dispute.player])
         home.journal.save(*entries)
 
-    until_it_commits(attempt)
+    retry_if_stale(attempt)
 
 
 def _is_retry(

@@ -3,10 +3,10 @@
 from domain.casework.events import StaffActed
 from domain.streams import Entry, staff_stream
 from service.core.home import Home, now
-from service.core.plans import until_it_commits
+from service.core.plans import retry_if_stale
 
 
-def record_act(
+def record_action(
     home: Home, by: str, action: str, subject: str | None = None, detail: str | None = None
 ) -> None:
     """Append an entry to the audit log of the user `by`."""
@@ -16,4 +16,4 @@ def record_act(
         event = StaffActed(by, now(), action, subject, detail)
         home.journal.append([Entry(staff_stream(by), version, event)])
 
-    until_it_commits(attempt)
+    retry_if_stale(attempt)

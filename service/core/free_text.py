@@ -7,8 +7,8 @@ import unicodedata
 from domain.errors import InputError
 from domain.words import counted
 from journal import free_text
-from journal.free_text import Words
-from service.core.audit_log import record_act
+from journal.free_text import FreeText
+from service.core.audit_log import record_action
 from service.core.home import Home
 
 MAX_TEXT_LENGTH = 10_000
@@ -29,17 +29,17 @@ def read_id(text: str, prefix: str) -> str:
     return text
 
 
-def read_free_text(text: str, what: str) -> Words:
+def read_free_text(text: str, what: str) -> FreeText:
     """Clean up typed text, and check its length. `what` names it in an error."""
     text = unicodedata.normalize("NFC", _UNPRINTABLE.sub(" ", text.replace("\r\n", "\n"))).strip()
     if not text:
         raise InputError(f"{what} cannot be left empty.")
     if len(text) > MAX_TEXT_LENGTH:
         raise InputError(f"{what} is over the limit of {MAX_TEXT_LENGTH:,} characters.")
-    return Words(text)
+    return FreeText(text)
 
 
-def require_same_content(home: Home, stored_hash: str, words: Words, is_same: bool) -> None:
+def require_same_content(home: Home, stored_hash: str, words: FreeText, is_same: bool) -> None:
     """Refuse a form whose id was used before, unless its text and the rest (`is_same`) match."""
     if not is_same or free_text.text_of(home.private, stored_hash) != words.text:
         raise InputError(
@@ -52,5 +52,5 @@ def erase(home: Home, player: str, by: str) -> int:
     """Erase all free text about a player, and return how many texts there were."""
     with free_text.erasing(home.private, player) as erased:
         if erased:
-            record_act(home, by, "texts-erased", player, counted(erased, "text"))
+            record_action(home, by, "texts-erased", player, counted(erased, "text"))
     return erased

@@ -53,18 +53,20 @@ class Plan:
     counts: Counts = field(default_factory=Counts)
     rejections: list[Rejection] = field(default_factory=list)
     # The rounds to report on: each one's number in the file, source and id.
-    named: list[tuple[int, str, str]] = field(default_factory=list)
+    rounds_to_report: list[tuple[int, str, str]] = field(default_factory=list)
     # The source and id of each conflicting wallet row that names no round.
-    contested_at_the_cashier: list[tuple[str, str]] = field(default_factory=list)
+    contested_cashier_rows: list[tuple[str, str]] = field(default_factory=list)
     rows: list[Transaction] = field(default_factory=list)  # Of a statement, duplicates too.
-    revealed: list[str] = field(default_factory=list)  # The commitment of each new seed.
-    under_other_rules: int = 0  # Rounds that were first recorded under another ruleset.
-    without_their_seeds: int = 0  # Duplicates of rounds that were recorded without seeds.
-    repeated: Place | None = None  # The first wallet row that its own file has twice.
+    revealed_commitments: list[str] = field(
+        default_factory=list
+    )  # The commitment of each new seed.
+    duplicates_under_other_rules: int = 0  # Rounds that were first recorded under another ruleset.
+    duplicates_without_seeds: int = 0  # Duplicates of rounds that were recorded without seeds.
+    first_repeated_row: Place | None = None  # The first wallet row that its own file has twice.
     rests_on: set[str] = field(default_factory=set)  # The imports that first recorded its rows.
 
 
-def until_it_commits(plan_and_append: Callable[[], Result]) -> Result:
+def retry_if_stale(plan_and_append: Callable[[], Result]) -> Result:
     """Call the function again after each StaleWriteError, up to `MAX_ATTEMPTS` times in all."""
     for _ in range(MAX_ATTEMPTS - 1):
         try:

@@ -95,9 +95,11 @@ def storage_errors(path: Path, views: Path | None = None) -> Iterator[None]:
         place = str((views or path) / VIEWS_FILE)
         if not isinstance(error.orig, sqlite3.Error):
             place = "the views in PostgreSQL"
-        if is_passing(error):
-            raise UnavailableError(f"Cannot use {place}: {cause_of(error)}.{_hint(path)}") from None
-        raise CutcardError(f"Cannot use {place}: {cause_of(error)}. {_REBUILD}") from None
+        if is_transient(error):
+            raise UnavailableError(
+                f"Cannot use {place}: {driver_message(error)}.{_hint(path)}"
+            ) from None
+        raise CutcardError(f"Cannot use {place}: {driver_message(error)}. {_REBUILD}") from None
     except (PersistenceError, sqlite3.Error) as error:
         # `eventsourcing` raises its own errors from the driver's.
         cause = error if isinstance(error, sqlite3.Error) else error.__cause__
@@ -130,7 +132,7 @@ def _hint(home: Path) -> str:
     return f" The disk of {home} is full." if disk_usage(home).free < _FULL_BYTES else ""
 
 
-def is_passing(error: DBAPIError) -> bool:
+def is_transient(error: DBAPIError) -> bool:
     """Say whether the views are only locked, full, forbidden or out of reach, and not damaged."""
     cause = error.orig
     if isinstance(cause, sqlite3.Error):
@@ -139,6 +141,6 @@ def is_passing(error: DBAPIError) -> bool:
     return (getattr(cause, "sqlstate", None) or _NO_CONNECTION).startswith(_POSTGRES_UNAVAILABLE)
 
 
-def cause_of(error: DBAPIError) -> str:
+def driver_message(error: DBAPIError) -> str:
     """Return the first line of the driver's message. PostgreSQL goes on to quote the values."""
     return str(error.orig).strip().partition("\n")[0].rstrip(".")

@@ -17,13 +17,13 @@ from domain.streams import Entry, RoundKey
 from domain.wallet import Transaction
 from domain.words import counted
 from journal.reader import Reader
-from journal.round_versions import read_tellings
+from journal.round_versions import read_round_versions
 from projections.adjustments.queries import Line, unpaid_lines
 from projections.db.bulk import in_chunks
 from projections.judging.statements import Statements, recorded_rounds
 from projections.runner.views import position_of
 from projections.wallet import queries as wallet_queries
-from replay.wallet.reconcile import Wallet, hold
+from replay.wallet.reconcile import Wallet, reconcile_round
 from service.core.home import Home
 
 # Changes what the statements say of a round, in place, to see what would then be left to pay.
@@ -128,12 +128,12 @@ def _unpaid_if(
         statements = Statements(connection, set(chunk))
         rounds = recorded_rounds(connection, set(chunk))
         streams = [row.stream for row in rounds.values()]
-        versions = read_tellings(journal, streams, position_of(connection))
+        versions = read_round_versions(journal, streams, position_of(connection))
         for key in chunk:
             record = fold(versions[rounds[key].stream].events) if key in rounds else None
             wallet = (record and statements.wallet_for(record)) or statements.unmatched(key).wallet
             what_if(key, record, wallet)
-            for position, payment in hold(record, wallet).payments.items():
+            for position, payment in reconcile_round(record, wallet).payments.items():
                 yield position, payment.unpaid
 
 

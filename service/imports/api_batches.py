@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from domain.events import Holds
-from domain.streams import DEFAULT_SOURCE, with_token
+from domain.events import ImportContent
+from domain.streams import DEFAULT_SOURCE, token_actor
 from importers.history import posted
 from importers.reading import Options, Reading, Rejection
-from projections.queries.findings import Found, without_a_round
+from projections.queries.findings import ListedFinding, unmatched_findings
 from projections.queries.verdicts import selected_verdicts
 from replay.verdict import Verdict
 from service.auth.tokens import Token
@@ -30,7 +30,7 @@ class Coverage(NamedTuple):
 class Batch:
     """The rounds or wallet rows of one request, as parsed JSON."""
 
-    holds: Holds
+    holds: ImportContent
     items: Sequence[Any]
     sha256: str
     covers: Coverage | None = None
@@ -43,7 +43,7 @@ class Receipt:
     counts: Counts = field(default_factory=Counts)
     import_id: str | None = None
     verdicts: list[Verdict] = field(default_factory=list)
-    without_a_round: list[Found] = field(default_factory=list)
+    without_a_round: list[ListedFinding] = field(default_factory=list)
     rejections: list[Rejection] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -59,13 +59,13 @@ def import_batch(home: Home, batch: Batch, token: Token) -> Receipt:
     if covers := batch.covers:
         source = token.source or covers.source or DEFAULT_SOURCE
         reading.covers = {source: (covers.start, covers.end)}
-    with open_importer(home, with_token(token.name), workers=1) as importer:
+    with open_importer(home, token_actor(token.name), workers=1) as importer:
         importer.add(reading, receipt.rejections.append)
         verdicts = list(selected_verdicts(importer.connection))
         if batch.holds == "transactions":  # Several rows name one round, which is listed once.
             by_round = {(verdict.source, verdict.round): verdict for verdict in verdicts}
             verdicts = list(by_round.values())
-            receipt.without_a_round = list(without_a_round(importer.connection, selected=True))
+            receipt.without_a_round = list(unmatched_findings(importer.connection, selected=True))
         receipt.counts, receipt.import_id = importer.counts, importer.files[0].id
     receipt.verdicts = verdicts
     receipt.warnings += reading.notes

@@ -15,8 +15,8 @@ from domain.events import (
     VersionReplaced,
 )
 from domain.rounds.fold import fold
-from domain.rounds.versions import Telling
-from domain.streams import Entry, entries, retraction_stream, telling_number
+from domain.rounds.versions import RoundVersion
+from domain.streams import Entry, entries, retraction_stream, round_version_number
 from domain.times import time_in_words
 from domain.words import in_a_row
 from importers.history.repeats import differences, is_already_stored
@@ -25,7 +25,7 @@ from projections.imports import queries as import_queries
 from projections.imports.queries import Import
 from projections.runner.views import position_of
 from service.core.home import Home, now
-from service.core.plans import until_it_commits
+from service.core.plans import retry_if_stale
 from service.core.reasons import read_reason
 from service.imports.adjustment_effects import count_lines_paid_by
 from service.imports.file_import import make_storable
@@ -65,9 +65,9 @@ def retract(home: Home, id_or_file: str, reason: str, by: str) -> Retraction:
         with home.views.current() as connection:
             found, seen = _find_import(connection, id_or_file), position_of(connection)
             _require_no_adjustments(
-                adjustment_queries.resting_on_import(connection, found), f"Import {found.id}"
+                adjustment_queries.dependent_on_import(connection, found), f"Import {found.id}"
             )
-            rounds, rows = import_queries.standing_from(connection, found.id)
+            rounds, rows = import_queries.count_in_force(connection, found.id)
             retraction = Retraction(
                 withdrawn=found,
                 rounds=rounds,
@@ -79,7 +79,7 @@ def retract(home: Home, id_or_file: str, reason: str, by: str) -> Retraction:
         home.journal.append([Entry(retraction_stream(found.id), 1, retracted)], seen, _DECISIVE)
         return retraction
 
-    return until_it_commits(attempt)
+    return retry_if_stale(attempt)
 
 
 def _require_no_adjustments(adjustments: list[str], what: str) -> None:
@@ -118,7 +118,7 @@ def accept(
             located, seen = find_round(connection, reference), position_of(connection)
             key = located.source, located.round
             _require_no_adjustments(
-                adjustment_queries.resting_on_round(connection, *key), f"Round {reference}"
+                adjustment_queries.dependent_on_round(connection, *key), f"Round {reference}"
             )
         versions = read_versions(home.journal, [key])[key]
         chosen = _choose_version(home, versions, reference, version)
@@ -127,13 +127,15 @@ def accept(
         origin = origin_in_words(home, _origin(chosen))
         return Acceptance(located.source, located.round, _number(chosen), origin)
 
-    return until_it_commits(attempt)
+    return retry_if_stale(attempt)
 
 
-def _choose_version(home: Home, versions: Versions, reference: str, number: int | None) -> Telling:
-    if versions.standing is None:
+def _choose_version(
+    home: Home, versions: Versions, reference: str, number: int | None
+) -> RoundVersion:
+    if versions.current is None:
         raise InputError(f"Round {reference} was retracted. Import the version that should stand.")
-    if versions.standing.opened.origin is None:
+    if versions.current.opened.origin is None:
         raise InputError(f"Round {reference} was dealt at this home's own table, and stands.")
     if number is None and len(versions.contesting) == 1:
         return versions.contesting[0]
@@ -150,7 +152,7 @@ def _choose_version(home: Home, versions: Versions, reference: str, number: int 
 
 
 def _acceptance_entries(
-    home: Home, versions: Versions, chosen: Telling, accepted: VersionAccepted
+    home: Home, versions: Versions, chosen: RoundVersion, accepted: VersionAccepted
 ) -> list[Entry]:
     """Return the entries that put the chosen version in force, and mark the others as replaced.
 
@@ -160,7 +162,7 @@ def _acceptance_entries(
     replaced = VersionReplaced(chosen.stream, _origin(chosen).import_id, at)
     replacements: list[Entry] = []
     events: list[Event] = [accepted]
-    for other in filter(None, (versions.standing, *versions.replaced, *versions.contesting)):
+    for other in filter(None, (versions.current, *versions.replaced, *versions.contesting)):
         if other is chosen:
             continue
         record, rules = fold(other.events), home.journal.ruleset(other.opened.ruleset)
@@ -173,11 +175,11 @@ def _acceptance_entries(
     return replacements + entries(chosen.stream, events, after=len(chosen.stored))
 
 
-def _number(version: Telling) -> int:
-    return telling_number(version.stream)
+def _number(version: RoundVersion) -> int:
+    return round_version_number(version.stream)
 
 
-def _origin(version: Telling) -> Origin:
+def _origin(version: RoundVersion) -> Origin:
     origin = version.opened.origin
     assert origin, "Only imports bring other versions."
     return origin

@@ -14,7 +14,7 @@ from importers.files.place import Place
 from importers.reading import Reading, ReadRound, ReadSeed, ReadTransaction, Rejection, UnreadRow
 from journal.round_versions import read_retractions
 from service.core.home import now
-from service.core.plans import Counts, Plan, Store, until_it_commits
+from service.core.plans import Counts, Plan, Store, retry_if_stale
 from service.imports.plan_rounds import plan_rounds
 from service.imports.plan_seeds import add_seeds
 from service.imports.plan_statements import plan_coverage, plan_transactions
@@ -154,20 +154,20 @@ class FileImport:
                 self.result.id = self._id
             return plan
 
-        plan = until_it_commits(attempt)
+        plan = retry_if_stale(attempt)
         self._add_to_result(plan)
         return plan
 
     def _add_to_result(self, plan: Plan) -> None:
         self.result.counts.add(plan.counts)
-        self.result.new_seeds += len(plan.revealed)
+        self.result.new_seeds += len(plan.revealed_commitments)
         if self._reading.holds == "seeds":
-            self.result.counts.recorded += len(plan.revealed)
-        self._duplicates_under_other_rules += plan.under_other_rules
-        self._duplicates_without_seeds += plan.without_their_seeds
+            self.result.counts.recorded += len(plan.revealed_commitments)
+        self._duplicates_under_other_rules += plan.duplicates_under_other_rules
+        self._duplicates_without_seeds += plan.duplicates_without_seeds
         self._rests_on |= plan.rests_on
-        if plan.repeated:
-            self._reading.place = plan.repeated
+        if plan.first_repeated_row:
+            self._reading.place = plan.first_repeated_row
             self._reading.warn(
                 "a transaction comes twice in this statement, and counts once. If the wallet "
                 "really moved the money twice under one id, that is not found"

@@ -7,9 +7,9 @@ from typing import NamedTuple, get_args
 
 from sqlalchemy import Connection
 
-from domain.events import Holds
+from domain.events import ImportContent
 from domain.progress import Progress
-from domain.streams import is_token
+from domain.streams import is_token_actor
 from domain.words import counted
 from importers.reading import Reading, ReadSeed, Rejection
 from importers.seed_list import read_seed_list
@@ -58,7 +58,7 @@ class Importer:
         home: Home,
         connection: Connection,
         *,
-        stores: Mapping[Holds, Store],
+        stores: Mapping[ImportContent, Store],
         real_home: Home | None,
         by: str | None = None,
         workers: int | None = None,
@@ -74,7 +74,7 @@ class Importer:
         self._by = by
         self._workers = workers
         # A game server is told only of the rounds that it sent, and nothing of other sources.
-        self._is_for_staff = not (by and is_token(by))
+        self._is_for_staff = not (by and is_token_actor(by))
         self._forecast: PaymentForecast | None = None
         start_selection(connection)
 
@@ -112,11 +112,11 @@ class Importer:
         with Follower(self._home, self._workers) as follower:
             for plan in file.record_batches(ITEMS_PER_BATCH):
                 if is_judged:
-                    select_rounds(self.connection, plan.named)
-                    select_cashier_rows(self.connection, plan.contested_at_the_cashier)
+                    select_rounds(self.connection, plan.rounds_to_report)
+                    select_cashier_rows(self.connection, plan.contested_cashier_rows)
                 if review:
                     review.observe(plan)
-                self._select_rounds_with(plan.revealed)
+                self._select_rounds_with(plan.revealed_commitments)
                 follower.follow(reading.share)
                 if progress:
                     progress(int(reading.share * _PROGRESS_STEPS), _PROGRESS_STEPS)
@@ -176,7 +176,7 @@ def open_importer(
     home: Home, by: str | None = None, workers: int | None = None
 ) -> Iterator[Importer]:
     """Yield an importer that records in the home's journal."""
-    stores: dict[Holds, Store] = dict.fromkeys(get_args(Holds), home.journal)
+    stores: dict[ImportContent, Store] = dict.fromkeys(get_args(ImportContent), home.journal)
     with home.views.current() as connection:
         yield Importer(home, connection, stores=stores, real_home=home, by=by, workers=workers)
 
@@ -195,7 +195,7 @@ def open_dry_run(real_home: Home | None = None, workers: int | None = None) -> I
         if real_home:
             rounds = DryRunStore(real_home.journal, home.journal)
             transactions = DryRunStore(real_home.journal, wallet_home.journal)
-        stores: dict[Holds, Store] = {
+        stores: dict[ImportContent, Store] = {
             "rounds": rounds,
             "seeds": rounds,
             "transactions": transactions,

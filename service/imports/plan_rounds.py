@@ -22,7 +22,7 @@ from domain.events import (
     TableOpened,
 )
 from domain.rounds.fold import fold
-from domain.rounds.versions import Telling, telling_of
+from domain.rounds.versions import RoundVersion, round_version_of
 from domain.rules import Ruleset, digest_of
 from domain.streams import TABLE_SOURCE, Placed, RoundKey, entries, round_stream, table_stream
 from importers.files.place import Place
@@ -43,7 +43,7 @@ def plan_rounds(store: Store, rounds: Sequence[ReadRound], import_id: str, at: d
         if problem := planner.add(read, versions[key]):
             plan.rejections.append(Rejection(read.place, read.as_sent, [("round", problem)]))
         else:
-            plan.named.append((read.number, *key))
+            plan.rounds_to_report.append((read.number, *key))
     return plan
 
 
@@ -66,7 +66,7 @@ class _Planner:
 
     def add(self, read: ReadRound, versions: Versions) -> str | None:
         """Add a round to the plan, or return the reason to reject it."""
-        if current := versions.standing:
+        if current := versions.current:
             return self._add_known(read, versions, current)
         table = read.record.round.rpartition("-")[0]
         if read.record.source == TABLE_SOURCE and self._first_event_of_table(table):
@@ -75,7 +75,7 @@ class _Planner:
         self.plan.counts.recorded += 1
         return None
 
-    def _add_known(self, read: ReadRound, versions: Versions, current: Telling) -> str | None:
+    def _add_known(self, read: ReadRound, versions: Versions, current: RoundVersion) -> str | None:
         """Add a round whose id already has a version in force, or return why to reject it."""
         counts, events, record, rules = self.plan.counts, current.events, read.record, read.rules
         others = versions.contesting + versions.replaced
@@ -85,10 +85,10 @@ class _Planner:
             guesses_hole_card = record.dealer[1:] and fold(events).status == "open"
             if guesses_hole_card or not is_already_stored(events, record, rules):
                 return "that is the id of a user's round at this home's own table"
-        self.plan.under_other_rules += current.opened.ruleset != digest_of(rules)
+        self.plan.duplicates_under_other_rules += current.opened.ruleset != digest_of(rules)
         if is_already_stored(events, record, rules):
             counts.duplicates += 1
-            self.plan.without_their_seeds += bool(record.seeds and not fold(events).seeds)
+            self.plan.duplicates_without_seeds += bool(record.seeds and not fold(events).seeds)
         # Only our own table can finish a round that it began.
         elif was_imported and (rest := remaining_events(events, record, rules)) is not None:
             continued = RoundContinued(
@@ -134,14 +134,16 @@ class _Planner:
         events = [opened, *_with_hole_nonce_if_open(unfold(record, read.rules), read)]
         self.plan.entries += entries(stream, events)
         if (record.source, record.round) in self._repeated:  # Else `versions` is not used again.
-            versions.append(telling_of(stream, _without_positions(events), {}))
+            versions.append(round_version_of(stream, _without_positions(events), {}))
         return stream
 
-    def _extend(self, versions: Versions, version: Telling, events: list[Event]) -> None:
+    def _extend(self, versions: Versions, version: RoundVersion, events: list[Event]) -> None:
         """Plan more events on a version's stream, and show them to the rest of the batch."""
         self.plan.entries += entries(version.stream, events, after=len(version.stored))
         stored = version.stored + _without_positions(events)
-        versions[versions.index(version)] = telling_of(version.stream, stored, version.retractions)
+        versions[versions.index(version)] = round_version_of(
+            version.stream, stored, version.retractions
+        )
 
     def _adopt(self, rules: Ruleset) -> str:
         """Plan to record the ruleset, unless the journal has it. Return its digest."""

@@ -41,4 +41,4 @@ def add_seeds(
         plan.entries.append(Entry(seed_stream(commitment), stream_lengths[commitment], event))
         in_force.append(event)
         if not revealed_by:
-            plan.revealed.append(commitment)
+            plan.revealed_commitments.append(commitment)

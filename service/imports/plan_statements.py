@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 from msgspec.structs import replace
 
 from domain.events import Contest, TimeCovered, TransactionRecorded, TransactionRejected
-from domain.money import Currency, rescaled
+from domain.money import Currency, rescale
 from domain.streams import Entry, coverage_stream, rejection_stream, transaction_stream
 from domain.times import format_time
 from importers.files.place import Place
@@ -73,7 +73,7 @@ def plan_transactions(
         elif any(not _differences(version, event) for version in known):
             plan.counts.duplicates += 1
             if first.origin.import_id == import_id:
-                plan.repeated = plan.repeated or read.place
+                plan.first_repeated_row = plan.first_repeated_row or read.place
         elif len(known) >= MAX_VERSIONS:
             problem = "transaction", TOO_MANY_VERSIONS
             plan.rejections.append(Rejection(read.place, read.as_sent, [problem]))
@@ -83,9 +83,9 @@ def plan_transactions(
             plan.counts.conflicts += 1
         plan.rests_on.add(first.origin.import_id)
         if first.round:
-            plan.named.append((0, first.source, first.round))
+            plan.rounds_to_report.append((0, first.source, first.round))
         elif differs:
-            plan.contested_at_the_cashier.append((first.source, first.transaction))
+            plan.contested_cashier_rows.append((first.source, first.transaction))
     return plan
 
 
@@ -159,6 +159,6 @@ def _differences(earlier: TransactionRecorded, later: TransactionRecorded) -> tu
 
 def _comparable(row: TransactionRecorded, digits: int) -> dict[str, str | None]:
     currency = Currency(row.currency, digits)
-    minor = rescaled(row.amount, Currency(row.currency, row.digits), currency)
+    minor = rescale(row.amount, Currency(row.currency, row.digits), currency)
     amount = f"{currency.format(minor)} {row.currency}"
     return {"amount": amount, "player": row.player, "round": row.round, "time": format_time(row.at)}

@@ -28,7 +28,7 @@ class StatementReview:
     def observe(self, plan: Plan) -> None:
         """Take note of a batch that has been recorded."""
         self._forecast.observe(plan.entries)
-        self._sources.update(source for _, source, _ in plan.named)
+        self._sources.update(source for _, source, _ in plan.rounds_to_report)
         for reason in filter(None, map(self._forecast.mismatch_of, plan.rows)):
             self._mismatched_payments += 1
             self._first_mismatch = self._first_mismatch or reason

@@ -15,7 +15,7 @@ from service.core.home import Home
 from service.integrity.trusted_inputs import (
     MAX_NOTE_BYTES,
     FailedProofError,
-    HeldCheckpoint,
+    TrustedCheckpoint,
     checking,
     read_text,
 )
@@ -27,7 +27,7 @@ class Growth(NamedTuple):
     signed: str  # The new checkpoint, as it was signed.
 
 
-def make_consistency(home: Home, held: HeldCheckpoint) -> Consistency:
+def make_consistency(home: Home, held: TrustedCheckpoint) -> Consistency:
     """Prove that the journal has grown from an auditor's checkpoint, or raise if it has not.
 
     Its signature is the auditor's to check. A proof from any other root would fail.
@@ -51,7 +51,7 @@ def consistency_since(home: Home, old_size: int) -> Consistency:
     return Consistency("cutcard-consistency/1", old_size, seal.signed, proof)
 
 
-def check_consistency(path: Path, held: HeldCheckpoint, keys: Sequence[Verifier]) -> Growth:
+def check_consistency(path: Path, held: TrustedCheckpoint, keys: Sequence[Verifier]) -> Growth:
     """Check a consistency proof's file against the auditor's checkpoint. It needs no home."""
     with checking(path, "consistency proof"):
         file = read_file(read_text(path, MAX_NOTE_BYTES), Consistency)

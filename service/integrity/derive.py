@@ -17,7 +17,7 @@ from service.core.home import Home, scratch_folder
 from service.core.stores import VIEWS_FILE, storage_errors
 from service.core.workers import workers_for
 from service.integrity.seal import SealCheck, check_seal_by
-from service.integrity.trusted_inputs import NOTHING_HELD, Held
+from service.integrity.trusted_inputs import NO_TRUSTED_INPUTS, TrustedInputs
 from service.integrity.worker_tasks import derive_with_a_worker
 
 EVENTS_WORTH_A_PROCESS = 100_000
@@ -35,7 +35,7 @@ class Derived:
 @contextmanager
 def derive(
     home: Home,
-    held: Held = NOTHING_HELD,
+    held: TrustedInputs = NO_TRUSTED_INPUTS,
     workers: int | None = None,
     progress: Progress | None = None,
 ) -> Iterator[Derived]:
@@ -48,7 +48,7 @@ def derive(
         attempt = _Attempt(home, file, workers, progress)
         seal = check_seal_by(attempt.run_audit, home, held)
         is_broken = seal.problems or seal.hashes_are_damaged
-        views = Views(file, home.journal.audited(seal.sound) if is_broken else home.journal)
+        views = Views(file, home.journal.reader_trusting(seal.sound) if is_broken else home.journal)
         if attempt.derived is None or attempt.derived > seal.sound:
             file.discard()
             views.catch_up(stop=0)
@@ -80,7 +80,7 @@ class _Attempt:
         self._file.discard()
         auditor = journal.auditor(sizes)
         try:
-            views = Views(self._file, journal.along_with(auditor.rows_between))
+            views = Views(self._file, journal.reader_following(auditor.rows_between))
             views.catch_up(self._progress, stop=auditor.head.size)
             self.derived = auditor.head.size
         except Exception:

@@ -34,7 +34,7 @@ from replay.judging import RoundInput
 from service.core.home import Home
 from service.integrity.trusted_inputs import MAX_PROOF_FILE_BYTES, checking, key_named_in, read_text
 from service.rounds.event_feed import is_hole_card
-from service.rounds.replay import Replay, find_round, read_telling, replay_input, replay_json
+from service.rounds.replay import Replay, find_round, read_round_version, replay_input, replay_json
 
 
 class CheckedEvidence(Struct):
@@ -53,7 +53,7 @@ def make_evidence(home: Home, reference: str) -> Evidence:
         located = find_round(connection, reference)
         # One head for all of it: the list of contents is true of that moment.
         seal = journal.seal()
-        telling = read_telling(journal, located, seal.size)
+        telling = read_round_version(journal, located, seal.size)
         record = fold(telling.events)
         earlier = earlier_uses(connection, {telling.stream: record})
     if telling.state != "stands":
@@ -144,7 +144,7 @@ def _replay(proven: Proven) -> Replay:
         rules = ruleset_from(settings_of(proven.rules))
     except ValidationError:
         raise CutcardError("its ruleset is not a possible one.") from None
-    record = fold(proven.telling.events)
+    record = fold(proven.round_version.events)
     return replay_input(
-        RoundInput(proven.telling, record, rules, None, proven.dealing, proven.seeds)
+        RoundInput(proven.round_version, record, rules, None, proven.dealing, proven.seeds)
     )

@@ -11,7 +11,7 @@ from proofs.notes import Verifier
 from service.core.home import Home, now
 from service.core.reasons import read_reason
 from service.integrity.consistency import why_not_grown
-from service.integrity.trusted_inputs import NOTHING_HELD, FailedProofError, Held
+from service.integrity.trusted_inputs import NO_TRUSTED_INPUTS, FailedProofError, TrustedInputs
 
 _REPLACED_KEY_HINT = (
     " If the operator has confirmed to you that the key was replaced, give the command the new "
@@ -26,7 +26,7 @@ class SealCheck:
     key: Verifier
     problems: list[str] = field(default_factory=list)
     sound: int = 0  # How many events from the first can be relied on.
-    held_size: int | None = None  # Of the latest checkpoint that the journal has grown from.
+    trusted_size: int | None = None  # Of the latest checkpoint that the journal has grown from.
     hashes_are_damaged: bool = False
 
     def require_sound(self) -> None:
@@ -35,12 +35,14 @@ class SealCheck:
 
 
 def check_seal(
-    home: Home, held: Held = NOTHING_HELD, progress: Progress | None = None
+    home: Home, held: TrustedInputs = NO_TRUSTED_INPUTS, progress: Progress | None = None
 ) -> SealCheck:
     return check_seal_by(lambda sizes: home.journal.auditor(sizes).finish(progress), home, held)
 
 
-def check_seal_by(run_audit: Callable[[set[int]], Audit], home: Home, held: Held) -> SealCheck:
+def check_seal_by(
+    run_audit: Callable[[set[int]], Audit], home: Home, held: TrustedInputs
+) -> SealCheck:
     """Check the seal with the caller's own audit, which is given the checkpoints' sizes."""
     check = SealCheck(home.journal.keys.verifier())
     try:
@@ -55,16 +57,16 @@ def check_seal_by(run_audit: Callable[[set[int]], Audit], home: Home, held: Held
         check.problems.append(audit.problem)
     for old, path in sorted(earlier, key=lambda pair: pair[0].size):
         if old.origin == audit.head.origin and audit.roots.get(old.size) == old.root:
-            check.held_size = old.size
+            check.trusted_size = old.size
         elif not audit.sound < old.size <= audit.head.size:  # Else the audit has reported it.
-            check.sound = check.held_size or 0
+            check.sound = check.trusted_size or 0
             check.problems.append(why_not_grown(path, old, audit.head, check.sound))
             break
     return check
 
 
 def replace_key(
-    home: Home, reason: str, by: str, held: Held, progress: Progress | None
+    home: Home, reason: str, by: str, held: TrustedInputs, progress: Progress | None
 ) -> KeyReplaced:
     """Replace the signing key. The whole journal is checked first: the new key vouches for it."""
     reason = read_reason(reason, "Replacing the key")

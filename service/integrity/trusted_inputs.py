@@ -21,7 +21,7 @@ class FailedProofError(CutcardError):
     """A checkpoint or a proof could be read, and failed its check."""
 
 
-class HeldCheckpoint(NamedTuple):
+class TrustedCheckpoint(NamedTuple):
     """A checkpoint from a file, whose signature has not been checked yet."""
 
     path: Path
@@ -42,18 +42,18 @@ def key_named_in(note: Note, keys: Sequence[Verifier]) -> Verifier:
 
 
 @dataclass(frozen=True)
-class Held:
+class TrustedInputs:
     """The keys and checkpoints that an auditor kept. The last key signs the journal now."""
 
     keys: Sequence[Verifier] = ()
-    checkpoints: Sequence[HeldCheckpoint] = ()
+    checkpoints: Sequence[TrustedCheckpoint] = ()
 
     @property
     def current_key(self) -> Verifier | None:
         return self.keys[-1] if self.keys else None
 
 
-NOTHING_HELD = Held()
+NO_TRUSTED_INPUTS = TrustedInputs()
 
 
 @contextmanager
@@ -80,12 +80,12 @@ def read_key(given: str) -> Verifier:
         return Verifier.parse(read_text(Path(given), MAX_NOTE_BYTES).strip())
 
 
-def read_held_checkpoint(path: Path) -> HeldCheckpoint:
+def read_trusted_checkpoint(path: Path) -> TrustedCheckpoint:
     with checking(path, "checkpoint"):
         # Mail and terminals change line ends and pad lines. The signature is checked on the rest.
         lines = read_text(path, MAX_NOTE_BYTES).strip().splitlines()
         text = "".join(f"{line.strip()}\n" for line in lines)
-        return HeldCheckpoint(path, read_checkpoint(text))
+        return TrustedCheckpoint(path, read_checkpoint(text))
 
 
 def read_text(path: Path, max_bytes: int) -> str:

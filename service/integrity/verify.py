@@ -19,10 +19,10 @@ from domain.times import format_time
 from projections.runner.compare import differences
 from projections.runner.views import ForeignViewsError, Views, position_of
 from service.core.home import Home, now
-from service.core.stores import cause_of, is_passing
+from service.core.stores import driver_message, is_transient
 from service.integrity.derive import derive
 from service.integrity.seal import SealCheck
-from service.integrity.trusted_inputs import NOTHING_HELD, Held
+from service.integrity.trusted_inputs import NO_TRUSTED_INPUTS, TrustedInputs
 
 _LAST_CHECK = "last-check"
 
@@ -56,7 +56,7 @@ def last_check(home: Home) -> Check | None:
     return None
 
 
-def note_check(home: Home, events: int, problems: list[str]) -> None:
+def record_check(home: Home, events: int, problems: list[str]) -> None:
     """Keep the outcome in the private store, if there is one. A broken journal takes no event."""
     if home.private.exists():
         with suppress(CutcardError):
@@ -67,7 +67,7 @@ def note_check(home: Home, events: int, problems: list[str]) -> None:
 @contextmanager
 def verify(
     home: Home,
-    held: Held = NOTHING_HELD,
+    held: TrustedInputs = NO_TRUSTED_INPUTS,
     progress: Progress | None = None,
     workers: int | None = None,
 ) -> Iterator[Verification]:
@@ -92,7 +92,7 @@ def verify(
             with suppress(DamagedJournalError):
                 fresh.catch_up(stop=seal.sound, batch=1)
         with fresh.connect() as derived:
-            note_check(home, position_of(derived), problems)
+            record_check(home, position_of(derived), problems)
             yield Verification(seal, position_of(derived), problems, derived, replaced)
 
 
@@ -109,11 +109,11 @@ def _compare_views(home: Home, fresh: Views) -> list[str]:
     except (ForeignViewsError, DamagedViewsError) as error:
         return [str(error)]
     except DatabaseError as error:
-        if is_passing(error):
+        if is_transient(error):
             raise UnavailableError(
-                f"Cannot use the views of {home.path}: {cause_of(error)}."
+                f"Cannot use the views of {home.path}: {driver_message(error)}."
             ) from None
-        return [f"The views cannot be read: {cause_of(error)}. Run `cutcard rebuild`."]
+        return [f"The views cannot be read: {driver_message(error)}. Run `cutcard rebuild`."]
     if not found:
         return []
     return [

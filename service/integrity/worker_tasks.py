@@ -54,7 +54,7 @@ def derive_with_a_worker(
         FairnessInTheWorker if kind is FairnessProjection else kind for kind in PROJECTIONS
     ]
     with Worker(home.address, _set_up, fairness_file, sizes) as worker:
-        Views(file, home.journal.along_with(read_rows), projections).catch_up(progress, stop)
+        Views(file, home.journal.reader_following(read_rows), projections).catch_up(progress, stop)
         audit = worker.call(_finish)
     with file.writing() as connection:
         copy_rows(fairness_file, connection, _FAIRNESS_TABLES)

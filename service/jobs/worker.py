@@ -71,7 +71,7 @@ def _verify(home: Home, progress: Progress) -> bool:
         with verify.verify(home, progress=progress) as verification:
             return verification.intact
     except DamagedJournalError as error:
-        verify.note_check(home, 0, [str(error)])
+        verify.record_check(home, 0, [str(error)])
         return False
 
 

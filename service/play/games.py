@@ -9,7 +9,7 @@ from domain.streams import GAME_PREFIX, Entry, game_stream, seat_stream
 from domain.table.limits import limits_of, require_playable
 from importers.rulesets.loading import game, game_names
 from service.core.home import Home, now
-from service.core.plans import until_it_commits
+from service.core.plans import retry_if_stale
 
 DEFAULT_GAME = "five-box"
 MAX_GAMES = 20
@@ -62,7 +62,7 @@ def offer(home: Home, rules: Ruleset, by: str) -> None:
         )
         home.journal.save(*home.journal.adoption_of(rules), offered)
 
-    until_it_commits(attempt)
+    retry_if_stale(attempt)
 
 
 def withdraw(home: Home, name: str, by: str) -> None:
@@ -72,4 +72,4 @@ def withdraw(home: Home, name: str, by: str) -> None:
             raise UnknownError(f"No game {name!r:.100} is on offer.")
         home.journal.save(Entry(game_stream(name), version + 1, GameWithdrawn(by, now())))
 
-    until_it_commits(attempt)
+    retry_if_stale(attempt)

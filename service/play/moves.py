@@ -13,7 +13,7 @@ from domain.table.limits import bankroll_of
 from domain.table.table import Table
 from service.auth.users import User
 from service.core.home import Home, now
-from service.core.plans import until_it_commits
+from service.core.plans import retry_if_stale
 from service.play import seats, tables
 from service.play.seats import Seat
 
@@ -93,7 +93,7 @@ def play(home: Home, user: User, game: str, move: Move) -> SeatView:
             raise RefusedError(move.name, "turn", "you have not sat down")
         return _make_move(home, seat, seat.table, move)
 
-    return look(home, user, game, move) if move.name == "look" else until_it_commits(attempt)
+    return look(home, user, game, move) if move.name == "look" else retry_if_stale(attempt)
 
 
 def _make_move(home: Home, seat: Seat, table: Table, move: Move) -> SeatView:

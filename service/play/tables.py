@@ -31,7 +31,7 @@ from domain.table.state import TableState, project_account, project_table
 from domain.table.table import Table, round_name
 from journal.journal import StaleWriteError
 from service.core.home import Home, now
-from service.core.plans import until_it_commits
+from service.core.plans import retry_if_stale
 from service.core.reasons import read_reason
 from service.rounds.replay import find_round, player_seeds_json
 
@@ -63,7 +63,7 @@ def open_table(
 
 def load_table(home: Home, name: str, random_bytes: RandomBytes = secrets.token_bytes) -> Table:
     """Load a table with its last round, its shoes and their seeds, ready for a move."""
-    return until_it_commits(lambda: _load_table(home, name, random_bytes, home.private.seed_of))
+    return retry_if_stale(lambda: _load_table(home, name, random_bytes, home.private.seed_of))
 
 
 def load_account(home: Home, player: str, currency: Currency) -> Account:
@@ -88,12 +88,12 @@ def require_unreserved(table: Table) -> None:
         raise CutcardError(f"Table {table.name} is kept for {table.player}, who plays there alone.")
 
 
-def tables_on_view(home: Home) -> Iterator[Table]:
+def tables_without_seeds(home: Home) -> Iterator[Table]:
     """Yield every table as anyone may see it, without its seeds."""
     for stream in home.journal.streams_under(TABLE_PREFIX):
         name = stream.removeprefix(TABLE_PREFIX)
         load = partial(_load_table, home, name, secrets.token_bytes, seed_of=lambda _: None)
-        yield until_it_commits(load)
+        yield retry_if_stale(load)
 
 
 def record(home: Home, table: Table, entries: Sequence[Entry], in_bulk: bool = False) -> None:
@@ -151,7 +151,7 @@ def void_round(home: Home, reference: str, reason: str, by: str, seen: int | Non
         record(home, table, table.void(reason, now(), by))
         return round_
 
-    return until_it_commits(attempt)
+    return retry_if_stale(attempt)
 
 
 def shoe_json(table: Table, shoe: Shoe) -> dict[str, Any]:

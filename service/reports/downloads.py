@@ -47,7 +47,7 @@ def owing_cells(owing: Owing) -> Row:
     return *money, Decimal(owing.unknown)
 
 
-def rounds(listed: Iterable[search.Listed], player: str | None, zone: tzinfo) -> Iterator[Row]:
+def rounds(listed: Iterable[search.ListedRound], player: str | None, zone: tzinfo) -> Iterator[Row]:
     """Yield a row for each player and currency of a round, so that amounts can be added up.
 
     Of a round that `player` was in, only their rows are given.
@@ -89,19 +89,19 @@ def _owed(debts: Iterable[Debt], player: str, currency: Currency) -> Cell:
     return currency.to_major(0)
 
 
-def _still_owed_and_unpaid(round_: search.Listed, player: str, currency: Currency) -> Row:
+def _still_owed_and_unpaid(round_: search.ListedRound, player: str, currency: Currency) -> Row:
     for left in round_.outstanding:
         if (left.player, left.currency.code) == (player, currency.code):
             return _amount_if_known(left.currency, left.total), left.currency.to_major(left.unpaid)
     return currency.to_major(0), currency.to_major(0)
 
 
-def findings(listed: Iterable[finding_queries.Standing], zone: tzinfo) -> Iterator[Row]:
+def findings(listed: Iterable[finding_queries.TrackedFinding], zone: tzinfo) -> Iterator[Row]:
     yield FINDING_COLUMNS
     yield from finding_rows(listed, zone)
 
 
-def finding_rows(listed: Iterable[finding_queries.Standing], zone: tzinfo) -> Iterator[Row]:
+def finding_rows(listed: Iterable[finding_queries.TrackedFinding], zone: tzinfo) -> Iterator[Row]:
     """Yield a row for each player that a finding concerns, with no header."""
     for tracked in listed:
         finding = tracked.finding
@@ -199,7 +199,9 @@ def adjustment_lines(lines: Iterable[adjustment_queries.Line]) -> Iterator[Row]:
         )
 
 
-def adjustment_list(listed: Iterable[adjustment_queries.Listed], zone: tzinfo) -> Iterator[Row]:
+def adjustment_list(
+    listed: Iterable[adjustment_queries.ListedAdjustment], zone: tzinfo
+) -> Iterator[Row]:
     """Yield a row for each adjustment and currency."""
     yield _header(
         "adjustment status proposed_by proposed answered_by answered "
@@ -248,7 +250,7 @@ def incident_players(listed: Iterable[tuple[str, Owing]]) -> Iterator[Row]:
         yield player, *owing_cells(owing)
 
 
-def dispute_list(listed: Iterable[dispute_queries.Listed], zone: tzinfo) -> Iterator[Row]:
+def dispute_list(listed: Iterable[dispute_queries.ListedDispute], zone: tzinfo) -> Iterator[Row]:
     yield _header("dispute player owner status rounds received next_deadline")
     for dispute in listed:
         yield (

@@ -49,14 +49,14 @@ class Overview:
     books: Counter[str]  # How many rounds each has.
     book: str  # The one shown.
     verdicts: Counter[str]
-    not_held: int  # Rounds that were not compared with a wallet statement.
+    unreconciled: int  # Rounds that were not compared with a wallet statement.
     bars: list[counts.Bar]
     money: list[CurrencySummary]
     incidents: list[incidents.Incident]  # The first of the open ones.
     open_incidents: int
     proposed: int  # Adjustments that wait for approval.
     unpaid: int  # Lines of adjustments that wait for the wallet.
-    disputes: list[dispute_queries.Listed]  # Those near a deadline.
+    disputes: list[dispute_queries.ListedDispute]  # Those near a deadline.
     undecided: int  # Disputes.
     open_since: datetime
     left_open: int  # Rounds from before `open_since` that are still open.
@@ -85,7 +85,7 @@ def overview(home: Home, connection: Connection, book: str | None) -> Overview:
         books=books,
         book=book,
         verdicts=counts.rounds_by(connection, "verdict", book=book),
-        not_held=_count_unreconciled(connection) if book == "real" else 0,
+        unreconciled=_count_unreconciled(connection) if book == "real" else 0,
         bars=counts.bars(connection, book, _MAX_BARS),
         money=money,
         incidents=[incidents.incident(connection, id_) for id_ in open_incidents[:LISTED]],

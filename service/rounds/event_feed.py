@@ -10,7 +10,7 @@ from domain.errors import UnknownError
 from domain.rounds.fold import fold
 from domain.words import counted
 from journal.reader import Reader
-from journal.round_versions import read_tellings
+from journal.round_versions import read_round_versions
 from journal.seal import hash_of
 from journal.tables import Row
 from projections.runner.views import position_of
@@ -33,7 +33,7 @@ def events_of_round(home: Home, reference: str) -> list[dict[str, Any]]:
     return _events_json(home.journal, list(home.journal.rows_of([located.stream], stop)))
 
 
-def inclusion(home: Home, position: int) -> dict[str, Any]:
+def inclusion_json(home: Home, position: int) -> dict[str, Any]:
     """Return the proof that the event at a position is in the latest checkpoint."""
     seal = home.journal.seal()
     if position > seal.size:
@@ -61,14 +61,14 @@ def _secret_positions(journal: Reader, rows: Sequence[Row]) -> set[int]:
         for position, stream, version, topic, body in rows
         if topic == _CARD_DEALT and is_hole_card(stored.decode(stream, version, topic, body))
     }
-    versions = read_tellings(journal, list(stream_at.values()))
+    versions = read_round_versions(journal, list(stream_at.values()))
     # A version that contests an open round may well have the same hole card.
     contested = {
         stream: version.opened.contests
         for stream, version in versions.items()
         if version.state == "contests"
     }
-    versions |= read_tellings(journal, list(filter(None, contested.values())))
+    versions |= read_round_versions(journal, list(filter(None, contested.values())))
     open_streams = {
         stream for stream, version in versions.items() if fold(version.events).status == "open"
     }

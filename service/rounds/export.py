@@ -15,7 +15,7 @@ from importers.sheets.columns import ROUNDS
 from importers.sheets.export import rows_of
 from importers.sheets.writing import CsvWriter, Worksheet, write_workbook
 from journal.reveals import read_reveals
-from journal.round_versions import read_tellings
+from journal.round_versions import read_round_versions
 from replay.shuffles.seeds import revealed_seed
 from service.core.home import Home, scratch_folder
 
@@ -31,9 +31,9 @@ def export(
     """
     journal, stop = home.journal, home.journal.last_position()
     states = ("contests", "replaced") if conflicts else ("stands",)
-    for position, entries in journal.each_of(RoundOpened):
+    for position, entries in journal.entries_of_type(RoundOpened):
         streams = [entry.originator_id for entry in entries]
-        versions = read_tellings(journal, streams, stop)
+        versions = read_round_versions(journal, streams, stop)
         wanted = [
             (fold(version.events), version.opened)
             for version in filter(None, map(versions.get, streams))

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from domain.rounds.fold import fold
 from domain.scoring import total_in_words
-from journal.round_versions import read_tellings
+from journal.round_versions import read_round_versions
 from service.core.home import Home
 
 
-def hands_in(home: Home, streams: Sequence[str], player: str, stop: int) -> dict[str, str]:
+def summarise_hands(home: Home, streams: Sequence[str], player: str, stop: int) -> dict[str, str]:
     """Return the player's totals against the dealer's, by stream."""
     summaries = {}
-    for stream, version in read_tellings(home.journal, streams, stop).items():
+    for stream, version in read_round_versions(home.journal, streams, stop).items():
         record = fold(version.events)
         totals = [
             total_in_words(hand.cards, len(box.hands) > 1)

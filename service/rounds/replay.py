@@ -13,21 +13,21 @@ from sqlalchemy import Connection
 from domain import events as e
 from domain.casework.events import Ground
 from domain.errors import BrokenSealError, UnknownError
-from domain.rounds.versions import Telling
+from domain.rounds.versions import RoundVersion
 from domain.rules import Ruleset
-from domain.streams import RoundKey, import_stream, telling_number
+from domain.streams import RoundKey, import_stream, round_version_number
 from domain.times import format_time, time_in_words
 from domain.wallet import Transaction
 from importers.files.place import Place
 from journal.reader import Reader
-from journal.round_versions import read_tellings
+from journal.round_versions import read_round_versions
 from projections.adjustments import queries as adjustment_queries
 from projections.findings import queries as finding_queries
 from projections.findings.resolution import UNRESOLVED
 from projections.judging.context import add_context, input_for
 from projections.judging.statements import Statements
 from projections.queries.outstanding import Outstanding, outstanding_in
-from projections.rounds.lookup import Located, locate, locate_retracted
+from projections.rounds.lookup import RoundLocation, locate, locate_retracted
 from projections.runner.views import position_of
 from replay.judging import RoundInput, run_referee
 from replay.referee.referee import Judgement
@@ -57,7 +57,9 @@ class Replay(Struct):
     server_seed: str | None = None  # Of a supplier's round, once it is revealed.
     # The rest come from the views, so a replay of evidence lacks them.
     position: int = 0
-    standings: dict[str, finding_queries.Standing] = field(default_factory=dict)  # By finding.
+    tracked_findings: dict[str, finding_queries.TrackedFinding] = field(
+        default_factory=dict
+    )  # By finding.
     lines: list[adjustment_queries.Line] = field(default_factory=list)
     outstanding: list[Outstanding] = field(default_factory=list)
     wallet: Wallet | None = None
@@ -67,7 +69,7 @@ class Replay(Struct):
         return self.judgement.verdict.findings
 
     def state_of(self, finding: Finding) -> str:
-        return found.state if (found := self.standings.get(finding.id)) else "open"
+        return found.state if (found := self.tracked_findings.get(finding.id)) else "open"
 
     @property
     def is_unresolved(self) -> bool:
@@ -77,7 +79,7 @@ class Replay(Struct):
     def debts_in_words(self) -> list[str]:
         """A sentence on each debt, with what is left of it if the views are there to say."""
         debts = self.judgement.verdict.debts
-        if not self.standings:
+        if not self.tracked_findings:
             return [debt.in_words for debt in debts]
         left = {(each.player, each.currency.code): each for each in self.outstanding}
         return [_debt_today(debt, left.get((debt.player, debt.currency.code))) for debt in debts]
@@ -161,16 +163,16 @@ class Unrecorded(Struct):
 
     key: RoundKey
     wallet: Wallet
-    standings: dict[str, finding_queries.Standing]  # By finding.
+    tracked_findings: dict[str, finding_queries.TrackedFinding]  # By finding.
     lines: list[adjustment_queries.Line]
 
     @property
     def findings(self) -> list[Finding]:
-        return [found.finding for found in self.standings.values()]
+        return [found.finding for found in self.tracked_findings.values()]
 
     @property
     def ground(self) -> Ground:
-        return Ground(*self.key, "unrecorded", tuple(self.standings))
+        return Ground(*self.key, "unrecorded", tuple(self.tracked_findings))
 
 
 def _debt_today(debt: Debt, left: Outstanding | None) -> str:
@@ -200,7 +202,7 @@ def replay(home: Home, reference: str) -> Replay:
     journal = home.journal
     with home.views.current() as connection:
         located, stop = find_round(connection, reference), position_of(connection)
-        round_ = input_for(journal, read_telling(journal, located, stop))
+        round_ = input_for(journal, read_round_version(journal, located, stop))
         add_context(connection, journal, [round_], stop)
         located.require_all(round_.event_count)
         key = located.source, located.round
@@ -210,12 +212,12 @@ def replay(home: Home, reference: str) -> Replay:
     replayed = replay_input(round_)
     replayed.came_from = _came_from(home, round_.version)
     replayed.position, replayed.lines = located.position, lines
-    replayed.standings = {found.finding.id: found for found in standings}
+    replayed.tracked_findings = {found.finding.id: found for found in standings}
     replayed.outstanding, replayed.wallet = outstanding, round_.wallet
     return replayed
 
 
-def unrecorded(home: Home, key: RoundKey) -> Unrecorded:
+def read_unrecorded(home: Home, key: RoundKey) -> Unrecorded:
     with home.views.current() as connection:
         standings = finding_queries.of_round(connection, *key)
         return Unrecorded(
@@ -233,12 +235,12 @@ def replay_or_unrecorded(home: Home, key: RoundKey) -> Replay | Unrecorded:
         # SOURCE/ID may also be the whole id of another round.
         if (replayed.opened.source, replayed.opened.round) == key:
             return replayed
-    return unrecorded(home, key)
+    return read_unrecorded(home, key)
 
 
-def read_telling(journal: Reader, located: Located, stop: int) -> Telling:
+def read_round_version(journal: Reader, located: RoundLocation, stop: int) -> RoundVersion:
     """Read the events of a round that the views have. Raises BrokenSealError if they are gone."""
-    versions = read_tellings(journal, [located.stream], stop)
+    versions = read_round_versions(journal, [located.stream], stop)
     if not versions:
         raise BrokenSealError(f"The events of round {located.round} are missing.")
     return versions[located.stream]
@@ -282,7 +284,7 @@ def replay_json(replayed: Replay) -> dict[str, Any]:
     }
 
 
-def desk_json(replayed: Replay) -> dict[str, Any]:
+def replay_with_casework_json(replayed: Replay) -> dict[str, Any]:
     """Return the replay's JSON, with what staff have done about the round."""
     findings = replayed.judgement.verdict.findings
     return replay_json(replayed) | {
@@ -324,7 +326,7 @@ def player_seeds_json(seeds: list[e.PlayerSeedAdded]) -> list[dict[str, str]]:
     return [{"player": added.player, "seed": added.seed} for added in seeds]
 
 
-def find_round(connection: Connection, reference: str) -> Located:
+def find_round(connection: Connection, reference: str) -> RoundLocation:
     """Find a round by its id or SOURCE/ID, in force or else retracted. Raises UnknownError."""
     reference = unicodedata.normalize("NFC", reference.strip().encode(errors="replace").decode())
     source, slash, round_id = reference.partition("/")
@@ -340,14 +342,14 @@ def find_round(connection: Connection, reference: str) -> Located:
     return found[0]
 
 
-def _came_from(home: Home, version: Telling) -> list[str]:
+def _came_from(home: Home, version: RoundVersion) -> list[str]:
     """Return the file and line of each record that the round was read from."""
     places = []
     for event in version.events:
         if isinstance(event, e.RoundOpened | e.RoundContinued | e.RoundContested) and event.origin:
             note = ""
             if isinstance(event, e.RoundContested):
-                note = f" (version {telling_number(event.rival)}, which conflicts)"
+                note = f" (version {round_version_number(event.rival)}, which conflicts)"
             places.append(origin_in_words(home, event.origin) + note)
     return places
 

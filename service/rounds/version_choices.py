@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from domain.rounds.fold import fold
-from domain.rounds.versions import State, Telling
-from domain.streams import RoundKey, telling_number
+from domain.rounds.versions import RoundVersion, State
+from domain.streams import RoundKey, round_version_number
 from importers.history.repeats import differences
 from service.core.home import Home
 from service.rounds.replay import origin_in_words
@@ -24,14 +24,14 @@ class Version(NamedTuple):
 def versions_to_choose_from(home: Home, key: RoundKey) -> list[Version]:
     """Return the version that stands, then the latest that could. It is empty if none could."""
     versions = read_versions(home.journal, [key])[key]
-    current = versions.standing
+    current = versions.current
     others = sorted(versions.contesting + versions.replaced, key=_number)[-MAX_LISTED:]
     if current is None or current.opened.origin is None or not others:
         return []
     return [_describe(home, version, current) for version in (current, *others)]
 
 
-def _describe(home: Home, version: Telling, current: Telling) -> Version:
+def _describe(home: Home, version: RoundVersion, current: RoundVersion) -> Version:
     opened, rules = version.opened, home.journal.ruleset(version.opened.ruleset)
     changes = () if version is current else differences(current.events, fold(version.events), rules)
     return Version(
@@ -43,5 +43,5 @@ def _describe(home: Home, version: Telling, current: Telling) -> Version:
     )
 
 
-def _number(version: Telling) -> int:
-    return telling_number(version.stream)
+def _number(version: RoundVersion) -> int:
+    return round_version_number(version.stream)

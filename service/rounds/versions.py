@@ -4,28 +4,28 @@ from collections.abc import Iterable
 from itertools import count
 
 from domain import events as e
-from domain.rounds.versions import Telling
+from domain.rounds.versions import RoundVersion
 from domain.streams import RoundKey, round_stream
-from journal.round_versions import Streams, read_tellings
+from journal.round_versions import Streams, read_round_versions
 
 
-class Versions(list[Telling]):
+class Versions(list[RoundVersion]):
     """One round's versions, in the order recorded."""
 
     @property
-    def standing(self) -> Telling | None:
+    def current(self) -> RoundVersion | None:
         """The version in force, if there is one."""
         return next((version for version in self if version.state == "stands"), None)
 
     @property
-    def contesting(self) -> list[Telling]:
+    def contesting(self) -> list[RoundVersion]:
         """The versions that conflict with the one in force, and that nobody has settled."""
-        events = self.standing.events if self.standing else []
+        events = self.current.events if self.current else []
         rivals = {event.rival for event in events if isinstance(event, e.RoundContested)}
         return [version for version in self if version.stream in rivals]
 
     @property
-    def replaced(self) -> list[Telling]:
+    def replaced(self) -> list[RoundVersion]:
         return [version for version in self if version.state == "replaced"]
 
 
@@ -39,7 +39,7 @@ def read_versions(
         if not wanted:
             break
         streams = {round_stream(*key, number): key for key in wanted}
-        versions = read_tellings(journal, list(streams), stop)
+        versions = read_round_versions(journal, list(streams), stop)
         for stream, version in versions.items():
             found[streams[stream]].append(version)
         wanted = [
@@ -50,7 +50,7 @@ def read_versions(
     return found
 
 
-def _is_alone(first: Telling) -> bool:
+def _is_alone(first: RoundVersion) -> bool:
     """Return whether a first version shows that there is no second, which saves looking."""
     is_contested = any(type(event) is e.RoundContested for _, event in first.stored)
     return first.state == "stands" and not is_contested

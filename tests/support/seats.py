@@ -8,7 +8,7 @@ from domain.table.shuffle import shuffle
 from domain.table.table import Table
 from service.auth import users
 from service.play import seats
-from tests.support.desk import Visitor
+from tests.support.dashboard import Visitor
 
 # A shoe is stacked by choosing its seed: these were found by counting up until the shuffle began
 # as wanted. So the referee can check the shuffle too, and the product has no way in for a stack.

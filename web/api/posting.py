@@ -7,12 +7,12 @@ from flask import g, request
 from flask_smorest import Blueprint
 from marshmallow import Schema, ValidationError
 
-from domain.events import Holds
+from domain.events import ImportContent
 from importers.files import json_text
 from importers.files.toml_files import require_known
 from importers.parsing.fields import Part, Source, problems
 from importers.parsing.times import TimeReader
-from projections.queries.findings import found_json
+from projections.queries.findings import listed_finding_json
 from replay.verdict import verdict_json
 from service.imports.api_batches import Batch, Coverage, import_batch
 from web.api import schemas
@@ -84,7 +84,7 @@ def transactions() -> Any:
     return _record_batch("transactions")
 
 
-def _record_batch(holds: Holds) -> Any:
+def _record_batch(holds: ImportContent) -> Any:
     receipt = import_batch(home(), _read_batch(holds), g.token)
     causes = []
     for rejection in receipt.rejections:
@@ -93,7 +93,7 @@ def _record_batch(holds: Holds) -> Any:
     reply = vars(receipt.counts) | {
         "import_id": receipt.import_id,
         "verdicts": list(map(verdict_json, receipt.verdicts)),
-        "without_a_round": list(map(found_json, receipt.without_a_round)),
+        "without_a_round": list(map(listed_finding_json, receipt.without_a_round)),
         "warnings": receipt.warnings,
         "error": _REJECTED if causes else None,
         "problems": problems_json(causes),
@@ -101,7 +101,7 @@ def _record_batch(holds: Holds) -> Any:
     return reply, 422 if causes else 200
 
 
-def _read_batch(holds: Holds) -> Batch:
+def _read_batch(holds: ImportContent) -> Batch:
     """Read the body as far as its list of items, which the importers then read one by one."""
     sent = request.get_data()
     body = _parse_json(sent)

@@ -13,7 +13,7 @@ from importers.parsing.fields import WholeNumber, read_text
 from projections.findings import queries as finding_queries
 from projections.ledger import balances
 from projections.queries import search
-from projections.queries.findings import Found, found_json
+from projections.queries.findings import ListedFinding, listed_finding_json
 from projections.queries.outstanding import still_owed_json
 from proofs.encoding import to_base64
 from replay.evidence.proof_files import write_file
@@ -22,7 +22,7 @@ from service.integrity.checkpoints import note_checkpoint
 from service.integrity.consistency import consistency_since
 from service.integrity.evidence import make_evidence
 from service.rounds import event_feed
-from service.rounds.replay import desk_json, replay
+from service.rounds.replay import replay, replay_with_casework_json
 from web.api import schemas
 from web.requests import fields
 from web.requests.access import API_PREFIX, needs
@@ -66,7 +66,7 @@ def rounds(query: Any) -> Any:
     return {"rounds": list(map(_round_json, page.rows)), "next": page.next}
 
 
-def _round_json(listed: search.Listed) -> dict[str, Any]:
+def _round_json(listed: search.ListedRound) -> dict[str, Any]:
     players = [
         {
             "player": player,
@@ -90,7 +90,7 @@ def _round_json(listed: search.Listed) -> dict[str, Any]:
 @routes.response(200, schemas.Replay)
 def replay_round(reference: str) -> Any:
     """Replay one round from its events"""
-    return desk_json(replay(home(), reference))
+    return replay_with_casework_json(replay(home(), reference))
 
 
 def _balance_cursor(balance: balances.Balance) -> str:
@@ -135,7 +135,7 @@ def list_balances(query: Any) -> Any:
 def findings(query: Any) -> Any:
     """List findings, the first played first"""
     with views() as connection:
-        found = finding_queries.listed(
+        found = finding_queries.list_findings(
             connection,
             incident=query["incident"],
             kind=query["kind"],
@@ -144,7 +144,9 @@ def findings(query: Any) -> Any:
         )
         page = Page(found, by_cursor, query["limit"])
     listed = [
-        found_json(Found(row.source, row.round, row.finding, row.state, row.incident))
+        listed_finding_json(
+            ListedFinding(row.source, row.round, row.finding, row.state, row.incident)
+        )
         for row in page.rows
     ]
     return {"findings": listed, "next": page.next}
@@ -183,7 +185,7 @@ def checkpoint() -> Any:
 @routes.response(200, schemas.Inclusion)
 def inclusion(query: Any) -> Any:
     """Prove that an event is under the checkpoint"""
-    return event_feed.inclusion(home(), query["position"])
+    return event_feed.inclusion_json(home(), query["position"])
 
 
 @routes.route("/proofs/consistency")

@@ -61,7 +61,7 @@ def sheet() -> Response:
     )
 
 
-def _list_disputes(connection: Connection, query: Any) -> Iterator[queries.Listed]:
+def _list_disputes(connection: Connection, query: Any) -> Iterator[queries.ListedDispute]:
     """List the undecided disputes by deadline, or else all of them, the latest first."""
     owner, after = query["owner"], query["cursor"]
     if query["show"] or query["player"]:
@@ -69,7 +69,7 @@ def _list_disputes(connection: Connection, query: Any) -> Iterator[queries.Liste
     return queries.undecided(connection, owner, after)
 
 
-def _sort_key(dispute: queries.Listed) -> tuple[int, int]:
+def _sort_key(dispute: queries.ListedDispute) -> tuple[int, int]:
     return to_microseconds(dispute.next_deadline) if dispute.next_deadline else 0, dispute.position
 
 
@@ -121,7 +121,7 @@ def _is_known(connection: Connection, player: str) -> bool:
 @needs("viewer")
 @may_lag
 def detail(id_: str) -> str:
-    dispute = disputes.dispute_named(home(), id_)
+    dispute = disputes.load_dispute(home(), id_)
     owners = [
         member.name
         for member in users.users(home())
@@ -142,7 +142,7 @@ def detail(id_: str) -> str:
 def answer(id_: str) -> str:
     """Show the answer to send to the player, which is a draft until the dispute is decided."""
     from_address()  # For its zone.
-    dispute = disputes.dispute_named(home(), id_)
+    dispute = disputes.load_dispute(home(), id_)
     key = home().journal.keys.verifier()
     rounds = rounds_in(home(), dispute)
     return render_template(

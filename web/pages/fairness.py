@@ -10,7 +10,7 @@ from flask import Blueprint, Response, jsonify, render_template
 
 from domain.events import Book
 from projections.fairness import queries
-from projections.fairness.returns import Step, courses, return_json, returns, whole_days
+from projections.fairness.returns import Step, return_json, returns, running_returns, whole_days
 from web.rendering import charts
 from web.requests import fields
 from web.requests.access import needs
@@ -69,11 +69,13 @@ def page() -> str:
 def detail(number: int) -> str:
     query = from_address(_Filters)
     with views() as connection:
-        scope = queries.scope_numbered(connection, home().journal, number)
+        scope = queries.scope_by_id(connection, home().journal, number)
         results = queries.results(connection, scope)
         alarms = queries.alarms(connection, scope)
         rows = list(returns(connection, [scope], "table", query["period"], query["each"]))
-        funnels = [(course[-1], charts.funnel(course)) for course in courses(connection, scope)]
+        funnels = [
+            (course[-1], charts.funnel(course)) for course in running_returns(connection, scope)
+        ]
     return render_template(
         "fairness_table.html",
         scope=scope,

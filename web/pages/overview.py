@@ -5,7 +5,7 @@ from typing import get_args
 from flask import Blueprint, Response, render_template, url_for
 
 from domain.events import Book
-from service.core.audit_log import record_act
+from service.core.audit_log import record_action
 from service.jobs.jobs import journal_check
 from service.reports.overview import LISTED, overview
 from web.rendering import charts
@@ -40,7 +40,7 @@ def page() -> str:
 @action(pages, "/check", "analyst", page="overview.page")
 def check() -> str:
     """Start verifying the journal in the background."""
-    record_act(home(), user().name, "check-started")
+    record_action(home(), user().name, "check-started")
     journal_check(home()).start("check", user().name)
     return url_for("overview.page")
 

@@ -18,7 +18,7 @@ from projections.wallet.queries import rounds_in_the_wallet
 from replay.evidence.proof_files import write_file
 from service.integrity.evidence import make_evidence
 from service.rounds import event_feed
-from service.rounds.replay import desk_json, replay, replay_json, unrecorded
+from service.rounds.replay import read_unrecorded, replay, replay_json, replay_with_casework_json
 from service.rounds.version_choices import versions_to_choose_from
 from web.rendering import cards
 from web.rendering.felt import felt_of
@@ -53,7 +53,7 @@ def page() -> str:
         balances = accounts.around_round(connection, replayed.position)
         disputed, offered = _disputes(connection, key, players + wallet_only_players)
     if not user().may("viewer"):  # A player may not read what staff have done or written.
-        replayed.standings, replayed.lines, disputed, offered = {}, [], [], []
+        replayed.tracked_findings, replayed.lines, disputed, offered = {}, [], [], []
         balances = {
             account: before_and_after
             for account, before_and_after in balances.items()
@@ -64,7 +64,7 @@ def page() -> str:
         replay=replayed,
         source=record.source,
         round_id=record.round,
-        tracked_findings=replayed.standings,
+        tracked_findings=replayed.tracked_findings,
         findings=replayed.judgement.verdict.findings,
         lines=replayed.lines,
         felt=felt_of(replayed.events, replayed.steps),
@@ -84,7 +84,7 @@ def page() -> str:
 
 def _disputes(
     connection: Connection, key: RoundKey, players: list[str]
-) -> tuple[list[dispute_queries.Listed], list[dispute_queries.Listed]]:
+) -> tuple[list[dispute_queries.ListedDispute], list[dispute_queries.ListedDispute]]:
     """Return the disputes that have this round, and the players' undecided ones that could."""
     disputed = dispute_queries.of_round(connection, *key)
     latest = (
@@ -99,7 +99,7 @@ def _unrecorded_round_page(reference: str, unknown: UnknownError) -> str:
     with views() as connection:
         keys = rounds_in_the_wallet(connection, reference)
     key = keys[0] if len(keys) == 1 else round_key_in_address()
-    found = unrecorded(home(), key)
+    found = read_unrecorded(home(), key)
     if not (found.findings or found.lines) or not user().may("viewer"):
         raise unknown
     players = sorted({row.player for row in found.wallet.rows})
@@ -109,7 +109,7 @@ def _unrecorded_round_page(reference: str, unknown: UnknownError) -> str:
         "no_round.html",
         source=key[0],
         round_id=key[1],
-        tracked_findings=found.standings,
+        tracked_findings=found.tracked_findings,
         findings=found.findings,
         lines=found.lines,
         wallet_rows=found.wallet.rows,
@@ -122,7 +122,7 @@ def _unrecorded_round_page(reference: str, unknown: UnknownError) -> str:
 @pages.get("/round.json")
 @needs("player")
 def as_json() -> Response:
-    to_json = desk_json if user().may("viewer") else replay_json
+    to_json = replay_with_casework_json if user().may("viewer") else replay_json
     return jsonify(to_json(replay(home(), round_in_address())))
 
 

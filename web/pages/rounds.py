@@ -16,7 +16,7 @@ from projections.runner.views import position_of
 from replay.verdict import KINDS, Outcome
 from service.core.home import now
 from service.reports import downloads
-from service.rounds.hand_summaries import hands_in
+from service.rounds.hand_summaries import summarise_hands
 from web.requests.access import needs
 from web.requests.context import home, views, zone
 from web.requests.downloads import send_list
@@ -71,7 +71,7 @@ def page() -> ResponseReturnValue:
         page=Page(found, by_cursor),
         filters=filters,
         recent=_RECENT,
-        hands=hands_in(home(), streams, player, stop) if is_a_player else {},
+        hands=summarise_hands(home(), streams, player, stop) if is_a_player else {},
         player=player if is_a_player else None,
         choices=_CHOICES
         | {column.removesuffix("_name"): names for column, names in places.items()},

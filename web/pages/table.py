@@ -15,7 +15,7 @@ from service.jobs.wording import for_a_page
 from service.play import games, moves, seats
 from service.play.moves import StaleMoveError
 from service.play.table_view import table_json
-from service.rounds.hand_summaries import hands_in
+from service.rounds.hand_summaries import summarise_hands
 from web.requests.access import needs
 from web.requests.context import home, user, views
 from web.requests.fields import cursor, text
@@ -92,7 +92,7 @@ def _own_rounds(template: str, size: int) -> str:
     with views() as connection:
         found = search.list_rounds(connection, own, size + 1, before)
         stop = position_of(connection)
-    hands = hands_in(home(), [row.stream for row in found], player, stop)
+    hands = summarise_hands(home(), [row.stream for row in found], player, stop)
     page = Page(found, by_cursor, size)
     return render_template(template, page=page, player=player, hands=hands)
 

@@ -12,7 +12,7 @@ from flask import Flask, Response, request, send_file
 from sqlalchemy import Connection
 
 from importers.sheets.writing import csv_chunks
-from service.core.audit_log import record_act
+from service.core.audit_log import record_action
 from service.core.home import scratch_folder
 from service.reports.downloads import Row
 from web.requests.context import home, user
@@ -35,7 +35,7 @@ def note_download(name: str) -> None:
     """Record in the audit log who downloaded this file, and with what query."""
     if request.method == "GET":
         query = request.query_string.decode("ascii", "replace")[:_MAX_QUERY_LENGTH]
-        record_act(home(), user().name, "downloaded", name, query or None)
+        record_action(home(), user().name, "downloaded", name, query or None)
 
 
 def as_attachment(response: Response, name: str) -> Response:

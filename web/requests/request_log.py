@@ -7,7 +7,7 @@ from ipaddress import ip_address
 
 from flask import Flask, Response, g, request
 
-from domain.streams import with_token
+from domain.streams import token_actor
 from service.core import logs
 
 HEADER = "X-Request-ID"
@@ -63,5 +63,5 @@ def _log_request(_: BaseException | None) -> None:
 
 def _caller() -> str | None:
     if "token" in g:
-        return with_token(g.token.name)
+        return token_actor(g.token.name)
     return g.session.user.name if g.get("session") else None

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from domain.rounds.record import RoundRecord
-from domain.rounds.versions import Telling
+from domain.rounds.versions import RoundVersion
 from domain.rules import Ruleset
 from domain.streams import RoundKey
 from journal.reader import Reader
@@ -38,12 +38,12 @@ class OnRecord(NamedTuple):
 def on_record(journal: Reader, key: RoundKey, player: str, stop: int | None = None) -> OnRecord:
     """Return what the journal says of the player in this round, up to the position `stop`."""
     versions = read_versions(journal, [key], stop)[key]
-    play = _play(journal, versions.standing, player) if versions.standing else None
+    play = _play(journal, versions.current, player) if versions.current else None
     rivals = (_play(journal, rival, player) for rival in versions.contesting)
     return OnRecord(play, any(rival != play for rival in rivals))
 
 
-def _play(journal: Reader, version: Telling, player: str) -> Play | None:
+def _play(journal: Reader, version: RoundVersion, player: str) -> Play | None:
     judged = judge(version.events, journal.ruleset(version.opened.ruleset))
     if not (boxes := [box for box in judged.record.boxes if box.player == player]):
         return None

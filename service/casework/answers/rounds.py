@@ -15,7 +15,7 @@ from domain.wallet import Transaction
 from projections.adjustments.queries import Line
 from replay.referee.side_bets import NO_RULES
 from replay.verdict import Finding, Settlement
-from replay.wallet.reconcile import hold
+from replay.wallet.reconcile import reconcile_round
 from service.casework.answers.changes import KINDS_FROM_THE_RECORD, ids_that_can_clear, on_record
 from service.casework.answers.money import RoundMoney, totals
 from service.core.home import Home
@@ -104,7 +104,9 @@ class DisputedRound:
             for position, line in wallet.approved.items()
             if line.player == self.player
         }
-        return hold(record, replace(wallet, rows=self.wallet_rows, approved=approved)).is_whole
+        return reconcile_round(
+            record, replace(wallet, rows=self.wallet_rows, approved=approved)
+        ).is_whole
 
     @property
     def unchecked(self) -> list[str]:
@@ -152,7 +154,7 @@ class DisputedRound:
             money_in(row.currency).add_row(row)
         for line in self.lines:
             money_in(line.currency).approved += line.currency.to_major(line.unpaid)
-        for tracked in self.found.standings.values():
+        for tracked in self.found.tracked_findings.values():
             for share in tracked.shares:
                 if share.player == self.player and share.owed != 0:
                     money_in(share.currency).has_claims = True
@@ -257,7 +259,7 @@ def _has_other_evidence(disputed: DisputedRound, ground: d.Ground) -> bool:
     )
     if was_wallet_right:
         made_good |= ids_that_can_clear(disputed.key, disputed.player, rules=None)
-    return bool(own - disputed.found.standings.keys() - made_good)
+    return bool(own - disputed.found.tracked_findings.keys() - made_good)
 
 
 def _is_round_conflict(finding: Finding) -> bool:

@@ -7,7 +7,7 @@ import pytest
 
 from importers.rulesets.loading import settings_of
 from service.core import stores
-from service.core.audit_log import record_act
+from service.core.audit_log import record_action
 from service.core.home import open_home
 from tests.support import postgres
 from tests.support.homes import SERVER, select, sql
@@ -122,7 +122,7 @@ def test_the_longest_names_fit_every_index(cutcard, history, alphabet):
 
 
 def test_a_nul_in_a_sealed_event_does_not_stop_the_views(desk):
-    record_act(desk.home, "ann", "downloaded", "rounds.csv", "a=\0")
+    record_action(desk.home, "ann", "downloaded", "rounds.csv", "a=\0")
     assert "a=%00" in desk.user().get("/activity").text
 
 

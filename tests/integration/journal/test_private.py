@@ -223,7 +223,11 @@ def test_reading_makes_no_store_in_an_auditors_copy(cutcard, history, home):
 
 
 def test_erasing_takes_a_shared_text_from_the_other_players_too(desk):
-    private, shared, other = desk.home.private, free_text.Words("both"), free_text.Words("one")
+    private, shared, other = (
+        desk.home.private,
+        free_text.FreeText("both"),
+        free_text.FreeText("one"),
+    )
     free_text.keep(private, shared, ["p", "q"])
     free_text.keep(private, other, ["q"])
     with free_text.erasing(private, "p") as count:

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.support.desk import work_on
+from tests.support.dashboard import work_on
 from tests.support.rounds import hand, round_, win
 from tests.support.sheets import saved, statement
 from tests.support.supplier_files import STAKE_SEED, stake_bet

@@ -51,7 +51,7 @@ def small_blocks(monkeypatch):
         "projections.fairness.queries",
         "projections.fairness.returns",
     ):
-        monkeypatch.setattr(f"{module}.ROUNDS_PER_LOOK", 10)
+        monkeypatch.setattr(f"{module}.ROUNDS_PER_BLOCK", 10)
     monkeypatch.setattr(monitors, "BLOCKS_PER_SNAPSHOT", 2)
     monkeypatch.setattr(worklist, "ROWS_PER_CHUNK", 7)
 

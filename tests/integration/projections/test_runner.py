@@ -18,7 +18,7 @@ from projections.projection import Projection
 from projections.runner import views
 from projections.runner.compare import differences
 from projections.runner.registry import PROJECTIONS, tables_of
-from service.core.audit_log import record_act
+from service.core.audit_log import record_action
 from service.core.home import open_home
 from tests.support.homes import sql
 from tests.support.manual import examples
@@ -90,7 +90,7 @@ def test_a_projection_is_swapped_in_at_the_position_that_the_others_have_reached
     with open_home(home) as opened:
 
         def record_meanwhile(*_):
-            record_act(opened, "a", "signed-in")
+            record_action(opened, "a", "signed-in")
             opened.views.catch_up()
 
         opened.views.rebuild(["activity"], progress=record_meanwhile)

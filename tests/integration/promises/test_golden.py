@@ -6,8 +6,8 @@ import pytest
 
 from domain import stored
 from service.core.home import open_home
-from service.rounds.replay import desk_json, replay
-from tests.support.desk import Desk, Visitor
+from service.rounds.replay import replay, replay_with_casework_json
+from tests.support.dashboard import Dashboard, Visitor
 from tests.support.golden_home import (
     GOLDEN,
     as_far_as,
@@ -41,7 +41,7 @@ def expected(home, release):
 @pytest.fixture
 def desk(expected, home):
     with open_home(home) as opened:
-        yield Desk(opened)
+        yield Dashboard(opened)
 
 
 def test_no_golden_file_is_ever_changed():
@@ -73,7 +73,10 @@ def test_it_opens_rebuilds_and_verifies_to_the_same_answers(cutcard, expected, h
     assert cutcard("rebuild").status == 0
     assert answers() == wanted
     with open_home(home) as opened:
-        found = [desk_json(replay(opened, f"{x['source']}/{x['round']}")) for x in verdicts]
+        found = [
+            replay_with_casework_json(replay(opened, f"{x['source']}/{x['round']}"))
+            for x in verdicts
+        ]
     assert as_far_as(verdicts, found) == verdicts
 
     (home / "signing.key").unlink()  # An auditor has neither.

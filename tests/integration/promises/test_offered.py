@@ -12,7 +12,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from cli.group import command_group
 from service.core.home import open_home
 from tests.support.api import row
-from tests.support.desk import Desk
+from tests.support.dashboard import Dashboard
 from tests.support.golden_home import FIRST_RELEASE, GOLDEN, expected_of, unpack
 from tests.support.homes import on_postgres, on_sqlite, settle_in
 from tests.support.online import ONLINE_FILE, with_side_bet
@@ -219,7 +219,7 @@ def printed_keys(cutcard, lines):
 
 def replied_keys(home, lines):
     with open_home(home) as opened:
-        desk = Desk(opened)
+        desk = Dashboard(opened)
         clients = {"GET": desk.user("viewer").client, "POST": desk.token("post").client}
         in_json = (x for x in routes(desk.app) if re.search(r" /api/v1/|\.json$|/healthz", x))
         found = {route: set() for route in in_json if not NOT_OFFERED.fullmatch(route)}

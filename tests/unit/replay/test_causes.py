@@ -4,7 +4,7 @@ import pytest
 
 from domain.rounds.fold import fold
 from importers.history.json_format import history_json
-from replay.findings.causes import causes
+from replay.findings.causes import causes_of
 from replay.referee.referee import judge
 from tests.support.rounds import box, hand, imported, read, round_, rules, win
 from tests.support.tables import play_at_random, round_events
@@ -18,7 +18,8 @@ def settings_found(written, declared):
     record, _ = read(written, declared)
     events = imported(record, declared)
     return [
-        cause.setting for cause in causes(events, declared, record, judge(events, declared).verdict)
+        cause.setting
+        for cause in causes_of(events, declared, record, judge(events, declared).verdict)
     ]
 
 

@@ -16,7 +16,13 @@ from domain.rules import side_bets_of
 from domain.side_bets.returns import exact_return
 from replay.fairness import e_values, vectors
 from replay.fairness.catalogue import TESTS
-from replay.fairness.monitor import Record, Watch, Workings, alpha_share_of, prior_of_start
+from replay.fairness.monitor import (
+    Monitor,
+    MonitorResults,
+    MonitorState,
+    alpha_share_of,
+    prior_of_start,
+)
 from replay.fairness.returns import money_in, returns_of
 from replay.fairness.sums import UNIT, add_all
 from replay.fairness.trials import RoundWalker, Trials
@@ -153,14 +159,14 @@ def test_perfect_pairs_has_its_known_returns():
 def monitored(rounds, ruleset=None, written=None, **options):
     ruleset = ruleset or rules(expected_rtp="99.48%")
     server, shoes = Server(ruleset, Random(1), **options), {None: None}
-    monitor = Watch(ruleset, "real", 1, Record(), Workings())
+    monitor = Monitor(ruleset, "real", 1, MonitorResults(), MonitorState())
     for _ in range(rounds):
         record = server.round()
         if record.shoe not in shoes:
             shoes[record.shoe] = Unseen(ruleset.decks)
         for each in written(record) if written else [record]:
-            monitor.take(each, shoes[record.shoe])
-    return monitor.record
+            monitor.add_round(each, shoes[record.shoe])
+    return monitor.results
 
 
 @pytest.mark.parametrize("style", STYLES)

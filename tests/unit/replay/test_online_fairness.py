@@ -12,7 +12,7 @@ from domain.side_bets import win_on
 from domain.side_bets.kind import Deal
 from replay.fairness.catalogue import TESTS
 from replay.fairness.catalogue import tests_under as catalogue_of
-from replay.fairness.monitor import Record, Watch, Workings, alpha_share_of
+from replay.fairness.monitor import Monitor, MonitorResults, MonitorState, alpha_share_of
 from replay.fairness.sums import UNIT
 from replay.fairness.unseen import Unseen
 from tests.support.online import ONLINE, online
@@ -46,12 +46,12 @@ def deals(ruleset, rounds, breaks_flushes=False):
 
 
 def monitored(ruleset, rounds, **fault):
-    monitor, shoes = Watch(ruleset, "real", 1, Record(), Workings()), {}
+    monitor, shoes = Monitor(ruleset, "real", 1, MonitorResults(), MonitorState()), {}
     for record in deals(ruleset, rounds, **fault):
         if ruleset.deck_count and record.shoe not in shoes:
             shoes[record.shoe] = Unseen(ruleset.decks)
-        monitor.take(record, shoes.get(record.shoe))
-    return monitor.record
+        monitor.add_round(record, shoes.get(record.shoe))
+    return monitor.results
 
 
 @pytest.mark.parametrize("decks", [8, "infinite"])
@@ -67,11 +67,11 @@ def test_fair_side_bets_raise_no_alarm_and_broken_flushes_do(decks):
 
 def test_a_side_bet_that_never_pays_is_too_low_a_return():
     ruleset = online(decks="infinite", side_bets={"x": {"kind": "pair", "pays": {"mixed": 24}}})
-    monitor = Watch(ruleset, "real", 1, Record(), Workings())
+    monitor = Monitor(ruleset, "real", 1, MonitorResults(), MonitorState())
     for record in deals(online(decks="infinite"), 1500):
         record.boxes[0].other_bets = [SideBetRecord(100, 0, "x")]
-        monitor.take(record, None)
-    assert list(monitor.record.alarms) == ["return-x"]
+        monitor.add_round(record, None)
+    assert list(monitor.results.alarms) == ["return-x"]
 
 
 def test_infinite_decks_give_every_card_the_same_chances():
@@ -91,22 +91,24 @@ def test_side_bets_divide_their_tables_share_and_leave_other_rulesets_alone():
 @pytest.mark.parametrize("ten", ["X", "X{suit}"])
 def test_tens_without_their_rank_do_not_move_a_side_bets_test(ten):
     ruleset = online(decks="infinite")
-    monitor = Watch(ruleset, "real", 1, Record(), Workings())
+    monitor = Monitor(ruleset, "real", 1, MonitorResults(), MonitorState())
     for record in deals(ruleset, 4000):
         for cards in record.dealer, *(box.hands[0].cards for box in record.boxes):
             cards[:] = [ten.format(suit=card[1]) if card[0] in "TJQK" else card for card in cards]
-        monitor.take(record, None)
+        monitor.add_round(record, None)
     for name in BETS:
-        _, seen, expected = monitor.record.totals[f"wins-{name}"]
+        _, seen, expected = monitor.results.totals[f"wins-{name}"]
         assert seen == pytest.approx(expected, rel=0.2)
 
 
 def test_seats_logged_as_rounds_without_suits_raise_no_alarm_under_infinite_decks():
     ruleset = online(decks="infinite", side_bets={})
-    monitor = Watch(ruleset, "real", 1, Record(), Workings())
+    monitor = Monitor(ruleset, "real", 1, MonitorResults(), MonitorState())
     for record in deals(online(decks="infinite"), 1500):
         for box in record.boxes:
             box.hands[0].cards[:] = [card[0] for card in box.hands[0].cards]
-            monitor.take(RoundRecord("r", "s", [box], [card[0] for card in record.dealer]), None)
-    assert monitor.record.totals["hole-card-tens"][0] <= 1500
-    assert monitor.record.alarms == {}
+            monitor.add_round(
+                RoundRecord("r", "s", [box], [card[0] for card in record.dealer]), None
+            )
+    assert monitor.results.totals["hole-card-tens"][0] <= 1500
+    assert monitor.results.alarms == {}

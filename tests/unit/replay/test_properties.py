@@ -15,7 +15,7 @@ from domain.rounds.fold import fold
 from domain.table.round import Round
 from importers.history.json_format import history_json
 from importers.history.repeats import is_already_stored, remaining_events
-from replay.findings.causes import causes
+from replay.findings.causes import causes_of
 from replay.findings.claims import claims_of
 from replay.referee.referee import judge
 from replay.referee.steps import steps_of
@@ -146,7 +146,7 @@ def test_a_round_is_recorded_as_it_happened_however_wrong_it_is(written, ruleset
         last = [spot.changes[-1][1].cards for spot in felt.boxes[box.number].hands.values()]
         assert last == [tuple(hand.cards) for hand in box.hands]
     verdict = judgement.verdict
-    assert len(causes(events, ruleset, record, verdict)) == len(verdict.findings)
+    assert len(causes_of(events, ruleset, record, verdict)) == len(verdict.findings)
     claims = [
         claim for found in claims_of(verdict.findings, verdict.debts, record) for claim in found
     ]

@@ -345,7 +345,7 @@ def test_a_finding_on_the_shoe_that_clears_is_a_change(case):
 def test_a_decision_still_keeps_the_ids_of_all_the_findings(case, cutcard):
     """As every release has, so earlier decisions are read the same way."""
     case.do(two_boxes(17, 3))
-    dispute = disputes.dispute_named(case.desk.home, case.answer().url.split("/")[2])
+    dispute = disputes.load_dispute(case.desk.home, case.answer().url.split("/")[2])
     ids = tuple(finding["id"] for finding in cutcard("replay", "r", "--json").json["findings"])
     assert (dispute.decision.grounds[0].findings, len(ids)) == (ids, 2)
     assert not rounds_in(case.desk.home, dispute)[0].has_changed
@@ -395,7 +395,7 @@ def test_whatever_happens_the_answer_and_the_list_of_rounds_agree(case, seed):
     """The answer works from the wallet's rows, and the list from the findings."""
     random = Random(seed)
     case.do(win(paid=random.choice([17, 20, 26])), ["0 bet 10"])
-    dispute = disputes.dispute_named(case.desk.home, case.answer().url.split("/")[2])
+    dispute = disputes.load_dispute(case.desk.home, case.answer().url.split("/")[2])
     for number in range(1, 7):
         type_ = random.choice(["bet", "win", "adjustment", "adjustment"])
         case.do([f"{number} {type_} {random.choice([3, 6, 10, 17])}"])

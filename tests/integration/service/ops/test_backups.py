@@ -13,7 +13,7 @@ from domain.events import SandboxMarked
 from domain.streams import Entry
 from service.ops import backups
 from tests.support import postgres
-from tests.support.desk import work_on
+from tests.support.dashboard import work_on
 from tests.support.homes import SERVER, edit, journal_in, select, tamper
 from tests.support.paths import ROOT
 from tests.support.rounds import NOON, win

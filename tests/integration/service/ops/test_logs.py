@@ -20,7 +20,7 @@ from service.core.home import now
 from service.core.redaction import redact
 from service.jobs import worker
 from service.jobs.jobs import Job, State, journal_check
-from tests.support.desk import Visitor
+from tests.support.dashboard import Visitor
 from tests.support.paths import ROOT
 from tests.support.rounds import win
 from tests.support.seats import SEEDS, Player, stack

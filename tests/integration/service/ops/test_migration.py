@@ -12,7 +12,7 @@ from service.core.home import open_home
 from service.ops import migration
 from service.ops.health import Health
 from tests.support import postgres
-from tests.support.desk import work_on
+from tests.support.dashboard import work_on
 from tests.support.homes import SERVER, lose, select, tamper
 from tests.support.rounds import NOON, win
 from tests.support.serving import let_in

@@ -13,7 +13,7 @@ from service.casework.adjustments import Proposal
 from service.core.free_text import new_id
 from service.core.home import now, open_home
 from service.ops import health
-from tests.support.desk import Desk
+from tests.support.dashboard import Dashboard
 from tests.support.homes import edit, select, tamper
 from tests.support.rounds import win
 
@@ -110,7 +110,7 @@ def test_a_checkpoint_from_before_the_first_server_counts_for_them_all(cutcard, 
     cutcard("import", history(win()))
     size = cutcard("checkpoint", "--json").json["size"]
     with open_home(home) as one, open_home(home) as another:
-        scrapers = [Desk(opened).token("metrics") for opened in (one, another)]
+        scrapers = [Dashboard(opened).token("metrics") for opened in (one, another)]
         assert [figures(x)["last_checkpoint_events"] for x in scrapers] == [size, size]
 
 

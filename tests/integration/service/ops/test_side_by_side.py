@@ -15,7 +15,7 @@ from projections.db.sqlite import ViewsFile
 from projections.judging.planner import Planner
 from projections.runner import views
 from service.casework import adjustments
-from service.core.audit_log import record_act
+from service.core.audit_log import record_action
 from service.core.free_text import new_id
 from service.core.home import open_home
 from service.imports import corrections
@@ -69,7 +69,7 @@ def test_a_rebuild_beside_a_post_leaves_it_its_verdicts(desk, rebuild_after_each
 def test_views_that_never_stay_caught_up_are_an_error(cutcard, history, home, monkeypatch):
     cutcard("import", history(win()))
     with open_home(home) as opened:
-        record_act(opened, "a", "signed-in")
+        record_action(opened, "a", "signed-in")
         monkeypatch.setattr(opened.views, "catch_up", lambda stop: None)
         with pytest.raises(UnavailableError, match="keep being replaced"), opened.views.current():
             pass
@@ -119,7 +119,7 @@ def test_writers_who_wait_for_the_journal_keep_no_reader_waiting(desk, home):
     stranger = desk.stranger()
     with closing(sqlite3.connect(home / "journal.db")) as other, ThreadPoolExecutor(3) as writers:
         other.execute("BEGIN IMMEDIATE")
-        writes = [writers.submit(record_act, desk.home, name, "signed-in") for name in "abc"]
+        writes = [writers.submit(record_action, desk.home, name, "signed-in") for name in "abc"]
         wait(writes, timeout=0.3)
         assert stranger.get("/healthz").status == 200
         assert not any(write.done() for write in writes)
@@ -133,8 +133,8 @@ def test_a_writer_gives_up_on_another_thread_after_the_stated_time(home, monkeyp
         assert opened.journal.recorder.datastore.pool.pool_timeout == 60
         monkeypatch.setattr(statements, "LOCK_TIMEOUT_SECONDS", 0.05)
         with opened.journal.recorder.locked(), pytest.raises(UnavailableError, match="locked"):
-            other.submit(record_act, opened, "a", "signed-in").result()
-        record_act(opened, "a", "signed-in")
+            other.submit(record_action, opened, "a", "signed-in").result()
+        record_action(opened, "a", "signed-in")
 
 
 @pytest.mark.postgres

@@ -452,7 +452,7 @@ def test_simulated_players_keep_off_a_users_table(cutcard, tmp_path):
     cutcard("--home", "sandbox", "simulate", "--rounds", 1)
     with open_home(tmp_path / "sandbox") as home:
         stack(home, SOFT)
-        (name,) = (table.name for table in tables.tables_on_view(home) if table.player)
+        (name,) = (table.name for table in tables.tables_without_seeds(home) if table.player)
     assert (
         "kept for player"
         in cutcard("--home", "sandbox", "simulate", "--rounds", 1, "--table", name).err

@@ -120,7 +120,7 @@ class Visitor:
         )
 
 
-class Desk:
+class Dashboard:
     def __init__(self, home):
         self.home = home
         self.app = create_app(home)
