@@ -38,7 +38,7 @@ def import_a_year(rounds: int, folder: Path) -> None:
     measure(folder / "home", "import", *files, "--json", output=folder / "out", status=1)
 
 
-def work_at_the_desk(home: Home) -> None:
+def add_casework(home: Home) -> None:
     """Disputes, and an adjustment of the largest incident."""
     for name in "first", "second":
         users.add_user(home, name, "admin", "bench")
@@ -138,7 +138,7 @@ def main() -> None:
             import_a_year(rounds, folder)
         with open_home(folder / "home") as home:
             if not users.users(home):
-                work_at_the_desk(home)
+                add_casework(home)
             pages = addresses(home, rounds)
         time_pages(folder / "home", pages)
 

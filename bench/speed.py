@@ -24,7 +24,7 @@ from tests.support import postgres  # noqa: E402
 REPEATS = 3
 STOCK_EVENTS_PER_ROUND = 14
 
-# Each job, the stock job that it is held against, and how many times as fast it is meant to be.
+# Each job, the stock job that it is compared with, and how many times as fast it is meant to be.
 TARGETS = {
     "import": ("save", 1.5),
     "verify --workers 1": ("get", 5),
@@ -59,7 +59,7 @@ class Runs:
             self.events = result["events"]
 
     def once(self, with_stock: bool = False) -> None:
-        """Each stock job runs next to those that are held against it, as machines have moods."""
+        """Run each stock job next to those compared with it, since a machine's speed drifts."""
         for job in "save", "import", "verify --workers 1", "get", "verify --workers 2", "rebuild":
             if job in TARGETS:
                 self.ours(job)

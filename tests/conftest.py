@@ -157,7 +157,7 @@ def history(tmp_path):
 
 
 @pytest.fixture
-def desk(home, monkeypatch):
+def dashboard(home, monkeypatch):
     """The dashboard of the home that the commands use."""
     monkeypatch.setattr(users, "PASSWORD_HASHING", "scrypt:1024:8:1")
     monkeypatch.setattr(background_views, "PATIENCE_SECONDS", 60)  # However slow the machine is.

@@ -70,7 +70,7 @@ def _expand_wildcards(name: Path) -> list[Path]:
 def _require_rounds(reading: Reading) -> None:
     if reading.holds != "rounds":
         raise UnreadableFileError(
-            f"{reading.name} is a wallet statement, which is held against recorded rounds. "
+            f"{reading.name} is a wallet statement, which is compared with recorded rounds. "
             "`cutcard import --dry-run` shows how it reads."
         )
 

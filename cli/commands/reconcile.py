@@ -45,7 +45,7 @@ def reconcile(home_path: Path, as_json: bool) -> int:
                 say()
             _say_extent(extent, kinds.total())
     if as_json and extent.unchecked:
-        warn(f"{counted(extent.unchecked, 'round')} could not be held against a statement.")
+        warn(f"{counted(extent.unchecked, 'round')} could not be compared with a statement.")
     if contested:
         warn(f"{counted(contested, 'wallet row')} came twice with other content: see `findings`.")
     return options.OK if is_all_accepted and not contested else options.FINDINGS

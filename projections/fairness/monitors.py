@@ -106,13 +106,14 @@ def rewind(connection: Connection, key: str, position: int) -> Iterator[list[int
     forgotten = select(blocks.positions).where(is_own, blocks.block >= first)
     for positions in connection.scalars(forgotten):
         yield from_json(positions, list[int])
-    snapshot = select(blocks.record, blocks.workings).where(is_own, blocks.block == first - 1)
+    snapshot = select(blocks.results, blocks.state).where(is_own, blocks.block == first - 1)
     empty = as_json(MonitorResults()), as_json(MonitorState())
-    record, workings = connection.execute(snapshot).first() or empty
+    results, state = connection.execute(snapshot).first() or empty
     for table in MONITOR_BLOCKS, MONITOR_SHOES, MONITOR_DAYS:
         connection.execute(delete(table).where(table.c.monitor == row.id, table.c.block >= first))
-    state = _state_columns(from_json(record, MonitorResults), workings, Block())
-    _update(connection, [{"monitor": row.id, "began_at": row.began_at if first else None} | state])
+    columns = _state_columns(from_json(results, MonitorResults), state, Block())
+    began_at = row.began_at if first else None
+    _update(connection, [{"monitor": row.id, "began_at": began_at} | columns])
 
 
 def renumber(connection: Connection, journal: Reader) -> list[str]:
@@ -126,10 +127,10 @@ def renumber(connection: Connection, journal: Reader) -> list[str]:
     numbers = {row.id: row.rank for row in connection.execute(moved)}
     _update(connection, [{"monitor": id_, "number": number} for id_, number in numbers.items()])
     keys = []
-    query = select(_stored.key, _stored.book, _stored.number, _stored.ruleset, _stored.record)
+    query = select(_stored.key, _stored.book, _stored.number, _stored.ruleset, _stored.results)
     for row in rows_where(connection, query, _stored.id, numbers):
-        record, rules = from_json(row.record, MonitorResults), journal.ruleset(row.ruleset)
-        if record.alarms or would_alarm(record, row.book, row.number, rules):
+        results, rules = from_json(row.results, MonitorResults), journal.ruleset(row.ruleset)
+        if results.alarms or would_alarm(results, row.book, row.number, rules):
             keys.append(row.key)
     return keys
 
@@ -143,11 +144,11 @@ def _load(
     connection: Connection, journal: Reader, row: AnyRow, number: int, rounds: list[EndedRound]
 ) -> _Loaded:
     """Load a monitor, with what it has seen of these rounds' shoes."""
-    record, workings = from_json(row.record, MonitorResults), from_json(row.workings, MonitorState)
-    monitor = Monitor(journal.ruleset(row.ruleset), row.book, number, record, workings)
+    results, state = from_json(row.results, MonitorResults), from_json(row.state, MonitorState)
+    monitor = Monitor(journal.ruleset(row.ruleset), row.book, number, results, state)
     began_at = row.began_at or rounds[0].ended_at
     loaded = _Loaded(row.id, began_at, number, monitor, from_json(row.block, Block))
-    if not record.rounds:
+    if not results.rounds:
         return loaded
     names = {ended.record.shoe for ended in rounds if ended.record.shoe is not None}
     shoes = select(MONITOR_SHOES).filter_by(monitor=row.id).order_by("shoe", "block")
@@ -216,11 +217,11 @@ def _store(connection: Connection, fed: Sequence[_Loaded]) -> None:
     _update(connection, changes)
 
 
-def _state_columns(record: MonitorResults, workings: str, block: Block) -> dict[str, Any]:
+def _state_columns(results: MonitorResults, state: str, block: Block) -> dict[str, Any]:
     return {
-        "alarms": len(record.alarms) + bool(record.impossible),
-        "record": as_json(record),
-        "workings": workings,
+        "alarms": len(results.alarms) + bool(results.impossible),
+        "results": as_json(results),
+        "state": state,
         "block": as_json(block),
     }
 

@@ -47,7 +47,7 @@ class Scope:
     table: str | None
     digest: str  # Of the ruleset.
     rules: Ruleset
-    record: MonitorResults
+    results: MonitorResults
     has_other_rules: bool  # Whether its table has had another ruleset, perhaps of the same name.
 
     @property
@@ -60,12 +60,12 @@ class Scope:
     @property
     def tested(self) -> int:
         """How many rounds there were at the last look."""
-        return self.record.rounds - self.record.rounds % ROUNDS_PER_BLOCK
+        return self.results.rounds - self.results.rounds % ROUNDS_PER_BLOCK
 
     @property
     def basis(self) -> str:
         """A sentence or two on the rounds that the results rest on."""
-        rounds, without_shoe = self.record.rounds, self.record.without_shoe
+        rounds, without_shoe = self.results.rounds, self.results.without_shoe
         words = f"{counted(rounds, 'round')}, {self.tested:,} of them tested so far."
         if without_shoe:
             which = "each" if without_shoe == rounds else f"{without_shoe:,}"
@@ -133,7 +133,7 @@ class Result:
             count, first, last = self.episode
             start, end = _moment_in_words(first, zone), _moment_in_words(last, zone)
             return f"From {start} to {end}, {count.in_words}."
-        words, first_round = self.count.in_words, self.scope.record.first_impossible
+        words, first_round = self.count.in_words, self.scope.results.first_impossible
         where = f" The first is {first_round}." if self.status == "alarm" else ""
         return f"{words[0].upper()}{words[1:]}.{where}"
 
@@ -161,7 +161,7 @@ def scopes(
         other.id != _monitor.id,
         other.began_at.is_not(None),
     )
-    columns = _monitor["id", "book", "number", "source", "table_name", "ruleset", "record"]
+    columns = _monitor["id", "book", "number", "source", "table_name", "ruleset", "results"]
     query = select(*columns, has_other_rules.label("has_other_rules")).where(*_matching(filters))
     if only_alarms:
         query = query.where(_monitor.alarms > 0)
@@ -179,7 +179,7 @@ def scopes(
             table=row.table_name,
             digest=row.ruleset,
             rules=journal.ruleset(row.ruleset),
-            record=from_json(row.record, MonitorResults),
+            results=from_json(row.results, MonitorResults),
             has_other_rules=bool(row.has_other_rules),
         )
 
@@ -223,15 +223,15 @@ def statuses(scope: Scope) -> Iterator[Status]:
 
 def alarms(connection: Connection, scope: Scope) -> list[Result]:
     """Return the results that are alarms: impossible cards first, then the strongest."""
-    record = scope.record
-    tests = sorted(record.alarms, key=lambda test: record.alarms[test].strength, reverse=True)
-    if record.impossible:
+    results = scope.results
+    tests = sorted(results.alarms, key=lambda test: results.alarms[test].strength, reverse=True)
+    if results.impossible:
         tests.insert(0, IMPOSSIBLE)
     return [_result(connection, scope, test) for test in tests]
 
 
 def _status(scope: Scope, test: str) -> Status:
-    if test in scope.record.alarms or (test == IMPOSSIBLE and scope.record.impossible):
+    if test in scope.results.alarms or (test == IMPOSSIBLE and scope.results.impossible):
         return "alarm"
     return "not run" if _why_not_run(scope, _count_so_far(scope, test)) else "no alarm"
 
@@ -240,12 +240,12 @@ def _result(connection: Connection, scope: Scope, test: str) -> Result:
     status, count = _status(scope, test), _count_so_far(scope, test)
     if status == "not run":
         return Result(scope, count, status, why_not_run=_why_not_run(scope, count))
-    p_value = p_value_of(scope.record, scope.book, scope.number, test, scope.rules)
+    p_value = p_value_of(scope.results, scope.book, scope.number, test, scope.rules)
     return Result(scope, count, status, p_value, episode=_episode(connection, scope, test))
 
 
 def _episode(connection: Connection, scope: Scope, test: str) -> Episode | None:
-    if not (alarm := scope.record.alarms.get(test)):
+    if not (alarm := scope.results.alarms.get(test)):
         return None
     block = MONITOR_BLOCKS.c
     query = select(block.block, block.first, block.last, block.totals).where(
@@ -262,10 +262,10 @@ def _episode(connection: Connection, scope: Scope, test: str) -> Episode | None:
 
 
 def _count_so_far(scope: Scope, test: str) -> Count:
-    record = scope.record
+    results = scope.results
     if test == IMPOSSIBLE:
-        return Count(test, tests_under(scope.rules)[test], record.rounds, record.impossible, 0)
-    return _count_between(scope, test, {}, record.totals)
+        return Count(test, tests_under(scope.rules)[test], results.rounds, results.impossible, 0)
+    return _count_between(scope, test, {}, results.totals)
 
 
 def _count_between(scope: Scope, test: str, before: Sums, after: Sums) -> Count:
@@ -285,7 +285,7 @@ def _why_not_run(scope: Scope, count: Count) -> str:
     if not scope.tested:
         return f"the first look comes at {ROUNDS_PER_BLOCK} rounds"
     if count.test == IMPOSSIBLE:
-        has_no_shoe = scope.record.without_shoe == scope.record.rounds
+        has_no_shoe = scope.results.without_shoe == scope.results.rounds
         return "no round has a known shoe" if has_no_shoe else ""
     if count.test == "pairs-perfect" and scope.rules.decks == 1:
         return "one deck holds no perfect pair"

@@ -78,7 +78,7 @@ def _money(
 ) -> Iterator[tuple[str, Sums]]:
     """Yield a scope's sums, each with its day or month, or with "" if there is no step."""
     if period == ALL_TIME and step is None:
-        yield "", scope.record.money
+        yield "", scope.results.money
         return
     stored, length = MONITOR_DAYS.c, _LABEL_LENGTH[step]
     query = select(stored.day_us, stored.money).where(
@@ -108,9 +108,9 @@ def running_returns(connection: Connection, scope: Scope) -> list[list[Return]]:
     # Points are keyed by the number of bets, so that a look with no new bet adds no point.
     points: dict[object, dict[int, Return]] = {
         (figures.bet, figures.currency): {}
-        for figures in returns_of(scope.record.money, scope.rules)
+        for figures in returns_of(scope.results.money, scope.rules)
     }
-    for money in *at_looks, scope.record.money:
+    for money in *at_looks, scope.results.money:
         for figures in returns_of(money, scope.rules):
             if figures.margin is not None:
                 points[figures.bet, figures.currency][figures.bets] = figures

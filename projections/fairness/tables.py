@@ -21,7 +21,7 @@ MONITORS = Table(
     Column("table_name", Text),
     Column("ruleset", Text, nullable=False),  # Its digest.
     Column("alarms", Integer, nullable=False, index=True),
-    *(Column(name, Text, nullable=False) for name in ("record", "block", "workings")),
+    *(Column(name, Text, nullable=False) for name in ("results", "block", "state")),
     Index("ix_monitors_table", "source", "table_name"),
     Index("ix_monitors_rank", "book", "number", "began_at"),
 )
@@ -36,7 +36,7 @@ MONITOR_BLOCKS = Table(
     Column("last", Text, nullable=False),
     # The money and the totals are since the monitor began.
     *(Column(name, Text, nullable=False) for name in ("money", "totals", "positions")),
-    *(Column(name, Text) for name in ("record", "workings")),  # A snapshot, now and then.
+    *(Column(name, Text) for name in ("results", "state")),  # A snapshot, now and then.
 )
 
 MONITOR_SHOES = Table(

@@ -95,11 +95,11 @@ class Monitor:
         rules: Ruleset,
         book: Book,
         number: int,
-        record: MonitorResults,
-        workings: MonitorState,
+        results: MonitorResults,
+        state: MonitorState,
     ) -> None:
-        self.rules, self.results = rules, record
-        self._book, self._number, self._state = book, number, workings
+        self.rules, self.results = rules, results
+        self._book, self._number, self._state = book, number, state
         self._exact, self._approximate = Trials(), Trials()
 
     @property
@@ -215,18 +215,20 @@ def _is_alarming(e_value: Decimal, alpha_share: Decimal) -> bool:
         return e_value * alpha_share * ALPHA >= 1
 
 
-def would_alarm(record: MonitorResults, book: Book, number: int, rules: Ruleset) -> bool:
+def would_alarm(results: MonitorResults, book: Book, number: int, rules: Ruleset) -> bool:
     """Return whether any test would ever have alarmed, had the monitor had this number."""
-    peaks = record.peaks.items()
+    peaks = results.peaks.items()
     return any(
         _is_alarming(peak, alpha_share_of(book, number, test, rules)) for test, peak in peaks
     )
 
 
-def p_value_of(record: MonitorResults, book: Book, number: int, test: str, rules: Ruleset) -> float:
+def p_value_of(
+    results: MonitorResults, book: Book, number: int, test: str, rules: Ruleset
+) -> float:
     """Return the test's p-value, which is already adjusted for every test, table and analysis."""
     if test == IMPOSSIBLE:
-        return float(not record.impossible)
+        return float(not results.impossible)
     with localcontext(ARITHMETIC):
-        weighted = record.peaks.get(test, Decimal()) * alpha_share_of(book, number, test, rules)
+        weighted = results.peaks.get(test, Decimal()) * alpha_share_of(book, number, test, rules)
         return float(1 / max(weighted, Decimal(1)))

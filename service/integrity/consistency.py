@@ -27,18 +27,18 @@ class Growth(NamedTuple):
     signed: str  # The new checkpoint, as it was signed.
 
 
-def make_consistency(home: Home, held: TrustedCheckpoint) -> Consistency:
+def make_consistency(home: Home, trusted: TrustedCheckpoint) -> Consistency:
     """Prove that the journal has grown from an auditor's checkpoint, or raise if it has not.
 
     Its signature is the auditor's to check. A proof from any other root would fail.
     """
-    old, seal = Checkpoint.parse(held.note.text), home.journal.seal()
+    old, seal = Checkpoint.parse(trusted.note.text), home.journal.seal()
     new = seal.checkpoint
     if old.origin == new.origin and old.size <= new.size:
         proof = seal.consistency_proof(old.size)
         if is_consistent(old.size, old.root, new.size, new.root, proof):
             return Consistency("cutcard-consistency/1", old.size, seal.signed, proof_text(proof))
-    raise FailedProofError(why_not_grown(held.path, old, new))
+    raise FailedProofError(why_not_grown(trusted.path, old, new))
 
 
 def consistency_since(home: Home, old_size: int) -> Consistency:
@@ -51,11 +51,11 @@ def consistency_since(home: Home, old_size: int) -> Consistency:
     return Consistency("cutcard-consistency/1", old_size, seal.signed, proof)
 
 
-def check_consistency(path: Path, held: TrustedCheckpoint, keys: Sequence[Verifier]) -> Growth:
+def check_consistency(path: Path, trusted: TrustedCheckpoint, keys: Sequence[Verifier]) -> Growth:
     """Check a consistency proof's file against the auditor's checkpoint. It needs no home."""
     with checking(path, "consistency proof"):
         file = read_file(read_text(path, MAX_NOTE_BYTES), Consistency)
-        old = held.opened_with(keys)
+        old = trusted.opened_with(keys)
         return Growth(old, new=prove_growth(file, old, keys[-1]), signed=file.checkpoint)
 
 

@@ -35,7 +35,7 @@ class Derived:
 @contextmanager
 def derive(
     home: Home,
-    held: TrustedInputs = NO_TRUSTED_INPUTS,
+    trusted: TrustedInputs = NO_TRUSTED_INPUTS,
     workers: int | None = None,
     progress: Progress | None = None,
 ) -> Iterator[Derived]:
@@ -46,7 +46,7 @@ def derive(
         closing(ViewsFile(folder / VIEWS_FILE, is_scratch=True)) as file,
     ):
         attempt = _Attempt(home, file, workers, progress)
-        seal = check_seal_by(attempt.run_audit, home, held)
+        seal = check_seal_by(attempt.run_audit, home, trusted)
         is_broken = seal.problems or seal.hashes_are_damaged
         views = Views(file, home.journal.reader_trusting(seal.sound) if is_broken else home.journal)
         if attempt.derived is None or attempt.derived > seal.sound:

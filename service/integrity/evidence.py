@@ -53,16 +53,16 @@ def make_evidence(home: Home, reference: str) -> Evidence:
         located = find_round(connection, reference)
         # One head for all of it: the list of contents is true of that moment.
         seal = journal.seal()
-        telling = read_round_version(journal, located, seal.size)
-        record = fold(telling.events)
-        earlier = earlier_uses(connection, {telling.stream: record})
-    if telling.state != "stands":
-        raise InputError(f"Round {reference} was {telling.state}, so it has no evidence to give.")
-    opened = telling.opened
+        version = read_round_version(journal, located, seal.size)
+        record = fold(version.events)
+        earlier = earlier_uses(connection, {version.stream: record})
+    if version.state != "stands":
+        raise InputError(f"Round {reference} was {version.state}, so it has no evidence to give.")
+    opened = version.opened
     hidden = set()
     if record.status == "open":
-        hidden = {position for position, event in telling.stored if is_hole_card(event)}
-    streams = [telling.stream, *map(retraction_stream, telling.retractions)]
+        hidden = {position for position, event in version.stored if is_hole_card(event)}
+    streams = [version.stream, *map(retraction_stream, version.retractions)]
     streams += [shoe_stream(opened.committed_shoe)] if opened.committed_shoe else []
     seed_retractions: list[str] = []
     if record.seeds and record.status != "open":  # Its seed would give the hole card away.
@@ -70,7 +70,7 @@ def make_evidence(home: Home, reference: str) -> Evidence:
         streams.append(seed_stream(commitment))
         retracted = read_reveals(journal, [commitment], seal.size)[commitment].retracted
         seed_retractions = [
-            retraction_stream(name) for name in retracted if name not in telling.retractions
+            retraction_stream(name) for name in retracted if name not in version.retractions
         ]
     rows = list(journal.rows_of(streams, seal.size))
     located.require_all(len(rows))

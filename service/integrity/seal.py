@@ -35,21 +35,21 @@ class SealCheck:
 
 
 def check_seal(
-    home: Home, held: TrustedInputs = NO_TRUSTED_INPUTS, progress: Progress | None = None
+    home: Home, trusted: TrustedInputs = NO_TRUSTED_INPUTS, progress: Progress | None = None
 ) -> SealCheck:
-    return check_seal_by(lambda sizes: home.journal.auditor(sizes).finish(progress), home, held)
+    return check_seal_by(lambda sizes: home.journal.auditor(sizes).finish(progress), home, trusted)
 
 
 def check_seal_by(
-    run_audit: Callable[[set[int]], Audit], home: Home, held: TrustedInputs
+    run_audit: Callable[[set[int]], Audit], home: Home, trusted: TrustedInputs
 ) -> SealCheck:
     """Check the seal with the caller's own audit, which is given the checkpoints' sizes."""
     check = SealCheck(home.journal.keys.verifier())
     try:
-        earlier = [(file.opened_with(held.keys), file.path) for file in held.checkpoints]
+        earlier = [(file.opened_with(trusted.keys), file.path) for file in trusted.checkpoints]
         audit = run_audit({old.size for old, _ in earlier})
     except (FailedProofError, BrokenSealError) as error:
-        hint = _REPLACED_KEY_HINT if held.keys and "not signed by its key" in str(error) else ""
+        hint = _REPLACED_KEY_HINT if trusted.keys and "not signed by its key" in str(error) else ""
         check.problems.append(f"{error}{hint}")
         return check
     check.sound, check.hashes_are_damaged = audit.sound, audit.hashes_are_damaged
@@ -66,9 +66,9 @@ def check_seal_by(
 
 
 def replace_key(
-    home: Home, reason: str, by: str, held: TrustedInputs, progress: Progress | None
+    home: Home, reason: str, by: str, trusted: TrustedInputs, progress: Progress | None
 ) -> KeyReplaced:
     """Replace the signing key. The whole journal is checked first: the new key vouches for it."""
     reason = read_reason(reason, "Replacing the key")
-    check_seal(home, held, progress).require_sound()
+    check_seal(home, trusted, progress).require_sound()
     return home.journal.replace_key(reason, by, now())

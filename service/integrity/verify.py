@@ -67,12 +67,12 @@ def record_check(home: Home, events: int, problems: list[str]) -> None:
 @contextmanager
 def verify(
     home: Home,
-    held: TrustedInputs = NO_TRUSTED_INPUTS,
+    trusted: TrustedInputs = NO_TRUSTED_INPUTS,
     progress: Progress | None = None,
     workers: int | None = None,
 ) -> Iterator[Verification]:
     """Verify a home. The derived views can be read until the end of the block."""
-    with derive(home, held, workers, progress) as result:
+    with derive(home, trusted, workers, progress) as result:
         seal, fresh, replaced = result.seal, result.views, []
         problems = seal.problems.copy()
         if seal.hashes_are_damaged:

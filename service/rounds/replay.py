@@ -206,24 +206,24 @@ def replay(home: Home, reference: str) -> Replay:
         add_context(connection, journal, [round_], stop)
         located.require_all(round_.event_count)
         key = located.source, located.round
-        standings = finding_queries.of_round(connection, *key)
+        tracked = finding_queries.of_round(connection, *key)
         lines = adjustment_queries.lines_on_round(connection, *key)
         outstanding = outstanding_in(connection, [located.position])[located.position]
     replayed = replay_input(round_)
     replayed.came_from = _came_from(home, round_.version)
     replayed.position, replayed.lines = located.position, lines
-    replayed.tracked_findings = {found.finding.id: found for found in standings}
+    replayed.tracked_findings = {found.finding.id: found for found in tracked}
     replayed.outstanding, replayed.wallet = outstanding, round_.wallet
     return replayed
 
 
 def read_unrecorded(home: Home, key: RoundKey) -> Unrecorded:
     with home.views.current() as connection:
-        standings = finding_queries.of_round(connection, *key)
+        tracked = finding_queries.of_round(connection, *key)
         return Unrecorded(
             key,
             Statements(connection, [key]).unmatched(key).wallet,
-            {found.finding.id: found for found in standings},
+            {found.finding.id: found for found in tracked},
             adjustment_queries.lines_on_round(connection, *key),
         )
 

@@ -35,12 +35,12 @@ def axe():
 
 
 @pytest.fixture
-def addresses(cutcard, history, desk):
+def addresses(cutcard, history, dashboard):
     """Fill the home, and return an address of each page that can be reached by one."""
     unknown = round_("TS 8H", box(hand("KH QD")), id="open", status="open")
     cutcard("import", history(win(paid=17), win("s", 19), win("fine"), unknown))
     cutcard("import", statement("1 bet 10 lost"))
-    analyst = desk.user()
+    analyst = dashboard.user()
     form = analyst.get("/disputes/new")
     undecided = form.submit("Open the dispute", player="p", words="I won", rounds="r").url
     decided = analyst.get("/disputes/new").submit("Open the dispute", player="p", words="So did I")
@@ -57,7 +57,7 @@ def addresses(cutcard, history, desk):
         "/incidents",
         analyst.get("/incidents").links("/incidents/")[0],
         "/adjustments",
-        desk.make_good("/round?id=s").url,
+        dashboard.make_good("/round?id=s").url,
         "/disputes",
         "/disputes/new",
         undecided,
@@ -76,12 +76,12 @@ def addresses(cutcard, history, desk):
 
 
 def test_no_page_breaks_a_rule_of_axe(
-    axe, addresses, signed_in, server, desk, history, browser_errors
+    axe, addresses, signed_in, server, dashboard, history, browser_errors
 ):
     found, seen = {}, set()
 
     def check():
-        seen.add(desk.app.url_map.bind("").match(urlsplit(page.url).path)[0])
+        seen.add(dashboard.app.url_map.bind("").match(urlsplit(page.url).path)[0])
         page.evaluate(axe)
         if violations := page.evaluate(CHECK):
             found[page.url] = violations
@@ -111,7 +111,7 @@ def test_no_page_breaks_a_rule_of_axe(
     assert not found, json.dumps(found, indent=1)
     assert seen == {
         rule.endpoint
-        for rule in desk.app.url_map.iter_rules()
+        for rule in dashboard.app.url_map.iter_rules()
         if "GET" in rule.methods and "." not in rule.rule and not rule.rule.startswith("/api/")
         if rule.endpoint not in NOT_PAGES and not rule.endpoint.startswith("monitoring.")
     }

@@ -107,7 +107,7 @@ def test_an_analyst_takes_an_incident_from_upload_to_paid(signed_in, cutcard, hi
     assert [row["balance"] for row in cutcard("balances", "--json").lines] == ["15.00"] * 3
 
 
-def test_the_pages_work_by_keyboard_and_fit_a_phone(signed_in, cutcard, history, desk, server):
+def test_the_pages_work_by_keyboard_and_fit_a_phone(signed_in, cutcard, history, dashboard, server):
     long = "x" * 200
     cutcard(
         "import",
@@ -115,7 +115,9 @@ def test_the_pages_work_by_keyboard_and_fit_a_phone(signed_in, cutcard, history,
             win(paid=17), round_("TS 8H", box(hand("KH QD"), player=long), id=long, table=long)
         ),
     )
-    adjustment = desk.user("analyst", "other").get("/round?id=r").submit("Propose", reason=long).url
+    adjustment = (
+        dashboard.user("analyst", "other").get("/round?id=r").submit("Propose", reason=long).url
+    )
     with signed_in("admin", width=360) as page:
         for words, typed in [
             ("Disputes", None), ("Open a dispute", None), ("Player id", long),

@@ -12,9 +12,11 @@ NOTE, REASON = "A note, which", "The reason, which"
 
 
 @pytest.fixture
-def dispute(signed_in, cutcard, history, desk, server, browser_errors):
+def dispute(signed_in, cutcard, history, dashboard, server, browser_errors):
     cutcard("import", history(win()))
-    opened = desk.user().get("/disputes/new").submit("Open the dispute", player="p", words="I won")
+    opened = (
+        dashboard.user().get("/disputes/new").submit("Open the dispute", player="p", words="I won")
+    )
     with signed_in("analyst") as page:
         page.goto(server.url + opened.url)
         yield page
@@ -47,9 +49,9 @@ def test_sending_one_form_keeps_what_is_in_the_others(dispute):
 
 
 @pytest.mark.parametrize(("who", "kept"), [("analyst", "Rang him."), ("other", "")])
-def test_a_form_outlasts_its_session_for_the_same_user_only(dispute, desk, who, kept):
+def test_a_form_outlasts_its_session_for_the_same_user_only(dispute, dashboard, who, kept):
     page = dispute
-    users.add_user(desk.home, "other", "analyst", "test", PASSWORD)
+    users.add_user(dashboard.home, "other", "analyst", "test", PASSWORD)
     page.get_by_label(NOTE).fill("Rang him.")
     page.context.clear_cookies()
     press(page, "Add the note")

@@ -21,12 +21,12 @@ HURRY = "() => { const wait = setTimeout; window.setTimeout = (then, ms) => wait
 
 
 @pytest.fixture
-def seated(signed_in, desk, cutcard):
+def seated(signed_in, dashboard, cutcard):
     """Afterwards every round has to verify, shuffle and all, and the meter agree with the books."""
 
     @contextmanager
     def at(cards, game="five-box", reduced_motion="reduce", hurried=True, **options):
-        stack(desk.home, cards, game)
+        stack(dashboard.home, cards, game)
         with signed_in("player", reduced_motion=reduced_motion, by_link=True, **options) as page:
             if game != "five-box":
                 AtTheTable(page).wait()

@@ -81,9 +81,9 @@ class ThreadServer:
 
 
 @pytest.fixture
-def server(request, desk, spawn):
+def server(request, dashboard, spawn):
     """A test gets `cutcard serve` with the mark `served_by_the_command`."""
-    server = Server(spawn) if getattr(request, "param", None) else ThreadServer(desk.app)
+    server = Server(spawn) if getattr(request, "param", None) else ThreadServer(dashboard.app)
     server.start()
     yield server
     server.kill()
@@ -98,7 +98,7 @@ def browser_errors():
 
 
 @pytest.fixture
-def signed_in(window, desk, server, browser_errors):
+def signed_in(window, dashboard, server, browser_errors):
     def watch(page):
         page.on("console", lambda message: browser_errors.append(message.text))
         page.on("pageerror", browser_errors.append)
@@ -106,7 +106,7 @@ def signed_in(window, desk, server, browser_errors):
         page.on("request", lambda sent: sent.url.startswith(own) or browser_errors.append(sent.url))
 
     def type_password(page, role):
-        users.set_password(desk.home, role, PASSWORD, "test")
+        users.set_password(dashboard.home, role, PASSWORD, "test")
         page.goto(server.url)
         page.get_by_label("Name").fill(role)
         page.get_by_label("Password").fill(PASSWORD)
@@ -114,8 +114,8 @@ def signed_in(window, desk, server, browser_errors):
 
     @contextmanager
     def as_a(role, width=1280, has_touch=False, reduced_motion=None, by_link=False):
-        if role not in {user.name for user in users.users(desk.home)}:
-            users.add_user(desk.home, role, role, "test")
+        if role not in {user.name for user in users.users(dashboard.home)}:
+            users.add_user(dashboard.home, role, role, "test")
         context = window(role, has_touch)
         context.on("page", watch)
         try:
@@ -123,7 +123,7 @@ def signed_in(window, desk, server, browser_errors):
             page.set_viewport_size({"width": width, "height": 800})
             page.emulate_media(reduced_motion=reduced_motion)
             if by_link:
-                code = sessions.issue_link(desk.home, role, "test")
+                code = sessions.issue_link(dashboard.home, role, "test")
                 page.goto(f"{server.url}/sign-in?code={code}")
             else:
                 type_password(page, role)

@@ -48,8 +48,8 @@ def every_shoe_holds(monkeypatch, cards):
 
 
 class Player:
-    def __init__(self, desk, game="five-box", name="player", role="player"):
-        self.visitor, self.game = desk.user(role, name), game
+    def __init__(self, dashboard, game="five-box", name="player", role="player"):
+        self.visitor, self.game = dashboard.user(role, name), game
         page = self.visitor.get(f"/table?game={game}").response.text
         self.headers = {"X-CSRFToken": re.search('data-csrf="(.*?)"', page)[1]}
         if self.look()["moves"] == ["sit"]:

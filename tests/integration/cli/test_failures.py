@@ -73,7 +73,7 @@ def test_a_command_warns_that_it_did_the_second_process_work(
         assert result.err.startswith("Warning: the second process failed")
 
 
-def test_a_bug_in_a_job_is_shown_on_its_page(desk, monkeypatch):
+def test_a_bug_in_a_job_is_shown_on_its_page(dashboard, monkeypatch):
     def start(job, step, by):
         job.make_folder()
         job.write(State(step, by, now()))
@@ -82,7 +82,7 @@ def test_a_bug_in_a_job_is_shown_on_its_page(desk, monkeypatch):
     monkeypatch.setattr(Job, "start", start)
     monkeypatch.setattr(worker, "_import", lambda *_: 1 / 0)
     file = io.BytesIO(json.dumps(win()).encode()), "rounds.jsonl"
-    page = desk.user().get("/imports").submit("Upload for a dry run", file=file)
+    page = dashboard.user().get("/imports").submit("Upload for a dry run", file=file)
     assert "failed unexpectedly (ZeroDivisionError)" in page.text
 
 

@@ -78,9 +78,9 @@ def test_other_unknown_keys_only_warn(cutcard, history):
     assert "unknown key 'insurence'" in checked.err
 
 
-def test_the_api_rejects_a_misspelt_amount(desk):
+def test_the_api_rejects_a_misspelt_amount(dashboard):
     batch = [with_keys({"insurence": LOST})]
-    reply = desk.token("post").client.post("/api/v1/rounds", json=batch)
+    reply = dashboard.token("post").client.post("/api/v1/rounds", json=batch)
     assert "`insurance`, which is missing" in reply.text
     assert not reply.json["verdicts"]
 

@@ -121,9 +121,9 @@ def test_the_longest_names_fit_every_index(cutcard, history, alphabet):
     assert (verified["intact"], verified["faults"]) == (True, 1)
 
 
-def test_a_nul_in_a_sealed_event_does_not_stop_the_views(desk):
-    record_action(desk.home, "ann", "downloaded", "rounds.csv", "a=\0")
-    assert "a=%00" in desk.user().get("/activity").text
+def test_a_nul_in_a_sealed_event_does_not_stop_the_views(dashboard):
+    record_action(dashboard.home, "ann", "downloaded", "rounds.csv", "a=\0")
+    assert "a=%00" in dashboard.user().get("/activity").text
 
 
 def test_lists_are_in_the_order_of_their_bytes(cutcard, history):

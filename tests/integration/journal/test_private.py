@@ -189,11 +189,11 @@ def test_a_newer_releases_store_is_refused(cutcard, history, home, change):
 
 
 @pytest.mark.sqlite
-def test_a_server_notices_that_a_newer_release_has_migrated_the_file(desk, home):
-    assert desk.home.private.setting("unset") is None
+def test_a_server_notices_that_a_newer_release_has_migrated_the_file(dashboard, home):
+    assert dashboard.home.private.setting("unset") is None
     sql(home, f"PRAGMA user_version = {REVISION + 1}", "private")
     with pytest.raises(CutcardError, match="newer release"):
-        desk.home.private.setting("unset")
+        dashboard.home.private.setting("unset")
 
 
 def test_a_table_that_was_dropped_is_made_again(cutcard, home, released):
@@ -222,9 +222,9 @@ def test_reading_makes_no_store_in_an_auditors_copy(cutcard, history, home):
         assert not private.exists()
 
 
-def test_erasing_takes_a_shared_text_from_the_other_players_too(desk):
+def test_erasing_takes_a_shared_text_from_the_other_players_too(dashboard):
     private, shared, other = (
-        desk.home.private,
+        dashboard.home.private,
         free_text.FreeText("both"),
         free_text.FreeText("one"),
     )
@@ -236,8 +236,8 @@ def test_erasing_takes_a_shared_text_from_the_other_players_too(desk):
 
 
 @pytest.mark.sqlite
-def test_a_write_is_durable_and_overwrites_what_it_deletes(desk):
-    with desk.home.private.transaction() as connection:
+def test_a_write_is_durable_and_overwrites_what_it_deletes(dashboard):
+    with dashboard.home.private.transaction() as connection:
         assert connection.exec_driver_sql("PRAGMA synchronous").scalar() == 3  # EXTRA.
         assert connection.exec_driver_sql("PRAGMA secure_delete").scalar() == 1
 

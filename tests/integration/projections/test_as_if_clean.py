@@ -56,14 +56,14 @@ def small_blocks(monkeypatch):
     monkeypatch.setattr(worklist, "ROWS_PER_CHUNK", 7)
 
 
-def test_retracted_tables_keep_no_share_of_the_risk(cutcard, history, desk):
+def test_retracted_tables_keep_no_share_of_the_risk(cutcard, history, dashboard):
     Path("wrong.toml").write_text('extends = "five-box"\nname = "wrong"\ndealer = "hit-soft-17"\n')
     rigged = table("rigged", 100, "short-of-tens")
     file = history(*rigged, *(win(f"{n}", table=f"t{n}", time=str(NOON)) for n in range(15)))
     cutcard("--home", "clean", "import", file)
     cutcard("import", file, "--ruleset", "wrong.toml")
     cutcard("retract", file.name, *WHY)
-    assert "No table" in desk.user().get("/fairness/1").text
+    assert "No table" in dashboard.user().get("/fairness/1").text
     cutcard("import", file)
     assert ("rigged", "rank-ten-value") in alarms(cutcard)
     assert figures(cutcard) == figures(cutcard, "clean")

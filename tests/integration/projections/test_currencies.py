@@ -56,12 +56,12 @@ def test_a_sheet_takes_digits_and_rounding_from_its_mapping(cutcard):
     assert cutcard("check", sheet, "--mapping", mapping, "--json").json["verdict"] == "verified"
 
 
-def test_one_currency_with_other_digits_is_never_added_wrongly(cutcard, desk, history):
+def test_one_currency_with_other_digits_is_never_added_wrongly(cutcard, dashboard, history):
     rounds = win("a", currency="BTC"), win("b", currency="BTC", currency_digits=9)
     cutcard("import", history(*rounds))
     balances = [line["balance"] for line in cutcard("balances", "--json").lines]
     assert balances == ["10.00000000", "10.000000000"]
-    analyst = desk.user()
+    analyst = dashboard.user()
     assert len(analyst.get("/rounds?min_stake=10&max_stake=10").links("/round?")) == 2
     assert "10.000000000" in analyst.get("/player?id=p").follow("to 9 decimals").text
 
@@ -87,12 +87,14 @@ def test_a_row_that_comes_again_with_other_digits_is_a_duplicate(cutcard):
     assert cutcard("import", wallet("bet 1", digits=9), "--json").json["duplicates"] == 1
 
 
-def test_an_adjustment_is_paid_once_by_a_wallet_with_other_digits(cutcard, desk, history):
+def test_an_adjustment_is_paid_once_by_a_wallet_with_other_digits(cutcard, dashboard, history):
     def to_pay():
-        return [row["amount"] for row in desk.user().get("/adjustments/for-the-wallet.csv").rows]
+        return [
+            row["amount"] for row in dashboard.user().get("/adjustments/for-the-wallet.csv").rows
+        ]
 
     cutcard("import", history(blackjack("0.00030862")), wallet("bet 0.00012345"))
-    desk.make_good("/round?source=default&id=r")
+    dashboard.make_good("/round?source=default&id=r")
     assert to_pay() == ["0.00030862"]
     cutcard("import", wallet("adjustment 0.000108625", digits=9))
     assert to_pay() == ["0.00019999"]

@@ -37,10 +37,10 @@ def alarms(cutcard):
 
 
 def test_a_shoe_short_of_tens_pays_correctly_and_raises_an_alarm_that_says_since_when(
-    cutcard, dealt, desk
+    cutcard, dealt, dashboard
 ):
     assert cutcard("import", dealt(500)).status == cutcard("fairness").status == 0
-    assert "alarm" not in desk.user().get("/").text
+    assert "alarm" not in dashboard.user().get("/").text
     assert cutcard("import", dealt(500, "short-of-tens")).status == 0
     alarm = alarms(cutcard)["rank-ten-value"]
     assert alarm["scope"] == "default, table t1, five-box"
@@ -51,12 +51,12 @@ def test_a_shoe_short_of_tens_pays_correctly_and_raises_an_alarm_that_says_since
     assert f"were ten-value cards, where {expected:,} were expected" in alarm["message"]
     told = cutcard("fairness")
     assert (told.status, alarm["message"] in told.out, cutcard("verify").status) == (1, True, 0)
-    overview = desk.user("viewer").get("/")
+    overview = dashboard.user("viewer").get("/")
     assert alarm["message"] in overview.text
     page = overview.follow("table t1")
     assert (alarm["message"] in page.text, "<polygon" in page.response.text) == (True, True)
     assert page.follow("The first round").url.endswith(alarm["episode"]["from"]["round"])
-    assert alarm in desk.user().get("/fairness").follow("JSON").response.json["tests"]
+    assert alarm in dashboard.user().get("/fairness").follow("JSON").response.json["tests"]
     assert cutcard("import", dealt(600)).status == 0
     assert alarms(cutcard)["rank-ten-value"]["episode"]["to"]["round"] in ("r-1000", "r-1100")
 
@@ -130,7 +130,9 @@ def test_the_tests_do_not_depend_on_how_the_rounds_arrive(cutcard, dealt, monkey
     assert cutcard("verify", "--json").json["intact"]
 
 
-def test_a_table_is_found_among_many_and_its_name_stays_text(cutcard, history, desk, monkeypatch):
+def test_a_table_is_found_among_many_and_its_name_stays_text(
+    cutcard, history, dashboard, monkeypatch
+):
     monkeypatch.setattr("web.pages.fairness.MAX_TABLES", 1)
     monkeypatch.setattr("web.pages.fairness.TABLES_PER_JSON_PAGE", 1)
     name = "<script>"
@@ -138,7 +140,7 @@ def test_a_table_is_found_among_many_and_its_name_stays_text(cutcard, history, d
         "import",
         history(win(table="1"), *(win(name * n, table=name, shoe="s") for n in range(1, 9))),
     )
-    viewer = desk.user("viewer")
+    viewer = dashboard.user("viewer")
     assert "the first of many" in viewer.get("/fairness").text
     for address in "/", "/fairness?table=<script>", "/fairness/2":
         page = viewer.get(address)
@@ -160,20 +162,20 @@ def test_a_retraction_keeps_the_order_in_which_rounds_ended(cutcard, dealt, hist
     assert cutcard("fairness", "--json").out == before
 
 
-def test_play_money_is_tested_apart(cutcard, dealt, desk):
+def test_play_money_is_tested_apart(cutcard, dealt, dashboard):
     cutcard("import", dealt(100))
     before = cutcard("fairness", "--json").lines
-    Player(desk).deal(5).finish()
+    Player(dashboard).deal(5).finish()
     assert cutcard("fairness", "--book", "real", "--json").lines == before
     assert [x["book"] for x in cutcard("returns", "--by", "ruleset", "--json").lines] == [
         "real",
         "real",
         "play",
     ]
-    assert desk.user().get("/fairness").links("/fairness/") == ["/fairness/1"]
+    assert dashboard.user().get("/fairness").links("/fairness/") == ["/fairness/1"]
 
 
-def test_returns_by_table_bet_currency_and_period(cutcard, history, desk):
+def test_returns_by_table_bet_currency_and_period(cutcard, history, dashboard):
     insured = box(hand("KH QD"), insurance=bet(5, 15), pairs=bet(2, 0))
     cutcard(
         "import",
@@ -208,7 +210,7 @@ def test_returns_by_table_bet_currency_and_period(cutcard, history, desk):
     ]
     assert rows("--by", "ruleset")[0] == "main EUR 30.00 1.666667"
     assert "94.21%" in cutcard("returns").out
-    page = desk.user().get("/fairness?from=2026-04-01&each=month")
+    page = dashboard.user().get("/fairness?from=2026-04-01&each=month")
     assert "2026-04 main 1 10.00 EUR 300.00% too few not declared" in page.text
 
 

@@ -48,9 +48,9 @@ def test_the_wallets_mistakes_are_told_apart(cutcard, history):
     }
 
 
-def test_an_incident_goes_with_its_import(cutcard, history, desk):
+def test_an_incident_goes_with_its_import(cutcard, history, dashboard):
     cutcard("import", file := history(blackjack("r", 22)))
-    page = desk.user().get("/incidents").follow("Blackjack was paid")
+    page = dashboard.user().get("/incidents").follow("Blackjack was paid")
     assert "This round fits blackjack_pays = 6:5. Reach" in page.text
     cutcard("retract", file.name, "--reason", "wrong rules")
     assert (cutcard("incidents").status, cutcard("incidents", "--json").out) == (0, "")

@@ -13,9 +13,9 @@ MARCH = "/reports/findings?from=2026-03-01&to=2026-03-31"
 
 
 @pytest.fixture
-def taken_twice(cutcard, history, desk):
+def taken_twice(cutcard, history, dashboard):
     """Return the address of an incident in which two players of a round are each 10.00 short."""
-    desk.user = cache(desk.user)
+    dashboard.user = cache(dashboard.user)
     boxes = (box(hand("KH QD", paid=20), number=n, player=p) for n, p in enumerate("pq", 1))
     play = ["1 bet 10 r p", "2 bet 10 r p", "3 win 20 r p", "4 bet 10 r q", "5 bet 10 r q"]
     cutcard(
@@ -30,9 +30,9 @@ def brief(cutcard):
     return found["status"], found["rounds"], found["findings"], money["underpaid"], money["unpaid"]
 
 
-def test_a_paid_wallet_incident_stays_closed(cutcard, desk, home, taken_twice, monkeypatch):
+def test_a_paid_wallet_incident_stays_closed(cutcard, dashboard, home, taken_twice, monkeypatch):
     found = {finding["id"] for finding in cutcard("findings", "--json").lines}
-    desk.make_good(taken_twice)
+    dashboard.make_good(taken_twice)
     cutcard("import", statement("7 adjustment 10 r p"))
     assert brief(cutcard) == ("unpaid", 1, 2, "20.00", "10.00")
     cutcard("import", statement("8 refund 10 r q"))
@@ -41,7 +41,7 @@ def test_a_paid_wallet_incident_stays_closed(cutcard, desk, home, taken_twice, m
     assert cutcard("replay", "r", "--json").json["verdict"] == "verified"
     for command in ["findings"], ["reconcile"], ["incidents", "--open"]:
         assert (cutcard(*command, "--json").lines, cutcard(*command).status) == ([], 0)
-    viewer = desk.user("viewer")
+    viewer = dashboard.user("viewer")
     assert "No incident is open" in viewer.get("/incidents").text
     page = viewer.get("/incidents?show=all").follow("The wallet took bets twice")
     assert (page.url, page.text.count("has since put this right")) == (taken_twice, 2)
@@ -59,37 +59,37 @@ def test_a_paid_wallet_incident_stays_closed(cutcard, desk, home, taken_twice, m
     assert rows(home) == kept
 
 
-def test_it_is_unpaid_again_if_the_payment_is_retracted(cutcard, desk, taken_twice):
-    desk.make_good(taken_twice)
+def test_it_is_unpaid_again_if_the_payment_is_retracted(cutcard, dashboard, taken_twice):
+    dashboard.make_good(taken_twice)
     cutcard("import", paying := statement("7 adjustment 10 r p", "8 adjustment 10 r q"))
     cutcard("retract", paying.name, "--reason", "a mistake")
     assert brief(cutcard) == ("unpaid", 1, 2, "20.00", "20.00")
 
 
-def test_a_reversed_adjustment_leaves_nothing_closed(cutcard, desk, taken_twice):
-    approved = desk.make_good(taken_twice)
+def test_a_reversed_adjustment_leaves_nothing_closed(cutcard, dashboard, taken_twice):
+    approved = dashboard.make_good(taken_twice)
     cutcard("import", statement("7 adjustment 10 r p", "8 adjustment 10 r q"))
     reversal = approved.submit("Propose a reversal", reason="a mistake")
-    desk.user().get(reversal.url).submit("Approve")
+    dashboard.user().get(reversal.url).submit("Approve")
     assert "closed" not in [found["status"] for found in cutcard("incidents", "--json").lines]
 
 
-def test_an_incident_of_unrecorded_rounds_leads_to_them(cutcard, history, desk):
+def test_an_incident_of_unrecorded_rounds_leads_to_them(cutcard, history, dashboard):
     cutcard("import", history(win()), statement("1 bet 10 nowhere", "2 bet 5 r q"), "--extract")
-    page = desk.user().get(f"/incidents/{cutcard('incidents', '--json').json['id']}")
+    page = dashboard.user().get(f"/incidents/{cutcard('incidents', '--json').json['id']}")
     assert page.links("/rounds?") == []
     assert ('id="findings"' in page.response.text, page.links("#findings")) == (True, ["#findings"])
     assert "Propose an adjustment" in page.follow("nowhere").text
 
 
-def test_a_post_hears_only_of_the_conflicts_on_its_own_deposits(cutcard, desk):
+def test_a_post_hears_only_of_the_conflicts_on_its_own_deposits(cutcard, dashboard):
     def post(*deposits):
         known = {"time": at(0), "player": "p", "type": "deposit", "currency": "EUR"}
         batch = [known | {"transaction": id_, "amount": amount} for id_, amount in deposits]
         reply = client.post("/api/v1/transactions", json=batch).json
         return reply["import"], [x["message"].split()[5] for x in reply["without_a_round"]]
 
-    client = desk.token("post").client
+    client = dashboard.token("post").client
     post(("a", "1"), ("b", "1"), ("c", "1"))
     contesting, named = post(("a", "2"), ("b", "2"))
     assert named == ["a", "b"]
@@ -100,9 +100,9 @@ def test_a_post_hears_only_of_the_conflicts_on_its_own_deposits(cutcard, desk):
     assert cutcard("verify", "--json").json["intact"]
 
 
-def test_a_payment_made_twice_is_another_finding(cutcard, history, desk):
+def test_a_payment_made_twice_is_another_finding(cutcard, history, dashboard):
     cutcard("import", history(win(time=at(0))), statement("1 bet 10", "2 win 17"))
-    desk.make_good("/round?id=r")
+    dashboard.make_good("/round?id=r")
     cutcard("import", statement("3 adjustment 3", "4 adjustment 3"))
     assert brief(cutcard)[:4] == ("open", 1, 2, "3.00")
     cutcard("import", statement("5 adjustment -3"))
@@ -110,11 +110,11 @@ def test_a_payment_made_twice_is_another_finding(cutcard, history, desk):
     assert cutcard("verify", "--json").json["intact"]
 
 
-def test_a_finding_that_took_two_adjustments_is_closed_once(cutcard, history, desk):
+def test_a_finding_that_took_two_adjustments_is_closed_once(cutcard, history, dashboard):
     cutcard("import", history(win(time=at(0))), statement("1 bet 10", "2 win 17"))
-    desk.make_good("/round?id=r")
+    dashboard.make_good("/round?id=r")
     cutcard("import", statement("3 bet 5"))
-    desk.make_good("/round?id=r")
+    dashboard.make_good("/round?id=r")
     cutcard("import", statement("4 adjustment 3"))
     assert brief(cutcard)[:3] == ("unpaid", 1, 1)
     cutcard("import", statement("5 adjustment 5"))
@@ -122,11 +122,11 @@ def test_a_finding_that_took_two_adjustments_is_closed_once(cutcard, history, de
 
 
 def test_a_round_that_comes_after_its_bet_was_given_back_invents_no_paid_finding(
-    cutcard, history, desk
+    cutcard, history, dashboard
 ):
     cutcard("import", statement("1 bet 10"))
-    form = desk.user().get("/round?source=default&id=r").form("Propose")
+    form = dashboard.user().get("/round?source=default&id=r").form("Propose")
     (amount,) = (name for name in form["names"] if name.startswith("amount"))
-    desk.make_good("/round?source=default&id=r", **{amount: "10"})
+    dashboard.make_good("/round?source=default&id=r", **{amount: "10"})
     cutcard("import", statement("2 adjustment 10"), history(win(time=at(0))))
     assert brief(cutcard)[:4] == ("open", 1, 1, "10.00")

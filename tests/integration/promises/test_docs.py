@@ -44,16 +44,16 @@ def test_every_command_and_option_is_in_the_manual(name):
     assert [option for option in options if f"`{option}" not in section] == []
 
 
-def test_every_route_of_the_api_and_every_filter_is_in_the_manual(desk):
-    rules = desk.app.url_map.iter_rules()
+def test_every_route_of_the_api_and_every_filter_is_in_the_manual(dashboard):
+    rules = dashboard.app.url_map.iter_rules()
     routes = {x.rule.removeprefix("/api/v1") for x in rules if x.rule.startswith("/api/v1/")}
     assert [route for route in routes if f" {route}" not in page("docs/api.md")] == []
     filters = [field.data_key or name for name, field in RoundFilters().fields.items()]
     assert [name for name in filters if f"`{name}`" not in page("docs/dashboard.md")] == []
 
 
-def test_the_manual_has_every_metric_and_alerts_on_no_other(desk):
-    served = re.findall(r"# TYPE (\w+)", desk.token("metrics").get("/metrics").response.text)
+def test_the_manual_has_every_metric_and_alerts_on_no_other(dashboard):
+    served = re.findall(r"# TYPE (\w+)", dashboard.token("metrics").get("/metrics").response.text)
     assert set(re.findall(r"cutcard_\w+", page("docs/monitoring.md"))) == set(served)
 
 
@@ -66,9 +66,9 @@ def test_every_event_of_the_log_is_in_the_manual():
     assert [x for x in events if f"`{x}`" not in page("docs/monitoring.md")] == []
 
 
-def test_the_example_batch_verifies(desk):
+def test_the_example_batch_verifies(dashboard):
     sent = re.search(" -d '(.*)'", example("docs/api.md", "sh"), re.DOTALL)[1]
-    reply = desk.token("post").client.post("/api/v1/rounds", data=sent).json
+    reply = dashboard.token("post").client.post("/api/v1/rounds", data=sent).json
     assert [verdict["verdict"] for verdict in reply["verdicts"]] == ["verified"]
 
 

@@ -39,7 +39,7 @@ def expected(home, release):
 
 
 @pytest.fixture
-def desk(expected, home):
+def dashboard(expected, home):
     with open_home(home) as opened:
         yield Dashboard(opened)
 
@@ -94,25 +94,27 @@ def test_its_evidence_and_its_proof_hold_with_no_home(cutcard, release):
     assert grown.out == (kept / "last.checkpoint").read_text("utf-8")
 
 
-def test_its_user_signs_in_and_reads_what_was_not_erased(desk, expected):
-    page = desk.stranger().get(f"/disputes/{expected['dispute']['id']}")
+def test_its_user_signs_in_and_reads_what_was_not_erased(dashboard, expected):
+    page = dashboard.stranger().get(f"/disputes/{expected['dispute']['id']}")
     page = page.submit("Sign in", name="admin", password=expected["test_only_password"])
     assert expected["dispute"]["words"] in page.text
     erased = page.visitor.get(f"/disputes/{expected['erased_dispute']}")
     assert (erased.status, "to be erased" in erased.text) == (200, False)
 
 
-def test_its_tokens_work_as_they_did(desk, expected):
+def test_its_tokens_work_as_they_did(dashboard, expected):
     def status(name, address):
-        return Visitor(desk.app, expected["test_only_tokens"][name]).get(address).status
+        return Visitor(dashboard.app, expected["test_only_tokens"][name]).get(address).status
 
     assert (status("read", "/api/v1/checkpoint"), status("metrics", "/metrics")) == (200, 200)
     assert (status("revoked", "/metrics"), status("post", "/metrics")) == (401, 403)
 
 
-def test_it_finishes_its_open_round_and_takes_new_ones(cutcard, desk, expected, history, release):
+def test_it_finishes_its_open_round_and_takes_new_ones(
+    cutcard, dashboard, expected, history, release
+):
     left = expected["open_round"]
-    player = Player(desk, left["game"], left["player"]).finish().play("new-shoe")
+    player = Player(dashboard, left["game"], left["player"]).finish().play("new-shoe")
     ended = cutcard("replay", left["ends_as"]["round"], "--json").json
     assert as_far_as(left["ends_as"], ended) == left["ends_as"]
     balances = [as_far_as(left["leaves"], x) for x in cutcard("balances", "--json").lines]
@@ -120,7 +122,7 @@ def test_it_finishes_its_open_round_and_takes_new_ones(cutcard, desk, expected, 
 
     player.deal(10).finish()
     cutcard("import", history(win("imported-later")))
-    supplier = Visitor(desk.app, expected["test_only_tokens"]["post"]).client
+    supplier = Visitor(dashboard.app, expected["test_only_tokens"]["post"]).client
     assert supplier.post("/api/v1/rounds", json=[win("posted-later")]).json["recorded"] == 1
     (before,) = expected["answers"]["verify"]
     after = cutcard("verify", *held_keys(release), *held_checkpoints(release), "--json").json

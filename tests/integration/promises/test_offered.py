@@ -107,7 +107,7 @@ NOT_OFFERED = re.compile(r".*/(openapi|table|move|progress)\.json")
 KEYED_BY_DATA = {"owed", "states", "body"}
 
 
-def hold_to_the_list(section, found):
+def assert_as_listed(section, found):
     """`found` has the words of each entry."""
     file = ConfigParser(delimiters=["="], interpolation=None)
     file.optionxform = str
@@ -191,16 +191,18 @@ def lines_of(home, history):
 
 
 def test_the_commands_arguments_and_options_are_those_listed():
-    hold_to_the_list("commands", {name: set(words_of(x)) for name, x in commands()})
+    assert_as_listed("commands", {name: set(words_of(x)) for name, x in commands()})
 
 
-def test_the_routes_and_the_apis_parameters_are_those_listed(desk):
-    found = {route: set() for route in routes(desk.app)}
-    for path, item in desk.token("read").get("/api/v1/openapi.json").response.json["paths"].items():
+def test_the_routes_and_the_apis_parameters_are_those_listed(dashboard):
+    found = {route: set() for route in routes(dashboard.app)}
+    for path, item in (
+        dashboard.token("read").get("/api/v1/openapi.json").response.json["paths"].items()
+    ):
         for method, operation in item.items():
             asked = operation.get("parameters", ())
             found[f"{method.upper()} {path}"] = {x["name"] + "!" * x["required"] for x in asked}
-    hold_to_the_list("routes", found)
+    assert_as_listed("routes", found)
 
 
 def printed_keys(cutcard, lines):
@@ -219,9 +221,9 @@ def printed_keys(cutcard, lines):
 
 def replied_keys(home, lines):
     with open_home(home) as opened:
-        desk = Dashboard(opened)
-        clients = {"GET": desk.user("viewer").client, "POST": desk.token("post").client}
-        in_json = (x for x in routes(desk.app) if re.search(r" /api/v1/|\.json$|/healthz", x))
+        dashboard = Dashboard(opened)
+        clients = {"GET": dashboard.user("viewer").client, "POST": dashboard.token("post").client}
+        in_json = (x for x in routes(dashboard.app) if re.search(r" /api/v1/|\.json$|/healthz", x))
         found = {route: set() for route in in_json if not NOT_OFFERED.fullmatch(route)}
         for method, address in lines:
             reply = clients[method].open(address, method=method, json=BODIES.get(address))
@@ -233,8 +235,8 @@ def replied_keys(home, lines):
 
 
 def test_commands_and_routes_answer_with_the_keys_listed(cutcard, home, lines_of):
-    hold_to_the_list("command-json", printed_keys(cutcard, lines_of(COMMANDS)))
-    hold_to_the_list("route-json", replied_keys(home, lines_of(REQUESTS)))
+    assert_as_listed("command-json", printed_keys(cutcard, lines_of(COMMANDS)))
+    assert_as_listed("route-json", replied_keys(home, lines_of(REQUESTS)))
 
 
 @pytest.mark.parametrize("line", ON_ONE_STORE.values())
@@ -242,21 +244,23 @@ def test_a_command_for_one_store_prints_the_keys_listed(cutcard, home, line):
     unpack(home)
     name, found = line.split()[0], {}
     add_keys(found, f"cutcard {name}", cutcard(*line.split(), "--json").json)
-    hold_to_the_list(f"{name}-json", found)
+    assert_as_listed(f"{name}-json", found)
 
 
-def test_the_metrics_with_their_types_and_labels_are_those_listed(cutcard, desk):
+def test_the_metrics_with_their_types_and_labels_are_those_listed(cutcard, dashboard):
     cutcard("verify")
     found = {}
-    for family in text_string_to_metric_families(desk.token("read").get("/metrics").response.text):
+    for family in text_string_to_metric_families(
+        dashboard.token("read").get("/metrics").response.text
+    ):
         found |= {sample.name: {family.type, *sample.labels} for sample in family.samples}
-    hold_to_the_list("metrics", found)
+    assert_as_listed("metrics", found)
 
 
 def test_the_environment_variables_are_those_listed():
     packages = [x.parent for x in ROOT.glob("*/__init__.py") if x.parent.name != "tests"]
     source = "".join(file.read_text("utf-8") for x in packages for file in x.rglob("*.py"))
-    hold_to_the_list("environment", {x: set() for x in re.findall(r'"(CUTCARD_\w+)"', source)})
+    assert_as_listed("environment", {x: set() for x in re.findall(r'"(CUTCARD_\w+)"', source)})
 
 
 @pytest.mark.parametrize(
@@ -265,4 +269,4 @@ def test_the_environment_variables_are_those_listed():
 )
 def test_a_change_fails_and_says_what_to_do(words, told):
     with pytest.raises(pytest.fail.Exception, match=f"(?s){told}"):
-        hold_to_the_list("metrics", {"cutcard_open_findings": words})
+        assert_as_listed("metrics", {"cutcard_open_findings": words})

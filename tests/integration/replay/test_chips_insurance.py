@@ -14,9 +14,9 @@ from tests.support.seats import Player, every_shoe_holds
     ],
     ids=["an odd bet, lost", "an odd bet, won", "a split"],
 )
-def test_an_insured_bet_does_not_always_break_even(desk, monkeypatch, cards, bet, moves, back):
+def test_an_insured_bet_does_not_always_break_even(dashboard, monkeypatch, cards, bet, moves, back):
     every_shoe_holds(monkeypatch, cards + " TC" * 40)
-    player = Player(desk, "chips")
+    player = Player(dashboard, "chips")
     player.play("bet", box=1, spot="main", amount=bet)
     for move in "deal", *moves:
         player.play(move)

@@ -90,13 +90,13 @@ def test_an_incident_names_the_setting_that_fits(cutcard, history, written, sett
     assert cutcard("incidents", "--json").json["setting"] == setting
 
 
-def test_a_short_side_bet_is_replayed_made_good_answered_and_reported(cutcard, desk, history):
+def test_a_short_side_bet_is_replayed_made_good_answered_and_reported(cutcard, dashboard, history):
     cutcard("import", history(with_side_bet("21+3", 5, time=at(0))), "--ruleset", ONLINE_FILE)
     replayed = cutcard("replay", "r").out
     assert "p, box 1, 21+3: KH, 9H and TH are a flush, which pays 5:1: 6.00 was due" in replayed
-    analyst, address = desk.user(), "/round?source=default&id=r"
+    analyst, address = dashboard.user(), "/round?source=default&id=r"
     assert "Play these rules" not in analyst.get(address).text
-    desk.make_good(address)
+    dashboard.make_good(address)
     assert cutcard("balances", "--json").json["balance"] == "5.00"
     opened = analyst.get(address).follow("Open a dispute")
     dispute = opened.submit("Open the dispute", words="my flush", rounds="r")
@@ -147,10 +147,10 @@ def test_each_setting_has_a_clause_and_the_table_refuses_it_by_name(cutcard, set
 
 
 def test_staff_cannot_sit_down_to_an_imported_ruleset_that_the_table_cannot_play(
-    desk, cutcard, history
+    dashboard, cutcard, history
 ):
     cutcard("import", history(win()), "--ruleset", ONLINE_FILE)
-    assert "cannot play online" in desk.user().get(f"/table?game={digest_of(ONLINE)}").text
+    assert "cannot play online" in dashboard.user().get(f"/table?game={digest_of(ONLINE)}").text
 
 
 def test_rules_prints_the_published_return_of_each_side_bet(cutcard):

@@ -17,18 +17,18 @@ MARCH = "from=2026-03-01&to=2026-03-31"
 
 
 @pytest.fixture
-def analyst(cutcard, history, desk):
+def analyst(cutcard, history, dashboard):
     short = round_(
         "TS 8H", box(hand("KH QD", paid=17), player="Zoë"), id="z", time="2026-03-01T20:00:00Z"
     )
     cutcard("import", history(win(), short))
-    return desk.user()
+    return dashboard.user()
 
 
-def test_every_reply_names_a_parameter_that_it_ignored(analyst, desk):
+def test_every_reply_names_a_parameter_that_it_ignored(analyst, dashboard):
     plain = [
         rule.rule
-        for rule in desk.app.url_map.iter_rules()
+        for rule in dashboard.app.url_map.iter_rules()
         if "GET" in rule.methods and not rule.arguments
     ]
     answered = 0
@@ -50,8 +50,8 @@ def test_every_reply_names_a_parameter_that_it_ignored(analyst, desk):
     assert answered > 30
 
 
-def test_json_gains_a_key_but_files_stay_as_they_are(analyst, desk):
-    posted = desk.token("post").client.post("/api/v1/rounds?dry_run=1", json=[win("new")])
+def test_json_gains_a_key_but_files_stay_as_they_are(analyst, dashboard):
+    posted = dashboard.token("post").client.post("/api/v1/rounds?dry_run=1", json=[win("new")])
     assert (posted.json["recorded"], posted.json["ignored_parameters"]) == (1, ["dry_run"])
     assert analyst.get("/api/v1/checkpoint?zone=UTC").response.json["ignored_parameters"] == [
         "zone"
@@ -138,6 +138,6 @@ def test_yesterday_is_that_of_the_zone_in_the_form(analyst, zone, monkeypatch):
     }
 
 
-def test_the_list_does_not_call_an_open_round_unverifiable(cutcard, history, desk):
+def test_the_list_does_not_call_an_open_round_unverifiable(cutcard, history, dashboard):
     cutcard("import", history(round_("TS", box(hand("KH 2D", "", None)), id="o", status="open")))
-    assert "o … not finished" in desk.user().get("/rounds").text
+    assert "o … not finished" in dashboard.user().get("/rounds").text

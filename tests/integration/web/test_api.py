@@ -18,14 +18,14 @@ from web.requests.access import MAX_BATCH_BYTES
 
 
 @pytest.fixture
-def post(desk):
-    client = desk.token("post").client
+def post(dashboard):
+    client = dashboard.token("post").client
     return lambda name, *items, **more: client.post(f"/api/v1/{name}", json={name: items, **more})
 
 
 @pytest.fixture
-def get(desk):
-    client = desk.token("read").client
+def get(dashboard):
+    client = dashboard.token("read").client
     return lambda address, **query: client.get(f"/api/v1/{address}", query_string=query)
 
 
@@ -51,15 +51,17 @@ def test_a_bad_round_is_named_by_field_and_costs_no_other(post):
     ]
 
 
-def test_an_amount_sent_as_a_number_meets_no_float(desk, cutcard):
+def test_an_amount_sent_as_a_number_meets_no_float(dashboard, cutcard):
     sent = json.dumps([win()]).replace('"20"', "9007199254740.93")
-    desk.token("post").client.post("/api/v1/rounds", data=sent)
+    dashboard.token("post").client.post("/api/v1/rounds", data=sent)
     assert cutcard("balances", "--json").json["balance"] == "9007199254730.93"
 
 
-def test_a_token_can_be_held_to_a_source_and_to_approved_rules(desk):
+def test_a_token_can_be_held_to_a_source_and_to_approved_rules(dashboard):
     own = {"ruleset": "chips", "source": "other"}
-    reply = desk.token("post", "acme", rules()).client.post("/api/v1/rounds", json=[win(**own)])
+    reply = dashboard.token("post", "acme", rules()).client.post(
+        "/api/v1/rounds", json=[win(**own)]
+    )
     assert [(verdict["source"], verdict["ruleset"]) for verdict in reply.json["verdicts"]] == [
         ("acme", "five-box")
     ]
@@ -102,14 +104,16 @@ def test_a_rejected_row_leaves_its_round_unchecked(post):
     ],
     ids=lambda value: str(value)[:20],
 )  # fmt: skip
-def test_a_wrong_body_is_refused_by_name(desk, name, body, status, field):
-    reply = desk.token("post").client.post(f"/api/v1/{name}", data=body)
+def test_a_wrong_body_is_refused_by_name(dashboard, name, body, status, field):
+    reply = dashboard.token("post").client.post(f"/api/v1/{name}", data=body)
     assert (reply.status_code, reply.json["problems"][0]["field"]) == (status, field)
     assert reply.json["error"]
 
 
-def test_a_body_past_the_limit_gets_413(desk):
-    reply = desk.token("post").client.post("/api/v1/rounds", data=b"[]".ljust(MAX_BATCH_BYTES + 1))
+def test_a_body_past_the_limit_gets_413(dashboard):
+    reply = dashboard.token("post").client.post(
+        "/api/v1/rounds", data=b"[]".ljust(MAX_BATCH_BYTES + 1)
+    )
     assert (reply.status_code, "4,000,000 bytes" in reply.json["error"]) == (413, True)
 
 
@@ -174,23 +178,23 @@ def test_proofs_that_are_fetched_hold(post, get, cutcard, home):
     assert get("proofs/inclusion", position=head["size"] + 1).status_code == 404
 
 
-def test_the_openapi_file_has_every_route_and_its_examples_work(desk, get):
+def test_the_openapi_file_has_every_route_and_its_examples_work(dashboard, get):
     spec = get("openapi.json").json
     routes = {
-        rule.rule for rule in desk.app.url_map.iter_rules() if rule.rule.startswith("/api/v1/")
+        rule.rule for rule in dashboard.app.url_map.iter_rules() if rule.rule.startswith("/api/v1/")
     }
     assert spec["paths"].keys() == routes - {"/api/v1/openapi.json"}
     assert '"number"' not in json.dumps(spec["components"])
     for path, methods in spec["paths"].items():
         if body := methods.get("post", {}).get("requestBody"):
             sent = body["content"]["application/json"]["example"]
-            reply = desk.token("post").client.post(path, json=sent).json
+            reply = dashboard.token("post").client.post(path, json=sent).json
             assert (reply["recorded"], reply["warnings"]) == (1, [])
 
 
-def test_a_list_that_is_read_in_part_holds_up_nobody(post, get, desk):
+def test_a_list_that_is_read_in_part_holds_up_nobody(post, get, dashboard):
     post("rounds", *(win(str(number), 19) for number in range(250)))
-    viewer = desk.user("viewer")
+    viewer = dashboard.user("viewer")
     gc.disable()  # Or it would end the reading by chance.
     try:
         for number in range(3):

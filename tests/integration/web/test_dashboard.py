@@ -18,10 +18,10 @@ from web.requests.paging import ROWS_PER_PAGE
 
 
 @pytest.fixture
-def viewer_after(cutcard, history, desk):
+def viewer_after(cutcard, history, dashboard):
     def import_rounds(*rounds):
         cutcard("import", history(*rounds))
-        return desk.user("viewer")
+        return dashboard.user("viewer")
 
     return import_rounds
 
@@ -30,8 +30,8 @@ def round_ids(page):
     return [re.search("&id=([^&]*)", link)[1] for link in page.links("/round?")]
 
 
-def test_an_empty_home_says_how_to_start_and_claims_no_check(desk):
-    page = desk.user().get("/")
+def test_an_empty_home_says_how_to_start_and_claims_no_check(dashboard):
+    page = dashboard.user().get("/")
     assert "Nothing is recorded yet" in page.text
     assert "has not been checked yet" in page.text
     assert page.follow("Import a history").offers("Upload for a dry run")
@@ -166,7 +166,7 @@ def test_a_replay_says_what_was_open_and_who_chose(viewer_after):
 
 def test_a_table_rounds_page_shows_its_shuffle_as_far_as_it_is_known(cutcard, request):
     cutcard("simulate", "--rounds", 1, "--seed", 1, "--keep-shoe")
-    viewer = request.getfixturevalue("desk").user("viewer")
+    viewer = request.getfixturevalue("dashboard").user("viewer")
     before = viewer.get("/round?id=t1-1").text
     assert cutcard("shoes", "--json").lines[0]["commitment"] in before
     assert "Not checked" in before
@@ -184,10 +184,10 @@ def test_a_round_that_was_edited_is_not_shown(viewer_after, home):
     assert "not the one that was sealed" in page.text
 
 
-def test_an_open_rounds_hole_card_reaches_no_page_or_reply(viewer_after, desk):
+def test_an_open_rounds_hole_card_reaches_no_page_or_reply(viewer_after, dashboard):
     left = round_("AS QC", hand("8H 8D", "", None), status="open")
     viewer_after(left, round_("AS QC", hand("8H 7D")), round_("9S QC", hand("8H 8D")))
-    analyst = desk.user()
+    analyst = dashboard.user()
     dispute = analyst.get("/disputes/new").submit(
         "Open the dispute", player="p", words="?", rounds="r"
     )

@@ -15,11 +15,11 @@ from web.requests.bodies import channel_for, with_margin
 LARGE = b"x" * (2 * MAX_BATCH_BYTES)
 
 
-def received(desk, path, visitor, framing, body):
+def received(dashboard, path, visitor, framing, body):
     """Return waitress's parser once it has read a request with this visitor's cookie."""
     visitor.get("/sign-in")
-    cookie = visitor.client.get_cookie(desk.app.config["SESSION_COOKIE_NAME"])
-    parser = channel_for(desk.app).parser_class(Adjustments())
+    cookie = visitor.client.get_cookie(dashboard.app.config["SESSION_COOKIE_NAME"])
+    parser = channel_for(dashboard.app).parser_class(Adjustments())
     head = f"POST {path} HTTP/1.1\r\nCookie: {cookie.key}={cookie.value}\r\n{framing}\r\n\r\n"
     parser.received(head.encode())
     parser.received(body)
@@ -36,13 +36,13 @@ def received(desk, path, visitor, framing, body):
     ],
     ids=["an upload", "a stranger's upload", "a form", "the largest batch"],
 )
-def test_only_a_users_upload_is_stored_beyond_a_batch(desk, path, is_signed_in, body, is_kept):
-    visitor = desk.user() if is_signed_in else desk.stranger()
-    parser = received(desk, path, visitor, f"Content-Length: {len(body)}", body)
+def test_only_a_users_upload_is_stored_beyond_a_batch(dashboard, path, is_signed_in, body, is_kept):
+    visitor = dashboard.user() if is_signed_in else dashboard.stranger()
+    parser = received(dashboard, path, visitor, f"Content-Length: {len(body)}", body)
     assert (parser.completed, len(parser.get_body_stream().read())) == (True, len(body) * is_kept)
     parser.close()
     chunk = b"%x\r\n%s\r\n0\r\n\r\n" % (len(body), body)
-    parser = received(desk, path, visitor, "Transfer-Encoding: chunked", chunk)
+    parser = received(dashboard, path, visitor, "Transfer-Encoding: chunked", chunk)
     assert (parser.error and parser.error.code) == (None if is_kept else 413)
     parser.close()
 
@@ -57,7 +57,7 @@ def test_the_server_cuts_off_a_strangers_endless_upload(server):
 
 
 @pytest.mark.parametrize("proxy", ["10.0.0.0/99", "8021"])
-def test_a_proxy_that_is_no_range_is_refused(cutcard, desk, proxy):
+def test_a_proxy_that_is_no_range_is_refused(cutcard, dashboard, proxy):
     result = cutcard("serve", "--port", 0, "--url", "https://audit.test", "--proxy", proxy)
     assert (result.status, "is not an IP address, a range" in result.err) == (2, True)
 
@@ -87,7 +87,9 @@ def test_the_log_has_the_forwarded_address_only_from_the_proxy(
 
 @pytest.mark.sqlite
 @pytest.mark.parametrize(("version", "is_warned"), [((3, 40, 1), True), ((3, 51, 3), False)])
-def test_a_server_warns_of_an_old_sqlite(cutcard, desk, monkeypatch, caplog, version, is_warned):
+def test_a_server_warns_of_an_old_sqlite(
+    cutcard, dashboard, monkeypatch, caplog, version, is_warned
+):
     monkeypatch.setattr("sqlite3.sqlite_version_info", version)
     monkeypatch.setattr("web.server.Listener.run", lambda self: self._server.close())
     cutcard("serve", "--port", 0)

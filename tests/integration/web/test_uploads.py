@@ -38,9 +38,9 @@ def sent(content, name="history.jsonl"):
 
 
 @pytest.fixture
-def upload(desk):
+def upload(dashboard):
     def send(file, **typed):
-        return desk.user().get("/imports").submit("Upload for a dry run", file=file, **typed)
+        return dashboard.user().get("/imports").submit("Upload for a dry run", file=file, **typed)
 
     return send
 
@@ -76,10 +76,10 @@ def test_a_dry_run_records_nothing_until_it_is_confirmed(upload, cutcard, home):
     assert not list(home.glob("jobs/*/file/*"))
 
 
-def test_an_admin_retracts_an_import(upload, desk, cutcard):
+def test_an_admin_retracts_an_import(upload, dashboard, cutcard):
     page = upload(sent(CLEAN, "march.csv")).submit("Import it").follow("This import")
     assert not page.offers("Retract")
-    page = desk.user("admin").get(page.url)
+    page = dashboard.user("admin").get(page.url)
     assert "needs a reason" in page.submit("Retract").text
     assert "retracted, with 2 rounds" in page.submit("Retract", reason="the wrong file").text
     assert cutcard("balances", "--json").out == ""
@@ -121,9 +121,9 @@ def test_what_cannot_be_read_says_why_and_cannot_be_imported(upload, file, typed
     assert (cause in page.text, page.offers("Import it")) == (True, False)
 
 
-def test_a_job_whose_process_has_died_says_so_and_can_be_run_again(upload, desk):
+def test_a_job_whose_process_has_died_says_so_and_can_be_run_again(upload, dashboard):
     page = upload(sent([win()]))
-    Job(desk.home.path, page.url.rpartition("/")[2]).write(State("import", "analyst", now()))
+    Job(dashboard.home.path, page.url.rpartition("/")[2]).write(State("import", "analyst", now()))
     page = page.visitor.get(page.url)
     assert "was interrupted" in page.text
     assert "Recorded 1 round" in page.submit("Run it again").text
@@ -138,16 +138,16 @@ def test_an_upload_goes_when_it_is_discarded_or_left_for_a_day(upload, home):
     assert (folder.exists(), page.visitor.get(page.url).status) == (False, 404)
 
 
-def test_an_analyst_can_have_the_journal_checked(cutcard, history, desk, home):
+def test_an_analyst_can_have_the_journal_checked(cutcard, history, dashboard, home):
     cutcard("import", history(win(paid=19)))
-    page = desk.user().get("/").submit("Check now")
+    page = dashboard.user().get("/").submit("Check now")
     assert "The journal was intact" in page.text
     tamper(home, edit('"paid":1900', '"paid":2000'))
     assert "The journal was not intact" in page.submit("Check now").text
 
 
-def test_a_form_sent_twice_is_one_upload_unless_its_file_differs(desk, home):
-    form = desk.user().get("/imports")
+def test_a_form_sent_twice_is_one_upload_unless_its_file_differs(dashboard, home):
+    form = dashboard.user().get("/imports")
     first, second, other = (
         form.submit("Upload for a dry run", file=sent([win(id_)])) for id_ in ("a", "a", "b")
     )

@@ -1,4 +1,4 @@
-"""The tiled tree, held against RFC 6962's definitions written out as they read."""
+"""The tiled tree, compared with RFC 6962's definitions written out as they read."""
 
 from functools import cache
 from hashlib import sha256

@@ -234,12 +234,12 @@ CASES = {
 
 
 class Case:
-    """The work of the desk on the round r and the player p."""
+    """The work of the dashboard on the round r and the player p."""
 
-    def __init__(self, cutcard, history, desk):
-        self._cutcard, self._history, self.desk = cutcard, history, desk
+    def __init__(self, cutcard, history, dashboard):
+        self._cutcard, self._history, self.dashboard = cutcard, history, dashboard
         self._files = []
-        desk.user = cache(desk.user)
+        dashboard.user = cache(dashboard.user)
 
     def do(self, *steps):
         for step in steps:
@@ -251,24 +251,24 @@ class Case:
                 self._files.append(file)
 
     def propose(self):
-        self.desk.user().get(ROUND).submit("Propose", reason="as found")
+        self.dashboard.user().get(ROUND).submit("Propose", reason="as found")
 
     def approve(self, **typed):
-        self._approved = self.desk.make_good(ROUND, **typed)
+        self._approved = self.dashboard.make_good(ROUND, **typed)
 
     def take_back(self):
         self.approve(takes_back="on")
 
     def by_hand(self):
-        names = self.desk.user().get(ROUND).form("Propose")["names"]
+        names = self.dashboard.user().get(ROUND).form("Propose")["names"]
         self.approve(**{name: "10" for name in names if name.startswith("amount")})
 
     def reverse(self):
         proposed = self._approved.submit("Propose a reversal", reason="a mistake")
-        self.desk.user().get(proposed.url).submit("Approve")
+        self.dashboard.user().get(proposed.url).submit("Approve")
 
     def accept(self):
-        self.desk.user().get(ROUND).submit("Accept", reason="needs nothing")
+        self.dashboard.user().get(ROUND).submit("Accept", reason="needs nothing")
 
     def retract(self):
         assert self._cutcard("retract", self._files[0].name, "--reason", "wrong").status == 0
@@ -277,14 +277,14 @@ class Case:
         assert self._cutcard("accept", "r", "--reason", "resettled").status == 0
 
     def answer(self, rounds="r"):
-        form = self.desk.user().get("/disputes/new")
+        form = self.dashboard.user().get("/disputes/new")
         dispute = form.submit("Open the dispute", player="p", words="I lost", rounds=rounds)
         return dispute.submit("Decide", outcome="upheld", reason="We looked.")
 
 
 @pytest.fixture
-def case(cutcard, history, desk):
-    return Case(cutcard, history, desk)
+def case(cutcard, history, dashboard):
+    return Case(cutcard, history, dashboard)
 
 
 def in_bold(page):
@@ -345,10 +345,10 @@ def test_a_finding_on_the_shoe_that_clears_is_a_change(case):
 def test_a_decision_still_keeps_the_ids_of_all_the_findings(case, cutcard):
     """As every release has, so earlier decisions are read the same way."""
     case.do(two_boxes(17, 3))
-    dispute = disputes.load_dispute(case.desk.home, case.answer().url.split("/")[2])
+    dispute = disputes.load_dispute(case.dashboard.home, case.answer().url.split("/")[2])
     ids = tuple(finding["id"] for finding in cutcard("replay", "r", "--json").json["findings"])
     assert (dispute.decision.grounds[0].findings, len(ids)) == (ids, 2)
-    assert not rounds_in(case.desk.home, dispute)[0].has_changed
+    assert not rounds_in(case.dashboard.home, dispute)[0].has_changed
 
 
 def test_nothing_is_said_of_what_only_a_neighbours_bets_lack(case):
@@ -395,16 +395,16 @@ def test_whatever_happens_the_answer_and_the_list_of_rounds_agree(case, seed):
     """The answer works from the wallet's rows, and the list from the findings."""
     random = Random(seed)
     case.do(win(paid=random.choice([17, 20, 26])), ["0 bet 10"])
-    dispute = disputes.load_dispute(case.desk.home, case.answer().url.split("/")[2])
+    dispute = disputes.load_dispute(case.dashboard.home, case.answer().url.split("/")[2])
     for number in range(1, 7):
         type_ = random.choice(["bet", "win", "adjustment", "adjustment"])
         case.do([f"{number} {type_} {random.choice([3, 6, 10, 17])}"])
-        page = case.desk.user().get(ROUND)
+        page = case.dashboard.user().get(ROUND)
         if page.offers("Propose") and random.random() < 0.6:
             case.do("take_back" if "takes_back" in page.form("Propose")["names"] else "approve")
             case.do(*["reverse"] * (random.random() < 0.3))
-        (money,) = rounds_in(case.desk.home, dispute)[0].money
-        (row,) = case.desk.user().get("/rounds.csv").rows
+        (money,) = rounds_in(case.dashboard.home, dispute)[0].money
+        (row,) = case.dashboard.user().get("/rounds.csv").rows
         assert money.left + money.approved == Decimal(row["still_owed"])
 
 
@@ -419,10 +419,10 @@ def test_the_answer_can_be_put_in_the_players_zone(case):
 
 def test_a_bet_for_a_round_that_was_never_recorded_is_disputed_from_its_page(case):
     case.do(["1 bet 10", "2 bet 10 other neighbour"])
-    form = case.desk.user().get("/round?id=r").follow("Open a dispute for p")
+    form = case.dashboard.user().get("/round?id=r").follow("Open a dispute for p")
     dispute = form.submit("Open the dispute", words="Where is my bet?", rounds="default/r")
     assert "not recorded" in dispute.text
-    assert dispute.url in case.desk.user().get(ROUND).links("/disputes/")
+    assert dispute.url in case.dashboard.user().get(ROUND).links("/disputes/")
     assert "Unknown round" in dispute.submit("Add the round", round="other").text
     letter = dispute.follow("draft of the answer").text
     assert "Round r, first in your account at 2026-03-01 00:00:00 UTC" in letter

@@ -12,10 +12,10 @@ WORDS = "I had twenty and lost. Write to me at home"
 
 
 @pytest.fixture
-def dispute(cutcard, history, desk):
+def dispute(cutcard, history, dashboard):
     def opened(*rounds, **typed):
         cutcard("import", history(*rounds or [win()]))
-        form = desk.user().get("/disputes/new")
+        form = dashboard.user().get("/disputes/new")
         return form.submit(
             "Open the dispute", **{"player": "p", "words": WORDS, "rounds": "r"} | typed
         )
@@ -69,8 +69,8 @@ def test_a_refused_form_keeps_what_was_typed_and_stores_nothing(dispute, home, t
     assert select(home, "SELECT * FROM texts", "private") == []
 
 
-def test_a_form_sent_twice_counts_once(desk):
-    form = desk.user().get("/disputes/new").submit("Open the dispute", player="p", words=WORDS)
+def test_a_form_sent_twice_counts_once(dashboard):
+    form = dashboard.user().get("/disputes/new").submit("Open the dispute", player="p", words=WORDS)
     assert "No money has moved for 'p'" in form.text
     form.form("Open the dispute")["fields"]["is_new"] = "on"
     page, again = (form.submit("Open the dispute", player="p", words=WORDS) for _ in range(2))
@@ -93,8 +93,8 @@ def test_a_form_sent_twice_counts_once(desk):
     )
 
 
-def test_only_someone_who_may_work_on_it_can_own_it(dispute, desk):
-    desk.user("viewer"), desk.user("admin")
+def test_only_someone_who_may_work_on_it_can_own_it(dispute, dashboard):
+    dashboard.user("viewer"), dashboard.user("admin")
     page = dispute()
     assert "cannot own one" in page.submit("Change the owner", owner="viewer").text
     assert "Owner admin" in page.submit("Change the owner", owner="admin").text
@@ -128,12 +128,12 @@ def test_the_answer_says_no_more_than_the_referee_does(dispute, written, says):
     assert [word for word in ("qqq", "seems honest", "Draft") if word in text] == []
 
 
-def test_the_answer_promises_only_money_that_is_approved(dispute, desk, cutcard):
+def test_the_answer_promises_only_money_that_is_approved(dispute, dashboard, cutcard):
     page = answer(dispute(win(paid=17)), "upheld")
     assert "You were paid 3.00 EUR too little." in page.text
     proposed = page.visitor.get("/round?id=r").submit("Propose", reason="short")
     assert "payment to you" not in page.visitor.get(page.url).text
-    desk.user("admin").get(proposed.url).submit("Approve")
+    dashboard.user("admin").get(proposed.url).submit("Approve")
     assert (
         "3.00 EUR has been approved. We have not yet seen it reach"
         in page.visitor.get(page.url).text
@@ -150,7 +150,7 @@ def test_an_answer_says_when_the_record_has_changed_since(dispute, cutcard):
 
 
 def test_words_stay_out_of_the_journal_and_an_admin_can_erase_a_players(
-    dispute, desk, home, cutcard
+    dispute, dashboard, home, cutcard
 ):
     others = round_("TS 8H", box(hand("KH QD", paid=20), player="q"), id="theirs")
     page = dispute(win(paid=17), others).submit("Add the note", note="lives in Valletta")
@@ -179,7 +179,7 @@ def test_words_stay_out_of_the_journal_and_an_admin_can_erase_a_players(
         }
 
     assert holding() == {("private.db", words) for words in said}
-    player = desk.user("admin").get("/player?id=p")
+    player = dashboard.user("admin").get("/player?id=p")
     assert "Tick the box" in player.submit("Erase").text
     assert "Erased 4 texts" in player.submit("Erase", sure="on").text
     assert holding() == {("private.db", b"at home")}

@@ -4,9 +4,9 @@ from tests.support.rounds import win
 from tests.support.sheets import statement
 
 
-def test_one_resolved_finding_is_told_in_the_singular(cutcard, history, desk):
+def test_one_resolved_finding_is_told_in_the_singular(cutcard, history, dashboard):
     cutcard("import", file := history(win(paid=17), win("other", 16)))
-    desk.make_good("/round?id=r")
+    dashboard.make_good("/round?id=r")
     output = " ".join(cutcard("import", file).out.split())
     assert "1 has been adjusted or accepted, and 1 is unresolved" in output
 

@@ -62,7 +62,10 @@ def test_evidence_is_checked_with_no_home_and_gives_the_journals_verdict(
 ):
     evidence_of("t1-5")
     key, replayed = cutcard("key").out.strip(), cutcard("replay", "t1-5", "--json").json
-    del replayed["states"], replayed["adjustments"]  # What the desk has done is in no evidence.
+    del (
+        replayed["states"],
+        replayed["adjustments"],
+    )  # What the dashboard has done is in no evidence.
     shutil.rmtree(filled)
     checked = cutcard("verify-evidence", FILE, "--key", key, "--json")
     assert (checked.status, checked.json["intact"], filled.exists()) == (0, True, False)

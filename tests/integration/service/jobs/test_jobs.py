@@ -73,13 +73,15 @@ service.jobs.jobs.Job(pathlib.Path(sys.argv[1]), "check").start("check", "ana")
 """
 
 
-def test_a_server_exits_without_waiting_for_its_job_which_goes_on(desk, home, monkeypatch):
+def test_a_server_exits_without_waiting_for_its_job_which_goes_on(dashboard, home, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
-    with desk.home.private.without_writers():  # A check cannot end until it has noted its result.
+    with (
+        dashboard.home.private.without_writers()
+    ):  # A check cannot end until it has noted its result.
         command = [sys.executable, "-c", START_AND_EXIT, home]
         subprocess.run(command, check=True, timeout=SURELY_ENOUGH_SECONDS)
-        wait_until(journal_check(desk.home).is_running)
-    wait_until(lambda: journal_check(desk.home).state().status == "done")
+        wait_until(journal_check(dashboard.home).is_running)
+    wait_until(lambda: journal_check(dashboard.home).state().status == "done")
 
 
 def test_a_worker_that_dies_is_logged_with_its_exit_status(job, monkeypatch, capfd):

@@ -48,8 +48,8 @@ def logged(capfd):
     return at
 
 
-def test_a_request_is_one_line_with_the_id_that_its_reply_has(desk, logged):
-    viewer, scraper = desk.user("viewer"), desk.token("metrics")
+def test_a_request_is_one_line_with_the_id_that_its_reply_has(dashboard, logged):
+    viewer, scraper = dashboard.user("viewer"), dashboard.token("metrics")
     with logged("info") as log:
         page = viewer.get("/disputes/D-404")
         scraper.get("/metrics")
@@ -67,12 +67,16 @@ def test_a_request_is_one_line_with_the_id_that_its_reply_has(desk, logged):
     assert [(x["why"], x["token"]) for x in log.of("token-refused")] == [("scope", "token-0")]
 
 
-def test_no_secret_that_passes_through_the_server_reaches_the_log(desk, logged):
-    users.add_user(desk.home, "ana", "analyst", "test")
-    code = sessions.issue_link(desk.home, "ana", "test")
-    token = tokens.issue(desk.home, "reader", "read", None, None, "test")
-    stack(desk.home, "9S 7H QC AH")
-    ana, stranger, misplaced = desk.stranger(), desk.stranger(), "a-password-typed-as-a-name"
+def test_no_secret_that_passes_through_the_server_reaches_the_log(dashboard, logged):
+    users.add_user(dashboard.home, "ana", "analyst", "test")
+    code = sessions.issue_link(dashboard.home, "ana", "test")
+    token = tokens.issue(dashboard.home, "reader", "read", None, None, "test")
+    stack(dashboard.home, "9S 7H QC AH")
+    ana, stranger, misplaced = (
+        dashboard.stranger(),
+        dashboard.stranger(),
+        "a-password-typed-as-a-name",
+    )
     with logged("debug") as log:
         page = ana.get(f"/sign-in?code={code}").follow("Set a password")
         page.submit("Set the password", new=PASSWORD, again=PASSWORD)
@@ -84,10 +88,10 @@ def test_no_secret_that_passes_through_the_server_reaches_the_log(desk, logged):
         ana.get("/disputes/new").submit("Open the dispute", player="p", words=WORDS)
         ana.client.post("/sign-out", data={"csrf_token": WORDS}, headers={"X-Request-ID": WORDS})
         ana.client.open("/rounds", method="LANDLORD", environ_base={"REMOTE_ADDR": WORDS})
-        Visitor(desk.app, token).get(f"/api/v1/rounds?limit={token}")
-        Visitor(desk.app, f"{token}x").get("/api/v1/rounds")
-        player = Player(desk).play("seed", seed="my lucky seed").deal(10)
-    cookie = ana.client.get_cookie(desk.app.config["SESSION_COOKIE_NAME"]).value
+        Visitor(dashboard.app, token).get(f"/api/v1/rounds?limit={token}")
+        Visitor(dashboard.app, f"{token}x").get("/api/v1/rounds")
+        player = Player(dashboard).play("seed", seed="my lucky seed").deal(10)
+    cookie = ana.client.get_cookie(dashboard.app.config["SESSION_COOKIE_NAME"]).value
     secrets = [code, token, PASSWORD, misplaced, "landlord", "LANDLORD", "lucky", cookie]
     secrets += [player.headers["X-CSRFToken"], SEEDS["9S 7H QC AH"].to_bytes(32).hex(), "7H", "AH"]
     assert [x for x in secrets if x in log.text] == []
@@ -98,16 +102,16 @@ def test_no_secret_that_passes_through_the_server_reaches_the_log(desk, logged):
     assert log.of("request")[0]["who"] == "ana"
 
 
-def a_bug(desk):
+def a_bug(dashboard):
     raise KeyError(WORDS)
 
 
-def bad_sql(desk):
-    with desk.home.views.connect() as connection:
+def bad_sql(dashboard):
+    with dashboard.home.views.connect() as connection:
         connection.execute(PROGRESS.insert().values(projection="x", fingerprint=WORDS))
 
 
-def a_bug_while_refusing(desk):
+def a_bug_while_refusing(dashboard):
     raise ValueError(WORDS) from InputError(WORDS)
 
 
@@ -115,9 +119,11 @@ def a_bug_while_refusing(desk):
     ("failure", "told"),
     [(a_bug, "in a_bug"), (bad_sql, "progress"), (a_bug_while_refusing, "InputError")],
 )
-def test_an_error_is_logged_with_its_cause_and_no_values(desk, logged, monkeypatch, failure, told):
-    viewer = desk.user("viewer")
-    monkeypatch.setattr("web.pages.overview.overview", lambda *_: failure(desk))
+def test_an_error_is_logged_with_its_cause_and_no_values(
+    dashboard, logged, monkeypatch, failure, told
+):
+    viewer = dashboard.user("viewer")
+    monkeypatch.setattr("web.pages.overview.overview", lambda *_: failure(dashboard))
     with logged("error") as log:
         page = viewer.get("/")
     (error,), (request,) = log.of("error"), log.of("request")
@@ -156,43 +162,43 @@ def test_a_message_keeps_its_cause_and_loses_what_it_quotes(monkeypatch, message
     assert redact(message) == kept
 
 
-def test_why_a_server_is_unhealthy_is_in_the_log(desk, logged, monkeypatch):
+def test_why_a_server_is_unhealthy_is_in_the_log(dashboard, logged, monkeypatch):
     def refuse(_):
         raise CutcardError("It is locked.")
 
-    monkeypatch.setattr(desk.home.private, "setting", refuse)
+    monkeypatch.setattr(dashboard.home.private, "setting", refuse)
     with logged("warning") as log:
-        desk.stranger().get("/healthz")
+        dashboard.stranger().get("/healthz")
     (line,) = log.of("unhealthy")
     assert (line["store"], line["causes"][0]["message"]) == ("private", "It is locked.")
 
 
-def test_a_job_that_fails_on_a_file_does_not_quote_it(desk, capfd, monkeypatch):
+def test_a_job_that_fails_on_a_file_does_not_quote_it(dashboard, capfd, monkeypatch):
     def start(job, step, by):
         job.make_folder()
         job.write(State(step, by, now()))
         worker.main(str(job.home), job.name, "info")
 
     monkeypatch.setattr(Job, "start", start)
-    analyst, log = desk.user(), Log()
+    analyst, log = dashboard.user(), Log()
 
     def upload():
         file = io.BytesIO(b"landlord,rent\n1,2\n"), "landlord.csv"
         return analyst.get("/imports").submit("Upload for a dry run", file=file)
 
     assert "landlord" in upload().text
-    monkeypatch.setattr(worker, "_import", lambda *_: a_bug(desk))
+    monkeypatch.setattr(worker, "_import", lambda *_: a_bug(dashboard))
     upload()
     log.text = capfd.readouterr().err
     assert (len(log.of("job-failed")), len(log.of("error"))) == (1, 1)
     assert "landlord" not in log.text
 
 
-def test_a_jobs_own_process_writes_to_the_same_log(desk, logged, monkeypatch):
+def test_a_jobs_own_process_writes_to_the_same_log(dashboard, logged, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     with logged("info") as log:
         before = set(threading.enumerate())
-        journal_check(desk.home).start("check", "ana")
+        journal_check(dashboard.home).start("check", "ana")
         for waiter in set(threading.enumerate()) - before:
             waiter.join(60)
     (started,), (done,) = log.of("job-started"), log.of("job-done")
@@ -210,7 +216,7 @@ def test_a_reader_who_stalls_holds_nobody_up_and_learns_what_he_lost(logged, mon
     assert len(log.of("something")) + sum(x["lines"] for x in log.of("lines-dropped")) == 50
 
 
-def test_serve_writes_only_json_from_start_to_stop(desk, spawn):
+def test_serve_writes_only_json_from_start_to_stop(dashboard, spawn):
     with spawn("serve", "--port", "0", "--log-level", "DEBUG") as server:
         try:
             port = int(re.search(rb":(\d+)/", server.stdout.readline())[1])

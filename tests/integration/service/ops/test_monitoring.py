@@ -29,51 +29,51 @@ def figures(visitor):
 
 
 @pytest.fixture
-def scrape(desk):
-    scraper = desk.token("metrics")
+def scrape(dashboard):
+    scraper = dashboard.token("metrics")
     return lambda: figures(scraper)
 
 
-def healthz(desk):
-    reply = desk.stranger().client.get("/healthz")
+def healthz(dashboard):
+    reply = dashboard.stranger().client.get("/healthz")
     assert reply.json == {"status": "ok" if reply.status_code == 200 else "failing"}
     return reply.status_code
 
 
-def change_views(desk, statement):
-    with desk.home.views.connect() as connection:
+def change_views(dashboard, statement):
+    with dashboard.home.views.connect() as connection:
         connection.execute(statement)
         connection.commit()
 
 
-def test_a_scrape_measures_the_lag_and_leaves_it(cutcard, desk, history, scrape):
+def test_a_scrape_measures_the_lag_and_leaves_it(cutcard, dashboard, history, scrape):
     cutcard("import", history(win()))
-    desk.home.views.catch_up()
+    dashboard.home.views.catch_up()
     assert scrape()["projection_lag_events"] == 0
-    desk.token("read")
+    dashboard.token("read")
     assert [scrape()["projection_lag_events"] for _ in range(2)] == [1, 1]
     assert scrape()["events_recorded_total"] == cutcard("checkpoint", "--json").json["size"]
 
 
-def test_open_findings_are_those_that_nobody_has_resolved(cutcard, desk, history, scrape):
+def test_open_findings_are_those_that_nobody_has_resolved(cutcard, dashboard, history, scrape):
     cutcard("import", history(win("a", 17), win("b", 18), win("c", 19), win("d")))
     adjustments.propose(
-        desk.home, new_id("A"), Proposal(round=("default", "a")), "as found", "test"
+        dashboard.home, new_id("A"), Proposal(round=("default", "a")), "as found", "test"
     )
     accepted = cutcard("findings", "--json").lines[1]["id"]
-    acceptances.accept_finding(desk.home, new_id("C"), accepted, "too small", "test")
-    desk.home.views.catch_up()
+    acceptances.accept_finding(dashboard.home, new_id("C"), accepted, "too small", "test")
+    dashboard.home.views.catch_up()
     assert (scrape()["open_findings real"], scrape()["open_findings play"]) == (2, 0)
 
 
-def test_alarms_are_counted_without_reading_a_round(cutcard, desk, history, scrape):
+def test_alarms_are_counted_without_reading_a_round(cutcard, dashboard, history, scrape):
     cutcard("import", history(*(win(str(n), table="t") for n in range(100))))
     alarms, statements = sum(x["alarm"] for x in cutcard("fairness", "--json").lines), []
-    with desk.home.views.connect() as connection:
+    with dashboard.home.views.connect() as connection:
         event.listen(connection.engine, "before_cursor_execute", lambda *x: statements.append(x[2]))
     assert scrape()["fairness_alarms real"] == alarms > 0
     read = {x.split("FROM")[1].split()[0] for x in statements if "FROM" in x}
-    assert read & {table.name for table in desk.home.views.tables} == {
+    assert read & {table.name for table in dashboard.home.views.tables} == {
         "progress",
         "finding_counts",
         "monitors",
@@ -92,18 +92,18 @@ def test_never_does_not_look_like_just_now(cutcard, scrape, monkeypatch):
     assert [found[f"last_{x}"] for x in ("verify_intact", "verify_events")] == [1, 1]
 
 
-def test_each_way_of_handing_out_a_checkpoint_counts(cutcard, desk, scrape, tmp_path):
+def test_each_way_of_handing_out_a_checkpoint_counts(cutcard, dashboard, scrape, tmp_path):
     (tmp_path / "first").write_text(cutcard("checkpoint").out, encoding="utf-8")
     for hand_out in (
         lambda _: cutcard("consistency", "--checkpoint", "first", "--output", "proof"),
         lambda reader: reader.get("/api/v1/checkpoint"),
         lambda reader: reader.get("/api/v1/proofs/consistency?old_size=1"),
     ):
-        reader = desk.token("read")
+        reader = dashboard.token("read")
         reader.client.head("/api/v1/checkpoint")
-        assert scrape()["last_checkpoint_events"] < desk.home.journal.last_position()
+        assert scrape()["last_checkpoint_events"] < dashboard.home.journal.last_position()
         hand_out(reader)
-        assert scrape()["last_checkpoint_events"] == desk.home.journal.last_position()
+        assert scrape()["last_checkpoint_events"] == dashboard.home.journal.last_position()
 
 
 def test_a_checkpoint_from_before_the_first_server_counts_for_them_all(cutcard, history, home):
@@ -127,20 +127,24 @@ def refuse(*_):
     raise CutcardError("Cannot use the private store: it is read-only.")
 
 
-def test_a_checkpoint_that_cannot_be_noted_is_still_printed(cutcard, desk, monkeypatch):
-    monkeypatch.setattr(type(desk.home.private), "keep_setting", refuse)
+def test_a_checkpoint_that_cannot_be_noted_is_still_printed(cutcard, dashboard, monkeypatch):
+    monkeypatch.setattr(type(dashboard.home.private), "keep_setting", refuse)
     printed = cutcard("checkpoint")
-    assert (printed.status, printed.out, printed.err) == (0, desk.home.journal.seal().signed, "")
+    assert (printed.status, printed.out, printed.err) == (
+        0,
+        dashboard.home.journal.seal().signed,
+        "",
+    )
 
 
 @pytest.mark.parametrize("outdated", [False, True], ids=["missing", "outdated"])
-def test_views_yet_to_be_built_lag_by_the_whole_journal(desk, scrape, outdated):
+def test_views_yet_to_be_built_lag_by_the_whole_journal(dashboard, scrape, outdated):
     if outdated:
-        desk.home.views.catch_up()
-        change_views(desk, PROGRESS.update().values(version="0"))
+        dashboard.home.views.catch_up()
+        change_views(dashboard, PROGRESS.update().values(version="0"))
     found = scrape()
     assert found["projection_lag_events"] == found["events_recorded_total"] > 0
-    assert (found["views_up"], "open_findings real" in found, healthz(desk)) == (1, False, 200)
+    assert (found["views_up"], "open_findings real" in found, healthz(dashboard)) == (1, False, 200)
 
 
 @pytest.mark.parametrize(
@@ -151,18 +155,18 @@ def test_views_yet_to_be_built_lag_by_the_whole_journal(desk, scrape, outdated):
         text("ALTER TABLE progress DROP COLUMN fingerprint"),
     ],
 )
-def test_foreign_or_damaged_views_give_no_figures(desk, scrape, damage):
-    desk.home.views.catch_up()
-    change_views(desk, damage)
+def test_foreign_or_damaged_views_give_no_figures(dashboard, scrape, damage):
+    dashboard.home.views.catch_up()
+    change_views(dashboard, damage)
     found = scrape()
-    assert (found["views_up"], found["journal_up"], healthz(desk)) == (0, 1, 503)
+    assert (found["views_up"], found["journal_up"], healthz(dashboard)) == (0, 1, 503)
     assert not {"projection_lag_events", "open_findings real"} & found.keys()
 
 
-def test_a_broken_seal_is_told_and_the_scrape_still_works(desk, home, scrape):
+def test_a_broken_seal_is_told_and_the_scrape_still_works(dashboard, home, scrape):
     tamper(home, f"DELETE FROM stored_events WHERE position = {len(select(home))}")
     found = scrape()
-    assert (found["seal_intact"], found["journal_up"], healthz(desk)) == (0, 0, 503)
+    assert (found["seal_intact"], found["journal_up"], healthz(dashboard)) == (0, 0, 503)
     assert not {"events_recorded_total", "projection_lag_events"} & found.keys()
 
 
@@ -174,39 +178,39 @@ def test_a_changed_event_shows_once_verify_has_run(cutcard, history, home, scrap
 
 
 @pytest.mark.parametrize("setting", [refuse, lambda *_: None], ids=["unreadable", "emptied"])
-def test_a_server_without_its_private_store_is_not_healthy(desk, monkeypatch, setting):
-    monkeypatch.setattr(desk.home.private, "setting", setting)
-    assert healthz(desk) == 503
+def test_a_server_without_its_private_store_is_not_healthy(dashboard, monkeypatch, setting):
+    monkeypatch.setattr(dashboard.home.private, "setting", setting)
+    assert healthz(dashboard) == 503
 
 
-def test_a_server_that_cannot_sign_is_not_healthy(desk, home):
+def test_a_server_that_cannot_sign_is_not_healthy(dashboard, home):
     (home / "signing.key").unlink()
-    assert healthz(desk) == 503
+    assert healthz(dashboard) == 503
 
 
-def test_a_store_that_hangs_is_failing_at_once_and_is_asked_only_once(desk, monkeypatch):
+def test_a_store_that_hangs_is_failing_at_once_and_is_asked_only_once(dashboard, monkeypatch):
     asked, released = [], threading.Event()
 
     def hang(name):
         asked.append(name)
         return released.wait(30)
 
-    monkeypatch.setattr(desk.home.private, "setting", hang)
+    monkeypatch.setattr(dashboard.home.private, "setting", hang)
     monkeypatch.setattr(health, "TIMEOUT_SECONDS", 0.05)
-    assert [healthz(desk) for _ in range(3)] == [503] * 3
+    assert [healthz(dashboard) for _ in range(3)] == [503] * 3
     assert len(asked) <= 1
     monkeypatch.setattr(health, "TIMEOUT_SECONDS", 30)
     released.set()
-    assert healthz(desk) == 200
+    assert healthz(dashboard) == 200
 
 
-def test_a_stranger_is_not_told_why_a_store_fails(desk, monkeypatch):
-    scraper = desk.token("metrics")
+def test_a_stranger_is_not_told_why_a_store_fails(dashboard, monkeypatch):
+    scraper = dashboard.token("metrics")
     monkeypatch.setattr("service.auth.tokens.token_of", refuse)
     reply = scraper.client.get("/metrics")
     assert (reply.status_code, "private store" in reply.text) == (500, False)
 
 
-def test_a_scraper_without_a_token_gets_401_and_no_page(desk):
-    reply = desk.stranger().client.get("/metrics")
+def test_a_scraper_without_a_token_gets_401_and_no_page(dashboard):
+    reply = dashboard.stranger().client.get("/metrics")
     assert (reply.status_code, reply.headers["WWW-Authenticate"]) == (401, "Bearer")

@@ -59,8 +59,8 @@ def test_a_rebuild_beside_an_import_hides_no_fault(cutcard, history, rebuild_aft
     assert cutcard("fairness", "--json").lines
 
 
-def test_a_rebuild_beside_a_post_leaves_it_its_verdicts(desk, rebuild_after_each_catch_up):
-    client = desk.token("post").client
+def test_a_rebuild_beside_a_post_leaves_it_its_verdicts(dashboard, rebuild_after_each_catch_up):
+    client = dashboard.token("post").client
     rebuild_after_each_catch_up()
     reply = client.post("/api/v1/rounds", json=[win(paid=19)]).json
     assert [verdict["verdict"] for verdict in reply["verdicts"]] == ["fault"]
@@ -92,9 +92,11 @@ def before_each_correction(monkeypatch):
     return interpose
 
 
-def test_corrections_commit_beside_steady_posting(cutcard, history, desk, before_each_correction):
+def test_corrections_commit_beside_steady_posting(
+    cutcard, history, dashboard, before_each_correction
+):
     cutcard("import", history(win(paid=19)), history(win()), mistake := history(win("x")))
-    client, numbers = desk.token("post").client, count()
+    client, numbers = dashboard.token("post").client, count()
     before_each_correction(lambda: client.post("/api/v1/rounds", json=[win(f"{next(numbers)}")]))
     assert cutcard("accept", "r", "--reason", "resettled").status == 0
     assert cutcard("retract", mistake.name, "--reason", "a mistake").status == 0
@@ -115,11 +117,13 @@ def test_an_approval_that_comes_first_still_stops_a_retraction(
 
 
 @pytest.mark.sqlite
-def test_writers_who_wait_for_the_journal_keep_no_reader_waiting(desk, home):
-    stranger = desk.stranger()
+def test_writers_who_wait_for_the_journal_keep_no_reader_waiting(dashboard, home):
+    stranger = dashboard.stranger()
     with closing(sqlite3.connect(home / "journal.db")) as other, ThreadPoolExecutor(3) as writers:
         other.execute("BEGIN IMMEDIATE")
-        writes = [writers.submit(record_action, desk.home, name, "signed-in") for name in "abc"]
+        writes = [
+            writers.submit(record_action, dashboard.home, name, "signed-in") for name in "abc"
+        ]
         wait(writes, timeout=0.3)
         assert stranger.get("/healthz").status == 200
         assert not any(write.done() for write in writes)
@@ -139,12 +143,12 @@ def test_a_writer_gives_up_on_another_thread_after_the_stated_time(home, monkeyp
 
 @pytest.mark.postgres
 @pytest.mark.parametrize("dumped", ["cutcard_journal.format", "cutcard_views.rounds"])
-def test_only_the_rebuild_waits_for_a_dump(cutcard, history, desk, home, monkeypatch, dumped):
+def test_only_the_rebuild_waits_for_a_dump(cutcard, history, dashboard, home, monkeypatch, dumped):
     from projections.db import postgres
 
     cutcard("import", history(win()))
     client, is_waiting, outwait = (
-        desk.token("post").client,
+        dashboard.token("post").client,
         threading.Event(),
         postgres._outwait_readers,
     )
@@ -154,7 +158,7 @@ def test_only_the_rebuild_waits_for_a_dump(cutcard, history, desk, home, monkeyp
     with ThreadPoolExecutor(1) as other:
         with database(home) as dump:
             dump.execute(f"LOCK TABLE {dumped} IN ACCESS SHARE MODE")
-            rebuilt = other.submit(rebuild.rebuild, desk.home)
+            rebuilt = other.submit(rebuild.rebuild, dashboard.home)
             assert is_waiting.wait(SURELY_ENOUGH_SECONDS)
             reply = client.post("/api/v1/rounds", json=[win("new", paid=19)]).json
             assert [verdict["verdict"] for verdict in reply["verdicts"]] == ["fault"]
@@ -166,11 +170,11 @@ def test_only_the_rebuild_waits_for_a_dump(cutcard, history, desk, home, monkeyp
 
 
 def test_pages_stay_up_and_say_so_while_a_correction_is_worked_in(
-    cutcard, history, desk, monkeypatch
+    cutcard, history, dashboard, monkeypatch
 ):
     cutcard("import", file := history(win(paid=19)))
-    viewer, may_end, retract = desk.user("viewer"), threading.Event(), Planner._on_retraction
-    corrections.retract(desk.home, file.name, "a mistake", "a")
+    viewer, may_end, retract = dashboard.user("viewer"), threading.Event(), Planner._on_retraction
+    corrections.retract(dashboard.home, file.name, "a mistake", "a")
     monkeypatch.setattr(background_views, "PATIENCE_SECONDS", 0.05)
     monkeypatch.setattr(
         Planner, "_on_retraction", lambda *arguments: may_end.wait(60) and retract(*arguments)

@@ -25,17 +25,17 @@ CARD = re.compile(r"\b[A2-9TJQK][SHDC]\b")
 
 
 @pytest.fixture
-def player(desk):
-    stack(desk.home, SOFT)
-    return Player(desk)
+def player(dashboard):
+    stack(dashboard.home, SOFT)
+    return Player(dashboard)
 
 
-def seated_by_seed(desk, seed, game="five-box"):
+def seated_by_seed(dashboard, seed, game="five-box"):
     """With a first shoe that can be dealt again."""
-    if not users.users(desk.home):
-        users.add_user(desk.home, "player", "player", "test")
-    seat = seats.seat_of(desk.home, users.user_named(desk.home, "player"), game)
-    seats.sit(desk.home, seat, Random(seed).randbytes)
+    if not users.users(dashboard.home):
+        users.add_user(dashboard.home, "player", "player", "test")
+    seat = seats.seat_of(dashboard.home, users.user_named(dashboard.home, "player"), game)
+    seats.sit(dashboard.home, seat, Random(seed).randbytes)
 
 
 def balance(cutcard, book="play"):
@@ -82,15 +82,15 @@ REFUSED_IN_PLAY = [
 
 
 @pytest.mark.parametrize("is_dealt", [False, True])
-def test_a_refused_move_says_why_and_records_nothing(desk, player, is_dealt):
+def test_a_refused_move_says_why_and_records_nothing(dashboard, player, is_dealt):
     if is_dealt:
         player.deal(600)
-    before, shown = desk.home.journal.last_position(), player.look()
+    before, shown = dashboard.home.journal.last_position(), player.look()
     for move, details, status, why in REFUSED_IN_PLAY if is_dealt else REFUSED_BEFORE_THE_DEAL:
         reply = player.send(move, **details)
         assert reply.status_code == status, why
         assert why in reply.json["error"]
-        assert (desk.home.journal.last_position(), player.look()) == (before, shown), why
+        assert (dashboard.home.journal.last_position(), player.look()) == (before, shown), why
 
 
 def test_what_is_no_move_at_all_gets_a_reason(player):
@@ -101,12 +101,12 @@ def test_what_is_no_move_at_all_gets_a_reason(player):
         assert re.search("must be a JSON object|over the limit", reply.json["error"]), body[:9]
 
 
-def test_chips_are_no_event_until_the_deal(desk, player):
-    before = desk.home.journal.last_position()
+def test_chips_are_no_event_until_the_deal(dashboard, player):
+    before = dashboard.home.journal.last_position()
     player.play("bet bet", **chips(2, "5")).play("bet", **chips(2, "1", "pairs"))
     assert player.meters == "989.00 10.00 1.00 0.00"
     assert player.play("remove", box=2, spot="main").reply["bets"] == []
-    assert desk.home.journal.last_position() == before
+    assert dashboard.home.journal.last_position() == before
 
 
 def test_a_move_sent_twice_is_made_once(player):
@@ -140,7 +140,7 @@ def test_a_move_that_cannot_be_afforded_is_not_offered_and_the_cashier_helps_out
     assert balance(cutcard) == "1000.00"
 
 
-def test_nothing_that_anyone_can_fetch_holds_the_hole_card_or_a_live_seed(desk, player):
+def test_nothing_that_anyone_can_fetch_holds_the_hole_card_or_a_live_seed(dashboard, player):
     dealt = player.deal(10).reply
     query = f"?id={dealt['round']}"
     addresses = ["/table", "/table.json", "/table/rounds", "/table/latest"]
@@ -148,12 +148,12 @@ def test_nothing_that_anyone_can_fetch_holds_the_hole_card_or_a_live_seed(desk, 
         path + query for path in ("/round", "/round.json", "/round/events", "/evidence.json")
     ]
     sent = [json.dumps(dealt), player.send("split").text]
-    for visitor in player.visitor, desk.user("admin"):
+    for visitor in player.visitor, dashboard.user("admin"):
         sent += [visitor.get(address).response.text for address in addresses]
     words = re.sub(r"[\w+/=.-]{40,}", "", " ".join(sent))  # A hash can spell a card.
     assert set(CARD.findall(words)) == {"AS", "2C", "KC"}
     assert "nine of spades" not in words
-    table = tables.load_table(desk.home, dealt["shoes"][0]["table"])
+    table = tables.load_table(dashboard.home, dealt["shoes"][0]["table"])
     assert not any(shoe.seed.hex() in " ".join(sent) for shoe in table.shuffler.live)
 
 
@@ -175,19 +175,19 @@ def test_an_import_cannot_put_a_finding_on_a_users_round(cutcard, history, playe
     assert (counts["duplicates"], counts["rejected"], cutcard("findings").status) == (1, 1, 0)
 
 
-def test_the_dealer_turns_the_hole_card_over_before_drawing(desk, monkeypatch):
+def test_the_dealer_turns_the_hole_card_over_before_drawing(dashboard, monkeypatch):
     every_shoe_holds(monkeypatch, "KS 6H QD TC 2S 9D")
-    scenes = Player(desk).deal(10).play("stand").reply["scenes"]
+    scenes = Player(dashboard).deal(10).play("stand").reply["scenes"]
     assert [(scene["dealer"]["total"], scene["meters"]["win"]) for scene in scenes] == [
         *(("16", "0.00"), ("18", "0.00"), ("18", "20.00"))
     ]
 
 
-def test_many_threads_never_overdraw_or_deal_a_card_twice(cutcard, desk):
-    games.offer(desk.home, rules(name="other", decks=1), "test")
+def test_many_threads_never_overdraw_or_deal_a_card_twice(cutcard, dashboard):
+    games.offer(dashboard.home, rules(name="other", decks=1), "test")
     for game in "five-box", "other":
-        seated_by_seed(desk, game, game)
-    first = Player(desk)
+        seated_by_seed(dashboard, game, game)
+    first = Player(dashboard)
 
     def hammer(number):
         tab = first.another_tab(("five-box", "other")[number % 2])
@@ -203,20 +203,22 @@ def test_many_threads_never_overdraw_or_deal_a_card_twice(cutcard, desk):
         statuses = sum(pool.map(hammer, range(8)), Counter())
     assert {200, 409} <= statuses.keys() <= {200, 409, 422}
     for game in "five-box", "other":
-        player = Player(desk, game).finish()
+        player = Player(dashboard, game).finish()
         if "new-shoe" in player.reply["moves"]:
             player.play("new-shoe")
-    kept = [event.balance for event in desk.home.journal.read("account/play/EUR/player")]
+    kept = [event.balance for event in dashboard.home.journal.read("account/play/EUR/player")]
     assert min(kept) >= 0
     assert Decimal(balance(cutcard)) * 100 == kept[-1]
     verified = cutcard("verify", "--json").json
     assert verified["rounds"] == verified["verified"] > 0
-    assert desk.user().get("/rounds.csv?unchecked=shuffle").rows == []
+    assert dashboard.user().get("/rounds.csv?unchecked=shuffle").rows == []
 
 
-def test_two_tables_that_reach_for_the_same_money_at_once_get_it_once(desk, player, monkeypatch):
-    games.offer(desk.home, rules(name="other"), "test")
-    other, record = Player(desk, "other"), tables.record
+def test_two_tables_that_reach_for_the_same_money_at_once_get_it_once(
+    dashboard, player, monkeypatch
+):
+    games.offer(dashboard.home, rules(name="other"), "test")
+    other, record = Player(dashboard, "other"), tables.record
 
     def the_other_deals_first(*arguments):
         monkeypatch.setattr(tables, "record", record)
@@ -227,8 +229,8 @@ def test_two_tables_that_reach_for_the_same_money_at_once_get_it_once(desk, play
     assert "player has 400.00" in other.send("deal", bets=[chips(1, "600")]).json["error"]
 
 
-def test_a_table_is_never_shown_from_two_moments(desk, player, monkeypatch):
-    tab, load_account = Player(desk), tables.load_account
+def test_a_table_is_never_shown_from_two_moments(dashboard, player, monkeypatch):
+    tab, load_account = Player(dashboard), tables.load_account
     player.deal(10)
 
     def a_move_comes_between(*arguments):
@@ -241,9 +243,11 @@ def test_a_table_is_never_shown_from_two_moments(desk, player, monkeypatch):
 
 
 @pytest.mark.parametrize("cards", range(1, 9))
-def test_a_shoe_that_runs_out_voids_the_round_and_the_next_one_is_dealt(desk, monkeypatch, cards):
+def test_a_shoe_that_runs_out_voids_the_round_and_the_next_one_is_dealt(
+    dashboard, monkeypatch, cards
+):
     every_shoe_holds(monkeypatch, "2S 3S 4S 5S 6S 2H 3H 2D"[: 3 * cards])
-    player = Player(desk).deal(10, 10, pairs=1).finish()
+    player = Player(dashboard).deal(10, 10, pairs=1).finish()
     assert "void" in player.reply["prompt"]
     assert "the shoe ran out" in player.reply["prompt"]
     lost_on_pairs = (cards >= 4) + (cards >= 5)
@@ -251,19 +255,19 @@ def test_a_shoe_that_runs_out_voids_the_round_and_the_next_one_is_dealt(desk, mo
     assert player.play("repeat deal").reply["round"].endswith("-2")
 
 
-def test_an_analyst_voids_an_abandoned_round(cutcard, desk, player):
+def test_an_analyst_voids_an_abandoned_round(cutcard, dashboard, player):
     address = f"/round?id={player.deal(10).reply['round']}"
-    assert not desk.user("viewer").get(address).offers("Void")
-    page = desk.user().get(address)
+    assert not dashboard.user("viewer").get(address).offers("Void")
+    page = dashboard.user().get(address)
     assert "needs a reason" in page.submit("Void", reason=" ").text
     player.play("hit")
     assert "moved on since you looked" in page.submit("Void", reason="gone home").text
-    page = desk.user().get(address)
+    page = dashboard.user().get(address)
     assert "void: gone home" in page.submit("Void", reason="gone home").text
     assert "is over" in page.submit("Void", reason="again").text
     stale = player.send("stand").json["table"]
     assert ("gone home" in stale["prompt"], balance(cutcard)) == (True, "1000.00")
-    assert re.search(r"analyst round voided \S+ gone home", desk.user().get("/activity").text)
+    assert re.search(r"analyst round voided \S+ gone home", dashboard.user().get("/activity").text)
     player.look()
     player.play("new-shoe")
     verdict = cutcard("replay", stale["round"], "--json").json
@@ -281,10 +285,10 @@ def test_the_command_voids_only_a_round_that_is_in_play_here(cutcard, history, p
     assert "is over" in cutcard("table", "void", round_id, "--reason", "x").err
 
 
-def test_a_player_sees_their_own_rounds_and_no_others(cutcard, history, desk, player):
+def test_a_player_sees_their_own_rounds_and_no_others(cutcard, history, dashboard, player):
     own, others = (
         player.deal(10).finish().reply["round"],
-        Player(desk, name="bo").deal(10).reply["round"],
+        Player(dashboard, name="bo").deal(10).reply["round"],
     )
     namesake = json.loads(json.dumps(win("real")).replace('"p"', '"player"'))
     cutcard(
@@ -315,21 +319,24 @@ def test_a_player_sees_their_own_rounds_and_no_others(cutcard, history, desk, pl
     assert {player.visitor.get(link).status for page in pages for link in page.links("/")} == {200}
 
 
-def test_a_player_does_not_see_the_casework_on_their_round(desk, player):
+def test_a_player_does_not_see_the_casework_on_their_round(dashboard, player):
     address = f"/round?id={player.deal(10).finish().reply['round']}"
-    disputes.open_dispute(desk.home, new_id("D"), "player", "I won", [address[10:]], None, "ana")
-    assert desk.user().get(address).links("/disputes/D")
+    disputes.open_dispute(
+        dashboard.home, new_id("D"), "player", "I won", [address[10:]], None, "ana"
+    )
+    assert dashboard.user().get(address).links("/disputes/D")
     assert "ispute" not in player.visitor.get(address).text
     assert "states" not in player.visitor.get(address.replace("?", ".json?")).response.json
 
 
 def test_play_money_stays_out_of_a_namesakes_balance_and_the_reports(
-    cutcard, history, desk, monkeypatch
+    cutcard, history, dashboard, monkeypatch
 ):
     def figures():
         kinds = "revenue", "balances", "findings", "unsettled"
         sheets = (
-            desk.user().get(f"/reports/{kind}.csv?from=2026-01-01").response.text for kind in kinds
+            dashboard.user().get(f"/reports/{kind}.csv?from=2026-01-01").response.text
+            for kind in kinds
         )
         return balance(cutcard, "real"), [
             re.findall(r"\b\d+\.\d\d\b(?!\.)", sheet) for sheet in sheets
@@ -338,27 +345,27 @@ def test_play_money_stays_out_of_a_namesakes_balance_and_the_reports(
     cutcard("import", history(win()))
     before = figures()
     assert all(before[1][:2])
-    stack(desk.home, SOFT, player="p")
-    played = Player(desk, name="p").deal(77).finish().deal(33).reply["round"]
+    stack(dashboard.home, SOFT, player="p")
+    played = Player(dashboard, name="p").deal(77).finish().deal(33).reply["round"]
     assert figures() == before
     refused = (
-        desk.user()
+        dashboard.user()
         .get("/disputes/new?player=p")
         .submit("Open the dispute", words="x", rounds=played)
     )
     assert "may be another person" in refused.text
     monkeypatch.setattr("service.reports.overview.OPEN_TOO_LONG", timedelta(minutes=-5))
     for book, left in ("real", "0 rounds"), ("play", "1 round"):
-        assert f"{left} open over an hour" in desk.user().get(f"/?book={book}").text
+        assert f"{left} open over an hour" in dashboard.user().get(f"/?book={book}").text
     assert "real and play money" in cutcard("export").err
     assert cutcard("export", "--book", "real").err == ""
 
 
-def test_a_round_is_finished_under_the_rules_that_it_began_with(cutcard, desk):
+def test_a_round_is_finished_under_the_rules_that_it_began_with(cutcard, dashboard):
     Path("house.toml").write_text('extends = "five-box"\nmin_bet = 2')
     assert cutcard("table", "offer", "house.toml", "--json").json["game"] == "house"
-    stack(desk.home, SOFT, "house")
-    player = Player(desk, "house").deal(10)
+    stack(dashboard.home, SOFT, "house")
+    player = Player(dashboard, "house").deal(10)
     Path("house.toml").write_text('extends = "five-box"\nmin_bet = 50')
     cutcard("table", "offer", "house.toml")
     first = player.play("stand").reply
@@ -372,13 +379,13 @@ def test_a_round_is_finished_under_the_rules_that_it_began_with(cutcard, desk):
     assert player.meters == "990.00 0.00 0.00 0.00"
 
 
-def test_no_round_is_dealt_at_a_table_that_its_player_has_just_left(desk, player, monkeypatch):
+def test_no_round_is_dealt_at_a_table_that_its_player_has_just_left(dashboard, player, monkeypatch):
     tab, record = player.another_tab("five-box"), tables.record
     changed = replace(rules(min_bet=2), name="five-box")
 
     def the_player_moves_first(*arguments):
         monkeypatch.setattr(tables, "record", record)
-        games.offer(desk.home, changed, "test")
+        games.offer(dashboard.home, changed, "test")
         tab.play("sit")
         record(*arguments)
 
@@ -386,28 +393,30 @@ def test_no_round_is_dealt_at_a_table_that_its_player_has_just_left(desk, player
     assert player.send("deal", bets=[chips(1, "10")]).status_code == 409
 
 
-def test_a_withdrawn_game_lets_its_rounds_end_and_takes_no_more(cutcard, desk, player):
+def test_a_withdrawn_game_lets_its_rounds_end_and_takes_no_more(cutcard, dashboard, player):
     player.deal(10)
-    desk.user().get("/games").submit("Withdraw")
+    dashboard.user().get("/games").submit("Withdraw")
     assert [line["game"] for line in cutcard("table", "list", "--json").lines] == ["chips"]
     assert "withdrawn" in player.play("stand").send("repeat").json["error"]
     assert "/table?game=five-box" in player.visitor.get("/table").links("/table")
     player.play("new-shoe")
     assert "/table?game=five-box" not in player.visitor.get("/table").links("/table")
-    assert desk.user().get("/table?game=five-box").status == 404
+    assert dashboard.user().get("/table?game=five-box").status == 404
     assert "No game 'five-box'" in cutcard("table", "withdraw", "five-box").err
     cutcard("table", "offer", "five-box")
     assert "deal" in player.play("repeat").reply["moves"]
 
 
-def test_staff_can_play_the_rules_of_any_round_and_a_player_cannot(cutcard, history, desk, player):
+def test_staff_can_play_the_rules_of_any_round_and_a_player_cannot(
+    cutcard, history, dashboard, player
+):
     Path("theirs.toml").write_text('extends = "five-box"\nblackjack_pays = "6:5"')
     cutcard("import", history(win("r")), "--ruleset", "theirs.toml")
-    page = desk.user("viewer").get("/round?id=r").follow("Play these rules")
+    page = dashboard.user("viewer").get("/round?id=r").follow("Play these rules")
     assert "BLACKJACK PAYS 6 TO 5" in page.text
     assert player.visitor.get(page.url).status == 404
-    stack(desk.home, SOFT, digest := page.url.partition("=")[2], "viewer")
-    viewer = Player(desk, digest, "viewer", "viewer").deal(5)
+    stack(dashboard.home, SOFT, digest := page.url.partition("=")[2], "viewer")
+    viewer = Player(dashboard, digest, "viewer", "viewer").deal(5)
     cutcard("table", "offer", "theirs.toml")
     assert viewer.play("stand").meters == "995.00 5.00 0.00 0.00"
 
@@ -423,8 +432,8 @@ def test_staff_can_play_the_rules_of_any_round_and_a_player_cannot(cutcard, hist
         ('name = "x"\nextends = "chips"\nmin_bet = 1e11', "too large for the built-in table"),
     ],
 )
-def test_a_ruleset_that_cannot_be_played_is_refused_and_given_back(desk, typed, why):
-    page = desk.user().get("/games").submit("Offer it", rules=typed)
+def test_a_ruleset_that_cannot_be_played_is_refused_and_given_back(dashboard, typed, why):
+    page = dashboard.user().get("/games").submit("Offer it", rules=typed)
     assert (page.status, why in page.text, " ".join(typed.split()) in page.text) == (
         422,
         True,
@@ -441,9 +450,9 @@ def test_a_ruleset_that_cannot_be_played_is_refused_and_given_back(desk, typed, 
         {"table_currency": "JPY", "boxes": 1},
     ],
 )
-def test_the_chip_that_is_picked_first_makes_a_bet_under_any_limits(desk, settings):
-    games.offer(desk.home, rules(name="house", **settings), "test")
-    player = Player(desk, "house")
+def test_the_chip_that_is_picked_first_makes_a_bet_under_any_limits(dashboard, settings):
+    games.offer(dashboard.home, rules(name="house", **settings), "test")
+    player = Player(dashboard, "house")
     page = player.visitor.get("/table?game=house").response.text
     assert player.deal(re.search('value="([^"]*)" checked', page)[1]).reply["round"]
 

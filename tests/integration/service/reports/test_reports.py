@@ -37,7 +37,7 @@ def total(rows, column, **where):
 
 
 @pytest.fixture
-def march(cutcard, history, desk):
+def march(cutcard, history, dashboard):
     """Rounds of every kind at odd minutes, across the change to summer time, and an adjustment."""
     random, rounds = Random(1), []
     for number in range(150):
@@ -56,20 +56,20 @@ def march(cutcard, history, desk):
         )  # fmt: skip
     cutcard("import", history(*rounds, win(paid=17, time=at(27 * 1440))))
     cutcard("import", statement("d deposit 100 - p 38000", "w withdrawal 30 - q 40000"))
-    desk.make_good("/round?id=r")
-    return desk.user("viewer")
+    dashboard.make_good("/round?id=r")
+    return dashboard.user("viewer")
 
 
-def test_totals_agree_with_their_rows_and_with_the_balances(march, desk):
+def test_totals_agree_with_their_rows_and_with_the_balances(march, dashboard):
     for zone in "UTC", "Europe/Malta", "Asia/Kathmandu", "America/St_Johns":
-        assert_totals_agree(march, desk, zone)
+        assert_totals_agree(march, dashboard, zone)
 
 
-def assert_totals_agree(march, desk, zone):
+def assert_totals_agree(march, dashboard, zone):
     def books(day):
         before = datetime.combine(day, time(), ZoneInfo(zone)) - timedelta(microseconds=1)
         sums = Counter()
-        with desk.home.views.current() as connection:
+        with dashboard.home.views.current() as connection:
             for x in balances(connection, before):
                 for account in "balance", "house", "on_game":
                     sums[x.currency.code, account] += x.currency.to_major(getattr(x, account))
@@ -115,13 +115,13 @@ def assert_totals_agree(march, desk, zone):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_report_says_what_it_stands_on_in_every_form(cutcard, history, desk, kind):
+def test_a_report_says_what_it_stands_on_in_every_form(cutcard, history, dashboard, kind):
     cutcard(
         "import",
         history(*(win(x, time=at(n)) for n, x in enumerate("rst"))),
         statement("1 bet 10", "2 win 20"),
     )
-    viewer, query = desk.user("viewer"), "from=2026-03-01&to=2026-03-02&zone=Europe/Malta"
+    viewer, query = dashboard.user("viewer"), "from=2026-03-01&to=2026-03-02&zone=Europe/Malta"
     head = cutcard("checkpoint", "--json").json
     page, facts = viewer.get(f"/reports/{kind}?{query}"), parts(viewer, kind, query)["facts"]
     assert facts["Period"] == "2026-03-01 to 2026-03-02, in the time zone Europe/Malta"
@@ -141,14 +141,14 @@ def test_a_report_says_what_it_stands_on_in_every_form(cutcard, history, desk, k
     assert "no activity" in viewer.get(f"/reports/{kind}?from=2026-04-01&to=2026-04-02").text
 
 
-def test_the_workbook_has_amounts_as_numbers_and_rounds_none(cutcard, history, desk):
+def test_the_workbook_has_amounts_as_numbers_and_rounds_none(cutcard, history, dashboard):
     most = "9" * 13 + ".99"
     rounds = [
         round_("TS 8H", box(hand("KH 7D", stake=most), bet=most), id=str(n), time=at(0))
         for n in range(3)
     ]
     cutcard("import", history(*rounds, win(currency="GBP", time=at(0))))
-    data = desk.user().get(f"/reports/revenue.xlsx?{ALL_TIME}").response.data
+    data = dashboard.user().get(f"/reports/revenue.xlsx?{ALL_TIME}").response.data
     assert [row[-1] for row in load_workbook(io.BytesIO(data))["By day"].values] == [
         "Revenue",
         "29999999999999.97",
@@ -156,9 +156,9 @@ def test_the_workbook_has_amounts_as_numbers_and_rounds_none(cutcard, history, d
     ]
 
 
-def test_the_disputes_report_shows_missed_deadlines(cutcard, history, desk):
+def test_the_disputes_report_shows_missed_deadlines(cutcard, history, dashboard):
     cutcard("import", history(win()))
-    analyst = desk.user()
+    analyst = dashboard.user()
     page = analyst.get("/disputes/new").submit(
         "Open the dispute", player="p", words="secret", received="2026-03-01T10:00"
     )
@@ -172,7 +172,7 @@ def test_the_disputes_report_shows_missed_deadlines(cutcard, history, desk):
 
 
 @pytest.mark.parametrize("odd", ["<script>../a b?#&\"'", "=1+1"])
-def test_any_name_stays_text_on_every_page_and_in_every_download(cutcard, history, desk, odd):
+def test_any_name_stays_text_on_every_page_and_in_every_download(cutcard, history, dashboard, odd):
     source = odd.replace("/", "")
     known = {"table": odd, "source": source, "time": at(0), "shoe": odd}
     bets = {"player": odd, "other_bets": [bet(1, 0, name=odd)]}
@@ -180,8 +180,8 @@ def test_any_name_stays_text_on_every_page_and_in_every_download(cutcard, histor
     void = round_("TS", box(hand("KH QD", "", 10), **bets), status="void", reason=odd, **known)
     file = history(short, void)
     cutcard("import", file.rename(file.with_name(source)))
-    desk.make_good(f"/round?id={quote(odd)}")
-    admin = desk.user("admin")
+    dashboard.make_good(f"/round?id={quote(odd)}")
+    admin = dashboard.user("admin")
     admin.get("/disputes/new").submit("Open the dispute", player=odd, words=odd, rounds=odd)
     reports = [f"/reports/{kind}?{ALL_TIME}" for kind in KINDS]
     waiting, seen, holding = ["/", *reports], set(), Counter()
