@@ -22,8 +22,8 @@ from projections.queries.summary import summarise
 from projections.queries.verdicts import selected_verdicts
 from replay.verdict import verdict_json
 from service.core.home import has_journal, open_home
-from service.core.plans import Counts
 from service.imports.importer import Importer, open_dry_run, open_importer
+from service.imports.plans import Counts
 from service.imports.preview import Preview
 
 

@@ -19,7 +19,7 @@ from journal import statements
 from journal.postgres.server import JOURNAL, VIEWS, Server, begin_locked, lock_for_writing
 from projections.db.bulk import copy_rows
 from projections.db.cursors import close_cursors_of
-from projections.db.schema import create_indexes, create_table
+from projections.db.tables import create_indexes, create_table
 
 _GATE = f"{JOURNAL}.format"  # It outlasts the views, and nobody writes to it.
 _ROWS_PER_FETCH = 2000

@@ -15,7 +15,7 @@ from journal import statements
 from journal.sqlite.library import SYNC_FULLY, connect, require_usable_version
 from journal.sqlite.session import retry_while_locked
 from projections.db.cursors import close_cursors_of
-from projections.db.schema import create_indexes, create_table
+from projections.db.tables import create_indexes, create_table
 
 _SCRATCH_CACHE_KIB = 48_000
 _DIALECT = sqlite.dialect()

@@ -1,9 +1,10 @@
-"""Shorthands for declaring the projections' tables."""
+"""Declare the projections' tables, and write the SQL that creates them."""
 
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import BigInteger, Column, Index, Integer, MetaData, Table
+from sqlalchemy import BigInteger, Column, Dialect, Index, Integer, MetaData, Table
+from sqlalchemy.schema import CreateIndex, CreateTable
 
 from projections.db.columns import Digits, Text
 
@@ -24,7 +25,7 @@ def partial_index(name: str, *columns: str, where: str, on_postgresql: str = "")
     """Return an index of the rows that meet a condition.
 
     SQLAlchemy's `postgresql_where` would load that dialect for every command, so the condition
-    is kept in `info`, where `projections.db.schema` finds it.
+    is kept in `info`, where `create_indexes` finds it.
     """
     return Index(name, *columns, info={"sqlite": where, "postgresql": on_postgresql or where})
 
@@ -47,4 +48,16 @@ def rollup_table(
         *(key_column(key, _ROLLUP_KEY_TYPES.get(key, Text)) for key in keys),
         *(Column(column, BigInteger, nullable=False) for column in ("entries", *parts)),
         sqlite_with_rowid=False,
+    )
+
+
+def create_table(table: Table, dialect: Dialect) -> str:
+    return str(CreateTable(table).compile(dialect=dialect))
+
+
+def create_indexes(table: Table, dialect: Dialect) -> list[str]:
+    return sorted(
+        f"{CreateIndex(index).compile(dialect=dialect)}"
+        + (f" WHERE {index.info[dialect.name]}" if index.info else "")
+        for index in table.indexes
     )

@@ -20,8 +20,14 @@ from journal.reader import Reader
 from projections.db.bulk import delete_rows, insert_rows, rows_where
 from projections.db.columns import AnyRow, as_json, from_json, key_of
 from projections.db.rollups import DAY
-from projections.fairness.state import Block, Moment
-from projections.fairness.tables import MONITOR_BLOCKS, MONITOR_DAYS, MONITOR_SHOES, MONITORS
+from projections.fairness.tables import (
+    MONITOR_BLOCKS,
+    MONITOR_DAYS,
+    MONITOR_SHOES,
+    MONITORS,
+    Block,
+    Moment,
+)
 from projections.results import EndedRound
 from replay.fairness.monitor import Monitor, MonitorResults, MonitorState, would_alarm
 from replay.fairness.sums import Sums, add_all

@@ -14,8 +14,7 @@ from domain.times import format_time, from_microseconds
 from domain.words import counted
 from journal.reader import Reader
 from projections.db.columns import from_json, unindexed
-from projections.fairness.state import Moment
-from projections.fairness.tables import MONITOR_BLOCKS, MONITORS
+from projections.fairness.tables import MONITOR_BLOCKS, MONITORS, Moment
 from replay.fairness.catalogue import IMPOSSIBLE, MAIN_RETURN, Test, is_of_a_return, tests_under
 from replay.fairness.e_values import TOLERANCE
 from replay.fairness.monitor import ROUNDS_PER_BLOCK, MonitorResults, p_value_of

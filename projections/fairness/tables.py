@@ -1,9 +1,26 @@
-"""The tables of the fairness monitors. Their state is stored as JSON."""
+"""The tables of the fairness monitors, and the values that they store as JSON."""
 
+from msgspec import Struct
 from sqlalchemy import BigInteger, Column, Index, Integer, MetaData, Table
 
 from projections.db.columns import Position, Text
 from projections.db.tables import key_column
+
+
+class Moment(Struct, array_like=True):
+    """A round, and when it was played."""
+
+    round: str
+    at_us: int
+    is_timed: bool  # If not, `at_us` is when it was recorded.
+
+
+class Block(Struct):
+    """The rounds since the monitor last looked at its tests."""
+
+    positions: list[int] = []
+    first: Moment | None = None
+
 
 METADATA = MetaData()
 

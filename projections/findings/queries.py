@@ -27,7 +27,6 @@ from projections.db.columns import AnyRow
 from projections.db.reading import currency_of, within
 from projections.db.rollups import ALL_TIME, Period, totals_in
 from projections.findings.resolution import UNRESOLVED
-from projections.findings.rows import finding_of
 from projections.findings.tables import (
     ACCEPTED,
     CLAIMS,
@@ -191,6 +190,25 @@ def count_contested(connection: Connection) -> int:
     """Count the conflicts between wallet rows that nobody has accepted."""
     where = _finding.kind == "conflict", _finding.title == CONTESTED, _finding.state == "open"
     return connection.scalar(select(func.count()).where(*where)) or 0
+
+
+def finding_of(row: AnyRow) -> Finding:
+    """Turn a row of `FINDINGS` or `CLEARED` back into a finding."""
+    return Finding(
+        kind=row.kind,
+        rule=row.rule,
+        message=row.message,
+        player=row.player,
+        box=row.box,
+        hand=row.hand,
+        bet=row.bet,
+        currency=Currency(row.currency, row.digits) if row.currency else None,
+        due=row.due,
+        paid=row.paid,
+        id=row.id,
+        clause=row.clause,
+        name=row.name,
+    )
 
 
 def _cursor_columns(table: Table) -> list[ColumnElement[int]]:

@@ -12,8 +12,8 @@ from projections.adjustments.tables import LINES
 from projections.db.bulk import delete_at, insert_rows, rows_where
 from projections.db.columns import AnyRow, as_total
 from projections.db.rollups import Rollup
+from projections.findings.queries import finding_of
 from projections.findings.resolution import UNRESOLVED, State, resolve
-from projections.findings.rows import finding_of
 from projections.findings.tables import (
     ACCEPTED,
     CLAIMS,

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, select
 
 from projections.db.columns import AnyRow
-from projections.findings.rows import finding_of
+from projections.findings.queries import finding_of
 from projections.findings.tables import FINDINGS
 from projections.queries.selection import findings_in_scope
 from replay.verdict import Finding, finding_json

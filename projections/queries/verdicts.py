@@ -6,7 +6,7 @@ from sqlalchemy import Connection, select
 
 from projections.db.columns import AnyRow
 from projections.db.reading import currency_of
-from projections.findings.rows import finding_of
+from projections.findings.queries import finding_of
 from projections.findings.tables import FINDINGS
 from projections.queries.selection import SELECTION, in_scope
 from projections.rounds.tables import DEBTS, IS_DOUBTFUL, ROUNDS

@@ -16,7 +16,7 @@ from projections.runner.views import position_of
 from service.casework.adjustments import DECISIVE, MAX_LINES
 from service.core.free_text import read_free_text, read_id, require_same_content
 from service.core.home import Home, now
-from service.core.plans import retry_if_stale
+from service.core.retry import retry_if_stale
 
 
 def accept_finding(home: Home, id_: str, finding: str, reason: str, by: str) -> None:

@@ -32,7 +32,7 @@ from projections.runner.views import position_of
 from projections.wallet.queries import adjustment_row_ids
 from service.core.free_text import read_free_text, read_id, require_same_content
 from service.core.home import Home, now
-from service.core.plans import retry_if_stale
+from service.core.retry import retry_if_stale
 
 MAX_LINES = 10_000
 _FINDINGS_PER_READ = 200

@@ -17,7 +17,7 @@ from projections.wallet.queries import rounds_in_the_wallet
 from service.auth import users
 from service.core.free_text import read_free_text, read_id, require_same_content
 from service.core.home import Home, now
-from service.core.plans import retry_if_stale
+from service.core.retry import retry_if_stale
 from service.rounds.replay import Replay, replay, replay_or_unrecorded
 
 

@@ -3,7 +3,7 @@
 from domain.casework.events import StaffActed
 from domain.streams import Entry, staff_stream
 from service.core.home import Home, now
-from service.core.plans import retry_if_stale
+from service.core.retry import retry_if_stale
 
 
 def record_action(

@@ -14,8 +14,8 @@ from projections.queries.verdicts import selected_verdicts
 from replay.verdict import Verdict
 from service.auth.tokens import Token
 from service.core.home import Home
-from service.core.plans import Counts
 from service.imports.importer import open_importer
+from service.imports.plans import Counts
 
 
 class Coverage(NamedTuple):

@@ -25,8 +25,8 @@ from projections.imports import queries as import_queries
 from projections.imports.queries import Import
 from projections.runner.views import position_of
 from service.core.home import Home, now
-from service.core.plans import retry_if_stale
 from service.core.reasons import read_reason
+from service.core.retry import retry_if_stale
 from service.imports.adjustment_effects import count_lines_paid_by
 from service.imports.file_import import make_storable
 from service.rounds.replay import find_round, origin_in_words

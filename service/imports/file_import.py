@@ -14,10 +14,11 @@ from importers.files.place import Place
 from importers.reading import Reading, ReadRound, ReadSeed, ReadTransaction, Rejection, UnreadRow
 from journal.round_versions import read_retractions
 from service.core.home import now
-from service.core.plans import Counts, Plan, Store, retry_if_stale
+from service.core.retry import retry_if_stale
 from service.imports.plan_rounds import plan_rounds
 from service.imports.plan_seeds import add_seeds
 from service.imports.plan_statements import plan_coverage, plan_transactions
+from service.imports.plans import Counts, ImportStore, Plan
 
 # A batch ends early when it passes one of these.
 _CHARACTERS_PER_BATCH = 2_000_000
@@ -71,7 +72,11 @@ class FileImport:
     """One import, from its `ImportStarted` event to its `ImportFinished`."""
 
     def __init__(
-        self, store: Store, reading: Reading, reject: Callable[[Rejection], None], by: str | None
+        self,
+        store: ImportStore,
+        reading: Reading,
+        reject: Callable[[Rejection], None],
+        by: str | None,
     ) -> None:
         self.result = FileResult(reading)
         self._id = secrets.token_hex(6)

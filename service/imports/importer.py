@@ -23,11 +23,11 @@ from projections.queries.selection import (
 )
 from replay.shuffles import commitments_to
 from service.core.home import Home, scratch_home
-from service.core.plans import Counts, Store
 from service.imports.adjustment_effects import PaymentForecast
 from service.imports.dry_run import DryRunStore
 from service.imports.file_import import FileImport, FileResult
 from service.imports.following import Follower
+from service.imports.plans import Counts, ImportStore
 from service.imports.statement_review import StatementReview
 
 ITEMS_PER_BATCH = 1000
@@ -58,7 +58,7 @@ class Importer:
         home: Home,
         connection: Connection,
         *,
-        stores: Mapping[ImportContent, Store],
+        stores: Mapping[ImportContent, ImportStore],
         real_home: Home | None,
         by: str | None = None,
         workers: int | None = None,
@@ -176,7 +176,7 @@ def open_importer(
     home: Home, by: str | None = None, workers: int | None = None
 ) -> Iterator[Importer]:
     """Yield an importer that records in the home's journal."""
-    stores: dict[ImportContent, Store] = dict.fromkeys(get_args(ImportContent), home.journal)
+    stores: dict[ImportContent, ImportStore] = dict.fromkeys(get_args(ImportContent), home.journal)
     with home.views.current() as connection:
         yield Importer(home, connection, stores=stores, real_home=home, by=by, workers=workers)
 
@@ -190,12 +190,12 @@ def open_dry_run(real_home: Home | None = None, workers: int | None = None) -> I
     # Wallet rows go to a second scratch home. The first lacks the real home's rounds, so there
     # every row would be a finding.
     with scratch_home() as home, scratch_home() as wallet_home, home.views.current() as connection:
-        rounds: Store = home.journal
-        transactions: Store = wallet_home.journal
+        rounds: ImportStore = home.journal
+        transactions: ImportStore = wallet_home.journal
         if real_home:
             rounds = DryRunStore(real_home.journal, home.journal)
             transactions = DryRunStore(real_home.journal, wallet_home.journal)
-        stores: dict[ImportContent, Store] = {
+        stores: dict[ImportContent, ImportStore] = {
             "rounds": rounds,
             "seeds": rounds,
             "transactions": transactions,

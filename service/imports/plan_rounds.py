@@ -25,15 +25,16 @@ from domain.rounds.fold import fold
 from domain.rounds.versions import RoundVersion, round_version_of
 from domain.rules import Ruleset, digest_of
 from domain.streams import TABLE_SOURCE, Placed, RoundKey, entries, round_stream, table_stream
-from importers.files.place import Place
 from importers.history.repeats import differences, is_already_stored, remaining_events
 from importers.history.unfold import unfold
 from importers.reading import ReadRound, Rejection
-from service.core.plans import MAX_VERSIONS, TOO_MANY_VERSIONS, Plan, Store
+from service.imports.plans import MAX_VERSIONS, TOO_MANY_VERSIONS, ImportStore, Plan, origin_at
 from service.rounds.versions import Versions, read_versions
 
 
-def plan_rounds(store: Store, rounds: Sequence[ReadRound], import_id: str, at: datetime) -> Plan:
+def plan_rounds(
+    store: ImportStore, rounds: Sequence[ReadRound], import_id: str, at: datetime
+) -> Plan:
     """Compare the rounds with what the store holds, and return the entries to append."""
     keys = [(read.record.source, read.record.round) for read in rounds]
     repeated = {key for key, times in Counter(keys).items() if times > 1}
@@ -47,14 +48,9 @@ def plan_rounds(store: Store, rounds: Sequence[ReadRound], import_id: str, at: d
     return plan
 
 
-def origin_at(place: Place, import_id: str) -> Origin:
-    """Return the stored form of a place in an import's file."""
-    return Origin(import_id, place.line, place.sheet, place.item)
-
-
 class _Planner:
     def __init__(
-        self, store: Store, *, import_id: str, at: datetime, repeated: set[RoundKey]
+        self, store: ImportStore, *, import_id: str, at: datetime, repeated: set[RoundKey]
     ) -> None:
         self.plan = Plan()
         self._store = store
@@ -161,7 +157,7 @@ class _Planner:
         return origin_at(read.place, self._import_id)
 
 
-def _first_event_of_table(store: Store, name: str) -> Event | None:
+def _first_event_of_table(store: ImportStore, name: str) -> Event | None:
     stored = store.read_placed([table_stream(name)]).get(table_stream(name))
     return stored[0].event if stored else None
 

@@ -7,14 +7,18 @@ from domain.streams import Entry, seed_stream
 from importers.reading import ReadSeed
 from journal.reveals import read_reveals
 from replay.shuffles import commitments_to
-from service.core.plans import MAX_VERSIONS, Plan, Store
-from service.imports.plan_rounds import origin_at
+from service.imports.plans import MAX_VERSIONS, ImportStore, Plan, origin_at
 
 _MAX_COPIES_OF_A_SEED = 10  # Each copy causes the commitment's rounds to be judged again.
 
 
 def add_seeds(
-    plan: Plan, store: Store, seeds: Sequence[ReadSeed], *, import_id: str, brings_rounds: bool
+    plan: Plan,
+    store: ImportStore,
+    seeds: Sequence[ReadSeed],
+    *,
+    import_id: str,
+    brings_rounds: bool,
 ) -> None:
     """Add the seeds that are not in force yet to the plan.
 

@@ -13,8 +13,7 @@ from domain.times import format_time
 from importers.files.place import Place
 from importers.reading import ReadTransaction, Rejection, UnreadRow
 from journal.round_versions import read_retractions
-from service.core.plans import MAX_VERSIONS, TOO_MANY_VERSIONS, Plan, Store
-from service.imports.plan_rounds import origin_at
+from service.imports.plans import MAX_VERSIONS, TOO_MANY_VERSIONS, ImportStore, Plan, origin_at
 
 WalletEvent = TypeVar("WalletEvent", TransactionRecorded, TransactionRejected, TimeCovered)
 
@@ -23,7 +22,7 @@ class _Streams(Generic[WalletEvent]):
     """Some streams of one type of event, as they will be once a plan is committed."""
 
     def __init__(
-        self, store: Store, names: Iterable[str], event_type: type[WalletEvent], plan: Plan
+        self, store: ImportStore, names: Iterable[str], event_type: type[WalletEvent], plan: Plan
     ) -> None:
         stored = store.read_placed(list(names))
         by_stream = {
@@ -53,7 +52,7 @@ class _Streams(Generic[WalletEvent]):
 
 
 def plan_transactions(
-    store: Store,
+    store: ImportStore,
     rows: Sequence[ReadTransaction],
     rejected_rows: Sequence[tuple[Place, UnreadRow]],
     import_id: str,
@@ -90,7 +89,7 @@ def plan_transactions(
 
 
 def plan_coverage(
-    store: Store,
+    store: ImportStore,
     covers: Mapping[str, tuple[datetime, datetime]],
     import_id: str,
     rests_on: set[str],
@@ -112,7 +111,7 @@ def plan_coverage(
 
 
 def _add_rejected_rows(
-    plan: Plan, store: Store, rows: Sequence[tuple[Place, UnreadRow]], import_id: str
+    plan: Plan, store: ImportStore, rows: Sequence[tuple[Place, UnreadRow]], import_id: str
 ) -> None:
     """Plan to record that the rounds which these rows name lack a row, unless that is known."""
     names = [rejection_stream(row.source, row.round) for _, row in rows]

@@ -9,8 +9,8 @@ from importers.reading import Reading
 from projections.rounds.counts import rounds_by
 from projections.wallet.queries import count_twins
 from service.core.home import Home
-from service.core.plans import Plan
 from service.imports.adjustment_effects import PaymentForecast
+from service.imports.plans import Plan
 
 
 class StatementReview:

@@ -9,7 +9,7 @@ from domain.streams import GAME_PREFIX, Entry, game_stream, seat_stream
 from domain.table.limits import limits_of, require_playable
 from importers.rulesets.loading import game, game_names
 from service.core.home import Home, now
-from service.core.plans import retry_if_stale
+from service.core.retry import retry_if_stale
 
 DEFAULT_GAME = "five-box"
 MAX_GAMES = 20

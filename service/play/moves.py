@@ -13,7 +13,7 @@ from domain.table.limits import bankroll_of
 from domain.table.table import Table
 from service.auth.users import User
 from service.core.home import Home, now
-from service.core.plans import retry_if_stale
+from service.core.retry import retry_if_stale
 from service.play import seats, tables
 from service.play.seats import Seat
 

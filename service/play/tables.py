@@ -31,8 +31,8 @@ from domain.table.state import TableState, project_account, project_table
 from domain.table.table import Table, round_name
 from journal.journal import StaleWriteError
 from service.core.home import Home, now
-from service.core.plans import retry_if_stale
 from service.core.reasons import read_reason
+from service.core.retry import retry_if_stale
 from service.rounds.replay import find_round, player_seeds_json
 
 _NAME = re.compile("[A-Za-z0-9][A-Za-z0-9_-]{0,31}")

@@ -18,7 +18,7 @@ from projections.imports import queries as import_queries
 from projections.imports.tables import COUNTS
 from projections.ledger.accounts import Account, Movements
 from projections.queries import search
-from projections.queries.statement import StatementLine
+from projections.queries.player_statement import StatementLine
 from replay.verdict import Debt
 from service.core.periods import clock
 

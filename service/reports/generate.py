@@ -16,7 +16,7 @@ from projections.runner.views import position_of
 from proofs.encoding import to_base64
 from service.core.home import Home, now
 from service.core.periods import Days
-from service.core.plans import MAX_ATTEMPTS
+from service.core.retry import MAX_ATTEMPTS
 from service.reports.definition import Body, Scope
 from service.reports.downloads import Row
 from service.reports.kinds import KINDS

@@ -18,7 +18,7 @@ from projections.disputes import queries as dispute_queries
 from projections.findings import queries as finding_queries
 from projections.ledger import accounts
 from projections.ledger.accounts import Account, Movements
-from projections.queries.statement import statement_page, whole_statement
+from projections.queries.player_statement import statement_page, whole_statement
 from service.core import free_text
 from service.reports import downloads
 from web.rendering import charts

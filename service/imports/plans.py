@@ -1,28 +1,25 @@
-"""Plan a write against the journal as it is, and plan again if another writer gets there first."""
+"""What the `plan_*` modules share: the store that they read, and the plan that they return."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol, TypeVar
+from typing import Protocol
 
+from domain.events import Origin
 from domain.rules import Ruleset
 from domain.streams import Entry
 from domain.wallet import Transaction
 from importers.files.place import Place
 from importers.reading import Rejection
-from journal.journal import StaleWriteError
 from journal.round_versions import Streams
 
-MAX_ATTEMPTS = 100
 # A wrong mapping can give every row one id, and each version is compared with all before it.
 MAX_VERSIONS = 50
 TOO_MANY_VERSIONS = (
     f"this id has come with more than the limit of {MAX_VERSIONS} different contents"
 )
 
-Result = TypeVar("Result")
 
-
-class Store(Streams, Protocol):
+class ImportStore(Streams, Protocol):
     """What an import plans against and writes to: the journal, or a dry run of it."""
 
     def append(self, entries: Sequence[Entry]) -> None: ...
@@ -57,20 +54,13 @@ class Plan:
     # The source and id of each conflicting wallet row that names no round.
     contested_cashier_rows: list[tuple[str, str]] = field(default_factory=list)
     rows: list[Transaction] = field(default_factory=list)  # Of a statement, duplicates too.
-    revealed_commitments: list[str] = field(
-        default_factory=list
-    )  # The commitment of each new seed.
+    revealed_commitments: list[str] = field(default_factory=list)  # Of the new seeds.
     duplicates_under_other_rules: int = 0  # Rounds that were first recorded under another ruleset.
     duplicates_without_seeds: int = 0  # Duplicates of rounds that were recorded without seeds.
     first_repeated_row: Place | None = None  # The first wallet row that its own file has twice.
     rests_on: set[str] = field(default_factory=set)  # The imports that first recorded its rows.
 
 
-def retry_if_stale(plan_and_append: Callable[[], Result]) -> Result:
-    """Call the function again after each StaleWriteError, up to `MAX_ATTEMPTS` times in all."""
-    for _ in range(MAX_ATTEMPTS - 1):
-        try:
-            return plan_and_append()
-        except StaleWriteError:
-            continue
-    return plan_and_append()
+def origin_at(place: Place, import_id: str) -> Origin:
+    """Return the stored form of a place in an import's file."""
+    return Origin(import_id, place.line, place.sheet, place.item)
