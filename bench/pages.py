@@ -61,7 +61,7 @@ def addresses(home: Home, rounds: int) -> dict[str, Callable[[], str]]:
     with home.views.current() as connection:
         incident_ids = incidents.incident_ids(connection, only_open=False)
         dispute_ids = [x.id for x in dispute_queries.latest(connection)]
-        adjustment = adjustment_queries.latest(connection, 1)[0].id
+        adjustment = adjustment_queries.latest_adjustments(connection, 1)[0].id
         import_ids = [x.id for x in import_queries.list_imports(connection)]
         listed = list_rounds(connection, Filters(table="t1"), 2000)
     players = sorted({player for x in listed for player in x.players})

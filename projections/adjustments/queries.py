@@ -20,7 +20,7 @@ from projections.findings.tables import FINDINGS
 from projections.imports.queries import Import
 from projections.judging.tables import TOUCHED
 from projections.rounds.tables import ROUNDS
-from projections.wallet.queries import COVERS_THE_ROUND, names_the_round
+from projections.wallet.queries import names_the_round, period_rests_on, played_between
 from projections.wallet.tables import PERIODS, TRANSACTIONS
 
 _adjustment, _line, _transaction = ADJUSTMENTS.c, LINES.c, TRANSACTIONS.c
@@ -107,7 +107,7 @@ def adjustment(connection: Connection, id_: str) -> ListedAdjustment:
     raise UnknownError(f"Unknown adjustment {id_!r:.40}.")
 
 
-def latest(
+def latest_adjustments(
     connection: Connection, limit: int, before: int | None = None, **filters: str | None
 ) -> list[ListedAdjustment]:
     """Return a page of adjustments, the latest first. `filters` are values of their columns."""
@@ -161,7 +161,7 @@ def unpaid_lines(connection: Connection, id_: str | None = None) -> Iterator[Lin
     return _read_lines(connection, IS_UNPAID, *of_adjustment)
 
 
-def approved_in(connection: Connection, period: Period) -> Iterator[Line]:
+def lines_approved_in(connection: Connection, period: Period) -> Iterator[Line]:
     """Yield the lines that were approved in a period, in the order of approval."""
     query = _ids_approved_in(period).order_by(_adjustment.answered_us, _adjustment.position)
     for id_ in connection.scalars(query).all():
@@ -179,12 +179,12 @@ def totals_approved_in(connection: Connection, period: Period) -> Iterator[Appro
         yield ApprovedTotal(corrects, Currency(code, digits), lines, amount)
 
 
-def dependent_on_round(connection: Connection, source: str, round_id: str) -> list[str]:
+def adjustments_resting_on_round(connection: Connection, source: str, round_id: str) -> list[str]:
     """Return the ids of the adjustments in force that have a line on this round."""
     return _ids_in_force(connection, _line.round == round_id, _line.source == source)
 
 
-def dependent_on_import(connection: Connection, imported: Import) -> list[str]:
+def adjustments_resting_on_import(connection: Connection, imported: Import) -> list[str]:
     """Return the ids of the adjustments in force that depend on what an import recorded.
 
     An adjustment does not depend on a later statement, such as the one that paid it.
@@ -200,7 +200,8 @@ def dependent_on_import(connection: Connection, imported: Import) -> list[str]:
         unindexed(_transaction.import_id) == imported.id,
     )
     covers_the_round = of_its_round.where(
-        COVERS_THE_ROUND, PERIODS.c.imports.contains(f" {imported.id} ", autoescape=True)
+        played_between(PERIODS.c.source, PERIODS.c.start_us, PERIODS.c.end_us),
+        period_rests_on(imported.id),
     )
     is_later_wallet_line = (_line.corrects == "wallet") & (_line.position > imported.position)
     by_statement = is_later_wallet_line & (has_wallet_rows | covers_the_round)

@@ -65,7 +65,7 @@ def of_round(connection: Connection, source: str, round_id: str) -> list[ListedD
     return list(_read(connection, select(DISPUTES).where(_dispute.position.in_(positions))))
 
 
-def received_in(connection: Connection, period: Period) -> Iterator[ListedDispute]:
+def disputes_received_in(connection: Connection, period: Period) -> Iterator[ListedDispute]:
     query = select(DISPUTES).where(within(_dispute.received_us, period))
     return _read(connection, query.order_by(_dispute.received_us, _dispute.position))
 

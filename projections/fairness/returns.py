@@ -1,7 +1,7 @@
 """Work out the return to player, by ruleset, table, bet and period."""
 
 from collections.abc import Iterable, Iterator
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date
 from functools import lru_cache
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
@@ -9,11 +9,12 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import Connection, select
 
 from domain.errors import InputError
-from domain.times import from_microseconds, to_microseconds
+from domain.times import from_microseconds
 from projections.db.columns import from_json
 from projections.db.rollups import ALL_TIME, DAY, Period
 from projections.fairness.queries import Scope
 from projections.fairness.tables import MONITOR_BLOCKS, MONITOR_DAYS
+from projections.ledger.revenue import midnight
 from replay.fairness.monitor import ROUNDS_PER_BLOCK
 from replay.fairness.returns import Return, returns_of
 from replay.fairness.sums import Sums, add_all
@@ -43,14 +44,11 @@ class ReturnRow(NamedTuple):
 
 
 def whole_days(first: date | None, last: date | None) -> Period:
-    """Return the period from one day to another in UTC, with both. None leaves an end open."""
-
-    def start_of(day: date) -> int:
-        return to_microseconds(datetime.combine(day, time(), UTC))
-
+    """Return the period from one day to another in UTC, both included. None leaves an end open."""
     if first and last and first > last:
         raise InputError("The period ends before it starts.")
-    return start_of(first) if first else ALL_TIME[0], start_of(last) + DAY if last else ALL_TIME[1]
+    start = midnight(first, UTC) if first else ALL_TIME[0]
+    return start, midnight(last, UTC) + DAY if last else ALL_TIME[1]
 
 
 def returns(

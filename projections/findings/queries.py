@@ -104,7 +104,7 @@ class TrackedFinding:
         return any(share.remaining is None or share.remaining > 0 for share in self.shares)
 
 
-def of_round(connection: Connection, source: str, round_id: str) -> list[TrackedFinding]:
+def findings_of_round(connection: Connection, source: str, round_id: str) -> list[TrackedFinding]:
     """Return a round's findings, whether it is recorded or only named by wallet rows."""
     key = {"source": source, "round": round_id}
     recorded = select(ROUNDS.c.position).filter_by(**key)
@@ -164,14 +164,16 @@ def of_incident(
     )
 
 
-def played_in(connection: Connection, period: Period, book: str) -> Iterator[TrackedFinding]:
+def findings_played_in(
+    connection: Connection, period: Period, book: str
+) -> Iterator[TrackedFinding]:
     """Yield a period's findings, with those that the wallet has put right."""
     return _read_with_cleared(
         connection, lambda table: [within(table.c.at_us, period), table.c.book == book]
     )
 
 
-def count_open(connection: Connection, incident: str) -> int:
+def count_open_findings(connection: Connection, incident: str) -> int:
     query = select(func.sum(INCIDENT_COUNTS.c.entries)).filter_by(incident=incident, state="open")
     return connection.scalar(query) or 0
 

@@ -57,7 +57,7 @@ def count_in_force(connection: Connection, import_id: str) -> tuple[int, int]:
     return rounds, wallet_rows
 
 
-def overlapping(connection: Connection, earlier: Import) -> list[Import]:
+def imports_overlapping(connection: Connection, earlier: Import) -> list[Import]:
     """Return the later imports that added to, or may have repeated, what this one recorded."""
     imports = IMPORTS.c
     rounds_opened = select(ROUNDS.c.position).filter_by(import_id=earlier.id)

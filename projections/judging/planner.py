@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain
 from operator import itemgetter
 
-from sqlalchemy import Column, ColumnElement, exists, select
+from sqlalchemy import Column, exists, select
 
 from domain import events as e
 from domain.casework.events import AdjustmentApproved, AdjustmentListed
@@ -26,8 +26,13 @@ from projections.judging.tables import METADATA, REVEALS, SEEDED, TOUCHED
 from projections.projection import Handlers, Projection, Recorded, Step
 from projections.results import CorrectedRound, EndedRound, Results
 from projections.rounds.tables import ROUNDS
-from projections.wallet.projection import period_rests_on, round_named_by, row_rests_on
-from projections.wallet.queries import names_the_round
+from projections.wallet.projection import round_named_by
+from projections.wallet.queries import (
+    names_the_round,
+    period_rests_on,
+    played_between,
+    row_rests_on,
+)
 from projections.wallet.tables import PERIODS, REJECTED, TRANSACTIONS
 from replay.judging import JUDGING_VERSION, RoundInput, UnmatchedInput, judge_round, judge_unmatched
 
@@ -121,7 +126,8 @@ class Planner(Projection):
     def _on_time_covered(self, recorded: Recorded[e.TimeCovered]) -> None:
         covered = recorded.event
         start, end = to_microseconds(covered.start), to_microseconds(covered.end)
-        self._queue_played_in(covered.source, start, end, ROUNDS.c.unchecked.contains("wallet"))
+        is_covered = played_between(covered.source, start, end)
+        self._to_judge.add_from(_ROUNDS.where(is_covered, ROUNDS.c.unchecked.contains("wallet")))
 
     def _on_reveal(self, recorded: Recorded[e.SeedRevealed]) -> None:
         reveal = recorded.event
@@ -156,14 +162,8 @@ class Planner(Projection):
         self._to_judge.add_from(with_rejected_rows.where(REJECTED.c.import_id == import_id))
         periods = select(PERIODS).where(period_rests_on(import_id))
         for period in self.connection.execute(periods).all():
-            self._queue_played_in(period.source, period.start_us, period.end_us)
-
-    def _queue_played_in(
-        self, source: str, start_us: int, end_us: int, *where: ColumnElement[bool]
-    ) -> None:
-        is_within = ROUNDS.c.at_us.between(start_us, end_us), ROUNDS.c.played_us.is_not(None)
-        rounds = _ROUNDS.filter_by(source=source, book="real").where(*is_within, *where)
-        self._to_judge.add_from(rounds)
+            was_covered = played_between(period.source, period.start_us, period.end_us)
+            self._to_judge.add_from(_ROUNDS.where(was_covered))
 
     def _queue_where(self, column: Column[str], keys: Iterable[str]) -> None:
         """Queue the rounds from before this step that have one of these keys in a column."""

@@ -26,6 +26,7 @@ from projections.db.columns import Text
 from projections.findings.tables import FINDINGS
 from projections.judging.tables import SEEDED
 from projections.rounds.tables import ROUNDS
+from projections.wallet.queries import played_between
 from projections.wallet.tables import TRANSACTIONS
 
 _scratch = MetaData()
@@ -70,11 +71,8 @@ def select_cashier_rows(connection: Connection, rows: Sequence[tuple[str, str]])
 
 def select_period(connection: Connection, source: str, start: datetime, end: datetime) -> None:
     """Add a source's real-money rounds that were played from `start` to `end`, inclusive."""
-    played = ROUNDS.c.at_us.between(to_microseconds(start), to_microseconds(end))
-    rounds = select(ROUNDS.c.position, ROUNDS.c.source, ROUNDS.c.round)
-    query = rounds.filter_by(source=source, book="real").where(
-        played, ROUNDS.c.played_us.is_not(None)
-    )
+    played = played_between(source, to_microseconds(start), to_microseconds(end))
+    query = select(ROUNDS.c.position, ROUNDS.c.source, ROUNDS.c.round).where(played)
     connection.execute(SELECTION.insert().from_select(list(SELECTION.c), query))
     connection.commit()
 

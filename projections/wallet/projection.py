@@ -3,12 +3,13 @@
 import json
 from typing import Any
 
-from sqlalchemy import ColumnElement, delete
+from sqlalchemy import delete
 
 from domain.events import ImportRetracted, TimeCovered, TransactionRecorded, TransactionRejected
 from domain.times import to_microseconds
 from projections.db.bulk import insert_rows
 from projections.projection import Handlers, Projection, Recorded, Step
+from projections.wallet.queries import period_rests_on, row_rests_on
 from projections.wallet.tables import METADATA, PERIODS, REJECTED, TRANSACTIONS
 
 
@@ -42,16 +43,6 @@ class WalletProjection(Projection):
         insert_rows(connection, TRANSACTIONS, list(map(_transaction, in_force(self._transactions))))
         insert_rows(connection, REJECTED, list(map(_rejection, in_force(self._rejected))))
         insert_rows(connection, PERIODS, list(map(_period, in_force(self._periods))))
-
-
-def row_rests_on(import_id: str) -> ColumnElement[bool]:
-    """Return the condition that a wallet row goes if this import is retracted."""
-    return (TRANSACTIONS.c.import_id == import_id) | (TRANSACTIONS.c.contests == import_id)
-
-
-def period_rests_on(import_id: str) -> ColumnElement[bool]:
-    """Return the condition that a period goes if this import is retracted."""
-    return PERIODS.c.imports.contains(f" {import_id} ", autoescape=True)
 
 
 def round_named_by(row: TransactionRecorded | TransactionRejected) -> str | None:

@@ -13,12 +13,19 @@ from projections.db.columns import AnyRow, unindexed
 from projections.rounds.tables import ROUNDS
 from projections.wallet.tables import PERIODS, TRANSACTIONS
 
-COVERS_THE_ROUND = and_(
-    ROUNDS.c.at_us.between(PERIODS.c.start_us, PERIODS.c.end_us),
-    ROUNDS.c.played_us.is_not(None),
-    ROUNDS.c.source == PERIODS.c.source,
-    ROUNDS.c.book == "real",
-)
+
+def played_between(
+    source: str | ColumnElement[str],
+    start_us: int | ColumnElement[int],
+    end_us: int | ColumnElement[int],
+) -> ColumnElement[bool]:
+    """Return the condition that a statement of this source and period covers a round."""
+    return and_(
+        ROUNDS.c.at_us.between(start_us, end_us),
+        ROUNDS.c.played_us.is_not(None),
+        ROUNDS.c.source == source,
+        ROUNDS.c.book == "real",
+    )
 
 
 def names_the_round(table: Table) -> ColumnElement[bool]:
@@ -28,6 +35,16 @@ def names_the_round(table: Table) -> ColumnElement[bool]:
         ROUNDS.c.source == table.c.source,
         ROUNDS.c.book == "real",
     )
+
+
+def row_rests_on(import_id: str) -> ColumnElement[bool]:
+    """Return the condition that a wallet row is withdrawn if this import is retracted."""
+    return (TRANSACTIONS.c.import_id == import_id) | (TRANSACTIONS.c.contests == import_id)
+
+
+def period_rests_on(import_id: str) -> ColumnElement[bool]:
+    """Return the condition that a period is withdrawn if this import is retracted."""
+    return PERIODS.c.imports.contains(f" {import_id} ", autoescape=True)
 
 
 def rounds_in_the_wallet(

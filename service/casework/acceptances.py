@@ -10,8 +10,12 @@ from domain.errors import InputError, UnknownError
 from domain.events import Event
 from domain.streams import Entry, acceptance_stream, entries
 from journal import free_text
-from projections.findings import queries as finding_queries
-from projections.findings.queries import TrackedFinding
+from projections.findings.queries import (
+    TrackedFinding,
+    count_open_findings,
+    findings_by_id,
+    list_findings,
+)
 from projections.runner.views import position_of
 from service.casework.adjustments import DECISIVE, MAX_LINES
 from service.core.free_text import read_free_text, read_id, require_same_content
@@ -38,9 +42,9 @@ def accept_incident(
     """
 
     def find(connection: Connection) -> Iterable[TrackedFinding]:
-        if finding_queries.count_open(connection, incident) > shown:
+        if count_open_findings(connection, incident) > shown:
             raise InputError("More findings have joined the incident. Look at it again first.")
-        findings = finding_queries.list_findings(connection, incident, state="open")
+        findings = list_findings(connection, incident, state="open")
         return (found for found in findings if even_if_owed or not found.may_be_owed)
 
     _accept(home, id_, find, incident=incident, reason=reason, by=by)
@@ -61,7 +65,7 @@ def reopen(home: Home, finding: str, by: str) -> None:
 
 
 def _finding(connection: Connection, id_: str) -> TrackedFinding:
-    if found := finding_queries.findings_by_id(connection, [id_]).get(id_):
+    if found := findings_by_id(connection, [id_]).get(id_):
         return found
     raise UnknownError(f"Unknown finding {id_!r:.40}. It may have cleared, or been retracted.")
 

@@ -24,9 +24,14 @@ from domain.money import Currency
 from domain.streams import RoundKey, adjustment_stream, entries
 from journal import free_text
 from journal.free_text import FreeText
-from projections.adjustments import queries as adjustment_queries
-from projections.findings import queries as finding_queries
-from projections.findings.queries import Share, TrackedFinding
+from projections.adjustments.queries import latest_adjustments
+from projections.findings.queries import (
+    Share,
+    TrackedFinding,
+    findings_by_id,
+    findings_of_round,
+    list_findings,
+)
 from projections.queries.outstanding import outstanding_in
 from projections.runner.views import position_of
 from projections.wallet.queries import adjustment_row_ids
@@ -88,9 +93,9 @@ def propose(home: Home, id_: str, proposal: Proposal, reason: str, by: str) -> N
     def make_lines(connection: Connection) -> Lines:
         findings: Iterable[TrackedFinding] = []
         if proposal.incident:
-            findings = finding_queries.list_findings(connection, proposal.incident, state="open")
+            findings = list_findings(connection, proposal.incident, state="open")
         elif proposal.round:
-            findings = finding_queries.of_round(connection, *proposal.round)
+            findings = findings_of_round(connection, *proposal.round)
         findings = _without_settled_wallet_shares(connection, findings)
         if lines := list(islice(_lines(findings, proposal), MAX_LINES)):
             return lines
@@ -123,7 +128,7 @@ def propose_reversal(home: Home, id_: str, reversed_id: str, reason: str, by: st
         mistaken = load_adjustment(home, reversed_id)
         if mistaken.state != "approved" or mistaken.proposed.reverses:
             raise InputError("Only an approved adjustment that is no reversal can be reversed.")
-        for other in adjustment_queries.latest(connection, 1, reverses=reversed_id):
+        for other in latest_adjustments(connection, 1, reverses=reversed_id):
             if other.state != "declined":
                 raise InputError(f"Adjustment {other.id} reverses it already.")
         return [replace(line, amount=-line.amount) for line in mistaken.lines]
@@ -271,7 +276,7 @@ def _major_amount(line: AdjustmentListed) -> Decimal:
 
 def _require_still_owed(connection: Connection, lines: Sequence[AdjustmentListed]) -> None:
     """Refuse if the finding behind any line has changed or gone since the proposal."""
-    named = finding_queries.findings_by_id(connection, list({line.finding for line in lines}))
+    named = findings_by_id(connection, list({line.finding for line in lines}))
     findings = _without_settled_wallet_shares(connection, named.values())
     by_id = {found.finding.id: found for found in findings}
     for line in lines:

@@ -22,7 +22,7 @@ from projections.adjustments.queries import Line, unpaid_lines
 from projections.db.bulk import in_chunks
 from projections.judging.statements import Statements, recorded_rounds
 from projections.runner.views import position_of
-from projections.wallet import queries as wallet_queries
+from projections.wallet.queries import approved_lines_with_rows_from, unpaid_rounds_between
 from replay.wallet.reconcile import Wallet, reconcile_round
 from service.core.home import Home
 
@@ -70,7 +70,7 @@ class PaymentForecast:
             keys = set(self._rows)
             for source in {line.source for line in self._lines.values()} & self._periods.keys():
                 for start, end in self._periods[source]:
-                    keys |= wallet_queries.unpaid_rounds_between(connection, source, start, end)
+                    keys |= unpaid_rounds_between(connection, source, start, end)
             unpaid = dict(_unpaid_if(connection, self._home.journal, keys, self._add_statements))
         return sum(unpaid.get(line.position) != 0 for line in self._lines.values())
 
@@ -104,7 +104,7 @@ def count_lines_paid_by(connection: Connection, journal: Reader, import_id: str)
     def drop_its_rows(key: RoundKey, record: RoundRecord | None, wallet: Wallet) -> None:
         wallet.rows = [row for row in wallet.rows if row.import_id != import_id]
 
-    lines = wallet_queries.approved_lines_with_rows_from(connection, import_id)
+    lines = approved_lines_with_rows_from(connection, import_id)
     unpaid_now = {line.position: line.unpaid for line in lines}
     keys = {(line.source, line.round) for line in lines}
     without = _unpaid_if(connection, journal, keys, drop_its_rows)

@@ -16,13 +16,15 @@ from domain.events import (
 )
 from domain.rounds.fold import fold
 from domain.rounds.versions import RoundVersion
-from domain.streams import Entry, entries, retraction_stream, round_version_number
+from domain.streams import Entry, entries, retraction_stream
 from domain.times import time_in_words
 from domain.words import in_a_row
 from importers.history.repeats import differences, is_already_stored
-from projections.adjustments import queries as adjustment_queries
-from projections.imports import queries as import_queries
-from projections.imports.queries import Import
+from projections.adjustments.queries import (
+    adjustments_resting_on_import,
+    adjustments_resting_on_round,
+)
+from projections.imports.queries import Import, count_in_force, imports_named, imports_overlapping
 from projections.runner.views import position_of
 from service.core.home import Home, now
 from service.core.reasons import read_reason
@@ -30,7 +32,7 @@ from service.core.retry import retry_if_stale
 from service.imports.adjustment_effects import count_lines_paid_by
 from service.imports.file_import import make_storable
 from service.rounds.replay import find_round, origin_in_words
-from service.rounds.versions import Versions, read_versions
+from service.rounds.versions import Versions, number_of, read_versions
 
 # A correction is planned again if one of these is recorded before it commits: an approval may
 # rest on what it changes, and another correction could leave two versions of a round in force.
@@ -65,14 +67,14 @@ def retract(home: Home, id_or_file: str, reason: str, by: str) -> Retraction:
         with home.views.current() as connection:
             found, seen = _find_import(connection, id_or_file), position_of(connection)
             _require_no_adjustments(
-                adjustment_queries.dependent_on_import(connection, found), f"Import {found.id}"
+                adjustments_resting_on_import(connection, found), f"Import {found.id}"
             )
-            rounds, rows = import_queries.count_in_force(connection, found.id)
+            rounds, rows = count_in_force(connection, found.id)
             retraction = Retraction(
                 withdrawn=found,
                 rounds=rounds,
                 transactions=rows,
-                to_import_again=import_queries.overlapping(connection, found),
+                to_import_again=imports_overlapping(connection, found),
                 unpaid_again=count_lines_paid_by(connection, home.journal, found.id),
             )
         retracted = ImportRetracted(found.id, reason, now(), by)
@@ -92,7 +94,7 @@ def _require_no_adjustments(adjustments: list[str], what: str) -> None:
 
 
 def _find_import(connection: Connection, id_or_file: str) -> Import:
-    found = import_queries.imports_named(connection, make_storable(id_or_file))
+    found = imports_named(connection, make_storable(id_or_file))
     if not found:
         raise InputError(f"Unknown import {id_or_file!r}. `cutcard imports` lists them.")
     in_force = [import_ for import_ in found if import_.retracted_at is None]
@@ -118,14 +120,14 @@ def accept(
             located, seen = find_round(connection, reference), position_of(connection)
             key = located.source, located.round
             _require_no_adjustments(
-                adjustment_queries.dependent_on_round(connection, *key), f"Round {reference}"
+                adjustments_resting_on_round(connection, *key), f"Round {reference}"
             )
         versions = read_versions(home.journal, [key])[key]
         chosen = _choose_version(home, versions, reference, version)
         accepted = VersionAccepted(reason, now(), by)
         home.journal.append(_acceptance_entries(home, versions, chosen, accepted), seen, _DECISIVE)
         origin = origin_in_words(home, _origin(chosen))
-        return Acceptance(located.source, located.round, _number(chosen), origin)
+        return Acceptance(located.source, located.round, number_of(chosen), origin)
 
     return retry_if_stale(attempt)
 
@@ -139,7 +141,7 @@ def _choose_version(
         raise InputError(f"Round {reference} was dealt at this home's own table, and stands.")
     if number is None and len(versions.contesting) == 1:
         return versions.contesting[0]
-    others = {_number(other): other for other in versions.contesting + versions.replaced}
+    others = {number_of(other): other for other in versions.contesting + versions.replaced}
     if number is not None and number in others:
         return others[number]
     if number is None and not versions.contesting:
@@ -166,17 +168,13 @@ def _acceptance_entries(
         if other is chosen:
             continue
         record, rules = fold(other.events), home.journal.ruleset(other.opened.ruleset)
-        is_later = other.state == "contests" and _number(other) > _number(chosen)
+        is_later = other.state == "contests" and number_of(other) > number_of(chosen)
         if is_later and not is_already_stored(chosen.events, record, rules):
             differs = differences(chosen.events, record, rules)
             events.append(RoundContested(other.stream, differs, _origin(other), at))
         else:
             replacements += entries(other.stream, [replaced], after=len(other.stored))
     return replacements + entries(chosen.stream, events, after=len(chosen.stored))
-
-
-def _number(version: RoundVersion) -> int:
-    return round_version_number(version.stream)
 
 
 def _origin(version: RoundVersion) -> Origin:

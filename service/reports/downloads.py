@@ -7,14 +7,14 @@ from decimal import Decimal
 from domain.money import Currency
 from domain.times import format_time, from_microseconds
 from importers.reading import Cell
-from projections.activity import queries as activity_queries
-from projections.adjustments import queries as adjustment_queries
+from projections.activity.queries import Activity
+from projections.adjustments.queries import Line, ListedAdjustment
 from projections.adjustments.totals import Flows
 from projections.db.rollups import ALL_TIME, Period
-from projections.disputes import queries as dispute_queries
-from projections.findings import queries as finding_queries
+from projections.disputes.queries import ListedDispute
 from projections.findings.incidents import Incident, Owing
-from projections.imports import queries as import_queries
+from projections.findings.queries import TrackedFinding
+from projections.imports.queries import Import
 from projections.imports.tables import COUNTS
 from projections.ledger.accounts import Account, Movements
 from projections.queries import search
@@ -96,12 +96,12 @@ def _still_owed_and_unpaid(round_: search.ListedRound, player: str, currency: Cu
     return currency.to_major(0), currency.to_major(0)
 
 
-def findings(listed: Iterable[finding_queries.TrackedFinding], zone: tzinfo) -> Iterator[Row]:
+def findings(listed: Iterable[TrackedFinding], zone: tzinfo) -> Iterator[Row]:
     yield FINDING_COLUMNS
     yield from finding_rows(listed, zone)
 
 
-def finding_rows(listed: Iterable[finding_queries.TrackedFinding], zone: tzinfo) -> Iterator[Row]:
+def finding_rows(listed: Iterable[TrackedFinding], zone: tzinfo) -> Iterator[Row]:
     """Yield a row for each player that a finding concerns, with no header."""
     for tracked in listed:
         finding = tracked.finding
@@ -157,7 +157,7 @@ def statement(
     yield balance_row("opening balance", moved.opening)
 
 
-def for_the_wallet(lines: Iterable[adjustment_queries.Line]) -> Iterator[Row]:
+def for_the_wallet(lines: Iterable[Line]) -> Iterator[Row]:
     """Yield the payments that the wallet has still to make, in the columns of a wallet statement.
 
     There is no time column, so that the sheet cannot be imported as if it had been paid.
@@ -180,7 +180,7 @@ def for_the_wallet(lines: Iterable[adjustment_queries.Line]) -> Iterator[Row]:
         )
 
 
-def adjustment_lines(lines: Iterable[adjustment_queries.Line]) -> Iterator[Row]:
+def adjustment_lines(lines: Iterable[Line]) -> Iterator[Row]:
     yield _header(
         "adjustment source round finding corrects player currency amount status moved unpaid"
     )
@@ -199,9 +199,7 @@ def adjustment_lines(lines: Iterable[adjustment_queries.Line]) -> Iterator[Row]:
         )
 
 
-def adjustment_list(
-    listed: Iterable[adjustment_queries.ListedAdjustment], zone: tzinfo
-) -> Iterator[Row]:
+def adjustment_list(listed: Iterable[ListedAdjustment], zone: tzinfo) -> Iterator[Row]:
     """Yield a row for each adjustment and currency."""
     yield _header(
         "adjustment status proposed_by proposed answered_by answered "
@@ -250,7 +248,7 @@ def incident_players(listed: Iterable[tuple[str, Owing]]) -> Iterator[Row]:
         yield player, *owing_cells(owing)
 
 
-def dispute_list(listed: Iterable[dispute_queries.ListedDispute], zone: tzinfo) -> Iterator[Row]:
+def dispute_list(listed: Iterable[ListedDispute], zone: tzinfo) -> Iterator[Row]:
     yield _header("dispute player owner status rounds received next_deadline")
     for dispute in listed:
         yield (
@@ -264,7 +262,7 @@ def dispute_list(listed: Iterable[dispute_queries.ListedDispute], zone: tzinfo) 
         )
 
 
-def import_list(listed: Iterable[import_queries.Import], zone: tzinfo) -> Iterator[Row]:
+def import_list(listed: Iterable[Import], zone: tzinfo) -> Iterator[Row]:
     columns = _header("import time by file sha256 holds")
     yield *columns, *COUNTS, "retracted", "reason", "retracted_by"
     for imported in listed:
@@ -283,7 +281,7 @@ def import_list(listed: Iterable[import_queries.Import], zone: tzinfo) -> Iterat
         )
 
 
-def activity_list(listed: Iterable[activity_queries.Activity], zone: tzinfo) -> Iterator[Row]:
+def activity_list(listed: Iterable[Activity], zone: tzinfo) -> Iterator[Row]:
     yield _header("position time by action subject detail")
     for entry in listed:
         yield (

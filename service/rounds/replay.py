@@ -21,8 +21,8 @@ from domain.wallet import Transaction
 from importers.files.place import Place
 from journal.reader import Reader
 from journal.round_versions import read_round_versions
-from projections.adjustments import queries as adjustment_queries
-from projections.findings import queries as finding_queries
+from projections.adjustments.queries import Line, line_json, lines_on_round
+from projections.findings.queries import TrackedFinding, findings_of_round
 from projections.findings.resolution import UNRESOLVED
 from projections.judging.context import add_context, input_for
 from projections.judging.statements import Statements
@@ -57,10 +57,8 @@ class Replay(Struct):
     server_seed: str | None = None  # Of a supplier's round, once it is revealed.
     # The rest come from the views, so a replay of evidence lacks them.
     position: int = 0
-    tracked_findings: dict[str, finding_queries.TrackedFinding] = field(
-        default_factory=dict
-    )  # By finding.
-    lines: list[adjustment_queries.Line] = field(default_factory=list)
+    tracked_findings: dict[str, TrackedFinding] = field(default_factory=dict)  # By id.
+    lines: list[Line] = field(default_factory=list)
     outstanding: list[Outstanding] = field(default_factory=list)
     wallet: Wallet | None = None
 
@@ -163,8 +161,8 @@ class Unrecorded(Struct):
 
     key: RoundKey
     wallet: Wallet
-    tracked_findings: dict[str, finding_queries.TrackedFinding]  # By finding.
-    lines: list[adjustment_queries.Line]
+    tracked_findings: dict[str, TrackedFinding]  # By id.
+    lines: list[Line]
 
     @property
     def findings(self) -> list[Finding]:
@@ -206,8 +204,8 @@ def replay(home: Home, reference: str) -> Replay:
         add_context(connection, journal, [round_], stop)
         located.require_all(round_.event_count)
         key = located.source, located.round
-        tracked = finding_queries.of_round(connection, *key)
-        lines = adjustment_queries.lines_on_round(connection, *key)
+        tracked = findings_of_round(connection, *key)
+        lines = lines_on_round(connection, *key)
         outstanding = outstanding_in(connection, [located.position])[located.position]
     replayed = replay_input(round_)
     replayed.came_from = _came_from(home, round_.version)
@@ -219,12 +217,12 @@ def replay(home: Home, reference: str) -> Replay:
 
 def read_unrecorded(home: Home, key: RoundKey) -> Unrecorded:
     with home.views.current() as connection:
-        tracked = finding_queries.of_round(connection, *key)
+        tracked = findings_of_round(connection, *key)
         return Unrecorded(
             key,
             Statements(connection, [key]).unmatched(key).wallet,
             {found.finding.id: found for found in tracked},
-            adjustment_queries.lines_on_round(connection, *key),
+            lines_on_round(connection, *key),
         )
 
 
@@ -289,7 +287,7 @@ def replay_with_casework_json(replayed: Replay) -> dict[str, Any]:
     findings = replayed.judgement.verdict.findings
     return replay_json(replayed) | {
         "states": {finding.id: replayed.state_of(finding) for finding in findings},
-        "adjustments": list(map(adjustment_queries.line_json, replayed.lines)),
+        "adjustments": list(map(line_json, replayed.lines)),
     }
 
 

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 from domain.rounds.fold import fold
 from domain.rounds.versions import RoundVersion, State
-from domain.streams import RoundKey, round_version_number
+from domain.streams import RoundKey
 from importers.history.repeats import differences
 from service.core.home import Home
 from service.rounds.replay import origin_in_words
-from service.rounds.versions import read_versions
+from service.rounds.versions import number_of, read_versions
 
 MAX_LISTED = 50
 
@@ -25,7 +25,7 @@ def versions_to_choose_from(home: Home, key: RoundKey) -> list[Version]:
     """Return the version that stands, then the latest that could. It is empty if none could."""
     versions = read_versions(home.journal, [key])[key]
     current = versions.current
-    others = sorted(versions.contesting + versions.replaced, key=_number)[-MAX_LISTED:]
+    others = sorted(versions.contesting + versions.replaced, key=number_of)[-MAX_LISTED:]
     if current is None or current.opened.origin is None or not others:
         return []
     return [_describe(home, version, current) for version in (current, *others)]
@@ -35,13 +35,9 @@ def _describe(home: Home, version: RoundVersion, current: RoundVersion) -> Versi
     opened, rules = version.opened, home.journal.ruleset(version.opened.ruleset)
     changes = () if version is current else differences(current.events, fold(version.events), rules)
     return Version(
-        number=_number(version),
+        number=number_of(version),
         state=version.state,
         origin=origin_in_words(home, opened.origin) if opened.origin else "",
         ruleset=opened.rules_in_words(rules),
         differences=changes,
     )
-
-
-def _number(version: RoundVersion) -> int:
-    return round_version_number(version.stream)

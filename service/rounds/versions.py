@@ -5,7 +5,7 @@ from itertools import count
 
 from domain import events as e
 from domain.rounds.versions import RoundVersion
-from domain.streams import RoundKey, round_stream
+from domain.streams import RoundKey, round_stream, round_version_number
 from journal.round_versions import Streams, read_round_versions
 
 
@@ -48,6 +48,10 @@ def read_versions(
             if number > 1 or not _is_alone(version)
         ]
     return found
+
+
+def number_of(version: RoundVersion) -> int:
+    return round_version_number(version.stream)
 
 
 def _is_alone(first: RoundVersion) -> bool:

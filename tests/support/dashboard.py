@@ -156,6 +156,6 @@ def work_on(path, short, conflicting):
         home.views.catch_up()
         adjustments.approve(home, id_, "b")
         with home.views.current() as connection:
-            (found,) = finding_queries.of_round(connection, "default", conflicting)
+            (found,) = finding_queries.findings_of_round(connection, "default", conflicting)
         acceptances.accept_finding(home, new_id("C"), found.finding.id, "the first is right", "a")
         disputes.open_dispute(home, new_id("D"), "p", "I won", [short], None, "a")

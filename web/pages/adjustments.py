@@ -33,7 +33,9 @@ def page() -> str:
             "adjustments.html",
             proposed=queries.unanswered(connection, "proposed", ROWS_PER_PAGE),
             outdated=queries.unanswered(connection, "outdated", ROWS_PER_PAGE),
-            page=Page(queries.latest(connection, ROWS_PER_PAGE + 1, before), by_position),
+            page=Page(
+                queries.latest_adjustments(connection, ROWS_PER_PAGE + 1, before), by_position
+            ),
             unpaid=queries.count_unpaid(connection),
             paid_elsewhere=queries.count_paid_elsewhere(connection),
         )
@@ -45,7 +47,7 @@ def sheet() -> Response:
     time_zone = zone()
 
     def rows(connection: Connection) -> Iterable[downloads.Row]:
-        listed = all_pages(partial(queries.latest, connection), by_position)
+        listed = all_pages(partial(queries.latest_adjustments, connection), by_position)
         return downloads.adjustment_list(listed, time_zone)
 
     return send_list("adjustments.csv", rows)
@@ -84,7 +86,7 @@ def detail(id_: str) -> str:
     after = from_address(cursor=number())["cursor"] or 0
     reasons = adjustments.reasons_for(home(), id_)
     with views() as connection:
-        reversals = queries.latest(connection, 1, reverses=id_)
+        reversals = queries.latest_adjustments(connection, 1, reverses=id_)
         return render_template(
             "adjustment.html",
             adjustment=queries.adjustment(connection, id_),

@@ -64,7 +64,9 @@ def detail(id_: str) -> str:
     """Show an incident. One whose findings have all cleared still shows its adjustments."""
     after = from_address(cursor=cursor(3))["cursor"]
     with views() as connection:
-        its_adjustments = adjustment_queries.latest(connection, _ROWS_IN_A_SHORT_LIST, incident=id_)
+        its_adjustments = adjustment_queries.latest_adjustments(
+            connection, _ROWS_IN_A_SHORT_LIST, incident=id_
+        )
         try:
             found = incident(connection, id_)
         except UnknownError:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from decimal import Decimal
 
-from projections.disputes import queries as dispute_queries
+from projections.disputes.queries import count_by_status, disputes_received_in
 from service.reports.definition import Body, ReportKind, Scope, Section
 from service.reports.downloads import Row
 
@@ -24,7 +24,7 @@ _NOTE = "Those received in the period, as they stand now. What people wrote is l
 
 
 def _build(scope: Scope) -> Body:
-    counts = dispute_queries.count_by_status(scope.connection, scope.days.period)
+    counts = count_by_status(scope.connection, scope.days.period)
     section = Section(
         title="Disputes",
         columns=_COLUMNS,
@@ -37,7 +37,7 @@ def _build(scope: Scope) -> Body:
 
 def _rows(scope: Scope) -> Iterator[Row]:
     clock = scope.days.clock
-    for dispute in dispute_queries.received_in(scope.connection, scope.days.period):
+    for dispute in disputes_received_in(scope.connection, scope.days.period):
         yield (
             clock(dispute.received_at),
             dispute.id,

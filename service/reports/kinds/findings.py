@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from decimal import Decimal
 
-from projections.adjustments import queries as adjustment_queries
-from projections.findings import queries as finding_queries
+from projections.adjustments.queries import lines_approved_in, totals_approved_in
 from projections.findings.incidents import owings_in
+from projections.findings.queries import count_by_state, findings_played_in
 from service.reports.definition import Body, ReportKind, Scope, Section
 from service.reports.downloads import FINDING_COLUMNS, Row, finding_rows, money_cells, owing_cells
 
@@ -34,7 +34,7 @@ _NOTE = (
 
 def _build(scope: Scope) -> Body:
     findings, adjustments = _findings_section(scope), _adjustments_section(scope)
-    states = finding_queries.count_by_state(scope.connection, scope.days.period, scope.book)
+    states = count_by_state(scope.connection, scope.days.period, scope.book)
     counts = ", ".join(f"{count:,} {state}" for state, count in states.items())
     return Body(
         [findings, adjustments],
@@ -45,7 +45,7 @@ def _build(scope: Scope) -> Body:
 
 def _findings_section(scope: Scope) -> Section:
     connection, period = scope.connection, scope.days.period
-    findings = finding_queries.played_in(connection, period, scope.book)
+    findings = findings_played_in(connection, period, scope.book)
     return Section(
         title="Findings",
         columns=[name.capitalize() for name in FINDING_COLUMNS],
@@ -67,7 +67,7 @@ def _adjustments_section(scope: Scope) -> Section:
 
 
 def _adjustment_rows(scope: Scope) -> Iterator[Row]:
-    for line in adjustment_queries.approved_in(scope.connection, scope.days.period):
+    for line in lines_approved_in(scope.connection, scope.days.period):
         yield (
             scope.days.clock(line.answered_at),
             line.adjustment,
@@ -84,7 +84,7 @@ def _adjustment_rows(scope: Scope) -> Iterator[Row]:
 
 
 def _adjustment_totals(scope: Scope) -> Iterator[Row]:
-    for total in adjustment_queries.totals_approved_in(scope.connection, scope.days.period):
+    for total in totals_approved_in(scope.connection, scope.days.period):
         amount = total.currency.to_major(total.amount)
         yield total.corrects, total.currency.code, Decimal(total.lines), amount
 
