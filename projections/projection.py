@@ -62,7 +62,7 @@ class Step:
         return self._streams[stream]
 
     def without_retracted(self, events: Sequence[Recorded[S]]) -> list[Recorded[S]]:
-        """Leave out the events that rest on a retracted import, which may still be running."""
+        """Leave out the events that rest on a retracted import. One can be retracted as it runs."""
         imports = {name for recorded in events for name in recorded.event.imports}
         retracted = read_retractions(self.journal, imports, self.stop).keys()
         return [recorded for recorded in events if retracted.isdisjoint(recorded.event.imports)]

@@ -17,7 +17,7 @@ from domain.errors import CutcardError
 from domain.events import Book
 from domain.words import counted
 from projections.fairness import queries
-from projections.fairness.returns import By, ReturnRow, Step, return_json, returns, whole_days
+from projections.fairness.returns import By, Interval, ReturnRow, return_json, returns, whole_days
 from replay.fairness.monitor import ROUNDS_PER_BLOCK
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -108,7 +108,7 @@ def _say_scope(scope: queries.Scope, results: list[queries.Result], in_full: boo
     help="How to group the rounds.",
 )
 @click.option(
-    "--each", "step", type=click.Choice(get_args(Step)), help="Split by day or month, in UTC."
+    "--each", "step", type=click.Choice(get_args(Interval)), help="Split by day or month, in UTC."
 )
 @click.option("--from", "first", type=_DAY, metavar="DAY", help="The first day, in UTC.")
 @click.option("--to", "last", type=_DAY, metavar="DAY", help="The last day, in UTC.")
@@ -119,7 +119,7 @@ def show_returns(
     home_path: Path,
     /,
     by: By,
-    step: Step | None,
+    step: Interval | None,
     first: datetime | None,
     last: datetime | None,
     as_json: bool,

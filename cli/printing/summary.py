@@ -108,7 +108,7 @@ def _kind_rows(summary: Summary) -> Iterator[tuple[str, ...]]:
 
 def say_resolved(summary: Summary) -> None:
     """Print how many findings have been adjusted or accepted, if any have."""
-    if resolved := sum(count for _, count in summary.kinds.values()) - summary.unresolved:
+    if resolved := summary.resolved:
         say_wrapped(
             f"Of these findings, {counted_with_verb(resolved, 'has', 'have')} been adjusted or "
             f"accepted, and {counted_with_verb(summary.unresolved, 'is', 'are')} unresolved. "

@@ -39,8 +39,9 @@ class ActivityProjection(Projection):
         event = recorded.event
         # A game server's batches are in the list of imports, and would drown this one.
         if event.by and not is_token_actor(event.by):
-            what = _describe(recorded.stream, event)
-            self._rows.append((recorded.position, event.by, to_microseconds(event.at), *what))
+            action, subject, detail = _describe(recorded.stream, event)
+            at_us = to_microseconds(event.at)
+            self._rows.append((recorded.position, event.by, at_us, action, subject, detail))
 
     def flush(self) -> None:
         insert_rows(self.connection, ACTIVITY, self._rows)

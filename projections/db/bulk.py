@@ -37,7 +37,7 @@ def is_empty(connection: Connection, table: Table, *where: ColumnElement[bool]) 
     return connection.scalar(select(true()).select_from(table).where(*where).limit(1)) is None
 
 
-# The rest go straight to the driver, so rows have to be in the columns' order and stored form.
+# The functions below go straight to the driver. Rows must be in column order and stored form.
 
 
 def delete_rows(

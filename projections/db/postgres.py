@@ -23,8 +23,8 @@ from projections.db.tables import create_indexes, create_table
 
 _GATE = f"{JOURNAL}.format"  # It outlasts the views, and nobody writes to it.
 _ROWS_PER_FETCH = 2000
-_MILLISECONDS_IN_LINE = 500
-_SECONDS_BETWEEN_LOOKS = 0.05
+_LOCK_WAIT_MILLISECONDS = 500
+_POLL_SECONDS = 0.05
 
 # LOCK comes before the first query, and so before the transaction's snapshot is taken.
 _BEGIN_READING = f"BEGIN ISOLATION LEVEL REPEATABLE READ; LOCK TABLE {_GATE} IN ACCESS SHARE MODE"
@@ -79,7 +79,7 @@ class ViewsSchema:
             return
 
     def find_damage(self, connection: Connection) -> str | None:
-        """Find none: PostgreSQL lets only a superuser check an index, with `pg_amcheck`."""
+        """Check nothing. PostgreSQL lets only a superuser check an index, with `pg_amcheck`."""
         return None
 
     def replace_with(self, file: Path, tables: Sequence[Table]) -> None:
@@ -131,19 +131,19 @@ def _outwait_readers(connection: Connection, deadline: float) -> bool:
     """Wait, with no lock, until the transactions that now read the views have ended."""
     readers = set(connection.exec_driver_sql(_READERS).scalars())
     while readers and time.monotonic() < deadline:
-        time.sleep(_SECONDS_BETWEEN_LOOKS)
+        time.sleep(_POLL_SECONDS)
         readers &= set(connection.exec_driver_sql(_READERS).scalars())
     return not readers and time.monotonic() < deadline
 
 
 def _try_to_drop(connection: Connection, what: str) -> bool:
-    """Return False, with every lock given up again, if a reader is in the way."""
+    """Lock the views and drop `what`. If a reader is in the way, unlock them and return False."""
     run = connection.exec_driver_sql
     try:
         with connection.begin_nested():
             run(lock_for_writing(VIEWS))
             if run(f"SELECT to_regnamespace('{VIEWS}')").scalar():
-                run(f"SET LOCAL lock_timeout = {_MILLISECONDS_IN_LINE}")
+                run(f"SET LOCAL lock_timeout = {_LOCK_WAIT_MILLISECONDS}")
                 run(f"LOCK TABLE {_GATE}; DROP {what}")
                 run(f"SET LOCAL lock_timeout = '{statements.LOCK_TIMEOUT_SECONDS}s'")
     except OperationalError as error:

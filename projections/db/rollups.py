@@ -1,7 +1,7 @@
 """Running totals, so that a page adds up a few rows and not a million.
 
 Totals over time are kept for each quarter of an hour, day and 32 days. Any period in any time
-zone is made of a few runs of those.
+zone can be split into a few ranges of those.
 """
 
 from collections.abc import Iterator, Sequence
@@ -88,25 +88,25 @@ def totals_in(
 ) -> Totals:
     """Return the totals of a period, which has to start and end on a quarter of an hour."""
     found: Totals = {}
-    for span, start, end in runs(*period, _SPANS):
+    for span, start, end in split_period(*period, _SPANS):
         within = table.c.span == span, table.c.start_us >= start, table.c.start_us < end
         for key, amounts in totals(connection, table, by, *within, *where).items():
             add_to(found, key, amounts)
     return dict(sorted(found.items()))
 
 
-def runs(start: int, end: int, spans: Sequence[int]) -> Iterator[tuple[int, int, int]]:
-    """Split a period into runs of the longest spans that fit. Yield each span, start and end."""
+def split_period(start: int, end: int, spans: Sequence[int]) -> Iterator[tuple[int, int, int]]:
+    """Cover a period with the longest spans that fit. Yield each part's span, start and end."""
     if start >= end:
         return
     span, *finer = spans
     first, last = start + -start % span, end - end % span
     if first >= last:
-        yield from runs(start, end, finer)
+        yield from split_period(start, end, finer)
         return
-    yield from runs(start, first, finer)
+    yield from split_period(start, first, finer)
     yield span, first, last
-    yield from runs(last, end, finer)
+    yield from split_period(last, end, finer)
 
 
 @cache

@@ -1,6 +1,7 @@
 """Load, feed, store and rewind the fairness monitors.
 
-All rows carry their block of rounds, so that a monitor can be rewound to before a corrected round.
+A monitor takes its rounds in *blocks*, and evaluates its tests after each, which is a *look*. Every
+row names its block, so that a monitor can be rewound to before a corrected round.
 
 A monitor's share of the risk of a false alarm goes by its number. That is its rank among the
 monitors that have rounds, so a table that was retracted leaves no share unused.
@@ -39,7 +40,7 @@ BLOCKS_PER_SNAPSHOT = 20
 # Among a shoe's cards, this says that it has dealt one that it cannot hold. Its count is unknown.
 _IMPOSSIBLE_CARD = "!"
 
-_stored = MONITORS.c
+_monitor = MONITORS.c
 
 
 @dataclass
@@ -68,7 +69,7 @@ def feed(connection: Connection, journal: Reader, rounds: Sequence[EndedRound]) 
     for ended in rounds:
         by_key.setdefault(key_for(ended.opened), []).append(ended)
     create_missing(connection, (group[0].opened for group in by_key.values()))
-    rows = {row.key: row for row in rows_where(connection, select(MONITORS), _stored.key, by_key)}
+    rows = {row.key: row for row in rows_where(connection, select(MONITORS), _monitor.key, by_key)}
     numbers = {book: _unused_numbers(connection, book) for book in get_args(Book)}
     fed, blocks = [], []
     for key, group in by_key.items():
@@ -84,9 +85,9 @@ def feed(connection: Connection, journal: Reader, rounds: Sequence[EndedRound]) 
 def create_missing(connection: Connection, openings: Iterable[RoundOpened]) -> None:
     """Give each of these rounds a monitor, if it has none. Ids go in that order."""
     by_key = {key_for(opened): opened for opened in openings}
-    known = {row.key for row in rows_where(connection, select(_stored.key), _stored.key, by_key)}
+    known = {row.key for row in rows_where(connection, select(_monitor.key), _monitor.key, by_key)}
     if new := [(key, opened) for key, opened in by_key.items() if key not in known]:
-        first_id = 1 + (connection.scalar(select(func.max(_stored.id))) or 0)
+        first_id = 1 + (connection.scalar(select(func.max(_monitor.id))) or 0)
         empty = as_json(MonitorResults()), as_json(Block()), as_json(MonitorState())
         rows = [
             (id_, key, opened.book, None, None, opened.source, opened.table, opened.ruleset, 0)
@@ -124,17 +125,17 @@ def rewind(connection: Connection, key: str, position: int) -> Iterator[list[int
 
 def renumber(connection: Connection, journal: Reader) -> list[str]:
     """Number the monitors by rank again. Return the keys of those whose alarms may change."""
-    is_emptied = _stored.began_at.is_(None), _stored.number.is_not(None)
+    is_emptied = _monitor.began_at.is_(None), _monitor.number.is_not(None)
     connection.execute(MONITORS.update().where(*is_emptied).values(number=None))
-    rank = func.row_number().over(partition_by=_stored.book, order_by=_stored.began_at)
-    with_rounds = select(_stored.id, _stored.number, rank.label("rank"))
-    ranked = with_rounds.where(_stored.began_at.is_not(None)).subquery().c
+    rank = func.row_number().over(partition_by=_monitor.book, order_by=_monitor.began_at)
+    with_rounds = select(_monitor.id, _monitor.number, rank.label("rank"))
+    ranked = with_rounds.where(_monitor.began_at.is_not(None)).subquery().c
     moved = select(ranked.id, ranked.rank).where(ranked.number != ranked.rank)
     numbers = {row.id: row.rank for row in connection.execute(moved)}
     _update(connection, [{"monitor": id_, "number": number} for id_, number in numbers.items()])
     keys = []
-    query = select(_stored.key, _stored.book, _stored.number, _stored.ruleset, _stored.results)
-    for row in rows_where(connection, query, _stored.id, numbers):
+    query = select(_monitor.key, _monitor.book, _monitor.number, _monitor.ruleset, _monitor.results)
+    for row in rows_where(connection, query, _monitor.id, numbers):
         results, rules = from_json(row.results, MonitorResults), journal.ruleset(row.ruleset)
         if results.alarms or would_alarm(results, row.book, row.number, rules):
             keys.append(row.key)
@@ -142,7 +143,7 @@ def renumber(connection: Connection, journal: Reader) -> list[str]:
 
 
 def _unused_numbers(connection: Connection, book: Book) -> Iterator[int]:
-    last = connection.scalar(select(func.max(_stored.number)).filter_by(book=book))
+    last = connection.scalar(select(func.max(_monitor.number)).filter_by(book=book))
     yield from count((last or 0) + 1)
 
 
@@ -235,4 +236,4 @@ def _state_columns(results: MonitorResults, state: str, block: Block) -> dict[st
 def _update(connection: Connection, changes: list[dict[str, Any]]) -> None:
     """Update monitors. Each change has the id in `monitor`, and the same columns as the others."""
     if changes:
-        connection.execute(MONITORS.update().where(_stored.id == bindparam("monitor")), changes)
+        connection.execute(MONITORS.update().where(_monitor.id == bindparam("monitor")), changes)

@@ -26,7 +26,7 @@ _TO_FEED = worklist_table("rounds_to_feed", ended_at=Position, position=Position
 
 
 class FairnessProjection(Projection):
-    """It also reads the table of rounds, to clear its backlog."""
+    """Besides its own tables, this reads that of rounds, to clear its backlog."""
 
     name = "fairness"
     version = 1

@@ -19,7 +19,7 @@ from replay.fairness.monitor import ROUNDS_PER_BLOCK
 from replay.fairness.returns import Return, returns_of
 from replay.fairness.sums import Sums, add_all
 
-Step = Literal["day", "month"]
+Interval = Literal["day", "month"]
 By = Literal["table", "ruleset"]
 
 _MAX_POINTS = 100
@@ -56,7 +56,7 @@ def returns(
     scopes: Iterable[Scope],
     by: By = "table",
     period: Period = ALL_TIME,
-    step: Step | None = None,
+    step: Interval | None = None,
 ) -> Iterator[ReturnRow]:
     """Yield the returns in a period of whole days, in all or for each day or month of it."""
     groups: dict[object, tuple[Scope, dict[str, Sums]]] = {}
@@ -72,7 +72,7 @@ def returns(
 
 
 def _money(
-    connection: Connection, scope: Scope, period: Period, step: Step | None
+    connection: Connection, scope: Scope, period: Period, step: Interval | None
 ) -> Iterator[tuple[str, Sums]]:
     """Yield a scope's sums, each with its day or month, or with "" if there is no step."""
     if period == ALL_TIME and step is None:

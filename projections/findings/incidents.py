@@ -41,6 +41,14 @@ class Owing(NamedTuple):
     unknown: int = 0  # How many amounts cannot be known.
 
 
+class Explanation(NamedTuple):
+    """A sentence on an incident's cause, in parts so that the setting can be shown as code."""
+
+    before: str
+    setting: str
+    after: str
+
+
 @dataclass
 class Incident:
     id: str
@@ -71,8 +79,7 @@ class Incident:
     def status(self) -> str:
         return "open" if self.unresolved else "unpaid" if self.unpaid else "closed"
 
-    def explanation(self, zone: tzinfo = UTC) -> tuple[str, str, str] | None:
-        """Return a sentence on the cause, as the setting and the text before and after it."""
+    def explanation(self, zone: tzinfo = UTC) -> Explanation | None:
         if self.setting is None:
             return None
         before = "This round fits " if self.rounds == 1 else f"These {self.rounds:,} rounds fit "
@@ -84,7 +91,7 @@ class Incident:
         first = self.first.astimezone(zone)
         if self.is_timed:
             after += f", {'at' if self.rounds == 1 else 'from'} {first.day} {first:%B %Y %H:%M %Z}"
-        return before, self.setting, f"{after}."
+        return Explanation(before, self.setting, f"{after}.")
 
 
 def incident_ids(connection: Connection, only_open: bool) -> list[str]:

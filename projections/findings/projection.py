@@ -1,4 +1,4 @@
-"""Keep the findings up with judging, and with what staff do about them."""
+"""Write the findings that judging gives, and update their state as staff act on them."""
 
 from collections.abc import Collection
 from typing import Any
@@ -19,18 +19,18 @@ from domain.times import to_microseconds
 from projections.adjustments.projection import STATE_CHANGES
 from projections.db.bulk import delete_rows, insert_rows, rows_where
 from projections.findings.tables import ACCEPTED, FINDINGS, LINE_INCIDENTS, METADATA
-from projections.findings.writer import FindingsWriter, Subject
+from projections.findings.writer import FindingsWriter, RulesetId, Subject
 from projections.projection import Handlers, Projection, Recorded, Step
 from projections.results import Results
 from projections.rounds.tables import ROUNDS
 from replay.findings.claims import cards_of
 from replay.judging import JudgedRound, UnmatchedInput
 
-_found = FINDINGS.c
+_finding = FINDINGS.c
 
 
 class FindingsProjection(Projection):
-    """It also reads the tables of rounds and of adjustments' lines."""
+    """Besides its own tables, this reads those of rounds and of adjustments' lines."""
 
     name = "findings"
     version = 1
@@ -58,8 +58,10 @@ class FindingsProjection(Projection):
         made = self.step.runs[0].events[0]  # An acceptance is a step of its own.
         if not isinstance(made, AcceptanceMade):
             raise DamagedJournalError(f"Acceptance {id_} does not start with its reason.")
-        by_whom = id_, made.by, to_microseconds(made.at), made.reason
-        self._accepted.append((recorded.position, accepted.finding, accepted.facts, *by_whom))
+        at_us = to_microseconds(made.at)
+        self._accepted.append(
+            (recorded.position, accepted.finding, accepted.facts, id_, made.by, at_us, made.reason)
+        )
         self._to_restate.add(accepted.finding)
 
     def _on_reopening(self, recorded: Recorded[FindingReopened]) -> None:
@@ -70,7 +72,7 @@ class FindingsProjection(Projection):
         connection = self.connection
         insert_rows(connection, ACCEPTED, self._accepted)
         delete_rows(connection, ACCEPTED, ["finding"], list(zip(self._reopened)))
-        found = rows_where(connection, select(_found.position), _found.id, self._to_restate)
+        found = rows_where(connection, select(_finding.position), _finding.id, self._to_restate)
         positions = {row.position for row in found}
         for stream in self._adjustments:
             placed = self.step.read_stream(stream)
@@ -90,16 +92,18 @@ class FindingsProjection(Projection):
         delete_rows(self.connection, LINE_INCIDENTS, ["line"], lines, only_if="follows_wallet")
         for judged in results.judged:
             if judged.findings:
-                ruleset = judged.verdict.ruleset, judged.opened.ruleset
-                writer.add(_round(judged), judged.findings, cards_of(judged.record), ruleset)
+                ruleset = RulesetId(judged.verdict.ruleset, judged.opened.ruleset)
+                writer.add(_subject_of(judged), judged.findings, cards_of(judged.record), ruleset)
         for unmatched in results.unmatched:
-            writer.add(_unmatched_rows(unmatched.rows), unmatched.findings, cards_of(None), None)
+            writer.add(_unmatched_subject(unmatched.rows), unmatched.findings, cards_of(None), None)
         writer.write()
 
     def _link_to_incidents(self, lines: dict[int, AdjustmentListed]) -> None:
         """Put each line that corrects a settlement in its finding's incident, for good."""
         ids = {line.finding for line in lines.values()}
-        found = rows_where(self.connection, select(_found.id, _found.incident), _found.id, ids)
+        found = rows_where(
+            self.connection, select(_finding.id, _finding.incident), _finding.id, ids
+        )
         incidents = {row.id: row.incident for row in found}
         rows = [
             (position, incidents[line.finding], False)
@@ -114,12 +118,14 @@ class FindingsProjection(Projection):
         return [row.position for row in rows if row[:2] in keys]
 
     def _unmatched_positions(self, keys: Collection[RoundKey]) -> list[int]:
-        query = select(_found.source, _found.round, _found.position).where(_found.is_unmatched)
-        rows = rows_where(self.connection, query, _found.round, {id_ for _, id_ in keys})
+        query = select(_finding.source, _finding.round, _finding.position).where(
+            _finding.is_unmatched
+        )
+        rows = rows_where(self.connection, query, _finding.round, {id_ for _, id_ in keys})
         return [row.position for row in rows if row[:2] in keys]
 
 
-def _round(judged: JudgedRound) -> Subject:
+def _subject_of(judged: JudgedRound) -> Subject:
     return Subject(
         position=judged.position,
         source=judged.opened.source,
@@ -132,7 +138,7 @@ def _round(judged: JudgedRound) -> Subject:
     )
 
 
-def _unmatched_rows(rows: UnmatchedInput) -> Subject:
+def _unmatched_subject(rows: UnmatchedInput) -> Subject:
     return Subject(
         rows.position, rows.source, rows.round, "real", None, rows.at_us, is_unmatched=True
     )

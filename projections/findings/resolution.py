@@ -63,7 +63,10 @@ def _settlement_remainder(claim: Claim, approved: Sequence[_Line]) -> tuple[int 
 
 
 def _wallet_remainder(claim: Claim, approved: Sequence[_Line]) -> tuple[int | None, bool]:
-    """Do the same for a claim on the wallet. What the wallet has paid is out of it already."""
+    """Return what remains of a claim on the wallet, and whether an adjustment covers it.
+
+    Only unpaid amounts are taken off, since the claim already allows for what was paid.
+    """
     unpaid = sum(line.unpaid for line in approved)
     if claim.owed is not None:
         return claim.owed - unpaid, unpaid != 0

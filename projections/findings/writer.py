@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Table, select
 
-from domain.money import Currency
 from projections.adjustments.tables import LINES
 from projections.db.bulk import delete_at, insert_rows, rows_where
 from projections.db.columns import AnyRow, as_total
+from projections.db.reading import currency_of
 from projections.db.rollups import Rollup
 from projections.findings.queries import finding_of
 from projections.findings.resolution import UNRESOLVED, State, resolve
@@ -48,6 +48,11 @@ class Subject(NamedTuple):
     is_open: bool = False
 
 
+class RulesetId(NamedTuple):
+    name: str
+    digest: str
+
+
 class _Incident(NamedTuple):
     id: str
     title: str
@@ -81,9 +86,9 @@ class FindingsWriter:
         subject: Subject,
         findings: Sequence[ExplainedFinding],
         cards: str,
-        ruleset: tuple[str, str] | None,
+        ruleset: RulesetId | None,
     ) -> None:
-        """Add all of a subject's findings. `ruleset` is the name and the digest of its rules.
+        """Add all of a subject's findings.
 
         The order matters, since a round counts under the state of its first finding in an incident.
         """
@@ -137,11 +142,8 @@ class FindingsWriter:
                 amounts = claim.owed, as_total(claim.wallet_net), left
                 rows[CLAIMS].append((*key, subject.at_us, *amounts))
             for line in its_lines if finding.kind == "wallet" else ():
-                if (line.state, line.corrects, line.player) == (
-                    "approved",
-                    "wallet",
-                    finding.player,
-                ):
+                corrects_wallet = line.state == "approved" and line.corrects == "wallet"
+                if corrects_wallet and line.player == finding.player:
                     incidents[line.position] = entry.incident.id
         for table, new in rows.items():
             insert_rows(self._connection, table, new)
@@ -185,7 +187,7 @@ def _state_of(
     return state, remaining
 
 
-def _incident_of(subject: Subject, cause: Cause, ruleset: tuple[str, str] | None) -> _Incident:
+def _incident_of(subject: Subject, cause: Cause, ruleset: RulesetId | None) -> _Incident:
     """Return a finding's incident, whose id is the same in any home and after a rebuild."""
     name, digest = ruleset or (None, None)
     key = json.dumps([subject.book, subject.source, digest, cause.setting or cause.title])
@@ -224,12 +226,7 @@ def _entry_of(row: AnyRow, claims: Iterable[AnyRow], is_cleared: bool) -> _Entry
         row.number,
         finding_of(row),
         _Incident(row.incident, row.title, row.setting, row.ruleset),
-        [
-            Claim(
-                claim.player, Currency(claim.currency, claim.digits), claim.owed, claim.wallet_net
-            )
-            for claim in claims
-        ],
+        [Claim(claim.player, currency_of(claim), claim.owed, claim.wallet_net) for claim in claims],
         row.cards,
         is_cleared,
     )

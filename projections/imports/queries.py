@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, func, or_, select
@@ -30,6 +30,13 @@ class Import(Struct):
     retracted_by: str | None
 
 
+class InForce(NamedTuple):
+    """How many of the rounds and wallet rows that an import began are still in force."""
+
+    rounds: int
+    wallet_rows: int
+
+
 def list_imports(connection: Connection, *where: ColumnElement[bool]) -> Iterator[Import]:
     query = select(IMPORTS).where(*where).order_by(IMPORTS.c.position)
     return map(_import_of, connection.execute(query))
@@ -48,13 +55,12 @@ def imports_named(connection: Connection, id_or_file: str) -> list[Import]:
     return by_id or list(list_imports(connection, IMPORTS.c.file == id_or_file))
 
 
-def count_in_force(connection: Connection, import_id: str) -> tuple[int, int]:
-    """Count the rounds, then the wallet rows, that this import began and that are in force."""
+def count_in_force(connection: Connection, import_id: str) -> InForce:
     rounds, wallet_rows = (
         connection.scalar(select(func.count()).where(table.c.import_id == import_id)) or 0
         for table in (ROUNDS, TRANSACTIONS)
     )
-    return rounds, wallet_rows
+    return InForce(rounds, wallet_rows)
 
 
 def imports_overlapping(connection: Connection, earlier: Import) -> list[Import]:

@@ -21,7 +21,7 @@ from projections.judging.tables import SHOE_PARTS, SHOES
 from replay.referee.card_count import CardCounts, Excess, cards_shown, count_cards
 
 _PARTS_TO_COUNT = worklist_table("parts_to_count", place=Position, position=Position)
-_stored = SHOE_PARTS.c
+_part = SHOE_PARTS.c
 
 
 class Part(Struct, gc=False):
@@ -36,7 +36,10 @@ class Part(Struct, gc=False):
 
 
 def parts_of(journal: Reader, version: RoundVersion, stop: int, skip: int = 0) -> list[Part]:
-    """Return a round's parts, without its first `skip` events. An uncounted shoe has none."""
+    """Return a round's parts, without its first `skip` events.
+
+    It has none if its shoe is not named, or the number of decks is infinite.
+    """
     opened, events, position = version.opened, version.events, version.stored[0].position
     if opened.shoe is None or (decks := journal.ruleset(opened.ruleset).deck_count) is None:
         return []
@@ -74,7 +77,7 @@ def replace_parts(
     connection: Connection, positions: Collection[int], parts: Sequence[Part]
 ) -> set[str]:
     """Replace the parts of the rounds at these positions. Return the shoes to `recount`."""
-    old = rows_where(connection, select(_stored.shoe).distinct(), _stored.position, positions)
+    old = rows_where(connection, select(_part.shoe).distinct(), _part.position, positions)
     shoes = {row.shoe for row in old} | {part.shoe for part in parts}
     delete_at(connection, SHOE_PARTS, positions)
     _insert(connection, parts)
@@ -86,8 +89,8 @@ def recount(connection: Connection, shoes: Worklist) -> Iterator[list[int]]:
     to_count = Worklist(connection, _PARTS_TO_COUNT)
     for chunk in shoes.drain():
         delete_rows(connection, SHOES, ["shoe"], [(row.shoe,) for row in chunk])
-        in_the_shoes = _stored.shoe.in_([row.shoe for row in chunk])
-        to_count.add_from(select(_stored.place, _stored.position).where(in_the_shoes))
+        in_the_shoes = _part.shoe.in_([row.shoe for row in chunk])
+        to_count.add_from(select(_part.place, _part.position).where(in_the_shoes))
     for chunk in to_count.drain():
         stored = _read_parts(connection, {row.position for row in chunk})
         by_key = {(part.place, part.position): part for part in stored}
@@ -104,12 +107,12 @@ def recount(connection: Connection, shoes: Worklist) -> Iterator[list[int]]:
 
 def read_excess(connection: Connection, positions: Iterable[int]) -> dict[int, list[Excess]]:
     """Return, by position, the cards that were one too many, for the rounds that have any."""
-    has_excess = _stored.excess.is_not(None)
+    has_excess = _part.excess.is_not(None)
     found: dict[int, list[Excess]] = {}
     if not is_empty(connection, SHOE_PARTS, has_excess):
-        query = select(_stored.position, _stored.excess).where(has_excess)
-        query = query.order_by(_stored.position, _stored.place)
-        for row in rows_where(connection, query, _stored.position, positions):
+        query = select(_part.position, _part.excess).where(has_excess)
+        query = query.order_by(_part.position, _part.place)
+        for row in rows_where(connection, query, _part.position, positions):
             found.setdefault(row.position, []).extend(from_json(row.excess, list[Excess]))
     return found
 
@@ -125,7 +128,7 @@ def _count(connection: Connection, parts: Sequence[Part]) -> None:
 
 
 def _read_parts(connection: Connection, positions: Iterable[int]) -> list[Part]:
-    rows = rows_where(connection, select(SHOE_PARTS), _stored.position, positions)
+    rows = rows_where(connection, select(SHOE_PARTS), _part.position, positions)
     return [
         Part(position, place, shoe, decks, cards.split(), from_json(excess or "[]", list[Excess]))
         for position, place, shoe, decks, cards, excess in rows

@@ -36,7 +36,7 @@ from projections.wallet.queries import (
 from projections.wallet.tables import PERIODS, REJECTED, TRANSACTIONS
 from replay.judging import JUDGING_VERSION, RoundInput, UnmatchedInput, judge_round, judge_unmatched
 
-ROUNDS_PER_TASK = 200  # For an executor that has other processes.
+ROUNDS_PER_TASK = 200  # How many a process pool sends to a process at once.
 
 _TO_REINDEX = worklist_table("rounds_to_reindex", position=Position, stream=Text)
 _TO_JUDGE = worklist_table("rounds_to_judge", position=Position, stream=Text)
@@ -49,10 +49,11 @@ _EVENT = itemgetter(1)
 
 
 class Planner(Projection):
-    """Its handlers queue work while the views are as they were before the step.
+    """The projection that decides which rounds to judge, and gives the others the results.
 
-    `results` does that work after the other projections have taken the step's events. It reads the
-    tables of rounds, wallet rows and adjustments, as well as its own.
+    Its handlers queue work while the views are as they were before the step. `results` does that
+    work after the other projections have taken the step's events. It reads the tables of rounds,
+    wallet rows and adjustments, as well as its own.
     """
 
     name = "judging"
@@ -67,10 +68,11 @@ class Planner(Projection):
         # Rounds whose context has changed.
         self._to_judge = Worklist(self.connection, _TO_JUDGE)
         self._to_recount = Worklist(self.connection, _TO_RECOUNT)
-        # Keys whose wallet rows may have no round.
+        # Rounds that wallet rows name, and that may not be recorded.
         self._to_reconcile = Worklist(self.connection, _TO_RECONCILE)
+        # Deposits and withdrawals that were retracted.
         self._to_withdraw = Worklist(self.connection, _TO_WITHDRAW)
-        self._named: set[RoundKey] = set()  # By new wallet rows and approved lines.
+        self._named: set[RoundKey] = set()  # Rounds that new wallet rows or approved lines name.
         self._reveals: list[tuple[int, str, str]] = []
         self._retracted: list[str] = []  # Imports.
         self._nonce_keys: set[str] = set()  # Those whose first round has changed.
@@ -165,7 +167,7 @@ class Planner(Projection):
             was_covered = played_between(period.source, period.start_us, period.end_us)
             self._to_judge.add_from(_ROUNDS.where(was_covered))
 
-    def _queue_where(self, column: Column[str], keys: Iterable[str]) -> None:
+    def _queue_earlier(self, column: Column[str], keys: Iterable[str]) -> None:
         """Queue the rounds from before this step that have one of these keys in a column."""
         position, stream = (column.table.c[name] for name in ("position", "stream"))
         earlier = select(position, stream).where(position < self.step.start)
@@ -175,11 +177,11 @@ class Planner(Projection):
     def _queue_for_new_evidence(self) -> None:
         """Queue the rounds that the step's shoe events, reveals and wallet rows bear on."""
         streams = {run.stream for run in self.step.runs if run.stream.startswith(SHOE_PREFIX)}
-        self._queue_where(
+        self._queue_earlier(
             ROUNDS.c.committed_shoe, [name.removeprefix(SHOE_PREFIX) for name in streams]
         )
-        self._queue_where(SEEDED.c.commitment, {commitment for _, _, commitment in self._reveals})
-        self._queue_where(SEEDED.c.nonce_key, self._nonce_keys)
+        self._queue_earlier(SEEDED.c.commitment, {commitment for _, _, commitment in self._reveals})
+        self._queue_earlier(SEEDED.c.nonce_key, self._nonce_keys)
         for import_id in self._retracted:
             revealed = select(REVEALS.c.commitment).filter_by(import_id=import_id)
             seeded = select(SEEDED.c.position, SEEDED.c.stream)
@@ -234,12 +236,12 @@ class Planner(Projection):
         # and on which round was its last.
         dealt = [version for version in versions if version.opened.committed_shoe]
         in_use = shoes_in_use(self.connection, dealt)
-        changed = {name for before, after in in_use if before != after for name in (before, after)}
+        changed = {name for shoe in in_use if shoe.before != shoe.after for name in shoe}
         results = self._judge(rounds, replaced)
         for round_ in rounds:
             if round_.dealing and round_.dealing.shoe.retired:
                 changed.add(round_.version.opened.committed_shoe)
-        self._queue_where(ROUNDS.c.committed_shoe, filter(None, changed))
+        self._queue_earlier(ROUNDS.c.committed_shoe, filter(None, changed))
         results.retracted = [version for version in versions if version.state == "retracted"]
         by_stream = {judged.stream: judged for judged in results.judged}
         results.just_ended = [

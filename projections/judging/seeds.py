@@ -32,7 +32,7 @@ class FirstUse(NamedTuple):
 
 
 def index_rounds(connection: Connection, old: Sequence[int], new: Sequence[RoundInput]) -> set[str]:
-    """Put `new` in place of the rounds at the `old` positions.
+    """Index the `new` rounds by their seeds, in place of those at the `old` positions.
 
     Returns the nonce keys that had a first round before, and now have another.
     """
@@ -103,7 +103,10 @@ def _nonce_key_of(record: RoundRecord) -> str | None:
 
 
 def _first_uses(connection: Connection, keys: Iterable[str]) -> dict[str, FirstUse]:
-    """Look each key up by itself, since a wrong mapping can give every round the same one."""
+    """Return the first round that has each of these nonce keys.
+
+    Only that round is read, since a wrong mapping can give every round the same key.
+    """
     found = {}
     for chunk in in_chunks(keys):
         wanted = values(column("nonce_key", Text), name="wanted").data(list(zip(chunk))).cte()

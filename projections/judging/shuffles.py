@@ -1,6 +1,7 @@
 """Find where each round of the built-in table stands in the shuffle that was committed to."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
@@ -13,6 +14,13 @@ from replay.shuffles.dealing import Dealing, dealing_of, dealings_of
 from replay.shuffles.shoe import CommittedShoe
 
 _SHOE = ROUNDS.c.committed_shoe
+
+
+class ShoeInUse(NamedTuple):
+    """A table's latest committed shoe, before and after some new rounds."""
+
+    before: str | None
+    after: str | None
 
 
 def read_dealings(
@@ -33,7 +41,7 @@ def read_dealings(
     others = {stream: name for stream, name in found if stream not in rounds[name]}
     for stream, placed in journal.read_placed(list(others), stop).items():
         rounds[others[stream]][stream] = placed
-    in_use = {new for _, new in shoes_in_use(connection, dealt)}
+    in_use = {shoe.after for shoe in shoes_in_use(connection, dealt)}
     by_stream: dict[str, Dealing] = {}
     for name, shoe in shoes.items():
         in_order = sorted(rounds[name].items(), key=lambda item: item[1][0].position)
@@ -46,10 +54,8 @@ def read_dealings(
     return by_stream
 
 
-def shoes_in_use(
-    connection: Connection, versions: Sequence[RoundVersion]
-) -> list[tuple[str | None, str | None]]:
-    """Return each table's latest committed shoe: in the views, and with these rounds counted."""
+def shoes_in_use(connection: Connection, versions: Sequence[RoundVersion]) -> list[ShoeInUse]:
+    """Return the shoe in use at each table of these rounds, which the views may not have yet."""
     latest: dict[str | None, RoundVersion] = {}
     for version in sorted(versions, key=lambda version: version.stored[0].position):
         latest[version.opened.table] = version
@@ -59,5 +65,5 @@ def shoes_in_use(
         query = query.where(_SHOE.is_not(None)).order_by(ROUNDS.c.position.desc()).limit(1)
         position, old = connection.execute(query).first() or (0, None)
         is_later = version.stored[0].position > position
-        shoes.append((old, version.opened.committed_shoe if is_later else old))
+        shoes.append(ShoeInUse(old, version.opened.committed_shoe if is_later else old))
     return shoes

@@ -17,7 +17,7 @@ from projections.db.rollups import (
     Period,
     Totals,
     add_to,
-    runs,
+    split_period,
     totals,
     totals_in,
 )
@@ -215,7 +215,7 @@ def _add_up(connection: Connection, players: Sequence[str], period: Period) -> T
     keys = [_entry[name] for name in _ACCOUNT_AND_KIND.split()]
     sums = func.count(), *sum_in_parts(_entry.to_player, _entry.paid)
     found: Totals = {}
-    for span, start, end in runs(*period, (*PLAYER_SPANS, 1)):
+    for span, start, end in split_period(*period, (*PLAYER_SPANS, 1)):
         if span == 1:
             where = [_entry.player.in_(players), within(_entry.at_us, (start, end))]
             for row in connection.execute(select(*keys, *sums).where(*where).group_by(*keys)):

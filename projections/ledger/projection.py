@@ -32,6 +32,12 @@ from projections.results import Results
 
 _HOLDER = ["book", "player", "currency", "digits"]
 
+# Parts of a row of `LEDGER`.
+_AT_US = 2
+_HOLDER_PART = slice(3, 7)
+_GROUP_PART = slice(3, 10)  # The holder, kind, source and table.
+_AMOUNTS_PART = slice(10, None)
+
 
 class LedgerProjection(Projection):
     name = "ledger"
@@ -93,7 +99,7 @@ class LedgerProjection(Projection):
         for row in rows_where(connection, select(BALANCES), BALANCES.c.player, players):
             if (holder := row[: len(_HOLDER)]) in changes:
                 add_to(changes, holder, row[len(_HOLDER) :])
-        reduced = {row[3:7] for row in old}
+        reduced = {row[_HOLDER_PART] for row in old}
         balances = [
             (*holder, *map(str, amounts))
             for holder, amounts in changes.items()
@@ -107,22 +113,22 @@ class LedgerProjection(Projection):
         revenue, totals = Rollup(self.connection, REVENUE), Rollup(self.connection, PLAYER_TOTALS)
         changes: Totals = {}
         for sign, rows in (-1, old), (1, new):
-            # By the minute first, since a player's rounds come in runs and there are four totals.
+            # Add up each minute first. It saves work, since a player's rounds are close together.
             minutes: dict[tuple[int, Any], list[Sequence[int]]] = defaultdict(list)
             for row in rows:
-                minutes[row[2] - row[2] % MINUTE, row[3:10]].append(row[10:])
+                at_us = row[_AT_US]
+                minutes[at_us - at_us % MINUTE, row[_GROUP_PART]].append(row[_AMOUNTS_PART])
             for (at_us, group), amounts in minutes.items():
                 book, player, currency, digits, kind, source, table = group
                 sums = [sign * sum(column) for column in zip(*amounts, strict=True)]
                 entries, (to_player, _, house, _, paid) = sign * len(amounts), sums
                 add_to(changes, (book, player, currency, digits), sums[:-1])
-                where = book, currency, digits, source, table, kind
-                revenue.add_at(at_us, where, entries, to_player, house, paid)
-                what = book, currency, digits, kind if kind in NOT_BETS else "play"
+                revenue_key = book, currency, digits, source, table, kind
+                revenue.add_at(at_us, revenue_key, entries, to_player, house, paid)
+                kind = kind if kind in NOT_BETS else "play"
                 for span in PLAYER_SPANS:
-                    totals.add(
-                        (player, span, at_us - at_us % span, *what), entries, to_player, paid
-                    )
+                    key = player, span, at_us - at_us % span, book, currency, digits, kind
+                    totals.add(key, entries, to_player, paid)
         revenue.write()
         totals.write()
         return changes

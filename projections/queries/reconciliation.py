@@ -39,7 +39,7 @@ def disagreements(connection: Connection) -> Iterator[ListedFinding]:
 
 
 def _wallet_findings(connection: Connection) -> Iterator[ListedFinding]:
-    """Yield those on recorded rounds. Adjustments that the wallet has not paid are due as well."""
+    """Yield the wallet findings on recorded rounds, with unpaid adjustments counted as due."""
     unpaid = select(func.sum(_line.unpaid)).where(
         _IS_UNPAID_SETTLEMENT, _same_round_and_player(FINDINGS), _line.currency == _finding.currency
     )
@@ -55,7 +55,7 @@ def _wallet_findings(connection: Connection) -> Iterator[ListedFinding]:
 
 
 def _unpaid_without_a_finding(connection: Connection) -> Iterator[ListedFinding]:
-    """Yield a finding for each unpaid adjustment of play that a statement has, and agrees with."""
+    """Yield a finding for each unpaid adjustment whose round otherwise agrees with the wallet."""
     is_in_a_statement = exists().where(
         TRANSACTIONS.c.type != "adjustment", _same_round_and_player(TRANSACTIONS)
     )

@@ -32,7 +32,7 @@ from projections.findings.tables import CLAIMS, FINDINGS
 from projections.ledger.tables import LEDGER, PLAYER_TOTALS
 from projections.queries.outstanding import Outstanding, outstanding_in
 from projections.rounds.lookup import locate
-from projections.rounds.tables import DEBTS, IS_UNSETTLED, PLACES, ROUND_COUNTS, ROUNDS
+from projections.rounds.tables import DEBTS, FILTER_CHOICES, IS_UNSETTLED, ROUND_COUNTS, ROUNDS
 from replay.verdict import Debt
 
 Cursor = tuple[int, int]  # A round's time and position.
@@ -203,15 +203,16 @@ def _driving_table(
 
 
 def _without_index(condition: ColumnElement[bool]) -> ColumnElement[bool]:
-    """Hide a condition from the planner, since a probed row is found quickest by its position."""
+    """Keep the database from using an index for a condition. A probe is quicker by position."""
     return case((condition, True), else_=False) == True  # noqa: E712
 
 
 def _days_to_search(connection: Connection, filters: Filters) -> Period | None:
     """Return the days that may have a match, or None. The rollups save a pass over every round."""
-    place = {"source": filters.source, "table_name": filters.table, "ruleset": filters.ruleset}
-    of_place = [PLACES.c[name] == value for name, value in place.items() if value is not None]
-    if of_place and not connection.scalar(select(exists().where(*of_place, PLACES.c.entries > 0))):
+    wanted = {"source": filters.source, "table_name": filters.table, "ruleset": filters.ruleset}
+    choice = FILTER_CHOICES.c
+    is_wanted = [choice[name] == value for name, value in wanted.items() if value is not None]
+    if is_wanted and not connection.scalar(select(exists().where(*is_wanted, choice.entries > 0))):
         return None
     of_day = _equal_to_filters(ROUND_COUNTS, filters, "book", "source", "verdict", "status")
     if not of_day:

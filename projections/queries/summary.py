@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 from sqlalchemy import Connection, Select, Table, distinct, func, literal, select
@@ -17,19 +17,31 @@ from projections.queries.selection import findings_in_scope, in_scope
 from projections.rounds.tables import DEBTS, ROUNDS
 
 
+class KindCount(NamedTuple):
+    """How many findings of one kind there are, and on how many rounds."""
+
+    rounds: int
+    findings: int
+
+
 class Summary(Struct):
     """Counts of rounds by verdict, ruleset and check not made, and counts of their findings."""
 
     verdicts: Counter[str]
     rulesets: Counter[str]
     unchecked: Counter[str]
-    kinds: dict[str, tuple[int, int]]  # For each kind of finding: how many rounds, and findings.
+    kinds: dict[str, KindCount]
     unmatched: int = 0  # Findings on wallet rows alone.
     unresolved: int = 0  # Findings that are neither adjusted nor accepted.
 
     @property
     def rounds(self) -> int:
         return self.verdicts.total()
+
+    @property
+    def resolved(self) -> int:
+        """How many findings are adjusted or accepted."""
+        return sum(count.findings for count in self.kinds.values()) - self.unresolved
 
 
 class Owed(Struct):
@@ -58,13 +70,13 @@ def summarise(connection: Connection, selected: bool = False) -> Summary:
         .group_by(FINDINGS.c.kind)
         .order_by(FINDINGS.c.kind)
     )
-    summary.kinds = {kind: (rounds, count) for kind, rounds, count in connection.execute(kinds)}
+    summary.kinds = {kind: KindCount(*counts) for kind, *counts in connection.execute(kinds)}
     for _, of_round in groupby(
         unmatched_findings(connection, selected), attrgetter("source", "round")
     ):
         for kind, count in Counter(found.finding.kind for found in of_round).items():
             rounds, findings = summary.kinds.get(kind, (0, 0))
-            summary.kinds[kind] = rounds + 1, findings + count
+            summary.kinds[kind] = KindCount(rounds + 1, findings + count)
             summary.unmatched += count
     unresolved = FINDINGS.c.state.in_(UNRESOLVED), findings_in_scope(selected)
     summary.unresolved = connection.scalar(select(func.count()).where(*unresolved)) or 0

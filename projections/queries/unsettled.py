@@ -64,7 +64,9 @@ def played_in(connection: Connection, period: Period, book: str) -> Iterator[Uns
             )
 
 
-def totals_in(connection: Connection, period: Period, book: str) -> Iterator[tuple[str, Money]]:
+def totals_by_status(
+    connection: Connection, period: Period, book: str
+) -> Iterator[tuple[str, Money]]:
     """Yield each status with its money, once for each currency."""
     keys = _entry.currency, _entry.digits
     sums = select(*keys, *sum_in_parts(*_AMOUNTS)).group_by(*keys).order_by(*keys)

@@ -9,7 +9,7 @@ from projections.db.reading import currency_of
 from projections.findings.queries import finding_of
 from projections.findings.tables import FINDINGS
 from projections.queries.selection import SELECTION, in_scope
-from projections.rounds.tables import DEBTS, IS_DOUBTFUL, ROUNDS
+from projections.rounds.tables import DEBTS, IS_NOT_VERIFIED, ROUNDS
 from replay.verdict import Debt, Outcome, Verdict
 
 
@@ -23,7 +23,7 @@ def selected_verdicts(connection: Connection) -> Iterator[Verdict]:
 
 def verdicts(connection: Connection, outcome: Outcome, selected: bool = False) -> Iterator[Verdict]:
     """Yield the verdicts with this outcome in the order recorded. It must not be `verified`."""
-    query = select(ROUNDS).where(IS_DOUBTFUL, ROUNDS.c.verdict == outcome, in_scope(selected))
+    query = select(ROUNDS).where(IS_NOT_VERIFIED, ROUNDS.c.verdict == outcome, in_scope(selected))
     for row in connection.execute(query.order_by(ROUNDS.c.position)):
         yield _verdict(connection, row)
 

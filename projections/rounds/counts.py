@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection
 
 from projections.db.rollups import ALL_TIME, DAY, QUARTER, Period, totals, totals_in
-from projections.rounds.tables import PLACES, ROUND_COUNTS
+from projections.rounds.tables import FILTER_CHOICES, ROUND_COUNTS
 
 _HOUR = 4 * QUARTER
 _counts = ROUND_COUNTS.c
@@ -38,10 +38,10 @@ def rounds_by(
     return Counter({key: rounds for (key,), (rounds,) in found.items()})
 
 
-def places(connection: Connection) -> dict[str, list[str]]:
+def filter_choices(connection: Connection) -> dict[str, list[str]]:
     """Return the sources, tables and rulesets that rounds have, up to 500 of each."""
     return {
-        column: [name for (name,) in totals(connection, PLACES, column, limit=500) if name]
+        column: [name for (name,) in totals(connection, FILTER_CHOICES, column, limit=500) if name]
         for column in ("source", "table_name", "ruleset")
     }
 

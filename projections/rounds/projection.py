@@ -13,7 +13,14 @@ from projections.db.columns import as_total
 from projections.db.rollups import QUARTER, Rollup
 from projections.projection import Projection
 from projections.results import Place, Results
-from projections.rounds.tables import DEBTS, METADATA, PLACES, RETRACTED, ROUND_COUNTS, ROUNDS
+from projections.rounds.tables import (
+    DEBTS,
+    FILTER_CHOICES,
+    METADATA,
+    RETRACTED,
+    ROUND_COUNTS,
+    ROUNDS,
+)
 from replay.judging import JudgedRound
 
 _index_of = ROUNDS.c.keys().index
@@ -53,16 +60,17 @@ class RoundsProjection(Projection):
             insert_rows(connection, table, rows)
 
     def _count(self, old: Iterable[Sequence[Any]], new: Iterable[Sequence[Any]]) -> None:
-        counts, places = Rollup(self.connection, ROUND_COUNTS), Rollup(self.connection, PLACES)
+        counts = Rollup(self.connection, ROUND_COUNTS)
+        choices = Rollup(self.connection, FILTER_CHOICES)
         for sign, rows in (-1, old), (1, new):
             groups = Counter((row[_AT_US] // QUARTER, _COUNTED_BY(row)) for row in rows)
             for (quarter, group), rounds in groups.items():
                 book, source, verdict, status, unchecked, table, ruleset = group
                 key = book, source, verdict, status, int("wallet" not in unchecked)
                 counts.add_at(quarter * QUARTER, key, sign * rounds)
-                places.add((source, table or "", ruleset), sign * rounds)
+                choices.add((source, table or "", ruleset), sign * rounds)
         counts.write()
-        places.write()
+        choices.write()
 
 
 def _row_of(judged: JudgedRound, place: Place) -> tuple[Any, ...]:

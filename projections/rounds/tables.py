@@ -58,7 +58,7 @@ ROUNDS = Table(
 )
 
 # Spelt out, since a partial index is not used for a bound value.
-IS_DOUBTFUL = ROUNDS.c.verdict != literal_column("'verified'")
+IS_NOT_VERIFIED = ROUNDS.c.verdict != literal_column("'verified'")
 
 IS_UNSETTLED = ROUNDS.c.status != literal_column("'settled'")
 
@@ -89,4 +89,4 @@ ROUND_COUNTS = rollup_table(
 )
 
 # The sources, tables and rulesets that the filters can offer.
-PLACES = rollup_table("places", METADATA, keys=["source", "table_name", "ruleset"])
+FILTER_CHOICES = rollup_table("places", METADATA, keys=["source", "table_name", "ruleset"])

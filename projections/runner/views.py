@@ -26,7 +26,7 @@ from projections.runner.registry import PROJECTIONS, Projections, tables_of, wit
 from projections.runner.tables import PROGRESS
 
 EVENTS_PER_BATCH = 25_000
-_MAX_SETBACKS = 20
+_MAX_SETBACKS = 20  # How often to try again after a rebuild has swapped in other views.
 _SET_BACK = "The views keep being replaced by older ones. Is another release using this home?"
 
 _may_lag = ContextVar("may_lag", default=False)
@@ -41,8 +41,8 @@ class ForeignViewsError(CutcardError):
         )
 
 
-class _Stored(NamedTuple):
-    """What the views say of themselves."""
+class _StoredProgress(NamedTuple):
+    """How far the views have read, and which version of each projection made them."""
 
     position: int
     versions: dict[str, str]  # By projection.
@@ -70,7 +70,7 @@ class Views:
         return [*tables_of(self._projections), PROGRESS]
 
     def connect(self) -> Connection:
-        """Open the views as they are, which may be behind the journal. Answers need `current`."""
+        """Open the views as they are, which may be behind the journal, unlike `current`."""
         return self.store.connect()
 
     def map_into_memory(self) -> None:
@@ -218,8 +218,8 @@ class Views:
         rows = [(name, version, position, fingerprint) for name, version in self._versions.items()]
         insert_rows(connection, PROGRESS, rows)
 
-    def _read_progress(self, connection: Connection) -> _Stored | None:
-        """Return None if nothing can be kept: there are no views, or judging has changed."""
+    def _read_progress(self, connection: Connection) -> _StoredProgress | None:
+        """Read the table `progress`. Return None if there are no views, or judging has changed."""
         if not inspect(connection).has_table(PROGRESS.name):
             return None
         # Whatever columns it has, since an older release's has others.
@@ -236,7 +236,7 @@ class Views:
             raise DamagedViewsError("they do not say how far they have read")
         if fingerprint != self._journal.fingerprint(position):
             raise ForeignViewsError(position)
-        return _Stored(position, versions)
+        return _StoredProgress(position, versions)
 
 
 def position_of(connection: Connection) -> int:

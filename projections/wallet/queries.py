@@ -1,4 +1,4 @@
-"""Join wallet rows and periods to their rounds, and look rows up."""
+"""Join wallet rows and periods to their rounds and imports, and look rows up."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -73,12 +73,14 @@ def adjustment_row_ids(
     return ids
 
 
-def count_twins(connection: Connection, import_id: str) -> int:
+def count_duplicated_cashier_rows(connection: Connection, import_id: str) -> int:
     """Count this import's deposits and withdrawals that another source has as well."""
     own, other = TRANSACTIONS.c, TRANSACTIONS.alias().c
     same = (own[name] == other[name] for name in ("id", "type", "player", "amount"))
-    has_twin = exists().where(other.round.is_(None), other.source != own.source, *same)
-    query = select(func.count()).where(own.import_id == import_id, own.round.is_(None), has_twin)
+    is_duplicated = exists().where(other.round.is_(None), other.source != own.source, *same)
+    query = select(func.count()).where(
+        own.import_id == import_id, own.round.is_(None), is_duplicated
+    )
     return connection.scalar(query) or 0
 
 

@@ -36,7 +36,7 @@ def accept_finding(home: Home, id_: str, finding: str, reason: str, by: str) -> 
 def accept_incident(
     home: Home, id_: str, incident: str, shown: int, even_if_owed: bool, reason: str, by: str
 ) -> None:
-    """Accept an incident's open findings: only with `even_if_owed` those that may leave a debt.
+    """Accept an incident's open findings. Those that may leave a debt need `even_if_owed`.
 
     `shown` is how many the page showed, so that nobody accepts what they have not seen.
     """
@@ -79,7 +79,7 @@ def _accept(
     reason: str,
     by: str,
 ) -> None:
-    """Save the acceptance of what `find` returns. If the id is taken, require a retry."""
+    """Save the acceptance of what `find` returns. If the id is taken, it must be a retry."""
     stream, words = acceptance_stream(read_id(id_, "C")), read_free_text(reason, "The reason")
 
     def attempt() -> None:

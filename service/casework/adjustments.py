@@ -300,7 +300,7 @@ def _is_for(line: AdjustmentListed, share: Share) -> bool:
 
 
 def _players_concerned(lines: Sequence[AdjustmentListed]) -> set[str]:
-    """Return the players with whose free text a reason for these lines is erased.
+    """Return the players whose erasure also erases the reason given for these lines.
 
     A reason for many players in many rounds is about the fault, and so is nobody's.
     """

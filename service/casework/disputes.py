@@ -79,9 +79,10 @@ def assign(home: Home, id_: str, owner: str, by: str) -> None:
     _execute(home, id_, lambda dispute: dispute.assign(user.name, by, now()))
 
 
-def reschedule(home: Home, id_: str, deadlines: tuple[datetime, datetime], by: str) -> None:
+def reschedule(
+    home: Home, id_: str, acknowledge_by: datetime, decide_by: datetime, by: str
+) -> None:
     """Move the deadlines to acknowledge the dispute and to decide it."""
-    acknowledge_by, decide_by = deadlines
     _execute(home, id_, lambda dispute: dispute.reschedule(acknowledge_by, decide_by, by, now()))
 
 
@@ -119,7 +120,7 @@ def decide(home: Home, id_: str, turns: int, outcome: Ruling, text: str, by: str
 
 
 def reopen(home: Home, id_: str, turns: int, text: str, by: str) -> None:
-    """Reopen a decided dispute. `turns` is as for `decide`."""
+    """Reopen a dispute. `turns` is how many decisions and reopenings the page showed."""
     words = read_free_text(text, "The reason")
 
     def command(dispute: Dispute) -> list[Entry]:
@@ -148,7 +149,10 @@ def _execute(
 def _is_retry(
     home: Home, dispute: Dispute, turns: int, *, by: str, action: str, reason: str
 ) -> bool:
-    """Say whether this very form has taken effect. Raise if any other has since its page."""
+    """Say whether this decision or reopening is already recorded.
+
+    Raises InputError if a different one was recorded after the form's page was loaded.
+    """
     if not (since := dispute.turns[turns:]):
         return False
     last = since[-1]

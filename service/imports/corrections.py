@@ -69,11 +69,11 @@ def retract(home: Home, id_or_file: str, reason: str, by: str) -> Retraction:
             _require_no_adjustments(
                 adjustments_resting_on_import(connection, found), f"Import {found.id}"
             )
-            rounds, rows = count_in_force(connection, found.id)
+            in_force = count_in_force(connection, found.id)
             retraction = Retraction(
                 withdrawn=found,
-                rounds=rounds,
-                transactions=rows,
+                rounds=in_force.rounds,
+                transactions=in_force.wallet_rows,
                 to_import_again=imports_overlapping(connection, found),
                 unpaid_again=count_lines_paid_by(connection, home.journal, found.id),
             )

@@ -1,4 +1,4 @@
-"""Keep the views up with an import: in turn with it, or from a worker if it is long."""
+"""Catch the views up during an import: after each batch, or in a worker if the import is long."""
 
 from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 

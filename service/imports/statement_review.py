@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 from domain.words import counted
 from importers.reading import Reading
 from projections.rounds.counts import rounds_by
-from projections.wallet.queries import count_twins
+from projections.wallet.queries import count_duplicated_cashier_rows
 from service.core.home import Home
 from service.imports.adjustment_effects import PaymentForecast
 from service.imports.plans import Plan
@@ -62,8 +62,8 @@ class StatementReview:
                 f"its rows are of the source {source!r}, and this home's rounds are of others. "
                 "A statement needs the same --source as its rounds"
             )
-        if import_id and (twins := count_twins(connection, import_id)):
+        if import_id and (duplicated := count_duplicated_cashier_rows(connection, import_id)):
             self._reading.warn(
-                f"another source has {twins:,} of its deposits and withdrawals as well, "
+                f"another source has {duplicated:,} of its deposits and withdrawals as well, "
                 "so the balances count them twice"
             )

@@ -146,5 +146,5 @@ def _replay(proven: Proven) -> Replay:
         raise CutcardError("its ruleset is not a possible one.") from None
     record = fold(proven.round_version.events)
     return replay_input(
-        RoundInput(proven.round_version, record, rules, None, proven.dealing, proven.seeds)
+        RoundInput(proven.round_version, record, rules, dealing=proven.dealing, seeds=proven.seeds)
     )

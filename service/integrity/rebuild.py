@@ -1,4 +1,4 @@
-"""Derive again what is derived: the views, and the stored hashes if they are damaged."""
+"""Rebuild the views from the journal, and its stored hashes if they are damaged."""
 
 from collections.abc import Collection
 
@@ -14,7 +14,7 @@ def rebuild(home: Home, progress: Progress | None = None, workers: int | None = 
         fresh.seal.require_sound()
         if fresh.seal.hashes_are_damaged:
             home.journal.restore_hashes()
-        Views(fresh.views.store, home.journal).catch_up(progress)  # Which proves what it reads.
+        Views(fresh.views.store, home.journal).catch_up(progress)  # This proves what it reads.
         home.views.replace_with(fresh.file)
     home.views.catch_up(progress)  # With what was recorded meanwhile.
 

@@ -1,4 +1,4 @@
-"""Long work for the dashboard: a dry run, an import, a check of the journal.
+"""Start and follow the dashboard's long jobs: a dry run, an import, a check of the journal.
 
 Each job runs in a process of its own, the worker, so that pages stay quick. A job is a folder in
 the home, where the worker writes its state. It counts as running while either of two locks is held:

@@ -119,9 +119,9 @@ def _add_summary(importer: Importer, outcome: Outcome) -> None:
     summary = summarise(importer.connection, selected=True)
     outcome.counts, outcome.verdicts = vars(importer.counts), dict(summary.verdicts)
     outcome.rulesets = sorted(summary.rulesets)
-    outcome.kinds = {kind: found for kind, (_, found) in summary.kinds.items()}
-    if resolved := sum(outcome.kinds.values()) - summary.unresolved:
-        how_many = counted_with_verb(resolved, "is", "are")
+    outcome.kinds = {kind: count.findings for kind, count in summary.kinds.items()}
+    if summary.resolved:
+        how_many = counted_with_verb(summary.resolved, "is", "are")
         outcome.remarks.append(f"Of the findings below, {how_many} adjusted or accepted.")
     outcome.owed += _owed_in_words(money_owed(importer.connection, selected=True))
     outcome.owed += _owed_in_words(

@@ -174,7 +174,7 @@ class Unrecorded(Struct):
 
 
 def _debt_today(debt: Debt, left: Outstanding | None) -> str:
-    """Describe a debt and what is left of it, but for what an approved line has yet to pay."""
+    """Describe a debt and what is left of it. An approved adjustment counts as settled."""
     if left and left.unresolved == debt.amount:
         return debt.in_words
     found = f"What {debt.player} was due cannot be worked out from the cards."

@@ -59,7 +59,7 @@ _SHORT_OF_TENS = "harbour"
 
 
 def fill(home: Home, by: str) -> None:
-    """Fill a sandbox with the demo. What it has added before, it does not add again."""
+    """Fill a sandbox with the demo, leaving out any part that it already has."""
     known = {user.name for user in users.users(home)}
     if not STAFF.keys() <= known:
         _add_rounds_and_casework(home, by)

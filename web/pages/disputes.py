@@ -190,7 +190,7 @@ def reschedule(id_: str) -> str:
     decide_by = to_utc(form["decide_by"], end_of_day=True)
     if acknowledge_by is None or decide_by is None:
         raise InputError("A dispute has both deadlines.")
-    disputes.reschedule(home(), id_, (acknowledge_by, decide_by), user().name)
+    disputes.reschedule(home(), id_, acknowledge_by, decide_by, user().name)
     return _back_to(id_, "The deadlines are changed.")
 
 

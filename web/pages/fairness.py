@@ -10,7 +10,7 @@ from flask import Blueprint, Response, jsonify, render_template
 
 from domain.events import Book
 from projections.fairness import queries
-from projections.fairness.returns import Step, return_json, returns, running_returns, whole_days
+from projections.fairness.returns import Interval, return_json, returns, running_returns, whole_days
 from web.rendering import charts
 from web.requests import fields
 from web.requests.access import needs
@@ -28,7 +28,7 @@ TABLES_PER_JSON_PAGE = 500
 class _Filters(ZonedAddress):
     book = fields.choice(get_args(Book))
     table = fields.text()
-    each = fields.choice(get_args(Step))
+    each = fields.choice(get_args(Interval))
     first = fields.parsed(fields.read_day, data_key="from")
     last = fields.parsed(fields.read_day, data_key="to")
 

@@ -62,7 +62,7 @@ def page() -> ResponseReturnValue:
     player = filters.player or filters.q
     with views() as connection:
         found = search.list_rounds(connection, filters, ROWS_PER_PAGE + 1, query["cursor"])
-        places = counts.places(connection)
+        choices = counts.filter_choices(connection)
         is_a_player = player and accounts.accounts_of(connection, player)
         stop = position_of(connection)
     streams = [row.stream for row in found]
@@ -74,7 +74,7 @@ def page() -> ResponseReturnValue:
         hands=summarise_hands(home(), streams, player, stop) if is_a_player else {},
         player=player if is_a_player else None,
         choices=_CHOICES
-        | {column.removesuffix("_name"): names for column, names in places.items()},
+        | {column.removesuffix("_name"): names for column, names in choices.items()},
     )
 
 

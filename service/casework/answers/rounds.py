@@ -69,7 +69,7 @@ class DisputedRound:
 
     @property
     def findings(self) -> list[Finding]:
-        """Those on the player, and those on the whole round that bear on the player's bets."""
+        """The findings on the player, and those on the whole round that bear on their bets."""
 
         def is_of_concern(finding: Finding) -> bool:
             if _is_round_conflict(finding):

@@ -16,7 +16,7 @@ _NOTE = (
 
 
 def _build(scope: Scope) -> Body:
-    totals = unsettled.totals_in(scope.connection, scope.days.period, scope.book)
+    totals = unsettled.totals_by_status(scope.connection, scope.days.period, scope.book)
     section = Section(
         title="Rounds",
         columns=("Played", "Source", "Round", "Table", "Verdict", "Player", *_COLUMNS, "Reason"),
