@@ -24,7 +24,7 @@ MAX_WARNINGS = 100
 _SMALLEST_ROW_SIZE = 200  # Cells take room even when they hold little text.
 
 Cell = str | Decimal | datetime
-Problems = list[tuple[str, str]]  # The field, if one is to blame, and the cause.
+Problems = Sequence[tuple[str, str]]  # The field, if one is to blame, and the cause.
 
 
 @dataclass(frozen=True)

@@ -139,11 +139,8 @@ class _Scanner:
         while True:
             if self._has_more and len(self._text) - self._position <= MAX_LINE_LENGTH:
                 more = self._stream.read(2 * MAX_LINE_LENGTH)
-                self._text, self._position, self._has_more = (
-                    self._text[self._position :] + more,
-                    0,
-                    bool(more),
-                )
+                self._text = self._text[self._position :] + more
+                self._position, self._has_more = 0, bool(more)
             if not self.take(self._end_of(_BETWEEN_VALUES, self._position) - self._position):
                 return self._text[self._position : self._position + 1]
 

@@ -8,7 +8,7 @@ from marshmallow import EXCLUDE, Schema, ValidationError
 
 from importers.parsing.fields import Value, nearest, quoted
 
-Data = dict[str, Any]  # A loaded object, which has a key for every field.
+Data = dict[str, Any]  # A JSON object. One that `FastSchema` loaded has a key for every field.
 
 # A loaded object has this key only if it came with unknown keys. It holds them, with their values.
 UNKNOWN = "unknown keys"

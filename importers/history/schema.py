@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from domain.events import Action, Chooser, RoundSeeded
 from domain.money import Currency
@@ -28,6 +28,11 @@ MAX_REASON_LENGTH = 1000
 MAX_NONCE = 10**18 - 1
 
 _PLAIN_DECISIONS = {action: Decision(action) for action in get_args(Action)}
+
+
+class RecordAndSeed(NamedTuple):
+    record: RoundRecord
+    server_seed: str | None  # If the round reveals it.
 
 
 class RoundSchema:
@@ -118,10 +123,8 @@ class RoundSchema:
         self._warn("`seeds` is ignored, since it names no `scheme`")
         return None
 
-    def load(
-        self, value: Any, rules_for: Callable[[RoundRecord], Ruleset]
-    ) -> tuple[RoundRecord, str | None]:
-        """Return the round, and the server's seed if it is revealed. Raises ValidationError.
+    def load(self, value: Any, rules_for: Callable[[RoundRecord], Ruleset]) -> RecordAndSeed:
+        """Read one round from its parsed JSON. Raises ValidationError.
 
         `rules_for` is asked only where stakes have to be worked out.
         """
@@ -158,14 +161,14 @@ class RoundSchema:
             boxes[box["box"]] = reader.read(box, path)
         record.boxes = [boxes[number] for number in sorted(boxes)]
         if (seeds := data["seeds"]) is None:
-            return record, None
+            return RecordAndSeed(record, server_seed=None)
         record.seeds = RoundSeeded(
             scheme=seeds["scheme"].lower(),
             commitment=seeds["commitment"],
             client_seed=seeds["client_seed"],
             nonce=seeds["nonce"],
         )
-        return record, seeds["server_seed"]
+        return RecordAndSeed(record, seeds["server_seed"])
 
 
 def _currency_of(box: Data, loaded_round: Data, path: str) -> Currency:

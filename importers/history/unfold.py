@@ -102,11 +102,7 @@ def _insurance_from_bet(box: BoxRecord, rules: Ruleset) -> int:
     if not box.insurance or rules.insurance != "from-bet":
         return 0
     hand, rest = box.hands[0], box.bet - box.insurance.stake
-    return box.insurance.stake if hand.stake == (2 * rest if _doubled(hand) else rest) else 0
-
-
-def _doubled(hand: HandRecord) -> bool:
-    return any(decision.action == "double" for decision in hand.decisions or ())
+    return box.insurance.stake if hand.stake == (2 * rest if hand.chose("double") else rest) else 0
 
 
 class _BoxPlay:
@@ -201,7 +197,7 @@ class _BoxPlay:
         hand, bet = self._box.hands[number - 1], self._box.bet - self._insured_from_bet
         # The part of the stake that a later double added is placed with that double.
         stake = hand.stake
-        if _doubled(hand):
+        if hand.chose("double"):
             is_for_less = self._rules.double_for_less and not self._rules.free_split
             stake = min(stake, bet) if is_for_less else max(stake - bet, 0)
         self._set_stake(number, stake)

@@ -6,14 +6,9 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 
 from domain.money import Currency
-from importers.mappings.nested_layout import (
-    NestedLayout,
-)
+from importers.mappings.nested_layout import NestedLayout
 from importers.parsing.amounts import Mark, read_amount
-from importers.parsing.fields import (
-    currency_for,
-    quoted,
-)
+from importers.parsing.fields import currency_for, quoted
 from importers.parsing.play import SEPARATORS
 
 _BARE_NUMBER = re.compile(r"[\d\s.,'()+\N{MINUS SIGN}-]+")  # With no currency's sign or code.

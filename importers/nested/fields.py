@@ -6,10 +6,11 @@ from typing import Any, TypeVar
 
 from marshmallow import ValidationError
 
+from importers.files.xml_stream import XML_TEXT
 from importers.history.schema import MAX_CARDS
 from importers.mappings.mapping import Mapping
-from importers.nested.path_finder import XML_TEXT, PathFinder, as_list
-from importers.parsing.fields import problems, quoted, read_yes_or_no
+from importers.nested.path_finder import PathFinder, as_list
+from importers.parsing.fields import error_at, problems, quoted, read_yes_or_no
 from importers.sheets.grid import text_of
 
 T = TypeVar("T")
@@ -136,13 +137,13 @@ class Fields:
         try:
             return read(value)
         except ValidationError as error:
-            raise self._error(name, next(problems(error.messages))[1]) from None
+            raise self._error(name, next(problems(error.messages)).cause) from None
         except ValueError as error:
             raise self._error(name, str(error)) from None
 
     def _error(self, name: str, cause: str) -> ValidationError:
         path = self._owner(name)._paths.get(name)
-        return ValidationError({f"{name} (`{path.text}`)" if path else name: [cause]})
+        return error_at(f"{name} (`{path.text}`)" if path else name, cause)
 
     def _nothing_found(self, name: str) -> NothingFoundError:
         owner = self._owner(name)

@@ -18,11 +18,10 @@ from jmespath.exceptions import JMESPathError
 from jmespath.visitor import TreeInterpreter
 from marshmallow import ValidationError
 
+from importers.files.xml_stream import XML_TEXT
 from importers.history.stray_money import holds_money, is_misspelling
 from importers.mappings.field_path import FieldPath
 from importers.parsing.fields import quoted, read_decimal
-
-XML_TEXT = "text"  # The key of an element's own text, where it has attributes or children too.
 
 # Shorter keys are not checked for misspellings, since they are often a letter apart by design.
 _MIN_CHECKED_KEY_LENGTH = 5

@@ -13,7 +13,7 @@ from importers.mappings.mapping import Mapping
 from importers.nested.fields import Fields, NothingFoundError, describe_contents
 from importers.nested.path_finder import PathFinder
 from importers.parsing.amounts import Mark
-from importers.parsing.fields import CurrencyDigits, quoted, read_currency_code
+from importers.parsing.fields import CurrencyDigits, error_at, quoted, read_currency_code
 from importers.parsing.play import read_actions, read_cards
 from importers.sheets.columns import SEED_COLUMNS
 
@@ -74,7 +74,7 @@ class Translator:
         try:
             found = self._finder.find(self._layout.only, row) if self._layout.only else True
         except (ValueError, ValidationError) as error:
-            raise ValidationError({"only": [str(error)]}) from None
+            raise error_at("only", str(error)) from None
         return found is not False and found not in (None, "", [], {})
 
     def _box(self, box: Fields, number: int, is_settled: bool) -> Data:
@@ -103,7 +103,7 @@ class Translator:
         history["stakes_derived"] = not hands[0].has("stake") or bool(lacks_insurance_stake)
         if is_settled and insurance and insurance["paid"] is None and not is_in_box_paid:
             cause = "is missing. If box_paid holds it, set the constant paid_includes_insurance"
-            raise ValidationError({"insurance_paid": [cause]})
+            raise error_at("insurance_paid", cause)
         is_paid_as_one = all(hand["paid"] is None for hand in history["hands"])
         paid = money.amount(
             box, "box_paid", required=is_settled and is_paid_as_one and box.has("box_paid")
@@ -131,7 +131,7 @@ class Translator:
         insurance = bets["insurance"] or {"stake": None, "paid": None}
         if box.has("insured") and not insurance["stake"]:
             if insurance["paid"] and not box.flag("insured"):
-                raise ValidationError({"insured": ["is not true, and insurance was paid"]})
+                raise error_at("insured", "is not true, and insurance was paid")
             bets["insurance"] = insurance | {"stake": None} if box.flag("insured") else None
         others = []
         for fields in box.children("other_bets", "other_bet", limit=MAX_OTHER_BETS, required=False):
@@ -143,7 +143,7 @@ class Translator:
             if (name := str(theirs).strip().casefold()) not in ("insurance", "pairs"):
                 others.append(bet | {"name": theirs})
             elif bets[name]:
-                raise ValidationError({"other_name": [f"is a second {name} bet on one box"]})
+                raise error_at("other_name", f"is a second {name} bet on one box")
             else:
                 bets[name] = bet
         return bets | {"other_bets": others}
@@ -191,5 +191,5 @@ class _BoxMoney:
         if paid is None or not self._mapping.net_payout:
             return paid
         if stake is None:
-            raise ValidationError({"payout": ["is net, which needs the stake of each bet paid"]})
+            raise error_at("payout", "is net, which needs the stake of each bet paid")
         return paid + stake if paid or self.is_settled else None

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from difflib import get_close_matches
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from marshmallow import ValidationError, fields
 
@@ -44,10 +44,15 @@ def nearest(word: str, known: tuple[str, ...]) -> str:
     return f" (did you mean {close[0]}?)" if close else ""
 
 
-def problems(messages: Any, path: str = "") -> Iterator[tuple[str, str]]:
-    """Flatten marshmallow's nested messages to (field, cause), with fields like `boxes[0].bet`."""
+class Problem(NamedTuple):
+    field: str  # Such as `boxes[0].bet`. It is empty if no one field is to blame.
+    cause: str
+
+
+def problems(messages: Any, path: str = "") -> Iterator[Problem]:
+    """Flatten marshmallow's nested messages, to one problem for each field."""
     if not isinstance(messages, Mapping):
-        yield path, messages if isinstance(messages, str) else messages[0]
+        yield Problem(path, messages if isinstance(messages, str) else messages[0])
         return
     for key, inner in messages.items():
         step = "" if key == "_schema" else f"[{key}]" if isinstance(key, int) else f".{key}"

@@ -109,7 +109,7 @@ def _read_side_bet(name: str, value: Any) -> SideBet:
     settings = _SideBetSchema().load(_require_table(value, "kind and pays"))
     kind = all_kinds()[settings["kind"]]
     if settings["blackjack_pushes"] and not kind.uses_dealers_hand:
-        raise ValidationError({"blackjack_pushes": ["is only for a bet on the dealer's hand"]})
+        raise fields.error_at("blackjack_pushes", "is only for a bet on the dealer's hand")
     odds = {outcome: OddsField(bare_number=True) for outcome in kind.outcomes}
     try:
         require_known(settings["pays"], odds, f"one of {', '.join(odds)}")

@@ -1,6 +1,5 @@
 """Read a hand's actions from its row. An empty cell may mean "none" or "not known"."""
 
-import re
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
@@ -11,8 +10,6 @@ from importers.sheets.cells import RowError, read_cell
 from importers.sheets.columns import NONE, NOT_KNOWN
 from importers.sheets.data_row import DataRow
 from importers.sheets.grid import text_of
-
-_BLACKJACK_RANKS = re.compile("A[JKQTX]")  # In the order of the alphabet.
 
 
 def read_hand_actions(row: DataRow, *, empty_is_none: bool) -> list[Any] | None:
@@ -37,7 +34,7 @@ def empty_means_none(cards: Sequence[str], dealer: Sequence[str], round_has_acti
     """Whether an empty `actions` cell says that the hand made none, and not that none are known."""
     if len(cards) != 2:
         return len(cards) < 2
-    return round_has_actions or _starts_with_blackjack(cards) or _starts_with_blackjack(dealer)
+    return round_has_actions or is_two_card_21(cards) or is_two_card_21(dealer[:2])
 
 
 def may_be_even_money(cards: Sequence[str], dealer: Sequence[str], bet: dict[str, Any]) -> bool:
@@ -45,10 +42,6 @@ def may_be_even_money(cards: Sequence[str], dealer: Sequence[str], bet: dict[str
     if not (dealer and dealer[0][0] == "A" and is_two_card_21(cards)):
         return False
     return Decimal(bet.get("paid", 0)) == 2 * Decimal(bet.get("stake", 0)) > 0
-
-
-def _starts_with_blackjack(cards: Sequence[str]) -> bool:
-    return bool(_BLACKJACK_RANKS.fullmatch("".join(sorted(card[0] for card in cards[:2]))))
 
 
 def _entry_for_each_action(row: DataRow, column: str, actions: int) -> list[str | None]:

@@ -35,7 +35,7 @@ def read_cell(row: DataRow, column: str, read: Callable[[Cell], T]) -> T | None:
     try:
         return read(row.fields[column])
     except ValidationError as error:
-        raise RowError(row, column, next(problems(error.messages))[1]) from None
+        raise RowError(row, column, next(problems(error.messages)).cause) from None
     except ValueError as error:
         raise RowError(row, column, str(error)) from None
 

@@ -1,8 +1,5 @@
 """The kinds of sheet, and Cutcard's names for the columns of each."""
 
-import re
-import unicodedata
-from functools import lru_cache
 from typing import NamedTuple
 
 NOT_KNOWN = "?"  # In a cell: a hand's actions, or when or by whom one was chosen, are not known.
@@ -62,13 +59,3 @@ HANDS = SheetKind(
 )
 
 KINDS = (ROUNDS, STATEMENT, HANDS)
-
-
-def column_name(heading: object) -> str:
-    """Drop a heading's case and separators, so that `Pairs Stake` and `pairs_stake` are equal."""
-    return _normalise(str(heading)[:200])
-
-
-@lru_cache(maxsize=1024)  # Each row that may be a header is compared with every known name.
-def _normalise(heading: str) -> str:
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", heading).casefold())

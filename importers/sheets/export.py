@@ -6,11 +6,10 @@ from decimal import Decimal
 from itertools import zip_longest
 from typing import Any
 
+from importers.history.fast_load import Data
 from importers.reading import Cell
 from importers.sheets.actions import empty_means_none, may_be_even_money
 from importers.sheets.columns import BOX_FLAGS, NONE, NOT_KNOWN, ROUNDS, SEED_COLUMNS
-
-Data = dict[str, Any]
 
 _PLAIN_SEED = re.compile(r"\w[\w-]*", re.ASCII)
 _ACTION_COLUMNS = {"action": "actions", "at": "actions_at", "by": "actions_by"}

@@ -5,8 +5,9 @@ from difflib import get_close_matches
 from itertools import islice
 
 from importers.mappings.mapping import Mapping
+from importers.parsing.names import column_name
 from importers.reading import Cell
-from importers.sheets.columns import KINDS, ROUNDS, STATEMENT, SheetKind, column_name
+from importers.sheets.columns import KINDS, ROUNDS, STATEMENT, SheetKind
 from importers.sheets.grid import RawRow, text_of
 from importers.sheets.layout import Layout
 

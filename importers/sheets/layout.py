@@ -13,9 +13,10 @@ from importers.files.json_file import REASON_KEY
 from importers.history.stray_money import money_key_like
 from importers.mappings.mapping import Mapping
 from importers.parsing.amounts import values_by_mark
+from importers.parsing.names import column_name
 from importers.parsing.play import read_cards
 from importers.reading import Cell
-from importers.sheets.columns import STATEMENT, SheetKind, column_name
+from importers.sheets.columns import STATEMENT, SheetKind
 from importers.sheets.grid import RawRow, text_of
 
 Fields = dict[str, Cell]  # A row's cells by our column names. Empty cells are left out.

@@ -2,12 +2,12 @@
 
 import re
 from decimal import Decimal
-from typing import Any
 
 from marshmallow import ValidationError
 
 from domain.money import Currency
 from importers.files import json_text
+from importers.history.fast_load import Data
 from importers.history.schema import MAX_BOX_NUMBER, MAX_HANDS
 from importers.parsing.fields import (
     CurrencyDigits,
@@ -24,8 +24,6 @@ from importers.sheets.columns import BOX_FLAGS, NONE, SEED_COLUMNS
 from importers.sheets.data_row import DataRow
 from importers.sheets.grid import text_of
 from importers.sheets.sheet import Sheet
-
-Data = dict[str, Any]
 
 _HAND_COLUMNS = ("cards", "stake", "paid", "actions")
 _BOX_NUMBER = WholeNumber(1, MAX_BOX_NUMBER)

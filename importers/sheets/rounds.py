@@ -32,9 +32,10 @@ def _read_round(sheet: Sheet, rows: list[DataRow], reader: HistoryReader) -> Rea
     builder = RoundBuilder(sheet, rows)
     history = builder.build()
     try:
-        return ReadRound(rows[0].number, rows[0].place, sheet.as_sent(rows), *reader.load(history))
+        loaded = reader.load(history)
     except ValidationError as error:
         raise builder.locate(error) from None
+    return loaded.found_at(rows[0].place, number=rows[0].number, as_sent=sheet.as_sent(rows))
 
 
 def _rejection(sheet: Sheet, rows: list[DataRow], error: RowError) -> Rejection:

@@ -4,7 +4,8 @@ import pickle
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
-from functools import partial
+from itertools import groupby, starmap
+from operator import itemgetter
 
 from domain.streams import RoundKey
 from importers.files.place import Place
@@ -13,7 +14,7 @@ from importers.sheets.data_row import DataRow
 
 
 class RowStore:
-    """Is filled once, and can then be read many times. Each row comes with its round's key."""
+    """A sheet's rows on disk. It is filled once, and can then be read many times."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
@@ -26,7 +27,7 @@ class RowStore:
             "CREATE TABLE data (number INTEGER PRIMARY KEY, key TEXT, deal TEXT, content BLOB)"
         )
         insert = "INSERT INTO data VALUES (NULL, ?, ?, ?)"
-        self.count = database.executemany(insert, (_serialise(*keyed) for keyed in rows)).rowcount
+        self.count = database.executemany(insert, starmap(_serialise, rows)).rowcount
         if has_rounds and database.execute("SELECT 1 FROM data WHERE key IS NULL").fetchone():
             # A row with no id still spoils the round that has its time, table and dealer.
             database.execute("CREATE INDEX by_deal ON data (deal, key)")
@@ -35,24 +36,30 @@ class RowStore:
                 "WHERE other.deal = data.deal), number) WHERE key IS NULL"
             )
 
-    def in_file_order(self) -> Iterator[tuple[str, DataRow]]:
-        return self._read("number")
+    def in_file_order(self) -> Iterator[DataRow]:
+        for (number,) in self._database.execute("SELECT number FROM data ORDER BY number"):
+            yield self._row(number)
 
-    def by_round(self) -> Iterator[tuple[str, DataRow]]:
-        """Yield each round's rows together, in the order in which the rounds first come."""
-        return self._read("min(number) OVER (PARTITION BY key), number")
-
-    def _read(self, order: str) -> Iterator[tuple[str, DataRow]]:
+    def by_round(self) -> Iterator[Iterator[DataRow]]:
+        """Yield the rows of each round, in the order in which the rounds first come."""
         # The content is fetched afterwards, since a sort would hold many long rows in memory.
-        fetch = partial(self._database.execute, "SELECT content FROM data WHERE number = ?")
-        for key, number in self._database.execute(f"SELECT key, number FROM data ORDER BY {order}"):
-            (content,) = fetch([number]).fetchone()
-            place, cells, fields, problem = pickle.loads(content)
-            yield key, DataRow(Place(*place), cells, fields, problem, number)
+        keys_and_numbers = self._database.execute(
+            "SELECT key, number FROM data ORDER BY min(number) OVER (PARTITION BY key), number"
+        )
+        for _, of_one_round in groupby(keys_and_numbers, itemgetter(0)):
+            yield (self._row(number) for _, number in of_one_round)
+
+    def _row(self, number: int) -> DataRow:
+        found = self._database.execute("SELECT content FROM data WHERE number = ?", [number])
+        place, cells, fields, problem = pickle.loads(found.fetchone()[0])
+        return DataRow(Place(*place), cells, fields, problem, number)
 
 
 def _serialise(key: RoundKey | None, row: DataRow) -> tuple[str | None, str | None, bytes]:
-    """Return a row's `key`, `deal` and `content`. `ascii` makes any text safe for SQLite."""
+    """Return the values of the columns `key`, `deal` (time, table and dealer) and `content`.
+
+    `ascii` makes any text safe for SQLite.
+    """
     time, table, dealer = row.text("time"), row.text("table"), row.text("dealer")
     return (
         None if key is None else ascii(key),

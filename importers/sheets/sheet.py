@@ -7,8 +7,6 @@ decided from all of its values, and a round's rows can be brought together where
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from decimal import Decimal
-from itertools import groupby
-from operator import itemgetter
 
 from domain.money import Currency
 from domain.streams import RoundKey
@@ -43,6 +41,7 @@ class Sheet:
         self.mapping = options.mapping or Mapping()
         self._reading = reading
         self._store = store
+        self._rows_read = 0  # In the current pass over the store.
         sections = find_sections(grids, self.mapping, reading)
         self._sections = {section.grid.worksheet: section for section in sections}
         header = sections[0].layout.header
@@ -64,12 +63,13 @@ class Sheet:
 
     def rows(self) -> Iterator[DataRow]:
         """Yield the rows in the order of the file."""
-        return (row for _, row in self._check_widths(self._store.in_file_order()))
+        self._rows_read = 0
+        return self._checked(self._store.in_file_order())
 
     def rows_by_round(self) -> Iterator[Iterator[DataRow]]:
         """Yield the rows of each round id, in the order in which the ids first come."""
-        for _, keyed_rows in groupby(self._check_widths(self._store.by_round()), itemgetter(0)):
-            yield (row for _, row in keyed_rows)
+        self._rows_read = 0
+        return map(self._checked, self._store.by_round())
 
     def has(self, *columns: str) -> bool:
         """Whether a header or a constant gives any of these columns."""
@@ -106,10 +106,11 @@ class Sheet:
             self.has_actions |= "actions" in row.fields
             yield key, row
 
-    def _check_widths(self, stored: Iterator[tuple[str, DataRow]]) -> Iterator[tuple[str, DataRow]]:
+    def _checked(self, stored: Iterator[DataRow]) -> Iterator[DataRow]:
         """Yield stored rows with any problem that only the whole file shows. Report progress."""
-        for done, (key, row) in enumerate(stored, 1):
+        for row in stored:
             if problem := self._sections[row.place.sheet].problem_with_width(row.cells):
                 row = row.with_problem(problem)
-            self._reading.share = done / self._store.count
-            yield key, row
+            self._rows_read += 1
+            self._reading.share = self._rows_read / self._store.count
+            yield row

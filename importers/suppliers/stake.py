@@ -110,7 +110,7 @@ def _insurance(state: Data) -> Data:
     is_taken = state["insurance"] is True or "insurance" in words
     is_declined = state["insurance"] is False or "noInsurance" in words
     if is_taken and is_declined:
-        raise ValidationError({"stateBlackjack.insurance": ["does not agree with the actions"]})
+        raise fields.error_at("stateBlackjack.insurance", "does not agree with the actions")
     if is_taken:
         return {"insurance": {}, "paid_includes_insurance": True}
     return {"insurance_declined": is_declined}
@@ -121,7 +121,7 @@ def _dealers_cards(state: Data) -> list[Card]:
     cards: list[Card] = state["dealer"][0]["cards"]
     hole = state["_hole"]
     if hole and cards[1:2] not in ([], [hole]):
-        raise ValidationError({"stateBlackjack._hole": ["is not the dealer's second card"]})
+        raise fields.error_at("stateBlackjack._hole", "is not the dealer's second card")
     return [*cards, hole] if hole and len(cards) == 1 else cards
 
 
