@@ -95,7 +95,7 @@ def _open_text(stack: ExitStack, copy: Copy, reading: Reading, options: Options)
     if re.search(r'\{\s*"', start) and re.search(r"^\s*[\[{]\s*$", start, re.MULTILINE):
         raise UnreadableFileError(f"{copy.name} has other text in front of its JSON.")
     if start.lstrip().startswith("<") and re.search(r"</[\w:.-]+>|/>", start):
-        return _open_xml(copy, reading, options)
+        return _open_xml(copy, reading, options)  # Which refuses it, for lack of a mapping.
     mapping = options.mapping or Mapping()
     grid = delimited.grid_of(text, lambda cells: header.count_known_headings(cells, mapping))
     if grid is None or "\0" in start[:50]:
@@ -106,8 +106,9 @@ def _open_text(stack: ExitStack, copy: Copy, reading: Reading, options: Options)
 
 
 def _record_form(reading: Reading, copy: Copy, form: str, text: Text | None = None) -> None:
-    words = form, text and text.encoding, copy.was_packed and "gzip"
-    reading.read_as["form"] = ", ".join(word for word in words if isinstance(word, str))
+    encoding = f", {text.encoding}" if text else ""
+    packing = ", gzip" if copy.was_packed else ""
+    reading.read_as["form"] = form + encoding + packing
 
 
 def _refuse_nested_mapping(reading: Reading, options: Options) -> None:

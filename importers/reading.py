@@ -24,7 +24,6 @@ MAX_WARNINGS = 100
 _SMALLEST_ROW_SIZE = 200  # Cells take room even when they hold little text.
 
 Cell = str | Decimal | datetime
-Problems = Sequence[tuple[str, str]]  # The field, if one is to blame, and the cause.
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ class Options:
 
 
 class Rows(NamedTuple):
-    """Rows of a sheet as the file had them."""
+    """Rows of a sheet as the file had them, with what it takes to save them for --rejects."""
 
     header: Sequence[Cell]
     rows: Sequence[Sequence[Cell]]
@@ -74,7 +73,7 @@ def characters_in(cells: Sequence[Cell]) -> int:
 
 
 def _size_of(as_sent: str | Rows) -> int:
-    """Return roughly how much memory it takes, in characters."""
+    """Return roughly how much memory the text or rows take, in characters."""
     if isinstance(as_sent, str):
         return len(as_sent)
     return sum(max(characters_in(row), _SMALLEST_ROW_SIZE) for row in as_sent.rows)
@@ -98,7 +97,7 @@ class ReadRound(Struct):
     as_sent: str | Rows  # Kept for --rejects, in case it is rejected later.
     record: RoundRecord
     rules: Ruleset
-    own_rules: bool  # The file set them, and nobody here chose them.
+    own_rules: bool  # The rules came from the file, and not from the user or Cutcard.
     server_seed: str | None = None  # Where the round's own record reveals it.
 
     @property
@@ -112,7 +111,7 @@ class ReadSeed(Struct, frozen=True):
     place: Place
     commitment: str
     seed: str
-    source: str | None  # Who says so. None if the commitment was worked out from the seed.
+    source: str | None  # The supplier that paired them. None if Cutcard worked out the commitment.
 
 
 class ReadTransaction(Struct):
@@ -133,7 +132,7 @@ class Rejection(Struct):
 
     place: Place
     as_sent: str | Rows
-    problems: Problems
+    problems: Sequence[tuple[str, str]]  # Each has the field, if one is to blame, and the cause.
     unread: Sequence[UnreadRow] = ()
     round: str = ""
 

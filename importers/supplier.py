@@ -23,7 +23,7 @@ class Supplier(ABC):
 
     @abstractmethod
     def read(self, file: JsonFile, reader: RoundReader) -> Iterator[Item]:
-        """Return its rounds and seeds. Only what a profile copies from a row is ever recorded."""
+        """Return the file's rounds and seeds. Only what is copied from a row is ever recorded."""
 
 
 @cache

@@ -31,7 +31,7 @@ class JsonFile:
         return self.search(PathSearch(path))
 
     def search(self, search: PathSearch) -> Iterator[Piece]:
-        """Do as `pieces` does, with a search that can be asked for its warnings afterwards."""
+        """Yield the text of each value at the search's path. The search gathers warnings."""
         if self._is_in_lines and not search.path:
             return lines_of(self._text)
         return values_at(self._text, search)
@@ -52,7 +52,10 @@ class JsonFile:
         return any(REASON_KEY in row for row in self.first_rows)
 
     def top_keys(self) -> list[str]:
-        """Return some keys of its outermost objects, however large those are."""
+        """Return the first few keys of the outermost objects, without loading those objects.
+
+        A search for a key that no file has fails with the keys that it met.
+        """
         try:
             next(self.pieces([_NO_SUCH_KEY]), None)
         except PathNotFoundError as error:

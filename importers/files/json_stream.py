@@ -59,7 +59,7 @@ class _Walker:
         `level` counts the path's keys that led here, and `depth` the brackets that are open.
         """
         first, path = self.scanner.peek(), self.search.path
-        self.search.reach(level)
+        self.search.note_level(level)
         if first == "[" and not (is_an_item and level == len(path)):
             for _ in self._members(depth):
                 yield from self.value(level, depth + 1, is_an_item=True)
@@ -69,14 +69,16 @@ class _Walker:
         elif first == "{":
             has_the_key = False
             for key in self._members(depth):
-                self.search.see(level, key)
+                self.search.note_key(level, key)
                 if key == path[level]:
                     has_the_key = True
                     yield from self.value(level + 1, depth + 1)
                 else:
                     self._skip(depth + 1)
             if not has_the_key:
-                self.search.note_stray(f"an object on the way to the rounds has no `{path[level]}`")
+                self.search.note_departure(
+                    f"an object on the way to the rounds has no `{path[level]}`"
+                )
         else:
             self._skip(depth)
 

@@ -24,25 +24,25 @@ class PathSearch:
         self.path = path
         self._deepest = 0
         self._keys: dict[str, None] = {}  # Those seen at the deepest level.
-        self._strays: Counter[str] = Counter()
+        self._departures: Counter[str] = Counter()
 
-    def reach(self, level: int) -> None:
+    def note_level(self, level: int) -> None:
         """Record that the reader has got to this level."""
         if level > self._deepest:
             self._deepest, self._keys = level, {}
 
-    def see(self, level: int, key: str) -> None:
+    def note_key(self, level: int, key: str) -> None:
         """Record a key that the file has at this level."""
         if level == self._deepest and len(self._keys) < _MAX_KEYS_SHOWN:
             self._keys[key[:50].encode(errors="replace").decode()] = None
 
-    def note_stray(self, what: str) -> None:
+    def note_departure(self, what: str) -> None:
         """Count a place where the file departs from the path, so that rounds may be missed."""
-        self._strays[what] += 1
+        self._departures[what] += 1
 
     def warnings(self) -> list[str]:
         """Return a warning for each kind of departure from the path."""
-        return [f"{what} ({counted(times, 'time')})" for what, times in self._strays.items()]
+        return [f"{what} ({counted(times, 'time')})" for what, times in self._departures.items()]
 
     def require_found(self) -> None:
         if self._deepest < len(self.path):

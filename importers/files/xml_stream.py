@@ -120,14 +120,14 @@ class _Collector:
     def _follow_the_path(self, name: str) -> None:
         self._unfinished_bytes = 0
         if self._level == self._depth:
-            self.search.see(self._level, name)
+            self.search.note_key(self._level, name)
             if name == self.search.path[self._level]:
                 self._level += 1
-                self.search.reach(self._level)
+                self.search.note_level(self._level)
                 self._start_place = self.place
                 return
         if name == self.search.path[-1]:
-            self.search.note_stray(f"an element `{name}` is not at `rounds`, and was not read")
+            self.search.note_departure(f"an element `{name}` is not at `rounds`, and was not read")
 
     def data(self, text: str) -> None:
         if self._open:

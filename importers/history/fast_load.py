@@ -10,8 +10,8 @@ from importers.parsing.fields import Value, nearest, quoted
 
 Data = dict[str, Any]  # A JSON object. One that `FastSchema` loaded has a key for every field.
 
-# A loaded object has this key only if it came with unknown keys. It holds them, with their values.
-UNKNOWN = "unknown keys"
+# Under this key, a loaded object has the unknown keys that it came with, if any, and their values.
+UNKNOWN_KEYS = "unknown keys"
 
 
 class FastSchema:
@@ -56,7 +56,7 @@ class FastSchema:
                 self._warn(f"unknown key {quoted(key)} in {self._what} is ignored{hint}")
         loaded: Data = self._load_directly(value) or self._schema.load(value)
         if unknown:
-            loaded[UNKNOWN] = unknown
+            loaded[UNKNOWN_KEYS] = unknown
         return loaded
 
     @cached_property

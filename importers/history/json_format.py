@@ -31,7 +31,7 @@ class LoadedRound(NamedTuple):
 
     record: RoundRecord
     rules: Ruleset
-    own_rules: bool  # The file set them, and nobody here chose them.
+    own_rules: bool  # The rules came from the file, and not from the user or Cutcard.
     server_seed: str | None  # If the round's own record reveals it.
 
     def found_at(self, place: Place, number: int, as_sent: str | Rows) -> ReadRound:
@@ -163,6 +163,7 @@ def _box_json(box: BoxRecord, round_currency: Currency) -> dict[str, Any]:
 
 
 def _digits(box: BoxRecord, round_currency: Currency) -> int | None:
+    """Return the digits to write for a box in its own currency, or None if its code is enough."""
     is_plain = has_usual_digits(box.currency) and box.currency.code != round_currency.code
     return None if is_plain else box.currency.digits
 

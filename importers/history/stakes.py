@@ -17,27 +17,27 @@ def fill_in_stakes(
     if of_insurance and rules.insure_for_less:
         raise ValueError("these rules allow insuring for less, so its stake has to be given")
     hands = box.hands if of_hands else []
-    bets_on = [_bets_on(hand, number, rules) for number, hand in enumerate(hands, 1)]
+    multiples = [_bet_multiple(hand, number, rules) for number, hand in enumerate(hands, 1)]
 
     def insurance_on(bet: int) -> int:
         return (bet + (rules.rounding != "down")) // 2 if of_insurance else 0
 
     if staked is not None:
-        bets = sum(bets_on)
+        bets = sum(multiples)
         lowest = 2 * staked // (2 * bets + of_insurance)  # Insurance counts as half a bet.
         fitting = [bet for bet in (lowest, lowest + 1) if bets * bet + insurance_on(bet) == staked]
         if not fitting:
             parts = f"{bets}{' and a half' if of_insurance else ''}"
             raise ValueError(f"{box.currency.format(staked)} is not {parts} times an opening bet")
         box.bet = fitting[0]
-    for hand, bets in zip(hands, bets_on, strict=True):
+    for hand, bets in zip(hands, multiples, strict=True):
         hand.stake = bets * box.bet
     if box.insurance and of_insurance:
         box.insurance.stake = insurance_on(box.bet)
-    box.stakes_derived = box.bet > 0 and (bets_on != [1] or of_insurance)
+    box.stakes_derived = box.bet > 0 and (multiples != [1] or of_insurance)
 
 
-def _bets_on(hand: HandRecord, number: int, rules: Ruleset) -> int:
+def _bet_multiple(hand: HandRecord, number: int, rules: Ruleset) -> int:
     """Return how many times the opening bet the hand carries."""
     if hand.decisions is None and len(hand.cards) == 3 and rules.double != "none":
         raise ValueError(f"hand {number} may have doubled, so it needs its actions or its stake")

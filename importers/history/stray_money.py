@@ -5,7 +5,7 @@ from decimal import Decimal
 from functools import lru_cache
 from string import digits
 
-from importers.history.fast_load import UNKNOWN, Data
+from importers.history.fast_load import UNKNOWN_KEYS, Data
 from importers.parsing.amounts import values_by_mark
 from importers.parsing.fields import error_at, quoted
 from importers.parsing.names import column_name
@@ -27,31 +27,31 @@ _LONG_WORD_LETTERS = 8  # From here on, a word may have two typing errors.
 def require_no_stray_money(loaded_round: Data) -> None:
     """Raise ValidationError if an unknown key holds an amount and resembles a missing money key."""
     boxes = loaded_round["boxes"]
-    if UNKNOWN in loaded_round:
+    if UNKNOWN_KEYS in loaded_round:
         absent = [key for key in _SIDE_BET_KEYS if not any(box[key] for box in boxes)]
-        _require_none_like(absent, loaded_round, "")
+        _refuse_misspelt_keys(absent, loaded_round, "")
     for number, box in enumerate(boxes):
         for path, part, money_keys in _parts_with_unknown_keys(box):
             absent = [key for key in _SIDE_BET_KEYS if not box[key]]
             absent += [key for key in money_keys if part[key] is None]
-            _require_none_like(absent, part, f"boxes[{number}]{path}")
+            _refuse_misspelt_keys(absent, part, f"boxes[{number}]{path}")
 
 
 def _parts_with_unknown_keys(box: Data) -> Iterator[tuple[str, Data, tuple[str, ...]]]:
     """Yield the box or its bets, each with its path from the box and the keys of its amounts."""
-    if UNKNOWN in box:
+    if UNKNOWN_KEYS in box:
         yield "", box, ("bet", "paid")
     for key in "insurance", "pairs":
-        if box[key] and UNKNOWN in box[key]:
+        if box[key] and UNKNOWN_KEYS in box[key]:
             yield f".{key}", box[key], ("stake", "paid")
     for key in "hands", "other_bets":
         for number, bet in enumerate(box[key] or ()):
-            if UNKNOWN in bet:
+            if UNKNOWN_KEYS in bet:
                 yield f".{key}[{number}]", bet, ("stake", "paid")
 
 
-def _require_none_like(absent: list[str], part: Data, path: str) -> None:
-    for key, value in part[UNKNOWN].items():
+def _refuse_misspelt_keys(absent: list[str], part: Data, path: str) -> None:
+    for key, value in part[UNKNOWN_KEYS].items():
         if (meant := money_key_like(key, absent)) and holds_money(value):
             whose = "the box's " if meant in _SIDE_BET_KEYS else ""
             cause = (
@@ -89,7 +89,7 @@ def _stands_for(name: str, key: str) -> bool:
     bet = key.partition("_")[0]
     if bet not in _SIDE_BET_NAMES:
         return _is_close(name, column_name(key))
-    return any(_names_the_bet(name, bets_name) for bets_name in _SIDE_BET_NAMES[bet])
+    return any(_names_the_bet(name, alias) for alias in _SIDE_BET_NAMES[bet])
 
 
 def _names_the_bet(name: str, bet: str) -> bool:

@@ -24,8 +24,10 @@ from domain.events import (
 from domain.rounds.record import BoxRecord, HandRecord, RoundRecord
 from domain.rules import Ruleset
 
-# A box as the record has it, and as far as earlier events have it.
+# A box as the record has it, and as the events that are already stored left it.
 _BoxAndBefore = tuple[BoxRecord, BoxRecord]
+# In the order dealt, each with its index in a record's `dealer`.
+_DEALERS_OPENING_CARDS: tuple[tuple[Place, int], ...] = ("hole", 1), ("up", 0)
 
 
 def unfold(record: RoundRecord, rules: Ruleset, since: RoundRecord | None = None) -> list[Event]:
@@ -88,8 +90,7 @@ def _opening_deal(
     dealt = [
         (box.number, _opening_cards(box), len(_opening_cards(before))) for box, before in boxes
     ]
-    dealers: tuple[tuple[Place, int], ...] = ("hole", 1), ("up", 0)
-    for index, (place, dealers_index) in enumerate(dealers):
+    for index, (place, dealers_index) in enumerate(_DEALERS_OPENING_CARDS):
         for box, cards, cards_before in dealt:
             if cards_before <= index < len(cards):
                 yield CardDealt(cards[index], "hand", box, 1)
@@ -174,8 +175,8 @@ class _BoxPlay:
         if len(self._cards) >= len(self._box.hands):
             return
         cards = self._cards[number - 1]
-        is_own = cards == hand.cards[:2] and len(self._cards) > 1
-        if len(cards) == 2 and cards[1:] == self._next_hands_card() and not is_own:
+        keeps_both = cards == hand.cards[:2] and len(self._cards) > 1
+        if len(cards) == 2 and cards[1:] == self._next_hands_card() and not keeps_both:
             self._open_hand(from_hand=number)
 
     def _make_pair(self, number: int) -> bool:

@@ -10,7 +10,7 @@ from importers.files.path_search import PathNotFoundError, PathSearch
 from importers.files.spool import UnreadableFileError
 from importers.history.reader import RoundReader
 from importers.mappings.mapping import Mapping
-from importers.nested.fields import NothingFoundError
+from importers.nested.scope import NothingFoundError
 from importers.nested.translator import Translator
 from importers.parsing.fields import problems
 from importers.reading import Item

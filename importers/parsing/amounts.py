@@ -33,7 +33,7 @@ _DIGITS_BY_MARK: dict[Mark, re.Pattern[str]] = {
     "comma": _digits_pattern(mark=",", separator="."),
 }
 
-# The currencies that each sign can stand for. A sign never chooses one.
+# The currencies that each sign can stand for. A sign is only checked against the row's currency.
 _DOLLARS = "USD CAD AUD NZD SGD HKD TWD MXN ARS CLP COP UYU DOP BRL BSD BBD JMD TTD"
 _CURRENCIES_BY_SIGN = {
     "€": "EUR", "£": "GBP GIP FKP SHP EGP", "$": _DOLLARS, "¥": "JPY CNY", "₹": "INR",

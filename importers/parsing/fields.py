@@ -122,7 +122,7 @@ def read_currency_code(value: object) -> str:
 
 
 def read_currency(value: object, digits: int | None = None) -> Currency:
-    """Read a code, and return `currency_for` it. Raises ValueError or ValidationError."""
+    """Read a currency's code, and return that currency. Raises ValueError or ValidationError."""
     return currency_for(read_currency_code(value), digits)
 
 
@@ -243,7 +243,7 @@ class CurrencyDigits(WholeNumber):
 
 
 class Items(Value):
-    """A list of limited length, read item by item by a function, up to the first wrong one."""
+    """A list of limited length, whose items a function reads. The first wrong one is reported."""
 
     def __init__(
         self, read_item: Callable[[Any], Any], most: int, least: int = 0, **kwargs: Any

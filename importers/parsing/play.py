@@ -12,7 +12,7 @@ from importers.parsing.fields import quoted
 
 SEPARATORS = r"\s,;|/+>\[\]'\""  # Between the items in a cell, as part of a character class.
 
-_BETWEEN = re.compile(f"[{SEPARATORS}-]+")
+_BETWEEN_ITEMS = re.compile(f"[{SEPARATORS}-]+")
 _SUITS = {name.upper(): suit for suit, name in SUIT_NAMES.items()}
 _RANKS = {RANK_NAMES[rank].upper(): rank for rank in RANKS} | {"10": "T"}
 _SIGNS_TO_LETTERS = str.maketrans(
@@ -40,7 +40,7 @@ def read_cards(text: str) -> list[Card]:
     """Read a cell such as `10h, A♠` or `ten of hearts`. Raises ValidationError."""
     words = text.split()
     if not all(map(_CARDS.__contains__, words)):
-        words = _BETWEEN.split(_in_letters(text))
+        words = _BETWEEN_ITEMS.split(_in_letters(text))
         words = [card for word in words if word for card in _split_joined(word)]
     if unknown := [word for word in words if word not in _CARDS]:
         raise _unknown_card(unknown[0])
@@ -57,7 +57,7 @@ def read_card(value: object) -> Card:
 
 def read_actions(text: str) -> list[Action]:
     """Read a cell such as `split, double down`. Raises ValidationError."""
-    words = _BETWEEN.split(_INSIDE_ONE_ACTION.sub("", _normalised(text).lower()))
+    words = _BETWEEN_ITEMS.split(_INSIDE_ONE_ACTION.sub("", _normalised(text).lower()))
     return [read_action(word) for word in words if word]
 
 

@@ -23,7 +23,7 @@ from importers.rulesets.settings import RULESET_SCHEMA, conflict_in
 
 MAX_EXTENDS_DEPTH = 10
 
-_TYPED = "The ruleset"  # In messages, in place of a file's name.
+_TYPED_RULESET = "The ruleset"  # In messages, in place of a file's name.
 _GAMES = files("importers") / "games"
 _SUPPLIERS = files("importers") / "suppliers"
 
@@ -68,18 +68,18 @@ def load_ruleset(name_or_file: str, folder: Path = Path()) -> Ruleset:
 
 
 def ruleset_of_file(file: str, own: dict[str, Any]) -> Ruleset:
-    """Build the ruleset of a file that was read already, since a pipe can be read only once."""
+    """Build a ruleset from the settings that were read from a file. A pipe cannot be read again."""
     return _validated(file, _extended(Path(file), own, depth=0))
 
 
 def typed_ruleset(text: str) -> Ruleset:
     """Read a ruleset that was typed into a form. It may extend a game, but never a file."""
-    own = parse_toml(text.encode(errors="replace"), _TYPED)
+    own = parse_toml(text.encode(errors="replace"), _TYPED_RULESET)
     if own.get("extends") not in (None, *game_names()):
-        raise CutcardError(f"{_TYPED}: extends must be {' or '.join(game_names())}.")
+        raise CutcardError(f"{_TYPED_RULESET}: extends must be {' or '.join(game_names())}.")
     if "name" not in own:
-        raise CutcardError(f'{_TYPED}: give it a name, such as name = "house".')
-    return ruleset_of_file(_TYPED, own)
+        raise CutcardError(f'{_TYPED_RULESET}: give it a name, such as name = "house".')
+    return ruleset_of_file(_TYPED_RULESET, own)
 
 
 def _validated(name_or_file: str, settings: dict[str, Any]) -> Ruleset:
@@ -155,7 +155,7 @@ def _merged(inherited: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
 
 
 def ruleset_file(name: str, folder: Path) -> Path:
-    """Return the path of a ruleset that is not a shipped one. Raises CutcardError if none is."""
+    """Return the path of a user's own ruleset. Raises CutcardError if there is no such file."""
     path = folder / name
     if not os.path.lexists(path):
         raise CutcardError(

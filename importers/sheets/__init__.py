@@ -5,9 +5,10 @@ A file that is read passes through these modules in turn:
 1. `delimited` or `workbook` cuts it into grids of raw rows.
 2. `header` finds each grid's header, which gives the `layout` of its columns.
 3. `sections` picks out the rows of data below each header, and marks the broken ones.
-4. `sheet` stores them all on disk, with the round that each is of (`round_keys`), and decides how
+4. `sheet` stores them all on disk (`row_store`) under their rounds (`round_keys`), and decides how
    the file writes amounts and dates (`notation`).
-5. `rounds` or `statement` turns the stored rows into rounds, transactions and rejections.
+5. `rounds` or `statement` turns the stored rows into rounds, transactions and rejections. For
+   rounds, `round_versions` separates a round that was sent twice, and `round_builder` reads each.
 
 `export` turns a round back into rows, and `writing` saves rows as CSV or XLSX.
 """

@@ -16,7 +16,7 @@ MAX_ROWS_ABOVE_THE_HEADER = 100
 _TITLE_LENGTH = 1000  # Of a cell above the header, enough is kept to tell whether it is data.
 _HEADINGS_SHOWN = 40
 _HEADING_LENGTH_SHOWN = 40
-_ALL_KNOWN = 99  # More headings than any kind of sheet has.
+_ALL_KNOWN = 99  # For a header that is complete but unusable: more than any sheet has columns.
 
 
 class NoHeaderError(Exception):

@@ -125,7 +125,10 @@ class Layout:
 
     @cached_property
     def _columns_where_a_dash_is_zero(self) -> tuple[str, ...]:
-        """Accountants write 0 as a dash. With a column `box_paid`, it may mean "see there"."""
+        """The columns in which a dash means 0, as accountants write it.
+
+        There are none in a sheet with `box_paid`, where a dash may mean "see that column".
+        """
         if "box_paid" in self.columns:
             return ()
         return "paid", "insurance_paid", "pairs_paid", "other_paid", "stake", "amount"

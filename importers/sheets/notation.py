@@ -54,13 +54,13 @@ class Notation:
     def __init__(self) -> None:
         self.decimal_mark: _Convention[Mark] = _Convention(amounts.ambiguity_message)
         self.date_order: _Convention[Order] = _Convention(times.ambiguity_message)
-        self._clear_amounts: set[str] = set()  # Seen before, and not worth parsing again.
+        self._unambiguous_amounts: set[str] = set()  # Seen before, and not worth parsing again.
 
     def observe(self, row: DataRow, layout: Layout) -> None:
         fields = row.fields
         for column in layout.kind.amounts:
             text = fields.get(column)
-            if type(text) is str and text not in self._clear_amounts:
+            if type(text) is str and text not in self._unambiguous_amounts:
                 by_mark = amounts.values_by_mark(text)
                 self.decimal_mark.observe(by_mark)
                 if len(set(by_mark.values())) == 1:
@@ -75,9 +75,9 @@ class Notation:
                 self.date_order.observe_ambiguous(row, layout, "time")
 
     def _remember(self, amount: str) -> None:
-        if len(self._clear_amounts) > _AMOUNTS_REMEMBERED:
-            self._clear_amounts.clear()
-        self._clear_amounts.add(amount)
+        if len(self._unambiguous_amounts) > _AMOUNTS_REMEMBERED:
+            self._unambiguous_amounts.clear()
+        self._unambiguous_amounts.add(amount)
 
 
 def _has_three_decimals(fields: Fields) -> bool:

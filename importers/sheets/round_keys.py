@@ -66,7 +66,7 @@ def _continues(row: DataRow, written: RoundKey, above: RoundKey) -> bool:
 def _key_of_matching_neighbour(
     row: DataRow, neighbours: dict[RoundKey, DataRow], layout: Layout
 ) -> RoundKey | None:
-    """Return the neighbour's round that a row is of, if it has no id or its cells have shifted."""
+    """For a row with no id or with shifted cells, return the round of a neighbour that fits it."""
     extra_cells, has_id = layout.extra_cells(row.cells), "round" in row.fields
     if has_id and not extra_cells:
         return None

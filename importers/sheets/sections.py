@@ -71,7 +71,7 @@ class Section:
             yield DataRow(row.place, row.cells, fields, problem)
 
     def problem_with_width(self, cells: Sequence[Cell]) -> str | None:
-        """Object to a row with extra empty cells, unless every row has as many.
+        """Return the problem with a row that has extra empty cells, unless every row has as many.
 
         A stray delimiter may have cut one of its cells in two. Ask this once all rows are read.
         """

@@ -29,10 +29,10 @@ def describe_contents(value: Any) -> str:
     return ", ".join(f"{key:.50}" for key in list(value)[:_KEYS_NAMED]) or "no keys"
 
 
-class Fields:
-    """One part of a row: the round, a box, a hand or a bet, as `table` says.
+class Scope:
+    """Reads the fields of one round, box, hand or bet, by the paths in the mapping's `table`.
 
-    A field that its table has no path for is looked up in the parts around it, and then among the
+    A field with no path in that table is looked up in the enclosing scopes, and then among the
     constants. Each method raises ValidationError, which names the field and its path.
     """
 
@@ -42,7 +42,7 @@ class Fields:
         table: str,
         part: Any,
         finder: PathFinder,
-        parent: "Fields | None" = None,
+        parent: "Scope | None" = None,
     ) -> None:
         assert mapping.nested
         self._mapping = mapping
@@ -101,7 +101,7 @@ class Fields:
 
     def children(
         self, name: str, table: str, *, limit: int, required: bool = True
-    ) -> list["Fields"]:
+    ) -> list["Scope"]:
         """Return the boxes, hands or bets within this part.
 
         If one is required and the mapping has no path to them, this part stands for that one.
@@ -112,10 +112,10 @@ class Fields:
             parts = [self._part] if required else []
         if required and not parts:
             raise self._nothing_found(name)
-        return [Fields(self._mapping, table, part, self._finder, parent=self) for part in parts]
+        return [Scope(self._mapping, table, part, self._finder, parent=self) for part in parts]
 
-    def _owner(self, name: str) -> "Fields":
-        """Return the nearest part, from this one outwards, that has a path for the field."""
+    def _owner(self, name: str) -> "Scope":
+        """Return the nearest scope, from this one outwards, that has a path for the field."""
         return self if name in self._paths or not self._parent else self._parent._owner(name)
 
     def _find(self, name: str) -> Any:
