@@ -7,7 +7,7 @@ from domain.errors import BrokenSealError
 from domain.progress import Progress
 from domain.words import counted
 from journal.seal import (
-    foreign_definition,
+    definition_problem,
     hash_of,
     hashes_of,
     not_as_sealed,
@@ -30,8 +30,8 @@ class Audit:
     head: Checkpoint
     problem: str | None = None
     sound: int = 0  # How many events from the first are known to be those that were sealed.
-    hashes_are_damaged: bool = False  # The stored hashes are, and the events are not.
-    roots: dict[int, bytes] = field(default_factory=dict)  # By size, as the events give them.
+    hashes_are_damaged: bool = False  # The events are sound, but the stored hashes are not.
+    roots: dict[int, bytes] = field(default_factory=dict)  # The tree's root at each size asked for.
 
 
 class Auditor:
@@ -51,7 +51,7 @@ class Auditor:
             self._result.roots[0] = self._edge.root()
 
     def rows_between(self, after: int, stop: int) -> list[Row]:
-        """Audit up to `stop`, and return the rows after `after`.
+        """Audit up to position `stop`, and return the rows between the two positions.
 
         They are the very rows that were hashed, since a second read could give others. The caller
         may rely on them only once `finish` has passed them.
@@ -102,7 +102,7 @@ class Auditor:
 
 
 def _unsound_database(tables: Tables) -> str | None:
-    if problem := foreign_definition(tables):
+    if problem := definition_problem(tables):
         return problem
     if damage := tables.damage():
         return (
@@ -112,7 +112,7 @@ def _unsound_database(tables: Tables) -> str | None:
 
 
 def restore_hashes(tables: LockedTables, verifier: Verifier) -> None:
-    """Compute the stored hashes again from the events. Raise if they miss the signed root."""
+    """Compute the stored hashes again from the events. Raise unless they give the signed root."""
     head, edge = signed_head(tables.head(), verifier), Edge()
     tables.clear_tiles()
     for after, stop in _ranges(0, head.size):

@@ -32,13 +32,13 @@ class FreeText:
         self.hash = hashlib.sha256(self.salt + text.encode()).hexdigest()
 
 
-def keep(private: PrivateStore, words: FreeText, players: Collection[str]) -> None:
+def keep(private: PrivateStore, text: FreeText, players: Collection[str]) -> None:
     """Store a text about these players. Erasing the texts of any one of them erases it.
 
     Call this before recording its event, so that no crash leaves a hash without its text.
     """
     rows = [
-        {"hash": words.hash, "player": player, "salt": words.salt, "text": words.text}
+        {"hash": text.hash, "player": player, "salt": text.salt, "text": text.text}
         for player in players or [_NO_PLAYER]
     ]
     with private.transaction() as connection:

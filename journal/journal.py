@@ -32,6 +32,8 @@ from proofs.merkle import EMPTY_ROOT
 
 EventTypes = Collection[type[Event]]
 
+_BATCH = 500  # Events in one read of `entries_of_type`.
+
 
 class StaleWriteError(CutcardError):
     """Another writer recorded something that conflicts with this write. Nothing was recorded."""
@@ -90,7 +92,7 @@ class Journal(Application[str], Reader):
     def append(
         self, entries: Sequence[Entry], after: int | None = None, conflicts_with: EventTypes = ()
     ) -> None:
-        """Do as `save` does, for bulk writes: it skips the library's `Recording` of each event."""
+        """Record the entries as `save` does, but faster: no `Recording` is made for each."""
         if not entries:
             return
         events = list(map(self.mapper.to_stored_event, entries))
@@ -105,12 +107,10 @@ class Journal(Application[str], Reader):
             for each in notifications
         ]
 
-    def entries_of_type(
-        self, kind: type[Event], batch: int = 500
-    ) -> Iterator[tuple[int, list[Entry]]]:
+    def entries_of_type(self, kind: type[Event]) -> Iterator[tuple[int, list[Entry]]]:
         """Yield every event of one type, in batches, each with the position that it ends at."""
         position, topics = 0, [TOPICS[kind]]
-        while notifications := self.notification_log.select(position + 1, batch, topics=topics):
+        while notifications := self.notification_log.select(position + 1, _BATCH, topics=topics):
             position = notifications[-1].id
             yield position, list(map(self.mapper.to_domain_event, notifications))
 
@@ -124,7 +124,7 @@ class Journal(Application[str], Reader):
         return Auditor(self._tables, self.keys.verifier(), sizes)
 
     def reader_following(self, audit: RowsBetween) -> Reader:
-        """Return a reader that takes its runs from an audit under way, and proves all else."""
+        """Return a reader whose bulk reads come from a running audit. It proves all others."""
         return Reader(self._tables, self.keys, rows_between=audit)
 
     def reader_trusting(self, sound: int) -> Reader:
@@ -199,7 +199,7 @@ class Journal(Application[str], Reader):
 class _Pending:
     """Hands the library many entries as if they were one aggregate's pending events.
 
-    It tests each argument of `save` against a runtime protocol, which costs more than to seal it.
+    The library checks each argument of `save` against a protocol, which is slower than sealing it.
     """
 
     entries: Sequence[Entry]
@@ -221,7 +221,8 @@ def _conflict_as_stale_write() -> Iterator[None]:
 def _require_no_orphan_key(recorder: SealingRecorder, keys: Keys) -> None:
     """Refuse to create a journal beside the key of another, before any file is made.
 
-    A journal is made before its keys, so the keys are looked at first.
+    The keys are checked first: if another command is making this home, its journal will exist
+    by the time that its keys do.
     """
     try:
         keys.require_none()

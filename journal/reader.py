@@ -47,7 +47,10 @@ class Reader:
         audited: int = 0,
         rows_between: RowsBetween | None = None,
     ) -> None:
-        """Leave to an audit the first `audited` events, and the runs from `rows_between`."""
+        """Both optional arguments are for use with an audit, which then does the proving.
+
+        The first `audited` events are not proved again. `rows_between` supplies the bulk reads.
+        """
         self._rows_between = rows_between or self._proved_between
         self.keys = keys
         self._tables = tables
@@ -66,7 +69,7 @@ class Reader:
         return self.seal().size
 
     def fingerprint(self, position: int) -> str:
-        """Return the hash of the event at a position, by which a projection knows its journal."""
+        """Return the hash of the event at a position. Projections tell journals apart by it."""
         rows = self._rows_between(position - 1, position) if position else []
         return hash_of(rows[0]).hex() if rows else ""
 

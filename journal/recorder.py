@@ -28,7 +28,7 @@ class SealingRecorder(ApplicationRecorder):
     reader: Reader  # Set by the journal that opens it.
 
     def insert_events(self, stored_events: Sequence[StoredEvent], **kwargs: Any) -> Sequence[int]:
-        """Have the required `seal` argument store the events, under the write lock."""
+        """Store the events by calling the required `seal` argument, under the write lock."""
         seal_and_store: SealAndStore = kwargs["seal"]
         with self.locked() as tables:
             return seal_and_store(tables, stored_events)

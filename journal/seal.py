@@ -59,14 +59,14 @@ def outside_the_seal(head: Head, size: int) -> str | None:
     return None
 
 
-def foreign_definition(tables: Tables) -> str | None:
+def definition_problem(tables: Tables) -> str | None:
     """Describe any table or trigger of the journal's that Cutcard did not define."""
     found = tables.foreign_definition()
     return found and f"The {found} in the journal's database is not as Cutcard defines it."
 
 
 def not_as_sealed(row: Row) -> str:
-    """Word the problem of a row that does not match its leaf."""
+    """Return the message for a row that does not match its leaf."""
     position, stream, version = row[:3]
     return (
         f"The event at position {position} is not the one that was sealed there. It now stands "
@@ -109,7 +109,7 @@ class Seal:
 
         The new root is built on the signed one, so it vouches for no change made to older rows.
         """
-        if problem := foreign_definition(tables):
+        if problem := definition_problem(tables):
             raise BrokenSealError(problem)
         positions = range(self.size + 1, self.size + len(events) + 1)
         rows = [

@@ -17,8 +17,8 @@ class Dialect(NamedTuple):
     """What differs between SQLite and PostgreSQL."""
 
     schema: Sequence[str]
-    blob: str
-    foreign_definition: Callable[[SqlReader], str | None]
+    blob: str  # The name of the type for bytes.
+    foreign_definition: Callable[[SqlReader], str | None]  # These two back the methods of `Tables`.
     damage: Callable[[SqlReader], str | None]
 
 

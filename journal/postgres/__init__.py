@@ -1,1 +1,1 @@
-"""The journal and the private store on PostgreSQL. Importing these needs the `postgres` extra."""
+"""The journal on PostgreSQL, and the pool that all stores share. They need the `postgres` extra."""

@@ -59,10 +59,12 @@ class PostgresRecorder(SealingRecorder):
         return bool(self.table_names(self.tables))
 
     def table_names(self, tables: Tables) -> set[str]:
-        return self._server.table_names(tables, JOURNAL)
+        query = "SELECT relname FROM pg_class WHERE relnamespace = to_regnamespace(?)"
+        return {name for (name,) in tables.select(query, (JOURNAL,))}
 
     def format_version(self) -> int:
-        return self._server.format_version(self._server, JOURNAL)
+        query = f"SELECT coalesce(max(version), 0) FROM {JOURNAL}.format"
+        return int(self._server.select(query)[0][0])
 
     def close(self) -> None:
         self._server.close()

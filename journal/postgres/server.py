@@ -34,7 +34,7 @@ _DAMAGE = (
 
 
 class Session:
-    """Implements `statements.Writing` for PostgreSQL."""
+    """A `SqlWriter` on a PostgreSQL connection."""
 
     def __init__(self, connection: psycopg.Connection[Any]) -> None:
         self._connection = connection
@@ -90,7 +90,7 @@ class Server:
             use_native_hstore=False,
             hide_parameters=True,
         )
-        # For the views. It has the same pool, and their listeners on it do not reach a session.
+        # The views' engine. It shares the pool, but not the listeners that the views add to it.
         self.engine = self._engine.execution_options()
 
     def close(self) -> None:
@@ -107,13 +107,6 @@ class Server:
             session.execute(begin_locked(schema))
             yield session
             session.execute("COMMIT")
-
-    def table_names(self, database: statements.SqlReader, schema: str) -> set[str]:
-        query = "SELECT relname FROM pg_class WHERE relnamespace = to_regnamespace(?)"
-        return {name for (name,) in database.select(query, (schema,))}
-
-    def format_version(self, database: statements.SqlReader, schema: str) -> int:
-        return int(database.select(f"SELECT coalesce(max(version), 0) FROM {schema}.format")[0][0])
 
     @contextmanager
     def session(self) -> Iterator[PooledSession]:

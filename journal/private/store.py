@@ -62,7 +62,7 @@ class PrivateStore(ABC):
         if not self._may_exist():
             return []
         with self._connected() as connection:
-            if self._is_up_to_date or self._is_readable(connection):
+            if self._is_up_to_date or self._check_format(connection):
                 return connection.execute(query, parameters).all()
         with self.transaction() as connection:
             return connection.execute(query, parameters).all()
@@ -82,7 +82,7 @@ class PrivateStore(ABC):
     def without_writers(self) -> Iterator[None]:
         """Hold the write lock, and leave the store as it is."""
         with self._locked() as connection:
-            self._is_readable(connection)  # Which refuses a newer release's store.
+            self._check_format(connection)
             yield
 
     def insert_new(
@@ -107,13 +107,16 @@ class PrivateStore(ABC):
     def _may_exist(self) -> bool:
         return self.exists()
 
-    def _is_readable(self, connection: Connection) -> bool:
-        """Say whether the tables are those of this release. Refuse a newer release's store."""
+    def _check_format(self, connection: Connection) -> bool:
+        """Return whether the tables can be read without a migration, and set `_is_up_to_date`.
+
+        Raises CutcardError for a newer release's store.
+        """
         names = self._table_names(connection)
         version, revision = self._format_version(connection, names), 0
         if alembic_version.name in names:
             stamp = connection.scalar(alembic_version.select()) or "0"
-            revision = int(stamp) if stamp.isdecimal() else REVISION + 1  # None of ours.
+            revision = int(stamp) if stamp.isdecimal() else REVISION + 1  # Not our stamp.
         if max(version, revision) > REVISION:
             raise CutcardError(f"{self._written_by_a_newer_release()}. Upgrade Cutcard.")
         is_readable = version == REVISION and names >= metadata.tables.keys()
@@ -122,7 +125,7 @@ class PrivateStore(ABC):
 
     def _bring_up_to_date(self, connection: Connection) -> None:
         """Make or migrate the tables, in the caller's transaction and under its lock."""
-        self._is_readable(connection)
+        self._check_format(connection)
         if self._is_up_to_date:
             return
         is_new = not self._table_names(connection)

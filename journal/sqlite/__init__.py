@@ -1,1 +1,1 @@
-"""The journal and the private store as files in the home."""
+"""The journal on SQLite, and the SQLite helpers that the other stores share."""

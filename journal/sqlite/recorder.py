@@ -7,11 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from eventsourcing.sqlite import (
-    SQLiteConnection,
-    SQLiteConnectionPool,
-    SQLiteDatastore,
-)
+from eventsourcing.sqlite import SQLiteConnection, SQLiteConnectionPool, SQLiteDatastore
 
 from domain.errors import UnavailableError
 from journal import statements
@@ -33,7 +29,7 @@ _SCHEMA = [
         "BEGIN SELECT RAISE(ABORT, 'the journal is append-only'); END"
         for verb in ("UPDATE", "DELETE")
     ),
-    # Only the latest: an older head would let anyone cut the journal back to it, with no key.
+    # Only the latest head is kept. With an older one, anyone could cut the journal back to it.
     "CREATE TABLE head (checkpoint TEXT NOT NULL)",
     "CREATE TABLE tiles (tier INTEGER NOT NULL, number INTEGER NOT NULL, hashes BLOB NOT NULL, "
     "PRIMARY KEY (tier, number))",
@@ -137,8 +133,8 @@ class FileRecorder(SealingRecorder):
     def close(self) -> None:
         self.datastore.close()
 
-    # Two journals that grow under one key are a forked seal. So one that has moved says so in
-    # the file itself, where a server that still has it open will see it too.
+    # After a move to PostgreSQL this file must not grow, or one key would sign two histories.
+    # The move is recorded in the file itself, where a server that still has it open will see it.
 
     def moved_to(self, tables: Tables) -> str | None:
         """Return the place that the journal has been migrated to, if any."""

@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 
 class Session:
-    """Implements `statements.Writing` for SQLite."""
+    """A `SqlWriter` on an SQLite connection."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
