@@ -174,6 +174,9 @@ class RoundVoided(Event, frozen=True):
     by: str | None = None  # Who voided it, at the built-in table.
 
 
+ROUND_ENDINGS = frozenset((RoundClosed, RoundVoided))
+
+
 class RoundContinued(Event, frozen=True):
     """The events that follow come from a later record of a round that was open."""
 

@@ -20,7 +20,6 @@ DISPUTE_PREFIX = "dispute/"
 GAME_PREFIX = "game/"
 IMPORT_PREFIX = "import/"
 ROUND_PREFIX = "round/"
-SEED_PREFIX = "seed/"
 SHOE_PREFIX = "shoe/"
 TABLE_PREFIX = "table/"
 
@@ -84,7 +83,7 @@ def shoe_stream(shoe: str) -> str:
 
 
 def seed_stream(commitment: str) -> str:
-    return f"{SEED_PREFIX}{commitment}"
+    return f"seed/{commitment}"
 
 
 def table_stream(table: str) -> str:

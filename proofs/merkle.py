@@ -51,7 +51,7 @@ def _hashes(prefixed: "HASH", items: Iterable[bytes]) -> list[bytes]:
 
 def split_point(start: int, end: int) -> int:
     """Return where a span's right subtree starts. The left is the largest smaller power of two."""
-    return start + (1 << (end - start - 1).bit_length() - 1)
+    return start + (1 << ((end - start - 1).bit_length() - 1))
 
 
 def inclusion_proof(index: int, size: int, hash_of: SpanHash) -> list[bytes]:

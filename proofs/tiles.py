@@ -53,7 +53,7 @@ class Edge:
         for tile in self.tiles:
             count = len(tile) // HASH_BYTES
             while count:
-                rest = count & count - 1  # Each bit of the count is a perfect subtree.
+                rest = count & (count - 1)  # Each bit of the count is a perfect subtree.
                 peak = _root_of(tile[rest * HASH_BYTES : count * HASH_BYTES])
                 root = peak if root is None else merkle.node_hash(peak, root)
                 count = rest
@@ -93,7 +93,7 @@ class Tree:
         # Not lru_cache, whose cycle would keep the tiles of each old tree until a collection.
         self._cache: dict[tuple[int, int], bytes] = {}
         self._edge: list[bytes] = []
-        while hashes := size >> TILE_HEIGHT * len(self._edge):
+        while hashes := size >> (TILE_HEIGHT * len(self._edge)):
             tier, length = len(self._edge), hashes % TILE_WIDTH * HASH_BYTES
             # The stored tile may have grown since, and tiles only ever grow at the end.
             self._edge.append(read_tile(tier, _last_tile(size, tier))[:length])
@@ -119,7 +119,7 @@ class Tree:
     def hash_of(self, start: int, end: int) -> bytes:
         """Return the hash of a span that is a node of this tree, or was when it was smaller."""
         width = end - start
-        if width & width - 1:
+        if width & (width - 1):
             split = merkle.split_point(start, end)
             return merkle.node_hash(self.hash_of(start, split), self.hash_of(split, end))
         tier = (width.bit_length() - 1) // TILE_HEIGHT
@@ -148,4 +148,4 @@ class Tree:
 
 def _last_tile(size: int, tier: int) -> int:
     """Return the number of the tier's partial tile, in a tree of `size` leaves."""
-    return size >> TILE_HEIGHT * (tier + 1)
+    return size >> (TILE_HEIGHT * (tier + 1))

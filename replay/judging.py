@@ -53,7 +53,7 @@ class RoundInput(Struct, gc=False):
     def event_count(self) -> int:
         """How many events it is judged from, with those of its shoe or its seed."""
         count = len(self.version.stored) + len(self.version.retractions)
-        count += self.dealing.shoe.events if self.dealing else 0
+        count += self.dealing.shoe.event_count if self.dealing else 0
         return count + (self.seeds.events if self.seeds else 0)
 
 
@@ -104,11 +104,11 @@ def run_referee(round_: RoundInput) -> Judgement:
     return judge(
         round_.version.events,
         round_.rules,
-        round_.shoe_excess,
-        round_.dealing,
-        round_.wallet,
-        round_.record,
-        round_.seeds,
+        record=round_.record,
+        shoe_excess=round_.shoe_excess,
+        dealing=round_.dealing,
+        seeds=round_.seeds,
+        wallet=round_.wallet,
     )
 
 
@@ -145,10 +145,11 @@ def judge_round(round_: RoundInput) -> JudgedRound:
 
 def judge_unmatched(rows: UnmatchedInput) -> JudgedUnmatched:
     """Find what is wrong with wallet rows that have no recorded round."""
-    findings, _, payments = reconcile_round(None, rows.wallet)
+    reconciled = reconcile_round(None, rows.wallet)
+    findings = reconciled.findings
     cite(findings, rows.source, rows.round)
     explained = [
         ExplainedFinding(finding, Cause(title_of(finding)), claims)
         for finding, claims in zip(findings, claims_of(findings, [], None), strict=True)
     ]
-    return JudgedUnmatched(rows, explained, payments)
+    return JudgedUnmatched(rows, explained, reconciled.payments)

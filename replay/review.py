@@ -92,9 +92,11 @@ class Review:
         hand: int | None = None,
         bet: BetKind = "main",
         name: str | None = None,
+        subject: str = "",
+        cause: str = "",
     ) -> Finding:
         """Add and return a finding: against a bet on `box`, or else against the whole round."""
-        finding = Finding(kind, rule, message)
+        finding = Finding(kind, rule, message, subject=subject, cause=cause)
         if box is not None:
             finding.player, finding.currency = box.player, box.currency
             finding.box, finding.hand, finding.bet = box.number, hand, bet

@@ -1,6 +1,6 @@
 """A round's verdict, with its findings, settlements and debts, and their JSON form."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -34,6 +34,14 @@ UNCHECKED = {
 }
 
 
+class Nets(NamedTuple):
+    """What a player gained in one currency, by the round and by the wallet."""
+
+    currency: Currency
+    in_round: int | None  # None if their play is not recorded.
+    in_wallet: int
+
+
 class Finding(Struct, gc=False):
     """One thing that is wrong with a round. `replay.referee.citing` sets its id and clause."""
 
@@ -52,8 +60,7 @@ class Finding(Struct, gc=False):
     name: str | None = None  # Of a named side bet.
     subject: str = ""  # Part of its id, to tell it from others of its kind on the same bet.
     cause: str = ""  # Its incident's title, where the check knows more than kind and clause say.
-    # In a wallet finding, for each currency: the player's net in the round, and in the wallet.
-    nets: tuple[tuple[Currency, int | None, int], ...] = ()
+    nets: tuple[Nets, ...] = ()  # Only in a wallet finding.
 
     @property
     def owed(self) -> int | None:

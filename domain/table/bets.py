@@ -77,10 +77,10 @@ class Bets:
             raise RefusedError(move, "boxes", f"box {box} is taken by {bet.account.player}")
         return bet
 
-    def _require_allowed(self, account: Account, on_the_spot: int, amount: int, move: str) -> None:
+    def _require_allowed(self, account: Account, already_bet: int, amount: int, move: str) -> None:
         if amount <= 0:
             raise RefusedError(move, "limits", "the amount must be more than nothing")
-        if on_the_spot + amount > MAX_STAKE:
+        if already_bet + amount > MAX_STAKE:
             most = self._currency.format(MAX_STAKE)
             raise RefusedError(move, "limits", f"no table takes a bet of more than {most}")
         if account.currency != self._currency:

@@ -31,6 +31,7 @@ class Croupier:
 
     def __init__(self, round_: Round, shoe: Shoe, at: datetime) -> None:
         self._round = round_
+        self._apply = round_.apply
         self._rules = round_.rules
         self._shoe = shoe
         self._at = at
@@ -171,6 +172,3 @@ class Croupier:
 
     def _deal_to(self, box: Box, hand: Hand) -> None:
         self._apply(CardDealt(self._shoe.draw(), "hand", box.number, hand.number))
-
-    def _apply(self, event: Event) -> None:
-        self._round.apply(event)

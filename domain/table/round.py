@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import get_args
 
+from domain.errors import RefusedError
 from domain.events import (
     Action,
     BetPlaced,
@@ -148,9 +149,14 @@ class Round:
         return hand.is_split_ace and not self.rules.hit_split_aces
 
     def legal_actions(self, box: Box, hand: Hand) -> list[Action]:
-        return [action for action in _ACTIONS if self.why_not(action, box, hand) is None]
+        return [action for action in _ACTIONS if self._why_not(action, box, hand) is None]
 
-    def why_not(self, action: Action, box: Box, hand: Hand) -> tuple[str, str] | None:
+    def require_legal(self, action: Action, box: Box, hand: Hand) -> None:
+        if forbidden := self._why_not(action, box, hand):
+            clause, reason = forbidden
+            raise RefusedError(action, clause, reason)
+
+    def _why_not(self, action: Action, box: Box, hand: Hand) -> tuple[str, str] | None:
         """Return the clause and the reason that forbid an action on the hand in play, if any."""
         if action in ("hit", "double") and self._takes_no_cards(hand):
             return "split", "a split ace gets one card only"

@@ -179,8 +179,7 @@ class Table:
             raise RefusedError(action, "insurance", "insurance has to be taken or declined first")
         box, hand = turn
         account = self._account_to_act(box, player, action)
-        if forbidden := round_.why_not(action, box, hand):
-            raise RefusedError(action, *forbidden)
+        round_.require_legal(action, box, hand)
         cost = self.cost_of(action, box)
         account.require_funds(cost, action)
         return self._carry_out(

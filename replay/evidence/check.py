@@ -8,13 +8,12 @@ from msgspec import Struct
 from domain import stored
 from domain.errors import DamagedJournalError
 from domain.events import (
+    ROUND_ENDINGS,
     CardDealt,
     Event,
     ImportRetracted,
-    RoundClosed,
     RoundOpened,
     RoundSeeded,
-    RoundVoided,
     RulesetAdopted,
     SeedRevealed,
 )
@@ -129,9 +128,8 @@ def _assemble(head: Checkpoint, streams: _Streams, holes: list[HiddenEvent]) -> 
     """
     rounds = [stream for stream in streams if stream.startswith(ROUND_PREFIX)]
     # A second round may be there only to show that it used the same nonce first.
-    first_use = next(
-        (name for name in rounds if rounds[1:] and _shows_only_seeds(streams[name])), None
-    )
+    only_seeds = [name for name in rounds if _shows_only_seeds(streams[name])]
+    first_use = only_seeds[0] if only_seeds and len(rounds) > 1 else None
     if first_use:
         rounds.remove(first_use)
     if len(rounds) != 1:
@@ -232,7 +230,7 @@ def _event_of(event: ProvenEvent) -> Event:
 def _rules_out_a_hidden_card(event: Event) -> bool:
     """Whether the event shows a hole card or ends the round, which leaves nothing to hide."""
     is_hole_card = isinstance(event, CardDealt) and event.to == "hole"
-    return is_hole_card or isinstance(event, RoundClosed | RoundVoided)
+    return is_hole_card or type(event) in ROUND_ENDINGS
 
 
 def _rules(adoption: list[Placed], digest: str) -> Ruleset:

@@ -175,7 +175,7 @@ class Monitor:
         """
         main = next((sums for key, sums in money.items() if key.rsplit(" ", 2)[0] == "main"), None)
         if main:
-            staked, net = main[1], main[2]
+            _, staked, net, *_ = main
             below, above = bounds_of(MAIN_RETURN, self.rules)
             returned = UNIT + net * UNIT // staked
             bounded = min(max(returned, expected - below * UNIT), expected + above * UNIT)

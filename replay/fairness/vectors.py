@@ -28,7 +28,7 @@ def unpack(vector: Packed, length: int) -> tuple[int, ...]:
 
 
 def element_at(vector: Packed, index: int) -> int:
-    return vector >> _BITS * (index + 1) & TOTAL
+    return (vector >> (_BITS * (index + 1))) & TOTAL
 
 
 def unit_vector(index: int) -> Packed:
@@ -38,7 +38,7 @@ def unit_vector(index: int) -> Packed:
 
 def mask_of(indexes: Iterable[int]) -> int:
     """Return the mask for which `vector & mask` keeps only these elements, and drops the total."""
-    return sum(TOTAL << _BITS * (index + 1) for index in set(indexes))
+    return sum(TOTAL << (_BITS * (index + 1)) for index in set(indexes))
 
 
 def masked_sum(mask: int, vector: Packed) -> int:

@@ -32,7 +32,7 @@ _SIMPLE_ODDS = [
     if gcd(wins, staked) == 1
 ]
 _ODDS = tuple(dict.fromkeys(["6:5", "1:1", "3:2", "7:5", "2:1", *_SIMPLE_ODDS]))
-_FLAG = (True, False)
+_ON_OR_OFF = (True, False)
 _VALUES_TO_TRY: dict[str, Sequence[Any]] = {
     "ties": get_args(Ties),
     "dealer": ("stand-17", "hit-soft-17"),
@@ -47,13 +47,13 @@ _VALUES_TO_TRY: dict[str, Sequence[Any]] = {
     "blackjack_pays": _ODDS,
     "insurance_pays": _ODDS,
     **dict.fromkeys(("min_bet", "max_bet"), (None,)),
-    **dict.fromkeys(("insure_blackjack", "double_after_split", "free_split"), _FLAG),
-    **dict.fromkeys(("resplit_aces", "hit_split_aces"), _FLAG),
+    **dict.fromkeys(("insure_blackjack", "double_after_split", "free_split"), _ON_OR_OFF),
+    **dict.fromkeys(("resplit_aces", "hit_split_aces"), _ON_OR_OFF),
     **dict.fromkeys(OPTIONS, (True,)),
     "charlie": (None,),
 }
 # The settings to try for a finding, by its kind and clause. Options declare their own entries.
-_SUSPECTS = {
+_SETTINGS_TO_TRY = {
     ("payout", "payout"): ("rounding", "ties", "dealer_blackjack_takes", "blackjack_pays"),
     ("payout", "dealer_blackjack_takes"): ("dealer_blackjack_takes",),
     ("payout", "surrender"): ("rounding",),
@@ -103,10 +103,10 @@ def candidates_for(rules: Ruleset, finding: Finding, record: RoundRecord) -> Ite
     may_be_rounding = finding.owed in (1, -1, None)
     for key in ("rounding",) if side_bet else _settings_to_try(finding.kind, finding.rule):
         if key != "rounding" or may_be_rounding:
-            yield from _changes(rules, key)
+            yield from _other_values(rules, key)
     if (finding.kind, finding.rule) == ("payout", "charlie"):
         yield from _other_charlies(rules)
-        yield from _changes(rules, "charlie")
+        yield from _other_values(rules, "charlie")
     if side_bet:
         box = next(box for box in record.boxes if box.number == finding.box)
         for bet in box.side_bets:
@@ -117,11 +117,11 @@ def candidates_for(rules: Ruleset, finding: Finding, record: RoundRecord) -> Ite
 @lru_cache(maxsize=256)
 def _settings_to_try(kind: str, rule: str) -> tuple[str, ...]:
     options = (name for name, option in OPTIONS.items() if option.explains == (kind, rule))
-    return *_SUSPECTS.get((kind, rule), ()), *options
+    return *_SETTINGS_TO_TRY.get((kind, rule), ()), *options
 
 
 @lru_cache(maxsize=256)
-def _changes(rules: Ruleset, key: str) -> list[Candidate]:
+def _other_values(rules: Ruleset, key: str) -> list[Candidate]:
     """Return the rules with each other value of one setting."""
     # An option that changes an older clause is tried only for online games, so that the incidents
     # which users have under other rules keep their ids.

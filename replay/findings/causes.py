@@ -10,9 +10,7 @@ from typing import NamedTuple
 
 from domain.events import Event
 from domain.rounds.record import RoundRecord
-from domain.rules import (
-    Ruleset,
-)
+from domain.rules import Ruleset
 from replay.findings.candidates import candidates_for, side_bet_of
 from replay.referee.referee import judge
 from replay.verdict import Finding, Verdict
@@ -70,7 +68,8 @@ def causes_of(
                 break
     unexplained = [finding for finding in breaches if _key(finding) not in explained]
     return [
-        explained.get(_key(finding)) or Cause(title_of(_root(finding, unexplained), rules))
+        explained.get(_key(finding))
+        or Cause(title_of(_underlying_breach(finding, unexplained), rules))
         for finding in verdict.findings
     ]
 
@@ -87,7 +86,7 @@ def title_of(finding: Finding, rules: Ruleset | None = None) -> str:
     return _TITLES.get((finding.kind, topic or ""), f"Play broke the clause on {finding.rule}")
 
 
-def _root(finding: Finding, others: Sequence[Finding]) -> Finding:
+def _underlying_breach(finding: Finding, others: Sequence[Finding]) -> Finding:
     """Return the breach that a wrong payment follows from, or else the finding itself."""
     for other in others if finding.kind == "payout" else ():
         if finding.bet == "main" and (other.kind, other.rule) == ("dealer", "dealer"):

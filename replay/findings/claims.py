@@ -41,10 +41,10 @@ def claims_of(
 def _wallet_claims(finding: Finding) -> list[Claim]:
     player = finding.player or ""
     return [
-        Claim(player, currency, owed=None, wallet_net=wallet_net)
-        if round_net is None
-        else Claim(player, currency, owed=round_net - wallet_net)
-        for currency, round_net, wallet_net in finding.nets
+        Claim(player, nets.currency, owed=None, wallet_net=nets.in_wallet)
+        if nets.in_round is None
+        else Claim(player, nets.currency, owed=nets.in_round - nets.in_wallet)
+        for nets in finding.nets
     ]
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 
 from domain.cards import EVERY_CARD, SUIT_NAMES, UNKNOWN_TEN, Card, card_name, rank_in_plural
-from domain.events import CardDealt, Event, RoundClosed, RoundVoided
+from domain.events import ROUND_ENDINGS, CardDealt, Event
 from replay.review import Review
 
 
@@ -29,9 +29,8 @@ def _per_deck(group: str) -> int:
 _GROUPS = {card: [(group, _per_deck(group)) for group in _groups_of(card)] for card in EVERY_CARD}
 _WITHOUT_SUIT = frozenset(card for card in EVERY_CARD if len(card) == 1)
 _WITHOUT_RANK = frozenset(card for card in EVERY_CARD if card[0] == UNKNOWN_TEN)
-_ROUND_ENDS = frozenset((RoundClosed, RoundVoided))
 
-CardCounts = dict[str, int]  # A card count: how many cards of each group have been dealt.
+CardCounts = dict[str, int]  # How many cards of each group have been dealt.
 
 
 class Excess(Struct, frozen=True, array_like=True):
@@ -64,15 +63,15 @@ def cards_shown(events: Sequence[Event], start: int = 0) -> list[Card]:
     for event in events[start:]:
         if type(event) is CardDealt:
             (hidden if event.to == "hole" else shown).append(event.card)
-        elif type(event) in _ROUND_ENDS:
+        elif type(event) in ROUND_ENDINGS:
             shown += hidden
     return shown
 
 
-def check_cards(review: Review, cards: list[Card], in_shoe: Sequence[Excess] | None) -> None:
+def check_cards(review: Review, cards: list[Card], shoe_excess: Sequence[Excess] | None) -> None:
     """Report each group of which the round, or its shoe by then, has more than the decks hold.
 
-    `in_shoe` is the round's excess in the count of its shoe, or None if the shoe was not counted.
+    `shoe_excess` is what the count of its shoe found in this round, or None without such a count.
     """
     decks, distinct = review.rules.deck_count, set(cards)
     if not _WITHOUT_SUIT.isdisjoint(distinct):
@@ -81,7 +80,7 @@ def check_cards(review: Review, cards: list[Card], in_shoe: Sequence[Excess] | N
         review.unchecked.add("ranks")
     if decks is None:
         return
-    if in_shoe is None and not review.record.has_own_shuffle(review.rules):
+    if shoe_excess is None and not review.record.has_own_shuffle(review.rules):
         review.unchecked.add("shoe")
     # Two decks hold all of EVERY_CARD at once, and each further deck any one repeat. So most
     # rounds need no count of their own.
@@ -89,7 +88,7 @@ def check_cards(review: Review, cards: list[Card], in_shoe: Sequence[Excess] | N
     in_round = _last_of_each_group(count_cards({}, cards, decks)) if must_count else {}
     for excess in in_round.values():
         _report(review, excess, decks, "The round has")
-    for excess in _last_of_each_group(in_shoe).values() if in_shoe else ():
+    for excess in _last_of_each_group(shoe_excess).values() if shoe_excess else ():
         if excess.group not in in_round:
             _report(review, excess, decks, f"With this round, shoe {review.record.shoe} has dealt")
 

@@ -20,8 +20,8 @@ def settle_insurance(
     """Report insurance that was wrongly taken or priced, and work out what it was due."""
     if box.insurance_declined:
         message = f"Insurance was declined, and {box.currency.format(bet.stake)} was taken for it."
-        finding = review.report("stake", "insurance", message, box, bet="insurance")
-        finding.cause = "Insurance was charged though it was declined"
+        cause = "Insurance was charged though it was declined"
+        review.report("stake", "insurance", message, box, bet="insurance", cause=cause)
         due = Due("insurance", "Insurance that was declined is returned", (bet.stake,))
     elif reason := review.why_no_insurance(box):
         message = f"Insurance was taken, but {reason}."

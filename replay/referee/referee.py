@@ -39,22 +39,23 @@ class Judgement(Struct, gc=False):
 def judge(
     events: Sequence[Event],
     rules: Ruleset,
-    in_shoe: Sequence[Excess] | None = None,
-    dealing: Dealing | None = None,
-    wallet: Wallet | None = None,
+    *,
     record: RoundRecord | None = None,
+    shoe_excess: Sequence[Excess] | None = None,
+    dealing: Dealing | None = None,
     seeds: SeedEvidence | None = None,
+    wallet: Wallet | None = None,
 ) -> Judgement:
     """Judge a round under its rules. `record` is `fold(events)`, if the caller already has it.
 
     Three checks need evidence from outside the round, and are listed as unchecked without it:
-    "shoe" needs `in_shoe`, the round's excess cards in the count of its shoe; "shuffle" needs
+    "shoe" needs `shoe_excess`, what the count of its shoe found in this round; "shuffle" needs
     `dealing` at the built-in table, or `seeds` for a supplier's round; "wallet" needs `wallet`.
     """
     opened, record = opening_of(events), record or fold(events)
     review = Review(record, rules, at_built_in_table=opened.origin is None)
     settlements = _check_play_and_payments(review, events)
-    check_cards(review, cards_shown(events), in_shoe)
+    check_cards(review, cards_shown(events), shoe_excess)
     check_dealing(review, opened, events, dealing)
     if seeds:
         check_seeds(review, seeds)
@@ -137,7 +138,7 @@ def _report_conflicts(review: Review, events: Sequence[Event]) -> None:
                 f"The source sent this round again with other content: {'; '.join(event.differs)}. "
                 "The first version stands."
             )
-            review.report("conflict", "conflict", message).subject = " ".join(event.differs)
+            review.report("conflict", "conflict", message, subject=" ".join(event.differs))
 
 
 def _check_wallet(review: Review, wallet: Wallet | None) -> dict[int, Payment]:

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from domain import events
-from domain.events import Chooser, Event
+from domain.events import ROUND_ENDINGS, Chooser, Event
 from domain.rounds.fold import Layout, fold, opening_of
 from domain.rounds.record import BoxRecord
 from domain.rules import Ruleset
@@ -25,7 +25,6 @@ _PRESENT_TENSE = {
     "even-money": "takes even money",
 }
 _MoneyEvent = events.BetPlaced | events.SideBetPlaced | events.StakeChanged | events.BetSettled
-_RoundEnd = events.RoundClosed | events.RoundVoided
 
 
 class Step(Struct):
@@ -79,7 +78,7 @@ class _Narrator:
         self._layout = Layout(opening_of(round_events))
         self._version = 1
         self._time: datetime | None = None
-        self._is_over = any(isinstance(event, _RoundEnd) for event in round_events)
+        self._is_over = any(type(event) in ROUND_ENDINGS for event in round_events)
         self._hole_card_shown = False
         # The hole card is turned over after the players' last move.
         self._last_move = max(
@@ -179,7 +178,7 @@ def _follows_the_hole_card(event: Event) -> bool:
     """Whether the event, coming after the players' last move, needs the hole card to be seen."""
     if isinstance(event, events.BetSettled):
         return event.bet != "pairs"
-    return isinstance(event, events.CardDealt | _RoundEnd)
+    return isinstance(event, events.CardDealt) or type(event) in ROUND_ENDINGS
 
 
 def _hand_name(box: BoxRecord, hand: int) -> str:

@@ -4,32 +4,32 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from domain.events import CardDealt, Event, RoundClosed, RoundOpened, RoundVoided
+from domain.events import ROUND_ENDINGS, CardDealt, Event, RoundOpened
 from domain.rounds.fold import opening_of
 from domain.streams import Placed
 from replay.review import Review
 from replay.shuffles.built_in import ShuffledShoe
 from replay.shuffles.shoe import CommittedShoe
 
-_ROUND_ENDS = frozenset((RoundClosed, RoundVoided))
-
 
 class Dealing(Struct, gc=False):
     """A round's place in its committed shoe."""
 
     shoe: CommittedShoe
-    opened_at: int  # Positions in the journal.
-    ended_at: int | None
-    # Only the table's other rounds can tell these three.
-    is_left: bool = False  # The table has gone on to another shoe.
-    follows: int | None = None  # How many cards of the shoe were gone after the round before it.
+    opened_position: int  # In the journal.
+    ended_position: int | None
+    # These three are known only from the table's other rounds.
+    is_shoe_abandoned: bool = False  # The table has gone on to another shoe.
+    expected_start: int | None = None  # How many cards were gone after the round before it.
     is_last: bool = False  # No later round was dealt from the shoe.
 
 
-def dealing_of(shoe: CommittedShoe, round_: Sequence[Placed], is_left: bool = False) -> Dealing:
+def dealing_of(
+    shoe: CommittedShoe, round_: Sequence[Placed], is_shoe_abandoned: bool = False
+) -> Dealing:
     """Place a round in its shoe without the shoe's other rounds, so gaps are not checked."""
-    ends = (position for position, event in round_ if type(event) in _ROUND_ENDS)
-    return Dealing(shoe, round_[0].position, next(ends, None), is_left)
+    ends = (position for position, event in round_ if type(event) in ROUND_ENDINGS)
+    return Dealing(shoe, round_[0].position, next(ends, None), is_shoe_abandoned)
 
 
 def dealings_of(shoe: CommittedShoe, rounds: Sequence[Sequence[Placed]]) -> Iterator[Dealing]:
@@ -37,12 +37,12 @@ def dealings_of(shoe: CommittedShoe, rounds: Sequence[Sequence[Placed]]) -> Iter
     reached: int | None = 0
     for number, round_ in enumerate(rounds, 1):
         dealing = dealing_of(shoe, round_)
-        dealing.follows, dealing.is_last = reached, number == len(rounds)
+        dealing.expected_start, dealing.is_last = reached, number == len(rounds)
         yield dealing
         # Count on from where this round says it began, so that a skip faults one round only.
         events = [event for _, event in round_]
         start = opening_of(events).cards_before
-        reached = None if start is None else start + len(_cards_of(events))
+        reached = None if start is None else start + len(_cards_dealt(events))
 
 
 def check_dealing(
@@ -62,9 +62,9 @@ def check_dealing(
         review.report("shuffle", "shuffle", problem)
     elif shoe.shuffled and shoe.retired and opened.cards_before is not None:
         review.unchecked.remove("shuffle")
-        start, cards = opened.cards_before, _cards_of(events)
+        start, cards = opened.cards_before, _cards_dealt(events)
         for problem in (
-            _wrong_start(review, start, dealing.follows, shoe.shuffled.size),
+            _wrong_start(review, start, dealing.expected_start, shoe.shuffled.size),
             _wrong_card(cards, start, shoe.shuffled),
             _wrong_end(start + len(cards), shoe.retired.cards_dealt, dealing.is_last),
         ):
@@ -72,7 +72,7 @@ def check_dealing(
                 review.report("shuffle", "shuffle", problem)
 
 
-def _cards_of(events: Sequence[Event]) -> list[CardDealt]:
+def _cards_dealt(events: Sequence[Event]) -> list[CardDealt]:
     return [event for event in events if type(event) is CardDealt]
 
 
@@ -80,7 +80,10 @@ def _fault_in_commitment(review: Review, opened: RoundOpened, dealing: Dealing) 
     """Describe any fault that keeps the cards from ever being compared with the shuffle."""
     shoe, name = dealing.shoe, f"shoe {opened.shoe}"
     committed = shoe.committed
-    if committed is None or shoe.shuffled_at is None or shoe.shuffled_at > dealing.opened_at:
+    was_shuffled = (
+        shoe.shuffled_position is not None and shoe.shuffled_position <= dealing.opened_position
+    )
+    if committed is None or not was_shuffled:
         return f"The table had not committed to the shuffle of {name} before the bets."
     if not shoe.is_in_order:
         return (
@@ -92,10 +95,10 @@ def _fault_in_commitment(review: Review, opened: RoundOpened, dealing: Dealing) 
         return f"The rules have {review.rules.decks} decks, and {name} had {committed.decks}."
     if opened.cards_before is None or opened.cards_before < 0:
         return f"The round does not say where in {name} it began."
-    if shoe.retired is None or shoe.retired_at is None:
-        left = f"The table went on to another shoe without revealing the seed of {name}."
-        return left if dealing.is_left else None
-    if dealing.ended_at is None or dealing.ended_at > shoe.retired_at:
+    if shoe.retired is None or shoe.retired_position is None:
+        message = f"The table went on to another shoe without revealing the seed of {name}."
+        return message if dealing.is_shoe_abandoned else None
+    if dealing.ended_position is None or dealing.ended_position > shoe.retired_position:
         return f"The table retired {name} before this round was over."
     if shoe.retired.seed is None:
         return f"The table retired {name} without revealing its seed, so no card can be checked."
@@ -104,13 +107,13 @@ def _fault_in_commitment(review: Review, opened: RoundOpened, dealing: Dealing) 
     return None
 
 
-def _wrong_start(review: Review, start: int, follows: int | None, size: int) -> str | None:
+def _wrong_start(review: Review, start: int, expected_start: int | None, size: int) -> str | None:
     """Describe a round that did not begin at the next card, or began behind the cut card."""
-    if follows is not None and start != follows:
-        what = "skipped" if start > follows else "dealt again"
+    if expected_start is not None and start != expected_start:
+        what = "skipped" if start > expected_start else "dealt again"
         return (
-            f"The round began at card {start + 1} of the shoe, and card {follows + 1} was next: "
-            f"{abs(start - follows)} {what}."
+            f"The round began at card {start + 1} of the shoe, "
+            f"and card {expected_start + 1} was next: {abs(start - expected_start)} {what}."
         )
     if start and start >= review.rules.cut_card * size:
         return f"The round began at card {start + 1} of the shoe, when a new shuffle was due."

@@ -93,6 +93,4 @@ def _first_difference(draws: Iterable[Draw], shuffled: Iterator[Card]) -> str:
 
 
 def _report(review: Review, subject: str, message: str, cause: str) -> None:
-    finding = review.report("shuffle", "seeds", message)
-    finding.subject = subject
-    finding.cause = cause
+    review.report("shuffle", "seeds", message, subject=subject, cause=cause)

@@ -17,12 +17,12 @@ class CommittedShoe:
     """What a shoe's stream says, read as it is even when its events are out of order."""
 
     def __init__(self, events: Sequence[Placed]) -> None:
-        self.events = len(events)  # How many its stream has.
+        self.event_count = len(events)
         self.committed: ShoeCommitted | None = None
         self.player_seeds: list[PlayerSeedAdded] = []
         self.retired: ShoeRetired | None = None
-        self.shuffled_at: int | None = None  # Positions in the journal.
-        self.retired_at: int | None = None
+        self.shuffled_position: int | None = None  # In the journal.
+        self.retired_position: int | None = None
         letters = "".join(_LETTERS.get(type(event), "?") for _, event in events)
         self.is_in_order = _IN_ORDER.fullmatch(letters) is not None
         for position, event in events:
@@ -32,9 +32,9 @@ class CommittedShoe:
                 case PlayerSeedAdded():
                     self.player_seeds.append(event)
                 case ShoeShuffled():
-                    self.shuffled_at = position
+                    self.shuffled_position = position
                 case ShoeRetired() if self.retired is None:
-                    self.retired, self.retired_at = event, position
+                    self.retired, self.retired_position = event, position
 
     @cached_property
     def shuffled(self) -> ShuffledShoe | None:

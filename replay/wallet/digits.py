@@ -8,10 +8,12 @@ from domain.rounds.record import RoundRecord
 from domain.wallet import Transaction
 from replay.wallet.payments import ApprovedLine
 
+CommonDigits = dict[tuple[str, Currency], Currency]
+
 
 def common_digits(
     record: RoundRecord | None, rows: Iterable[Transaction], lines: Iterable[ApprovedLine]
-) -> dict[tuple[str, Currency], Currency]:
+) -> CommonDigits:
     """Return, by player and currency as recorded, the currency to restate the amounts in.
 
     It is the round's own if that holds them all exactly, and else the finest. A code that comes
@@ -24,7 +26,7 @@ def common_digits(
     entries: list[Transaction | ApprovedLine] = [*rows, *lines]
     for entry in entries:
         amounts[entry.player, entry.currency.code].append((entry.currency, entry.amount))
-    common: dict[tuple[str, Currency], Currency] = {}
+    common: CommonDigits = {}
     for (player, _), of_player in amounts.items():
         if len(currencies := {currency for currency, _ in of_player}) == 1:
             continue

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from domain.money import Currency
 from domain.rounds.record import RoundRecord
 from domain.wallet import Transaction
-from replay.verdict import Finding
+from replay.verdict import Finding, Nets
 from replay.wallet.account import Account, Accounts
 
 
@@ -16,14 +16,10 @@ def no_round(player: str, accounts: Accounts, is_recorded: bool) -> Finding:
         _in_words(currency, account.wallet_net) for currency, account in accounts.items()
     )
     where = "that this player was not in" if is_recorded else "that is not recorded"
-    finding = _finding(
-        "no-round",
-        f"The wallet has {_count_by_type(rows)} for a round {where}, with a net of {nets}.",
-        player,
-        accounts,
-    )
+    message = f"The wallet has {_count_by_type(rows)} for a round {where}, with a net of {nets}."
+    finding = _finding("no-round", message, player, accounts)
     finding.due = None
-    finding.nets = tuple((currency, None, wallet_net) for currency, _, wallet_net in finding.nets)
+    finding.nets = tuple(each._replace(in_round=None) for each in finding.nets)
     return finding
 
 
@@ -91,7 +87,8 @@ def _finding(rule: str, message: str, player: str, accounts: Accounts) -> Findin
         ((finding.currency, account),) = accounts.items()
         finding.due, finding.paid = account.round_net, account.wallet_net
     finding.nets = tuple(
-        (currency, account.round_net, account.wallet_net) for currency, account in accounts.items()
+        Nets(currency, account.round_net, account.wallet_net)
+        for currency, account in accounts.items()
     )
     return finding
 

@@ -11,7 +11,7 @@ from domain.wallet import Transaction
 from replay.verdict import Finding
 from replay.wallet import mismatches
 from replay.wallet.account import Account, Accounts
-from replay.wallet.digits import common_digits
+from replay.wallet.digits import CommonDigits, common_digits
 from replay.wallet.payments import ApprovedLine, Payment, shows_the_play
 
 KINDS = {
@@ -57,14 +57,10 @@ class Reconciliation(NamedTuple):
     payments: dict[int, Payment]  # Of each approved line, by its position.
 
 
-_CommonDigits = dict[tuple[str, Currency], Currency]
-
-
 def reconcile_round(record: RoundRecord | None, wallet: Wallet) -> Reconciliation:
     """Compare a round with its wallet rows. `record` is None if that round is not recorded."""
     common = common_digits(record, wallet.rows, wallet.approved.values())
-    seated = {box.player for box in record.boxes} if record else set()
-    is_judged = not (wallet.lacks_a_row and record)
+    is_judged = record is None or not wallet.lacks_a_row
     findings = [_conflict(contested) for contested in wallet.contested]
     payments: dict[int, Payment] = {}
     all_compared = True
@@ -75,7 +71,7 @@ def reconcile_round(record: RoundRecord | None, wallet: Wallet) -> Reconciliatio
         for account in accounts.values():
             payments |= account.count_payments(wallet.covers_its_time)
         if is_judged:
-            findings += _findings_on(player, accounts, record, player in seated, is_compared)
+            findings += _findings_on(player, accounts, record, is_compared)
     for position, payment in payments.items():
         line = wallet.approved[position]
         if compared_in := common.get((line.player, line.currency)):
@@ -85,7 +81,7 @@ def reconcile_round(record: RoundRecord | None, wallet: Wallet) -> Reconciliatio
 
 
 def _accounts_by_player(
-    record: RoundRecord | None, wallet: Wallet, common: _CommonDigits
+    record: RoundRecord | None, wallet: Wallet, common: CommonDigits
 ) -> dict[str, Accounts]:
     """Sort the boxes, rows and lines by player and currency, restated in the common digits."""
     players: dict[str, Accounts] = {}
@@ -111,15 +107,12 @@ def _accounts_by_player(
 
 
 def _findings_on(
-    player: str, accounts: Accounts, record: RoundRecord | None, is_seated: bool, is_compared: bool
+    player: str, accounts: Accounts, record: RoundRecord | None, is_compared: bool
 ) -> list[Finding]:
     has_rows = any(account.rows for account in accounts.values())
-    if record is None or not is_seated:
-        return (
-            [mismatches.no_round(player, accounts, is_recorded=record is not None)]
-            if has_rows
-            else []
-        )
+    if record is None or all(box.player != player for box in record.boxes):
+        is_recorded = record is not None
+        return [mismatches.no_round(player, accounts, is_recorded)] if has_rows else []
     if not has_rows:
         # A wallet has nothing to move for a bet of nothing.
         has_money = any(
