@@ -329,9 +329,10 @@ class TableOpened(Event, frozen=True):
 
 
 class TableAdvanced(Event, frozen=True):
-    """Where the table stands after a deal, an early retirement, or its player's leaving.
+    """The table's counts after a deal, an early retirement of a shoe, or its player's leaving.
 
-    Each needs the same version of this stream, so a shoe cannot be dealt from and revealed at once.
+    Two of those at once need the same version of this stream, so only one commits. That is why a
+    shoe cannot be dealt from and revealed at once.
     """
 
     rounds: int  # Dealt so far.
@@ -427,7 +428,7 @@ class SandboxMarked(Event, frozen=True):
 
 
 class KeyReplaced(Event, frozen=True):
-    """From this event on, another key signs the journal. It vouches for neither of them."""
+    """From this event on, another key signs the journal. That is no reason to trust either key."""
 
     old_key: str
     new_key: str

@@ -160,7 +160,7 @@ def online_settings(rules: Ruleset) -> list[str]:
     settings = [f'decks = "{rules.decks}"'] if rules.deck_count is None else []
     if rules.double not in TABLE_DOUBLES:
         settings.append(f'double = "{rules.double}"')
-    # A new optional setting is among them until it is listed in _TABLE_SETTINGS.
+    # The table refuses a new optional setting until it is listed in _TABLE_SETTINGS.
     return settings + [
         setting.name
         for setting in msgspec.structs.fields(Ruleset)

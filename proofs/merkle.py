@@ -50,7 +50,7 @@ def _hashes(prefixed: "HASH", items: Iterable[bytes]) -> list[bytes]:
 
 
 def split_point(start: int, end: int) -> int:
-    """Return where a span's right subtree starts. The left is the largest smaller power of two."""
+    """Return where a span splits. Its left part is the largest power of two below its size."""
     return start + (1 << ((end - start - 1).bit_length() - 1))
 
 

@@ -3,7 +3,10 @@
 This is a second implementation of the rules. It shares no play, scoring or payout code with the
 built-in table, so the two can only agree by both being right.
 
-    referee    Was a round played and paid by its rules? Start reading at `referee.referee.judge`.
+Start reading at `judging.judge_round`. The checks of a round share a `review.Review`, and end in a
+`verdict.Verdict`.
+
+    referee    Was a round played and paid by its rules?
     shuffles   Did its cards come from the shuffle or the seeds that were committed to?
     wallet     Did the wallet move the money that the round shows?
     findings   What caused each finding, and what does it leave each player owed?

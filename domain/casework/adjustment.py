@@ -21,7 +21,10 @@ from domain.streams import ADJUSTMENT_PREFIX, Entry, adjustment_stream, entries
 
 @dataclass(frozen=True, kw_only=True)
 class Adjustment:
-    """It takes one answer. Two at once need the same version of its stream, so only one commits."""
+    """A proposed payment, with its lines and its one answer.
+
+    Two answers at once need the same version of its stream, so only one commits.
+    """
 
     id: str
     version: int

@@ -40,7 +40,7 @@ MAX_NOTES = 500
 
 @dataclass(frozen=True, kw_only=True)
 class Dispute:
-    """A command returns no entries if what it asks for is so already."""
+    """A dispute's current state. A command that would change nothing returns no entries."""
 
     id: str
     events: tuple[Event, ...]
@@ -173,7 +173,7 @@ def mutate_dispute(entry: Entry, dispute: Dispute | None) -> Dispute:
                 dispute,
                 decision=event,
                 turns=(*dispute.turns, event),
-                acknowledged_at=dispute.acknowledged_at or event.at,  # An answer counts as one.
+                acknowledged_at=dispute.acknowledged_at or event.at,  # A decision acknowledges.
             )
         case DisputeReopened():
             return replace(dispute, decision=None, turns=(*dispute.turns, event))

@@ -26,7 +26,7 @@ class StaffEvent(Event, frozen=True):
 
 
 class StaffActed(StaffEvent, frozen=True):
-    """An audit log entry for what changes no verdict, balance or case, such as a sign-in."""
+    """An action for the audit log that changes no verdict, balance or case, such as a sign-in."""
 
     action: str
     subject: str | None = None

@@ -34,7 +34,7 @@ _STARTS_A_PART = frozenset(
 
 
 class RoundVersion(Struct, gc=False):
-    """One version of a round."""
+    """One version of a round: its stream's events, which of them count, and its state."""
 
     stream: str
     opened: RoundOpened

@@ -20,7 +20,6 @@ class Account:
         self.version = 0
 
     def resume(self, state: AccountState) -> None:
-        """Take up a recorded account."""
         self.balance, self.version = state.balance, state.version
 
     def require_funds(self, amount: int, move: str) -> None:

@@ -8,7 +8,7 @@ from domain.rules import Ruleset, online_settings
 
 MAX_STAKE = 10**10  # Keeps a win at the longest odds within the limit on amounts.
 
-_CHIPS = (1, 5, 10, 25, 100, 500)  # In units, as is the bankroll.
+_CHIPS = (1, 5, 10, 25, 100, 500)  # In multiples of `_unit`, as is the bankroll.
 _BANKROLL = 1000
 
 

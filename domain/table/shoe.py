@@ -22,7 +22,7 @@ class ShoeEmptyError(Exception):
 
 
 class Shoe:
-    """A shoe has its cards only once it has its seed and has been shuffled."""
+    """One shoe at the table. It has no cards until `take_seed` and `arrange` have been called."""
 
     def __init__(self, committed: ShoeCommitted) -> None:
         self.id = shoe_stream(committed.shoe)

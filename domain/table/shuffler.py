@@ -26,7 +26,7 @@ class Shuffler:
         self, table: str, rules: Ruleset, random_bytes: RandomBytes, shuffle: Shuffle
     ) -> None:
         self.in_play: Shoe | None = None
-        self.committed = 0  # The number of the next shoe.
+        self.committed = 0  # How many shoes so far, which is also the number of `next`.
         self._table = table
         self._rules = rules
         self._random_bytes = random_bytes
@@ -103,8 +103,8 @@ class Shuffler:
     ) -> list[Entry]:
         """Retire the shoe in play early.
 
-        A player may have seeded the next shoe, so that goes only with `and_next`, or with
-        `without_seed` if its seed is lost.
+        The next shoe is kept, since a player may have seeded it. It is retired too with `and_next`,
+        or with `without_seed` if its seed is lost.
         """
         move = "retire the shoe"
         if not without_seed:

@@ -92,7 +92,7 @@ class Table:
     def resume(
         self, state: TableState, last_round: Round | None, account_of: Callable[[str], Account]
     ) -> None:
-        """Take up a recorded table, in place of `open`. The caller resumes the shuffler."""
+        """Continue from the recorded state, in place of `open`. The caller resumes the shuffler."""
         self.version, self.rounds_dealt = state.version, state.rounds
         self.player, self.round = state.opened.player, last_round
         boxes = last_round.boxes.values() if last_round else ()

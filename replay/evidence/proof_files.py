@@ -1,4 +1,4 @@
-"""The files that carry proofs out of a home (docs/evidence.md). Reading checks only their form."""
+"""The files that carry proofs to others (docs/evidence.md). Reading checks only their form."""
 
 import json
 from typing import Annotated, Any, Literal, TypeVar
@@ -44,7 +44,7 @@ class Evidence(_Part):
     checkpoint: str
     contents: str  # A signed note of `contents_text`.
     events: list[ProvenEvent]
-    # While the round is open. A retracted continuation may have left a second.
+    # Only while the round is open. There are two if a retracted continuation dealt one too.
     hole_cards: list[HiddenEvent] = []
 
 

@@ -9,6 +9,7 @@ The null hypothesis is that each card is drawn at random from those not yet seen
     e-value     A likelihood ratio, or a lower bound on one, against the null hypothesis. The
                 product over blocks has a chance of at most 1 in N of ever reaching N in a
                 fair game (Ville's inequality), so analysing it again and again is safe.
+    alternative One size of fault that a test looks for. A test has an e-value for each.
     alpha       The 1% risk of any false alarm, which is shared out over books, tables and tests.
     monitor     All the tests of one table under one ruleset.
     exact       Of a trial whose shoe is known. The others are approximate: a fresh shoe is

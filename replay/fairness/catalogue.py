@@ -13,7 +13,7 @@ class Test(NamedTuple):
 
     weight: int  # For its share of alpha. The faults that gain a house most have the most.
     title: str
-    observation: str  # The observation, as a format string with `seen` and `trials`.
+    observation: str  # What was counted, as a format string with `seen` and `trials`.
     needs: str  # What the rounds lacked, if there was nothing to count.
 
 

@@ -100,7 +100,7 @@ def _return_e_values(
 
 
 def _directions(test: str, rules: Ruleset) -> list[tuple[int, int]]:
-    """Return 1 if too high a return alarms, and -1 if too low a one does.
+    """Return each direction in which a return can alarm: 1 for too high, and -1 for too low.
 
     Each comes with the most stakes by which one bet can go the other way.
     """

@@ -52,7 +52,7 @@ class MonitorResults(Struct):
 
 
 class MonitorState(Struct):
-    """What else a monitor needs in order to resume. The views store this."""
+    """What a monitor needs in order to resume, besides its results. The views store this."""
 
     # The trials of the unfinished block.
     exact: Sums = field(default_factory=dict)
@@ -164,7 +164,8 @@ class Monitor:
             bet = next(bet for bet in bets if side_bet_for(self.rules, bet.name) == offer)
             if bet.stake:
                 test = RETURN_OF + offer.name
-                most = bounds_of(test, self.rules).above * UNIT  # The referee reports more.
+                # A payment above the paytable's best is cut to it, and left to the referee.
+                most = bounds_of(test, self.rules).above * UNIT
                 expected = round(exact_return(offer, self.rules).mean * UNIT)
                 trials.add_return(test, min((bet.paid or 0) * UNIT // bet.stake, most), expected)
 

@@ -13,4 +13,8 @@ Each finding cites a clause of `domain.clauses` by its key. The clauses are judg
     card_count   decks
 
 `replay.arithmetic` applies the clause on rounding, and `domain.scoring` that on the count.
+
+`referee.judge` runs them all. Before them, `hands` reads each box's hands. After them, `debts` adds
+up what is owed, and `citing` gives each finding its clause and id. `steps` and `choices` judge
+nothing: they describe a round for its replay.
 """

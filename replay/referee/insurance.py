@@ -46,7 +46,7 @@ def _check_price(review: Review, box: BoxRecord, stake: int) -> None:
 
 
 def _due(review: Review, stake: int, dealer: DealerHand) -> Due:
-    """Insurance is decided once the dealer has seen the hole card. An earlier void returns it."""
+    """Work out what insurance was due. A void returns it unless the dealer saw the hole card."""
     if dealer.hole_card_seen is False:
         return returned_by_a_void(stake)
     decided = _due_once_decided(review, stake)

@@ -1,4 +1,4 @@
-"""What each hand was due, on its stake as recorded. `stakes` checks whether that was right."""
+"""What each hand was due on its recorded stake. `stakes` checks the stake itself."""
 
 from functools import lru_cache
 from typing import Literal

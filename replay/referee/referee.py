@@ -153,7 +153,7 @@ def _check_wallet(review: Review, wallet: Wallet | None) -> dict[int, Payment]:
 
 
 def _outcome(review: Review, settlements: list[Settlement]) -> Outcome:
-    """A round is verified only if it is over, has no finding, and every bet's due is known."""
+    """Return "verified" only if the round is over, has no finding, and each bet's due is known."""
     if review.findings:
         return "fault"
     for bet in settlements:

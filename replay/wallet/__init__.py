@@ -1,1 +1,1 @@
-"""Reconcile a round with the wallet's statement."""
+"""Reconcile a round with the wallet's statement. Start reading at `reconcile`."""

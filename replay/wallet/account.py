@@ -14,7 +14,7 @@ class Account(Struct):
     paid: int = 0
     rows: list[Transaction] = field(default_factory=list)
     lines: dict[int, ApprovedLine] = field(default_factory=dict)
-    adjusted: int = 0  # The part of the lines that correct the settlement which counts as paid.
+    adjusted: int = 0  # How much of its lines that correct the settlement counts as paid.
 
     @property
     def round_net(self) -> int:
@@ -30,7 +30,7 @@ class Account(Struct):
     def count_payments(self, is_covered: bool) -> dict[int, Payment]:
         """Work out each line's payment, and add what is paid of them to the round's net.
 
-        An amount that still waits for the wallet is left out. As a finding it would be paid twice.
+        What the wallet has still to move is left out, or a second finding would ask for it again.
         """
         payments = payments_of(self.lines, self.rows, self.round_net, is_covered)
         self.adjusted = sum(

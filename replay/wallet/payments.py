@@ -28,7 +28,7 @@ class ApprovedLine(Struct, frozen=True, gc=False):
 
 
 class Payment(Struct, gc=False):
-    """How far the wallet has got with one line."""
+    """How much of one approved line the wallet has moved, and how much it has still to move."""
 
     moved: int = 0
     unpaid: int = 0
@@ -44,8 +44,9 @@ def payments_of(
     """Return the payment of each line of one player, given their rows in that round and currency.
 
     `is_covered` says that a statement covers the round's time. Where a late row puts the wallet
-    right, a line asks only for what is still missing. It never asks for more again, since a later
-    fault is for people to look at. So the journal is gone through stage by stage.
+    right, a line's `unpaid` falls to what is still missing. A later fault must not raise it again,
+    since people have to look at that. So the payments are worked out in stages, as they stood after
+    each adjustment and each import, and a stage that lowers a line sets its ceiling.
     """
     ceilings = {position: abs(line.amount) for position, line in lines.items()}
     payments: dict[int, Payment] = {}

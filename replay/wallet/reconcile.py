@@ -60,6 +60,7 @@ class Reconciliation(NamedTuple):
 def reconcile_round(record: RoundRecord | None, wallet: Wallet) -> Reconciliation:
     """Compare a round with its wallet rows. `record` is None if that round is not recorded."""
     common = common_digits(record, wallet.rows, wallet.approved.values())
+    # While a recorded round lacks a row, a difference says nothing about the wallet.
     is_judged = record is None or not wallet.lacks_a_row
     findings = [_conflict(contested) for contested in wallet.contested]
     payments: dict[int, Payment] = {}

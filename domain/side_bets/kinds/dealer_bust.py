@@ -27,7 +27,7 @@ class DealerBust(Kind):
             yield f"cards_{min(deal.dealer_bust_with, _MOST_CARDS)}"
 
     def chances(self, rules: Ruleset) -> Iterator[tuple[Deal, float]]:
-        """Yield each number of cards that the dealer can bust with, beside a blackjack or not.
+        """Yield the chance of each size of bust, once with a blackjack on the box and once without.
 
         The cards that a box draws are unseen, like burnt cards, and do not change these chances.
         """
