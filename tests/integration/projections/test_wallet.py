@@ -119,7 +119,7 @@ def test_only_a_round_in_the_time_that_statements_cover_is_missing_from_them(cut
             ("missed", "no-transactions", "10.00"),
             ("last", "no-transactions", "10.00"),
         ]
-        assert "3 rounds could not be held" in lines.err
+        assert "3 rounds could not be compared" in lines.err
 
 
 @pytest.mark.parametrize(
