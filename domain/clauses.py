@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from domain.rules import OPTIONS, Ruleset, SideBet
 from domain.side_bets import kind_of
-from domain.words import in_a_row
+from domain.words import join_with_and
 
 _DEALER = {
     "stand-17": "The dealer draws to 16 and stands on every 17, soft ones too.",
@@ -149,7 +149,7 @@ def _side_bet(bet: SideBet) -> str:
     ]
     sentences = [
         f"{bet.name} is a side bet on {kind.looks_at}.",
-        f"It pays {in_a_row(paytable)}, and only the best of these.",
+        f"It pays {join_with_and(paytable)}, and only the best of these.",
     ]
     if kind.uses_dealers_hand:
         sentences.append("While it is live, the dealer has to play his hand out.")

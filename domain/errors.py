@@ -25,6 +25,10 @@ class BrokenSealError(DamagedJournalError):
     """What is stored is not what the journal's key has signed."""
 
 
+class UnsignedHeadError(BrokenSealError):
+    """The journal's head has no valid signature by the key that it was checked with."""
+
+
 class DamagedViewsError(CutcardError):
     """The views hold something that no projection writes. The journal may still be sound."""
 

@@ -155,7 +155,7 @@ OPTIONS: dict[str, Option] = {
 
 
 @lru_cache(maxsize=256)
-def online_settings(rules: Ruleset) -> list[str]:
+def settings_the_table_lacks(rules: Ruleset) -> list[str]:
     """Return the ruleset's settings that the built-in table cannot play."""
     settings = [f'decks = "{rules.decks}"'] if rules.deck_count is None else []
     if rules.double not in TABLE_DOUBLES:

@@ -18,6 +18,6 @@ def with_article(noun: str) -> str:
     return f"{'an' if noun.startswith(tuple('aeiou')) else 'a'} {noun}"
 
 
-def in_a_row(names: Sequence[str]) -> str:
+def join_with_and(names: Sequence[str]) -> str:
     """Join names as "a, b and c"."""
     return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from eventsourcing.persistence import StoredEvent
 
 from domain import stored
-from domain.errors import BrokenSealError
+from domain.errors import BrokenSealError, UnsignedHeadError
 from journal.tables import Head, LockedTables, Row, Tables
 from proofs.checkpoints import Checkpoint, open_checkpoint, read_checkpoint, sign_checkpoint
 from proofs.errors import MalformedError, ProofError
@@ -39,7 +39,7 @@ def signed_head(head: Head, verifier: Verifier) -> Checkpoint:
     try:
         return open_checkpoint(read_checkpoint(head.checkpoint), verifier)
     except (MalformedError, ProofError) as error:
-        raise BrokenSealError(f"The journal's head is not signed by its key: {error}.") from None
+        raise UnsignedHeadError(f"The journal's head is not signed by its key: {error}.") from None
 
 
 def outside_the_seal(head: Head, size: int) -> str | None:

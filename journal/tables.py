@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from journal.statements import SqlReader, SqlWriter
+from journal.sql import SqlReader, SqlWriter
 from proofs.tiles import Tile
 
 FORMAT_VERSION = 1

@@ -12,7 +12,7 @@ from replay.judging import JudgedRound, JudgedUnmatched
 from replay.wallet.payments import Payment
 
 
-class Place(Struct, gc=False):
+class RoundPlace(Struct, gc=False):
     """Where a round counts in the order of its shoe and of the fairness tests.
 
     That is where it was recorded. But a resettled round was played when its first version was, so
@@ -51,7 +51,7 @@ class Results(Struct, kw_only=True):
 
     replaced: Sequence[int] = ()  # Of rounds, and of deposits and withdrawals that were retracted.
     judged: Sequence[JudgedRound] = ()
-    places: Mapping[int, Place] = {}  # Of the judged rounds, by position.
+    places: Mapping[int, RoundPlace] = {}  # Of the judged rounds, by position.
     retracted: Sequence[RoundVersion] = ()
     # For a projection that depends on the order of rounds. New rounds come in the order they ended.
     just_ended: Sequence[EndedRound] = ()

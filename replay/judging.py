@@ -47,7 +47,7 @@ class RoundInput(Struct, gc=False):
     @property
     def position(self) -> int:
         """The position of its first event, which is the round's key in the views."""
-        return self.version.stored[0].position
+        return self.version.position
 
     @property
     def event_count(self) -> int:

@@ -38,7 +38,7 @@ def _table_filters(command: Command) -> Command:
 @contextmanager
 def _scopes(
     home_path: Path, filters: dict[str, Any]
-) -> Iterator[tuple[Connection, list[queries.Scope]]]:
+) -> Iterator[tuple[Connection, list[queries.FairnessScope]]]:
     """Open the views, and find the tables that match the filters."""
     with caught_up_home(home_path) as home, home.views.current() as connection:
         scopes = list(queries.scopes(connection, home.journal, **filters))
@@ -82,7 +82,7 @@ def _status_counts(statuses: Counter[str]) -> str:
     )
 
 
-def _say_scope(scope: queries.Scope, results: list[queries.Result], in_full: bool) -> None:
+def _say_scope(scope: queries.FairnessScope, results: list[queries.Result], in_full: bool) -> None:
     say(scope.name, bold=True)
     statuses: Counter[str] = Counter(result.status for result in results)
     say_wrapped(f"{scope.basis} {_status_counts(statuses)}.", "  ")

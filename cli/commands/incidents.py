@@ -8,7 +8,7 @@ from cli import options
 from cli.printing.output import say, say_json, say_wrapped
 from cli.views import current_views
 from domain.times import time_in_words
-from domain.words import counted, in_a_row
+from domain.words import counted, join_with_and
 from projections.findings.incidents import Incident, incident, incident_ids, incident_json
 
 
@@ -40,7 +40,9 @@ def _say_incident(found: Incident) -> None:
         say_wrapped("{}`{}`{}".format(*explanation), "  ")
     where = [f"Source {found.source}{' (play money)' if found.book == 'play' else ''}"]
     if found.tables:
-        where.append(f"{'tables' if len(found.tables) > 1 else 'table'} {in_a_row(found.tables)}")
+        where.append(
+            f"{'tables' if len(found.tables) > 1 else 'table'} {join_with_and(found.tables)}"
+        )
     if found.ruleset:
         where.append(found.ruleset)
     say_wrapped(f"{', '.join(where)}.", "  ")

@@ -10,7 +10,7 @@ from cli.printing.output import (
     say,
     say_json,
 )
-from domain.words import counted, in_a_row
+from domain.words import counted, join_with_and
 from projections.rounds.counts import rounds_by
 from projections.runner.registry import PROJECTIONS
 from projections.runner.views import position_of
@@ -42,7 +42,7 @@ def _check_names(_: click.Context, __: click.Parameter, names: tuple[str, ...]) 
 def rebuild_views(
     home_path: Path, names: tuple[str, ...], workers: int | None, as_json: bool
 ) -> int:
-    """Drop the views, and derive them again from the journal."""
+    """Derive the views again from the journal."""
     with open_home(home_path) as home:
         with progress_bar("Rebuilding") as progress:
             if names:
@@ -54,6 +54,6 @@ def rebuild_views(
     if as_json:
         say_json({"events": events, "rounds": rounds})
     else:
-        views = f"the views of {in_a_row(sorted(set(names)))}" if names else "the views"
+        views = f"the views of {join_with_and(sorted(set(names)))}" if names else "the views"
         say(f"Rebuilt {views} from {counted(events, 'event')}, in {counted(rounds, 'round')}.")
     return options.OK

@@ -10,7 +10,7 @@ from domain.errors import DamagedJournalError
 from domain.money import currency_of
 from domain.rounds.record import BoxRecord, Decision, HandRecord, RoundRecord, SideBetRecord
 
-_Handlers = dict[type[events.Event], Callable[["Layout", Any], None]]
+_Handlers = dict[type[events.Event], Callable[["RecordBuilder", Any], None]]
 
 
 def opening_of(round_events: Sequence[events.Event]) -> events.RoundOpened:
@@ -22,12 +22,12 @@ def opening_of(round_events: Sequence[events.Event]) -> events.RoundOpened:
 
 def fold(round_events: Sequence[events.Event]) -> RoundRecord:
     """Return the record of the round as it is after all of `round_events`."""
-    layout = Layout(opening_of(round_events))
-    layout.extend(round_events[1:])
-    return layout.record
+    builder = RecordBuilder(opening_of(round_events))
+    builder.extend(round_events[1:])
+    return builder.record
 
 
-class Layout:
+class RecordBuilder:
     """Builds a round's `record` one event at a time.
 
     A handler raises LookupError when its event does not fit those before it. `extend` reports
@@ -167,23 +167,23 @@ def _require(fits: bool) -> None:
 
 _BOX_NUMBER = attrgetter("number")
 _AT_ANY_TIME: _Handlers = dict.fromkeys(
-    (events.RoundContested, events.VersionAccepted, events.VersionReplaced), Layout._ignore
+    (events.RoundContested, events.VersionAccepted, events.VersionReplaced), RecordBuilder._ignore
 )
 _WHILE_OPEN: _Handlers = {
-    events.RoundSeeded: Layout._round_seeded,
-    events.BetPlaced: Layout._bet_placed,
-    events.SideBetPlaced: Layout._side_bet_placed,
-    events.InsuranceDeclined: Layout._insurance_declined,
-    events.StakeChanged: Layout._stake_changed,
-    events.StakesDerived: Layout._stakes_derived,
-    events.CardDealt: Layout._card_dealt,
-    events.DecisionMade: Layout._decision_made,
-    events.DecisionsOmitted: Layout._decisions_omitted,
-    events.HandSplit: Layout._hand_split,
-    events.BetSettled: Layout._bet_settled,
-    events.RoundClosed: Layout._round_closed,
-    events.RoundVoided: Layout._round_voided,
-    events.DealerLooked: Layout._ignore,
-    events.RoundContinued: Layout._round_continued,
+    events.RoundSeeded: RecordBuilder._round_seeded,
+    events.BetPlaced: RecordBuilder._bet_placed,
+    events.SideBetPlaced: RecordBuilder._side_bet_placed,
+    events.InsuranceDeclined: RecordBuilder._insurance_declined,
+    events.StakeChanged: RecordBuilder._stake_changed,
+    events.StakesDerived: RecordBuilder._stakes_derived,
+    events.CardDealt: RecordBuilder._card_dealt,
+    events.DecisionMade: RecordBuilder._decision_made,
+    events.DecisionsOmitted: RecordBuilder._decisions_omitted,
+    events.HandSplit: RecordBuilder._hand_split,
+    events.BetSettled: RecordBuilder._bet_settled,
+    events.RoundClosed: RecordBuilder._round_closed,
+    events.RoundVoided: RecordBuilder._round_voided,
+    events.DealerLooked: RecordBuilder._ignore,
+    events.RoundContinued: RecordBuilder._round_continued,
     **_AT_ANY_TIME,
 }

@@ -45,6 +45,11 @@ class RoundVersion(Struct, gc=False):
     retractions: Retractions  # Those that affect this stream.
 
     @property
+    def position(self) -> int:
+        """The position of its first event, which is the round's key in the views."""
+        return self.stored[0].position
+
+    @property
     def rests_on(self) -> tuple[str, ...]:
         """The imports that have continued this round, on which a further continuation depends."""
         return tuple(imports_in(event for event in self.events if type(event) is RoundContinued))

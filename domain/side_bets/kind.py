@@ -30,7 +30,6 @@ class Kind(ABC):
     no_outcome: ClassVar[str] = "not a winning hand"  # Completes the same, for a loss.
     outcome_noun: ClassVar[str] = "result"  # Completes "not known well enough to name the ...".
 
-    uses_card_order: ClassVar[bool] = False  # It matters which of the first two cards came first.
     uses_up_card: ClassVar[bool] = False
     uses_hole_card: ClassVar[bool] = False
     uses_dealers_hand: ClassVar[bool] = False  # The dealer must play it out while the bet is live.
@@ -44,15 +43,14 @@ class Kind(ABC):
     def chances(self, rules: Ruleset) -> Iterator[tuple[Deal, float]]:
         """Yield each deal from a fresh shoe with its chance.
 
-        Unless `uses_card_order` is set, one order of the first two cards stands for both. A kind
-        that uses the dealer's hand has to override this.
+        One order of the first two cards stands for both.
         """
+        if self.uses_dealers_hand:
+            raise NotImplementedError(f"{self.name} uses the dealer's hand, so it needs chances().")
         up_cards: list[tuple[Card, ...]] = [(card,) for card in DECK] if self.uses_up_card else [()]
-        ordered = self.uses_card_order
-        hands = product(DECK, DECK) if ordered else combinations_with_replacement(DECK, 2)
-        for first_two, up_card in product(hands, up_cards):
+        for first_two, up_card in product(combinations_with_replacement(DECK, 2), up_cards):
             cards = first_two + up_card
-            orders = 1 if ordered else len(set(first_two))
+            orders = len(set(first_two))
             chance = _chance_of(cards, rules.deck_count) * orders
             blackjack = _chance_of_blackjack(cards, rules.deck_count) if self.uses_hole_card else 0
             if chance and blackjack:

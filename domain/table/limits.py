@@ -4,7 +4,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR
 
 from domain.errors import InputError
 from domain.money import currency_named
-from domain.rules import Ruleset, online_settings
+from domain.rules import Ruleset, settings_the_table_lacks
 
 MAX_STAKE = 10**10  # Keeps a win at the longest odds within the limit on amounts.
 
@@ -14,7 +14,7 @@ _BANKROLL = 1000
 
 def require_playable(rules: Ruleset) -> None:
     """Refuse a ruleset with a setting that the table would ignore, or get wrong."""
-    if settings := online_settings(rules):
+    if settings := settings_the_table_lacks(rules):
         raise InputError(
             f"The built-in table cannot play {rules.name}, which sets {', '.join(settings)}. "
             "Rounds played elsewhere can still be checked under it."

@@ -5,7 +5,6 @@ from typing import get_args
 
 from domain.errors import RefusedError
 from domain.events import (
-    Action,
     BetPlaced,
     BetSettled,
     CardDealt,
@@ -28,7 +27,7 @@ from domain.table.hand import Box, Hand, pips
 from domain.table.payouts import half
 
 _DOUBLE_ON = {"9-11": (9, 10, 11), "10-11": (10, 11)}
-_ACTIONS: tuple[Action, ...] = get_args(TableAction)
+_ACTIONS: tuple[TableAction, ...] = get_args(TableAction)
 
 
 class Round:
@@ -148,15 +147,15 @@ class Round:
     def _takes_no_cards(self, hand: Hand) -> bool:
         return hand.is_split_ace and not self.rules.hit_split_aces
 
-    def legal_actions(self, box: Box, hand: Hand) -> list[Action]:
+    def legal_actions(self, box: Box, hand: Hand) -> list[TableAction]:
         return [action for action in _ACTIONS if self._why_not(action, box, hand) is None]
 
-    def require_legal(self, action: Action, box: Box, hand: Hand) -> None:
+    def require_legal(self, action: TableAction, box: Box, hand: Hand) -> None:
         if forbidden := self._why_not(action, box, hand):
             clause, reason = forbidden
             raise RefusedError(action, clause, reason)
 
-    def _why_not(self, action: Action, box: Box, hand: Hand) -> tuple[str, str] | None:
+    def _why_not(self, action: TableAction, box: Box, hand: Hand) -> tuple[str, str] | None:
         """Return the clause and the reason that forbid an action on the hand in play, if any."""
         if action in ("hit", "double") and self._takes_no_cards(hand):
             return "split", "a split ace gets one card only"

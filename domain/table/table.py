@@ -9,7 +9,6 @@ from itertools import takewhile
 
 from domain.errors import RefusedError
 from domain.events import (
-    Action,
     BetPlaced,
     BetSettled,
     CardDealt,
@@ -18,6 +17,7 @@ from domain.events import (
     RoundOpened,
     SideBetPlaced,
     StakeChanged,
+    TableAction,
     TableAdvanced,
     TableOpened,
 )
@@ -171,7 +171,7 @@ class Table:
         return self._carry_out(move, at, lambda croupier: croupier.insure(box, by))
 
     def decide(
-        self, player: str, action: Action, at: datetime, by: Chooser = "player"
+        self, player: str, action: TableAction, at: datetime, by: Chooser = "player"
     ) -> list[Entry]:
         round_, _ = self._in_play(action)
         turn = round_.turn

@@ -29,7 +29,7 @@ def describe_contents(value: Any) -> str:
     return ", ".join(f"{key:.50}" for key in list(value)[:_KEYS_NAMED]) or "no keys"
 
 
-class Scope:
+class PathScope:
     """Reads the fields of one round, box, hand or bet, by the paths in the mapping's `table`.
 
     A field with no path in that table is looked up in the enclosing scopes, and then among the
@@ -42,7 +42,7 @@ class Scope:
         table: str,
         part: Any,
         finder: PathFinder,
-        parent: "Scope | None" = None,
+        parent: "PathScope | None" = None,
     ) -> None:
         assert mapping.nested
         self._mapping = mapping
@@ -101,7 +101,7 @@ class Scope:
 
     def children(
         self, name: str, table: str, *, limit: int, required: bool = True
-    ) -> list["Scope"]:
+    ) -> list["PathScope"]:
         """Return the boxes, hands or bets within this part.
 
         If one is required and the mapping has no path to them, this part stands for that one.
@@ -112,9 +112,9 @@ class Scope:
             parts = [self._part] if required else []
         if required and not parts:
             raise self._nothing_found(name)
-        return [Scope(self._mapping, table, part, self._finder, parent=self) for part in parts]
+        return [PathScope(self._mapping, table, part, self._finder, parent=self) for part in parts]
 
-    def _owner(self, name: str) -> "Scope":
+    def _owner(self, name: str) -> "PathScope":
         """Return the nearest scope, from this one outwards, that has a path for the field."""
         return self if name in self._paths or not self._parent else self._parent._owner(name)
 

@@ -11,7 +11,7 @@ from importers.history.fast_load import Data
 from importers.history.schema import MAX_BOXES, MAX_HANDS, MAX_OTHER_BETS
 from importers.mappings.mapping import Mapping
 from importers.nested.path_finder import PathFinder
-from importers.nested.scope import NothingFoundError, Scope, describe_contents
+from importers.nested.scope import NothingFoundError, PathScope, describe_contents
 from importers.parsing.amounts import Mark
 from importers.parsing.fields import CurrencyDigits, error_at, quoted, read_currency_code
 from importers.parsing.play import read_actions, read_cards
@@ -48,7 +48,7 @@ class Translator:
             self._keys_of_first_skipped = self._keys_of_first_skipped or describe_contents(row)
             return None
         self._has_taken_a_row = True
-        round_ = Scope(self._mapping, "round", row, self._finder)
+        round_ = PathScope(self._mapping, "round", row, self._finder)
         history = {name: round_.get(name) for name in _PLAIN_FIELDS}
         is_settled = str(history["status"] or "settled").strip().lower() == "settled"
         seeds = {key: round_.get(name) for name, key in SEED_COLUMNS.items()}
@@ -77,7 +77,7 @@ class Translator:
             raise error_at("only", str(error)) from None
         return found is not False and found not in (None, "", [], {})
 
-    def _box(self, box: Scope, number: int, is_settled: bool) -> Data:
+    def _box(self, box: PathScope, number: int, is_settled: bool) -> Data:
         digits = box.read("currency_digits", CurrencyDigits().read)
         box.require("currency")
         currency = box.read(
@@ -111,7 +111,7 @@ class Translator:
         return history | {"paid": money.with_stake(paid, _stakes_in_box_paid(history))}
 
     @staticmethod
-    def _hand(hand: Scope, money: "_BoxMoney") -> Data:
+    def _hand(hand: PathScope, money: "_BoxMoney") -> Data:
         stake = money.amount(hand, "stake", required=hand.has("stake"))
         paid = money.amount(hand, "paid", required=money.is_settled and not hand.has("box_paid"))
         return {
@@ -122,7 +122,7 @@ class Translator:
         }
 
     @staticmethod
-    def _side_bets(box: Scope, money: "_BoxMoney") -> Data:
+    def _side_bets(box: PathScope, money: "_BoxMoney") -> Data:
         """Return the box's `insurance`, `pairs` and `other_bets`.
 
         A listed bet whose name is translated to `insurance` or `pairs` counts as that bet.
@@ -172,14 +172,14 @@ class _BoxMoney:
         self._mark = mark
         self.is_settled = is_settled
 
-    def amount(self, scope: Scope, name: str, *, required: bool = False) -> Decimal | None:
+    def amount(self, scope: PathScope, name: str, *, required: bool = False) -> Decimal | None:
         if required:
             scope.require(name)
         return scope.read(
             name, lambda value: self._mapping.amount(value, self._currency, self._mark)
         )
 
-    def bet(self, scope: Scope, prefix: str) -> Data | None:
+    def bet(self, scope: PathScope, prefix: str) -> Data | None:
         """Return a side bet's stake and payment, or None if the bet was not made."""
         stake, paid = self.amount(scope, f"{prefix}stake"), self.amount(scope, f"{prefix}paid")
         if not (stake or paid or (paid is not None and stake is None and scope.has("insured"))):

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 from journal.postgres.server import JOURNAL, Server
 from journal.recorder import SealingRecorder
-from journal.statements import SqlReader
+from journal.sql import SqlReader
 from journal.tables import FORMAT_VERSION, TABLE_NAMES, Dialect, LockedTables, Tables
 
 _SCHEMA = [

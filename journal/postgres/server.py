@@ -13,8 +13,8 @@ from sqlalchemy import Connection, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from domain.errors import CutcardError, DamagedJournalError, UnavailableError
-from journal import statements
-from journal.statements import Values
+from journal import sql
+from journal.sql import Values
 
 JOURNAL, PRIVATE, VIEWS = SCHEMAS = "cutcard_journal", "cutcard_private", "cutcard_views"
 
@@ -132,7 +132,7 @@ class Server:
         cause = error.diag.message_primary or str(error).strip().partition("\n")[0]
         message = f"Cannot use {self.place}: {cause.rstrip('.')}."
         if isinstance(error, errors.LockNotAvailable):
-            wait = statements.LOCK_TIMEOUT_SECONDS
+            wait = sql.LOCK_TIMEOUT_SECONDS
             return UnavailableError(f"Cannot use {self.place}: it stayed locked for {wait} s.")
         if isinstance(error, psycopg.OperationalError):
             return UnavailableError(message)
@@ -173,7 +173,7 @@ def lock_for_writing(schema: str) -> str:
 def _session_settings() -> str:
     return (
         f"SET search_path = {', '.join(SCHEMAS)}; "
-        f"SET lock_timeout = '{statements.LOCK_TIMEOUT_SECONDS}s'; "
+        f"SET lock_timeout = '{sql.LOCK_TIMEOUT_SECONDS}s'; "
         # A plan that was made for an empty table would be kept while an import fills it.
         "SET plan_cache_mode = force_custom_plan; SET jit = off; "
         # A machine that vanishes would otherwise keep its locks for two hours.

@@ -13,7 +13,7 @@ from domain.errors import CutcardError, DamagedJournalError
 from journal.postgres.server import PRIVATE, PooledSession, Server
 from journal.private.store import PrivateStore
 from journal.private.tables import REVISION, metadata
-from journal.statements import SqlWriter
+from journal.sql import SqlWriter
 
 _ROWS_PER_COPY = 500
 

@@ -4,7 +4,7 @@ import sqlite3
 from pathlib import Path
 
 from domain.errors import CutcardError
-from journal import statements
+from journal import sql
 
 # On macOS a plain sync leaves the data in the drive's cache. Other systems ignore this.
 SYNC_FULLY = "PRAGMA fullfsync=ON"
@@ -18,9 +18,7 @@ _WAL_RESET_BACKPORTS = ((3, 50, 7), (3, 44, 6))
 
 def connect(path: Path) -> sqlite3.Connection:
     """Open a file in autocommit mode. The connection waits for locks, and syncs fully."""
-    connection = sqlite3.connect(
-        path, timeout=statements.LOCK_TIMEOUT_SECONDS, isolation_level=None
-    )
+    connection = sqlite3.connect(path, timeout=sql.LOCK_TIMEOUT_SECONDS, isolation_level=None)
     try:
         connection.execute(SYNC_FULLY)
     except sqlite3.Error:

@@ -10,11 +10,11 @@ from typing import Any
 from eventsourcing.sqlite import SQLiteConnection, SQLiteConnectionPool, SQLiteDatastore
 
 from domain.errors import UnavailableError
-from journal import statements
+from journal import sql
 from journal.recorder import SealingRecorder
+from journal.sql import SqlReader, Values
 from journal.sqlite.library import SYNC_FULLY, require_usable_version
 from journal.sqlite.session import Session, retry_while_locked
-from journal.statements import SqlReader, Values
 from journal.tables import FORMAT_VERSION, TABLE_NAMES, Dialect, Head, LockedTables, Tables
 
 _SCHEMA = [
@@ -71,7 +71,7 @@ class FileRecorder(SealingRecorder):
         require_usable_version()
         name = f"{path.resolve().as_uri()}?mode={'rwc' if create else 'rw'}"
         self.datastore = SQLiteDatastore(name, originator_id_type="text")
-        seconds = statements.LOCK_TIMEOUT_SECONDS
+        seconds = sql.LOCK_TIMEOUT_SECONDS
         pool = _Pool(db_name=name, lock_timeout=seconds, pool_timeout=seconds)
         pool.synchronous = "FULL" if durable else "OFF"
         self.datastore.pool = pool
@@ -98,7 +98,7 @@ class FileRecorder(SealingRecorder):
             try:
                 cursor.execute("BEGIN IMMEDIATE")
             finally:
-                cursor.execute(f"PRAGMA busy_timeout={1000 * statements.LOCK_TIMEOUT_SECONDS}")
+                cursor.execute(f"PRAGMA busy_timeout={1000 * sql.LOCK_TIMEOUT_SECONDS}")
             tables = LockedTables(Session(cursor.sqlite_cursor.connection), _DIALECT)
             self.require_unmoved(tables)
             yield tables
@@ -109,8 +109,8 @@ class FileRecorder(SealingRecorder):
 
         SQLite would make them wait as well, but by polling, which is slow and takes no turns.
         """
-        deadline = time.monotonic() + statements.LOCK_TIMEOUT_SECONDS
-        if not self._writers_queue.acquire(timeout=statements.LOCK_TIMEOUT_SECONDS):
+        deadline = time.monotonic() + sql.LOCK_TIMEOUT_SECONDS
+        if not self._writers_queue.acquire(timeout=sql.LOCK_TIMEOUT_SECONDS):
             raise UnavailableError(f"Cannot use {self.path}: database is locked.")
         try:
             yield max(deadline - time.monotonic(), 0)
@@ -181,7 +181,7 @@ def _foreign_definition(database: SqlReader) -> str | None:
         "WHERE type != 'index' AND lower(tbl_name) IN (?, ?, ?)",
         TABLE_NAMES,
     )
-    return next((f"{kind} {name!a:.80}" for kind, name, sql in found if sql not in _SCHEMA), None)
+    return next((f"{kind} {name!a:.80}" for kind, name, ddl in found if ddl not in _SCHEMA), None)
 
 
 def _damage(database: SqlReader) -> str | None:

@@ -7,9 +7,9 @@ from functools import partial
 from itertools import chain
 from typing import Any, TypeVar
 
-from journal import statements
+from journal import sql
+from journal.sql import Values
 from journal.sqlite.library import error_code, is_undecodable_text
-from journal.statements import Values
 
 _ROWS_PER_INSERT = 100
 
@@ -72,7 +72,7 @@ def insert_statements(
 
 def retry_while_locked(switch_to_wal: Callable[[], T]) -> T:
     """Retry while the file is locked. SQLite does not wait when it switches to write-ahead mode."""
-    deadline = time.monotonic() + statements.LOCK_TIMEOUT_SECONDS
+    deadline = time.monotonic() + sql.LOCK_TIMEOUT_SECONDS
     while True:
         try:
             return switch_to_wal()

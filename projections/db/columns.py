@@ -97,4 +97,4 @@ def from_json(stored: str, kind: type[T]) -> T:
     try:
         return msgspec.json.decode(stored, type=kind)
     except (msgspec.DecodeError, TypeError):
-        raise DamagedViewsError("a count of cards cannot be read") from None
+        raise DamagedViewsError("a stored value cannot be read") from None

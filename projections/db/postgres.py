@@ -15,7 +15,7 @@ from sqlalchemy import Connection, Select, Table, event, inspect
 from sqlalchemy.exc import OperationalError
 
 from domain.errors import UnavailableError
-from journal import statements
+from journal import sql
 from journal.postgres.server import JOURNAL, VIEWS, Server, begin_locked, lock_for_writing
 from projections.db.bulk import copy_rows
 from projections.db.cursors import close_cursors_of
@@ -108,7 +108,7 @@ class ViewsSchema:
         Everyone queues behind a request for these locks. So it is made only after the readers
         that were there have gone, and is withdrawn if a new one does not go quickly.
         """
-        deadline = time.monotonic() + statements.LOCK_TIMEOUT_SECONDS
+        deadline = time.monotonic() + sql.LOCK_TIMEOUT_SECONDS
         while _outwait_readers(connection, deadline):
             if _try_to_drop(connection, what):
                 return
@@ -145,7 +145,7 @@ def _try_to_drop(connection: Connection, what: str) -> bool:
             if run(f"SELECT to_regnamespace('{VIEWS}')").scalar():
                 run(f"SET LOCAL lock_timeout = {_LOCK_WAIT_MILLISECONDS}")
                 run(f"LOCK TABLE {_GATE}; DROP {what}")
-                run(f"SET LOCAL lock_timeout = '{statements.LOCK_TIMEOUT_SECONDS}s'")
+                run(f"SET LOCAL lock_timeout = '{sql.LOCK_TIMEOUT_SECONDS}s'")
     except OperationalError as error:
         if not isinstance(error.orig, psycopg.errors.LockNotAvailable):
             raise

@@ -11,7 +11,7 @@ from sqlalchemy import URL, Connection, ExceptionContext, Table, create_engine, 
 from sqlalchemy.dialects import sqlite
 
 from domain.errors import CutcardError
-from journal import statements
+from journal import sql
 from journal.sqlite.library import SYNC_FULLY, connect, require_usable_version
 from journal.sqlite.session import retry_while_locked
 from projections.db.cursors import close_cursors_of
@@ -27,7 +27,7 @@ class ViewsFile:
         self.path = path
         self._engine = create_engine(
             URL.create("sqlite", database=str(path)),
-            connect_args={"timeout": statements.LOCK_TIMEOUT_SECONDS},
+            connect_args={"timeout": sql.LOCK_TIMEOUT_SECONDS},
             max_overflow=-1,  # A request may hold one connection while it asks for another.
             hide_parameters=True,
         )

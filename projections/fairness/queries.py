@@ -36,7 +36,7 @@ WHAT_IT_MEANS = {  # By whether there is an alarm.
 
 
 @dataclass
-class Scope:
+class FairnessScope:
     """What one monitor tests: the rounds of a book, source, table and ruleset."""
 
     id: int
@@ -110,7 +110,7 @@ class Episode(NamedTuple):
 class Result:
     """How one test came out for one scope."""
 
-    scope: Scope
+    scope: FairnessScope
     count: Count
     status: Status
     p: float | None = None
@@ -150,7 +150,7 @@ def scopes(
     only_alarms: bool = False,
     ids: Collection[int] | None = None,
     **filters: Any,
-) -> Iterator[Scope]:
+) -> Iterator[FairnessScope]:
     """Yield the scopes, real money first. Filter by `id`, `book`, `source` or `table_name`."""
     other = MONITORS.alias().c
     has_other_rules = exists().where(
@@ -170,7 +170,7 @@ def scopes(
         _monitor.book.desc(), _monitor.source, _monitor.table_name.nulls_first(), _monitor.number
     )
     for row in connection.execute(query):
-        yield Scope(
+        yield FairnessScope(
             id=row.id,
             book=row.book,
             number=row.number,
@@ -206,21 +206,21 @@ def count_alarms(connection: Connection, book: Book) -> int:
     return int(connection.scalar(query) or 0)
 
 
-def scope_by_id(connection: Connection, journal: Reader, id_: int) -> Scope:
+def scope_by_id(connection: Connection, journal: Reader, id_: int) -> FairnessScope:
     for scope in scopes(connection, journal, id=min(id_, _MAX_ID)):
         return scope
     raise UnknownError(f"No table with the number {id_} has rounds to test.")
 
 
-def results(connection: Connection, scope: Scope) -> list[Result]:
+def results(connection: Connection, scope: FairnessScope) -> list[Result]:
     return [_result(connection, scope, test) for test in tests_under(scope.rules)]
 
 
-def statuses(scope: Scope) -> Iterator[Status]:
+def statuses(scope: FairnessScope) -> Iterator[Status]:
     return (_status(scope, test) for test in tests_under(scope.rules))
 
 
-def alarms(connection: Connection, scope: Scope) -> list[Result]:
+def alarms(connection: Connection, scope: FairnessScope) -> list[Result]:
     """Return the results that are alarms: impossible cards first, then the strongest."""
     results = scope.results
     tests = sorted(results.alarms, key=lambda test: results.alarms[test].strength, reverse=True)
@@ -229,13 +229,13 @@ def alarms(connection: Connection, scope: Scope) -> list[Result]:
     return [_result(connection, scope, test) for test in tests]
 
 
-def _status(scope: Scope, test: str) -> Status:
+def _status(scope: FairnessScope, test: str) -> Status:
     if test in scope.results.alarms or (test == IMPOSSIBLE and scope.results.impossible):
         return "alarm"
     return "not run" if _why_not_run(scope, _count_so_far(scope, test)) else "no alarm"
 
 
-def _result(connection: Connection, scope: Scope, test: str) -> Result:
+def _result(connection: Connection, scope: FairnessScope, test: str) -> Result:
     status, count = _status(scope, test), _count_so_far(scope, test)
     if status == "not run":
         return Result(scope, count, status, why_not_run=_why_not_run(scope, count))
@@ -243,7 +243,7 @@ def _result(connection: Connection, scope: Scope, test: str) -> Result:
     return Result(scope, count, status, p_value, episode=_episode(connection, scope, test))
 
 
-def _episode(connection: Connection, scope: Scope, test: str) -> Episode | None:
+def _episode(connection: Connection, scope: FairnessScope, test: str) -> Episode | None:
     if not (alarm := scope.results.alarms.get(test)):
         return None
     block = MONITOR_BLOCKS.c
@@ -260,14 +260,14 @@ def _episode(connection: Connection, scope: Scope, test: str) -> Episode | None:
     )
 
 
-def _count_so_far(scope: Scope, test: str) -> Count:
+def _count_so_far(scope: FairnessScope, test: str) -> Count:
     results = scope.results
     if test == IMPOSSIBLE:
         return Count(test, tests_under(scope.rules)[test], results.rounds, results.impossible, 0)
     return _count_between(scope, test, {}, results.totals)
 
 
-def _count_between(scope: Scope, test: str, before: Sums, after: Sums) -> Count:
+def _count_between(scope: FairnessScope, test: str, before: Sums, after: Sums) -> Count:
     """Return the count of the rounds between two running totals."""
     starts, ends = (sums.get(test, [0, 0, 0])[:3] for sums in (before, after))
     trials, seen, expected = (end - start for start, end in zip(starts, ends, strict=True))
@@ -275,7 +275,7 @@ def _count_between(scope: Scope, test: str, before: Sums, after: Sums) -> Count:
     return Count(test, tests_under(scope.rules)[test], trials, seen / unit, expected / unit)
 
 
-def _why_not_run(scope: Scope, count: Count) -> str:
+def _why_not_run(scope: FairnessScope, count: Count) -> str:
     """Return the reason that a test is not run, or "" if it is run."""
     if count.test == MAIN_RETURN and not scope.rules.expected_rtp:
         return "the ruleset declares no `expected_rtp`"

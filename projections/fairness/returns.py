@@ -12,7 +12,7 @@ from domain.errors import InputError
 from domain.times import from_microseconds
 from projections.db.columns import from_json
 from projections.db.rollups import ALL_TIME, DAY, Period
-from projections.fairness.queries import Scope
+from projections.fairness.queries import FairnessScope
 from projections.fairness.tables import MONITOR_BLOCKS, MONITOR_DAYS
 from projections.ledger.revenue import midnight
 from replay.fairness.monitor import ROUNDS_PER_BLOCK
@@ -29,7 +29,7 @@ _LABEL_LENGTH = {"day": len("2026-03-31"), "month": len("2026-03"), None: 0}
 class ReturnRow(NamedTuple):
     """The return of one bet and currency, at one table or under one ruleset."""
 
-    scope: Scope  # Any one of them, where the row is of a whole ruleset.
+    scope: FairnessScope  # Any one of them, where the row is of a whole ruleset.
     by: By
     period: str | None  # Such as 2026-03, in UTC.
     figures: Return
@@ -53,13 +53,13 @@ def whole_days(first: date | None, last: date | None) -> Period:
 
 def returns(
     connection: Connection,
-    scopes: Iterable[Scope],
+    scopes: Iterable[FairnessScope],
     by: By = "table",
     period: Period = ALL_TIME,
     step: Interval | None = None,
 ) -> Iterator[ReturnRow]:
     """Yield the returns in a period of whole days, in all or for each day or month of it."""
-    groups: dict[object, tuple[Scope, dict[str, Sums]]] = {}
+    groups: dict[object, tuple[FairnessScope, dict[str, Sums]]] = {}
     for scope in scopes:
         key = scope.id if by == "table" else (scope.book, scope.digest)
         _, by_label = groups.setdefault(key, (scope, {}))
@@ -72,7 +72,7 @@ def returns(
 
 
 def _money(
-    connection: Connection, scope: Scope, period: Period, step: Interval | None
+    connection: Connection, scope: FairnessScope, period: Period, step: Interval | None
 ) -> Iterator[tuple[str, Sums]]:
     """Yield a scope's sums, each with its day or month, or with "" if there is no step."""
     if period == ALL_TIME and step is None:
@@ -95,7 +95,7 @@ def _day(day_us: int) -> str:
     return from_microseconds(day_us).date().isoformat()
 
 
-def running_returns(connection: Connection, scope: Scope) -> list[list[Return]]:
+def running_returns(connection: Connection, scope: FairnessScope) -> list[list[Return]]:
     """Return each bet and currency's running return, at up to 100 looks and now, for a chart."""
     looks = scope.tested // ROUNDS_PER_BLOCK
     stride = looks // _MAX_POINTS + 1

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Table, distinct, exists, func, select, tuple_
 from domain.errors import UnknownError
 from domain.money import Currency
 from domain.times import format_time, from_microseconds
-from domain.words import counted, in_a_row
+from domain.words import counted, join_with_and
 from projections.adjustments.tables import IS_UNPAID, LINES
 from projections.adjustments.totals import Flows, unpaid_totals
 from projections.db.columns import AnyRow
@@ -86,7 +86,7 @@ class Incident:
         after = ""
         if self.tables:
             are_many = len(self.tables) > _TABLES_NAMED
-            tables = counted(len(self.tables), "table") if are_many else in_a_row(self.tables)
+            tables = counted(len(self.tables), "table") if are_many else join_with_and(self.tables)
             after += f", some on {tables}" if self.has_other_tables else f", on {tables}"
         first = self.first.astimezone(zone)
         if self.is_timed:

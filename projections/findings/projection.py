@@ -23,7 +23,7 @@ from projections.findings.writer import FindingsWriter, RulesetId, Subject
 from projections.projection import Handlers, Projection, Recorded, Step
 from projections.results import Results
 from projections.rounds.tables import ROUNDS
-from replay.findings.claims import cards_of
+from replay.findings.claims import cards_digest
 from replay.judging import JudgedRound, UnmatchedInput
 
 _finding = FINDINGS.c
@@ -93,9 +93,13 @@ class FindingsProjection(Projection):
         for judged in results.judged:
             if judged.findings:
                 ruleset = RulesetId(judged.verdict.ruleset, judged.opened.ruleset)
-                writer.add(_subject_of(judged), judged.findings, cards_of(judged.record), ruleset)
+                writer.add(
+                    _subject_of(judged), judged.findings, cards_digest(judged.record), ruleset
+                )
         for unmatched in results.unmatched:
-            writer.add(_unmatched_subject(unmatched.rows), unmatched.findings, cards_of(None), None)
+            writer.add(
+                _unmatched_subject(unmatched.rows), unmatched.findings, cards_digest(None), None
+            )
         writer.write()
 
     def _link_to_incidents(self, lines: dict[int, AdjustmentListed]) -> None:

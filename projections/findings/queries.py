@@ -36,7 +36,7 @@ from projections.findings.tables import (
     INCIDENT_COUNTS,
 )
 from projections.rounds.tables import ROUNDS
-from replay.findings.claims import facts_of
+from replay.findings.claims import facts_digest
 from replay.verdict import Finding
 from replay.wallet.reconcile import CONTESTED
 
@@ -97,7 +97,7 @@ class TrackedFinding:
             (share.player, share.currency, share.remaining, share.wallet_net)
             for share in self.shares
         )
-        return facts_of(self.cards, amounts)
+        return facts_digest(self.cards, amounts)
 
     @property
     def may_be_owed(self) -> bool:

@@ -27,7 +27,7 @@ from projections.findings.tables import (
     OWED_TOTALS,
 )
 from replay.findings.causes import Cause
-from replay.findings.claims import Claim, facts_of
+from replay.findings.claims import Claim, facts_digest
 from replay.judging import ExplainedFinding
 from replay.verdict import Finding
 
@@ -181,7 +181,7 @@ def _state_of(
     state, remaining = resolve(entry.finding, entry.claims, lines)
     if state == "open" and acceptances:
         claims = zip(entry.claims, remaining, strict=True)
-        facts = facts_of(entry.cards, (claim._replace(owed=left) for claim, left in claims))
+        facts = facts_digest(entry.cards, (claim._replace(owed=left) for claim, left in claims))
         if any(row.facts == facts for row in acceptances):
             state = "accepted"
     return state, remaining

@@ -40,7 +40,7 @@ def parts_of(journal: Reader, version: RoundVersion, stop: int, skip: int = 0) -
 
     It has none if its shoe is not named, or the number of decks is infinite.
     """
-    opened, events, position = version.opened, version.events, version.stored[0].position
+    opened, events, position = version.opened, version.events, version.position
     if opened.shoe is None or (decks := journal.ruleset(opened.ruleset).deck_count) is None:
         return []
     shoe = key_of(opened.book, opened.source, opened.table, opened.shoe)  # Tables reuse names.

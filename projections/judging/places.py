@@ -5,15 +5,15 @@ from domain.rounds.fold import opening_of
 from domain.rounds.versions import RoundVersion
 from journal.reader import Reader
 from journal.round_versions import read_retractions
-from projections.results import Place
+from projections.results import RoundPlace
 
 ENDINGS = frozenset((RoundClosed, RoundVoided))
 
 
-def place_of(journal: Reader, version: RoundVersion, stop: int) -> Place:
+def place_of(journal: Reader, version: RoundVersion, stop: int) -> RoundPlace:
     """Return the version's place, as it was when the journal ended at `stop`."""
-    own, opened = version.stored[0].position, version.opened
-    place = Place(own, None, own, _position_of_ending(version))
+    own, opened = version.position, version.opened
+    place = RoundPlace(own, None, own, _position_of_ending(version))
     while opened.contests:
         contested = journal.read_placed([opened.contests], place.first - 1).get(opened.contests)
         if not contested:  # A dry run's journal has only the versions that the file adds to.

@@ -205,7 +205,7 @@ class Planner(Projection):
 
     def _reindex(self, versions: Sequence[RoundVersion]) -> Results:
         journal, stop = self._journal, self.step.stop
-        positions, rounds = list(map(_position_of, versions)), self._inputs(versions)
+        positions, rounds = [version.position for version in versions], self._inputs(versions)
         self._index(versions, rounds, positions)
         parts = [card_counts.parts_of(journal, round_.version, stop) for round_ in rounds]
         shoes = card_counts.replace_parts(self.connection, positions, list(chain(*parts)))
@@ -215,7 +215,7 @@ class Planner(Projection):
         keys = {(version.opened.source, version.opened.round) for version in withdrawn}
         self._to_reconcile.add(list(Statements(self.connection, keys).named))
         return Results(
-            replaced=list(map(_position_of, withdrawn)),
+            replaced=[version.position for version in withdrawn],
             retracted=[version for version in withdrawn if version.state == "retracted"],
             corrected=[
                 CorrectedRound(position, version.opened, place_of(journal, version, stop).first)
@@ -227,7 +227,7 @@ class Planner(Projection):
         """Judge the rounds that have new events, which add to what is in force and remove none."""
         new = {run.stream for run in runs if run.version == 1}
         known = self._read({run.stream for run in runs} - new, self.step.start - 1)
-        replaced = list(map(_position_of, known))
+        replaced = [version.position for version in known]
         versions, parts = self._extend(known, runs)
         card_counts.add_parts(self.connection, parts, replaced)
         rounds = self._inputs(versions)
@@ -281,7 +281,7 @@ class Planner(Projection):
     ) -> None:
         """Index rounds by their imports and seeds, in place of those at the `old` positions."""
         touched = [
-            (_position_of(version), import_id, version.stream)
+            (version.position, import_id, version.stream)
             for version in versions
             for import_id in imports_in(map(_EVENT, version.stored[1:]))
         ]
@@ -324,7 +324,3 @@ class Planner(Projection):
         judged = list(self.step.executor.map(judge_unmatched, inputs, chunksize=ROUNDS_PER_TASK))
         payments = dict(item for rows in judged for item in rows.payments.items())
         return Results(reconciled=keys, unmatched=judged, payments=payments)
-
-
-def _position_of(version: RoundVersion) -> int:
-    return version.stored[0].position

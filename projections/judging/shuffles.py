@@ -57,13 +57,13 @@ def read_dealings(
 def shoes_in_use(connection: Connection, versions: Sequence[RoundVersion]) -> list[ShoeInUse]:
     """Return the shoe in use at each table of these rounds, which the views may not have yet."""
     latest: dict[str | None, RoundVersion] = {}
-    for version in sorted(versions, key=lambda version: version.stored[0].position):
+    for version in sorted(versions, key=lambda version: version.position):
         latest[version.opened.table] = version
     shoes = []
     for table, version in latest.items():
         query = select(ROUNDS.c.position, _SHOE).filter_by(table_name=table)
         query = query.where(_SHOE.is_not(None)).order_by(ROUNDS.c.position.desc()).limit(1)
         position, old = connection.execute(query).first() or (0, None)
-        is_later = version.stored[0].position > position
+        is_later = version.position > position
         shoes.append(ShoeInUse(old, version.opened.committed_shoe if is_later else old))
     return shoes

@@ -12,7 +12,7 @@ from projections.db.bulk import delete_at, insert_rows, rows_where
 from projections.db.columns import as_total
 from projections.db.rollups import QUARTER, Rollup
 from projections.projection import Projection
-from projections.results import Place, Results
+from projections.results import Results, RoundPlace
 from projections.rounds.tables import (
     DEBTS,
     FILTER_CHOICES,
@@ -46,7 +46,7 @@ class RoundsProjection(Projection):
         ]
         retracted = [
             (
-                version.stored[0].position,
+                version.position,
                 version.stream,
                 version.opened.round,
                 version.opened.source,
@@ -73,7 +73,7 @@ class RoundsProjection(Projection):
         choices.write()
 
 
-def _row_of(judged: JudgedRound, place: Place) -> tuple[Any, ...]:
+def _row_of(judged: JudgedRound, place: RoundPlace) -> tuple[Any, ...]:
     opened, verdict = judged.opened, judged.verdict
     return (
         judged.position,

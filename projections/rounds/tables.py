@@ -30,7 +30,7 @@ ROUNDS = Table(
     Column("currency", Text),  # This and the next two are null if it has several currencies.
     Column("digits", Digits),
     Column("staked", BigInteger),
-    Column("place_lent_by", Text),  # This and the next are of its `projections.results.Place`.
+    Column("place_lent_by", Text),  # This and the next are of its `projections.results.RoundPlace`.
     Column("ended_at", Position),
     # Holds all that a list is filtered by, so that any mix of filters is one pass over it.
     Index(

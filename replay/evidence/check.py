@@ -190,7 +190,7 @@ def _seed_evidence(
         assert isinstance(other, RoundOpened)  # Their topics say so.
         assert isinstance(its_seeds, RoundSeeded)
         is_another = other.source == version.opened.source and other.round != version.opened.round
-        is_earlier = opening.position < version.stored[0].position
+        is_earlier = opening.position < version.position
         if not (
             is_another and is_earlier and _is_stream_of(first_use, other) and its_seeds == seeds
         ):

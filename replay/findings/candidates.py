@@ -16,7 +16,7 @@ from domain.rules import (
     Ruleset,
     SideBet,
     Ties,
-    online_settings,
+    settings_the_table_lacks,
     side_bet_for,
     side_bets_of,
 )
@@ -125,7 +125,7 @@ def _other_values(rules: Ruleset, key: str) -> list[Candidate]:
     """Return the rules with each other value of one setting."""
     # An option that changes an older clause is tried only for online games, so that the incidents
     # which users have under other rules keep their ids.
-    if key in OPTIONS and OPTIONS[key].clause != key and not online_settings(rules):
+    if key in OPTIONS and OPTIONS[key].clause != key and not settings_the_table_lacks(rules):
         return []
     title = _TITLES_BY_SETTING.get(key, f"Play did not keep to the setting {key}")
     return [

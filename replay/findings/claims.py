@@ -69,13 +69,15 @@ def _accounts_of(finding: Finding, record: RoundRecord | None) -> list[_Account]
     return list(dict.fromkeys((box.player, box.currency) for box in boxes))
 
 
-def cards_of(record: RoundRecord | None) -> str:
+def cards_digest(record: RoundRecord | None) -> str:
     """Return a digest of the cards that the round shows."""
     hands = [hand.cards for box in record.boxes for hand in box.hands] if record else []
     return _digest([hands, record.dealer_shown if record else []])
 
 
-def facts_of(cards: str, remaining: Iterable[tuple[str, Currency, int | None, int | None]]) -> str:
+def facts_digest(
+    cards: str, remaining: Iterable[tuple[str, Currency, int | None, int | None]]
+) -> str:
     """Return a digest of the cards and amounts for which a finding is accepted.
 
     A finding keeps its id through new wallet rows, a reversal or another version of its round, and

@@ -14,7 +14,7 @@ from domain.rules import PAIRS, Odds, SideBet, side_bet_for
 from domain.scoring import is_two_card_21
 from domain.side_bets import best_win, kind_of
 from domain.side_bets.kind import Deal
-from domain.words import in_a_row
+from domain.words import join_with_and
 from replay.arithmetic import payout_at
 from replay.referee.dealer import DealerHand
 from replay.referee.due import (
@@ -84,11 +84,11 @@ def _due(review: Review, box: BoxRecord, offer: SideBet, stake: int, dealer: Dea
         if not review.dealer_cards:
             return Due(rule, "The dealer has no up card")
         cards = [*cards, review.dealer_cards[0]]
-    shown, bust_with = in_a_row(cards), 0
+    shown, bust_with = join_with_and(cards), 0
     if kind.uses_dealers_hand:
         if dealer.total is None:
             return Due(rule, "The dealer's hand was not played out")
-        drawn = in_a_row(review.dealer_cards[: dealer.card_count])
+        drawn = join_with_and(review.dealer_cards[: dealer.card_count])
         shown = f"The dealer's {drawn}"
         if dealer.overdrew:
             shown = f"The cards that the dealer had to stop on, {drawn},"

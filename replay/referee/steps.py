@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from domain import events
 from domain.events import ROUND_ENDINGS, Chooser, Event
-from domain.rounds.fold import Layout, fold, opening_of
+from domain.rounds.fold import RecordBuilder, fold, opening_of
 from domain.rounds.record import BoxRecord
 from domain.rules import Ruleset
 from domain.scoring import count, total_in_words
@@ -75,7 +75,7 @@ class _Narrator:
     def __init__(self, round_events: Sequence[Event], review: Review) -> None:
         self.steps: list[Step] = []
         self._review = review
-        self._layout = Layout(opening_of(round_events))
+        self._builder = RecordBuilder(opening_of(round_events))
         self._version = 1
         self._time: datetime | None = None
         self._is_over = any(type(event) in ROUND_ENDINGS for event in round_events)
@@ -91,7 +91,7 @@ class _Narrator:
         if version > self._last_move and _follows_the_hole_card(event):
             self._show_hole_card()
         decision = self._decision(event)  # Its choices depend on the table before the event.
-        self._layout.add(event)
+        self._builder.add(event)
         self._time = getattr(event, "at", None)
         self._describe(event)
         if decision:
@@ -100,7 +100,7 @@ class _Narrator:
 
     def _decision(self, event: Event) -> tuple[Sequence[str], str, Chooser | None] | None:
         """If the event is a decision, return the choices, the one made, and who made it."""
-        boxes = self._layout.boxes
+        boxes = self._builder.boxes
         if isinstance(event, events.DecisionMade):
             return legal_actions(self._review, boxes[event.box], event.hand), event.action, event.by
         match event:
@@ -115,7 +115,7 @@ class _Narrator:
             case events.CardDealt():
                 self._describe_card(event)
             case _ if isinstance(event, _MoneyEvent):
-                text = _money_in_words(event, self._layout.boxes[event.box])
+                text = _money_in_words(event, self._builder.boxes[event.box])
                 self._say(text, event.box, getattr(event, "hand", None))
             case events.DecisionMade(box=box, hand=hand, action=action):
                 text = f"{self._who(box, hand)} {_PRESENT_TENSE[action]}{_by_whom(event.by)}."
@@ -132,7 +132,7 @@ class _Narrator:
                 self._say(_round_event_in_words(event))
 
     def _describe_card(self, event: events.CardDealt) -> None:
-        dealer = self._layout.record.dealer
+        dealer = self._builder.record.dealer
         if event.to == "hand":
             text = f"{self._who(event.box, event.hand)} gets {event.card}."
             self._say_of_hand(text, event.box, event.hand)
@@ -145,24 +145,24 @@ class _Narrator:
             self._say(f"The dealer draws {event.card}.", cards=dealer if self._is_over else ())
 
     def _show_hole_card(self) -> None:
-        dealer = self._layout.record.dealer
+        dealer = self._builder.record.dealer
         if self._is_over and not self._hole_card_shown and len(dealer) >= 2:
             self._hole_card_shown = True
             self._say(f"The dealer's hole card is {dealer[1]}.", cards=dealer)
             self.steps[-1].shows_hole_card = True
 
     def _who(self, box: int, hand: int) -> str:
-        return _hand_name(self._layout.boxes[box], hand).capitalize()
+        return _hand_name(self._builder.boxes[box], hand).capitalize()
 
     def _say_of_hand(self, text: str, box: int, hand: int) -> None:
-        self._say(text, box, hand, self._layout.hand(box, hand).cards)
+        self._say(text, box, hand, self._builder.hand(box, hand).cards)
 
     def _say(
         self, text: str, box: int | None = None, hand: int | None = None, cards: Sequence[str] = ()
     ) -> None:
         step = Step(self._version, text, box, hand, tuple(cards), at=self._time)
         if cards:
-            is_split = box is not None and len(self._layout.boxes[box].hands) > 1
+            is_split = box is not None and len(self._builder.boxes[box].hands) > 1
             step.total, step.total_in_words = count(cards)[0], total_in_words(cards, is_split)
         self.steps.append(step)
 

@@ -18,7 +18,7 @@ from domain.rounds.fold import fold
 from domain.rounds.versions import RoundVersion
 from domain.streams import Entry, entries, retraction_stream
 from domain.times import time_in_words
-from domain.words import in_a_row
+from domain.words import join_with_and
 from importers.history.repeats import differences, is_already_stored
 from projections.adjustments.queries import (
     adjustments_resting_on_import,
@@ -89,7 +89,7 @@ def _require_no_adjustments(adjustments: list[str], what: str) -> None:
     if adjustments:
         raise InputError(
             f"{what} has to stand while an approved adjustment rests on it: "
-            f"{in_a_row(adjustments[:10])}. Two people can reverse an adjustment in the dashboard."
+            f"{join_with_and(adjustments[:10])}. Two people can reverse an adjustment in the dashboard."
         )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from domain.errors import BrokenSealError
+from domain.errors import BrokenSealError, UnsignedHeadError
 from domain.events import KeyReplaced
 from domain.progress import Progress
 from journal.audit import Audit
@@ -49,7 +49,7 @@ def check_seal_by(
         earlier = [(file.opened_with(trusted.keys), file.path) for file in trusted.checkpoints]
         audit = run_audit({old.size for old, _ in earlier})
     except (FailedProofError, BrokenSealError) as error:
-        hint = _REPLACED_KEY_HINT if trusted.keys and "not signed by its key" in str(error) else ""
+        hint = _REPLACED_KEY_HINT if trusted.keys and isinstance(error, UnsignedHeadError) else ""
         check.problems.append(f"{error}{hint}")
         return check
     check.sound, check.hashes_are_damaged = audit.sound, audit.hashes_are_damaged

@@ -12,7 +12,7 @@ from service.core.periods import Days
 from service.reports.downloads import Row
 
 
-class Scope(NamedTuple):
+class ReportScope(NamedTuple):
     """What a report may read, and the days and book that it was asked for."""
 
     connection: Connection  # To the views, as of the report's checkpoint.
@@ -47,4 +47,4 @@ class ReportKind(NamedTuple):
 
     name: str  # In its address, /reports/NAME, and in the names of its downloads.
     title: str
-    build: Callable[[Scope], Body]
+    build: Callable[[ReportScope], Body]

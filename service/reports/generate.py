@@ -17,7 +17,7 @@ from proofs.encoding import to_base64
 from service.core.home import Home, now
 from service.core.periods import Days
 from service.core.retry import MAX_ATTEMPTS
-from service.reports.definition import Body, Scope
+from service.reports.definition import Body, ReportScope
 from service.reports.downloads import Row
 from service.reports.kinds import KINDS
 
@@ -44,7 +44,7 @@ class Report:
 def report(home: Home, kind: str, days: Days, book: str, warning: str = "") -> Iterator[Report]:
     """Open a report. Its rows are lazy and all as of one checkpoint: read them inside the block."""
     with _views_at_a_checkpoint(home) as (connection, seal):
-        scope = Scope(connection, home.journal, days=days, book=book, made_at=now())
+        scope = ReportScope(connection, home.journal, days=days, book=book, made_at=now())
         head = seal.checkpoint
         events = counted(head.size, "event")
         facts = [("Period", days.in_words), ("Money", "real" if book == "real" else "play money")]
@@ -83,7 +83,7 @@ def save_workbook(report: Report, path: Path) -> None:
     write_workbook(path, sheets)
 
 
-def _share_reconciled(scope: Scope) -> str:
+def _share_reconciled(scope: ReportScope) -> str:
     """Say how many of the period's rounds were compared with a wallet statement."""
     if scope.book == "play":
         return "play money meets no wallet"

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from domain.cards import Card
-from domain.events import Action
+from domain.events import TableAction
 from domain.table.hand import Hand, pips
 
 _ACE = 11
@@ -34,13 +34,13 @@ _DOUBLE_SOFT = {
 _STAND_HARD = {12: _up_cards(4, 6), **dict.fromkeys((13, 14, 15, 16), _up_cards(2, 6))}
 
 
-def basic_strategy(hand: Hand, up_card: Card, allowed: Collection[Action]) -> Action:
+def basic_strategy(hand: Hand, up_card: Card, allowed: Collection[TableAction]) -> TableAction:
     """Return the best of the allowed actions."""
     up_value = _ACE if up_card[0] == "A" else pips(up_card)
     return next(action for action in _best_first(hand, up_value) if action in allowed)
 
 
-def _best_first(hand: Hand, up_value: int) -> Iterator[Action]:
+def _best_first(hand: Hand, up_value: int) -> Iterator[TableAction]:
     total, soft = hand.total, hand.is_soft
     if up_value in _SPLIT_PAIR.get(pips(hand.cards[0]), ()):
         yield "split"

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from domain.errors import UnknownError
 from domain.events import ImportStarted
 from domain.streams import import_stream
-from domain.words import counted, in_a_row
+from domain.words import counted, join_with_and
 from importers.rulesets.loading import shipped_names
 from projections.imports import queries
 from service.imports import corrections
@@ -81,5 +81,7 @@ def retract(id_: str) -> str:
     if retraction.unpaid_again:
         flash(unpaid_again_in_words(retraction.unpaid_again), "warning")
     if files := [other.file for other in retraction.to_import_again[:10]]:
-        flash(f"These may have repeated or continued it, so import them again: {in_a_row(files)}.")
+        flash(
+            f"These may have repeated or continued it, so import them again: {join_with_and(files)}."
+        )
     return url_for("imports.detail", id_=id_)

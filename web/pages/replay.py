@@ -10,7 +10,7 @@ from werkzeug.utils import secure_filename
 from domain.cards import BACK, EVERY_CARD
 from domain.clauses import clauses
 from domain.errors import UnknownError
-from domain.rules import online_settings
+from domain.rules import settings_the_table_lacks
 from domain.streams import RoundKey
 from projections.disputes import queries as dispute_queries
 from projections.ledger import accounts
@@ -69,7 +69,7 @@ def page() -> str:
         lines=replayed.lines,
         felt=felt_of(replayed.events, replayed.steps),
         clauses=clauses(replayed.rules),
-        is_playable=not online_settings(replayed.rules),
+        is_playable=not settings_the_table_lacks(replayed.rules),
         players=players,
         wallet_only_players=wallet_only_players,
         balances=balances,

@@ -6,7 +6,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from domain.cards import BACK
 from domain.events import CardDealt, Event
-from domain.rounds.fold import Layout, opening_of
+from domain.rounds.fold import RecordBuilder, opening_of
 from domain.rounds.record import BoxRecord
 from domain.scoring import total_in_words
 from replay.referee.steps import Step
@@ -52,22 +52,22 @@ class Felt:
 
 def felt_of(events: Sequence[Event], steps: Sequence[Step]) -> Felt:
     """Lay out a round step by step. The hole card is face down until the step that shows it."""
-    felt, layout, version = Felt(), Layout(opening_of(events)), 1
+    felt, builder, version = Felt(), RecordBuilder(opening_of(events)), 1
     has_hole_card = is_shown = False
     for number, step in enumerate(steps, 1):
         is_shown |= step.shows_hole_card
         for event in events[version : step.event - step.shows_hole_card]:
-            layout.add(event)
+            builder.add(event)
             version += 1
             has_hole_card |= isinstance(event, CardDealt) and event.to == "hole"
-        cards = layout.record.dealer
+        cards = builder.record.dealer
         face_down = [BACK] if has_hole_card else []
         seen = cards if is_shown else cards[:1] + face_down + cards[2:]
         is_counted = cards and (is_shown or not cards[2:])
         total = total_in_words(cards if is_shown else cards[:1]) if is_counted else ""
         felt.dealer.put(number, Hand(tuple(seen), total))
         if step.box is not None:
-            _lay_out_box(felt.boxes.setdefault(step.box, Box()), layout.boxes[step.box], number)
+            _lay_out_box(felt.boxes.setdefault(step.box, Box()), builder.boxes[step.box], number)
     return felt
 
 

@@ -9,7 +9,7 @@ from domain.cards import card_name
 from domain.money import Currency
 from domain.scoring import total_in_words
 from domain.times import from_microseconds
-from domain.words import counted, in_a_row
+from domain.words import counted, join_with_and
 from journal import free_text
 from projections.activity import queries as activity_queries
 from replay.verdict import UNCHECKED
@@ -36,7 +36,7 @@ def set_up(app: Flask) -> None:
         for_an_input=for_an_input,
         from_microseconds=from_microseconds,
         from_now=from_now,
-        in_a_row=in_a_row,
+        join_with_and=join_with_and,
         local_time=local_time,
         money=money,
         number=number,

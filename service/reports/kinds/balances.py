@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from projections.ledger.accounts import every_account, movements_of_all_players
-from service.reports.definition import Body, ReportKind, Scope, Section
+from service.reports.definition import Body, ReportKind, ReportScope, Section
 from service.reports.downloads import Row, money_cells
 
 _COLUMNS = (
@@ -22,7 +22,7 @@ _NOTE = (
 )
 
 
-def _build(scope: Scope) -> Body:
+def _build(scope: ReportScope) -> Body:
     totals = movements_of_all_players(scope.connection, scope.days.period, scope.book)
     section = Section(
         title="By player",
@@ -36,7 +36,7 @@ def _build(scope: Scope) -> Body:
     return Body([section], has_activity=has_activity, notes=[_NOTE])
 
 
-def _rows(scope: Scope) -> Iterator[Row]:
+def _rows(scope: ReportScope) -> Iterator[Row]:
     for account, moved in every_account(scope.connection, scope.book, scope.days.period):
         yield account.player, *money_cells(account.currency, *moved.in_order)
 

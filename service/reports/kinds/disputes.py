@@ -5,7 +5,7 @@ from datetime import datetime
 from decimal import Decimal
 
 from projections.disputes.queries import count_by_status, disputes_received_in
-from service.reports.definition import Body, ReportKind, Scope, Section
+from service.reports.definition import Body, ReportKind, ReportScope, Section
 from service.reports.downloads import Row
 
 _COLUMNS = (
@@ -23,7 +23,7 @@ _COLUMNS = (
 _NOTE = "Those received in the period, as they stand now. What people wrote is left out."
 
 
-def _build(scope: Scope) -> Body:
+def _build(scope: ReportScope) -> Body:
     counts = count_by_status(scope.connection, scope.days.period)
     section = Section(
         title="Disputes",
@@ -35,7 +35,7 @@ def _build(scope: Scope) -> Body:
     return Body([section], has_activity=bool(counts), notes=[_NOTE])
 
 
-def _rows(scope: Scope) -> Iterator[Row]:
+def _rows(scope: ReportScope) -> Iterator[Row]:
     clock = scope.days.clock
     for dispute in disputes_received_in(scope.connection, scope.days.period):
         yield (

@@ -6,7 +6,7 @@ from decimal import Decimal
 from projections.adjustments.queries import lines_approved_in, totals_approved_in
 from projections.findings.incidents import owings_in
 from projections.findings.queries import count_by_state, findings_played_in
-from service.reports.definition import Body, ReportKind, Scope, Section
+from service.reports.definition import Body, ReportKind, ReportScope, Section
 from service.reports.downloads import FINDING_COLUMNS, Row, finding_rows, money_cells, owing_cells
 
 _OWING_COLUMNS = "Currency", "Underpaid", "Overpaid", "Open underpaid", "Open overpaid", "Not known"
@@ -32,7 +32,7 @@ _NOTE = (
 )
 
 
-def _build(scope: Scope) -> Body:
+def _build(scope: ReportScope) -> Body:
     findings, adjustments = _findings_section(scope), _adjustments_section(scope)
     states = count_by_state(scope.connection, scope.days.period, scope.book)
     counts = ", ".join(f"{count:,} {state}" for state, count in states.items())
@@ -43,7 +43,7 @@ def _build(scope: Scope) -> Body:
     )
 
 
-def _findings_section(scope: Scope) -> Section:
+def _findings_section(scope: ReportScope) -> Section:
     connection, period = scope.connection, scope.days.period
     findings = findings_played_in(connection, period, scope.book)
     return Section(
@@ -55,7 +55,7 @@ def _findings_section(scope: Scope) -> Section:
     )
 
 
-def _adjustments_section(scope: Scope) -> Section:
+def _adjustments_section(scope: ReportScope) -> Section:
     is_real = scope.book == "real"  # Play money is never adjusted.
     return Section(
         title="Adjustments",
@@ -66,7 +66,7 @@ def _adjustments_section(scope: Scope) -> Section:
     )
 
 
-def _adjustment_rows(scope: Scope) -> Iterator[Row]:
+def _adjustment_rows(scope: ReportScope) -> Iterator[Row]:
     for line in lines_approved_in(scope.connection, scope.days.period):
         yield (
             scope.days.clock(line.answered_at),
@@ -83,7 +83,7 @@ def _adjustment_rows(scope: Scope) -> Iterator[Row]:
         )
 
 
-def _adjustment_totals(scope: Scope) -> Iterator[Row]:
+def _adjustment_totals(scope: ReportScope) -> Iterator[Row]:
     for total in totals_approved_in(scope.connection, scope.days.period):
         amount = total.currency.to_major(total.amount)
         yield total.corrects, total.currency.code, Decimal(total.lines), amount

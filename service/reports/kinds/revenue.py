@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from domain.money import Currency
 from projections.ledger.revenue import Revenue, days_with_money, revenue_by
 from service.core.periods import Days
-from service.reports.definition import Body, ReportKind, Scope, Section
+from service.reports.definition import Body, ReportKind, ReportScope, Section
 from service.reports.downloads import Row, money_cells
 
 _BET_NAMES = {"main": "main bet", "pairs": "Perfect Pairs", "other": "other bets"}
@@ -17,7 +17,7 @@ _NOTE = (
 )
 
 
-def _build(scope: Scope) -> Body:
+def _build(scope: ReportScope) -> Body:
     totals = _totals(scope)
     section = Section(
         title="By day",
@@ -29,7 +29,7 @@ def _build(scope: Scope) -> Body:
     return Body([section], has_activity=bool(totals), notes=[_NOTE])
 
 
-def _rows(scope: Scope) -> Iterator[Row]:
+def _rows(scope: ReportScope) -> Iterator[Row]:
     connection, days = scope.connection, scope.days
     for day in days_with_money(connection, days.first, days.last, days.zone, scope.book):
         period = Days(day, day, days.zone).period
@@ -38,7 +38,7 @@ def _rows(scope: Scope) -> Iterator[Row]:
             yield str(day), source, table, *_cells(bet, revenue)
 
 
-def _totals(scope: Scope) -> list[Row]:
+def _totals(scope: ReportScope) -> list[Row]:
     """Return a row for each currency and kind of bet, then one for all bets in each currency."""
     by_bet = revenue_by(scope.connection, "kind", scope.days.period, scope.book)
     rows = []

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from domain.events import RoundVoided
 from journal.reader import Reader
 from projections.queries import unsettled
-from service.reports.definition import Body, ReportKind, Scope, Section
+from service.reports.definition import Body, ReportKind, ReportScope, Section
 from service.reports.downloads import Row, money_cells
 
 _COLUMNS = "Status", "Currency", "Staked", "Paid", "On game"
@@ -15,7 +15,7 @@ _NOTE = (
 )
 
 
-def _build(scope: Scope) -> Body:
+def _build(scope: ReportScope) -> Body:
     totals = unsettled.totals_by_status(scope.connection, scope.days.period, scope.book)
     section = Section(
         title="Rounds",
@@ -27,7 +27,7 @@ def _build(scope: Scope) -> Body:
     return Body([section], has_activity=bool(section.totals), notes=[_NOTE])
 
 
-def _rows(scope: Scope) -> Iterator[Row]:
+def _rows(scope: ReportScope) -> Iterator[Row]:
     for round_ in unsettled.played_in(scope.connection, scope.days.period, scope.book):
         yield (
             scope.days.clock(round_.at),

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from journal import statements
+from journal import sql
 from journal.postgres.server import SCHEMAS, begin_locked
 from tests.support import postgres
 from tests.support.homes import SERVER, database, journal_in, select
@@ -134,7 +134,7 @@ def locked(home, store):
 def test_a_lock_that_is_never_given_up_is_not_taken_for_damage(
     cutcard, filled, monkeypatch, store, command
 ):
-    monkeypatch.setattr(statements, "LOCK_TIMEOUT_SECONDS", 0.05)
+    monkeypatch.setattr(sql, "LOCK_TIMEOUT_SECONDS", 0.05)
     with locked(filled, store):
         refused = cutcard(*command)
     assert "lock" in refusal(refused.status, refused.err)

@@ -9,7 +9,7 @@ from itertools import count
 import pytest
 
 from domain.errors import InputError, UnavailableError
-from journal import statements
+from journal import sql
 from journal.journal import Journal
 from projections.db.sqlite import ViewsFile
 from projections.judging.planner import Planner
@@ -135,7 +135,7 @@ def test_writers_who_wait_for_the_journal_keep_no_reader_waiting(dashboard, home
 def test_a_writer_gives_up_on_another_thread_after_the_stated_time(home, monkeypatch):
     with open_home(home, create=True) as opened, ThreadPoolExecutor(1) as other:
         assert opened.journal.recorder.datastore.pool.pool_timeout == 60
-        monkeypatch.setattr(statements, "LOCK_TIMEOUT_SECONDS", 0.05)
+        monkeypatch.setattr(sql, "LOCK_TIMEOUT_SECONDS", 0.05)
         with opened.journal.recorder.locked(), pytest.raises(UnavailableError, match="locked"):
             other.submit(record_action, opened, "a", "signed-in").result()
         record_action(opened, "a", "signed-in")
