@@ -1,11 +1,12 @@
 """Report where the wallet and the rounds disagree, and how much of them was compared."""
 
 from collections.abc import Iterator
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Table, and_, exists, func, select
 
-from domain.money import Currency
+from domain.money import Currency, rescale
 from projections.adjustments.tables import IS_UNPAID, LINES
 from projections.db.reading import currency_of
 from projections.findings.tables import FINDINGS
@@ -40,17 +41,25 @@ def disagreements(connection: Connection) -> Iterator[ListedFinding]:
 
 def _wallet_findings(connection: Connection) -> Iterator[ListedFinding]:
     """Yield the wallet findings on recorded rounds, with unpaid adjustments counted as due."""
-    unpaid = select(func.sum(_line.unpaid)).where(
+    its_lines = and_(
         _IS_UNPAID_SETTLEMENT, _same_round_and_player(FINDINGS), _line.currency == _finding.currency
     )
-    query = select(FINDINGS, unpaid.scalar_subquery().label("unpaid"))
+    query = select(FINDINGS, _line.unpaid, _line.digits.label("line_digits"))
+    query = query.outerjoin_from(FINDINGS, LINES, its_lines).order_by(*FINDINGS.primary_key)
     query = query.where(_finding.kind == "wallet", ~_finding.is_unmatched)
-    for row in connection.execute(query.order_by(*FINDINGS.primary_key)):
-        found = listed_finding_of(row)
-        if row.unpaid and found.finding.due is not None:
-            found.finding.due += row.unpaid
-            found.finding.message += f" {_unpaid_message(currency_of(row), row.unpaid)}"
-            found = found._replace(state="adjusted" if row.state == "accepted" else row.state)
+    for _, group in groupby(connection.execute(query), lambda row: (row.position, row.number)):
+        rows = list(group)
+        found = listed_finding_of(rows[0])
+        # The wallet may keep more decimals than the adjustment, and the finding then has those.
+        unpaid = sum(
+            rescale(row.unpaid, Currency(row.currency, row.line_digits), currency_of(row))
+            for row in rows
+            if row.unpaid
+        )
+        if unpaid and found.finding.due is not None:
+            found.finding.due += unpaid
+            found.finding.message += f" {_unpaid_message(currency_of(rows[0]), unpaid)}"
+            found = found._replace(state="adjusted" if found.state == "accepted" else found.state)
         yield found
 
 

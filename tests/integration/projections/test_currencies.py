@@ -87,6 +87,15 @@ def test_a_row_that_comes_again_with_other_digits_is_a_duplicate(cutcard):
     assert cutcard("import", wallet("bet 1", digits=9), "--json").json["duplicates"] == 1
 
 
+def test_reconcile_counts_an_unpaid_adjustment_in_the_wallets_digits(cutcard, dashboard, history):
+    cutcard("import", history(win(paid=17, currency="BTC", time=at(0))))
+    dashboard.make_good("/round?source=default&id=r")
+    cutcard("import", wallet("bet 10", "win 16.000000011", digits=9))
+    found = cutcard("reconcile", "--json").json
+    assert found["owed"] == "3.999999989"
+    assert "adjustment of 3.000000000 BTC" in found["message"]
+
+
 def test_an_adjustment_is_paid_once_by_a_wallet_with_other_digits(cutcard, dashboard, history):
     def to_pay():
         return [
