@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from domain.events import DealerLooked, Event, RoundContested
+from domain.events import DealerLooked, Event, RoundContested, RoundOpened
 from domain.rounds.fold import fold, opening_of
 from domain.rounds.record import BoxRecord, RoundRecord
 from domain.rules import Ruleset
@@ -59,7 +59,7 @@ def judge(
     check_dealing(review, opened, events, dealing)
     if seeds:
         check_seeds(review, seeds)
-    _report_conflicts(review, events)
+    _report_conflicts(review, opened, events)
     # Debts are between the rules and the round, so the wallet's findings come after them.
     debts = debts_of(review, settlements) if review.findings else []
     payments = _check_wallet(review, wallet) if opened.book == "real" else {}
@@ -131,12 +131,13 @@ def _report_wrong_payments(review: Review, box: BoxRecord, settlements: list[Set
             finding.due, finding.paid = bet.due, bet.paid
 
 
-def _report_conflicts(review: Review, events: Sequence[Event]) -> None:
+def _report_conflicts(review: Review, opened: RoundOpened, events: Sequence[Event]) -> None:
+    in_force = "accepted" if opened.contests else "first"
     for event in events:
         if type(event) is RoundContested:
             message = (
                 f"The source sent this round again with other content: {'; '.join(event.differs)}. "
-                "The first version stands."
+                f"The {in_force} version stands."
             )
             review.report("conflict", "conflict", message, subject=" ".join(event.differs))
 

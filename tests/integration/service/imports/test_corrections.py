@@ -131,6 +131,7 @@ def test_accepting_settles_earlier_conflicts_and_not_later_ones(cutcard, send):
     verdict = cutcard("replay", "r", "--json").json
     assert outcome(verdict) == ("conflict/conflict", {})
     assert "was 20.00, now 4.00" in verdict["findings"][0]["message"]
+    assert verdict["findings"][0]["message"].endswith("The accepted version stands.")
 
 
 @pytest.mark.parametrize(
