@@ -15,7 +15,7 @@ from importers.sheets.grid import text_of
 
 T = TypeVar("T")
 
-_SCIENTIFIC_NOTATION = re.compile(r"[0-9][.,][0-9]{1,14}E\+[0-9]{2}")
+_SCIENTIFIC_NOTATION = re.compile(r"[0-9]([.,][0-9]{1,14})?E\+[0-9]{2}")
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!)")
 
 

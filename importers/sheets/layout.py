@@ -11,7 +11,7 @@ from marshmallow import ValidationError
 from domain.events import TransactionType
 from importers.files.json_file import REASON_KEY
 from importers.history.stray_money import money_key_like
-from importers.mappings.mapping import Mapping
+from importers.mappings.mapping import Mapping, caseless
 from importers.parsing.amounts import values_by_mark
 from importers.parsing.names import column_name
 from importers.parsing.play import read_cards
@@ -78,7 +78,7 @@ class Layout:
             return False
         cells = row.cells + [""] * missing
         return any(
-            text_of(cells[index]).casefold() in values
+            caseless(text_of(cells[index])) in values
             for index, values in self.values_to_skip.items()
         )
 

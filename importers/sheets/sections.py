@@ -110,6 +110,8 @@ class Section:
         for name in _EMPTY_IN_A_TOTAL:
             if name in filled and not _TOTAL.match(text_of(fields[name])):
                 return False
+        if "other_name" in filled and not _TOTAL.fullmatch(text_of(fields["other_name"])):
+            return False  # A side bet's name may begin like a label: "Total 20".
         besides_amounts = filled - set(self.layout.kind.amounts)
         if any(type(cell) is str and _TOTAL.match(cell) for cell in row.cells):
             return len(besides_amounts) <= 2

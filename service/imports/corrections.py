@@ -89,7 +89,8 @@ def _require_no_adjustments(adjustments: list[str], what: str) -> None:
     if adjustments:
         raise InputError(
             f"{what} has to stand while an approved adjustment rests on it: "
-            f"{join_with_and(adjustments[:10])}. Two people can reverse an adjustment in the dashboard."
+            f"{join_with_and(adjustments[:10])}. "
+            "Two people can reverse an adjustment in the dashboard."
         )
 
 

@@ -81,7 +81,6 @@ def retract(id_: str) -> str:
     if retraction.unpaid_again:
         flash(unpaid_again_in_words(retraction.unpaid_again), "warning")
     if files := [other.file for other in retraction.to_import_again[:10]]:
-        flash(
-            f"These may have repeated or continued it, so import them again: {join_with_and(files)}."
-        )
+        names = join_with_and(files)
+        flash(f"These may have repeated or continued it, so import them again: {names}.")
     return url_for("imports.detail", id_=id_)

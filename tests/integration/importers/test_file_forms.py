@@ -273,3 +273,14 @@ def test_a_round_shows_where_it_came_from(cutcard):
 def test_a_source_on_a_rounds_first_row_holds_for_the_rest(cutcard):
     rows = [[x, *row] for x, row in zip(["source", "acme", "", "acme", ""], table(), strict=True)]
     assert [x["source"] for x in cutcard("check", saved(rows), "--json").lines] == ["acme", "acme"]
+
+
+def test_a_side_bet_whose_name_begins_like_a_total_is_not_passed_over(cutcard):
+    sheet = saved(
+        "round,ruleset,currency,dealer,box,player,bet,cards,actions,stake,paid,"
+        "other_name,other_stake,other_paid\n"
+        "r,five-box,EUR,TS 8H,1,p,10,TH 9C,stand,10,20,21+3,1,0\n"
+        "r,,,,,,,,,,,Total 20,5,50\n"
+    )
+    assert "totals" not in cutcard("import", sheet).err
+    assert "Total 20" in cutcard("export").out

@@ -41,6 +41,15 @@ def test_a_wallets_layout_with_signed_amounts(cutcard):
     assert cutcard("reconcile", "--json").json["unmatched"] == "15.00"
 
 
+def test_a_row_is_skipped_however_its_accents_are_composed(cutcard):
+    rows = "transaction,time,player,type,amount,currency,round,Status\n"
+    rows += "1,2026-03-01,p,bet,10,EUR,r,e\N{COMBINING ACUTE ACCENT}chec\n"
+    rows += "2,2026-03-01,p,bet,10,EUR,r,ok\n"
+    mapping = saved('skip.status = "échec"')
+    counts = cutcard("import", saved(rows), "--mapping", mapping, "--json").json
+    assert (counts["skipped"], counts["recorded"]) == (1, 1)
+
+
 def test_a_wallets_layout_with_debits_credits_and_failed_rows(cutcard):
     rows = "transaction,time,player,type,Debit,Credit,currency,round,Status\n" + "".join(
         f"{number},2026-03-01,p,{row}\n"

@@ -10,7 +10,7 @@ from tests.support.sheets import HEADER, THIRD, as_xlsx, changed, repacked, save
 
 
 @pytest.mark.parametrize(
-    "spoilt", ["1.23457E+15", 1234567890123456789.0, date(2026, 1, 2), "#REF!"], ids=str
+    "spoilt", ["1.23457E+15", "1E+11", 1234567890123456789.0, date(2026, 1, 2), "#REF!"], ids=str
 )
 def test_an_id_that_a_spreadsheet_has_spoilt_is_rejected(cutcard, spoilt):
     checked = cutcard("check", saved(as_xlsx(changed(["player"], lambda _: spoilt))))
