@@ -1,6 +1,6 @@
 """One shoe, from the commitment to its seed until that seed is revealed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from decimal import Decimal
 
@@ -14,7 +14,7 @@ MAX_PLAYER_SEEDS = 32
 MAX_PLAYER_SEED_LENGTH = 64
 NO_COMMITMENT = "A shoe's events do not start with its commitment."
 
-SeedOf = Callable[[str], bytes | None]  # Looks a seed up by its commitment.
+SeedsOf = Callable[[list[str]], Mapping[str, bytes]]  # Looks seeds up by their commitments.
 
 
 class ShoeEmptyError(Exception):

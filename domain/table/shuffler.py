@@ -7,7 +7,7 @@ from domain.errors import DamagedJournalError, RefusedError
 from domain.events import ShoeCommitted, ShoeShuffled
 from domain.rules import Ruleset
 from domain.streams import Entry
-from domain.table.shoe import NO_COMMITMENT, SeedOf, Shoe
+from domain.table.shoe import NO_COMMITMENT, SeedsOf, Shoe
 from domain.table.shuffle import SEED_BYTES, Shuffle, commitment_to
 
 RandomBytes = Callable[[int], bytes]
@@ -33,19 +33,20 @@ class Shuffler:
         self._shuffle = shuffle
 
     def resume(
-        self, committed: int, load: Callable[[str], Shoe | None], seed_of: SeedOf, dealt: int
+        self, committed: int, load: Callable[[str], Shoe | None], seeds_of: SeedsOf, dealt: int
     ) -> None:
         """Load the last two shoes by name. `dealt` is how far the last round took its shoe."""
         if (next_shoe := load(shoe_name(self._table, committed))) is None:
             raise DamagedJournalError(NO_COMMITMENT)
         self.committed, self.next = committed, next_shoe
-        next_shoe.take_seed(seed_of(next_shoe.commitment))
-        shoe = load(shoe_name(self._table, committed - 1))
-        if shoe and not shoe.retired:
-            shoe.take_seed(seed_of(shoe.commitment))
-            shoe.arrange(self._shuffle)
-            shoe.dealt = dealt
-            self.in_play = shoe
+        previous = load(shoe_name(self._table, committed - 1))
+        self.in_play = previous if previous and not previous.retired else None
+        seeds = seeds_of([shoe.commitment for shoe in self.live])
+        for shoe in self.live:
+            shoe.take_seed(seeds.get(shoe.commitment))
+        if self.in_play:
+            self.in_play.arrange(self._shuffle)
+            self.in_play.dealt = dealt
 
     @property
     def live(self) -> list[Shoe]:

@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from sqlalchemy.dialects import postgresql, sqlite
 
 # The cast is for SQLite, where a column can hold a value of any type.
-_SEED = select(cast(seeds.c.seed, LargeBinary)).where(seeds.c.commitment == bindparam("commitment"))
+_SEEDS = select(seeds.c.commitment, cast(seeds.c.seed, LargeBinary)).where(
+    seeds.c.commitment.in_(bindparam("commitments"))
+)
 _SETTING = select(settings.c.value).where(settings.c.name == bindparam("name"))
 
 
@@ -27,9 +29,9 @@ class PrivateStore(ABC):
 
     _is_up_to_date = False  # Once it has been found so, it is not checked again.
 
-    def seed_of(self, commitment: str) -> bytes | None:
-        rows = self.select(_SEED, commitment=commitment)
-        return rows[0][0] if rows else None
+    def seeds_of(self, commitments: list[str]) -> dict[str, bytes]:
+        """Return those of the seeds that are stored, by commitment."""
+        return {row[0]: row[1] for row in self.select(_SEEDS, commitments=commitments)}
 
     def keep_seeds(self, by_commitment: Mapping[str, bytes]) -> None:
         """Store the seeds that are new. They are on disk when this returns."""

@@ -24,7 +24,7 @@ from domain.streams import (
 )
 from domain.table.account import Account
 from domain.table.round import Round, project_round
-from domain.table.shoe import SeedOf, Shoe, project_shoe
+from domain.table.shoe import SeedsOf, Shoe, project_shoe
 from domain.table.shuffle import commitment_to
 from domain.table.shuffler import RandomBytes
 from domain.table.state import TableState, project_account, project_table
@@ -63,7 +63,7 @@ def open_table(
 
 def load_table(home: Home, name: str, random_bytes: RandomBytes = secrets.token_bytes) -> Table:
     """Load a table with its last round, its shoes and their seeds, ready for a move."""
-    return retry_if_stale(lambda: _load_table(home, name, random_bytes, home.private.seed_of))
+    return retry_if_stale(lambda: _load_table(home, name, random_bytes, home.private.seeds_of))
 
 
 def load_account(home: Home, player: str, currency: Currency) -> Account:
@@ -92,7 +92,7 @@ def tables_without_seeds(home: Home) -> Iterator[Table]:
     """Yield every table as anyone may see it, without its seeds."""
     for stream in home.journal.streams_under(TABLE_PREFIX):
         name = stream.removeprefix(TABLE_PREFIX)
-        load = partial(_load_table, home, name, secrets.token_bytes, seed_of=lambda _: None)
+        load = partial(_load_table, home, name, secrets.token_bytes, seeds_of=lambda _: {})
         yield retry_if_stale(load)
 
 
@@ -165,7 +165,7 @@ def shoe_json(table: Table, shoe: Shoe) -> dict[str, Any]:
     }
 
 
-def _load_table(home: Home, name: str, random_bytes: RandomBytes, seed_of: SeedOf) -> Table:
+def _load_table(home: Home, name: str, random_bytes: RandomBytes, seeds_of: SeedsOf) -> Table:
     """Load a table from a few short reads, however long it has played.
 
     Raises StaleWriteError if a move came between the reads, which would mix two moments.
@@ -179,7 +179,7 @@ def _load_table(home: Home, name: str, random_bytes: RandomBytes, seed_of: SeedO
     account_of = cache(lambda player: load_account(home, player, table.currency))
     table.resume(state, last_round, account_of)
     dealt = last_round.cards_reached if last_round else 0
-    table.shuffler.resume(state.shoes, partial(load_shoe, home), seed_of, dealt)
+    table.shuffler.resume(state.shoes, partial(load_shoe, home), seeds_of, dealt)
     if journal.version_of(state.id) != state.version or (
         last_round and journal.version_of(its_stream) != last_round.version
     ):

@@ -19,7 +19,7 @@ from service.rounds.hand_summaries import summarise_hands
 from web.requests.access import needs
 from web.requests.context import home, user, views
 from web.requests.fields import cursor, text
-from web.requests.inputs import from_address
+from web.requests.inputs import ZonedAddress, from_address
 from web.requests.moves import move_in_request
 from web.requests.paging import ROWS_PER_PAGE, Page, by_cursor
 
@@ -97,7 +97,10 @@ def _own_rounds(template: str, size: int) -> str:
     return render_template(template, page=page, player=player, hands=hands)
 
 
+class _GameAddress(ZonedAddress):
+    game = text(limit=2 * MAX_TEXT_LENGTH)
+
+
 def _game() -> str:
     """Return the game that the address names, or else the first on offer."""
-    named: str | None = from_address(game=text(limit=2 * MAX_TEXT_LENGTH))["game"]
-    return games.name_for(home(), user().name, named)
+    return games.name_for(home(), user().name, from_address(_GameAddress)["game"])

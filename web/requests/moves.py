@@ -21,10 +21,13 @@ class _Chips(_Place):
     amount = Part(read_decimal, required=True)
 
 
+_CHIPS = _Chips()
+
+
 class _Move(Schema):
     move = Choice(get_args(Name), required=True)
     version = Text(required=True)
-    bets = Items(lambda sent: Chips(**_Chips().load(sent)), 2 * _MAX_BOXES, load_default=None)
+    bets = Items(lambda sent: Chips(**_CHIPS.load(sent)), 2 * _MAX_BOXES, load_default=None)
 
 
 class _Bet(_Move, _Chips):
@@ -39,7 +42,8 @@ class _Seed(_Move):
     seed = Text(required=True)
 
 
-_SCHEMAS: dict[str, type[Schema]] = {"bet": _Bet, "remove": _Removal, "seed": _Seed}
+_SCHEMAS: dict[str, Schema] = {"bet": _Bet(), "remove": _Removal(), "seed": _Seed()}
+_ANY_OTHER_MOVE = _Move()
 
 
 def move_in_request() -> Move:
@@ -50,9 +54,9 @@ def move_in_request() -> Move:
         sent = None
     if not isinstance(sent, dict):
         raise FieldsError([("body", "must be a JSON object, sent as application/json")], 400)
-    schema = _SCHEMAS.get(str(sent.get("move")).strip().lower(), _Move)
+    schema = _SCHEMAS.get(str(sent.get("move")).strip().lower(), _ANY_OTHER_MOVE)
     try:
-        move = schema().load(sent)
+        move = schema.load(sent)
     except ValidationError as error:
         causes = dict(problems(error.messages))
         raise FieldsError(causes.items(), message=_for_the_player(sent, causes)) from None

@@ -217,7 +217,7 @@ def test_reading_makes_no_store_in_an_auditors_copy(cutcard, history, home):
     lose(home, "private")
     with open_home(home) as opened:
         private = opened.private
-        assert (private.seed_of("00"), private.setting("unset")) == (None, None)
+        assert (private.seeds_of(["00"]), private.setting("unset")) == ({}, None)
         assert (free_text.text_of(private, "00"), free_text.count_of(private, "p")) == (None, 0)
         assert not private.exists()
 
