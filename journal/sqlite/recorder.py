@@ -84,13 +84,6 @@ class FileRecorder(SealingRecorder):
         with self.datastore.transaction(commit=False) as cursor:
             return Session(cursor.sqlite_cursor.connection).select(statement, parameters)
 
-    def unmoved_head(self, count: bool) -> Head:
-        """Return the head, or raise if the journal has moved. One transaction serves both reads."""
-        with self.datastore.transaction(commit=False) as cursor:
-            tables = Tables(Session(cursor.sqlite_cursor.connection), _DIALECT)
-            self.require_unmoved(tables)
-            return tables.head(count)
-
     @contextmanager
     def locked(self) -> Iterator[LockedTables]:
         with (
@@ -178,7 +171,8 @@ class _UnmovedTables(Tables):
         self._file = file
 
     def head(self, count: bool = False) -> Head:
-        return self._file.unmoved_head(count)
+        self._file.require_unmoved(self)
+        return super().head(count)
 
 
 def _foreign_definition(database: SqlReader) -> str | None:
