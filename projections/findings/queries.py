@@ -204,7 +204,7 @@ def finding_of(row: AnyRow) -> Finding:
         box=row.box,
         hand=row.hand,
         bet=row.bet,
-        currency=Currency(row.currency, row.digits) if row.currency else None,
+        currency=currency_of(row) if row.currency else None,
         due=row.due,
         paid=row.paid,
         id=row.id,

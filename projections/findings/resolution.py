@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from domain.money import Currency, rescale
 from projections.db.columns import AnyRow
+from projections.db.reading import currency_of
 from replay.findings.claims import Claim
 from replay.verdict import Finding
 
@@ -49,7 +50,7 @@ def resolve(
 
 def _line_of(row: AnyRow, currency: Currency) -> _Line:
     """Restate a line in a claim's digits, which a later wallet row may have made finer."""
-    stored = Currency(row.currency, row.digits)
+    stored = currency_of(row)
     amount, unpaid = rescale(row.amount, stored, currency), rescale(row.unpaid, stored, currency)
     return _Line(row.finding, row.state, amount, unpaid)
 

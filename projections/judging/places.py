@@ -1,13 +1,11 @@
 """Find where a round counts in the order of its shoe and of the fairness tests."""
 
-from domain.events import RoundClosed, RoundContinued, RoundVoided
+from domain.events import ROUND_ENDINGS, RoundContinued
 from domain.rounds.fold import opening_of
 from domain.rounds.versions import RoundVersion
 from journal.reader import Reader
 from journal.round_versions import read_retractions
 from projections.results import RoundPlace
-
-ENDINGS = frozenset((RoundClosed, RoundVoided))
 
 
 def place_of(journal: Reader, version: RoundVersion, stop: int) -> RoundPlace:
@@ -28,6 +26,6 @@ def place_of(journal: Reader, version: RoundVersion, stop: int) -> RoundPlace:
 
 def _position_of_ending(version: RoundVersion) -> int | None:
     for position, event in reversed(version.placed):
-        if type(event) in ENDINGS:
+        if type(event) in ROUND_ENDINGS:
             return position
     return None

@@ -19,7 +19,7 @@ from projections.db.columns import Position, Text
 from projections.db.worklist import Worklist, worklist_table
 from projections.judging import card_counts, seeds
 from projections.judging.context import add_context, input_for
-from projections.judging.places import ENDINGS, place_of
+from projections.judging.places import place_of
 from projections.judging.shuffles import shoes_in_use
 from projections.judging.statements import Statements, cashier_conflicts, recorded_rounds
 from projections.judging.tables import METADATA, REVEALS, SEEDED, TOUCHED
@@ -247,7 +247,7 @@ class Planner(Projection):
         results.just_ended = [
             EndedRound(judged.position, ended_at, judged.opened, judged.record)
             for run in runs
-            if not ENDINGS.isdisjoint(map(type, reversed(run.events)))
+            if not e.ROUND_ENDINGS.isdisjoint(map(type, reversed(run.events)))
             and (judged := by_stream.get(run.stream))
             and (ended_at := results.places[judged.position].ended_at)
         ]

@@ -13,6 +13,7 @@ from domain.wallet import Transaction
 from projections.adjustments.tables import LINES
 from projections.db.bulk import is_empty, rows_where
 from projections.db.columns import AnyRow, unindexed
+from projections.db.reading import currency_of
 from projections.rounds.tables import ROUNDS
 from projections.wallet.tables import PERIODS, REJECTED, TRANSACTIONS
 from replay.judging import UnmatchedInput
@@ -123,7 +124,7 @@ def _wallet_of(rows: Iterable[AnyRow], lines: Sequence[AnyRow]) -> Wallet:
             finding=line.finding,
         )
     for row in rows:
-        currency = Currency(row.currency, row.digits)
+        currency = currency_of(row)
         if row.contests:
             wallet.contested.append(
                 ContestedRow(row.type, row.id, row.differs, row.player, currency)

@@ -6,12 +6,11 @@ from typing import Any, NamedTuple
 
 from domain.cards import BACK
 from domain.events import (
+    ROUND_ENDINGS,
     BetSettled,
     CardDealt,
     Event,
     HandSplit,
-    RoundClosed,
-    RoundVoided,
     SideBetPlaced,
     StakeChanged,
 )
@@ -141,7 +140,7 @@ class _Felt:
                 return not (hand.is_bust or hand.surrendered)
             case BetSettled(bet="insurance") | CardDealt(to="draw"):
                 return True
-        return isinstance(event, RoundClosed | RoundVoided)
+        return type(event) in ROUND_ENDINGS
 
     def _apply(self, event: Event) -> None:
         self.round.apply(event)
