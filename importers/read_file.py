@@ -19,6 +19,7 @@ from importers.mappings.mapping import Mapping
 from importers.nested.reader import read_nested
 from importers.reading import Item, Options, Reading
 from importers.sheets import delimited, header, rounds, workbook
+from importers.sheets.bet_and_win import BetAndWinReader
 from importers.sheets.columns import HANDS, STATEMENT
 from importers.sheets.sheet import Sheet, read_sheet
 from importers.sheets.statement import StatementReader
@@ -157,9 +158,10 @@ def _open_json(copy: Copy, file: JsonFile, reading: Reading, options: Options) -
 
 
 def _open_sheet(sheet: Sheet, reading: Reading, options: Options) -> Iterator[Item]:
-    if sheet.kind is STATEMENT:
+    if sheet.kind.is_statement:
         reading.holds = "transactions"
-        return StatementReader(sheet, reading, options).read()
+        reader = StatementReader if sheet.kind is STATEMENT else BetAndWinReader
+        return reader(sheet, reading, options).read()
     if options.rules is None and (sheet.kind is HANDS or not sheet.has("ruleset", "rules")):
         raise UnreadableFileError(f"{reading.name} names no rules, so pass --ruleset.")
     if sheet.kind is HANDS:

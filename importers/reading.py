@@ -80,7 +80,7 @@ def _size_of(as_sent: str | Rows) -> int:
 
 
 class UnreadRow(NamedTuple):
-    """What could still be made out of a wallet row that was rejected."""
+    """What is known of a wallet row that was rejected, or whose amounts are not final yet."""
 
     source: str
     round: str
@@ -127,6 +127,13 @@ class ReadTransaction(Struct):
         return _size_of(self.as_sent)
 
 
+class OpenRow(Struct):
+    """A statement's row for a round in progress. The round lacks it until it comes settled."""
+
+    place: Place
+    unread: Sequence[UnreadRow]
+
+
 class Rejection(Struct):
     """A round or a row that cannot be recorded, and why."""
 
@@ -147,7 +154,7 @@ class Rejection(Struct):
         return f"{self.place}: {self.causes}{whole}"
 
 
-Item = ReadRound | ReadSeed | ReadTransaction | Rejection
+Item = ReadRound | ReadSeed | ReadTransaction | OpenRow | Rejection
 
 
 @dataclass

@@ -66,4 +66,5 @@ def _say_extent(extent: Extent, disagreements: int) -> None:
     if uncovered := extent.unchecked - extent.lacking_a_row:
         say(f"Not checked: {counted(uncovered, 'round')} that no statement covers.")
     if extent.lacking_a_row:
-        say(f"Not checked: {counted(extent.lacking_a_row, 'round')} with a row that was rejected.")
+        rounds = counted(extent.lacking_a_row, "round")
+        say(f"Not checked: {rounds} with a row that was rejected or is still open.")

@@ -20,9 +20,9 @@ from importers.parsing.fields import (
     read_currency,
     read_text,
 )
-from importers.sheets.columns import ROUNDS, STATEMENT
+from importers.sheets.columns import BET_AND_WIN, ROUNDS, STATEMENT
 
-_COLUMNS = tuple(dict.fromkeys((*ROUNDS.columns, *STATEMENT.columns, *ALL_FIELDS)))
+_COLUMNS = tuple(dict.fromkeys((*ROUNDS.columns, *STATEMENT.columns, "win", *ALL_FIELDS)))
 _LISTS_OF_WORDS = ("cards", "dealer", "actions")
 
 
@@ -42,6 +42,7 @@ def _build_mapping(file_name: str, written: dict[str, Any]) -> Mapping:
     columns, constants, values = settings["columns"], settings["constants"], settings["values"]
     if both := [name for name in constants if columns.get(name)]:
         raise ValidationError(f"{both[0]} is given both as a column and as a constant")
+    _require_one_kind_of_sheet(columns, {*constants, *values})
     nested = nested_layout(settings)
     if nested and (columns or settings["skip"] or settings["signed"]):
         raise ValidationError("columns, skip and signed are for sheets, and [round] is not")
@@ -64,6 +65,20 @@ def _build_mapping(file_name: str, written: dict[str, Any]) -> Mapping:
         currencies=settings["currencies"],
         nested=nested,
     )
+
+
+def _require_one_kind_of_sheet(columns: dict[str, list[str]], other_names: set[str]) -> None:
+    """Refuse `win` beside columns of another kind of sheet, which would go unread."""
+    names = {name for name, headings in columns.items() if headings} | other_names
+    if "win" not in names and "win" not in columns:
+        return
+    if not columns.get("win"):
+        raise ValidationError("columns.win must name the statement's column of wins")
+    if foreign := sorted(names - set(BET_AND_WIN.columns)):
+        raise ValidationError(
+            f"win is for {BET_AND_WIN.name}, which has no {foreign[0]}. "
+            "In round history, what a hand won is `paid`"
+        )
 
 
 def _one_or_more(value: Any) -> list[Any]:

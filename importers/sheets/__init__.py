@@ -9,6 +9,7 @@ A file that is read passes through these modules in turn:
    the file writes amounts and dates (`notation`).
 5. `rounds` or `statement` turns the stored rows into rounds, transactions and rejections. For
    rounds, `round_versions` separates a round that was sent twice, and `round_builder` reads each.
+   `bet_and_win` extends `statement` to a sheet with both on one row.
 
 `export` turns a round back into rows, and `writing` saves rows as CSV or XLSX.
 """

@@ -22,6 +22,7 @@ class SheetKind(NamedTuple):
     columns: tuple[str, ...]
     required: tuple[str, ...]
     amounts: tuple[str, ...]  # The columns that hold money.
+    is_statement: bool = False
 
 
 ROUNDS = SheetKind(
@@ -48,6 +49,17 @@ STATEMENT = SheetKind(
     columns=(*_STATEMENT_COLUMNS, "source", "game", "currency_digits"),
     required=_STATEMENT_COLUMNS,
     amounts=("amount",),
+    is_statement=True,
+)
+
+# Round history can have all of these columns, so only a mapping that names `win` selects this kind.
+_BET_AND_WIN_COLUMNS = ("time", "player", "bet", "win", "currency", "round")
+BET_AND_WIN = SheetKind(
+    name="a wallet statement with the bet and the win on one row",
+    columns=(*_BET_AND_WIN_COLUMNS, "transaction", "status", "source", "game", "currency_digits"),
+    required=_BET_AND_WIN_COLUMNS,
+    amounts=("bet", "win"),
+    is_statement=True,
 )
 
 _HANDS_COLUMNS = (

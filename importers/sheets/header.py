@@ -7,7 +7,7 @@ from itertools import islice
 from importers.mappings.mapping import Mapping
 from importers.parsing.names import column_name
 from importers.reading import Cell
-from importers.sheets.columns import KINDS, ROUNDS, STATEMENT, SheetKind
+from importers.sheets.columns import BET_AND_WIN, KINDS, ROUNDS, STATEMENT, SheetKind
 from importers.sheets.grid import RawRow, text_of
 from importers.sheets.layout import Layout
 
@@ -39,7 +39,7 @@ class NoHeaderError(Exception):
 def count_known_headings(cells: Sequence[Cell], mapping: Mapping) -> int:
     """Return how many of the cells name a column, in the kind of sheet that they fit best."""
     names = set(map(column_name, cells))
-    return max(len(names & _headings_of(kind, mapping)) for kind in KINDS)
+    return max(len(names & _headings_of(kind, mapping)) for kind in _kinds_for(mapping))
 
 
 def find_layout(rows: Iterator[RawRow], mapping: Mapping) -> Layout:
@@ -48,7 +48,7 @@ def find_layout(rows: Iterator[RawRow], mapping: Mapping) -> Layout:
     above: list[RawRow] = []
     for row in islice(rows, MAX_ROWS_ABOVE_THE_HEADER + 1):
         names = list(map(column_name, row.cells))
-        for kind in KINDS:
+        for kind in _kinds_for(mapping):
             columns = _find_columns(kind, names, mapping)
             layout = Layout(kind, header=row, columns=columns, mapping=mapping, rows_above=above)
             if not _missing_columns(layout):
@@ -69,6 +69,10 @@ def find_layout(rows: Iterator[RawRow], mapping: Mapping) -> Layout:
     if not known and len(above) > MAX_ROWS_ABOVE_THE_HEADER:
         cause += f". The limit for what stands above a header is {MAX_ROWS_ABOVE_THE_HEADER} rows"
     raise NoHeaderError(cause, nearest.header, known_headings=known, rows_tried=above)
+
+
+def _kinds_for(mapping: Mapping) -> Sequence[SheetKind]:
+    return [BET_AND_WIN] if "win" in mapping.columns else KINDS
 
 
 def _headings_of(kind: SheetKind, mapping: Mapping) -> set[str]:
@@ -109,7 +113,7 @@ def _require_no_repeats(layout: Layout, names: list[str]) -> None:
 
 def _require_columns_to_skip_by(layout: Layout) -> None:
     skip = layout.mapping.skip
-    if skip and layout.kind is not STATEMENT:
+    if skip and not layout.kind.is_statement:
         raise NoHeaderError("a mapping's `skip` is for wallet statements", layout.header)
     if len(layout.values_to_skip) != len(skip):
         raise NoHeaderError(f"the mapping's `skip` needs {', '.join(skip)}, once", layout.header)
@@ -117,7 +121,7 @@ def _require_columns_to_skip_by(layout: Layout) -> None:
 
 def _explain(layout: Layout, *, is_kind_known: bool) -> str:
     """Say what the row nearest to a header has, what it lacks, and what may have been meant."""
-    if is_kind_known:
+    if is_kind_known or layout.kind is BET_AND_WIN:
         kinds, missing = [layout.kind], _missing_columns(layout)
     else:
         kinds, missing = [ROUNDS, STATEMENT], [*ROUNDS.required, *STATEMENT.required]

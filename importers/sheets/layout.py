@@ -16,7 +16,7 @@ from importers.parsing.amounts import values_by_mark
 from importers.parsing.names import column_name
 from importers.parsing.play import read_cards
 from importers.reading import Cell
-from importers.sheets.columns import STATEMENT, SheetKind
+from importers.sheets.columns import BET_AND_WIN, SheetKind
 from importers.sheets.grid import RawRow, text_of
 
 Fields = dict[str, Cell]  # A row's cells by our column names. Empty cells are left out.
@@ -59,7 +59,7 @@ class Layout:
             is_filler = type(cell) is str and len(cell) < 5 and _FILLER.fullmatch(cell)
             if cell != "" and (name in _FREE_TEXT_COLUMNS or not is_filler):
                 fields[name] = cell
-        if self.kind is STATEMENT and _FILLER.fullmatch(text_of(fields.get("round", ""))):
+        if self.kind.is_statement and _FILLER.fullmatch(text_of(fields.get("round", ""))):
             del fields["round"]  # Deposits have no round, so this column is full of fillers.
         return fields | self.mapping.constants
 
@@ -83,13 +83,14 @@ class Layout:
         )
 
     def looks_like_data(self, row: RawRow) -> bool:
-        """Whether a row from elsewhere in the file has money, and cards or a transaction type."""
+        """Whether a row from elsewhere in the file has money, and what else marks a row of data."""
         texts = {name: text_of(cell) for name, cell in self.fields(row.cells).items()}
         has_money = any(values_by_mark(texts[name]) for name in self.kind.amounts if name in texts)
         return has_money and (
             _are_cards(texts.get("cards", ""))
             or texts.get("type", "").lower() in get_args(TransactionType)
             or "[[" in texts.get("player_final", "")
+            or (self.kind is BET_AND_WIN and texts.keys() >= {"round", "player", "currency"})
         )
 
     @cached_property

@@ -26,6 +26,9 @@ class Section:
         self.grid = grid
         self.layout = layout
         self._width = len(layout.header.cells)
+        # A line such as "timepoint=17" above the header comes again where files were joined.
+        titles = (text_of(row.cells[0]).partition("=") for row in layout.rows_above)
+        self._labels_above = tuple(label + sign for label, sign, _ in titles if label and sign)
         # What the rows so far have shown:
         self._widths: Counter[int] = Counter()  # Of the sound rows of a text file.
         self._omits_round_ids = False  # On a round's later rows.
@@ -118,15 +121,15 @@ class Section:
         # With no label, it could be a row whose other cells are merged with those above.
         if besides_amounts or self._omits_round_ids or row.problem:
             return False
-        return "paid" in filled or "amount" in filled
+        return not filled.isdisjoint(("paid", "amount", "win"))
 
     def _is_a_remark(self, row: RawRow) -> bool:
-        """Whether the row is prose such as "(50 rows affected)", and not a cut-off round id."""
+        """Whether the row is a line such as "(50 rows affected)", and not a cut-off round id."""
         if row.problem:
             return False
         first, *rest = map(text_of, row.cells)
-        is_prose = len(first.split()) > 2 and not any(rest)
-        return is_prose and not self._last_round_id.startswith(first)
+        is_remark = len(first.split()) > 2 or first.startswith(self._labels_above)
+        return is_remark and not any(rest) and not self._last_round_id.startswith(first)
 
     def _convert_dates(self, cells: list[Cell]) -> None:
         """Count day numbers from 1900, in place, so that a rejected row keeps its date in CSV."""

@@ -15,7 +15,7 @@ from importers.files.spool import UnreadableFileError
 from importers.mappings.mapping import Mapping
 from importers.parsing.times import TimeReader
 from importers.reading import Cell, Options, Reading, Rows
-from importers.sheets.columns import ROUNDS
+from importers.sheets.columns import BET_AND_WIN, ROUNDS
 from importers.sheets.data_row import DataRow
 from importers.sheets.grid import Grid
 from importers.sheets.layout import Layout
@@ -98,6 +98,8 @@ class Sheet:
         )
         if self.kind is ROUNDS:
             keyed_rows = with_round_keys(rows, source, self.layout_of)
+        elif self.kind is BET_AND_WIN:  # Each player's part in a round is kept together.
+            keyed_rows = (((row.text("player"), row.text("round")), row) for row in rows)
         else:
             keyed_rows = ((None, row) for row in rows)
         for key, row in keyed_rows:

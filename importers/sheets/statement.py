@@ -1,11 +1,12 @@
 """Read the rows of a wallet statement as transactions."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from typing import Any, TypeVar, get_args
 
 from marshmallow import EXCLUDE, Schema, ValidationError
+from marshmallow.fields import Field
 
 from domain.events import TransactionType
 from domain.money import Currency
@@ -23,13 +24,15 @@ from importers.parsing.fields import (
     quoted,
     read_source,
 )
-from importers.reading import Cell, Options, Reading, ReadTransaction, Rejection, UnreadRow
+from importers.reading import Cell, Item, Options, Reading, ReadTransaction, Rejection, UnreadRow
 from importers.sheets.cells import read_id
 from importers.sheets.data_row import DataRow
 from importers.sheets.game_filter import GameFilter, is_deposit_or_withdrawal
 from importers.sheets.sheet import Sheet
 
 T = TypeVar("T")
+
+_TYPE = Choice(get_args(TransactionType), required=True)
 
 
 class StatementReader:
@@ -43,25 +46,12 @@ class StatementReader:
         self._games = GameFilter(sheet, reading, options.games)
         self._periods: dict[str, tuple[datetime, datetime]] = {}  # By source.
         self._sources_with_play: set[str] = set()
-        self._schema = Schema.from_dict(
-            {
-                "transaction": Part(read_id, required=True),
-                "time": Part(sheet.times.read, required=True),
-                "player": Part(read_id, required=True),
-                "type": Choice(get_args(TransactionType), required=True),
-                # It is read afterwards, once its currency is known.
-                "amount": Value(required=True),
-                "currency": CurrencyCode(required=True),
-                "currency_digits": CurrencyDigits(load_default=None),
-                "round": Part(read_id, load_default=None),
-                "game": Part(read_id, load_default=None),
-            }
-        )(unknown=EXCLUDE)
+        self._schema = Schema.from_dict(self._fields())(unknown=EXCLUDE)
 
-    def read(self) -> Iterator[ReadTransaction | Rejection]:
-        """Yield each row, and at the end set the periods that the reading `covers`."""
+    def read(self) -> Iterator[Item]:
+        """Yield what each row holds, and at the end set the periods that the reading `covers`."""
         reading, sheet = self._reading, self._sheet
-        for row in sheet.rows():
+        for row in self._rows():
             reading.place = row.place
             if not self._games.takes(row):
                 reading.skipped += 1
@@ -70,7 +60,9 @@ class StatementReader:
                     self._extend_period(self._source(row), sheet.times.read(row.fields["time"]))
                 continue
             try:
-                yield self._read_row(row)
+                if row.problem:
+                    raise ValidationError(row.problem)
+                yield from self._read_row(row)
             except ValidationError as error:
                 yield self._rejection(row, error)
         reading.place = None
@@ -79,15 +71,28 @@ class StatementReader:
             sources = sorted(self._sources_with_play)
             reading.covers = {source: self._periods[source] for source in sources}
 
-    def _read_row(self, row: DataRow) -> ReadTransaction:
-        if row.problem:
-            raise ValidationError(row.problem)
+    def _fields(self) -> dict[str, Field[Any]]:
+        """Return the field that reads each column."""
+        return {
+            "transaction": Part(read_id, required=True),
+            "time": Part(self._sheet.times.read, required=True),
+            "player": Part(read_id, required=True),
+            "type": _TYPE,
+            # It is read afterwards, once its currency is known.
+            "amount": Value(required=True),
+            "currency": CurrencyCode(required=True),
+            "currency_digits": CurrencyDigits(load_default=None),
+            "round": Part(read_id, load_default=None),
+            "game": Part(read_id, load_default=None),
+        }
+
+    def _rows(self) -> Iterator[DataRow]:
+        return self._sheet.rows()
+
+    def _read_row(self, row: DataRow) -> Sequence[Item]:
+        """Return what the row holds. Raises ValidationError."""
         loaded = self._schema.load(row.fields)
-        try:
-            currency = self._sheet.mapping.currency(loaded["currency"], loaded["currency_digits"])
-        except ValueError as error:
-            raise error_at("currency", str(error)) from None
-        source, type_ = self._source(row), loaded["type"]
+        currency, source, type_ = self._currency(loaded), self._source(row), loaded["type"]
         needs_a_round = type_ not in CASHIER_TYPES
         if needs_a_round and loaded["round"] is None:
             raise error_at("round", f"is missing, and {with_article(type_)} has to name one")
@@ -105,10 +110,20 @@ class StatementReader:
             at=loaded["time"],
             round=loaded["round"] if needs_a_round else None,
         )
-        self._extend_period(source, transaction.at)
-        if needs_a_round and type_ != "adjustment":
-            self._sources_with_play.add(source)
-        return ReadTransaction(row.place, self._sheet.as_sent([row]), transaction, loaded["game"])
+        return [self._accept(row, transaction, loaded["game"])]
+
+    def _accept(self, row: DataRow, transaction: Transaction, game: str | None) -> ReadTransaction:
+        """Return the transaction as an item, and count it towards the period that is covered."""
+        self._extend_period(transaction.source, transaction.at)
+        if transaction.round and transaction.type != "adjustment":
+            self._sources_with_play.add(transaction.source)
+        return ReadTransaction(row.place, self._sheet.as_sent([row]), transaction, game)
+
+    def _currency(self, loaded: dict[str, Any]) -> Currency:
+        try:
+            return self._sheet.mapping.currency(loaded["currency"], loaded["currency_digits"])
+        except ValueError as error:
+            raise error_at("currency", str(error)) from None
 
     def _amount(self, cell: Cell, currency: Currency, type_: TransactionType) -> int:
         """Return minor units, with a sign only on an adjustment. Raises ValueError."""
@@ -147,13 +162,13 @@ class StatementReader:
             return []
         alignments = [row, row.align_right(self._sheet.layout_of(row))] if row.problem else [row]
 
-        def read_all(column: str, read: Callable[[Any], T]) -> list[T]:
-            values = (_try_to_read(read, aligned.fields.get(column, "")) for aligned in alignments)
+        def read_all(read: Callable[[DataRow], T]) -> list[T]:
+            values = (_try_to_read(read, aligned) for aligned in alignments)
             return list(dict.fromkeys(value for value in values if value is not None))
 
-        ids = tuple(read_all("transaction", read_id))
-        type_ = next(iter(read_all("type", self._schema.fields["type"].deserialize)), None)
-        at = next(iter(read_all("time", self._sheet.times.read)), None)
+        ids = tuple(read_all(self._id_of))
+        type_ = next(iter(read_all(self._type_of)), None)
+        at = next(iter(read_all(self._time_of)), None)
         salvaged = [
             UnreadRow(source=source, round=round_id, transactions=ids, type=type_, at=at)
             for aligned in alignments
@@ -165,6 +180,16 @@ class StatementReader:
                 "a rejected row names no round, so some round may get a finding until it is mended"
             )
         return list(dict.fromkeys(salvaged))
+
+    def _id_of(self, row: DataRow) -> str:
+        return read_id(row.fields.get("transaction", ""))
+
+    def _type_of(self, row: DataRow) -> TransactionType:
+        type_: TransactionType = _TYPE.deserialize(row.fields.get("type", ""))
+        return type_
+
+    def _time_of(self, row: DataRow) -> datetime:
+        return self._sheet.times.read(row.fields.get("time", ""))
 
 
 def _try_to_read(read: Callable[[Any], T], value: object) -> T | None:

@@ -11,7 +11,15 @@ from domain.events import ImportFinished, ImportStarted
 from domain.streams import Entry, import_stream
 from domain.words import counted_with_verb
 from importers.files.place import Place
-from importers.reading import Reading, ReadRound, ReadSeed, ReadTransaction, Rejection, UnreadRow
+from importers.reading import (
+    OpenRow,
+    Reading,
+    ReadRound,
+    ReadSeed,
+    ReadTransaction,
+    Rejection,
+    UnreadRow,
+)
 from journal.round_versions import read_retractions
 from service.core.home import now
 from service.core.retry import retry_if_stale
@@ -47,7 +55,10 @@ class _Batch:
     rejected_rows: list[tuple[Place, UnreadRow]] = field(default_factory=list)
     characters: int = 0
 
-    def add(self, item: ReadRound | ReadSeed | ReadTransaction) -> None:
+    def add(self, item: ReadRound | ReadSeed | ReadTransaction | OpenRow | Rejection) -> None:
+        if isinstance(item, OpenRow | Rejection):
+            self.rejected_rows += [(item.place, row) for row in item.unread]
+            return
         if isinstance(item, ReadSeed):
             self.seeds.setdefault((item.commitment, item.seed, item.source), item)
             return
@@ -91,7 +102,9 @@ class FileImport:
 
     def record_batches(self, items_per_batch: int) -> Iterator[Plan]:
         """Record the file, and yield the plan of each batch once it is committed."""
+        has_open_rows = False
         for item in self._reading.items:
+            has_open_rows |= isinstance(item, OpenRow)
             if isinstance(item, Rejection):
                 self._reject(item)
             else:
@@ -101,7 +114,7 @@ class FileImport:
         # Rejected rows are recorded so that no round is judged on a part of its rows. Where no
         # row at all could be read, that cannot happen.
         counts, batch = self.result.counts, self._batch
-        was_any_read = counts.recorded + counts.duplicates + counts.conflicts
+        was_any_read = counts.recorded + counts.duplicates + counts.conflicts or has_open_rows
         if batch.rounds or batch.rows or batch.seeds or was_any_read:
             yield self._record_batch()
         counts.skipped = self._reading.skipped
@@ -129,7 +142,7 @@ class FileImport:
 
     def _reject(self, rejection: Rejection) -> None:
         self.result.counts.rejected += 1
-        self._batch.rejected_rows += [(rejection.place, row) for row in rejection.unread]
+        self._batch.add(rejection)
         self._on_reject(rejection)
 
     def _record_batch(self) -> Plan:
