@@ -26,6 +26,9 @@ _BLACKJACK_TAKES = {
         "Other stakes come back unless their hand is bust."
     ),
 }
+_DEALER_22 = (
+    "A dealer's 22 pushes every hand that waited for him. A blackjack or a Charlie still wins."
+)
 _ROUNDING = {"down": "down", "half-up": "to the nearest, halves up", "up": "up"}
 
 
@@ -45,11 +48,8 @@ def clauses(rules: Ruleset) -> dict[str, str]:
 def _without_options(rules: Ruleset) -> dict[str, str]:
     return {
         "decks": _decks(rules),
-        "boxes": (
-            "There is one box."
-            if rules.boxes == 1
-            else f"Bets go on boxes 1 to {rules.boxes}, and may be changed until the deal."
-        ),
+        **_unknown_rules(rules),
+        "boxes": _boxes(rules),
         "limits": _limits(rules),
         "deal": (
             "Each box with a bet gets a card, from box 1, then the dealer his hole card, "
@@ -80,12 +80,15 @@ def _without_options(rules: Ruleset) -> dict[str, str]:
         **_charlie(rules),
         "double": _double(rules),
         "split": _split(rules),
+        **_free_bets(rules),
         "surrender": (
             "There is no surrender."
             if rules.surrender == "none"
             else "As its first decision, a box may give up its hand for half the stake back."
         ),
+        "cash_out": "",
         "dealer": f"{_DEALER[rules.dealer]} When no hand depends on him he need not draw.",
+        **({"dealer_22": _DEALER_22} if rules.dealer_22 == "pushes" else {}),
         "dealer_blackjack_takes": _BLACKJACK_TAKES[rules.dealer_blackjack_takes],
         "payout": (
             f"A win pays 1:1 and a blackjack {rules.blackjack_pays}. "
@@ -119,6 +122,25 @@ def _decks(rules: Ruleset) -> str:
         return f"The shoe holds {decks}, shuffled before every round."
     share = f"{(rules.cut_card * 100).normalize():f}%"
     return f"The shoe holds {decks}, shuffled again once {share} of it is dealt."
+
+
+def _unknown_rules(rules: Ruleset) -> dict[str, str]:
+    if rules.unknown_rules is None:
+        return {}
+    return {
+        "unknown_rules": (
+            f"The game has rules that Cutcard does not know: {rules.unknown_rules}. "
+            "Its play and its payments are not judged."
+        )
+    }
+
+
+def _boxes(rules: Ruleset) -> str:
+    if rules.shared_hand:
+        return "Each player has a box of their own."
+    if rules.boxes == 1:
+        return "There is one box."
+    return f"Bets go on boxes 1 to {rules.boxes}, and may be changed until the deal."
 
 
 def _limits(rules: Ruleset) -> str:
@@ -197,6 +219,25 @@ def _double(rules: Ruleset) -> str:
         f"A hand may double its stake on {cards}, for exactly one more card.{less} "
         f"A split hand may{'' if rules.double_after_split else ' not'} double."
     )
+
+
+def _free_bets(rules: Ruleset) -> dict[str, str]:
+    if (free := rules.free_bets) is None:
+        return {}
+    moves = []
+    if free.double != "none":
+        is_any = free.double == "any-two"
+        moves.append(
+            "a double" if is_any else f"a double on a hard {_totals_in_words(free.double)}"
+        )
+    if free.split != "none":
+        moves.append("a split" if free.split == "all" else "a split of any pair but tens")
+    return {
+        "free_bets": (
+            f"The house makes {join_with_and(moves)} with a free wager of the bet's size. "
+            "A free wager wins that size, and returns nothing else."
+        )
+    }
 
 
 def _totals_in_words(totals: str) -> str:

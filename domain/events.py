@@ -19,11 +19,13 @@ Digits = Annotated[int, Meta(ge=0, le=18)]
 
 Book = Literal["real", "play"]
 TableAction = Literal["hit", "stand", "double", "split", "surrender"]  # Of the built-in table.
-Action = Literal[TableAction, "even-money"]
+Action = Literal[TableAction, "even-money", "cash-out"]
 Chooser = Literal["player", "system"]
 SideBetKind = Literal["pairs", "insurance", "other"]
 BetKind = Literal["main", "pairs", "insurance", "other"]
 Place = Literal["hand", "hole", "up", "draw"]
+# What a source's word can stand for. A "form" is a way of laying cards or money out.
+UnknownKind = Literal["decision", "bet", "game", "status", "form"]
 TransactionType = Literal["deposit", "withdrawal", "bet", "win", "refund", "adjustment"]
 ImportContent = Literal["rounds", "transactions", "seeds"]  # What an imported file contains.
 
@@ -84,6 +86,12 @@ class BetPlaced(Event, frozen=True):
     currency: str
     digits: Digits
     stake: Stake
+
+
+class BoxDealtIn(Event, frozen=True):
+    """A box whose player is another operator's. It starts hand 1, and has cards and no money."""
+
+    box: Number
 
 
 class SideBetPlaced(Event, frozen=True):
@@ -163,6 +171,39 @@ class BetSettled(Event, frozen=True):
     at: Time | None = None
 
 
+# A bet behind has money of its own, and the cards and decisions of its box. So each event about a
+# box's money has a twin, which says the same of one player's bet behind that box.
+
+
+class BetPlacedBehind(BetPlaced, frozen=True):
+    pass
+
+
+class SideBetPlacedBehind(SideBetPlaced, frozen=True, kw_only=True):
+    player: str
+
+
+class StakeChangedBehind(StakeChanged, frozen=True, kw_only=True):
+    player: str
+
+
+class BetSettledBehind(BetSettled, frozen=True, kw_only=True):
+    player: str
+
+
+MoneyEvent = BetPlaced | SideBetPlaced | StakeChanged | BetSettled  # Their twins too.
+MONEY_BEHIND = (BetPlacedBehind, SideBetPlacedBehind, StakeChangedBehind, BetSettledBehind)
+
+
+class NotUnderstood(Event, frozen=True):
+    """The source used a word that its reader does not know, so what it bears on is not judged."""
+
+    what: UnknownKind
+    word: str
+    box: int = 0  # Left out if it bears on the whole round.
+    behind: str | None = None  # The player, if it bears only on their bet behind the box.
+
+
 class RoundClosed(Event, frozen=True):
     at: Time | None = None
 
@@ -186,6 +227,22 @@ class RoundContinued(Event, frozen=True):
     rests_on: tuple[str, ...] = ()  # Imports of earlier continuations, which it depends on.
 
 
+class PartRecorded(Event, frozen=True):
+    """The events up to the next ending are one record of a round that comes in parts.
+
+    Each part has the dealer's cards and all of its own boxes, so that any other can be retracted.
+    """
+
+    origin: Origin
+    recorded_at: Time
+    ruleset: str  # The digest. The round is judged by that of its first part in force.
+    played_at: Time | None = None
+    table: str | None = None
+    shoe: str | None = None
+    own_rules: bool = False
+    is_whole: bool = False  # This record has all of the round's players.
+
+
 class RoundContested(Event, frozen=True):
     """The source sent this round again with other content, which is kept in stream `rival`."""
 
@@ -207,7 +264,7 @@ class VersionReplaced(Event, frozen=True):
     """The version in stream `by` was accepted instead, unless its import is retracted."""
 
     by: str
-    import_id: str
+    import_id: str  # Empty if that version is made of parts, which no one import has brought.
     at: Time
 
 

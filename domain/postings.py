@@ -7,6 +7,8 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Any
 
+from msgspec import Struct
+
 from domain import events as e
 from domain.casework.events import AdjustmentListed
 from domain.rounds.fold import opening_of
@@ -19,7 +21,7 @@ Holder = tuple[str, str, str, int]  # Book, player, currency, digits.
 # By holder, time and kind (of bet, or one of NOT_BETS): the change to each of the four accounts,
 # and then what the bets returned.
 Postings = dict[tuple[Holder, datetime, str], list[int]]
-_Bet = tuple[int, str, int | None]  # Its box, its kind as stored, and its number.
+_Bet = tuple[str, int | None]  # Its kind as stored, and its number.
 
 
 def cashier_postings(event: e.CashierEvent) -> Postings:
@@ -61,6 +63,14 @@ def round_postings(events: Sequence[e.Event], rules: Ruleset) -> Postings:
     return poster.postings
 
 
+class _Bettor(Struct, gc=False):
+    """A box's player, or a player behind it, with the stakes that they have on the game."""
+
+    holder: Holder
+    on_game: dict[_Bet, int] = {}
+    names: dict[_Bet, str] = {}  # A side bet that has rules is booked under its name.
+
+
 class _RoundPoster:
     """Builds one round's postings, an event at a time."""
 
@@ -70,71 +80,74 @@ class _RoundPoster:
         self._book = opened.book
         self._played_at = played_at
         self._at = played_at or opened.recorded_at
-        self._holders: dict[int, Holder] = {}
-        self._on_game: dict[_Bet, int] = {}
-        self._names: dict[_Bet, str] = {}  # A side bet that has rules is booked under its name.
+        self._bettors: dict[object, _Bettor] = {}
 
     def on_bet(self, event: e.BetPlaced) -> None:
-        self._holders[event.box] = (self._book, event.player, event.currency, event.digits)
-        self._stake(event.box, "main", 1, event.stake, None)
+        holder = self._book, event.player, event.currency, event.digits
+        bettor = self._bettors[_key_of(event)] = _Bettor(holder)
+        self._stake(bettor, ("main", 1), event.stake, None)
 
     def on_side_bet(self, event: e.SideBetPlaced) -> None:
-        number = None
+        bettor, number = self._bettors[_key_of(event)], None
         if event.bet == "other":
-            number = 1 + sum(key[:2] == (event.box, "other") for key in self._on_game)
+            number = 1 + sum(kind == "other" for kind, _ in bettor.on_game)
             if event.name and (offer := side_bet_for(self._rules, event.name)):
-                self._names[event.box, event.bet, number] = offer.name
-        self._stake(event.box, event.bet, number, event.stake, event.at)
+                bettor.names[event.bet, number] = offer.name
+        self._stake(bettor, (event.bet, number), event.stake, event.at)
 
     def on_stake_change(self, event: e.StakeChanged) -> None:
-        self._stake(event.box, "main", event.hand, event.amount, event.at)
+        self._stake(self._bettors[_key_of(event)], ("main", event.hand), event.amount, event.at)
 
     def on_settlement(self, event: e.BetSettled) -> None:
-        box, bet, on_game = event.box, event.bet, self._on_game
-        if bet == "main" and event.hand is None:
-            bets = ("main", "insurance") if event.with_insurance else ("main",)
-            keys = [key for key in on_game if key[0] == box and key[1] in bets]
+        bettor = self._bettors[_key_of(event)]
+        on_game = bettor.on_game
+        if event.bet == "main" and event.hand is None:
+            kinds = ("main", "insurance") if event.with_insurance else ("main",)
+            bets = [bet for bet in on_game if bet[0] in kinds]
         else:
-            keys = [(box, bet, event.hand or event.number)]
+            bets = [(event.bet, event.hand or event.number)]
         staked, has_moved = 0, event.paid != 0
-        for key in keys:
-            if stake := on_game.get(key):
+        for bet in bets:
+            if stake := on_game.get(bet):
                 staked, has_moved = staked + stake, True
-            on_game[key] = 0
+            on_game[bet] = 0
         if has_moved:
-            self._settle((box, bet, event.number), staked, event.paid, event.at)
+            self._settle(bettor, (event.bet, event.number), staked, event.paid, event.at)
 
     def on_ending(self, event: e.RoundClosed | e.RoundVoided) -> None:
         """Give the house every stake that the round never settled."""
-        for key, stake in self._on_game.items():
-            if stake:
-                self._settle(key, stake, 0, event.at)
+        for bettor in self._bettors.values():
+            for bet, stake in bettor.on_game.items():
+                if stake:
+                    self._settle(bettor, bet, stake, 0, event.at)
 
     def on_continuation(self, event: e.RoundContinued) -> None:
         self._at = max(self._at, event.played_at or self._played_at or event.recorded_at)
 
-    def _stake(
-        self, box: int, bet: str, number: int | None, amount: int, at: datetime | None
-    ) -> None:
+    def _stake(self, bettor: _Bettor, bet: _Bet, amount: int, at: datetime | None) -> None:
         """Move a stake from the player to the game. A bet of nothing still opens the account."""
-        key = box, bet, number
-        self._on_game[key] = self._on_game.get(key, 0) + amount
-        accounts = self._accounts(key, at)
+        bettor.on_game[bet] = bettor.on_game.get(bet, 0) + amount
+        accounts = self._accounts(bettor, bet, at)
         accounts[PLAYER] -= amount
         accounts[ON_GAME] += amount
 
-    def _settle(self, key: _Bet, stake: int, paid: int, at: datetime | None) -> None:
+    def _settle(
+        self, bettor: _Bettor, bet: _Bet, stake: int, paid: int, at: datetime | None
+    ) -> None:
         """Move the stake to the house, and the payment from the house to the player."""
-        accounts = self._accounts(key, at)
+        accounts = self._accounts(bettor, bet, at)
         accounts[ON_GAME] -= stake
         accounts[HOUSE] += stake - paid
         accounts[PLAYER] += paid
         accounts[PAID] += paid
 
-    def _accounts(self, key: _Bet, at: datetime | None) -> list[int]:
-        box, bet, _ = key
-        kind = self._names.get(key, bet) if self._names else bet
-        return self.postings.setdefault((self._holders[box], at or self._at, kind), [0] * 5)
+    def _accounts(self, bettor: _Bettor, bet: _Bet, at: datetime | None) -> list[int]:
+        kind = bettor.names.get(bet, bet[0])
+        return self.postings.setdefault((bettor.holder, at or self._at, kind), [0] * 5)
+
+
+def _key_of(event: e.MoneyEvent) -> object:
+    return (event.box, event.player) if isinstance(event, e.MONEY_BEHIND) else event.box
 
 
 _HANDLERS: dict[type[e.Event], Callable[[_RoundPoster, Any], None]] = {
@@ -142,6 +155,10 @@ _HANDLERS: dict[type[e.Event], Callable[[_RoundPoster, Any], None]] = {
     e.SideBetPlaced: _RoundPoster.on_side_bet,
     e.StakeChanged: _RoundPoster.on_stake_change,
     e.BetSettled: _RoundPoster.on_settlement,
+    e.BetPlacedBehind: _RoundPoster.on_bet,
+    e.SideBetPlacedBehind: _RoundPoster.on_side_bet,
+    e.StakeChangedBehind: _RoundPoster.on_stake_change,
+    e.BetSettledBehind: _RoundPoster.on_settlement,
     e.RoundClosed: _RoundPoster.on_ending,
     e.RoundVoided: _RoundPoster.on_ending,
     e.RoundContinued: _RoundPoster.on_continuation,

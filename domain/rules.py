@@ -20,6 +20,8 @@ Doubling = Annotated[str, Meta(pattern=r"\A(any-two|none|[0-9]{1,2}-[0-9]{1,2})\
 Splitting = Literal["value", "rank"]
 Surrender = Literal["none", "late"]
 Rounding = Literal["down", "half-up", "up"]
+Dealer22 = Literal["busts", "pushes"]
+FreeSplits = Literal["none", "all-but-tens", "all"]
 
 # What the built-in table can play: these values of `double`, and these optional settings.
 TABLE_DOUBLES = ("any-two", "9-11", "10-11", "none")
@@ -56,6 +58,13 @@ class Charlie(Struct, frozen=True, forbid_unknown_fields=True):
     cards: int
     pays: Odds
     beats_blackjack: bool
+
+
+class FreeBets(Struct, frozen=True, forbid_unknown_fields=True):
+    """The doubles and splits that are made with a free wager of the bet's size."""
+
+    double: Doubling
+    split: FreeSplits
 
 
 class SideBet(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, cache_hash=True):
@@ -131,6 +140,33 @@ class Ruleset(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
     ] = False
     charlie: Charlie | None = None
     side_bets: tuple[SideBet, ...] = ()  # In the order of their names.
+    cash_out: Annotated[
+        bool,
+        Option(
+            "cash_out",
+            "A hand that could still act may cash out: it leaves play for the supplier's offer, "
+            "which is never more than it would return by winning.",
+            ("play", "cash_out"),
+            when_off="There is no cashing out.",
+        ),
+    ] = False
+    dealer_22: Dealer22 = "busts"
+    free_bets: FreeBets | None = None
+    shared_hand: Annotated[
+        bool,
+        Option(
+            "shared_hand",
+            "Every box starts from the same two cards, and draws from one common row of cards.",
+        ),
+    ] = False
+    unknown_rules: str | None = None  # What the game has that Cutcard does not know.
+    assumed: Annotated[
+        bool,
+        Option(
+            "assumed",
+            "These rules are assumed. A round that fits another table's rules is not faulted.",
+        ),
+    ] = False
 
     @property
     def deck_count(self) -> int | None:
@@ -192,6 +228,12 @@ def side_bet_for(rules: Ruleset, name: str | None) -> SideBet | None:
 def digest_of(rules: Ruleset) -> str:
     """Return the ruleset's SHA-256, by which a round names the exact rules it was played under."""
     return hashlib.sha256(msgspec.json.encode(rules, order="sorted")).hexdigest()
+
+
+def is_in_totals(total: int, totals: Doubling) -> bool:
+    """Whether a total lies in a range such as `"9-11"`."""
+    lowest, highest = map(int, totals.split("-"))
+    return lowest <= total <= highest
 
 
 @lru_cache(maxsize=256)

@@ -2,9 +2,11 @@
 
 from domain.cards import Card
 from domain.events import BetKind
+from domain.rounds.free_bets import is_split_with_a_free_bet
 from domain.rounds.record import BoxRecord, RoundRecord
 from domain.rules import Ruleset
 from domain.scoring import VALUE, is_two_card_21
+from replay.reasons import Reason
 from replay.verdict import Finding, FindingKind
 
 
@@ -27,6 +29,7 @@ class Review:
         self.findings: list[Finding] = []
         self.unchecked: set[str] = set()  # Keys of `replay.verdict.UNCHECKED`.
         self.misplayed_boxes: set[int] = set()  # What their hands were due cannot be known.
+        self.reasons: list[Reason] = []  # Against verifying it, besides those of its settlements.
 
     def _dealer_blackjack(self) -> bool | None:
         """Whether the dealer has blackjack, or None if that depends on an unseen card."""
@@ -42,7 +45,7 @@ class Review:
         if self.up_value != 11 or peek == "never":
             return False
         return peek != "when-insured" or any(
-            box.insurance and not self.why_no_insurance(box) for box in self.record.boxes
+            box.insurance and not self.why_no_insurance(box) for box in self.record.bettors
         )
 
     def why_no_insurance(self, box: BoxRecord) -> str | None:
@@ -82,6 +85,11 @@ class Review:
         """Whether the hand came from a split that costs nothing."""
         return self.rules.free_split and hand_number > 1
 
+    def is_split_at_no_cost(self, box: BoxRecord, hand_number: int) -> bool:
+        """Whether the hand came from a free split, or from a split with a free wager."""
+        rules = self.rules
+        return hand_number > 1 and (rules.free_split or is_split_with_a_free_bet(rules, box))
+
     def report(
         self,
         kind: FindingKind,
@@ -98,8 +106,11 @@ class Review:
         """Add and return a finding: against a bet on `box`, or else against the whole round."""
         finding = Finding(kind, rule, message, subject=subject, cause=cause)
         if box is not None:
-            finding.player, finding.currency = box.player, box.currency
             finding.box, finding.hand, finding.bet = box.number, hand, bet
+            if box.player:
+                finding.player, finding.currency = box.player, box.currency
+            if box.is_behind:
+                finding.message, finding.is_behind = f"On a bet behind. {message}", True
         if name:
             finding.name = finding.subject = name.casefold()
         self.findings.append(finding)

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from domain.events import BetKind
 from domain.money import Currency
+from replay.reasons import Reason, reason_json
 
 Outcome = Literal["verified", "fault", "unverifiable"]
 FindingKind = Literal["payout", "stake", "play", "dealer", "cards", "shuffle", "conflict", "wallet"]
@@ -15,7 +16,7 @@ KINDS: dict[FindingKind, str] = {
     "stake": "a stake is wrong",
     "play": "an illegal move, or unexplained cards",
     "dealer": "the dealer did not keep to his rule",
-    "cards": "more of a card than the decks hold",
+    "cards": "cards that the decks or the shared hand cannot have",
     "shuffle": "not dealt from the committed shuffle",
     "conflict": "sent again with other content",
     "wallet": "the wallet moved other amounts",
@@ -61,6 +62,7 @@ class Finding(Struct, gc=False):
     subject: str = ""  # Part of its id, to tell it from others of its kind on the same bet.
     cause: str = ""  # Its incident's title, where the check knows more than kind and clause say.
     nets: tuple[Nets, ...] = ()  # Only in a wallet finding.
+    is_behind: bool = False  # Its message says so too, and the views keep only that.
 
     @property
     def owed(self) -> int | None:
@@ -92,8 +94,11 @@ class Settlement(Struct, gc=False):
     # One amount when the record fixes what was due. Several when it leaves a choice (a pair
     # without suits), and none when nothing can be said.
     amounts: tuple[int, ...]
-    presumed: bool = False  # The amounts rest on a decision that was not recorded.
+    presumed: bool = False  # The amounts rest on a decision or a rule that was not recorded.
     name: str | None = None
+    is_behind: bool = False
+    reason: Reason | None = None  # Why what was due is not known, where the check can say.
+    bounds: tuple[int, int] | None = None  # With no amounts: the least and most that can be due.
 
     @property
     def due(self) -> int | None:
@@ -103,6 +108,8 @@ class Settlement(Struct, gc=False):
     @property
     def is_wrong(self) -> bool:
         """Whether the bet was paid an amount that cannot be right."""
+        if self.bounds and self.paid is not None:
+            return not self.bounds[0] <= self.paid <= self.bounds[1]
         return self.paid not in self.amounts and self.paid is not None and bool(self.amounts)
 
     @property
@@ -129,6 +136,10 @@ class Settlement(Struct, gc=False):
         money = self.currency.format
         paid = "nothing is paid yet" if self.paid is None else f"{money(self.paid)} was paid"
         stake = f"on a stake of {money(self.stake)}"
+        if self.bounds and not self.presumed:
+            least, most = self.bounds
+            due = f"from {money(least)} to {money(most)}" if least else f"at most {money(most)}"
+            return f"{self.why}: {due} can be due {stake}, and {paid}."
         if not self.amounts or self.presumed:
             return f"{self.why}: what is due {stake} is not known, and {paid}."
         return f"{self.why}: {' or '.join(map(money, self.amounts))} was due {stake}, and {paid}."
@@ -157,6 +168,7 @@ class Verdict(Struct, gc=False):
     unchecked: list[str]  # Keys of UNCHECKED.
     findings: list[Finding]
     debts: list[Debt]
+    reasons: list[Reason] = []  # Why it is unverifiable. Empty for the other outcomes.
 
 
 def verdict_json(verdict: Verdict) -> dict[str, Any]:
@@ -172,6 +184,7 @@ def verdict_json(verdict: Verdict) -> dict[str, Any]:
         "owed": owed,
         "debts": list(map(debt_json, verdict.debts)),
         "unchecked": verdict.unchecked,
+        "reasons": list(map(reason_json, verdict.reasons)),
         "findings": [finding_json(finding) for finding in verdict.findings],
     }
 
@@ -208,6 +221,7 @@ def settlement_json(settlement: Settlement) -> dict[str, Any]:
         "hand": settlement.hand,
         "bet": settlement.bet,
         "name": settlement.name,
+        "behind": settlement.is_behind,
         "currency": currency.code,
         "stake": currency.format(settlement.stake),
         "due": _money(currency, settlement.due),

@@ -8,7 +8,14 @@ from typing import Any
 from domain import events
 from domain.errors import DamagedJournalError
 from domain.money import currency_of
-from domain.rounds.record import BoxRecord, Decision, HandRecord, RoundRecord, SideBetRecord
+from domain.rounds.record import (
+    BoxRecord,
+    Decision,
+    HandRecord,
+    RoundRecord,
+    SideBetRecord,
+    Unknown,
+)
 
 _Handlers = dict[type[events.Event], Callable[["RecordBuilder", Any], None]]
 
@@ -38,6 +45,7 @@ class RecordBuilder:
         self.record = record = RoundRecord(opened.round, opened.source, [], [], "open")
         record.time, record.table, record.shoe = opened.played_at, opened.table, opened.shoe
         self.boxes: dict[int, BoxRecord] = {}
+        self._behind: dict[tuple[int, str], BoxRecord] = {}  # By box and player.
         self._handlers = _WHILE_OPEN
         self._version = 1
         self._up_card: list[str] = []
@@ -58,25 +66,48 @@ class RecordBuilder:
             ) from None
 
     def hand(self, box: int, number: int) -> HandRecord:
-        if number < 1:
-            raise LookupError
-        return self.boxes[box].hands[number - 1]
+        return _hand_of(self.boxes[box], number)
+
+    def bettor(self, event: events.MoneyEvent) -> BoxRecord:
+        """Return the box, or the bet behind it, whose money the event moves."""
+        if isinstance(event, events.MONEY_BEHIND):
+            return self._behind[event.box, event.player]
+        return self.boxes[event.box]
 
     def _round_seeded(self, event: events.RoundSeeded) -> None:
         _require(self.record.seeds is None)
         self.record.seeds = event
 
     def _bet_placed(self, event: events.BetPlaced) -> None:
-        if event.box in self.boxes:
-            raise LookupError
         currency = currency_of(event.currency, event.digits)
         hand = HandRecord([], [], event.stake)
-        box = BoxRecord(event.box, event.player, currency, event.stake, [hand])
-        self.boxes[event.box] = box
+        self._add_box(BoxRecord(event.box, event.player, currency, event.stake, [hand]))
+
+    def _box_dealt_in(self, event: events.BoxDealtIn) -> None:
+        self._add_box(BoxRecord.without_player(event.box, [HandRecord([], [], 0)]))
+
+    def _add_box(self, box: BoxRecord) -> None:
+        if box.number in self.boxes:
+            raise LookupError
+        self.boxes[box.number] = box
         insort(self.record.boxes, box, key=_BOX_NUMBER)
 
+    def _bet_placed_behind(self, event: events.BetPlacedBehind) -> None:
+        box, key = self.boxes[event.box], (event.box, event.player)
+        _require(key not in self._behind and len(box.hands) == 1)
+        currency, hand = currency_of(event.currency, event.digits), HandRecord([], [], event.stake)
+        bet = BoxRecord(event.box, event.player, currency, event.stake, [hand], is_behind=True)
+        self._behind[key] = bet
+        insort(box.behind, bet, key=_PLAYER)
+
+    def _not_understood(self, event: events.NotUnderstood) -> None:
+        subject: RoundRecord | BoxRecord = self.boxes[event.box] if event.box else self.record
+        if event.behind:
+            subject = self._behind[event.box, event.behind]
+        subject.unknown += (Unknown(event.what, event.word),)
+
     def _side_bet_placed(self, event: events.SideBetPlaced) -> None:
-        box, bet = self.boxes[event.box], SideBetRecord(event.stake, name=event.name)
+        box, bet = self.bettor(event), SideBetRecord(event.stake, name=event.name)
         if event.bet == "other":
             box.other_bets.append(bet)
         else:
@@ -87,7 +118,7 @@ class RecordBuilder:
         self.boxes[event.box].insurance_declined = True
 
     def _stake_changed(self, event: events.StakeChanged) -> None:
-        self.hand(event.box, event.hand).stake += event.amount
+        _hand_of(self.bettor(event), event.hand).stake += event.amount
 
     def _stakes_derived(self, event: events.StakesDerived) -> None:
         self.boxes[event.box].stakes_derived = True
@@ -121,9 +152,11 @@ class RecordBuilder:
         _require(event.new_hand == len(hands) + 1)
         cards = [self.hand(event.box, event.from_hand).cards.pop(1)] if event.from_hand else []
         hands.append(HandRecord(cards, [], 0))
+        for bet in self.boxes[event.box].behind:
+            bet.hands.append(HandRecord([], [], 0))
 
     def _bet_settled(self, event: events.BetSettled) -> None:
-        box = self.boxes[event.box]
+        box = self.bettor(event)
         bet: BoxRecord | HandRecord | SideBetRecord | None
         if event.bet == "other":
             bet = box.other_bets[event.number - 1] if event.number else None
@@ -131,7 +164,7 @@ class RecordBuilder:
             bet = getattr(box, event.bet)
             _require(event.bet == "pairs" or not box.paid_includes_insurance)
         elif event.hand:
-            bet = self.hand(event.box, event.hand)
+            bet = _hand_of(box, event.hand)
             _require(box.paid is None)
         else:
             bet = box
@@ -156,8 +189,18 @@ class RecordBuilder:
     def _round_continued(self, event: events.RoundContinued) -> None:
         self.record.time = self.record.time or event.played_at
 
+    def _part_recorded(self, event: events.PartRecorded) -> None:
+        _require(not self.boxes)  # `domain.rounds.parts` joins several parts.
+        self.record.is_partial = not event.is_whole
+
     def _ignore(self, _: events.Event) -> None:
         pass
+
+
+def _hand_of(box: BoxRecord, number: int) -> HandRecord:
+    if number < 1:
+        raise LookupError
+    return box.hands[number - 1]
 
 
 def _require(fits: bool) -> None:
@@ -166,6 +209,7 @@ def _require(fits: bool) -> None:
 
 
 _BOX_NUMBER = attrgetter("number")
+_PLAYER = attrgetter("player")
 _AT_ANY_TIME: _Handlers = dict.fromkeys(
     (events.RoundContested, events.VersionAccepted, events.VersionReplaced), RecordBuilder._ignore
 )
@@ -181,6 +225,13 @@ _WHILE_OPEN: _Handlers = {
     events.DecisionsOmitted: RecordBuilder._decisions_omitted,
     events.HandSplit: RecordBuilder._hand_split,
     events.BetSettled: RecordBuilder._bet_settled,
+    events.BoxDealtIn: RecordBuilder._box_dealt_in,
+    events.BetPlacedBehind: RecordBuilder._bet_placed_behind,
+    events.SideBetPlacedBehind: RecordBuilder._side_bet_placed,
+    events.StakeChangedBehind: RecordBuilder._stake_changed,
+    events.BetSettledBehind: RecordBuilder._bet_settled,
+    events.NotUnderstood: RecordBuilder._not_understood,
+    events.PartRecorded: RecordBuilder._part_recorded,
     events.RoundClosed: RecordBuilder._round_closed,
     events.RoundVoided: RecordBuilder._round_voided,
     events.DealerLooked: RecordBuilder._ignore,

@@ -1,16 +1,28 @@
 """The record of a round: its cards, decisions and money, with no rule applied."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from domain.cards import Card
-from domain.events import Action, Chooser, RoundSeeded
+from domain.events import Action, Chooser, RoundSeeded, UnknownKind
 from domain.money import Currency
 from domain.rules import PAIRS, Ruleset
 
 Status = Literal["settled", "void", "open"]
+
+MAX_PLAYERS = 5000  # In one round. A player counts once for each box that they bet on or behind.
+
+_NO_CURRENCY = Currency("XXX", 2)
+
+
+class Unknown(NamedTuple):
+    """A word of the source that its reader did not understand."""
+
+    what: UnknownKind
+    word: str
 
 
 class Decision(Struct, frozen=True, gc=False):
@@ -39,10 +51,14 @@ class SideBetRecord(Struct, gc=False):
 
 
 class BoxRecord(Struct, gc=False):
-    """One betting position: its player, its hands and its other bets. Amounts are minor units."""
+    """One betting position: its player, its hands and its other bets. Amounts are minor units.
+
+    A bet behind is a `BoxRecord` too, with the number of its box. As it is kept in `behind`, its
+    hands have money only. `bettors` gives it the box's cards and decisions.
+    """
 
     number: int
-    player: str
+    player: str  # Empty if the box has cards only.
     currency: Currency
     bet: int  # The opening bet. A hand's `stake` also includes its double.
     hands: list[HandRecord]
@@ -53,6 +69,26 @@ class BoxRecord(Struct, gc=False):
     paid: int | None = None  # For all hands together, where the source knows no more.
     paid_includes_insurance: bool = False
     stakes_derived: bool = False  # Worked out from the rules, as the source does not give them.
+    behind: list["BoxRecord"] = field(default_factory=list)  # In the order of their players.
+    is_behind: bool = False
+    unknown: tuple[Unknown, ...] = ()
+
+    @classmethod
+    def without_player(cls, number: int, hands: list[HandRecord]) -> "BoxRecord":
+        """Make a box that has cards and no money."""
+        return cls(number, "", _NO_CURRENCY, 0, hands)
+
+    @property
+    def bettors(self) -> list["BoxRecord"]:
+        """The box if it has a player, and then each bet behind it as a box of its own."""
+        return ([self] if self.player else []) + [self._with_own_play(bet) for bet in self.behind]
+
+    def _with_own_play(self, bet: "BoxRecord") -> "BoxRecord":
+        hands = [
+            HandRecord(own.cards, own.decisions, money.stake, money.paid)
+            for own, money in zip(self.hands, bet.hands, strict=True)
+        ]
+        return replace(bet, hands=hands, unknown=self.unknown + bet.unknown)
 
     @property
     def side_bets(self) -> list[SideBetRecord]:
@@ -104,6 +140,24 @@ class RoundRecord(Struct, gc=False):
     shoe: str | None = None
     dealer_looked: bool | None = None  # Whether the dealer had peeked before a void, if known.
     seeds: RoundSeeded | None = None
+    is_partial: bool = False  # It has only some of the round's players.
+    unknown: tuple[Unknown, ...] = ()
+
+    @property
+    def bettors(self) -> list[BoxRecord]:
+        """Everyone's money: each box that has a player, and each bet behind, in box order.
+
+        Use this for players and money, and `boxes` for cards.
+        """
+        for box in self.boxes:
+            if box.behind or not box.player:
+                return [bettor for box in self.boxes for bettor in box.bettors]
+        return self.boxes
+
+    @property
+    def player_count(self) -> int:
+        """How many `bettors` it has."""
+        return sum(bool(box.player) + len(box.behind) for box in self.boxes)
 
     def has_own_shuffle(self, rules: Ruleset) -> bool:
         """Whether the round's seeds shuffled a shoe for this round alone."""

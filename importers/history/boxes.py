@@ -8,8 +8,24 @@ from domain.rounds.record import BoxRecord, HandRecord, SideBetRecord
 from domain.rules import Ruleset
 from importers.history.fast_load import Data
 from importers.history.stakes import fill_in_stakes
+from importers.history.stray_money import holds_money
 from importers.parsing.amounts import Mark, read_amount
 from importers.parsing.fields import error_at, quoted
+
+# The keys of a box that only its player can have.
+_PLAYERS_KEYS = ("bet", "staked", "paid", "pairs", "insurance", "other_bets")
+
+
+def read_box_without_player(data: Data, path: str) -> BoxRecord:
+    """Return a box that has cards only. Raises ValidationError if it has money."""
+    money = [data[key] for key in _PLAYERS_KEYS]
+    money += [hand[key] for hand in data["hands"] for key in ("stake", "paid")]
+    if any(map(holds_money, money)):
+        raise error_at(f"{path}.player", "is missing, and a box that has money needs one")
+    hands = [HandRecord(hand["cards"], hand["actions"], 0) for hand in data["hands"]]
+    box = BoxRecord.without_player(data["box"], hands)
+    box.unknown = data["unknown"] or ()
+    return box
 
 
 class BoxReader:
@@ -37,6 +53,7 @@ class BoxReader:
             hands=[],
             insurance_declined=bool(data["insurance_declined"]),
             stakes_derived=bool(data["stakes_derived"]),
+            unknown=data["unknown"] or (),
         )
         # Some sources give one payout for the whole box, and none for each hand.
         together = data["paid"] is not None and all(hand["paid"] is None for hand in data["hands"])
@@ -56,6 +73,19 @@ class BoxReader:
             if bet := self._side_bet(other, f"{path}.other_bets[{index}]"):
                 box.other_bets.append(bet)
         return box
+
+    def read_behind(self, data: Data, box: BoxRecord, path: str) -> BoxRecord:
+        """Return a bet behind the box. Raises ValidationError."""
+        if len(data["hands"]) != len(box.hands):
+            cause = (
+                f"has {len(data['hands'])}, and needs one for each of the box's {len(box.hands)}"
+            )
+            raise error_at(f"{path}.hands", cause)
+        hands = [hand | {"cards": [], "actions": []} for hand in data["hands"]]
+        not_given = dict.fromkeys(("staked", "stakes_derived", "pairs", "insurance_declined"))
+        bet = self.read(data | not_given | {"box": box.number, "hands": hands}, path)
+        bet.is_behind = True
+        return bet
 
     @staticmethod
     def _with_zero_stakes(data: Data, path: str) -> Data:

@@ -8,7 +8,14 @@ from marshmallow import ValidationError
 from msgspec.structs import asdict
 
 from domain.money import Currency, has_usual_digits
-from domain.rounds.record import BoxRecord, Decision, HandRecord, RoundRecord, SideBetRecord
+from domain.rounds.record import (
+    BoxRecord,
+    Decision,
+    HandRecord,
+    RoundRecord,
+    SideBetRecord,
+    Unknown,
+)
 from domain.rules import Ruleset
 from domain.times import format_time
 from importers.files.place import Place
@@ -107,7 +114,7 @@ def history_json(
     record: RoundRecord, rules: Ruleset, server_seed: str | None = None
 ) -> dict[str, Any]:
     """Return the round as round history, which `HistoryReader` reads back unchanged."""
-    currency = record.boxes[0].currency
+    currency = next(iter(record.bettors), record.boxes[0]).currency
     return _without_none(
         round=record.round,
         source=record.source,
@@ -121,8 +128,10 @@ def history_json(
         status=None if record.status == "settled" else record.status,
         reason=record.reason,
         dealer_looked=record.dealer_looked,
+        partial=record.is_partial or None,
+        unknown=_unknown_json(record.unknown),
         dealer=record.dealer_shown,
-        boxes=[_box_json(box, currency) for box in record.boxes],
+        boxes=[box_json(box, currency) for box in record.boxes],
         rules=_rules_json(rules),
     )
 
@@ -133,7 +142,23 @@ def _rules_json(rules: Ruleset) -> dict[str, Any] | None:
     return None if is_shipped(rules) else settings_of(rules)
 
 
-def _box_json(box: BoxRecord, round_currency: Currency) -> dict[str, Any]:
+def box_json(box: BoxRecord, round_currency: Currency) -> dict[str, Any]:
+    """Return a box as round history, with the bets behind it."""
+    money = _money_json(box, round_currency) if box.player else {"hands": [{}] * len(box.hands)}
+    hands = [
+        _without_none(cards=hand.cards, actions=_actions_json(hand.decisions)) | its_money
+        for hand, its_money in zip(box.hands, money["hands"], strict=True)
+    ]
+    behind = [_money_json(bet, round_currency) for bet in box.behind]
+    rest = _without_none(hands=hands, unknown=_unknown_json(box.unknown), behind=behind or None)
+    return {"box": box.number} | money | rest
+
+
+def _unknown_json(words: tuple[Unknown, ...]) -> list[dict[str, str]] | None:
+    return [word._asdict() for word in words] or None
+
+
+def _money_json(box: BoxRecord, round_currency: Currency) -> dict[str, Any]:
     money = box.currency.format
 
     def stakes(bet: HandRecord | SideBetRecord, paid_with_box: bool = False) -> dict[str, Any]:
@@ -142,7 +167,6 @@ def _box_json(box: BoxRecord, round_currency: Currency) -> dict[str, Any]:
         )
 
     return _without_none(
-        box=box.number,
         player=box.player,
         currency=None if box.currency == round_currency else box.currency.code,
         currency_digits=None if box.currency == round_currency else _digits(box, round_currency),
@@ -152,13 +176,10 @@ def _box_json(box: BoxRecord, round_currency: Currency) -> dict[str, Any]:
         insurance=stakes(box.insurance, box.paid_includes_insurance) if box.insurance else None,
         insurance_declined=box.insurance_declined or None,
         other_bets=[{"name": bet.name, **stakes(bet)} for bet in box.other_bets] or None,
-        hands=[
-            _without_none(cards=hand.cards, actions=_actions_json(hand.decisions))
-            | stakes(hand, box.paid is not None)
-            for hand in box.hands
-        ],
+        hands=[stakes(hand, box.paid is not None) for hand in box.hands],
         paid=None if box.paid is None else money(box.paid),
         paid_includes_insurance=box.paid_includes_insurance or None,
+        unknown=_unknown_json(box.unknown),
     )
 
 

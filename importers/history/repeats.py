@@ -19,9 +19,9 @@ from domain.events import (
 )
 from domain.rounds.fold import fold
 from domain.rounds.record import HandRecord, RoundRecord
+from domain.rounds.unfold import unfold
 from domain.rules import Ruleset
 from importers.history.json_format import history_json
-from importers.history.unfold import unfold
 
 MAX_DIFFERENCES = 10
 

@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple, get_args
 
-from domain.events import Action, Chooser, RoundSeeded
+from domain.events import Action, Chooser, RoundSeeded, UnknownKind
 from domain.money import Currency
-from domain.rounds.record import BoxRecord, Decision, RoundRecord, Status
+from domain.rounds.record import MAX_PLAYERS, BoxRecord, Decision, RoundRecord, Status, Unknown
 from domain.rules import Ruleset
 from domain.streams import DEFAULT_SOURCE
 from importers.files.json_file import REASON_KEY
-from importers.history.boxes import BoxReader
+from importers.history.boxes import BoxReader, read_box_without_player
 from importers.history.fast_load import Data, FastSchema
 from importers.history.stray_money import require_no_stray_money
 from importers.parsing import fields
@@ -19,11 +19,12 @@ from importers.parsing.play import read_action, read_card
 from importers.parsing.times import TimeReader
 
 # Far above any legal round, so that an illegal one is still read and judged.
-MAX_BOXES = 32
-MAX_BOX_NUMBER = 999
+MAX_BOXES = MAX_PLAYERS  # A shared hand has a box for each.
+MAX_BOX_NUMBER = 999_999
 MAX_HANDS = 16
 MAX_CARDS = 64
 MAX_OTHER_BETS = 16
+MAX_UNKNOWN_WORDS = 16
 MAX_REASON_LENGTH = 1000
 MAX_NONCE = 10**18 - 1
 
@@ -57,16 +58,36 @@ class RoundSchema:
             paid=amount(**optional),
         )
         side_bet = self._object("a side bet", stake=amount(**optional), paid=amount(**optional))
+        hand_behind = self._object("a hand", stake=amount(**optional), paid=amount(**optional))
+        unknown_word = self._object(
+            "an unknown word",
+            what=fields.Choice(get_args(UnknownKind), required=True),
+            word=fields.Text(required=True),
+        )
+        self._unknown_words = fields.Items(unknown_word, MAX_UNKNOWN_WORDS)
         other_bet = self._object(
             "a side bet",
             name=fields.Text(required=True),
             stake=amount(required=True),
             paid=amount(**optional),
         )
+        behind = self._object(
+            "a bet behind",
+            player=fields.Text(required=True),
+            bet=amount(**optional),
+            currency=fields.CurrencyCode(**optional),
+            currency_digits=fields.CurrencyDigits(**optional),
+            hands=fields.Items(hand_behind, MAX_HANDS, least=1, required=True),
+            insurance=fields.Part(side_bet, **optional),
+            other_bets=fields.Items(other_bet, MAX_OTHER_BETS, **optional),
+            paid=amount(**optional),
+            paid_includes_insurance=fields.Flag(**optional),
+            unknown=fields.Part(self._read_unknown, **optional),
+        )
         box = self._object(
             "a box",
             box=fields.WholeNumber(1, MAX_BOX_NUMBER, required=True),
-            player=fields.Text(required=True),
+            player=fields.Text(**optional),
             bet=amount(**optional),
             staked=amount(**optional),
             stakes_derived=fields.Flag(**optional),
@@ -79,6 +100,8 @@ class RoundSchema:
             other_bets=fields.Items(other_bet, MAX_OTHER_BETS, **optional),
             paid=amount(**optional),
             paid_includes_insurance=fields.Flag(**optional),
+            behind=fields.Items(behind, MAX_PLAYERS, **optional),
+            unknown=fields.Part(self._read_unknown, **optional),
         )
         self._seeds = self._object(
             "the seeds",
@@ -102,12 +125,14 @@ class RoundSchema:
             status=fields.Choice(get_args(Status), **optional),
             reason=fields.Text(MAX_REASON_LENGTH, **optional),
             dealer_looked=fields.Flag(**optional),
+            partial=fields.Flag(**optional),
+            unknown=fields.Part(self._read_unknown, **optional),
             dealer=fields.Items(read_card, MAX_CARDS, required=True),
             boxes=fields.Items(box, MAX_BOXES, least=1, required=True),
         )
 
     def _object(
-        self, what: str, read_elsewhere: Sequence[str] = (), **its_fields: fields.Value
+        self, what: str, /, read_elsewhere: Sequence[str] = (), **its_fields: fields.Value
     ) -> Callable[[Any], Data]:
         return FastSchema(what, its_fields, self._warn, read_elsewhere).load
 
@@ -116,6 +141,10 @@ class RoundSchema:
             return _PLAIN_DECISIONS[read_action(value)]
         data = self._decision(value)
         return Decision(data["action"], data["at"], data["by"])
+
+    def _read_unknown(self, value: Any) -> tuple[Unknown, ...]:
+        words = self._unknown_words.read(value)
+        return tuple(sorted({Unknown(word["what"], word["word"]) for word in words}))
 
     def _read_seeds(self, value: Any) -> Data | None:
         if isinstance(value, dict) and "scheme" in value:
@@ -133,6 +162,9 @@ class RoundSchema:
         status: Status = data["status"] or "settled"
         if status == "void" and not data["reason"]:
             raise fields.error_at("reason", "is missing, and a void round needs one")
+        if status == "open" and data["partial"]:
+            cause = "is only for a round that has ended: send an open round whole"
+            raise fields.error_at("partial", cause)
         if status != "void" and data["reason"]:
             self._warn("a reason is ignored on a round that is not void")
         record = RoundRecord(
@@ -146,6 +178,8 @@ class RoundSchema:
             table=data["table"],
             shoe=data["shoe"],
             dealer_looked=data["dealer_looked"] if status == "void" else None,
+            is_partial=bool(data["partial"]),
+            unknown=data["unknown"] or (),
         )
         rules = partial(rules_for, record)
         boxes: dict[int, BoxRecord] = {}
@@ -153,13 +187,10 @@ class RoundSchema:
             path = f"boxes[{index}]"
             if box["box"] in boxes:
                 raise fields.error_at(f"{path}.box", f"box {box['box']} is listed twice")
-            if box["staked"] is not None and box["bet"] is not None:
-                self._warn("`staked` is ignored on a box that has its `bet`")
-                box["staked"] = None
-            currency = _currency_of(box, data, path)
-            reader = BoxReader(currency, self._mark, is_open=status == "open", rules=rules)
-            boxes[box["box"]] = reader.read(box, path)
+            boxes[box["box"]] = self._read_box(box, data, path, rules)
         record.boxes = [boxes[number] for number in sorted(boxes)]
+        if (players := record.player_count) > MAX_PLAYERS:
+            raise fields.error_at("boxes", f"has {players} players, and the limit is {MAX_PLAYERS}")
         if (seeds := data["seeds"]) is None:
             return RecordAndSeed(record, server_seed=None)
         record.seeds = RoundSeeded(
@@ -169,6 +200,31 @@ class RoundSchema:
             nonce=seeds["nonce"],
         )
         return RecordAndSeed(record, seeds["server_seed"])
+
+    def _read_box(
+        self, data: Data, loaded_round: Data, path: str, rules: Callable[[], Ruleset]
+    ) -> BoxRecord:
+        def reader_for(bettor: Data, its_path: str) -> BoxReader:
+            currency = _currency_of(bettor, loaded_round, its_path)
+            return BoxReader(currency, self._mark, loaded_round["status"] == "open", rules)
+
+        if data["staked"] is not None and data["bet"] is not None:
+            self._warn("`staked` is ignored on a box that has its `bet`")
+            data["staked"] = None
+        if data["player"] is None:
+            box = read_box_without_player(data, path)
+        else:
+            box = reader_for(data, path).read(data, path)
+        behind: dict[str, BoxRecord] = {}
+        for index, bet in enumerate(data["behind"] or ()):
+            its_path, player = f"{path}.behind[{index}]", bet["player"]
+            if player in behind:
+                cause = f"{fields.quoted(player)} is listed twice behind this box"
+                raise fields.error_at(f"{its_path}.player", cause)
+            behind[player] = reader_for(bet, its_path).read_behind(bet, box, its_path)
+        if behind:
+            box.behind = [behind[player] for player in sorted(behind)]
+        return box
 
 
 def _currency_of(box: Data, loaded_round: Data, path: str) -> Currency:

@@ -1,6 +1,7 @@
 """Work out the stakes that a source leaves out, as far as the rules fix them."""
 
-from domain.rounds.record import BoxRecord, HandRecord
+from domain.rounds.free_bets import doubles_with_a_free_bet, is_split_with_a_free_bet
+from domain.rounds.record import BoxRecord
 from domain.rules import Ruleset
 
 
@@ -17,7 +18,7 @@ def fill_in_stakes(
     if of_insurance and rules.insure_for_less:
         raise ValueError("these rules allow insuring for less, so its stake has to be given")
     hands = box.hands if of_hands else []
-    multiples = [_bet_multiple(hand, number, rules) for number, hand in enumerate(hands, 1)]
+    multiples = [_bet_multiple(box, number, rules) for number in range(1, len(hands) + 1)]
 
     def insurance_on(bet: int) -> int:
         return (bet + (rules.rounding != "down")) // 2 if of_insurance else 0
@@ -37,11 +38,13 @@ def fill_in_stakes(
     box.stakes_derived = box.bet > 0 and (multiples != [1] or of_insurance)
 
 
-def _bet_multiple(hand: HandRecord, number: int, rules: Ruleset) -> int:
+def _bet_multiple(box: BoxRecord, number: int, rules: Ruleset) -> int:
     """Return how many times the opening bet the hand carries."""
+    hand = box.hands[number - 1]
     if hand.decisions is None and len(hand.cards) == 3 and rules.double != "none":
         raise ValueError(f"hand {number} may have doubled, so it needs its actions or its stake")
-    is_doubled = hand.chose("double")
+    is_doubled = hand.chose("double") and not doubles_with_a_free_bet(rules, hand)
     if is_doubled and rules.double_for_less:
         raise ValueError("these rules allow doubling for less, so each stake has to be given")
-    return int(number == 1 or not rules.free_split) + is_doubled
+    is_free = number > 1 and (rules.free_split or is_split_with_a_free_bet(rules, box))
+    return int(not is_free) + is_doubled

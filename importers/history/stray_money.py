@@ -10,12 +10,13 @@ from importers.parsing.amounts import values_by_mark
 from importers.parsing.fields import error_at, quoted
 from importers.parsing.names import column_name
 
-_SIDE_BET_KEYS = ("insurance", "pairs", "other_bets")
+_SIDE_BET_KEYS = ("insurance", "pairs", "other_bets", "behind")
 # Each side bet, by the start of our keys for it, with the names that it goes by.
 _SIDE_BET_NAMES = {
     "insurance": ("insurance",),
     "pairs": ("pairs", "perfectpairs"),
     "other": ("other", "sidebet", "sidebets"),
+    "behind": ("behind", "betbehind", "betsbehind"),
 }
 # What may follow a side bet's name, besides `stake` and `paid`, as in `Pairs Win`.
 _WORDS_FOR_AMOUNTS = ("bet", "bets", "amount", "win", "payout")
@@ -31,10 +32,16 @@ def require_no_stray_money(loaded_round: Data) -> None:
         absent = [key for key in _SIDE_BET_KEYS if not any(box[key] for box in boxes)]
         _refuse_misspelt_keys(absent, loaded_round, "")
     for number, box in enumerate(boxes):
-        for path, part, money_keys in _parts_with_unknown_keys(box):
-            absent = [key for key in _SIDE_BET_KEYS if not box[key]]
-            absent += [key for key in money_keys if part[key] is None]
-            _refuse_misspelt_keys(absent, part, f"boxes[{number}]{path}")
+        _check_box(box, f"boxes[{number}]")
+        for index, bet in enumerate(box["behind"] or ()):
+            _check_box(bet, f"boxes[{number}].behind[{index}]")
+
+
+def _check_box(box: Data, box_path: str) -> None:
+    for path, part, money_keys in _parts_with_unknown_keys(box):
+        absent = [key for key in _SIDE_BET_KEYS if not box.get(key)]
+        absent += [key for key in money_keys if part[key] is None]
+        _refuse_misspelt_keys(absent, part, box_path + path)
 
 
 def _parts_with_unknown_keys(box: Data) -> Iterator[tuple[str, Data, tuple[str, ...]]]:
@@ -42,7 +49,7 @@ def _parts_with_unknown_keys(box: Data) -> Iterator[tuple[str, Data, tuple[str, 
     if UNKNOWN_KEYS in box:
         yield "", box, ("bet", "paid")
     for key in "insurance", "pairs":
-        if box[key] and UNKNOWN_KEYS in box[key]:
+        if box.get(key) and UNKNOWN_KEYS in box[key]:
             yield f".{key}", box[key], ("stake", "paid")
     for key in "hands", "other_bets":
         for number, bet in enumerate(box[key] or ()):
@@ -61,7 +68,7 @@ def _refuse_misspelt_keys(absent: list[str], part: Data, path: str) -> None:
             raise error_at(path, cause)
 
 
-def holds_money(value: object, depth: int = 3) -> bool:
+def holds_money(value: object, depth: int = 4) -> bool:
     """Return whether the value is, or contains, an amount other than zero."""
     if isinstance(value, dict | list):
         inner = value.values() if isinstance(value, dict) else value

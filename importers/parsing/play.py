@@ -31,8 +31,10 @@ _ACTIONS: dict[str, Action] = {action: action for action in get_args(Action)}
 _ACTIONS |= {"stay": "stand", "stick": "stand", "stood": "stand", "twist": "hit"}
 _ACTIONS |= {"doubled": "double", "surrendered": "surrender"}
 _ACTIONS |= {"doubledown": "double", "doubleddown": "double", "evenmoney": "even-money"}
+_ACTIONS |= {"cashout": "cash-out", "cashedout": "cash-out"}
 _INSIDE_ONE_ACTION = re.compile(
     r"(?:(?<=double)|(?<=doubled))[\s_-]+(?=down)|(?<=even)[\s_-]+(?=money)"
+    r"|(?:(?<=cash)|(?<=cashed))[\s_-]+(?=out)"
 )
 
 

@@ -118,7 +118,8 @@ def settings_of(rules: Ruleset) -> dict[str, Any]:
 
 
 def _shipped_settings(name: str) -> dict[str, Any]:
-    return tomllib.loads(_shipped_files()[name].read_text("utf-8"), parse_float=Decimal)
+    own = tomllib.loads(_shipped_files()[name].read_text("utf-8"), parse_float=Decimal)
+    return _extended(Path(name), own, depth=0)
 
 
 def _settings(name_or_file: str, folder: Path, depth: int) -> dict[str, Any]:

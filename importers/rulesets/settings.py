@@ -9,7 +9,10 @@ from marshmallow import Schema
 from domain.rules import (
     OPTIONS,
     BlackjackTakes,
+    Dealer22,
     DealerRule,
+    FreeBets,
+    FreeSplits,
     Insurance,
     Peek,
     Rounding,
@@ -81,6 +84,28 @@ def _choice(literal: Any) -> fields.Choice:
     return fields.Choice(get_args(literal), required=True)
 
 
+class _FreeBetsSchema(Schema):
+    error_messages = {"unknown": "is not one of double, split"}  # noqa: RUF012
+
+    double = fields.Part(_read_doubling, load_default="none")
+    split = fields.Choice(get_args(FreeSplits), load_default="none")
+
+
+def _read_free_bets(value: Any) -> FreeBets | None:
+    if value is False:
+        return None
+    if not isinstance(value, dict):
+        raise ValueError(f"must be false, or a table of double and split, not {quoted(value)}")
+    free = FreeBets(**_FreeBetsSchema().load(value))
+    return None if free.double == free.split == "none" else free
+
+
+def _read_unknown_rules(value: Any) -> str | None:
+    if isinstance(value, bool) and value:
+        raise ValueError('must say what is not known, such as "multipliers"')
+    return None if value is False else fields.read_text(value)
+
+
 class _RulesetSchema(Schema):
     name = fields.Text(required=True)
     decks = fields.Part(_read_decks, required=True)
@@ -110,6 +135,9 @@ class _RulesetSchema(Schema):
     expected_rtp = fields.Part(_read_return)
     charlie = fields.Part(paytables.read_charlie)
     side_bets = fields.Part(paytables.read_side_bets)
+    dealer_22 = fields.Choice(get_args(Dealer22))
+    free_bets = fields.Part(_read_free_bets)
+    unknown_rules = fields.Part(_read_unknown_rules)
 
     class Meta:
         include: ClassVar = {name: fields.Flag() for name in OPTIONS}
@@ -130,6 +158,10 @@ def conflict_in(rules: Ruleset) -> str | None:
         return 'insurance = "from-bet" needs the dealer to look, and peek is "never"'
     if rules.peek == "never" and rules.surrender == "late":
         return 'surrender = "late" comes after the dealer has looked, and peek is "never"'
+    if rules.dealer == "match-best-hand" and rules.shared_hand:
+        return 'shared_hand needs a 17 rule, and dealer is "match-best-hand"'
+    if rules.free_split and rules.free_bets:
+        return "free_split and free_bets pay a free hand differently, so choose one"
     if rules.min_bet and rules.max_bet and rules.min_bet > rules.max_bet:
         return "min_bet is more than max_bet"
     return None

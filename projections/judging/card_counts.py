@@ -41,12 +41,15 @@ def parts_of(journal: Reader, version: RoundVersion, stop: int, skip: int = 0) -
     It has none if its shoe is not named, or the number of decks is infinite.
     """
     opened, events, position = version.opened, version.events, version.position
-    if opened.shoe is None or (decks := journal.ruleset(opened.ruleset).deck_count) is None:
+    if opened.shoe is None:
+        return []
+    rules = journal.ruleset(opened.ruleset)
+    if (decks := rules.deck_count) is None:
         return []
     shoe = key_of(opened.book, opened.source, opened.table, opened.shoe)  # Tables reuse names.
     place = place_of(journal, version, stop).position if opened.contests else position
     if RoundContinued not in map(type, events):
-        return [Part(position, place, shoe, decks, cards_shown(events, skip))]
+        return [Part(position, place, shoe, decks, cards_shown(events, rules, skip))]
     starts = [index for index, event in enumerate(events) if type(event) is RoundContinued]
     return [
         Part(
@@ -54,7 +57,7 @@ def parts_of(journal: Reader, version: RoundVersion, stop: int, skip: int = 0) -
             version.placed[start].position if start else place,
             shoe,
             decks,
-            cards_shown(events[:end], max(start, skip)),
+            cards_shown(events[:end], rules, max(start, skip)),
         )
         for start, end in pairwise([0, *starts, len(events)])
         if end > skip

@@ -9,7 +9,7 @@ from sqlalchemy import select
 
 from domain.postings import PAID, PLAYER, Postings
 from projections.db.bulk import delete_at, insert_rows, rows_where
-from projections.db.columns import as_total
+from projections.db.columns import as_json, as_total
 from projections.db.rollups import QUARTER, Rollup
 from projections.projection import Projection
 from projections.results import Results, RoundPlace
@@ -95,6 +95,7 @@ def _row_of(judged: JudgedRound, place: RoundPlace) -> tuple[Any, ...]:
         *_total_staked(judged.postings),
         place.lent_by,
         place.ended_at,
+        as_json(verdict.reasons) if verdict.reasons else None,
     )
 
 

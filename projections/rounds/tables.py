@@ -32,6 +32,7 @@ ROUNDS = Table(
     Column("staked", BigInteger),
     Column("place_lent_by", Text),  # This and the next are of its `projections.results.RoundPlace`.
     Column("ended_at", Position),
+    Column("reasons", Text),  # Why it is unverifiable, as JSON.
     # Holds all that a list is filtered by, so that any mix of filters is one pass over it.
     Index(
         "ix_rounds_time",

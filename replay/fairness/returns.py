@@ -32,7 +32,7 @@ def money_in(record: RoundRecord, rules: Ruleset) -> Sums:
     """
     money: Sums = {}
     pooled: _Pooled = {}
-    for box in record.boxes if record.status == "settled" else ():
+    for box in record.bettors if record.status == "settled" else ():
         main, insurance = _key_of("main", box.currency), _key_of("insurance", box.currency)
         net = box.paid or 0
         for hand in box.hands:

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple, get_args
 
 from msgspec.structs import replace
 
-from domain.rounds.record import RoundRecord, SideBetRecord
+from domain.rounds.record import BoxRecord, SideBetRecord
 from domain.rules import (
     OPTIONS,
     PAIRS,
     BlackjackTakes,
+    Dealer22,
     PairOdds,
     Ruleset,
     SideBet,
@@ -51,11 +52,14 @@ _VALUES_TO_TRY: dict[str, Sequence[Any]] = {
     **dict.fromkeys(("resplit_aces", "hit_split_aces"), _ON_OR_OFF),
     **dict.fromkeys(OPTIONS, (True,)),
     "charlie": (None,),
+    "free_bets": (None,),
+    "dealer_22": get_args(Dealer22),
 }
 # The settings to try for a finding, by its kind and clause. Options declare their own entries.
 _SETTINGS_TO_TRY = {
     ("payout", "payout"): ("rounding", "ties", "dealer_blackjack_takes", "blackjack_pays"),
     ("payout", "dealer_blackjack_takes"): ("dealer_blackjack_takes",),
+    ("payout", "dealer_22"): ("dealer_22",),
     ("payout", "surrender"): ("rounding",),
     ("payout", "insurance"): ("rounding", "insurance_pays"),
     ("payout", "charlie"): ("rounding",),
@@ -63,6 +67,7 @@ _SETTINGS_TO_TRY = {
     ("stake", "insurance"): ("rounding", "insurance"),
     ("stake", "double"): ("free_split", "insurance"),
     ("stake", "split"): ("free_split",),
+    ("stake", "free_bets"): ("free_bets",),
     ("play", "insurance"): ("insure_blackjack", "insurance"),
     ("play", "double"): ("double_after_split", "double"),
     ("play", "split"): ("split", "resplit_aces", "hit_split_aces", "max_hands"),
@@ -77,6 +82,8 @@ _TITLES_BY_SETTING = {
     "insurance_pays": "Insurance was paid at other odds",
     "charlie": "Charlies were settled by another rule",
     "dealer": "The dealer played by another rule",
+    "dealer_22": "A dealer's 22 was settled by another rule",
+    "free_bets": "Free bets were charged",
     "ties": "Ties were settled by another rule",
     "rounding": "Amounts were rounded the other way",
     "min_bet": "Bets under the smallest were taken",
@@ -97,8 +104,8 @@ def side_bet_of(finding: Finding, rules: Ruleset) -> SideBet | None:
     return next((bet for bet in side_bets_of(rules).values() if bet.setting == finding.rule), None)
 
 
-def candidates_for(rules: Ruleset, finding: Finding, record: RoundRecord) -> Iterator[Candidate]:
-    """Yield each ruleset, one setting away from `rules`, that might explain the finding."""
+def candidates_for(rules: Ruleset, finding: Finding, box: BoxRecord | None) -> Iterator[Candidate]:
+    """Yield each ruleset, one setting away from `rules`, that might explain a finding on `box`."""
     side_bet = side_bet_of(finding, rules) if finding.kind == "payout" else None
     may_be_rounding = finding.owed in (1, -1, None)
     for key in ("rounding",) if side_bet else _settings_to_try(finding.kind, finding.rule):
@@ -107,8 +114,7 @@ def candidates_for(rules: Ruleset, finding: Finding, record: RoundRecord) -> Ite
     if (finding.kind, finding.rule) == ("payout", "charlie"):
         yield from _other_charlies(rules)
         yield from _other_values(rules, "charlie")
-    if side_bet:
-        box = next(box for box in record.boxes if box.number == finding.box)
+    if side_bet and box:
         for bet in box.side_bets:
             if side_bet_for(rules, bet.name) == side_bet:
                 yield from _other_paytables(rules, side_bet, bet)

@@ -5,7 +5,7 @@ finding and brings no new one, the game probably ran with that setting. A cause 
 incident's id, so the causes of existing findings must not change.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from domain.events import Event
@@ -16,6 +16,8 @@ from replay.referee.referee import judge
 from replay.verdict import Finding, Verdict
 
 _RULE_KINDS = ("payout", "stake", "play", "dealer")  # The kinds of finding that rules can explain.
+# For one round. Each is a further judging, and every wrong side bet can suggest its own odds.
+_MAX_SETTINGS_TRIED = 200
 # For a finding that no setting explains: by its kind, and its clause or (for a payout) its bet.
 _TITLES = {
     ("payout", "main"): "Hands were paid the wrong amount",
@@ -25,6 +27,7 @@ _TITLES = {
     ("stake", "insurance"): "Insurance was charged wrongly",
     ("stake", "double"): "Stakes do not fit the doubles",
     ("stake", "split"): "Splits were charged wrongly",
+    ("stake", "free_bets"): "Free bets were charged",
     ("dealer", "dealer"): "The dealer did not keep to his rule",
     ("dealer", "peek"): "The dealer did not look as the rules say",
     ("dealer", "deal"): "The dealer had no cards",
@@ -50,26 +53,26 @@ def causes_of(
     """Return a cause for each of the verdict's findings, in their order."""
     breaches = [finding for finding in verdict.findings if finding.kind in _RULE_KINDS]
     before = set(map(_key, breaches))
+    bettors = {(box.number, box.player, box.is_behind): box for box in record.bettors}
     explained: dict[_Key, Cause] = {}
-    left_by_setting: dict[str, set[_Key]] = {}  # Several findings may try one setting.
+    cleared_by: dict[str, set[_Key]] = {}  # By setting, since several findings may try one.
     # A wrong payment often follows from another breach, so those are tried first.
     for finding in sorted(breaches, key=lambda finding: finding.kind == "payout"):
-        if _key(finding) in explained:
+        if (key := _key(finding)) in explained:
             continue
-        for title, setting, changed_rules in candidates_for(rules, finding, record):
-            if setting not in left_by_setting:
+        box = bettors.get((finding.box or 0, finding.player or "", finding.is_behind))
+        for title, setting, changed_rules in candidates_for(rules, finding, box):
+            if setting not in cleared_by and len(cleared_by) < _MAX_SETTINGS_TRIED:
                 after = judge(events, changed_rules, record=record).verdict.findings
-                left_by_setting[setting] = {
-                    _key(found) for found in after if found.kind in _RULE_KINDS
-                }
-            left = left_by_setting[setting]
-            if left < before and _key(finding) not in left:
-                explained = dict.fromkeys(before - left, Cause(title, setting)) | explained
+                left = {_key(found) for found in after if found.kind in _RULE_KINDS}
+                cleared_by[setting] = before - left if left < before else set()
+            if key in cleared_by.get(setting, ()):
+                explained = dict.fromkeys(cleared_by[setting], Cause(title, setting)) | explained
                 break
-    unexplained = [finding for finding in breaches if _key(finding) not in explained]
+
+    underlying = _Breaches(finding for finding in breaches if _key(finding) not in explained)
     return [
-        explained.get(_key(finding))
-        or Cause(title_of(_underlying_breach(finding, unexplained), rules))
+        explained.get(_key(finding)) or Cause(title_of(underlying.breach_under(finding), rules))
         for finding in verdict.findings
     ]
 
@@ -82,22 +85,36 @@ def title_of(finding: Finding, rules: Ruleset | None = None) -> str:
         return "There were more copies of a card than the decks hold"
     if rules and finding.kind == "payout" and (bet := side_bet_of(finding, rules)):
         return f"{bet.title} was paid the wrong amount"
+    if finding.is_behind and finding.kind in ("payout", "stake"):
+        return f"Bets behind were {'paid' if finding.kind == 'payout' else 'charged'} wrongly"
     topic = finding.bet if finding.kind == "payout" and finding.rule != "void" else finding.rule
     return _TITLES.get((finding.kind, topic or ""), f"Play broke the clause on {finding.rule}")
 
 
-def _underlying_breach(finding: Finding, others: Sequence[Finding]) -> Finding:
-    """Return the breach that a wrong payment follows from, or else the finding itself."""
-    for other in others if finding.kind == "payout" else ():
-        if finding.bet == "main" and (other.kind, other.rule) == ("dealer", "dealer"):
-            return other
-        is_same_bet = (other.box, other.bet, other.name) == (finding.box, finding.bet, finding.name)
-        if is_same_bet and (other.kind == "play" or other.cause):
-            return other
-    return finding
+class _Breaches:
+    """The findings that a wrong payment can follow from: the dealer's, or one on the same bet."""
+
+    def __init__(self, findings: Iterable[Finding]) -> None:
+        self._of_dealer: Finding | None = None
+        self._by_bet: dict[_Key, Finding] = {}
+        for finding in findings:
+            if (finding.kind, finding.rule) == ("dealer", "dealer"):
+                self._of_dealer = self._of_dealer or finding
+            elif finding.kind == "play" or finding.cause:
+                self._by_bet.setdefault(_bet_of(finding), finding)
+
+    def breach_under(self, finding: Finding) -> Finding:
+        """Return the breach that a wrong payment follows from, or else the finding itself."""
+        if finding.kind != "payout":
+            return finding
+        of_dealer = self._of_dealer if finding.bet == "main" else None
+        return of_dealer or self._by_bet.get(_bet_of(finding), finding)
+
+
+def _bet_of(finding: Finding) -> _Key:
+    return finding.box, finding.player, finding.is_behind, finding.bet, finding.name
 
 
 def _key(finding: Finding) -> _Key:
     """Identify a finding across rulesets. One with another amount due counts as a new one."""
-    bet = finding.box, finding.hand, finding.bet, finding.name
-    return finding.kind, finding.rule, bet, finding.due
+    return finding.kind, finding.rule, _bet_of(finding), finding.hand, finding.due

@@ -2,11 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from domain.money import Currency
-from domain.rounds.record import RoundRecord
+from domain.rounds.record import BoxRecord, RoundRecord
 from replay.verdict import Debt, Finding
 
 _Account = tuple[str, Currency]  # A player, in one currency.
@@ -30,10 +30,11 @@ def claims_of(
     were overpaid on one bet is set off against what they are short on another.
     """
     unclaimed = {(debt.player, debt.currency): debt.amount for debt in debts}
+    boxes = {box.number: box for box in record.boxes} if record else {}
     return [
         _wallet_claims(finding)
         if finding.nets
-        else [_claim(finding, account, unclaimed) for account in _accounts_of(finding, record)]
+        else [_claim(finding, account, unclaimed) for account in _accounts_of(finding, boxes)]
         for finding in findings
     ]
 
@@ -61,12 +62,15 @@ def _claim(finding: Finding, account: _Account, unclaimed: dict[_Account, int | 
     return Claim(player, currency, owed)
 
 
-def _accounts_of(finding: Finding, record: RoundRecord | None) -> list[_Account]:
-    """Return the finding's own player, or else every player of the round."""
-    if finding.player and finding.currency:
+def _accounts_of(finding: Finding, boxes: Mapping[int, BoxRecord]) -> list[_Account]:
+    """Return the players whom a finding concerns: its own, those on its box, or all."""
+    is_of_the_cards = finding.kind in ("play", "cards") and finding.bet == "main"
+    if finding.player and finding.currency and (finding.is_behind or not is_of_the_cards):
         return [(finding.player, finding.currency)]
-    boxes = record.boxes if record else ()
-    return list(dict.fromkeys((box.player, box.currency) for box in boxes))
+    concerned = [boxes[finding.box]] if finding.box else boxes.values()
+    return list(
+        dict.fromkeys((bet.player, bet.currency) for box in concerned for bet in box.bettors)
+    )
 
 
 def cards_digest(record: RoundRecord | None) -> str:

@@ -4,12 +4,16 @@ A card is counted in every group that it must belong to, so that one without its
 counts. `KH` is in the groups `KH`, `K` (kings), `XH` (ten-value hearts) and `X` (ten-value cards).
 """
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
 from domain.cards import EVERY_CARD, SUIT_NAMES, UNKNOWN_TEN, Card, card_name, rank_in_plural
-from domain.events import ROUND_ENDINGS, CardDealt, Event
+from domain.events import ROUND_ENDINGS, CardDealt, Event, NotUnderstood
+from domain.rounds.cards import players_cards
+from domain.rounds.fold import fold
+from domain.rules import Ruleset
 from replay.review import Review
 
 
@@ -53,8 +57,11 @@ def count_cards(counts: CardCounts, cards: Iterable[Card], decks: int) -> list[E
     return excess
 
 
-def cards_shown(events: Sequence[Event], start: int = 0) -> list[Card]:
+def cards_shown(events: Sequence[Event], rules: Ruleset, start: int = 0) -> list[Card]:
     """Return the cards that `events[start:]` show. The hole card is shown when the round ends."""
+    if rules.shared_hand or NotUnderstood in map(type, events):
+        before = _each_card_once(events[:start], rules) if start else Counter()
+        return list((_each_card_once(events, rules) - before).elements())
     shown: list[Card] = []
     hidden: list[Card] = []
     if start:
@@ -66,6 +73,11 @@ def cards_shown(events: Sequence[Event], start: int = 0) -> list[Card]:
         elif type(event) in ROUND_ENDINGS:
             shown += hidden
     return shown
+
+
+def _each_card_once(events: Sequence[Event], rules: Ruleset) -> Counter[Card]:
+    record = fold(events)
+    return Counter(players_cards(record, rules) + record.dealer_shown)
 
 
 def check_cards(review: Review, cards: list[Card], shoe_excess: Sequence[Excess] | None) -> None:

@@ -10,7 +10,13 @@ from replay.referee.hands import Hand
 from replay.referee.splits import breach_in_split_cards
 from replay.review import Review
 
-_BESIDES_STAND_AND_SPLIT: tuple[Action, ...] = ("hit", "double", "surrender", "even-money")
+_BESIDES_STAND_AND_SPLIT: tuple[Action, ...] = (
+    "hit",
+    "double",
+    "surrender",
+    "even-money",
+    "cash-out",
+)
 
 
 def legal_actions(review: Review, box: BoxRecord, number: int) -> list[Action]:

@@ -40,7 +40,9 @@ def cite(
     seen: Counter[str] = Counter()
     for finding in findings:
         facts: list[object] = [source, round_id, finding.kind, finding.rule, finding.player]
-        facts += [finding.box, finding.hand, finding.bet, finding.subject]
+        # On a shared hand, a box's number may depend on the order in which its parts came.
+        box = None if rules and rules.shared_hand else finding.box
+        facts += [box, finding.hand, finding.bet, finding.subject]
         if rules and finding.rule not in _GENERAL_CLAUSES:
             finding.clause = clauses(rules)[finding.rule]
             facts += [digest_of(rules), finding.paid]

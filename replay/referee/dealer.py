@@ -49,7 +49,7 @@ def _best_hand(boxes: list[list[Hand]]) -> tuple[bool, int]:
     for hands in boxes:
         for hand in hands:
             if best < hand.total <= 21 and not (
-                hand.is_blackjack or hand.surrendered or hand.is_charlie
+                hand.is_blackjack or hand.surrendered or hand.is_charlie or hand.cashed_out
             ):
                 best = hand.total
     if best >= 0:

@@ -1,7 +1,6 @@
 """Add up what each player of a faulty round is owed, or was overpaid."""
 
 from domain.money import Currency
-from replay.referee.side_bets import NO_RULES
 from replay.review import Review
 from replay.verdict import Debt, Settlement
 
@@ -25,8 +24,10 @@ def _is_unknown_through_a_fault(review: Review, bet: Settlement) -> bool:
     """Whether the bet's due is unknown and a fault is involved, not only a gap in the record."""
     if bet.due is not None:
         return False
+    if bet.reason:
+        return bet.is_wrong
     if bet.bet == "main" and not bet.amounts:
         return review.is_settled or bet.box in review.misplayed_boxes
-    if not bet.amounts and bet.bet == "other" and bet.rule != NO_RULES:
+    if not bet.amounts and bet.bet == "other":
         return review.is_settled  # The dealer did not deal or draw the cards that would decide it.
     return bet.is_wrong

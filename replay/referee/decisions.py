@@ -2,6 +2,7 @@
 
 from domain.events import Action
 from domain.rounds.record import BoxRecord
+from domain.rules import is_in_totals
 from domain.scoring import count, total_in_words
 from replay.referee.hands import Breach, Hand
 from replay.referee.splits import breach_in_splits
@@ -13,6 +14,7 @@ _PAST_TENSE = {
     "split": "split",
     "surrender": "surrendered",
     "even-money": "took even money",
+    "cash-out": "cashed out",
 }
 _PARTICIPLE = _PAST_TENSE | {"stand": "stood", "even-money": "taken even money"}
 # The decisions that end a hand, each with the clause that says so.
@@ -21,6 +23,7 @@ _FINAL_ACTIONS = {
     "double": "double",
     "surrender": "surrender",
     "even-money": "even_money",
+    "cash-out": "cash_out",
 }
 
 
@@ -95,6 +98,8 @@ def breach_in_decision(
     if action == "even-money":
         why_not = review.why_no_even_money(cards[:card_count], hand.is_split)
         return Breach("even_money", f"The hand {did}, but {why_not}.") if why_not else None
+    if action == "cash-out" and not review.rules.cash_out:
+        return Breach("cash_out", "The hand cashed out, but this game has no cashing out.")
     if review.ended_at_peek:
         message = f"The hand {did}, but the dealer's blackjack had already ended the round."
         return Breach("peek", message)
@@ -102,7 +107,7 @@ def breach_in_decision(
         return Breach("turn", f"The hand {did} on {total}, where play moves on by itself.")
     if review.is_charlie(card_count, total):
         return Breach("charlie", f"The hand {did} on {card_count} cards, where a Charlie stops.")
-    if action != "hit" and card_count > 2:
+    if action not in ("hit", "cash-out") and card_count > 2:
         message = f"The hand {did} on {card_count} cards, and may do so only on its first two."
         return Breach(action, message)
     if action == "surrender":
@@ -126,8 +131,7 @@ def _breach_in_double(review: Review, hand: Hand, total: int, is_soft: bool) -> 
         return Breach("double", "The hand doubled after a split, which this game does not allow.")
     if allowed == "any-two":
         return None
-    lowest, highest = map(int, allowed.split("-"))
-    if is_soft or not lowest <= total <= highest:
+    if is_soft or not is_in_totals(total, allowed):
         had = f"{'soft' if is_soft else 'hard'} {total}"
         message = f"The hand doubled on {had}, and may double only on a hard {allowed}."
         return Breach("double", message)

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from domain.events import BetKind
 from domain.rounds.record import BoxRecord, HandRecord, SideBetRecord
+from replay.reasons import Reason
 from replay.verdict import Settlement
 
 
@@ -11,6 +12,8 @@ class Due(Struct, gc=False):
     rule: str  # The key of the clause that decides it.
     why: str
     amounts: tuple[int, ...] = ()  # Each payment that would be right. Empty if none can be named.
+    reason: Reason | None = None  # Why it is not one amount.
+    bounds: tuple[int, int] | None = None  # With no amounts: the least and most that can be due.
 
 
 def any_of(*amounts: int) -> tuple[int, ...]:
@@ -49,4 +52,7 @@ def settlement_of(
         due.amounts,
         False,
         name,
+        box.is_behind,
+        due.reason,
+        due.bounds,
     )

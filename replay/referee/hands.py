@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from domain.cards import Card
 from domain.events import Action
@@ -26,6 +27,7 @@ class Hand(Struct, gc=False):
     is_charlie: bool = False
     doubled: bool = False
     surrendered: bool = False
+    cashed_out: bool = False
 
 
 class Breach(NamedTuple):
@@ -52,14 +54,24 @@ def read_hands(review: Review, box: BoxRecord) -> list[Hand]:
         hand.is_charlie = review.is_charlie(len(cards), total)
         hand.doubled = "double" in actions
         hand.surrendered = "surrender" in actions
+        hand.cashed_out = "cash-out" in actions
         hands.append(hand)
     return hands
+
+
+def read_hands_behind(
+    review: Review, bet: BoxRecord, box: BoxRecord, hands: list[Hand]
+) -> list[Hand]:
+    """Return the box's hands with the money of a bet behind it."""
+    if not box.player:  # Any decisions that are left out show only in the money behind.
+        return read_hands(review, bet)
+    return [replace(hand, record=own) for hand, own in zip(hands, bet.hands, strict=True)]
 
 
 def _implied_actions(review: Review, box: BoxRecord, number: int) -> list[Action]:
     """Infer from its cards and money how a hand was played, when the source does not say."""
     hand, bet, rules = box.hands[number - 1], review.bet_in_play(box), review.rules
-    is_free, is_split = review.is_free_split(number), len(box.hands) > 1
+    is_free, is_split = review.is_split_at_no_cost(box, number), len(box.hands) > 1
     draws = len(hand.cards) - 2
     added = hand.stake - (0 if is_free else bet)
     # If a free hand carries the bet and may not double, it was wrongly charged for its split.
@@ -75,4 +87,22 @@ def _implied_actions(review: Review, box: BoxRecord, number: int) -> list[Action
         return ["surrender"]
     if paid == 2 * hand.stake > 0 and not review.why_no_even_money(hand.cards, is_split):
         return ["even-money"]
-    return ["hit"] * draws
+    hits: list[Action] = ["hit"] * draws
+    if rules.cash_out and _may_have_cashed_out(review, box, hand):
+        return [*hits, "cash-out"]
+    return hits
+
+
+def _may_have_cashed_out(review: Review, box: BoxRecord, hand: HandRecord) -> bool:
+    """Whether the hand could still act, and was paid what only a cash-out would explain."""
+    total = count(hand.cards)[0]
+    is_one_card_ace = len(box.hands) > 1 and hand.cards[:1] and hand.cards[0][0] == "A"
+    if is_one_card_ace and not review.rules.hit_split_aces:
+        return False
+    if total >= 21 or review.ended_at_peek or review.is_charlie(len(hand.cards), total):
+        return False
+    if hand.paid is None or not 0 < hand.paid < 2 * hand.stake:
+        return False
+    dealer = count(review.dealer_cards)[0]
+    is_push = dealer == total >= 17 or (dealer == 22 and review.rules.dealer_22 == "pushes")
+    return hand.paid != hand.stake or (review.is_settled and not is_push)

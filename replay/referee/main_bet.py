@@ -6,15 +6,22 @@ from typing import Literal
 from domain.rounds.record import BoxRecord
 from domain.rules import Charlie, Ties
 from replay.arithmetic import half_of, payout_at
+from replay.reasons import Reason
 from replay.referee.dealer import DealerHand
 from replay.referee.due import Due, any_of, returned_by_a_void, settlement_of
+from replay.referee.free_bets import due_with_free_bets
 from replay.referee.hands import Hand
 from replay.review import Review
 from replay.verdict import Settlement
 
 
 def settle_hand(review: Review, box: BoxRecord, hand: Hand, dealer: DealerHand) -> Settlement:
-    due = _due(review, box, hand, dealer)
+    if review.rules.free_bets:
+        due = due_with_free_bets(review, box, hand, lambda own: _due(review, box, own, dealer))
+    else:
+        due = _due(review, box, hand, dealer)
+    if box.is_behind and review.is_free_split(hand.number) and any(due.amounts):
+        due.amounts, due.reason = any_of(0, *due.amounts), Reason("behind")
     settlement = settlement_of(box, "main", hand.record, due, hand=hand.number)
     # These two decisions can be inferred only from the payment, so they cannot prove it right.
     if hand.record.decisions is None and (hand.surrendered or "even-money" in hand.actions):
@@ -23,6 +30,9 @@ def settle_hand(review: Review, box: BoxRecord, hand: Hand, dealer: DealerHand) 
         settlement.why = (
             f"{share} the stake came back, as after {decision}, but no decisions are recorded"
         )
+    elif hand.record.decisions is None and hand.cashed_out:
+        settlement.reason = Reason("actions")
+        settlement.why = "The payment may be a cash-out, but no decisions are recorded"
     return settlement
 
 
@@ -44,7 +54,16 @@ def settle_together(box: BoxRecord, parts: list[Settlement], paid: int | None) -
         why=only.why if only else ". ".join(map(_part_in_words, parts)) + ". Together",
         amounts=tuple(sorted(totals)),
         presumed=any(part.presumed for part in parts),
+        is_behind=box.is_behind,
+        reason=next((part.reason for part in parts if part.reason), None),
+        bounds=None if totals else _bounds_together(parts),
     )
+
+
+def _bounds_together(parts: list[Settlement]) -> tuple[int, int] | None:
+    """Return the least and the most that the bets can be due, or None if one has no bounds."""
+    ranges = [part.bounds or part.amounts for part in parts]
+    return (sum(map(min, ranges)), sum(map(max, ranges))) if all(ranges) else None
 
 
 def merge_if_right_in_total(box: BoxRecord, hands: list[Settlement]) -> list[Settlement]:
@@ -76,6 +95,8 @@ def _due(review: Review, box: BoxRecord, hand: Hand, dealer: DealerHand) -> Due:
     if hand.surrendered:
         half = half_of(review.rules, stake)
         return Due("surrender", "A surrender returns half the stake", (half,))
+    if hand.cashed_out:
+        return _cash_out(review, box, hand)
     if hand.is_blackjack and "even-money" in hand.actions:
         return _even_money(review, stake)
     if review.record.status == "void":
@@ -90,10 +111,18 @@ def _due(review: Review, box: BoxRecord, hand: Hand, dealer: DealerHand) -> Due:
         return Due("payout", "The dealer stopped short of his rule")
     if review.dealer_blackjack:
         return _against_blackjack(review, box, hand)
+    if dealer.total == 22 and review.rules.dealer_22 == "pushes":
+        return Due("dealer_22", f"The dealer's 22 pushes {hand.total}", (stake,))
     result, why = _showdown(hand.total, dealer.total, dealer.overdrew, review.rules.ties)
     if result == "win":
         return _win(review, box, hand, why)
     return Due("payout", why, (stake if result == "push" else 0,))
+
+
+def _cash_out(review: Review, box: BoxRecord, hand: Hand) -> Due:
+    why = "A cash-out returns the supplier's offer, which is no more than a win would"
+    most = 2 * _winning_stake(review, box, hand)
+    return Due("cash_out", why, reason=Reason("cash-out"), bounds=(0, most))
 
 
 def _blackjack(review: Review, stake: int) -> Due:

@@ -16,6 +16,7 @@ from domain.side_bets import best_win, kind_of
 from domain.side_bets.kind import Deal
 from domain.words import join_with_and
 from replay.arithmetic import payout_at
+from replay.reasons import Reason
 from replay.referee.dealer import DealerHand
 from replay.referee.due import (
     Due,
@@ -39,7 +40,7 @@ def settle_side_bet(
     offer = side_bet_for(review.rules, bet.name)
     if offer is None and bet.name:
         review.unchecked.add(NO_RULES)
-        due = Due(NO_RULES, "There are no rules for this bet")
+        due = Due(NO_RULES, "There are no rules for this bet", reason=Reason("no-rules", bet.name))
     elif offer is None:
         message = "A pairs bet was taken, but this game has no Perfect Pairs."
         review.report("play", PAIRS, message, box, bet=recorded_as)
@@ -57,8 +58,8 @@ def settle_side_bet(
 
 def has_a_live_bet_on_the_dealer(review: Review) -> bool:
     """Whether some side bet still depends on how the dealer's hand ends."""
-    for box in review.record.boxes if review.rules.side_bets else ():
-        for bet in box.other_bets if _may_take_side_bets(review, box) else ():
+    for box in review.record.bettors if review.rules.side_bets else ():
+        for bet in box.other_bets if _may_take_side_bets(review, box) and not box.unknown else ():
             offer = side_bet_for(review.rules, bet.name)
             if offer and kind_of(offer).uses_dealers_hand and not _is_pushed(box, offer):
                 return True

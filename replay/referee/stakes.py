@@ -1,21 +1,20 @@
 """Was each opening bet within the limits, and did each hand carry the stake that its play costs?"""
 
+from domain.rounds.free_bets import doubles_with_a_free_bet, is_split_with_a_free_bet
 from domain.rounds.record import BoxRecord
 from replay.referee.hands import Hand
 from replay.review import Review
 
 
 def check_stakes(review: Review, box: BoxRecord, hands: list[Hand]) -> None:
+    """Check a box's money, or that of a bet behind it. A table's limits are for its boxes."""
     rules = review.rules
-    if box.number > rules.boxes:
+    if box.number > rules.boxes and not rules.shared_hand:
         message = f"A bet was taken on box {box.number}, and the last box is {rules.boxes}."
         review.report("play", "boxes", message, box)
     if box.stakes_derived:
         review.unchecked.add("stakes")
-    if box.bet == 0:
-        if not rules.zero_bets:
-            review.report("stake", "limits", "The box was dealt in with no bet on it.", box)
-    elif rules.min_bet is not None or rules.max_bet is not None:
+    if not box.is_behind:
         _check_limits(review, box)
     for hand in hands:
         _check_hand_stake(review, box, hand)
@@ -23,6 +22,10 @@ def check_stakes(review: Review, box: BoxRecord, hands: list[Hand]) -> None:
 
 def _check_limits(review: Review, box: BoxRecord) -> None:
     smallest, largest = review.rules.min_bet, review.rules.max_bet
+    if box.bet == 0 and not review.rules.zero_bets:
+        review.report("stake", "limits", "The box was dealt in with no bet on it.", box)
+    if box.bet == 0 or (smallest is None and largest is None):
+        return
     bet = box.currency.to_major(box.bet)
     if smallest is not None and bet < smallest:
         message = f"The bet of {bet:f} is under the smallest bet, {smallest:f}."
@@ -34,16 +37,25 @@ def _check_limits(review: Review, box: BoxRecord) -> None:
 
 def _check_hand_stake(review: Review, box: BoxRecord, hand: Hand) -> None:
     bet, stake = review.bet_in_play(box), hand.record.stake
-    is_free = review.is_free_split(hand.number)
-    undoubled = 0 if is_free else bet
-    expected = undoubled + bet if hand.doubled else undoubled
-    if stake == expected or (hand.doubled and review.is_price_of_a_double(stake - undoubled, bet)):
+    undoubled = 0 if review.is_split_at_no_cost(box, hand.number) else bet
+    is_free_double = hand.doubled and doubles_with_a_free_bet(review.rules, hand.record)
+    pays_double = hand.doubled and not is_free_double
+    expected = undoubled + bet if pays_double else undoubled
+    if stake == expected or (pays_double and review.is_price_of_a_double(stake - undoubled, bet)):
         return
+    # Someone behind need not follow a double or a split.
+    if box.is_behind and (stake == undoubled or (stake == 0 and hand.number > 1)):
+        return
+    is_free = review.is_free_split(hand.number)
     # A double that got no card may not have been charged yet. And twice a free hand's stake is
     # nothing, so a game may charge the bet for doubling it or not: the rules leave that open.
     if stake == undoubled and (is_free or (len(hand.cards) == 2 and not review.is_settled)):
         return
-    if hand.doubled:
+    if is_free_double:
+        rule, what = "free_bets", "A hand that doubled with a free bet"
+    elif is_split_with_a_free_bet(review.rules, box) and hand.number > 1:
+        rule, what = "free_bets", "A hand that was split off with a free bet"
+    elif hand.doubled:
         rule, what = "double", "A doubled hand"
     elif hand.number > 1:
         rule, what = "split", "A free split hand" if is_free else "A split hand"
@@ -53,7 +65,7 @@ def _check_hand_stake(review: Review, box: BoxRecord, hand: Hand) -> None:
         rule, what = "double", "A hand that was not doubled"
     money = box.currency.format
     due = money(expected)
-    if hand.doubled and review.rules.double_for_less and bet:
+    if pays_double and review.rules.double_for_less and bet:
         due = f"more than {money(undoubled)} and up to {due}"
     message = f"{what} should carry {due} on a bet of {money(box.bet)}, and carried {money(stake)}."
     review.report("stake", rule, message, box, hand=hand.number)

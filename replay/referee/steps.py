@@ -23,8 +23,8 @@ _PRESENT_TENSE = {
     "split": "splits",
     "surrender": "surrenders",
     "even-money": "takes even money",
+    "cash-out": "cashes out",
 }
-_MoneyEvent = events.BetPlaced | events.SideBetPlaced | events.StakeChanged | events.BetSettled
 
 
 class Step(Struct):
@@ -114,12 +114,16 @@ class _Narrator:
         match event:
             case events.CardDealt():
                 self._describe_card(event)
-            case _ if isinstance(event, _MoneyEvent):
-                text = _money_in_words(event, self._builder.boxes[event.box])
+            case _ if isinstance(event, events.MoneyEvent):
+                text = _money_in_words(event, self._builder.bettor(event))
                 self._say(text, event.box, getattr(event, "hand", None))
             case events.DecisionMade(box=box, hand=hand, action=action):
                 text = f"{self._who(box, hand)} {_PRESENT_TENSE[action]}{_by_whom(event.by)}."
                 self._say_of_hand(text, box, hand)
+            case events.BoxDealtIn(box=box):
+                self._say(f"Box {box} is played by someone who is not in this record.", box)
+            case events.NotUnderstood(what=what, word=word, box=box):
+                self._say(f"The source has the {what} `{word}`, which is not known.", box or None)
             case events.HandSplit(box=box, new_hand=hand):
                 self._say_of_hand(f"Box {box} opens hand {hand}.", box, hand)
             case events.DecisionsOmitted(box=box, hand=hand):
@@ -189,7 +193,7 @@ def _by_whom(chooser: Chooser | None) -> str:
     return ", by a time-out" if chooser == "system" else ""
 
 
-def _money_in_words(event: _MoneyEvent, box: BoxRecord) -> str:
+def _money_in_words(event: events.MoneyEvent, box: BoxRecord) -> str:
     money = box.currency.format
     match event:
         case events.BetPlaced(stake=stake):
@@ -224,6 +228,8 @@ def _round_event_in_words(event: Event) -> str:
             return f"The round is voided: {reason}"
         case events.RoundContinued():
             return "A later record continues the round."
+        case events.PartRecorded(is_whole=is_whole):
+            return f"The source has sent {'all' if is_whole else 'some'} of the round's players."
         case events.RoundContested():
             return "The source sends the round again, with other content."
         case events.VersionAccepted(reason=reason):

@@ -75,6 +75,8 @@ def _can_be_compared(record: RoundRecord) -> bool:
     hands = record.boxes[0].hands
     if record.status != "settled" or len(record.boxes) > 1 or len(hands) > 2 or not record.dealer:
         return False
+    if record.unknown or record.boxes[0].unknown:
+        return False
     return _FULLY_KNOWN.issuperset(record.dealer) and all(
         len(hand.cards) >= 2 and _FULLY_KNOWN.issuperset(hand.cards) for hand in hands
     )

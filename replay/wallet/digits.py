@@ -20,7 +20,7 @@ def common_digits(
     with only one number of digits is left out, and so are amounts that no digits can hold.
     """
     amounts: dict[tuple[str, str], list[tuple[Currency, int]]] = defaultdict(list)
-    for box in record.boxes if record else ():
+    for box in record.bettors if record else ():
         of_the_box = [(box.currency, box.staked_in_all), (box.currency, box.paid_in_all)]
         amounts[box.player, box.currency.code] += of_the_box
     entries: list[Transaction | ApprovedLine] = [*rows, *lines]

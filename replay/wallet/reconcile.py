@@ -65,14 +65,17 @@ def reconcile_round(record: RoundRecord | None, wallet: Wallet) -> Reconciliatio
     findings = [_conflict(contested) for contested in wallet.contested]
     payments: dict[int, Payment] = {}
     all_compared = True
+    in_round = {box.player for box in record.bettors} if record else set()
     for player, accounts in sorted(_accounts_by_player(record, wallet, common).items()):
         is_shown = any(shows_the_play(account.lines, account.rows) for account in accounts.values())
         is_compared = is_judged and (is_shown or wallet.covers_its_time)
         all_compared &= is_compared
         for account in accounts.values():
             payments |= account.count_payments(wallet.covers_its_time)
-        if is_judged:
+        if record and is_judged and player in in_round:
             findings += _findings_on(player, accounts, record, is_compared)
+        elif is_judged and any(account.rows for account in accounts.values()):
+            findings.append(mismatches.no_round(player, accounts, is_recorded=record is not None))
     for position, payment in payments.items():
         line = wallet.approved[position]
         if compared_in := common.get((line.player, line.currency)):
@@ -94,7 +97,7 @@ def _accounts_by_player(
     def restated(player: str, currency: Currency, amount: int) -> int:
         return rescale(amount, currency, common.get((player, currency), currency))
 
-    for box in record.boxes if record else ():
+    for box in record.bettors if record else ():
         account = account_of(box.player, box.currency)
         account.staked += restated(box.player, box.currency, box.staked_in_all)
         account.paid += restated(box.player, box.currency, box.paid_in_all)
@@ -108,13 +111,9 @@ def _accounts_by_player(
 
 
 def _findings_on(
-    player: str, accounts: Accounts, record: RoundRecord | None, is_compared: bool
+    player: str, accounts: Accounts, record: RoundRecord, is_compared: bool
 ) -> list[Finding]:
-    has_rows = any(account.rows for account in accounts.values())
-    if record is None or all(box.player != player for box in record.boxes):
-        is_recorded = record is not None
-        return [mismatches.no_round(player, accounts, is_recorded)] if has_rows else []
-    if not has_rows:
+    if not any(account.rows for account in accounts.values()):
         # A wallet has nothing to move for a bet of nothing.
         has_money = any(
             account.staked or account.paid or account.adjusted for account in accounts.values()

@@ -173,7 +173,7 @@ def _round_of(home: Home, reference: str, player: str) -> RoundKey:
     else:
         record = replayed.judgement.record
         _require_the_same_book(home, replayed, player)
-        if any(box.player == player for box in record.boxes):
+        if any(box.player == player for box in record.bettors):
             return record.source, record.round
         problem = f"{player} did not play in round {record.round}."
     with home.views.current() as connection:

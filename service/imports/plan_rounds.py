@@ -22,11 +22,11 @@ from domain.events import (
     TableOpened,
 )
 from domain.rounds.fold import fold
+from domain.rounds.unfold import unfold
 from domain.rounds.versions import RoundVersion, round_version_of
 from domain.rules import Ruleset, digest_of
 from domain.streams import TABLE_SOURCE, Placed, RoundKey, entries, round_stream, table_stream
 from importers.history.repeats import differences, is_already_stored, remaining_events
-from importers.history.unfold import unfold
 from importers.reading import ReadRound, Rejection
 from service.imports.plans import MAX_VERSIONS, TOO_MANY_VERSIONS, ImportStore, Plan, origin_at
 from service.rounds.versions import Versions, read_versions

@@ -15,7 +15,7 @@ def summarise_hands(home: Home, streams: Sequence[str], player: str, stop: int) 
         record = fold(version.events)
         totals = [
             total_in_words(hand.cards, len(box.hands) > 1)
-            for box in record.boxes
+            for box in record.bettors
             for hand in box.hands
             if box.player == player and hand.cards
         ]

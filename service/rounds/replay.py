@@ -255,7 +255,12 @@ def replay_input(round_: RoundInput) -> Replay:
         # It was withdrawn as wrongly read or wrongly judged, so no verdict on it can stand.
         replayed.retraction = version.retractions[opened.origin.import_id]
         judgement.verdict = replace(
-            judgement.verdict, outcome="unverifiable", unchecked=[], findings=[], debts=[]
+            judgement.verdict,
+            outcome="unverifiable",
+            unchecked=[],
+            findings=[],
+            debts=[],
+            reasons=[],
         )
         judgement.settlements = []
     elif round_.wallet:

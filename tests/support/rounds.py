@@ -4,10 +4,10 @@ import json
 from datetime import UTC, datetime
 
 from domain import events as e
+from domain.rounds.unfold import unfold
 from domain.rules import digest_of
 from importers.files.json_text import parse
 from importers.history.json_format import HistoryReader
-from importers.history.unfold import unfold
 from importers.parsing.times import TimeReader
 from importers.reading import Options
 from importers.rulesets.loading import game, ruleset_from, settings_of

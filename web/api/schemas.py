@@ -6,6 +6,7 @@ from marshmallow import Schema, fields
 
 from domain.events import Action, TransactionType
 from domain.rounds.record import Status
+from replay.reasons import ReasonKind
 from replay.verdict import KINDS, UNCHECKED, Outcome
 
 
@@ -88,6 +89,13 @@ class Debt(Schema):
     owed = _amount(null=True)
 
 
+class Reason(Schema):
+    kind = _text(enum=list(get_args(ReasonKind)))
+    word = _text(null=True)
+    message = _text()
+    remedy = _text()
+
+
 class _Judged(Schema):
     round = _text()
     source = _text()
@@ -99,6 +107,7 @@ class _Judged(Schema):
 
 class Verdict(_Judged):
     owed = fields.Dict(fields.String(), _amount(null=True), required=True)
+    reasons = _list_of(Reason)
     findings = _list_of(Finding)
 
 

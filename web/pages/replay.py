@@ -47,7 +47,7 @@ def page() -> str:
         return _unrecorded_round_page(reference, error)
     record = replayed.judgement.record
     key = record.source, record.round
-    players = list(dict.fromkeys(box.player for box in record.boxes))
+    players = list(dict.fromkeys(box.player for box in record.bettors))
     wallet_only_players = sorted({row.player for row in replayed.wallet_rows}.difference(players))
     with views() as connection:
         balances = accounts.around_round(connection, replayed.position)

@@ -45,7 +45,7 @@ def on_record(journal: Reader, key: RoundKey, player: str, stop: int | None = No
 
 def _play(journal: Reader, version: RoundVersion, player: str) -> Play | None:
     judged = judge(version.events, journal.ruleset(version.opened.ruleset))
-    if not (boxes := [box for box in judged.record.boxes if box.player == player]):
+    if not (boxes := [box for box in judged.record.bettors if box.player == player]):
         return None
     findings = (found for found in judged.verdict.findings if found.player in (None, player))
     return Play(

@@ -51,7 +51,7 @@ class DisputedRound:
     def boxes(self) -> list[BoxRecord]:
         if self.replay is None or self.replay.retraction:
             return []
-        return [box for box in self.replay.judgement.record.boxes if box.player == self.player]
+        return [box for box in self.replay.judgement.record.bettors if box.player == self.player]
 
     @property
     def bets(self) -> list[Settlement]:

@@ -3,17 +3,22 @@
 `fold` gives the same record back, however wrongly the round was played.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from msgspec.structs import asdict
 
 from domain.events import (
+    MONEY_BEHIND,
     BetPlaced,
     BetSettled,
+    BoxDealtIn,
     CardDealt,
     DecisionMade,
     DecisionsOmitted,
     Event,
     HandSplit,
     InsuranceDeclined,
+    NotUnderstood,
     Place,
     RoundClosed,
     RoundVoided,
@@ -21,11 +26,13 @@ from domain.events import (
     StakeChanged,
     StakesDerived,
 )
-from domain.rounds.record import BoxRecord, HandRecord, RoundRecord
+from domain.rounds.free_bets import is_split_with_a_free_bet
+from domain.rounds.record import BoxRecord, HandRecord, RoundRecord, Unknown
 from domain.rules import Ruleset
 
 # A box as the record has it, and as the events that are already stored left it.
 _BoxAndBefore = tuple[BoxRecord, BoxRecord]
+_TWINS: dict[object, Callable[..., Event]] = {twin.__base__: twin for twin in MONEY_BEHIND}
 # In the order dealt, each with its index in a record's `dealer`.
 _DEALERS_OPENING_CARDS: tuple[tuple[Place, int], ...] = ("hole", 1), ("up", 0)
 
@@ -39,20 +46,19 @@ def unfold(record: RoundRecord, rules: Ruleset, since: RoundRecord | None = None
     dealer_cards_before = len(since.dealer) if since else 0
     boxes = [(box, known.get(box.number) or _just_opened(box)) for box in record.boxes]
     events: list[Event] = [record.seeds] if record.seeds and not (since and since.seeds) else []
+    events += _not_understood(record.unknown, since.unknown if since else ())
     for box, before in boxes:
-        if box.number not in known:
-            code, digits = box.currency
-            events.append(BetPlaced(box.number, box.player, code, digits, box.bet))
-        if box.stakes_derived and not before.stakes_derived:
-            events.append(StakesDerived(box.number))
-        if box.pairs and not before.pairs:
-            events.append(SideBetPlaced(box.number, "pairs", box.pairs.stake))
-        for bet in box.other_bets[len(before.other_bets) :]:
-            events.append(SideBetPlaced(box.number, "other", bet.stake, bet.name))
+        events += _opening_bets(box, before, is_new=box.number not in known)
+        if box.unknown:
+            events += _not_understood(box.unknown, before.unknown, box.number)
+        for bet, earlier, is_new in _bets_behind(box, before) if box.behind else ():
+            events += _as_behind(bet, _opening_bets(bet, earlier, is_new))
+            events += _not_understood(bet.unknown, earlier.unknown, box.number, bet.player)
     events += _opening_deal(boxes, record.dealer, dealer_cards_before)
     for box, before in boxes:
         if box.pairs and box.pairs.paid is not None and box.pairs != before.pairs:
             events.append(BetSettled(box.number, "pairs", box.pairs.paid))
+
     plays = [_BoxPlay(box, before, rules, events) for box, before in boxes]
     for box_play in plays:
         box_play.insure()
@@ -60,8 +66,9 @@ def unfold(record: RoundRecord, rules: Ruleset, since: RoundRecord | None = None
         box_play.play()
     events += [CardDealt(card, "draw") for card in record.dealer[max(dealer_cards_before, 2) :]]
     for box, before in boxes:
-        settled = list(_settlements(before))
-        events += [event for event in _settlements(box) if event not in settled]
+        events += _new_settlements(box, before)
+        for bet, earlier, _ in _bets_behind(box, before) if box.behind else ():
+            events += _as_behind(bet, _new_settlements(bet, earlier))
     if record.status == "settled":
         events.append(RoundClosed())
     elif record.status == "void":
@@ -72,6 +79,40 @@ def unfold(record: RoundRecord, rules: Ruleset, since: RoundRecord | None = None
 def _just_opened(box: BoxRecord) -> BoxRecord:
     """Return the box as it stood when its bet was placed, before anything else."""
     return BoxRecord(box.number, box.player, box.currency, box.bet, [HandRecord([], [], box.bet)])
+
+
+def _opening_bets(box: BoxRecord, before: BoxRecord, is_new: bool) -> list[Event]:
+    events: list[Event] = []
+    if is_new and box.player:
+        code, digits = box.currency
+        events.append(BetPlaced(box.number, box.player, code, digits, box.bet))
+    elif is_new:
+        events.append(BoxDealtIn(box.number))
+    if box.stakes_derived and not before.stakes_derived:
+        events.append(StakesDerived(box.number))
+    if box.pairs and not before.pairs:
+        events.append(SideBetPlaced(box.number, "pairs", box.pairs.stake))
+    for bet in box.other_bets[len(before.other_bets) :]:
+        events.append(SideBetPlaced(box.number, "other", bet.stake, bet.name))
+    return events
+
+
+def _not_understood(
+    words: Sequence[Unknown], before: Sequence[Unknown], box: int = 0, behind: str | None = None
+) -> list[Event]:
+    return [NotUnderstood(what, word, box, behind) for what, word in words[len(before) :]]
+
+
+def _bets_behind(box: BoxRecord, before: BoxRecord) -> Iterator[tuple[BoxRecord, BoxRecord, bool]]:
+    """Yield each bet behind the box, that bet as it was before, and whether it is new."""
+    known = {bet.player: bet for bet in before.behind}
+    for bet in box.behind:
+        yield bet, known.get(bet.player) or _just_opened(bet), bet.player not in known
+
+
+def _as_behind(bet: BoxRecord, events: Iterable[Event]) -> list[Event]:
+    """Turn events about a box's money into their twins, about this bet behind it."""
+    return [_TWINS[type(event)](**asdict(event) | {"player": bet.player}) for event in events]
 
 
 def _opening_cards(box: BoxRecord) -> list[str]:
@@ -130,12 +171,18 @@ class _BoxPlay:
             self._events.append(SideBetPlaced(box.number, "insurance", box.insurance.stake))
         if box.insurance_declined and not before.insurance_declined:
             self._events.append(InsuranceDeclined(box.number))
+        for bet, earlier, _ in _bets_behind(box, before) if box.behind else ():
+            if bet.insurance and not earlier.insurance:
+                insured = SideBetPlaced(box.number, "insurance", bet.insurance.stake)
+                self._events += _as_behind(bet, [insured])
 
     def play(self) -> None:
         for number, hand in enumerate(self._box.hands, 1):
             if number > len(self._cards):
                 self._open_hand(from_hand=None)
             self._play_hand(number, hand)
+        for bet, earlier, _ in _bets_behind(self._box, self._before) if self._box.behind else ():
+            self._events += _as_behind(bet, _stake_changes(bet, earlier))
 
     def _play_hand(self, number: int, hand: HandRecord) -> None:
         hands_before = self._before.hands
@@ -199,9 +246,15 @@ class _BoxPlay:
         # The part of the stake that a later double added is placed with that double.
         stake = hand.stake
         if hand.chose("double"):
-            is_for_less = self._rules.double_for_less and not self._rules.free_split
-            stake = min(stake, bet) if is_for_less else max(stake - bet, 0)
+            stake = min(stake, bet) if self._split_costs_the_bet() else max(stake - bet, 0)
         self._set_stake(number, stake)
+
+    def _split_costs_the_bet(self) -> bool:
+        """Whether a doubled split hand began with one bet, since its double may have cost less."""
+        rules = self._rules
+        if rules.free_split or is_split_with_a_free_bet(rules, self._box):
+            return False
+        return rules.double_for_less or rules.free_bets is not None
 
     def _set_stake(self, number: int, stake: int) -> None:
         if change := stake - self._stakes[number - 1]:
@@ -216,6 +269,19 @@ class _BoxPlay:
     def _deal(self, number: int, card: str) -> None:
         self._cards[number - 1].append(card)
         self._events.append(CardDealt(card, "hand", self._box.number, number))
+
+
+def _stake_changes(bet: BoxRecord, before: BoxRecord) -> Iterator[Event]:
+    """Yield what a bet behind added to each hand, in following the box's doubles and splits."""
+    stakes_before = dict(enumerate((hand.stake for hand in before.hands), 1))
+    for number, hand in enumerate(bet.hands, 1):
+        if change := hand.stake - stakes_before.get(number, 0):
+            yield StakeChanged(bet.number, number, change)
+
+
+def _new_settlements(box: BoxRecord, before: BoxRecord) -> list[Event]:
+    settled = list(_settlements(before))
+    return [event for event in _settlements(box) if event not in settled]
 
 
 def _settlements(box: BoxRecord) -> Iterator[Event]:

@@ -1,0 +1,101 @@
+"""Why a round is unverifiable, and what would clear each reason."""
+
+from typing import Literal, NamedTuple
+
+from domain.events import UnknownKind
+
+ReasonKind = Literal[
+    UnknownKind,
+    "no-rules",
+    "unknown-rules",
+    "setting",
+    "cash-out",
+    "open",
+    "actions",
+    "behind",
+    "void",
+    "cards",
+]
+
+_RETRACT = "then retract the import and import it again"
+# For each kind, the reason and its remedy. `{}` stands for the reason's word.
+_WORDING: dict[ReasonKind, tuple[str, str]] = {
+    "decision": (
+        "the decision `{}` is not understood",
+        f"say in a mapping what the decision `{{}}` means, {_RETRACT}",
+    ),
+    "bet": (
+        "the bet `{}` is not understood",
+        f"say in a mapping what the bet `{{}}` is, {_RETRACT}",
+    ),
+    "game": (
+        "the game `{}` is not understood",
+        f"map the game `{{}}` and give its rules, {_RETRACT}",
+    ),
+    "status": (
+        "the status `{}` is not understood",
+        f"say in a mapping what the status `{{}}` means, {_RETRACT}",
+    ),
+    "form": (
+        "the record has `{}`, which is not understood",
+        f"ask the supplier what `{{}}` means and write a mapping, {_RETRACT}",
+    ),
+    "no-rules": (
+        "there are no rules for the bet `{}`",
+        f"add rules for the bet `{{}}`, {_RETRACT}",
+    ),
+    "unknown-rules": (
+        "the game has rules that are not known: {}",
+        f"give a ruleset that describes the whole game, if its settings can, {_RETRACT}",
+    ),
+    "setting": (
+        "the rules were assumed, and the round fits `{}`",
+        f"if the table has `{{}}`, put that in a ruleset for --ruleset, {_RETRACT}",
+    ),
+    "cash-out": (
+        "a hand was cashed out, and the offer cannot be worked out",
+        "nothing in a record can: ask the supplier how the offer was priced",
+    ),
+    "open": ("the round is still open", "import the record that ends the round"),
+    "actions": (
+        "a payment depends on a decision that is not recorded",
+        f"get the history with its decisions, {_RETRACT}",
+    ),
+    "behind": (
+        "the record cannot show whether a bet behind followed a free double or split",
+        "nothing in a record can: ask the supplier how bets behind follow free bets",
+    ),
+    "void": (
+        "a void round leaves open what a bet was due",
+        "have the source send `dealer_looked` for insurance, and ask how it settles other bets",
+    ),
+    "cards": (
+        "a bet depends on a card, a rank or a suit that is not recorded",
+        f"get the history with every card in full, {_RETRACT}",
+    ),
+}
+
+
+class Reason(NamedTuple):
+    """One thing that keeps the referee from verifying a round."""
+
+    kind: ReasonKind
+    word: str = ""  # The source's own word, the name of a bet, or a line of a ruleset.
+
+    @property
+    def in_words(self) -> str:
+        return _WORDING[self.kind][0].format(self.word)
+
+    @property
+    def remedy(self) -> str:
+        """What would let such a round be judged."""
+        return _WORDING[self.kind][1].format(self.word)
+
+
+def reason_json(reason: Reason) -> dict[str, str | None]:
+    return {
+        "kind": reason.kind,
+        "word": reason.word or None,
+        "message": reason.in_words,
+        "remedy": reason.remedy,
+    }
