@@ -99,6 +99,8 @@ class BetAndWinReader(StatementReader):
         is_net = self._sheet.mapping.net_payout
         if "win" not in row.fields and (is_net or "bet" not in row.fields):
             raise error_at("win", "is missing" if is_net else "is missing, and so is the bet")
+        if "bet" not in row.fields and self._has_status and not self._has_ids:
+            raise error_at("bet", "is missing, and this is the player's only row for the round")
         bet = self._amount_in(row, "bet", currency, "bet")
         # A net win has a sign, as an adjustment has.
         win = self._amount_in(row, "win", currency, "adjustment") + (bet if is_net else 0)

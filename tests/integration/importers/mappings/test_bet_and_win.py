@@ -157,6 +157,7 @@ def test_two_bets_that_no_id_tells_apart_leave_the_round_unchecked(cutcard, hist
         ("r,p,@5,10,-20,settled", 'payout = "net"\n', "a loss of more than the bet"),
         ("r,p,@5,10,,settled", 'payout = "net"\n', "win (win): is missing"),
         ("r,p,@5,,,settled", "", "is missing, and so is the bet"),
+        ("r,p,@5,n/a,20,settled", "", "bet: is missing"),
         ("r,p,,10,20,settled", "", "time: is missing"),
         ("r,,@5,10,20,settled", "", "player: is missing"),
         ("r,,,10,0,open", "", "player: is missing"),
