@@ -1,5 +1,6 @@
-"""A row of a wallet statement."""
+"""A row of a wallet statement, and the ids by which it may name a round."""
 
+import re
 from datetime import datetime
 
 from msgspec import Struct
@@ -8,6 +9,27 @@ from domain.events import TransactionType
 from domain.money import Currency
 
 CASHIER_TYPES = ("deposit", "withdrawal")  # The others name a round.
+
+# Evolution gives each player an id for a shared round: the round's, a hyphen and 16 characters.
+_SHARED_ROUND_ID = re.compile(r"[0-9a-fA-F]{24}")
+_PLAYER_ROUND_ID = re.compile(rf"({_SHARED_ROUND_ID.pattern})-.{{16}}")
+
+
+def is_shared_round_id(round_id: str) -> bool:
+    """Whether a player's round id could begin with this id."""
+    return _SHARED_ROUND_ID.fullmatch(round_id) is not None
+
+
+def shared_round_id(round_id: str) -> str | None:
+    """Return the shared round's id within a player's round id, or None for any other id."""
+    match = _PLAYER_ROUND_ID.fullmatch(round_id)
+    return match[1] if match else None
+
+
+def round_ids_meant_by(round_id: str) -> list[str]:
+    """Return the ids under which the round may be recorded, in the order in which to try them."""
+    shared = shared_round_id(round_id)
+    return [round_id, shared] if shared else [round_id]
 
 
 class Transaction(Struct, frozen=True, gc=False):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar, Generic, TypeVar
 
 from msgspec import Struct
@@ -12,10 +13,14 @@ from domain.events import Event, TimeCovered, TransactionRecorded, TransactionRe
 from domain.streams import Placed
 from journal.reader import Reader, Run
 from journal.round_versions import read_retractions
+from projections.db.columns import Text
+from projections.db.worklist import Worklist, worklist_table
 from projections.results import Results
 
 E = TypeVar("E", bound=Event, covariant=True)
 S = TypeVar("S", bound=TransactionRecorded | TransactionRejected | TimeCovered)
+
+_REFILED = worklist_table("refiled_rounds", source=Text, round=Text)
 
 
 class Recorded(Struct, Generic[E], frozen=True, gc=False):
@@ -54,6 +59,11 @@ class Step:
     def stop(self) -> int:
         """The position of the last event."""
         return self.runs[-1].end
+
+    @cached_property
+    def refiled_rounds(self) -> Worklist:
+        """The rounds that wallet rows were moved from or to in this step, to be judged again."""
+        return Worklist(self.connection, _REFILED)
 
     def read_stream(self, stream: str) -> list[Placed]:
         """Return all of a stream's events up to the end of the step."""

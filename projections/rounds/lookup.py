@@ -1,11 +1,13 @@
 """Find a round by its id."""
 
-from typing import Any
+from collections.abc import Sequence
 
 from msgspec import Struct
-from sqlalchemy import Connection, Select, Table, select
+from sqlalchemy import Connection, Table, select
 
 from domain.errors import BrokenSealError
+from domain.wallet import round_ids_meant_by
+from projections.db.columns import AnyRow
 from projections.rounds.tables import RETRACTED, ROUNDS
 
 
@@ -40,7 +42,7 @@ def locate(connection: Connection, round_id: str, source: str | None = None) -> 
             round=row.round,
             events=row.events,
         )
-        for row in connection.execute(_select_by_id(ROUNDS, round_id, source))
+        for row in _read_by_id(connection, ROUNDS, round_id, source)
     ]
 
 
@@ -48,13 +50,20 @@ def locate_retracted(
     connection: Connection, round_id: str, source: str | None = None
 ) -> list[RoundLocation]:
     """Return each source's last retracted version of the round with this id."""
-    rows = connection.execute(_select_by_id(RETRACTED, round_id, source))
+    rows = _read_by_id(connection, RETRACTED, round_id, source)
     return [
         RoundLocation(row.position, row.stream, row.source, row.round, events=0)
         for row in {row.source: row for row in rows}.values()
     ]
 
 
-def _select_by_id(table: Table, round_id: str, source: str | None) -> Select[Any]:
-    query = select(table).filter_by(round=round_id).order_by(table.c.source, table.c.position)
-    return query if source is None else query.filter_by(source=source)
+def _read_by_id(
+    connection: Connection, table: Table, round_id: str, source: str | None
+) -> Sequence[AnyRow]:
+    """Return the rounds with this id. Failing that, a player's round id finds its shared round."""
+    query = select(table).order_by(table.c.source, table.c.position)
+    query = query if source is None else query.filter_by(source=source)
+    for meant in round_ids_meant_by(round_id):
+        if rows := connection.execute(query.filter_by(round=meant)).all():
+            return rows
+    return []

@@ -5,17 +5,20 @@ from typing import Any
 
 from sqlalchemy import delete
 
+from domain.casework.events import AdjustmentApproved
 from domain.events import ImportRetracted, TimeCovered, TransactionRecorded, TransactionRejected
 from domain.times import to_microseconds
+from domain.wallet import shared_round_id
 from projections.db.bulk import insert_rows
 from projections.projection import Handlers, Projection, Recorded, Step
+from projections.wallet.filing import Filing
 from projections.wallet.queries import period_rests_on, row_rests_on
 from projections.wallet.tables import METADATA, PERIODS, REJECTED, TRANSACTIONS
 
 
 class WalletProjection(Projection):
     name = "wallet"
-    version = 1
+    version = 2
     metadata = METADATA
 
     def __init__(self, step: Step) -> None:
@@ -23,6 +26,7 @@ class WalletProjection(Projection):
         self._transactions: list[Recorded[TransactionRecorded]] = []
         self._rejected: list[Recorded[TransactionRejected]] = []
         self._periods: list[Recorded[TimeCovered]] = []
+        self._filing = Filing(step)
 
     def handlers(self) -> Handlers:
         return {
@@ -30,6 +34,7 @@ class WalletProjection(Projection):
             TransactionRejected: self._rejected.append,
             TimeCovered: self._periods.append,
             ImportRetracted: self._on_retraction,
+            AdjustmentApproved: self._filing.on_approval,
         }
 
     def _on_retraction(self, recorded: Recorded[ImportRetracted]) -> None:
@@ -37,16 +42,18 @@ class WalletProjection(Projection):
         self.connection.execute(delete(TRANSACTIONS).where(row_rests_on(import_id)))
         self.connection.execute(delete(REJECTED).filter_by(import_id=import_id))
         self.connection.execute(delete(PERIODS).where(period_rests_on(import_id)))
+        self._filing.retract(import_id)
 
     def flush(self) -> None:
         connection, in_force = self.connection, self.step.without_retracted
         insert_rows(connection, TRANSACTIONS, list(map(_transaction, in_force(self._transactions))))
         insert_rows(connection, REJECTED, list(map(_rejection, in_force(self._rejected))))
         insert_rows(connection, PERIODS, list(map(_period, in_force(self._periods))))
+        self._filing.flush(has_new_rows=bool(self._transactions or self._rejected))
 
 
 def round_named_by(row: TransactionRecorded | TransactionRejected) -> str | None:
-    """Return the round that a row is kept under. One that contests another takes that one's."""
+    """Return the round id that a row names. One that contests another takes that one's."""
     if isinstance(row, TransactionRecorded) and row.contests:
         return row.contests.round
     return row.round
@@ -68,13 +75,20 @@ def _transaction(recorded: Recorded[TransactionRecorded]) -> tuple[Any, ...]:
         to_microseconds(row.at),
         contest.import_id if contest else None,
         "; ".join(contest.differs) if contest else None,
+        *_player_and_shared_ids(round_named_by(row)),
     )
 
 
 def _rejection(recorded: Recorded[TransactionRejected]) -> tuple[Any, ...]:
     row = recorded.event
     ids, at_us = json.dumps(row.transactions), row.at and to_microseconds(row.at)
-    return recorded.position, row.origin.import_id, row.source, row.round, ids, row.type, at_us
+    known = recorded.position, row.origin.import_id, row.source, row.round, ids, row.type, at_us
+    return *known, *_player_and_shared_ids(row.round)
+
+
+def _player_and_shared_ids(round_id: str | None) -> tuple[str | None, str | None]:
+    shared = round_id and shared_round_id(round_id)
+    return (round_id, shared) if shared else (None, None)
 
 
 def _period(recorded: Recorded[TimeCovered]) -> tuple[Any, ...]:

@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, Connection, Table, and_, exists, func, sel
 
 from domain.streams import RoundKey
 from domain.times import to_microseconds
+from domain.wallet import shared_round_id
 from projections.adjustments.tables import IS_UNPAID, LINES
 from projections.db.bulk import rows_where
 from projections.db.columns import AnyRow, unindexed
@@ -55,9 +56,17 @@ def rounds_in_the_wallet(
     query = select(rows.source, rows.round).distinct().order_by(rows.source)
     query = query.where(rows.player == player) if player else query
     source, _, round_id = reference.partition("/")
-    found = connection.execute(query.where(rows.source == source, rows.round == round_id)).all()
-    found = found or connection.execute(query.where(rows.round == reference)).all()
+    found = connection.execute(query.where(rows.source == source, _names(round_id))).all()
+    found = found or connection.execute(query.where(_names(reference))).all()
     return [(row.source, row.round) for row in found]
+
+
+def _names(round_id: str) -> ColumnElement[bool]:
+    """Return the condition that a row names this id, even if it is filed under a shared round."""
+    rows = TRANSACTIONS.c
+    if shared := shared_round_id(round_id):
+        return and_(rows.shared_round == shared, rows.player_round == round_id)
+    return rows.round == round_id
 
 
 def adjustment_row_ids(

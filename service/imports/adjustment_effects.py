@@ -7,6 +7,7 @@ paid twice. So staff are told of each case.
 from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import datetime
 
+from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from domain.events import TimeCovered, TransactionRecorded
@@ -14,7 +15,7 @@ from domain.money import Currency
 from domain.rounds.fold import fold
 from domain.rounds.record import RoundRecord
 from domain.streams import Entry, RoundKey
-from domain.wallet import Transaction
+from domain.wallet import Transaction, round_ids_meant_by
 from domain.words import counted
 from journal.reader import Reader
 from journal.round_versions import read_round_versions
@@ -60,9 +61,16 @@ class PaymentForecast:
             elif isinstance(event, TransactionRecorded) and not event.contests:
                 self._position += 1
                 self._imports.add(event.origin.import_id)
-                if event.round in self._by_round:
-                    rows = self._rows.setdefault((event.source, event.round), [])
-                    rows.append(_as_transaction(event, self._position))
+                row = self._under_its_lines(_as_transaction(event, self._position))
+                if row.round in self._by_round:
+                    self._rows.setdefault((row.source, row.round), []).append(row)
+
+    def _under_its_lines(self, row: Transaction) -> Transaction:
+        """Return the row with the shared round's id, if the lines have that and not its own."""
+        with_lines = (
+            each for each in round_ids_meant_by(row.round or "") if each in self._by_round
+        )
+        return replace(row, round=next(with_lines, row.round))
 
     def count_unpaid_lines(self) -> int:
         """Return how many of the lines are still to be paid after the statements so far."""
@@ -84,6 +92,7 @@ class PaymentForecast:
 
     def mismatch_of(self, row: Transaction) -> str | None:
         """If a row seems meant to pay a line but does not match it, say how they differ."""
+        row = self._under_its_lines(row)
         of_its_round = self._by_round.get(row.round or "", [])
         if any(not _differences(row, line) for line in of_its_round):
             return None

@@ -10,6 +10,7 @@ from domain.events import Contest, TimeCovered, TransactionRecorded, Transaction
 from domain.money import Currency, rescale
 from domain.streams import Entry, coverage_stream, rejection_stream, transaction_stream
 from domain.times import format_time
+from domain.wallet import round_ids_meant_by
 from importers.files.place import Place
 from importers.reading import ReadTransaction, Rejection, UnreadRow
 from journal.round_versions import read_retractions
@@ -82,7 +83,8 @@ def plan_transactions(
             plan.counts.conflicts += 1
         plan.rests_on.add(first.origin.import_id)
         if first.round:
-            plan.rounds_to_report.append((0, first.source, first.round))
+            meant = round_ids_meant_by(first.round)
+            plan.rounds_to_report += [(0, first.source, round_id) for round_id in meant]
         elif differs:
             plan.contested_cashier_rows.append((first.source, first.transaction))
     return plan

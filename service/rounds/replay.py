@@ -17,7 +17,7 @@ from domain.rounds.versions import RoundVersion
 from domain.rules import Ruleset
 from domain.streams import RoundKey, import_stream, round_version_number
 from domain.times import format_time, time_in_words
-from domain.wallet import Transaction
+from domain.wallet import Transaction, round_ids_meant_by
 from importers.files.place import Place
 from journal.reader import Reader
 from journal.round_versions import read_round_versions
@@ -231,7 +231,10 @@ def replay_or_unrecorded(home: Home, key: RoundKey) -> Replay | Unrecorded:
     with suppress(UnknownError):
         replayed = replay(home, "/".join(key))
         # SOURCE/ID may also be the whole id of another round.
-        if (replayed.opened.source, replayed.opened.round) == key:
+        source, round_id = key
+        if replayed.opened.source == source and replayed.opened.round in round_ids_meant_by(
+            round_id
+        ):
             return replayed
     return read_unrecorded(home, key)
 

@@ -215,11 +215,13 @@ def rounds_in(home: Home, dispute: Dispute) -> list[DisputedRound]:
     decided_at = _position_of_decision(home, dispute)
     rounds = []
     for key in dispute.rounds:
-        today = on_record(home.journal, key, dispute.player)
         found = replay_or_unrecorded(home, key)
+        # A round that was disputed under a player's id may since be recorded as a shared round.
+        recorded_as = found.ground.source, found.ground.round
+        today = on_record(home.journal, recorded_as, dispute.player)
         disputed = DisputedRound(key, dispute.player, found, today.is_contested)
-        if ground := ground_of.get(key):
-            then = on_record(home.journal, key, dispute.player, decided_at)
+        if ground := ground_of.get(key) or ground_of.get(recorded_as):
+            then = on_record(home.journal, recorded_as, dispute.player, decided_at)
             disputed.has_changed = then != today or _has_other_evidence(disputed, ground)
         rounds.append(disputed)
     return rounds
