@@ -1,6 +1,7 @@
 """Small pieces of English."""
 
 from collections.abc import Sequence
+from decimal import Decimal
 
 
 def counted(number: int, noun: str) -> str:
@@ -11,6 +12,17 @@ def counted(number: int, noun: str) -> str:
 def counted_with_verb(number: int, singular: str, plural: str) -> str:
     """Return the number and the verb that agrees with it: "1 is", "2 are"."""
     return f"{number:,} {singular if number == 1 else plural}"
+
+
+def percent_of(part: int, whole: int) -> Decimal:
+    """Return a share that is 100 only for all, and 0 only for nothing.
+
+    It is rounded down to one decimal, or to the first decimal that is not 0.
+    """
+    decimals = 1
+    while not (units := 100 * 10**decimals * part // whole) and part:
+        decimals += 1
+    return Decimal(units) / Decimal(10**decimals)
 
 
 def with_article(noun: str) -> str:

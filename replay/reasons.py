@@ -1,8 +1,10 @@
 """Why a round is unverifiable, and what would clear each reason."""
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from domain.events import UnknownKind
+from domain.words import counted
 
 ReasonKind = Literal[
     UnknownKind,
@@ -90,6 +92,14 @@ class Reason(NamedTuple):
     def remedy(self) -> str:
         """What would let such a round be judged."""
         return _WORDING[self.kind][1].format(self.word)
+
+
+def reasons_in_brief(reasons: Sequence[Reason], most: int = 3) -> str:
+    """Word a round's first reasons for its line in a list, and count the others."""
+    words = [reason.in_words for reason in reasons[:most]]
+    if others := len(reasons[most:]):
+        words.append(f"and {counted(others, 'more reason')}")
+    return "; ".join(words)
 
 
 def reason_json(reason: Reason) -> dict[str, str | None]:

@@ -13,7 +13,8 @@ from cli.printing.summary import say_report
 from domain.errors import DamagedJournalError
 from domain.times import time_in_words
 from domain.words import counted
-from projections.queries.summary import summarise
+from projections.queries.summary import coverage_by_book, summarise
+from projections.rounds.coverage import Coverage, coverage_json
 from service.core.home import Home, open_home
 from service.integrity.trusted_inputs import NO_TRUSTED_INPUTS, TrustedInputs
 from service.integrity.verify import Verification, verify
@@ -40,7 +41,7 @@ def verify_home(
     except DamagedJournalError as error:
         say_on_stderr(f"Not intact: {error} No round was judged.")
         if as_json:
-            say_json(_verify_json(0, Counter(), [str(error)]))
+            say_json(_verify_json(0, Counter(), [], [str(error)]))
         return options.FINDINGS
 
 
@@ -58,7 +59,8 @@ def run_verify(
         for problem in result.problems:
             say_on_stderr(f"Not intact: {problem}")
         if as_json:
-            say_json(_verify_json(result.events, summary.verdicts, result.problems))
+            books = coverage_by_book(result.derived)
+            say_json(_verify_json(result.events, summary.verdicts, books, result.problems))
         elif result.intact:
             _say_what_is_proved(result)
             say()
@@ -82,13 +84,16 @@ def run_verify(
     return options.OK if result.intact and not summary.unresolved else options.FINDINGS
 
 
-def _verify_json(events: int, verdicts: Counter[str], problems: list[str]) -> dict[str, Any]:
+def _verify_json(
+    events: int, verdicts: Counter[str], books: list[Coverage], problems: list[str]
+) -> dict[str, Any]:
     return {
         "events": events,
         "rounds": verdicts.total(),
         "verified": verdicts["verified"],
         "faults": verdicts["fault"],
         "unverifiable": verdicts["unverifiable"],
+        "coverage": list(map(coverage_json, books)),
         "intact": not problems,
         "problems": problems,
     }

@@ -88,11 +88,16 @@ def totals_in(
 ) -> Totals:
     """Return the totals of a period, which has to start and end on a quarter of an hour."""
     found: Totals = {}
-    for span, start, end in split_period(*period, _SPANS):
-        within = table.c.span == span, table.c.start_us >= start, table.c.start_us < end
-        for key, amounts in totals(connection, table, by, *within, *where).items():
+    for within in ranges_of(table, period):
+        for key, amounts in totals(connection, table, by, within, *where).items():
             add_to(found, key, amounts)
     return dict(sorted(found.items()))
+
+
+def ranges_of(table: Table, period: Period) -> Iterator[ColumnElement[bool]]:
+    """Yield conditions for the few ranges of a table's rows that together make up a period."""
+    for span, start, end in split_period(*period, _SPANS):
+        yield (table.c.span == span) & (table.c.start_us >= start) & (table.c.start_us < end)
 
 
 def split_period(start: int, end: int, spans: Sequence[int]) -> Iterator[tuple[int, int, int]]:

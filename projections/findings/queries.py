@@ -243,7 +243,10 @@ def _with_details(connection: Connection, rows: Iterable[AnyRow]) -> Iterator[Tr
     rows = iter(rows)
     while chunk := list(islice(rows, _FINDINGS_PER_READ)):
         findings = {(row.position, row.number): _without_details(row) for row in chunk}
-        claims = select(CLAIMS).order_by(*CLAIMS.primary_key)
+        # A round can have thousands of findings, so leave out the claims of its other chunks.
+        numbers = [number for _, number in findings]
+        is_near = _claim.number.between(min(numbers), max(numbers))
+        claims = select(CLAIMS).where(is_near).order_by(*CLAIMS.primary_key)
         positions = {position for position, _ in findings}
         for row in rows_where(connection, claims, _claim.position, positions):
             if tracked := findings.get((row.position, row.number)):

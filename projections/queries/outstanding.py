@@ -13,6 +13,7 @@ from sqlalchemy import Connection, select
 from domain.money import Currency, rescale
 from projections.adjustments.tables import LINES
 from projections.db.bulk import rows_where
+from projections.db.columns import unindexed
 from projections.db.reading import currency_of
 from projections.findings.resolution import UNRESOLVED
 from projections.findings.tables import CLAIMS, FINDINGS
@@ -43,19 +44,26 @@ class _Part:
 
 
 def outstanding_in(
-    connection: Connection, positions: Collection[int]
+    connection: Connection, positions: Collection[int], only: str | None = None
 ) -> dict[int, list[Outstanding]]:
-    """Return what is left of the rounds at these positions. Players who are square are left out."""
+    """Return what is left of the rounds at these positions. Players who are square are left out.
+
+    With `only`, so are all players but that one.
+    """
     claims, findings, lines, rounds = CLAIMS.c, FINDINGS.c, LINES.c, ROUNDS.c
     parts: dict[tuple[int, str, str], list[_Part]] = defaultdict(list)
     its_finding = (findings.position == claims.position) & (findings.number == claims.number)
     query = select(CLAIMS, findings.state).join(FINDINGS, its_finding)
+    if only:
+        query = query.where(unindexed(claims.player) == only)
     for row in rows_where(connection, query, claims.position, positions):
         state = "unresolved" if row.state in UNRESOLVED else "resolved"
         part = _Part(state, currency_of(row), row.remaining)
         parts[row.position, row.player, row.currency].append(part)
     query = select(rounds.position, lines.player, lines.currency, lines.digits, lines.unpaid)
     query = query.join(LINES, names_the_round(LINES)).where(lines.unpaid != 0)
+    if only:
+        query = query.where(unindexed(lines.player) == only)
     for row in rows_where(connection, query, rounds.position, positions):
         part = _Part("unpaid", currency_of(row), row.unpaid)
         parts[row.position, row.player, row.currency].append(part)

@@ -1,10 +1,11 @@
 """Search the rounds by any mix of filters, a page at a time, the last played first."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import Any
 
 from sqlalchemy import (
     ColumnElement,
@@ -20,22 +21,24 @@ from sqlalchemy import (
     tuple_,
 )
 
-from domain.money import MAX_DIGITS, Currency
-from domain.postings import NOT_BETS
-from domain.times import from_microseconds, to_microseconds
-from projections.db.columns import AnyRow, unindexed
-from projections.db.reading import currency_of
+from domain.money import MAX_DIGITS
+from domain.times import to_microseconds
+from projections.db.columns import unindexed
 from projections.db.rollups import ALL_TIME, DAY, Period, totals
 from projections.findings.queries import has_state
-from projections.findings.resolution import UNRESOLVED
 from projections.findings.tables import CLAIMS, FINDINGS
 from projections.ledger.tables import LEDGER, PLAYER_TOTALS
-from projections.queries.outstanding import Outstanding, outstanding_in
+from projections.queries.listed_rounds import Cursor, ListedRound, read_rounds
 from projections.rounds.lookup import locate
-from projections.rounds.tables import DEBTS, FILTER_CHOICES, IS_UNSETTLED, ROUND_COUNTS, ROUNDS
-from replay.verdict import Debt
+from projections.rounds.tables import (
+    FILTER_CHOICES,
+    IS_UNSETTLED,
+    MAX_STAKED,
+    ROUND_COUNTS,
+    ROUND_REASONS,
+    ROUNDS,
+)
 
-Cursor = tuple[int, int]  # A round's time and position.
 Conditions = list[ColumnElement[bool]]
 
 OWED = ("underpaid", "overpaid", "unknown")
@@ -45,7 +48,6 @@ _round, _entry = ROUNDS.c, LEDGER.c
 _MANY_ENTRIES = 150_000
 _ROUNDS_PER_READ = 500
 _DIGITS = tuple(dict.fromkeys((2, 0, 8, 9, *range(MAX_DIGITS + 1))))  # The commonest first.
-_MAX_STAKE = 2**62  # A larger bound would overflow the database's integers.
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,7 @@ class Filters:
     book: str | None = None
     import_id: str | None = None
     unchecked: str | None = None  # A check that was not made.
+    reason: str | None = None  # Why it is not verified, as KIND or KIND:WORD.
     currency: str | None = None
     min_stake: Decimal | None = None
     max_stake: Decimal | None = None
@@ -73,78 +76,52 @@ class Filters:
     owed: str | None = None  # One of OWED.
 
 
-class Turnover(NamedTuple):
-    staked: int = 0
-    paid: int = 0
-
-    def plus(self, staked: int, paid: int) -> "Turnover":
-        return Turnover(self.staked + staked, self.paid + paid)
-
-
-_NO_TURNOVER = Turnover()
-
-
-@dataclass
-class ListedRound:
-    """A round as a list shows it."""
-
-    cursor: Cursor
-    stream: str
-    source: str
-    round: str
-    book: str
-    table: str | None
-    ruleset: str
-    played_at: datetime | None
-    recorded_at: datetime | None  # Only where the time played is not known.
-    status: str
-    verdict: str
-    unchecked: list[str]
-    money: dict[tuple[str, Currency], Turnover] = field(default_factory=dict)  # By player.
-    kinds: dict[str, None] = field(default_factory=dict)  # Of its findings, as an ordered set.
-    states: set[str] = field(default_factory=set)  # Of its findings.
-    debts: list[Debt] = field(default_factory=list)  # This and the next are as found.
-    wallet_debts: list[Debt] = field(default_factory=list)
-    outstanding: list[Outstanding] = field(default_factory=list)
-
-    @property
-    def players(self) -> list[str]:
-        return list(dict.fromkeys(player for player, _ in self.money))
-
-    @property
-    def is_resolved(self) -> bool:
-        return bool(self.states) and self.states.isdisjoint(UNRESOLVED)
-
-    def totals(self, player: str | None = None) -> dict[Currency, Turnover]:
-        """Return that player's turnover if they were in the round, or else everyone's."""
-        totals: dict[Currency, Turnover] = {}
-        is_in_round = player in self.players
-        for (bettor, currency), (staked, paid) in self.money.items():
-            if bettor == player or not is_in_round:
-                totals[currency] = totals.get(currency, _NO_TURNOVER).plus(staked, paid)
-        return totals
-
-
 def list_rounds(
     connection: Connection, filters: Filters, limit: int, before: Cursor | None = None
 ) -> list[ListedRound]:
-    """Return a page of the rounds that match. `before` is the last cursor already seen."""
+    """Return the first rounds that match. `before` is the last cursor already seen."""
+    batches = read_rounds(connection, _matching(connection, filters, limit, before))
+    return list(chain.from_iterable(batches))
+
+
+def page_of_rounds(
+    connection: Connection,
+    filters: Filters,
+    limit: int,
+    before: Cursor | None,
+    player: str | None = None,
+) -> tuple[list[ListedRound], Cursor | None]:
+    """Return a page of rounds, and the cursor to go on from if there are more.
+
+    The page ends early if its rounds have very many players. `player` is as for `read_rounds`.
+    """
+    cursors = _matching(connection, filters, limit + 1, before)
+    rounds = next(read_rounds(connection, cursors[:limit], player), [])
+    return rounds, rounds[-1].cursor if len(rounds) < len(cursors) else None
+
+
+def every_round(
+    connection: Connection, filters: Filters, player: str | None = None
+) -> Iterator[ListedRound]:
+    """Yield all the rounds that match. `player` is as for `read_rounds`."""
+    before = None
+    while cursors := _matching(connection, filters, _ROUNDS_PER_READ, before):
+        yield from chain.from_iterable(read_rounds(connection, cursors, player))
+        before = cursors[-1]
+
+
+def _matching(
+    connection: Connection, filters: Filters, limit: int, before: Cursor | None
+) -> list[Cursor]:
     if filters.q is None:
-        return _read_rounds(connection, _find(connection, filters, limit, before))
+        return _find(connection, filters, limit, before)
     source, slash, round_id = filters.q.partition("/")
     named = locate(connection, filters.q) + (locate(connection, round_id, source) if slash else [])
     positions = [located.position for located in named]
     cursors = _find(connection, filters, limit, before, positions) if positions else []
     if filters.player in (None, filters.q):
         cursors += _find(connection, replace(filters, player=filters.q), limit, before)
-    return _read_rounds(connection, sorted(set(cursors), reverse=True)[:limit])
-
-
-def every_round(connection: Connection, filters: Filters) -> Iterator[ListedRound]:
-    before = None
-    while page := list_rounds(connection, filters, _ROUNDS_PER_READ, before):
-        yield from page
-        before = page[-1].cursor
+    return sorted(set(cursors), reverse=True)[:limit]
 
 
 def _find(
@@ -164,6 +141,7 @@ def _find(
         ROUNDS: _round_conditions(filters),
         FINDINGS: _finding_conditions(filters),
         LEDGER: [_entry.player == filters.player] if filters.player else [],
+        ROUND_REASONS: _equal_to_filters(ROUND_REASONS, filters, "reason"),
     }
     if positions:
         conditions[ROUNDS].append(_round.position.in_(positions))
@@ -199,7 +177,7 @@ def _driving_table(
         entries, *_ = totals(connection, PLAYER_TOTALS, "", *of_player).get((), [0])
         if entries < _MANY_ENTRIES:
             return LEDGER
-    return FINDINGS if conditions[FINDINGS] else ROUNDS
+    return next((table for table in (FINDINGS, ROUND_REASONS) if conditions[table]), ROUNDS)
 
 
 def _without_index(condition: ColumnElement[bool]) -> ColumnElement[bool]:
@@ -269,7 +247,7 @@ def _stake_matches(
     """
 
     def to_minor(amount: Decimal, digits: int, rounding: str) -> int:
-        return min(int(amount.scaleb(digits).to_integral(rounding)), _MAX_STAKE)
+        return min(int(amount.scaleb(digits).to_integral(rounding)), MAX_STAKED)
 
     def matches(digits: int) -> ColumnElement[bool]:
         where = [columns.currency == filters.currency] if filters.currency else []
@@ -302,49 +280,3 @@ def _finding_conditions(filters: Filters) -> Conditions:
             has_claim = has_claim.where(unindexed(claim.player) == filters.player)
         where += [has_state("unresolved"), has_claim]
     return where
-
-
-def _read_rounds(connection: Connection, cursors: Sequence[Cursor]) -> list[ListedRound]:
-    """Read these rounds with their money, findings and debts, in one query for each table."""
-    positions = [position for _, position in cursors]
-    rounds, entries, findings, debts = (
-        connection.execute(
-            select(table).where(table.c.position.in_(positions)).order_by(*table.primary_key)
-        ).all()
-        for table in (ROUNDS, LEDGER, FINDINGS, DEBTS)
-    )
-    page = {row.position: _round_of(row) for row in rounds}
-    for row in entries:
-        if row.kind not in NOT_BETS:
-            money, key = page[row.position].money, (row.player, currency_of(row))
-            money[key] = money.get(key, _NO_TURNOVER).plus(row.paid - row.to_player, row.paid)
-    for row in findings:
-        listed = page[row.position]
-        listed.kinds[row.kind] = None
-        listed.states.add(row.state)
-        if row.kind == "wallet" and row.due is not None:
-            listed.wallet_debts.append(Debt(row.player, currency_of(row), row.due - row.paid))
-    for row in debts:
-        page[row.position].debts.append(Debt(row.player, currency_of(row), row.amount))
-    for position, outstanding in outstanding_in(connection, positions).items():
-        page[position].outstanding = outstanding
-    return [page[position] for position in positions]
-
-
-def _round_of(row: AnyRow) -> ListedRound:
-    at = from_microseconds(row.at_us)
-    is_timed = row.played_us is not None
-    return ListedRound(
-        cursor=(row.at_us, row.position),
-        stream=row.stream,
-        source=row.source,
-        round=row.round,
-        book=row.book,
-        table=row.table_name,
-        ruleset=row.ruleset,
-        played_at=at if is_timed else None,
-        recorded_at=None if is_timed else at,
-        status=row.status,
-        verdict=row.verdict,
-        unchecked=row.unchecked.split(),
-    )

@@ -14,6 +14,8 @@ from projections.findings.resolution import UNRESOLVED
 from projections.findings.tables import FINDINGS
 from projections.queries.findings import unmatched_findings
 from projections.queries.selection import findings_in_scope, in_scope
+from projections.rounds.counts import rounds_by
+from projections.rounds.coverage import Coverage, coverage_in, coverage_where
 from projections.rounds.tables import DEBTS, ROUNDS
 
 
@@ -54,6 +56,11 @@ class Owed(Struct):
     overpaid: int = 0
     unknown_rounds: int = 0
 
+    def add(self, other: "Owed") -> None:
+        self.underpaid += other.underpaid
+        self.overpaid += other.overpaid
+        self.unknown_rounds += other.unknown_rounds
+
 
 def summarise(connection: Connection, selected: bool = False) -> Summary:
     summary = Summary(verdicts=Counter(), rulesets=Counter(), unchecked=Counter(), kinds={})
@@ -81,6 +88,14 @@ def summarise(connection: Connection, selected: bool = False) -> Summary:
     unresolved = FINDINGS.c.state.in_(UNRESOLVED), findings_in_scope(selected)
     summary.unresolved = connection.scalar(select(func.count()).where(*unresolved)) or 0
     return summary
+
+
+def coverage_by_book(connection: Connection, selected: bool = False) -> list[Coverage]:
+    """Return how much was verified in each book that has rounds, with real money first."""
+    if selected:
+        return coverage_where(connection, in_scope(selected))
+    books = sorted(rounds_by(connection, "book"), reverse=True)
+    return [coverage_in(connection, book) for book in books]
 
 
 def money_owed(connection: Connection, selected: bool = False) -> Iterator[Owed]:

@@ -13,9 +13,11 @@ from projections.db.columns import as_json, as_total
 from projections.db.rollups import QUARTER, Rollup
 from projections.projection import Projection
 from projections.results import Results, RoundPlace
+from projections.rounds.coverage_writer import write_coverage
 from projections.rounds.tables import (
     DEBTS,
     FILTER_CHOICES,
+    MAX_STAKED,
     METADATA,
     RETRACTED,
     ROUND_COUNTS,
@@ -32,7 +34,7 @@ _COUNTED_BY = itemgetter(
 
 class RoundsProjection(Projection):
     name = "rounds"
-    version = 1
+    version = 2
     metadata = METADATA
 
     def take_results(self, results: Results) -> None:
@@ -53,8 +55,9 @@ class RoundsProjection(Projection):
             )
             for version in results.retracted
         ]
-        old = rows_where(connection, select(ROUNDS), ROUNDS.c.position, results.replaced)
+        old = list(rows_where(connection, select(ROUNDS), ROUNDS.c.position, results.replaced))
         self._count(old, rounds)
+        write_coverage(connection, old, rounds)
         for table, rows in (ROUNDS, rounds), (DEBTS, debts), (RETRACTED, retracted):
             delete_at(connection, table, results.replaced)
             insert_rows(connection, table, rows)
@@ -75,6 +78,7 @@ class RoundsProjection(Projection):
 
 def _row_of(judged: JudgedRound, place: RoundPlace) -> tuple[Any, ...]:
     opened, verdict = judged.opened, judged.verdict
+    currency, digits, staked, stakes = _stake_columns(judged.postings)
     return (
         judged.position,
         judged.stream,
@@ -92,17 +96,25 @@ def _row_of(judged: JudgedRound, place: RoundPlace) -> tuple[Any, ...]:
         " ".join(verdict.unchecked),
         judged.event_count,
         judged.at_us,
-        *_total_staked(judged.postings),
+        currency,
+        digits,
+        staked,
         place.lent_by,
         place.ended_at,
         as_json(verdict.reasons) if verdict.reasons else None,
+        stakes,
     )
 
 
-def _total_staked(postings: Postings) -> tuple[str | None, int | None, int | None]:
-    """Return the currency, its digits and the amount. All are None unless there is one currency."""
-    currencies, staked = set(), 0
+def _stake_columns(postings: Postings) -> tuple[str | None, int | None, int | None, str | None]:
+    """Return the columns `currency`, `digits`, `staked` and `stakes`."""
+    stakes: dict[tuple[str, int], int] = {}
     for (holder, _, _), amounts in postings.items():
-        currencies.add(holder[2:])
-        staked += amounts[PAID] - amounts[PLAYER]
-    return (*currencies.pop(), staked) if len(currencies) == 1 else (None, None, None)
+        currency = holder[2:]
+        stakes[currency] = stakes.get(currency, 0) + amounts[PAID] - amounts[PLAYER]
+    if len(stakes) != 1:
+        return None, None, None, as_json([(*key, stakes[key]) for key in sorted(stakes)])
+    ((currency, staked),) = stakes.items()
+    if staked > MAX_STAKED:
+        return *currency, MAX_STAKED, as_json([(*currency, staked)])
+    return *currency, staked, None

@@ -7,6 +7,8 @@ from projections.db.tables import index_unless_null, key_column, partial_index, 
 
 METADATA = MetaData()
 
+MAX_STAKED = 2**62  # `staked` stops here, within the database's integers.
+
 # Only the versions that are in force, so that no query has to leave the retracted ones out.
 ROUNDS = Table(
     "rounds",
@@ -33,6 +35,7 @@ ROUNDS = Table(
     Column("place_lent_by", Text),  # This and the next are of its `projections.results.RoundPlace`.
     Column("ended_at", Position),
     Column("reasons", Text),  # Why it is unverifiable, as JSON.
+    Column("stakes", Text),  # Each currency's stake as JSON, unless `staked` says it all.
     # Holds all that a list is filtered by, so that any mix of filters is one pass over it.
     Index(
         "ix_rounds_time",
@@ -87,6 +90,40 @@ ROUND_COUNTS = rollup_table(
     "round_counts",
     METADATA,
     keys=["span", "start_us", "book", "source", "verdict", "status", "reconciled"],
+)
+
+# In this table and the next two, a round has an entry for each of its currencies. `rounds` counts
+# only the first of those, and `alone` does the same for a round that has no other reason.
+STAKE_TOTALS = rollup_table(
+    "stake_totals",
+    METADATA,
+    keys=["span", "start_us", "book", "verdict", "unchecked", "currency", "digits"],
+    sums=["rounds", "staked"],
+)
+
+# Why each round is not verified.
+ROUND_REASONS = Table(
+    "round_reasons",
+    METADATA,
+    key_column("position", Position),
+    key_column("reason", Text),
+    key_column("currency", Text),
+    key_column("digits", Digits),
+    Column("at_us", BigInteger, nullable=False),
+    Column("book", Text, nullable=False),
+    *(
+        Column(name, BigInteger, nullable=False)
+        for name in ("rounds", "alone", "staked_high", "staked_low")
+    ),
+    Index("ix_round_reasons_time", "reason", "at_us", "position"),
+    sqlite_with_rowid=False,
+)
+
+REASON_TOTALS = rollup_table(
+    "reason_totals",
+    METADATA,
+    keys=["span", "start_us", "book", "reason", "currency", "digits"],
+    sums=["rounds", "alone", "staked"],
 )
 
 # The sources, tables and rulesets that the filters can offer.

@@ -23,6 +23,7 @@ import msgspec
 from filelock import BaseFileLock, FileLock, Timeout
 from msgspec import Struct, field
 
+from projections.rounds.coverage import Coverage
 from service.core.home import Home, now
 from service.core.logs import current_level, log
 
@@ -41,6 +42,7 @@ class Outcome(Struct):
     beginning: list[tuple[str, str]] = field(default_factory=list)
     in_all: list[tuple[str, str, str, str]] = field(default_factory=list)
     verdicts: dict[str, int] = field(default_factory=dict)
+    coverage: list[Coverage] = field(default_factory=list)
     rulesets: list[str] = field(default_factory=list)
     kinds: dict[str, int] = field(default_factory=dict)
     owed: list[str] = field(default_factory=list)

@@ -16,7 +16,7 @@ from importers.reading import Rejection
 from importers.rejects import Rejects
 from importers.rulesets.schedule import Schedule
 from projections.db.rollups import Totals, add_to
-from projections.queries.summary import Owed, money_owed, summarise, wallet_owes
+from projections.queries.summary import Owed, coverage_by_book, money_owed, summarise, wallet_owes
 from service.core.home import Home, open_home
 from service.core.logs import Level, log, logging_at
 from service.core.redaction import causes_of
@@ -118,6 +118,7 @@ def _add_summary(importer: Importer, outcome: Outcome) -> None:
     """Add the counts, verdicts and findings of the imported rounds, and the money owed."""
     summary = summarise(importer.connection, selected=True)
     outcome.counts, outcome.verdicts = vars(importer.counts), dict(summary.verdicts)
+    outcome.coverage = coverage_by_book(importer.connection, selected=True)
     outcome.rulesets = sorted(summary.rulesets)
     outcome.kinds = {kind: count.findings for kind, count in summary.kinds.items()}
     if summary.resolved:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import tzinfo
 from decimal import Decimal
+from typing import TypeVar
 
 from domain.money import Currency
 from domain.times import format_time, from_microseconds
@@ -17,12 +18,14 @@ from projections.findings.queries import TrackedFinding
 from projections.imports.queries import Import
 from projections.imports.tables import COUNTS
 from projections.ledger.accounts import Account, Movements
-from projections.queries import search
+from projections.queries.listed_rounds import ListedRound
+from projections.queries.outstanding import Outstanding
 from projections.queries.player_statement import StatementLine
 from replay.verdict import Debt
 from service.core.periods import clock
 
 Row = Sequence[Cell]
+Due = TypeVar("Due", Debt, Outstanding)
 
 
 def _header(names: str) -> list[str]:
@@ -47,11 +50,8 @@ def owing_cells(owing: Owing) -> Row:
     return *money, Decimal(owing.unknown)
 
 
-def rounds(listed: Iterable[search.ListedRound], player: str | None, zone: tzinfo) -> Iterator[Row]:
-    """Yield a row for each player and currency of a round, so that amounts can be added up.
-
-    Of a round that `player` was in, only their rows are given.
-    """
+def rounds(listed: Iterable[ListedRound], zone: tzinfo) -> Iterator[Row]:
+    """Yield a row for each player and currency of a round, so that amounts can be added up."""
     yield _header(
         "source round time table ruleset book status verdict findings unchecked "
         "player currency staked paid owed wallet_owes still_owed unpaid"
@@ -69,31 +69,33 @@ def rounds(listed: Iterable[search.ListedRound], player: str | None, zone: tzinf
             " ".join(round_.kinds),
             " ".join(round_.unchecked),
         )
+        debts, wallet_debts = _by_holder(round_.debts), _by_holder(round_.wallet_debts)
+        outstanding = _by_holder(round_.outstanding)
         for (bettor, currency), (staked, paid) in round_.money.items():
-            if bettor == player or player not in round_.players:
-                yield (
-                    *round_cells,
-                    bettor,
-                    *money_cells(currency, staked, paid),
-                    _owed(round_.debts, bettor, currency),
-                    _owed(round_.wallet_debts, bettor, currency),
-                    *_still_owed_and_unpaid(round_, bettor, currency),
-                )
+            holder = bettor, currency.code
+            yield (
+                *round_cells,
+                bettor,
+                *money_cells(currency, staked, paid),
+                _owed(debts.get(holder), currency),
+                _owed(wallet_debts.get(holder), currency),
+                *_still_owed_and_unpaid(outstanding.get(holder), currency),
+            )
 
 
-def _owed(debts: Iterable[Debt], player: str, currency: Currency) -> Cell:
-    """Return the player's debt in a currency. Match by code: a wallet's digits may differ."""
-    for debt in debts:
-        if (debt.player, debt.currency.code) == (player, currency.code):
-            return _amount_if_known(debt.currency, debt.amount)
-    return currency.to_major(0)
+def _by_holder(debts: Sequence[Due]) -> dict[tuple[str, str], Due]:
+    """Return the first debt of each player and currency code. A wallet's digits may differ."""
+    return {(debt.player, debt.currency.code): debt for debt in reversed(debts)}
 
 
-def _still_owed_and_unpaid(round_: search.ListedRound, player: str, currency: Currency) -> Row:
-    for left in round_.outstanding:
-        if (left.player, left.currency.code) == (player, currency.code):
-            return _amount_if_known(left.currency, left.total), left.currency.to_major(left.unpaid)
-    return currency.to_major(0), currency.to_major(0)
+def _owed(debt: Debt | None, currency: Currency) -> Cell:
+    return _amount_if_known(debt.currency, debt.amount) if debt else currency.to_major(0)
+
+
+def _still_owed_and_unpaid(left: Outstanding | None, currency: Currency) -> Row:
+    if left is None:
+        return currency.to_major(0), currency.to_major(0)
+    return _amount_if_known(left.currency, left.total), left.currency.to_major(left.unpaid)
 
 
 def findings(listed: Iterable[TrackedFinding], zone: tzinfo) -> Iterator[Row]:

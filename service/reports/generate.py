@@ -8,10 +8,11 @@ from pathlib import Path
 from sqlalchemy import Connection
 
 from domain.errors import CutcardError
-from domain.words import counted
+from domain.words import counted, join_with_and
 from importers.sheets.writing import Worksheet, write_workbook
 from journal.seal import Seal
 from projections.rounds.counts import rounds_by
+from projections.rounds.coverage import coverage_in, percent_in_words
 from projections.runner.views import position_of
 from proofs.encoding import to_base64
 from service.core.home import Home, now
@@ -19,9 +20,11 @@ from service.core.periods import Days
 from service.core.retry import MAX_ATTEMPTS
 from service.reports.definition import Body, ReportScope
 from service.reports.downloads import Row
-from service.reports.kinds import KINDS
+from service.reports.kinds import KINDS, verified
 
 NO_ACTIVITY = "There was no activity to report in this period."
+
+_REASONS_IN_THE_FACTS = 3
 
 
 @dataclass
@@ -54,6 +57,7 @@ def report(home: Home, kind: str, days: Days, book: str, warning: str = "") -> I
             ("Made", days.clock(scope.made_at)),
             ("Checkpoint", f"{events} of {head.origin}, root {to_base64(head.root)}"),
             ("Held against the wallet", _share_reconciled(scope)),
+            *_share_verified(scope, 0 if kind == verified.REPORT.name else _REASONS_IN_THE_FACTS),
         ]
         if warning:
             facts.append(("Warning", warning))
@@ -91,8 +95,34 @@ def _share_reconciled(scope: ReportScope) -> str:
     reconciled, rounds = counts[True], counts.total()
     if not rounds:
         return "no round was played"
-    percent = 1000 * reconciled // rounds / 10  # Rounded down, so that 100% means all.
-    return f"{reconciled:,} of {counted(rounds, 'round')} ({percent:g}%)"
+    return _share_of_rounds(reconciled, rounds)
+
+
+def _share_verified(scope: ReportScope, most: int) -> Iterator[tuple[str, str]]:
+    """Yield the facts on how much was verified, with at most `most` reasons for the rest."""
+    coverage = coverage_in(scope.connection, scope.book, scope.days.period, most)
+    if not coverage.rounds:
+        yield "Verified", "no round was played"
+        return
+    shares = [_share_of_rounds(coverage.verified, coverage.rounds)]
+    shares += (f"{part.percent} of the stakes in {part.currency.code}" for part in coverage.stakes)
+    yield "Verified", f"{join_with_and(shares)}. {coverage.unchecked_in_words}".rstrip()
+    reasons = [
+        f"In {counted(reason.rounds, 'round')} ({coverage.percent(reason.rounds)}), "
+        f"{reason.in_words}. What would clear it: {reason.remedy}."
+        for reason in coverage.reasons
+    ]
+    if others := coverage.other_reasons:
+        more = counted(others, "more reason")
+        reasons.append(f"The report “{verified.REPORT.title}” has {more}.")
+    if coverage.has_overlap:
+        reasons.append("A round with several reasons counts under each.")
+    if reasons:
+        yield "Not verified", "\n".join(reasons)
+
+
+def _share_of_rounds(part: int, rounds: int) -> str:
+    return f"{part:,} of {counted(rounds, 'round')} ({percent_in_words(part, rounds)})"
 
 
 @contextmanager

@@ -19,6 +19,7 @@ from projections.findings import incidents
 from projections.ledger.accounts import Movements, movements_of_all_players
 from projections.queries import unsettled
 from projections.rounds import counts
+from projections.rounds.coverage import Coverage, coverage_in
 from projections.runner.views import position_of
 from service.core.home import Home, now
 from service.integrity.verify import Check, last_check
@@ -49,6 +50,7 @@ class Overview:
     books: Counter[str]  # How many rounds each has.
     book: str  # The one shown.
     verdicts: Counter[str]
+    coverage: Coverage
     unreconciled: int  # Rounds that were not compared with a wallet statement.
     bars: list[counts.Bar]
     money: list[CurrencySummary]
@@ -85,6 +87,7 @@ def overview(home: Home, connection: Connection, book: str | None) -> Overview:
         books=books,
         book=book,
         verdicts=counts.rounds_by(connection, "verdict", book=book),
+        coverage=coverage_in(connection, book, most=LISTED),
         unreconciled=_count_unreconciled(connection) if book == "real" else 0,
         bars=counts.bars(connection, book, _MAX_BARS),
         money=money,

@@ -14,9 +14,11 @@ from projections.findings import queries as finding_queries
 from projections.ledger import balances
 from projections.queries import search
 from projections.queries.findings import ListedFinding, listed_finding_json
+from projections.queries.listed_rounds import ListedRound
 from projections.queries.outstanding import still_owed_json
 from proofs.encoding import to_base64
 from replay.evidence.proof_files import write_file
+from replay.reasons import reason_json
 from replay.verdict import KINDS, debt_json
 from service.integrity.checkpoints import note_checkpoint
 from service.integrity.consistency import consistency_since
@@ -59,14 +61,12 @@ def _position(description: str) -> WholeNumber:
 def rounds(query: Any) -> Any:
     """List rounds, the last played first"""
     with views() as connection:
-        found = search.list_rounds(
-            connection, query["filters"], query["limit"] + 1, query["cursor"]
-        )
-    page = Page(found, by_cursor, query["limit"])
+        found = search.page_of_rounds(connection, query["filters"], query["limit"], query["cursor"])
+    page = Page.of(*found)
     return {"rounds": list(map(_round_json, page.rows)), "next": page.next}
 
 
-def _round_json(listed: search.ListedRound) -> dict[str, Any]:
+def _round_json(listed: ListedRound) -> dict[str, Any]:
     players = [
         {
             "player": player,
@@ -79,6 +79,7 @@ def _round_json(listed: search.ListedRound) -> dict[str, Any]:
     return vars(listed) | {
         "time": listed.played_at and format_time(listed.played_at),
         "players": players,
+        "reasons": list(map(reason_json, listed.reasons)),
         "debts": list(map(debt_json, listed.debts)),
         "still_owed": still_owed_json(listed.outstanding),
     }

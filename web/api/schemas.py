@@ -103,11 +103,11 @@ class _Judged(Schema):
     verdict = _text(enum=list(get_args(Outcome)))
     debts = _list_of(Debt)
     unchecked = fields.List(_text(enum=list(UNCHECKED)), required=True)
+    reasons = _list_of(Reason)
 
 
 class Verdict(_Judged):
     owed = fields.Dict(fields.String(), _amount(null=True), required=True)
-    reasons = _list_of(Reason)
     findings = _list_of(Finding)
 
 

@@ -22,10 +22,12 @@ from web.requests.context import home, views, zone
 from web.requests.downloads import send_list
 from web.requests.inputs import from_address
 from web.requests.lagging import may_lag
-from web.requests.paging import ROWS_PER_PAGE, Page, by_cursor, current_url
+from web.requests.paging import ROWS_PER_PAGE, Page, current_url
 from web.requests.round_addresses import FINDING_STATES, RoundFilters
 
 pages = Blueprint("rounds", __name__)
+
+_MOST_EVENTS_FOR_HANDS = 500  # A player's hands take reading the whole round, with all its players.
 
 _CHOICES = {
     "verdict": get_args(Outcome),
@@ -61,14 +63,16 @@ def page() -> ResponseReturnValue:
     filters = query["filters"]
     player = filters.player or filters.q
     with views() as connection:
-        found = search.list_rounds(connection, filters, ROWS_PER_PAGE + 1, query["cursor"])
+        found = Page.of(
+            *search.page_of_rounds(connection, filters, ROWS_PER_PAGE, query["cursor"], player)
+        )
         choices = counts.filter_choices(connection)
         is_a_player = player and accounts.accounts_of(connection, player)
         stop = position_of(connection)
-    streams = [row.stream for row in found]
+    streams = [row.stream for row in found.rows if row.events <= _MOST_EVENTS_FOR_HANDS]
     return render_template(
         "rounds.html",
-        page=Page(found, by_cursor),
+        page=found,
         filters=filters,
         recent=_RECENT,
         hands=summarise_hands(home(), streams, player, stop) if is_a_player else {},
@@ -94,6 +98,6 @@ def sheet() -> Response:
 
     def rows(connection: Connection) -> Iterable[downloads.Row]:
         player = filters.player or filters.q
-        return downloads.rounds(search.every_round(connection, filters), player, time_zone)
+        return downloads.rounds(search.every_round(connection, filters, player), time_zone)
 
     return send_list("rounds.csv", rows)

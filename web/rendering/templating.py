@@ -1,7 +1,10 @@
 """The filters and functions that templates can use."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 from flask import Flask, g, request, url_for
 
@@ -12,6 +15,8 @@ from domain.times import from_microseconds
 from domain.words import counted, join_with_and
 from journal import free_text
 from projections.activity import queries as activity_queries
+from projections.rounds.coverage import OVERLAP_NOTE
+from replay.reasons import reasons_in_brief
 from replay.verdict import UNCHECKED
 from service.auth.users import Role
 from service.core.free_text import new_id
@@ -40,9 +45,12 @@ def set_up(app: Flask) -> None:
         local_time=local_time,
         money=money,
         number=number,
+        owed_in_all=owed_in_all,
+        reasons_in_brief=reasons_in_brief,
         total_in_words=total_in_words,
     )
     app.jinja_env.globals.update(
+        OVERLAP_NOTE=OVERLAP_NOTE,
         UNCHECKED=UNCHECKED,
         current_url=current_url,
         filter_value=filter_value,
@@ -98,6 +106,18 @@ def money(minor: int, currency: Currency) -> str:
     return f"{amount(minor, currency)} {currency.code}"
 
 
+def owed_in_all(debts: Iterable[Any], name: str) -> list[tuple[int | None, Currency]]:
+    """Add up the attribute `name` of many debts. Underpaid, overpaid and unknown stay apart."""
+    totals: Counter[tuple[Currency, bool]] = Counter()
+    unknown: list[tuple[int | None, Currency]] = []
+    for debt in debts:
+        if (minor := getattr(debt, name)) is None:
+            unknown = [(None, debt.currency)]
+        elif minor:
+            totals[debt.currency, minor < 0] += minor
+    return [*((minor, currency) for (currency, _), minor in sorted(totals.items())), *unknown]
+
+
 def as_hex(text: str) -> str:
     """Encode an id for the name of a form's field, where a browser would change a line break."""
     return text.encode().hex()
@@ -113,8 +133,10 @@ def may(role: Role) -> bool:
     return "session" in g and bool(g.session.user.may(role))
 
 
-def round_url(source: str, round_id: str, endpoint: str = "replay.page") -> str:
-    return url_for(endpoint, source=source, id=round_id)
+def round_url(
+    source: str, round_id: str, endpoint: str = "replay.page", player: str | None = None
+) -> str:
+    return url_for(endpoint, source=source, id=round_id, player=player)
 
 
 def period_filters(period: tuple[int, int]) -> dict[str, str]:

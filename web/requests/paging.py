@@ -32,6 +32,13 @@ class Page(Generic[Row]):
         last = key(self.rows[-1]) if len(rows) > size else None
         self.next = cursor_text(last) if type(last) is tuple else last and str(last)
 
+    @classmethod
+    def of(cls, rows: list[Row], goes_on_from: tuple[int, ...] | None) -> "Page[Row]":
+        """Make a page of a list that has chosen for itself where the page ends."""
+        page = cls(rows, by_cursor, len(rows))
+        page.next = cursor_text(goes_on_from) if goes_on_from else None
+        return page
+
 
 def all_pages(read: Callable[[int, Any], list[Row]], key: Callable[[Row], Any]) -> Iterator[Row]:
     """Yield a whole list, by calling `read(limit, key of the last row)` until it is empty."""

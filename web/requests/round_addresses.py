@@ -10,6 +10,7 @@ from domain.streams import RoundKey
 from importers.parsing.fields import MAX_TEXT_LENGTH, read_text
 from projections.findings.resolution import State
 from projections.queries.search import OWED, Filters
+from projections.rounds.coverage import REASON_KINDS
 from replay.verdict import KINDS, UNCHECKED, Outcome
 from service.play import seats
 from web.requests import fields
@@ -18,6 +19,12 @@ from web.requests.fields import choice, parsed, read_stake, read_time, text
 from web.requests.inputs import ZonedAddress, from_address, to_utc
 
 FINDING_STATES = ("unresolved", *get_args(State))
+
+
+def _read_reason(value: str) -> str:
+    if value.partition(":")[0] not in REASON_KINDS:
+        raise ValueError(f"must be KIND or KIND:WORD, with a KIND of {', '.join(REASON_KINDS)}")
+    return read_text(value, 2 * MAX_TEXT_LENGTH)
 
 
 class RoundFilters(ZonedAddress):
@@ -35,6 +42,9 @@ class RoundFilters(ZonedAddress):
     book = choice(get_args(Book))
     import_id = parsed(read_text, "The import that recorded it.", data_key="import")
     unchecked = choice(UNCHECKED, "This check could not be made.")
+    reason = parsed(
+        _read_reason, "Why it is not verified: a reason's KIND:WORD, or KIND if it has no word."
+    )
     currency = parsed(lambda code: read_text(code).upper())
     min_stake = parsed(read_stake, "Staked in one currency: by the player asked for, or by all.")
     max_stake = parsed(read_stake)

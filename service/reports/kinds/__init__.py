@@ -1,6 +1,6 @@
 """The reports on offer. To add one, write a module here with a `REPORT`, and list it below."""
 
-from service.reports.kinds import balances, disputes, findings, revenue, unsettled
+from service.reports.kinds import balances, disputes, findings, revenue, unsettled, verified
 
 # In the order of the dashboard's tabs.
 _REPORTS = [
@@ -9,6 +9,7 @@ _REPORTS = [
     findings.REPORT,
     unsettled.REPORT,
     disputes.REPORT,
+    verified.REPORT,
 ]
 
 KINDS = {report.name: report for report in _REPORTS}

@@ -1,6 +1,7 @@
 """The report of rounds that were voided, or are still open."""
 
 from collections.abc import Iterator
+from functools import lru_cache, partial
 
 from domain.events import RoundVoided
 from journal.reader import Reader
@@ -28,6 +29,8 @@ def _build(scope: ReportScope) -> Body:
 
 
 def _rows(scope: ReportScope) -> Iterator[Row]:
+    # A round has a row for each player, and its events are read once for them all.
+    void_reason = lru_cache(maxsize=1)(partial(_void_reason, scope.journal))
     for round_ in unsettled.played_in(scope.connection, scope.days.period, scope.book):
         yield (
             scope.days.clock(round_.at),
@@ -38,7 +41,7 @@ def _rows(scope: ReportScope) -> Iterator[Row]:
             round_.player,
             round_.status,
             *_cells(round_.money),
-            _void_reason(scope.journal, round_.stream) if round_.status == "void" else "",
+            void_reason(round_.stream) if round_.status == "void" else "",
         )
 
 

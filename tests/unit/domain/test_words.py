@@ -1,4 +1,6 @@
-from domain.words import counted_with_verb, with_article
+import pytest
+
+from domain.words import counted_with_verb, percent_of, with_article
 
 
 def test_a_verb_agrees_with_its_number():
@@ -8,3 +10,17 @@ def test_a_verb_agrees_with_its_number():
 
 def test_an_article_fits_its_noun():
     assert [with_article(noun) for noun in ("bet", "adjustment")] == ["a bet", "an adjustment"]
+
+
+@pytest.mark.parametrize(
+    ("part", "whole", "percent"),
+    [
+        (0, 5, "0"),
+        (5, 5, "100"),
+        (2, 3, "66.6"),
+        (10**30 - 1, 10**30, "99.9"),
+        (3, 10**7, "0.00003"),
+    ],
+)
+def test_a_share_is_never_rounded_to_all_or_to_nothing(part, whole, percent):
+    assert f"{percent_of(part, whole):f}" == percent
