@@ -1,8 +1,9 @@
 """How soon the fairness tests catch each fault, and how often fair games raise an alarm.
 
-Usage: python bench/fairness.py [RUNS]
+Usage: python bench/fairness.py [RUNS] [live]
 
-RUNS, 100 by default, is for each fault and style. The figures are seeded, and are not times.
+RUNS, 100 by default, is for each fault and style. With `live`, RUNS fair live tables are played
+instead. The figures are seeded, and are not times.
 """
 
 import sys
@@ -10,14 +11,18 @@ from concurrent.futures import ProcessPoolExecutor
 from copy import deepcopy
 from decimal import Decimal
 from math import ceil
+from pathlib import Path
 from random import Random
 
 from measuring import print_rows
 from msgspec.structs import replace
 from rigged import FAULTS, STYLES, Server
 
+sys.path.append(str(Path(__file__).parent.parent))
+
 from importers.rulesets.loading import game
-from replay.fairness.catalogue import TESTS
+from replay.fairness.catalogue import TESTS, tests_under
+from replay.fairness.digest import digest_of
 from replay.fairness.monitor import (
     ROUNDS_PER_BLOCK,
     Monitor,
@@ -26,11 +31,13 @@ from replay.fairness.monitor import (
     p_value_of,
 )
 from replay.fairness.unseen import Unseen
+from tests.support.live_tables import SEVEN_SEATS, SHARED, LiveTable, monitored
 
 GIVE_UP = 40_000
 FAIR_HISTORY = 100_000
 RUNS_PER_HISTORY = 50
 FAIR_ROUNDS = 20_000
+FAIR_LIVE_ROUNDS = 10_000
 
 RULES = replace(game("five-box"), expected_rtp=Decimal("0.99479"))
 PEEKING = replace(RULES, peek="ace-or-ten", expected_rtp=Decimal("0.9959"))
@@ -41,6 +48,23 @@ FAIR_SERVERS = [
     {"rules": RULES, "names_shoes": False, "spreads": True},
     {"rules": replace(PEEKING, decks=1, cut_card=Decimal("0.5"), expected_rtp=None)},
     {"rules": RULES, "spreads": True, "logs_idle_hole_card": False},
+]
+# A fair live run takes each of these in turn: the rules that are declared, and the table.
+ASSUMED = replace(SEVEN_SEATS, assumed=True)
+FAIR_LIVE_TABLES = [
+    (SHARED, {"rules": SHARED, "players": 12}),
+    (SHARED, {"rules": SHARED, "players": 4, "names_shoes": False, "logs_idle_hole_card": False}),
+    (SEVEN_SEATS, {"rules": SEVEN_SEATS, "logs_idle_hole_card": False}),
+    (ASSUMED, {"rules": replace(SEVEN_SEATS, peek="ace-or-ten", decks=6), "names_shoes": False}),
+    (
+        ASSUMED,
+        {
+            "rules": replace(SEVEN_SEATS, peek="never", dealer="hit-soft-17"),
+            "players": 2,
+            "names_shoes": False,
+            "logs_idle_hole_card": False,
+        },
+    ),
 ]
 
 
@@ -59,7 +83,7 @@ class Run:
                 round_ = self.server.round()
                 if round_.shoe != self.shoe:
                     self.shoe, self.unseen = round_.shoe, Unseen(self.server.rules.decks)
-                self.monitor.add_round(round_, self.unseen)
+                self.monitor.add_round(digest_of(round_, self.server.rules), self.unseen)
             if self.monitor.results.alarms or self.monitor.results.impossible:
                 return played
         return None
@@ -91,6 +115,18 @@ def lowest_p_of_a_fair_game(seed: int) -> float:
     )
 
 
+def lowest_p_of_a_fair_live_table(seed: int) -> float:
+    declared, settings = FAIR_LIVE_TABLES[seed % len(FAIR_LIVE_TABLES)]
+    table = LiveTable(random=Random(f"live/{seed}"), **settings)
+    results = monitored((table.round() for _ in range(FAIR_LIVE_ROUNDS)), declared)
+    return min(p_value_of(results, "real", 1, test, declared) for test in tests_under(declared))
+
+
+def false_alarms(p_values: list[float]) -> str:
+    alarms = sum(p_value <= 0.01 for p_value in p_values)
+    return f"{alarms} alarms in {len(p_values)} runs. The lowest p was {min(p_values):.2g}."
+
+
 def caught_within(rounds: list[int | None]) -> str:
     """Give the median and the 95th percentile of the rounds until an alarm."""
     ordered = sorted(GIVE_UP + 1 if played is None else played for played in rounds)
@@ -100,6 +136,9 @@ def caught_within(rounds: list[int | None]) -> str:
 
 def main() -> None:
     runs = range(int(sys.argv[1]) if sys.argv[1:] else 100)
+    if sys.argv[2:] == ["live"]:
+        print(f"Fair live tables: {false_alarms(list(map(lowest_p_of_a_fair_live_table, runs)))}")
+        return
     groups = [runs[start : start + RUNS_PER_HISTORY] for start in runs[::RUNS_PER_HISTORY]]
     with ProcessPoolExecutor() as pool:
         jobs = {
@@ -131,9 +170,7 @@ def main() -> None:
             }
         )
         p_values = list(lowest)
-    alarms = sum(p_value <= 0.01 for p_value in p_values)
-    summary = f"{alarms} alarms in {len(p_values)} runs. The lowest p was {min(p_values):.2g}."
-    print(f"\nFair games: {summary}")
+    print(f"\nFair games: {false_alarms(p_values)}")
 
 
 if __name__ == "__main__":

@@ -108,10 +108,15 @@ class Projection:
         return cls.take_results is not Projection.take_results
 
     @classmethod
-    def has_backlog(cls, connection: Connection) -> bool:
-        """Return whether work has been put off. The views are not current until it is done."""
+    def has_backlog(cls, connection: Connection, only_due: bool) -> bool:
+        """Return whether work has been put off. The views are not current until it is done.
+
+        `only_due` leaves out work that may wait for someone to read the projection.
+        """
         return False
 
     @classmethod
-    def clear_backlog(cls, connection: Connection, journal: Reader, stop: int) -> None:
+    def clear_backlog(
+        cls, connection: Connection, journal: Reader, stop: int, only_due: bool
+    ) -> None:
         """Do the work that was put off. This is called once, at the end of a catch-up."""

@@ -63,7 +63,7 @@ def fairness(home_path: Path, /, in_full: bool, as_json: bool, **filters: Any) -
             if as_json:
                 for result in results:
                     say_json(queries.result_json(result))
-            elif in_full or any(result.status != "not run" for result in results):
+            elif in_full or scope.gaps or any(result.status != "not run" for result in results):
                 _say_scope(scope, results, in_full)
             else:
                 untested += 1
@@ -86,6 +86,8 @@ def _say_scope(scope: queries.FairnessScope, results: list[queries.Result], in_f
     say(scope.name, bold=True)
     statuses: Counter[str] = Counter(result.status for result in results)
     say_wrapped(f"{scope.basis} {_status_counts(statuses)}.", "  ")
+    for gap in scope.gaps:
+        say_wrapped(gap, "  ")
     not_run: dict[str, list[str]] = {}
     for result in sorted(results, key=lambda result: 1 if result.p is None else result.p):
         if result.status == "not run":

@@ -1,29 +1,37 @@
 """The cards that a round took from its shoe, where boxes may share them."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from domain.cards import Card
-from domain.rounds.record import BoxRecord, RoundRecord
+from domain.rounds.record import BoxRecord, HandRecord, RoundRecord
 from domain.rules import Ruleset
 
 
 def cards_as_dealt(box: BoxRecord) -> list[Card]:
     """Return a box's first two cards, and then its draws in the order played."""
-    hands = box.hands
-    if len(hands) == 1:
-        return hands[0].cards
+    if len(box.hands) == 1:
+        return box.hands[0].cards
     cards = box.first_two_cards
+    for split_off, hand in turns_after_a_split(box.hands):
+        cards += split_off + (hand.cards[1:] if hand else [])
+    return cards
+
+
+def turns_after_a_split(hands: list[HandRecord]) -> Iterator[tuple[list[Card], HandRecord | None]]:
+    """Yield each hand in turn, with the cards that it drew and split off before it kept one.
+
+    Cards that the decisions do not account for come last, with no hand.
+    """
     resplit_cards = [card for hand in hands[2:] for card in hand.cards[:1]]
     for hand in hands:
-        # A card that was split off came as this hand's second. Where the source leaves the
-        # decisions out, the first hand is taken to have drawn them all.
+        # Where the source leaves the decisions out, the first hand is taken to have drawn them all.
         splits = sum(decision.action == "split" for decision in hand.decisions or ())
         drawn_here = max(splits - (hand is hands[0]), 0)
         drawn_here = len(resplit_cards) if hand.decisions is None else drawn_here
-        cards += resplit_cards[:drawn_here] + hand.cards[1:]
+        yield resplit_cards[:drawn_here], hand
         del resplit_cards[:drawn_here]
-    return cards + resplit_cards
+    yield resplit_cards, None
 
 
 def is_laid_out_plainly(subject: RoundRecord | BoxRecord) -> bool:

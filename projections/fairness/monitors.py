@@ -10,13 +10,12 @@ monitors that have rounds, so a table that was retracted leaves no share unused.
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from sqlalchemy import Connection, bindparam, delete, func, select
 
 from domain.cards import Card
 from domain.events import Book, RoundOpened
-from domain.times import to_microseconds
 from journal.reader import Reader
 from projections.db.bulk import delete_rows, insert_rows, rows_where
 from projections.db.columns import AnyRow, as_json, from_json, key_of
@@ -29,10 +28,9 @@ from projections.fairness.tables import (
     Block,
     Moment,
 )
-from projections.results import EndedRound
+from replay.fairness.digest import Digest
 from replay.fairness.monitor import Monitor, MonitorResults, MonitorState, would_alarm
 from replay.fairness.sums import Sums, add_all
-from replay.fairness.trials import cards_in
 from replay.fairness.unseen import Unseen
 
 BLOCKS_PER_SNAPSHOT = 20
@@ -41,6 +39,17 @@ BLOCKS_PER_SNAPSHOT = 20
 _IMPOSSIBLE_CARD = "!"
 
 _monitor = MONITORS.c
+
+
+class RoundToFeed(NamedTuple):
+    """A round that has ended, as its monitor takes it."""
+
+    position: int
+    ended_at: int
+    key: str  # Its monitor's.
+    at_us: int  # When it was played, or else recorded.
+    digest: Digest
+    is_kept: bool  # Whether its digest is stored.
 
 
 @dataclass
@@ -63,12 +72,11 @@ def key_for(opened: RoundOpened) -> str:
     return key_of(opened.book, opened.source, opened.table, opened.ruleset)
 
 
-def feed(connection: Connection, journal: Reader, rounds: Sequence[EndedRound]) -> None:
-    """Feed rounds to their monitors, in the order given."""
-    by_key: dict[str, list[EndedRound]] = {}
+def feed(connection: Connection, journal: Reader, rounds: Sequence[RoundToFeed]) -> None:
+    """Feed rounds to their monitors, which must exist, in the order given."""
+    by_key: dict[str, list[RoundToFeed]] = {}
     for ended in rounds:
-        by_key.setdefault(key_for(ended.opened), []).append(ended)
-    create_missing(connection, (group[0].opened for group in by_key.values()))
+        by_key.setdefault(ended.key, []).append(ended)
     rows = {row.key: row for row in rows_where(connection, select(MONITORS), _monitor.key, by_key)}
     numbers = {book: _unused_numbers(connection, book) for book in get_args(Book)}
     fed, blocks = [], []
@@ -103,19 +111,17 @@ def rewind(connection: Connection, key: str, position: int) -> Iterator[list[int
         return
     blocks = MONITOR_BLOCKS.c
     is_own = blocks.monitor == row.id
-    first = connection.scalar(
-        select(func.min(blocks.block)).where(is_own, blocks.reach >= position)
+    snapshots = select(blocks.block, blocks.results, blocks.state).where(
+        is_own, blocks.reach < position, blocks.state.is_not(None)
     )
-    if first is None:
-        first = connection.scalar(select(func.count()).where(is_own)) or 0
-    first -= first % BLOCKS_PER_SNAPSHOT
+    empty = -1, as_json(MonitorResults()), as_json(MonitorState())
+    latest = snapshots.order_by(blocks.block.desc()).limit(1)
+    last_kept, results, state = connection.execute(latest).first() or empty
+    first = last_kept + 1
     yield from_json(row.block, Block).positions
     forgotten = select(blocks.positions).where(is_own, blocks.block >= first)
     for positions in connection.scalars(forgotten):
         yield from_json(positions, list[int])
-    snapshot = select(blocks.results, blocks.state).where(is_own, blocks.block == first - 1)
-    empty = as_json(MonitorResults()), as_json(MonitorState())
-    results, state = connection.execute(snapshot).first() or empty
     for table in MONITOR_BLOCKS, MONITOR_SHOES, MONITOR_DAYS:
         connection.execute(delete(table).where(table.c.monitor == row.id, table.c.block >= first))
     columns = _state_columns(from_json(results, MonitorResults), state, Block())
@@ -148,7 +154,7 @@ def _unused_numbers(connection: Connection, book: Book) -> Iterator[int]:
 
 
 def _load(
-    connection: Connection, journal: Reader, row: AnyRow, number: int, rounds: list[EndedRound]
+    connection: Connection, journal: Reader, row: AnyRow, number: int, rounds: list[RoundToFeed]
 ) -> _Loaded:
     """Load a monitor, with what it has seen of these rounds' shoes."""
     results, state = from_json(row.results, MonitorResults), from_json(row.state, MonitorState)
@@ -157,7 +163,7 @@ def _load(
     loaded = _Loaded(row.id, began_at, number, monitor, from_json(row.block, Block))
     if not results.rounds:
         return loaded
-    names = {ended.record.shoe for ended in rounds if ended.record.shoe is not None}
+    names = {ended.digest.shoe for ended in rounds if ended.digest.shoe is not None}
     shoes = select(MONITOR_SHOES).filter_by(monitor=row.id).order_by("shoe", "block")
     for shoe in rows_where(connection, shoes, MONITOR_SHOES.c.shoe, names):
         loaded.seen.setdefault(shoe.shoe, []).extend(shoe.cards.split())
@@ -169,29 +175,30 @@ def _load(
     return loaded
 
 
-def _feed_one(loaded: _Loaded, ended: EndedRound) -> tuple[Any, ...] | None:
+def _feed_one(loaded: _Loaded, ended: RoundToFeed) -> tuple[Any, ...] | None:
     """Feed one round. Return the row of its block, if the round completes it."""
-    monitor, record, number = loaded.monitor, ended.record, loaded.monitor.block
+    monitor, round_, number = loaded.monitor, ended.digest, loaded.monitor.block
     decks = monitor.rules.deck_count
-    name = record.shoe if decks else None
+    name = round_.shoe if decks else None
     if name is not None and name not in loaded.shoes:
         seen = loaded.seen.get(name, [])
         loaded.shoes[name] = None if _IMPOSSIBLE_CARD in seen else Unseen(decks, seen)
     shoe = None if name is None else loaded.shoes[name]
-    money, fits = monitor.add_round(record, shoe)
+    taken = monitor.add_round(round_, shoe)
     if name is not None and shoe:
-        cards = cards_in(record) if fits else [_IMPOSSIBLE_CARD]
+        cards = [_IMPOSSIBLE_CARD] if taken is None else taken
         loaded.cards.setdefault((name, number), []).extend(cards)
-        loaded.shoes[name] = shoe if fits else None
-    at_us = to_microseconds(record.time or ended.opened.recorded_at)
-    add_all(loaded.days.setdefault((at_us - at_us % DAY, number), {}), money)
-    block, moment = loaded.block, Moment(record.round, at_us, record.time is not None)
+        loaded.shoes[name] = None if taken is None else shoe
+    at_us = ended.at_us
+    add_all(loaded.days.setdefault((at_us - at_us % DAY, number), {}), round_.money)
+    block, moment = loaded.block, Moment(round_.round, at_us, round_.time is not None)
+    block.keeps_digests |= ended.is_kept
     block.positions.append(ended.position)
     block.first = block.first or moment
     if monitor.block == number:
         return None
     loaded.block = Block()
-    is_snapshot = monitor.block % BLOCKS_PER_SNAPSHOT == 0
+    is_snapshot = block.keeps_digests or monitor.block % BLOCKS_PER_SNAPSHOT == 0
     return (
         loaded.id,
         number,

@@ -57,15 +57,14 @@ class FairnessScope:
         return f"{self.source}, {table}, {self.rules.name}{digest}{book}"
 
     @property
-    def tested(self) -> int:
-        """How many rounds there were at the last look."""
-        return self.results.rounds - self.results.rounds % ROUNDS_PER_BLOCK
+    def looks(self) -> int:
+        return self.results.rounds // ROUNDS_PER_BLOCK
 
     @property
     def basis(self) -> str:
         """A sentence or two on the rounds that the results rest on."""
         rounds, without_shoe = self.results.rounds, self.results.without_shoe
-        words = f"{counted(rounds, 'round')}, {self.tested:,} of them tested so far."
+        words = f"{counted(rounds, 'round')}, {self.results.tested:,} of them tested so far."
         if without_shoe:
             which = "each" if without_shoe == rounds else f"{without_shoe:,}"
             words += (
@@ -74,6 +73,11 @@ class FairnessScope:
                 f"{TOLERANCE - 1:.0%} on the odds."
             )
         return words
+
+    @property
+    def gaps(self) -> list[str]:
+        """What is not tested because it is not understood or only assumed, and why."""
+        return self.results.gaps.in_words(self.rules)
 
 
 class Count(NamedTuple):
@@ -263,7 +267,8 @@ def _episode(connection: Connection, scope: FairnessScope, test: str) -> Episode
 def _count_so_far(scope: FairnessScope, test: str) -> Count:
     results = scope.results
     if test == IMPOSSIBLE:
-        return Count(test, tests_under(scope.rules)[test], results.rounds, results.impossible, 0)
+        rounds = results.rounds - results.left_out
+        return Count(test, tests_under(scope.rules)[test], rounds, results.impossible, 0)
     return _count_between(scope, test, {}, results.totals)
 
 
@@ -277,14 +282,18 @@ def _count_between(scope: FairnessScope, test: str, before: Sums, after: Sums) -
 
 def _why_not_run(scope: FairnessScope, count: Count) -> str:
     """Return the reason that a test is not run, or "" if it is run."""
+    if gap := scope.results.gaps.why_not_run(count.test, scope.rules):
+        return gap
     if count.test == MAIN_RETURN and not scope.rules.expected_rtp:
         return "the ruleset declares no `expected_rtp`"
     if count.test == IMPOSSIBLE and scope.rules.deck_count is None:
         return "infinite decks can deal any card"
-    if not scope.tested:
+    if not scope.looks:
         return f"the first look comes at {ROUNDS_PER_BLOCK} rounds"
+    if not scope.results.tested:
+        return "no round could be tested"
     if count.test == IMPOSSIBLE:
-        has_no_shoe = scope.results.without_shoe == scope.results.rounds
+        has_no_shoe = scope.results.without_shoe == count.trials
         return "no round has a known shoe" if has_no_shoe else ""
     if count.test == "pairs-perfect" and scope.rules.decks == 1:
         return "one deck holds no perfect pair"
@@ -309,6 +318,7 @@ def result_json(result: Result) -> dict[str, Any]:
         "message": result.message(),
         **_count_json(result.count),
         "episode": result.episode and _episode_json(result.episode),
+        "gaps": scope.gaps,
         "book": scope.book,
         "source": scope.source,
         "table": scope.table,

@@ -15,7 +15,6 @@ from projections.db.rollups import ALL_TIME, DAY, Period
 from projections.fairness.queries import FairnessScope
 from projections.fairness.tables import MONITOR_BLOCKS, MONITOR_DAYS
 from projections.ledger.revenue import midnight
-from replay.fairness.monitor import ROUNDS_PER_BLOCK
 from replay.fairness.returns import Return, returns_of
 from replay.fairness.sums import Sums, add_all
 
@@ -97,7 +96,7 @@ def _day(day_us: int) -> str:
 
 def running_returns(connection: Connection, scope: FairnessScope) -> list[list[Return]]:
     """Return each bet and currency's running return, at up to 100 looks and now, for a chart."""
-    looks = scope.tested // ROUNDS_PER_BLOCK
+    looks = scope.looks
     stride = looks // _MAX_POINTS + 1
     block = MONITOR_BLOCKS.c
     is_charted = block.block.in_(range(stride - 1, looks, stride))

@@ -20,6 +20,7 @@ class Block(Struct):
 
     positions: list[int] = []
     first: Moment | None = None
+    keeps_digests: bool = False  # Of any of them. If so, it ends with a snapshot.
 
 
 METADATA = MetaData()
@@ -76,10 +77,27 @@ MONITOR_DAYS = Table(
     sqlite_with_rowid=False,
 )
 
-# The backlog of corrections: monitors to rewind to a position, and rounds to feed them
-# again. Both are empty once the views have caught up.
-STALE_MONITORS = Table(
-    "stale_monitors", METADATA, key_column("key", Text), Column("since", Position, nullable=False)
+# Of the rounds that came in parts or have many players, so that they need not be read again.
+ROUND_DIGESTS = Table(
+    "round_digests",
+    METADATA,
+    key_column("position", Position),
+    Column("digest", Text, nullable=False),
 )
 
-ROUNDS_TO_RETEST = Table("rounds_to_retest", METADATA, key_column("position", Position))
+# The backlog of corrections: monitors to rewind to a position, and rounds to feed them
+# again. Both are empty once the views are current.
+STALE_MONITORS = Table(
+    "stale_monitors",
+    METADATA,
+    key_column("key", Text),
+    Column("since", Position, nullable=False),
+    Column("is_due", Integer, nullable=False),  # 1 once its table has gone on to another round.
+)
+
+ROUNDS_TO_RETEST = Table(
+    "rounds_to_retest",
+    METADATA,
+    key_column("position", Position),
+    Column("key", Text, nullable=False),  # Its monitor's.
+)

@@ -30,6 +30,7 @@ _MAX_SETBACKS = 20  # How often to try again after a rebuild has swapped in othe
 _SET_BACK = "The views keep being replaced by older ones. Is another release using this home?"
 
 _may_lag = ContextVar("may_lag", default=False)
+_only_due = ContextVar("only_due", default=False)
 
 
 class ForeignViewsError(CutcardError):
@@ -93,6 +94,15 @@ class Views:
         finally:
             _may_lag.reset(token)
 
+    @contextmanager
+    def putting_off(self) -> Iterator[None]:
+        """Let this thread leave a backlog that is not due. It must not read the fairness tests."""
+        token = _only_due.set(True)
+        try:
+            yield
+        finally:
+            _only_due.reset(token)
+
     def refresh(self, connection: Connection) -> None:
         """Start a transaction on the connection that sees at least all that is in the journal now.
 
@@ -132,7 +142,7 @@ class Views:
             with self.store.writing() as connection:
                 position = self._apply_next_batch(connection, stop, batch or EVENTS_PER_BATCH)
                 for kind in self._projections if position >= stop else ():
-                    kind.clear_backlog(connection, self._journal, position)
+                    kind.clear_backlog(connection, self._journal, position, _only_due.get())
             if progress:
                 progress(min(position, stop) - start, stop - start)
 
@@ -152,8 +162,10 @@ class Views:
         self.store.replace_with(file, self.tables)
 
     def _is_done(self, connection: Connection, position: int, stop: int) -> bool:
-        kinds = self._projections
-        return position >= stop and not any(kind.has_backlog(connection) for kind in kinds)
+        kinds, only_due = self._projections, _only_due.get()
+        return position >= stop and not any(
+            kind.has_backlog(connection, only_due) for kind in kinds
+        )
 
     def _apply_next_batch(self, connection: Connection, stop: int, batch: int) -> int:
         # Read again under the lock: another process may have done the work meanwhile.

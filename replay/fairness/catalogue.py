@@ -122,6 +122,11 @@ def is_of_a_return(test: str) -> bool:
     return test.startswith(RETURN_OF)
 
 
+def is_of_a_box(test: str) -> bool:
+    """Whether all of the test's trials rest on players' cards."""
+    return test.startswith(("player-", "double-", "pairs-", WINS_OF))
+
+
 @lru_cache(maxsize=256)
 def tests_under(rules: Ruleset) -> dict[str, Test]:
     """Return the tests of every table, and those of this ruleset's own side bets."""

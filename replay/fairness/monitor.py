@@ -12,15 +12,15 @@ from msgspec import Struct, field
 
 from domain.cards import Card
 from domain.events import Book
-from domain.rounds.record import RoundRecord
 from domain.rules import Ruleset, side_bet_for
 from domain.side_bets.returns import exact_return
 from replay.fairness.catalogue import IMPOSSIBLE, MAIN_RETURN, RETURN_OF, tests_under
+from replay.fairness.digest import Digest
 from replay.fairness.e_values import ARITHMETIC, bounds_of, e_values_of
-from replay.fairness.returns import money_in
+from replay.fairness.gaps import Gaps
 from replay.fairness.side_bets import first_box_of_each
 from replay.fairness.sums import UNIT, Sums, add_all
-from replay.fairness.trials import RoundWalker, Trials, cards_in
+from replay.fairness.trials import Coverage, RoundWalker, Trials
 from replay.fairness.unseen import ImpossibleCardError, Unseen
 
 ROUNDS_PER_BLOCK = 100
@@ -49,6 +49,9 @@ class MonitorResults(Struct):
     alarms: dict[str, AlarmSpan] = field(default_factory=dict)  # The latest of each test.
     impossible: int = 0  # Rounds with a card that the shoe could not hold.
     first_impossible: str | None = None  # The id of the first of them.
+    gaps: Gaps = field(default_factory=Gaps)
+    left_out: int = 0  # Rounds that the gaps kept from every test.
+    tested: int = 0  # The other rounds, up to the last whole block.
 
 
 class MonitorState(Struct):
@@ -114,52 +117,73 @@ class Monitor:
         self._exact, self._approximate = Trials(), Trials()
         return self._state
 
-    def add_round(self, round_: RoundRecord, shoe: Unseen | None) -> tuple[Sums, bool]:
-        """Add a round, and take its cards out of `shoe`, which is None if it is not known.
+    def add_round(self, round_: Digest, shoe: Unseen | None) -> list[Card] | None:
+        """Add a round. `shoe` has the unseen cards of its shoe, or is None if that is not known.
 
-        Return the round's money, and whether its cards can have come from that shoe.
+        Return the cards that were taken out of it, or None if the shoe cannot have held them.
         """
-        results, rules, state, fits = self.results, self.rules, self._state, True
-        is_out_of_order = bool(round_.time and state.last_time and round_.time < state.last_time)
-        has_own_shuffle = round_.has_own_shuffle(rules)
-        # A source that logs each seat as a round of its own repeats the dealer's hand.
-        is_a_repeat = shoe is None and not has_own_shuffle and round_.dealer == state.last_dealer
-        # Without suits a hand often recurs by luck too, and leaving it out needs the tolerance.
-        has_suits = bool(round_.dealer) and len(round_.dealer[0]) == 2
-        has_fresh_shoe = has_own_shuffle or (rules.deck_count is None and has_suits)
-        state.last_time = round_.time
-        state.last_dealer = round_.dealer if round_.dealer[1:] else state.last_dealer
-        tests_dealer = bool(state.last_dealer) and not is_a_repeat  # Some never log a hole card.
-        try:
-            if has_fresh_shoe:
-                RoundWalker(rules, Unseen(rules.deck_count), self._exact).walk(round_, tests_dealer)
-            elif shoe and not is_out_of_order:
-                RoundWalker(rules, shoe, self._exact).walk(round_, tests_dealer)
-            else:
-                results.without_shoe += 1
-                assumed_shoe = Unseen(rules.deck_count)
-                RoundWalker(rules, assumed_shoe, self._approximate).walk(round_, tests_dealer)
-                if shoe:
-                    shoe.take_all(cards_in(round_))
-        except ImpossibleCardError:
-            fits = False
-            results.impossible += 1
-            results.first_impossible = results.first_impossible or round_.round
-        money = money_in(round_, rules)
-        add_all(results.money, money)
-        if rules.expected_rtp and not is_a_repeat:
-            self._add_main_return(money, int(rules.expected_rtp * UNIT))
-        if rules.side_bets and round_.status == "settled" and not is_a_repeat:
-            self._add_side_bet_returns(round_, self._exact if has_fresh_shoe else self._approximate)
+        results = self.results
+        taken: list[Card] | None = []
+        if not results.gaps.admit(round_, results.rounds, self.rules):
+            results.left_out += 1
+        else:
+            try:
+                taken = self._add_trials(round_, shoe)
+            except ImpossibleCardError:
+                taken = None
+                results.impossible += 1
+                results.first_impossible = results.first_impossible or round_.round
+        add_all(results.money, round_.money)
         results.rounds += 1
         if results.rounds % ROUNDS_PER_BLOCK == 0:
+            results.tested = results.rounds - results.left_out
             with localcontext(ARITHMETIC):
                 self._analyse(self.block - 1)
-        return money, fits
+        return taken
 
-    def _add_side_bet_returns(self, round_: RoundRecord, trials: Trials) -> None:
+    def _add_trials(self, round_: Digest, shoe: Unseen | None) -> list[Card]:
+        """Add a round's trials, and return the cards that were taken out of `shoe`."""
+        rules, state, gaps = self.rules, self._state, self.results.gaps
+        is_out_of_order = bool(round_.time and state.last_time and round_.time < state.last_time)
+        # A source that logs each seat as a round of its own repeats the dealer's hand.
+        is_a_repeat = (
+            shoe is None and not round_.has_own_shuffle and round_.dealer == state.last_dealer
+        )
+        # Without suits a hand often recurs by luck too, and leaving it out needs the tolerance.
+        has_suits = bool(round_.dealer) and len(round_.dealer[0]) == 2
+        has_fresh_shoe = round_.has_own_shuffle or (rules.deck_count is None and has_suits)
+        if not gaps.knows_the_shoe(rules):
+            shoe, has_fresh_shoe = None, False
+        state.last_time = round_.time
+        state.last_dealer = round_.dealer if round_.dealer[1:] else state.last_dealer
+        is_shared_again = is_a_repeat and rules.shared_hand
+        coverage = Coverage(
+            boxes=not (gaps.boxes or is_shared_again),
+            dealer=bool(state.last_dealer) and not is_a_repeat,  # Some never log a hole card.
+            returns=gaps.tests_returns(rules),
+            knows_the_peek=gaps.knows_the_peek(rules),
+            peek=not gaps.no_hole_card,
+        )
+        if coverage.returns and not is_a_repeat:
+            if rules.expected_rtp and round_.main_result:
+                self._add_main_return(*round_.main_result, int(rules.expected_rtp * UNIT))
+            if rules.side_bets and round_.is_settled:
+                trials = self._exact if has_fresh_shoe else self._approximate
+                self._add_side_bet_returns(round_, trials)
+        if has_fresh_shoe:
+            RoundWalker(rules, Unseen(rules.deck_count), self._exact, coverage).walk(round_)
+        elif shoe and not is_out_of_order:
+            RoundWalker(rules, shoe, self._exact, coverage).walk(round_)
+        else:
+            self.results.without_shoe += 1
+            RoundWalker(rules, Unseen(rules.deck_count), self._approximate, coverage).walk(round_)
+            if shoe:
+                shoe.take_all(round_.cards)
+        return round_.cards if shoe else []
+
+    def _add_side_bet_returns(self, round_: Digest, trials: Trials) -> None:
         """Add what each named side bet returned, beside its expected return from a fresh shoe."""
-        for offer, index in first_box_of_each(round_, self.rules).items():
+        for offer, index in first_box_of_each(round_.boxes, self.rules).items():
             bets = round_.boxes[index].other_bets
             bet = next(bet for bet in bets if side_bet_for(self.rules, bet.name) == offer)
             if bet.stake:
@@ -169,18 +193,15 @@ class Monitor:
                 expected = round(exact_return(offer, self.rules).mean * UNIT)
                 trials.add_return(test, min((bet.paid or 0) * UNIT // bet.stake, most), expected)
 
-    def _add_main_return(self, money: Sums, expected: int) -> None:
+    def _add_main_return(self, staked: int, net: int, expected: int) -> None:
         """Add what the round's main bets returned for each unit staked, within the test's bounds.
 
         Every round counts alike, or a card counter's larger bets would pass for a fault.
         """
-        main = next((sums for key, sums in money.items() if key.rsplit(" ", 2)[0] == "main"), None)
-        if main:
-            _, staked, net, *_ = main
-            below, above = bounds_of(MAIN_RETURN, self.rules)
-            returned = UNIT + net * UNIT // staked
-            bounded = min(max(returned, expected - below * UNIT), expected + above * UNIT)
-            self._exact.add_return(MAIN_RETURN, bounded, expected)
+        below, above = bounds_of(MAIN_RETURN, self.rules)
+        returned = UNIT + net * UNIT // staked
+        bounded = min(max(returned, expected - below * UNIT), expected + above * UNIT)
+        self._exact.add_return(MAIN_RETURN, bounded, expected)
 
     def _analyse(self, block: int) -> None:
         """Multiply a finished block's e-values into each test's products, and check for alarms."""

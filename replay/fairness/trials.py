@@ -6,9 +6,11 @@ That is why no way of playing can move a test.
 
 from collections import Counter, defaultdict
 from functools import lru_cache
+from typing import NamedTuple
 
 from domain.cards import RED_SUITS, SUITS, UNKNOWN_TEN, Card
-from domain.rounds.record import BoxRecord, HandRecord, RoundRecord, SideBetRecord
+from domain.rounds.cards import turns_after_a_split
+from domain.rounds.record import BoxRecord, HandRecord, SideBetRecord
 from domain.rules import Ruleset, SideBet
 from domain.scoring import count, is_two_card_21
 from domain.side_bets import kind_of
@@ -21,6 +23,7 @@ from replay.fairness.catalogue import (
     VALUE_TESTS,
     WINS_OF,
 )
+from replay.fairness.digest import Digest
 from replay.fairness.side_bets import first_box_of_each, is_decided_by_the_deal, trial_of
 from replay.fairness.sums import UNIT, Sums, add_to
 from replay.fairness.unseen import ACE, SUIT_INDEX, TEN, TEN_INDEX, VALUE_INDEX, Unseen
@@ -47,13 +50,19 @@ _PAIRING_SUITS = {card: _suits_by_pair_tier(card[1]) for card in SUIT_INDEX}
 _MIXED, _COLOURED, _PERFECT = (PAIR_TESTS[tier] for tier in ("mixed", "coloured", "perfect"))
 
 
-def cards_in(record: RoundRecord) -> list[Card]:
-    """Return all the round's cards, in no particular order."""
-    cards = []
-    for box in record.boxes:
-        for hand in box.hands:
-            cards += hand.cards
-    return cards + record.dealer
+class Coverage(NamedTuple):
+    """Which of a round's cards make trials. The others only leave the shoe."""
+
+    boxes: bool = True
+    dealer: bool = True
+    returns: bool = True
+    # If the peek is not known, the hole card is taken to be looked at under every ace and ten.
+    # That gives the right chances whether or not the dealer did look.
+    knows_the_peek: bool = True
+    peek: bool = True  # Whether a blackjack that a peek would find is sure to be in the record.
+
+
+_EVERYTHING = Coverage()
 
 
 class Trials:
@@ -103,44 +112,50 @@ class Trials:
 class RoundWalker:
     """Takes one round's cards out of `unseen`, and adds the trials that they make to `trials`."""
 
-    def __init__(self, rules: Ruleset, unseen: Unseen, trials: Trials) -> None:
-        self._rules, self._unseen, self._trials = rules, unseen, trials
+    def __init__(
+        self, rules: Ruleset, unseen: Unseen, trials: Trials, coverage: Coverage = _EVERYTHING
+    ) -> None:
+        self._rules, self._unseen, self._trials, self._coverage = rules, unseen, trials, coverage
         self._hole_is_not: int | None = None  # The value that a peek has ruled out.
 
-    def walk(self, record: RoundRecord, tests_dealer: bool = True) -> None:
-        """Go through the round. Raise ImpossibleCardError at a card that the shoe cannot hold.
-
-        Without `tests_dealer`, the dealer's cards leave the shoe and make no trials.
-        """
-        dealt = _first_two_cards(record)
+    def walk(self, round_: Digest) -> None:
+        """Go through the round. Raise ImpossibleCardError at a card that the shoe cannot hold."""
+        dealt, dealer, tests_dealer = _first_two_cards(round_), round_.dealer, self._coverage.dealer
         if dealt is None:
-            self._unseen.take_all(cards_in(record))
+            self._unseen.take_all(round_.cards)
             return
+        of_dealer = self._trials
+        self._trials = of_boxes = of_dealer if self._coverage.boxes else Trials()
         for _, first, _ in dealt:
             self._draw(first)
-        side_bets = first_box_of_each(record, self._rules) if self._rules.side_bets else {}
+        side_bets = first_box_of_each(round_.boxes, self._rules) if self._rules.side_bets else {}
         for index, (box, first, second) in enumerate(dealt):
             for bet in side_bets:
                 if side_bets[bet] == index and not kind_of(bet).uses_up_card:
                     self._side_bet(bet, (first,), second)
             self._second_card(box, first, second)
-        dealer = record.dealer
+        for bet, index in side_bets.items():
+            if tests_dealer and kind_of(bet).uses_up_card:
+                self._side_bet(bet, dealt[index][1:], dealer[0])
+
+        self._trials = of_dealer
         if tests_dealer:
-            for bet, index in side_bets.items():
-                if kind_of(bet).uses_up_card:
-                    self._side_bet(bet, dealt[index][1:], dealer[0])
             self._draw(dealer[0])
         else:
             self._unseen.take(dealer[0])
-        ended_at_peek = tests_dealer and self._must_peek(record) and self._peek(dealer)
-        for box in record.boxes:
+        ended_at_peek = tests_dealer and self._must_peek(round_) and self._peek(dealer)
+
+        self._trials = of_boxes
+        for box in round_.boxes:
             if len(box.hands) > 1:
                 self._split_hands(box.hands)
             elif len((hand := box.hands[0]).cards) > 2:
                 self._hits(hand.cards, "player-busts", hand.chose("double"))
+
+        self._trials = of_dealer
         if ended_at_peek:
             self._unseen.take_all(dealer[2:])
-        elif tests_dealer and len(dealer) > 1 and _has_a_live_hand(record, self._rules):
+        elif tests_dealer and len(dealer) > 1 and round_.has_a_live_hand:
             self._hole_card(dealer[0], dealer[1])
             if len(dealer) > 2:
                 self._hits(dealer, "dealer-busts")
@@ -199,17 +214,18 @@ class RoundWalker:
         trials.add_outcome(_MIXED, mixed, paired_suit in (mixed_1, mixed_2))
         trials.add_outcome(_COLOURED, coloured, paired_suit == same_colour)
         trials.add_outcome(_PERFECT, perfect, paired_suit == same_suit)
-        if not (bet and bet.stake and bet.paid is not None):
+        if not (bet and bet.stake and bet.paid is not None and self._coverage.returns):
             return
         if pays := _pair_payments(self._rules, bet.stake):
             expected = (mixed * pays[0] + coloured * pays[1] + perfect * pays[2]) // bet.stake
             paid = min(max(bet.paid, 0), max(pays))  # The referee reports a payment beyond these.
             trials.add_return(PAIRS_RETURN, paid * UNIT // bet.stake, expected)
 
-    def _must_peek(self, record: RoundRecord) -> bool:
-        up_value, peek = VALUE_INDEX[record.dealer[0]], self._rules.peek
+    def _must_peek(self, round_: Digest) -> bool:
+        up_value = VALUE_INDEX[round_.dealer[0]]
+        peek = self._rules.peek if self._coverage.knows_the_peek else "ace-or-ten"
         if peek == "when-insured":
-            return up_value == ACE and any(box.insurance for box in record.boxes)
+            return up_value == ACE and any(box.insurance for box in round_.boxes)
         return (up_value == ACE and peek != "never") or (up_value == TEN and peek == "ace-or-ten")
 
     def _peek(self, dealer: list[Card]) -> bool:
@@ -220,25 +236,17 @@ class RoundWalker:
             self._unseen.take(dealer[1])
         else:
             self._hole_is_not = wanted
-        self._trials.add_outcome("dealer-blackjacks", chance, has_blackjack)
+        if self._coverage.peek:
+            self._trials.add_outcome("dealer-blackjacks", chance, has_blackjack)
         return has_blackjack
 
     def _split_hands(self, hands: list[HandRecord]) -> None:
         """Draw the cards that a split box got after its first two, in the order dealt."""
-        resplit_cards = [card for hand in hands[2:] for card in hand.cards[:1]]
-        for hand in hands:
-            actions = [decision.action for decision in hand.decisions or ()]
-            # A card that was split off came as this hand's second. Where the source leaves
-            # the decisions out, the first hand is taken to have drawn them all.
-            splits = actions.count("split") - (hand is hands[0])
-            drawn_here = len(resplit_cards) if hand.decisions is None else max(splits, 0)
-            for card in resplit_cards[:drawn_here] + hand.cards[1:2]:
+        for split_off, hand in turns_after_a_split(hands):
+            for card in split_off + (hand.cards[1:2] if hand else []):
                 self._draw(card)
-            del resplit_cards[:drawn_here]
-            if len(hand.cards) > 2:
-                self._hits(hand.cards, "player-busts", "double" in actions)
-        for card in resplit_cards:
-            self._draw(card)
+            if hand and len(hand.cards) > 2:
+                self._hits(hand.cards, "player-busts", hand.chose("double"))
 
     def _hits(self, cards: list[Card], bust_test: str, is_double: bool = False) -> None:
         """Draw a hand's cards from its third on. Each one that could bust it is a trial."""
@@ -269,12 +277,12 @@ class RoundWalker:
         trials.add_outcome("hole-card-17s", chance_of_17, value in _MAKES_17[up_value])
 
 
-def _first_two_cards(record: RoundRecord) -> list[tuple[BoxRecord, Card, Card]] | None:
+def _first_two_cards(round_: Digest) -> list[tuple[BoxRecord, Card, Card]] | None:
     """Return each box with its first two cards, or None unless the round is dealt and settled."""
-    if record.status != "settled" or not record.dealer:
+    if not (round_.is_settled and round_.dealer):
         return None
     dealt = []
-    for box in record.boxes:
+    for box in round_.boxes:
         cards = box.first_two_cards
         if len(cards) < 2:
             return None
@@ -287,15 +295,3 @@ def _pair_payments(rules: Ruleset, stake: int) -> tuple[int, ...]:
     """Return what a mixed, a coloured and a perfect pair pay, if the game has the bet."""
     tiers = (rules.pairs.mixed, rules.pairs.coloured, rules.pairs.perfect) if rules.pairs else ()
     return tuple(payout_at(rules, stake, odds) for odds in tiers)
-
-
-def _has_a_live_hand(record: RoundRecord, rules: Ruleset) -> bool:
-    """Whether the dealer has some hand to play against, whatever the hole card is."""
-    for box in record.boxes:
-        for hand in box.hands:
-            total = count(hand.cards)[0]
-            is_blackjack = total == 21 and len(hand.cards) == 2 and len(box.hands) == 1
-            is_charlie = rules.charlie is not None and len(hand.cards) >= rules.charlie.cards
-            if total <= 21 and not (is_blackjack or is_charlie or hand.chose("surrender")):
-                return True
-    return False

@@ -59,7 +59,10 @@ def import_batch(home: Home, batch: Batch, token: Token) -> Receipt:
     if covers := batch.covers:
         source = token.source or covers.source or DEFAULT_SOURCE
         reading.covers = {source: (covers.start, covers.end)}
-    with open_importer(home, token_actor(token.name), workers=1) as importer:
+    with (
+        home.views.putting_off(),
+        open_importer(home, token_actor(token.name), workers=1) as importer,
+    ):
         importer.add(reading, receipt.rejections.append)
         verdicts = list(selected_verdicts(importer.connection))
         if batch.holds == "transactions":  # Several rows name one round, which is listed once.

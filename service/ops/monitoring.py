@@ -52,6 +52,10 @@ def measure(home: Home) -> Measurements:
 
 def _measure_views(home: Home, figures: Measurements, events: int) -> None:
     with home.views.connect() as connection:
+        is_level = home.views.position_reached(connection) == events
+    if is_level:  # No lag will be reported, so the alarms must take in any late parts of rounds.
+        home.views.catch_up(stop=events)
+    with home.views.connect() as connection:
         position = home.views.position_reached(connection)
         books: tuple[Book, ...] = () if position is None else get_args(Book)
         findings = {book: count_unresolved(connection, book) for book in books}

@@ -49,7 +49,6 @@ def small_blocks(monkeypatch):
     for module in (
         "replay.fairness.monitor",
         "projections.fairness.queries",
-        "projections.fairness.returns",
     ):
         monkeypatch.setattr(f"{module}.ROUNDS_PER_BLOCK", 10)
     monkeypatch.setattr(monitors, "BLOCKS_PER_SNAPSHOT", 2)

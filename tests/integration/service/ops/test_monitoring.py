@@ -75,6 +75,7 @@ def test_alarms_are_counted_without_reading_a_round(cutcard, dashboard, history,
     read = {x.split("FROM")[1].split()[0] for x in statements if "FROM" in x}
     assert read & {table.name for table in dashboard.home.views.tables} == {
         "progress",
+        "stale_monitors",
         "finding_counts",
         "monitors",
     }
