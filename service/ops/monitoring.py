@@ -5,6 +5,7 @@ from typing import get_args
 
 from domain.errors import BrokenSealError, CutcardError
 from domain.events import Book
+from projections.fairness.projection import FairnessProjection
 from projections.fairness.queries import count_alarms
 from projections.findings.queries import count_unresolved
 from service.core.home import Home
@@ -52,15 +53,13 @@ def measure(home: Home) -> Measurements:
 
 def _measure_views(home: Home, figures: Measurements, events: int) -> None:
     with home.views.connect() as connection:
-        is_level = home.views.position_reached(connection) == events
-    if is_level:  # No lag will be reported, so the alarms must take in any late parts of rounds.
-        home.views.catch_up(stop=events)
-    with home.views.connect() as connection:
         position = home.views.position_reached(connection)
         books: tuple[Book, ...] = () if position is None else get_args(Book)
         findings = {book: count_unresolved(connection, book) for book in books}
         alarms = {book: count_alarms(connection, book) for book in books}
+        has_backlog = bool(books) and FairnessProjection.has_backlog(connection, only_due=False)
     figures.views_are_usable = True
     figures.open_findings, figures.fairness_alarms = findings, alarms
-    # The views may have read events that came after the count.
-    figures.lag_events = max(events - (position or 0), 0)
+    # The views may have read events that came after the count. Late parts of rounds that the
+    # fairness tests have yet to take are a lag too.
+    figures.lag_events = max(events - (position or 0), int(has_backlog))
