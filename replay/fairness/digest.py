@@ -75,10 +75,15 @@ def _first_of_each_kind(words: Iterable[Unknown]) -> tuple[Unknown, ...]:
 def _boxes_to_test(record: RoundRecord, rules: Ruleset) -> list[BoxRecord]:
     if rules.unknown_rules or not is_laid_out_plainly(record):
         return []
-    boxes = list(filter(is_laid_out_plainly, record.boxes))
+    boxes = [box for box in record.boxes if is_laid_out_plainly(box) and not _is_money_only(box)]
     if rules.shared_hand and boxes:
         return [_shared_box(boxes, rules)]
     return [replace(box, behind=[]) for box in boxes]
+
+
+def _is_money_only(box: BoxRecord) -> bool:
+    """Whether the box stands for a bet that its reader could not put with any cards."""
+    return bool(box.unknown) and not box.first_two_cards
 
 
 def _shared_box(boxes: list[BoxRecord], rules: Ruleset) -> BoxRecord:
@@ -111,7 +116,7 @@ def _has_a_live_hand(record: RoundRecord, rules: Ruleset) -> bool:
             return (
                 True  # Its form may have come of winning, so it must not spare the dealer a test.
             )
-        for hand in box.hands:
+        for hand in () if box.unknown and _is_money_only(box) else box.hands:
             total = count(hand.cards)[0]
             is_blackjack = total == 21 and len(hand.cards) == 2 and len(box.hands) == 1
             is_charlie = rules.charlie is not None and len(hand.cards) >= rules.charlie.cards

@@ -197,6 +197,14 @@ def test_splits_in_an_unknown_form_leave_only_the_dealer_tested():
     assert "dealer-busts" in alarms(rigged, SEVEN_SEATS)
 
 
+def test_an_unknown_bet_with_no_cards_takes_no_round_out_of_the_tests():
+    records, rules = dealt(SEVEN_SEATS, 200, players=1), replace(ASSUMED, side_bets=())
+    stray = replace(records[0].boxes[0], number=8, behind=[], hands=[HandRecord([], None, 5, 0)])
+    stray.unknown = (Unknown("bet", "Cover"),)
+    marked = [replace(x, boxes=x.boxes + [stray] * (x.dealer[0][0] == "A")) for x in records]
+    assert monitored(marked, rules).totals == monitored(records, rules).totals
+
+
 def test_a_box_with_an_unknown_decision_is_tested_as_usual_but_for_its_returns():
     records, word = dealt(SEVEN_SEATS, 200), (Unknown("decision", "TakeCover"),)
     marked = [
