@@ -78,6 +78,12 @@ def round_version_number(stream: str) -> int:
     return int(stream.split("/")[2])
 
 
+def round_key_of(stream: str) -> RoundKey:
+    """Return the source and id of the round that a stream holds a version of."""
+    _, source, _, round_id = stream.split("/", 3)
+    return source, round_id
+
+
 def shoe_stream(shoe: str) -> str:
     return f"{SHOE_PREFIX}{shoe}"
 

@@ -21,6 +21,7 @@ from domain.rules import Ruleset, digest_of
 from domain.stored import TOPICS
 from domain.streams import HOME_STREAM, Entry, ruleset_stream
 from journal.audit import Auditor, restore_hashes
+from journal.growing_rounds import GrowingRounds
 from journal.keys import KeyFileError, Keys
 from journal.mapper import EntryMapper
 from journal.reader import Reader, RowsBetween
@@ -56,6 +57,7 @@ class Journal(Application[str], Reader):
         self.recorder, recorder.reader = recorder, self
         Application.__init__(self)
         Reader.__init__(self, recorder.tables, keys)
+        self.growing_rounds = GrowingRounds(self)  # For planning imports.
         # For long streams in which each event carries the whole state, such as an account's.
         # It takes the stream's last event as its snapshot, so that is proved like any other.
         self.snapshot_repository = Repository(self.events, snapshot_store=self.events)

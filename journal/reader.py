@@ -19,6 +19,7 @@ from journal.seal import Seal, hash_of
 from journal.tables import Head, Row, Tables
 
 _STREAMS_PER_QUERY = 500
+EVENTS_PER_PORTION = 100_000
 
 RowsBetween = Callable[[int, int], list[Row]]
 
@@ -105,6 +106,27 @@ class Reader:
             found.setdefault(stream, []).append(Placed(position, event))
         return found
 
+    def in_portions(self, streams: Sequence[str]) -> Iterator[list[str]]:
+        """Split streams into portions that are small enough to read at once, keeping their order.
+
+        One round can have thousands of players, so a number of streams is no bound.
+        """
+        lengths: dict[str, object] = {}
+        for start in range(0, len(streams), _STREAMS_PER_QUERY):
+            lengths.update(self._tables.lengths_of(streams[start : start + _STREAMS_PER_QUERY]))
+        portion: list[str] = []
+        events = 0
+        for stream in streams:
+            length = lengths.get(stream)
+            length = length if type(length) is int else 0  # Reading it will report any damage.
+            if portion and events + length > EVENTS_PER_PORTION:
+                yield portion
+                portion, events = [], 0
+            portion.append(stream)
+            events += length
+        if portion:
+            yield portion
+
     def rows_of(self, streams: Sequence[str], stop: int | None = None) -> Iterator[Row]:
         """Yield the stored rows of each stream in turn, up to position `stop`."""
         wanted = list(dict.fromkeys(streams))
@@ -148,6 +170,10 @@ class Reader:
         if len(rows) != max(stop - after, 0):
             raise BrokenSealError(f"An event from position {after + 1} to {stop} is missing.")
         return rows
+
+    def has_event(self, kind: type[Event], after: int, stop: int) -> bool:
+        """Return whether an event of this type lies after one position, and up to another."""
+        return bool(self._tables.rows_of_topics([stored.TOPICS[kind]], after, 1, stop))
 
     def runs_after(self, position: int, stop: int, about: int) -> list[Run]:
         """Return roughly the next `about` events, up to position `stop`, in whole runs.

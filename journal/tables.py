@@ -73,17 +73,28 @@ class Tables:
             f"{self._rows} WHERE position > ? AND position <= ? ORDER BY position", (after, stop)
         )
 
-    def rows_of_topics(self, topics: Sequence[str], after: int, limit: int) -> list[Row]:
+    def rows_of_topics(
+        self, topics: Sequence[str], after: int, limit: int, stop: int | None = None
+    ) -> list[Row]:
+        up_to = () if stop is None else (stop,)
         return self.select(
-            f"{self._rows} WHERE position > ? AND topic IN ({','.join('?' * len(topics))}) "
-            "ORDER BY position LIMIT ?",
-            (after, *topics, limit),
+            f"{self._rows} WHERE position > ? {'AND position <= ? ' * len(up_to)}"
+            f"AND topic IN ({','.join('?' * len(topics))}) ORDER BY position LIMIT ?",
+            (after, *up_to, *topics, limit),
         )
 
     def rows_of_streams(self, streams: Sequence[str]) -> list[Row]:
         return self.select(
             f"{self._rows} WHERE originator_id IN ({','.join('?' * len(streams))}) "
             "ORDER BY originator_id, originator_version",
+            streams,
+        )
+
+    def lengths_of(self, streams: Sequence[str]) -> list[tuple[str, object]]:
+        """Return the name and the last version of each of these streams that has events."""
+        return self.select(
+            f"SELECT originator_id, max(originator_version) FROM stored_events "
+            f"WHERE originator_id IN ({','.join('?' * len(streams))}) GROUP BY originator_id",
             streams,
         )
 

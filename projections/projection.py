@@ -11,6 +11,7 @@ from sqlalchemy import Connection, MetaData
 
 from domain.events import Event, TimeCovered, TransactionRecorded, TransactionRejected
 from domain.streams import Placed
+from journal.growing_rounds import GrowingRounds
 from journal.reader import Reader, Run
 from journal.round_versions import read_retractions
 from projections.db.columns import Text
@@ -46,6 +47,7 @@ class Step:
     connection: Connection
     journal: Reader
     executor: Executor
+    growing_rounds: GrowingRounds
     runs: Sequence[Run]
     is_correction: bool  # It changes what earlier events mean. Such a step has only one run.
     _streams: dict[str, list[Placed]] = field(default_factory=dict)

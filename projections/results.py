@@ -35,7 +35,10 @@ class EndedRound(Struct, gc=False, array_like=True):
 
 
 class CorrectedRound(Struct, gc=False, array_like=True):
-    """A round that a correction has withdrawn, put in force, cut short or moved."""
+    """A round that a correction has withdrawn, put in force, cut short or moved.
+
+    A further part counts as a correction here, since it changes a round that has ended.
+    """
 
     position: int
     opened: RoundOpened
@@ -52,6 +55,10 @@ class Results(Struct, kw_only=True):
     replaced: Sequence[int] = ()  # Of rounds, and of deposits and withdrawals that were retracted.
     judged: Sequence[JudgedRound] = ()
     places: Mapping[int, RoundPlace] = {}  # Of the judged rounds, by position.
+    # More players for rounds that were judged before, each judged as a round of only those players.
+    # Their money and events add to the round's. Its verdict, time and place stay as they are, and
+    # it has no finding.
+    added: Sequence[JudgedRound] = ()
     retracted: Sequence[RoundVersion] = ()
     # For a projection that depends on the order of rounds. New rounds come in the order they ended.
     just_ended: Sequence[EndedRound] = ()

@@ -24,7 +24,7 @@ from replay.shuffles.dealing import Dealing
 from replay.shuffles.seeds import SeedEvidence
 from replay.verdict import Finding, Verdict
 from replay.wallet.payments import Payment
-from replay.wallet.reconcile import Wallet, reconcile_round
+from replay.wallet.reconcile import Wallet, awaited_wallet, reconcile_round
 
 # Raise this after any change to what judging gives for the same events. Every view is then rebuilt.
 JUDGING_VERSION = 2
@@ -79,6 +79,7 @@ class JudgedRound(Struct, gc=False):
     findings: Sequence[ExplainedFinding]  # The verdict's, and then the cleared ones.
     postings: Postings
     payments: dict[int, Payment]  # Of each approved line of an adjustment, by its position.
+    awaited: "JudgedUnmatched | None" = None  # Wallet rows for players whose parts have not come.
 
 
 class UnmatchedInput(Struct, gc=False):
@@ -140,6 +141,18 @@ def judge_round(round_: RoundInput) -> JudgedRound:
         findings,
         round_postings(version.events, round_.rules),
         judgement.payments,
+        _judge_awaited(record, wallet) if wallet and record.is_partial else None,
+    )
+
+
+def _judge_awaited(record: RoundRecord, wallet: Wallet) -> JudgedUnmatched | None:
+    awaited = awaited_wallet(record, wallet)
+    if not awaited.rows:
+        return None
+    first = awaited.rows[0]
+    at_us = to_microseconds(first.at)
+    return judge_unmatched(
+        UnmatchedInput(first.position, record.source, record.round, at_us, awaited)
     )
 
 

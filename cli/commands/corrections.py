@@ -111,4 +111,6 @@ def accept(home_path: Path, reference: str, reason: str, version: int | None, as
             f"Version {accepted.version} of round {accepted.round} now stands, "
             f"from {accepted.origin}. The version that it replaces stays in the journal."
         )
+    if accepted.warning:
+        warn(accepted.warning)
     return options.OK

@@ -37,10 +37,13 @@ _TWINS: dict[object, Callable[..., Event]] = {twin.__base__: twin for twin in MO
 _DEALERS_OPENING_CARDS: tuple[tuple[Place, int], ...] = ("hole", 1), ("up", 0)
 
 
-def unfold(record: RoundRecord, rules: Ruleset, since: RoundRecord | None = None) -> list[Event]:
+def unfold(
+    record: RoundRecord, rules: Ruleset | None, since: RoundRecord | None = None
+) -> list[Event]:
     """Return every event after the round's opening, or only those that `since` lacks.
 
-    Whether `since` really is an earlier part of the record is for the caller to check.
+    Whether `since` really is an earlier part of the record is for the caller to check. The
+    rules only decide at which step a stake is placed.
     """
     known = {box.number: box for box in since.boxes} if since else {}
     dealer_cards_before = len(since.dealer) if since else 0
@@ -139,9 +142,9 @@ def _opening_deal(
             yield CardDealt(dealer[dealers_index], place)
 
 
-def _insurance_from_bet(box: BoxRecord, rules: Ruleset) -> int:
+def _insurance_from_bet(box: BoxRecord, rules: Ruleset | None) -> int:
     """Return what insurance took out of the bet, if hand 1's stake shows that it did."""
-    if not box.insurance or rules.insurance != "from-bet":
+    if not (box.insurance and rules) or rules.insurance != "from-bet":
         return 0
     hand, rest = box.hands[0], box.bet - box.insurance.stake
     return box.insurance.stake if hand.stake == (2 * rest if hand.chose("double") else rest) else 0
@@ -151,7 +154,7 @@ class _BoxPlay:
     """Appends the events of a box's hands in number order, from where earlier events left them."""
 
     def __init__(
-        self, box: BoxRecord, before: BoxRecord, rules: Ruleset, events: list[Event]
+        self, box: BoxRecord, before: BoxRecord, rules: Ruleset | None, events: list[Event]
     ) -> None:
         self._box = box
         self._before = before
@@ -252,7 +255,7 @@ class _BoxPlay:
     def _split_costs_the_bet(self) -> bool:
         """Whether a doubled split hand began with one bet, since its double may have cost less."""
         rules = self._rules
-        if rules.free_split or is_split_with_a_free_bet(rules, self._box):
+        if rules is None or rules.free_split or is_split_with_a_free_bet(rules, self._box):
             return False
         return rules.double_for_less or rules.free_bets is not None
 

@@ -7,47 +7,66 @@ At most one version stands: accepting one marks every other that ever stood as r
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from domain.errors import DamagedJournalError
 from domain.events import (
     Event,
     ImportRetracted,
+    PartRecorded,
     RoundContested,
     RoundContinued,
     RoundOpened,
     VersionAccepted,
     VersionReplaced,
 )
-from domain.rounds.fold import opening_of
+from domain.rounds.fold import fold, opening_of
+from domain.rounds.parts import JoinedRound
+from domain.rounds.record import RoundRecord
+from domain.rounds.unfold import unfold
 from domain.streams import Placed
 
 # Only a version that "stands" is judged and booked. One that "contests" it is kept as evidence.
 State = Literal["stands", "contests", "replaced", "retracted"]
 Retractions = Mapping[str, ImportRetracted]  # By import id.
 
-# Each of these begins a part of the stream that a retraction removes as a whole.
-_STARTS_A_PART = frozenset(
-    (RoundOpened, RoundContinued, RoundContested, VersionAccepted, VersionReplaced)
+# Each of these begins a section of the stream that a retraction removes as a whole.
+_STARTS_A_SECTION = frozenset(
+    (RoundOpened, RoundContinued, PartRecorded, RoundContested, VersionAccepted, VersionReplaced)
 )
+_CORRECTIONS = frozenset((RoundContested, VersionAccepted, VersionReplaced))
+
+
+class Part(NamedTuple):
+    """One record of a round that comes in parts."""
+
+    recorded: PartRecorded
+    record: RoundRecord
 
 
 class RoundVersion(Struct, gc=False):
     """One version of a round: its stream's events, which of them count, and its state."""
 
     stream: str
-    opened: RoundOpened
+    opened: RoundOpened  # For a round in parts, as those in force give it together.
     stored: list[Placed]  # Every event of the stream.
     state: State
     placed: list[Placed]  # Those that count. A retracted version keeps what its first import said.
-    events: list[Event]  # The same, without their positions.
+    events: list[Event]  # The same, without positions. Parts are joined, as if they came as one.
     retractions: Retractions  # Those that affect this stream.
+    joined: JoinedRound | None = None  # If it has several parts in force. Only add to a fork.
 
     @property
     def position(self) -> int:
         """The position of its first event, which is the round's key in the views."""
         return self.stored[0].position
+
+    @property
+    def is_in_parts(self) -> bool:
+        return len(self.stored) > 1 and type(self.stored[1].event) is PartRecorded
 
     @property
     def rests_on(self) -> tuple[str, ...]:
@@ -59,7 +78,7 @@ def imports_in(events: Iterable[Event]) -> list[str]:
     """Return the id of each import whose retraction would remove some of these events."""
     import_ids: list[str] = []
     for event in events:
-        if type(event) in _STARTS_A_PART:
+        if type(event) in _STARTS_A_SECTION:
             import_ids += _imports_behind(event)
     return list(dict.fromkeys(import_ids))
 
@@ -74,7 +93,7 @@ def round_version_of(
     events: list[Event] = []
     applied: dict[str, ImportRetracted] = {}
     state: State = "contests" if opened.contests else "stands"
-    for start, end in _parts(every_event):
+    for start, end in _sections(every_event):
         first = every_event[start]
         if retractions and (
             retracted := [name for name in _imports_behind(first) if name in retractions]
@@ -90,23 +109,104 @@ def round_version_of(
             state = "replaced"
         placed += stored[start:end]
         events += every_event[start:end]
-    if opened.origin and opened.origin.import_id in applied:
-        state = "retracted"
-    return RoundVersion(stream, opened, list(stored), state, placed, events, applied)
+    version = RoundVersion(stream, opened, list(stored), state, placed, events, applied)
+    if version.is_in_parts:
+        _join_parts(version)
+    elif opened.origin and opened.origin.import_id in applied:
+        version.state = "retracted"
+    return version
 
 
-def _parts(events: list[Event]) -> Iterable[tuple[int, int]]:
-    """Return the start and end index of each part of the stream."""
-    if _STARTS_A_PART.isdisjoint(map(type, events[1:])):
+def parts_in(opened: RoundOpened, events: list[Event]) -> list[Part]:
+    """Return each part among these events of a round's stream."""
+    return [
+        Part(recorded, fold([opening_as_in(recorded, opened), *events[start:end]]))
+        for start, end in _sections(events)
+        if type(recorded := events[start]) is PartRecorded
+    ]
+
+
+def are_only_parts(events: Iterable[Event]) -> bool:
+    """Whether later events of a round in parts bring parts, and neither contest nor replace it."""
+    return _CORRECTIONS.isdisjoint(map(type, events))
+
+
+def joined_round(parts: Sequence[Part]) -> JoinedRound:
+    """Join recorded parts. Raises DamagedJournalError if no import would have joined them."""
+    joined = JoinedRound(parts[0].record)
+    for _, record in parts[1:]:
+        if record.status == "open" or not joined.agrees(record):
+            raise DamagedJournalError(f"The parts of round {record.round} do not fit together.")
+        joined.add(record)
+    return joined
+
+
+def opening_as_in(part: PartRecorded, opened: RoundOpened) -> RoundOpened:
+    """Return the opening that the round would have if this were its only part."""
+    return replace(
+        opened,
+        origin=part.origin,
+        recorded_at=part.recorded_at,
+        ruleset=part.ruleset,
+        own_rules=part.own_rules,
+        played_at=part.played_at,
+        table=part.table,
+        shoe=part.shoe,
+    )
+
+
+def first_openings(version: RoundVersion) -> list[RoundOpened]:
+    """Return the round's opening as it was first sent, and after each retraction of a first part.
+
+    The last is the one in force. Unlike `opened`, it does not change when a further part comes.
+    """
+    if not version.is_in_parts:
+        return [version.opened]
+    openings = []
+    for _, event in version.stored:
+        if type(event) is PartRecorded:
+            openings.append(opening_as_in(event, version.opened))
+            if event.origin.import_id not in version.retractions:
+                break
+    return openings
+
+
+def _join_parts(version: RoundVersion) -> None:
+    """Give a version in parts the opening and the events of the round that they make."""
+    events = version.events
+    markers = [event for event in events if type(event) is PartRecorded]
+    if not markers:  # It keeps what its first part said.
+        version.state = "retracted"
+        every_event = [entry.event for entry in version.stored]
+        _, (start, end), *_ = _sections(every_event)
+        version.events = [version.opened, *every_event[start:end]]
+        return
+    version.opened = opened = opening_as_in(markers[0], version.opened)
+    if len(markers) == 1:  # Nothing to join, which is quicker.
+        corrections = [event for event in events[1:] if type(event) in _CORRECTIONS]
+        play = [event for event in events[1:] if type(event) not in _CORRECTIONS]
+        version.events = [opened, *play, *corrections]
+        return
+    version.joined = joined_round(parts_in(opened, events))
+    record = version.joined.record()
+    version.opened = replace(opened, played_at=record.time, table=record.table, shoe=record.shoe)
+    version.events = [version.opened, replace(markers[0], is_whole=not record.is_partial)]
+    version.events += unfold(record, rules=None)
+    version.events += (event for event in events if type(event) in _CORRECTIONS)
+
+
+def _sections(events: list[Event]) -> Iterable[tuple[int, int]]:
+    """Return the start and end index of each section of the stream."""
+    if _STARTS_A_SECTION.isdisjoint(map(type, events[1:])):
         return ((0, len(events)),)
-    starts = [index for index, event in enumerate(events) if type(event) in _STARTS_A_PART]
+    starts = [index for index, event in enumerate(events) if type(event) in _STARTS_A_SECTION]
     return pairwise([*starts, len(events)])
 
 
 def _imports_behind(event: Event) -> tuple[str, ...]:
-    """Return the imports whose retraction removes the part that this event begins."""
-    if type(event) is RoundOpened or type(event) is RoundContested:
+    """Return the imports whose retraction removes the section that this event begins."""
+    if isinstance(event, RoundOpened | PartRecorded | RoundContested):
         return (event.origin.import_id,) if event.origin else ()
     if type(event) is RoundContinued:
         return (*event.rests_on, event.origin.import_id)
-    return (event.import_id,) if type(event) is VersionReplaced else ()
+    return (event.import_id,) if type(event) is VersionReplaced and event.import_id else ()

@@ -1,7 +1,7 @@
 """Compare a round that comes again with the stored one: a duplicate, more of it, or a conflict."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -13,22 +13,29 @@ from domain.events import (
     CardDealt,
     Event,
     HandSplit,
+    PartRecorded,
     RoundContinued,
     SideBetPlaced,
     StakeChanged,
 )
 from domain.rounds.fold import fold
+from domain.rounds.parts import JoinedRound
 from domain.rounds.record import HandRecord, RoundRecord
 from domain.rounds.unfold import unfold
 from domain.rules import Ruleset
 from importers.history.json_format import history_json
 
 MAX_DIFFERENCES = 10
+_MAX_ITEMS_SHOWN = 64
 
 
 def is_already_stored(stored: Sequence[Event], record: RoundRecord, rules: Ruleset) -> bool:
     """Return whether the record is the stored round, or an earlier part of it."""
     ours = fold(stored)
+    record = numbered_as_in(ours, record, rules)
+    if _has_parts(stored, record):
+        joined = JoinedRound(ours)
+        return not part_differences(joined, record, rules) and not is_new_to(joined, record)
     if record.status == "open":
         opening = replace(stored[0], table=record.table, shoe=record.shoe)
         return remaining_events([opening, *unfold(record, rules)], ours, rules) is not None
@@ -41,8 +48,9 @@ def remaining_events(
 ) -> list[Event] | None:
     """Return the events that take an open round to `later`, or None if the two contradict."""
     earlier = fold(so_far)
-    if earlier.status != "open":
+    if earlier.status != "open" or later.is_partial:
         return None
+    later = numbered_as_in(earlier, later, rules)
     rest = unfold(later, rules, since=earlier)
     try:
         joined = fold([*so_far, *rest])
@@ -50,6 +58,46 @@ def remaining_events(
         return None
     fits = _same_play(joined, later) and not _comes_too_late(rest, earlier)
     return rest if fits else None
+
+
+def numbered_as_in(ours: RoundRecord, record: RoundRecord, rules: Ruleset) -> RoundRecord:
+    """Return the record with our box numbers, where a shared hand's boxes go by player."""
+    return JoinedRound(ours).matched_by_player(record) if rules.shared_hand else record
+
+
+def _has_parts(stored: Sequence[Event], record: RoundRecord) -> bool:
+    return record.is_partial or PartRecorded in map(type, stored[1:2])
+
+
+def is_new_to(joined: JoinedRound, record: RoundRecord) -> bool:
+    """Return whether a record that agrees with a round adds to it, or says that it is whole."""
+    is_now_whole = joined.header.is_partial and not record.is_partial
+    return is_now_whole or joined.additions(record) is not None
+
+
+def part_differences(joined: JoinedRound, record: RoundRecord, rules: Ruleset) -> tuple[str, ...]:
+    """Describe why a record cannot be joined to a round. It is empty if it can."""
+    ours = joined.restated(record)
+    if joined.is_at_another_time(record):
+        ours = replace(ours, time=joined.header.time)
+    if ours != record:
+        found = _differences(history_json(ours, rules), history_json(record, rules), "")
+        return _in_sentences(found) or ("it does not fit the round's other records",)
+    if not joined.header.is_partial and (extra := joined.additions(record)):
+        return (f"the whole round does not have {_bets_in_words(extra)}",)
+    if not record.is_partial and (lacking := JoinedRound(record).additions(joined.record())):
+        return (f"as a whole record it lacks {_bets_in_words(lacking)}",)
+    return ()
+
+
+def _bets_in_words(record: RoundRecord) -> str:
+    bets = [
+        f"{bet.player} {'behind' if bet.is_behind else 'on'} box {bet.number}"
+        for bet in record.bettors
+    ]
+    bets = bets or [f"box {box.number}" for box in record.boxes]
+    more = f" and {len(bets) - MAX_DIFFERENCES:,} more" if bets[MAX_DIFFERENCES:] else ""
+    return ", ".join(bets[:MAX_DIFFERENCES]) + more
 
 
 def _same_play(ours: RoundRecord, theirs: RoundRecord) -> bool:
@@ -102,13 +150,21 @@ def _comes_too_late(rest: list[Event], earlier: RoundRecord) -> bool:
 def differences(stored: Sequence[Event], record: RoundRecord, rules: Ruleset) -> tuple[str, ...]:
     """Describe where the record differs from the stored round. An open hole card stays hidden."""
     ours = fold(stored)
+    record = numbered_as_in(ours, record, rules)
+    if _has_parts(stored, record) and ours.status != "open":
+        found_in_parts = part_differences(JoinedRound(ours), record, rules)
+        return found_in_parts or ("it has other players, and agrees on the rest",)
     found = _differences(history_json(ours, rules), history_json(record, rules), "")
     if ours.status == "open":
         # The other version's hole card may well be this one's.
         shown = ((path, old, new[:1] if path == "dealer" else new) for path, old, new in found)
         found = (change for change in shown if not _is_progress(*change))
+    return _in_sentences(found) or ("it does not follow from the open round",)
+
+
+def _in_sentences(found: Iterable[tuple[str, Any, Any]]) -> tuple[str, ...]:
     words = (f"{path} was {_in_words(old)}, now {_in_words(new)}" for path, old, new in found)
-    return tuple(islice(words, MAX_DIFFERENCES)) or ("it does not follow from the open round",)
+    return tuple(islice(words, MAX_DIFFERENCES))
 
 
 def _differences(ours: Any, theirs: Any, path: str) -> Iterator[tuple[str, Any, Any]]:
@@ -118,16 +174,20 @@ def _differences(ours: Any, theirs: Any, path: str) -> Iterator[tuple[str, Any, 
     if isinstance(ours, dict) and isinstance(theirs, dict):
         for key in ours | theirs:
             yield from _differences(ours.get(key), theirs.get(key), f"{path} {key}".strip())
+    elif path.endswith(" behind"):
+        mine, other = ({bet["player"]: bet for bet in bets or ()} for bets in (ours, theirs))
+        for player in mine | other:
+            yield from _differences(mine.get(player), other.get(player), f"{path} ({player})")
     elif not path.endswith(("boxes", "hands")):
         yield path, ours, theirs
-    elif path == "boxes" and (old := _box_numbers(ours)) != (new := _box_numbers(theirs)):
-        yield "the list of boxes", old, new
+    elif path == "boxes" and _box_numbers(ours) != _box_numbers(theirs):
+        yield "the list of boxes", _box_numbers(ours), _box_numbers(theirs)
     elif len(ours) != len(theirs):
         yield f"the number of {path}", len(ours), len(theirs)
     else:
         singular = path.removesuffix("es" if path == "boxes" else "s")
-        for number, (mine, other) in enumerate(zip(ours, theirs, strict=True), 1):
-            yield from _differences(mine, other, f"{singular} {mine.get('box', number)}")
+        for number, (old, new) in enumerate(zip(ours, theirs, strict=True), 1):
+            yield from _differences(old, new, f"{singular} {old.get('box', number)}")
 
 
 def _box_numbers(boxes: list[dict[str, Any]]) -> list[int]:
@@ -146,5 +206,6 @@ def _in_words(value: Any) -> str:
     if value is None or value == []:
         return "none"
     if isinstance(value, list):
-        return " ".join(map(_in_words, value))
+        more = f" … ({len(value):,} in all)" if len(value) > _MAX_ITEMS_SHOWN else ""
+        return " ".join(map(_in_words, value[:_MAX_ITEMS_SHOWN])) + more
     return value if isinstance(value, str) else json.dumps(value)

@@ -41,7 +41,7 @@ def parts_of(journal: Reader, version: RoundVersion, stop: int, skip: int = 0) -
     It has none if its shoe is not named, or the number of decks is infinite.
     """
     opened, events, position = version.opened, version.events, version.position
-    if opened.shoe is None:
+    if opened.shoe is None or (skip and version.is_in_parts):  # A new part is a correction.
         return []
     rules = journal.ruleset(opened.ruleset)
     if (decks := rules.deck_count) is None:

@@ -9,7 +9,7 @@ from sqlalchemy import Column, exists, select
 from domain import events as e
 from domain.casework.events import AdjustmentApproved, AdjustmentListed
 from domain.errors import DamagedJournalError
-from domain.rounds.versions import RoundVersion, imports_in, round_version_of
+from domain.rounds.versions import RoundVersion, first_openings, imports_in, round_version_of
 from domain.streams import ROUND_PREFIX, SHOE_PREFIX, RoundKey, placed_from
 from domain.times import to_microseconds
 from journal.reader import Run
@@ -19,6 +19,7 @@ from projections.db.columns import Position, Text
 from projections.db.worklist import Worklist, worklist_table
 from projections.judging import card_counts, seeds
 from projections.judging.context import add_context, input_for
+from projections.judging.new_players import judge_new_players
 from projections.judging.places import place_of
 from projections.judging.shuffles import shoes_in_use
 from projections.judging.statements import Statements, cashier_conflicts, recorded_rounds
@@ -95,15 +96,21 @@ class Planner(Projection):
 
     def results(self) -> Iterator[Results]:
         """Yield the step's results in chunks. Each must be written before the next is asked for."""
+        self._queue_refiled_rounds()
         judged: set[str] = set()
         if self.step.is_correction:
             yield from self._apply_correction()
-        elif runs := [run for run in self.step.runs if run.stream.startswith(ROUND_PREFIX)]:
-            judged = {run.stream for run in runs}
-            yield self._judge_new_events(runs)
+        else:
+            runs, further_parts = _round_runs(self.step.runs)
+            if runs:
+                yield self._judge_new_events(runs)
+            if further_parts:
+                yield from self._add_parts(further_parts)
+            else:  # Otherwise their shoes may have been counted again.
+                judged = {group[0].stream for group in runs}
         self._queue_for_new_evidence()
-        for chunk in self._to_judge.drain():
-            versions = self._read([row.stream for row in chunk if row.stream not in judged])
+        for streams in self._portions_of(self._to_judge):
+            versions = self._read([stream for stream in streams if stream not in judged])
             # A round that a correction has withdrawn since it was queued has been handed on.
             if rounds := self._inputs(versions):
                 yield self._judge(rounds, replaced=[round_.position for round_ in rounds])
@@ -174,6 +181,28 @@ class Planner(Projection):
         for chunk in in_chunks(keys):
             self._to_judge.add_from(earlier.where(column.in_(chunk)))
 
+    def _queue_refiled_rounds(self) -> None:
+        """Queue the rounds that the wallet's projection has moved rows to or from."""
+        for chunk in self.step.refiled_rounds.drain():
+            keys = {(row.source, row.round) for row in chunk}
+            recorded = recorded_rounds(self.connection, keys).values()
+            self._to_judge.add([(row.position, row.stream) for row in recorded])
+            self._to_reconcile.add(list(keys))  # The step may yet withdraw a recorded one.
+
+    def _add_parts(self, further_parts: Iterable[Sequence[Run]]) -> Iterator[Results]:
+        """Judge each round's new players by themselves, or else treat the round as corrected."""
+        for runs in further_parts:
+            stream = runs[0].stream
+            if results := judge_new_players(self.step, runs):
+                imports = imports_in(chain.from_iterable(run.events for run in runs))
+                touched = [(results.added[0].position, import_id, stream) for import_id in imports]
+                insert_rows(self.connection, TOUCHED, touched, "DO NOTHING")
+                yield results
+            else:
+                ((position, *_),) = self._journal.stream_rows(stream, lte=1)
+                self._to_reindex.add([(position, stream)])
+        yield from self._apply_correction()
+
     def _queue_for_new_evidence(self) -> None:
         """Queue the rounds that the step's shoe events, reveals and wallet rows bear on."""
         streams = {run.stream for run in self.step.runs if run.stream.startswith(SHOE_PREFIX)}
@@ -198,8 +227,8 @@ class Planner(Projection):
         """
         for chunk in self._to_withdraw.drain():
             yield Results(replaced=[row.position for row in chunk])
-        for chunk in self._to_reindex.drain():
-            yield self._reindex(self._read([row.stream for row in chunk]))
+        for streams in self._portions_of(self._to_reindex):
+            yield self._reindex(self._read(streams))
         for positions in card_counts.recount(self.connection, self._to_recount):
             self._to_judge.add_from(_ROUNDS.where(ROUNDS.c.position.in_(positions)))
 
@@ -218,17 +247,20 @@ class Planner(Projection):
             replaced=[version.position for version in withdrawn],
             retracted=[version for version in withdrawn if version.state == "retracted"],
             corrected=[
-                CorrectedRound(position, version.opened, place_of(journal, version, stop).first)
-                for position, version in zip(positions, versions, strict=True)
+                CorrectedRound(version.position, opened, place_of(journal, version, stop).first)
+                for version in versions
+                if self.step.is_correction or version.state == "stands"
+                for opened in first_openings(version)
             ],
         )
 
-    def _judge_new_events(self, runs: Sequence[Run]) -> Results:
+    def _judge_new_events(self, groups: Sequence[Sequence[Run]]) -> Results:
         """Judge the rounds that have new events, which add to what is in force and remove none."""
+        runs = [group[0] for group in groups]
         new = {run.stream for run in runs if run.version == 1}
         known = self._read({run.stream for run in runs} - new, self.step.start - 1)
         replaced = [version.position for version in known]
-        versions, parts = self._extend(known, runs)
+        versions, parts = self._extend(known, groups)
         card_counts.add_parts(self.connection, parts, replaced)
         rounds = self._inputs(versions)
         self._index(versions, rounds, replaced)
@@ -244,8 +276,9 @@ class Planner(Projection):
         self._queue_earlier(ROUNDS.c.committed_shoe, filter(None, changed))
         results.retracted = [version for version in versions if version.state == "retracted"]
         by_stream = {judged.stream: judged for judged in results.judged}
+        openings = {version.stream: first_openings(version)[-1] for version in versions}
         results.just_ended = [
-            EndedRound(judged.position, ended_at, judged.opened, judged.record)
+            EndedRound(judged.position, ended_at, openings[run.stream], judged.record)
             for run in runs
             if not e.ROUND_ENDINGS.isdisjoint(map(type, reversed(run.events)))
             and (judged := by_stream.get(run.stream))
@@ -254,22 +287,25 @@ class Planner(Projection):
         return results
 
     def _extend(
-        self, known: Sequence[RoundVersion], runs: Sequence[Run]
+        self, known: Sequence[RoundVersion], groups: Sequence[Sequence[Run]]
     ) -> tuple[list[RoundVersion], list[card_counts.Part]]:
         """Add runs to their rounds. Return the rounds, and their new cards in the order dealt."""
         journal, stop = self._journal, self.step.stop
-        imports = imports_in(chain.from_iterable([run.events for run in runs]))
+        imports = imports_in(chain.from_iterable([run.events for runs in groups for run in runs]))
         retractions = dict(read_retractions(journal, imports, stop))
         for version in known:
             retractions |= version.retractions
         versions = {version.stream: version for version in known}
         parts = []
-        for run in runs:
-            before = versions.get(run.stream)
-            stored = before.stored if before else []
-            if len(stored) != run.version - 1:
-                raise DamagedJournalError(f"Event {run.version} of {run.stream} is out of order.")
-            stored = stored + placed_from(run.position, run.events)
+        for runs in groups:
+            before = versions.get(runs[0].stream)
+            stored = list(before.stored) if before else []
+            for run in runs:
+                if len(stored) != run.version - 1:
+                    raise DamagedJournalError(
+                        f"Event {run.version} of {run.stream} is out of order."
+                    )
+                stored += placed_from(run.position, run.events)
             version = versions[run.stream] = round_version_of(run.stream, stored, retractions)
             if version.state == "stands":
                 counted = len(before.placed) if before else 0
@@ -289,6 +325,11 @@ class Planner(Projection):
         insert_rows(self.connection, TOUCHED, touched)
         self._nonce_keys |= seeds.index_rounds(self.connection, old, rounds)
 
+    def _portions_of(self, rounds: Worklist) -> Iterator[list[str]]:
+        """Drain a queue of rounds, with no more streams at a time than fit in memory."""
+        for chunk in rounds.drain():
+            yield from self._journal.in_portions([row.stream for row in chunk])
+
     def _read(self, streams: Collection[str], stop: int | None = None) -> list[RoundVersion]:
         """Read rounds that the views have seen, as they are after the step or at `stop`."""
         stop = self.step.stop if stop is None else stop
@@ -305,6 +346,8 @@ class Planner(Projection):
     def _judge(self, rounds: Sequence[RoundInput], replaced: Sequence[int]) -> Results:
         journal, stop = self._journal, self.step.stop
         add_context(self.connection, journal, rounds, stop)
+        for round_ in rounds:
+            self.step.growing_rounds.remember(round_.version, stop)
         judged = list(self.step.executor.map(judge_round, rounds, chunksize=ROUNDS_PER_TASK))
         return Results(
             replaced=replaced,
@@ -313,8 +356,10 @@ class Planner(Projection):
             reconciled={
                 (round_.record.source, round_.record.round)
                 for round_ in rounds
-                if (wallet := round_.wallet) and (wallet.rows or wallet.contested)
+                if round_.record.is_partial
+                or ((wallet := round_.wallet) and (wallet.rows or wallet.contested))
             },
+            unmatched=[one.awaited for one in judged if one.awaited],
             payments=dict(item for one in judged if one.payments for item in one.payments.items()),
         )
 
@@ -324,3 +369,25 @@ class Planner(Projection):
         judged = list(self.step.executor.map(judge_unmatched, inputs, chunksize=ROUNDS_PER_TASK))
         payments = dict(item for rows in judged for item in rows.payments.items())
         return Results(reconciled=keys, unmatched=judged, payments=payments)
+
+
+def _round_runs(runs: Sequence[Run]) -> tuple[list[list[Run]], list[list[Run]]]:
+    """Sort a step's runs on rounds into the ordinary ones, and further parts of earlier rounds.
+
+    Each is a list of runs to be taken together: all those of a round in parts, or else just one.
+    """
+    runs = [run for run in runs if run.stream.startswith(ROUND_PREFIX)]
+    in_parts: dict[str, list[Run]] = {
+        run.stream: []
+        for run in runs
+        if run.version > 1 and e.PartRecorded in map(type, run.events)
+    }
+    ordinary: list[list[Run]] = []
+    further_parts: list[list[Run]] = []
+    for run in runs:
+        group = in_parts.get(run.stream, [])
+        if not group:
+            is_further = run.version > 1 and run.stream in in_parts
+            (further_parts if is_further else ordinary).append(group)
+        group.append(run)
+    return ordinary, further_parts

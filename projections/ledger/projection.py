@@ -41,7 +41,7 @@ _AMOUNTS_PART = slice(10, None)
 
 class LedgerProjection(Projection):
     name = "ledger"
-    version = 1
+    version = 2
     metadata = METADATA
 
     def __init__(self, step: Step) -> None:
@@ -76,7 +76,7 @@ class LedgerProjection(Projection):
             self._write(replaced=())
 
     def take_results(self, results: Results) -> None:
-        for judged in results.judged:
+        for judged in *results.judged, *results.added:
             self._post(judged.position, judged.postings, judged.opened.source, judged.opened.table)
         self._write(results.replaced)
 
@@ -84,8 +84,10 @@ class LedgerProjection(Projection):
         self, position: int, postings: Postings, source: str = "", table: str | None = None
     ) -> None:
         table = table or ""
-        for number, ((holder, at, kind), amounts) in enumerate(postings.items()):
-            at_us = to_microseconds(at)
+        numbers: dict[str, int] = {}
+        for (holder, at, kind), amounts in postings.items():
+            at_us, player = to_microseconds(at), holder[1]
+            number = numbers[player] = numbers.get(player, -1) + 1
             self._rows.append((position, number, at_us, *holder, kind, source, table, *amounts))
 
     def _write(self, replaced: Sequence[int]) -> None:

@@ -16,10 +16,10 @@ LEDGER = Table(
     "ledger",
     METADATA,
     key_column("position", Position),
-    key_column("number", Integer),
+    key_column("number", Integer),  # Among the player's rows at this position.
     Column("at_us", BigInteger, nullable=False),
     Column("book", Text, nullable=False),
-    Column("player", Text, nullable=False),
+    key_column("player", Text),
     Column("currency", Text, nullable=False),
     Column("digits", Digits, nullable=False),
     Column("kind", Text, nullable=False),

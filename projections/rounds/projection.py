@@ -61,6 +61,18 @@ class RoundsProjection(Projection):
         for table, rows in (ROUNDS, rounds), (DEBTS, debts), (RETRACTED, retracted):
             delete_at(connection, table, results.replaced)
             insert_rows(connection, table, rows)
+        for judged in results.added:
+            self._add_players(judged)
+
+    def _add_players(self, judged: JudgedRound) -> None:
+        is_own = ROUNDS.c.position == judged.position
+        row = self.connection.execute(select(ROUNDS).where(is_own)).one()
+        currency, digits, staked = _total_staked(judged.postings)
+        values: dict[str, Any] = dict.fromkeys(("currency", "digits", "staked"))
+        if staked is not None and (currency, digits) == (row.currency, row.digits):
+            values = {"staked": row.staked + staked}
+        values["events"] = row.events + judged.event_count
+        self.connection.execute(ROUNDS.update().where(is_own).values(values))
 
     def _count(self, old: Iterable[Sequence[Any]], new: Iterable[Sequence[Any]]) -> None:
         counts = Rollup(self.connection, ROUND_COUNTS)

@@ -14,6 +14,7 @@ from sqlalchemy import Connection
 from domain import events as e
 from domain.casework import events as casework
 from domain.errors import DamagedJournalError
+from journal.growing_rounds import GrowingRounds
 from journal.reader import Reader, Run
 from projections.judging.planner import Planner
 from projections.projection import Projection, Recorded, Step
@@ -51,12 +52,13 @@ def apply_batch(
     runs: Sequence[Run],
     projections: Projections,
     executor: Executor,
+    growing_rounds: GrowingRounds,
 ) -> None:
     """Split consecutive runs into steps, and take every projection through each."""
     try:
         for step_runs, types in _split(runs):
             is_correction = not _CORRECTIONS.isdisjoint(types)
-            step = Step(connection, journal, executor, step_runs, is_correction)
+            step = Step(connection, journal, executor, growing_rounds, step_runs, is_correction)
             _apply_step(step, types, [kind(step) for kind in projections])
     except OverflowError:
         raise DamagedJournalError(

@@ -16,6 +16,7 @@ from sqlalchemy import Connection, Table, delete, inspect, select, text
 
 from domain.errors import CutcardError, DamagedViewsError, UnavailableError
 from domain.progress import Progress
+from journal.growing_rounds import GrowingRounds
 from journal.reader import Reader
 from projections.db.bulk import copy_rows, insert_rows
 from projections.db.sqlite import ViewsFile
@@ -63,6 +64,7 @@ class Views:
         self._journal = journal
         self._projections = projections
         self._executor = executor or InlineExecutor()
+        self._growing_rounds = GrowingRounds(journal)
         self._versions = {kind.name: str(kind.version) for kind in projections}
         self._rebuilding = threading.Lock()  # So that a server's threads share one rebuild.
 
@@ -176,7 +178,14 @@ class Views:
             self._write_progress(connection, position)
         if position < stop:
             runs = self._journal.runs_after(position, stop, batch)
-            apply_batch(connection, self._journal, runs, self._projections, self._executor)
+            apply_batch(
+                connection,
+                self._journal,
+                runs,
+                self._projections,
+                self._executor,
+                self._growing_rounds,
+            )
             position = runs[-1].end
             fingerprint = self._journal.fingerprint(position)
             connection.execute(

@@ -111,6 +111,8 @@ def _reasons(review: Review, settlements: list[Settlement]) -> list[Reason]:
     for bet in settlements:
         if bet.due is None:
             reasons.append(bet.reason or _gap_in_the_record(review, bet))
+    if review.record.is_partial:  # So that they do not depend on which player came first.
+        reasons.sort()
     return list(dict.fromkeys(reasons)) if reasons else reasons
 
 

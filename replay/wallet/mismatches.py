@@ -10,12 +10,11 @@ from replay.verdict import Finding, Nets
 from replay.wallet.account import Account, Accounts
 
 
-def no_round(player: str, accounts: Accounts, is_recorded: bool) -> Finding:
+def no_round(player: str, accounts: Accounts, where: str) -> Finding:
     rows = [row for account in accounts.values() for row in account.rows]
     nets = " and ".join(
         _in_words(currency, account.wallet_net) for currency, account in accounts.items()
     )
-    where = "that this player was not in" if is_recorded else "that is not recorded"
     message = f"The wallet has {_count_by_type(rows)} for a round {where}, with a net of {nets}."
     finding = _finding("no-round", message, player, accounts)
     finding.due = None

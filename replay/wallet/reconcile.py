@@ -49,6 +49,7 @@ class Wallet(Struct, gc=False):
     covers_its_time: bool = False  # Some statement should have all the rows of the round.
     lacks_a_row: bool = False  # A row for the round was rejected, and has not been sent again.
     approved: dict[int, ApprovedLine] = field(default_factory=dict)  # By position.
+    is_awaited: bool = False  # It has only the players whom a partial round does not have yet.
 
 
 class Reconciliation(NamedTuple):
@@ -67,21 +68,37 @@ def reconcile_round(record: RoundRecord | None, wallet: Wallet) -> Reconciliatio
     all_compared = True
     in_round = {box.player for box in record.bettors} if record else set()
     for player, accounts in sorted(_accounts_by_player(record, wallet, common).items()):
+        is_awaited = record is not None and record.is_partial and player not in in_round
         is_shown = any(shows_the_play(account.lines, account.rows) for account in accounts.values())
         is_compared = is_judged and (is_shown or wallet.covers_its_time)
-        all_compared &= is_compared
+        all_compared &= is_compared or is_awaited
         for account in accounts.values():
             payments |= account.count_payments(wallet.covers_its_time)
         if record and is_judged and player in in_round:
             findings += _findings_on(player, accounts, record, is_compared)
-        elif is_judged and any(account.rows for account in accounts.values()):
-            findings.append(mismatches.no_round(player, accounts, is_recorded=record is not None))
+        elif is_judged and not is_awaited and any(account.rows for account in accounts.values()):
+            where = "that this player was not in" if record else "that is not recorded"
+            where = "whose part for this player has not come" if wallet.is_awaited else where
+            findings.append(mismatches.no_round(player, accounts, where))
     for position, payment in payments.items():
         line = wallet.approved[position]
         if compared_in := common.get((line.player, line.currency)):
             payment.moved = rescale(payment.moved, compared_in, line.currency)
             payment.unpaid = rescale(payment.unpaid, compared_in, line.currency)
     return Reconciliation(findings, all_compared, payments)
+
+
+def awaited_wallet(record: RoundRecord, wallet: Wallet) -> Wallet:
+    """Return the rows and lines of the players whom a partial round does not have yet.
+
+    They are no fault of that round, and are judged as if their round were not recorded.
+    """
+    players = {box.player for box in record.bettors}
+    return Wallet(
+        rows=[row for row in wallet.rows if row.player not in players],
+        approved={at: line for at, line in wallet.approved.items() if line.player not in players},
+        is_awaited=True,
+    )
 
 
 def _accounts_by_player(

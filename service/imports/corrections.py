@@ -18,7 +18,7 @@ from domain.rounds.fold import fold
 from domain.rounds.versions import RoundVersion
 from domain.streams import Entry, entries, retraction_stream
 from domain.times import time_in_words
-from domain.words import join_with_and
+from domain.words import counted, join_with_and
 from importers.history.repeats import differences, is_already_stored
 from projections.adjustments.queries import (
     adjustments_resting_on_import,
@@ -31,6 +31,7 @@ from service.core.reasons import read_reason
 from service.core.retry import retry_if_stale
 from service.imports.adjustment_effects import count_lines_paid_by
 from service.imports.file_import import make_storable
+from service.imports.kept_parts import parts_to_keep
 from service.rounds.replay import find_round, origin_in_words
 from service.rounds.versions import Versions, number_of, read_versions
 
@@ -57,6 +58,17 @@ class Acceptance(NamedTuple):
     round: str
     version: int
     origin: str  # Its file and line, in words.
+    players_left_out: int = 0  # Of the version that it replaces, where it is only a part.
+
+    @property
+    def warning(self) -> str:
+        """A sentence on the players who are no longer in the round, or else nothing."""
+        if not self.players_left_out:
+            return ""
+        return (
+            f"The records of {counted(self.players_left_out, 'other player')} disagree with its "
+            "cards, and no longer count. Import their corrected parts."
+        )
 
 
 def retract(home: Home, id_or_file: str, reason: str, by: str) -> Retraction:
@@ -126,9 +138,12 @@ def accept(
         versions = read_versions(home.journal, [key])[key]
         chosen = _choose_version(home, versions, reference, version)
         accepted = VersionAccepted(reason, now(), by)
-        home.journal.append(_acceptance_entries(home, versions, chosen, accepted), seen, _DECISIVE)
+        assert versions.current, "A version is chosen only in place of one."
+        kept = parts_to_keep(versions.current, chosen, home.journal.ruleset(chosen.opened.ruleset))
+        new = _acceptance_entries(home, versions, chosen, accepted, kept.events)
+        home.journal.append(new, seen, _DECISIVE)
         origin = origin_in_words(home, _origin(chosen))
-        return Acceptance(located.source, located.round, number_of(chosen), origin)
+        return Acceptance(*key, number_of(chosen), origin, kept.players_left_out)
 
     return retry_if_stale(attempt)
 
@@ -155,16 +170,22 @@ def _choose_version(
 
 
 def _acceptance_entries(
-    home: Home, versions: Versions, chosen: RoundVersion, accepted: VersionAccepted
+    home: Home,
+    versions: Versions,
+    chosen: RoundVersion,
+    accepted: VersionAccepted,
+    kept_parts: list[Event],
 ) -> list[Entry]:
     """Return the entries that put the chosen version in force, and mark the others as replaced.
 
     A conflict that came after the chosen version is not settled, and now contests that one.
     """
     at = accepted.at
-    replaced = VersionReplaced(chosen.stream, _origin(chosen).import_id, at)
+    # A version in parts outlasts any one import, so no retraction brings the others back.
+    rests_on = "" if chosen.is_in_parts else _origin(chosen).import_id
+    replaced = VersionReplaced(chosen.stream, rests_on, at)
     replacements: list[Entry] = []
-    events: list[Event] = [accepted]
+    events: list[Event] = [accepted, *kept_parts]
     for other in filter(None, (versions.current, *versions.replaced, *versions.contesting)):
         if other is chosen:
             continue

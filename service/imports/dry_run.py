@@ -1,17 +1,19 @@
 """A stand-in for the journal in a dry run."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from domain.events import RoundOpened, RoundSeeded, SeedRevealed
+from domain.events import PartRecorded, RoundOpened, RoundSeeded, SeedRevealed
 from domain.rounds.versions import imports_in
 from domain.rules import Ruleset
 from domain.streams import Entry, Placed, entries, retraction_stream, ruleset_stream, seed_stream
-from journal.journal import Journal
+from journal.journal import EventTypes, Journal
 from journal.reader import Reader
 
 
 class DryRunStore:
     """Writes to a scratch journal, and reads from the real one any stream that is not in that."""
+
+    growing_rounds = None  # Each round is read whole.
 
     def __init__(self, real: Reader, scratch: Journal) -> None:
         self._real = real
@@ -25,10 +27,19 @@ class DryRunStore:
         others = [stream for stream in streams if stream not in found]
         return found | self._real.read_placed(others, self._stop)
 
+    def last_position(self) -> int:
+        return self._stop
+
+    def in_portions(self, streams: Sequence[str]) -> Iterator[list[str]]:
+        for portion in self._real.in_portions(streams):
+            yield from self._scratch.in_portions(portion)
+
     def adoption_of(self, rules: Ruleset) -> list[Entry]:
         return self._scratch.adoption_of(rules)
 
-    def append(self, new: Sequence[Entry]) -> None:
+    def append(
+        self, new: Sequence[Entry], after: int | None = None, conflicts_with: EventTypes = ()
+    ) -> None:
         """Append to the scratch journal, after copying the real streams that the entries extend.
 
         The rulesets, seeds and retractions that it takes to judge the rounds are copied too.
@@ -45,7 +56,7 @@ class DryRunStore:
         events = [entry.event for entry in copied]
         needed = set(map(retraction_stream, imports_in(events)))
         for event in events:
-            if isinstance(event, RoundOpened):
+            if isinstance(event, RoundOpened | PartRecorded):
                 needed.add(ruleset_stream(event.ruleset))
             elif isinstance(event, SeedRevealed):
                 needed.add(retraction_stream(event.origin.import_id))

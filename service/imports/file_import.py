@@ -7,11 +7,13 @@ from functools import partial
 from pathlib import Path
 
 from domain.errors import CutcardError
-from domain.events import ImportFinished, ImportStarted
+from domain.events import ImportFinished, ImportRetracted, ImportStarted
 from domain.streams import Entry, import_stream
 from domain.words import counted_with_verb
 from importers.files.place import Place
+from importers.history.gather import gathered
 from importers.reading import (
+    Item,
     OpenRow,
     Reading,
     ReadRound,
@@ -30,6 +32,7 @@ from service.imports.plans import Counts, ImportStore, Plan
 
 # A batch ends early when it passes one of these.
 _CHARACTERS_PER_BATCH = 2_000_000
+_CHARACTERS_WITH_PARTS = 10_000_000
 _SEEDS_PER_BATCH = 10_000
 _REJECTED_ROWS_PER_BATCH = 50_000
 
@@ -70,9 +73,17 @@ class _Batch:
         if item.server_seed and (seeds := item.record.seeds):
             self.add(ReadSeed(item.place, seeds.commitment, item.server_seed, item.record.source))
 
+    def has_room_for_part(self, item: Item) -> bool:
+        """Whether the item is more of the last round. A full batch waits, to record that as one."""
+        if not (self.rounds and isinstance(item, ReadRound)):
+            return False
+        last, record = self.rounds[-1].record, item.record
+        is_same_round = (last.source, last.round) == (record.source, record.round)
+        return is_same_round and self.characters < _CHARACTERS_WITH_PARTS
+
     def is_full(self, max_items: int) -> bool:
         return (
-            len(self.rounds) + len(self.rows) == max_items
+            len(self.rounds) + len(self.rows) >= max_items
             or self.characters > _CHARACTERS_PER_BATCH
             or len(self.seeds) > _SEEDS_PER_BATCH
             or len(self.rejected_rows) > _REJECTED_ROWS_PER_BATCH
@@ -103,14 +114,14 @@ class FileImport:
     def record_batches(self, items_per_batch: int) -> Iterator[Plan]:
         """Record the file, and yield the plan of each batch once it is committed."""
         has_open_rows = False
-        for item in self._reading.items:
+        for item in gathered(self._reading):
+            if self._batch.is_full(items_per_batch) and not self._batch.has_room_for_part(item):
+                yield self._record_batch()
             has_open_rows |= isinstance(item, OpenRow)
             if isinstance(item, Rejection):
                 self._reject(item)
             else:
                 self._batch.add(item)
-            if self._batch.is_full(items_per_batch):
-                yield self._record_batch()
         # Rejected rows are recorded so that no round is judged on a part of its rows. Where no
         # row at all could be read, that cannot happen.
         counts, batch = self.result.counts, self._batch
@@ -168,7 +179,7 @@ class FileImport:
             plan = make_plan()
             if plan.entries:
                 start = [] if self.result.id else [self._start_entry()]
-                self._store.append(start + plan.entries)
+                self._store.append(start + plan.entries, plan.planned_at, [ImportRetracted])
                 self.result.id = self._id
             return plan
 

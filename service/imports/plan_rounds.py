@@ -1,34 +1,30 @@
 """Decide what a batch of imported rounds adds to the journal.
 
 A round with a new id is recorded. One with a known id is a duplicate, the continuation of an
-open round, or a conflict, which is kept as another version (docs/history.md).
+open round, or a conflict, which is kept as another version (docs/history.md). Once a partial
+record is involved, `plan_parts` decides.
 """
 
-import secrets
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import cache, partial
-
-from msgspec.structs import replace
+from itertools import chain
 
 from domain.events import (
-    CardDealt,
     Event,
-    Origin,
-    RoundContested,
     RoundContinued,
-    RoundOpened,
     TableOpened,
 )
 from domain.rounds.fold import fold
-from domain.rounds.unfold import unfold
 from domain.rounds.versions import RoundVersion, round_version_of
-from domain.rules import Ruleset, digest_of
+from domain.rules import digest_of
 from domain.streams import TABLE_SOURCE, Placed, RoundKey, entries, round_stream, table_stream
 from importers.history.repeats import differences, is_already_stored, remaining_events
 from importers.reading import ReadRound, Rejection
-from service.imports.plans import MAX_VERSIONS, TOO_MANY_VERSIONS, ImportStore, Plan, origin_at
+from service.imports.plan_parts import PartsPlanner
+from service.imports.plans import MAX_VERSIONS, TOO_MANY_VERSIONS, ImportStore, Plan
+from service.imports.round_writer import RoundWriter, with_hole_nonce_if_open
 from service.rounds.versions import Versions, read_versions
 
 
@@ -36,34 +32,77 @@ def plan_rounds(
     store: ImportStore, rounds: Sequence[ReadRound], import_id: str, at: datetime
 ) -> Plan:
     """Compare the rounds with what the store holds, and return the entries to append."""
-    keys = [(read.record.source, read.record.round) for read in rounds]
-    repeated = {key for key, times in Counter(keys).items() if times > 1}
-    planner = _Planner(store, import_id=import_id, at=at, repeated=repeated)
-    plan, versions = planner.plan, read_versions(store, keys)
-    for key, read in zip(keys, rounds, strict=True):
-        if problem := planner.add(read, versions[key]):
-            plan.rejections.append(Rejection(read.place, read.as_sent, [("round", problem)]))
-        else:
-            plan.rounds_to_report.append((read.number, *key))
+    writer, with_parts = RoundWriter(store, import_id, at), set()
+    plan, keys = writer.plan, [(read.record.source, read.record.round) for read in rounds]
+    for planner in _planners(writer, store, keys):
+        for key, read in zip(keys, rounds, strict=True):
+            if key not in planner.keys:
+                continue
+            if problem := planner.add(key, read):
+                plan.rejections.append(Rejection(read.place, read.as_sent, [("round", problem)]))
+            elif key not in with_parts:  # A round's parts get one verdict between them.
+                plan.rounds_to_report.append((read.number, *key))
+                if read.record.is_partial:
+                    with_parts.add(key)
     return plan
+
+
+def _planners(
+    writer: RoundWriter, store: ImportStore, keys: Sequence[RoundKey]
+) -> Iterator["_Planner"]:
+    """Yield a planner for each portion of the rounds, with what the store has of them."""
+    stop, times, growing = store.last_position(), Counter(keys), store.growing_rounds
+    in_parts = {
+        key: PartsPlanner.of_remembered(writer, store, found)
+        for key in times
+        if growing and (found := growing.get(key))
+    }
+    repeated = {key for key in times if times[key] > 1}
+    if in_parts:
+        yield _Planner(writer, store, stop, repeated, {}, in_parts)
+    streams = {round_stream(*key): key for key in times if key not in in_parts}
+    for portion in store.in_portions(list(streams)):
+        versions = read_versions(store, map(streams.__getitem__, portion), stop)
+        for version in chain.from_iterable(versions.values()):
+            if growing:
+                growing.remember(version, stop)
+        yield _Planner(writer, store, stop, repeated, versions, {})
 
 
 class _Planner:
     def __init__(
-        self, store: ImportStore, *, import_id: str, at: datetime, repeated: set[RoundKey]
+        self,
+        writer: RoundWriter,
+        store: ImportStore,
+        stop: int,
+        repeated: set[RoundKey],
+        versions: dict[RoundKey, Versions],
+        in_parts: dict[RoundKey, PartsPlanner],
     ) -> None:
-        self.plan = Plan()
-        self._store = store
-        self._import_id = import_id
-        self._at = at
+        self.plan = writer.plan
+        self.keys = {*versions, *in_parts}
+        self._writer = writer
+        self._stop = stop  # Where the journal ended before anything was read.
         self._repeated = repeated  # The ids that come more than once in the batch.
-        self._adopted: set[str] = set()  # Digests of rulesets.
+        self._versions = versions
+        self._in_parts = in_parts
         self._first_event_of_table = cache(partial(_first_event_of_table, store))
 
-    def add(self, read: ReadRound, versions: Versions) -> str | None:
+    def add(self, key: RoundKey, read: ReadRound) -> str | None:
         """Add a round to the plan, or return the reason to reject it."""
-        if current := versions.current:
-            return self._add_known(read, versions, current)
+        if key not in self._in_parts:
+            versions = self._versions[key]
+            if (current := versions.current) is None:
+                return self._add_new(read, versions)
+            if current.opened.origin is None or not (read.record.is_partial or current.is_in_parts):
+                return self._add_known(read, versions, current)
+            if fold(current.events).status == "open":
+                return "is recorded as open, so it has to be ended by a whole record"
+            self._in_parts[key] = PartsPlanner.of_versions(self._writer, versions, current)
+        self.plan.planned_at = self._stop
+        return self._in_parts[key].add(read)
+
+    def _add_new(self, read: ReadRound, versions: Versions) -> str | None:
         table = read.record.round.rpartition("-")[0]
         if read.record.source == TABLE_SOURCE and self._first_event_of_table(table):
             return f"this home's own table {table} will need that id: pass another --source"
@@ -88,48 +127,28 @@ class _Planner:
         # Only our own table can finish a round that it began.
         elif was_imported and (rest := remaining_events(events, record, rules)) is not None:
             continued = RoundContinued(
-                origin=self._origin(read),
-                recorded_at=self._at,
+                origin=self._writer.origin_of(read),
+                recorded_at=self._writer.at,
                 played_at=record.time,
                 rests_on=current.rests_on,
             )
-            self._extend(versions, current, [continued, *_with_hole_nonce_if_open(rest, read)])
+            self._extend(versions, current, [continued, *with_hole_nonce_if_open(rest, read)])
             counts.recorded += 1
         elif any(is_already_stored(other.events, record, rules) for other in others):
             counts.duplicates += 1
         elif len(others) + 1 >= MAX_VERSIONS:
             return TOO_MANY_VERSIONS
         else:
-            contested = RoundContested(
-                rival=self._add_version(read, versions, contests=current.stream),
-                differs=differences(events, record, rules),
-                origin=self._origin(read),
-                recorded_at=self._at,
-            )
+            rival = self._add_version(read, versions, contests=current.stream)
+            contested = self._writer.contest(read, rival, differences(events, record, rules))
             self._extend(versions, current, [contested])
             counts.conflicts += 1
         return None
 
     def _add_version(self, read: ReadRound, versions: Versions, contests: str | None = None) -> str:
         """Plan a new stream with the round's events, and return its name."""
-        record = read.record
-        stream = round_stream(record.source, record.round, len(versions) + 1)
-        opened = RoundOpened(
-            round=record.round,
-            source=record.source,
-            book="real",
-            ruleset=self._adopt(read.rules),
-            recorded_at=self._at,
-            played_at=record.time,
-            table=record.table,
-            shoe=record.shoe,
-            origin=self._origin(read),
-            contests=contests,
-            own_rules=read.own_rules,
-        )
-        events = [opened, *_with_hole_nonce_if_open(unfold(record, read.rules), read)]
-        self.plan.entries += entries(stream, events)
-        if (record.source, record.round) in self._repeated:  # Else `versions` is not used again.
+        stream, events = self._writer.open_version(read, len(versions) + 1, contests)
+        if (read.record.source, read.record.round) in self._repeated:  # Else it is not used again.
             versions.append(round_version_of(stream, _without_positions(events), {}))
         return stream
 
@@ -141,20 +160,9 @@ class _Planner:
             version.stream, stored, version.retractions
         )
 
-    def _adopt(self, rules: Ruleset) -> str:
-        """Plan to record the ruleset, unless the journal has it. Return its digest."""
-        digest = digest_of(rules)
-        if digest not in self._adopted:
-            self._adopted.add(digest)
-            self.plan.entries += self._store.adoption_of(rules)
-        return digest
-
     def _is_a_users_table(self, table: str) -> bool:
         opened = self._first_event_of_table(table)
         return isinstance(opened, TableOpened) and opened.player is not None
-
-    def _origin(self, read: ReadRound) -> Origin:
-        return origin_at(read.place, self._import_id)
 
 
 def _first_event_of_table(store: ImportStore, name: str) -> Event | None:
@@ -164,15 +172,3 @@ def _first_event_of_table(store: ImportStore, name: str) -> Event | None:
 
 def _without_positions(events: list[Event]) -> list[Placed]:
     return [Placed(0, event) for event in events]
-
-
-def _with_hole_nonce_if_open(events: list[Event], read: ReadRound) -> list[Event]:
-    """Give an open round's hole card a nonce, so that it cannot be guessed from its hash."""
-    if read.record.status != "open":
-        return events
-    return [
-        replace(event, nonce=secrets.token_hex(16))
-        if isinstance(event, CardDealt) and event.to == "hole"
-        else event
-        for event in events
-    ]

@@ -1,6 +1,6 @@
 """What the `plan_*` modules share: the store that they read, and the plan that they return."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -10,6 +10,8 @@ from domain.streams import Entry
 from domain.wallet import Transaction
 from importers.files.place import Place
 from importers.reading import Rejection
+from journal.growing_rounds import GrowingRounds
+from journal.journal import EventTypes
 from journal.round_versions import Streams
 
 # A wrong mapping can give every row one id, and each version is compared with all before it.
@@ -22,7 +24,16 @@ TOO_MANY_VERSIONS = (
 class ImportStore(Streams, Protocol):
     """What an import plans against and writes to: the journal, or a dry run of it."""
 
-    def append(self, entries: Sequence[Entry]) -> None: ...
+    @property
+    def growing_rounds(self) -> GrowingRounds | None: ...
+
+    def last_position(self) -> int: ...
+
+    def in_portions(self, streams: Sequence[str]) -> Iterator[list[str]]: ...
+
+    def append(
+        self, entries: Sequence[Entry], after: int | None = None, conflicts_with: EventTypes = ()
+    ) -> None: ...
 
     def adoption_of(self, rules: Ruleset) -> list[Entry]: ...
 
@@ -47,6 +58,8 @@ class Plan:
     """The entries that a batch of an import would record, and what to report if they commit."""
 
     entries: list[Entry] = field(default_factory=list)
+    # Where the journal ended, if a retraction since then could have ended a round that gets a part.
+    planned_at: int | None = None
     counts: Counts = field(default_factory=Counts)
     rejections: list[Rejection] = field(default_factory=list)
     # The rounds to report on: each one's number in the file, source and id.

@@ -66,11 +66,11 @@ def accept_version() -> str:
     chosen = next((version for version in versions if version.number == wanted), None)
     if chosen is None:
         raise InputError(f"The round has no version {wanted} to choose. It may be retracted.")
+    done = f"Version {wanted} now stands. The one that it replaces stays in the journal."
     if chosen.state != "stands":  # A form that is sent twice counts once.
-        corrections.accept(home(), reference, form["reason"], user().name, wanted)
-    return _back_to_round(
-        f"Version {wanted} now stands. The one that it replaces stays in the journal."
-    )
+        accepted = corrections.accept(home(), reference, form["reason"], user().name, wanted)
+        done = f"{done} {accepted.warning}".strip()
+    return _back_to_round(done)
 
 
 @action(pages, "/round/reopen", "analyst", page="replay.page")

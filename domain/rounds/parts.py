@@ -1,0 +1,204 @@
+"""Join the records of a round that comes in parts, each with only some of its players."""
+
+from collections import ChainMap, Counter
+from collections.abc import MutableMapping
+from copy import copy
+from datetime import datetime, timedelta
+from operator import attrgetter
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from domain.rounds.record import BoxRecord, Decision, HandRecord, RoundRecord, Unknown
+
+# A source may stamp each player's record with that player's own moment in the round.
+MAX_TIME_APART = timedelta(minutes=10)
+
+T = TypeVar("T")
+
+
+class JoinedRound:
+    """What some parts of a round say together.
+
+    Every method but `record` costs as much as the part that it is given, however large the round.
+    """
+
+    def __init__(self, first: RoundRecord) -> None:
+        self.header = replace(first, boxes=[])  # All but the boxes. It has the earliest time.
+        self.latest_time = first.time
+        self.player_count = 0
+        self._last_number = 0
+        self._boxes: MutableMapping[int, BoxRecord] = {}  # Without the bets behind them.
+        self._behind: MutableMapping[tuple[int, str], BoxRecord] = {}  # By box and player.
+        self._numbers: MutableMapping[str, tuple[int, ...]] = {}  # Of boxes, by `_holder_of`.
+        self._players: MutableMapping[str, None] = {}
+        self.box_count = 0
+        self.add(first)
+
+    def fork(self) -> "JoinedRound":
+        """Return the same round, to which parts can be added without changing this one."""
+        fork = copy(self)
+        fork._boxes, fork._behind = ChainMap({}, self._boxes), ChainMap({}, self._behind)
+        fork._numbers, fork._players = ChainMap({}, self._numbers), ChainMap({}, self._players)
+        return fork
+
+    def has_player(self, player: str) -> bool:
+        return player in self._players
+
+    def box(self, number: int) -> BoxRecord | None:
+        """Return a box without the bets behind it."""
+        return self._boxes.get(number)
+
+    def record(self) -> RoundRecord:
+        behind: dict[int, list[BoxRecord]] = {}
+        for (number, _), bet in sorted(self._behind.items()):
+            behind.setdefault(number, []).append(bet)
+        boxes = [
+            replace(self._boxes[number], behind=behind.get(number, []))
+            for number in sorted(self._boxes)
+        ]
+        return replace(self.header, boxes=boxes)
+
+    def add(self, part: RoundRecord) -> None:
+        """Add a part that `agrees` with the round."""
+        ours = self.header
+        times = [time for time in (ours.time, self.latest_time, part.time) if time]
+        self.latest_time = max(times, default=None)
+        self.header = replace(
+            ours,
+            time=min(times, default=None),
+            table=ours.table or part.table,
+            shoe=ours.shoe or part.shoe,
+            seeds=ours.seeds or part.seeds,
+            dealer_looked=part.dealer_looked if ours.dealer_looked is None else ours.dealer_looked,
+            is_partial=ours.is_partial and part.is_partial,
+            unknown=_all_words(ours.unknown, part.unknown),
+        )
+        for box in part.boxes:
+            self._add_box(box)
+            for bet in box.behind:
+                known = self._behind.get(key := (box.number, bet.player))
+                words = _all_words(bet.unknown, known.unknown if known else ())
+                self._behind[key] = replace(bet, unknown=words)
+                self._players[bet.player] = None
+                self.player_count += known is None
+
+    def _add_box(self, box: BoxRecord) -> None:
+        known = self._boxes.get(box.number)
+        if known is None or (box.player and not known.player):
+            holder = _holder_of(box)
+            self._numbers[holder] = (*self._numbers.get(holder, ()), box.number)
+            self._last_number = max(self._last_number, box.number)
+            self.box_count += known is None
+            self.player_count += bool(box.player)
+            self._players[box.player] = None
+        if known is None:
+            self._boxes[box.number] = replace(box, behind=[])
+            return
+        with_money, other = (known, box) if known.player or not box.player else (box, known)
+        hands = [
+            replace(hand, decisions=twin.decisions) if hand.decisions is None else hand
+            for hand, twin in zip(with_money.hands, other.hands, strict=True)
+        ]
+        words = _all_words(known.unknown, box.unknown)
+        self._boxes[box.number] = replace(with_money, hands=hands, behind=[], unknown=words)
+
+    def agrees(self, part: RoundRecord) -> bool:
+        """Whether the part and the round say the same of all that both have, apart from time."""
+        return self.restated(part) == part
+
+    def is_at_another_time(self, part: RoundRecord) -> bool:
+        times: list[datetime] = [t for t in (self.header.time, self.latest_time, part.time) if t]
+        return bool(times) and max(times) - min(times) > MAX_TIME_APART
+
+    def restated(self, part: RoundRecord) -> RoundRecord:
+        """Return the part with the round's own value for everything that both have."""
+        return replace(self._restated_header(part), boxes=list(map(self._restated_box, part.boxes)))
+
+    def _restated_header(self, part: RoundRecord) -> RoundRecord:
+        ours = self.header
+        return replace(
+            part,
+            dealer=ours.dealer,
+            status=ours.status,
+            reason=ours.reason,
+            table=_ours_if_both(ours.table, part.table),
+            shoe=_ours_if_both(ours.shoe, part.shoe),
+            seeds=_ours_if_both(ours.seeds, part.seeds),
+            dealer_looked=_ours_if_both(ours.dealer_looked, part.dealer_looked),
+        )
+
+    def _restated_box(self, box: BoxRecord) -> BoxRecord:
+        if (known := self._boxes.get(box.number)) is None:
+            return box
+        if len(known.hands) != len(box.hands):
+            return replace(known, behind=box.behind)
+        with_money = known if known.player and box.player else box
+        hands = [
+            HandRecord(ours.cards, _restated_decisions(ours, theirs), money.stake, money.paid)
+            for ours, theirs, money in zip(known.hands, box.hands, with_money.hands, strict=True)
+        ]
+        behind = [
+            replace(self._behind.get((box.number, bet.player), bet), unknown=bet.unknown)
+            for bet in box.behind
+        ]
+        return replace(with_money, hands=hands, behind=behind, unknown=box.unknown)
+
+    def additions(self, part: RoundRecord) -> RoundRecord | None:
+        """Return the part with only the boxes and players that the round lacks, and could take.
+
+        A box that the round has is left in, with cards only, for a new bet behind it. It is None
+        if nothing is left.
+        """
+        boxes = []
+        for box in part.boxes if self._restated_header(part) == part else ():
+            if (known := self._boxes.get(box.number)) is None:
+                boxes.append(box)
+                continue
+            behind = [bet for bet in box.behind if (box.number, bet.player) not in self._behind]
+            new = replace(_without_money(box) if known.player else box, behind=behind)
+            if (new.player or behind) and self._restated_box(new) == new:
+                boxes.append(new)
+        return replace(part, boxes=boxes, is_partial=True) if boxes else None
+
+    def matched_by_player(self, part: RoundRecord) -> RoundRecord:
+        """Number a shared hand's boxes as the round does. A new one gets a number that is free."""
+        seen: Counter[str] = Counter()
+        boxes: dict[int, BoxRecord] = {}
+        spare = max(self._last_number, *(box.number for box in part.boxes))
+        for box in part.boxes:
+            holder = _holder_of(box)
+            known = self._numbers.get(holder, ())[seen[holder] :]
+            seen[holder] += 1
+            number = known[0] if known else box.number
+            if not known and number in self._boxes:
+                number = spare = spare + 1
+            behind = [replace(bet, number=number) for bet in box.behind]
+            boxes[number] = replace(box, number=number, behind=behind)
+        return replace(part, boxes=sorted(boxes.values(), key=attrgetter("number")))
+
+
+def _holder_of(box: BoxRecord) -> str:
+    """Return what tells a shared hand's box from others: its player, or else its cards."""
+    return box.player or f" {[hand.cards for hand in box.hands]}"  # No id starts with a space.
+
+
+def _without_money(box: BoxRecord) -> BoxRecord:
+    hands = [HandRecord(hand.cards, hand.decisions, 0) for hand in box.hands]
+    return replace(BoxRecord.without_player(box.number, hands), unknown=box.unknown)
+
+
+def _ours_if_both(ours: T | None, theirs: T | None) -> T | None:
+    return theirs if ours is None or theirs is None else ours
+
+
+def _restated_decisions(ours: HandRecord, theirs: HandRecord) -> list[Decision] | None:
+    """Return our decisions only if both have some and the actions differ. Their times may."""
+    if ours.decisions is None or theirs.decisions is None:
+        return theirs.decisions
+    is_same = [one.action for one in ours.decisions] == [one.action for one in theirs.decisions]
+    return theirs.decisions if is_same else ours.decisions
+
+
+def _all_words(ours: tuple[Unknown, ...], theirs: tuple[Unknown, ...]) -> tuple[Unknown, ...]:
+    return tuple(sorted({*ours, *theirs})) if ours or theirs else ()

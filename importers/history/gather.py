@@ -1,0 +1,64 @@
+"""Bring the parts of each round together, wherever in a file they lie.
+
+A round is then planned and judged once, and not again for every batch that has a part of it.
+"""
+
+import pickle
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import chain
+
+from msgspec.structs import replace
+
+from domain.rules import Ruleset
+from importers.files.spool import UnreadableFileError
+from importers.reading import Item, Reading, ReadRound
+
+
+def gathered(reading: Reading) -> Iterator[Item]:
+    """Yield the file's items. From its first part on, rounds wait on disk until all are read.
+
+    They then come in the order in which their ids first did.
+    """
+    items = iter(reading.items)
+    for item in items:
+        if isinstance(item, ReadRound) and item.record.is_partial:
+            # An empty name gives a private file that SQLite removes by itself.
+            with closing(sqlite3.connect("")) as database:
+                try:
+                    yield from _by_round(database, chain([item], items), reading)
+                except sqlite3.OperationalError as error:
+                    if error.sqlite_errorcode != sqlite3.SQLITE_FULL:
+                        raise
+                    raise UnreadableFileError(
+                        f"No room in TMPDIR to read {reading.name}."
+                    ) from None
+        else:
+            yield item
+
+
+def _by_round(
+    database: sqlite3.Connection, items: Iterator[Item], reading: Reading
+) -> Iterator[Item]:
+    database.execute("CREATE TABLE rounds (number INTEGER PRIMARY KEY, key TEXT, content BLOB)")
+    rulesets: dict[Ruleset, int] = {}  # These stay in memory, since they are slow to pickle.
+    count, share_before = 0, reading.share
+    for item in items:
+        if not isinstance(item, ReadRound):
+            yield item
+            continue
+        count += 1
+        key = ascii((item.record.source, item.record.round))
+        content = rulesets.setdefault(item.rules, len(rulesets)), replace(item, rules=None)
+        database.execute("INSERT INTO rounds VALUES (?, ?, ?)", (count, key, pickle.dumps(content)))
+
+    by_number = list(rulesets)
+    # The content is fetched afterwards, since a sort would hold many long rounds in memory.
+    in_order = "SELECT number FROM rounds ORDER BY min(number) OVER (PARTITION BY key), number"
+    for done, (number,) in enumerate(database.execute(in_order)):
+        found = database.execute("SELECT content FROM rounds WHERE number = ?", [number])
+        ruleset, read = pickle.loads(found.fetchone()[0])
+        read.rules = by_number[ruleset]
+        reading.share = share_before + (1 - share_before) * done / count
+        yield read

@@ -1,0 +1,50 @@
+"""Work out which players stay in a round when a version with only some of them is accepted."""
+
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from domain.events import Event, PartRecorded
+from domain.rounds.fold import fold
+from domain.rounds.parts import JoinedRound
+from domain.rounds.unfold import unfold
+from domain.rounds.versions import Part, RoundVersion, parts_in
+from domain.rules import Ruleset
+
+
+class KeptParts(NamedTuple):
+    events: list[Event]  # To add to the accepted version. Each part keeps the import it came from.
+    players_left_out: int
+
+
+def parts_to_keep(current: RoundVersion, chosen: RoundVersion, rules: Ruleset) -> KeptParts:
+    """Return the players of the current version that the chosen one lacks, and can take."""
+    joined = JoinedRound(fold(chosen.events))
+    if not joined.header.is_partial:
+        return KeptParts([], 0)
+    events: list[Event] = []
+    for recorded, record in _parts_of(current):
+        record = joined.matched_by_player(record) if rules.shared_hand else record
+        if kept := joined.additions(record):
+            events += [replace(recorded, is_whole=False), *unfold(kept, rules)]
+            joined.add(kept)
+    players = {bet.player for bet in fold(current.events).bettors}
+    return KeptParts(events, sum(not joined.has_player(player) for player in players))
+
+
+def _parts_of(version: RoundVersion) -> list[Part]:
+    opened = version.opened
+    if version.is_in_parts:
+        return parts_in(opened, [event for _, event in version.placed])
+    assert opened.origin, "Only imports bring other versions."
+    record = fold(version.events)
+    recorded = PartRecorded(
+        origin=opened.origin,
+        recorded_at=opened.recorded_at,
+        ruleset=opened.ruleset,
+        played_at=record.time,
+        table=record.table,
+        shoe=record.shoe,
+        own_rules=opened.own_rules,
+    )
+    return [Part(recorded, record)]

@@ -1,0 +1,339 @@
+"""Rounds that come in parts: how they join, conflict, and are corrected."""
+
+import json
+import random
+from itertools import permutations
+
+import pytest
+
+from journal import reader
+from projections.judging import planner
+from service.imports import importer, plan_parts
+from tests.support import views
+from tests.support.live import FREE_BET_FILE, LIVE_FILE, behind, cards_only
+from tests.support.rounds import bet, box, hand, outcome, round_
+from tests.support.sheets import at
+
+TWENTY, NINETEEN = hand("KH QD", paid=20), hand("KS 9D", paid=20)
+ADA = box(TWENTY, player="ada")
+BEN = box(NINETEEN, player="ben", number=2)
+CAI = cards_only(TWENTY, behind=[behind((2, 4), player="cai")])
+
+
+def part(*boxes, dealer="TS 7H", **more):
+    return {**round_(dealer, *boxes), "partial": True, **more}
+
+
+def whole(*boxes, **more):
+    return part(*boxes, partial=False, **more)
+
+
+def on_shared(player, played=TWENTY, **more):
+    return part(box(played, player=player), **more)
+
+
+@pytest.fixture
+def record(cutcard, history):
+    """Imports rounds as one file, and returns its name and the counts that are not zero."""
+
+    def run(*rounds, rules=LIVE_FILE):
+        path = history(*rounds)
+        result = cutcard("import", path, "--ruleset", rules, "--json")
+        counts = {
+            key: result.json[key] for key in ("recorded", "duplicates", "conflicts", "rejected")
+        }
+        return path.name, {key: count for key, count in counts.items() if count}
+
+    return run
+
+
+@pytest.fixture
+def stands(cutcard):
+    """The round in force, after checking that a rebuild would give the same views."""
+
+    def read():
+        assert cutcard("verify", "--json").json["problems"] == []
+        return cutcard("export").json
+
+    return read
+
+
+def players(exported):
+    return [
+        bettor["player"]
+        for one in exported["boxes"]
+        for bettor in (one, *one.get("behind", ()))
+        if "player" in bettor
+    ]
+
+
+def verdict(cutcard):
+    return outcome(cutcard("replay", "r", "--json").json)
+
+
+def balances(cutcard):
+    return {row["player"]: row["balance"] for row in cutcard("balances", "--json").lines}
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+def test_parts_make_the_same_round_in_any_order(record, stands, cutcard, order):
+    parts = [part(ADA, time=at(2)), part(BEN, table="t", time=at(1)), part(CAI, shoe="s")]
+    assert [record(parts[index])[1] for index in order] == [{"recorded": 1}] * 3
+    exported = stands()
+    assert players(exported) == ["ada", "cai", "ben"]
+    assert [exported[key] for key in ("table", "shoe", "time")] == ["t", "s", at(1)]
+    assert verdict(cutcard) == ("verified", {})
+    assert balances(cutcard) == {"ada": "10.00", "ben": "10.00", "cai": "2.00"}
+
+
+def test_a_part_that_comes_again_is_a_duplicate(record):
+    record(part(ADA, BEN))
+    assert record(part(BEN), part(cards_only(TWENTY)), part(ADA, BEN))[1] == {"duplicates": 3}
+
+
+def test_a_files_parts_get_one_verdict(cutcard, history):
+    short = box(hand("KS 9D", paid=10), player="ben", number=2)
+    checked = cutcard("check", history(part(ADA), part(short)), "--json")
+    assert outcome(checked.json) == ("payout/payout", {"ben": "10.00"})
+
+
+def test_the_dealer_is_judged_on_the_players_so_far(record, cutcard):
+    record(part(box(hand("KS 6D 9C", "hit"), number=3), dealer="TS 4H"))
+    assert verdict(cutcard) == ("verified", {})
+    record(part(ADA, dealer="TS 4H"))
+    assert verdict(cutcard) == ("dealer/dealer", {"ada": None})
+
+
+@pytest.mark.parametrize(
+    ("other", "difference"),
+    [
+        (part(BEN, dealer="TS 8H"), "dealer was TS 7H, now TS 8H"),
+        (part(BEN, table="u"), "table was t, now u"),
+        (part(BEN, time=at(12)), "time was"),
+        (part(BEN, status="void", reason="x"), "status was none, now void"),
+        (part(cards_only(NINETEEN)), "box 1 hand 1 cards was KH QD, now KS 9D"),
+        (part(box(hand("KH QD", paid=10), player="ada")), "paid was 20.00, now 10.00"),
+        (part(box(TWENTY, player="eve")), "box 1 player was ada, now eve"),
+        (
+            part(cards_only(TWENTY, behind=[behind((2, 3), player="cai")])),
+            "behind (cai) hand 1 paid",
+        ),
+        (whole(ADA, BEN), "lacks cai behind box 1"),
+    ],
+)
+def test_a_record_that_disagrees_is_a_conflict(record, stands, cutcard, other, difference):
+    record(part(ADA, table="t", time=at(1)), part(CAI))
+    assert record(other)[1] == {"conflicts": 1}
+    assert record(other)[1] == {"duplicates": 1}
+    (finding,) = cutcard("replay", "r", "--json").json["findings"]
+    assert finding["kind"] == "conflict"
+    assert difference in finding["message"]
+    assert players(stands()) == ["ada", "cai"]
+
+
+def test_a_whole_record_closes_the_round_until_it_is_retracted(record, stands, cutcard):
+    record(part(ADA))
+    name, counts = record(whole(ADA, BEN))
+    assert (counts, "partial" in stands()) == ({"recorded": 1}, False)
+    assert record(part(BEN), whole(ADA, BEN))[1] == {"duplicates": 2}
+    cutcard("retract", name, "--reason", "wrong")
+    assert (players(stands()), stands()["partial"]) == (["ada"], True)
+
+
+def test_a_whole_round_takes_no_further_player(record, stands):
+    record(whole(ADA, BEN))
+    assert record(part(BEN), part(CAI))[1] == {"duplicates": 1, "conflicts": 1}
+    assert players(stands()) == ["ada", "ben"]
+
+
+@pytest.mark.parametrize(("index", "left"), [(0, ["cai", "ben"]), (1, ["ada", "cai"])])
+def test_retracting_a_part_removes_only_its_players(record, stands, cutcard, index, left):
+    parts = [part(ADA, table="t"), part(BEN), part(CAI)]
+    names = [record(one)[0] for one in parts]
+    cutcard("retract", names[index], "--reason", "wrong")
+    assert players(stands()) == left
+    assert balances(cutcard).keys() == set(left)
+    assert record(parts[index])[1] == {"recorded": 1}
+    assert players(stands()) == ["ada", "cai", "ben"]
+
+
+def test_a_round_goes_with_its_last_part_and_can_come_again(record, stands, cutcard):
+    for name in [record(part(one))[0] for one in (ADA, BEN)]:
+        cutcard("retract", name, "--reason", "wrong")
+    assert cutcard("replay", "r", "--json").json["retracted"]
+    assert balances(cutcard) == {}
+    assert record(part(BEN, dealer="TS 8H"))[1] == {"recorded": 1}
+    assert players(stands()) == ["ben"]
+
+
+def test_a_round_takes_the_rules_of_its_first_part_in_force(record, stands, cutcard):
+    first, _ = record(part(ADA), rules="chips")
+    record(part(BEN))
+    assert "play/boxes" in verdict(cutcard)[0]
+    cutcard("retract", first, "--reason", "wrong rules")
+    assert (stands()["ruleset"], verdict(cutcard)) == ("live", ("verified", {}))
+
+
+@pytest.mark.parametrize("first", [[whole(ADA, BEN)], [part(ADA), part(BEN)], [part(ADA, BEN)]])
+def test_accepting_a_resettled_part_keeps_the_other_players(record, stands, cutcard, first):
+    name, _ = record(*first)
+    record(part(box(hand("KH QD", paid=25), player="ada")))
+    assert cutcard("accept", "r", "--reason", "resettled").err == ""
+    assert players(stands()) == ["ada", "ben"]
+    assert balances(cutcard) == {"ada": "15.00", "ben": "10.00"}
+    cutcard("retract", name, "--reason", "wrong")
+    assert players(stands()) == ["ada"]
+
+
+def test_accepting_a_part_with_other_cards_says_who_is_left_out(record, stands, cutcard):
+    record(part(ADA), part(BEN))
+    record(part(ADA, dealer="TS 8H"))
+    assert "1 other player" in cutcard("accept", "r", "--reason", "misread").err
+    assert players(stands()) == ["ada"]
+
+
+def test_one_imports_conflicting_parts_are_one_version(record, stands, cutcard):
+    record(on_shared("first", dealer="TS 8H"), rules=FREE_BET_FILE)
+    others = [on_shared(f"p{number}") for number in range(60)]
+    assert record(*others, rules=FREE_BET_FILE)[1] == {"conflicts": 60}
+    assert verdict(cutcard) == ("conflict/conflict", {})
+    cutcard("accept", "r", "--reason", "the first was misread")
+    assert len(players(stands())) == 60
+
+
+def test_an_open_round_and_a_part_do_not_mix(record):
+    opened = round_("TS", box(hand("KH QD", "", None), player="ada"), status="open")
+    assert record(opened, part(ADA))[1] == {"recorded": 1, "rejected": 1}
+    assert record(part(ADA, round="s"), opened | {"round": "s"})[1] == {
+        "recorded": 1,
+        "rejected": 1,
+    }
+
+
+def test_a_shared_hands_boxes_are_matched_by_player(record, stands):
+    parts = [on_shared(player) for player in ("ada", "ben", "ada")]
+    assert record(*parts, rules=FREE_BET_FILE)[1] == {"recorded": 2, "duplicates": 1}
+    both = whole(box(TWENTY, player="ben", number=1), box(TWENTY, player="ada", number=7))
+    assert record(both, rules=FREE_BET_FILE)[1] == {"recorded": 1}
+    assert players(stands()) == ["ada", "ben"]
+
+
+def test_a_shared_hand_counts_once_in_its_shoe(record, stands, cutcard):
+    for player in range(3):
+        rounds = (on_shared(f"p{player}", round=f"r{number}", shoe="s") for number in range(9))
+        record(*rounds, rules=FREE_BET_FILE)
+    assert {finding["round"] for finding in cutcard("findings", "--json").lines} == {"r8"}
+    assert cutcard("verify", "--json").json["problems"] == []
+
+
+def test_a_round_takes_no_more_than_its_limit_of_players(record, monkeypatch):
+    monkeypatch.setattr(plan_parts, "MAX_PLAYERS", 3)
+    parts = [on_shared(f"p{number}") for number in range(4)]
+    assert record(*parts, rules=FREE_BET_FILE)[1] == {"recorded": 3, "rejected": 1}
+
+
+def test_a_files_parts_are_recorded_together_wherever_they_lie(record, cutcard, monkeypatch):
+    monkeypatch.setattr(importer, "ITEMS_PER_BATCH", 2)
+    judged = []
+    judge = planner.judge_round
+    monkeypatch.setattr(planner, "judge_round", lambda one: judged.append(one) or judge(one))
+    parts = [on_shared(f"p{player}", round=id_) for player in range(5) for id_ in "bac"]
+    record(*parts, rules=FREE_BET_FILE)
+    assert [(one.record.round, len(one.record.boxes)) for one in judged] == [
+        (id_, 5) for id_ in "bac"
+    ]
+
+
+def test_large_rounds_are_read_a_few_at_a_time(record, cutcard, monkeypatch):
+    monkeypatch.setattr(reader, "EVENTS_PER_PORTION", 15)
+    name, _ = record(*(part(ADA, round=id_) for id_ in "abc"))
+    assert record(*(part(BEN, round=id_) for id_ in "cab"))[1] == {"recorded": 3}
+    cutcard("retract", name, "--reason", "wrong")
+    assert [players(exported) for exported in cutcard("export").lines] == [["ben"]] * 3
+    assert cutcard("verify", "--json").json["problems"] == []
+
+
+def test_wallet_rows_for_a_part_that_has_not_come_do_not_fault_the_round(record, cutcard, tmp_path):
+    rows = [
+        f"{player}-{kind},{at(1)},{player},{kind},{amount},EUR,r"
+        for player in ("ada", "ben")
+        for kind, amount in (("bet", 10), ("win", 20))
+    ]
+    statement = tmp_path / "wallet.csv"
+    statement.write_text("\n".join(["transaction,time,player,type,amount,currency,round", *rows]))
+    cutcard("import", statement)
+    record(part(ADA))
+    assert verdict(cutcard) == ("verified", {})
+    (finding,) = cutcard("findings", "--json").lines
+    assert (finding["player"], finding["rule"]) == ("ben", "no-round")
+    assert "whose part for this player has not come" in finding["message"]
+    name, _ = record(part(BEN))
+    assert cutcard("findings", "--json").lines == []
+    cutcard("retract", name, "--reason", "wrong")
+    assert [found["id"] for found in cutcard("findings", "--json").lines] == [finding["id"]]
+    cutcard("retract", statement.name, "--reason", "wrong")
+    assert cutcard("findings", "--json").lines == []
+    assert cutcard("verify", "--json").json["problems"] == []
+
+
+def post(client, rules, *parts):
+    own = [one | {"ruleset": rules["name"], "rules": rules} for one in parts]
+    return client.post("/api/v1/rounds", data=json.dumps({"rounds": own})).json
+
+
+def test_a_player_who_is_posted_alone_is_judged_alone(dashboard, cutcard, monkeypatch):
+    rules = cutcard("rules", FREE_BET_FILE, "--json").json["settings"]
+    client = dashboard.token("post").client
+    post(client, rules, *(on_shared(f"p{number}") for number in range(30)))
+    post(client, rules, on_shared("reads the round once"))
+    monkeypatch.setattr(planner, "judge_round", None)
+    monkeypatch.setattr("service.imports.plan_rounds.read_versions", None)
+    for number in range(3):
+        (reply,) = post(client, rules, on_shared(f"late {number}"))["verdicts"]
+        assert reply["verdict"] == "verified"
+    assert len(balances(cutcard)) == 34
+
+
+PLAYS = [hand("KH 2D"), hand("KH 2D 6C", "hit stand", 20), hand("KH 2D 6C 9S", "hit hit")]
+ODDITIES = [
+    {"played": hand("KH 2D", None)},
+    {"played": hand("KH 2D 6C", "hit stand", 10)},
+    {"played": hand("KH 2D 5C", "hit stand", 10)},
+    {"table": "t"},
+    {"shoe": "s"},
+    {"time": at(1)},
+    {"time": at(5)},
+    {"currency": "SEK"},
+    {"dealer": "TS 8H"},
+    {"unknown": [{"what": "status", "word": "odd"}]},
+    {"boxes": [box(PLAYS[0], player="jo", other_bets=[bet(1, 0, name="jackpot")])]},
+    {"boxes": [box(PLAYS[0], player="p0"), box(PLAYS[0], player="p0", number=2)]},
+    {"boxes": [cards_only(PLAYS[0], behind=[behind((2, 0), player="p1")])]},
+]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_parts_posted_one_by_one_give_the_views_of_a_rebuild(
+    dashboard, cutcard, home, monkeypatch, seed
+):
+    monkeypatch.setattr("journal.growing_rounds.MIN_PLAYERS", 2)
+    chance, is_shared = random.Random(seed), seed % 3 > 0
+    rules = cutcard("rules", FREE_BET_FILE if is_shared else LIVE_FILE, "--json").json["settings"]
+    client, imports = dashboard.token("post").client, []
+    for number in range(40):
+        player, seat = f"p{number}", chance.randrange(3)
+        oddity = chance.choice(ODDITIES) if chance.random() < 0.3 else {}
+        sent = on_shared(player, **{"played": PLAYS[seat], "round": chance.choice("ab")} | oddity)
+        if not is_shared and number % 7:
+            followed = behind((10, PLAYS[seat]["paid"]), player=player, opening=10)
+            sent["boxes"] = [cards_only(PLAYS[seat], behind=[followed])]
+        if not is_shared:
+            sent["boxes"] = [sent["boxes"][0] | {"box": seat + 1}]
+        reply = post(client, rules, sent)
+        imports += filter(None, [reply["import"]])
+        if reply["verdicts"][0]["verdict"] == "fault" or chance.random() < 0.05:
+            cutcard("retract", imports.pop(chance.choice([-1, -1, -1, 0])), "--reason", "test")
+    assert cutcard("verify", "--json").json["problems"] == []
+    posted = views.rows(home)
+    cutcard("rebuild")
+    assert views.rows(home) == posted
