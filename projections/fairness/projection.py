@@ -10,12 +10,13 @@ it reads only the rounds that have changed.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from sqlalchemy import Connection, delete, select
 
 from domain.errors import DamagedJournalError
 from domain.rounds.fold import fold
+from domain.rounds.versions import first_openings
 from domain.times import to_microseconds
 from journal.reader import Reader
 from journal.round_versions import read_round_versions
@@ -31,11 +32,8 @@ from projections.rounds.tables import ROUNDS
 from replay.fairness.digest import digest_of
 
 PLAYERS_WORTH_A_DIGEST = 20
-EVENTS_PER_READ = 25_000
 
-_TO_FEED = worklist_table(
-    "rounds_to_feed", ended_at=Position, position=Position, stream=Text, events=Position
-)
+_TO_FEED = worklist_table("rounds_to_feed", ended_at=Position, position=Position, stream=Text)
 _stale, _queued = STALE_MONITORS.c, ROUNDS_TO_RETEST.c
 
 
@@ -59,7 +57,7 @@ class FairnessProjection(Projection):
     ) -> None:
         """Rewind the stale monitors, and feed them their rounds again in the order they ended."""
         rounds, to_feed = ROUNDS.c, Worklist(connection, _TO_FEED)
-        ended = select(rounds.ended_at, rounds.position, rounds.stream, rounds.events).where(
+        ended = select(rounds.ended_at, rounds.position, rounds.stream).where(
             rounds.ended_at.is_not(None)
         )
         while stale := _stale_monitors(connection, only_due):
@@ -154,22 +152,15 @@ def _load(
     positions = [row.position for row in rows]
     kept = rows_where(connection, select(ROUND_DIGESTS), ROUND_DIGESTS.c.position, positions)
     rounds = {row.position: from_json(row.digest, RoundToFeed) for row in kept}
-    for group in _in_reads([row for row in rows if row.position not in rounds]):
-        versions = read_round_versions(journal, [row.stream for row in group], stop)
-        for ended_at, position, stream, _ in group:
+    to_read = {row.stream: row for row in rows if row.position not in rounds}
+    for streams in journal.in_portions(list(to_read)):
+        versions = read_round_versions(journal, streams, stop)
+        group = [to_read[stream] for stream in streams]
+        for ended_at, position, stream in group:
             if (version := versions.get(stream)) is None:
                 raise DamagedJournalError(f"The first events of {stream} are missing.")
-            ended = EndedRound(position, ended_at, version.opened, fold(version.events))
+            opened = first_openings(version)[-1]  # A further part keeps it in its monitor.
+            ended = EndedRound(position, ended_at, opened, fold(version.events))
             rounds[position] = _to_feed(journal, ended)
         _keep_digests(connection, (rounds[row.position] for row in group))
     return [rounds[position] for position in positions]
-
-
-def _in_reads(rows: Sequence[AnyRow]) -> Iterator[Sequence[AnyRow]]:
-    """Split rounds into groups whose events fit in memory together."""
-    start = events = 0
-    for end, row in enumerate(rows, 1):
-        events += row.events
-        if events >= EVENTS_PER_READ or end == len(rows):
-            yield rows[start:end]
-            start, events = end, 0

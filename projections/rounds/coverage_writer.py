@@ -54,7 +54,7 @@ def _add_stakes(totals: Rollup, rounds: Sequence[RoundRow], sign: int) -> None:
     groups: dict[tuple[Any, ...], list[int]] = defaultdict(list)
     for row in rounds:
         is_first = True
-        for currency, digits, staked in _stakes_of(row):
+        for currency, digits, staked in stakes_of(row):
             key = row[_AT_US] // QUARTER, _JUDGED_AS(row), currency, digits, is_first
             groups[key].append(staked)
             is_first = False
@@ -70,12 +70,13 @@ def _reason_rows(row: RoundRow) -> Iterator[tuple[Any, ...]]:
     if row[_REASONS]:
         listed = from_json(row[_REASONS], list[Reason])
         reasons = list(dict.fromkeys(map(reason_key, listed[:MAX_REASONS_COUNTED])))
-    for number, (currency, digits, staked) in enumerate(_stakes_of(row)):
+    for number, (currency, digits, staked) in enumerate(stakes_of(row)):
         counted = int(number == 0)
         amounts = counted, counted * (len(reasons) == 1), *divmod(staked, SPLIT)
         for reason in reasons:
             yield row[_POSITION], reason, currency, digits, row[_AT_US], row[_BOOK], *amounts
 
 
-def _stakes_of(row: RoundRow) -> Sequence[Stake]:
+def stakes_of(row: RoundRow) -> Sequence[Stake]:
+    """Return what a round's row says was staked, in each currency."""
     return (_ONE_STAKE(row),) if row[_STAKES] is None else several_stakes(row[_STAKES])

@@ -9,11 +9,12 @@ from sqlalchemy import select
 
 from domain.postings import PAID, PLAYER, Postings
 from projections.db.bulk import delete_at, insert_rows, rows_where
-from projections.db.columns import as_json, as_total
+from projections.db.columns import AnyRow, as_json, as_total
 from projections.db.rollups import QUARTER, Rollup
 from projections.projection import Projection
 from projections.results import Results, RoundPlace
-from projections.rounds.coverage_writer import write_coverage
+from projections.rounds.coverage import Stake
+from projections.rounds.coverage_writer import stakes_of, write_coverage
 from projections.rounds.tables import (
     DEBTS,
     FILTER_CHOICES,
@@ -55,24 +56,15 @@ class RoundsProjection(Projection):
             )
             for version in results.retracted
         ]
-        old = list(rows_where(connection, select(ROUNDS), ROUNDS.c.position, results.replaced))
+        added = {judged.position: judged for judged in results.added}
+        replaced = [*results.replaced, *added]
+        old = list(rows_where(connection, select(ROUNDS), ROUNDS.c.position, replaced))
+        rounds += (_with_players(row, added[row.position]) for row in old if row.position in added)
         self._count(old, rounds)
         write_coverage(connection, old, rounds)
         for table, rows in (ROUNDS, rounds), (DEBTS, debts), (RETRACTED, retracted):
-            delete_at(connection, table, results.replaced)
+            delete_at(connection, table, replaced)
             insert_rows(connection, table, rows)
-        for judged in results.added:
-            self._add_players(judged)
-
-    def _add_players(self, judged: JudgedRound) -> None:
-        is_own = ROUNDS.c.position == judged.position
-        row = self.connection.execute(select(ROUNDS).where(is_own)).one()
-        currency, digits, staked = _total_staked(judged.postings)
-        values: dict[str, Any] = dict.fromkeys(("currency", "digits", "staked"))
-        if staked is not None and (currency, digits) == (row.currency, row.digits):
-            values = {"staked": row.staked + staked}
-        values["events"] = row.events + judged.event_count
-        self.connection.execute(ROUNDS.update().where(is_own).values(values))
 
     def _count(self, old: Iterable[Sequence[Any]], new: Iterable[Sequence[Any]]) -> None:
         counts = Rollup(self.connection, ROUND_COUNTS)
@@ -118,9 +110,18 @@ def _row_of(judged: JudgedRound, place: RoundPlace) -> tuple[Any, ...]:
     )
 
 
-def _stake_columns(postings: Postings) -> tuple[str | None, int | None, int | None, str | None]:
+def _with_players(row: AnyRow, added: JudgedRound) -> tuple[Any, ...]:
+    """Return a round's row with the stakes and the events of more players."""
+    stakes = _stake_columns(added.postings, before=stakes_of(row))
+    changes = dict(zip(("currency", "digits", "staked", "stakes"), stakes, strict=True))
+    return tuple((row._asdict() | changes | {"events": row.events + added.event_count}).values())
+
+
+def _stake_columns(
+    postings: Postings, before: Sequence[Stake] = ()
+) -> tuple[str | None, int | None, int | None, str | None]:
     """Return the columns `currency`, `digits`, `staked` and `stakes`."""
-    stakes: dict[tuple[str, int], int] = {}
+    stakes = {(code, digits): staked for code, digits, staked in before if code} if before else {}
     for (holder, _, _), amounts in postings.items():
         currency = holder[2:]
         stakes[currency] = stakes.get(currency, 0) + amounts[PAID] - amounts[PLAYER]

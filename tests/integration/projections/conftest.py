@@ -19,6 +19,7 @@ def filled(cutcard, history, home):
     cutcard(
         "retract", *cutcard("import", history(win("x")), "--json").json["imports"], "--reason=x"
     )
+    cutcard("import", history(win("e" * 24)))  # The wallet may name it by a player's id.
     cutcard("retire", "t1")
     repeated = [stake_bet(1), stake_bet(1) | {"iid": "house:again"}]
     cutcard("import", saved(json.dumps(repeated)))

@@ -1,0 +1,89 @@
+"""The cost of one shared round, by its number of players and by how they arrive.
+
+Usage: python bench/live.py [PLAYERS ...]
+"""
+
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from urllib.request import Request
+
+from measuring import CUTCARD, measure, print_table, signed_in, sizes
+
+RULES = Path(__file__).parent.parent / "tests" / "cases" / "free-bet.toml"
+ROUNDS_IN_A_FILE = 10
+# How players play the shared KH 2D, against a dealer's 17, and what a bet of 10 is due.
+PLAYS = [
+    (["KH", "2D"], ["stand"], 0),
+    (["KH", "2D", "6C"], ["hit", "stand"], 20),
+    (["KH", "2D", "6C", "9S"], ["hit", "hit"], 0),
+]
+
+
+def box(player: int, short_by: int = 0) -> dict[str, Any]:
+    cards, actions, due = PLAYS[player % len(PLAYS)]
+    hand = {"cards": cards, "actions": actions, "stake": 10, "paid": max(due - short_by, short_by)}
+    return {"box": player + 1, "player": f"p-{player}", "bet": 10, "hands": [hand]}
+
+
+def record(boxes: list[dict[str, Any]], number: int = 0, partial: bool = False) -> dict[str, Any]:
+    known = {"round": f"r-{number}", "table": "t", "currency": "EUR", "dealer": ["TS", "7H"]}
+    return known | {"partial": partial, "boxes": boxes}
+
+
+def part(player: int, number: int = 0, short_by: int = 0) -> dict[str, Any]:
+    return record([box(player, short_by) | {"box": 1}], number, partial=True)
+
+
+def post_one_by_one(home: Path, players: int) -> str:
+    command = [CUTCARD, "--home", home]
+    subprocess.run(
+        [*command, "user", "add", "ops", "--role", "admin"], check=True, capture_output=True
+    )
+    token = [*command, "token", "add", "game", "--scope", "post", "--ruleset", RULES, "--json"]
+    headers = {"Authorization": f"Bearer {json.loads(subprocess.check_output(token))['token']}"}
+    with signed_in(home, "ops") as (url, client):
+        started = time.perf_counter()
+        for player in range(players):
+            sent = json.dumps([part(player)]).encode()
+            reply = json.load(client.open(Request(f"{url}/api/v1/rounds", sent, headers)))
+            if reply["verdicts"][0]["verdict"] != "verified":
+                sys.exit(str(reply))
+        return f"{time.perf_counter() - started:.0f} s"
+
+
+def costs(folder: Path, players: int) -> dict[str, str]:
+    file, out, everyone = folder / "rounds.jsonl", folder / "out", range(players)
+
+    def imported(name: str, records: list[dict[str, Any]], status: int = 0) -> str:
+        file.write_text("".join(f"{json.dumps(one)}\n" for one in records))
+        return measure(folder / name, "import", file, "--ruleset", RULES, output=out, status=status)
+
+    by_player = [part(player, number) for player in everyone for number in range(ROUNDS_IN_A_FILE)]
+    return {
+        "`import`, one whole record": imported("whole", [record(list(map(box, everyone)))]),
+        "`import`, a part for each player": imported("parts", list(map(part, everyone))),
+        "The same, with everyone paid wrongly": imported(
+            "faults", [part(player, short_by=1) for player in everyone], status=1
+        ),
+        f"`import`, {ROUNDS_IN_A_FILE} such rounds sorted by player": imported("ten", by_player),
+        "`verify` of those": measure(folder / "ten", "verify", output=out),
+        "A post for each player": post_one_by_one(folder / "parts-posted", players),
+        "`verify` of that": measure(folder / "parts-posted", "verify", output=out),
+    }
+
+
+def main() -> None:
+    columns = {}
+    for players in sizes(500, 5000):
+        with TemporaryDirectory() as folder:
+            columns[f"{players:,} players"] = costs(Path(folder), players)
+    print_table(columns)
+
+
+if __name__ == "__main__":
+    main()
