@@ -7,7 +7,7 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from itertools import count
+from itertools import count, cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,6 +15,7 @@ from measuring import CUTCARD, cost_of, print_rows, sizes
 
 sys.path.append(str(Path(__file__).parent.parent))
 
+from tests.support.evolution import envelope, flattened, sample_games
 from tests.support.supplier_files import STAKE_SEED, liqd_bet, liqd_capture, stake_bet
 
 SUPPLIERS_ROUNDS = 10_000
@@ -46,6 +47,12 @@ def mapped_rounds() -> Iterator[dict[str, object]]:
                 "win": round(10 * bet["payout"] / bet["amount"]),
                 "trace": NOT_READ,
             }
+
+
+def evolutions_games() -> Iterator[dict[str, object]]:
+    """The example's games that verify, over and over. Tables change often, as the cards repeat."""
+    for number, game in enumerate(cycle(sample_games()[:7])):
+        yield game | {"id": f"{number:024x}", "table": {"id": f"t-{number // 70}"}}
 
 
 def _cards(numbers: list[int]) -> str:
@@ -90,6 +97,12 @@ def main() -> None:
         rows["JSON, by a mapping"] = check(file, "--mapping", mapping)
         write(file, "<export>", map(_element, mapped_rounds()), "", "</export>", size)
         rows["XML, by a mapping"] = check(file, "--mapping", mapping)
+        start, end = json.dumps(envelope([None])).split("null")
+        write(file, start, map(json.dumps, evolutions_games()), ",", end, size)
+        rows["Evolution, in an envelope"] = check(file)
+        bets = (json.dumps(flattened([game]))[1:-1] for game in evolutions_games())
+        write(file, "[", bets, ",", "]", size // 5)
+        rows["Evolution, flattened"] = check(file)
         file.write_text(json.dumps(list(map(stake_bet, range(SUPPLIERS_ROUNDS)))))
         rows["Stake, with its seed"] = check(file, "--seeds", seeds)
         file.write_text(json.dumps(liqd_capture(map(liqd_bet, range(SUPPLIERS_ROUNDS)))))

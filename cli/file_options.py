@@ -8,6 +8,7 @@ import click
 from cli import options
 from importers.files.text import read_encoding
 from importers.parsing.amounts import Mark
+from importers.parsing.fields import read_known_currency
 from importers.parsing.times import Order, read_zone
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -55,6 +56,12 @@ _OPTIONS = (
         metavar="NAME",
         callback=options.parsed_with(read_encoding),
         help="The file's encoding, such as windows-1250, if it is not Unicode or Windows-1252.",
+    ),
+    click.option(
+        "--currency",
+        metavar="CODE",
+        callback=options.parsed_with(read_known_currency),
+        help="The currency of a file that names none, such as EUR.",
     ),
     click.option(
         "--rejects",

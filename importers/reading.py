@@ -37,6 +37,7 @@ class Options:
     mark: Mark | None = None
     order: Order | None = None
     encoding: str | None = None
+    currency: str | None = None  # For a file that names none. It overrides nothing.
     games: Sequence[str] = ()
     extract: bool = False  # The statement covers only some players or rounds.
 
@@ -49,6 +50,7 @@ class Options:
             "timezone": self.zone,
             "decimal-mark": self.mark,
             "date-order": self.order,
+            "currency": self.currency,
             "game": ", ".join(self.games),
             "extract": self.extract and "yes",
         }

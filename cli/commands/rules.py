@@ -52,9 +52,12 @@ def _rules_json(rules: Ruleset) -> dict[str, Any]:
 
 
 def _in_brief(rules: Ruleset) -> str:
+    if rules.unknown_rules:
+        return f"rules that are not known: {rules.unknown_rules}"
     boxes = "1 box" if rules.boxes == 1 else f"{rules.boxes} boxes"
     decks = counted(rules.deck_count, "deck") if rules.deck_count else "infinite decks"
     side_bets = "".join(f", {bet.title}" for bet in side_bets_of(rules).values())
     return (
         f"{decks}, {boxes}, blackjack pays {rules.blackjack_pays}, dealer {rules.dealer}{side_bets}"
+        + (", assumed" if rules.assumed else "")
     )

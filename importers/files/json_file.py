@@ -8,10 +8,10 @@ from typing import Any
 
 from marshmallow import ValidationError
 
-from importers.files.json_stream import values_at
-from importers.files.json_text import Piece, lines_of, parse
+from importers.files.json_stream import values_at, values_by_line
+from importers.files.json_text import Piece, parse
 from importers.files.path_search import PathNotFoundError, PathSearch
-from importers.files.text import Text
+from importers.files.text import MAX_LINE_LENGTH, MAX_ROUND_LENGTH, Text
 
 REASON_KEY = "rejected_because"  # Added to a rejected row, and ignored when that is read again.
 
@@ -30,11 +30,11 @@ class JsonFile:
         """Yield the text of each value at the path. Raises PathNotFoundError."""
         return self.search(PathSearch(path))
 
-    def search(self, search: PathSearch) -> Iterator[Piece]:
+    def search(self, search: PathSearch, limit: int = MAX_ROUND_LENGTH) -> Iterator[Piece]:
         """Yield the text of each value at the search's path. The search gathers warnings."""
         if self._is_in_lines and not search.path:
-            return lines_of(self._text)
-        return values_at(self._text, search)
+            return values_by_line(self._text, limit)
+        return values_at(self._text, search, limit)
 
     def objects(self, path: Sequence[str]) -> Iterator[tuple[Piece, dict[str, Any]]]:
         """Yield each well-formed object at the path, if there are any."""
@@ -43,8 +43,12 @@ class JsonFile:
 
     @cached_property
     def first_rows(self) -> list[dict[str, Any]]:
-        """The well-formed objects among the first few lines or items."""
-        return [row for _, row in _objects_among(islice(self.pieces(), _ROWS_TO_SNIFF))]
+        """The well-formed objects among the first few lines or items.
+
+        One that is very long is left out, since it may well be an envelope around the whole file.
+        """
+        pieces = self.search(PathSearch(()), limit=MAX_LINE_LENGTH)
+        return [row for _, row in _objects_among(islice(pieces, _ROWS_TO_SNIFF))]
 
     @property
     def is_rejects_file(self) -> bool:

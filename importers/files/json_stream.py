@@ -7,34 +7,73 @@ ijson can do none of the three: it stops at the first error, and gives neither l
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import IO
 
 from importers.files.json_text import MAX_NESTING, REST_NOT_READ, STRING, TOO_DEEP, Piece
 from importers.files.path_search import PathSearch
 from importers.files.place import Place
-from importers.files.text import MAX_LINE_LENGTH, TOO_LONG, Text
+from importers.files.text import MAX_LINE_LENGTH, Text, too_long
 
 _UP_TO_A_BRACKET = re.compile(rf'(?:[^"\[\]{{}}]++|{STRING})*+')
-_BETWEEN_VALUES = re.compile(r"[\s,]*+")
+_BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*+")  # Joined files have a byte-order mark at a seam.
+_BLANK = re.compile(r"[,;\s]{0,9999}|```\w*\s*")
 _SCALAR = re.compile(rf'{STRING}|[^\s,"\[\]{{}}]+')
 _KEY = re.compile(rf"({STRING})\s*+:")
 
 
-def values_at(text: Text, search: PathSearch) -> Iterator[Piece]:
+def values_at(text: Text, search: PathSearch, limit: int) -> Iterator[Piece]:
     """Yield each value at the search's path. A list stands for its items, on the way there too.
 
-    Raises PathNotFoundError at the end, if the path led nowhere.
+    A value may have `limit` characters. Raises PathNotFoundError at the end, if the path led
+    nowhere.
     """
     with text.stream() as stream:
-        walker = _Walker(_Scanner(stream), search, text)
-        try:
-            while walker.scanner.peek():
-                yield from walker.value(level=0, depth=0)
-        except _BrokenError as broken:
-            yield broken.piece
-            return
-    search.require_found()
+        yield from _Walker(_Scanner(stream.read), search, text, limit, REST_NOT_READ).values()
+
+
+def values_by_line(text: Text, limit: int) -> Iterator[Piece]:
+    """Yield each value of JSON Lines, where a broken line spoils no other.
+
+    A line may hold several objects, one after another. Blank lines and the fences of a Markdown
+    block are left out.
+    """
+    with text.stream() as stream:
+        number = 0
+        while start := stream.readline(MAX_LINE_LENGTH + 2):
+            number += 1
+            start = start.removeprefix("\ufeff")
+            is_long = len(start) > MAX_LINE_LENGTH
+            if (is_long or "}{" in start or "} {" in start) and start.lstrip().startswith("{"):
+                line = _Line(start, stream)
+                scanner, rest = _Scanner(line.read, number), "so the rest of the line was not read"
+                for piece in _Walker(scanner, PathSearch(()), text, limit, rest).values():
+                    yield piece._replace(place=Place(number)) if piece.place.item == 1 else piece
+                line.skip_the_rest()
+            elif not _BLANK.fullmatch(start):
+                yield Piece(Place(number), start.rstrip("\n"), text.problem_with(start))
+                if is_long:
+                    _Line(start, stream).skip_the_rest()
+
+
+class _Line:
+    """One line of any length, whose start has been read from the stream."""
+
+    def __init__(self, start: str, stream: IO[str]) -> None:
+        self._start = start
+        self._stream = stream
+        self._has_ended = start.endswith("\n")
+
+    def read(self, size: int) -> str:
+        """Return the line's next `size` characters, or more. Fewer mean that it has ended."""
+        more = "" if self._has_ended else self._stream.readline(size)
+        self._has_ended = not more or more.endswith("\n")
+        start, self._start = self._start, ""
+        return start + more
+
+    def skip_the_rest(self) -> None:
+        while not self._has_ended:
+            self.read(MAX_LINE_LENGTH)
 
 
 class _BrokenError(Exception):
@@ -47,11 +86,26 @@ class _BrokenError(Exception):
 class _Walker:
     """Follows the search's path through the file, and skips whatever lies beside it."""
 
-    def __init__(self, scanner: "_Scanner", search: PathSearch, text: Text) -> None:
+    def __init__(
+        self, scanner: "_Scanner", search: PathSearch, text: Text, limit: int, rest_not_read: str
+    ) -> None:
+        """`rest_not_read` ends the message for a problem after which nothing can be read."""
         self.scanner = scanner
         self.search = search
         self._text = text
+        self._limit = limit
+        self._rest_not_read = rest_not_read
         self._items = 0
+
+    def values(self) -> Iterator[Piece]:
+        """Yield what the path finds in all the text. Raises PathNotFoundError."""
+        try:
+            while self.scanner.peek():
+                yield from self.value(level=0, depth=0)
+        except _BrokenError as broken:
+            yield broken.piece
+        else:
+            self.search.require_found()
 
     def value(self, level: int, depth: int, is_an_item: bool = False) -> Iterator[Piece]:
         """Yield what the path finds in the next value.
@@ -85,27 +139,27 @@ class _Walker:
     def _piece(self) -> Piece:
         self._items += 1
         place = Place(self.scanner.line, item=self._items)
-        length, problem = self.scanner.measure()
+        length, problem = self.scanner.measure(self._limit)
         text = self.scanner.take(length)
         if problem:
-            raise _BrokenError(Piece(place, text, f"{problem}, {REST_NOT_READ}"))
-        return Piece(place, text, self._text.problem_with(text))
+            raise _BrokenError(Piece(place, text, f"{problem}, {self._rest_not_read}"))
+        return Piece(place, text, self._text.problem_with_bytes(text))
 
     def _skip(self, depth: int) -> None:
         first = self.scanner.peek()
-        length, problem = self.scanner.measure()
-        if problem == TOO_LONG and first in "[{":
+        length, problem = self.scanner.measure(MAX_LINE_LENGTH)
+        if problem == too_long(MAX_LINE_LENGTH) and first in "[{":
             for _ in self._members(depth):
                 self._skip(depth + 1)
         elif problem:
-            raise self._broken(f"{problem}, {REST_NOT_READ}")
+            raise self._broken(f"{problem}, {self._rest_not_read}")
         else:
             self.scanner.take(length)
 
     def _members(self, depth: int) -> Iterator[str]:
         """Enter a list or an object, and stop before each value in it. Yields its key, if any."""
         if depth >= MAX_NESTING:
-            raise self._broken(f"{TOO_DEEP}, {REST_NOT_READ}")
+            raise self._broken(f"{TOO_DEEP}, {self._rest_not_read}")
         kind, closing = ("array", "]") if self.scanner.take(1) == "[" else ("object", "}")
         while (first := self.scanner.peek()) != closing:
             key = self._key() if first and kind == "object" else ""
@@ -118,7 +172,7 @@ class _Walker:
         try:
             key: str = json.loads(self.scanner.take_key())
         except ValueError:
-            problem = f"broken JSON: a key is missing or cut off, {REST_NOT_READ}"
+            problem = f"broken JSON: a key is missing or cut off, {self._rest_not_read}"
             raise self._broken(problem) from None
         return key
 
@@ -127,24 +181,29 @@ class _Walker:
 
 
 class _Scanner:
-    """Finds where values end by their brackets, with a few million characters in memory."""
+    """Finds where values end by their brackets, with little more than one value in memory."""
 
-    def __init__(self, stream: IO[str]) -> None:
-        self.line = 1
-        self._stream = stream
+    def __init__(self, read: Callable[[int], str], line: int = 1) -> None:
+        self.line = line
+        self._read = read
         self._text = ""
         self._position = 0
         self._has_more = True
 
     def peek(self) -> str:
-        """Return the next value's first character, and buffer as much as a value may take."""
+        """Return the next value's first character, and buffer as much as most values take."""
         while True:
-            if self._has_more and len(self._text) - self._position <= MAX_LINE_LENGTH:
-                more = self._stream.read(2 * MAX_LINE_LENGTH)
-                self._text = self._text[self._position :] + more
-                self._position, self._has_more = 0, bool(more)
+            self._buffer(MAX_LINE_LENGTH)
             if not self.take(self._end_of(_BETWEEN_VALUES, self._position) - self._position):
                 return self._text[self._position : self._position + 1]
+
+    def _buffer(self, length: int) -> None:
+        """Have more than `length` characters ahead in memory, if the file has as many."""
+        ahead = len(self._text) - self._position
+        if self._has_more and ahead <= length:
+            more = self._read(length - ahead + 2 * MAX_LINE_LENGTH)
+            self._text = self._text[self._position :] + more
+            self._position, self._has_more = 0, bool(more)
 
     def take(self, length: int) -> str:
         piece = self._text[self._position : self._position + length]
@@ -164,22 +223,32 @@ class _Scanner:
         self.take(key.end() - self._position)
         return key[1]
 
-    def measure(self) -> tuple[int, str | None]:
+    def measure(self, limit: int) -> tuple[int, str | None]:
         """Return the length of the next value, or the length up to a problem and that problem."""
+        reach = MAX_LINE_LENGTH
+        while (measured := self._measure_within(reach)) is None:
+            if reach >= limit:
+                return limit, too_long(limit)
+            reach = min(4 * reach, limit)
+            self._buffer(reach)
+        return measured
+
+    def _measure_within(self, reach: int) -> tuple[int, str | None] | None:
+        """Return None if the value goes on beyond `reach` characters."""
         text, start = self._text, self._position
         if text[start] not in "[{":
             length = self._end_of(_SCALAR, start) - start
             return (length, None) if length else (1, f"broken JSON: a stray {text[start]}")
         at, depth = start, 0
-        while (at := self._end_of(_UP_TO_A_BRACKET, at)) - start < MAX_LINE_LENGTH:
+        while (at := self._end_of(_UP_TO_A_BRACKET, at)) - start < reach:
             if text[at : at + 1] in ('"', ""):
-                is_long = len(text) - start > MAX_LINE_LENGTH and "\n" not in text[at:]
-                return at - start, TOO_LONG if is_long else "broken JSON: cut off, or a stray quote"
+                is_long = len(text) - start > reach and "\n" not in text[at:]
+                return None if is_long else (at - start, "broken JSON: cut off, or a stray quote")
             depth += 1 if text[at] in "[{" else -1
             at += 1
             if not 0 < depth <= MAX_NESTING:
                 return at - start, TOO_DEEP if depth else None
-        return MAX_LINE_LENGTH, TOO_LONG
+        return None
 
     def _end_of(self, pattern: re.Pattern[str], at: int) -> int:
         match = pattern.match(self._text, at)

@@ -1,8 +1,7 @@
-"""Cut JSON Lines into the text of each round, and parse such a text exactly."""
+"""Parse the JSON text of one round exactly."""
 
 import json
 import re
-from collections.abc import Iterator
 from decimal import Decimal
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -10,15 +9,14 @@ from typing import Any, NamedTuple
 from marshmallow import ValidationError
 
 from importers.files.place import Place
-from importers.files.text import Text
 
 MAX_NESTING = 32
+MAX_VALUES = 2_000_000  # Each takes some 100 bytes once it is parsed, however short its text.
 
 TOO_DEEP = f"nested too deeply: the limit is {MAX_NESTING} levels"
 REST_NOT_READ = "so the rest of the file was not read"
 STRING = r'"(?:[^"\\\n]++|\\.)*+"'
 _NOT_BRACKETS = re.compile(rf'{STRING}|".*|[^"\[\]{{}}]+')
-_BLANK = re.compile(r"[,;\s]{0,9999}|```\w*\s*")
 
 
 class Piece(NamedTuple):
@@ -31,7 +29,10 @@ class Piece(NamedTuple):
 
 def parse(text: str) -> Any:
     """Parse JSON, with every fraction as a Decimal. Raises ValidationError."""
-    if text.count("[") + text.count("{") > MAX_NESTING:
+    brackets = text.count("[") + text.count("{")
+    if len(text) > MAX_VALUES and brackets + text.count(",") > MAX_VALUES:
+        raise ValidationError(f"has more than the limit of {MAX_VALUES:,} values")
+    if brackets > MAX_NESTING:
         steps = (1 if bracket in "[{" else -1 for bracket in _NOT_BRACKETS.sub("", text))
         if any(depth > MAX_NESTING for depth in accumulate(steps)):
             raise ValidationError(TOO_DEEP)
@@ -45,13 +46,6 @@ def parse(text: str) -> Any:
         raise ValidationError(TOO_DEEP) from None
     except (ValueError, ArithmeticError):
         raise ValidationError("broken JSON: a number is too large") from None
-
-
-def lines_of(text: Text) -> Iterator[Piece]:
-    """Yield each line of JSON Lines, except blank ones and the fences of a Markdown block."""
-    for number, line in text.lines():
-        if not _BLANK.fullmatch(line):
-            yield Piece(Place(number), line.rstrip("\n"), text.problem_with(line))
 
 
 def _without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -10,9 +10,13 @@ from importers.files.encoding import UTF_8, WINDOWS_1252, detect_encoding
 from importers.files.spool import Copy, UnreadableFileError
 
 MAX_LINE_LENGTH = 1_000_000
-TOO_LONG = f"longer than the limit of {MAX_LINE_LENGTH:,} characters"
+MAX_ROUND_LENGTH = 32_000_000  # In JSON or XML. 5,000 players, indented, take about half of it.
 
 _UNDECODED = re.compile("[\udc80-\udcff]")
+
+
+def too_long(limit: int) -> str:
+    return f"longer than the limit of {limit:,} characters"
 
 
 def read_encoding(name: str) -> str:
@@ -73,7 +77,11 @@ class Text:
     def problem_with(self, line: str) -> str | None:
         """Return why a line must be rejected, if it is too long or has bytes left undecoded."""
         if len(line.removesuffix("\n")) > MAX_LINE_LENGTH:
-            return TOO_LONG
-        if not line.isascii() and _UNDECODED.search(line):
+            return too_long(MAX_LINE_LENGTH)
+        return self.problem_with_bytes(line)
+
+    def problem_with_bytes(self, text: str) -> str | None:
+        """Return why some text of the file must be rejected, if it has bytes left undecoded."""
+        if not text.isascii() and _UNDECODED.search(text):
             return f"not {self.encoding} text: save the file as UTF-8, or pass --encoding"
         return None

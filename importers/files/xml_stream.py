@@ -17,7 +17,7 @@ from importers.files.json_text import MAX_NESTING, REST_NOT_READ, TOO_DEEP, Piec
 from importers.files.path_search import PathSearch
 from importers.files.place import Place
 from importers.files.spool import Copy, UnreadableFileError
-from importers.files.text import MAX_LINE_LENGTH, TOO_LONG
+from importers.files.text import MAX_ROUND_LENGTH, too_long
 
 XML_TEXT = "text"  # The key of an element's own text, where it has attributes or children too.
 
@@ -94,8 +94,8 @@ class _Collector:
         return Place(self._expat.CurrentLineNumber)
 
     def feed(self, chunk: bytes) -> None:
-        if self._unfinished_bytes > MAX_LINE_LENGTH:
-            raise _LimitError(f"an element is {TOO_LONG}")
+        if self._unfinished_bytes > MAX_ROUND_LENGTH:
+            raise _LimitError(f"an element is {too_long(MAX_ROUND_LENGTH)}")
         self._unfinished_bytes += len(chunk)
         self.parser.feed(chunk)
 

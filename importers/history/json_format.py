@@ -32,6 +32,10 @@ from importers.rulesets.loading import (
     shipped_names,
 )
 
+# From a round and the shipped rules that it names, to the rules that it is to be judged by. It is
+# for a supplier whose files mix games, so that the user's rules cannot be meant for every round.
+ChooseRules = Callable[[RoundRecord, Ruleset], Ruleset]
+
 
 class LoadedRound(NamedTuple):
     """A round with its rules, before it is given its place in a file."""
@@ -59,18 +63,24 @@ class HistoryReader:
     def __init__(self, options: Options, warn: Callable[[str], None], times: TimeReader) -> None:
         self._options = options
         self._warn = warn
-        self._schema = RoundSchema(warn, times, options.mark)
+        self._schema = RoundSchema(warn, times, options.mark, options.currency)
         self._last_own_rules: tuple[str, Ruleset] | None = None
 
-    def load(self, data: Any) -> LoadedRound:
+    def load(self, data: Any, choose: ChooseRules | None = None) -> LoadedRound:
         """Read one round. Raises ValidationError."""
-        record, server_seed = self._schema.load(data, lambda record: self._rules(record, data)[0])
+        record, server_seed = self._schema.load(
+            data, lambda record: self._rules(record, data, choose)[0]
+        )
         record.source = self._options.source or record.source
-        rules, own_rules = self._rules(record, data)
+        rules, own_rules = self._rules(record, data, choose)
         return LoadedRound(record, rules, own_rules, server_seed)
 
-    def _rules(self, record: RoundRecord, data: dict[str, Any]) -> tuple[Ruleset, bool]:
+    def _rules(
+        self, record: RoundRecord, data: dict[str, Any], choose: ChooseRules | None
+    ) -> tuple[Ruleset, bool]:
         """Return the round's rules, and whether the file itself set them."""
+        if choose:
+            return choose(record, self._declared_rules(data)), False
         if rules := self._options.rules_for(record):
             return rules, False
         rules = self._declared_rules(data)

@@ -7,7 +7,7 @@ from marshmallow import ValidationError
 
 from importers.files.json_text import Piece, parse
 from importers.files.spool import Copy
-from importers.history.json_format import HistoryReader
+from importers.history.json_format import ChooseRules, HistoryReader
 from importers.parsing.fields import problems
 from importers.parsing.times import TimeReader
 from importers.reading import Options, Reading, ReadRound, Rejection
@@ -28,7 +28,10 @@ class RoundReader:
         self._history = HistoryReader(options, reading.warn, times)
 
     def read(
-        self, pieces: Iterable[Piece], translate: Translate | None = None
+        self,
+        pieces: Iterable[Piece],
+        translate: Translate | None = None,
+        choose_rules: ChooseRules | None = None,
     ) -> Iterator[ReadRound | Rejection]:
         """Yield a round or a rejection for each piece, except those that `translate` skips."""
         reading = self.reading
@@ -41,6 +44,7 @@ class RoundReader:
                 if translate and (history := translate(history)) is None:
                     reading.skipped += 1
                     continue
-                yield self._history.load(history).found_at(place, number=number, as_sent=text)
+                loaded = self._history.load(history, choose_rules)
+                yield loaded.found_at(place, number=number, as_sent=text)
             except ValidationError as error:
                 yield Rejection(place, text, list(problems(error.messages)))

@@ -39,9 +39,16 @@ class RecordAndSeed(NamedTuple):
 class RoundSchema:
     """Reads one round at a time. `warn` is told of whatever is ignored."""
 
-    def __init__(self, warn: Callable[[str], None], times: TimeReader, mark: Mark | None) -> None:
+    def __init__(
+        self,
+        warn: Callable[[str], None],
+        times: TimeReader,
+        mark: Mark | None,
+        currency: str | None = None,
+    ) -> None:
         self._warn = warn
         self._mark = mark
+        self._currency = currency  # For a round that names none.
         optional: Data = {"load_default": None}
         amount = fields.Value  # Left as it is written, until the box's currency is known.
         self._decision = self._object(
@@ -158,6 +165,7 @@ class RoundSchema:
         `rules_for` is asked only where stakes have to be worked out.
         """
         data = self._round(value)
+        data["currency"] = data["currency"] or self._currency
         require_no_stray_money(data)
         status: Status = data["status"] or "settled"
         if status == "void" and not data["reason"]:

@@ -45,6 +45,7 @@ class Mapping:
     skip: dict[str, set[str]] = field(default_factory=dict)  # Values to skip, by their heading.
     round_amounts: bool = False  # Amounts carry the noise of floating-point numbers.
     currencies: dict[str, int] = field(default_factory=dict)  # Digits, by currency code.
+    default_currency: str | None = None  # From `--currency`, for a sheet without that column.
     nested: NestedLayout | None = None  # For JSON or XML, in place of `columns`.
 
     def currency(self, code: str, digits: int | None) -> Currency:

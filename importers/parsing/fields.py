@@ -126,6 +126,14 @@ def read_currency(value: object, digits: int | None = None) -> Currency:
     return currency_for(read_currency_code(value), digits)
 
 
+def read_known_currency(typed: str) -> str:
+    """Return the code that was given to `--currency`. Raises ValueError if it is not known."""
+    try:
+        return currency_named(typed.strip().upper()).code
+    except ValueError:
+        raise ValueError(f"unknown currency {quoted(typed)}: write a code such as EUR") from None
+
+
 def currency_for(code: str, digits: int | None) -> Currency:
     """Return the currency with this code. With `digits`, it need not be a known one.
 

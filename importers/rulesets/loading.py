@@ -40,7 +40,7 @@ def _shipped_files() -> dict[str, Traversable]:
 
 
 def _rulesets_in(folder: Traversable) -> dict[str, Traversable]:
-    found = sorted(folder.iterdir(), key=lambda file: file.name)
+    found = sorted(folder.iterdir(), key=lambda file: file.name.removesuffix(".toml"))
     return {file.name.removesuffix(".toml"): file for file in found if file.name.endswith(".toml")}
 
 

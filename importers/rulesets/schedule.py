@@ -50,15 +50,28 @@ class Schedule:
         """
         if record.table is None and any(self._by_table):
             raise fields.error_at("table", f"is missing, and {self.name} goes by table")
-        own = self._by_table.get(record.table.casefold(), []) if record.table else []
-        for entry in own + self._by_table.get(None, []):
-            if record.time is None and entry.start != _ALWAYS:
-                raise fields.error_at("time", f"is missing, and {self.name} goes by time")
-            if entry.start <= (record.time or _ALWAYS):
-                self._used.add(entry.table and entry.table.casefold())
-                return entry.rules
+        if entry := self.entry_for(record):
+            return entry.rules
+        if record.time is None and self._entries_for(record):
+            raise fields.error_at("time", f"is missing, and {self.name} goes by time")
         when = f" at {format_time(record.time)}" if record.time else ""
         raise ValidationError(f"{self.name} has no rules for table {record.table or 'any'}{when}")
+
+    def entry_for(self, record: RoundRecord) -> Entry | None:
+        """Return the entry in force, or None if there is none or the round does not show which."""
+        if record.table is None and any(self._by_table):
+            return None
+        for entry in self._entries_for(record):
+            if record.time is None and entry.start != _ALWAYS:
+                return None
+            if entry.start <= (record.time or _ALWAYS):
+                self._used.add(entry.table and entry.table.casefold())
+                return entry
+        return None
+
+    def _entries_for(self, record: RoundRecord) -> list[Entry]:
+        own = self._by_table.get(record.table.casefold(), []) if record.table else []
+        return own + self._by_table.get(None, [])
 
     def unused_entries_warning(self) -> str | None:
         """Return a warning if a table's entries went unused while those for every table were used.

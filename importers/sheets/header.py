@@ -97,6 +97,8 @@ def _missing_columns(layout: Layout) -> list[str]:
     """Return the columns that are required or that the mapping names, and are not there."""
     kind, mapping = layout.kind, layout.mapping
     given = {*layout.columns, *mapping.constants}
+    if mapping.default_currency:
+        given.add("currency")
     if "box_paid" in given:
         given.add("paid")
     mapped = [name for name in kind.columns if mapping.columns.get(name)]

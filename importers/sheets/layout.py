@@ -61,6 +61,8 @@ class Layout:
                 fields[name] = cell
         if self.kind.is_statement and _FILLER.fullmatch(text_of(fields.get("round", ""))):
             del fields["round"]  # Deposits have no round, so this column is full of fillers.
+        if self.mapping.default_currency and "currency" not in self.columns:
+            fields["currency"] = self.mapping.default_currency
         return fields | self.mapping.constants
 
     def extra_cells(self, cells: Sequence[Cell]) -> int:

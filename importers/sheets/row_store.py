@@ -3,13 +3,13 @@
 import pickle
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from itertools import groupby, starmap
 from operator import itemgetter
 
 from domain.streams import RoundKey
 from importers.files.place import Place
-from importers.files.spool import UnreadableFileError
+from importers.files.scratch import scratch_database
 from importers.sheets.data_row import DataRow
 
 
@@ -70,11 +70,5 @@ def _serialise(key: RoundKey | None, row: DataRow) -> tuple[str | None, str | No
 
 @contextmanager
 def temporary_row_store(file_name: str) -> Iterator[RowStore]:
-    # An empty name gives a private file that SQLite removes by itself.
-    with closing(sqlite3.connect("")) as database:
-        try:
-            yield RowStore(database)
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_FULL:
-                raise
-            raise UnreadableFileError(f"No room in TMPDIR to read {file_name}.") from None
+    with scratch_database(file_name) as database:
+        yield RowStore(database)

@@ -6,6 +6,7 @@ decided from all of its values, and a round's rows can be brought together where
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from decimal import Decimal
 
 from domain.money import Currency
@@ -38,7 +39,7 @@ class Sheet:
     def __init__(
         self, grids: Sequence[Grid], reading: Reading, options: Options, store: RowStore
     ) -> None:
-        self.mapping = options.mapping or Mapping()
+        self.mapping = replace(options.mapping or Mapping(), default_currency=options.currency)
         self._reading = reading
         self._store = store
         self._rows_read = 0  # In the current pass over the store.

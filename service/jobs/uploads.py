@@ -56,6 +56,7 @@ class FormOptions(Struct):
     mark: Mark | None = None
     order: Order | None = None
     encoding: str | None = None
+    currency: str | None = None
     game: str | None = None
     extract: bool = False
     file: str = ""
@@ -97,6 +98,7 @@ class Upload(Job):
             mark=form.mark,
             order=form.order,
             encoding=read_encoding(form.encoding) if form.encoding else None,
+            currency=form.currency,
             games=[name.strip() for name in form.game.split(",")] if form.game else (),
             extract=form.extract,
         )

@@ -9,6 +9,7 @@ _LABELS = {
     "decimal-mark": "Decimal mark",
     "date-order": "Date order",
     "encoding": "Encoding",
+    "currency": "Currency",
     "game": "Games",
 }
 

@@ -6,6 +6,7 @@ from flask import Blueprint, Response, abort, flash, render_template, request, u
 
 from domain.errors import InputError
 from importers.parsing.amounts import Mark
+from importers.parsing.fields import read_known_currency
 from importers.parsing.times import Order
 from importers.rulesets.loading import shipped_names
 from replay.verdict import KINDS
@@ -34,6 +35,7 @@ def receive() -> str:
         order=choice(get_args(Order)),
         timezone=parsed(lambda typed: zone_name(read_typed_zone(typed))),
         encoding=text(),
+        currency=parsed(read_known_currency),
         game=text(),
         extract=Checkbox(),
     )

@@ -21,7 +21,7 @@ API_PREFIX = "/api/v1"
 METRICS_PATH = "/metrics"
 UPLOAD_PATH = "/uploads"
 MAX_FORM_BYTES = 500_000
-MAX_BATCH_BYTES = 4_000_000
+MAX_BATCH_BYTES = 10_000_000  # Room for a round of 5,000 players, indented.
 
 
 def needs(need: Need, max_bytes: int = MAX_FORM_BYTES) -> Callable[[View], View]:

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from domain.cards import SUIT_SIGNS, card_name
+from tests.support.rounds import win
 from tests.support.sample_files import LINES, MONEY, ROUNDS, WALLET, typed
 from tests.support.sheets import AMOUNTS, CLEAN, as_csv, as_xlsx, changed, saved, table
 
@@ -284,3 +285,16 @@ def test_a_side_bet_whose_name_begins_like_a_total_is_not_passed_over(cutcard):
     )
     assert "totals" not in cutcard("import", sheet).err
     assert "Total 20" in cutcard("export").out
+
+
+def test_currency_is_for_files_that_name_none(cutcard):
+    def staked_in(content):
+        out = cutcard("import", saved(content), "--currency", "SEK", "--dry-run").out
+        return {code for code in ("EUR", "SEK") if f".00 {code}" in out}
+
+    column = table()[0].index("currency")
+    assert staked_in(as_csv([row[:column] + row[column + 1 :] for row in table()])) == {"SEK"}
+    assert staked_in(as_csv(table())) == {"EUR"}
+    assert staked_in(json.dumps(win() | {"currency": None})) == {"SEK"}
+    assert staked_in(json.dumps(win())) == {"EUR"}
+    assert "unknown currency" in cutcard("check", saved("{}"), "--currency", "crowns").err

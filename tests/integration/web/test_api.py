@@ -11,6 +11,7 @@ from domain import stored
 from proofs.merkle import is_included, leaf_hash
 from tests.support.api import row
 from tests.support.homes import select, sql
+from tests.support.live import behind
 from tests.support.rounds import box, hand, round_, rules, win
 from tests.support.sheets import at
 from web.api.posting import MAX_ITEMS
@@ -110,11 +111,19 @@ def test_a_wrong_body_is_refused_by_name(dashboard, name, body, status, field):
     assert reply.json["error"]
 
 
+def test_a_round_of_5000_players_can_be_posted_indented(dashboard):
+    crowd = [behind((2, 4), player=f"{number:0150}") for number in range(4999)]
+    crowded = round_("TS 8H", box(hand("KH QD", paid=20), behind=crowd))
+    body = json.dumps([crowded], indent=8)
+    reply = dashboard.token("post").client.post("/api/v1/rounds", data=body)
+    assert (len(body) > 3_000_000, reply.json["verdicts"][0]["verdict"]) == (True, "verified")
+
+
 def test_a_body_past_the_limit_gets_413(dashboard):
     reply = dashboard.token("post").client.post(
         "/api/v1/rounds", data=b"[]".ljust(MAX_BATCH_BYTES + 1)
     )
-    assert (reply.status_code, "4,000,000 bytes" in reply.json["error"]) == (413, True)
+    assert (reply.status_code, "10,000,000 bytes" in reply.json["error"]) == (413, True)
 
 
 @pytest.mark.parametrize(

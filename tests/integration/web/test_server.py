@@ -76,7 +76,7 @@ def test_the_log_has_the_forwarded_address_only_from_the_proxy(
         url = f"http://127.0.0.1:{next(log)['port']}"
         headers = {"X-Forwarded-For": "192.0.2.9", "Authorization": f"Bearer {token}"}
         status, text = Client().ask(f"{url}/api/v1/rounds", [LARGE.decode()], **headers)
-        assert (status, "over the limit of 4,000,000 bytes" in text) == (413, True)
+        assert (status, "over the limit of 10,000,000 bytes" in text) == (413, True)
         lines = [next(log) for _ in range(1 + warnings)]
     finally:
         server.kill()

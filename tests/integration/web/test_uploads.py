@@ -11,6 +11,7 @@ from service.core.home import now
 from service.jobs import worker
 from service.jobs.jobs import Job, State
 from service.jobs.uploads import Upload
+from tests.support.evolution import flattened, sample_game
 from tests.support.homes import edit, tamper
 from tests.support.rounds import box, hand, round_, win
 from tests.support.sheets import CLEAN, statement
@@ -43,6 +44,12 @@ def upload(dashboard):
         return dashboard.user().get("/imports").submit("Upload for a dry run", file=file, **typed)
 
     return send
+
+
+def test_the_form_gives_a_currency_to_a_file_without_one(upload):
+    file = sent(flattened([sample_game(1)]))
+    assert "10.00 SEK" in upload(file, currency="sek").text
+    assert "unknown currency" in upload(sent([win()]), currency="crowns").text
 
 
 def test_a_suppliers_file_is_uploaded_with_its_seeds(upload, cutcard):

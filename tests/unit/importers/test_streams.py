@@ -14,7 +14,7 @@ from importers.files.path_search import PathNotFoundError, PathSearch
 from importers.files.spool import Copy, UnreadableFileError
 from importers.files.text import Text
 
-LIMIT = 300  # In place of a million characters, so that small files are read in many parts.
+LIMIT = 300  # In place of millions of characters, so that small files are read in many parts.
 
 KEYS = st.sampled_from(["a", "b", "c", 'a"', "é"])
 TEXT = st.text('[]{}",:\\ \nxé', max_size=6)
@@ -35,7 +35,7 @@ DAMAGE = st.lists(
 def _small_limit():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(json_stream, "MAX_LINE_LENGTH", LIMIT)
-        patch.setattr(xml_stream, "MAX_LINE_LENGTH", LIMIT)
+        patch.setattr(xml_stream, "MAX_ROUND_LENGTH", LIMIT)
         patch.setattr(xml_stream, "_CHUNK_BYTES", 16)
         yield
 
@@ -46,7 +46,9 @@ def copy_of(content):
 
 def json_pieces(content, path):
     with suppress(PathNotFoundError):
-        return list(json_stream.values_at(Text(copy_of(content), None), PathSearch(path)))
+        return list(
+            json_stream.values_at(Text(copy_of(content), None), PathSearch(path), 2 * LIMIT)
+        )
     return []
 
 
