@@ -19,7 +19,7 @@ def filled(cutcard, history, home):
     cutcard(
         "retract", *cutcard("import", history(win("x")), "--json").json["imports"], "--reason=x"
     )
-    cutcard("import", history(win("e" * 24)))  # The wallet may name it by a player's id.
+    cutcard("import", history(win("e" * 24, partial=True)))  # As a live supplier sends it.
     cutcard("retire", "t1")
     repeated = [stake_bet(1), stake_bet(1) | {"iid": "house:again"}]
     cutcard("import", saved(json.dumps(repeated)))
