@@ -39,21 +39,28 @@ def part(player: int, number: int = 0, short_by: int = 0) -> dict[str, Any]:
     return record([box(player, short_by) | {"box": 1}], number, partial=True)
 
 
-def post_one_by_one(home: Path, players: int) -> str:
+def post_one_by_one(home: Path, players: int) -> dict[str, str]:
+    """The last player is paid wrongly, so the round has to be judged whole."""
     command = [CUTCARD, "--home", home]
     subprocess.run(
         [*command, "user", "add", "ops", "--role", "admin"], check=True, capture_output=True
     )
     token = [*command, "token", "add", "game", "--scope", "post", "--ruleset", RULES, "--json"]
+    token += ["--source", "default"]
     headers = {"Authorization": f"Bearer {json.loads(subprocess.check_output(token))['token']}"}
     with signed_in(home, "ops") as (url, client):
         started = time.perf_counter()
         for player in range(players):
-            sent = json.dumps([part(player)]).encode()
+            is_last, last_started = player == players - 1, time.perf_counter()
+            sent = json.dumps([part(player, short_by=is_last)]).encode()
             reply = json.load(client.open(Request(f"{url}/api/v1/rounds", sent, headers)))
-            if reply["verdicts"][0]["verdict"] != "verified":
+            if reply["verdicts"][0]["verdict"] != ("fault" if is_last else "verified"):
                 sys.exit(str(reply))
-        return f"{time.perf_counter() - started:.0f} s"
+        ended = time.perf_counter()
+    return {
+        "A post for each player": f"{last_started - started:.0f} s",
+        "One more post, with a fault": f"{ended - last_started:.1f} s",
+    }
 
 
 def costs(folder: Path, players: int) -> dict[str, str]:
@@ -72,8 +79,8 @@ def costs(folder: Path, players: int) -> dict[str, str]:
         ),
         f"`import`, {ROUNDS_IN_A_FILE} such rounds sorted by player": imported("ten", by_player),
         "`verify` of those": measure(folder / "ten", "verify", output=out),
-        "A post for each player": post_one_by_one(folder / "parts-posted", players),
-        "`verify` of that": measure(folder / "parts-posted", "verify", output=out),
+        **post_one_by_one(folder / "posted", players),
+        "`verify` of the posts": measure(folder / "posted", "verify", output=out, status=1),
     }
 
 

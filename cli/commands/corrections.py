@@ -74,7 +74,7 @@ def retract(home_path: Path, reference: str, reason: str, as_json: bool) -> int:
             }
         )
         return options.OK
-    withdrawn = counted(retraction.rounds, "round")
+    withdrawn = f"its records of {counted(retraction.rounds, 'round')}"
     if retraction.withdrawn.holds == "transactions":
         withdrawn = counted(retraction.transactions, "wallet row")
     say_wrapped(

@@ -69,7 +69,7 @@ def imports_overlapping(connection: Connection, earlier: Import) -> list[Import]
     rounds_opened = select(ROUNDS.c.position).filter_by(import_id=earlier.id)
     rounds_added_to = select(TOUCHED.c.position).filter_by(import_id=earlier.id)
     added_to_them = select(TOUCHED.c.import_id).where(
-        TOUCHED.c.position.in_(rounds_opened.union(rounds_added_to))
+        TOUCHED.c.position.in_(rounds_opened.union(rounds_added_to)), ~TOUCHED.c.is_in_parts
     )
     is_later = (imports.position > earlier.position) & imports.retracted_us.is_(None)
     overlaps = or_(imports.id.in_(added_to_them), imports.duplicates > 0, imports.conflicts > 0)

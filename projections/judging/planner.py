@@ -195,7 +195,7 @@ class Planner(Projection):
             stream = runs[0].stream
             if results := judge_new_players(self.step, runs):
                 imports = imports_in(chain.from_iterable(run.events for run in runs))
-                touched = [(results.added[0].position, import_id, stream) for import_id in imports]
+                touched = [(results.added[0].position, name, stream, True) for name in imports]
                 insert_rows(self.connection, TOUCHED, touched, "DO NOTHING")
                 yield results
             else:
@@ -317,7 +317,7 @@ class Planner(Projection):
     ) -> None:
         """Index rounds by their imports and seeds, in place of those at the `old` positions."""
         touched = [
-            (version.position, import_id, version.stream)
+            (version.position, import_id, version.stream, version.is_in_parts)
             for version in versions
             for import_id in imports_in(map(_EVENT, version.stored[1:]))
         ]

@@ -1,6 +1,6 @@
 """The tables that the planner keeps, to find the rounds that an event bears on."""
 
-from sqlalchemy import Column, Index, Integer, MetaData, Table
+from sqlalchemy import Boolean, Column, Index, Integer, MetaData, Table
 
 from projections.db.columns import Position, Text
 from projections.db.tables import key_column, partial_index
@@ -59,5 +59,6 @@ TOUCHED = Table(
     key_column("position", Position),
     key_column("import_id", Text),
     Column("stream", Text, nullable=False),
+    Column("is_in_parts", Boolean, nullable=False),  # No import of such a round rests on another.
     Index("ix_touched_import", "import_id"),
 )

@@ -27,6 +27,7 @@ from projections.db.columns import unindexed
 from projections.db.rollups import ALL_TIME, DAY, Period, totals
 from projections.findings.queries import has_state
 from projections.findings.tables import CLAIMS, FINDINGS
+from projections.judging.tables import TOUCHED
 from projections.ledger.tables import LEDGER, PLAYER_TOTALS
 from projections.queries.listed_rounds import Cursor, ListedRound, read_rounds
 from projections.rounds.lookup import locate
@@ -211,9 +212,12 @@ def _round_conditions(filters: Filters) -> Conditions:
         _round.status: filters.status,
         _round.table_name: filters.table,
         _round.book: filters.book,
-        _round.import_id: filters.import_id,
     }
     where = [unindexed(column) == value for column, value in values.items() if value is not None]
+    if filters.import_id is not None:
+        added_to = select(TOUCHED.c.position).filter_by(import_id=filters.import_id)
+        is_its_own = unindexed(_round.import_id) == filters.import_id
+        where.append(is_its_own | unindexed(_round.position).in_(added_to))
     if filters.unchecked:
         where.append(_round.unchecked.contains(filters.unchecked, autoescape=True))
     if filters.status not in (None, "settled"):

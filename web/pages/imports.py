@@ -77,7 +77,7 @@ def retract(id_: str) -> str:
     retraction = corrections.retract(home(), id_, reason, user().name)
     rounds = counted(retraction.rounds, "round")
     wallet_rows = counted(retraction.transactions, "wallet row")
-    flash(f"The import is retracted, with {rounds} and {wallet_rows}.")
+    flash(f"The import is retracted, with its records of {rounds} and {wallet_rows}.")
     if retraction.unpaid_again:
         flash(unpaid_again_in_words(retraction.unpaid_again), "warning")
     if files := [other.file for other in retraction.to_import_again[:10]]:

@@ -40,7 +40,7 @@ class RoundFilters(ZonedAddress):
     verdict = choice(get_args(Outcome))
     status = choice(get_args(Status))
     book = choice(get_args(Book))
-    import_id = parsed(read_text, "The import that recorded it.", data_key="import")
+    import_id = parsed(read_text, "An import that recorded it, or added to it.", data_key="import")
     unchecked = choice(UNCHECKED, "This check could not be made.")
     reason = parsed(
         _read_reason, "Why it is not verified: a reason's KIND:WORD, or KIND if it has no word."

@@ -150,7 +150,7 @@ def test_a_whole_round_takes_no_further_player(record, stands):
 def test_retracting_a_part_removes_only_its_players(record, stands, cutcard, index, left):
     parts = [part(ADA, table="t"), part(BEN), part(CAI)]
     names = [record(one)[0] for one in parts]
-    cutcard("retract", names[index], "--reason", "wrong")
+    assert cutcard("retract", names[index], "--reason=x", "--json").json["import_again"] == []
     assert players(stands()) == left
     assert balances(cutcard).keys() == set(left)
     assert record(parts[index])[1] == {"recorded": 1}
@@ -274,6 +274,14 @@ def test_wallet_rows_for_a_part_that_has_not_come_do_not_fault_the_round(record,
     cutcard("retract", statement.name, "--reason", "wrong")
     assert cutcard("findings", "--json").lines == []
     assert cutcard("verify", "--json").json["problems"] == []
+
+
+def test_an_import_lists_the_rounds_that_it_added_to(record, dashboard, cutcard):
+    record(part(ADA), part(ADA, round="other"))
+    record(part(BEN))
+    second = cutcard("imports", "--json").lines[1]["id"]
+    listed = dashboard.token("read").get(f"/api/v1/rounds?import={second}").response.json
+    assert [found["round"] for found in listed["rounds"]] == ["r"]
 
 
 def post(client, rules, *parts):
