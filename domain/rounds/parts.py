@@ -95,6 +95,8 @@ class JoinedRound:
         if known is None:
             self._boxes[box.number] = replace(box, behind=[])
             return
+        if _agree_but_for_missing_cards(known, box):
+            return
         with_money, other = (known, box) if known.player or not box.player else (box, known)
         hands = [
             replace(hand, decisions=twin.decisions) if hand.decisions is None else hand
@@ -130,6 +132,8 @@ class JoinedRound:
 
     def _restated_box(self, box: BoxRecord) -> BoxRecord:
         if (known := self._boxes.get(box.number)) is None:
+            return box
+        if _agree_but_for_missing_cards(known, box):
             return box
         if len(known.hands) != len(box.hands):
             return replace(known, behind=box.behind)
@@ -181,6 +185,15 @@ class JoinedRound:
 def _holder_of(box: BoxRecord) -> str:
     """Return what tells a shared hand's box from others: its player, or else its cards."""
     return box.player or f" {[hand.cards for hand in box.hands]}"  # No id starts with a space.
+
+
+def _agree_but_for_missing_cards(ours: BoxRecord, theirs: BoxRecord) -> bool:
+    """Whether one player's totals are the same, where a reader could not find one box's cards."""
+    boxes = ours, theirs
+    if not any(box.unknown and not box.hands[0].cards for box in boxes) or theirs.behind:
+        return False
+    totals = {(box.player, box.currency, box.staked_in_all, box.paid_in_all) for box in boxes}
+    return len(totals) == 1
 
 
 def _without_money(box: BoxRecord) -> BoxRecord:

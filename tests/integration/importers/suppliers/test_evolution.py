@@ -11,6 +11,7 @@ from tests.support.evolution import (
     bet,
     envelope,
     flattened,
+    hand,
     sample_game,
     sample_games,
     shared_game,
@@ -122,6 +123,20 @@ def test_a_flattened_game_with_its_currency_is_a_duplicate(cutcard):
     cutcard("import", file_of(*in_euros))
     again = cutcard("import", file_of(*flattened(in_euros)), "--currency", "eur", "--json").json
     assert (again["duplicates"], again["conflicts"]) == (6, 0)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_flattened_shared_hand_has_no_cards_to_disagree_on(cutcard, order):
+    game = shared_game()
+    game["participants"][0]["hands"]["hand2"] = hand("5S 2C")
+    first, second = [file_of(game), file_of(*flattened([game]))][::order]
+    cutcard("import", first, "--currency=EUR")
+    assert cutcard("import", second, "--currency=EUR", "--json").json["duplicates"] == 1
+    more = file_of(*flattened([shared_game(players=3)]))
+    assert cutcard("import", more, "--currency=EUR", "--json").json["recorded"] == 1
+    game["participants"][1]["bets"][0]["payout"] = 21
+    other = file_of(*flattened([game]))
+    assert cutcard("import", other, "--currency=EUR", "--json").json["conflicts"] == 1
 
 
 @pytest.mark.parametrize("game", [sample_game(2), sample_game(7), shared_game()])
