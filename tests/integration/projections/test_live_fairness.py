@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from domain.rounds.record import Unknown
 from importers.history.json_format import history_json
 from projections.fairness import projection
-from tests.support.live_tables import SEVEN_SEATS, SHARED, LiveTable
+from service.ops.monitoring import measure
+from tests.support.live_tables import SEVEN_SEATS, SHARED, LiveTable, parts_of
 
 WHY = ["--reason", "a mistake"]
 
@@ -50,6 +51,35 @@ def test_a_correction_reads_no_other_large_round_again(cutcard, history, read_ag
     assert set(read_again) == {"r-50"}
     cutcard("--home", "clean", "import", history(*rounds[:49], resettled, *rounds[50:]))
     assert figures(cutcard) == figures(cutcard, "clean")
+    assert cutcard("verify", "--json").json["intact"]
+
+
+@pytest.mark.parametrize("rules", [SHARED, SEVEN_SEATS], ids=["shared", "seven seats"])
+def test_a_fair_table_in_parts_has_the_figures_that_it_has_whole(cutcard, history, rules):
+    records = dealt(rules, 110, players=4)
+    parts = [parts_of(record) for record in records]
+    winners, others = [each[0] for each in parts], [part for each in parts for part in each[1:]]
+    cutcard("import", history(*written(winners, rules)), history(*written(others, rules)))
+    cutcard("--home", "whole", "import", history(*written(records, rules)))
+    assert figures(cutcard) == figures(cutcard, "whole")
+    assert cutcard("fairness").status == 0
+    assert cutcard("verify", "--json").json["intact"]
+
+
+def test_a_round_that_is_posted_in_parts_is_read_again_once(
+    cutcard, history, dashboard, read_again
+):
+    records, client = dealt(SHARED, 101, players=4), dashboard.token("post").client
+    earlier = [replace(record, is_partial=True) for record in records[:98]]
+    cutcard("import", history(*written(earlier, SHARED)))
+    for record in records[98:]:
+        for part in written(parts_of(record), SHARED):
+            assert client.post("/api/v1/rounds", json=[part]).json["recorded"] == 1
+    assert (read_again, measure(dashboard.home).lag_events) == (["r-99", "r-100"], 1)
+
+    cutcard("--home", "whole", "import", history(*written(records, SHARED)))
+    assert figures(cutcard) == figures(cutcard, "whole")
+    assert (read_again, measure(dashboard.home).lag_events) == (["r-99", "r-100", "r-101"], 0)
     assert cutcard("verify", "--json").json["intact"]
 
 
