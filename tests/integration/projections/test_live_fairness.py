@@ -83,6 +83,18 @@ def test_a_round_that_is_posted_in_parts_is_read_again_once(
     assert cutcard("verify", "--json").json["intact"]
 
 
+def test_a_round_whose_first_part_names_no_table_counts_once(cutcard, dashboard):
+    client, imports = dashboard.token("post").client, []
+    first, *others = parts_of(dealt(SHARED, 1, players=4)[0])
+    for part in written([replace(first, table=None), *others], SHARED):
+        imports.append(client.post("/api/v1/rounds", json=[part]).json["import"])
+        assert [x["bets"] for x in figures(cutcard)[1] if x["bet"] == "main"] == [1]
+    assert cutcard("verify", "--json").json["intact"]
+    cutcard("retract", imports[0], *WHY)
+    assert [x["table"] for x in figures(cutcard)[1] if x["bet"] == "main"] == ["studio"]
+    assert cutcard("verify", "--json").json["intact"]
+
+
 def test_what_is_not_tested_is_shown_with_its_reason(cutcard, history, dashboard):
     records = dealt(SEVEN_SEATS, 100, players=2)
     records[4].boxes[0].unknown = (Unknown("form", "<b>splitHands"),)
