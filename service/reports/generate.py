@@ -108,7 +108,7 @@ def _share_verified(scope: ReportScope, most: int) -> Iterator[tuple[str, str]]:
     shares += (f"{part.percent} of the stakes in {part.currency.code}" for part in coverage.stakes)
     yield "Verified", f"{join_with_and(shares)}. {coverage.unchecked_in_words}".rstrip()
     reasons = [
-        f"In {counted(reason.rounds, 'round')} ({coverage.percent(reason.rounds)}), "
+        f"{counted(reason.rounds, 'round')} ({coverage.percent(reason.rounds)}): "
         f"{reason.in_words}. What would clear it: {reason.remedy}."
         for reason in coverage.reasons
     ]
@@ -118,7 +118,8 @@ def _share_verified(scope: ReportScope, most: int) -> Iterator[tuple[str, str]]:
     if coverage.has_overlap:
         reasons.append("A round with several reasons counts under each.")
     if reasons:
-        yield "Not verified", "\n".join(reasons)
+        # A source's word must not be able to start a line of its own.
+        yield "Not verified", "\n".join(" ".join(line.split()) for line in reasons)
 
 
 def _share_of_rounds(part: int, rounds: int) -> str:

@@ -13,7 +13,7 @@ import pytest
 from openpyxl import load_workbook
 from sqlalchemy import true
 
-from projections.rounds import coverage_writer
+from projections.rounds import coverage_writer, projection
 from projections.rounds.coverage import coverage_in, coverage_where
 from projections.runner import views
 from service.core.home import open_home
@@ -133,6 +133,12 @@ def test_it_follows_every_correction(cutcard, history, home, mixed, monkeypatch)
     assert coverage(cutcard) == coverage(cutcard, "clean")
 
 
+def test_stakes_too_large_for_their_column_are_counted_exactly(cutcard, mixed, monkeypatch):
+    monkeypatch.setattr(projection, "MAX_STAKED", 1050)
+    assert "20.00 of 64.00" in " ".join(cutcard("import", mixed).out.split())
+    assert reasons(*coverage(cutcard))[0] == ("jackpot", 3, 2, {"EUR": "34.00"})
+
+
 def test_many_words_are_counted_and_the_report_lists_them_all(cutcard, history, dashboard):
     rounds = [with_bets(f"{n}", f"bet-{min(n, 30):02}", time=at(n)) for n in range(33)]
     imported = cutcard("import", history(*rounds))
@@ -140,8 +146,9 @@ def test_many_words_are_counted_and_the_report_lists_them_all(cutcard, history, 
     (book,) = coverage(cutcard)
     assert [x["word"] for x in book["reasons"]][:3] == ["bet-30", "bet-00", "bet-01"]
     viewer = dashboard.user("viewer")
-    assert "And 26 more reasons" in viewer.get("/").text
-    sheet = viewer.get(f"/reports/verified.csv?{MARCH}").response.text
+    overview = viewer.get("/")
+    assert "And 26 more reasons" in overview.text
+    sheet = overview.follow("All of them").follow("Download as CSV").response.text
     assert sheet.count("add rules for the bet") == 31
     facts = viewer.get(f"/reports/revenue?{MARCH}").text
     assert "add rules for the bet `bet-30`" in facts

@@ -67,6 +67,7 @@ def test_a_dry_run_records_nothing_until_it_is_confirmed(upload, cutcard, home):
     )
     assert "Would record 2 rounds, with 0 duplicates, 0 conflicts and 1 rejected" in page.text
     assert "EUR: 3.00 underpaid" in page.text
+    assert "Verified, of what could be judged 50% of the rounds" in page.text
     assert "line 3: dealer: is missing" in page.text
     assert str(home) not in page.response.text
     assert page.follow("Download the rejected").response.text.count('"round": "c"') == 1
@@ -80,6 +81,7 @@ def test_a_dry_run_records_nothing_until_it_is_confirmed(upload, cutcard, home):
     assert done.follow("Its rounds").links("/round?") == [
         f"/round?source=acme&id={id_}" for id_ in "ba"
     ]
+    assert done.follow("the round has a fault").links("/round?") == ["/round?source=acme&id=b"]
     assert not list(home.glob("jobs/*/file/*"))
 
 
