@@ -86,7 +86,7 @@ def read_rounds(
 
     Of a round that `player` was in, only their money and debts are read.
     """
-    entries = select(func.max(LEDGER.c.number) + 1).where(LEDGER.c.position == ROUNDS.c.position)
+    entries = select(func.count()).where(LEDGER.c.position == ROUNDS.c.position)
     is_theirs = exists().where(
         LEDGER.c.position == ROUNDS.c.position, unindexed(LEDGER.c.player) == (player or "")
     )

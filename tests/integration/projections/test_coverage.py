@@ -133,6 +133,20 @@ def test_it_follows_every_correction(cutcard, history, home, mixed, monkeypatch)
     assert coverage(cutcard) == coverage(cutcard, "clean")
 
 
+def test_it_follows_a_round_that_gets_more_players(cutcard, history):
+    first = win(partial=True)
+    theirs = box(hand("KS QS", paid=20), number=2, player="q", currency="GBP")
+    later = round_("TS 8H", theirs | {"other_bets": [bet(1, 0, name="jackpot")]}, partial=True)
+    cutcard("import", history(first))
+    (before,) = coverage(cutcard)
+    cutcard("import", file := history(later))
+    (book,) = coverage(cutcard)
+    assert (before["percent"], book["percent"], book["rounds"]) == (100, 0, 1)
+    assert reasons(book) == [("jackpot", 1, 1, {"EUR": "10.00", "GBP": "11.00"})]
+    cutcard("retract", file.name, *WHY)
+    assert coverage(cutcard) == [before]
+
+
 def test_stakes_too_large_for_their_column_are_counted_exactly(cutcard, mixed, monkeypatch):
     monkeypatch.setattr(projection, "MAX_STAKED", 1050)
     assert "20.00 of 64.00" in " ".join(cutcard("import", mixed).out.split())
