@@ -77,17 +77,24 @@ class LedgerProjection(Projection):
 
     def take_results(self, results: Results) -> None:
         for judged in *results.judged, *results.added:
-            self._post(judged.position, judged.postings, judged.opened.source, judged.opened.table)
+            opened, is_partial = judged.opened, judged.record.is_partial
+            self._post(judged.position, judged.postings, opened.source, opened.table, is_partial)
         self._write(results.replaced)
 
     def _post(
-        self, position: int, postings: Postings, source: str = "", table: str | None = None
+        self,
+        position: int,
+        postings: Postings,
+        source: str = "",
+        table: str | None = None,
+        is_partial: bool = False,
     ) -> None:
+        """Number the rows in order. In a round that may get more players, each has their own."""
         table = table or ""
         numbers: dict[str, int] = {}
         for (holder, at, kind), amounts in postings.items():
-            at_us, player = to_microseconds(at), holder[1]
-            number = numbers[player] = numbers.get(player, -1) + 1
+            at_us, series = to_microseconds(at), holder[1] if is_partial else ""
+            number = numbers[series] = numbers.get(series, -1) + 1
             self._rows.append((position, number, at_us, *holder, kind, source, table, *amounts))
 
     def _write(self, replaced: Sequence[int]) -> None:

@@ -16,7 +16,7 @@ LEDGER = Table(
     "ledger",
     METADATA,
     key_column("position", Position),
-    key_column("number", Integer),  # Among the player's rows at this position.
+    key_column("number", Integer),
     Column("at_us", BigInteger, nullable=False),
     Column("book", Text, nullable=False),
     key_column("player", Text),

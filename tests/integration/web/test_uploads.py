@@ -90,7 +90,10 @@ def test_an_admin_retracts_an_import(upload, dashboard, cutcard):
     assert not page.offers("Retract")
     page = dashboard.user("admin").get(page.url)
     assert "needs a reason" in page.submit("Retract").text
-    assert "retracted, with 2 rounds" in page.submit("Retract", reason="the wrong file").text
+    assert (
+        "retracted, with its records of 2 rounds"
+        in page.submit("Retract", reason="the wrong file").text
+    )
     assert cutcard("balances", "--json").out == ""
 
 
