@@ -9,7 +9,8 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from domain.rounds.record import BoxRecord, Decision, HandRecord, RoundRecord, Unknown
+from domain.rounds.record import ONE_STAKE, BoxRecord, Decision, HandRecord, RoundRecord, Unknown
+from domain.rules import Ruleset
 
 # A source may stamp each player's record with that player's own moment in the round.
 MAX_TIME_APART = timedelta(minutes=10)
@@ -52,7 +53,7 @@ class JoinedRound:
     def record(self) -> RoundRecord:
         behind: dict[int, list[BoxRecord]] = {}
         for (number, _), bet in sorted(self._behind.items()):
-            behind.setdefault(number, []).append(bet)
+            behind.setdefault(number, []).append(_with_hands(bet, len(self._boxes[number].hands)))
         boxes = [
             replace(self._boxes[number], behind=behind.get(number, []))
             for number in sorted(self._boxes)
@@ -95,6 +96,11 @@ class JoinedRound:
         if known is None:
             self._boxes[box.number] = replace(box, behind=[])
             return
+        words = _all_words(known.unknown, box.unknown)
+        if known.lacks_its_cards or box.lacks_its_cards:
+            fuller = max(known, box, key=lambda one: (not one.lacks_its_cards, len(one.hands)))
+            self._boxes[box.number] = replace(fuller, behind=[], unknown=words)
+            return
         if _agree_but_for_missing_cards(known, box):
             return
         with_money, other = (known, box) if known.player or not box.player else (box, known)
@@ -102,7 +108,6 @@ class JoinedRound:
             replace(hand, decisions=twin.decisions) if hand.decisions is None else hand
             for hand, twin in zip(with_money.hands, other.hands, strict=True)
         ]
-        words = _all_words(known.unknown, box.unknown)
         self._boxes[box.number] = replace(with_money, hands=hands, behind=[], unknown=words)
 
     def agrees(self, part: RoundRecord) -> bool:
@@ -133,6 +138,9 @@ class JoinedRound:
     def _restated_box(self, box: BoxRecord) -> BoxRecord:
         if (known := self._boxes.get(box.number)) is None:
             return box
+        behind = list(map(self._restated_bet, box.behind))
+        if _has_room_for(known, box) or _has_room_for(box, known):
+            return replace(box, behind=behind)
         if _agree_but_for_missing_cards(known, box):
             return box
         if len(known.hands) != len(box.hands):
@@ -142,11 +150,14 @@ class JoinedRound:
             HandRecord(ours.cards, _restated_decisions(ours, theirs), money.stake, money.paid)
             for ours, theirs, money in zip(known.hands, box.hands, with_money.hands, strict=True)
         ]
-        behind = [
-            replace(self._behind.get((box.number, bet.player), bet), unknown=bet.unknown)
-            for bet in box.behind
-        ]
         return replace(with_money, hands=hands, behind=behind, unknown=box.unknown)
+
+    def _restated_bet(self, bet: BoxRecord) -> BoxRecord:
+        ours = self._behind.get((bet.number, bet.player), bet)
+        count = max(len(ours.hands), len(bet.hands))
+        if _with_hands(ours, count).hands == _with_hands(bet, count).hands:
+            ours = replace(ours, hands=bet.hands)
+        return replace(ours, unknown=bet.unknown)
 
     def additions(self, part: RoundRecord) -> RoundRecord | None:
         """Return the part with only the boxes and players that the round lacks, and could take.
@@ -180,6 +191,26 @@ class JoinedRound:
             behind = [replace(bet, number=number) for bet in box.behind]
             boxes[number] = replace(box, number=number, behind=behind)
         return replace(part, boxes=sorted(boxes.values(), key=attrgetter("number")))
+
+
+def goes_by_player(record: RoundRecord, rules: Ruleset) -> bool:
+    """Whether a box's number says nothing: under a shared hand, or in a game that may have one."""
+    return rules.shared_hand or any(what == "game" for what, _ in record.unknown)
+
+
+def _has_room_for(box: BoxRecord, other: BoxRecord) -> bool:
+    """Whether the other box is known only from bets behind, and those fit this one's hands."""
+    return other.lacks_its_cards and (box.lacks_its_cards or len(other.hands) <= len(box.hands))
+
+
+def _with_hands(bet: BoxRecord, count: int) -> BoxRecord:
+    """Give a bet behind nothing on the hands that its record did not know of."""
+    if len(bet.hands) == count:
+        return bet
+    paid = None if bet.hands[0].paid is None else 0
+    hands = bet.hands + [HandRecord([], [], 0, paid) for _ in range(count - len(bet.hands))]
+    may_be_a_sum = len(bet.hands) == 1 and bet.hands[0].stake != bet.bet
+    return replace(bet, hands=hands, unknown=_all_words(bet.unknown, (ONE_STAKE,) * may_be_a_sum))
 
 
 def _holder_of(box: BoxRecord) -> str:

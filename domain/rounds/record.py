@@ -25,6 +25,10 @@ class Unknown(NamedTuple):
     word: str
 
 
+# On a bet behind a split whose one stake is more than its bet, and so may be a sum.
+ONE_STAKE = Unknown("form", "one stake for several hands")
+
+
 class Decision(Struct, frozen=True, gc=False):
     action: Action
     at: datetime | None = None
@@ -89,6 +93,11 @@ class BoxRecord(Struct, gc=False):
             for own, money in zip(self.hands, bet.hands, strict=True)
         ]
         return replace(bet, hands=hands, unknown=self.unknown + bet.unknown)
+
+    @property
+    def lacks_its_cards(self) -> bool:
+        """Whether the box is known only from the bets behind it."""
+        return not self.player and not any(hand.cards for hand in self.hands)
 
     @property
     def side_bets(self) -> list[SideBetRecord]:

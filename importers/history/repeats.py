@@ -19,7 +19,7 @@ from domain.events import (
     StakeChanged,
 )
 from domain.rounds.fold import fold
-from domain.rounds.parts import JoinedRound
+from domain.rounds.parts import JoinedRound, goes_by_player
 from domain.rounds.record import HandRecord, RoundRecord
 from domain.rounds.unfold import unfold
 from domain.rules import Ruleset
@@ -62,7 +62,7 @@ def remaining_events(
 
 def numbered_as_in(ours: RoundRecord, record: RoundRecord, rules: Ruleset) -> RoundRecord:
     """Return the record with our box numbers, where a shared hand's boxes go by player."""
-    return JoinedRound(ours).matched_by_player(record) if rules.shared_hand else record
+    return JoinedRound(ours).matched_by_player(record) if goes_by_player(record, rules) else record
 
 
 def _has_parts(stored: Sequence[Event], record: RoundRecord) -> bool:

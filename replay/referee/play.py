@@ -6,6 +6,7 @@ from domain.events import DealerLooked, Event
 from domain.rounds.fold import opening_of
 from domain.rounds.record import BoxRecord, RoundRecord
 from domain.rules import Ruleset
+from replay.reasons import Reason
 from replay.referee.dealer import DealerHand, check_dealer, saw_hole_card
 from replay.referee.decisions import check_decisions
 from replay.referee.hands import Hand, read_hands, read_hands_behind
@@ -49,8 +50,9 @@ def review_play(
             check_stakes(review, box, hands)
             settlements += _settle_box(review, box, hands, dealer)
         else:
-            review.reasons += reasons_in(box)
-            settlements += leave_unjudged(box, reasons_in(box)[0])
+            reasons = reasons_in(box) or [Reason("cards")]
+            review.reasons += reasons
+            settlements += leave_unjudged(box, reasons[0])
     return review, settlements
 
 
@@ -59,7 +61,8 @@ def _check_box(review: Review, box: BoxRecord, bettors: list[_Bettor]) -> list[l
 
     Return its hands, as far as the dealer is known to have to play against them.
     """
-    if box.unknown:
+    # A record of bets behind may leave out the cards of another operator's box.
+    if box.unknown or (box.lacks_its_cards and review.is_settled):
         review.reasons += reasons_in(box)
         bettors += [(bettor, []) for bettor in box.bettors]
         return []

@@ -11,7 +11,7 @@ def check_shared_hand(review: Review) -> None:
     row = common_row(review.record.boxes)
     for box in filter(has_a_known_order, review.record.boxes):
         cards = cards_as_dealt(box)
-        if cards != row[: len(cards)]:
+        if cards != row[: len(cards)] and not box.unknown:  # Such a word may exchange a card.
             message = (
                 f"The box was dealt {' '.join(cards)}, "
                 f"and the shared cards are {' '.join(row[: len(cards)])}."

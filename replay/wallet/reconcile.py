@@ -67,6 +67,7 @@ def reconcile_round(record: RoundRecord | None, wallet: Wallet) -> Reconciliatio
     payments: dict[int, Payment] = {}
     all_compared = True
     in_round = {box.player for box in record.bettors} if record else set()
+    open_stakes = _players_with_open_stakes(record) if record else set()
     for player, accounts in sorted(_accounts_by_player(record, wallet, common).items()):
         is_awaited = record is not None and record.is_partial and player not in in_round
         is_shown = any(shows_the_play(account.lines, account.rows) for account in accounts.values())
@@ -74,7 +75,9 @@ def reconcile_round(record: RoundRecord | None, wallet: Wallet) -> Reconciliatio
         all_compared &= is_compared or is_awaited
         for account in accounts.values():
             payments |= account.count_payments(wallet.covers_its_time)
-        if record and is_judged and player in in_round:
+        if player in open_stakes and any(account.rows for account in accounts.values()):
+            all_compared = False
+        elif record and is_judged and player in in_round:
             findings += _findings_on(player, accounts, record, is_compared)
         elif is_judged and not is_awaited and any(account.rows for account in accounts.values()):
             where = "that this player was not in" if record else "that is not recorded"
@@ -99,6 +102,13 @@ def awaited_wallet(record: RoundRecord, wallet: Wallet) -> Wallet:
         approved={at: line for at, line in wallet.approved.items() if line.player not in players},
         is_awaited=True,
     )
+
+
+def _players_with_open_stakes(record: RoundRecord) -> set[str]:
+    """Return those whose stakes were worked out, where an unknown word may have cost more."""
+    return {
+        box.player for box in record.boxes if box.stakes_derived and (box.unknown or record.unknown)
+    }
 
 
 def _accounts_by_player(

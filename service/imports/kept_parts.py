@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from domain.events import Event, PartRecorded
 from domain.rounds.fold import fold
-from domain.rounds.parts import JoinedRound
+from domain.rounds.parts import JoinedRound, goes_by_player
 from domain.rounds.unfold import unfold
 from domain.rounds.versions import Part, RoundVersion, parts_in
 from domain.rules import Ruleset
@@ -24,7 +24,7 @@ def parts_to_keep(current: RoundVersion, chosen: RoundVersion, rules: Ruleset) -
         return KeptParts([], 0)
     events: list[Event] = []
     for recorded, record in _parts_of(current):
-        record = joined.matched_by_player(record) if rules.shared_hand else record
+        record = joined.matched_by_player(record) if goes_by_player(record, rules) else record
         if kept := joined.additions(record):
             events += [replace(recorded, is_whole=False), *unfold(kept, rules)]
             joined.add(kept)

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from domain.events import Event, RoundOpened
 from domain.rounds.fold import fold, opening_of
-from domain.rounds.parts import JoinedRound
+from domain.rounds.parts import JoinedRound, goes_by_player
 from domain.rounds.record import MAX_PLAYERS
 from domain.rounds.versions import RoundVersion
 from domain.rules import digest_of
@@ -40,7 +40,7 @@ class _Version:
         return cls(version.stream, version.opened, joined, len(version.stored))
 
     def matched(self, read: ReadRound) -> ReadRound:
-        if not read.rules.shared_hand:
+        if not goes_by_player(read.record, read.rules):
             return read
         return replace(read, record=self.joined.matched_by_player(read.record))
 
