@@ -24,19 +24,20 @@ _RETRACT = "then retract the import and import it again"
 _WORDING: dict[ReasonKind, tuple[str, str]] = {
     "decision": (
         "the decision `{}` is not understood",
-        f"say in a mapping what the decision `{{}}` means, {_RETRACT}",
+        f"say what `{{}}` means in a mapping's [values.actions], {_RETRACT}",
     ),
     "bet": (
         "the bet `{}` is not understood",
-        f"say in a mapping what the bet `{{}}` is, {_RETRACT}",
+        f"say what `{{}}` is in a mapping's [values.bet_type], {_RETRACT}",
     ),
     "game": (
         "the game `{}` is not understood",
-        f"map the game `{{}}` and give its rules, {_RETRACT}",
+        "call `{}` blackjack in a mapping's [values.game] and give its rules, or skip it there, "
+        + _RETRACT,
     ),
     "status": (
         "the status `{}` is not understood",
-        f"say in a mapping what the status `{{}}` means, {_RETRACT}",
+        f"say what `{{}}` means in a mapping's [values.status], {_RETRACT}",
     ),
     "form": (
         "the record has `{}`, which is not understood",

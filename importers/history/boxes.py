@@ -7,7 +7,7 @@ from domain.money import Currency
 from domain.rounds.record import BoxRecord, HandRecord, SideBetRecord
 from domain.rules import Ruleset
 from importers.history.fast_load import Data
-from importers.history.stakes import fill_in_stakes
+from importers.history.stakes import fill_in_least_stakes, fill_in_stakes
 from importers.history.stray_money import holds_money
 from importers.parsing.amounts import Mark, read_amount
 from importers.parsing.fields import error_at, quoted
@@ -29,10 +29,17 @@ def read_box_without_player(data: Data, path: str) -> BoxRecord:
 
 
 class BoxReader:
-    """Reads a box in a known currency. `rules` is called only if stakes have to be worked out."""
+    """Reads a box in a known currency.
+
+    `rules` is called only if stakes have to be worked out. It is None if the box is not understood.
+    """
 
     def __init__(
-        self, currency: Currency, mark: Mark | None, is_open: bool, rules: Callable[[], Ruleset]
+        self,
+        currency: Currency,
+        mark: Mark | None,
+        is_open: bool,
+        rules: Callable[[], Ruleset] | None,
     ) -> None:
         self._rules = rules
         self._mark = mark
@@ -109,8 +116,12 @@ class BoxReader:
         if of_insurance and box.insurance is None:
             is_paid_here = data["insurance"]["paid"] is not None and not self._is_open
             box.insurance = SideBetRecord(0, 0 if is_paid_here else None)
+        rules = self._rules and self._rules()
         try:
-            fill_in_stakes(box, self._rules(), staked, of_hands=of_hands, of_insurance=of_insurance)
+            if rules is None or (rules.unknown_rules and staked is not None):
+                fill_in_least_stakes(box, staked, of_hands=of_hands, of_insurance=of_insurance)
+            else:
+                fill_in_stakes(box, rules, staked, of_hands=of_hands, of_insurance=of_insurance)
         except ValueError as error:
             key = "stake" if staked is None else "staked"
             raise error_at(f"{path}.{key}", str(error)) from None

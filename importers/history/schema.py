@@ -1,5 +1,6 @@
 """The fields of one round of history (docs/history.md), and its conversion to a record."""
 
+import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple, get_args
@@ -17,6 +18,7 @@ from importers.parsing import fields
 from importers.parsing.amounts import Mark
 from importers.parsing.play import read_action, read_card
 from importers.parsing.times import TimeReader
+from importers.parsing.unknown import kept_words, read_word
 
 # Far above any legal round, so that an illegal one is still read and judged.
 MAX_BOXES = MAX_PLAYERS  # A shared hand has a box for each.
@@ -24,7 +26,6 @@ MAX_BOX_NUMBER = 999_999
 MAX_HANDS = 16
 MAX_CARDS = 64
 MAX_OTHER_BETS = 16
-MAX_UNKNOWN_WORDS = 16
 MAX_REASON_LENGTH = 1000
 MAX_NONCE = 10**18 - 1
 
@@ -69,9 +70,9 @@ class RoundSchema:
         unknown_word = self._object(
             "an unknown word",
             what=fields.Choice(get_args(UnknownKind), required=True),
-            word=fields.Text(required=True),
+            word=fields.Part(read_word, required=True),
         )
-        self._unknown_words = fields.Items(unknown_word, MAX_UNKNOWN_WORDS)
+        self._unknown_words = fields.Items(unknown_word, sys.maxsize)  # The surplus is dropped.
         other_bet = self._object(
             "a side bet",
             name=fields.Text(required=True),
@@ -150,8 +151,7 @@ class RoundSchema:
         return Decision(data["action"], data["at"], data["by"])
 
     def _read_unknown(self, value: Any) -> tuple[Unknown, ...]:
-        words = self._unknown_words.read(value)
-        return tuple(sorted({Unknown(word["what"], word["word"]) for word in words}))
+        return kept_words(self._unknown_words.read(value), self._warn)
 
     def _read_seeds(self, value: Any) -> Data | None:
         if isinstance(value, dict) and "scheme" in value:
@@ -214,7 +214,9 @@ class RoundSchema:
     ) -> BoxRecord:
         def reader_for(bettor: Data, its_path: str) -> BoxReader:
             currency = _currency_of(bettor, loaded_round, its_path)
-            return BoxReader(currency, self._mark, loaded_round["status"] == "open", rules)
+            is_open = loaded_round["status"] == "open"
+            is_understood = not (loaded_round["unknown"] or data["unknown"])
+            return BoxReader(currency, self._mark, is_open, rules if is_understood else None)
 
         if data["staked"] is not None and data["bet"] is not None:
             self._warn("`staked` is ignored on a box that has its `bet`")

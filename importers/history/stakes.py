@@ -38,6 +38,25 @@ def fill_in_stakes(
     box.stakes_derived = box.bet > 0 and (multiples != [1] or of_insurance)
 
 
+def fill_in_least_stakes(
+    box: BoxRecord, staked: int | None, *, of_hands: bool, of_insurance: bool
+) -> None:
+    """Give stakes to a box that is not understood, so that the rules cannot divide them.
+
+    A sum stays whole, on the first hand. Otherwise each hand gets the bet, twice if it is known
+    to have doubled, and insurance half of it. An unknown word may have cost more.
+    """
+    if staked is not None:
+        box.bet = box.hands[0].stake = staked
+        box.stakes_derived = False  # Their total is the source's own.
+    else:
+        for hand in box.hands if of_hands else ():
+            hand.stake = box.bet * (1 + hand.chose("double"))
+        if box.insurance and of_insurance:
+            box.insurance.stake = box.bet // 2
+        box.stakes_derived = box.bet > 0
+
+
 def _bet_multiple(box: BoxRecord, number: int, rules: Ruleset) -> int:
     """Return how many times the opening bet the hand carries."""
     hand = box.hands[number - 1]

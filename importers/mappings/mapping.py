@@ -20,15 +20,25 @@ class ValueTranslation:
     def __init__(self, values: dict[str, str], *, by_word: bool) -> None:
         """With `by_word`, text that is not known as a whole is translated a word at a time."""
         self._values = {caseless(theirs): ours for theirs, ours in values.items()}
-        words = sorted(filter(None, self._values), key=len, reverse=True)
+        self._ours = set(values.values())
+        spellings = {*self._values, *(_composed(theirs) for theirs in values)}
+        words = sorted(filter(None, spellings), key=len, reverse=True)
         any_word = "|".join(map(re.escape, words))
         pattern = f"(?<![^{SEPARATORS}-])(?:{any_word})(?![^{SEPARATORS}-])"
-        self._word = re.compile(pattern) if by_word and words else None
+        self._word = re.compile(pattern, re.IGNORECASE) if by_word and words else None
 
     def __call__(self, text: str) -> str:
         if (key := caseless(text)) in self._values:
             return self._values[key]
-        return self._word.sub(lambda word: self._values[word[0]], key) if self._word else text
+        if self._word is None:
+            return text
+        return self._word.sub(
+            lambda word: self._values.get(caseless(word[0]), word[0]), _composed(text)
+        )
+
+    def gives(self, ours: str) -> bool:
+        """Whether some value is translated into this one."""
+        return ours in self._ours
 
 
 @dataclass(frozen=True)
@@ -80,4 +90,8 @@ class Mapping:
 
 def caseless(text: str) -> str:
     """Return the form in which a supplier's values are compared with a mapping's."""
-    return unicodedata.normalize("NFC", text.strip()).casefold()
+    return _composed(text).casefold()
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text.strip())

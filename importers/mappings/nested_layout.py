@@ -1,6 +1,7 @@
 """The part of a mapping that says where things are in nested JSON or XML (docs/mappings.md)."""
 
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from marshmallow import ValidationError
@@ -17,27 +18,31 @@ _PLAYER_FIELDS = ("player", "currency", "currency_digits")  # Under [round] they
 FIELDS = {
     "round": (
         "round", "time", "table", "source", "shoe", "ruleset", "status", "reason",
-        "dealer", "dealer_looked", "boxes", *SEED_COLUMNS, *_PLAYER_FIELDS,
+        "dealer", "dealer_looked", "partial", "game", "boxes", *SEED_COLUMNS, *_PLAYER_FIELDS,
     ),
     "box": (
         "box", "bet", "box_staked", "box_paid", "paid_includes_insurance", "hands",
         "insured", "insurance_stake", "insurance_paid", "insurance_declined",
-        "pairs_stake", "pairs_paid", "other_bets", *_PLAYER_FIELDS,
+        "pairs_stake", "pairs_paid", "other_bets", "behind", "bet_type", *_PLAYER_FIELDS,
     ),
     "hand": ("cards", "actions", "stake", "paid"),
     "other_bet": ("other_name", "other_stake", "other_paid"),
+    "behind": (
+        "bet", "box_paid", "paid_includes_insurance", "hands",
+        "insurance_stake", "insurance_paid", "other_bets", *_PLAYER_FIELDS,
+    ),
+    "behind_hand": ("stake", "paid"),
 }  # fmt: skip
 ALL_FIELDS = tuple(dict.fromkeys(name for names in FIELDS.values() for name in names))
 
 # One field of each group has to have a path or a constant.
-_REQUIRED = (
-    ("round",),
-    ("dealer",),
-    ("player",),
-    ("currency",),
-    ("cards",),
-    ("bet", "box_staked"),
-    ("paid", "box_paid"),
+_REQUIRED = (("round",), ("dealer",), ("currency",), ("cards",))
+_REQUIRED_OF_OWNERS = (("player",), ("bet", "box_staked"), ("paid", "box_paid"))
+_REQUIRED_BEHIND = (
+    (("player",), "player, under [behind]"),
+    (("bet",), "bet, under [behind]"),
+    (("stake",), "stake, under [behind_hand]"),
+    (("paid", "box_paid"), "paid, under [behind_hand]"),
 )
 _ALL_OR_NONE = (
     ("shuffle_scheme", "commitment", "client_seed", "nonce"),
@@ -67,17 +72,26 @@ def nested_layout(settings: dict[str, Any]) -> NestedLayout | None:
     mapped = {name for of_table in paths.values() for name in of_table}
     if both := mapped.intersection(constants):
         raise ValidationError(f"{min(both)} is given both as a path and as a constant")
-    if unused := [name for name in constants if name not in ALL_FIELDS]:
+    if unused := [name for name in constants if name not in ALL_FIELDS or name == "behind"]:
         raise ValidationError(f"the constant {unused[0]} is only for sheets")
-    _require_complete(mapped.union(constants))
+    behind = {*paths["behind"], *paths["behind_hand"]}
+    of_boxes = {name for table in ("round", "box", "hand", "other_bet") for name in paths[table]}
+    _require_complete(of_boxes.union(constants, behind & {"other_bets"}), behind)
     return NestedLayout(rounds=settings["rounds"], only=settings["only"], paths=paths)
 
 
-def _require_complete(given: set[str]) -> None:
-    """Refuse a set of fields from which no round could be read."""
+def _require_complete(given: set[str], behind: set[str]) -> None:
+    """Refuse fields from which no round could be read. `behind` are those of a bet behind."""
     if "box_staked" in given and not given.isdisjoint(("bet", "stake")):
         raise ValidationError("box_staked takes the place of bet and stake, so give it or them")
-    missing = [" or ".join(names) for names in _REQUIRED if given.isdisjoint(names)]
+    # A file may have only bets behind, on boxes whose players are another operator's.
+    has_owners = not behind or not given.isdisjoint(chain(*_REQUIRED_OF_OWNERS))
+    required = (*_REQUIRED, *(_REQUIRED_OF_OWNERS if has_owners else ()))
+    either = given | (behind & {"currency"} if not has_owners else set())
+    missing = [" or ".join(names) for names in required if either.isdisjoint(names)]
+    if behind or "behind" in given:
+        missing += [] if "behind" in given else ["behind, under [box]"]
+        missing += [what for names, what in _REQUIRED_BEHIND if behind.isdisjoint(names)]
     for names in _ALL_OR_NONE:
         if not given.isdisjoint(names):
             missing += [name for name in names if name not in given]

@@ -13,7 +13,12 @@ from importers.mappings.mapping import Mapping
 from importers.nested.scope import NothingFoundError
 from importers.nested.translator import Translator
 from importers.parsing.fields import problems
-from importers.reading import Item
+from importers.reading import Item, ReadRound
+
+_PARTS_WITHOUT_SEATS = (
+    "the mapping has no `box`, and the rules no shared_hand. So each part numbers its boxes "
+    "from 1, and different players may conflict"
+)
 
 
 def read_nested(
@@ -41,9 +46,14 @@ def read_nested(
     if reader.options.rules is None and not names_its_rules:
         raise UnreadableFileError(f"{mapping.name} names no rules, so pass --ruleset.")
 
+    has_seats = "box" in mapping.constants or "box" in mapping.nested.paths["box"]
+
     def items() -> Iterator[Item]:
         search = PathSearch(path)
-        yield from reader.read(pieces(search), translator.history_of)
+        for item in reader.read(pieces(search), translator.history_of):
+            if not has_seats and isinstance(item, ReadRound) and _needs_seats(item):
+                reading.warn(_PARTS_WITHOUT_SEATS)
+            yield item
         reading.place = None
         for warning in chain(search.warnings(), translator.warnings()):
             reading.warn(warning)
@@ -51,12 +61,16 @@ def read_nested(
     return items()
 
 
+def _needs_seats(read: ReadRound) -> bool:
+    return read.record.is_partial and not read.rules.shared_hand
+
+
 def _why_it_does_not_fit(pieces: Iterator[Piece], translator: Translator) -> str | None:
     """Say which required path first found nothing. Return None if some round has them all."""
     first = None
     for piece in pieces:
         try:
-            if not piece.problem and translator.history_of(parse(piece.text)):
+            if not piece.problem and translator.fits(parse(piece.text)):
                 return None
         except NothingFoundError as error:
             first = first or f"at {piece.place}, {': '.join(next(problems(error.messages)))}"

@@ -46,7 +46,7 @@ class PathScope:
     ) -> None:
         assert mapping.nested
         self._mapping = mapping
-        self._table = table
+        self.table = table
         self._part = part
         self._paths = mapping.nested.paths[table]
         self._finder = finder
@@ -77,6 +77,10 @@ class PathScope:
         """Return the field's value as `read` converts it, or None."""
         value = self.get(name)
         return None if value is None else self._read(name, read, value)
+
+    def text(self, name: str) -> str:
+        """Return the field's value as text, which is empty if there is none."""
+        return "" if (value := self.get(name)) is None else _text(value).strip()
 
     def flag(self, name: str) -> bool | None:
         return self.read(name, lambda value: read_yes_or_no(_text(value)))
@@ -114,9 +118,15 @@ class PathScope:
             raise self._nothing_found(name)
         return [PathScope(self._mapping, table, part, self._finder, parent=self) for part in parts]
 
+    def as_child(self, table: str) -> "PathScope":
+        """Return this part, to be read by the paths of another table."""
+        return PathScope(self._mapping, table, self._part, self._finder, parent=self)
+
     def _owner(self, name: str) -> "PathScope":
         """Return the nearest scope, from this one outwards, that has a path for the field."""
-        return self if name in self._paths or not self._parent else self._parent._owner(name)
+        # A bet behind has nothing of its box's player, but for the currency.
+        is_own = name in self._paths or (self.table == "behind" and "currency" not in name)
+        return self if is_own or not self._parent else self._parent._owner(name)
 
     def _find(self, name: str) -> Any:
         owner = self._owner(name)
@@ -151,7 +161,7 @@ class PathScope:
             return NothingFoundError({name: ["is missing"]})
         if self._find(name) in ("", [""]):
             return NothingFoundError({name: [f"the path `{path.text}` finds only empty text"]})
-        where, contents = f"the {owner._table.replace('_', ' ')}", owner._part
+        where, contents = f"the {owner.table.replace('_', ' ')}", owner._part
         for key in path.text.split(".")[:-1]:  # As far as plain keys lead.
             if not isinstance(contents, dict) or not isinstance(contents.get(key), dict):
                 break

@@ -1,27 +1,35 @@
 """Translate one round of a supplier's JSON or XML into round history, by a mapping."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from decimal import Decimal
+from itertools import count
 from typing import Any
 
 from marshmallow import ValidationError
 
-from domain.money import Currency
+from domain.rounds.record import MAX_PLAYERS
+from importers.history.behind import HandMismatchError, box_with
 from importers.history.fast_load import Data
-from importers.history.schema import MAX_BOXES, MAX_HANDS, MAX_OTHER_BETS
+from importers.history.schema import MAX_BOX_NUMBER, MAX_BOXES
+from importers.mappings import vocabulary
 from importers.mappings.mapping import Mapping
+from importers.nested.bettors import BettorReader
 from importers.nested.path_finder import PathFinder
 from importers.nested.scope import NothingFoundError, PathScope, describe_contents
 from importers.parsing.amounts import Mark
-from importers.parsing.fields import CurrencyDigits, error_at, quoted, read_currency_code
-from importers.parsing.play import read_actions, read_cards
+from importers.parsing.fields import (
+    WholeNumber,
+    error_at,
+    quoted,
+)
 from importers.sheets.columns import SEED_COLUMNS
 
 _PLAIN_FIELDS = ("time", "table", "source", "shoe", "ruleset", "status", "reason")
 _SIDE_BET_FIELDS = (
     "insurance_stake", "insurance_paid", "pairs_stake", "pairs_paid",
-    "other_bets", "other_stake", "other_paid",
+    "other_bets", "other_stake", "other_paid", "behind",
 )  # fmt: skip
+_BOX_NUMBER = WholeNumber(1, MAX_BOX_NUMBER)
 
 
 class Translator:
@@ -49,17 +57,39 @@ class Translator:
             return None
         self._has_taken_a_row = True
         round_ = PathScope(self._mapping, "round", row, self._finder)
+        if (game := round_.text("game")).lower() == vocabulary.SKIP:
+            return None
         history = {name: round_.get(name) for name in _PLAIN_FIELDS}
-        is_settled = str(history["status"] or "settled").strip().lower() == "settled"
+        status = round_.text("status").lower()
+        unknown = vocabulary.unknown_game_or_status(game, round_.text("status"))
+        in_doubt = {entry["what"] for entry in unknown}
+        if "status" in in_doubt:
+            history["status"], status = None, ""
+        if status == "void":
+            history["reason"] = history["reason"] or vocabulary.NO_REASON
+        reader = BettorReader(self._mapping, self._mark, status in ("", "settled"), in_doubt)
         seeds = {key: round_.get(name) for name, key in SEED_COLUMNS.items()}
-        boxes = round_.children("boxes", "box", limit=MAX_BOXES)
         return history | {
             "round": round_.require("round"),
-            "dealer": round_.words("dealer", read_cards, required=is_settled) or [],
+            "dealer": reader.cards(round_, "dealer"),
             "dealer_looked": round_.flag("dealer_looked"),
+            "partial": round_.flag("partial"),
+            "unknown": unknown,
             "seeds": seeds if seeds["commitment"] is not None else None,
-            "boxes": [self._box(box, number, is_settled) for number, box in enumerate(boxes, 1)],
+            "boxes": _boxes(round_, reader),
         }
+
+    def fits(self, row: Any) -> bool:
+        """Whether the row is a round with a player. Raises NothingFoundError if it has none.
+
+        Paths that are all wrong would otherwise give boxes with cards only.
+        """
+        history = self.history_of(row)
+        if history and not any(box.get("player") or box.get("behind") for box in history["boxes"]):
+            round_ = PathScope(self._mapping, "round", row, self._finder)
+            box = round_.children("boxes", "box", limit=MAX_BOXES)[0]
+            box.require("player" if box.has("player") else "behind")
+        return bool(history)
 
     def warnings(self) -> Iterator[str]:
         """Yield warnings about parts of the mapping that never applied."""
@@ -77,119 +107,50 @@ class Translator:
             raise error_at("only", str(error)) from None
         return found is not False and found not in (None, "", [], {})
 
-    def _box(self, box: PathScope, number: int, is_settled: bool) -> Data:
-        digits = box.read("currency_digits", CurrencyDigits().read)
-        box.require("currency")
-        currency = box.read(
-            "currency", lambda code: self._mapping.currency(read_currency_code(code), digits)
-        )
-        assert currency
-        money = _BoxMoney(self._mapping, currency, self._mark, is_settled=is_settled)
-        hands = box.children("hands", "hand", limit=MAX_HANDS)
-        history = {
-            "box": box.require("box") if box.has("box") else number,
-            "player": box.require("player"),
-            "currency": currency.code,
-            "currency_digits": currency.digits,
-            "bet": money.amount(box, "bet", required=box.has("bet")),
-            "staked": money.amount(box, "box_staked", required=box.has("box_staked")),
-            "insurance_declined": box.flag("insurance_declined"),
-            "paid_includes_insurance": box.flag("paid_includes_insurance"),
-            "hands": [self._hand(hand, money) for hand in hands],
-            **self._side_bets(box, money),
-        }
-        insurance, is_in_box_paid = history["insurance"], history["paid_includes_insurance"]
-        lacks_insurance_stake = box.has("insured") and insurance and insurance["stake"] is None
-        history["stakes_derived"] = not hands[0].has("stake") or bool(lacks_insurance_stake)
-        if is_settled and insurance and insurance["paid"] is None and not is_in_box_paid:
-            cause = "is missing. If box_paid holds it, set the constant paid_includes_insurance"
-            raise error_at("insurance_paid", cause)
-        is_paid_as_one = all(hand["paid"] is None for hand in history["hands"])
-        paid = money.amount(
-            box, "box_paid", required=is_settled and is_paid_as_one and box.has("box_paid")
-        )
-        return history | {"paid": money.with_stake(paid, _stakes_in_box_paid(history))}
 
-    @staticmethod
-    def _hand(hand: PathScope, money: "_BoxMoney") -> Data:
-        stake = money.amount(hand, "stake", required=hand.has("stake"))
-        paid = money.amount(hand, "paid", required=money.is_settled and not hand.has("box_paid"))
-        return {
-            "cards": hand.words("cards", read_cards, required=money.is_settled) or [],
-            "actions": hand.words("actions", read_actions),
-            "stake": stake,
-            "paid": money.with_stake(paid, stake),
-        }
-
-    @staticmethod
-    def _side_bets(box: PathScope, money: "_BoxMoney") -> Data:
-        """Return the box's `insurance`, `pairs` and `other_bets`.
-
-        A listed bet whose name is translated to `insurance` or `pairs` counts as that bet.
-        """
-        bets: Data = {name: money.bet(box, f"{name}_") for name in ("insurance", "pairs")}
-        insurance = bets["insurance"] or {"stake": None, "paid": None}
-        if box.has("insured") and not insurance["stake"]:
-            if insurance["paid"] and not box.flag("insured"):
-                raise error_at("insured", "is not true, and insurance was paid")
-            bets["insurance"] = insurance | {"stake": None} if box.flag("insured") else None
-        others = []
-        for listed in box.children("other_bets", "other_bet", limit=MAX_OTHER_BETS, required=False):
-            if (bet := money.bet(listed, "other_")) is None:
-                continue
-            theirs = listed.require("other_name")
-            if money.is_settled:
-                listed.require("other_paid")
-            if (name := str(theirs).strip().casefold()) not in ("insurance", "pairs"):
-                others.append(bet | {"name": theirs})
-            elif bets[name]:
-                raise error_at("other_name", f"is a second {name} bet on one box")
-            else:
-                bets[name] = bet
-        return bets | {"other_bets": others}
+def _boxes(round_: PathScope, reader: BettorReader) -> list[Data]:
+    """Return the round's boxes. An entry that is a bet behind joins the box with its number."""
+    boxes: list[Data] = []
+    behind: defaultdict[int, list[Data]] = defaultdict(list)
+    for position, entry in enumerate(round_.children("boxes", "box", limit=MAX_BOXES), 1):
+        if entry.has("box") and not reader.in_doubt:
+            entry.require("box")
+        number = entry.read("box", _BOX_NUMBER.read) or position
+        bet_type, box = reader.box(entry)
+        box["box"] = number
+        if bet_type == vocabulary.BEHIND and not entry.has("box"):
+            raise error_at("box", "is missing, and a bet behind needs one")
+        if bet_type == vocabulary.MAIN:
+            listed = entry.children("behind", "behind", limit=MAX_PLAYERS, required=False)
+            behind[number] += map(reader.bettor, listed)
+            boxes.append(box)
+        else:
+            behind[number].append(box)
+    if reader.in_doubt and len({box["box"] for box in boxes}) < len(boxes):
+        # Another game may have several players on one seat.
+        free = (number for number in count(1) if number not in behind)
+        taken: set[int] = set()
+        for box in boxes:
+            box["box"] = next(free) if box["box"] in taken else box["box"]
+            taken.add(box["box"])
+    try:
+        seated = [
+            box_with(box["box"], box, _once_each(behind.pop(box["box"], []))) for box in boxes
+        ]
+        return seated + [box_with(n, None, _once_each(bets)) for n, bets in behind.items()]
+    except HandMismatchError as error:
+        raise error_at(error.field, error.cause) from None
 
 
-def _stakes_in_box_paid(box: Data) -> Decimal | None:
-    """Return the stakes that a box's one payment is for, or None where they are not all given."""
-    insurance, with_insurance = box["insurance"], box["paid_includes_insurance"]
-    stakes = [hand["stake"] for hand in box["hands"]] if box["staked"] is None else [box["staked"]]
-    is_in_box_staked = insurance and insurance["stake"] is None and box["staked"] is not None
-    if is_in_box_staked and not with_insurance:
-        return None
-    if insurance and with_insurance and not is_in_box_staked:
-        stakes.append(insurance["stake"])
-    return None if None in stakes else sum(stakes, Decimal(0))
-
-
-class _BoxMoney:
-    """Reads the amounts of one box."""
-
-    def __init__(
-        self, mapping: Mapping, currency: Currency, mark: Mark | None, *, is_settled: bool
-    ) -> None:
-        self._mapping = mapping
-        self._currency = currency
-        self._mark = mark
-        self.is_settled = is_settled
-
-    def amount(self, scope: PathScope, name: str, *, required: bool = False) -> Decimal | None:
-        if required:
-            scope.require(name)
-        return scope.read(
-            name, lambda value: self._mapping.amount(value, self._currency, self._mark)
-        )
-
-    def bet(self, scope: PathScope, prefix: str) -> Data | None:
-        """Return a side bet's stake and payment, or None if the bet was not made."""
-        stake, paid = self.amount(scope, f"{prefix}stake"), self.amount(scope, f"{prefix}paid")
-        if not (stake or paid or (paid is not None and stake is None and scope.has("insured"))):
-            return None
-        return {"stake": stake, "paid": self.with_stake(paid, stake)}
-
-    def with_stake(self, paid: Decimal | None, stake: Decimal | None) -> Decimal | None:
-        """Return all that came back on a bet. A net 0 in an unsettled round means "not yet"."""
-        if paid is None or not self._mapping.net_payout:
-            return paid
-        if stake is None:
-            raise error_at("payout", "is net, which needs the stake of each bet paid")
-        return paid + stake if paid or self.is_settled else None
+def _once_each(bets: list[Data]) -> list[Data]:
+    """Put a player's bets of unknown types with that player's other bet behind the same box."""
+    first: dict[str, Data] = {}
+    kept = []
+    for bet in sorted(bets, key=lambda bet: bool(bet["unknown"])):
+        earlier = first.setdefault(str(bet.get("player")), bet)
+        if earlier is bet or not bet["unknown"] or bet["bet"]:
+            kept.append(bet)
+        else:
+            earlier["other_bets"] += bet["other_bets"]
+            earlier["unknown"] += bet["unknown"]
+    return kept

@@ -24,7 +24,7 @@ _WHOLE = re.compile(r"([0-9]{1,18})(\.0+)?")
 _YES, _NO = ("true", "yes", "y", "1"), ("false", "no", "n", "0")
 _HEX = re.compile("[0-9a-fA-F]+")
 _DECLARED_CODE = re.compile("[A-Z0-9]{2,10}")
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 def quoted(value: object) -> str:
@@ -84,7 +84,7 @@ def _as_text(value: object) -> str:
 def _storable(text: str, limit: int) -> str:
     if len(text) > limit:
         raise ValidationError(f"is longer than the limit of {limit} characters")
-    if _UNSTORABLE.search(text):
+    if UNSTORABLE.search(text):
         raise ValidationError("holds a character that is not valid text")
     return text
 

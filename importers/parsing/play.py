@@ -13,6 +13,7 @@ from importers.parsing.fields import quoted
 SEPARATORS = r"\s,;|/+>\[\]'\""  # Between the items in a cell, as part of a character class.
 
 _BETWEEN_ITEMS = re.compile(f"[{SEPARATORS}-]+")
+_BETWEEN_PHRASES = re.compile(f"(?:(?! )[{SEPARATORS}])+")
 _SUITS = {name.upper(): suit for suit, name in SUIT_NAMES.items()}
 _RANKS = {RANK_NAMES[rank].upper(): rank for rank in RANKS} | {"10": "T"}
 _SIGNS_TO_LETTERS = str.maketrans(
@@ -34,7 +35,8 @@ _ACTIONS |= {"doubledown": "double", "doubleddown": "double", "evenmoney": "even
 _ACTIONS |= {"cashout": "cash-out", "cashedout": "cash-out"}
 _INSIDE_ONE_ACTION = re.compile(
     r"(?:(?<=double)|(?<=doubled))[\s_-]+(?=down)|(?<=even)[\s_-]+(?=money)"
-    r"|(?:(?<=cash)|(?<=cashed))[\s_-]+(?=out)"
+    r"|(?:(?<=cash)|(?<=cashed))[\s_-]+(?=out)",
+    re.IGNORECASE,
 )
 
 
@@ -59,8 +61,27 @@ def read_card(value: object) -> Card:
 
 def read_actions(text: str) -> list[Action]:
     """Read a cell such as `split, double down`. Raises ValidationError."""
-    words = _BETWEEN_ITEMS.split(_INSIDE_ONE_ACTION.sub("", _normalised(text).lower()))
-    return [read_action(word) for word in words if word]
+    return [read_action(word.lower()) for word in _words_in(_normalised(text))]
+
+
+def sort_actions(text: str) -> tuple[list[Action], list[str]]:
+    """Return the actions in a cell, and the words in it that are not actions, as written.
+
+    A phrase such as `Take Offer` stays whole. Codes such as `H S` are taken apart.
+    """
+    actions: list[Action] = []
+    unknown: list[str] = []
+    for phrase in _BETWEEN_PHRASES.split(_normalised(text)):
+        words = _words_in(phrase)
+        actions += [_ACTIONS[word.lower()] for word in words if word.lower() in _ACTIONS]
+        others = [word for word in words if word.lower() not in _ACTIONS]
+        is_one_name = others == words and any(len(word) > 2 for word in words)
+        unknown += [phrase.strip()] if is_one_name else others
+    return actions, unknown
+
+
+def _words_in(actions: str) -> list[str]:
+    return list(filter(None, _BETWEEN_ITEMS.split(_INSIDE_ONE_ACTION.sub("", actions))))
 
 
 def read_action(value: object) -> Action:

@@ -8,7 +8,8 @@ A file that is read passes through these modules in turn:
 4. `sheet` stores them all on disk (`row_store`) under their rounds (`round_keys`), and decides how
    the file writes amounts and dates (`notation`).
 5. `rounds` or `statement` turns the stored rows into rounds, transactions and rejections. For
-   rounds, `round_versions` separates a round that was sent twice, and `round_builder` reads each.
+   rounds, `bet_rows` tells whose bet each row is, `round_versions` separates a round that was sent
+   twice, and `round_builder` reads each version, with `bettor_builder` for each player.
    `bet_and_win` extends `statement` to a sheet with both on one row.
 
 `export` turns a round back into rows, and `writing` saves rows as CSV or XLSX.

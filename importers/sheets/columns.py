@@ -16,6 +16,9 @@ SEED_COLUMNS = {
     "server_seed": "server_seed",
 }
 
+# Columns of rounds that hold a supplier's own words. They are read only if a mapping names them.
+MAPPED_ONLY = ("game", "bet_type")
+
 
 class SheetKind(NamedTuple):
     name: str  # As messages have it.
@@ -34,7 +37,7 @@ ROUNDS = SheetKind(
         "source", "shoe", "status", "reason", "box_paid", "other_stake", "other_paid",
         "other_name", "hand", "insurance_declined", "paid_includes_insurance", "dealer_looked",
         "actions_at", "actions_by", "rules", "currency_digits", "stakes_derived",
-        *SEED_COLUMNS,
+        *SEED_COLUMNS, "behind", "partial", "unknown", "round_unknown", *MAPPED_ONLY,
     ),
     required=("round", "currency", "dealer", "box", "player", "bet", "cards", "stake", "paid"),
     amounts=(
@@ -42,6 +45,8 @@ ROUNDS = SheetKind(
         "pairs_stake", "pairs_paid", "other_stake", "other_paid",
     ),
 )  # fmt: skip
+
+EXPORTED = tuple(name for name in ROUNDS.columns if name not in MAPPED_ONLY)
 
 _STATEMENT_COLUMNS = ("transaction", "time", "player", "type", "amount", "currency", "round")
 STATEMENT = SheetKind(

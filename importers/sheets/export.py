@@ -3,25 +3,28 @@
 import json
 import re
 from decimal import Decimal
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from typing import Any
 
 from importers.history.fast_load import Data
 from importers.reading import Cell
 from importers.sheets.actions import empty_means_none, may_be_even_money
-from importers.sheets.columns import BOX_FLAGS, NONE, NOT_KNOWN, ROUNDS, SEED_COLUMNS
+from importers.sheets.columns import BOX_FLAGS, EXPORTED, NONE, NOT_KNOWN, ROUNDS, SEED_COLUMNS
 
 _PLAIN_SEED = re.compile(r"\w[\w-]*", re.ASCII)
 _ACTION_COLUMNS = {"action": "actions", "at": "actions_at", "by": "actions_by"}
 
 
 def rows_of(history: Data) -> list[list[Cell]]:
-    """Return the cells under `ROUNDS.columns` for a round, given as it is written in JSON."""
+    """Return the cells under `EXPORTED` for a round, given as it is written in JSON.
+
+    The rows of a bet behind have no cards, so that each card and each amount is there once.
+    """
     is_settled = "status" not in history
     has_actions = any(hand.get("actions") for box in history["boxes"] for hand in box["hands"])
     round_columns = _round_columns(history, is_settled)
     rows = []
-    for box in history["boxes"]:
+    for box in chain.from_iterable(map(_with_bets_behind, history["boxes"])):
         on_every_row = round_columns | _box_columns(box)
         hands_and_bets = zip_longest(box["hands"], box.get("other_bets", ()))
         for number, (hand, other_bet) in enumerate(hands_and_bets, 1):
@@ -29,14 +32,22 @@ def rows_of(history: Data) -> list[list[Cell]]:
             if number == 1:
                 row |= _first_row_columns(box)
             if hand:
-                row |= hand | {"hand": number, "cards": _cards_text(hand["cards"], is_settled)}
+                row |= hand | {"hand": number}
+            if hand and "cards" in hand:
+                row["cards"] = _cards_text(hand["cards"], is_settled)
                 row |= _action_columns(hand, history["dealer"], has_actions)
-            rows.append([_cell(column, row.get(column)) for column in ROUNDS.columns])
+            rows.append([_cell(column, row.get(column)) for column in EXPORTED])
     return rows
+
+
+def _with_bets_behind(box: Data) -> list[Data]:
+    behind = (bet | {"box": box["box"], "behind": True} for bet in box.get("behind", ()))
+    return [box | {"behind": None}, *behind]
 
 
 def _round_columns(history: Data, is_settled: bool) -> Data:
     columns = history | {"dealer": _cards_text(history["dealer"], is_settled)}
+    columns |= {"unknown": None, "round_unknown": _unknown_text(history)}
     if "rules" in history:
         columns["rules"] = json.dumps(history["rules"])
     if seeds := history.get("seeds"):
@@ -47,7 +58,8 @@ def _round_columns(history: Data, is_settled: bool) -> Data:
 
 
 def _box_columns(box: Data) -> Data:
-    columns: Data = {key: box[key] for key in ("box", "player", "bet", "currency") if key in box}
+    keys = "box", "player", "bet", "currency", "behind"
+    columns: Data = {key: box[key] for key in keys if key in box}
     if "currency" in box:
         columns["currency_digits"] = box.get("currency_digits")
     return columns
@@ -58,9 +70,14 @@ def _first_row_columns(box: Data) -> Data:
     return {
         **{flag: box.get(flag) for flag in BOX_FLAGS},
         "box_paid": box.get("paid"),
+        "unknown": _unknown_text(box),
         **_bet_columns("insurance", box.get("insurance")),
         **_bet_columns("pairs", box.get("pairs")),
     }
+
+
+def _unknown_text(part: Data) -> str | None:
+    return json.dumps(part["unknown"], ensure_ascii=False) if "unknown" in part else None
 
 
 def _bet_columns(name: str, bet: Data | None) -> Data:

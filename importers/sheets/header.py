@@ -7,7 +7,7 @@ from itertools import islice
 from importers.mappings.mapping import Mapping
 from importers.parsing.names import column_name
 from importers.reading import Cell
-from importers.sheets.columns import BET_AND_WIN, KINDS, ROUNDS, STATEMENT, SheetKind
+from importers.sheets.columns import BET_AND_WIN, KINDS, MAPPED_ONLY, ROUNDS, STATEMENT, SheetKind
 from importers.sheets.grid import RawRow, text_of
 from importers.sheets.layout import Layout
 
@@ -85,6 +85,9 @@ def _find_columns(kind: SheetKind, names: list[str], mapping: Mapping) -> dict[s
     mapped = {column_name(heading) for theirs in mapping.columns.values() for heading in theirs}
     columns = {}
     for name in kind.columns:
+        is_named = name in mapping.columns or name in mapping.values
+        if kind is ROUNDS and name in MAPPED_ONLY and not is_named:
+            continue
         theirs = list(map(column_name, mapping.columns.get(name, [name])))
         # A heading that the mapping gives another meaning keeps its own only if that is required.
         is_available = name in mapping.columns or name in kind.required or theirs[0] not in mapped
@@ -101,6 +104,8 @@ def _missing_columns(layout: Layout) -> list[str]:
         given.add("currency")
     if "box_paid" in given:
         given.add("paid")
+    if mapping.columns.get("box") == []:  # A shared hand has no seats.
+        given.add("box")
     mapped = [name for name in kind.columns if mapping.columns.get(name)]
     return [name for name in dict.fromkeys((*kind.required, *mapped)) if name not in given]
 
@@ -143,6 +148,7 @@ def _explain(layout: Layout, *, is_kind_known: bool) -> str:
             f"Missing: {', '.join(map(layout.label, missing))}. " if is_kind_known else "",
             f"Nearest matches: {', '.join(hints)}. " if hints else "",
             "--mapping FILE renames columns and gives constants",
+            ", and `box = false` there says that a shared hand has no seats" * (missing == ["box"]),
         )
     )
 

@@ -6,6 +6,7 @@ from marshmallow import ValidationError
 
 from importers.history.json_format import HistoryReader
 from importers.reading import Reading, ReadRound, Rejection
+from importers.sheets.bet_rows import BetRow
 from importers.sheets.cells import RowError
 from importers.sheets.data_row import DataRow
 from importers.sheets.round_builder import RoundBuilder
@@ -20,21 +21,29 @@ def read_rounds(
     if sheet.has("commitment") and not sheet.has("shuffle_scheme"):
         reading.warn("the seeds are ignored without a column or a constant `shuffle_scheme`")
     for rows_with_one_id in sheet.rows_by_round():
-        for rows in split_into_versions(rows_with_one_id, sheet_has_actions=sheet.has_actions):
+        for bets in split_into_versions(
+            rows_with_one_id, sheet.mapping, sheet_has_actions=sheet.has_actions
+        ):
+            rows = [bet.row for bet in bets]
             reading.place = rows[0].place
             try:
-                yield _read_round(sheet, rows, reader)
+                yield _read_round(sheet, bets, reader)
             except RowError as error:
                 yield _rejection(sheet, rows, error)
 
 
-def _read_round(sheet: Sheet, rows: list[DataRow], reader: HistoryReader) -> ReadRound:
-    builder = RoundBuilder(sheet, rows)
+def _read_round(sheet: Sheet, bets: list[BetRow], reader: HistoryReader) -> ReadRound:
+    rows, builder = [bet.row for bet in bets], RoundBuilder(sheet, bets)
     history = builder.build()
     try:
         loaded = reader.load(history)
     except ValidationError as error:
         raise builder.locate(error) from None
+    rules = loaded.rules
+    needs_seats = not (rules.shared_hand or rules.unknown_rules or loaded.record.unknown)
+    if needs_seats and any(type(bet.seat) is str and bet.is_type_known for bet in bets):
+        cause = f"is missing, and the rules {rules.name!r} have no shared_hand"
+        raise RowError(rows[0], "box", cause)
     return loaded.found_at(rows[0].place, number=rows[0].number, as_sent=sheet.as_sent(rows))
 
 

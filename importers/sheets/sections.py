@@ -7,9 +7,10 @@ from collections.abc import Iterator, Sequence
 from importers.files.spool import UnreadableFileError
 from importers.history.stray_money import holds_money
 from importers.mappings.mapping import Mapping
+from importers.mappings.vocabulary import SKIP
 from importers.parsing.fields import nearest, quoted
 from importers.reading import Cell, Reading
-from importers.sheets.columns import HANDS
+from importers.sheets.columns import HANDS, MAPPED_ONLY, ROUNDS
 from importers.sheets.data_row import DataRow
 from importers.sheets.grid import NOT_CALCULATED, Grid, RawRow, text_of, to_1900_epoch
 from importers.sheets.header import NoHeaderError, find_layout
@@ -34,6 +35,7 @@ class Section:
         self._omits_round_ids = False  # On a round's later rows.
         self._writes_empty_last_cells = False
         self._last_round_id = ""
+        self._skipped_round_id: str | None = None  # If the row above is of another game.
 
     def data_rows(self, reading: Reading) -> Iterator[DataRow]:
         """Yield each row, except for repeated headers, totals, remarks and skipped rows."""
@@ -58,6 +60,9 @@ class Section:
                 reading.place = row.place
                 reading.warn("a row of totals or remarks is passed over")
                 continue
+            if self.layout.kind is ROUNDS and self._is_of_another_game(row, fields):
+                reading.skipped += 1
+                continue
             self._last_round_id = text_of(fields.get("round", self._last_round_id))
             self._omits_round_ids |= "cards" in fields and "round" not in fields
             problem = row.problem or self._problem_with(row, fields)
@@ -80,6 +85,20 @@ class Section:
         """
         are_all_alike = len(self._widths) == 1 and self._widths.total() > 1
         return self._too_many(cells) if len(cells) > self._width and not are_all_alike else None
+
+    def _is_of_another_game(self, row: RawRow, fields: Fields) -> bool:
+        """Whether the mapping skips the row's game, or that of the round that it continues."""
+        if "game" not in fields and self._skipped_round_id is None:
+            return False
+        round_id = text_of(fields.get("round", ""))
+        if "game" in fields:
+            is_skipped = text_of(fields["game"]).lower() == SKIP
+        else:
+            is_skipped = round_id == self._skipped_round_id or not (round_id or "dealer" in fields)
+        # The cells of a broken or long row may be out of place, so it is never skipped.
+        is_skipped &= not row.problem and not any(row.cells[self._width :])
+        self._skipped_round_id = (round_id or self._skipped_round_id or "") if is_skipped else None
+        return is_skipped
 
     def _problem_with(self, row: RawRow, fields: Fields) -> str | None:
         if NOT_CALCULATED in fields.values():
@@ -113,8 +132,9 @@ class Section:
         for name in _EMPTY_IN_A_TOTAL:
             if name in filled and not _TOTAL.match(text_of(fields[name])):
                 return False
-        if "other_name" in filled and not _TOTAL.fullmatch(text_of(fields["other_name"])):
-            return False  # A side bet's name may begin like a label: "Total 20".
+        for name in "other_name", "bet_type":
+            if name in filled and not _TOTAL.fullmatch(text_of(fields[name])):
+                return False  # A side bet's name may begin like a label: "Total 20".
         besides_amounts = filled - set(self.layout.kind.amounts)
         if any(type(cell) is str and _TOTAL.match(cell) for cell in row.cells):
             return len(besides_amounts) <= 2
@@ -147,7 +167,8 @@ class Section:
         reading.read_as.setdefault("columns", layout.in_words())
         if layout.unknown_headings and layout.kind is not HANDS:
             reading.read_as.setdefault("ignored", ", ".join(layout.unknown_headings)[:1000])
-            unused = tuple(name for name in layout.kind.columns if name not in layout.columns)
+            taken = {*layout.columns, *(MAPPED_ONLY if layout.kind is ROUNDS else ())}
+            unused = tuple(name for name in layout.kind.columns if name not in taken)
             for heading in layout.unknown_headings:
                 hint = nearest(heading[:99], unused)
                 reading.warn(f"unknown column {quoted(heading)} is ignored{hint}")

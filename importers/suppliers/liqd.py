@@ -15,8 +15,9 @@ from importers.files.path_search import PathNotFoundError
 from importers.files.spool import UnreadableFileError
 from importers.history.fast_load import Data, FastSchema
 from importers.history.reader import RoundReader
-from importers.history.schema import MAX_CARDS, MAX_NONCE, MAX_OTHER_BETS
+from importers.history.schema import MAX_CARDS, MAX_HANDS, MAX_NONCE, MAX_OTHER_BETS
 from importers.parsing import fields
+from importers.parsing.unknown import unknown_decisions, unknown_word
 from importers.reading import Item, ReadSeed, Rejection
 from importers.supplier import Supplier
 
@@ -42,6 +43,7 @@ _CARDS = {
 }
 _INSURANCE_OFFERED = "no-ins"  # Despite the name, only `sideBets` tells if it was taken.
 _ACTIONS = ("hit", "stand", "double", "split", _INSURANCE_OFFERED)
+_BET_TYPES = ("main", "split", None)
 
 
 class Liqd(Supplier):
@@ -149,6 +151,8 @@ def _main_bet(bet: Data, paid: Decimal, warn: Callable[[str], None]) -> Data:
     A doubled hand shows only its opening bet, and the return on that.
     """
     theirs = sorted(bet["playerHands"], key=lambda hand: hand["betType"] == "split")
+    if unknown := _unknown_in(bet):
+        return _main_bet_not_understood(bet, theirs, paid) | {"unknown": unknown}
     actions = _actions_by_hand([hand["cards"] for hand in theirs], bet["actions"])
     hands, listed = [], Decimal(0)
     for hand, hand_actions in zip(theirs, actions, strict=True):
@@ -171,6 +175,27 @@ def _main_bet(bet: Data, paid: Decimal, warn: Callable[[str], None]) -> Data:
     return box
 
 
+def _unknown_in(bet: Data) -> list[Data]:
+    """Return the entries for what is not understood in a round's hands and actions."""
+    theirs = bet["playerHands"]
+    hands = [{"cards": hand["cards"]} for hand in theirs]
+    unknown = unknown_decisions((word for word in bet["actions"] if word not in _ACTIONS), hands)
+    for hand in theirs:
+        if hand["betType"] not in _BET_TYPES:  # It may be a bet on another hand's cards.
+            unknown += [unknown_word(what, hand["betType"]) for what in ("bet", "form")]
+    if len(theirs) > 2:
+        unknown.append(unknown_word("form", "more than two hands"))
+    return unknown
+
+
+def _main_bet_not_understood(bet: Data, theirs: list[Data], paid: Decimal) -> Data:
+    """Return the box's money, where nothing tells which hand made which decision."""
+    hands = [{"cards": hand["cards"], "stake": hand["betAmount"]} for hand in theirs]
+    opening = theirs[0]["betAmount"]
+    hands[0]["stake"] += opening * bet["actions"].count("double")
+    return {"bet": opening, "hands": hands, "stakes_derived": True, "paid": paid}
+
+
 def _actions_by_hand(hands: list[list[Card]], words: list[str]) -> list[list[str]]:
     """Divide the round's one list of actions. After a split, the second hand's come first."""
     actions = [word for word in words if word != _INSURANCE_OFFERED]
@@ -189,6 +214,12 @@ def _read_card(value: Any) -> Card:
     if not isinstance(value, str) or value not in _CARDS:
         raise ValidationError(f"unknown card {fields.quoted(value)}: cards here are like HEART:12")
     return _CARDS[value]
+
+
+def _read_action(value: Any) -> Any:
+    """Return a known action in lower case, and anything else as it is."""
+    word = str(value).strip().lower()
+    return word if word in _ACTIONS else value
 
 
 def _read_amount(value: Any) -> Decimal:
@@ -227,7 +258,7 @@ _HAND = FastSchema(
         "cards": _cards(),
         "betAmount": _amount(),
         "winningAmount": _amount(),
-        "betType": fields.Text(load_default=None),
+        "betType": fields.Value(load_default=None),
     },
 )
 _BET = FastSchema(
@@ -239,11 +270,9 @@ _BET = FastSchema(
         "hashedServerSeed": fields.Text(load_default=None),
         "clientSeed": fields.Part(fields.read_exact_text, load_default=None),
         "nonce": fields.WholeNumber(0, MAX_NONCE, load_default=None),
-        "playerHands": fields.Items(_HAND.load, 2, least=1, required=True),
+        "playerHands": fields.Items(_HAND.load, MAX_HANDS, least=1, required=True),
         "dealerHand": _cards(),
-        "actions": fields.Items(
-            partial(fields.read_choice, choices=_ACTIONS), MAX_CARDS, required=True
-        ),
+        "actions": fields.Items(_read_action, MAX_CARDS, required=True),
         "sideBets": fields.Part(_read_side_bets, load_default=None),
         "winningAmount": _amount(),
     },

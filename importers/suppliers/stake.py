@@ -11,6 +11,7 @@ from importers.history.fast_load import Data, FastSchema
 from importers.history.reader import RoundReader
 from importers.history.schema import MAX_CARDS, MAX_HANDS, MAX_NONCE
 from importers.parsing import fields
+from importers.parsing.unknown import unknown_decisions, unknown_word
 from importers.reading import Item
 from importers.supplier import Supplier
 
@@ -54,9 +55,8 @@ def _is_of_another_game(bet: Any) -> bool:
     """Whether to skip the bet. One that does not say what it is gets rejected instead."""
     if not isinstance(bet, dict) or not bet.get("type"):
         return False
-    if bet["type"] == "casino" and bet.get("stateBlackjack") and not bet.get("gameName"):
-        return False
-    return (bet["type"], bet.get("gameName")) != ("casino", "blackjack")
+    is_a_blackjack = bet.get("stateBlackjack") or "blackjack" in str(bet.get("gameName")).lower()
+    return bet["type"] != "casino" or not is_a_blackjack
 
 
 def _history_of(row: Any) -> Data | None:
@@ -64,14 +64,19 @@ def _history_of(row: Any) -> Data | None:
     if _is_of_another_game(row := _unwrap(row)):
         return None
     bet = _BET.load(row)
-    state = bet["stateBlackjack"]
+    game = row.get("gameName") or "blackjack"
+    try:
+        dealer, play = _play(_PLAY.load(row)["stateBlackjack"])
+    except ValidationError:
+        if game == "blackjack":
+            raise
+        dealer, play = [], {"hands": [{"cards": []}]}  # Another kind may have another state.
     box = {
         "box": 1,
         "player": bet["userId"],
         "staked": bet["currency"].rounded(bet["amount"]),
         "paid": bet["currency"].rounded(bet["payout"]),
-        "hands": _hands(state["player"]),
-        **_insurance(state),
+        **play,
     }
     seeds = {
         "scheme": Stake.name,
@@ -88,9 +93,22 @@ def _history_of(row: Any) -> Data | None:
         "currency": bet["currency"].code,
         "currency_digits": _DIGITS,
         "seeds": None if None in seeds.values() else seeds,
-        "dealer": _dealers_cards(state),
+        "unknown": None if game == "blackjack" else [unknown_word("game", game)],
+        "dealer": dealer,
         "boxes": [box],
     }
+
+
+def _play(state: Data) -> tuple[list[Card], Data]:
+    """Return the dealer's cards, and the box's keys for how it was played."""
+    hands = _hands(state["player"])
+    words = [word for hand in state["player"] for word in _unknown_words(hand)]
+    play = {"hands": hands, "unknown": unknown_decisions(words, hands), **_insurance(state)}
+    return _dealers_cards(state), play
+
+
+def _unknown_words(hand: Data) -> list[Any]:
+    return [word for word in hand["actions"] if word not in _DECISIONS + _OTHER_WORDS]
 
 
 def _hands(hands: list[Data]) -> list[Data]:
@@ -100,7 +118,9 @@ def _hands(hands: list[Data]) -> list[Data]:
         actions = [word for word in hand["actions"] if word in _DECISIONS]
         if index and actions[:1] == ["split"]:
             del actions[0]
-        translated.append({"cards": hand["cards"], "actions": actions})
+        translated.append(
+            {"cards": hand["cards"], "actions": None if _unknown_words(hand) else actions}
+        )
     return translated
 
 
@@ -131,15 +151,10 @@ def _read_card(value: Any) -> Card:
     return _CARDS[value]
 
 
-def _read_word(value: Any) -> str:
-    if value not in _DECISIONS + _OTHER_WORDS:
-        raise ValidationError(f"unknown action {fields.quoted(value)}")
-    return str(value)
-
-
 _cards = fields.Items(_read_card, MAX_CARDS, least=1, required=True)
 _PLAYERS_HAND = FastSchema(
-    "a hand", {"cards": _cards, "actions": fields.Items(_read_word, MAX_CARDS, required=True)}
+    "a hand",
+    {"cards": _cards, "actions": fields.Items(fields.Value().read, MAX_CARDS, required=True)},
 )
 _DEALERS_HAND = FastSchema("a hand", {"cards": _cards})
 _STATE = FastSchema(
@@ -165,8 +180,8 @@ _BET = FastSchema(
         "serverSeedHash": fields.Text(load_default=None),
         "clientSeed": fields.Part(fields.read_exact_text, load_default=None),
         "nonce": fields.WholeNumber(0, MAX_NONCE, load_default=None),
-        "stateBlackjack": fields.Part(_STATE.load, required=True),
     },
 )
+_PLAY = FastSchema("a bet", {"stateBlackjack": fields.Part(_STATE.load, required=True)})
 
 SUPPLIER = Stake()

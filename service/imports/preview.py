@@ -6,13 +6,15 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from domain.money import Currency
-from domain.rounds.record import BoxRecord
+from domain.rounds.record import BoxRecord, RoundRecord
 from domain.times import time_in_words
 from domain.wallet import Transaction
 from domain.words import counted
+from importers.parsing.fields import quoted
 from importers.reading import Item, Reading, ReadRound, ReadTransaction
 
 _EXAMPLES = 3
+_BETTORS_SHOWN = 10  # Of one round.
 
 _WORD = r"[^\W\d_]{2,}"
 # An e-mail address; words with a space or a comma between them; first.last; First_Last.
@@ -50,8 +52,7 @@ class Preview:
                 yield str(item.place), _row_in_words(item.transaction)
                 continue
             yield str(item.place), _round_in_words(item)
-            for box in item.record.boxes:
-                yield f"  box {box.number}, {box.player}", "; ".join(_bets_in_words(box))
+            yield from _boxes_in_words(item.record)
 
     def totals_table(self) -> list[tuple[str, str, str, str]]:
         """Return a statement's totals as a table of type, number of rows, amount and currency."""
@@ -78,7 +79,7 @@ class Preview:
         if len(self.first_items) < _EXAMPLES:
             self.first_items.append(item)
         if isinstance(item, ReadRound):
-            players, at = [box.player for box in item.record.boxes], item.record.time
+            players, at = [box.player for box in item.record.bettors], item.record.time
         else:
             row = item.transaction
             players, at = [row.player], row.at
@@ -116,9 +117,32 @@ def _round_in_words(read: ReadRound) -> str:
         record.table and f"table {record.table}",
         read.rules.name,
         record.status,
-        f"dealer {' '.join(record.dealer_shown)}",
+        "partial" if record.is_partial else None,
+        f"dealer {' '.join(record.dealer_shown) or 'none'}",
+        *_unknown_in_words(record),
     )
     return ", ".join(filter(None, facts))
+
+
+def _boxes_in_words(record: RoundRecord) -> Iterator[tuple[str, str]]:
+    """Yield a label and a description for the first boxes and bets behind, and count the rest."""
+    entries = [(box.number, entry) for box in record.boxes for entry in (box, *box.behind)]
+    for number, entry in entries[:_BETTORS_SHOWN]:
+        who = f"{entry.player} behind" if entry.is_behind else entry.player or "cards only"
+        yield f"  box {number}, {who}", "; ".join(_bets_in_words(entry) + _unknown_in_words(entry))
+    if rest := [entry for _, entry in entries[_BETTORS_SHOWN:]]:
+        behind = sum(entry.is_behind for entry in rest)
+        counts = {"box": len(rest) - behind, "bet behind": behind}
+        yield "  and", ", ".join(_more(what, number) for what, number in counts.items() if number)
+
+
+def _more(what: str, number: int) -> str:
+    plural = {"box": "boxes", "bet behind": "bets behind"}[what]
+    return f"{number:,} more {what if number == 1 else plural}"
+
+
+def _unknown_in_words(subject: RoundRecord | BoxRecord) -> list[str]:
+    return [f"unknown {what} {quoted(word)}" for what, word in subject.unknown]
 
 
 def _bets_in_words(box: BoxRecord) -> list[str]:
@@ -129,9 +153,9 @@ def _bets_in_words(box: BoxRecord) -> list[str]:
     words = []
     for hand in box.hands:
         actions = " ".join(decision.action for decision in hand.decisions or ())
-        words.append(
-            f"{' '.join(hand.cards)}{actions and f' ({actions})'} {amounts(hand.stake, hand.paid)}"
-        )
+        money = amounts(hand.stake, hand.paid) if box.player else ""
+        parts = filter(None, (*hand.cards, actions and f"({actions})", money))
+        words.append(" ".join(parts) or "no cards")
     if box.paid is not None:
         words.append(f"paid {box.currency.format(box.paid)} in all")
     return words + [f"{name} {amounts(bet.stake, bet.paid)}" for name, bet in box.extra_bets]

@@ -11,7 +11,7 @@ from domain.events import Book, RoundOpened
 from domain.progress import Progress
 from domain.rounds.fold import fold
 from importers.history.json_format import history_json
-from importers.sheets.columns import ROUNDS
+from importers.sheets.columns import EXPORTED
 from importers.sheets.export import rows_of
 from importers.sheets.writing import CsvWriter, Worksheet, write_workbook
 from journal.reveals import read_reveals
@@ -53,7 +53,7 @@ def export(
 def write(rounds: Iterable[dict[str, Any]], file_format: Format, file: IO[bytes]) -> None:
     if file_format == "xlsx":
         with scratch_folder() as folder:
-            worksheet = Worksheet("Rounds", ROUNDS.columns, map(rows_of, rounds))
+            worksheet = Worksheet("Rounds", EXPORTED, map(rows_of, rounds))
             write_workbook(folder / "rounds.xlsx", [worksheet])
             with (folder / "rounds.xlsx").open("rb") as workbook:
                 shutil.copyfileobj(workbook, file)
@@ -61,6 +61,6 @@ def write(rounds: Iterable[dict[str, Any]], file_format: Format, file: IO[bytes]
         file.writelines(json.dumps(round_).encode() + b"\n" for round_ in rounds)
     else:
         writer = CsvWriter(codecs.getwriter("utf-8")(file))
-        writer.write(ROUNDS.columns)
+        writer.write(EXPORTED)
         for row in chain.from_iterable(map(rows_of, rounds)):
             writer.write(row)

@@ -8,7 +8,6 @@ from zlib import crc32
 from domain.cards import Card
 from domain.rounds.record import Unknown
 from importers.history.fast_load import Data
-from importers.history.schema import MAX_UNKNOWN_WORDS
 from importers.parsing.fields import error_at
 from importers.rulesets.loading import game as shipped_rules
 from importers.suppliers.evolution import games
@@ -143,6 +142,4 @@ def _box(number: int, play: Play, owner: Bettor | None, dealer: list[Card]) -> D
 
 
 def _words(unknown: set[Unknown]) -> list[Data]:
-    """Return as many words as a record takes. Those that put the cards in doubt come first."""
-    in_order = sorted(unknown, key=lambda word: (word.what != "game", word.what != "form", word))
-    return [word._asdict() for word in in_order[:MAX_UNKNOWN_WORDS]]
+    return [word._asdict() for word in unknown]

@@ -47,7 +47,6 @@ def test_a_win_that_is_short_is_owed_even_if_it_loses_more_than_the_stake(run, p
     [
         ("[9, 8]", "[9, 12]", "dealer_final[1]: unknown card 12"),
         ("[9, 8]", "__import__", "dealer_final: '__import__' is not a list"),
-        ("'S'", "'Q'", "actions_taken[0][0]: unknown action 'Q'"),
         ("'S'", "'S', 'I'", "actions_taken: I or N"),
         ("['S']", "['S'], []", "actions_taken: needs one list for each hand"),
         (",0,0,1", ",0,0,1.0005", "win: 1.0005 is finer than XXX"),

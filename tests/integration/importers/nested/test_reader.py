@@ -174,7 +174,7 @@ def test_a_mapping_that_fits_nothing_says_what_is_there(check, form, old, new, c
         ("house[].join('', [rank, suit])", "house", "finds objects with rank, suit, where text"),
         ("money.code", "money", "currency (`money`): finds an object, where one value is needed"),
         ("join('', [rank, suit])", "keys(rank)", "keys() was given the wrong arguments"),
-        ('H = "hit", S = "stand"', 'H = "hit"', "actions (`moves[].type`): must be one of hit"),
+        ('H = "hit", S = "stand"', 'H = "hit"', "the decision 'S' is not understood"),
         ('"opening"', '"21+3"', "box.bet '21+3' is not a JMESPath"),
         ('bet = "opening"', 'box_staked = "opening"', "takes the place of bet and stake"),
         ('bet = "opening"', "", "needs a path or a constant for bet or box_staked"),

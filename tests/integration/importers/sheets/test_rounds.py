@@ -58,8 +58,9 @@ def test_an_empty_actions_cell_accuses_nobody(cutcard):
     assert (verdict["verdict"], verdict["unchecked"][0]) == ("verified", "actions")
 
 
-def test_one_id_on_very_many_rows_is_refused_by_a_limit(cutcard):
-    assert "limit of 1,000 rows" in cutcard("check", sheet_of(*[FIRST] * 1100)).err
+def test_one_id_on_very_many_rows_is_refused_by_a_limit(cutcard, monkeypatch):
+    monkeypatch.setattr("importers.sheets.round_versions.MAX_ROWS_WITH_ONE_ID", 1000)
+    assert "rows have this round's id" in cutcard("check", sheet_of(*[FIRST] * 1100)).err
     versions = [THIRD.replace("21.00", str(paid)) for paid in range(60)]
     imported = cutcard("import", sheet_of(*versions), "--json")
     assert import_counts(imported) == [1, 0, 49, 10]

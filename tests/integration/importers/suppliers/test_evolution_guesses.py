@@ -18,6 +18,10 @@ SEAT, DEALER = "result.seats.Seat3", "result.dealer"
 SECOND = hand("8C 6H TC", "Hit")
 
 
+def only_of_unknown_words(warning):
+    assert "is not understood" in warning
+
+
 def changed(number, changes):
     """A sample game with the value at each path replaced, or added at the end of its list."""
     game = sample_game(number)
@@ -53,7 +57,7 @@ def money_read(record):
 
 
 def items_of(file):
-    with open_reading(file, Options(), pytest.fail) as reading:
+    with open_reading(file, Options(), only_of_unknown_words) as reading:
         return list(reading.items)
 
 

@@ -119,7 +119,6 @@ def with_state(**changes):
             "not the dealer's second",
         ),
         (with_state(player=[{"cards": [1, 52], "actions": []}]), "unknown card 52"),
-        (with_state(player=[{"cards": [1, 2], "actions": ["zap"]}]), "unknown action 'zap'"),
         (7, "must be a JSON object"),
     ],
 )
