@@ -163,6 +163,13 @@ class RoundRecord(Struct, gc=False):
                 return [bettor for box in self.boxes for bettor in box.bettors]
         return self.boxes
 
+    def bettors_by_player(self) -> dict[str, list[BoxRecord]]:
+        """Group the `bettors`, without the other players' bets behind them."""
+        grouped: dict[str, list[BoxRecord]] = {}
+        for bettor in self.bettors:
+            grouped.setdefault(bettor.player, []).append(replace(bettor, behind=[]))
+        return grouped
+
     @property
     def player_count(self) -> int:
         """How many `bettors` it has."""

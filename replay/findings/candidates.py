@@ -21,6 +21,7 @@ from domain.rules import (
     side_bet_for,
     side_bets_of,
 )
+from domain.scoring import is_two_card_21
 from domain.side_bets import kind_of
 from replay.verdict import Finding
 
@@ -107,9 +108,13 @@ def side_bet_of(finding: Finding, rules: Ruleset) -> SideBet | None:
 def candidates_for(rules: Ruleset, finding: Finding, box: BoxRecord | None) -> Iterator[Candidate]:
     """Yield each ruleset, one setting away from `rules`, that might explain a finding on `box`."""
     side_bet = side_bet_of(finding, rules) if finding.kind == "payout" else None
-    may_be_rounding = finding.owed in (1, -1, None)
+    # Each candidate is a further judging of the whole round, so leave out those that cannot fit.
+    may_fit = {
+        "rounding": finding.owed in (1, -1, None),
+        "blackjack_pays": box is None or is_two_card_21(box.hands[0].cards),
+    }
     for key in ("rounding",) if side_bet else _settings_to_try(finding.kind, finding.rule):
-        if key != "rounding" or may_be_rounding:
+        if may_fit.get(key, True):
             yield from _other_values(rules, key)
     if (finding.kind, finding.rule) == ("payout", "charlie"):
         yield from _other_charlies(rules)

@@ -85,6 +85,8 @@ def title_of(finding: Finding, rules: Ruleset | None = None) -> str:
         return "There were more copies of a card than the decks hold"
     if rules and finding.kind == "payout" and (bet := side_bet_of(finding, rules)):
         return f"{bet.title} was paid the wrong amount"
+    if (finding.kind, finding.rule) == ("payout", "cash_out"):
+        return "Cash-outs paid more than a win"
     if finding.is_behind and finding.kind in ("payout", "stake"):
         return f"Bets behind were {'paid' if finding.kind == 'payout' else 'charged'} wrongly"
     topic = finding.bet if finding.kind == "payout" and finding.rule != "void" else finding.rule

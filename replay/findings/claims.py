@@ -39,6 +39,21 @@ def claims_of(
     ]
 
 
+def players_concerned(findings: Sequence[Finding], record: RoundRecord | None) -> list[set[str]]:
+    """Return whom each finding concerns: its own player, all who bet on its box, or everyone."""
+    return [
+        {claim.player for claim in claims} | ({finding.player} if finding.player else set())
+        for finding, claims in zip(findings, claims_of(findings, [], record), strict=True)
+    ]
+
+
+def findings_concerning(
+    player: str, findings: Sequence[Finding], record: RoundRecord | None
+) -> list[Finding]:
+    concerned = zip(findings, players_concerned(findings, record), strict=True)
+    return [finding for finding, players in concerned if player in players]
+
+
 def _wallet_claims(finding: Finding) -> list[Claim]:
     player = finding.player or ""
     return [

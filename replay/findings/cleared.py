@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from domain.money import Currency
 from domain.rounds.record import RoundRecord
 from replay.findings.claims import Claim
@@ -27,7 +29,8 @@ def cleared_findings(
     record: RoundRecord, wallet: Wallet, payments: Mapping[int, Payment]
 ) -> Iterator[tuple[Finding, list[Claim]]]:
     """Yield each settled finding, with what was approved for it. `payments` are current."""
-    for fault in _faults(record, wallet):
+    faults = [fault for own in _by_player(record, wallet) for fault in _faults(*own)]
+    for fault in sorted(faults, key=lambda fault: min(fault.lines)):
         if fault.is_settled(payments):
             amounts: dict[tuple[str, Currency], int] = {}
             for line in fault.lines.values():
@@ -36,6 +39,20 @@ def cleared_findings(
             fault.finding.message += " The wallet has since put this right."
             claims = [Claim(player, currency, owed) for (player, currency), owed in amounts.items()]
             yield fault.finding, claims
+
+
+def _by_player(record: RoundRecord, wallet: Wallet) -> Iterator[tuple[RoundRecord, Wallet]]:
+    """Yield the bets, rows and lines of each player who has a line. Each is reconciled alone."""
+    wallets: dict[str, Wallet] = {}
+    for position, line in wallet.approved.items():
+        own = wallets.setdefault(line.player, Wallet(covers_its_time=wallet.covers_its_time))
+        own.approved[position] = line
+    for row in wallet.rows:
+        if row.player in wallets:
+            wallets[row.player].rows.append(row)
+    bettors = record.bettors_by_player()
+    for player, own in wallets.items():
+        yield replace(record, boxes=bettors.get(player, [])), own
 
 
 def _faults(record: RoundRecord, wallet: Wallet) -> list[_Fault]:
