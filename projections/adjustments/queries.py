@@ -138,14 +138,18 @@ def count_unpaid(connection: Connection) -> int:
 
 def count_paid_elsewhere(connection: Connection, id_: str | None = None) -> int:
     """Count the unpaid lines whose round and player have an `adjustment` row of another source."""
-    is_elsewhere = exists().where(
-        _transaction.round == _line.round,
-        _transaction.player == _line.player,
+    unpaid = select(_line.round, _line.player, _line.source).where(IS_UNPAID)
+    unpaid = unpaid.filter_by(adjustment=id_) if id_ else unpaid
+    # Not a subquery for each line, which would read all of a crowded round's rows every time.
+    rows = select(_transaction.round, _transaction.player, _transaction.source).where(
         _transaction.type == "adjustment",
-        _transaction.source != _line.source,
+        _transaction.round.in_(unpaid.with_only_columns(_line.round)),
     )
-    query = select(func.count()).select_from(LINES).where(IS_UNPAID, is_elsewhere)
-    return connection.scalar(query.filter_by(adjustment=id_) if id_ else query) or 0
+    sources: dict[tuple[str, str], set[str]] = {}
+    for round_id, player, source in connection.execute(rows):
+        sources.setdefault((round_id, player), set()).add(source)
+    lines = connection.execute(unpaid) if sources else ()
+    return sum(bool(sources.get(line[:2], set()) - {line.source}) for line in lines)
 
 
 def lines_of(connection: Connection, id_: str, after: int = 0) -> Iterator[Line]:

@@ -114,7 +114,7 @@ def findings_of_round(connection: Connection, source: str, round_id: str) -> lis
 
 def findings_by_id(connection: Connection, ids: Sequence[str]) -> dict[str, TrackedFinding]:
     """Return the findings that have these ids, by id."""
-    rows = list(rows_where(connection, select(FINDINGS), _finding.id, ids))
+    rows = sorted(rows_where(connection, select(FINDINGS), _finding.id, ids), key=lambda r: r[:2])
     return {tracked.finding.id: tracked for tracked in _with_details(connection, rows)}
 
 

@@ -1,6 +1,6 @@
 """Work out the state of a finding, from its claims and the lines of adjustments on its round."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from domain.money import Currency, rescale
@@ -21,25 +21,29 @@ class _Line(NamedTuple):
 
 
 def resolve(
-    finding: Finding, claims: Sequence[Claim], lines: Sequence[AnyRow]
+    finding: Finding, claims: Sequence[Claim], lines: Mapping[str, Sequence[AnyRow]]
 ) -> tuple[State, list[int | None]]:
-    """Return the finding's state, leaving acceptances aside, and what remains of each claim."""
+    """Return the finding's state, leaving acceptances aside, and what remains of each claim.
+
+    `lines` are those on its round, by player.
+    """
     is_of_wallet = finding.kind == "wallet"
     corrects = "wallet" if is_of_wallet else "settlement"
     remainder_of = _wallet_remainder if is_of_wallet else _settlement_remainder
+    # The charge for a free bet is due back as part of its hand's payout.
+    is_settled_by_a_payout = finding.kind == "payout" or finding.rule == "free_bets"
     remaining, is_adjusted, is_proposed = [], False, False
     for claim in claims:
         of_player = [
             _line_of(row, claim.currency)
-            for row in lines
-            if (row.corrects, row.player, row.currency)
-            == (corrects, claim.player, claim.currency.code)
+            for row in lines[claim.player]
+            if (row.corrects, row.currency) == (corrects, claim.currency.code)
         ]
         # A wallet finding gets another id as rows come in, and is still the same debt.
         of_finding = [line for line in of_player if is_of_wallet or line.finding == finding.id]
         approved = [line for line in of_finding if line.state == "approved"]
         left, is_covered = remainder_of(claim, approved)
-        is_set_off = finding.kind == "payout" and claim.owed == 0
+        is_set_off = is_settled_by_a_payout and claim.owed == 0
         remaining.append(left)
         is_adjusted |= is_covered or (is_set_off and _approved_total(of_player) != 0)
         is_proposed |= any(line.state == "proposed" for line in of_finding)

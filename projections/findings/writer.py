@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Table, select
@@ -126,14 +126,17 @@ class FindingsWriter:
 
     def write(self) -> None:
         rounds = {entry.subject.round for entry in self._entries}
-        lines = _group(self._read(LINES, "round", rounds), "source", "round")
+        lines = _group(self._read(LINES, "round", rounds), "source", "round", "player")
         ids = {entry.finding.id for entry in self._entries}
         accepted = _group(self._read(ACCEPTED, "finding", ids), "finding")
         rows: dict[Table, list[tuple[Any, ...]]] = {FINDINGS: [], CLEARED: [], CLAIMS: []}
         incidents: dict[int, str] = {}  # Of the lines that correct the wallet.
         for entry in self._entries:
             subject, finding = entry.subject, entry.finding
-            its_lines = [] if entry.is_cleared else lines.get((subject.source, subject.round), [])
+            players = () if entry.is_cleared else {claim.player for claim in entry.claims}
+            its_lines = {
+                player: lines.get((subject.source, subject.round, player), []) for player in players
+            }
             state, remaining = _state_of(entry, its_lines, accepted.get((finding.id,), []))
             self._count(1, entry, state, remaining)
             rows[CLEARED if entry.is_cleared else FINDINGS].append(_row_of(entry, state))
@@ -141,9 +144,8 @@ class FindingsWriter:
                 key = subject.position, entry.number, claim.player, *claim.currency
                 amounts = claim.owed, as_total(claim.wallet_net), left
                 rows[CLAIMS].append((*key, subject.at_us, *amounts))
-            for line in its_lines if finding.kind == "wallet" else ():
-                corrects_wallet = line.state == "approved" and line.corrects == "wallet"
-                if corrects_wallet and line.player == finding.player:
+            for line in its_lines.get(finding.player or "", ()) if finding.kind == "wallet" else ():
+                if line.state == "approved" and line.corrects == "wallet":
                     incidents[line.position] = entry.incident.id
         for table, new in rows.items():
             insert_rows(self._connection, table, new)
@@ -173,7 +175,7 @@ class FindingsWriter:
 
 
 def _state_of(
-    entry: _Entry, lines: Sequence[AnyRow], acceptances: Sequence[AnyRow]
+    entry: _Entry, lines: Mapping[str, Sequence[AnyRow]], acceptances: Sequence[AnyRow]
 ) -> tuple[State, Sequence[int | None]]:
     """Return a finding's state, and what remains of each of its claims."""
     if entry.is_cleared:

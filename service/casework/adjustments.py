@@ -216,12 +216,15 @@ def _without_settled_wallet_shares(
     adjust the wallet would then overpay the player, or leave them short.
     """
     rest = iter(findings)
+    owed_in: dict[int, set[tuple[str, str]]] = {}  # By round, which may fill many batches.
     while batch := list(islice(rest, _FINDINGS_PER_READ)):
-        outstanding = outstanding_in(connection, {found.position for found in batch})
+        positions = {found.position for found in batch if found.finding.kind == "wallet"}
+        owed_in = {position: owed_in[position] for position in positions & owed_in.keys()}
+        for position, debts in outstanding_in(connection, positions - owed_in.keys()).items():
+            owed_in[position] = {(d.player, d.currency.code) for d in debts if d.unresolved != 0}
         for found in batch:
             if found.finding.kind == "wallet":
-                debts = outstanding[found.position]
-                owed = {(debt.player, debt.currency.code) for debt in debts if debt.unresolved != 0}
+                owed = owed_in[found.position]
                 found.shares = [
                     share for share in found.shares if (share.player, share.currency.code) in owed
                 ]
@@ -278,13 +281,15 @@ def _require_still_owed(connection: Connection, lines: Sequence[AdjustmentListed
     """Refuse if the finding behind any line has changed or gone since the proposal."""
     named = findings_by_id(connection, list({line.finding for line in lines}))
     findings = _without_settled_wallet_shares(connection, named.values())
-    by_id = {found.finding.id: found for found in findings}
+    shares: dict[tuple[str, str], list[Share]] = {}  # By finding and player.
+    for found in findings:
+        for share in found.shares:
+            shares.setdefault((found.finding.id, share.player), []).append(share)
     for line in lines:
-        found = by_id.get(line.finding)
-        if not found or not any(_is_for(line, share) for share in found.shares):
+        if not any(_is_for(line, share) for share in shares.get((line.finding, line.player), ())):
             raise InputError(
                 f"Cannot approve it: the finding on {line.player} in round {line.round} has "
-                f"{'changed' if found else 'gone'} since it was proposed. "
+                f"{'changed' if line.finding in named else 'gone'} since it was proposed. "
                 "Decline it, and have it proposed afresh."
             )
 
@@ -292,8 +297,7 @@ def _require_still_owed(connection: Connection, lines: Sequence[AdjustmentListed
 def _is_for(line: AdjustmentListed, share: Share) -> bool:
     """Say whether the line pays just what remains of this share."""
     return (
-        line.player == share.player
-        and line.currency == share.currency.code
+        line.currency == share.currency.code
         and (None if line.by_hand else line.amount) == share.remaining
         and line.wallet_net == share.wallet_net
     )

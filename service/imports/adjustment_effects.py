@@ -40,7 +40,9 @@ class PaymentForecast:
     def __init__(self, home: Home) -> None:
         self._home = home
         self._lines: dict[str, Line] = {}  # By the id that the wallet is asked to pay under.
-        self._by_round: dict[str, list[Line]] = {}  # By the round's id, of whatever source.
+        # By the round's id, of whatever source, and then by player.
+        self._by_round: dict[str, dict[str, list[Line]]] = {}
+        self._by_amount: dict[tuple[str, str | None, str, int], Line] = {}  # The first of each.
         self._rows: dict[RoundKey, list[Transaction]] = {}
         self._imports: set[str] = set()
         self._periods: dict[str, list[tuple[datetime, datetime]]] = {}  # Covered, by source.
@@ -48,7 +50,9 @@ class PaymentForecast:
             self._position = position_of(connection)
             for line in unpaid_lines(connection):
                 self._lines[line.id] = line
-                self._by_round.setdefault(line.round, []).append(line)
+                self._by_round.setdefault(line.round, {}).setdefault(line.player, []).append(line)
+                amount = line.source, line.round, line.currency.code, line.unpaid
+                self._by_amount.setdefault(amount, line)
 
     def observe(self, entries: Iterable[Entry]) -> None:
         """Take note of a batch that a statement records."""
@@ -93,13 +97,15 @@ class PaymentForecast:
     def mismatch_of(self, row: Transaction) -> str | None:
         """If a row seems meant to pay a line but does not match it, say how they differ."""
         row = self._under_its_lines(row)
-        of_its_round = self._by_round.get(row.round or "", [])
-        if any(not _differences(row, line) for line in of_its_round):
+        of_its_player = self._by_round.get(row.round or "", {}).get(row.player, [])
+        if any(not _differences(row, line) for line in of_its_player):
             return None
+        of_its_amount = self._by_amount.get((row.source, row.round, row.currency.code, row.amount))
         near_misses = (
             line
-            for line in of_its_round
-            if row.type == "adjustment"
+            for line in (*of_its_player, of_its_amount)
+            if line
+            and row.type == "adjustment"
             and len(_differences(row, line)) == 1
             and (row.source != line.source or row.amount == line.unpaid)
         )
