@@ -84,6 +84,9 @@ source = click.option(
     callback=parsed_with(_read_source),
     help="The name of whoever supplies the data. It overrides any name in the data.",
 )
+player_first = click.option(
+    "--player", metavar="ID", help="Show this player's bets first. The JSON has everyone's."
+)
 trusted_keys = click.option(
     "--key",
     "keys",

@@ -37,8 +37,9 @@ def evidence(home_path: Path, reference: str, output: Path) -> int:
     multiple=True,
     help="The output of `cutcard key`, as text or a file. Get it separately from the evidence.",
 )
+@options.player_first
 @options.as_json
-def verify_evidence(file: Path, keys: tuple[str, ...], as_json: bool) -> int:
+def verify_evidence(file: Path, keys: tuple[str, ...], player: str | None, as_json: bool) -> int:
     """Check an evidence file, and judge its round. Needs no home."""
     try:
         checked = check_evidence(file, list(map(read_key, keys)))
@@ -50,16 +51,16 @@ def verify_evidence(file: Path, keys: tuple[str, ...], as_json: bool) -> int:
     if as_json:
         say_json(evidence_json(checked) | {"problems": []})
     else:
-        _say_checked(checked)
+        _say_checked(checked, player)
     return options.FINDINGS if checked.replay.judgement.verdict.findings else options.OK
 
 
-def _say_checked(checked: CheckedEvidence) -> None:
+def _say_checked(checked: CheckedEvidence, player: str | None) -> None:
     replayed = checked.replay
     say("The rules that the round was sealed with. Are they those you were offered?", bold=True)
     say_clauses(replayed.rules)
     say()
-    say_replay(replayed)
+    say_replay(replayed, player)
     say()
     say("The evidence is intact", bold=True)
     say_wrapped(

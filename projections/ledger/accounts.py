@@ -152,10 +152,13 @@ def balance_before(connection: Connection, account: Account, cursor: Cursor) -> 
     return balance + change
 
 
-def around_round(connection: Connection, position: int) -> dict[Account, BalanceChange]:
-    """Return each player's balance before a round's first entry, and after its last."""
+def around_round(
+    connection: Connection, position: int, players: Sequence[str]
+) -> dict[Account, BalanceChange]:
+    """Return these players' balances before a round's first entry, and after its last."""
     times: dict[Account, list[int]] = {}
-    for row in connection.execute(select(LEDGER).filter_by(position=position)):
+    entries = connection.execute(select(LEDGER).filter_by(position=position))
+    for row in (row for row in entries if row.player in players):
         times.setdefault(Account(row.book, row.player, currency_of(row)), []).append(row.at_us)
     cursor = tuple_(_entry.at_us, _entry.position)
     changes = {}

@@ -1,6 +1,6 @@
 """Describe a round step by step, with running totals and the choices at each decision."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -9,11 +9,14 @@ from msgspec import Struct
 from domain import events
 from domain.events import ROUND_ENDINGS, Chooser, Event
 from domain.rounds.fold import RecordBuilder, fold, opening_of
+from domain.rounds.free_bets import doubles_with_a_free_bet, is_split_with_a_free_bet
 from domain.rounds.record import BoxRecord
 from domain.rules import Ruleset
 from domain.scoring import count, total_in_words
 from domain.times import format_time
+from replay.reasons import Reason
 from replay.referee.choices import legal_actions
+from replay.referee.unknown import reasons_against_judging
 from replay.review import Review
 
 _PRESENT_TENSE = {
@@ -25,6 +28,9 @@ _PRESENT_TENSE = {
     "even-money": "takes even money",
     "cash-out": "cashes out",
 }
+
+# Whether to give the steps of a box, or those of the named player's bet behind it.
+StepFilter = Callable[[int, str | None], bool]
 
 
 class Step(Struct):
@@ -38,10 +44,12 @@ class Step(Struct):
     total: int | None = None
     total_in_words: str = ""
     at: datetime | None = None
-    choices: Sequence[str] | None = None  # At a decision, those that the rules left open.
+    choices: Sequence[str] | None = None  # At a decision, those left open, if the rules are known.
     chosen: str | None = None  # None too where the source left the decisions out.
     by: Chooser | None = None
     shows_hole_card: bool = False  # Such a step has no event of its own, and precedes `event`.
+    behind: str | None = None  # The player, if the step is about their bet behind the box.
+    adds_a_free_bet: bool = False  # To its hand.
 
 
 def step_json(step: Step) -> dict[str, Any]:
@@ -50,6 +58,7 @@ def step_json(step: Step) -> dict[str, Any]:
         "text": step.text,
         "box": step.box,
         "hand": step.hand,
+        "behind": step.behind,
         "cards": list(step.cards),
         "total": step.total,
         "at": format_time(step.at) if step.at else None,
@@ -59,7 +68,9 @@ def step_json(step: Step) -> dict[str, Any]:
     }
 
 
-def steps_of(round_events: Sequence[Event], rules: Ruleset) -> list[Step]:
+def steps_of(
+    round_events: Sequence[Event], rules: Ruleset, is_told: StepFilter | None = None
+) -> list[Step]:
     """Return a step for each event after the opening, and one where the hole card is turned.
 
     No step of an open round gives its hole card away.
@@ -67,7 +78,11 @@ def steps_of(round_events: Sequence[Event], rules: Ruleset) -> list[Step]:
     review = Review(fold(round_events), rules, at_built_in_table=False)
     narrator = _Narrator(round_events, review)
     for version, event in enumerate(round_events[1:], 2):
-        narrator.add(version, event)
+        box = getattr(event, "box", 0)
+        if is_told and box and not is_told(box, _player_behind(event)):
+            narrator.skip(event)
+        else:
+            narrator.add(version, event)
     return narrator.steps
 
 
@@ -75,6 +90,8 @@ class _Narrator:
     def __init__(self, round_events: Sequence[Event], review: Review) -> None:
         self.steps: list[Step] = []
         self._review = review
+        self._is_judged = not reasons_against_judging(review.record, review.rules)
+        self._unjudged_boxes = {box.number for box in review.record.boxes if box.unknown}
         self._builder = RecordBuilder(opening_of(round_events))
         self._version = 1
         self._time: datetime | None = None
@@ -86,6 +103,9 @@ class _Narrator:
             default=0,
         )
 
+    def skip(self, event: Event) -> None:
+        self._builder.add(event)
+
     def add(self, version: int, event: Event) -> None:
         self._version, self._time = version, None
         if version > self._last_move and _follows_the_hole_card(event):
@@ -94,9 +114,27 @@ class _Narrator:
         self._builder.add(event)
         self._time = getattr(event, "at", None)
         self._describe(event)
+        step = self.steps[-1]
+        step.behind = _player_behind(event)
         if decision:
-            step = self.steps[-1]
             step.choices, step.chosen, step.by = decision
+            if self._review.rules.assumed or not self._is_understood(step.box):
+                step.choices = None
+        if self._adds_a_free_bet(event) and self._is_understood(step.box):
+            step.text += " The rules make that a free bet."
+            step.adds_a_free_bet = True
+
+    def _is_understood(self, box: int | None) -> bool:
+        return self._is_judged and box not in self._unjudged_boxes
+
+    def _adds_a_free_bet(self, event: Event) -> bool:
+        rules = self._review.rules
+        match event:
+            case events.DecisionMade(action="double"):
+                return doubles_with_a_free_bet(rules, self._builder.hand(event.box, event.hand))
+            case events.HandSplit():
+                return is_split_with_a_free_bet(rules, self._builder.boxes[event.box])
+        return False
 
     def _decision(self, event: Event) -> tuple[Sequence[str], str, Chooser | None] | None:
         """If the event is a decision, return the choices, the one made, and who made it."""
@@ -115,15 +153,16 @@ class _Narrator:
             case events.CardDealt():
                 self._describe_card(event)
             case _ if isinstance(event, events.MoneyEvent):
-                text = _money_in_words(event, self._builder.bettor(event))
+                bettor = self._builder.bettor(event)
+                text = (_behind_in_words if bettor.is_behind else _money_in_words)(event, bettor)
                 self._say(text, event.box, getattr(event, "hand", None))
             case events.DecisionMade(box=box, hand=hand, action=action):
                 text = f"{self._who(box, hand)} {_PRESENT_TENSE[action]}{_by_whom(event.by)}."
                 self._say_of_hand(text, box, hand)
             case events.BoxDealtIn(box=box):
-                self._say(f"Box {box} is played by someone who is not in this record.", box)
-            case events.NotUnderstood(what=what, word=word, box=box):
-                self._say(f"The source has the {what} `{word}`, which is not known.", box or None)
+                self._say(f"Box {box} is dealt in. The record has its cards, and no player.", box)
+            case events.NotUnderstood():
+                self._say(_unknown_in_words(event), event.box or None)
             case events.HandSplit(box=box, new_hand=hand):
                 self._say_of_hand(f"Box {box} opens hand {hand}.", box, hand)
             case events.DecisionsOmitted(box=box, hand=hand):
@@ -171,6 +210,13 @@ class _Narrator:
         self.steps.append(step)
 
 
+def _player_behind(event: Event) -> str | None:
+    """Return the player, if the event is about their bet behind a box."""
+    if isinstance(event, events.MONEY_BEHIND):
+        return event.player
+    return event.behind if isinstance(event, events.NotUnderstood) else None
+
+
 def _is_player_move(event: Event) -> bool:
     """Whether the event is a decision, or any card but one of the dealer's draws."""
     if isinstance(event, events.CardDealt):
@@ -209,6 +255,29 @@ def _money_in_words(event: events.MoneyEvent, box: BoxRecord) -> str:
             return f"{_bet_name(event, box)} is paid {money(paid) if paid else 'nothing'}."
 
 
+def _behind_in_words(event: events.MoneyEvent, bet: BoxRecord) -> str:
+    money, who = bet.currency.format, f"{bet.player}, behind box {bet.number},"
+    match event:
+        case events.BetPlaced(stake=stake):
+            return f"{bet.player} bets {money(stake)} {bet.currency.code} behind box {bet.number}."
+        case events.SideBetPlaced(stake=stake):
+            return f"{who} puts {money(stake)} on {event.name or event.bet}."
+        case events.StakeChanged(hand=hand, amount=amount):
+            change = f"adds {money(amount)} to" if amount > 0 else f"takes {money(-amount)} off"
+            return f"{who} {change} {f'hand {hand}' if bet.hands[1:] else 'the stake'}."
+        case events.BetSettled(paid=paid):
+            on_hand = f" on hand {event.hand}" if event.hand and bet.hands[1:] else ""
+            on = on_hand if event.bet == "main" else f" on {event.bet}"
+            return f"{who} is paid {money(paid) if paid else 'nothing'}{on}."
+
+
+def _unknown_in_words(event: events.NotUnderstood) -> str:
+    subject = f"Box {event.box}" if event.box else "The round"
+    if event.behind:
+        subject = f"The bet of {event.behind} behind box {event.box}"
+    return f"{subject} is not judged: {Reason(event.what, event.word).in_words}."
+
+
 def _bet_name(event: events.BetSettled, box: BoxRecord) -> str:
     if event.hand:
         return _hand_name(box, event.hand).capitalize()
@@ -229,7 +298,7 @@ def _round_event_in_words(event: Event) -> str:
         case events.RoundContinued():
             return "A later record continues the round."
         case events.PartRecorded(is_whole=is_whole):
-            return f"The source has sent {'all' if is_whole else 'some'} of the round's players."
+            return f"The source gives {'all' if is_whole else 'only some'} of the round's players."
         case events.RoundContested():
             return "The source sends the round again, with other content."
         case events.VersionAccepted(reason=reason):

@@ -61,7 +61,7 @@ def _secret_positions(journal: Reader, rows: Sequence[Row]) -> set[int]:
         for position, stream, version, topic, body in rows
         if topic == _CARD_DEALT and is_hole_card(stored.decode(stream, version, topic, body))
     }
-    versions = read_round_versions(journal, list(stream_at.values()))
+    versions = read_round_versions(journal, list(set(stream_at.values())))
     # A version that contests an open round may well have the same hole card.
     contested = {
         stream: version.opened.contests

@@ -1,9 +1,10 @@
 """Find one round, replay it from its events, and describe it in words and as JSON."""
 
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
+from operator import add
 from typing import Any
 
 from msgspec import Struct, field
@@ -13,11 +14,13 @@ from sqlalchemy import Connection
 from domain import events as e
 from domain.casework.events import Ground
 from domain.errors import BrokenSealError, UnknownError
+from domain.rounds.cards import common_row, is_laid_out_plainly
 from domain.rounds.versions import RoundVersion
 from domain.rules import Ruleset
 from domain.streams import RoundKey, import_stream, round_version_number
 from domain.times import format_time, time_in_words
 from domain.wallet import Transaction, round_ids_meant_by
+from domain.words import counted
 from importers.files.place import Place
 from journal.reader import Reader
 from journal.round_versions import read_round_versions
@@ -31,7 +34,7 @@ from projections.rounds.lookup import RoundLocation, locate, locate_retracted
 from projections.runner.views import position_of
 from replay.judging import RoundInput, run_referee
 from replay.referee.referee import Judgement
-from replay.referee.steps import Step, step_json, steps_of
+from replay.referee.steps import Step, StepFilter, step_json, steps_of
 from replay.shuffles import all_schemes
 from replay.shuffles.seeds import revealed_seed
 from replay.shuffles.shoe import CommittedShoe
@@ -41,6 +44,9 @@ from service.core.home import Home
 
 TimeFormat = Callable[[datetime], str]
 
+MAX_ORIGINS_SHOWN = 5
+MAX_REASONS_SHOWN = 10
+
 
 class Replay(Struct):
     """A round judged afresh and set out step by step, for a page, a command or evidence."""
@@ -48,7 +54,6 @@ class Replay(Struct):
     opened: e.RoundOpened
     rules: Ruleset
     judgement: Judgement
-    steps: list[Step]
     shoe: CommittedShoe | None
     came_from: list[str] = field(default_factory=list)  # The file and line of each record of it.
     wallet_rows: list[Transaction] = field(default_factory=list)
@@ -66,6 +71,40 @@ class Replay(Struct):
     def findings(self) -> list[Finding]:
         return self.judgement.verdict.findings
 
+    def steps(self, is_told: StepFilter | None = None) -> list[Step]:
+        return steps_of(self.events, self.rules, is_told)
+
+    @property
+    def shared_cards(self) -> list[str] | None:
+        """A shared hand's two cards and its longest row of draws. None in any other game."""
+        record = self.judgement.record
+        is_shared = self.rules.shared_hand and is_laid_out_plainly(record)
+        return common_row(record.boxes) if is_shared else None
+
+    @property
+    def reasons_in_words(self) -> list[str]:
+        """Say why the round is unverifiable, and what would clear each reason."""
+        reasons = self.judgement.verdict.reasons
+        words = [
+            f"{reason.in_words[0].upper()}{reason.in_words[1:]}. What would clear it: "
+            f"{reason.remedy}."
+            for reason in reasons[:MAX_REASONS_SHOWN]
+        ]
+        return words + _the_rest(len(reasons) - len(words), "more reason")
+
+    @property
+    def caveats(self) -> list[str]:
+        """What limits the verdict, besides the checks that were not made."""
+        record, caveats = self.judgement.record, []
+        if record.is_partial:
+            caveats.append(
+                "The round is partial: it may have more players than the "
+                f"{len({bet.player for bet in record.bettors}):,} recorded, and is judged on those."
+            )
+        if self.rules.assumed:
+            caveats.append("The source names no rules, so the usual ones are assumed.")
+        return [] if self.retraction else caveats
+
     def state_of(self, finding: Finding) -> str:
         return found.state if (found := self.tracked_findings.get(finding.id)) else "open"
 
@@ -73,10 +112,8 @@ class Replay(Struct):
     def is_unresolved(self) -> bool:
         return any(self.state_of(finding) in UNRESOLVED for finding in self.findings)
 
-    @property
-    def debts_in_words(self) -> list[str]:
-        """A sentence on each debt, with what is left of it if the views are there to say."""
-        debts = self.judgement.verdict.debts
+    def debts_in_words(self, debts: Iterable[Debt]) -> list[str]:
+        """Describe each of these debts, with what is left of it if the views are there to say."""
         if not self.tracked_findings:
             return [debt.in_words for debt in debts]
         left = {(each.player, each.currency.code): each for each in self.outstanding}
@@ -101,6 +138,8 @@ class Replay(Struct):
     def particulars(self, when: TimeFormat = time_in_words) -> list[tuple[str, str]]:
         """Return what is known of the round itself, as labels and values."""
         opened, record = self.opened, self.judgement.record
+        places = self.came_from[:MAX_ORIGINS_SHOWN]
+        places += _the_rest(len(self.came_from) - len(places), "more record")
         known = [
             ("source", opened.source + (" (play money)" if opened.book == "play" else "")),
             ("played", when(record.time) if record.time else "not known"),
@@ -109,7 +148,7 @@ class Replay(Struct):
             ("rules", f"{self.judgement.verdict.ruleset}, digest {opened.ruleset[:12]}"),
             ("status", f"void: {record.reason}" if record.reason else record.status),
             ("recorded", when(opened.recorded_at)),
-            *(("from", place) for place in self.came_from),
+            *(("from", place) for place in places),
         ]
         return [(name, value) for name, value in known if value]
 
@@ -171,6 +210,10 @@ class Unrecorded(Struct):
     @property
     def ground(self) -> Ground:
         return Ground(*self.key, "unrecorded", tuple(self.tracked_findings))
+
+
+def _the_rest(number: int, noun: str) -> list[str]:
+    return [f"and {counted(number, noun)}, which the JSON lists"] if number else []
 
 
 def _debt_today(debt: Debt, left: Outstanding | None) -> str:
@@ -251,8 +294,8 @@ def replay_input(round_: RoundInput) -> Replay:
     """Replay a round whose context has been gathered. This reads nothing."""
     version, dealing, seeds = round_.version, round_.dealing, round_.seeds
     opened, judgement = version.opened, run_referee(round_)
-    steps, shoe = steps_of(version.events, round_.rules), dealing.shoe if dealing else None
-    replayed = Replay(opened, round_.rules, judgement, steps, shoe, events=version.events)
+    shoe = dealing.shoe if dealing else None
+    replayed = Replay(opened, round_.rules, judgement, shoe, events=version.events)
     replayed.server_seed = revealed_seed(round_.record, seeds.reveals) if seeds else None
     if version.state == "retracted" and opened.origin:
         # It was withdrawn as wrongly read or wrongly judged, so no verdict on it can stand.
@@ -275,6 +318,8 @@ def replay_json(replayed: Replay) -> dict[str, Any]:
     opened, record = replayed.opened, replayed.judgement.record
     return verdict_json(replayed.judgement.verdict) | {
         "status": record.status,
+        "partial": record.is_partial,
+        "shared_cards": replayed.shared_cards,
         "book": opened.book,
         "time": format_time(record.time) if record.time else None,
         "table": opened.table,
@@ -285,7 +330,7 @@ def replay_json(replayed: Replay) -> dict[str, Any]:
         "shuffle": _shuffle_json(replayed),
         "seeds": record.seeds and asdict(record.seeds) | {"server_seed": replayed.server_seed},
         "wallet": list(map(_transaction_json, replayed.wallet_rows)),
-        "steps": [step_json(step) for step in replayed.steps],
+        "steps": [step_json(step) for step in replayed.steps()],
         "settlements": [settlement_json(bet) for bet in replayed.judgement.settlements],
     }
 
@@ -350,17 +395,36 @@ def find_round(connection: Connection, reference: str) -> RoundLocation:
 
 def _came_from(home: Home, version: RoundVersion) -> list[str]:
     """Return the file and line of each record that the round was read from."""
-    places = []
-    for event in version.events:
-        if isinstance(event, e.RoundOpened | e.RoundContinued | e.RoundContested) and event.origin:
-            note = ""
-            if isinstance(event, e.RoundContested):
-                note = f" (version {round_version_number(event.rival)}, which conflicts)"
-            places.append(origin_in_words(home, event.origin) + note)
-    return places
+    events = [event for _, event in version.placed]
+    is_in_parts = e.PartRecorded in map(type, events)
+    origins, notes = [], []
+    for event in events:
+        if isinstance(event, e.RoundOpened) and is_in_parts:
+            continue  # It repeats the first part's origin, even after that part's retraction.
+        if isinstance(event, e.RoundOpened | e.RoundContinued | e.PartRecorded) and event.origin:
+            origins.append(event.origin)
+            notes.append("")
+        elif isinstance(event, e.RoundContested):
+            origins.append(event.origin)
+            notes.append(f" (version {round_version_number(event.rival)}, which conflicts)")
+    return list(map(add, _origins_in_words(home, origins), notes))
 
 
 def origin_in_words(home: Home, origin: e.Origin) -> str:
-    started = home.journal.read(import_stream(origin.import_id))[:1]
-    file = next((event.file for event in started if isinstance(event, e.ImportStarted)), "a file")
-    return f"{file}, {Place.of(origin)}, in import {origin.import_id}"
+    return _origins_in_words(home, [origin])[0]
+
+
+def _origins_in_words(home: Home, origins: Sequence[e.Origin]) -> list[str]:
+    """Return the file, the place in it and the import of each origin."""
+    streams = list({import_stream(origin.import_id) for origin in origins})
+    files = {
+        stream: event.file
+        for stream, placed in home.journal.read_placed(streams).items()
+        for _, event in placed[:1]
+        if isinstance(event, e.ImportStarted)
+    }
+    return [
+        f"{files.get(import_stream(origin.import_id), 'a file')}, {Place.of(origin)}, "
+        f"in import {origin.import_id}"
+        for origin in origins
+    ]

@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browsing import press
+from tests.support.live import FREE_BET_FILE, LIVE_FILE, crowd_behind, shared_hand
 from tests.support.paths import ROOT
 from tests.support.rounds import box, hand, round_, win
 from tests.support.sheets import statement
@@ -40,6 +41,8 @@ def addresses(cutcard, history, dashboard):
     unknown = round_("TS 8H", box(hand("KH QD")), id="open", status="open")
     cutcard("import", history(win(paid=17), win("s", 19), win("fine"), unknown))
     cutcard("import", statement("1 bet 10 lost"))
+    cutcard("import", history(shared_hand(30, 3, id="shared")), "--ruleset", FREE_BET_FILE)
+    cutcard("import", history(crowd_behind(30, 3, id="behind")), "--ruleset", LIVE_FILE)
     analyst = dashboard.user()
     form = analyst.get("/disputes/new")
     undecided = form.submit("Open the dispute", player="p", words="I won", rounds="r").url
@@ -51,6 +54,8 @@ def addresses(cutcard, history, dashboard):
         "/rounds?zone=PST",
         "/player?id=p",
         "/round?id=r",
+        "/round?id=shared&player=p-7",
+        "/round?id=behind",
         "/round?id=lost&source=default",
         "/round/events?id=r",
         "/round?id=nope",

@@ -134,6 +134,8 @@ class Replay(Verdict):
     table = _text(null=True)
     shoe = _text(null=True)
     status = _text(enum=list(get_args(Status)))
+    is_partial = fields.Boolean(data_key="partial", attribute="partial")
+    shared_cards = fields.List(fields.String(), allow_none=True)
     ruleset_digest = _text()
     came_from = fields.List(fields.String(), data_key="from", attribute="from")
     retracted = fields.Dict(allow_none=True)

@@ -2,6 +2,7 @@
 
 import re
 from decimal import Decimal
+from typing import Any
 
 from flask import Blueprint, flash, request, url_for
 from marshmallow import ValidationError
@@ -89,4 +90,5 @@ def void() -> str:
 def _back_to_round(message: str) -> str:
     flash(message)
     source, round_id = round_key_in_address()
-    return url_for("replay.page", source=source or None, id=round_id or None)
+    shown: dict[str, Any] = {name: request.args.get(name) for name in ("player", "cursor")}
+    return url_for("replay.page", source=source or None, id=round_id or None, **shown)

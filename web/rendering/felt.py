@@ -1,11 +1,12 @@
 """What lay on the table at each step of a round. The replay's page holds it all, and shows one."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeVar
 
 from domain.cards import BACK
-from domain.events import CardDealt, Event
+from domain.events import MONEY_BEHIND, CardDealt, Event
 from domain.rounds.fold import RecordBuilder, opening_of
 from domain.rounds.record import BoxRecord
 from domain.scoring import total_in_words
@@ -19,6 +20,8 @@ class Hand(NamedTuple):
     total: str
     stake: int = 0
     paid: int | None = None
+    free_bets: int = 0
+    is_cashed_out: bool = False
 
 
 class Bet(NamedTuple):
@@ -42,6 +45,8 @@ class Spot(Generic[Content]):
 class Box:
     hands: dict[int, Spot[Hand]] = field(default_factory=dict)
     bets: Spot[tuple[Bet, ...]] = field(default_factory=Spot)
+    behind: dict[str, Spot[Bet]] = field(default_factory=dict)  # By player.
+    free_bets: Counter[int] = field(default_factory=Counter)  # By hand.
 
 
 @dataclass
@@ -51,7 +56,10 @@ class Felt:
 
 
 def felt_of(events: Sequence[Event], steps: Sequence[Step]) -> Felt:
-    """Lay out a round step by step. The hole card is face down until the step that shows it."""
+    """Lay out a round step by step. The hole card is face down until the step that shows it.
+
+    A box or a bet behind that has no step is left out.
+    """
     felt, builder, version = Felt(), RecordBuilder(opening_of(events)), 1
     has_hole_card = is_shown = False
     for number, step in enumerate(steps, 1):
@@ -66,16 +74,29 @@ def felt_of(events: Sequence[Event], steps: Sequence[Step]) -> Felt:
         is_counted = cards and (is_shown or not cards[2:])
         total = total_in_words(cards if is_shown else cards[:1]) if is_counted else ""
         felt.dealer.put(number, Hand(tuple(seen), total))
-        if step.box is not None:
-            _lay_out_box(felt.boxes.setdefault(step.box, Box()), builder.boxes[step.box], number)
+        if step.box is None:
+            continue
+        box = felt.boxes.setdefault(step.box, Box())
+        if isinstance(last := events[step.event - 1], MONEY_BEHIND):
+            _lay_out_bet_behind(box, builder.bettor(last), number)
+        else:
+            box.free_bets[step.hand or 1] += step.adds_a_free_bet
+            _lay_out_box(box, builder.boxes[step.box], number)
     return felt
+
+
+def _lay_out_bet_behind(box: Box, record: BoxRecord, step: int) -> None:
+    is_paid = any(bet and bet.paid is not None for bet in (record, record.insurance, *record.hands))
+    bet = Bet(record.player, record.staked_in_all, record.paid_in_all if is_paid else None)
+    box.behind.setdefault(record.player, Spot()).put(step, bet)
 
 
 def _lay_out_box(box: Box, record: BoxRecord, step: int) -> None:
     for number, hand in enumerate(record.hands, 1):
         total = total_in_words(hand.cards, len(record.hands) > 1) if hand.cards else ""
+        free_bets, is_cashed_out = box.free_bets[number], hand.chose("cash-out")
         box.hands.setdefault(number, Spot()).put(
-            step, Hand(tuple(hand.cards), total, hand.stake, hand.paid)
+            step, Hand(tuple(hand.cards), total, hand.stake, hand.paid, free_bets, is_cashed_out)
         )
     bets = [Bet(bet.name or name.title(), bet.stake, bet.paid) for name, bet in record.extra_bets]
     if record.paid is not None:
