@@ -1,6 +1,6 @@
 """The seal: a Merkle tree with every event as a leaf, and a signed head over its root."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from eventsourcing.persistence import StoredEvent
@@ -10,7 +10,7 @@ from domain.errors import BrokenSealError, UnsignedHeadError
 from journal.tables import Head, LockedTables, Row, Tables
 from proofs.checkpoints import Checkpoint, open_checkpoint, read_checkpoint, sign_checkpoint
 from proofs.errors import MalformedError, ProofError
-from proofs.merkle import HASH_BYTES, leaf_hashes
+from proofs.merkle import HASH_BYTES, joint_proof, leaf_hashes
 from proofs.notes import Signer, Verifier
 from proofs.tiles import Tree
 
@@ -99,6 +99,11 @@ class Seal:
     def inclusion_proof(self, position: int) -> list[bytes]:
         with _checking_stored_hashes():
             return self._tree.inclusion_proof(position - 1)
+
+    def joint_proof(self, positions: Iterable[int]) -> list[bytes]:
+        indexes = (position - 1 for position in positions)
+        with _checking_stored_hashes():
+            return joint_proof(indexes, self.size, self._tree.hash_of)
 
     def consistency_proof(self, old_size: int) -> list[bytes]:
         with _checking_stored_hashes():

@@ -1,11 +1,14 @@
-"""The hashes of RFC 6962, section 2.1, and how its two kinds of proof are made and checked.
+"""The hashes of RFC 6962, section 2.1, and how proofs are made and checked.
 
-Both proofs list the siblings along one path, from the bottom up. So each is described once, as
-a walk down the tree, and the prover and the checker take the same walk.
+The RFC's two proofs list the siblings along one path, from the bottom up. So each is described
+once, as a walk down the tree, and the prover and the checker take the same walk. A joint proof,
+of many leaves at once, is our own.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from hashlib import sha256
+from itertools import islice
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -71,6 +74,48 @@ def is_included(leaf: bytes, index: int, size: int, proof: Sequence[bytes], root
     for (start, _), sibling in zip(siblings, proof, strict=True):
         leaf = node_hash(sibling, leaf) if start < index else node_hash(leaf, sibling)
     return leaf == root
+
+
+def joint_proof(indexes: Iterable[int], size: int, hash_of: SpanHash) -> list[bytes]:
+    """Return the hashes that prove several leaves at once, from left to right.
+
+    They are those of the largest subtrees with none of the leaves, so neighbours cost nothing.
+    """
+    wanted = sorted(set(indexes))
+    return [hash_of(*span) for span in _spans_between(wanted, 0, size)]
+
+
+def are_included(
+    leaves: Mapping[int, bytes], size: int, proof: Sequence[bytes], root: bytes
+) -> bool:
+    """Whether a joint proof shows that the tree has each of these leaf hashes, by index."""
+    indexes = sorted(leaves)
+    if not indexes or indexes[0] < 0 or indexes[-1] >= size:
+        return False
+    spans = list(islice(_spans_between(indexes, 0, size), len(proof) + 1))
+    if not _is_well_formed(proof, len(spans)):
+        return False
+    known = {(index, index + 1): leaf for index, leaf in leaves.items()}
+    known |= zip(spans, proof, strict=True)
+
+    def hash_of(start: int, end: int) -> bytes:
+        if (start, end) in known:
+            return known[start, end]
+        split = split_point(start, end)
+        return node_hash(hash_of(start, split), hash_of(split, end))
+
+    return hash_of(0, size) == root
+
+
+def _spans_between(indexes: Sequence[int], start: int, end: int) -> Iterator[Span]:
+    """Yield the largest subtrees of a span that hold none of these leaves, which are sorted."""
+    inside = bisect_left(indexes, end) - bisect_left(indexes, start)
+    if inside == 0:
+        yield start, end
+    elif inside < end - start:
+        split = split_point(start, end)
+        yield from _spans_between(indexes, start, split)
+        yield from _spans_between(indexes, split, end)
 
 
 def consistency_proof(old_size: int, size: int, hash_of: SpanHash) -> list[bytes]:

@@ -32,7 +32,7 @@ from domain.streams import (
 from proofs.checkpoints import Checkpoint, open_checkpoint, read_checkpoint
 from proofs.encoding import from_base64
 from proofs.errors import MalformedError, ProofError
-from proofs.merkle import HASH_BYTES, is_included, leaf_hash
+from proofs.merkle import HASH_BYTES, are_included, is_included, leaf_hash
 from proofs.notes import Note, Verifier
 from replay.evidence.proof_files import (
     Evidence,
@@ -49,6 +49,7 @@ from replay.shuffles.shoe import CommittedShoe
 _FACE_DOWN = CardDealt("2S", "hole")
 
 _Streams = dict[str, list[ProvenEvent]]  # By name.
+_Leaves = list[tuple[int, bytes, list[bytes]]]
 
 
 class Proven(Struct):
@@ -71,12 +72,13 @@ def prove(evidence: Evidence, key: Verifier) -> Proven:
         checkpoint = read_checkpoint(evidence.checkpoint)
     with part("its list of contents"):
         contents = Note.parse(evidence.contents)
-    leaves = _leaves(evidence)
+    leaves, joint_proof = _leaves(evidence), proof_bytes(evidence.proof, "its proof")
     with part("its checkpoint"):
         head = open_checkpoint(checkpoint, key)
-    for position, leaf, proof in leaves:
-        if not is_included(leaf, position - 1, head.size, proof, head.root):
-            raise ProofError(f"its event at position {position} is not the one that was sealed")
+    if evidence.has_a_joint_proof:
+        _require_included_together(leaves, joint_proof, head)
+    else:
+        _require_each_included(leaves, head)
     with part("its list of contents"):
         signed = key.open(contents)
     proven = _assemble(head, _by_stream(evidence.events), evidence.hole_cards)
@@ -96,7 +98,20 @@ def part(name: str) -> Iterator[None]:
         raise type(error)(f"{name}: {error}") from None
 
 
-def _leaves(evidence: Evidence) -> list[tuple[int, bytes, list[bytes]]]:
+def _require_each_included(leaves: _Leaves, head: Checkpoint) -> None:
+    for position, leaf, proof in leaves:
+        if not is_included(leaf, position - 1, head.size, proof, head.root):
+            raise ProofError(f"its event at position {position} is not the one that was sealed")
+
+
+def _require_included_together(leaves: _Leaves, proof: list[bytes], head: Checkpoint) -> None:
+    by_index = {position - 1: leaf for position, leaf, _ in leaves}
+    # Of two events at one position, only one would be proved.
+    if len(by_index) < len(leaves) or not are_included(by_index, head.size, proof, head.root):
+        raise ProofError("its events are not those that were sealed")
+
+
+def _leaves(evidence: Evidence) -> _Leaves:
     """Return each event's position, leaf hash and inclusion proof."""
     leaves: list[tuple[ProvenEvent | HiddenEvent, bytes]] = []
     for event in evidence.events:
@@ -143,6 +158,7 @@ def _assemble(head: Checkpoint, streams: _Streams, holes: list[HiddenEvent]) -> 
     version = round_version_of(stream, round_, retractions)
     if version.state != "stands":
         raise ProofError(f"{stream} is not the version of a round that stands")
+    opened = version.opened  # A round in parts has the rules of its first part in force.
     shown = (event for event in version.events if event is not _FACE_DOWN)
     if holes and any(map(_rules_out_a_hidden_card, shown)):
         raise ProofError("it hides an event that is not the hole card of an open round")

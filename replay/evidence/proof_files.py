@@ -26,7 +26,7 @@ class ProvenEvent(_Part):
     version: Count
     topic: str
     body: str  # The stored bytes, which are UTF-8. Parsed and written again, they might differ.
-    proof: list[str]
+    proof: list[str] = []  # In format 1.
 
 
 class HiddenEvent(_Part):
@@ -34,18 +34,28 @@ class HiddenEvent(_Part):
 
     position: Count
     leaf_hash: str
-    proof: list[str]
+    proof: list[str] = []  # In format 1.
 
 
 class Evidence(_Part):
     """A round's events, with all that is needed to prove them and to judge the round."""
 
-    format: Literal["cutcard-evidence/1"]
+    format: Literal["cutcard-evidence/1", "cutcard-evidence/2"]
     checkpoint: str
     contents: str  # A signed note of `contents_text`.
     events: list[ProvenEvent]
     # Only while the round is open. There are two if a retracted continuation dealt one too.
     hole_cards: list[HiddenEvent] = []
+    proof: list[str] = []  # In format 2, which has one joint proof for all the events.
+
+    @property
+    def has_a_joint_proof(self) -> bool:
+        return self.format == "cutcard-evidence/2"
+
+    def __post_init__(self) -> None:
+        parts: list[ProvenEvent | HiddenEvent] = [*self.events, *self.hole_cards]
+        if any(part.proof for part in parts) if self.has_a_joint_proof else self.proof:
+            raise ValueError(f"it has a `proof` where {self.format} has none")
 
 
 class Consistency(_Part):
@@ -59,6 +69,7 @@ class Consistency(_Part):
 
 File = TypeVar("File", Evidence, Consistency)
 _FORMATS = {Evidence: "cutcard-evidence", Consistency: "cutcard-consistency"}
+_KNOWN_FORMATS = ("cutcard-evidence/1", "cutcard-evidence/2", "cutcard-consistency/1")
 
 
 def contents_text(head: Checkpoint, events: list[ProvenEvent], holes: list[HiddenEvent]) -> str:
@@ -99,7 +110,7 @@ def read_file(text: str, kind: type[File]) -> File:
     name = parsed.get("format") if isinstance(parsed, dict) else None
     if not isinstance(name, str) or not name.startswith(f"{_FORMATS[kind]}/"):
         raise MalformedError(f"its format is not {_FORMATS[kind]}/1")
-    if name != f"{_FORMATS[kind]}/1":
+    if name not in _KNOWN_FORMATS:
         raise MalformedError(f"its format is {name!r:.60}. If a newer release wrote it, upgrade")
     try:
         return msgspec.convert(parsed, kind)

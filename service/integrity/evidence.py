@@ -36,6 +36,9 @@ from service.integrity.trusted_inputs import MAX_PROOF_FILE_BYTES, checking, key
 from service.rounds.event_feed import is_hole_card
 from service.rounds.replay import Replay, find_round, read_round_version, replay_input, replay_json
 
+# A proof for each event is what other software can check, and takes 1 kB or more an event.
+MAX_EVENTS_PROVED_SINGLY = 2000
+
 
 class CheckedEvidence(Struct):
     """The key and checkpoint that an evidence file was proven against, and its round."""
@@ -46,7 +49,7 @@ class CheckedEvidence(Struct):
 
 
 def make_evidence(home: Home, reference: str) -> Evidence:
-    """Return every event that a round's verdict rests on, each with its proof of inclusion."""
+    """Return every event that a round's verdict rests on, with the proof of its inclusion."""
     journal = home.journal
     signer = journal.keys.signer()
     with home.views.current() as connection:
@@ -79,9 +82,13 @@ def make_evidence(home: Home, reference: str) -> Evidence:
         rows += _opening_and_seeds(journal.rows_of([first.stream], seal.size))
     rows += journal.rows_of([ruleset_stream(opened.ruleset)], seal.size)
     rows.sort(key=lambda row: row[0])
-    proven, hole_cards = _prove_rows(seal, rows, hidden)
+    is_joint = len(rows) > MAX_EVENTS_PROVED_SINGLY
+    proven, hole_cards = _prove_rows(seal, rows, hidden, singly=not is_joint)
     contents = signer.sign(contents_text(seal.checkpoint, proven, hole_cards))
     evidence = Evidence("cutcard-evidence/1", seal.signed, contents, proven, hole_cards)
+    if is_joint:
+        evidence.format = "cutcard-evidence/2"
+        evidence.proof = proof_text(seal.joint_proof(row[0] for row in rows))
     # Nobody should be sent a file that will fail.
     if (size := len(write_file(evidence))) > MAX_PROOF_FILE_BYTES:
         raise InputError(
@@ -94,13 +101,13 @@ def make_evidence(home: Home, reference: str) -> Evidence:
 
 
 def _prove_rows(
-    seal: Seal, rows: Iterable[Row], hidden: set[int]
+    seal: Seal, rows: Iterable[Row], hidden: set[int], *, singly: bool
 ) -> tuple[list[ProvenEvent], list[HiddenEvent]]:
-    """Give each row its proof. Of those at the `hidden` positions, give the hash alone."""
+    """Give each row its own proof, if `singly`. Of the `hidden` positions, give the hash alone."""
     proven, hole_cards = [], []
     for row in rows:
         position, stream, version, topic, body = row
-        proof = proof_text(seal.inclusion_proof(position))
+        proof = proof_text(seal.inclusion_proof(position)) if singly else []
         if position in hidden:
             hole_cards.append(HiddenEvent(position, to_base64(hash_of(row)), proof))
         else:

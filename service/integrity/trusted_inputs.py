@@ -14,7 +14,7 @@ from proofs.errors import MalformedError, ProofError
 from proofs.notes import Note, Verifier
 
 MAX_NOTE_BYTES = 1_000_000
-MAX_PROOF_FILE_BYTES = 64_000_000
+MAX_PROOF_FILE_BYTES = 128_000_000
 
 
 class FailedProofError(CutcardError):

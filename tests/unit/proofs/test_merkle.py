@@ -135,3 +135,17 @@ def test_a_proof_reads_two_tiles_a_tier_at_most():
     tree = Tree(len(LEAVES), mth(0, len(LEAVES)), lambda *key: reads.append(key) or stored()[key])
     tree.inclusion_proof(12_345)
     assert sorted(tier for tier, _ in reads) == [0, 0, 1, 1, 2]
+
+
+@pytest.mark.parametrize("size", [1, 2, 7, 16, 257, 66_100])
+def test_a_joint_proof_holds_for_its_own_leaves_and_no_others(size):
+    random, root = Random(size), mth(0, size)
+    for _ in range(10):
+        indexes = random.sample(range(size), random.randint(1, min(size, 40)))
+        leaves = {index: LEAVES[index] for index in indexes}
+        proof = merkle.joint_proof(indexes, size, mth)
+        assert merkle.are_included(leaves, size, proof, root)
+        assert not merkle.are_included(leaves | {indexes[0]: bytes(32)}, size, proof, root)
+        assert not merkle.are_included(leaves | {size: LEAVES[0]}, size, proof, root)
+        assert not merkle.are_included(leaves, size, [*proof, root], root)
+    assert not merkle.are_included({}, size, [root], root)

@@ -21,8 +21,10 @@ from replay.verdict import verdict_json
 from service.core.home import open_home, scratch_home
 from service.integrity.evidence import check_evidence, make_evidence
 from service.integrity.trusted_inputs import read_key
-from service.rounds.replay import replay
+from service.rounds.replay import replay, replay_json
 from tests.support.homes import edit, open_round, reseal, select, signer_of, tamper
+from tests.support.live import FREE_BET_FILE, shared_hand
+from tests.support.paths import CASES
 from tests.support.rounds import hand, round_, win
 from tests.support.strategies import SEEDS
 from tests.support.tables import play_at_random, rulesets
@@ -305,7 +307,8 @@ def test_sealed_nonsense_is_never_verified(cutcard, history, home, check, change
         (lambda text: "", "is empty"),
         (lambda text: "[]", "format is not"),
         (lambda text: "[" * 100_000, "holds a value"),
-        (lambda text: text.replace("evidence/1", "evidence/2", 1), "newer release"),
+        (lambda text: text.replace("evidence/1", "evidence/3", 1), "newer release"),
+        (lambda text: text.replace("evidence/1", "evidence/2", 1), "has a `proof` where"),
         (lambda text: text.replace("{", '{"verdict": "verified",', 1), "unknown field `verdict`"),
         (lambda text: text.replace("{", '{"checkpoint": "",', 1), "same key twice"),
         (lambda text: text.replace('"version": 1', '"version": "1"'), "Expected `int`"),
@@ -365,3 +368,65 @@ def test_evidence_says_that_the_shuffle_passed_once_its_seed_is_out(cutcard, evi
     assert "the seed fits the commitment" not in check(evidence_of("t-1")).out
     cutcard("retire", "t")
     assert "passed: the seed fits the commitment" in check(evidence_of("t-1")).out
+
+
+@pytest.mark.parametrize("case", ["live", "free-bet"])
+def test_the_evidence_of_a_live_round_gives_the_journals_replay(cutcard, home, case):
+    cutcard("import", CASES / f"{case}.rounds.jsonl", "--ruleset", CASES / f"{case}.toml")
+    with open_home(home) as opened:
+        for line in (CASES / f"{case}.rounds.jsonl").read_text("utf-8").splitlines():
+            reference = json.loads(line)["round"]
+            FILE.write_text(write_file(make_evidence(opened, reference)))
+            checked = check_evidence(FILE, [opened.journal.keys.verifier()]).replay
+            assert replay_json(checked) == replay_json(replay(opened, reference)) | {"from": []}
+
+
+def test_a_crowded_rounds_events_are_proved_together(cutcard, history, evidence_of, check):
+    cutcard("import", history(shared_hand(400, short=1)), "--ruleset", FREE_BET_FILE)
+    evidence = evidence_of("r")
+    assert (evidence["format"], len(evidence["proof"]) < 40) == ("cutcard-evidence/2", True)
+    checked = check(None, "--player", "p-8")
+    assert (checked.status, "p-8 bets 10.00" in checked.out) == (1, True)
+    assert check(None, "--json").json["owed"] == {"p-400": "3.00"}
+
+
+def spoil_the_joint_proof(evidence, random):
+    proof = evidence["proof"]
+    random.choice([proof.pop, proof.reverse, proof.clear, lambda: proof.append(proof[0])])()
+
+
+def forge_beside_the_real_event(evidence, random):
+    events = evidence["events"]
+    at = random.randrange(len(events))
+    events.insert(at, events[at] | {"body": events[at]["body"] + " "})
+
+
+@pytest.mark.parametrize("reference", ["t1-5", "open"])
+def test_no_change_gets_past_a_joint_proof(filled, evidence_of, check, monkeypatch, reference):
+    monkeypatch.setattr("service.integrity.evidence.MAX_EVENTS_PROVED_SINGLY", 0)
+    honest, random = evidence_of(reference), Random(1)
+    assert check().status == 0
+    changes = leave_out, repeat, edit_a_field, spoil_the_joint_proof, forge_beside_the_real_event
+    for change in changes * 8:
+        evidence = copy.deepcopy(honest)
+        change(evidence, random)
+        checked = check(signed_by(signer_of(filled), evidence), "--json")
+        assert (checked.status, checked.json["intact"]) == (1, False)
+
+
+def test_a_round_in_parts_has_the_rules_of_its_first_part_in_force(
+    cutcard, history, evidence_of, check
+):
+    whole = shared_hand(3, short=1, partial=True)
+    first, second, third = (history(whole | {"boxes": [box]}) for box in whole["boxes"])
+    Path("other.toml").write_text(f'extends = "{FREE_BET_FILE.as_posix()}"\ndecks = 6\n')
+    cutcard("import", first, "--ruleset", "other.toml")
+    mistaken = cutcard("imports", "--json").json["id"]
+    cutcard("import", second, third, "--ruleset", FREE_BET_FILE)
+    before = check(evidence_of("r"), "--json").json
+    assert cutcard("retract", mistaken, "--reason", "the wrong rules").status != 2
+    after, replayed = check(evidence_of("r"), "--json").json, cutcard("replay", "r", "--json").json
+    assert (before["rules"]["decks"], after["rules"]["decks"]) == (6, 8)
+    assert [bet["player"] for bet in after["settlements"]] == ["p-2", "p-3"]
+    assert (after["findings"], after["owed"]) == (replayed["findings"], {"p-3": "3.00"})
+    assert [place.partition(",")[0] for place in replayed["from"]] == [second.name, third.name]
