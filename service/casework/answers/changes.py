@@ -10,6 +10,7 @@ from domain.rounds.versions import RoundVersion
 from domain.rules import Ruleset
 from domain.streams import RoundKey
 from journal.reader import Reader
+from replay.findings.claims import findings_concerning
 from replay.referee.citing import cite
 from replay.referee.referee import judge
 from replay.verdict import Finding, Settlement
@@ -44,13 +45,17 @@ def on_record(journal: Reader, key: RoundKey, player: str, stop: int | None = No
 
 
 def _play(journal: Reader, version: RoundVersion, player: str) -> Play | None:
-    judged = judge(version.events, journal.ruleset(version.opened.ruleset))
-    if not (boxes := [box for box in judged.record.bettors if box.player == player]):
+    rules = journal.ruleset(version.opened.ruleset)
+    judged = judge(version.events, rules)
+    if not (boxes := judged.record.bettors_by_player().get(player)):
         return None
-    findings = (found for found in judged.verdict.findings if found.player in (None, player))
+    bets = [bet for bet in judged.settlements if bet.player == player]
+    if rules.shared_hand:  # Its boxes may be numbered afresh as other players arrive.
+        boxes, bets = [replace(box, number=0) for box in boxes], [replace(b, box=0) for b in bets]
+    findings = findings_concerning(player, judged.verdict.findings, judged.record)
     return Play(
-        replace(judged.record, boxes=boxes),
-        [bet for bet in judged.settlements if bet.player == player],
+        replace(judged.record, boxes=boxes, is_partial=False),
+        bets,
         [finding.rule for finding in findings if finding.kind in KINDS_FROM_THE_RECORD],
     )
 
@@ -63,6 +68,8 @@ def ids_that_can_clear(key: RoundKey, player: str, rules: Ruleset | None) -> set
     findings = [Finding("wallet", rule, "", player) for rule in reconcile.KINDS]
     if rules:
         findings += _findings_on_the_cards()
+    if rules and rules.shared_hand:
+        findings.append(Finding("cards", "shared_hand", "", player, bet="main"))
     cite(findings, *key, rules)
     return {finding.id for finding in findings}
 

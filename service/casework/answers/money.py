@@ -24,6 +24,7 @@ class RoundMoney:
     paid: Decimal = _ZERO
     debt: Decimal | None = _ZERO  # Due less paid. None cannot be known.
     has_wrong_bets: bool = False
+    has_unchecked_bets: bool = False
     # By the wallet's rows.
     debited: Decimal = _ZERO
     credited: Decimal = _ZERO
@@ -136,7 +137,8 @@ class RoundMoney:
             return
         if was_adjusted or (self.debt and self.wallet_error):
             leaves = "will leave" if self.approved else "leaves"
-            yield f"That {leaves} {self._describe_difference(self.left)}."
+            limit = ", in what we could check" if self.has_unchecked_bets else ""
+            yield f"That {leaves} {self._describe_difference(self.left)}{limit}."
         if self.left > 0 and self.is_unresolved:
             yield "No payment of that is approved at present."
         elif self.left > 0:

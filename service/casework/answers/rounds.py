@@ -13,9 +13,12 @@ from domain.rounds.record import BoxRecord
 from domain.streams import RoundKey, dispute_stream
 from domain.wallet import Transaction
 from projections.adjustments.queries import Line
+from replay.findings.claims import findings_concerning
 from replay.referee.side_bets import NO_RULES
+from replay.referee.unknown import NOT_JUDGED
 from replay.verdict import Finding, Settlement
 from replay.wallet.reconcile import reconcile_round
+from service.casework.answers import doubts
 from service.casework.answers.changes import KINDS_FROM_THE_RECORD, ids_that_can_clear, on_record
 from service.casework.answers.money import RoundMoney, totals
 from service.core.home import Home
@@ -47,16 +50,43 @@ class DisputedRound:
     def is_play_money(self) -> bool:
         return self.replay is not None and self.replay.opened.book == "play"
 
-    @property
+    @cached_property
     def boxes(self) -> list[BoxRecord]:
+        """The player's boxes and bets behind, with nobody else's money."""
         if self.replay is None or self.replay.retraction:
             return []
-        return [box for box in self.replay.judgement.record.bettors if box.player == self.player]
+        return self.replay.judgement.record.bettors_by_player().get(self.player, [])
 
     @property
+    def other_players(self) -> int:
+        """How many others the round's evidence file names."""
+        bettors = self.replay.judgement.record.bettors if self.replay else []
+        return len({bettor.player for bettor in bettors} - {self.player})
+
+    @cached_property
     def bets(self) -> list[Settlement]:
         settlements = self.replay.judgement.settlements if self.replay else []
         return [bet for bet in settlements if bet.player == self.player]
+
+    @property
+    def bets_in_words(self) -> list[str]:
+        """The arithmetic of each bet, with its name if there are several."""
+        words = []
+        for bet in self.bets:
+            box = f"{'behind ' * bet.is_behind}box {bet.box}, " if self.boxes[1:] else ""
+            name = f"{box}{bet.label}: ".capitalize() if self.bets[1:] else ""
+            words.append(name + doubts.arithmetic_for_the_player(bet))
+        return words
+
+    @cached_property
+    def rests_on_other_rules(self) -> bool:
+        return self.replay is not None and doubts.rests_on_other_rules(self.replay, self.player)
+
+    @property
+    def doubts(self) -> list[str]:
+        if not (self.replay and self.boxes):
+            return []
+        return doubts.doubts_in_words(self.replay, self.bets, self.rests_on_other_rules)
 
     @property
     def lines(self) -> list[Line]:
@@ -67,16 +97,16 @@ class DisputedRound:
         rows = self.found.wallet.rows if self.found.wallet else []
         return [row for row in rows if row.player == self.player]
 
-    @property
+    @cached_property
     def findings(self) -> list[Finding]:
-        """The findings on the player, and those on the whole round that bear on their bets."""
-
-        def is_of_concern(finding: Finding) -> bool:
-            if _is_round_conflict(finding):
-                return self.is_contested
-            return finding.player == self.player if finding.player else bool(self.boxes)
-
-        return list(filter(is_of_concern, self.found.findings))
+        """The findings on the player, on the play of a box that they bet on, and on the round."""
+        record = self.replay.judgement.record if self.replay else None
+        own = {found.id for found in findings_concerning(self.player, self.found.findings, record)}
+        return [
+            finding
+            for finding in self.found.findings
+            if (self.is_contested if _is_round_conflict(finding) else finding.id in own)
+        ]
 
     @property
     def faults(self) -> list[str]:
@@ -88,6 +118,8 @@ class DisputedRound:
         if finding.kind == "conflict":
             what = "an entry in your account" if finding.player else "this round"
             return f"We were sent differing records of {what}, and have gone by one of them."
+        if finding.box and finding.player != self.player:
+            return f"On box {finding.box}, which you bet behind: {finding.message}"
         is_alone = self.replay is not None and self.boxes == self.replay.judgement.record.boxes
         if finding.player or (is_alone and finding.kind != "shuffle"):
             return finding.message
@@ -147,6 +179,7 @@ class DisputedRound:
             money_in(box.currency).paid += box.currency.to_major(box.paid_in_all)
         for bet in self.bets:
             money_in(bet.currency).has_wrong_bets |= bet.is_wrong
+            money_in(bet.currency).has_unchecked_bets |= bet.due is None
         for debt in self.replay.judgement.verdict.debts if self.replay else ():
             if debt.player == self.player:
                 money_in(debt.currency).add_debt(debt)
@@ -166,13 +199,14 @@ class DisputedRound:
     def money_in_words(self) -> list[str]:
         sentences = [sentence for money in self.money for sentence in money.sentences()]
         is_right = bool(self.bets) and all(bet.remark == "right" for bet in self.bets)
-        if self.findings and is_right and not sentences:
+        if self.findings and is_right and not (sentences or self.rests_on_other_rules):
             return ["Your bets were paid the right amounts for the cards dealt."]
         return sentences
 
     @property
     def is_due_known(self) -> bool:
         are_bets_known = bool(self.bets) and all(bet.due is not None for bet in self.bets)
+        are_bets_known &= not self.rests_on_other_rules
         return are_bets_known and all(money.shortfall is not None for money in self.money)
 
     @property
@@ -193,7 +227,9 @@ class DisputedRound:
             return "We found a fault in this round."
         if self.replay.judgement.record.status == "open":
             return "This round is not finished in our records, so we cannot confirm its result."
-        if any(bet.due is None for bet in self.bets):
+        if all(bet.rule == NOT_JUDGED for bet in self.bets):
+            return "We could not check your bets in this round, so we cannot confirm its result."
+        if self.rests_on_other_rules or any(bet.due is None for bet in self.bets):
             return (
                 "We found nothing wrong with your bets, but the record is not enough to confirm "
                 "every amount."

@@ -57,7 +57,7 @@ def test_rounds_can_come_later_and_have_to_be_the_players_own(dispute):
     page.submit("Add the round", round="a")
     page = page.visitor.get("/round?id=b").submit(f"Add to {page.url.rpartition('/')[2]}")
     assert len(page.links("/round?")) == 2
-    assert page.submit("Remove").links("/round?") == ["/round?source=default&id=b"]
+    assert page.submit("Remove").links("/round?") == ["/round?source=default&id=b&player=p"]
 
 
 @pytest.mark.parametrize(
