@@ -11,7 +11,14 @@ from cli.commands.verify import run_verify
 from cli.printing.output import say, say_wrapped
 from service.core.home import open_sandbox
 from service.core.logs import logging_at
-from service.simulation.demo import HISTORY_FILE, PLAYER, STAFF, STATEMENT_FILE, fill
+from service.simulation.demo import (
+    HISTORY_FILE,
+    LIVE_HISTORY_FILE,
+    PLAYER,
+    STAFF,
+    STATEMENT_FILE,
+    fill,
+)
 
 
 @click.command()
@@ -22,9 +29,10 @@ def demo(home_path: Path, port: int) -> int:
     with open_sandbox(home_path) as home:
         fill(home, options.actor())
         say_wrapped(
-            f"The sandbox {home_path} holds both games, and a supplier's {HISTORY_FILE} and "
-            f"{STATEMENT_FILE}. Three of the supplier's five tables play other rules than the "
-            "ones they declare, one is short of tens, and its wallet has made mistakes."
+            f"The sandbox {home_path} holds both games, and a supplier's {HISTORY_FILE}, "
+            f"{LIVE_HISTORY_FILE} and {STATEMENT_FILE}. Three of the supplier's six tables play "
+            "other rules than the ones they declare, one is short of tens, the live table has "
+            "underpaid a bet behind a box, and the wallet has made mistakes."
         )
         say()
         run_verify(home)

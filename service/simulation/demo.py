@@ -14,7 +14,7 @@ from domain.cards import Card
 from domain.errors import CutcardError
 from domain.rounds.fold import fold
 from domain.rounds.record import RoundRecord
-from domain.rules import PairOdds
+from domain.rules import PairOdds, Ruleset
 from domain.table.account import Account
 from domain.table.shuffle import shuffle
 from domain.table.table import Table
@@ -22,7 +22,7 @@ from domain.times import format_time
 from importers.history.json_format import history_json
 from importers.read_file import open_reading
 from importers.reading import Options
-from importers.rulesets.loading import game
+from importers.rulesets.loading import game, load_ruleset
 from projections.queries.search import Filters, list_rounds
 from service.auth import users
 from service.auth.users import Role
@@ -31,11 +31,14 @@ from service.core.free_text import new_id
 from service.core.home import Home, now
 from service.imports.importer import open_importer
 from service.play import games, seats
+from service.simulation import live_table
 from service.simulation.players import Players, round_events
 from service.simulation.simulate import Simulation, simulate
 
 SOURCE = "demo-supplier"
 HISTORY_FILE = "demo-history.jsonl"
+LIVE_HISTORY_FILE = "demo-live.jsonl"
+LIVE_RULES_FILE = "demo-live.toml"
 STATEMENT_FILE = "demo-wallet.csv"
 STAFF: dict[str, Role] = {"demo-analyst": "analyst", "demo-admin": "admin"}
 PLAYER = "demo-player"
@@ -47,7 +50,7 @@ _ROUNDS_AN_EVENING = 12
 _FAULTS_BEGIN = 6  # Days ago.
 _PLAYERS = [f"p-{number}" for number in range(101, 109)]
 
-# Every table declares `five-box`. These are the rules that each one has lately played.
+# Each of these tables declares `five-box`. These are the rules that each one has lately played.
 _REALLY_PLAYS: dict[str, dict[str, Any]] = {
     "north": {},
     "east": {"blackjack_pays": "6:5"},
@@ -76,9 +79,18 @@ def _add_rounds_and_casework(home: Home, by: str) -> None:
     today = now().replace(hour=0, minute=0, second=0, microsecond=0)
     played = (record for table in _REALLY_PLAYS for record in _rounds_at(table, today))
     records = sorted(played, key=lambda record: record.time or today)
+    (home.path / LIVE_RULES_FILE).write_text(live_table.RULES, encoding="utf-8")
+    live_rules = load_ruleset(str(home.path / LIVE_RULES_FILE))
+    live = live_table.live_rounds(live_rules, _PLAYERS, today - timedelta(hours=3), Random(_SEED))
+    live = [replace(record, source=SOURCE) for record in live]
+    files = [
+        (_write_history(home.path / HISTORY_FILE, records, game("five-box")), Options()),
+        (_write_history(home.path / LIVE_HISTORY_FILE, live, live_rules), Options(live_rules)),
+        (_write_statement(home, records + live), Options()),
+    ]
     with open_importer(home, by) as importer:
-        for path in _write_history(home, records), _write_statement(home, records):
-            with open_reading(path, Options(), _fail) as reading:
+        for path, options in files:
+            with open_reading(path, options, _fail) as reading:
                 importer.add(reading, _fail)
     for name, role in STAFF.items():
         users.add_user(home, name, role, by)
@@ -120,9 +132,8 @@ def _short_of_tens(seed: bytes, player_seeds: Sequence[str], decks: int) -> list
     return [card for place, card in cards if card[0] not in "TJQK" or place % 3]
 
 
-def _write_history(home: Home, records: Sequence[RoundRecord]) -> Path:
-    with (path := home.path / HISTORY_FILE).open("w", encoding="utf-8") as file:
-        rules = game("five-box")
+def _write_history(path: Path, records: Sequence[RoundRecord], rules: Ruleset) -> Path:
+    with path.open("w", encoding="utf-8") as file:
         file.writelines(json.dumps(history_json(record, rules)) + "\n" for record in records)
     return path
 
@@ -132,9 +143,8 @@ def _write_statement(home: Home, records: Sequence[RoundRecord]) -> Path:
     start = records[0].time or now()
     rows = [(start - timedelta(hours=1), player, "deposit", 200_000, "") for player in _PLAYERS]
     for number, record in enumerate(records, 1):
-        for box in record.boxes:
-            bets = [bet for bet in (*box.hands, box.insurance, *box.side_bets) if bet]
-            staked, paid = sum(bet.stake for bet in bets), sum(bet.paid or 0 for bet in bets)
+        for box in record.bettors:
+            staked, paid = box.staked_in_all, box.paid_in_all
             twice = number % 300 == 0 and box is record.boxes[0]
             moves = [("bet", staked)] * (1 + twice) + [("win", paid)] * bool(paid)
             at = record.time or start

@@ -309,9 +309,15 @@ def test_the_demo_has_an_incident_for_each_thing_that_its_supplier_does_wrong(cu
         "insurance_pays = 1:1": ["west"],
         "pairs.perfect = 25:1": ["west"],
     }
-    assert [incident["title"] for incident in found if not incident["setting"]] == [
-        "The wallet took bets twice"
-    ]
+    assert {incident["title"] for incident in found if not incident["setting"]} == {
+        "The wallet took bets twice",
+        "Bets behind were paid wrongly",
+    }
+    live = [each for each in cutcard("export").lines if each.get("table") == "studio"]
+    assert any("player" not in box and box["behind"] for each in live for box in each["boxes"])
+    (short,) = (each for each in cutcard("findings", "--json").lines if "studio" in each["round"])
+    assert "wallet" not in cutcard("replay", short["round"], "--json").json["unchecked"]
+    assert '"cash-out"' in str(live).replace("'", '"')
     assert {test["table"] for test in cutcard("fairness", "--json").lines if test["alarm"]} == {
         "harbour"
     }
