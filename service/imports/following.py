@@ -2,6 +2,7 @@
 
 from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 
+from domain.streams import RoundKey
 from projections.runner.views import Views
 from service.core.home import Home
 from service.core.workers import Worker, WorkerFailedError, workers_for
@@ -17,10 +18,15 @@ class Follower(ExitStack):
         self._home = home
         self._workers = workers
         self._batches = 0
+        self._last_rounds: set[RoundKey] = set()
         self._worker: Worker | None = None
 
-    def follow(self, share: float) -> None:
-        """Follow one more batch. `share` is how much of the file has been read."""
+    def follow(self, share: float, rounds: set[RoundKey]) -> None:
+        """Follow one more batch, which names `rounds`. `share` is how much of the file is read."""
+        # A crowded round's wallet rows fill many batches. It is not judged again after each.
+        if rounds and rounds <= self._last_rounds:
+            return
+        self._last_rounds = rounds
         self._batches += 1
         is_long = share < 1 / BATCHES_WORTH_A_PROCESS
         try:

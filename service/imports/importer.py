@@ -117,7 +117,7 @@ class Importer:
                 if review:
                     review.observe(plan)
                 self._select_rounds_with(plan.revealed_commitments)
-                follower.follow(reading.share)
+                follower.follow(reading.share, {named[1:] for named in plan.rounds_to_report})
                 if progress:
                     progress(int(reading.share * _PROGRESS_STEPS), _PROGRESS_STEPS)
             follower.finish()

@@ -1,7 +1,10 @@
 """Disputes, incidents and adjustments for players behind a box or on a shared hand."""
 
+from unittest.mock import patch
+
 import pytest
 
+from replay import judging
 from tests.support.live import (
     FREE_BET_FILE,
     LIVE_FILE,
@@ -175,6 +178,16 @@ def test_each_live_fault_is_an_incident_that_a_payment_closes(title, cutcard, hi
     cutcard("import", pay(sheet))
     assert analyst.get("/adjustments/for-the-wallet.csv").rows == []
     assert cutcard("incidents", "--json").json["status"] == "closed"
+
+
+def test_a_crowded_round_is_not_judged_for_each_batch_of_its_rows(cutcard, history, monkeypatch):
+    cutcard("import", history(crowd_behind(50, time=at(0))), "--ruleset", LIVE_FILE)
+    moves = "bet 10", "win 20"
+    rows = (f"{number}{move[0]} {move} r p-{number}" for number in range(1, 51) for move in moves)
+    monkeypatch.setattr("service.imports.importer.ITEMS_PER_BATCH", 10)
+    with patch("replay.judging.run_referee", wraps=judging.run_referee) as referee:
+        assert cutcard("import", statement(*rows), "--workers", 1).status == 0
+    assert referee.call_count == 2
 
 
 @pytest.mark.parametrize("whose", ["game", "wallet"])
