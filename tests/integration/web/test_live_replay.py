@@ -2,6 +2,7 @@
 
 import pytest
 
+from replay.reasons import Reason
 from tests.support.live import (
     FREE_BET_FILE,
     LIVE_FILE,
@@ -55,7 +56,8 @@ def test_a_free_bet_is_shown_as_one(shown):
 def test_an_unknown_word_is_shown_with_its_remedy_and_no_choices_are_claimed(shown, cutcard):
     odd = box(hand("KH QD", paid=20), unknown=[{"what": "decision", "word": "<b>Zap"}])
     for text in shown(round_("TS 8H", odd)):
-        assert "The decision `<b>Zap` is not understood. What would clear it: say in" in text
+        assert "The decision `<b>Zap` is not understood. What would clear it: " in text
+        assert Reason("decision", "<b>Zap").remedy in text
         assert "No choice was open" not in text
     steps = cutcard("replay", "r", "--json").json["steps"]
     assert [step["choices"] for step in steps if step["chosen"]] == [None]
