@@ -19,25 +19,26 @@ ReasonKind = Literal[
     "cards",
 ]
 
+_OR_A_RELEASE = "(a built-in supplier needs a later release)"
 _RETRACT = "then retract the import and import it again"
 # For each kind, the reason and its remedy. `{}` stands for the reason's word.
 _WORDING: dict[ReasonKind, tuple[str, str]] = {
     "decision": (
         "the decision `{}` is not understood",
-        f"say what `{{}}` means in a mapping's [values.actions], {_RETRACT}",
+        f"say what `{{}}` means in a mapping's [values.actions] {_OR_A_RELEASE}, {_RETRACT}",
     ),
     "bet": (
         "the bet `{}` is not understood",
-        f"say what `{{}}` is in a mapping's [values.bet_type], {_RETRACT}",
+        f"say what `{{}}` is in a mapping's [values.bet_type] {_OR_A_RELEASE}, {_RETRACT}",
     ),
     "game": (
         "the game `{}` is not understood",
-        "call `{}` blackjack in a mapping's [values.game] and give its rules, or skip it there, "
+        f"give `{{}}` its rules, or skip it, with a mapping's [values.game] {_OR_A_RELEASE}, "
         + _RETRACT,
     ),
     "status": (
         "the status `{}` is not understood",
-        f"say what `{{}}` means in a mapping's [values.status], {_RETRACT}",
+        f"say what `{{}}` means in a mapping's [values.status] {_OR_A_RELEASE}, {_RETRACT}",
     ),
     "form": (
         "the record has `{}`, which is not understood",

@@ -172,7 +172,8 @@ class JoinedRound:
                 continue
             behind = [bet for bet in box.behind if (box.number, bet.player) not in self._behind]
             new = replace(_without_money(box) if known.player else box, behind=behind)
-            if (new.player or behind) and self._restated_box(new) == new:
+            brings_cards = known.lacks_its_cards and not box.lacks_its_cards
+            if (new.player or behind or brings_cards) and self._restated_box(new) == new:
                 boxes.append(new)
         return replace(part, boxes=boxes, is_partial=True) if boxes else None
 

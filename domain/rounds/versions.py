@@ -12,7 +12,6 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from domain.errors import DamagedJournalError
 from domain.events import (
     Event,
     ImportRetracted,
@@ -25,7 +24,7 @@ from domain.events import (
 )
 from domain.rounds.fold import fold, opening_of
 from domain.rounds.parts import JoinedRound
-from domain.rounds.record import RoundRecord
+from domain.rounds.record import RoundRecord, Unknown
 from domain.rounds.unfold import unfold
 from domain.streams import Placed
 
@@ -38,6 +37,7 @@ _STARTS_A_SECTION = frozenset(
     (RoundOpened, RoundContinued, PartRecorded, RoundContested, VersionAccepted, VersionReplaced)
 )
 _CORRECTIONS = frozenset((RoundContested, VersionAccepted, VersionReplaced))
+_PARTS_DISAGREE = Unknown("form", "parts that disagree")
 
 
 class Part(NamedTuple):
@@ -132,11 +132,16 @@ def are_only_parts(events: Iterable[Event]) -> bool:
 
 
 def joined_round(parts: Sequence[Part]) -> JoinedRound:
-    """Join recorded parts. Raises DamagedJournalError if no import would have joined them."""
+    """Join recorded parts.
+
+    Two parts can each agree with a third that lacks some cards, and not with each other. If that
+    third is retracted, the round keeps the earlier word on those cards, and is not judged.
+    """
     joined = JoinedRound(parts[0].record)
     for _, record in parts[1:]:
-        if record.status == "open" or not joined.agrees(record):
-            raise DamagedJournalError(f"The parts of round {record.round} do not fit together.")
+        if not joined.agrees(record):
+            rest = joined.additions(record) or replace(joined.header, boxes=[])
+            record = replace(rest, unknown=(*rest.unknown, _PARTS_DISAGREE))
         joined.add(record)
     return joined
 

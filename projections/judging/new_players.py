@@ -74,7 +74,8 @@ def _brings_only_players(growing: GrowingRound, part: RoundRecord, rules: Rulese
 def _adds_no_play(growing: GrowingRound, box: BoxRecord, rules: Ruleset) -> bool:
     if known := growing.joined.box(box.number):
         has_decisions = all(hand.decisions is not None for hand in (*known.hands, *box.hands))
-        return has_decisions and not box.player and box.unknown == known.unknown
+        has_same_cards = [hand.cards for hand in known.hands] == [hand.cards for hand in box.hands]
+        return has_decisions and has_same_cards and not box.player and box.unknown == known.unknown
     cards = cards_as_dealt(box) if has_a_known_order(box) else []
     return rules.shared_hand and cards == growing.row[: len(cards)]
 

@@ -201,6 +201,22 @@ def test_one_imports_conflicting_parts_are_one_version(record, stands, cutcard):
     assert len(players(stands())) == 60
 
 
+def test_a_later_part_can_bring_the_cards_for_a_bet_behind(record, stands, cutcard):
+    record(part(cards_only(hand("", None), behind=[behind((2, 4), player="cai")])))
+    assert verdict(cutcard) == ("unverifiable", {})
+    assert record(part(cards_only(TWENTY)))[1] == {"recorded": 1}
+    assert (players(stands()), verdict(cutcard)) == (["cai"], ("verified", {}))
+
+
+def test_parts_that_agreed_only_through_a_retracted_one_are_not_judged(record, stands, cutcard):
+    without_cards = box(hand("", None, 20), player="ada", unknown=[{"what": "form", "word": "x"}])
+    name, _ = record(part(without_cards))
+    record(part(ADA, BEN))
+    record(part(box(NINETEEN, player="ada"), box(TWENTY, player="eve", number=3)))
+    cutcard("retract", name, "--reason", "wrong")
+    assert (players(stands()), verdict(cutcard)) == (["ada", "ben", "eve"], ("unverifiable", {}))
+
+
 def test_an_open_round_and_a_part_do_not_mix(record):
     opened = round_("TS", box(hand("KH QD", "", None), player="ada"), status="open")
     assert record(opened, part(ADA))[1] == {"recorded": 1, "rejected": 1}
