@@ -69,7 +69,13 @@ class Replay(Struct):
 
     @property
     def findings(self) -> list[Finding]:
-        return self.judgement.verdict.findings
+        """The verdict's, and those on the wallet rows of players whose parts have not come."""
+        own = self.judgement.verdict.findings
+        if not self.judgement.record.is_partial:
+            return own
+        ids, tracked = {finding.id for finding in own}, self.tracked_findings.values()
+        unmatched = (each.finding for each in tracked if each.finding.rule == "no-round")
+        return own + [finding for finding in unmatched if finding.id not in ids]
 
     def steps(self, is_told: StepFilter | None = None) -> list[Step]:
         return steps_of(self.events, self.rules, is_told)
@@ -123,7 +129,7 @@ class Replay(Struct):
     def ground(self) -> Ground:
         """What a dispute's decision records of the round, to notice later changes."""
         verdict = self.judgement.verdict
-        ids = tuple(finding.id for finding in verdict.findings)
+        ids = tuple(finding.id for finding in self.findings)
         return Ground(verdict.source, verdict.round, verdict.outcome, ids)
 
     def retraction_in_words(self, when: TimeFormat = time_in_words) -> str | None:

@@ -221,6 +221,8 @@ class DisputedRound:
             return "We have no record of the play in this round, so we cannot confirm its result."
         if self.replay.retraction:
             return "The record of this round has been withdrawn, so we cannot confirm its result."
+        if not self.boxes and self.replay.judgement.record.is_partial:
+            return "We have no record of your play in this round, so we cannot confirm its result."
         if not self.boxes:
             return "The record of this round that now stands has no bet of yours."
         if self.findings:

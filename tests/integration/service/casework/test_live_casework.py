@@ -208,3 +208,12 @@ def test_hundreds_who_are_owed_in_one_round_are_paid_together(whose, cutcard, hi
     cutcard("import", pay(sheet))
     closed = cutcard("incidents", "--json").json
     assert (closed["status"], closed["findings"]) == ("closed", 250)
+
+
+def test_a_player_whose_part_has_not_come_is_not_told_that_the_round_was_right(complain, cutcard):
+    cutcard("import", saved(f"{STATEMENT}\n1,{at(1)},late,bet,10,EUR,r"))
+    dispute = complain(round_("TS 8H", hand("KH QD", paid=20), partial=True), player="late")
+    assert "We have no record of your play in this round" in letter_of(dispute)
+    (link,) = dispute.links("/round?")
+    for shown in dispute.visitor.get(link).text, cutcard("replay", "r").out:
+        assert "whose part for this player has not come" in " ".join(shown.split())
