@@ -70,6 +70,9 @@ def costs(folder: Path, players: int) -> dict[str, str]:
         file.write_text("".join(f"{json.dumps(one)}\n" for one in records))
         return measure(folder / name, "import", file, "--ruleset", RULES, output=out, status=status)
 
+    files = [folder / f"{player}.jsonl" for player in everyone]
+    for player, own_file in enumerate(files):
+        own_file.write_text(json.dumps(part(player)))
     by_player = [part(player, number) for player in everyone for number in range(ROUNDS_IN_A_FILE)]
     return {
         "`import`, one whole record": imported("whole", [record(list(map(box, everyone)))]),
@@ -79,6 +82,9 @@ def costs(folder: Path, players: int) -> dict[str, str]:
         ),
         f"`import`, {ROUNDS_IN_A_FILE} such rounds sorted by player": imported("ten", by_player),
         "`verify` of those": measure(folder / "ten", "verify", output=out),
+        "`import`, a file for each player": measure(
+            folder / "files", "import", *files, "--ruleset", RULES, output=out
+        ),
         **post_one_by_one(folder / "posted", players),
         "`verify` of the posts": measure(folder / "posted", "verify", output=out, status=1),
     }

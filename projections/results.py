@@ -56,8 +56,8 @@ class Results(Struct, kw_only=True):
     judged: Sequence[JudgedRound] = ()
     places: Mapping[int, RoundPlace] = {}  # Of the judged rounds, by position.
     # More players for rounds that were judged before, each judged as a round of only those players.
-    # Their money and events add to the round's. Its verdict, time and place stay as they are, and
-    # it has no finding.
+    # Their money and events add to the round's. Its verdict, findings, time and place stay as they
+    # are.
     added: Sequence[JudgedRound] = ()
     retracted: Sequence[RoundVersion] = ()
     # For a projection that depends on the order of rounds. New rounds come in the order they ended.

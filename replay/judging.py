@@ -81,6 +81,18 @@ class JudgedRound(Struct, gc=False):
     payments: dict[int, Payment]  # Of each approved line of an adjustment, by its position.
     awaited: "JudgedUnmatched | None" = None  # Wallet rows for players whose parts have not come.
 
+    @property
+    def has_only_private_findings(self) -> bool:
+        """Whether each finding, with its cause and claims, stays as it is whoever else bets.
+
+        That holds for one bet's wrong amount that no setting explains. Another player could be
+        concerned by a breach of play, or show that a setting was not the cause.
+        """
+        return all(
+            explained.finding.kind in ("payout", "stake") and explained.cause.setting is None
+            for explained in self.findings
+        )
+
 
 class UnmatchedInput(Struct, gc=False):
     """Wallet rows that have no recorded round. The position and the time are the first row's."""

@@ -93,9 +93,9 @@ class FindingsProjection(Projection):
         for judged in results.judged:
             if judged.findings:
                 ruleset = RulesetId(judged.verdict.ruleset, judged.opened.ruleset)
-                writer.add(
-                    _subject_of(judged), judged.findings, cards_digest(judged.record), ruleset
-                )
+                is_shared = self.step.journal.ruleset(ruleset.digest).shared_hand
+                cards = cards_digest(judged.record, is_shared)
+                writer.add(_subject_of(judged), judged.findings, cards, ruleset)
         for unmatched in results.unmatched:
             writer.add(
                 _unmatched_subject(unmatched.rows), unmatched.findings, cards_digest(None), None

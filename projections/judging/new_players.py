@@ -1,8 +1,9 @@
 """Judge a large round's new players by themselves, where that gives what judging it whole would.
 
 That keeps the cost linear when a round's players come one by one. It holds if the new players bring
-no new card, and neither they nor the round have a finding: then no check of one player can depend
-on another. In every other case the planner judges the whole round again.
+no new card and have no finding, and the round's own findings are each about one player's amounts:
+then no check of one player can depend on another. In every other case the planner judges the whole
+round again.
 """
 
 from collections.abc import Sequence
@@ -42,14 +43,14 @@ def judge_new_players(step: Step, runs: Sequence[Run]) -> Results | None:
     rules = step.journal.ruleset(growing.opened.ruleset)
     part = joined_round(parts_in(growing.opened, events)).record()
     row = step.connection.execute(select(ROUNDS).filter_by(stream=stream)).one()
-    if row.verdict == "fault" or not _brings_only_players(growing, part, rules):
+    if row.is_judged_whole or not _brings_only_players(growing, part, rules):
         return None
     record = replace(growing.joined.header, boxes=part.boxes)
     if Statements(step.connection, {(record.source, record.round)}).wallet_for(record):
         return None
 
     judged = judge_round(_as_a_round(growing, row.position, record, rules))
-    if not _keeps_the_verdict(judged, row):
+    if not _keeps_the_verdict(judged, row, rules):
         return None
     judged.event_count = len(events)
     corrected = CorrectedRound(row.position, growing.opened, since=row.ended_at)
@@ -90,11 +91,13 @@ def _as_a_round(
     return RoundInput(version, record, rules, shoe_excess=None if record.shoe is None else ())
 
 
-def _keeps_the_verdict(judged: JudgedRound, row: AnyRow) -> bool:
+def _keeps_the_verdict(judged: JudgedRound, row: AnyRow, rules: Ruleset) -> bool:
     """Whether the new players leave the round's row of the views as it is, but for its money."""
     verdict, reasons = judged.verdict, from_json(row.reasons or "[]", list[Reason])
+    is_fault = row.verdict == "fault"  # It then lists no reasons.
     # Which rules fit best depends on every player.
-    if verdict.findings or any(reason.kind == "setting" for reason in reasons):
+    may_be_varied = rules.assumed and (is_fault or any(kind == "setting" for kind, _ in reasons))
+    if verdict.findings or may_be_varied:
         return False
     has_no_new_gap = set(verdict.unchecked).issubset(row.unchecked.split())
-    return has_no_new_gap and set(verdict.reasons).issubset(reasons)
+    return has_no_new_gap and (is_fault or set(verdict.reasons).issubset(reasons))

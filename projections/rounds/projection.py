@@ -62,8 +62,9 @@ class RoundsProjection(Projection):
         rounds += (_with_players(row, added[row.position]) for row in old if row.position in added)
         self._count(old, rounds)
         write_coverage(connection, old, rounds)
+        delete_at(connection, ROUNDS, added)
         for table, rows in (ROUNDS, rounds), (DEBTS, debts), (RETRACTED, retracted):
-            delete_at(connection, table, replaced)
+            delete_at(connection, table, results.replaced)
             insert_rows(connection, table, rows)
 
     def _count(self, old: Iterable[Sequence[Any]], new: Iterable[Sequence[Any]]) -> None:
@@ -107,6 +108,7 @@ def _row_of(judged: JudgedRound, place: RoundPlace) -> tuple[Any, ...]:
         place.ended_at,
         as_json(verdict.reasons) if verdict.reasons else None,
         stakes,
+        judged.record.is_partial and not judged.has_only_private_findings,
     )
 
 

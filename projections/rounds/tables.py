@@ -1,6 +1,6 @@
 """The tables of rounds. A round is keyed by the position of its first event."""
 
-from sqlalchemy import BigInteger, Column, Index, Integer, MetaData, Table, literal_column
+from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, MetaData, Table, literal_column
 
 from projections.db.columns import Digits, Position, Text, Total
 from projections.db.tables import index_unless_null, key_column, partial_index, rollup_table
@@ -36,6 +36,8 @@ ROUNDS = Table(
     Column("ended_at", Position),
     Column("reasons", Text),  # Why it is unverifiable, as JSON.
     Column("stakes", Text),  # Each currency's stake as JSON, unless `staked` says it all.
+    # Set on a partial round with a finding that further players could change.
+    Column("is_judged_whole", Boolean, nullable=False),
     # Holds all that a list is filtered by, so that any mix of filters is one pass over it.
     Index(
         "ix_rounds_time",

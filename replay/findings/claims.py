@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from domain.money import Currency
+from domain.rounds.cards import common_row
 from domain.rounds.record import BoxRecord, RoundRecord
 from replay.verdict import Debt, Finding
 
@@ -88,9 +89,11 @@ def _accounts_of(finding: Finding, boxes: Mapping[int, BoxRecord]) -> list[_Acco
     )
 
 
-def cards_digest(record: RoundRecord | None) -> str:
-    """Return a digest of the cards that the round shows."""
+def cards_digest(record: RoundRecord | None, is_shared: bool = False) -> str:
+    """Return a digest of the cards that the round shows. A shared hand's count once."""
     hands = [hand.cards for box in record.boxes for hand in box.hands] if record else []
+    if record and is_shared:
+        hands = [common_row(record.boxes)]
     return _digest([hands, record.dealer_shown if record else []])
 
 

@@ -177,8 +177,10 @@ def open_importer(
 ) -> Iterator[Importer]:
     """Yield an importer that records in the home's journal."""
     stores: dict[ImportContent, ImportStore] = dict.fromkeys(get_args(ImportContent), home.journal)
-    with home.views.current() as connection:
+    # Many files may each have a part of one round. Its fairness is tested once, after them all.
+    with home.views.putting_off(), home.views.current() as connection:
         yield Importer(home, connection, stores=stores, real_home=home, by=by, workers=workers)
+    home.views.catch_up()
 
 
 @contextmanager

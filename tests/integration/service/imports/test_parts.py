@@ -305,16 +305,19 @@ def post(client, rules, *parts):
     return client.post("/api/v1/rounds", data=json.dumps({"rounds": own})).json
 
 
-def test_a_player_who_is_posted_alone_is_judged_alone(dashboard, cutcard, monkeypatch):
+@pytest.mark.parametrize(
+    ("paid", "found"), [(20, ("verified", {})), (13, ("payout/payout", {"first": "7.00"}))]
+)
+def test_a_player_who_is_posted_alone_is_judged_alone(dashboard, cutcard, monkeypatch, paid, found):
     rules = cutcard("rules", FREE_BET_FILE, "--json").json["settings"]
     client = dashboard.token("post").client
     post(client, rules, *(on_shared(f"p{number}") for number in range(30)))
-    post(client, rules, on_shared("reads the round once"))
+    post(client, rules, on_shared("first", hand("KH QD", paid=paid)))
     monkeypatch.setattr(planner, "judge_round", None)
     monkeypatch.setattr("service.imports.plan_rounds.read_versions", None)
     for number in range(3):
         (reply,) = post(client, rules, on_shared(f"late {number}"))["verdicts"]
-        assert reply["verdict"] == "verified"
+        assert outcome(reply) == found
     assert len(balances(cutcard)) == 34
 
 
@@ -323,6 +326,8 @@ ODDITIES = [
     {"played": hand("KH 2D", None)},
     {"played": hand("KH 2D 6C", "hit stand", 10)},
     {"played": hand("KH 2D 5C", "hit stand", 10)},
+    {"played": hand("KH 2D 6C", "hit stand", 13)},
+    {"played": hand("KH 2D 6C 9S", "hit hit", 1)},
     {"table": "t"},
     {"shoe": "s"},
     {"time": at(1)},
@@ -355,7 +360,8 @@ def test_parts_posted_one_by_one_give_the_views_of_a_rebuild(
             sent["boxes"] = [sent["boxes"][0] | {"box": seat + 1}]
         reply = post(client, rules, sent)
         imports += filter(None, [reply["import"]])
-        if reply["verdicts"][0]["verdict"] == "fault" or chance.random() < 0.05:
+        kinds = {finding["kind"] for finding in reply["verdicts"][0]["findings"]}
+        if kinds - {"payout"} or chance.random() < 0.05:
             cutcard("retract", imports.pop(chance.choice([-1, -1, -1, 0])), "--reason", "test")
     assert cutcard("verify", "--json").json["problems"] == []
     posted = views.rows(home)
