@@ -49,7 +49,7 @@ def has_a_known_order(box: BoxRecord) -> bool:
 def common_row(boxes: Iterable[BoxRecord]) -> list[Card]:
     """Return a shared hand's two cards and its longest row of draws.
 
-    Where boxes disagree, it has the card that most of them have, so that the odd one is blamed.
+    Where boxes disagree, it has the card that most of them have.
     """
     rows = Counter(tuple(cards_as_dealt(box)) for box in boxes if has_a_known_order(box))
     common: list[Card] = []

@@ -180,6 +180,9 @@ def test_the_box_that_leaves_the_common_row_is_the_one_blamed():
     odd, usual = hand("KH 2D 9C", "hit", 20), hand("KH 2D 8C", "hit stand", 20)
     (finding,) = verdict_under(FREE_BET, shared(odd, usual, usual, hand("KH 2D")))["findings"]
     assert (finding["kind"], finding["player"]) == ("cards", "p1")
+    assert finding["message"] == "The box was dealt KH 2D 9C, and 2 others had 8C in place of 9C."
+    tied = verdict_under(FREE_BET, shared(odd, usual, hand("KH 2D")))["findings"]
+    assert [finding["player"] for finding in tied] == ["p1", "p2"]
 
 
 @pytest.mark.parametrize(
