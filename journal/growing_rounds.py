@@ -13,8 +13,9 @@ from msgspec.structs import replace
 from domain import stored
 from domain.cards import Card
 from domain.events import ImportRetracted, RoundOpened
-from domain.rounds.cards import common_row
+from domain.rounds.cards import cards_as_dealt, common_row, has_a_known_order
 from domain.rounds.parts import JoinedRound
+from domain.rounds.record import BoxRecord
 from domain.rounds.versions import (
     RoundVersion,
     are_only_parts,
@@ -36,7 +37,7 @@ class GrowingRound(Struct):
     stream: str
     opened: RoundOpened  # As its first part in force gave it.
     joined: JoinedRound
-    row: list[Card]  # If the hand is shared, the start of its common row.
+    row: list[Card]  # Of a shared hand: the start of its common row, on which every box agrees.
     length: int  # Of its stream.
     position: int
 
@@ -55,7 +56,8 @@ class GrowingRounds:
         if joined is None or joined.player_count < MIN_PLAYERS or version.state != "stands":
             return
         opened = first_openings(version)[-1]
-        row = common_row(joined.record().boxes)
+        boxes = joined.record().boxes
+        row = _as_far_as_agreed(common_row(boxes), boxes)
         growing = GrowingRound(
             version.stream, opened, joined.fork(), row, len(version.stored), stop
         )
@@ -95,5 +97,14 @@ class GrowingRounds:
             if not growing.joined.agrees(record):
                 return False
             growing.joined.add(record)
+            growing.row = _as_far_as_agreed(growing.row, record.boxes)
         growing.length, growing.position = growing.length + len(events), stop
         return True
+
+
+def _as_far_as_agreed(row: list[Card], boxes: list[BoxRecord]) -> list[Card]:
+    """Cut a row before the first card in whose place some box has another."""
+    for box in filter(has_a_known_order, boxes):
+        pairs = enumerate(zip(row, cards_as_dealt(box), strict=False))
+        row = row[: next((index for index, (ours, its) in pairs if ours != its), None)]
+    return row

@@ -321,6 +321,16 @@ def test_a_player_who_is_posted_alone_is_judged_alone(dashboard, cutcard, monkey
     assert len(balances(cutcard)) == 34
 
 
+def test_a_late_player_is_compared_with_every_box_that_is_understood(dashboard, cutcard):
+    rules = cutcard("rules", FREE_BET_FILE, "--json").json["settings"]
+    client, other_cards = dashboard.token("post").client, hand("KH JD", paid=20)
+    zap = [{"what": "decision", "word": "Zap"}]
+    zapped = [part(box(other_cards, player=f"p{number}", unknown=zap)) for number in range(30)]
+    post(client, rules, *zapped, on_shared("ada"))
+    (reply,) = post(client, rules, on_shared("ben", other_cards))["verdicts"]
+    assert [finding["player"] for finding in reply["findings"]] == ["ada", "ben"]
+
+
 PLAYS = [hand("KH 2D"), hand("KH 2D 6C", "hit stand", 20), hand("KH 2D 6C 9S", "hit hit")]
 ODDITIES = [
     {"played": hand("KH 2D", None)},
