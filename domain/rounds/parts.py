@@ -3,7 +3,7 @@
 from collections import ChainMap, Counter
 from collections.abc import MutableMapping
 from copy import copy
-from datetime import datetime, timedelta
+from datetime import timedelta
 from operator import attrgetter
 from typing import TypeVar
 
@@ -115,8 +115,15 @@ class JoinedRound:
         return self.restated(part) == part
 
     def is_at_another_time(self, part: RoundRecord) -> bool:
-        times: list[datetime] = [t for t in (self.header.time, self.latest_time, part.time) if t]
-        return bool(times) and max(times) - min(times) > MAX_TIME_APART
+        """Whether the part would spread the round's times too far.
+
+        Accepting a part that was resettled much later leaves them further apart than the limit.
+        Any time between them then still fits.
+        """
+        earliest, latest, time = self.header.time, self.latest_time, part.time
+        if not (earliest and latest and time) or earliest <= time <= latest:
+            return False
+        return max(latest, time) - min(earliest, time) > MAX_TIME_APART
 
     def restated(self, part: RoundRecord) -> RoundRecord:
         """Return the part with the round's own value for everything that both have."""

@@ -192,6 +192,16 @@ def test_accepting_a_part_with_other_cards_says_who_is_left_out(record, stands, 
     assert players(stands()) == ["ada"]
 
 
+def test_a_part_that_was_resettled_much_later_can_come_again_once_accepted(record, cutcard):
+    record(part(ADA, time=at(1)), part(BEN, time=at(1)))
+    resettled = part(box(hand("KH QD", paid=25), player="ada"), time=at(40))
+    record(resettled)
+    cutcard("accept", "r", "--reason", "resettled")
+    assert record(resettled)[1] == {"duplicates": 1}
+    assert record(part(CAI, time=at(2)))[1] == {"recorded": 1}
+    assert record(part(box(TWENTY, player="eve", number=3), time=at(55)))[1] == {"conflicts": 1}
+
+
 def test_one_imports_conflicting_parts_are_one_version(record, stands, cutcard):
     record(on_shared("first", dealer="TS 8H"), rules=FREE_BET_FILE)
     others = [on_shared(f"p{number}") for number in range(60)]
