@@ -31,7 +31,7 @@ from service.core.reasons import read_reason
 from service.core.retry import retry_if_stale
 from service.imports.adjustment_effects import count_lines_paid_by
 from service.imports.file_import import make_storable
-from service.imports.kept_parts import parts_to_keep
+from service.imports.kept_parts import contests_other_players, parts_to_keep, with_kept_parts
 from service.rounds.replay import find_round, origin_in_words
 from service.rounds.versions import Versions, number_of, read_versions
 
@@ -178,7 +178,8 @@ def _acceptance_entries(
 ) -> list[Entry]:
     """Return the entries that put the chosen version in force, and mark the others as replaced.
 
-    A conflict that came after the chosen version is not settled, and now contests that one.
+    A conflict is not settled if it came after the chosen version, or is about a player whom that
+    version lacks. It now contests the chosen one.
     """
     at = accepted.at
     # A version in parts outlasts any one import, so no retraction brings the others back.
@@ -186,13 +187,18 @@ def _acceptance_entries(
     replaced = VersionReplaced(chosen.stream, rests_on, at)
     replacements: list[Entry] = []
     events: list[Event] = [accepted, *kept_parts]
+    chosen_record, standing = fold(chosen.events), with_kept_parts(chosen, kept_parts)
     for other in filter(None, (versions.current, *versions.replaced, *versions.contesting)):
         if other is chosen:
             continue
         record, rules = fold(other.events), home.journal.ruleset(other.opened.ruleset)
-        is_later = other.state == "contests" and number_of(other) > number_of(chosen)
-        if is_later and not is_already_stored(chosen.events, record, rules):
-            differs = differences(chosen.events, record, rules)
+        stays_open = other.state == "contests" and (
+            not is_already_stored(standing, record, rules)
+            if number_of(other) > number_of(chosen)
+            else contests_other_players(record, chosen_record, standing, rules)
+        )
+        if stays_open:
+            differs = differences(standing, record, rules)
             events.append(RoundContested(other.stream, differs, _origin(other), at))
         else:
             replacements += entries(other.stream, [replaced], after=len(other.stored))

@@ -1,4 +1,4 @@
-"""Work out which players stay in a round when a version with only some of them is accepted."""
+"""Work out which players and conflicts stay when a version with only some players is accepted."""
 
 from typing import NamedTuple
 
@@ -7,9 +7,12 @@ from msgspec.structs import replace
 from domain.events import Event, PartRecorded
 from domain.rounds.fold import fold
 from domain.rounds.parts import JoinedRound, goes_by_player
+from domain.rounds.record import RoundRecord
 from domain.rounds.unfold import unfold
-from domain.rounds.versions import Part, RoundVersion, parts_in
+from domain.rounds.versions import Part, RoundVersion, parts_in, round_version_of
 from domain.rules import Ruleset
+from domain.streams import Placed
+from importers.history.repeats import is_already_stored, numbered_as_in
 
 
 class KeptParts(NamedTuple):
@@ -30,6 +33,22 @@ def parts_to_keep(current: RoundVersion, chosen: RoundVersion, rules: Ruleset) -
             joined.add(kept)
     players = {bet.player for bet in fold(current.events).bettors}
     return KeptParts(events, sum(not joined.has_player(player) for player in players))
+
+
+def with_kept_parts(chosen: RoundVersion, kept: list[Event]) -> list[Event]:
+    """Return the events that the chosen version will be judged from, once it has these parts."""
+    stored = chosen.stored + [Placed(0, event) for event in kept]
+    return round_version_of(chosen.stream, stored, chosen.retractions).events
+
+
+def contests_other_players(
+    rival: RoundRecord, chosen: RoundRecord, standing: list[Event], rules: Ruleset
+) -> bool:
+    """Whether a rival version differs from the `standing` round in a player that `chosen` lacks."""
+    if not chosen.is_partial:
+        return False
+    others = JoinedRound(chosen).additions(numbered_as_in(chosen, rival, rules))
+    return others is not None and not is_already_stored(standing, others, rules)
 
 
 def _parts_of(version: RoundVersion) -> list[Part]:

@@ -202,6 +202,30 @@ def test_a_part_that_was_resettled_much_later_can_come_again_once_accepted(recor
     assert record(part(box(TWENTY, player="eve", number=3), time=at(55)))[1] == {"conflicts": 1}
 
 
+@pytest.mark.parametrize(("first", "second", "left"), [(2, 3, "box 2"), (3, 2, "box 1")])
+def test_accepting_one_players_part_leaves_anothers_conflict_open(
+    record, stands, cutcard, first, second, left
+):
+    record(part(box(hand("KH QD", paid=10), player="ada")))
+    record(part(box(hand("KS 9D", paid=10), player="ben", number=2)))
+    record(part(ADA))
+    record(part(BEN))
+    cutcard("accept", "r", "--version", first, "--reason", "resettled")
+    findings = cutcard("replay", "r", "--json").json["findings"]
+    (conflict,) = (found for found in findings if found["kind"] == "conflict")
+    assert f"{left} hand 1 paid was 10.00, now 20.00" in conflict["message"]
+    cutcard("accept", "r", "--version", second, "--reason", "resettled")
+    assert (players(stands()), verdict(cutcard)) == (["ada", "ben"], ("verified", {}))
+
+
+def test_accepting_a_players_part_settles_that_players_earlier_conflicts(record, cutcard):
+    record(part(box(hand("KH QD", paid=10), player="ada"), BEN))
+    record(part(box(hand("KH QD", paid=15), player="ada"), BEN))
+    record(part(ADA))
+    cutcard("accept", "r", "--version", 3, "--reason", "resettled")
+    assert verdict(cutcard) == ("verified", {})
+
+
 def test_one_imports_conflicting_parts_are_one_version(record, stands, cutcard):
     record(on_shared("first", dealer="TS 8H"), rules=FREE_BET_FILE)
     others = [on_shared(f"p{number}") for number in range(60)]
