@@ -73,7 +73,9 @@ class GrowingRounds:
     ) -> GrowingRound | None:
         """Return a remembered round as it is now, or at `stop`, when its stream had `length`.
 
-        It is None if anything but further parts has happened to it. The caller may add to it.
+        It is None if anything but further parts has happened to it, or any import was retracted.
+        The caller may add to it. Parts that another thread reads later show through in `joined`.
+        That is safe, since an append at the returned `length` then fails as stale.
         """
         with self._lock:
             if (growing := self._rounds.pop(key, None)) is None:

@@ -365,6 +365,20 @@ def test_a_late_player_is_compared_with_every_box_that_is_understood(dashboard, 
     assert [finding["player"] for finding in reply["findings"]] == ["ada", "ben"]
 
 
+def test_a_server_notices_that_another_process_changed_the_shared_cards(
+    dashboard, record, cutcard, monkeypatch
+):
+    monkeypatch.setattr("journal.growing_rounds.MIN_PLAYERS", 2)
+    rules = cutcard("rules", FREE_BET_FILE, "--json").json["settings"]
+    client = dashboard.token("post").client
+    six, seven = (hand(f"KH 2D {card}", "hit stand", 20) for card in ("6C", "7C"))
+    swapped = box(six, player="ada", unknown=[{"what": "decision", "word": "swap"}])
+    post(client, rules, part(swapped), on_shared("ben", hand("KH 2D")))
+    record(*(on_shared(player, seven) for player in ("cai", "dee", "eve")), rules=FREE_BET_FILE)
+    (reply,) = post(client, rules, on_shared("flo", six))["verdicts"]
+    assert reply["verdict"] == "fault"
+
+
 PLAYS = [hand("KH 2D"), hand("KH 2D 6C", "hit stand", 20), hand("KH 2D 6C 9S", "hit hit")]
 ODDITIES = [
     {"played": hand("KH 2D", None)},
