@@ -6,13 +6,12 @@ A round is then planned and judged once, and not again for every batch that has 
 import pickle
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing
 from itertools import chain
 
 from msgspec.structs import replace
 
 from domain.rules import Ruleset
-from importers.files.spool import UnreadableFileError
+from importers.files.scratch import scratch_database
 from importers.reading import Item, Reading, ReadRound
 
 
@@ -24,16 +23,8 @@ def gathered(reading: Reading) -> Iterator[Item]:
     items = iter(reading.items)
     for item in items:
         if isinstance(item, ReadRound) and item.record.is_partial:
-            # An empty name gives a private file that SQLite removes by itself.
-            with closing(sqlite3.connect("")) as database:
-                try:
-                    yield from _by_round(database, chain([item], items), reading)
-                except sqlite3.OperationalError as error:
-                    if error.sqlite_errorcode != sqlite3.SQLITE_FULL:
-                        raise
-                    raise UnreadableFileError(
-                        f"No room in TMPDIR to read {reading.name}."
-                    ) from None
+            with scratch_database(reading.name) as database:
+                yield from _by_round(database, chain([item], items), reading)
         else:
             yield item
 
