@@ -1,11 +1,12 @@
 """Read the versions of rounds, with the retractions that bear on them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Protocol
 
 from domain.events import ImportRetracted
 from domain.rounds.versions import Retractions, RoundVersion, imports_in, round_version_of
 from domain.streams import Placed, retraction_stream
+from journal.reader import Reader
 
 
 class Streams(Protocol):
@@ -38,3 +39,12 @@ def read_round_versions(
     return {
         stream: round_version_of(stream, placed, retractions) for stream, placed in stored.items()
     }
+
+
+def each_round_version(
+    journal: Reader, streams: Sequence[str], stop: int | None = None
+) -> Iterator[RoundVersion]:
+    """Yield what `read_round_versions` reads, in order, with only a portion in memory at a time."""
+    for portion in journal.in_portions(streams):
+        versions = read_round_versions(journal, portion, stop)
+        yield from (versions[stream] for stream in portion if stream in versions)

@@ -6,6 +6,7 @@ paid twice. So staff are told of each case.
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import datetime
+from itertools import chain
 
 from msgspec.structs import replace
 from sqlalchemy import Connection
@@ -18,7 +19,7 @@ from domain.streams import Entry, RoundKey
 from domain.wallet import Transaction, round_ids_meant_by
 from domain.words import counted
 from journal.reader import Reader
-from journal.round_versions import read_round_versions
+from journal.round_versions import each_round_version
 from projections.adjustments.queries import Line, unpaid_lines
 from projections.db.bulk import in_chunks
 from projections.judging.statements import Statements, recorded_rounds
@@ -142,10 +143,11 @@ def _unpaid_if(
     for chunk in in_chunks(keys):
         statements = Statements(connection, set(chunk))
         rounds = recorded_rounds(connection, set(chunk))
-        streams = [row.stream for row in rounds.values()]
-        versions = read_round_versions(journal, streams, position_of(connection))
-        for key in chunk:
-            record = fold(versions[rounds[key].stream].events) if key in rounds else None
+        key_of = {row.stream: key for key, row in rounds.items()}
+        versions = each_round_version(journal, list(key_of), position_of(connection))
+        recorded = ((key_of[version.stream], fold(version.events)) for version in versions)
+        unrecorded = ((key, None) for key in chunk if key not in rounds)
+        for key, record in chain(recorded, unrecorded):
             wallet = (record and statements.wallet_for(record)) or statements.unmatched(key).wallet
             what_if(key, record, wallet)
             for position, payment in reconcile_round(record, wallet).payments.items():

@@ -8,9 +8,10 @@ from domain import events as e
 from domain import stored
 from domain.errors import UnknownError
 from domain.rounds.fold import fold
+from domain.rounds.versions import RoundVersion
 from domain.words import counted
 from journal.reader import Reader
-from journal.round_versions import read_round_versions
+from journal.round_versions import each_round_version
 from journal.seal import hash_of
 from journal.tables import Row
 from projections.runner.views import position_of
@@ -61,22 +62,26 @@ def _secret_positions(journal: Reader, rows: Sequence[Row]) -> set[int]:
         for position, stream, version, topic, body in rows
         if topic == _CARD_DEALT and is_hole_card(stored.decode(stream, version, topic, body))
     }
-    versions = read_round_versions(journal, list(set(stream_at.values())))
+    open_streams: set[str] = set()
+    contested: dict[str, str] = {}
+    for version in each_round_version(journal, list(set(stream_at.values()))):
+        if _is_open(version):
+            open_streams.add(version.stream)
+        if version.state == "contests" and version.opened.contests:
+            contested[version.stream] = version.opened.contests
     # A version that contests an open round may well have the same hole card.
-    contested = {
-        stream: version.opened.contests
-        for stream, version in versions.items()
-        if version.state == "contests"
-    }
-    versions |= read_round_versions(journal, list(filter(None, contested.values())))
-    open_streams = {
-        stream for stream, version in versions.items() if fold(version.events).status == "open"
-    }
+    for version in each_round_version(journal, list(set(contested.values()))):
+        if _is_open(version):
+            open_streams.add(version.stream)
     return {
         position
         for position, stream in stream_at.items()
         if stream in open_streams or contested.get(stream) in open_streams
     }
+
+
+def _is_open(version: RoundVersion) -> bool:
+    return fold(version.events).status == "open"
 
 
 def is_hole_card(event: e.Event) -> bool:

@@ -3,17 +3,19 @@
 import codecs
 import json
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import IO, Any, Literal
 
 from domain.events import Book, RoundOpened
 from domain.progress import Progress
 from domain.rounds.fold import fold
+from domain.rounds.versions import RoundVersion
 from importers.history.json_format import history_json
 from importers.sheets.columns import EXPORTED
 from importers.sheets.export import rows_of
 from importers.sheets.writing import CsvWriter, Worksheet, write_workbook
+from journal.reader import Reader
 from journal.reveals import read_reveals
 from journal.round_versions import read_round_versions
 from replay.shuffles.seeds import revealed_seed
@@ -32,22 +34,30 @@ def export(
     journal, stop = home.journal, home.journal.last_position()
     states = ("contests", "replaced") if conflicts else ("stands",)
     for position, entries in journal.entries_of_type(RoundOpened):
-        streams = [entry.originator_id for entry in entries]
-        versions = read_round_versions(journal, streams, stop)
-        wanted = [
-            (fold(version.events), version.opened)
-            for version in filter(None, map(versions.get, streams))
-            if version.state in states and book in (None, version.opened.book)
-        ]
-        commitments = {record.seeds.commitment for record, _ in wanted if record.seeds}
-        reveals = read_reveals(journal, commitments, stop)
-        for record, opened in wanted:
-            books_seen.add(opened.book)
-            in_force = reveals[record.seeds.commitment].in_force if record.seeds else []
-            seed = revealed_seed(record, in_force)
-            yield history_json(record, journal.ruleset(opened.ruleset), seed)
+        for streams in journal.in_portions([entry.originator_id for entry in entries]):
+            versions = read_round_versions(journal, streams, stop)
+            wanted = [
+                version
+                for version in filter(None, map(versions.get, streams))
+                if version.state in states and book in (None, version.opened.book)
+            ]
+            books_seen.update(version.opened.book for version in wanted)
+            yield from _as_history(journal, wanted, stop)
         if progress:
             progress(min(position, stop), stop)
+
+
+def _as_history(
+    journal: Reader, versions: Sequence[RoundVersion], stop: int
+) -> Iterator[dict[str, Any]]:
+    """Yield each version as round history, with its server seed if that has been revealed."""
+    records = [fold(version.events) for version in versions]
+    commitments = {record.seeds.commitment for record in records if record.seeds}
+    reveals = read_reveals(journal, commitments, stop)
+    for version, record in zip(versions, records, strict=True):
+        in_force = reveals[record.seeds.commitment].in_force if record.seeds else []
+        seed = revealed_seed(record, in_force)
+        yield history_json(record, journal.ruleset(version.opened.ruleset), seed)
 
 
 def write(rounds: Iterable[dict[str, Any]], file_format: Format, file: IO[bytes]) -> None:

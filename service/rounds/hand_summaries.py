@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from domain.rounds.fold import fold
 from domain.scoring import total_in_words
-from journal.round_versions import read_round_versions
+from journal.round_versions import each_round_version
 from service.core.home import Home
 
 
 def summarise_hands(home: Home, streams: Sequence[str], player: str, stop: int) -> dict[str, str]:
     """Return the player's totals against the dealer's, by stream."""
     summaries = {}
-    for stream, version in read_round_versions(home.journal, streams, stop).items():
+    for version in each_round_version(home.journal, streams, stop):
         record = fold(version.events)
         totals = [
             total_in_words(hand.cards, len(box.hands) > 1)
@@ -21,5 +21,5 @@ def summarise_hands(home: Home, streams: Sequence[str], player: str, stop: int) 
         ]
         dealer = total_in_words(record.dealer_shown) if record.dealer_shown else "no card"
         summary = f"{' / '.join(totals)} against {dealer}" if totals else ""
-        summaries[stream] = summary.replace(", bust", " bust")
+        summaries[version.stream] = summary.replace(", bust", " bust")
     return summaries

@@ -9,6 +9,7 @@ import pytest
 from journal import reader
 from projections.judging import planner
 from service.imports import importer, plan_parts
+from service.rounds import export
 from tests.support import views
 from tests.support.live import FREE_BET_FILE, LIVE_FILE, behind, cards_only
 from tests.support.rounds import bet, box, hand, outcome, round_
@@ -301,6 +302,20 @@ def test_large_rounds_are_read_a_few_at_a_time(record, cutcard, monkeypatch):
     cutcard("retract", name, "--reason", "wrong")
     assert [players(exported) for exported in cutcard("export").lines] == [["ben"]] * 3
     assert cutcard("verify", "--json").json["problems"] == []
+
+
+def test_an_export_reads_large_rounds_a_few_at_a_time(record, cutcard, monkeypatch):
+    record(*(part(ADA, round=id_) for id_ in "cab"))
+    monkeypatch.setattr(reader, "EVENTS_PER_PORTION", 15)
+    portions, read = [], export.read_round_versions
+
+    def spy(journal, streams, stop):
+        portions.append(len(streams))
+        return read(journal, streams, stop)
+
+    monkeypatch.setattr(export, "read_round_versions", spy)
+    assert [exported["round"] for exported in cutcard("export").lines] == list("cab")
+    assert portions == [1, 1, 1]
 
 
 def test_wallet_rows_for_a_part_that_has_not_come_do_not_fault_the_round(record, cutcard, tmp_path):
