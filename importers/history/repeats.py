@@ -1,9 +1,6 @@
 """Compare a round that comes again with the stored one: a duplicate, more of it, or a conflict."""
 
-import json
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
-from typing import Any
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
@@ -23,10 +20,7 @@ from domain.rounds.parts import JoinedRound, goes_by_player
 from domain.rounds.record import HandRecord, RoundRecord
 from domain.rounds.unfold import unfold
 from domain.rules import Ruleset
-from importers.history.json_format import history_json
-
-MAX_DIFFERENCES = 10
-_MAX_ITEMS_SHOWN = 64
+from importers.history.changes import bets_in_words, changes_in_words
 
 
 def is_already_stored(stored: Sequence[Event], record: RoundRecord, rules: Ruleset) -> bool:
@@ -81,23 +75,14 @@ def part_differences(joined: JoinedRound, record: RoundRecord, rules: Ruleset) -
     if joined.is_at_another_time(record):
         ours = replace(ours, time=joined.header.time)
     if ours != record:
-        found = _differences(history_json(ours, rules), history_json(record, rules), "")
-        return _in_sentences(found) or ("it does not fit the round's other records",)
+        return changes_in_words(ours, record, rules) or (
+            "it does not fit the round's other records",
+        )
     if not joined.header.is_partial and (extra := joined.additions(record)):
-        return (f"the whole round does not have {_bets_in_words(extra)}",)
+        return (f"the whole round does not have {bets_in_words(extra)}",)
     if not record.is_partial and (lacking := JoinedRound(record).additions(joined.record())):
-        return (f"as a whole record it lacks {_bets_in_words(lacking)}",)
+        return (f"as a whole record it lacks {bets_in_words(lacking)}",)
     return ()
-
-
-def _bets_in_words(record: RoundRecord) -> str:
-    bets = [
-        f"{bet.player} {'behind' if bet.is_behind else 'on'} box {bet.number}"
-        for bet in record.bettors
-    ]
-    bets = bets or [f"box {box.number}" for box in record.boxes]
-    more = f" and {len(bets) - MAX_DIFFERENCES:,} more" if bets[MAX_DIFFERENCES:] else ""
-    return ", ".join(bets[:MAX_DIFFERENCES]) + more
 
 
 def _same_play(ours: RoundRecord, theirs: RoundRecord) -> bool:
@@ -154,58 +139,4 @@ def differences(stored: Sequence[Event], record: RoundRecord, rules: Ruleset) ->
     if _has_parts(stored, record) and ours.status != "open":
         found_in_parts = part_differences(JoinedRound(ours), record, rules)
         return found_in_parts or ("it has other players, and agrees on the rest",)
-    found = _differences(history_json(ours, rules), history_json(record, rules), "")
-    if ours.status == "open":
-        # The other version's hole card may well be this one's.
-        shown = ((path, old, new[:1] if path == "dealer" else new) for path, old, new in found)
-        found = (change for change in shown if not _is_progress(*change))
-    return _in_sentences(found) or ("it does not follow from the open round",)
-
-
-def _in_sentences(found: Iterable[tuple[str, Any, Any]]) -> tuple[str, ...]:
-    words = (f"{path} was {_in_words(old)}, now {_in_words(new)}" for path, old, new in found)
-    return tuple(islice(words, MAX_DIFFERENCES))
-
-
-def _differences(ours: Any, theirs: Any, path: str) -> Iterator[tuple[str, Any, Any]]:
-    """Yield (where, our value, their value) for each difference between two rounds in JSON."""
-    if ours == theirs:
-        return
-    if isinstance(ours, dict) and isinstance(theirs, dict):
-        for key in ours | theirs:
-            yield from _differences(ours.get(key), theirs.get(key), f"{path} {key}".strip())
-    elif path.endswith(" behind"):
-        mine, other = ({bet["player"]: bet for bet in bets or ()} for bets in (ours, theirs))
-        for player in mine | other:
-            yield from _differences(mine.get(player), other.get(player), f"{path} ({player})")
-    elif not path.endswith(("boxes", "hands")):
-        yield path, ours, theirs
-    elif path == "boxes" and _box_numbers(ours) != _box_numbers(theirs):
-        yield "the list of boxes", _box_numbers(ours), _box_numbers(theirs)
-    elif len(ours) != len(theirs):
-        yield f"the number of {path}", len(ours), len(theirs)
-    else:
-        singular = path.removesuffix("es" if path == "boxes" else "s")
-        for number, (old, new) in enumerate(zip(ours, theirs, strict=True), 1):
-            yield from _differences(old, new, f"{singular} {old.get('box', number)}")
-
-
-def _box_numbers(boxes: list[dict[str, Any]]) -> list[int]:
-    return [box["box"] for box in boxes]
-
-
-def _is_progress(path: str, old: Any, new: Any) -> bool:
-    """Return whether the change is one that an open round may go through as it is played."""
-    if isinstance(old, list) and isinstance(new, list):
-        return old == new[: len(old)]
-    unpaid = path.endswith("paid") and not (old or "").strip("0.")
-    return unpaid or path in ("status", "reason", "dealer_looked", "time")
-
-
-def _in_words(value: Any) -> str:
-    if value is None or value == []:
-        return "none"
-    if isinstance(value, list):
-        more = f" … ({len(value):,} in all)" if len(value) > _MAX_ITEMS_SHOWN else ""
-        return " ".join(map(_in_words, value[:_MAX_ITEMS_SHOWN])) + more
-    return value if isinstance(value, str) else json.dumps(value)
+    return changes_in_words(ours, record, rules) or ("it does not follow from the open round",)

@@ -1,0 +1,79 @@
+"""Put into words how two records of a round differ, for the finding on a conflict."""
+
+import json
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from domain.rounds.record import RoundRecord
+from domain.rules import Ruleset
+from importers.history.json_format import history_json
+
+MAX_DIFFERENCES = 10
+_MAX_ITEMS_SHOWN = 64
+
+
+def changes_in_words(ours: RoundRecord, theirs: RoundRecord, rules: Ruleset) -> tuple[str, ...]:
+    """Describe the first differences. Of an open round, leave out its progress and hole card."""
+    found = _differences(history_json(ours, rules), history_json(theirs, rules), "")
+    if ours.status == "open":
+        # The other version's hole card may well be this one's.
+        shown = ((path, old, new[:1] if path == "dealer" else new) for path, old, new in found)
+        found = (change for change in shown if not _is_progress(*change))
+    words = (f"{path} was {_in_words(old)}, now {_in_words(new)}" for path, old, new in found)
+    return tuple(islice(words, MAX_DIFFERENCES))
+
+
+def bets_in_words(record: RoundRecord) -> str:
+    """List a record's first players with their boxes, or its boxes if it has no player."""
+    bets = [
+        f"{bet.player} {'behind' if bet.is_behind else 'on'} box {bet.number}"
+        for bet in record.bettors
+    ]
+    bets = bets or [f"box {box.number}" for box in record.boxes]
+    more = f" and {len(bets) - MAX_DIFFERENCES:,} more" if bets[MAX_DIFFERENCES:] else ""
+    return ", ".join(bets[:MAX_DIFFERENCES]) + more
+
+
+def _differences(ours: Any, theirs: Any, path: str) -> Iterator[tuple[str, Any, Any]]:
+    """Yield (where, our value, their value) for each difference between two rounds in JSON."""
+    if ours == theirs:
+        return
+    if isinstance(ours, dict) and isinstance(theirs, dict):
+        for key in ours | theirs:
+            yield from _differences(ours.get(key), theirs.get(key), f"{path} {key}".strip())
+    elif path.endswith(" behind"):
+        mine, other = ({bet["player"]: bet for bet in bets or ()} for bets in (ours, theirs))
+        for player in mine | other:
+            yield from _differences(mine.get(player), other.get(player), f"{path} ({player})")
+    elif not path.endswith(("boxes", "hands")):
+        yield path, ours, theirs
+    elif path == "boxes" and _box_numbers(ours) != _box_numbers(theirs):
+        yield "the list of boxes", _box_numbers(ours), _box_numbers(theirs)
+    elif len(ours) != len(theirs):
+        yield f"the number of {path}", len(ours), len(theirs)
+    else:
+        singular = path.removesuffix("es" if path == "boxes" else "s")
+        for number, (old, new) in enumerate(zip(ours, theirs, strict=True), 1):
+            yield from _differences(old, new, f"{singular} {old.get('box', number)}")
+
+
+def _box_numbers(boxes: list[dict[str, Any]]) -> list[int]:
+    return [box["box"] for box in boxes]
+
+
+def _is_progress(path: str, old: Any, new: Any) -> bool:
+    """Return whether the change is one that an open round may go through as it is played."""
+    if isinstance(old, list) and isinstance(new, list):
+        return old == new[: len(old)]
+    unpaid = path.endswith("paid") and not (old or "").strip("0.")
+    return unpaid or path in ("status", "reason", "dealer_looked", "time")
+
+
+def _in_words(value: Any) -> str:
+    if value is None or value == []:
+        return "none"
+    if isinstance(value, list):
+        more = f" … ({len(value):,} in all)" if len(value) > _MAX_ITEMS_SHOWN else ""
+        return " ".join(map(_in_words, value[:_MAX_ITEMS_SHOWN])) + more
+    return value if isinstance(value, str) else json.dumps(value)
