@@ -24,7 +24,7 @@ _PARTS_TO_COUNT = worklist_table("parts_to_count", place=Position, position=Posi
 _part = SHOE_PARTS.c
 
 
-class Part(Struct, gc=False):
+class ShoePart(Struct, gc=False):
     """The cards that a round's opening, or one of its continuations, took from its shoe."""
 
     position: int  # The round's.
@@ -35,13 +35,16 @@ class Part(Struct, gc=False):
     excess: list[Excess] = []
 
 
-def parts_of(journal: Reader, version: RoundVersion, stop: int, skip: int = 0) -> list[Part]:
-    """Return a round's parts, without its first `skip` events.
+def shoe_parts_of(
+    journal: Reader, version: RoundVersion, stop: int, skip: int = 0
+) -> list[ShoePart]:
+    """Return what a round took from its shoe, leaving out its first `skip` events.
 
-    It has none if its shoe is not named, or the number of decks is infinite.
+    That is nothing if its shoe is not named, or the number of decks is infinite.
     """
     opened, events, position = version.opened, version.events, version.position
-    if opened.shoe is None or (skip and version.is_in_parts):  # A new part is a correction.
+    # A round that gets a further partial record is counted again from its start.
+    if opened.shoe is None or (skip and version.is_in_parts):
         return []
     rules = journal.ruleset(opened.ruleset)
     if (decks := rules.deck_count) is None:
@@ -49,10 +52,10 @@ def parts_of(journal: Reader, version: RoundVersion, stop: int, skip: int = 0) -
     shoe = key_of(opened.book, opened.source, opened.table, opened.shoe)  # Tables reuse names.
     place = place_of(journal, version, stop).position if opened.contests else position
     if RoundContinued not in map(type, events):
-        return [Part(position, place, shoe, decks, cards_shown(events, rules, skip))]
+        return [ShoePart(position, place, shoe, decks, cards_shown(events, rules, skip))]
     starts = [index for index, event in enumerate(events) if type(event) is RoundContinued]
     return [
-        Part(
+        ShoePart(
             position,
             version.placed[start].position if start else place,
             shoe,
@@ -64,7 +67,7 @@ def parts_of(journal: Reader, version: RoundVersion, stop: int, skip: int = 0) -
     ]
 
 
-def add_parts(connection: Connection, parts: Sequence[Part], known: Collection[int]) -> None:
+def add_parts(connection: Connection, parts: Sequence[ShoePart], known: Collection[int]) -> None:
     """Count new cards into their shoes. Rounds at the `known` positions may have parts already."""
     _count(connection, parts)
     merged = {(part.position, part.place): part for part in _read_parts(connection, known)}
@@ -77,7 +80,7 @@ def add_parts(connection: Connection, parts: Sequence[Part], known: Collection[i
 
 
 def replace_parts(
-    connection: Connection, positions: Collection[int], parts: Sequence[Part]
+    connection: Connection, positions: Collection[int], parts: Sequence[ShoePart]
 ) -> set[str]:
     """Replace the parts of the rounds at these positions. Return the shoes to `recount`."""
     old = rows_where(connection, select(_part.shoe).distinct(), _part.position, positions)
@@ -120,7 +123,7 @@ def read_excess(connection: Connection, positions: Iterable[int]) -> dict[int, l
     return found
 
 
-def _count(connection: Connection, parts: Sequence[Part]) -> None:
+def _count(connection: Connection, parts: Sequence[ShoePart]) -> None:
     """Add the parts to their shoes' stored counts, and set the `excess` of each."""
     rows = rows_where(connection, select(SHOES), SHOES.c.shoe, {part.shoe for part in parts})
     counts = {row.shoe: from_json(row.counts, CardCounts) for row in rows}
@@ -130,15 +133,17 @@ def _count(connection: Connection, parts: Sequence[Part]) -> None:
     insert_rows(connection, SHOES, [(shoe, as_json(cards)) for shoe, cards in counts.items()])
 
 
-def _read_parts(connection: Connection, positions: Iterable[int]) -> list[Part]:
+def _read_parts(connection: Connection, positions: Iterable[int]) -> list[ShoePart]:
     rows = rows_where(connection, select(SHOE_PARTS), _part.position, positions)
     return [
-        Part(position, place, shoe, decks, cards.split(), from_json(excess or "[]", list[Excess]))
+        ShoePart(
+            position, place, shoe, decks, cards.split(), from_json(excess or "[]", list[Excess])
+        )
         for position, place, shoe, decks, cards, excess in rows
     ]
 
 
-def _insert(connection: Connection, parts: Iterable[Part]) -> None:
+def _insert(connection: Connection, parts: Iterable[ShoePart]) -> None:
     rows = [
         (
             part.position,

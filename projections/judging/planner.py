@@ -236,8 +236,8 @@ class Planner(Projection):
         journal, stop = self._journal, self.step.stop
         positions, rounds = [version.position for version in versions], self._inputs(versions)
         self._index(versions, rounds, positions)
-        parts = [card_counts.parts_of(journal, round_.version, stop) for round_ in rounds]
-        shoes = card_counts.replace_parts(self.connection, positions, list(chain(*parts)))
+        shoe_parts = [card_counts.shoe_parts_of(journal, round_.version, stop) for round_ in rounds]
+        shoes = card_counts.replace_parts(self.connection, positions, list(chain(*shoe_parts)))
         self._to_recount.add(list(zip(shoes)))
         self._to_judge.add([(round_.position, round_.version.stream) for round_ in rounds])
         withdrawn = [version for version in versions if version.state != "stands"]
@@ -260,8 +260,8 @@ class Planner(Projection):
         new = {run.stream for run in runs if run.version == 1}
         known = self._read({run.stream for run in runs} - new, self.step.start - 1)
         replaced = [version.position for version in known]
-        versions, parts = self._extend(known, groups)
-        card_counts.add_parts(self.connection, parts, replaced)
+        versions, shoe_parts = self._extend(known, groups)
+        card_counts.add_parts(self.connection, shoe_parts, replaced)
         rounds = self._inputs(versions)
         self._index(versions, rounds, replaced)
         # The verdicts of a shoe's earlier rounds depend on whether the table has left the shoe,
@@ -288,7 +288,7 @@ class Planner(Projection):
 
     def _extend(
         self, known: Sequence[RoundVersion], groups: Sequence[Sequence[Run]]
-    ) -> tuple[list[RoundVersion], list[card_counts.Part]]:
+    ) -> tuple[list[RoundVersion], list[card_counts.ShoePart]]:
         """Add runs to their rounds. Return the rounds, and their new cards in the order dealt."""
         journal, stop = self._journal, self.step.stop
         imports = imports_in(chain.from_iterable([run.events for runs in groups for run in runs]))
@@ -296,7 +296,7 @@ class Planner(Projection):
         for version in known:
             retractions |= version.retractions
         versions = {version.stream: version for version in known}
-        parts = []
+        shoe_parts = []
         for runs in groups:
             before = versions.get(runs[0].stream)
             stored = list(before.stored) if before else []
@@ -309,8 +309,8 @@ class Planner(Projection):
             version = versions[run.stream] = round_version_of(run.stream, stored, retractions)
             if version.state == "stands":
                 counted = len(before.placed) if before else 0
-                parts += card_counts.parts_of(journal, version, stop, counted)
-        return list(versions.values()), parts
+                shoe_parts += card_counts.shoe_parts_of(journal, version, stop, counted)
+        return list(versions.values()), shoe_parts
 
     def _index(
         self, versions: Sequence[RoundVersion], rounds: Sequence[RoundInput], old: Sequence[int]
