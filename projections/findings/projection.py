@@ -87,7 +87,10 @@ class FindingsProjection(Projection):
 
     def take_results(self, results: Results) -> None:
         writer = FindingsWriter(self.connection)
-        writer.remove([*results.replaced, *self._unmatched_positions(results.reconciled)])
+        # Unmatched rows may have had findings under another round's id, before they were refiled.
+        unmatched_now = (unmatched.rows.position for unmatched in results.unmatched)
+        unmatched_before = self._unmatched_positions(results.reconciled)
+        writer.remove([*results.replaced, *unmatched_before, *unmatched_now])
         lines = list(zip(results.payments))
         delete_rows(self.connection, LINE_INCIDENTS, ["line"], lines, only_if="follows_wallet")
         for judged in results.judged:

@@ -14,7 +14,7 @@ from domain.rules import Charlie
 from replay.reasons import Reason
 from replay.referee.play import review_play
 from replay.review import Review
-from replay.verdict import Settlement
+from replay.verdict import Finding, Settlement
 
 
 class _Variation(NamedTuple):
@@ -82,13 +82,28 @@ def review_under_fitting_rules(
         return assumed, as_assumed
 
     review.reasons += applied.values()
+    _doubt_what_changed(review, settlements, as_assumed)
+    return review, settlements
+
+
+def _doubt_what_changed(
+    review: Review, settlements: list[Settlement], as_assumed: list[Settlement]
+) -> None:
+    """Say of no bet what it was due, if that depends on which of the two rules the table has."""
     due_as_assumed = {_bet_of(bet): bet.amounts for bet in as_assumed}
-    reason = next(iter(applied.values()))
+    payouts = {_bet_of(found): found for found in review.findings if found.kind == "payout"}
+    reason = next(reason for reason in review.reasons if reason.kind == "setting")
     for bet in settlements:
-        if bet.amounts != due_as_assumed.get(_bet_of(bet)) and not bet.is_wrong:
+        before = due_as_assumed.get(_bet_of(bet))
+        # A wrong payment has only the one amount due, if the assumed rules could name none.
+        if bet.amounts != before and (before or not bet.is_wrong):
             bet.presumed, bet.reason = True, bet.reason or reason
             bet.why += ", by rules other than those assumed"
-    return review, settlements
+            if finding := payouts.get(_bet_of(bet)):
+                finding.due = None
+                finding.message += (
+                    f" That is if the table has `{reason.word}`. If not, its rules were broken."
+                )
 
 
 def _next_to_try(untried: list[_Variation], review: Review) -> _Variation | None:
@@ -121,5 +136,5 @@ def _badness(review: Review) -> tuple[int, int]:
     return len(review.findings) - payments, payments
 
 
-def _bet_of(bet: Settlement) -> tuple[object, ...]:
-    return bet.box, bet.player, bet.is_behind, bet.hand, bet.bet, bet.name
+def _bet_of(bet: Settlement | Finding) -> tuple[object, ...]:
+    return bet.box, bet.player, bet.is_behind, bet.hand, bet.bet, bet.name and bet.name.casefold()

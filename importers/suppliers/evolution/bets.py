@@ -126,6 +126,10 @@ def doubts_about(bettor: Bettor, play: Play, dealer: list[Card], is_behind: bool
             doubts.add(Unknown("bet", bet.code))
     if not play.unknown:
         doubts |= set(_doubts_about_added_stakes(bettor, play, is_behind))
+    if play.was_insured and not (is_behind or bettor.with_role("insurance")):
+        doubts.add(Unknown("bet", "insuranceOutcome without a bet"))
+    if play.is_blackjack and _may_be_rounded_otherwise(bettor, mains[0]):
+        doubts.add(Unknown("bet", f"{mains[0].code} with further decimals"))
     shows_an_ace = [card[0] == "A" for card in dealer[:2]]
     if bettor.with_role("insurance") and shows_an_ace == [False, True]:
         doubts.add(Unknown("form", "insurance with the dealer's ace second"))
@@ -145,6 +149,13 @@ def _doubts_about_added_stakes(bettor: Bettor, play: Play, is_behind: bool) -> I
             yield Unknown("bet", f"{bettor.with_role('main')[0].code} after {decision}")
         elif len(bets) < times:
             yield Unknown("bet", f"{decision} without a bet")
+
+
+def _may_be_rounded_otherwise(bettor: Bettor, blackjack: Bet) -> bool:
+    """Whether the bets need extra decimals, and a blackjack was paid in the usual ones."""
+    usual = _usual_digits(bettor.currency)
+    off_by = abs(blackjack.paid - blackjack.stake * Decimal("2.5"))
+    return _digits_for(bettor) > usual and 0 < off_by < Decimal(1).scaleb(-usual)
 
 
 def money_of(bettor: Bettor, play: Play) -> Data:
@@ -167,6 +178,10 @@ def money_of(bettor: Bettor, play: Play) -> Data:
             money["insurance"] = {"stake": bet.stake, "paid": bet.paid}
         else:
             money["other_bets"].append({"name": bet.code, "stake": bet.stake, "paid": bet.paid})
+    insurance = money.get("insurance")
+    if insurance and not insurance["paid"] and paid >= 3 * insurance["stake"]:
+        # Insurance that won may have been paid on the main bet's row.
+        money |= {"insurance": {"stake": insurance["stake"]}, "paid_includes_insurance": True}
     return money | {
         "player": bettor.player,
         "currency": bettor.currency,
@@ -176,12 +191,16 @@ def money_of(bettor: Bettor, play: Play) -> Data:
     }
 
 
+def _usual_digits(currency: str) -> int:
+    try:
+        return currency_named(currency).digits
+    except ValueError:
+        return 2
+
+
 def _digits_for(bettor: Bettor) -> int:
     """Return the currency's usual decimals, or more if an amount needs them, as 12.5 yen does."""
-    try:
-        usual = currency_named(bettor.currency).digits
-    except ValueError:
-        usual = 2
+    usual = _usual_digits(bettor.currency)
     amounts = (amount for bet in bettor.bets for amount in (bet.stake, bet.paid))
     needed = max(-int(amount.as_tuple().exponent) for amount in amounts)
     return usual if needed <= usual else max(needed, 2)

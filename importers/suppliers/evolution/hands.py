@@ -4,6 +4,7 @@ Nothing here raises. What does not fit the known or guessed form is returned as 
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -41,6 +42,7 @@ class Play:
 
     hands: list[Data] = field(default_factory=list)
     unknown: set[Unknown] = field(default_factory=set)
+    was_insured: bool = False  # By someone, who may be behind the seat.
 
     @classmethod
     def without_cards(cls, what: UnknownKind, word: str) -> "Play":
@@ -75,10 +77,12 @@ def read_seat(seat: Any) -> Play:
     """Read one of `result.seats`. A split's second hand is guessed to be its `splitHand`."""
     seat = as_object(seat)
     if isinstance(second := seat.get("splitHand"), dict) and second:
-        return _read_hands([seat | {"splitHand": None}, second], "splitHand")
-    play = _read_hands([seat], "Split")
-    if second:
-        play.unknown.add(Unknown("form", "splitHand"))
+        play = _read_hands([seat | {"splitHand": None}, second], "splitHand")
+    else:
+        play = _read_hands([seat], "Split")
+        if second:
+            play.unknown.add(Unknown("form", "splitHand"))
+    play.was_insured = bool(seat.get("insuranceOutcome"))
     return play
 
 
@@ -102,6 +106,7 @@ def _read_hands(hands: list[Data], word_for_a_split: str) -> Play:
     for hand in hands:
         cards, actions = _read_cards(hand, play.unknown), _read_decisions(hand, play.unknown)
         play.hands.append({"cards": cards, "actions": actions})
+        play.unknown.update(_doubts_about_decisions(play.hands[-1]))
         if not _is_explained(hand.get("outcome"), _actions(play.hands[-1])):
             play.unknown.add(Unknown("status", as_word(hand["outcome"])))
     # Doubles and splits have not been seen, so an odd one may be our mistake and not the dealer's.
@@ -170,6 +175,15 @@ def _actions(hand: Data) -> list[str]:
     return [decision["action"] for decision in hand["actions"] or ()]
 
 
+def _doubts_about_decisions(hand: Data) -> Iterator[Unknown]:
+    """Yield what may be Evolution's way of listing decisions, and not an illegal move."""
+    actions = _actions(hand)
+    if hand["actions"] == [] and len(hand["cards"]) > 2:
+        yield Unknown("form", "draws without decisions")
+    if "stand" in actions and "cash-out" in actions:
+        yield Unknown("decision", "EarlyCashOut with Stand")
+
+
 def _is_explained(outcome: object, actions: list[str]) -> bool:
     if outcome == "EarlyCashOut":
         return "cash-out" in actions
@@ -183,6 +197,7 @@ def _is_a_plain_split(play: Play) -> bool:
         len(hands) == 2
         and play.hands_that_chose("split") == [0]
         and _actions(hands[0])[0] == "split"
+        and not any("stand" in _actions(hand)[:-1] for hand in hands)
         and all(map(_has_the_cards_it_asked_for, hands))
         and len({VALUE[hand["cards"][0][0]] for hand in hands}) == 1
     )

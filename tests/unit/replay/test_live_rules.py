@@ -176,6 +176,12 @@ def test_a_shared_hand_counts_once_against_the_decks():
     assert outcome(verdict_under(FREE_BET, twice, decks=1))[0] == "cards/decks"
 
 
+@pytest.mark.parametrize(("cards", "gap"), [("K Q", "suits"), ("XH XD", "ranks")])
+def test_a_box_with_less_detail_still_has_the_shared_cards(cards, gap):
+    verdict = verdict_under(FREE_BET, shared(TWENTY, TWENTY, hand(cards, paid=20)))
+    assert (verdict["verdict"], gap in verdict["unchecked"]) == ("verified", True)
+
+
 def test_the_box_that_leaves_the_common_row_is_the_one_blamed():
     odd, usual = hand("KH 2D 9C", "hit", 20), hand("KH 2D 8C", "hit stand", 20)
     (finding,) = verdict_under(FREE_BET, shared(odd, usual, usual, hand("KH 2D")))["findings"]

@@ -103,6 +103,7 @@ def test_a_breach_of_assumed_rules_that_other_tables_allow_names_the_setting(wri
         (round_("TS QH", hand("KH QD", paid=0)), "payout/payout", {"p": "10.00"}),
         (round_("TS 7H", hand("KH AD", "", 20)), "payout/payout", {"p": "5.00"}),
         (round_("TS 7H 2C", hand("KH QD", paid=20)), "dealer/dealer", {}),
+        (round_("6S AH 4C", hand("KH QD", paid=20)), "payout/payout", {"p": None}),
         (round_("TS 6H", hand("KH QD", paid=20)), "dealer/dealer", {"p": None}),
         (round_("TS 7H", DOUBLE_AFTER_SPLIT[0], hand("8S KD", paid=0)), "payout/payout", {"p": "20.00"}),
     ],

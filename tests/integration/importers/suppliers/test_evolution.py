@@ -239,6 +239,19 @@ def test_a_statement_reconciles_whether_or_not_the_rounds_name_a_currency(cutcar
     assert cutcard("findings", "--json").lines == []
 
 
+def test_a_statement_may_come_before_a_game_that_has_only_some_of_its_players(cutcard):
+    game = sample_game(2)
+    cutcard("import", statement([game]))
+    first, second = game["participants"]
+    assert cutcard("import", file_of(game | {"participants": [first]})).err == ""
+    assert [found["player"] for found in cutcard("findings", "--json").lines] == [
+        second["playerId"]
+    ]
+    cutcard("import", file_of(game))
+    assert cutcard("findings", "--json").lines == []
+    assert cutcard("verify").status == 0
+
+
 def test_a_wallet_that_took_too_much_is_found_without_a_currency_too(cutcard):
     games = [sample_game(1)]
     cutcard("import", file_of(*flattened(games)))

@@ -100,6 +100,11 @@ MISFITS = [
     (5, {f"{SEAT}.decisions.0": GONE}, "splitHand"),
     (5, {f"{SEAT}.splitHand.decisions": GONE}, "splitHand"),
     (6, {f"{DEALER}.cards": ["KC", "AH"]}, "ace second"),
+    (5, {f"{SEAT}.decisions.+": {"type": "Stand"}}, "splitHand"),
+    (1, {f"{SEAT}.decisions.+": {"type": "EarlyCashOut"}}, "with Stand"),
+    (7, {"result.seats.Seat7.decisions": []}, "without decisions"),
+    (6, {BETS: [bet("BJ_PlaySeat4", 30, 30)], FLAGS: GONE}, "insuranceOutcome"),
+    (3, {BETS: [bet("BJ_PlaySeat3", 3.33, 8.32), bet("BJ_XSeat3", 1.665, 0)]}, "further decimals"),
 ]
 
 
@@ -146,6 +151,7 @@ def natural(currency, stake, payout):
     [
         (4, {f"{BETS}.0.payout": 40, f"{BETS}.1.payout": 0}),
         (5, {f"{BETS}.0.payout": 0, f"{BETS}.1.payout": 20}),
+        (6, {f"{BETS}.0.payout": 30, f"{BETS}.1.payout": 0}),
         (1, {f"{SEAT}.decisions": GONE, f"{SEAT}.newKey": {"a": 1}, "newKey": [1]}),
         (1, {f"{SEAT}.decisions.+": {"type": "AutoStand", "recordedAt": "soon"}}),
         (3, natural("EUR", 0.1 + 0.2, 0.7500000000000001)),
