@@ -241,6 +241,8 @@ class PartRecorded(Event, frozen=True):
     shoe: str | None = None
     own_rules: bool = False
     is_whole: bool = False  # This record has all of the round's players.
+    # The imports of an accepted version that took its place. It counts once all are retracted.
+    replaced_by: tuple[str, ...] = ()
 
 
 class RoundContested(Event, frozen=True):

@@ -101,6 +101,8 @@ def round_version_of(
             applied |= {name: retractions[name] for name in retracted}
             if first is not opened:
                 continue
+        if type(first) is PartRecorded and imports_in_its_place(first, retractions):
+            continue
         if type(first) is VersionAccepted:
             state = "stands"
             placed = [entry for entry in placed if type(entry.event) is not RoundContested]
@@ -124,6 +126,11 @@ def parts_in(opened: RoundOpened, events: list[Event]) -> list[Part]:
         for start, end in _sections(events)
         if type(recorded := events[start]) is PartRecorded
     ]
+
+
+def imports_in_its_place(part: PartRecorded, retractions: Retractions) -> tuple[str, ...]:
+    """Return the imports that replaced a part and are still in force. With none, it counts."""
+    return tuple(name for name in part.replaced_by if name not in retractions)
 
 
 def are_only_parts(events: Iterable[Event]) -> bool:
@@ -171,7 +178,8 @@ def first_openings(version: RoundVersion) -> list[RoundOpened]:
     for _, event in version.stored:
         if type(event) is PartRecorded:
             openings.append(opening_as_in(event, version.opened))
-            if event.origin.import_id not in version.retractions:
+            is_replaced = imports_in_its_place(event, version.retractions)
+            if not is_replaced and event.origin.import_id not in version.retractions:
                 break
     return openings
 

@@ -182,7 +182,7 @@ def _acceptance_entries(
     version lacks. It now contests the chosen one.
     """
     at = accepted.at
-    # A version in parts outlasts any one import, so no retraction brings the others back.
+    # A version in parts outlasts any one import. It carries the parts that a retraction restores.
     rests_on = "" if chosen.is_in_parts else _origin(chosen).import_id
     replaced = VersionReplaced(chosen.stream, rests_on, at)
     replacements: list[Entry] = []

@@ -9,7 +9,14 @@ from domain.rounds.fold import fold
 from domain.rounds.parts import JoinedRound, goes_by_player
 from domain.rounds.record import RoundRecord
 from domain.rounds.unfold import unfold
-from domain.rounds.versions import Part, RoundVersion, parts_in, round_version_of
+from domain.rounds.versions import (
+    Part,
+    RoundVersion,
+    imports_in,
+    imports_in_its_place,
+    parts_in,
+    round_version_of,
+)
 from domain.rules import Ruleset
 from domain.streams import Placed
 from importers.history.repeats import is_already_stored, numbered_as_in
@@ -21,16 +28,29 @@ class KeptParts(NamedTuple):
 
 
 def parts_to_keep(current: RoundVersion, chosen: RoundVersion, rules: Ruleset) -> KeptParts:
-    """Return the players of the current version that the chosen one lacks, and can take."""
-    joined = JoinedRound(fold(chosen.events))
-    if not joined.header.is_partial:
+    """Return the current version's parts, as the chosen version has to carry them.
+
+    The players that it lacks and can take stay in force. A part that it replaces, in whole or in
+    part, is kept too, and counts again if the chosen version's imports are retracted.
+    """
+    own = JoinedRound(fold(chosen.events))
+    if not own.header.is_partial:
         return KeptParts([], 0)
+    joined = own.fork()
     events: list[Event] = []
+    markers = (event for _, event in chosen.placed if type(event) is PartRecorded)
+    its_imports = tuple(imports_in(markers))
     for recorded, record in _parts_of(current):
         record = joined.matched_by_player(record) if goes_by_player(record, rules) else record
-        if kept := joined.additions(record):
-            events += [replace(recorded, is_whole=False), *unfold(kept, rules)]
+        replaced_by = imports_in_its_place(recorded, current.retractions)
+        kept = own.additions(record)
+        if kept and not replaced_by:
+            events += [replace(recorded, is_whole=False, replaced_by=()), *unfold(kept, rules)]
             joined.add(kept)
+        if kept != record:
+            replaced_by += its_imports
+        if replaced_by:
+            events += [replace(recorded, replaced_by=replaced_by), *unfold(record, rules)]
     players = {bet.player for bet in fold(current.events).bettors}
     return KeptParts(events, sum(not joined.has_player(player) for player in players))
 
@@ -52,9 +72,11 @@ def contests_other_players(
 
 
 def _parts_of(version: RoundVersion) -> list[Part]:
+    """Return the parts that are not retracted. A version that came whole is one such part."""
     opened = version.opened
     if version.is_in_parts:
-        return parts_in(opened, [event for _, event in version.placed])
+        parts = parts_in(opened, [event for _, event in version.stored])
+        return [part for part in parts if part.recorded.origin.import_id not in version.retractions]
     assert opened.origin, "Only imports bring other versions."
     record = fold(version.events)
     recorded = PartRecorded(
@@ -65,5 +87,6 @@ def _parts_of(version: RoundVersion) -> list[Part]:
         table=record.table,
         shoe=record.shoe,
         own_rules=opened.own_rules,
+        is_whole=True,
     )
     return [Part(recorded, record)]

@@ -186,6 +186,36 @@ def test_accepting_a_resettled_part_keeps_the_other_players(record, stands, cutc
     assert players(stands()) == ["ada"]
 
 
+@pytest.mark.parametrize("first", [[whole(ADA, BEN)], [part(ADA), part(BEN)], [part(ADA, BEN)]])
+@pytest.mark.parametrize("dealer", ["TS 7H", "TS 8H"])
+def test_retracting_an_accepted_part_restores_what_it_replaced(
+    record, stands, cutcard, first, dealer
+):
+    record(*first)
+    before = stands()
+    name, _ = record(part(box(hand("KH QD", paid=25), player="ada"), dealer=dealer))
+    cutcard("accept", "r", "--reason", "resettled")
+    cutcard("retract", name, "--reason", "wrong")
+    assert (stands(), verdict(cutcard)) == (before, ("verified", {}))
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+def test_accepted_parts_can_be_retracted_in_any_order(record, stands, cutcard, order):
+    record(on_shared("ada"), on_shared("ben"), rules=FREE_BET_FILE)
+    resettled = [("ada", 21), ("ben", 22), ("ada", 23)]
+    names = []
+    for player, paid in resettled:
+        names.append(record(on_shared(player, hand("KH QD", paid=paid)), rules=FREE_BET_FILE)[0])
+        cutcard("accept", "r", "--reason", "resettled")
+    record(on_shared("cai"), rules=FREE_BET_FILE)
+    for count, index in enumerate(order, 1):
+        cutcard("retract", names[index], "--reason", "wrong")
+        left = dict(one for number, one in enumerate(resettled) if number not in order[:count])
+        paid = {"ada": 20, "ben": 20, "cai": 20} | left
+        assert balances(cutcard) == {player: f"{paid[player] - 10}.00" for player in paid}
+    assert len(players(stands())) == 3
+
+
 def test_accepting_a_part_with_other_cards_says_who_is_left_out(record, stands, cutcard):
     record(part(ADA), part(BEN))
     record(part(ADA, dealer="TS 8H"))
