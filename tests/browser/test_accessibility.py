@@ -11,7 +11,7 @@ from tests.support.browsing import press
 from tests.support.live import FREE_BET_FILE, LIVE_FILE, crowd_behind, shared_hand
 from tests.support.paths import ROOT
 from tests.support.rounds import box, hand, round_, win
-from tests.support.sheets import statement
+from tests.support.sheets import at, statement
 from tests.support.table_page import AtTheTable
 
 AXE = ROOT / "build/node_modules/axe-core/axe.min.js"
@@ -120,3 +120,21 @@ def test_no_page_breaks_a_rule_of_axe(
         if "GET" in rule.methods and "." not in rule.rule and not rule.rule.startswith("/api/")
         if rule.endpoint not in NOT_PAGES and not rule.endpoint.startswith("monitoring.")
     }
+
+
+def test_a_phone_shows_every_figure_of_reasons_and_bets(cutcard, history, signed_in, server):
+    cashed_out = round_("TS 8H", hand("KH 6C", "cash-out", 4), id="s", time=at(0))
+    cutcard("import", history(win(paid=17, time=at(0)), cashed_out), "--ruleset", LIVE_FILE)
+    report = "/reports/verified?from=2026-03-01&to=2026-03-01"
+    with signed_in("viewer") as page:
+        page.set_viewport_size({"width": 390, "height": 800})
+        for address, table in [
+            ("/", "Why the rest is not verified"),
+            (report, "Rounds by reason"),
+            (report, "Stakes by reason: totals"),
+            ("/round?id=r", "Due beside paid"),
+        ]:
+            page.goto(server.url + address)
+            cells = page.get_by_role("region", name=table, exact=True).locator("td").all()
+            edges = [(place := cell.bounding_box())["x"] + place["width"] for cell in cells]
+            assert max(edges) <= 390, table
