@@ -33,16 +33,18 @@ _WORDING: dict[ReasonKind, tuple[str, str]] = {
     ),
     "game": (
         "the game `{}` is not understood",
-        f"give `{{}}` its rules, or skip it, with a mapping's [values.game] {_OR_A_RELEASE}, "
-        + _RETRACT,
+        "in a mapping's [values.game], set `{}` to `blackjack` if the given rules describe it, or "
+        f"else to `skip` {_OR_A_RELEASE}, {_RETRACT}",
     ),
     "status": (
         "the status `{}` is not understood",
         f"say what `{{}}` means in a mapping's [values.status] {_OR_A_RELEASE}, {_RETRACT}",
     ),
+    # The word may be the source's, such as a key, or a reader's own, such as "no dealer".
     "form": (
-        "the record has `{}`, which is not understood",
-        f"ask the supplier what `{{}}` means and write a mapping, {_RETRACT}",
+        "the record's layout of cards or money is not understood (`{}`)",
+        "get a complete record of the round from the supplier, or write a mapping that reads "
+        f"this one, {_RETRACT}",
     ),
     "no-rules": (
         "there are no rules for the bet `{}`",

@@ -33,8 +33,8 @@ OVERLAP_NOTE = (
 
 _FAULT_IN_WORDS = "the round has a fault"
 _FAULT_REMEDY = (
-    "adjust or accept its findings; it stays a fault until its record, its rules or its wallet "
-    "is corrected"
+    "only a correction of its record, its rules or its wallet; a fault in the game stays one after "
+    "it is adjusted or accepted"
 )
 _NO_STAKE = "", 0, 0  # Stands in for a round without money, so that it is still counted.
 
