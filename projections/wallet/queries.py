@@ -61,6 +61,18 @@ def rounds_in_the_wallet(
     return [(row.source, row.round) for row in found]
 
 
+def player_named_by(connection: Connection, reference: str) -> str | None:
+    """Return whose id for a recorded round this ID or SOURCE/ID is, if wallet rows tell."""
+    source, _, round_id = reference.strip().rpartition("/")
+    if not shared_round_id(round_id):
+        return None
+    rows = TRANSACTIONS.c
+    is_recorded = exists().where(names_the_round(TRANSACTIONS))
+    query = select(rows.player).distinct().where(_names(round_id), is_recorded)
+    players = connection.scalars(query.filter_by(source=source) if source else query).all()
+    return players[0] if len(players) == 1 else None
+
+
 def _names(round_id: str) -> ColumnElement[bool]:
     """Return the condition that a row names this id, even if it is filed under a shared round."""
     rows = TRANSACTIONS.c

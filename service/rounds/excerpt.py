@@ -46,6 +46,7 @@ class Excerpt:
     def __init__(self, found: Replay | Unrecorded, player: str | None = None, skip: int = 0):
         self._found = found
         self._replay = found if isinstance(found, Replay) else None
+        player = player or (self._replay.named_player if self._replay else None)
         self._record = self._replay.judgement.record if self._replay else None
         rows = found.wallet.rows if found.wallet else []
         self._bettors = self._record.bettors if self._record else []

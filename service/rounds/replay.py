@@ -32,6 +32,7 @@ from projections.judging.statements import Statements
 from projections.queries.outstanding import Outstanding, outstanding_in
 from projections.rounds.lookup import RoundLocation, locate, locate_retracted
 from projections.runner.views import position_of
+from projections.wallet.queries import player_named_by
 from replay.judging import RoundInput, run_referee
 from replay.referee.referee import Judgement
 from replay.referee.steps import Step, StepFilter, step_json, steps_of
@@ -66,6 +67,7 @@ class Replay(Struct):
     lines: list[Line] = field(default_factory=list)
     outstanding: list[Outstanding] = field(default_factory=list)
     wallet: Wallet | None = None
+    named_player: str | None = None  # If it was asked for by one player's own id for it.
 
     @property
     def findings(self) -> list[Finding]:
@@ -256,11 +258,13 @@ def replay(home: Home, reference: str) -> Replay:
         tracked = findings_of_round(connection, *key)
         lines = lines_on_round(connection, *key)
         outstanding = outstanding_in(connection, [located.position])[located.position]
+        named_player = player_named_by(connection, reference)
     replayed = replay_input(round_)
     replayed.came_from = _came_from(home, round_.version)
     replayed.position, replayed.lines = located.position, lines
     replayed.tracked_findings = {found.finding.id: found for found in tracked}
     replayed.outstanding, replayed.wallet = outstanding, round_.wallet
+    replayed.named_player = named_player
     return replayed
 
 

@@ -13,6 +13,7 @@ from projections.ledger import accounts
 from projections.queries import search
 from projections.rounds import counts
 from projections.runner.views import position_of
+from projections.wallet.queries import player_named_by
 from replay.verdict import KINDS, Outcome
 from service.core.home import now
 from service.reports import downloads
@@ -61,8 +62,8 @@ def page() -> ResponseReturnValue:
         return redirect(_with_dates(_RECENT[days]))
     query = from_address(RoundFilters)
     filters = query["filters"]
-    player = filters.player or filters.q
     with views() as connection:
+        player = _player_asked_for(connection, filters)
         found = Page.of(
             *search.page_of_rounds(connection, filters, ROWS_PER_PAGE, query["cursor"], player)
         )
@@ -77,9 +78,15 @@ def page() -> ResponseReturnValue:
         recent=_RECENT,
         hands=summarise_hands(home(), streams, player, stop) if is_a_player else {},
         player=player if is_a_player else None,
+        has_own_amounts=any(player in row.players for row in found.rows),
         choices=_CHOICES
         | {column.removesuffix("_name"): names for column, names in choices.items()},
     )
+
+
+def _player_asked_for(connection: Connection, filters: search.Filters) -> str | None:
+    """Return whose amounts to list. A search may be for a player, or by their id for a round."""
+    return filters.player or (filters.q and player_named_by(connection, filters.q)) or filters.q
 
 
 def _with_dates(days: _DaysAgo) -> str:
@@ -97,7 +104,7 @@ def sheet() -> Response:
     time_zone = zone()
 
     def rows(connection: Connection) -> Iterable[downloads.Row]:
-        player = filters.player or filters.q
+        player = _player_asked_for(connection, filters)
         return downloads.rounds(search.every_round(connection, filters, player), time_zone)
 
     return send_list("rounds.csv", rows)

@@ -168,3 +168,21 @@ def test_a_dispute_takes_a_players_id(cutcard, history, home, is_opened_first):
         cutcard("import", history(SHARED))
         (disputed,) = rounds_in(opened, disputes.load_dispute(opened, id_))
     assert (disputed.found.ground.round, disputed.found.ground.verdict) == (GAME, "verified")
+
+
+@pytest.mark.parametrize("reference", [OF_Q, f"default/{OF_Q}"])
+def test_a_players_id_for_the_round_shows_that_player_first(cutcard, history, dashboard, reference):
+    cutcard("import", history(SHARED), statement(*ROWS_OF_P, ROW_OF_Q))
+    user = dashboard.user()
+    listed = user.get(f"/rounds?q={reference}")
+    assert "player=q" in listed.links("/round?")[0]
+    assert "The amounts are those of q." in listed.text
+    assert user.get(f"/round?id={reference}").links("/player?id=")[0] == "/player?id=q"
+    printed = cutcard("replay", reference).out
+    assert printed == cutcard("replay", GAME, "--player", "q").out != cutcard("replay", GAME).out
+    assert cutcard("replay", reference, "--player", "p").out == cutcard("replay", GAME).out
+
+
+def test_an_id_that_two_players_rows_have_names_neither(cutcard, history, dashboard):
+    cutcard("import", history(SHARED), statement(f"1 bet 10 {OF_Q}", ROW_OF_Q))
+    assert "player=" not in dashboard.user().get(f"/rounds?q={OF_Q}").links("/round?")[0]
