@@ -13,7 +13,7 @@ from domain.times import from_microseconds
 from projections.db.columns import AnyRow, from_json, unindexed
 from projections.db.reading import currency_of
 from projections.findings.resolution import UNRESOLVED
-from projections.findings.tables import FINDINGS
+from projections.findings.tables import CLAIMS, FINDINGS
 from projections.ledger.tables import LEDGER
 from projections.queries.outstanding import Outstanding, outstanding_in
 from projections.rounds.tables import DEBTS, ROUNDS
@@ -56,6 +56,8 @@ class ListedRound:
     events: int
     money: dict[tuple[str, Currency], Turnover] = field(default_factory=dict)  # By player.
     kinds: dict[str, None] = field(default_factory=dict)  # Of its findings, as an ordered set.
+    # The kinds that concern only other players than the one asked for.
+    kinds_of_others: list[str] = field(default_factory=list)
     states: set[str] = field(default_factory=set)  # Of its findings.
     debts: list[Debt] = field(default_factory=list)  # This and the next are as found.
     wallet_debts: list[Debt] = field(default_factory=list)
@@ -117,10 +119,31 @@ def _with_details(
         rounds[position].kinds[kind] = None
         rounds[position].states.add(state)
     theirs = {row.position for row in rows if row.is_theirs}
+    if player and (at_fault := [position for position in theirs if rounds[position].kinds]):
+        own = _kinds_concerning(connection, at_fault, player)
+        for position in at_fault:
+            listed = rounds[position]
+            listed.kinds_of_others = [kind for kind in listed.kinds if (position, kind) not in own]
     for positions, whose in (theirs, player), (rounds.keys() - theirs, None):
         if positions:
             _add_money(connection, {position: rounds[position] for position in positions}, whose)
     return list(rounds.values())
+
+
+def _kinds_concerning(
+    connection: Connection, positions: list[int], player: str
+) -> set[tuple[int, str]]:
+    """Return the round's position and the kind of each finding that concerns the player."""
+    finding, claim = FINDINGS.c, CLAIMS.c
+    has_a_claim = exists().where(
+        claim.position == finding.position,
+        claim.number == finding.number,
+        unindexed(claim.player) == player,
+    )
+    query = select(finding.position, finding.kind).where(
+        finding.position.in_(positions), (finding.player == player) | has_a_claim
+    )
+    return {(row.position, row.kind) for row in connection.execute(query)}
 
 
 def _add_money(connection: Connection, rounds: dict[int, ListedRound], player: str | None) -> None:

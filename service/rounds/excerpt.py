@@ -139,25 +139,27 @@ class Excerpt:
 
     @property
     def debts_in_words(self) -> list[str]:
-        """A sentence on each debt. With several pages: on the first player's, and on the totals."""
+        """A sentence on each debt. With several pages: the first player's, and the rest in all."""
         if self._replay is None:
             return []
         debts = self._replay.judgement.verdict.debts
         if not self.is_paged:
             return self._replay.debts_in_words(self.of_its_players(debts))
         own = [debt for debt in debts if debt.player == self.players[0]]
+        others = [debt for debt in debts if debt.player != self.players[0]]
+        lead, noun = ("Besides that", "other player") if own else ("In all", "player")
         grouped: dict[tuple[Currency, bool], list[int]] = {}
-        for debt in debts:
+        for debt in others:
             if debt.amount is not None:
                 grouped.setdefault((debt.currency, debt.amount > 0), []).append(abs(debt.amount))
         totals = [
-            f"In all, the game paid {counted(len(amounts), 'player')} "
+            f"{lead}, the game paid {counted(len(amounts), noun)} "
             f"{currency.format(sum(amounts))} {currency.code} too {'little' if short else 'much'}."
             for (currency, short), amounts in grouped.items()
         ]
-        if unknown := {debt.player for debt in debts if debt.amount is None}:
-            totals.append(f"For {counted(len(unknown), 'player')}, what was due cannot be known.")
-        return self._replay.debts_in_words(own) + (totals if own != debts else [])
+        if unknown := {debt.player for debt in others if debt.amount is None}:
+            totals.append(f"For {counted(len(unknown), noun)}, what was due cannot be known.")
+        return self._replay.debts_in_words(own) + totals
 
     @cached_property
     def boxes(self) -> list[BoxRecord]:

@@ -100,6 +100,27 @@ def test_the_player_asked_for_comes_first_and_then_those_with_findings(crowded, 
     assert "Ignored" not in page.text
 
 
+def test_a_players_own_debt_is_not_counted_again_with_the_others(crowded, dashboard):
+    assert (
+        "p-50 is owed 3.00 EUR. Besides that, the game paid 24 other players 72.00 EUR too little."
+    ) in dashboard.user().get(f"{ROUND}&player=p-50").text
+
+
+def test_a_players_list_says_which_findings_are_other_players(crowded, dashboard):
+    user = dashboard.user()
+    assert "fault other players' findings: payout" in user.get("/rounds?q=p-8").text
+    for search in "p-50", "r":
+        text = user.get(f"/rounds?q={search}").text
+        assert ("fault payout" in text, "other players'" in text) == (True, False)
+
+
+def test_a_finding_on_the_whole_round_is_every_players_own(cutcard, history, dashboard):
+    for short in 1, 0:
+        cutcard("import", history(crowd_behind(3, short)), "--ruleset", LIVE_FILE)
+    text = dashboard.user().get("/rounds?q=p-1").text
+    assert "fault conflict other players' findings: payout" in text
+
+
 def test_the_pages_have_every_player_and_every_finding_once(crowded, dashboard):
     pages = [dashboard.user().get(ROUND)]
     while "Next players" in pages[-1].text:
