@@ -22,6 +22,8 @@ ROUNDS_SHOWN = 10
 FINDINGS_SHOWN = 20  # Of one round.
 PLAYERS_SHOWN = 50  # In one table of debts.
 
+_UNMATCHED = "on wallet rows that match no recorded play"
+
 
 def reference_to(source: str, round_id: str | None) -> str:
     """Name a round as `replay` takes it. An id with a slash needs its source, to be unambiguous."""
@@ -120,9 +122,11 @@ def _unchecked_rows(summary: Summary) -> Iterator[tuple[str, ...]]:
 
 def _kind_rows(summary: Summary) -> Iterator[tuple[str, ...]]:
     for kind, meaning in KINDS.items():
-        if kind in summary.kinds:
-            rounds, findings = summary.kinds[kind]
-            yield kind, counted(rounds, "round"), counted(findings, "finding"), meaning
+        rounds, findings, unmatched = summary.kinds.get(kind, (0, 0, 0))
+        if rounds:
+            yield kind, counted(rounds, "round"), counted(findings - unmatched, "finding"), meaning
+        if unmatched:
+            yield kind, "no round", counted(unmatched, "finding"), _UNMATCHED
 
 
 def say_resolved(summary: Summary) -> None:

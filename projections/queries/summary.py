@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
-from operator import attrgetter
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -20,10 +19,11 @@ from projections.rounds.tables import DEBTS, ROUNDS
 
 
 class KindCount(NamedTuple):
-    """How many findings of one kind there are, and on how many rounds."""
+    """How many findings of one kind there are, and on how many recorded rounds."""
 
-    rounds: int
-    findings: int
+    rounds: int = 0
+    findings: int = 0
+    unmatched: int = 0  # Those of the findings that are on wallet rows alone.
 
 
 class Summary(Struct):
@@ -33,12 +33,15 @@ class Summary(Struct):
     rulesets: Counter[str]
     unchecked: Counter[str]
     kinds: dict[str, KindCount]
-    unmatched: int = 0  # Findings on wallet rows alone.
     unresolved: int = 0  # Findings that are neither adjusted nor accepted.
 
     @property
     def rounds(self) -> int:
         return self.verdicts.total()
+
+    @property
+    def unmatched(self) -> int:
+        return sum(count.unmatched for count in self.kinds.values())
 
     @property
     def resolved(self) -> int:
@@ -78,13 +81,10 @@ def summarise(connection: Connection, selected: bool = False) -> Summary:
         .order_by(FINDINGS.c.kind)
     )
     summary.kinds = {kind: KindCount(*counts) for kind, *counts in connection.execute(kinds)}
-    for _, of_round in groupby(
-        unmatched_findings(connection, selected), attrgetter("source", "round")
-    ):
-        for kind, count in Counter(found.finding.kind for found in of_round).items():
-            rounds, findings = summary.kinds.get(kind, (0, 0))
-            summary.kinds[kind] = KindCount(rounds + 1, findings + count)
-            summary.unmatched += count
+    unmatched = Counter(found.finding.kind for found in unmatched_findings(connection, selected))
+    for kind, count in unmatched.items():
+        rounds, findings, _ = summary.kinds.get(kind, KindCount())
+        summary.kinds[kind] = KindCount(rounds, findings + count, count)
     unresolved = FINDINGS.c.state.in_(UNRESOLVED), findings_in_scope(selected)
     summary.unresolved = connection.scalar(select(func.count()).where(*unresolved)) or 0
     return summary

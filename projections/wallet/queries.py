@@ -14,6 +14,8 @@ from projections.db.columns import AnyRow, unindexed
 from projections.rounds.tables import ROUNDS
 from projections.wallet.tables import PERIODS, TRANSACTIONS
 
+_ROWS_SAMPLED = 200
+
 
 def played_between(
     source: str | ColumnElement[str],
@@ -103,6 +105,18 @@ def count_duplicated_cashier_rows(connection: Connection, import_id: str) -> int
         own.import_id == import_id, own.round.is_(None), is_duplicated
     )
     return connection.scalar(query) or 0
+
+
+def other_source_of_its_rounds(connection: Connection, import_id: str) -> str | None:
+    """Return a source that has rounds which a statement's first rows name, if their own has none."""
+    rows = TRANSACTIONS.c
+    query = select(rows.source, rows.round, rows.shared_round).filter_by(import_id=import_id)
+    query = query.where(unindexed(rows.round).is_not(None)).order_by(rows.position)
+    first = connection.execute(query.limit(_ROWS_SAMPLED)).all()
+    ids = {round_id for _, *named in first for round_id in named if round_id}
+    recorded = select(ROUNDS.c.source).where(ROUNDS.c.round.in_(ids))
+    sources = set(connection.scalars(recorded.where(unindexed(ROUNDS.c.book) == "real")))
+    return min(sources, default=None) if sources.isdisjoint(row.source for row in first) else None
 
 
 def approved_lines_with_rows_from(connection: Connection, import_id: str) -> list[AnyRow]:

@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 from domain.words import counted
 from importers.reading import Reading
 from projections.rounds.counts import rounds_by
-from projections.wallet.queries import count_duplicated_cashier_rows
+from projections.wallet.queries import count_duplicated_cashier_rows, other_source_of_its_rounds
 from service.core.home import Home
 from service.imports.adjustment_effects import PaymentForecast
 from service.imports.plans import Plan
@@ -57,7 +57,14 @@ class StatementReview:
         with_rounds = rounds_by(connection, "source", book="real").keys()
         sources = self._sources | self._reading.covers.keys()
         without_rounds = sources - with_rounds if with_rounds else set()
-        for source in sorted(without_rounds):
+        meant = import_id and other_source_of_its_rounds(connection, import_id)
+        if meant:
+            self._reading.warn(
+                f"its rows name rounds of the source {meant!r}, and are not compared with them. "
+                f"A statement needs the same --source as its rounds: pass --source {meant}, and "
+                "first retract it if it was imported"
+            )
+        for source in [] if meant else sorted(without_rounds):
             self._reading.warn(
                 f"its rows are of the source {source!r}, and this home's rounds are of others. "
                 "A statement needs the same --source as its rounds"

@@ -186,3 +186,17 @@ def test_a_players_id_for_the_round_shows_that_player_first(cutcard, history, da
 def test_an_id_that_two_players_rows_have_names_neither(cutcard, history, dashboard):
     cutcard("import", history(SHARED), statement(f"1 bet 10 {OF_Q}", ROW_OF_Q))
     assert "player=" not in dashboard.user().get(f"/rounds?q={OF_Q}").links("/round?")[0]
+
+
+def test_a_statement_under_the_wrong_source_adds_no_rounds_and_is_told_the_right_one(
+    cutcard, history
+):
+    cutcard("import", history(win("other")))
+    cutcard("import", history(SHARED), "--source", "live")
+    file = statement(*ROWS_OF_P, ROW_OF_Q)
+    assert "pass --source live" in cutcard("import", file, "--dry-run").err
+    assert "--source" not in cutcard("import", file, "--source", "live", "--dry-run").err
+    result = cutcard("import", file)
+    assert "pass --source live" in result.err
+    assert "wallet no round 2 findings" in " ".join(result.out.split())
+    assert "2 rounds" not in result.out
