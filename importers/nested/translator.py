@@ -20,6 +20,7 @@ from importers.parsing.amounts import Mark
 from importers.parsing.fields import (
     WholeNumber,
     error_at,
+    problems,
     quoted,
 )
 from importers.sheets.columns import SEED_COLUMNS
@@ -69,15 +70,18 @@ class Translator:
             history["reason"] = history["reason"] or vocabulary.NO_REASON
         reader = BettorReader(self._mapping, self._mark, status in ("", "settled"), in_doubt)
         seeds = {key: round_.get(name) for name, key in SEED_COLUMNS.items()}
-        return history | {
+        history |= {
             "round": round_.require("round"),
             "dealer": reader.cards(round_, "dealer"),
             "dealer_looked": round_.flag("dealer_looked"),
             "partial": round_.flag("partial"),
             "unknown": unknown,
             "seeds": seeds if seeds["commitment"] is not None else None,
-            "boxes": _boxes(round_, reader),
         }
+        try:
+            return history | {"boxes": _boxes(round_, reader)}
+        except ValidationError as error:
+            raise _naming_the_game(error, game) if "game" in in_doubt else error from None
 
     def fits(self, row: Any) -> bool:
         """Whether the row is a round with a player. Raises NothingFoundError if it has none.
@@ -106,6 +110,16 @@ class Translator:
         except (ValueError, ValidationError) as error:
             raise error_at("only", str(error)) from None
         return found is not False and found not in (None, "", [], {})
+
+
+def _naming_the_game(error: ValidationError, game: str) -> ValidationError:
+    """Restate an error in a round of an unknown game, which the paths may not be meant for."""
+    cause = (
+        f"{quoted(game)} is not understood, and this round's money cannot be read "
+        f"({': '.join(next(problems(error.messages)))}). To leave the game out, set it to "
+        f'"{vocabulary.SKIP}" in the mapping\'s [values.game]'
+    )
+    return type(error)({"game": [cause]})
 
 
 def _boxes(round_: PathScope, reader: BettorReader) -> list[Data]:

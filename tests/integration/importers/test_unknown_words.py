@@ -135,6 +135,13 @@ def test_games_that_a_mapping_skips_are_counted(cutcard):
         assert (import_counts(found), found.json["skipped"]) == ([1, 0, 0, 0], skipped)
 
 
+def test_an_unknown_game_without_money_is_rejected_by_name(cutcard):
+    file = as_file([{"round": "w", "game": "Wheel"}, win(game="blackjack")])
+    found = cutcard("import", file, "--mapping", saved(NESTED), "--ruleset", LIVE_FILE, "--json")
+    assert import_counts(found) == [1, 0, 0, 1]
+    assert re.search(r'Wheel.*`boxes` finds nothing.*"skip".*\[values.game]', found.err)
+
+
 def test_cutcards_own_formats_reject_an_unknown_action_and_read_no_game(cutcard, history):
     for file in (
         history(round_("TS 8H", hand("KH QD", "zap"))),
