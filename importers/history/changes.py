@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from domain.money import has_usual_digits
 from domain.rounds.record import RoundRecord
 from domain.rules import Ruleset
 from importers.history.json_format import history_json
@@ -15,7 +16,9 @@ _MAX_ITEMS_SHOWN = 64
 
 def changes_in_words(ours: RoundRecord, theirs: RoundRecord, rules: Ruleset) -> tuple[str, ...]:
     """Describe the first differences. Of an open round, leave out its progress and hole card."""
-    found = _differences(history_json(ours, rules), history_json(theirs, rules), "")
+    is_mixed = any(len({bet.currency for bet in each.bettors}) > 1 for each in (ours, theirs))
+    as_json = _with_every_currency if is_mixed else history_json
+    found = _differences(as_json(ours, rules), as_json(theirs, rules), "")
     if ours.status == "open":
         # The other version's hole card may well be this one's.
         shown = ((path, old, new[:1] if path == "dealer" else new) for path, old, new in found)
@@ -33,6 +36,18 @@ def bets_in_words(record: RoundRecord) -> str:
     bets = bets or [f"box {box.number}" for box in record.boxes]
     more = f" and {len(bets) - MAX_DIFFERENCES:,} more" if bets[MAX_DIFFERENCES:] else ""
     return ", ".join(bets[:MAX_DIFFERENCES]) + more
+
+
+def _with_every_currency(record: RoundRecord, rules: Ruleset) -> dict[str, Any]:
+    """Return round history in which each bet names its currency, and the round names none."""
+    written = history_json(record, rules)
+    written.update(currency=None, currency_digits=None)
+    for box, entry in zip(record.boxes, written["boxes"], strict=True):
+        for bet, money in zip((box, *box.behind), (entry, *entry.get("behind", ())), strict=True):
+            if bet.player:
+                digits = None if has_usual_digits(bet.currency) else bet.currency.digits
+                money.update(currency=bet.currency.code, currency_digits=digits)
+    return written
 
 
 def _differences(ours: Any, theirs: Any, path: str) -> Iterator[tuple[str, Any, Any]]:

@@ -108,7 +108,7 @@ def count_duplicated_cashier_rows(connection: Connection, import_id: str) -> int
 
 
 def other_source_of_its_rounds(connection: Connection, import_id: str) -> str | None:
-    """Return a source that has rounds which a statement's first rows name, if their own has none."""
+    """Return a source with rounds that a statement's first rows name, if their own has none."""
     rows = TRANSACTIONS.c
     query = select(rows.source, rows.round, rows.shared_round).filter_by(import_id=import_id)
     query = query.where(unindexed(rows.round).is_not(None)).order_by(rows.position)

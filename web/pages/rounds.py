@@ -68,7 +68,8 @@ def page() -> ResponseReturnValue:
             *search.page_of_rounds(connection, filters, ROWS_PER_PAGE, query["cursor"], player)
         )
         choices = counts.filter_choices(connection)
-        is_a_player = player and accounts.accounts_of(connection, player)
+        if player and not accounts.accounts_of(connection, player):
+            player = None
         stop = position_of(connection)
     streams = [row.stream for row in found.rows if row.events <= _MOST_EVENTS_FOR_HANDS]
     return render_template(
@@ -76,8 +77,8 @@ def page() -> ResponseReturnValue:
         page=found,
         filters=filters,
         recent=_RECENT,
-        hands=summarise_hands(home(), streams, player, stop) if is_a_player else {},
-        player=player if is_a_player else None,
+        hands=summarise_hands(home(), streams, player, stop) if player else {},
+        player=player,
         has_own_amounts=any(player in row.players for row in found.rows),
         choices=_CHOICES
         | {column.removesuffix("_name"): names for column, names in choices.items()},

@@ -277,3 +277,22 @@ def test_an_accent_is_the_same_in_either_encoding(cutcard, history):
     file = history(win("Zo\u00eb"), win("Zoe\u0308", table="", status=""))
     assert cutcard("import", file, "--json").json == counts(recorded=1, duplicates=1)
     assert cutcard("replay", "Zoe\u0308").status == 0
+
+
+@pytest.mark.parametrize(
+    ("currencies", "differs"),
+    [
+        (("SEK", "EUR"), "box 1 currency was EUR, now SEK"),
+        (("EUR", "SEK"), "box 2 currency was EUR, now SEK"),
+        (("SEK", "SEK"), "currency was EUR, now SEK"),
+    ],
+)
+def test_a_conflict_names_the_currencies_that_changed(cutcard, history, currencies, differs):
+    for codes in ("EUR", "EUR"), currencies:
+        boxes = [
+            box(hand("KH 7D"), number=number, player=f"p{number}", currency=code)
+            for number, code in enumerate(codes, 1)
+        ]
+        cutcard("import", history(round_("TS 8H", *boxes)))
+    (finding,) = cutcard("findings", "--json").lines
+    assert f"other content: {differs}. The first" in finding["message"]
