@@ -1,20 +1,18 @@
 """Join wallet rows and periods to their rounds and imports, and look rows up."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
 
 from sqlalchemy import ColumnElement, Connection, Table, and_, exists, func, select
 
 from domain.streams import RoundKey
 from domain.times import to_microseconds
-from domain.wallet import shared_round_id
+from domain.wallet import round_ids_meant_by, shared_round_id
 from projections.adjustments.tables import IS_UNPAID, LINES
 from projections.db.bulk import rows_where
 from projections.db.columns import AnyRow, unindexed
 from projections.rounds.tables import ROUNDS
 from projections.wallet.tables import PERIODS, TRANSACTIONS
-
-_ROWS_SAMPLED = 200
 
 
 def played_between(
@@ -107,16 +105,12 @@ def count_duplicated_cashier_rows(connection: Connection, import_id: str) -> int
     return connection.scalar(query) or 0
 
 
-def other_source_of_its_rounds(connection: Connection, import_id: str) -> str | None:
-    """Return a source with rounds that a statement's first rows name, if their own has none."""
-    rows = TRANSACTIONS.c
-    query = select(rows.source, rows.round, rows.shared_round).filter_by(import_id=import_id)
-    query = query.where(unindexed(rows.round).is_not(None)).order_by(rows.position)
-    first = connection.execute(query.limit(_ROWS_SAMPLED)).all()
-    ids = {round_id for _, *named in first for round_id in named if round_id}
-    recorded = select(ROUNDS.c.source).where(ROUNDS.c.round.in_(ids))
-    sources = set(connection.scalars(recorded.where(unindexed(ROUNDS.c.book) == "real")))
-    return min(sources, default=None) if sources.isdisjoint(row.source for row in first) else None
+def other_source_of_rounds(connection: Connection, keys: Collection[RoundKey]) -> str | None:
+    """Return a source that has some of the rounds which these rows name, if theirs has none."""
+    ids = {meant for _, round_id in keys for meant in round_ids_meant_by(round_id)}
+    query = select(ROUNDS.c.source).where(ROUNDS.c.round.in_(ids))
+    sources = set(connection.scalars(query.where(unindexed(ROUNDS.c.book) == "real")))
+    return min(sources, default=None) if sources.isdisjoint(source for source, _ in keys) else None
 
 
 def approved_lines_with_rows_from(connection: Connection, import_id: str) -> list[AnyRow]:

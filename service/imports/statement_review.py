@@ -1,16 +1,20 @@
 """Tell staff what a wallet statement does to a home, and warn of one that is filed wrongly."""
 
+from itertools import islice
 from pathlib import Path
 
 from sqlalchemy import Connection
 
+from domain.streams import RoundKey
 from domain.words import counted
 from importers.reading import Reading
 from projections.rounds.counts import rounds_by
-from projections.wallet.queries import count_duplicated_cashier_rows, other_source_of_its_rounds
+from projections.wallet.queries import count_duplicated_cashier_rows, other_source_of_rounds
 from service.core.home import Home
 from service.imports.adjustment_effects import PaymentForecast
 from service.imports.plans import Plan
+
+_ROWS_SAMPLED = 200
 
 
 class StatementReview:
@@ -22,6 +26,7 @@ class StatementReview:
         self._forecast = forecast
         self._lines_before = forecast.count_unpaid_lines()
         self._sources: set[str] = set()  # Of the rows that name a round.
+        self._first_rounds: list[RoundKey] = []  # As the first rows name them.
         self._mismatched_payments = 0  # Rows that seem meant to pay an adjustment, and do not.
         self._first_mismatch = ""  # In words.
 
@@ -29,6 +34,8 @@ class StatementReview:
         """Take note of a batch that has been recorded."""
         self._forecast.observe(plan.entries)
         self._sources.update(source for _, source, _ in plan.rounds_to_report)
+        named = ((row.source, row.round) for row in plan.rows if row.round)
+        self._first_rounds += islice(named, _ROWS_SAMPLED - len(self._first_rounds))
         for reason in filter(None, map(self._forecast.mismatch_of, plan.rows)):
             self._mismatched_payments += 1
             self._first_mismatch = self._first_mismatch or reason
@@ -57,7 +64,7 @@ class StatementReview:
         with_rounds = rounds_by(connection, "source", book="real").keys()
         sources = self._sources | self._reading.covers.keys()
         without_rounds = sources - with_rounds if with_rounds else set()
-        meant = import_id and other_source_of_its_rounds(connection, import_id)
+        meant = other_source_of_rounds(connection, self._first_rounds)
         if meant:
             self._reading.warn(
                 f"its rows name rounds of the source {meant!r}, and are not compared with them. "
