@@ -24,6 +24,7 @@ from tests.support.seats import Player
 PINNED = {
     "0.1.0": "c9b4861d47d14326df7cee9579d7725235d01c7f2d99297f7d33f9e75464ffca",
     "0.2.0": "ab731ce5ea614e861c03a03d87c81fefa585a400bcf2ddb6ace99affc697a9ee",
+    "0.3.0": "0cb7fe75ed52a5e84323fb4e17a3d8f76ada3613964b8f5d68f3ac981eabcdee",
 }
 
 
