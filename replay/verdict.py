@@ -151,6 +151,7 @@ class Debt(Struct, frozen=True, gc=False):
     player: str
     currency: Currency
     amount: int | None
+    bounds: tuple[int, int] | None = None  # With no amount: the least and most that can be owed.
 
     @property
     def in_words(self) -> str:

@@ -57,12 +57,21 @@ def _say_incident(found: Incident) -> None:
         if not any(owing[1:]):  # All its figures are zero.
             continue
         money = owing.currency.format
-        waiting, _ = found.unpaid.get(owing.currency, (0, 0))
-        unknown = f", and {counted(owing.unknown, 'amount')} not known" if owing.unknown else ""
+        counts = {"amount": owing.unknown_owed, "overpaid amount": owing.unknown_overpaid}
+        unknown = "".join(
+            f", and {counted(count, what)} not known" for what, count in counts.items() if count
+        )
         say_wrapped(
             f"{owing.currency.in_words}: {money(owing.underpaid)} underpaid, of which "
-            f"{money(owing.open_underpaid)} is unresolved and {money(waiting)} waits for the "
-            f"wallet; {money(owing.overpaid)} overpaid{unknown}.",
+            f"{money(owing.open_underpaid)} is unresolved; "
+            f"{money(owing.overpaid)} overpaid{unknown}.",
+            "  ",
+        )
+    for currency, (to, back) in found.unpaid.items():
+        moves = [f"{currency.format(to)} to pay"] if to else []
+        moves += [f"{currency.format(back)} to take back"] if back else []
+        say_wrapped(
+            f"{currency.in_words}: approved and waiting for the wallet, {join_with_and(moves)}.",
             "  ",
         )
     say()

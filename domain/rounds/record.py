@@ -100,6 +100,17 @@ class BoxRecord(Struct, gc=False):
         return not self.player and not any(hand.cards for hand in self.hands)
 
     @property
+    def lacks_its_main_bet(self) -> bool:
+        """Whether this one of the `bettors` has only bets that are not understood as a hand's.
+
+        Its bet of nothing, and its place on the box or behind it, are then only where a reader
+        put it. The source said neither.
+        """
+        if self.bet or self.paid or any(hand.stake or hand.paid for hand in self.hands):
+            return False
+        return bool(self.other_bets) and any(what == "bet" for what, _ in self.unknown)
+
+    @property
     def side_bets(self) -> list[SideBetRecord]:
         """The Perfect Pairs bet and the named side bets. Insurance is not among them."""
         return [self.pairs, *self.other_bets] if self.pairs else self.other_bets

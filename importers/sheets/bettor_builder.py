@@ -119,11 +119,19 @@ class BettorBuilder:
 
     def _hand_without_a_bet(self) -> Data:
         """Return an empty hand for a player who has other bets only. One may be the main bet."""
-        typed = [bet.row for bet in self._bets if bet.type != MAIN]
+        typed = [bet for bet in self._bets if bet.type != MAIN]
         if not typed:
             raise RowError(self._rows[0], "stake", "is missing")
-        cards = next(filter(None, map(_readable_cards, typed)), [])
-        return self._context.note({"cards": cards, "stake": 0, "paid": 0}, typed[0])
+        shown = [bet for bet in typed if _readable_cards(bet.row)]
+        hand: Data = {
+            "cards": _readable_cards(shown[0].row) if shown else [],
+            "stake": 0,
+            "paid": 0,
+        }
+        # Several rows may be the hands of a split, or each have only a part of the play.
+        if len({(bet.row.text("cards"), bet.row.text("actions")) for bet in shown}) == 1:
+            hand["actions"] = _readable_actions(shown[0])
+        return self._context.note(hand, typed[0].row)
 
     def _add_double(self, row: DataRow, hands: list[Data]) -> None:
         """Add a double that has a row of its own to the hand that made it."""
@@ -231,6 +239,13 @@ def _readable_cards(row: DataRow, column: str = "cards") -> list[str]:
         return read_cell(row, column, read_cell_of_cards) or []
     except RowError:
         return []
+
+
+def _readable_actions(bet: BetRow) -> object:
+    try:
+        return None if bet.unknown_actions else read_hand_actions(bet.row, empty_is_none=False)
+    except RowError:
+        return None
 
 
 def unknown_in(rows: Sequence[DataRow], column: str) -> list[Data]:

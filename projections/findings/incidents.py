@@ -36,9 +36,15 @@ class Owing(NamedTuple):
     currency: Currency
     underpaid: int = 0
     overpaid: int = 0
-    open_underpaid: int = 0  # This and the next two are of findings that are not resolved.
+    open_underpaid: int = 0  # This and those below are of findings that are not resolved.
     open_overpaid: int = 0
     unknown: int = 0  # How many amounts cannot be known.
+    unknown_overpaid: int = 0  # How many of those are overpayments, whatever their size.
+
+    @property
+    def unknown_owed(self) -> int:
+        """How many of the amounts that cannot be known may be owed to a player."""
+        return self.unknown - self.unknown_overpaid
 
 
 class Explanation(NamedTuple):
@@ -192,6 +198,7 @@ def _owing_json(owing: Owing, unpaid: Flows) -> dict[str, Any]:
         "open_underpaid": money(owing.open_underpaid),
         "open_overpaid": money(owing.open_overpaid),
         "unpaid": money(unpaid.to_players),
+        "to_take_back": money(unpaid.from_players),
     }
 
 

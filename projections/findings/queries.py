@@ -36,7 +36,7 @@ from projections.findings.tables import (
     INCIDENT_COUNTS,
 )
 from projections.rounds.tables import ROUNDS
-from replay.findings.claims import facts_digest
+from replay.findings.claims import facts_digest, is_overpayment
 from replay.verdict import Finding
 from replay.wallet.reconcile import CONTESTED
 
@@ -54,6 +54,11 @@ class Share(NamedTuple):
     owed: int | None  # As found. Below zero is overpaid.
     remaining: int | None  # After the adjustments approved.
     wallet_net: int | None
+    bounds: tuple[int, int] | None  # If `owed` is not known: the least and most for the round.
+
+    @property
+    def may_be_owed(self) -> bool:
+        return not is_overpayment(self.bounds) if self.remaining is None else self.remaining > 0
 
 
 class Accepted(NamedTuple):
@@ -101,7 +106,7 @@ class TrackedFinding:
 
     @property
     def may_be_owed(self) -> bool:
-        return any(share.remaining is None or share.remaining > 0 for share in self.shares)
+        return any(share.may_be_owed for share in self.shares)
 
 
 def findings_of_round(connection: Connection, source: str, round_id: str) -> list[TrackedFinding]:
@@ -238,6 +243,10 @@ def _read(
     yield from _with_details(connection, connection.execute(query))
 
 
+def bounds_of(claim: AnyRow) -> tuple[int, int] | None:
+    return None if claim.most_owed is None else (claim.least_owed, claim.most_owed)
+
+
 def _with_details(connection: Connection, rows: Iterable[AnyRow]) -> Iterator[TrackedFinding]:
     """Yield each row's finding with its shares and acceptance, which are read a chunk at a time."""
     rows = iter(rows)
@@ -250,8 +259,8 @@ def _with_details(connection: Connection, rows: Iterable[AnyRow]) -> Iterator[Tr
         positions = {position for position, _ in findings}
         for row in rows_where(connection, claims, _claim.position, positions):
             if tracked := findings.get((row.position, row.number)):
-                share = Share(row.player, currency_of(row), row.owed, row.remaining, row.wallet_net)
-                tracked.shares.append(share)
+                amounts = row.owed, row.remaining, row.wallet_net, bounds_of(row)
+                tracked.shares.append(Share(row.player, currency_of(row), *amounts))
         _add_acceptances(connection, findings.values())
         yield from findings.values()
 

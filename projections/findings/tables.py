@@ -82,6 +82,8 @@ CLAIMS = Table(
     Column("owed", BigInteger),
     Column("wallet_net", Total),
     Column("remaining", BigInteger),  # After the adjustments approved.
+    Column("least_owed", BigInteger),  # This and the next: bounds of an amount that is not known.
+    Column("most_owed", BigInteger),
     Index("ix_claims_player", "player", "at_us"),
     sqlite_with_rowid=False,
 )
@@ -108,7 +110,7 @@ ACCEPTED = Table(
     Column("reason", Text, nullable=False),  # Its hash.
 )
 
-_OWED = ["underpaid", "overpaid", "open_underpaid", "open_overpaid", "unknown"]
+_OWED = ["underpaid", "overpaid", "open_underpaid", "open_overpaid", "unknown", "unknown_overpaid"]
 
 # The counts are of findings, and the amounts owed are of their claims.
 FINDING_COUNTS = rollup_table(

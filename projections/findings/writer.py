@@ -12,7 +12,7 @@ from projections.db.bulk import delete_at, insert_rows, rows_where
 from projections.db.columns import AnyRow, as_total
 from projections.db.reading import currency_of
 from projections.db.rollups import Rollup
-from projections.findings.queries import finding_of
+from projections.findings.queries import bounds_of, finding_of
 from projections.findings.resolution import UNRESOLVED, State, resolve
 from projections.findings.tables import (
     ACCEPTED,
@@ -27,7 +27,7 @@ from projections.findings.tables import (
     OWED_TOTALS,
 )
 from replay.findings.causes import Cause
-from replay.findings.claims import Claim, facts_digest
+from replay.findings.claims import Claim, facts_digest, is_overpayment
 from replay.judging import ExplainedFinding
 from replay.verdict import Finding
 
@@ -142,7 +142,12 @@ class FindingsWriter:
             rows[CLEARED if entry.is_cleared else FINDINGS].append(_row_of(entry, state))
             for claim, left in zip(entry.claims, remaining, strict=True):
                 key = subject.position, entry.number, claim.player, *claim.currency
-                amounts = claim.owed, as_total(claim.wallet_net), left
+                amounts = (
+                    claim.owed,
+                    as_total(claim.wallet_net),
+                    left,
+                    *(claim.bounds or (None, None)),
+                )
                 rows[CLAIMS].append((*key, subject.at_us, *amounts))
             for line in its_lines.get(finding.player or "", ()) if finding.kind == "wallet" else ():
                 if line.state == "approved" and line.corrects == "wallet":
@@ -161,9 +166,10 @@ class FindingsWriter:
         self._counted.add((sign, subject.position, incident))
         rollups[FINDING_COUNTS].add_at(subject.at_us, (subject.book, state), sign)
         rollups[INCIDENT_COUNTS].add((incident, subject.table_name or "", state), sign, rounds)
-        for (player, currency, owed, _), left in zip(entry.claims, remaining, strict=True):
+        for (player, currency, owed, _, bounds), left in zip(entry.claims, remaining, strict=True):
             left = left if state in UNRESOLVED else 0
-            amounts = 1, *_under_and_over(owed), *_under_and_over(left), left is None
+            unknown = left is None, left is None and is_overpayment(bounds)
+            amounts = 1, *_under_and_over(owed), *_under_and_over(left), *unknown
             money = [sign * amount for amount in amounts]
             rollups[OWED_TOTALS].add_at(subject.at_us, (subject.book, *currency), *money)
             rollups[INCIDENT_OWED_TOTALS].add((incident, *currency), *money)
@@ -183,7 +189,8 @@ def _state_of(
     state, remaining = resolve(entry.finding, entry.claims, lines)
     if state == "open" and acceptances:
         claims = zip(entry.claims, remaining, strict=True)
-        facts = facts_digest(entry.cards, (claim._replace(owed=left) for claim, left in claims))
+        amounts = ((claim.player, claim.currency, left, claim.wallet_net) for claim, left in claims)
+        facts = facts_digest(entry.cards, amounts)
         if any(row.facts == facts for row in acceptances):
             state = "accepted"
     return state, remaining
@@ -228,7 +235,10 @@ def _entry_of(row: AnyRow, claims: Iterable[AnyRow], is_cleared: bool) -> _Entry
         row.number,
         finding_of(row),
         _Incident(row.incident, row.title, row.setting, row.ruleset),
-        [Claim(claim.player, currency_of(claim), claim.owed, claim.wallet_net) for claim in claims],
+        [
+            Claim(claim.player, currency_of(claim), claim.owed, claim.wallet_net, bounds_of(claim))
+            for claim in claims
+        ],
         row.cards,
         is_cleared,
     )

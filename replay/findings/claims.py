@@ -20,6 +20,12 @@ class Claim(NamedTuple):
     currency: Currency
     owed: int | None  # Below zero is overpaid, and None cannot be known.
     wallet_net: int | None = None  # The net of wallet rows that match no recorded play.
+    bounds: tuple[int, int] | None = None  # If `owed` is not known: those of the player's debt.
+
+
+def is_overpayment(bounds: tuple[int, int] | None) -> bool:
+    """Whether an amount owed that is known only by these bounds is below zero."""
+    return bounds is not None and bounds[1] < 0
 
 
 def claims_of(
@@ -30,7 +36,7 @@ def claims_of(
     Apart from the wallet's, a player's claims add up to their debt in the verdict. So what they
     were overpaid on one bet is set off against what they are short on another.
     """
-    unclaimed = {(debt.player, debt.currency): debt.amount for debt in debts}
+    unclaimed = {(debt.player, debt.currency): debt for debt in debts}
     boxes = {box.number: box for box in record.boxes} if record else {}
     return [
         _wallet_claims(finding)
@@ -65,17 +71,16 @@ def _wallet_claims(finding: Finding) -> list[Claim]:
     ]
 
 
-def _claim(finding: Finding, account: _Account, unclaimed: dict[_Account, int | None]) -> Claim:
+def _claim(finding: Finding, account: _Account, unclaimed: dict[_Account, Debt]) -> Claim:
     """Give the finding its part of the account's debt, and take that part off `unclaimed`."""
-    player, currency = account
-    debt = unclaimed.get(account, 0)
-    owed: int | None = 0
-    if debt is None:
-        owed = None if finding.kind in ("payout", "play", "dealer") else 0
-    elif finding.kind == "payout" and (finding.owed or 0) * debt > 0:
-        owed = min(finding.owed or 0, debt, key=abs)
-        unclaimed[account] = debt - owed
-    return Claim(player, currency, owed)
+    debt, owed = unclaimed.get(account) or Debt(*account, 0), 0
+    if debt.amount is None:
+        if finding.kind in ("payout", "play", "dealer"):
+            return Claim(*account, owed=None, bounds=debt.bounds)
+    elif finding.kind == "payout" and (finding.owed or 0) * debt.amount > 0:
+        owed = min(finding.owed or 0, debt.amount, key=abs)
+        unclaimed[account] = Debt(*account, debt.amount - owed)
+    return Claim(*account, owed)
 
 
 def _accounts_of(finding: Finding, boxes: Mapping[int, BoxRecord]) -> list[_Account]:

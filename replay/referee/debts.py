@@ -7,16 +7,24 @@ from replay.verdict import Debt, Settlement
 
 def debts_of(review: Review, settlements: list[Settlement]) -> list[Debt]:
     """Return due less paid, for each player and currency where that is not zero."""
-    owed: dict[tuple[str, Currency], int | None] = {}
+    bounds: dict[tuple[str, Currency], tuple[int, int] | None] = {}
+    unknown = set()
     for bet in settlements:
         account = bet.player, bet.currency
-        so_far = owed.setdefault(account, 0)
+        so_far = bounds.setdefault(account, (0, 0))
         if _is_unknown_through_a_fault(review, bet):
-            owed[account] = None
-        elif so_far is not None and bet.due is not None and bet.paid is not None:
-            owed[account] = so_far + bet.due - bet.paid
+            unknown.add(account)
+        elif bet.due is None or bet.paid is None:
+            continue
+        due = () if bet.presumed else bet.bounds or bet.amounts
+        if so_far and due and bet.paid is not None:
+            bounds[account] = so_far[0] + min(due) - bet.paid, so_far[1] + max(due) - bet.paid
+        else:
+            bounds[account] = None
     return [
-        Debt(player, currency, amount) for (player, currency), amount in owed.items() if amount != 0
+        Debt(*account, owed[0]) if owed and account not in unknown else Debt(*account, None, owed)
+        for account, owed in bounds.items()
+        if account in unknown or owed != (0, 0)
     ]
 
 

@@ -73,13 +73,15 @@ def steps_of(
 ) -> list[Step]:
     """Return a step for each event after the opening, and one where the hole card is turned.
 
-    No step of an open round gives its hole card away.
+    No step of an open round gives its hole card away, and none tells of a main bet that the source
+    did not give.
     """
     review = Review(fold(round_events), rules, at_built_in_table=False)
     narrator = _Narrator(round_events, review)
     for version, event in enumerate(round_events[1:], 2):
         box = getattr(event, "box", 0)
-        if is_told and box and not is_told(box, _player_behind(event)):
+        is_left_out = is_told and box and not is_told(box, _player_behind(event))
+        if is_left_out or narrator.is_of_no_bet(event):
             narrator.skip(event)
         else:
             narrator.add(version, event)
@@ -92,6 +94,11 @@ class _Narrator:
         self._review = review
         self._is_judged = not reasons_against_judging(review.record, review.rules)
         self._unjudged_boxes = {box.number for box in review.record.boxes if box.unknown}
+        self._without_a_main_bet = {
+            (bettor.number, bettor.player if bettor.is_behind else None)
+            for bettor in review.record.bettors
+            if bettor.lacks_its_main_bet
+        }
         self._builder = RecordBuilder(opening_of(round_events))
         self._version = 1
         self._time: datetime | None = None
@@ -102,6 +109,15 @@ class _Narrator:
             (version for version, event in enumerate(round_events, 1) if _is_player_move(event)),
             default=0,
         )
+
+    def is_of_no_bet(self, event: Event) -> bool:
+        """Whether the event only places or settles a main bet that the source did not give."""
+        is_settled = isinstance(event, events.BetSettled) and event.bet == "main"
+        is_of_a_main_bet = is_settled or isinstance(event, events.BetPlaced)
+        return is_of_a_main_bet and self._lacks_a_main_bet(event)
+
+    def _lacks_a_main_bet(self, event: Event) -> bool:
+        return (getattr(event, "box", 0), _player_behind(event)) in self._without_a_main_bet
 
     def skip(self, event: Event) -> None:
         self._builder.add(event)
@@ -152,6 +168,8 @@ class _Narrator:
         match event:
             case events.CardDealt():
                 self._describe_card(event)
+            case events.SideBetPlaced() | events.BetSettled() if self._lacks_a_main_bet(event):
+                self._say(_unplaced_in_words(event, self._builder.bettor(event)), event.box)
             case _ if isinstance(event, events.MoneyEvent):
                 bettor = self._builder.bettor(event)
                 text = (_behind_in_words if bettor.is_behind else _money_in_words)(event, bettor)
@@ -160,13 +178,19 @@ class _Narrator:
                 text = f"{self._who(box, hand)} {_PRESENT_TENSE[action]}{_by_whom(event.by)}."
                 self._say_of_hand(text, box, hand)
             case events.BoxDealtIn(box=box):
-                self._say(f"Box {box} is dealt in. The record has its cards, and no player.", box)
+                may_be_ours = any(number == box for number, _ in self._without_a_main_bet)
+                whose = "does not show whose it is" if may_be_ours else "no player"
+                self._say(f"Box {box} is dealt in. The record has its cards, and {whose}.", box)
             case events.NotUnderstood():
-                self._say(_unknown_in_words(event), event.box or None)
+                self._say(
+                    _unknown_in_words(event, self._lacks_a_main_bet(event)), event.box or None
+                )
             case events.HandSplit(box=box, new_hand=hand):
                 self._say_of_hand(f"Box {box} opens hand {hand}.", box, hand)
             case events.DecisionsOmitted(box=box, hand=hand):
-                self._say(f"{self._who(box, hand)}: the source gives no decisions.", box, hand)
+                why = "the source gives no decisions"
+                why += "" if self._is_understood(box) else " that could be read"
+                self._say(f"{self._who(box, hand)}: {why}.", box, hand)
             case events.StakesDerived(box=box):
                 self._say(f"Box {box}: its stakes are worked out from the rules.", box)
             case events.InsuranceDeclined(box=box):
@@ -271,10 +295,21 @@ def _behind_in_words(event: events.MoneyEvent, bet: BoxRecord) -> str:
             return f"{who} is paid {money(paid) if paid else 'nothing'}{on}."
 
 
-def _unknown_in_words(event: events.NotUnderstood) -> str:
+def _unplaced_in_words(event: events.SideBetPlaced | events.BetSettled, bet: BoxRecord) -> str:
+    """Describe the money of a player who may be on the box or behind it."""
+    money = bet.currency.format
+    if isinstance(event, events.SideBetPlaced):
+        what = f"{money(event.stake)} {bet.currency.code} on {event.name or event.bet}"
+        return f"{bet.player} puts {what}, which the source lists with box {bet.number}."
+    name = bet.other_bets[event.number - 1].name if event.number else event.bet
+    return f"{bet.player} is paid {money(event.paid) if event.paid else 'nothing'} on {name}."
+
+
+def _unknown_in_words(event: events.NotUnderstood, lacks_a_main_bet: bool) -> str:
     subject = f"Box {event.box}" if event.box else "The round"
     if event.behind:
-        subject = f"The bet of {event.behind} behind box {event.box}"
+        where = "" if lacks_a_main_bet else f" behind box {event.box}"
+        subject = f"The bet of {event.behind}{where}"
     return f"{subject} is not judged: {Reason(event.what, event.word).in_words}."
 
 

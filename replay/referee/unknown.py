@@ -1,5 +1,7 @@
 """What is not understood is never a finding: its bets are listed, and nothing is said of them."""
 
+from msgspec.structs import replace
+
 from domain.rounds.record import BoxRecord, RoundRecord
 from domain.rules import Ruleset
 from replay.reasons import Reason
@@ -28,6 +30,8 @@ def reasons_against_judging(record: RoundRecord, rules: Ruleset) -> list[Reason]
 def leave_unjudged(box: BoxRecord, reason: Reason) -> list[Settlement]:
     """Return a settlement with nothing known to be due, for each of the box's bets."""
     due = Due(NOT_JUDGED, f"This is not judged, since {reason.in_words}", reason=reason)
+    if box.lacks_its_main_bet:
+        box = replace(box, hands=[], paid=None, paid_includes_insurance=False, is_behind=False)
     bets = [
         settlement_of(box, "main", hand, due, hand=number)
         for number, hand in enumerate(box.hands, 1)

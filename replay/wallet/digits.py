@@ -1,16 +1,27 @@
-"""Compare a round with a wallet that keeps the same currency to another number of decimals."""
+"""Compare a round with a wallet that has other decimals, or a currency where the round has none."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from domain.money import MAX_MINOR_DIGITS, Currency, rescale
 from domain.rounds.record import RoundRecord
 from domain.wallet import Transaction
 from replay.wallet.payments import ApprovedLine
 
-_NO_CURRENCY = "XXX"
+NO_CURRENCY = "XXX"
 
 CommonDigits = dict[tuple[str, Currency], Currency]
+
+
+def code_in_wallet(code: str, in_round: Collection[str], in_wallet: Iterable[str]) -> str:
+    """Return the code that a player's wallet has for a currency of theirs in one round.
+
+    Bets that name no currency are in the wallet's, if it has just one and no other bet names that.
+    """
+    if code != NO_CURRENCY or code not in in_round:
+        return code
+    named = set(in_wallet) - {code}
+    return named.pop() if len(named) == 1 and named.isdisjoint(in_round) else code
 
 
 def common_digits(
@@ -20,22 +31,21 @@ def common_digits(
 
     It is the round's own if that holds them all exactly, and else the finest. A code that comes
     with only one number of digits is left out, and so are amounts that no digits can hold.
-
-    A round that names no currency is compared with the player's wallet in the one that it has.
     """
-    amounts: dict[tuple[str, str], list[tuple[Currency, int]]] = defaultdict(list)
+    moved: dict[str, list[tuple[Currency, int]]] = defaultdict(list)  # By player, as is the next.
+    played: dict[str, list[tuple[Currency, int]]] = defaultdict(list)
     for box in record.bettors if record else ():
-        of_the_box = [(box.currency, box.staked_in_all), (box.currency, box.paid_in_all)]
-        amounts[box.player, box.currency.code] += of_the_box
+        played[box.player] += (box.currency, box.staked_in_all), (box.currency, box.paid_in_all)
     entries: list[Transaction | ApprovedLine] = [*rows, *lines]
-    codes: dict[str, set[str]] = defaultdict(set)
     for entry in entries:
-        codes[entry.player] |= {entry.currency.code} - {_NO_CURRENCY}
-    for entry in entries:
-        player, code = entry.player, entry.currency.code
-        if (player, code) not in amounts and (player, _NO_CURRENCY) in amounts:
-            code = _NO_CURRENCY if len(codes[player]) == 1 else code
-        amounts[player, code].append((entry.currency, entry.amount))
+        moved[entry.player].append((entry.currency, entry.amount))
+    amounts: dict[tuple[str, str], list[tuple[Currency, int]]] = defaultdict(list)
+    for player in played | moved:
+        in_round = {currency.code for currency, _ in played[player]}
+        in_wallet = {currency.code for currency, _ in moved[player]}
+        for currency, amount in played[player] + moved[player]:
+            code = code_in_wallet(currency.code, in_round, in_wallet)
+            amounts[player, code].append((currency, amount))
     common: CommonDigits = {}
     for (player, _), of_player in amounts.items():
         if len(currencies := {currency for currency, _ in of_player}) == 1:

@@ -6,6 +6,7 @@ paid twice. So staff are told of each case.
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import datetime
+from decimal import Decimal
 from itertools import chain
 
 from msgspec.structs import replace
@@ -25,6 +26,7 @@ from projections.db.bulk import in_chunks
 from projections.judging.statements import Statements, recorded_rounds
 from projections.runner.views import position_of
 from projections.wallet.queries import approved_lines_with_rows_from, unpaid_rounds_between
+from replay.wallet.digits import NO_CURRENCY, code_in_wallet
 from replay.wallet.reconcile import Wallet, reconcile_round
 from service.core.home import Home
 
@@ -43,7 +45,9 @@ class PaymentForecast:
         self._lines: dict[str, Line] = {}  # By the id that the wallet is asked to pay under.
         # By the round's id, of whatever source, and then by player.
         self._by_round: dict[str, dict[str, list[Line]]] = {}
-        self._by_amount: dict[tuple[str, str | None, str, int], Line] = {}  # The first of each.
+        # By source, round and amount, and then the first in each currency.
+        self._by_amount: dict[tuple[str, str | None, Decimal], dict[str, Line]] = {}
+        self._codes: dict[tuple[str, str | None, str], set[str]] = {}  # Of each player's rows.
         self._rows: dict[RoundKey, list[Transaction]] = {}
         self._imports: set[str] = set()
         self._periods: dict[str, list[tuple[datetime, datetime]]] = {}  # Covered, by source.
@@ -52,8 +56,18 @@ class PaymentForecast:
             for line in unpaid_lines(connection):
                 self._lines[line.id] = line
                 self._by_round.setdefault(line.round, {}).setdefault(line.player, []).append(line)
-                amount = line.source, line.round, line.currency.code, line.unpaid
-                self._by_amount.setdefault(amount, line)
+                amount = line.source, line.round, line.currency.to_major(line.unpaid)
+                self._by_amount.setdefault(amount, {}).setdefault(line.currency.code, line)
+            # Only these lines can be paid in another code than their own.
+            unnamed = (line for line in self._lines.values() if line.currency.code == NO_CURRENCY)
+            for chunk in in_chunks({(line.source, line.round) for line in unnamed}):
+                statements = Statements(connection, set(chunk))
+                for key in chunk:
+                    for row in statements.unmatched(key).wallet.rows:
+                        self._note_currency(self._under_its_lines(row))
+
+    def _note_currency(self, row: Transaction) -> None:
+        self._codes.setdefault((row.source, row.round, row.player), set()).add(row.currency.code)
 
     def observe(self, entries: Iterable[Entry]) -> None:
         """Take note of a batch that a statement records."""
@@ -69,6 +83,7 @@ class PaymentForecast:
                 row = self._under_its_lines(_as_transaction(event, self._position))
                 if row.round in self._by_round:
                     self._rows.setdefault((row.source, row.round), []).append(row)
+                    self._note_currency(row)
 
     def _under_its_lines(self, row: Transaction) -> Transaction:
         """Return the row with the shared round's id, if the lines have that and not its own."""
@@ -99,19 +114,35 @@ class PaymentForecast:
         """If a row seems meant to pay a line but does not match it, say how they differ."""
         row = self._under_its_lines(row)
         of_its_player = self._by_round.get(row.round or "", {}).get(row.player, [])
-        if any(not _differences(row, line) for line in of_its_player):
+        if any(not self._differences(row, line) for line in of_its_player):
             return None
-        of_its_amount = self._by_amount.get((row.source, row.round, row.currency.code, row.amount))
+        amount = row.currency.to_major(row.amount)
+        of_its_amount = self._by_amount.get((row.source, row.round, amount), {}).values()
         near_misses = (
             line
-            for line in (*of_its_player, of_its_amount)
-            if line
-            and row.type == "adjustment"
-            and len(_differences(row, line)) == 1
-            and (row.source != line.source or row.amount == line.unpaid)
+            for line in (*of_its_player, *of_its_amount)
+            if row.type == "adjustment"
+            and len(self._differences(row, line)) == 1
+            and (row.source != line.source or amount == line.currency.to_major(line.unpaid))
         )
         line = self._lines.get(row.id.partition(".")[0]) or next(near_misses, None)
-        return f"{row.id} has {' and '.join(_differences(row, line))}" if line else None
+        return f"{row.id} has {' and '.join(self._differences(row, line))}" if line else None
+
+    def _differences(self, row: Transaction, line: Line) -> list[str]:
+        own = line.currency.code
+        in_wallet = self._codes.get((line.source, line.round, line.player), set())
+        code = code_in_wallet(own, {own}, {*in_wallet, row.currency.code})
+        compared = (
+            ("source", row.source, line.source),
+            ("round", row.round or "", line.round),
+            ("player", row.player, line.player),
+            ("currency", row.currency.code, own if row.currency.code == own else code),
+        )
+        return [
+            f"the {name} {in_row!r} where line {line.id} has {in_line!r}"
+            for name, in_row, in_line in compared
+            if in_row != in_line
+        ]
 
 
 def count_lines_paid_by(connection: Connection, journal: Reader, import_id: str) -> int:
@@ -152,20 +183,6 @@ def _unpaid_if(
             what_if(key, record, wallet)
             for position, payment in reconcile_round(record, wallet).payments.items():
                 yield position, payment.unpaid
-
-
-def _differences(row: Transaction, line: Line) -> list[str]:
-    compared = (
-        ("source", row.source, line.source),
-        ("round", row.round or "", line.round),
-        ("player", row.player, line.player),
-        ("currency", row.currency.code, line.currency.code),
-    )
-    return [
-        f"the {name} {in_row!r} where line {line.id} has {in_line!r}"
-        for name, in_row, in_line in compared
-        if in_row != in_line
-    ]
 
 
 def _as_transaction(row: TransactionRecorded, position: int) -> Transaction:

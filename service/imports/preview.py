@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from domain.money import Currency
 from domain.rounds.record import BoxRecord, RoundRecord
 from domain.times import time_in_words
@@ -127,7 +129,10 @@ def _round_in_words(read: ReadRound) -> str:
 def _boxes_in_words(record: RoundRecord) -> Iterator[tuple[str, str]]:
     """Yield a label and a description for the first boxes and bets behind, and count the rest."""
     entries = [(box.number, entry) for box in record.boxes for entry in (box, *box.behind)]
+    unplaced = {(bet.number, bet.player) for bet in record.bettors if bet.lacks_its_main_bet}
     for number, entry in entries[:_BETTORS_SHOWN]:
+        if (number, entry.player) in unplaced:
+            entry = replace(entry, hands=[], is_behind=False)
         who = f"{entry.player} behind" if entry.is_behind else entry.player or "cards only"
         yield f"  box {number}, {who}", "; ".join(_bets_in_words(entry) + _unknown_in_words(entry))
     if rest := [entry for _, entry in entries[_BETTORS_SHOWN:]]:

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from domain.rounds.fold import fold
+from domain.rounds.parts import JoinedRound, goes_by_player
 from domain.rounds.record import RoundRecord
 from domain.rounds.versions import RoundVersion
 from domain.rules import Ruleset
@@ -40,8 +42,28 @@ def on_record(journal: Reader, key: RoundKey, player: str, stop: int | None = No
     """Return what the journal says of the player in this round, up to the position `stop`."""
     versions = read_versions(journal, [key], stop)[key]
     play = _play(journal, versions.current, player) if versions.current else None
-    rivals = (_play(journal, rival, player) for rival in versions.contesting)
-    return OnRecord(play, any(rival != play for rival in rivals))
+    rivals = versions.contesting
+    return OnRecord(play, any(_contradicts(journal, rival, player, play) for rival in rivals))
+
+
+def _contradicts(journal: Reader, rival: RoundVersion, player: str, play: Play | None) -> bool:
+    """Whether a conflicting version says something else of the player.
+
+    One that has only other players can still differ on the dealer, or on the player's box.
+    """
+    theirs = _play(journal, rival, player)
+    if theirs or not play or not (part := fold(rival.events)).is_partial:
+        return theirs != play
+    has_seats = not goes_by_player(play.record, journal.ruleset(rival.opened.ruleset))
+    own = {box.number for box in play.record.boxes if has_seats}
+    seated = {box.number for box in play.record.boxes if not box.is_behind}
+    # Whose box it is, and their money, is nothing to a player behind it.
+    boxes = [
+        replace(box, behind=[], player=box.player if box.number in seated else "")
+        for box in part.boxes
+        if box.number in own
+    ]
+    return not JoinedRound(play.record).agrees(replace(part, boxes=boxes))
 
 
 def _play(journal: Reader, version: RoundVersion, player: str) -> Play | None:

@@ -1,7 +1,7 @@
 """Work out what one player got for a round, what has been done since, and what is left."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from domain.money import Currency
@@ -23,6 +23,7 @@ class RoundMoney:
     staked: Decimal = _ZERO
     paid: Decimal = _ZERO
     debt: Decimal | None = _ZERO  # Due less paid. None cannot be known.
+    most_debt: Decimal | None = _ZERO  # The most that it can be. None has no limit.
     has_wrong_bets: bool = False
     has_unchecked_bets: bool = False
     # By the wallet's rows.
@@ -40,6 +41,11 @@ class RoundMoney:
             self.debt = None
         else:
             self.debt += debt.currency.to_major(debt.amount)
+        most = debt.bounds[1] if debt.bounds else debt.amount
+        if most is None or self.most_debt is None:
+            self.most_debt = None
+        else:
+            self.most_debt += debt.currency.to_major(most)
 
     def add_row(self, row: Transaction) -> None:
         amount = row.currency.to_major(row.amount)
@@ -74,8 +80,13 @@ class RoundMoney:
         return self.shortfall - self.paid_since + self.taken_since - self.approved
 
     @property
+    def most_left(self) -> Decimal | None:
+        """The most that `left` can be. It may be known where `left` is not."""
+        return replace(self, debt=self.most_debt).left
+
+    @property
     def may_be_owed(self) -> bool:
-        return self.is_unresolved and (self.left is None or self.left > 0)
+        return self.is_unresolved and (self.most_left is None or self.most_left > 0)
 
     def sentences(self) -> list[str]:
         """Explain the money to the player, in the order that things happened."""
@@ -87,16 +98,23 @@ class RoundMoney:
         ]
 
     def _describe_payout(self) -> Iterator[str]:
-        if self.debt is None:
+        if self.debt is None and self.most_debt is not None and self.most_debt < 0:
+            yield self._describe_error(f"at least {self._format(self.most_debt)} too much")
+            yield "The exact amount cannot be worked out from the cards."
+        elif self.debt is None:
             yield "What you should have been paid cannot be worked out from the cards."
         elif self.debt:
-            error = f"{self._format(self.debt)} too {'little' if self.debt > 0 else 'much'}"
-            if self.wallet_error:
-                yield f"The game recorded {error} as paid."
-            else:
-                yield f"You were paid {error}."
+            side = "little" if self.debt > 0 else "much"
+            yield self._describe_error(f"{self._format(self.debt)} too {side}")
         elif self.has_wrong_bets:
             yield "The errors in these payments cancel out, so together they make no difference."
+
+    def _describe_error(self, error: str) -> str:
+        return (
+            f"The game recorded {error} as paid."
+            if self.wallet_error
+            else f"You were paid {error}."
+        )
 
     def _describe_account(self) -> Iterator[str]:
         entries = (
@@ -128,12 +146,17 @@ class RoundMoney:
     def _describe_remainder(self) -> Iterator[str]:
         was_adjusted = bool(self.paid_since or self.taken_since or self.approved)
         if self.left is None:
-            if self.is_unresolved:
+            if self.may_be_owed:
                 yield "We have not yet settled what, if anything, is still due."
+            elif self.is_unresolved:
+                yield f"We have not yet settled whether to take any {'more ' * was_adjusted}back."
             elif self.has_claims and was_adjusted:
-                yield "We plan no other payment for this."
+                is_taken = self.taken_since or self.approved < 0
+                yield f"We plan no other {'adjustment' if is_taken else 'payment'} for this."
             elif self.has_claims:
-                yield "We have closed this, and plan no payment for it."
+                is_overpaid = self.most_left is not None and self.most_left <= 0
+                move = "deduction" if is_overpaid else "payment"
+                yield f"We have closed this, and plan no {move} for it."
             return
         if was_adjusted or (self.debt and self.wallet_error):
             leaves = "will leave" if self.approved else "leaves"

@@ -10,6 +10,7 @@ from domain.casework import events as d
 from domain.casework.dispute import Dispute
 from domain.money import Currency
 from domain.rounds.record import BoxRecord
+from domain.rules import side_bet_for
 from domain.streams import RoundKey, dispute_stream
 from domain.wallet import Transaction
 from projections.adjustments.queries import Line
@@ -17,6 +18,7 @@ from replay.findings.claims import findings_concerning
 from replay.referee.side_bets import NO_RULES
 from replay.referee.unknown import NOT_JUDGED
 from replay.verdict import Finding, Settlement
+from replay.wallet.digits import code_in_wallet
 from replay.wallet.reconcile import reconcile_round
 from service.casework.answers import doubts
 from service.casework.answers.changes import KINDS_FROM_THE_RECORD, ids_that_can_clear, on_record
@@ -74,9 +76,17 @@ class DisputedRound:
         words = []
         for bet in self.bets:
             box = f"{'behind ' * bet.is_behind}box {bet.box}, " if self.boxes[1:] else ""
-            name = f"{box}{bet.label}: ".capitalize() if self.bets[1:] else ""
-            words.append(name + doubts.arithmetic_for_the_player(bet))
+            name = f"{box}{self._name_of(bet)}: " if self.bets[1:] else ""
+            words.append(name[:1].upper() + name[1:] + doubts.arithmetic_for_the_player(bet))
         return words
+
+    def _name_of(self, bet: Settlement) -> str:
+        """Name a bet as the rules do. A name that only the source has means nothing to a player."""
+        if not (bet.name and self.replay):
+            return bet.label
+        if offer := side_bet_for(self.replay.rules, bet.name):
+            return offer.name
+        return "side bet" if bet.rule == NO_RULES else "unidentified bet"
 
     @cached_property
     def rests_on_other_rules(self) -> bool:
@@ -119,7 +129,8 @@ class DisputedRound:
             what = "an entry in your account" if finding.player else "this round"
             return f"We were sent differing records of {what}, and have gone by one of them."
         if finding.box and finding.player != self.player:
-            return f"On box {finding.box}, which you bet behind: {finding.message}"
+            is_behind = any(bet.is_behind and bet.box == finding.box for bet in self.bets)
+            return f"On box {finding.box}{', which you bet behind' * is_behind}: {finding.message}"
         is_alone = self.replay is not None and self.boxes == self.replay.judgement.record.boxes
         if finding.player or (is_alone and finding.kind != "shuffle"):
             return finding.message
@@ -157,13 +168,28 @@ class DisputedRound:
         return [check for check in unchecked if applies.get(check, True)]
 
     @cached_property
+    def _codes(self) -> tuple[set[str], set[str]]:
+        """The player's currencies in the round, and in the wallet."""
+        approved = [line for line in self.lines if line.state == "approved"]
+        entries: list[Transaction | Line] = [*self.wallet_rows, *approved]
+        return {box.currency.code for box in self.boxes}, {each.currency.code for each in entries}
+
+    def _code_in_wallet(self, currency: Currency) -> str:
+        return code_in_wallet(currency.code, *self._codes)
+
+    @property
+    def currencies_of_bets(self) -> list[str]:
+        return list(dict.fromkeys(self._code_in_wallet(box.currency) for box in self.boxes))
+
+    @cached_property
     def money(self) -> list[RoundMoney]:
         """The player's money in this round, one entry for each currency."""
         is_open = self.replay is not None and self.replay.judgement.record.status == "open"
         lacks_a_row = self.found.wallet is not None and self.found.wallet.lacks_a_row
         by_code: dict[str, RoundMoney] = {}
 
-        def money_in(currency: Currency) -> RoundMoney:
+        def money_in(recorded: Currency) -> RoundMoney:
+            currency = recorded._replace(code=self._code_in_wallet(recorded))
             new = RoundMoney(
                 currency,
                 has_play=bool(self.boxes),

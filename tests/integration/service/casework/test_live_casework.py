@@ -217,3 +217,131 @@ def test_a_player_whose_part_has_not_come_is_not_told_that_the_round_was_right(c
     (link,) = dispute.links("/round?")
     for shown in dispute.visitor.get(link).text, cutcard("replay", "r").out:
         assert "whose part for this player has not come" in " ".join(shown.split())
+
+
+def wallet_rows(*rows):
+    """Return a statement for player p in round r, from each row's type, amount and currency."""
+    lines = (f"{'-'.join(row)},{at(1)},p,{','.join(row)},r" for row in map(str.split, rows))
+    return saved("\n".join([STATEMENT, *lines]))
+
+
+@pytest.mark.parametrize("code", ["SEK", "JPY"])
+def test_a_right_round_without_a_currency_is_right_in_the_wallets(complain, cutcard, code):
+    dispute = complain(round_("TS 8H", hand("KH QD", paid=20), currency="XXX"), "p")
+    cutcard("import", wallet_rows(f"bet 10 {code}", f"win 20 {code}"))
+    letter = letter_of(dispute)
+    assert CORRECT in letter
+    assert f"Amounts are in {code}" in letter
+    assert "XXX" not in letter
+
+
+@pytest.mark.parametrize("paid", [20, 15], ids=["by the wallet", "by the game"])
+def test_a_round_without_a_currency_is_made_good_in_the_wallets(complain, cutcard, dashboard, paid):
+    dispute = complain(round_("TS 8H", hand("KH QD", paid=paid), currency="XXX"), "p")
+    cutcard("import", wallet_rows("bet 10 SEK", "win 15 SEK"))
+    assert ("5.00 SEK less" if paid == 20 else "5.00 SEK too little") in letter_of(dispute)
+    dashboard.make_good(dispute.links("/round?")[0])
+    assert "A payment to you of 5.00 SEK has been approved." in letter_of(dispute)
+    assert "cannot count" in cutcard("import", wallet_rows("adjustment 5 EUR"), "--dry-run").err
+    assert "cannot count" not in cutcard("import", wallet_rows("adjustment 5 SEK")).err
+    letter = letter_of(dispute)
+    assert "paid 5.00 SEK into your account. That leaves no difference to settle." in letter
+    assert "XXX" not in letter
+
+
+CASHED_OUT = round_("TS 6D", hand("KH 6C", "cash-out", 45))
+
+
+def test_a_cash_out_above_a_win_is_never_taken_for_an_underpayment(complain, cutcard):
+    dispute = complain(CASHED_OUT, "p")
+    staff, letter = dispute.visitor, letter_of(dispute)
+    assert cutcard("replay", "r", "--json").json["owed"] == {"p": None}
+    assert "You were paid at least 25.00 EUR too much." in letter
+    page = staff.get(dispute.links("/round?")[0])
+    assert "from -45.00 to -25.00" in page.text.replace("\N{MINUS SIGN}", "-")
+    incident = page.follow("Its incident")
+    for text in letter, staff.get(dispute.url).text, page.text, incident.text:
+        assert not [words for words in ("or may", "if anything") if words in text]
+    assert "1 overpaid amount not known" in " ".join(cutcard("incidents").out.split())
+    incident.submit("Accept", reason="We keep to it")
+    assert "We have closed this, and plan no deduction for it." in letter_of(dispute)
+
+
+def test_a_player_may_be_owed_a_cash_out_that_the_wallet_never_paid(complain, cutcard):
+    dispute = complain(CASHED_OUT, "p")
+    cutcard("import", wallet_rows("bet 10 EUR"))
+    assert "what, if anything, is still due" in letter_of(dispute)
+
+
+@pytest.mark.parametrize(("amount", "move"), [("-30", "to take back"), ("30", "to pay")])
+def test_an_incident_shows_an_amount_set_by_hand(complain, cutcard, dashboard, amount, move):
+    dispute = complain(CASHED_OUT, "p")
+    page = dispute.visitor.get(dispute.links("/round?")[0])
+    (name,) = (name for name in page.form("Propose")["names"] if name.startswith("amount "))
+    dashboard.make_good(page.url, **{name: amount})
+    assert f"30.00 {move}" in cutcard("incidents").out
+    assert f"30.00 EUR {move}" in dispute.visitor.get("/incidents").text
+    (money,) = cutcard("incidents", "--json").json["money"]
+    assert money["unpaid" if move == "to pay" else "to_take_back"] == "30.00"
+
+
+def part(player, number=1, cards="KH QD", paid=20, dealer="TS 8H"):
+    played = box(hand(cards, "stand", paid), number=number, player=player)
+    return round_(dealer, played, partial=True)
+
+
+BEHIND = round_("TS 8H", cards_only(hand("KH QD", "stand"), behind=[behind((2, 4))]), partial=True)
+
+
+@pytest.mark.parametrize(
+    ("rules", "own", "other", "again", "is_theirs"),
+    [
+        (FREE_BET_FILE, part("b"), part("q"), part("q", paid=15), False),
+        (FREE_BET_FILE, part("b"), part("q"), part("q", dealer="TS 9H"), True),
+        (LIVE_FILE, part("b", 2, "KS QC"), part("q"), part("q", cards="KH 9D"), False),
+        (LIVE_FILE, part("b", 2, "KS QC"), part("q"), part("z", 2, "KS QC"), True),
+        (LIVE_FILE, BEHIND, part("q"), part("q", paid=15), False),
+        (LIVE_FILE, BEHIND, part("q"), part("q", cards="KH 9D"), True),
+    ],
+)
+def test_another_players_conflict_is_told_only_if_it_is_about_this_one(
+    complain, cutcard, history, rules, own, other, again, is_theirs
+):
+    dispute = complain(own, "b", rules)
+    for sent in other, again:
+        cutcard("import", history(sent), "--ruleset", rules)
+    assert cutcard("findings", "--json").json["kind"] == "conflict"
+    letter = letter_of(dispute)
+    assert ("differing records" in letter, CORRECT in letter) == (is_theirs, not is_theirs)
+
+
+@pytest.mark.parametrize(
+    ("unknown", "called"),
+    [([], "Side bet:"), ([{"what": "bet", "word": "BJ_Zap3"}], "Unidentified bet:")],
+)
+def test_a_letter_does_not_name_a_bet_by_the_sources_word(complain, unknown, called):
+    other = [{"name": "BJ_Zap3", "stake": "1", "paid": "0"}]
+    played = box(hand("KH QD", paid=20), other_bets=other, unknown=unknown)
+    letter = letter_of(complain(round_("TS 8H", played), "p"))
+    assert called in letter
+    assert "zap" not in letter.lower()
+
+
+@pytest.mark.parametrize("is_partial", ["true", "false"])
+def test_a_bet_of_an_unknown_type_is_given_no_place_and_no_main_bet(cutcard, dashboard, is_partial):
+    names = "round,dealer,box,player,bet_type,bet,stake,paid,cards,actions,currency,partial"
+    sheet = saved(f"{names}\nr,TS 7H,1,zed,PRIMARY,15,15,30,KH 9C,stand,EUR,{is_partial}")
+    columns = (f'{name} = "{name}"' for name in names.split(","))
+    mapping = saved("\n".join(["[columns]", *columns]), "m.toml")
+    importing = "import", sheet, "--mapping", mapping, "--ruleset", LIVE_FILE
+    preview = cutcard(*importing, "--dry-run").out.partition("Would record")[0]
+    cutcard(*importing)
+    form = dashboard.user().get("/disputes/new")
+    dispute = form.submit("Open the dispute", player="zed", words="Look", rounds="r")
+    letter, replay = letter_of(dispute), cutcard("replay", "r").out
+    assert "zed puts 15.00 EUR on PRIMARY" in replay
+    assert "Box 1 stands." in replay
+    assert "on a stake of 15.00 is not known, and 30.00 was paid" in letter
+    assert "primary" not in letter.lower()
+    for text in preview, letter, replay, dispute.text:
+        assert not [words for words in ("behind", "seated", " 0.00") if words in text.lower()]
