@@ -72,6 +72,8 @@ def test_a_payment_that_cannot_count_gets_a_warning(
 def test_an_extract_under_a_source_with_no_rounds_gets_a_warning(cutcard, history):
     cutcard("import", history(win()))
     result = cutcard("import", statement("1 bet 10"), "--extract", "--source", "nobody")
+    assert "pass --source default" in result.err
+    result = cutcard("import", statement("2 bet 10 elsewhere"), "--extract", "--source", "nobody")
     assert "this home's rounds are of others" in result.err
 
 
