@@ -2,6 +2,7 @@ import copy
 import json
 import shutil
 from itertools import chain
+from operator import itemgetter
 from pathlib import Path
 from random import Random
 
@@ -16,7 +17,7 @@ from proofs.checkpoints import Checkpoint
 from proofs.encoding import to_base64
 from proofs.merkle import leaf_hash
 from proofs.notes import Note, Signer
-from replay.evidence.proof_files import Evidence, contents_text, read_file, write_file
+from replay.evidence.proof_files import Evidence, contents_text, proof_text, read_file, write_file
 from replay.verdict import verdict_json
 from service.core.home import open_home, scratch_home
 from service.integrity.evidence import check_evidence, make_evidence
@@ -406,12 +407,35 @@ def test_no_change_gets_past_a_joint_proof(filled, evidence_of, check, monkeypat
     monkeypatch.setattr("service.integrity.evidence.MAX_EVENTS_PROVED_SINGLY", 0)
     honest, random = evidence_of(reference), Random(1)
     assert check().status == 0
-    changes = leave_out, repeat, edit_a_field, spoil_the_joint_proof, forge_beside_the_real_event
-    for change in changes * 8:
+    of_events = leave_out, repeat, reorder, edit_a_field, forge_beside_the_real_event
+    for change in (*of_events, spoil_the_joint_proof) * 8:
         evidence = copy.deepcopy(honest)
         change(evidence, random)
         checked = check(signed_by(signer_of(filled), evidence), "--json")
         assert (checked.status, checked.json["intact"]) == (1, False)
+
+
+@pytest.mark.parametrize("reference", ["twice", "open"])
+def test_a_sound_joint_proof_of_other_events_fails_on_the_list_of_contents(
+    filled, evidence_of, check, monkeypatch, reference
+):
+    """Anyone can leave an event out and mend the proof, since they have that event's hash."""
+    monkeypatch.setattr("service.integrity.evidence.MAX_EVENTS_PROVED_SINGLY", 0)
+    honest = evidence_of(reference)
+    events, holes = honest["events"], honest.get("hole_cards", [])
+    names = "position", "stream", "version", "topic"
+    taken = {part["position"] for part in events + holes}
+    rows = [row for row in select(filled) if row[0] not in taken]
+    others = [dict(zip(names, row[:4], strict=True), body=row[4].decode()) for row in rows]
+    fewer = [[event for event in events if event is not gone] for gone in events]
+    more = [sorted([*events, added], key=itemgetter("position")) for added in others[::40]]
+    with open_home(filled) as opened:
+        seal = opened.journal.seal()
+        for forged in fewer + more:
+            proof = seal.joint_proof(part["position"] for part in forged + holes)
+            checked = check(honest | {"events": forged, "proof": proof_text(proof)}, "--json")
+            assert (checked.status, checked.json["intact"]) == (1, False)
+            assert "not those that were sealed" not in checked.err
 
 
 def test_a_round_in_parts_has_the_rules_of_its_first_part_in_force(
