@@ -76,15 +76,21 @@ def main_result(record: RoundRecord, rules: Ruleset) -> tuple[int, int] | None:
     """
     by_currency: dict[Currency, tuple[int, int]] = {}
     for box in record.boxes if record.status == "settled" else ():
-        net = _net_results(box, record, rules)[0]
-        for hand in box.hands:
-            if _may_have_cashed_out(box, hand, rules):
-                net = -sum(each.stake for each in box.hands)
+        if any(_may_have_cashed_out(box, hand, rules) for hand in box.hands):
+            net = -_main_stakes(box, rules)
+        else:
+            net = _net_results(box, record, rules)[0]
         staked, so_far = by_currency.get(box.currency, (0, 0))
         by_currency[box.currency] = staked + box.bet, so_far + net
     # The boxes of a shared hand may be in the order that they were paid in.
     results = sorted(by_currency.items()) if rules.shared_hand else by_currency.items()
     return next((result for _, result in results if result[0]), None)
+
+
+def _main_stakes(box: BoxRecord, rules: Ruleset) -> int:
+    """Return the stakes on a box's hands, with any insurance that came out of its bet."""
+    out_of_the_bet = box.insurance.stake if box.insurance and rules.insurance == "from-bet" else 0
+    return sum(hand.stake for hand in box.hands) + out_of_the_bet
 
 
 def _may_have_cashed_out(box: BoxRecord, hand: HandRecord, rules: Ruleset) -> bool:

@@ -132,6 +132,13 @@ def test_the_price_of_a_cash_out_counts_in_the_return_and_not_in_its_test(action
     assert main_result(record, rules) == (1000, -1000)
 
 
+def test_a_cash_out_loses_the_insurance_that_came_out_of_its_bet_too():
+    """Or else insuring and cashing out would count as a surrender, which the rules lack."""
+    insured = box(hand("KH 6D", "cash-out", 2, stake=5), insurance=bet(5, 0))
+    record, rules = read(round_("AS 4H", insured), replace(SEVEN_SEATS, insurance="from-bet"))
+    assert main_result(record, rules) == (1000, -1000)
+
+
 def test_a_bet_on_the_dealers_bust_has_its_exact_return_where_22_pushes():
     bust = side_bets_of(SHARED)["bust"]
     assert exact_return(bust, SHARED) == exact_return(bust, replace(SHARED, dealer_22="busts"))
