@@ -52,5 +52,11 @@ def kept_words(
     kept = tuple(sorted(by_weight[:MAX_UNKNOWN_WORDS]))
     kinds = {word: what for what, word in reversed(kept)}  # One that is a form too counts once.
     for word, what in reversed(kinds.items()):
-        warn(f"the {what} {quoted(word)} is not understood, so rounds with it cannot be verified")
+        warn(f"{_not_understood(what, word)}, so rounds with it cannot be verified")
     return kept
+
+
+def _not_understood(what: UnknownKind, word: str) -> str:
+    if what == "form":  # Its word is a hint at what does not fit, such as "no dealer".
+        return f"a layout of cards or money is not understood ({quoted(word)})"
+    return f"the {what} {quoted(word)} is not understood"

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from importers.parsing.unknown import kept_words, unknown_word
 from importers.rulesets.loading import game
 from tests.support import hands_csv
 from tests.support.live import FREE_BET, LIVE, LIVE_FILE
@@ -77,6 +78,15 @@ def test_a_sheet_keeps_its_money_whichever_word_its_mapping_lacks(what, word, co
     assert shown
     _, warnings = read_items([BET_HEADER, *rows], LIVE, mapping)
     assert sum(f"{word!r} is not understood" in warning for warning in warnings) == 1
+
+
+def test_the_warning_of_an_unknown_form_says_what_a_form_is():
+    warnings = []
+    kept_words([unknown_word("form", "no dealer")], warnings.append)
+    assert warnings == [
+        "a layout of cards or money is not understood ('no dealer'), "
+        "so rounds with it cannot be verified"
+    ]
 
 
 def row(**changed):
