@@ -138,6 +138,17 @@ class Excerpt:
         return None
 
     @property
+    def on_the_wallet(self) -> str | None:
+        """Say so if the wallet disagrees with the round, and if it does for other players only."""
+        findings = self._replay.judgement.verdict.findings if self._replay else []
+        players = {finding.player for finding in findings if finding.kind == "wallet"}
+        if not players:
+            return None
+        is_for_others = self.asked_for and self.asked_for not in players
+        whose = f" for {counted(len(players), 'other player')}" if is_for_others else ""
+        return f"The wallet does not agree with the round{whose}."
+
+    @property
     def debts_in_words(self) -> list[str]:
         """A sentence on each debt. With several pages: the first player's, and the rest in all."""
         if self._replay is None:

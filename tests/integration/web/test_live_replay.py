@@ -106,6 +106,16 @@ def test_a_players_own_debt_is_not_counted_again_with_the_others(crowded, dashbo
     ) in dashboard.user().get(f"{ROUND}&player=p-50").text
 
 
+def test_the_verdict_says_when_the_wallet_is_wrong_for_other_players(cutcard, history, dashboard):
+    cutcard("import", history(crowd_behind(2)), "--ruleset", LIVE_FILE)
+    rows = "b1 bet 10 r p-1", "w1 win 20 r p-1", "b2 bet 10 r p-2", "w2 win 15 r p-2"
+    cutcard("import", statement(*rows))
+    user = dashboard.user()
+    for asked_for, whose in ("", ""), ("p-2", ""), ("p-1", " for 1 other player"):
+        text = user.get(f"{ROUND}&player={asked_for}").text
+        assert f"The wallet does not agree with the round{whose}." in text
+
+
 def test_a_players_list_says_which_findings_are_other_players(crowded, dashboard):
     user = dashboard.user()
     assert "fault other players' findings: payout" in user.get("/rounds?q=p-8").text
