@@ -1,5 +1,6 @@
 """Money is a whole number of minor units, with a currency that knows its digits."""
 
+from collections.abc import Iterable
 from decimal import ROUND_HALF_UP, Decimal
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -106,3 +107,23 @@ def rescale(minor: int, old: Currency, new: Currency) -> int:
     """Restate an amount with another number of decimals, dropping any that do not fit."""
     size: int = abs(minor) * 10**new.digits // 10**old.digits
     return size if minor >= 0 else -size
+
+
+class Subtotal(NamedTuple):
+    """The sum of some amounts that have one currency and one sign."""
+
+    currency: Currency
+    amount: int
+    items: int
+
+
+def subtotals(amounts: Iterable[tuple[int | None, Currency]]) -> list[Subtotal]:
+    """Add up amounts by currency and sign, so that overpayments do not cancel underpayments.
+
+    Amounts of zero and those that are not known are left out.
+    """
+    groups: dict[tuple[Currency, bool], list[int]] = {}
+    for amount, currency in amounts:
+        if amount:
+            groups.setdefault((currency, amount > 0), []).append(amount)
+    return [Subtotal(currency, sum(group), len(group)) for (currency, _), group in groups.items()]

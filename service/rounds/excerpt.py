@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple, Protocol, TypeVar
 
-from domain.money import Currency
+from domain.money import subtotals
 from domain.rounds.record import BoxRecord
 from domain.scoring import total_in_words
 from domain.words import counted
@@ -159,14 +159,10 @@ class Excerpt:
         own = [debt for debt in debts if debt.player == self.players[0]]
         others = [debt for debt in debts if debt.player != self.players[0]]
         lead, noun = ("Besides that", "other player") if own else ("In all", "player")
-        grouped: dict[tuple[Currency, bool], list[int]] = {}
-        for debt in others:
-            if debt.amount is not None:
-                grouped.setdefault((debt.currency, debt.amount > 0), []).append(abs(debt.amount))
         totals = [
-            f"{lead}, the game paid {counted(len(amounts), noun)} "
-            f"{currency.format(sum(amounts))} {currency.code} too {'little' if short else 'much'}."
-            for (currency, short), amounts in grouped.items()
+            f"{lead}, the game paid {counted(players, noun)} "
+            f"{currency.format(abs(owed))} {currency.code} too {'little' if owed > 0 else 'much'}."
+            for currency, owed, players in subtotals((d.amount, d.currency) for d in others)
         ]
         if unknown := {debt.player for debt in others if debt.amount is None}:
             totals.append(f"For {counted(len(unknown), noun)}, what was due cannot be known.")

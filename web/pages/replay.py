@@ -1,7 +1,6 @@
 """A round's page: its replay and verdict, with its events, its evidence and the cards' images."""
 
 import json
-from collections import Counter
 from itertools import islice
 from operator import itemgetter
 from typing import Any
@@ -13,7 +12,7 @@ from werkzeug.utils import secure_filename
 from domain.cards import BACK, EVERY_CARD
 from domain.clauses import clauses
 from domain.errors import UnknownError
-from domain.money import Currency
+from domain.money import subtotals
 from domain.rules import settings_the_table_lacks
 from domain.streams import RoundKey
 from domain.words import counted
@@ -125,14 +124,10 @@ def _render(
 
 def _shares_in_words(shares: list[Share]) -> list[str]:
     """Sum up what a proposal takes in from the round's other pages."""
-    totals: Counter[tuple[Currency, bool]] = Counter()
-    for share in shares:
-        if share.remaining:
-            totals[share.currency, share.remaining > 0] += abs(share.remaining)
     words = [
-        f"Players on other pages {'get' if is_owed else 'were overpaid'} "
-        f"{money(total, currency)} in all."
-        for (currency, is_owed), total in totals.items()
+        f"Players on other pages {'get' if owed > 0 else 'were overpaid'} "
+        f"{money(abs(owed), currency)} in all."
+        for currency, owed, _ in subtotals((share.remaining, share.currency) for share in shares)
     ]
     if unknown := sum(share.remaining is None for share in shares):
         words.append(f"Left out: {counted(unknown, 'amount')} to set by hand on other pages.")

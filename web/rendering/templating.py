@@ -1,7 +1,6 @@
 """The filters and functions that templates can use."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 from flask import Flask, g, request, url_for
 
 from domain.cards import card_name
-from domain.money import Currency
+from domain.money import Currency, subtotals
 from domain.scoring import total_in_words
 from domain.times import from_microseconds
 from domain.words import counted, join_with_and
@@ -108,14 +107,10 @@ def money(minor: int, currency: Currency) -> str:
 
 def owed_in_all(debts: Iterable[Any], name: str) -> list[tuple[int | None, Currency]]:
     """Add up the attribute `name` of many debts. Underpaid, overpaid and unknown stay apart."""
-    totals: Counter[tuple[Currency, bool]] = Counter()
-    unknown: list[tuple[int | None, Currency]] = []
-    for debt in debts:
-        if (minor := getattr(debt, name)) is None:
-            unknown = [(None, debt.currency)]
-        elif minor:
-            totals[debt.currency, minor < 0] += minor
-    return [*((minor, currency) for (currency, _), minor in sorted(totals.items())), *unknown]
+    amounts = [(getattr(debt, name), debt.currency) for debt in debts]
+    totals = sorted(subtotals(amounts), key=lambda total: (total.currency, total.amount < 0))
+    unknown = [(None, currency) for amount, currency in amounts if amount is None]
+    return [*((total.amount, total.currency) for total in totals), *unknown[-1:]]
 
 
 def as_hex(text: str) -> str:
