@@ -33,3 +33,9 @@ def with_article(noun: str) -> str:
 def join_with_and(names: Sequence[str]) -> str:
     """Join names as "a, b and c"."""
     return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    """List at most `most` names, and count the others: "a, b and 3 more"."""
+    others = len(names) - most
+    return ", ".join(names[:most]) + (f" and {others:,} more" if others > 0 else "")

@@ -8,6 +8,7 @@ from typing import Any
 from domain.money import has_usual_digits
 from domain.rounds.record import RoundRecord
 from domain.rules import Ruleset
+from domain.words import first_few
 from importers.history.json_format import history_json
 
 MAX_DIFFERENCES = 10
@@ -33,9 +34,7 @@ def bets_in_words(record: RoundRecord) -> str:
         f"{bet.player} {'behind' if bet.is_behind else 'on'} box {bet.number}"
         for bet in record.bettors
     ]
-    bets = bets or [f"box {box.number}" for box in record.boxes]
-    more = f" and {len(bets) - MAX_DIFFERENCES:,} more" if bets[MAX_DIFFERENCES:] else ""
-    return ", ".join(bets[:MAX_DIFFERENCES]) + more
+    return first_few(bets or [f"box {box.number}" for box in record.boxes], MAX_DIFFERENCES)
 
 
 def _with_every_currency(record: RoundRecord, rules: Ruleset) -> dict[str, Any]:

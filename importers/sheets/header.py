@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from itertools import islice
 
+from domain.words import first_few
 from importers.mappings.mapping import Mapping
 from importers.parsing.names import column_name
 from importers.reading import Cell
@@ -133,8 +134,6 @@ def _explain(layout: Layout, *, is_kind_known: bool) -> str:
     else:
         kinds, missing = [ROUNDS, STATEMENT], [*ROUNDS.required, *STATEMENT.required]
     found = [text_of(cell)[:_HEADING_LENGTH_SHOWN] for cell in layout.header.cells if cell != ""]
-    shown, not_shown = found[:_HEADINGS_SHOWN], found[_HEADINGS_SHOWN:]
-    more = f" and {len(not_shown)} more" if not_shown else ""
     needs = "; ".join(f"{kind.name} needs {', '.join(kind.required)}" for kind in kinds)
     hints = [
         f"{heading!r} for {layout.label(name)}"
@@ -143,7 +142,7 @@ def _explain(layout: Layout, *, is_kind_known: bool) -> str:
     ]
     return "".join(
         (
-            f"the header is not recognised. Columns found: {', '.join(shown)}{more}. ",
+            f"the header is not recognised. Columns found: {first_few(found, _HEADINGS_SHOWN)}. ",
             f"Columns needed: {needs}. ",
             f"Missing: {', '.join(map(layout.label, missing))}. " if is_kind_known else "",
             f"Nearest matches: {', '.join(hints)}. " if hints else "",
