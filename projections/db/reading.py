@@ -7,8 +7,9 @@ from sqlalchemy import ColumnElement, func
 
 from domain.money import Currency
 from domain.times import from_microseconds
-from projections.db.columns import SPLIT, AnyRow
+from projections.db.columns import SPLIT, AnyRow, from_json
 from projections.db.rollups import Period
+from replay.reasons import Reason
 
 
 def within(time_us: ColumnElement[int], period: Period) -> ColumnElement[bool]:
@@ -33,3 +34,8 @@ def currency_of(row: AnyRow) -> Currency:
 
 def optional_time(time_us: int | None) -> datetime | None:
     return None if time_us is None else from_microseconds(time_us)
+
+
+def reasons_of(row: AnyRow) -> list[Reason]:
+    """Return why a row of `rounds` is unverifiable. With another verdict it has no reasons."""
+    return from_json(row.reasons, list[Reason]) if row.reasons else []

@@ -10,8 +10,8 @@ from sqlalchemy import Connection, Select, Table, exists, false, func, select
 from domain.money import Currency
 from domain.postings import NOT_BETS
 from domain.times import from_microseconds
-from projections.db.columns import AnyRow, from_json, unindexed
-from projections.db.reading import currency_of
+from projections.db.columns import AnyRow, unindexed
+from projections.db.reading import currency_of, reasons_of
 from projections.findings.resolution import UNRESOLVED
 from projections.findings.tables import CLAIMS, FINDINGS
 from projections.ledger.tables import LEDGER
@@ -189,5 +189,5 @@ def _round_of(row: AnyRow) -> ListedRound:
         verdict=row.verdict,
         unchecked=row.unchecked.split(),
         events=row.events,
-        reasons=from_json(row.reasons, list[Reason]) if row.reasons else [],
+        reasons=reasons_of(row),
     )

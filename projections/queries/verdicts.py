@@ -4,13 +4,12 @@ from collections.abc import Iterator
 
 from sqlalchemy import Connection, select
 
-from projections.db.columns import AnyRow, from_json
-from projections.db.reading import currency_of
+from projections.db.columns import AnyRow
+from projections.db.reading import currency_of, reasons_of
 from projections.findings.queries import finding_of
 from projections.findings.tables import FINDINGS
 from projections.queries.selection import SELECTION, in_scope
 from projections.rounds.tables import DEBTS, IS_NOT_VERIFIED, ROUNDS
-from replay.reasons import Reason
 from replay.verdict import Debt, Outcome, Verdict
 
 
@@ -38,7 +37,7 @@ def _verdict(connection: Connection, row: AnyRow) -> Verdict:
         row.unchecked.split(),
         findings=[],
         debts=[],
-        reasons=from_json(row.reasons, list[Reason]) if row.reasons else [],
+        reasons=reasons_of(row),
     )
     if verdict.outcome == "fault":
         findings, debts = (
