@@ -22,7 +22,7 @@ sys.path.append(str(Path(__file__).parent.parent))
 
 from importers.rulesets.loading import game
 from replay.fairness.catalogue import TESTS, tests_under
-from replay.fairness.digest import digest_of
+from replay.fairness.digest import digest_of_round
 from replay.fairness.monitor import (
     ROUNDS_PER_BLOCK,
     Monitor,
@@ -83,7 +83,7 @@ class Run:
                 round_ = self.server.round()
                 if round_.shoe != self.shoe:
                     self.shoe, self.unseen = round_.shoe, Unseen(self.server.rules.decks)
-                self.monitor.add_round(digest_of(round_, self.server.rules), self.unseen)
+                self.monitor.add_round(digest_of_round(round_, self.server.rules), self.unseen)
             if self.monitor.results.alarms or self.monitor.results.impossible:
                 return played
         return None

@@ -29,7 +29,7 @@ from projections.fairness.tables import METADATA, ROUND_DIGESTS, ROUNDS_TO_RETES
 from projections.projection import Projection
 from projections.results import CorrectedRound, EndedRound, Results
 from projections.rounds.tables import ROUNDS
-from replay.fairness.digest import digest_of
+from replay.fairness.digest import digest_of_round
 
 PLAYERS_WORTH_A_DIGEST = 20
 
@@ -110,7 +110,7 @@ def _to_feed(journal: Reader, ended: EndedRound) -> RoundToFeed:
         ended.ended_at,
         monitors.key_for(opened),
         to_microseconds(record.time or opened.recorded_at),
-        digest_of(record, journal.ruleset(opened.ruleset)),
+        digest_of_round(record, journal.ruleset(opened.ruleset)),
         is_kept=record.is_partial or record.player_count >= PLAYERS_WORTH_A_DIGEST,
     )
 

@@ -36,7 +36,7 @@ class Digest(Struct, gc=False, array_like=True):
     unknown_in_boxes: tuple[Unknown, ...]
 
 
-def digest_of(record: RoundRecord, rules: Ruleset) -> Digest:
+def digest_of_round(record: RoundRecord, rules: Ruleset) -> Digest:
     money, boxes = money_in(record, rules), record.boxes
     unknown_in_boxes: tuple[Unknown, ...] = ()
     is_ordinary = not (rules.shared_hand or rules.unknown_rules or record.unknown)

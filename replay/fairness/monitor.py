@@ -20,7 +20,7 @@ from replay.fairness.e_values import ARITHMETIC, bounds_of, e_values_of
 from replay.fairness.gaps import Gaps
 from replay.fairness.side_bets import first_box_of_each
 from replay.fairness.sums import UNIT, Sums, add_all
-from replay.fairness.trials import Coverage, RoundWalker, Trials
+from replay.fairness.trials import RoundWalker, Trials, TrialScope
 from replay.fairness.unseen import ImpossibleCardError, Unseen
 
 ROUNDS_PER_BLOCK = 100
@@ -157,26 +157,26 @@ class Monitor:
         state.last_time = round_.time
         state.last_dealer = round_.dealer if round_.dealer[1:] else state.last_dealer
         is_shared_again = is_a_repeat and rules.shared_hand
-        coverage = Coverage(
+        scope = TrialScope(
             boxes=not (gaps.boxes or is_shared_again),
             dealer=bool(state.last_dealer) and not is_a_repeat,  # Some never log a hole card.
             returns=gaps.tests_returns(rules),
             knows_the_peek=gaps.knows_the_peek(rules),
             peek=not gaps.no_hole_card,
         )
-        if coverage.returns and not is_a_repeat:
+        if scope.returns and not is_a_repeat:
             if rules.expected_rtp and round_.main_result:
                 self._add_main_return(*round_.main_result, int(rules.expected_rtp * UNIT))
             if rules.side_bets and round_.is_settled:
                 trials = self._exact if has_fresh_shoe else self._approximate
                 self._add_side_bet_returns(round_, trials)
         if has_fresh_shoe:
-            RoundWalker(rules, Unseen(rules.deck_count), self._exact, coverage).walk(round_)
+            RoundWalker(rules, Unseen(rules.deck_count), self._exact, scope).walk(round_)
         elif shoe and not is_out_of_order:
-            RoundWalker(rules, shoe, self._exact, coverage).walk(round_)
+            RoundWalker(rules, shoe, self._exact, scope).walk(round_)
         else:
             self.results.without_shoe += 1
-            RoundWalker(rules, Unseen(rules.deck_count), self._approximate, coverage).walk(round_)
+            RoundWalker(rules, Unseen(rules.deck_count), self._approximate, scope).walk(round_)
             if shoe:
                 shoe.take_all(round_.cards)
         return round_.cards if shoe else []

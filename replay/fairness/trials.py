@@ -50,7 +50,7 @@ _PAIRING_SUITS = {card: _suits_by_pair_tier(card[1]) for card in SUIT_INDEX}
 _MIXED, _COLOURED, _PERFECT = (PAIR_TESTS[tier] for tier in ("mixed", "coloured", "perfect"))
 
 
-class Coverage(NamedTuple):
+class TrialScope(NamedTuple):
     """Which of a round's cards make trials. The others only leave the shoe."""
 
     boxes: bool = True
@@ -62,7 +62,7 @@ class Coverage(NamedTuple):
     peek: bool = True  # Whether a blackjack that a peek would find is sure to be in the record.
 
 
-_EVERYTHING = Coverage()
+_EVERYTHING = TrialScope()
 
 
 class Trials:
@@ -113,19 +113,19 @@ class RoundWalker:
     """Takes one round's cards out of `unseen`, and adds the trials that they make to `trials`."""
 
     def __init__(
-        self, rules: Ruleset, unseen: Unseen, trials: Trials, coverage: Coverage = _EVERYTHING
+        self, rules: Ruleset, unseen: Unseen, trials: Trials, scope: TrialScope = _EVERYTHING
     ) -> None:
-        self._rules, self._unseen, self._trials, self._coverage = rules, unseen, trials, coverage
+        self._rules, self._unseen, self._trials, self._scope = rules, unseen, trials, scope
         self._hole_is_not: int | None = None  # The value that a peek has ruled out.
 
     def walk(self, round_: Digest) -> None:
         """Go through the round. Raise ImpossibleCardError at a card that the shoe cannot hold."""
-        dealt, dealer, tests_dealer = _first_two_cards(round_), round_.dealer, self._coverage.dealer
+        dealt, dealer, tests_dealer = _first_two_cards(round_), round_.dealer, self._scope.dealer
         if dealt is None:
             self._unseen.take_all(round_.cards)
             return
         of_dealer = self._trials
-        self._trials = of_boxes = of_dealer if self._coverage.boxes else Trials()
+        self._trials = of_boxes = of_dealer if self._scope.boxes else Trials()
         for _, first, _ in dealt:
             self._draw(first)
         side_bets = first_box_of_each(round_.boxes, self._rules) if self._rules.side_bets else {}
@@ -214,7 +214,7 @@ class RoundWalker:
         trials.add_outcome(_MIXED, mixed, paired_suit in (mixed_1, mixed_2))
         trials.add_outcome(_COLOURED, coloured, paired_suit == same_colour)
         trials.add_outcome(_PERFECT, perfect, paired_suit == same_suit)
-        if not (bet and bet.stake and bet.paid is not None and self._coverage.returns):
+        if not (bet and bet.stake and bet.paid is not None and self._scope.returns):
             return
         if pays := _pair_payments(self._rules, bet.stake):
             expected = (mixed * pays[0] + coloured * pays[1] + perfect * pays[2]) // bet.stake
@@ -223,7 +223,7 @@ class RoundWalker:
 
     def _must_peek(self, round_: Digest) -> bool:
         up_value = VALUE_INDEX[round_.dealer[0]]
-        peek = self._rules.peek if self._coverage.knows_the_peek else "ace-or-ten"
+        peek = self._rules.peek if self._scope.knows_the_peek else "ace-or-ten"
         if peek == "when-insured":
             return up_value == ACE and any(box.insurance for box in round_.boxes)
         return (up_value == ACE and peek != "never") or (up_value == TEN and peek == "ace-or-ten")
@@ -236,7 +236,7 @@ class RoundWalker:
             self._unseen.take(dealer[1])
         else:
             self._hole_is_not = wanted
-        if self._coverage.peek:
+        if self._scope.peek:
             self._trials.add_outcome("dealer-blackjacks", chance, has_blackjack)
         return has_blackjack
 

@@ -15,7 +15,7 @@ from domain.money import Currency
 from domain.rounds.record import BoxRecord, Decision, HandRecord, RoundRecord, SideBetRecord
 from domain.rules import Ruleset
 from importers.rulesets.loading import ruleset_from, settings_of
-from replay.fairness.digest import digest_of
+from replay.fairness.digest import digest_of_round
 from replay.fairness.monitor import Monitor, MonitorResults, MonitorState
 from replay.fairness.unseen import Unseen
 from tests.support.live import FREE_BET, LIVE
@@ -239,6 +239,6 @@ def monitored(records, rules):
     for record in records:
         if record.shoe != name:
             name, shoe = record.shoe, Unseen(rules.decks)
-        if monitor.add_round(digest_of(record, rules), shoe) is None:
+        if monitor.add_round(digest_of_round(record, rules), shoe) is None:
             shoe = None
     return monitor.results

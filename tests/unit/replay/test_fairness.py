@@ -16,7 +16,7 @@ from domain.rules import side_bets_of
 from domain.side_bets.returns import exact_return
 from replay.fairness import e_values, vectors
 from replay.fairness.catalogue import TESTS
-from replay.fairness.digest import digest_of
+from replay.fairness.digest import digest_of_round
 from replay.fairness.monitor import (
     Monitor,
     MonitorResults,
@@ -34,7 +34,7 @@ from tests.support.rounds import NOON, bet, box, hand, read, round_, rules
 def walked(written, seen=(), **settings):
     """Each test's trials, what was seen, and what was expected, from one deck."""
     ruleset, trials = rules(decks=1, **settings), Trials()
-    RoundWalker(ruleset, Unseen(1, seen), trials).walk(digest_of(*read(written, ruleset)))
+    RoundWalker(ruleset, Unseen(1, seen), trials).walk(digest_of_round(*read(written, ruleset)))
     return {
         test: (n, came / UNIT, due / UNIT) for test, (n, came, due, *_) in trials.sums().items()
     }
@@ -104,7 +104,7 @@ def test_over_every_order_of_a_small_shoe_what_is_seen_is_exactly_what_is_expect
     for order in permutations(left):
         server = Server(ruleset, Random(1), "random", logs_idle_hole_card=False, cards=list(order))
         server._choose = lambda _, cards, up: "hit" if len(cards) == 2 and up < "K" else "stand"
-        RoundWalker(ruleset, Unseen(1, seen), trials).walk(digest_of(server.round(), ruleset))
+        RoundWalker(ruleset, Unseen(1, seen), trials).walk(digest_of_round(server.round(), ruleset))
     found = trials.sums()
     assert {"dealer-busts", "player-busts", "dealer-blackjacks", "pairs-coloured"} < found.keys()
     for test, (_, came, due, *_) in found.items():
@@ -166,7 +166,7 @@ def monitored(rounds, ruleset=None, written=None, **options):
         if record.shoe not in shoes:
             shoes[record.shoe] = Unseen(ruleset.decks)
         for each in written(record) if written else [record]:
-            monitor.add_round(digest_of(each, ruleset), shoes[record.shoe])
+            monitor.add_round(digest_of_round(each, ruleset), shoes[record.shoe])
     return monitor.results
 
 

@@ -12,10 +12,10 @@ from domain.rules import side_bets_of
 from domain.side_bets.returns import exact_return
 from importers.history.json_format import history_json
 from replay.fairness import gaps
-from replay.fairness.digest import digest_of
+from replay.fairness.digest import digest_of_round
 from replay.fairness.returns import main_result, money_in, returns_of
 from replay.fairness.sums import UNIT
-from replay.fairness.trials import Coverage, RoundWalker, Trials
+from replay.fairness.trials import RoundWalker, Trials, TrialScope
 from replay.fairness.unseen import Unseen
 from tests.support.live import behind, cards_only, verdict_under
 from tests.support.live_tables import SEVEN_SEATS, SHARED, LiveTable, monitored
@@ -105,8 +105,8 @@ def test_over_every_order_of_a_small_shoe_a_shared_hand_has_exactly_what_is_expe
     table._dealer_draws_on = lambda cards: len(cards) == 2 and "8" in cards[0] + cards[1]
     for order in permutations(left):
         table.cards = list(order)
-        walker = RoundWalker(rules, Unseen(1, seen), trials, Coverage(knows_the_peek=knows))
-        walker.walk(digest_of(table.round(), rules))
+        walker = RoundWalker(rules, Unseen(1, seen), trials, TrialScope(knows_the_peek=knows))
+        walker.walk(digest_of_round(table.round(), rules))
     found = trials.sums()
     assert {"dealer-busts", "player-busts", "dealer-blackjacks", "pairs-coloured"} < found.keys()
     for test, (_, came, due, *_) in found.items():
@@ -116,13 +116,13 @@ def test_over_every_order_of_a_small_shoe_a_shared_hand_has_exactly_what_is_expe
 def test_a_shared_hand_that_was_split_again_keeps_its_cards_without_the_decisions():
     again = box(*(hand(cards, None) for cards in ("8S 2C", "8H 3C", "8D 4C")))
     written = round_("TS 8C", again, box(hand("8S 8H", None), number=2, player="q"))
-    cards = digest_of(*read(written, replace(SHARED, max_hands=3))).cards
+    cards = digest_of_round(*read(written, replace(SHARED, max_hands=3))).cards
     assert cards == ["8S", "8H", "8D", "2C", "3C", "4C", "TS", "8C"]
 
 
 def test_the_dealer_is_not_tested_against_a_hand_that_cashed_out():
     written = round_("TS 4H", hand("KH 6D", "cash-out", 9))
-    assert not digest_of(*read(written, SEVEN_SEATS)).has_a_live_hand
+    assert not digest_of_round(*read(written, SEVEN_SEATS)).has_a_live_hand
 
 
 @pytest.mark.parametrize("actions", ["cash-out", None])

@@ -12,7 +12,7 @@ from domain.side_bets import win_on
 from domain.side_bets.kind import Deal
 from replay.fairness.catalogue import TESTS
 from replay.fairness.catalogue import tests_under as catalogue_of
-from replay.fairness.digest import digest_of
+from replay.fairness.digest import digest_of_round
 from replay.fairness.monitor import Monitor, MonitorResults, MonitorState, alpha_share_of
 from replay.fairness.sums import UNIT
 from replay.fairness.unseen import Unseen
@@ -51,7 +51,7 @@ def monitored(ruleset, rounds, **fault):
     for record in deals(ruleset, rounds, **fault):
         if ruleset.deck_count and record.shoe not in shoes:
             shoes[record.shoe] = Unseen(ruleset.decks)
-        monitor.add_round(digest_of(record, ruleset), shoes.get(record.shoe))
+        monitor.add_round(digest_of_round(record, ruleset), shoes.get(record.shoe))
     return monitor.results
 
 
@@ -71,7 +71,7 @@ def test_a_side_bet_that_never_pays_is_too_low_a_return():
     monitor = Monitor(ruleset, "real", 1, MonitorResults(), MonitorState())
     for record in deals(online(decks="infinite"), 1500):
         record.boxes[0].other_bets = [SideBetRecord(100, 0, "x")]
-        monitor.add_round(digest_of(record, ruleset), None)
+        monitor.add_round(digest_of_round(record, ruleset), None)
     assert list(monitor.results.alarms) == ["return-x"]
 
 
@@ -96,7 +96,7 @@ def test_tens_without_their_rank_do_not_move_a_side_bets_test(ten):
     for record in deals(ruleset, 4000):
         for cards in record.dealer, *(box.hands[0].cards for box in record.boxes):
             cards[:] = [ten.format(suit=card[1]) if card[0] in "TJQK" else card for card in cards]
-        monitor.add_round(digest_of(record, ruleset), None)
+        monitor.add_round(digest_of_round(record, ruleset), None)
     for name in BETS:
         _, seen, expected = monitor.results.totals[f"wins-{name}"]
         assert seen == pytest.approx(expected, rel=0.2)
@@ -109,6 +109,6 @@ def test_seats_logged_as_rounds_without_suits_raise_no_alarm_under_infinite_deck
         for box in record.boxes:
             box.hands[0].cards[:] = [card[0] for card in box.hands[0].cards]
             seat = RoundRecord("r", "s", [box], [card[0] for card in record.dealer])
-            monitor.add_round(digest_of(seat, ruleset), None)
+            monitor.add_round(digest_of_round(seat, ruleset), None)
     assert monitor.results.totals["hole-card-tens"][0] <= 1500
     assert monitor.results.alarms == {}
