@@ -11,7 +11,7 @@ from service.rounds.replay import Replay
 
 
 def say_replay(replayed: Replay, player: str | None = None) -> None:
-    """Print the round, with `player` first. Of a crowded one's later players, only the findings."""
+    """Print the round, with `player` first. Players beyond the first page get findings only."""
     verdict, excerpt = replayed.judgement.verdict, Excerpt(replayed, player)
     say(f"Round {verdict.round}", bold=True)
     say_table(replayed.particulars(), "<<")

@@ -180,9 +180,8 @@ class _Splitter:
                 return "same version" if len(earlier) < hands else "new version"
             if "cards" not in row.fields or bet.type == DOUBLE:
                 return "same version"
-        if (
-            bet.unknown_actions
-        ):  # Among them may be a split, which its second hand would not repeat.
+        if bet.unknown_actions:
+            # Among them may be a split, which its second hand would not repeat.
             is_again = any(
                 (_cards(row), row.text("actions")) == (_cards(hand), hand.text("actions"))
                 for hand in earlier

@@ -48,7 +48,7 @@ def outstanding_in(
 ) -> dict[int, list[Outstanding]]:
     """Return what is left of the rounds at these positions. Players who are square are left out.
 
-    With `only`, so are all players but that one.
+    `only` keeps to one player.
     """
     claims, findings, lines, rounds = CLAIMS.c, FINDINGS.c, LINES.c, ROUNDS.c
     parts: dict[tuple[int, str, str], list[_Part]] = defaultdict(list)

@@ -54,7 +54,8 @@ class Evidence(_Part):
 
     def __post_init__(self) -> None:
         parts: list[ProvenEvent | HiddenEvent] = [*self.events, *self.hole_cards]
-        if any(part.proof for part in parts) if self.has_a_joint_proof else self.proof:
+        unused = [part.proof for part in parts] if self.has_a_joint_proof else [self.proof]
+        if any(unused):
             raise ValueError(f"it has a `proof` where {self.format} has none")
 
 

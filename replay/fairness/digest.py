@@ -112,11 +112,10 @@ def _shared_box(boxes: list[BoxRecord], rules: Ruleset) -> BoxRecord:
 def _has_a_live_hand(record: RoundRecord, rules: Ruleset) -> bool:
     """Whether the dealer has some hand to play against, whatever the hole card is."""
     for box in record.boxes:
+        # An unknown form may have come of winning, so it must not spare the dealer a test.
         if box.unknown and not is_laid_out_plainly(box):
-            return (
-                True  # Its form may have come of winning, so it must not spare the dealer a test.
-            )
-        for hand in () if box.unknown and _is_money_only(box) else box.hands:
+            return True
+        for hand in () if _is_money_only(box) else box.hands:
             total = count(hand.cards)[0]
             is_blackjack = total == 21 and len(hand.cards) == 2 and len(box.hands) == 1
             is_charlie = rules.charlie is not None and len(hand.cards) >= rules.charlie.cards

@@ -4,7 +4,6 @@ import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
-from operator import add
 from typing import Any
 
 from msgspec import Struct, field
@@ -285,9 +284,8 @@ def replay_or_unrecorded(home: Home, key: RoundKey) -> Replay | Unrecorded:
         replayed = replay(home, "/".join(key))
         # SOURCE/ID may also be the whole id of another round.
         source, round_id = key
-        if replayed.opened.source == source and replayed.opened.round in round_ids_meant_by(
-            round_id
-        ):
+        opened = replayed.opened
+        if opened.source == source and opened.round in round_ids_meant_by(round_id):
             return replayed
     return read_unrecorded(home, key)
 
@@ -407,17 +405,17 @@ def _came_from(home: Home, version: RoundVersion) -> list[str]:
     """Return the file and line of each record that the round was read from."""
     events = [event for _, event in version.placed]
     is_in_parts = e.PartRecorded in map(type, events)
-    origins, notes = [], []
+    noted: list[tuple[e.Origin, str]] = []
     for event in events:
         if isinstance(event, e.RoundOpened) and is_in_parts:
             continue  # It repeats the first part's origin, even after that part's retraction.
         if isinstance(event, e.RoundOpened | e.RoundContinued | e.PartRecorded) and event.origin:
-            origins.append(event.origin)
-            notes.append("")
+            noted.append((event.origin, ""))
         elif isinstance(event, e.RoundContested):
-            origins.append(event.origin)
-            notes.append(f" (version {round_version_number(event.rival)}, which conflicts)")
-    return list(map(add, _origins_in_words(home, origins), notes))
+            rival = round_version_number(event.rival)
+            noted.append((event.origin, f" (version {rival}, which conflicts)"))
+    places = _origins_in_words(home, [origin for origin, _ in noted])
+    return [place + note for place, (_, note) in zip(places, noted, strict=True)]
 
 
 def origin_in_words(home: Home, origin: e.Origin) -> str:
