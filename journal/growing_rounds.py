@@ -55,6 +55,8 @@ class GrowingRounds:
         joined = version.joined
         if joined is None or joined.player_count < MIN_PLAYERS or version.state != "stands":
             return
+        if version.has_replaced_parts:  # A further part has to allow for those too.
+            return
         opened = first_openings(version)[-1]
         boxes = joined.record().boxes
         row = _as_far_as_agreed(common_row(boxes), boxes)
@@ -64,9 +66,7 @@ class GrowingRounds:
         with self._lock:
             self._rounds[opened.source, opened.round] = growing
             self._rounds.move_to_end((opened.source, opened.round))
-            players = sum(each.joined.player_count for each in self._rounds.values())
-            while players > MAX_PLAYERS_REMEMBERED:
-                players -= self._rounds.popitem(last=False)[1].joined.player_count
+            self._forget_the_oldest()
 
     def get(
         self, key: RoundKey, stop: int | None = None, length: int | None = None
@@ -81,10 +81,18 @@ class GrowingRounds:
             if (growing := self._rounds.pop(key, None)) is None:
                 return None
             stop = self._journal.last_position() if stop is None else stop
+            players = growing.joined.player_count
             if growing.position > stop or not self._advance(growing, stop, length):
                 return None
             self._rounds[key] = growing
+            if growing.joined.player_count > players:
+                self._forget_the_oldest()
             return replace(growing, joined=growing.joined.fork())
+
+    def _forget_the_oldest(self) -> None:
+        players = sum(each.joined.player_count for each in self._rounds.values())
+        while players > MAX_PLAYERS_REMEMBERED:
+            players -= self._rounds.popitem(last=False)[1].joined.player_count
 
     def _advance(self, growing: GrowingRound, stop: int, length: int | None) -> bool:
         """Add the parts that were recorded since. Return False if it has to be read again."""

@@ -32,6 +32,7 @@ class JoinedRound:
         self._boxes: MutableMapping[int, BoxRecord] = {}  # Without the bets behind them.
         self._behind: MutableMapping[tuple[int, str], BoxRecord] = {}  # By box and player.
         self._numbers: MutableMapping[str, tuple[int, ...]] = {}  # Of boxes, by `_holder_of`.
+        self._taken: MutableMapping[int, None] = {}  # All of those numbers.
         self._players: MutableMapping[str, None] = {}
         self.box_count = 0
         self.add(first)
@@ -41,10 +42,17 @@ class JoinedRound:
         fork = copy(self)
         fork._boxes, fork._behind = ChainMap({}, self._boxes), ChainMap({}, self._behind)
         fork._numbers, fork._players = ChainMap({}, self._numbers), ChainMap({}, self._players)
+        fork._taken = ChainMap({}, self._taken)
         return fork
 
     def has_player(self, player: str) -> bool:
         return player in self._players
+
+    def has_bet(self, bet: BoxRecord) -> bool:
+        """Whether that player has a bet in that place, whatever its money."""
+        if bet.is_behind:
+            return (bet.number, bet.player) in self._behind
+        return (box := self._boxes.get(bet.number)) is not None and box.player == bet.player
 
     def box(self, number: int) -> BoxRecord | None:
         """Return a box without the bets behind it."""
@@ -84,12 +92,22 @@ class JoinedRound:
                 self._players[bet.player] = None
                 self.player_count += known is None
 
+    def reserve_numbers(self, part: RoundRecord) -> None:
+        """Keep a part's box numbers for its players, since it may come to count again."""
+        for box in part.boxes:
+            self._reserve_number(box)
+
+    def _reserve_number(self, box: BoxRecord) -> None:
+        numbers = self._numbers.get(holder := _holder_of(box), ())
+        if box.number not in numbers:
+            self._numbers[holder] = (*numbers, box.number)
+        self._taken[box.number] = None
+        self._last_number = max(self._last_number, box.number)
+
     def _add_box(self, box: BoxRecord) -> None:
         known = self._boxes.get(box.number)
         if known is None or (box.player and not known.player):
-            holder = _holder_of(box)
-            self._numbers[holder] = (*self._numbers.get(holder, ()), box.number)
-            self._last_number = max(self._last_number, box.number)
+            self._reserve_number(box)
             self.box_count += known is None
             self.player_count += bool(box.player)
             self._players[box.player] = None
@@ -194,7 +212,7 @@ class JoinedRound:
             known = self._numbers.get(holder, ())[seen[holder] :]
             seen[holder] += 1
             number = known[0] if known else box.number
-            if not known and number in self._boxes:
+            if not known and number in self._taken:
                 number = spare = spare + 1
             behind = [replace(bet, number=number) for bet in box.behind]
             boxes[number] = replace(box, number=number, behind=behind)

@@ -69,6 +69,13 @@ class RoundVersion(Struct, gc=False):
         return len(self.stored) > 1 and type(self.stored[1].event) is PartRecorded
 
     @property
+    def has_replaced_parts(self) -> bool:
+        """Whether an acceptance replaced some of its parts, which a retraction can restore."""
+        return self.is_in_parts and any(
+            type(event) is PartRecorded and event.replaced_by for _, event in self.stored
+        )
+
+    @property
     def rests_on(self) -> tuple[str, ...]:
         """The imports that have continued this round, on which a further continuation depends."""
         return tuple(imports_in(event for event in self.events if type(event) is RoundContinued))
@@ -126,6 +133,24 @@ def parts_in(opened: RoundOpened, events: list[Event]) -> list[Part]:
         for start, end in _sections(events)
         if type(recorded := events[start]) is PartRecorded
     ]
+
+
+def unretracted_parts(version: RoundVersion) -> list[Part]:
+    """Return the parts of a version that count, or that have only been replaced."""
+    parts = parts_in(version.opened, [event for _, event in version.stored])
+    return [part for part in parts if part.recorded.origin.import_id not in version.retractions]
+
+
+def ready_for_parts(version: RoundVersion) -> JoinedRound:
+    """Return a version as a round to add to, in which a replaced part's players keep their boxes.
+
+    Otherwise a shared hand's player could get a second box, and both would count once the part is
+    restored.
+    """
+    joined = version.joined.fork() if version.joined else JoinedRound(fold(version.events))
+    for _, record in unretracted_parts(version) if version.has_replaced_parts else ():
+        joined.reserve_numbers(record)
+    return joined
 
 
 def imports_in_its_place(part: PartRecorded, retractions: Retractions) -> tuple[str, ...]:

@@ -31,7 +31,7 @@ class Import(Struct):
 
 
 class InForce(NamedTuple):
-    """How many of the rounds and wallet rows that an import began are still in force."""
+    """How many of the rounds and wallet rows in force an import began, or sent a part of."""
 
     rounds: int
     wallet_rows: int
@@ -56,9 +56,11 @@ def imports_named(connection: Connection, id_or_file: str) -> list[Import]:
 
 
 def count_in_force(connection: Connection, import_id: str) -> InForce:
+    added_to = select(TOUCHED.c.position).filter_by(import_id=import_id, is_in_parts=True)
+    its_rounds = or_(ROUNDS.c.import_id == import_id, ROUNDS.c.position.in_(added_to))
     rounds, wallet_rows = (
-        connection.scalar(select(func.count()).where(table.c.import_id == import_id)) or 0
-        for table in (ROUNDS, TRANSACTIONS)
+        connection.scalar(select(func.count()).where(is_its_own)) or 0
+        for is_its_own in (its_rounds, TRANSACTIONS.c.import_id == import_id)
     )
     return InForce(rounds, wallet_rows)
 
@@ -69,7 +71,7 @@ def imports_overlapping(connection: Connection, earlier: Import) -> list[Import]
     rounds_opened = select(ROUNDS.c.position).filter_by(import_id=earlier.id)
     rounds_added_to = select(TOUCHED.c.position).filter_by(import_id=earlier.id)
     added_to_them = select(TOUCHED.c.import_id).where(
-        TOUCHED.c.position.in_(rounds_opened.union(rounds_added_to)), ~TOUCHED.c.is_in_parts
+        TOUCHED.c.position.in_(rounds_opened.union(rounds_added_to)), ~TOUCHED.c.is_independent
     )
     is_later = (imports.position > earlier.position) & imports.retracted_us.is_(None)
     overlaps = or_(imports.id.in_(added_to_them), imports.duplicates > 0, imports.conflicts > 0)

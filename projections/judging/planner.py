@@ -102,8 +102,7 @@ class Planner(Projection):
             yield from self._apply_correction()
         else:
             runs, further_parts = _round_runs(self.step.runs)
-            if runs:
-                yield self._judge_new_events(runs)
+            yield from map(self._judge_new_events, self._in_portions(runs))
             if further_parts:
                 yield from self._add_parts(further_parts)
             else:  # Otherwise their shoes may have been counted again.
@@ -195,7 +194,9 @@ class Planner(Projection):
             stream = runs[0].stream
             if results := judge_new_players(self.step, runs):
                 imports = imports_in(chain.from_iterable(run.events for run in runs))
-                touched = [(results.added[0].position, name, stream, True) for name in imports]
+                touched = [
+                    (results.added[0].position, name, stream, True, True) for name in imports
+                ]
                 insert_rows(self.connection, TOUCHED, touched, "DO NOTHING")
                 yield results
             else:
@@ -253,6 +254,27 @@ class Planner(Projection):
                 for opened in first_openings(version)
             ],
         )
+
+    def _in_portions(self, groups: Sequence[Sequence[Run]]) -> Iterator[list[Sequence[Run]]]:
+        """Yield the runs that bring play, and then those of rounds that are only contested.
+
+        Play has to be taken together and in order, and a batch bounds it. A contest is one event,
+        however large its round, so those rounds are read a few at a time.
+        """
+        played = {
+            run.stream
+            for runs in groups
+            for run in runs
+            if any(type(event) is not e.RoundContested for event in run.events)
+        }
+        contested: dict[str, list[Sequence[Run]]] = {}
+        for runs in groups:
+            if runs[0].stream not in played:
+                contested.setdefault(runs[0].stream, []).append(runs)
+        if played:
+            yield [runs for runs in groups if runs[0].stream in played]
+        for streams in self._journal.in_portions(list(contested)):
+            yield [runs for stream in streams for runs in contested[stream]]
 
     def _judge_new_events(self, groups: Sequence[Sequence[Run]]) -> Results:
         """Judge the rounds that have new events, which add to what is in force and remove none."""
@@ -317,8 +339,9 @@ class Planner(Projection):
     ) -> None:
         """Index rounds by their imports and seeds, in place of those at the `old` positions."""
         touched = [
-            (version.position, import_id, version.stream, version.is_in_parts)
+            (version.position, import_id, version.stream, version.is_in_parts, is_independent)
             for version in versions
+            for is_independent in [version.is_in_parts and not version.has_replaced_parts]
             for import_id in imports_in(map(_EVENT, version.stored[1:]))
         ]
         delete_at(self.connection, TOUCHED, old)

@@ -59,6 +59,7 @@ TOUCHED = Table(
     key_column("position", Position),
     key_column("import_id", Text),
     Column("stream", Text, nullable=False),
-    Column("is_in_parts", Boolean, nullable=False),  # No import of such a round rests on another.
+    Column("is_in_parts", Boolean, nullable=False),
+    Column("is_independent", Boolean, nullable=False),  # No import of the round rests on another.
     Index("ix_touched_import", "import_id"),
 )

@@ -14,8 +14,9 @@ from domain.rounds.versions import (
     RoundVersion,
     imports_in,
     imports_in_its_place,
-    parts_in,
+    ready_for_parts,
     round_version_of,
+    unretracted_parts,
 )
 from domain.rules import Ruleset
 from domain.streams import Placed
@@ -24,7 +25,7 @@ from importers.history.repeats import is_already_stored, numbered_as_in
 
 class KeptParts(NamedTuple):
     events: list[Event]  # To add to the accepted version. Each part keeps the import it came from.
-    players_left_out: int
+    players_left_out: int  # Those who lose a bet, even if they keep another.
 
 
 def parts_to_keep(current: RoundVersion, chosen: RoundVersion, rules: Ruleset) -> KeptParts:
@@ -33,7 +34,7 @@ def parts_to_keep(current: RoundVersion, chosen: RoundVersion, rules: Ruleset) -
     The players that it lacks and can take stay in force. A part that it replaces, in whole or in
     part, is kept too, and counts again if the chosen version's imports are retracted.
     """
-    own = JoinedRound(fold(chosen.events))
+    own = ready_for_parts(chosen)
     if not own.header.is_partial:
         return KeptParts([], 0)
     joined = own.fork()
@@ -42,17 +43,20 @@ def parts_to_keep(current: RoundVersion, chosen: RoundVersion, rules: Ruleset) -
     its_imports = tuple(imports_in(markers))
     for recorded, record in _parts_of(current):
         record = joined.matched_by_player(record) if goes_by_player(record, rules) else record
+        joined.reserve_numbers(record)
         replaced_by = imports_in_its_place(recorded, current.retractions)
         kept = own.additions(record)
         if kept and not replaced_by:
             events += [replace(recorded, is_whole=False, replaced_by=()), *unfold(kept, rules)]
-            joined.add(kept)
+            if new := joined.additions(kept):  # Restored parts may disagree with each other.
+                joined.add(new)
         if kept != record:
             replaced_by += its_imports
         if replaced_by:
             events += [replace(recorded, replaced_by=replaced_by), *unfold(record, rules)]
-    players = {bet.player for bet in fold(current.events).bettors}
-    return KeptParts(events, sum(not joined.has_player(player) for player in players))
+    before = fold(current.events)
+    before = joined.matched_by_player(before) if goes_by_player(before, rules) else before
+    return KeptParts(events, len({bet.player for bet in before.bettors if not joined.has_bet(bet)}))
 
 
 def with_kept_parts(chosen: RoundVersion, kept: list[Event]) -> list[Event]:
@@ -67,7 +71,11 @@ def contests_other_players(
     """Whether a rival version differs from the `standing` round in a player that `chosen` lacks."""
     if not chosen.is_partial:
         return False
-    others = JoinedRound(chosen).additions(numbered_as_in(chosen, rival, rules))
+    joined, rival = JoinedRound(chosen), numbered_as_in(chosen, rival, rules)
+    if others := joined.additions(rival):
+        joined.add(others)
+    if not all(map(joined.has_bet, rival.bettors)):  # Their cards disagree with the chosen ones.
+        return True
     return others is not None and not is_already_stored(standing, others, rules)
 
 
@@ -75,8 +83,7 @@ def _parts_of(version: RoundVersion) -> list[Part]:
     """Return the parts that are not retracted. A version that came whole is one such part."""
     opened = version.opened
     if version.is_in_parts:
-        parts = parts_in(opened, [event for _, event in version.stored])
-        return [part for part in parts if part.recorded.origin.import_id not in version.retractions]
+        return unretracted_parts(version)
     assert opened.origin, "Only imports bring other versions."
     record = fold(version.events)
     recorded = PartRecorded(

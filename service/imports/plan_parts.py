@@ -11,10 +11,10 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from domain.events import Event, RoundOpened
-from domain.rounds.fold import fold, opening_of
+from domain.rounds.fold import opening_of
 from domain.rounds.parts import JoinedRound, goes_by_player
 from domain.rounds.record import MAX_PLAYERS
-from domain.rounds.versions import RoundVersion
+from domain.rounds.versions import RoundVersion, ready_for_parts
 from domain.rules import digest_of
 from domain.streams import entries
 from importers.history.repeats import is_new_to, part_differences
@@ -36,8 +36,7 @@ class _Version:
 
     @classmethod
     def of(cls, version: RoundVersion) -> "_Version":
-        joined = version.joined.fork() if version.joined else JoinedRound(fold(version.events))
-        return cls(version.stream, version.opened, joined, len(version.stored))
+        return cls(version.stream, version.opened, ready_for_parts(version), len(version.stored))
 
     def matched(self, read: ReadRound) -> ReadRound:
         if not goes_by_player(read.record, read.rules):

@@ -6,11 +6,13 @@ from itertools import permutations
 
 import pytest
 
-from journal import reader
+from journal import growing_rounds, reader
 from projections.judging import planner
 from service.imports import importer, plan_parts
 from service.rounds import export
+from service.rounds.versions import read_versions
 from tests.support import views
+from tests.support.homes import journal_in
 from tests.support.live import FREE_BET_FILE, LIVE_FILE, behind, cards_only
 from tests.support.rounds import bet, box, hand, outcome, round_
 from tests.support.sheets import at
@@ -151,7 +153,8 @@ def test_a_whole_round_takes_no_further_player(record, stands):
 def test_retracting_a_part_removes_only_its_players(record, stands, cutcard, index, left):
     parts = [part(ADA, table="t"), part(BEN), part(CAI)]
     names = [record(one)[0] for one in parts]
-    assert cutcard("retract", names[index], "--reason=x", "--json").json["import_again"] == []
+    retracted = cutcard("retract", names[index], "--reason=x", "--json").json
+    assert (retracted["rounds"], retracted["import_again"]) == (1, [])
     assert players(stands()) == left
     assert balances(cutcard).keys() == set(left)
     assert record(parts[index])[1] == {"recorded": 1}
@@ -223,6 +226,28 @@ def test_accepting_a_part_with_other_cards_says_who_is_left_out(record, stands, 
     assert players(stands()) == ["ada"]
 
 
+def test_a_player_who_keeps_one_bet_and_loses_another_is_left_out_too(record, cutcard):
+    record(part(BEN, cards_only(TWENTY, behind=[behind((2, 4), player="ben")])))
+    record(part(BEN, dealer="TS 8H"))
+    assert "1 other player" in cutcard("accept", "r", "--reason", "misread").err
+
+
+@pytest.mark.parametrize("late", [["cai", "ben"], ["ben"]])
+def test_a_restored_part_gives_no_player_of_a_shared_hand_a_second_box(
+    record, stands, cutcard, monkeypatch, late
+):
+    monkeypatch.setattr(growing_rounds, "MIN_PLAYERS", 1)
+    record(on_shared("ada"), rules=FREE_BET_FILE)
+    record(on_shared("ben"), rules=FREE_BET_FILE)
+    name, _ = record(on_shared("ada", dealer="TS 8H"), rules=FREE_BET_FILE)
+    cutcard("accept", "r", "--reason", "misread")
+    later, _ = record(*(on_shared(one, dealer="TS 8H") for one in late), rules=FREE_BET_FILE)
+    assert [one["box"] for one in stands()["boxes"] if one["player"] == "ben"] == [2]
+    assert f"{later} (import" in cutcard("retract", name, "--reason", "wrong").out
+    assert players(stands()) == ["ada", "ben"]
+    assert verdict(cutcard)[0] == "unverifiable"
+
+
 def test_a_part_that_was_resettled_much_later_can_come_again_once_accepted(record, cutcard):
     record(part(ADA, time=at(1)), part(BEN, time=at(1)))
     resettled = part(box(hand("KH QD", paid=25), player="ada"), time=at(40))
@@ -247,6 +272,14 @@ def test_accepting_one_players_part_leaves_anothers_conflict_open(
     assert f"{left} hand 1 paid was 10.00, now 20.00" in conflict["message"]
     cutcard("accept", "r", "--version", second, "--reason", "resettled")
     assert (players(stands()), verdict(cutcard)) == (["ada", "ben"], ("verified", {}))
+
+
+def test_accepting_a_part_leaves_open_the_conflict_of_a_player_with_other_cards(record, cutcard):
+    record(part(box(hand("KH QD", paid=10), player="ada")))
+    record(part(BEN, dealer="TS 8H"))
+    record(part(ADA))
+    cutcard("accept", "r", "--version", 3, "--reason", "resettled")
+    assert cutcard("findings", "--json").json["kind"] == "conflict"
 
 
 def test_accepting_a_players_part_settles_that_players_earlier_conflicts(record, cutcard):
@@ -332,6 +365,36 @@ def test_large_rounds_are_read_a_few_at_a_time(record, cutcard, monkeypatch):
     cutcard("retract", name, "--reason", "wrong")
     assert [players(exported) for exported in cutcard("export").lines] == [["ben"]] * 3
     assert cutcard("verify", "--json").json["problems"] == []
+
+
+def test_contested_rounds_are_read_a_few_at_a_time(record, cutcard, monkeypatch):
+    record(*(part(ADA, round=id_) for id_ in "abc"))
+    monkeypatch.setattr(reader, "EVENTS_PER_PORTION", 15)
+    portions, read = [], planner.read_round_versions
+
+    def spy(journal, streams, stop):
+        portions.append(len(streams))
+        return read(journal, streams, stop)
+
+    monkeypatch.setattr(planner, "read_round_versions", spy)
+    assert record(*(part(ADA, round=id_, dealer="TS 8H") for id_ in "abc"))[1] == {"conflicts": 3}
+    assert max(portions) == 1
+    assert [found["round"] for found in cutcard("findings", "--json").lines] == list("abc")
+    assert cutcard("verify", "--json").json["problems"] == []
+
+
+def test_a_round_is_forgotten_when_another_grows(record, home, monkeypatch):
+    monkeypatch.setattr(growing_rounds, "MIN_PLAYERS", 2)
+    monkeypatch.setattr(growing_rounds, "MAX_PLAYERS_REMEMBERED", 4)
+    record(*(part(one, round=id_) for id_ in "ab" for one in (ADA, BEN)))
+    first, second = keys = ("default", "a"), ("default", "b")
+    with journal_in(home) as journal:
+        growing = growing_rounds.GrowingRounds(journal)
+        for (version,) in read_versions(journal, keys).values():
+            growing.remember(version, journal.last_position())
+        assert growing.get(first)
+        record(part(CAI, round="b"))
+        assert (growing.get(second).joined.player_count, growing.get(first)) == (3, None)
 
 
 def test_an_export_reads_large_rounds_a_few_at_a_time(record, cutcard, monkeypatch):
