@@ -165,17 +165,19 @@ class JoinedRound:
             return box
         behind = list(map(self._restated_bet, box.behind))
         if _has_room_for(known, box) or _has_room_for(box, known):
-            return replace(box, behind=behind)
+            count = max(len(one.hands) for one in (box, *behind))
+            unseen = [HandRecord([], None, 0) for _ in range(count - len(box.hands))]
+            return _with_bets_behind(replace(box, hands=box.hands + unseen), behind)
         if _agree_but_for_missing_cards(known, box):
             return box
         if len(known.hands) != len(box.hands):
-            return replace(known, behind=box.behind)
+            return _with_bets_behind(known, box.behind)
         with_money = known if known.player and box.player else box
         hands = [
             HandRecord(ours.cards, _restated_decisions(ours, theirs), money.stake, money.paid)
             for ours, theirs, money in zip(known.hands, box.hands, with_money.hands, strict=True)
         ]
-        return replace(with_money, hands=hands, behind=behind, unknown=box.unknown)
+        return _with_bets_behind(replace(with_money, hands=hands, unknown=box.unknown), behind)
 
     def _restated_bet(self, bet: BoxRecord) -> BoxRecord:
         ours = self._behind.get((bet.number, bet.player), bet)
@@ -237,6 +239,13 @@ def _with_hands(bet: BoxRecord, count: int) -> BoxRecord:
     hands = bet.hands + [HandRecord([], [], 0, paid) for _ in range(count - len(bet.hands))]
     may_be_a_sum = len(bet.hands) == 1 and bet.hands[0].stake != bet.bet
     return replace(bet, hands=hands, unknown=_all_words(bet.unknown, (ONE_STAKE,) * may_be_a_sum))
+
+
+def _with_bets_behind(box: BoxRecord, behind: list[BoxRecord]) -> BoxRecord:
+    """Put bets behind a box for a comparison, each with as many hands as the box has."""
+    count = len(box.hands)
+    fitted = [replace(bet, hands=_with_hands(bet, count).hands[:count]) for bet in behind]
+    return replace(box, behind=fitted)
 
 
 def _holder_of(box: BoxRecord) -> str:

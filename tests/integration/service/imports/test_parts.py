@@ -306,6 +306,21 @@ def test_a_later_part_can_bring_the_cards_for_a_bet_behind(record, stands, cutca
     assert (players(stands()), verdict(cutcard)) == (["cai"], ("verified", {}))
 
 
+EIGHTS = hand("8H KD", "split stand"), hand("8D KS")
+BEHIND_A_BOX = [
+    cards_only(TWENTY, behind=[behind((2, 3))]),
+    cards_only(*EIGHTS, behind=[behind((2, 4), (2, 4))]),
+    cards_only({"cards": []}, behind=[behind((2, 4))]),
+]
+
+
+@pytest.mark.parametrize(("first", "second"), list(permutations(BEHIND_A_BOX, 2)))
+def test_parts_that_differ_on_a_split_with_a_bet_behind_conflict(record, cutcard, first, second):
+    record(part(first))
+    assert record(part(second))[1] == {"conflicts": 1}
+    assert "box 1" in cutcard("findings", "--json").lines[-1]["message"]
+
+
 def test_parts_that_agreed_only_through_a_retracted_one_are_not_judged(record, stands, cutcard):
     without_cards = box(hand("", None, 20), player="ada", unknown=[{"what": "form", "word": "x"}])
     name, _ = record(part(without_cards))
