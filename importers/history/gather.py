@@ -11,7 +11,7 @@ from itertools import chain
 from msgspec.structs import replace
 
 from domain.rules import Ruleset
-from importers.files.scratch import scratch_database
+from importers.files.scratch import content_of, numbers_by_key, scratch_database
 from importers.reading import Item, Reading, ReadRound
 
 
@@ -32,7 +32,7 @@ def gathered(reading: Reading) -> Iterator[Item]:
 def _by_round(
     database: sqlite3.Connection, items: Iterator[Item], reading: Reading
 ) -> Iterator[Item]:
-    database.execute("CREATE TABLE rounds (number INTEGER PRIMARY KEY, key TEXT, content BLOB)")
+    database.execute("CREATE TABLE data (number INTEGER PRIMARY KEY, key TEXT, content BLOB)")
     rulesets: dict[Ruleset, int] = {}  # These stay in memory, since they are slow to pickle.
     count, share_before = 0, reading.share
     for item in items:
@@ -42,14 +42,11 @@ def _by_round(
         count += 1
         key = ascii((item.record.source, item.record.round))
         content = rulesets.setdefault(item.rules, len(rulesets)), replace(item, rules=None)
-        database.execute("INSERT INTO rounds VALUES (?, ?, ?)", (count, key, pickle.dumps(content)))
+        database.execute("INSERT INTO data VALUES (?, ?, ?)", (count, key, pickle.dumps(content)))
 
     by_number = list(rulesets)
-    # The content is fetched afterwards, since a sort would hold many long rounds in memory.
-    in_order = "SELECT number FROM rounds ORDER BY min(number) OVER (PARTITION BY key), number"
-    for done, (number,) in enumerate(database.execute(in_order)):
-        found = database.execute("SELECT content FROM rounds WHERE number = ?", [number])
-        ruleset, read = pickle.loads(found.fetchone()[0])
+    for done, number in enumerate(chain.from_iterable(numbers_by_key(database))):
+        ruleset, read = content_of(database, number)
         read.rules = by_number[ruleset]
         reading.share = share_before + (1 - share_before) * done / count
         yield read

@@ -4,12 +4,11 @@ import pickle
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import groupby, starmap
-from operator import itemgetter
+from itertools import starmap
 
 from domain.streams import RoundKey
 from importers.files.place import Place
-from importers.files.scratch import scratch_database
+from importers.files.scratch import content_of, numbers_by_key, scratch_database
 from importers.sheets.data_row import DataRow
 
 
@@ -42,16 +41,11 @@ class RowStore:
 
     def by_round(self) -> Iterator[Iterator[DataRow]]:
         """Yield the rows of each round, in the order in which the rounds first come."""
-        # The content is fetched afterwards, since a sort would hold many long rows in memory.
-        keys_and_numbers = self._database.execute(
-            "SELECT key, number FROM data ORDER BY min(number) OVER (PARTITION BY key), number"
-        )
-        for _, of_one_round in groupby(keys_and_numbers, itemgetter(0)):
-            yield (self._row(number) for _, number in of_one_round)
+        for numbers in numbers_by_key(self._database):
+            yield map(self._row, numbers)
 
     def _row(self, number: int) -> DataRow:
-        found = self._database.execute("SELECT content FROM data WHERE number = ?", [number])
-        place, cells, fields, problem = pickle.loads(found.fetchone()[0])
+        place, cells, fields, problem = content_of(self._database, number)
         return DataRow(Place(*place), cells, fields, problem, number)
 
 

@@ -6,10 +6,9 @@ The rows of one game may lie anywhere in the file, so they are gathered on disk.
 import json
 import pickle
 import re
-import sqlite3
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain, groupby
+from itertools import chain
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -17,7 +16,7 @@ from marshmallow import ValidationError
 
 from domain.rounds.record import MAX_PLAYERS
 from importers.files.json_text import Piece, parse
-from importers.files.scratch import scratch_database
+from importers.files.scratch import content_of, numbers_by_key, scratch_database
 from importers.files.text import MAX_ROUND_LENGTH, too_long
 from importers.history.fast_load import Data, FastSchema
 from importers.parsing import fields
@@ -50,18 +49,16 @@ def holds_bets(row: Any) -> bool:
 def gathered(pieces: Iterator[Piece], file_name: str) -> Iterator[Piece]:
     """Yield a piece with the rows of each game of blackjack. Other pieces come first, unchanged."""
     with scratch_database(file_name) as database:
-        database.execute("CREATE TABLE bets (number INTEGER PRIMARY KEY, game TEXT, content BLOB)")
+        database.execute("CREATE TABLE data (number INTEGER PRIMARY KEY, key TEXT, content BLOB)")
         for piece in pieces:
             if (bet := _bet_in(piece)) is None:
                 yield piece
                 continue
             row = _Row(piece, _as_key(bet.get("playerId")), _result_as_key(bet.get("result")))
             values = _as_key(bet["id"]), pickle.dumps(row)
-            database.execute("INSERT INTO bets VALUES (NULL, ?, ?)", values)
-        # The content is fetched afterwards, since a sort would hold many long rows in memory.
-        in_order = "SELECT game, number FROM bets ORDER BY min(number) OVER (PARTITION BY game), 2"
-        for _, of_one_game in groupby(database.execute(in_order), itemgetter(0)):
-            yield from _pieces_of(_stored(database, number) for _, number in of_one_game)
+            database.execute("INSERT INTO data VALUES (NULL, ?, ?)", values)
+        for of_one_game in numbers_by_key(database):
+            yield from _pieces_of(content_of(database, number) for number in of_one_game)
 
 
 def _bet_in(piece: Piece) -> Data | None:
@@ -81,12 +78,6 @@ def _result_as_key(result: object) -> str:
     with suppress(ValidationError):
         result = schema.read_result(result)
     return json.dumps(result, sort_keys=True, default=str)
-
-
-def _stored(database: sqlite3.Connection, number: int) -> _Row:
-    (content,) = database.execute("SELECT content FROM bets WHERE number = ?", [number]).fetchone()
-    row: _Row = pickle.loads(content)
-    return row
 
 
 def _pieces_of(rows: Iterator[_Row]) -> Iterator[Piece]:
