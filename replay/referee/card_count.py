@@ -13,6 +13,7 @@ from domain.cards import EVERY_CARD, SUIT_NAMES, UNKNOWN_TEN, Card, card_name, r
 from domain.events import ROUND_ENDINGS, CardDealt, Event, NotUnderstood
 from domain.rounds.cards import players_cards
 from domain.rounds.fold import fold
+from domain.rounds.record import RoundRecord
 from domain.rules import Ruleset
 from replay.review import Review
 
@@ -57,11 +58,16 @@ def count_cards(counts: CardCounts, cards: Iterable[Card], decks: int) -> list[E
     return excess
 
 
-def cards_shown(events: Sequence[Event], rules: Ruleset, start: int = 0) -> list[Card]:
-    """Return the cards that `events[start:]` show. The hole card is shown when the round ends."""
+def cards_shown(
+    events: Sequence[Event], rules: Ruleset, start: int = 0, record: RoundRecord | None = None
+) -> list[Card]:
+    """Return the cards that `events[start:]` show. The hole card is shown when the round ends.
+
+    `record` is `fold(events)`, if the caller already has it.
+    """
     if rules.shared_hand or NotUnderstood in map(type, events):
-        before = _each_card_once(events[:start], rules) if start else Counter()
-        return list((_each_card_once(events, rules) - before).elements())
+        before = _each_card_once(fold(events[:start]), rules) if start else Counter()
+        return list((_each_card_once(record or fold(events), rules) - before).elements())
     shown: list[Card] = []
     hidden: list[Card] = []
     if start:
@@ -75,8 +81,7 @@ def cards_shown(events: Sequence[Event], rules: Ruleset, start: int = 0) -> list
     return shown
 
 
-def _each_card_once(events: Sequence[Event], rules: Ruleset) -> Counter[Card]:
-    record = fold(events)
+def _each_card_once(record: RoundRecord, rules: Ruleset) -> Counter[Card]:
     return Counter(players_cards(record, rules) + record.dealer_shown)
 
 

@@ -54,7 +54,7 @@ def judge(
         review, settlements = review_under_fitting_rules(events, review, settlements)
     if rules.shared_hand:
         check_shared_hand(review)
-    check_cards(review, cards_shown(events, rules), shoe_excess)
+    check_cards(review, cards_shown(events, rules, record=record), shoe_excess)
     check_dealing(review, opened, events, dealing)
     if seeds:
         check_seeds(review, seeds)
