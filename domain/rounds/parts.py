@@ -204,8 +204,10 @@ class JoinedRound:
                 boxes.append(new)
         return replace(part, boxes=boxes, is_partial=True) if boxes else None
 
-    def matched_by_player(self, part: RoundRecord) -> RoundRecord:
-        """Number a shared hand's boxes as the round does. A new one gets a number that is free."""
+    def renumbered(self, part: RoundRecord, rules: Ruleset) -> RoundRecord:
+        """Give boxes that go by player the round's numbers. A new one gets a free number."""
+        if not goes_by_player(part, rules):
+            return part
         seen: Counter[str] = Counter()
         boxes: dict[int, BoxRecord] = {}
         spare = max(self._last_number, *(box.number for box in part.boxes))

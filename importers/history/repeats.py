@@ -56,7 +56,9 @@ def remaining_events(
 
 def numbered_as_in(ours: RoundRecord, record: RoundRecord, rules: Ruleset) -> RoundRecord:
     """Return the record with our box numbers, where a shared hand's boxes go by player."""
-    return JoinedRound(ours).matched_by_player(record) if goes_by_player(record, rules) else record
+    if not goes_by_player(record, rules):  # An ordinary round need not be joined to find that out.
+        return record
+    return JoinedRound(ours).renumbered(record, rules)
 
 
 def _has_parts(stored: Sequence[Event], record: RoundRecord) -> bool:

@@ -22,13 +22,13 @@ from domain.streams import Placed, round_key_of
 from journal.growing_rounds import GrowingRound
 from journal.reader import Run
 from journal.round_versions import read_retractions
-from projections.db.columns import AnyRow, from_json
+from projections.db.columns import AnyRow
+from projections.db.reading import reasons_of
 from projections.judging.statements import Statements
 from projections.projection import Step
 from projections.results import CorrectedRound, Results
 from projections.rounds.tables import ROUNDS
 from replay.judging import JudgedRound, RoundInput, judge_round
-from replay.reasons import Reason
 
 
 def judge_new_players(step: Step, runs: Sequence[Run]) -> Results | None:
@@ -93,7 +93,7 @@ def _as_a_round(
 
 def _keeps_the_verdict(judged: JudgedRound, row: AnyRow, rules: Ruleset) -> bool:
     """Whether the new players leave the round's row of the views as it is, but for its money."""
-    verdict, reasons = judged.verdict, from_json(row.reasons or "[]", list[Reason])
+    verdict, reasons = judged.verdict, reasons_of(row)
     is_fault = row.verdict == "fault"  # It then lists no reasons.
     # Which rules fit best depends on every player.
     may_be_varied = rules.assumed and (is_fault or any(kind == "setting" for kind, _ in reasons))

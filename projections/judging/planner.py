@@ -102,7 +102,7 @@ class Planner(Projection):
             yield from self._apply_correction()
         else:
             runs, further_parts = _round_runs(self.step.runs)
-            yield from map(self._judge_new_events, self._in_portions(runs))
+            yield from map(self._judge_new_events, self._play_then_contests(runs))
             if further_parts:
                 yield from self._add_parts(further_parts)
             else:  # Otherwise their shoes may have been counted again.
@@ -255,7 +255,7 @@ class Planner(Projection):
             ],
         )
 
-    def _in_portions(self, groups: Sequence[Sequence[Run]]) -> Iterator[list[Sequence[Run]]]:
+    def _play_then_contests(self, groups: Sequence[Sequence[Run]]) -> Iterator[list[Sequence[Run]]]:
         """Yield the runs that bring play, and then those of rounds that are only contested.
 
         Play has to be taken together and in order, and a batch bounds it. A contest is one event,

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from domain.events import Event, PartRecorded
 from domain.rounds.fold import fold
-from domain.rounds.parts import JoinedRound, goes_by_player
+from domain.rounds.parts import JoinedRound
 from domain.rounds.record import RoundRecord
 from domain.rounds.unfold import unfold
 from domain.rounds.versions import (
@@ -42,7 +42,7 @@ def parts_to_keep(current: RoundVersion, chosen: RoundVersion, rules: Ruleset) -
     markers = (event for _, event in chosen.placed if type(event) is PartRecorded)
     its_imports = tuple(imports_in(markers))
     for recorded, record in _parts_of(current):
-        record = joined.matched_by_player(record) if goes_by_player(record, rules) else record
+        record = joined.renumbered(record, rules)
         joined.reserve_numbers(record)
         replaced_by = imports_in_its_place(recorded, current.retractions)
         kept = own.additions(record)
@@ -54,8 +54,7 @@ def parts_to_keep(current: RoundVersion, chosen: RoundVersion, rules: Ruleset) -
             replaced_by += its_imports
         if replaced_by:
             events += [replace(recorded, replaced_by=replaced_by), *unfold(record, rules)]
-    before = fold(current.events)
-    before = joined.matched_by_player(before) if goes_by_player(before, rules) else before
+    before = joined.renumbered(fold(current.events), rules)
     return KeptParts(events, len({bet.player for bet in before.bettors if not joined.has_bet(bet)}))
 
 

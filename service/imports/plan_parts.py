@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from domain.events import Event, RoundOpened
 from domain.rounds.fold import opening_of
-from domain.rounds.parts import JoinedRound, goes_by_player
+from domain.rounds.parts import JoinedRound
 from domain.rounds.record import MAX_PLAYERS
 from domain.rounds.versions import RoundVersion, ready_for_parts
 from domain.rules import digest_of
@@ -39,9 +39,7 @@ class _Version:
         return cls(version.stream, version.opened, ready_for_parts(version), len(version.stored))
 
     def matched(self, read: ReadRound) -> ReadRound:
-        if not goes_by_player(read.record, read.rules):
-            return read
-        return replace(read, record=self.joined.matched_by_player(read.record))
+        return replace(read, record=self.joined.renumbered(read.record, read.rules))
 
 
 class PartsPlanner:
