@@ -5,6 +5,7 @@ from datetime import datetime
 
 from sqlalchemy import ColumnElement, func
 
+from domain.errors import DamagedViewsError
 from domain.money import Currency
 from domain.times import from_microseconds
 from projections.db.columns import SPLIT, AnyRow, from_json
@@ -24,7 +25,10 @@ def sum_in_parts(*amounts: ColumnElement[int]) -> list[ColumnElement[int]]:
 
 
 def join_parts(parts: Sequence[int]) -> list[int]:
-    """Turn the results of `sum_in_parts` into one total for each amount."""
+    """Turn high and low parts, such as `sum_in_parts` gives, into one total for each amount."""
+    for part in parts:
+        if not isinstance(part, int):
+            raise DamagedViewsError(f"{part!r:.40} is not an amount")
     return [high * SPLIT + low for high, low in zip(parts[::2], parts[1::2], strict=True)]
 
 

@@ -60,6 +60,13 @@ class Rollup:
         delete_rows(self._connection, self._table, key_names, reduced, only_if="entries = 0")
 
 
+def add_from(connection: Connection, table: Table, schema: str) -> None:
+    """Add the totals of the same table in the SQLite database that is attached as `schema`."""
+    # Without a WHERE, SQLite would take ON for the start of a join's condition.
+    rows = f"SELECT * FROM {schema}.{table.name} WHERE TRUE"
+    connection.exec_driver_sql(f"INSERT INTO main.{table.name} {rows} ON CONFLICT {_add_up(table)}")
+
+
 def add_to(totals: Totals, key: Key, amounts: Sequence[int]) -> None:
     if so_far := totals.get(key):
         totals[key] = list(map(add, so_far, amounts))

@@ -40,6 +40,7 @@ def rollup_table(
     """Return a table of running totals, for `projections.db.rollups` to keep.
 
     `entries` counts the rows behind each total. Each sum is stored as a high and a low part.
+    Only such a table has `is_rollup` in its `info`.
     """
     parts = [f"{total}_{part}" for total in sums for part in ("high", "low")]
     return Table(
@@ -48,6 +49,7 @@ def rollup_table(
         *(key_column(key, _ROLLUP_KEY_TYPES.get(key, Text)) for key in keys),
         *(Column(column, BigInteger, nullable=False) for column in ("entries", *parts)),
         sqlite_with_rowid=False,
+        info={"is_rollup": True},
     )
 
 

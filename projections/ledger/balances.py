@@ -12,6 +12,8 @@ from domain.times import to_microseconds
 from projections.db.reading import join_parts, sum_in_parts
 from projections.ledger.tables import ACCOUNTS, BALANCES, LEDGER
 
+_STORED_PARTS = [BALANCES.c[f"{name}_{part}"] for name in ACCOUNTS for part in ("high", "low")]
+
 
 class Balance(Struct, frozen=True):
     """One player's four accounts in one book and currency. They sum to zero."""
@@ -29,15 +31,14 @@ def balances(connection: Connection, as_of: datetime | None = None) -> Iterator[
     """Yield balances by book, currency and player. `as_of` includes what happened at that time."""
     table = BALANCES if as_of is None else LEDGER
     holder = [table.c[name] for name in ("book", "currency", "digits", "player")]
-    accounts = [table.c[account] for account in ACCOUNTS]
     if as_of is None:
-        query = select(*holder, *accounts)
+        query = select(*holder, *_STORED_PARTS)
     else:
-        query = select(*holder, *sum_in_parts(*accounts)).group_by(*holder)
-        query = query.where(table.c.at_us <= to_microseconds(as_of))
-    for book, code, digits, player, *amounts in connection.execute(query.order_by(*holder)):
-        amounts = amounts if as_of is None else join_parts(amounts)
-        yield Balance(book, player, Currency(code, digits), *amounts)
+        sums = sum_in_parts(*(LEDGER.c[account] for account in ACCOUNTS))
+        query = select(*holder, *sums).group_by(*holder)
+        query = query.where(LEDGER.c.at_us <= to_microseconds(as_of))
+    for book, code, digits, player, *parts in connection.execute(query.order_by(*holder)):
+        yield Balance(book, player, Currency(code, digits), *join_parts(parts))
 
 
 def balances_after(
@@ -45,14 +46,14 @@ def balances_after(
 ) -> list[Balance]:
     """Return a page of balances. `after` is the book, player, currency and digits of the last."""
     key = list(BALANCES.primary_key)
-    query = select(BALANCES).order_by(*key).limit(limit)
+    query = select(*key, *_STORED_PARTS).order_by(*key).limit(limit)
     if after:
         query = query.where(tuple_(*key) > after)
     if player:
         query = query.filter_by(player=player)
     return [
-        Balance(book, holder, Currency(code, digits), *amounts)
-        for book, holder, code, digits, *amounts in connection.execute(query)
+        Balance(book, holder, Currency(code, digits), *join_parts(parts))
+        for book, holder, code, digits, *parts in connection.execute(query)
     ]
 
 

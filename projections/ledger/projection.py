@@ -10,15 +10,14 @@ from domain.casework.events import AdjustmentApproved, AdjustmentListed
 from domain.events import CashierEvent, TransactionRecorded
 from domain.postings import (
     NOT_BETS,
-    Holder,
     Postings,
     adjustment_postings,
     cashier_postings,
     transaction_postings,
 )
 from domain.times import to_microseconds
-from projections.db.bulk import delete_at, delete_rows, insert_rows, is_empty, rows_where
-from projections.db.rollups import MINUTE, Rollup, Totals, add_to
+from projections.db.bulk import delete_at, insert_rows, rows_where
+from projections.db.rollups import MINUTE, Rollup
 from projections.ledger.tables import (
     BALANCES,
     LEDGER,
@@ -30,18 +29,15 @@ from projections.ledger.tables import (
 from projections.projection import Handlers, Projection, Recorded, Step
 from projections.results import Results
 
-_HOLDER = ["book", "player", "currency", "digits"]
-
 # Parts of a row of `LEDGER`.
 _AT_US = 2
-_HOLDER_PART = slice(3, 7)
 _GROUP_PART = slice(3, 10)  # The holder, kind, source and table.
 _AMOUNTS_PART = slice(10, None)
 
 
 class LedgerProjection(Projection):
     name = "ledger"
-    version = 2
+    version = 3
     metadata = METADATA
 
     def __init__(self, step: Step) -> None:
@@ -103,24 +99,12 @@ class LedgerProjection(Projection):
         old = list(rows_where(connection, select(LEDGER), LEDGER.c.position, replaced))
         delete_at(connection, LEDGER, replaced)
         insert_rows(connection, LEDGER, new)
-        changes = self._update_rollups(old, new)
-        players = {player for _, player, _, _ in changes}
-        for row in rows_where(connection, select(BALANCES), BALANCES.c.player, players):
-            if (holder := row[: len(_HOLDER)]) in changes:
-                add_to(changes, holder, row[len(_HOLDER) :])
-        reduced = {row[_HOLDER_PART] for row in old}
-        balances = [
-            (*holder, *map(str, amounts))
-            for holder, amounts in changes.items()
-            if any(amounts) or holder not in reduced or self._has_postings(holder)
-        ]
-        delete_rows(connection, BALANCES, _HOLDER, list(changes))
-        insert_rows(connection, BALANCES, balances)
+        self._update_rollups(old, new)
 
-    def _update_rollups(self, old: Iterable[Sequence[Any]], new: Iterable[Sequence[Any]]) -> Totals:
-        """Take the old rows out and add the new. Return the change to each holder's accounts."""
+    def _update_rollups(self, old: Iterable[Sequence[Any]], new: Iterable[Sequence[Any]]) -> None:
+        """Take the old rows out and add the new."""
         revenue, totals = Rollup(self.connection, REVENUE), Rollup(self.connection, PLAYER_TOTALS)
-        changes: Totals = {}
+        balances = Rollup(self.connection, BALANCES)
         for sign, rows in (-1, old), (1, new):
             # Add up each minute first. It saves work, since a player's rounds are close together.
             minutes: dict[tuple[int, Any], list[Sequence[int]]] = defaultdict(list)
@@ -131,7 +115,7 @@ class LedgerProjection(Projection):
                 book, player, currency, digits, kind, source, table = group
                 sums = [sign * sum(column) for column in zip(*amounts, strict=True)]
                 entries, (to_player, _, house, _, paid) = sign * len(amounts), sums
-                add_to(changes, (book, player, currency, digits), sums[:-1])
+                balances.add((book, player, currency, digits), entries, *sums[:-1])
                 revenue_key = book, currency, digits, source, table, kind
                 revenue.add_at(at_us, revenue_key, entries, to_player, house, paid)
                 kind = kind if kind in NOT_BETS else "play"
@@ -140,8 +124,4 @@ class LedgerProjection(Projection):
                     totals.add(key, entries, to_player, paid)
         revenue.write()
         totals.write()
-        return changes
-
-    def _has_postings(self, holder: Holder) -> bool:
-        is_theirs = (LEDGER.c[name] == value for name, value in zip(_HOLDER, holder, strict=True))
-        return not is_empty(self.connection, LEDGER, *is_theirs)
+        balances.write()

@@ -2,7 +2,7 @@
 
 from sqlalchemy import BigInteger, Column, Index, Integer, MetaData, Table
 
-from projections.db.columns import Digits, Position, Text, Total
+from projections.db.columns import Digits, Position, Text
 from projections.db.rollups import DAY, MINUTE
 from projections.db.tables import key_column, rollup_table
 
@@ -30,16 +30,10 @@ LEDGER = Table(
     sqlite_with_rowid=False,
 )
 
-BALANCES = Table(
-    "balances",
-    METADATA,
-    key_column("book", Text),
-    key_column("player", Text),
-    key_column("currency", Text),
-    key_column("digits", Digits),
-    *(Column(account, Total, nullable=False) for account in ACCOUNTS),
-    Index("ix_balances_player", "player"),
+BALANCES = rollup_table(
+    "balances", METADATA, keys=["book", "player", "currency", "digits"], sums=ACCOUNTS
 )
+Index("ix_balances_player", BALANCES.c.player)
 
 REVENUE = rollup_table(
     "revenue",

@@ -55,8 +55,8 @@ WHERE name = 'ix_rounds_doubtful'
 @pytest.mark.parametrize(
     ("damage", "named"),
     [
-        ("UPDATE balances SET to_player = '1' WHERE player = 'p'", "p's EUR"),
-        ("UPDATE balances SET house = 'lots'", "balances"),
+        ("UPDATE balances SET to_player_low = 1 WHERE player = 'p'", "p's EUR"),
+        on_sqlite("UPDATE balances SET house_high = 'lots'", "balances"),
         ("UPDATE rounds SET verdict = 'verified'", "round default/"),
         ("DELETE FROM findings", "findings"),
         ("UPDATE progress SET position = 9999, fingerprint = ''", "how far"),
