@@ -118,7 +118,7 @@ workers = click.option(
     "--workers",
     type=click.IntRange(min=1),
     metavar="N",
-    help="How many processes may share the work. Up to 2 are used. [default: 2 for a long job]",
+    help="How many processes may share the work, up to 64. [default: one a core, for a long job]",
 )
 port = click.option(
     "--port",

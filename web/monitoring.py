@@ -14,7 +14,7 @@ from prometheus_client.registry import Collector
 from domain.events import Book
 from service.core.home import Home, now
 from service.integrity.checkpoints import IssuedCheckpoint
-from service.integrity.verify import Check
+from service.integrity.last_check import Check
 from service.ops.health import Health
 from service.ops.monitoring import Measurements, measure
 from web.requests.access import METRICS_PATH, needs

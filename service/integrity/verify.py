@@ -1,30 +1,24 @@
 """Check the seal, derive everything again from the events, and compare the views with that."""
 
-import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import datetime
 
-import msgspec
-from msgspec import Struct
 from sqlalchemy import Connection
 from sqlalchemy.exc import DatabaseError
 
-from domain.errors import CutcardError, DamagedJournalError, DamagedViewsError, UnavailableError
+from domain.errors import DamagedJournalError, DamagedViewsError, UnavailableError
 from domain.events import KeyReplaced
 from domain.progress import Progress
 from domain.streams import HOME_STREAM
-from domain.times import format_time
 from projections.runner.compare import differences
 from projections.runner.views import ForeignViewsError, Views, position_of
-from service.core.home import Home, now
+from service.core.home import Home
 from service.core.stores import driver_message, is_transient
 from service.integrity.derive import derive
+from service.integrity.last_check import record_check
 from service.integrity.seal import SealCheck
 from service.integrity.trusted_inputs import NO_TRUSTED_INPUTS, TrustedInputs
-
-_LAST_CHECK = "last-check"
 
 
 @dataclass
@@ -40,28 +34,6 @@ class Verification:
     @property
     def intact(self) -> bool:
         return not self.problems
-
-
-class Check(Struct):
-    """The outcome of the last `verify`, kept for the dashboard and for monitoring."""
-
-    at: datetime
-    events: int
-    problems: list[str]
-
-
-def last_check(home: Home) -> Check | None:
-    with suppress(msgspec.DecodeError):
-        return msgspec.json.decode(home.private.setting(_LAST_CHECK) or "", type=Check)
-    return None
-
-
-def record_check(home: Home, events: int, problems: list[str]) -> None:
-    """Keep the outcome in the private store, if there is one. A broken journal takes no event."""
-    if home.private.exists():
-        with suppress(CutcardError):
-            check = json.dumps({"at": format_time(now()), "events": events, "problems": problems})
-            home.private.keep_setting(_LAST_CHECK, check)
 
 
 @contextmanager

@@ -23,6 +23,7 @@ from service.core.redaction import causes_of
 from service.imports.importer import Importer, open_dry_run, open_importer, read_seeds
 from service.imports.preview import Preview, coverage_in_words
 from service.integrity import verify
+from service.integrity.last_check import record_check
 from service.jobs.jobs import Outcome, State
 from service.jobs.uploads import Upload
 
@@ -71,7 +72,7 @@ def _verify(home: Home, progress: Progress) -> bool:
         with verify.verify(home, progress=progress) as verification:
             return verification.intact
     except DamagedJournalError as error:
-        verify.record_check(home, 0, [str(error)])
+        record_check(home, 0, [str(error)])
         return False
 
 

@@ -12,7 +12,7 @@ from service.core.home import Home
 from service.core.logs import log
 from service.core.stores import storage_errors
 from service.integrity.checkpoints import IssuedCheckpoint, last_checkpoint
-from service.integrity.verify import Check, last_check
+from service.integrity.last_check import Check, last_check
 
 
 @dataclass

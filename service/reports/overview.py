@@ -22,7 +22,7 @@ from projections.rounds import counts
 from projections.rounds.coverage import Coverage, coverage_in
 from projections.runner.views import position_of
 from service.core.home import Home, now
-from service.integrity.verify import Check, last_check
+from service.integrity.last_check import Check, last_check
 
 OPEN_TOO_LONG = timedelta(hours=1)
 CHECK_GOES_STALE = timedelta(hours=36)  # A nightly job has missed a night.

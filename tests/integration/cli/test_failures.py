@@ -70,7 +70,7 @@ def test_a_command_warns_that_it_did_the_second_process_work(
     for command in ["import", history(win(paid=19))], ["verify"]:
         result = cutcard(*command, "--workers", 2)
         assert (result.status, log_named_in(result.err)["event"]) == (1, "worker-failed")
-        assert result.err.startswith("Warning: the second process failed")
+        assert result.err.startswith("Warning: a worker process failed")
 
 
 def test_a_bug_in_a_job_is_shown_on_its_page(dashboard, monkeypatch):

@@ -47,7 +47,7 @@ def test_when_the_second_process_dies_the_first_does_its_work(cutcard, history, 
 
     def start_and_die(self, *arguments):
         start(self, *arguments)
-        self._context.process.kill()
+        self._process.kill()
 
     monkeypatch.setattr(processes.Worker, "__init__", start_and_die)
     assert cutcard("import", history(win("a"), win("b", paid=19)), "--workers", 2).status == 1
