@@ -8,6 +8,7 @@ import msgspec
 from domain import events
 from domain.casework import events as casework
 from domain.errors import DamagedJournalError
+from domain.streams import Entry
 
 # Once released, a topic keeps its meaning for ever. A changed shape gets the next number.
 TOPICS: dict[type[events.Event], str] = {
@@ -90,6 +91,14 @@ _encode = msgspec.json.Encoder().encode
 def encode(event: events.Event) -> tuple[str, bytes]:
     """Return an event's topic and body."""
     return TOPICS[type(event)], _encode(event)
+
+
+def encode_all(entries: Iterable[Entry]) -> list[tuple[str, int, str, bytes]]:
+    """Return each entry's stream, version, topic and body, faster than by `encode`."""
+    return [
+        (each.originator_id, each.originator_version, TOPICS[type(each.event)], _encode(each.event))
+        for each in entries
+    ]
 
 
 def leaf(stream: str, version: int, topic: str, body: bytes) -> bytes:

@@ -12,13 +12,13 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from eventsourcing.application import Application, Repository
-from eventsourcing.persistence import IntegrityError, Mapper, Recording, StoredEvent
+from eventsourcing.persistence import IntegrityError, Mapper, Recording
 from eventsourcing.utils import Environment, EnvType
 
 from domain.errors import BrokenSealError, CutcardError
 from domain.events import Event, KeyReplaced, RulesetAdopted
 from domain.rules import Ruleset, digest_of
-from domain.stored import TOPICS
+from domain.stored import TOPICS, encode_all
 from domain.streams import HOME_STREAM, Entry, ruleset_stream
 from journal.audit import Auditor, restore_hashes
 from journal.growing_rounds import GrowingRounds
@@ -27,7 +27,7 @@ from journal.mapper import EntryMapper
 from journal.reader import Reader, RowsBetween
 from journal.recorder import SealAndStore, SealingRecorder
 from journal.seal import Seal, signed_head
-from journal.tables import LockedTables, Row
+from journal.tables import LockedTables, NewRow, Row
 from proofs.checkpoints import sign_checkpoint
 from proofs.merkle import EMPTY_ROOT
 
@@ -94,12 +94,12 @@ class Journal(Application[str], Reader):
     def append(
         self, entries: Sequence[Entry], after: int | None = None, conflicts_with: EventTypes = ()
     ) -> None:
-        """Record the entries as `save` does, but faster: no `Recording` is made for each."""
+        """Record the entries as `save` does, but faster: without the library's objects for each."""
         if not entries:
             return
-        events = list(map(self.mapper.to_stored_event, entries))
-        with _conflict_as_stale_write():
-            self.recorder.insert_events(events, seal=self._sealer(after, conflicts_with))
+        events = encode_all(entries)
+        with _conflict_as_stale_write(), self.recorder.locked() as tables:
+            self._sealer(after, conflicts_with)(tables, events)
 
     def rows_after(self, position: int, stop: int) -> list[Row]:
         """Return the events after `position`, up to and including `stop`, in their stored form."""
@@ -162,12 +162,12 @@ class Journal(Application[str], Reader):
                 by=by,
             )
             entry = Entry(HOME_STREAM, version, event)
-            seal.extend(tables, [self.mapper.to_stored_event(entry)], signer)
+            seal.extend(tables, encode_all([entry]), signer)
         self._adopt_waiting_key()
         return event
 
     def _sealer(self, after: int | None, conflicts_with: EventTypes) -> SealAndStore:
-        def seal_and_store(tables: LockedTables, events: Sequence[StoredEvent]) -> range:
+        def seal_and_store(tables: LockedTables, events: Sequence[NewRow]) -> list[Row]:
             # The head is checked afresh, under the lock and against the signing key itself.
             signer = self.keys.signer()
             seal = Seal(tables, tables.head(), signer.verifier)

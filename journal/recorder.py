@@ -10,10 +10,18 @@ from eventsourcing.persistence import ApplicationRecorder, Notification, StoredE
 
 from domain.errors import BrokenSealError, CutcardError, DamagedJournalError
 from journal.reader import Reader
-from journal.tables import EVENTS_TABLE, FORMAT_VERSION, TABLE_NAMES, LockedTables, Tables
+from journal.tables import (
+    EVENTS_TABLE,
+    FORMAT_VERSION,
+    TABLE_NAMES,
+    LockedTables,
+    NewRow,
+    Row,
+    Tables,
+)
 
-# Stores the events with their new signed head, and returns their positions.
-SealAndStore = Callable[[LockedTables, Sequence[StoredEvent]], range]
+# Stores the events with their new signed head, and returns their rows.
+SealAndStore = Callable[[LockedTables, Sequence[NewRow]], list[Row]]
 
 
 class SealingRecorder(ApplicationRecorder):
@@ -30,8 +38,12 @@ class SealingRecorder(ApplicationRecorder):
     def insert_events(self, stored_events: Sequence[StoredEvent], **kwargs: Any) -> Sequence[int]:
         """Store the events by calling the required `seal` argument, under the write lock."""
         seal_and_store: SealAndStore = kwargs["seal"]
+        events = [
+            (str(event.originator_id), event.originator_version, event.topic, event.state)
+            for event in stored_events
+        ]
         with self.locked() as tables:
-            return seal_and_store(tables, stored_events)
+            return [row[0] for row in seal_and_store(tables, events)]
 
     def select_events(
         self,

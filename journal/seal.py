@@ -3,11 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from eventsourcing.persistence import StoredEvent
-
 from domain import stored
 from domain.errors import BrokenSealError, UnsignedHeadError
-from journal.tables import Head, LockedTables, Row, Tables
+from journal.tables import Head, LockedTables, NewRow, Row, Tables
 from proofs.checkpoints import Checkpoint, open_checkpoint, read_checkpoint, sign_checkpoint
 from proofs.errors import MalformedError, ProofError
 from proofs.merkle import HASH_BYTES, joint_proof, leaf_hashes
@@ -109,23 +107,22 @@ class Seal:
         with _checking_stored_hashes():
             return self._tree.consistency_proof(old_size)
 
-    def extend(self, tables: LockedTables, events: Sequence[StoredEvent], signer: Signer) -> range:
-        """Store the events with a new signed head, and return their positions.
+    def extend(self, tables: LockedTables, events: Sequence[NewRow], signer: Signer) -> list[Row]:
+        """Store the events with a new signed head, and return their rows.
 
         The new root is built on the signed one, so it vouches for no change made to older rows.
         """
         if problem := definition_problem(tables):
             raise BrokenSealError(problem)
-        positions = range(self.size + 1, self.size + len(events) + 1)
         rows = [
-            (position, str(event.originator_id), event.originator_version, event.topic, event.state)
-            for position, event in zip(positions, events, strict=True)
+            (position, stream, version, topic, body)
+            for position, (stream, version, topic, body) in enumerate(events, self.size + 1)
         ]
         edge = self._tree.edge()
         tables.add_rows(rows)
         tables.put_tiles(edge.extend(leaf_hashes(stored.leaves(rows))))
         tables.put_head(sign_checkpoint(signer, edge.size, edge.root()))
-        return positions
+        return rows
 
 
 @contextmanager

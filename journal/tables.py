@@ -11,6 +11,7 @@ EVENTS_TABLE = "stored_events"
 TABLE_NAMES = (EVENTS_TABLE, "head", "tiles")
 
 Row = tuple[int, str, int, str, bytes]  # Position, stream, version, topic, body.
+NewRow = tuple[str, int, str, bytes]  # A row that has no position yet.
 
 
 class Dialect(NamedTuple):
