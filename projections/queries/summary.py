@@ -73,6 +73,11 @@ def summarise(connection: Connection, selected: bool = False) -> Summary:
         summary.verdicts[verdict] += rounds
         summary.rulesets[ruleset] += rounds
         summary.unchecked.update(dict.fromkeys(unchecked.split(), rounds))
+    # Each query passes over the whole selection, so those that can find nothing are left out.
+    counts = select(func.count(), func.count().filter(FINDINGS.c.state.in_(UNRESOLVED)))
+    in_all, summary.unresolved = connection.execute(counts.where(findings_in_scope(selected))).one()
+    if not in_all:
+        return summary
     kinds = (
         select(FINDINGS.c.kind, func.count(distinct(FINDINGS.c.position)), func.count())
         .join(ROUNDS, ROUNDS.c.position == FINDINGS.c.position)
@@ -81,12 +86,12 @@ def summarise(connection: Connection, selected: bool = False) -> Summary:
         .order_by(FINDINGS.c.kind)
     )
     summary.kinds = {kind: KindCount(*counts) for kind, *counts in connection.execute(kinds)}
+    if in_all == sum(count.findings for count in summary.kinds.values()):
+        return summary
     unmatched = Counter(found.finding.kind for found in unmatched_findings(connection, selected))
     for kind, count in unmatched.items():
         rounds, findings, _ = summary.kinds.get(kind, KindCount())
         summary.kinds[kind] = KindCount(rounds, findings + count, count)
-    unresolved = FINDINGS.c.state.in_(UNRESOLVED), findings_in_scope(selected)
-    summary.unresolved = connection.scalar(select(func.count()).where(*unresolved)) or 0
     return summary
 
 
