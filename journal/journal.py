@@ -6,7 +6,7 @@ these return has been proved against the seal. There is no aggregate cache and n
 since the seal would not cover them.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -58,6 +58,7 @@ class Journal(Application[str], Reader):
         Application.__init__(self)
         Reader.__init__(self, recorder.tables, keys)
         self.growing_rounds = GrowingRounds(self)  # For planning imports.
+        self._watchers: list[Callable[[list[Row]], None]] = []
         # For long streams in which each event carries the whole state, such as an account's.
         # It takes the stream's last event as its snapshot, so that is proved like any other.
         self.snapshot_repository = Repository(self.events, snapshot_store=self.events)
@@ -99,7 +100,18 @@ class Journal(Application[str], Reader):
             return
         events = encode_all(entries)
         with _conflict_as_stale_write(), self.recorder.locked() as tables:
-            self._sealer(after, conflicts_with)(tables, events)
+            rows = self._sealer(after, conflicts_with)(tables, events)
+        for watcher in self._watchers:
+            watcher(rows)
+
+    @contextmanager
+    def watching_appends(self, watcher: Callable[[list[Row]], None]) -> Iterator[None]:
+        """Give `watcher` the rows of each `append` in the block, once they are committed."""
+        self._watchers.append(watcher)
+        try:
+            yield
+        finally:
+            self._watchers.remove(watcher)
 
     def rows_after(self, position: int, stop: int) -> list[Row]:
         """Return the events after `position`, up to and including `stop`, in their stored form."""

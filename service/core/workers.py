@@ -17,7 +17,7 @@ from service.core.processes import Process, WorkerFailedError
 
 __all__ = ["Worker", "WorkerFailedError", "workers_for"]
 
-_MOST_PENDING_TASKS = 16
+_MOST_PENDING_TASKS = 4  # Each may hold some megabytes.
 
 T = TypeVar("T")
 
