@@ -283,18 +283,21 @@ def _stake_changes(bet: BoxRecord, before: BoxRecord) -> Iterator[Event]:
 
 
 def _new_settlements(box: BoxRecord, before: BoxRecord) -> list[Event]:
-    settled = list(_settlements(before))
-    return [event for event in _settlements(box) if event not in settled]
+    events, settled = _settlements(box), _settlements(before)
+    return [event for event in events if event not in settled] if settled else events
 
 
-def _settlements(box: BoxRecord) -> Iterator[Event]:
+def _settlements(box: BoxRecord) -> list[Event]:
+    events: list[Event] = []
     if box.insurance and box.insurance.paid is not None:
-        yield BetSettled(box.number, "insurance", box.insurance.paid)
+        events.append(BetSettled(box.number, "insurance", box.insurance.paid))
     for number, hand in enumerate(box.hands, 1):
         if hand.paid is not None:
-            yield BetSettled(box.number, "main", hand.paid, number)
+            events.append(BetSettled(box.number, "main", hand.paid, number))
     if box.paid is not None:
-        yield BetSettled(box.number, "main", box.paid, with_insurance=box.paid_includes_insurance)
+        with_insurance = box.paid_includes_insurance
+        events.append(BetSettled(box.number, "main", box.paid, with_insurance=with_insurance))
     for number, bet in enumerate(box.other_bets, 1):
         if bet.paid is not None:
-            yield BetSettled(box.number, "other", bet.paid, number=number)
+            events.append(BetSettled(box.number, "other", bet.paid, number=number))
+    return events

@@ -69,6 +69,10 @@ def read_text(value: object, limit: int = MAX_TEXT_LENGTH) -> str:
 
     An accent can be written in two ways, and one player must not become two.
     """
+    if type(value) is str and value.isascii() and "\0" not in value:
+        text = value.strip()  # Most text is ASCII, which has no accents and no surrogates.
+        if 0 < len(text) <= limit:
+            return text
     text = unicodedata.normalize("NFC", _as_text(value).strip())
     if not text:
         raise ValidationError("is empty")
