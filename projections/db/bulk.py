@@ -60,6 +60,9 @@ def insert_rows(connection: Connection, table: Table, rows: Rows, on_conflict: s
         _copy(connection, table, rows)
         return
     for statement, parameters in insert_statements(table.name, rows, then):
+        if connection.dialect.name == "sqlite":
+            # An error undoes the whole transaction, so SQLite need not save pages to undo this.
+            statement = statement.replace("INSERT", "INSERT OR FAIL", 1)
         _run_for_each(connection, statement, parameters)
 
 
