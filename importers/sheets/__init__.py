@@ -2,7 +2,8 @@
 
 A file that is read passes through these modules in turn:
 
-1. `delimited` or `workbook` cuts it into grids of raw rows.
+1. `delimited` or `workbook` cuts it into grids of raw rows. `workbook_xml`, `workbook_text` and
+   `workbook_cells` read what is inside a workbook.
 2. `header` finds each grid's header, which gives the `layout` of its columns.
 3. `sections` picks out the rows of data below each header, and marks the broken ones.
 4. `sheet` stores them all on disk (`row_store`) under their rounds (`round_keys`), and decides how

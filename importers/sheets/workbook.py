@@ -1,53 +1,49 @@
-"""Read the rows of each worksheet in an XLSX file."""
+"""Read the rows of each worksheet in an XLSX file, which is a zip archive of XML parts."""
 
-import re
-import warnings
-import zipfile
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
-from datetime import date, datetime
-from decimal import Decimal
-from itertools import islice
-from typing import Any
+import posixpath
+import sqlite3
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from typing import TYPE_CHECKING
+from zipfile import ZipFile
 
 from domain.errors import CutcardError
 from importers.files.place import Place
+from importers.files.scratch import scratch_database
 from importers.files.spool import Copy, UnreadableFileError
-from importers.reading import Cell
-from importers.sheets.grid import MAX_COLUMNS, NOT_CALCULATED, TOO_WIDE, Grid, RawRow
+from importers.sheets.grid import TOO_WIDE, Grid, RawRow
+from importers.sheets.workbook_text import SharedText, unescape
+from importers.sheets.workbook_xml import XmlLimitError, elements_in
+
+if TYPE_CHECKING:
+    from importers.sheets.workbook_cells import CellReader
 
 MAX_UNPACKED_BYTES = 1_000_000_000
 MAX_PACKING_RATIO = 200  # Worksheets pack to about a tenth.
 MAX_ROWS = 1_048_576  # Excel's own limit.
 
 _SMALL_BYTES = 20_000_000  # This much may be unpacked, whatever the ratio.
-_ZERO_PADDED_FORMAT = re.compile("0{2,30}")
-_ESCAPED_CHARACTER = re.compile("_x(00[0-9A-Fa-f]{2})_")
+_CONTENT_TYPES = "[Content_Types].xml"
+# How the content types of a plain workbook, a template, and each with macros end.
+_WORKBOOK_TYPES = (".sheet.main+xml", ".template.main+xml", ".macroEnabled.main+xml")
+_RELATIONSHIP_ID = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"
 
 
 @contextmanager
 def grids_of(copy: Copy, warn: Callable[[str], None]) -> Iterator[list[Grid]]:
     """Yield a list with a grid for each visible worksheet. Raises UnreadableFileError."""
-    # It is slow to load, and most commands never need it. It uses defusedxml by itself.
-    from openpyxl import load_workbook
-
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="openpyxl")  # They are about styles.
+    with ExitStack() as stack:
+        database = stack.enter_context(scratch_database(copy.name))
+        grids = []
         with _report_damage(copy):
-            with zipfile.ZipFile(copy.file) as archive:
-                _require_within_limits(archive, copy)
-                has_results = _has_results(archive)
-            book = load_workbook(copy.file, read_only=True, data_only=has_results, keep_links=False)
-        with closing(book):
-            grids = []
-            for worksheet in book.worksheets:
-                if worksheet.sheet_state == "visible":
-                    name = _unescape(worksheet.title)[:200]
-                    rows = _rows(worksheet, name, copy)
-                    grids.append(Grid(name, rows, counts_from_1904=book.epoch.year == 1904))
-                else:
-                    warn(f"the hidden sheet {worksheet.title!r} is not read")
-            yield grids
+            archive = stack.enter_context(ZipFile(copy.file))
+            _require_within_limits(archive, copy)
+            book = _part_of_type(archive, *_WORKBOOK_TYPES) or "xl/workbook.xml"
+            reader = _cell_reader(archive, book, database)
+            for name, part in _visible_worksheets(archive, book, warn):
+                rows = stack.enter_context(closing(_rows(archive, part, name, reader, copy, warn)))
+                grids.append(Grid(name, rows, counts_from_1904=reader.counts_from_1904))
+        yield grids
 
 
 @contextmanager
@@ -55,33 +51,23 @@ def _report_damage(copy: Copy) -> Iterator[None]:
     """Turn any error in reading the workbook into UnreadableFileError."""
     try:
         yield
-    except CutcardError:
+    except (CutcardError, sqlite3.OperationalError):  # A full disk is no fault of the workbook.
         raise
-    except Exception as error:  # openpyxl lets through whatever its parsers raise.
-        cause = error.__cause__ or error
+    except XmlLimitError as error:
+        raise UnreadableFileError(f"{copy.name}: {error}.") from None
+    except Exception as error:  # Unpacking, parsing and converting raise many kinds.
         raise UnreadableFileError(
             f"{copy.name}: the workbook is damaged or cut off "
-            f"({type(cause).__name__}: {cause!s:.100})."
+            f"({type(error).__name__}: {error!s:.100})."
         ) from None
 
 
-def _has_results(archive: zipfile.ZipFile) -> bool:
-    """Whether the saved results of the workbook's formulas can be used.
-
-    A program that cannot calculate saves nothing or 0 for each, and asks Excel to calculate them.
-    """
-    if "xl/workbook.xml" not in archive.namelist():
-        return True
-    with archive.open("xl/workbook.xml") as part:
-        return not re.search(rb"fullCalcOnLoad=.(1|true)", part.read(_SMALL_BYTES))
-
-
-def _require_within_limits(archive: zipfile.ZipFile, copy: Copy) -> None:
+def _require_within_limits(archive: ZipFile, copy: Copy) -> None:
     """Refuse an archive that is no workbook, or that unpacks to too much.
 
     The declared sizes can be trusted, since zipfile unpacks no more of a part than it declares.
     """
-    if "[Content_Types].xml" not in archive.namelist():
+    if _CONTENT_TYPES not in archive.namelist():
         raise UnreadableFileError(
             f"{copy.name} is a zip archive, not a workbook. Unpack it, or save it as XLSX."
         )
@@ -94,38 +80,72 @@ def _require_within_limits(archive: zipfile.ZipFile, copy: Copy) -> None:
         )
 
 
-def _rows(worksheet: Any, name: str, copy: Copy) -> Iterator[RawRow]:
-    worksheet.reset_dimensions()  # Some programs declare too few rows, and those would be lost.
+def _part_of_type(archive: ZipFile, *endings: str) -> str | None:
+    """Return the name of the first part whose content type has one of these endings."""
+    for entry in elements_in(archive, _CONTENT_TYPES, "Override"):
+        if entry.attrib["ContentType"].endswith(endings):
+            return entry.attrib["PartName"].removeprefix("/")
+    return None
+
+
+def _cell_reader(archive: ZipFile, book: str, database: sqlite3.Connection) -> "CellReader":
+    # It loads openpyxl, which is slow to load, and which most commands never need.
+    from importers.sheets.workbook_cells import CellReader, number_formats
+
+    def is_set(path: str, setting: str) -> bool:
+        values = (found.get(setting, "") for found in elements_in(archive, book, path))
+        return any(value.lower() in ("1", "true") for value in values)
+
+    text_part = _part_of_type(archive, ".sharedStrings+xml")
+    return CellReader(
+        SharedText(database, elements_in(archive, text_part, "si") if text_part else ()),
+        number_formats(archive),
+        counts_from_1904=is_set("workbookPr", "date1904"),
+        # A program that cannot calculate saves nothing or 0 for a formula, and asks Excel to do it.
+        has_results=not is_set("calcPr", "fullCalcOnLoad"),
+    )
+
+
+def _visible_worksheets(
+    archive: ZipFile, book: str, warn: Callable[[str], None]
+) -> Iterator[tuple[str, str]]:
+    """Yield the name and the part of each worksheet to read, and warn of the others."""
+    folder, file = posixpath.split(book)
+    links = elements_in(archive, posixpath.join(folder, "_rels", f"{file}.rels"), "Relationship")
+    links_by_id = {link.get("Id"): link.attrib for link in links}
+    parts = set(archive.namelist())
+    for sheet in elements_in(archive, book, "sheets/sheet"):
+        title, link_id = sheet.attrib["name"], sheet.get(_RELATIONSHIP_ID)
+        link = links_by_id[link_id] if link_id else {"Type": "", "Target": ""}
+        part = posixpath.normpath(posixpath.join(folder, link["Target"])).removeprefix("/")
+        if "chartsheet" in link["Type"]:
+            continue
+        if sheet.get("state", "visible") != "visible":
+            warn(f"the hidden sheet {title!r} is not read")
+        elif part not in parts:
+            warn(f"the sheet {title!r} is listed in the workbook, and its rows were not found")
+        else:
+            yield unescape(title)[:200], part
+
+
+def _rows(
+    archive: ZipFile,
+    part: str,
+    name: str,
+    reader: "CellReader",
+    copy: Copy,
+    warn: Callable[[str], None],
+) -> Generator[RawRow]:
+    """Yield the filled rows. The size that a worksheet declares is ignored, as it may be wrong."""
+    number = highest = 0
     with _report_damage(copy):
-        for number, excel_cells in enumerate(worksheet.iter_rows(), 1):
+        for row in elements_in(archive, part, "sheetData/row"):
+            number = int(float(row.get("r", number + 1)))
             if number > MAX_ROWS:
                 raise UnreadableFileError(f"{copy.name}: more than the limit of {MAX_ROWS:,} rows.")
-            cells = list(map(_cell, islice(excel_cells, MAX_COLUMNS)))
-            is_too_wide = any(cell.value is not None for cell in excel_cells[MAX_COLUMNS:])
-            while cells and cells[-1] == "":
-                cells.pop()
-            if cells or is_too_wide:
+            cells, is_too_wide = reader.cells_of(row)
+            if number <= highest and cells:
+                warn(f"the sheet {name!r} has rows out of order: row {number} is not read")
+            elif number > highest and (cells or is_too_wide):
                 yield RawRow(Place(number, name), cells, TOO_WIDE if is_too_wide else None)
-
-
-def _cell(cell: Any) -> Cell:
-    value = cell.value
-    if cell.data_type == "f":
-        return NOT_CALCULATED
-    if value is None or isinstance(value, str):
-        return _unescape(value or "")
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, int | float):
-        # Keep the 15 digits that Excel shows. The rest may be floating-point noise.
-        number = Decimal(value if isinstance(value, int) else f"{value:.15g}")
-        if _ZERO_PADDED_FORMAT.fullmatch(cell.number_format) and number == int(number) >= 0:
-            return str(int(number)).zfill(len(cell.number_format))
-        return number
-    if isinstance(value, date) and not isinstance(value, datetime):
-        return value.isoformat()
-    return value if isinstance(value, datetime) else str(value)
-
-
-def _unescape(text: str) -> str:
-    return _ESCAPED_CHARACTER.sub(lambda match: chr(int(match[1], 16)), text).strip()
+            highest = max(highest, number)

@@ -90,12 +90,12 @@ def at(minute):
     return f"2026-03-{1 + minute // 1440:02}T{minute // 60 % 24:02}:{minute % 60:02}:00Z"
 
 
-def repacked(change):
+def repacked(change, part="sheet1", workbook=None):
     packed = io.BytesIO()
     with (
-        zipfile.ZipFile(io.BytesIO(as_xlsx(table()))) as old,
+        zipfile.ZipFile(io.BytesIO(workbook or as_xlsx(table()))) as old,
         zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as new,
     ):
         for name in old.namelist():
-            new.writestr(name, change(old.read(name)) if "sheet1" in name else old.read(name))
+            new.writestr(name, change(old.read(name)) if part in name else old.read(name))
     return packed.getvalue()
