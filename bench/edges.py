@@ -20,7 +20,8 @@ from domain.table.account import Account
 from domain.table.hand import pips
 from domain.table.table import Table
 from importers.rulesets.loading import game
-from replay.fairness.returns import Return, money_in, returns_of
+from replay.fairness.money import bets_in, sums_of
+from replay.fairness.returns import Return, returns_of
 from replay.fairness.sums import add_all
 from service.simulation.strategy import basic_strategy
 
@@ -61,7 +62,7 @@ def play(name: str, rounds: int) -> list[Return]:
                 legal = [action for action in legal if action in ("hit", "stand")]
                 legal += ["split"] * splits_aces
             table.decide("p", basic_strategy(hand, round_.up_card, legal), _AT)
-        add_all(money, money_in(fold(round_.events), rules))
+        add_all(money, sums_of(bets_in(fold(round_.events), rules)))
     return returns_of(money, rules)
 
 

@@ -9,15 +9,15 @@ monitors that have rounds, so a table that was retracted leaves no share unused.
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import count
-from typing import Any, NamedTuple, get_args
+from itertools import count, groupby
+from typing import Any, get_args
 
+from msgspec import Struct
 from sqlalchemy import Connection, bindparam, delete, func, select
 
-from domain.cards import Card
 from domain.events import Book, RoundOpened
 from journal.reader import Reader
-from projections.db.bulk import delete_rows, insert_rows, rows_where
+from projections.db.bulk import delete_rows, in_chunks, insert_rows, rows_where
 from projections.db.columns import AnyRow, as_json, from_json, key_of
 from projections.db.rollups import DAY
 from projections.fairness.tables import (
@@ -38,10 +38,20 @@ BLOCKS_PER_SNAPSHOT = 20
 # Among a shoe's cards, this says that it has dealt one that it cannot hold. Its count is unknown.
 _IMPOSSIBLE_CARD = "!"
 
-_monitor = MONITORS.c
+_monitor, _shoe, _day = MONITORS.c, MONITOR_SHOES.c, MONITOR_DAYS.c
+
+# Building a statement costs more than running it, and every post runs these.
+_MONITORS = select(MONITORS).where(_monitor.key.in_(bindparam("keys", expanding=True)))
+_SHOES = select(_shoe.shoe, _shoe.block, _shoe.cards).where(
+    _shoe.monitor == bindparam("monitor"), _shoe.shoe.in_(bindparam("names", expanding=True))
+)
+_DAYS = select(_day.day_us, _day.money).filter_by(
+    monitor=bindparam("monitor"), block=bindparam("block")
+)
+_UPDATE = MONITORS.update().where(_monitor.id == bindparam("monitor"))
 
 
-class RoundToFeed(NamedTuple):
+class RoundToFeed(Struct, gc=False, array_like=True):
     """A round that has ended, as its monitor takes it."""
 
     position: int
@@ -61,10 +71,14 @@ class _Loaded:
     number: int
     monitor: Monitor
     block: Block
+    # By name, the shoes of the rounds to feed that are known so far. None if the count is unknown.
     shoes: dict[str, Unseen | None] = field(default_factory=dict)
-    seen: dict[str, list[Card]] = field(default_factory=dict)  # Before it was loaded, by shoe.
-    cards: dict[tuple[str, int], list[Card]] = field(default_factory=dict)  # By shoe and block.
+    # By shoe and block, the cards that were seen, with spaces between.
+    cards: dict[tuple[str, int], str] = field(default_factory=dict)
     days: dict[tuple[int, int], Sums] = field(default_factory=dict)  # By day and block.
+    # The keys in those two that had a row when it was loaded.
+    stored_cards: list[tuple[str, int]] = field(default_factory=list)
+    stored_days: list[tuple[int, int]] = field(default_factory=list)
 
 
 def key_for(opened: RoundOpened) -> str:
@@ -77,13 +91,18 @@ def feed(connection: Connection, journal: Reader, rounds: Sequence[RoundToFeed])
     by_key: dict[str, list[RoundToFeed]] = {}
     for ended in rounds:
         by_key.setdefault(ended.key, []).append(ended)
-    rows = {row.key: row for row in rows_where(connection, select(MONITORS), _monitor.key, by_key)}
+    rows = {
+        row.key: row
+        for keys in in_chunks(by_key)
+        for row in connection.execute(_MONITORS, {"keys": keys})
+    }
     numbers = {book: _unused_numbers(connection, book) for book in get_args(Book)}
-    fed, blocks = [], []
+    fed = []
+    blocks: list[tuple[Any, ...]] = []
     for key, group in by_key.items():
         row = rows[key]
         loaded = _load(connection, journal, row, row.number or next(numbers[row.book]), group)
-        blocks += [block for ended in group if (block := _feed_one(loaded, ended))]
+        blocks += _feed_blocks(loaded, group)
         loaded.shoes.clear()  # They are large, and a batch can have a thousand tables.
         fed.append(loaded)
     insert_rows(connection, MONITOR_BLOCKS, blocks)
@@ -164,47 +183,73 @@ def _load(
     if not results.rounds:
         return loaded
     names = {ended.digest.shoe for ended in rounds if ended.digest.shoe is not None}
-    shoes = select(MONITOR_SHOES).filter_by(monitor=row.id).order_by("shoe", "block")
-    for shoe in rows_where(connection, shoes, MONITOR_SHOES.c.shoe, names):
-        loaded.seen.setdefault(shoe.shoe, []).extend(shoe.cards.split())
-        if shoe.block == monitor.block:
-            loaded.cards[shoe.shoe, shoe.block] = shoe.cards.split()
-    days = select(MONITOR_DAYS).filter_by(monitor=row.id, block=monitor.block)
-    for day in connection.execute(days):
-        loaded.days[day.day_us, day.block] = from_json(day.money, Sums)
+    seen: dict[str, list[str]] = {}
+    for chunk in in_chunks(names):
+        for name, block, cards in connection.execute(_SHOES, {"monitor": row.id, "names": chunk}):
+            seen.setdefault(name, []).extend(cards.split())
+            if block == monitor.block:
+                loaded.cards[name, block] = cards
+    for name, cards in seen.items():
+        is_counted = _IMPOSSIBLE_CARD not in cards
+        loaded.shoes[name] = Unseen(monitor.rules.deck_count, cards) if is_counted else None
+    for day_us, money in connection.execute(_DAYS, {"monitor": row.id, "block": monitor.block}):
+        loaded.days[day_us, monitor.block] = from_json(money, Sums)
+    loaded.stored_cards, loaded.stored_days = list(loaded.cards), list(loaded.days)
     return loaded
 
 
-def _feed_one(loaded: _Loaded, ended: RoundToFeed) -> tuple[Any, ...] | None:
-    """Feed one round. Return the row of its block, if the round completes it."""
-    monitor, round_, number = loaded.monitor, ended.digest, loaded.monitor.block
-    decks = monitor.rules.deck_count
-    name = round_.shoe if decks else None
-    if name is not None and name not in loaded.shoes:
-        seen = loaded.seen.get(name, [])
-        loaded.shoes[name] = None if _IMPOSSIBLE_CARD in seen else Unseen(decks, seen)
-    shoe = None if name is None else loaded.shoes[name]
-    taken = monitor.add_round(round_, shoe)
-    if name is not None and shoe:
-        cards = [_IMPOSSIBLE_CARD] if taken is None else taken
-        loaded.cards.setdefault((name, number), []).extend(cards)
-        loaded.shoes[name] = None if taken is None else shoe
-    at_us = ended.at_us
-    add_all(loaded.days.setdefault((at_us - at_us % DAY, number), {}), round_.money)
-    block, moment = loaded.block, Moment(round_.round, at_us, round_.time is not None)
-    block.keeps_digests |= ended.is_kept
-    block.positions.append(ended.position)
-    block.first = block.first or moment
-    if monitor.block == number:
-        return None
+def _feed_blocks(loaded: _Loaded, rounds: list[RoundToFeed]) -> Iterator[tuple[Any, ...]]:
+    """Feed rounds a block at a time, and yield the row of each block that they complete."""
+    monitor, start = loaded.monitor, 0
+    while run := rounds[start : start + monitor.rounds_to_go]:
+        start += len(run)
+        number, block = monitor.block, loaded.block
+        block.first = block.first or _moment_of(run[0])
+        block.positions += [ended.position for ended in run]
+        block.keeps_digests |= any(ended.is_kept for ended in run)
+        for day, of_day in groupby(run, lambda ended: ended.at_us // DAY):
+            money = monitor.add_money([ended.digest for ended in of_day])
+            add_all(loaded.days.setdefault((day * DAY, number), {}), money)
+        _test_rounds(loaded, run)
+        if monitor.block > number:
+            yield _end_block(loaded, run[-1])
+
+
+def _test_rounds(loaded: _Loaded, rounds: list[RoundToFeed]) -> None:
+    """Test rounds of one block, each against its shoe, and note the cards that left the shoes."""
+    monitor, shoes, cards = loaded.monitor, loaded.shoes, loaded.cards
+    decks, number = monitor.rules.deck_count, monitor.block
+    for ended in rounds:
+        name = ended.digest.shoe
+        if name is None or not decks:
+            monitor.add_round(ended.digest, None)
+            continue
+        if name not in shoes:
+            shoes[name] = Unseen(decks)
+        shoe = shoes[name]
+        taken = monitor.add_round(ended.digest, shoe)
+        if shoe:
+            if taken is None:
+                shoes[name], taken = None, _IMPOSSIBLE_CARD
+            key = name, number
+            cards[key] = f"{cards[key]} {taken}".strip() if key in cards else taken
+
+
+def _moment_of(ended: RoundToFeed) -> Moment:
+    return Moment(ended.digest.round, ended.at_us, ended.digest.time is not None)
+
+
+def _end_block(loaded: _Loaded, last: RoundToFeed) -> tuple[Any, ...]:
+    """Start a new block, and return the row of the one that this round has completed."""
+    monitor, block = loaded.monitor, loaded.block
     loaded.block = Block()
     is_snapshot = block.keeps_digests or monitor.block % BLOCKS_PER_SNAPSHOT == 0
     return (
         loaded.id,
-        number,
-        ended.ended_at,
+        monitor.block - 1,
+        last.ended_at,
         as_json(block.first),
-        as_json(moment),
+        as_json(_moment_of(last)),
         as_json(monitor.results.money),
         as_json(monitor.results.totals),
         as_json(block.positions),
@@ -219,14 +264,17 @@ def _store(connection: Connection, fed: Sequence[_Loaded]) -> None:
     changes = []
     for loaded in fed:
         id_, monitor = loaded.id, loaded.monitor
-        shoes += [(id_, *key, " ".join(cards)) for key, cards in loaded.cards.items()]
+        shoes += [(id_, name, block, cards) for (name, block), cards in loaded.cards.items()]
         days += [(id_, block, day, as_json(sums)) for (day, block), sums in loaded.days.items()]
         state = _state_columns(monitor.results, as_json(monitor.state()), loaded.block)
         changes.append(
             {"monitor": id_, "began_at": loaded.began_at, "number": loaded.number} | state
         )
+    old_shoes = [(loaded.id, *key) for loaded in fed for key in loaded.stored_cards]
+    old_days = [(loaded.id, *key) for loaded in fed for key in loaded.stored_days]
+    delete_rows(connection, MONITOR_SHOES, ["monitor", "shoe", "block"], old_shoes)
+    delete_rows(connection, MONITOR_DAYS, ["monitor", "day_us", "block"], old_days)
     for table, rows in (MONITOR_SHOES, shoes), (MONITOR_DAYS, days):
-        delete_rows(connection, table, table.primary_key.columns.keys(), [row[:3] for row in rows])
         insert_rows(connection, table, rows)
     _update(connection, changes)
 
@@ -243,4 +291,4 @@ def _state_columns(results: MonitorResults, state: str, block: Block) -> dict[st
 def _update(connection: Connection, changes: list[dict[str, Any]]) -> None:
     """Update monitors. Each change has the id in `monitor`, and the same columns as the others."""
     if changes:
-        connection.execute(MONITORS.update().where(_monitor.id == bindparam("monitor")), changes)
+        connection.execute(_UPDATE, changes)

@@ -4,6 +4,7 @@ A test alarms when its e-value reaches 1 / alpha, where alpha is the test's own 
 A fault may start in any block, so each block starts a new product of e-values with a prior weight.
 """
 
+from collections.abc import Iterable
 from datetime import datetime
 from decimal import Decimal, localcontext
 from functools import lru_cache
@@ -12,13 +13,13 @@ from msgspec import Struct, field
 
 from domain.cards import Card
 from domain.events import Book
-from domain.rules import Ruleset, side_bet_for
+from domain.rules import Ruleset, side_bets_of
 from domain.side_bets.returns import exact_return
 from replay.fairness.catalogue import IMPOSSIBLE, MAIN_RETURN, RETURN_OF, tests_under
-from replay.fairness.digest import Digest
+from replay.fairness.digest import Digest, bets_of
 from replay.fairness.e_values import ARITHMETIC, bounds_of, e_values_of
 from replay.fairness.gaps import Gaps
-from replay.fairness.side_bets import first_box_of_each
+from replay.fairness.money import sums_of
 from replay.fairness.sums import UNIT, Sums, add_all
 from replay.fairness.trials import RoundWalker, Trials, TrialScope
 from replay.fairness.unseen import ImpossibleCardError, Unseen
@@ -26,6 +27,7 @@ from replay.fairness.unseen import ImpossibleCardError, Unseen
 ROUNDS_PER_BLOCK = 100
 ALPHA = Decimal("0.01")  # The chance that fair games ever raise any alarm, at most.
 
+_LEAST_ALARMING = 1 / ALPHA  # The e-value that a test with all of ALPHA would need.
 _ALPHA_SHARE_OF_BOOK = {"real": Decimal("0.8"), "play": Decimal("0.2")}
 _MEDIAN_LATE_START = 100  # Half of the prior weight on later starts lies on this many blocks.
 
@@ -44,7 +46,7 @@ class MonitorResults(Struct):
     rounds: int = 0
     without_shoe: int = 0  # Rounds whose shoe, or whose place in it, is not known.
     totals: Sums = field(default_factory=dict)  # By test, up to the last whole block.
-    money: Sums = field(default_factory=dict)  # As `returns.money_in` gives it.
+    money: Sums = field(default_factory=dict)  # As `money.sums_of` gives it.
     peaks: dict[str, Decimal] = field(default_factory=dict)  # Each test's highest e-value.
     alarms: dict[str, AlarmSpan] = field(default_factory=dict)  # The latest of each test.
     impossible: int = 0  # Rounds with a card that the shoe could not hold.
@@ -103,7 +105,13 @@ class Monitor:
     ) -> None:
         self.rules, self.results = rules, results
         self._book, self._number, self._state = book, number, state
+        self._decks = rules.deck_count
         self._exact, self._approximate = Trials(), Trials()
+
+    @property
+    def rounds_to_go(self) -> int:
+        """How many rounds the unfinished block still takes."""
+        return ROUNDS_PER_BLOCK - self.results.rounds % ROUNDS_PER_BLOCK
 
     @property
     def block(self) -> int:
@@ -117,13 +125,19 @@ class Monitor:
         self._exact, self._approximate = Trials(), Trials()
         return self._state
 
-    def add_round(self, round_: Digest, shoe: Unseen | None) -> list[Card] | None:
-        """Add a round. `shoe` has the unseen cards of its shoe, or is None if that is not known.
+    def add_money(self, rounds: Iterable[Digest]) -> Sums:
+        """Add the money of any number of rounds, and return its sums. `add_round` leaves it out."""
+        money = sums_of(bets_of(rounds))
+        add_all(self.results.money, money)
+        return money
+
+    def add_round(self, round_: Digest, shoe: Unseen | None) -> str | None:
+        """Test a round. `shoe` has the unseen cards of its shoe, or is None if that is not known.
 
         Return the cards that were taken out of it, or None if the shoe cannot have held them.
         """
         results = self.results
-        taken: list[Card] | None = []
+        taken: str | None = ""
         if not results.gaps.admit(round_, results.rounds, self.rules):
             results.left_out += 1
         else:
@@ -133,7 +147,6 @@ class Monitor:
                 taken = None
                 results.impossible += 1
                 results.first_impossible = results.first_impossible or round_.round
-        add_all(results.money, round_.money)
         results.rounds += 1
         if results.rounds % ROUNDS_PER_BLOCK == 0:
             results.tested = results.rounds - results.left_out
@@ -141,67 +154,56 @@ class Monitor:
                 self._analyse(self.block - 1)
         return taken
 
-    def _add_trials(self, round_: Digest, shoe: Unseen | None) -> list[Card]:
+    def _add_trials(self, round_: Digest, shoe: Unseen | None) -> str:
         """Add a round's trials, and return the cards that were taken out of `shoe`."""
-        rules, state, gaps = self.rules, self._state, self.results.gaps
-        is_out_of_order = bool(round_.time and state.last_time and round_.time < state.last_time)
+        rules, state, gaps, dealer = self.rules, self._state, self.results.gaps, round_.dealer
+        is_out_of_order = round_.time and state.last_time and round_.time < state.last_time
         # A source that logs each seat as a round of its own repeats the dealer's hand.
-        is_a_repeat = (
-            shoe is None and not round_.has_own_shuffle and round_.dealer == state.last_dealer
-        )
+        is_a_repeat = shoe is None and not round_.has_own_shuffle and dealer == state.last_dealer
         # Without suits a hand often recurs by luck too, and leaving it out needs the tolerance.
-        has_suits = bool(round_.dealer) and len(round_.dealer[0]) == 2
-        has_fresh_shoe = round_.has_own_shuffle or (rules.deck_count is None and has_suits)
+        has_fresh_shoe = round_.has_own_shuffle or (
+            self._decks is None and bool(dealer) and len(dealer[0]) == 2
+        )
         if not gaps.knows_the_shoe(rules):
             shoe, has_fresh_shoe = None, False
         state.last_time = round_.time
-        state.last_dealer = round_.dealer if round_.dealer[1:] else state.last_dealer
-        is_shared_again = is_a_repeat and rules.shared_hand
+        if len(dealer) > 1:
+            state.last_dealer = dealer
         scope = TrialScope(
-            boxes=not (gaps.boxes or is_shared_again),
+            boxes=not (gaps.boxes or (is_a_repeat and rules.shared_hand)),
             dealer=bool(state.last_dealer) and not is_a_repeat,  # Some never log a hole card.
             returns=gaps.tests_returns(rules),
             knows_the_peek=gaps.knows_the_peek(rules),
             peek=not gaps.no_hole_card,
         )
         if scope.returns and not is_a_repeat:
-            if rules.expected_rtp and round_.main_result:
-                self._add_main_return(*round_.main_result, int(rules.expected_rtp * UNIT))
-            if rules.side_bets and round_.is_settled:
+            if rules.expected_rtp and round_.main_return is not None:
+                expected = int(rules.expected_rtp * UNIT)
+                self._exact.returns[MAIN_RETURN].append((round_.main_return, expected))
+            if round_.named_bets and round_.is_settled:
                 trials = self._exact if has_fresh_shoe else self._approximate
                 self._add_side_bet_returns(round_, trials)
         if has_fresh_shoe:
-            RoundWalker(rules, Unseen(rules.deck_count), self._exact, scope).walk(round_)
+            RoundWalker(rules, Unseen(self._decks), self._exact, scope).walk(round_)
         elif shoe and not is_out_of_order:
             RoundWalker(rules, shoe, self._exact, scope).walk(round_)
         else:
             self.results.without_shoe += 1
-            RoundWalker(rules, Unseen(rules.deck_count), self._approximate, scope).walk(round_)
+            RoundWalker(rules, Unseen(self._decks), self._approximate, scope).walk(round_)
             if shoe:
-                shoe.take_all(round_.cards)
-        return round_.cards if shoe else []
+                shoe.take_all(round_.cards.split())
+        return round_.cards if shoe else ""
 
     def _add_side_bet_returns(self, round_: Digest, trials: Trials) -> None:
         """Add what each named side bet returned, beside its expected return from a fresh shoe."""
-        for offer, index in first_box_of_each(round_.boxes, self.rules).items():
-            bets = round_.boxes[index].other_bets
-            bet = next(bet for bet in bets if side_bet_for(self.rules, bet.name) == offer)
+        offers = side_bets_of(self.rules)
+        for bet in round_.named_bets:
             if bet.stake:
-                test = RETURN_OF + offer.name
+                test = RETURN_OF + bet.name
                 # A payment above the paytable's best is cut to it, and left to the referee.
                 most = bounds_of(test, self.rules).above * UNIT
-                expected = round(exact_return(offer, self.rules).mean * UNIT)
-                trials.add_return(test, min((bet.paid or 0) * UNIT // bet.stake, most), expected)
-
-    def _add_main_return(self, staked: int, net: int, expected: int) -> None:
-        """Add what the round's main bets returned for each unit staked, within the test's bounds.
-
-        Every round counts alike, or a card counter's larger bets would pass for a fault.
-        """
-        below, above = bounds_of(MAIN_RETURN, self.rules)
-        returned = UNIT + net * UNIT // staked
-        bounded = min(max(returned, expected - below * UNIT), expected + above * UNIT)
-        self._exact.add_return(MAIN_RETURN, bounded, expected)
+                expected = round(exact_return(offers[bet.name], self.rules).mean * UNIT)
+                trials.returns[test].append((min(bet.paid * UNIT // bet.stake, most), expected))
 
     def _analyse(self, block: int) -> None:
         """Multiply a finished block's e-values into each test's products, and check for alarms."""
@@ -226,6 +228,8 @@ class Monitor:
         results = self.results
         e_value = sum([product for product, _ in products], Decimal()) / len(products)
         results.peaks[test] = max(e_value, results.peaks.get(test, e_value))
+        if e_value < _LEAST_ALARMING:
+            return
         if _is_alarming(e_value, alpha_share_of(self._book, self._number, test, self.rules)):
             (_, start), earlier = max(products), results.alarms.get(test)
             if earlier is None or start > earlier.last or e_value > earlier.strength:

@@ -3,25 +3,11 @@
 from functools import lru_cache
 
 from domain.cards import DECK, RANKS, SUITS, UNKNOWN_TEN, Card
-from domain.rounds.record import BoxRecord
-from domain.rules import Ruleset, SideBet, side_bet_for
+from domain.rules import SideBet
 from domain.side_bets import kind_of, win_on
 from domain.side_bets.kind import Deal
 from replay.fairness.sums import UNIT
 from replay.fairness.unseen import SUIT_INDEX, TEN, TENS, VALUE_INDEX, Unseen
-
-
-def first_box_of_each(boxes: list[BoxRecord], rules: Ruleset) -> dict[SideBet, int]:
-    """Return, for each named side bet, the index of the first box that has it.
-
-    Boxes share the dealer's cards, so bets of one name in one round are not independent trials.
-    """
-    first_boxes: dict[SideBet, int] = {}
-    for index, box in enumerate(boxes):
-        for bet in box.other_bets:
-            if offer := side_bet_for(rules, bet.name):
-                first_boxes.setdefault(offer, index)
-    return first_boxes
 
 
 def trial_of(

@@ -6,7 +6,7 @@ from operator import add
 UNIT = 10**9  # The fixed-point 1: a certainty, one occurrence or one stake.
 
 # By test: [trials, observed, expected], the last two in UNITs. A test of a return has a fourth
-# number, the sum of (observed - expected) squared. `returns.money_in` has sums of its own.
+# number, the sum of (observed - expected) squared. `money.sums_of` has sums of its own.
 Sums = dict[str, list[int]]
 
 

@@ -19,26 +19,43 @@ TEN_INDEX = {card: TENS.index(card[0]) for card in EVERY_CARD if card[0] in TENS
 SUIT_INDEX = {rank + suit: index for rank in RANKS for index, suit in enumerate(SUITS)}
 
 
-def _mask_and_one(index: int | None) -> tuple[int, Packed]:
-    return (0, 0) if index is None else (mask_of([index]), unit_vector(index))
+def _vectors_of(card: Card, removed: int) -> tuple[int, ...]:
+    """Return the index of the card's rank, and two vectors for each of its three counts.
+
+    The counts are of its value, its ten-value rank and its suit. The vectors are the mask that
+    selects the count, and what to take off it. Both are 0 for a detail that the card does not give.
+    """
+    vectors = [RANKS.find(card[0])]
+    for index in VALUE_INDEX[card], TEN_INDEX.get(card), SUIT_INDEX.get(card):
+        vectors += (0, 0) if index is None else (mask_of([index]), removed * unit_vector(index))
+    return tuple(vectors)
 
 
-# For its value, ten-value rank and suit in turn: the mask that selects the card's count, and the
-# vector that takes one off it. Both are 0 for a detail that the card does not give.
-_MASKS_AND_ONES = {
-    card: _mask_and_one(VALUE_INDEX[card])
-    + _mask_and_one(TEN_INDEX.get(card))
-    + _mask_and_one(SUIT_INDEX.get(card))
-    for card in EVERY_CARD
-}
+_VECTORS = {card: _vectors_of(card, 1) for card in EVERY_CARD}
+_VECTORS_IF_INFINITE = {card: _vectors_of(card, 0) for card in EVERY_CARD}
 _ONE_OF_VALUE = [unit_vector(value) for value in range(TEN + 1)]
 _VALUES_OF_A_DECK = pack([4] * 9 + [16])
 _ONE_OF_EACH = pack([1] * 4)
-_EQUAL_CHANCES = _ONE_OF_EACH * (UNIT // 4)
+_TENS_OF_A_DECK = pack([4] * 4)
+_INDEXES_OF_RANK = {
+    rank: (index, VALUE_INDEX[rank], TEN_INDEX.get(rank)) for index, rank in enumerate(RANKS)
+}
 
 
 class ImpossibleCardError(Exception):
     """A card was dealt of which the shoe has no copy left."""
+
+
+class Draws:
+    """Cards for the tests of values, tens and suits, with the sums of the chances before each."""
+
+    __slots__ = "cards", "of_suits", "of_tens", "of_values"
+
+    def __init__(self) -> None:
+        self.cards: list[Card] = []
+        self.of_values: Packed = 0
+        self.of_tens: Packed = 0  # Of each ten-value rank, given a ten.
+        self.of_suits: Packed = 0  # Of each suit, given the rank.
 
 
 class Unseen:
@@ -47,43 +64,48 @@ class Unseen:
     The three are counted apart because a source may give a card's value and no more.
     """
 
+    __slots__ = "_suits", "_tens", "_values", "_vectors"
+
     def __init__(self, decks: int | None, seen: Iterable[Card] = ()) -> None:
         """`decks` is None when they are infinite. That is one deck, which no card ever leaves."""
-        self._is_infinite, decks = decks is None, decks or 1
+        self._vectors = _VECTORS_IF_INFINITE if decks is None else _VECTORS
+        decks = decks or 1
         self._values = decks * _VALUES_OF_A_DECK
-        self._tens = 4 * decks * _ONE_OF_EACH
-        self._suits = dict.fromkeys(RANKS, decks * _ONE_OF_EACH)
-        self.take_all(seen)
+        self._tens = decks * _TENS_OF_A_DECK
+        self._suits = [decks * _ONE_OF_EACH] * 13
+        if seen:
+            self.take_all(seen)
 
     def take_all(self, cards: Iterable[Card]) -> None:
+        """Remove cards that make no trial."""
+        ignored = Draws()
         for card in cards:
-            self.take(card)
+            self.draw(card, ignored, 0)
 
-    def take(self, card: Card) -> tuple[Packed, Packed, Packed]:
-        """Remove a card, and return three vectors of the chances as they were before it.
+    def draw(self, card: Card, draws: Draws, chances: Packed | None = None) -> Packed:
+        """Remove a card, and add it to `draws`. Return the chance that each value had.
 
-        They are of each value, of each ten-value rank given a ten, and of each suit given its
-        rank. The last two are 0 where the card is no ten, or does not give that detail.
+        Pass those `chances` if more is known than which cards are unseen.
         """
-        value_mask, value, ten_mask, ten, suit_mask, suit = _MASKS_AND_ONES[card]
+        rank, value_mask, value, ten_mask, ten, suit_mask, suit = self._vectors[card]
         values, tens = self._values, self._tens
-        of_tens = of_suits = 0
-        if not values & value_mask or (ten and not tens & ten_mask):
+        if not values & value_mask or (ten_mask and not tens & ten_mask):
             raise ImpossibleCardError
-        of_values = values * (UNIT // (values & TOTAL))
-        if self._is_infinite:
-            return of_values, ten and _EQUAL_CHANCES, suit and _EQUAL_CHANCES
-        if suit:
-            suits = self._suits[card[0]]
+        if suit_mask:
+            suits = self._suits[rank]
             if not suits & suit_mask:
                 raise ImpossibleCardError
-            self._suits[card[0]] = suits - suit
-            of_suits = suits * (UNIT // (suits & TOTAL))
-        if ten:
+            self._suits[rank] = suits - suit
+            draws.of_suits += suits * (UNIT // (suits & TOTAL))
+        if ten_mask:
             self._tens = tens - ten
-            of_tens = tens * (UNIT // (tens & TOTAL))
+            draws.of_tens += tens * (UNIT // (tens & TOTAL))
+        if chances is None:
+            chances = values * (UNIT // (values & TOTAL))
         self._values = values - value
-        return of_values, of_tens, of_suits
+        draws.of_values += chances
+        draws.cards.append(card)
+        return chances
 
     def chance_of(self, value: int) -> int:
         """Return the chance that the next card has the value with this index."""
@@ -91,9 +113,10 @@ class Unseen:
 
     def chances_of_rank(self, rank: str) -> tuple[int, int, int, int]:
         """Return the chances that the next card is this rank's spade, heart, diamond or club."""
-        chance, suits = self.chance_of(VALUE_INDEX[rank]), self._suits[rank]
-        if rank in TENS:
-            share = element_at(self._tens, TEN_INDEX[rank]) * (UNIT // (self._tens & TOTAL or 1))
+        index, value, ten = _INDEXES_OF_RANK[rank]
+        chance, suits = self.chance_of(value), self._suits[index]
+        if ten is not None:
+            share = element_at(self._tens, ten) * (UNIT // (self._tens & TOTAL or 1))
             chance = chance * share // UNIT
         by_suit = suits * (UNIT // (suits & TOTAL or 1) * chance)
         spade, heart, diamond, club = unpack(by_suit, 4)
@@ -104,7 +127,7 @@ class Unseen:
 
         The hole card is then known not to have one value, which leaves more of it to be drawn.
         """
-        if self._is_infinite:
+        if self._vectors is _VECTORS_IF_INFINITE:
             return self._values * (UNIT // (self._values & TOTAL))
         per_card = UNIT // max((self._values & TOTAL) - 1, 1)
         hole = unpack(self.chances_of_hole_card(hole_is_not), TEN + 1)

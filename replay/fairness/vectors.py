@@ -18,13 +18,13 @@ TOTAL = (1 << _BITS) - 1  # `vector & TOTAL` is the sum of its elements.
 def pack(numbers: Sequence[int]) -> Packed:
     """Pack the numbers into a vector."""
     elements = _layout(len(numbers)).pack(*numbers)
-    return int.from_bytes(elements, "little") << _BITS | sum(numbers)
+    return int.from_bytes(elements, "little") | sum(numbers)
 
 
 def unpack(vector: Packed, length: int) -> tuple[int, ...]:
     """Unpack a vector of `length` elements."""
     layout = _layout(length)
-    return layout.unpack((vector >> _BITS).to_bytes(layout.size, "little"))
+    return layout.unpack(vector.to_bytes(layout.size, "little"))
 
 
 def element_at(vector: Packed, index: int) -> int:
@@ -41,14 +41,14 @@ def mask_of(indexes: Iterable[int]) -> int:
     return sum(TOTAL << (_BITS * (index + 1)) for index in set(indexes))
 
 
-def masked_sum(mask: int, vector: Packed) -> int:
-    """Add up the elements that the mask keeps.
+def digit_sum(masked: int) -> int:
+    """Add up the elements that a mask has kept. A plain number under 2**64 - 1 stays as it is.
 
     They are digits in base 2**64, and a number modulo one less than its base is its digit sum.
     """
-    return (vector & mask) % TOTAL
+    return masked % TOTAL
 
 
 @cache
 def _layout(length: int) -> Struct:
-    return Struct(f"<{length}Q")
+    return Struct(f"<8x{length}Q")  # It skips the total.

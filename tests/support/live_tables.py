@@ -239,6 +239,8 @@ def monitored(records, rules):
     for record in records:
         if record.shoe != name:
             name, shoe = record.shoe, Unseen(rules.decks)
-        if monitor.add_round(digest_of_round(record, rules), shoe) is None:
+        digest = digest_of_round(record, rules)
+        monitor.add_money([digest])
+        if monitor.add_round(digest, shoe) is None:
             shoe = None
     return monitor.results

@@ -17,6 +17,7 @@ from domain.side_bets.returns import exact_return
 from replay.fairness import e_values, vectors
 from replay.fairness.catalogue import TESTS
 from replay.fairness.digest import digest_of_round
+from replay.fairness.money import bets_in, sums_of
 from replay.fairness.monitor import (
     Monitor,
     MonitorResults,
@@ -24,7 +25,7 @@ from replay.fairness.monitor import (
     alpha_share_of,
     prior_of_start,
 )
-from replay.fairness.returns import money_in, returns_of
+from replay.fairness.returns import returns_of
 from replay.fairness.sums import UNIT, add_all
 from replay.fairness.trials import RoundWalker, Trials
 from replay.fairness.unseen import ImpossibleCardError, Unseen
@@ -66,7 +67,7 @@ def test_vectors_add_and_multiply_as_their_numbers_do():
         == numbers
     )
     assert row & vectors.TOTAL == sum(numbers)
-    assert vectors.masked_sum(vectors.mask_of([1, 2]), row) == sum(numbers[1:])
+    assert vectors.digit_sum(row & vectors.mask_of([1, 2])) == sum(numbers[1:])
 
 
 def test_the_last_card_after_a_peek_can_only_be_the_hole_card():
@@ -225,7 +226,8 @@ def test_insurance_out_of_the_bet_is_part_of_its_return():
     insured = box(hand("KH QD", stake=50), bet=100, insurance=bet(50, 0))
     record, chips = read(round_("AS 9D", insured, ruleset="chips", currency="CHIP"))
     assert [
-        (figures.bet, figures.actual) for figures in returns_of(money_in(record, chips), chips)
+        (figures.bet, figures.actual)
+        for figures in returns_of(sums_of(bets_in(record, chips)), chips)
     ] == [("main", 0)]
 
 
@@ -244,7 +246,7 @@ def test_the_margin_allows_for_one_large_bet():
         for number, stake in enumerate([10] * 399 + [last_bet]):
             paid = last_paid if number == 399 else 2 * stake * (number % 2)
             played = box(hand("KH QD", paid=paid, stake=stake), bet=stake)
-            add_all(money, money_in(read(round_("TS 8H", played))[0], rules()))
+            add_all(money, sums_of(bets_in(read(round_("TS 8H", played))[0], rules())))
         return returns_of(money, rules())[0].margin
 
     assert margin(10, 20) == pytest.approx(1.96 / 20)

@@ -4,6 +4,7 @@ from itertools import permutations
 from random import Random
 
 import pytest
+from msgspec import msgpack
 from msgspec.structs import replace
 
 from domain.cards import DECK
@@ -12,8 +13,9 @@ from domain.rules import side_bets_of
 from domain.side_bets.returns import exact_return
 from importers.history.json_format import history_json
 from replay.fairness import gaps
-from replay.fairness.digest import digest_of_round
-from replay.fairness.returns import main_result, money_in, returns_of
+from replay.fairness.digest import Digest, bets_of, digest_of_round
+from replay.fairness.money import bets_in, main_result, sums_of
+from replay.fairness.returns import returns_of
 from replay.fairness.sums import UNIT
 from replay.fairness.trials import RoundWalker, Trials, TrialScope
 from replay.fairness.unseen import Unseen
@@ -78,7 +80,7 @@ def test_bets_behind_a_box_are_one_bet_with_it():
     rules = replace(SEVEN_SEATS, side_bets=(replace(side_bets_of(SHARED)["pairs"], name="twins"),))
 
     def money(*boxes):
-        return money_in(read(round_("TS 8H", *boxes), rules)[0], rules)
+        return sums_of(bets_in(read(round_("TS 8H", *boxes), rules)[0], rules))
 
     twins = [bet(1, 0, name="twins")]
     bets = [behind((2, 4), player=f"b{n}", other_bets=twins) for n in range(5)]
@@ -117,7 +119,7 @@ def test_a_shared_hand_that_was_split_again_keeps_its_cards_without_the_decision
     again = box(*(hand(cards, None) for cards in ("8S 2C", "8H 3C", "8D 4C")))
     written = round_("TS 8C", again, box(hand("8S 8H", None), number=2, player="q"))
     cards = digest_of_round(*read(written, replace(SHARED, max_hands=3))).cards
-    assert cards == ["8S", "8H", "8D", "2C", "3C", "4C", "TS", "8C"]
+    assert cards == "8S 8H 8D 2C 3C 4C TS 8C"
 
 
 def test_the_dealer_is_not_tested_against_a_hand_that_cashed_out():
@@ -128,7 +130,7 @@ def test_the_dealer_is_not_tested_against_a_hand_that_cashed_out():
 @pytest.mark.parametrize("actions", ["cash-out", None])
 def test_the_price_of_a_cash_out_counts_in_the_return_and_not_in_its_test(actions):
     record, rules = read(round_("TS 4H", hand("KH 6D", actions, 15)), SEVEN_SEATS)
-    assert returns_of(money_in(record, rules), rules)[0].actual == 1.5
+    assert returns_of(sums_of(bets_in(record, rules)), rules)[0].actual == 1.5
     assert main_result(record, rules) == (1000, -1000)
 
 
@@ -242,3 +244,15 @@ def test_a_peek_for_insurance_that_is_not_in_the_record_is_allowed_for():
     records = [replace(x, is_partial=True) for x in dealt(SEVEN_SEATS, 200, players=1)]
     could_make_one = sum(record.dealer[0][0] in "ATJQK" for record in records)
     assert monitored(records, rules).totals["dealer-blackjacks"][0] == could_make_one
+
+
+@pytest.mark.parametrize("stake", [100, 10**15 - 1])
+def test_a_digest_passes_through_messagepack_whatever_its_round_paid(stake):
+    (record,) = dealt(SHARED, 1, players=1)
+    first = record.boxes[0]
+    hands = [HandRecord(first.first_two_cards, [], 1, stake)] * 4
+    boxes = [replace(first, number=n, bet=stake, hands=hands) for n in range(5000)]
+    digest = digest_of_round(replace(record, boxes=boxes), SHARED)
+    received = msgpack.decode(msgpack.encode(digest), type=Digest)
+    assert received == digest
+    assert sums_of(bets_of([received]))["main EUR 2"][:3] == [1, 5000 * stake, 20_000 * (stake - 1)]

@@ -15,7 +15,7 @@ from replay.fairness.catalogue import tests_under as catalogue_of
 from replay.fairness.digest import digest_of_round
 from replay.fairness.monitor import Monitor, MonitorResults, MonitorState, alpha_share_of
 from replay.fairness.sums import UNIT
-from replay.fairness.unseen import Unseen
+from replay.fairness.unseen import Draws, Unseen
 from tests.support.online import ONLINE, online
 from tests.support.rounds import rules
 
@@ -76,8 +76,13 @@ def test_a_side_bet_that_never_pays_is_too_low_a_return():
 
 
 def test_infinite_decks_give_every_card_the_same_chances():
-    unseen = Unseen(None)
-    assert [unseen.take("AS") for _ in range(9)] == [Unseen(1).take("AS")] * 9
+    def chances(unseen):
+        draws = Draws()
+        unseen.draw("KS", draws)
+        return draws.of_values, draws.of_tens, draws.of_suits
+
+    infinite = Unseen(None)
+    assert [chances(infinite) for _ in range(9)] == [chances(Unseen(1))] * 9
 
 
 def test_side_bets_divide_their_tables_share_and_leave_other_rulesets_alone():
