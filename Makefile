@@ -55,6 +55,7 @@ bench: $(READY)
 	$(BIN)/python bench/files.py
 	$(BIN)/python bench/suppliers.py
 	$(BIN)/python bench/live.py
+	$(BIN)/python bench/posts.py
 	$(BIN)/python bench/pages.py
 	$(BIN)/python bench/moves.py
 	$(BIN)/python bench/stalls.py
