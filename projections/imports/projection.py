@@ -1,10 +1,15 @@
 """Write the list of imports."""
 
+from typing import Any
+
 from domain.events import ImportFinished, ImportRetracted, ImportStarted
 from domain.streams import IMPORT_PREFIX
 from domain.times import to_microseconds
+from projections.db.bulk import insert_rows
 from projections.imports.tables import COUNTS, IMPORTS, METADATA
-from projections.projection import Handlers, Projection, Recorded
+from projections.projection import Handlers, Projection, Recorded, Step
+
+_COLUMNS = IMPORTS.c.keys()
 
 
 class ImportsProjection(Projection):
@@ -12,12 +17,22 @@ class ImportsProjection(Projection):
     version = 1
     metadata = METADATA
 
+    def __init__(self, step: Step) -> None:
+        super().__init__(step)
+        # Every post to the API is an import, so a step can have thousands. Their rows wait here.
+        self._rows: list[dict[str, Any]] = []
+        self._by_id: dict[str, dict[str, Any]] = {}
+
     def handlers(self) -> Handlers:
         return {
             ImportStarted: self._on_start,
             ImportFinished: self._on_finish,
             ImportRetracted: self._on_retraction,
         }
+
+    def flush(self) -> None:
+        rows = [tuple(map(row.get, _COLUMNS)) for row in self._rows]
+        insert_rows(self.connection, IMPORTS, rows)
 
     def _on_start(self, recorded: Recorded[ImportStarted]) -> None:
         started = recorded.event
@@ -30,7 +45,8 @@ class ImportsProjection(Projection):
             "at_us": to_microseconds(started.at),
             "by": started.by,
         }
-        self.connection.execute(IMPORTS.insert(), row)
+        self._rows.append(row)
+        self._by_id[started.import_id] = row
 
     def _on_finish(self, recorded: Recorded[ImportFinished]) -> None:
         counts = {name: getattr(recorded.event, name) for name in COUNTS}
@@ -43,4 +59,7 @@ class ImportsProjection(Projection):
         )
 
     def _update(self, import_id: str, **values: object) -> None:
-        self.connection.execute(IMPORTS.update().filter_by(id=import_id).values(values))
+        if row := self._by_id.get(import_id):
+            row.update(values)
+        else:
+            self.connection.execute(IMPORTS.update().filter_by(id=import_id).values(values))
