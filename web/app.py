@@ -9,6 +9,7 @@ from flask_wtf import CSRFProtect
 
 from service.auth.sessions import cookie_secret, hash_of
 from service.core.home import Home
+from service.imports.post_queue import PostQueue
 from web import monitoring, pages
 from web.api import openapi
 from web.pages import account
@@ -40,6 +41,7 @@ def create_app(home: Home, is_https: bool = False) -> Flask:
     app = Flask(__name__)
     secret = cookie_secret(home)
     app.extensions["cutcard"] = home
+    app.extensions["cutcard-posts"] = PostQueue(home)
     app.config.update(
         SECRET_KEY=secret,
         # Browsers share cookies between ports, and two homes may be served side by side.

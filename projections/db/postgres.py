@@ -28,6 +28,8 @@ _POLL_SECONDS = 0.05
 
 # LOCK comes before the first query, and so before the transaction's snapshot is taken.
 _BEGIN_READING = f"BEGIN ISOLATION LEVEL REPEATABLE READ; LOCK TABLE {_GATE} IN ACCESS SHARE MODE"
+# The commit does not wait for the disk. A crash may cost the last batch, which is derived again.
+_BEGIN_WRITING = f"{begin_locked(VIEWS)}; SET LOCAL synchronous_commit = off"
 _BEGIN_UNLOCKED = "BEGIN ISOLATION LEVEL READ COMMITTED"
 _READERS = (
     "SELECT virtualtransaction FROM pg_locks JOIN pg_class ON pg_class.oid = relation "
@@ -60,7 +62,7 @@ class ViewsSchema:
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        connection = self._server.engine.connect().execution_options(begin=begin_locked(VIEWS))
+        connection = self._server.engine.connect().execution_options(begin=_BEGIN_WRITING)
         with connection, connection.begin():
             yield connection
 

@@ -1,9 +1,11 @@
 """Read back the verdicts that were stored when rounds were judged."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from sqlalchemy import Connection, select
 
+from domain.streams import RoundKey
+from projections.db.bulk import rows_where
 from projections.db.columns import AnyRow
 from projections.db.reading import currency_of, reasons_of
 from projections.findings.queries import finding_of
@@ -12,6 +14,8 @@ from projections.queries.selection import SELECTION, in_scope
 from projections.rounds.tables import DEBTS, IS_NOT_VERIFIED, ROUNDS
 from replay.verdict import Debt, Outcome, Verdict
 
+_ROUNDS = select(ROUNDS)
+
 
 def selected_verdicts(connection: Connection) -> Iterator[Verdict]:
     """Yield a verdict for each round of the selection, in the file's order and with its repeats."""
@@ -19,6 +23,16 @@ def selected_verdicts(connection: Connection) -> Iterator[Verdict]:
     query = select(ROUNDS).join(SELECTION, is_named)
     for row in connection.execute(query.order_by(SELECTION.c.number)):
         yield _verdict(connection, row)
+
+
+def verdicts_on(connection: Connection, rounds: Collection[RoundKey]) -> dict[RoundKey, Verdict]:
+    """Return the verdict on each of these rounds that is recorded."""
+    ids = {round_id for _, round_id in rounds}
+    return {
+        key: _verdict(connection, row)
+        for row in list(rows_where(connection, _ROUNDS, ROUNDS.c.round, ids))
+        if (key := (row.source, row.round)) in rounds
+    }
 
 
 def verdicts(connection: Connection, outcome: Outcome, selected: bool = False) -> Iterator[Verdict]:

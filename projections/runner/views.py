@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Table, delete, inspect, select, text
+from sqlalchemy import Connection, Table, delete, inspect, select
 
 from domain.errors import CutcardError, DamagedViewsError, UnavailableError
 from domain.progress import Progress
@@ -29,6 +29,7 @@ from projections.runner.tables import PROGRESS
 EVENTS_PER_BATCH = 25_000
 _MAX_SETBACKS = 20  # How often to try again after a rebuild has swapped in other views.
 _SET_BACK = "The views keep being replaced by older ones. Is another release using this home?"
+_SET_PROGRESS = PROGRESS.update()
 
 _may_lag = ContextVar("may_lag", default=False)
 _only_due = ContextVar("only_due", default=False)
@@ -88,6 +89,23 @@ class Views:
             yield connection
 
     @contextmanager
+    def after_write(self) -> Iterator[Connection]:
+        """Do as `current` does, for a caller that has just recorded something and will be brief.
+
+        If one batch is enough, the block runs in its transaction. That saves three others, which
+        would only find out how far the views have read.
+        """
+        stop = self._journal.last_position()
+        with self.store.writing() as connection:
+            position = self.position_reached(connection)
+            if position is not None and stop - position <= EVENTS_PER_BATCH:
+                self._advance(connection, position, stop, EVENTS_PER_BATCH)
+                yield connection
+                return
+        with self.current() as connection:
+            yield connection
+
+    @contextmanager
     def lagging(self) -> Iterator[None]:
         """Let `current` give this thread the views as they are. The caller must tell the user."""
         token = _may_lag.set(True)
@@ -143,8 +161,6 @@ class Views:
         while position < stop:
             with self.store.writing() as connection:
                 position = self._apply_next_batch(connection, stop, batch or EVENTS_PER_BATCH)
-                for kind in self._projections if position >= stop else ():
-                    kind.clear_backlog(connection, self._journal, position, _only_due.get())
             if progress:
                 progress(min(position, stop) - start, stop - start)
 
@@ -176,6 +192,10 @@ class Views:
             position = 0
             self.store.reset(connection, self.tables)
             self._write_progress(connection, position)
+        return self._advance(connection, position, stop, batch)
+
+    def _advance(self, connection: Connection, position: int, stop: int, batch: int) -> int:
+        """Apply a batch, and clear the backlog if it is the last. Return the position reached."""
         if position < stop:
             runs = self._journal.runs_after(position, stop, batch)
             apply_batch(
@@ -188,9 +208,9 @@ class Views:
             )
             position = runs[-1].end
             fingerprint = self._journal.fingerprint(position)
-            connection.execute(
-                PROGRESS.update(), {"position": position, "fingerprint": fingerprint}
-            )
+            connection.execute(_SET_PROGRESS, {"position": position, "fingerprint": fingerprint})
+        for kind in self._projections if position >= stop else ():
+            kind.clear_backlog(connection, self._journal, position, _only_due.get())
         return position
 
     def _try_to_rebuild(self, names: Collection[str], progress: Progress | None) -> bool:
@@ -244,7 +264,7 @@ class Views:
         if not inspect(connection).has_table(PROGRESS.name):
             return None
         # Whatever columns it has, since an older release's has others.
-        rows = connection.execute(select(text("*")).select_from(PROGRESS)).mappings().all()
+        rows = connection.exec_driver_sql(f"SELECT * FROM {PROGRESS.name}").mappings().all()
         versions = {row.get("projection", ""): row.get("version", "") for row in rows}
         if not versions or versions.get(Planner.name) != self._versions.get(Planner.name):
             return None

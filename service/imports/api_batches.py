@@ -1,21 +1,25 @@
-"""Record a batch that came through the API. It is an import, and can be retracted."""
+"""Plan and answer a batch that came through the API. It is an import, and can be retracted."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from operator import itemgetter
 from typing import Any, NamedTuple
 
+from sqlalchemy import Connection
+
 from domain.events import ImportContent
-from domain.streams import DEFAULT_SOURCE, token_actor
+from domain.streams import DEFAULT_SOURCE, RoundKey, token_actor
 from importers.history import posted
 from importers.reading import Options, Reading, Rejection
-from projections.queries.findings import ListedFinding, unmatched_findings
-from projections.queries.verdicts import selected_verdicts
+from projections.queries.findings import ListedFinding, unmatched_findings_on
+from projections.queries.verdicts import verdicts_on
 from replay.verdict import Verdict
 from service.auth.tokens import Token
-from service.core.home import Home
-from service.imports.importer import open_importer
-from service.imports.plans import Counts
+from service.imports.file_import import FileImport
+from service.imports.plans import Counts, ImportStore
+
+_NUMBER = itemgetter(0)
 
 
 class Coverage(NamedTuple):
@@ -33,6 +37,7 @@ class Batch:
     holds: ImportContent
     items: Sequence[Any]
     sha256: str
+    size_bytes: int
     covers: Coverage | None = None
 
 
@@ -48,28 +53,47 @@ class Receipt:
     warnings: list[str] = field(default_factory=list)
 
 
-def import_batch(home: Home, batch: Batch, token: Token) -> Receipt:
-    """Import the batch in the token's name, and return the verdicts on the rounds that it names."""
-    receipt = Receipt()
+class PlannedBatch:
+    """A batch that has been imported into `store`, which holds its events until they are committed.
+
+    Nothing in the `receipt` is true before that, and it has no verdicts until `add_verdicts`.
+    """
+
+    def __init__(self, batch: Batch, token: Token, store: ImportStore) -> None:
+        self.receipt = receipt = Receipt()
+        self.holds = batch.holds
+        reading = _reading_of(batch, token, receipt.warnings.append)
+        file = FileImport(store, reading, receipt.rejections.append, token_actor(token.name))
+        # All items in one plan, since `store` does not show a plan what it holds of another.
+        plans = list(file.record_batches(len(batch.items)))
+        reading.place = None
+        file.warn_of_duplicates()
+        receipt.counts, receipt.import_id = file.result.counts, file.result.id
+        receipt.warnings += reading.notes
+        named = sorted((named for plan in plans for named in plan.rounds_to_report), key=_NUMBER)
+        self.rounds: list[RoundKey] = [(source, round_id) for _, source, round_id in named]
+        if batch.holds == "transactions":  # Several rows name one round, which is listed once.
+            self.rounds = list(dict.fromkeys(self.rounds))
+        self.cashier_rows = [row for plan in plans for row in plan.contested_cashier_rows]
+
+
+def add_verdicts(connection: Connection, batches: Collection[PlannedBatch]) -> None:
+    """Complete the receipts of committed batches, from views that have caught up with them."""
+    verdicts = verdicts_on(connection, {key for batch in batches for key in batch.rounds})
+    for batch in batches:
+        receipt, rounds = batch.receipt, batch.rounds
+        receipt.verdicts = [verdicts[key] for key in rounds if key in verdicts]
+        if batch.holds == "transactions":
+            receipt.without_a_round = unmatched_findings_on(connection, rounds, batch.cashier_rows)
+
+
+def _reading_of(batch: Batch, token: Token, warn: Callable[[str], None]) -> Reading:
     options = Options(rules=token.rules, source=token.source, mark="point")
-    reading = Reading(f"posted by {token.name}", batch.sha256, receipt.warnings.append, batch.holds)
+    reading = Reading(f"posted by {token.name}", batch.sha256, warn, batch.holds)
     reading.read_as = {"form": "JSON, through the API"} | options.in_words()
     read = posted.read_rounds if batch.holds == "rounds" else posted.read_transactions
     reading.items = read(batch.items, reading, options)
     if covers := batch.covers:
         source = token.source or covers.source or DEFAULT_SOURCE
         reading.covers = {source: (covers.start, covers.end)}
-    with (
-        home.views.putting_off(),
-        open_importer(home, token_actor(token.name), workers=1) as importer,
-    ):
-        importer.add(reading, receipt.rejections.append)
-        verdicts = list(selected_verdicts(importer.connection))
-        if batch.holds == "transactions":  # Several rows name one round, which is listed once.
-            by_round = {(verdict.source, verdict.round): verdict for verdict in verdicts}
-            verdicts = list(by_round.values())
-            receipt.without_a_round = list(unmatched_findings(importer.connection, selected=True))
-        receipt.counts, receipt.import_id = importer.counts, importer.files[0].id
-    receipt.verdicts = verdicts
-    receipt.warnings += reading.notes
-    return receipt
+    return reading

@@ -174,7 +174,7 @@ class FileImport:
         """Make a plan and append its entries. Plan again if another writer gets in between."""
 
         def attempt() -> Plan:
-            if read_retractions(self._store, [self._id]):
+            if self.result.id and read_retractions(self._store, [self._id]):
                 raise CutcardError(f"Import {self._id} was retracted while it was running.")
             plan = make_plan()
             if plan.entries:

@@ -9,7 +9,6 @@ from sqlalchemy import Connection
 
 from domain.events import ImportContent
 from domain.progress import Progress
-from domain.streams import is_token_actor
 from domain.words import counted
 from importers.reading import Reading, ReadSeed, Rejection
 from importers.seed_list import read_seed_list
@@ -73,8 +72,6 @@ class Importer:
         self._stores = stores
         self._by = by
         self._workers = workers
-        # A game server is told only of the rounds that it sent, and nothing of other sources.
-        self._is_for_staff = not (by and is_token_actor(by))
         self._forecast: PaymentForecast | None = None
         start_selection(connection)
 
@@ -121,7 +118,7 @@ class Importer:
                 if progress:
                     progress(int(reading.share * _PROGRESS_STEPS), _PROGRESS_STEPS)
             follower.finish()
-        if is_judged and self._is_for_staff:
+        if is_judged:
             for source, (start, end) in reading.covers.items():
                 self._refresh()
                 select_period(self.connection, source, start, end)
@@ -156,12 +153,12 @@ class Importer:
 
     def _select_rounds_with(self, commitments: list[str]) -> None:
         """Select the recorded rounds with these commitments, whose seeds are now revealed."""
-        if commitments and self._is_for_staff and not self._is_dry_run:
+        if commitments and not self._is_dry_run:
             self._refresh()
             select_seeded(self.connection, commitments)
 
     def _start_review(self, reading: Reading) -> StatementReview | None:
-        if not (self._real_home and self._is_for_staff and reading.holds == "transactions"):
+        if not (self._real_home and reading.holds == "transactions"):
             return None
         self._forecast = self._forecast or PaymentForecast(self._real_home)
         return StatementReview(self._real_home, reading, self._forecast)

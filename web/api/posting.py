@@ -14,10 +14,10 @@ from importers.parsing.fields import Part, Source, problems
 from importers.parsing.times import TimeReader
 from projections.queries.findings import listed_finding_json
 from replay.verdict import verdict_json
-from service.imports.api_batches import Batch, Coverage, import_batch
+from service.imports.api_batches import Batch, Coverage
 from web.api import schemas
 from web.requests.access import API_PREFIX, MAX_BATCH_BYTES, needs
-from web.requests.context import home
+from web.requests.context import post_queue
 from web.requests.errors import FieldsError, problems_json
 
 routes = Blueprint(
@@ -85,7 +85,7 @@ def transactions() -> Any:
 
 
 def _record_batch(holds: ImportContent) -> Any:
-    receipt = import_batch(home(), _read_batch(holds), g.token)
+    receipt = post_queue().submit(_read_batch(holds), g.token)
     causes = []
     for rejection in receipt.rejections:
         item = f"{holds}[{(rejection.place.item or 1) - 1}]"
@@ -116,7 +116,7 @@ def _read_batch(holds: ImportContent) -> Batch:
         covers = None if body.get("covers") is None else _read_covers(body["covers"])
     except ValidationError as error:
         raise FieldsError(problems(error.messages)) from None
-    return Batch(holds, items, sha256=hashlib.sha256(sent).hexdigest(), covers=covers)
+    return Batch(holds, items, hashlib.sha256(sent).hexdigest(), len(sent), covers)
 
 
 def _parse_json(sent: bytes) -> Any:

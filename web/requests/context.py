@@ -10,10 +10,16 @@ from sqlalchemy import Connection
 from importers.parsing.times import read_zone
 from service.auth.users import User
 from service.core.home import Home
+from service.imports.post_queue import PostQueue
 
 
 def home() -> Home:
     found: Home = current_app.extensions["cutcard"]
+    return found
+
+
+def post_queue() -> PostQueue:
+    found: PostQueue = current_app.extensions["cutcard-posts"]
     return found
 
 

@@ -1,0 +1,65 @@
+"""A stand-in for the journal that holds an import's entries, to commit them with others'."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from domain.events import Event, ImportStarted
+from domain.rules import Ruleset
+from domain.streams import Entry, Placed, retraction_stream
+from journal.journal import EventTypes, Journal
+
+
+class HeldWrites:
+    """What some imports plan against. It reads the journal, and never shows what it holds.
+
+    The entries of each import wait in `pending`, until it is either kept or dropped.
+    """
+
+    def __init__(self, journal: Journal) -> None:
+        self.growing_rounds = journal.growing_rounds
+        self.pending: list[Entry] = []
+        self._kept: list[Entry] = []
+        self._journal = journal
+        self.start = journal.seal()
+        self._stop = self.start.size
+        self._adoption_of = cache(journal.adoption_of)
+        self._conflicts_with: set[type[Event]] = set()  # One since `start` makes the plans stale.
+        self._known_empty: set[str] = set()  # Streams.
+
+    def look_again(self) -> None:
+        """Let further plans see all that is in the journal now."""
+        self._stop = self._journal.last_position()
+
+    def keep(self) -> None:
+        self._kept += self.pending
+        self.drop()
+
+    def drop(self) -> None:
+        self.pending = []
+
+    def commit(self) -> None:
+        """Record all that was kept in one transaction, or nothing. Raises StaleWriteError."""
+        self._journal.append(self._kept, self.start.size, self._conflicts_with)
+
+    def read_placed(
+        self, streams: Sequence[str], stop: int | None = None
+    ) -> dict[str, list[Placed]]:
+        wanted = [stream for stream in streams if stream not in self._known_empty]
+        return self._journal.read_placed(wanted, stop)
+
+    def last_position(self) -> int:
+        return self._stop
+
+    def in_portions(self, streams: Sequence[str]) -> Iterator[list[str]]:
+        return self._journal.in_portions(streams) if streams[1:] else iter([list(streams)])
+
+    def adoption_of(self, rules: Ruleset) -> list[Entry]:
+        return self._adoption_of(rules)
+
+    def append(
+        self, entries: Sequence[Entry], after: int | None = None, conflicts_with: EventTypes = ()
+    ) -> None:
+        self.pending += entries
+        self._conflicts_with.update(conflicts_with)
+        if isinstance(started := entries[0].event, ImportStarted):  # Nobody else knows its id.
+            self._known_empty.add(retraction_stream(started.import_id))
