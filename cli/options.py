@@ -54,6 +54,12 @@ def _read_source(text: str) -> str:
         raise ValueError(f"the name {error}") from None
 
 
+def _read_cluster_address(text: str) -> str:
+    from service.core.cluster import read_address  # Most commands need not load it.
+
+    return read_address(text)
+
+
 def read_url(text: str) -> str:
     """Read the dashboard's address, and drop its last slash."""
     if not re.fullmatch(r"https?://[\w.:\[\]-]+/?", text.strip()):
@@ -119,6 +125,12 @@ workers = click.option(
     type=click.IntRange(min=1),
     metavar="N",
     help="How many processes may share the work, up to 64. [default: one a core, for a long job]",
+)
+cluster = click.option(
+    "--cluster",
+    metavar="ADDRESS",
+    callback=parsed_with(_read_cluster_address),
+    help="Run the work on the Dask cluster with this scheduler, such as tls://HOST:8786.",
 )
 port = click.option(
     "--port",

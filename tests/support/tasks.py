@@ -4,11 +4,13 @@ import gc
 import os
 import signal
 import struct
+import sys
 import time
 from multiprocessing.connection import Connection
 from pathlib import Path
 
 from domain.errors import CutcardError
+from service.core import cluster_tasks
 
 
 def refuse():
@@ -49,3 +51,18 @@ def meet(folder, count):
 
 def settings():
     return gc.get_threshold(), signal.SIGINT in signal.pthread_sigmask(signal.SIG_BLOCK, [])
+
+
+def pretend_to_have(name, version):
+    """Have this process give another version from now on."""
+    cluster_tasks.versions()[name] = version
+
+
+def lose_cutcard():
+    """Have this process fail to import Cutcard."""
+    sys.modules["service.core.cluster_tasks"] = None
+
+
+def restore_cutcard():
+    sys.modules["service.core.cluster_tasks"] = cluster_tasks
+    cluster_tasks.versions.cache_clear()
