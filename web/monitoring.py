@@ -14,7 +14,7 @@ from prometheus_client.registry import Collector
 from domain.events import Book
 from service.core.home import Home, now
 from service.integrity.checkpoints import IssuedCheckpoint
-from service.integrity.last_check import Check
+from service.integrity.last_check import Check, Checks
 from service.ops.health import Health
 from service.ops.monitoring import Measurements, measure
 from web.requests.access import METRICS_PATH, needs
@@ -51,9 +51,8 @@ class _FiguresCollector(Collector):
 
     def collect(self) -> Iterator[Metric]:
         figures = self.figures
-        checkpoint, check = figures.checkpoint, figures.check
+        checkpoint = figures.checkpoint
         covered = checkpoint.events if checkpoint else 0
-        was_intact = not check.problems if check else None
         build = GaugeMetricFamily("cutcard_build_info", "This release.", labels=["version"])
         build.add_metric([VERSION], 1)
         yield build
@@ -71,15 +70,36 @@ class _FiguresCollector(Collector):
             ),
             ("last_checkpoint_age_seconds", "Since one was taken, or +Inf.", _age(checkpoint)),
             ("last_checkpoint_events", "Events under the last checkpoint.", covered),
-            ("last_verify_age_seconds", "Since a verify ended, or +Inf.", _age(check)),
-            ("last_verify_events", "Events in the last verify.", check.events if check else 0),
-            ("last_verify_intact", "1 if the last verify found the home intact.", was_intact),
+            *_figures_of_checks(figures.checks),
         ):
             yield GaugeMetricFamily(f"cutcard_{name}", meaning, value)
         yield _by_book(
             "open_findings", "Findings not yet adjusted or accepted.", figures.open_findings
         )
         yield _by_book("fairness_alarms", "Tests of the cards that alarm.", figures.fairness_alarms)
+
+
+def _figures_of_checks(checks: Checks) -> Iterator[tuple[str, str, float | None]]:
+    last, whole = checks.last, checks.whole
+    yield "last_verify_age_seconds", "Since a verify of either kind ended, or +Inf.", _age(last)
+    yield "last_verify_events", "How far the last verify got.", last.events if last else 0
+    yield (
+        "last_verify_skipped_events",
+        "Older events that it did not check, because of --since.",
+        (last.since or 0) if last else 0,
+    )
+    yield (
+        "last_verify_intact",
+        "0 if a verify has failed, and no whole one has passed after it.",
+        not checks.failed if last else None,
+    )
+    yield "last_whole_verify_age_seconds", "Since a whole verify ended, or +Inf.", _age(whole)
+    yield "last_whole_verify_events", "Events that it judged.", whole.events if whole else 0
+    yield (
+        "last_whole_verify_intact",
+        "1 if it found the home intact.",
+        not whole.problems if whole else None,
+    )
 
 
 def _age(last: IssuedCheckpoint | Check | None) -> float:

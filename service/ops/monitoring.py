@@ -12,7 +12,7 @@ from service.core.home import Home
 from service.core.logs import log
 from service.core.stores import storage_errors
 from service.integrity.checkpoints import IssuedCheckpoint, last_checkpoint
-from service.integrity.last_check import Check, last_check
+from service.integrity.last_check import Checks, last_checks
 
 
 @dataclass
@@ -20,7 +20,7 @@ class Measurements:
     """A home's metrics. One that cannot be known is None or empty, since a zero looks healthy."""
 
     checkpoint: IssuedCheckpoint | None
-    check: Check | None
+    checks: Checks
     events: int | None = None
     seal_is_intact: bool | None = None
     views_are_usable: bool | None = None
@@ -31,7 +31,7 @@ class Measurements:
 
 def measure(home: Home) -> Measurements:
     """Measure what can be measured, and log a store that cannot be used."""
-    figures = Measurements(last_checkpoint(home), last_check(home))
+    figures = Measurements(last_checkpoint(home), last_checks(home))
     try:
         with storage_errors(home.path):
             figures.events, figures.seal_is_intact = home.journal.last_position(), True

@@ -22,10 +22,11 @@ from projections.rounds import counts
 from projections.rounds.coverage import Coverage, coverage_in
 from projections.runner.views import position_of
 from service.core.home import Home, now
-from service.integrity.last_check import Check, last_check
+from service.integrity.last_check import Checks, last_checks
 
 OPEN_TOO_LONG = timedelta(hours=1)
 CHECK_GOES_STALE = timedelta(hours=36)  # A nightly job has missed a night.
+WHOLE_CHECK_GOES_STALE = timedelta(days=8)  # It has missed its weekly whole check.
 NEAR_ACKNOWLEDGEMENT = timedelta(hours=12)
 NEAR_DECISION = timedelta(days=7)
 LISTED = 5  # Items shown in each list. One more is read, to tell whether there are others.
@@ -45,8 +46,9 @@ class CurrencySummary(NamedTuple):
 @dataclass
 class Overview:
     events: int
-    check: Check | None  # The last check of the journal.
+    checks: Checks
     check_is_stale: bool
+    whole_check_is_due: bool
     books: Counter[str]  # How many rounds each has.
     book: str  # The one shown.
     verdicts: Counter[str]
@@ -69,7 +71,7 @@ class Overview:
 def overview(home: Home, connection: Connection, book: str | None) -> Overview:
     """Return the overview of a book. By default real money, unless only play has rounds."""
     at = now()
-    check = last_check(home)
+    checks = last_checks(home)
     books = counts.rounds_by(connection, "book")
     book = book or ("play" if books["play"] and not books["real"] else "real")
     money = _money(connection, book)
@@ -82,8 +84,9 @@ def overview(home: Home, connection: Connection, book: str | None) -> Overview:
     alarmed = fairness_queries.scopes(connection, home.journal, only_alarms=True, book=book)
     return Overview(
         events=position_of(connection),
-        check=check,
-        check_is_stale=check is not None and at - check.at > CHECK_GOES_STALE,
+        checks=checks,
+        check_is_stale=checks.last is not None and at - checks.last.at > CHECK_GOES_STALE,
+        whole_check_is_due=checks.whole is None or at - checks.whole.at > WHOLE_CHECK_GOES_STALE,
         books=books,
         book=book,
         verdicts=counts.rounds_by(connection, "verdict", book=book),

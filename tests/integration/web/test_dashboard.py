@@ -10,6 +10,7 @@ import pytest
 from projections.ledger import accounts
 from projections.queries import search
 from service.core.home import now, open_sandbox
+from service.integrity.last_check import record_check
 from service.simulation.demo import SOURCE, fill
 from tests.support.homes import edit, tamper
 from tests.support.rounds import box, hand, round_, win
@@ -44,6 +45,34 @@ def test_the_overview_tells_what_the_last_check_found(viewer_after, cutcard, hom
     tamper(home, edit('"paid":1900', '"paid":2000'))
     cutcard("verify")
     assert "The journal was not intact" in viewer.get("/").text
+
+
+def test_a_check_of_newer_events_never_passes_for_a_whole_one(dashboard, monkeypatch):
+    viewer, home = dashboard.user("viewer"), dashboard.home
+
+    def shown_after(events, problems, since=None, days_ago=0):
+        at = now() - timedelta(days=days_ago)
+        monkeypatch.setattr("service.integrity.last_check.now", lambda: at)
+        record_check(home, events, problems, since)
+        return viewer.get("/").text
+
+    shown = shown_after(50, [], since=40)
+    assert "? The newer events were intact" in shown
+    assert (
+        "covered 10 events, and not the 40 before. The whole journal has not been checked" in shown
+    )
+    shown_after(40, [], days_ago=9)
+    assert "Another is overdue" in shown_after(50, [], since=40)
+    shown_after(40, [], days_ago=3)
+    shown = shown_after(50, [], since=40)
+    assert "✓ The newer events were intact" in shown
+    assert "The last whole check found 40 events intact, 3 days ago" in shown
+    assert "The journal was intact" not in shown
+    shown_after(14, ["Event 15 was changed."])
+    shown = shown_after(60, [], since=50)
+    assert "The journal was not intact" in shown
+    assert "Event 15 was changed." in shown
+    assert "It takes a whole check to clear this" in shown
 
 
 def test_each_figure_of_the_overview_leads_to_its_rounds(viewer_after):

@@ -12,6 +12,7 @@ from service.casework import acceptances, adjustments
 from service.casework.adjustments import Proposal
 from service.core.free_text import new_id
 from service.core.home import now, open_home
+from service.integrity.last_check import record_check
 from service.ops import health
 from tests.support.dashboard import Dashboard
 from tests.support.homes import edit, select, tamper
@@ -91,6 +92,33 @@ def test_never_does_not_look_like_just_now(cutcard, scrape, monkeypatch):
     found = scrape()
     assert [found[x] // 3600 for x in ages] == [2, 2]
     assert [found[f"last_{x}"] for x in ("verify_intact", "verify_events")] == [1, 1]
+
+
+def test_the_last_whole_check_is_kept_apart_even_from_an_earlier_release(dashboard, scrape):
+    record_check(dashboard.home, 50, [], since=40)
+    assert scrape()["last_whole_verify_age_seconds"] == math.inf
+    assert "last_whole_verify_intact" not in scrape()
+    stored = f'{{"at": "{now() - timedelta(days=3)}", "events": 30, "problems": []}}'
+    dashboard.home.private.keep_setting("last-check", stored)
+    found = scrape()
+    assert [found[f"last_{x}verify_age_seconds"] // 86400 for x in ("", "whole_")] == [0, 3]
+    assert [found[f"last_{x}verify_events"] for x in ("", "whole_")] == [50, 30]
+    assert found["last_verify_skipped_events"] == 40
+    record_check(dashboard.home, 60, [])
+    assert (scrape()["last_verify_events"], scrape()["last_verify_skipped_events"]) == (60, 0)
+
+
+@pytest.mark.parametrize(("since", "whole_intact"), [(None, 0), (10, 1)])
+def test_only_a_whole_check_clears_a_failure(dashboard, scrape, since, whole_intact):
+    def intact():
+        return scrape()["last_verify_intact"], scrape()["last_whole_verify_intact"]
+
+    record_check(dashboard.home, 10, [])
+    record_check(dashboard.home, 20, ["Event 15 was changed."], since)
+    record_check(dashboard.home, 30, [], since=20)
+    assert intact() == (0, whole_intact)
+    record_check(dashboard.home, 30, [])
+    assert intact() == (1, 1)
 
 
 def test_each_way_of_handing_out_a_checkpoint_counts(cutcard, dashboard, scrape, tmp_path):
