@@ -13,6 +13,7 @@ from domain.rules import (
     PAIRS,
     BlackjackTakes,
     Dealer22,
+    Odds,
     PairOdds,
     Ruleset,
     SideBet,
@@ -98,11 +99,18 @@ class Candidate(NamedTuple):
     title: str
     setting: str  # As a line of a ruleset's file.
     rules: Ruleset  # With that setting changed.
+    name: str = ""  # Of the setting, if it is a whole one and not a part of a Charlie or side bet.
+    odds: Odds | None = None  # Its value, if that is the odds of a hand or of insurance.
 
 
 def side_bet_of(finding: Finding, rules: Ruleset) -> SideBet | None:
     """Return the side bet whose clause the finding cites."""
-    return next((bet for bet in side_bets_of(rules).values() if bet.setting == finding.rule), None)
+    return _side_bets_by_clause(rules).get(finding.rule)
+
+
+@lru_cache(maxsize=256)
+def _side_bets_by_clause(rules: Ruleset) -> dict[str, SideBet]:
+    return {bet.setting: bet for bet in side_bets_of(rules).values()}
 
 
 def candidates_for(rules: Ruleset, finding: Finding, box: BoxRecord | None) -> Iterator[Candidate]:
@@ -140,7 +148,13 @@ def _other_values(rules: Ruleset, key: str) -> list[Candidate]:
         return []
     title = _TITLES_BY_SETTING.get(key, f"Play did not keep to the setting {key}")
     return [
-        Candidate(title, f"{key} = {str(value or False).lower()}", replace(rules, **{key: value}))
+        Candidate(
+            title,
+            f"{key} = {str(value or False).lower()}",
+            replace(rules, **{key: value}),
+            name=key,
+            odds=value if value in _ODDS else None,
+        )
         for value in _VALUES_TO_TRY[key]
         if value != getattr(rules, key)
     ]
@@ -157,6 +171,7 @@ def _other_charlies(rules: Ruleset) -> list[Candidate]:
             _TITLES_BY_SETTING["charlie"],
             f"charlie.{key} = {str(value).lower()}",
             replace(rules, charlie=replace(charlie, **{key: value})),
+            odds=value if key == "pays" else None,
         )
         for key, value in changes
     ]

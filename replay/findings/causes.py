@@ -12,12 +12,10 @@ from domain.events import Event
 from domain.rounds.record import RoundRecord
 from domain.rules import Ruleset
 from replay.findings.candidates import candidates_for, side_bet_of
-from replay.referee.referee import judge
+from replay.findings.trials import Key, Trials, bet_of, key_of
 from replay.verdict import Finding, Verdict
 
 _RULE_KINDS = ("payout", "stake", "play", "dealer")  # The kinds of finding that rules can explain.
-# For one round. Each is a further judging, and every wrong side bet can suggest its own odds.
-_MAX_SETTINGS_TRIED = 200
 # For a finding that no setting explains: by its kind, and its clause or (for a payout) its bet.
 _TITLES = {
     ("payout", "main"): "Hands were paid the wrong amount",
@@ -44,37 +42,37 @@ class Cause(NamedTuple):
     setting: str | None = None  # The setting that explains it, as a line of a ruleset's file.
 
 
-_Key = tuple[object, ...]
-
-
 def causes_of(
     events: Sequence[Event], rules: Ruleset, record: RoundRecord, verdict: Verdict
 ) -> list[Cause]:
     """Return a cause for each of the verdict's findings, in their order."""
     breaches = [finding for finding in verdict.findings if finding.kind in _RULE_KINDS]
-    before = set(map(_key, breaches))
-    bettors = {(box.number, box.player, box.is_behind): box for box in record.bettors}
-    explained: dict[_Key, Cause] = {}
-    cleared_by: dict[str, set[_Key]] = {}  # By setting, since several findings may try one.
-    # A wrong payment often follows from another breach, so those are tried first.
-    for finding in sorted(breaches, key=lambda finding: finding.kind == "payout"):
-        if (key := _key(finding)) in explained:
-            continue
-        box = bettors.get((finding.box or 0, finding.player or "", finding.is_behind))
-        for title, setting, changed_rules in candidates_for(rules, finding, box):
-            if setting not in cleared_by and len(cleared_by) < _MAX_SETTINGS_TRIED:
-                after = judge(events, changed_rules, record=record).verdict.findings
-                left = {_key(found) for found in after if found.kind in _RULE_KINDS}
-                cleared_by[setting] = before - left if left < before else set()
-            if key in cleared_by.get(setting, ()):
-                explained = dict.fromkeys(cleared_by[setting], Cause(title, setting)) | explained
-                break
-
-    underlying = _Breaches(finding for finding in breaches if _key(finding) not in explained)
+    explained = _explain(events, rules, record, breaches) if breaches else {}
+    underlying = _Breaches(finding for finding in breaches if key_of(finding) not in explained)
     return [
-        explained.get(_key(finding)) or Cause(title_of(underlying.breach_under(finding), rules))
+        explained.get(key_of(finding)) or Cause(title_of(underlying.breach_under(finding), rules))
         for finding in verdict.findings
     ]
+
+
+def _explain(
+    events: Sequence[Event], rules: Ruleset, record: RoundRecord, breaches: list[Finding]
+) -> dict[Key, Cause]:
+    """Return the cause of each breach that some setting explains."""
+    trials = Trials(events, rules, record, set(map(key_of, breaches)))
+    bettors = {(box.number, box.player, box.is_behind): box for box in record.bettors}
+    explained: dict[Key, Cause] = {}
+    # A wrong payment often follows from another breach, so those are tried first.
+    for finding in sorted(breaches, key=lambda finding: finding.kind == "payout"):
+        if (key := key_of(finding)) in explained:
+            continue
+        box = bettors.get((finding.box or 0, finding.player or "", finding.is_behind))
+        for candidate in candidates_for(rules, finding, box):
+            if key in (cleared := trials.cleared_by(candidate, finding, box)):
+                cause = Cause(candidate.title, candidate.setting)
+                explained = dict.fromkeys(cleared, cause) | explained
+                break
+    return explained
 
 
 def title_of(finding: Finding, rules: Ruleset | None = None) -> str:
@@ -98,25 +96,16 @@ class _Breaches:
 
     def __init__(self, findings: Iterable[Finding]) -> None:
         self._of_dealer: Finding | None = None
-        self._by_bet: dict[_Key, Finding] = {}
+        self._by_bet: dict[Key, Finding] = {}
         for finding in findings:
             if (finding.kind, finding.rule) == ("dealer", "dealer"):
                 self._of_dealer = self._of_dealer or finding
             elif finding.kind == "play" or finding.cause:
-                self._by_bet.setdefault(_bet_of(finding), finding)
+                self._by_bet.setdefault(bet_of(finding), finding)
 
     def breach_under(self, finding: Finding) -> Finding:
         """Return the breach that a wrong payment follows from, or else the finding itself."""
         if finding.kind != "payout":
             return finding
         of_dealer = self._of_dealer if finding.bet == "main" else None
-        return of_dealer or self._by_bet.get(_bet_of(finding), finding)
-
-
-def _bet_of(finding: Finding) -> _Key:
-    return finding.box, finding.player, finding.is_behind, finding.bet, finding.name
-
-
-def _key(finding: Finding) -> _Key:
-    """Identify a finding across rulesets. One with another amount due counts as a new one."""
-    return finding.kind, finding.rule, _bet_of(finding), finding.hand, finding.due
+        return of_dealer or self._by_bet.get(bet_of(finding), finding)

@@ -21,4 +21,7 @@ Each finding cites a clause of `domain.clauses` by its key. The clauses are judg
 `referee.judge` runs them all, most of them through `play`. Before them, `hands` reads each box's
 hands. After them, `debts` adds up what is owed, and `citing` gives each finding its clause and id.
 `steps` and `choices` judge nothing: they describe a round for its replay.
+
+`bearing` says when a setting cannot matter to a round. A check that reads one of its settings in a
+new place has to be allowed for there.
 """

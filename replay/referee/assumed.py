@@ -10,8 +10,10 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from domain.events import Event
-from domain.rules import Charlie
+from domain.rounds.record import RoundRecord
+from domain.rules import Charlie, Ruleset
 from replay.reasons import Reason
+from replay.referee.bearing import USUAL_CHARLIES, can_bear_on
 from replay.referee.play import review_play
 from replay.review import Review
 from replay.verdict import Finding, Settlement
@@ -60,20 +62,28 @@ _VARIATIONS = (
     _Variation("rounding", "up", "payout insurance surrender"),
     _Variation("rounding", "down", "payout insurance surrender"),
     _Variation("blackjack_pays", "6:5", "payout"),
-    *(_Variation("charlie", Charlie(cards, "1:1", True), "payout dealer") for cards in (6, 7, 10)),
+    *(
+        _Variation("charlie", Charlie(cards, "1:1", True), "payout dealer")
+        for cards in USUAL_CHARLIES
+    ),
 )
 
 
 def review_under_fitting_rules(
-    events: Sequence[Event], assumed: Review, as_assumed: list[Settlement]
+    events: Sequence[Event], record: RoundRecord, rules: Ruleset
 ) -> tuple[Review, list[Settlement]]:
-    """Vary the rules while that clears findings. Those that are left are faults at any table."""
-    review, settlements = assumed, as_assumed
+    """Review the play, and if the rules are only assumed, vary them while that clears findings.
+
+    The findings that are left are faults at any table.
+    """
+    review, settlements = assumed, as_assumed = review_play(events, record, rules)
+    if not (rules.assumed and review.findings):
+        return review, settlements
     applied: dict[str, Reason] = {}  # By setting.
     untried = list(_VARIATIONS)
     while variation := _next_to_try(untried, review):
-        rules = replace(review.rules, **{variation.setting: variation.value})
-        trial, its_settlements = review_play(events, review.record, rules)
+        varied = replace(review.rules, **{variation.setting: variation.value})
+        trial, its_settlements = review_play(events, record, varied)
         if _fits_better(trial, review, variation):
             review, settlements = trial, its_settlements
             applied[variation.setting] = Reason("setting", variation.as_written)
@@ -111,8 +121,11 @@ def _next_to_try(untried: list[_Variation], review: Review) -> _Variation | None
     broken = {finding.rule for finding in review.findings}
     while untried:
         variation = untried.pop(0)
-        is_another = getattr(review.rules, variation.setting) != variation.value
-        if is_another and not broken.isdisjoint(variation.clauses.split()):
+        if (
+            not broken.isdisjoint(variation.clauses.split())
+            and getattr(review.rules, variation.setting) != variation.value
+            and can_bear_on(variation.setting, review.record, review.rules)
+        ):
             return variation
     return None
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from collections import Counter
 from collections.abc import Sequence
 
 from domain.clauses import clauses
@@ -37,7 +36,7 @@ def cite(
     changed. A wallet finding keeps its id while statements come in. Acceptances and adjustments
     store ids, so what goes into one must never change.
     """
-    seen: Counter[str] = Counter()
+    seen: dict[str, int] = {}
     for finding in findings:
         facts: list[object] = [source, round_id, finding.kind, finding.rule, finding.player]
         # On a shared hand, a box's number may depend on the order in which its parts came.
@@ -49,5 +48,5 @@ def cite(
         else:
             finding.clause = _GENERAL_CLAUSES[finding.rule]
         key = json.dumps(facts)
-        seen[key] += 1
+        seen[key] = seen.get(key, 0) + 1
         finding.id = hashlib.sha256(f"{key}/{seen[key]}".encode()).hexdigest()[:20]

@@ -13,7 +13,6 @@ from replay.referee.assumed import review_under_fitting_rules
 from replay.referee.card_count import Excess, cards_shown, check_cards
 from replay.referee.citing import cite
 from replay.referee.debts import debts_of
-from replay.referee.play import review_play
 from replay.referee.shared_hand import check_shared_hand
 from replay.review import Review
 from replay.shuffles.dealing import Dealing, check_dealing
@@ -49,9 +48,7 @@ def judge(
     `dealing` at the built-in table, or `seeds` for a supplier's round; "wallet" needs `wallet`.
     """
     opened, record = opening_of(events), record or fold(events)
-    review, settlements = review_play(events, record, rules)
-    if rules.assumed and review.findings:
-        review, settlements = review_under_fitting_rules(events, review, settlements)
+    review, settlements = review_under_fitting_rules(events, record, rules)
     if rules.shared_hand:
         check_shared_hand(review)
     check_cards(review, cards_shown(events, rules, record=record), shoe_excess)
