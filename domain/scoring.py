@@ -5,21 +5,20 @@ from collections.abc import Sequence
 from domain.cards import EVERY_CARD, Card
 
 VALUE = {"A": 11, **{str(pips): pips for pips in range(2, 10)}, **dict.fromkeys("TJQKX", 10)}
-_VALUE_OF_CARD = {card: VALUE[card[0]] for card in EVERY_CARD}
+# An ace counts 1 and a mark far above any total, so one sum also tells whether the hand has an ace.
+_ACE_MARK = 1 << 28
+_POINTS = {card: 1 + _ACE_MARK if card[0] == "A" else VALUE[card[0]] for card in EVERY_CARD}
 
 
 def count(cards: Sequence[Card]) -> tuple[int, bool]:
     """Return the hand's total, and whether it is soft (an ace still counts 11)."""
-    total = high_aces = 0
+    total = 0
     for card in cards:
-        value = _VALUE_OF_CARD[card]
-        total += value
-        if value == 11:
-            high_aces += 1
-    while high_aces and total > 21:
-        total -= 10
-        high_aces -= 1
-    return total, high_aces > 0
+        total += _POINTS[card]
+    if total < _ACE_MARK:
+        return total, False
+    total %= _ACE_MARK
+    return (total + 10, True) if total <= 11 else (total, False)
 
 
 def is_two_card_21(cards: Sequence[Card]) -> bool:

@@ -13,17 +13,21 @@ from replay.verdict import Finding, FindingKind
 class Review:
     """One round under review. Each check reads it, and adds its findings to it."""
 
-    def __init__(self, record: RoundRecord, rules: Ruleset, *, at_built_in_table: bool) -> None:
+    def __init__(self, record: RoundRecord, rules: Ruleset, at_built_in_table: bool) -> None:
         self.record = record
         self.rules = rules
         # The built-in table logs every step, so its rounds get stricter checks than imported ones.
         self.at_built_in_table = at_built_in_table
         self.is_settled = record.status == "settled"
         # An open round is judged without its hole card, which a finding could give away.
-        self.dealer_cards = record.dealer_shown
-        self.up_value = VALUE[self.dealer_cards[0][0]] if self.dealer_cards else 0
-        self.dealer_blackjack = self._dealer_blackjack()
-        self.must_peek = self._must_peek()
+        self.dealer_cards = cards = record.dealer_shown
+        self.up_value = up_value = VALUE[cards[0][0]] if cards else 0
+        self.dealer_blackjack: bool | None  # None if that depends on an unseen card.
+        if len(cards) >= 2:
+            self.dealer_blackjack = up_value + VALUE[cards[1][0]] == 21
+        else:
+            self.dealer_blackjack = False if 0 < up_value < 10 else None
+        self.must_peek = up_value >= 10 and self._must_peek()
         self.ended_at_peek = self.must_peek and self.dealer_blackjack is True
 
         self.findings: list[Finding] = []
@@ -31,18 +35,12 @@ class Review:
         self.misplayed_boxes: set[int] = set()  # What their hands were due cannot be known.
         self.reasons: list[Reason] = []  # Against verifying it, besides those of its settlements.
 
-    def _dealer_blackjack(self) -> bool | None:
-        """Whether the dealer has blackjack, or None if that depends on an unseen card."""
-        if len(self.dealer_cards) >= 2:
-            return is_two_card_21(self.dealer_cards[:2])
-        return False if 0 < self.up_value < 10 else None
-
     def _must_peek(self) -> bool:
-        """Whether the rules have the dealer check the hole card for blackjack before play."""
+        """Whether the rules have the dealer check under his ace or ten before play."""
         peek = self.rules.peek
         if self.up_value == 10:
             return peek == "ace-or-ten"
-        if self.up_value != 11 or peek == "never":
+        if peek == "never":
             return False
         return peek != "when-insured" or any(
             box.insurance and not self.why_no_insurance(box) for box in self.record.bettors
@@ -104,7 +102,8 @@ class Review:
         cause: str = "",
     ) -> Finding:
         """Add and return a finding: against a bet on `box`, or else against the whole round."""
-        finding = Finding(kind, rule, message, subject=subject, cause=cause)
+        finding = Finding(kind, rule, message)
+        finding.subject, finding.cause = subject, cause
         if box is not None:
             finding.box, finding.hand, finding.bet = box.number, hand, bet
             if box.player:

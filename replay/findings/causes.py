@@ -47,7 +47,9 @@ def causes_of(
 ) -> list[Cause]:
     """Return a cause for each of the verdict's findings, in their order."""
     breaches = [finding for finding in verdict.findings if finding.kind in _RULE_KINDS]
-    explained = _explain(events, rules, record, breaches) if breaches else {}
+    if not breaches:
+        return [Cause(title_of(finding)) for finding in verdict.findings]
+    explained = _explain(events, rules, record, breaches)
     underlying = _Breaches(finding for finding in breaches if key_of(finding) not in explained)
     return [
         explained.get(key_of(finding)) or Cause(title_of(underlying.breach_under(finding), rules))

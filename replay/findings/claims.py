@@ -73,7 +73,9 @@ def _wallet_claims(finding: Finding) -> list[Claim]:
 
 def _claim(finding: Finding, account: _Account, unclaimed: dict[_Account, Debt]) -> Claim:
     """Give the finding its part of the account's debt, and take that part off `unclaimed`."""
-    debt, owed = unclaimed.get(account) or Debt(*account, 0), 0
+    debt, owed = unclaimed.get(account), 0
+    if debt is None:
+        return Claim(*account, owed)
     if debt.amount is None:
         if finding.kind in ("payout", "play", "dealer"):
             return Claim(*account, owed=None, bounds=debt.bounds)

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
-from domain.cards import EVERY_CARD, SUIT_NAMES, UNKNOWN_TEN, Card, card_name, rank_in_plural
+from domain.cards import DECK, EVERY_CARD, SUIT_NAMES, UNKNOWN_TEN, Card, card_name, rank_in_plural
 from domain.events import ROUND_ENDINGS, CardDealt, Event, NotUnderstood
 from domain.rounds.cards import players_cards
 from domain.rounds.fold import fold
@@ -32,6 +32,7 @@ def _per_deck(group: str) -> int:
 
 
 _GROUPS = {card: [(group, _per_deck(group)) for group in _groups_of(card)] for card in EVERY_CARD}
+_IN_FULL = frozenset(DECK)
 _WITHOUT_SUIT = frozenset(card for card in EVERY_CARD if len(card) == 1)
 _WITHOUT_RANK = frozenset(card for card in EVERY_CARD if card[0] == UNKNOWN_TEN)
 
@@ -73,41 +74,62 @@ def cards_shown(
     if start:
         dealt_before = (event for event in events[:start] if type(event) is CardDealt)
         hidden += (dealt.card for dealt in dealt_before if dealt.to == "hole")
-    for event in events[start:]:
+    added = events[start:]
+    for event in added:
         if type(event) is CardDealt:
             (hidden if event.to == "hole" else shown).append(event.card)
-        elif type(event) in ROUND_ENDINGS:
-            shown += hidden
-    return shown
+    return shown if ROUND_ENDINGS.isdisjoint(map(type, reversed(added))) else shown + hidden
 
 
 def _each_card_once(record: RoundRecord, rules: Ruleset) -> Counter[Card]:
     return Counter(players_cards(record, rules) + record.dealer_shown)
 
 
-def check_cards(review: Review, cards: list[Card], shoe_excess: Sequence[Excess] | None) -> None:
+def check_cards(
+    review: Review, events: Sequence[Event], shoe_excess: Sequence[Excess] | None
+) -> None:
     """Report each group of which the round, or its shoe by then, has more than the decks hold.
 
     `shoe_excess` is what the count of its shoe found in this round, or None without such a count.
     """
-    decks, distinct = review.rules.deck_count, set(cards)
-    if not _WITHOUT_SUIT.isdisjoint(distinct):
-        review.unchecked.add("suits")
-    if not _WITHOUT_RANK.isdisjoint(distinct):
-        review.unchecked.add("ranks")
+    record, rules, decks = review.record, review.rules, review.rules.deck_count
+    in_round = {} if _needs_no_count(record, decks) else _count_in_round(review, events, decks)
     if decks is None:
         return
-    if shoe_excess is None and not review.record.has_own_shuffle(review.rules):
+    if shoe_excess is None and not record.has_own_shuffle(rules):
         review.unchecked.add("shoe")
-    # Two decks hold all of EVERY_CARD at once, and each further deck any one repeat. So most
-    # rounds need no count of their own.
-    must_count = decks < 2 + len(cards) - len(distinct)
-    in_round = _last_of_each_group(count_cards({}, cards, decks)) if must_count else {}
     for excess in in_round.values():
         _report(review, excess, decks, "The round has")
     for excess in _last_of_each_group(shoe_excess).values() if shoe_excess else ():
         if excess.group not in in_round:
-            _report(review, excess, decks, f"With this round, shoe {review.record.shoe} has dealt")
+            _report(review, excess, decks, f"With this round, shoe {record.shoe} has dealt")
+
+
+def _needs_no_count(record: RoundRecord, decks: int | None) -> bool:
+    """Whether every card is given in full, and there are fewer repeats than decks. Most are so."""
+    if not record.dealer:  # A hole card may still have been dealt.
+        return False
+    cards = record.dealer.copy()
+    for box in record.boxes:
+        for hand in box.hands:
+            cards += hand.cards
+    distinct = set(cards)
+    return distinct <= _IN_FULL and (decks is None or len(cards) - len(distinct) < decks)
+
+
+def _count_in_round(
+    review: Review, events: Sequence[Event], decks: int | None
+) -> dict[str, Excess]:
+    """Return the round's last card too many in each group, and note what its cards leave out."""
+    cards = cards_shown(events, review.rules, record=review.record)
+    if not _WITHOUT_SUIT.isdisjoint(cards):
+        review.unchecked.add("suits")
+    if not _WITHOUT_RANK.isdisjoint(cards):
+        review.unchecked.add("ranks")
+    # Two decks hold all of EVERY_CARD at once, and each further deck any one repeat.
+    if decks is None or decks >= 2 + len(cards) - len(set(cards)):
+        return {}
+    return _last_of_each_group(count_cards({}, cards, decks))
 
 
 def _last_of_each_group(found: Iterable[Excess]) -> dict[str, Excess]:

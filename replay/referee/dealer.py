@@ -35,7 +35,7 @@ def check_dealer(review: Review, boxes: list[list[Hand]], has_live_side_bet: boo
         if not _must_draw(review, total, is_soft, best):
             if drew:
                 review.report("dealer", "dealer", _overdraw_in_words(review, card_count, best))
-            return DealerHand(total, card_count=card_count, overdrew=drew)
+            return DealerHand(total, card_count, drew)
         if drew and card_count == 2 and review.at_built_in_table and not has_live_hand:
             review.report("dealer", "dealer", "The dealer drew, though no hand depended on him.")
     if review.is_settled and (has_live_hand or has_live_side_bet):

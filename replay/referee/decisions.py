@@ -78,25 +78,25 @@ def breach_in_decision(
     review: Review, hand: Hand, action: Action, previous: Action | None, card_count: int
 ) -> Breach | None:
     """Return why the hand could not take `action` on its first `card_count` cards, if so."""
-    cards = hand.cards
-    total, is_soft = (
-        (hand.total, hand.is_soft) if card_count == len(cards) else count(cards[:card_count])
-    )
     if action == "stand":
         if previous == "stand":
             return Breach("turn", "The hand stood after it had already stood.")
         # Other systems may log a stand for a hand that has ended by itself.
         if review.at_built_in_table and (
-            previous in _FINAL_ACTIONS or total >= 21 or review.ended_at_peek
+            previous in _FINAL_ACTIONS
+            or count(hand.cards[:card_count])[0] >= 21
+            or review.ended_at_peek
         ):
             return Breach("turn", "The hand stood after play had moved on.")
         return None
+    cards = hand.cards[:card_count]
+    total, is_soft = count(cards)
     did = _PAST_TENSE[action]
     if previous in _FINAL_ACTIONS:
         message = f"The hand {did} after it had {_PARTICIPLE[previous]}."
         return Breach(_FINAL_ACTIONS[previous], message)
     if action == "even-money":
-        why_not = review.why_no_even_money(cards[:card_count], hand.is_split)
+        why_not = review.why_no_even_money(cards, hand.is_split)
         return Breach("even_money", f"The hand {did}, but {why_not}.") if why_not else None
     if action == "cash-out" and not review.rules.cash_out:
         return Breach("cash_out", "The hand cashed out, but this game has no cashing out.")
@@ -105,14 +105,14 @@ def breach_in_decision(
         return Breach("peek", message)
     if total >= 21 and not _may_play_on_21(review, hand, card_count):
         return Breach("turn", f"The hand {did} on {total}, where play moves on by itself.")
-    if review.is_charlie(card_count, total):
+    if review.rules.charlie and review.is_charlie(card_count, total):
         return Breach("charlie", f"The hand {did} on {card_count} cards, where a Charlie stops.")
     if action not in ("hit", "cash-out") and card_count > 2:
         message = f"The hand {did} on {card_count} cards, and may do so only on its first two."
         return Breach(action, message)
     if action == "surrender":
         return _breach_in_surrender(review, hand)
-    if _is_one_card_ace(review, hand):
+    if hand.is_split and _is_one_card_ace(review, hand):
         return Breach("split", f"The hand {did} on a split ace, which gets one card only.")
     return _breach_in_double(review, hand, total, is_soft) if action == "double" else None
 

@@ -34,7 +34,6 @@ def settlement_of(
     kind: BetKind,
     bet: HandRecord | SideBetRecord,
     due: Due,
-    *,
     hand: int | None = None,
     name: str | None = None,
 ) -> Settlement:

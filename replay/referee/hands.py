@@ -12,6 +12,8 @@ from domain.scoring import count, is_two_card_21
 from replay.arithmetic import half_of
 from replay.review import Review
 
+_HIT_AND_STAND = frozenset(("hit", "stand"))
+
 
 class Hand(Struct, gc=False):
     """A recorded hand, with what the referee has worked out about it."""
@@ -42,19 +44,22 @@ def read_hands(review: Review, box: BoxRecord) -> list[Hand]:
     hands: list[Hand] = []
     for record in box.hands:
         number, cards, actions = len(hands) + 1, record.cards, []
+        total, is_soft = count(cards)
         if record.decisions is None:
             review.unchecked.add("actions")
             actions = _implied_actions(review, box, number)
         else:
             for decision in record.decisions:
                 actions.append(decision.action)
-        total, is_soft = count(cards)
         hand = Hand(number, record, cards, actions, total, is_soft, is_split)
-        hand.is_blackjack = total == 21 and len(cards) == 2 and not is_split
-        hand.is_charlie = review.is_charlie(len(cards), total)
-        hand.doubled = "double" in actions
-        hand.surrendered = "surrender" in actions
-        hand.cashed_out = "cash-out" in actions
+        if total == 21:
+            hand.is_blackjack = len(cards) == 2 and not is_split
+        if review.rules.charlie:
+            hand.is_charlie = review.is_charlie(len(cards), total)
+        if not _HIT_AND_STAND.issuperset(actions):
+            hand.doubled = "double" in actions
+            hand.surrendered = "surrender" in actions
+            hand.cashed_out = "cash-out" in actions
         hands.append(hand)
     return hands
 

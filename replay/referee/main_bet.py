@@ -22,15 +22,17 @@ def settle_hand(review: Review, box: BoxRecord, hand: Hand, dealer: DealerHand) 
         due = _due(review, box, hand, dealer)
     if box.is_behind and review.is_free_split(hand.number) and any(due.amounts):
         due.amounts, due.reason = any_of(0, *due.amounts), Reason("behind")
-    settlement = settlement_of(box, "main", hand.record, due, hand=hand.number)
+    settlement = settlement_of(box, "main", hand.record, due, hand.number)
+    if hand.record.decisions is not None:
+        return settlement
     # These two decisions can be inferred only from the payment, so they cannot prove it right.
-    if hand.record.decisions is None and (hand.surrendered or "even-money" in hand.actions):
+    if hand.surrendered or "even-money" in hand.actions:
         share, decision = ("Half", "a surrender") if hand.surrendered else ("Twice", "even money")
         settlement.presumed = True
         settlement.why = (
             f"{share} the stake came back, as after {decision}, but no decisions are recorded"
         )
-    elif hand.record.decisions is None and hand.cashed_out:
+    elif hand.cashed_out:
         settlement.reason = Reason("actions")
         settlement.why = "The payment may be a cash-out, but no decisions are recorded"
     return settlement

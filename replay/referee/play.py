@@ -27,13 +27,14 @@ def review_play(
     events: Sequence[Event], record: RoundRecord, rules: Ruleset
 ) -> tuple[Review, list[Settlement]]:
     """Return a review with the findings on play and payments, and every bet's settlement."""
-    review = Review(record, rules, at_built_in_table=opening_of(events).origin is None)
+    at_built_in_table = opening_of(events).origin is None
+    review = Review(record, rules, at_built_in_table)
     if reasons := reasons_against_judging(record, rules):
         review.reasons += reasons
         return review, [bet for box in record.bettors for bet in leave_unjudged(box, reasons[0])]
 
-    peeked = review.at_built_in_table and DealerLooked in map(type, events)
-    if review.at_built_in_table:
+    peeked = at_built_in_table and DealerLooked in map(type, events)
+    if at_built_in_table:
         check_order(review, events)
         check_peek(review, peeked)
     bettors: list[_Bettor] = []
@@ -62,7 +63,7 @@ def _check_box(review: Review, box: BoxRecord, bettors: list[_Bettor]) -> list[l
     Return its hands, as far as the dealer is known to have to play against them.
     """
     # A record of bets behind may leave out the cards of another operator's box.
-    if box.unknown or (box.lacks_its_cards and review.is_settled):
+    if box.unknown or (not box.player and box.lacks_its_cards and review.is_settled):
         review.reasons += reasons_in(box)
         bettors += [(bettor, []) for bettor in box.bettors]
         return []
@@ -95,8 +96,10 @@ def _settle_box(
         settlements = [settle_together(box, settlements + insurance, box.paid)]
     elif box.paid is not None:
         settlements = [settle_together(box, settlements, box.paid), *insurance]
-    else:
+    elif review.dealer_blackjack is not False:
         settlements = merge_if_right_in_total(box, settlements) + insurance
+    else:
+        settlements += insurance
     for bet in box.side_bets:
         settlements.append(settle_side_bet(review, box, bet, dealer))
     _report_wrong_payments(review, box, settlements)

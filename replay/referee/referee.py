@@ -10,16 +10,18 @@ from domain.rounds.record import RoundRecord
 from domain.rules import Ruleset
 from replay.reasons import Reason
 from replay.referee.assumed import review_under_fitting_rules
-from replay.referee.card_count import Excess, cards_shown, check_cards
+from replay.referee.card_count import Excess, check_cards
 from replay.referee.citing import cite
 from replay.referee.debts import debts_of
 from replay.referee.shared_hand import check_shared_hand
 from replay.review import Review
 from replay.shuffles.dealing import Dealing, check_dealing
 from replay.shuffles.seeds import SeedEvidence, check_seeds
-from replay.verdict import UNCHECKED, Settlement, Verdict
+from replay.verdict import UNCHECKED, Outcome, Settlement, Verdict
 from replay.wallet.payments import Payment
 from replay.wallet.reconcile import Wallet, reconcile_round
+
+_PLACE_OF_CHECK = list(UNCHECKED).index
 
 
 class Judgement(Struct, gc=False):
@@ -51,26 +53,25 @@ def judge(
     review, settlements = review_under_fitting_rules(events, record, rules)
     if rules.shared_hand:
         check_shared_hand(review)
-    check_cards(review, cards_shown(events, rules, record=record), shoe_excess)
+    check_cards(review, events, shoe_excess)
     check_dealing(review, opened, events, dealing)
     if seeds:
         check_seeds(review, seeds)
-    _report_conflicts(review, opened, events)
+    if RoundContested in map(type, events):
+        _report_conflicts(review, opened, events)
     # Debts are between the rules and the round, so the wallet's findings come after them.
     debts = debts_of(review, settlements) if review.findings else []
     payments = _check_wallet(review, wallet) if opened.book == "real" else {}
-    if review.findings:
-        cite(review.findings, record.source, record.round, review.rules)
-    reasons = [] if review.findings else _reasons(review, settlements)
+    outcome: Outcome
+    if findings := review.findings:
+        cite(findings, record.source, record.round, review.rules)
+        outcome, reasons = "fault", []
+    else:
+        reasons = _reasons(review, settlements)
+        outcome = "unverifiable" if reasons else "verified"
+    ruleset, unchecked = opened.rules_in_words(rules), sorted(review.unchecked, key=_PLACE_OF_CHECK)
     verdict = Verdict(
-        round=record.round,
-        source=record.source,
-        ruleset=opened.rules_in_words(rules),
-        outcome="fault" if review.findings else "unverifiable" if reasons else "verified",
-        unchecked=[check for check in UNCHECKED if check in review.unchecked],
-        findings=review.findings,
-        debts=debts,
-        reasons=reasons,
+        record.round, record.source, ruleset, outcome, unchecked, findings, debts, reasons
     )
     return Judgement(record, verdict, settlements, payments)
 

@@ -1,9 +1,14 @@
 """Was each opening bet within the limits, and did each hand carry the stake that its play costs?"""
 
+from functools import lru_cache
+
+from domain.money import Currency
 from domain.rounds.free_bets import doubles_with_a_free_bet, is_split_with_a_free_bet
 from domain.rounds.record import BoxRecord
 from replay.referee.hands import Hand
 from replay.review import Review
+
+_in_major_units = lru_cache(maxsize=1024)(Currency.to_major)  # Bets come in few sizes.
 
 
 def check_stakes(review: Review, box: BoxRecord, hands: list[Hand]) -> None:
@@ -17,7 +22,9 @@ def check_stakes(review: Review, box: BoxRecord, hands: list[Hand]) -> None:
     if not box.is_behind:
         _check_limits(review, box)
     for hand in hands:
-        _check_hand_stake(review, box, hand)
+        costs_just_the_bet = hand.number == 1 and not (hand.doubled or box.insurance)
+        if not costs_just_the_bet or hand.record.stake != box.bet:
+            _check_hand_stake(review, box, hand)
 
 
 def _check_limits(review: Review, box: BoxRecord) -> None:
@@ -26,7 +33,7 @@ def _check_limits(review: Review, box: BoxRecord) -> None:
         review.report("stake", "limits", "The box was dealt in with no bet on it.", box)
     if box.bet == 0 or (smallest is None and largest is None):
         return
-    bet = box.currency.to_major(box.bet)
+    bet = _in_major_units(box.currency, box.bet)
     if smallest is not None and bet < smallest:
         message = f"The bet of {bet:f} is under the smallest bet, {smallest:f}."
         review.report("stake", "limits", message, box)

@@ -23,7 +23,8 @@ def reasons_against_judging(record: RoundRecord, rules: Ruleset) -> list[Reason]
     if rules.unknown_rules:
         reasons.append(Reason("unknown-rules", rules.unknown_rules))
     if reasons or rules.dealer == "match-best-hand":  # Such a dealer's play follows the box's.
-        reasons += (reason for box in record.boxes for reason in reasons_in(box))
+        for box in record.boxes:
+            reasons += reasons_in(box) if box.unknown else ()
     return reasons
 
 

@@ -1,10 +1,14 @@
 """One player's money in a round, as the round shows it and as the wallet moved it."""
 
+from operator import attrgetter
+
 from msgspec import Struct, field
 
 from domain.money import Currency
 from domain.wallet import Transaction
 from replay.wallet.payments import ApprovedLine, Payment, payments_of
+
+_TO_PLAYER = attrgetter("to_player")
 
 
 class Account(Struct):
@@ -22,7 +26,7 @@ class Account(Struct):
 
     @property
     def wallet_net(self) -> int:
-        return sum(row.to_player for row in self.rows)
+        return sum(map(_TO_PLAYER, self.rows))
 
     def amounts(self, *types: str) -> list[int]:
         return [row.amount for row in self.rows if row.type in types]
@@ -32,6 +36,8 @@ class Account(Struct):
 
         What the wallet has still to move is left out, or a second finding would ask for it again.
         """
+        if not self.lines:
+            return {}
         payments = payments_of(self.lines, self.rows, self.round_net, is_covered)
         self.adjusted = sum(
             line.amount - payments[position].unpaid

@@ -32,11 +32,14 @@ def common_digits(
     It is the round's own if that holds them all exactly, and else the finest. A code that comes
     with only one number of digits is left out, and so are amounts that no digits can hold.
     """
+    bettors = record.bettors if record else []
+    entries: list[Transaction | ApprovedLine] = [*rows, *lines]
+    if len({box.currency for box in bettors} | {entry.currency for entry in entries}) == 1:
+        return {}
     moved: dict[str, list[tuple[Currency, int]]] = defaultdict(list)  # By player, as is the next.
     played: dict[str, list[tuple[Currency, int]]] = defaultdict(list)
-    for box in record.bettors if record else ():
+    for box in bettors:
         played[box.player] += (box.currency, box.staked_in_all), (box.currency, box.paid_in_all)
-    entries: list[Transaction | ApprovedLine] = [*rows, *lines]
     for entry in entries:
         moved[entry.player].append((entry.currency, entry.amount))
     amounts: dict[tuple[str, str], list[tuple[Currency, int]]] = defaultdict(list)

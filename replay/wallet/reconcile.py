@@ -122,7 +122,8 @@ def _accounts_by_player(
         return players.setdefault(player, {}).setdefault(currency, Account())
 
     def restated(player: str, currency: Currency, amount: int) -> int:
-        return rescale(amount, currency, common.get((player, currency), currency))
+        target = common.get((player, currency))
+        return rescale(amount, currency, target) if target else amount
 
     for box in record.bettors if record else ():
         account = account_of(box.player, box.currency)
