@@ -133,16 +133,9 @@ class FindingsProjection(Projection):
 
 
 def _subject_of(judged: JudgedRound) -> Subject:
-    return Subject(
-        position=judged.position,
-        source=judged.opened.source,
-        round=judged.opened.round,
-        book=judged.opened.book,
-        table_name=judged.opened.table,
-        at_us=judged.at_us,
-        is_timed=judged.record.time is not None,
-        is_open=judged.record.status == "open",
-    )
+    opened, record = judged.opened, judged.record
+    place = judged.position, opened.source, opened.round, opened.book, opened.table, judged.at_us
+    return Subject(*place, is_timed=record.time is not None, is_open=record.status == "open")
 
 
 def _unmatched_subject(rows: UnmatchedInput) -> Subject:

@@ -27,6 +27,8 @@ def resolve(
 
     `lines` are those on its round, by player.
     """
+    if not lines:
+        return "open", [claim.owed for claim in claims]
     is_of_wallet = finding.kind == "wallet"
     corrects = "wallet" if is_of_wallet else "settlement"
     remainder_of = _wallet_remainder if is_of_wallet else _settlement_remainder
@@ -36,7 +38,7 @@ def resolve(
     for claim in claims:
         of_player = [
             _line_of(row, claim.currency)
-            for row in lines[claim.player]
+            for row in lines.get(claim.player, ())
             if (row.corrects, row.currency) == (corrects, claim.currency.code)
         ]
         # A wallet finding gets another id as rows come in, and is still the same debt.

@@ -2,13 +2,14 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Table, select
 
 from projections.adjustments.tables import LINES
-from projections.db.bulk import delete_at, insert_rows, rows_where
+from projections.db.bulk import delete_at, insert_rows, is_empty, rows_where
 from projections.db.columns import AnyRow, as_total
 from projections.db.reading import currency_of
 from projections.db.rollups import Rollup
@@ -95,7 +96,9 @@ class FindingsWriter:
         for number, explained in enumerate(findings):
             finding, is_cleared = explained.finding, explained.is_cleared
             is_of_play = finding.kind not in ("wallet", "conflict")
-            incident = _incident_of(subject, explained.cause, ruleset if is_of_play else None)
+            incident = _incident_of(
+                subject.book, subject.source, explained.cause, ruleset if is_of_play else None
+            )
             digest = "" if is_cleared else cards
             self._entries.append(
                 _Entry(subject, number, finding, incident, explained.claims, digest, is_cleared)
@@ -132,23 +135,13 @@ class FindingsWriter:
         rows: dict[Table, list[tuple[Any, ...]]] = {FINDINGS: [], CLEARED: [], CLAIMS: []}
         incidents: dict[int, str] = {}  # Of the lines that correct the wallet.
         for entry in self._entries:
-            subject, finding = entry.subject, entry.finding
-            players = () if entry.is_cleared else {claim.player for claim in entry.claims}
-            its_lines = {
-                player: lines.get((subject.source, subject.round, player), []) for player in players
-            }
-            state, remaining = _state_of(entry, its_lines, accepted.get((finding.id,), []))
+            finding = entry.finding
+            its_lines = _lines_on(entry, lines) if lines else {}
+            state, remaining = _state_of(entry, its_lines, accepted.get((finding.id,), ()))
             self._count(1, entry, state, remaining)
             rows[CLEARED if entry.is_cleared else FINDINGS].append(_row_of(entry, state))
             for claim, left in zip(entry.claims, remaining, strict=True):
-                key = subject.position, entry.number, claim.player, *claim.currency
-                amounts = (
-                    claim.owed,
-                    as_total(claim.wallet_net),
-                    left,
-                    *(claim.bounds or (None, None)),
-                )
-                rows[CLAIMS].append((*key, subject.at_us, *amounts))
+                rows[CLAIMS].append(_claim_row_of(entry, claim, left))
             for line in its_lines.get(finding.player or "", ()) if finding.kind == "wallet" else ():
                 if line.state == "approved" and line.corrects == "wallet":
                     incidents[line.position] = entry.incident.id
@@ -168,16 +161,28 @@ class FindingsWriter:
         rollups[INCIDENT_COUNTS].add((incident, subject.table_name or "", state), sign, rounds)
         for (player, currency, owed, _, bounds), left in zip(entry.claims, remaining, strict=True):
             left = left if state in UNRESOLVED else 0
-            unknown = left is None, left is None and is_overpayment(bounds)
-            amounts = 1, *_under_and_over(owed), *_under_and_over(left), *unknown
-            money = [sign * amount for amount in amounts]
+            money = _amounts_of(sign, owed, left, bounds)
             rollups[OWED_TOTALS].add_at(subject.at_us, (subject.book, *currency), *money)
             rollups[INCIDENT_OWED_TOTALS].add((incident, *currency), *money)
             rollups[INCIDENT_PLAYERS].add((incident, player, *currency), *money)
 
-    def _read(self, table: Table, column: str, keys: Iterable[Any]) -> list[AnyRow]:
+    def _read(self, table: Table, column: str, keys: Collection[Any]) -> list[AnyRow]:
+        if not keys or is_empty(self._connection, table):
+            return []
         query = select(table).order_by(*table.primary_key)
         return list(rows_where(self._connection, query, table.c[column], keys))
+
+
+def _lines_on(
+    entry: _Entry, lines: Mapping[tuple[Any, ...], list[AnyRow]]
+) -> dict[str, list[AnyRow]]:
+    """Return the lines on the finding's round, for each player with a claim who has any."""
+    source, round_id = entry.subject.source, entry.subject.round
+    return {
+        claim.player: found
+        for claim in (() if entry.is_cleared else entry.claims)
+        if (found := lines.get((source, round_id, claim.player)))
+    }
 
 
 def _state_of(
@@ -196,10 +201,11 @@ def _state_of(
     return state, remaining
 
 
-def _incident_of(subject: Subject, cause: Cause, ruleset: RulesetId | None) -> _Incident:
+@lru_cache(maxsize=1024)
+def _incident_of(book: str, source: str, cause: Cause, ruleset: RulesetId | None) -> _Incident:
     """Return a finding's incident, whose id is the same in any home and after a rebuild."""
     name, digest = ruleset or (None, None)
-    key = json.dumps([subject.book, subject.source, digest, cause.setting or cause.title])
+    key = json.dumps([book, source, digest, cause.setting or cause.title])
     id_ = hashlib.sha256(key.encode()).hexdigest()[:12]
     return _Incident(id_, cause.title, cause.setting, name)
 
@@ -229,6 +235,13 @@ def _row_of(entry: _Entry, state: State) -> tuple[Any, ...]:
     )
 
 
+def _claim_row_of(entry: _Entry, claim: Claim, remaining: int | None) -> tuple[Any, ...]:
+    player, (code, digits), owed, wallet_net, bounds = claim
+    key = entry.subject.position, entry.number, player, code, digits
+    amounts = entry.subject.at_us, owed, as_total(wallet_net), remaining
+    return key + amounts + (bounds or (None, None))
+
+
 def _entry_of(row: AnyRow, claims: Iterable[AnyRow], is_cleared: bool) -> _Entry:
     return _Entry(
         Subject._make(getattr(row, column) for column in Subject._fields),
@@ -244,9 +257,17 @@ def _entry_of(row: AnyRow, claims: Iterable[AnyRow], is_cleared: bool) -> _Entry
     )
 
 
-def _under_and_over(amount: int | None) -> tuple[int, int]:
+def _amounts_of(
+    sign: int, owed: int | None, left: int | None, bounds: tuple[int, int] | None
+) -> tuple[int, ...]:
+    """Return what a claim adds to a table of amounts owed, or takes out of it if `sign` is -1."""
+    unknown = (sign, sign * is_overpayment(bounds)) if left is None else (0, 0)
+    return sign, *_under_and_over(sign, owed or 0), *_under_and_over(sign, left or 0), *unknown
+
+
+def _under_and_over(sign: int, amount: int) -> tuple[int, int]:
     """Split an amount owed into what was underpaid and what was overpaid."""
-    return max(amount or 0, 0), max(-(amount or 0), 0)
+    return (sign * amount, 0) if amount > 0 else (0, sign * -amount)
 
 
 def _group(rows: Iterable[AnyRow], *columns: str) -> dict[tuple[Any, ...], list[AnyRow]]:
