@@ -34,6 +34,7 @@ TASK_WAIT_SECONDS: float = 30 * 60
 POLL_SECONDS: float = 1
 _CLOSE_WAIT_SECONDS = 2
 _MOST_ATTEMPTS = 3
+_MOST_QUOTED = 300  # Characters of a message from Dask.
 
 _ADDRESS = re.compile(r"(?:(?:tcp|tls)://)?(?:[\w.-]{1,253}|\[[0-9a-fA-F:.]+\]):([0-9]{1,5})")
 _SAME_EVERYWHERE = "Install the same on every machine, and restart the scheduler and the workers."
@@ -87,13 +88,16 @@ def _connect(address: str) -> Any:
     for name in "distributed", "tornado", "asyncio":  # For good, since they also log on exit.
         logger = logging.getLogger(name)
         logger.handlers, logger.propagate = [logging.NullHandler()], False
+
+    class Client(distributed.Client):  # type: ignore[misc]
+        def __del__(self) -> None:
+            """Do nothing. Dask's own would hold up the exit after a failure, and then raise."""
+
     client: Future[Any] = Future()
 
     def connect() -> None:
         try:
-            client.set_result(
-                distributed.Client(address, timeout=SCHEDULER_WAIT_SECONDS, set_as_default=False)
-            )
+            client.set_result(Client(address, timeout=SCHEDULER_WAIT_SECONDS, set_as_default=False))
         except Exception as error:
             client.set_exception(error)
 
@@ -254,4 +258,4 @@ def _check_versions(who: str, found: Versions | BaseException) -> None:
 
 
 def _in_words(error: BaseException) -> str:
-    return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+    return " ".join(str(error).split())[:_MOST_QUOTED].rstrip(".") or type(error).__name__
