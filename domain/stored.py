@@ -111,13 +111,15 @@ def leaf(stream: str, version: int, topic: str, body: bytes) -> bytes:
 
 def leaves(rows: Iterable[tuple[int, str, int, str, bytes]]) -> list[bytes]:
     """Return the `leaf` of each row of position, stream, version, topic and body."""
-    return [
-        b"".join((_stream_part(stream), _middle_part(version, topic, len(body)), body, b","))
-        for _, stream, version, topic, body in rows
-    ]
+    found = []
+    last_stream, stream_part = "", _stream_part("")
+    for _, stream, version, topic, body in rows:
+        if stream != last_stream:
+            last_stream, stream_part = stream, _stream_part(stream)
+        found.append(b"".join((stream_part, _middle_part(version, topic, len(body)), body, b",")))
+    return found
 
 
-@lru_cache(maxsize=64)
 def _stream_part(stream: str) -> bytes:
     name = stream.encode()
     return b"%d:%b," % (len(name), name)

@@ -200,8 +200,9 @@ class Reader:
         return self._proved(self._tables.rows_between(after, stop))
 
     def _proved(self, rows: list[Row]) -> list[Row]:
-        audited = self._audited
-        unproved = [row for row in rows if type(row[0]) is not int or not 0 < row[0] <= audited]
+        unproved = rows
+        if audited := self._audited:
+            unproved = [row for row in rows if type(row[0]) is not int or not 0 < row[0] <= audited]
         if unproved:
             self.seal().prove(unproved)
         return rows
@@ -215,11 +216,11 @@ def _runs(rows: list[Row], after: int, end: int) -> list[Run]:
     """Decode the rows and group them into runs. They must fill the positions up to `end`."""
     events = stored.decode_all(rows)
     starts, last_stream, last_version = [], None, 0
-    for index, (position, stream, version, _, _) in enumerate(rows):
-        if position != after + index + 1:
-            raise BrokenSealError(f"The event at position {after + index + 1} is missing.")
+    for expected, (position, stream, version, _, _) in enumerate(rows, after + 1):
+        if position != expected:
+            raise BrokenSealError(f"The event at position {expected} is missing.")
         if stream != last_stream:
-            starts.append(index)
+            starts.append(expected - after - 1)
         elif version != last_version + 1:
             raise DamagedJournalError(f"Event {version} of {stream} is out of order.")
         last_stream, last_version = stream, version

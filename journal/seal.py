@@ -13,6 +13,7 @@ from proofs.notes import Signer, Verifier
 from proofs.tiles import Tree
 
 _NO_LEAF = bytes(HASH_BYTES)
+_ROWS_PER_PROOF = 1024  # So few that their leaves stay in the processor's cache.
 
 
 def hashes_of(rows: Sequence[Row]) -> list[bytes]:
@@ -86,13 +87,20 @@ class Seal:
 
     def prove(self, rows: Sequence[Row]) -> None:
         """Raise BrokenSealError unless each row is the one that was sealed at its position."""
-        size, leaf = self.size, self._tree.leaf
         with _checking_stored_hashes():
-            for row, row_hash in zip(rows, hashes_of(rows), strict=True):
-                position = row[0]
-                is_leaf = type(position) is int and 0 < position <= size
-                if not is_leaf or row_hash != leaf(position - 1):
-                    raise BrokenSealError(not_as_sealed(row))
+            for start in range(0, len(rows), _ROWS_PER_PROOF):
+                self._prove(rows[start : start + _ROWS_PER_PROOF])
+
+    def _prove(self, rows: Sequence[Row]) -> None:
+        """Compare consecutive rows a tile at a time, and otherwise one by one, to name the row."""
+        hashes, tree = hashes_of(rows), self._tree
+        if _are_consecutive(rows) and tree.has_leaves(rows[0][0] - 1, b"".join(hashes)):
+            return
+        for row, row_hash in zip(rows, hashes, strict=True):
+            position = row[0]
+            is_leaf = type(position) is int and 0 < position <= self.size
+            if not is_leaf or row_hash != tree.leaf(position - 1):
+                raise BrokenSealError(not_as_sealed(row))
 
     def inclusion_proof(self, position: int) -> list[bytes]:
         with _checking_stored_hashes():
@@ -123,6 +131,13 @@ class Seal:
         tables.put_tiles(edge.extend(leaf_hashes(stored.leaves(rows))))
         tables.put_head(sign_checkpoint(signer, edge.size, edge.root()))
         return rows
+
+
+def _are_consecutive(rows: Sequence[Row]) -> bool:
+    positions = [row[0] for row in rows]
+    if set(map(type, positions)) != {int}:
+        return False
+    return positions == list(range(positions[0], positions[0] + len(rows)))
 
 
 @contextmanager

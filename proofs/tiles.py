@@ -110,6 +110,19 @@ class Tree:
         start = index % TILE_WIDTH * HASH_BYTES
         return self._tile(0, index // TILE_WIDTH)[start : start + HASH_BYTES]
 
+    def has_leaves(self, index: int, hashes: bytes) -> bool:
+        """Whether these joined hashes are those of consecutive leaves from `index` on."""
+        end = index + len(hashes) // HASH_BYTES
+        if index < 0 or end > self.size:
+            return False
+        offset = 0
+        while index < end:
+            count = min(end - index, TILE_WIDTH - index % TILE_WIDTH)
+            if not hashes.startswith(self._hashes(0, index, count), offset):
+                return False
+            index, offset = index + count, offset + count * HASH_BYTES
+        return offset == len(hashes)
+
     def inclusion_proof(self, index: int) -> list[bytes]:
         return merkle.inclusion_proof(index, self.size, self.hash_of)
 

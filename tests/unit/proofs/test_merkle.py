@@ -130,6 +130,18 @@ def test_a_changed_tile_is_never_believed(key, spoil):
         tree_of(len(LEAVES), stored() | {key: spoil(stored()[key])}).leaf(3 * 256)
 
 
+@pytest.mark.parametrize(("start", "end"), [(0, 1), (0, 256), (255, 257), (100, 1000), (900, 1000)])
+def test_consecutive_leaves_are_known_only_unchanged_and_in_their_place(start, end):
+    tree, hashes = tree_of(1000), b"".join(LEAVES[start:end])
+    assert tree.has_leaves(start, hashes)
+    assert not tree.has_leaves(start - 1, hashes)
+    assert not tree.has_leaves(start + 1, hashes)
+    assert not tree.has_leaves(start, hashes + b"x")
+    assert not tree.has_leaves(start, b"".join(LEAVES[start:1001]))
+    for offset in range(0, len(hashes), 32):
+        assert not tree.has_leaves(start, hashes[:offset] + bytes(32) + hashes[offset + 32 :])
+
+
 def test_a_proof_reads_two_tiles_a_tier_at_most():
     reads = []
     tree = Tree(len(LEAVES), mth(0, len(LEAVES)), lambda *key: reads.append(key) or stored()[key])
