@@ -1,7 +1,7 @@
 """Write postings to the ledger, and keep the balances and revenue in step with it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import select
@@ -16,13 +16,12 @@ from domain.postings import (
     transaction_postings,
 )
 from domain.times import to_microseconds
-from projections.db.bulk import delete_at, insert_rows, rows_where
-from projections.db.rollups import MINUTE, Rollup
+from projections.db.bulk import Rows, delete_at, insert_rows, rows_where
+from projections.db.rollups import DAY, MINUTE, QUARTER, Rollup
 from projections.ledger.tables import (
     BALANCES,
     LEDGER,
     METADATA,
-    PLAYER_SPANS,
     PLAYER_TOTALS,
     REVENUE,
 )
@@ -88,10 +87,13 @@ class LedgerProjection(Projection):
         """Number the rows in order. In a round that may get more players, each has their own."""
         table = table or ""
         numbers: dict[str, int] = {}
-        for (holder, at, kind), amounts in postings.items():
-            at_us, series = to_microseconds(at), holder[1] if is_partial else ""
-            number = numbers[series] = numbers.get(series, -1) + 1
-            self._rows.append((position, number, at_us, *holder, kind, source, table, *amounts))
+        for number, ((holder, at, kind), amounts) in enumerate(postings.items()):
+            book, player, currency, digits = holder
+            if is_partial:
+                number = numbers[player] = numbers.get(player, -1) + 1
+            at_us = to_microseconds(at)
+            row = position, number, at_us, book, player, currency, digits, kind, source, table
+            self._rows.append(row + tuple(amounts))
 
     def _write(self, replaced: Sequence[int]) -> None:
         """Write the rows posted so far, in place of all that are under the `replaced` positions."""
@@ -99,29 +101,37 @@ class LedgerProjection(Projection):
         old = list(rows_where(connection, select(LEDGER), LEDGER.c.position, replaced))
         delete_at(connection, LEDGER, replaced)
         insert_rows(connection, LEDGER, new)
-        self._update_rollups(old, new)
-
-    def _update_rollups(self, old: Iterable[Sequence[Any]], new: Iterable[Sequence[Any]]) -> None:
-        """Take the old rows out and add the new."""
-        revenue, totals = Rollup(self.connection, REVENUE), Rollup(self.connection, PLAYER_TOTALS)
-        balances = Rollup(self.connection, BALANCES)
+        balances, revenue, totals = (
+            Rollup(connection, table) for table in (BALANCES, REVENUE, PLAYER_TOTALS)
+        )
         for sign, rows in (-1, old), (1, new):
-            # Add up each minute first. It saves work, since a player's rounds are close together.
-            minutes: dict[tuple[int, Any], list[Sequence[int]]] = defaultdict(list)
-            for row in rows:
-                at_us = row[_AT_US]
-                minutes[at_us - at_us % MINUTE, row[_GROUP_PART]].append(row[_AMOUNTS_PART])
-            for (at_us, group), amounts in minutes.items():
-                book, player, currency, digits, kind, source, table = group
-                sums = [sign * sum(column) for column in zip(*amounts, strict=True)]
-                entries, (to_player, _, house, _, paid) = sign * len(amounts), sums
-                balances.add((book, player, currency, digits), entries, *sums[:-1])
-                revenue_key = book, currency, digits, source, table, kind
-                revenue.add_at(at_us, revenue_key, entries, to_player, house, paid)
-                kind = kind if kind in NOT_BETS else "play"
-                for span in PLAYER_SPANS:
-                    key = player, span, at_us - at_us % span, book, currency, digits, kind
-                    totals.add(key, entries, to_player, paid)
-        revenue.write()
-        totals.write()
-        balances.write()
+            _add_quarters(rows, sign, balances, revenue, totals)
+            _add_minutes(rows, sign, totals)
+        for rollup in balances, revenue, totals:
+            rollup.write()
+
+
+def _add_quarters(rows: Rows, sign: int, balances: Rollup, revenue: Rollup, totals: Rollup) -> None:
+    """Add to the coarser totals. Summing each quarter of an hour first is quicker."""
+    quarters: dict[tuple[int, Any], list[Sequence[Any]]] = defaultdict(list)
+    for row in rows:
+        quarters[row[_AT_US] // QUARTER, row[_GROUP_PART]].append(row[_AMOUNTS_PART])
+    for (quarter, group), amounts in quarters.items():
+        book, player, currency, digits, kind, source, table = group
+        at_us, entries = quarter * QUARTER, sign * len(amounts)
+        sums = [sign * sum(column) for column in zip(*amounts, strict=True)]
+        to_player, on_game, house, cashier, paid = sums
+        balances.add((book, player, currency, digits), entries, to_player, on_game, house, cashier)
+        revenue_key = book, currency, digits, source, table, kind
+        revenue.add_at(at_us, revenue_key, entries, to_player, house, paid)
+        kind = kind if kind in NOT_BETS else "play"
+        day_key = player, DAY, at_us - at_us % DAY, book, currency, digits, kind
+        totals.add(day_key, entries, to_player, paid)
+
+
+def _add_minutes(rows: Rows, sign: int, totals: Rollup) -> None:
+    """Add to the players' totals by the minute."""
+    for _, _, at_us, book, player, currency, digits, kind, _, _, to_player, _, _, _, paid in rows:
+        kind = kind if kind in NOT_BETS else "play"
+        key = player, MINUTE, at_us - at_us % MINUTE, book, currency, digits, kind
+        totals.add(key, sign, sign * to_player, sign * paid)
