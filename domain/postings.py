@@ -58,8 +58,8 @@ def round_postings(events: Sequence[e.Event], rules: Ruleset) -> Postings:
         played_at = next(filter(None, later), None)
     poster = _RoundPoster(opened, played_at, rules)
     for event in events:
-        if type(event) is not e.CardDealt and (post := _HANDLERS.get(type(event))):
-            post(poster, event)
+        if type(event) in _HANDLERS:
+            _HANDLERS[type(event)](poster, event)
     return poster.postings
 
 
@@ -84,8 +84,8 @@ class _RoundPoster:
 
     def on_bet(self, event: e.BetPlaced) -> None:
         holder = self._book, event.player, event.currency, event.digits
-        bettor = self._bettors[_key_of(event)] = _Bettor(holder)
-        self._stake(bettor, ("main", 1), event.stake, None)
+        self._bettors[_key_of(event)] = _Bettor(holder, {("main", 1): event.stake})
+        self._put_on_game((holder, self._at, "main"), event.stake)
 
     def on_side_bet(self, event: e.SideBetPlaced) -> None:
         bettor, number = self._bettors[_key_of(event)], None
@@ -103,15 +103,14 @@ class _RoundPoster:
         on_game = bettor.on_game
         if event.bet == "main" and event.hand is None:
             kinds = ("main", "insurance") if event.with_insurance else ("main",)
-            bets = [bet for bet in on_game if bet[0] in kinds]
+            stakes = {bet: stake for bet, stake in on_game.items() if bet[0] in kinds}
+            staked, has_moved = sum(stakes.values()), any(stakes.values())
+            on_game |= dict.fromkeys(stakes, 0)
         else:
-            bets = [(event.bet, event.hand or event.number)]
-        staked, has_moved = 0, event.paid != 0
-        for bet in bets:
-            if stake := on_game.get(bet):
-                staked, has_moved = staked + stake, True
-            on_game[bet] = 0
-        if has_moved:
+            bet = event.bet, event.hand or event.number
+            staked, on_game[bet] = on_game.get(bet, 0), 0
+            has_moved = staked != 0
+        if has_moved or event.paid:
             self._settle(bettor, (event.bet, event.number), staked, event.paid, event.at)
 
     def on_ending(self, event: e.RoundClosed | e.RoundVoided) -> None:
@@ -125,29 +124,31 @@ class _RoundPoster:
         self._at = max(self._at, event.played_at or self._played_at or event.recorded_at)
 
     def _stake(self, bettor: _Bettor, bet: _Bet, amount: int, at: datetime | None) -> None:
-        """Move a stake from the player to the game. A bet of nothing still opens the account."""
         bettor.on_game[bet] = bettor.on_game.get(bet, 0) + amount
-        accounts = self._accounts(bettor, bet, at)
-        accounts[PLAYER] -= amount
-        accounts[ON_GAME] += amount
+        self._put_on_game((bettor.holder, at or self._at, bettor.names.get(bet, bet[0])), amount)
+
+    def _put_on_game(self, key: tuple[Holder, datetime, str], staked: int) -> None:
+        """Move a stake from the player to the game. A bet of nothing still opens the account."""
+        accounts = self.postings.setdefault(key, [0, 0, 0, 0, 0])
+        accounts[PLAYER] -= staked
+        accounts[ON_GAME] += staked
 
     def _settle(
         self, bettor: _Bettor, bet: _Bet, stake: int, paid: int, at: datetime | None
     ) -> None:
         """Move the stake to the house, and the payment from the house to the player."""
-        accounts = self._accounts(bettor, bet, at)
+        key = bettor.holder, at or self._at, bettor.names.get(bet, bet[0])
+        accounts = self.postings.setdefault(key, [0, 0, 0, 0, 0])
         accounts[ON_GAME] -= stake
         accounts[HOUSE] += stake - paid
         accounts[PLAYER] += paid
         accounts[PAID] += paid
 
-    def _accounts(self, bettor: _Bettor, bet: _Bet, at: datetime | None) -> list[int]:
-        kind = bettor.names.get(bet, bet[0])
-        return self.postings.setdefault((bettor.holder, at or self._at, kind), [0] * 5)
-
 
 def _key_of(event: e.MoneyEvent) -> object:
-    return (event.box, event.player) if isinstance(event, e.MONEY_BEHIND) else event.box
+    if type(event) in e.MONEY_BEHIND:  # Several times quicker than `isinstance`.
+        return event.box, event.player  # type: ignore[union-attr]
+    return event.box
 
 
 _HANDLERS: dict[type[e.Event], Callable[[_RoundPoster, Any], None]] = {

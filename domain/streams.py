@@ -1,8 +1,8 @@
 """The names of streams, an event's place in one, and how a stream becomes an aggregate."""
 
-from collections.abc import Callable, Iterable
-from itertools import repeat
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from itertools import count
+from typing import Any, TypeVar
 
 from msgspec import Struct
 
@@ -32,16 +32,23 @@ class Entry(Struct, frozen=True, gc=False):
     event: Event
 
 
-class Placed(NamedTuple):
-    """An event with its position in the journal, which orders it against other streams."""
+class Placed(Struct, frozen=True, gc=False):
+    """An event with its position in the journal, which orders it against other streams.
+
+    It unpacks like a pair. A NamedTuple takes longer to make, and the garbage collector would
+    track one for every event.
+    """
 
     position: int
     event: Event
 
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.position, self.event))
+
 
 def placed_from(position: int, events: Iterable[Event]) -> list[Placed]:
-    """Number consecutive events from `position`. It skips a NamedTuple's slow constructor."""
-    return list(map(tuple.__new__, repeat(Placed), enumerate(events, position)))
+    """Number consecutive events from `position`."""
+    return list(map(Placed, count(position), events))
 
 
 def entries(stream: str, events: Iterable[Event], after: int = 0) -> list[Entry]:

@@ -34,7 +34,7 @@ def read_round_versions(
 ) -> dict[str, RoundVersion]:
     """Read the round version in each stream that has any events, up to position `stop`."""
     stored = journal.read_placed(streams, stop)
-    imports = imports_in(event for placed in stored.values() for _, event in placed)
+    imports = imports_in(entry.event for placed in stored.values() for entry in placed)
     retractions = read_retractions(journal, imports, stop)
     return {
         stream: round_version_of(stream, placed, retractions) for stream, placed in stored.items()

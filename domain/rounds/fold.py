@@ -38,7 +38,8 @@ class RecordBuilder:
     """Builds a round's `record` one event at a time.
 
     A handler raises LookupError when its event does not fit those before it. `extend` reports
-    that as damage to the journal.
+    that as damage to the journal. The handlers of the commonest events raise it themselves,
+    which saves a call for each check.
     """
 
     def __init__(self, opened: events.RoundOpened) -> None:
@@ -70,8 +71,8 @@ class RecordBuilder:
 
     def bettor(self, event: events.MoneyEvent) -> BoxRecord:
         """Return the box, or the bet behind it, whose money the event moves."""
-        if isinstance(event, events.MONEY_BEHIND):
-            return self._behind[event.box, event.player]
+        if type(event) in events.MONEY_BEHIND:  # Several times quicker than `isinstance`.
+            return self._behind[event.box, event.player]  # type: ignore[union-attr]
         return self.boxes[event.box]
 
     def _round_seeded(self, event: events.RoundSeeded) -> None:
@@ -124,20 +125,25 @@ class RecordBuilder:
         self.boxes[event.box].stakes_derived = True
 
     def _card_dealt(self, event: events.CardDealt) -> None:
-        if event.to == "hand":
-            self.hand(event.box, event.hand).cards.append(event.card)
-        elif event.to == "draw":
-            _require(len(self.record.dealer) >= 2)
+        to = event.to
+        if to == "hand":
+            if event.hand < 1:
+                raise LookupError
+            self.boxes[event.box].hands[event.hand - 1].cards.append(event.card)
+        elif to == "draw":
+            if len(self.record.dealer) < 2:
+                raise LookupError
             self.record.dealer.append(event.card)
         else:
-            place = self._up_card if event.to == "up" else self._hole_card
-            _require(not place)
+            place = self._up_card if to == "up" else self._hole_card
+            if place:
+                raise LookupError
             place.append(event.card)
-            # A hole card on its own must not pass for the up card.
-            self.record.dealer = self._up_card + self._hole_card if self._up_card else []
+            if self._up_card:  # A hole card on its own must not pass for the up card.
+                self.record.dealer = self._up_card + self._hole_card
 
     def _decision_made(self, event: events.DecisionMade) -> None:
-        hand = self.hand(event.box, event.hand)
+        hand = _hand_of(self.boxes[event.box], event.hand)
         if hand.decisions is None:
             hand.decisions = []
         hand.decisions.append(Decision(event.action, event.at, event.by))
@@ -164,8 +170,7 @@ class RecordBuilder:
             bet = getattr(box, event.bet)
             _require(event.bet == "pairs" or not box.paid_includes_insurance)
         elif event.hand:
-            bet = _hand_of(box, event.hand)
-            _require(box.paid is None)
+            bet = _hand_of(box, event.hand) if box.paid is None else None
         else:
             bet = box
             _require(all(hand.paid is None for hand in box.hands))
@@ -177,7 +182,8 @@ class RecordBuilder:
         bet.paid = event.paid
 
     def _round_closed(self, _: events.RoundClosed) -> None:
-        _require(bool(self.boxes))
+        if not self.boxes:
+            raise LookupError
         self.record.status = "settled"
         self._handlers = _AT_ANY_TIME
 

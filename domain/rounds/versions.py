@@ -72,7 +72,8 @@ class RoundVersion(Struct, gc=False):
     def has_replaced_parts(self) -> bool:
         """Whether an acceptance replaced some of its parts, which a retraction can restore."""
         return self.is_in_parts and any(
-            type(event) is PartRecorded and event.replaced_by for _, event in self.stored
+            type(event := entry.event) is PartRecorded and event.replaced_by
+            for entry in self.stored
         )
 
     @property
@@ -96,10 +97,13 @@ def round_version_of(
     """Work out a round version's state, and the events that count, from its whole stream."""
     every_event = [entry.event for entry in stored]
     opened = opening_of(every_event)
+    state: State = "contests" if opened.contests else "stands"
+    is_retracted = opened.origin and opened.origin.import_id in retractions
+    if not is_retracted and _is_one_section(every_event):  # The usual round: every event counts.
+        return RoundVersion(stream, opened, list(stored), state, list(stored), every_event, {})
     placed: list[Placed] = []
     events: list[Event] = []
     applied: dict[str, ImportRetracted] = {}
-    state: State = "contests" if opened.contests else "stands"
     for start, end in _sections(every_event):
         first = every_event[start]
         if retractions and (
@@ -137,7 +141,7 @@ def parts_in(opened: RoundOpened, events: list[Event]) -> list[Part]:
 
 def unretracted_parts(version: RoundVersion) -> list[Part]:
     """Return the parts of a version that count, or that have only been replaced."""
-    parts = parts_in(version.opened, [event for _, event in version.stored])
+    parts = parts_in(version.opened, [entry.event for entry in version.stored])
     return [part for part in parts if part.recorded.origin.import_id not in version.retractions]
 
 
@@ -200,8 +204,8 @@ def first_openings(version: RoundVersion) -> list[RoundOpened]:
     if not version.is_in_parts:
         return [version.opened]
     openings = []
-    for _, event in version.stored:
-        if type(event) is PartRecorded:
+    for entry in version.stored:
+        if type(event := entry.event) is PartRecorded:
             openings.append(opening_as_in(event, version.opened))
             is_replaced = imports_in_its_place(event, version.retractions)
             if not is_replaced and event.origin.import_id not in version.retractions:
@@ -233,9 +237,13 @@ def _join_parts(version: RoundVersion) -> None:
     version.events += (event for event in events if type(event) in _CORRECTIONS)
 
 
+def _is_one_section(events: list[Event]) -> bool:
+    return _STARTS_A_SECTION.isdisjoint(map(type, events[1:]))
+
+
 def _sections(events: list[Event]) -> Iterable[tuple[int, int]]:
     """Return the start and end index of each section of the stream."""
-    if _STARTS_A_SECTION.isdisjoint(map(type, events[1:])):
+    if _is_one_section(events):
         return ((0, len(events)),)
     starts = [index for index, event in enumerate(events) if type(event) in _STARTS_A_SECTION]
     return pairwise([*starts, len(events)])
@@ -243,7 +251,7 @@ def _sections(events: list[Event]) -> Iterable[tuple[int, int]]:
 
 def _imports_behind(event: Event) -> tuple[str, ...]:
     """Return the imports whose retraction removes the section that this event begins."""
-    if isinstance(event, RoundOpened | PartRecorded | RoundContested):
+    if isinstance(event, (RoundOpened, PartRecorded, RoundContested)):
         return (event.origin.import_id,) if event.origin else ()
     if type(event) is RoundContinued:
         return (*event.rests_on, event.origin.import_id)

@@ -25,7 +25,7 @@ def place_of(journal: Reader, version: RoundVersion, stop: int) -> RoundPlace:
 
 
 def _position_of_ending(version: RoundVersion) -> int | None:
-    for position, event in version.placed if version.is_in_parts else reversed(version.placed):
-        if type(event) in ROUND_ENDINGS:
-            return position
+    for entry in version.placed if version.is_in_parts else reversed(version.placed):
+        if type(entry.event) in ROUND_ENDINGS:
+            return entry.position
     return None

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain
-from operator import itemgetter
+from operator import attrgetter
 
 from sqlalchemy import Column, exists, select
 
@@ -46,7 +46,7 @@ _TO_RECONCILE = worklist_table("keys_to_reconcile", source=Text, round=Text)
 _TO_WITHDRAW = worklist_table("cashier_rows_to_withdraw", position=Position)
 
 _ROUNDS = select(ROUNDS.c.position, ROUNDS.c.stream)
-_EVENT = itemgetter(1)
+_EVENT = attrgetter("event")
 
 
 class Planner(Projection):

@@ -28,7 +28,7 @@ def dealing_of(
     shoe: CommittedShoe, round_: Sequence[Placed], is_shoe_abandoned: bool = False
 ) -> Dealing:
     """Place a round in its shoe without the shoe's other rounds, so gaps are not checked."""
-    ends = (position for position, event in round_ if type(event) in ROUND_ENDINGS)
+    ends = (entry.position for entry in round_ if type(entry.event) in ROUND_ENDINGS)
     return Dealing(shoe, round_[0].position, next(ends, None), is_shoe_abandoned)
 
 
@@ -40,7 +40,7 @@ def dealings_of(shoe: CommittedShoe, rounds: Sequence[Sequence[Placed]]) -> Iter
         dealing.expected_start, dealing.is_last = reached, number == len(rounds)
         yield dealing
         # Count on from where this round says it began, so that a skip faults one round only.
-        events = [event for _, event in round_]
+        events = [entry.event for entry in round_]
         start = opening_of(events).cards_before
         reached = None if start is None else start + len(_cards_dealt(events))
 

@@ -23,7 +23,7 @@ class CommittedShoe:
         self.retired: ShoeRetired | None = None
         self.shuffled_position: int | None = None  # In the journal.
         self.retired_position: int | None = None
-        letters = "".join(_LETTERS.get(type(event), "?") for _, event in events)
+        letters = "".join(_LETTERS.get(type(entry.event), "?") for entry in events)
         self.is_in_order = _IN_ORDER.fullmatch(letters) is not None
         for position, event in events:
             match event:
