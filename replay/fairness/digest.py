@@ -26,7 +26,7 @@ from replay.fairness.sums import UNIT
 if TYPE_CHECKING:
     Card = str
 else:
-    Card = Literal[EVERY_CARD]  # This decodes ten times as fast as the pattern in `domain.cards`.
+    Card = Literal[EVERY_CARD]  # This decodes far faster than the pattern in `domain.cards`.
 
 
 class Turn(Struct, gc=False, array_like=True):

@@ -4,6 +4,7 @@ Burnt cards and those of missing rounds count as unseen. All chances are in UNIT
 """
 
 from collections.abc import Iterable
+from functools import cache
 
 from domain.cards import EVERY_CARD, RANKS, SUITS, UNKNOWN_TEN, Card
 from replay.fairness.sums import UNIT
@@ -20,13 +21,13 @@ SUIT_INDEX = {rank + suit: index for rank in RANKS for index, suit in enumerate(
 
 
 def _vectors_of(card: Card, removed: int) -> tuple[int, ...]:
-    """Return the index of the card's rank, and two vectors for each of its three counts.
+    """Return the indexes of a card's rank and suit, and two vectors each for its value and its ten.
 
-    The counts are of its value, its ten-value rank and its suit. The vectors are the mask that
-    selects the count, and what to take off it. Both are 0 for a detail that the card does not give.
+    The vectors are the mask that selects the card's count, and what to take off that count. For a
+    detail that the card does not give, they are 0 and the index is -1.
     """
-    vectors = [RANKS.find(card[0])]
-    for index in VALUE_INDEX[card], TEN_INDEX.get(card), SUIT_INDEX.get(card):
+    vectors = [RANKS.find(card[0]), SUIT_INDEX.get(card, -1)]
+    for index in VALUE_INDEX[card], TEN_INDEX.get(card):
         vectors += (0, 0) if index is None else (mask_of([index]), removed * unit_vector(index))
     return tuple(vectors)
 
@@ -34,9 +35,6 @@ def _vectors_of(card: Card, removed: int) -> tuple[int, ...]:
 _VECTORS = {card: _vectors_of(card, 1) for card in EVERY_CARD}
 _VECTORS_IF_INFINITE = {card: _vectors_of(card, 0) for card in EVERY_CARD}
 _ONE_OF_VALUE = [unit_vector(value) for value in range(TEN + 1)]
-_VALUES_OF_A_DECK = pack([4] * 9 + [16])
-_ONE_OF_EACH = pack([1] * 4)
-_TENS_OF_A_DECK = pack([4] * 4)
 _INDEXES_OF_RANK = {
     rank: (index, VALUE_INDEX[rank], TEN_INDEX.get(rank)) for index, rank in enumerate(RANKS)
 }
@@ -44,6 +42,44 @@ _INDEXES_OF_RANK = {
 
 class ImpossibleCardError(Exception):
     """A card was dealt of which the shoe has no copy left."""
+
+
+class _Suits:
+    """The unseen cards of one rank, by suit. Get one from `_suits_of`.
+
+    Eight decks allow only 9**4 of these, so all shoes share them and their chances are worked out
+    once. That saves a quarter of the cost of each card.
+    """
+
+    __slots__ = "_counts", "_removed", "chances", "packed", "without"
+
+    def __init__(self, counts: tuple[int, ...], removed: int) -> None:
+        """`removed` is 1, or 0 if the decks are infinite."""
+        self._counts, self._removed = counts, removed
+        per_card = UNIT // (sum(counts) or 1)
+        self.chances = [count * per_card for count in counts]
+        self.packed = pack(self.chances)
+        self.without: list[_Suits | None] = [None] * 4  # What `remove` has returned, by suit.
+
+    def remove(self, suit: int) -> "_Suits":
+        """Return what is left after a card of this suit."""
+        counts = list(self._counts)
+        if not counts[suit]:
+            raise ImpossibleCardError
+        counts[suit] -= self._removed
+        self.without[suit] = left = _suits_of(tuple(counts), self._removed)
+        return left
+
+
+_suits_of = cache(_Suits)
+
+
+@cache
+def _full_shoe(decks: int | None) -> tuple[Packed, Packed, tuple[_Suits, ...]]:
+    """Return a new shoe's counts: of values, of tens, and of each rank's suits."""
+    removed, decks = int(decks is not None), decks or 1
+    suits = _suits_of((decks,) * 4, removed)
+    return pack([4 * decks] * 9 + [16 * decks]), pack([4 * decks] * 4), (suits,) * len(RANKS)
 
 
 class Draws:
@@ -69,10 +105,8 @@ class Unseen:
     def __init__(self, decks: int | None, seen: Iterable[Card] = ()) -> None:
         """`decks` is None when they are infinite. That is one deck, which no card ever leaves."""
         self._vectors = _VECTORS_IF_INFINITE if decks is None else _VECTORS
-        decks = decks or 1
-        self._values = decks * _VALUES_OF_A_DECK
-        self._tens = decks * _TENS_OF_A_DECK
-        self._suits = [decks * _ONE_OF_EACH] * 13
+        self._values, self._tens, suits = _full_shoe(decks)
+        self._suits = list(suits)
         if seen:
             self.take_all(seen)
 
@@ -80,23 +114,21 @@ class Unseen:
         """Remove cards that make no trial."""
         ignored = Draws()
         for card in cards:
-            self.draw(card, ignored, 0)
+            self.draw(card, ignored, chances=0)  # Which saves working them out.
 
     def draw(self, card: Card, draws: Draws, chances: Packed | None = None) -> Packed:
         """Remove a card, and add it to `draws`. Return the chance that each value had.
 
         Pass those `chances` if more is known than which cards are unseen.
         """
-        rank, value_mask, value, ten_mask, ten, suit_mask, suit = self._vectors[card]
+        rank, suit, value_mask, value, ten_mask, ten = self._vectors[card]
         values, tens = self._values, self._tens
         if not values & value_mask or (ten_mask and not tens & ten_mask):
             raise ImpossibleCardError
-        if suit_mask:
+        if suit >= 0:
             suits = self._suits[rank]
-            if not suits & suit_mask:
-                raise ImpossibleCardError
-            self._suits[rank] = suits - suit
-            draws.of_suits += suits * (UNIT // (suits & TOTAL))
+            self._suits[rank] = suits.without[suit] or suits.remove(suit)
+            draws.of_suits += suits.packed
         if ten_mask:
             self._tens = tens - ten
             draws.of_tens += tens * (UNIT // (tens & TOTAL))
@@ -114,13 +146,17 @@ class Unseen:
     def chances_of_rank(self, rank: str) -> tuple[int, int, int, int]:
         """Return the chances that the next card is this rank's spade, heart, diamond or club."""
         index, value, ten = _INDEXES_OF_RANK[rank]
-        chance, suits = self.chance_of(value), self._suits[index]
+        chance = self.chance_of(value)
         if ten is not None:
             share = element_at(self._tens, ten) * (UNIT // (self._tens & TOTAL or 1))
             chance = chance * share // UNIT
-        by_suit = suits * (UNIT // (suits & TOTAL or 1) * chance)
-        spade, heart, diamond, club = unpack(by_suit, 4)
-        return spade // UNIT, heart // UNIT, diamond // UNIT, club // UNIT
+        spade, heart, diamond, club = self._suits[index].chances
+        return (
+            spade * chance // UNIT,
+            heart * chance // UNIT,
+            diamond * chance // UNIT,
+            club * chance // UNIT,
+        )
 
     def chances_after_peek(self, hole_is_not: int) -> Packed:
         """Return the chance of each value for the next card, once a peek has found no blackjack.
