@@ -16,12 +16,15 @@ RoundKey = tuple[str, str]  # A round's source and id.
 HOME_STREAM = "home"
 ACCEPTANCE_PREFIX = "acceptance/"
 ADJUSTMENT_PREFIX = "adjustment/"
+COVERAGE_PREFIX = "coverage/"
 DISPUTE_PREFIX = "dispute/"
 GAME_PREFIX = "game/"
 IMPORT_PREFIX = "import/"
+RETRACTION_PREFIX = "retraction/"
 ROUND_PREFIX = "round/"
 SHOE_PREFIX = "shoe/"
 TABLE_PREFIX = "table/"
+TRANSACTION_PREFIX = "transaction/"
 
 
 class Entry(Struct, frozen=True, gc=False):
@@ -128,11 +131,11 @@ def retraction_stream(import_id: str) -> str:
 
     The import's own stream will not do: it may still be growing, and is part of no evidence.
     """
-    return f"retraction/{import_id}"
+    return f"{RETRACTION_PREFIX}{import_id}"
 
 
 def transaction_stream(source: str, type_: str, transaction: str) -> str:
-    return f"transaction/{source}/{type_}/{transaction}"
+    return f"{TRANSACTION_PREFIX}{source}/{type_}/{transaction}"
 
 
 def rejection_stream(source: str, round_id: str) -> str:
@@ -140,7 +143,7 @@ def rejection_stream(source: str, round_id: str) -> str:
 
 
 def coverage_stream(source: str) -> str:
-    return f"coverage/{source}"
+    return f"{COVERAGE_PREFIX}{source}"
 
 
 def staff_stream(name: str) -> str:

@@ -14,7 +14,7 @@ from journal.seal import (
     outside_the_seal,
     signed_head,
 )
-from journal.tables import LockedTables, Row, Tables
+from journal.tables import Head, LockedTables, Row, Tables
 from proofs.checkpoints import Checkpoint
 from proofs.errors import ProofError
 from proofs.notes import Verifier
@@ -76,12 +76,8 @@ class Auditor:
             result.hashes_are_damaged = False
             result.sound, result.problem = _first_difference(self._tables, head)
             return result
-        result.sound, result.problem = head.size, outside_the_seal(stored, head.size)
-        if not result.problem and stored.events != head.size:
-            result.problem = (
-                f"The journal has {counted(stored.events or 0, 'event')}, not {head.size:,}."
-            )
-        if not result.problem and (problem := _unsound_database(self._tables)):
+        result.sound, result.problem = head.size, miscount(stored, head.size)
+        if not result.problem and (problem := unsound_database(self._tables)):
             result.sound, result.problem = 0, problem
         return result
 
@@ -101,7 +97,17 @@ class Auditor:
         return rows
 
 
-def _unsound_database(tables: Tables) -> str | None:
+def miscount(stored: Head, size: int) -> str | None:
+    """Describe any mismatch between the events that were counted and the signed size."""
+    if problem := outside_the_seal(stored, size):
+        return problem
+    if stored.events != size:
+        return f"The journal has {counted(stored.events or 0, 'event')}, not {size:,}."
+    return None
+
+
+def unsound_database(tables: Tables) -> str | None:
+    """Describe anything in the journal's database that could hide a sealed event from a read."""
     if problem := definition_problem(tables):
         return problem
     if damage := tables.damage():

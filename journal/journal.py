@@ -56,7 +56,8 @@ class Journal(Application[str], Reader):
             _require_no_orphan_key(recorder, keys)
         self.recorder, recorder.reader = recorder, self
         Application.__init__(self)
-        Reader.__init__(self, recorder.tables, keys)
+        Reader.__init__(self, recorder.tables, keys.verifier)
+        self.keys = keys
         self.growing_rounds = GrowingRounds(self)  # For planning imports.
         self._watchers: list[Callable[[list[Row]], None]] = []
         # For long streams in which each event carries the whole state, such as an account's.
@@ -139,18 +140,14 @@ class Journal(Application[str], Reader):
 
     def reader_following(self, audit: RowsBetween) -> Reader:
         """Return a reader whose bulk reads come from a running audit. It proves all others."""
-        return Reader(self._tables, self.keys, rows_between=audit)
+        return Reader(self._tables, self.keys.verifier, rows_between=audit)
 
     def reader_trusting(self, sound: int) -> Reader:
         """Return a reader that trusts the first `sound` events, which an audit has passed.
 
         It is for a journal whose stored hashes can no longer prove them.
         """
-        return Reader(self._tables, self.keys, audited=sound)
-
-    def unproved_rows(self, after: int, stop: int) -> list[Row]:
-        """Return rows without proving them. The caller has to have them audited."""
-        return self._tables.rows_between(after, stop)
+        return Reader(self._tables, self.keys.verifier, audited=sound)
 
     def restore_hashes(self) -> None:
         """Compute the stored hashes again from the events."""
@@ -163,7 +160,7 @@ class Journal(Application[str], Reader):
         self.keys.require_replaceable(old)
         with self.recorder.locked() as tables:
             seal = Seal(tables, tables.head(), old)
-            version = len(Reader(tables, self.keys).read(HOME_STREAM)) + 1
+            version = len(Reader(tables, self.keys.verifier).read(HOME_STREAM)) + 1
             signer = self.keys.make(old.name)
             event = KeyReplaced(
                 old_key=str(old),

@@ -14,9 +14,10 @@ from domain.errors import BrokenSealError, DamagedJournalError
 from domain.events import Event, RulesetAdopted
 from domain.rules import Ruleset, digest_of
 from domain.streams import Entry, Placed, ruleset_stream
-from journal.keys import Keys
 from journal.seal import Seal, hash_of
 from journal.tables import Head, Row, Tables
+from proofs.checkpoints import Checkpoint, read_checkpoint
+from proofs.notes import Verifier
 
 _STREAMS_PER_QUERY = 500
 EVENTS_PER_PORTION = 100_000
@@ -44,7 +45,7 @@ class Reader:
     def __init__(
         self,
         tables: Tables,
-        keys: Keys,
+        verifier: Callable[[], Verifier],
         audited: int = 0,
         rows_between: RowsBetween | None = None,
     ) -> None:
@@ -53,7 +54,7 @@ class Reader:
         The first `audited` events are not proved again. `rows_between` supplies the bulk reads.
         """
         self._rows_between = rows_between or self._proved_between
-        self.keys = keys
+        self._verifier = verifier
         self._tables = tables
         self._audited = audited
         self._latest: tuple[Head, Seal] | None = None
@@ -63,7 +64,7 @@ class Reader:
         """Return the current seal. It covers every row that was read before this call."""
         head, latest = self._tables.head(), self._latest
         if latest is None or latest[0] != head:
-            latest = self._latest = head, Seal(self._tables, head, self.keys.verifier())
+            latest = self._latest = head, Seal(self._tables, head, self._verifier())
         return latest[1]
 
     def last_position(self) -> int:
@@ -106,19 +107,24 @@ class Reader:
             found.setdefault(stream, []).append(Placed(position, event))
         return found
 
+    def lengths_of(self, streams: Sequence[str]) -> dict[str, int]:
+        """Return how many events each stream has. It is not proved, and is 0 where damaged."""
+        lengths = dict.fromkeys(streams, 0)
+        for start in range(0, len(streams), _STREAMS_PER_QUERY):
+            found = self._tables.lengths_of(streams[start : start + _STREAMS_PER_QUERY])
+            lengths.update((stream, length) for stream, length in found if type(length) is int)
+        return lengths
+
     def in_portions(self, streams: Sequence[str]) -> Iterator[list[str]]:
         """Split streams into portions that are small enough to read at once, keeping their order.
 
         One round can have thousands of players, so a number of streams is no bound.
         """
-        lengths: dict[str, object] = {}
-        for start in range(0, len(streams), _STREAMS_PER_QUERY):
-            lengths.update(self._tables.lengths_of(streams[start : start + _STREAMS_PER_QUERY]))
+        lengths = self.lengths_of(streams)
         portion: list[str] = []
         events = 0
         for stream in streams:
-            length = lengths.get(stream)
-            length = length if type(length) is int else 0  # Reading it will report any damage.
+            length = lengths[stream]
             if portion and events + length > EVENTS_PER_PORTION:
                 yield portion
                 portion, events = [], 0
@@ -206,6 +212,18 @@ class Reader:
         if unproved:
             self.seal().prove(unproved)
         return rows
+
+
+class PinnedReader(Reader):
+    """Proves events against one signed head, whatever head the database has."""
+
+    def __init__(self, tables: Tables, signed: str, verifier: Verifier) -> None:
+        super().__init__(tables, lambda: verifier)
+        size = Checkpoint.parse(read_checkpoint(signed).text).size
+        self._seal = Seal(tables, Head(signed, 1, size, None), verifier)
+
+    def seal(self) -> Seal:
+        return self._seal
 
 
 def _entry(row: Row) -> Entry:

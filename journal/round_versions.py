@@ -1,11 +1,12 @@
 """Read the versions of rounds, with the retractions that bear on them."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
 from typing import Protocol
 
 from domain.events import ImportRetracted
 from domain.rounds.versions import Retractions, RoundVersion, imports_in, round_version_of
-from domain.streams import Placed, retraction_stream
+from domain.streams import Placed, RoundKey, retraction_stream, round_key_of, round_stream
 from journal.reader import Reader
 
 
@@ -48,3 +49,16 @@ def each_round_version(
     for portion in journal.in_portions(streams):
         versions = read_round_versions(journal, portion, stop)
         yield from (versions[stream] for stream in portion if stream in versions)
+
+
+def every_version_of(
+    journal: Reader, keys: Iterable[RoundKey], stop: int | None = None
+) -> Iterator[RoundVersion]:
+    """Yield all the versions that these rounds had at position `stop`, first versions first."""
+    for number in count(1):
+        streams, keys = [round_stream(*key, number) for key in keys], []
+        if not streams:
+            return
+        for version in each_round_version(journal, streams, stop):
+            keys.append(round_key_of(version.stream))
+            yield version

@@ -8,7 +8,7 @@ from domain.errors import BrokenSealError, UnsignedHeadError
 from journal.tables import Head, LockedTables, NewRow, Row, Tables
 from proofs.checkpoints import Checkpoint, open_checkpoint, read_checkpoint, sign_checkpoint
 from proofs.errors import MalformedError, ProofError
-from proofs.merkle import HASH_BYTES, joint_proof, leaf_hashes
+from proofs.merkle import EMPTY_ROOT, HASH_BYTES, joint_proof, leaf_hashes
 from proofs.notes import Signer, Verifier
 from proofs.tiles import Tree
 
@@ -101,6 +101,11 @@ class Seal:
             is_leaf = type(position) is int and 0 < position <= self.size
             if not is_leaf or row_hash != tree.leaf(position - 1):
                 raise BrokenSealError(not_as_sealed(row))
+
+    def root_at(self, size: int) -> bytes:
+        """Return the root that the tree had at a size, which is at most its own."""
+        with _checking_stored_hashes():
+            return self._tree.hash_of(0, size) if size else EMPTY_ROOT
 
     def inclusion_proof(self, position: int) -> list[bytes]:
         with _checking_stored_hashes():

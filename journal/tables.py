@@ -92,10 +92,11 @@ class Tables:
         )
 
     def lengths_of(self, streams: Sequence[str]) -> list[tuple[str, object]]:
-        """Return the name and the last version of each of these streams that has events."""
+        """Return the name and the last version of each of these streams."""
         return self.select(
-            f"SELECT originator_id, max(originator_version) FROM stored_events "
-            f"WHERE originator_id IN ({','.join('?' * len(streams))}) GROUP BY originator_id",
+            "SELECT column1, "
+            "(SELECT max(originator_version) FROM stored_events WHERE originator_id = column1) "
+            f"FROM (VALUES {','.join(['(?)'] * len(streams))}) AS wanted",
             streams,
         )
 

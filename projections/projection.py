@@ -1,7 +1,6 @@
 """What a projection is, and what the runner gives it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, Generic, TypeVar
@@ -46,7 +45,6 @@ class Step:
 
     connection: Connection
     journal: Reader
-    executor: Executor
     growing_rounds: GrowingRounds
     runs: Sequence[Run]
     is_correction: bool  # It changes what earlier events mean. Such a step has only one run.

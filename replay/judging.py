@@ -27,7 +27,7 @@ from replay.wallet.payments import Payment
 from replay.wallet.reconcile import Wallet, awaited_wallet, reconcile_round
 
 # Raise this after any change to what judging gives for the same events. Every view is then rebuilt.
-JUDGING_VERSION = 4
+JUDGING_VERSION = 5
 
 
 class RoundInput(Struct, gc=False):

@@ -114,6 +114,17 @@ def databases(_own_folder, monkeypatch, tmp_path):
         postgres.drop_database(SERVER, url)
 
 
+@pytest.fixture(autouse=True)
+def detours(monkeypatch):
+    """Slices must settle every sound home. A test that expects otherwise clears this list."""
+    errors = []
+    for module in "verify", "rebuild":
+        monkeypatch.setattr(f"service.integrity.{module}.warn_of_detour", errors.append)
+    yield errors
+    if errors:
+        raise errors[0]
+
+
 @pytest.fixture
 def home(tmp_path):
     """Where the commands of a test keep their journal, unless it says otherwise."""

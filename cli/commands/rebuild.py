@@ -16,6 +16,7 @@ from projections.runner.registry import PROJECTIONS
 from projections.runner.views import position_of
 from service.core.home import open_home
 from service.integrity.rebuild import rebuild, rebuild_only
+from service.integrity.sliced import crew_of
 
 # Not a `click.Choice`, whose values would be promised to other programs for good.
 _NAMES = sorted(kind.name for kind in PROJECTIONS)
@@ -37,18 +38,21 @@ def _check_names(_: click.Context, __: click.Parameter, names: tuple[str, ...]) 
     help=f"Rebuild only this part of the views: {', '.join(_NAMES)}. May be repeated.",
 )
 @options.workers
+@options.cluster
 @options.as_json
 @click.pass_obj
 def rebuild_views(
-    home_path: Path, names: tuple[str, ...], workers: int | None, as_json: bool
+    home_path: Path, names: tuple[str, ...], workers: int | None, cluster: str | None, as_json: bool
 ) -> int:
     """Derive the views again from the journal."""
+    if names and cluster:
+        raise click.UsageError("--only works in one process. Leave out --cluster, or --only.")
     with open_home(home_path) as home:
-        with progress_bar("Rebuilding") as progress:
+        with crew_of(workers, cluster) as crew, progress_bar("Rebuilding") as progress:
             if names:
                 rebuild_only(home, names, progress)
             else:
-                rebuild(home, progress, workers)
+                rebuild(home, progress, crew)
         with home.views.current() as connection:
             events, rounds = position_of(connection), rounds_by(connection, "book").total()
     if as_json:

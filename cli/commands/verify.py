@@ -16,32 +16,52 @@ from domain.words import counted
 from projections.queries.summary import coverage_by_book, summarise
 from projections.rounds.coverage import Coverage, coverage_json
 from service.core.home import Home, open_home
-from service.integrity.trusted_inputs import NO_TRUSTED_INPUTS, TrustedInputs
+from service.integrity.sliced import Crew, crew_of
+from service.integrity.trusted_inputs import (
+    NO_TRUSTED_INPUTS,
+    TrustedCheckpoint,
+    TrustedInputs,
+    read_trusted_checkpoint,
+)
 from service.integrity.verify import Verification, verify
 
 
 @click.command("verify")
 @options.trusted_checkpoints
 @options.trusted_keys
+@click.option(
+    "--since",
+    type=options.PATH,
+    metavar="CHECKPOINT",
+    help="Check only what is newer than this verified checkpoint, and the rounds tied to that.",
+)
 @options.workers
+@options.cluster
 @options.as_json
 @click.pass_obj
 def verify_home(
     home_path: Path,
     checkpoints: tuple[Path, ...],
     keys: tuple[str, ...],
+    since: Path | None,
     workers: int | None,
+    cluster: str | None,
     as_json: bool,
 ) -> int:
     """Check the seal, and recompute all verdicts and balances."""
     trusted = options.read_trusted_inputs(keys, checkpoints)
+    checkpoint = read_trusted_checkpoint(since) if since else None
     try:
-        with open_home(home_path, trusted=trusted.current_key) as home:
-            return run_verify(home, trusted, as_json, workers)
+        with (
+            open_home(home_path, trusted=trusted.current_key) as home,
+            crew_of(workers, cluster) as crew,
+        ):
+            return run_verify(home, trusted, as_json, crew, checkpoint)
     except DamagedJournalError as error:
         say_on_stderr(f"Not intact: {error} No round was judged.")
         if as_json:
-            say_json(_verify_json(0, Counter(), [], [str(error)]))
+            figures = _verify_json(0, Counter(), [], [str(error)])
+            say_json(figures | {"since": None, "not_checked": []})
         return options.FINDINGS
 
 
@@ -49,22 +69,26 @@ def run_verify(
     home: Home,
     trusted: TrustedInputs = NO_TRUSTED_INPUTS,
     as_json: bool = False,
-    workers: int | None = None,
+    crew: Crew | None = None,
+    since: TrustedCheckpoint | None = None,
 ) -> int:
     """Verify an open home, print the result, and return the exit status."""
     with ExitStack() as stack:
         with progress_bar("Verifying") as progress:
-            result = stack.enter_context(verify(home, trusted, progress, workers))
+            result = stack.enter_context(verify(home, trusted, progress, crew, since))
         summary = summarise(result.derived)
         for problem in result.problems:
             say_on_stderr(f"Not intact: {problem}")
         if as_json:
             books = coverage_by_book(result.derived)
-            say_json(_verify_json(result.events, summary.verdicts, books, result.problems))
+            figures = _verify_json(result.events, summary.verdicts, books, result.problems)
+            say_json(figures | {"since": result.since, "not_checked": _left_out(result)})
         elif result.intact:
+            if since and result.since is None:
+                say_wrapped("The whole journal was checked, and not only what is new.")
             _say_what_is_proved(result)
             say()
-            say_report(result.derived, summary, selected=False)
+            say_report(result.derived, summary, selected=False, partial=bool(result.since))
         elif not result.events:
             say(
                 "NOT intact, or not the journal that your key and checkpoints are of.",
@@ -99,11 +123,34 @@ def _verify_json(
     }
 
 
+def _left_out(result: Verification) -> list[str]:
+    """Return what a check since a checkpoint has not checked, in sentences."""
+    if result.since is None:
+        return []
+    sentences = [
+        "Not checked: the older events, running totals such as balances, and the databases' "
+        "indexes. An edit to an older event goes unseen until a whole `cutcard verify`."
+    ]
+    if result.since and not result.was_checked_before:
+        sentences.append(
+            "This home's last check does not vouch for the events up to the checkpoint. "
+            "Unless you know that they were verified, run a whole `cutcard verify`."
+        )
+    return sentences
+
+
 def _say_what_is_proved(result: Verification) -> None:
-    say_wrapped(
-        f"Intact: {counted(result.events, 'event')}, as sealed by the key {result.seal.key.label}. "
-        "The views agree with them."
-    )
+    as_sealed = f"as sealed by the key {result.seal.key.label}"
+    if result.since is None:
+        say_wrapped(
+            f"Intact: {counted(result.events, 'event')}, {as_sealed}. The views agree with them."
+        )
+    else:
+        say_wrapped(
+            f"Intact since the checkpoint: {counted(result.events - result.since, 'new event')}, "
+            f"{as_sealed}. The views agree with them, and with the older rounds that are tied to "
+            "them. The figures below are of those rounds alone."
+        )
     if result.seal.trusted_size is None:
         say_wrapped(
             "Not checked: whether the holder of that key rewrote the journal or cut it short. "
@@ -114,5 +161,7 @@ def _say_what_is_proved(result: Verification) -> None:
             f"The journal has only grown since your checkpoint of "
             f"{counted(result.seal.trusted_size, 'event')}."
         )
+    for sentence in _left_out(result):
+        say_wrapped(sentence)
     for replaced in result.replaced_keys:
         say_wrapped(f"The key was replaced on {time_in_words(replaced.at)}: {replaced.reason}")

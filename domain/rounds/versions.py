@@ -65,6 +65,16 @@ class RoundVersion(Struct, gc=False):
         return self.stored[0].position
 
     @property
+    def is_withdrawn(self) -> bool:
+        """Whether it has been retracted, and would be in force but for that."""
+        if self.state != "retracted":
+            return False
+        for entry in reversed(self.placed):
+            if type(entry.event) in (VersionAccepted, VersionReplaced):
+                return type(entry.event) is VersionAccepted
+        return not self.opened.contests
+
+    @property
     def is_in_parts(self) -> bool:
         return len(self.stored) > 1 and type(self.stored[1].event) is PartRecorded
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, cast
+from urllib.parse import quote, urlencode
 
 import psycopg
 from eventsourcing.persistence import IntegrityError
@@ -168,6 +169,13 @@ def begin_locked(schema: str) -> str:
 def lock_for_writing(schema: str) -> str:
     """Return the statement that takes a schema's write lock, until the transaction ends."""
     return f"SELECT pg_advisory_xact_lock({_LOCK_NAMESPACE}, {SCHEMAS.index(schema)})"
+
+
+def without_secrets(url: str) -> str:
+    """Return a URL of the same database and user, with no password or other credential."""
+    named = "host", "hostaddr", "port", "dbname", "user", "sslmode"
+    settings = {name: value for name, value in _read_url(url).items() if name in named}
+    return f"postgresql://?{urlencode(settings, quote_via=quote)}"
 
 
 def _session_settings() -> str:

@@ -61,8 +61,11 @@ class ViewsFile:
             if name not in keep:
                 writing.exec_driver_sql(f"DROP TABLE {quote(name)}")
         for table in tables:
-            for statement in _statements_to_create(table):
-                writing.exec_driver_sql(statement)
+            self.create(writing, table)
+
+    def create(self, writing: Connection, table: Table, with_indexes: bool = True) -> None:
+        for statement in _statements_to_create(table)[: None if with_indexes else 1]:
+            writing.exec_driver_sql(statement)
 
     def find_damage(self, connection: Connection) -> str | None:
         finding = str(connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar())

@@ -7,16 +7,17 @@ A monitor's share of the risk of a false alarm goes by its number. That is its r
 monitors that have rounds, so a table that was retracted leaves no share unused.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count, groupby
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from msgspec import Struct
 from sqlalchemy import Connection, bindparam, delete, func, select
 
-from domain.events import Book, RoundOpened
-from journal.reader import Reader
+from domain.events import Book, PartRecorded, RoundOpened
+from domain.streams import round_key_of
+from journal.reader import Reader, Run
 from projections.db.bulk import delete_rows, in_chunks, insert_rows, rows_where
 from projections.db.columns import AnyRow, as_json, from_json, key_of
 from projections.db.rollups import DAY
@@ -33,7 +34,7 @@ from replay.fairness.monitor import Monitor, MonitorResults, MonitorState, would
 from replay.fairness.sums import Sums, add_all
 from replay.fairness.unseen import Unseen
 
-BLOCKS_PER_SNAPSHOT = 20
+BLOCKS_PER_SNAPSHOT = 5
 
 # Among a shoe's cards, this says that it has dealt one that it cannot hold. Its count is unknown.
 _IMPOSSIBLE_CARD = "!"
@@ -51,6 +52,9 @@ _DAYS = select(_day.day_us, _day.money).filter_by(
 _UPDATE = MONITORS.update().where(_monitor.id == bindparam("monitor"))
 
 
+Subject = tuple[Book, str, str | None, str]  # A monitor's book, source, table and ruleset.
+
+
 class RoundToFeed(Struct, gc=False, array_like=True):
     """A round that has ended, as its monitor takes it."""
 
@@ -60,6 +64,15 @@ class RoundToFeed(Struct, gc=False, array_like=True):
     at_us: int  # When it was played, or else recorded.
     digest: Digest
     is_kept: bool  # Whether its digest is stored.
+
+
+class Restart(NamedTuple):
+    """A point that a monitor can go on from."""
+
+    block: int  # The first that it has yet to take.
+    reach: int  # Where the last round before that block ended.
+    results: str
+    state: str
 
 
 @dataclass
@@ -86,6 +99,22 @@ def key_for(opened: RoundOpened) -> str:
     return key_of(opened.book, opened.source, opened.table, opened.ruleset)
 
 
+def subjects_in(runs: Iterable[Run]) -> dict[Subject, None]:
+    """Return, in order, what each round or part that these runs begin would be monitored under.
+
+    Whether it is in force does not matter, so that a monitor's id never changes.
+    """
+    subjects: dict[Subject, None] = {}
+    for run in runs:
+        if type(opened := run.events[0]) is RoundOpened:
+            subjects[opened.book, opened.source, opened.table, opened.ruleset] = None
+        if PartRecorded in map(type, run.events):
+            source, _ = round_key_of(run.stream)
+            parts = (event for event in run.events if type(event) is PartRecorded)
+            subjects |= {("real", source, part.table, part.ruleset): None for part in parts}
+    return subjects
+
+
 def feed(connection: Connection, journal: Reader, rounds: Sequence[RoundToFeed]) -> None:
     """Feed rounds to their monitors, which must exist, in the order given."""
     by_key: dict[str, list[RoundToFeed]] = {}
@@ -109,58 +138,73 @@ def feed(connection: Connection, journal: Reader, rounds: Sequence[RoundToFeed])
     _store(connection, fed)
 
 
-def create_missing(connection: Connection, openings: Iterable[RoundOpened]) -> None:
-    """Give each of these rounds a monitor, if it has none. Ids go in that order."""
-    by_key = {key_for(opened): opened for opened in openings}
+def create_missing(connection: Connection, subjects: Iterable[Subject]) -> None:
+    """Give each of these subjects a monitor, if it has none. Ids go in that order."""
+    by_key = {key_of(*subject): subject for subject in subjects}
     known = {row.key for row in rows_where(connection, select(_monitor.key), _monitor.key, by_key)}
-    if new := [(key, opened) for key, opened in by_key.items() if key not in known]:
+    if new := [(key, subject) for key, subject in by_key.items() if key not in known]:
         first_id = 1 + (connection.scalar(select(func.max(_monitor.id))) or 0)
         empty = as_json(MonitorResults()), as_json(Block()), as_json(MonitorState())
         rows = [
-            (id_, key, opened.book, None, None, opened.source, opened.table, opened.ruleset, 0)
-            for id_, (key, opened) in enumerate(new, first_id)
+            (id_, key, book, None, None, source, table, ruleset, 0)
+            for id_, (key, (book, source, table, ruleset)) in enumerate(new, first_id)
         ]
         insert_rows(connection, MONITORS, [row + empty for row in rows])
 
 
 def rewind(connection: Connection, key: str, position: int) -> Iterator[list[int]]:
     """Take a monitor back to before a position. Yield the positions of the rounds it forgets."""
-    row = connection.execute(select(MONITORS).filter_by(key=key)).first()
-    if row is None:
-        return
+    if row := connection.execute(select(MONITORS).filter_by(key=key)).first():
+        restart = restart_point(connection, row.id, position)
+        yield from rounds_since(connection, row, restart)
+        rewind_to(connection, row, restart)
+
+
+def restart_point(connection: Connection, monitor: int, position: int) -> Restart:
+    """Return a monitor's last snapshot from before a position, or else its beginning."""
     blocks = MONITOR_BLOCKS.c
-    is_own = blocks.monitor == row.id
-    snapshots = select(blocks.block, blocks.results, blocks.state).where(
-        is_own, blocks.reach < position, blocks.state.is_not(None)
+    snapshots = select(blocks.block + 1, blocks.reach, blocks.results, blocks.state).where(
+        blocks.monitor == monitor, blocks.reach < position, blocks.state.is_not(None)
     )
-    empty = -1, as_json(MonitorResults()), as_json(MonitorState())
-    latest = snapshots.order_by(blocks.block.desc()).limit(1)
-    last_kept, results, state = connection.execute(latest).first() or empty
-    first = last_kept + 1
+    latest = connection.execute(snapshots.order_by(blocks.block.desc()).limit(1)).first()
+    return Restart(*latest or (0, 0, as_json(MonitorResults()), as_json(MonitorState())))
+
+
+def rounds_since(connection: Connection, row: AnyRow, restart: Restart) -> Iterator[list[int]]:
+    """Yield the positions of the rounds that a monitor has taken since a restart point."""
     yield from_json(row.block, Block).positions
-    forgotten = select(blocks.positions).where(is_own, blocks.block >= first)
-    for positions in connection.scalars(forgotten):
+    blocks = select(MONITOR_BLOCKS.c.positions).filter_by(monitor=row.id)
+    for positions in connection.scalars(blocks.where(MONITOR_BLOCKS.c.block >= restart.block)):
         yield from_json(positions, list[int])
+
+
+def rewind_to(connection: Connection, row: AnyRow, restart: Restart) -> None:
     for table in MONITOR_BLOCKS, MONITOR_SHOES, MONITOR_DAYS:
-        connection.execute(delete(table).where(table.c.monitor == row.id, table.c.block >= first))
-    columns = _state_columns(from_json(results, MonitorResults), state, Block())
-    began_at = row.began_at if first else None
+        is_later = table.c.monitor == row.id, table.c.block >= restart.block
+        connection.execute(delete(table).where(*is_later))
+    columns = _state_columns(from_json(restart.results, MonitorResults), restart.state, Block())
+    began_at = row.began_at if restart.block else None
     _update(connection, [{"monitor": row.id, "began_at": began_at} | columns])
 
 
-def renumber(connection: Connection, journal: Reader) -> list[str]:
-    """Number the monitors by rank again. Return the keys of those whose alarms may change."""
+def number_by_rank(connection: Connection) -> Collection[int]:
+    """Number the monitors that have rounds. Return the ids of those whose number has changed."""
     is_emptied = _monitor.began_at.is_(None), _monitor.number.is_not(None)
     connection.execute(MONITORS.update().where(*is_emptied).values(number=None))
     rank = func.row_number().over(partition_by=_monitor.book, order_by=_monitor.began_at)
     with_rounds = select(_monitor.id, _monitor.number, rank.label("rank"))
     ranked = with_rounds.where(_monitor.began_at.is_not(None)).subquery().c
-    moved = select(ranked.id, ranked.rank).where(ranked.number != ranked.rank)
+    moved = select(ranked.id, ranked.rank).where(ranked.number.is_distinct_from(ranked.rank))
     numbers = {row.id: row.rank for row in connection.execute(moved)}
     _update(connection, [{"monitor": id_, "number": number} for id_, number in numbers.items()])
+    return numbers
+
+
+def renumber(connection: Connection, journal: Reader) -> list[str]:
+    """Number the monitors by rank again. Return the keys of those whose alarms may change."""
     keys = []
     query = select(_monitor.key, _monitor.book, _monitor.number, _monitor.ruleset, _monitor.results)
-    for row in rows_where(connection, query, _monitor.id, numbers):
+    for row in rows_where(connection, query, _monitor.id, number_by_rank(connection)):
         results, rules = from_json(row.results, MonitorResults), journal.ruleset(row.ruleset)
         if results.alarms or would_alarm(results, row.book, row.number, rules):
             keys.append(row.key)

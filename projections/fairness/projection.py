@@ -27,7 +27,7 @@ from projections.fairness import monitors
 from projections.fairness.monitors import RoundToFeed
 from projections.fairness.tables import METADATA, ROUND_DIGESTS, ROUNDS_TO_RETEST, STALE_MONITORS
 from projections.projection import Projection
-from projections.results import CorrectedRound, EndedRound, Results
+from projections.results import EndedRound, Results
 from projections.rounds.tables import ROUNDS
 from replay.fairness.digest import digest_of_round
 
@@ -41,11 +41,28 @@ class FairnessProjection(Projection):
     """Besides its own tables, this reads that of rounds, to clear its backlog."""
 
     name = "fairness"
-    version = 2
+    version = 3
     metadata = METADATA
 
+    def flush(self) -> None:
+        monitors.create_missing(self.connection, monitors.subjects_in(self.step.runs))
+
     def take_results(self, results: Results) -> None:
-        update_monitors(self.connection, self.step.journal, results.just_ended, results.corrected)
+        """Feed the rounds that have ended, and put the corrected ones in the backlog."""
+        connection, journal = self.connection, self.step.journal
+        if results.just_ended:
+            rounds = [round_to_feed(journal, round_) for round_ in results.just_ended]
+            monitors.feed(connection, journal, rounds)
+            keep_digests(connection, rounds)
+            _mark_due(connection, {round_.key for round_ in rounds if round_.is_kept})
+        if corrected := results.corrected:
+            keyed = [(monitors.key_for(round_.opened), round_) for round_ in corrected]
+            _mark_stale(connection, [(key, round_.since) for key, round_ in keyed])
+            _queue_for_retest(connection, [(round_.position, key) for key, round_ in keyed])
+            positions = Counter(round_.position for round_ in corrected)
+            delete_at(connection, ROUND_DIGESTS, positions)
+            # A round that may have moved is listed for both monitors, to be rewound together.
+            _mark_due(connection, {key for key, round_ in keyed if positions[round_.position] > 1})
 
     @classmethod
     def has_backlog(cls, connection: Connection, only_due: bool) -> bool:
@@ -77,33 +94,7 @@ class FairnessProjection(Projection):
             _mark_due(connection, renumbered)
 
 
-def update_monitors(
-    connection: Connection,
-    journal: Reader,
-    ended: Sequence[EndedRound],
-    corrected: Sequence[CorrectedRound],
-) -> None:
-    """Feed the rounds that have ended to their monitors, and put corrected ones in the backlog."""
-    if ended:
-        rounds = [_to_feed(journal, round_) for round_ in ended]
-        firsts = {fed.key: round_.opened for fed, round_ in zip(rounds, ended, strict=True)}
-        monitors.create_missing(connection, firsts.values())
-        monitors.feed(connection, journal, rounds)
-        _keep_digests(connection, rounds)
-        _mark_due(connection, {round_.key for round_ in rounds if round_.is_kept})
-    if corrected:
-        # Now, so that a monitor's id does not depend on when the backlog is cleared.
-        monitors.create_missing(connection, (round_.opened for round_ in corrected))
-        keyed = [(monitors.key_for(round_.opened), round_) for round_ in corrected]
-        _mark_stale(connection, [(key, round_.since) for key, round_ in keyed])
-        _queue_for_retest(connection, [(round_.position, key) for key, round_ in keyed])
-        positions = Counter(round_.position for round_ in corrected)
-        delete_at(connection, ROUND_DIGESTS, positions)
-        # A round that may have moved is listed for both monitors, which must be rewound together.
-        _mark_due(connection, {key for key, round_ in keyed if positions[round_.position] > 1})
-
-
-def _to_feed(journal: Reader, ended: EndedRound) -> RoundToFeed:
+def round_to_feed(journal: Reader, ended: EndedRound) -> RoundToFeed:
     opened, record = ended.opened, ended.record
     return RoundToFeed(
         ended.position,
@@ -115,7 +106,7 @@ def _to_feed(journal: Reader, ended: EndedRound) -> RoundToFeed:
     )
 
 
-def _keep_digests(connection: Connection, rounds: Iterable[RoundToFeed]) -> None:
+def keep_digests(connection: Connection, rounds: Iterable[RoundToFeed]) -> None:
     rows = [(round_.position, as_json(round_)) for round_ in rounds if round_.is_kept]
     insert_rows(
         connection, ROUND_DIGESTS, rows, "(position) DO UPDATE SET digest = excluded.digest"
@@ -161,6 +152,6 @@ def _load(
                 raise DamagedJournalError(f"The first events of {stream} are missing.")
             opened = first_openings(version)[-1]  # A further part keeps it in its monitor.
             ended = EndedRound(position, ended_at, opened, fold(version.events))
-            rounds[position] = _to_feed(journal, ended)
-        _keep_digests(connection, (rounds[row.position] for row in group))
+            rounds[position] = round_to_feed(journal, ended)
+        keep_digests(connection, (rounds[row.position] for row in group))
     return [rounds[position] for position in positions]

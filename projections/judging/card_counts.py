@@ -10,7 +10,7 @@ from msgspec import Struct
 from sqlalchemy import Connection, select
 
 from domain.cards import Card
-from domain.events import RoundContinued
+from domain.events import RoundContinued, RoundOpened
 from domain.rounds.versions import RoundVersion
 from journal.reader import Reader
 from projections.db.bulk import delete_at, delete_rows, insert_rows, is_empty, rows_where
@@ -35,6 +35,11 @@ class ShoePart(Struct, gc=False):
     excess: list[Excess] = []
 
 
+def shoe_key_of(opened: RoundOpened) -> str:
+    """Return the key of a round's shoe. Its name alone will not do, since tables reuse names."""
+    return key_of(opened.book, opened.source, opened.table, opened.shoe)
+
+
 def shoe_parts_of(
     journal: Reader, version: RoundVersion, stop: int, skip: int = 0
 ) -> list[ShoePart]:
@@ -49,7 +54,7 @@ def shoe_parts_of(
     rules = journal.ruleset(opened.ruleset)
     if (decks := rules.deck_count) is None:
         return []
-    shoe = key_of(opened.book, opened.source, opened.table, opened.shoe)  # Tables reuse names.
+    shoe = shoe_key_of(opened)
     place = place_of(journal, version, stop).position if opened.contests else position
     if RoundContinued not in map(type, events):
         return [ShoePart(position, place, shoe, decks, cards_shown(events, rules, skip))]

@@ -44,16 +44,16 @@ def index_rounds(connection: Connection, old: Sequence[int], new: Sequence[Round
             record.source,
             record.round,
             record.seeds.commitment,
-            _nonce_key_of(record),
+            nonce_key_of(record),
         )
         for round_ in new
         if (record := round_.record).seeds
     ]
     keys = {row[-1] for row in (*replaced, *rows) if row[-1]}
-    before = _first_uses(connection, keys)
+    before = first_uses(connection, keys)
     delete_at(connection, SEEDED, (row.position for row in replaced))
     insert_rows(connection, SEEDED, rows)
-    return {key for key, first in _first_uses(connection, before).items() if first != before[key]}
+    return {key for key, first in first_uses(connection, before).items() if first != before[key]}
 
 
 def read_evidence(
@@ -78,8 +78,8 @@ def read_evidence(
 
 def earlier_uses(connection: Connection, records: Mapping[str, RoundRecord]) -> dict[str, FirstUse]:
     """Return, by stream, the first round of each nonce key that one of these rounds uses again."""
-    keys = {stream: key for stream, record in records.items() if (key := _nonce_key_of(record))}
-    firsts = _first_uses(connection, set(keys.values()))
+    keys = {stream: key for stream, record in records.items() if (key := nonce_key_of(record))}
+    firsts = first_uses(connection, set(keys.values()))
     return {
         stream: first
         for stream, key in keys.items()
@@ -95,14 +95,14 @@ def commitments_in_use(connection: Connection, commitments: Iterable[str]) -> se
     }
 
 
-def _nonce_key_of(record: RoundRecord) -> str | None:
+def nonce_key_of(record: RoundRecord) -> str | None:
     if (seeds := record.seeds) is None or not uses_up_its_nonce(record):
         return None
     parts = as_json([record.source, *astuple(seeds)])
     return hashlib.sha256(parts.encode()).hexdigest()[:32]
 
 
-def _first_uses(connection: Connection, keys: Iterable[str]) -> dict[str, FirstUse]:
+def first_uses(connection: Connection, keys: Iterable[str]) -> dict[str, FirstUse]:
     """Return the first round that has each of these nonce keys.
 
     Only that round is read, since a wrong mapping can give every round the same key.

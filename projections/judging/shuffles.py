@@ -9,11 +9,11 @@ from domain.rounds.versions import RoundVersion
 from domain.streams import Placed, shoe_stream
 from journal.reader import Reader
 from projections.db.bulk import rows_where
-from projections.rounds.tables import ROUNDS
+from projections.judging.tables import DEALT
 from replay.shuffles.dealing import Dealing, dealing_of, dealings_of
 from replay.shuffles.shoe import CommittedShoe
 
-_SHOE = ROUNDS.c.committed_shoe
+_dealt = DEALT.c
 
 
 class ShoeInUse(NamedTuple):
@@ -37,7 +37,7 @@ def read_dealings(
     stored = journal.read_placed(list(map(shoe_stream, rounds)), stop)
     shoes = {name: CommittedShoe(stored.get(shoe_stream(name), [])) for name in rounds}
     retired = [name for name, shoe in shoes.items() if shoe.retired]
-    found = rows_where(connection, select(ROUNDS.c.stream, _SHOE), _SHOE, retired)
+    found = rows_where(connection, select(_dealt.stream, _dealt.shoe), _dealt.shoe, retired)
     others = {stream: name for stream, name in found if stream not in rounds[name]}
     for stream, placed in journal.read_placed(list(others), stop).items():
         rounds[others[stream]][stream] = placed
@@ -61,8 +61,8 @@ def shoes_in_use(connection: Connection, versions: Sequence[RoundVersion]) -> li
         latest[version.opened.table] = version
     shoes = []
     for table, version in latest.items():
-        query = select(ROUNDS.c.position, _SHOE).filter_by(table_name=table)
-        query = query.where(_SHOE.is_not(None)).order_by(ROUNDS.c.position.desc()).limit(1)
+        query = select(_dealt.position, _dealt.shoe).filter_by(table_name=table)
+        query = query.order_by(_dealt.position.desc()).limit(1)
         position, old = connection.execute(query).first() or (0, None)
         is_later = version.position > position
         shoes.append(ShoeInUse(old, version.opened.committed_shoe if is_later else old))

@@ -30,6 +30,17 @@ SHOE_PARTS = Table(
     sqlite_with_rowid=False,
 )
 
+# The rounds that the built-in table dealt from a committed shoe.
+DEALT = Table(
+    "dealt",
+    METADATA,
+    key_column("position", Position),
+    Column("stream", Text, nullable=False),
+    Column("table_name", Text),
+    Column("shoe", Text, nullable=False, index=True),
+    Index("ix_dealt_table", "table_name", "position"),
+)
+
 # The rounds in force that were dealt from a supplier's seeds.
 SEEDED = Table(
     "seeded",

@@ -9,13 +9,14 @@ from msgspec import Struct
 from sqlalchemy import Connection, Select, Table, distinct, func, literal, select
 
 from domain.money import Currency
+from projections.db.rollups import ALL_TIME, totals, totals_in
 from projections.findings.resolution import UNRESOLVED
 from projections.findings.tables import FINDINGS
 from projections.queries.findings import unmatched_findings
 from projections.queries.selection import findings_in_scope, in_scope
 from projections.rounds.counts import rounds_by
 from projections.rounds.coverage import Coverage, coverage_in, coverage_where
-from projections.rounds.tables import DEBTS, ROUNDS
+from projections.rounds.tables import DEBTS, FILTER_CHOICES, ROUNDS, STAKE_TOTALS
 
 
 class KindCount(NamedTuple):
@@ -66,13 +67,7 @@ class Owed(Struct):
 
 
 def summarise(connection: Connection, selected: bool = False) -> Summary:
-    summary = Summary(verdicts=Counter(), rulesets=Counter(), unchecked=Counter(), kinds={})
-    groups = ROUNDS.c.verdict, ROUNDS.c.ruleset, ROUNDS.c.unchecked
-    query = select(*groups, func.count()).where(in_scope(selected)).group_by(*groups)
-    for verdict, ruleset, unchecked, rounds in connection.execute(query.order_by(*groups)):
-        summary.verdicts[verdict] += rounds
-        summary.rulesets[ruleset] += rounds
-        summary.unchecked.update(dict.fromkeys(unchecked.split(), rounds))
+    summary = _count_selected(connection) if selected else _count_all(connection)
     # Each query passes over the whole selection, so those that can find nothing are left out.
     counts = select(func.count(), func.count().filter(FINDINGS.c.state.in_(UNRESOLVED)))
     in_all, summary.unresolved = connection.execute(counts.where(findings_in_scope(selected))).one()
@@ -92,6 +87,28 @@ def summarise(connection: Connection, selected: bool = False) -> Summary:
     for kind, count in unmatched.items():
         rounds, findings, _ = summary.kinds.get(kind, KindCount())
         summary.kinds[kind] = KindCount(rounds, findings + count, count)
+    return summary
+
+
+def _count_selected(connection: Connection) -> Summary:
+    summary = Summary(verdicts=Counter(), rulesets=Counter(), unchecked=Counter(), kinds={})
+    groups = ROUNDS.c.verdict, ROUNDS.c.ruleset, ROUNDS.c.unchecked
+    query = select(*groups, func.count()).where(in_scope(True)).group_by(*groups)
+    for verdict, ruleset, unchecked, rounds in connection.execute(query.order_by(*groups)):
+        summary.verdicts[verdict] += rounds
+        summary.rulesets[ruleset] += rounds
+        summary.unchecked.update(dict.fromkeys(unchecked.split(), rounds))
+    return summary
+
+
+def _count_all(connection: Connection) -> Summary:
+    """Count from the running totals. `verify` keeps no row for a round that is verified."""
+    summary = Summary(rounds_by(connection, "verdict"), Counter(), Counter(), kinds={})
+    for (ruleset,), (rounds,) in totals(connection, FILTER_CHOICES, "ruleset").items():
+        summary.rulesets[ruleset] = rounds
+    by_checks = totals_in(connection, STAKE_TOTALS, ALL_TIME, "unchecked")
+    for (unchecked,), (_, rounds, _) in by_checks.items():
+        summary.unchecked.update(dict.fromkeys(unchecked.split(), rounds))
     return summary
 
 

@@ -35,7 +35,7 @@ _COUNTED_BY = itemgetter(
 
 class RoundsProjection(Projection):
     name = "rounds"
-    version = 2
+    version = 3
     metadata = METADATA
 
     def take_results(self, results: Results) -> None:
@@ -94,7 +94,6 @@ def _row_of(judged: JudgedRound, place: RoundPlace) -> tuple[Any, ...]:
         verdict.ruleset,
         opened.table,
         opened.shoe,
-        opened.committed_shoe,
         judged.at_us if judged.record.time else None,
         judged.record.status,
         verdict.outcome,

@@ -22,7 +22,6 @@ ROUNDS = Table(
     Column("ruleset", Text, nullable=False),  # Its name.
     Column("table_name", Text),
     Column("shoe", Text),
-    Column("committed_shoe", Text),
     Column("played_us", BigInteger),
     Column("status", Text, nullable=False),
     Column("verdict", Text, nullable=False),
@@ -58,9 +57,7 @@ ROUNDS = Table(
     partial_index("ix_rounds_doubtful", "verdict", "position", where="verdict != 'verified'"),
     partial_index("ix_rounds_unsettled", "at_us", "status", where="status != 'settled'"),
     index_unless_null("rounds", "import_id"),
-    index_unless_null("rounds", "committed_shoe"),
     index_unless_null("rounds", "place_lent_by"),
-    partial_index("ix_rounds_table", "table_name", where="committed_shoe IS NOT NULL"),
 )
 
 # Spelt out, since a partial index is not used for a bound value.

@@ -5,9 +5,8 @@ an event that changes what earlier ones mean is applied by itself, after all tha
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor
 from itertools import chain, groupby
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import Connection
 
@@ -19,8 +18,6 @@ from journal.reader import Reader, Run
 from projections.judging.planner import Planner
 from projections.projection import Projection, Recorded, Step
 from projections.runner.registry import Projections
-
-T = TypeVar("T")
 
 _CORRECTIONS = frozenset(
     (
@@ -39,26 +36,18 @@ _CORRECTIONS = frozenset(
 )
 
 
-class InlineExecutor(Executor):
-    """Runs `map` in the calling thread, with no future for each item."""
-
-    def map(self, fn: Callable[..., T], *iterables: Iterable[Any], **_: Any) -> Iterator[T]:
-        return map(fn, *iterables)
-
-
 def apply_batch(
     connection: Connection,
     journal: Reader,
     runs: Sequence[Run],
     projections: Projections,
-    executor: Executor,
     growing_rounds: GrowingRounds,
 ) -> None:
     """Split consecutive runs into steps, and take every projection through each."""
     try:
         for step_runs, types in _split(runs):
             is_correction = not _CORRECTIONS.isdisjoint(types)
-            step = Step(connection, journal, executor, growing_rounds, step_runs, is_correction)
+            step = Step(connection, journal, growing_rounds, step_runs, is_correction)
             _apply_step(step, types, [kind(step) for kind in projections])
     except OverflowError:
         raise DamagedJournalError(

@@ -1,9 +1,11 @@
 """Compare two copies of the views, row by row."""
 
+from collections.abc import Generator
+from contextlib import closing
 from itertools import zip_longest
 from typing import Any
 
-from sqlalchemy import Connection, Table, select, type_coerce
+from sqlalchemy import Boolean, ColumnElement, Connection, Integer, Table, cast, select, type_coerce
 from sqlalchemy.types import NullType
 
 from projections.judging.tables import SHOES
@@ -16,28 +18,50 @@ _ROWS_PER_READ = 1000
 
 def differences(kept: Connection, derived: Connection) -> list[str]:
     """Name the first row that differs in each table."""
-    found = (_first_difference(table, kept, derived) for table in tables_of(PROJECTIONS))
+    found = (first_difference(table, kept, derived) for table in tables_of(PROJECTIONS))
     return [difference for difference in found if difference]
 
 
-def _first_difference(table: Table, kept: Connection, derived: Connection) -> str | None:
-    # As stored, since a damaged amount may not be a number at all.
-    columns = [type_coerce(column, NullType).label(column.name) for column in table.columns]
-    query = select(*columns).order_by(*table.primary_key)
-    with kept.execute(query) as kept_rows, derived.execute(query) as derived_rows:
-        parts = (rows.partitions(_ROWS_PER_READ) for rows in (kept_rows, derived_rows))
-        for ours, theirs in zip_longest(*parts, fillvalue=()):
-            if list(map(tuple, ours)) != list(map(tuple, theirs)):
+def first_difference(
+    table: Table, kept: Connection, derived: Connection, *where: ColumnElement[bool]
+) -> str | None:
+    """Name the first row that differs, among those that meet the conditions."""
+    with (
+        closing(rows_as_stored(kept, table, *where)) as kept_rows,
+        closing(rows_as_stored(derived, table, *where)) as derived_rows,
+    ):
+        for ours, theirs in zip_longest(kept_rows, derived_rows, fillvalue=()):
+            if ours != theirs:
                 row = next(new or old for old, new in zip_longest(ours, theirs) if old != new)
                 return f"{table.name}, first at {_row_name(table, row)}"
     return None
 
 
-def _row_name(table: Table, row: Any) -> str:
+def rows_as_stored(
+    connection: Connection, table: Table, *where: ColumnElement[bool]
+) -> Generator[list[tuple[Any, ...]], None, None]:
+    """Yield rows in chunks, in the order of their keys, and in the same form on either database.
+
+    Nothing is converted, since a damaged amount may not be a number at all.
+    """
+    has_booleans = connection.dialect.supports_native_boolean
+    columns = [
+        cast(column, Integer)
+        if has_booleans and isinstance(column.type, Boolean)
+        else type_coerce(column, NullType)
+        for column in table.columns
+    ]
+    with connection.execute(select(*columns).where(*where).order_by(*table.primary_key)) as rows:
+        for chunk in rows.partitions(_ROWS_PER_READ):
+            yield list(map(tuple, chunk))
+
+
+def _row_name(table: Table, values: tuple[Any, ...]) -> str:
+    row = dict(zip(table.c.keys(), values, strict=True))
     if table is BALANCES:
-        return f"{row.player}'s {row.currency} in the {row.book} book"
+        return f"{row['player']}'s {row['currency']} in the {row['book']} book"
     if table is ROUNDS:
-        return f"round {row.source}/{row.round}"
-    if "position" in table.c:
-        return f"the event in position {row.position}"
-    return f"shoe {row.shoe}" if table is SHOES else "one of its totals"
+        return f"round {row['source']}/{row['round']}"
+    if "position" in row:
+        return f"the event in position {row['position']}"
+    return f"shoe {row['shoe']}" if table is SHOES else "one of its totals"

@@ -5,7 +5,6 @@ All projections advance in one transaction, so a reader finds them all at the sa
 
 import threading
 from collections.abc import Collection, Iterator
-from concurrent.futures import Executor
 from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from pathlib import Path
@@ -22,7 +21,7 @@ from projections.db.bulk import copy_rows, insert_rows
 from projections.db.sqlite import ViewsFile
 from projections.db.store import Store
 from projections.judging.planner import Planner
-from projections.runner.batch import InlineExecutor, apply_batch
+from projections.runner.batch import apply_batch
 from projections.runner.registry import PROJECTIONS, Projections, tables_of, with_dependencies
 from projections.runner.tables import PROGRESS
 
@@ -52,19 +51,17 @@ class _StoredProgress(NamedTuple):
 
 
 class Views:
-    """The projections in one store. Rounds are judged through `executor`, or else inline."""
+    """The projections in one store."""
 
     def __init__(
         self,
         store: Store,
         journal: Reader,
         projections: Projections = PROJECTIONS,
-        executor: Executor | None = None,
     ) -> None:
         self.store = store
         self._journal = journal
         self._projections = projections
-        self._executor = executor or InlineExecutor()
         self._growing_rounds = GrowingRounds(journal)
         self._versions = {kind.name: str(kind.version) for kind in projections}
         self._rebuilding = threading.Lock()  # So that a server's threads share one rebuild.
@@ -175,6 +172,12 @@ class Views:
                     return
         raise UnavailableError(_SET_BACK)
 
+    def start_at(self, position: int) -> None:
+        """Make empty views that claim a position. The caller has to fill them up to it."""
+        with self.store.writing() as connection:
+            self.store.reset(connection, self.tables)
+            self._write_progress(connection, position)
+
     def replace_with(self, file: Path) -> None:
         """Replace all the views with those in a file."""
         self.store.replace_with(file, self.tables)
@@ -203,7 +206,6 @@ class Views:
                 self._journal,
                 runs,
                 self._projections,
-                self._executor,
                 self._growing_rounds,
             )
             position = runs[-1].end
@@ -233,7 +235,7 @@ class Views:
             closing(ViewsFile(Path(folder, "views.db"), is_scratch=True)) as file,
         ):
             needed = with_dependencies(wanted, self._projections)
-            scratch = Views(file, self._journal, needed, self._executor)
+            scratch = Views(file, self._journal, needed)
             if wanted:  # Otherwise a projection has only been removed.
                 scratch.catch_up(progress, before.position)
             with self.store.writing() as connection:

@@ -70,8 +70,8 @@ class Filing:
             (run.position, opened.source, opened.round, opened.origin.import_id)
             for run in step.runs
             if isinstance(opened := run.events[0], RoundOpened)
-            and (is_shared_round_id(opened.round) or shared_round_id(opened.round))
             and opened.origin
+            and bears_on_filing(opened)
         ]
         # An import can be retracted as it runs.
         imports = {import_id for *_, import_id in rounds}
@@ -94,6 +94,11 @@ class Filing:
         for round_id in rows.player_round, rows.shared_round:
             self._step.refiled_rounds.add_from(select(rows.source, round_id).where(is_misfiled))
         self._connection.execute(update(table).where(is_misfiled).values(round=right_round))
+
+
+def bears_on_filing(opened: RoundOpened) -> bool:
+    """Return whether a round has a shared round's id or a player's."""
+    return is_shared_round_id(opened.round) or shared_round_id(opened.round) is not None
 
 
 def _round_meant_by(table: Table) -> ColumnElement[str]:

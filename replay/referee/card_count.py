@@ -59,6 +59,11 @@ def count_cards(counts: CardCounts, cards: Iterable[Card], decks: int) -> list[E
     return excess
 
 
+def exceeds(counts: CardCounts, decks: int) -> bool:
+    """Return whether the counts have more of any group than the decks hold."""
+    return any(copies > _per_deck(group) * decks for group, copies in counts.items())
+
+
 def cards_shown(
     events: Sequence[Event], rules: Ruleset, start: int = 0, record: RoundRecord | None = None
 ) -> list[Card]:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from shutil import disk_usage
 from tempfile import gettempdir
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from eventsourcing.persistence import PersistenceError
 from sqlalchemy.exc import DBAPIError
@@ -20,6 +20,9 @@ from journal.sqlite.library import error_code, is_undecodable_text
 from journal.sqlite.recorder import FileRecorder
 from projections.db.sqlite import ViewsFile
 from projections.db.store import Store
+
+if TYPE_CHECKING:  # It needs the `postgres` extra.
+    from journal.postgres.server import Server
 
 JOURNAL_FILE = "journal.db"
 VIEWS_FILE = "views.db"
@@ -66,7 +69,32 @@ def open_files(home: Path, create: bool = False, durable: bool = True) -> Stores
     return Stores(journal, ViewsFile(home / VIEWS_FILE), PrivateFile(home / PRIVATE_FILE))
 
 
+def open_journal(home: Path, url: str | None) -> SealingRecorder:
+    """Open a home's journal, and neither of its other stores."""
+    if not url:
+        return FileRecorder(home / JOURNAL_FILE)
+    server = _server_at(url)
+    from journal.postgres.recorder import PostgresRecorder
+
+    return PostgresRecorder(server)
+
+
+def url_without_secrets(url: str) -> str:
+    from journal.postgres.server import without_secrets
+
+    return without_secrets(url)
+
+
 def open_postgres(url: str) -> Stores:
+    server = _server_at(url)
+    from journal.postgres.recorder import PostgresRecorder
+    from journal.private.postgres import PrivateSchema
+    from projections.db.postgres import ViewsSchema
+
+    return Stores(PostgresRecorder(server), ViewsSchema(server), PrivateSchema(server))
+
+
+def _server_at(url: str) -> "Server":
     try:
         from journal.postgres.server import Server
     except ImportError:
@@ -74,12 +102,7 @@ def open_postgres(url: str) -> Stores:
             "CUTCARD_DATABASE_URL is set, and the driver for PostgreSQL is not installed. "
             "Install Cutcard with its `postgres` extra: pip install '.[postgres]'."
         ) from None
-    from journal.postgres.recorder import PostgresRecorder
-    from journal.private.postgres import PrivateSchema
-    from projections.db.postgres import ViewsSchema
-
-    server = Server(url)
-    return Stores(PostgresRecorder(server), ViewsSchema(server), PrivateSchema(server))
+    return Server(url)
 
 
 @contextmanager

@@ -1,22 +1,35 @@
 """Rebuild the views from the journal, and its stored hashes if they are damaged."""
 
 from collections.abc import Collection
+from contextlib import ExitStack
 
 from domain.progress import Progress
 from projections.runner.views import Views
 from service.core.home import Home
-from service.integrity.derive import derive
+from service.integrity.derive import derive_in_order
+from service.integrity.sliced import Crew, derive_in_slices, try_slices, warn_of_detour
 
 
-def rebuild(home: Home, progress: Progress | None = None, workers: int | None = None) -> None:
+def rebuild(home: Home, progress: Progress | None = None, crew: Crew | None = None) -> None:
     """Rebuild all the views. The old stay until the new are whole, so damage cannot cost them."""
-    with derive(home, workers=workers, progress=progress) as fresh:
+    with ExitStack() as stack:
+        file = try_slices(stack, derive_in_slices(home, crew or Crew(), progress))
+        if isinstance(file, Exception):
+            _rebuild_in_order(home, progress, file)
+        else:
+            home.views.replace_with(file.path)
+    home.views.catch_up(progress)  # With what was recorded meanwhile.
+
+
+def _rebuild_in_order(home: Home, progress: Progress | None, failure: Exception) -> None:
+    with derive_in_order(home, progress=progress) as fresh:
         fresh.seal.require_sound()
         if fresh.seal.hashes_are_damaged:
             home.journal.restore_hashes()
         Views(fresh.views.store, home.journal).catch_up(progress)  # This proves what it reads.
         home.views.replace_with(fresh.file)
-    home.views.catch_up(progress)  # With what was recorded meanwhile.
+        if not fresh.seal.hashes_are_damaged:
+            warn_of_detour(failure)
 
 
 def rebuild_only(home: Home, names: Collection[str], progress: Progress | None = None) -> None:

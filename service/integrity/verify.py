@@ -1,7 +1,7 @@
 """Check the seal, derive everything again from the events, and compare the views with that."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
@@ -13,12 +13,15 @@ from domain.progress import Progress
 from domain.streams import HOME_STREAM
 from projections.runner.compare import differences
 from projections.runner.views import ForeignViewsError, Views, position_of
+from proofs.checkpoints import Checkpoint
+from proofs.notes import Verifier
 from service.core.home import Home
 from service.core.stores import driver_message, is_transient
-from service.integrity.derive import derive
-from service.integrity.last_check import record_check
+from service.integrity.derive import derive_in_order
+from service.integrity.last_check import last_checks, record_check
 from service.integrity.seal import SealCheck
-from service.integrity.trusted_inputs import NO_TRUSTED_INPUTS, TrustedInputs
+from service.integrity.sliced import Crew, check_in_slices, try_slices, warn_of_detour
+from service.integrity.trusted_inputs import NO_TRUSTED_INPUTS, TrustedCheckpoint, TrustedInputs
 
 
 @dataclass
@@ -28,8 +31,10 @@ class Verification:
     seal: SealCheck
     events: int  # How many were judged, which is fewer than all when the journal is damaged.
     problems: list[str]
-    derived: Connection  # The views as the journal gives them.
+    derived: Connection  # Enough of the views, as the journal gives them, for a summary.
     replaced_keys: Sequence[KeyReplaced]
+    since: int | None  # The size of the checkpoint, if older events were left out.
+    was_checked_before: bool = False  # The home's previous check passed, and reached that size.
 
     @property
     def intact(self) -> bool:
@@ -41,11 +46,54 @@ def verify(
     home: Home,
     trusted: TrustedInputs = NO_TRUSTED_INPUTS,
     progress: Progress | None = None,
-    workers: int | None = None,
+    crew: Crew | None = None,
+    since: TrustedCheckpoint | None = None,
 ) -> Iterator[Verification]:
-    """Verify a home. The derived views can be read until the end of the block."""
-    with derive(home, trusted, workers, progress) as result:
-        seal, fresh, replaced = result.seal, result.views, []
+    """Verify a home, or what it has had `since` a checkpoint, and all of it if that fails.
+
+    The derived views can be read until the end of the block.
+    """
+    size = None
+    if since:
+        size = Checkpoint.parse(since.note.text).size
+        trusted = TrustedInputs(trusted.keys or _own_keys(home), [*trusted.checkpoints, since])
+    with ExitStack() as stack:
+        checked = try_slices(stack, check_in_slices(home, trusted, crew or Crew(), progress, size))
+        if isinstance(checked, Exception):
+            seal, views, problems = stack.enter_context(_verify_in_order(home, trusted, progress))
+            size = None
+            if not problems:
+                warn_of_detour(checked)
+        else:
+            (seal, views, size), problems = checked, []
+        derived = stack.enter_context(views.connect())
+        replaced = [] if problems else _replaced_keys(home)
+        result = Verification(seal, position_of(derived), problems, derived, replaced, size)
+        if size and (last := last_checks(home).last):
+            result.was_checked_before = not last.problems and last.events >= size
+        record_check(home, result.events, problems, size)
+        yield result
+
+
+def _replaced_keys(home: Home) -> list[KeyReplaced]:
+    return [event for event in home.journal.read(HOME_STREAM) if isinstance(event, KeyReplaced)]
+
+
+def _own_keys(home: Home) -> list[Verifier]:
+    """Return the keys that the home has had, the current one last."""
+    earlier: list[Verifier] = []
+    with suppress(DamagedJournalError):  # The check will say what is wrong.
+        earlier = [Verifier.parse(replaced.old_key) for replaced in _replaced_keys(home)]
+    return [*earlier, home.journal.keys.verifier()]
+
+
+@contextmanager
+def _verify_in_order(
+    home: Home, trusted: TrustedInputs, progress: Progress | None
+) -> Iterator[tuple[SealCheck, Views, list[str]]]:
+    """Yield the check of the seal, views of the sound events, and all that is wrong."""
+    with derive_in_order(home, trusted, progress) as result:
+        seal, fresh = result.seal, result.views
         problems = seal.problems.copy()
         if seal.hashes_are_damaged:
             problems.append(
@@ -56,16 +104,12 @@ def verify(
             fresh.catch_up(progress, stop=seal.sound)
             if not problems:
                 problems += _compare_views(home, fresh)
-                events = home.journal.read(HOME_STREAM)
-                replaced = [event for event in events if isinstance(event, KeyReplaced)]
         except DamagedJournalError as error:
             problems.append(str(error))
             # The batch that failed was undone. Go as near to the damage as can be.
             with suppress(DamagedJournalError):
                 fresh.catch_up(stop=seal.sound, batch=1)
-        with fresh.connect() as derived:
-            record_check(home, position_of(derived), problems)
-            yield Verification(seal, position_of(derived), problems, derived, replaced)
+        yield seal, fresh, problems
 
 
 def _compare_views(home: Home, fresh: Views) -> list[str]:

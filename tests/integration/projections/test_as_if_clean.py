@@ -157,7 +157,9 @@ def test_whatever_is_imported_accepted_and_retracted(cutcard, history, home, mon
     assert rows(home) == kept
 
 
-def test_verify_makes_up_for_any_number_of_corrections_in_one_pass(cutcard, history, monkeypatch):
+def test_a_catch_up_makes_up_for_any_number_of_corrections_in_one_pass(
+    cutcard, history, monkeypatch
+):
     rounds = [win(f"{n}") for n in range(30)]
     cutcard("import", history(*rounds))
     for number in range(5):
@@ -166,5 +168,7 @@ def test_verify_makes_up_for_any_number_of_corrections_in_one_pass(cutcard, hist
     fed, feed = [], monitors.feed
     monkeypatch.setattr(monitors, "feed", lambda *given: fed.extend(given[-1]) or feed(*given))
     monkeypatch.setattr(views, "EVENTS_PER_BATCH", 20)
-    assert cutcard("verify", "--json").json["intact"]
+    cutcard("rebuild", "--only", "fairness")
     assert len(fed) == 35 + 35  # Each round as it ends, and once more for all the corrections.
+    assert cutcard("verify", "--json").json["intact"]
+    assert len(fed) == 35 + 35 + 35  # It knows the end, and so feeds each round once.

@@ -4,19 +4,14 @@ import inspect
 import re
 import sys
 from collections import Counter
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import closing
-from multiprocessing import get_context
 from types import ModuleType
 
 import pytest
 from sqlalchemy import Engine, event
 
-from projections.db.sqlite import ViewsFile
+from projections.judging import judge as judging
 from projections.judging import planner
 from projections.projection import Projection
-from projections.runner import views
-from projections.runner.compare import differences
 from projections.runner.registry import PROJECTIONS, tables_of
 from service.core.audit_log import record_action
 from service.core.home import open_home
@@ -101,7 +96,7 @@ def test_no_projection_writes_the_tables_of_another(cutcard, filled):
     written = set()
 
     def note_writer(_connection, _cursor, statement, *_):
-        if write := re.match(r"(?:INSERT INTO|UPDATE|DELETE FROM) (\w+)", statement):
+        if write := re.match(r"(?:INSERT[A-Z ]* INTO|UPDATE|DELETE FROM) (\w+)", statement):
             frame = inspect.currentframe()
             while frame and not isinstance(frame.f_locals.get("self"), Projection):
                 frame = frame.f_back
@@ -109,23 +104,12 @@ def test_no_projection_writes_the_tables_of_another(cutcard, filled):
 
     event.listen(Engine, "before_cursor_execute", note_writer)
     try:
-        cutcard("rebuild")
+        cutcard("rebuild", *(f"--only={name}" for name in BY_NAME))
     finally:
         event.remove(Engine, "before_cursor_execute", note_writer)
     owners = {table.name: kind.name for kind in PROJECTIONS for table in tables_of([kind])}
     pairs = {(writer, owners[table]) for writer, table in written if writer and table in owners}
     assert pairs == {(name, name) for name in BY_NAME}
-
-
-def test_a_process_pool_judges_to_the_same_views(filled, tmp_path):
-    with (
-        open_home(filled) as home,
-        closing(ViewsFile(tmp_path / "pooled.db")) as file,
-        ProcessPoolExecutor(1, get_context("spawn")) as pool,
-    ):
-        pooled = views.Views(file, home.journal, executor=pool)
-        with home.views.current() as kept, pooled.current() as derived:
-            assert differences(kept, derived) == []
 
 
 def test_a_correction_judges_each_round_that_it_touches_once(cutcard, history, monkeypatch):
@@ -134,9 +118,9 @@ def test_a_correction_judges_each_round_that_it_touches_once(cutcard, history, m
     begun = round_("TS", hand("2C 5D", "", None), status="open", shoe="s")
     ended = round_("TS 8H", hand("2C 5D 3H", "hit stand", 0), shoe="s")
     cutcard("import", history(begun), mistake := history(kings[0], ended), history(*kings[1:]))
-    judged, judge_round = Counter(), planner.judge_round
+    judged, judge_round = Counter(), judging.judge_round
     monkeypatch.setattr(
-        planner, "judge_round", lambda one: judged.update([one.record.round]) or judge_round(one)
+        judging, "judge_round", lambda one: judged.update([one.record.round]) or judge_round(one)
     )
     cutcard("retract", mistake.name, "--reason", "a mistake")
     assert cutcard("findings", "--json").lines == []

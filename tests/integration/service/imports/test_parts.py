@@ -7,6 +7,7 @@ from itertools import permutations
 import pytest
 
 from journal import growing_rounds, reader
+from projections.judging import judge as judging
 from projections.judging import planner
 from service.imports import importer, plan_parts
 from service.rounds import export
@@ -364,8 +365,8 @@ def test_a_round_takes_no_more_than_its_limit_of_players(record, monkeypatch):
 def test_a_files_parts_are_recorded_together_wherever_they_lie(record, cutcard, monkeypatch):
     monkeypatch.setattr(importer, "ITEMS_PER_BATCH", 2)
     judged = []
-    judge = planner.judge_round
-    monkeypatch.setattr(planner, "judge_round", lambda one: judged.append(one) or judge(one))
+    judge = judging.judge_round
+    monkeypatch.setattr(judging, "judge_round", lambda one: judged.append(one) or judge(one))
     parts = [on_shared(f"p{player}", round=id_) for player in range(5) for id_ in "bac"]
     record(*parts, rules=FREE_BET_FILE)
     assert [(one.record.round, len(one.record.boxes)) for one in judged] == [
@@ -470,7 +471,7 @@ def test_a_player_who_is_posted_alone_is_judged_alone(dashboard, cutcard, monkey
     client = dashboard.token("post").client
     post(client, rules, *(on_shared(f"p{number}") for number in range(30)))
     post(client, rules, on_shared("first", hand("KH QD", paid=paid)))
-    monkeypatch.setattr(planner, "judge_round", None)
+    monkeypatch.setattr(judging, "judge_round", None)
     monkeypatch.setattr("service.imports.plan_rounds.read_versions", None)
     for number in range(3):
         (reply,) = post(client, rules, on_shared(f"late {number}"))["verdicts"]

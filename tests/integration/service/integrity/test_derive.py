@@ -7,8 +7,9 @@ import pytest
 from domain.errors import UnavailableError
 from journal.tables import Tables
 from projections.runner import views
+from projections.slices import spans
 from proofs.tiles import Edge
-from service.core import workers as processes
+from service.core import processes
 from service.core.home import open_home
 from tests.support.homes import edit, sql, tamper
 from tests.support.rounds import win
@@ -36,20 +37,20 @@ def corrected(cutcard, history, home):
 
 def test_two_workers_derive_what_one_does(cutcard, corrected, monkeypatch):
     alone = cutcard("verify", "--workers", 1, "--json").json
-    monkeypatch.setattr(views, "EVENTS_PER_BATCH", 200)
-    monkeypatch.delattr("journal.journal.Journal.auditor")  # So the second process has to audit.
+    monkeypatch.setattr(spans, "EVENTS_PER_SLICE", 700)
+    monkeypatch.delattr("projections.slices.task.read_slice")  # So other processes have to read.
     assert cutcard("verify", "--workers", 2, "--json").json == alone
     assert alone["intact"]
 
 
-def test_when_the_second_process_dies_the_first_does_its_work(cutcard, history, monkeypatch):
-    start = processes.Worker.__init__
+def test_when_the_other_processes_die_the_first_does_their_work(cutcard, history, monkeypatch):
+    start = processes.Process.__init__
 
     def start_and_die(self, *arguments):
         start(self, *arguments)
-        self._process.kill()
+        self.kill()
 
-    monkeypatch.setattr(processes.Worker, "__init__", start_and_die)
+    monkeypatch.setattr(processes.Process, "__init__", start_and_die)
     assert cutcard("import", history(win("a"), win("b", paid=19)), "--workers", 2).status == 1
     assert cutcard("rebuild", "--workers", 2).status == 0
     verified = cutcard("verify", "--workers", 2, "--json").json
@@ -63,12 +64,9 @@ def test_what_was_derived_from_an_edited_event_is_thrown_away(cutcard, short_pai
     assert (verified["intact"], verified["verified"], verified["faults"]) == (False, 1, 0)
 
 
-@pytest.mark.parametrize(
-    ("workers", "tiles", "read"),
-    [(1, "sound", 1), (2, "sound", 1), (1, "damaged", 2), (1, "damaged", 4)],
-)
+@pytest.mark.parametrize(("tiles", "read"), [("sound", 1), ("damaged", 2), ("damaged", 4)])
 def test_a_database_that_lies_to_one_read_gets_no_round_verified(
-    cutcard, short_paid, home, monkeypatch, workers, tiles, read
+    cutcard, short_paid, home, monkeypatch, detours, tiles, read
 ):
     honest, chances = Tables.rows_between, []
 
@@ -83,8 +81,10 @@ def test_a_database_that_lies_to_one_read_gets_no_round_verified(
         sql(home, "UPDATE tiles SET hashes = substr(hashes, 33)")
     with monkeypatch.context() as patch:
         patch.setattr(Tables, "rows_between", lie_once)
-        cutcard("rebuild", "--workers", workers)
+        cutcard("rebuild")
     assert len(chances) >= read
+    assert len(detours) == (tiles == "sound")
+    detours.clear()
     if tiles == "damaged":
         with open_home(home) as opened:
             opened.journal.restore_hashes()
@@ -100,7 +100,7 @@ def test_an_edited_ruleset_is_never_judged_by(cutcard, history, home, monkeypatc
     assert not [run for run in judged if run.stream.startswith(("round/", "ruleset/"))]
 
 
-def test_a_passing_error_in_the_audit_accuses_nobody(cutcard, short_paid, monkeypatch):
+def test_a_passing_error_in_the_audit_accuses_nobody(cutcard, short_paid, monkeypatch, detours):
     Path("held").write_text(cutcard("checkpoint").out, encoding="utf-8")
     extend, failures = Edge.extend, [UnavailableError("The server is restarting.")]
 
@@ -111,10 +111,12 @@ def test_a_passing_error_in_the_audit_accuses_nobody(cutcard, short_paid, monkey
         return tiles
 
     monkeypatch.setattr(Edge, "extend", fail_once_after)
+    monkeypatch.delattr("projections.slices.task.read_slice")  # So that it comes to the audit.
     verified = cutcard(
         "verify", "--key", "cutcard-data/verifier.key", "--checkpoint=held", "--json"
     )
     assert (verified.json["intact"], verified.json["faults"], failures) == (True, 1, [])
+    assert detours.pop()
 
 
 def test_views_that_a_rebuild_sets_back_are_caught_up_again(cutcard, history, home, monkeypatch):

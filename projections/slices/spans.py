@@ -1,0 +1,75 @@
+"""Sets of positions in the journal, and how they are cut into slices."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, or_
+
+EVENTS_PER_SLICE = 32_768  # A whole number of the seal's tiles.
+_MOST_SPANS_PER_SLICE = 200  # Each takes a read of the journal, and a condition in a query.
+
+
+class Span(NamedTuple):
+    """The positions after one, up to and including another."""
+
+    after: int
+    stop: int
+
+
+Slice = Sequence[Span]  # In order, and apart.
+
+
+class Scope(NamedTuple):
+    """What to derive views from."""
+
+    spans: Sequence[Span]  # They hold every event that the rows of their rounds depend on.
+    stop: int  # The views are as they were when the journal ended here.
+    after: int = 0  # The spans hold every event after this position.
+
+    @classmethod
+    def whole(cls, stop: int) -> "Scope":
+        return cls([Span(0, stop)], stop)
+
+
+def size_of(spans: Iterable[Span]) -> int:
+    return sum(stop - after for after, stop in spans)
+
+
+def joined(spans: Iterable[Span]) -> list[Span]:
+    """Put spans in order, and make one of any that touch or overlap."""
+    result: list[Span] = []
+    for after, stop in sorted(spans):
+        if result and after <= result[-1].stop:
+            result[-1] = Span(result[-1].after, max(stop, result[-1].stop))
+        elif after < stop:
+            result.append(Span(after, stop))
+    return result
+
+
+def slices_of(spans: Iterable[Span]) -> Iterator[Slice]:
+    """Cut spans that are in order into slices."""
+    slice_: list[Span] = []
+    room = EVENTS_PER_SLICE
+    for after, stop in spans:
+        while after < stop:
+            end = min(stop, after + room)
+            slice_.append(Span(after, end))
+            room, after = room - (end - after), end
+            if not room or len(slice_) == _MOST_SPANS_PER_SLICE:
+                yield slice_
+                slice_, room = [], EVENTS_PER_SLICE
+    if slice_:
+        yield slice_
+
+
+def split_at(slice_: Slice, position: int) -> tuple[Slice, Slice]:
+    """Return the part of a slice up to and including a position, and the rest."""
+    return (
+        [Span(after, min(stop, position)) for after, stop in slice_ if after < position],
+        [Span(max(after, position), stop) for after, stop in slice_ if stop > position],
+    )
+
+
+def within(position: ColumnElement[int], slice_: Slice) -> ColumnElement[bool]:
+    """Return the condition that a position is in a slice."""
+    return or_(*(position.between(after + 1, stop) for after, stop in slice_))

@@ -1,0 +1,247 @@
+"""Derive a home's views in slices, on workers, for `verify` and `rebuild`.
+
+This only ever passes a home that is sound. At the first thing that is wrong it raises, and the
+caller goes through the journal in order (`service.integrity.derive`) to find out what and where.
+So what is said of a damaged home does not depend on the workers.
+"""
+
+from collections.abc import Iterator
+from contextlib import (
+    AbstractContextManager,
+    ExitStack,
+    closing,
+    contextmanager,
+    nullcontext,
+    suppress,
+)
+from dataclasses import dataclass
+from itertools import starmap
+from typing import NamedTuple, TypeVar
+
+from sqlalchemy import Connection
+
+from domain.progress import Progress
+from journal.audit import Audit, miscount, unsound_database
+from journal.seal import definition_problem, signed_head
+from projections.db.sqlite import ViewsFile
+from projections.runner.views import Views, position_of
+from projections.slices.compare import differing_in_part, differing_in_whole
+from projections.slices.derivation import Derivation
+from projections.slices.digests import Digests, digests_of
+from projections.slices.jobs import Job, Tasks
+from projections.slices.reading import NeedsOrderError
+from projections.slices.since import Increment, TooManyTiesError, increment_since
+from projections.slices.spans import Scope, Slice
+from service.core.cluster import ClusterError, cluster_workers
+from service.core.executors import Workers, local_workers
+from service.core.home import Address, Home
+from service.core.logs import error_fields, report
+from service.integrity.derive import scratch_views_file
+from service.integrity.seal import SealCheck, check_seal_by
+from service.integrity.shared_journal import SharedJournal
+from service.integrity.trusted_inputs import TrustedInputs
+
+EVENTS_WORTH_A_PROCESS = 100_000
+
+T = TypeVar("T")
+
+
+class Crew(NamedTuple):
+    """Who is to do the work."""
+
+    workers: int | None = None  # Local processes. They alone read the views and check indexes.
+    cluster: Workers | None = None  # If given, it takes the slices.
+
+
+class Checked(NamedTuple):
+    seal: SealCheck
+    views: Views  # They have no row for a round that is verified, and no ledger.
+    since: int | None  # The size of the checkpoint, if older events were left out.
+
+
+@contextmanager
+def crew_of(workers: int | None, cluster: str | None) -> Iterator[Crew]:
+    """Connect to a cluster's scheduler for the block, if one is named."""
+    with cluster_workers(cluster) if cluster else nullcontext() as connected:
+        yield Crew(workers, connected)
+
+
+@contextmanager
+def check_in_slices(
+    home: Home, trusted: TrustedInputs, crew: Crew, progress: Progress | None, since: int | None
+) -> Iterator[Checked]:
+    """Check the journal and the stored views, or only what is tied to the events after `since`."""
+    with scratch_views_file(home) as file:
+        with (
+            _local_workers(crew, home.journal.last_position() - (since or 0)) as local,
+            home.views.current() as kept,
+        ):
+            seal = _check_checkpoints(home, trusted)
+            run = _Run(home, file, _tasks(home, local, crew.cluster), progress)
+            increment = None if since is None else run.increment(kept, since)
+            if increment:
+                _require(not definition_problem(home.journal.recorder.tables))
+                checks = []
+            else:
+                checks = [local.executor.submit(task, home.address) for task in _DATABASE_CHECKS]
+            run.compare(kept, local, increment)
+            _require(all(check.result() for check in checks))
+        yield Checked(seal, Views(file, home.journal), since if increment else None)
+
+
+@contextmanager
+def derive_in_slices(home: Home, crew: Crew, progress: Progress | None) -> Iterator[ViewsFile]:
+    """Check the journal, and derive all of the views in a file that is deleted after the block."""
+    with scratch_views_file(home) as file:
+        stop = home.journal.last_position()
+        with _local_workers(crew, stop) as local:
+            check = local.executor.submit(_journal_is_sound, home.address)
+            _Run(home, file, _tasks(home, local, crew.cluster), progress).derive(stop)
+            _require(check.result())
+        yield file
+
+
+def try_slices(stack: ExitStack, work: AbstractContextManager[T]) -> T | Exception:
+    """Enter one of the two functions above. Return its error, unless that is the cluster's."""
+    try:
+        return stack.enter_context(work)
+    except ClusterError:
+        raise
+    except Exception as error:  # An event or a view that was tampered with can raise anything.
+        return error
+
+
+def warn_of_detour(error: BaseException) -> None:
+    """Say that slices failed on a home which was then found to be sound."""
+    summary = "the work could not be shared out, so one process did it all in order."
+    report("warning", "slices-failed", summary, **error_fields(error))
+
+
+@dataclass
+class _Run:
+    """One derivation into a scratch file."""
+
+    home: Home
+    file: ViewsFile
+    tasks: Tasks
+    progress: Progress | None
+
+    def increment(self, kept: Connection, since: int) -> Increment | None:
+        """Return what to check since a checkpoint, or None if it may as well be everything."""
+        with self.tasks.journal.open() as journal, suppress(TooManyTiesError):
+            return increment_since(kept, journal, self.tasks, since, position_of(kept))
+        return None
+
+    def derive(self, stop: int) -> None:
+        with self._surveyed(Scope.whole(stop), keeps_every_row=True) as (derivation, progress):
+            derivation.feeds.start_monitors(derivation.subjects())
+            derivation.finish(progress)
+
+    def compare(self, kept: Connection, local: Workers, increment: Increment | None) -> None:
+        """Derive views up to the position of the `kept` ones, and raise unless the two agree."""
+        scope = increment.scope if increment else Scope.whole(position_of(kept))
+        stored: dict[int, Digests] = {}
+
+        def digest(id_: int, slice_: Slice) -> Job:
+            stored[id_] = yield local.executor.submit(_stored_digests, self.home.address, slice_)
+
+        with self._surveyed(scope, keeps_every_row=False) as (derivation, progress):
+            if increment:
+                derivation.feeds.resume_monitors(kept, increment.monitors)
+            else:
+                derivation.feeds.start_monitors(derivation.subjects())
+            derivation.finish(progress, starmap(digest, derivation.slices.items()))
+        slices, digests = derivation.slices, derivation.digests
+        for id_, slice_ in slices.items():
+            # A worker sees later views than `kept` if others are recording meanwhile.
+            found = stored[id_] if stored[id_] == digests[id_] else digests_of(kept, slice_)
+            _require_none(name for name, digest in found.items() if digest != digests[id_][name])
+        with self.file.connect() as derived:
+            if increment:
+                _require_none(differing_in_part(kept, derived, slices.values()))
+            else:
+                _require_none(differing_in_whole(kept, derived, digests.values()))
+
+    @contextmanager
+    def _surveyed(
+        self, scope: Scope, keeps_every_row: bool
+    ) -> Iterator[tuple[Derivation, Progress]]:
+        """Yield a derivation that has been surveyed, and the callback for the rest of its work."""
+        with self.tasks.journal.open() as journal:
+            Views(self.file, journal).start_at(scope.stop)
+            with self.file.connect() as connection:
+                folder = self.file.path.parent
+                derivation = Derivation(
+                    connection, folder, journal, self.tasks, scope, keeps_every_row
+                )
+                surveyed = round(scope.stop * derivation.share_of_survey)
+                derivation.survey(self._progress_between(0, surveyed, scope.stop))
+                yield derivation, self._progress_between(surveyed, scope.stop, scope.stop)
+
+    def _progress_between(self, start: int, end: int, whole: int) -> Progress:
+        def report_share(done: int, total: int) -> None:
+            if self.progress:
+                self.progress(start + (end - start) * done // total, whole)
+
+        return report_share
+
+
+def _local_workers(crew: Crew, events: int) -> AbstractContextManager[Workers]:
+    return local_workers(crew.workers, is_long=events > EVENTS_WORTH_A_PROCESS)
+
+
+def _tasks(home: Home, local: Workers, cluster: Workers | None) -> Tasks:
+    """Pin the journal's head for the workers that take the slices."""
+    signed, verifier = home.journal.seal().signed, str(home.journal.keys.verifier())
+    journal = SharedJournal(home.path, home.address.url, signed, verifier)
+    workers = cluster or local
+    return Tasks(
+        workers.executor, 2 * workers.count, journal.for_a_cluster() if cluster else journal
+    )
+
+
+def _check_checkpoints(home: Home, trusted: TrustedInputs) -> SealCheck:
+    """Check the checkpoints against the stored hashes. Slices prove the events by those."""
+
+    def from_stored_hashes(sizes: set[int]) -> Audit:
+        seal = home.journal.seal()
+        roots = {size: seal.root_at(size) for size in sizes if size <= seal.size}
+        return Audit(seal.checkpoint, sound=seal.size, roots=roots)
+
+    check = check_seal_by(from_stored_hashes, home, trusted)
+    check.require_sound()
+    return check
+
+
+def _require(is_sound: bool) -> None:
+    if not is_sound:
+        raise NeedsOrderError("A database is damaged.")
+
+
+def _require_none(differing_tables: Iterator[str]) -> None:
+    if name := next(differing_tables, None):
+        raise NeedsOrderError(f"The views' table {name} differs from what slices give.")
+
+
+# The rest are tasks for local workers.
+
+
+def _journal_is_sound(address: Address) -> bool:
+    with closing(address.stores()) as opened:
+        tables = opened.journal.tables
+        head = tables.head(count=True)
+        size = signed_head(head, address.keys.verifier()).size
+        return not (miscount(head, size) or unsound_database(tables))
+
+
+def _views_are_sound(address: Address) -> bool:
+    with closing(address.stores()) as opened, opened.views.connect() as connection:
+        return not opened.views.find_damage(connection)
+
+
+def _stored_digests(address: Address, slice_: Slice) -> Digests:
+    with closing(address.stores()) as opened, opened.views.connect() as connection:
+        return digests_of(connection, slice_)
+
+
+_DATABASE_CHECKS = (_journal_is_sound, _views_are_sound)
