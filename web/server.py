@@ -6,6 +6,8 @@ import time
 from ipaddress import ip_address
 from typing import Self
 
+from flask import Flask
+from waitress.channel import HTTPChannel
 from waitress.server import create_server
 
 from domain.errors import CutcardError
@@ -43,7 +45,7 @@ class Listener:
             max_request_body_size=bodies.with_margin(MAX_UPLOAD_BYTES),
             clear_untrusted_proxy_headers=not url,  # Or BehindProxy would never see them.
         )
-        self._server.channel_class = bodies.channel_for(app)  # type: ignore[union-attr]
+        self._server.channel_class = _channel_for(app)  # type: ignore[union-attr]
 
     def __enter__(self) -> Self:
         return self
@@ -60,6 +62,29 @@ class Listener:
             self._server.run()
         finally:
             log("info", "stopped", uptime_seconds=round(time.monotonic() - began))
+
+
+def _channel_for(app: Flask) -> type[HTTPChannel]:
+    """Return the class for a connection, which waitress's main loop skips while it sends.
+
+    The loop would otherwise spin until the sending thread runs again, and slow every thread down.
+    That thread wakes the loop itself if anything is left to send.
+    """
+
+    class Channel(bodies.channel_for(app)):  # type: ignore[misc]
+        _is_sending = False
+
+        def send(self, data: bytes, do_close: bool = True) -> int:
+            self._is_sending = True
+            try:
+                return int(super().send(data, do_close))
+            finally:
+                self._is_sending = False
+
+        def writable(self) -> bool:
+            return not self._is_sending and super().writable()
+
+    return Channel
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -1,6 +1,7 @@
 """Read a batch that a game server or a wallet posted to the API, as a file would be read."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any, get_args
 
 from marshmallow import ValidationError
@@ -16,17 +17,34 @@ from importers.parsing import fields
 from importers.parsing.times import TimeReader
 from importers.reading import Item, Options, Reading, ReadTransaction, Rejection, UnreadRow
 
+_SCHEMAS_KEPT = 32  # One for each mix of a token's source and rules.
 
-def read_rounds(items: Sequence[Any], reading: Reading, options: Options) -> Iterator[Item]:
-    """Yield a round or a rejection for each item of the batch."""
-    times = TimeReader(order=None, zone=None, note=reading.note)
-    reader = HistoryReader(options, reading.warn, times)
-    for number, item in enumerate(items):
-        place = reading.place = Place(1, item=number + 1)
-        try:
-            yield reader.load(item).found_at(place, number=number, as_sent="")
-        except ValidationError as error:
-            yield Rejection(place, "", list(fields.problems(error.messages)))
+
+class RoundsReader:
+    """Reads one batch of rounds after another, for one thread at a time.
+
+    It keeps its schemas, since making one takes longer than reading a round with it.
+    """
+
+    _reading: Reading  # Of the batch that is being read.
+
+    def __init__(self) -> None:
+        self._reader_for = lru_cache(_SCHEMAS_KEPT)(self._new_reader)
+
+    def read(self, items: Sequence[Any], reading: Reading, options: Options) -> Iterator[Item]:
+        """Yield a round or a rejection for each item of the batch."""
+        reader = self._reader_for(options)
+        for number, item in enumerate(items):
+            self._reading = reading
+            place = reading.place = Place(1, item=number + 1)
+            try:
+                yield reader.load(item).found_at(place, number=number, as_sent="")
+            except ValidationError as error:
+                yield Rejection(place, "", list(fields.problems(error.messages)))
+
+    def _new_reader(self, options: Options) -> HistoryReader:
+        times = TimeReader(order=None, zone=None, note=lambda note: self._reading.note(note))
+        return HistoryReader(options, lambda warning: self._reading.warn(warning), times)
 
 
 def read_transactions(items: Sequence[Any], reading: Reading, options: Options) -> Iterator[Item]:

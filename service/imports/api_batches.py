@@ -59,10 +59,10 @@ class PlannedBatch:
     Nothing in the `receipt` is true before that, and it has no verdicts until `add_verdicts`.
     """
 
-    def __init__(self, batch: Batch, token: Token, store: ImportStore) -> None:
+    def __init__(self, batch: Batch, token: Token, store: ImportStore, reader: posted.RoundsReader) -> None:
         self.receipt = receipt = Receipt()
         self.holds = batch.holds
-        reading = _reading_of(batch, token, receipt.warnings.append)
+        reading = _reading_of(batch, token, reader, receipt.warnings.append)
         file = FileImport(store, reading, receipt.rejections.append, token_actor(token.name))
         # All items in one plan, since `store` does not show a plan what it holds of another.
         plans = list(file.record_batches(len(batch.items)))
@@ -87,11 +87,11 @@ def add_verdicts(connection: Connection, batches: Collection[PlannedBatch]) -> N
             receipt.without_a_round = unmatched_findings_on(connection, rounds, batch.cashier_rows)
 
 
-def _reading_of(batch: Batch, token: Token, warn: Callable[[str], None]) -> Reading:
+def _reading_of(batch: Batch, token: Token, reader: posted.RoundsReader, warn: Callable[[str], None]) -> Reading:
     options = Options(rules=token.rules, source=token.source, mark="point")
     reading = Reading(f"posted by {token.name}", batch.sha256, warn, batch.holds)
     reading.read_as = {"form": "JSON, through the API"} | options.in_words()
-    read = posted.read_rounds if batch.holds == "rounds" else posted.read_transactions
+    read = reader.read if batch.holds == "rounds" else posted.read_transactions
     reading.items = read(batch.items, reading, options)
     if covers := batch.covers:
         source = token.source or covers.source or DEFAULT_SOURCE

@@ -16,6 +16,7 @@ from functools import partial
 from itertools import chain
 
 from domain.errors import UnavailableError
+from importers.history.posted import RoundsReader
 from service.auth.tokens import Token
 from service.core.home import Home
 from service.core.retry import retry_if_stale
@@ -41,6 +42,7 @@ class PostQueue:
 
     def __init__(self, home: Home) -> None:
         self._home = home
+        self._reader = RoundsReader()
         self._waiting: list[_Post] = []  # Each stays here until it has its reply.
         self._is_recording = False
         self._turn = threading.Condition()
@@ -84,7 +86,7 @@ class PostQueue:
                 if held.start.signed != self._checked_head:
                     views.catch_up()  # Refuses a journal that was cut short, before it grows again.
                 posts = chain(first, self._latecomers(held, len(first)))
-                group = self._commit_or_split(held, _plan(held, posts))
+                group = self._commit_or_split(held, self._plan(held, posts))
                 is_new = any(planned.receipt.import_id for planned in group.values())
                 with views.after_write() if is_new else views.current() as connection:
                     add_verdicts(connection, group.values())
@@ -125,29 +127,28 @@ class PostQueue:
 
     def _commit_alone(self, post: _Post) -> _Group:
         held = HeldWrites(self._home.journal)
-        group = _plan(held, [post])
+        group = self._plan(held, [post])
         held.commit()
         return group
 
-
-def _plan(held: HeldWrites, posts: Iterable[_Post]) -> _Group:
-    """Plan the first posts that can share a commit. One that fails is answered at once."""
-    group, size_bytes = _Group(), 0
-    taken: set[object] = set()  # Rounds and streams.
-    for post in posts:
-        size_bytes += post.batch.size_bytes
-        if group and size_bytes > MAX_GROUP_BYTES:
-            break
-        try:
-            planned = PlannedBatch(post.batch, post.token, held)
-        except Exception as error:
-            held.drop()
-            post.reply.set_exception(error)
-            continue
-        touched = {*planned.rounds, *(entry.originator_id for entry in held.pending)}
-        if not taken.isdisjoint(touched):
-            break
-        held.keep()
-        taken |= touched
-        group[post] = planned
-    return group
+    def _plan(self, held: HeldWrites, posts: Iterable[_Post]) -> _Group:
+        """Plan the first posts that can share a commit. One that fails is answered at once."""
+        group, size_bytes = _Group(), 0
+        taken: set[object] = set()  # Rounds and streams.
+        for post in posts:
+            size_bytes += post.batch.size_bytes
+            if group and size_bytes > MAX_GROUP_BYTES:
+                break
+            try:
+                planned = PlannedBatch(post.batch, post.token, held, self._reader)
+            except Exception as error:
+                held.drop()
+                post.reply.set_exception(error)
+                continue
+            touched = {*planned.rounds, *(entry.originator_id for entry in held.pending)}
+            if not taken.isdisjoint(touched):
+                break
+            held.keep()
+            taken |= touched
+            group[post] = planned
+        return group

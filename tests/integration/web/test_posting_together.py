@@ -9,6 +9,7 @@ import pytest
 
 from domain.errors import UnavailableError
 from domain.events import ImportStarted, RoundOpened
+from importers.history.posted import RoundsReader
 from service.core.home import open_home
 from service.imports import api_batches, corrections, post_queue
 from tests.support.api import row
@@ -120,6 +121,12 @@ def test_each_reply_is_what_it_would_be_one_by_one(server, tmp_path, batches, co
     assert server.commits == commits
 
 
+def test_a_post_is_warned_of_its_own_rounds_only(server):
+    odd = {"colour": "red", "time": "2026-03-01 20:15"}
+    replies = server.together([win("a", **odd)], [win("b")], [win("c", **odd)])
+    assert [len(reply.json["warnings"]) for reply in replies] == [2, 0, 2]
+
+
 def test_a_group_has_a_limit_on_its_size(server, monkeypatch):
     monkeypatch.setattr(post_queue, "MAX_GROUP_BYTES", 5 * len(json.dumps(win())) // 2)
     server.together([win("a")], [win("b")], [win("c")], [win(id_) for id_ in "def"], [win("g")])
@@ -130,19 +137,19 @@ def test_a_post_that_arrives_during_the_planning_joins_and_sees_the_journal_as_i
     server, monkeypatch, home
 ):
     first, late = server.post(win("b")).json["import"], []
-    read = api_batches.posted.read_rounds
+    read = RoundsReader.read
 
-    def retract_and_post_again(items, *more):
+    def retract_and_post_again(*arguments):
         if not late:
             with open_home(home) as other:
                 corrections.retract(other, first, "a test", "a")
             late.append(threads.submit(server.post, win("b")))
             while len(server._queue) < 2:
                 time.sleep(0.001)
-        return read(items, *more)
+        return read(*arguments)
 
     server.post(win("a"))
-    monkeypatch.setattr(api_batches.posted, "read_rounds", retract_and_post_again)
+    monkeypatch.setattr(RoundsReader, "read", retract_and_post_again)
     with ThreadPoolExecutor(1) as threads:
         assert server.post(win("a")).json["duplicates"] == 1
     assert (late[0].result().json["recorded"], verdicts([late[0].result()])) == (1, [["verified"]])
