@@ -20,6 +20,8 @@ from journal.sql import Values
 JOURNAL, PRIVATE, VIEWS = SCHEMAS = "cutcard_journal", "cutcard_private", "cutcard_views"
 
 _CONNECT_TIMEOUT_SECONDS = 10
+# Enough for each of a server's threads. Opening a connection costs as much as recording a round.
+_CONNECTIONS_KEPT = 20
 _LOCK_NAMESPACE = int.from_bytes(b"CutC")  # Sets our advisory locks apart from others'.
 _NOT_A_URL = (
     "CUTCARD_DATABASE_URL is not of the form postgresql://USER:PASSWORD@HOST:PORT/DATABASE, or "
@@ -86,6 +88,8 @@ class Server:
         self._engine = create_engine(
             "postgresql+psycopg://",
             creator=self._connect,
+            pool_size=_CONNECTIONS_KEPT,
+            pool_use_lifo=True,  # The one used last has its statements prepared.
             max_overflow=-1,  # A request may hold one connection while it asks for another.
             pool_pre_ping=True,  # So a restart of the server costs only what was under way.
             use_native_hstore=False,
