@@ -26,6 +26,9 @@ class PrivateSchema(PrivateStore):
         query = "SELECT has_schema_privilege(to_regnamespace(?), 'USAGE')"
         return bool(self._server.select(query, (PRIVATE,))[0][0])
 
+    def close(self) -> None:
+        self._server.close()
+
     def copy_from(self, source: Connection, transaction: SqlWriter) -> None:
         """Make this store with the rows of another, as the last step of a server's transaction."""
         with self._explaining_errors():

@@ -106,6 +106,9 @@ class PrivateStore(ABC):
     def exists(self) -> bool:
         """Say whether there is a store that we may use. An auditor's copy of a home has none."""
 
+    @abstractmethod
+    def close(self) -> None: ...
+
     def _may_exist(self) -> bool:
         return self.exists()
 

@@ -16,9 +16,14 @@ _WAL_RESET_FIX = (3, 51, 3)
 _WAL_RESET_BACKPORTS = ((3, 50, 7), (3, 44, 6))
 
 
-def connect(path: Path) -> sqlite3.Connection:
+def connect(path: Path, is_pooled: bool = False) -> sqlite3.Connection:
     """Open a file in autocommit mode. The connection waits for locks, and syncs fully."""
-    connection = sqlite3.connect(path, timeout=sql.LOCK_TIMEOUT_SECONDS, isolation_level=None)
+    connection = sqlite3.connect(
+        path,
+        timeout=sql.LOCK_TIMEOUT_SECONDS,
+        isolation_level=None,
+        check_same_thread=not is_pooled,
+    )
     try:
         connection.execute(SYNC_FULLY)
     except sqlite3.Error:

@@ -55,6 +55,7 @@ class Stores(NamedTuple):
     private: PrivateStore
 
     def close(self) -> None:
+        self.private.close()
         self.views.close()
         self.journal.close()
 

@@ -59,7 +59,9 @@ class PlannedBatch:
     Nothing in the `receipt` is true before that, and it has no verdicts until `add_verdicts`.
     """
 
-    def __init__(self, batch: Batch, token: Token, store: ImportStore, reader: posted.RoundsReader) -> None:
+    def __init__(
+        self, batch: Batch, token: Token, store: ImportStore, reader: posted.RoundsReader
+    ) -> None:
         self.receipt = receipt = Receipt()
         self.holds = batch.holds
         reading = _reading_of(batch, token, reader, receipt.warnings.append)
@@ -87,7 +89,9 @@ def add_verdicts(connection: Connection, batches: Collection[PlannedBatch]) -> N
             receipt.without_a_round = unmatched_findings_on(connection, rounds, batch.cashier_rows)
 
 
-def _reading_of(batch: Batch, token: Token, reader: posted.RoundsReader, warn: Callable[[str], None]) -> Reading:
+def _reading_of(
+    batch: Batch, token: Token, reader: posted.RoundsReader, warn: Callable[[str], None]
+) -> Reading:
     options = Options(rules=token.rules, source=token.source, mark="point")
     reading = Reading(f"posted by {token.name}", batch.sha256, warn, batch.holds)
     reading.read_as = {"form": "JSON, through the API"} | options.in_words()

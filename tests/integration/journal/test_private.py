@@ -252,3 +252,14 @@ def test_only_a_migration_loads_alembic(home):
         "sys.exit('alembic' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script, home], cwd=ROOT).returncode == 0
+
+
+@pytest.mark.sqlite
+def test_a_server_notices_at_once_that_the_file_was_replaced(dashboard, home):
+    kept = dashboard.token("read").client
+    older = (home / "private.db").read_bytes()
+    lost = dashboard.token("read").client
+    assert lost.get("/api/v1/rounds").status_code == 200
+    (home / "older.db").write_bytes(older)
+    (home / "older.db").replace(home / "private.db")
+    assert [client.get("/api/v1/rounds").status_code for client in (kept, lost)] == [200, 401]
