@@ -1,6 +1,7 @@
 """Judge a faulty round again under the candidates for its causes, where they stand a chance."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from operator import attrgetter
 
 from domain.events import Event
 from domain.rounds.record import BoxRecord, HandRecord, RoundRecord, SideBetRecord
@@ -17,13 +18,10 @@ MAX_SETTINGS_TRIED = 200
 Key = tuple[object, ...]
 
 
-def key_of(finding: Finding) -> Key:
-    """Identify a finding across rulesets. One with another amount due counts as a new one."""
-    return finding.kind, finding.rule, bet_of(finding), finding.hand, finding.due
-
-
-def bet_of(finding: Finding) -> Key:
-    return finding.box, finding.player, finding.is_behind, finding.bet, finding.name
+_BET = "box", "player", "is_behind", "bet", "name"
+bet_of: Callable[[Finding], Key] = attrgetter(*_BET)
+# Identifies a finding across rulesets. One with another amount due counts as a new one.
+key_of: Callable[[Finding], Key] = attrgetter("kind", "rule", *_BET, "hand", "due")
 
 
 class Trials:
