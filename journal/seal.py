@@ -13,7 +13,7 @@ from proofs.notes import Signer, Verifier
 from proofs.tiles import Tree
 
 _NO_LEAF = bytes(HASH_BYTES)
-_ROWS_PER_PROOF = 1024  # So few that their leaves stay in the processor's cache.
+_ROWS_PER_PROOF = 4096  # So few that their leaves stay in the processor's cache.
 
 
 def hashes_of(rows: Sequence[Row]) -> list[bytes]:
@@ -80,6 +80,7 @@ class Seal:
         self.checkpoint = signed_head(head, verifier)
         self.signed = str(head.checkpoint)
         self.size = self.checkpoint.size
+        self._leaf_tiles = tables.leaf_tiles
         if problem := outside_the_seal(head, self.size):
             raise BrokenSealError(problem)
         with _checking_stored_hashes():
@@ -94,7 +95,8 @@ class Seal:
     def _prove(self, rows: Sequence[Row]) -> None:
         """Compare consecutive rows a tile at a time, and otherwise one by one, to name the row."""
         hashes, tree = hashes_of(rows), self._tree
-        if _are_consecutive(rows) and tree.has_leaves(rows[0][0] - 1, b"".join(hashes)):
+        joined = b"".join(hashes)
+        if _are_consecutive(rows) and tree.has_leaves(rows[0][0] - 1, joined, self._leaf_tiles):
             return
         for row, row_hash in zip(rows, hashes, strict=True):
             position = row[0]

@@ -69,6 +69,17 @@ class Tables:
         )
         return b"".join(hashes or b"" for (hashes,) in self.select(statement, (tier, number)))
 
+    def leaf_tiles(self, first: int, stop: int) -> dict[int, bytes]:
+        """Return the tiles of tier 0 from one number and below another, as `tile` gives each."""
+        statement = (
+            f"SELECT number, CAST(hashes AS {self._dialect.blob}) FROM tiles "
+            "WHERE tier = 0 AND number >= ? AND number < ?"
+        )
+        tiles: dict[int, bytes] = {}
+        for number, hashes in self.select(statement, (first, stop)):
+            tiles[number] = tiles.get(number, b"") + (hashes or b"")
+        return tiles
+
     def rows_between(self, after: int, stop: int) -> list[Row]:
         return self.select(
             f"{self._rows} WHERE position > ? AND position <= ? ORDER BY position", (after, stop)

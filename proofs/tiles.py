@@ -5,7 +5,7 @@ root is a hash of the tier above. The last tile of each tier is partial, perhaps
 together those are the tree's edge: all that is needed to give its root or to extend it.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from struct import Struct
 from typing import NamedTuple
@@ -20,6 +20,8 @@ _TILE_BYTES = TILE_WIDTH * HASH_BYTES
 _TILES_CACHED = 64
 
 ReadTile = Callable[[int, int], bytes]  # Takes a tier and a number. Gives b"" for no such tile.
+# Gives the tiles of tier 0 by number, from one number up to, but not including, another.
+ReadLeafTiles = Callable[[int, int], Mapping[int, bytes]]
 
 
 class Tile(NamedTuple):
@@ -110,15 +112,25 @@ class Tree:
         start = index % TILE_WIDTH * HASH_BYTES
         return self._tile(0, index // TILE_WIDTH)[start : start + HASH_BYTES]
 
-    def has_leaves(self, index: int, hashes: bytes) -> bool:
-        """Whether these joined hashes are those of consecutive leaves from `index` on."""
+    def has_leaves(self, index: int, hashes: bytes, read_tiles: ReadLeafTiles) -> bool:
+        """Whether these joined hashes are those of consecutive leaves from `index` on.
+
+        The tiles that they fill are read together, and checked like any other.
+        """
         end = index + len(hashes) // HASH_BYTES
         if index < 0 or end > self.size:
             return False
+        filled = range(-(-index // TILE_WIDTH), end // TILE_WIDTH)
+        stored = read_tiles(filled.start, filled.stop) if filled else {}
         offset = 0
         while index < end:
-            count = min(end - index, TILE_WIDTH - index % TILE_WIDTH)
-            if not hashes.startswith(self._hashes(0, index, count), offset):
+            number = index // TILE_WIDTH
+            count = min(end, (number + 1) * TILE_WIDTH) - index
+            if number in filled:
+                sealed = self._checked(0, number, stored.get(number, b""))
+            else:
+                sealed = self._hashes(0, index, count)
+            if not hashes.startswith(sealed, offset):
                 return False
             index, offset = index + count, offset + count * HASH_BYTES
         return offset == len(hashes)
@@ -153,7 +165,10 @@ class Tree:
     def _checked_tile(self, tier: int, number: int) -> bytes:
         if number == _last_tile(self.size, tier):
             return self._edge[tier]
-        tile = self._read_tile(tier, number)
+        return self._checked(tier, number, self._read_tile(tier, number))
+
+    def _checked(self, tier: int, number: int, tile: bytes) -> bytes:
+        """Return a full tile, if its root is the hash that the tier above has for it."""
         if len(tile) != _TILE_BYTES or _root_of(tile) != self._hashes(tier + 1, number, 1):
             raise ProofError("the stored hashes do not give the root")
         return tile

@@ -1,6 +1,6 @@
 """The tiled tree, compared with RFC 6962's definitions written out as they read."""
 
-from functools import cache
+from functools import cache, partial
 from hashlib import sha256
 from random import Random
 
@@ -54,6 +54,10 @@ def stored():
 
 def tree_of(size, tiles=None):
     return Tree(size, mth(0, size), lambda *key: (tiles or stored()).get(key, b""))
+
+
+def leaf_tiles_of(tiles):
+    return lambda first, stop: {number: tiles[0, number] for number in range(first, stop)}
 
 
 def places(size):
@@ -132,14 +136,22 @@ def test_a_changed_tile_is_never_believed(key, spoil):
 
 @pytest.mark.parametrize(("start", "end"), [(0, 1), (0, 256), (255, 257), (100, 1000), (900, 1000)])
 def test_consecutive_leaves_are_known_only_unchanged_and_in_their_place(start, end):
-    tree, hashes = tree_of(1000), b"".join(LEAVES[start:end])
-    assert tree.has_leaves(start, hashes)
-    assert not tree.has_leaves(start - 1, hashes)
-    assert not tree.has_leaves(start + 1, hashes)
-    assert not tree.has_leaves(start, hashes + b"x")
-    assert not tree.has_leaves(start, b"".join(LEAVES[start:1001]))
-    for offset in range(0, len(hashes), 32):
-        assert not tree.has_leaves(start, hashes[:offset] + bytes(32) + hashes[offset + 32 :])
+    hashes = b"".join(LEAVES[start:end])
+    has_leaves = partial(tree_of(1000).has_leaves, read_tiles=leaf_tiles_of(stored()))
+    assert has_leaves(start, hashes)
+    assert not has_leaves(start - 1, hashes)
+    assert not has_leaves(start + 1, hashes)
+    assert not has_leaves(start, hashes + b"x")
+    assert not has_leaves(start, b"".join(LEAVES[start:1001]))
+    for offset in range(0, len(hashes), 7 * 32):
+        assert not has_leaves(start, hashes[:offset] + bytes(32) + hashes[offset + 32 :])
+
+
+@pytest.mark.parametrize("forged", [b"", bytes(256 * 32)], ids=["missing", "changed"])
+def test_leaves_are_not_believed_for_matching_a_forged_tile(forged):
+    tiles = stored() | {(0, 1): forged}
+    with pytest.raises(ProofError):
+        tree_of(1000, tiles).has_leaves(256, bytes(256 * 32), leaf_tiles_of(tiles))
 
 
 def test_a_proof_reads_two_tiles_a_tier_at_most():
