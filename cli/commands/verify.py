@@ -131,10 +131,10 @@ def _left_out(result: Verification) -> list[str]:
         "Not checked: the older events, running totals such as balances, and the databases' "
         "indexes. An edit to an older event goes unseen until a whole `cutcard verify`."
     ]
-    if result.since and not result.was_checked_before:
+    if result.follows_a_gap:
         sentences.append(
-            "This home's last check does not vouch for the events up to the checkpoint. "
-            "Unless you know that they were verified, run a whole `cutcard verify`."
+            "This home has no record that all events up to the checkpoint passed a check. "
+            "Unless you know that they did, run a whole `cutcard verify`."
         )
     return sentences
 

@@ -1,7 +1,7 @@
 """Keep the outcome of the last `verify`, for the dashboard and for monitoring.
 
 A `verify --since` does not look at older events. So its outcome is kept apart, and only a whole
-check can clear a failure.
+check can clear a failure. It never fails by itself, since it then goes on to a whole check.
 """
 
 import json
@@ -19,7 +19,6 @@ from service.core.home import Home, now
 # Names in the private store. Earlier releases wrote only the first.
 _WHOLE = "last-check"
 _SINCE = "last-check-since"
-_FAILED_SINCE = "last-failed-check-since"
 
 
 class Check(Struct):
@@ -29,14 +28,14 @@ class Check(Struct):
     events: int  # How far into the journal it got.
     problems: list[str]
     since: int | None = None  # The size of the checkpoint of a `verify --since`.
+    passed_before: int = 0  # How far the checks before such a one had passed, with no gap.
 
 
 class Checks(NamedTuple):
-    """The last whole check, and what `verify --since` has found after it."""
+    """The last whole check, and the last `verify --since` after it."""
 
     whole: Check | None
     since: Check | None
-    failed_since: Check | None
 
     @property
     def last(self) -> Check | None:
@@ -45,28 +44,32 @@ class Checks(NamedTuple):
 
     @property
     def failed(self) -> Check | None:
-        """The last check that failed, unless a whole one has passed after it."""
-        return self.failed_since or (self.whole if self.whole and self.whole.problems else None)
+        return self.whole if self.whole and self.whole.problems else None
+
+    @property
+    def events_passed(self) -> int:
+        """How many events from the first these checks have passed, with no gap."""
+        if (last := self.last) is None or self.failed:
+            return 0
+        return last.events if (last.since or 0) <= last.passed_before else last.passed_before
 
 
 def last_checks(home: Home) -> Checks:
-    return Checks(*(_stored_check(home, name) for name in (_WHOLE, _SINCE, _FAILED_SINCE)))
+    return Checks(_stored_check(home, _WHOLE), _stored_check(home, _SINCE))
 
 
 def record_check(home: Home, events: int, problems: list[str], since: int | None = None) -> None:
     """Keep the outcome in the private store, if there is one. A broken journal takes no event."""
-    check = json.dumps(
-        {"at": format_time(now()), "events": events, "problems": problems, "since": since}
-    )
-    # In this order, a crash between two writes hides no failure.
-    if since is None:
-        settings = {_WHOLE: check, _SINCE: "", _FAILED_SINCE: ""}
-    else:
-        settings = {_FAILED_SINCE: check, _SINCE: check} if problems else {_SINCE: check}
-    if home.private.exists():
-        with suppress(CutcardError):
-            for name, value in settings.items():
-                home.private.keep_setting(name, value)
+    if not home.private.exists():
+        return
+    check = {"at": format_time(now()), "events": events, "problems": problems}
+    with suppress(CutcardError):
+        if since is None:  # In this order, a crash between the two hides no failure.
+            home.private.keep_setting(_WHOLE, json.dumps(check))
+            home.private.keep_setting(_SINCE, "")
+        else:
+            check |= {"since": since, "passed_before": last_checks(home).events_passed}
+            home.private.keep_setting(_SINCE, json.dumps(check))
 
 
 def _stored_check(home: Home, name: str) -> Check | None:

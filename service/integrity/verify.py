@@ -34,7 +34,7 @@ class Verification:
     derived: Connection  # Enough of the views, as the journal gives them, for a summary.
     replaced_keys: Sequence[KeyReplaced]
     since: int | None  # The size of the checkpoint, if older events were left out.
-    was_checked_before: bool = False  # The home's previous check passed, and reached that size.
+    follows_a_gap: bool = False  # The home's earlier checks have not passed all of those.
 
     @property
     def intact(self) -> bool:
@@ -69,8 +69,7 @@ def verify(
         derived = stack.enter_context(views.connect())
         replaced = [] if problems else _replaced_keys(home)
         result = Verification(seal, position_of(derived), problems, derived, replaced, size)
-        if size and (last := last_checks(home).last):
-            result.was_checked_before = not last.problems and last.events >= size
+        result.follows_a_gap = bool(size and size > last_checks(home).events_passed)
         record_check(home, result.events, problems, size)
         yield result
 

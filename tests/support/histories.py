@@ -24,6 +24,7 @@ from importers.history.json_format import history_json
 from importers.rulesets.loading import load_ruleset
 from projections.findings.queries import list_findings
 from projections.ledger.balances import balances
+from projections.runner.registry import PROJECTIONS
 from service.casework import acceptances, adjustments, disputes
 from service.core.free_text import new_id
 from service.core.home import open_home
@@ -31,11 +32,12 @@ from service.imports import corrections
 from service.rounds.export import export
 from service.rounds.replay import replay, replay_json
 from service.rounds.versions import number_of, read_versions
-from tests.support import evolution, postgres
+from tests.support import evolution, postgres, slices
 from tests.support import told_rounds as rounds
 from tests.support.dashboard import Dashboard
 from tests.support.homes import SERVER
 from tests.support.told_rounds import DUE, EVOLUTION, SEATS, SHARED, SOURCE, STAKE, TIME, Told
+from tests.support.views import rows
 
 COUNTS = "recorded", "duplicates", "conflicts", "rejected"
 EARLIER = "2026-03-01T20:14:00Z"
@@ -54,19 +56,26 @@ STEPS = {
 }
 
 
-def play(seed, folder, steps):
+def play(seed, folder, steps, since_every=8):
     """Return what was done. An error has it in a note."""
     with pytest.MonkeyPatch.context() as patch, ExitStack() as stack:
         patch.setattr("journal.growing_rounds.MIN_PLAYERS", 1)
         homes = [stack.enter_context(open_home(folder / "home", create=True)) for _ in range(2)]
         history = History(Random(seed), folder, list(map(Dashboard, homes)))
         try:
-            for _ in range(steps):
+            for number in range(1, steps + 1):
+                before = slices.snapshot(folder / "home") if number % since_every == 0 else None
                 history.step()
+                if before:
+                    slices.check_since(folder / "home", before)
             history.verify()
+            kept = rows(folder / "home")
             patch.setattr("projections.runner.views.EVENTS_PER_BATCH", seed % 40 + 1)
             patch.setattr("journal.reader.EVENTS_PER_PORTION", 15)
-            history.verify()
+            history.cutcard("rebuild", *(f"--only={kind.name}" for kind in PROJECTIONS))
+            assert rows(folder / "home") == kept
+            slices.in_small_slices(patch, 50 + seed % 40)
+            slices.check(folder / "home")
         except Exception as error:
             error.add_note("\n".join(" ".join(map(str, x)) for x in history.log if x[2:]))
             raise
@@ -438,6 +447,6 @@ if __name__ == "__main__":
             if SERVER:
                 patch.setenv("CUTCARD_DATABASE_URL", postgres.new_database(SERVER))
             try:
-                play(seed, Path(folder), steps)
+                play(seed, Path(folder), steps, since_every=1)
             except Exception:
                 print(f"Seed {seed} fails.", traceback.format_exc(-4), sep="\n", flush=True)

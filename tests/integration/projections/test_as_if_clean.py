@@ -13,6 +13,7 @@ from importers.history.json_format import history_json
 from projections.db import worklist
 from projections.fairness import monitors
 from projections.runner import views
+from tests.support import slices
 from tests.support.rounds import NOON, hand, round_, rules, win
 from tests.support.views import rows
 
@@ -146,13 +147,19 @@ def test_whatever_is_imported_accepted_and_retracted(cutcard, history, home, mon
         *random.choices((send, resettle, resettle, retract), k=6),
         retract,
     ):
+        before = slices.snapshot(home) if home.exists() else None
         (step if files else send)()
+        if before and step is not send:
+            slices.check_since(home, before)
     versions = {version["round"]: version for version in resettled.values()}
     standing = (versions.get(x["round"], x) for rounds in files.values() for x in rounds)
     cutcard("--home", "clean", "import", history(*standing))
     assert figures(cutcard) == figures(cutcard, "clean")
     kept = rows(home)
     monkeypatch.setattr(views, "EVENTS_PER_BATCH", random.choice((300, 10_000)))
+    cutcard("rebuild", "--only=fairness")
+    assert rows(home) == kept
+    slices.in_small_slices(monkeypatch, 700)
     cutcard("rebuild")
     assert rows(home) == kept
 

@@ -108,15 +108,14 @@ def test_the_last_whole_check_is_kept_apart_even_from_an_earlier_release(dashboa
     assert (scrape()["last_verify_events"], scrape()["last_verify_skipped_events"]) == (60, 0)
 
 
-@pytest.mark.parametrize(("since", "whole_intact"), [(None, 0), (10, 1)])
-def test_only_a_whole_check_clears_a_failure(dashboard, scrape, since, whole_intact):
+def test_only_a_whole_check_clears_a_failure(dashboard, scrape):
     def intact():
         return scrape()["last_verify_intact"], scrape()["last_whole_verify_intact"]
 
     record_check(dashboard.home, 10, [])
-    record_check(dashboard.home, 20, ["Event 15 was changed."], since)
+    record_check(dashboard.home, 20, ["Event 15 was changed."])
     record_check(dashboard.home, 30, [], since=20)
-    assert intact() == (0, whole_intact)
+    assert intact() == (0, 0)
     record_check(dashboard.home, 30, [])
     assert intact() == (1, 1)
 
