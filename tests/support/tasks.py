@@ -6,6 +6,8 @@ import signal
 import struct
 import sys
 import time
+from contextlib import suppress
+from functools import cache
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -34,11 +36,26 @@ def die_halfway_through_the_result(pid):
     return bytes(100_000)
 
 
-def die_once(flag):
-    if not Path(flag).exists():
-        Path(flag).touch()
+def die_once(flag, task):
+    """Run the task. The first process to get this far is killed before it can send the result."""
+    result = task()
+    with suppress(FileExistsError):
+        Path(flag).touch(exist_ok=False)
         os.kill(os.getpid(), signal.SIGKILL)
-    return "done"
+    return result
+
+
+@cache
+def _record_of_opened():
+    paths = []
+    events = "open", "sqlite3.connect"
+    sys.addaudithook(lambda event, details: event in events and paths.append(str(details[0])))
+    return paths
+
+
+def opened_in(folder):
+    """Return the names of the folder's files that this process has opened since its first call."""
+    return {Path(path).name.partition("?")[0] for path in _record_of_opened() if str(folder) in path}
 
 
 def meet(folder, count):

@@ -7,17 +7,27 @@ import signal
 import socket
 import sys
 import time
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from domain.errors import CutcardError
+from projections.slices import spans
 from service.core import cluster as clusters
-from service.core import cluster_tasks
+from service.core import cluster_tasks, stores
 from service.core.cluster import ClusterError, cluster_workers
-from tests.support import tasks
+from service.core.home import open_home
+from service.integrity.last_check import last_checks
+from service.integrity.shared_journal import SharedJournal
+from tests.support import postgres, tasks
 from tests.support.clusters import kill, running_cluster
+from tests.support.dashboard import work_on
+from tests.support.homes import SERVER, edit, select, tamper
+from tests.support.manual import example
 from tests.support.paths import ROOT
+from tests.support.rounds import win
 
 
 @pytest.fixture(scope="module")
@@ -74,13 +84,6 @@ def test_no_result_is_kept_for_a_task_that_looks_the_same(cluster):
     with cluster_workers(cluster.address) as (executor, _):
         futures = [executor.submit(os.urandom, 16) for _ in range(4)]
         assert len({future.result() for future in futures}) == 4
-
-
-def test_a_killed_worker_costs_only_time(cluster, tmp_path, capfd):
-    with cluster_workers(cluster.address) as (executor, _):
-        assert executor.submit(tasks.die_once, tmp_path / "died").result() == "done"
-    assert (tmp_path / "died").exists()
-    assert capfd.readouterr() == ("", "")
 
 
 @pytest.mark.parametrize("name", ["Python", "Dask", "Cutcard"])
@@ -176,3 +179,100 @@ def test_a_bad_address_is_refused_unused(address):
 def test_without_dask_the_error_names_the_extra(cluster, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert "pip install '.[cluster]'" in refusal(cluster.address)
+
+
+@pytest.fixture
+def filled(cutcard, history, home, monkeypatch):
+    """Several slices, with a fault, a retraction, and a live seed and words that are private."""
+    monkeypatch.setattr(spans, "EVENTS_PER_SLICE", 256)
+    cutcard("simulate", "--rounds", 30, "--seed", 1, "--keep-shoe")
+    cutcard("import", history(win("short", paid=19), win("0")), history(win("0", paid=0)))
+    work_on(home, "short", "0")
+    (mistaken,) = cutcard("import", history(win("x", paid=0)), "--json").json["imports"]
+    cutcard("retract", mistaken, "--reason=x")
+    cutcard("import", history(win("late", paid=17)))
+    return home
+
+
+@pytest.fixture
+def sent(monkeypatch):
+    """What is sent to the workers."""
+    calls, attempt = [], clusters._ClusterExecutor._attempt
+    monkeypatch.setattr(
+        clusters._ClusterExecutor, "_attempt", lambda x, call: calls.append(call) or attempt(x, call)
+    )
+    return calls
+
+
+def test_verify_and_rebuild_give_the_same_answer_with_no_secret(
+    cutcard, filled, cluster, admin, sent
+):
+    alone = [cutcard(x, "--workers", 1, "--json") for x in ("verify", "rebuild", "verify")]
+    admin.run(tasks.opened_in, filled)
+    on_it = [
+        cutcard(x, "--cluster", cluster.address, "--json") for x in ("verify", "rebuild", "verify")
+    ]
+    assert on_it == alone
+    assert (alone[0].json["intact"], alone[0].json["faults"]) == (True, 3)
+    opened = set().union(*admin.run(tasks.opened_in, filled).values())
+    assert opened == (set() if SERVER else {"journal.db"})
+    secrets = [(filled / "signing.key").read_text().strip()[-20:]]
+    secrets += [
+        select(filled, f"SELECT {column}", "private")[0][0]
+        for column in ("seed FROM seeds", "salt FROM texts", "text FROM texts")
+    ]
+    assert sent
+    for secret in secrets:
+        assert (secret.encode() if type(secret) is str else secret) not in b"".join(sent)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [edit('"paid":1700', '"paid":2000'), "DELETE FROM stored_events WHERE position = 300"],
+    ids=["edited", "deleted"],
+)
+def test_a_tampered_journal_gets_the_same_answer(cutcard, filled, cluster, change):
+    tamper(filled, change)
+    for command in "verify", "rebuild":
+        alone = cutcard(command, "--workers", 1)
+        assert cutcard(command, "--cluster", cluster.address) == alone
+        assert "Not intact" in alone.err or alone.status == 2
+
+
+def test_a_worker_that_is_killed_in_a_check_changes_nothing(cutcard, filled, cluster, monkeypatch):
+    alone, submit = cutcard("verify", "--workers", 1), clusters._ClusterExecutor.submit
+
+    def submit_a_deadly_one(executor, *task):
+        return submit(executor, tasks.die_once, filled / "died", partial(*task))
+
+    monkeypatch.setattr(clusters._ClusterExecutor, "submit", submit_a_deadly_one)
+    assert cutcard("verify", "--cluster", cluster.address) == alone
+    assert (filled / "died").exists()
+
+
+def test_a_worker_without_the_journal_accuses_nobody(cutcard, filled, cluster, monkeypatch):
+    def elsewhere(journal):
+        url = journal.url and f"{journal.url}_elsewhere"
+        return for_a_cluster(replace(journal, home=filled / "elsewhere", url=url))
+
+    for_a_cluster = SharedJournal.for_a_cluster
+    monkeypatch.setattr(SharedJournal, "for_a_cluster", elsewhere)
+    refused = cutcard("verify", "--cluster", cluster.address, "--json")
+    assert (refused.status, refused.out, refused.err.count("\n")) == (2, "", 1)
+    assert "cannot read this journal" in refused.err
+    with open_home(filled) as home:
+        assert last_checks(home).last is None
+
+
+@pytest.mark.postgres
+def test_the_manuals_role_is_enough_for_a_worker(cutcard, filled, tmp_path):
+    database = stores.database_url(filled).rpartition("/")[2]
+    postgres.run_as_owner(SERVER, example("docs/cluster.md", "sql"), database)
+    url = postgres.url_of(SERVER, database, "cutcard_worker")
+    with running_cluster(tmp_path / "cluster") as own:
+        own.add_worker(CUTCARD_DATABASE_URL=url)
+        for command in "rebuild", "verify":
+            assert cutcard(command, "--cluster", own.address) == cutcard(command, "--workers", 1)
+        postgres.run_as_owner(SERVER, "DROP OWNED BY cutcard_worker", database)
+        refused = cutcard("verify", "--cluster", own.address)
+    assert (refused.status, "cannot read this journal" in refused.err) == (2, True)
