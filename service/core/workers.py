@@ -1,4 +1,4 @@
-"""A worker that takes tasks in order, on a home that it opens for itself.
+"""An import's worker, which takes tasks in order, on a home that it opens for itself.
 
 It only ever saves time. If it fails, that is reported as a warning, and the main process does the
 work alone.
@@ -9,17 +9,14 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack
 from functools import partial
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
-from service.core.executors import workers_for
-from service.core.home import Address, open_address
+from service.core.home import Address, Home, open_address
 from service.core.processes import Process, WorkerFailedError
-
-__all__ = ["Worker", "WorkerFailedError", "workers_for"]
 
 _MOST_PENDING_TASKS = 4  # Each may hold some megabytes.
 
-T = TypeVar("T")
+SetUp = Callable[[Home], AbstractContextManager[Any]]
 
 # In the worker: what `_set_up` has opened, which stays open until the process ends.
 _resources = ExitStack()
@@ -29,18 +26,15 @@ _state: Any = None
 class Worker:
     """Runs tasks in order, in one other process. Any method may raise `WorkerFailedError`.
 
-    The process enters `set_up(home, *arguments)` once. What that gives is the first argument of
-    every task.
+    The process enters `set_up(home)` once. What that gives is the first argument of every task.
     """
 
-    def __init__(
-        self, address: Address, set_up: Callable[..., AbstractContextManager[Any]], *arguments: Any
-    ) -> None:
+    def __init__(self, address: Address, set_up: SetUp) -> None:
         self._process = Process()
         self._thread = ThreadPoolExecutor(1)
         self._pending: deque[Future[Any]] = deque()
         self._has_stopped = False
-        self._send(partial(_set_up, address, set_up, arguments))
+        self._send(partial(_set_up, address, set_up))
 
     def __enter__(self) -> Self:
         return self
@@ -51,7 +45,7 @@ class Worker:
     def count_pending(self) -> int:
         """Return how many tasks have not ended yet."""
         while self._pending and self._pending[0].done():
-            self._next_result()
+            self._wait_for_oldest()
         return len(self._pending)
 
     def submit(self, task: Callable[..., object], *arguments: object) -> None:
@@ -59,22 +53,21 @@ class Worker:
         if self._has_stopped:
             raise WorkerFailedError
         if self.count_pending() >= _MOST_PENDING_TASKS:
-            self._next_result()
+            self._wait_for_oldest()
         self._send(partial(_run, task, arguments))
 
-    def call(self, task: Callable[..., T], *arguments: object) -> T:
-        """Run a task and return its result, provided that every earlier task has succeeded."""
+    def call(self, task: Callable[..., object], *arguments: object) -> None:
+        """Queue a task, and wait until it and every earlier one has succeeded."""
         self.submit(task, *arguments)
         while self._pending:
-            result: T = self._next_result()
-        return result
+            self._wait_for_oldest()
 
     def _send(self, task: Callable[[], object]) -> None:
         self._pending.append(self._thread.submit(self._process.call, task))
 
-    def _next_result(self) -> Any:
+    def _wait_for_oldest(self) -> None:
         try:
-            return self._pending.popleft().result()
+            self._pending.popleft().result()
         except WorkerFailedError as failure:
             self._stop()
             failure.warn()
@@ -92,11 +85,11 @@ class Worker:
 # The rest runs in the worker.
 
 
-def _set_up(address: Address, set_up: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
+def _set_up(address: Address, set_up: SetUp) -> None:
     global _state
     home = _resources.enter_context(open_address(address))
-    _state = _resources.enter_context(set_up(home, *arguments))
+    _state = _resources.enter_context(set_up(home))
 
 
-def _run(task: Callable[..., T], arguments: tuple[Any, ...]) -> T:
-    return task(_state, *arguments)
+def _run(task: Callable[..., object], arguments: tuple[Any, ...]) -> None:
+    task(_state, *arguments)

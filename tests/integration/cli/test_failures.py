@@ -17,6 +17,7 @@ from sqlalchemy import NullPool, create_engine
 from domain.errors import UnavailableError
 from service.core import stores, workers
 from service.core.home import now, open_home
+from service.core.processes import WorkerFailedError
 from service.jobs import worker
 from service.jobs.jobs import Job, State
 from tests.support.paths import ROOT
@@ -53,8 +54,8 @@ def test_a_bug_gives_status_2_and_one_line_with_the_traceback_in_a_log():
 
 def test_a_second_process_that_fails_says_where(cutcard, history, home, capsys):
     cutcard("import", history(win()))
-    with open_home(home) as opened, workers.Worker(opened.address, divmod, 1) as other:  # noqa: SIM117
-        with pytest.raises(workers.WorkerFailedError):
+    with open_home(home) as opened, workers.Worker(opened.address, divmod) as other:  # noqa: SIM117
+        with pytest.raises(WorkerFailedError):
             other.call(str)
     logged = log_named_in(capsys.readouterr().err)
     assert (logged["event"], logged["causes"]) == ("worker-failed", [{"type": "TypeError"}])
