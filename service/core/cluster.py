@@ -85,9 +85,7 @@ def _connect(address: str) -> Any:
         ) from None
     except ValueError as error:  # The address, or a file of Dask's configuration.
         raise ClusterError(f"Cannot use the cluster: {_in_words(error)}.") from None
-    for name in "distributed", "tornado", "asyncio":  # For good, since they also log on exit.
-        logger = logging.getLogger(name)
-        logger.handlers, logger.propagate = [logging.NullHandler()], False
+    _silence_dask()
 
     class Client(distributed.Client):  # type: ignore[misc]
         def __del__(self) -> None:
@@ -113,6 +111,14 @@ def _connect(address: str) -> Any:
         raise ClusterError(
             f"Cannot connect to the scheduler at {address}: {cause}. {advice}"
         ) from None
+
+
+def _silence_dask() -> None:
+    """Drop the logs of Dask and its libraries. That is for good, since they also log on exit."""
+    for name in list(logging.root.manager.loggerDict):
+        if name.partition(".")[0] in ("asyncio", "distributed", "tornado"):
+            logger = logging.getLogger(name)
+            logger.handlers, logger.propagate = [logging.NullHandler()], False
 
 
 class _Scheduler:
@@ -258,4 +264,6 @@ def _check_versions(who: str, found: Versions | BaseException) -> None:
 
 
 def _in_words(error: BaseException) -> str:
-    return " ".join(str(error).split())[:_MOST_QUOTED].rstrip(".") or type(error).__name__
+    """Return an error's message on one line, without the connection object that Dask names."""
+    message = re.sub(r"^in <.*>: ", "", " ".join(str(error).split()))
+    return message[:_MOST_QUOTED].rstrip(".") or type(error).__name__

@@ -30,11 +30,15 @@ class Cluster:
         """Start a worker, and return once it has joined."""
         joined = self._log().count("Registered to:")
         worker = self._dask(["worker", *ONE_PROCESS, *options], environment)
-        while self._log().count("Registered to:") == joined:
-            assert worker.poll() is None, self._log()
-            time.sleep(0.02)
+        self.wait_for_log("Registered to:", joined + 1, worker)
         self.workers.append(worker)
         return worker
+
+    def wait_for_log(self, words, times, process):
+        """Wait until the cluster has logged these words so often. The process must stay alive."""
+        while self._log().count(words) < times:
+            assert process.poll() is None, self._log()
+            time.sleep(0.02)
 
     def _log(self):
         return (self.folder / "log").read_text()

@@ -141,22 +141,24 @@ def test_a_scheduler_that_stops_answering_ends_the_job(cluster, monkeypatch, cap
     assert capfd.readouterr() == ("", "")
 
 
-def test_losing_the_last_worker_or_the_scheduler_ends_the_job(tmp_path, monkeypatch, capfd):
+def test_losing_the_last_worker_and_then_the_scheduler_ends_each_job(
+    cutcard, history, spawn, tmp_path, monkeypatch
+):
+    cutcard("import", history(win()))
+    monkeypatch.setattr(clusters, "WORKERS_WAIT_SECONDS", 0.2)
     with running_cluster(tmp_path / "cluster") as doomed:
         worker = doomed.add_worker()
-        with cluster_workers(doomed.address) as (patient, _):
-            waiting = patient.submit(time.sleep, 600)
-            with cluster_workers(doomed.address) as (executor, _), monkeypatch.context() as patch:
-                patch.setattr(patient._scheduler, "wait_for_workers", int)
-                patch.setattr(clusters, "WORKERS_WAIT_SECONDS", 0.2)
-                kill(worker)
-                with pytest.raises(ClusterError, match=r"has had no workers for 0\.2 seconds"):
-                    executor.submit(os.getpid).result()
-                assert "has had no workers" in refusal(doomed.address)
+        with cluster_workers(doomed.address) as (executor, _):
+            kill(worker)
+            with pytest.raises(ClusterError, match=r"has had no workers for 0\.2 seconds"):
+                executor.submit(os.getpid).result()
+        assert "has had no workers" in refusal(doomed.address)
+        with spawn("verify", "--cluster", doomed.address, text=True) as command:
+            doomed.wait_for_log("Receive client connection", times=3, process=command)
+            time.sleep(0.3)
             kill(doomed.scheduler)
-            with pytest.raises(ClusterError, match="has gone away"):
-                waiting.result()
-    assert capfd.readouterr() == ("", "")
+            (error,) = command.communicate()[1].splitlines()
+    assert (command.returncode, f"scheduler at {doomed.address}" in error) == (2, True)
 
 
 @pytest.mark.parametrize("listens", [False, True])
@@ -199,7 +201,9 @@ def sent(monkeypatch):
     """What is sent to the workers."""
     calls, attempt = [], clusters._ClusterExecutor._attempt
     monkeypatch.setattr(
-        clusters._ClusterExecutor, "_attempt", lambda x, call: calls.append(call) or attempt(x, call)
+        clusters._ClusterExecutor,
+        "_attempt",
+        lambda x, call: calls.append(call) or attempt(x, call),
     )
     return calls
 
