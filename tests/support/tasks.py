@@ -55,9 +55,8 @@ def _record_of_opened():
 
 def opened_in(folder):
     """Return the names of the folder's files that this process has opened since its first call."""
-    return {
-        Path(path).name.partition("?")[0] for path in _record_of_opened() if str(folder) in path
-    }
+    paths = [path.partition("?")[0] for path in _record_of_opened() if str(folder) in path]
+    return {Path(path).name for path in paths}
 
 
 def meet(folder, count):

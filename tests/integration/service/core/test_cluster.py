@@ -24,7 +24,7 @@ from service.integrity.shared_journal import SharedJournal
 from tests.support import postgres, tasks
 from tests.support.clusters import kill, running_cluster
 from tests.support.dashboard import work_on
-from tests.support.homes import SERVER, edit, select, tamper
+from tests.support.homes import SERVER, edit, on_sqlite, select, tamper
 from tests.support.manual import example
 from tests.support.paths import ROOT
 from tests.support.rounds import win
@@ -200,11 +200,12 @@ def filled(cutcard, history, home, monkeypatch):
 def sent(monkeypatch):
     """What is sent to the workers."""
     calls, attempt = [], clusters._ClusterExecutor._attempt
-    monkeypatch.setattr(
-        clusters._ClusterExecutor,
-        "_attempt",
-        lambda x, call: calls.append(call) or attempt(x, call),
-    )
+
+    def record(executor, call):
+        calls.append(call)
+        return attempt(executor, call)
+
+    monkeypatch.setattr(clusters._ClusterExecutor, "_attempt", record)
     return calls
 
 
@@ -223,7 +224,7 @@ def test_verify_and_rebuild_give_the_same_answer_with_no_secret(
     secrets = [(filled / "signing.key").read_text().strip()[-20:]]
     secrets += [
         select(filled, f"SELECT {column}", "private")[0][0]
-        for column in ("seed FROM seeds", "salt FROM texts", "text FROM texts")
+        for column in ("seed FROM seeds", "salt FROM texts", "text FROM texts WHERE text = 'I won'")
     ]
     assert sent
     for secret in secrets:
@@ -243,6 +244,15 @@ def test_a_tampered_journal_gets_the_same_answer(cutcard, filled, cluster, chang
         assert "Not intact" in alone.err or alone.status == 2
 
 
+@pytest.mark.parametrize("tiles", ["number = 0", "number > 0"])
+def test_damaged_hashes_are_not_blamed_on_a_worker(cutcard, filled, cluster, tiles):
+    tamper(filled, f"UPDATE tiles SET hashes = substr(hashes, 33) WHERE tier = 0 AND {tiles}")
+    on_it = cutcard("verify", "--cluster", cluster.address)
+    assert (on_it, "Not intact" in on_it.err) == (cutcard("verify", "--workers", 1), True)
+    assert cutcard("rebuild", "--cluster", cluster.address).status == 0
+    assert cutcard("verify", "--cluster", cluster.address, "--json").json["intact"]
+
+
 def test_a_worker_that_is_killed_in_a_check_changes_nothing(cutcard, filled, cluster, monkeypatch):
     alone, submit = cutcard("verify", "--workers", 1), clusters._ClusterExecutor.submit
 
@@ -254,7 +264,13 @@ def test_a_worker_that_is_killed_in_a_check_changes_nothing(cutcard, filled, clu
     assert (filled / "died").exists()
 
 
-def test_a_worker_without_the_journal_accuses_nobody(cutcard, filled, cluster, monkeypatch):
+@pytest.mark.parametrize("has_another", [False, on_sqlite(True)])
+def test_a_worker_without_the_journal_accuses_nobody(
+    cutcard, filled, cluster, monkeypatch, has_another
+):
+    if has_another:
+        cutcard("--home", filled / "elsewhere", "simulate", "--rounds", 1, "--seed", 2)
+
     def elsewhere(journal):
         url = journal.url and f"{journal.url}_elsewhere"
         return for_a_cluster(replace(journal, home=filled / "elsewhere", url=url))
