@@ -81,8 +81,9 @@ class FileRecorder(SealingRecorder):
         self._writers_queue = threading.Lock()
 
     def select(self, statement: str, parameters: Values = ()) -> list[Any]:
-        with self.datastore.transaction(commit=False) as cursor:
-            return Session(cursor.sqlite_cursor.connection).select(statement, parameters)
+        # One statement needs no transaction, which would cost more than most of them do.
+        with self.datastore.get_connection(commit=False) as pooled:
+            return Session(pooled.cursor().sqlite_cursor.connection).select(statement, parameters)
 
     @contextmanager
     def locked(self) -> Iterator[LockedTables]:

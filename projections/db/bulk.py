@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +35,13 @@ def rows_where(
 
 def is_empty(connection: Connection, table: Table, *where: ColumnElement[bool]) -> bool:
     """Return whether no row meets the conditions, which is cheaper than asking key by key."""
-    return connection.scalar(select(true()).select_from(table).where(*where).limit(1)) is None
+    query = _any_row_of(table)
+    return connection.scalar(query.where(*where) if where else query) is None
+
+
+@cache  # Building a statement costs more than running it.
+def _any_row_of(table: Table) -> Select[Any]:
+    return select(true()).select_from(table).limit(1)
 
 
 # The functions below go straight to the driver. Rows must be in column order and stored form.

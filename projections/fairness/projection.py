@@ -12,7 +12,7 @@ it reads only the rounds that have changed.
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, bindparam, delete, select
 
 from domain.errors import DamagedJournalError
 from domain.rounds.fold import fold
@@ -35,6 +35,7 @@ PLAYERS_WORTH_A_DIGEST = 20
 
 _TO_FEED = worklist_table("rounds_to_feed", ended_at=Position, position=Position, stream=Text)
 _stale, _queued = STALE_MONITORS.c, ROUNDS_TO_RETEST.c
+_STALE = select(_stale.key, _stale.since).where(_stale.is_due >= bindparam("is_due"))
 
 
 class FairnessProjection(Projection):
@@ -115,8 +116,7 @@ def keep_digests(connection: Connection, rounds: Iterable[RoundToFeed]) -> None:
 
 def _stale_monitors(connection: Connection, only_due: bool) -> dict[str, int]:
     """Return by key the position since which each stale monitor is out of date."""
-    query = select(_stale.key, _stale.since).where(_stale.is_due >= int(only_due))
-    return {row.key: row.since for row in connection.execute(query)}
+    return {row.key: row.since for row in connection.execute(_STALE, {"is_due": int(only_due)})}
 
 
 def _mark_stale(connection: Connection, changes: Iterable[tuple[str, int]]) -> None:

@@ -1,10 +1,9 @@
 """A stand-in for the journal that holds an import's entries, to commit them with others'."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
 
 from domain.events import Event, ImportStarted
-from domain.rules import Ruleset
+from domain.rules import Ruleset, digest_of
 from domain.streams import Entry, Placed, retraction_stream
 from journal.journal import EventTypes, Journal
 
@@ -15,14 +14,15 @@ class HeldWrites:
     The entries of each import wait in `pending`, until it is either kept or dropped.
     """
 
-    def __init__(self, journal: Journal) -> None:
+    def __init__(self, journal: Journal, adopted: set[str]) -> None:
+        """`adopted` has the digests of rulesets that are known to be in the journal, and grows."""
         self.growing_rounds = journal.growing_rounds
         self.pending: list[Entry] = []
         self._kept: list[Entry] = []
         self._journal = journal
         self.start = journal.seal()
         self._stop = self.start.size
-        self._adoption_of = cache(journal.adoption_of)
+        self._adopted = adopted
         self._conflicts_with: set[type[Event]] = set()  # One since `start` makes the plans stale.
         self._known_empty: set[str] = set()  # Streams.
 
@@ -54,7 +54,11 @@ class HeldWrites:
         return self._journal.in_portions(streams) if streams[1:] else iter([list(streams)])
 
     def adoption_of(self, rules: Ruleset) -> list[Entry]:
-        return self._adoption_of(rules)
+        digest = digest_of(rules)
+        entries = [] if digest in self._adopted else self._journal.adoption_of(rules)
+        if not entries:
+            self._adopted.add(digest)
+        return entries
 
     def append(
         self, entries: Sequence[Entry], after: int | None = None, conflicts_with: EventTypes = ()

@@ -47,6 +47,7 @@ class PostQueue:
         self._is_recording = False
         self._turn = threading.Condition()
         self._checked_head: str | None = None  # The last at which the views were seen to fit.
+        self._adopted: set[str] = set()  # Rulesets in the journal that has that head.
 
     def __len__(self) -> int:
         return len(self._waiting)
@@ -82,8 +83,9 @@ class PostQueue:
         views, group = self._home.views, _Group()
         try:
             with views.putting_off():
-                first, held = list(self._waiting), HeldWrites(self._home.journal)
+                first, held = list(self._waiting), HeldWrites(self._home.journal, self._adopted)
                 if held.start.signed != self._checked_head:
+                    self._adopted.clear()
                     views.catch_up()  # Refuses a journal that was cut short, before it grows again.
                 posts = chain(first, self._latecomers(held, len(first)))
                 group = self._commit_or_split(held, self._plan(held, posts))
@@ -126,7 +128,7 @@ class PostQueue:
         return group
 
     def _commit_alone(self, post: _Post) -> _Group:
-        held = HeldWrites(self._home.journal)
+        held = HeldWrites(self._home.journal, set())
         group = self._plan(held, [post])
         held.commit()
         return group
