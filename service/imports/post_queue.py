@@ -1,4 +1,4 @@
-"""Record the batches that are posted at the same time in one commit, and judge them in one go.
+"""Record the batches that are posted at the same time together, and judge them in one go.
 
 A commit and a catch-up of the views cost about as much for ten rounds as for one. So one request's
 thread at a time records all the posts that are waiting, as a *group*. It never waits for more.
@@ -9,11 +9,10 @@ processes are caught as ever, by the versions of the streams.
 """
 
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain
 
 from domain.errors import UnavailableError
 from importers.history.posted import RoundsReader
@@ -34,7 +33,18 @@ class _Post:
     reply: Future[Receipt] = field(default_factory=Future)
 
 
-_Group = dict[_Post, PlannedBatch]
+_Plans = dict[_Post, PlannedBatch]
+
+
+@dataclass
+class _Group:
+    """The posts that share a catch-up of the views."""
+
+    committed: _Plans = field(default_factory=dict)
+    seen: int = 0  # How many of the queue's posts it has tried to plan.
+    size_bytes: int = 0
+    taken: set[object] = field(default_factory=set)  # Its posts' rounds and streams.
+    is_closed: bool = False  # The next post has no room in it, and none may overtake that one.
 
 
 class PostQueue:
@@ -81,66 +91,72 @@ class PostQueue:
 
     def _answer_next_group(self) -> None:
         views, group = self._home.views, _Group()
-        try:
-            with views.putting_off():
-                first, held = list(self._waiting), HeldWrites(self._home.journal, self._adopted)
-                if held.start.signed != self._checked_head:
-                    self._adopted.clear()
-                    views.catch_up()  # Refuses a journal that was cut short, before it grows again.
-                posts = chain(first, self._latecomers(held, len(first)))
-                group = self._commit_or_split(held, self._plan(held, posts))
-                is_new = any(planned.receipt.import_id for planned in group.values())
-                with views.after_write() if is_new else views.current() as connection:
-                    add_verdicts(connection, group.values())
-                self._checked_head = self._home.journal.seal().signed
-        except Exception as error:
+        with views.putting_off():
+            try:
+                self._record(group)
+                # Posts that came during that commit need another, but can share the catch-up.
+                if not group.is_closed and len(self._waiting) > group.seen:
+                    self._record(group)
+            except Exception as error:
+                # The home has failed, not a post. If each tried in turn, each could wait as long.
+                _fail([post for post in self._waiting if post not in group.committed], error)
+            try:
+                self._give_verdicts(group.committed)
+            except Exception as error:
+                self._checked_head = None
+                _fail(group.committed, error)
+
+    def _give_verdicts(self, plans: _Plans) -> None:
+        if not plans:
+            return
+        views = self._home.views
+        is_new = any(planned.receipt.import_id for planned in plans.values())
+        with views.after_write() if is_new else views.current() as connection:
+            add_verdicts(connection, plans.values())
+        self._checked_head = self._home.journal.seal().signed
+        for post, planned in plans.items():
+            post.reply.set_result(planned.receipt)
+
+    def _record(self, group: _Group) -> None:
+        """Plan the next posts that fit in the group, and commit them together."""
+        posts, held = self._waiting[group.seen :], HeldWrites(self._home.journal, self._adopted)
+        if not group.seen and held.start.signed != self._checked_head:
             self._checked_head = None
-            # The home has failed, not a post. If each tried in turn, each could wait for a lock.
-            for post in list(group or self._waiting):
-                if not post.reply.done():
-                    post.reply.set_exception(error)
-        else:
-            for post, planned in group.items():
-                post.reply.set_result(planned.receipt)
-
-    def _latecomers(self, held: HeldWrites, seen: int) -> Iterator[_Post]:
-        """Yield the posts that arrive while the first `seen` are planned, and so on."""
-        while late := self._waiting[seen:]:
+            self._adopted.clear()
+            self._home.views.catch_up()  # Refuses a journal that was cut short, before it grows.
+        plans = self._plan(group, held, posts)
+        while not group.is_closed and (posts := self._waiting[group.seen :]):
             held.look_again()  # A post is planned on all that was recorded before it was sent.
-            yield from late
-            seen += len(late)
-
-    def _commit_or_split(self, held: HeldWrites, group: _Group) -> _Group:
-        """Commit the group, or if that is refused, each post alone. Return those committed."""
+            plans |= self._plan(group, held, posts)
         try:
             with storage_errors(self._home.path):
                 held.commit()
         except UnavailableError:
             raise
-        except Exception:
-            committed = _Group()
-            for post in group:
+        except Exception:  # Another process got there first, or one post cannot be stored.
+            for post in plans:
                 try:
-                    committed |= retry_if_stale(partial(self._commit_alone, post))
+                    group.committed |= retry_if_stale(partial(self._record_alone, post))
                 except Exception as error:
                     post.reply.set_exception(error)
-            return committed
-        return group
+        else:
+            group.committed |= plans
 
-    def _commit_alone(self, post: _Post) -> _Group:
+    def _record_alone(self, post: _Post) -> _Plans:
         held = HeldWrites(self._home.journal, set())
-        group = self._plan(held, [post])
+        plans = self._plan(_Group(), held, [post])
         held.commit()
-        return group
+        return plans
 
-    def _plan(self, held: HeldWrites, posts: Iterable[_Post]) -> _Group:
-        """Plan the first posts that can share a commit. One that fails is answered at once."""
-        group, size_bytes = _Group(), 0
-        taken: set[object] = set()  # Rounds and streams.
+    def _plan(self, group: _Group, held: HeldWrites, posts: Iterable[_Post]) -> _Plans:
+        """Plan posts until one does not fit in the group. One that fails gets its error."""
+        plans = _Plans()
         for post in posts:
-            size_bytes += post.batch.size_bytes
-            if group and size_bytes > MAX_GROUP_BYTES:
+            group.size_bytes += post.batch.size_bytes
+            if group.seen and group.size_bytes > MAX_GROUP_BYTES:
+                group.is_closed = True
                 break
+            group.seen += 1
             try:
                 planned = PlannedBatch(post.batch, post.token, held, self._reader)
             except Exception as error:
@@ -148,9 +164,16 @@ class PostQueue:
                 post.reply.set_exception(error)
                 continue
             touched = {*planned.rounds, *(entry.originator_id for entry in held.pending)}
-            if not taken.isdisjoint(touched):
+            if not group.taken.isdisjoint(touched):
+                group.is_closed = True
                 break
             held.keep()
-            taken |= touched
-            group[post] = planned
-        return group
+            group.taken |= touched
+            plans[post] = planned
+        return plans
+
+
+def _fail(posts: Iterable[_Post], error: Exception) -> None:
+    for post in posts:
+        if not post.reply.done():
+            post.reply.set_exception(error)

@@ -36,26 +36,30 @@ class Server:
         client = self._app.test_client()
         return client.post(f"/api/v1/{name}", json=items, environ_base=self._token)
 
-    def together(self, *batches):
+    def together(self, *batches, hold_at="add_verdicts"):
         """Line the batches up in this order behind a post that is held up, and let them go."""
-        is_held_up, may_go_on, then = Event(), Event(), self.before_commit
+        is_held_up, may_go_on = Event(), Event()
+        owner = post_queue if hold_at == "add_verdicts" else post_queue.HeldWrites
+        step, check = getattr(owner, hold_at), self.before_commit
 
-        def hold_up(_):
-            self.before_commit = then
+        def hold_up(*arguments):
+            patch.undo()
+            step(*arguments)
             is_held_up.set()
             assert may_go_on.wait(TIMEOUT_SECONDS)
 
-        self.before_commit = hold_up
-        with ThreadPoolExecutor(len(batches) + 1) as threads:
-            ahead, replies = threads.submit(self.post, win(f"ahead-{len(self.commits)}")), []
+        self.before_commit = lambda entries: None
+        with pytest.MonkeyPatch.context() as patch, ThreadPoolExecutor(len(batches) + 1) as threads:
+            patch.setattr(owner, hold_at, hold_up)
+            ahead, replies = threads.submit(self.post, win("ahead")), []
             assert is_held_up.wait(TIMEOUT_SECONDS)
             for batch in batches:
                 replies.append(threads.submit(self.post, *batch))
                 while len(self._queue) <= len(replies) and not replies[-1].done():
                     time.sleep(0.001)
-            self.commits.clear()
+            self.commits, self.before_commit = [], check
             may_go_on.set()
-        assert (ahead.result().status_code, self.commits.pop(0), len(self._queue)) == (200, 1, 0)
+        assert (verdicts([ahead.result()]), len(self._queue)) == ([["verified"]], 0)
         return [reply.result() for reply in replies]
 
     def _noting_append(self, entries, *conditions):
@@ -121,6 +125,18 @@ def test_each_reply_is_what_it_would_be_one_by_one(server, tmp_path, batches, co
     assert server.commits == commits
 
 
+def test_posts_that_arrive_during_a_commit_share_its_catch_up(server, monkeypatch):
+    catch_ups, after_write = [], server.home.views.after_write
+    monkeypatch.setattr(
+        server.home.views,
+        "after_write",
+        lambda: catch_ups.append(server.commits[:]) or after_write(),
+    )
+    replies = server.together([win("a")], [win("b")], [win("ahead", 0)], hold_at="commit")
+    assert verdicts(replies) == [["verified"], ["verified"], ["fault"]]
+    assert catch_ups == [[2], [2, 1]]
+
+
 def test_a_post_is_warned_of_its_own_rounds_only(server):
     odd = {"colour": "red", "time": "2026-03-01 20:15"}
     replies = server.together([win("a", **odd)], [win("b")], [win("c", **odd)])
@@ -165,7 +181,7 @@ def test_a_post_that_cannot_be_planned_fails_alone(server, monkeypatch, cutcard)
     monkeypatch.setattr(api_batches.FileImport, "warn_of_duplicates", fail_on_two_rounds)
     replies = server.together([win("a")], [win("b"), win("c")], [win("d")])
     assert (statuses(replies), server.commits) == ([200, 500, 200], [2])
-    assert [one["round"] for one in cutcard("export").lines] == ["ahead-0", "a", "d"]
+    assert [one["round"] for one in cutcard("export").lines] == ["ahead", "a", "d"]
 
 
 def test_a_post_that_cannot_be_stored_fails_alone(server):
@@ -177,13 +193,15 @@ def test_a_post_that_cannot_be_stored_fails_alone(server):
     assert (statuses(replies), server.commits) == ([200, 500, 200], [1, 1])
 
 
-def test_nobody_is_told_of_a_commit_that_failed(server):
+@pytest.mark.parametrize("hold_at", ["add_verdicts", "commit"])
+def test_nobody_is_told_of_a_commit_that_failed(server, hold_at):
     def lose_the_database(_):
         server.before_commit = lambda _: None
         raise UnavailableError("The database has gone.")
 
     server.before_commit = lose_the_database
-    assert (statuses(server.together([win("a")], [win("b")])), server.commits) == ([503, 503], [])
+    replies = server.together([win("a")], [win("b")], hold_at=hold_at)
+    assert (statuses(replies), server.commits) == ([503, 503], [])
     assert server.post(win("a"), win("b")).json["recorded"] == 2
 
 
