@@ -1,7 +1,7 @@
 """Read, write and delete more rows than one statement can take."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import cache
 from pathlib import Path
@@ -62,6 +62,8 @@ def delete_at(connection: Connection, table: Table, positions: Iterable[int]) ->
 
 def insert_rows(connection: Connection, table: Table, rows: Rows, on_conflict: str = "") -> None:
     """Insert rows. `on_conflict` is the SQL that follows ON CONFLICT."""
+    if diversion := connection.info.get("diversions", {}).get(table):
+        rows = diversion(rows)
     then = on_conflict and f"ON CONFLICT {on_conflict}"
     if connection.dialect.name == "postgresql" and rows and not then:
         _copy(connection, table, rows)
@@ -71,6 +73,11 @@ def insert_rows(connection: Connection, table: Table, rows: Rows, on_conflict: s
             # An error undoes the whole transaction, so SQLite need not save pages to undo this.
             statement = statement.replace("INSERT", "INSERT OR FAIL", 1)
         _run_for_each(connection, statement, parameters)
+
+
+def divert(connection: Connection, table: Table, diversion: Callable[[Rows], Rows]) -> None:
+    """Pass the rows of each `insert_rows` to a function, and insert only those that it returns."""
+    connection.info.setdefault("diversions", {})[table] = diversion
 
 
 def copy_rows(file: Path, connection: Connection, tables: Iterable[Table]) -> None:

@@ -61,11 +61,8 @@ class ViewsFile:
             if name not in keep:
                 writing.exec_driver_sql(f"DROP TABLE {quote(name)}")
         for table in tables:
-            self.create(writing, table)
-
-    def create(self, writing: Connection, table: Table, with_indexes: bool = True) -> None:
-        for statement in _statements_to_create(table)[: None if with_indexes else 1]:
-            writing.exec_driver_sql(statement)
+            for statement in statements_to_create(table):
+                writing.exec_driver_sql(statement)
 
     def find_damage(self, connection: Connection) -> str | None:
         finding = str(connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar())
@@ -102,7 +99,8 @@ def _give_up_if_locked(status: int, _: int, __: int) -> None:
 
 
 @cache
-def _statements_to_create(table: Table) -> list[str]:
+def statements_to_create(table: Table) -> list[str]:
+    """Return the statement that creates a table, and then those for its indexes."""
     # Writing the statements takes longer than running them, and a dry run makes views twice.
     return [create_table(table, _DIALECT), *create_indexes(table, _DIALECT)]
 

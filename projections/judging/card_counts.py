@@ -14,12 +14,23 @@ from domain.events import RoundContinued, RoundOpened
 from domain.rounds.versions import RoundVersion
 from journal.reader import Reader
 from projections.db.bulk import delete_at, delete_rows, insert_rows, is_empty, rows_where
-from projections.db.columns import Position, as_json, from_json, key_of
+from projections.db.columns import Position, Text, as_json, from_json, key_of
 from projections.db.worklist import Worklist, worklist_table
 from projections.judging.places import place_of
 from projections.judging.tables import SHOE_PARTS, SHOES
-from replay.referee.card_count import CardCounts, Excess, cards_shown, count_cards
+from replay.referee.card_count import (
+    CardCounts,
+    Excess,
+    cards_in,
+    cards_shown,
+    count_cards,
+    surely_fit,
+)
 
+# Up to this many cards, a shoe's counts are not stored. Many games have a new shoe for each round.
+SMALL_SHOE_CARDS = 52
+
+_COUNTED = worklist_table("shoes_counted", shoe=Text)
 _PARTS_TO_COUNT = worklist_table("parts_to_count", place=Position, position=Position)
 _part = SHOE_PARTS.c
 
@@ -74,7 +85,7 @@ def shoe_parts_of(
 
 def add_parts(connection: Connection, parts: Sequence[ShoePart], known: Collection[int]) -> None:
     """Count new cards into their shoes. Rounds at the `known` positions may have parts already."""
-    _count(connection, parts)
+    _count_new(connection, parts)
     merged = {(part.position, part.place): part for part in _read_parts(connection, known)}
     for part in parts:
         if (earlier := merged.setdefault((part.position, part.place), part)) is not part:
@@ -97,8 +108,9 @@ def replace_parts(
 
 def recount(connection: Connection, shoes: Worklist) -> Iterator[list[int]]:
     """Count shoes from their start. Yield the positions of the rounds whose blame has changed."""
-    to_count = Worklist(connection, _PARTS_TO_COUNT)
+    to_count, counted = Worklist(connection, _PARTS_TO_COUNT), Worklist(connection, _COUNTED)
     for chunk in shoes.drain():
+        counted.add([(row.shoe,) for row in chunk])
         delete_rows(connection, SHOES, ["shoe"], [(row.shoe,) for row in chunk])
         in_the_shoes = _part.shoe.in_([row.shoe for row in chunk])
         to_count.add_from(select(_part.place, _part.position).where(in_the_shoes))
@@ -107,13 +119,15 @@ def recount(connection: Connection, shoes: Worklist) -> Iterator[list[int]]:
         by_key = {(part.place, part.position): part for part in stored}
         parts = [by_key[row.place, row.position] for row in chunk]
         before = [part.excess for part in parts]
-        _count(connection, parts)
+        count_into_shoes(connection, parts)
         changed = [part for part, old in zip(parts, before, strict=True) if part.excess != old]
         keys = [(part.position, part.place) for part in changed]
         delete_rows(connection, SHOE_PARTS, ["position", "place"], keys)
         _insert(connection, changed)
         if changed:
             yield [part.position for part in changed]
+    for chunk in counted.drain():
+        forget_small_shoes(connection, [row.shoe for row in chunk])
 
 
 def read_excess(connection: Connection, positions: Iterable[int]) -> dict[int, list[Excess]]:
@@ -128,14 +142,54 @@ def read_excess(connection: Connection, positions: Iterable[int]) -> dict[int, l
     return found
 
 
-def _count(connection: Connection, parts: Sequence[ShoePart]) -> None:
-    """Add the parts to their shoes' stored counts, and set the `excess` of each."""
-    rows = rows_where(connection, select(SHOES), SHOES.c.shoe, {part.shoe for part in parts})
-    counts = {row.shoe: from_json(row.counts, CardCounts) for row in rows}
-    delete_rows(connection, SHOES, ["shoe"], list(zip(counts)))
+def count_into_shoes(connection: Connection, parts: Sequence[ShoePart]) -> None:
+    """Add the parts to their shoes' rows, and set the `excess` of each.
+
+    Even a small shoe gets a row, so call `forget_small_shoes` after its last part.
+    """
+    counts = _take_counts(connection, {part.shoe for part in parts})
     for part in parts:
         part.excess = count_cards(counts.setdefault(part.shoe, {}), part.cards, part.decks)
+    _store(connection, counts)
+
+
+def forget_small_shoes(connection: Connection, shoes: Iterable[str]) -> None:
+    counts = _take_counts(connection, shoes)
+    _store(connection, {shoe: cards for shoe, cards in counts.items() if not _is_small(cards)})
+
+
+def _count_new(connection: Connection, parts: Sequence[ShoePart]) -> None:
+    """Count parts that are not stored yet. Most small shoes need no counting at all."""
+    by_shoe: dict[str, list[ShoePart]] = {}
+    for part in parts:
+        by_shoe.setdefault(part.shoe, []).append(part)
+    counts = _take_counts(connection, by_shoe)
+    if not is_empty(connection, SHOE_PARTS):
+        query = select(_part.shoe, _part.cards)
+        for shoe, cards in rows_where(connection, query, _part.shoe, by_shoe.keys() - counts):
+            count_cards(counts.setdefault(shoe, {}), cards.split(), decks=1)
+    for shoe, (first, *others) in by_shoe.items():
+        is_small = not others and shoe not in counts and len(first.cards) <= SMALL_SHOE_CARDS
+        if not (is_small and surely_fit(first.cards, first.decks)):
+            for part in first, *others:
+                part.excess = count_cards(counts.setdefault(shoe, {}), part.cards, part.decks)
+    _store(connection, {shoe: cards for shoe, cards in counts.items() if not _is_small(cards)})
+
+
+def _take_counts(connection: Connection, shoes: Iterable[str]) -> dict[str, CardCounts]:
+    """Remove the rows of these shoes, and return their counts."""
+    rows = rows_where(connection, select(SHOES), SHOES.c.shoe, shoes)
+    counts = {row.shoe: from_json(row.counts, CardCounts) for row in rows}
+    delete_rows(connection, SHOES, ["shoe"], list(zip(counts)))
+    return counts
+
+
+def _store(connection: Connection, counts: dict[str, CardCounts]) -> None:
     insert_rows(connection, SHOES, [(shoe, as_json(cards)) for shoe, cards in counts.items()])
+
+
+def _is_small(counts: CardCounts) -> bool:
+    return cards_in(counts) <= SMALL_SHOE_CARDS
 
 
 def _read_parts(connection: Connection, positions: Iterable[int]) -> list[ShoePart]:

@@ -7,7 +7,7 @@ from projections.db.tables import key_column, partial_index
 
 METADATA = MetaData()
 
-# How many of each card every shoe has dealt.
+# How many of each card every shoe has dealt. A small shoe has only its parts.
 SHOES = Table(
     "shoes",
     METADATA,

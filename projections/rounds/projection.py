@@ -107,7 +107,7 @@ def _row_of(judged: JudgedRound, place: RoundPlace) -> tuple[Any, ...]:
         place.ended_at,
         as_json(verdict.reasons) if verdict.reasons else None,
         stakes,
-        judged.record.is_partial and not judged.has_only_private_findings,
+        int(judged.record.is_partial and not judged.has_only_private_findings),
     )
 
 

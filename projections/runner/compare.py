@@ -13,7 +13,7 @@ from projections.ledger.tables import BALANCES
 from projections.rounds.tables import ROUNDS
 from projections.runner.registry import PROJECTIONS, tables_of
 
-_ROWS_PER_READ = 1000
+ROWS_PER_READ = 1000
 
 
 def differences(kept: Connection, derived: Connection) -> list[str]:
@@ -52,7 +52,7 @@ def rows_as_stored(
         for column in table.columns
     ]
     with connection.execute(select(*columns).where(*where).order_by(*table.primary_key)) as rows:
-        for chunk in rows.partitions(_ROWS_PER_READ):
+        for chunk in rows.partitions(ROWS_PER_READ):
             yield list(map(tuple, chunk))
 
 

@@ -14,20 +14,24 @@ from projections.runner.registry import PROJECTIONS, tables_of
 from projections.slices.digests import DIGESTED, Digests
 from projections.slices.spans import Slice, within
 
-_NOT_DIGESTED = [table for table in tables_of(PROJECTIONS) if table not in DIGESTED]
+NOT_DIGESTED = [table for table in tables_of(PROJECTIONS) if table not in DIGESTED]
 
 
-def differing_in_whole(
-    kept: Connection, derived: Connection, digests: Iterable[Digests]
-) -> Iterator[str]:
-    """Compare all that the slices' digests do not cover."""
+def miscounted(kept: Connection, digests: Iterable[Digests]) -> Iterator[str]:
+    """Compare the sizes of the digested tables, since a row could lie outside every slice."""
     rows = Counter[str]()
     for of_one_slice in digests:
         rows.update({name: digest.rows for name, digest in of_one_slice.items()})
-    for table in DIGESTED:  # A row could lie outside every slice.
+    for table in DIGESTED:
         if kept.scalar(select(func.count()).select_from(table)) != rows[table.name]:
             yield table.name
-    yield from (table.name for table in _NOT_DIGESTED if first_difference(table, kept, derived))
+
+
+def differing(kept: Connection, derived: Connection, names: Collection[str]) -> Iterator[str]:
+    """Compare the named tables, which are not digested ones."""
+    for table in NOT_DIGESTED:
+        if table.name in names and first_difference(table, kept, derived):
+            yield table.name
 
 
 def differing_in_part(
@@ -37,7 +41,7 @@ def differing_in_part(
 
     Running totals are left out, since they add up the rest of the journal too.
     """
-    for table in _NOT_DIGESTED:
+    for table in NOT_DIGESTED:
         if table.info.get("is_rollup") or (is_empty(kept, table) and is_empty(derived, table)):
             continue
         first_key, *_ = table.primary_key

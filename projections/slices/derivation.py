@@ -25,11 +25,11 @@ from journal.tables import Row
 from projections.adjustments.tables import LINES
 from projections.db.bulk import insert_rows
 from projections.db.columns import Position, Text
-from projections.db.rollups import add_from
 from projections.db.worklist import Worklist, worklist_table
 from projections.fairness.monitors import Subject
 from projections.findings.tables import ACCEPTED, FINDINGS
 from projections.findings.writer import FindingsWriter
+from projections.judging.card_counts import ShoePart
 from projections.judging.judge import judge_cashier_conflicts, judge_rows_without_a_round
 from projections.judging.tables import DEALT, SEEDED
 from projections.projection import Step
@@ -42,7 +42,7 @@ from projections.slices.fairness import Feeds
 from projections.slices.jobs import Job, Tasks, run_jobs
 from projections.slices.other_events import apply_other_events, followed_types
 from projections.slices.reading import NeedsOrderError
-from projections.slices.scratch import Rows, attached
+from projections.slices.scratch import Rows, add_file
 from projections.slices.shoes import Shoes
 from projections.slices.spans import Scope, Slice, size_of, slices_of
 from projections.slices.survey import Needs
@@ -73,7 +73,7 @@ class Derivation:
         """`folder` is for work files. Without `keeps_every_row`, large tables are digested."""
         self.slices: dict[int, Slice] = {}  # Each by the position before it, which is its id.
         self.digests: dict[int, Digests] = {}
-        self.feeds = Feeds(connection)
+        self.feeds = Feeds(connection, folder)
         self._connection = connection
         self._folder = folder
         self._journal = journal
@@ -84,8 +84,7 @@ class Derivation:
         self._judges_at_once = not any(
             next(journal.streams_under(prefix), None) for prefix in _STREAMS_OF_CONTEXT
         )
-        # An approval needs the findings of its rounds, and so any excess in their shoes.
-        self._shoes = Shoes(connection, recounts_any_excess=not self._judges_at_once)
+        self._shoes = Shoes(connection)
         self._events_unaccounted = 0
         _WITH_A_ROUND.create(connection)
 
@@ -97,7 +96,10 @@ class Derivation:
         if self._events_unaccounted:
             raise NeedsOrderError("Some events belong to no round that could be read.")
         self.slices = dict(sorted(self.slices.items()))
-        self._shoes.recount(lambda id_: self._file(id_, "parts").read_bytes())
+        self._shoes.count(
+            lambda id_: self._unpack(id_, "parts", list[ShoePart]),
+            with_any_excess=not self._judges_at_once,  # An approval needs its rounds' findings.
+        )
         batches = (self._unpack(id_, "events", list[Row]) for id_ in self.slices)
         apply_other_events(self._connection, self._journal, batches)
 
@@ -137,7 +139,7 @@ class Derivation:
             self._events_unaccounted += survey.events_seen - survey.events_of_its_rounds
             insert_rows(connection, SEEDED, survey.seeded)
             insert_rows(connection, DEALT, survey.dealt)
-            self._shoes.add(id_, survey.shoes)
+            self._shoes.add(id_, survey)
             self.feeds.add(survey.feeds)
             connection.commit()
             for name, packed in survey.packed.items():
@@ -166,15 +168,7 @@ class Derivation:
 
     def _add_rows(self, id_: int, advance: Callable[[int], None]) -> None:
         """Add a slice's rows and totals. A row that came to it as context may have changed."""
-        connection, file = self._connection, self._file(id_, "db")
-        with attached(connection, file, "slice"):
-            for table in tables_of(PROJECTIONS):
-                if table.info.get("is_rollup"):
-                    add_from(connection, table, "slice")
-                else:
-                    rows = f"SELECT * FROM slice.{table.name}"
-                    connection.exec_driver_sql(f"INSERT OR REPLACE INTO main.{table.name} {rows}")
-        file.unlink()
+        add_file(self._connection, self._file(id_, "db"), tables_of(PROJECTIONS))
         advance(_ROUNDS_PER_SLICE)
 
     def _judge_rows_without_a_round(self) -> None:

@@ -6,6 +6,7 @@ A monitor takes its rounds in order, so its tasks follow one another. Monitors r
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from operator import attrgetter
+from pathlib import Path
 
 import msgspec
 from sqlalchemy import (
@@ -21,7 +22,7 @@ from sqlalchemy import (
     tuple_,
 )
 
-from projections.db.bulk import delete_rows, insert_rows, rows_where
+from projections.db.bulk import insert_rows, rows_where
 from projections.db.columns import AnyRow, Position, Text, from_json
 from projections.db.tables import key_column
 from projections.fairness import monitors
@@ -35,12 +36,21 @@ from projections.fairness.tables import (
 )
 from projections.slices.jobs import Job, Tasks
 from projections.slices.reading import JournalSource, NeedsOrderError
-from projections.slices.scratch import Rows, RowsByTable, rows_of, scratch_views
+from projections.slices.scratch import (
+    Rows,
+    RowsByTable,
+    add_file,
+    contents_of,
+    fill,
+    rows_of,
+    scratch_views,
+)
 from projections.slices.survey import Feed
 from replay.fairness.monitor import MonitorResults
 
 ROUNDS_PER_TASK = 5000
 
+_TABLES = list(METADATA.tables.values())
 _FEEDS = Table(
     "feeds",
     MetaData(),
@@ -58,9 +68,10 @@ _unpack_rounds = msgspec.msgpack.Decoder(list[RoundToFeed]).decode
 class Feeds:
     """The rounds that wait for their monitors, kept on disk."""
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, folder: Path) -> None:
         self.rounds = 0
         self._connection = connection
+        self._file = folder / "monitors.db"
         self._fed_until: dict[str, int] = {}  # By key, for monitors that are resumed.
         _FEEDS.create(connection)
 
@@ -121,12 +132,8 @@ class Feeds:
             changed = yield tasks.executor.submit(
                 feed_monitors, tasks.journal, state, packed, fed_until
             )
-            for name, rows in changed.items():
-                table = METADATA.tables[name]
-                keys = table.primary_key.columns.keys()
-                delete_rows(connection, table, keys, [row[: len(keys)] for row in rows])
-                insert_rows(connection, table, rows)
-            connection.commit()
+            self._file.write_bytes(changed)
+            add_file(connection, self._file, _TABLES)
             on_fed(sum(row.rounds for row in group))
 
     def _state_for(self, feeds: Sequence[AnyRow]) -> dict[str, Rows]:
@@ -152,16 +159,16 @@ class Feeds:
 
 def feed_monitors(
     source: JournalSource, state: RowsByTable, packed: Sequence[bytes], fed_until: Mapping[str, int]
-) -> RowsByTable:
+) -> bytes:
     """A worker's task: feed monitors the rounds that ended after `fed_until`. Return their rows."""
     unpacked = chain.from_iterable(map(_unpack_rounds, packed))
     rounds = [round_ for round_ in unpacked if round_.ended_at > fed_until[round_.key]]
     rounds.sort(key=attrgetter("ended_at"))
-    tables = METADATA.tables.values()
-    with source.open() as journal, scratch_views(tables, state) as connection:
+    with source.open() as journal, scratch_views(_TABLES) as connection:
+        fill(connection, _TABLES, state)
         monitors.feed(connection, journal, rounds)
         keep_digests(connection, rounds)
-        return {table.name: rows_of(connection, select(table)) for table in tables}
+        return contents_of(connection)
 
 
 def _shoes_in(packed: Iterable[bytes]) -> set[str]:

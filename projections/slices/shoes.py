@@ -1,80 +1,81 @@
 """Count the shoes that reach over several slices.
 
-Each slice counts its own cards. Adding those counts up is enough, unless the sum has a card too
-many. Only then is the shoe counted again card by card, to find the rounds to blame.
+Each slice counts its own cards, which settles most shoes. For the others, the total is enough
+unless it has a card too many. Only then is the shoe counted in order, to find the rounds to blame.
 """
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from itertools import groupby
 from operator import attrgetter
 
-import msgspec
-from sqlalchemy import Column, Connection, Integer, MetaData, Table, func, select
+from sqlalchemy import Column, Connection, Integer, MetaData, Table, delete, func, literal, select
 
 from projections.db.bulk import insert_rows, rows_where
-from projections.db.columns import Position, Text, as_json, from_json
-from projections.db.tables import key_column
+from projections.db.columns import Position, Text, from_json
 from projections.db.worklist import Worklist, worklist_table
 from projections.judging import card_counts
 from projections.judging.card_counts import ShoePart
 from projections.judging.tables import SHOES
-from projections.slices.survey import ShoeCount
+from projections.slices.survey import Survey
 from replay.referee.card_count import CardCounts, exceeds
 
-_TO_RECOUNT = worklist_table("shoes_over_their_decks", shoe=Text)
+PartsOfSlice = Callable[[int], list[ShoePart]]  # Takes the slice's id.
+
 _PIECES = Table(
-    "shoe_pieces",
+    "shoes_in_slices",
     MetaData(),
-    key_column("shoe", Text),
-    key_column("slice", Position),
-    Column("decks", Integer, nullable=False),
-    Column("is_recounted", Integer, nullable=False),
+    Column("slice", Position),
+    Column("shoe", Text),
+    Column("decks", Integer),
+    Column("has_excess", Integer),
     prefixes=["TEMPORARY"],
-    sqlite_with_rowid=False,
 )
+_SPREAD = worklist_table("shoes_in_several_slices", shoe=Text, decks=Integer)
+_OVER = worklist_table("shoes_over_their_decks", shoe=Text)
+_piece = _PIECES.c
 
 
 class Shoes:
-    """Keeps the table of shoes. The parts of those that are counted again go in theirs."""
+    """Keeps the table of shoes, and the parts of those that have to be counted in order."""
 
-    def __init__(self, connection: Connection, recounts_any_excess: bool) -> None:
-        """With `recounts_any_excess`, a shoe that is over within one slice counts as well."""
+    def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self._recounts_any_excess = recounts_any_excess
         _PIECES.create(connection)
 
-    def add(self, slice_id: int, shoes: Sequence[ShoeCount]) -> None:
-        connection, piece = self._connection, _PIECES.c
-        query = select(SHOES, func.min(piece.decks)).join(_PIECES, piece.shoe == SHOES.c.shoe)
-        found = rows_where(
-            connection, query.group_by(SHOES.c.shoe), SHOES.c.shoe, (one.shoe for one in shoes)
-        )
-        before = {shoe: (counts, decks) for shoe, counts, decks in found}
-        totals, pieces = [], []
-        for shoe, counts, decks, has_excess in shoes:
-            is_over = has_excess and self._recounts_any_excess
-            if shoe in before:
-                earlier, earlier_decks = before[shoe]
-                total = Counter(from_json(earlier, CardCounts))
-                total.update(from_json(counts, CardCounts))
-                counts, is_over = as_json(total), exceeds(total, min(decks, earlier_decks))
-            totals.append((shoe, counts))
-            pieces.append((shoe, slice_id, decks, is_over))
-        insert_rows(connection, SHOES, totals, "(shoe) DO UPDATE SET counts = excluded.counts")
-        insert_rows(connection, _PIECES, pieces)
+    def add(self, slice_id: int, survey: Survey) -> None:
+        insert_rows(self._connection, _PIECES, [(slice_id, *shoe) for shoe in survey.shoes])
+        insert_rows(self._connection, SHOES, survey.shoe_counts, "DO NOTHING")
 
-    def recount(self, packed_parts_of: Callable[[int], bytes]) -> None:
-        """Count again each shoe that is over. The argument gives a slice's parts, by its id."""
-        connection, piece = self._connection, _PIECES.c
-        are_over = select(piece.shoe).where(piece.is_recounted == 1).distinct()
-        pieces = select(piece.slice, piece.shoe).where(piece.shoe.in_(are_over))
-        in_order = connection.execute(pieces.order_by(piece.slice))
-        for slice_id, rows in groupby(in_order, attrgetter("slice")):
-            shoes = {row.shoe for row in rows}
-            parts = msgspec.msgpack.decode(packed_parts_of(slice_id), type=list[ShoePart])
-            card_counts.replace_parts(connection, (), [one for one in parts if one.shoe in shoes])
-        to_recount = Worklist(connection, _TO_RECOUNT)
-        to_recount.add_from(are_over)
-        for _ in card_counts.recount(connection, to_recount):
+    def count(self, parts_of: PartsOfSlice, with_any_excess: bool) -> None:
+        """`with_any_excess` keeps the parts of a shoe that is over even within one slice."""
+        connection = self._connection
+        spread, over = Worklist(connection, _SPREAD), Worklist(connection, _OVER)
+        pieces = select(_piece.shoe, func.min(_piece.decks)).group_by(_piece.shoe)
+        spread.add_from(pieces.having(func.count() > 1))
+        over.add_from(select(_piece.shoe).where(_piece.has_excess == 1, literal(with_any_excess)))
+        connection.execute(delete(SHOES).where(SHOES.c.shoe.in_(select(_SPREAD.c.shoe))))
+        for parts in self._parts_in(_SPREAD, parts_of):
+            card_counts.count_into_shoes(connection, parts)
+        for chunk in spread.drain():
+            decks = {row.shoe: row.decks for row in chunk}
+            totals = rows_where(connection, select(SHOES), SHOES.c.shoe, decks)
+            over.add(
+                [
+                    (shoe,)
+                    for shoe, text in totals
+                    if exceeds(from_json(text, CardCounts), decks[shoe])
+                ]
+            )
+            card_counts.forget_small_shoes(connection, decks)
+        for parts in self._parts_in(_OVER, parts_of):
+            card_counts.replace_parts(connection, (), parts)
+        for _ in card_counts.recount(connection, over):
             connection.commit()
+
+    def _parts_in(self, shoes: Table, parts_of: PartsOfSlice) -> Iterator[list[ShoePart]]:
+        """Yield the parts of the shoes in a worklist's table, a slice at a time."""
+        pieces = select(_piece.slice, _piece.shoe).where(_piece.shoe.in_(select(shoes.c.shoe)))
+        in_order = self._connection.execute(pieces.order_by(_piece.slice))
+        for slice_id, rows in groupby(in_order, attrgetter("slice")):
+            wanted = {row.shoe for row in rows}
+            yield [part for part in parts_of(slice_id) if part.shoe in wanted]

@@ -1,7 +1,7 @@
 """Survey a slice for all that bears on other slices. None of it depends on a verdict."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from itertools import groupby
 from typing import NamedTuple
 
 import msgspec
@@ -41,15 +41,6 @@ class Feed(NamedTuple):
     packed: bytes  # Each `RoundToFeed`.
 
 
-class ShoeCount(NamedTuple):
-    """The cards that one slice's rounds took from one shoe."""
-
-    shoe: str
-    counts: str  # As in `SHOES`.
-    decks: int  # The fewest that any of the rounds' rules have.
-    has_excess: bool
-
-
 class Needs(Struct):
     """What to look up in order to judge a slice's rounds."""
 
@@ -69,7 +60,9 @@ class Survey(Struct):
     events_of_its_rounds: int
     seeded: Rows
     dealt: Rows
-    shoes: list[ShoeCount]
+    # Each shoe, the fewest decks that its rounds' rules have, and whether it has a card too many.
+    shoes: list[tuple[str, int, bool]]
+    shoe_counts: Rows
     feeds: list[Feed]
     # What waits on disk for a later step: the `events` that projections follow apart from judging,
     # the shoes' `parts`, the `needs`, and the `subjects` of fairness monitors.
@@ -86,7 +79,7 @@ def survey_slice(
     after: int,
 ) -> Survey:
     """Survey a slice whose rounds are indexed. Events up to position `after` are not counted."""
-    seeded, dealt = (rows_of(connection, select(table)) for table in (SEEDED, DEALT))
+    seeded, dealt, shoe_counts = (rows_of(connection, select(x)) for x in (SEEDED, DEALT, SHOES))
     return Survey(
         events_seen=sum(
             run.end - max(after, run.position - 1)
@@ -101,7 +94,8 @@ def survey_slice(
         ),
         seeded=seeded,
         dealt=dealt,
-        shoes=_shoe_counts(connection, parts),
+        shoes=_shoes_of(parts),
+        shoe_counts=shoe_counts,
         feeds=list(_feeds(to_feed)),
         packed={
             "events": _pack(list(_other_events(events.runs, frozenset(followed)))),
@@ -141,13 +135,13 @@ def _other_events(runs: Sequence[Run], followed: frozenset[type[Event]]) -> Iter
                     )
 
 
-def _shoe_counts(connection: Connection, parts: Sequence[ShoePart]) -> list[ShoeCount]:
-    decks = dict(sorted({(part.shoe, part.decks) for part in parts}, reverse=True))
+def _shoes_of(parts: Sequence[ShoePart]) -> list[tuple[str, int, bool]]:
+    decks: dict[str, int] = {}
+    for part in parts:
+        if part.decks <= decks.get(part.shoe, part.decks):
+            decks[part.shoe] = part.decks
     with_excess = {part.shoe for part in parts if part.excess}
-    return [
-        ShoeCount(shoe, counts, decks[shoe], shoe in with_excess)
-        for shoe, counts in connection.execute(select(SHOES))
-    ]
+    return [(shoe, fewest, shoe in with_excess) for shoe, fewest in decks.items()]
 
 
 def _needs(rounds: Sequence[RoundInput], seeded: Rows, dealt: Rows) -> Needs:
@@ -169,9 +163,10 @@ def _needs(rounds: Sequence[RoundInput], seeded: Rows, dealt: Rows) -> Needs:
 
 
 def _feeds(rounds: Sequence[RoundToFeed]) -> Iterator[Feed]:
-    in_order = sorted(rounds, key=lambda round_: (round_.key, round_.ended_at))
-    width = spans.EVENTS_PER_SLICE
-    for (key, window), same in groupby(in_order, lambda one: (one.key, one.ended_at // width)):
-        group = list(same)
+    groups: dict[tuple[str, int], list[RoundToFeed]] = defaultdict(list)
+    for round_ in rounds:
+        groups[round_.key, round_.ended_at // spans.EVENTS_PER_SLICE].append(round_)
+    for (key, window), group in groups.items():
+        began_at = min([round_.ended_at for round_ in group])
         shoes = {round_.digest.shoe for round_ in group} - {None}
-        yield Feed(key, window, group[0].ended_at, len(group), _pack(shoes), _pack(group))
+        yield Feed(key, window, began_at, len(group), _pack(shoes), _pack(group))

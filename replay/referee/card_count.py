@@ -59,6 +59,16 @@ def count_cards(counts: CardCounts, cards: Iterable[Card], decks: int) -> list[E
     return excess
 
 
+def surely_fit(cards: Sequence[Card], decks: int) -> bool:
+    """Return True if it is plain without a count that the decks hold these cards."""
+    # Two decks hold all of EVERY_CARD at once, and each further deck any one repeat.
+    return decks >= 2 + len(cards) - len(set(cards))
+
+
+def cards_in(counts: CardCounts) -> int:
+    return sum(counts.get(value, 0) for value in "A23456789" + UNKNOWN_TEN)
+
+
 def exceeds(counts: CardCounts, decks: int) -> bool:
     """Return whether the counts have more of any group than the decks hold."""
     return any(copies > _per_deck(group) * decks for group, copies in counts.items())
@@ -131,8 +141,7 @@ def _count_in_round(
         review.unchecked.add("suits")
     if not _WITHOUT_RANK.isdisjoint(cards):
         review.unchecked.add("ranks")
-    # Two decks hold all of EVERY_CARD at once, and each further deck any one repeat.
-    if decks is None or decks >= 2 + len(cards) - len(set(cards)):
+    if decks is None or surely_fit(cards, decks):
         return {}
     return _last_of_each_group(count_cards({}, cards, decks))
 

@@ -15,7 +15,6 @@ from contextlib import (
     suppress,
 )
 from dataclasses import dataclass
-from itertools import starmap
 from typing import NamedTuple, TypeVar
 
 from sqlalchemy import Connection
@@ -25,13 +24,11 @@ from journal.audit import Audit, miscount, unsound_database
 from journal.seal import definition_problem, signed_head
 from projections.db.sqlite import ViewsFile
 from projections.runner.views import Views, position_of
-from projections.slices.compare import differing_in_part, differing_in_whole
 from projections.slices.derivation import Derivation
-from projections.slices.digests import Digests, digests_of
-from projections.slices.jobs import Job, Tasks
+from projections.slices.jobs import Tasks
 from projections.slices.reading import NeedsOrderError
 from projections.slices.since import Increment, TooManyTiesError, increment_since
-from projections.slices.spans import Scope, Slice
+from projections.slices.spans import Scope
 from service.core.cluster import ClusterError, cluster_workers
 from service.core.executors import Workers, local_workers
 from service.core.home import Address, Home
@@ -39,6 +36,7 @@ from service.core.logs import error_fields, report
 from service.integrity.derive import scratch_views_file
 from service.integrity.seal import SealCheck, check_seal_by
 from service.integrity.shared_journal import SharedJournal
+from service.integrity.stored_views import StoredViews, storage_is_sound
 from service.integrity.trusted_inputs import TrustedInputs
 
 EVENTS_WORTH_A_PROCESS = 100_000
@@ -83,7 +81,8 @@ def check_in_slices(
                 _require(not definition_problem(home.journal.recorder.tables))
                 checks = []
             else:
-                checks = [local.executor.submit(task, home.address) for task in _DATABASE_CHECKS]
+                tasks = _journal_is_sound, storage_is_sound
+                checks = [local.executor.submit(task, home.address) for task in tasks]
             run.compare(kept, local, increment)
             _require(all(check.result() for check in checks))
         yield Checked(seal, Views(file, home.journal), since if increment else None)
@@ -140,27 +139,18 @@ class _Run:
     def compare(self, kept: Connection, local: Workers, increment: Increment | None) -> None:
         """Derive views up to the position of the `kept` ones, and raise unless the two agree."""
         scope = increment.scope if increment else Scope.whole(position_of(kept))
-        stored: dict[int, Digests] = {}
-
-        def digest(id_: int, slice_: Slice) -> Job:
-            stored[id_] = yield local.executor.submit(_stored_digests, self.home.address, slice_)
-
+        stored = StoredViews(kept, self.home.address, local.executor)
         with self._surveyed(scope, keeps_every_row=False) as (derivation, progress):
             if increment:
                 derivation.feeds.resume_monitors(kept, increment.monitors)
             else:
                 derivation.feeds.start_monitors(derivation.subjects())
-            derivation.finish(progress, starmap(digest, derivation.slices.items()))
-        slices, digests = derivation.slices, derivation.digests
-        for id_, slice_ in slices.items():
-            # A worker sees later views than `kept` if others are recording meanwhile.
-            found = stored[id_] if stored[id_] == digests[id_] else digests_of(kept, slice_)
-            _require_none(name for name, digest in found.items() if digest != digests[id_][name])
-        with self.file.connect() as derived:
-            if increment:
-                _require_none(differing_in_part(kept, derived, slices.values()))
-            else:
-                _require_none(differing_in_whole(kept, derived, digests.values()))
+            derivation.finish(progress, stored.digest_jobs(derivation.slices))
+        stored.require_digests(derivation.slices, derivation.digests)
+        if increment:
+            stored.require_the_rest_of(self.file, list(derivation.slices.values()))
+        else:
+            stored.require_the_rest(self.file, derivation.digests.values())
 
     @contextmanager
     def _surveyed(
@@ -218,30 +208,10 @@ def _require(is_sound: bool) -> None:
         raise NeedsOrderError("A database is damaged.")
 
 
-def _require_none(differing_tables: Iterator[str]) -> None:
-    if name := next(differing_tables, None):
-        raise NeedsOrderError(f"The views' table {name} differs from what slices give.")
-
-
-# The rest are tasks for local workers.
-
-
 def _journal_is_sound(address: Address) -> bool:
+    """A local worker's task: check all of the journal's database that proofs do not cover."""
     with closing(address.stores()) as opened:
         tables = opened.journal.tables
         head = tables.head(count=True)
         size = signed_head(head, address.keys.verifier()).size
         return not (miscount(head, size) or unsound_database(tables))
-
-
-def _views_are_sound(address: Address) -> bool:
-    with closing(address.stores()) as opened, opened.views.connect() as connection:
-        return not opened.views.find_damage(connection)
-
-
-def _stored_digests(address: Address, slice_: Slice) -> Digests:
-    with closing(address.stores()) as opened, opened.views.connect() as connection:
-        return digests_of(connection, slice_)
-
-
-_DATABASE_CHECKS = (_journal_is_sound, _views_are_sound)
