@@ -104,6 +104,10 @@ class SealingRecorder(ApplicationRecorder):
         """Say whether the database is there, without creating it."""
 
     @abstractmethod
+    def identity(self) -> str:
+        """Return what tells this database from a copy of it, for as long as it stays open."""
+
+    @abstractmethod
     def table_names(self, tables: Tables) -> set[str]: ...
 
     @abstractmethod

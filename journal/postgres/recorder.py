@@ -58,6 +58,10 @@ class PostgresRecorder(SealingRecorder):
     def exists(self) -> bool:
         return bool(self.table_names(self.tables))
 
+    def identity(self) -> str:
+        query = "SELECT current_database(), extract(epoch FROM pg_postmaster_start_time())::text"
+        return " ".join(self._server.select(query)[0])
+
     def table_names(self, tables: Tables) -> set[str]:
         query = "SELECT relname FROM pg_class WHERE relnamespace = to_regnamespace(?)"
         return {name for (name,) in tables.select(query, (JOURNAL,))}

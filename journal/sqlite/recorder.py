@@ -125,6 +125,9 @@ class FileRecorder(SealingRecorder):
     def exists(self) -> bool:
         return self.path.exists()
 
+    def identity(self) -> str:
+        return f"inode {self.path.stat().st_ino}"
+
     def table_names(self, tables: Tables) -> set[str]:
         return {name for (name,) in tables.select("SELECT name FROM sqlite_master")}
 

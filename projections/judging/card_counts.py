@@ -3,6 +3,7 @@
 Cards are counted in the order recorded, so the round with one too many is the one blamed.
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import pairwise
 
@@ -35,7 +36,7 @@ _PARTS_TO_COUNT = worklist_table("parts_to_count", place=Position, position=Posi
 _part = SHOE_PARTS.c
 
 
-class ShoePart(Struct, gc=False):
+class ShoePart(Struct, gc=False, array_like=True):
     """The cards that a round's opening, or one of its continuations, took from its shoe."""
 
     position: int  # The round's.
@@ -43,7 +44,7 @@ class ShoePart(Struct, gc=False):
     shoe: str
     decks: int
     cards: list[Card]
-    excess: list[Excess] = []
+    excess: Sequence[Excess] = ()
 
 
 def shoe_key_of(opened: RoundOpened) -> str:
@@ -90,7 +91,7 @@ def add_parts(connection: Connection, parts: Sequence[ShoePart], known: Collecti
     for part in parts:
         if (earlier := merged.setdefault((part.position, part.place), part)) is not part:
             earlier.cards += part.cards
-            earlier.excess += part.excess
+            earlier.excess = [*earlier.excess, *part.excess]
     delete_at(connection, SHOE_PARTS, known)
     _insert(connection, merged.values())
 
@@ -120,7 +121,9 @@ def recount(connection: Connection, shoes: Worklist) -> Iterator[list[int]]:
         parts = [by_key[row.place, row.position] for row in chunk]
         before = [part.excess for part in parts]
         count_into_shoes(connection, parts)
-        changed = [part for part, old in zip(parts, before, strict=True) if part.excess != old]
+        changed = [
+            part for part, old in zip(parts, before, strict=True) if [*part.excess] != [*old]
+        ]
         keys = [(part.position, part.place) for part in changed]
         delete_rows(connection, SHOE_PARTS, ["position", "place"], keys)
         _insert(connection, changed)
@@ -142,6 +145,13 @@ def read_excess(connection: Connection, positions: Iterable[int]) -> dict[int, l
     return found
 
 
+def parts_by_shoe(parts: Iterable[ShoePart]) -> dict[str, list[ShoePart]]:
+    by_shoe: dict[str, list[ShoePart]] = defaultdict(list)
+    for part in parts:
+        by_shoe[part.shoe].append(part)
+    return by_shoe
+
+
 def count_into_shoes(connection: Connection, parts: Sequence[ShoePart]) -> None:
     """Add the parts to their shoes' rows, and set the `excess` of each.
 
@@ -160,11 +170,9 @@ def forget_small_shoes(connection: Connection, shoes: Iterable[str]) -> None:
 
 def _count_new(connection: Connection, parts: Sequence[ShoePart]) -> None:
     """Count parts that are not stored yet. Most small shoes need no counting at all."""
-    by_shoe: dict[str, list[ShoePart]] = {}
-    for part in parts:
-        by_shoe.setdefault(part.shoe, []).append(part)
-    counts = _take_counts(connection, by_shoe)
+    by_shoe, counts = parts_by_shoe(parts), {}
     if not is_empty(connection, SHOE_PARTS):
+        counts = _take_counts(connection, by_shoe)
         query = select(_part.shoe, _part.cards)
         for shoe, cards in rows_where(connection, query, _part.shoe, by_shoe.keys() - counts):
             count_cards(counts.setdefault(shoe, {}), cards.split(), decks=1)

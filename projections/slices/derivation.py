@@ -29,7 +29,6 @@ from projections.db.worklist import Worklist, worklist_table
 from projections.fairness.monitors import Subject
 from projections.findings.tables import ACCEPTED, FINDINGS
 from projections.findings.writer import FindingsWriter
-from projections.judging.card_counts import ShoePart
 from projections.judging.judge import judge_cashier_conflicts, judge_rows_without_a_round
 from projections.judging.tables import DEALT, SEEDED
 from projections.projection import Step
@@ -97,7 +96,7 @@ class Derivation:
             raise NeedsOrderError("Some events belong to no round that could be read.")
         self.slices = dict(sorted(self.slices.items()))
         self._shoes.count(
-            lambda id_: self._unpack(id_, "parts", list[ShoePart]),
+            lambda id_: self._unpack(id_, "parts", dict[str, msgspec.Raw]),
             with_any_excess=not self._judges_at_once,  # An approval needs its rounds' findings.
         )
         batches = (self._unpack(id_, "events", list[Row]) for id_ in self.slices)

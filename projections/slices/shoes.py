@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from itertools import groupby
 from operator import attrgetter
 
+import msgspec
 from sqlalchemy import Column, Connection, Integer, MetaData, Table, delete, func, literal, select
 
 from projections.db.bulk import insert_rows, rows_where
@@ -19,7 +20,7 @@ from projections.judging.tables import SHOES
 from projections.slices.survey import Survey
 from replay.referee.card_count import CardCounts, exceeds
 
-PartsOfSlice = Callable[[int], list[ShoePart]]  # Takes the slice's id.
+PartsOfSlice = Callable[[int], dict[str, msgspec.Raw]]  # By a slice's id: each shoe's, packed.
 
 _PIECES = Table(
     "shoes_in_slices",
@@ -33,6 +34,7 @@ _PIECES = Table(
 _SPREAD = worklist_table("shoes_in_several_slices", shoe=Text, decks=Integer)
 _OVER = worklist_table("shoes_over_their_decks", shoe=Text)
 _piece = _PIECES.c
+_unpack_parts = msgspec.msgpack.Decoder(list[ShoePart]).decode
 
 
 class Shoes:
@@ -77,5 +79,5 @@ class Shoes:
         pieces = select(_piece.slice, _piece.shoe).where(_piece.shoe.in_(select(shoes.c.shoe)))
         in_order = self._connection.execute(pieces.order_by(_piece.slice))
         for slice_id, rows in groupby(in_order, attrgetter("slice")):
-            wanted = {row.shoe for row in rows}
-            yield [part for part in parts_of(slice_id) if part.shoe in wanted]
+            packed = parts_of(slice_id)
+            yield [part for row in rows for part in _unpack_parts(packed[row.shoe])]

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 import msgspec
@@ -17,7 +18,7 @@ from journal.reader import Reader, Run
 from journal.tables import Row
 from projections.fairness.monitors import RoundToFeed, subjects_in
 from projections.fairness.projection import round_to_feed
-from projections.judging.card_counts import ShoePart
+from projections.judging.card_counts import ShoePart, parts_by_shoe
 from projections.judging.places import place_of
 from projections.judging.tables import DEALT, SEEDED, SHOES
 from projections.results import EndedRound
@@ -28,6 +29,7 @@ from projections.wallet.filing import bears_on_filing
 from replay.judging import RoundInput
 
 _pack = msgspec.msgpack.encode
+_DECKS, _EXCESS = attrgetter("decks"), attrgetter("excess")
 
 
 class Feed(NamedTuple):
@@ -80,6 +82,7 @@ def survey_slice(
 ) -> Survey:
     """Survey a slice whose rounds are indexed. Events up to position `after` are not counted."""
     seeded, dealt, shoe_counts = (rows_of(connection, select(x)) for x in (SEEDED, DEALT, SHOES))
+    by_shoe = parts_by_shoe(parts)
     return Survey(
         events_seen=sum(
             run.end - max(after, run.position - 1)
@@ -94,12 +97,12 @@ def survey_slice(
         ),
         seeded=seeded,
         dealt=dealt,
-        shoes=_shoes_of(parts),
+        shoes=_shoes_of(by_shoe),
         shoe_counts=shoe_counts,
         feeds=list(_feeds(to_feed)),
         packed={
             "events": _pack(list(_other_events(events.runs, frozenset(followed)))),
-            "parts": _pack(parts),
+            "parts": _pack(by_shoe),
             "needs": _pack(_needs(rounds, seeded, dealt)),
             "subjects": _pack(list(subjects_in(events.runs))),
         },
@@ -135,13 +138,10 @@ def _other_events(runs: Sequence[Run], followed: frozenset[type[Event]]) -> Iter
                     )
 
 
-def _shoes_of(parts: Sequence[ShoePart]) -> list[tuple[str, int, bool]]:
-    decks: dict[str, int] = {}
-    for part in parts:
-        if part.decks <= decks.get(part.shoe, part.decks):
-            decks[part.shoe] = part.decks
-    with_excess = {part.shoe for part in parts if part.excess}
-    return [(shoe, fewest, shoe in with_excess) for shoe, fewest in decks.items()]
+def _shoes_of(by_shoe: dict[str, list[ShoePart]]) -> list[tuple[str, int, bool]]:
+    return [
+        (shoe, min(map(_DECKS, parts)), any(map(_EXCESS, parts))) for shoe, parts in by_shoe.items()
+    ]
 
 
 def _needs(rounds: Sequence[RoundInput], seeded: Rows, dealt: Rows) -> Needs:

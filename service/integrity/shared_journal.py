@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from socket import gethostname
 
-from domain.errors import CutcardError
+from domain.errors import CutcardError, UnavailableError
 from journal.reader import PinnedReader, Reader
 from proofs.notes import Verifier
 from service.core import stores
 from service.core.cluster import ClusterError
+from service.core.home import Home
 
 
 @dataclass(frozen=True)
@@ -19,17 +20,24 @@ class SharedJournal:
 
     home: Path
     url: str | None = field(repr=False)
+    identity: str
     signed: str
     verifier: str
 
-    def for_a_cluster(self) -> "SharedJournal":
-        url = self.url and stores.url_without_secrets(self.url)
-        return _OnACluster(self.home.resolve(), url, self.signed, self.verifier)
-
     @contextmanager
     def open(self) -> Iterator[Reader]:
-        with closing(stores.open_journal(self.home, self.url)) as recorder:
-            yield PinnedReader(recorder.tables, self.signed, Verifier.parse(self.verifier))
+        with self._open_at(self.url) as reader:
+            yield reader
+
+    @contextmanager
+    def _open_at(self, url: str | None) -> Iterator[Reader]:
+        with closing(stores.open_journal(self.home, url)) as recorder:
+            reader = PinnedReader(recorder.tables, self.signed, Verifier.parse(self.verifier))
+            if recorder.identity() != self.identity:  # A sound copy would hide an edit.
+                raise UnavailableError(
+                    f"It finds a copy in {recorder.place}, and not the original."
+                )
+            yield reader
 
 
 class _OnACluster(SharedJournal):
@@ -38,14 +46,22 @@ class _OnACluster(SharedJournal):
     @contextmanager
     def open(self) -> Iterator[Reader]:
         url = self.url and (stores.database_url(self.home) or self.url)
-        own = SharedJournal(self.home, url, self.signed, self.verifier)
         with ExitStack() as stack:
             try:
                 with stores.storage_errors(self.home):
-                    reader = stack.enter_context(own.open())
+                    reader = stack.enter_context(self._open_at(url))
             except CutcardError as error:
                 remedy = "Set its CUTCARD_DATABASE_URL" if url else f"Share {self.home} with it"
                 raise ClusterError(
                     f"The worker on {gethostname()} cannot read this journal. {error} {remedy}."
                 ) from None
             yield reader
+
+
+def share_journal(home: Home, with_a_cluster: bool) -> SharedJournal:
+    """Pin the journal's head as it is now. A cluster is not told the database's password."""
+    journal, url = home.journal, home.address.url
+    pinned = journal.recorder.identity(), journal.seal().signed, str(journal.keys.verifier())
+    if with_a_cluster:
+        return _OnACluster(home.path.resolve(), url and stores.url_without_secrets(url), *pinned)
+    return SharedJournal(home.path, url, *pinned)

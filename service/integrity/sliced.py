@@ -14,7 +14,6 @@ from contextlib import (
     nullcontext,
     suppress,
 )
-from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 from sqlalchemy import Connection
@@ -35,7 +34,7 @@ from service.core.home import Address, Home
 from service.core.logs import error_fields, report
 from service.integrity.derive import scratch_views_file
 from service.integrity.seal import SealCheck, check_seal_by
-from service.integrity.shared_journal import SharedJournal
+from service.integrity.shared_journal import share_journal
 from service.integrity.stored_views import StoredViews, storage_is_sound
 from service.integrity.trusted_inputs import TrustedInputs
 
@@ -75,7 +74,7 @@ def check_in_slices(
             home.views.current() as kept,
         ):
             seal = _check_checkpoints(home, trusted)
-            run = _Run(home, file, _tasks(home, local, crew.cluster), progress)
+            run = _Run(home, file, local, crew.cluster, progress)
             increment = None if since is None else run.increment(kept, since)
             if increment:
                 _require(not definition_problem(home.journal.recorder.tables))
@@ -83,7 +82,7 @@ def check_in_slices(
             else:
                 tasks = _journal_is_sound, storage_is_sound
                 checks = [local.executor.submit(task, home.address) for task in tasks]
-            run.compare(kept, local, increment)
+            run.compare(kept, increment)
             _require(all(check.result() for check in checks))
         yield Checked(seal, Views(file, home.journal), since if increment else None)
 
@@ -95,7 +94,7 @@ def derive_in_slices(home: Home, crew: Crew, progress: Progress | None) -> Itera
         stop = home.journal.last_position()
         with _local_workers(crew, stop) as local:
             check = local.executor.submit(_journal_is_sound, home.address)
-            _Run(home, file, _tasks(home, local, crew.cluster), progress).derive(stop)
+            _Run(home, file, local, crew.cluster, progress).derive(stop)
             _require(check.result())
         yield file
 
@@ -116,19 +115,30 @@ def warn_of_detour(error: BaseException) -> None:
     report("warning", "slices-failed", summary, **error_fields(error))
 
 
-@dataclass
 class _Run:
-    """One derivation into a scratch file."""
+    """One derivation into a scratch file, from the journal as it is now."""
 
-    home: Home
-    file: ViewsFile
-    tasks: Tasks
-    progress: Progress | None
+    def __init__(
+        self,
+        home: Home,
+        file: ViewsFile,
+        local: Workers,
+        cluster: Workers | None,
+        progress: Progress | None,
+    ) -> None:
+        self._address = home.address
+        self._file = file
+        self._local = local
+        self._progress = progress
+        self._journal = share_journal(home, with_a_cluster=False)
+        executor, count = cluster or local
+        shared = share_journal(home, with_a_cluster=True) if cluster else self._journal
+        self._tasks = Tasks(executor, 2 * count, shared)
 
     def increment(self, kept: Connection, since: int) -> Increment | None:
         """Return what to check since a checkpoint, or None if it may as well be everything."""
-        with self.tasks.journal.open() as journal, suppress(TooManyTiesError):
-            return increment_since(kept, journal, self.tasks, since, position_of(kept))
+        with self._journal.open() as journal, suppress(TooManyTiesError):
+            return increment_since(kept, journal, self._tasks, since, position_of(kept))
         return None
 
     def derive(self, stop: int) -> None:
@@ -136,10 +146,10 @@ class _Run:
             derivation.feeds.start_monitors(derivation.subjects())
             derivation.finish(progress)
 
-    def compare(self, kept: Connection, local: Workers, increment: Increment | None) -> None:
+    def compare(self, kept: Connection, increment: Increment | None) -> None:
         """Derive views up to the position of the `kept` ones, and raise unless the two agree."""
         scope = increment.scope if increment else Scope.whole(position_of(kept))
-        stored = StoredViews(kept, self.home.address, local.executor)
+        stored = StoredViews(kept, self._address, self._local.executor)
         with self._surveyed(scope, keeps_every_row=False) as (derivation, progress):
             if increment:
                 derivation.feeds.resume_monitors(kept, increment.monitors)
@@ -148,21 +158,21 @@ class _Run:
             derivation.finish(progress, stored.digest_jobs(derivation.slices))
         stored.require_digests(derivation.slices, derivation.digests)
         if increment:
-            stored.require_the_rest_of(self.file, list(derivation.slices.values()))
+            stored.require_the_rest_of(self._file, list(derivation.slices.values()))
         else:
-            stored.require_the_rest(self.file, derivation.digests.values())
+            stored.require_the_rest(self._file, derivation.digests.values())
 
     @contextmanager
     def _surveyed(
         self, scope: Scope, keeps_every_row: bool
     ) -> Iterator[tuple[Derivation, Progress]]:
         """Yield a derivation that has been surveyed, and the callback for the rest of its work."""
-        with self.tasks.journal.open() as journal:
-            Views(self.file, journal).start_at(scope.stop)
-            with self.file.connect() as connection:
-                folder = self.file.path.parent
+        with self._journal.open() as journal:
+            Views(self._file, journal).start_at(scope.stop)
+            with self._file.connect() as connection:
+                folder = self._file.path.parent
                 derivation = Derivation(
-                    connection, folder, journal, self.tasks, scope, keeps_every_row
+                    connection, folder, journal, self._tasks, scope, keeps_every_row
                 )
                 surveyed = round(scope.stop * derivation.share_of_survey)
                 derivation.survey(self._progress_between(0, surveyed, scope.stop))
@@ -170,24 +180,14 @@ class _Run:
 
     def _progress_between(self, start: int, end: int, whole: int) -> Progress:
         def report_share(done: int, total: int) -> None:
-            if self.progress:
-                self.progress(start + (end - start) * done // total, whole)
+            if self._progress:
+                self._progress(start + (end - start) * done // total, whole)
 
         return report_share
 
 
 def _local_workers(crew: Crew, events: int) -> AbstractContextManager[Workers]:
     return local_workers(crew.workers, is_long=events > EVENTS_WORTH_A_PROCESS)
-
-
-def _tasks(home: Home, local: Workers, cluster: Workers | None) -> Tasks:
-    """Pin the journal's head for the workers that take the slices."""
-    signed, verifier = home.journal.seal().signed, str(home.journal.keys.verifier())
-    journal = SharedJournal(home.path, home.address.url, signed, verifier)
-    workers = cluster or local
-    return Tasks(
-        workers.executor, 2 * workers.count, journal.for_a_cluster() if cluster else journal
-    )
 
 
 def _check_checkpoints(home: Home, trusted: TrustedInputs) -> SealCheck:
