@@ -142,6 +142,11 @@ class Views:
         stored = self._read_progress(connection)
         return stored.position if stored and stored.versions == self._versions else None
 
+    def are_missing(self) -> bool:
+        """Return whether there are no views, or none that this release can use."""
+        with self.connect() as connection:
+            return self._read_progress(connection) is None
+
     def catch_up(
         self, progress: Progress | None = None, stop: int | None = None, batch: int = 0
     ) -> None:

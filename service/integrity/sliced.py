@@ -52,7 +52,7 @@ class Crew(NamedTuple):
 
 class Checked(NamedTuple):
     seal: SealCheck
-    views: Views  # They have no row for a round that is verified, and no ledger.
+    views: Views  # They may have no row for a round that is verified, and no ledger.
     since: int | None  # The size of the checkpoint, if older events were left out.
 
 
@@ -68,6 +68,12 @@ def check_in_slices(
     home: Home, trusted: TrustedInputs, crew: Crew, progress: Progress | None, since: int | None
 ) -> Iterator[Checked]:
     """Check the journal and the stored views, or only what is tied to the events after `since`."""
+    if home.views.are_missing():  # As in an auditor's copy. There is then nothing to compare.
+        seal = _check_checkpoints(home, trusted)
+        with derive_in_slices(home, crew, progress) as file:
+            home.views.replace_with(file.path)
+            yield Checked(seal, Views(file, home.journal), since=None)
+        return
     with scratch_views_file(home) as file:
         with (
             _local_workers(crew, home.journal.last_position() - (since or 0)) as local,

@@ -20,7 +20,7 @@ from service.core import cluster_tasks, stores
 from service.core.cluster import ClusterError, cluster_workers
 from service.core.home import open_home
 from service.integrity.last_check import last_checks
-from service.integrity.shared_journal import SharedJournal
+from service.integrity.shared_journal import share_journal
 from tests.support import postgres, tasks
 from tests.support.clusters import kill, running_cluster
 from tests.support.dashboard import work_on
@@ -264,19 +264,20 @@ def test_a_worker_that_is_killed_in_a_check_changes_nothing(cutcard, filled, clu
     assert (filled / "died").exists()
 
 
-@pytest.mark.parametrize("has_another", [False, on_sqlite(True)])
-def test_a_worker_without_the_journal_accuses_nobody(
-    cutcard, filled, cluster, monkeypatch, has_another
-):
-    if has_another:
+@pytest.mark.parametrize("finds", ["nothing", on_sqlite("another"), on_sqlite("a copy")])
+def test_a_worker_without_the_journal_accuses_nobody(cutcard, filled, cluster, monkeypatch, finds):
+    if finds == "another":
         cutcard("--home", filled / "elsewhere", "simulate", "--rounds", 1, "--seed", 2)
+    elif finds == "a copy":  # It would hide an edit to the original.
+        cutcard("backup", filled.parent / "copy")
+        (filled.parent / "copy").rename(filled / "elsewhere")
 
-    def elsewhere(journal):
+    def elsewhere(home, with_a_cluster):
+        journal = share_journal(home, with_a_cluster)
         url = journal.url and f"{journal.url}_elsewhere"
-        return for_a_cluster(replace(journal, home=filled / "elsewhere", url=url))
+        return replace(journal, home=filled / "elsewhere", url=url) if with_a_cluster else journal
 
-    for_a_cluster = SharedJournal.for_a_cluster
-    monkeypatch.setattr(SharedJournal, "for_a_cluster", elsewhere)
+    monkeypatch.setattr("service.integrity.sliced.share_journal", elsewhere)
     refused = cutcard("verify", "--cluster", cluster.address, "--json")
     assert (refused.status, refused.out, refused.err.count("\n")) == (2, "", 1)
     assert "cannot read this journal" in refused.err
