@@ -51,7 +51,7 @@ class HeldWrites:
         return self._stop
 
     def in_portions(self, streams: Sequence[str]) -> Iterator[list[str]]:
-        return self._journal.in_portions(streams) if streams[1:] else iter([list(streams)])
+        return iter([list(streams)]) if len(streams) == 1 else self._journal.in_portions(streams)
 
     def adoption_of(self, rules: Ruleset) -> list[Entry]:
         digest = digest_of(rules)

@@ -85,7 +85,7 @@ def test_a_checkpoint_that_was_never_verified_is_not_taken_for_one(cutcard, hist
         lambda home: tamper(home, "DELETE FROM stored_events WHERE originator_id LIKE '%/new'"),
         lambda home: (tamper(home, edit('"paid":1900', '"paid":2000')), reseal(home)),
         lambda home: sql(home, "UPDATE rounds SET unchecked = '' WHERE round = 'new'", "views"),
-        lambda home: sql(home, "DELETE FROM shoes", "views"),
+        lambda home: sql(home, "DELETE FROM shoe_parts", "views"),
         lambda home: sql(home, "DELETE FROM monitors WHERE table_name = 'b'", "views"),
         lambda home: sql(home, "UPDATE monitors SET alarms = 1 WHERE table_name = 'b'", "views"),
     ],

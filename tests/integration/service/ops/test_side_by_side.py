@@ -12,7 +12,7 @@ from domain.errors import InputError, UnavailableError
 from journal import sql
 from journal.journal import Journal
 from projections.db.sqlite import ViewsFile
-from projections.judging.planner import Planner
+from projections.judging.queues import Queues
 from projections.runner import views
 from service.casework import adjustments
 from service.core.audit_log import record_action
@@ -173,11 +173,11 @@ def test_pages_stay_up_and_say_so_while_a_correction_is_worked_in(
     cutcard, history, dashboard, monkeypatch
 ):
     cutcard("import", file := history(win(paid=19)))
-    viewer, may_end, retract = dashboard.user("viewer"), threading.Event(), Planner._on_retraction
+    viewer, may_end, retract = dashboard.user("viewer"), threading.Event(), Queues._on_retraction
     corrections.retract(dashboard.home, file.name, "a mistake", "a")
     monkeypatch.setattr(background_views, "PATIENCE_SECONDS", 0.05)
     monkeypatch.setattr(
-        Planner, "_on_retraction", lambda *arguments: may_end.wait(60) and retract(*arguments)
+        Queues, "_on_retraction", lambda *arguments: may_end.wait(60) and retract(*arguments)
     )
     with ThreadPoolExecutor(2) as others:
         try:
