@@ -14,7 +14,9 @@ from projections.runner.registry import PROJECTIONS, tables_of
 from projections.slices.digests import DIGESTED, Digests
 from projections.slices.spans import Slice, within
 
-NOT_DIGESTED = [table for table in tables_of(PROJECTIONS) if table not in DIGESTED]
+
+def undigested_tables() -> list[Table]:
+    return [table for table in tables_of(PROJECTIONS) if table not in DIGESTED]
 
 
 def miscounted(kept: Connection, digests: Iterable[Digests]) -> Iterator[str]:
@@ -29,7 +31,7 @@ def miscounted(kept: Connection, digests: Iterable[Digests]) -> Iterator[str]:
 
 def differing(kept: Connection, derived: Connection, names: Collection[str]) -> Iterator[str]:
     """Compare the named tables, which are not digested ones."""
-    for table in NOT_DIGESTED:
+    for table in undigested_tables():
         if table.name in names and first_difference(table, kept, derived):
             yield table.name
 
@@ -41,7 +43,7 @@ def differing_in_part(
 
     Running totals are left out, since they add up the rest of the journal too.
     """
-    for table in NOT_DIGESTED:
+    for table in undigested_tables():
         if table.info.get("is_rollup") or (is_empty(kept, table) and is_empty(derived, table)):
             continue
         first_key, *_ = table.primary_key

@@ -72,18 +72,16 @@ class _PlannerWithoutRounds(Planner):
             raise NeedsOrderError("An adjusted finding rested on other rounds that have changed.")
 
 
-# The fairness monitors are made from the surveys.
-_PROJECTIONS: Projections = [
-    _PlannerWithoutRounds if kind is Planner else kind
-    for kind in PROJECTIONS
-    if kind is not FairnessProjection
-]
+def _projections() -> Projections:
+    """Return those that take the other events. The fairness monitors are made from the surveys."""
+    kinds = (kind for kind in PROJECTIONS if kind is not FairnessProjection)
+    return [_PlannerWithoutRounds if kind is Planner else kind for kind in kinds]
 
 
 def followed_types(connection: Connection, journal: Reader) -> list[type[Event]]:
     """Return the types of event that `apply_other_events` has to be given."""
     step = Step(connection, journal, GrowingRounds(journal), runs=(), is_correction=False)
-    bases = tuple(base for kind in _PROJECTIONS for base in kind(step).handlers())
+    bases = tuple(base for kind in _projections() for base in kind(step).handlers())
     return [kind for kind in stored.TOPICS if issubclass(kind, bases)]
 
 
@@ -102,8 +100,8 @@ def apply_other_events(
             else:
                 runs.append(Run(stream, position, version, [event]))
         if len(runs) > 1:
-            apply_batch(connection, journal, runs[:-1], _PROJECTIONS, growing_rounds)
+            apply_batch(connection, journal, runs[:-1], _projections(), growing_rounds)
             connection.commit()
             del runs[:-1]
     if runs:
-        apply_batch(connection, journal, runs, _PROJECTIONS, growing_rounds)
+        apply_batch(connection, journal, runs, _projections(), growing_rounds)

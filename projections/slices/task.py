@@ -1,6 +1,7 @@
 """The task that a worker does on one slice: prove its events, survey them and judge its rounds."""
 
 from collections.abc import Collection
+from contextlib import AbstractContextManager
 from operator import attrgetter
 
 from msgspec import Struct
@@ -22,8 +23,6 @@ from projections.slices.spans import Slice
 from projections.slices.survey import Survey, rounds_to_feed, survey_slice
 from projections.wallet.tables import PERIODS, REJECTED, TRANSACTIONS
 
-_TABLES = tables_of(PROJECTIONS)
-_SEARCHED = (SEEDED, DEALT)  # Only these need their indexes.
 # The first process has all the rows of these, so a slice does not send its own back.
 _CENTRAL = (SHOES, SEEDED, DEALT, TRANSACTIONS, REJECTED, PERIODS)
 
@@ -54,7 +53,7 @@ class Surveyed(Struct):
 
 def survey(brief: Brief, slice_: Slice, and_judge: bool) -> Surveyed:
     """Survey a slice. With `and_judge`, also judge its rounds with no context from outside it."""
-    with brief.journal.open() as journal, scratch_views(_TABLES, _SEARCHED) as connection:
+    with brief.journal.open() as journal, _scratch() as connection:
         events = read_slice(journal, slice_, brief.stop)
         work = _Work(brief, journal, connection, events, context={})
         to_feed = rounds_to_feed(journal, work.rounds, brief.stop)
@@ -66,9 +65,13 @@ def survey(brief: Brief, slice_: Slice, and_judge: bool) -> Surveyed:
 
 def judge(brief: Brief, slice_: Slice, context: RowsByTable) -> SliceViews:
     """Judge a slice's rounds, given the rows from outside it that bear on them."""
-    with brief.journal.open() as journal, scratch_views(_TABLES, _SEARCHED) as connection:
+    with brief.journal.open() as journal, _scratch() as connection:
         events = read_slice(journal, slice_, brief.stop, may_cut=False)
         return _Work(brief, journal, connection, events, context).judge()
+
+
+def _scratch() -> AbstractContextManager[Connection]:
+    return scratch_views(tables_of(PROJECTIONS), indexed=(SEEDED, DEALT))
 
 
 class _Work:
@@ -96,7 +99,7 @@ class _Work:
         ]
         self.parts.sort(key=attrgetter("place"))
         card_counts.add_parts(connection, self.parts, known=())
-        fill(connection, _TABLES, context)
+        fill(connection, tables_of(PROJECTIONS), context)
         index_rounds(connection, events.versions, self.rounds)
 
     def judge(self) -> SliceViews:

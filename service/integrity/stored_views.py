@@ -13,7 +13,7 @@ from sqlalchemy import Connection, func, select
 
 from projections.db.sqlite import ViewsFile
 from projections.db.store import Store
-from projections.slices.compare import NOT_DIGESTED, differing, differing_in_part, miscounted
+from projections.slices.compare import differing, differing_in_part, miscounted, undigested_tables
 from projections.slices.digests import Digests, stored_digests
 from projections.slices.jobs import Job
 from projections.slices.reading import NeedsOrderError
@@ -50,12 +50,12 @@ class StoredViews:
         with file.connect() as derived:
             by_workers = {
                 table.name: self._local.submit(_table_agrees, self._address, file.path, table.name)
-                for table in NOT_DIGESTED
+                for table in undigested_tables()
                 if derived.scalars(select(func.count()).select_from(table)).one()
                 > ROWS_WORTH_A_TASK
             }
             _require_none(miscounted(self._kept, digests))
-            small = [table.name for table in NOT_DIGESTED if table.name not in by_workers]
+            small = [table.name for table in undigested_tables() if table.name not in by_workers]
             _require_none(differing(self._kept, derived, small))
             doubtful = [name for name, agrees in by_workers.items() if not agrees.result()]
             _require_none(differing(self._kept, derived, doubtful))
