@@ -51,6 +51,7 @@ test-peer: $(READY)
 
 bench: $(READY)
 	$(BIN)/python bench/speed.py
+	$(BIN)/python bench/growth.py
 	$(BIN)/python bench/faults.py
 	$(BIN)/python bench/bulk.py
 	$(BIN)/python bench/files.py

@@ -10,7 +10,7 @@ from decimal import Decimal
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from measuring import measure, print_table, sizes
+from measuring import CUTCARD, cost_of, measure, print_table, sizes
 
 
 def statement_of(history: Path) -> Iterator[str]:
@@ -45,6 +45,9 @@ def bench(rounds: int, folder: Path) -> dict[str, str]:
     figures["`reconcile`"] = measure(folder / "csv", "reconcile", output=out)
     if f"0 disagreements, from {rounds:,} of" not in out.read_text():
         sys.exit(out.read_text())
+    cost = cost_of([CUTCARD, "--home", folder / "csv", "verify", "--workers", 2], out)
+    figures["`verify --workers 2`, with the statement"] = str(cost)
+    figures["The first process's share of it"] = f"{cost.first_share:.0%}"
     retract = "retract", "rounds.jsonl", "--reason", "a benchmark"
     figures["`retract`"] = measure(folder / "jsonl", *retract, output=out)
     return figures | {"Rows in the statement": f"{rows:,}"}

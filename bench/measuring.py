@@ -1,6 +1,7 @@
 """Run a command as a user would, start-up included, and print figures as a table."""
 
 import json
+import math
 import os
 import re
 import subprocess
@@ -24,24 +25,36 @@ def sizes(*usual: int) -> list[int]:
 class Cost(NamedTuple):
     seconds: float
     peak_bytes: int  # Of the largest process, if it started others.
+    first_share: float  # The first process's part of all the processor time. Only on Linux.
+
+    def __str__(self) -> str:
+        return f"{self.seconds:,.1f} s, {self.peak_bytes / 1e6:.0f} MB"
 
 
 def cost_of(command: Sequence[object], output: Path, status: int = 0) -> Cost:
     started = time.perf_counter()
     with output.open("wb") as file:
         process = subprocess.Popen(list(map(str, command)), stdout=file)
+        first_share = _first_share(process.pid) if sys.platform == "linux" else math.nan
         _, ended, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(ended)
     if process.returncode != status:
         sys.exit(f"{command} exited with {process.returncode}")
     peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return Cost(time.perf_counter() - started, peak_bytes)
+    return Cost(time.perf_counter() - started, peak_bytes, first_share)
+
+
+def _first_share(pid: int) -> float:
+    """Wait for a process to end, and compare its own processor time with its children's."""
+    os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    user, system, childrens_user, childrens_system = map(int, fields[11:15])
+    return (user + system) / max(user + system + childrens_user + childrens_system, 1)
 
 
 def measure(home: Path, *arguments: object, output: Path, status: int = 0) -> str:
     """Wall time and peak memory."""
-    seconds, peak_bytes = cost_of([CUTCARD, "--home", home, *arguments], output, status)
-    return f"{seconds:.1f} s, {peak_bytes / 1e6:.0f} MB"
+    return str(cost_of([CUTCARD, "--home", home, *arguments], output, status))
 
 
 @contextmanager
