@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, or_
+from sqlalchemy import ColumnElement
 
 EVENTS_PER_SLICE = 32_768  # A whole number of the seal's tiles.
-_MOST_SPANS_PER_SLICE = 200  # Each takes a read of the journal, and a condition in a query.
+_MOST_SCATTERED_EVENTS = 1000  # In a slice of several spans. A query lists their positions.
 
 
 class Span(NamedTuple):
@@ -47,19 +47,21 @@ def joined(spans: Iterable[Span]) -> list[Span]:
 
 
 def slices_of(spans: Iterable[Span]) -> Iterator[Slice]:
-    """Cut spans that are in order into slices."""
-    slice_: list[Span] = []
-    room = EVENTS_PER_SLICE
+    """Cut long spans into slices, and gather short ones. They have to be in order."""
+    scattered: list[Span] = []
+    room = most = min(_MOST_SCATTERED_EVENTS, EVENTS_PER_SLICE)
     for after, stop in spans:
-        while after < stop:
-            end = min(stop, after + room)
-            slice_.append(Span(after, end))
-            room, after = room - (end - after), end
-            if not room or len(slice_) == _MOST_SPANS_PER_SLICE:
-                yield slice_
-                slice_, room = [], EVENTS_PER_SLICE
-    if slice_:
-        yield slice_
+        if scattered and stop - after > room:
+            yield scattered
+            scattered, room = [], most
+        if stop - after <= room:
+            scattered.append(Span(after, stop))
+            room -= stop - after
+        else:
+            starts = range(after, stop, EVENTS_PER_SLICE)
+            yield from ([Span(start, min(start + EVENTS_PER_SLICE, stop))] for start in starts)
+    if scattered:
+        yield scattered
 
 
 def split_at(slice_: Slice, position: int) -> tuple[Slice, Slice]:
@@ -72,4 +74,7 @@ def split_at(slice_: Slice, position: int) -> tuple[Slice, Slice]:
 
 def within(position: ColumnElement[int], slice_: Slice) -> ColumnElement[bool]:
     """Return the condition that a position is in a slice."""
-    return or_(*(position.between(after + 1, stop) for after, stop in slice_))
+    if len(slice_) == 1:
+        return position.between(slice_[0].after + 1, slice_[0].stop)
+    # With several ranges, SQLite would scan the whole table in order.
+    return position.in_([at for after, stop in slice_ for at in range(after + 1, stop + 1)])
