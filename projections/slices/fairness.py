@@ -49,6 +49,7 @@ from projections.slices.survey import Feed
 from replay.fairness.monitor import MonitorResults
 
 ROUNDS_PER_TASK = 5000
+_MOST_MONITORS_PER_TASK = 1000  # Each takes far more memory than a round.
 
 _TABLES = list(METADATA.tables.values())
 _FEEDS = Table(
@@ -182,7 +183,7 @@ def _in_tasks(rows: Iterable[AnyRow]) -> Iterator[list[AnyRow]]:
     for row in rows:
         group.append(row)
         rounds += row.rounds
-        if rounds >= ROUNDS_PER_TASK:
+        if rounds >= ROUNDS_PER_TASK or len(group) == _MOST_MONITORS_PER_TASK:
             yield group
             group, rounds = [], 0
     if group:
