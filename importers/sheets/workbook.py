@@ -11,7 +11,7 @@ from domain.errors import CutcardError
 from importers.files.place import Place
 from importers.files.scratch import scratch_database
 from importers.files.spool import Copy, UnreadableFileError
-from importers.sheets.grid import TOO_WIDE, Grid, RawRow
+from importers.sheets.grid import Grid, RawRow
 from importers.sheets.workbook_text import SharedText, unescape
 from importers.sheets.workbook_xml import XmlLimitError, elements_in
 
@@ -23,6 +23,7 @@ MAX_PACKING_RATIO = 200  # Worksheets pack to about a tenth.
 MAX_ROWS = 1_048_576  # Excel's own limit.
 
 _SMALL_BYTES = 20_000_000  # This much may be unpacked, whatever the ratio.
+_OUT_OF_ORDER = "the workbook has this row twice, or after a later row"
 _CONTENT_TYPES = "[Content_Types].xml"
 # How the content types of a plain workbook, a template, and each with macros end.
 _WORKBOOK_TYPES = (".sheet.main+xml", ".template.main+xml", ".macroEnabled.main+xml")
@@ -41,7 +42,7 @@ def grids_of(copy: Copy, warn: Callable[[str], None]) -> Iterator[list[Grid]]:
             book = _part_of_type(archive, *_WORKBOOK_TYPES) or "xl/workbook.xml"
             reader = _cell_reader(archive, book, database)
             for name, part in _visible_worksheets(archive, book, warn):
-                rows = stack.enter_context(closing(_rows(archive, part, name, reader, copy, warn)))
+                rows = stack.enter_context(closing(_rows(archive, part, name, reader, copy)))
                 grids.append(Grid(name, rows, counts_from_1904=reader.counts_from_1904))
         yield grids
 
@@ -129,12 +130,7 @@ def _visible_worksheets(
 
 
 def _rows(
-    archive: ZipFile,
-    part: str,
-    name: str,
-    reader: "CellReader",
-    copy: Copy,
-    warn: Callable[[str], None],
+    archive: ZipFile, part: str, name: str, reader: "CellReader", copy: Copy
 ) -> Generator[RawRow]:
     """Yield the filled rows. The size that a worksheet declares is ignored, as it may be wrong."""
     number = highest = 0
@@ -143,9 +139,11 @@ def _rows(
             number = int(float(row.get("r", number + 1)))
             if number > MAX_ROWS:
                 raise UnreadableFileError(f"{copy.name}: more than the limit of {MAX_ROWS:,} rows.")
-            cells, is_too_wide = reader.cells_of(row)
-            if number <= highest and cells:
-                warn(f"the sheet {name!r} has rows out of order: row {number} is not read")
-            elif number > highest and (cells or is_too_wide):
-                yield RawRow(Place(number, name), cells, TOO_WIDE if is_too_wide else None)
-            highest = max(highest, number)
+            if number < 1:
+                raise ValueError(f"{number} is no number of a row")
+            cells, problem = reader.cells_of(row)
+            if cells or problem:
+                # If it were only left out, its round would be judged without it.
+                problem = problem if number > highest else _OUT_OF_ORDER
+                yield RawRow(Place(number, name), cells, problem)
+                highest = max(highest, number)

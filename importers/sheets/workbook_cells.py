@@ -9,11 +9,11 @@ from xml.etree.ElementTree import Element
 from zipfile import ZipFile
 
 from openpyxl.styles.numbers import BUILTIN_FORMATS, is_date_format, is_timedelta_format
-from openpyxl.utils.cell import column_index_from_string
+from openpyxl.utils.cell import column_index_from_string, get_column_letter
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel, from_ISO8601
 
 from importers.reading import Cell
-from importers.sheets.grid import MAX_COLUMNS, NOT_CALCULATED
+from importers.sheets.grid import MAX_COLUMNS, NOT_CALCULATED, TOO_WIDE
 from importers.sheets.workbook_text import SharedText, text_in, unescape
 from importers.sheets.workbook_xml import elements_in
 
@@ -64,10 +64,10 @@ class CellReader:
         self._formats = formats
         self._has_results = has_results  # Whether the saved results of formulas can be used.
 
-    def cells_of(self, row: Element) -> tuple[list[Cell], bool]:
-        """Return the row up to its last filled cell, and whether any is beyond MAX_COLUMNS."""
+    def cells_of(self, row: Element) -> tuple[list[Cell], str | None]:
+        """Return the row up to its last filled cell, and what is wrong with it, if anything."""
         cells: list[Cell] = []
-        column, is_too_wide = 0, False
+        column, problem = 0, None
         for element in row:
             address = element.get("r")
             column = _column_of(address) if address else column + 1
@@ -77,10 +77,12 @@ class CellReader:
                 cells.append(cell)
             elif column <= MAX_COLUMNS:
                 cells += [""] * (column - len(cells))
+                if cells[column - 1] not in ("", cell):
+                    problem = f"the workbook has two values for column {get_column_letter(column)}"
                 cells[column - 1] = cell
             else:
-                is_too_wide = True
-        return cells, is_too_wide
+                problem = TOO_WIDE
+        return cells, problem
 
     def _cell(self, element: Element) -> Cell:
         if not self._has_results and element.find(_FORMULA) is not None:
@@ -90,7 +92,8 @@ class CellReader:
             item = element.find(_INLINE_TEXT)
             return "" if item is None else unescape(text_in(item))
         if not (value := element.findtext(_VALUE)):
-            return ""
+            is_empty_text = kind == "str" and value is not None  # As a formula's result.
+            return "" if is_empty_text or element.find(_FORMULA) is None else NOT_CALCULATED
         if kind == "s":
             return self._shared_text[int(value)]
         if kind == "n":

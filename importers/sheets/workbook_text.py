@@ -17,7 +17,8 @@ class SharedText:
         self._database = database
         self._cache: dict[int, str] = {}
         self._cached_characters = 0
-        # Ids that were read without this escape are sealed in journals, so it is still dropped.
+        # Earlier releases dropped every "x005F_", as openpyxl does. Journals hold the ids that
+        # they read, so the same file has to give the same ids.
         texts = (unescape(text_in(item).replace("x005F_", "")) for item in items)
         database.execute("CREATE TABLE shared (number INTEGER PRIMARY KEY, text TEXT)")
         database.executemany("INSERT INTO shared VALUES (?, ?)", enumerate(texts))

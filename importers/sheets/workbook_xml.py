@@ -43,6 +43,8 @@ def elements_in(archive: ZipFile, part: str, path: str) -> Iterator[Element]:
                     f"a row or other element in {part} is longer than the limit of "
                     f"{MAX_ELEMENT_BYTES:,} bytes"
                 )
+    if not len(document):
+        entity_guard.close()  # Since 2.6, Expat may put off what follows a long comment until now.
     parser.close()
     yield from document.findall(pattern)
 

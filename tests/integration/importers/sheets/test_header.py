@@ -32,6 +32,7 @@ REFUSED = {
     "workbook is damaged": lambda: as_xlsx(table())[:-99],
     "limit for a workbook": lambda: repacked(lambda xml: xml + b" " * 30_000_000),
     "limit of 1,048,576 rows": lambda: repacked(lambda xml: xml.replace(b'<row r="5"', b'<row r="99999999999"')),
+    "0 is no number of a row": lambda: repacked(lambda xml: xml.replace(b'<row r="5"', b'<row r="0"')),
     "limit of 4,000,000 bytes": lambda: repacked(lambda xml: xml.replace(b"</row>", b" " * 4_100_000 + b"</row>", 1)),
     "limit of 32 levels": lambda: repacked(lambda xml: xml.replace(b"<sheetData>", b"<a>" * 10_000)),
     "no shared text number 999": lambda: repacked(lambda xml: xml.replace(b"</row>", b'<c t="s"><v>999</v></c></row>')),

@@ -96,6 +96,11 @@ def with_rows(xml, number_format="General"):
     )
 
 
+def as_if_calculated(content):
+    """The workbook without its request to calculate every formula when it is opened."""
+    return repacked(lambda xml: xml.replace(b'fullCalcOnLoad="1"', b""), "workbook", content)
+
+
 def with_shared_text(rows):
     """A workbook as Excel saves it, with its text in a table that the cells refer to."""
     file = io.BytesIO()
@@ -145,8 +150,21 @@ def test_each_kind_of_cell_is_read(xml, cell):
 
 def test_a_formula_that_was_calculated_gives_its_result():
     content = with_rows('<row><c><f>1+1</f><v>2</v></c><c t="str"><f>"a"</f><v>a</v></c></row>')
-    calculated = repacked(lambda xml: xml.replace(b'fullCalcOnLoad="1"', b""), "workbook", content)
-    assert rows_of(calculated) == [(1, [2, "a"])]
+    assert rows_of(as_if_calculated(content)) == [(1, [2, "a"])]
+
+
+@pytest.mark.parametrize(
+    ("xml", "cell"),
+    [
+        ("<c><f>1+1</f></c>", NOT_CALCULATED),
+        ("<c><f>1+1</f><v/></c>", NOT_CALCULATED),
+        ('<c t="str"><f>"a"</f></c>', NOT_CALCULATED),
+        ('<c t="str"><f>""</f><v/></c>', ""),
+    ],
+)
+def test_a_formula_may_lack_its_result_in_a_workbook_that_claims_to_have_them(xml, cell):
+    content = with_rows(f"<row>{xml}<c><v>1</v></c></row>")
+    assert rows_of(as_if_calculated(content)) == [(1, [cell, 1])]
 
 
 def test_cells_and_rows_keep_their_addresses():
@@ -157,11 +175,20 @@ def test_cells_and_rows_keep_their_addresses():
     assert rows_of(content) == [(3, [1, "", 3, 4]), (4, [5]), (1_048_576, ["", 6])]
 
 
-def test_a_row_out_of_order_is_named():
-    warnings = []
-    content = with_rows('<row r="2"><c><v>2</v></c></row><row r="1"><c><v>1</v></c></row>')
-    assert rows_of(content, warnings.append) == [(2, [2])]
-    assert warnings == ["the sheet 'Sheet' has rows out of order: row 1 is not read"]
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        (b'<row r="5"', b'<row r="4"', "this row twice, or after a later row"),
+        (b'<row r="4"', b'<row r="9"', "this row twice, or after a later row"),
+        (b"</row></sheetData>", b'<c r="M5"><v>25</v></c></row></sheetData>', "for column M"),
+        (b"</row></sheetData>", b'<c r="Q5"><f>1+1</f></c></row></sheetData>', "its result"),
+    ],
+)
+def test_a_round_is_not_judged_without_a_row_or_cell_that_is_in_doubt(cutcard, old, new, cause):
+    checked = cutcard("check", saved(as_if_calculated(repacked(lambda xml: xml.replace(old, new)))))
+    assert checked.status == 2
+    assert "1 round: 1 verified" in checked.out
+    assert cause in checked.err
 
 
 def test_a_worksheet_that_is_missing_from_the_archive_is_named():
@@ -183,6 +210,27 @@ def test_no_row_is_lost_or_cut_between_chunks(monkeypatch, chunk_bytes):
 def test_no_part_may_declare_entities_however_late(part):
     prologue = b"?><!--" + b" " * 50_000 + b'--><!DOCTYPE x [<!ENTITY a "aaaa">]>'
     content = repacked(lambda xml: xml.replace(b"?>", prologue, 1), part, with_shared_text(table()))
+    with pytest.raises(UnreadableFileError, match="EntitiesForbidden"):
+        rows_of(content)
+
+
+def test_entities_are_refused_though_the_parser_puts_off_its_work(monkeypatch):
+    def putting_off(parser):
+        class Parser(parser):
+            unparsed = b""
+
+            def feed(self, data):
+                self.unparsed += data
+
+            def close(self):
+                super().feed(self.unparsed)
+                return super().close()
+
+        return Parser
+
+    for name in "XMLParser", "DefusedXMLParser":
+        monkeypatch.setattr(workbook_xml, name, putting_off(getattr(workbook_xml, name)))
+    content = repacked(lambda xml: b'<!DOCTYPE x [<!ENTITY a "aaaa">]>' + xml)
     with pytest.raises(UnreadableFileError, match="EntitiesForbidden"):
         rows_of(content)
 
