@@ -9,6 +9,7 @@ processes are caught as ever, by the versions of the streams.
 """
 
 import threading
+import time
 from collections.abc import Iterable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
@@ -24,6 +25,9 @@ from service.imports.api_batches import Batch, PlannedBatch, Receipt, add_verdic
 from service.imports.held_writes import HeldWrites
 
 MAX_GROUP_BYTES = 1_000_000  # Of the posts' bodies. A larger post is a group by itself.
+# A busy server does not check again that the views fit a head that they have just fitted. After a
+# pause it must: another process may have written, and the journal been put back to that head.
+CHECK_LASTS_SECONDS = 1.0
 
 
 @dataclass(eq=False)
@@ -57,6 +61,7 @@ class PostQueue:
         self._is_recording = False
         self._turn = threading.Condition()
         self._checked_head: str | None = None  # The last at which the views were seen to fit.
+        self._checked_at = 0.0  # By `time.monotonic`.
         self._adopted: set[str] = set()  # Rulesets in the journal that has that head.
 
     def __len__(self) -> int:
@@ -113,17 +118,15 @@ class PostQueue:
         is_new = any(planned.receipt.import_id for planned in plans.values())
         with views.after_write() if is_new else views.current() as connection:
             add_verdicts(connection, plans.values())
-        self._checked_head = self._home.journal.seal().signed
+        self._checked_head, self._checked_at = self._home.journal.seal().signed, time.monotonic()
         for post, planned in plans.items():
             post.reply.set_result(planned.receipt)
 
     def _record(self, group: _Group) -> None:
         """Plan the next posts that fit in the group, and commit them together."""
         posts, held = self._waiting[group.seen :], HeldWrites(self._home.journal, self._adopted)
-        if not group.seen and held.start.signed != self._checked_head:
-            self._checked_head = None
-            self._adopted.clear()
-            self._home.views.catch_up()  # Refuses a journal that was cut short, before it grows.
+        if not group.seen:
+            self._require_views_to_fit(held.start.signed)
         plans = self._plan(group, held, posts)
         while not group.is_closed and (posts := self._waiting[group.seen :]):
             held.look_again()  # A post is planned on all that was recorded before it was sent.
@@ -141,6 +144,13 @@ class PostQueue:
                     post.reply.set_exception(error)
         else:
             group.committed |= plans
+
+    def _require_views_to_fit(self, head: str) -> None:
+        """Refuse a journal that was cut short, before it grows."""
+        if head != self._checked_head or time.monotonic() - self._checked_at >= CHECK_LASTS_SECONDS:
+            self._checked_head = None
+            self._adopted.clear()
+            self._home.views.catch_up()
 
     def _record_alone(self, post: _Post) -> _Plans:
         held = HeldWrites(self._home.journal, set())

@@ -227,3 +227,15 @@ def test_a_journal_that_was_put_back_to_an_older_copy_takes_no_post(server, home
     reply = server.post(win("c"))
     assert (reply.status_code, select(home)) == (500, older)
     assert "restored from an older copy" in reply.json["error"]
+
+
+def test_nor_does_one_that_was_put_back_to_where_an_idle_server_last_saw_it(
+    server, home, cutcard, history, monkeypatch
+):
+    monkeypatch.setattr(post_queue, "CHECK_LASTS_SECONDS", 0)
+    server.post(win("a"))
+    older = select(home)
+    cutcard("import", history(win("b")))
+    tamper(home, f"DELETE FROM stored_events WHERE position > {len(older)}")
+    reseal(home)
+    assert (server.post(win("c")).status_code, select(home)) == (500, older)
