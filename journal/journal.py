@@ -138,9 +138,12 @@ class Journal(Application[str], Reader):
         """Start an audit of the whole journal, which also notes its root at each of `sizes`."""
         return Auditor(self._tables, self.keys.verifier(), sizes)
 
-    def reader_following(self, audit: RowsBetween) -> Reader:
-        """Return a reader whose bulk reads come from a running audit. It proves all others."""
-        return Reader(self._tables, self.keys.verifier, rows_between=audit)
+    def reader_following(self, rows_between: RowsBetween) -> Reader:
+        """Return a reader whose bulk reads come from `rows_between`. It proves all others.
+
+        The caller vouches for those rows: it audits them, or has just sealed them.
+        """
+        return Reader(self._tables, self.keys.verifier, rows_between=rows_between)
 
     def reader_trusting(self, sound: int) -> Reader:
         """Return a reader that trusts the first `sound` events, which an audit has passed.

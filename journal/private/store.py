@@ -107,7 +107,8 @@ class PrivateStore(ABC):
         """Say whether there is a store that we may use. An auditor's copy of a home has none."""
 
     @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Close the connections that were kept."""
 
     def _may_exist(self) -> bool:
         return self.exists()

@@ -54,10 +54,7 @@ class Views:
     """The projections in one store."""
 
     def __init__(
-        self,
-        store: Store,
-        journal: Reader,
-        projections: Projections = PROJECTIONS,
+        self, store: Store, journal: Reader, projections: Projections = PROJECTIONS
     ) -> None:
         self.store = store
         self._journal = journal
@@ -206,13 +203,7 @@ class Views:
         """Apply a batch, and clear the backlog if it is the last. Return the position reached."""
         if position < stop:
             runs = self._journal.runs_after(position, stop, batch)
-            apply_batch(
-                connection,
-                self._journal,
-                runs,
-                self._projections,
-                self._growing_rounds,
-            )
+            apply_batch(connection, self._journal, runs, self._projections, self._growing_rounds)
             position = runs[-1].end
             fingerprint = self._journal.fingerprint(position)
             connection.execute(_SET_PROGRESS, {"position": position, "fingerprint": fingerprint})

@@ -17,7 +17,6 @@ MAX_SETTINGS_TRIED = 200
 
 Key = tuple[object, ...]
 
-
 _BET = "box", "player", "is_behind", "bet", "name"
 bet_of: Callable[[Finding], Key] = attrgetter(*_BET)
 # Identifies a finding across rulesets. One with another amount due counts as a new one.
@@ -33,12 +32,12 @@ class Trials:
         self._events, self._rules, self._record, self._breaches = events, rules, record, breaches
         # By the candidate's line, since several findings may try one. None until it is judged.
         self._cleared: dict[str, set[Key] | None] = {}
-        self._has_bearing: dict[str, bool] = {}  # By setting.
+        self._has_bearing: dict[str, bool] = {}  # By the setting's name.
 
     def cleared_by(self, candidate: Candidate, finding: Finding, box: BoxRecord | None) -> set[Key]:
         """Return the breaches that the candidate clears, if it brings no new one.
 
-        It may be empty, too, if they are sure not to include this finding on `box`.
+        A candidate that cannot clear this finding on `box` may go untried, and then gives none.
         """
         line, name, rules = candidate.setting, candidate.name, self._rules
         # One that is left out still counts towards the limit, or a later one could take its place.

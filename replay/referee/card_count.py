@@ -66,6 +66,7 @@ def surely_fit(cards: Sequence[Card], decks: int) -> bool:
 
 
 def cards_in(counts: CardCounts) -> int:
+    """Return how many cards were counted. Each is in several groups, but has only one value."""
     return sum(counts.get(value, 0) for value in "A23456789" + UNKNOWN_TEN)
 
 

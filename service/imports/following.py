@@ -29,7 +29,10 @@ _SWITCH_INTERVAL_SECONDS = 0.0005
 
 
 class Follower(ExitStack):
-    """Catches the views up after each batch of one file. Leaving its block ends any worker."""
+    """Catches the views up after each batch of one file. Leaving its block ends any worker.
+
+    No other thread may append to `home` meanwhile, or the worker could get rows out of order.
+    """
 
     def __init__(self, home: Home, workers: int | None) -> None:
         super().__init__()

@@ -23,14 +23,16 @@ class HeldWrites:
         self.start = journal.seal()
         self._stop = self.start.size
         self._adopted = adopted
-        self._conflicts_with: set[type[Event]] = set()  # One since `start` makes the plans stale.
-        self._known_empty: set[str] = set()  # Streams.
+        # An event of one of these types since `start` makes the plans stale.
+        self._conflicts_with: set[type[Event]] = set()
+        self._known_empty: set[str] = set()  # Streams that need not be read.
 
     def look_again(self) -> None:
         """Let further plans see all that is in the journal now."""
         self._stop = self._journal.last_position()
 
     def keep(self) -> None:
+        """Add the pending entries to those that `commit` will record."""
         self._kept += self.pending
         self.drop()
 
@@ -63,6 +65,7 @@ class HeldWrites:
     def append(
         self, entries: Sequence[Entry], after: int | None = None, conflicts_with: EventTypes = ()
     ) -> None:
+        """Hold the entries. `commit` looks for conflicts since `start`, which is before `after`."""
         self.pending += entries
         self._conflicts_with.update(conflicts_with)
         if isinstance(started := entries[0].event, ImportStarted):  # Nobody else knows its id.
