@@ -19,11 +19,17 @@ from service.core.home import Home, open_home
 from service.integrity.sliced import Crew, crew_of
 from service.integrity.trusted_inputs import (
     NO_TRUSTED_INPUTS,
+    FailedProofError,
     TrustedCheckpoint,
     TrustedInputs,
     read_trusted_checkpoint,
 )
 from service.integrity.verify import Verification, verify
+
+_WHY_WHOLE = (
+    "The whole journal was checked, and not only what is new. That is done after a failed check, "
+    "when there are no views, and when too much is tied to the new events."
+)
 
 
 @click.command("verify")
@@ -57,7 +63,7 @@ def verify_home(
             crew_of(workers, cluster) as crew,
         ):
             return run_verify(home, trusted, as_json, crew, checkpoint)
-    except DamagedJournalError as error:
+    except (DamagedJournalError, FailedProofError) as error:
         say_on_stderr(f"Not intact: {error} No round was judged.")
         if as_json:
             figures = _verify_json(0, Counter(), [], [str(error)])
@@ -85,7 +91,7 @@ def run_verify(
             say_json(figures | {"since": result.since, "not_checked": _left_out(result)})
         elif result.intact:
             if since and result.since is None:
-                say_wrapped("The whole journal was checked, and not only what is new.")
+                say_wrapped(_WHY_WHOLE)
             _say_what_is_proved(result)
             say()
             say_report(result.derived, summary, selected=False, partial=bool(result.since))
@@ -105,7 +111,8 @@ def run_verify(
                 "red",
                 bold=True,
             )
-    return options.OK if result.intact and not summary.unresolved else options.FINDINGS
+    has_findings = summary.unresolved or result.unresolved_elsewhere
+    return options.OK if result.intact and not has_findings else options.FINDINGS
 
 
 def _verify_json(
@@ -131,6 +138,11 @@ def _left_out(result: Verification) -> list[str]:
         "Not checked: the older events, running totals such as balances, and the databases' "
         "indexes. An edit to an older event goes unseen until a whole `cutcard verify`."
     ]
+    if count := result.unresolved_elsewhere:
+        sentences.append(
+            f"The views have {counted(count, 'unresolved finding')} outside this check, which "
+            "`cutcard findings` lists."
+        )
     if result.follows_a_gap:
         sentences.append(
             "This home has no record that all events up to the checkpoint passed a check. "

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Select, Table, distinct, func, literal, selec
 from domain.money import Currency
 from projections.db.rollups import ALL_TIME, totals, totals_in
 from projections.findings.resolution import UNRESOLVED
-from projections.findings.tables import FINDINGS
+from projections.findings.tables import FINDING_COUNTS, FINDINGS
 from projections.queries.findings import unmatched_findings
 from projections.queries.selection import findings_in_scope, in_scope
 from projections.rounds.counts import rounds_by
@@ -110,6 +110,12 @@ def _count_all(connection: Connection) -> Summary:
     for (unchecked,), (_, rounds, _) in by_checks.items():
         summary.unchecked.update(dict.fromkeys(unchecked.split(), rounds))
     return summary
+
+
+def count_unresolved(connection: Connection) -> int:
+    """Count all the findings that are neither adjusted nor accepted."""
+    by_state = totals_in(connection, FINDING_COUNTS, ALL_TIME, "state")
+    return sum(count for (state,), (count,) in by_state.items() if state in UNRESOLVED)
 
 
 def coverage_by_book(connection: Connection, selected: bool = False) -> list[Coverage]:

@@ -1,15 +1,15 @@
 """Compare the stored views with those that slices gave. Each function yields tables that differ."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
-from itertools import chain
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import groupby
 
-from sqlalchemy import Connection, Table, func, select
+from sqlalchemy import ColumnElement, Connection, Table, func, select
 
 from projections.db.bulk import in_chunks, is_empty
 from projections.db.columns import Position
 from projections.fairness.tables import METADATA as FAIRNESS
-from projections.runner.compare import first_difference, rows_as_stored
+from projections.runner.compare import first_difference
 from projections.runner.registry import PROJECTIONS, tables_of
 from projections.slices.digests import DIGESTED, Digests
 from projections.slices.spans import Slice, within
@@ -37,9 +37,12 @@ def differing(kept: Connection, derived: Connection, names: Collection[str]) -> 
 
 
 def differing_in_part(
-    kept: Connection, derived: Connection, slices: Collection[Slice]
+    kept: Connection,
+    derived: Connection,
+    slices: Collection[Slice],
+    first_blocks: Mapping[int, int],
 ) -> Iterator[str]:
-    """Compare the rows that come from some of the journal's slices, but for the digested ones.
+    """Compare the undigested rows that come from some slices, and from resumed fairness monitors.
 
     Running totals are left out, since they add up the rest of the journal too.
     """
@@ -47,18 +50,22 @@ def differing_in_part(
         if table.info.get("is_rollup") or (is_empty(kept, table) and is_empty(derived, table)):
             continue
         first_key, *_ = table.primary_key
-        if first_key.type is Position and table.metadata is not FAIRNESS:
+        conditions: Iterable[ColumnElement[bool]]
+        if "block" in table.primary_key.columns:
+            conditions = _from_first_blocks(table, first_blocks)
+        elif first_key.type is Position and table.metadata is not FAIRNESS:
             conditions = (within(first_key, slice_) for slice_ in slices)
-            if any(first_difference(table, kept, derived, where) for where in conditions):
-                yield table.name
-        elif not _has_all_rows_of(kept, derived, table):
+        else:
+            conditions = map(first_key.in_, in_chunks(derived.scalars(select(first_key))))
+        if any(first_difference(table, kept, derived, where) for where in conditions):
             yield table.name
 
 
-def _has_all_rows_of(kept: Connection, derived: Connection, table: Table) -> bool:
-    keys = {table.c.keys().index(key.name): key for key in table.primary_key}
-    for rows in chain.from_iterable(map(in_chunks, rows_as_stored(derived, table))):
-        may_match = (key.in_({row[index] for row in rows}) for index, key in keys.items())
-        if not set(rows).issubset(chain.from_iterable(rows_as_stored(kept, table, *may_match))):
-            return False
-    return True
+def _from_first_blocks(
+    table: Table, first_blocks: Mapping[int, int]
+) -> Iterator[ColumnElement[bool]]:
+    for block, monitors in groupby(
+        sorted(first_blocks, key=first_blocks.__getitem__), first_blocks.get
+    ):
+        for ids in in_chunks(monitors):
+            yield table.c.monitor.in_(ids) & (table.c.block >= block)

@@ -23,7 +23,7 @@ from sqlalchemy import (
 )
 
 from projections.db.bulk import insert_rows, rows_where
-from projections.db.columns import AnyRow, Position, Text, from_json
+from projections.db.columns import AnyRow, Position, Text, from_json, key_of
 from projections.db.tables import key_column
 from projections.fairness import monitors
 from projections.fairness.monitors import RoundToFeed, Subject
@@ -71,6 +71,7 @@ class Feeds:
 
     def __init__(self, connection: Connection, folder: Path) -> None:
         self.rounds = 0
+        self.first_blocks: dict[int, int] = {}  # By id, where each resumed monitor goes on from.
         self._connection = connection
         self._file = folder / "monitors.db"
         self._fed_until: dict[str, int] = {}  # By key, for monitors that are resumed.
@@ -92,7 +93,10 @@ class Feeds:
     def resume_monitors(self, kept: Connection, since: Mapping[str, int]) -> None:
         """Take up stored monitors from before a position each, by key. The others are not fed."""
         for row in rows_where(kept, select(MONITORS), _monitor.key, since):
+            if key_of(row.book, row.source, row.table_name, row.ruleset) != row.key:
+                raise NeedsOrderError("The views have a table's fairness tests under another name.")
             restart = monitors.restart_point(kept, row.id, since[row.key])
+            self.first_blocks[row.id] = restart.block
             self._fed_until[row.key] = restart.reach
             insert_rows(self._connection, MONITORS, [tuple(row)])
             monitors.rewind_to(self._connection, row, restart)

@@ -5,6 +5,7 @@ They are wallet rows, imports, casework and the like. The rounds are not in thes
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from domain import stored
@@ -12,7 +13,7 @@ from domain.casework.events import AdjustmentApproved, AdjustmentListed, Adjustm
 from domain.events import Event, ImportRetracted, SeedRevealed
 from journal.growing_rounds import GrowingRounds
 from journal.reader import Reader, Run
-from journal.round_versions import every_version_of
+from journal.round_versions import every_version_of, read_round_versions
 from journal.tables import Row
 from projections.fairness.projection import FairnessProjection
 from projections.findings.projection import FindingsProjection
@@ -51,7 +52,7 @@ class _PlannerWithoutRounds(Planner):
 
         A line stays for good in the incident that its finding had when it was approved.
         """
-        step, before = self.step, self.step.start - 1
+        step, journal, before = self.step, self.step.journal, self.step.start - 1
         events = [event for _, event in step.read_stream(recorded.stream)]
         lines = [
             line
@@ -60,14 +61,14 @@ class _PlannerWithoutRounds(Planner):
         ]
         missing = {line.finding for line in lines}
         keys = {(line.source, line.round) for line in lines}
-        for version in every_version_of(step.journal, keys, before):
-            for round_ in inputs_for(step.journal, [version]):
-                add_context(self.connection, step.journal, [round_], before)
-                round_.wallet = None
-                judged = judge_round(round_)
-                missing -= {explained.finding.id for explained in judged.findings}
-                self._shown.append(judged.position)
-                FindingsProjection(step).take_results(Results(judged=[judged]))
+        in_force = (one for one in every_version_of(journal, keys, before) if one.state == "stands")
+        for streams in journal.in_portions([version.stream for version in in_force]):
+            rounds = inputs_for(journal, read_round_versions(journal, streams, before).values())
+            add_context(self.connection, journal, rounds, before)
+            judged = [judge_round(replace(round_, wallet=None)) for round_ in rounds]
+            missing -= {explained.finding.id for one in judged for explained in one.findings}
+            self._shown += [one.position for one in judged]
+            FindingsProjection(step).take_results(Results(judged=judged))
         if missing and not (isinstance(events[0], AdjustmentProposed) and events[0].reverses):
             raise NeedsOrderError("An adjusted finding rested on other rounds that have changed.")
 

@@ -1,10 +1,11 @@
 """Find what to derive in order to check all that has been recorded since a checkpoint.
 
 That is the new events, the older ones that are tied to them, those that are tied to these, and so
-on. The stored views serve only as an index of positions. If they leave out a tie, what is derived
-differs from them, and the check does not pass.
+on. The stored views are the index of the older events, and are trusted for that: if an older row
+was taken out of them, its tie goes unseen. Everything else is derived from the events.
 """
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -24,12 +25,15 @@ from projections.findings.tables import FINDINGS
 from projections.judging.tables import DEALT, SEEDED, SHOE_PARTS
 from projections.rounds.tables import ROUNDS
 from projections.slices.jobs import Job, Tasks, run_jobs
-from projections.slices.spans import Scope, Slice, Span, joined, slices_of
+from projections.slices.spans import Scope, Slice, Span, contains, joined, slices_of
 from projections.slices.ties import Novelty, Ties, ties_of
 from projections.wallet.queries import played_between
 from projections.wallet.tables import KNOWN_IDS, REJECTED, TRANSACTIONS
 
-MOST_OLDER_EVENTS = 500_000  # A round counts as one. Their positions are held in memory.
+MOST_SPANS = 500_000  # Of older events. They are held in memory.
+_POSITIONS_PER_MERGE = 100_000
+_LONGEST_BRIDGED_GAP = 4  # Enough for the events of imports between rounds that were posted singly.
+_ROWS_WORTH_REMEMBERING = 100
 
 # Any round may depend on these, and they are few.
 _ALWAYS_TAKEN = (RETRACTION_PREFIX, COVERAGE_PREFIX, ACCEPTANCE_PREFIX)
@@ -40,7 +44,7 @@ _BY_ROUND_ID = (
 
 
 class TooManyTiesError(Exception):
-    """The new events are tied to so many older ones that all may as well be checked."""
+    """The new events are tied to so many scattered older ones that all may as well be checked."""
 
 
 class Increment(NamedTuple):
@@ -62,8 +66,11 @@ class _Search:
         self._kept = kept
         self._journal = journal
         self._tasks = tasks
-        self._older: set[int] = set()
-        self._unexplored: set[int] = set()
+        self._taken: list[Span] = []
+        self._unexplored: list[Span] = []  # These are among the taken.
+        self._found: set[int] = set()  # Positions that are in neither yet.
+        # Keys that have many rows, and that every slice of those rows would ask for again.
+        self._asked: dict[tuple[Column[Any], str | None], set[str]] = defaultdict(set)
         self._monitors: dict[str, int] = {}
         self._by_round_id = [column for column in _BY_ROUND_ID if not is_empty(kept, column.table)]
         streams = [name for prefix in _ALWAYS_TAKEN for name in journal.streams_under(prefix)]
@@ -78,15 +85,14 @@ class _Search:
 
     def run(self) -> Increment:
         after, stop = self._novelty.after, self._novelty.stop
-        whole_spans = joined([Span(after, stop), *self._spans_of_retracted_imports()])
-        spans = whole_spans
-        while spans := joined([*spans, *_spans_of(self._unexplored)]):
-            self._unexplored = set()
+        self._take([Span(after, stop), *self._spans_of_retracted_imports()])
+        self._take_found()
+        while spans := self._unexplored:
+            self._unexplored = []
             run_jobs(map(self._explore, slices_of(spans)), self._tasks.at_once)
             self._add_rounds_to_feed_again()
-            spans = []
-        scope = Scope(joined([*whole_spans, *_spans_of(self._older)]), stop, after)
-        return Increment(scope, self._monitors)
+            self._take_found()
+        return Increment(Scope(self._taken, stop, after), self._monitors)
 
     def _spans_of_retracted_imports(self) -> Iterator[Span]:
         """The views no longer say what such an import recorded, so all of its time is taken."""
@@ -109,7 +115,7 @@ class _Search:
             ids.setdefault(source, set()).update(round_ids_meant_by(round_id))
         for source, round_ids in ids.items():
             for column in self._by_round_id:
-                self._add_where(column, round_ids, unindexed(column.table.c.source) == source)
+                self._add_where(column, round_ids, source)
         self._add_where(SHOE_PARTS.c.shoe, ties.shoes)
         self._add_where(DEALT.c.shoe, ties.committed_shoes)
         self._add_where(SEEDED.c.nonce_key, ties.nonce_keys)
@@ -134,18 +140,40 @@ class _Search:
             for positions in monitors.rounds_since(kept, row, restart):
                 self._add(positions)
 
-    def _add_where(self, column: Column[Any], keys: Iterable[str], *where: Any) -> None:
-        query = select(column.table.c.position).where(*where)
-        self._add(row.position for row in rows_where(self._kept, query, column, keys))
+    def _add_where(
+        self, column: Column[Any], keys: Iterable[str], source: str | None = None
+    ) -> None:
+        """Add the older rows that have one of these keys in a column, and any given source."""
+        row, asked = column.table.c, self._asked[column, source]
+        query = select(row.position, column).where(unindexed(row.position) <= self._novelty.after)
+        if source:
+            query = query.where(unindexed(row.source) == source)
+        rows = Counter[str]()
+        for position, key in rows_where(self._kept, query, column, set(keys) - asked):
+            rows[key] += 1
+            self._add([position])
+        asked.update(key for key, count in rows.items() if count >= _ROWS_WORTH_REMEMBERING)
 
     def _add(self, positions: Iterable[int]) -> None:
         for position in positions:
-            if position <= self._novelty.after and position not in self._older:
-                self._older.add(position)
-                self._unexplored.add(position)
-                if len(self._older) > MOST_OLDER_EVENTS:
-                    raise TooManyTiesError
+            if position <= self._novelty.after and not contains(self._taken, position):
+                self._found.add(position)
+                if len(self._found) == _POSITIONS_PER_MERGE:
+                    self._take_found()
 
+    def _take_found(self) -> None:
+        """Take the positions found. A round in one piece is taken whole, so that spans join up."""
+        found, self._found, rounds = self._found, set(), ROUNDS.c
+        is_in_one_piece = rounds.ended_at - rounds.position + 1 == rounds.events
+        query = select(rounds.position, rounds.ended_at).where(is_in_one_piece)
+        whole = rows_where(self._kept, query, rounds.position, found)
+        ends = {row.position: row.ended_at for row in whole}
+        new = (at for at in found if not contains(self._taken, at))
+        spans = [Span(at - 1, min(max(at, ends.get(at, at)), self._novelty.after)) for at in new]
+        self._take(joined(spans, _LONGEST_BRIDGED_GAP))
 
-def _spans_of(positions: Iterable[int]) -> Iterator[Span]:
-    return (Span(position - 1, position) for position in positions)
+    def _take(self, spans: list[Span]) -> None:
+        self._taken = joined([*self._taken, *spans])
+        self._unexplored = joined([*self._unexplored, *spans])
+        if len(self._taken) > MOST_SPANS:
+            raise TooManyTiesError

@@ -1,6 +1,8 @@
 """Sets of positions in the journal, and how they are cut into slices."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement
@@ -35,15 +37,21 @@ def size_of(spans: Iterable[Span]) -> int:
     return sum(stop - after for after, stop in spans)
 
 
-def joined(spans: Iterable[Span]) -> list[Span]:
-    """Put spans in order, and make one of any that touch or overlap."""
+def joined(spans: Iterable[Span], gap: int = 0) -> list[Span]:
+    """Put spans in order, and make one of any that have at most `gap` positions between them."""
     result: list[Span] = []
     for after, stop in sorted(spans):
-        if result and after <= result[-1].stop:
+        if result and after <= result[-1].stop + gap:
             result[-1] = Span(result[-1].after, max(stop, result[-1].stop))
         elif after < stop:
             result.append(Span(after, stop))
     return result
+
+
+def contains(spans: Sequence[Span], position: int) -> bool:
+    """Return whether a position is in one of these spans, which are in order and apart."""
+    index = bisect_left(spans, position, key=attrgetter("stop"))
+    return index < len(spans) and spans[index].after < position
 
 
 def slices_of(spans: Iterable[Span]) -> Iterator[Slice]:

@@ -8,6 +8,7 @@ from msgspec import Struct
 from sqlalchemy import Connection, delete
 
 from domain.events import Event
+from domain.rounds.versions import first_openings, require_well_formed
 from journal.growing_rounds import GrowingRounds
 from journal.reader import Reader
 from projections.judging import card_counts
@@ -55,6 +56,11 @@ def survey(brief: Brief, slice_: Slice, and_judge: bool) -> Surveyed:
     """Survey a slice. With `and_judge`, also judge its rounds with no context from outside it."""
     with brief.journal.open() as journal, _scratch() as connection:
         events = read_slice(journal, slice_, brief.stop)
+        for version in events.versions:
+            if version.state != "stands" or len(version.placed) < len(version.stored):
+                require_well_formed(version)
+                for opened in first_openings(version):
+                    journal.ruleset(opened.ruleset)  # It raises unless it matches its digest.
         work = _Work(brief, journal, connection, events, context={})
         to_feed = rounds_to_feed(journal, work.rounds, brief.stop)
         found = survey_slice(

@@ -1,5 +1,6 @@
 """A worker's task: find what a slice's events are tied to, in the rest of the journal."""
 
+from collections import Counter
 from collections.abc import Collection
 
 from msgspec import Struct
@@ -14,6 +15,7 @@ from domain.streams import (
     IMPORT_PREFIX,
     ROUND_PREFIX,
     SHOE_PREFIX,
+    TRANSACTION_PREFIX,
     RoundKey,
     round_key_of,
     round_version_number,
@@ -28,7 +30,8 @@ from projections.slices.reading import JournalSource, read_slice
 from projections.slices.spans import Slice
 from projections.wallet.projection import round_named_by
 
-_KEPT_AS_ONE = (IMPORT_PREFIX, DISPUTE_PREFIX, ADJUSTMENT_PREFIX)  # A row is of a whole stream.
+# In these streams, each event bears on the rows of the others.
+_KEPT_AS_ONE = (IMPORT_PREFIX, DISPUTE_PREFIX, ADJUSTMENT_PREFIX, TRANSACTION_PREFIX)
 
 
 class Novelty(Struct, frozen=True):
@@ -67,7 +70,9 @@ def ties_of(source: JournalSource, slice_: Slice, novelty: Novelty) -> Ties:
             _add_round(ties, journal, version, novelty)
         streams = {run.stream for run in events.runs}
         whole = [stream for stream in streams if stream.startswith(_KEPT_AS_ONE)]
-        ties.positions.update(row[0] for row in journal.rows_of(whole, novelty.stop))
+        seen = Counter(run.stream for run in events.runs for _ in run.events)
+        longer = [name for name, length in journal.lengths_of(whole).items() if length > seen[name]]
+        ties.positions.update(row[0] for row in journal.rows_of(longer, novelty.stop))
         for stream in streams - {version.stream for version in events.versions}:
             if stream.startswith(ROUND_PREFIX):
                 ties.positions.update(row[0] for row in journal.stream_rows(stream, lte=1))

@@ -7,17 +7,15 @@ from domain.progress import Progress
 from projections.runner.views import Views
 from service.core.home import Home
 from service.integrity.derive import derive_in_order
-from service.integrity.sliced import Crew, derive_in_slices, try_slices, warn_of_detour
+from service.integrity.sliced import Crew, rebuild_in_slices, try_slices, warn_of_detour
 
 
 def rebuild(home: Home, progress: Progress | None = None, crew: Crew | None = None) -> None:
     """Rebuild all the views. The old stay until the new are whole, so damage cannot cost them."""
     with ExitStack() as stack:
-        file = try_slices(stack, derive_in_slices(home, crew or Crew(), progress))
-        if isinstance(file, Exception):
-            _rebuild_in_order(home, progress, file)
-        else:
-            home.views.replace_with(file.path)
+        outcome = try_slices(stack, rebuild_in_slices(home, crew or Crew(), progress))
+    if isinstance(outcome, Exception):
+        _rebuild_in_order(home, progress, outcome)
     home.views.catch_up(progress)  # With what was recorded meanwhile.
 
 

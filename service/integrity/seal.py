@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from domain.errors import BrokenSealError, UnsignedHeadError
 from domain.events import KeyReplaced
 from domain.progress import Progress
+from domain.streams import HOME_STREAM
 from journal.audit import Audit
+from journal.reader import Reader
 from proofs.notes import Verifier
 from service.core.home import Home, now
 from service.core.reasons import read_reason
@@ -63,6 +65,10 @@ def check_seal_by(
             check.problems.append(why_not_grown(path, old, audit.head, check.sound))
             break
     return check
+
+
+def replaced_keys_in(journal: Reader) -> list[KeyReplaced]:
+    return [event for event in journal.read(HOME_STREAM) if isinstance(event, KeyReplaced)]
 
 
 def replace_key(

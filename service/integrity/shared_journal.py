@@ -29,6 +29,11 @@ class SharedJournal:
         with self._open_at(self.url) as reader:
             yield reader
 
+    def for_a_cluster(self) -> "SharedJournal":
+        """Return the same journal for other machines, which are not told the password."""
+        url = self.url and stores.url_without_secrets(self.url)
+        return _OnACluster(self.home.resolve(), url, self.identity, self.signed, self.verifier)
+
     @contextmanager
     def _open_at(self, url: str | None) -> Iterator[Reader]:
         with closing(stores.open_journal(self.home, url)) as recorder:
@@ -58,10 +63,8 @@ class _OnACluster(SharedJournal):
             yield reader
 
 
-def share_journal(home: Home, with_a_cluster: bool) -> SharedJournal:
-    """Pin the journal's head as it is now. A cluster is not told the database's password."""
-    journal, url = home.journal, home.address.url
+def share_journal(home: Home) -> SharedJournal:
+    """Pin the journal's head as it is now."""
+    journal = home.journal
     pinned = journal.recorder.identity(), journal.seal().signed, str(journal.keys.verifier())
-    if with_a_cluster:
-        return _OnACluster(home.path.resolve(), url and stores.url_without_secrets(url), *pinned)
-    return SharedJournal(home.path, url, *pinned)
+    return SharedJournal(home.path, home.address.url, *pinned)

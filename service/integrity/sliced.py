@@ -5,7 +5,7 @@ caller goes through the journal in order (`service.integrity.derive`) to find ou
 So what is said of a damaged home does not depend on the workers.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import (
     AbstractContextManager,
     ExitStack,
@@ -18,6 +18,7 @@ from typing import NamedTuple, TypeVar
 
 from sqlalchemy import Connection
 
+from domain.events import KeyReplaced
 from domain.progress import Progress
 from journal.audit import Audit, miscount, unsound_database
 from journal.seal import definition_problem, signed_head
@@ -33,10 +34,10 @@ from service.core.executors import Workers, local_workers
 from service.core.home import Address, Home
 from service.core.logs import error_fields, report
 from service.integrity.derive import scratch_views_file
-from service.integrity.seal import SealCheck, check_seal_by
+from service.integrity.seal import SealCheck, check_seal_by, replaced_keys_in
 from service.integrity.shared_journal import share_journal
 from service.integrity.stored_views import StoredViews, storage_is_sound
-from service.integrity.trusted_inputs import TrustedInputs
+from service.integrity.trusted_inputs import NO_TRUSTED_INPUTS, TrustedInputs
 
 EVENTS_WORTH_A_PROCESS = 100_000
 
@@ -51,9 +52,13 @@ class Crew(NamedTuple):
 
 
 class Checked(NamedTuple):
+    """The outcome of a check of a home."""
+
     seal: SealCheck
     views: Views  # They may have no row for a round that is verified, and no ledger.
-    since: int | None  # The size of the checkpoint, if older events were left out.
+    replaced_keys: Sequence[KeyReplaced] = ()
+    since: int | None = None  # The size of the checkpoint, if older events were left out.
+    problems: Sequence[str] = ()
 
 
 @contextmanager
@@ -69,18 +74,17 @@ def check_in_slices(
 ) -> Iterator[Checked]:
     """Check the journal and the stored views, or only what is tied to the events after `since`."""
     if home.views.are_missing():  # As in an auditor's copy. There is then nothing to compare.
-        seal = _check_checkpoints(home, trusted)
-        with derive_in_slices(home, crew, progress) as file:
-            home.views.replace_with(file.path)
-            yield Checked(seal, Views(file, home.journal), since=None)
+        with rebuild_in_slices(home, crew, progress, trusted) as checked:
+            yield checked
         return
     with scratch_views_file(home) as file:
         with (
             _local_workers(crew, home.journal.last_position() - (since or 0)) as local,
             home.views.current() as kept,
         ):
-            seal = _check_checkpoints(home, trusted)
             run = _Run(home, file, local, crew.cluster, progress)
+            seal, replaced_keys = run.check_head(trusted)
+            _require((seal.trusted_size or 0) <= position_of(kept) <= seal.sound)
             increment = None if since is None else run.increment(kept, since)
             if increment:
                 _require(not definition_problem(home.journal.recorder.tables))
@@ -90,19 +94,23 @@ def check_in_slices(
                 checks = [local.executor.submit(task, home.address) for task in tasks]
             run.compare(kept, increment)
             _require(all(check.result() for check in checks))
-        yield Checked(seal, Views(file, home.journal), since if increment else None)
+        yield Checked(seal, Views(file, home.journal), replaced_keys, since if increment else None)
 
 
 @contextmanager
-def derive_in_slices(home: Home, crew: Crew, progress: Progress | None) -> Iterator[ViewsFile]:
-    """Check the journal, and derive all of the views in a file that is deleted after the block."""
+def rebuild_in_slices(
+    home: Home, crew: Crew, progress: Progress | None, trusted: TrustedInputs = NO_TRUSTED_INPUTS
+) -> Iterator[Checked]:
+    """Check the journal, derive all of the views, and put them in place of the home's."""
     with scratch_views_file(home) as file:
-        stop = home.journal.last_position()
-        with _local_workers(crew, stop) as local:
+        with _local_workers(crew, home.journal.last_position()) as local:
+            run = _Run(home, file, local, crew.cluster, progress)
+            seal, replaced_keys = run.check_head(trusted)
             check = local.executor.submit(_journal_is_sound, home.address)
-            _Run(home, file, local, crew.cluster, progress).derive(stop)
+            run.derive(seal.sound)
             _require(check.result())
-        yield file
+        home.views.replace_with(file.path)
+        yield Checked(seal, Views(file, home.journal), replaced_keys)
 
 
 def try_slices(stack: ExitStack, work: AbstractContextManager[T]) -> T | Exception:
@@ -132,14 +140,27 @@ class _Run:
         cluster: Workers | None,
         progress: Progress | None,
     ) -> None:
-        self._address = home.address
+        self._home = home
         self._file = file
         self._local = local
         self._progress = progress
-        self._journal = share_journal(home, with_a_cluster=False)
+        self._journal = share_journal(home)
         executor, count = cluster or local
-        shared = share_journal(home, with_a_cluster=True) if cluster else self._journal
+        shared = self._journal.for_a_cluster() if cluster else self._journal
         self._tasks = Tasks(executor, 2 * count, shared)
+
+    def check_head(self, trusted: TrustedInputs) -> tuple[SealCheck, list[KeyReplaced]]:
+        """Check the checkpoints against the very head that the slices prove their events by."""
+        with self._journal.open() as journal:
+            seal = journal.seal()
+
+            def from_stored_hashes(sizes: set[int]) -> Audit:
+                roots = {size: seal.root_at(size) for size in sizes if size <= seal.size}
+                return Audit(seal.checkpoint, sound=seal.size, roots=roots)
+
+            check = check_seal_by(from_stored_hashes, self._home, trusted)
+            check.require_sound()
+            return check, replaced_keys_in(journal)
 
     def increment(self, kept: Connection, since: int) -> Increment | None:
         """Return what to check since a checkpoint, or None if it may as well be everything."""
@@ -155,7 +176,7 @@ class _Run:
     def compare(self, kept: Connection, increment: Increment | None) -> None:
         """Derive views up to the position of the `kept` ones, and raise unless the two agree."""
         scope = increment.scope if increment else Scope.whole(position_of(kept))
-        stored = StoredViews(kept, self._address, self._local.executor)
+        stored = StoredViews(kept, self._home.address, self._local.executor)
         with self._surveyed(scope, keeps_every_row=False) as (derivation, progress):
             if increment:
                 derivation.feeds.resume_monitors(kept, increment.monitors)
@@ -164,7 +185,8 @@ class _Run:
             derivation.finish(progress, stored.digest_jobs(derivation.slices))
         stored.require_digests(derivation.slices, derivation.digests)
         if increment:
-            stored.require_the_rest_of(self._file, list(derivation.slices.values()))
+            slices = list(derivation.slices.values())
+            stored.require_the_rest_of(self._file, slices, derivation.feeds.first_blocks)
         else:
             stored.require_the_rest(self._file, derivation.digests.values())
 
@@ -194,19 +216,6 @@ class _Run:
 
 def _local_workers(crew: Crew, events: int) -> AbstractContextManager[Workers]:
     return local_workers(crew.workers, is_long=events > EVENTS_WORTH_A_PROCESS)
-
-
-def _check_checkpoints(home: Home, trusted: TrustedInputs) -> SealCheck:
-    """Check the checkpoints against the stored hashes. Slices prove the events by those."""
-
-    def from_stored_hashes(sizes: set[int]) -> Audit:
-        seal = home.journal.seal()
-        roots = {size: seal.root_at(size) for size in sizes if size <= seal.size}
-        return Audit(seal.checkpoint, sound=seal.size, roots=roots)
-
-    check = check_seal_by(from_stored_hashes, home, trusted)
-    check.require_sound()
-    return check
 
 
 def _require(is_sound: bool) -> None:

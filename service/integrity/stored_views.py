@@ -60,10 +60,12 @@ class StoredViews:
             doubtful = [name for name, agrees in by_workers.items() if not agrees.result()]
             _require_none(differing(self._kept, derived, doubtful))
 
-    def require_the_rest_of(self, file: ViewsFile, slices: Sequence[Slice]) -> None:
+    def require_the_rest_of(
+        self, file: ViewsFile, slices: Sequence[Slice], first_blocks: Mapping[int, int]
+    ) -> None:
         """Compare the other rows that come from these slices, which are not the whole journal."""
         with file.connect() as derived:
-            _require_none(differing_in_part(self._kept, derived, slices))
+            _require_none(differing_in_part(self._kept, derived, slices, first_blocks))
 
     def _digest(self, slices: Mapping[int, Slice]) -> Job:
         self._digests |= yield self._local.submit(_digests_of, self._address, slices)

@@ -10,17 +10,16 @@ from sqlalchemy.exc import DatabaseError
 from domain.errors import DamagedJournalError, DamagedViewsError, UnavailableError
 from domain.events import KeyReplaced
 from domain.progress import Progress
-from domain.streams import HOME_STREAM
+from projections.queries.summary import count_unresolved
 from projections.runner.compare import differences
 from projections.runner.views import ForeignViewsError, Views, position_of
-from proofs.checkpoints import Checkpoint
 from proofs.notes import Verifier
 from service.core.home import Home
 from service.core.stores import driver_message, is_transient
 from service.integrity.derive import derive_in_order
-from service.integrity.last_check import last_checks, record_check
-from service.integrity.seal import SealCheck
-from service.integrity.sliced import Crew, check_in_slices, try_slices, warn_of_detour
+from service.integrity.last_check import Checks, last_checks, record_check
+from service.integrity.seal import SealCheck, replaced_keys_in
+from service.integrity.sliced import Checked, Crew, check_in_slices, try_slices, warn_of_detour
 from service.integrity.trusted_inputs import NO_TRUSTED_INPUTS, TrustedCheckpoint, TrustedInputs
 
 
@@ -35,6 +34,7 @@ class Verification:
     replaced_keys: Sequence[KeyReplaced]
     since: int | None  # The size of the checkpoint, if older events were left out.
     follows_a_gap: bool = False  # The home's earlier checks have not passed all of those.
+    unresolved_elsewhere: int = 0  # Findings that the stored views have on what was left out.
 
     @property
     def intact(self) -> bool:
@@ -51,48 +51,49 @@ def verify(
 ) -> Iterator[Verification]:
     """Verify a home, or what it has had `since` a checkpoint, and all of it if that fails.
 
-    The derived views can be read until the end of the block.
+    The derived views can be read until the end of the block. Raises FailedProofError, and records
+    no check, if no key signed `since`.
     """
-    size = None
+    size, earlier = None, last_checks(home) if since else Checks(None, None)
     if since:
-        size = Checkpoint.parse(since.note.text).size
         trusted = TrustedInputs(trusted.keys or _own_keys(home), [*trusted.checkpoints, since])
+        size = since.opened_with(trusted.keys).size
+        size = None if earlier.failed else size or None  # Only a whole check can clear a failure.
     with ExitStack() as stack:
         checked = try_slices(stack, check_in_slices(home, trusted, crew or Crew(), progress, size))
         if isinstance(checked, Exception):
-            seal, views, problems = stack.enter_context(_verify_in_order(home, trusted, progress))
-            size = None
-            if not problems:
-                warn_of_detour(checked)
-        else:
-            (seal, views, size), problems = checked, []
+            failure, checked = (
+                checked,
+                stack.enter_context(_verify_in_order(home, trusted, progress)),
+            )
+            if not checked.problems:
+                warn_of_detour(failure)
+        seal, views, replaced, size, problems = checked
         derived = stack.enter_context(views.connect())
-        replaced = [] if problems else _replaced_keys(home)
-        result = Verification(seal, position_of(derived), problems, derived, replaced, size)
-        result.follows_a_gap = bool(size and size > last_checks(home).events_passed)
-        record_check(home, result.events, problems, size)
+        result = Verification(seal, position_of(derived), list(problems), derived, replaced, size)
+        if size:
+            result.follows_a_gap = size > earlier.events_passed
+            with home.views.current() as kept:
+                result.unresolved_elsewhere = count_unresolved(kept) - count_unresolved(derived)
+        record_check(home, result.events, result.problems, size)
         yield result
-
-
-def _replaced_keys(home: Home) -> list[KeyReplaced]:
-    return [event for event in home.journal.read(HOME_STREAM) if isinstance(event, KeyReplaced)]
 
 
 def _own_keys(home: Home) -> list[Verifier]:
     """Return the keys that the home has had, the current one last."""
     earlier: list[Verifier] = []
     with suppress(DamagedJournalError):  # The check will say what is wrong.
-        earlier = [Verifier.parse(replaced.old_key) for replaced in _replaced_keys(home)]
+        earlier = [Verifier.parse(replaced.old_key) for replaced in replaced_keys_in(home.journal)]
     return [*earlier, home.journal.keys.verifier()]
 
 
 @contextmanager
 def _verify_in_order(
     home: Home, trusted: TrustedInputs, progress: Progress | None
-) -> Iterator[tuple[SealCheck, Views, list[str]]]:
+) -> Iterator[Checked]:
     """Yield the check of the seal, views of the sound events, and all that is wrong."""
     with derive_in_order(home, trusted, progress) as result:
-        seal, fresh = result.seal, result.views
+        seal, fresh, replaced = result.seal, result.views, []
         problems = seal.problems.copy()
         if seal.hashes_are_damaged:
             problems.append(
@@ -103,12 +104,13 @@ def _verify_in_order(
             fresh.catch_up(progress, stop=seal.sound)
             if not problems:
                 problems += _compare_views(home, fresh)
+                replaced = replaced_keys_in(home.journal)
         except DamagedJournalError as error:
             problems.append(str(error))
             # The batch that failed was undone. Go as near to the damage as can be.
             with suppress(DamagedJournalError):
                 fresh.catch_up(stop=seal.sound, batch=1)
-        yield seal, fresh, problems
+        yield Checked(seal, fresh, replaced, problems=problems)
 
 
 def _compare_views(home: Home, fresh: Views) -> list[str]:

@@ -20,7 +20,7 @@ from service.core import cluster_tasks, stores
 from service.core.cluster import ClusterError, cluster_workers
 from service.core.home import open_home
 from service.integrity.last_check import last_checks
-from service.integrity.shared_journal import share_journal
+from service.integrity.shared_journal import SharedJournal
 from tests.support import postgres, tasks
 from tests.support.clusters import kill, running_cluster
 from tests.support.dashboard import work_on
@@ -272,12 +272,12 @@ def test_a_worker_without_the_journal_accuses_nobody(cutcard, filled, cluster, m
         cutcard("backup", filled.parent / "copy")
         (filled.parent / "copy").rename(filled / "elsewhere")
 
-    def elsewhere(home, with_a_cluster):
-        journal = share_journal(home, with_a_cluster)
+    def elsewhere(journal):
         url = journal.url and f"{journal.url}_elsewhere"
-        return replace(journal, home=filled / "elsewhere", url=url) if with_a_cluster else journal
+        return for_a_cluster(replace(journal, home=filled / "elsewhere", url=url))
 
-    monkeypatch.setattr("service.integrity.sliced.share_journal", elsewhere)
+    for_a_cluster = SharedJournal.for_a_cluster
+    monkeypatch.setattr(SharedJournal, "for_a_cluster", elsewhere)
     refused = cutcard("verify", "--cluster", cluster.address, "--json")
     assert (refused.status, refused.out, refused.err.count("\n")) == (2, "", 1)
     assert "cannot read this journal" in refused.err

@@ -4,15 +4,18 @@ from pathlib import Path
 
 import pytest
 
-from domain.errors import UnavailableError
+from domain.errors import DamagedJournalError, UnavailableError
 from journal.tables import Tables
 from projections.runner import views
 from projections.slices import spans
 from proofs.tiles import Edge
 from service.core import processes
 from service.core.home import open_home
-from tests.support.homes import edit, sql, tamper
-from tests.support.rounds import win
+from service.integrity import sliced
+from tests.support import slices
+from tests.support.homes import edit, lose, reseal, sql, tamper
+from tests.support.rounds import OPEN, SETTLED, win
+from tests.support.views import rows
 
 
 @pytest.fixture
@@ -134,3 +137,40 @@ def test_views_that_a_rebuild_sets_back_are_caught_up_again(cutcard, history, ho
         with opened.views.current() as connection:
             assert opened.views.position_reached(connection) == opened.journal.last_position()
         assert not setbacks
+
+
+@pytest.mark.parametrize("retracted", ["the round", "its continuation"])
+def test_a_malformed_event_is_reported_although_it_was_retracted(cutcard, history, home, retracted):
+    cutcard("import", begun := history(OPEN), ended := history(SETTLED))
+    for file in [ended, begun] if retracted == "the round" else [ended]:
+        cutcard("retract", file.name, "--reason=x")
+    card = "KH" if retracted == "the round" else "2C"
+    tamper(home, edit(f'"{card}","to":"hand","box":1', f'"{card}","to":"hand","box":4'))
+    reseal(home)
+    with pytest.raises(DamagedJournalError, match="does not fit"):
+        slices.check(home)
+
+
+def test_checkpoints_are_held_to_the_head_that_the_events_are_proved_by(
+    cutcard, short_paid, home, monkeypatch
+):
+    Path("held").write_text(cutcard("checkpoint").out, encoding="utf-8")
+    check = sliced.check_seal_by
+
+    def check_and_rewrite(*arguments):
+        found = check(*arguments)
+        tamper(home, edit("history-1", "history-9"))
+        reseal(home)
+        return found
+
+    lose(home, "views")
+    monkeypatch.setattr(sliced, "check_seal_by", check_and_rewrite)
+    verified = cutcard("verify", "--key", home / "verifier.key", "--checkpoint=held", "--json")
+    assert "rewritten and signed again" in verified.json["problems"][0]
+
+
+def test_verify_keeps_its_views_in_a_home_that_has_none(cutcard, short_paid, home):
+    kept = rows(home)
+    lose(home, "views")
+    assert cutcard("verify", "--json").json["faults"] == 1
+    assert rows(home) == kept

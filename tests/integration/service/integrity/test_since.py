@@ -36,7 +36,8 @@ def test_it_checks_the_new_rounds_and_says_what_it_left_out(cutcard, since, home
     checked, size = since("--json"), int(Path("held").read_text(encoding="utf-8").split()[1])
     figures = {key: checked.json[key] for key in ("intact", "since", "rounds", "verified")}
     assert figures == {"intact": True, "since": size, "rounds": 1, "verified": 1}
-    assert (checked.status, len(checked.json["not_checked"])) == (0, 1)
+    assert checked.status == 1
+    assert "1 unresolved finding outside this check" in checked.json["not_checked"][1]
     said = words(since())
     assert "An edit to an older event goes unseen until a whole `cutcard verify`." in said
     assert "has only grown" in said
@@ -60,8 +61,7 @@ def test_an_edit_to_an_older_event_waits_for_a_whole_check_which_is_not_undone(
     tamper(home, edit('"paid":1900', '"paid":2000'))
     assert since("--json").json["intact"]
     assert not cutcard("verify", "--json").json["intact"]
-    assert "has no record" in words(since())
-    assert "has no record" in words(since())
+    assert not since("--json").json["intact"]
     with open_home(home) as opened:
         assert last_checks(opened).failed
 
@@ -87,6 +87,8 @@ def test_a_checkpoint_that_was_never_verified_is_not_taken_for_one(cutcard, hist
         lambda home: sql(home, "UPDATE rounds SET unchecked = '' WHERE round = 'new'", "views"),
         lambda home: sql(home, "DELETE FROM shoe_parts", "views"),
         lambda home: sql(home, "DELETE FROM monitors WHERE table_name = 'b'", "views"),
+        lambda home: sql(home, "UPDATE monitors SET source = 'q' WHERE table_name = 'b'", "views"),
+        lambda home: sql(home, "INSERT INTO monitor_days VALUES (2, 0, 0, '{}')", "views"),
         lambda home: sql(home, "UPDATE monitors SET alarms = 1 WHERE table_name = 'b'", "views"),
     ],
 )
@@ -98,11 +100,13 @@ def test_anything_wrong_gets_the_answer_of_a_whole_check(cutcard, since, home, h
     assert checked.json == whole.json
 
 
-def test_a_checkpoint_of_another_journal_does_not_pass(cutcard, history, since):
+def test_a_checkpoint_of_another_journal_does_not_pass(cutcard, history, since, home):
     cutcard("--home", "other", "import", history(win()))
     Path("held").write_text(cutcard("--home", "other", "checkpoint").out, encoding="utf-8")
     checked = since()
     assert (checked.status, "The checkpoint held does not hold" in checked.err) == (1, True)
+    with open_home(home) as opened:
+        assert not last_checks(opened).failed
 
 
 def test_a_file_that_is_no_checkpoint_is_an_error(since):
@@ -117,7 +121,7 @@ def test_a_checkpoint_outlasts_the_key_that_signed_it(cutcard, since):
 
 
 def test_with_too_many_ties_the_whole_journal_is_checked(cutcard, history, since, monkeypatch):
-    monkeypatch.setattr("projections.slices.since.MOST_OLDER_EVENTS", 1)
+    monkeypatch.setattr("projections.slices.since.MOST_SPANS", 0)
     cutcard("import", history(win("more", table="a")))
     assert "The whole journal was checked" in since().out
     assert since("--json").json["rounds"] == 4
@@ -128,7 +132,8 @@ def test_a_fairness_monitor_goes_on_from_its_last_snapshot(cutcard, history, hom
     cutcard("import", history(*(win(f"{n}", shoe=f"{n // 2}") for n in range(105))))
     Path("held").write_text(cutcard("checkpoint").out, encoding="utf-8")
     cutcard("import", history(win("new")))
-    assert cutcard("verify", "--since=held", "--json").json["rounds"] == 6
+    checked = cutcard("verify", "--since=held", "--json")
+    assert checked.json["rounds"] == 6
 
 
 def test_every_kind_of_news_takes_in_the_older_rounds_that_it_bears_on(cutcard, history, home):
@@ -146,16 +151,25 @@ def test_every_kind_of_news_takes_in_the_older_rounds_that_it_bears_on(cutcard, 
     for news in (
         ("import", history(SETTLED)),
         ("import", wallet),
+        ("import", deposit := statement("d deposit 5 -")),
+        ("import", statement("d deposit 6 -")),
         ("import", history(win("late", table="late"))),
         ("import", history(rounds[1] | {"table": "c"})),
         ("accept", "b", *WHY),
         ("import", "--seeds", seeds := saved(STAKE_SEED)),
         ("retire", "t1"),
         lambda: work_on(home, "short", "0"),
-        *(("retract", file.name, *WHY) for file in (early, nonce, seeds, wallet)),
+        *(("retract", file.name, *WHY) for file in (early, nonce, seeds, wallet, deposit)),
     ):
         before = slices.snapshot(home)
         news() if callable(news) else cutcard(*news)
         scope = slices.check_since(home, before)
         assert scope.stop > scope.after
         assert sum(stop - after for after, stop in scope.spans) < scope.stop
+
+
+def test_older_rounds_that_lie_together_are_read_together(cutcard, history, home):
+    cutcard("import", history(*(win(f"{n}", table=f"{n % 2}") for n in range(20))))
+    before = slices.snapshot(home)
+    cutcard("import", statement(*(f"{n} bet 10 {n}" for n in range(20))))
+    assert len(slices.check_since(home, before).spans) <= 2
