@@ -43,6 +43,7 @@ _monitor, _shoe, _day = MONITORS.c, MONITOR_SHOES.c, MONITOR_DAYS.c
 
 # Building a statement costs more than running it, and every post runs these.
 _MONITORS = select(MONITORS).where(_monitor.key.in_(bindparam("keys", expanding=True)))
+_KEYS = _MONITORS.with_only_columns(_monitor.key)
 _SHOES = select(_shoe.shoe, _shoe.block, _shoe.cards).where(
     _shoe.monitor == bindparam("monitor"), _shoe.shoe.in_(bindparam("names", expanding=True))
 )
@@ -141,7 +142,7 @@ def feed(connection: Connection, journal: Reader, rounds: Sequence[RoundToFeed])
 def create_missing(connection: Connection, subjects: Iterable[Subject]) -> None:
     """Give each of these subjects a monitor, if it has none. Ids go in that order."""
     by_key = {key_of(*subject): subject for subject in subjects}
-    known = {row.key for row in rows_where(connection, select(_monitor.key), _monitor.key, by_key)}
+    known = {key for keys in in_chunks(by_key) for key in connection.scalars(_KEYS, {"keys": keys})}
     if new := [(key, subject) for key, subject in by_key.items() if key not in known]:
         first_id = 1 + (connection.scalar(select(func.max(_monitor.id))) or 0)
         empty = as_json(MonitorResults()), as_json(Block()), as_json(MonitorState())
