@@ -118,10 +118,8 @@ class Planner(Projection):
 
     def _reindex(self, versions: Sequence[RoundVersion]) -> Results:
         journal, stop = self._journal, self.step.stop
-        positions, rounds = (
-            [version.position for version in versions],
-            inputs_for(self._journal, versions),
-        )
+        positions = [version.position for version in versions]
+        rounds = inputs_for(journal, versions)
         self._queues.nonce_keys |= index_rounds(self.connection, versions, rounds, positions)
         shoe_parts = [card_counts.shoe_parts_of(journal, round_.version, stop) for round_ in rounds]
         shoes = card_counts.replace_parts(self.connection, positions, list(chain(*shoe_parts)))

@@ -114,7 +114,7 @@ def rebuild_in_slices(
 
 
 def try_slices(stack: ExitStack, work: AbstractContextManager[T]) -> T | Exception:
-    """Enter one of the two functions above. Return its error, unless that is the cluster's."""
+    """Enter `check_in_slices` or `rebuild_in_slices`. Return any error but the cluster's."""
     try:
         return stack.enter_context(work)
     except ClusterError:
@@ -220,7 +220,7 @@ def _local_workers(crew: Crew, events: int) -> AbstractContextManager[Workers]:
 
 def _require(is_sound: bool) -> None:
     if not is_sound:
-        raise NeedsOrderError("A database is damaged.")
+        raise NeedsOrderError("A database is damaged, or changed as it was opened.")
 
 
 def _journal_is_sound(address: Address) -> bool:

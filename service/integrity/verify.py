@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 from sqlalchemy.exc import DatabaseError
 
-from domain.errors import DamagedJournalError, DamagedViewsError, UnavailableError
+from domain.errors import CutcardError, DamagedJournalError, DamagedViewsError, UnavailableError
 from domain.events import KeyReplaced
 from domain.progress import Progress
 from projections.queries.summary import count_unresolved
@@ -54,18 +54,19 @@ def verify(
     The derived views can be read until the end of the block. Raises FailedProofError, and records
     no check, if no key signed `since`.
     """
-    size, earlier = None, last_checks(home) if since else Checks(None, None)
+    size, earlier = None, Checks(None, None)
     if since:
         trusted = TrustedInputs(trusted.keys or _own_keys(home), [*trusted.checkpoints, since])
-        size = since.opened_with(trusted.keys).size
-        size = None if earlier.failed else size or None  # Only a whole check can clear a failure.
+        checkpoint = since.opened_with(trusted.keys)
+        with suppress(CutcardError):  # An auditor may not read the private store.
+            earlier = last_checks(home)
+        if checkpoint.size and not earlier.failed:  # Only a whole check can clear a failure.
+            size = checkpoint.size
     with ExitStack() as stack:
         checked = try_slices(stack, check_in_slices(home, trusted, crew or Crew(), progress, size))
         if isinstance(checked, Exception):
-            failure, checked = (
-                checked,
-                stack.enter_context(_verify_in_order(home, trusted, progress)),
-            )
+            failure = checked
+            checked = stack.enter_context(_verify_in_order(home, trusted, progress))
             if not checked.problems:
                 warn_of_detour(failure)
         seal, views, replaced, size, problems = checked
