@@ -24,8 +24,8 @@ def index_rounds(
     touched = [
         (version.position, import_id, version.stream, version.is_in_parts, is_independent)
         for version in versions
-        for import_id in imports_in([entry.event for entry in version.stored[1:]])
         for is_independent in [version.is_in_parts and not version.has_replaced_parts]
+        for import_id in imports_in([entry.event for entry in version.stored[1:]])
     ]
     dealt = [
         (round_.position, round_.version.stream, opened.table, opened.committed_shoe)
