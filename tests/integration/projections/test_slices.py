@@ -5,6 +5,7 @@ from collections import Counter
 
 import pytest
 
+from domain.rounds.versions import RoundVersion
 from projections.judging import judge as judging
 from projections.slices import reading, task
 from projections.slices.spans import Span, joined, slices_of, split_at
@@ -13,7 +14,7 @@ from service.core.free_text import new_id
 from service.core.home import open_home
 from tests.support import slices
 from tests.support.homes import sql
-from tests.support.rounds import OPEN, SETTLED, at, hand, round_, win
+from tests.support.rounds import OPEN, SETTLED, at, box, hand, round_, win
 from tests.support.sheets import saved, statement
 from tests.support.supplier_files import stake_bet
 from tests.support.views import rows
@@ -152,3 +153,16 @@ def test_what_is_recorded_meanwhile_does_not_fail_a_check(cutcard, history, home
     monkeypatch.setattr(task, "survey", record_and_survey)
     slices.check(home)
     assert not later
+
+
+def test_a_round_is_not_gone_through_once_for_each_of_its_imports(
+    cutcard, history, home, monkeypatch
+):
+    boxes = (box(hand("KH QD", paid=20), number=n, player=f"p{n}") for n in range(1, 6))
+    cutcard("import", *(history(round_("TS 8H", one, partial=True)) for one in boxes))
+    assert len(rows(home)["touched"]) == 5
+    looks, look = [], RoundVersion.has_replaced_parts.fget
+    spy = property(lambda version: looks.append(version) or look(version))
+    monkeypatch.setattr(RoundVersion, "has_replaced_parts", spy)
+    slices.check(home)
+    assert len(looks) == 1
