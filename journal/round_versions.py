@@ -1,10 +1,10 @@
 """Read the versions of rounds, with the retractions that bear on them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import count
 from typing import Protocol
 
-from domain.events import ImportRetracted
+from domain.events import ImportRetracted, RoundContested
 from domain.rounds.versions import Retractions, RoundVersion, imports_in, round_version_of
 from domain.streams import Placed, RoundKey, retraction_stream, round_key_of, round_stream
 from journal.reader import Reader
@@ -52,13 +52,23 @@ def each_round_version(
 
 
 def every_version_of(
-    journal: Reader, keys: Iterable[RoundKey], stop: int | None = None
+    keys: Iterable[RoundKey], read: Callable[[list[str]], Iterable[RoundVersion]]
 ) -> Iterator[RoundVersion]:
-    """Yield all the versions that these rounds had at position `stop`, first versions first."""
+    """Yield all the versions of these rounds, first versions first. Each has a numbered stream.
+
+    `read` gives the versions in those of some streams that have any events.
+    """
     for number in count(1):
         streams, keys = [round_stream(*key, number) for key in keys], []
         if not streams:
             return
-        for version in each_round_version(journal, streams, stop):
-            keys.append(round_key_of(version.stream))
+        for version in read(streams):
+            if number > 1 or not _is_alone(version):
+                keys.append(round_key_of(version.stream))
             yield version
+
+
+def _is_alone(first: RoundVersion) -> bool:
+    """Return whether a first version shows that there is no second, which saves looking."""
+    is_contested = any(type(entry.event) is RoundContested for entry in first.stored)
+    return first.state == "stands" and not is_contested

@@ -4,6 +4,7 @@ They are wallet rows, imports, casework and the like. The rounds are not in thes
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 from msgspec.structs import replace
 from sqlalchemy import Connection
@@ -13,7 +14,7 @@ from domain.casework.events import AdjustmentApproved, AdjustmentListed, Adjustm
 from domain.events import Event, ImportRetracted, SeedRevealed
 from journal.growing_rounds import GrowingRounds
 from journal.reader import Reader, Run
-from journal.round_versions import every_version_of, read_round_versions
+from journal.round_versions import each_round_version, every_version_of, read_round_versions
 from journal.tables import Row
 from projections.fairness.projection import FairnessProjection
 from projections.findings.projection import FindingsProjection
@@ -61,8 +62,9 @@ class _PlannerWithoutRounds(Planner):
         ]
         missing = {line.finding for line in lines}
         keys = {(line.source, line.round) for line in lines}
-        in_force = (one for one in every_version_of(journal, keys, before) if one.state == "stands")
-        for streams in journal.in_portions([version.stream for version in in_force]):
+        versions = every_version_of(keys, partial(each_round_version, journal, stop=before))
+        in_force = [version.stream for version in versions if version.state == "stands"]
+        for streams in journal.in_portions(in_force):
             rounds = inputs_for(journal, read_round_versions(journal, streams, before).values())
             add_context(self.connection, journal, rounds, before)
             judged = [judge_round(replace(round_, wallet=None)) for round_ in rounds]

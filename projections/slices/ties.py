@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection
+from functools import partial
 
 from msgspec import Struct
 
@@ -21,7 +22,7 @@ from domain.streams import (
     round_version_number,
 )
 from journal.reader import Reader, Run
-from journal.round_versions import every_version_of
+from journal.round_versions import each_round_version, every_version_of
 from projections.fairness.monitors import key_for
 from projections.judging.card_counts import shoe_key_of
 from projections.judging.places import place_of
@@ -81,7 +82,9 @@ def ties_of(source: JournalSource, slice_: Slice, novelty: Novelty) -> Ties:
             for version in events.versions
             if version.retractions or round_version_number(version.stream) > 1
         }
-        rivals = every_version_of(journal, with_rivals, novelty.stop)
+        rivals = every_version_of(
+            with_rivals, partial(each_round_version, journal, stop=novelty.stop)
+        )
         ties.positions.update(version.position for version in rivals)
         return ties
 

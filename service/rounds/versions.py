@@ -1,12 +1,11 @@
 """Read every version that has been recorded under a round's id."""
 
 from collections.abc import Iterable
-from itertools import count
 
 from domain import events as e
 from domain.rounds.versions import RoundVersion
-from domain.streams import RoundKey, round_stream, round_version_number
-from journal.round_versions import Streams, read_round_versions
+from domain.streams import RoundKey, round_key_of, round_version_number
+from journal.round_versions import Streams, every_version_of, read_round_versions
 
 
 class Versions(list[RoundVersion]):
@@ -32,29 +31,16 @@ class Versions(list[RoundVersion]):
 def read_versions(
     journal: Streams, keys: Iterable[RoundKey], stop: int | None = None
 ) -> dict[RoundKey, Versions]:
-    """Return each round's versions, up to the position `stop`. Each has a numbered stream."""
+    """Return each round's versions, up to the position `stop`."""
     found = {key: Versions() for key in keys}
-    wanted = list(found)
-    for number in count(1):
-        if not wanted:
-            break
-        streams = {round_stream(*key, number): key for key in wanted}
-        versions = read_round_versions(journal, list(streams), stop)
-        for stream, version in versions.items():
-            found[streams[stream]].append(version)
-        wanted = [
-            streams[stream]
-            for stream, version in versions.items()
-            if number > 1 or not _is_alone(version)
-        ]
+
+    def read(streams: list[str]) -> Iterable[RoundVersion]:
+        return read_round_versions(journal, streams, stop).values()
+
+    for version in every_version_of(found, read):
+        found[round_key_of(version.stream)].append(version)
     return found
 
 
 def number_of(version: RoundVersion) -> int:
     return round_version_number(version.stream)
-
-
-def _is_alone(first: RoundVersion) -> bool:
-    """Return whether a first version shows that there is no second, which saves looking."""
-    is_contested = any(type(event) is e.RoundContested for _, event in first.stored)
-    return first.state == "stands" and not is_contested
