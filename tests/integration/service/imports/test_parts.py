@@ -383,16 +383,22 @@ def test_large_rounds_are_read_a_few_at_a_time(record, cutcard, monkeypatch):
     assert cutcard("verify", "--json").json["problems"] == []
 
 
-def test_contested_rounds_are_read_a_few_at_a_time(record, cutcard, monkeypatch):
-    record(*(part(ADA, round=id_) for id_ in "abc"))
+def small_portions_read_by(module, monkeypatch):
+    """Make portions small. Return a list that gets the number of streams in each read."""
     monkeypatch.setattr(reader, "EVENTS_PER_PORTION", 15)
-    portions, read = [], planner.read_round_versions
+    portions, read = [], module.read_round_versions
 
     def spy(journal, streams, stop):
         portions.append(len(streams))
         return read(journal, streams, stop)
 
-    monkeypatch.setattr(planner, "read_round_versions", spy)
+    monkeypatch.setattr(module, "read_round_versions", spy)
+    return portions
+
+
+def test_contested_rounds_are_read_a_few_at_a_time(record, cutcard, monkeypatch):
+    record(*(part(ADA, round=id_) for id_ in "abc"))
+    portions = small_portions_read_by(planner, monkeypatch)
     assert record(*(part(ADA, round=id_, dealer="TS 8H") for id_ in "abc"))[1] == {"conflicts": 3}
     assert max(portions) == 1
     assert [found["round"] for found in cutcard("findings", "--json").lines] == list("abc")
@@ -415,14 +421,7 @@ def test_a_round_is_forgotten_when_another_grows(record, home, monkeypatch):
 
 def test_an_export_reads_large_rounds_a_few_at_a_time(record, cutcard, monkeypatch):
     record(*(part(ADA, round=id_) for id_ in "cab"))
-    monkeypatch.setattr(reader, "EVENTS_PER_PORTION", 15)
-    portions, read = [], export.read_round_versions
-
-    def spy(journal, streams, stop):
-        portions.append(len(streams))
-        return read(journal, streams, stop)
-
-    monkeypatch.setattr(export, "read_round_versions", spy)
+    portions = small_portions_read_by(export, monkeypatch)
     assert [exported["round"] for exported in cutcard("export").lines] == list("cab")
     assert portions == [1, 1, 1]
 
