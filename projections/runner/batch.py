@@ -17,7 +17,8 @@ from journal.growing_rounds import GrowingRounds
 from journal.reader import Reader, Run
 from projections.judging.planner import Planner
 from projections.projection import Projection, Recorded, Step
-from projections.runner.registry import Projections
+from projections.results import Results
+from projections.runner.registry import PROJECTIONS, Projections
 
 _CORRECTIONS = frozenset(
     (
@@ -54,6 +55,18 @@ def apply_batch(
             f"An event from position {runs[0].position} to {runs[-1].end} holds a number "
             "that is beyond every limit."
         ) from None
+
+
+def step_without_events(connection: Connection, journal: Reader) -> Step:
+    """Return a step for projections that are only to name their handlers, or to take results."""
+    return Step(connection, journal, GrowingRounds(journal), runs=(), is_correction=False)
+
+
+def apply_results(connection: Connection, journal: Reader, results: Results) -> None:
+    """Have every projection write results that were not judged in one of the runner's steps."""
+    step = step_without_events(connection, journal)
+    for kind in PROJECTIONS:
+        kind(step).take_results(results)
 
 
 def _split(runs: Sequence[Run]) -> Iterator[tuple[Sequence[Run], set[type[e.Event]]]]:

@@ -19,7 +19,6 @@ from sqlalchemy import Connection, exists, select
 
 from domain.progress import Progress
 from domain.streams import ADJUSTMENT_PREFIX, COVERAGE_PREFIX, SHOE_PREFIX, TRANSACTION_PREFIX
-from journal.growing_rounds import GrowingRounds
 from journal.reader import Reader
 from journal.tables import Row
 from projections.adjustments.tables import LINES
@@ -31,8 +30,8 @@ from projections.findings.tables import ACCEPTED, FINDINGS
 from projections.findings.writer import FindingsWriter
 from projections.judging.judge import judge_cashier_conflicts, judge_rows_without_a_round
 from projections.judging.tables import DEALT, SEEDED
-from projections.projection import Step
 from projections.results import Results
+from projections.runner.batch import apply_results
 from projections.runner.registry import PROJECTIONS, tables_of
 from projections.slices import task
 from projections.slices.context import Contexts, rounds_named_in
@@ -183,10 +182,7 @@ class Derivation:
                 self._take(conflicts)
 
     def _take(self, results: Results) -> None:
-        journal = self._journal
-        step = Step(self._connection, journal, GrowingRounds(journal), runs=(), is_correction=False)
-        for kind in PROJECTIONS:
-            kind(step).take_results(results)
+        apply_results(self._connection, self._journal, results)
         self._connection.commit()
 
     def _restate_accepted_findings(self) -> None:

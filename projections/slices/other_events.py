@@ -23,7 +23,7 @@ from projections.judging.judge import inputs_for
 from projections.judging.planner import Planner
 from projections.projection import Handlers, Recorded, Step
 from projections.results import Results
-from projections.runner.batch import apply_batch
+from projections.runner.batch import apply_batch, step_without_events
 from projections.runner.registry import PROJECTIONS, Projections
 from projections.slices.reading import NeedsOrderError
 from replay.judging import judge_round
@@ -83,7 +83,7 @@ def _projections() -> Projections:
 
 def followed_types(connection: Connection, journal: Reader) -> list[type[Event]]:
     """Return the types of event that `apply_other_events` has to be given."""
-    step = Step(connection, journal, GrowingRounds(journal), runs=(), is_correction=False)
+    step = step_without_events(connection, journal)
     bases = tuple(base for kind in _projections() for base in kind(step).handlers())
     return [kind for kind in stored.TOPICS if issubclass(kind, bases)]
 

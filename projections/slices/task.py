@@ -9,13 +9,12 @@ from sqlalchemy import Connection, delete
 
 from domain.events import Event
 from domain.rounds.versions import first_openings, require_well_formed
-from journal.growing_rounds import GrowingRounds
 from journal.reader import Reader
 from projections.judging import card_counts
 from projections.judging.indexes import index_rounds
 from projections.judging.judge import inputs_for, judge_rounds
 from projections.judging.tables import DEALT, SEEDED, SHOE_PARTS, SHOES
-from projections.projection import Step
+from projections.runner.batch import apply_results
 from projections.runner.registry import PROJECTIONS, tables_of
 from projections.slices.digests import Digester, Digests
 from projections.slices.reading import JournalSource, SliceEvents, read_slice
@@ -93,7 +92,8 @@ class _Work:
     ) -> None:
         self._stop = brief.stop
         self._versions = events.versions
-        self._step = Step(connection, journal, GrowingRounds(journal), events.runs, False)
+        self._connection = connection
+        self._journal = journal
         self._digester = None if brief.keeps_every_row else Digester(connection)
         self.rounds = inputs_for(journal, events.versions)
         counted = {shoe for _, _, shoe, *_ in context.get(SHOE_PARTS.name, ())}
@@ -109,11 +109,10 @@ class _Work:
         index_rounds(connection, events.versions, self.rounds)
 
     def judge(self) -> SliceViews:
-        step, connection = self._step, self._step.connection
-        results = judge_rounds(connection, step.journal, self.rounds, self._stop)
+        connection, journal = self._connection, self._journal
+        results = judge_rounds(connection, journal, self.rounds, self._stop)
         results.retracted = [version for version in self._versions if version.is_withdrawn]
-        for kind in PROJECTIONS:
-            kind(step).take_results(results)
+        apply_results(connection, journal, results)
         for table in _CENTRAL:
             connection.execute(delete(table))
         return SliceViews(
