@@ -38,6 +38,9 @@ _SECTIONS = {
         "users": "user",
         "tokens": "token",
     },
+    "Run unattended": {
+        "notify": "notify",
+    },
     "Run the built-in table": {
         "table": "table",
         "shoes": "shoes add-seed retire",

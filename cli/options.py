@@ -132,6 +132,13 @@ cluster = click.option(
     callback=parsed_with(_read_cluster_address),
     help="Run the work on the Dask cluster with this scheduler, such as tls://HOST:8786.",
 )
+dashboard_url = click.option(
+    "--url",
+    metavar="URL",
+    envvar="CUTCARD_URL",
+    callback=parsed_with(read_url),
+    help="The dashboard's address, for the links in notices. [default: $CUTCARD_URL]",
+)
 port = click.option(
     "--port",
     type=click.IntRange(0, 65535),

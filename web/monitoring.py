@@ -70,6 +70,11 @@ class _FiguresCollector(Collector):
             ),
             ("last_checkpoint_age_seconds", "Since one was taken, or +Inf.", _age(checkpoint)),
             ("last_checkpoint_events", "Events under the last checkpoint.", covered),
+            (
+                "failing_notice_addresses",
+                "Addresses that the last attempt to send a notice did not reach.",
+                figures.failing_addresses,
+            ),
             *_figures_of_checks(figures.checks),
         ):
             yield GaugeMetricFamily(f"cutcard_{name}", meaning, value)

@@ -71,6 +71,7 @@ def run_server(
     proxy: str = LOOPBACK,
 ) -> int:
     """Serve a home until interrupted. `on_ready` gets the dashboard's address once it listens."""
+    from service.notices.background import sending_notices
     from web.server import Listener  # Flask is slow to load, and --help has no use for it.
 
     with Listener(home, host=host, port=port, url=url, proxy=proxy) as listener:
@@ -83,5 +84,6 @@ def run_server(
             log("warning", "old-sqlite", message=warning)
         on_ready(listener.url)
         say(f"Dashboard: {listener.url}/  (Ctrl-C stops it)")
-        listener.run()
+        with sending_notices(home, url):
+            listener.run()
     return options.OK

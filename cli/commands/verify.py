@@ -1,7 +1,7 @@
 """The `verify` command."""
 
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +10,13 @@ import click
 from cli import options
 from cli.printing.output import progress_bar, say, say_json, say_on_stderr, say_wrapped
 from cli.printing.summary import say_report
-from domain.errors import DamagedJournalError
+from domain.errors import CutcardError, DamagedJournalError
 from domain.times import time_in_words
 from domain.words import counted
 from projections.queries.summary import coverage_by_book, summarise
 from projections.rounds.coverage import Coverage, coverage_json
-from service.core.home import Home, open_home
+from service.core.home import Home, open_home, open_stores
+from service.integrity.last_check import record_check
 from service.integrity.sliced import Crew, crew_of
 from service.integrity.trusted_inputs import (
     NO_TRUSTED_INPUTS,
@@ -65,6 +66,9 @@ def verify_home(
             return run_verify(home, trusted, as_json, crew, checkpoint)
     except (DamagedJournalError, FailedProofError) as error:
         say_on_stderr(f"Not intact: {error} No round was judged.")
+        if isinstance(error, DamagedJournalError):
+            with suppress(CutcardError), open_stores(home_path) as stores:
+                record_check(stores, 0, [str(error)])
         if as_json:
             figures = _verify_json(0, Counter(), [], [str(error)])
             say_json(figures | {"since": None, "not_checked": []})

@@ -10,11 +10,11 @@ from sqlalchemy import ColumnElement, Connection, Select, case, exists, func, or
 
 from domain.errors import UnknownError
 from domain.money import Currency
-from domain.times import format_time, from_microseconds
+from domain.times import format_time, from_microseconds, to_microseconds
 from projections.adjustments.tables import ADJUSTMENTS, IS_UNPAID, LINES
 from projections.adjustments.totals import Flows, moved_totals
 from projections.db.columns import AnyRow, unindexed
-from projections.db.reading import currency_of, join_parts, sum_in_parts, within
+from projections.db.reading import currency_of, join_parts, optional_time, sum_in_parts, within
 from projections.db.rollups import Period
 from projections.findings.tables import FINDINGS
 from projections.imports.queries import Import
@@ -129,6 +129,22 @@ def count_proposed(connection: Connection) -> int:
     """Count the proposals that wait for approval."""
     query = select(func.count()).where(_adjustment.state == "proposed", _STAGE == "proposed")
     return connection.scalar(query) or 0
+
+
+def waiting_adjustments(
+    connection: Connection, approved_before: datetime
+) -> Iterator[tuple[str, int, datetime | None]]:
+    """Yield those that wait for approval, and those approved before a time that are not paid.
+
+    Each has its id, its number of lines, and the time of its approval if it has had one.
+    """
+    is_proposed = (_adjustment.state == "proposed") & (_STAGE == "proposed")
+    is_unpaid = _adjustment.id.in_(select(_line.adjustment).where(IS_UNPAID))
+    is_old = _adjustment.answered_us < to_microseconds(approved_before)
+    for waits in is_proposed, is_unpaid & is_old:
+        query = select(*_adjustment["id", "lines", "answered_us"]).where(waits)
+        for row in connection.execute(query.order_by(_adjustment.position)):
+            yield row.id, row.lines, optional_time(row.answered_us)
 
 
 def count_unpaid(connection: Connection) -> int:

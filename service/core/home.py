@@ -85,9 +85,15 @@ def address_of(path: Path, trusted: Verifier | None = None) -> Address:
 
 
 def has_journal(path: Path) -> bool:
-    address = address_of(path)
-    with storage_errors(path), closing(address.stores()) as opened:
-        return _was_started(address, opened)
+    with open_stores(path) as opened:
+        return _was_started(address_of(path), opened)
+
+
+@contextmanager
+def open_stores(path: Path) -> Iterator[Stores]:
+    """Open a home's stores and read nothing, which works however damaged the journal is."""
+    with storage_errors(path), closing(address_of(path).stores()) as opened:
+        yield opened
 
 
 def open_home(

@@ -9,6 +9,7 @@ from msgspec import Struct
 from domain.errors import CutcardError
 from proofs.checkpoints import Checkpoint, read_checkpoint
 from service.core.home import Home, now
+from service.core.stores import Stores
 
 _LAST_CHECKPOINT = "last-checkpoint"
 _NOTED_AT_MOST_EVERY = timedelta(seconds=10)  # Or a client that polls would sync the disk too.
@@ -21,7 +22,7 @@ class IssuedCheckpoint(Struct):
     events: int
 
 
-def last_checkpoint(home: Home) -> IssuedCheckpoint | None:
+def last_checkpoint(home: Home | Stores) -> IssuedCheckpoint | None:
     with suppress(msgspec.DecodeError):
         return msgspec.json.decode(
             home.private.setting(_LAST_CHECKPOINT) or "", type=IssuedCheckpoint
@@ -29,7 +30,7 @@ def last_checkpoint(home: Home) -> IssuedCheckpoint | None:
     return None
 
 
-def note_checkpoint(home: Home, signed: str) -> None:
+def note_checkpoint(home: Home | Stores, signed: str) -> None:
     """Note in the private store that this checkpoint was handed out. A failure is ignored.
 
     An event would not do, since the checkpoint would then no longer cover the whole journal.

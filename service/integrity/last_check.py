@@ -15,6 +15,7 @@ from msgspec import Struct
 from domain.errors import CutcardError
 from domain.times import format_time
 from service.core.home import Home, now
+from service.core.stores import Stores
 
 # Names in the private store. Earlier releases wrote only the first.
 _WHOLE = "last-check"
@@ -54,11 +55,13 @@ class Checks(NamedTuple):
         return last.events if (last.since or 0) <= last.passed_before else last.passed_before
 
 
-def last_checks(home: Home) -> Checks:
+def last_checks(home: Home | Stores) -> Checks:
     return Checks(_stored_check(home, _WHOLE), _stored_check(home, _SINCE))
 
 
-def record_check(home: Home, events: int, problems: list[str], since: int | None = None) -> None:
+def record_check(
+    home: Home | Stores, events: int, problems: list[str], since: int | None = None
+) -> None:
     """Keep the outcome in the private store, if there is one. A broken journal takes no event."""
     if not home.private.exists():
         return
@@ -72,7 +75,7 @@ def record_check(home: Home, events: int, problems: list[str], since: int | None
             home.private.keep_setting(_SINCE, json.dumps(check))
 
 
-def _stored_check(home: Home, name: str) -> Check | None:
+def _stored_check(home: Home | Stores, name: str) -> Check | None:
     with suppress(msgspec.DecodeError):
         return msgspec.json.decode(home.private.setting(name) or "", type=Check)
     return None

@@ -1,6 +1,7 @@
 """Read what an auditor keeps outside a home: verifier keys, checkpoints and proof files."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,6 +16,12 @@ from proofs.notes import Note, Verifier
 
 MAX_NOTE_BYTES = 1_000_000
 MAX_PROOF_FILE_BYTES = 128_000_000
+
+CHECKPOINT_HEADING = "Signed checkpoint:"  # In a daily digest.
+# On its way, a digest may be wrapped or run together, and have its em dash changed.
+_IN_A_DIGEST = re.compile(
+    r"Signed\s+checkpoint:\s+(\S+)\s+([0-9]+)\s+(\S{44})\s+\S{1,3}\s+(\S+)\s+((?:\S\s*){91}=)"
+)
 
 
 class FailedProofError(CutcardError):
@@ -83,9 +90,20 @@ def read_key(given: str) -> Verifier:
 def read_trusted_checkpoint(path: Path) -> TrustedCheckpoint:
     with checking(path, "checkpoint"):
         # Mail and terminals change line ends and pad lines. The signature is checked on the rest.
-        lines = read_text(path, MAX_NOTE_BYTES).strip().splitlines()
+        lines = _out_of_a_digest(read_text(path, MAX_NOTE_BYTES)).strip().splitlines()
         text = "".join(f"{line.strip()}\n" for line in lines)
         return TrustedCheckpoint(path, read_checkpoint(text))
+
+
+def _out_of_a_digest(text: str) -> str:
+    """Return the checkpoint in the text of a daily digest, and any other text as it is."""
+    found = _IN_A_DIGEST.findall(text.replace("\\", ""))  # Markdown escapes + and =.
+    if not found:
+        return text
+    if len(found) > 1:
+        raise MalformedError("it holds several digests, and each needs a file of its own")
+    origin, size, root, signer, signature = found[0]
+    return f"{origin}\n{size}\n{root}\n\n— {signer} {''.join(signature.split())}"
 
 
 def read_text(path: Path, max_bytes: int) -> str:

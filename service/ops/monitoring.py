@@ -13,6 +13,7 @@ from service.core.logs import log
 from service.core.stores import storage_errors
 from service.integrity.checkpoints import IssuedCheckpoint, last_checkpoint
 from service.integrity.last_check import Checks, last_checks
+from service.notices.addresses import addresses
 
 
 @dataclass
@@ -21,6 +22,7 @@ class Measurements:
 
     checkpoint: IssuedCheckpoint | None
     checks: Checks
+    failing_addresses: int  # Of notices.
     events: int | None = None
     seal_is_intact: bool | None = None
     views_are_usable: bool | None = None
@@ -31,7 +33,8 @@ class Measurements:
 
 def measure(home: Home) -> Measurements:
     """Measure what can be measured, and log a store that cannot be used."""
-    figures = Measurements(last_checkpoint(home), last_checks(home))
+    failing = sum(address.failure is not None for address in addresses(home.private))
+    figures = Measurements(last_checkpoint(home), last_checks(home), failing)
     try:
         with storage_errors(home.path):
             figures.events, figures.seal_is_intact = home.journal.last_position(), True

@@ -43,6 +43,7 @@ def test_every_command_is_under_one_heading_with_its_whole_summary_on_one_line(h
         "See what was found:",
         "Prove that the record is intact:",
         "Run the dashboard and the API:",
+        "Run unattended:",
         "Run the built-in table:",
         "Look after the home:",
     ]

@@ -11,6 +11,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from cli.group import command_group
 from service.core.home import open_home
+from service.notices import addresses
 from tests.support.api import row
 from tests.support.dashboard import Dashboard
 from tests.support.golden_home import FIRST_RELEASE, GOLDEN, expected_of, unpack
@@ -60,6 +61,7 @@ COMMANDS = """
     user list
     token add new --scope read
     token list
+    notify list
     replace-key --reason due
     import rigged.jsonl
     import deposit.csv
@@ -174,6 +176,8 @@ def routes(app):
 def lines_of(home, history):
     """Unpacks the golden home, and fills in the lines above."""
     settle_in(unpack(home))
+    with open_home(home) as opened:
+        addresses.add(opened, "never-used", "json://127.0.0.1", "JSON", (), "test")
     history(win(paid=17)).rename("faulty.jsonl")
     saved(f"{STATEMENT}\nd,2026-03-01T00:00:00Z,p,deposit,5,EUR,\n", "deposit.csv")
     history(*(win(f"rigged-{n}", table="rigged") for n in range(100))).rename("rigged.jsonl")

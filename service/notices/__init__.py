@@ -1,0 +1,1 @@
+"""Tell people what needs their attention, by e-mail, chat or webhook."""
