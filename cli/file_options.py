@@ -1,4 +1,4 @@
-"""The options that say how a file is to be read, which `check` and `import` share."""
+"""The options that say how a file is to be read, for `check`, `import` and `source add`."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, get_args
@@ -13,24 +13,30 @@ from importers.parsing.times import Order, read_zone
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-_OPTIONS = (
+
+def _together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    """Return one decorator that adds these options in this order."""
+
+    def add(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return add
+
+
+# A source can have these saved.
+reading_options = _together(
     click.option(
         "--ruleset",
         metavar="NAME_OR_FILE",
         help="The rules to use: a name from `cutcard rules`, or a TOML ruleset or schedule.",
     ),
-    options.source,
     click.option(
         "--mapping",
         type=options.PATH,
         metavar="FILE",
         help="A TOML file that describes a supplier's own layout.",
-    ),
-    click.option(
-        "--seeds",
-        type=options.PATH,
-        metavar="FILE",
-        help="Revealed server seeds, one to a line, to check the shuffles with.",
     ),
     click.option(
         "--timezone",
@@ -63,6 +69,32 @@ _OPTIONS = (
         callback=options.parsed_with(read_known_currency),
         help="The currency of a file that names none, such as EUR.",
     ),
+)
+statement_options = _together(
+    click.option(
+        "--game",
+        "games",
+        metavar="NAME",
+        multiple=True,
+        help="Take only this game's bets and wins from a wallet statement. Can be repeated.",
+    ),
+    click.option(
+        "--extract",
+        is_flag=True,
+        help="The statement covers only some players or rounds: do not report others as missing.",
+    ),
+)
+
+# A command hands the values of these to a `FileReader`.
+file_options = _together(
+    options.source,
+    reading_options,
+    click.option(
+        "--seeds",
+        type=options.PATH,
+        metavar="FILE",
+        help="Revealed server seeds, one to a line, to check the shuffles with.",
+    ),
     click.option(
         "--rejects",
         type=options.PATH,
@@ -71,10 +103,3 @@ _OPTIONS = (
     ),
     options.bom,
 )
-
-
-def file_options(command: Command) -> Command:
-    """Add the options to a command, which hands their values to a `FileReader`."""
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -12,14 +13,17 @@ from cli import options
 from cli.printing.output import progress_bar, say, say_on_stderr, say_wrapped, warn
 from cli.saving import refuse_to_overwrite
 from domain.words import counted
-from importers.files.spool import STANDARD_INPUT, UnreadableFileError, require_readable
+from importers.files.spool import STANDARD_INPUT, UnreadableFileError, name_of, require_readable
 from importers.mappings.loading import load_mapping
 from importers.read_file import open_reading
 from importers.reading import Options, Reading, Rejection
 from importers.rejects import Rejects
 from importers.rulesets.schedule import Schedule, load_rules
 from projections.queries.summary import Summary
+from service.core.home import has_journal, open_home
 from service.imports.importer import Importer, read_seeds
+from service.imports.receipts import record_unreadable
+from service.sources.saved import options_for
 
 
 class FileReader(ExitStack):
@@ -35,9 +39,13 @@ class FileReader(ExitStack):
         seeds: Path | None,
         rejects: Path | None,
         bom: bool,
+        uses_home: bool = False,
         **parsing: Any,
     ) -> None:
-        """Take the values of `file_options`. Those in `parsing` go to the importers as they are."""
+        """Take the values of `file_options`. Those in `parsing` go to the importers as they are.
+
+        With `uses_home`, a saved source completes them.
+        """
         super().__init__()
         self.unreadable_files = 0
         self._warnings = 0
@@ -46,11 +54,13 @@ class FileReader(ExitStack):
             raise click.UsageError("--bom is for the file of --rejects.")
         if seeds == STANDARD_INPUT and STANDARD_INPUT in files:
             raise click.UsageError("Standard input can hold the seeds or the rounds, not both.")
-        self._options = Options(
-            rules=None if ruleset is None else load_rules(ruleset, parsing["zone"]),
-            mapping=load_mapping(mapping) if mapping else None,
-            **parsing,
-        )
+        self._home_path = home_path
+        self._options = Options(mapping=load_mapping(mapping) if mapping else None, **parsing)
+        if uses_home and self._options.source and has_journal(home_path):
+            with open_home(home_path) as home:
+                self._options = options_for(home, self._options)
+        if ruleset is not None:
+            self._options = replace(self._options, rules=load_rules(ruleset, self._options.zone))
         self._seeds = read_seeds(seeds, self._warn) if seeds else None
         for file in files:
             require_readable(file)  # A mistyped name should not leave half the job done.
@@ -64,9 +74,17 @@ class FileReader(ExitStack):
             self._rejects = self.enter_context(Rejects(rejects, check_path, encoding, bom))
 
     def read(
-        self, label: str, get_importer: Callable[[], Importer], on_open: Callable[[Reading], None]
+        self,
+        label: str,
+        get_importer: Callable[[], Importer],
+        on_open: Callable[[Reading], None],
+        is_recording: bool = False,
     ) -> None:
-        """Add each file to the importer, which is not asked for until a file has been opened."""
+        """Add each file to the importer, which is not asked for until a file has been opened.
+
+        With `is_recording`, a file that cannot be read leaves its trace in any existing home.
+        """
+        unreadable: list[tuple[Path, UnreadableFileError]] = []
 
         @cache
         def seeded_importer() -> Importer:
@@ -83,6 +101,11 @@ class FileReader(ExitStack):
             except UnreadableFileError as error:
                 say_on_stderr(f"Error: {error}")
                 self.unreadable_files += 1
+                unreadable.append((file, error.with_traceback(None)))
+        if unreadable and is_recording and has_journal(self._home_path):
+            with open_home(self._home_path) as home:
+                for file, failure in unreadable:
+                    record_unreadable(home, name_of(file), failure, self._options, options.actor())
         if self._seeds and not self.has_read_nothing:
             seeded_importer().warn_of_unused_seeds(self._seeds)
         rules = self._options.rules

@@ -26,6 +26,11 @@ _SECTIONS = {
         "balances": "balances",
         "export": "export",
     },
+    "Run unattended": {
+        "sources": "source",
+        "feeds": "feeds",
+        "notify": "notify",
+    },
     "Prove that the record is intact": {
         "verify": "verify",
         "evidence": "evidence verify-evidence",
@@ -37,9 +42,6 @@ _SECTIONS = {
         "serve": "serve",
         "users": "user",
         "tokens": "token",
-    },
-    "Run unattended": {
-        "notify": "notify",
     },
     "Run the built-in table": {
         "table": "table",

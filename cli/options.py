@@ -43,7 +43,8 @@ def _load_rules(
     return None if name is None else load_ruleset(name)
 
 
-def _read_source(text: str) -> str:
+def read_source_name(text: str) -> str:
+    """Read the name of a source. Raises ValueError."""
     from marshmallow import ValidationError  # Most commands need not load these.
 
     from importers.parsing.fields import read_source
@@ -87,7 +88,7 @@ ruleset = click.option(
 source = click.option(
     "--source",
     metavar="NAME",
-    callback=parsed_with(_read_source),
+    callback=parsed_with(read_source_name),
     help="The name of whoever supplies the data. It overrides any name in the data.",
 )
 player_first = click.option(

@@ -27,7 +27,8 @@ Place = Literal["hand", "hole", "up", "draw"]
 # What a source's word can stand for. A "form" is a way of laying cards or money out.
 UnknownKind = Literal["decision", "bet", "game", "status", "form"]
 TransactionType = Literal["deposit", "withdrawal", "bet", "win", "refund", "adjustment"]
-ImportContent = Literal["rounds", "transactions", "seeds"]  # What an imported file contains.
+# What an imported file contains.
+ImportContent = Literal["rounds", "transactions", "seeds", "totals"]
 
 
 class Event(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):

@@ -8,6 +8,7 @@ import msgspec
 from domain import events
 from domain.casework import events as casework
 from domain.errors import DamagedJournalError
+from domain.feeds import events as feeds
 from domain.streams import Entry
 
 # Once released, a topic keeps its meaning for ever. A changed shape gets the next number.
@@ -77,6 +78,12 @@ TOPICS: dict[type[events.Event], str] = {
     casework.AcceptanceMade: "acceptance-made/1",
     casework.FindingAccepted: "finding-accepted/1",
     casework.FindingReopened: "finding-reopened/1",
+    feeds.SourceSaved: "source-saved/1",
+    feeds.SourceRemoved: "source-removed/1",
+    feeds.TotalsStated: "totals-stated/1",
+    feeds.BalancesStated: "balances-stated/1",
+    feeds.FileReceived: "file-received/1",
+    feeds.FeedProblemsAccepted: "feed-problems-accepted/1",
 }
 
 _DECODERS: dict[str, Callable[[bytes], events.Event]] = {

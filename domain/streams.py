@@ -23,6 +23,7 @@ IMPORT_PREFIX = "import/"
 RETRACTION_PREFIX = "retraction/"
 ROUND_PREFIX = "round/"
 SHOE_PREFIX = "shoe/"
+SOURCE_PREFIX = "source/"
 TABLE_PREFIX = "table/"
 TRANSACTION_PREFIX = "transaction/"
 
@@ -144,6 +145,27 @@ def rejection_stream(source: str, round_id: str) -> str:
 
 def coverage_stream(source: str) -> str:
     return f"{COVERAGE_PREFIX}{source}"
+
+
+def source_stream(name: str) -> str:
+    return f"{SOURCE_PREFIX}{name}"
+
+
+def totals_stream(source: str, digest: str) -> str:
+    """Name the stream of the control totals whose period, currency and table have this digest."""
+    return f"totals/{source}/{digest}"
+
+
+def balances_stream(digest: str) -> str:
+    return f"balances/{digest}"
+
+
+def file_stream(sha256: str) -> str:
+    return f"file/{sha256}"
+
+
+def feed_check_stream(source: str, check: str) -> str:
+    return f"feed/{source}/{check}"
 
 
 def staff_stream(name: str) -> str:

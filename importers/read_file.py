@@ -20,7 +20,9 @@ from importers.nested.reader import read_nested
 from importers.reading import Item, Options, Reading
 from importers.sheets import delimited, header, rounds, workbook
 from importers.sheets.bet_and_win import BetAndWinReader
-from importers.sheets.columns import HANDS, STATEMENT
+from importers.sheets.columns import HANDS, STATEMENT, TOTALS
+from importers.sheets.control_totals import read_control_totals
+from importers.sheets.own_totals import compare_own_totals
 from importers.sheets.sheet import Sheet, read_sheet
 from importers.sheets.statement import StatementReader
 from importers.supplier import all_suppliers
@@ -49,7 +51,7 @@ def open_reading(path: Path, options: Options, warn: Callable[[str], None]) -> I
     """
     with ExitStack() as stack:
         copy = stack.enter_context(copy_of(path))
-        reading = Reading(copy.name, copy.sha256, warn)
+        reading = Reading(copy.name, copy.sha256, warn, options=options)
         magic = copy.file.read(8)
         for start, what in _REFUSED_FORMATS.items():
             if magic.startswith(start):
@@ -63,8 +65,8 @@ def open_reading(path: Path, options: Options, warn: Callable[[str], None]) -> I
         else:
             reading.items = _open_text(stack, copy, reading, options)
         reading.place = None
-        reading.read_as |= options.in_words()
-        if options.games and reading.holds == "rounds":
+        reading.read_as |= options.in_words() | reading.read_as
+        if options.games and reading.holds == "rounds" and not options.saved_source:
             reading.warn("--game is for wallet statements, and all of these rounds are read")
         yield reading
 
@@ -113,7 +115,7 @@ def _record_form(reading: Reading, copy: Copy, form: str, text: Text | None = No
 
 
 def _refuse_nested_mapping(reading: Reading, options: Options) -> None:
-    if options.mapping and options.mapping.nested:
+    if options.mapping and options.mapping.nested and not options.mapping.is_saved:
         raise UnreadableFileError(
             f"{reading.name} is a sheet, and a mapping with [round] is for JSON or XML."
         )
@@ -133,7 +135,9 @@ def _open_xml(copy: Copy, reading: Reading, options: Options) -> Iterator[Item]:
 def _open_json(copy: Copy, file: JsonFile, reading: Reading, options: Options) -> Iterator[Item]:
     """Read JSON by the user's mapping, or else as a built-in supplier's or as round history."""
     reader = RoundReader(reading, options, copy)
-    if (mapping := options.mapping) is not None:
+    if (mapping := options.mapping) and mapping.is_saved and not mapping.nested:
+        reading.leave_out_mapping()
+    elif mapping:
         if mapping.nested is None:
             raise UnreadableFileError(
                 f"{reading.name} is JSON, and --mapping is for sheets unless it has [round]."
@@ -158,6 +162,10 @@ def _open_json(copy: Copy, file: JsonFile, reading: Reading, options: Options) -
 
 
 def _open_sheet(sheet: Sheet, reading: Reading, options: Options) -> Iterator[Item]:
+    compare_own_totals(sheet, reading)
+    if sheet.kind is TOTALS:
+        reading.holds = "totals"
+        return read_control_totals(sheet, reading, options)
     if sheet.kind.is_statement:
         reading.holds = "transactions"
         reader = StatementReader if sheet.kind is STATEMENT else BetAndWinReader

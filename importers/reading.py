@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from decimal import Decimal
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from msgspec import Struct
 
 from domain.events import ImportContent, TransactionType
+from domain.feeds.events import BalanceRow, OwnTotals
+from domain.feeds.totals import ControlTotals
 from domain.rounds.record import RoundRecord
 from domain.rules import Ruleset
 from domain.wallet import Transaction
@@ -32,7 +34,7 @@ class Options:
 
     rules: Ruleset | Schedule | None = None
     source: str | None = None
-    mapping: "Mapping | None" = None
+    mapping: "Mapping | None" = field(default=None, hash=False)
     zone: tzinfo | None = None
     mark: Mark | None = None
     order: Order | None = None
@@ -40,10 +42,12 @@ class Options:
     currency: str | None = None  # For a file that names none. It overrides nothing.
     games: Sequence[str] = ()
     extract: bool = False  # The statement covers only some players or rounds.
+    saved_source: str | None = None  # The name of the saved source that completed these.
 
     def in_words(self) -> dict[str, str]:
         """Return the options that were given, by their names on the command line."""
         given = {
+            "saved source": self.saved_source,
             "ruleset": self.rules and self.rules.name,
             "source": self.source,
             "mapping": self.mapping and self.mapping.in_words(),
@@ -129,11 +133,34 @@ class ReadTransaction(Struct):
         return _size_of(self.as_sent)
 
 
+class ReadTotals(Struct):
+    """A row of a sheet of control totals that was read."""
+
+    place: Place
+    as_sent: Rows
+    totals: ControlTotals
+
+
+class ReadBalances(Struct):
+    """Some of a statement's rows, each with the balance after it."""
+
+    rows: tuple[BalanceRow, ...]
+
+
 class OpenRow(Struct):
     """A statement's row for a round in progress. The round lacks it until it comes settled."""
 
     place: Place
     unread: Sequence[UnreadRow]
+
+
+class Identity(NamedTuple):
+    """What a round or row is known by, so that a rejected one is recognised once it is mended."""
+
+    kind: Literal["round", "transaction"]
+    id: str
+    source: str | None = None
+    player: str | None = None  # The first, if it is only a part of its round.
 
 
 class Rejection(Struct):
@@ -144,6 +171,7 @@ class Rejection(Struct):
     problems: Sequence[tuple[str, str]]  # Each has the field, if one is to blame, and the cause.
     unread: Sequence[UnreadRow] = ()
     round: str = ""
+    identity: Identity | None = None  # None if its id could not be read.
 
     @property
     def causes(self) -> str:
@@ -156,7 +184,7 @@ class Rejection(Struct):
         return f"{self.place}: {self.causes}{whole}"
 
 
-Item = ReadRound | ReadSeed | ReadTransaction | OpenRow | Rejection
+Item = ReadRound | ReadSeed | ReadTransaction | ReadTotals | ReadBalances | OpenRow | Rejection
 
 
 @dataclass
@@ -167,6 +195,7 @@ class Reading:
     sha256: str
     on_warning: Callable[[str], None]
     holds: ImportContent = "rounds"
+    options: Options = field(default_factory=Options)
     items: Iterator[Item] = field(default_factory=lambda: iter(()))
     read_as: dict[str, str] = field(default_factory=dict)  # Its form and options, in words.
     notes: dict[str, None] = field(default_factory=dict)  # What was assumed, in sentences.
@@ -175,6 +204,7 @@ class Reading:
     skipped: int = 0  # Rows that were left out on purpose, such as those of other games.
     # For each source, the period of which a statement has every transaction.
     covers: dict[str, tuple[datetime, datetime]] = field(default_factory=dict)
+    own_totals: OwnTotals | None = None  # If it is a sheet with a row of totals.
     _warned: set[str] = field(default_factory=set)
 
     def warn(self, message: str) -> None:
@@ -182,6 +212,11 @@ class Reading:
         if message not in self._warned and len(self._warned) < MAX_WARNINGS:
             self._warned.add(message)
             self.on_warning(f"{self.name}{f', {self.place}' if self.place else ''}: {message}.")
+
+    def leave_out_mapping(self) -> None:
+        """Say that the file is read without the mapping, which is for another kind of file."""
+        self.read_as["mapping"] = "not used, since it describes another kind of file"
+        self.note("A file that the mapping does not describe was read without it.")
 
     def note(self, sentence: str) -> None:
         """Record an assumption, for the summary to state once."""

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO
 
@@ -13,7 +13,7 @@ from importers.reading import Rejection, Rows
 from importers.sheets.writing import CsvWriter
 
 # The brace that opens an object, with the reason from an earlier run if there is one.
-_OPENING = re.compile(rf'\s*\{{\s*("{REASON_KEY}"\s*:\s*"(?:[^"\\]|\\.)*"\s*,\s*)?')
+_OPENING = re.compile(rf'\s*\{{\s*("{REASON_KEY}"\s*:\s*(?P<reason>"(?:[^"\\]|\\.)*")\s*,\s*)?')
 
 
 class Rejects(ExitStack):
@@ -42,7 +42,7 @@ class Rejects(ExitStack):
         self._first = self._open(path)
 
     def add(self, rejection: Rejection) -> None:
-        sent, reason = rejection.as_sent, f"{rejection.place}: {rejection.causes}"
+        sent, reason = rejection.as_sent, reason_for(rejection)
         if isinstance(sent, str):
             self._file_for("JSON").write(_with_reason(sent, reason) + "\n")
         else:
@@ -77,6 +77,21 @@ class Rejects(ExitStack):
         except OSError as error:
             raise CutcardError(f"Cannot write {path}: {str(error.strerror).lower()}.") from None
         return self.enter_context(file)
+
+
+def reason_for(rejection: Rejection) -> str:
+    """Return the reason that a rejected row is saved with."""
+    return f"{rejection.place}: {rejection.causes}"
+
+
+def saved_reason(as_sent: str | Rows) -> str | None:
+    """Return the reason that a row from a file of rejects still has, if it is from one."""
+    if not isinstance(as_sent, str):
+        return str(as_sent.rows[0][0]) if as_sent.header[0] == REASON_KEY else None
+    if (opening := _OPENING.match(as_sent)) and opening["reason"]:
+        with suppress(ValueError):
+            return str(json.loads(opening["reason"]))
+    return None
 
 
 def _with_reason(text: str, reason: str) -> str:

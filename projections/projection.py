@@ -8,7 +8,8 @@ from typing import Any, ClassVar, Generic, TypeVar
 from msgspec import Struct
 from sqlalchemy import Connection, MetaData
 
-from domain.events import Event, TimeCovered, TransactionRecorded, TransactionRejected
+from domain.events import Event
+from domain.feeds.events import Retractable
 from domain.streams import Placed
 from journal.growing_rounds import GrowingRounds
 from journal.reader import Reader, Run
@@ -18,7 +19,7 @@ from projections.db.worklist import Worklist, worklist_table
 from projections.results import Results
 
 E = TypeVar("E", bound=Event, covariant=True)
-S = TypeVar("S", bound=TransactionRecorded | TransactionRejected | TimeCovered)
+S = TypeVar("S", bound=Retractable)
 
 _REFILED = worklist_table("refiled_rounds", source=Text, round=Text)
 

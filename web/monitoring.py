@@ -82,6 +82,12 @@ class _FiguresCollector(Collector):
             "open_findings", "Findings not yet adjusted or accepted.", figures.open_findings
         )
         yield _by_book("fairness_alarms", "Tests of the cards that alarm.", figures.fairness_alarms)
+        feeds = GaugeMetricFamily(
+            "cutcard_feed_problems", "Open problems of a feed check.", labels=["source", "check"]
+        )
+        for labels, count in figures.feed_problems.items():
+            feeds.add_metric(labels, count)
+        yield feeds
 
 
 def _figures_of_checks(checks: Checks) -> Iterator[tuple[str, str, float | None]]:

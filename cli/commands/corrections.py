@@ -40,6 +40,7 @@ def _import_row(import_: Import) -> tuple[str, ...]:
     counts = [f"{import_.counts[name]:,}" if import_.counts else "?" for name in COUNTS]
     notes = (
         import_.holds == "transactions" and "wallet statement",
+        import_.holds == "totals" and "control totals",
         not import_.counts and "unfinished",
         import_.retracted_at and f"retracted: {import_.reason}",
     )
@@ -77,6 +78,8 @@ def retract(home_path: Path, reference: str, reason: str, as_json: bool) -> int:
     withdrawn = f"its records of {counted(retraction.rounds, 'round')}"
     if retraction.withdrawn.holds == "transactions":
         withdrawn = counted(retraction.transactions, "wallet row")
+    elif retraction.withdrawn.holds == "totals":
+        withdrawn = "its control totals"
     say_wrapped(
         f"Retracted import {retraction.withdrawn.id} of {retraction.withdrawn.file}. "
         f"That withdraws {withdrawn}, and all that it added to others. "

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from cli import options
-from cli.file_options import file_options
+from cli.file_options import file_options, statement_options
 from cli.file_reader import FileReader
 from cli.printing.imports import say_counts, say_preview
 from cli.printing.output import say, say_json, say_on_stderr, warn
@@ -69,8 +69,9 @@ def _expand_wildcards(name: Path) -> list[Path]:
 
 def _require_rounds(reading: Reading) -> None:
     if reading.holds != "rounds":
+        what = "a sheet of control totals" if reading.holds == "totals" else "a wallet statement"
         raise UnreadableFileError(
-            f"{reading.name} is a wallet statement, which is compared with recorded rounds. "
+            f"{reading.name} is {what}, which is compared with recorded rounds. "
             "`cutcard import --dry-run` shows how it reads."
         )
 
@@ -78,18 +79,7 @@ def _require_rounds(reading: Reading) -> None:
 @click.command("import")
 @click.argument("files", metavar="[FILE]...", nargs=-1, type=options.PATH)
 @file_options
-@click.option(
-    "--game",
-    "games",
-    metavar="NAME",
-    multiple=True,
-    help="Take only this game's bets and wins from a wallet statement. Can be repeated.",
-)
-@click.option(
-    "--extract",
-    is_flag=True,
-    help="The statement covers only some players or rounds: do not report others as missing.",
-)
+@statement_options
 @click.option(
     "--dry-run", is_flag=True, help="Show how the files would be read, and record nothing."
 )
@@ -107,6 +97,7 @@ def import_files(
 ) -> int:
     """Record histories and wallet statements, and judge them. FILE may be - for standard input.
 
+    If --source names a saved source, its options apply wherever none is given here.
     With --seeds and no FILE, check the shuffles of rounds that were recorded before.
     """
     if not files and settings["seeds"] is None:
@@ -118,10 +109,10 @@ def import_files(
         if dry_run:
             previews.append(Preview(reading))
 
-    with FileReader(home_path, files, **settings) as reader:
+    with FileReader(home_path, files, uses_home=True, **settings) as reader:
         # The home is opened after the first file, so that a failure leaves no empty home behind.
         get_importer = cache(partial(_open_importer, reader, home_path, dry_run, workers))
-        reader.read("Importing", get_importer, start_preview)
+        reader.read("Importing", get_importer, start_preview, is_recording=not dry_run)
         if reader.has_read_nothing:
             if as_json:
                 say_json(vars(Counts()) | {"imports": []})

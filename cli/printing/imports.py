@@ -6,7 +6,7 @@ from cli.printing.output import say, say_table, say_wrapped
 from domain.words import counted
 from importers.reading import Reading
 from service.imports.importer import Importer
-from service.imports.preview import Preview, coverage_in_words
+from service.imports.preview import NOUNS, Preview, coverage_in_words
 
 
 def say_counts(importer: Importer, home_path: Path, dry_run: bool) -> None:
@@ -14,7 +14,7 @@ def say_counts(importer: Importer, home_path: Path, dry_run: bool) -> None:
     verb = "Would record" if dry_run else "Recorded"
     for file in importer.files:
         counts, reading = file.counts, file.reading
-        noun = "round" if reading.holds == "rounds" else "wallet row"
+        noun = NOUNS[reading.holds]
         name = f"{reading.name}: " if len(importer.files) > 1 else ""
         skipped = f" Skipped {counted(counts.skipped, 'row')}." if counts.skipped else ""
         say_wrapped(

@@ -26,6 +26,8 @@ _CHUNK_BYTES = 1 << 20
 class UnreadableFileError(CutcardError):
     """The whole file is at fault, not one line of it. Nothing of it has been recorded."""
 
+    sha256: str | None = None  # Of as much of the file as was read. None if it did not open.
+
 
 class Copy(NamedTuple):
     """The temporary, unpacked copy of an input file."""
@@ -42,14 +44,15 @@ class Copy(NamedTuple):
         return self.file.tell() / max(self.size, 1)
 
 
-def _name_of(path: Path) -> str:
+def name_of(path: Path) -> str:
+    """Return what a file is called in messages."""
     return "standard input" if path == STANDARD_INPUT else str(path)
 
 
 def cannot_read(path: Path, error: OSError) -> UnreadableFileError:
     """Return the error for a file that the system could not open or read."""
     cause = (error.strerror or str(error)).lower()
-    return UnreadableFileError(f"Cannot read {_name_of(path)}: {cause}.")
+    return UnreadableFileError(f"Cannot read {name_of(path)}: {cause}.")
 
 
 def require_readable(path: Path) -> None:
@@ -64,7 +67,7 @@ def require_readable(path: Path) -> None:
 @contextmanager
 def copy_of(path: Path) -> Iterator[Copy]:
     """Make the copy, and delete it afterwards. Raises UnreadableFileError."""
-    name = _name_of(path)
+    name = name_of(path)
     with TemporaryFile(prefix="cutcard-") as copy:
         with ExitStack() as stack:
             file = _standard_input() if path == STANDARD_INPUT else stack.enter_context(_open(path))
@@ -72,10 +75,22 @@ def copy_of(path: Path) -> Iterator[Copy]:
             buffered = stack.enter_context(io.BufferedReader(original))
             is_packed = buffered.peek(2).startswith(b"\x1f\x8b")
             unpacked = gzip.GzipFile(fileobj=buffered) if is_packed else buffered
+            stack.enter_context(_naming_the_content(original))
             _write_copy(unpacked, copy, original=original, name=name)
         size = copy.tell()
         copy.seek(0)
-        yield Copy(name, copy, size, sha256=original.sha256.hexdigest(), was_packed=is_packed)
+        with _naming_the_content(original):
+            yield Copy(name, copy, size, sha256=original.sha256.hexdigest(), was_packed=is_packed)
+
+
+@contextmanager
+def _naming_the_content(original: "_HashingReader") -> Iterator[None]:
+    """Give an UnreadableFileError the file's hash."""
+    try:
+        yield
+    except UnreadableFileError as error:
+        error.sha256 = original.sha256.hexdigest()
+        raise
 
 
 def _open(path: Path) -> IO[bytes]:

@@ -17,12 +17,16 @@ MAX_TOML_BYTES = 262_144
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    return parse_toml(read_toml_bytes(path), str(path))
+
+
+def read_toml_bytes(path: Path) -> bytes:
+    """Return a file's bytes, or enough of them for `parse_toml` to refuse it as too large."""
     try:
         with path.open("rb") as file:
-            content = file.read(MAX_TOML_BYTES + 1)
+            return file.read(MAX_TOML_BYTES + 1)
     except OSError as error:
         raise cannot_read(path, error) from None
-    return parse_toml(content, str(path))
 
 
 def parse_toml(content: bytes, name: str) -> dict[str, Any]:

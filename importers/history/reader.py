@@ -7,6 +7,7 @@ from marshmallow import ValidationError
 
 from importers.files.json_text import Piece, parse
 from importers.files.spool import Copy
+from importers.history.identity import identity_of_round
 from importers.history.json_format import ChooseRules, HistoryReader
 from importers.parsing.fields import problems
 from importers.parsing.times import TimeReader
@@ -37,14 +38,16 @@ class RoundReader:
         reading = self.reading
         for number, (place, text, problem) in enumerate(pieces):
             reading.place, reading.share = place, self._copy.share_read
+            history = None
             try:
                 if problem:
                     raise ValidationError(problem)
-                history = parse(text)
-                if translate and (history := translate(history)) is None:
+                history = translate(parse(text)) if translate else parse(text)
+                if translate and history is None:
                     reading.skipped += 1
                     continue
                 loaded = self._history.load(history, choose_rules)
                 yield loaded.found_at(place, number=number, as_sent=text)
             except ValidationError as error:
-                yield Rejection(place, text, list(problems(error.messages)))
+                causes = list(problems(error.messages))
+                yield Rejection(place, text, causes, identity=identity_of_round(history))

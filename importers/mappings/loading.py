@@ -7,7 +7,7 @@ from typing import Any
 
 from marshmallow import Schema, ValidationError
 
-from importers.files.toml_files import error_in_file, read_toml, require_known
+from importers.files.toml_files import error_in_file, parse_toml, read_toml_bytes, require_known
 from importers.mappings.mapping import Mapping, ValueTranslation, caseless
 from importers.mappings.nested_layout import ALL_FIELDS, NESTED_SETTINGS, nested_layout
 from importers.mappings.table import Table
@@ -20,16 +20,23 @@ from importers.parsing.fields import (
     read_currency,
     read_text,
 )
-from importers.sheets.columns import BET_AND_WIN, ROUNDS, STATEMENT
+from importers.sheets.columns import BET_AND_WIN, ROUNDS, STATEMENT, TOTALS
 
-_COLUMNS = tuple(dict.fromkeys((*ROUNDS.columns, *STATEMENT.columns, "win", *ALL_FIELDS)))
+_COLUMNS = tuple(
+    dict.fromkeys((*ROUNDS.columns, *STATEMENT.columns, "win", *ALL_FIELDS, *TOTALS.columns))
+)
 _LISTS_OF_WORDS = ("cards", "dealer", "actions")
 
 
 def load_mapping(path: Path) -> Mapping:
     """Read a mapping file. Raises CutcardError, with all that is wrong with it."""
+    return parse_mapping(read_toml_bytes(path), path)
+
+
+def parse_mapping(content: bytes, path: Path) -> Mapping:
+    """Read a mapping from the bytes of its file. Raises CutcardError."""
     try:
-        return _build_mapping(path.name, read_toml(path))
+        return _build_mapping(path.name, parse_toml(content, str(path)))
     except ValidationError as error:
         raise error_in_file(path, error) from None
 

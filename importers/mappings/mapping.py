@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from decimal import Decimal
 
@@ -57,6 +58,12 @@ class Mapping:
     currencies: dict[str, int] = field(default_factory=dict)  # Digits, by currency code.
     default_currency: str | None = None  # From `--currency`, for a sheet without that column.
     nested: NestedLayout | None = None  # For JSON or XML, in place of `columns`.
+    is_saved: bool = False  # With a source, which may send other kinds of file too.
+
+    def describes(self, columns: Collection[str]) -> bool:
+        """Whether it could be meant for a kind of sheet that has these columns."""
+        named = {name for name, headings in self.columns.items() if headings}
+        return not self.nested and named.union(self.constants, self.values) <= set(columns)
 
     def currency(self, code: str, digits: int | None) -> Currency:
         """Return the currency, with the record's digits or else the mapping's.

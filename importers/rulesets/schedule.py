@@ -17,7 +17,7 @@ from importers.parsing.times import TimeReader
 from importers.rulesets.loading import load_ruleset, ruleset_file, ruleset_of_file, shipped_names
 
 _MAX_ENTRIES = 5000
-_ALWAYS = datetime.min.replace(tzinfo=UTC)
+ALWAYS = datetime.min.replace(tzinfo=UTC)  # The start of an entry that names none.
 
 
 class Entry(NamedTuple):
@@ -33,9 +33,10 @@ class Schedule:
 
     def __init__(self, name: str, entries: Iterable[Entry]) -> None:
         self.name = name
+        self.entries = list(entries)
         self._used: set[str | None] = set()  # The tables whose entries gave some round its rules.
         self._by_table: dict[str | None, list[Entry]] = {}
-        for entry in sorted(entries, key=lambda entry: entry.start, reverse=True):
+        for entry in sorted(self.entries, key=lambda entry: entry.start, reverse=True):
             of_table = self._by_table.setdefault(entry.table and entry.table.casefold(), [])
             if of_table and of_table[-1].start == entry.start:
                 raise ValidationError(
@@ -62,9 +63,9 @@ class Schedule:
         if record.table is None and any(self._by_table):
             return None
         for entry in self._entries_for(record):
-            if record.time is None and entry.start != _ALWAYS:
+            if record.time is None and entry.start != ALWAYS:
                 return None
-            if entry.start <= (record.time or _ALWAYS):
+            if entry.start <= (record.time or ALWAYS):
                 self._used.add(entry.table and entry.table.casefold())
                 return entry
         return None
@@ -111,7 +112,7 @@ def _read_entries(settings: dict[str, Any], folder: Path, zone: tzinfo | None) -
 
     class EntrySchema(Schema):
         table = fields.Text(load_default=None)
-        start = fields.Part(read_start, load_default=_ALWAYS)
+        start = fields.Part(read_start, load_default=ALWAYS)
         ruleset = fields.Part(read_ruleset, required=True)
 
     schema = EntrySchema()

@@ -14,6 +14,7 @@ from importers.parsing.fields import Part, error_at, quoted
 from importers.reading import Item, OpenRow, Options, Reading, Rejection
 from importers.sheets.cells import read_id
 from importers.sheets.data_row import DataRow
+from importers.sheets.running_balance import Movement
 from importers.sheets.sheet import Sheet
 from importers.sheets.statement import StatementReader
 
@@ -71,6 +72,15 @@ class BetAndWinReader(StatementReader):
         if len(transactions) > 1:
             self._reading.note("A row with a bet and a win counts as two wallet rows.")
         return [self._accept(row, transaction, loaded["game"]) for transaction in transactions]
+
+    def _movement_of(self, row: DataRow, currency: Currency) -> Movement:
+        if self._is_open(row):
+            raise ValueError("its amounts may still change")
+        amounts = self._amounts(row, currency)
+        bet = amounts.get("bet", 0)
+        return Movement(
+            f"{self._type_of(row)} {self._id_of(row)}", amounts.get("win", 0) - bet, bet
+        )
 
     def _is_open(self, row: DataRow) -> bool:
         """Whether the row's round is in progress. Raises ValidationError for an unknown status."""

@@ -26,6 +26,7 @@ class SheetKind(NamedTuple):
     required: tuple[str, ...]
     amounts: tuple[str, ...]  # The columns that hold money.
     is_statement: bool = False
+    times: tuple[str, ...] = ("time",)  # The columns that hold a time.
 
 
 ROUNDS = SheetKind(
@@ -51,7 +52,7 @@ EXPORTED = tuple(name for name in ROUNDS.columns if name not in MAPPED_ONLY)
 _STATEMENT_COLUMNS = ("transaction", "time", "player", "type", "amount", "currency", "round")
 STATEMENT = SheetKind(
     name="a wallet statement",
-    columns=(*_STATEMENT_COLUMNS, "source", "game", "currency_digits"),
+    columns=(*_STATEMENT_COLUMNS, "source", "game", "currency_digits", "balance"),
     required=_STATEMENT_COLUMNS,
     amounts=("amount",),
     is_statement=True,
@@ -61,11 +62,14 @@ STATEMENT = SheetKind(
 _BET_AND_WIN_COLUMNS = ("time", "player", "bet", "win", "currency", "round")
 BET_AND_WIN = SheetKind(
     name="a wallet statement with the bet and the win on one row",
-    columns=(*_BET_AND_WIN_COLUMNS, "transaction", "status", "source", "game", "currency_digits"),
+    columns=(
+        *_BET_AND_WIN_COLUMNS, "transaction", "status", "source", "game", "currency_digits",
+        "balance",
+    ),
     required=_BET_AND_WIN_COLUMNS,
     amounts=("bet", "win"),
     is_statement=True,
-)
+)  # fmt: skip
 
 _HANDS_COLUMNS = (
     "shoe_id", "cards_remaining", "dealer_up", "initial_hand", "dealer_final",
@@ -75,4 +79,12 @@ HANDS = SheetKind(
     name="the public hands CSV", columns=_HANDS_COLUMNS, required=_HANDS_COLUMNS, amounts=("win",)
 )
 
-KINDS = (ROUNDS, STATEMENT, HANDS)
+_TOTALS_COLUMNS = ("start", "end", "currency", "rounds", "staked", "paid")
+TOTALS = SheetKind(
+    name="control totals",
+    columns=(*_TOTALS_COLUMNS, "table", "source", "currency_digits"),
+    required=_TOTALS_COLUMNS,
+    amounts=("staked", "paid"),
+    times=("start", "end"),
+)
+KINDS = (ROUNDS, STATEMENT, HANDS, TOTALS)

@@ -1,11 +1,13 @@
 """A row of data, with its cells under Cutcard's column names."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from importers.files.place import Place
 from importers.reading import Cell
 from importers.sheets.grid import text_of
 from importers.sheets.layout import Fields, Layout
+
+LeftOut = Literal["skipped", "total"]
 
 
 class DataRow(NamedTuple):
@@ -14,6 +16,7 @@ class DataRow(NamedTuple):
     fields: Fields
     problem: str | None  # What is wrong with the row as a whole.
     number: int = 0  # Among the file's rows of data, once they are stored.
+    left_out: LeftOut | None = None  # Why it is not imported, if it is not.
 
     def text(self, column: str) -> str:
         """Return the column's cell as text, which is empty if the row has none."""

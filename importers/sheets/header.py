@@ -8,7 +8,15 @@ from domain.words import first_few
 from importers.mappings.mapping import Mapping
 from importers.parsing.names import column_name
 from importers.reading import Cell
-from importers.sheets.columns import BET_AND_WIN, KINDS, MAPPED_ONLY, ROUNDS, STATEMENT, SheetKind
+from importers.sheets.columns import (
+    BET_AND_WIN,
+    KINDS,
+    MAPPED_ONLY,
+    ROUNDS,
+    STATEMENT,
+    TOTALS,
+    SheetKind,
+)
 from importers.sheets.grid import RawRow, text_of
 from importers.sheets.layout import Layout
 
@@ -40,16 +48,16 @@ class NoHeaderError(Exception):
 def count_known_headings(cells: Sequence[Cell], mapping: Mapping) -> int:
     """Return how many of the cells name a column, in the kind of sheet that they fit best."""
     names = set(map(column_name, cells))
-    return max(len(names & _headings_of(kind, mapping)) for kind in _kinds_for(mapping))
+    return max(len(names & _headings_of(*candidate)) for candidate in _candidates(mapping))
 
 
-def find_layout(rows: Iterator[RawRow], mapping: Mapping) -> Layout:
+def find_layout(rows: Iterator[RawRow], given: Mapping) -> Layout:
     """Take rows up to and including the header, and return its layout. Raises NoHeaderError."""
     nearest, best_score = None, (-1, -1)
     above: list[RawRow] = []
     for row in islice(rows, MAX_ROWS_ABOVE_THE_HEADER + 1):
         names = list(map(column_name, row.cells))
-        for kind in _kinds_for(mapping):
+        for kind, mapping in _candidates(given):
             columns = _find_columns(kind, names, mapping)
             layout = Layout(kind, header=row, columns=columns, mapping=mapping, rows_above=above)
             if not _missing_columns(layout):
@@ -72,8 +80,21 @@ def find_layout(rows: Iterator[RawRow], mapping: Mapping) -> Layout:
     raise NoHeaderError(cause, nearest.header, known_headings=known, rows_tried=above)
 
 
-def _kinds_for(mapping: Mapping) -> Sequence[SheetKind]:
-    return [BET_AND_WIN] if "win" in mapping.columns else KINDS
+def _candidates(mapping: Mapping) -> list[tuple[SheetKind, Mapping]]:
+    """Return each kind of sheet that a file may be, with the mapping to read it by.
+
+    A source sends several kinds of file, and its saved mapping is only for the kind it describes.
+    """
+    plain = Mapping(default_currency=mapping.default_currency, currencies=mapping.currencies)
+    kinds = [BET_AND_WIN] if "win" in mapping.columns else list(KINDS)
+    others = [
+        kind
+        for kind in KINDS
+        if (mapping.is_saved or kind is TOTALS)
+        and (kind not in kinds or not mapping.describes(kind.columns))
+    ]
+    mapped = [(kind, mapping) for kind in kinds if kind not in others]
+    return mapped + [(kind, plain) for kind in others]
 
 
 def _headings_of(kind: SheetKind, mapping: Mapping) -> set[str]:

@@ -67,12 +67,13 @@ class Notation:
                     self._remember(text)
                 elif by_mark and ("," in text or not _has_three_decimals(fields)):
                     self.decimal_mark.observe_ambiguous(row, layout, column)
-        text = fields.get("time")
-        if type(text) is str and not text[:4].isdigit():
-            likely = times.likely_orders(text)
-            self.date_order.observe(likely)
-            if len({times.dates_by_order(text)[order] for order in likely}) > 1:
-                self.date_order.observe_ambiguous(row, layout, "time")
+        for column in layout.kind.times:
+            text = fields.get(column)
+            if type(text) is str and not text[:4].isdigit():
+                likely = times.likely_orders(text)
+                self.date_order.observe(likely)
+                if len({times.dates_by_order(text)[order] for order in likely}) > 1:
+                    self.date_order.observe_ambiguous(row, layout, column)
 
     def _remember(self, amount: str) -> None:
         if len(self._unambiguous_amounts) > _AMOUNTS_REMEMBERED:

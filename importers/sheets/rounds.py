@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from marshmallow import ValidationError
 
+from importers.history.identity import identity_of
 from importers.history.json_format import HistoryReader
 from importers.reading import Reading, ReadRound, Rejection
 from importers.sheets.bet_rows import BetRow
@@ -50,4 +51,13 @@ def _read_round(sheet: Sheet, bets: list[BetRow], reader: HistoryReader) -> Read
 def _rejection(sheet: Sheet, rows: list[DataRow], error: RowError) -> Rejection:
     column = error.column and sheet.layout_of(error.row).label(error.column)
     round_id = next((row.text("round") for row in rows if not row.problem), "")
-    return Rejection(error.row.place, sheet.as_sent(rows), [(column, error.cause)], round=round_id)
+    first = next((row for row in rows if not row.problem), rows[0])
+    player = first.text("player") if "partial" in first.fields else None
+    identity = identity_of("round", round_id, first.text("source"), player)
+    return Rejection(
+        error.row.place,
+        sheet.as_sent(rows),
+        [(column, error.cause)],
+        round=round_id,
+        identity=None if error.column == "round" else identity,
+    )

@@ -18,6 +18,7 @@ class RowStore:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
         self.count = 0
+        database.execute("CREATE TABLE left_out (why TEXT, content BLOB)")
 
     def fill(self, rows: Iterable[tuple[RoundKey | None, DataRow]], *, has_rounds: bool) -> None:
         """Store the rows. With `has_rounds`, one without a key is then matched to a round."""
@@ -34,6 +35,15 @@ class RowStore:
                 "UPDATE data SET key = coalesce((SELECT max(key) FROM data AS other "
                 "WHERE other.deal = data.deal), number) WHERE key IS NULL"
             )
+
+    def add_left_out(self, row: DataRow) -> None:
+        """Store a row that is not imported, and that totals or balances may still count."""
+        self._database.execute("INSERT INTO left_out VALUES (?, ?)", (row.left_out, _pickled(row)))
+
+    def left_out(self) -> Iterator[DataRow]:
+        for why, content in self._database.execute("SELECT * FROM left_out ORDER BY rowid"):
+            place, *rest = pickle.loads(content)
+            yield DataRow(Place(*place), *rest)._replace(left_out=why)
 
     def in_file_order(self) -> Iterator[DataRow]:
         for (number,) in self._database.execute("SELECT number FROM data ORDER BY number"):
@@ -58,8 +68,12 @@ def _serialise(key: RoundKey | None, row: DataRow) -> tuple[str | None, str | No
     return (
         None if key is None else ascii(key),
         ascii((time, table, dealer)) if time and dealer else None,
-        pickle.dumps((tuple(row.place), row.cells, row.fields, row.problem)),
+        _pickled(row),
     )
+
+
+def _pickled(row: DataRow) -> bytes:
+    return pickle.dumps((tuple(row.place), row.cells, row.fields, row.problem))
 
 
 @contextmanager

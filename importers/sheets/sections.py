@@ -10,13 +10,14 @@ from importers.mappings.mapping import Mapping
 from importers.mappings.vocabulary import SKIP
 from importers.parsing.fields import nearest, quoted
 from importers.reading import Cell, Reading
-from importers.sheets.columns import HANDS, MAPPED_ONLY, ROUNDS
+from importers.sheets.columns import HANDS, MAPPED_ONLY, ROUNDS, TOTALS
 from importers.sheets.data_row import DataRow
 from importers.sheets.grid import NOT_CALCULATED, Grid, RawRow, text_of, to_1900_epoch
 from importers.sheets.header import NoHeaderError, find_layout
 from importers.sheets.layout import Fields, Layout
 
-_TOTAL = re.compile(r"((grand |sub ?)?tota+l[set]?|s[ou]mm?[ae]?|gesamt\w*)\b", re.IGNORECASE)
+TOTAL_LABEL = re.compile(r"((grand |sub ?)?tota+l[set]?|s[ou]mm?[ae]?|gesamt\w*)\b", re.IGNORECASE)
+PASSED_OVER = "a row of totals or remarks is passed over"
 _EMPTY_IN_A_TOTAL = ("cards", "dealer", "type", "player_final")  # Unless they hold its label.
 
 
@@ -38,7 +39,7 @@ class Section:
         self._skipped_round_id: str | None = None  # If the row above is of another game.
 
     def data_rows(self, reading: Reading) -> Iterator[DataRow]:
-        """Yield each row, except for repeated headers, totals, remarks and skipped rows."""
+        """Yield each row but repeated headers and remarks. Totals and skipped rows are marked."""
         self._describe(reading)
         headings = _lower_case(self.layout.header.cells)
         known = set(headings) - {""}
@@ -50,18 +51,20 @@ class Section:
                     f"{reading.name}, {row.place}: a second header with other columns. "
                     "Save each table as a file of its own."
                 )
-            if self.layout.skips(row):
-                reading.skipped += 1
-                continue
+            is_skipped = self.layout.skips(row)
             if self.grid.counts_from_1904:
                 self._convert_dates(row.cells)
             fields = self.layout.fields(row.cells)
-            if self._is_a_total(row, fields) or self._is_a_remark(row):
-                reading.place = row.place
-                reading.warn("a row of totals or remarks is passed over")
+            if not is_skipped and self._is_a_total(row, fields):
+                yield DataRow(row.place, row.cells, fields, row.problem, left_out="total")
                 continue
-            if self.layout.kind is ROUNDS and self._is_of_another_game(row, fields):
+            if not is_skipped and self._is_a_remark(row):
+                reading.place = row.place
+                reading.warn(PASSED_OVER)
+                continue
+            if is_skipped or (self.layout.kind is ROUNDS and self._is_of_another_game(row, fields)):
                 reading.skipped += 1
+                yield DataRow(row.place, row.cells, fields, None, left_out="skipped")
                 continue
             self._last_round_id = text_of(fields.get("round", self._last_round_id))
             self._omits_round_ids |= "cards" in fields and "round" not in fields
@@ -130,14 +133,17 @@ class Section:
         """Whether the row has little but amounts, with or without a label such as "Total"."""
         filled = fields.keys() - self.layout.mapping.constants.keys()
         for name in _EMPTY_IN_A_TOTAL:
-            if name in filled and not _TOTAL.match(text_of(fields[name])):
+            if name in filled and not TOTAL_LABEL.match(text_of(fields[name])):
                 return False
         for name in "other_name", "bet_type":
-            if name in filled and not _TOTAL.fullmatch(text_of(fields[name])):
+            if name in filled and not TOTAL_LABEL.fullmatch(text_of(fields[name])):
                 return False  # A side bet's name may begin like a label: "Total 20".
-        besides_amounts = filled - set(self.layout.kind.amounts)
-        if any(type(cell) is str and _TOTAL.match(cell) for cell in row.cells):
-            return len(besides_amounts) <= 2
+        besides_amounts = filled - {*self.layout.kind.amounts, "balance", "rounds"}
+        if any(type(cell) is str and TOTAL_LABEL.match(cell) for cell in row.cells):
+            # In control totals, a row for all tables may have "Total" as its table.
+            return len(besides_amounts) <= 2 or (
+                self.layout.kind is TOTALS and _is_for_all_tables(fields)
+            )
         # With no label, it could be a row whose other cells are merged with those above.
         if besides_amounts or self._omits_round_ids or row.problem:
             return False
@@ -154,7 +160,8 @@ class Section:
     def _convert_dates(self, cells: list[Cell]) -> None:
         """Count day numbers from 1900, in place, so that a rejected row keeps its date in CSV."""
         columns = self.layout.columns
-        for index in {*columns.get("time", ()), *columns.get("actions_at", ())}:
+        names = *self.layout.kind.times, "actions_at"
+        for index in {index for name in names for index in columns.get(name, ())}:
             if index < len(cells):
                 cells[index] = to_1900_epoch(cells[index])
 
@@ -209,6 +216,10 @@ def find_sections(grids: Sequence[Grid], mapping: Mapping, reading: Reading) -> 
             name = failure.nearest_row.place.sheet
             reading.warn(f"the sheet {name!r} has no header of ours, and is not read")
     return sections
+
+
+def _is_for_all_tables(fields: Fields) -> bool:
+    return TOTAL_LABEL.fullmatch(text_of(fields.get("table", ""))) is not None
 
 
 def _lower_case(cells: Sequence[Cell]) -> list[str]:

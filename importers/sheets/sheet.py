@@ -4,6 +4,7 @@ Then a problem with the file as a whole is known before anything is recorded, it
 decided from all of its values, and a round's rows can be brought together wherever they are.
 """
 
+import heapq
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -39,16 +40,20 @@ class Sheet:
     def __init__(
         self, grids: Sequence[Grid], reading: Reading, options: Options, store: RowStore
     ) -> None:
-        self.mapping = replace(options.mapping or Mapping(), default_currency=options.currency)
+        given = replace(options.mapping or Mapping(), default_currency=options.currency)
         self._reading = reading
         self._store = store
         self._rows_read = 0  # In the current pass over the store.
-        sections = find_sections(grids, self.mapping, reading)
+        sections = find_sections(grids, given, reading)
+        self.mapping = sections[0].layout.mapping
+        if self.mapping.name != given.name:
+            reading.leave_out_mapping()
         self._sections = {section.grid.worksheet: section for section in sections}
         header = sections[0].layout.header
         self.kind = sections[0].layout.kind
         self.is_rejects_file = REASON_KEY in header.cells  # It was written by --rejects.
         self.has_actions = False  # On any row.
+        self.has_totals = False  # A row of them.
         notation = Notation()
         store.fill(self._scan(notation, options.source), has_rounds=self.kind is ROUNDS)
         reading.place = None
@@ -56,11 +61,15 @@ class Sheet:
             raise UnreadableFileError(
                 f"{reading.name}, {header.place}: there is a header, and no rows."
             )
-        self._mark = notation.decimal_mark.decide(reading.name, options.mark)
+        self.mark = notation.decimal_mark.decide(reading.name, options.mark)
         date_order = notation.date_order.decide(reading.name, options.order)
         self.times = TimeReader(date_order, options.zone, reading.note)
-        if self._mark == "comma":
+        if self.mark == "comma":
             reading.note("Amounts were read with a decimal comma.")
+
+    @property
+    def row_count(self) -> int:
+        return self._store.count
 
     def rows(self) -> Iterator[DataRow]:
         """Yield the rows in the order of the file."""
@@ -71,6 +80,15 @@ class Sheet:
         """Yield the rows of each round id, in the order in which the ids first come."""
         self._rows_read = 0
         return map(self._checked, self._store.by_round())
+
+    def rows_with_those_left_out(self) -> Iterator[DataRow]:
+        """Yield the rows of data, the skipped rows and the totals, in the order of the file."""
+        order = {worksheet: number for number, worksheet in enumerate(self._sections)}
+        return heapq.merge(
+            map(self._with_any_problem, self._store.in_file_order()),
+            self._store.left_out(),
+            key=lambda row: (order[row.place.sheet], row.place.line),
+        )
 
     def has(self, *columns: str) -> bool:
         """Whether a header or a constant gives any of these columns."""
@@ -84,19 +102,17 @@ class Sheet:
         """Return the rows as the file had them, with their header, to be saved if rejected."""
         section = self._sections[rows[0].place.sheet]
         cells = [row.cells for row in rows]
-        return Rows(section.layout.header.cells, cells, section.grid.delimiter, self._mark)
+        return Rows(section.layout.header.cells, cells, section.grid.delimiter, self.mark)
 
     def amount(self, cell: Cell, currency: Currency) -> Decimal:
         """Read an amount, and return it in major units. Raises ValueError."""
-        return self.mapping.amount(cell, currency, self._mark)
+        return self.mapping.amount(cell, currency, self.mark)
 
     def _scan(
         self, notation: Notation, source: str | None
     ) -> Iterator[tuple[RoundKey | None, DataRow]]:
         """Yield each row of the file with its round's key, and take note of what it holds."""
-        rows = (
-            row for section in self._sections.values() for row in section.data_rows(self._reading)
-        )
+        rows = self._rows_to_import()
         if self.kind is ROUNDS:
             keyed_rows = with_round_keys(rows, source, self.layout_of)
         elif self.kind is BET_AND_WIN:  # Each player's part in a round is kept together.
@@ -109,11 +125,23 @@ class Sheet:
             self.has_actions |= "actions" in row.fields
             yield key, row
 
+    def _rows_to_import(self) -> Iterator[DataRow]:
+        """Yield the file's rows of data, and store those that are left out apart from them."""
+        for section in self._sections.values():
+            for row in section.data_rows(self._reading):
+                if row.left_out:
+                    self.has_totals |= row.left_out == "total"
+                    self._store.add_left_out(row)
+                else:
+                    yield row
+
     def _checked(self, stored: Iterator[DataRow]) -> Iterator[DataRow]:
         """Yield stored rows with any problem that only the whole file shows. Report progress."""
         for row in stored:
-            if problem := self._sections[row.place.sheet].problem_with_width(row.cells):
-                row = row.with_problem(problem)
             self._rows_read += 1
             self._reading.share = self._rows_read / self._store.count
-            yield row
+            yield self._with_any_problem(row)
+
+    def _with_any_problem(self, row: DataRow) -> DataRow:
+        problem = self._sections[row.place.sheet].problem_with_width(row.cells)
+        return row.with_problem(problem) if problem else row

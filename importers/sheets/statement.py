@@ -13,6 +13,7 @@ from domain.money import Currency
 from domain.streams import DEFAULT_SOURCE
 from domain.wallet import CASHIER_TYPES, Transaction
 from domain.words import with_article
+from importers.history.identity import identity_of
 from importers.parsing.fields import (
     Choice,
     CurrencyCode,
@@ -28,6 +29,7 @@ from importers.reading import Cell, Item, Options, Reading, ReadTransaction, Rej
 from importers.sheets.cells import read_id
 from importers.sheets.data_row import DataRow
 from importers.sheets.game_filter import GameFilter, is_deposit_or_withdrawal
+from importers.sheets.running_balance import Movement, read_balances
 from importers.sheets.sheet import Sheet
 
 T = TypeVar("T")
@@ -65,6 +67,8 @@ class StatementReader:
                 yield from self._read_row(row)
             except ValidationError as error:
                 yield self._rejection(row, error)
+        if sheet.has("balance"):
+            yield from read_balances(sheet, reading, self._source, self._movement_of)
         reading.place = None
         if not (self._options.extract or sheet.is_rejects_file):
             # A list of deposits or adjustments says nothing of what was played meanwhile.
@@ -119,6 +123,13 @@ class StatementReader:
             self._sources_with_play.add(transaction.source)
         return ReadTransaction(row.place, self._sheet.as_sent([row]), transaction, game)
 
+    def _movement_of(self, row: DataRow, currency: Currency) -> Movement:
+        """Return what the row did to its balance. Raises ValidationError or ValueError."""
+        type_ = self._type_of(row)
+        amount = self._amount(row.fields.get("amount", ""), currency, type_)
+        change = -amount if type_ in ("bet", "withdrawal") else amount
+        return Movement(f"{type_} {self._id_of(row)}", change, bet=amount if type_ == "bet" else 0)
+
     def _currency(self, loaded: dict[str, Any]) -> Currency:
         try:
             return self._sheet.mapping.currency(loaded["currency"], loaded["currency_digits"])
@@ -154,7 +165,10 @@ class StatementReader:
     def _rejection(self, row: DataRow, error: ValidationError) -> Rejection:
         label = self._sheet.layout_of(row).label
         causes = [(column and label(column), cause) for column, cause in problems(error.messages)]
-        return Rejection(row.place, self._sheet.as_sent([row]), causes, self._salvage(row))
+        id_ = None if row.problem else _try_to_read(self._id_of, row)
+        identity = identity_of("transaction", id_, row.text("source"))
+        as_sent = self._sheet.as_sent([row])
+        return Rejection(row.place, as_sent, causes, self._salvage(row), identity=identity)
 
     def _salvage(self, row: DataRow) -> list[UnreadRow]:
         """Return what can still be read of a rejected row, once for each round that it may name."""

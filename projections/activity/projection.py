@@ -4,6 +4,7 @@ from typing import Any
 
 from domain import events as e
 from domain.casework import events as casework
+from domain.feeds.events import FeedProblemsAccepted
 from domain.stored import TOPICS
 from domain.streams import ROUND_PREFIX, is_token_actor
 from domain.times import to_microseconds
@@ -60,6 +61,8 @@ def _describe(stream: str, event: e.Event) -> tuple[str, str | None, str | None]
             return action, subject, f"digest {event.ruleset[:12]}"
         case casework.AcceptanceMade():
             return action, event.incident, f"{event.findings:,} in all"
+        case FeedProblemsAccepted():
+            return action, subject, event.reason
         case casework.FindingReopened():
             return action, event.finding, None
         case casework.DisputeRoundAdded() | casework.DisputeRoundRemoved():

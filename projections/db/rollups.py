@@ -17,8 +17,8 @@ from projections.db.columns import SPLIT
 MINUTE = 60 * 10**6
 QUARTER = 15 * MINUTE
 DAY = 96 * QUARTER
-_SPANS = (32 * DAY, DAY, QUARTER)
-ALL_TIME = (-40_000 * _SPANS[0], 100_000 * _SPANS[0])  # Beyond the years 1 and 9999.
+SPANS = (32 * DAY, DAY, QUARTER)
+ALL_TIME = (-40_000 * SPANS[0], 100_000 * SPANS[0])  # Beyond the years 1 and 9999.
 
 Key = tuple[Any, ...]
 Period = tuple[int, int]  # In microseconds, without its end.
@@ -45,7 +45,7 @@ class Rollup:
         changes, self._changes = self._changes, {}
         if self._table.c.keys()[0] == "span":
             for (_, start, *rest), amounts in list(changes.items()):
-                for span in _SPANS[:-1]:
+                for span in SPANS[:-1]:
                     add_to(changes, (span, start - start % span, *rest), amounts)
         rows = []
         for key, amounts in changes.items():
@@ -103,7 +103,7 @@ def totals_in(
 
 def ranges_of(table: Table, period: Period) -> Iterator[ColumnElement[bool]]:
     """Yield conditions for the few ranges of a table's rows that together make up a period."""
-    for span, start, end in split_period(*period, _SPANS):
+    for span, start, end in split_period(*period, SPANS):
         yield (table.c.span == span) & (table.c.start_us >= start) & (table.c.start_us < end)
 
 

@@ -8,11 +8,16 @@ from sqlalchemy.schema import CreateIndex, CreateTable
 
 from projections.db.columns import Digits, Text
 
+# The `info` of a table whose rows, like running totals, depend on events anywhere in the journal.
+RUNNING = {"is_running": True}
+
 _ROLLUP_KEY_TYPES = {
     "span": BigInteger,
     "start_us": BigInteger,
     "digits": Digits,
     "reconciled": Integer,
+    "block": BigInteger,
+    "width": Integer,
 }
 
 
@@ -49,7 +54,7 @@ def rollup_table(
         *(key_column(key, _ROLLUP_KEY_TYPES.get(key, Text)) for key in keys),
         *(Column(column, BigInteger, nullable=False) for column in ("entries", *parts)),
         sqlite_with_rowid=False,
-        info={"is_rollup": True},
+        info={"is_rollup": True, **RUNNING},
     )
 
 

@@ -8,6 +8,7 @@ from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, func, or_, select
 
 from domain.times import format_time, from_microseconds
+from projections.db.bulk import is_empty
 from projections.db.columns import AnyRow
 from projections.db.reading import optional_time
 from projections.imports.tables import COUNTS, IMPORTS
@@ -53,6 +54,23 @@ def imports_named(connection: Connection, id_or_file: str) -> list[Import]:
     """Return the import with this id, or else every import of a file with this name."""
     by_id = list(list_imports(connection, IMPORTS.c.id == id_or_file))
     return by_id or list(list_imports(connection, IMPORTS.c.file == id_or_file))
+
+
+def was_imported_whole(connection: Connection, sha256: str) -> bool:
+    """Return whether a file with this content was imported to its end, and still stands."""
+    imports = IMPORTS.c
+    stands = imports.recorded.is_not(None), imports.retracted_us.is_(None)
+    return not is_empty(connection, IMPORTS, imports.sha256 == sha256, *stands)
+
+
+def was_name_used_before(
+    connection: Connection, file: str, position: int, except_by: str | None
+) -> bool:
+    """Return whether a file of this name was imported before a position, and still stands."""
+    imports = IMPORTS.c
+    stands = imports.recorded.is_not(None), imports.retracted_us.is_(None)
+    is_earlier = imports.position < position, imports.id != (except_by or "")
+    return not is_empty(connection, IMPORTS, imports.file == file, *is_earlier, *stands)
 
 
 def count_in_force(connection: Connection, import_id: str) -> InForce:

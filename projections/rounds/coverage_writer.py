@@ -20,8 +20,8 @@ MAX_REASONS_COUNTED = 100
 RoundRow = Sequence[Any]  # Of `ROUNDS`.
 
 _index_of = ROUNDS.c.keys().index
-_POSITION, _AT_US, _BOOK, _VERDICT, _REASONS, _STAKES = map(
-    _index_of, ("position", "at_us", "book", "verdict", "reasons", "stakes")
+_POSITION, _AT_US, _BOOK, _VERDICT, _REASONS, _STAKES, _PAID = map(
+    _index_of, ("position", "at_us", "book", "verdict", "reasons", "stakes", "paid")
 )
 _JUDGED_AS = itemgetter(*map(_index_of, ("book", "verdict", "unchecked")))
 _ONE_STAKE = itemgetter(*map(_index_of, ("currency", "digits", "staked")))
@@ -80,3 +80,9 @@ def _reason_rows(row: RoundRow) -> Iterator[tuple[Any, ...]]:
 def stakes_of(row: RoundRow) -> Sequence[Stake]:
     """Return what a round's row says was staked, in each currency."""
     return (_ONE_STAKE(row),) if row[_STAKES] is None else several_stakes(row[_STAKES])
+
+
+def money_of(row: RoundRow) -> list[tuple[str, int, int, int]]:
+    """Return each currency and its digits, with what was staked and paid. Cards alone give none."""
+    payments = zip(stakes_of(row), row[_PAID].split(), strict=False)
+    return [(*stake, int(paid)) for stake, paid in payments]

@@ -13,8 +13,9 @@ from projections.db.columns import AnyRow, as_json, as_total
 from projections.db.rollups import QUARTER, Rollup
 from projections.projection import Projection
 from projections.results import Results, RoundPlace
-from projections.rounds.coverage import Stake
-from projections.rounds.coverage_writer import stakes_of, write_coverage
+from projections.rounds.coverage_writer import money_of, write_coverage
+from projections.rounds.numbers import write_nonces, write_round_numbers
+from projections.rounds.played import write_played
 from projections.rounds.tables import (
     DEBTS,
     FILTER_CHOICES,
@@ -35,7 +36,7 @@ _COUNTED_BY = itemgetter(
 
 class RoundsProjection(Projection):
     name = "rounds"
-    version = 3
+    version = 4
     metadata = METADATA
 
     def take_results(self, results: Results) -> None:
@@ -61,7 +62,9 @@ class RoundsProjection(Projection):
         old = list(rows_where(connection, select(ROUNDS), ROUNDS.c.position, replaced))
         rounds += (_with_players(row, added[row.position]) for row in old if row.position in added)
         self._count(old, rounds)
-        write_coverage(connection, old, rounds)
+        for write in write_coverage, write_played, write_round_numbers:
+            write(connection, old, rounds)
+        write_nonces(connection, results)
         delete_at(connection, ROUNDS, added)
         for table, rows in (ROUNDS, rounds), (DEBTS, debts), (RETRACTED, retracted):
             delete_at(connection, table, results.replaced)
@@ -83,7 +86,7 @@ class RoundsProjection(Projection):
 
 def _row_of(judged: JudgedRound, place: RoundPlace) -> tuple[Any, ...]:
     opened, verdict = judged.opened, judged.verdict
-    currency, digits, staked, stakes = _stake_columns(judged.postings)
+    currency, digits, staked, stakes, paid = _money_columns(judged.postings)
     return (
         judged.position,
         judged.stream,
@@ -108,27 +111,33 @@ def _row_of(judged: JudgedRound, place: RoundPlace) -> tuple[Any, ...]:
         as_json(verdict.reasons) if verdict.reasons else None,
         stakes,
         int(judged.record.is_partial and not judged.has_only_private_findings),
+        paid,
     )
 
 
 def _with_players(row: AnyRow, added: JudgedRound) -> tuple[Any, ...]:
     """Return a round's row with the stakes and the events of more players."""
-    stakes = _stake_columns(added.postings, before=stakes_of(row))
-    changes = dict(zip(("currency", "digits", "staked", "stakes"), stakes, strict=True))
+    money = _money_columns(added.postings, before=row)
+    changes = dict(zip(("currency", "digits", "staked", "stakes", "paid"), money, strict=True))
     return tuple((row._asdict() | changes | {"events": row.events + added.event_count}).values())
 
 
-def _stake_columns(
-    postings: Postings, before: Sequence[Stake] = ()
-) -> tuple[str | None, int | None, int | None, str | None]:
-    """Return the columns `currency`, `digits`, `staked` and `stakes`."""
-    stakes = {(code, digits): staked for code, digits, staked in before if code} if before else {}
+def _money_columns(
+    postings: Postings, before: AnyRow | None = None
+) -> tuple[str | None, int | None, int | None, str | None, str]:
+    """Return the columns `currency`, `digits`, `staked`, `stakes` and `paid`."""
+    stakes: dict[tuple[str, int], int] = {}
+    payments: dict[tuple[str, int], int] = {}
+    for code, digits, staked, paid in () if before is None else money_of(before):
+        stakes[code, digits], payments[code, digits] = staked, paid
     for (holder, _, _), amounts in postings.items():
         currency = holder[2:]
         stakes[currency] = stakes.get(currency, 0) + amounts[PAID] - amounts[PLAYER]
+        payments[currency] = payments.get(currency, 0) + amounts[PAID]
     if len(stakes) != 1:
-        return None, None, None, as_json([(*key, stakes[key]) for key in sorted(stakes)])
+        several = as_json([(*key, stakes[key]) for key in sorted(stakes)])
+        return None, None, None, several, " ".join(str(payments[key]) for key in sorted(stakes))
     ((currency, staked),) = stakes.items()
     if staked > MAX_STAKED:
-        return *currency, MAX_STAKED, as_json([(*currency, staked)])
-    return *currency, staked, None
+        return *currency, MAX_STAKED, as_json([(*currency, staked)]), str(payments[currency])
+    return *currency, staked, None, str(payments[currency])

@@ -37,6 +37,9 @@ ROUNDS = Table(
     Column("stakes", Text),  # Each currency's stake as JSON, unless `staked` says it all.
     # Set on a partial round with a finding that further players could change.
     Column("is_judged_whole", Boolean, nullable=False),
+    Column(
+        "paid", Text, nullable=False
+    ),  # In each currency, in the order of `stakes`, with spaces.
     # Holds all that a list is filtered by, so that any mix of filters is one pass over it.
     Index(
         "ix_rounds_time",
@@ -127,3 +130,30 @@ REASON_TOTALS = rollup_table(
 
 # The sources, tables and rulesets that the filters can offer.
 FILTER_CHOICES = rollup_table("places", METADATA, keys=["source", "table_name", "ruleset"])
+
+# The real rounds, as a supplier's control totals count them: once in each of their currencies.
+# Those that have no time are at time 0, with the status "untimed".
+PLAYED = rollup_table(
+    "played",
+    METADATA,
+    keys=["span", "start_us", "source", "table_name", "currency", "digits", "status"],
+    sums=["staked", "paid"],
+)
+
+# Which numbers the real rounds' ids end in. `projections.rounds.numbers` explains the bits.
+ROUND_NUMBERS = rollup_table(
+    "round_numbers", METADATA, keys=["source", "stem", "block", "width"], sums=["bits"]
+)
+
+# The nonce of each round that was dealt from a supplier's seeds.
+NONCES = Table(
+    "nonces",
+    METADATA,
+    key_column("position", Position),
+    Column("source", Text, nullable=False),
+    Column("scheme", Text, nullable=False),
+    Column("commitment", Text, nullable=False),
+    Column("client_seed", Text, nullable=False),  # As `key_of` gives it.
+    Column("nonce", BigInteger, nullable=False),
+    Index("ix_nonces_seed", "source", "scheme", "commitment", "client_seed", "nonce"),
+)

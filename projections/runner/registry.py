@@ -8,6 +8,7 @@ from projections.activity.projection import ActivityProjection
 from projections.adjustments.projection import AdjustmentsProjection
 from projections.disputes.projection import DisputesProjection
 from projections.fairness.projection import FairnessProjection
+from projections.feeds.projection import FeedsProjection
 from projections.findings.projection import FindingsProjection
 from projections.imports.projection import ImportsProjection
 from projections.judging.planner import Planner
@@ -24,6 +25,7 @@ PROJECTIONS: Projections = [
     ActivityProjection,
     ImportsProjection,
     DisputesProjection,
+    FeedsProjection,
     RoundsProjection,
     LedgerProjection,
     FairnessProjection,

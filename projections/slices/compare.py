@@ -44,10 +44,10 @@ def differing_in_part(
 ) -> Iterator[str]:
     """Compare the undigested rows that come from some slices, and from resumed fairness monitors.
 
-    Running totals are left out, since they add up the rest of the journal too.
+    Running totals and the like are left out, since they depend on the rest of the journal too.
     """
     for table in undigested_tables():
-        if table.info.get("is_rollup") or (is_empty(kept, table) and is_empty(derived, table)):
+        if table.info.get("is_running") or (is_empty(kept, table) and is_empty(derived, table)):
             continue
         first_key, *_ = table.primary_key
         conditions: Iterable[ColumnElement[bool]]

@@ -20,6 +20,7 @@ class Scheme(ABC):
     """One supplier's way to deal a round from a server's seed, a client's seed and a nonce."""
 
     name: ClassVar[str]  # As a round's `seeds.scheme`.
+    has_own_nonces: ClassVar[bool] = False  # No other game uses them, so a gap is a missing round.
 
     def commitment_to(self, server_seed: str) -> str:
         """Return what the supplier publishes before play to commit to this seed."""

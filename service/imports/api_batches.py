@@ -1,8 +1,9 @@
 """Plan and answer a batch that came through the API. It is an import, and can be retracted."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import lru_cache
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -10,16 +11,20 @@ from sqlalchemy import Connection
 
 from domain.events import ImportContent
 from domain.streams import DEFAULT_SOURCE, RoundKey, token_actor
-from importers.history import posted
+from importers import posted
 from importers.reading import Options, Reading, Rejection
 from projections.queries.findings import ListedFinding, unmatched_findings_on
 from projections.queries.verdicts import verdicts_on
 from replay.verdict import Verdict
 from service.auth.tokens import Token
+from service.core.home import Home
 from service.imports.file_import import FileImport
 from service.imports.plans import Counts, ImportStore
+from service.imports.receipts import FileReceipt
+from service.sources.saved import SavedSource, completed, saved_source
 
 _NUMBER = itemgetter(0)
+_OPTIONS_KEPT = 32
 
 
 class Coverage(NamedTuple):
@@ -60,12 +65,20 @@ class PlannedBatch:
     """
 
     def __init__(
-        self, batch: Batch, token: Token, store: ImportStore, reader: posted.RoundsReader
+        self,
+        batch: Batch,
+        token: Token,
+        store: ImportStore,
+        reader: posted.RoundsReader,
+        home: Home,
     ) -> None:
         self.receipt = receipt = Receipt()
         self.holds = batch.holds
-        reading = _reading_of(batch, token, reader, receipt.warnings.append)
-        file = FileImport(store, reading, receipt.rejections.append, token_actor(token.name))
+        reading = _reading_of(batch, token, reader, receipt.warnings.append, home)
+        by = token_actor(token.name)
+        file = FileImport(
+            store, reading, receipt.rejections.append, by, FileReceipt(home, reading, by)
+        )
         # All items in one plan, since `store` does not show a plan what it holds of another.
         plans = list(file.record_batches(len(batch.items)))
         reading.place = None
@@ -89,15 +102,27 @@ def add_verdicts(connection: Connection, batches: Collection[PlannedBatch]) -> N
             receipt.without_a_round = unmatched_findings_on(connection, rounds, batch.cashier_rows)
 
 
+@lru_cache(_OPTIONS_KEPT)  # Reading a mapping takes longer than a round does.
+def _options_of(token: Token, saved: SavedSource | None, home: Home) -> Options:
+    """Return the token's options, completed by those of its saved source that bear on JSON."""
+    given = Options(rules=token.rules, source=token.source, mark="point")
+    if not saved:
+        return given
+    options = completed(given, saved, home.journal)
+    mapping = options.mapping if options.mapping and options.mapping.nested else None
+    return replace(options, mapping=mapping, encoding=None, games=(), extract=False)
+
+
 def _reading_of(
-    batch: Batch, token: Token, reader: posted.RoundsReader, warn: Callable[[str], None]
+    batch: Batch, token: Token, reader: posted.RoundsReader, warn: Callable[[str], None], home: Home
 ) -> Reading:
-    options = Options(rules=token.rules, source=token.source, mark="point")
-    reading = Reading(f"posted by {token.name}", batch.sha256, warn, batch.holds)
+    saved = saved_source(home.journal, token.source) if token.source else None
+    options = _options_of(token, saved, home)
+    reading = Reading(f"posted by {token.name}", batch.sha256, warn, batch.holds, options)
     reading.read_as = {"form": "JSON, through the API"} | options.in_words()
     read = reader.read if batch.holds == "rounds" else posted.read_transactions
     reading.items = read(batch.items, reading, options)
     if covers := batch.covers:
-        source = token.source or covers.source or DEFAULT_SOURCE
+        source = options.source or covers.source or DEFAULT_SOURCE
         reading.covers = {source: (covers.start, covers.end)}
     return reading

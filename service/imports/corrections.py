@@ -30,8 +30,8 @@ from service.core.home import Home, now
 from service.core.reasons import read_reason
 from service.core.retry import retry_if_stale
 from service.imports.adjustment_effects import count_lines_paid_by
-from service.imports.file_import import make_storable
 from service.imports.kept_parts import contests_other_players, parts_to_keep, with_kept_parts
+from service.imports.plans import make_storable
 from service.rounds.replay import find_round, origin_in_words
 from service.rounds.versions import Versions, number_of, read_versions
 

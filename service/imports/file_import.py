@@ -15,9 +15,11 @@ from importers.history.gather import gathered
 from importers.reading import (
     Item,
     OpenRow,
+    ReadBalances,
     Reading,
     ReadRound,
     ReadSeed,
+    ReadTotals,
     ReadTransaction,
     Rejection,
     UnreadRow,
@@ -25,10 +27,12 @@ from importers.reading import (
 from journal.round_versions import read_retractions
 from service.core.home import now
 from service.core.retry import retry_if_stale
+from service.imports.plan_feeds import add_balances, plan_totals
 from service.imports.plan_rounds import plan_rounds
 from service.imports.plan_seeds import add_seeds
 from service.imports.plan_statements import plan_coverage, plan_transactions
-from service.imports.plans import Counts, ImportStore, Plan
+from service.imports.plans import Counts, ImportStore, Plan, make_storable
+from service.imports.receipts import FileReceipt
 
 # A batch ends early when it passes one of these.
 _CHARACTERS_PER_BATCH = 2_000_000
@@ -56,9 +60,17 @@ class _Batch:
     seeds: dict[tuple[str, str, str | None], ReadSeed] = field(default_factory=dict)
     rows: list[ReadTransaction] = field(default_factory=list)
     rejected_rows: list[tuple[Place, UnreadRow]] = field(default_factory=list)
+    totals: list[ReadTotals] = field(default_factory=list)
+    balances: list[ReadBalances] = field(default_factory=list)
     characters: int = 0
 
-    def add(self, item: ReadRound | ReadSeed | ReadTransaction | OpenRow | Rejection) -> None:
+    def add(self, item: Item) -> None:
+        if isinstance(item, ReadTotals):
+            self.totals.append(item)
+            return
+        if isinstance(item, ReadBalances):
+            self.balances.append(item)
+            return
         if isinstance(item, OpenRow | Rejection):
             self.rejected_rows += [(item.place, row) for row in item.unread]
             return
@@ -83,7 +95,8 @@ class _Batch:
 
     def is_full(self, max_items: int) -> bool:
         return (
-            len(self.rounds) + len(self.rows) >= max_items
+            len(self.rounds) + len(self.rows) + len(self.totals) >= max_items
+            or bool(self.balances)
             or self.characters > _CHARACTERS_PER_BATCH
             or len(self.seeds) > _SEEDS_PER_BATCH
             or len(self.rejected_rows) > _REJECTED_ROWS_PER_BATCH
@@ -99,7 +112,10 @@ class FileImport:
         reading: Reading,
         reject: Callable[[Rejection], None],
         by: str | None,
+        receipt: FileReceipt | None = None,
     ) -> None:
+        """`receipt` keeps what the feed checks need of the file. A dry run has none."""
+        self._receipt = receipt
         self.result = FileResult(reading)
         self._id = secrets.token_hex(6)
         self._store = store
@@ -109,6 +125,7 @@ class FileImport:
         self._batch = _Batch()
         self._duplicates_under_other_rules = 0
         self._duplicates_without_seeds = 0
+        self._restated_totals = 0
         self._rests_on: set[str] = set()  # The imports that first recorded a statement's rows.
 
     def record_batches(self, items_per_batch: int) -> Iterator[Plan]:
@@ -122,23 +139,36 @@ class FileImport:
                 self._reject(item)
             else:
                 self._batch.add(item)
+                if self._receipt:
+                    self._receipt.observe(item)
         # Rejected rows are recorded so that no round is judged on a part of its rows. Where no
         # row at all could be read, that cannot happen.
         counts, batch = self.result.counts, self._batch
         was_any_read = counts.recorded + counts.duplicates + counts.conflicts or has_open_rows
-        if batch.rounds or batch.rows or batch.seeds or was_any_read:
+        if batch.rounds or batch.rows or batch.seeds or batch.totals or was_any_read:
             yield self._record_batch()
         counts.skipped = self._reading.skipped
         coverage = self._commit(
             partial(plan_coverage, self._store, self._reading.covers, self._id, self._rests_on)
         )
-        if self.result.id:
-            finished = ImportFinished(at=now(), **vars(counts))
-            self._store.append([Entry(import_stream(self._id), 2, finished)])
+        retry_if_stale(self._finish)
         yield coverage
 
+    def _finish(self) -> None:
+        entries = self._receipt.entries(self._store, self.result.id) if self._receipt else []
+        if self.result.id:
+            finished = ImportFinished(at=now(), **vars(self.result.counts))
+            entries.append(Entry(import_stream(self._id), 2, finished))
+        if entries:
+            self._store.append(entries)
+
     def warn_of_duplicates(self) -> None:
-        """Warn of rounds that came again with other rules or with seeds, which were not taken."""
+        """Warn of rounds that came again with other rules or seeds, and of restated totals."""
+        if count := self._restated_totals:
+            self._reading.warn(
+                f"of its rows, {counted_with_verb(count, 'has', 'have')} other figures than "
+                "earlier totals for the same period. The new figures are the ones compared"
+            )
         if count := self._duplicates_under_other_rules:
             self._reading.warn(
                 f"of its rounds, {counted_with_verb(count, 'was', 'were')} already recorded "
@@ -154,6 +184,8 @@ class FileImport:
     def _reject(self, rejection: Rejection) -> None:
         self.result.counts.rejected += 1
         self._batch.add(rejection)
+        if self._receipt:
+            self._receipt.reject(rejection)
         self._on_reject(rejection)
 
     def _record_batch(self) -> Plan:
@@ -161,8 +193,14 @@ class FileImport:
         return self._commit(partial(self._plan, batch))
 
     def _plan(self, batch: _Batch) -> Plan:
+        if batch.totals:
+            return plan_totals(self._store, batch.totals, self._id)
         if not (batch.rounds or batch.seeds):
-            return plan_transactions(self._store, batch.rows, batch.rejected_rows, self._id)
+            plan = plan_transactions(self._store, batch.rows, batch.rejected_rows, self._id)
+            if batch.balances:
+                is_extract = self._reading.options.extract
+                add_balances(plan, self._store, batch.balances, self._id, is_extract)
+            return plan
         plan = plan_rounds(self._store, batch.rounds, self._id, now())
         if batch.seeds:
             brings_rounds = plan.counts.recorded + self.result.counts.recorded > 0
@@ -194,6 +232,7 @@ class FileImport:
             self.result.counts.recorded += len(plan.revealed_commitments)
         self._duplicates_under_other_rules += plan.duplicates_under_other_rules
         self._duplicates_without_seeds += plan.duplicates_without_seeds
+        self._restated_totals += plan.restated_totals
         self._rests_on |= plan.rests_on
         if plan.first_repeated_row:
             self._reading.place = plan.first_repeated_row
@@ -216,8 +255,3 @@ class FileImport:
             by=self._by,
         )
         return Entry(import_stream(self._id), 1, started)
-
-
-def make_storable(text: str) -> str:
-    """Replace what UTF-8 cannot hold, such as the undecodable bytes of a file's name."""
-    return text.encode(errors="replace").decode()

@@ -1,55 +1,19 @@
 """Decide what the rows of a wallet statement add to the journal."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Generic, TypeVar
 
 from msgspec.structs import replace
 
 from domain.events import Contest, TimeCovered, TransactionRecorded, TransactionRejected
 from domain.money import Currency, rescale
-from domain.streams import Entry, coverage_stream, rejection_stream, transaction_stream
+from domain.streams import coverage_stream, rejection_stream, transaction_stream
 from domain.times import format_time
 from domain.wallet import round_ids_meant_by
 from importers.files.place import Place
 from importers.reading import ReadTransaction, Rejection, UnreadRow
-from journal.round_versions import read_retractions
+from service.imports.planned_streams import PlannedStreams
 from service.imports.plans import MAX_VERSIONS, TOO_MANY_VERSIONS, ImportStore, Plan, origin_at
-
-WalletEvent = TypeVar("WalletEvent", TransactionRecorded, TransactionRejected, TimeCovered)
-
-
-class _Streams(Generic[WalletEvent]):
-    """Some streams of one type of event, as they will be once a plan is committed."""
-
-    def __init__(
-        self, store: ImportStore, names: Iterable[str], event_type: type[WalletEvent], plan: Plan
-    ) -> None:
-        stored = store.read_placed(list(names))
-        by_stream = {
-            stream: [event for _, event in placed if isinstance(event, event_type)]
-            for stream, placed in stored.items()
-        }
-        imports = {
-            name for events in by_stream.values() for event in events for name in event.imports
-        }
-        retracted = read_retractions(store, imports).keys()
-        self._in_force: dict[str, list[WalletEvent]] = {
-            stream: [event for event in events if retracted.isdisjoint(event.imports)]
-            for stream, events in by_stream.items()
-        }
-        self._lengths = {stream: len(placed) for stream, placed in stored.items()}
-        self._plan = plan
-
-    def in_force(self, stream: str) -> list[WalletEvent]:
-        """Return the stream's events that no retraction has withdrawn."""
-        return self._in_force.setdefault(stream, [])
-
-    def add(self, stream: str, event: WalletEvent) -> None:
-        """Add an event to the plan, at the end of the stream."""
-        self._lengths[stream] = self._lengths.get(stream, 0) + 1
-        self._plan.entries.append(Entry(stream, self._lengths[stream], event))
-        self.in_force(stream).append(event)
 
 
 def plan_transactions(
@@ -62,7 +26,7 @@ def plan_transactions(
     plan = Plan(rows=[read.transaction for read in rows])
     _add_rejected_rows(plan, store, rejected_rows, import_id)
     names = [transaction_stream(row.source, row.type, row.id) for row in plan.rows]
-    streams = _Streams(store, names, TransactionRecorded, plan)
+    streams = PlannedStreams(store, names, TransactionRecorded, plan)
     for stream, read in zip(names, rows, strict=True):
         event, known = _as_event(read, import_id), streams.in_force(stream)
         first = next((version for version in known if not version.contests), event)
@@ -101,7 +65,7 @@ def plan_coverage(
     `rests_on` are the imports that first recorded the statement's rows.
     """
     plan = Plan()
-    streams = _Streams(store, map(coverage_stream, covers), TimeCovered, plan)
+    streams = PlannedStreams(store, map(coverage_stream, covers), TimeCovered, plan)
     other_imports = tuple(sorted(rests_on - {import_id}))
     for source, (start, end) in covers.items():
         stream = coverage_stream(source)
@@ -117,7 +81,7 @@ def _add_rejected_rows(
 ) -> None:
     """Plan to record that the rounds which these rows name lack a row, unless that is known."""
     names = [rejection_stream(row.source, row.round) for _, row in rows]
-    streams = _Streams(store, names, TransactionRejected, plan)
+    streams = PlannedStreams(store, names, TransactionRejected, plan)
     for stream, (place, row) in zip(names, rows, strict=True):
         known = ((event.transactions, event.type) for event in streams.in_force(stream))
         if (row.transactions, row.type) not in known:

@@ -70,8 +70,14 @@ class Plan:
     revealed_commitments: list[str] = field(default_factory=list)  # Of the new seeds.
     duplicates_under_other_rules: int = 0  # Rounds that were first recorded under another ruleset.
     duplicates_without_seeds: int = 0  # Duplicates of rounds that were recorded without seeds.
+    restated_totals: int = 0  # Control totals that take the place of others.
     first_repeated_row: Place | None = None  # The first wallet row that its own file has twice.
     rests_on: set[str] = field(default_factory=set)  # The imports that first recorded its rows.
+
+
+def make_storable(text: str) -> str:
+    """Replace what UTF-8 cannot hold, such as the undecodable bytes of a file's name."""
+    return text.encode(errors="replace").decode()
 
 
 def origin_at(place: Place, import_id: str) -> Origin:

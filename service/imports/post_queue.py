@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from domain.errors import UnavailableError
-from importers.history.posted import RoundsReader
+from importers.posted import RoundsReader
 from service.auth.tokens import Token
 from service.core.home import Home
 from service.core.retry import retry_if_stale
@@ -168,7 +168,7 @@ class PostQueue:
                 break
             group.seen += 1
             try:
-                planned = PlannedBatch(post.batch, post.token, held, self._reader)
+                planned = PlannedBatch(post.batch, post.token, held, self._reader, self._home)
             except Exception as error:
                 held.drop()
                 post.reply.set_exception(error)

@@ -7,13 +7,17 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
+from domain.feeds.totals import ControlTotals
 from domain.money import Currency
 from domain.rounds.record import BoxRecord, RoundRecord
 from domain.times import time_in_words
 from domain.wallet import Transaction
 from domain.words import counted
 from importers.parsing.fields import quoted
-from importers.reading import Item, Reading, ReadRound, ReadTransaction
+from importers.reading import Item, Reading, ReadRound, ReadTotals, ReadTransaction
+
+# What one item of a file is called.
+NOUNS = {"rounds": "round", "transactions": "wallet row", "totals": "control total"}
 
 _EXAMPLES = 3
 _BETTORS_SHOWN = 10  # Of one round.
@@ -32,7 +36,7 @@ class Preview:
     """
 
     def __init__(self, reading: Reading) -> None:
-        self.first_items: list[ReadRound | ReadTransaction] = []
+        self.first_items: list[ReadRound | ReadTransaction | ReadTotals] = []
         self._span: tuple[datetime, datetime] | None = None
         self._rows: Counter[tuple[str, Currency]] = Counter()  # By type, as are the totals.
         self._totals: Counter[tuple[str, Currency]] = Counter()
@@ -53,6 +57,9 @@ class Preview:
             if isinstance(item, ReadTransaction):
                 yield str(item.place), _row_in_words(item.transaction)
                 continue
+            if isinstance(item, ReadTotals):
+                yield str(item.place), _totals_in_words(item.totals)
+                continue
             yield str(item.place), _round_in_words(item)
             yield from _boxes_in_words(item.record)
 
@@ -68,6 +75,8 @@ class Preview:
         for item in items:
             if isinstance(item, ReadRound | ReadTransaction):
                 self._observe(item)
+            elif isinstance(item, ReadTotals) and len(self.first_items) < _EXAMPLES:
+                self.first_items.append(item)
             yield item
         if self._personal_ids:
             self._reading.place = None
@@ -109,6 +118,15 @@ def _row_in_words(row: Transaction) -> str:
     amount = f"{row.currency.format(row.amount)} {row.currency.code}"
     of_round = f", in round {row.round}" if row.round else ""
     return f"{row.type} {row.id} of {amount} by {row.player} at {time_in_words(row.at)}{of_round}"
+
+
+def _totals_in_words(totals: ControlTotals) -> str:
+    currency, at_table = totals.currency, f" at table {totals.table}" if totals.table else ""
+    return (
+        f"{counted(totals.rounds, 'round')} of {totals.source}{at_table} from "
+        f"{time_in_words(totals.start)} until {time_in_words(totals.end)}, staked "
+        f"{currency.format(totals.staked)} and paid {currency.format(totals.paid)} {currency.code}"
+    )
 
 
 def _round_in_words(read: ReadRound) -> str:

@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
@@ -27,6 +28,7 @@ from service.core.free_text import read_id
 from service.core.home import Home
 from service.jobs.jobs import JOBS_FOLDER, Job, State
 from service.jobs.wording import for_the_upload_form
+from service.sources.saved import options_for
 
 MAX_UPLOAD_BYTES = 256_000_000
 PARTS = ("file", "rules", "mapping", "seeds")  # The form's fields for files. Each has a folder.
@@ -86,15 +88,13 @@ class Upload(Job):
             return state
         raise UnknownError(_NO_SUCH_UPLOAD)
 
-    def options(self) -> Options:
+    def options(self, home: Home) -> Options:
+        """Return the form's options, completed from the saved source that it names."""
         form, mapping = self.form_options, next(self.folder.glob("mapping/*"), None)
-        zone = read_zone(form.timezone) if form.timezone else None
-        ruleset = self._rules_file() or form.ruleset
-        return Options(
-            rules=None if ruleset is None else load_rules(ruleset, zone),
+        given = Options(
             source=form.source,
             mapping=load_mapping(mapping) if mapping else None,
-            zone=zone,
+            zone=read_zone(form.timezone) if form.timezone else None,
             mark=form.mark,
             order=form.order,
             encoding=read_encoding(form.encoding) if form.encoding else None,
@@ -102,6 +102,9 @@ class Upload(Job):
             games=[name.strip() for name in form.game.split(",")] if form.game else (),
             extract=form.extract,
         )
+        options = options_for(home, given)
+        ruleset = self._rules_file() or form.ruleset
+        return replace(options, rules=load_rules(ruleset, options.zone)) if ruleset else options
 
     def in_words(self, message: object) -> str:
         """Reword a message, naming files as they were sent and options as the form does."""
@@ -175,7 +178,7 @@ def receive(
     digest, digest_file = _digest_of(files, form), upload.folder / "digest"
     with _RECEIVING:
         if not upload.folder.exists():
-            _save(upload, files, form)
+            _save(home, upload, files, form)
             digest_file.write_text(digest)
             upload.start("dry-run", by)
         elif not digest_file.exists() or digest_file.read_text() != digest:
@@ -194,7 +197,9 @@ def _digest_of(files: Mapping[str, Sequence[SentFile]], form: FormOptions) -> st
     return digest.hexdigest()
 
 
-def _save(upload: Upload, files: Mapping[str, Sequence[SentFile]], form: FormOptions) -> None:
+def _save(
+    home: Home, upload: Upload, files: Mapping[str, Sequence[SentFile]], form: FormOptions
+) -> None:
     """Write the files and options to the upload's folder. Keep nothing if an option is wrong."""
     upload.make_folder()
     try:
@@ -205,7 +210,7 @@ def _save(upload: Upload, files: Mapping[str, Sequence[SentFile]], form: FormOpt
                     shutil.copyfileobj(sent.content, saved)
         form.file = _safe_name(files["file"][0].name)
         (upload.folder / "said.json").write_bytes(msgspec.json.encode(form))
-        upload.options()
+        upload.options(home)
     except (CutcardError, ValueError, OSError) as error:
         upload.remove()
         raise InputError(upload.in_words(error)) from None

@@ -78,7 +78,7 @@ def _verify(home: Home, progress: Progress) -> bool:
 
 def _import(home: Home, job: Upload, state: State, progress: Progress) -> Outcome:
     """Import the uploaded file, for real or as a dry run."""
-    outcome, options = Outcome(), job.options()
+    outcome, options = Outcome(), job.options(home)
 
     def warn(message: str) -> None:
         outcome.warnings.append(job.in_words(message))

@@ -1,5 +1,6 @@
 """Measure a home for monitoring. Every figure comes from storage, so all its servers agree."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import get_args
 
@@ -8,9 +9,10 @@ from domain.events import Book
 from projections.fairness.projection import FairnessProjection
 from projections.fairness.queries import count_alarms
 from projections.findings.queries import count_unresolved
-from service.core.home import Home
+from service.core.home import Home, now
 from service.core.logs import log
 from service.core.stores import storage_errors
+from service.feeds.checks import feed_checks
 from service.integrity.checkpoints import IssuedCheckpoint, last_checkpoint
 from service.integrity.last_check import Checks, last_checks
 from service.notices.addresses import addresses
@@ -29,6 +31,7 @@ class Measurements:
     lag_events: int | None = None
     open_findings: dict[Book, int] = field(default_factory=dict)
     fairness_alarms: dict[Book, int] = field(default_factory=dict)
+    feed_problems: Counter[tuple[str, str]] = field(default_factory=Counter)  # By source and check.
 
 
 def measure(home: Home) -> Measurements:
@@ -61,6 +64,9 @@ def _measure_views(home: Home, figures: Measurements, events: int) -> None:
         findings = {book: count_unresolved(connection, book) for book in books}
         alarms = {book: count_alarms(connection, book) for book in books}
         has_backlog = bool(books) and FairnessProjection.has_backlog(connection, only_due=False)
+        feeds = [] if position is None else feed_checks(home, connection, now())
+    for check in feeds:
+        figures.feed_problems[check.source, check.check] += len(check.problems)
     figures.views_are_usable = True
     figures.open_findings, figures.fairness_alarms = findings, alarms
     # The views may have read events that came after the count. Late parts of rounds that the

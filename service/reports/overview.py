@@ -22,6 +22,7 @@ from projections.rounds import counts
 from projections.rounds.coverage import Coverage, coverage_in
 from projections.runner.views import position_of
 from service.core.home import Home, now
+from service.feeds.checks import FeedCheck, feed_checks
 from service.integrity.last_check import Checks, last_checks
 
 OPEN_TOO_LONG = timedelta(hours=1)
@@ -66,6 +67,7 @@ class Overview:
     left_open: int  # Rounds from before `open_since` that are still open.
     silences: list[counts.Silence]  # The latest first.
     alarms: list[list[fairness_queries.Result]]  # By table.
+    failing_feeds: list[FeedCheck]
 
 
 def overview(home: Home, connection: Connection, book: str | None) -> Overview:
@@ -106,6 +108,7 @@ def overview(home: Home, connection: Connection, book: str | None) -> Overview:
         alarms=[
             fairness_queries.alarms(connection, scope) for scope in islice(alarmed, LISTED + 1)
         ],
+        failing_feeds=[check for check in feed_checks(home, connection, at) if check.fails],
     )
 
 

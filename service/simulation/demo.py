@@ -4,6 +4,7 @@ import csv
 import json
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
+from itertools import groupby
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -34,12 +35,14 @@ from service.play import games, seats
 from service.simulation import live_table
 from service.simulation.players import Players, round_events
 from service.simulation.simulate import Simulation, simulate
+from service.sources import changes as source_changes
 
 SOURCE = "demo-supplier"
 HISTORY_FILE = "demo-history.jsonl"
 LIVE_HISTORY_FILE = "demo-live.jsonl"
 LIVE_RULES_FILE = "demo-live.toml"
 STATEMENT_FILE = "demo-wallet.csv"
+TOTALS_FILE = "demo-totals.csv"
 STAFF: dict[str, Role] = {"demo-analyst": "analyst", "demo-admin": "admin"}
 PLAYER = "demo-player"
 ROUNDS_PER_TABLE = 60
@@ -59,6 +62,8 @@ _REALLY_PLAYS: dict[str, dict[str, Any]] = {
     "harbour": {},
 }
 _SHORT_OF_TENS = "harbour"
+# The supplier's history leaves out some of one evening's rounds at this table.
+_LOSES_ROUNDS, _LOSS_DAYS_AGO, _LOST = "north", 3, slice(4, 7)
 
 
 def fill(home: Home, by: str) -> None:
@@ -83,10 +88,18 @@ def _add_rounds_and_casework(home: Home, by: str) -> None:
     live_rules = load_ruleset(str(home.path / LIVE_RULES_FILE))
     live = live_table.live_rounds(live_rules, _PLAYERS, today - timedelta(hours=3), Random(_SEED))
     live = [replace(record, source=SOURCE) for record in live]
+    totals = _write_totals(home, records + live)
+    evening = today - timedelta(_LOSS_DAYS_AGO)
+    lost = [
+        record for record in records if (record.table, _day_of(record)) == (_LOSES_ROUNDS, evening)
+    ][_LOST]
+    records = [record for record in records if record not in lost]
+    source_changes.save(home, SOURCE, {"round_numbers": "count-up"}, None, (), by)
     files = [
         (_write_history(home.path / HISTORY_FILE, records, game("five-box")), Options()),
         (_write_history(home.path / LIVE_HISTORY_FILE, live, live_rules), Options(live_rules)),
         (_write_statement(home, records + live), Options()),
+        (totals, Options()),
     ]
     with open_importer(home, by) as importer:
         for path, options in files:
@@ -135,6 +148,28 @@ def _short_of_tens(seed: bytes, player_seeds: Sequence[str], decks: int) -> list
 def _write_history(path: Path, records: Sequence[RoundRecord], rules: Ruleset) -> Path:
     with path.open("w", encoding="utf-8") as file:
         file.writelines(json.dumps(history_json(record, rules)) + "\n" for record in records)
+    return path
+
+
+def _day_of(record: RoundRecord) -> datetime:
+    return (record.time or now()).replace(hour=0, minute=0, second=0, microsecond=0)
+
+
+def _write_totals(home: Home, records: Sequence[RoundRecord]) -> Path:
+    """Write the supplier's control totals for each day, in the currency of its own tables."""
+    currency = records[0].boxes[0].currency
+    with (path := home.path / TOTALS_FILE).open("w", encoding="utf-8", newline="") as file:
+        sheet = csv.writer(file)
+        sheet.writerow(("start", "end", "currency", "rounds", "staked", "paid", "source"))
+        for day, of_day in groupby(sorted(records, key=_day_of), _day_of):
+            rounds = [
+                [box for box in record.bettors if box.currency == currency] for record in of_day
+            ]
+            staked = sum(box.staked_in_all for boxes in rounds for box in boxes)
+            paid = sum(box.paid_in_all for boxes in rounds for box in boxes)
+            period = format_time(day), format_time(day + timedelta(1))
+            money = currency.format(staked), currency.format(paid)
+            sheet.writerow((*period, currency.code, sum(map(bool, rounds)), *money, SOURCE))
     return path
 
 

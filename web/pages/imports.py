@@ -1,4 +1,4 @@
-"""The imports' pages: the list, one import, and the form that retracts it."""
+"""The imports' pages: the list with the feed checks, one import, and their forms."""
 
 from collections.abc import Iterable
 from functools import partial
@@ -6,26 +6,32 @@ from functools import partial
 from flask import Blueprint, Response, flash, render_template, url_for
 from sqlalchemy import Connection
 
-from domain.errors import UnknownError
+from domain.errors import InputError, UnknownError
 from domain.events import ImportStarted
 from domain.streams import import_stream
 from domain.words import counted, join_with_and
 from importers.rulesets.loading import shipped_names
 from projections.imports import queries
+from service.core.home import now
+from service.feeds import accepting
+from service.feeds.checks import CHECKS, feed_checks, not_checked, problem_rows
 from service.imports import corrections
 from service.imports.adjustment_effects import count_lines_paid_by, unpaid_again_in_words
 from service.jobs import uploads
 from service.reports import downloads
+from service.sources.saved import saved_sources
 from web.requests.access import needs
 from web.requests.context import home, user, views, zone
 from web.requests.downloads import send_list
-from web.requests.fields import Verbatim, number
+from web.requests.fields import Verbatim, choice, number
 from web.requests.forms import action
 from web.requests.inputs import from_address, from_form
 from web.requests.lagging import may_lag
 from web.requests.paging import ROWS_PER_PAGE, Page, all_pages, by_position
 
 pages = Blueprint("imports", __name__)
+
+_CHECKS_SHOWN = 200
 
 
 @pages.get("/imports")
@@ -35,10 +41,15 @@ def page() -> str:
     before = from_address(cursor=number())["cursor"]
     with views() as connection:
         found = queries.latest_imports(connection, ROWS_PER_PAGE + 1, before)
+        feeds = [] if before else feed_checks(home(), connection, now())
     return render_template(
         "imports.html",
         page=Page(found, by_position),
         uploads=uploads.unfinished(home()),
+        feeds=sorted(feeds, key=lambda check: not check.fails),
+        not_checked=not_checked(feeds),
+        most_checks=_CHECKS_SHOWN,
+        saved_sources=saved_sources(home()),
         games=shipped_names(),
         max_bytes=uploads.MAX_UPLOAD_BYTES,
     )
@@ -54,6 +65,28 @@ def sheet() -> Response:
         return downloads.import_list(imports, time_zone)
 
     return send_list("imports.csv", rows)
+
+
+@pages.get("/imports/problems.csv")
+@needs("viewer")
+def feed_problems() -> Response:
+    def rows(connection: Connection) -> Iterable[downloads.Row]:
+        return problem_rows(feed_checks(home(), connection, now()))
+
+    return send_list("feed-problems.csv", rows)
+
+
+@action(pages, "/imports/accept", "analyst", page="imports.page")
+def accept_problems() -> str:
+    """Accept the problems of one feed check, as they were on the page."""
+    form = from_form(
+        source=Verbatim(), check=choice(list(CHECKS)), digest=Verbatim(), reason=Verbatim()
+    )
+    if form["check"] is None:
+        raise InputError("The form has lost its check. Load the page again.")
+    problems = accepting.accept(home(), by=user().name, **form)
+    flash(f"Accepted {counted(len(problems), 'problem')}. Any new one fails the check again.")
+    return url_for("imports.page")
 
 
 @pages.get("/imports/<id_>")

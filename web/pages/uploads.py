@@ -11,6 +11,7 @@ from importers.parsing.times import Order
 from importers.rulesets.loading import shipped_names
 from replay.verdict import KINDS
 from service.core.periods import zone_name
+from service.imports.preview import NOUNS
 from service.jobs import jobs, uploads
 from web.rendering.progress import progress_reply
 from web.requests.access import UPLOAD_PATH, needs
@@ -62,6 +63,7 @@ def page(id_: str) -> str:
         options=found.form_options,
         job=found.known_state(),
         kinds=KINDS,
+        nouns=NOUNS,
         is_a_sheet=_is_a_sheet,
     )
 

@@ -16,6 +16,7 @@ _WORD_VALUES = 1 << 32
 
 class Liqd(Scheme):
     name = "liqd"
+    has_own_nonces = True
 
     def cards(self, server_seed: str, client_seed: str, nonce: int) -> Iterator[Card] | None:
         if not _HEX.fullmatch(server_seed):

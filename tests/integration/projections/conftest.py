@@ -3,6 +3,7 @@ import json
 import pytest
 
 from tests.support.dashboard import work_on
+from tests.support.feeds import MARCH_1, sheet, total_line, totals, with_balances
 from tests.support.rounds import hand, round_, win
 from tests.support.sheets import saved, statement
 from tests.support.supplier_files import STAKE_SEED, stake_bet
@@ -24,6 +25,11 @@ def filled(cutcard, history, home):
     repeated = [stake_bet(1), stake_bet(1) | {"iid": "house:again"}]
     cutcard("import", saved(json.dumps(repeated)))
     cutcard("import", "--seeds", saved(STAKE_SEED))
+    cutcard("import", with_balances("b1 deposit 5 0 5", "b2 deposit 5 1 11"), "--source=fed")
+    cutcard(
+        "import", sheet(1, total_line(10, 20)), totals(f"{MARCH_1},EUR,1,10,20"), "--source=fed"
+    )
+    cutcard("feeds", "accept", "fed", "balance", "--reason=x")
     work_on(home, "short", "0")
     cutcard("balances")
     return home

@@ -1,5 +1,6 @@
 """Hold the product to `offered.ini`, the list of all that other programs may rely on."""
 
+import json
 import re
 import shlex
 import textwrap
@@ -14,12 +15,14 @@ from service.core.home import open_home
 from service.notices import addresses
 from tests.support.api import row
 from tests.support.dashboard import Dashboard
+from tests.support.feeds import MARCH_1, sheet, total_line, totals, with_balances
 from tests.support.golden_home import FIRST_RELEASE, GOLDEN, expected_of, unpack
 from tests.support.homes import on_postgres, on_sqlite, settle_in
 from tests.support.online import ONLINE_FILE, with_side_bet
 from tests.support.paths import ROOT
 from tests.support.rounds import win
 from tests.support.sheets import STATEMENT, saved
+from tests.support.supplier_files import stake_bet
 
 LIST = "tests/offered.ini"
 
@@ -70,6 +73,12 @@ COMMANDS = """
     import {examples}/stake-archive.json --seeds {examples}/seeds.txt
     replay house:700000000001
     export --book real
+    source add fed --round-numbers count-up --nonces own --due 06:00
+    source list
+    source show fed
+    import gaps.csv totals.csv balances.csv nonces.json --source fed
+    feeds accept fed sequence --reason known
+    feeds
 """
 
 # These work on one store only, so each has a run and a section of its own.
@@ -182,6 +191,10 @@ def lines_of(home, history):
     saved(f"{STATEMENT}\nd,2026-03-01T00:00:00Z,p,deposit,5,EUR,\n", "deposit.csv")
     history(*(win(f"rigged-{n}", table="rigged") for n in range(100))).rename("rigged.jsonl")
     history(with_side_bet("21+3", 5)).rename("side-bet.jsonl")
+    sheet(1, 3, total_line(30, 60), name="gaps.csv")
+    totals(f"{MARCH_1},EUR,3,30,60").rename("totals.csv")
+    with_balances("1 bet 10 1 5", "2 bet 10 2 -9").rename("balances.csv")
+    saved(json.dumps([stake_bet(1), stake_bet(3)]), "nonces.json")
     expected, kept = expected_of(), shlex.quote(str(GOLDEN / FIRST_RELEASE))
     known = {
         "kept": kept,
@@ -216,7 +229,7 @@ def printed_keys(cutcard, lines):
     for words in lines:
         result = cutcard(*words, "--json")
         assert result.status < 2, (words, result.err)
-        (name,) = {" ".join(["cutcard", *words[:length]]) for length in (1, 2)} & found.keys()
+        name = max({" ".join(["cutcard", *words[:length]]) for length in (1, 2)} & found.keys())
         for line in result.lines:
             add_keys(found, name, line)
     assert [name for name, keys in found.items() if not keys] == [], "Add a line to COMMANDS."
@@ -252,6 +265,7 @@ def test_a_command_for_one_store_prints_the_keys_listed(cutcard, home, line):
 
 
 def test_the_metrics_with_their_types_and_labels_are_those_listed(cutcard, dashboard):
+    cutcard("import", sheet(1))
     cutcard("verify")
     found = {}
     for family in text_string_to_metric_families(

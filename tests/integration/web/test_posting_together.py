@@ -9,7 +9,7 @@ import pytest
 
 from domain.errors import UnavailableError
 from domain.events import ImportStarted, RoundOpened
-from importers.history.posted import RoundsReader
+from importers.posted import RoundsReader
 from service.core.home import open_home
 from service.imports import api_batches, corrections, post_queue
 from tests.support.api import row

@@ -12,7 +12,9 @@ from domain.wallet import CASHIER_TYPES, Transaction
 from domain.words import with_article
 from importers.files.place import Place
 from importers.history.fast_load import Data, FastSchema
+from importers.history.identity import identity_of, identity_of_round
 from importers.history.json_format import HistoryReader
+from importers.nested.translator import Translator
 from importers.parsing import fields
 from importers.parsing.times import TimeReader
 from importers.reading import Item, Options, Reading, ReadTransaction, Rejection, UnreadRow
@@ -32,31 +34,48 @@ class RoundsReader:
         self._reader_for = lru_cache(_SCHEMAS_KEPT)(self._new_reader)
 
     def read(self, items: Sequence[Any], reading: Reading, options: Options) -> Iterator[Item]:
-        """Yield a round or a rejection for each item of the batch."""
+        """Yield a round or a rejection for each item. A mapping for JSON translates them first."""
         reader = self._reader_for(options)
+        mapping = options.mapping
+        translator = Translator(mapping, options.mark) if mapping and mapping.nested else None
         for number, item in enumerate(items):
             self._reading = reading
             place = reading.place = Place(1, item=number + 1)
+            history = None
             try:
-                yield reader.load(item).found_at(place, number=number, as_sent="")
+                history = (
+                    translator.history_of(item) if translator and not _is_history(item) else item
+                )
+                if translator and history is None:
+                    reading.skipped += 1
+                    continue
+                yield reader.load(history).found_at(place, number=number, as_sent="")
             except ValidationError as error:
-                yield Rejection(place, "", list(fields.problems(error.messages)))
+                problems = list(fields.problems(error.messages))
+                yield Rejection(place, "", problems, identity=identity_of_round(history))
 
     def _new_reader(self, options: Options) -> HistoryReader:
-        times = TimeReader(order=None, zone=None, note=lambda note: self._reading.note(note))
+        times = TimeReader(options.order, options.zone, lambda note: self._reading.note(note))
         return HistoryReader(options, lambda warning: self._reading.warn(warning), times)
+
+
+def _is_history(item: Any) -> bool:
+    """Whether the item is in Cutcard's own format, which needs no mapping."""
+    return isinstance(item, dict) and item.keys() >= {"round", "dealer", "boxes"}
 
 
 def read_transactions(items: Sequence[Any], reading: Reading, options: Options) -> Iterator[Item]:
     """Yield a wallet transaction or a rejection for each item of the batch."""
-    times = TimeReader(order=None, zone=None, note=reading.note)
+    times = TimeReader(options.order, options.zone, reading.note)
     row_fields = {
         "transaction": fields.Text(required=True),
         "time": fields.Part(times.read, required=True),
         "player": fields.Text(required=True),
         "type": fields.Choice(get_args(TransactionType), required=True),
         "amount": fields.Part(fields.read_decimal, required=True),
-        "currency": fields.CurrencyCode(required=True),
+        "currency": fields.CurrencyCode(load_default=options.currency)
+        if options.currency
+        else fields.CurrencyCode(required=True),
         "currency_digits": fields.CurrencyDigits(load_default=None),
         "round": fields.Text(load_default=None),
         "source": fields.Source(load_default=None),
@@ -72,7 +91,10 @@ def read_transactions(items: Sequence[Any], reading: Reading, options: Options) 
         except ValidationError as error:
             readable = error.valid_data if isinstance(error.valid_data, dict) else row
             problems = list(fields.problems(error.messages))
-            yield Rejection(place, "", problems, unread=_unread(readable, options))
+            identity = identity_of(
+                "transaction", readable.get("transaction"), readable.get("source")
+            )
+            yield Rejection(place, "", problems, _unread(readable, options), identity=identity)
 
 
 def _transaction(row: Data, options: Options) -> Transaction:

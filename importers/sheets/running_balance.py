@@ -1,0 +1,93 @@
+"""Read a statement's `balance` column, on all of its rows: those of other games move it too."""
+
+import pickle
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from marshmallow import ValidationError
+
+from domain.feeds.events import BalanceRow
+from domain.money import Currency
+from domain.times import to_microseconds
+from importers.files.scratch import scratch_database
+from importers.parsing.fields import CurrencyCode, CurrencyDigits
+from importers.reading import ReadBalances, Reading
+from importers.sheets.cells import read_id
+from importers.sheets.data_row import DataRow
+from importers.sheets.sheet import Sheet
+
+ROWS_PER_EVENT = 1000
+
+_CODE, _DIGITS = CurrencyCode(), CurrencyDigits()
+
+
+class Movement(NamedTuple):
+    """What a row did to its player's balance."""
+
+    id: str  # It tells the row from any other of that player at that time.
+    change: int
+    bet: int
+
+
+def read_balances(
+    sheet: Sheet,
+    reading: Reading,
+    source_of: Callable[[DataRow], str],
+    movement_of: Callable[[DataRow, Currency], Movement],
+) -> Iterator[ReadBalances]:
+    """Yield the rows account by account, oldest first. The functions raise for a broken row."""
+    with scratch_database(reading.name) as database:
+        database.execute("CREATE TABLE data (account TEXT, at_us INTEGER, content BLOB)")
+        has_a_balance = False
+        for row in sheet.rows_with_those_left_out():
+            if row.left_out == "total" or row.problem:
+                continue
+            with suppress(ValidationError, ValueError):  # It is rejected, or of no account.
+                read = _balance_row(row, sheet, reading, source_of(row), movement_of)
+                has_a_balance |= read.balance is not None
+                account = ascii((read.source, read.player, read.currency))
+                values = account, to_microseconds(read.at), pickle.dumps(read)
+                database.execute("INSERT INTO data VALUES (?, ?, ?)", values)
+        if not has_a_balance:
+            return
+        first, last = (
+            database.execute(f"SELECT at_us FROM data ORDER BY rowid {order} LIMIT 1").fetchone()
+            for order in ("ASC", "DESC")
+        )
+        # Rows with the same time keep the file's order, which may be the newest first.
+        ties = "DESC" if first > last else "ASC"
+        rows = database.execute(f"SELECT content FROM data ORDER BY account, at_us, rowid {ties}")
+        while chunk := rows.fetchmany(ROWS_PER_EVENT):
+            yield ReadBalances(tuple(pickle.loads(content) for (content,) in chunk))
+
+
+def _balance_row(
+    row: DataRow,
+    sheet: Sheet,
+    reading: Reading,
+    source: str,
+    movement_of: Callable[[DataRow, Currency], Movement],
+) -> BalanceRow:
+    """Raises ValidationError or ValueError unless the row's account and time can be read."""
+    digits = (
+        _DIGITS.deserialize(row.fields["currency_digits"])
+        if "currency_digits" in row.fields
+        else None
+    )
+    currency = sheet.mapping.currency(_CODE.deserialize(row.fields.get("currency", "")), digits)
+    player = read_id(row.fields.get("player", ""))
+    at = sheet.times.read(row.fields.get("time", ""))
+    balance = None
+    if "balance" in row.fields:
+        try:
+            balance = currency.to_minor(sheet.amount(row.fields["balance"], currency))
+        except ValueError:
+            reading.place = row.place
+            reading.warn("a balance is not an amount in its row's currency, and is not checked")
+    # A row that the mapping skips may have failed, and so have moved nothing.
+    if not row.left_out:
+        with suppress(ValidationError, ValueError):
+            id_, change, bet = movement_of(row, currency)
+            return BalanceRow(source, player, *currency, at, id_, change, balance, bet)
+    return BalanceRow(source, player, *currency, at, id=f"unread {balance}", balance=balance)

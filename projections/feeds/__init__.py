@@ -1,0 +1,1 @@
+"""What shows whether a source's files are complete: totals, balances, arrivals and rejections."""

@@ -1,0 +1,144 @@
+"""Keep the numbers that round ids end in and the nonces of seeds, and find the gaps in them.
+
+A round's id is a *stem* and a number, such as `north-` and 17. The numbers are kept in blocks of
+80, with one bit for each. No id comes twice, so adding a bit sets it, and a running total can hold
+the block. Numbers of each width have their own total, since `7` and `007` are two ids.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from operator import itemgetter
+from typing import NamedTuple
+
+from sqlalchemy import Connection, func, select
+
+from projections.db.bulk import delete_at, insert_rows, is_empty
+from projections.db.columns import key_of
+from projections.db.reading import join_parts
+from projections.db.rollups import Rollup
+from projections.results import Results
+from projections.rounds.coverage_writer import RoundRow
+from projections.rounds.tables import NONCES, ROUND_NUMBERS, ROUNDS
+
+MAX_DIGITS = 18  # Any before these belong to the stem.
+
+_BLOCK = 80
+_RANDOM_ID = re.compile(
+    r"(?=.*[a-fA-F])[0-9a-fA-F-]{24,}"
+)  # Such as a UUID, which may end in digits.
+_NAMED_BY = itemgetter(*map(ROUNDS.c.keys().index, ("book", "source", "round")))
+
+
+class Gap(NamedTuple):
+    """Consecutive numbers that are missing, between two that are not."""
+
+    series: str  # The stem of round ids, or a seed's commitment.
+    first: int
+    last: int
+    width: int = 0  # How many digits the number before it is written with.
+
+
+class Seeds(NamedTuple):
+    """How many rounds a source has dealt from seeds under one scheme."""
+
+    source: str
+    scheme: str
+    rounds: int
+
+
+def write_round_numbers(
+    connection: Connection, old: Sequence[RoundRow], new: Sequence[RoundRow]
+) -> None:
+    """Take the old rounds' numbers out, and add those of the new ones."""
+    rounds, bits = Counter[tuple[str, str, int, int]](), Counter[tuple[str, str, int, int]]()
+    for sign, rows in (-1, old), (1, new):
+        for book, source, round_id in map(_NAMED_BY, rows):
+            width = min(len(round_id) - len(round_id.rstrip("0123456789")), MAX_DIGITS)
+            if width and book == "real" and not _RANDOM_ID.fullmatch(round_id):
+                block, bit = divmod(int(round_id[-width:]), _BLOCK)
+                key = source, round_id[:-width], block, width
+                rounds[key] += sign
+                bits[key] += sign << bit
+    numbers = Rollup(connection, ROUND_NUMBERS)
+    for key, count in rounds.items():
+        numbers.add(key, count, bits[key])
+    numbers.write()
+
+
+def write_nonces(connection: Connection, results: Results) -> None:
+    rows = [
+        (
+            judged.position,
+            judged.record.source,
+            seeds.scheme,
+            seeds.commitment,
+            key_of(seeds.client_seed),
+            seeds.nonce,
+        )
+        for judged in results.judged
+        if (seeds := judged.record.seeds)
+    ]
+    if results.replaced and not is_empty(connection, NONCES):
+        delete_at(connection, NONCES, results.replaced)
+    insert_rows(connection, NONCES, rows)
+
+
+def count_numbered(connection: Connection, source: str) -> int:
+    """Return how many of a source's round ids end in a number."""
+    return (
+        connection.scalar(select(func.sum(ROUND_NUMBERS.c.entries)).filter_by(source=source)) or 0
+    )
+
+
+def round_number_gaps(connection: Connection, source: str) -> Iterator[Gap]:
+    """Yield the gaps in each stem's numbers, in order."""
+    last: tuple[str, int, int] | None = None  # The stem, the number and its width.
+    for stem, first, length, width in _runs(_blocks_of(connection, source)):
+        if last and last[0] == stem and first > last[1] + 1:
+            yield Gap(stem, last[1] + 1, first - 1, last[2])
+        last = stem, first + length - 1, width
+
+
+def _blocks_of(connection: Connection, source: str) -> Iterator[tuple[str, int, int, int]]:
+    """Yield each block's stem, first number, bits and least width."""
+    query = select(ROUND_NUMBERS).filter_by(source=source).order_by(*ROUND_NUMBERS.primary_key)
+    current = None
+    for _, stem, block, width, _, *parts in connection.execute(query).all():
+        (bits,) = join_parts(parts)
+        if current and current[:2] == (stem, block * _BLOCK):
+            current = *current[:2], current[2] | bits, current[3]
+            continue
+        if current:
+            yield current
+        current = stem, block * _BLOCK, bits, width
+    if current:
+        yield current
+
+
+def _runs(blocks: Iterable[tuple[str, int, int, int]]) -> Iterator[tuple[str, int, int, int]]:
+    """Yield the stem, first number, length and width of each run of numbers within a block."""
+    for stem, first, bits, width in blocks:
+        for run in re.finditer("1+", f"{bits:b}"[::-1]):
+            yield stem, first + run.start(), len(run[0]), width
+
+
+def seeded_sources(connection: Connection) -> list[Seeds]:
+    keys = NONCES.c.source, NONCES.c.scheme
+    query = select(*keys, func.count()).group_by(*keys).order_by(*keys)
+    return [Seeds(*row) for row in connection.execute(query)]
+
+
+def nonce_gaps(connection: Connection, source: str, scheme: str) -> Iterator[Gap]:
+    """Yield the gaps in the nonces of each pair of a server's and a client's seed."""
+    nonce, seeds = NONCES.c.nonce, (NONCES.c.commitment, NONCES.c.client_seed)
+    of_scheme = NONCES.c.source == source, NONCES.c.scheme == scheme
+    has_a_gap = func.count(nonce.distinct()) <= func.max(nonce) - func.min(nonce)
+    query = select(*seeds).where(*of_scheme).group_by(*seeds).having(has_a_gap).order_by(*seeds)
+    for commitment, client_seed in connection.execute(query).all():
+        of_seeds = select(nonce).filter_by(commitment=commitment, client_seed=client_seed)
+        used = connection.scalars(of_seeds.where(*of_scheme).order_by(nonce)).all()
+        for before, after in pairwise(used):
+            if after > before + 1:
+                yield Gap(commitment, before + 1, after - 1)

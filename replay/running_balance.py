@@ -1,0 +1,99 @@
+"""Follow an account's running balance through a statement's rows, and find where it breaks.
+
+Rows are taken a moment at a time. A statement does not show the order of rows that have the same
+time, so they are wrong only if no order makes them follow from each other.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+
+class Row(NamedTuple):
+    id: str
+    change: int | None  # None if the row does not show it.
+    balance: int | None  # After the row. None if it is not stated.
+    bet: int
+    is_extract: bool  # Rows around it were left out on purpose.
+
+
+class Fault(NamedTuple):
+    row: str  # Its id.
+    state: Literal["differs", "overdrawn"]
+    stated: int  # The balance after the row. If overdrawn, the balance before it.
+    expected: int  # What the balance should have been. If overdrawn, the bet.
+
+
+def follow(opening: int | None, rows: Sequence[Row]) -> tuple[int | None, list[Fault]]:
+    """Return the balance after the rows of one moment, and their faults.
+
+    `opening` is the balance before them, if it is known. A later row replaces one with its id.
+    """
+    rows = _without_repeats(rows)
+    closing, faults = _in_the_best_order(opening, rows)
+    # An extract can supply rows that were lost. That it lacks others is no fault.
+    if (faults or opening is None) and any(row.is_extract for row in rows):
+        closing, faults = _in_the_best_order(opening, [row for row in rows if not row.is_extract])
+    for row in rows:
+        if row.bet and (before := _before(row)) is not None and before < row.bet:
+            faults.append(Fault(row.id, "overdrawn", before, row.bet))
+    return closing, faults
+
+
+def _without_repeats(rows: Sequence[Row]) -> list[Row]:
+    """Keep the last of each id, and drop a row that could not be read once it has come mended."""
+    last: dict[str, Row] = {}
+    for row in rows:
+        earlier = last.pop(row.id, row)
+        last[row.id] = row._replace(is_extract=row.is_extract and earlier.is_extract)
+    explained = {row.balance for row in last.values() if row.change is not None}
+    return [row for row in last.values() if row.change is not None or row.balance not in explained]
+
+
+def _in_the_best_order(opening: int | None, rows: Sequence[Row]) -> tuple[int | None, list[Fault]]:
+    closing, faults = _in_order(opening, rows)
+    if not faults or len(rows) == 1:
+        return closing, faults
+    if ends := _ends_of_a_chain(opening, rows):
+        first, closing = ends
+        return closing, _in_order(opening, [first])[1]
+    return min((closing, faults), _in_order(opening, rows[::-1]), key=lambda way: len(way[1]))
+
+
+def _in_order(balance: int | None, rows: Sequence[Row]) -> tuple[int | None, list[Fault]]:
+    faults = []
+    for row in rows:
+        if balance is not None and row.change is not None:
+            balance += row.change
+            if row.balance is not None and row.balance != balance:
+                faults.append(Fault(row.id, "differs", row.balance, balance))
+        if row.balance is not None:
+            balance = row.balance
+    return balance, faults
+
+
+def _ends_of_a_chain(opening: int | None, rows: Sequence[Row]) -> tuple[Row, int] | None:
+    """Return the first row and the last balance, if in some order each row follows from another.
+
+    Every balance is then left as often as it is reached, but for the first and the last.
+    """
+    reached = Counter[int]()
+    first_from: dict[int, Row] = {}
+    for row in rows:
+        if row.balance is None or (before := _before(row)) is None:
+            return None
+        reached[row.balance] += 1
+        reached[before] -= 1
+        first_from.setdefault(before, row)
+    starts, ends = list((-reached).elements()), list((+reached).elements())
+    if len(starts) == 1:
+        return first_from[starts[0]], ends[0]
+    if starts:
+        return None
+    # The rows end where they began, so any of them can be the first.
+    start = opening if opening is not None and opening in first_from else next(iter(first_from))
+    return first_from[start], start
+
+
+def _before(row: Row) -> int | None:
+    return None if row.balance is None or row.change is None else row.balance - row.change

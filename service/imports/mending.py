@@ -1,0 +1,122 @@
+"""Find the earlier rejections that a file mends (docs/feeds.md)."""
+
+import hashlib
+from collections import defaultdict
+
+from domain.feeds.events import FileReceived
+from domain.streams import DEFAULT_SOURCE, is_token_actor
+from importers.files.spool import STANDARD_INPUT, name_of
+from importers.reading import ReadRound, ReadTotals, ReadTransaction, Rejection, Rows
+from importers.rejects import saved_reason
+from projections.db.columns import AnyRow
+from projections.feeds import rejections
+from projections.imports.queries import was_name_used_before
+from projections.runner.views import Views
+
+_KEYS_PER_LOOKUP = 1000
+
+RejectionKey = tuple[int, int]  # The position of its event, and its number there.
+_Item = ReadRound | ReadTransaction | ReadTotals
+
+
+def id_key(kind: str, id_: str) -> str:
+    return f"{kind} {id_}"
+
+
+def reason_key(reason: str) -> str:
+    """Return a digest of a `rejected_because`, which may quote the file."""
+    return hashlib.sha256(" ".join(reason.split()).encode(errors="replace")).hexdigest()[:24]
+
+
+class Mending:
+    """Looks up one file's items among the open rejections. With none open, that costs nothing."""
+
+    def __init__(self, views: Views) -> None:
+        self.has_saved_rejects = False  # The file is one that `--rejects` wrote.
+        self._views = views
+        with views.connect() as connection:
+            self._is_any_open = rejections.is_any_open(connection)
+        self._is_first_item = True
+        # By id, the source of each item that waits to be looked up, and a part's players.
+        self._ids: dict[str, list[tuple[str, set[str] | None]]] = defaultdict(list)
+        self._reasons: set[str] = set()
+        self._mended: set[RejectionKey] = set()
+
+    def observe(self, item: _Item, source: str) -> None:
+        self._observe_reason(item.as_sent)
+        if not self._is_any_open:
+            return
+        if isinstance(item, ReadRound):
+            record = item.record
+            players = {box.player for box in record.bettors} if record.is_partial else None
+            self._ids[id_key("round", record.round)].append((source, players))
+        elif isinstance(item, ReadTransaction):
+            self._ids[id_key("transaction", item.transaction.id)].append((source, None))
+        if len(self._ids) + len(self._reasons) >= _KEYS_PER_LOOKUP:
+            self._look_up()
+
+    def observe_rejection(self, rejection: Rejection) -> None:
+        """A saved reject that is rejected again gets a new entry, which replaces the old one."""
+        self._observe_reason(rejection.as_sent)
+
+    def mended_by(self, file: FileReceived) -> set[RejectionKey]:
+        """Return the open rejections that the items mend, or that the file does by its name."""
+        if not self._is_any_open:
+            return set()
+        self._look_up()
+        has_no_name = file.file == name_of(STANDARD_INPUT) or is_token_actor(file.by or "")
+        if has_no_name or file.items == file.rejected:
+            return self._mended
+        with self._views.connect() as connection:
+            rows = rejections.open_without_an_id(connection, file.file)
+            # A supplier that gives every day's file the same name is not sending the old one again.
+            resent = {
+                (row.position, row.import_id)
+                for row in rows
+                if _is_of(row, file.source) and row.items <= file.items
+            }
+            resent = {
+                (position, import_id)
+                for position, import_id in resent
+                if not was_name_used_before(connection, file.file, position, import_id)
+            }
+        return self._mended | {_key(row) for row in rows if (row.position, row.import_id) in resent}
+
+    def of_same_content(self, sha256: str, only_unreadable: bool = False) -> set[RejectionKey]:
+        """Return the open rejections from earlier readings of a file, which a new one replaces."""
+        if not self._is_any_open:
+            return set()
+        with self._views.connect() as connection:
+            rows = rejections.open_of_content(connection, sha256)
+        return {_key(row) for row in rows if row.unreadable or not only_unreadable}
+
+    def _observe_reason(self, as_sent: str | Rows) -> None:
+        if self._is_first_item or self.has_saved_rejects:
+            self._is_first_item = False
+            if reason := saved_reason(as_sent):
+                self.has_saved_rejects = True
+                if self._is_any_open:
+                    self._reasons.add(reason_key(reason))
+
+    def _look_up(self) -> None:
+        with self._views.connect() as connection:
+            for row in rejections.open_with_keys(connection, {*self._ids, *self._reasons}):
+                if row.key in self._reasons:
+                    self._reasons.remove(row.key)  # Another file's row may have the same reason.
+                    self._mended.add(_key(row))
+                elif any(
+                    _is_of(row, source) and (players is None or row.player in players)
+                    for source, players in self._ids.get(row.key, ())
+                ):
+                    self._mended.add(_key(row))
+        self._ids.clear()
+        self._reasons.clear()
+
+
+def _is_of(row: AnyRow, source: str) -> bool:
+    """Whether a rejection may be of this source. One that named none has the default."""
+    return row.source in (source, DEFAULT_SOURCE)
+
+
+def _key(row: AnyRow) -> RejectionKey:
+    return row.position, row.number

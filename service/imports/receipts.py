@@ -1,0 +1,163 @@
+"""Record what the feed checks need of a file: its arrival, its own totals, and what was rejected.
+
+The journal is for ever, and a file that was sent by mistake may hold anything. So a receipt has
+places, ids and the names of fields, and quotes no other value.
+"""
+
+import hashlib
+from datetime import datetime
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from domain.feeds.events import FileReceived, RejectedRow
+from domain.streams import DEFAULT_SOURCE, Entry, file_stream
+from importers.files.spool import UnreadableFileError
+from importers.reading import (
+    Item,
+    Options,
+    Reading,
+    ReadRound,
+    ReadTotals,
+    ReadTransaction,
+    Rejection,
+)
+from importers.rejects import reason_for
+from projections.imports.queries import was_imported_whole
+from service.core.home import Home, now
+from service.core.redaction import redact
+from service.core.retry import retry_if_stale
+from service.imports.mending import Mending, id_key, reason_key
+from service.imports.planned_streams import PlannedStreams
+from service.imports.plans import ImportStore, Plan, make_storable
+from service.sources.saved import saved_source
+
+MAX_ROWS_FOLLOWED = 10_000  # Of one file. Any more are only counted.
+_MAX_FIELD_LENGTH = 60
+
+
+class FileReceipt:
+    """Observes one file's items as they are imported. The views must have caught up before."""
+
+    def __init__(self, home: Home, reading: Reading, by: str | None) -> None:
+        self._journal = home.journal
+        self._reading = reading
+        self._by = by
+        self._mending = Mending(home.views)
+        self._source = reading.options.source  # Or else that of the first item.
+        self._items = 0
+        self._period: tuple[datetime, datetime] | None = None
+        self._rejected = 0
+        self._rejected_rows: list[RejectedRow] = []
+
+    def observe(self, item: Item) -> None:
+        """Take note of an item that could be read."""
+        if isinstance(item, ReadRound):
+            source, at = item.record.source, item.record.time
+        elif isinstance(item, ReadTransaction):
+            source, at = item.transaction.source, item.transaction.at
+        elif isinstance(item, ReadTotals):
+            source, at = item.totals.source, item.totals.end
+        else:
+            return
+        self._items += 1
+        self._source = self._source or source
+        if at:
+            first, last = self._period or (at, at)
+            self._period = min(first, at), max(last, at)
+        self._mending.observe(item, source)
+
+    def reject(self, rejection: Rejection) -> None:
+        self._items += 1
+        self._rejected += 1
+        self._mending.observe_rejection(rejection)
+        if self._rejected <= MAX_ROWS_FOLLOWED:
+            self._rejected_rows.append(self._row_of(rejection))
+
+    def entries(self, store: ImportStore, import_id: str | None) -> list[Entry]:
+        """Return the receipt's entry, or none if the feed checks would learn nothing from it."""
+        reading = self._reading
+        named = (row.source for row in self._rejected_rows if row.source)
+        source = self._source or next(named, DEFAULT_SOURCE)
+        received = FileReceived(
+            source=source,
+            file=make_storable(Path(reading.name).name),
+            sha256=reading.sha256,
+            at=now(),
+            by=self._by,
+            import_id=import_id,
+            holds=reading.holds,
+            items=self._items,
+            period=self._period,
+            due_from=self._due_from(source),
+            rejected=self._rejected,
+            rejected_rows=tuple(self._rejected_rows),
+            own_totals=reading.own_totals,
+        )
+        mends = self._mending.mended_by(received)
+        earlier_readings = self._mending.of_same_content(reading.sha256)
+        if not (
+            received.due_from or self._rejected or reading.own_totals or mends or earlier_readings
+        ):
+            return []
+        received = replace(received, mends=tuple(sorted(mends | earlier_readings)))
+        return _entries_of(received, store, may_repeat=bool(import_id or mends - earlier_readings))
+
+    def _due_from(self, source: str) -> str | None:
+        """Return the saved source that this file may have been due from."""
+        saved = saved_source(self._journal, self._reading.options.saved_source or source)
+        if not (saved and saved.settings.due) or self._items == self._rejected:
+            return None
+        is_a_correction = self._reading.options.extract and not saved.settings.extract
+        return None if is_a_correction or self._mending.has_saved_rejects else saved.name
+
+    def _row_of(self, rejection: Rejection) -> RejectedRow:
+        place = make_storable(str(rejection.place))
+        field = _printable(next((name for name, _ in rejection.problems), ""))[:_MAX_FIELD_LENGTH]
+        if not (identity := rejection.identity):
+            return RejectedRow(place, field, reason=reason_key(reason_for(rejection)))
+        source = None if self._reading.options.source else identity.source
+        return RejectedRow(
+            place, field, id_key(identity.kind, identity.id), source, identity.player
+        )
+
+
+def record_unreadable(
+    home: Home, file_name: str, error: UnreadableFileError, options: Options, by: str | None
+) -> None:
+    """Record that a file could not be read, unless its content has been imported before."""
+    name = make_storable(Path(file_name).name)
+    sha256 = error.sha256 or hashlib.sha256(name.encode()).hexdigest()
+    with home.views.current() as connection:
+        if was_imported_whole(connection, sha256):
+            return
+    first_sentence = str(error).replace(file_name, "it").partition(". ")[0]
+    cause = redact(_printable(first_sentence.removeprefix("it, ").removeprefix("it: ")))
+    still_open = Mending(home.views).of_same_content(sha256, only_unreadable=True)
+    received = FileReceived(
+        source=options.source or DEFAULT_SOURCE,
+        file=name,
+        sha256=sha256,
+        at=now(),
+        by=by,
+        unreadable=cause.removesuffix("."),
+        mends=tuple(sorted(still_open)),
+    )
+    retry_if_stale(lambda: home.journal.append(_entries_of(received, home.journal, not still_open)))
+    home.views.catch_up()
+
+
+def _entries_of(received: FileReceived, store: ImportStore, may_repeat: bool) -> list[Entry]:
+    """Return a receipt's entry. Unless it `may_repeat`, none if the file's last said the same."""
+    plan, stream = Plan(), file_stream(received.sha256)
+    streams = PlannedStreams(store, [stream], FileReceived, plan)
+    for last in () if may_repeat else streams.in_force(stream)[-1:]:
+        incidental = "file", "at", "by", "import_id", "mends"
+        if replace(received, **{name: getattr(last, name) for name in incidental}) == last:
+            return []
+    streams.add(stream, received)
+    return plan.entries
+
+
+def _printable(text: str) -> str:
+    return "".join(letter if letter.isprintable() else "?" for letter in text)

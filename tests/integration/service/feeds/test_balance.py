@@ -1,0 +1,87 @@
+"""A statement's running balance."""
+
+from random import Random
+
+import pytest
+
+from tests.support.feeds import problems, state, with_balances
+from tests.support.sheets import at, saved
+from tests.support.slices import check_since, snapshot
+
+DEPOSIT, BET, WIN, LAST = "d deposit 100 0 100", "1 bet 10 1 90", "2 win 25 2 115", "3 bet 5 3 110"
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        ([DEPOSIT, BET, WIN, LAST], "agrees"),
+        ([LAST, WIN, BET, DEPOSIT], "agrees"),
+        ([DEPOSIT, "2 win 25 1 115", BET], "agrees"),
+        ([DEPOSIT, "2 win 10 1 100", BET, "3 bet 5 3 95"], "agrees"),
+        ([DEPOSIT, "1 bet 10 1 -", WIN], "agrees"),
+        ([DEPOSIT, "1 bet 10 1 many", WIN], "agrees"),
+        ([DEPOSIT, "b bonus 7 1 107", "1 bet 10 2 97"], "agrees"),
+        ([DEPOSIT, WIN, LAST], "differs"),
+        ([DEPOSIT, "1 bet 10 1 -", LAST], "differs"),
+        (["0 bet 10 0 90", "1 bet 10 1 90", "2 win 10 1 100", "3 bet 5 3 95"], "differs"),
+        ([DEPOSIT, "1 bet 120 1 -20"], "overdrawn"),
+        ([DEPOSIT, "1 bet 120 1 -30"], "differs overdrawn"),
+        (["1 bet 10 1 -"], ""),
+    ],
+)
+def test_a_balance_follows_from_its_rows_in_any_order_of_equal_times(cutcard, rows, expected):
+    cutcard("import", with_balances(*rows))
+    assert state(cutcard, "balance") == expected
+
+
+@pytest.mark.parametrize(
+    "later", [([BET],), ([BET], "--extract"), ([DEPOSIT, BET, WIN, LAST],), ([BET, WIN],)]
+)
+def test_a_lost_row_is_named_until_it_comes(cutcard, home, later):
+    cutcard("import", with_balances(DEPOSIT), with_balances(WIN, LAST))
+    assert problems(cutcard, "balance", "player", "transaction", "difference") == [
+        ("p", "2", "-10.00")
+    ]
+    before = snapshot(home)
+    cutcard("import", file := with_balances(*later[0]), *later[1:])
+    assert state(cutcard, "balance") == "agrees"
+    check_since(home, before)
+    cutcard("retract", file.name, "--reason", "x")
+    assert state(cutcard, "balance") == "differs"
+    assert cutcard("verify", "--json").json["intact"]
+
+
+def test_an_extract_lacks_rows_on_purpose(cutcard):
+    cutcard("import", with_balances(DEPOSIT), with_balances(BET))
+    cutcard("import", with_balances(LAST, "9 bet 1 9 7"), "--extract")
+    assert state(cutcard, "balance") == "agrees"
+
+
+def test_rows_of_other_games_move_the_balance_too(cutcard):
+    rows = f"{DEPOSIT} -", f"{BET} slots", f"{WIN} slots", f"{LAST} blackjack"
+    file = with_balances(*rows, extra=",game")
+    assert cutcard("import", file, "--game", "blackjack", "--json").json["skipped"] == 2
+    assert state(cutcard, "balance") == "agrees"
+    assert cutcard("import", file, "--game", "blackjack", "--json").json["imports"] == []
+
+
+def test_a_row_with_a_bet_and_a_win_moves_it_by_both(cutcard):
+    mapping = saved('[columns]\nwin = "won"\nbalance = "after"\n')
+    rows = f"{at(1)},p,10,25,EUR,a,25\n{at(2)},p,30,40,EUR,b,35\n"
+    cutcard(
+        "import", saved(f"time,player,bet,won,currency,round,after\n{rows}"), "--mapping", mapping
+    )
+    assert problems(cutcard, "balance", "bet", "funds") == [("30.00", "25.00")]
+
+
+def test_exactly_the_lost_rows_show_whatever_order_the_files_come_in(cutcard, monkeypatch):
+    monkeypatch.setattr("importers.sheets.running_balance.ROWS_PER_EVENT", 7)
+    random, balance, rows = Random(3), 10_000, []
+    for number in range(90):
+        type_, amount = random.choice(("bet", "win")), random.randrange(1, 4)
+        balance += amount if type_ == "win" else -amount
+        rows.append(f"{number} {type_} {amount} {number} {balance}")
+    kept = [row for number, row in enumerate(rows) if number not in (20, 61)]
+    cutcard("import", *(with_balances(*part) for part in (kept[55:], kept[:30], kept[25:60][::-1])))
+    assert problems(cutcard, "balance", "transaction") == [("21",), ("62",)]
+    assert cutcard("verify", "--json").json["intact"]
