@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 
 import click
@@ -149,8 +148,7 @@ def try_addresses(home_path: Path, name: str | None, url: str | None) -> int:
 def send_notices(home_path: Path, digest: bool, url: str | None) -> int:
     """Send the notices that are due, for cron and the nightly job."""
     with _stores(home_path) as stores:
-        sender = Sender(stores, partial(open_home, home_path), Origin.of(home_path, url))
-        result = sender.send_now(digest)
+        result = Sender(home_path, stores, url).send_now(digest)
     if not result.outcomes:
         say(_NO_ADDRESSES)
     for outcome in result.outcomes:

@@ -84,6 +84,6 @@ def run_server(
             log("warning", "old-sqlite", message=warning)
         on_ready(listener.url)
         say(f"Dashboard: {listener.url}/  (Ctrl-C stops it)")
-        with sending_notices(home, url):
+        with sending_notices(home.path, url):
             listener.run()
     return options.OK

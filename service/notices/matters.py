@@ -6,11 +6,11 @@ all of those. Whatever comes from a file goes through `plain`.
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from hashlib import sha256
+from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -24,12 +24,11 @@ from projections.disputes.queries import near_their_deadline
 from projections.fairness import queries as fairness
 from projections.queries.unresolved_incidents import UnresolvedIncident, unresolved_incidents
 from projections.rounds.counts import rounds_by
-from service.core.home import Home
+from service.core.home import Home, open_home
+from service.feeds.checks import feed_checks
 from service.integrity.last_check import Checks
 from service.notices.addresses import Kind
 from service.reports.overview import NEAR_ACKNOWLEDGEMENT, NEAR_DECISION
-
-HomeOpener = Callable[[], AbstractContextManager[Home]]
 
 UNPAID_TOO_LONG = timedelta(days=3)  # Time for a payment, and for the statement that shows it.
 MAX_NAME_LENGTH = 60
@@ -67,7 +66,7 @@ class Survey:
         return isinstance(self.error, UnavailableError)
 
 
-def survey(open_home: HomeOpener, checks: Checks, at: datetime) -> Survey:
+def survey(home_path: Path, checks: Checks, at: datetime) -> Survey:
     """Look at a home. One that cannot be opened or read is itself a matter."""
     found = Survey(at, checks)
     if failed := checks.failed:
@@ -77,7 +76,7 @@ def survey(open_home: HomeOpener, checks: Checks, at: datetime) -> Survey:
         )
         found.matters.append(Matter("verify", "verify", line, "/", _marks(failed.problems)))
     try:
-        with open_home() as home:
+        with open_home(home_path) as home:
             _read_home(home, found)
     except Exception as error:  # Damage can take any form, and the failed check must be told.
         found.error = error
@@ -102,6 +101,7 @@ def _read_home(home: Home, found: Survey) -> None:
         for matter in (
             *_deadlines(connection, found.at),
             *_alarms(home, connection),
+            *_failed_feeds(home, connection, found.at),
             *map(_incident, unresolved_incidents(connection)),
             *_adjustments(connection, found.at),
         ):
@@ -142,6 +142,19 @@ def _alarms(home: Home, connection: Connection) -> Iterator[Matter]:
         key = f"fairness/{_digest(repr((scope.book, scope.source, scope.table, scope.digest)))}"
         marks = _marks(alarm.count.test for alarm in alarms)
         yield Matter("fairness", key, line, f"/fairness/{scope.id}", marks, is_play)
+
+
+def _failed_feeds(home: Home, connection: Connection, at: datetime) -> Iterator[Matter]:
+    for check in feed_checks(home, connection, at):
+        if check.fails:
+            count = "over " * check.has_more + counted(len(check.problems), "open problem")
+            line = (
+                f"Feed check failed (source {plain(check.source)}): "
+                f"{check.check}, {check.state}, with {count}. Run cutcard feeds for the details."
+            )
+            key = f"feed/{check.check}/{check.state}/{check.source}"
+            marks = _marks(problem.id for problem in check.problems)
+            yield Matter("feed", key, line, "/imports#feeds", marks)
 
 
 def _incident(incident: UnresolvedIncident) -> Matter:

@@ -9,18 +9,19 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from threading import Thread
 
 from msgspec.structs import replace
 
 from journal.private.store import PrivateStore
-from service.core.home import Home, now
+from service.core.home import now
 from service.core.stores import Stores
 from service.integrity.checkpoints import note_checkpoint
 from service.integrity.last_check import last_checks
 from service.notices import messages, schedule
 from service.notices.addresses import NoticeAddress, addresses, swap
-from service.notices.matters import HomeOpener, Survey, survey
+from service.notices.matters import Survey, survey
 from service.notices.messages import Message, Origin
 
 _POLL_SECONDS = 0.5
@@ -49,9 +50,9 @@ class Pass:
 class Sender:
     """Sends a home's notices. It needs only the private store, so a damaged home can be told."""
 
-    stores: Home | Stores
-    open_home: HomeOpener
-    origin: Origin
+    home_path: Path
+    stores: Stores
+    url: str | None  # Of the dashboard.
 
     def send_now(self, digest: bool = False) -> Pass:
         """Try every address, even one that has just failed, and wait for one that is claimed."""
@@ -74,7 +75,7 @@ class Sender:
 
     def send_to(self, unclaimed: Sequence[NoticeAddress], digest: bool = False) -> Pass:
         """Survey the home once, and serve these addresses side by side."""
-        found = survey(self.open_home, last_checks(self.stores), now())
+        found = survey(self.home_path, last_checks(self.stores), now())
         result = Pass([Outcome(address.name) for address in unclaimed], found.error)
 
         def serve(address: NoticeAddress, outcome: Outcome) -> None:
@@ -113,7 +114,8 @@ class _Turn:
     outcome: Outcome
 
     def take(self, wants_digest: bool) -> None:
-        found, outcome, origin = self.found, self.outcome, self.sender.origin
+        found, outcome = self.found, self.outcome
+        origin = Origin.of(self.sender.home_path, self.sender.url)
         address = schedule.without_cleared(self.stored, found)
         if wants_digest:  # So that it stays due if this attempt fails.
             address = replace(address, digest_due=min(address.digest_due, found.at))

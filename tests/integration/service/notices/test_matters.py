@@ -61,6 +61,23 @@ def test_a_fairness_alarm_is_told_once(cutcard, history, sent):
     assert sent() == []
 
 
+def test_a_feed_check_is_told_for_each_new_problem_until_that_would_flood(
+    cutcard, history, sent, wait
+):
+    cutcard("source", "add", "acme", "--round-numbers", "count-up")
+
+    def told_after(*numbers):
+        cutcard("import", history(*(win(f"r{n}") for n in numbers)), "--source", "acme")
+        return sent()
+
+    (notice,) = told_after(1, 3, 5)
+    assert "(source acme): sequence, gap, with 2 open problems" in notice
+    assert told_after(2, 6) == []  # One is mended, and the other is known.
+    assert [len(told_after(number)) for number in (8, 10, 12, 14)] == [1, 1, 0, 0]
+    wait(hours=6)
+    assert "with 5 open problems" in sent()[0]
+
+
 def test_each_deadline_is_told_when_near_and_when_passed(cutcard, history, home, sent, wait):
     cutcard("import", history(win()))
     with open_home(home) as opened:

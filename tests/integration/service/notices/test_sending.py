@@ -7,9 +7,10 @@ from logging.handlers import BufferingHandler
 
 import pytest
 
-from service.core.home import open_home
+from service.core.home import open_stores
 from service.notices import addresses, delivery, sending
-from service.notices.background import Lookout, sender_of
+from service.notices.background import Lookout
+from service.notices.sending import Sender
 from tests.support.golden_home import unpack
 from tests.support.homes import select, settle_in, sql
 from tests.support.receivers import PATIENCE_SECONDS, SECRET
@@ -109,8 +110,8 @@ def test_a_damaged_row_fails_alone(cutcard, home, sent, hook, fault):
 def test_the_background_waits_longer_after_each_failure(home, sent, hook, fault, wait):
     fault()
     hook.status, attempts = 503, []
-    with open_home(home) as opened:
-        lookout = Lookout(opened, None)
+    with open_stores(home) as stores:
+        lookout = Lookout(Sender(home, stores, None))
         for seconds in 0, 10, 20, 30, 30, 60, 60:
             wait(seconds=seconds)
             attempts.append(len(lookout.look().outcomes))
@@ -122,8 +123,8 @@ def test_the_background_waits_longer_after_each_failure(home, sent, hook, fault,
 
 
 def test_an_idle_home_is_neither_surveyed_nor_written(home, sent, hook, fault, wait, monkeypatch):
-    with open_home(home) as opened:
-        lookout = Lookout(opened, None)
+    with open_stores(home) as stores:
+        lookout = Lookout(Sender(home, stores, None))
         fault()
         assert [len(lookout.look().outcomes) for _ in range(4)] == [1, 1, 0, 0]
         monkeypatch.setattr(sending, "swap", None)
@@ -148,7 +149,7 @@ def test_a_silent_server_is_given_up_on(cutcard, sent, hook, fault, monkeypatch)
 def test_of_several_senders_only_one_sends(home, sent, hook, fault):
     fault()
     with ExitStack() as stack, ThreadPoolExecutor(4) as pool:
-        senders = [sender_of(stack.enter_context(open_home(home)), None) for _ in range(4)]
+        senders = [Sender(home, stack.enter_context(open_stores(home)), None) for _ in range(4)]
         as_all_read_it = addresses.addresses(senders[0].stores.private)
         passes = list(pool.map(lambda sender: sender.send_to(as_all_read_it), senders))
     assert sorted(result.outcomes[0].told for result in passes) == [0, 0, 0, 1]
@@ -169,8 +170,10 @@ def test_a_server_sends_holds_nothing_up_and_repeats_what_a_kill_cut_off(
             server.kill()
     hook.may_answer.set()
     assert hook.take()[0].startswith("Cutcard: 1 incident")
-    with open_home(home) as opened:
-        assert Lookout(opened, None).look().outcomes == []  # The dead server's claim stands.
+    with open_stores(home) as stores:
+        assert (
+            Lookout(Sender(home, stores, None)).look().outcomes == []
+        )  # The dead server's claim stands.
     wait(seconds=60)
     assert sent()[0].startswith("Cutcard: 2 incidents")
 
