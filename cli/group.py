@@ -28,6 +28,7 @@ _SECTIONS = {
     },
     "Run unattended": {
         "sources": "source",
+        "watch": "watch",
         "feeds": "feeds",
         "notify": "notify",
     },

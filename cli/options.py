@@ -10,6 +10,7 @@ import click
 from domain.errors import CutcardError
 from domain.rules import Ruleset
 from domain.streams import shell_actor
+from service.core.logs import LEVELS
 from service.integrity.trusted_inputs import TrustedInputs, read_key, read_trusted_checkpoint
 
 OK, FINDINGS, BAD_INPUT = 0, 1, 2
@@ -139,6 +140,13 @@ dashboard_url = click.option(
     envvar="CUTCARD_URL",
     callback=parsed_with(read_url),
     help="The dashboard's address, for the links in notices. [default: $CUTCARD_URL]",
+)
+log_level = click.option(
+    "--log-level",
+    type=click.Choice(LEVELS, case_sensitive=False),
+    default="info",
+    show_default=True,
+    help="The lowest level to log. The log is JSON lines on standard error.",
 )
 port = click.option(
     "--port",

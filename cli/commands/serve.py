@@ -11,7 +11,7 @@ from cli.views import caught_up_home
 from journal.sqlite.library import wal_reset_warning
 from service.auth import users
 from service.core.home import Home
-from service.core.logs import LEVELS, Level, log, logging_at
+from service.core.logs import Level, log, logging_at
 
 LOOPBACK = "127.0.0.1"
 
@@ -39,13 +39,7 @@ LOOPBACK = "127.0.0.1"
     show_default=True,
     help="With --url, trust X-Forwarded-For from this address, CIDR range or host name.",
 )
-@click.option(
-    "--log-level",
-    type=click.Choice(LEVELS, case_sensitive=False),
-    default="info",
-    show_default=True,
-    help="The lowest level to log. The log is JSON lines on standard error.",
-)
+@options.log_level
 @click.pass_obj
 def serve(
     home_path: Path, host: str, port: int, url: str | None, proxy: str, log_level: Level

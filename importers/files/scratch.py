@@ -11,12 +11,12 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
-from importers.files.spool import UnreadableFileError
+from domain.errors import UnavailableError
 
 
 @contextmanager
 def scratch_database(file_name: str) -> Iterator[sqlite3.Connection]:
-    """Open an empty database. Raises UnreadableFileError if the disk fills up."""
+    """Open an empty database. Raises UnavailableError if the disk fills up."""
     # An empty name gives a private file that SQLite removes by itself.
     with closing(sqlite3.connect("")) as database:
         try:
@@ -24,7 +24,7 @@ def scratch_database(file_name: str) -> Iterator[sqlite3.Connection]:
         except sqlite3.OperationalError as error:
             if error.sqlite_errorcode != sqlite3.SQLITE_FULL:
                 raise
-            raise UnreadableFileError(f"No room in TMPDIR to read {file_name}.") from None
+            raise UnavailableError(f"No room in TMPDIR to read {file_name}.") from None
 
 
 def numbers_by_key(database: sqlite3.Connection) -> Iterator[Iterator[int]]:

@@ -41,6 +41,10 @@ _SEEDS_PER_BATCH = 10_000
 _REJECTED_ROWS_PER_BATCH = 50_000
 
 
+class RetractedImportError(CutcardError):
+    """Someone retracted the import while it was running."""
+
+
 @dataclass
 class FileResult:
     """What importing one file has recorded so far."""
@@ -213,7 +217,7 @@ class FileImport:
 
         def attempt() -> Plan:
             if self.result.id and read_retractions(self._store, [self._id]):
-                raise CutcardError(f"Import {self._id} was retracted while it was running.")
+                raise RetractedImportError(f"Import {self._id} was retracted while it was running.")
             plan = make_plan()
             if plan.entries:
                 start = [] if self.result.id else [self._start_entry()]

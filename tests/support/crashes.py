@@ -1,4 +1,4 @@
-"""Kill `import`, `rebuild` and a server under load at random moments, and look for what was lost.
+"""Kill `watch`, `import`, `rebuild` and a busy server at random moments, and look for losses.
 
 Usage: python -m tests.support.crashes [KILLS [SEED]]   (that many kills on each database)
 
@@ -16,7 +16,7 @@ import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
 from http.client import HTTPException
 from pathlib import Path
 from random import Random
@@ -32,6 +32,7 @@ from tests.support.serving import Client, Player, address_in, let_in
 ROUNDS = 240
 EARLIER = 40  # Of them, recorded before the job starts.
 ROUNDS_PER_POST = 10
+ROUNDS_PER_FILE = 50
 
 FORK = multiprocessing.get_context("fork")
 
@@ -99,7 +100,7 @@ class Trials:
         self._seconds = {}
 
     def run(self, number):
-        job = (self._import, self._rebuild, self._serve)[number % 3]
+        job = (self._watch, self._rebuild, self._serve, self._import)[number % 4]
         workers = 2 if job != self._serve and self._random.random() < 0.25 else 1
         if (job, workers) not in self._seconds:
             with self._new_home():
@@ -112,6 +113,43 @@ class Trials:
 
     # Each job is killed after `seconds`, checks what is left, is run again and checks that. With
     # None it is left to finish. It returns how long it ran.
+
+    def _watch(self, watchers, seconds):
+        """Of two watchers one is killed, and the other is left to finish."""
+        rounds, sent = self._history.read_text().splitlines(keepends=True), {}
+        for at in range(0, ROUNDS, ROUNDS_PER_FILE):
+            sent[f"{at:03}.jsonl"] = "".join(rounds[at:][:ROUNDS_PER_FILE])
+        sent["050.jsonl"] += "{not a round\n"
+        sent["070.pdf"] = "%PDF"
+        (folder := Path("inbox/north")).mkdir(parents=True)
+        for name, text in sent.items():
+            (folder / name).write_text(text)
+
+        def files_in(place):
+            found = [x for x in (folder / place).rglob("*") if x.name in sent]
+            assert all(x.read_text() == sent[x.name] for x in found), "a file was changed"
+            return sorted(x.name for x in found)
+
+        command = "watch", "inbox", "--once", "--settle", 0, "--workers", 1
+        with ExitStack() as others:
+            rivals = [others.enter_context(victim(*command))[0] for _ in range(watchers - 1)]
+            taken, _ = self._kill(seconds, *command, statuses=(0, 1, 2))
+            for rival in rivals:
+                rival.join()
+        assert files_in("") == sorted(sent), "a file is lost, or is there twice"
+        aside = [sent[name].splitlines() for name in files_in("done") + files_in("failed")]
+        acknowledged = [json.loads(x) for file in aside for x in file if x.endswith("}")]
+        if cutcard("key", statuses=(0,) if aside else (0, 2)):
+            self._check(acknowledged)
+        self.seen["with a file in hand"] += len(files_in("importing"))
+        cutcard(*command, statuses=(0, 1, 2))
+        assert files_in("failed") == ["050.jsonl", "070.pdf"]
+        assert len(files_in("done")) == len(sent) - 2
+        (rejects,) = folder.rglob("*.rejects.*")
+        assert rejects.read_text().count("not a round") == 1
+        assert len(list(folder.rglob("*.report.txt"))) == len(sent)
+        self._check_the_end()
+        return taken
 
     def _import(self, workers, seconds):
         is_new = self._random.random() < 0.2 and seconds is not None
@@ -171,15 +209,16 @@ class Trials:
         self._check_the_end()
         return taken
 
-    def _kill(self, seconds, *arguments):
+    def _kill(self, seconds, *arguments, statuses=(0, 1)):
         """Returns how long it ran, and whether it had finished."""
         started = time.perf_counter()
         with victim(*arguments, "--json") as (process, _):
             process.join(seconds)
             taken = time.perf_counter() - started
         said = Path("victim.log").read_text() if Path("victim.log").exists() else ""
-        assert process.exitcode in (0, 1, -9), said
+        assert process.exitcode in (*statuses, -9), said
         assert "Traceback" not in said, said
+        assert "Left: " not in said, said
         self.seen["cut short"] += process.exitcode == -9
         return taken, process.exitcode != -9
 

@@ -73,6 +73,7 @@ COMMANDS = """
     import {examples}/stake-archive.json --seeds {examples}/seeds.txt
     replay house:700000000001
     export --book real
+    watch inbox --once --settle 0
     source add fed --round-numbers count-up --nonces own --due 06:00
     source list
     source show fed
@@ -188,6 +189,8 @@ def lines_of(home, history):
     with open_home(home) as opened:
         addresses.add(opened, "never-used", "json://127.0.0.1", "JSON", (), "test")
     history(win(paid=17)).rename("faulty.jsonl")
+    (inbox := home.parent / "inbox/watched").mkdir(parents=True)
+    history(win()).rename(inbox / "rounds.jsonl")
     saved(f"{STATEMENT}\nd,2026-03-01T00:00:00Z,p,deposit,5,EUR,\n", "deposit.csv")
     history(*(win(f"rigged-{n}", table="rigged") for n in range(100))).rename("rigged.jsonl")
     history(with_side_bet("21+3", 5)).rename("side-bet.jsonl")
