@@ -68,6 +68,7 @@ class Overview:
     silences: list[counts.Silence]  # The latest first.
     alarms: list[list[fairness_queries.Result]]  # By table.
     failing_feeds: list[FeedCheck]
+    uncounted_sources: list[str]  # Nothing would show that they had left rounds out.
 
 
 def overview(home: Home, connection: Connection, book: str | None) -> Overview:
@@ -84,6 +85,8 @@ def overview(home: Home, connection: Connection, book: str | None) -> Overview:
     open_since = (at - OPEN_TOO_LONG).replace(second=0, microsecond=0)
     silences = counts.silences(connection, to_microseconds(at))
     alarmed = fairness_queries.scopes(connection, home.journal, only_alarms=True, book=book)
+    feeds = feed_checks(home, connection, at)
+    counted = {check.source for check in feeds if check.check in ("totals", "sequence")}
     return Overview(
         events=position_of(connection),
         checks=checks,
@@ -108,7 +111,10 @@ def overview(home: Home, connection: Connection, book: str | None) -> Overview:
         alarms=[
             fairness_queries.alarms(connection, scope) for scope in islice(alarmed, LISTED + 1)
         ],
-        failing_feeds=[check for check in feed_checks(home, connection, at) if check.fails],
+        failing_feeds=[check for check in feeds if check.fails],
+        uncounted_sources=sorted(
+            counts.rounds_by(connection, "source", book="real").keys() - counted
+        ),
     )
 
 

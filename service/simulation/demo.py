@@ -1,11 +1,7 @@
 """Fill a sandbox with both games, and with the records of a supplier that has faults."""
 
-import csv
-import json
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
-from itertools import groupby
-from pathlib import Path
 from random import Random
 from typing import Any
 
@@ -15,12 +11,10 @@ from domain.cards import Card
 from domain.errors import CutcardError
 from domain.rounds.fold import fold
 from domain.rounds.record import RoundRecord
-from domain.rules import PairOdds, Ruleset
+from domain.rules import PairOdds
 from domain.table.account import Account
 from domain.table.shuffle import shuffle
 from domain.table.table import Table
-from domain.times import format_time
-from importers.history.json_format import history_json
 from importers.read_file import open_reading
 from importers.reading import Options
 from importers.rulesets.loading import game, load_ruleset
@@ -32,7 +26,7 @@ from service.core.free_text import new_id
 from service.core.home import Home, now
 from service.imports.importer import open_importer
 from service.play import games, seats
-from service.simulation import live_table
+from service.simulation import demo_files, live_table
 from service.simulation.players import Players, round_events
 from service.simulation.simulate import Simulation, simulate
 from service.sources import changes as source_changes
@@ -88,17 +82,19 @@ def _add_rounds_and_casework(home: Home, by: str) -> None:
     live_rules = load_ruleset(str(home.path / LIVE_RULES_FILE))
     live = live_table.live_rounds(live_rules, _PLAYERS, today - timedelta(hours=3), Random(_SEED))
     live = [replace(record, source=SOURCE) for record in live]
-    totals = _write_totals(home, records + live)
-    evening = today - timedelta(_LOSS_DAYS_AGO)
-    lost = [
-        record for record in records if (record.table, _day_of(record)) == (_LOSES_ROUNDS, evening)
-    ][_LOST]
-    records = [record for record in records if record not in lost]
+    totals = demo_files.write_totals(home.path / TOTALS_FILE, records + live)
+    records = _without_the_lost(records, evening=today - timedelta(_LOSS_DAYS_AGO))
     source_changes.save(home, SOURCE, {"round_numbers": "count-up"}, None, (), by)
     files = [
-        (_write_history(home.path / HISTORY_FILE, records, game("five-box")), Options()),
-        (_write_history(home.path / LIVE_HISTORY_FILE, live, live_rules), Options(live_rules)),
-        (_write_statement(home, records + live), Options()),
+        (demo_files.write_history(home.path / HISTORY_FILE, records, game("five-box")), Options()),
+        (
+            demo_files.write_history(home.path / LIVE_HISTORY_FILE, live, live_rules),
+            Options(live_rules),
+        ),
+        (
+            demo_files.write_statement(home.path / STATEMENT_FILE, records + live, _PLAYERS),
+            Options(),
+        ),
         (totals, Options()),
     ]
     with open_importer(home, by) as importer:
@@ -114,6 +110,12 @@ def _add_rounds_and_casework(home: Home, by: str) -> None:
     disputes.open_dispute(
         home, new_id("D"), player, words, references=[], received_at=received, by=next(iter(STAFF))
     )
+
+
+def _without_the_lost(records: Sequence[RoundRecord], evening: datetime) -> list[RoundRecord]:
+    at_the_table = [record for record in records if record.table == _LOSES_ROUNDS]
+    lost = [record for record in at_the_table if demo_files.day_of(record) == evening][_LOST]
+    return [record for record in records if record not in lost]
 
 
 def _fail(problem: object) -> None:
@@ -143,56 +145,3 @@ def _short_of_tens(seed: bytes, player_seeds: Sequence[str], decks: int) -> list
     """Shuffle, and leave out about a third of the ten-value cards."""
     cards = enumerate(shuffle(seed, player_seeds, decks))
     return [card for place, card in cards if card[0] not in "TJQK" or place % 3]
-
-
-def _write_history(path: Path, records: Sequence[RoundRecord], rules: Ruleset) -> Path:
-    with path.open("w", encoding="utf-8") as file:
-        file.writelines(json.dumps(history_json(record, rules)) + "\n" for record in records)
-    return path
-
-
-def _day_of(record: RoundRecord) -> datetime:
-    return (record.time or now()).replace(hour=0, minute=0, second=0, microsecond=0)
-
-
-def _write_totals(home: Home, records: Sequence[RoundRecord]) -> Path:
-    """Write the supplier's control totals for each day, in the currency of its own tables."""
-    currency = records[0].boxes[0].currency
-    with (path := home.path / TOTALS_FILE).open("w", encoding="utf-8", newline="") as file:
-        sheet = csv.writer(file)
-        sheet.writerow(("start", "end", "currency", "rounds", "staked", "paid", "source"))
-        for day, of_day in groupby(sorted(records, key=_day_of), _day_of):
-            rounds = [
-                [box for box in record.bettors if box.currency == currency] for record in of_day
-            ]
-            staked = sum(box.staked_in_all for boxes in rounds for box in boxes)
-            paid = sum(box.paid_in_all for boxes in rounds for box in boxes)
-            period = format_time(day), format_time(day + timedelta(1))
-            money = currency.format(staked), currency.format(paid)
-            sheet.writerow((*period, currency.code, sum(map(bool, rounds)), *money, SOURCE))
-    return path
-
-
-def _write_statement(home: Home, records: Sequence[RoundRecord]) -> Path:
-    """Write the wallet's statement for these rounds. Now and then it takes a bet twice."""
-    start = records[0].time or now()
-    rows = [(start - timedelta(hours=1), player, "deposit", 200_000, "") for player in _PLAYERS]
-    for number, record in enumerate(records, 1):
-        for box in record.bettors:
-            staked, paid = box.staked_in_all, box.paid_in_all
-            twice = number % 300 == 0 and box is record.boxes[0]
-            moves = [("bet", staked)] * (1 + twice) + [("win", paid)] * bool(paid)
-            at = record.time or start
-            rows += [(at, box.player, type_, amount, record.round) for type_, amount in moves]
-    currency = records[0].boxes[0].currency
-    with (path := home.path / STATEMENT_FILE).open("w", encoding="utf-8", newline="") as file:
-        sheet = csv.writer(file)
-        sheet.writerow(
-            ("transaction", "time", "player", "type", "amount", "currency", "round", "source")
-        )
-        for number, (at, player, type_, amount, round_id) in enumerate(rows, 1):
-            time, money = format_time(at), currency.format(amount)
-            sheet.writerow(
-                (f"w-{number}", time, player, type_, money, currency.code, round_id, SOURCE)
-            )
-    return path

@@ -73,6 +73,11 @@ def test_the_pages_and_the_metrics_show_a_failing_check_until_it_is_accepted(das
     )
 
 
+def test_the_overview_names_a_source_whose_missing_rounds_would_not_show(cutcard, dashboard):
+    cutcard("import", sheet(1), "--source", "b")
+    assert "whether rounds are missing from b." in dashboard.user().get("/").text
+
+
 def test_a_form_accepts_no_problem_that_its_user_has_not_seen(cutcard, dashboard, send):
     page = dashboard.user().get("/imports")
     send(9)
