@@ -11,15 +11,19 @@ from pathlib import Path
 import click
 
 from cli import options
+from cli.printing.notices import warn_of_failures
 from cli.printing.output import say, say_json, say_on_stderr, say_wrapped, warn
 from cli.printing.summary import say_report
 from domain.errors import CutcardError
 from domain.words import counted
 from projections.queries.summary import summarise
+from service.core.home import open_stores
 from service.core.logs import Level, error_fields, log, logging_at, report
 from service.core.stores import storage_errors
 from service.inbox.outcomes import Outcome
 from service.inbox.watcher import Watcher
+from service.notices.background import sending_notices
+from service.notices.sending import Pass, Sender
 
 MAX_SETTLE_SECONDS = 3600
 GRACE_SECONDS = 5  # For the file in hand, once the watcher is told to stop.
@@ -44,6 +48,7 @@ def _read_settle_seconds(text: str) -> float:
     help="How long a file has to stay unchanged before it is taken.",
 )
 @options.workers
+@options.dashboard_url
 @options.log_level
 @options.as_json
 @click.pass_obj
@@ -53,6 +58,7 @@ def watch(
     once: bool,
     settle: float,
     workers: int | None,
+    url: str | None,
     log_level: Level,
     as_json: bool,
 ) -> int:
@@ -66,11 +72,25 @@ def watch(
     watcher = Watcher(home_path, folder, options.actor(), settle, workers)
     if not once:
         with logging_at(log_level):
-            return _keep_watching(watcher, folder)
-    with storage_errors(home_path), watcher:
-        status = _run_once(watcher, as_json)
-    # What follows a pass of --once goes here: the home exists, and its views are up to date.
-    return status  # noqa: RET504
+            return _keep_watching(watcher, folder, home_path, url)
+    try:
+        with storage_errors(home_path), watcher:
+            status = _run_once(watcher, as_json)
+    except CutcardError:
+        _send_notices(home_path, url)  # A damaged home is worth one.
+        raise
+    _send_notices(home_path, url)
+    return status
+
+
+def _send_notices(home_path: Path, url: str | None) -> None:
+    """Send the notices that are due. A failure is a warning, and changes no exit status."""
+    try:
+        with open_stores(home_path) as stores:
+            result = Sender(home_path, stores, url).send_now()
+    except CutcardError as error:
+        result = Pass(error=error)
+    warn_of_failures(result)
 
 
 def _run_once(watcher: Watcher, as_json: bool) -> int:
@@ -121,7 +141,7 @@ def _say_outcome(outcome: Outcome, as_json: bool) -> None:
         )
 
 
-def _keep_watching(watcher: Watcher, folder: Path) -> int:
+def _keep_watching(watcher: Watcher, folder: Path, home_path: Path, url: str | None) -> int:
     """Log what becomes of each file, until Ctrl-C or SIGTERM."""
     with suppress(KeyboardInterrupt), watcher, ExitStack() as running:
         is_stopping = running.enter_context(_stopping_on_signals())
@@ -130,8 +150,7 @@ def _keep_watching(watcher: Watcher, folder: Path) -> int:
             watcher.open()  # It makes a new home, and shows a wrong address before any file comes.
         except (CutcardError, OSError) as error:
             log("error", "error", error)
-        # What runs beside the watcher is entered here, on `running`. It needs a `Home` of its own,
-        # and has to outlast a home that is down.
+        running.enter_context(sending_notices(home_path, url))
         for outcome in watcher.until(is_stopping):
             _log_outcome(outcome)
     log("info", "watch-stopped")

@@ -178,6 +178,27 @@ def test_a_server_sends_holds_nothing_up_and_repeats_what_a_kill_cut_off(
     assert sent()[0].startswith("Cutcard: 2 incidents")
 
 
+def test_a_watcher_sends_after_its_files_or_beside_them(
+    cutcard, history, spawn, sent, hook, tmp_path
+):
+    cutcard("source", "add", "acme")
+    (tmp_path / "inbox/acme").mkdir(parents=True)
+    history(win(paid=17)).rename("inbox/acme/day.jsonl")
+    hook.status = 500
+    once = cutcard("watch", "inbox", "--once", "--settle", "0", "--json")
+    assert (once.status, once.json["state"], "Not sent to hook" in once.err) == (1, "done", True)
+    hook.status = 200
+    cutcard("notify", "test")  # It ends the wait for the next attempt.
+    hook.was_asked.clear()
+    with spawn("watch", "inbox", "--url", "https://audit.example.com") as watcher:
+        try:
+            assert hook.was_asked.wait(PATIENCE_SECONDS)
+        finally:
+            watcher.terminate()
+    assert "https://audit.example.com/incidents/" in hook.take()[-1]
+    assert (watcher.returncode, sent()) == (0, [])
+
+
 def test_a_released_home_takes_an_address_and_a_move_keeps_what_it_was_told(
     cutcard, home, add_address, hook, monkeypatch
 ):
