@@ -30,6 +30,9 @@ class DryRunStore:
     def last_position(self) -> int:
         return self._stop
 
+    def version_of(self, stream: str) -> int:
+        return len(self.read_placed([stream]).get(stream, ()))
+
     def in_portions(self, streams: Sequence[str]) -> Iterator[list[str]]:
         for portion in self._real.in_portions(streams):
             yield from self._scratch.in_portions(portion)

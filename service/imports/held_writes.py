@@ -52,6 +52,9 @@ class HeldWrites:
     def last_position(self) -> int:
         return self._stop
 
+    def version_of(self, stream: str) -> int:
+        return self._journal.version_of(stream)
+
     def in_portions(self, streams: Sequence[str]) -> Iterator[list[str]]:
         return iter([list(streams)]) if len(streams) == 1 else self._journal.in_portions(streams)
 

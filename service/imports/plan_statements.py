@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from domain.events import Contest, TimeCovered, TransactionRecorded, TransactionRejected
 from domain.money import Currency, rescale
-from domain.streams import coverage_stream, rejection_stream, transaction_stream
+from domain.streams import Entry, coverage_stream, rejection_stream, transaction_stream
 from domain.times import format_time
 from domain.wallet import round_ids_meant_by
 from importers.files.place import Place
@@ -65,14 +65,17 @@ def plan_coverage(
     `rests_on` are the imports that first recorded the statement's rows.
     """
     plan = Plan()
-    streams = PlannedStreams(store, map(coverage_stream, covers), TimeCovered, plan)
     other_imports = tuple(sorted(rests_on - {import_id}))
     for source, (start, end) in covers.items():
         stream = coverage_stream(source)
-        is_covered = any(old.start <= start and end <= old.end for old in streams.in_force(stream))
+        covered = TimeCovered(source, start, end, import_id, rests_on=other_imports)
         # A statement with new rows must not rely on another's period, which may be retracted.
-        if import_id in rests_on or not is_covered:
-            streams.add(stream, TimeCovered(source, start, end, import_id, rests_on=other_imports))
+        if import_id in rests_on:
+            plan.entries.append(Entry(stream, store.version_of(stream) + 1, covered))
+            continue
+        streams = PlannedStreams(store, [stream], TimeCovered, plan)
+        if not any(old.start <= start and end <= old.end for old in streams.in_force(stream)):
+            streams.add(stream, covered)
     return plan
 
 

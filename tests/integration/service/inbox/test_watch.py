@@ -8,10 +8,12 @@ import signal
 import sqlite3
 from itertools import count
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 
 from domain.errors import UnavailableError
+from domain.streams import coverage_stream
 from journal.journal import Journal
 from service.core.home import open_home
 from service.imports import corrections, importer
@@ -217,6 +219,7 @@ def test_mended_rejects_can_be_moved_back(cutcard, once, text, ending):
     rejects.rename(ACME / rejects.name)
     assert states(once()) == [(rejects.name, "done", 1)]
     assert len(cutcard("export").lines) == 2
+    assert cutcard("feeds").status == 0
 
 
 def test_a_file_that_is_replaced_while_it_is_imported_is_imported_too(cutcard, once, before_append):
@@ -352,7 +355,8 @@ def test_a_kill_at_any_commit_changes_no_figure_and_all_can_be_retracted(
 
     def figures(home):
         findings = [(x["id"], x["kind"], x["owed"]) for x in run(home, "findings")]
-        return findings, run(home, "balances"), run(home, "export", "--conflicts")
+        feeds = [(x["check"], x["state"], len(x["problems"])) for x in run(home, "feeds")]
+        return findings, feeds, run(home, "balances"), run(home, "export", "--conflicts")
 
     monkeypatch.setattr(importer, "ITEMS_PER_BATCH", 1)
     run("clean", "import", drop("a", *lines, folder=Path()), "--source", "acme")
@@ -369,7 +373,7 @@ def test_a_kill_at_any_commit_changes_no_figure_and_all_can_be_retracted(
         assert line["imports"] == [listed["id"] for listed in run(home, "imports")]
         for import_id in line["imports"]:
             assert run(home, "retract", import_id, "--reason", "wrong file")
-        assert figures(home) == ([], [], [])
+        assert figures(home) == ([], ANY, [], [])
     assert nth > 4
 
 
@@ -406,6 +410,20 @@ def test_a_backlog_is_taken_in_turns_with_one_look_for_each(once, monkeypatch):
     drop("z", win(), folder=zeta)
     assert "".join(line["file"] for line in once().lines) == "1234z5678"
     assert len(looks) == 1 + 5 + 2
+
+
+def test_a_statement_with_new_rows_does_not_read_the_periods_of_all_before_it(once, monkeypatch):
+    read_placed, streams = Journal.read_placed, []
+    monkeypatch.setattr(
+        Journal,
+        "read_placed",
+        lambda self, names, *more: streams.extend(names) or read_placed(self, names, *more),
+    )
+    for minute in range(2):
+        drop(str(minute), STATEMENT, f"b{minute},{at(minute)},p,bet,10,EUR,r{minute}")
+    assert [line["recorded"] for line in once().lines] == [1, 1]
+    assert streams
+    assert coverage_stream("acme") not in streams
 
 
 def test_files_beyond_the_limit_are_reported_and_taken_later(once, monkeypatch):
