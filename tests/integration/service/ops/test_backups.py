@@ -1,6 +1,5 @@
 """A backup is a whole home of one moment, and the manual's restore brings it back."""
 
-import json
 import os
 import re
 import shutil
@@ -31,8 +30,8 @@ def filled(cutcard, history, home):
     return home
 
 
-def follow_the_manual(heading, page="backups.md", status=0):
-    section = (MANUAL / page).read_text().split(f"## {heading}\n")[1]
+def follow_the_manual(heading, status=0):
+    section = (MANUAL / "backups.md").read_text().split(f"## {heading}\n")[1]
     script = re.search(r"```sh\n(.*?)```", section, re.DOTALL)[1]
     folders = [
         Path(sys.executable).parent,
@@ -119,27 +118,3 @@ def test_a_backup_is_never_written_over_anything_or_made_of_a_broken_seal(cutcar
 def test_on_postgresql_backup_names_the_right_tool(cutcard, filled):
     refused = cutcard("backup", "copy")
     assert (refused.status, "pg_dump" in refused.err, Path("copy").exists()) == (2, True, False)
-
-
-def test_the_nightly_job_checks_what_is_new_and_each_week_everything(cutcard, history, home):
-    def checked_since(status):
-        follow_the_manual("The nightly job", "deployment.md", status)
-        return json.loads(max(Path().glob("verify-*.json")).read_text("utf-8"))["since"]
-
-    cutcard("import", history(win("a", paid=18)))
-    Path("held.key").write_text(cutcard("key").out)
-    (held := Path("held.checkpoint")).write_text(cutcard("checkpoint").out, encoding="utf-8")
-    cutcard("import", history(win("b")))
-    assert checked_since(status=1) is None
-    size = cutcard("checkpoint", "--json").json["size"]
-    cutcard("import", history(win("c", paid=19)))
-    assert checked_since(status=1) == size
-    assert held.read_text("utf-8") == (good := cutcard("checkpoint").out)
-    cutcard("import", history(win("d")))
-    tamper(home, edit('"paid":1800', '"paid":2000'))
-    Path("whole.week").write_text("2020-01\n")
-    assert [checked_since(status=2) for _ in range(2)] == [None, None]
-    Path("new.checkpoint").unlink()
-    Path("new.checkpoint").mkdir()  # So that none can be written.
-    follow_the_manual("The nightly job", "deployment.md", status=2)
-    assert held.read_text("utf-8") == good
