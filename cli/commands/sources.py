@@ -34,7 +34,7 @@ def _read_due_times(
 
 @click.group()
 def source() -> None:
-    """Save how a source's files are read, and when they are due."""
+    """Save a source's options, and when its files are due."""
 
 
 @source.command("add")

@@ -62,7 +62,7 @@ def watch(
     log_level: Level,
     as_json: bool,
 ) -> int:
-    """Import the files that land in FOLDER/SOURCE/, as they come.
+    """Import the files that land in FOLDER/SOURCE/.
 
     Each is read with the saved options of its source, and then moved to done/ or failed/ in that
     source's folder. Names that start with a dot or end in .part are ignored.

@@ -283,11 +283,12 @@ def test_a_statement_that_repeated_a_retracted_one_accuses_no_round(cutcard, his
     assert verdict(cutcard) == ("verified", True)
 
 
-def test_a_statement_with_no_readable_row_leaves_no_trace(cutcard):
+def test_a_statement_with_no_readable_row_leaves_only_its_receipt(cutcard):
     assert (
         "round: is missing, and a bet" in cutcard("import", statement("1 bet ?", "2 bet 1 -")).err
     )
-    assert cutcard("checkpoint", "--json").json["size"] == 0
+    assert cutcard("checkpoint", "--json").json["size"] == 1
+    assert cutcard("feeds", "--json").json["state"] == "open"
 
 
 def test_with_no_statement_nothing_is_said_to_agree(cutcard, history):

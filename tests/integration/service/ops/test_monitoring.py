@@ -7,6 +7,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import event, text
 
 from domain.errors import CutcardError
+from projections.feeds.tables import METADATA as FEEDS
 from projections.runner.tables import PROGRESS
 from service.casework import acceptances, adjustments
 from service.casework.adjustments import Proposal
@@ -74,7 +75,8 @@ def test_alarms_are_counted_without_reading_a_round(cutcard, dashboard, history,
         event.listen(connection.engine, "before_cursor_execute", lambda *x: statements.append(x[2]))
     assert scrape()["fairness_alarms real"] == alarms > 0
     read = {x.split("FROM")[1].split()[0] for x in statements if "FROM" in x}
-    assert read & {table.name for table in dashboard.home.views.tables} == {
+    of_feed_checks = {*FEEDS.tables, "nonces", "round_counts"}
+    assert read & {table.name for table in dashboard.home.views.tables} - of_feed_checks == {
         "progress",
         "stale_monitors",
         "finding_counts",
