@@ -51,6 +51,11 @@ def _without_repeats(rows: Sequence[Row]) -> list[Row]:
 
 
 def _in_the_best_order(opening: int | None, rows: Sequence[Row]) -> tuple[int | None, list[Fault]]:
+    if opening is None and len(rows) > 1:
+        # Rows that end where they began, such as a bet and its push, do not begin with a payment.
+        first = next((row for row in rows if row.bet or row.id.startswith("deposit ")), rows[0])
+        if ends := _ends_of_a_chain(_before(first), rows):
+            return ends[1], []
     closing, faults = _in_order(opening, rows)
     if not faults or len(rows) == 1:
         return closing, faults

@@ -73,9 +73,9 @@ class BetAndWinReader(StatementReader):
             self._reading.note("A row with a bet and a win counts as two wallet rows.")
         return [self._accept(row, transaction, loaded["game"]) for transaction in transactions]
 
-    def _movement_of(self, row: DataRow, currency: Currency) -> Movement:
+    def _movement_of(self, row: DataRow, currency: Currency) -> Movement | None:
         if self._is_open(row):
-            raise ValueError("its amounts may still change")
+            return None
         amounts = self._amounts(row, currency)
         bet = amounts.get("bet", 0)
         return Movement(

@@ -125,7 +125,9 @@ class _TotalsReader:
             end = self._end_of_days(
                 start.astimezone(zone).date(), end.astimezone(zone).date(), zone
             )
-        elif end.second == 59 or (end.minute, end.second) == (59, 0):
+        elif end.second == 59 or (
+            end.second == 0 and _is_a_last_minute(row.text("end"), end, zone)
+        ):
             self._reading.note("An end such as 23:59 or 23:59:59 was taken to include that minute.")
             end = end.replace(second=0, microsecond=0) + timedelta(minutes=1)
         if end <= start:
@@ -149,6 +151,11 @@ class _TotalsReader:
 def _is_a_date(cell: Cell) -> bool:
     """Whether a cell may have a date and no time. A worksheet's date does not tell."""
     return isinstance(cell, datetime) or not _CLOCK.search(text_of(cell))
+
+
+def _is_a_last_minute(written: str, end: datetime, zone: tzinfo) -> bool:
+    """Whether it is the last of an hour on the writer's clock, which may be 30 minutes off UTC."""
+    return ":59" in written or end.astimezone(zone).minute == 59
 
 
 def _is_a_usual_period(first: date, after: date) -> bool:

@@ -51,13 +51,14 @@ def count_known_headings(cells: Sequence[Cell], mapping: Mapping) -> int:
     return max(len(names & _headings_of(*candidate)) for candidate in _candidates(mapping))
 
 
-def find_layout(rows: Iterator[RawRow], given: Mapping) -> Layout:
+def find_layout(rows: Iterator[RawRow], given: Mapping, with_totals: bool) -> Layout:
     """Take rows up to and including the header, and return its layout. Raises NoHeaderError."""
     nearest, best_score = None, (-1, -1)
     above: list[RawRow] = []
+    candidates = [each for each in _candidates(given) if with_totals or each[0] is not TOTALS]
     for row in islice(rows, MAX_ROWS_ABOVE_THE_HEADER + 1):
         names = list(map(column_name, row.cells))
-        for kind, mapping in _candidates(given):
+        for kind, mapping in candidates:
             columns = _find_columns(kind, names, mapping)
             layout = Layout(kind, header=row, columns=columns, mapping=mapping, rows_above=above)
             if not _missing_columns(layout):
@@ -98,7 +99,8 @@ def _candidates(mapping: Mapping) -> list[tuple[SheetKind, Mapping]]:
 
 
 def _headings_of(kind: SheetKind, mapping: Mapping) -> set[str]:
-    theirs = (heading for name in kind.columns for heading in mapping.columns.get(name, [name]))
+    ours = set(kind.columns) - {"balance"}  # A worksheet of closing balances is no statement.
+    theirs = (heading for name in ours for heading in mapping.columns.get(name, [name]))
     return set(map(column_name, theirs))
 
 
@@ -110,6 +112,8 @@ def _find_columns(kind: SheetKind, names: list[str], mapping: Mapping) -> dict[s
         is_named = name in mapping.columns or name in mapping.values
         if kind is ROUNDS and name in MAPPED_ONLY and not is_named:
             continue
+        if name == "balance" and not is_named and names.count(name) > 1:
+            continue  # Such as before and after. The rows can be read without either.
         theirs = list(map(column_name, mapping.columns.get(name, [name])))
         # A heading that the mapping gives another meaning keeps its own only if that is required.
         is_available = name in mapping.columns or name in kind.required or theirs[0] not in mapped

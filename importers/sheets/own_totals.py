@@ -111,6 +111,9 @@ class _Comparison:
         found = min(candidates, key=lambda sums: _distance(stated, sums), default=None)
         differing = [column for column in stated if found and found[column] != stated[column]]
         is_in_doubt = may_be_of_other_rows or row.problem or _names_a_part(row)
+        is_in_doubt = is_in_doubt or not (
+            _label_of(row) or any(stated.values())
+        )  # A row of dashes.
         if not found or (differing and (is_in_doubt or self._unreadable.issuperset(differing))):
             reading.warn(PASSED_OVER)
             return

@@ -34,7 +34,7 @@ def read_balances(
     sheet: Sheet,
     reading: Reading,
     source_of: Callable[[DataRow], str],
-    movement_of: Callable[[DataRow, Currency], Movement],
+    movement_of: Callable[[DataRow, Currency], Movement | None],
 ) -> Iterator[ReadBalances]:
     """Yield the rows account by account, oldest first. The functions raise for a broken row."""
     with scratch_database(reading.name) as database:
@@ -45,6 +45,8 @@ def read_balances(
                 continue
             with suppress(ValidationError, ValueError):  # It is rejected, or of no account.
                 read = _balance_row(row, sheet, reading, source_of(row), movement_of)
+                if read is None:
+                    continue
                 has_a_balance |= read.balance is not None
                 account = ascii((read.source, read.player, read.currency))
                 values = account, to_microseconds(read.at), pickle.dumps(read)
@@ -67,9 +69,12 @@ def _balance_row(
     sheet: Sheet,
     reading: Reading,
     source: str,
-    movement_of: Callable[[DataRow, Currency], Movement],
-) -> BalanceRow:
-    """Raises ValidationError or ValueError unless the row's account and time can be read."""
+    movement_of: Callable[[DataRow, Currency], Movement | None],
+) -> BalanceRow | None:
+    """Return None for a row that is still open, which will come again with its whole change.
+
+    Raises ValidationError or ValueError unless the row's account and time can be read.
+    """
     digits = (
         _DIGITS.deserialize(row.fields["currency_digits"])
         if "currency_digits" in row.fields
@@ -88,6 +93,8 @@ def _balance_row(
     # A row that the mapping skips may have failed, and so have moved nothing.
     if not row.left_out:
         with suppress(ValidationError, ValueError):
-            id_, change, bet = movement_of(row, currency)
+            if (movement := movement_of(row, currency)) is None:
+                return None
+            id_, change, bet = movement
             return BalanceRow(source, player, *currency, at, id_, change, balance, bet)
     return BalanceRow(source, player, *currency, at, id=f"unread {balance}", balance=balance)

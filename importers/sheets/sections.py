@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import tee
 
 from importers.files.spool import UnreadableFileError
 from importers.history.stray_money import holds_money
@@ -105,11 +106,12 @@ class Section:
 
     def _problem_with(self, row: RawRow, fields: Fields) -> str | None:
         if NOT_CALCULATED in fields.values():
-            column = next(name for name, cell in fields.items() if cell == NOT_CALCULATED)
-            return (
-                f"{self.layout.label(column)}: the formula was saved without its result. "
-                "Open the workbook in a spreadsheet, and save it again"
-            )
+            for column, cell in fields.items():
+                if cell == NOT_CALCULATED and column != "balance":  # A row can do without that.
+                    return (
+                        f"{self.layout.label(column)}: the formula was saved without its result. "
+                        "Open the workbook in a spreadsheet, and save it again"
+                    )
         if any(cell != "" for cell in row.cells[self._width :]):
             return self._too_many(row.cells)
         if not row.has_line_end and len(row.cells) < self._width:
@@ -186,12 +188,10 @@ def find_sections(grids: Sequence[Grid], mapping: Mapping, reading: Reading) -> 
 
     Raises UnreadableFileError if there is none, or if rows of data would be left unread.
     """
-    sections, failures = [], []
-    for grid in grids:
-        try:
-            sections.append(Section(grid, find_layout(grid.rows, mapping)))
-        except NoHeaderError as error:
-            failures.append(error)
+    sections, failures, unread = _try_each(grids, mapping, with_totals=False)
+    # Control totals are a file of their own. Beside rounds or a statement, they are a summary.
+    if not sections:
+        sections, failures, _ = _try_each(unread, mapping, with_totals=True)
     # Beside a worksheet that can be read, one with most of a header is a mistake. A cover is not.
     most_of_a_header = len(sections[0].layout.kind.required) // 2 + 1 if sections else 0
     for failure in sorted(failures, key=lambda error: -error.known_headings):
@@ -216,6 +216,21 @@ def find_sections(grids: Sequence[Grid], mapping: Mapping, reading: Reading) -> 
             name = failure.nearest_row.place.sheet
             reading.warn(f"the sheet {name!r} has no header of ours, and is not read")
     return sections
+
+
+def _try_each(
+    grids: Sequence[Grid], mapping: Mapping, with_totals: bool
+) -> tuple[list[Section], list[NoHeaderError], list[Grid]]:
+    """Return the sections, why the other grids have no header, and those from their first row."""
+    sections, failures, unread = [], [], []
+    for grid in grids:
+        rows, again = tee(grid.rows)
+        try:
+            sections.append(Section(grid, find_layout(rows, mapping, with_totals)))
+        except NoHeaderError as error:
+            failures.append(error.with_traceback(None))  # Its `rows` would buffer the whole grid.
+            unread.append(grid._replace(rows=again))
+    return sections, failures, unread
 
 
 def _is_for_all_tables(fields: Fields) -> bool:

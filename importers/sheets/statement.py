@@ -123,8 +123,11 @@ class StatementReader:
             self._sources_with_play.add(transaction.source)
         return ReadTransaction(row.place, self._sheet.as_sent([row]), transaction, game)
 
-    def _movement_of(self, row: DataRow, currency: Currency) -> Movement:
-        """Return what the row did to its balance. Raises ValidationError or ValueError."""
+    def _movement_of(self, row: DataRow, currency: Currency) -> Movement | None:
+        """Return what the row did to its balance, or None if that may still change.
+
+        Raises ValidationError or ValueError.
+        """
         type_ = self._type_of(row)
         amount = self._amount(row.fields.get("amount", ""), currency, type_)
         change = -amount if type_ in ("bet", "withdrawal") else amount

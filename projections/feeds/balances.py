@@ -9,7 +9,7 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, func, select
+from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, exists, func, select
 
 from domain.feeds.events import BalancesStated
 from domain.times import to_microseconds
@@ -122,10 +122,16 @@ def sources_with_balances(connection: Connection) -> Iterator[str]:
 
 
 def has_a_checked_row(connection: Connection, source: str) -> bool:
-    """Return whether any row had a balance to follow. Those of an extract alone have none."""
+    """Return whether any row had a balance to follow. A lone row has none, nor has an extract."""
+    other = BALANCE_ROWS.alias().c
+    has_another = exists().where(
+        *(other[name] == _rows[name] for name in ACCOUNT),
+        other.id != _rows.id,
+        other.closing.is_not(None),
+    )
     has_faults = not is_empty(connection, BALANCE_FAULTS, BALANCE_FAULTS.c.source == source)
     return has_faults or not is_empty(
-        connection, BALANCE_ROWS, _rows.source == source, _rows.closing.is_not(None)
+        connection, BALANCE_ROWS, _rows.source == source, _rows.closing.is_not(None), has_another
     )
 
 

@@ -41,7 +41,7 @@ class Gap(NamedTuple):
 
 
 class Seeds(NamedTuple):
-    """How many rounds a source has dealt from seeds under one scheme."""
+    """How many of a source's rounds under one scheme share their seeds with another."""
 
     source: str
     scheme: str
@@ -86,10 +86,10 @@ def write_nonces(connection: Connection, results: Results) -> None:
 
 
 def count_numbered(connection: Connection, source: str) -> int:
-    """Return how many of a source's round ids end in a number."""
-    return (
-        connection.scalar(select(func.sum(ROUND_NUMBERS.c.entries)).filter_by(source=source)) or 0
-    )
+    """Return how many of a source's round ids end in a number, and share their stem."""
+    rounds = func.sum(ROUND_NUMBERS.c.entries)
+    query = select(rounds).filter_by(source=source).group_by(ROUND_NUMBERS.c.stem)
+    return int(sum(connection.scalars(query.having(rounds > 1))))
 
 
 def round_number_gaps(connection: Connection, source: str) -> Iterator[Gap]:
@@ -125,9 +125,17 @@ def _runs(blocks: Iterable[tuple[str, int, int, int]]) -> Iterator[tuple[str, in
 
 
 def seeded_sources(connection: Connection) -> list[Seeds]:
-    keys = NONCES.c.source, NONCES.c.scheme
-    query = select(*keys, func.count()).group_by(*keys).order_by(*keys)
-    return [Seeds(*row) for row in connection.execute(query)]
+    series = (
+        select(NONCES.c.source, NONCES.c.scheme, func.count().label("rounds"))
+        .group_by(NONCES.c.source, NONCES.c.scheme, NONCES.c.commitment, NONCES.c.client_seed)
+        .having(func.count() > 1)
+        .subquery()
+    )
+    keys = series.c.source, series.c.scheme
+    query = select(*keys, func.sum(series.c.rounds)).group_by(*keys).order_by(*keys)
+    return [
+        Seeds(source, scheme, int(rounds)) for source, scheme, rounds in connection.execute(query)
+    ]
 
 
 def nonce_gaps(connection: Connection, source: str, scheme: str) -> Iterator[Gap]:

@@ -56,7 +56,11 @@ def own_totals_problems(context: Context, files: Sequence[File]) -> Iterator[Pro
     for file in differing:
         problem, totals = _problem(file), file.totals
         # It may have come again with its missing rows, or with its total put right.
-        resent = (*agreeing[_key_of(totals.stated)], *agreeing[_key_of(totals.found)])
+        put_right = agreeing[_key_of(totals.found)]
+        resent = (
+            *agreeing[_key_of(totals.stated)],
+            *(other for other in put_right if other.row.position > file.row.position),
+        )
         if any(_is_about_the_same_time(file.row, other.row) for other in resent):
             continue
         if problem.id in context.accepted or not _is_made_up(context.connection, file):

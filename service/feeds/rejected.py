@@ -43,5 +43,5 @@ def _problem(first: AnyRow) -> Problem:
         "import": first.import_id,
         "rows": None if first.unreadable is not None else first.open_rows,
     }
-    id_ = problem_id("rejected", first.source, first.sha256, first.open_rows)
+    id_ = problem_id("rejected", first.source, first.file, first.sha256, first.open_rows)
     return Problem(id_, "open", f"{first.file}, of {time_in_words(at)}, {cause}.", facts)

@@ -28,7 +28,10 @@ def compare(context: Context) -> Iterator[Compared]:
         if source in counting_up and (numbered := numbers.count_numbered(connection, source)):
             sentences.append(f"The numbers of {counted(numbered, 'round')}.")
             if others := rounds[source] - numbered:
-                sentences.append(f"{counted(others, 'round')} with no number could not be checked.")
+                sentences.append(
+                    f"{counted(others, 'round')} with no number, or alone in a series, "
+                    "could not be checked."
+                )
             gaps = numbers.round_number_gaps(connection, source)
             problems.append(_missing_rounds(source, gap) for gap in gaps)
         if of_source := [seeds for seeds in seeded if seeds.source == source]:

@@ -130,6 +130,7 @@ class FileImport:
         self._duplicates_under_other_rules = 0
         self._duplicates_without_seeds = 0
         self._restated_totals = 0
+        self._outdated_totals = 0
         self._rests_on: set[str] = set()  # The imports that first recorded a statement's rows.
 
     def record_batches(self, items_per_batch: int) -> Iterator[Plan]:
@@ -172,6 +173,11 @@ class FileImport:
             self._reading.warn(
                 f"of its rows, {counted_with_verb(count, 'has', 'have')} other figures than "
                 "earlier totals for the same period. The new figures are the ones compared"
+            )
+        if count := self._outdated_totals:
+            self._reading.warn(
+                f"of its rows, {counted_with_verb(count, 'has', 'have')} figures that later totals "
+                "replaced, which stay. To go back, retract the import of the later ones"
             )
         if count := self._duplicates_under_other_rules:
             self._reading.warn(
@@ -237,6 +243,7 @@ class FileImport:
         self._duplicates_under_other_rules += plan.duplicates_under_other_rules
         self._duplicates_without_seeds += plan.duplicates_without_seeds
         self._restated_totals += plan.restated_totals
+        self._outdated_totals += plan.outdated_totals
         self._rests_on |= plan.rests_on
         if plan.first_repeated_row:
             self._reading.place = plan.first_repeated_row

@@ -82,13 +82,23 @@ class Mending:
             }
         return self._mended | {_key(row) for row in rows if (row.position, row.import_id) in resent}
 
-    def of_same_content(self, sha256: str, only_unreadable: bool = False) -> set[RejectionKey]:
+    def of_same_content(self, sha256: str) -> set[RejectionKey]:
         """Return the open rejections from earlier readings of a file, which a new one replaces."""
         if not self._is_any_open:
             return set()
         with self._views.connect() as connection:
             rows = rejections.open_of_content(connection, sha256)
-        return {_key(row) for row in rows if row.unreadable or not only_unreadable}
+        return set(map(_key, rows))
+
+    def of_same_unreadable(self, file: FileReceived) -> set[RejectionKey]:
+        """Return its open rejections. Content alone does not tell, as all empty files are alike."""
+        with self._views.connect() as connection:
+            rows = rejections.open_without_an_id(connection, file.file)
+        return {
+            _key(row)
+            for row in rows
+            if row.unreadable and row.sha256 == file.sha256 and _is_of(row, file.source)
+        }
 
     def _observe_reason(self, as_sent: str | Rows) -> None:
         if self._is_first_item or self.has_saved_rejects:

@@ -25,6 +25,7 @@ def plan_totals(store: ImportStore, rows: Sequence[ReadTotals], import_id: str) 
         known = streams.in_force(stream)
         if _figures(event) in map(_figures, known):
             plan.counts.duplicates += 1
+            plan.outdated_totals += _figures(event) != _figures(known[-1])
         elif len(known) >= MAX_VERSIONS:
             plan.rejections.append(Rejection(read.place, read.as_sent, [("", TOO_MANY_VERSIONS)]))
         else:

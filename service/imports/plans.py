@@ -73,6 +73,7 @@ class Plan:
     duplicates_under_other_rules: int = 0  # Rounds that were first recorded under another ruleset.
     duplicates_without_seeds: int = 0  # Duplicates of rounds that were recorded without seeds.
     restated_totals: int = 0  # Control totals that take the place of others.
+    outdated_totals: int = 0  # Those that came again after others took their place.
     first_repeated_row: Place | None = None  # The first wallet row that its own file has twice.
     rests_on: set[str] = field(default_factory=set)  # The imports that first recorded its rows.
 

@@ -41,6 +41,7 @@ class FileReceipt:
 
     def __init__(self, home: Home, reading: Reading, by: str | None) -> None:
         self._journal = home.journal
+        self._views = home.views
         self._reading = reading
         self._by = by
         self._mending = Mending(home.views)
@@ -89,7 +90,7 @@ class FileReceipt:
             holds=reading.holds,
             items=self._items,
             period=self._period,
-            due_from=self._due_from(source),
+            due_from=self._due_from(source, import_id),
             rejected=self._rejected,
             rejected_rows=tuple(self._rejected_rows),
             own_totals=reading.own_totals,
@@ -103,11 +104,15 @@ class FileReceipt:
         received = replace(received, mends=tuple(sorted(mends | earlier_readings)))
         return _entries_of(received, store, may_repeat=bool(import_id or mends - earlier_readings))
 
-    def _due_from(self, source: str) -> str | None:
+    def _due_from(self, source: str, import_id: str | None) -> str | None:
         """Return the saved source that this file may have been due from."""
         saved = saved_source(self._journal, self._reading.options.saved_source or source)
         if not (saved and saved.settings.due) or self._items == self._rejected:
             return None
+        if import_id is None:  # It may be an old file, from before any was due.
+            with self._views.connect() as connection:
+                if was_imported_whole(connection, self._reading.sha256):
+                    return None
         is_a_correction = self._reading.options.extract and not saved.settings.extract
         return None if is_a_correction or self._mending.has_saved_rejects else saved.name
 
@@ -133,7 +138,6 @@ def record_unreadable(
             return
     first_sentence = str(error).replace(file_name, "it").partition(". ")[0]
     cause = redact(_printable(first_sentence.removeprefix("it, ").removeprefix("it: ")))
-    still_open = Mending(home.views).of_same_content(sha256, only_unreadable=True)
     received = FileReceived(
         source=options.source or DEFAULT_SOURCE,
         file=name,
@@ -141,8 +145,9 @@ def record_unreadable(
         at=now(),
         by=by,
         unreadable=cause.removesuffix("."),
-        mends=tuple(sorted(still_open)),
     )
+    still_open = Mending(home.views).of_same_unreadable(received)
+    received = replace(received, mends=tuple(sorted(still_open)))
     retry_if_stale(lambda: home.journal.append(_entries_of(received, home.journal, not still_open)))
     home.views.catch_up()
 
@@ -151,8 +156,12 @@ def _entries_of(received: FileReceived, store: ImportStore, may_repeat: bool) ->
     """Return a receipt's entry. Unless it `may_repeat`, none if the file's last said the same."""
     plan, stream = Plan(), file_stream(received.sha256)
     streams = PlannedStreams(store, [stream], FileReceived, plan)
-    for last in () if may_repeat else streams.in_force(stream)[-1:]:
-        incidental = "file", "at", "by", "import_id", "mends"
+    earlier = [] if may_repeat else streams.in_force(stream)
+    if received.unreadable is not None:  # Files with other names may be as empty as this one.
+        earlier = [file for file in earlier if file.file == received.file]
+    for last in earlier[-1:]:
+        incidental = ["file", "at", "by", "import_id", "mends"]
+        incidental += [] if received.due_from else ["due_from"]
         if replace(received, **{name: getattr(last, name) for name in incidental}) == last:
             return []
     streams.add(stream, received)

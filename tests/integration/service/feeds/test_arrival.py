@@ -99,3 +99,12 @@ def test_a_posted_batch_or_a_file_that_names_its_source_counts(
     dashboard.token("post", "a").client.post("/api/v1/rounds", json=[win("1")])
     cutcard("import", history(win("2", source="a")))
     assert late_days(cutcard) == []
+
+
+def test_a_file_from_before_any_was_due_does_not_count_when_it_comes_again(cutcard, on):
+    on(1, "12:00")
+    cutcard("import", old := sheet(1), "--source", "a")
+    cutcard("source", "add", "a", "--due", "06:00")
+    on(2, "07:00")
+    cutcard("import", old, "--source", "a")
+    assert late_days(cutcard) == [2]

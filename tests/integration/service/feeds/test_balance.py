@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from tests.support.feeds import problems, state, with_balances
-from tests.support.sheets import at, saved
+from tests.support.sheets import as_xlsx, at, import_counts, saved, table
 from tests.support.slices import check_since, snapshot
 
 DEPOSIT, BET, WIN, LAST = "d deposit 100 0 100", "1 bet 10 1 90", "2 win 25 2 115", "3 bet 5 3 110"
@@ -18,6 +18,8 @@ DEPOSIT, BET, WIN, LAST = "d deposit 100 0 100", "1 bet 10 1 90", "2 win 25 2 11
         ([LAST, WIN, BET, DEPOSIT], "agrees"),
         ([DEPOSIT, "2 win 25 1 115", BET], "agrees"),
         ([DEPOSIT, "2 win 10 1 100", BET, "3 bet 5 3 95"], "agrees"),
+        (["2 win 10 1 100", BET, "3 bet 5 3 95"], "agrees"),
+        (["d deposit 10 1 10", "1 bet 10 1 0", "2 win 20 2 20"], "agrees"),
         ([DEPOSIT, "1 bet 10 1 -", WIN], "agrees"),
         ([DEPOSIT, "1 bet 10 1 many", WIN], "agrees"),
         ([DEPOSIT, "b bonus 7 1 107", "1 bet 10 2 97"], "agrees"),
@@ -27,6 +29,7 @@ DEPOSIT, BET, WIN, LAST = "d deposit 100 0 100", "1 bet 10 1 90", "2 win 25 2 11
         ([DEPOSIT, "1 bet 120 1 -20"], "overdrawn"),
         ([DEPOSIT, "1 bet 120 1 -30"], "differs overdrawn"),
         (["1 bet 10 1 -"], ""),
+        ([BET], ""),
     ],
 )
 def test_a_balance_follows_from_its_rows_in_any_order_of_equal_times(cutcard, rows, expected):
@@ -85,3 +88,25 @@ def test_exactly_the_lost_rows_show_whatever_order_the_files_come_in(cutcard, mo
     cutcard("import", *(with_balances(*part) for part in (kept[55:], kept[:30], kept[25:60][::-1])))
     assert problems(cutcard, "balance", "transaction") == [("21",), ("62",)]
     assert cutcard("verify", "--json").json["intact"]
+
+
+@pytest.mark.parametrize("settled_at", [2, 3])
+def test_an_open_row_counts_once_it_is_settled(cutcard, settled_at):
+    mapping = saved('columns.win = "won"')
+    for rows in (
+        f"{at(1)},p,10,0,EUR,a,settled,90\n{at(2)},p,10,,EUR,b,open,80\n",
+        f"{at(settled_at)},p,10,20,EUR,b,settled,100\n{at(4)},p,5,0,EUR,c,settled,95\n",
+    ):
+        file = saved(f"time,player,bet,won,currency,round,status,balance\n{rows}")
+        cutcard("import", file, "--mapping", mapping)
+    assert state(cutcard, "balance") == "agrees"
+
+
+def test_balances_that_cannot_be_used_do_not_keep_the_rows_out(cutcard):
+    header, row = table(with_balances(BET).read_text())
+    closing = [["time", "player", "currency", "balance"], [at(9), "p", "EUR", "90"]]
+    twice = [[*header, "balance"], [*row, "100"]]
+    for number, content in enumerate([as_xlsx([header, [*row[:-1], "=100-10"]], closing), twice]):
+        result = cutcard("import", saved(content), f"--source={number}", "--json")
+        assert (import_counts(result), "balance" in result.err) == ([1, 0, 0, 0], True)
+    assert state(cutcard, "balance") == ""

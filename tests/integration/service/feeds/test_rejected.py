@@ -135,3 +135,14 @@ def test_rows_that_an_earlier_release_only_counted_are_open(cutcard, monkeypatch
         ("a", "open")
     ]
     assert cutcard("verify").status == 0
+
+
+def test_each_empty_file_is_a_problem_of_its_own(cutcard):
+    cutcard("import", sheet(1))
+    cutcard("import", saved("", "monday.csv"))
+    cutcard("feeds", "accept", "default", "rejected", "--reason", "closed that day")
+    for _ in range(2):
+        cutcard("import", saved("", "tuesday.csv"), saved("", "wednesday.csv"))
+    assert problems(cutcard, "rejected", "file") == [("tuesday.csv",), ("wednesday.csv",)]
+    cutcard("import", sheet(2, name="tuesday.csv"))
+    assert problems(cutcard, "rejected", "file") == [("wednesday.csv",)]

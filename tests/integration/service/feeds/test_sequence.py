@@ -41,6 +41,9 @@ def test_ids_without_numbers_are_not_shown_as_agreeing(cutcard, history):
     cutcard("source", "add", "a", "--round-numbers", "count-up")
     cutcard("import", history(win("x"), win("0a1b2c3d-0000-4000-8000-123456789012")), "--source=a")
     assert state(cutcard, "sequence") == ""
+    cutcard("import", history(win("1001-1"), win("1003-1")), "--source=a")
+    cutcard("import", saved(json.dumps(liqd_capture([liqd_bet(5)]))))
+    assert state(cutcard, "sequence") == ""  # Nor are those that are alone in their series.
     assert "Not checked, with nothing to compare: totals, sequence" in cutcard("feeds").out
 
 

@@ -16,7 +16,7 @@ from tests.support.feeds import (
     totals,
 )
 from tests.support.rounds import bet, box, hand, round_, win
-from tests.support.sheets import STATEMENT, as_xlsx, at, import_counts, saved, statement
+from tests.support.sheets import STATEMENT, as_xlsx, at, import_counts, saved, statement, table
 
 
 def test_totals_differ_by_what_is_missing_until_it_comes(cutcard):
@@ -53,6 +53,7 @@ def test_totals_are_of_one_source_currency_table_and_period(cutcard):
         ("2026-03-01T00:02:01Z,2026-03-01T00:31:01Z", 3),
         ("2026-03-01 00:00,2026-03-01 23:59:59", 5),
         ("2026-03-01 00:00,2026-03-01 23:59", 5),
+        ("2026-03-01T00:00+05:30,2026-03-01T05:59+05:30", 4),
         ("2026-03-01,2026-03-01", 5),
         ("2026-03-01,2026-03-02", 5),
         ("2026-03-01,2026-03-31", 6),
@@ -62,7 +63,7 @@ def test_totals_are_of_one_source_currency_table_and_period(cutcard):
 )
 def test_a_period_ends_where_its_writer_meant(cutcard, period, rounds):
     stated = totals(f"{period},EUR,{rounds},{rounds * 10},{rounds * 20}")
-    cutcard("import", sheet(2, 14, 20, 31, 1439, 1440), stated)
+    cutcard("import", sheet(2, 14, 20, 29, 1439, 1440), stated)
     assert state(cutcard, "totals") == "agrees"
 
 
@@ -113,7 +114,8 @@ def test_a_round_in_parts_counts_once_with_all_its_money(cutcard, history):
 def test_new_figures_replace_the_old_with_a_warning_and_a_repeat_changes_nothing(cutcard):
     cutcard("import", sheet(1), first := totals(f"{MARCH_1},EUR,2,20,40"))
     assert "other figures than earlier" in cutcard("import", totals(f"{MARCH_1},EUR,1,10,20")).err
-    assert import_counts(cutcard("import", first, "--json")) == [0, 1, 0, 0]
+    again = cutcard("import", first, "--json")
+    assert (import_counts(again), "later totals replaced" in again.err) == ([0, 1, 0, 0], True)
     (check,) = checks(cutcard, "totals")
     assert (check["state"], "replaced 1 earlier" in check["compared"]) == ("agrees", True)
 
@@ -132,6 +134,7 @@ def test_a_dry_run_shows_totals_and_records_none(cutcard):
         ([1, 2, total_line(30, 60)], "differs"),
         ([1, 2, total_line(20, 41, "TOTAL (2 rounds):")], "differs"),
         ([1, 2, total_line(30, 60, "")], "differs"),
+        ([total_line("-", "-", ""), 1, 2], ""),
         ([total_line(20, 40), 1, 2], "agrees"),
         ([total_line(30, 60), 1, 2], "differs"),
         (
@@ -192,3 +195,16 @@ def test_a_statements_total_may_be_gross_or_net(cutcard, total, expected):
     assert state(cutcard, "totals") == expected
     cutcard("import", statement("3 bet 10 r p 1"))
     assert state(cutcard, "totals") == "agrees"
+
+
+def test_an_earlier_file_does_not_put_a_later_total_right(cutcard):
+    cutcard("import", sheet(1, 2, total_line(20, 40)), sheet(1, 2, total_line(30, 60)))
+    assert state(cutcard, "totals") == "differs"
+
+
+def test_a_summary_beside_rounds_is_not_taken_for_control_totals(cutcard):
+    summary = table(f"{TOTALS_HEADER}\n{MARCH_1},EUR,1,10,20")
+    by_table = table("table,currency,rounds,staked,paid\nt1,EUR,1,10,20")
+    for number, content in enumerate([as_xlsx(summary, table(), by_table), summary + table()]):
+        result = cutcard("import", saved(content), f"--source={number}", "--json")
+        assert import_counts(result) == [2, 0, 0, 0]
