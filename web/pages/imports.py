@@ -78,13 +78,19 @@ def feed_problems() -> Response:
 
 @action(pages, "/imports/accept", "analyst", page="imports.page")
 def accept_problems() -> str:
-    """Accept the problems of one feed check, as they were on the page."""
+    """Accept one or all of the problems of a feed check, as they were on the page."""
     form = from_form(
-        source=Verbatim(), check=choice(list(CHECKS)), digest=Verbatim(), reason=Verbatim()
+        source=Verbatim(),
+        check=choice(list(CHECKS)),
+        digest=Verbatim(),
+        problem=Verbatim("all"),
+        reason=Verbatim(),
     )
     if form["check"] is None:
         raise InputError("The form has lost its check. Load the page again.")
-    problems = accepting.accept(home(), by=user().name, **form)
+    chosen = form.pop("problem")
+    ids = [] if chosen == "all" else [chosen]
+    problems = accepting.accept(home(), by=user().name, ids=ids, **form)
     flash(f"Accepted {counted(len(problems), 'problem')}. Any new one fails the check again.")
     return url_for("imports.page")
 

@@ -62,7 +62,7 @@ def test_the_pages_and_the_metrics_show_a_failing_check_until_it_is_accepted(das
     assert "3 rounds are missing: r-4 to r-6." in overview
     assert 'cutcard_feed_problems{check="sequence",source="a"} 2.0' in metrics()
     assert not dashboard.user("viewer").get("/imports").offers("Accept")
-    page = dashboard.user().get("/imports").submit("Accept", reason="<b>known</b>")
+    page = dashboard.user().get("/imports").submit("Accept", problem="all", reason="<b>known</b>")
     assert "Accepted by analyst" in page.text
     assert "<b>known</b>" in page.text
     assert [row["state"] for row in page.follow("the problems as CSV").rows] == ["accepted"] * 2
@@ -83,6 +83,13 @@ def test_a_form_accepts_no_problem_that_its_user_has_not_seen(cutcard, dashboard
     send(9)
     assert "have changed since the page was loaded" in page.submit("Accept", reason="x").text
     assert len(problems(cutcard, "sequence")) == 3
+
+
+def test_a_form_accepts_one_problem_and_leaves_the_others_open(cutcard, dashboard):
+    ((first,), _) = problems(cutcard, "sequence", "id")
+    page = dashboard.user().get("/imports").submit("Accept", problem=first, reason="a test round")
+    assert "Accepted 1 problem." in page.text
+    assert problems(cutcard, "sequence", "first") == [("r-4",)]
 
 
 def test_names_from_files_stay_text(cutcard, dashboard, history):
