@@ -33,6 +33,14 @@ from service.reports.overview import NEAR_ACKNOWLEDGEMENT, NEAR_DECISION
 UNPAID_TOO_LONG = timedelta(days=3)  # Time for a payment, and for the statement that shows it.
 MAX_NAME_LENGTH = 60
 
+_FEED_FAILURES = {
+    "totals": "the supplier's totals differ from our records",
+    "sequence": "round numbers or nonces are missing",
+    "balance": "a running balance differs from the statement's rows",
+    "overdrawn": "a bet was larger than the balance before it",
+    "arrival": "a file that was due has not come",
+    "rejected": "a file or some rows could not be read",
+}
 _ONE_MARK = frozenset({""})
 # Letters and digits, and signs that no service reads as markup, a mention or a link.
 _NOT_PLAIN = re.compile(r"(?!\w|[ ,'+%()/·-]|(?<=\d):\d).|(?<![^\W_])_|_(?![^\W_])", re.DOTALL)
@@ -148,9 +156,11 @@ def _failed_feeds(home: Home, connection: Connection, at: datetime) -> Iterator[
     for check in feed_checks(home, connection, at):
         if check.fails:
             count = "over " * check.has_more + counted(len(check.problems), "open problem")
+            meaning = _FEED_FAILURES["overdrawn" if check.state == "overdrawn" else check.check]
             line = (
-                f"Feed check failed (source {plain(check.source)}): "
-                f"{check.check}, {check.state}, with {count}. Run cutcard feeds for the details."
+                f"Feed check failed (source {plain(check.source)}, {check.check}): "
+                f"{meaning}, with {count}. "
+                "The Import page and cutcard feeds have the details."
             )
             key = f"feed/{check.check}/{check.state}/{check.source}"
             marks = _marks(problem.id for problem in check.problems)

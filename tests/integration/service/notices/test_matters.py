@@ -71,7 +71,10 @@ def test_a_feed_check_is_told_for_each_new_problem_until_that_would_flood(
         return sent()
 
     (notice,) = told_after(1, 3, 5)
-    assert "(source acme): sequence, gap, with 2 open problems" in notice
+    assert (
+        "(source acme, sequence): round numbers or nonces are missing, with 2 open problems"
+        in notice
+    )
     assert told_after(2, 6) == []  # One is mended, and the other is known.
     assert [len(told_after(number)) for number in (8, 10, 12, 14)] == [1, 1, 0, 0]
     wait(hours=6)
