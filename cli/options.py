@@ -16,12 +16,12 @@ from service.integrity.trusted_inputs import TrustedInputs, read_key, read_trust
 OK, FINDINGS, BAD_INPUT = 0, 1, 2
 
 
-def actor() -> str:
+def actor(named: Callable[[str], str] = shell_actor) -> str:
     """Return the name under which the journal records whoever runs the command."""
     try:
-        return shell_actor(getpass.getuser().encode(errors="replace").decode())
+        return named(getpass.getuser().encode(errors="replace").decode())
     except (ImportError, KeyError, OSError):  # Which one depends on the system and on Python.
-        return shell_actor("unknown")
+        return named("unknown")
 
 
 def parsed_with(read: Callable[[str], object]) -> Callable[..., object]:

@@ -191,6 +191,11 @@ def shell_actor(account: str) -> str:
     return f"shell:{account}"
 
 
+def inbox_actor(account: str) -> str:
+    """Return the name of a watcher, which imports files that its account's user never chose."""
+    return f"inbox:{account}"
+
+
 def token_actor(name: str) -> str:
     return f"token:{name}"
 

@@ -15,6 +15,7 @@ from cli.printing.notices import warn_of_failures
 from cli.printing.output import say, say_json, say_on_stderr, say_wrapped, warn
 from cli.printing.summary import say_report
 from domain.errors import CutcardError
+from domain.streams import inbox_actor
 from domain.words import counted
 from projections.queries.summary import summarise
 from service.core.home import open_stores
@@ -69,7 +70,7 @@ def watch(
     """
     if as_json and not once:
         raise click.UsageError("--json needs --once. Without it, the log is JSON already.")
-    watcher = Watcher(home_path, folder, options.actor(), settle, workers)
+    watcher = Watcher(home_path, folder, options.actor(inbox_actor), settle, workers)
     if not once:
         with logging_at(log_level):
             return _keep_watching(watcher, folder, home_path, url)

@@ -5,6 +5,7 @@ its own, so it keeps its name, never replaces another file, and moves together w
 Only the holder of a source's lock may change anything here.
 """
 
+import hashlib
 import os
 import re
 import secrets
@@ -18,9 +19,11 @@ from service.core.home import now
 
 IMPORTING = "importing"
 OWN_FOLDERS = (IMPORTING, "done", "failed")
-RECENT_SECONDS = 24 * 3600  # For so long, a file in `done` is taken again if it changes.
+RECENT_SECONDS = 24 * 3600  # For so long, a file is taken again if its sender goes on writing.
 
 _CLAIM_NAME = re.compile(r"\d{4}-\d\d-\d\dT\d{6}Z-[0-9a-f]{8}")
+_REPORT_NAME = re.compile(r".*\.[0-9a-f]{8}\.report\.txt", re.DOTALL)
+_TAIL_BYTES = 4096
 _RECENT = Path(IMPORTING, ".recent")
 _LABEL_LENGTH = 40  # In characters of up to four bytes. A file's name has at most 255 bytes.
 
@@ -46,6 +49,11 @@ def signature_of(path: Path) -> Signature | None:
         return None
 
 
+def is_report(name: str) -> bool:
+    """Say whether a file is named as Cutcard names its reports."""
+    return bool(_REPORT_NAME.fullmatch(name))
+
+
 def lock_of(source_folder: Path) -> BaseFileLock:
     """Return the lock under which a source's files are taken. It ends with its process."""
     return FileLock(source_folder / IMPORTING / ".lock", blocking=False)
@@ -59,6 +67,7 @@ class Claim:
         self._source_folder = folder.parent.parent
         self._token = folder.name.rpartition("-")[2]  # In the name of all that Cutcard writes here.
         self._attempts = folder / f".{self._token}.attempts"
+        self._imports = folder / f".{self._token}.imports"
 
     @classmethod
     def make(cls, file: Path) -> Self:
@@ -74,11 +83,14 @@ class Claim:
 
     def file(self) -> Path | None:
         """Return the file that was taken, unless someone has moved it away."""
+        return min(self.files(), default=None)
+
+    def files(self) -> list[Path]:
+        """Return that file with any that a person has put beside it, but no editor's dot files."""
         with suppress(FileNotFoundError):
-            return min(
-                (path for path in self.folder.iterdir() if not self._is_own(path)), default=None
-            )
-        return None
+            visible = (path for path in self.folder.iterdir() if not path.name.startswith("."))
+            return [path for path in visible if not self._is_own(path)]
+        return []
 
     def path_beside(self, file: Path, ending: str) -> Path:
         """Return the path for the file's report or rejects."""
@@ -95,23 +107,34 @@ class Claim:
         with self._attempts.open("ab") as file:
             file.truncate(count)
 
+    def imports(self) -> list[str]:
+        """Return the ids of the imports that earlier attempts have noted."""
+        with suppress(FileNotFoundError):
+            return self._imports.read_text("ascii", "replace").split()
+        return []
+
+    def note_import(self, import_id: str) -> None:
+        with self._imports.open("a", encoding="ascii") as file:
+            print(import_id, file=file)
+
     def clear(self) -> None:
         """Remove the report and the rejects of an earlier attempt."""
         for path in self.folder.iterdir():
-            if self._is_own(path) and path != self._attempts:
+            if self._is_own(path) and path not in (self._attempts, self._imports):
                 path.unlink()
 
     def remove(self) -> None:
         """Remove a folder whose file is gone."""
         self.clear()
         self._attempts.unlink(missing_ok=True)
+        self._imports.unlink(missing_ok=True)
         self.folder.rmdir()
 
-    def put_aside(self, state: Literal["done", "failed"], signature: Signature) -> Path:
+    def put_aside(self, state: Literal["done", "failed"], file: Path, signature: Signature) -> Path:
         """Move the folder to `done` or `failed`, and return where it now is."""
-        if state == "done":
-            (self._source_folder / _RECENT).mkdir(exist_ok=True)
-            (self._source_folder / _RECENT / self.folder.name).write_bytes(_as_note(signature))
+        note = _as_note(signature) if state == "done" else _end_of(file, signature.size)
+        (self._source_folder / _RECENT).mkdir(exist_ok=True)
+        (self._source_folder / _RECENT / self.folder.name).write_bytes(note)
         self._attempts.unlink(missing_ok=True)
         return self.folder.rename(self._source_folder / state / self.folder.name)
 
@@ -120,15 +143,17 @@ class Claim:
 
 
 def tidy(source_folder: Path) -> None:
-    """Take back the recent files in `done` that have changed, and remove claims that have no file.
+    """Take back the recent files that were taken too soon, and remove claims that have no file.
 
     A writer that only paused still has its file open, and goes on writing wherever it is moved.
     """
     for note in claims_in(source_folder / _RECENT):
-        done = Claim(source_folder / "done" / note.name)
-        signature = (file := done.file()) and signature_of(file)
-        if signature and _as_note(signature) != note.read_bytes():
+        done, failed = (Claim(source_folder / state / note.name) for state in ("done", "failed"))
+        if _has_changed(done, note):
             done.folder.rename(source_folder / IMPORTING / note.name)
+            note.unlink()
+        elif _was_added_to(failed.file(), note):
+            failed.folder.rename(source_folder / IMPORTING / note.name)
             note.unlink()
         elif now().timestamp() - note.stat().st_mtime > RECENT_SECONDS:
             note.unlink()
@@ -143,6 +168,28 @@ def claims_in(folder: Path) -> list[Path]:
         named = (path for path in folder.iterdir() if _CLAIM_NAME.fullmatch(path.name))
         return [path for path in named if not path.is_symlink()]
     return []
+
+
+def _has_changed(claim: Claim, note: Path) -> bool:
+    found = [_as_note(each) for each in map(signature_of, claim.files()) if each]
+    return bool(found) and note.read_bytes() not in found
+
+
+def _was_added_to(file: Path | None, note: Path) -> bool:
+    """Say whether a file goes on from where it ended. One that is being corrected does not."""
+    if file is None or (signature := signature_of(file)) is None:
+        return False
+    end = note.read_bytes()
+    size = end.partition(b" ")[0]
+    return size.isdigit() and signature.size > int(size) and _end_of(file, int(size)) == end
+
+
+def _end_of(file: Path, size: int) -> bytes:
+    """Return a size with the hash of the file's last bytes before it, if it can be read."""
+    with suppress(OSError), file.open("rb") as opened:
+        tail = opened.read(size - opened.seek(max(size - _TAIL_BYTES, 0)))
+        return f"{size} {hashlib.sha256(tail).hexdigest()}".encode()
+    return b""
 
 
 def _as_note(signature: Signature) -> bytes:

@@ -77,7 +77,7 @@ class Attempt:
             with open_reading(self._file.path, options, self._warn) as reading:
                 self._require_unchanged()  # It has been copied, and nothing is recorded yet.
                 if is_resumed:
-                    outcome.imports = self._earlier_imports(reading)
+                    self._list_earlier_imports(reading)
                 self._record(reading, options)
         except UnreadableFileError as error:
             unreadable = error
@@ -111,7 +111,9 @@ class Attempt:
             if files:
                 result = files.pop()  # Or the importer would keep something of every file.
                 outcome.counts = result.counts
-                outcome.imports += [result.id] if result.id else []
+                if result.id:
+                    outcome.imports.append(result.id)
+                    self._claim.note_import(result.id)
             outcome.rejects = [path.name for path in rejects.paths]
             if not rejects.paths:
                 path.unlink(missing_ok=True)
@@ -122,17 +124,27 @@ class Attempt:
                 "Any others are recorded."
             )
 
-    def _earlier_imports(self, reading: Reading) -> list[str]:
-        """Return the ids of the imports in force that began on this very file, for this source."""
+    def _list_earlier_imports(self, reading: Reading) -> None:
+        """List the imports in force that began on this very file, whole or not, for this source."""
+        noted = self._claim.imports()
         same_name = imports_named(self._importer.connection, make_storable(self._file.path.name))
-        return [
-            event.import_id
-            for earlier in same_name
-            if earlier.sha256 == reading.sha256 and not earlier.retracted_at
-            for event in self._home.journal.read(import_stream(earlier.id))
-            if isinstance(event, ImportStarted)
-            and event.read_as.get("source") == reading.read_as.get("source")
-        ]
+        for earlier in same_name:
+            if earlier.retracted_at:
+                continue
+            if earlier.sha256 == reading.sha256:
+                self._outcome.imports += [
+                    event.import_id
+                    for event in self._home.journal.read(import_stream(earlier.id))
+                    if isinstance(event, ImportStarted)
+                    and event.read_as.get("source") == reading.read_as.get("source")
+                ]
+            elif earlier.id in noted:
+                self._outcome.imports.append(earlier.id)
+                self._warn(
+                    f"the file changed after it was taken as import {earlier.id}. A conflict may "
+                    "be a row that was cut off then, whose findings are false. If so, retract "
+                    "each import of this file, and move it back."
+                )
 
     def _put_aside(self) -> Outcome:
         outcome, path = self._outcome, self._file.path
@@ -140,7 +152,7 @@ class Attempt:
         self._claim.path_beside(path, "report.txt").write_text(report, "utf-8", "replace")
         self._require_unchanged()
         outcome.state = "failed" if outcome.reason else "done"
-        outcome.path = self._claim.put_aside(outcome.state, self._file.signature) / path.name
+        outcome.path = self._claim.put_aside(outcome.state, path, self._file.signature) / path.name
         return outcome
 
     def _require_unchanged(self) -> None:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from marshmallow import ValidationError
 
 from importers.parsing.fields import read_source
-from service.inbox.claims import IMPORTING, OWN_FOLDERS, Claim, Signature, claims_in
+from service.inbox.claims import IMPORTING, OWN_FOLDERS, Claim, Signature, claims_in, is_report
 from service.inbox.outcomes import Outcome
 
 MAX_ENTRIES = 100_000  # Of one folder, at one look.
@@ -100,7 +100,8 @@ def _entries(folder: Path) -> Iterator[Path]:
 
 
 def _is_ignored(name: str) -> bool:
-    return name.startswith(".") or name.lower().endswith(".part") or name == "lost+found"
+    is_unfinished = name.startswith(".") or name.lower().endswith(".part")
+    return is_unfinished or name == "lost+found" or is_report(name)
 
 
 def _cannot_list(error: OSError) -> str:

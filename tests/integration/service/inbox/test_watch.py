@@ -188,7 +188,7 @@ def test_what_is_not_a_sources_ordinary_file_is_left_and_reported_once(once, hom
 def test_any_name_is_kept(cutcard, name):
     drop(name, win(), "{broken")
     assert cutcard("watch", "inbox", "--once").status == 2
-    kept = [path.name for path in only("failed/*").iterdir()]
+    kept = [path.name for path in only("failed/*").glob("[!.]*")]
     assert (len(kept), name in kept) == (3, True)
 
 
@@ -259,6 +259,50 @@ def test_a_file_in_done_is_taken_again_if_its_writer_had_only_paused(once, monke
     assert once().out == ""
     assert list(ACME.glob("importing/.recent/*")) == []
     assert only("done/*/a").read_text().count("\n") == 2
+
+
+def test_the_report_of_a_file_that_was_taken_too_soon_names_the_import_of_its_start(cutcard, once):
+    with drop("a", win("1")).open("a") as writer:
+        first = once().json["imports"]
+        drop("a", win("3")), once()  # Another file of the same name.
+        print(json.dumps(win("2")), file=writer, flush=True)
+    result = once()
+    assert result.json["imports"][:-1] == first
+    assert f"changed after it was taken as import {first[0]}" in result.err
+
+
+@pytest.mark.parametrize("cut", [0, -9])
+def test_a_file_in_failed_is_taken_again_if_its_writer_had_only_paused(cutcard, once, cut):
+    text = f"{json.dumps(win('1'))}\n{json.dumps(win('2'))}\n"
+    with drop("a").open("w") as writer:
+        print(text[:cut], end="", file=writer, flush=True)
+        assert (once().json["state"], once().out) == ("failed", "")
+        writer.write(text[cut:])
+    assert (once().json["state"], len(cutcard("export").lines)) == ("done", 2)
+    assert cutcard("feeds").status == 0
+
+
+def test_a_file_that_is_corrected_in_failed_waits_until_it_is_moved_back_with_its_report(once):
+    drop("a", "{broken"), once()
+    folder = only("failed/*")
+    (folder / "a").write_text(json.dumps(win()))
+    assert once().out == ""
+    for path in folder / "a", only("failed/*/*.report.txt"):
+        path.rename(ACME / path.name)
+    assert states(once()) == [("a", "done", 1)]
+
+
+@pytest.mark.parametrize("name", [".~lock.a#", "Copy of a"])
+def test_looking_at_a_file_in_done_does_not_have_it_taken_again(once, name):
+    drop("a", win()), once()
+    (only("done/*") / name).write_text("left by an editor")
+    assert once().out == ""
+
+
+def test_the_activity_tells_the_watcher_from_its_account(once, dashboard):
+    drop("a", win()), once()
+    rows = dashboard.user("admin").get("/activity").follow("Download as CSV").rows
+    assert [row["by"][:6] for row in rows if "import" in row["action"]] == ["inbox:"]
 
 
 @pytest.mark.parametrize(
