@@ -1,6 +1,6 @@
 """Keep the rows of statements that have a running balance, and the faults in each account.
 
-Rows may come in any order of time. An account is followed again from the earliest one that is new.
+Rows may come in any order of time. An account is followed again over the time of its new rows.
 """
 
 from collections import defaultdict
@@ -15,6 +15,7 @@ from domain.feeds.events import BalancesStated
 from domain.times import to_microseconds
 from projections.db.bulk import insert_rows, is_empty
 from projections.db.columns import AnyRow, as_total
+from projections.db.rollups import ALL_TIME
 from projections.feeds.tables import ACCOUNT, BALANCE_FAULTS, BALANCE_ROWS
 from projections.projection import Recorded
 from replay.running_balance import Row, follow
@@ -40,20 +41,20 @@ def _is_of_the_account(table: Table) -> list[ColumnElement[bool]]:
     return [table.c[name] == bindparam(f"its_{name}") for name in ACCOUNT]
 
 
+def _is_in_the_span(table: Table) -> list[ColumnElement[bool]]:
+    is_within = table.c.at_us.between(bindparam("first"), bindparam("last"))
+    return [*_is_of_the_account(table), is_within]
+
+
 _rows = BALANCE_ROWS.c
-_OPENING = (
-    select(_rows.closing)
-    .where(*_is_of_the_account(BALANCE_ROWS), _rows.at_us < bindparam("since"))
-    .order_by(_rows.at_us.desc())
-    .limit(1)
-)
-_LATER_ROWS = select(*(_rows[name] for name in _Stored._fields)).where(
-    *_is_of_the_account(BALANCE_ROWS), _rows.at_us >= bindparam("since")
-)
-_DELETE_ROWS, _DELETE_FAULTS = (
-    delete(table).where(*_is_of_the_account(table), table.c.at_us >= bindparam("since"))
-    for table in (BALANCE_ROWS, BALANCE_FAULTS)
-)
+_END_OF_TIME = ALL_TIME[1]
+_closings = select(_rows.at_us, _rows.closing).where(*_is_of_the_account(BALANCE_ROWS)).limit(1)
+_BEFORE = _closings.where(_rows.at_us < bindparam("first")).order_by(_rows.at_us.desc())
+_AFTER = _closings.where(_rows.at_us > bindparam("last")).order_by(_rows.at_us)
+_ROWS = select(*(_rows[name] for name in _Stored._fields)).where(*_is_in_the_span(BALANCE_ROWS))
+_DELETES = [
+    delete(table).where(*_is_in_the_span(table)) for table in (BALANCE_ROWS, BALANCE_FAULTS)
+]
 
 
 def add_rows(connection: Connection, events: Sequence[Recorded[BalancesStated]]) -> None:
@@ -67,41 +68,53 @@ def add_rows(connection: Connection, events: Sequence[Recorded[BalancesStated]])
             )
             new[row.source, row.player, row.currency, row.digits].append(stored)
     for account, rows in new.items():
-        _follow_again(connection, account, min(rows).at_us, rows)
+        _follow_again(connection, account, min(rows).at_us, max(rows).at_us, rows)
 
 
 def remove_rows(connection: Connection, import_id: str) -> None:
     account = [_rows[name] for name in ACCOUNT]
-    query = select(*account, func.min(_rows.at_us).label("since")).filter_by(import_id=import_id)
-    for row in connection.execute(query.group_by(*account)).all():
-        _follow_again(
-            connection,
-            (row.source, row.player, row.currency, row.digits),
-            row.since,
-            [],
-            without=import_id,
-        )
+    span = func.min(_rows.at_us).label("first"), func.max(_rows.at_us).label("last")
+    query = select(*account, *span).filter_by(import_id=import_id).group_by(*account)
+    for row in connection.execute(query).all():
+        its_account = row.source, row.player, row.currency, row.digits
+        _follow_again(connection, its_account, row.first, row.last, [], without=import_id)
 
 
 def _follow_again(
-    connection: Connection, account: Account, since: int, new: list[_Stored], without: str = ""
+    connection: Connection,
+    account: Account,
+    first: int,
+    last: int,
+    new: list[_Stored],
+    without: str = "",
 ) -> None:
-    """Write an account's rows and faults from a time on, with new rows and without an import's."""
+    """Write an account's rows and faults in a span of time, with new rows and without an import's.
+
+    The next moment's faults may change too. Later ones can only if its closing balance does.
+    """
     given = {f"its_{name}": value for name, value in zip(ACCOUNT, account, strict=True)}
-    given["since"] = since
-    old = [_Stored(*row) for row in connection.execute(_LATER_ROWS, given)]
-    if old:
-        connection.execute(_DELETE_ROWS, given)
-        connection.execute(_DELETE_FAULTS, given)
+    before = connection.execute(_BEFORE, given | {"first": first}).first()
+    after = connection.execute(_AFTER, given | {"last": last}).first()
+    given |= {"first": first, "last": after.at_us if after else last}
+    old = [_Stored(*row) for row in connection.execute(_ROWS, given)]
+    for statement in _DELETES if old else ():
+        connection.execute(statement, given)
     kept = (row._replace(is_extract=int(row.is_extract)) for row in old if row.import_id != without)
-    balance = connection.scalar(_OPENING, given)
+    closing = _write(connection, account, before.closing if before else None, [*kept, *new])
+    if after and after.closing != closing:
+        _follow_again(connection, account, after.at_us + 1, _END_OF_TIME, [])
+
+
+def _write(
+    connection: Connection, account: Account, balance: int | None, stored: list[_Stored]
+) -> int | None:
+    """Insert the rows and their faults, given the opening balance. Return the closing one."""
     rows: list[tuple[Any, ...]] = []
     faults: list[tuple[Any, ...]] = []
-    for at_us, group in groupby(sorted([*kept, *new]), attrgetter("at_us")):
+    for at_us, group in groupby(sorted(stored), attrgetter("at_us")):
         moment = list(group)
-        balance, found = follow(
-            balance, [Row(*row[-4:], is_extract=bool(row.is_extract)) for row in moment]
-        )
+        to_follow = [Row(*row[-4:], is_extract=bool(row.is_extract)) for row in moment]
+        balance, found = follow(balance, to_follow)
         rows += ((*account, *row, as_total(balance)) for row in moment)
         faults += (
             (*account, at_us, fault.row, fault.state, str(fault.stated), str(fault.expected))
@@ -109,6 +122,7 @@ def _follow_again(
         )
     insert_rows(connection, BALANCE_ROWS, rows)
     insert_rows(connection, BALANCE_FAULTS, faults)
+    return balance
 
 
 def sources_with_balances(connection: Connection) -> Iterator[str]:

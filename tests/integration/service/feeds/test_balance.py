@@ -4,6 +4,7 @@ from random import Random
 
 import pytest
 
+from projections.feeds import balances
 from tests.support.feeds import problems, state, with_balances
 from tests.support.sheets import as_xlsx, at, import_counts, saved, table
 from tests.support.slices import check_since, snapshot
@@ -110,3 +111,19 @@ def test_balances_that_cannot_be_used_do_not_keep_the_rows_out(cutcard):
         result = cutcard("import", saved(content), f"--source={number}", "--json")
         assert (import_counts(result), "balance" in result.err) == ([1, 0, 0, 0], True)
     assert state(cutcard, "balance") == ""
+
+
+def test_an_earlier_statement_reaches_past_rows_that_state_no_balance(cutcard):
+    cutcard("import", with_balances("1 bet 10 1 -", "2 bet 10 2 -", "3 bet 10 3 60"))
+    cutcard("import", earlier := with_balances(DEPOSIT))
+    assert problems(cutcard, "balance", "transaction", "expected") == [("3", "70.00")]
+    cutcard("retract", earlier.name, "--reason", "x")
+    assert problems(cutcard, "balance") == []
+    assert cutcard("verify", "--json").json["intact"]
+
+
+def test_a_backlog_that_comes_newest_first_writes_each_row_at_most_twice(cutcard, monkeypatch):
+    written, write = [], balances._write
+    monkeypatch.setattr(balances, "_write", lambda *x: written.extend(x[-1]) or write(*x))
+    cutcard("import", *(with_balances(f"{n} deposit 1 {n} {n}") for n in range(10, 0, -1)))
+    assert (state(cutcard, "balance"), len(written)) == ("agrees", 19)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from domain.errors import CutcardError
 from service.core.home import open_home
 from tests.support.api import row
 from tests.support.feeds import checks, line, problems, sheet, state
@@ -35,6 +36,18 @@ def test_a_rejected_round_is_open_until_that_round_comes(cutcard, home):
     cutcard("retract", mended.name, "--reason", "x")
     assert state(cutcard, "rejected") == "open"
     assert cutcard("verify").status == 0
+
+
+def test_an_import_that_stops_before_its_end_leaves_the_same_when_run_again(cutcard, monkeypatch):
+    def stop(*_):
+        raise CutcardError("Stopped.")
+
+    cutcard("import", sheet(line(1, "ZZ"), name="first.csv"))
+    with monkeypatch.context() as patch:
+        patch.setattr("service.imports.receipts.FileReceipt.entries", stop)
+        assert "Stopped" in cutcard("import", sheet(1, BAD, name="second.csv")).err
+    cutcard("import", "second.csv")
+    assert problems(cutcard, "rejected", "file") == [("second.csv",)]
 
 
 def test_another_sources_round_mends_nothing(cutcard):
