@@ -9,6 +9,7 @@ from domain.events import TransactionType
 from domain.money import Currency
 
 CASHIER_TYPES = ("deposit", "withdrawal")  # The others name a round.
+DEBIT_TYPES = ("bet", "withdrawal")  # They take money from the player's balance.
 
 # Evolution gives each player an id for a shared round: the round's, a hyphen and 16 characters.
 _SHARED_ROUND_ID = re.compile(r"[0-9a-fA-F]{24}")
@@ -52,4 +53,4 @@ class Transaction(Struct, frozen=True, gc=False):
     @property
     def to_player(self) -> int:
         """The signed amount: positive when the player's balance rises."""
-        return -self.amount if self.type in ("bet", "withdrawal") else self.amount
+        return -self.amount if self.type in DEBIT_TYPES else self.amount

@@ -67,15 +67,16 @@ def _is_history(item: Any) -> bool:
 def read_transactions(items: Sequence[Any], reading: Reading, options: Options) -> Iterator[Item]:
     """Yield a wallet transaction or a rejection for each item of the batch."""
     times = TimeReader(options.order, options.zone, reading.note)
+    currency = fields.CurrencyCode(required=True)
+    if options.currency:
+        currency = fields.CurrencyCode(load_default=options.currency)
     row_fields = {
         "transaction": fields.Text(required=True),
         "time": fields.Part(times.read, required=True),
         "player": fields.Text(required=True),
         "type": fields.Choice(get_args(TransactionType), required=True),
         "amount": fields.Part(fields.read_decimal, required=True),
-        "currency": fields.CurrencyCode(load_default=options.currency)
-        if options.currency
-        else fields.CurrencyCode(required=True),
+        "currency": currency,
         "currency_digits": fields.CurrencyDigits(load_default=None),
         "round": fields.Text(load_default=None),
         "source": fields.Source(load_default=None),

@@ -10,7 +10,9 @@ from typing import Literal, NamedTuple
 
 
 class Row(NamedTuple):
-    id: str
+    """A row of a statement, with its amounts in minor units."""
+
+    id: str  # Its type and its transaction's id, such as "deposit t-1".
     change: int | None  # None if the row does not show it.
     balance: int | None  # After the row. None if it is not stated.
     bet: int
@@ -18,10 +20,19 @@ class Row(NamedTuple):
 
 
 class Fault(NamedTuple):
-    row: str  # Its id.
+    """A row whose balance does not follow from the one before, or does not cover its bet."""
+
+    row_id: str
     state: Literal["differs", "overdrawn"]
     stated: int  # The balance after the row. If overdrawn, the balance before it.
     expected: int  # What the balance should have been. If overdrawn, the bet.
+
+
+class _Chain(NamedTuple):
+    """The ends of some rows that follow from each other."""
+
+    first: Row
+    closing: int
 
 
 def follow(opening: int | None, rows: Sequence[Row]) -> tuple[int | None, list[Fault]]:
@@ -51,21 +62,26 @@ def _without_repeats(rows: Sequence[Row]) -> list[Row]:
 
 
 def _in_the_best_order(opening: int | None, rows: Sequence[Row]) -> tuple[int | None, list[Fault]]:
+    """Follow the rows as given, or else as a chain, or else backwards if that has fewer faults."""
     if opening is None and len(rows) > 1:
         # Rows that end where they began, such as a bet and its push, do not begin with a payment.
         first = next((row for row in rows if row.bet or row.id.startswith("deposit ")), rows[0])
-        if ends := _ends_of_a_chain(_before(first), rows):
-            return ends[1], []
+        if chain := _as_a_chain(_before(first), rows):
+            return chain.closing, []
     closing, faults = _in_order(opening, rows)
     if not faults or len(rows) == 1:
         return closing, faults
-    if ends := _ends_of_a_chain(opening, rows):
-        first, closing = ends
-        return closing, _in_order(opening, [first])[1]
-    return min((closing, faults), _in_order(opening, rows[::-1]), key=lambda way: len(way[1]))
+    if chain := _as_a_chain(opening, rows):
+        _, faults = _in_order(opening, [chain.first])  # Only its first row can be wrong.
+        return chain.closing, faults
+    backwards_closing, backwards_faults = _in_order(opening, rows[::-1])
+    if len(backwards_faults) < len(faults):
+        return backwards_closing, backwards_faults
+    return closing, faults
 
 
 def _in_order(balance: int | None, rows: Sequence[Row]) -> tuple[int | None, list[Fault]]:
+    """Follow the rows from a balance. After a fault, go on from the balance that is stated."""
     faults = []
     for row in rows:
         if balance is not None and row.change is not None:
@@ -77,28 +93,29 @@ def _in_order(balance: int | None, rows: Sequence[Row]) -> tuple[int | None, lis
     return balance, faults
 
 
-def _ends_of_a_chain(opening: int | None, rows: Sequence[Row]) -> tuple[Row, int] | None:
-    """Return the first row and the last balance, if in some order each row follows from another.
+def _as_a_chain(opening: int | None, rows: Sequence[Row]) -> _Chain | None:
+    """Return the chain that the rows make in some order, or None if they make none.
 
-    Every balance is then left as often as it is reached, but for the first and the last.
+    In a chain, every balance is left as often as it is reached, but for the first and the last.
     """
-    reached = Counter[int]()
-    first_from: dict[int, Row] = {}
+    left, reached = Counter[int](), Counter[int]()
+    first_from: dict[int, Row] = {}  # The first row that leaves each balance.
     for row in rows:
         if row.balance is None or (before := _before(row)) is None:
             return None
+        left[before] += 1
         reached[row.balance] += 1
-        reached[before] -= 1
         first_from.setdefault(before, row)
-    starts, ends = list((-reached).elements()), list((+reached).elements())
-    if len(starts) == 1:
-        return first_from[starts[0]], ends[0]
-    if starts:
+    starts, ends = list((left - reached).elements()), list((reached - left).elements())
+    if len(starts) > 1:
         return None
+    if starts:
+        return _Chain(first_from[starts[0]], ends[0])
     # The rows end where they began, so any of them can be the first.
     start = opening if opening is not None and opening in first_from else next(iter(first_from))
-    return first_from[start], start
+    return _Chain(first_from[start], start)
 
 
 def _before(row: Row) -> int | None:
+    """Return the balance before the row, if the row shows it."""
     return None if row.balance is None or row.change is None else row.balance - row.change

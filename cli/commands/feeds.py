@@ -46,17 +46,7 @@ def _say_checks(checks: list[FeedCheck]) -> None:
     for source, of_source in groupby(checks, attrgetter("source")):
         say(source, bold=True)
         for check in of_source:
-            say(
-                f"  {check.check:8}  {check.state:9}  {check.compared}",
-                _COLOURS.get(check.state, "red"),
-            )
-            _say_problems(check.problems, check.has_more)
-            for problem, (by, at, reason) in check.accepted[-_SHOWN:]:
-                say_wrapped(
-                    f"{problem.words} Accepted by {by}, {time_in_words(at)}: {reason}", "    "
-                )
-            if earlier := check.accepted[:-_SHOWN]:
-                say(f"    And {len(earlier):,} more that were accepted, which --json lists.")
+            _say_check(check)
         if source in left_out:
             say(f"  Not checked, with nothing to compare: {join_with_and(left_out[source])}.")
         say()
@@ -66,11 +56,21 @@ def _say_checks(checks: list[FeedCheck]) -> None:
         say("No check failed." if checks else "No source has sent anything to check.")
 
 
+def _say_check(check: FeedCheck) -> None:
+    colour = _COLOURS.get(check.state, "red")
+    say(f"  {check.check:8}  {check.state:9}  {check.compared}", colour)
+    _say_problems(check.problems, check.has_more)
+    for problem, (by, at, reason) in check.accepted[-_SHOWN:]:
+        say_wrapped(f"{problem.words} Accepted by {by}, {time_in_words(at)}: {reason}", "    ")
+    if earlier := check.accepted[:-_SHOWN]:
+        say(f"    And {len(earlier):,} more that were accepted, which --json lists.")
+
+
 def _say_problems(problems: list[Problem], has_more: bool = False) -> None:
     for problem in problems[:_SHOWN]:
         say_wrapped(problem.words, f"    {problem.id}  ")
     if rest := problems[_SHOWN:]:
-        say(f"    And {'over ' * has_more}{len(rest):,} more, which --json lists.")
+        say(f"    And {'over ' if has_more else ''}{len(rest):,} more, which --json lists.")
 
 
 @feeds.command()

@@ -175,9 +175,12 @@ def _described(history: list[saved.Change]) -> Iterator[tuple[saved.Change, list
     """Yield each change with what it changed, in words."""
     old = None
     for change in history:
-        new = change.settings if isinstance(change, SourceSaved) else None
-        yield change, (wording.differences(old, new) or ["saved"]) if new else ["removed"]
-        old = new
+        if isinstance(change, SourceSaved):
+            yield change, wording.differences(old, change.settings) or ["saved"]
+            old = change.settings
+        else:
+            yield change, ["removed"]
+            old = None
 
 
 @source.command()

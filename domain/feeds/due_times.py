@@ -29,6 +29,7 @@ def read_due_time(text: str) -> str:
 
 
 def due_time_in_words(stored: str) -> str:
+    """Describe a due time: "every day at 06:00", "Mon-Fri at 06:00" or "every hour at :15"."""
     days, _, clock = stored.rpartition(" ")
     if clock.startswith(":"):
         return f"every hour at {clock}{f', {days.title()}' if days else ''}"

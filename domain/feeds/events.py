@@ -41,6 +41,8 @@ class RulesEntry(_Part, frozen=True):
 
 
 class SavedRules(_Part, frozen=True):
+    """A ruleset, which has one entry, or a schedule of rulesets."""
+
     name: str
     entries: Annotated[tuple[RulesEntry, ...], Meta(min_length=1)]
     is_schedule: bool = False
@@ -76,7 +78,7 @@ class SourceSaved(StaffEvent, frozen=True):
 
 
 class SourceRemoved(StaffEvent, frozen=True):
-    pass
+    """The source has no settings from now on, and no more of its files are due."""
 
 
 # The stream of one period's control totals
@@ -172,7 +174,7 @@ class FileReceived(Event, frozen=True):
     due_from: str | None = None  # The saved source whose due times it may meet.
     rejected: int = 0
     rejected_rows: tuple[RejectedRow, ...] = ()  # The first of those.
-    # What it brings of earlier rejections: the position of each one's event, and its number there.
+    # The earlier rejections that it closes: the position of each one's event, and its number there.
     mends: tuple[tuple[int, int], ...] = ()
     own_totals: OwnTotals | None = None
 

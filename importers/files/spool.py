@@ -75,16 +75,16 @@ def copy_of(path: Path) -> Iterator[Copy]:
             buffered = stack.enter_context(io.BufferedReader(original))
             is_packed = buffered.peek(2).startswith(b"\x1f\x8b")
             unpacked = gzip.GzipFile(fileobj=buffered) if is_packed else buffered
-            stack.enter_context(_naming_the_content(original))
+            stack.enter_context(_adding_hash_to_errors(original))
             _write_copy(unpacked, copy, original=original, name=name)
         size = copy.tell()
         copy.seek(0)
-        with _naming_the_content(original):
+        with _adding_hash_to_errors(original):
             yield Copy(name, copy, size, sha256=original.sha256.hexdigest(), was_packed=is_packed)
 
 
 @contextmanager
-def _naming_the_content(original: "_HashingReader") -> Iterator[None]:
+def _adding_hash_to_errors(original: "_HashingReader") -> Iterator[None]:
     """Give an UnreadableFileError the file's hash."""
     try:
         yield

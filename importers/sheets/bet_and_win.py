@@ -77,10 +77,8 @@ class BetAndWinReader(StatementReader):
         if self._is_open(row):
             return None
         amounts = self._amounts(row, currency)
-        bet = amounts.get("bet", 0)
-        return Movement(
-            f"{self._type_of(row)} {self._id_of(row)}", amounts.get("win", 0) - bet, bet
-        )
+        bet, win = amounts.get("bet", 0), amounts.get("win", 0)
+        return Movement(f"{self._type_of(row)} {self._id_of(row)}", change=win - bet, bet=bet)
 
     def _is_open(self, row: DataRow) -> bool:
         """Whether the row's round is in progress. Raises ValidationError for an unknown status."""

@@ -43,7 +43,7 @@ class _TotalsReader:
         self._sheet = sheet
         self._reading = reading
         self._options = options
-        # By source, period, table and currency.
+        # The first row for each source, period, table and currency.
         self._earlier: dict[tuple[object, ...], tuple[Place, ControlTotals]] = {}
         self._schema = Schema.from_dict(
             {
@@ -74,7 +74,7 @@ class _TotalsReader:
                 yield Rejection(row.place, sheet.as_sent([row]), causes)
 
     def _totals_in(self, row: DataRow) -> ControlTotals:
-        """Raises ValidationError."""
+        """Read one row. Raises ValidationError."""
         if row.problem:
             raise ValidationError(row.problem)
         loaded = self._schema.load(row.fields)
@@ -83,6 +83,8 @@ class _TotalsReader:
         except ValueError as error:
             raise fields.error_at("currency", str(error)) from None
         staked, paid = (self._amount(loaded, column, currency) for column in ("staked", "paid"))
+        if self._sheet.mapping.net_payout:
+            paid += staked
         totals = ControlTotals(
             source=self._options.source or loaded["source"] or DEFAULT_SOURCE,
             start=loaded["start"],
@@ -91,7 +93,7 @@ class _TotalsReader:
             currency=currency,
             rounds=loaded["rounds"],
             staked=staked,
-            paid=paid + staked * self._sheet.mapping.net_payout,
+            paid=paid,
         )
         key = totals.source, totals.start, totals.end, totals.table, currency.code
         place, first = self._earlier.setdefault(key, (row.place, totals))
@@ -125,9 +127,7 @@ class _TotalsReader:
             end = self._end_of_days(
                 start.astimezone(zone).date(), end.astimezone(zone).date(), zone
             )
-        elif end.second == 59 or (
-            end.second == 0 and _is_a_last_minute(row.text("end"), end, zone)
-        ):
+        elif _includes_its_minute(row.text("end"), end, zone):
             self._reading.note("An end such as 23:59 or 23:59:59 was taken to include that minute.")
             end = end.replace(second=0, microsecond=0) + timedelta(minutes=1)
         if end <= start:
@@ -153,9 +153,13 @@ def _is_a_date(cell: Cell) -> bool:
     return isinstance(cell, datetime) or not _CLOCK.search(text_of(cell))
 
 
-def _is_a_last_minute(written: str, end: datetime, zone: tzinfo) -> bool:
-    """Whether it is the last of an hour on the writer's clock, which may be 30 minutes off UTC."""
-    return ":59" in written or end.astimezone(zone).minute == 59
+def _includes_its_minute(written: str, end: datetime, zone: tzinfo) -> bool:
+    """Whether an end is the last second of a minute, or the last minute of an hour.
+
+    The hour is that of the writer's clock, which may be 30 minutes off UTC.
+    """
+    is_last_minute = ":59" in written or end.astimezone(zone).minute == 59
+    return end.second == 59 or (end.second == 0 and is_last_minute)
 
 
 def _is_a_usual_period(first: date, after: date) -> bool:

@@ -55,7 +55,9 @@ def find_layout(rows: Iterator[RawRow], given: Mapping, with_totals: bool) -> La
     """Take rows up to and including the header, and return its layout. Raises NoHeaderError."""
     nearest, best_score = None, (-1, -1)
     above: list[RawRow] = []
-    candidates = [each for each in _candidates(given) if with_totals or each[0] is not TOTALS]
+    candidates = [
+        (kind, mapping) for kind, mapping in _candidates(given) if with_totals or kind is not TOTALS
+    ]
     for row in islice(rows, MAX_ROWS_ABOVE_THE_HEADER + 1):
         names = list(map(column_name, row.cells))
         for kind, mapping in candidates:
@@ -87,15 +89,13 @@ def _candidates(mapping: Mapping) -> list[tuple[SheetKind, Mapping]]:
     A source sends several kinds of file, and its saved mapping is only for the kind it describes.
     """
     plain = Mapping(default_currency=mapping.default_currency, currencies=mapping.currencies)
-    kinds = [BET_AND_WIN] if "win" in mapping.columns else list(KINDS)
-    others = [
-        kind
-        for kind in KINDS
-        if (mapping.is_saved or kind is TOTALS)
-        and (kind not in kinds or not mapping.describes(kind.columns))
+    kinds = [BET_AND_WIN] if "win" in mapping.columns else KINDS
+    may_go_unmapped = KINDS if mapping.is_saved else [TOTALS]
+    unmapped = [
+        kind for kind in may_go_unmapped if not (kind in kinds and mapping.describes(kind.columns))
     ]
-    mapped = [(kind, mapping) for kind in kinds if kind not in others]
-    return mapped + [(kind, plain) for kind in others]
+    mapped = [kind for kind in kinds if kind not in unmapped]
+    return [(kind, mapping) for kind in mapped] + [(kind, plain) for kind in unmapped]
 
 
 def _headings_of(kind: SheetKind, mapping: Mapping) -> set[str]:

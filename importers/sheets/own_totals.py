@@ -6,37 +6,23 @@ One that fits none of these differs only if its label leaves no doubt that it sh
 """
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator
 from contextlib import suppress
 from decimal import Decimal
-from typing import NamedTuple
 
 from domain.feeds.events import OwnTotals
 from domain.money import MAX_MINOR_DIGITS, Currency
 from importers.parsing.amounts import read_amount
 from importers.reading import Cell, Reading
 from importers.sheets.data_row import DataRow
+from importers.sheets.running_sums import Figures, RunningSums
 from importers.sheets.sections import PASSED_OVER, TOTAL_LABEL
 from importers.sheets.sheet import Sheet
 
 _MAX_DIGITS = MAX_MINOR_DIGITS + 7  # Of a sum of millions of amounts.
 # What may follow "Total" in a label that names no part of the rows: "Total (EUR):", "Total 9 rows".
 _PLAIN_ENDING = re.compile(r"[\W\d]*([A-Z]{3,4}|(?i:rounds?|rows?|hands?|games?))?\W*")
-_NAMES_A_PART = ("table", "player", "game", "source", "shoe", "time")
-_FROM_THE_PLAYER = ("bet", "withdrawal")
-
-
-class _Way(NamedTuple):
-    """One way to add up a column."""
-
-    currency: str  # Empty for all.
-    with_skipped_rows: bool
-    of: str  # "all" as written. For a statement also "gross", and "net" to the player or "house".
-
-
-_Sums = dict[_Way, dict[str, Decimal]]  # By column.
-_Figures = dict[str, Decimal]
+_COLUMNS_THAT_NAME_A_PART = ("table", "player", "game", "source", "shoe", "time")
+_MAX_TOTALS_ON_TOP = 10  # That are kept until the end of the file. Any more are compared at once.
 
 
 def compare_own_totals(sheet: Sheet, reading: Reading) -> None:
@@ -46,115 +32,97 @@ def compare_own_totals(sheet: Sheet, reading: Reading) -> None:
 
 
 class _Comparison:
+    """One pass over a sheet, which adds up its rows and compares each total as it comes."""
+
     def __init__(self, sheet: Sheet, reading: Reading) -> None:
         self._sheet = sheet
         self._reading = reading
         self._currency = Currency("XXX", 2)  # Of the last row that named one.
-        self._sums: _Sums = {}
-        self._unreadable: set[str] = set()  # Columns with a cell that could not be added.
-        # The sums so far at each place where a total may begin, by the label or worksheet there.
-        self._beginnings: dict[object, _Sums] = {}
-        self._on_top: list[DataRow] = []  # The first totals that came before any row of data.
-        self._differing = 0
+        self._sums = RunningSums()
+        self._unreadable_columns: set[str] = set()  # Each has a cell that could not be added.
+        self._differing_totals = 0
 
     def run(self) -> None:
         worksheet: str | None = None
-        has_rows = False
+        has_rows = False  # On this worksheet, so far.
+        on_top: list[DataRow] = []  # Totals above a worksheet's rows, which have to wait for them.
         for row in self._sheet.rows_with_those_left_out():
             if row.place.sheet != worksheet:
                 worksheet, has_rows = row.place.sheet, False
-                self._beginnings = {"worksheet": self._copy_of_sums()}
+                self._sums.begin_worksheet()
             if row.left_out != "total":
                 has_rows = True
                 self._add(row)
-            elif has_rows or self._on_top[9:]:
-                self._compare(row, may_be_of_other_rows=bool(self._on_top))
-                label = (_label_of(row) or [""])[0].lower()
-                self._beginnings |= dict.fromkeys(("last", (label,)), self._copy_of_sums())
+            elif not has_rows and len(on_top) < _MAX_TOTALS_ON_TOP:
+                on_top.append(row)
             else:
-                self._on_top.append(row)
-        has_groups = bool(self._beginnings.keys() - {"worksheet"} or self._on_top[1:])
-        for row in self._on_top:
+                self._compare(row, may_be_of_other_rows=bool(on_top))
+                label = _label_of(row)
+                self._sums.end_group(label[0].lower() if label else "")
+        has_groups = self._sums.has_groups or len(on_top) > 1
+        for row in on_top:
             self._compare(row, may_be_of_other_rows=has_groups or row.place.sheet != worksheet)
-        if self._reading.own_totals and not self._differing:
+        if self._reading.own_totals and not self._differing_totals:
             self._reading.note("The file's own totals agree with its rows.")
 
     def _add(self, row: DataRow) -> None:
-        with suppress(ValueError):
-            self._currency = self._currency_of(row)
-        figures = self._figures_of(row, self._currency, self._unreadable)
-        if row.problem:  # Its cells may be out of place.
-            self._unreadable.update(self._sheet.kind.amounts)
-        counted = {"all": figures}
-        if amount := figures.get("amount"):
-            type_ = row.text("type").lower()
-            net = -abs(amount) if type_ in _FROM_THE_PLAYER else amount
-            by_way = {"net": net, "house": -net, "gross": abs(amount)}
-            counted |= {of: {"amount": value} for of, value in by_way.items()}
-        for currency in "", self._currency.code:
-            for with_skipped_rows in (True,) if row.left_out else (False, True):
-                for of, values in counted.items():
-                    way = _Way(currency, with_skipped_rows, of)
-                    sums = self._sums.setdefault(way, defaultdict(Decimal))
-                    for column, value in values.items():
-                        sums[column] += value
+        self._currency = self._currency_of(row) or self._currency
+        figures = self._figures_of(row, self._currency)
+        for column in self._sheet.kind.amounts:
+            # The cells of a row with a problem may be out of place.
+            if row.problem or (column in row.fields and column not in figures):
+                self._unreadable_columns.add(column)
+        self._sums.add(row, figures, self._currency)
 
     def _compare(self, row: DataRow, may_be_of_other_rows: bool) -> None:
-        reading, currency, unreadable = self._reading, None, set[str]()
+        """Compare a total with the nearest sum that it may stand for."""
+        reading, currency = self._reading, self._currency_of(row)
         reading.place = row.place
-        with suppress(ValueError):
-            currency = self._currency_of(row)
-        stated = self._figures_of(row, currency or self._currency, unreadable)
+        stated = self._figures_of(row, currency or self._currency)
         if "stake" in stated:
             stated.pop("bet", None)  # A split's rows repeat it, and a total may count it once.
-        candidates = self._candidates(stated, currency)
+        candidates = self._sums.candidates(stated, currency)
         found = min(candidates, key=lambda sums: _distance(stated, sums), default=None)
         differing = [column for column in stated if found and found[column] != stated[column]]
-        is_in_doubt = may_be_of_other_rows or row.problem or _names_a_part(row)
-        is_in_doubt = is_in_doubt or not (
-            _label_of(row) or any(stated.values())
-        )  # A row of dashes.
-        if not found or (differing and (is_in_doubt or self._unreadable.issuperset(differing))):
+        is_only_dashes = not (_label_of(row) or any(stated.values()))
+        is_in_doubt = (
+            may_be_of_other_rows
+            or row.problem
+            or is_only_dashes
+            or _names_a_part(row)
+            or self._unreadable_columns.issuperset(differing)
+        )
+        if not found or (differing and is_in_doubt):
             reading.warn(PASSED_OVER)
             return
-        if differing or not self._differing:
+        if differing or not self._differing_totals:  # One that agrees never hides one that differs.
             reading.own_totals = OwnTotals(
-                str(row.place), _written(stated), _written(found), others_differ=self._differing
+                str(row.place), _written(stated), _written(found), self._differing_totals
             )
         if differing:
-            self._differing += 1
+            self._differing_totals += 1
             column = differing[0]
             reading.warn(
                 f"the total of {self._sheet.layout_of(row).label(column)} is {stated[column]:f}, "
                 f"and the rows add up to {found[column]:f}. Rows may be missing"
             )
 
-    def _candidates(self, stated: _Figures, currency: Currency | None) -> Iterator[_Figures]:
-        """Yield the sums that a total may stand for."""
-        for way, sums in self._sums.items():
-            if currency is None or way.currency == currency.code:
-                for beginning in {}, *self._beginnings.values():
-                    before = beginning.get(way, {})
-                    yield {name: sums[name] - before.get(name, 0) for name in stated}
-
-    def _copy_of_sums(self) -> _Sums:
-        return {way: dict(sums) for way, sums in self._sums.items()}
-
-    def _currency_of(self, row: DataRow) -> Currency:
-        """Raises ValueError if the row names none that is known."""
+    def _currency_of(self, row: DataRow) -> Currency | None:
+        """Return the row's currency, or None if it names none that is known."""
         digits = row.text("currency_digits")
         declared = int(digits) if re.fullmatch("1[0-8]|[0-9]", digits) else None
-        return self._sheet.mapping.currency(row.text("currency").upper(), declared)
+        try:
+            return self._sheet.mapping.currency(row.text("currency").upper(), declared)
+        except ValueError:
+            return None
 
-    def _figures_of(self, row: DataRow, currency: Currency, unreadable: set[str]) -> _Figures:
-        """Return the row's amounts, and add the columns of any others to `unreadable`."""
+    def _figures_of(self, row: DataRow, currency: Currency) -> Figures:
+        """Return those of the row's amounts that can be read."""
         figures = {}
         for column in self._sheet.kind.amounts:
             if column in row.fields:
-                try:
+                with suppress(ValueError):
                     figures[column] = self._amount(row.fields[column], currency)
-                except ValueError:
-                    unreadable.add(column)
         return figures
 
     def _amount(self, cell: Cell, currency: Currency) -> Decimal:
@@ -168,6 +136,7 @@ class _Comparison:
 
 
 def _label_of(row: DataRow) -> re.Match[str] | None:
+    """Return the match of the first cell that begins with a word such as "Total"."""
     labels = (TOTAL_LABEL.match(cell) for cell in row.cells if isinstance(cell, str))
     return next(filter(None, labels), None)
 
@@ -177,13 +146,14 @@ def _names_a_part(row: DataRow) -> bool:
     label = _label_of(row)
     if label and not _PLAIN_ENDING.fullmatch(label.string, label.end()):
         return True
-    others = {row.text(column) for column in _NAMES_A_PART} & set(map(str, row.cells))
-    return bool(others - {"", label.string if label else ""})
+    named = {row.text(column) for column in _COLUMNS_THAT_NAME_A_PART}
+    named &= set(map(str, row.cells))  # A mapping's constant is on every row, and names no part.
+    return bool(named - {"", label.string if label else ""})
 
 
-def _distance(stated: _Figures, found: _Figures) -> Decimal:
+def _distance(stated: Figures, found: Figures) -> Decimal:
     return sum((abs(stated[column] - found[column]) for column in stated), Decimal())
 
 
-def _written(figures: _Figures) -> dict[str, str]:
+def _written(figures: Figures) -> dict[str, str]:
     return {column: f"{figure:f}" for column, figure in figures.items()}

@@ -36,14 +36,17 @@ def read_balances(
     source_of: Callable[[DataRow], str],
     movement_of: Callable[[DataRow, Currency], Movement | None],
 ) -> Iterator[ReadBalances]:
-    """Yield the rows account by account, oldest first. The functions raise for a broken row."""
+    """Yield the rows account by account, oldest first, or none if no row has a balance.
+
+    `source_of` and `movement_of` raise ValidationError or ValueError for a broken row.
+    """
     with scratch_database(reading.name) as database:
         database.execute("CREATE TABLE data (account TEXT, at_us INTEGER, content BLOB)")
         has_a_balance = False
         for row in sheet.rows_with_those_left_out():
             if row.left_out == "total" or row.problem:
                 continue
-            with suppress(ValidationError, ValueError):  # It is rejected, or of no account.
+            with suppress(ValidationError, ValueError):  # Its account or time cannot be read.
                 read = _balance_row(row, sheet, reading, source_of(row), movement_of)
                 if read is None:
                     continue
@@ -71,15 +74,13 @@ def _balance_row(
     source: str,
     movement_of: Callable[[DataRow, Currency], Movement | None],
 ) -> BalanceRow | None:
-    """Return None for a row that is still open, which will come again with its whole change.
+    """Read a row, or return None if it is still open and will come again with its whole change.
 
     Raises ValidationError or ValueError unless the row's account and time can be read.
     """
-    digits = (
-        _DIGITS.deserialize(row.fields["currency_digits"])
-        if "currency_digits" in row.fields
-        else None
-    )
+    digits = None
+    if "currency_digits" in row.fields:
+        digits = _DIGITS.deserialize(row.fields["currency_digits"])
     currency = sheet.mapping.currency(_CODE.deserialize(row.fields.get("currency", "")), digits)
     player = read_id(row.fields.get("player", ""))
     at = sheet.times.read(row.fields.get("time", ""))

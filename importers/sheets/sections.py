@@ -221,7 +221,10 @@ def find_sections(grids: Sequence[Grid], mapping: Mapping, reading: Reading) -> 
 def _try_each(
     grids: Sequence[Grid], mapping: Mapping, with_totals: bool
 ) -> tuple[list[Section], list[NoHeaderError], list[Grid]]:
-    """Return the sections, why the other grids have no header, and those from their first row."""
+    """Look for a header in each grid.
+
+    Return the sections found, and for the other grids their errors and the grids, rewound.
+    """
     sections, failures, unread = [], [], []
     for grid in grids:
         rows, again = tee(grid.rows)

@@ -53,7 +53,7 @@ class Sheet:
         self.kind = sections[0].layout.kind
         self.is_rejects_file = REASON_KEY in header.cells  # It was written by --rejects.
         self.has_actions = False  # On any row.
-        self.has_totals = False  # A row of them.
+        self.has_totals = False  # Whether any row is a total of others.
         notation = Notation()
         store.fill(self._scan(notation, options.source), has_rounds=self.kind is ROUNDS)
         reading.place = None

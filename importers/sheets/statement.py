@@ -11,7 +11,7 @@ from marshmallow.fields import Field
 from domain.events import TransactionType
 from domain.money import Currency
 from domain.streams import DEFAULT_SOURCE
-from domain.wallet import CASHIER_TYPES, Transaction
+from domain.wallet import CASHIER_TYPES, DEBIT_TYPES, Transaction
 from domain.words import with_article
 from importers.history.identity import identity_of
 from importers.parsing.fields import (
@@ -130,7 +130,7 @@ class StatementReader:
         """
         type_ = self._type_of(row)
         amount = self._amount(row.fields.get("amount", ""), currency, type_)
-        change = -amount if type_ in ("bet", "withdrawal") else amount
+        change = -amount if type_ in DEBIT_TYPES else amount
         return Movement(f"{type_} {self._id_of(row)}", change, bet=amount if type_ == "bet" else 0)
 
     def _currency(self, loaded: dict[str, Any]) -> Currency:
@@ -142,7 +142,7 @@ class StatementReader:
     def _amount(self, cell: Cell, currency: Currency, type_: TransactionType) -> int:
         """Return minor units, with a sign only on an adjustment. Raises ValueError."""
         amount = currency.to_minor(self._sheet.amount(cell, currency))
-        if self._sheet.mapping.signed and type_ in ("bet", "withdrawal"):
+        if self._sheet.mapping.signed and type_ in DEBIT_TYPES:
             if amount > 0:
                 raise ValueError(f"a {type_} is below zero in this mapping")
             return -amount

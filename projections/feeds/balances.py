@@ -58,10 +58,11 @@ _DELETES = [
 
 
 def add_rows(connection: Connection, events: Sequence[Recorded[BalancesStated]]) -> None:
+    """Add the events' rows, and follow each of their accounts again."""
     new: dict[Account, list[_Stored]] = defaultdict(list)
     for recorded in events:
         event = recorded.event
-        for number, row in enumerate(recorded.event.rows):
+        for number, row in enumerate(event.rows):
             place = to_microseconds(row.at), recorded.position, number, event.import_id
             stored = _Stored(
                 *place, int(event.is_extract), row.id, row.change, row.balance, row.bet
@@ -72,12 +73,13 @@ def add_rows(connection: Connection, events: Sequence[Recorded[BalancesStated]])
 
 
 def remove_rows(connection: Connection, import_id: str) -> None:
+    """Take out a retracted import's rows, and follow each of their accounts again."""
     account = [_rows[name] for name in ACCOUNT]
     span = func.min(_rows.at_us).label("first"), func.max(_rows.at_us).label("last")
     query = select(*account, *span).filter_by(import_id=import_id).group_by(*account)
     for row in connection.execute(query).all():
         its_account = row.source, row.player, row.currency, row.digits
-        _follow_again(connection, its_account, row.first, row.last, [], without=import_id)
+        _follow_again(connection, its_account, row.first, row.last, [], retracted=import_id)
 
 
 def _follow_again(
@@ -86,20 +88,24 @@ def _follow_again(
     first: int,
     last: int,
     new: list[_Stored],
-    without: str = "",
+    retracted: str = "",
 ) -> None:
-    """Write an account's rows and faults in a span of time, with new rows and without an import's.
+    """Rewrite an account's rows and faults from `first` to `last`, in microseconds.
 
-    The next moment's faults may change too. Later ones can only if its closing balance does.
+    The `new` rows are added, and those of the `retracted` import are dropped. The next moment's
+    faults may change too. Later ones can only if its closing balance does.
     """
     given = {f"its_{name}": value for name, value in zip(ACCOUNT, account, strict=True)}
     before = connection.execute(_BEFORE, given | {"first": first}).first()
     after = connection.execute(_AFTER, given | {"last": last}).first()
     given |= {"first": first, "last": after.at_us if after else last}
     old = [_Stored(*row) for row in connection.execute(_ROWS, given)]
-    for statement in _DELETES if old else ():
-        connection.execute(statement, given)
-    kept = (row._replace(is_extract=int(row.is_extract)) for row in old if row.import_id != without)
+    if old:
+        for statement in _DELETES:
+            connection.execute(statement, given)
+    kept = (
+        row._replace(is_extract=int(row.is_extract)) for row in old if row.import_id != retracted
+    )
     closing = _write(connection, account, before.closing if before else None, [*kept, *new])
     if after and after.closing != closing:
         _follow_again(connection, account, after.at_us + 1, _END_OF_TIME, [])
@@ -113,11 +119,13 @@ def _write(
     faults: list[tuple[Any, ...]] = []
     for at_us, group in groupby(sorted(stored), attrgetter("at_us")):
         moment = list(group)
-        to_follow = [Row(*row[-4:], is_extract=bool(row.is_extract)) for row in moment]
+        to_follow = [
+            Row(row.id, row.change, row.balance, row.bet, bool(row.is_extract)) for row in moment
+        ]
         balance, found = follow(balance, to_follow)
         rows += ((*account, *row, as_total(balance)) for row in moment)
         faults += (
-            (*account, at_us, fault.row, fault.state, str(fault.stated), str(fault.expected))
+            (*account, at_us, fault.row_id, fault.state, str(fault.stated), str(fault.expected))
             for fault in found
         )
     insert_rows(connection, BALANCE_ROWS, rows)
@@ -127,12 +135,11 @@ def _write(
 
 def sources_with_balances(connection: Connection) -> Iterator[str]:
     """Yield each source in order. Stepping through the key spares reading all of its rows."""
-    source = ""
-    while (
-        source := connection.scalar(select(func.min(_rows.source)).where(_rows.source > source))
-        or ""
-    ):
+    first = select(func.min(_rows.source))
+    source = connection.scalar(first)
+    while source is not None:
         yield source
+        source = connection.scalar(first.where(_rows.source > source))
 
 
 def has_a_checked_row(connection: Connection, source: str) -> bool:
@@ -150,6 +157,7 @@ def has_a_checked_row(connection: Connection, source: str) -> bool:
 
 
 def faults_of(connection: Connection, source: str) -> Iterator[AnyRow]:
+    """Yield a source's faults, by account and then by time."""
     query = select(BALANCE_FAULTS).filter_by(source=source).order_by(*BALANCE_FAULTS.primary_key)
     with connection.execute(query) as rows:
         yield from rows

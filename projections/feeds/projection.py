@@ -56,7 +56,7 @@ class FeedsProjection(Projection):
             self._with_rejections.append(recorded)
 
     def _add_rejections_without_a_receipt(self, recorded: Recorded[ImportFinished]) -> None:
-        """Before release 0.4, an import only counted its rejected rows."""
+        """Add the rejected rows of an import from before release 0.4, which only counted them."""
         (_, started), *_ = self.step.read_stream(recorded.stream)
         if not isinstance(started, ImportStarted):
             return

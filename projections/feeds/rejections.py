@@ -37,6 +37,7 @@ def add(connection: Connection, files: Sequence[Recorded[FileReceived]]) -> None
 
 
 def _rows_of(recorded: Recorded[FileReceived]) -> Iterator[tuple[Any, ...]]:
+    """Yield a file's rows of `REJECTIONS`."""
     file, position = recorded.event, recorded.position
     of_file = file.file, file.sha256, to_microseconds(file.at), file.items, file.unreadable
     only_counted = file.rejected - len(file.rejected_rows)
@@ -49,14 +50,17 @@ def _rows_of(recorded: Recorded[FileReceived]) -> Iterator[tuple[Any, ...]]:
 
 
 def is_any_open(connection: Connection) -> bool:
+    """Return whether any rejection, of any source, has yet to be mended."""
     return connection.scalar(_ANY_OPEN) is not None
 
 
 def open_with_keys(connection: Connection, keys: Collection[str]) -> list[AnyRow]:
+    """Return the open rejections that one of these ids, or digests of a reason, may mend."""
     return list(rows_where(connection, _OPEN, _rows.key, keys))
 
 
 def open_of_content(connection: Connection, sha256: str) -> Sequence[AnyRow]:
+    """Return the open rejections of files with this content."""
     return connection.execute(_OPEN.filter_by(sha256=sha256)).all()
 
 
@@ -66,6 +70,7 @@ def open_without_an_id(connection: Connection, file: str) -> Sequence[AnyRow]:
 
 
 def sources_with_rejections(connection: Connection) -> Sequence[str]:
+    """Return the sources that have had a rejection, whether or not it is mended."""
     return connection.scalars(select(_rows.source).distinct()).all()
 
 

@@ -58,19 +58,21 @@ def imports_named(connection: Connection, id_or_file: str) -> list[Import]:
 
 def was_imported_whole(connection: Connection, sha256: str) -> bool:
     """Return whether a file with this content was imported to its end, and still stands."""
-    imports = IMPORTS.c
-    stands = imports.recorded.is_not(None), imports.retracted_us.is_(None)
-    return not is_empty(connection, IMPORTS, imports.sha256 == sha256, *stands)
+    return _is_any_in_force(connection, IMPORTS.c.sha256 == sha256)
 
 
 def was_name_used_before(
     connection: Connection, file: str, position: int, except_by: str | None
 ) -> bool:
     """Return whether a file of this name was imported before a position, and still stands."""
-    imports = IMPORTS.c
-    stands = imports.recorded.is_not(None), imports.retracted_us.is_(None)
-    is_earlier = imports.position < position, imports.id != (except_by or "")
-    return not is_empty(connection, IMPORTS, imports.file == file, *is_earlier, *stands)
+    is_earlier = IMPORTS.c.position < position, IMPORTS.c.id != (except_by or "")
+    return _is_any_in_force(connection, IMPORTS.c.file == file, *is_earlier)
+
+
+def _is_any_in_force(connection: Connection, *conditions: ColumnElement[bool]) -> bool:
+    """Return whether an import that meets the conditions has finished, and is not retracted."""
+    is_in_force = IMPORTS.c.recorded.is_not(None), IMPORTS.c.retracted_us.is_(None)
+    return not is_empty(connection, IMPORTS, *conditions, *is_in_force)
 
 
 def count_in_force(connection: Connection, import_id: str) -> InForce:

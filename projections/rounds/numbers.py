@@ -7,9 +7,10 @@ the block. Numbers of each width have their own total, since `7` and `007` are t
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
-from operator import itemgetter
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from itertools import groupby, pairwise
+from operator import attrgetter, itemgetter, or_
 from typing import NamedTuple
 
 from sqlalchemy import Connection, func, select
@@ -25,9 +26,8 @@ from projections.rounds.tables import NONCES, ROUND_NUMBERS, ROUNDS
 MAX_DIGITS = 18  # Any before these belong to the stem.
 
 _BLOCK = 80
-_RANDOM_ID = re.compile(
-    r"(?=.*[a-fA-F])[0-9a-fA-F-]{24,}"
-)  # Such as a UUID, which may end in digits.
+# An id such as a UUID, which may end in digits by chance.
+_RANDOM_ID = re.compile(r"(?=.*[a-fA-F])[0-9a-fA-F-]{24,}")
 _NAMED_BY = itemgetter(*map(ROUNDS.c.keys().index, ("book", "source", "round")))
 
 
@@ -40,7 +40,16 @@ class Gap(NamedTuple):
     width: int = 0  # How many digits the number before it is written with.
 
 
-class Seeds(NamedTuple):
+class _Run(NamedTuple):
+    """Consecutive numbers of one stem that are all there, within one block."""
+
+    stem: str
+    first: int
+    last: int
+    width: int  # The least in its block.
+
+
+class SeededRounds(NamedTuple):
     """How many of a source's rounds under one scheme share their seeds with another."""
 
     source: str
@@ -68,6 +77,7 @@ def write_round_numbers(
 
 
 def write_nonces(connection: Connection, results: Results) -> None:
+    """Take out the nonces of the replaced rounds, and add those of the judged ones."""
     rows = [
         (
             judged.position,
@@ -94,37 +104,25 @@ def count_numbered(connection: Connection, source: str) -> int:
 
 def round_number_gaps(connection: Connection, source: str) -> Iterator[Gap]:
     """Yield the gaps in each stem's numbers, in order."""
-    last: tuple[str, int, int] | None = None  # The stem, the number and its width.
-    for stem, first, length, width in _runs(_blocks_of(connection, source)):
-        if last and last[0] == stem and first > last[1] + 1:
-            yield Gap(stem, last[1] + 1, first - 1, last[2])
-        last = stem, first + length - 1, width
+    for before, after in pairwise(_runs_of(connection, source)):
+        if before.stem == after.stem and after.first > before.last + 1:
+            yield Gap(before.stem, before.last + 1, after.first - 1, before.width)
 
 
-def _blocks_of(connection: Connection, source: str) -> Iterator[tuple[str, int, int, int]]:
-    """Yield each block's stem, first number, bits and least width."""
+def _runs_of(connection: Connection, source: str) -> Iterator[_Run]:
+    """Yield the runs of a source's round numbers, by stem and then by number."""
     query = select(ROUND_NUMBERS).filter_by(source=source).order_by(*ROUND_NUMBERS.primary_key)
-    current = None
-    for _, stem, block, width, _, *parts in connection.execute(query).all():
-        (bits,) = join_parts(parts)
-        if current and current[:2] == (stem, block * _BLOCK):
-            current = *current[:2], current[2] | bits, current[3]
-            continue
-        if current:
-            yield current
-        current = stem, block * _BLOCK, bits, width
-    if current:
-        yield current
+    blocks = groupby(connection.execute(query).all(), attrgetter("stem", "block"))
+    for (stem, block), rows in blocks:
+        bits_by_width = {width: join_parts(parts)[0] for _, _, _, width, _, *parts in rows}
+        lowest_bit_first = f"{reduce(or_, bits_by_width.values()):b}"[::-1]
+        start, width = block * _BLOCK, min(bits_by_width)
+        for ones in re.finditer("1+", lowest_bit_first):
+            yield _Run(stem, start + ones.start(), start + ones.end() - 1, width)
 
 
-def _runs(blocks: Iterable[tuple[str, int, int, int]]) -> Iterator[tuple[str, int, int, int]]:
-    """Yield the stem, first number, length and width of each run of numbers within a block."""
-    for stem, first, bits, width in blocks:
-        for run in re.finditer("1+", f"{bits:b}"[::-1]):
-            yield stem, first + run.start(), len(run[0]), width
-
-
-def seeded_sources(connection: Connection) -> list[Seeds]:
+def seeded_sources(connection: Connection) -> list[SeededRounds]:
+    """Return each source and scheme that has nonces to compare."""
     series = (
         select(NONCES.c.source, NONCES.c.scheme, func.count().label("rounds"))
         .group_by(NONCES.c.source, NONCES.c.scheme, NONCES.c.commitment, NONCES.c.client_seed)
@@ -134,7 +132,8 @@ def seeded_sources(connection: Connection) -> list[Seeds]:
     keys = series.c.source, series.c.scheme
     query = select(*keys, func.sum(series.c.rounds)).group_by(*keys).order_by(*keys)
     return [
-        Seeds(source, scheme, int(rounds)) for source, scheme, rounds in connection.execute(query)
+        SeededRounds(source, scheme, int(rounds))
+        for source, scheme, rounds in connection.execute(query)
     ]
 
 

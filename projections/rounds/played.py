@@ -1,21 +1,34 @@
 """Count each source's rounds, stakes and payments over time, to compare with its control totals."""
 
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from functools import cache
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Select, bindparam, func, select
 
+from domain.money import Currency
 from projections.db.reading import join_parts, within
 from projections.db.rollups import QUARTER, SPANS, Period, Rollup, Totals, add_to, split_period
 from projections.rounds.coverage_writer import RoundRow, money_of
 from projections.rounds.tables import PLAYED, ROUNDS
 
-UNTIMED = "untimed"
+_UNTIMED = "untimed"  # In place of the status of a round that has no time.
 
 _index_of = ROUNDS.c.keys().index
 _COUNTED_BY = itemgetter(*map(_index_of, ("book", "played_us", "source", "table_name", "status")))
+
+
+class Played(NamedTuple):
+    """The rounds of one table, currency and status. The amounts are in major units."""
+
+    table: str  # Empty if they name none.
+    currency: str
+    status: str
+    rounds: int
+    staked: Decimal
+    paid: Decimal
 
 
 def write_played(connection: Connection, old: Sequence[RoundRow], new: Sequence[RoundRow]) -> None:
@@ -27,22 +40,36 @@ def write_played(connection: Connection, old: Sequence[RoundRow], new: Sequence[
     played.write()
 
 
-def played_in(connection: Connection, source: str, period: Period) -> Totals:
+def played_in(connection: Connection, source: str, period: Period) -> Iterator[Played]:
+    """Yield what a source's rounds in a period add up to."""
+    totals = _totals_in(connection, source, period)
+    for (table, code, digits, status), (rounds, staked, paid) in totals.items():
+        if status != _UNTIMED:
+            to_major = Currency(code, digits).to_major
+            yield Played(table, code, status, rounds, to_major(staked), to_major(paid))
+
+
+def count_untimed(connection: Connection, source: str) -> int:
+    """Return how many of a source's rounds are in no period, counted once for each currency."""
+    at_time_0 = _totals_in(connection, source, (0, QUARTER))
+    return sum(rounds for (*_, status), (rounds, _, _) in at_time_0.items() if status == _UNTIMED)
+
+
+def _totals_in(connection: Connection, source: str, period: Period) -> Totals:
     """Return a period's rounds, stakes and payments, by table, currency, digits and status.
 
     Only what lies outside whole quarters of an hour is read round by round.
     """
     start, end = period
-    first = min(start + -start % QUARTER, end)
-    last = max(end - end % QUARTER, first)
+    quarters_start = min(start + -start % QUARTER, end)
+    quarters_end = max(end - end % QUARTER, quarters_start)
     found: Totals = {}
-    for span, since, until in split_period(first, last, SPANS):
+    for span, since, until in split_period(quarters_start, quarters_end, SPANS):
         given = {"source": source, "span": span, "since": since, "until": until}
-        for table, code, digits, status, rounds, *parts in connection.execute(
-            _totals_query(), given
-        ):
+        rows = connection.execute(_totals_query(), given)
+        for table, code, digits, status, rounds, *parts in rows:
             add_to(found, (table, code, digits, status), [rounds, *join_parts(parts)])
-    for edge in (start, first), (last, end):
+    for edge in (start, quarters_start), (quarters_end, end):
         if edge[0] < edge[1]:
             query = select(ROUNDS).filter_by(source=source).where(within(ROUNDS.c.at_us, edge))
             for _, key, staked, paid in _lines_of(connection.execute(query).all()):
@@ -50,18 +77,12 @@ def played_in(connection: Connection, source: str, period: Period) -> Totals:
     return found
 
 
-def count_untimed(connection: Connection, source: str) -> int:
-    """Return how many of a source's rounds are in no period, counted once for each currency."""
-    found = played_in(connection, source, (0, QUARTER))
-    return sum(rounds for (*_, status), (rounds, _, _) in found.items() if status == UNTIMED)
-
-
 def _lines_of(rows: Sequence[RoundRow]) -> Iterator[tuple[int, tuple[Any, ...], int, int]]:
     """Yield the time, the key, the stakes and the payments of each real round in each currency."""
     for row in rows:
         book, at_us, source, table, status = _COUNTED_BY(row)
         if book == "real":
-            status = UNTIMED if at_us is None else status
+            status = _UNTIMED if at_us is None else status
             for code, digits, staked, paid in money_of(row):
                 yield at_us or 0, (source, table or "", code, digits, status), staked, paid
 

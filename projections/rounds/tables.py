@@ -37,9 +37,8 @@ ROUNDS = Table(
     Column("stakes", Text),  # Each currency's stake as JSON, unless `staked` says it all.
     # Set on a partial round with a finding that further players could change.
     Column("is_judged_whole", Boolean, nullable=False),
-    Column(
-        "paid", Text, nullable=False
-    ),  # In each currency, in the order of `stakes`, with spaces.
+    # What was paid in each currency, in the order of `stakes`, with spaces between.
+    Column("paid", Text, nullable=False),
     # Holds all that a list is filtered by, so that any mix of filters is one pass over it.
     Index(
         "ix_rounds_time",

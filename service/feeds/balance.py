@@ -10,6 +10,7 @@ from service.feeds.problems import Compared, Context, Problem, problem_id
 
 
 def compare(context: Context) -> Iterator[Compared]:
+    """Yield the check of each source that has a running balance to follow."""
     connection = context.connection
     for source in balances.sources_with_balances(connection):
         problems = map(_problem, balances.faults_of(connection, source))

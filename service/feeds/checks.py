@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from domain.feeds.events import FeedCheckName
-from domain.times import format_time, from_microseconds
-from projections.feeds.tables import ACCEPTED
+from domain.times import format_time
+from projections.feeds.queries import Acceptance, acceptances
 from service.core.home import Home
 from service.feeds import arrival, balance, rejected, sequence, totals
 from service.feeds.problems import Compared, Context, Failure, Problem, problem_id
@@ -26,12 +26,6 @@ CHECKS: dict[FeedCheckName, Callable[[Context], Iterator[Compared]]] = {
 }
 
 
-class Acceptance(NamedTuple):
-    by: str
-    at: datetime
-    reason: str
-
-
 @dataclass
 class FeedCheck:
     """One check of one source. A check that fails in two ways is listed once for each."""
@@ -39,18 +33,19 @@ class FeedCheck:
     source: str
     check: FeedCheckName
     state: Failure | Literal["agrees", "accepted"]
-    compared: str  # In words.
+    compared: str  # What was compared, in words.
     problems: list[Problem] = field(default_factory=list)  # The open ones.
-    has_more: bool = False  # Problems than `MAX_PROBLEMS`.
+    has_more: bool = False  # Whether the search stopped at `MAX_PROBLEMS`.
     accepted: list[tuple[Problem, Acceptance]] = field(default_factory=list)
 
     @property
     def fails(self) -> bool:
+        """Whether it has an open problem."""
         return bool(self.problems)
 
     @property
     def digest(self) -> str:
-        """Changes with the open problems, so that a form can say which ones its user saw."""
+        """A digest of the open problems, by which a form says which ones its user saw."""
         return problem_id([problem.id for problem in self.problems])
 
 
@@ -58,7 +53,7 @@ def feed_checks(
     home: Home, connection: Connection, at: datetime, only: FeedCheckName | None = None
 ) -> list[FeedCheck]:
     """Return the checks by source. One that has nothing to compare is left out."""
-    accepted = _acceptances(connection)
+    accepted = acceptances(connection)
     context = Context(home, connection, at, saved_sources(home), accepted)
     found = [
         check
@@ -80,6 +75,7 @@ def not_checked(checks: list[FeedCheck]) -> dict[str, list[FeedCheckName]]:
 
 
 def feed_check_json(check: FeedCheck) -> dict[str, Any]:
+    """Return a check as `feeds --json` prints it."""
     return {
         "source": check.source,
         "check": check.check,
@@ -112,17 +108,23 @@ def _problem_json(problem: Problem) -> dict[str, Any]:
 
 
 def _by_state(
-    name: FeedCheckName, compared: Compared, acceptances: Mapping[str, Acceptance]
+    name: FeedCheckName, compared: Compared, acceptance_of: Mapping[str, Acceptance]
 ) -> list[FeedCheck]:
+    """Return a check for each way in which it fails, or else one that passes.
+
+    The accepted problems are listed with the first.
+    """
     failing: dict[Failure, FeedCheck] = {}
     accepted, count = [], 0
     for problem in compared.problems:
-        if problem.id in acceptances:
-            accepted.append((problem, acceptances[problem.id]))
+        if problem.id in acceptance_of:
+            accepted.append((problem, acceptance_of[problem.id]))
             continue
         if problem.state not in failing:
             failing[problem.state] = FeedCheck(compared.source, name, problem.state, compared.what)
-        if (count := count + 1) > MAX_PROBLEMS and failing[problem.state].problems:
+        count += 1
+        # Even past the limit a new state gets its first problem, or its check would not fail.
+        if count > MAX_PROBLEMS and failing[problem.state].problems:
             for check in failing.values():
                 check.has_more = True
             break
@@ -132,12 +134,3 @@ def _by_state(
     ]
     checks[0].accepted = accepted
     return checks
-
-
-def _acceptances(connection: Connection) -> dict[str, Acceptance]:
-    """Return each accepted problem's acceptance, by its id."""
-    found: dict[str, Acceptance] = {}
-    for row in connection.execute(select(ACCEPTED).order_by(ACCEPTED.c.position)):
-        acceptance = Acceptance(row.by, from_microseconds(row.at_us), row.reason)
-        found |= dict.fromkeys(row.problems.split(), acceptance)
-    return found

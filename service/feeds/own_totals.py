@@ -5,73 +5,69 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from domain.feeds.events import OwnTotals
-from domain.money import Currency
 from projections.db.columns import AnyRow, from_json
-from projections.db.reading import currency_of
 from projections.db.rollups import DAY
-from projections.feeds.tables import FILES
-from projections.rounds.coverage_writer import money_of
-from projections.rounds.tables import ROUNDS
-from projections.wallet.tables import TRANSACTIONS
+from projections.feeds.queries import files_with_own_totals
+from projections.queries.later_money import Money, in_later_rounds, in_later_wallet_rows
 from service.feeds.problems import Context, Problem, problem_id
 
 _UNTIMED_ROUNDS_WITHIN = 31 * DAY  # Of their file's import, for them to make up its totals.
 # What a column counts, by the last word of its name.
 _MEASURES = {"bet": "staked", "stake": "staked", "paid": "paid", "win": "paid", "amount": "amount"}
 
-# The import, whether it lies within the file's own times, what was staked, and what was paid.
-_Later = Iterator[tuple[str, bool, Decimal, Decimal]]
-
 
 class File(NamedTuple):
+    """A file that has a row of totals."""
+
     row: AnyRow  # Of `FILES`.
     totals: OwnTotals
 
     @property
     def missing(self) -> dict[str, Decimal]:
+        """By column, how much more the total has than the rows."""
         stated, found = self.totals.stated, self.totals.found
         return {name: Decimal(stated[name]) - Decimal(found.get(name, 0)) for name in stated}
 
 
-def files_with_own_totals(connection: Connection) -> dict[str, list[File]]:
-    """Return each source's files, oldest first. One that was read again counts as last read."""
-    query = select(FILES).where(FILES.c.own_totals.is_not(None)).order_by(FILES.c.position)
-    files: dict[str, list[File]] = defaultdict(list)
-    for row in {row.sha256: row for row in connection.execute(query)}.values():
+def files_by_source(connection: Connection) -> dict[str, list[File]]:
+    """Return each source's files that have a row of totals, oldest first."""
+    files = defaultdict(list)
+    for row in files_with_own_totals(connection):
         files[row.source].append(File(row, from_json(row.own_totals, OwnTotals)))
     return files
 
 
-def own_totals_problems(context: Context, files: Sequence[File]) -> Iterator[Problem]:
-    agreeing: dict[str, list[File]] = defaultdict(list)  # By their figures.
+def problems(context: Context, files: Sequence[File]) -> Iterator[Problem]:
+    """Yield a problem for each of a source's files whose total still differs."""
+    agreeing: dict[str, list[AnyRow]] = defaultdict(list)  # By their figures.
     differing = []
     for file in files:
         if any(file.missing.values()):
             differing.append(file)
         else:
-            agreeing[_key_of(file.totals.stated)].append(file)
+            agreeing[_key_of(file.totals.stated)].append(file.row)
     for file in differing:
-        problem, totals = _problem(file), file.totals
-        # It may have come again with its missing rows, or with its total put right.
-        put_right = agreeing[_key_of(totals.found)]
-        resent = (
-            *agreeing[_key_of(totals.stated)],
-            *(other for other in put_right if other.row.position > file.row.position),
-        )
-        if any(_is_about_the_same_time(file.row, other.row) for other in resent):
+        with_the_missing_rows = agreeing[_key_of(file.totals.stated)]
+        with_the_same_rows = agreeing[_key_of(file.totals.found)]
+        put_right = [row for row in with_the_same_rows if row.position > file.row.position]
+        if any(_may_be_resent_as(file.row, row) for row in with_the_missing_rows + put_right):
             continue
+        problem = _problem(file)
+        # An accepted one is listed as it is, which spares reading the later rows.
         if problem.id in context.accepted or not _is_made_up(context.connection, file):
             yield problem
 
 
 def _key_of(figures: dict[str, str]) -> str:
+    """Return a key that is the same for equal figures, however many decimals they have."""
     return str(sorted((name, Decimal(figure).normalize()) for name, figure in figures.items()))
 
 
-def _is_about_the_same_time(file: AnyRow, other: AnyRow) -> bool:
+def _may_be_resent_as(file: AnyRow, other: AnyRow) -> bool:
+    """Whether the other file covers this one's times. Without times, go by name and order."""
     if file.first_us is None or other.first_us is None:
         return bool(file.file == other.file and other.position > file.position)
     return bool(other.first_us <= file.first_us and file.last_us <= other.last_us)
@@ -84,12 +80,14 @@ def _is_made_up(connection: Connection, file: File) -> bool:
     lacking: dict[str, Decimal] = defaultdict(Decimal)
     for column, amount in file.missing.items():
         lacking[_MEASURES.get(column.rpartition("_")[2], "")] += amount
-    later = _later_rounds if file.row.holds == "rounds" else _later_wallet_rows
+    first, last = file.row.first_us, file.row.last_us
+    # By import. Under None, all imports together, but only within the file's own times.
     sums: dict[str | None, dict[str, Decimal]] = defaultdict(lambda: defaultdict(Decimal))
-    for import_id, is_within, staked, paid in later(connection, file.row):
-        for key in (import_id, None) if is_within else (import_id,):
-            sums[key]["staked"] += staked
-            sums[key]["paid"] += paid
+    for money in _later_money(connection, file.row):
+        is_within = first is not None and first <= money.at_us <= last
+        for key in (money.import_id, None) if is_within else (money.import_id,):
+            sums[key]["staked"] += money.staked
+            sums[key]["paid"] += money.paid
     if "amount" in lacking:  # A statement's one column may be gross or net.
         amount = abs(lacking["amount"])
         return any(
@@ -99,36 +97,14 @@ def _is_made_up(connection: Connection, file: File) -> bool:
     return any(all(each[name] == lacking[name] for name in lacking) for each in sums.values())
 
 
-def _later_rounds(connection: Connection, file: AnyRow) -> _Later:
-    """Yield the source's later rounds from within a day of the file's."""
-    first, last = file.first_us, file.last_us
-    period = (
-        (file.at_us, file.at_us + _UNTIMED_ROUNDS_WITHIN)
-        if first is None
-        else (first - DAY, last + DAY)
-    )
-    query = select(ROUNDS).filter_by(source=file.source).where(ROUNDS.c.at_us.between(*period))
-    for row in connection.execute(query.where(ROUNDS.c.position > file.position)):
-        is_within = first is not None and first <= row.at_us <= last
-        for code, digits, staked, paid in money_of(row):
-            major = Currency(code, digits).to_major
-            yield row.import_id, is_within, major(staked), major(paid)
-
-
-def _later_wallet_rows(connection: Connection, file: AnyRow) -> _Later:
-    """Yield the source's later wallet rows from within a day of the file's."""
-    if file.first_us is None:
-        return
-    rows = TRANSACTIONS.c
-    query = (
-        select(rows.import_id, rows.at_us, rows.type, rows.currency, rows.digits, rows.amount)
-        .where(rows.position > file.position, rows.source == file.source, rows.contests.is_(None))
-        .where(rows.at_us.between(file.first_us - DAY, file.last_us + DAY))
-    )
-    for row in connection.execute(query):
-        amount = currency_of(row).to_major(row.amount)
-        staked = amount if row.type in ("bet", "withdrawal") else Decimal()
-        yield row.import_id, file.first_us <= row.at_us <= file.last_us, staked, amount - staked
+def _later_money(connection: Connection, file: AnyRow) -> Iterator[Money]:
+    """Yield the money in the source's later rounds or rows from within a day of the file's."""
+    after = connection, file.source, file.position
+    if file.first_us is not None:
+        in_later = in_later_rounds if file.holds == "rounds" else in_later_wallet_rows
+        yield from in_later(*after, file.first_us - DAY, file.last_us + DAY)
+    elif file.holds == "rounds":
+        yield from in_later_rounds(*after, file.at_us, file.at_us + _UNTIMED_ROUNDS_WITHIN)
 
 
 def _problem(file: File) -> Problem:

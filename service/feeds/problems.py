@@ -24,15 +24,17 @@ class Problem(NamedTuple):
 
 
 class Context(NamedTuple):
+    """What every check is given."""
+
     home: Home
     connection: Connection
-    at: datetime
+    at: datetime  # The time of the check.
     saved: Mapping[str, SavedSource]
     accepted: Container[str]  # The ids of problems.
 
 
 class Compared(NamedTuple):
-    """One check of one source. Its problems must be taken before the next source's."""
+    """One check of one source. Its problems are lazy: read them before the next source's."""
 
     source: str
     what: str  # A sentence on what was compared.

@@ -12,6 +12,7 @@ from service.feeds.problems import Compared, Context, Problem, problem_id
 
 
 def compare(context: Context) -> Iterator[Compared]:
+    """Yield the check of each source that has sent rounds, or had something rejected."""
     connection = context.connection
     still_open: dict[str, list[AnyRow]] = defaultdict(list)
     for row in rejections.open_by_file(connection):

@@ -13,6 +13,7 @@ _COMMITMENT_SHOWN = 12
 
 
 def compare(context: Context) -> Iterator[Compared]:
+    """Yield the check of each source whose round numbers or nonces should count up."""
     connection, saved = context.connection, context.saved.values()
     counting_up = {each.recorded_as for each in saved if each.settings.round_numbers == "count-up"}
     nonces = {each.recorded_as: each.settings.nonces for each in saved if each.settings.nonces}
@@ -47,6 +48,7 @@ def compare(context: Context) -> Iterator[Compared]:
 
 
 def _usual_nonces(scheme: str) -> str:
+    """Return the setting `nonces` for a source that has not saved one."""
     known = all_schemes().get(scheme)
     return "own" if known and known.has_own_nonces else "shared"
 

@@ -1,23 +1,19 @@
 """The `totals` check: a supplier's control totals, and its files' own, against what it sent."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from itertools import chain, groupby
 from operator import attrgetter
 from typing import NamedTuple
 
-from sqlalchemy import select
-
-from domain.money import Currency
 from domain.times import format_time, from_microseconds, time_in_words
 from domain.words import counted, join_with_and
 from projections.db.columns import AnyRow
 from projections.db.reading import currency_of
-from projections.db.rollups import Totals
-from projections.feeds.tables import CONTROL_TOTALS
-from projections.rounds.played import UNTIMED, count_untimed, played_in
-from service.feeds.own_totals import files_with_own_totals, own_totals_problems
+from projections.feeds.queries import control_totals_by_source
+from projections.rounds.played import Played, count_untimed, played_in
+from service.feeds import own_totals
 from service.feeds.problems import Compared, Context, Problem, problem_id
 
 
@@ -27,31 +23,30 @@ class _Figures(NamedTuple):
     paid: Decimal = Decimal()
 
 
-# By table, or None for all, and currency: the figures of all rounds, and of the settled ones.
-_Recorded = dict[tuple[str | None, str], list[_Figures]]
-
-
 def compare(context: Context) -> Iterator[Compared]:
-    columns, connection = CONTROL_TOTALS.c, context.connection
-    order = columns.start_us, columns.end_us, columns.position
-    stated: dict[str, list[AnyRow]] = defaultdict(list)
-    for row in connection.execute(select(CONTROL_TOTALS).order_by(*order)):
-        stated[row.source].append(row)
-    files = files_with_own_totals(connection)
-    for source in sorted(stated.keys() | files.keys()):
-        latest = list({row.stream: row for row in stated[source]}.values())
-        what = _in_words(context, source, latest, len(stated[source]), len(files[source]))
-        problems = _problems(context, source, latest), own_totals_problems(context, files[source])
-        yield Compared(source, what, chain(*problems))
+    """Yield the check of each source that has control totals, or a file with its own."""
+    stated = control_totals_by_source(context.connection)
+    files_by_source = own_totals.files_by_source(context.connection)
+    for source in sorted(stated.keys() | files_by_source.keys()):
+        rows, files = stated.get(source, []), files_by_source.get(source, [])
+        latest = list({row.stream: row for row in rows}.values())
+        what = _in_words(
+            context, source, latest, replaced=len(rows) - len(latest), files=len(files)
+        )
+        problems = chain(_problems(context, source, latest), own_totals.problems(context, files))
+        yield Compared(source, what, problems)
 
 
-def _in_words(context: Context, source: str, rows: Sequence[AnyRow], ever: int, files: int) -> str:
+def _in_words(
+    context: Context, source: str, rows: Sequence[AnyRow], replaced: int, files: int
+) -> str:
+    """Say what was compared."""
     sentences = []
     if rows:
         start, end = rows[0].start_us, max(row.end_us for row in rows)
         sentences.append(f"{counted(len(rows), 'control total')}, {_period_in_words(start, end)}.")
-        if ever > len(rows):
-            sentences.append(f"The supplier replaced {counted(ever - len(rows), 'earlier one')}.")
+        if replaced:
+            sentences.append(f"The supplier replaced {counted(replaced, 'earlier one')}.")
         if untimed := count_untimed(context.connection, source):
             sentences.append(f"{counted(untimed, 'round')} with no time could not be counted.")
     if files:
@@ -61,30 +56,28 @@ def _in_words(context: Context, source: str, rows: Sequence[AnyRow], ever: int, 
 
 def _problems(context: Context, source: str, rows: Sequence[AnyRow]) -> Iterator[Problem]:
     for period, of_period in groupby(rows, attrgetter("start_us", "end_us")):
-        recorded = _by_table_and_currency(played_in(context.connection, source, period))
+        played = list(played_in(context.connection, source, period))
+        of_all = _add_up(played)
+        of_settled = _add_up(each for each in played if each.status == "settled")
         for row in of_period:
-            currency = currency_of(row)
-            stated = _Figures(row.rounds, *map(currency.to_major, (row.staked, row.paid)))
+            to_major = currency_of(row).to_major
+            stated = _Figures(row.rounds, to_major(row.staked), to_major(row.paid))
             # Suppliers differ on whether void and open rounds count, so either way agrees.
-            ways = recorded[row.table_name, row.currency]
+            key = row.table_name, row.currency
+            ways = of_all[key], of_settled[key]
             if stated not in ways:
                 nearest = min(ways, key=lambda way: _distance(way, stated))
                 yield _problem(row, stated, nearest)
 
 
-def _by_table_and_currency(played: Totals) -> _Recorded:
-    recorded: _Recorded = defaultdict(lambda: [_Figures(), _Figures()])
-    for (table, code, digits, status), (rounds, staked, paid) in played.items():
-        if status == UNTIMED:
-            continue
-        staked_major, paid_major = map(Currency(code, digits).to_major, (staked, paid))
-        for ways in recorded[table, code], recorded[None, code]:
-            for index in (0, 1) if status == "settled" else (0,):
-                old = ways[index]
-                ways[index] = _Figures(
-                    old.rounds + rounds, old.staked + staked_major, old.paid + paid_major
-                )
-    return recorded
+def _add_up(played: Iterable[Played]) -> defaultdict[tuple[str | None, str], _Figures]:
+    """Return the figures by table and currency. The table None stands for all."""
+    sums = defaultdict[tuple[str | None, str], _Figures](_Figures)
+    for each in played:
+        for key in (each.table, each.currency), (None, each.currency):
+            rounds, staked, paid = sums[key]
+            sums[key] = _Figures(rounds + each.rounds, staked + each.staked, paid + each.paid)
+    return sums
 
 
 def _distance(recorded: _Figures, stated: _Figures) -> tuple[int, Decimal]:
@@ -97,7 +90,7 @@ def _problem(row: AnyRow, stated: _Figures, recorded: _Figures) -> Problem:
         stated.staked - recorded.staked,
         stated.paid - recorded.paid,
     )
-    # Adding no money gives the recorded amounts the currency's decimals, even where there are none.
+    # With no rounds, the recorded amounts are a bare 0. This gives them the currency's decimals.
     nothing = currency_of(row).to_major(0)
     recorded = _Figures(recorded.rounds, recorded.staked + nothing, recorded.paid + nothing)
     at_table = f", at table {row.table_name}" if row.table_name else ""

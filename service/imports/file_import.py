@@ -100,7 +100,7 @@ class _Batch:
     def is_full(self, max_items: int) -> bool:
         return (
             len(self.rounds) + len(self.rows) + len(self.totals) >= max_items
-            or bool(self.balances)
+            or bool(self.balances)  # One item of these holds many rows.
             or self.characters > _CHARACTERS_PER_BATCH
             or len(self.seeds) > _SEEDS_PER_BATCH
             or len(self.rejected_rows) > _REJECTED_ROWS_PER_BATCH
@@ -119,13 +119,13 @@ class FileImport:
         receipt: FileReceipt | None = None,
     ) -> None:
         """`receipt` keeps what the feed checks need of the file. A dry run has none."""
-        self._receipt = receipt
         self.result = FileResult(reading)
         self._id = secrets.token_hex(6)
         self._store = store
         self._reading = reading
         self._on_reject = reject
         self._by = by
+        self._receipt = receipt
         self._batch = _Batch()
         self._duplicates_under_other_rules = 0
         self._duplicates_without_seeds = 0
@@ -160,6 +160,7 @@ class FileImport:
         yield coverage
 
     def _finish(self) -> None:
+        """Record the file's receipt and the end of its import, in one transaction."""
         entries = self._receipt.entries(self._store, self.result.id) if self._receipt else []
         if self.result.id:
             finished = ImportFinished(at=now(), **vars(self.result.counts))
@@ -203,6 +204,7 @@ class FileImport:
         return self._commit(partial(self._plan, batch))
 
     def _plan(self, batch: _Batch) -> Plan:
+        """Plan a batch, which holds control totals, a statement's rows, or rounds and seeds."""
         if batch.totals:
             return plan_totals(self._store, batch.totals, self._id)
         if not (batch.rounds or batch.seeds):

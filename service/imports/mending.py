@@ -20,11 +20,12 @@ _Item = ReadRound | ReadTransaction | ReadTotals
 
 
 def id_key(kind: str, id_: str) -> str:
+    """Return the key by which a round or a transaction finds its rejection."""
     return f"{kind} {id_}"
 
 
 def reason_key(reason: str) -> str:
-    """Return a digest of a `rejected_because`, which may quote the file."""
+    """Return the key of a row with no id: a digest of its reason, which may quote the file."""
     return hashlib.sha256(" ".join(reason.split()).encode(errors="replace")).hexdigest()[:24]
 
 
@@ -32,17 +33,19 @@ class Mending:
     """Looks up one file's items among the open rejections. With none open, that costs nothing."""
 
     def __init__(self, views: Views) -> None:
-        self.has_saved_rejects = False  # The file is one that `--rejects` wrote.
+        self.has_saved_rejects = False  # Whether the file is one that `--rejects` wrote.
         self._views = views
         with views.connect() as connection:
             self._is_any_open = rejections.is_any_open(connection)
         self._is_first_item = True
-        # By id, the source of each item that waits to be looked up, and a part's players.
+        # The items that wait to be looked up, by `id_key`. Each has its source and, if it is
+        # only a part of a round, its players.
         self._ids: dict[str, list[tuple[str, set[str] | None]]] = defaultdict(list)
-        self._reasons: set[str] = set()
+        self._reasons: set[str] = set()  # Likewise, by `reason_key`.
         self._mended: set[RejectionKey] = set()
 
     def observe(self, item: _Item, source: str) -> None:
+        """Take note of an item that could be read, which may mend a rejection."""
         self._observe_reason(item.as_sent)
         if not self._is_any_open:
             return
@@ -56,7 +59,7 @@ class Mending:
             self._look_up()
 
     def observe_rejection(self, rejection: Rejection) -> None:
-        """A saved reject that is rejected again gets a new entry, which replaces the old one."""
+        """Take note of a rejected item. If it is a saved reject, it replaces its old rejection."""
         self._observe_reason(rejection.as_sent)
 
     def mended_by(self, file: FileReceived) -> set[RejectionKey]:
@@ -67,20 +70,7 @@ class Mending:
         has_no_name = file.file == name_of(STANDARD_INPUT) or is_token_actor(file.by or "")
         if has_no_name or file.items == file.rejected:
             return self._mended
-        with self._views.connect() as connection:
-            rows = rejections.open_without_an_id(connection, file.file)
-            # A supplier that gives every day's file the same name is not sending the old one again.
-            resent = {
-                (row.position, row.import_id)
-                for row in rows
-                if _is_of(row, file.source) and row.items <= file.items
-            }
-            resent = {
-                (position, import_id)
-                for position, import_id in resent
-                if not was_name_used_before(connection, file.file, position, import_id)
-            }
-        return self._mended | {_key(row) for row in rows if (row.position, row.import_id) in resent}
+        return self._mended | self._mended_by_name(file)
 
     def of_same_content(self, sha256: str) -> set[RejectionKey]:
         """Return the open rejections from earlier readings of a file, which a new one replaces."""
@@ -91,7 +81,10 @@ class Mending:
         return set(map(_key, rows))
 
     def of_same_unreadable(self, file: FileReceived) -> set[RejectionKey]:
-        """Return its open rejections. Content alone does not tell, as all empty files are alike."""
+        """Return the open rejections from earlier tries at a file that cannot be read.
+
+        Its name and source must match as well as its content, since all empty files are alike.
+        """
         with self._views.connect() as connection:
             rows = rejections.open_without_an_id(connection, file.file)
         return {
@@ -100,7 +93,21 @@ class Mending:
             if row.unreadable and row.sha256 == file.sha256 and _is_of(row, file.source)
         }
 
+    def _mended_by_name(self, file: FileReceived) -> set[RejectionKey]:
+        """Return the open rejections with no id, of earlier files that this one is a resend of."""
+        with self._views.connect() as connection:
+            named = rejections.open_without_an_id(connection, file.file)
+            rows = [row for row in named if _is_of(row, file.source) and row.items <= file.items]
+            # A supplier that gives every day's file the same name is not sending the old one again.
+            resent = {
+                position
+                for position, import_id in {(row.position, row.import_id) for row in rows}
+                if not was_name_used_before(connection, file.file, position, import_id)
+            }
+        return {_key(row) for row in rows if row.position in resent}
+
     def _observe_reason(self, as_sent: str | Rows) -> None:
+        """Keep the item's `rejected_because`. The first item shows whether the file has any."""
         if self._is_first_item or self.has_saved_rejects:
             self._is_first_item = False
             if reason := saved_reason(as_sent):
@@ -109,6 +116,7 @@ class Mending:
                     self._reasons.add(reason_key(reason))
 
     def _look_up(self) -> None:
+        """Find the rejections that the waiting items mend."""
         with self._views.connect() as connection:
             for row in rejections.open_with_keys(connection, {*self._ids, *self._reasons}):
                 if row.key in self._reasons:

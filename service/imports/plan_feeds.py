@@ -14,7 +14,7 @@ from service.imports.plans import MAX_VERSIONS, TOO_MANY_VERSIONS, ImportStore, 
 
 
 def plan_totals(store: ImportStore, rows: Sequence[ReadTotals], import_id: str) -> Plan:
-    """Sort the rows into new ones and duplicates. Other figures for a period take its place."""
+    """Sort the rows into new ones and duplicates. New figures for a period replace its old ones."""
     plan, events = Plan(), [_as_event(read, import_id) for read in rows]
     names = [
         totals_stream(event.source, _digest([event.start, event.end, event.currency, event.table]))
@@ -25,11 +25,13 @@ def plan_totals(store: ImportStore, rows: Sequence[ReadTotals], import_id: str) 
         known = streams.in_force(stream)
         if _figures(event) in map(_figures, known):
             plan.counts.duplicates += 1
-            plan.outdated_totals += _figures(event) != _figures(known[-1])
+            if _figures(event) != _figures(known[-1]):
+                plan.outdated_totals += 1
         elif len(known) >= MAX_VERSIONS:
             plan.rejections.append(Rejection(read.place, read.as_sent, [("", TOO_MANY_VERSIONS)]))
         else:
-            plan.restated_totals += bool(known)
+            if known:
+                plan.restated_totals += 1
             streams.add(stream, event)
             plan.counts.recorded += 1
     return plan

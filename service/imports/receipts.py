@@ -6,6 +6,7 @@ places, ids and the names of fields, and quotes no other value.
 
 import hashlib
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -37,7 +38,7 @@ _MAX_FIELD_LENGTH = 60
 
 
 class FileReceipt:
-    """Observes one file's items as they are imported. The views must have caught up before."""
+    """Gathers one file's `FileReceived` as it is imported. The views must be up to date."""
 
     def __init__(self, home: Home, reading: Reading, by: str | None) -> None:
         self._journal = home.journal
@@ -46,7 +47,7 @@ class FileReceipt:
         self._by = by
         self._mending = Mending(home.views)
         self._source = reading.options.source  # Or else that of the first item.
-        self._items = 0
+        self._items = 0  # Rejected ones included.
         self._period: tuple[datetime, datetime] | None = None
         self._rejected = 0
         self._rejected_rows: list[RejectedRow] = []
@@ -69,6 +70,7 @@ class FileReceipt:
         self._mending.observe(item, source)
 
     def reject(self, rejection: Rejection) -> None:
+        """Take note of an item that was rejected."""
         self._items += 1
         self._rejected += 1
         self._mending.observe_rejection(rejection)
@@ -97,12 +99,12 @@ class FileReceipt:
         )
         mends = self._mending.mended_by(received)
         earlier_readings = self._mending.of_same_content(reading.sha256)
-        if not (
-            received.due_from or self._rejected or reading.own_totals or mends or earlier_readings
-        ):
+        is_needed = received.due_from or received.rejected or received.own_totals
+        if not (is_needed or mends or earlier_readings):
             return []
         received = replace(received, mends=tuple(sorted(mends | earlier_readings)))
-        return _entries_of(received, store, may_repeat=bool(import_id or mends - earlier_readings))
+        has_news = bool(import_id or mends - earlier_readings)
+        return _entries_of(received, store, even_if_repeated=has_news)
 
     def _due_from(self, source: str, import_id: str | None) -> str | None:
         """Return the saved source that this file may have been due from."""
@@ -136,36 +138,44 @@ def record_unreadable(
     with home.views.current() as connection:
         if was_imported_whole(connection, sha256):
             return
-    first_sentence = str(error).replace(file_name, "it").partition(". ")[0]
-    cause = redact(_printable(first_sentence.removeprefix("it, ").removeprefix("it: ")))
     received = FileReceived(
         source=options.source or DEFAULT_SOURCE,
         file=name,
         sha256=sha256,
         at=now(),
         by=by,
-        unreadable=cause.removesuffix("."),
+        unreadable=_cause_of(error, file_name),
     )
     still_open = Mending(home.views).of_same_unreadable(received)
     received = replace(received, mends=tuple(sorted(still_open)))
-    retry_if_stale(lambda: home.journal.append(_entries_of(received, home.journal, not still_open)))
+    entries = partial(_entries_of, received, home.journal, even_if_repeated=not still_open)
+    retry_if_stale(lambda: home.journal.append(entries()))
     home.views.catch_up()
 
 
-def _entries_of(received: FileReceived, store: ImportStore, may_repeat: bool) -> list[Entry]:
-    """Return a receipt's entry. Unless it `may_repeat`, none if the file's last said the same."""
+def _cause_of(error: UnreadableFileError, file_name: str) -> str:
+    """Return the error's first sentence, without the file's name or any secret."""
+    first_sentence = str(error).replace(file_name, "it").partition(". ")[0]
+    cause = first_sentence.removeprefix("it, ").removeprefix("it: ")
+    return redact(_printable(cause)).removesuffix(".")
+
+
+def _entries_of(received: FileReceived, store: ImportStore, even_if_repeated: bool) -> list[Entry]:
+    """Return a receipt's entry, or none if it only repeats the last receipt of the same file."""
     plan, stream = Plan(), file_stream(received.sha256)
     streams = PlannedStreams(store, [stream], FileReceived, plan)
-    earlier = [] if may_repeat else streams.in_force(stream)
+    earlier = streams.in_force(stream)
     if received.unreadable is not None:  # Files with other names may be as empty as this one.
         earlier = [file for file in earlier if file.file == received.file]
-    for last in earlier[-1:]:
-        incidental = ["file", "at", "by", "import_id", "mends"]
-        incidental += [] if received.due_from else ["due_from"]
-        if replace(received, **{name: getattr(last, name) for name in incidental}) == last:
-            return []
-    streams.add(stream, received)
+    if even_if_repeated or not (earlier and _repeats(received, earlier[-1])):
+        streams.add(stream, received)
     return plan.entries
+
+
+def _repeats(received: FileReceived, last: FileReceived) -> bool:
+    """Whether a receipt says nothing of the file's content, or of its being due, that is new."""
+    incidental = {name: getattr(last, name) for name in ("file", "at", "by", "import_id", "mends")}
+    return replace(received, due_from=received.due_from or last.due_from, **incidental) == last
 
 
 def _printable(text: str) -> str:

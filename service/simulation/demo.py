@@ -57,7 +57,9 @@ _REALLY_PLAYS: dict[str, dict[str, Any]] = {
 }
 _SHORT_OF_TENS = "harbour"
 # The supplier's history leaves out some of one evening's rounds at this table.
-_LOSES_ROUNDS, _LOSS_DAYS_AGO, _LOST = "north", 3, slice(4, 7)
+_LOSES_ROUNDS = "north"
+_LOSS_DAYS_AGO = 3
+_LOST = slice(4, 7)  # Of that evening's rounds.
 
 
 def fill(home: Home, by: str) -> None:
@@ -85,16 +87,13 @@ def _add_rounds_and_casework(home: Home, by: str) -> None:
     totals = demo_files.write_totals(home.path / TOTALS_FILE, records + live)
     records = _without_the_lost(records, evening=today - timedelta(_LOSS_DAYS_AGO))
     source_changes.save(home, SOURCE, {"round_numbers": "count-up"}, None, (), by)
+    history = demo_files.write_history(home.path / HISTORY_FILE, records, game("five-box"))
+    live_history = demo_files.write_history(home.path / LIVE_HISTORY_FILE, live, live_rules)
+    statement = demo_files.write_statement(home.path / STATEMENT_FILE, records + live, _PLAYERS)
     files = [
-        (demo_files.write_history(home.path / HISTORY_FILE, records, game("five-box")), Options()),
-        (
-            demo_files.write_history(home.path / LIVE_HISTORY_FILE, live, live_rules),
-            Options(live_rules),
-        ),
-        (
-            demo_files.write_statement(home.path / STATEMENT_FILE, records + live, _PLAYERS),
-            Options(),
-        ),
+        (history, Options()),
+        (live_history, Options(live_rules)),
+        (statement, Options()),
         (totals, Options()),
     ]
     with open_importer(home, by) as importer:

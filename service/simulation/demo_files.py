@@ -15,18 +15,20 @@ from service.core.home import now
 
 
 def write_history(path: Path, records: Sequence[RoundRecord], rules: Ruleset) -> Path:
+    """Write the rounds as round history, one to a line."""
     with path.open("w", encoding="utf-8") as file:
         file.writelines(json.dumps(history_json(record, rules)) + "\n" for record in records)
     return path
 
 
 def day_of(record: RoundRecord) -> datetime:
+    """Return the start of the round's day."""
     return (record.time or now()).replace(hour=0, minute=0, second=0, microsecond=0)
 
 
 def write_totals(path: Path, records: Sequence[RoundRecord]) -> Path:
     """Write the supplier's control totals for each day, in the currency of its own tables."""
-    currency = records[0].boxes[0].currency
+    source, currency = records[0].source, records[0].boxes[0].currency
     with path.open("w", encoding="utf-8", newline="") as file:
         sheet = csv.writer(file)
         sheet.writerow(("start", "end", "currency", "rounds", "staked", "paid", "source"))
@@ -38,9 +40,7 @@ def write_totals(path: Path, records: Sequence[RoundRecord]) -> Path:
             paid = sum(box.paid_in_all for boxes in rounds for box in boxes)
             period = format_time(day), format_time(day + timedelta(1))
             money = currency.format(staked), currency.format(paid)
-            sheet.writerow(
-                (*period, currency.code, sum(map(bool, rounds)), *money, records[0].source)
-            )
+            sheet.writerow((*period, currency.code, sum(map(bool, rounds)), *money, source))
     return path
 
 
@@ -55,7 +55,7 @@ def write_statement(path: Path, records: Sequence[RoundRecord], players: Sequenc
             moves = [("bet", staked)] * (1 + twice) + [("win", paid)] * bool(paid)
             at = record.time or start
             rows += [(at, box.player, type_, amount, record.round) for type_, amount in moves]
-    currency = records[0].boxes[0].currency
+    source, currency = records[0].source, records[0].boxes[0].currency
     with path.open("w", encoding="utf-8", newline="") as file:
         sheet = csv.writer(file)
         sheet.writerow(
@@ -64,15 +64,6 @@ def write_statement(path: Path, records: Sequence[RoundRecord], players: Sequenc
         for number, (at, player, type_, amount, round_id) in enumerate(rows, 1):
             time, money = format_time(at), currency.format(amount)
             sheet.writerow(
-                (
-                    f"w-{number}",
-                    time,
-                    player,
-                    type_,
-                    money,
-                    currency.code,
-                    round_id,
-                    records[0].source,
-                )
+                (f"w-{number}", time, player, type_, money, currency.code, round_id, source)
             )
     return path

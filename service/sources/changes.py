@@ -62,9 +62,8 @@ def save(
         old = source.settings if (source := saved_source(home.journal, name)) else None
         if old is None and len(saved_sources(home)) >= MAX_SOURCES:
             raise InputError(f"A home can have at most {MAX_SOURCES:,} saved sources.")
-        kept = (
-            {key: value for key, value in asdict(old).items() if key not in without} if old else {}
-        )
+        before = asdict(old or SourceSettings())
+        kept = {key: value for key, value in before.items() if key not in without}
         settings = SourceSettings(**{**kept, **new})
         if settings != old:
             rulesets = dict.fromkeys(entry.rules for entry in _entries_of(rules))
@@ -97,6 +96,7 @@ def _as_saved(rules: Rules) -> SavedRules:
 
 
 def _entries_of(rules: Rules | None) -> list[schedule.Entry]:
+    """Return a schedule's entries. A single ruleset is one entry, for every table and time."""
     if isinstance(rules, schedule.Schedule):
         return rules.entries
     return [schedule.Entry(None, schedule.ALWAYS, rules)] if rules else []

@@ -20,6 +20,8 @@ Change = SourceSaved | SourceRemoved
 
 
 class SavedSource(NamedTuple):
+    """A source's settings as they were last saved."""
+
     name: str
     settings: SourceSettings
     by: str  # Who last changed it.
@@ -32,6 +34,7 @@ class SavedSource(NamedTuple):
 
 
 def saved_source(journal: Reader, name: str) -> SavedSource | None:
+    """Return the source, or None if it was never saved or has been removed."""
     last = journal.last_entry(source_stream(name))
     if last and isinstance(saved := last.event, SourceSaved):
         return SavedSource(name, saved.settings, saved.by, saved.at)
@@ -45,6 +48,7 @@ def saved_sources(home: Home) -> dict[str, SavedSource]:
 
 
 def names_ever_saved(home: Home) -> list[str]:
+    """Return the names of the saved sources and of the removed ones, in order."""
     return [name.removeprefix(SOURCE_PREFIX) for name in home.journal.streams_under(SOURCE_PREFIX)]
 
 
@@ -54,6 +58,7 @@ def changes_of(home: Home, name: str) -> list[Change]:
 
 
 def require_saved(home: Home, name: str) -> SavedSource:
+    """Return the saved source. Raises UnknownError."""
     if source := saved_source(home.journal, name):
         return source
     raise UnknownError(f"No source {name!r:.100} is saved. `cutcard source list` lists them.")

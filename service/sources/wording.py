@@ -30,6 +30,7 @@ def differences(old: SourceSettings | None, new: SourceSettings) -> list[str]:
 
 
 def source_json(source: SavedSource) -> dict[str, Any]:
+    """Return a saved source as the `source` commands print it with `--json`."""
     settings = source.settings
     return {
         "name": source.name,
