@@ -72,6 +72,15 @@ def test_only_a_file_with_a_new_period_of_rounds_counts(cutcard, on, send):
     assert late_days(cutcard) == [3]
 
 
+def test_a_file_within_any_earlier_one_does_not_count(cutcard, on, send):
+    for day, file in (2, sheet(3, 4)), (3, sheet(1, 9)):
+        on(day, "05:00")
+        send(file)
+    on(4, "07:00")
+    send(sheet(5, 6))
+    assert late_days(cutcard) == [4]
+
+
 def test_an_accepted_day_uses_up_no_later_file(cutcard, on, send):
     on(2, "07:00")
     assert cutcard("feeds", "accept", "a", "arrival", "--reason", "closed that day").status == 0
