@@ -39,3 +39,8 @@ def first_few(names: Sequence[str], most: int) -> str:
     """List at most `most` names, and count the others: "a, b and 3 more"."""
     others = len(names) - most
     return ", ".join(names[:most]) + (f" and {others:,} more" if others > 0 else "")
+
+
+def make_storable(text: str) -> str:
+    """Replace what UTF-8 cannot hold, such as the undecodable bytes of a file's name."""
+    return text.encode(errors="replace").decode()

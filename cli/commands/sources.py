@@ -12,6 +12,7 @@ from cli.printing.output import say, say_json, say_table, say_wrapped
 from domain.feeds.due_times import read_due_time
 from domain.feeds.events import Nonces, RoundNumbers, SourceSaved, SourceSettings
 from domain.times import format_time, time_in_words
+from domain.words import make_storable
 from importers.parsing.times import read_zone
 from importers.rulesets.schedule import load_rules
 from service.core.home import has_journal, open_home
@@ -91,7 +92,7 @@ def add_source(
         "timezone": zone and zone_name(zone),
         "decimal_mark": values.pop("mark"),
         "date_order": values.pop("order"),
-        "game": tuple(game.encode(errors="replace").decode() for game in values.pop("games")),
+        "game": tuple(map(make_storable, values.pop("games"))),
     }
     given = {key: value for key, value in values.items() if value}
     dropped = [option.replace("-", "_") for option in without]

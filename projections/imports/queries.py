@@ -61,6 +61,12 @@ def was_imported_whole(connection: Connection, sha256: str) -> bool:
     return _is_any_in_force(connection, IMPORTS.c.sha256 == sha256)
 
 
+def was_interrupted(connection: Connection, sha256: str) -> bool:
+    """Return whether an import of this content began and did not end, and still stands."""
+    unfinished = IMPORTS.c.recorded.is_(None), IMPORTS.c.retracted_us.is_(None)
+    return not is_empty(connection, IMPORTS, IMPORTS.c.sha256 == sha256, *unfinished)
+
+
 def was_name_used_before(
     connection: Connection, file: str, position: int, except_by: str | None
 ) -> bool:

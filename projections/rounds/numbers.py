@@ -38,6 +38,7 @@ class Gap(NamedTuple):
     first: int
     last: int
     width: int = 0  # How many digits the number before it is written with.
+    client_seed: str = ""  # Of nonces, in its stored form.
 
 
 class _Run(NamedTuple):
@@ -148,4 +149,4 @@ def nonce_gaps(connection: Connection, source: str, scheme: str) -> Iterator[Gap
         used = connection.scalars(of_seeds.where(*of_scheme).order_by(nonce)).all()
         for before, after in pairwise(used):
             if after > before + 1:
-                yield Gap(commitment, before + 1, after - 1)
+                yield Gap(commitment, before + 1, after - 1, client_seed=client_seed)

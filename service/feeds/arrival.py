@@ -26,7 +26,7 @@ class _Arrival(NamedTuple):
 
 
 def compare(context: Context) -> Iterator[Compared]:
-    """Yield the check of each source that has due times, or had one that is still unmet."""
+    """Yield the check of each source that sends files by due times, or has one that is unmet."""
     for name in names_ever_saved(context.home):
         changes = changes_of(context.home, name)
         due = list(_due_times(changes, until=context.at + _LOOK_AHEAD))
@@ -37,7 +37,8 @@ def compare(context: Context) -> Iterator[Compared]:
         unmet = [at for at in _unmet(due, arrivals, accepted) if at < context.at]
         saved = context.saved.get(name)
         schedule = ", ".join(map(due_time_in_words, saved.settings.due)) if saved else ""
-        if schedule or unmet:
+        # Until a file has come or been due, there is nothing to compare.
+        if unmet or (schedule and arrivals):
             zone = saved.settings.timezone if saved else None
             what = f"Due {schedule} ({zone or 'UTC'})." if schedule else "No more files are due."
             last = "None has come."

@@ -75,4 +75,4 @@ def _missing_nonces(source: str, gap: numbers.Gap) -> Problem:
         "last": str(gap.last),
         "count": count,
     }
-    return Problem(problem_id("sequence", source, facts), "gap", words, facts)
+    return Problem(problem_id("sequence", source, gap.client_seed, facts), "gap", words, facts)

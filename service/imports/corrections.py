@@ -18,7 +18,7 @@ from domain.rounds.fold import fold
 from domain.rounds.versions import RoundVersion
 from domain.streams import Entry, entries, retraction_stream
 from domain.times import time_in_words
-from domain.words import counted, join_with_and
+from domain.words import counted, join_with_and, make_storable
 from importers.history.repeats import differences, is_already_stored
 from projections.adjustments.queries import (
     adjustments_resting_on_import,
@@ -31,7 +31,6 @@ from service.core.reasons import read_reason
 from service.core.retry import retry_if_stale
 from service.imports.adjustment_effects import count_lines_paid_by
 from service.imports.kept_parts import contests_other_players, parts_to_keep, with_kept_parts
-from service.imports.plans import make_storable
 from service.rounds.replay import find_round, origin_in_words
 from service.rounds.versions import Versions, number_of, read_versions
 

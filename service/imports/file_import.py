@@ -9,7 +9,7 @@ from pathlib import Path
 from domain.errors import CutcardError
 from domain.events import ImportFinished, ImportRetracted, ImportStarted
 from domain.streams import Entry, import_stream
-from domain.words import counted_with_verb
+from domain.words import counted_with_verb, make_storable
 from importers.files.place import Place
 from importers.history.gather import gathered
 from importers.reading import (
@@ -31,7 +31,7 @@ from service.imports.plan_feeds import add_balances, plan_totals
 from service.imports.plan_rounds import plan_rounds
 from service.imports.plan_seeds import add_seeds
 from service.imports.plan_statements import plan_coverage, plan_transactions
-from service.imports.plans import Counts, ImportStore, Plan, make_storable
+from service.imports.plans import Counts, ImportStore, Plan
 from service.imports.receipts import FileReceipt
 
 # A batch ends early when it passes one of these.

@@ -55,12 +55,16 @@ class Mending:
             self._ids[id_key("round", record.round)].append((source, players))
         elif isinstance(item, ReadTransaction):
             self._ids[id_key("transaction", item.transaction.id)].append((source, None))
-        if len(self._ids) + len(self._reasons) >= _KEYS_PER_LOOKUP:
-            self._look_up()
+        self._look_up_if_many()
 
-    def observe_rejection(self, rejection: Rejection) -> None:
-        """Take note of a rejected item. If it is a saved reject, it replaces its old rejection."""
+    def observe_rejection(self, rejection: Rejection, given_source: str | None) -> None:
+        """Take note of a rejected item. If it was rejected before, this takes the place of that."""
         self._observe_reason(rejection.as_sent)
+        if self._is_any_open and (identity := rejection.identity):
+            source = given_source or identity.source or DEFAULT_SOURCE
+            players = {identity.player} if identity.player else None
+            self._ids[id_key(identity.kind, identity.id)].append((source, players))
+        self._look_up_if_many()
 
     def mended_by(self, file: FileReceived) -> set[RejectionKey]:
         """Return the open rejections that the items mend, or that the file does by its name."""
@@ -114,6 +118,10 @@ class Mending:
                 self.has_saved_rejects = True
                 if self._is_any_open:
                     self._reasons.add(reason_key(reason))
+
+    def _look_up_if_many(self) -> None:
+        if len(self._ids) + len(self._reasons) >= _KEYS_PER_LOOKUP:
+            self._look_up()
 
     def _look_up(self) -> None:
         """Find the rejections that the waiting items mend."""

@@ -78,11 +78,6 @@ class Plan:
     rests_on: set[str] = field(default_factory=set)  # The imports that first recorded its rows.
 
 
-def make_storable(text: str) -> str:
-    """Replace what UTF-8 cannot hold, such as the undecodable bytes of a file's name."""
-    return text.encode(errors="replace").decode()
-
-
 def origin_at(place: Place, import_id: str) -> Origin:
     """Return the stored form of a place in an import's file."""
     return Origin(import_id, place.line, place.sheet, place.item)

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from domain.feeds.events import FileReceived, RejectedRow
 from domain.streams import DEFAULT_SOURCE, Entry, file_stream
+from domain.words import make_storable
 from importers.files.spool import UnreadableFileError
 from importers.reading import (
     Item,
@@ -24,13 +25,13 @@ from importers.reading import (
     Rejection,
 )
 from importers.rejects import reason_for
-from projections.imports.queries import was_imported_whole
+from projections.imports.queries import was_imported_whole, was_interrupted
 from service.core.home import Home, now
 from service.core.redaction import redact
 from service.core.retry import retry_if_stale
 from service.imports.mending import Mending, id_key, reason_key
 from service.imports.planned_streams import PlannedStreams
-from service.imports.plans import ImportStore, Plan, make_storable
+from service.imports.plans import ImportStore, Plan
 from service.sources.saved import saved_source
 
 MAX_ROWS_FOLLOWED = 10_000  # Of one file. Any more are only counted.
@@ -73,7 +74,7 @@ class FileReceipt:
         """Take note of an item that was rejected."""
         self._items += 1
         self._rejected += 1
-        self._mending.observe_rejection(rejection)
+        self._mending.observe_rejection(rejection, self._reading.options.source)
         if self._rejected <= MAX_ROWS_FOLLOWED:
             self._rejected_rows.append(self._row_of(rejection))
 
@@ -111,9 +112,9 @@ class FileReceipt:
         saved = saved_source(self._journal, self._reading.options.saved_source or source)
         if not (saved and saved.settings.due) or self._items == self._rejected:
             return None
-        if import_id is None:  # It may be an old file, from before any was due.
+        if import_id is None:  # It added nothing, unless an earlier attempt at it did.
             with self._views.connect() as connection:
-                if was_imported_whole(connection, self._reading.sha256):
+                if not was_interrupted(connection, self._reading.sha256):
                     return None
         is_a_correction = self._reading.options.extract and not saved.settings.extract
         return None if is_a_correction or self._mending.has_saved_rejects else saved.name

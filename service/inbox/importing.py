@@ -8,7 +8,7 @@ from pathlib import Path
 from domain.errors import CutcardError
 from domain.events import ImportStarted
 from domain.streams import import_stream
-from domain.words import counted_with_verb
+from domain.words import counted_with_verb, make_storable
 from importers.files.spool import UnreadableFileError
 from importers.read_file import open_reading
 from importers.reading import Options, Reading, Rejection
@@ -18,7 +18,6 @@ from service.core.home import Home
 from service.core.stores import storage_errors
 from service.imports.file_import import RetractedImportError
 from service.imports.importer import Importer
-from service.imports.plans import make_storable
 from service.imports.preview import coverage_in_words
 from service.imports.receipts import record_unreadable
 from service.inbox.claims import Claim, signature_of

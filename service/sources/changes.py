@@ -18,6 +18,7 @@ from domain.feeds.events import (
 )
 from domain.rules import Ruleset, digest_of
 from domain.streams import TABLE_SOURCE, Entry, source_stream
+from domain.words import make_storable
 from importers.files.encoding import decode_text
 from importers.files.toml_files import read_toml_bytes
 from importers.mappings.loading import parse_mapping
@@ -35,7 +36,7 @@ def read_mapping_to_save(path: Path) -> SavedMapping:
     """Read a mapping's file, and check it. Raises CutcardError."""
     content = read_toml_bytes(path)
     parse_mapping(content, path)
-    return SavedMapping(path.name.encode(errors="replace").decode(), decode_text(content))
+    return SavedMapping(make_storable(path.name), decode_text(content))
 
 
 def save(
@@ -91,7 +92,7 @@ def _as_saved(rules: Rules) -> SavedRules:
         RulesEntry(digest_of(ruleset), table, None if start == schedule.ALWAYS else start)
         for table, start, ruleset in _entries_of(rules)
     )
-    name = rules.name.encode(errors="replace").decode()
+    name = make_storable(rules.name)
     return SavedRules(name, entries, is_schedule=isinstance(rules, schedule.Schedule))
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from domain.errors import CutcardError
 from tests.support.feeds import MARCH_1, line, problems, sheet, state, totals
 from tests.support.rounds import win
 from tests.support.sheets import saved
@@ -39,7 +40,7 @@ def late_days(cutcard):
 
 def test_a_file_is_late_until_it_comes_and_does_not_stand_for_the_next(cutcard, on, send):
     on(2, "05:59")
-    assert state(cutcard, "arrival") == "agrees"
+    assert state(cutcard, "arrival") == ""
     on(2, "06:01")
     assert state(cutcard, "arrival") == "late"
     send(file := sheet(1))
@@ -79,6 +80,25 @@ def test_a_file_within_any_earlier_one_does_not_count(cutcard, on, send):
     on(4, "07:00")
     send(sheet(5, 6))
     assert late_days(cutcard) == [4]
+
+
+def test_rounds_that_are_sent_again_count_only_as_the_end_of_an_interrupted_import(
+    cutcard, on, monkeypatch
+):
+    def stop(*_):
+        raise CutcardError("Stopped.")
+
+    on(1, "12:00")
+    cutcard("import", sheet(1, 2), "--source", "a")
+    cutcard("source", "add", "a", "--due", "06:00")
+    on(2, "07:00")
+    cutcard("import", sheet(2, 1), "--source", "a")
+    with monkeypatch.context() as patch:
+        patch.setattr("service.imports.receipts.FileReceipt.entries", stop)
+        cutcard("import", file := sheet(3), "--source", "a")
+    assert late_days(cutcard) == [2]
+    assert cutcard("import", file, "--source", "a", "--json").json["recorded"] == 0
+    assert state(cutcard, "arrival") == "agrees"
 
 
 def test_an_accepted_day_uses_up_no_later_file(cutcard, on, send):

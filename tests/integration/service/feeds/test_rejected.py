@@ -50,6 +50,13 @@ def test_an_import_that_stops_before_its_end_leaves_the_same_when_run_again(cutc
     assert problems(cutcard, "rejected", "file") == [("second.csv",)]
 
 
+def test_a_row_that_is_rejected_again_is_one_problem(cutcard):
+    cutcard("import", sheet(BAD, name="first.csv"), again := sheet(1, BAD, name="again.csv"))
+    assert problems(cutcard, "rejected", "file") == [("again.csv",)]
+    cutcard("retract", again.name, "--reason", "x")
+    assert problems(cutcard, "rejected", "file") == [("first.csv",)]
+
+
 def test_another_sources_round_mends_nothing(cutcard):
     cutcard("import", sheet(BAD), "--source", "a")
     cutcard("import", sheet(2), "--source", "b")

@@ -58,3 +58,11 @@ def test_nonces_are_checked_only_where_no_other_game_uses_them(cutcard):
     cutcard("source", "add", "stake", "--nonces", "own")
     cutcard("import", saved(json.dumps([stake_bet(1) | {"iid": "house:again"}, stake_bet(2)])))
     assert gaps(cutcard) == [("3", "3")]  # A nonce that is used twice fills no gap.
+
+
+def test_accepting_a_gap_does_not_cover_the_same_nonces_of_another_client_seed(cutcard):
+    cutcard("import", saved(json.dumps(liqd_capture(map(liqd_bet, (1, 3))))))
+    cutcard("feeds", "accept", "liqd", "sequence", "--reason", "known")
+    others = [liqd_bet(nonce) | {"id": f"other-{nonce}", "clientSeed": "new"} for nonce in (1, 3)]
+    cutcard("import", saved(json.dumps(liqd_capture(others, seed=None))))
+    assert gaps(cutcard) == [("2", "2")]
