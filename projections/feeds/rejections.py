@@ -24,6 +24,11 @@ _MEND = (
 )
 
 
+def id_key(kind: str, id_: str) -> str:
+    """Return the key by which a round or a transaction finds its rejection."""
+    return f"{kind} {id_}"
+
+
 def add(connection: Connection, files: Sequence[Recorded[FileReceived]]) -> None:
     """Add the files' rejections, and close the earlier ones that they mend."""
     insert_rows(connection, REJECTIONS, [row for file in files for row in _rows_of(file)])
@@ -67,6 +72,12 @@ def open_of_content(connection: Connection, sha256: str) -> Sequence[AnyRow]:
 def open_without_an_id(connection: Connection, file: str) -> Sequence[AnyRow]:
     """Return the open rejections of files with this name, but for rows whose id is known."""
     return connection.execute(_OPEN.filter_by(file=file, has_id=False)).all()
+
+
+def ids_rejected_at(connection: Connection, position: int) -> set[str] | None:
+    """Return the `id_key` of each row that one file had rejected, or None if any has no id."""
+    rows = connection.execute(select(_rows.key, _rows.has_id).filter_by(position=position)).all()
+    return {row.key for row in rows} if all(row.has_id for row in rows) else None
 
 
 def sources_with_rejections(connection: Connection) -> Sequence[str]:

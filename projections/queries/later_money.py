@@ -9,6 +9,7 @@ from sqlalchemy import Connection, select
 from domain.money import Currency
 from domain.wallet import DEBIT_TYPES
 from projections.db.reading import currency_of
+from projections.feeds.rejections import id_key
 from projections.rounds.coverage_writer import money_of
 from projections.rounds.tables import ROUNDS
 from projections.wallet.tables import TRANSACTIONS
@@ -17,6 +18,7 @@ from projections.wallet.tables import TRANSACTIONS
 class Money(NamedTuple):
     """What one round or wallet row moved in one currency, in major units."""
 
+    key: str  # Its `id_key`.
     import_id: str
     at_us: int
     staked: Decimal  # A withdrawal counts here, and a deposit as paid.
@@ -31,7 +33,8 @@ def in_later_rounds(
     for row in connection.execute(query.where(ROUNDS.c.position > position)):
         for code, digits, staked, paid in money_of(row):
             to_major = Currency(code, digits).to_major
-            yield Money(row.import_id, row.at_us, to_major(staked), to_major(paid))
+            key = id_key("round", row.round)
+            yield Money(key, row.import_id, row.at_us, to_major(staked), to_major(paid))
 
 
 def in_later_wallet_rows(
@@ -40,11 +43,13 @@ def in_later_wallet_rows(
     """Yield the money of the rows after `position` whose times are in a range, ends included."""
     rows = TRANSACTIONS.c
     query = (
-        select(rows.import_id, rows.at_us, rows.type, rows.currency, rows.digits, rows.amount)
+        select(TRANSACTIONS)
         .where(rows.position > position, rows.source == source, rows.contests.is_(None))
         .where(rows.at_us.between(first_us, last_us))
     )
     for row in connection.execute(query):
         amount = currency_of(row).to_major(row.amount)
         staked = amount if row.type in DEBIT_TYPES else Decimal()
-        yield Money(row.import_id, row.at_us, staked, paid=amount - staked)
+        yield Money(
+            id_key("transaction", row.id), row.import_id, row.at_us, staked, paid=amount - staked
+        )

@@ -11,6 +11,7 @@ from domain.feeds.events import OwnTotals
 from projections.db.columns import AnyRow, from_json
 from projections.db.rollups import DAY
 from projections.feeds.queries import files_with_own_totals
+from projections.feeds.rejections import ids_rejected_at
 from projections.queries.later_money import Money, in_later_rounds, in_later_wallet_rows
 from service.feeds.problems import Context, Problem, problem_id
 
@@ -75,7 +76,9 @@ def _may_be_resent_as(file: AnyRow, other: AnyRow) -> bool:
 
 def _is_made_up(connection: Connection, file: File) -> bool:
     """Whether one later import, or all together, brought exactly what the file's rows lack."""
-    if file.totals.others_differ:
+    # A rejected row was in the file's sums, so it makes nothing up when it comes mended.
+    already_counted = ids_rejected_at(connection, file.row.position)
+    if file.totals.others_differ or already_counted is None:
         return False
     lacking: dict[str, Decimal] = defaultdict(Decimal)
     for column, amount in file.missing.items():
@@ -84,6 +87,8 @@ def _is_made_up(connection: Connection, file: File) -> bool:
     # By import. Under None, all imports together, but only within the file's own times.
     sums: dict[str | None, dict[str, Decimal]] = defaultdict(lambda: defaultdict(Decimal))
     for money in _later_money(connection, file.row):
+        if money.key in already_counted:
+            continue
         is_within = first is not None and first <= money.at_us <= last
         for key in (money.import_id, None) if is_within else (money.import_id,):
             sums[key]["staked"] += money.staked

@@ -10,6 +10,7 @@ from importers.reading import ReadRound, ReadTotals, ReadTransaction, Rejection,
 from importers.rejects import saved_reason
 from projections.db.columns import AnyRow
 from projections.feeds import rejections
+from projections.feeds.rejections import id_key
 from projections.imports.queries import was_name_used_before
 from projections.runner.views import Views
 
@@ -17,11 +18,6 @@ _KEYS_PER_LOOKUP = 1000
 
 RejectionKey = tuple[int, int]  # The position of its event, and its number there.
 _Item = ReadRound | ReadTransaction | ReadTotals
-
-
-def id_key(kind: str, id_: str) -> str:
-    """Return the key by which a round or a transaction finds its rejection."""
-    return f"{kind} {id_}"
 
 
 def reason_key(reason: str) -> str:

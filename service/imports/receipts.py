@@ -25,11 +25,12 @@ from importers.reading import (
     Rejection,
 )
 from importers.rejects import reason_for
+from projections.feeds.rejections import id_key
 from projections.imports.queries import was_imported_whole, was_interrupted
 from service.core.home import Home, now
 from service.core.redaction import redact
 from service.core.retry import retry_if_stale
-from service.imports.mending import Mending, id_key, reason_key
+from service.imports.mending import Mending, reason_key
 from service.imports.planned_streams import PlannedStreams
 from service.imports.plans import ImportStore, Plan
 from service.sources.saved import saved_source

@@ -188,6 +188,14 @@ def test_a_false_total_clears_once_the_file_or_its_missing_rows_come(cutcard, la
     assert state(cutcard, "totals") == expected
 
 
+def test_a_mended_row_does_not_pass_for_the_one_that_a_total_lacks(cutcard):
+    cutcard("import", sheet(1, line(2, "ZZ"), 4, total_line(40, 80)))
+    cutcard("import", sheet(2))
+    assert state(cutcard, "totals") == "differs"
+    cutcard("import", sheet(3))
+    assert state(cutcard, "totals") == "agrees"
+
+
 @pytest.mark.parametrize(("total", "expected"), [(35, "agrees"), (15, "agrees"), (45, "differs")])
 def test_a_statements_total_may_be_gross_or_net(cutcard, total, expected):
     rows = [f"1,{at(0)},p,bet,10,EUR,r", f"2,{at(2)},p,win,25,EUR,r", f"Total,,,,{total},,"]
