@@ -81,7 +81,7 @@ TOPICS: dict[type[events.Event], str] = {
     feeds.SourceSaved: "source-saved/1",
     feeds.SourceRemoved: "source-removed/1",
     feeds.TotalsStated: "totals-stated/1",
-    feeds.BalancesStated: "balances-stated/1",
+    feeds.BalanceStated: "balance-stated/1",
     feeds.FileReceived: "file-received/1",
     feeds.FeedProblemsAccepted: "feed-problems-accepted/1",
 }

@@ -156,8 +156,8 @@ def totals_stream(source: str, digest: str) -> str:
     return f"totals/{source}/{digest}"
 
 
-def balances_stream(digest: str) -> str:
-    return f"balances/{digest}"
+def balance_stream(digest: str) -> str:
+    return f"balance/{digest}"
 
 
 def file_stream(sha256: str) -> str:

@@ -141,12 +141,6 @@ class ReadTotals(Struct):
     totals: ControlTotals
 
 
-class ReadBalances(Struct):
-    """Some of a statement's rows, each with the balance after it."""
-
-    rows: tuple[BalanceRow, ...]
-
-
 class OpenRow(Struct):
     """A statement's row for a round in progress. The round lacks it until it comes settled."""
 
@@ -184,7 +178,7 @@ class Rejection(Struct):
         return f"{self.place}: {self.causes}{whole}"
 
 
-Item = ReadRound | ReadSeed | ReadTransaction | ReadTotals | ReadBalances | OpenRow | Rejection
+Item = ReadRound | ReadSeed | ReadTransaction | ReadTotals | BalanceRow | OpenRow | Rejection
 
 
 @dataclass

@@ -103,7 +103,7 @@ class TotalsStated(Event, frozen=True):
         return (self.origin.import_id,)
 
 
-# The stream of some rows' balances
+# The stream of one row's balance
 
 
 class BalanceRow(_Part, frozen=True):
@@ -120,12 +120,12 @@ class BalanceRow(_Part, frozen=True):
     bet: int = 0  # How much of the change is a bet.
 
 
-class BalancesStated(Event, frozen=True):
-    """Rows of a statement with a running balance. Each account's come oldest first."""
+class BalanceStated(Event, frozen=True):
+    """A row of a statement with a running balance. Each account's are recorded oldest first."""
 
     import_id: str
-    rows: tuple[BalanceRow, ...]
-    is_extract: bool = False  # Rows between these were left out on purpose.
+    row: BalanceRow
+    is_extract: bool = False  # Rows around it were left out on purpose.
 
     @property
     def imports(self) -> tuple[str, ...]:
@@ -189,7 +189,7 @@ Retractable = (
     | TransactionRejected
     | TimeCovered
     | TotalsStated
-    | BalancesStated
+    | BalanceStated
     | FileReceived
 )
 

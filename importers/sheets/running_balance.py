@@ -12,12 +12,10 @@ from domain.money import Currency
 from domain.times import to_microseconds
 from importers.files.scratch import scratch_database
 from importers.parsing.fields import CurrencyCode, CurrencyDigits
-from importers.reading import ReadBalances, Reading
+from importers.reading import Reading
 from importers.sheets.cells import read_id
 from importers.sheets.data_row import DataRow
 from importers.sheets.sheet import Sheet
-
-ROWS_PER_EVENT = 1000
 
 _CODE, _DIGITS = CurrencyCode(), CurrencyDigits()
 
@@ -35,7 +33,7 @@ def read_balances(
     reading: Reading,
     source_of: Callable[[DataRow], str],
     movement_of: Callable[[DataRow, Currency], Movement | None],
-) -> Iterator[ReadBalances]:
+) -> Iterator[BalanceRow]:
     """Yield the rows account by account, oldest first, or none if no row has a balance.
 
     `source_of` and `movement_of` raise ValidationError or ValueError for a broken row.
@@ -63,8 +61,8 @@ def read_balances(
         # Rows with the same time keep the file's order, which may be the newest first.
         ties = "DESC" if first > last else "ASC"
         rows = database.execute(f"SELECT content FROM data ORDER BY account, at_us, rowid {ties}")
-        while chunk := rows.fetchmany(ROWS_PER_EVENT):
-            yield ReadBalances(tuple(pickle.loads(content) for (content,) in chunk))
+        for (content,) in rows:
+            yield pickle.loads(content)
 
 
 def _balance_row(

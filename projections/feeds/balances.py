@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, exists, func, select
 
-from domain.feeds.events import BalancesStated
+from domain.feeds.events import BalanceStated
 from domain.times import to_microseconds
 from projections.db.bulk import insert_rows, is_empty
 from projections.db.columns import AnyRow, as_total
@@ -28,7 +28,6 @@ class _Stored(NamedTuple):
 
     at_us: int
     position: int
-    number: int
     import_id: str
     is_extract: int
     id: str
@@ -57,17 +56,14 @@ _DELETES = [
 ]
 
 
-def add_rows(connection: Connection, events: Sequence[Recorded[BalancesStated]]) -> None:
+def add_rows(connection: Connection, events: Sequence[Recorded[BalanceStated]]) -> None:
     """Add the events' rows, and follow each of their accounts again."""
     new: dict[Account, list[_Stored]] = defaultdict(list)
     for recorded in events:
-        event = recorded.event
-        for number, row in enumerate(event.rows):
-            place = to_microseconds(row.at), recorded.position, number, event.import_id
-            stored = _Stored(
-                *place, int(event.is_extract), row.id, row.change, row.balance, row.bet
-            )
-            new[row.source, row.player, row.currency, row.digits].append(stored)
+        event, row = recorded.event, recorded.event.row
+        place = to_microseconds(row.at), recorded.position, event.import_id
+        stored = _Stored(*place, int(event.is_extract), row.id, row.change, row.balance, row.bet)
+        new[row.source, row.player, row.currency, row.digits].append(stored)
     for account, rows in new.items():
         _follow_again(connection, account, min(rows).at_us, max(rows).at_us, rows)
 

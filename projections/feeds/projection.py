@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import delete, update
 
 from domain.events import ImportFinished, ImportRetracted, ImportStarted
-from domain.feeds.events import BalancesStated, FeedProblemsAccepted, FileReceived, TotalsStated
+from domain.feeds.events import BalanceStated, FeedProblemsAccepted, FileReceived, TotalsStated
 from domain.streams import DEFAULT_SOURCE
 from domain.times import to_microseconds
 from projections.db.bulk import insert_rows, is_empty
@@ -23,14 +23,14 @@ class FeedsProjection(Projection):
     def __init__(self, step: Step) -> None:
         super().__init__(step)
         self._totals: list[Recorded[TotalsStated]] = []
-        self._balances: list[Recorded[BalancesStated]] = []
+        self._balances: list[Recorded[BalanceStated]] = []
         self._files: list[Recorded[FileReceived]] = []
         self._with_rejections: list[Recorded[ImportFinished]] = []
 
     def handlers(self) -> Handlers:
         return {
             TotalsStated: self._totals.append,
-            BalancesStated: self._balances.append,
+            BalanceStated: self._balances.append,
             FileReceived: self._files.append,
             ImportFinished: self._on_finish,
             ImportRetracted: self._on_retraction,

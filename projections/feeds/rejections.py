@@ -31,7 +31,8 @@ def id_key(kind: str, id_: str) -> str:
 
 def add(connection: Connection, files: Sequence[Recorded[FileReceived]]) -> None:
     """Add the files' rejections, and close the earlier ones that they mend."""
-    insert_rows(connection, REJECTIONS, [row for file in files for row in _rows_of(file)])
+    for file in files:
+        insert_rows(connection, REJECTIONS, list(_rows_of(file)))
     mends = [
         {"its_position": position, "its_number": number, "mender": file.event.import_id or ""}
         for file in files

@@ -76,14 +76,13 @@ def _account_columns() -> list[Column[object]]:
     return [key_column(name, Digits if name == "digits" else Text) for name in ACCOUNT]
 
 
-# The rows of statements with a running balance. Several statements may each have the same row.
+# The rows of statements with a running balance. A row that came with other figures is here twice.
 BALANCE_ROWS = Table(
     "balance_rows",
     METADATA,
     *_account_columns(),
     key_column("at_us", BigInteger),
     key_column("position", Position),
-    key_column("number", Integer),
     Column("import_id", Text, nullable=False, index=True),
     Column("is_extract", Boolean, nullable=False),
     Column("id", Text, nullable=False),

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from domain.errors import CutcardError
 from domain.events import ImportFinished, ImportRetracted, ImportStarted
+from domain.feeds.events import BalanceRow
 from domain.streams import Entry, import_stream
 from domain.words import counted_with_verb, make_storable
 from importers.files.place import Place
@@ -15,7 +16,6 @@ from importers.history.gather import gathered
 from importers.reading import (
     Item,
     OpenRow,
-    ReadBalances,
     Reading,
     ReadRound,
     ReadSeed,
@@ -65,14 +65,14 @@ class _Batch:
     rows: list[ReadTransaction] = field(default_factory=list)
     rejected_rows: list[tuple[Place, UnreadRow]] = field(default_factory=list)
     totals: list[ReadTotals] = field(default_factory=list)
-    balances: list[ReadBalances] = field(default_factory=list)
+    balances: list[BalanceRow] = field(default_factory=list)
     characters: int = 0
 
     def add(self, item: Item) -> None:
         if isinstance(item, ReadTotals):
             self.totals.append(item)
             return
-        if isinstance(item, ReadBalances):
+        if isinstance(item, BalanceRow):
             self.balances.append(item)
             return
         if isinstance(item, OpenRow | Rejection):
@@ -99,8 +99,7 @@ class _Batch:
 
     def is_full(self, max_items: int) -> bool:
         return (
-            len(self.rounds) + len(self.rows) + len(self.totals) >= max_items
-            or bool(self.balances)  # One item of these holds many rows.
+            len(self.rounds) + len(self.rows) + len(self.totals) + len(self.balances) >= max_items
             or self.characters > _CHARACTERS_PER_BATCH
             or len(self.seeds) > _SEEDS_PER_BATCH
             or len(self.rejected_rows) > _REJECTED_ROWS_PER_BATCH

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import msgspec
 
-from domain.feeds.events import BalancesStated, TotalsStated
+from domain.feeds.events import BalanceRow, BalanceStated, TotalsStated
 from domain.money import Currency
-from domain.streams import balances_stream, totals_stream
-from importers.reading import ReadBalances, ReadTotals, Rejection
+from domain.streams import balance_stream, totals_stream
+from importers.reading import ReadTotals, Rejection
 from service.imports.planned_streams import PlannedStreams
 from service.imports.plans import MAX_VERSIONS, TOO_MANY_VERSIONS, ImportStore, Plan, origin_at
 
@@ -38,14 +38,14 @@ def plan_totals(store: ImportStore, rows: Sequence[ReadTotals], import_id: str) 
 
 
 def add_balances(
-    plan: Plan, store: ImportStore, chunks: Sequence[ReadBalances], import_id: str, is_extract: bool
+    plan: Plan, store: ImportStore, rows: Sequence[BalanceRow], import_id: str, is_extract: bool
 ) -> None:
-    """Plan to record each chunk of rows, unless the very same one is in force."""
-    names = [balances_stream(_digest([chunk.rows, is_extract])) for chunk in chunks]
-    streams = PlannedStreams(store, names, BalancesStated, plan)
-    for stream, chunk in zip(names, chunks, strict=True):
+    """Plan to record each row's balance, unless the very same one is in force."""
+    names = [balance_stream(_digest([row, is_extract])) for row in rows]
+    streams = PlannedStreams(store, names, BalanceStated, plan)
+    for stream, row in zip(names, rows, strict=True):
         if not streams.in_force(stream):
-            streams.add(stream, BalancesStated(import_id, chunk.rows, is_extract))
+            streams.add(stream, BalanceStated(import_id, row, is_extract))
 
 
 def _as_event(read: ReadTotals, import_id: str) -> TotalsStated:

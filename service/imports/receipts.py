@@ -35,7 +35,7 @@ from service.imports.planned_streams import PlannedStreams
 from service.imports.plans import ImportStore, Plan
 from service.sources.saved import saved_source
 
-MAX_ROWS_FOLLOWED = 10_000  # Of one file. Any more are only counted.
+MAX_ROWS_FOLLOWED = 1000  # Of one file, in one event. Any more are only counted.
 _MAX_FIELD_LENGTH = 60
 
 

@@ -79,7 +79,7 @@ def test_a_row_with_a_bet_and_a_win_moves_it_by_both(cutcard):
 
 
 def test_exactly_the_lost_rows_show_whatever_order_the_files_come_in(cutcard, monkeypatch):
-    monkeypatch.setattr("importers.sheets.running_balance.ROWS_PER_EVENT", 7)
+    monkeypatch.setattr("service.imports.importer.ITEMS_PER_BATCH", 7)
     random, balance, rows = Random(3), 10_000, []
     for number in range(90):
         type_, amount = random.choice(("bet", "win")), random.randrange(1, 4)
