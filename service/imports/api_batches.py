@@ -20,8 +20,8 @@ from service.auth.tokens import Token
 from service.core.home import Home
 from service.imports.file_import import FileImport
 from service.imports.plans import Counts, ImportStore
-from service.imports.receipts import FileReceipt
-from service.sources.saved import SavedSource, completed, saved_source
+from service.imports.receipts import FeedLookups, FileReceipt
+from service.sources.saved import SavedSource, completed
 
 _NUMBER = itemgetter(0)
 _OPTIONS_KEPT = 32
@@ -70,14 +70,14 @@ class PlannedBatch:
         token: Token,
         store: ImportStore,
         reader: posted.RoundsReader,
-        home: Home,
+        lookups: FeedLookups,
     ) -> None:
         self.receipt = receipt = Receipt()
         self.holds = batch.holds
-        reading = _reading_of(batch, token, reader, receipt.warnings.append, home)
+        reading = _reading_of(batch, token, reader, receipt.warnings.append, lookups)
         by = token_actor(token.name)
         file = FileImport(
-            store, reading, receipt.rejections.append, by, FileReceipt(home, reading, by)
+            store, reading, receipt.rejections.append, by, FileReceipt(lookups, reading, by)
         )
         # All items in one plan, since `store` does not show a plan what it holds of another.
         plans = list(file.record_batches(len(batch.items)))
@@ -114,10 +114,14 @@ def _options_of(token: Token, saved: SavedSource | None, home: Home) -> Options:
 
 
 def _reading_of(
-    batch: Batch, token: Token, reader: posted.RoundsReader, warn: Callable[[str], None], home: Home
+    batch: Batch,
+    token: Token,
+    reader: posted.RoundsReader,
+    warn: Callable[[str], None],
+    lookups: FeedLookups,
 ) -> Reading:
-    saved = saved_source(home.journal, token.source) if token.source else None
-    options = _options_of(token, saved, home)
+    saved = lookups.saved_source(token.source) if token.source else None
+    options = _options_of(token, saved, lookups.home)
     reading = Reading(f"posted by {token.name}", batch.sha256, warn, batch.holds, options)
     reading.read_as = {"form": "JSON, through the API"} | options.in_words()
     read = reader.read if batch.holds == "rounds" else posted.read_transactions

@@ -27,7 +27,7 @@ from service.imports.dry_run import DryRunStore
 from service.imports.file_import import FileImport, FileResult
 from service.imports.following import Follower
 from service.imports.plans import Counts, ImportStore
-from service.imports.receipts import FileReceipt
+from service.imports.receipts import FeedLookups, FileReceipt
 from service.imports.statement_review import StatementReview
 
 ITEMS_PER_BATCH = 1000
@@ -103,7 +103,9 @@ class Importer:
     ) -> None:
         """Import one file. `reject` is called with each round or row that cannot be recorded."""
         self.connection.commit()  # A long transaction would keep a rebuild waiting.
-        receipt = None if self._is_dry_run else FileReceipt(self._home, reading, self._by)
+        receipt = (
+            None if self._is_dry_run else FileReceipt(FeedLookups(self._home), reading, self._by)
+        )
         file = FileImport(self._stores[reading.holds], reading, reject, self._by, receipt)
         self.files.append(file.result)
         is_judged = reading.holds == "rounds" or not self._is_dry_run

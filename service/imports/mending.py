@@ -28,11 +28,10 @@ def reason_key(reason: str) -> str:
 class Mending:
     """Looks up one file's items among the open rejections. With none open, that costs nothing."""
 
-    def __init__(self, views: Views) -> None:
+    def __init__(self, views: Views, is_any_open: bool) -> None:
         self.has_saved_rejects = False  # Whether the file is one that `--rejects` wrote.
         self._views = views
-        with views.connect() as connection:
-            self._is_any_open = rejections.is_any_open(connection)
+        self._is_any_open = is_any_open
         self._is_first_item = True
         # The items that wait to be looked up, by `id_key`. Each has its source and, if it is
         # only a part of a round, its players.

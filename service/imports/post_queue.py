@@ -23,6 +23,7 @@ from service.core.retry import retry_if_stale
 from service.core.stores import storage_errors
 from service.imports.api_batches import Batch, PlannedBatch, Receipt, add_verdicts
 from service.imports.held_writes import HeldWrites
+from service.imports.receipts import FeedLookups
 
 MAX_GROUP_BYTES = 1_000_000  # Of the posts' bodies. A larger post is a group by itself.
 # A busy server does not check again that the views fit a head that they have just fitted. After a
@@ -160,7 +161,7 @@ class PostQueue:
 
     def _plan(self, group: _Group, held: HeldWrites, posts: Iterable[_Post]) -> _Plans:
         """Plan posts until one does not fit in the group. One that fails gets its error."""
-        plans = _Plans()
+        plans, lookups = _Plans(), FeedLookups(self._home)
         for post in posts:
             group.size_bytes += post.batch.size_bytes
             if group.seen and group.size_bytes > MAX_GROUP_BYTES:
@@ -168,7 +169,7 @@ class PostQueue:
                 break
             group.seen += 1
             try:
-                planned = PlannedBatch(post.batch, post.token, held, self._reader, self._home)
+                planned = PlannedBatch(post.batch, post.token, held, self._reader, lookups)
             except Exception as error:
                 held.drop()
                 post.reply.set_exception(error)

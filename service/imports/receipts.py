@@ -6,7 +6,7 @@ places, ids and the names of fields, and quotes no other value.
 
 import hashlib
 from datetime import datetime
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -25,7 +25,7 @@ from importers.reading import (
     Rejection,
 )
 from importers.rejects import reason_for
-from projections.feeds.rejections import id_key
+from projections.feeds.rejections import id_key, is_any_open
 from projections.imports.queries import was_imported_whole, was_interrupted
 from service.core.home import Home, now
 from service.core.redaction import redact
@@ -39,15 +39,26 @@ MAX_ROWS_FOLLOWED = 1000  # Of one file, in one event. Any more are only counted
 _MAX_FIELD_LENGTH = 60
 
 
-class FileReceipt:
-    """Gathers one file's `FileReceived` as it is imported. The views must be up to date."""
+class FeedLookups:
+    """What every import asks of its home, asked once for a file or for a group of posts."""
 
-    def __init__(self, home: Home, reading: Reading, by: str | None) -> None:
-        self._journal = home.journal
-        self._views = home.views
+    def __init__(self, home: Home) -> None:
+        """The views must be up to date."""
+        self.home = home
+        self.saved_source = cache(partial(saved_source, home.journal))
+        with home.views.connect() as connection:
+            self.has_open_rejections = is_any_open(connection)
+
+
+class FileReceipt:
+    """Gathers one file's `FileReceived` as it is imported."""
+
+    def __init__(self, lookups: FeedLookups, reading: Reading, by: str | None) -> None:
+        self._saved_source = lookups.saved_source
+        self._views = lookups.home.views
         self._reading = reading
         self._by = by
-        self._mending = Mending(home.views)
+        self._mending = Mending(self._views, lookups.has_open_rejections)
         self._source = reading.options.source  # Or else that of the first item.
         self._items = 0  # Rejected ones included.
         self._period: tuple[datetime, datetime] | None = None
@@ -110,7 +121,7 @@ class FileReceipt:
 
     def _due_from(self, source: str, import_id: str | None) -> str | None:
         """Return the saved source that this file may have been due from."""
-        saved = saved_source(self._journal, self._reading.options.saved_source or source)
+        saved = self._saved_source(self._reading.options.saved_source or source)
         if not (saved and saved.settings.due) or self._items == self._rejected:
             return None
         if import_id is None:  # It added nothing, unless an earlier attempt at it did.
@@ -148,7 +159,7 @@ def record_unreadable(
         by=by,
         unreadable=_cause_of(error, file_name),
     )
-    still_open = Mending(home.views).of_same_unreadable(received)
+    still_open = Mending(home.views, is_any_open=True).of_same_unreadable(received)
     received = replace(received, mends=tuple(sorted(still_open)))
     entries = partial(_entries_of, received, home.journal, even_if_repeated=not still_open)
     retry_if_stale(lambda: home.journal.append(entries()))
