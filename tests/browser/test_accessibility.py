@@ -81,9 +81,10 @@ def addresses(cutcard, history, dashboard):
 
 
 def test_no_page_breaks_a_rule_of_axe(
-    axe, addresses, signed_in, server, dashboard, history, browser_errors
+    axe, addresses, signed_in, server, dashboard, cutcard, history, browser_errors
 ):
     found, seen = {}, set()
+    cutcard("import", history(win("unread", paid="?")))  # A feed check then fails.
 
     def check():
         seen.add(dashboard.app.url_map.bind("").match(urlsplit(page.url).path)[0])

@@ -67,7 +67,7 @@ def sheet() -> Response:
     return send_list("imports.csv", rows)
 
 
-@pages.get("/imports/problems.csv")
+@pages.get("/feed-problems.csv")
 @needs("viewer")
 def feed_problems() -> Response:
     def rows(connection: Connection) -> Iterable[downloads.Row]:
