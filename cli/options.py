@@ -10,6 +10,7 @@ import click
 from domain.errors import CutcardError
 from domain.rules import Ruleset
 from domain.streams import shell_actor
+from domain.words import make_storable
 from service.core.logs import LEVELS
 from service.integrity.trusted_inputs import TrustedInputs, read_key, read_trusted_checkpoint
 
@@ -19,7 +20,7 @@ OK, FINDINGS, BAD_INPUT = 0, 1, 2
 def actor(named: Callable[[str], str] = shell_actor) -> str:
     """Return the name under which the journal records whoever runs the command."""
     try:
-        return named(getpass.getuser().encode(errors="replace").decode())
+        return named(make_storable(getpass.getuser()))
     except (ImportError, KeyError, OSError):  # Which one depends on the system and on Python.
         return named("unknown")
 

@@ -1,11 +1,8 @@
 """Salvage the id of a round or a row that was rejected."""
 
-from collections.abc import Callable
 from typing import Any, Literal
 
-from marshmallow import ValidationError
-
-from importers.parsing.fields import read_source, read_text
+from importers.parsing.fields import read_source, read_text, try_to_read
 from importers.reading import Identity
 
 
@@ -13,10 +10,10 @@ def identity_of(
     kind: Literal["round", "transaction"], id_: object, source: object, player: object = None
 ) -> Identity | None:
     """Return the identity that these values give, or None if the id cannot be read."""
-    text = _readable(read_text, id_)
+    text = try_to_read(read_text, id_)
     if text is None:
         return None
-    return Identity(kind, text, _readable(read_source, source), _readable(read_text, player))
+    return Identity(kind, text, try_to_read(read_source, source), try_to_read(read_text, player))
 
 
 def identity_of_round(history: Any) -> Identity | None:
@@ -34,10 +31,3 @@ def _first_player(boxes: Any) -> object:
         ):
             return player
     return None
-
-
-def _readable(read: Callable[[object], str], value: object) -> str | None:
-    try:
-        return None if value is None else read(value)
-    except (ValidationError, ValueError):
-        return None

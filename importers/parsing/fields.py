@@ -11,11 +11,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from difflib import get_close_matches
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from marshmallow import ValidationError, fields
 
 from domain.money import MAX_DIGITS, Currency, currency_named, currency_of
+
+T = TypeVar("T")
 
 MAX_TEXT_LENGTH = 200
 PLAIN_DECIMAL = re.compile(r"[+-]?[0-9]{1,40}(\.[0-9]{1,40})?([eE][+-]?[0-9]{1,3})?")
@@ -91,6 +93,14 @@ def _storable(text: str, limit: int) -> str:
     if UNSTORABLE.search(text):
         raise ValidationError("holds a character that is not valid text")
     return text
+
+
+def try_to_read(read: Callable[[Any], T], value: object) -> T | None:
+    """Return what `read` makes of a value, or None if it is missing or cannot be read."""
+    try:
+        return None if value is None else read(value)
+    except (ValidationError, ValueError):
+        return None
 
 
 def read_source(value: object) -> str:

@@ -53,7 +53,7 @@ class BetAndWinReader(StatementReader):
         if self._is_open(row):
             return [self._open_row(row)]
         loaded = self._schema.load(row.fields)
-        currency = self._currency(loaded)
+        currency = self._sheet.currency_in(loaded)
         transactions = [
             Transaction(
                 source=self._source(row),

@@ -67,21 +67,14 @@ class _TotalsReader:
             try:
                 yield ReadTotals(row.place, sheet.as_sent([row]), self._totals_in(row))
             except ValidationError as error:
-                label = sheet.layout_of(row).label
-                causes = [
-                    (name and label(name), why) for name, why in fields.problems(error.messages)
-                ]
-                yield Rejection(row.place, sheet.as_sent([row]), causes)
+                yield Rejection(row.place, sheet.as_sent([row]), sheet.causes_of(row, error))
 
     def _totals_in(self, row: DataRow) -> ControlTotals:
         """Read one row. Raises ValidationError."""
         if row.problem:
             raise ValidationError(row.problem)
         loaded = self._schema.load(row.fields)
-        try:
-            currency = self._sheet.mapping.currency(loaded["currency"], loaded["currency_digits"])
-        except ValueError as error:
-            raise fields.error_at("currency", str(error)) from None
+        currency = self._sheet.currency_in(loaded)
         staked, paid = (self._amount(loaded, column, currency) for column in ("staked", "paid"))
         if self._sheet.mapping.net_payout:
             paid += staked

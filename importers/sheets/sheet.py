@@ -9,12 +9,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from decimal import Decimal
+from typing import Any
+
+from marshmallow import ValidationError
 
 from domain.money import Currency
 from domain.streams import RoundKey
 from importers.files.json_file import REASON_KEY
 from importers.files.spool import UnreadableFileError
 from importers.mappings.mapping import Mapping
+from importers.parsing.fields import error_at, problems
 from importers.parsing.times import TimeReader
 from importers.reading import Cell, Options, Reading, Rows
 from importers.sheets.columns import BET_AND_WIN, ROUNDS
@@ -103,6 +107,18 @@ class Sheet:
         section = self._sections[rows[0].place.sheet]
         cells = [row.cells for row in rows]
         return Rows(section.layout.header.cells, cells, section.grid.delimiter, self.mark)
+
+    def causes_of(self, row: DataRow, error: ValidationError) -> list[tuple[str, str]]:
+        """Return each cause of a row's error, with its column as the user's heading has it."""
+        label = self.layout_of(row).label
+        return [(column and label(column), cause) for column, cause in problems(error.messages)]
+
+    def currency_in(self, loaded: dict[str, Any]) -> Currency:
+        """Return the currency of a row that its schema has loaded. Raises ValidationError."""
+        try:
+            return self.mapping.currency(loaded["currency"], loaded["currency_digits"])
+        except ValueError as error:
+            raise error_at("currency", str(error)) from None
 
     def amount(self, cell: Cell, currency: Currency) -> Decimal:
         """Read an amount, and return it in major units. Raises ValueError."""

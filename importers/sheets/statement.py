@@ -21,9 +21,9 @@ from importers.parsing.fields import (
     Part,
     Value,
     error_at,
-    problems,
     quoted,
     read_source,
+    try_to_read,
 )
 from importers.reading import Cell, Item, Options, Reading, ReadTransaction, Rejection, UnreadRow
 from importers.sheets.cells import read_id
@@ -96,7 +96,7 @@ class StatementReader:
     def _read_row(self, row: DataRow) -> Sequence[Item]:
         """Return what the row holds. Raises ValidationError."""
         loaded = self._schema.load(row.fields)
-        currency, source, type_ = self._currency(loaded), self._source(row), loaded["type"]
+        currency, source, type_ = self._sheet.currency_in(loaded), self._source(row), loaded["type"]
         needs_a_round = type_ not in CASHIER_TYPES
         if needs_a_round and loaded["round"] is None:
             raise error_at("round", f"is missing, and {with_article(type_)} has to name one")
@@ -133,12 +133,6 @@ class StatementReader:
         change = -amount if type_ in DEBIT_TYPES else amount
         return Movement(f"{type_} {self._id_of(row)}", change, bet=amount if type_ == "bet" else 0)
 
-    def _currency(self, loaded: dict[str, Any]) -> Currency:
-        try:
-            return self._sheet.mapping.currency(loaded["currency"], loaded["currency_digits"])
-        except ValueError as error:
-            raise error_at("currency", str(error)) from None
-
     def _amount(self, cell: Cell, currency: Currency, type_: TransactionType) -> int:
         """Return minor units, with a sign only on an adjustment. Raises ValueError."""
         amount = currency.to_minor(self._sheet.amount(cell, currency))
@@ -166,9 +160,8 @@ class StatementReader:
         self._periods[source] = min(start, at), max(end, at)
 
     def _rejection(self, row: DataRow, error: ValidationError) -> Rejection:
-        label = self._sheet.layout_of(row).label
-        causes = [(column and label(column), cause) for column, cause in problems(error.messages)]
-        id_ = None if row.problem else _try_to_read(self._id_of, row)
+        causes = self._sheet.causes_of(row, error)
+        id_ = None if row.problem else try_to_read(self._id_of, row)
         identity = identity_of("transaction", id_, row.text("source"))
         as_sent = self._sheet.as_sent([row])
         return Rejection(row.place, as_sent, causes, self._salvage(row), identity=identity)
@@ -180,7 +173,7 @@ class StatementReader:
         alignments = [row, row.align_right(self._sheet.layout_of(row))] if row.problem else [row]
 
         def read_all(read: Callable[[DataRow], T]) -> list[T]:
-            values = (_try_to_read(read, aligned) for aligned in alignments)
+            values = (try_to_read(read, aligned) for aligned in alignments)
             return list(dict.fromkeys(value for value in values if value is not None))
 
         ids = tuple(read_all(self._id_of))
@@ -189,8 +182,8 @@ class StatementReader:
         salvaged = [
             UnreadRow(source=source, round=round_id, transactions=ids, type=type_, at=at)
             for aligned in alignments
-            if (source := _try_to_read(self._source, aligned))
-            and (round_id := _try_to_read(read_id, aligned.text("round")))
+            if (source := try_to_read(self._source, aligned))
+            and (round_id := try_to_read(read_id, aligned.text("round")))
         ]
         if not salvaged:
             self._reading.warn(
@@ -207,10 +200,3 @@ class StatementReader:
 
     def _time_of(self, row: DataRow) -> datetime:
         return self._sheet.times.read(row.fields.get("time", ""))
-
-
-def _try_to_read(read: Callable[[Any], T], value: object) -> T | None:
-    try:
-        return read(value)
-    except (ValidationError, ValueError):
-        return None
