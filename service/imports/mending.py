@@ -79,19 +79,6 @@ class Mending:
             rows = rejections.open_of_content(connection, sha256)
         return set(map(_key, rows))
 
-    def of_same_unreadable(self, file: FileReceived) -> set[RejectionKey]:
-        """Return the open rejections from earlier tries at a file that cannot be read.
-
-        Its name and source must match as well as its content, since all empty files are alike.
-        """
-        with self._views.connect() as connection:
-            rows = rejections.open_without_an_id(connection, file.file)
-        return {
-            _key(row)
-            for row in rows
-            if row.unreadable and row.sha256 == file.sha256 and _is_of(row, file.source)
-        }
-
     def _mended_by_name(self, file: FileReceived) -> set[RejectionKey]:
         """Return the open rejections with no id, of earlier files that this one is a resend of."""
         with self._views.connect() as connection:
@@ -132,6 +119,20 @@ class Mending:
                     self._mended.add(_key(row))
         self._ids.clear()
         self._reasons.clear()
+
+
+def of_same_unreadable(views: Views, file: FileReceived) -> set[RejectionKey]:
+    """Return the open rejections from earlier tries at a file that cannot be read.
+
+    Its name and source must match as well as its content, since all empty files are alike.
+    """
+    with views.connect() as connection:
+        rows = rejections.open_without_an_id(connection, file.file)
+    return {
+        _key(row)
+        for row in rows
+        if row.unreadable and row.sha256 == file.sha256 and _is_of(row, file.source)
+    }
 
 
 def _is_of(row: AnyRow, source: str) -> bool:

@@ -30,7 +30,7 @@ from projections.imports.queries import was_imported_whole, was_interrupted
 from service.core.home import Home, now
 from service.core.redaction import redact
 from service.core.retry import retry_if_stale
-from service.imports.mending import Mending, reason_key
+from service.imports.mending import Mending, of_same_unreadable, reason_key
 from service.imports.planned_streams import PlannedStreams
 from service.imports.plans import ImportStore, Plan
 from service.sources.saved import saved_source
@@ -159,7 +159,7 @@ def record_unreadable(
         by=by,
         unreadable=_cause_of(error, file_name),
     )
-    still_open = Mending(home.views, is_any_open=True).of_same_unreadable(received)
+    still_open = of_same_unreadable(home.views, received)
     received = replace(received, mends=tuple(sorted(still_open)))
     entries = partial(_entries_of, received, home.journal, even_if_repeated=not still_open)
     retry_if_stale(lambda: home.journal.append(entries()))
