@@ -6,7 +6,7 @@ from sqlalchemy import delete, update
 
 from domain.events import ImportFinished, ImportRetracted, ImportStarted
 from domain.feeds.events import BalanceStated, FeedProblemsAccepted, FileReceived, TotalsStated
-from domain.streams import DEFAULT_SOURCE
+from domain.streams import DEFAULT_SOURCE, IMPORT_PREFIX
 from domain.times import to_microseconds
 from projections.db.bulk import insert_rows, is_empty
 from projections.db.columns import as_json
@@ -57,10 +57,11 @@ class FeedsProjection(Projection):
 
     def _add_rejections_without_a_receipt(self, recorded: Recorded[ImportFinished]) -> None:
         """Add the rejected rows of an import from before release 0.4, which only counted them."""
-        (_, started), *_ = self.step.read_stream(recorded.stream)
-        if not isinstance(started, ImportStarted):
+        import_id = recorded.stream.removeprefix(IMPORT_PREFIX)
+        if not is_empty(self.connection, REJECTIONS, REJECTIONS.c.import_id == import_id):
             return
-        if is_empty(self.connection, REJECTIONS, REJECTIONS.c.import_id == started.import_id):
+        (_, started), *_ = self.step.read_stream(recorded.stream)
+        if isinstance(started, ImportStarted):
             counts = recorded.event
             received = FileReceived(
                 source=started.read_as.get("source", DEFAULT_SOURCE),
