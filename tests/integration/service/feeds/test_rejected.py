@@ -73,7 +73,8 @@ def test_retracting_an_import_takes_its_rejections_with_it(cutcard):
 
 
 @pytest.mark.parametrize(
-    "content", ["", "name,salary\nsecret,1\n", gzip.compress(b"x" * 99)[:-9], '{"round": "secret']
+    "content",
+    ["", "name,salary\nsecret,1\n", gzip.compress(b"x" * 99, mtime=0)[:-9], '{"round": "secret'],
 )
 def test_a_wholly_rejected_file_leaves_one_trace_until_it_is_sent_again(cutcard, home, content):
     cutcard("import", sheet(1))
