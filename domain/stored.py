@@ -71,6 +71,8 @@ TOPICS: dict[type[events.Event], str] = {
     casework.DisputeNoted: "dispute-noted/1",
     casework.DisputeDecided: "dispute-decided/1",
     casework.DisputeReopened: "dispute-reopened/1",
+    casework.CaseAssigned: "case-assigned/1",
+    casework.CaseNoted: "case-noted/1",
     casework.AdjustmentProposed: "adjustment-proposed/1",
     casework.AdjustmentListed: "adjustment-listed/1",
     casework.AdjustmentApproved: "adjustment-approved/1",

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import count
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from msgspec import Struct
 
@@ -16,6 +16,7 @@ RoundKey = tuple[str, str]  # A round's source and id.
 HOME_STREAM = "home"
 ACCEPTANCE_PREFIX = "acceptance/"
 ADJUSTMENT_PREFIX = "adjustment/"
+CASE_PREFIX = "case/"
 COVERAGE_PREFIX = "coverage/"
 DISPUTE_PREFIX = "dispute/"
 GAME_PREFIX = "game/"
@@ -174,6 +175,10 @@ def staff_stream(name: str) -> str:
 
 def dispute_stream(dispute: str) -> str:
     return f"{DISPUTE_PREFIX}{dispute}"
+
+
+def case_stream(kind: Literal["incident", "alarm"], id_: str) -> str:
+    return f"{CASE_PREFIX}{kind}/{id_}"
 
 
 def adjustment_stream(adjustment: str) -> str:

@@ -102,6 +102,18 @@ class DisputeReopened(StaffEvent, frozen=True):
     reason: Text
 
 
+# A case's stream: an incident or a fairness alarm
+
+
+class CaseAssigned(StaffEvent, frozen=True):
+    owner: str
+
+
+class CaseNoted(StaffEvent, frozen=True):
+    key: str  # So that a retry adds it once.
+    note: Text
+
+
 # An adjustment's stream: the proposal and its lines, then one answer
 
 

@@ -1,1 +1,1 @@
-"""Disputes, adjustments and accepted findings."""
+"""Disputes, cases, adjustments and accepted findings."""

@@ -14,7 +14,7 @@ from journal import free_text
 from journal.free_text import FreeText
 from projections.ledger.accounts import accounts_of
 from projections.wallet.queries import rounds_in_the_wallet
-from service.auth import users
+from service.casework.cases import read_owner
 from service.core.free_text import read_free_text, read_id, require_same_content
 from service.core.home import Home, now
 from service.core.retry import retry_if_stale
@@ -73,10 +73,8 @@ def remove_round(home: Home, id_: str, key: RoundKey, by: str) -> None:
 
 
 def assign(home: Home, id_: str, owner: str, by: str) -> None:
-    user = users.user_named(home, owner)
-    if user.is_disabled or not user.may("analyst"):
-        raise InputError(f"{user.name} may not work on disputes, and so cannot own one.")
-    _execute(home, id_, lambda dispute: dispute.assign(user.name, by, now()))
+    name = read_owner(home, owner, "disputes")
+    _execute(home, id_, lambda dispute: dispute.assign(name, by, now()))
 
 
 def reschedule(

@@ -15,7 +15,6 @@ from projections.db.rollups import ALL_TIME
 from projections.disputes import queries
 from projections.findings import queries as finding_queries
 from projections.ledger.accounts import accounts_of
-from service.auth import users
 from service.casework import disputes
 from service.casework.answers.rounds import rounds_in, totals_of
 from service.reports import downloads
@@ -122,16 +121,10 @@ def _is_known(connection: Connection, player: str) -> bool:
 @may_lag
 def detail(id_: str) -> str:
     dispute = disputes.load_dispute(home(), id_)
-    owners = [
-        member.name
-        for member in users.users(home())
-        if member.may("analyst") and not member.is_disabled
-    ]
     return render_template(
         "dispute.html",
         dispute=dispute,
         rounds=rounds_in(home(), dispute),
-        owners=owners,
         describe=_describe,
         texts=free_text.count_of(home().private, dispute.player),
     )

@@ -18,6 +18,7 @@ from projections.rounds.coverage import OVERLAP_NOTE
 from replay.reasons import reasons_in_brief
 from replay.verdict import UNCHECKED
 from service.auth.users import Role
+from service.casework import cases
 from service.core.free_text import new_id
 from service.core.home import now
 from service.core.periods import zone_name
@@ -60,6 +61,7 @@ def set_up(app: Flask) -> None:
         orphaned_texts=orphaned_texts,
         period_filters=period_filters,
         places=places,
+        possible_owners=possible_owners,
         read_free_text=read_free_text,
         round_url=round_url,
         typed=typed,
@@ -126,6 +128,10 @@ def cards_by_name(text: str) -> str:
 def may(role: Role) -> bool:
     """Return whether the signed-in user has this role, or one above it."""
     return "session" in g and bool(g.session.user.may(role))
+
+
+def possible_owners() -> list[str]:
+    return cases.possible_owners(home())
 
 
 def round_url(
