@@ -26,6 +26,9 @@ _SECTIONS = {
         "balances": "balances",
         "export": "export",
     },
+    "Report and file": {
+        "reports": "report",
+    },
     "Run unattended": {
         "sources": "source",
         "watch": "watch",
@@ -50,6 +53,7 @@ _SECTIONS = {
         "simulate": "simulate",
     },
     "Look after the home": {
+        "settings": "settings",
         "storage": "backup migrate",
         "rebuild": "rebuild",
     },

@@ -3,7 +3,9 @@
 import getpass
 import re
 from collections.abc import Callable, Sequence
+from datetime import date, tzinfo
 from pathlib import Path
+from typing import Any, TypeVar
 
 import click
 
@@ -15,6 +17,8 @@ from service.core.logs import LEVELS
 from service.integrity.trusted_inputs import TrustedInputs, read_key, read_trusted_checkpoint
 
 OK, FINDINGS, BAD_INPUT = 0, 1, 2
+
+Command = TypeVar("Command", bound=Callable[..., Any])
 
 
 def actor(named: Callable[[str], str] = shell_actor) -> str:
@@ -61,6 +65,52 @@ def _read_cluster_address(text: str) -> str:
     from service.core.cluster import read_address  # Most commands need not load it.
 
     return read_address(text)
+
+
+def _read_day(text: str) -> date:
+    try:
+        return date.fromisoformat(text)
+    except ValueError:
+        raise ValueError(f"write a day like 2026-03-01, not {text!r:.40}") from None
+
+
+def _read_zone(text: str) -> tzinfo:
+    from importers.parsing.times import read_zone  # Most commands need not load it.
+
+    return read_zone(text)
+
+
+def period(*, required: bool = True) -> Callable[[Command], Command]:
+    """Add --from, --to and --timezone to a command, as `first`, `last` and `zone`."""
+    day: dict[str, Any] = {
+        "metavar": "DAY",
+        "required": required,
+        "callback": parsed_with(_read_day),
+    }
+    first = click.option("--from", "first", help="The first day, such as 2026-03-01.", **day)
+    last = click.option("--to", "last", help="The last day, which is included.", **day)
+    zone = click.option(
+        "--timezone",
+        "zone",
+        metavar="ZONE",
+        default="UTC",
+        show_default=True,
+        callback=parsed_with(_read_zone),
+        help="The zone of those days, such as Europe/Malta or +01:00.",
+    )
+    return lambda command: first(last(zone(command)))
+
+
+def at(*, required: bool = False) -> Callable[[Command], Command]:
+    """Add --at to a command, as `checkpoint`."""
+    return click.option(
+        "--at",
+        "checkpoint",
+        metavar="CHECKPOINT",
+        required=required,
+        callback=parsed_with(lambda name: read_trusted_checkpoint(Path(name))),
+        help="Give the figures as they stood at the checkpoint in this file.",
+    )
 
 
 def read_url(text: str) -> str:

@@ -60,6 +60,7 @@ TOPICS: dict[type[events.Event], str] = {
     events.SandboxMarked: "sandbox-marked/1",
     events.KeyReplaced: "key-replaced/1",
     casework.StaffActed: "staff-acted/1",
+    casework.SettingChanged: "setting-changed/1",
     casework.GameOffered: "game-offered/1",
     casework.GameWithdrawn: "game-withdrawn/1",
     casework.DisputeOpened: "dispute-opened/1",

@@ -169,6 +169,10 @@ def feed_check_stream(source: str, check: str) -> str:
     return f"feed/{source}/{check}"
 
 
+def setting_stream(name: str) -> str:
+    return f"setting/{name}"
+
+
 def staff_stream(name: str) -> str:
     return f"staff/{name}"
 

@@ -27,7 +27,7 @@ from journal.mapper import EntryMapper
 from journal.reader import Reader, RowsBetween
 from journal.recorder import SealAndStore, SealingRecorder
 from journal.seal import Seal, signed_head
-from journal.tables import LockedTables, NewRow, Row
+from journal.tables import EarlierTables, LockedTables, NewRow, Row
 from proofs.checkpoints import sign_checkpoint
 from proofs.merkle import EMPTY_ROOT
 
@@ -179,6 +179,9 @@ class Journal(Application[str], Reader):
         return event
 
     def _sealer(self, after: int | None, conflicts_with: EventTypes) -> SealAndStore:
+        if isinstance(self._tables, EarlierTables):
+            raise CutcardError("Nothing can be recorded at an earlier checkpoint.")
+
         def seal_and_store(tables: LockedTables, events: Sequence[NewRow]) -> list[Row]:
             # The head is checked afresh, under the lock and against the signing key itself.
             signer = self.keys.signer()

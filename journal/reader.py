@@ -16,7 +16,6 @@ from domain.rules import Ruleset, digest_of
 from domain.streams import Entry, Placed, ruleset_stream
 from journal.seal import Seal, hash_of
 from journal.tables import Head, Row, Tables
-from proofs.checkpoints import Checkpoint, read_checkpoint
 from proofs.notes import Verifier
 
 _STREAMS_PER_QUERY = 500
@@ -66,6 +65,10 @@ class Reader:
         if latest is None or latest[0] != head:
             latest = self._latest = head, Seal(self._tables, head, self._verifier())
         return latest[1]
+
+    def up_to(self, stop: int) -> "Reader":
+        """Return a reader that finds no event after a position."""
+        return Reader(self._tables.up_to(stop), self._verifier)
 
     def last_position(self) -> int:
         return self.seal().size
@@ -212,18 +215,6 @@ class Reader:
         if unproved:
             self.seal().prove(unproved)
         return rows
-
-
-class PinnedReader(Reader):
-    """Proves events against one signed head, whatever head the database has."""
-
-    def __init__(self, tables: Tables, signed: str, verifier: Verifier) -> None:
-        super().__init__(tables, lambda: verifier)
-        size = Checkpoint.parse(read_checkpoint(signed).text).size
-        self._seal = Seal(tables, Head(signed, 1, size, None), verifier)
-
-    def seal(self) -> Seal:
-        return self._seal
 
 
 def _entry(row: Row) -> Entry:

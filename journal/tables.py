@@ -35,14 +35,19 @@ class Head(NamedTuple):
 class Tables:
     """Reads the journal's tables on either database."""
 
-    def __init__(self, database: SqlReader, dialect: Dialect) -> None:
+    def __init__(self, database: SqlReader, dialect: Dialect, events: str = EVENTS_TABLE) -> None:
         self.select = database.select
         self._database = database
         self._dialect = dialect
+        self._events = events
         self._rows = (
             f"SELECT position, originator_id, originator_version, topic, "
-            f"CAST(state AS {dialect.blob}) FROM stored_events"
+            f"CAST(state AS {dialect.blob}) FROM {events}"
         )
+
+    def up_to(self, stop: int, signed: str | None = None) -> "EarlierTables":
+        """Return these tables without the events after a position."""
+        return EarlierTables(self, stop, signed)
 
     def head(self, count: bool = False) -> Head:
         (row,) = self.select(
@@ -106,7 +111,7 @@ class Tables:
         """Return the name and the last version of each of these streams."""
         return self.select(
             "SELECT column1, "
-            "(SELECT max(originator_version) FROM stored_events WHERE originator_id = column1) "
+            f"(SELECT max(originator_version) FROM {self._events} WHERE originator_id = column1) "
             f"FROM (VALUES {','.join(['(?)'] * len(streams))}) AS wanted",
             streams,
         )
@@ -129,8 +134,28 @@ class Tables:
 
     def stream_after(self, stream: str) -> object:
         """Return the name of the next stream in byte order, or None."""
-        statement = "SELECT min(originator_id) FROM stored_events WHERE originator_id > ?"
+        statement = f"SELECT min(originator_id) FROM {self._events} WHERE originator_id > ?"
         return self.select(statement, (stream,))[0][0]
+
+
+class EarlierTables(Tables):
+    """Reads the journal as it was when it had `stop` events.
+
+    If `signed` is given, it is the checkpoint of that time, and takes the place of the head. The
+    stored hashes serve either head, since they only ever grow at the end.
+    """
+
+    def __init__(self, whole: Tables, stop: int, signed: str | None) -> None:
+        # The plus keeps both databases from choosing the index of positions for this condition.
+        events = f"(SELECT * FROM stored_events WHERE +position <= {stop:d}) AS earlier"
+        super().__init__(whole._database, whole._dialect, events)
+        self._whole, self._stop, self._signed = whole, stop, signed
+
+    def head(self, count: bool = False) -> Head:
+        if self._signed is None:
+            return self._whole.head(count)
+        events = self.select(f"SELECT count(*) FROM {self._events}", ())[0][0] if count else None
+        return Head(self._signed, 1, self._stop, events)
 
 
 class LockedTables(Tables):

@@ -55,6 +55,12 @@ class Note(NamedTuple):
             raise MalformedError(f"it has more than {MAX_SIGNATURES} signatures")
         return cls(text + "\n", [_signature(line) for line in lines])
 
+    def __str__(self) -> str:
+        lines = (
+            f"— {name} {to_base64(key_id + value)}\n" for name, key_id, value in self.signatures
+        )
+        return f"{self.text}\n{''.join(lines)}"
+
 
 @dataclass(frozen=True)
 class Verifier:
@@ -135,8 +141,8 @@ class Signer:
         """Return the text as a signed note."""
         if not text.endswith("\n") or _NOT_TEXT.search(text):
             raise ValueError("a note is lines of plain text")
-        signature = self.verifier.key_id + self._key.sign(text.encode())
-        return f"{text}\n— {self.verifier.name} {to_base64(signature)}\n"
+        key = self.verifier
+        return str(Note(text, [Signature(key.name, key.key_id, self._key.sign(text.encode()))]))
 
 
 def _signature(line: str) -> Signature:

@@ -33,6 +33,13 @@ class StaffActed(StaffEvent, frozen=True):
     detail: str | None = None
 
 
+# A setting's stream
+
+
+class SettingChanged(StaffEvent, frozen=True):
+    value: str
+
+
 # A game's stream
 
 

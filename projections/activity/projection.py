@@ -69,7 +69,7 @@ def _describe(stream: str, event: e.Event) -> tuple[str, str | None, str | None]
             return action, subject, f"{event.source}/{event.round}"
         case e.ImportRetracted() | e.KeyReplaced() | e.ShoeRetired():
             return action, subject, event.reason
-    details = (getattr(event, name, None) for name in ("file", "owner", "outcome"))
+    details = (getattr(event, name, None) for name in ("file", "owner", "outcome", "value"))
     return action, subject, next(filter(None, details), None)
 
 

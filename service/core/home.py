@@ -21,6 +21,8 @@ from service.core.stores import JOURNAL_FILE, PRIVATE_FILE, VIEWS_FILE, Stores, 
 
 SIGNING_KEY_FILE = "signing.key"
 VERIFIER_KEY_FILE = "verifier.key"
+# The private store has this name if the home was made by release 0.5 or later.
+HAS_NEW_DEFAULTS = "has-new-defaults"
 
 
 def now() -> datetime:
@@ -51,10 +53,12 @@ class Address:
 class Home:
     """An open home, through which every use case reaches its stores."""
 
-    def __init__(self, address: Address, opened: Stores, create: bool = False) -> None:
+    def __init__(
+        self, address: Address, opened: Stores, create: bool = False, keys: Keys | None = None
+    ) -> None:
         self.address = address
         self.path = address.path
-        self.journal = Journal(opened.journal, address.keys, create)
+        self.journal = Journal(opened.journal, keys or address.keys, create)
         self.views = Views(opened.views, self.journal)
         self.private = opened.private
 
@@ -127,6 +131,8 @@ def open_address(address: Address, create: bool = False) -> Iterator[Home]:
         home = Home(address, opened, create)
         if create:
             home.private.create()
+            if not home.journal.last_position():
+                home.private.keep_setting(HAS_NEW_DEFAULTS, "yes")
         yield home
 
 

@@ -7,6 +7,8 @@ from domain.errors import InputError
 from projections.db.rollups import QUARTER, Period
 from projections.ledger.revenue import midnight
 
+YEARS = range(1970, 2201)
+
 
 @dataclass(frozen=True)
 class Days:
@@ -19,6 +21,8 @@ class Days:
     def __post_init__(self) -> None:
         if self.first > self.last:
             raise InputError(f"The period ends on {self.last}, before it begins on {self.first}.")
+        if not (self.first.year in YEARS and self.last.year in YEARS):
+            raise InputError(f"A period has to be in the years {YEARS[0]} to {YEARS[-1]}.")
         if any(edge % QUARTER for edge in self.period):
             raise InputError(f"The zone {self.zone} is not whole quarters of an hour from UTC.")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from socket import gethostname
 
 from domain.errors import CutcardError, UnavailableError
-from journal.reader import PinnedReader, Reader
+from journal.reader import Reader
 from proofs.notes import Verifier
 from service.core import stores
 from service.core.cluster import ClusterError
@@ -21,6 +21,7 @@ class SharedJournal:
     home: Path
     url: str | None = field(repr=False)
     identity: str
+    size: int
     signed: str
     verifier: str
 
@@ -32,12 +33,16 @@ class SharedJournal:
     def for_a_cluster(self) -> "SharedJournal":
         """Return the same journal for other machines, which are not told the password."""
         url = self.url and stores.url_without_secrets(self.url)
-        return _OnACluster(self.home.resolve(), url, self.identity, self.signed, self.verifier)
+        return _OnACluster(
+            self.home.resolve(), url, self.identity, self.size, self.signed, self.verifier
+        )
 
     @contextmanager
     def _open_at(self, url: str | None) -> Iterator[Reader]:
         with closing(stores.open_journal(self.home, url)) as recorder:
-            reader = PinnedReader(recorder.tables, self.signed, Verifier.parse(self.verifier))
+            key = Verifier.parse(self.verifier)
+            reader = Reader(recorder.tables.up_to(self.size, self.signed), lambda: key)
+            reader.seal()  # Fail here if this is another journal.
             if recorder.identity() != self.identity:  # A sound copy would hide an edit.
                 raise UnavailableError(
                     f"It finds a copy in {recorder.place}, and not the original."
@@ -65,6 +70,6 @@ class _OnACluster(SharedJournal):
 
 def share_journal(home: Home) -> SharedJournal:
     """Pin the journal's head as it is now."""
-    journal = home.journal
-    pinned = journal.recorder.identity(), journal.seal().signed, str(journal.keys.verifier())
+    journal, seal = home.journal, home.journal.seal()
+    pinned = journal.recorder.identity(), seal.size, seal.signed, str(journal.keys.verifier())
     return SharedJournal(home.path, home.address.url, *pinned)

@@ -1,6 +1,6 @@
 """What a report is made of. The page, the CSV and the workbook are all made from one `Body`."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
@@ -12,13 +12,27 @@ from service.core.periods import Days
 from service.reports.downloads import Row
 
 
+class ReportRequest(NamedTuple):
+    """Which report is wanted, and of which rounds."""
+
+    kind: str
+    days: Days
+    book: str = "real"
+    tags: Mapping[str, str] = {}
+
+    @property
+    def file_stem(self) -> str:
+        return f"{self.kind}-{self.days.first}-{self.days.last}"
+
+
 class ReportScope(NamedTuple):
-    """What a report may read, and the days and book that it was asked for."""
+    """What a report may read, and the rounds that it was asked for."""
 
     connection: Connection  # To the views, as of the report's checkpoint.
-    journal: Reader
+    journal: Reader  # It too ends at the checkpoint.
     days: Days
     book: str  # "real" or "play".
+    tags: Mapping[str, str]
     made_at: datetime
 
 
@@ -40,6 +54,19 @@ class Body:
     sections: list[Section]
     has_activity: bool  # If not, the report says that there was nothing to report.
     notes: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Report:
+    """A body, with what is said at the head of every report."""
+
+    title: str
+    request: ReportRequest
+    operator: str | None
+    made_at: datetime
+    checkpoint: str  # As signed.
+    facts: list[tuple[str, str]]  # Labels and values, such as the period.
+    body: Body
 
 
 class ReportKind(NamedTuple):

@@ -12,7 +12,8 @@ from flask.typing import ResponseReturnValue
 from domain.events import Book
 from service.core.home import now
 from service.core.periods import Days
-from service.reports import generate
+from service.reports import formats, generate
+from service.reports.definition import Report, ReportRequest
 from service.reports.downloads import Row
 from service.reports.kinds import KINDS
 from web.requests.access import needs
@@ -38,8 +39,8 @@ def index() -> ResponseReturnValue:
 @pages.get("/reports/<kind>")
 @needs("viewer")
 def page(kind: str) -> str:
-    days, book = _days_and_book(kind)
-    with generate.report(home(), kind, days, book) as report:
+    asked = _request(kind)
+    with generate.report(home(), asked) as report:
         shown = [list(islice(section.rows, ROWS_SHOWN + 1)) for section in report.body.sections]
     return render_template(
         "report.html",
@@ -48,40 +49,46 @@ def page(kind: str) -> str:
         limit=ROWS_SHOWN,
         kinds=KINDS,
         kind=kind,
-        days=days,
-        book=book,
-        no_activity=generate.NO_ACTIVITY,
+        days=asked.days,
+        book=asked.book,
+        no_activity=formats.NO_ACTIVITY,
     )
 
 
 @pages.get("/reports/<kind>.csv")
 @needs("viewer")
 def sheet(kind: str) -> Response:
-    days, book = _days_and_book(kind)
+    asked = _request(kind)
     served = home()  # The rows are read after the request has ended.
     note_used(BOM_PARAMETER)
     ignored = ignored_in_words()
 
     def rows() -> Generator[Row, None, None]:
-        with generate.report(served, kind, days, book, ignored) as report:
-            yield from generate.rows_of(report)
+        with generate.report(served, asked) as report:
+            yield from formats.rows_of(_with_warning(report, ignored))
 
-    return send_csv(f"{kind}-{days.first}-{days.last}.csv", rows())
+    return send_csv(f"{asked.file_stem}.csv", rows())
 
 
 @pages.get("/reports/<kind>.xlsx")
 @needs("viewer")
 def workbook(kind: str) -> Response:
-    days, book = _days_and_book(kind)
+    asked = _request(kind)
 
     def save(path: Path) -> None:
-        with generate.report(home(), kind, days, book, ignored_in_words()) as report:
-            generate.save_workbook(report, path)
+        with generate.report(home(), asked) as report:
+            formats.save_workbook(_with_warning(report, ignored_in_words()), path)
 
-    return send_workbook(f"{kind}-{days.first}-{days.last}.xlsx", save)
+    return send_workbook(f"{asked.file_stem}.xlsx", save)
 
 
-def _days_and_book(kind: str) -> tuple[Days, str]:
+def _with_warning(report: Report, warning: str) -> Report:
+    if warning:
+        report.facts.append(("Warning", warning))
+    return report
+
+
+def _request(kind: str) -> ReportRequest:
     """Read the period and the book. By default they are this month so far, and real money."""
     if kind not in KINDS:
         abort(404, f"The reports are {', '.join(KINDS)}.")
@@ -91,4 +98,5 @@ def _days_and_book(kind: str) -> tuple[Days, str]:
         book=choice(get_args(Book)),
     )
     last = query["last"] or now().astimezone(zone()).date()
-    return Days(query["first"] or last.replace(day=1), last, zone()), query["book"] or "real"
+    days = Days(query["first"] or last.replace(day=1), last, zone())
+    return ReportRequest(kind, days, query["book"] or "real")

@@ -41,6 +41,7 @@ def test_every_command_is_under_one_heading_with_its_whole_summary_on_one_line(h
     assert [section.splitlines()[0] for section in sections] == [
         "Check and import history:",
         "See what was found:",
+        "Report and file:",
         "Run unattended:",
         "Prove that the record is intact:",
         "Run the dashboard and the API:",

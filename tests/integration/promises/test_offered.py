@@ -65,6 +65,7 @@ COMMANDS = """
     token add new --scope read
     token list
     notify list
+    settings
     replace-key --reason due
     import rigged.jsonl
     import deposit.csv

@@ -1,0 +1,82 @@
+"""A home's settings. Each change is an event, so a checkpoint has the settings of its time."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from domain.casework.events import SettingChanged
+from domain.errors import InputError
+from domain.streams import Entry, setting_stream
+from journal.reader import Reader
+from service.core.home import HAS_NEW_DEFAULTS, Home, now
+from service.core.retry import retry_if_stale
+
+MAX_OPERATOR_LENGTH = 200
+MAX_REGULATOR_DAYS = 250
+
+
+class Settings(NamedTuple):
+    operator: str | None  # The name that reports give.
+    two_person_write_off: bool
+    regulator_days: int  # The working days within which the regulator is told of an incident.
+
+
+def _read_operator(text: str) -> str:
+    if not text or not text.isprintable() or len(text) > MAX_OPERATOR_LENGTH:
+        raise ValueError(f"one line of up to {MAX_OPERATOR_LENGTH} characters")
+    return text
+
+
+def _read_switch(text: str) -> str:
+    if text.lower() not in ("on", "off"):
+        raise ValueError("on or off")
+    return text.lower()
+
+
+def _read_days(text: str) -> str:
+    if text not in map(str, range(1, MAX_REGULATOR_DAYS + 1)):
+        raise ValueError(f"a whole number from 1 to {MAX_REGULATOR_DAYS}")
+    return text
+
+
+# Each returns the value as it is stored, or raises ValueError with what it should be.
+_READERS: dict[str, Callable[[str], str]] = {
+    "operator": _read_operator,
+    "two-person-write-off": _read_switch,
+    "regulator-days": _read_days,
+}
+SETTING_NAMES = tuple(_READERS)
+
+
+def settings_of(home: Home) -> Settings:
+    write_off = _last_value(home.journal, "two-person-write-off")
+    is_on = write_off == "on" if write_off else bool(home.private.setting(HAS_NEW_DEFAULTS))
+    return Settings(
+        operator=operator_in(home.journal),
+        two_person_write_off=is_on,
+        regulator_days=int(_last_value(home.journal, "regulator-days") or 5),
+    )
+
+
+def operator_in(journal: Reader) -> str | None:
+    """Return the operator's name, if it has been set."""
+    return _last_value(journal, "operator")
+
+
+def change_setting(home: Home, name: str, text: str, by: str) -> None:
+    """Record a setting's new value, unless it was last set to the same."""
+    try:
+        value = _READERS[name](text.strip())
+    except ValueError as error:
+        raise InputError(f"The setting {name} has to be {error}.") from None
+
+    def attempt() -> None:
+        version = home.journal.version_of(stream := setting_stream(name))
+        if _last_value(home.journal, name) != value:
+            home.journal.append([Entry(stream, version + 1, SettingChanged(by, now(), value))])
+
+    retry_if_stale(attempt)
+
+
+def _last_value(journal: Reader, name: str) -> str | None:
+    last = journal.last_entry(setting_stream(name))
+    return last.event.value if last and isinstance(last.event, SettingChanged) else None
