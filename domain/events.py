@@ -27,6 +27,8 @@ Place = Literal["hand", "hole", "up", "draw"]
 # What a source's word can stand for. A "form" is a way of laying cards or money out.
 UnknownKind = Literal["decision", "bet", "game", "status", "form"]
 TransactionType = Literal["deposit", "withdrawal", "bet", "win", "refund", "adjustment"]
+BonusType = Literal["bonus", "bonus-forfeit"]
+RowType = Literal[TransactionType, BonusType]  # Of any row of a statement.
 # What an imported file contains.
 ImportContent = Literal["rounds", "transactions", "seeds", "totals"]
 
@@ -282,12 +284,12 @@ class Contest(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
     round: str | None = None
 
 
-class TransactionRecorded(Event, frozen=True):
+class WalletRowRecorded(Event, frozen=True):
     """One row of a wallet's statement."""
 
     source: str
     transaction: str
-    type: TransactionType
+    type: RowType
     player: str
     currency: str
     digits: Digits
@@ -302,6 +304,18 @@ class TransactionRecorded(Event, frozen=True):
     def imports(self) -> tuple[str, ...]:
         """The imports that it depends on. It is in force until one of them is retracted."""
         return (self.origin.import_id, *([self.contests.import_id] if self.contests else []))
+
+
+class TransactionRecorded(WalletRowRecorded, frozen=True):
+    """A row that moved cash."""
+
+    type: TransactionType
+
+
+class BonusRecorded(WalletRowRecorded, frozen=True):
+    """A row that moved bonus money. Its amount is below zero if that was taken from the player."""
+
+    type: BonusType
 
 
 class TransactionRejected(Event, frozen=True):

@@ -40,6 +40,7 @@ TOPICS: dict[type[events.Event], str] = {
     events.VersionAccepted: "version-accepted/1",
     events.VersionReplaced: "version-replaced/1",
     events.TransactionRecorded: "transaction-recorded/1",
+    events.BonusRecorded: "bonus-recorded/1",
     events.TransactionRejected: "transaction-rejected/1",
     events.TimeCovered: "time-covered/1",
     events.ShoeCommitted: "shoe-committed/1",

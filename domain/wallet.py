@@ -2,13 +2,16 @@
 
 import re
 from datetime import datetime
+from typing import get_args
 
 from msgspec import Struct
 
-from domain.events import TransactionType
+from domain.events import BonusType, RowType
 from domain.money import Currency
 
-CASHIER_TYPES = ("deposit", "withdrawal")  # The others name a round.
+CASHIER_TYPES = ("deposit", "withdrawal")  # They name no round.
+PLAY_TYPES = ("bet", "win", "refund")  # They name a round, as does an adjustment.
+BONUS_TYPES = get_args(BonusType)  # They may name a round.
 DEBIT_TYPES = ("bet", "withdrawal")  # They take money from the player's balance.
 
 # Evolution gives each player an id for a shared round: the round's, a hyphen and 16 characters.
@@ -41,14 +44,18 @@ class Transaction(Struct, frozen=True, gc=False):
 
     source: str
     id: str
-    type: TransactionType
+    type: RowType
     player: str
     currency: Currency
-    amount: int  # Never negative, except in an adjustment.
+    amount: int  # Never negative, except in an adjustment, or a bonus that is taken back.
     at: datetime
     round: str | None
     position: int = 0  # In the journal. This and `import_id` are set once it is recorded.
     import_id: str = ""
+
+    @property
+    def is_bonus(self) -> bool:
+        return self.type in BONUS_TYPES
 
     @property
     def to_player(self) -> int:

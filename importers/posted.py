@@ -2,20 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import Any, get_args
+from typing import Any
 
 from marshmallow import ValidationError
 
-from domain.events import TransactionType
 from domain.streams import DEFAULT_SOURCE
 from domain.wallet import CASHIER_TYPES, Transaction
-from domain.words import with_article
 from importers.files.place import Place
 from importers.history.fast_load import Data, FastSchema
 from importers.history.identity import identity_of, identity_of_round
 from importers.history.json_format import HistoryReader
 from importers.nested.translator import Translator
 from importers.parsing import fields
+from importers.parsing.row_types import amount_for, has_a_sign, read_row_type, round_for
 from importers.parsing.times import TimeReader
 from importers.reading import Item, Options, Reading, ReadTransaction, Rejection, UnreadRow
 
@@ -74,7 +73,7 @@ def read_transactions(items: Sequence[Any], reading: Reading, options: Options) 
         "transaction": fields.Text(required=True),
         "time": fields.Part(times.read, required=True),
         "player": fields.Text(required=True),
-        "type": fields.Choice(get_args(TransactionType), required=True),
+        "type": fields.Part(read_row_type, required=True),
         "amount": fields.Part(fields.read_decimal, required=True),
         "currency": currency,
         "currency_digits": fields.CurrencyDigits(load_default=None),
@@ -99,12 +98,11 @@ def read_transactions(items: Sequence[Any], reading: Reading, options: Options) 
 
 
 def _transaction(row: Data, options: Options) -> Transaction:
-    is_play = row["type"] not in CASHIER_TYPES
-    if is_play and row["round"] is None:
-        cause = f"is missing, and {with_article(row['type'])} has to name one"
-        raise fields.error_at("round", cause)
-    if row["amount"] < 0 and row["type"] != "adjustment":
-        raise fields.error_at("amount", "is below zero, and only an adjustment has a sign")
+    round_id = round_for(row["type"], row["round"])
+    if row["amount"] < 0 and not has_a_sign(row["type"]):
+        raise fields.error_at(
+            "amount", "is below zero, and only an adjustment or a bonus has a sign"
+        )
     try:
         currency = fields.currency_for(row["currency"], row["currency_digits"])
     except ValueError as error:
@@ -119,9 +117,9 @@ def _transaction(row: Data, options: Options) -> Transaction:
         type=row["type"],
         player=row["player"],
         currency=currency,
-        amount=amount,
+        amount=amount_for(row["type"], amount),
         at=row["time"],
-        round=row["round"] if is_play else None,
+        round=round_id,
     )
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from msgspec import Struct
 
-from domain.events import ImportContent, TransactionType
+from domain.events import ImportContent, RowType
 from domain.feeds.events import BalanceRow, OwnTotals
 from domain.feeds.totals import ControlTotals
 from domain.rounds.record import RoundRecord
@@ -91,7 +91,7 @@ class UnreadRow(NamedTuple):
     source: str
     round: str
     transactions: tuple[str, ...]
-    type: TransactionType | None
+    type: RowType | None
     at: datetime | None
 
 

@@ -8,6 +8,13 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from domain.wallet import BONUS_TYPES
+
+# What a statement's balance is taken to hold. A fault of "either" does not depend on that.
+Basis = Literal["either", "cash", "cash-and-bonus"]
+
+_BONUS_IDS = tuple(f"{type_} " for type_ in BONUS_TYPES)
+
 
 class Row(NamedTuple):
     """A row of a statement, with its amounts in minor units."""
@@ -28,6 +35,13 @@ class Fault(NamedTuple):
     expected: int  # What the balance should have been. If overdrawn, the bet.
 
 
+class Balance(NamedTuple):
+    """An account's balance on each basis, where it is known. A stated balance sets both."""
+
+    cash: int | None = None
+    cash_and_bonus: int | None = None
+
+
 class _Chain(NamedTuple):
     """The ends of some rows that follow from each other."""
 
@@ -35,7 +49,26 @@ class _Chain(NamedTuple):
     closing: int
 
 
-def follow(opening: int | None, rows: Sequence[Row]) -> tuple[int | None, list[Fault]]:
+def follow(opening: Balance, rows: Sequence[Row]) -> tuple[Balance, list[tuple[Basis, Fault]]]:
+    """Return the balance after the rows of one moment, and their faults on each basis.
+
+    A statement does not say whether its balance holds bonus money, so it is followed both ways.
+    """
+    closing, faults = _follow(opening.cash_and_bonus, rows)
+    if opening.cash == opening.cash_and_bonus and not any(map(_is_bonus, rows)):
+        return Balance(closing, closing), [("either", fault) for fault in faults]
+    in_cash = [row._replace(change=0) if _is_bonus(row) else row for row in rows]
+    cash, cash_faults = _follow(opening.cash, in_cash)
+    bases: dict[Fault, Basis] = dict.fromkeys(faults, "cash-and-bonus")
+    bases |= {fault: "either" if fault in bases else "cash" for fault in cash_faults}
+    return Balance(cash, closing), [(basis, fault) for fault, basis in bases.items()]
+
+
+def _is_bonus(row: Row) -> bool:
+    return row.id.startswith(_BONUS_IDS)
+
+
+def _follow(opening: int | None, rows: Sequence[Row]) -> tuple[int | None, list[Fault]]:
     """Return the balance after the rows of one moment, and their faults.
 
     `opening` is the balance before them, if it is known. A later row replaces one with its id.

@@ -63,8 +63,10 @@ def _say_extent(extent: Extent, disagreements: int) -> None:
         "red" if disagreements else "yellow" if extent.unchecked or not compared else "green",
         bold=True,
     )
-    if uncovered := extent.unchecked - extent.lacking_a_row:
+    if uncovered := extent.unchecked - extent.with_a_bonus - extent.lacking_a_row:
         say(f"Not checked: {counted(uncovered, 'round')} that no statement covers.")
+    if extent.with_a_bonus:
+        say(f"Not checked: {counted(extent.with_a_bonus, 'round')} that a bonus row names.")
     if extent.lacking_a_row:
         rounds = counted(extent.lacking_a_row, "round")
         say(f"Not checked: {rounds} with a row that was rejected or is still open.")

@@ -15,8 +15,8 @@ from domain.events import (
     Origin,
     Time,
     TimeCovered,
-    TransactionRecorded,
     TransactionRejected,
+    WalletRowRecorded,
 )
 
 FeedCheckName = Literal["totals", "sequence", "balance", "arrival", "rejected"]
@@ -185,7 +185,7 @@ class FileReceived(Event, frozen=True):
 
 # The events that name in `imports` all that they rest on.
 Retractable = (
-    TransactionRecorded
+    WalletRowRecorded
     | TransactionRejected
     | TimeCovered
     | TotalsStated

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from domain.streams import RoundKey
-from domain.wallet import CASHIER_TYPES
+from domain.wallet import BONUS_TYPES, CASHIER_TYPES
 from importers.files.spool import UnreadableFileError
+from importers.parsing.row_types import row_type_in
 from importers.reading import Reading
 from importers.sheets.data_row import DataRow
 from importers.sheets.sheet import Sheet
@@ -33,7 +34,7 @@ class GameFilter:
 
     def takes(self, row: DataRow) -> bool:
         """Whether to import the row. A broken one is taken, as its cells may be out of place."""
-        if not self._chosen or row.problem or is_deposit_or_withdrawal(row):
+        if not self._chosen or row.problem or _is_of_every_game(row):
             return True
         game = _game_of(row)
         if game in self._chosen or (not game and _round_of(row) in self._chosen_rounds):
@@ -47,7 +48,7 @@ class GameFilter:
         games: dict[str, str] = {}
         rounds: set[RoundKey] = set()
         for row in sheet.rows():
-            if not is_deposit_or_withdrawal(row):
+            if not _is_of_every_game(row):
                 game = row.text("game")
                 if len(games) < _MAX_GAMES_NAMED or game.casefold() in self._chosen:
                     games.setdefault(game.casefold(), game[:40] or "none")
@@ -71,8 +72,17 @@ class GameFilter:
             reading.note(f"The games that were skipped: {', '.join(others)}.")
 
 
-def is_deposit_or_withdrawal(row: DataRow) -> bool:
-    return row.text("type").lower() in CASHIER_TYPES
+def is_outside_play(row: DataRow) -> bool:
+    """Whether it is a deposit, a withdrawal, or a bonus that names no round."""
+    type_ = row_type_in(row.text("type"))
+    has_no_round = not (row.text("round") or row.problem)
+    return type_ in CASHIER_TYPES or (type_ in BONUS_TYPES and has_no_round)
+
+
+def _is_of_every_game(row: DataRow) -> bool:
+    """Whether any choice of games takes the row. A bonus may be the only row of its round."""
+    is_bonus = row_type_in(row.text("type")) in BONUS_TYPES
+    return is_outside_play(row) or (is_bonus and not _game_of(row))
 
 
 def _game_of(row: DataRow) -> str:

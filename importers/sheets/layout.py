@@ -4,17 +4,16 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import get_args
 
 from marshmallow import ValidationError
 
-from domain.events import TransactionType
 from importers.files.json_file import REASON_KEY
 from importers.history.stray_money import money_key_like
 from importers.mappings.mapping import Mapping, caseless
 from importers.parsing.amounts import values_by_mark
 from importers.parsing.names import column_name
 from importers.parsing.play import read_cards
+from importers.parsing.row_types import row_type_in
 from importers.reading import Cell
 from importers.sheets.columns import BET_AND_WIN, SheetKind
 from importers.sheets.grid import RawRow, text_of
@@ -90,7 +89,7 @@ class Layout:
         has_money = any(values_by_mark(texts[name]) for name in self.kind.amounts if name in texts)
         return has_money and (
             _are_cards(texts.get("cards", ""))
-            or texts.get("type", "").lower() in get_args(TransactionType)
+            or row_type_in(texts.get("type", "")) is not None
             or "[[" in texts.get("player_final", "")
             or (self.kind is BET_AND_WIN and texts.keys() >= {"round", "player", "currency"})
         )

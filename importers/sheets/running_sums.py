@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from domain.money import Currency
 from domain.wallet import DEBIT_TYPES
+from importers.parsing.row_types import row_type_in
 from importers.sheets.data_row import DataRow
 
 Figures = dict[str, Decimal]  # By column, in major units.
@@ -49,7 +50,8 @@ class RunningSums:
         """Add a row's amounts to each way of counting that includes the row."""
         by_signs = {"written": figures}
         if amount := figures.get("amount"):
-            net = -abs(amount) if row.text("type").lower() in DEBIT_TYPES else amount
+            is_taken = row_type_in(row.text("type")) in (*DEBIT_TYPES, "bonus-forfeit")
+            net = -abs(amount) if is_taken else amount
             amounts = {"player": net, "house": -net, "gross": abs(amount)}
             by_signs |= {signs: {"amount": value} for signs, value in amounts.items()}
         for code in "", currency.code:

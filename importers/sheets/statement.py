@@ -3,19 +3,17 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar
 
 from marshmallow import EXCLUDE, Schema, ValidationError
 from marshmallow.fields import Field
 
-from domain.events import TransactionType
+from domain.events import RowType
 from domain.money import Currency
 from domain.streams import DEFAULT_SOURCE
-from domain.wallet import CASHIER_TYPES, DEBIT_TYPES, Transaction
-from domain.words import with_article
+from domain.wallet import DEBIT_TYPES, PLAY_TYPES, Transaction
 from importers.history.identity import identity_of
 from importers.parsing.fields import (
-    Choice,
     CurrencyCode,
     CurrencyDigits,
     Part,
@@ -25,16 +23,15 @@ from importers.parsing.fields import (
     read_source,
     try_to_read,
 )
+from importers.parsing.row_types import amount_for, has_a_sign, read_row_type, round_for
 from importers.reading import Cell, Item, Options, Reading, ReadTransaction, Rejection, UnreadRow
 from importers.sheets.cells import read_id
 from importers.sheets.data_row import DataRow
-from importers.sheets.game_filter import GameFilter, is_deposit_or_withdrawal
+from importers.sheets.game_filter import GameFilter, is_outside_play
 from importers.sheets.running_balance import Movement, read_balances
 from importers.sheets.sheet import Sheet
 
 T = TypeVar("T")
-
-_TYPE = Choice(get_args(TransactionType), required=True)
 
 
 class StatementReader:
@@ -81,7 +78,7 @@ class StatementReader:
             "transaction": Part(read_id, required=True),
             "time": Part(self._sheet.times.read, required=True),
             "player": Part(read_id, required=True),
-            "type": _TYPE,
+            "type": Part(read_row_type, required=True),
             # It is read afterwards, once its currency is known.
             "amount": Value(required=True),
             "currency": CurrencyCode(required=True),
@@ -97,9 +94,7 @@ class StatementReader:
         """Return what the row holds. Raises ValidationError."""
         loaded = self._schema.load(row.fields)
         currency, source, type_ = self._sheet.currency_in(loaded), self._source(row), loaded["type"]
-        needs_a_round = type_ not in CASHIER_TYPES
-        if needs_a_round and loaded["round"] is None:
-            raise error_at("round", f"is missing, and {with_article(type_)} has to name one")
+        round_id = round_for(type_, loaded["round"])
         try:
             amount = self._amount(loaded["amount"], currency, type_)
         except ValueError as error:
@@ -112,14 +107,15 @@ class StatementReader:
             currency=currency,
             amount=amount,
             at=loaded["time"],
-            round=loaded["round"] if needs_a_round else None,
+            round=round_id,
         )
         return [self._accept(row, transaction, loaded["game"])]
 
     def _accept(self, row: DataRow, transaction: Transaction, game: str | None) -> ReadTransaction:
         """Return the transaction as an item, and count it towards the period that is covered."""
-        self._extend_period(transaction.source, transaction.at)
-        if transaction.round and transaction.type != "adjustment":
+        if not transaction.is_bonus:  # It may be dated by when it was earned, or will expire.
+            self._extend_period(transaction.source, transaction.at)
+        if transaction.type in PLAY_TYPES:
             self._sources_with_play.add(transaction.source)
         return ReadTransaction(row.place, self._sheet.as_sent([row]), transaction, game)
 
@@ -133,19 +129,19 @@ class StatementReader:
         change = -amount if type_ in DEBIT_TYPES else amount
         return Movement(f"{type_} {self._id_of(row)}", change, bet=amount if type_ == "bet" else 0)
 
-    def _amount(self, cell: Cell, currency: Currency, type_: TransactionType) -> int:
-        """Return minor units, with a sign only on an adjustment. Raises ValueError."""
+    def _amount(self, cell: Cell, currency: Currency, type_: RowType) -> int:
+        """Return minor units, with a sign only on an adjustment or a bonus. Raises ValueError."""
         amount = currency.to_minor(self._sheet.amount(cell, currency))
         if self._sheet.mapping.signed and type_ in DEBIT_TYPES:
             if amount > 0:
                 raise ValueError(f"a {type_} is below zero in this mapping")
             return -amount
-        if amount < 0 and type_ != "adjustment":
+        if amount < 0 and not has_a_sign(type_):
             raise ValueError(
-                f"{quoted(cell)} is below zero, and only an adjustment has a sign. "
+                f"{quoted(cell)} is below zero, and only an adjustment or a bonus has a sign. "
                 "If all bets and withdrawals have one, say signed = true in a --mapping"
             )
-        return amount
+        return amount_for(type_, amount)
 
     def _source(self, row: DataRow) -> str:
         if self._options.source or "source" not in row.fields:
@@ -168,7 +164,7 @@ class StatementReader:
 
     def _salvage(self, row: DataRow) -> list[UnreadRow]:
         """Return what can still be read of a rejected row, once for each round that it may name."""
-        if is_deposit_or_withdrawal(row):
+        if is_outside_play(row):
             return []
         alignments = [row, row.align_right(self._sheet.layout_of(row))] if row.problem else [row]
 
@@ -194,9 +190,8 @@ class StatementReader:
     def _id_of(self, row: DataRow) -> str:
         return read_id(row.fields.get("transaction", ""))
 
-    def _type_of(self, row: DataRow) -> TransactionType:
-        type_: TransactionType = _TYPE.deserialize(row.fields.get("type", ""))
-        return type_
+    def _type_of(self, row: DataRow) -> RowType:
+        return read_row_type(row.fields.get("type", ""))
 
     def _time_of(self, row: DataRow) -> datetime:
         return self._sheet.times.read(row.fields.get("time", ""))

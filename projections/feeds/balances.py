@@ -18,7 +18,9 @@ from projections.db.columns import AnyRow, as_total
 from projections.db.rollups import ALL_TIME
 from projections.feeds.tables import ACCOUNT, BALANCE_FAULTS, BALANCE_ROWS
 from projections.projection import Recorded
-from replay.running_balance import Row, follow
+from replay.running_balance import Balance, Basis, Row, follow
+
+_FAULTS_COUNTED_FIRST = 10
 
 Account = tuple[str, str, str, int]  # Source, player, currency and digits.
 
@@ -47,7 +49,11 @@ def _is_in_the_span(table: Table) -> list[ColumnElement[bool]]:
 
 _rows = BALANCE_ROWS.c
 _END_OF_TIME = ALL_TIME[1]
-_closings = select(_rows.at_us, _rows.closing).where(*_is_of_the_account(BALANCE_ROWS)).limit(1)
+_closings = (
+    select(_rows.at_us, _rows.closing, _rows.closing_in_cash)
+    .where(*_is_of_the_account(BALANCE_ROWS))
+    .limit(1)
+)
 _BEFORE = _closings.where(_rows.at_us < bindparam("first")).order_by(_rows.at_us.desc())
 _AFTER = _closings.where(_rows.at_us > bindparam("last")).order_by(_rows.at_us)
 _ROWS = select(*(_rows[name] for name in _Stored._fields)).where(*_is_in_the_span(BALANCE_ROWS))
@@ -102,14 +108,20 @@ def _follow_again(
     kept = (
         row._replace(is_extract=int(row.is_extract)) for row in old if row.import_id != retracted
     )
-    closing = _write(connection, account, before.closing if before else None, [*kept, *new])
-    if after and after.closing != closing:
+    closing = _write(
+        connection, account, _closing_of(before) if before else Balance(), [*kept, *new]
+    )
+    if after and _closing_of(after) != closing:
         _follow_again(connection, account, after.at_us + 1, _END_OF_TIME, [])
 
 
+def _closing_of(row: AnyRow) -> Balance:
+    return Balance(cash=row.closing_in_cash, cash_and_bonus=row.closing)
+
+
 def _write(
-    connection: Connection, account: Account, balance: int | None, stored: list[_Stored]
-) -> int | None:
+    connection: Connection, account: Account, balance: Balance, stored: list[_Stored]
+) -> Balance:
     """Insert the rows and their faults, given the opening balance. Return the closing one."""
     rows: list[tuple[Any, ...]] = []
     faults: list[tuple[Any, ...]] = []
@@ -119,10 +131,11 @@ def _write(
             Row(row.id, row.change, row.balance, row.bet, bool(row.is_extract)) for row in moment
         ]
         balance, found = follow(balance, to_follow)
-        rows += ((*account, *row, as_total(balance)) for row in moment)
+        closings = as_total(balance.cash_and_bonus), as_total(balance.cash)
+        rows += ((*account, *row, *closings) for row in moment)
         faults += (
-            (*account, at_us, fault.row_id, fault.state, str(fault.stated), str(fault.expected))
-            for fault in found
+            (*account, at_us, row_id, state, basis, str(stated), str(expected))
+            for basis, (row_id, state, stated, expected) in found
         )
     insert_rows(connection, BALANCE_ROWS, rows)
     insert_rows(connection, BALANCE_FAULTS, faults)
@@ -152,8 +165,28 @@ def has_a_checked_row(connection: Connection, source: str) -> bool:
     )
 
 
-def faults_of(connection: Connection, source: str) -> Iterator[AnyRow]:
-    """Yield a source's faults, by account and then by time."""
+def basis_of(connection: Connection, source: str) -> Basis:
+    """Return the basis on which a source has fewer faults, or "either" if no row tells."""
+
+    def count_faults(basis: Basis, most: int) -> int:
+        faults = select(BALANCE_FAULTS.c.basis).filter_by(source=source, basis=basis).limit(most)
+        return connection.scalar(select(func.count()).select_from(faults.subquery())) or 0
+
+    # The wrong basis has a fault for each bonus, so count only as far as the right one has them.
+    most = _FAULTS_COUNTED_FIRST
+    while True:
+        cash, with_bonuses = count_faults("cash", most), count_faults("cash-and-bonus", most)
+        if min(cash, with_bonuses) < most:
+            break
+        most *= 10
+    if not (cash or with_bonuses):
+        return "either"
+    return "cash" if cash <= with_bonuses else "cash-and-bonus"
+
+
+def faults_of(connection: Connection, source: str, basis: Basis) -> Iterator[AnyRow]:
+    """Yield a source's faults on a basis, by account and then by time."""
     query = select(BALANCE_FAULTS).filter_by(source=source).order_by(*BALANCE_FAULTS.primary_key)
+    query = query.where(BALANCE_FAULTS.c.basis.in_(("either", basis)))
     with connection.execute(query) as rows:
         yield from rows

@@ -17,7 +17,7 @@ from projections.projection import Handlers, Projection, Recorded, Step
 
 class FeedsProjection(Projection):
     name = "feeds"
-    version = 1
+    version = 2
     metadata = METADATA
 
     def __init__(self, step: Step) -> None:

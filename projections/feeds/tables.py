@@ -90,6 +90,7 @@ BALANCE_ROWS = Table(
     Column("balance", BigInteger),
     Column("bet", BigInteger, nullable=False),
     Column("closing", Total),  # The account's balance after all its rows of this time, if known.
+    Column("closing_in_cash", Total),  # The same, if bonus rows do not move it.
     sqlite_with_rowid=False,
     info=RUNNING,
 )
@@ -101,8 +102,10 @@ BALANCE_FAULTS = Table(
     key_column("at_us", BigInteger),
     key_column("id", Text),  # Of the row.
     key_column("state", Text),
+    key_column("basis", Text),  # A `replay.running_balance.Basis`.
     Column("stated", Total, nullable=False),
     Column("expected", Total, nullable=False),
+    Index("ix_balance_faults_basis", "source", "basis"),
     sqlite_with_rowid=False,
     info=RUNNING,
 )

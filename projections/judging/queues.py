@@ -54,7 +54,7 @@ class Queues:
 
     def handlers(self) -> Handlers:
         return {
-            e.TransactionRecorded: self._on_wallet_row,
+            e.WalletRowRecorded: self._on_wallet_row,
             e.TransactionRejected: self._on_wallet_row,
             e.TimeCovered: self._on_time_covered,
             e.SeedRevealed: self.on_reveal,
@@ -65,12 +65,12 @@ class Queues:
         }
 
     def _on_wallet_row(
-        self, recorded: Recorded[e.TransactionRecorded | e.TransactionRejected]
+        self, recorded: Recorded[e.WalletRowRecorded | e.TransactionRejected]
     ) -> None:
         row = recorded.event
         if (round_id := round_named_by(row)) is not None:
             self._named.add((row.source, round_id))
-        elif isinstance(row, e.TransactionRecorded) and row.contests:
+        elif isinstance(row, e.WalletRowRecorded) and row.contests:
             self.has_cashier_conflict = True
 
     def _on_time_covered(self, recorded: Recorded[e.TimeCovered]) -> None:

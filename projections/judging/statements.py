@@ -9,7 +9,7 @@ from domain.money import Currency
 from domain.rounds.record import RoundRecord
 from domain.streams import RoundKey
 from domain.times import from_microseconds, to_microseconds
-from domain.wallet import Transaction
+from domain.wallet import BONUS_TYPES, Transaction
 from projections.adjustments.tables import LINES
 from projections.db.bulk import is_empty, rows_where
 from projections.db.columns import AnyRow, unindexed
@@ -98,7 +98,7 @@ def recorded_rounds(connection: Connection, keys: Collection[RoundKey]) -> dict[
 
 
 def cashier_conflicts(connection: Connection, start: int, stop: int) -> list[UnmatchedInput]:
-    """Return each deposit or withdrawal in these positions that contests an earlier one."""
+    """Return each row in these positions that names no round, and contests an earlier one."""
     query = select(TRANSACTIONS).where(
         TRANSACTIONS.c.position.between(start, stop),
         unindexed(TRANSACTIONS.c.contests).is_not(None),
@@ -130,7 +130,7 @@ def _wallet_of(rows: Iterable[AnyRow], lines: Sequence[AnyRow]) -> Wallet:
                 ContestedRow(row.type, row.id, row.differs, row.player, currency)
             )
             continue
-        wallet.rows.append(
+        (wallet.bonuses if row.type in BONUS_TYPES else wallet.rows).append(
             Transaction(
                 row.source,
                 row.id,

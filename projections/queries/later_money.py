@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, select
 
 from domain.money import Currency
-from domain.wallet import DEBIT_TYPES
+from domain.wallet import BONUS_TYPES, DEBIT_TYPES
 from projections.db.reading import currency_of
 from projections.feeds.rejections import id_key
 from projections.rounds.coverage_writer import money_of
@@ -21,7 +21,7 @@ class Money(NamedTuple):
     key: str  # Its `id_key`.
     import_id: str
     at_us: int
-    staked: Decimal  # A withdrawal counts here, and a deposit as paid.
+    staked: Decimal  # A withdrawal or a forfeit counts here, and a deposit as paid.
     paid: Decimal
 
 
@@ -49,7 +49,9 @@ def in_later_wallet_rows(
     )
     for row in connection.execute(query):
         amount = currency_of(row).to_major(row.amount)
-        staked = amount if row.type in DEBIT_TYPES else Decimal()
+        is_taken_back = row.type in BONUS_TYPES and amount < 0
+        amount = -amount if is_taken_back else amount
+        staked = amount if is_taken_back or row.type in DEBIT_TYPES else Decimal()
         yield Money(
             id_key("transaction", row.id), row.import_id, row.at_us, staked, paid=amount - staked
         )

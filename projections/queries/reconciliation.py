@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, Table, and_, exists, func, select
 
 from domain.money import Currency, rescale
+from domain.wallet import BONUS_TYPES, PLAY_TYPES
 from projections.adjustments.tables import IS_UNPAID, LINES
 from projections.db.reading import currency_of
 from projections.findings.tables import FINDINGS
@@ -26,7 +27,8 @@ class Extent(NamedTuple):
     rows: int  # Of wallet statements.
     rounds: int  # Imported ones.
     unchecked: int  # Rounds that were not compared with the wallet.
-    lacking_a_row: int  # Those of them with a wallet row that could not be read.
+    with_a_bonus: int  # Those of them that a bonus row names.
+    lacking_a_row: int  # Those of the rest with a wallet row that could not be read.
 
 
 def disagreements(connection: Connection) -> Iterator[ListedFinding]:
@@ -66,7 +68,7 @@ def _wallet_findings(connection: Connection) -> Iterator[ListedFinding]:
 def _unpaid_without_a_finding(connection: Connection) -> Iterator[ListedFinding]:
     """Yield a finding for each unpaid adjustment whose round otherwise agrees with the wallet."""
     is_in_a_statement = exists().where(
-        TRANSACTIONS.c.type != "adjustment", _same_round_and_player(TRANSACTIONS)
+        TRANSACTIONS.c.type.in_(PLAY_TYPES), _same_round_and_player(TRANSACTIONS)
     )
     has_a_finding = exists().where(
         ROUNDS.c.round == _line.round,
@@ -113,5 +115,9 @@ def extent(connection: Connection) -> Extent:
     rows = select(func.count()).where(TRANSACTIONS.c.contests.is_(None))
     rounds = select(func.count()).where(ROUNDS.c.book == "real")
     unchecked = rounds.where(ROUNDS.c.unchecked.contains("wallet"))
-    lacking = unchecked.where(exists().where(names_the_round(REJECTED)))
-    return Extent(*(connection.scalar(query) or 0 for query in (rows, rounds, unchecked, lacking)))
+    has_a_bonus = exists().where(
+        names_the_round(TRANSACTIONS), TRANSACTIONS.c.type.in_(BONUS_TYPES)
+    )
+    lacking = unchecked.where(exists().where(names_the_round(REJECTED)), ~has_a_bonus)
+    queries = rows, rounds, unchecked, unchecked.where(has_a_bonus), lacking
+    return Extent(*(connection.scalar(query) or 0 for query in queries))

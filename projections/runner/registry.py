@@ -6,6 +6,7 @@ from sqlalchemy import Table
 
 from projections.activity.projection import ActivityProjection
 from projections.adjustments.projection import AdjustmentsProjection
+from projections.bonuses.projection import BonusesProjection
 from projections.disputes.projection import DisputesProjection
 from projections.fairness.projection import FairnessProjection
 from projections.feeds.projection import FeedsProjection
@@ -30,6 +31,7 @@ PROJECTIONS: Projections = [
     LedgerProjection,
     FairnessProjection,
     WalletProjection,
+    BonusesProjection,
     AdjustmentsProjection,
     FindingsProjection,
 ]

@@ -95,7 +95,7 @@ def _add_events(ties: Ties, run: Run, novelty: Novelty) -> None:
     for position, event in enumerate(run.events, run.position):
         is_new = position > novelty.after
         match event:
-            case e.TransactionRecorded() | e.TransactionRejected():
+            case e.WalletRowRecorded() | e.TransactionRejected():
                 if (round_id := round_named_by(event)) is not None:
                     ties.rounds.add((event.source, round_id))
             case AdjustmentListed():

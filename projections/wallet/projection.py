@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import delete
 
 from domain.casework.events import AdjustmentApproved
-from domain.events import ImportRetracted, TimeCovered, TransactionRecorded, TransactionRejected
+from domain.events import ImportRetracted, TimeCovered, TransactionRejected, WalletRowRecorded
 from domain.times import to_microseconds
 from domain.wallet import shared_round_id
 from projections.db.bulk import insert_rows
@@ -23,14 +23,14 @@ class WalletProjection(Projection):
 
     def __init__(self, step: Step) -> None:
         super().__init__(step)
-        self._transactions: list[Recorded[TransactionRecorded]] = []
+        self._transactions: list[Recorded[WalletRowRecorded]] = []
         self._rejected: list[Recorded[TransactionRejected]] = []
         self._periods: list[Recorded[TimeCovered]] = []
         self._filing = Filing(step)
 
     def handlers(self) -> Handlers:
         return {
-            TransactionRecorded: self._transactions.append,
+            WalletRowRecorded: self._transactions.append,
             TransactionRejected: self._rejected.append,
             TimeCovered: self._periods.append,
             ImportRetracted: self._on_retraction,
@@ -52,14 +52,14 @@ class WalletProjection(Projection):
         self._filing.flush(has_new_rows=bool(self._transactions or self._rejected))
 
 
-def round_named_by(row: TransactionRecorded | TransactionRejected) -> str | None:
+def round_named_by(row: WalletRowRecorded | TransactionRejected) -> str | None:
     """Return the round id that a row names. One that contests another takes that one's."""
-    if isinstance(row, TransactionRecorded) and row.contests:
+    if isinstance(row, WalletRowRecorded) and row.contests:
         return row.contests.round
     return row.round
 
 
-def _transaction(recorded: Recorded[TransactionRecorded]) -> tuple[Any, ...]:
+def _transaction(recorded: Recorded[WalletRowRecorded]) -> tuple[Any, ...]:
     row, contest = recorded.event, recorded.event.contests
     return (
         recorded.position,

@@ -50,6 +50,9 @@ def _by_player(record: RoundRecord, wallet: Wallet) -> Iterator[tuple[RoundRecor
     for row in wallet.rows:
         if row.player in wallets:
             wallets[row.player].rows.append(row)
+    for row in wallet.bonuses:
+        if row.player in wallets:
+            wallets[row.player].bonuses.append(row)
     bettors = record.bettors_by_player()
     for player, own in wallets.items():
         yield replace(record, boxes=bettors.get(player, [])), own
@@ -84,6 +87,7 @@ def _before(position: int, wallet: Wallet) -> Wallet:
     """Return the wallet as the journal had it before this position."""
     return Wallet(
         rows=[row for row in wallet.rows if row.position < position],
+        bonuses=[row for row in wallet.bonuses if row.position < position],
         covers_its_time=wallet.covers_its_time,
         approved={place: line for place, line in wallet.approved.items() if place < position},
     )

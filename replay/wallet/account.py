@@ -1,5 +1,6 @@
 """One player's money in a round, as the round shows it and as the wallet moved it."""
 
+from collections.abc import Sequence
 from operator import attrgetter
 
 from msgspec import Struct, field
@@ -31,14 +32,17 @@ class Account(Struct):
     def amounts(self, *types: str) -> list[int]:
         return [row.amount for row in self.rows if row.type in types]
 
-    def count_payments(self, is_covered: bool) -> dict[int, Payment]:
+    def count_payments(
+        self, is_covered: bool, bonuses: Sequence[Transaction]
+    ) -> dict[int, Payment]:
         """Work out each line's payment, and add what is paid of them to the round's net.
 
         What the wallet has still to move is left out, or a second finding would ask for it again.
         """
         if not self.lines:
             return {}
-        payments = payments_of(self.lines, self.rows, self.round_net, is_covered)
+        rows = sorted([*self.rows, *bonuses], key=attrgetter("position"))
+        payments = payments_of(self.lines, rows, self.round_net, is_covered)
         self.adjusted = sum(
             line.amount - payments[position].unpaid
             for position, line in self.lines.items()

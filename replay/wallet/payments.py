@@ -46,7 +46,8 @@ def payments_of(
     `is_covered` says that a statement covers the round's time. Where a late row puts the wallet
     right, a line's `unpaid` falls to what is still missing. A later fault must not raise it again,
     since people have to look at that. So the payments are worked out in stages, as they stood after
-    each adjustment and each import, and a stage that lowers a line sets its ceiling.
+    each adjustment and each import, and a stage that lowers a line sets its ceiling. From a bonus
+    row on, what is missing is not known, and no line is lowered.
     """
     ceilings = {position: abs(line.amount) for position, line in lines.items()}
     payments: dict[int, Payment] = {}
@@ -58,7 +59,8 @@ def payments_of(
             rest = max(ceilings[position] - abs(payment.moved), 0)
             payment.unpaid = max(-rest, min(payment.unpaid, rest))
         asked = {position: payment.unpaid for position, payment in payments.items()}
-        if is_covered or shows_the_play(lines_then, rows_then):
+        has_a_bonus = any(row.is_bonus for row in rows_then)
+        if not has_a_bonus and (is_covered or shows_the_play(lines_then, rows_then)):
             shortfall = round_net - sum(row.to_player for row in rows_then)
             _limit_to_what_is_missing(lines_then, payments, shortfall)
         for position, payment in payments.items():

@@ -1,5 +1,7 @@
 """Did the wallet move what the round shows? Each player's net is compared in each currency."""
 
+from collections.abc import Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from msgspec import Struct, field
@@ -44,12 +46,24 @@ class ContestedRow(NamedTuple):
 class Wallet(Struct, gc=False):
     """What the statements say of one round."""
 
-    rows: list[Transaction] = field(default_factory=list)
+    rows: list[Transaction] = field(default_factory=list)  # Of cash.
+    # Each may be a stake, a win or a gift, so its player's money cannot be compared.
+    bonuses: list[Transaction] = field(default_factory=list)
     contested: list[ContestedRow] = field(default_factory=list)
     covers_its_time: bool = False  # Some statement should have all the rows of the round.
     lacks_a_row: bool = False  # A row for the round was rejected, and has not been sent again.
     approved: dict[int, ApprovedLine] = field(default_factory=dict)  # By position.
     is_awaited: bool = False  # It has only the players whom a partial round does not have yet.
+
+    @property
+    def all_rows(self) -> list[Transaction]:
+        """The cash rows and the bonuses, in the order recorded."""
+        return sorted([*self.rows, *self.bonuses], key=attrgetter("position"))
+
+    def set_rows(self, rows: Sequence[Transaction]) -> None:
+        """Put these in the place of the cash rows and the bonuses."""
+        self.rows = [row for row in rows if not row.is_bonus]
+        self.bonuses = [row for row in rows if row.is_bonus]
 
 
 class Reconciliation(NamedTuple):
@@ -65,7 +79,10 @@ def reconcile_round(record: RoundRecord | None, wallet: Wallet) -> Reconciliatio
     is_judged = record is None or not wallet.lacks_a_row
     findings = [_conflict(contested) for contested in wallet.contested]
     payments: dict[int, Payment] = {}
-    all_compared = True
+    all_compared = not wallet.bonuses
+    bonuses: dict[str, list[Transaction]] = {}
+    for row in wallet.bonuses:
+        bonuses.setdefault(row.player, []).append(row)
     in_round = {box.player for box in record.bettors} if record else set()
     open_stakes = _players_with_open_stakes(record) if record else set()
     for player, accounts in sorted(_accounts_by_player(record, wallet, common).items()):
@@ -74,7 +91,9 @@ def reconcile_round(record: RoundRecord | None, wallet: Wallet) -> Reconciliatio
         is_compared = is_judged and (is_shown or wallet.covers_its_time)
         all_compared &= is_compared or is_awaited
         for account in accounts.values():
-            payments |= account.count_payments(wallet.covers_its_time)
+            payments |= account.count_payments(wallet.covers_its_time, bonuses.get(player, ()))
+        if player in bonuses and player in in_round:
+            continue
         if player in open_stakes and any(account.rows for account in accounts.values()):
             all_compared = False
         elif record and is_judged and player in in_round:
@@ -99,6 +118,7 @@ def awaited_wallet(record: RoundRecord, wallet: Wallet) -> Wallet:
     players = {box.player for box in record.bettors}
     return Wallet(
         rows=[row for row in wallet.rows if row.player not in players],
+        bonuses=[row for row in wallet.bonuses if row.player not in players],
         approved={at: line for at, line in wallet.approved.items() if line.player not in players},
         is_awaited=True,
     )

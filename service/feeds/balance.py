@@ -8,14 +8,22 @@ from projections.db.reading import currency_of
 from projections.feeds import balances
 from service.feeds.problems import Compared, Context, Problem, problem_id
 
+_ON_THE_BASIS = {
+    "either": "",
+    "cash": " Their balance is taken to leave out bonus money, as that fits their rows best.",
+    "cash-and-bonus": " Their balance is taken to hold bonus money, as that fits their rows best.",
+}
+
 
 def compare(context: Context) -> Iterator[Compared]:
     """Yield the check of each source that has a running balance to follow."""
     connection = context.connection
     for source in balances.sources_with_balances(connection):
-        problems = map(_problem, balances.faults_of(connection, source))
+        basis = balances.basis_of(connection, source)
+        problems = map(_problem, balances.faults_of(connection, source, basis))
         if balances.has_a_checked_row(connection, source):
-            yield Compared(source, "The statements that have a running balance.", problems)
+            what = f"The statements that have a running balance.{_ON_THE_BASIS[basis]}"
+            yield Compared(source, what, problems)
 
 
 def _problem(fault: AnyRow) -> Problem:

@@ -12,7 +12,7 @@ from itertools import chain
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
-from domain.events import TimeCovered, TransactionRecorded
+from domain.events import TimeCovered, WalletRowRecorded
 from domain.money import Currency
 from domain.rounds.fold import fold
 from domain.rounds.record import RoundRecord
@@ -67,7 +67,10 @@ class PaymentForecast:
                         self._note_currency(self._under_its_lines(row))
 
     def _note_currency(self, row: Transaction) -> None:
-        self._codes.setdefault((row.source, row.round, row.player), set()).add(row.currency.code)
+        if not row.is_bonus:
+            self._codes.setdefault((row.source, row.round, row.player), set()).add(
+                row.currency.code
+            )
 
     def observe(self, entries: Iterable[Entry]) -> None:
         """Take note of a batch that a statement records."""
@@ -77,7 +80,7 @@ class PaymentForecast:
             event = entry.event
             if isinstance(event, TimeCovered):
                 self._periods.setdefault(event.source, []).append((event.start, event.end))
-            elif isinstance(event, TransactionRecorded) and not event.contests:
+            elif isinstance(event, WalletRowRecorded) and not event.contests:
                 self._position += 1
                 self._imports.add(event.origin.import_id)
                 row = self._under_its_lines(_as_transaction(event, self._position))
@@ -104,8 +107,8 @@ class PaymentForecast:
 
     def _add_statements(self, key: RoundKey, record: RoundRecord | None, wallet: Wallet) -> None:
         """Add the observed rows and periods, in place of any of them that the views have."""
-        others = [row for row in wallet.rows if row.import_id not in self._imports]
-        wallet.rows = others + self._rows.get(key, [])
+        others = [row for row in wallet.all_rows if row.import_id not in self._imports]
+        wallet.set_rows(others + self._rows.get(key, []))
         if record and record.time:
             periods = self._periods.get(record.source, ())
             wallet.covers_its_time |= any(start <= record.time <= end for start, end in periods)
@@ -149,7 +152,7 @@ def count_lines_paid_by(connection: Connection, journal: Reader, import_id: str)
     """Return how many lines of adjustments would have more to pay without an import's rows."""
 
     def drop_its_rows(key: RoundKey, record: RoundRecord | None, wallet: Wallet) -> None:
-        wallet.rows = [row for row in wallet.rows if row.import_id != import_id]
+        wallet.set_rows([row for row in wallet.all_rows if row.import_id != import_id])
 
     lines = approved_lines_with_rows_from(connection, import_id)
     unpaid_now = {line.position: line.unpaid for line in lines}
@@ -185,7 +188,7 @@ def _unpaid_if(
                 yield position, payment.unpaid
 
 
-def _as_transaction(row: TransactionRecorded, position: int) -> Transaction:
+def _as_transaction(row: WalletRowRecorded, position: int) -> Transaction:
     return Transaction(
         source=row.source,
         id=row.transaction,

@@ -2,14 +2,23 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from typing import cast
 
 from msgspec.structs import replace
 
-from domain.events import Contest, TimeCovered, TransactionRecorded, TransactionRejected
+from domain.events import (
+    BonusRecorded,
+    Contest,
+    TimeCovered,
+    TransactionRecorded,
+    TransactionRejected,
+    TransactionType,
+    WalletRowRecorded,
+)
 from domain.money import Currency, rescale
 from domain.streams import Entry, coverage_stream, rejection_stream, transaction_stream
 from domain.times import format_time
-from domain.wallet import round_ids_meant_by
+from domain.wallet import BONUS_TYPES, round_ids_meant_by
 from importers.files.place import Place
 from importers.reading import ReadTransaction, Rejection, UnreadRow
 from service.imports.planned_streams import PlannedStreams
@@ -26,7 +35,7 @@ def plan_transactions(
     plan = Plan(rows=[read.transaction for read in rows])
     _add_rejected_rows(plan, store, rejected_rows, import_id)
     names = [transaction_stream(row.source, row.type, row.id) for row in plan.rows]
-    streams = PlannedStreams(store, names, TransactionRecorded, plan)
+    streams = PlannedStreams(store, names, WalletRowRecorded, plan)
     for stream, read in zip(names, rows, strict=True):
         event, known = _as_event(read, import_id), streams.in_force(stream)
         first = next((version for version in known if not version.contests), event)
@@ -87,21 +96,24 @@ def _add_rejected_rows(
     streams = PlannedStreams(store, names, TransactionRejected, plan)
     for stream, (place, row) in zip(names, rows, strict=True):
         known = ((event.transactions, event.type) for event in streams.in_force(stream))
-        if (row.transactions, row.type) not in known:
+        # The event has only the types of cash rows.
+        type_ = None if row.type in BONUS_TYPES else cast(TransactionType | None, row.type)
+        if (row.transactions, type_) not in known:
             rejected = TransactionRejected(
                 source=row.source,
                 round=row.round,
                 origin=origin_at(place, import_id),
                 transactions=row.transactions,
-                type=row.type,
+                type=type_,
                 at=row.at,
             )
             streams.add(stream, rejected)
 
 
-def _as_event(read: ReadTransaction, import_id: str) -> TransactionRecorded:
+def _as_event(read: ReadTransaction, import_id: str) -> WalletRowRecorded:
     row = read.transaction
-    return TransactionRecorded(
+    event_type: type[WalletRowRecorded] = BonusRecorded if row.is_bonus else TransactionRecorded
+    return event_type(
         source=row.source,
         transaction=row.id,
         type=row.type,
@@ -116,7 +128,7 @@ def _as_event(read: ReadTransaction, import_id: str) -> TransactionRecorded:
     )
 
 
-def _differences(earlier: TransactionRecorded, later: TransactionRecorded) -> tuple[str, ...]:
+def _differences(earlier: WalletRowRecorded, later: WalletRowRecorded) -> tuple[str, ...]:
     """Say in words how two versions of a transaction differ."""
     if earlier is later:
         return ()
@@ -125,7 +137,7 @@ def _differences(earlier: TransactionRecorded, later: TransactionRecorded) -> tu
     return tuple(f"{key} was {old[key]}, now {new[key]}" for key in old if old[key] != new[key])
 
 
-def _comparable(row: TransactionRecorded, digits: int) -> dict[str, str | None]:
+def _comparable(row: WalletRowRecorded, digits: int) -> dict[str, str | None]:
     currency = Currency(row.currency, digits)
     minor = rescale(row.amount, Currency(row.currency, row.digits), currency)
     amount = f"{currency.format(minor)} {row.currency}"

@@ -6,7 +6,7 @@ from pathlib import Path
 from sqlalchemy import Connection
 
 from domain.streams import RoundKey
-from domain.words import counted
+from domain.words import counted, counted_with_verb
 from importers.reading import Reading
 from projections.rounds.counts import rounds_by
 from projections.wallet.queries import count_duplicated_cashier_rows, other_source_of_rounds
@@ -29,6 +29,8 @@ class StatementReview:
         self._first_rounds: list[RoundKey] = []  # As the first rows name them.
         self._mismatched_payments = 0  # Rows that seem meant to pay an adjustment, and do not.
         self._first_mismatch = ""  # In words.
+        self._bonuses = 0
+        self._bonuses_in_rounds = 0
 
     def observe(self, plan: Plan) -> None:
         """Take note of a batch that has been recorded."""
@@ -36,6 +38,8 @@ class StatementReview:
         self._sources.update(source for _, source, _ in plan.rounds_to_report)
         named = ((row.source, row.round) for row in plan.rows if row.round)
         self._first_rounds += islice(named, _ROWS_SAMPLED - len(self._first_rounds))
+        self._bonuses += sum(row.is_bonus for row in plan.rows)
+        self._bonuses_in_rounds += sum(row.is_bonus for row in plan.rows if row.round)
         for reason in filter(None, map(self._forecast.mismatch_of, plan.rows)):
             self._mismatched_payments += 1
             self._first_mismatch = self._first_mismatch or reason
@@ -44,6 +48,7 @@ class StatementReview:
         """Give the warnings and notes, and return how many lines of adjustments it settles."""
         with self._home.views.current() as connection:
             self._warn_of_sources(connection, import_id)
+        self._note_bonuses()
         if self._mismatched_payments:
             self._reading.warn(
                 f"{counted(self._mismatched_payments, 'row')} may have paid an adjustment, and "
@@ -58,6 +63,18 @@ class StatementReview:
                 f"{counted(self._lines_before, 'line')} on the sheet of adjustments to pay."
             )
         return settled
+
+    def _note_bonuses(self) -> None:
+        if not self._bonuses:
+            return
+        rows = counted(self._bonuses, "bonus row")
+        words = f"{Path(self._reading.name).name} has {rows}, kept apart from cash."
+        if self._bonuses_in_rounds:
+            words += (
+                f" Of those, {counted_with_verb(self._bonuses_in_rounds, 'names', 'name')} a "
+                "round, where that player's money is not compared with the wallet."
+            )
+        self._reading.note(words)
 
     def _warn_of_sources(self, connection: Connection, import_id: str | None) -> None:
         """Warn of the signs that the statement was given the wrong source."""
@@ -78,6 +95,6 @@ class StatementReview:
             )
         if import_id and (duplicated := count_duplicated_cashier_rows(connection, import_id)):
             self._reading.warn(
-                f"another source has {duplicated:,} of its deposits and withdrawals as well, "
-                "so the balances count them twice"
+                f"another source has {duplicated:,} of its deposits, withdrawals and bonuses as "
+                "well, so the balances count them twice"
             )

@@ -48,7 +48,7 @@ class Excerpt:
         self._replay = found if isinstance(found, Replay) else None
         player = player or (self._replay.named_player if self._replay else None)
         self._record = self._replay.judgement.record if self._replay else None
-        rows = found.wallet.rows if found.wallet else []
+        rows = found.wallet.all_rows if found.wallet else []
         self._bettors = self._record.bettors if self._record else []
         others = sorted({row.player for row in rows} | {line.player for line in found.lines})
         everyone = dict.fromkeys([*(bettor.player for bettor in self._bettors), *others])

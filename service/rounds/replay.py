@@ -318,7 +318,7 @@ def replay_input(round_: RoundInput) -> Replay:
         )
         judgement.settlements = []
     elif round_.wallet:
-        replayed.wallet_rows = round_.wallet.rows
+        replayed.wallet_rows = round_.wallet.all_rows
     return replayed
 
 

@@ -4,7 +4,7 @@ from typing import Any, get_args
 
 from marshmallow import Schema, fields
 
-from domain.events import Action, TransactionType
+from domain.events import Action, RowType
 from domain.rounds.record import Status
 from replay.reasons import ReasonKind
 from replay.verdict import KINDS, UNCHECKED, Outcome
@@ -264,11 +264,11 @@ class Transaction(Schema):
     transaction = _text()
     time = _text(format="date-time")
     player = _text()
-    type = _text(enum=list(get_args(TransactionType)))
+    type = _text(enum=list(get_args(RowType)))
     amount = _amount()
     currency = _text(example="EUR")
     currency_digits = _digits()
-    round = _optional("For all but a deposit or withdrawal.")
+    round = _optional("For a bet, win, refund or adjustment. A bonus may have one.")
     source = _optional()
     game = _optional()
 

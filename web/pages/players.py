@@ -1,4 +1,4 @@
-"""A player's page: their statement, findings and disputes, and the form that erases their texts."""
+"""A player's page: their statement, bonuses, findings and disputes, and the form to erase texts."""
 
 from collections.abc import Iterable
 from itertools import islice
@@ -13,6 +13,7 @@ from domain.times import to_microseconds
 from domain.words import counted
 from importers.parsing.fields import CurrencyDigits
 from journal.free_text import count_of
+from projections.bonuses import queries as bonus_queries
 from projections.db.rollups import ALL_TIME, Period
 from projections.disputes import queries as dispute_queries
 from projections.findings import queries as finding_queries
@@ -68,8 +69,13 @@ def page() -> str:
         statement = _statement(connection, account, query) if account else {}
         findings = finding_queries.of_player(connection, player, query["period"], limit + 1)
         disputes = list(islice(dispute_queries.latest(connection, player), limit + 1))
+        has_bonuses = bonus_queries.has_any(connection, player)
+        bonus_sums = [
+            sums for _, sums in bonus_queries.by_player(connection, query["period"], player)
+        ]
+        bonuses = bonus_queries.latest_of(connection, player, query["period"], limit + 1)
     texts = count_of(home().private, player)
-    if not (their_accounts or findings or disputes or texts):
+    if not (their_accounts or findings or disputes or has_bonuses or texts):
         raise UnknownError(f"Unknown player {player!r}: nothing is recorded under that id.")
     return render_template(
         "player.html",
@@ -80,6 +86,8 @@ def page() -> str:
         limit=limit,
         findings=findings,
         disputes=disputes,
+        bonus_sums=bonus_sums,
+        bonuses=bonuses,
         texts=texts,
         **statement,
     )

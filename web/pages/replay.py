@@ -62,7 +62,7 @@ def page() -> str:
     except UnknownError as error:
         found = _unrecorded_round(reference, error)
         excerpt = Excerpt(found, player, skip)
-        rows = excerpt.of_its_players(found.wallet.rows)
+        rows = excerpt.of_its_players(found.wallet.all_rows)
         return _render("no_round.html", found.key, found, excerpt, wallet_rows=rows)
     key = replayed.opened.source, replayed.opened.round
     is_staff = user().may("viewer")

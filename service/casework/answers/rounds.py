@@ -147,9 +147,9 @@ class DisputedRound:
             for position, line in wallet.approved.items()
             if line.player == self.player
         }
-        return reconcile_round(
-            record, replace(wallet, rows=self.wallet_rows, approved=approved)
-        ).is_whole
+        bonuses = [row for row in wallet.bonuses if row.player == self.player]
+        own = replace(wallet, rows=self.wallet_rows, bonuses=bonuses, approved=approved)
+        return reconcile_round(record, own).is_whole
 
     @property
     def unchecked(self) -> list[str]:

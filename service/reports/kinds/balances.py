@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from projections.ledger.accounts import every_account, movements_of_all_players
+from service.reports.bonuses import with_bonuses
 from service.reports.definition import Body, ReportKind, ReportScope, Section
 from service.reports.downloads import Row, money_cells
 
@@ -33,7 +34,7 @@ def _build(scope: ReportScope) -> Body:
         totals=[money_cells(currency, *moved.in_order) for currency, moved in totals.items()],
     )
     has_activity = any(moved.entries for moved in totals.values())
-    return Body([section], has_activity=has_activity, notes=[_NOTE])
+    return with_bonuses(Body([section], has_activity=has_activity, notes=[_NOTE]), scope)
 
 
 def _rows(scope: ReportScope) -> Iterator[Row]:

@@ -17,6 +17,7 @@ def filled(cutcard, history, home):
     cutcard("import", history(opened, *(win(str(n), shoe="s") for n in range(6))))
     cutcard("import", history(win("late", shoe="s"), win("short", paid=19), win("0", paid=0)))
     cutcard("import", statement("d deposit 5 -", "1 bet 10 0", "2 win ? 0", "3 bet 1 nowhere"))
+    cutcard("import", statement("4 bonus 5 -"))
     cutcard(
         "retract", *cutcard("import", history(win("x")), "--json").json["imports"], "--reason=x"
     )

@@ -224,7 +224,7 @@ def test_sources_that_do_not_fit_are_warned_of(cutcard, history):
     ("row", "cause"),
     [
         ("2 win 2O", "amount: '2O' is not an amount"),
-        ("2 win -20", "only an adjustment has a sign"),
+        ("2 win -20", "only an adjustment or a bonus has a sign"),
         ("2 prize 20", "type: must be one of"),
         ("- win 20", "transaction: is missing"),
         ("2 win 20,00", "8 cells, for 7 columns"),

@@ -38,6 +38,39 @@ def test_a_balance_follows_from_its_rows_in_any_order_of_equal_times(cutcard, ro
     assert state(cutcard, "balance") == expected
 
 
+GIFT_IN_IT = "g bonus 7 5 107", "5 bet 10 6 97", "f bonus_expired 7 7 90"
+GIFT_APART = "g bonus 7 5 100", "5 bet 10 6 90", "f bonus_expired 7 7 90"
+
+
+@pytest.mark.parametrize(
+    ("rows", "lost"),
+    [
+        (GIFT_IN_IT, []),
+        (GIFT_APART, []),
+        (["g bonus 7 5 -", "5 bet 10 6 97"], []),
+        (["g bonus 7 5 -", "5 bet 10 6 90"], []),
+        (["5 bet 10 5 97", "g bonus 7 5 107"], []),
+        (["g bonus 7 5 -", "5 bet 10 6 80"], [("5", "-10.00")]),
+        ([*GIFT_IN_IT, "h bonus 5 9 85"], [("h", "-10.00")]),
+        ([*GIFT_APART, "h bonus 5 9 80"], [("h", "-10.00")]),
+        ([*GIFT_APART, "h bonus 50 9 140"], [("h", "50.00")]),  # The deposit that it matched.
+        ([*GIFT_IN_IT, "h bonus 50 9 90"], [("h", "-50.00")]),
+    ],
+)
+def test_a_balance_may_hold_bonuses_or_not_and_a_lost_row_shows_either_way(cutcard, rows, lost):
+    cutcard("import", with_balances(*rows[1:]), with_balances(DEPOSIT, rows[0]))
+    assert problems(cutcard, "balance", "transaction", "difference") == lost
+    assert state(cutcard, "balance") == ("differs" if lost else "agrees")
+
+
+def test_the_check_says_how_it_took_the_bonuses(cutcard):
+    cutcard("import", with_balances(DEPOSIT, *GIFT_IN_IT), "--source=a")
+    cutcard("import", with_balances(DEPOSIT, *GIFT_APART), "--source=b")
+    first, second = " ".join(cutcard("feeds").out.split()).split("running balance.")[1:]
+    assert "hold bonus money" in first
+    assert "leave out bonus money" in second
+
+
 @pytest.mark.parametrize(
     "later", [([BET],), ([BET], "--extract"), ([DEPOSIT, BET, WIN, LAST],), ([BET, WIN],)]
 )

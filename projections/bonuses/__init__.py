@@ -1,0 +1,1 @@
+"""The bonus money that statements show, apart from the ledger's cash."""
