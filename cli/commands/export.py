@@ -3,6 +3,7 @@
 import codecs
 import sys
 from contextlib import nullcontext
+from datetime import date, tzinfo
 from pathlib import Path
 from typing import get_args
 
@@ -11,13 +12,16 @@ import click
 from cli import options
 from cli.printing.output import progress_bar, warn
 from cli.saving import saving
+from cli.views import caught_up_home
 from domain.errors import CutcardError
 from domain.events import Book
 from service.core.home import open_home
+from service.core.periods import period_of
 from service.rounds import export
 
 
 @click.command("export")
+@options.period(required=False)
 @click.option("--book", type=click.Choice(get_args(Book)), help="Only real, or only play money.")
 @click.option(
     "--conflicts", is_flag=True, help="Write the versions that conflict, or were replaced."
@@ -34,6 +38,9 @@ from service.rounds import export
 @click.pass_obj
 def export_rounds(
     home_path: Path,
+    first: date | None,
+    last: date | None,
+    zone: tzinfo,
     book: Book | None,
     conflicts: bool,
     file_format: export.Format | None,
@@ -48,6 +55,7 @@ def export_rounds(
     file_format = file_format or by_suffix.get(output.suffix.lower(), "jsonl")
     if bom and file_format != "csv":
         raise CutcardError("--bom is for CSV: add --format csv.")
+    period = period_of(first, last, zone) if first or last else None
     to_screen = str(output) == "-" and sys.stdout.isatty()
     if to_screen and file_format != "jsonl":
         # A workbook is not text, and CSV has no way to escape a control character.
@@ -57,13 +65,13 @@ def export_rounds(
     bar = nullcontext() if to_screen else progress_bar("Exporting")
     books_seen: set[Book] = set()
     with (
-        open_home(home_path) as home,
+        (caught_up_home if period and not conflicts else open_home)(home_path) as home,
         saving(home_path, output, "the rounds") as file,
         bar as progress,
     ):
         if bom:
             file.write(codecs.BOM_UTF8)
-        rounds = export.export(home, book, conflicts, progress, books_seen)
+        rounds = export.export(home, book, conflicts, progress, books_seen, period)
         export.write(rounds, file_format, file)
     if len(books_seen) > 1:
         warn("this holds real and play money, and an import takes all as real. See --book.")

@@ -1,14 +1,18 @@
-"""Find a round by its id."""
+"""Find a round by its id, and the rounds of a period."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 from sqlalchemy import Connection, Table, select
 
 from domain.errors import BrokenSealError
 from domain.wallet import round_ids_meant_by
-from projections.db.columns import AnyRow
+from projections.db.columns import AnyRow, unindexed
+from projections.db.reading import within
+from projections.db.rollups import Period
 from projections.rounds.tables import RETRACTED, ROUNDS
+
+_ROUNDS_PER_BATCH = 500
 
 
 class RoundLocation(Struct):
@@ -67,3 +71,10 @@ def _read_by_id(
         if rows := connection.execute(query.filter_by(round=meant)).all():
             return rows
     return []
+
+
+def streams_in_period(connection: Connection, period: Period) -> Iterator[Sequence[AnyRow]]:
+    """Yield the `position` and `stream` of a period's rounds, in batches in the order recorded."""
+    query = select(ROUNDS.c.position, ROUNDS.c.stream).where(within(ROUNDS.c.at_us, period))
+    query = query.order_by(unindexed(ROUNDS.c.position))
+    return connection.execute(query).partitions(_ROUNDS_PER_BATCH)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta, tzinfo
 
 from domain.errors import InputError
-from projections.db.rollups import QUARTER, Period
+from projections.db.rollups import ALL_TIME, QUARTER, Period
 from projections.ledger.revenue import midnight
 
 YEARS = range(1970, 2201)
@@ -19,8 +19,6 @@ class Days:
     zone: tzinfo
 
     def __post_init__(self) -> None:
-        if self.first > self.last:
-            raise InputError(f"The period ends on {self.last}, before it begins on {self.first}.")
         if not (self.first.year in YEARS and self.last.year in YEARS):
             raise InputError(f"A period has to be in the years {YEARS[0]} to {YEARS[-1]}.")
         if any(edge % QUARTER for edge in self.period):
@@ -28,7 +26,7 @@ class Days:
 
     @property
     def period(self) -> Period:
-        return midnight(self.first, self.zone), midnight(self.last + timedelta(1), self.zone)
+        return period_of(self.first, self.last, self.zone)
 
     @property
     def in_words(self) -> str:
@@ -37,6 +35,15 @@ class Days:
 
     def clock(self, time: datetime | None) -> str:
         return clock(time, self.zone)
+
+
+def period_of(first: date | None, last: date | None, zone: tzinfo) -> Period:
+    """Return the time from one day through another. Without a day, that end is open."""
+    if first and last and first > last:
+        raise InputError(f"The period ends on {last}, before it begins on {first}.")
+    start = midnight(first, zone) if first else ALL_TIME[0]
+    end = midnight(last + timedelta(1), zone) if last and last < date.max else ALL_TIME[1]
+    return start, end
 
 
 def clock(time: datetime | None, zone: tzinfo) -> str:

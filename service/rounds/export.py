@@ -5,19 +5,24 @@ import json
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
-from typing import IO, Any, Literal
+from typing import IO, Any, Literal, NamedTuple
 
 from domain.events import Book, RoundOpened
 from domain.progress import Progress
 from domain.rounds.fold import fold
 from domain.rounds.versions import RoundVersion
+from domain.times import to_microseconds
 from importers.history.json_format import history_json
 from importers.sheets.columns import EXPORTED
 from importers.sheets.export import rows_of
 from importers.sheets.writing import CsvWriter, Worksheet, write_workbook
+from journal.journal import Journal
 from journal.reader import Reader
 from journal.reveals import read_reveals
 from journal.round_versions import read_round_versions
+from projections.db.rollups import Period
+from projections.rounds.lookup import streams_in_period
+from projections.runner.views import position_of
 from replay.shuffles.seeds import revealed_seed
 from service.core.home import Home, scratch_folder
 
@@ -25,26 +30,63 @@ Format = Literal["jsonl", "csv", "xlsx"]
 
 
 def export(
-    home: Home, book: Book | None, conflicts: bool, progress: Progress | None, books_seen: set[Book]
+    home: Home,
+    book: Book | None,
+    conflicts: bool,
+    progress: Progress | None,
+    books_seen: set[Book],
+    period: Period | None = None,
 ) -> Iterator[dict[str, Any]]:
     """Yield the rounds in force in the order recorded, or with `conflicts` their other versions.
 
     The book of each round is added to `books_seen`.
     """
-    journal, stop = home.journal, home.journal.last_position()
+    journal = home.journal
     states = ("contests", "replaced") if conflicts else ("stands",)
-    for position, entries in journal.entries_of_type(RoundOpened):
-        for streams in journal.in_portions([entry.originator_id for entry in entries]):
+    # The views have only the versions that stand.
+    batches = _streams_in(home, period) if period and not conflicts else _all_streams(journal)
+    for position, stop, batch in batches:
+        for streams in journal.in_portions(batch):
             versions = read_round_versions(journal, streams, stop)
             wanted = [
                 version
                 for version in filter(None, map(versions.get, streams))
                 if version.state in states and book in (None, version.opened.book)
             ]
+            if period and conflicts:
+                wanted = [version for version in wanted if _is_in(period, version)]
             books_seen.update(version.opened.book for version in wanted)
             yield from _as_history(journal, wanted, stop)
         if progress:
             progress(min(position, stop), stop)
+
+
+class _Batch(NamedTuple):
+    """The streams of some versions of rounds, in the order recorded."""
+
+    position: int  # How far into the journal they reach.
+    stop: int  # They are read as they were when the journal ended here.
+    streams: list[str]
+
+
+def _all_streams(journal: Journal) -> Iterator[_Batch]:
+    stop = journal.last_position()
+    for position, entries in journal.entries_of_type(RoundOpened):
+        yield _Batch(position, stop, [entry.originator_id for entry in entries])
+
+
+def _streams_in(home: Home, period: Period) -> Iterator[_Batch]:
+    """Yield the period's rounds from the views, so that no other round has to be read."""
+    with home.views.current() as connection:
+        stop = position_of(connection)
+        for rows in streams_in_period(connection, period):
+            yield _Batch(rows[-1].position, stop, [row.stream for row in rows])
+
+
+def _is_in(period: Period, version: RoundVersion) -> bool:
+    """Whether it was played in the period, or recorded then if it has no time."""
+    start, end = period
+    return start <= to_microseconds(fold(version.events).time or version.opened.recorded_at) < end
 
 
 def _as_history(
