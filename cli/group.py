@@ -28,6 +28,7 @@ _SECTIONS = {
     },
     "Report and file": {
         "reports": "report",
+        "pack": "pack",
     },
     "Run unattended": {
         "sources": "source",

@@ -5,11 +5,12 @@ import re
 from collections.abc import Callable, Sequence
 from datetime import date, tzinfo
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import click
 
 from domain.errors import CutcardError
+from domain.events import Book
 from domain.rules import Ruleset
 from domain.streams import shell_actor
 from domain.words import make_storable
@@ -142,6 +143,13 @@ source = click.option(
     metavar="NAME",
     callback=parsed_with(read_source_name),
     help="The name of whoever supplies the data. It overrides any name in the data.",
+)
+book = click.option(
+    "--book",
+    type=click.Choice(get_args(Book)),
+    default="real",
+    show_default=True,
+    help="Real or play money.",
 )
 player_first = click.option(
     "--player", metavar="ID", help="Show this player's bets first. The JSON has everyone's."

@@ -1,17 +1,22 @@
 """The files that carry proofs to others (docs/evidence.md). Reading checks only their form."""
 
 import json
+from datetime import date
 from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
 
+from domain.events import Book
 from proofs.checkpoints import Checkpoint
 from proofs.encoding import from_base64, to_base64
 from proofs.errors import MalformedError
 from proofs.merkle import HASH_BYTES
 
+MAX_SAMPLE = 10_000  # Rounds in a pack's sample.
+
 Count = Annotated[int, Meta(ge=0, le=10**18)]
+Digest = Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]  # SHA-256.
 
 
 class _Part(Struct, omit_defaults=True, forbid_unknown_fields=True):
@@ -68,9 +73,52 @@ class Consistency(_Part):
     proof: list[str]
 
 
-File = TypeVar("File", Evidence, Consistency)
-_FORMATS = {Evidence: "cutcard-evidence", Consistency: "cutcard-consistency"}
-_KNOWN_FORMATS = ("cutcard-evidence/1", "cutcard-evidence/2", "cutcard-consistency/1")
+class PackedFile(_Part):
+    """A file of a pack."""
+
+    name: str
+    bytes: Count
+    sha256: Digest
+
+
+class SampledRound(_Part):
+    """A round of a pack's sample."""
+
+    rank: Digest
+    source: str
+    round: str
+    evidence: str | None  # The name of its file, or None if that would be too large.
+
+
+class PackContents(_Part):
+    """What a pack was asked to cover, and all that it holds (docs/packs.md)."""
+
+    format: Literal["cutcard-pack/1"]
+    checkpoint: str  # Its three lines, with no signature.
+    first_day: date
+    last_day: date
+    timezone: str
+    book: Book
+    tags: dict[str, str]
+    seed: str
+    sample_size: Annotated[int, Meta(ge=1, le=MAX_SAMPLE)]  # As it was asked for.
+    rounds: Count  # All that the sample was drawn from.
+    sample: list[SampledRound]
+    files: list[PackedFile]
+
+
+File = TypeVar("File", Evidence, Consistency, PackContents)
+_FORMATS = {
+    Evidence: "cutcard-evidence",
+    Consistency: "cutcard-consistency",
+    PackContents: "cutcard-pack",
+}
+_KNOWN_FORMATS = (
+    "cutcard-evidence/1",
+    "cutcard-evidence/2",
+    "cutcard-consistency/1",
+    "cutcard-pack/1",
+)
 
 
 def contents_text(head: Checkpoint, events: list[ProvenEvent], holes: list[HiddenEvent]) -> str:
@@ -93,7 +141,7 @@ def proof_bytes(proof: list[str], whose: str) -> list[bytes]:
     return [from_base64(text, f"a hash in {whose}", HASH_BYTES) for text in proof]
 
 
-def write_file(file: Evidence | Consistency) -> str:
+def write_file(file: Evidence | Consistency | PackContents) -> str:
     """Return the file as JSON in ASCII, which no mail program or editor can misread."""
     return json.dumps(msgspec.to_builtins(file), indent=1) + "\n"
 

@@ -6,6 +6,8 @@ from typing import Any
 
 from marshmallow import ValidationError
 from msgspec import Struct
+from msgspec.structs import replace
+from sqlalchemy import Connection
 
 from domain import events as e
 from domain.errors import CutcardError, InputError
@@ -13,13 +15,15 @@ from domain.rounds.fold import fold
 from domain.stored import TOPICS
 from domain.streams import retraction_stream, ruleset_stream, seed_stream, shoe_stream
 from importers.rulesets.loading import ruleset_from, settings_of
+from journal.reader import Reader
 from journal.reveals import read_reveals
 from journal.seal import Seal, hash_of
 from journal.tables import Row
 from projections.judging.seeds import earlier_uses
+from projections.rounds.lookup import RoundLocation
 from proofs.checkpoints import Checkpoint
 from proofs.encoding import to_base64
-from proofs.notes import Note, Verifier
+from proofs.notes import Note, Signer, Verifier
 from replay.evidence.check import Proven, part, prove
 from replay.evidence.proof_files import (
     Evidence,
@@ -48,17 +52,28 @@ class CheckedEvidence(Struct):
     replay: Replay
 
 
+class TooLargeError(InputError):
+    """A round's evidence would be larger than `verify-evidence` reads."""
+
+
 def make_evidence(home: Home, reference: str) -> Evidence:
     """Return every event that a round's verdict rests on, with the proof of its inclusion."""
-    journal = home.journal
-    signer = journal.keys.signer()
+    signer = home.journal.keys.signer()
     with home.views.current() as connection:
         located = find_round(connection, reference)
-        # One head for all of it: the list of contents is true of that moment.
-        seal = journal.seal()
-        version = read_round_version(journal, located, seal.size)
-        record = fold(version.events)
-        earlier = earlier_uses(connection, {version.stream: record})
+        unsigned = unsigned_evidence(home.journal, connection, located, reference)
+    return sign_evidence(unsigned, signer, reference)
+
+
+def unsigned_evidence(
+    journal: Reader, connection: Connection, located: RoundLocation, reference: str
+) -> Evidence:
+    """Return a round's evidence, with the bare texts of its checkpoint and list of contents."""
+    # One head for all of it: the list of contents is true of that moment.
+    seal = journal.seal()
+    version = read_round_version(journal, located, seal.size)
+    record = fold(version.events)
+    earlier = earlier_uses(connection, {version.stream: record})
     if version.state != "stands":
         raise InputError(f"Round {reference} was {version.state}, so it has no evidence to give.")
     opened = version.opened
@@ -84,16 +99,27 @@ def make_evidence(home: Home, reference: str) -> Evidence:
     rows.sort(key=lambda row: row[0])
     is_joint = len(rows) > MAX_EVENTS_PROVED_SINGLY
     proven, hole_cards = _prove_rows(seal, rows, hidden, singly=not is_joint)
-    contents = signer.sign(contents_text(seal.checkpoint, proven, hole_cards))
-    evidence = Evidence("cutcard-evidence/1", seal.signed, contents, proven, hole_cards)
+    contents = contents_text(seal.checkpoint, proven, hole_cards)
+    evidence = Evidence("cutcard-evidence/1", seal.checkpoint.text, contents, proven, hole_cards)
     if is_joint:
         evidence.format = "cutcard-evidence/2"
         evidence.proof = proof_text(seal.joint_proof(row[0] for row in rows))
+    return evidence
+
+
+def sign_evidence(unsigned: Evidence, signer: Signer, reference: str) -> Evidence:
+    """Sign the checkpoint and the list of contents. Raises TooLargeError.
+
+    One key has to sign both, and an earlier checkpoint's own key may have been replaced.
+    """
+    checkpoint, contents = signer.sign(unsigned.checkpoint), signer.sign(unsigned.contents)
+    evidence = replace(unsigned, checkpoint=checkpoint, contents=contents)
     # Nobody should be sent a file that will fail.
     if (size := len(write_file(evidence))) > MAX_PROOF_FILE_BYTES:
-        raise InputError(
+        events = len(evidence.events) + len(evidence.hole_cards)
+        raise TooLargeError(
             f"The evidence of {reference} would take {size / 10**6:,.1f} MB for its "
-            f"{len(rows):,} events, and the limit is {MAX_PROOF_FILE_BYTES // 10**6} MB."
+            f"{events:,} events, and the limit is {MAX_PROOF_FILE_BYTES // 10**6} MB."
         )
     with checking(Path(reference), "evidence of"):
         prove(evidence, signer.verifier)
@@ -129,7 +155,7 @@ def check_evidence(path: Path, keys: Sequence[Verifier]) -> CheckedEvidence:
             key = key_named_in(Note.parse(evidence.checkpoint), keys)
         proven = prove(evidence, key)
     try:
-        return CheckedEvidence(key, proven.head, _replay(proven))
+        return CheckedEvidence(key, proven.head, replay_proven(proven))
     except CutcardError as error:
         raise CutcardError(
             f"The evidence {path} is as sealed, but cannot be judged: {error}"
@@ -145,7 +171,8 @@ def evidence_json(checked: CheckedEvidence) -> dict[str, Any]:
     }
 
 
-def _replay(proven: Proven) -> Replay:
+def replay_proven(proven: Proven) -> Replay:
+    """Judge a round from its proven events alone."""
     try:
         # Whoever holds a key can seal impossible rules, or 6:5 under the name of `five-box`.
         rules = ruleset_from(settings_of(proven.rules))

@@ -86,7 +86,14 @@ def test_every_stored_field_is_in_the_manual():
 
 @pytest.mark.parametrize(
     "name",
-    ["README.md", "docs/getting-started.md", "docs/seals.md", "docs/wallet.md", "docs/mappings.md"],
+    [
+        "README.md",
+        "docs/getting-started.md",
+        "docs/seals.md",
+        "docs/packs.md",
+        "docs/wallet.md",
+        "docs/mappings.md",
+    ],
 )
 def test_the_commands_run_as_shown(cutcard, name):
     shutil.copytree(ROOT / "tests/cases", "tests/cases")

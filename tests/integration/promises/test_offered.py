@@ -48,6 +48,7 @@ COMMANDS = """
     verify-evidence {kept}/evidence-settled.json --key {kept}/early-verifier.key
     verify-evidence {kept}/evidence-fault.json --key {kept}/verifier.key
     verify-evidence {kept}/evidence-resettled.json --key {kept}/verifier.key
+    verify-evidence pack.zip --key {kept}/verifier.key
     verify-consistency {kept}/consistency.json --checkpoint {kept}/early.checkpoint {keys}
     accept contested --reason resettled
     retract rounds.xlsx --reason mistaken
@@ -116,8 +117,8 @@ BODIES = {
 # OpenAPI's keys are not ours, and the others talk only to our own pages' scripts.
 NOT_OFFERED = re.compile(r".*/(openapi|table|move|progress)\.json")
 
-# Their keys are data: players, finding ids, and the stored events that the golden homes hold.
-KEYED_BY_DATA = {"owed", "states", "body"}
+# Their keys are data: players, finding ids, tags, and the stored events that the golden homes hold.
+KEYED_BY_DATA = {"owed", "states", "body", "tags"}
 
 
 def assert_as_listed(section, found):
@@ -256,6 +257,9 @@ def replied_keys(home, lines):
 
 
 def test_commands_and_routes_answer_with_the_keys_listed(cutcard, home, lines_of):
+    asked = "pack --from 2000-01-01 --to 2099-12-31 --seed s --sample 9 --output pack.zip --at"
+    cutcard("checkpoint", "--output", "sent.txt")
+    cutcard(*asked.split(), "sent.txt")
     assert_as_listed("command-json", printed_keys(cutcard, lines_of(COMMANDS)))
     assert_as_listed("route-json", replied_keys(home, lines_of(REQUESTS)))
 

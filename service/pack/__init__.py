@@ -1,0 +1,1 @@
+"""An auditor's pack: one signed zip for a period, and its check."""

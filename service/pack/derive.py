@@ -1,0 +1,73 @@
+"""Derive a pack again from a copy of the journal, and compare. It needs no signing key."""
+
+from collections.abc import Iterator
+
+from domain.errors import CutcardError
+from domain.progress import Progress
+from domain.words import counted, first_few
+from replay.evidence.pack import EVIDENCE_FOLDER
+from service.core.home import Home, scratch_folder
+from service.integrity.earlier import home_at
+from service.integrity.evidence import unsigned_evidence
+from service.integrity.trusted_inputs import FailedProofError, TrustedCheckpoint
+from service.pack.check import CheckedPack, events_digest
+from service.pack.files import derived_files, text
+from service.pack.folder import Folder
+from service.pack.index import INDEX_FILE, index_page
+from service.pack.sample import draw_sample
+from service.reports.generate import Snapshot, snapshot_of
+
+_NAMED = 10  # Rounds or files, in one message.
+
+
+def require_derived(home: Home, checked: CheckedPack, progress: Progress | None = None) -> None:
+    """Raise FailedProofError unless the journal gives the pack's sample, evidence and files."""
+    checkpoint = TrustedCheckpoint(checked.path, checked.checkpoint)
+    try:
+        with home_at(home, checkpoint, progress) as earlier, snapshot_of(earlier) as snapshot:
+            differences = list(_in_the_sample(snapshot, checked))
+            differences += _in_files(earlier, snapshot, checked)
+    except FailedProofError as error:  # The wrong copy, or too old a one, says nothing of the pack.
+        raise CutcardError(f"Cannot derive the pack from this journal. {error}") from None
+    if differences:
+        raise FailedProofError(
+            f"The pack {checked.path} is as signed, but is not what the journal gives. "
+            + " ".join(differences)
+        )
+    checked.not_checked.remove("journal")
+
+
+def _in_the_sample(snapshot: Snapshot, checked: CheckedPack) -> Iterator[str]:
+    sample, stated = draw_sample(snapshot, checked.request), checked.contents.rounds
+    if sample.rounds != stated:
+        yield f"The period has {counted(sample.rounds, 'round')}, and the pack says {stated:,}."
+    in_pack = {each.listed.rank: each for each in checked.sample}
+    passed_over, other_events = [], []
+    for rank, located in sample.drawn:
+        name = f"{located.source}/{located.round}"
+        if rank not in in_pack:
+            passed_over.append(name)
+        elif digest := in_pack[rank].events_digest:
+            evidence = unsigned_evidence(snapshot.journal, snapshot.connection, located, name)
+            if events_digest(evidence) != digest:
+                other_events.append(name)
+    # If none was passed over and the counts agree, the pack's sample has no room for another.
+    if passed_over:
+        yield f"Its sample passes over {first_few(passed_over, _NAMED)}."
+    if other_events:
+        yield f"The journal has other events for {first_few(other_events, _NAMED)}."
+
+
+def _in_files(home: Home, snapshot: Snapshot, checked: CheckedPack) -> Iterator[str]:
+    contents, request = checked.contents, checked.request
+    with scratch_folder() as path:
+        folder = Folder(path)
+        about = folder.add_all(derived_files(home, snapshot, request))
+        folder.add(INDEX_FILE, text(index_page(snapshot, request.days, contents, about)))
+    signed = {each.name: each for each in contents.files}
+    names = (name for name in folder.listed | signed if not name.startswith(EVIDENCE_FOLDER))
+    if differing := [name for name in names if signed.get(name) != folder.listed.get(name)]:
+        yield (
+            f"These files differ: {first_few(differing, _NAMED)}. If another release of Cutcard "
+            "made the pack, that may be why: compare with what `cutcard report --at` writes."
+        )

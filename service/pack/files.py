@@ -1,0 +1,114 @@
+"""The files of a pack that follow from the journal alone: all but the evidence and the list."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import IO, Any, NamedTuple
+
+from domain.times import to_microseconds
+from importers.sheets.writing import csv_chunks
+from projections.fairness import queries as fairness
+from projections.fairness.returns import return_json, returns, whole_days
+from projections.findings.incidents import incident, incident_ids, incident_json
+from replay.evidence.pack import CHECKPOINT_FILE
+from service.core.home import Home
+from service.feeds.checks import feed_check_json, feed_checks
+from service.integrity.earlier import time_of_last_event
+from service.pack.request import PackRequest
+from service.pack.rules import rules_file, ruleset_toml, use_rows, uses_of_rules
+from service.reports.definition import ReportRequest
+from service.reports.formats import Format, write_report
+from service.reports.generate import Snapshot, build_report
+from service.reports.kinds import KINDS
+
+Writer = Callable[[IO[bytes]], object]
+
+_REPORT_FORMATS: tuple[Format, ...] = "csv", "json"  # A workbook's bytes are not the same twice.
+
+
+class DerivedFile(NamedTuple):
+    name: str
+    about: str  # For the index page.
+    write: Writer
+
+
+def text(content: str) -> Writer:
+    return lambda file: file.write(content.encode())
+
+
+def derived_files(home: Home, snapshot: Snapshot, request: PackRequest) -> Iterator[DerivedFile]:
+    """Yield the files in their order. `home` is as it stood at the checkpoint."""
+    yield DerivedFile(CHECKPOINT_FILE, "The signed checkpoint.", text(snapshot.seal.signed))
+    yield from _reports(snapshot, request)
+    yield DerivedFile(
+        "incidents.jsonl",
+        "The incidents that overlap the period, and earlier ones that were not closed at the "
+        "checkpoint. Each has its whole figures, which may reach outside the period.",
+        _json_lines(_incidents(snapshot, request)),
+    )
+    if request.book == "real":
+        checks = feed_checks(home, snapshot.connection, time_of_last_event(snapshot.journal))
+        yield DerivedFile(
+            "feeds.jsonl",
+            "Whether each source had sent all that it should have. The checks cover all time up "
+            "to the checkpoint. One that had nothing to compare is left out, and has not passed.",
+            _json_lines(map(feed_check_json, checks)),
+        )
+    yield from _fairness(snapshot, request)
+    yield from _rules(snapshot, request)
+
+
+def _json_lines(values: Iterable[dict[str, Any]]) -> Writer:
+    return lambda file: file.writelines(f"{json.dumps(value)}\n".encode() for value in values)
+
+
+def _reports(snapshot: Snapshot, request: PackRequest) -> Iterator[DerivedFile]:
+    made_at = time_of_last_event(snapshot.journal)
+    for name, kind in KINDS.items():
+        asked = ReportRequest(name, request.days, request.book, request.tags)
+        for file_format in _REPORT_FORMATS:
+            yield DerivedFile(
+                f"reports/{name}.{file_format}",
+                f"The report “{kind.title}”{', for programs' if file_format == 'json' else ''}.",
+                partial(write_report, build_report(snapshot, asked, made_at), file_format),
+            )
+
+
+def _incidents(snapshot: Snapshot, request: PackRequest) -> Iterator[dict[str, Any]]:
+    start, end = request.days.period
+    for id_ in sorted(incident_ids(snapshot.connection, only_open=False)):
+        found = incident(snapshot.connection, id_)
+        was_over = to_microseconds(found.last) < start and found.status == "closed"
+        if found.book == request.book and to_microseconds(found.first) < end and not was_over:
+            yield incident_json(found)
+
+
+def _fairness(snapshot: Snapshot, request: PackRequest) -> Iterator[DerivedFile]:
+    connection = snapshot.connection
+    scopes = list(fairness.scopes(connection, snapshot.journal, book=request.book))
+    results = (result for scope in scopes for result in fairness.results(connection, scope))
+    yield DerivedFile(
+        "fairness.jsonl",
+        "Each table's fairness tests. They cover all its rounds up to the checkpoint, since a "
+        "test runs on from one period into the next.",
+        _json_lines(map(fairness.result_json, results)),
+    )
+    in_utc = whole_days(request.days.first, request.days.last)
+    yield DerivedFile(
+        "returns.jsonl",
+        "Each table's return to player, by bet. Its days are the period's, but always in UTC.",
+        _json_lines(map(return_json, returns(connection, scopes, period=in_utc))),
+    )
+
+
+def _rules(snapshot: Snapshot, request: PackRequest) -> Iterator[DerivedFile]:
+    uses = uses_of_rules(snapshot, request)
+    yield DerivedFile(
+        "rules.csv",
+        "Which ruleset the period's rounds were judged by, at each table and from when to when.",
+        lambda file: file.writelines(csv_chunks(use_rows(snapshot, request, uses))),
+    )
+    for digest in dict.fromkeys(place.digest for place in uses):
+        rules = snapshot.journal.ruleset(digest)
+        about = f"The ruleset “{rules.name}”, in words and as settings."
+        yield DerivedFile(rules_file(digest), about, text(ruleset_toml(rules)))

@@ -1,0 +1,24 @@
+"""What an auditor asks a pack to cover."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement
+
+from domain.events import Book
+from projections.db.reading import within
+from projections.rounds.tables import ROUNDS
+from service.core.periods import Days
+
+
+class PackRequest(NamedTuple):
+    days: Days
+    book: Book
+    tags: Mapping[str, str]
+    seed: str
+    sample_size: int
+
+    @property
+    def covers(self) -> list[ColumnElement[bool]]:
+        """The conditions that a row of `rounds` meets if the pack covers it."""
+        return [within(ROUNDS.c.at_us, self.days.period), ROUNDS.c.book == self.book]
