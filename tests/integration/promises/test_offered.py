@@ -257,9 +257,8 @@ def replied_keys(home, lines):
 
 
 def test_commands_and_routes_answer_with_the_keys_listed(cutcard, home, lines_of):
-    asked = "pack --from 2000-01-01 --to 2099-12-31 --seed s --sample 9 --output pack.zip --at"
-    cutcard("checkpoint", "--output", "sent.txt")
-    cutcard(*asked.split(), "sent.txt")
+    asked = "pack --from 2000-01-01 --to 2099-12-31 --seed s --sample 100 --output pack.zip --at"
+    cutcard(*asked.split(), GOLDEN / FIRST_RELEASE / "last.checkpoint")
     assert_as_listed("command-json", printed_keys(cutcard, lines_of(COMMANDS)))
     assert_as_listed("route-json", replied_keys(home, lines_of(REQUESTS)))
 
