@@ -28,6 +28,7 @@ _SECTIONS = {
     },
     "Report and file": {
         "reports": "report",
+        "filings": "filings",
         "pack": "pack",
     },
     "Run unattended": {

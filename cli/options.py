@@ -110,7 +110,7 @@ def at(*, required: bool = False) -> Callable[[Command], Command]:
         metavar="CHECKPOINT",
         required=required,
         callback=parsed_with(lambda name: read_trusted_checkpoint(Path(name))),
-        help="Give the figures as they stood at the checkpoint in this file.",
+        help="Give the figures as they stood at this checkpoint: its own file, or a report's.",
     )
 
 

@@ -11,8 +11,8 @@ from domain.streams import ROUND_PREFIX, TABLE_SOURCE, round_key_of
 
 def recording_time(stream: str, event: Event) -> datetime | None:
     """Return the time on Cutcard's own clock that an event holds, if it holds one."""
-    if recorded_at := getattr(event, "recorded_at", None):
-        return recorded_at  # type: ignore[no-any-return]
+    if isinstance(recorded_at := getattr(event, "recorded_at", None), datetime):
+        return recorded_at
     is_imported_play = (
         stream.startswith(ROUND_PREFIX)
         and round_key_of(stream)[0] != TABLE_SOURCE

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import msgspec
 
-from domain import events
+from domain import events, filings
 from domain.casework import events as casework
 from domain.errors import DamagedJournalError
 from domain.feeds import events as feeds
@@ -82,6 +82,9 @@ TOPICS: dict[type[events.Event], str] = {
     casework.AcceptanceMade: "acceptance-made/1",
     casework.FindingAccepted: "finding-accepted/1",
     casework.FindingReopened: "finding-reopened/1",
+    filings.ReportFiled: "report-filed/1",
+    filings.FilingChangeAccepted: "filing-change-accepted/1",
+    filings.FilingWithdrawn: "filing-withdrawn/1",
     feeds.SourceSaved: "source-saved/1",
     feeds.SourceRemoved: "source-removed/1",
     feeds.TotalsStated: "totals-stated/1",

@@ -19,6 +19,7 @@ ADJUSTMENT_PREFIX = "adjustment/"
 CASE_PREFIX = "case/"
 COVERAGE_PREFIX = "coverage/"
 DISPUTE_PREFIX = "dispute/"
+FILING_PREFIX = "filing/"
 GAME_PREFIX = "game/"
 IMPORT_PREFIX = "import/"
 RETRACTION_PREFIX = "retraction/"
@@ -167,6 +168,10 @@ def file_stream(sha256: str) -> str:
 
 def feed_check_stream(source: str, check: str) -> str:
     return f"feed/{source}/{check}"
+
+
+def filing_stream(filing: str) -> str:
+    return f"{FILING_PREFIX}{filing}"
 
 
 def setting_stream(name: str) -> str:

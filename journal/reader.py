@@ -68,7 +68,7 @@ class Reader:
 
     def up_to(self, stop: int) -> "Reader":
         """Return a reader that finds no event after a position."""
-        return Reader(self._tables.up_to(stop), self._verifier)
+        return _EarlierReader(self._tables, self._verifier, stop)
 
     def last_position(self) -> int:
         return self.seal().size
@@ -215,6 +215,17 @@ class Reader:
         if unproved:
             self.seal().prove(unproved)
         return rows
+
+
+class _EarlierReader(Reader):
+    """Stops at a position, which need not have a checkpoint. It proves events by the head."""
+
+    def __init__(self, tables: Tables, verifier: Callable[[], Verifier], stop: int) -> None:
+        super().__init__(tables.up_to(stop), verifier)
+        self._stop = stop
+
+    def last_position(self) -> int:
+        return self._stop
 
 
 def _entry(row: Row) -> Entry:

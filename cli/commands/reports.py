@@ -8,22 +8,26 @@ from typing import get_args
 import click
 
 from cli import options
-from cli.printing.output import progress_bar
-from cli.saving import saving
+from cli.printing.filings import say_reproduction
+from cli.printing.output import progress_bar, say_on_stderr, warn
+from cli.report_output import ReportOutput, output_options
 from cli.views import catch_up
 from domain.events import Book
-from service.core.home import open_home
+from service.core.free_text import new_id
+from service.core.home import now, open_home
 from service.core.periods import Days
+from service.filings import records
+from service.filings.reproducing import reproduce
 from service.integrity.earlier import home_at, time_of_last_event
 from service.integrity.trusted_inputs import TrustedCheckpoint
-from service.reports import generate
 from service.reports.definition import ReportRequest
-from service.reports.formats import Format, write_report
+from service.reports.formats import Format
+from service.reports.generate import build_report, snapshot_of
 from service.reports.kinds import KINDS
 
 
-@click.command()
-@click.argument("kind", type=click.Choice(list(KINDS)))
+@click.command(epilog=f"KIND is one of {', '.join(KINDS)}.")
+@click.argument("kind", type=click.Choice(list(KINDS)), metavar="KIND")
 @options.period()
 @click.option(
     "--book",
@@ -33,14 +37,19 @@ from service.reports.kinds import KINDS
     help="Real or play money.",
 )
 @options.at()
+@output_options
+@click.option("--json", "as_json", is_flag=True, help="The same as --format json.")
 @click.option(
-    "--format",
-    "file_format",
-    type=click.Choice(get_args(Format)),
-    default="csv",
-    help="The format.",
+    "--mark-filed",
+    is_flag=True,
+    help="Record that this report is filed, with its checkpoint, digest and totals.",
 )
-@options.optional_output
+@click.option(
+    "--reference",
+    metavar="TEXT",
+    default="",
+    help="With --mark-filed: what the filing is called, such as the number of its receipt.",
+)
 @click.pass_obj
 def report(
     home_path: Path,
@@ -50,21 +59,41 @@ def report(
     zone: tzinfo,
     book: Book,
     checkpoint: TrustedCheckpoint | None,
-    file_format: Format,
+    file_format: Format | None,
     output: Path,
+    bom: bool,
+    as_json: bool,
+    mark_filed: bool,
+    reference: str,
 ) -> int:
     """Write a report for a period, now or at a checkpoint."""
-    request, made_at = ReportRequest(kind, Days(first, last, zone), book), None
+    request = ReportRequest(kind, Days(first, last, zone), book)
+    if as_json and file_format not in (None, "json"):
+        raise click.UsageError(f"--json and --format {file_format} ask for different things.")
+    inputs = [checkpoint.path] if checkpoint else []
+    destination = ReportOutput(home_path, "json" if as_json else file_format, output, bom, inputs)
+    if records.read_reference(reference) and not mark_filed:
+        raise click.UsageError("--reference goes with --mark-filed.")
+    if bom and mark_filed:
+        raise click.UsageError("A filing's digest is of the CSV without --bom.")
     with ExitStack() as stack:
-        home = stack.enter_context(open_home(home_path))
+        source = home = stack.enter_context(open_home(home_path))
         if checkpoint:
             with progress_bar("Going back to the checkpoint") as progress:
-                home = stack.enter_context(home_at(home, checkpoint, progress))
-            made_at = time_of_last_event(home.journal)
-        catch_up(home)
-        with (
-            generate.report(home, request, made_at) as made,
-            saving(home_path, output, "the report") as file,
-        ):
-            write_report(made, file_format, file)
+                source = stack.enter_context(home_at(home, checkpoint, progress))
+        catch_up(source)
+        snapshot = stack.enter_context(snapshot_of(source))
+        made_at = time_of_last_event(snapshot.journal) if checkpoint or mark_filed else now()
+        destination.write(build_report(snapshot, request, made_at), "the report")
+        if mark_filed:
+            filed = records.as_filed(snapshot, request, options.actor(), reference)
+            filing = records.mark_filed(home, new_id("F"), filed)
+            say_on_stderr(
+                f"Marked as filed: {filing.id}. Its CSV has the SHA-256 {filed.sha256['csv']}."
+            )
+            for doubt in records.doubts_about(snapshot.journal, request):
+                warn(doubt)
+        elif checkpoint and (found := records.filing_at(home.journal, request, snapshot.seal)):
+            say_reproduction(reproduction := reproduce(snapshot, found))
+            return options.OK if reproduction.is_exact else options.FINDINGS
     return options.OK

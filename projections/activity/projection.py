@@ -5,6 +5,7 @@ from typing import Any
 from domain import events as e
 from domain.casework import events as casework
 from domain.feeds.events import FeedProblemsAccepted
+from domain.filings import FilingChangeAccepted, FilingWithdrawn, ReportFiled
 from domain.stored import TOPICS
 from domain.streams import ROUND_PREFIX, is_token_actor
 from domain.times import to_microseconds
@@ -40,7 +41,7 @@ class ActivityProjection(Projection):
         event = recorded.event
         # A game server's batches are in the list of imports, and would drown this one.
         if event.by and not is_token_actor(event.by):
-            action, subject, detail = _describe(recorded.stream, event)
+            action, subject, detail = describe(recorded.stream, event)
             at_us = to_microseconds(event.at)
             self._rows.append((recorded.position, event.by, at_us, action, subject, detail))
 
@@ -48,7 +49,7 @@ class ActivityProjection(Projection):
         insert_rows(self.connection, ACTIVITY, self._rows)
 
 
-def _describe(stream: str, event: e.Event) -> tuple[str, str | None, str | None]:
+def describe(stream: str, event: e.Event) -> tuple[str, str | None, str | None]:
     """Return an event's action, subject and detail."""
     action, subject = TOPICS[type(event)].partition("/")[0], stream.partition("/")[2] or None
     match event:
@@ -61,7 +62,9 @@ def _describe(stream: str, event: e.Event) -> tuple[str, str | None, str | None]
             return action, subject, f"digest {event.ruleset[:12]}"
         case casework.AcceptanceMade():
             return action, event.incident, f"{event.findings:,} in all"
-        case FeedProblemsAccepted():
+        case ReportFiled():
+            return action, subject, f"{event.report}, {event.first} to {event.last}"
+        case FeedProblemsAccepted() | FilingChangeAccepted() | FilingWithdrawn():
             return action, subject, event.reason
         case casework.FindingReopened():
             return action, event.finding, None

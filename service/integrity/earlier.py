@@ -47,12 +47,12 @@ def home_at(
         yield earlier
 
 
-def time_of_last_event(journal: Reader, stop: int | None = None) -> datetime:
-    """Return when the last event was recorded, or the last up to position `stop`.
+def time_of_last_event(journal: Reader) -> datetime:
+    """Return when the last event was recorded.
 
     Most events have no such time, and take that of the nearest earlier event that has.
     """
-    for end in range(journal.last_position() if stop is None else stop, 0, -_EVENTS_PER_READ):
+    for end in range(journal.last_position(), 0, -_EVENTS_PER_READ):
         start = max(end - _EVENTS_PER_READ, 0)
         for row in reversed(journal.log_rows(start, end - start)):
             if time := recording_time(row[1], stored.decode(*row[1:])):
@@ -63,8 +63,7 @@ def time_of_last_event(journal: Reader, stop: int | None = None) -> datetime:
 def _require_grown_from(home: Home, checkpoint: TrustedCheckpoint) -> tuple[int, Verifier]:
     """Return the size of one of the journal's own checkpoints, and the key that signed it."""
     seal, old = home.journal.seal(), Checkpoint.parse(checkpoint.note.text)
-    is_earlier = old.origin == seal.checkpoint.origin and old.size <= seal.size
-    if not is_earlier:
+    if old.origin != seal.checkpoint.origin or old.size > seal.size:
         raise FailedProofError(why_not_grown(checkpoint.path, old, seal.checkpoint))
     keys = [Verifier.parse(change.old_key) for change in replaced_keys_in(home.journal)]
     key = key_named_in(checkpoint.note, [*keys, home.journal.keys.verifier()])

@@ -1,9 +1,10 @@
 """Read what an auditor keeps outside a home: verifier keys, checkpoints and proof files."""
 
+import json
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -21,6 +22,11 @@ CHECKPOINT_HEADING = "Signed checkpoint:"  # In a daily digest.
 # On its way, a digest may be wrapped or run together, and have its em dash changed.
 _IN_A_DIGEST = re.compile(
     r"Signed\s+checkpoint:\s+(\S+)\s+([0-9]+)\s+(\S{44})\s+\S{1,3}\s+(\S+)\s+((?:\S\s*){91}=)"
+)
+_IN_A_REPORT = re.compile(
+    rb'(?:\xef\xbb\xbf)?Report,.*?\r\nSigned checkpoint,"(?P<csv>[^"]+)"'
+    rb'|\{"report": .*?, "checkpoint": (?P<json>"[^"]+")',
+    re.DOTALL,
 )
 
 
@@ -88,11 +94,24 @@ def read_key(given: str) -> Verifier:
 
 
 def read_trusted_checkpoint(path: Path) -> TrustedCheckpoint:
+    """Read a checkpoint's own file, a daily digest, or a report in CSV or JSON."""
     with checking(path, "checkpoint"):
+        if in_a_report := _out_of_a_report(path):
+            return TrustedCheckpoint(path, read_checkpoint(in_a_report))
         # Mail and terminals change line ends and pad lines. The signature is checked on the rest.
         lines = _out_of_a_digest(read_text(path, MAX_NOTE_BYTES)).strip().splitlines()
         text = "".join(f"{line.strip()}\n" for line in lines)
         return TrustedCheckpoint(path, read_checkpoint(text))
+
+
+def _out_of_a_report(path: Path) -> str | None:
+    """Return the checkpoint at the head of a report's file, which may be of any size."""
+    if not os.path.isfile(path):  # noqa: PTH113 (a Path raises on a name that is too long)
+        return None  # It may be a pipe, which can be read only once.
+    with suppress(OSError, ValueError), path.open("rb") as file:  # `read_text` explains those.
+        if found := _IN_A_REPORT.match(file.read(MAX_NOTE_BYTES)):
+            return found["csv"].decode() if found["csv"] else str(json.loads(found["json"]))
+    return None
 
 
 def _out_of_a_digest(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Start and follow the dashboard's long jobs: a dry run, an import, a check of the journal.
+"""Start and follow the dashboard's long jobs: a dry run, an import, a check, a restatement.
 
 Each job runs in a process of its own, the worker, so that pages stay quick. A job is a folder in
 the home, where the worker writes its state. It counts as running while either of two locks is held:
@@ -27,7 +27,7 @@ from projections.rounds.coverage import Coverage
 from service.core.home import Home, now
 from service.core.logs import current_level, log
 
-Step = Literal["dry-run", "import", "check"]
+Step = Literal["dry-run", "import", "check", "restatement"]
 
 JOBS_FOLDER = "jobs"
 

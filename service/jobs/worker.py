@@ -25,6 +25,7 @@ from service.imports.preview import Preview, coverage_in_words
 from service.integrity import verify
 from service.integrity.last_check import record_check
 from service.jobs.jobs import Outcome, State
+from service.jobs.restating import FilingJob
 from service.jobs.uploads import Upload
 
 REJECTIONS_SHOWN = 50
@@ -48,15 +49,17 @@ def work(job: Upload, state: State) -> None:
             if state.step == "check":
                 intact = _verify(home, progress)
                 log_end("info" if intact else "error", "job-done", intact=intact)
+            elif state.step == "restatement":
+                FilingJob(job.home, job.name).run(home, progress)
+                log_end("info", "job-done")
             else:
                 state.outcome = _import(home, job, state, progress)
                 log_end("info", "job-done", counts=state.outcome.counts)
         state.status = "done"
     except (CutcardError, OSError) as error:
         state.status, state.error = "failed", job.in_words(error)
-        log_end(
-            "warning", "job-failed", causes=causes_of(error, is_about_a_file=state.step != "check")
-        )
+        is_about_a_file = state.step in ("dry-run", "import")
+        log_end("warning", "job-failed", causes=causes_of(error, is_about_a_file=is_about_a_file))
     except Exception as error:
         state.status = "failed"
         state.error = f"Cutcard failed unexpectedly ({type(error).__name__}). The log has more."

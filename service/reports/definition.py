@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
+from domain.events import Book
 from journal.reader import Reader
 from service.core.periods import Days
 from service.reports.downloads import Row
@@ -17,7 +18,7 @@ class ReportRequest(NamedTuple):
 
     kind: str
     days: Days
-    book: str = "real"
+    book: Book = "real"
     tags: Mapping[str, str] = {}
 
     @property
@@ -43,8 +44,8 @@ class Section:
     title: str
     columns: Sequence[str]
     rows: Iterator[Row]  # Keep it lazy: the page reads only the first rows.
-    total_columns: Sequence[str]
-    totals: Sequence[Row]  # The page shows all of these.
+    total_columns: Sequence[str] = ()
+    totals: Sequence[Row] = ()  # The page shows all of these.
 
 
 @dataclass

@@ -18,20 +18,26 @@ from service.core.periods import zone_name
 from service.reports.definition import Report, ReportRequest
 from service.reports.downloads import Row
 
-Format = Literal["csv", "xlsx", "json"]
+TextFormat = Literal["csv", "json"]  # These give the same bytes each time.
+Format = Literal[TextFormat, "xlsx"]
+ROWS_SHOWN = 100  # Of each table, on a page or a terminal.
 NO_ACTIVITY = "There was no activity to report in this period."
 
 
 def write_report(report: Report, file_format: Format, file: IO[bytes]) -> None:
+    if file_format != "xlsx":
+        file.writelines(chunks_of(report, file_format))
+        return
+    with scratch_folder() as folder:
+        save_workbook(report, folder / "report.xlsx")
+        with (folder / "report.xlsx").open("rb") as saved:
+            shutil.copyfileobj(saved, file)
+
+
+def chunks_of(report: Report, file_format: TextFormat) -> Iterator[bytes]:
     if file_format == "csv":
-        file.writelines(csv_chunks(rows_of(report)))
-    elif file_format == "json":
-        file.writelines(map(str.encode, _json_chunks(report)))
-    else:
-        with scratch_folder() as folder:
-            save_workbook(report, folder / "report.xlsx")
-            with (folder / "report.xlsx").open("rb") as saved:
-                shutil.copyfileobj(saved, file)
+        return csv_chunks(rows_of(report))
+    return map(str.encode, _json_chunks(report))
 
 
 def rows_of(report: Report) -> Iterator[Row]:

@@ -14,11 +14,12 @@ from journal.seal import Seal
 from projections.rounds.counts import rounds_by
 from projections.rounds.coverage import coverage_in, percent_in_words
 from projections.runner.views import position_of
+from proofs.checkpoints import Checkpoint
 from proofs.encoding import to_base64
 from service.core.home import Home, now
 from service.core.retry import MAX_ATTEMPTS
 from service.core.settings import operator_in
-from service.reports.definition import Report, ReportRequest, ReportScope
+from service.reports.definition import Body, Report, ReportRequest, ReportScope
 from service.reports.kinds import KINDS, verified
 
 _REASONS_IN_THE_FACTS = 3
@@ -57,14 +58,12 @@ def build_report(snapshot: Snapshot, request: ReportRequest, made_at: datetime) 
     """Return a report, whose rows can be read once."""
     name, days, book, tags = request
     scope = ReportScope(snapshot.connection, snapshot.journal, days, book, tags, made_at)
-    facts = [("Period", days.in_words), ("Money", "real" if book == "real" else "play money")]
+    facts = subject_facts(request)
     if snapshot.is_sandbox:
         facts.append(("Sandbox", "This home holds made-up rounds."))
-    head = snapshot.seal.checkpoint
-    events = counted(head.size, "event")
     facts += [
         ("Made", days.clock(made_at)),
-        ("Checkpoint", f"{events} of {head.origin}, root {to_base64(head.root)}"),
+        ("Checkpoint", checkpoint_in_words(snapshot.seal.checkpoint)),
         ("Held against the wallet", _share_reconciled(scope)),
         *_share_verified(scope, 0 if name == verified.REPORT.name else _REASONS_IN_THE_FACTS),
     ]
@@ -72,6 +71,24 @@ def build_report(snapshot: Snapshot, request: ReportRequest, made_at: datetime) 
     return Report(
         kind.title, request, operator, made_at, snapshot.seal.signed, facts, kind.build(scope)
     )
+
+
+def body_of(
+    connection: Connection, journal: Reader, request: ReportRequest, made_at: datetime
+) -> Body:
+    """Return a report's own contents, from views and a journal that end at the same event."""
+    name, days, book, tags = request
+    return KINDS[name].build(ReportScope(connection, journal, days, book, tags, made_at))
+
+
+def subject_facts(request: ReportRequest) -> list[tuple[str, str]]:
+    money = "real" if request.book == "real" else "play money"
+    return [("Period", request.days.in_words), ("Money", money)]
+
+
+def checkpoint_in_words(checkpoint: Checkpoint) -> str:
+    events = counted(checkpoint.size, "event")
+    return f"{events} of {checkpoint.origin}, root {to_base64(checkpoint.root)}"
 
 
 def _share_reconciled(scope: ReportScope) -> str:

@@ -1,7 +1,8 @@
 """Fill a sandbox with both games, and with the records of a supplier that has faults."""
 
-from collections.abc import Iterator, Sequence
-from datetime import datetime, timedelta
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from random import Random
 from typing import Any
 
@@ -24,13 +25,19 @@ from service.auth.users import Role
 from service.casework import disputes
 from service.core.free_text import new_id
 from service.core.home import Home, now
+from service.core.periods import Days
+from service.core.settings import change_setting
+from service.filings.records import as_filed, mark_filed
 from service.imports.importer import open_importer
 from service.play import games, seats
+from service.reports.definition import ReportRequest
+from service.reports.generate import snapshot_of
 from service.simulation import demo_files, live_table
 from service.simulation.players import Players, round_events
 from service.simulation.simulate import Simulation, simulate
 from service.sources import changes as source_changes
 
+OPERATOR = "Demo Casino"
 SOURCE = "demo-supplier"
 HISTORY_FILE = "demo-history.jsonl"
 LIVE_HISTORY_FILE = "demo-live.jsonl"
@@ -90,16 +97,10 @@ def _add_rounds_and_casework(home: Home, by: str) -> None:
     history = demo_files.write_history(home.path / HISTORY_FILE, records, game("five-box"))
     live_history = demo_files.write_history(home.path / LIVE_HISTORY_FILE, live, live_rules)
     statement = demo_files.write_statement(home.path / STATEMENT_FILE, records + live, _PLAYERS)
-    files = [
-        (history, Options()),
-        (live_history, Options(live_rules)),
-        (statement, Options()),
-        (totals, Options()),
-    ]
-    with open_importer(home, by) as importer:
-        for path, options in files:
-            with open_reading(path, options, _fail) as reading:
-                importer.add(reading, _fail)
+    change_setting(home, "operator", OPERATOR, by)
+    _import(home, {history: Options()}, by)
+    _file_revenue(home, today)  # Too soon: the live table's history is still to come.
+    _import(home, {live_history: Options(live_rules), statement: Options(), totals: Options()}, by)
     for name, role in STAFF.items():
         users.add_user(home, name, role, by)
     with home.views.current() as connection:
@@ -109,6 +110,21 @@ def _add_rounds_and_casework(home: Home, by: str) -> None:
     disputes.open_dispute(
         home, new_id("D"), player, words, references=[], received_at=received, by=next(iter(STAFF))
     )
+
+
+def _import(home: Home, files: Mapping[Path, Options], by: str) -> None:
+    with open_importer(home, by) as importer:
+        for path, options in files.items():
+            with open_reading(path, options, _fail) as reading:
+                importer.add(reading, _fail)
+
+
+def _file_revenue(home: Home, today: datetime) -> None:
+    """Mark last week's revenue as filed."""
+    week = Days(today.date() - timedelta(7), today.date() - timedelta(1), UTC)
+    with snapshot_of(home) as snapshot:
+        filed = as_filed(snapshot, ReportRequest("revenue", week), by=next(iter(STAFF)))
+    mark_filed(home, new_id("F"), filed)
 
 
 def _without_the_lost(records: Sequence[RoundRecord], evening: datetime) -> list[RoundRecord]:

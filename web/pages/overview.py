@@ -6,6 +6,7 @@ from flask import Blueprint, Response, render_template, url_for
 
 from domain.events import Book
 from service.core.audit_log import record_action
+from service.filings.comparing import ROWS_FOR_A_PAGE, compare_filings
 from service.jobs.jobs import journal_check
 from service.reports.overview import LISTED, overview
 from web.rendering import charts
@@ -27,13 +28,20 @@ def page() -> str:
     book = from_address(book=choice(get_args(Book)))["book"]
     with views() as connection:
         found = overview(home(), connection, book)
+        filings = compare_filings(home(), connection, most_rows=ROWS_FOR_A_PAGE)
     rows = {
         verdict: [bar.verdicts[verdict] for bar in found.bars]
         for verdict in ("verified", "fault", "unverifiable")
     }
     job = journal_check(home()).state()
     return render_template(
-        "overview.html", overview=found, rows=rows, bars=charts.bars, job=job, limit=LISTED
+        "overview.html",
+        overview=found,
+        changed_filings=[each for each in filings if each.state == "changed"],
+        rows=rows,
+        bars=charts.bars,
+        job=job,
+        limit=LISTED,
     )
 
 

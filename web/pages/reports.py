@@ -6,26 +6,31 @@ from pathlib import Path
 from typing import get_args
 from urllib.parse import urlencode
 
-from flask import Blueprint, Response, abort, redirect, render_template, request, url_for
+from flask import Blueprint, Response, abort, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from domain.errors import InputError
 from domain.events import Book
 from service.core.home import now
 from service.core.periods import Days
+from service.filings import records
+from service.filings.comparing import ROWS_FOR_A_PAGE, compare_filings
+from service.filings.figures import mark_of, totals_in, totals_of
+from service.jobs.restating import FilingJob
 from service.reports import formats, generate
 from service.reports.definition import Report, ReportRequest
 from service.reports.downloads import Row
+from service.reports.formats import ROWS_SHOWN
 from service.reports.kinds import KINDS
 from web.requests.access import needs
-from web.requests.context import home, zone
+from web.requests.context import home, user, zone
 from web.requests.downloads import BOM_PARAMETER, send_csv, send_workbook
-from web.requests.fields import choice, parsed, read_day
+from web.requests.fields import Verbatim, choice, parsed, read_day
+from web.requests.forms import action
 from web.requests.ignored_parameters import ignored_in_words, note_used
-from web.requests.inputs import from_address
+from web.requests.inputs import from_address, from_form
 
 pages = Blueprint("reports", __name__)
-
-ROWS_SHOWN = 100
 
 
 @pages.get("/reports")
@@ -40,8 +45,11 @@ def index() -> ResponseReturnValue:
 @needs("viewer")
 def page(kind: str) -> str:
     asked = _request(kind)
-    with generate.report(home(), asked) as report:
+    with generate.snapshot_of(home()) as snapshot:
+        report = generate.build_report(snapshot, asked, now())
         shown = [list(islice(section.rows, ROWS_SHOWN + 1)) for section in report.body.sections]
+        filings = compare_filings(home(), snapshot.connection, most_rows=ROWS_FOR_A_PAGE, kind=kind)
+        doubts = list(records.doubts_about(snapshot.journal, asked))
     return render_template(
         "report.html",
         report=report,
@@ -51,8 +59,37 @@ def page(kind: str) -> str:
         kind=kind,
         days=asked.days,
         book=asked.book,
+        filings=filings,
+        this_filing=next(
+            (
+                each
+                for each in filings
+                if each.stands and records.request_of(each.filing.filed) == asked
+            ),
+            None,
+        ),
+        mark=mark_of(totals_of(report.body)),
+        doubts=doubts,
         no_activity=formats.NO_ACTIVITY,
     )
+
+
+@action(pages, "/reports/<kind>/file", "analyst", page="reports.page")
+def mark_filed(kind: str) -> str:
+    """Record the report as filed, if its totals are still those that the page showed."""
+    asked, form = _request(kind), from_form(key=Verbatim(), mark=Verbatim(), reference=Verbatim())
+    with generate.snapshot_of(home()) as snapshot:
+        filed = records.as_filed(snapshot, asked, user().name, form["reference"])
+        if mark_of(totals_in(filed.figures)) != form["mark"]:
+            raise InputError(
+                "The totals have changed since you opened the page. Here they are now."
+            )
+        filing = records.mark_filed(home(), form["key"], filed)
+        if filing.filed is filed:  # Otherwise the form was sent twice.
+            report = generate.build_report(snapshot, asked, filed.made_at)
+            FilingJob(home().path, filing.id).keep_copy(report)
+    flash("The report is marked as filed. Send the copy that you download here.")
+    return url_for("filings.page", id_=filing.id)
 
 
 @pages.get("/reports/<kind>.csv")

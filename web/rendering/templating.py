@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 from typing import Any
 
 from flask import Flask, g, request, url_for
@@ -22,6 +23,8 @@ from service.casework import cases
 from service.core.free_text import new_id
 from service.core.home import now
 from service.core.periods import zone_name
+from service.filings.figures import as_cell
+from service.filings.records import subject_in_words
 from service.jobs.wording import for_a_page
 from web.requests.context import home, views, zone
 from web.requests.ignored_parameters import ignored_in_words
@@ -37,6 +40,7 @@ def set_up(app: Flask) -> None:
         card_name=card_name,
         cards_by_name=cards_by_name,
         counted=counted,
+        figure=figure,
         for_a_page=for_a_page,
         for_an_input=for_an_input,
         from_microseconds=from_microseconds,
@@ -47,6 +51,7 @@ def set_up(app: Flask) -> None:
         number=number,
         owed_in_all=owed_in_all,
         reasons_in_brief=reasons_in_brief,
+        subject_in_words=subject_in_words,
         total_in_words=total_in_words,
     )
     app.jinja_env.globals.update(
@@ -97,6 +102,12 @@ def from_now(time: datetime) -> str:
 
 def number(count: int) -> str:
     return f"{count:,}"
+
+
+def figure(value: Decimal | str, sign: str = "") -> str:
+    """Write a report's figure. With "+" as `sign`, one above zero has a plus."""
+    cell = as_cell(value) if isinstance(value, str) else value
+    return f"{cell:{sign},f}" if isinstance(cell, Decimal) else str(cell)
 
 
 def amount(minor: int, currency: Currency) -> str:

@@ -83,7 +83,7 @@ def send_saved(name: str, path: Path) -> Response:
     return as_attachment(response, name)
 
 
-def send_workbook(name: str, save: Callable[[Path], None]) -> Response:
+def send_workbook(name: str, save: Callable[[Path], object]) -> Response:
     """Send the XLSX file that `save` writes to the path that it is given."""
     copy = TemporaryFile(prefix="cutcard-")  # noqa: SIM115 (the response closes it)
     try:

@@ -68,7 +68,9 @@ COMMANDS = """
     notify list
     settings
     replace-key --reason due
+    report verified --from 2000-01-01 --to 2199-12-31 --mark-filed
     import rigged.jsonl
+    filings
     import deposit.csv
     fairness
     check side-bet.jsonl --ruleset {online}

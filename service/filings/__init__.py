@@ -1,0 +1,1 @@
+"""Reports that were filed: marking them, comparing them with today's, and restating them."""
