@@ -66,8 +66,8 @@ class ReportOutput:
 
 
 def _say_report(report: Report) -> None:
-    say(f"{report.title}: {report.operator}" if report.operator else report.title, bold=True)
-    for label, value in report.facts:
+    say(report.title, bold=True)
+    for label, value in ("Operator", report.operator or ""), *report.facts:
         for line in value.splitlines():
             say_wrapped(line, f"  {label:25}")
     if not report.body.has_activity:

@@ -7,7 +7,6 @@ page compares only so many, and for the rest it goes by the last whole compariso
 import json
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from importlib.metadata import version
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
@@ -16,7 +15,7 @@ from sqlalchemy import Connection
 from domain.errors import CutcardError, InputError
 from domain.filings import Figures, Filing, FilingChangeAccepted
 from domain.times import format_time
-from domain.words import counted_with_verb
+from domain.words import counted
 from importers.sheets.grid import text_of
 from journal.reader import Reader
 from projections.runner.views import position_of
@@ -87,8 +86,9 @@ class Comparison(NamedTuple):
     def _change_in_words(self) -> str:
         words = "Its totals are as filed, and its rows have changed."
         if changes := len(self.changes):
-            words = f"Of its totals, {counted_with_verb(changes, 'has', 'have')} changed."
-        if (release := self.filing.filed.release) != version("cutcard"):
+            verb = "has" if changes == 1 else "have"
+            words = f"Since it was filed, {counted(changes, 'total')} {verb} changed."
+        if (release := self.filing.filed.release) != records.this_release():
             words += f" It was filed with release {release}, which may have derived it differently."
         return words
 

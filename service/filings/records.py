@@ -1,6 +1,7 @@
 """Mark a report as filed, and read the filings back."""
 
 from collections.abc import Iterator
+from functools import cache
 from hashlib import sha256
 from importlib.metadata import version
 from typing import get_args
@@ -31,6 +32,11 @@ from service.reports.kinds import KINDS
 MAX_FILINGS = 10_000
 MAX_TOTALS = 10_000  # In one filing.
 MAX_REFERENCE_LENGTH = 200
+
+
+@cache
+def this_release() -> str:
+    return version("cutcard")
 
 
 def all_filings(journal: Reader) -> list[Filing]:
@@ -106,7 +112,7 @@ def as_filed(
         made_at=made_at,
         sha256=digests,
         figures=figures_of(build_report(snapshot, request, made_at).body),
-        release=version("cutcard"),
+        release=this_release(),
         reference=read_reference(reference),
     )
 
