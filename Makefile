@@ -66,6 +66,7 @@ bench: $(READY)
 bench-fairness: $(READY)
 	$(BIN)/python bench/fairness.py
 	$(BIN)/python bench/edges.py
+	$(BIN)/python bench/bands.py
 
 # Pins the newest versions that pyproject.toml allows.
 constraints:

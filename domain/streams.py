@@ -16,6 +16,7 @@ RoundKey = tuple[str, str]  # A round's source and id.
 HOME_STREAM = "home"
 ACCEPTANCE_PREFIX = "acceptance/"
 ADJUSTMENT_PREFIX = "adjustment/"
+ALARM_PREFIX = "alarm/"
 CASE_PREFIX = "case/"
 COVERAGE_PREFIX = "coverage/"
 DISPUTE_PREFIX = "dispute/"
@@ -188,6 +189,10 @@ def dispute_stream(dispute: str) -> str:
 
 def case_stream(kind: Literal["incident", "alarm"], id_: str) -> str:
     return f"{CASE_PREFIX}{kind}/{id_}"
+
+
+def alarm_stream(alarm: str) -> str:
+    return f"{ALARM_PREFIX}{alarm}"
 
 
 def adjustment_stream(adjustment: str) -> str:

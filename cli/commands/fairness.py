@@ -17,11 +17,22 @@ from domain.errors import CutcardError
 from domain.events import Book
 from domain.words import counted
 from projections.fairness import queries
-from projections.fairness.returns import By, Interval, ReturnRow, return_json, returns, whole_days
+from projections.fairness.payouts import (
+    DAYS,
+    WHAT_IT_COUNTS,
+    PayoutRow,
+    RecentPayouts,
+    recent_payouts,
+    returns_json,
+)
+from projections.fairness.returns import By, Interval, ReturnRow, returns, whole_days
 from replay.fairness.monitor import ROUNDS_PER_BLOCK
+from service.casework.alarms import AlarmCase, alarm_case_json, alarm_cases
+from service.core.home import Home, now
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
+_FEW_TABLES = 5  # With more, those that wait for their first look are only counted.
 _DAY = click.DateTime(["%Y-%m-%d"])
 
 
@@ -38,33 +49,41 @@ def _table_filters(command: Command) -> Command:
 @contextmanager
 def _scopes(
     home_path: Path, filters: dict[str, Any]
-) -> Iterator[tuple[Connection, list[queries.FairnessScope]]]:
+) -> Iterator[tuple[Home, Connection, list[queries.FairnessScope]]]:
     """Open the views, and find the tables that match the filters."""
     with caught_up_home(home_path) as home, home.views.current() as connection:
         scopes = list(queries.scopes(connection, home.journal, **filters))
         if not scopes and any(value is not None for value in filters.values()):
             raise CutcardError("No finished round has that --book, --source and --table.")
-        yield connection, scopes
+        yield home, connection, scopes
 
 
 @click.command()
 @click.option("--all", "in_full", is_flag=True, help="Show every test, not only the alarms.")
+@click.option("--alarms", "as_cases", is_flag=True, help="List the alarms, open and closed.")
 @_table_filters
 @options.as_json
 @click.pass_obj
-def fairness(home_path: Path, /, in_full: bool, as_json: bool, **filters: Any) -> int:
+def fairness(
+    home_path: Path, /, in_full: bool, as_cases: bool, as_json: bool, **filters: Any
+) -> int:
     """Test whether each table's cards fit a fair shuffle."""
+    if as_cases:
+        return _list_alarms(home_path, filters, as_json)
     statuses: Counter[str] = Counter()
     untested = 0
-    with _scopes(home_path, filters) as (connection, scopes):
+    with _scopes(home_path, filters) as (home, connection, scopes):
         for scope in scopes:
             results = queries.results(connection, scope)
             statuses.update(result.status for result in results)
             if as_json:
                 for result in results:
                     say_json(queries.result_json(result))
-            elif in_full or scope.gaps or any(result.status != "not run" for result in results):
+            elif in_full or len(scopes) <= _FEW_TABLES or _has_something_to_say(scope):
                 _say_scope(scope, results, in_full)
+                for worked in alarm_cases(home, connection, scope):
+                    _say_alarm(worked, with_tests=False)
+                say()
             else:
                 untested += 1
     if not as_json:
@@ -73,6 +92,48 @@ def fairness(home_path: Path, /, in_full: bool, as_json: bool, **filters: Any) -
         say(f"{counted(len(scopes), 'table')}: {_status_counts(statuses)}.")
         say_wrapped(queries.WHAT_IT_MEANS[bool(statuses["alarm"])])
     return options.FINDINGS if statuses["alarm"] else options.OK
+
+
+def _has_something_to_say(scope: queries.FairnessScope) -> bool:
+    return bool(scope.looks or scope.gaps or scope.closings or scope.results.impossible)
+
+
+def _list_alarms(home_path: Path, filters: dict[str, Any], as_json: bool) -> int:
+    states: Counter[bool] = Counter()  # By whether they are closed.
+    with _scopes(home_path, filters) as (home, connection, scopes):
+        for scope in scopes:
+            for worked in alarm_cases(home, connection, scope):
+                states[worked.record.state == "closed"] += 1
+                if as_json:
+                    say_json(alarm_case_json(worked))
+                else:
+                    say(scope.name, bold=True)
+                    _say_alarm(worked, with_tests=True)
+                    say()
+    if not as_json:
+        say(f"{counted(states[False], 'open alarm')}, {states[True]:,} closed.")
+    return options.FINDINGS if states[False] else options.OK
+
+
+def _say_alarm(worked: AlarmCase, with_tests: bool) -> None:
+    record, case = worked.record, worked.case
+    closed, proposed = record.alarm.closed, record.proposed
+    words = f"Alarm {record.alarm.id} is open."
+    if closed:
+        words = f"Alarm {record.alarm.id} was closed on {closed.at:%Y-%m-%d} by {closed.by}."
+    if case.owner:
+        words += f" Its owner is {case.owner}."
+    if proposed:
+        words += f" {proposed.by} proposed to close it: {worked.reason or '(the reason is lost)'}"
+    say_wrapped(words, "  ")
+    for each in record.tests if with_tests else ():
+        say_wrapped(f"{each.message} p is {queries.p_in_words(each.p)}.", f"    {each.test:17}  ")
+    for note in case.notes if with_tests else ():
+        say_wrapped(f"{note.at:%Y-%m-%d}, {note.by} noted: {note.text or '(erased)'}", "    ")
+    if steps := record.check_next:
+        say("  What to check next:")
+        for number, step in enumerate(steps, 1):
+            say_wrapped(step, f"  {number:3}. ")
 
 
 def _status_counts(statuses: Counter[str]) -> str:
@@ -98,7 +159,6 @@ def _say_scope(scope: queries.FairnessScope, results: list[queries.Result], in_f
     for why, tests in not_run.items():
         named = ", ".join(tests) if in_full or len(tests) < 4 else counted(len(tests), "test")
         say_wrapped(f"{why[:-1]} ({named}).", "  ")
-    say()
 
 
 @click.command("returns")
@@ -129,19 +189,48 @@ def show_returns(
 ) -> int:
     """Show each bet's return to player, with its margin."""
     period = whole_days(first and first.date(), last and last.date())
-    with _scopes(home_path, filters) as (connection, scopes):
+    with _scopes(home_path, filters) as (_, connection, scopes):
         rows = list(returns(connection, scopes, by, period, step))
+        recent = recent_payouts(connection, scopes, by, now(), last and last.date())
     if as_json:
-        for row in rows:
-            say_json(return_json(row))
-    elif rows:
+        for line in returns_json(rows, recent):
+            say_json(line)
+        return options.OK
+    if rows:
         header = "", "", "bet", "bets", "opening stakes", "return", "margin", "expected"
         say_table([header, *map(_return_row, rows)], "<<<>>>>>", indent="")
         say()
         say("Luck alone keeps a return within its margin of the true one, 19 times in 20.")
     else:
         say("No settled round is in that period.")
+    _say_payouts(recent)
     return options.OK
+
+
+def _say_payouts(recent: RecentPayouts) -> None:
+    say()
+    say(f"Paid over staked, in the {DAYS} days from {recent.first} to {recent.last}", bold=True)
+    if not recent.rows:
+        say("No settled round is in those days.")
+        return
+    header = "", "bet", "bets", "staked", "paid", "paid/staked", "band", "expected"
+    say_table([header, *map(_payout_row, recent.rows)], "<<>>>><<", indent="")
+    say()
+    say_wrapped(WHAT_IT_COUNTS)
+
+
+def _payout_row(row: PayoutRow) -> tuple[str, ...]:
+    figures, currency = row.figures, row.figures.currency
+    return (
+        row.name,
+        figures.bet,
+        f"{figures.bets:,}",
+        f"{currency.format(figures.staked)} {currency.code}",
+        currency.format(figures.paid),
+        f"{figures.actual:.2%}",
+        row.band_in_words,
+        row.expected_in_words,
+    )
 
 
 def _return_row(row: ReturnRow) -> tuple[str, ...]:

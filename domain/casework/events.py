@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from domain.events import Digits, Event, Time
+from domain.events import Book, Digits, Event, Time
 
 Text = Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]
 Corrects = Literal["settlement", "wallet"]
@@ -119,6 +119,43 @@ class CaseAssigned(StaffEvent, frozen=True):
 class CaseNoted(StaffEvent, frozen=True):
     key: str  # So that a retry adds it once.
     note: Text
+
+
+# A fairness alarm's stream: proposals to close it, their answers, and at most one closing
+
+
+class AlarmClosingProposed(StaffEvent, frozen=True):
+    key: str  # So that a retry proposes it once, and an answer says which proposal it is to.
+    reason: Text
+    raised: dict[str, str]  # By test with an alarm, the round at which it first had one.
+
+
+class AlarmClosingDeclined(StaffEvent, frozen=True):
+    reason: Text
+
+
+class TestedAlarm(Struct, frozen=True, forbid_unknown_fields=True, gc=False):
+    """One test's alarm as it stood. A correction or a later release can change the test."""
+
+    test: str
+    title: str
+    p: float
+    message: str
+    first_round: str
+    last_round: str | None  # None for impossible cards, of which only the first is kept.
+
+
+class AlarmClosed(StaffEvent, frozen=True):
+    """The approval of the proposal before it. The table's tests start afresh after `tested_to`."""
+
+    book: Book
+    source: str
+    table: str | None
+    ruleset: str  # The digest.
+    number: int  # Of the share of the risk that raised it, which is never used again.
+    tested_to: int  # The journal's last position when the approver's results were read.
+    rounds: int  # How many its tests had taken.
+    tests: tuple[TestedAlarm, ...]
 
 
 # An adjustment's stream: the proposal and its lines, then one answer

@@ -11,10 +11,11 @@ from domain.side_bets import best_win, kind_of
 
 
 class ExactReturn(NamedTuple):
-    """The mean and variance of what a stake of 1 is paid, stake included."""
+    """The mean, variance and skewness of what a stake of 1 is paid, stake included."""
 
     mean: float
     variance: float
+    skewness: float
 
 
 @lru_cache(maxsize=256)
@@ -27,7 +28,8 @@ def exact_return(bet: SideBet, rules: Ruleset) -> ExactReturn:
     payments = [(_paid(bet, made), fsum(chances)) for made, chances in by_result.items()]
     mean = fsum(paid * chance for paid, chance in payments)
     variance = fsum((paid - mean) * (paid - mean) * chance for paid, chance in payments)
-    return ExactReturn(mean, variance)
+    cubes = fsum((paid - mean) ** 3 * chance for paid, chance in payments)
+    return ExactReturn(mean, variance, cubes / variance**1.5 if variance else 0)
 
 
 def _paid(bet: SideBet, made: frozenset[str] | None) -> float:

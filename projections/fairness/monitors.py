@@ -4,7 +4,12 @@ A monitor takes its rounds in *blocks*, and evaluates its tests after each, whic
 row names its block, so that a monitor can be rewound to before a corrected round.
 
 A monitor's share of the risk of a false alarm goes by its number. That is its rank among the
-monitors that have rounds, so a table that was retracted leaves no share unused.
+monitors that have rounds, so a table that was retracted leaves no share unused. A number that
+raised an alarm which was closed is spent: the ranks pass over it for good, and its monitor goes to
+the end of the line. So a closing changes no other monitor's number.
+
+A closing restarts the monitor's tests when its next round comes. Until then, the stored results
+are those from before, and `results_of` gives the ones that count.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -15,8 +20,11 @@ from typing import Any, NamedTuple, get_args
 from msgspec import Struct
 from sqlalchemy import Connection, bindparam, delete, func, select
 
+from domain.casework.events import AlarmClosed
+from domain.errors import DamagedJournalError
 from domain.events import Book, PartRecorded, RoundOpened
-from domain.streams import round_key_of
+from domain.streams import ALARM_PREFIX, round_key_of
+from domain.times import to_microseconds
 from journal.reader import Reader, Run
 from projections.db.bulk import delete_rows, in_chunks, insert_rows, rows_where
 from projections.db.columns import AnyRow, as_json, from_json, key_of
@@ -27,6 +35,7 @@ from projections.fairness.tables import (
     MONITOR_SHOES,
     MONITORS,
     Block,
+    Closing,
     Moment,
 )
 from replay.fairness.digest import Digest
@@ -50,6 +59,7 @@ _SHOES = select(_shoe.shoe, _shoe.block, _shoe.cards).where(
 _DAYS = select(_day.day_us, _day.money).filter_by(
     monitor=bindparam("monitor"), block=bindparam("block")
 )
+_CLOSED = select(_monitor.book, _monitor.closings).where(_monitor.closings > "")  # By its index.
 _UPDATE = MONITORS.update().where(_monitor.id == bindparam("monitor"))
 
 
@@ -83,6 +93,7 @@ class _Loaded:
     id: int
     began_at: int
     number: int
+    closings: list[Closing]
     monitor: Monitor
     block: Block
     # By name, the shoes of the rounds to feed that are known so far. None if the count is unknown.
@@ -95,9 +106,50 @@ class _Loaded:
     stored_days: list[tuple[int, int]] = field(default_factory=list)
 
 
-def key_for(opened: RoundOpened) -> str:
-    """Return the key of the monitor that a round belongs to."""
-    return key_of(opened.book, opened.source, opened.table, opened.ruleset)
+def key_for(event: RoundOpened | AlarmClosed) -> str:
+    """Return the key of the monitor that a round or an alarm belongs to."""
+    return key_of(event.book, event.source, event.table, event.ruleset)
+
+
+def closings_in(runs: Iterable[Run]) -> list[tuple[str, Closing]]:
+    """Return the closings of alarms among these events, each with its monitor's key."""
+    return [
+        (key_for(event), Closing(at, event.tested_to, event.number, to_microseconds(event.at)))
+        for run in runs
+        if run.stream.startswith(ALARM_PREFIX)
+        for at, event in enumerate(run.events, run.position)
+        if type(event) is AlarmClosed
+    ]
+
+
+def closings_of(row: AnyRow) -> list[Closing]:
+    return from_json(row.closings, list[Closing]) if row.closings else []
+
+
+def results_of(row: AnyRow) -> MonitorResults:
+    """Return a monitor's results since its last closing."""
+    results = from_json(row.results, MonitorResults)
+    for _ in closings_of(row)[results.restarts :]:
+        results = results.restarted()
+    return results
+
+
+def add_closing(connection: Connection, key: str, closing: Closing) -> int:
+    """Note a closing. Return the position from which its monitor has to take its rounds again."""
+    row = connection.execute(select(MONITORS).filter_by(key=key)).first()
+    if row is None:
+        raise DamagedJournalError(
+            f"Event {closing.position} closes an alarm at a table that has had no round."
+        )
+    closings = as_json([*closings_of(row), closing])
+    _update(connection, [{"monitor": row.id, "closings": closings, "began_at": closing.position}])
+    # The numbers are behind during a catch-up, so the closed tests may have had another.
+    return closing.tested_to + 1 if row.number == closing.number else _last_restart(row)
+
+
+def _last_restart(row: AnyRow) -> int:
+    """Return the position from which a monitor's rounds are tested under its present number."""
+    return max((closing.tested_to + 1 for closing in closings_of(row)), default=0)
 
 
 def subjects_in(runs: Iterable[Run]) -> dict[Subject, None]:
@@ -147,7 +199,7 @@ def create_missing(connection: Connection, subjects: Iterable[Subject]) -> None:
         first_id = 1 + (connection.scalar(select(func.max(_monitor.id))) or 0)
         empty = as_json(MonitorResults()), as_json(Block()), as_json(MonitorState())
         rows = [
-            (id_, key, book, None, None, source, table, ruleset, 0)
+            (id_, key, book, None, None, source, table, ruleset, 0, None)
             for id_, (key, (book, source, table, ruleset)) in enumerate(new, first_id)
         ]
         insert_rows(connection, MONITORS, [row + empty for row in rows])
@@ -183,38 +235,49 @@ def rewind_to(connection: Connection, row: AnyRow, restart: Restart) -> None:
     for table in MONITOR_BLOCKS, MONITOR_SHOES, MONITOR_DAYS:
         is_later = table.c.monitor == row.id, table.c.block >= restart.block
         connection.execute(delete(table).where(*is_later))
-    columns = _state_columns(from_json(restart.results, MonitorResults), restart.state, Block())
-    began_at = row.began_at if restart.block else None
+    results = from_json(restart.results, MonitorResults)
+    columns = _state_columns(results, closings_of(row), restart.state, Block())
+    began_at = row.began_at if restart.block or row.closings else None
     _update(connection, [{"monitor": row.id, "began_at": began_at} | columns])
 
 
 def number_by_rank(connection: Connection) -> Collection[int]:
-    """Number the monitors that have rounds. Return the ids of those whose number has changed."""
+    """Number the monitors that have begun. Return the ids of those whose number has changed."""
     is_emptied = _monitor.began_at.is_(None), _monitor.number.is_not(None)
     connection.execute(MONITORS.update().where(*is_emptied).values(number=None))
-    rank = func.row_number().over(partition_by=_monitor.book, order_by=_monitor.began_at)
-    with_rounds = select(_monitor.id, _monitor.number, rank.label("rank"))
-    ranked = with_rounds.where(_monitor.began_at.is_not(None)).subquery().c
-    moved = select(ranked.id, ranked.rank).where(ranked.number.is_distinct_from(ranked.rank))
-    numbers = {row.id: row.rank for row in connection.execute(moved)}
+    begun = select(_monitor.id, _monitor.number).where(_monitor.began_at.is_not(None))
+    numbers = {}
+    for book in get_args(Book):
+        in_order = begun.filter_by(book=book).order_by(_monitor.began_at)
+        unspent = _unspent_numbers(connection, book, after=0)
+        for (id_, number), due in zip(connection.execute(in_order).all(), unspent, strict=False):
+            if number != due:
+                numbers[id_] = due
     _update(connection, [{"monitor": id_, "number": number} for id_, number in numbers.items()])
     return numbers
 
 
-def renumber(connection: Connection, journal: Reader) -> list[str]:
-    """Number the monitors by rank again. Return the keys of those whose alarms may change."""
-    keys = []
-    query = select(_monitor.key, _monitor.book, _monitor.number, _monitor.ruleset, _monitor.results)
+def renumber(connection: Connection, journal: Reader) -> dict[str, int]:
+    """Number the monitors again. Return by key, for those whose alarms may change, since where."""
+    changed = {}
+    query = select(*_monitor["key", "book", "number", "ruleset", "closings", "results"])
     for row in rows_where(connection, query, _monitor.id, number_by_rank(connection)):
-        results, rules = from_json(row.results, MonitorResults), journal.ruleset(row.ruleset)
+        results, rules = results_of(row), journal.ruleset(row.ruleset)
         if results.alarms or would_alarm(results, row.book, row.number, rules):
-            keys.append(row.key)
-    return keys
+            changed[row.key] = _last_restart(row)
+    return changed
 
 
 def _unused_numbers(connection: Connection, book: Book) -> Iterator[int]:
     last = connection.scalar(select(func.max(_monitor.number)).filter_by(book=book))
-    yield from count((last or 0) + 1)
+    yield from _unspent_numbers(connection, book, after=last or 0)
+
+
+def _unspent_numbers(connection: Connection, book: Book, after: int) -> Iterator[int]:
+    """Count on from a number, passing over those that raised an alarm which was closed."""
+    rows = connection.execute(_CLOSED)
+    spent = {closing.number for row in rows if row.book == book for closing in closings_of(row)}
+    return (number for number in count(after + 1) if number not in spent)
 
 
 def _load(
@@ -222,10 +285,12 @@ def _load(
 ) -> _Loaded:
     """Load a monitor, with what it has seen of these rounds' shoes."""
     results, state = from_json(row.results, MonitorResults), from_json(row.state, MonitorState)
-    monitor = Monitor(journal.ruleset(row.ruleset), row.book, number, results, state)
+    closings = closings_of(row)
+    in_force = _number_after(results.restarts, closings, number)
+    monitor = Monitor(journal.ruleset(row.ruleset), row.book, in_force, results, state)
     began_at = row.began_at or rounds[0].ended_at
-    loaded = _Loaded(row.id, began_at, number, monitor, from_json(row.block, Block))
-    if not results.rounds:
+    loaded = _Loaded(row.id, began_at, number, closings, monitor, from_json(row.block, Block))
+    if not results.all_rounds:
         return loaded
     names = {ended.digest.shoe for ended in rounds if ended.digest.shoe is not None}
     seen: dict[str, list[str]] = {}
@@ -243,10 +308,29 @@ def _load(
     return loaded
 
 
+def _number_after(restarts: int, closings: Sequence[Closing], latest: int) -> int:
+    """Return the number that a monitor tests under, once it has restarted so many times."""
+    return closings[restarts].number if restarts < len(closings) else latest
+
+
+def _next_run(loaded: _Loaded, rounds: list[RoundToFeed], start: int) -> list[RoundToFeed]:
+    """Restart the tests if that is due. Return the rounds up to the next look or restart."""
+    monitor, closings = loaded.monitor, loaded.closings
+    for closing in closings[monitor.results.restarts :]:
+        if rounds[start].ended_at <= closing.tested_to:
+            run = rounds[start : start + monitor.rounds_to_go]
+            are_later = (at for at, ended in enumerate(run) if ended.ended_at > closing.tested_to)
+            return run[: next(are_later, None)]
+        monitor.restart(_number_after(monitor.results.restarts + 1, closings, loaded.number))
+        loaded.block.first = None
+    return rounds[start : start + monitor.rounds_to_go]
+
+
 def _feed_blocks(loaded: _Loaded, rounds: list[RoundToFeed]) -> Iterator[tuple[Any, ...]]:
     """Feed rounds a block at a time, and yield the row of each block that they complete."""
     monitor, start = loaded.monitor, 0
-    while run := rounds[start : start + monitor.rounds_to_go]:
+    while start < len(rounds):
+        run = _next_run(loaded, rounds, start)
         start += len(run)
         number, block = monitor.block, loaded.block
         block.first = block.first or _moment_of(run[0])
@@ -311,7 +395,9 @@ def _store(connection: Connection, fed: Sequence[_Loaded]) -> None:
         id_, monitor = loaded.id, loaded.monitor
         shoes += [(id_, name, block, cards) for (name, block), cards in loaded.cards.items()]
         days += [(id_, block, day, as_json(sums)) for (day, block), sums in loaded.days.items()]
-        state = _state_columns(monitor.results, as_json(monitor.state()), loaded.block)
+        state = _state_columns(
+            monitor.results, loaded.closings, as_json(monitor.state()), loaded.block
+        )
         changes.append(
             {"monitor": id_, "began_at": loaded.began_at, "number": loaded.number} | state
         )
@@ -324,9 +410,12 @@ def _store(connection: Connection, fed: Sequence[_Loaded]) -> None:
     _update(connection, changes)
 
 
-def _state_columns(results: MonitorResults, state: str, block: Block) -> dict[str, Any]:
+def _state_columns(
+    results: MonitorResults, closings: Sequence[Closing], state: str, block: Block
+) -> dict[str, Any]:
+    are_closed = results.restarts < len(closings)
     return {
-        "alarms": len(results.alarms) + bool(results.impossible),
+        "alarms": 0 if are_closed else len(results.alarms) + bool(results.impossible),
         "results": as_json(results),
         "state": state,
         "block": as_json(block),

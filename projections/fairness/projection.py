@@ -7,6 +7,9 @@ of its table's later rounds again. A correction therefore only marks the monitor
 A late part of a round is a correction too, and a live table sends hundreds for each round. So the
 backlog is not due until the table's next round, and the digests of such rounds are kept: clearing
 it reads only the rounds that have changed.
+
+The closing of an alarm goes the same way. It restarts the tests from where its approver saw them,
+and the monitor may have taken more rounds since.
 """
 
 from collections import Counter
@@ -42,11 +45,15 @@ class FairnessProjection(Projection):
     """Besides its own tables, this reads that of rounds, to clear its backlog."""
 
     name = "fairness"
-    version = 3
+    version = 4
     metadata = METADATA
 
     def flush(self) -> None:
         monitors.create_missing(self.connection, monitors.subjects_in(self.step.runs))
+        for key, closing in monitors.closings_in(self.step.runs):
+            since = monitors.add_closing(self.connection, key, closing)
+            _mark_stale(self.connection, [(key, since)])
+            _mark_due(self.connection, [key])
 
     def take_results(self, results: Results) -> None:
         """Feed the rounds that have ended, and put the corrected ones in the backlog."""
@@ -91,7 +98,7 @@ class FairnessProjection(Projection):
                 monitors.feed(connection, journal, _load(connection, journal, chunk, stop))
             # Under a new number a monitor may alarm at other looks, so it starts again.
             renumbered = monitors.renumber(connection, journal)
-            _mark_stale(connection, [(key, 0) for key in renumbered])
+            _mark_stale(connection, renumbered.items())
             _mark_due(connection, renumbered)
 
 

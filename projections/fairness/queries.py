@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from datetime import UTC, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, exists, func, select
@@ -14,17 +14,18 @@ from domain.times import format_time, from_microseconds
 from domain.words import counted
 from journal.reader import Reader
 from projections.db.columns import from_json, unindexed
-from projections.fairness.tables import MONITOR_BLOCKS, MONITORS, Moment
-from replay.fairness.catalogue import IMPOSSIBLE, MAIN_RETURN, Test, is_of_a_return, tests_under
+from projections.fairness.monitors import closings_of, results_of
+from projections.fairness.tables import MONITOR_BLOCKS, MONITORS, Closing, Moment
+from replay.fairness.catalogue import IMPOSSIBLE, Test, is_of_a_return, tests_under
 from replay.fairness.e_values import TOLERANCE
 from replay.fairness.monitor import ROUNDS_PER_BLOCK, MonitorResults, p_value_of
+from replay.fairness.not_run import why_not_run
 from replay.fairness.sums import UNIT, Sums
 
 Status = Literal["alarm", "no alarm", "not run"]
 
 _monitor = MONITORS.c
 _MAX_ID = 2**31 - 1
-MIN_EXPECTED = 5  # A test of a count is not run until this many are expected.
 WHAT_IT_MEANS = {  # By whether there is an alarm.
     True: (
         "An alarm is evidence to look into, not a finding against a round. If every game is "
@@ -46,7 +47,8 @@ class FairnessScope:
     table: str | None
     digest: str  # Of the ruleset.
     rules: Ruleset
-    results: MonitorResults
+    results: MonitorResults  # Since its last closing.
+    closings: list[Closing]
     has_other_rules: bool  # Whether its table has had another ruleset, perhaps of the same name.
 
     @property
@@ -61,10 +63,16 @@ class FairnessScope:
         return self.results.rounds // ROUNDS_PER_BLOCK
 
     @property
+    def restarted_at(self) -> datetime | None:
+        return from_microseconds(self.closings[-1].at_us) if self.closings else None
+
+    @property
     def basis(self) -> str:
         """A sentence or two on the rounds that the results rest on."""
         rounds, without_shoe = self.results.rounds, self.results.without_shoe
-        words = f"{counted(rounds, 'round')}, {self.results.tested:,} of them tested so far."
+        at = self.restarted_at
+        since = f" since an alarm was closed on {at:%Y-%m-%d} (UTC)" if at else ""
+        words = f"{counted(rounds, 'round')}{since}, {self.results.tested:,} of them tested so far."
         if without_shoe:
             which = "each" if without_shoe == rounds else f"{without_shoe:,}"
             words += (
@@ -109,6 +117,15 @@ class Episode(NamedTuple):
     first: Moment
     last: Moment
 
+    @property
+    def period(self) -> tuple[datetime, datetime]:
+        """The whole seconds from its first round to its last. The end is not included."""
+        start, end = sorted(
+            from_microseconds(moment.at_us).replace(microsecond=0)
+            for moment in (self.first, self.last)
+        )
+        return start, end + timedelta(seconds=1)
+
 
 @dataclass
 class Result:
@@ -127,7 +144,14 @@ class Result:
 
     @property
     def p_in_words(self) -> str:
-        return "" if self.p is None else "under 0.0001" if self.p < 1e-4 else f"{self.p:.2g}"
+        return "" if self.p is None else p_in_words(self.p)
+
+    @property
+    def first_round(self) -> str:
+        """The id of the first round behind its alarm."""
+        return (
+            self.episode.first.round if self.episode else self.scope.results.first_impossible or ""
+        )
 
     def message(self, zone: tzinfo = UTC) -> str:
         if self.status == "not run":
@@ -136,9 +160,13 @@ class Result:
             count, first, last = self.episode
             start, end = _moment_in_words(first, zone), _moment_in_words(last, zone)
             return f"From {start} to {end}, {count.in_words}."
-        words, first_round = self.count.in_words, self.scope.results.first_impossible
-        where = f" The first is {first_round}." if self.status == "alarm" else ""
+        words = self.count.in_words
+        where = f" The first is {self.first_round}." if self.status == "alarm" else ""
         return f"{words[0].upper()}{words[1:]}.{where}"
+
+
+def p_in_words(p: float) -> str:
+    return "under 0.0001" if p < 1e-4 else f"{p:.2g}"
 
 
 def _moment_in_words(moment: Moment, zone: tzinfo) -> str:
@@ -164,7 +192,9 @@ def scopes(
         other.id != _monitor.id,
         other.began_at.is_not(None),
     )
-    columns = _monitor["id", "book", "number", "source", "table_name", "ruleset", "results"]
+    columns = _monitor[
+        "id", "book", "number", "source", "table_name", "ruleset", "closings", "results"
+    ]
     query = select(*columns, has_other_rules.label("has_other_rules")).where(*_matching(filters))
     if only_alarms:
         query = query.where(_monitor.alarms > 0)
@@ -182,7 +212,8 @@ def scopes(
             table=row.table_name,
             digest=row.ruleset,
             rules=journal.ruleset(row.ruleset),
-            results=from_json(row.results, MonitorResults),
+            results=results_of(row),
+            closings=closings_of(row),
             has_other_rules=bool(row.has_other_rules),
         )
 
@@ -195,7 +226,7 @@ def scope_ids(connection: Connection, skip: int, limit: int, **filters: Any) -> 
 
 
 def _matching(filters: dict[str, Any]) -> list[ColumnElement[bool]]:
-    """Return the conditions for monitors that have rounds, and the values that are not None."""
+    """Return the conditions for monitors that have begun, and the values that are not None."""
     given = (_monitor[name] == value for name, value in filters.items() if value is not None)
     return [_monitor.began_at.is_not(None), *given]
 
@@ -236,13 +267,15 @@ def alarms(connection: Connection, scope: FairnessScope) -> list[Result]:
 def _status(scope: FairnessScope, test: str) -> Status:
     if test in scope.results.alarms or (test == IMPOSSIBLE and scope.results.impossible):
         return "alarm"
-    return "not run" if _why_not_run(scope, _count_so_far(scope, test)) else "no alarm"
+    return "not run" if why_not_run(test, scope.results, scope.rules) else "no alarm"
 
 
 def _result(connection: Connection, scope: FairnessScope, test: str) -> Result:
     status, count = _status(scope, test), _count_so_far(scope, test)
     if status == "not run":
-        return Result(scope, count, status, why_not_run=_why_not_run(scope, count))
+        return Result(
+            scope, count, status, why_not_run=why_not_run(test, scope.results, scope.rules)
+        )
     p_value = p_value_of(scope.results, scope.book, scope.number, test, scope.rules)
     return Result(scope, count, status, p_value, episode=_episode(connection, scope, test))
 
@@ -255,7 +288,8 @@ def _episode(connection: Connection, scope: FairnessScope, test: str) -> Episode
         block.monitor == scope.id, block.block.in_((alarm.first - 1, alarm.first, alarm.last))
     )
     rows = {row.block: row for row in connection.execute(query)}
-    before = from_json(rows[alarm.first - 1].totals, Sums) if alarm.first else {}
+    is_first = alarm.first == scope.results.first_block
+    before = {} if is_first else from_json(rows[alarm.first - 1].totals, Sums)
     after = from_json(rows[alarm.last].totals, Sums)
     return Episode(
         figures=_count_between(scope, test, before, after),
@@ -280,45 +314,26 @@ def _count_between(scope: FairnessScope, test: str, before: Sums, after: Sums) -
     return Count(test, tests_under(scope.rules)[test], trials, seen / unit, expected / unit)
 
 
-def _why_not_run(scope: FairnessScope, count: Count) -> str:
-    """Return the reason that a test is not run, or "" if it is run."""
-    if gap := scope.results.gaps.why_not_run(count.test, scope.rules):
-        return gap
-    if count.test == MAIN_RETURN and not scope.rules.expected_rtp:
-        return "the ruleset declares no `expected_rtp`"
-    if count.test == IMPOSSIBLE and scope.rules.deck_count is None:
-        return "infinite decks can deal any card"
-    if not scope.looks:
-        return f"the first look comes at {ROUNDS_PER_BLOCK} rounds"
-    if not scope.results.tested:
-        return "no round could be tested"
-    if count.test == IMPOSSIBLE:
-        has_no_shoe = scope.results.without_shoe == count.trials
-        return "no round has a known shoe" if has_no_shoe else ""
-    if count.test == "pairs-perfect" and scope.rules.decks == 1:
-        return "one deck holds no perfect pair"
-    if not count.trials:
-        return f"there are no {count.about.needs}"
-    are_few = (
-        count.trials < ROUNDS_PER_BLOCK
-        if is_of_a_return(count.test)
-        else count.expected < MIN_EXPECTED
-    )
-    return "there are too few rounds so far" if are_few else ""
-
-
 def result_json(result: Result) -> dict[str, Any]:
     scope = result.scope
     return {
         "test": result.count.test,
-        "scope": scope.name,
         "p": result.p,
         "alarm": result.status == "alarm",
         "status": result.status,
         "message": result.message(),
         **_count_json(result.count),
         "episode": result.episode and _episode_json(result.episode),
+        "why_not_run": result.why_not_run or None,
         "gaps": scope.gaps,
+        "restarted_at": scope.restarted_at and format_time(scope.restarted_at),
+        **scope_json(scope),
+    }
+
+
+def scope_json(scope: FairnessScope) -> dict[str, Any]:
+    return {
+        "scope": scope.name,
         "book": scope.book,
         "source": scope.source,
         "table": scope.table,

@@ -35,11 +35,19 @@ class ReturnRow(NamedTuple):
 
     @property
     def name(self) -> str:
-        scope = self.scope
-        if self.by == "table":
-            return scope.name
-        book = ", play money" if scope.book == "play" else ""
-        return f"{scope.rules.name} ({scope.digest[:6]}){book}"
+        return group_name(self.scope, self.by)
+
+
+def group_of(scope: FairnessScope, by: By) -> object:
+    """Return what the scopes whose money is added up have in common."""
+    return scope.id if by == "table" else (scope.book, scope.digest)
+
+
+def group_name(scope: FairnessScope, by: By) -> str:
+    if by == "table":
+        return scope.name
+    book = ", play money" if scope.book == "play" else ""
+    return f"{scope.rules.name} ({scope.digest[:6]}){book}"
 
 
 def whole_days(first: date | None, last: date | None) -> Period:
@@ -60,8 +68,7 @@ def returns(
     """Yield the returns in a period of whole days, in all or for each day or month of it."""
     groups: dict[object, tuple[FairnessScope, dict[str, Sums]]] = {}
     for scope in scopes:
-        key = scope.id if by == "table" else (scope.book, scope.digest)
-        _, by_label = groups.setdefault(key, (scope, {}))
+        _, by_label = groups.setdefault(group_of(scope, by), (scope, {}))
         for label, money in _money(connection, scope, period, step):
             add_all(by_label.setdefault(label, {}), money)
     for scope, by_label in groups.values():
@@ -96,7 +103,7 @@ def _day(day_us: int) -> str:
 
 def running_returns(connection: Connection, scope: FairnessScope) -> list[list[Return]]:
     """Return each bet and currency's running return, at up to 100 looks and now, for a chart."""
-    looks = scope.looks
+    looks = scope.results.block  # With those before any restart.
     stride = looks // _MAX_POINTS + 1
     block = MONITOR_BLOCKS.c
     is_charted = block.block.in_(range(stride - 1, looks, stride))

@@ -19,8 +19,17 @@ class Block(Struct):
     """The rounds since the monitor last looked at its tests."""
 
     positions: list[int] = []
-    first: Moment | None = None
+    first: Moment | None = None  # The first since any restart.
     keeps_digests: bool = False  # Of any of them. If so, it ends with a snapshot.
+
+
+class Closing(Struct, array_like=True):
+    """The closing of an alarm, as far as it bears on its monitor."""
+
+    position: int
+    tested_to: int  # The monitor restarts at the first round that ended after this position.
+    number: int  # The monitor's until then.
+    at_us: int
 
 
 METADATA = MetaData()
@@ -32,13 +41,15 @@ MONITORS = Table(
     key_column("id", Integer),
     Column("key", Text, nullable=False, unique=True),
     Column("book", Text, nullable=False),
-    # Where its first round ended, and its rank in its book by that. Null while it has no round.
+    # Where its last alarm was closed, or else where its first round ended, and its number in its
+    # book by that. Null while there is neither.
     Column("began_at", Position),
     Column("number", Integer),
     Column("source", Text, nullable=False),
     Column("table_name", Text),
     Column("ruleset", Text, nullable=False),  # Its digest.
     Column("alarms", Integer, nullable=False, index=True),
+    Column("closings", Text, index=True),  # Each `Closing`, in order. Null if there is none.
     *(Column(name, Text, nullable=False) for name in ("results", "block", "state")),
     Index("ix_monitors_table", "source", "table_name"),
     Index("ix_monitors_rank", "book", "number", "began_at"),
@@ -52,7 +63,7 @@ MONITOR_BLOCKS = Table(
     Column("reach", Position, nullable=False),  # Where its last round ended.
     Column("first", Text, nullable=False),
     Column("last", Text, nullable=False),
-    # The money and the totals are since the monitor began.
+    # The money is since the monitor began, and the totals are since its last restart.
     *(Column(name, Text, nullable=False) for name in ("money", "totals", "positions")),
     *(Column(name, Text) for name in ("results", "state")),  # A snapshot, now and then.
 )

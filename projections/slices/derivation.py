@@ -138,7 +138,7 @@ class Derivation:
             insert_rows(connection, SEEDED, survey.seeded)
             insert_rows(connection, DEALT, survey.dealt)
             self._shoes.add(id_, survey)
-            self.feeds.add(survey.feeds)
+            self.feeds.add(survey.feeds, survey.closings)
             connection.commit()
             for name, packed in survey.packed.items():
                 self._file(id_, name).write_bytes(packed)

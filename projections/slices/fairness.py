@@ -3,6 +3,7 @@
 A monitor takes its rounds in order, so its tasks follow one another. Monitors run side by side.
 """
 
+from bisect import insort
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from operator import attrgetter
@@ -33,6 +34,7 @@ from projections.fairness.tables import (
     MONITOR_DAYS,
     MONITOR_SHOES,
     MONITORS,
+    Closing,
 )
 from projections.slices.jobs import Job, Tasks
 from projections.slices.reading import JournalSource, NeedsOrderError
@@ -75,9 +77,12 @@ class Feeds:
         self._connection = connection
         self._file = folder / "monitors.db"
         self._fed_until: dict[str, int] = {}  # By key, for monitors that are resumed.
+        self._closings: dict[str, list[Closing]] = {}  # By key.
         _FEEDS.create(connection)
 
-    def add(self, feeds: Sequence[Feed]) -> None:
+    def add(self, feeds: Sequence[Feed], closings: Iterable[tuple[str, Closing]]) -> None:
+        for key, closing in closings:
+            insort(self._closings.setdefault(key, []), closing, key=attrgetter("position"))
         insert_rows(self._connection, _FEEDS, [(None, *feed) for feed in feeds])
         self.rounds += sum(feed.rounds for feed in feeds)
 
@@ -88,6 +93,9 @@ class Feeds:
             monitors.create_missing(connection, of_one_slice)
         began_at = select(func.min(_feed.began_at)).where(_feed.key == _monitor.key)
         connection.execute(MONITORS.update().values(began_at=began_at.scalar_subquery()))
+        for key, closings in self._closings.items():
+            for closing in closings:
+                monitors.add_closing(connection, key, closing)
         monitors.number_by_rank(connection)
 
     def resume_monitors(self, kept: Connection, since: Mapping[str, int]) -> None:
@@ -95,6 +103,8 @@ class Feeds:
         for row in rows_where(kept, select(MONITORS), _monitor.key, since):
             if key_of(row.book, row.source, row.table_name, row.ruleset) != row.key:
                 raise NeedsOrderError("The views have a table's fairness tests under another name.")
+            if monitors.closings_of(row) != self._closings.get(row.key, []):
+                raise NeedsOrderError("The views have other closings of a table's alarms.")
             restart = monitors.restart_point(kept, row.id, since[row.key])
             self.first_blocks[row.id] = restart.block
             self._fed_until[row.key] = restart.reach
@@ -149,7 +159,7 @@ class Feeds:
         }
         for row in rows_where(connection, select(MONITORS), _monitor.key, keys):
             state[MONITORS.name].append(tuple(row))
-            if not from_json(row.results, MonitorResults).rounds:
+            if not from_json(row.results, MonitorResults).all_rounds:
                 continue
             shoes = _shoes_in(feed.shoes for feed in feeds if feed.key == row.key)
             seen = select(MONITOR_SHOES).filter_by(monitor=row.id)

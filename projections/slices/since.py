@@ -12,7 +12,13 @@ from typing import Any, NamedTuple
 from sqlalchemy import Column, Connection, func, select
 
 from domain.events import ImportFinished
-from domain.streams import ACCEPTANCE_PREFIX, COVERAGE_PREFIX, RETRACTION_PREFIX, import_stream
+from domain.streams import (
+    ACCEPTANCE_PREFIX,
+    ALARM_PREFIX,
+    COVERAGE_PREFIX,
+    RETRACTION_PREFIX,
+    import_stream,
+)
 from domain.times import to_microseconds
 from domain.wallet import round_ids_meant_by
 from journal.reader import Reader
@@ -36,7 +42,7 @@ _LONGEST_BRIDGED_GAP = 4  # Enough for the events of imports between rounds that
 _ROWS_WORTH_REMEMBERING = 100
 
 # Any round may depend on these, and they are few.
-_ALWAYS_TAKEN = (RETRACTION_PREFIX, COVERAGE_PREFIX, ACCEPTANCE_PREFIX)
+_ALWAYS_TAKEN = (RETRACTION_PREFIX, COVERAGE_PREFIX, ACCEPTANCE_PREFIX, ALARM_PREFIX)
 _BY_ROUND_ID = (
     *(table.c.round for table in (ROUNDS, TRANSACTIONS, REJECTED, LINES, KNOWN_IDS)),
     *(table.c.shared_round for table in (TRANSACTIONS, REJECTED)),

@@ -16,8 +16,9 @@ from domain.streams import ROUND_PREFIX
 from domain.times import to_microseconds
 from journal.reader import Reader, Run
 from journal.tables import Row
-from projections.fairness.monitors import RoundToFeed, subjects_in
+from projections.fairness.monitors import RoundToFeed, closings_in, subjects_in
 from projections.fairness.projection import round_to_feed
+from projections.fairness.tables import Closing
 from projections.judging.card_counts import ShoePart, parts_by_shoe
 from projections.judging.places import place_of
 from projections.judging.tables import DEALT, SEEDED, SHOES
@@ -66,6 +67,7 @@ class Survey(Struct):
     shoes: list[tuple[str, int, bool]]
     shoe_counts: Rows
     feeds: list[Feed]
+    closings: list[tuple[str, Closing]]  # Of fairness alarms, each with its monitor's key.
     # What waits on disk for a later step: the `events` that projections follow apart from judging,
     # the shoes' `parts`, the `needs`, and the `subjects` of fairness monitors.
     packed: dict[str, bytes]
@@ -100,6 +102,7 @@ def survey_slice(
         shoes=_shoes_of(by_shoe),
         shoe_counts=shoe_counts,
         feeds=list(_feeds(to_feed)),
+        closings=closings_in(events.runs),
         packed={
             "events": _pack(list(_other_events(events.runs, frozenset(followed)))),
             "parts": _pack(by_shoe),

@@ -7,7 +7,7 @@ from functools import partial
 from msgspec import Struct
 
 from domain import events as e
-from domain.casework.events import AdjustmentListed, FindingAccepted, FindingReopened
+from domain.casework.events import AdjustmentListed, AlarmClosed, FindingAccepted, FindingReopened
 from domain.rounds.fold import fold
 from domain.rounds.versions import RoundVersion, first_openings
 from domain.streams import (
@@ -106,6 +106,8 @@ def _add_events(ties: Ties, run: Run, novelty: Novelty) -> None:
                 ties.commitments.add(event.commitment)
             case FindingAccepted() | FindingReopened() if is_new:
                 ties.findings.add(event.finding)
+            case AlarmClosed() if is_new:
+                _add_monitor(ties, key_for(event), event.tested_to + 1)
 
 
 def _add_round(ties: Ties, journal: Reader, version: RoundVersion, novelty: Novelty) -> None:
@@ -119,7 +121,11 @@ def _add_round(ties: Ties, journal: Reader, version: RoundVersion, novelty: Nove
         ties.nonce_keys.add(key)
     if (since := _changed_since(journal, version, novelty)) is not None:
         for key in map(key_for, openings):
-            ties.monitors[key] = min(since, ties.monitors.get(key, since))
+            _add_monitor(ties, key, since)
+
+
+def _add_monitor(ties: Ties, key: str, since: int) -> None:
+    ties.monitors[key] = min(since, ties.monitors.get(key, since))
 
 
 def _changed_since(journal: Reader, version: RoundVersion, novelty: Novelty) -> int | None:

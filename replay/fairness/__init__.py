@@ -12,6 +12,7 @@ The null hypothesis is that each card is drawn at random from those not yet seen
     alternative One size of fault that a test looks for. A test has an e-value for each.
     alpha       The 1% risk of any false alarm, which is shared out over books, tables and tests.
     monitor     All the tests of one table under one ruleset.
+    restart     A monitor's tests begin again, under a new share of alpha, once an alarm is closed.
     digest      A round, reduced to what the tests need.
     gap         Something that a monitor does not test, since it is not understood.
     exact       Of a trial whose shoe is known. The others are approximate: a fresh shoe is

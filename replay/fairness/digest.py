@@ -131,7 +131,7 @@ def bets_of(rounds: Iterable[Digest]) -> list[Bet]:
 
 def _as_json_if_huge(bets: list[Bet]) -> list[Bet] | str:
     for bet in bets:
-        if abs(bet.net) + sum(bet.stakes) >= 2**63:
+        if abs(bet.net) + sum(bet.stakes) + abs(bet.more_staked) + abs(bet.more_net) >= 2**63:
             return json.encode(bets).decode()
     return bets
 

@@ -95,13 +95,13 @@ class Gaps(Struct, omit_defaults=True):
     def why_not_run(self, test: str, rules: Ruleset) -> str:
         """Return the reason that a test takes no more trials, or "" if it does."""
         if rules.unknown_rules:
-            return "the game has rules that are not known"
+            return Reason("unknown-rules", rules.unknown_rules).in_words
         if rules.assumed and (is_of_a_return(test) or test == IMPOSSIBLE):
             return _NEEDS_KNOWN_RULES
         if self.boxes and (is_of_a_box(test) or test == IMPOSSIBLE):
-            return f"players' cards are not tested since round {self.boxes.round}"
+            return f"it has stopped, since {self.boxes.in_words}"
         if self.returns and is_of_a_return(test):
-            return f"returns are not tested since round {self.returns.round}"
+            return f"it has stopped, since {self.returns.in_words}"
         if self.no_hole_card and test == "dealer-blackjacks":
             return (
                 f"it is not known when the dealer peeks, and round {self.no_hole_card} "

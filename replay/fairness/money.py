@@ -17,13 +17,17 @@ from replay.arithmetic import payout_at
 from replay.fairness.sums import Sums
 
 
-class Bet(Struct, gc=False, array_like=True):
+class Bet(Struct, gc=False, array_like=True, omit_defaults=True):
     """Stakes of one kind and currency that count as one bet, since they rest on the same cards."""
 
     key: str  # The kind and the currency.
     net: int
     stakes: list[int]  # On each box.
     last_box: int
+    # For a main bet: what else was staked, on doubles, splits and insurance, and the net result of
+    # the insurance that is a bet of its own.
+    more_staked: int = 0
+    more_net: int = 0
 
 
 def bets_in(record: RoundRecord, rules: Ruleset) -> list[Bet]:
@@ -45,7 +49,11 @@ def bets_in(record: RoundRecord, rules: Ruleset) -> list[Bet]:
             key = _key_of("insurance", box.currency)
             _pool(pools, key, key, number, box.insurance.stake, of_insurance)
         key = _key_of("main", box.currency)
-        _pool(pools, key, key, number, box.bet, net)
+        main = _pool(pools, key, key, number, box.bet, net)
+        if box.insurance or len(box.hands) != 1 or box.hands[0].stake != box.bet:
+            stakes = sum(bet.stake for bet in (*box.hands, box.insurance) if bet)
+            main.more_staked += stakes - box.bet
+            main.more_net += of_insurance or 0
         for bet in box.side_bets if box.pairs or box.other_bets else ():
             offer = None if bet.name is None else side_bet_for(rules, bet.name)
             if bet.name and not offer:
@@ -66,15 +74,18 @@ def sums_of(bets: Iterable[Bet]) -> Sums:
     """Add up bets by their key, for `returns.returns_of` to work from.
 
     The sums are: bets, staked, net, stake squared, each box's stake squared, net squared, and net
-    times stake.
+    times stake. Those are of the opening stakes. Five more are of all that was staked and paid:
+    each of the two, their squares, and their product.
     """
-    columns: dict[str, tuple[list[int], list[int], list[int]]] = defaultdict(lambda: ([], [], []))
+    columns: dict[str, tuple[list[int], ...]] = defaultdict(lambda: ([], [], [], [], []))
     for bet in bets:
         if stake := sum(bet.stakes):
-            stakes, nets, box_stakes = columns[bet.key]
+            stakes, nets, box_stakes, in_all, paid = columns[bet.key]
             stakes.append(stake)
             nets.append(bet.net)
             box_stakes += bet.stakes
+            in_all.append(stake + bet.more_staked)
+            paid.append(stake + bet.more_staked + bet.net + bet.more_net)
     return {
         key: [
             len(stakes),
@@ -84,8 +95,13 @@ def sums_of(bets: Iterable[Bet]) -> Sums:
             sum(map(mul, box_stakes, box_stakes)),
             sum(map(mul, nets, nets)),
             sum(map(mul, nets, stakes)),
+            sum(in_all),
+            sum(paid),
+            sum(map(mul, in_all, in_all)),
+            sum(map(mul, paid, paid)),
+            sum(map(mul, paid, in_all)),
         ]
-        for key, (stakes, nets, box_stakes) in columns.items()
+        for key, (stakes, nets, box_stakes, in_all, paid) in columns.items()
     }
 
 
@@ -150,14 +166,15 @@ def _shares_the_dealers_cards(bet: SideBet) -> bool:
     return kind.uses_up_card or kind.uses_dealers_hand
 
 
-def _pool(pools: dict[object, Bet], pool: object, key: str, box: int, stake: int, net: int) -> None:
-    """Add a stake to a pool. Stakes must come in the order of their boxes."""
+def _pool(pools: dict[object, Bet], pool: object, key: str, box: int, stake: int, net: int) -> Bet:
+    """Add a stake to a pool, and return the pool. Stakes must come in the order of their boxes."""
     if (bet := pools.get(pool)) is None:
-        pools[pool] = Bet(key, net, [stake], box)
-        return
+        pools[pool] = bet = Bet(key, net, [stake], box)
+        return bet
     bet.net += net
     if box == bet.last_box:
         bet.stakes[-1] += stake
     else:
         bet.stakes.append(stake)
         bet.last_box = box
+    return bet

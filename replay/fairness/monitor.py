@@ -41,7 +41,10 @@ class AlarmSpan(Struct, array_like=True):
 
 
 class MonitorResults(Struct):
-    """A monitor's results: all that pages and commands show of it. The views store this."""
+    """A monitor's results: all that pages and commands show of it. The views store this.
+
+    They are of the rounds since its last restart, but for what `restarted` keeps.
+    """
 
     rounds: int = 0
     without_shoe: int = 0  # Rounds whose shoe, or whose place in it, is not known.
@@ -54,6 +57,39 @@ class MonitorResults(Struct):
     gaps: Gaps = field(default_factory=Gaps)
     left_out: int = 0  # Rounds that the gaps kept from every test.
     tested: int = 0  # The other rounds, up to the last whole block.
+    has_shoe_ids: bool = False  # Whether any round has named its shoe.
+    # By test, the id of the round whose look first raised its alarm.
+    raised: dict[str, str] = field(default_factory=dict)
+    restarts: int = 0
+    earlier_rounds: int = 0  # Those before the last restart.
+    first_block: int = 0  # The one that the last restart fell in.
+
+    @property
+    def all_rounds(self) -> int:
+        return self.earlier_rounds + self.rounds
+
+    @property
+    def rounds_to_go(self) -> int:
+        """How many rounds the unfinished block still takes."""
+        return ROUNDS_PER_BLOCK - self.rounds % ROUNDS_PER_BLOCK
+
+    @property
+    def block(self) -> int:
+        """The number of the unfinished block, from 0."""
+        return self.first_block + self.rounds // ROUNDS_PER_BLOCK
+
+    def restarted(self) -> "MonitorResults":
+        """Return the results with no evidence. The unfinished block takes a full count again.
+
+        The money stays. So do the gaps: closing an alarm does not make a word understood.
+        """
+        return MonitorResults(
+            money=self.money,
+            gaps=self.gaps,
+            restarts=self.restarts + 1,
+            earlier_rounds=self.all_rounds,
+            first_block=self.block,
+        )
 
 
 class MonitorState(Struct):
@@ -110,13 +146,17 @@ class Monitor:
 
     @property
     def rounds_to_go(self) -> int:
-        """How many rounds the unfinished block still takes."""
-        return ROUNDS_PER_BLOCK - self.results.rounds % ROUNDS_PER_BLOCK
+        return self.results.rounds_to_go
 
     @property
     def block(self) -> int:
-        """The number of the unfinished block, from 0."""
-        return self.results.rounds // ROUNDS_PER_BLOCK
+        return self.results.block
+
+    def restart(self, number: int) -> None:
+        """Drop all the trials so far, and go on under the share of ALPHA that has this number."""
+        before = self.state()
+        self._state = MonitorState(last_time=before.last_time, last_dealer=before.last_dealer)
+        self.results, self._number = self.results.restarted(), number
 
     def state(self) -> MonitorState:
         """Return the state to resume from, with all trials so far added into it."""
@@ -138,7 +178,7 @@ class Monitor:
         """
         results = self.results
         taken: str | None = ""
-        if not results.gaps.admit(round_, results.rounds, self.rules):
+        if not results.gaps.admit(round_, results.all_rounds, self.rules):
             results.left_out += 1
         else:
             try:
@@ -148,10 +188,14 @@ class Monitor:
                 results.impossible += 1
                 results.first_impossible = results.first_impossible or round_.round
         results.rounds += 1
+        if round_.shoe is not None:
+            results.has_shoe_ids = True
         if results.rounds % ROUNDS_PER_BLOCK == 0:
             results.tested = results.rounds - results.left_out
             with localcontext(ARITHMETIC):
                 self._analyse(self.block - 1)
+            for test in results.alarms:
+                results.raised.setdefault(test, round_.round)
         return taken
 
     def _add_trials(self, round_: Digest, shoe: Unseen | None) -> str:
@@ -207,7 +251,7 @@ class Monitor:
 
     def _analyse(self, block: int) -> None:
         """Multiply a finished block's e-values into each test's products, and check for alarms."""
-        state, prior = self.state(), prior_of_start(block)
+        state, prior = self.state(), prior_of_start(block - self.results.first_block)
         exact, approximate = state.exact, state.approximate
         for test in tests_under(self.rules):
             if test not in exact and test not in approximate:

@@ -148,6 +148,8 @@ def _alarms(home: Home, connection: Connection) -> Iterator[Matter]:
             "It is evidence to look into, and not a finding."
         )
         key = f"fairness/{_digest(repr((scope.book, scope.source, scope.table, scope.digest)))}"
+        if scope.closings:  # An alarm after a closing is another matter.
+            key += f"/{len(scope.closings)}"
         marks = _marks(alarm.count.test for alarm in alarms)
         yield Matter("fairness", key, line, f"/fairness/{scope.id}", marks, is_play)
 

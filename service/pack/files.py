@@ -8,7 +8,9 @@ from typing import IO, Any, NamedTuple
 from domain.times import to_microseconds
 from importers.sheets.writing import csv_chunks
 from projections.fairness import queries as fairness
-from projections.fairness.returns import return_json, returns, whole_days
+from projections.fairness.alarms import alarm_json, alarm_records
+from projections.fairness.payouts import recent_payouts, returns_json
+from projections.fairness.returns import returns, whole_days
 from projections.findings.incidents import incident, incident_ids, incident_json
 from replay.evidence.pack import CHECKPOINT_FILE
 from service.core.home import Home
@@ -89,15 +91,24 @@ def _fairness(snapshot: Snapshot, request: PackRequest) -> Iterator[DerivedFile]
     results = (result for scope in scopes for result in fairness.results(connection, scope))
     yield DerivedFile(
         "fairness.jsonl",
-        "Each table's fairness tests. They cover all its rounds up to the checkpoint, since a "
-        "test runs on from one period into the next.",
+        "Each table's fairness tests. They cover all its rounds up to the checkpoint, from its "
+        "last closed alarm if it has one, since a test runs on from one period into the next.",
         _json_lines(map(fairness.result_json, results)),
     )
+    alarms = (one for scope in scopes for one in alarm_records(connection, snapshot.journal, scope))
+    yield DerivedFile(
+        "alarms.jsonl",
+        "Every fairness alarm that was open at the checkpoint, or had been closed by then.",
+        _json_lines(map(alarm_json, alarms)),
+    )
     in_utc = whole_days(request.days.first, request.days.last)
+    now = time_of_last_event(snapshot.journal)
+    recent = recent_payouts(connection, scopes, "table", now, request.days.last)
     yield DerivedFile(
         "returns.jsonl",
-        "Each table's return to player, by bet. Its days are the period's, but always in UTC.",
-        _json_lines(map(return_json, returns(connection, scopes, period=in_utc))),
+        "Each table's return to player, by bet. Its days are the period's, but always in UTC. "
+        "Each row also has paid over staked, for the 30 days up to the period's end.",
+        _json_lines(returns_json(returns(connection, scopes, period=in_utc), recent)),
     )
 
 

@@ -11,9 +11,11 @@ from flask import g
 from jinja2 import BytecodeCache, Undefined
 from jinja2.utils import missing
 
+from projections.fairness.alarms import alarm_ids, raised_at
+from projections.fairness.queries import scopes
 from projections.findings import queries as finding_queries
 from service.auth import sessions, tokens, users
-from service.casework import acceptances, adjustments, disputes
+from service.casework import acceptances, adjustments, alarms, disputes
 from service.core.free_text import new_id
 from service.core.home import open_home
 from web.app import create_app
@@ -159,3 +161,13 @@ def work_on(path, short, conflicting):
             (found,) = finding_queries.findings_of_round(connection, "default", conflicting)
         acceptances.accept_finding(home, new_id("C"), found.finding.id, "the first is right", "a")
         disputes.open_dispute(home, new_id("D"), "p", "I won", [short], None, "a")
+
+
+def close_alarm(path):
+    """Have two people close the first alarm that is open."""
+    with open_home(path) as home:
+        with home.views.current() as connection:
+            scope, *_ = scopes(connection, home.journal, only_alarms=True)
+        id_, key, shown = alarm_ids(scope)[-1], new_id("P"), len(raised_at(scope))
+        alarms.propose_closing(home, scope.id, id_, key, shown=shown, reason="explained", by="a")
+        assert alarms.approve_closing(home, scope.id, id_, key, "b")

@@ -6,16 +6,20 @@ from itertools import islice
 from operator import itemgetter
 from typing import Any, get_args
 
-from flask import Blueprint, Response, jsonify, render_template
+from flask import Blueprint, Response, flash, jsonify, render_template, url_for
 
 from domain.events import Book
 from projections.fairness import queries
-from projections.fairness.returns import Interval, return_json, returns, running_returns, whole_days
+from projections.fairness.payouts import WHAT_IT_COUNTS, recent_payouts, returns_json
+from projections.fairness.returns import Interval, returns, running_returns, whole_days
+from service.casework import alarms as casework
+from service.core.home import now
 from web.rendering import charts
 from web.requests import fields
 from web.requests.access import needs
-from web.requests.context import home, views
-from web.requests.inputs import ZonedAddress, from_address
+from web.requests.context import home, user, views
+from web.requests.forms import action
+from web.requests.inputs import ZonedAddress, from_address, from_form
 from web.requests.lagging import may_lag
 from web.requests.paging import Page
 
@@ -51,6 +55,7 @@ def page() -> str:
             for scope in islice(find_scopes(only_alarms=True), MAX_TABLES)
         ]
         rows = list(returns(connection, find_scopes(), "ruleset", query["period"], query["each"]))
+        recent = recent_payouts(connection, find_scopes(), "ruleset", now(), query["last"])
     return render_template(
         "fairness.html",
         books=books,
@@ -59,6 +64,8 @@ def page() -> str:
         has_more=len(scopes) > MAX_TABLES,
         alarms=alarms,
         rows=rows,
+        recent=recent,
+        what_it_counts=WHAT_IT_COUNTS,
         meaning=queries.WHAT_IT_MEANS[bool(alarms)],
     )
 
@@ -66,13 +73,16 @@ def page() -> str:
 @pages.get("/fairness/<int:number>")
 @needs("viewer")
 @may_lag
-def detail(number: int) -> str:
+def detail(number: int, id_: str = "") -> str:
+    """Show a table. A form that is refused comes back here, with the id of its alarm."""
     query = from_address(_Filters)
     with views() as connection:
         scope = queries.scope_by_id(connection, home().journal, number)
         results = queries.results(connection, scope)
         alarms = queries.alarms(connection, scope)
         rows = list(returns(connection, [scope], "table", query["period"], query["each"]))
+        recent = recent_payouts(connection, [scope], "table", now(), query["last"])
+        cases = casework.alarm_cases(home(), connection, scope)
         funnels = [
             (course[-1], charts.funnel(course)) for course in running_returns(connection, scope)
         ]
@@ -82,6 +92,10 @@ def detail(number: int) -> str:
         results=results,
         alarms=alarms,
         rows=rows,
+        recent=recent,
+        what_it_counts=WHAT_IT_COUNTS,
+        cases=cases,
+        p_in_words=queries.p_in_words,
         funnels=funnels,
         meaning=queries.WHAT_IT_MEANS[bool(alarms)],
     )
@@ -109,4 +123,54 @@ def as_json() -> Response:
             for result in queries.results(connection, scope)
         ]
         rows = returns(connection, scopes, "table", query["period"], query["each"])
-        return jsonify(tests=tests, returns=list(map(return_json, rows)), next=page.next)
+        recent = recent_payouts(connection, scopes, "table", now(), query["last"])
+        alarms = [
+            casework.alarm_case_json(worked)
+            for scope in scopes
+            for worked in casework.alarm_cases(home(), connection, scope)
+        ]
+        lines = list(returns_json(rows, recent))
+        return jsonify(tests=tests, alarms=alarms, returns=lines, next=page.next)
+
+
+_ALARM = "/fairness/<int:number>/alarms/<id_>"
+
+
+@action(pages, f"{_ALARM}/owner", "analyst", page="fairness.detail")
+def assign(number: int, id_: str) -> str:
+    casework.assign(home(), number, id_, from_form(owner=fields.Verbatim())["owner"], user().name)
+    return url_for("fairness.detail", number=number)
+
+
+@action(pages, f"{_ALARM}/notes", "analyst", page="fairness.detail")
+def add_note(number: int, id_: str) -> str:
+    form = from_form(key=fields.Verbatim(), note=fields.Verbatim())
+    casework.add_note(home(), number, id_, form["key"], form["note"], user().name)
+    return url_for("fairness.detail", number=number)
+
+
+@action(pages, f"{_ALARM}/propose", "analyst", page="fairness.detail")
+def propose(number: int, id_: str) -> str:
+    form = from_form(key=fields.Verbatim(), shown=fields.number(), reason=fields.Verbatim())
+    shown, reason, by = form["shown"] or 0, form["reason"], user().name
+    casework.propose_closing(home(), number, id_, form["key"], shown=shown, reason=reason, by=by)
+    flash("The closing is proposed. The alarm stays until another person approves it.")
+    return url_for("fairness.detail", number=number)
+
+
+@action(pages, f"{_ALARM}/approve", "analyst", page="fairness.detail")
+def approve(number: int, id_: str) -> str:
+    key = from_form(proposal=fields.Verbatim())["proposal"]
+    is_new = casework.approve_closing(home(), number, id_, key, user().name)
+    flash(
+        "The alarm is closed, and the tests start afresh." if is_new else "It was closed already."
+    )
+    return url_for("fairness.detail", number=number)
+
+
+@action(pages, f"{_ALARM}/decline", "analyst", page="fairness.detail")
+def decline(number: int, id_: str) -> str:
+    form = from_form(proposal=fields.Verbatim(), reason=fields.Verbatim())
+    casework.decline_closing(home(), id_, form["proposal"], form["reason"], user().name)
+    flash("The proposal is declined, and the alarm stays.")
+    return url_for("fairness.detail", number=number)

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.support.dashboard import work_on
+from tests.support.dashboard import close_alarm, work_on
 from tests.support.feeds import MARCH_1, sheet, total_line, totals, with_balances
 from tests.support.rounds import hand, round_, win
 from tests.support.sheets import saved, statement
@@ -32,5 +32,6 @@ def filled(cutcard, history, home):
     )
     cutcard("feeds", "accept", "fed", "balance", "--reason=x")
     work_on(home, "short", "0")
+    close_alarm(home)
     cutcard("balances")
     return home

@@ -1,6 +1,8 @@
 """The tests of the cards: they are kept up as rounds are imported and corrected."""
 
 import json
+import re
+from datetime import UTC, datetime
 from pathlib import Path
 from random import Random
 
@@ -79,6 +81,7 @@ def test_what_the_rounds_cannot_support_is_not_run(cutcard, dealt, history):
             cards[:] = [card[0] for card in cards]
     cutcard("import", history(*lines[:99]))
     assert not_run().keys() == TESTS.keys()
+    assert "the first look comes at 100 rounds, with 1 to go" in cutcard("fairness").out
     cutcard("import", history(*lines))
     assert {x.partition("-")[0] for x in not_run()} == {
         "pairs",
@@ -88,8 +91,15 @@ def test_what_the_rounds_cannot_support_is_not_run(cutcard, dealt, history):
         "impossible",
     }
     assert {x["status"] for x in not_run().values()} == {"not run"}
-    told = cutcard("fairness").out
-    assert "no cards with ranks and suits" in told
+    reasons = {test: line["why_not_run"] for test, line in not_run().items()}
+    assert reasons["pairs-mixed"] == reasons["suit-clubs"]
+    assert reasons["suit-clubs"] == "the cards tested so far are recorded without their suits"
+    assert reasons["return-pairs"] == "no settled round has a Perfect Pairs bet"
+    assert reasons["impossible-cards"] == "no round has a shoe id"
+    assert reasons["return-main"] == "the ruleset declares no `expected_rtp`"
+    assert re.fullmatch(r"it needs 5 expected cases, and has 4\.\d so far", reasons["double-tens"])
+    told = " ".join(cutcard("fairness").out.split())
+    assert all(why in told for why in reasons.values())
     assert "tolerance of 5%" in told
 
 
@@ -212,6 +222,33 @@ def test_returns_by_table_bet_currency_and_period(cutcard, history, dashboard):
     assert "94.21%" in cutcard("returns").out
     page = dashboard.user().get("/fairness?from=2026-04-01&each=month")
     assert "2026-04 main 1 10.00 EUR 300.00% too few not declared" in page.text
+
+
+def test_paid_over_staked_is_of_the_30_days_that_end_today_or_with_the_period(
+    cutcard, history, dashboard, monkeypatch
+):
+    monkeypatch.setattr("cli.commands.fairness.now", lambda: datetime(2026, 3, 31, tzinfo=UTC))
+    doubled = hand("5H 6D 9C", "double", 40, 20)
+    cutcard(
+        "import",
+        history(
+            win("before", time="2026-03-01T23:59:59Z"),
+            round_("TS 8H", doubled, id="first", time="2026-03-02T00:00:00Z"),
+            round_("TS 8H", hand("KH 7D"), id="last", time="2026-03-31T23:59:59Z"),
+            win("after", time="2026-04-01T00:00:00Z"),
+        ),
+    )
+    recent = cutcard("returns", "--json").json["last_30_days"]
+    figures = [recent[key] for key in ("from", "to", "staked", "paid", "paid_over_staked", "low")]
+    assert figures == ["2026-03-02", "2026-03-31", "30.00", "40.00", 1.333333, None]
+    assert "133.33%  none: too few bets" in cutcard("returns").out
+    assert cutcard("returns", "--to=2026-03-01", "--json").json["last_30_days"]["paid"] == "20.00"
+    assert "No settled round is in those days" in cutcard("returns", "--to=0001-01-02").out
+    viewer = dashboard.user("viewer")
+    for address in "/fairness", "/fairness/1":
+        assert "main 2 30.00 EUR 40.00 EUR 133.33%" in viewer.get(f"{address}?to=2026-03-31").text
+    (row,) = viewer.get("/fairness.json?to=2026-03-31").response.json["returns"]
+    assert row["last_30_days"] == recent
 
 
 @pytest.mark.parametrize(

@@ -73,6 +73,8 @@ COMMANDS = """
     filings
     import deposit.csv
     fairness
+    fairness --alarms
+    returns --table rigged
     check side-bet.jsonl --ruleset {online}
     import {examples}/stake-archive.json --seeds {examples}/seeds.txt
     replay house:700000000001

@@ -10,6 +10,7 @@ from random import Random
 import pytest
 from msgspec.structs import replace
 
+from bench import bands
 from bench.rigged import STYLES, Server
 from domain.cards import DECK
 from domain.rules import side_bets_of
@@ -17,7 +18,7 @@ from domain.side_bets.returns import exact_return
 from replay.fairness import e_values, vectors
 from replay.fairness.catalogue import TESTS
 from replay.fairness.digest import digest_of_round
-from replay.fairness.money import bets_in, sums_of
+from replay.fairness.money import Bet, bets_in, sums_of
 from replay.fairness.monitor import (
     Monitor,
     MonitorResults,
@@ -25,7 +26,7 @@ from replay.fairness.monitor import (
     alpha_share_of,
     prior_of_start,
 )
-from replay.fairness.returns import returns_of
+from replay.fairness.returns import payouts_of, returns_of
 from replay.fairness.sums import UNIT, add_all
 from replay.fairness.trials import RoundWalker, Trials
 from replay.fairness.unseen import ImpossibleCardError, Unseen
@@ -252,3 +253,42 @@ def test_the_margin_allows_for_one_large_bet():
     assert margin(10, 20) == pytest.approx(1.96 / 20)
     assert margin(10**6, 10**6) > 1.8
     assert margin("0.01", 20) == pytest.approx(1.96 / 20, rel=0.02)
+
+
+def payouts(*played, ruleset=None):
+    ruleset = ruleset or rules()
+    bets = [bet for one in played for bet in bets_in(read(one, ruleset)[0], ruleset)]
+    return payouts_of(sums_of(bets), ruleset)
+
+
+def test_paid_over_staked_counts_doubles_splits_and_insurance_but_no_void_round():
+    main, pairs = payouts(
+        round_("TS 8H", hand("5H 6D 9C", "double", 40, 20)),
+        round_("TS 8H", box(hand("9H KD", "split stand", 20), hand("9D 7C"), pairs=bet(2, 22))),
+        round_("AS KD", box(hand("KH QD"), insurance=bet(5, 15))),
+        round_("TS 8H", hand("KH QD", "", 10), status="void", reason="misdeal"),
+    )
+    assert (main.bet, main.bets, main.staked, main.paid) == ("main", 3, 5500, 7500)
+    assert (main.band, main.why_no_band, main.expected) == (None, "too few bets", None)
+    assert (pairs.actual, pairs.expected_lies) == (11, None)
+
+
+def test_paid_over_staked_has_no_band_while_a_few_stakes_outweigh_the_rest():
+    small, large = (
+        round_("TS 8H", box(hand("KH 7D", stake=stake), bet=stake)) for stake in (1, 1000)
+    )
+    assert payouts(*[small] * 100)[0].band
+    assert payouts(*[small] * 100, large)[0].why_no_band == "too few bets for such uneven stakes"
+
+
+@pytest.mark.parametrize(("wins", "lies"), [(10, "above"), (85, "inside"), (200, "below")])
+def test_a_side_bets_expected_figure_is_placed_against_its_band(wins, lies):
+    won, lost = (Bet("pairs EUR 2", net, [100], 1) for net in (1000, -100))
+    (figures,) = payouts_of(sums_of([won] * wins + [lost] * (1000 - wins)), rules())
+    assert (figures.expected_lies, figures.band[0] >= 0) == (lies, True)
+
+
+def test_the_band_of_paid_over_staked_holds_the_true_figure_about_19_times_in_20():
+    counts = bands.coverage(bands.play("random", 20_000), 100)["main"]
+    assert counts.total() == 200
+    assert 0.91 < counts["inside"] / 200 < 0.99

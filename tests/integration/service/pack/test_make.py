@@ -12,6 +12,7 @@ from proofs.checkpoints import Checkpoint
 from replay.evidence.sample import ranking
 from service.pack.rules import ruleset_toml
 from service.reports.kinds import KINDS
+from tests.support.dashboard import close_alarm
 from tests.support.manual import example, page
 from tests.support.packs import Unpacked
 from tests.support.rounds import OPEN, SETTLED, hand, round_, rules, win
@@ -125,6 +126,16 @@ def test_the_period_is_in_its_zone_and_only_its_incidents_come_along(cutcard, gi
     assert made.lines("feeds.jsonl") == cutcard("feeds", "--json").lines != []
     assert made.lines("fairness.jsonl") == cutcard("fairness", "--json").lines != []
     assert cutcard("verify-evidence", "pack.zip", *OWN, "--json").json["intact"]
+
+
+def test_a_closed_alarm_and_paid_over_staked_come_along(cutcard, history, give, pack, home):
+    cutcard("import", history(*(win(f"{n}", time=at(n), shoe="s") for n in range(7))))
+    close_alarm(home)
+    give()
+    made = pack()
+    (alarm,), (row,) = made.lines("alarms.jsonl"), made.lines("returns.jsonl")
+    assert (alarm["state"], alarm["tests"][0]["first_round"]) == ("closed", "6")
+    assert row == cutcard("returns", *MARCH, "--json").json
 
 
 def test_two_rulesets_of_one_name_are_told_apart(cutcard, history, give, pack):
