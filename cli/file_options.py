@@ -89,6 +89,7 @@ statement_options = _together(
 file_options = _together(
     options.source,
     reading_options,
+    options.tag_option("Tag every round, such as licence=MT. Can be repeated.", may_be_empty=False),
     click.option(
         "--seeds",
         type=options.PATH,

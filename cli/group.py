@@ -30,6 +30,7 @@ _SECTIONS = {
         "reports": "report",
         "filings": "filings",
         "pack": "pack",
+        "marks": "test-account",
     },
     "Run unattended": {
         "sources": "source",

@@ -13,6 +13,7 @@ from domain.errors import CutcardError
 from domain.events import Book
 from domain.rules import Ruleset
 from domain.streams import shell_actor
+from domain.tags import read_tags
 from domain.words import make_storable
 from service.core.logs import LEVELS
 from service.integrity.trusted_inputs import TrustedInputs, read_key, read_trusted_checkpoint
@@ -128,6 +129,23 @@ def read_trusted_inputs(keys: Sequence[str], checkpoints: Sequence[Path]) -> Tru
     return TrustedInputs(list(map(read_key, keys)), list(map(read_trusted_checkpoint, checkpoints)))
 
 
+def tag_option(help_text: str, may_be_empty: bool = True) -> Callable[[Command], Command]:
+    """Return the option --tag, which gives the parameter `tags` a dict of values by name."""
+
+    def read(_context: click.Context, _option: click.Parameter, texts: Sequence[str]) -> object:
+        try:
+            tags = read_tags(texts)
+        except ValueError as error:
+            raise click.BadParameter(f"{error}.") from None
+        if not (may_be_empty or all(tags.values())) or not all(map(str.strip, texts)):
+            raise click.BadParameter("write it as NAME=VALUE, such as licence=MT.")
+        return tags
+
+    return click.option(
+        "--tag", "tags", metavar="NAME=VALUE", multiple=True, callback=read, help=help_text
+    )
+
+
 PATH = click.Path(path_type=Path, readable=False)
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else.")
@@ -150,6 +168,9 @@ book = click.option(
     default="real",
     show_default=True,
     help="Real or play money.",
+)
+tag_filter = tag_option(
+    "Take only the rounds with this tag. NAME= takes those that lack it. Can be repeated."
 )
 player_first = click.option(
     "--player", metavar="ID", help="Show this player's bets first. The JSON has everyone's."

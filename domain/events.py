@@ -81,6 +81,13 @@ class RoundSeeded(Event, frozen=True):
     nonce: Annotated[int, Meta(ge=0)]
 
 
+class RoundTagged(Event, frozen=True):
+    """What the money of some players is reported under (docs/tags.md). The first tags stay."""
+
+    tags: dict[str, str]
+    players: tuple[str, ...] = ()  # Left out for all who have bet so far in this record.
+
+
 class BetPlaced(Event, frozen=True):
     """A box's opening bet. It starts hand 1, and names the player and currency of the box."""
 

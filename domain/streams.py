@@ -183,6 +183,10 @@ def staff_stream(name: str) -> str:
     return f"staff/{name}"
 
 
+def mark_stream(player: str) -> str:
+    return f"test-account/{player}"
+
+
 def dispute_stream(dispute: str) -> str:
     return f"{DISPUTE_PREFIX}{dispute}"
 

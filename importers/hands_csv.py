@@ -14,6 +14,7 @@ from domain.events import Action
 from domain.money import currency_named
 from domain.rounds.record import BoxRecord, Decision, HandRecord, RoundRecord, SideBetRecord
 from domain.streams import DEFAULT_SOURCE
+from domain.tags import tag_text
 from importers.history.schema import MAX_CARDS, MAX_HANDS
 from importers.parsing import fields
 from importers.parsing.unknown import kept_words, unknown_decisions
@@ -80,6 +81,8 @@ def read_hands(sheet: Sheet, reading: Reading, options: Options) -> Iterator[Rea
             record = _record(row, sheet, options.source or DEFAULT_SOURCE, reading.warn)
             rules = options.rules_for(record)
             assert rules, "A file of hands is refused if no rules are given."
+            if options.tags:
+                record.tags = dict.fromkeys(record.tag_holders, tag_text(options.tags))
             yield ReadRound(row.number, row.place, as_sent, record, rules, own_rules=False)
         except ValidationError as error:
             yield Rejection(row.place, as_sent, list(fields.problems(error.messages)))

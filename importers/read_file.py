@@ -68,6 +68,8 @@ def open_reading(path: Path, options: Options, warn: Callable[[str], None]) -> I
         reading.read_as |= options.in_words() | reading.read_as
         if options.games and reading.holds == "rounds" and not options.saved_source:
             reading.warn("--game is for wallet statements, and all of these rounds are read")
+        if options.tags and reading.holds != "rounds" and not options.saved_source:
+            reading.warn("--tag is for rounds, and nothing in this file is tagged")
         yield reading
 
 

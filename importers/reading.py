@@ -13,6 +13,7 @@ from domain.feeds.events import BalanceRow, OwnTotals
 from domain.feeds.totals import ControlTotals
 from domain.rounds.record import RoundRecord
 from domain.rules import Ruleset
+from domain.tags import Tags, tag_text
 from domain.wallet import Transaction
 from importers.files.place import Place
 from importers.parsing.amounts import Mark
@@ -42,6 +43,7 @@ class Options:
     currency: str | None = None  # For a file that names none. It overrides nothing.
     games: Sequence[str] = ()
     extract: bool = False  # The statement covers only some players or rounds.
+    tags: Tags = field(default_factory=dict, hash=False)  # For every round.
     saved_source: str | None = None  # The name of the saved source that completed these.
 
     def in_words(self) -> dict[str, str]:
@@ -57,6 +59,7 @@ class Options:
             "currency": self.currency,
             "game": ", ".join(self.games),
             "extract": self.extract and "yes",
+            "tag": tag_text(self.tags),
         }
         return {option: str(value) for option, value in given.items() if value}
 

@@ -13,6 +13,7 @@ from cli.printing.output import progress_bar, say_on_stderr, warn
 from cli.report_output import ReportOutput, output_options
 from cli.views import catch_up
 from domain.events import Book
+from projections.rounds.tags import require_known_tags
 from service.core.free_text import new_id
 from service.core.home import now, open_home
 from service.core.periods import Days
@@ -20,6 +21,7 @@ from service.filings import records
 from service.filings.reproducing import reproduce
 from service.integrity.earlier import home_at, time_of_last_event
 from service.integrity.trusted_inputs import TrustedCheckpoint
+from service.reports.cuts import lacking_in_words
 from service.reports.definition import ReportRequest
 from service.reports.formats import Format
 from service.reports.generate import build_report, snapshot_of
@@ -36,6 +38,7 @@ from service.reports.kinds import KINDS
     show_default=True,
     help="Real or play money.",
 )
+@options.tag_filter
 @options.at()
 @output_options
 @click.option("--json", "as_json", is_flag=True, help="The same as --format json.")
@@ -58,6 +61,7 @@ def report(
     last: date,
     zone: tzinfo,
     book: Book,
+    tags: dict[str, str],
     checkpoint: TrustedCheckpoint | None,
     file_format: Format | None,
     output: Path,
@@ -67,7 +71,7 @@ def report(
     reference: str,
 ) -> int:
     """Write a report for a period, now or at a checkpoint."""
-    request = ReportRequest(kind, Days(first, last, zone), book)
+    request = ReportRequest(kind, Days(first, last, zone), book, tags)
     if as_json and file_format not in (None, "json"):
         raise click.UsageError(f"--json and --format {file_format} ask for different things.")
     inputs = [checkpoint.path] if checkpoint else []
@@ -83,8 +87,11 @@ def report(
                 source = stack.enter_context(home_at(home, checkpoint, progress))
         catch_up(source)
         snapshot = stack.enter_context(snapshot_of(source))
+        require_known_tags(snapshot.connection, tags)
         made_at = time_of_last_event(snapshot.journal) if checkpoint or mark_filed else now()
         destination.write(build_report(snapshot, request, made_at), "the report")
+        for sentence in lacking_in_words(snapshot.connection, request):
+            warn(sentence)
         if mark_filed:
             filed = records.as_filed(snapshot, request, options.actor(), reference)
             filing = records.mark_filed(home, new_id("F"), filed)

@@ -10,7 +10,13 @@ import click
 from cli import file_options, options
 from cli.printing.output import say, say_json, say_table, say_wrapped
 from domain.feeds.due_times import read_due_time
-from domain.feeds.events import Nonces, RoundNumbers, SourceSaved, SourceSettings
+from domain.feeds.events import (
+    Nonces,
+    RoundNumbers,
+    SourceSaved,
+    SourceSettings,
+    TaggedSourceSettings,
+)
 from domain.times import format_time, time_in_words
 from domain.words import make_storable
 from importers.parsing.times import read_zone
@@ -19,7 +25,7 @@ from service.core.home import has_journal, open_home
 from service.core.periods import zone_name
 from service.sources import changes, saved, wording
 
-_SETTINGS = [name.replace("_", "-") for name in SourceSettings.__struct_fields__]
+_SETTINGS = [name.replace("_", "-") for name in TaggedSourceSettings.__struct_fields__]
 
 _name = click.argument("name", callback=options.parsed_with(options.read_source_name))
 
@@ -42,6 +48,7 @@ def source() -> None:
 @_name
 @file_options.reading_options
 @file_options.statement_options
+@options.tag_option("Tag all its rounds, such as licence=MT. NAME= drops a tag. Can be repeated.")
 @click.option(
     "--source",
     metavar="OTHER",
@@ -92,6 +99,7 @@ def add_source(
         "timezone": zone and zone_name(zone),
         "decimal_mark": values.pop("mark"),
         "date_order": values.pop("order"),
+        "tag": values.pop("tags"),
         "game": tuple(map(make_storable, values.pop("games"))),
     }
     given = {key: value for key, value in values.items() if value}

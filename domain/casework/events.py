@@ -51,6 +51,21 @@ class GameWithdrawn(StaffEvent, frozen=True):
     pass
 
 
+# The stream of a player's marks
+
+
+class AccountMarked(StaffEvent, frozen=True):
+    """The player is a test account. Reports set all their money apart, whenever it moved."""
+
+    player: str
+    reason: Text
+
+
+class AccountUnmarked(StaffEvent, frozen=True):
+    player: str
+    reason: Text
+
+
 # A dispute's stream
 
 

@@ -18,6 +18,7 @@ from domain.events import (
     TransactionRejected,
     WalletRowRecorded,
 )
+from domain.tags import tags_from
 
 FeedCheckName = Literal["totals", "sequence", "balance", "arrival", "rejected"]
 RoundNumbers = Literal["count-up", "unordered"]
@@ -75,6 +76,20 @@ class SourceSaved(StaffEvent, frozen=True):
     """All of a source's settings from now on."""
 
     settings: SourceSettings
+
+
+class TaggedSourceSettings(SourceSettings, frozen=True):
+    tag: str = ""  # For all of its rounds, as `domain.tags.tag_text` writes them.
+
+
+def tags_in(settings: SourceSettings) -> dict[str, str]:
+    return tags_from(settings.tag) if isinstance(settings, TaggedSourceSettings) else {}
+
+
+class TaggedSourceSaved(SourceSaved, frozen=True):
+    """All the settings from now on of a source that has tags."""
+
+    settings: TaggedSourceSettings
 
 
 class SourceRemoved(StaffEvent, frozen=True):

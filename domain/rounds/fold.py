@@ -16,6 +16,7 @@ from domain.rounds.record import (
     SideBetRecord,
     Unknown,
 )
+from domain.tags import tag_text
 
 _Handlers = dict[type[events.Event], Callable[["RecordBuilder", Any], None]]
 
@@ -78,6 +79,11 @@ class RecordBuilder:
     def _round_seeded(self, event: events.RoundSeeded) -> None:
         _require(self.record.seeds is None)
         self.record.seeds = event
+
+    def _round_tagged(self, event: events.RoundTagged) -> None:
+        text = tag_text(event.tags)
+        for player in event.players or self.record.tag_holders:
+            self.record.tags.setdefault(player, text)
 
     def _bet_placed(self, event: events.BetPlaced) -> None:
         currency = currency_of(event.currency, event.digits)
@@ -221,6 +227,7 @@ _AT_ANY_TIME: _Handlers = dict.fromkeys(
 )
 _WHILE_OPEN: _Handlers = {
     events.RoundSeeded: RecordBuilder._round_seeded,
+    events.RoundTagged: RecordBuilder._round_tagged,
     events.BetPlaced: RecordBuilder._bet_placed,
     events.SideBetPlaced: RecordBuilder._side_bet_placed,
     events.InsuranceDeclined: RecordBuilder._insurance_declined,

@@ -25,7 +25,7 @@ class JoinedRound:
     """
 
     def __init__(self, first: RoundRecord) -> None:
-        self.header = replace(first, boxes=[])  # All but the boxes. It has the earliest time.
+        self.header = replace(first, boxes=[], tags={})  # It has the earliest time.
         self.latest_time = first.time
         self.player_count = 0
         self._last_number = 0
@@ -34,6 +34,7 @@ class JoinedRound:
         self._numbers: MutableMapping[str, tuple[int, ...]] = {}  # Of boxes, by `_holder_of`.
         self._taken: MutableMapping[int, None] = {}  # All of those numbers.
         self._players: MutableMapping[str, None] = {}
+        self.tags: MutableMapping[str, str] = {}  # Each player has those of their first part.
         self.box_count = 0
         self.add(first)
 
@@ -42,7 +43,7 @@ class JoinedRound:
         fork = copy(self)
         fork._boxes, fork._behind = ChainMap({}, self._boxes), ChainMap({}, self._behind)
         fork._numbers, fork._players = ChainMap({}, self._numbers), ChainMap({}, self._players)
-        fork._taken = ChainMap({}, self._taken)
+        fork._taken, fork.tags = ChainMap({}, self._taken), ChainMap({}, self.tags)
         return fork
 
     def has_player(self, player: str) -> bool:
@@ -66,7 +67,7 @@ class JoinedRound:
             replace(self._boxes[number], behind=behind.get(number, []))
             for number in sorted(self._boxes)
         ]
-        return replace(self.header, boxes=boxes)
+        return replace(self.header, boxes=boxes, tags=dict(self.tags))
 
     def add(self, part: RoundRecord) -> None:
         """Add a part that `agrees` with the round."""
@@ -83,6 +84,9 @@ class JoinedRound:
             is_partial=ours.is_partial and part.is_partial,
             unknown=_all_words(ours.unknown, part.unknown),
         )
+        for player in part.tag_holders if part.tags else ():
+            if player in part.tags and player not in self._players:
+                self.tags[player] = part.tags[player]
         for box in part.boxes:
             self._add_box(box)
             for bet in box.behind:

@@ -162,6 +162,8 @@ class RoundRecord(Struct, gc=False):
     seeds: RoundSeeded | None = None
     is_partial: bool = False  # It has only some of the round's players.
     unknown: tuple[Unknown, ...] = ()
+    # As `domain.tags.tag_text` writes them, for those of the `tag_holders` that have any.
+    tags: dict[str, str] = field(default_factory=dict)
 
     @property
     def bettors(self) -> list[BoxRecord]:
@@ -179,6 +181,19 @@ class RoundRecord(Struct, gc=False):
         grouped: dict[str, list[BoxRecord]] = {}
         for bettor in self.bettors:
             grouped.setdefault(bettor.player, []).append(replace(bettor, behind=[]))
+        return grouped
+
+    @property
+    def tag_holders(self) -> list[str]:
+        """Its players. In a record with cards only, "" stands in for them."""
+        players = (bet.player for box in self.boxes for bet in (box, *box.behind) if bet.player)
+        return list(dict.fromkeys(players)) or [""]
+
+    def players_by_tags(self) -> dict[str, list[str]]:
+        """Group the `tag_holders` by their tags. Those who have none are under ""."""
+        grouped: dict[str, list[str]] = {}
+        for player in self.tag_holders:
+            grouped.setdefault(self.tags.get(player, ""), []).append(player)
         return grouped
 
     @property

@@ -21,6 +21,7 @@ from domain.events import (
     NotUnderstood,
     Place,
     RoundClosed,
+    RoundTagged,
     RoundVoided,
     SideBetPlaced,
     StakeChanged,
@@ -29,6 +30,7 @@ from domain.events import (
 from domain.rounds.free_bets import is_split_with_a_free_bet
 from domain.rounds.record import BoxRecord, HandRecord, RoundRecord, Unknown
 from domain.rules import Ruleset
+from domain.tags import tags_from
 
 # A box as the record has it, and as the events that are already stored left it.
 _BoxAndBefore = tuple[BoxRecord, BoxRecord]
@@ -57,6 +59,8 @@ def unfold(
         for bet, earlier, is_new in _bets_behind(box, before) if box.behind else ():
             events += _as_behind(bet, _opening_bets(bet, earlier, is_new))
             events += _not_understood(bet.unknown, earlier.unknown, box.number, bet.player)
+    if record.tags:
+        events += _new_tags(record, since.tags if since else {})
     events += _opening_deal(boxes, record.dealer, dealer_cards_before)
     for box, before in boxes:
         if box.pairs and box.pairs.paid is not None and box.pairs != before.pairs:
@@ -98,6 +102,14 @@ def _opening_bets(box: BoxRecord, before: BoxRecord, is_new: bool) -> list[Event
     for bet in box.other_bets[len(before.other_bets) :]:
         events.append(SideBetPlaced(box.number, "other", bet.stake, bet.name))
     return events
+
+
+def _new_tags(record: RoundRecord, before: dict[str, str]) -> Iterator[RoundTagged]:
+    """Yield the tags of the players who had none before. Most rounds need name no player."""
+    grouped = record.players_by_tags()
+    for text, players in grouped.items():
+        if text and (new := tuple(player for player in players if player not in before)):
+            yield RoundTagged(tags_from(text), new if len(grouped) > 1 else ())
 
 
 def _not_understood(

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from msgspec.structs import replace
+
 from domain.money import has_usual_digits
 from domain.rounds.record import RoundRecord
 from domain.rules import Ruleset
@@ -17,6 +19,7 @@ _MAX_ITEMS_SHOWN = 64
 
 def changes_in_words(ours: RoundRecord, theirs: RoundRecord, rules: Ruleset) -> tuple[str, ...]:
     """Describe the first differences. Of an open round, leave out its progress and hole card."""
+    ours, theirs = replace(ours, tags={}), replace(theirs, tags={})  # They make no conflict.
     is_mixed = any(len({bet.currency for bet in each.bettors}) > 1 for each in (ours, theirs))
     as_json = _with_every_currency if is_mixed else history_json
     found = _differences(as_json(ours, rules), as_json(theirs, rules), "")

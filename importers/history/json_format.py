@@ -17,6 +17,7 @@ from domain.rounds.record import (
     Unknown,
 )
 from domain.rules import Ruleset
+from domain.tags import tags_from
 from domain.times import format_time
 from importers.files.place import Place
 from importers.history.schema import RoundSchema
@@ -63,7 +64,7 @@ class HistoryReader:
     def __init__(self, options: Options, warn: Callable[[str], None], times: TimeReader) -> None:
         self._options = options
         self._warn = warn
-        self._schema = RoundSchema(warn, times, options.mark, options.currency)
+        self._schema = RoundSchema(warn, times, options.mark, options.currency, options.tags)
         self._last_own_rules: tuple[str, Ruleset] | None = None
 
     def load(self, data: Any, choose: ChooseRules | None = None) -> LoadedRound:
@@ -125,6 +126,7 @@ def history_json(
 ) -> dict[str, Any]:
     """Return the round as round history, which `HistoryReader` reads back unchanged."""
     currency = next(iter(record.bettors), record.boxes[0]).currency
+    boxes = [box_json(box, currency) for box in record.boxes]
     return _without_none(
         round=record.round,
         source=record.source,
@@ -140,10 +142,22 @@ def history_json(
         dealer_looked=record.dealer_looked,
         partial=record.is_partial or None,
         unknown=_unknown_json(record.unknown),
+        tags=_place_tags(record, boxes) if record.tags else None,
         dealer=record.dealer_shown,
-        boxes=[box_json(box, currency) for box in record.boxes],
+        boxes=boxes,
         rules=_rules_json(rules),
     )
+
+
+def _place_tags(record: RoundRecord, boxes: list[dict[str, Any]]) -> dict[str, str] | None:
+    """Return the round's tags if all its players have the same. Otherwise put each on its bets."""
+    first, *others = record.players_by_tags()
+    if not others:
+        return tags_from(first) or None
+    for bet in (bet for box in boxes for bet in (box, *box.get("behind", ()))):
+        if "player" in bet and (text := record.tags.get(bet["player"])):
+            bet["tags"] = tags_from(text)
+    return None
 
 
 @lru_cache(maxsize=64)

@@ -1,6 +1,6 @@
 """Compare a round that comes again with the stored one: a duplicate, more of it, or a conflict."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -65,6 +65,11 @@ def _has_parts(stored: Sequence[Event], record: RoundRecord) -> bool:
     return record.is_partial or PartRecorded in map(type, stored[1:2])
 
 
+def has_other_tags(ours: Mapping[str, str], theirs: RoundRecord, players: Iterable[str]) -> bool:
+    """Return whether a record gives any of these players other tags than ours, or none."""
+    return any(ours.get(player) != theirs.tags.get(player) for player in players)
+
+
 def is_new_to(joined: JoinedRound, record: RoundRecord) -> bool:
     """Return whether a record that agrees with a round adds to it, or says that it is whole."""
     is_now_whole = joined.header.is_partial and not record.is_partial
@@ -88,13 +93,14 @@ def part_differences(joined: JoinedRound, record: RoundRecord, rules: Ruleset) -
 
 
 def _same_play(ours: RoundRecord, theirs: RoundRecord) -> bool:
-    """Return whether two records agree, apart from their time.
+    """Return whether two records agree, apart from their time and their tags.
 
     A source may stamp each record with the time of the round's latest step.
     """
     if ours.seeds is None or theirs.seeds is None:  # Leaving them out contradicts nothing.
         ours = replace(ours, seeds=theirs.seeds)
-    return replace(ours, time=theirs.time) == theirs or _comparable(ours) == _comparable(theirs)
+    ours = replace(ours, time=theirs.time, tags=theirs.tags)
+    return ours == theirs or _comparable(ours) == _comparable(theirs)
 
 
 def _comparable(record: RoundRecord) -> RoundRecord:
@@ -103,7 +109,7 @@ def _comparable(record: RoundRecord) -> RoundRecord:
         return replace(hand, decisions=hand.decisions or []) if len(hand.cards) <= 2 else hand
 
     boxes = [replace(box, hands=list(map(comparable, box.hands))) for box in record.boxes]
-    return replace(record, time=None, boxes=boxes)
+    return replace(record, boxes=boxes)
 
 
 def _comes_too_late(rest: list[Event], earlier: RoundRecord) -> bool:

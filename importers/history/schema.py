@@ -10,10 +10,12 @@ from domain.money import Currency
 from domain.rounds.record import MAX_PLAYERS, BoxRecord, Decision, RoundRecord, Status, Unknown
 from domain.rules import Ruleset
 from domain.streams import DEFAULT_SOURCE
+from domain.tags import NO_TAGS, Tags
 from importers.files.json_file import REASON_KEY
 from importers.history.boxes import BoxReader, read_box_without_player
 from importers.history.fast_load import Data, FastSchema
 from importers.history.stray_money import require_no_stray_money
+from importers.history.tags import TagReader
 from importers.parsing import fields
 from importers.parsing.amounts import Mark
 from importers.parsing.play import read_action, read_card
@@ -46,7 +48,9 @@ class RoundSchema:
         times: TimeReader,
         mark: Mark | None,
         currency: str | None = None,
+        tags: Tags = NO_TAGS,
     ) -> None:
+        self._tags = TagReader(tags, warn)
         self._warn = warn
         self._mark = mark
         self._currency = currency  # For a round that names none.
@@ -91,6 +95,7 @@ class RoundSchema:
             paid=amount(**optional),
             paid_includes_insurance=fields.Flag(**optional),
             unknown=fields.Part(self._read_unknown, **optional),
+            tags=fields.Value(**optional),
         )
         box = self._object(
             "a box",
@@ -110,6 +115,7 @@ class RoundSchema:
             paid_includes_insurance=fields.Flag(**optional),
             behind=fields.Items(behind, MAX_PLAYERS, **optional),
             unknown=fields.Part(self._read_unknown, **optional),
+            tags=fields.Value(**optional),
         )
         self._seeds = self._object(
             "the seeds",
@@ -135,6 +141,7 @@ class RoundSchema:
             dealer_looked=fields.Flag(**optional),
             partial=fields.Flag(**optional),
             unknown=fields.Part(self._read_unknown, **optional),
+            tags=fields.Value(**optional),
             dealer=fields.Items(read_card, MAX_CARDS, required=True),
             boxes=fields.Items(box, MAX_BOXES, least=1, required=True),
         )
@@ -188,6 +195,7 @@ class RoundSchema:
             dealer_looked=data["dealer_looked"] if status == "void" else None,
             is_partial=bool(data["partial"]),
             unknown=data["unknown"] or (),
+            tags=self._tags.by_player(data),
         )
         rules = partial(rules_for, record)
         boxes: dict[int, BoxRecord] = {}

@@ -7,20 +7,22 @@ from typing import Any
 
 from marshmallow import Schema, ValidationError
 
+from domain.tags import read_tag
 from importers.files.toml_files import error_in_file, parse_toml, read_toml_bytes, require_known
 from importers.mappings.mapping import Mapping, ValueTranslation, caseless
 from importers.mappings.nested_layout import ALL_FIELDS, NESTED_SETTINGS, nested_layout
-from importers.mappings.table import Table
+from importers.mappings.table import Table, tag_keys_in
 from importers.parsing.fields import (
     Choice,
     CurrencyDigits,
     Flag,
     Part,
+    error_at,
     quoted,
     read_currency,
     read_text,
 )
-from importers.sheets.columns import BET_AND_WIN, ROUNDS, STATEMENT, TOTALS
+from importers.sheets.columns import BET_AND_WIN, ROUNDS, STATEMENT, TAG_PREFIX, TOTALS
 
 _COLUMNS = tuple(
     dict.fromkeys((*ROUNDS.columns, *STATEMENT.columns, "win", *ALL_FIELDS, *TOTALS.columns))
@@ -53,13 +55,19 @@ def _build_mapping(file_name: str, written: dict[str, Any]) -> Mapping:
     nested = nested_layout(settings)
     if nested and (columns or settings["skip"] or settings["signed"]):
         raise ValidationError("columns, skip and signed are for sheets, and [round] is not")
+    tags = tag_keys_in(constants)
+    for name in tags:
+        try:
+            read_tag(name.removeprefix(TAG_PREFIX), str(constants[name]))
+        except ValueError as error:
+            raise error_at(f"constants.{name}", f"is not valid: {error}") from None
     if "cards" in values:
         values.setdefault("dealer", values["cards"])
     return Mapping(
         name=file_name,
         columns=columns,
         # In our own order, which is how an import's record lists them.
-        constants={name: constants[name] for name in _COLUMNS if name in constants},
+        constants={name: constants[name] for name in (*_COLUMNS, *tags) if name in constants},
         values={
             name: ValueTranslation(words, by_word=name in _LISTS_OF_WORDS)
             for name, words in values.items()
@@ -120,12 +128,15 @@ def _require_distinct_keys(table: dict[str, Any]) -> None:
         raise ValidationError("has two values that differ only in case, which is not told apart")
 
 
+def _require_our_columns(table: dict[str, Any]) -> None:
+    known = *_COLUMNS, *tag_keys_in(table)
+    require_known(table, known, "one of Cutcard's columns, which go on the left")
+
+
 _table_by_column = partial(
     Table,
     must_be="a table, with Cutcard's column names on the left",
-    check_keys=partial(
-        require_known, known=_COLUMNS, what="one of Cutcard's columns, which go on the left"
-    ),
+    check_keys=_require_our_columns,
 )
 _DIGITS = Table(CurrencyDigits(), "a table of codes and their digits, such as DOGE = 8")
 _TRANSLATIONS = Table(

@@ -5,12 +5,14 @@ import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import cached_property
 
 from domain.money import Currency
 from importers.mappings.nested_layout import NestedLayout
 from importers.parsing.amounts import Mark, read_amount
 from importers.parsing.fields import currency_for, quoted
 from importers.parsing.play import SEPARATORS
+from importers.sheets.columns import TAG_PREFIX
 
 _BARE_NUMBER = re.compile(r"[\d\s.,'()+\N{MINUS SIGN}-]+")  # With no currency's sign or code.
 
@@ -63,7 +65,16 @@ class Mapping:
     def describes(self, columns: Collection[str]) -> bool:
         """Whether it could be meant for a kind of sheet that has these columns."""
         named = {name for name, headings in self.columns.items() if headings}
-        return not self.nested and named.union(self.constants, self.values) <= set(columns)
+        named = named.union(self.constants, self.values)
+        needed = {"tags" if name.startswith(TAG_PREFIX) else name for name in named}
+        return not self.nested and needed <= set(columns)
+
+    @cached_property
+    def tag_columns(self) -> tuple[str, ...]:
+        """Its columns and constants that each give a tag."""
+        return tuple(
+            name for name in (*self.columns, *self.constants) if name.startswith(TAG_PREFIX)
+        )
 
     def currency(self, code: str, digits: int | None) -> Currency:
         """Return the currency, with the record's digits or else the mapping's.

@@ -8,7 +8,7 @@ from marshmallow import ValidationError
 
 from importers.files.toml_files import require_known
 from importers.mappings.field_path import FieldPath
-from importers.mappings.table import Table
+from importers.mappings.table import Table, tag_keys_in
 from importers.parsing.fields import Part, error_at, read_text
 from importers.sheets.columns import SEED_COLUMNS
 
@@ -72,7 +72,8 @@ def nested_layout(settings: dict[str, Any]) -> NestedLayout | None:
     mapped = {name for of_table in paths.values() for name in of_table}
     if both := mapped.intersection(constants):
         raise ValidationError(f"{min(both)} is given both as a path and as a constant")
-    if unused := [name for name in constants if name not in ALL_FIELDS or name == "behind"]:
+    usable = *ALL_FIELDS, *tag_keys_in(constants)
+    if unused := [name for name in constants if name not in usable or name == "behind"]:
         raise ValidationError(f"the constant {unused[0]} is only for sheets")
     behind = {*paths["behind"], *paths["behind_hand"]}
     of_boxes = {name for table in ("round", "box", "hand", "other_bet") for name in paths[table]}
@@ -115,7 +116,12 @@ def _paths_table(name: str) -> Table:
         for other, names in FIELDS.items():
             if misplaced := [key for key in table if key in names and key not in FIELDS[name]]:
                 raise error_at(misplaced[0], f"belongs under [{other}]")
-        require_known(table, FIELDS[name], "one of Cutcard's fields, which go on the left")
+        tags = tag_keys_in(table)
+        if tags and name not in ("round", "box", "behind"):
+            raise error_at(tags[0], "belongs under [round], [box] or [behind]")
+        require_known(
+            table, (*FIELDS[name], *tags), "one of Cutcard's fields, which go on the left"
+        )
 
     return Table(Part(FieldPath), "a table, with Cutcard's fields on the left", check_keys)
 

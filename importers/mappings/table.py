@@ -1,9 +1,26 @@
-"""The marshmallow field for a table in a mapping file."""
+"""The marshmallow field for a table in a mapping file, and the check of its keys for tags."""
 
 from collections.abc import Callable
 from typing import Any
 
 from marshmallow import ValidationError, fields
+
+from domain.tags import read_tag_name
+from importers.parsing.fields import error_at
+from importers.sheets.columns import TAG_PREFIX
+
+
+def tag_keys_in(table: dict[str, Any]) -> list[str]:
+    """Return a table's keys that name a tag, such as `tag_brand`. Raises ValidationError."""
+    keys = [key for key in table if key.startswith(TAG_PREFIX)]
+    for key in keys:
+        try:
+            name = read_tag_name(key.removeprefix(TAG_PREFIX))
+        except ValueError as error:
+            raise error_at(key, f"is not valid: {error}") from None
+        if key != TAG_PREFIX + name:
+            raise error_at(key, f"has to be written {TAG_PREFIX}{name}")
+    return keys
 
 
 class Table(fields.Dict):

@@ -116,6 +116,7 @@ class BettorReader:
             "paid_includes_insurance": box.flag("paid_includes_insurance"),
             "hands": hands,
             "unknown": unknown,
+            "tags": box.tags(),
             **self._side_bets(box, money, needs_paid),
         }
         insurance, is_in_box_paid = history["insurance"], history["paid_includes_insurance"]
@@ -154,6 +155,7 @@ class BettorReader:
             "bet": 0,
             "hands": [{"cards": cards, "stake": 0, "paid": 0}],
             "unknown": [entry],
+            "tags": box.tags(),
         }
 
     @staticmethod

@@ -11,6 +11,7 @@ from importers.history.schema import MAX_CARDS
 from importers.mappings.mapping import Mapping
 from importers.nested.path_finder import PathFinder, as_list
 from importers.parsing.fields import error_at, problems, quoted, read_yes_or_no
+from importers.sheets.columns import TAG_PREFIX
 from importers.sheets.grid import text_of
 
 T = TypeVar("T")
@@ -84,6 +85,15 @@ class PathScope:
 
     def flag(self, name: str) -> bool | None:
         return self.read(name, lambda value: read_yes_or_no(_text(value)))
+
+    def tags(self) -> dict[str, str]:
+        """Return the tags that this table's own paths give. The constants are the round's."""
+        names = self._paths if self._parent else (*self._paths, *self._mapping.tag_columns)
+        return {
+            name.removeprefix(TAG_PREFIX): self.text(name)
+            for name in names
+            if name.startswith(TAG_PREFIX)
+        }
 
     def words(
         self, name: str, read: Callable[[str], list[T]], *, required: bool = False

@@ -76,6 +76,7 @@ class Translator:
             "dealer_looked": round_.flag("dealer_looked"),
             "partial": round_.flag("partial"),
             "unknown": unknown,
+            "tags": round_.tags(),
             "seeds": seeds if seeds["commitment"] is not None else None,
         }
         try:

@@ -21,6 +21,7 @@ from importers.sheets.columns import BOX_FLAGS, NONE
 from importers.sheets.data_row import DataRow
 from importers.sheets.grid import text_of
 from importers.sheets.sheet import Sheet
+from importers.sheets.tags import tags_in
 
 _HAND_COLUMNS = ("cards", "stake", "paid", "actions")
 _HAND_NUMBER = WholeNumber(1, MAX_HANDS)
@@ -97,6 +98,8 @@ class BettorBuilder:
         self._unknown += unknown_decisions(words, hands)
         unknown = unknown_in(rows, "unknown") + self._unknown
         bettor |= {"paid": paid, "unknown": unknown or None}
+        if self._sheet.has_tags:
+            bettor["tags"] = tags_in(rows, self._sheet.mapping.tag_columns, self._sheet.warn)
         return self._context.note(without_nones(bettor), rows[0])
 
     def _hand(self, bet: BetRow, is_behind: bool) -> Data:

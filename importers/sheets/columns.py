@@ -19,6 +19,9 @@ SEED_COLUMNS = {
 # Columns of rounds that hold a supplier's own words. They are read only if a mapping names them.
 MAPPED_ONLY = ("game", "bet_type")
 
+# In a mapping, this and a tag's name make the column or field that gives that tag's value.
+TAG_PREFIX = "tag_"
+
 
 class SheetKind(NamedTuple):
     name: str  # As messages have it.
@@ -38,7 +41,7 @@ ROUNDS = SheetKind(
         "source", "shoe", "status", "reason", "box_paid", "other_stake", "other_paid",
         "other_name", "hand", "insurance_declined", "paid_includes_insurance", "dealer_looked",
         "actions_at", "actions_by", "rules", "currency_digits", "stakes_derived",
-        *SEED_COLUMNS, "behind", "partial", "unknown", "round_unknown", *MAPPED_ONLY,
+        *SEED_COLUMNS, "behind", "partial", "unknown", "round_unknown", "tags", *MAPPED_ONLY,
     ),
     required=("round", "currency", "dealer", "box", "player", "bet", "cards", "stake", "paid"),
     amounts=(

@@ -6,6 +6,7 @@ from decimal import Decimal
 from itertools import chain, zip_longest
 from typing import Any
 
+from domain.tags import tag_text
 from importers.history.fast_load import Data
 from importers.reading import Cell
 from importers.sheets.actions import empty_means_none, may_be_even_money
@@ -26,6 +27,7 @@ def rows_of(history: Data) -> list[list[Cell]]:
     rows = []
     for box in chain.from_iterable(map(_with_bets_behind, history["boxes"])):
         on_every_row = round_columns | _box_columns(box)
+        on_every_row["tags"] = tag_text(box.get("tags") or history.get("tags", {}))
         hands_and_bets = zip_longest(box["hands"], box.get("other_bets", ()))
         for number, (hand, other_bet) in enumerate(hands_and_bets, 1):
             row = on_every_row | _bet_columns("other", other_bet)

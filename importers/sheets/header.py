@@ -98,6 +98,10 @@ def _candidates(mapping: Mapping) -> list[tuple[SheetKind, Mapping]]:
     return [(kind, mapping) for kind in mapped] + [(kind, plain) for kind in unmapped]
 
 
+def _columns_of(kind: SheetKind, mapping: Mapping) -> tuple[str, ...]:
+    return kind.columns + mapping.tag_columns if kind is ROUNDS else kind.columns
+
+
 def _headings_of(kind: SheetKind, mapping: Mapping) -> set[str]:
     ours = set(kind.columns) - {"balance"}  # A worksheet of closing balances is no statement.
     theirs = (heading for name in ours for heading in mapping.columns.get(name, [name]))
@@ -108,12 +112,12 @@ def _find_columns(kind: SheetKind, names: list[str], mapping: Mapping) -> dict[s
     """Return the indexes among a row's `names` of each of our columns that is there."""
     mapped = {column_name(heading) for theirs in mapping.columns.values() for heading in theirs}
     columns = {}
-    for name in kind.columns:
+    for name in _columns_of(kind, mapping):
         is_named = name in mapping.columns or name in mapping.values
         if kind is ROUNDS and name in MAPPED_ONLY and not is_named:
             continue
-        if name == "balance" and not is_named and names.count(name) > 1:
-            continue  # Such as before and after. The rows can be read without either.
+        if name in ("balance", "tags") and not is_named and names.count(name) > 1:
+            continue  # Such as a balance before and after. The rows can be read without either.
         theirs = list(map(column_name, mapping.columns.get(name, [name])))
         # A heading that the mapping gives another meaning keeps its own only if that is required.
         is_available = name in mapping.columns or name in kind.required or theirs[0] not in mapped
@@ -132,7 +136,7 @@ def _missing_columns(layout: Layout) -> list[str]:
         given.add("paid")
     if mapping.columns.get("box") == []:  # A shared hand has no seats.
         given.add("box")
-    mapped = [name for name in kind.columns if mapping.columns.get(name)]
+    mapped = [name for name in _columns_of(kind, mapping) if mapping.columns.get(name)]
     return [name for name in dict.fromkeys((*kind.required, *mapped)) if name not in given]
 
 

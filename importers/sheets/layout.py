@@ -42,7 +42,7 @@ class Layout:
     def fields(self, cells: Sequence[Cell]) -> Fields:
         """Return a row's cells by our column names, with the mapping's values and constants."""
         fields: Fields = {}
-        translations, width = self.mapping.values, len(cells)
+        translations, tags, width = self.mapping.values, self.mapping.tag_columns, len(cells)
         for name, indexes in self.columns.items():
             if len(indexes) == 1:
                 cell = cells[indexes[0]] if indexes[0] < width else ""
@@ -56,7 +56,7 @@ class Layout:
             if cell == "-" and name in self._columns_where_a_dash_is_zero:
                 cell = "0"
             is_filler = type(cell) is str and len(cell) < 5 and _FILLER.fullmatch(cell)
-            if cell != "" and (name in _FREE_TEXT_COLUMNS or not is_filler):
+            if cell != "" and (not is_filler or name in _FREE_TEXT_COLUMNS or name in tags):
                 fields[name] = cell
         if self.kind.is_statement and _FILLER.fullmatch(text_of(fields.get("round", ""))):
             del fields["round"]  # Deposits have no round, so this column is full of fillers.

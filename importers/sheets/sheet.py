@@ -57,6 +57,8 @@ class Sheet:
         self.kind = sections[0].layout.kind
         self.is_rejects_file = REASON_KEY in header.cells  # It was written by --rejects.
         self.has_actions = False  # On any row.
+        self.has_tags = self.has("tags", *self.mapping.tag_columns)
+        self.warn = reading.warn
         self.has_totals = False  # Whether any row is a total of others.
         notation = Notation()
         store.fill(self._scan(notation, options.source), has_rounds=self.kind is ROUNDS)

@@ -181,18 +181,22 @@ def unpaid_lines(connection: Connection, id_: str | None = None) -> Iterator[Lin
     return _read_lines(connection, IS_UNPAID, *of_adjustment)
 
 
-def lines_approved_in(connection: Connection, period: Period) -> Iterator[Line]:
+def lines_approved_in(
+    connection: Connection, period: Period, *where: ColumnElement[bool]
+) -> Iterator[Line]:
     """Yield the lines that were approved in a period, in the order of approval."""
     query = _ids_approved_in(period).order_by(_adjustment.answered_us, _adjustment.position)
     for id_ in connection.scalars(query).all():
-        yield from lines_of(connection, id_)
+        yield from _read_lines(connection, _line.adjustment == id_, *where)
 
 
-def totals_approved_in(connection: Connection, period: Period) -> Iterator[ApprovedTotal]:
+def totals_approved_in(
+    connection: Connection, period: Period, *where: ColumnElement[bool]
+) -> Iterator[ApprovedTotal]:
     """Add up the lines that were approved in a period, by what they correct and by currency."""
     keys = _line.corrects, _line.currency, _line.digits
     query = select(*keys, func.count(), *sum_in_parts(_line.amount))
-    query = query.where(_line.adjustment.in_(_ids_approved_in(period)))
+    query = query.where(_line.adjustment.in_(_ids_approved_in(period)), *where)
     rows = connection.execute(query.group_by(*keys).order_by(*keys))
     for corrects, code, digits, lines, *parts in rows:
         (amount,) = join_parts(parts)

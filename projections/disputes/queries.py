@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Select, func, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Select, func, select, tuple_
 
 from domain.times import to_microseconds
 from projections.db.reading import optional_time, within
@@ -65,15 +65,19 @@ def of_round(connection: Connection, source: str, round_id: str) -> list[ListedD
     return list(_read(connection, select(DISPUTES).where(_dispute.position.in_(positions))))
 
 
-def disputes_received_in(connection: Connection, period: Period) -> Iterator[ListedDispute]:
-    query = select(DISPUTES).where(within(_dispute.received_us, period))
+def disputes_received_in(
+    connection: Connection, period: Period, *where: ColumnElement[bool]
+) -> Iterator[ListedDispute]:
+    query = select(DISPUTES).where(within(_dispute.received_us, period), *where)
     return _read(connection, query.order_by(_dispute.received_us, _dispute.position))
 
 
-def count_by_status(connection: Connection, period: Period) -> dict[str, int]:
+def count_by_status(
+    connection: Connection, period: Period, *where: ColumnElement[bool]
+) -> dict[str, int]:
     """Count the disputes that were received in a period, by the status that they have now."""
     query = select(_dispute.status, func.count()).where(within(_dispute.received_us, period))
-    query = query.group_by(_dispute.status).order_by(_dispute.status)
+    query = query.where(*where).group_by(_dispute.status).order_by(_dispute.status)
     return dict(connection.execute(query).all())
 
 

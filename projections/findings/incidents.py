@@ -10,12 +10,14 @@ from sqlalchemy import Connection, Table, distinct, exists, func, select, tuple_
 
 from domain.errors import UnknownError
 from domain.money import Currency
+from domain.tags import NO_TAGS, Tags
 from domain.times import format_time, from_microseconds
 from domain.words import counted, join_with_and
 from projections.adjustments.tables import IS_UNPAID, LINES
 from projections.adjustments.totals import Flows, unpaid_totals
 from projections.db.columns import AnyRow
 from projections.db.rollups import Period, Totals, totals, totals_in
+from projections.db.tags import has_tags
 from projections.findings.resolution import UNRESOLVED
 from projections.findings.tables import (
     CLEARED,
@@ -165,10 +167,12 @@ def players_in(
     return list(zip((player for player, _, _ in owed), _owings(owed), strict=True))
 
 
-def owings_in(connection: Connection, period: Period, book: str) -> list[Owing]:
+def owings_in(
+    connection: Connection, period: Period, book: str, tags: Tags = NO_TAGS
+) -> list[Owing]:
     """Return what all the findings of a period come to, in each currency."""
-    of_book = OWED_TOTALS.c.book == book
-    return _owings(totals_in(connection, OWED_TOTALS, period, "currency digits", of_book))
+    where = OWED_TOTALS.c.book == book, has_tags(OWED_TOTALS.c.tags, tags)
+    return _owings(totals_in(connection, OWED_TOTALS, period, "currency digits", *where))
 
 
 def incident_json(incident: Incident) -> dict[str, Any]:

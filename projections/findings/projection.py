@@ -33,7 +33,7 @@ class FindingsProjection(Projection):
     """Besides its own tables, this reads those of rounds and of adjustments' lines."""
 
     name = "findings"
-    version = 2
+    version = 3
     metadata = METADATA
 
     def __init__(self, step: Step) -> None:
@@ -98,7 +98,7 @@ class FindingsProjection(Projection):
                 ruleset = RulesetId(judged.verdict.ruleset, judged.opened.ruleset)
                 is_shared = self.step.journal.ruleset(ruleset.digest).shared_hand
                 cards = cards_digest(judged.record, is_shared)
-                writer.add(_subject_of(judged), judged.findings, cards, ruleset)
+                writer.add(_subject_of(judged), judged.findings, cards, ruleset, judged.record)
         for unmatched in results.unmatched:
             writer.add(
                 _unmatched_subject(unmatched.rows), unmatched.findings, cards_digest(None), None

@@ -21,11 +21,13 @@ from sqlalchemy import (
 )
 
 from domain.money import Currency
+from domain.tags import NO_TAGS, Tags
 from domain.times import from_microseconds
 from projections.db.bulk import rows_where
 from projections.db.columns import AnyRow
 from projections.db.reading import currency_of, within
 from projections.db.rollups import ALL_TIME, Period, totals_in
+from projections.db.tags import has_tags
 from projections.findings.resolution import UNRESOLVED
 from projections.findings.tables import (
     ACCEPTED,
@@ -36,6 +38,7 @@ from projections.findings.tables import (
     INCIDENT_COUNTS,
 )
 from projections.rounds.tables import ROUNDS
+from projections.rounds.tags import round_has_tags
 from replay.findings.claims import facts_digest, is_overpayment
 from replay.verdict import Finding
 from replay.wallet.reconcile import CONTESTED
@@ -170,12 +173,18 @@ def of_incident(
 
 
 def findings_played_in(
-    connection: Connection, period: Period, book: str
+    connection: Connection, period: Period, book: str, tags: Tags = NO_TAGS
 ) -> Iterator[TrackedFinding]:
-    """Yield a period's findings, with those that the wallet has put right."""
-    return _read_with_cleared(
-        connection, lambda table: [within(table.c.at_us, period), table.c.book == book]
-    )
+    """Yield a period's findings, with those that the wallet has put right.
+
+    Each has only the shares of the players whose tags match.
+    """
+
+    def where(table: Table) -> list[ColumnElement[bool]]:
+        row = table.c
+        return [within(row.at_us, period), row.book == book, round_has_tags(row.tags, tags)]
+
+    return _read_with_cleared(connection, where, tags)
 
 
 def count_open_findings(connection: Connection, incident: str) -> int:
@@ -183,8 +192,11 @@ def count_open_findings(connection: Connection, incident: str) -> int:
     return connection.scalar(query) or 0
 
 
-def count_by_state(connection: Connection, period: Period, book: str) -> dict[str, int]:
-    counts = totals_in(connection, FINDING_COUNTS, period, "state", FINDING_COUNTS.c.book == book)
+def count_by_state(
+    connection: Connection, period: Period, book: str, tags: Tags = NO_TAGS
+) -> dict[str, int]:
+    where = FINDING_COUNTS.c.book == book, round_has_tags(FINDING_COUNTS.c.tags, tags)
+    counts = totals_in(connection, FINDING_COUNTS, period, "state", *where)
     return {state: findings for (state,), (findings,) in counts.items()}
 
 
@@ -230,24 +242,28 @@ def _later_than(table: Table, cursor: Cursor | None) -> list[ColumnElement[bool]
 
 
 def _read_with_cleared(
-    connection: Connection, where: Callable[[Table], list[ColumnElement[bool]]]
+    connection: Connection,
+    where: Callable[[Table], list[ColumnElement[bool]]],
+    tags: Tags = NO_TAGS,
 ) -> Iterator[TrackedFinding]:
-    of_each = (_read(connection, table, *where(table)) for table in (FINDINGS, CLEARED))
+    of_each = (_read(connection, table, *where(table), tags=tags) for table in (FINDINGS, CLEARED))
     return merge(*of_each, key=attrgetter("cursor"))
 
 
 def _read(
-    connection: Connection, table: Table, *where: ColumnElement[bool]
+    connection: Connection, table: Table, *where: ColumnElement[bool], tags: Tags = NO_TAGS
 ) -> Iterator[TrackedFinding]:
     query = select(table).where(*where).order_by(*_cursor_columns(table))
-    yield from _with_details(connection, connection.execute(query))
+    yield from _with_details(connection, connection.execute(query), tags)
 
 
 def bounds_of(claim: AnyRow) -> tuple[int, int] | None:
     return None if claim.most_owed is None else (claim.least_owed, claim.most_owed)
 
 
-def _with_details(connection: Connection, rows: Iterable[AnyRow]) -> Iterator[TrackedFinding]:
+def _with_details(
+    connection: Connection, rows: Iterable[AnyRow], tags: Tags = NO_TAGS
+) -> Iterator[TrackedFinding]:
     """Yield each row's finding with its shares and acceptance, which are read a chunk at a time."""
     rows = iter(rows)
     while chunk := list(islice(rows, _FINDINGS_PER_READ)):
@@ -255,7 +271,9 @@ def _with_details(connection: Connection, rows: Iterable[AnyRow]) -> Iterator[Tr
         # A round can have thousands of findings, so leave out the claims of its other chunks.
         numbers = [number for _, number in findings]
         is_near = _claim.number.between(min(numbers), max(numbers))
-        claims = select(CLAIMS).where(is_near).order_by(*CLAIMS.primary_key)
+        claims = (
+            select(CLAIMS).where(is_near, has_tags(_claim.tags, tags)).order_by(*CLAIMS.primary_key)
+        )
         positions = {position for position, _ in findings}
         for row in rows_where(connection, claims, _claim.position, positions):
             if tracked := findings.get((row.position, row.number)):

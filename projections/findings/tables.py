@@ -41,6 +41,7 @@ FINDINGS = Table(
     Column("ruleset", Text),
     Column("cards", Text, nullable=False),  # A digest.
     Column("state", Text, nullable=False),
+    Column("tags", Text, nullable=False),  # Its players' if they agree, and otherwise its round's.
     Index("ix_findings_id", "id"),
     Index("ix_findings_time", "at_us", "position", "state"),
     Index("ix_findings_kind", "kind", "at_us", "position", "state"),
@@ -84,6 +85,7 @@ CLAIMS = Table(
     Column("remaining", BigInteger),  # After the adjustments approved.
     Column("least_owed", BigInteger),  # This and the next: bounds of an amount that is not known.
     Column("most_owed", BigInteger),
+    Column("tags", Text, nullable=False),
     Index("ix_claims_player", "player", "at_us"),
     sqlite_with_rowid=False,
 )
@@ -114,11 +116,14 @@ _OWED = ["underpaid", "overpaid", "open_underpaid", "open_overpaid", "unknown", 
 
 # The counts are of findings, and the amounts owed are of their claims.
 FINDING_COUNTS = rollup_table(
-    "finding_counts", METADATA, keys=["span", "start_us", "book", "state"]
+    "finding_counts", METADATA, keys=["span", "start_us", "book", "state", "tags"]
 )
 
 OWED_TOTALS = rollup_table(
-    "owed_totals", METADATA, keys=["span", "start_us", "book", "currency", "digits"], sums=_OWED
+    "owed_totals",
+    METADATA,
+    keys=["span", "start_us", "book", "currency", "digits", "tags"],
+    sums=_OWED,
 )
 
 INCIDENT_COUNTS = rollup_table(

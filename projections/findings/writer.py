@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Table, select
 
+from domain.rounds.record import RoundRecord
 from projections.adjustments.tables import LINES
 from projections.db.bulk import delete_at, insert_rows, is_empty, rows_where
 from projections.db.columns import AnyRow, as_total
 from projections.db.reading import currency_of
 from projections.db.rollups import Rollup
+from projections.db.tags import MIXED, key_of_tags
 from projections.findings.queries import bounds_of, finding_of
 from projections.findings.resolution import UNRESOLVED, State, resolve
 from projections.findings.tables import (
@@ -71,6 +73,8 @@ class _Entry(NamedTuple):
     claims: Sequence[Claim]
     cards: str
     is_cleared: bool
+    tags: str
+    claim_tags: Sequence[str]  # Of each claim's player.
 
 
 class FindingsWriter:
@@ -88,11 +92,15 @@ class FindingsWriter:
         findings: Sequence[ExplainedFinding],
         cards: str,
         ruleset: RulesetId | None,
+        record: RoundRecord | None = None,
     ) -> None:
         """Add all of a subject's findings.
 
         The order matters, since a round counts under the state of its first finding in an incident.
         """
+        tags = record.tags if record else {}
+        of_round = key_of_tags(record.players_by_tags()) if record and tags else ""
+        of_others = "" if of_round.startswith(MIXED) else of_round
         for number, explained in enumerate(findings):
             finding, is_cleared = explained.finding, explained.is_cleared
             is_of_play = finding.kind not in ("wallet", "conflict")
@@ -100,9 +108,14 @@ class FindingsWriter:
                 subject.book, subject.source, explained.cause, ruleset if is_of_play else None
             )
             digest = "" if is_cleared else cards
-            self._entries.append(
-                _Entry(subject, number, finding, incident, explained.claims, digest, is_cleared)
-            )
+            of_claims = [tags.get(claim.player, of_others) for claim in explained.claims]
+            concerned = {
+                *of_claims,
+                *([tags.get(finding.player, of_others)] if finding.player else []),
+            }
+            its_tags = concerned.pop() if len(concerned) == 1 else of_round
+            facts = finding, incident, explained.claims, digest, is_cleared
+            self._entries.append(_Entry(subject, number, *facts, its_tags, of_claims))
 
     def remove(self, positions: Iterable[int]) -> list[_Entry]:
         """Delete the findings at these positions, and return them."""
@@ -140,8 +153,8 @@ class FindingsWriter:
             state, remaining = _state_of(entry, its_lines, accepted.get((finding.id,), ()))
             self._count(1, entry, state, remaining)
             rows[CLEARED if entry.is_cleared else FINDINGS].append(_row_of(entry, state))
-            for claim, left in zip(entry.claims, remaining, strict=True):
-                rows[CLAIMS].append(_claim_row_of(entry, claim, left))
+            for claim, left, tags in zip(entry.claims, remaining, entry.claim_tags, strict=True):
+                rows[CLAIMS].append((*_claim_row_of(entry, claim, left), tags))
             for line in its_lines.get(finding.player or "", ()) if finding.kind == "wallet" else ():
                 if line.state == "approved" and line.corrects == "wallet":
                     incidents[line.position] = entry.incident.id
@@ -157,12 +170,13 @@ class FindingsWriter:
         subject, incident, rollups = entry.subject, entry.incident.id, self._rollups
         rounds = sign * ((sign, subject.position, incident) not in self._counted)
         self._counted.add((sign, subject.position, incident))
-        rollups[FINDING_COUNTS].add_at(subject.at_us, (subject.book, state), sign)
+        rollups[FINDING_COUNTS].add_at(subject.at_us, (subject.book, state, entry.tags), sign)
         rollups[INCIDENT_COUNTS].add((incident, subject.table_name or "", state), sign, rounds)
-        for (player, currency, owed, _, bounds), left in zip(entry.claims, remaining, strict=True):
+        claims = zip(entry.claims, remaining, entry.claim_tags, strict=True)
+        for (player, currency, owed, _, bounds), left, tags in claims:
             left = left if state in UNRESOLVED else 0
             money = _amounts_of(sign, owed, left, bounds)
-            rollups[OWED_TOTALS].add_at(subject.at_us, (subject.book, *currency), *money)
+            rollups[OWED_TOTALS].add_at(subject.at_us, (subject.book, *currency, tags), *money)
             rollups[INCIDENT_OWED_TOTALS].add((incident, *currency), *money)
             rollups[INCIDENT_PLAYERS].add((incident, player, *currency), *money)
 
@@ -232,6 +246,7 @@ def _row_of(entry: _Entry, state: State) -> tuple[Any, ...]:
         *entry.incident,
         entry.cards,
         state,
+        entry.tags,
     )
 
 
@@ -242,7 +257,7 @@ def _claim_row_of(entry: _Entry, claim: Claim, remaining: int | None) -> tuple[A
     return key + amounts + (bounds or (None, None))
 
 
-def _entry_of(row: AnyRow, claims: Iterable[AnyRow], is_cleared: bool) -> _Entry:
+def _entry_of(row: AnyRow, claims: Sequence[AnyRow], is_cleared: bool) -> _Entry:
     return _Entry(
         Subject._make(getattr(row, column) for column in Subject._fields),
         row.number,
@@ -254,6 +269,8 @@ def _entry_of(row: AnyRow, claims: Iterable[AnyRow], is_cleared: bool) -> _Entry
         ],
         row.cards,
         is_cleared,
+        row.tags,
+        [claim.tags for claim in claims],
     )
 
 

@@ -45,7 +45,7 @@ def judge_new_players(step: Step, runs: Sequence[Run]) -> Results | None:
     row = step.connection.execute(select(ROUNDS).filter_by(stream=stream)).one()
     if row.is_judged_whole or not _brings_only_players(growing, part, rules):
         return None
-    record = replace(growing.joined.header, boxes=part.boxes)
+    record = replace(growing.joined.header, boxes=part.boxes, tags=part.tags)
     if Statements(step.connection, {(record.source, record.round)}).wallet_for(record):
         return None
 

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from sqlalchemy import ColumnElement, Connection, func, select, tuple_
 
 from domain.money import Currency
+from domain.tags import NO_TAGS, Tags
 from projections.db.columns import unindexed
 from projections.db.reading import currency_of, join_parts, sum_in_parts, within
 from projections.db.rollups import (
@@ -19,9 +20,10 @@ from projections.db.rollups import (
     add_to,
     split_period,
     totals,
-    totals_in,
 )
-from projections.ledger.tables import BALANCES, LEDGER, PLAYER_SPANS, PLAYER_TOTALS, REVENUE
+from projections.db.tags import has_tags
+from projections.ledger.cuts import WHOLE, Cut, totals_of_cut
+from projections.ledger.tables import BALANCES, LEDGER, PLAYER_SPANS, PLAYER_TOTALS
 
 Cursor = tuple[int, int]  # An entry's time and position, which is the order that entries count in.
 
@@ -92,12 +94,12 @@ def accounts_of(connection: Connection, player: str) -> list[Account]:
 
 
 def movements(
-    connection: Connection, players: Sequence[str], period: Period
+    connection: Connection, players: Sequence[str], period: Period, tags: Tags = NO_TAGS
 ) -> dict[Account, Movements]:
     """Return the movements of these players' accounts that were opened before the period ended."""
     found: dict[Account, Movements] = {}
     for part in (ALL_TIME[0], period[0]), period:
-        for key, (entries, to_player, paid) in _add_up(connection, players, part).items():
+        for key, (entries, to_player, paid) in _add_up(connection, players, part, tags).items():
             book, player, code, digits, kind = key
             moved = found.setdefault(Account(book, player, Currency(code, digits)), Movements())
             if part is period:
@@ -108,12 +110,12 @@ def movements(
 
 
 def movements_of_all_players(
-    connection: Connection, period: Period, book: str
+    connection: Connection, period: Period, book: str, cut: Cut = WHOLE
 ) -> dict[Currency, Movements]:
     """Return the movements of all of a book's accounts together."""
     found: dict[Currency, Movements] = {}
     for part in (ALL_TIME[0], period[0]), period:
-        sums = totals_in(connection, REVENUE, part, "currency digits kind", REVENUE.c.book == book)
+        sums = totals_of_cut(connection, part, book, "currency digits kind", cut)
         for (code, digits, kind), (entries, to_player, _, paid) in sums.items():
             moved = found.setdefault(Currency(code, digits), Movements())
             if part is period:
@@ -124,16 +126,21 @@ def movements_of_all_players(
 
 
 def every_account(
-    connection: Connection, book: str, period: Period
+    connection: Connection, book: str, period: Period, cut: Cut
 ) -> Iterator[tuple[Account, Movements]]:
     """Yield, by player, each of a book's accounts that was opened before the period ended."""
     player = BALANCES.c.player
     query = select(player).distinct().filter_by(book=book).order_by(player).limit(_PLAYERS_PER_READ)
-    after = ""
+    query, after = query.where(cut.takes_player(player)), ""
     while players := connection.scalars(query.where(player > after)).all():
-        found = movements(connection, players, period)
+        found = movements(connection, players, period, cut.tags)
         yield from ((account, found[account]) for account in sorted(found) if account.book == book)
         after = players[-1]
+
+
+def entries_until(period: Period) -> ColumnElement[bool]:
+    """Return the condition on the ledger's entries that a period's closing balances are made of."""
+    return _entry.at_us < period[1]
 
 
 def balance_before(connection: Connection, account: Account, cursor: Cursor) -> int:
@@ -210,7 +217,9 @@ def entries_of(account: Account) -> list[ColumnElement[bool]]:
     ]
 
 
-def _add_up(connection: Connection, players: Sequence[str], period: Period) -> Totals:
+def _add_up(
+    connection: Connection, players: Sequence[str], period: Period, tags: Tags = NO_TAGS
+) -> Totals:
     """Return [entries, to_player, paid] for each of these players' accounts and kinds of entry.
 
     Whole days and minutes come from their rollup, and only the rest from the ledger.
@@ -221,11 +230,12 @@ def _add_up(connection: Connection, players: Sequence[str], period: Period) -> T
     for span, start, end in split_period(*period, (*PLAYER_SPANS, 1)):
         if span == 1:
             where = [_entry.player.in_(players), within(_entry.at_us, (start, end))]
+            where.append(has_tags(_entry.tags, tags))
             for row in connection.execute(select(*keys, *sums).where(*where).group_by(*keys)):
                 entries, *parts = row[len(keys) :]
                 add_to(found, row[: len(keys)], [entries, *join_parts(parts)])
             continue
-        where = [_rollup.player.in_(players), _rollup.span == span]
+        where = [_rollup.player.in_(players), _rollup.span == span, has_tags(_rollup.tags, tags)]
         where.append(within(_rollup.start_us, (start, end)))
         for key, amounts in totals(connection, PLAYER_TOTALS, _ACCOUNT_AND_KIND, *where).items():
             add_to(found, key, amounts)

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta, tzinfo
 from typing import NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import ColumnElement, Connection, select
 
 from domain.money import Currency
 from domain.times import from_microseconds, to_microseconds
-from projections.db.rollups import DAY, Period, totals_in
-from projections.ledger.tables import REVENUE
+from projections.db.reading import within
+from projections.db.rollups import DAY, Period
+from projections.ledger.cuts import Cut, totals_of_cut
+from projections.ledger.tables import LEDGER, REVENUE
 
 
 class Revenue(NamedTuple):
@@ -25,15 +27,20 @@ class Revenue(NamedTuple):
 
 
 def revenue_by(
-    connection: Connection, columns: str, period: Period, book: str
+    connection: Connection, columns: str, period: Period, book: str, cut: Cut
 ) -> Iterator[tuple[tuple[str, ...], Revenue]]:
     """Yield the revenue for each value of the named columns, the last of which must be `kind`."""
-    where = REVENUE.c.book == book, REVENUE.c.kind.not_in(("deposit", "withdrawal"))
-    found = totals_in(connection, REVENUE, period, f"{columns} currency digits", *where)
+    found = totals_of_cut(connection, period, book, f"{columns} currency digits", cut)
     for (*key, code, digits), (_, _, house, paid) in found.items():
         paid = -house if key[-1] == "adjustment" else paid
-        if house or paid:
+        if house or paid:  # Deposits and withdrawals have neither.
             yield tuple(key), Revenue(Currency(code, digits), staked=house + paid, paid=paid)
+
+
+def revenue_entries(period: Period) -> ColumnElement[bool]:
+    """Return the condition on the ledger's entries that a period's revenue is made of."""
+    entry = LEDGER.c
+    return within(entry.at_us, period) & ((entry.house != 0) | (entry.paid != 0))
 
 
 def days_with_money(

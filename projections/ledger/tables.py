@@ -4,7 +4,7 @@ from sqlalchemy import BigInteger, Column, Index, Integer, MetaData, Table
 
 from projections.db.columns import Digits, Position, Text
 from projections.db.rollups import DAY, MINUTE
-from projections.db.tables import key_column, rollup_table
+from projections.db.tables import RUNNING, key_column, rollup_table
 
 METADATA = MetaData()
 
@@ -25,6 +25,7 @@ LEDGER = Table(
     Column("kind", Text, nullable=False),
     Column("source", Text, nullable=False),  # This and the table are empty where there is none.
     Column("table_name", Text, nullable=False),
+    Column("tags", Text, nullable=False),  # The player's in the round. Other entries have none.
     *(Column(account, BigInteger, nullable=False) for account in (*ACCOUNTS, "paid")),
     Index("ix_ledger_player", "player", "at_us", "position"),
     sqlite_with_rowid=False,
@@ -38,7 +39,7 @@ Index("ix_balances_player", BALANCES.c.player)
 REVENUE = rollup_table(
     "revenue",
     METADATA,
-    keys=["span", "start_us", "book", "currency", "digits", "source", "table_name", "kind"],
+    keys=["span", "start_us", "book", "currency", "digits", "source", "table_name", "kind", "tags"],
     sums=["to_player", "house", "paid"],
 )
 
@@ -48,6 +49,17 @@ PLAYER_SPANS = DAY, MINUTE
 PLAYER_TOTALS = rollup_table(
     "player_totals",
     METADATA,
-    keys=["player", "span", "start_us", "book", "currency", "digits", "kind"],
+    keys=["player", "span", "start_us", "book", "currency", "digits", "kind", "tags"],
     sums=["to_player", "paid"],
+)
+
+# The players who are marked as test accounts now.
+TEST_ACCOUNTS = Table(
+    "test_accounts",
+    METADATA,
+    key_column("player", Text),
+    Column("by", Text, nullable=False),
+    Column("at_us", BigInteger, nullable=False),
+    Column("reason", Text, nullable=False),  # Its hash.
+    info=RUNNING,
 )

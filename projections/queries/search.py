@@ -22,9 +22,11 @@ from sqlalchemy import (
 )
 
 from domain.money import MAX_DIGITS
+from domain.tags import Tags
 from domain.times import to_microseconds
 from projections.db.columns import unindexed
 from projections.db.rollups import ALL_TIME, DAY, Period, totals
+from projections.db.tags import has_tags
 from projections.findings.queries import has_state
 from projections.findings.tables import CLAIMS, FINDINGS
 from projections.judging.tables import TOUCHED
@@ -39,6 +41,7 @@ from projections.rounds.tables import (
     ROUND_REASONS,
     ROUNDS,
 )
+from projections.rounds.tags import round_has_tags
 
 Conditions = list[ColumnElement[bool]]
 
@@ -68,6 +71,7 @@ class Filters:
     import_id: str | None = None
     unchecked: str | None = None  # A check that was not made.
     reason: str | None = None  # Why it is not verified, as KIND or KIND:WORD.
+    tag: Tags | None = None  # Of the player asked for, or else of any player.
     currency: str | None = None
     min_stake: Decimal | None = None
     max_stake: Decimal | None = None
@@ -144,6 +148,10 @@ def _find(
         LEDGER: [_entry.player == filters.player] if filters.player else [],
         ROUND_REASONS: _equal_to_filters(ROUND_REASONS, filters, "reason"),
     }
+    if filters.tag and filters.player:
+        conditions[LEDGER].append(has_tags(_entry.tags, filters.tag))
+    elif filters.tag:
+        conditions[ROUNDS].append(round_has_tags(_round.tags, filters.tag))
     if positions:
         conditions[ROUNDS].append(_round.position.in_(positions))
     driver = ROUNDS if positions else _driving_table(connection, filters, conditions)

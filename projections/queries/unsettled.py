@@ -8,8 +8,10 @@ from sqlalchemy import ColumnElement, Connection, func, select
 
 from domain.money import Currency
 from domain.times import from_microseconds, to_microseconds
+from projections.db.columns import unindexed
 from projections.db.reading import join_parts, sum_in_parts
 from projections.db.rollups import Period
+from projections.ledger.cuts import Cut
 from projections.ledger.tables import LEDGER
 from projections.rounds.tables import IS_UNSETTLED, ROUNDS
 
@@ -44,10 +46,11 @@ def count_open_before(connection: Connection, time: datetime, book: str) -> int:
     return connection.scalar(select(func.count()).select_from(ROUNDS).where(*where)) or 0
 
 
-def played_in(connection: Connection, period: Period, book: str) -> Iterator[Unsettled]:
+def played_in(connection: Connection, period: Period, book: str, cut: Cut) -> Iterator[Unsettled]:
     rounds = select(ROUNDS).where(*_in_period(period, book)).order_by(_round.at_us, _round.position)
     keys = _entry.player, _entry.currency, _entry.digits
     sums = select(*keys, *map(func.sum, _AMOUNTS)).group_by(*keys).order_by(*keys)
+    sums = sums.where(cut.takes_row(LEDGER))
     for row in connection.execute(rounds):
         of_round = sums.where(_entry.position == row.position)
         for player, code, digits, *amounts in connection.execute(of_round):
@@ -65,15 +68,22 @@ def played_in(connection: Connection, period: Period, book: str) -> Iterator[Uns
 
 
 def totals_by_status(
-    connection: Connection, period: Period, book: str
+    connection: Connection, period: Period, book: str, cut: Cut
 ) -> Iterator[tuple[str, Money]]:
     """Yield each status with its money, once for each currency."""
     keys = _entry.currency, _entry.digits
     sums = select(*keys, *sum_in_parts(*_AMOUNTS)).group_by(*keys).order_by(*keys)
+    sums = sums.where(cut.takes_row(LEDGER))
     for status in "open", "void":
         rounds = select(_round.position).where(*_in_period(period, book), _round.status == status)
         for code, digits, *parts in connection.execute(sums.where(_entry.position.in_(rounds))):
             yield status, Money(Currency(code, digits), *join_parts(parts))
+
+
+def entries_in(period: Period, book: str) -> ColumnElement[bool]:
+    """Return the condition on the ledger's entries of a period's void and open rounds."""
+    rounds = select(_round.position).where(*_in_period(period, book))
+    return unindexed(_entry.position).in_(rounds)
 
 
 def _in_period(period: Period, book: str) -> list[ColumnElement[bool]]:

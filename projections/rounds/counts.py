@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
+from domain.tags import NO_TAGS, Tags
 from projections.db.rollups import ALL_TIME, DAY, QUARTER, Period, totals, totals_in
 from projections.rounds.tables import FILTER_CHOICES, ROUND_COUNTS
+from projections.rounds.tags import round_has_another_value, round_has_tags
 
 _HOUR = 4 * QUARTER
 _counts = ROUND_COUNTS.c
@@ -30,12 +32,26 @@ class Silence(NamedTuple):
 
 
 def rounds_by(
-    connection: Connection, column: str, period: Period = ALL_TIME, book: str | None = None
+    connection: Connection,
+    column: str,
+    period: Period = ALL_TIME,
+    book: str | None = None,
+    tags: Tags = NO_TAGS,
 ) -> Counter[Any]:
     """Count a period's rounds by one column of the counts."""
     of_book = [ROUND_COUNTS.c.book == book] if book else []
-    found = totals_in(connection, ROUND_COUNTS, period, column, *of_book)
+    found = totals_in(
+        connection, ROUND_COUNTS, period, column, *of_book, round_has_tags(_counts.tags, tags)
+    )
     return Counter({key: rounds for (key,), (rounds,) in found.items()})
+
+
+def count_with_another_value(
+    connection: Connection, period: Period, book: str, name: str, value: str
+) -> int:
+    """Count a period's rounds in which some player has this tag, with any other value."""
+    where = _counts.book == book, round_has_another_value(_counts.tags, name, value)
+    return totals_in(connection, ROUND_COUNTS, period, "book", *where).get((book,), [0])[0]
 
 
 def filter_choices(connection: Connection) -> dict[str, list[str]]:

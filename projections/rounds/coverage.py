@@ -13,11 +13,13 @@ from msgspec import Struct
 from sqlalchemy import ColumnElement, Connection, Subquery, distinct, false, func, select, union_all
 
 from domain.money import Currency
+from domain.tags import NO_TAGS, Tags
 from domain.words import counted, percent_of
 from projections.db.columns import SPLIT, from_json
 from projections.db.reading import sum_in_parts
 from projections.db.rollups import ALL_TIME, Period, ranges_of, totals_in
 from projections.rounds.tables import REASON_TOTALS, ROUND_REASONS, ROUNDS, STAKE_TOTALS
+from projections.rounds.tags import round_has_tags
 from replay.reasons import Reason, ReasonKind
 from replay.verdict import UNCHECKED
 
@@ -128,13 +130,18 @@ def several_stakes(stored: str) -> list[Stake]:
 
 
 def coverage_in(
-    connection: Connection, book: str, period: Period = ALL_TIME, most: int = REASONS_SHOWN
+    connection: Connection,
+    book: str,
+    period: Period = ALL_TIME,
+    most: int = REASONS_SHOWN,
+    tags: Tags = NO_TAGS,
 ) -> Coverage:
     """Return the coverage of the rounds played in a period, with at most `most` reasons."""
     by = "verdict unchecked currency digits"
-    found = totals_in(connection, STAKE_TOTALS, period, by, STAKE_TOTALS.c.book == book)
+    where = STAKE_TOTALS.c.book == book, round_has_tags(STAKE_TOTALS.c.tags, tags)
+    found = totals_in(connection, STAKE_TOTALS, period, by, *where)
     coverage = _add_up(book, ((*key, *sums) for key, (_, *sums) in found.items()))
-    _add_reasons(connection, coverage, _reasons_played_in(book, period), most)
+    _add_reasons(connection, coverage, _reasons_played_in(book, period, tags), most)
     return coverage
 
 
@@ -153,10 +160,10 @@ def coverage_where(connection: Connection, where: ColumnElement[bool]) -> list[C
 
 
 def every_reason(
-    connection: Connection, coverage: Coverage, period: Period
+    connection: Connection, coverage: Coverage, period: Period, tags: Tags
 ) -> Iterator[CountedReason]:
     """Yield all the reasons of a period that has this coverage, the largest first."""
-    return _largest_first(connection, coverage, _reasons_played_in(coverage.book, period))
+    return _largest_first(connection, coverage, _reasons_played_in(coverage.book, period, tags))
 
 
 def coverage_json(coverage: Coverage) -> dict[str, Any]:
@@ -231,7 +238,7 @@ def _add_up(book: str, lines: Iterable[tuple[Any, ...]]) -> Coverage:
     )
 
 
-def _reasons_played_in(book: str, period: Period) -> Subquery:
+def _reasons_played_in(book: str, period: Period, tags: Tags) -> Subquery:
     """Return the running totals of a period's reasons, in the columns of `ROUND_REASONS`."""
     total = REASON_TOTALS.c
     as_kept = total.reason, total.currency, total.digits, total.staked_high, total.staked_low
@@ -239,7 +246,7 @@ def _reasons_played_in(book: str, period: Period) -> Subquery:
         (total[f"{name}_high"] * SPLIT + total[f"{name}_low"]).label(name)
         for name in ("rounds", "alone")
     )
-    of_book = select(*as_kept, *counts).where(total.book == book)
+    of_book = select(*as_kept, *counts).where(total.book == book, round_has_tags(total.tags, tags))
     ranges = list(ranges_of(REASON_TOTALS, period)) or [false()]
     return union_all(*map(of_book.where, ranges)).subquery()
 

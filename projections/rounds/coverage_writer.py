@@ -18,11 +18,13 @@ from replay.reasons import Reason
 MAX_REASONS_COUNTED = 100
 
 RoundRow = Sequence[Any]  # Of `ROUNDS`.
+TaggedStake = tuple[str, str, int, int]  # Tags, a currency, its digits, and the amount.
 
 _index_of = ROUNDS.c.keys().index
 _POSITION, _AT_US, _BOOK, _VERDICT, _REASONS, _STAKES, _PAID = map(
     _index_of, ("position", "at_us", "book", "verdict", "reasons", "stakes", "paid")
 )
+_TAGS, _TAGGED_STAKES = _index_of("tags"), _index_of("tagged_stakes")
 _JUDGED_AS = itemgetter(*map(_index_of, ("book", "verdict", "unchecked")))
 _ONE_STAKE = itemgetter(*map(_index_of, ("currency", "digits", "staked")))
 
@@ -35,18 +37,13 @@ def write_coverage(
     for sign, rounds in (-1, old), (1, new):
         _add_stakes(stakes, rounds, sign)
     stakes.write()
-    gone, added = (
-        [line for row in rounds if row[_VERDICT] != "verified" for line in _reason_rows(row)]
-        for rounds in (old, new)
-    )
-    for sign, lines in (-1, gone), (1, added):
-        for _, reason, currency, digits, at_us, book, counted, alone, high, low in lines:
-            amounts = 1, counted, alone, high * SPLIT + low
-            key = book, reason, currency, digits
-            reasons.add_at(at_us, key, *(sign * amount for amount in amounts))
+    gone, added = ([row for row in rounds if row[_VERDICT] != "verified"] for rounds in (old, new))
+    for sign, rounds in (-1, gone), (1, added):
+        for row in rounds:
+            _add_reasons(reasons, row, sign)
     reasons.write()
-    delete_at(connection, ROUND_REASONS, {line[0] for line in gone})
-    insert_rows(connection, ROUND_REASONS, added)
+    delete_at(connection, ROUND_REASONS, [row[_POSITION] for row in gone])
+    insert_rows(connection, ROUND_REASONS, [line for row in added for line in _reason_rows(row)])
 
 
 def _add_stakes(totals: Rollup, rounds: Sequence[RoundRow], sign: int) -> None:
@@ -54,22 +51,44 @@ def _add_stakes(totals: Rollup, rounds: Sequence[RoundRow], sign: int) -> None:
     groups: dict[tuple[Any, ...], list[int]] = defaultdict(list)
     for row in rounds:
         is_first = True
-        for currency, digits, staked in stakes_of(row):
-            key = row[_AT_US] // QUARTER, _JUDGED_AS(row), currency, digits, is_first
+        for tags, currency, digits, staked in _entries_of(row):
+            key = row[_AT_US] // QUARTER, _JUDGED_AS(row), currency, digits, tags, is_first
             groups[key].append(staked)
             is_first = False
-    for (quarter, judged_as, currency, digits, is_first), amounts in groups.items():
+    for (quarter, judged_as, currency, digits, tags, is_first), amounts in groups.items():
         entries = sign * len(amounts)
-        key = *judged_as, currency, digits
+        key = *judged_as, currency, digits, tags
         totals.add_at(quarter * QUARTER, key, entries, entries * is_first, sign * sum(amounts))
+
+
+def _add_reasons(totals: Rollup, row: RoundRow, sign: int) -> None:
+    reasons = _reasons_of(row)
+    for number, (tags, currency, digits, staked) in enumerate(_entries_of(row)):
+        counted = sign * (number == 0)
+        amounts = sign, counted, counted * (len(reasons) == 1), sign * staked
+        for reason in reasons:
+            totals.add_at(row[_AT_US], (row[_BOOK], reason, currency, digits, tags), *amounts)
+
+
+def _entries_of(row: RoundRow) -> Sequence[TaggedStake]:
+    """Return a round's entries in the totals. The first is the one that counts the round."""
+    stakes = tagged_stakes_of(row)
+    if row[_TAGGED_STAKES] is None:
+        return stakes
+    _, currency, digits, _ = stakes[0]
+    return (row[_TAGS], currency, digits, 0), *stakes
+
+
+def _reasons_of(row: RoundRow) -> list[str]:
+    if not row[_REASONS]:
+        return [FAULT]
+    listed = from_json(row[_REASONS], list[Reason])
+    return list(dict.fromkeys(map(reason_key, listed[:MAX_REASONS_COUNTED])))
 
 
 def _reason_rows(row: RoundRow) -> Iterator[tuple[Any, ...]]:
     """Yield the rows of `ROUND_REASONS` for a round that is not verified."""
-    reasons = [FAULT]
-    if row[_REASONS]:
-        listed = from_json(row[_REASONS], list[Reason])
-        reasons = list(dict.fromkeys(map(reason_key, listed[:MAX_REASONS_COUNTED])))
+    reasons = _reasons_of(row)
     for number, (currency, digits, staked) in enumerate(stakes_of(row)):
         counted = int(number == 0)
         amounts = counted, counted * (len(reasons) == 1), *divmod(staked, SPLIT)
@@ -80,6 +99,13 @@ def _reason_rows(row: RoundRow) -> Iterator[tuple[Any, ...]]:
 def stakes_of(row: RoundRow) -> Sequence[Stake]:
     """Return what a round's row says was staked, in each currency."""
     return (_ONE_STAKE(row),) if row[_STAKES] is None else several_stakes(row[_STAKES])
+
+
+def tagged_stakes_of(row: RoundRow) -> Sequence[TaggedStake]:
+    """Return what was staked under each set of tags, in each currency."""
+    if row[_TAGGED_STAKES] is None:
+        return [(row[_TAGS], *stake) for stake in stakes_of(row)]
+    return from_json(row[_TAGGED_STAKES], list[TaggedStake])
 
 
 def money_of(row: RoundRow) -> list[tuple[str, int, int, int]]:

@@ -1,7 +1,7 @@
 """Write each round with its verdict and debts, and keep the counts of rounds."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from operator import itemgetter
 from typing import Any
 
@@ -11,9 +11,15 @@ from domain.postings import PAID, PLAYER, Postings
 from projections.db.bulk import delete_at, insert_rows, rows_where
 from projections.db.columns import AnyRow, as_json, as_total
 from projections.db.rollups import QUARTER, Rollup
+from projections.db.tags import key_of_tags
 from projections.projection import Projection
 from projections.results import Results, RoundPlace
-from projections.rounds.coverage_writer import money_of, write_coverage
+from projections.rounds.coverage_writer import (
+    TaggedStake,
+    money_of,
+    tagged_stakes_of,
+    write_coverage,
+)
 from projections.rounds.numbers import write_nonces, write_round_numbers
 from projections.rounds.played import write_played
 from projections.rounds.tables import (
@@ -24,19 +30,23 @@ from projections.rounds.tables import (
     RETRACTED,
     ROUND_COUNTS,
     ROUNDS,
+    TAG_SETS,
 )
 from replay.judging import JudgedRound
 
 _index_of = ROUNDS.c.keys().index
-_AT_US = _index_of("at_us")
+_AT_US, _TAGS = _index_of("at_us"), _index_of("tags")
 _COUNTED_BY = itemgetter(
-    *map(_index_of, ("book", "source", "verdict", "status", "unchecked", "table_name", "ruleset"))
+    *map(
+        _index_of,
+        ("book", "source", "verdict", "status", "unchecked", "table_name", "ruleset", "tags"),
+    )
 )
 
 
 class RoundsProjection(Projection):
     name = "rounds"
-    version = 4
+    version = 5
     metadata = METADATA
 
     def take_results(self, results: Results) -> None:
@@ -70,18 +80,22 @@ class RoundsProjection(Projection):
             delete_at(connection, table, results.replaced)
             insert_rows(connection, table, rows)
 
-    def _count(self, old: Iterable[Sequence[Any]], new: Iterable[Sequence[Any]]) -> None:
+    def _count(self, old: Sequence[Sequence[Any]], new: Sequence[Sequence[Any]]) -> None:
         counts = Rollup(self.connection, ROUND_COUNTS)
         choices = Rollup(self.connection, FILTER_CHOICES)
+        tag_sets = Rollup(self.connection, TAG_SETS)
         for sign, rows in (-1, old), (1, new):
             groups = Counter((row[_AT_US] // QUARTER, _COUNTED_BY(row)) for row in rows)
             for (quarter, group), rounds in groups.items():
-                book, source, verdict, status, unchecked, table, ruleset = group
-                key = book, source, verdict, status, int("wallet" not in unchecked)
+                book, source, verdict, status, unchecked, table, ruleset, tags = group
+                key = book, source, verdict, status, int("wallet" not in unchecked), tags
                 counts.add_at(quarter * QUARTER, key, sign * rounds)
                 choices.add((source, table or "", ruleset), sign * rounds)
-        counts.write()
-        choices.write()
+            for row in filter(itemgetter(_TAGS), rows):
+                for tags in {stake[0] for stake in tagged_stakes_of(row)}:
+                    tag_sets.add((row[_TAGS], tags), sign)
+        for rollup in counts, choices, tag_sets:
+            rollup.write()
 
 
 def _row_of(judged: JudgedRound, place: RoundPlace) -> tuple[Any, ...]:
@@ -112,6 +126,7 @@ def _row_of(judged: JudgedRound, place: RoundPlace) -> tuple[Any, ...]:
         stakes,
         int(judged.record.is_partial and not judged.has_only_private_findings),
         paid,
+        *(_tag_columns(judged) if judged.record.tags else ("", None)),
     )
 
 
@@ -119,7 +134,22 @@ def _with_players(row: AnyRow, added: JudgedRound) -> tuple[Any, ...]:
     """Return a round's row with the stakes and the events of more players."""
     money = _money_columns(added.postings, before=row)
     changes = dict(zip(("currency", "digits", "staked", "stakes", "paid"), money, strict=True))
+    changes["tags"], changes["tagged_stakes"] = _tag_columns(added, before=row)
     return tuple((row._asdict() | changes | {"events": row.events + added.event_count}).values())
+
+
+def _tag_columns(judged: JudgedRound, before: AnyRow | None = None) -> tuple[str, str | None]:
+    """Return the columns `tags` and `tagged_stakes`."""
+    tags = judged.record.tags
+    earlier = tagged_stakes_of(before) if before and money_of(before) else ()
+    stakes = Counter({stake[:3]: stake[3] for stake in earlier})
+    for ((_, player, code, digits), _, _), amounts in judged.postings.items():
+        stakes[tags.get(player, ""), code, digits] += amounts[PAID] - amounts[PLAYER]
+    if not stakes:  # It has cards only.
+        return before.tags if before else tags.get("", ""), None
+    texts = {text for text, _, _ in stakes}
+    listed: list[TaggedStake] = [(*key, stakes[key]) for key in sorted(stakes)]
+    return key_of_tags(texts), as_json(listed) if len(texts) > 1 else None
 
 
 def _money_columns(

@@ -39,6 +39,9 @@ ROUNDS = Table(
     Column("is_judged_whole", Boolean, nullable=False),
     # What was paid in each currency, in the order of `stakes`, with spaces between.
     Column("paid", Text, nullable=False),
+    Column("tags", Text, nullable=False),  # As `projections.db.tags.key_of_tags` gives them.
+    # If its players' tags differ: each set of them with its stake in each currency, as JSON.
+    Column("tagged_stakes", Text),
     # Holds all that a list is filtered by, so that any mix of filters is one pass over it.
     Index(
         "ix_rounds_time",
@@ -55,6 +58,7 @@ ROUNDS = Table(
         "digits",
         "staked",
         "unchecked",
+        "tags",
     ),
     partial_index("ix_rounds_doubtful", "verdict", "position", where="verdict != 'verified'"),
     partial_index("ix_rounds_unsettled", "at_us", "status", where="status != 'settled'"),
@@ -90,15 +94,16 @@ DEBTS = Table(
 ROUND_COUNTS = rollup_table(
     "round_counts",
     METADATA,
-    keys=["span", "start_us", "book", "source", "verdict", "status", "reconciled"],
+    keys=["span", "start_us", "book", "source", "verdict", "status", "reconciled", "tags"],
 )
 
 # In this table and the next two, a round has an entry for each of its currencies. `rounds` counts
 # only the first of those, and `alone` does the same for a round that has no other reason.
+# Where its players' tags differ, the round is counted once, and each set has its own stakes.
 STAKE_TOTALS = rollup_table(
     "stake_totals",
     METADATA,
-    keys=["span", "start_us", "book", "verdict", "unchecked", "currency", "digits"],
+    keys=["span", "start_us", "book", "verdict", "unchecked", "currency", "digits", "tags"],
     sums=["rounds", "staked"],
 )
 
@@ -123,9 +128,12 @@ ROUND_REASONS = Table(
 REASON_TOTALS = rollup_table(
     "reason_totals",
     METADATA,
-    keys=["span", "start_us", "book", "reason", "currency", "digits"],
+    keys=["span", "start_us", "book", "reason", "currency", "digits", "tags"],
     sums=["rounds", "alone", "staked"],
 )
+
+# For each value that `tags` has in `ROUNDS`, the different tags of those rounds' players.
+TAG_SETS = rollup_table("tag_sets", METADATA, keys=["round_tags", "tags"])
 
 # The sources, tables and rulesets that the filters can offer.
 FILTER_CHOICES = rollup_table("places", METADATA, keys=["source", "table_name", "ruleset"])

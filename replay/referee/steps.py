@@ -71,7 +71,7 @@ def step_json(step: Step) -> dict[str, Any]:
 def steps_of(
     round_events: Sequence[Event], rules: Ruleset, is_told: StepFilter | None = None
 ) -> list[Step]:
-    """Return a step for each event after the opening, and one where the hole card is turned.
+    """Return a step for each event of play, and one where the hole card is turned.
 
     No step of an open round gives its hole card away, and none tells of a main bet that the source
     did not give.
@@ -81,7 +81,7 @@ def steps_of(
     for version, event in enumerate(round_events[1:], 2):
         box = getattr(event, "box", 0)
         is_left_out = is_told and box and not is_told(box, _player_behind(event))
-        if is_left_out or narrator.is_of_no_bet(event):
+        if is_left_out or type(event) is events.RoundTagged or narrator.is_of_no_bet(event):
             narrator.skip(event)
         else:
             narrator.add(version, event)

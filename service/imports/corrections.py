@@ -15,6 +15,7 @@ from domain.events import (
     VersionReplaced,
 )
 from domain.rounds.fold import fold
+from domain.rounds.record import RoundRecord
 from domain.rounds.versions import RoundVersion
 from domain.streams import Entry, entries, retraction_stream
 from domain.times import time_in_words
@@ -58,16 +59,24 @@ class Acceptance(NamedTuple):
     version: int
     origin: str  # Its file and line, in words.
     players_left_out: int = 0  # Of the version that it replaces, where it is only a part.
+    retagged: tuple[str, str] | None = None  # The first player's tags that change, old and new.
 
     @property
     def warning(self) -> str:
-        """A sentence on the players who are no longer in the round, or else nothing."""
-        if not self.players_left_out:
-            return ""
-        return (
-            f"The records of {counted(self.players_left_out, 'other player')} disagree with its "
-            "cards, and no longer count. Import their corrected parts."
-        )
+        """Sentences on the players who are no longer in the round or have other tags, if any."""
+        sentences = []
+        if self.players_left_out:
+            sentences.append(
+                f"The records of {counted(self.players_left_out, 'other player')} disagree with "
+                "its cards, and no longer count. Import their corrected parts."
+            )
+        if self.retagged:
+            old, new = (tags or "no tags" for tags in self.retagged)
+            sentences.append(
+                f"Money that was reported under {old} now counts under {new}. If that is wrong, "
+                "retract this version's import, and import it again with the right tags."
+            )
+        return " ".join(sentences)
 
 
 def retract(home: Home, id_or_file: str, reason: str, by: str) -> Retraction:
@@ -142,9 +151,21 @@ def accept(
         new = _acceptance_entries(home, versions, chosen, accepted, kept.events)
         home.journal.append(new, seen, _DECISIVE)
         origin = origin_in_words(home, _origin(chosen))
-        return Acceptance(*key, number_of(chosen), origin, kept.players_left_out)
+        retagged = _changed_tags(fold(versions.current.events), fold(chosen.events))
+        return Acceptance(*key, number_of(chosen), origin, kept.players_left_out, retagged)
 
     return retry_if_stale(attempt)
+
+
+def _changed_tags(old: RoundRecord, new: RoundRecord) -> tuple[str, str] | None:
+    """Return the old and the new tags of the first player for whom they differ."""
+    known = set(old.tag_holders)
+    pairs = (
+        (old.tags.get(name, ""), new.tags.get(name, ""))
+        for name in new.tag_holders
+        if name in known
+    )
+    return next((pair for pair in pairs if pair[0] != pair[1]), None)
 
 
 def _choose_version(

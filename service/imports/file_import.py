@@ -128,6 +128,8 @@ class FileImport:
         self._batch = _Batch()
         self._duplicates_under_other_rules = 0
         self._duplicates_without_seeds = 0
+        self._duplicates_with_other_tags = 0
+        self._conflicts_with_other_tags = 0
         self._restated_totals = 0
         self._outdated_totals = 0
         self._rests_on: set[str] = set()  # The imports that first recorded a statement's rows.
@@ -168,7 +170,7 @@ class FileImport:
             self._store.append(entries)
 
     def warn_of_duplicates(self) -> None:
-        """Warn of rounds that came again with other rules or seeds, and of restated totals."""
+        """Warn of rounds that came again with other rules, seeds or tags, and of new totals."""
         if count := self._restated_totals:
             self._reading.warn(
                 f"of its rows, {counted_with_verb(count, 'has', 'have')} other figures than "
@@ -183,6 +185,17 @@ class FileImport:
             self._reading.warn(
                 f"of its rounds, {counted_with_verb(count, 'was', 'were')} already recorded "
                 "under other rules, which stay. To change that, retract the first import"
+            )
+        if count := self._duplicates_with_other_tags:
+            self._reading.warn(
+                f"of its rounds, {counted_with_verb(count, 'was', 'were')} already recorded with "
+                "other tags or none, and reports go by the first. To change that, retract the "
+                "first import, and import the rounds again with the right tags"
+            )
+        if count := self._conflicts_with_other_tags:
+            self._reading.warn(
+                f"of its conflicts, {counted_with_verb(count, 'has', 'have')} other tags than the "
+                "recorded round, or none. Accepting such a version moves its money to its own tags"
             )
         if count := self._duplicates_without_seeds:
             self._reading.warn(
@@ -243,6 +256,8 @@ class FileImport:
             self.result.counts.recorded += len(plan.revealed_commitments)
         self._duplicates_under_other_rules += plan.duplicates_under_other_rules
         self._duplicates_without_seeds += plan.duplicates_without_seeds
+        self._duplicates_with_other_tags += plan.duplicates_with_other_tags
+        self._conflicts_with_other_tags += plan.conflicts_with_other_tags
         self._restated_totals += plan.restated_totals
         self._outdated_totals += plan.outdated_totals
         self._rests_on |= plan.rests_on

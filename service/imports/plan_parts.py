@@ -17,7 +17,7 @@ from domain.rounds.record import MAX_PLAYERS
 from domain.rounds.versions import RoundVersion, ready_for_parts
 from domain.rules import digest_of
 from domain.streams import entries
-from importers.history.repeats import is_new_to, part_differences
+from importers.history.repeats import has_other_tags, is_new_to, part_differences
 from importers.reading import ReadRound
 from journal.growing_rounds import GrowingRound
 from service.imports.plans import MAX_VERSIONS, TOO_MANY_VERSIONS, ImportStore
@@ -76,8 +76,12 @@ class PartsPlanner:
         current, counts = self._current, self._plan.counts
         self._plan.duplicates_under_other_rules += current.opened.ruleset != digest_of(read.rules)
         matched = current.matched(read)
+        known = filter(current.joined.has_player, filter(None, read.record.tag_holders))
+        is_retagged = has_other_tags(current.joined.tags, read.record, known)
         if differs := part_differences(current.joined, matched.record, read.rules):
+            self._plan.conflicts_with_other_tags += is_retagged
             return self._add_conflict(read, differs)
+        self._plan.duplicates_with_other_tags += is_retagged
         if not is_new_to(current.joined, matched.record):
             counts.duplicates += 1
         elif problem := self._join(current, matched):

@@ -14,13 +14,19 @@ from itertools import chain
 from domain.events import (
     Event,
     RoundContinued,
+    RoundTagged,
     TableOpened,
 )
 from domain.rounds.fold import fold
 from domain.rounds.versions import RoundVersion, round_version_of
 from domain.rules import digest_of
 from domain.streams import TABLE_SOURCE, Placed, RoundKey, entries, round_stream, table_stream
-from importers.history.repeats import differences, is_already_stored, remaining_events
+from importers.history.repeats import (
+    differences,
+    has_other_tags,
+    is_already_stored,
+    remaining_events,
+)
 from importers.reading import ReadRound, Rejection
 from service.imports.plan_parts import PartsPlanner
 from service.imports.plans import MAX_VERSIONS, TOO_MANY_VERSIONS, ImportStore, Plan
@@ -121,8 +127,11 @@ class _Planner:
             if guesses_hole_card or not is_already_stored(events, record, rules):
                 return "that is the id of a user's round at this home's own table"
         self.plan.duplicates_under_other_rules += current.opened.ruleset != digest_of(rules)
+        tags = fold(events).tags if record.tags or RoundTagged in map(type, events) else {}
+        is_retagged = tags != record.tags and has_other_tags(tags, record, record.tag_holders)
         if is_already_stored(events, record, rules):
             counts.duplicates += 1
+            self.plan.duplicates_with_other_tags += is_retagged
             self.plan.duplicates_without_seeds += bool(record.seeds and not fold(events).seeds)
         # Only our own table can finish a round that it began.
         elif was_imported and (rest := remaining_events(events, record, rules)) is not None:
@@ -134,8 +143,13 @@ class _Planner:
             )
             self._extend(versions, current, [continued, *with_hole_nonce_if_open(rest, read)])
             counts.recorded += 1
-        elif any(is_already_stored(other.events, record, rules) for other in others):
+            self.plan.duplicates_with_other_tags += has_other_tags(tags, record, tags)
+        elif same := [it for it in others if is_already_stored(it.events, record, rules)]:
             counts.duplicates += 1
+            its_tags = fold(same[0].events).tags
+            self.plan.duplicates_with_other_tags += has_other_tags(
+                its_tags, record, record.tag_holders
+            )
         elif len(others) + 1 >= MAX_VERSIONS:
             return TOO_MANY_VERSIONS
         else:
@@ -143,6 +157,7 @@ class _Planner:
             contested = self._writer.contest(read, rival, differences(events, record, rules))
             self._extend(versions, current, [contested])
             counts.conflicts += 1
+            self.plan.conflicts_with_other_tags += is_retagged
         return None
 
     def _add_version(self, read: ReadRound, versions: Versions, contests: str | None = None) -> str:

@@ -72,6 +72,8 @@ class Plan:
     revealed_commitments: list[str] = field(default_factory=list)  # Of the new seeds.
     duplicates_under_other_rules: int = 0  # Rounds that were first recorded under another ruleset.
     duplicates_without_seeds: int = 0  # Duplicates of rounds that were recorded without seeds.
+    duplicates_with_other_tags: int = 0  # Records whose players were recorded with other tags.
+    conflicts_with_other_tags: int = 0
     restated_totals: int = 0  # Control totals that take the place of others.
     outdated_totals: int = 0  # Those that came again after others took their place.
     first_repeated_row: Place | None = None  # The first wallet row that its own file has twice.

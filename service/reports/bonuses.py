@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from projections.bonuses.queries import by_currency, by_player
+from projections.ledger.cuts import marks
 from service.reports.definition import Body, ReportScope, Section
 from service.reports.downloads import money_cells
 
@@ -16,7 +17,8 @@ _NOTE = (
 def with_bonuses(body: Body, scope: ReportScope) -> Body:
     """Add the section if the period has bonuses. They are never play money, and have no tags."""
     connection, period = scope.connection, scope.days.period
-    totals = by_currency(connection, period) if scope.book == "real" and not scope.tags else []
+    may_have_any = scope.book == "real" and not any(scope.tags.values())
+    totals = by_currency(connection, period) if may_have_any else []
     if not totals:
         return body
     section = Section(
@@ -29,5 +31,6 @@ def with_bonuses(body: Body, scope: ReportScope) -> Body:
         total_columns=_COLUMNS,
         totals=[money_cells(sums.currency, *sums.in_order) for sums in totals],
     )
-    sections, notes = [*body.sections, section], [*body.notes, _NOTE]
+    note = f"{_NOTE} Those of test accounts are among them." if marks(connection) else _NOTE
+    sections, notes = [*body.sections, section], [*body.notes, note]
     return replace(body, sections=sections, has_activity=True, notes=notes)

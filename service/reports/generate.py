@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from domain.errors import CutcardError
+from domain.tags import filter_in_words
 from domain.words import counted, join_with_and
 from journal.reader import Reader
 from journal.seal import Seal
@@ -19,6 +20,7 @@ from proofs.encoding import to_base64
 from service.core.home import Home, now
 from service.core.retry import MAX_ATTEMPTS
 from service.core.settings import operator_in
+from service.reports.cuts import facts_on_tags
 from service.reports.definition import Body, Report, ReportRequest, ReportScope
 from service.reports.kinds import KINDS, verified
 
@@ -58,7 +60,7 @@ def build_report(snapshot: Snapshot, request: ReportRequest, made_at: datetime) 
     """Return a report, whose rows can be read once."""
     name, days, book, tags = request
     scope = ReportScope(snapshot.connection, snapshot.journal, days, book, tags, made_at)
-    facts = subject_facts(request)
+    facts = [*subject_facts(request), *facts_on_tags(snapshot.connection, request)]
     if snapshot.is_sandbox:
         facts.append(("Sandbox", "This home holds made-up rounds."))
     facts += [
@@ -83,7 +85,8 @@ def body_of(
 
 def subject_facts(request: ReportRequest) -> list[tuple[str, str]]:
     money = "real" if request.book == "real" else "play money"
-    return [("Period", request.days.in_words), ("Money", money)]
+    facts = [("Period", request.days.in_words), ("Money", money)]
+    return [*facts, ("Tags", filter_in_words(request.tags))] if request.tags else facts
 
 
 def checkpoint_in_words(checkpoint: Checkpoint) -> str:
@@ -95,7 +98,7 @@ def _share_reconciled(scope: ReportScope) -> str:
     """Say how many of the period's rounds were compared with a wallet statement."""
     if scope.book == "play":
         return "play money meets no wallet"
-    counts = rounds_by(scope.connection, "reconciled", scope.days.period, scope.book)
+    counts = rounds_by(scope.connection, "reconciled", scope.days.period, scope.book, scope.tags)
     reconciled, rounds = counts[True], counts.total()
     if not rounds:
         return "no round was played"
@@ -104,7 +107,7 @@ def _share_reconciled(scope: ReportScope) -> str:
 
 def _share_verified(scope: ReportScope, most: int) -> Iterator[tuple[str, str]]:
     """Yield the facts on how much was verified, with at most `most` reasons for the rest."""
-    coverage = coverage_in(scope.connection, scope.book, scope.days.period, most)
+    coverage = coverage_in(scope.connection, scope.book, scope.days.period, most, scope.tags)
     if not coverage.rounds:
         yield "Verified", "no round was played"
         return

@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
+from itertools import islice
 from typing import Any
 
 from msgspec import Struct, field
@@ -14,12 +15,14 @@ from domain import events as e
 from domain.casework.events import Ground
 from domain.errors import BrokenSealError, UnknownError
 from domain.rounds.cards import common_row, is_laid_out_plainly
+from domain.rounds.record import RoundRecord
 from domain.rounds.versions import RoundVersion
 from domain.rules import Ruleset
 from domain.streams import RoundKey, import_stream, round_version_number
+from domain.tags import tags_from
 from domain.times import format_time, time_in_words
 from domain.wallet import Transaction, round_ids_meant_by
-from domain.words import counted
+from domain.words import counted, first_few
 from importers.files.place import Place
 from journal.reader import Reader
 from journal.round_versions import read_round_versions
@@ -46,6 +49,8 @@ TimeFormat = Callable[[datetime], str]
 
 MAX_ORIGINS_SHOWN = 5
 MAX_REASONS_SHOWN = 10
+_MAX_TAG_SETS_SHOWN = 10
+_MAX_TAGGED_PLAYERS_SHOWN = 3
 
 
 class Replay(Struct):
@@ -152,12 +157,23 @@ class Replay(Struct):
             ("played", when(record.time) if record.time else "not known"),
             ("table", opened.table),
             ("shoe", opened.shoe),
+            *(("tags", words) for words in self._tags_in_words()),
             ("rules", f"{self.judgement.verdict.ruleset}, digest {opened.ruleset[:12]}"),
             ("status", f"void: {record.reason}" if record.reason else record.status),
             ("recorded", when(opened.recorded_at)),
             *(("from", place) for place in places),
         ]
         return [(name, value) for name, value in known if value]
+
+    def _tags_in_words(self) -> list[str]:
+        grouped = self.judgement.record.players_by_tags()
+        if len(grouped) == 1:
+            return list(grouped)
+        words = [
+            f"{text or 'none'}, for {first_few(players, _MAX_TAGGED_PLAYERS_SHOWN)}"
+            for text, players in islice(grouped.items(), _MAX_TAG_SETS_SHOWN)
+        ]
+        return words + _the_rest(len(grouped) - len(words), "more set")
 
     @property
     def shuffle_particulars(self) -> list[tuple[str, str]]:
@@ -332,6 +348,7 @@ def replay_json(replayed: Replay) -> dict[str, Any]:
         "time": format_time(record.time) if record.time else None,
         "table": opened.table,
         "shoe": opened.shoe,
+        **_tags_json(record),
         "ruleset_digest": opened.ruleset,
         "from": replayed.came_from,
         "retracted": _retraction_json(replayed.retraction) if replayed.retraction else None,
@@ -350,6 +367,15 @@ def replay_with_casework_json(replayed: Replay) -> dict[str, Any]:
         "states": {finding.id: replayed.state_of(finding) for finding in findings},
         "adjustments": list(map(line_json, replayed.lines)),
     }
+
+
+def _tags_json(record: RoundRecord) -> dict[str, Any]:
+    """Return the tags that all of a round's players share, and each one's own if they differ."""
+    grouped = record.players_by_tags()
+    first, *others = map(tags_from, grouped)
+    shared = {name: it for name, it in first.items() if all(o.get(name) == it for o in others)}
+    own = {player: tags_from(text) for text, players in grouped.items() for player in players}
+    return {"tags": shared, "tags_by_player": own if others else None}
 
 
 def _retraction_json(retraction: e.ImportRetracted) -> dict[str, str]:

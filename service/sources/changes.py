@@ -15,9 +15,12 @@ from domain.feeds.events import (
     SourceRemoved,
     SourceSaved,
     SourceSettings,
+    TaggedSourceSaved,
+    TaggedSourceSettings,
 )
 from domain.rules import Ruleset, digest_of
 from domain.streams import TABLE_SOURCE, Entry, source_stream
+from domain.tags import MAX_TAGS, tag_text, tags_from
 from domain.words import make_storable
 from importers.files.encoding import decode_text
 from importers.files.toml_files import read_toml_bytes
@@ -50,7 +53,7 @@ def save(
     """Save a source, and return its settings before and after.
 
     `given` has the new values of some of `SourceSettings`, and `without` names those to drop.
-    Any others stay as they were.
+    Any others stay as they were, and so does each tag that `given` does not name under `tag`.
     """
     if TABLE_SOURCE in (name, given.get("source")):
         raise InputError(f"The source {TABLE_SOURCE} is the built-in table's, and sends no files.")
@@ -65,15 +68,27 @@ def save(
             raise InputError(f"A home can have at most {MAX_SOURCES:,} saved sources.")
         before = asdict(old or SourceSettings())
         kept = {key: value for key, value in before.items() if key not in without}
-        settings = SourceSettings(**{**kept, **new})
+        tags = tags_from(kept.get("tag", "")) | given.get("tag", {})
+        event = _saved_with({**kept, **new, "tag": tags}, by)
+        settings = event.settings
         if settings != old:
             rulesets = dict.fromkeys(entry.rules for entry in _entries_of(rules))
             adoptions = [entry for each in rulesets for entry in home.journal.adoption_of(each)]
-            saved = Entry(source_stream(name), version + 1, SourceSaved(by, now(), settings))
+            saved = Entry(source_stream(name), version + 1, event)
             home.journal.append([*adoptions, saved])
         return old, settings
 
     return retry_if_stale(attempt)
+
+
+def _saved_with(values: dict[str, Any], by: str) -> SourceSaved:
+    """Return the event that saves these settings. A tag with an empty value is dropped."""
+    tags = {name: value for name, value in values.pop("tag").items() if value}
+    if len(tags) > MAX_TAGS:
+        raise InputError(f"A source can have at most {MAX_TAGS} tags.")
+    if tags:
+        return TaggedSourceSaved(by, now(), TaggedSourceSettings(**values, tag=tag_text(tags)))
+    return SourceSaved(by, now(), SourceSettings(**values))
 
 
 def remove(home: Home, name: str, by: str) -> None:

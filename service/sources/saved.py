@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from domain.errors import UnknownError
-from domain.feeds.events import SavedRules, SourceRemoved, SourceSaved, SourceSettings
+from domain.feeds.events import SavedRules, SourceRemoved, SourceSaved, SourceSettings, tags_in
 from domain.rules import Ruleset
 from domain.streams import SOURCE_PREFIX, source_stream
 from importers.mappings.loading import parse_mapping
@@ -87,6 +87,7 @@ def completed(given: Options, source: SavedSource, journal: Reader) -> Options:
         currency=given.currency or saved.currency,
         games=given.games or saved.game,
         extract=given.extract or saved.extract,
+        tags={**tags_in(saved), **given.tags},
         saved_source=source.name,
     )
 

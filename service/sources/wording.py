@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import asdict
 
 from domain.feeds.due_times import due_time_in_words
-from domain.feeds.events import SavedMapping, SavedRules, SourceSettings
+from domain.feeds.events import SavedMapping, SavedRules, SourceSettings, tags_in
 from domain.times import format_time
 from service.sources.saved import SavedSource
 
@@ -38,6 +38,7 @@ def source_json(source: SavedSource) -> dict[str, Any]:
         "source": source.recorded_as,
         "ruleset": settings.ruleset and settings.ruleset.name,
         "mapping": settings.mapping and settings.mapping.name,
+        "tag": tags_in(settings),
         "by": source.by,
         "at": format_time(source.at),
     }

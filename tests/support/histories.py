@@ -10,6 +10,7 @@ import traceback
 from collections import Counter
 from contextlib import ExitStack, redirect_stderr, redirect_stdout, suppress
 from decimal import Decimal
+from itertools import cycle
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
@@ -22,8 +23,12 @@ from domain.rounds.fold import fold
 from domain.rounds.versions import imports_in
 from importers.history.json_format import history_json
 from importers.rulesets.loading import load_ruleset
+from projections.db.rollups import ALL_TIME
 from projections.findings.queries import list_findings
+from projections.ledger.accounts import movements_of_all_players
 from projections.ledger.balances import balances
+from projections.ledger.cuts import Cut
+from projections.rounds.coverage import coverage_in
 from projections.runner.registry import PROJECTIONS
 from service.casework import acceptances, adjustments, disputes
 from service.core.free_text import new_id
@@ -91,6 +96,7 @@ class History:
         self.doubt = random.choice((0, 0.1, 0.4))  # How often a record has other cards.
         # Some histories are mostly of one kind of step.
         self.weights = [weight * random.choice((0.2, 1, 1, 3)) for weight in STEPS.values()]
+        self.brands = cycle(("a", "b", "a", "", "a"))  # Of the records, in turn.
         self.log = []
         self.sent = {}  # By import in force: the (round, bet, told) of its records.
         self.given_up = set()  # Of (import, round, bet, told): replaced, or lost with a warning.
@@ -220,6 +226,7 @@ class History:
         records = [rounds.as_history(game, told, not is_whole) for told in tellings]
         for record in records:
             record |= self.random.choice(({}, {"shoe": "s", "table": "t"}, {"time": EARLIER}))
+            record["tags"] = {"brand": next(self.brands)}
         if form == "post":
             return self.post("rounds", records)
         text = rounds.as_sheet(records) if form == "csv" else rounds.lines_of(records)
@@ -302,7 +309,7 @@ class History:
         replaced, is_whole = {bet for _, bet, _ in accepted}, not fold(chosen.events).is_partial
         its_imports = imports_in(event for _, event in chosen.placed)
         for one in self.told():
-            is_left_out = done.warning and one[1:] in self.in_force - now
+            is_left_out = done.players_left_out and one[1:] in self.in_force - now
             is_its_own = one[0] in its_imports and one[1:] in now
             if one[1] == self.game.id and not is_its_own:
                 self.given_up |= {one} if is_whole or is_left_out or one[2] in replaced else set()
@@ -403,6 +410,25 @@ class History:
         sheet = self.sheet() if lines else []
         for game in self.games:
             self.check_round(game, lines, sheet)
+        self.check_brands()
+
+    def check_brands(self):
+        """Each brand has the stakes and the rounds that the export gives it."""
+        bets = [
+            (one["round"], bet.get("tags", one.get("tags", {})).get("brand", ""))
+            for one in self.exported()
+            for box in one["boxes"]
+            for bet in (box, *box.get("behind", ()))
+            if "player" in bet
+        ]
+        with self.home.views.current() as connection:
+            for brand in "a", "b", "":
+                tags, its_rounds = {"brand": brand}, [id_ for id_, its in bets if its == brand]
+                moved = movements_of_all_players(connection, ALL_TIME, "real", Cut(tags)).values()
+                covered = coverage_in(connection, "real", tags=tags)
+                assert covered.rounds == len(set(its_rounds))
+                for parts in moved, covered.stakes:
+                    assert sum(part.staked for part in parts) == len(its_rounds) * STAKE * 100
 
     def check_round(self, game, lines, sheet):
         bets = {bet: told for round_id, bet, told in self.in_force if round_id == game.id}

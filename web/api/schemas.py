@@ -136,6 +136,8 @@ class Replay(Verdict):
     status = _text(enum=list(get_args(Status)))
     is_partial = fields.Boolean(data_key="partial", attribute="partial")
     shared_cards = fields.List(fields.String(), allow_none=True)
+    tags = fields.Dict(fields.String(), fields.String())
+    tags_by_player = fields.Dict(allow_none=True)
     ruleset_digest = _text()
     came_from = fields.List(fields.String(), data_key="from", attribute="from")
     retracted = fields.Dict(allow_none=True)
@@ -220,6 +222,11 @@ def _digits() -> fields.Integer:
     return fields.Integer(metadata={"description": "For a currency with other digits, or unknown."})
 
 
+def _tags(description: str) -> fields.Dict:
+    metadata = {"description": description, "example": {"licence": "MT"}}
+    return fields.Dict(fields.String(), fields.String(), metadata=metadata)
+
+
 class Seeds(Schema):
     scheme = _text(example="stake")
     commitment = _text()
@@ -238,6 +245,7 @@ class Box(Schema):
     pairs = fields.Nested(SideBet)
     insurance = fields.Nested(SideBet)
     other_bets = _list_of(OtherBet, required=False)
+    tags = _tags("For this player, over the round's.")
 
 
 class History(Schema):
@@ -252,6 +260,7 @@ class History(Schema):
     seeds = fields.Nested(Seeds)
     status = _optional(enum=list(get_args(Status)))
     reason = _optional("Of a void round.")
+    tags = _tags("What reports can be cut by.")
     dealer = _cards("TS", "8H")
     boxes = _list_of(Box)
 

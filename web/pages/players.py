@@ -1,4 +1,4 @@
-"""A player's page: their statement, bonuses, findings and disputes, and the form to erase texts."""
+"""A player's page: their statement, bonuses, findings and disputes, and its forms."""
 
 from collections.abc import Iterable
 from itertools import islice
@@ -12,14 +12,16 @@ from domain.events import Book
 from domain.times import to_microseconds
 from domain.words import counted
 from importers.parsing.fields import CurrencyDigits
-from journal.free_text import count_of
+from journal.free_text import count_of, text_of
 from projections.bonuses import queries as bonus_queries
 from projections.db.rollups import ALL_TIME, Period
 from projections.disputes import queries as dispute_queries
 from projections.findings import queries as finding_queries
 from projections.ledger import accounts
 from projections.ledger.accounts import Account, Movements
+from projections.ledger.cuts import marks
 from projections.queries.player_statement import statement_page, whole_statement
+from service.casework.marks import set_mark
 from service.core import free_text
 from service.reports import downloads
 from web.rendering import charts
@@ -69,13 +71,14 @@ def page() -> str:
         statement = _statement(connection, account, query) if account else {}
         findings = finding_queries.of_player(connection, player, query["period"], limit + 1)
         disputes = list(islice(dispute_queries.latest(connection, player), limit + 1))
+        mark = next(iter(marks(connection, player)), None)
         has_bonuses = bonus_queries.has_any(connection, player)
         bonus_sums = [
             sums for _, sums in bonus_queries.by_player(connection, query["period"], player)
         ]
         bonuses = bonus_queries.latest_of(connection, player, query["period"], limit + 1)
     texts = count_of(home().private, player)
-    if not (their_accounts or findings or disputes or has_bonuses or texts):
+    if not (their_accounts or findings or disputes or has_bonuses or texts or mark):
         raise UnknownError(f"Unknown player {player!r}: nothing is recorded under that id.")
     return render_template(
         "player.html",
@@ -89,6 +92,8 @@ def page() -> str:
         bonus_sums=bonus_sums,
         bonuses=bonuses,
         texts=texts,
+        mark=mark,
+        mark_reason=mark and text_of(home().private, mark.reason),
         **statement,
     )
 
@@ -127,6 +132,16 @@ def erase() -> str:
         raise InputError("Tick the box first: erased words cannot be brought back.")
     erased = free_text.erase(home(), player, user().name)
     flash(f"Erased {counted(erased, 'text')}. Backups still hold what was erased.")
+    return url_for("players.page", id=player)
+
+
+@action(pages, "/player/mark", "analyst", page="players.page")
+def change_mark() -> str:
+    player = from_address(_PlayerAddress)["id"]
+    form = from_form(reason=fields.Verbatim(), test=fields.choice(("yes", "no"), required=True))
+    is_test = form["test"] == "yes"
+    set_mark(home(), player, is_test, form["reason"], user().name)
+    flash(f"Reports of every period now {'set apart' if is_test else 'count'} this player's money.")
     return url_for("players.page", id=player)
 
 

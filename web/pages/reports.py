@@ -11,6 +11,7 @@ from flask.typing import ResponseReturnValue
 
 from domain.errors import InputError
 from domain.events import Book
+from domain.tags import tag_text
 from service.core.home import now
 from service.core.periods import Days
 from service.filings import records
@@ -29,6 +30,7 @@ from web.requests.fields import Verbatim, choice, parsed, read_day
 from web.requests.forms import action
 from web.requests.ignored_parameters import ignored_in_words, note_used
 from web.requests.inputs import from_address, from_form
+from web.requests.round_addresses import read_tag_filter
 
 pages = Blueprint("reports", __name__)
 
@@ -59,6 +61,7 @@ def page(kind: str) -> str:
         kind=kind,
         days=asked.days,
         book=asked.book,
+        tag=tag_text(asked.tags),
         filings=filings,
         this_filing=next(
             (
@@ -126,14 +129,15 @@ def _with_warning(report: Report, warning: str) -> Report:
 
 
 def _request(kind: str) -> ReportRequest:
-    """Read the period and the book. By default they are this month so far, and real money."""
+    """Read the period, the book and the tags. The default is this month's real money so far."""
     if kind not in KINDS:
         abort(404, f"The reports are {', '.join(KINDS)}.")
     query = from_address(
         first=parsed(read_day, data_key="from"),
         last=parsed(read_day, data_key="to"),
         book=choice(get_args(Book)),
+        tag=parsed(read_tag_filter),
     )
     last = query["last"] or now().astimezone(zone()).date()
     days = Days(query["first"] or last.replace(day=1), last, zone())
-    return ReportRequest(kind, days, query["book"] or "real")
+    return ReportRequest(kind, days, query["book"] or "real", query["tag"] or {})

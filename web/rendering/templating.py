@@ -11,6 +11,7 @@ from flask import Flask, g, request, url_for
 from domain.cards import card_name
 from domain.money import Currency, subtotals
 from domain.scoring import total_in_words
+from domain.tags import tag_text
 from domain.times import from_microseconds
 from domain.words import counted, join_with_and
 from journal import free_text
@@ -52,6 +53,7 @@ def set_up(app: Flask) -> None:
         owed_in_all=owed_in_all,
         reasons_in_brief=reasons_in_brief,
         subject_in_words=subject_in_words,
+        tag_text=tag_text,
         total_in_words=total_in_words,
     )
     app.jinja_env.globals.update(

@@ -8,8 +8,10 @@ from urllib.parse import quote
 
 from flask import Flask, Request, Response, g, request
 from flask.json.provider import DefaultJSONProvider
-from werkzeug.datastructures import ImmutableMultiDict
+from werkzeug.datastructures import ImmutableMultiDict, MultiDict
 from werkzeug.utils import cached_property
+
+from domain.tags import SEPARATOR
 
 HEADER = "Cutcard-Ignored-Parameters"
 JSON_KEY = "ignored_parameters"
@@ -60,7 +62,10 @@ class _Query(ImmutableMultiDict[str, str]):
 class _Request(Request):
     @cached_property
     def args(self) -> _Query:
-        return _Query(super().args)
+        query = MultiDict(super().args)
+        if "tag" in query:  # It may be repeated. As one value, it fits a form's field and a link.
+            query["tag"] = SEPARATOR.join(filter(str.strip, query.getlist("tag")))
+        return _Query(query)
 
 
 class _JsonReplies(DefaultJSONProvider):

@@ -7,14 +7,16 @@ from marshmallow import Schema, ValidationError, post_load
 from domain.events import Book
 from domain.rounds.record import Status
 from domain.streams import RoundKey
+from domain.tags import Tags, read_tags
 from importers.parsing.fields import MAX_TEXT_LENGTH, read_text
 from projections.findings.resolution import State
 from projections.queries.search import OWED, Filters
 from projections.rounds.coverage import REASON_KINDS
+from projections.rounds.tags import unknown_tag_in_words
 from replay.verdict import KINDS, UNCHECKED, Outcome
 from service.play import seats
 from web.requests import fields
-from web.requests.context import home, user
+from web.requests.context import home, user, views
 from web.requests.fields import choice, parsed, read_stake, read_time, text
 from web.requests.inputs import ZonedAddress, from_address, to_utc
 
@@ -25,6 +27,18 @@ def _read_reason(value: str) -> str:
     if value.partition(":")[0] not in REASON_KINDS:
         raise ValueError(f"must be KIND or KIND:WORD, with a KIND of {', '.join(REASON_KINDS)}")
     return read_text(value, 2 * MAX_TEXT_LENGTH)
+
+
+def read_tag_filter(value: str) -> Tags:
+    """Read the parameter `tag`. A name that no round has is refused, since it is likely a typo."""
+    try:
+        tags = read_tags([value])
+    except ValueError as error:
+        raise ValueError(f"cannot be read: {error}") from None
+    with views() as connection:
+        if problem := unknown_tag_in_words(connection, tags):
+            raise ValueError(f"cannot match. {problem.removesuffix('.')}")
+    return tags
 
 
 class RoundFilters(ZonedAddress):
@@ -44,6 +58,10 @@ class RoundFilters(ZonedAddress):
     unchecked = choice(UNCHECKED, "This check could not be made.")
     reason = parsed(
         _read_reason, "Why it is not verified: a reason's KIND:WORD, or KIND if it has no word."
+    )
+    tag = parsed(
+        read_tag_filter,
+        "NAME=VALUE, or NAME= for rounds that lack the tag. Repeat it, or put semicolons between.",
     )
     currency = parsed(lambda code: read_text(code).upper())
     min_stake = parsed(read_stake, "Staked in one currency: by the player asked for, or by all.")

@@ -5,6 +5,8 @@ from datetime import datetime
 from decimal import Decimal
 
 from projections.disputes.queries import count_by_status, disputes_received_in
+from projections.queries.tagged import dispute_has_tags
+from service.reports.cuts import notes_on_whole_cut
 from service.reports.definition import Body, ReportKind, ReportScope, Section
 from service.reports.downloads import Row
 
@@ -21,10 +23,14 @@ _COLUMNS = (
     "Decision",
 )
 _NOTE = "Those received in the period, as they stand now. What people wrote is left out."
+_ON_TAGS = (
+    "A dispute is here if its player has these tags in any of its rounds, so it can be in several "
+    "filtered reports. One with no recorded round has no tags."
+)
 
 
 def _build(scope: ReportScope) -> Body:
-    counts = count_by_status(scope.connection, scope.days.period)
+    counts = count_by_status(scope.connection, scope.days.period, dispute_has_tags(scope.tags))
     section = Section(
         title="Disputes",
         columns=_COLUMNS,
@@ -32,12 +38,16 @@ def _build(scope: ReportScope) -> Body:
         total_columns=("Status", "Disputes"),
         totals=[(status, Decimal(count)) for status, count in sorted(counts.items())],
     )
-    return Body([section], has_activity=bool(counts), notes=[_NOTE])
+    return Body(
+        [section], has_activity=bool(counts), notes=[_NOTE, *notes_on_whole_cut(scope, _ON_TAGS)]
+    )
 
 
 def _rows(scope: ReportScope) -> Iterator[Row]:
     clock = scope.days.clock
-    for dispute in disputes_received_in(scope.connection, scope.days.period):
+    for dispute in disputes_received_in(
+        scope.connection, scope.days.period, dispute_has_tags(scope.tags)
+    ):
         yield (
             clock(dispute.received_at),
             dispute.id,

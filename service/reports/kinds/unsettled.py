@@ -5,7 +5,9 @@ from functools import lru_cache, partial
 
 from domain.events import RoundVoided
 from journal.reader import Reader
+from projections.ledger.cuts import Cut
 from projections.queries import unsettled
+from service.reports.cuts import with_test_accounts_apart
 from service.reports.definition import Body, ReportKind, ReportScope, Section
 from service.reports.downloads import Row, money_cells
 
@@ -17,21 +19,26 @@ _NOTE = (
 
 
 def _build(scope: ReportScope) -> Body:
-    totals = unsettled.totals_by_status(scope.connection, scope.days.period, scope.book)
+    entries = unsettled.entries_in(scope.days.period, scope.book)
+    return with_test_accounts_apart(scope, _build_cut, "Rounds of test accounts", entries)
+
+
+def _build_cut(scope: ReportScope, cut: Cut) -> Body:
+    totals = unsettled.totals_by_status(scope.connection, scope.days.period, scope.book, cut)
     section = Section(
         title="Rounds",
         columns=("Played", "Source", "Round", "Table", "Verdict", "Player", *_COLUMNS, "Reason"),
-        rows=_rows(scope),
+        rows=_rows(scope, cut),
         total_columns=_COLUMNS,
         totals=[(status, *_cells(money)) for status, money in totals],
     )
     return Body([section], has_activity=bool(section.totals), notes=[_NOTE])
 
 
-def _rows(scope: ReportScope) -> Iterator[Row]:
+def _rows(scope: ReportScope, cut: Cut) -> Iterator[Row]:
     # A round has a row for each player, and its events are read once for them all.
     void_reason = lru_cache(maxsize=1)(partial(_void_reason, scope.journal))
-    for round_ in unsettled.played_in(scope.connection, scope.days.period, scope.book):
+    for round_ in unsettled.played_in(scope.connection, scope.days.period, scope.book, cut):
         yield (
             scope.days.clock(round_.at),
             round_.source,

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 
 from projections.rounds.coverage import OVERLAP_NOTE, Coverage, coverage_in, every_reason
+from service.reports.cuts import notes_on_whole_cut
 from service.reports.definition import Body, ReportKind, ReportScope, Section
 from service.reports.downloads import Row, money_cells
 
@@ -12,10 +13,14 @@ _NOTE = (
     "bet was paid what was due, and every check that its record allows has passed. Stakes are "
     "those of whole rounds, void and open ones included. Shares are rounded down."
 )
+_ON_TAGS = (
+    "Where a round's players have different tags, it counts with its one verdict if any of them "
+    "match, and only their stakes are taken."
+)
 
 
 def _build(scope: ReportScope) -> Body:
-    coverage = coverage_in(scope.connection, scope.book, scope.days.period, most=0)
+    coverage = coverage_in(scope.connection, scope.book, scope.days.period, most=0, tags=scope.tags)
     rounds, verified = coverage.rounds, coverage.verified
     counts = map(Decimal, (rounds, verified, rounds - verified))
     by_rounds = Section(
@@ -35,17 +40,18 @@ def _build(scope: ReportScope) -> Body:
             for part in coverage.stakes
         ],
     )
-    return Body([by_rounds, by_stakes], has_activity=bool(rounds), notes=[_NOTE, OVERLAP_NOTE])
+    notes = [_NOTE, OVERLAP_NOTE, *notes_on_whole_cut(scope, _ON_TAGS)]
+    return Body([by_rounds, by_stakes], has_activity=bool(rounds), notes=notes)
 
 
 def _round_rows(scope: ReportScope, coverage: Coverage) -> Iterator[Row]:
-    for reason in every_reason(scope.connection, coverage, scope.days.period):
+    for reason in every_reason(scope.connection, coverage, scope.days.period, scope.tags):
         share = coverage.percent(reason.rounds)
         yield reason.in_words, Decimal(reason.rounds), share, Decimal(reason.alone), reason.remedy
 
 
 def _stake_rows(scope: ReportScope, coverage: Coverage) -> Iterator[Row]:
-    for reason in every_reason(scope.connection, coverage, scope.days.period):
+    for reason in every_reason(scope.connection, coverage, scope.days.period, scope.tags):
         for part in reason.stakes:
             yield reason.in_words, *money_cells(part.currency, part.amount), part.percent
 

@@ -15,7 +15,10 @@ def filled(cutcard, history, home):
     cutcard("simulate", "--rounds", 20, "--seed", 1, "--keep-shoe")
     opened = round_("TS", hand("KH QD", "", None), id="late", shoe="s", status="open")
     cutcard("import", history(opened, *(win(str(n), shoe="s") for n in range(6))))
-    cutcard("import", history(win("late", shoe="s"), win("short", paid=19), win("0", paid=0)))
+    cutcard(
+        "import",
+        history(win("late", shoe="s"), win("short", paid=19, tags={"a": "b"}), win("0", paid=0)),
+    )
     cutcard("import", statement("d deposit 5 -", "1 bet 10 0", "2 win ? 0", "3 bet 1 nowhere"))
     cutcard("import", statement("4 bonus 5 -"))
     cutcard(
@@ -33,5 +36,6 @@ def filled(cutcard, history, home):
     cutcard("feeds", "accept", "fed", "balance", "--reason=x")
     work_on(home, "short", "0")
     close_alarm(home)
+    cutcard("test-account", "add", "tester", "--reason=x")
     cutcard("balances")
     return home

@@ -11,6 +11,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from cli.group import command_group
+from service.casework.marks import set_mark
 from service.core.home import open_home
 from service.notices import addresses
 from tests.support.api import row
@@ -80,6 +81,7 @@ COMMANDS = """
     replay house:700000000001
     export --book real
     watch inbox --once --settle 0
+    test-account list
     source add fed --round-numbers count-up --nonces own --due 06:00
     source list
     source show fed
@@ -122,7 +124,7 @@ BODIES = {
 NOT_OFFERED = re.compile(r".*/(openapi|table|move|progress)\.json")
 
 # Their keys are data: players, finding ids, tags, and the stored events that the golden homes hold.
-KEYED_BY_DATA = {"owed", "states", "body", "tags"}
+KEYED_BY_DATA = {"owed", "states", "body", "tags", "tag"}
 
 
 def assert_as_listed(section, found):
@@ -194,6 +196,7 @@ def lines_of(home, history):
     settle_in(unpack(home))
     with open_home(home) as opened:
         addresses.add(opened, "never-used", "json://127.0.0.1", "JSON", (), "test")
+        set_mark(opened, "qa", True, "tests", "test")
     history(win(paid=17)).rename("faulty.jsonl")
     (inbox := home.parent / "inbox/watched").mkdir(parents=True)
     history(win()).rename(inbox / "rounds.jsonl")
