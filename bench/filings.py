@@ -25,6 +25,7 @@ from service.reports.definition import ReportRequest
 from service.reports.generate import snapshot_of
 from service.reports.kinds import KINDS
 
+OPTIONS = "--ruleset=five-box", "--currency=EUR"
 DECEMBER = "--from=2025-12-01", "--to=2025-12-31", "--timezone=Europe/Malta"
 
 
@@ -50,11 +51,11 @@ def figures(rounds: int) -> dict[str, str]:
         with (folder / "rounds").open() as year:
             for month, lines in groupby(year, lambda line: int(json.loads(line)["time"][5:7])):
                 part.write_text("".join(lines))
-                run("import", part, "--ruleset=five-box")
+                run("import", part, *OPTIONS)
                 ids.append(file_month(home_path, month))
             year.seek(0)
             part.write_text(year.readline().replace("r-0", "late"))
-        run("import", part, "--ruleset=five-box")
+        run("import", part, *OPTIONS)
         run("checkpoint", "--output", checkpoint)
         with open_home(home_path) as home, home.views.current() as connection:
             for _ in range(2):  # A server has compiled its queries before.
