@@ -26,7 +26,7 @@ WHAT_IT_COUNTS = (
     "This counts every stake, with doubles, splits and insurance in the main bet's, so it differs "
     "from the return on opening stakes. Void and open rounds are left out, and days are in UTC. "
     "The band holds the true figure 19 times in 20, so an expected figure outside it is no alarm "
-    "by itself. The main bet has none on this basis."
+    "by itself. The main bet has no expected figure on this basis."
 )
 
 
