@@ -12,6 +12,7 @@ from cli.printing.output import progress_bar, warn
 from cli.saving import save, saving
 from domain.events import Book
 from domain.words import counted, first_few
+from projections.rounds.tags import require_known_tags
 from replay.evidence.proof_files import MAX_SAMPLE
 from replay.evidence.sample import read_seed
 from service.core.home import Home, open_home
@@ -27,6 +28,7 @@ from service.reports.generate import snapshot_of
 @click.command()
 @options.period()
 @options.book
+@options.tag_filter
 @options.at(required=True)
 @click.option(
     "--seed",
@@ -57,6 +59,7 @@ def pack(
     last: date,
     zone: tzinfo,
     book: Book,
+    tags: dict[str, str],
     checkpoint: TrustedCheckpoint,
     seed: str,
     sample_size: int,
@@ -67,15 +70,15 @@ def pack(
 
     Send the auditor a checkpoint first. They answer with a seed, which decides the sample.
     """
-    request, inputs = (
-        PackRequest(Days(first, last, zone), book, {}, seed, sample_size),
-        [checkpoint.path],
-    )
+    request = PackRequest(Days(first, last, zone), book, tags, seed, sample_size)
+    inputs = [checkpoint.path]
     with ExitStack() as stack:
         home = stack.enter_context(open_home(home_path))
         signer = None if only_sample else home.journal.keys.signer()  # Before the long work.
         with progress_bar("Going back to the checkpoint") as progress:
             earlier = stack.enter_context(home_at(home, checkpoint, progress))
+        with earlier.views.connect() as connection:
+            require_known_tags(connection, tags)
         if signer is None:
             save(home_path, output, _sample_lines(earlier, request), "the sample", inputs)
             return options.OK
@@ -85,7 +88,7 @@ def pack(
         ):
             contents = write_pack(earlier, request, signer, file, progress)
     if not contents.rounds:
-        warn("the checkpoint has no round in that period and book, so the sample is empty.")
+        warn("the checkpoint has no round of that period, book and tags, so the sample is empty.")
     if lacking := [f"{each.source}/{each.round}" for each in contents.sample if not each.evidence]:
         warn(
             f"the evidence of {counted(len(lacking), 'sampled round')} would be too large, and "

@@ -3,7 +3,6 @@
 from contextlib import ExitStack
 from datetime import date, tzinfo
 from pathlib import Path
-from typing import get_args
 
 import click
 
@@ -31,13 +30,7 @@ from service.reports.kinds import KINDS
 @click.command(epilog=f"KIND is one of {', '.join(KINDS)}.")
 @click.argument("kind", type=click.Choice(list(KINDS)), metavar="KIND")
 @options.period()
-@click.option(
-    "--book",
-    type=click.Choice(get_args(Book)),
-    default="real",
-    show_default=True,
-    help="Real or play money.",
-)
+@options.book
 @options.tag_filter
 @options.at()
 @output_options

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from cli.printing.output import COLOURS, say, say_table, say_wrapped
+from domain.tags import tag_text
 from domain.words import counted, join_with_and
 from proofs.encoding import to_base64
 from service.pack.check import NOT_CHECKED, CheckedPack, CheckedRound
@@ -13,11 +14,10 @@ _CAUSES_SHOWN = 3  # For each round.
 
 def say_pack(checked: CheckedPack) -> None:
     contents, head, left_open = checked.contents, checked.head, checked.not_checked
-    tags = ", ".join(f"{name}={value}" for name, value in contents.tags.items())
     facts = [
         ("period", checked.request.days.in_words),
         ("money", "real" if contents.book == "real" else "play money"),
-        ("tags", tags or "any"),
+        ("tags", tag_text(contents.tags) or "any"),
         ("checkpoint", f"{counted(head.size, 'event')} of {head.origin}"),
         ("root", to_base64(head.root)),
         ("seed", contents.seed),

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from domain.rounds.fold import fold
 from domain.rounds.versions import RoundVersion
+from domain.tags import tags_from
 from domain.times import to_microseconds
 from domain.words import counted
 from proofs.checkpoints import Checkpoint
@@ -74,7 +75,11 @@ def prove_sampled(
 def _is_covered(version: RoundVersion, contents: PackContents, period: tuple[int, int]) -> bool:
     opened, record = version.opened, fold(version.events)  # A continuation may give the time.
     at_us = to_microseconds(record.time or opened.recorded_at)
-    return period[0] <= at_us < period[1] and opened.book == contents.book
+    has_the_tags = any(  # Any one player's will do. An empty value asks for the tag's absence.
+        all(tags.get(name, "") == value for name, value in contents.tags.items())
+        for tags in map(tags_from, record.players_by_tags())
+    )
+    return period[0] <= at_us < period[1] and opened.book == contents.book and has_the_tags
 
 
 def _require_sound_names(contents: PackContents) -> None:

@@ -10,6 +10,7 @@ import msgspec
 
 from domain.errors import CutcardError
 from domain.progress import Progress
+from domain.tags import read_tags, tag_text
 from domain.words import counted, first_few
 from importers.parsing.times import read_zone
 from proofs.checkpoints import Checkpoint, open_checkpoint, read_checkpoint
@@ -153,8 +154,10 @@ def _in_words(checkpoint: Checkpoint) -> str:
 def _request_in(contents: PackContents) -> PackRequest:
     try:
         days = Days(contents.first_day, contents.last_day, read_zone(contents.timezone))
+        if read_tags([tag_text(contents.tags)]) != contents.tags:
+            raise ValueError("its tags are not as Cutcard writes them")
     except (CutcardError, ValueError, OverflowError) as error:
-        raise MalformedError(f"its period is no possible one ({str(error).rstrip('.')})") from None
+        raise MalformedError(str(error).rstrip(".")) from None
     return PackRequest(days, contents.book, contents.tags, contents.seed, contents.sample_size)
 
 

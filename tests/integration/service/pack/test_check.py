@@ -106,6 +106,7 @@ def test_the_operator_cannot_sign_a_pack_that_disagrees_with_itself(operator, cu
         ({}, {"sample_size": 4}, "has 3 rounds, and should have 4"),
         ({}, {"first_day": "2026-03-02"}, "not of the pack's period"),
         ({}, {"book": "play"}, "not of the pack's period"),
+        ({}, {"tags": {"licence": "MT"}}, "not of the pack's period"),
         ({}, {"rounds": 10**9}, "less than once in a billion"),
     ]:
         pack = Unpacked("pack.zip")
@@ -113,6 +114,21 @@ def test_the_operator_cannot_sign_a_pack_that_disagrees_with_itself(operator, cu
         pack.contents |= contents
         status, err = check(pack.sign(operator.signer).save())
         assert (status, told in err) == (1, True), (told, err)
+
+
+def test_a_signed_list_that_asks_for_the_impossible_cannot_be_read(operator, check):
+    for change, told in [
+        ({"timezone": "Mars"}, "unknown time zone"),
+        ({"last_day": "2026-02-01"}, "before it begins"),
+        ({"last_day": "9999-12-31"}, "its list of contents"),
+        ({"tags": {"a": "b; c=d"}}, "its tags"),
+        ({"sample_size": 0}, "sample_size"),
+        ({"checkpoint": ""}, "an origin, a size and a root"),
+    ]:
+        pack = Unpacked("pack.zip")
+        pack.contents |= change
+        status, err = check(pack.sign(operator.signer).save())
+        assert (status, told in err) == (2, True), (told, err)
 
 
 def test_no_other_signed_text_passes_for_the_list(operator, check):

@@ -15,7 +15,7 @@ from service.reports.kinds import KINDS
 from tests.support.dashboard import close_alarm
 from tests.support.manual import example, page
 from tests.support.packs import Unpacked
-from tests.support.rounds import OPEN, SETTLED, hand, round_, rules, win
+from tests.support.rounds import OPEN, SETTLED, box, hand, round_, rules, win
 from tests.support.sheets import at
 
 MARCH = "--from", "2026-03-01", "--to", "2026-03-31"
@@ -136,6 +136,30 @@ def test_a_closed_alarm_and_paid_over_staked_come_along(cutcard, history, give, 
     (alarm,), (row,) = made.lines("alarms.jsonl"), made.lines("returns.jsonl")
     assert (alarm["state"], alarm["tests"][0]["first_round"]) == ("closed", "6")
     assert row == cutcard("returns", *MARCH, "--json").json
+
+
+def test_a_tag_cuts_the_sample_the_rules_and_the_reports(cutcard, give, pack):
+    malta, britain = {"licence": "MT"}, {"licence": "UK"}
+    boxes = (
+        box(hand("KH QD", paid=20), number=number, player=f"p{number}", tags=tags)
+        for number, tags in enumerate((britain, malta), 1)
+    )
+    give(
+        round_("TS 8H", *boxes, id="both", time=at(1), table="shared"),
+        win("malta", time=at(2), tags=malta, table="shared"),
+        win("britain", time=at(3), tags=britain, table="london"),
+        win("none", time=at(4)),
+    )
+    for tag, rounds in ("licence=", {"none"}), ("licence=MT", {"both", "malta"}):
+        made = pack("--tag", tag)
+        assert set(made.sampled) == rounds
+        assert cutcard("verify-evidence", "pack.zip", *OWN, "--derive").status == 0
+        assert b"london" not in made.files["rules.csv"] + made.files["reports/revenue.csv"]
+    mistyped = "--tag", "license=MT", "--output", "other.zip"
+    assert (
+        "Rounds have licence"
+        in cutcard("pack", *MARCH, "--at", "given.txt", *OWN[4:], *mistyped).err
+    )
 
 
 def test_two_rulesets_of_one_name_are_told_apart(cutcard, history, give, pack):
