@@ -29,6 +29,7 @@ SHOE_PREFIX = "shoe/"
 SOURCE_PREFIX = "source/"
 TABLE_PREFIX = "table/"
 TRANSACTION_PREFIX = "transaction/"
+WRITE_OFF_PREFIX = "write-off/"
 
 
 class Entry(Struct, frozen=True, gc=False):
@@ -205,6 +206,10 @@ def adjustment_stream(adjustment: str) -> str:
 
 def acceptance_stream(acceptance: str) -> str:
     return f"{ACCEPTANCE_PREFIX}{acceptance}"
+
+
+def write_off_stream(write_off: str) -> str:
+    return f"{WRITE_OFF_PREFIX}{write_off}"
 
 
 # An event's `by` is a user's name, which holds no colon, or is made by one of these.

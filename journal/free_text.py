@@ -53,6 +53,12 @@ def text_of(private: PrivateStore, hash_: str) -> str | None:
     return None
 
 
+def players_of(private: PrivateStore, hash_: str) -> list[str]:
+    """Return the players whose erasure erases this text."""
+    rows = private.select(select(texts.c.player).where(texts.c.hash == hash_))
+    return [player for (player,) in rows if player != _NO_PLAYER]
+
+
 def count_of(private: PrivateStore, player: str) -> int:
     """Count the texts about a player."""
     rows = private.select(select(func.count()).where(texts.c.player == player))

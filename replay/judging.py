@@ -64,6 +64,7 @@ class ExplainedFinding(Struct, gc=False):
     cause: Cause
     claims: Sequence[Claim]
     is_cleared: bool = False  # An adjustment has put it right, so it is not in the verdict.
+    detected_us: int = 0  # It takes the journal, so `projections.judging.detection` sets it.
 
 
 class JudgedRound(Struct, gc=False):

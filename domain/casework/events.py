@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from domain.events import Book, Digits, Event, Time
+from domain.events import Book, Digits, Event, Number, Time
 
 Text = Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]
 Corrects = Literal["settlement", "wallet"]
@@ -136,6 +136,40 @@ class CaseNoted(StaffEvent, frozen=True):
     note: Text
 
 
+class IncidentTakenUp(StaffEvent, frozen=True):
+    """What the incident was when staff first worked on it. Its findings may go later."""
+
+    title: str
+    source: str
+    book: Book
+    detected_at: Time
+
+
+class IncidentRescheduled(StaffEvent, frozen=True):
+    """The dates that staff give a notification from now on. None leaves one to Cutcard."""
+
+    number: Number  # Of the notification. Findings that come after an answer make the next.
+    detected_at: Time | None = None
+    deadline: Time | None = None
+
+
+class RegulatorTold(StaffEvent, frozen=True):
+    """An answer to a notification. A later one with the same number corrects it."""
+
+    number: Number
+    detected_at: Time  # By Cutcard, as it stood then.
+    told_at: Time
+    reference: str
+
+
+class RegulatorNotTold(StaffEvent, frozen=True):
+    """The other answer: that there is no need."""
+
+    number: Number
+    detected_at: Time
+    reason: Text
+
+
 # A fairness alarm's stream: proposals to close it, their answers, and at most one closing
 
 
@@ -225,3 +259,35 @@ class FindingAccepted(Event, frozen=True):
 
 class FindingReopened(StaffEvent, frozen=True):
     finding: str
+
+
+# A write-off's stream: the proposal and its findings, then one answer
+
+
+class Owed(Struct, frozen=True, forbid_unknown_fields=True, gc=False):
+    currency: str
+    digits: Digits
+    amount: int
+
+
+class WriteOffProposed(StaffEvent, frozen=True):
+    reason: Text
+    incident: str
+    findings: int  # How many follow.
+    owed: tuple[Owed, ...]  # What they leave players owed, as far as it is known.
+    unknown: int  # How many more amounts may be owed.
+
+
+class WriteOffListed(Event, frozen=True):
+    source: str
+    round: str | None
+    finding: str
+    facts: str  # As in `FindingAccepted`. It cannot be approved once they have changed.
+
+
+class WriteOffApproved(StaffEvent, frozen=True):
+    """It is recorded together with an acceptance that has the same id."""
+
+
+class WriteOffDeclined(StaffEvent, frozen=True):
+    reason: Text

@@ -62,6 +62,8 @@ def describe(stream: str, event: e.Event) -> tuple[str, str | None, str | None]:
             return action, subject, f"digest {event.ruleset[:12]}"
         case casework.AcceptanceMade():
             return action, event.incident, f"{event.findings:,} in all"
+        case casework.WriteOffProposed():
+            return action, subject, f"{event.findings:,} in all"
         case ReportFiled():
             return action, subject, f"{event.report}, {event.first} to {event.last}"
         case FeedProblemsAccepted() | FilingChangeAccepted() | FilingWithdrawn():
@@ -72,7 +74,9 @@ def describe(stream: str, event: e.Event) -> tuple[str, str | None, str | None]:
             return action, subject, f"{event.source}/{event.round}"
         case e.ImportRetracted() | e.KeyReplaced() | e.ShoeRetired():
             return action, subject, event.reason
-    details = (getattr(event, name, None) for name in ("file", "owner", "outcome", "value"))
+    details = (
+        getattr(event, name, None) for name in ("file", "owner", "outcome", "reference", "value")
+    )
     return action, subject, next(filter(None, details), None)
 
 

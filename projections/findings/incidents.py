@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Table, distinct, exists, func, select, tuple_
 
 from domain.errors import UnknownError
+from domain.events import Book
 from domain.money import Currency
 from domain.tags import NO_TAGS, Tags
 from domain.times import format_time, from_microseconds
@@ -62,7 +63,7 @@ class Incident:
     id: str
     title: str
     setting: str | None  # A ruleset setting that would explain the findings.
-    book: str
+    book: Book
     source: str
     ruleset: str | None
     is_of_wallets: bool

@@ -33,7 +33,7 @@ class FindingsProjection(Projection):
     """Besides its own tables, this reads those of rounds and of adjustments' lines."""
 
     name = "findings"
-    version = 3
+    version = 4
     metadata = METADATA
 
     def __init__(self, step: Step) -> None:

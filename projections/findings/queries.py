@@ -23,7 +23,8 @@ from sqlalchemy import (
 from domain.money import Currency
 from domain.tags import NO_TAGS, Tags
 from domain.times import from_microseconds
-from projections.db.bulk import rows_where
+from projections.cases.tables import WRITE_OFF_LINES, WRITE_OFFS
+from projections.db.bulk import is_empty, rows_where
 from projections.db.columns import AnyRow
 from projections.db.reading import currency_of, within
 from projections.db.rollups import ALL_TIME, Period, totals_in
@@ -89,6 +90,7 @@ class TrackedFinding:
     finding: Finding
     shares: list[Share] = field(default_factory=list)
     accepted: Accepted | None = None
+    write_off: str | None = None  # The one that it waits in, or that it was accepted by.
 
     @property
     def position(self) -> int:
@@ -110,6 +112,11 @@ class TrackedFinding:
     @property
     def may_be_owed(self) -> bool:
         return any(share.may_be_owed for share in self.shares)
+
+    @property
+    def is_a_debt(self) -> bool:
+        """Whether accepting it would write off real money that a player is owed, or may be."""
+        return self.book == "real" and self.may_be_owed
 
 
 def findings_of_round(connection: Connection, source: str, round_id: str) -> list[TrackedFinding]:
@@ -280,6 +287,7 @@ def _with_details(
                 amounts = row.owed, row.remaining, row.wallet_net, bounds_of(row)
                 tracked.shares.append(Share(row.player, currency_of(row), *amounts))
         _add_acceptances(connection, findings.values())
+        _add_write_offs(connection, findings.values())
         yield from findings.values()
 
 
@@ -308,3 +316,15 @@ def _add_acceptances(connection: Connection, findings: Iterable[TrackedFinding])
         if row.facts == by_id[row.finding].facts:
             at = from_microseconds(row.at_us)
             by_id[row.finding].accepted = Accepted(row.acceptance, row.by, at, row.reason)
+
+
+def _add_write_offs(connection: Connection, findings: Iterable[TrackedFinding]) -> None:
+    if is_empty(connection, WRITE_OFFS):
+        return
+    lines, by_id = WRITE_OFF_LINES.c, {tracked.finding.id: tracked for tracked in findings}
+    query = select(lines.finding, WRITE_OFFS.c.id, WRITE_OFFS.c.state).order_by(lines.position)
+    query = query.join_from(WRITE_OFF_LINES, WRITE_OFFS, WRITE_OFFS.c.id == lines.write_off)
+    for finding, id_, state in rows_where(connection, query, lines.finding, by_id):
+        tracked = by_id[finding]
+        if tracked.accepted.acceptance == id_ if tracked.accepted else state == "proposed":
+            tracked.write_off = id_

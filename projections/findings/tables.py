@@ -42,10 +42,12 @@ FINDINGS = Table(
     Column("cards", Text, nullable=False),  # A digest.
     Column("state", Text, nullable=False),
     Column("tags", Text, nullable=False),  # Its players' if they agree, and otherwise its round's.
+    Column("detected_us", BigInteger, nullable=False),
     Index("ix_findings_id", "id"),
     Index("ix_findings_time", "at_us", "position", "state"),
     Index("ix_findings_kind", "kind", "at_us", "position", "state"),
     Index("ix_findings_incident", "incident", "at_us", "position", "state"),
+    Index("ix_findings_detected", "incident", "detected_us"),
     partial_index(
         "ix_findings_unmatched", "round", where="is_unmatched = 1", on_postgresql="is_unmatched"
     ),
@@ -68,6 +70,7 @@ CLEARED = Table(
     ),
     Index("ix_cleared_time", "at_us", "position"),
     Index("ix_cleared_incident", "incident", "at_us", "position"),
+    Index("ix_cleared_detected", "incident", "detected_us"),
 )
 
 # One for each finding and player that it concerns. An amount that cannot be known is null.

@@ -75,6 +75,7 @@ class _Entry(NamedTuple):
     is_cleared: bool
     tags: str
     claim_tags: Sequence[str]  # Of each claim's player.
+    detected_us: int
 
 
 class FindingsWriter:
@@ -115,7 +116,9 @@ class FindingsWriter:
             }
             its_tags = concerned.pop() if len(concerned) == 1 else of_round
             facts = finding, incident, explained.claims, digest, is_cleared
-            self._entries.append(_Entry(subject, number, *facts, its_tags, of_claims))
+            self._entries.append(
+                _Entry(subject, number, *facts, its_tags, of_claims, explained.detected_us)
+            )
 
     def remove(self, positions: Iterable[int]) -> list[_Entry]:
         """Delete the findings at these positions, and return them."""
@@ -247,6 +250,7 @@ def _row_of(entry: _Entry, state: State) -> tuple[Any, ...]:
         entry.cards,
         state,
         entry.tags,
+        entry.detected_us,
     )
 
 
@@ -271,6 +275,7 @@ def _entry_of(row: AnyRow, claims: Sequence[AnyRow], is_cleared: bool) -> _Entry
         is_cleared,
         row.tags,
         [claim.tags for claim in claims],
+        row.detected_us,
     )
 
 

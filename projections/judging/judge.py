@@ -8,6 +8,7 @@ from domain.rounds.versions import RoundVersion
 from domain.streams import RoundKey
 from journal.reader import Reader
 from projections.judging.context import add_context, input_for
+from projections.judging.detection import Detection
 from projections.judging.places import place_of
 from projections.judging.statements import Statements, cashier_conflicts
 from projections.results import Results
@@ -24,7 +25,9 @@ def judge_rounds(
 ) -> Results:
     """Judge rounds as they were when the journal ended at `stop`."""
     add_context(connection, journal, rounds, stop)
-    judged = list(map(judge_round, rounds))
+    judged, detection = list(map(judge_round, rounds)), Detection(connection, journal)
+    for round_, one in zip(rounds, judged, strict=True):
+        detection.date_round(round_, one)
     return Results(
         judged=judged,
         places={round_.position: place_of(journal, round_.version, stop) for round_ in rounds},
@@ -39,18 +42,28 @@ def judge_rounds(
     )
 
 
-def judge_rows_without_a_round(connection: Connection, keys: Collection[RoundKey]) -> Results:
+def judge_rows_without_a_round(
+    connection: Connection, journal: Reader, keys: Collection[RoundKey]
+) -> Results:
     """Judge the wallet rows and approved lines that name these rounds, which are not recorded."""
     statements = Statements(connection, keys)
-    return _judge_unmatched(map(statements.unmatched, sorted(statements.named)), keys)
+    inputs = map(statements.unmatched, sorted(statements.named))
+    return _judge_unmatched(inputs, keys, Detection(connection, journal))
 
 
-def judge_cashier_conflicts(connection: Connection, start: int, stop: int) -> Results:
+def judge_cashier_conflicts(
+    connection: Connection, journal: Reader, start: int, stop: int
+) -> Results:
     """Judge the deposits and withdrawals in these positions that contest earlier ones."""
-    return _judge_unmatched(cashier_conflicts(connection, start, stop), ())
+    inputs = cashier_conflicts(connection, start, stop)
+    return _judge_unmatched(inputs, (), Detection(connection, journal))
 
 
-def _judge_unmatched(inputs: Iterable[UnmatchedInput], keys: Collection[RoundKey]) -> Results:
+def _judge_unmatched(
+    inputs: Iterable[UnmatchedInput], keys: Collection[RoundKey], detection: Detection
+) -> Results:
     judged = list(map(judge_unmatched, inputs))
+    for rows in judged:
+        detection.date_unmatched(rows)
     payments = dict(item for rows in judged for item in rows.payments.items())
     return Results(reconciled=keys, unmatched=judged, payments=payments)

@@ -80,9 +80,11 @@ class Planner(Projection):
         for chunk in self._queues.to_reconcile.drain():
             keys = {(row.source, row.round) for row in chunk}
             keys -= recorded_rounds(self.connection, keys).keys()
-            yield judge_rows_without_a_round(self.connection, keys)
+            yield judge_rows_without_a_round(self.connection, self._journal, keys)
         if self._queues.has_cashier_conflict:
-            yield judge_cashier_conflicts(self.connection, self.step.start, self.step.stop)
+            yield judge_cashier_conflicts(
+                self.connection, self._journal, self.step.start, self.step.stop
+            )
 
     def _add_parts(self, further_parts: Iterable[Sequence[Run]]) -> Iterator[Results]:
         """Judge each round's new players by themselves, or else treat the round as corrected."""

@@ -127,7 +127,7 @@ def _wallet_of(rows: Iterable[AnyRow], lines: Sequence[AnyRow]) -> Wallet:
         currency = currency_of(row)
         if row.contests:
             wallet.contested.append(
-                ContestedRow(row.type, row.id, row.differs, row.player, currency)
+                ContestedRow(row.type, row.id, row.differs, row.player, currency, row.import_id)
             )
             continue
         (wallet.bonuses if row.type in BONUS_TYPES else wallet.rows).append(

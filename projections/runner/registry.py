@@ -7,6 +7,7 @@ from sqlalchemy import Table
 from projections.activity.projection import ActivityProjection
 from projections.adjustments.projection import AdjustmentsProjection
 from projections.bonuses.projection import BonusesProjection
+from projections.cases.projection import CasesProjection
 from projections.disputes.projection import DisputesProjection
 from projections.fairness.projection import FairnessProjection
 from projections.feeds.projection import FeedsProjection
@@ -26,6 +27,7 @@ PROJECTIONS: Projections = [
     ActivityProjection,
     ImportsProjection,
     DisputesProjection,
+    CasesProjection,
     FeedsProjection,
     RoundsProjection,
     LedgerProjection,

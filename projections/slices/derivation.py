@@ -176,9 +176,13 @@ class Derivation:
             has_a_round = exists().where(found.source == row.source, found.round == row.round)
             keys.add_from(select(row.source, row.round).where(row.round.is_not(None), ~has_a_round))
         for chunk in keys.drain():
-            self._take(judge_rows_without_a_round(connection, {(*key,) for key in chunk}))
+            self._take(
+                judge_rows_without_a_round(connection, self._journal, {(*key,) for key in chunk})
+            )
         for after, stop in chain.from_iterable(self.slices.values()):
-            if (conflicts := judge_cashier_conflicts(connection, after + 1, stop)).unmatched:
+            if (
+                conflicts := judge_cashier_conflicts(connection, self._journal, after + 1, stop)
+            ).unmatched:
                 self._take(conflicts)
 
     def _take(self, results: Results) -> None:

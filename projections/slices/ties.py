@@ -17,6 +17,7 @@ from domain.streams import (
     ROUND_PREFIX,
     SHOE_PREFIX,
     TRANSACTION_PREFIX,
+    WRITE_OFF_PREFIX,
     RoundKey,
     round_key_of,
     round_version_number,
@@ -32,7 +33,13 @@ from projections.slices.spans import Slice
 from projections.wallet.projection import round_named_by
 
 # In these streams, each event bears on the rows of the others.
-_KEPT_AS_ONE = (IMPORT_PREFIX, DISPUTE_PREFIX, ADJUSTMENT_PREFIX, TRANSACTION_PREFIX)
+_KEPT_AS_ONE = (
+    IMPORT_PREFIX,
+    DISPUTE_PREFIX,
+    ADJUSTMENT_PREFIX,
+    TRANSACTION_PREFIX,
+    WRITE_OFF_PREFIX,
+)
 
 
 class Novelty(Struct, frozen=True):

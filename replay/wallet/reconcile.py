@@ -41,6 +41,12 @@ class ContestedRow(NamedTuple):
     differs: str
     player: str
     currency: Currency
+    import_id: str
+
+    @property
+    def subject(self) -> str:
+        """What tells its finding from the round's other conflicts."""
+        return f"{self.type} {self.id} {self.differs}"
 
 
 class Wallet(Struct, gc=False):
@@ -191,5 +197,5 @@ def _conflict(row: ContestedRow) -> Finding:
         "The first version stands."
     )
     finding = Finding("conflict", "conflict", message, row.player, currency=row.currency)
-    finding.subject, finding.cause = f"{row.type} {row.id} {row.differs}", CONTESTED
+    finding.subject, finding.cause = row.subject, CONTESTED
     return finding

@@ -1,6 +1,7 @@
 """A home's settings. Each change is an event, so a checkpoint has the settings of its time."""
 
 from collections.abc import Callable
+from datetime import datetime
 from typing import NamedTuple
 
 from domain.casework.events import SettingChanged
@@ -12,6 +13,7 @@ from service.core.retry import retry_if_stale
 
 MAX_OPERATOR_LENGTH = 200
 MAX_REGULATOR_DAYS = 250
+USUAL_REGULATOR_DAYS = 5
 
 
 class Settings(NamedTuple):
@@ -53,13 +55,24 @@ def settings_of(home: Home) -> Settings:
     return Settings(
         operator=operator_in(home.journal),
         two_person_write_off=is_on,
-        regulator_days=int(_last_value(home.journal, "regulator-days") or 5),
+        regulator_days=int(_last_value(home.journal, "regulator-days") or USUAL_REGULATOR_DAYS),
     )
 
 
 def operator_in(journal: Reader) -> str | None:
     """Return the operator's name, if it has been set."""
     return _last_value(journal, "operator")
+
+
+def regulator_days_in(journal: Reader) -> Callable[[datetime], int]:
+    """Return a function that gives the setting `regulator-days` as it was at any time."""
+    events = journal.read(setting_stream("regulator-days"))
+    changes = [event for event in reversed(events) if isinstance(event, SettingChanged)]
+
+    def days_at(time: datetime) -> int:
+        return next((int(each.value) for each in changes if each.at <= time), USUAL_REGULATOR_DAYS)
+
+    return days_at
 
 
 def change_setting(home: Home, name: str, text: str, by: str) -> None:

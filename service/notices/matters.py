@@ -20,10 +20,12 @@ from domain.errors import UnavailableError
 from domain.times import time_in_words
 from domain.words import counted, first_few
 from projections.adjustments.queries import waiting_adjustments
+from projections.cases.queries import latest_write_offs
 from projections.disputes.queries import near_their_deadline
 from projections.fairness import queries as fairness
 from projections.queries.unresolved_incidents import UnresolvedIncident, unresolved_incidents
 from projections.rounds.counts import rounds_by
+from service.casework.incident_cases import waiting_cases
 from service.core.home import Home, open_home
 from service.feeds.checks import feed_checks
 from service.integrity.last_check import Checks
@@ -108,10 +110,12 @@ def _read_home(home: Home, found: Survey) -> None:
     with home.views.current() as connection:
         for matter in (
             *_deadlines(connection, found.at),
+            *_regulator_deadlines(home, connection, found.at),
             *_alarms(home, connection),
             *_failed_feeds(home, connection, found.at),
             *map(_incident, unresolved_incidents(connection)),
             *_adjustments(connection, found.at),
+            *_write_offs(connection),
         ):
             if matter.is_play and not found.is_sandbox:
                 found.play_matters += 1
@@ -135,6 +139,16 @@ def _deadlines(connection: Connection, at: datetime) -> Iterator[Matter]:
             stage = "is overdue: it had to be" if deadline <= at else "has to be"
             line = f"Dispute {plain(dispute.id)} {stage} {step} by {time_in_words(deadline)}."
             yield Matter("deadline", f"deadline/{step}/{dispute.id}", line, page, _marks([line]))
+
+
+def _regulator_deadlines(home: Home, connection: Connection, at: datetime) -> Iterator[Matter]:
+    for case, notification in waiting_cases(home.journal, connection, at, only_near=True):
+        number, deadline = notification.number, notification.deadline
+        stage = "is overdue: the regulator had" if deadline < at else "is due: the regulator has"
+        of_what = " of its further findings" if number > 1 else ""
+        line = f"Incident {case.id} {stage} to be told{of_what} by {time_in_words(deadline)}."
+        key = f"deadline/regulator/{case.id}/{number}"
+        yield Matter("deadline", key, line, f"/incidents/{case.id}", _marks([line]))
 
 
 def _alarms(home: Home, connection: Connection) -> Iterator[Matter]:
@@ -192,6 +206,13 @@ def _adjustments(connection: Connection, at: datetime) -> Iterator[Matter]:
         line = f"Adjustment {plain(id_)}, of {counted(lines, 'line')}, {waits}."
         page = f"/adjustments/{quote(id_, safe='')}"
         yield Matter("adjustment", f"adjustment/{id_}", line, page, _marks([waits]))
+
+
+def _write_offs(connection: Connection) -> Iterator[Matter]:
+    for write_off in reversed(latest_write_offs(connection, None, state="proposed")):
+        id_, findings = write_off.id, counted(write_off.findings, "finding")
+        line = f"Write-off {plain(id_)}, of {findings}, waits for approval."
+        yield Matter("adjustment", f"write-off/{id_}", line, f"/write-offs/{quote(id_, safe='')}")
 
 
 def _place(source: str, table: str | None, ruleset: str | None, is_play: bool) -> str:

@@ -11,8 +11,9 @@ from projections.fairness import queries as fairness
 from projections.fairness.alarms import alarm_json, alarm_records
 from projections.fairness.payouts import recent_payouts, returns_json
 from projections.fairness.returns import returns, whole_days
-from projections.findings.incidents import incident, incident_ids, incident_json
+from projections.findings.incidents import incident, incident_ids
 from replay.evidence.pack import CHECKPOINT_FILE
+from service.casework.incident_cases import case_json, cases_of
 from service.core.home import Home
 from service.feeds.checks import feed_check_json, feed_checks
 from service.integrity.earlier import time_of_last_event
@@ -78,11 +79,14 @@ def _reports(snapshot: Snapshot, request: PackRequest) -> Iterator[DerivedFile]:
 
 def _incidents(snapshot: Snapshot, request: PackRequest) -> Iterator[dict[str, Any]]:
     start, end = request.days.period
-    for id_ in sorted(incident_ids(snapshot.connection, only_open=False)):
+    ids = sorted(incident_ids(snapshot.connection, only_open=False))
+    at = time_of_last_event(snapshot.journal)
+    cases = cases_of(snapshot.journal, snapshot.connection, ids, at)
+    for id_ in ids:
         found = incident(snapshot.connection, id_)
         was_over = to_microseconds(found.last) < start and found.status == "closed"
         if found.book == request.book and to_microseconds(found.first) < end and not was_over:
-            yield incident_json(found)
+            yield case_json(found, cases[id_])
 
 
 def _fairness(snapshot: Snapshot, request: PackRequest) -> Iterator[DerivedFile]:

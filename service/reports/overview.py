@@ -12,6 +12,7 @@ from domain.money import Currency
 from domain.times import to_microseconds
 from projections.adjustments import queries as adjustment_queries
 from projections.adjustments.totals import unpaid_totals
+from projections.cases.queries import count_waiting_write_offs
 from projections.db.rollups import ALL_TIME
 from projections.disputes import queries as dispute_queries
 from projections.fairness import queries as fairness_queries
@@ -21,6 +22,7 @@ from projections.queries import unsettled
 from projections.rounds import counts
 from projections.rounds.coverage import Coverage, coverage_in
 from projections.runner.views import position_of
+from service.casework.incident_cases import IncidentCase, cases_of, waiting_cases
 from service.core.home import Home, now
 from service.feeds.checks import FeedCheck, feed_checks
 from service.integrity.last_check import Checks, last_checks
@@ -57,8 +59,12 @@ class Overview:
     unreconciled: int  # Rounds that were not compared with a wallet statement.
     bars: list[counts.Bar]
     money: list[CurrencySummary]
+    to_tell: list[incidents.Incident]  # The first of those whose deadline is near or past.
+    near_deadline: int
     incidents: list[incidents.Incident]  # The first of the open ones.
     open_incidents: int
+    cases: dict[str, IncidentCase]  # Of the incidents in both lists.
+    write_offs: int  # Those that wait for approval.
     proposed: int  # Adjustments that wait for approval.
     unpaid: int  # Lines of adjustments that wait for the wallet.
     disputes: list[dispute_queries.ListedDispute]  # Those near a deadline.
@@ -79,6 +85,7 @@ def overview(home: Home, connection: Connection, book: str | None) -> Overview:
     book = book or ("play" if books["play"] and not books["real"] else "real")
     money = _money(connection, book)
     open_incidents = incidents.incident_ids(connection, only_open=True)
+    urgent = [case.id for case, _ in waiting_cases(home.journal, connection, at, only_near=True)]
     urgent_disputes = dispute_queries.near_their_deadline(
         connection, at + NEAR_ACKNOWLEDGEMENT, at + NEAR_DECISION
     )
@@ -101,6 +108,10 @@ def overview(home: Home, connection: Connection, book: str | None) -> Overview:
         money=money,
         incidents=[incidents.incident(connection, id_) for id_ in open_incidents[:LISTED]],
         open_incidents=len(open_incidents),
+        to_tell=[incidents.incident(connection, id_) for id_ in urgent[:LISTED]],
+        near_deadline=len(urgent),
+        cases=cases_of(home.journal, connection, {*open_incidents[:LISTED], *urgent[:LISTED]}, at),
+        write_offs=count_waiting_write_offs(connection),
         proposed=adjustment_queries.count_proposed(connection),
         unpaid=adjustment_queries.count_unpaid(connection),
         disputes=list(islice(urgent_disputes, LISTED + 1)),

@@ -15,7 +15,7 @@ from projections.fairness.alarms import alarm_ids, raised_at
 from projections.fairness.queries import scopes
 from projections.findings import queries as finding_queries
 from service.auth import sessions, tokens, users
-from service.casework import acceptances, adjustments, alarms, disputes
+from service.casework import acceptances, adjustments, alarms, disputes, incident_work, write_offs
 from service.core.free_text import new_id
 from service.core.home import open_home
 from web.app import create_app
@@ -144,15 +144,34 @@ class Dashboard:
         name = f"token-{len(tokens.tokens(self.home))}"
         return Visitor(self.app, tokens.issue(self.home, name, scope, source, rules, "test"))
 
+    def accept(self, address, **typed):
+        """Accept on this page, with a second person if it takes one. Returns the page afresh."""
+        analyst = self.user()
+        done = analyst.get(address).submit("Accept", **typed)
+        if done.url.startswith("/write-offs/"):
+            assert "is approved" in self.user("admin").get(done.url).submit("Approve").text
+        return analyst.get(address)
+
     def make_good(self, address, **typed):
         """Returns the adjustment's page, as its approver sees it afterwards."""
         proposed = self.user().get(address).submit("Propose", reason="as found", **typed)
         return self.user("admin").get(proposed.url).submit("Approve")
 
 
+def accept_finding(home, finding, reason):
+    """Accept a finding, with a second person if it takes one."""
+    if not acceptances.accept_finding(home, id_ := new_id("C"), finding, reason, "a"):
+        write_offs.approve(home, id_, "b")
+
+
 def work_on(path, short, conflicting):
-    """Adjust one round, accept the findings of another, and open a dispute."""
+    """Work on one round's incident and adjust it, accept a conflict, and open a dispute."""
     with open_home(path) as home:
+        with home.views.current() as connection:
+            (owed,) = finding_queries.findings_of_round(connection, "default", short)
+        incident_work.record_no_need(home, owed.incident, 1, 0, "one round", "a")
+        if not acceptances.accept_finding(home, id_ := new_id("C"), owed.finding.id, "small", "a"):
+            write_offs.decline(home, id_, "we pay", "b")
         proposal, id_ = adjustments.Proposal(round=("default", short)), new_id("A")
         adjustments.propose(home, id_, proposal, "short", "a")
         home.views.catch_up()

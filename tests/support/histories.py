@@ -30,7 +30,7 @@ from projections.ledger.balances import balances
 from projections.ledger.cuts import Cut
 from projections.rounds.coverage import coverage_in
 from projections.runner.registry import PROJECTIONS
-from service.casework import acceptances, adjustments, disputes
+from service.casework import adjustments, disputes
 from service.core.free_text import new_id
 from service.core.home import open_home
 from service.imports import corrections
@@ -39,7 +39,7 @@ from service.rounds.replay import replay, replay_json
 from service.rounds.versions import number_of, read_versions
 from tests.support import evolution, postgres, slices
 from tests.support import told_rounds as rounds
-from tests.support.dashboard import Dashboard
+from tests.support.dashboard import Dashboard, accept_finding
 from tests.support.homes import SERVER
 from tests.support.told_rounds import DUE, EVOLUTION, SEATS, SHARED, SOURCE, STAKE, TIME, Told
 from tests.support.views import rows
@@ -319,7 +319,7 @@ class History:
         if found := [one for one in self.findings() if one.state == "open"]:
             finding = self.random.choice(found).finding
             self.note(finding.rule, finding.player)
-            acceptances.accept_finding(self.home, new_id("C"), finding.id, "known", "a")
+            accept_finding(self.home, finding.id, "known")
 
     def adjust(self):
         """Propose, with a refund of the bet where no play is recorded. Approve now or later."""

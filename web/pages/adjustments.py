@@ -1,7 +1,9 @@
-"""The adjustments' pages: the list, one adjustment, its approval, and the sheet for the wallet."""
+"""The adjustments' pages: the list, one adjustment or write-off, and the sheet for the wallet."""
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 
 from flask import Blueprint, Response, flash, render_template, url_for
@@ -9,7 +11,8 @@ from sqlalchemy import Connection
 
 from importers.sheets.writing import Worksheet, write_workbook
 from projections.adjustments import queries
-from service.casework import adjustments
+from projections.cases.queries import latest_write_offs
+from service.casework import adjustments, write_offs
 from service.reports import downloads
 from web.requests.access import needs
 from web.requests.context import home, user, views, zone
@@ -32,6 +35,7 @@ def page() -> str:
         return render_template(
             "adjustments.html",
             proposed=queries.unanswered(connection, "proposed", ROWS_PER_PAGE),
+            write_offs=latest_write_offs(connection, ROWS_PER_PAGE, state="proposed"),
             outdated=queries.unanswered(connection, "outdated", ROWS_PER_PAGE),
             page=Page(
                 queries.latest_adjustments(connection, ROWS_PER_PAGE + 1, before), by_position
@@ -127,3 +131,35 @@ def reverse(id_: str) -> str:
     adjustments.propose_reversal(home(), form["key"], id_, form["reason"], user().name)
     flash("The reversal is proposed. Nothing moves until another person approves it.")
     return url_for("adjustments.detail", id_=form["key"])
+
+
+@pages.get("/write-offs/<id_>")
+@needs("viewer")
+def write_off(id_: str) -> str:
+    skipped = from_address(cursor=number())["cursor"]
+    proposal = write_offs.load_write_off(home(), id_)
+    with views() as connection:
+        findings = write_offs.findings_in(connection, proposal)
+    return render_template(
+        "write_off.html",
+        write_off=proposal,
+        change=None if proposal.answer else write_offs.change_in(proposal, findings),
+        page=Page(islice(enumerate(findings.values(), 1), skipped, None), itemgetter(0)),
+        players=list(
+            islice({x.player for each in findings.values() for x in each.shares}, ROWS_PER_PAGE)
+        ),
+    )
+
+
+@action(pages, "/write-offs/<id_>/approve", "analyst", page="adjustments.write_off")
+def approve_write_off(id_: str) -> str:
+    is_new = write_offs.approve(home(), id_, user().name)
+    flash("The write-off is approved." if is_new else "It was approved already, and counts once.")
+    return url_for("adjustments.write_off", id_=id_)
+
+
+@action(pages, "/write-offs/<id_>/decline", "analyst", page="adjustments.write_off")
+def decline_write_off(id_: str) -> str:
+    write_offs.decline(home(), id_, from_form(reason=Verbatim())["reason"], user().name)
+    flash("The write-off is declined, and nothing is accepted.")
+    return url_for("adjustments.write_off", id_=id_)

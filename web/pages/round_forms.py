@@ -54,7 +54,10 @@ def _amounts_set_by_hand() -> dict[tuple[str, str, str], Decimal]:
 @action(pages, "/round/accept", "analyst", page="replay.page")
 def accept() -> str:
     form = from_form(key=Verbatim(), finding=text(required=True), reason=Verbatim())
-    acceptances.accept_finding(home(), form["key"], form["finding"], form["reason"], user().name)
+    key = form["key"]
+    if not acceptances.accept_finding(home(), key, form["finding"], form["reason"], user().name):
+        flash("The write-off is proposed. The finding stays open until another person approves it.")
+        return url_for("adjustments.write_off", id_=key)
     return _back_to_round("The finding is accepted. The verdict stays as it is.")
 
 

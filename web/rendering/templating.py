@@ -24,6 +24,7 @@ from service.casework import cases
 from service.core.free_text import new_id
 from service.core.home import now
 from service.core.periods import zone_name
+from service.core.settings import settings_of
 from service.filings.figures import as_cell
 from service.filings.records import subject_in_words
 from service.jobs.wording import for_a_page
@@ -73,6 +74,7 @@ def set_up(app: Flask) -> None:
         round_url=round_url,
         typed=typed,
         was_refused=was_refused,
+        write_offs_take_two=write_offs_take_two,
         zone=zone,
         zone_name=zone_name,
     )
@@ -145,6 +147,10 @@ def may(role: Role) -> bool:
 
 def possible_owners() -> list[str]:
     return cases.possible_owners(home())
+
+
+def write_offs_take_two() -> bool:
+    return settings_of(home()).two_person_write_off
 
 
 def round_url(

@@ -37,6 +37,8 @@ def table(name, rounds, fault=None):
 def figures(cutcard, home="cutcard-data"):
     found = {name: cutcard("--home", home, name, "--json").lines for name in COMMANDS}
     found["findings"].sort(key=lambda finding: finding["id"])  # They are in the order recorded.
+    for incident in found["incidents"]:  # These go by when each home imported.
+        del incident["detected"], incident["regulator"]
     return found
 
 

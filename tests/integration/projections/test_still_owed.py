@@ -61,7 +61,7 @@ def test_what_the_wallet_paid_by_itself_or_staff_accepted_is_not_owed(
 ):
     cutcard("import", history(win(paid=17)), statement("1 bet 10", f"2 win {win_row}"))
     if is_accepted:
-        dashboard.user().get(ROUND).submit("Accept", reason="by voucher")
+        dashboard.accept(ROUND, reason="by voucher")
     assert says in dashboard.user().get(ROUND).text
     assert columns(dashboard, "/rounds.csv", "owed", "still_owed") == [("3.00", still_owed)]
 

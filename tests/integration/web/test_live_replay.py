@@ -140,9 +140,10 @@ def test_the_pages_have_every_player_and_every_finding_once(crowded, dashboard):
     assert [page.response.text.count('class="finding"') for page in pages] == [20, 5, 0, 0]
 
 
-def test_a_form_on_a_later_page_comes_back_to_that_page(crowded, dashboard):
+def test_a_form_on_a_later_page_comes_back_to_that_page(crowded, cutcard, dashboard):
     second = dashboard.user().get(ROUND).follow("Next players")
     assert "Players 21 to 40 of 70" in second.submit("Accept", reason="").text
+    cutcard("settings", "two-person-write-off", "off")
     assert "Players 21 to 40 of 70" in second.submit("Accept", reason="paid by hand").text
 
 

@@ -291,8 +291,8 @@ def test_the_statement_behind_an_adjustment_stands_but_not_the_one_that_paid_it(
 def test_a_finding_can_be_accepted_with_a_reason_and_reopened(short, dashboard, cutcard, books):
     page = dashboard.user().get(ROUND)
     assert "cannot be left empty" in page.submit("Accept", reason=" ").text
-    page = page.submit("Accept", reason="paid by voucher")
-    assert "Accepted by analyst" in page.text
+    page = dashboard.accept(ROUND, reason="paid by voucher")
+    assert "Accepted by admin" in page.text
     assert (cutcard("findings").status, page.offers("Propose"), books()) == (
         0,
         False,
@@ -304,7 +304,7 @@ def test_a_finding_can_be_accepted_with_a_reason_and_reopened(short, dashboard, 
 
 def test_an_accepted_wallet_finding_reopens_when_its_amount_changes(cutcard, history, dashboard):
     cutcard("import", history(win()), statement("1 bet 10", "2 win 19"))
-    dashboard.user().get(ROUND).submit("Accept", reason="a fee")
+    dashboard.accept(ROUND, reason="a fee")
     assert cutcard("reconcile").status == 0
     cutcard("import", statement("3 bet 500"))
     assert (cutcard("reconcile").status, cutcard("findings").status) == (1, 1)
@@ -322,7 +322,7 @@ def test_accepting_an_incident_buries_no_debt_and_nothing_unseen(cutcard, histor
     assert "let them keep it" in page.text
     page = page.submit("Accept", reason="let them keep it")
     assert states() == ["open", "accepted", "accepted"]
-    assert "✓ closed" in page.submit("Accept", reason="waived", even_if_owed="on").text
+    assert "✓ closed" in dashboard.accept(page.url, reason="waived", even_if_owed="on").text
 
 
 @pytest.mark.parametrize(
@@ -399,9 +399,7 @@ def test_more_rows_for_a_round_that_never_was_are_looked_at_again(
     cutcard, dashboard, is_accepted, later
 ):
     cutcard("import", statement("1 bet 10"))
-    dashboard.user().get(ROUND).submit("Accept", reason="a test") if is_accepted else by_hand(
-        dashboard, "10"
-    )
+    dashboard.accept(ROUND, reason="a test") if is_accepted else by_hand(dashboard, "10")
     assert cutcard("findings").status == 0
     cutcard("import", statement(later))
     assert cutcard("findings").status == (is_accepted or "bet" in later)
@@ -410,7 +408,7 @@ def test_more_rows_for_a_round_that_never_was_are_looked_at_again(
 
 def test_an_acceptance_does_not_pass_to_another_version_of_the_round(cutcard, history, dashboard):
     cutcard("import", history(round_("TS 7H 2C", hand("KH 6D"))))
-    dashboard.user().get(ROUND).submit("Accept", reason="no harm")
+    dashboard.accept(ROUND, reason="no harm")
     cutcard("import", history(round_("TS 7H 3C", hand("KH 6D"))))
     cutcard("accept", "r", "--reason", "resettled")
     assert cutcard("findings", "--json").json["state"] == "open"
@@ -508,7 +506,7 @@ def test_an_acceptance_of_the_rest_does_not_cover_what_a_reversal_brings_back(
     cutcard("import", history(win()), statement("1 bet 10", "2 bet 10", "3 win 20"))
     approved = dashboard.make_good(ROUND)
     cutcard("import", statement("4 bet 1"))
-    dashboard.user().get(ROUND).submit("Accept", reason="a fee")
+    dashboard.accept(ROUND, reason="a fee")
     assert cutcard("findings").status == 0
     reverse(dashboard, approved)
     assert cutcard("findings").status == 1

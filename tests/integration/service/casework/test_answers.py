@@ -268,7 +268,7 @@ class Case:
         self.dashboard.user().get(proposed.url).submit("Approve")
 
     def accept(self):
-        self.dashboard.user().get(ROUND).submit("Accept", reason="needs nothing")
+        self.dashboard.accept(ROUND, reason="needs nothing")
 
     def retract(self):
         assert self._cutcard("retract", self._files[0].name, "--reason", "wrong").status == 0

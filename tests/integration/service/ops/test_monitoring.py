@@ -9,13 +9,13 @@ from sqlalchemy import event, text
 from domain.errors import CutcardError
 from projections.feeds.tables import METADATA as FEEDS
 from projections.runner.tables import PROGRESS
-from service.casework import acceptances, adjustments
+from service.casework import adjustments
 from service.casework.adjustments import Proposal
 from service.core.free_text import new_id
 from service.core.home import now, open_home
 from service.integrity.last_check import record_check
 from service.ops import health
-from tests.support.dashboard import Dashboard
+from tests.support.dashboard import Dashboard, accept_finding
 from tests.support.homes import edit, select, tamper
 from tests.support.rounds import win
 
@@ -63,7 +63,7 @@ def test_open_findings_are_those_that_nobody_has_resolved(cutcard, dashboard, hi
         dashboard.home, new_id("A"), Proposal(round=("default", "a")), "as found", "test"
     )
     accepted = cutcard("findings", "--json").lines[1]["id"]
-    acceptances.accept_finding(dashboard.home, new_id("C"), accepted, "too small", "test")
+    accept_finding(dashboard.home, accepted, "too small")
     dashboard.home.views.catch_up()
     assert (scrape()["open_findings real"], scrape()["open_findings play"]) == (2, 0)
 

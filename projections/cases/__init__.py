@@ -1,0 +1,1 @@
+"""What staff have recorded about incidents, and the write-offs that they have proposed."""
