@@ -45,8 +45,8 @@ def derived_files(home: Home, snapshot: Snapshot, request: PackRequest) -> Itera
     yield from _reports(snapshot, request)
     yield DerivedFile(
         "incidents.jsonl",
-        "The incidents that overlap the period, and earlier ones that were not closed at the "
-        "checkpoint. Each has its whole figures, which may reach outside the period.",
+        "The incidents that overlap the period, and earlier ones that were still to be closed, "
+        "or told to the regulator. Each has its whole figures, which may reach outside the period.",
         _json_lines(_incidents(snapshot, request)),
     )
     if request.book == "real":
@@ -84,7 +84,8 @@ def _incidents(snapshot: Snapshot, request: PackRequest) -> Iterator[dict[str, A
     cases = cases_of(snapshot.journal, snapshot.connection, ids, at)
     for id_ in ids:
         found = incident(snapshot.connection, id_)
-        was_over = to_microseconds(found.last) < start and found.status == "closed"
+        is_done = found.status == "closed" and not cases[id_].waiting
+        was_over = is_done and to_microseconds(found.last) < start
         if found.book == request.book and to_microseconds(found.first) < end and not was_over:
             yield case_json(found, cases[id_])
 

@@ -10,6 +10,9 @@ from domain.rules import digest_of
 from importers.rulesets.loading import game, load_ruleset, shipped_names
 from proofs.checkpoints import Checkpoint
 from replay.evidence.sample import ranking
+from service.casework import acceptances, incident_work
+from service.core.free_text import new_id
+from service.core.home import open_home
 from service.pack.rules import ruleset_toml
 from service.reports.kinds import KINDS
 from tests.support.dashboard import close_alarm
@@ -136,6 +139,26 @@ def test_a_closed_alarm_and_paid_over_staked_come_along(cutcard, history, give, 
     (alarm,), (row,) = made.lines("alarms.jsonl"), made.lines("returns.jsonl")
     assert (alarm["state"], alarm["tests"][0]["first_round"]) == ("closed", "6")
     assert row == cutcard("returns", *MARCH, "--json").json
+
+
+def test_an_earlier_incident_comes_until_its_case_is_done_and_never_with_notes(
+    cutcard, history, home, give, pack
+):
+    cutcard("import", history(win(paid=25, time="2026-02-01T12:00:00Z")))
+    id_ = cutcard("incidents", "--json").json["id"]
+    with open_home(home) as opened:
+        incident_work.add_note(opened, id_, new_id("N"), "spoke to the player", "a")
+        acceptances.accept_incident(opened, new_id("C"), id_, 1, False, "spoke to the studio", "a")
+    give()
+    made = pack()
+    (listed,) = made.lines("incidents.jsonl")
+    assert (listed["status"], listed["regulator"][0]["status"]) == ("closed", "due")
+    made = pack("--from", "2026-02-01")
+    assert [name for name, data in made.files.items() if b"spoke to" in data] == []
+    with open_home(home) as opened:
+        incident_work.record_no_need(opened, id_, 1, 0, "in the player's favour", "a")
+    give()
+    assert pack().lines("incidents.jsonl") == []
 
 
 def test_a_tag_cuts_the_sample_the_rules_and_the_reports(cutcard, give, pack):
