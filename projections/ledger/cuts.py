@@ -45,10 +45,9 @@ class Mark(NamedTuple):
     reason: str  # Its hash.
 
 
-def marks(connection: Connection, player: str | None = None) -> list[Mark]:
-    """Return the marks in force, by player: all of them, or only this player's."""
-    query = select(TEST_ACCOUNTS)
-    return _read_marks(connection, query if player is None else query.filter_by(player=player))
+def marks(connection: Connection) -> list[Mark]:
+    """Return the marks in force, by player."""
+    return _read_marks(connection, select(TEST_ACCOUNTS))
 
 
 def marks_with_entries(

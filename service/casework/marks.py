@@ -4,6 +4,7 @@ from domain.casework.events import AccountMarked, AccountUnmarked
 from domain.errors import InputError
 from domain.streams import Entry, mark_stream
 from journal import free_text
+from journal.reader import Reader
 from projections.ledger.cuts import marks
 from projections.runner.views import position_of
 from service.core.free_text import read_free_text
@@ -11,6 +12,12 @@ from service.core.home import Home, now
 from service.core.retry import retry_if_stale
 
 MAX_TEST_ACCOUNTS = 1000
+
+
+def last_change(journal: Reader, player: str) -> AccountMarked | AccountUnmarked | None:
+    """Return the event that marked or unmarked a player last, if there is one."""
+    last = journal.last_entry(mark_stream(player))
+    return last.event if last and isinstance(last.event, AccountMarked | AccountUnmarked) else None
 
 
 def set_mark(home: Home, player: str, is_test: bool, reason: str, by: str) -> bool:

@@ -32,7 +32,7 @@ def facts_on_tags(connection: Connection, request: ReportRequest) -> Iterator[tu
         ):
             have = f"{counted(others, 'round')} {'has' if others == 1 else 'have'}"
             such_as = ", ".join(other_values(connection, name, value))
-            lines.append(f"{have} players with another value for {name}. The home has {such_as}.")
+            lines.append(f"{have} players with another value for {name}. In use: {such_as}.")
     if lines:
         yield "Left out", "\n".join(lines)
     if problem := unknown_tag_in_words(connection, request.tags):

@@ -7,6 +7,7 @@ from typing import Any, get_args
 from flask import Blueprint, Response, flash, render_template, url_for
 from sqlalchemy import Connection
 
+from domain.casework.events import AccountMarked
 from domain.errors import InputError, UnknownError
 from domain.events import Book
 from domain.times import to_microseconds
@@ -19,9 +20,8 @@ from projections.disputes import queries as dispute_queries
 from projections.findings import queries as finding_queries
 from projections.ledger import accounts
 from projections.ledger.accounts import Account, Movements
-from projections.ledger.cuts import marks
 from projections.queries.player_statement import statement_page, whole_statement
-from service.casework.marks import set_mark
+from service.casework.marks import last_change, set_mark
 from service.core import free_text
 from service.reports import downloads
 from web.rendering import charts
@@ -71,12 +71,12 @@ def page() -> str:
         statement = _statement(connection, account, query) if account else {}
         findings = finding_queries.of_player(connection, player, query["period"], limit + 1)
         disputes = list(islice(dispute_queries.latest(connection, player), limit + 1))
-        mark = next(iter(marks(connection, player)), None)
         has_bonuses = bonus_queries.has_any(connection, player)
         bonus_sums = [
             sums for _, sums in bonus_queries.by_player(connection, query["period"], player)
         ]
         bonuses = bonus_queries.latest_of(connection, player, query["period"], limit + 1)
+    mark = last_change(home().journal, player)
     texts = count_of(home().private, player)
     if not (their_accounts or findings or disputes or has_bonuses or texts or mark):
         raise UnknownError(f"Unknown player {player!r}: nothing is recorded under that id.")
@@ -93,6 +93,7 @@ def page() -> str:
         bonuses=bonuses,
         texts=texts,
         mark=mark,
+        is_test=isinstance(mark, AccountMarked),
         mark_reason=mark and text_of(home().private, mark.reason),
         **statement,
     )

@@ -134,9 +134,7 @@ def test_each_row_is_under_its_own_licence(licences, report):
     facts = report("revenue", "licence=MT")["facts"]
     assert (facts["Tags"], facts["Taken"]) == ("licence=MT", "3 of the period's 6 rounds")
     assert "2 rounds of the period have players with no tag licence" in facts["Left out"]
-    assert (
-        "3 rounds have players with another value for licence. The home has UK" in facts["Left out"]
-    )
+    assert "3 rounds have players with another value for licence. In use: UK" in facts["Left out"]
     assert facts["Verified"].startswith("1 of 3 rounds")
     assert "Tags" not in report("revenue")["facts"]
 
@@ -350,5 +348,7 @@ def test_an_analyst_marks_a_player_on_their_page(cutcard, history, dashboard, mo
     assert "no money is recorded" in cutcard("test-account", "add", "P", "--reason=x").err
     monkeypatch.setattr("service.casework.marks.MAX_TEST_ACCOUNTS", 2)
     assert "at most 2 test accounts" in cutcard("test-account", "add", "q", "--reason=x").err
-    assert "This is a test" not in page.submit("Remove the mark", reason="a mistake").text
+    page = page.submit("Remove the mark", reason="a mistake")
+    assert "This was a test account. analyst removed the mark" in page.text
+    assert "a mistake" in page.text
     assert cutcard("test-account", "remove", "p", "--reason=x").status == 2
