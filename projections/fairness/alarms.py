@@ -47,7 +47,7 @@ def alarm_ids(scope: FairnessScope) -> list[str]:
     """Return the ids of a table's closed alarms in order, and then that of its next or open one."""
     subject = scope.book, scope.source, scope.table, scope.digest
     names = (as_json((*subject, closed)).encode() for closed in range(len(scope.closings) + 1))
-    return [f"F-{hashlib.sha256(name).hexdigest()[:16]}" for name in names]
+    return [f"AL-{hashlib.sha256(name).hexdigest()[:16]}" for name in names]
 
 
 def load_alarm(journal: Reader, id_: str) -> Alarm:

@@ -72,6 +72,7 @@ def addresses(cutcard, history, dashboard):
         answer,
         "/imports",
         analyst.get("/imports").links("/imports/")[0],
+        analyst.get("/reports/findings").submit("Mark as filed").url,
         "/reports/findings",
         "/fairness",
         "/fairness/1",

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import get_args
 from urllib.parse import urlencode
 
-from flask import Blueprint, Response, abort, flash, redirect, render_template, request, url_for
+from flask import Blueprint, Response, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from domain.errors import InputError
+from domain.errors import InputError, UnknownError
 from domain.events import Book
 from domain.tags import tag_text
 from service.core.home import now
@@ -131,7 +131,7 @@ def _with_warning(report: Report, warning: str) -> Report:
 def _request(kind: str) -> ReportRequest:
     """Read the period, the book and the tags. The default is this month's real money so far."""
     if kind not in KINDS:
-        abort(404, f"The reports are {', '.join(KINDS)}.")
+        raise UnknownError(f"The reports are {', '.join(KINDS)}.")
     query = from_address(
         first=parsed(read_day, data_key="from"),
         last=parsed(read_day, data_key="to"),

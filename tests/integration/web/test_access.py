@@ -56,7 +56,7 @@ def test_every_route_is_open_to_its_roles_and_to_nobody_else(dashboard, who, mon
     rules = sorted(dashboard.app.url_map.iter_rules(), key=lambda rule: rule.rule == "/sign-out")
     for rule in rules:
         path = re.sub("<any.*>", ".css", rule.rule).replace("<int:number>", "0")
-        path = re.sub("<.*?>", "x", path)
+        path = re.sub("<.*?>", "1", path)
         for method in rule.methods - {"HEAD", "OPTIONS"}:
             before = dashboard.home.journal.last_position()
             reply = visitor.client.open(
@@ -85,7 +85,7 @@ def test_no_form_works_without_its_token(dashboard):
     for rule in dashboard.app.url_map.iter_rules():
         if "POST" in rule.methods and not rule.rule.startswith("/api/"):
             page = admin.post(
-                re.sub("<.*?>", "x", rule.rule), {"csrf_token": dashboard.stranger().csrf_token()}
+                re.sub("<.*?>", "1", rule.rule), {"csrf_token": dashboard.stranger().csrf_token()}
             )
             assert (page.status, "form is out of date" in page.response.text) == (400, True), rule
     assert dashboard.home.journal.last_position() == before
