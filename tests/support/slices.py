@@ -13,7 +13,9 @@ from tests.support.views import rows
 BY_POSITION = [
     table.name
     for table in tables_of(PROJECTIONS)
-    if table.primary_key.columns[0].type is Position and table.metadata is not FAIRNESS
+    if table.primary_key.columns[0].type is Position
+    and table.metadata is not FAIRNESS
+    and not table.info.get("is_running")  # Only a whole check compares those.
 ]
 
 
