@@ -44,10 +44,11 @@ def why_not_run(test: str, results: MonitorResults, rules: Ruleset) -> str:
     if not trials:
         return _why_no_trial(test, results, rules)
     if is_of_a_return(test):
-        too_few = f"it needs {MIN_BETS} bets, and has had {trials}"
+        too_few = f"it needs {MIN_BETS} bets, and had {trials} at the last look"
         return too_few if trials < MIN_BETS else ""
     # Rounded down, so that it never reads as enough.
-    too_few = f"it needs {MIN_EXPECTED} expected cases, and has {expected * 10 // UNIT / 10} so far"
+    cases = expected * 10 // UNIT / 10
+    too_few = f"it needs {MIN_EXPECTED} expected cases, and had {cases} at the last look"
     return too_few if expected < MIN_EXPECTED * UNIT else ""
 
 

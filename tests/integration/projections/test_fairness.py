@@ -97,7 +97,9 @@ def test_what_the_rounds_cannot_support_is_not_run(cutcard, dealt, history):
     assert reasons["return-pairs"] == "no settled round has a Perfect Pairs bet"
     assert reasons["impossible-cards"] == "no round has a shoe id"
     assert reasons["return-main"] == "the ruleset declares no `expected_rtp`"
-    assert re.fullmatch(r"it needs 5 expected cases, and has 4\.\d so far", reasons["double-tens"])
+    assert re.fullmatch(
+        r"it needs 5 expected cases, and had 4\.\d at the last look", reasons["double-tens"]
+    )
     told = " ".join(cutcard("fairness").out.split())
     assert all(why in told for why in reasons.values())
     assert "tolerance of 5%" in told
