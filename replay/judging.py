@@ -63,8 +63,13 @@ class ExplainedFinding(Struct, gc=False):
     finding: Finding
     cause: Cause
     claims: Sequence[Claim]
-    is_cleared: bool = False  # An adjustment has put it right, so it is not in the verdict.
+    # The positions of any lines of adjustments that have put it right, and so out of the verdict.
+    cleared_by: Sequence[int] = ()
     detected_us: int = 0  # It takes the journal, so `projections.judging.detection` sets it.
+
+    @property
+    def is_cleared(self) -> bool:
+        return bool(self.cleared_by)
 
 
 class JudgedRound(Struct, gc=False):
@@ -140,9 +145,9 @@ def judge_round(round_: RoundInput) -> JudgedRound:
             claims_of(verdict.findings, verdict.debts, record),
         )
     if wallet and wallet.approved:
-        for finding, claims in cleared_findings(record, wallet, judgement.payments):
+        for finding, claims, lines in cleared_findings(record, wallet, judgement.payments):
             cause = Cause(title_of(finding))
-            findings.append(ExplainedFinding(finding, cause, claims, is_cleared=True))
+            findings.append(ExplainedFinding(finding, cause, claims, cleared_by=lines))
     return JudgedRound(
         round_.position,
         version.stream,

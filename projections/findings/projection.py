@@ -33,7 +33,7 @@ class FindingsProjection(Projection):
     """Besides its own tables, this reads those of rounds and of adjustments' lines."""
 
     name = "findings"
-    version = 4
+    version = 5
     metadata = METADATA
 
     def __init__(self, step: Step) -> None:

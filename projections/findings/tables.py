@@ -99,7 +99,8 @@ LINE_INCIDENTS = Table(
     METADATA,
     key_column("line", Position),
     Column("incident", Text, nullable=False, index=True),
-    # A line that corrects the wallet goes with its round's wallet finding, while there is one.
+    # A line that corrects the wallet goes with the finding that it cleared, or else with its
+    # round's wallet finding, while there is one.
     Column("follows_wallet", Boolean, nullable=False),
 )
 

@@ -86,6 +86,7 @@ class FindingsWriter:
         self._entries: list[_Entry] = []
         self._rollups = {table: Rollup(connection, table) for table in _ROLLUPS}
         self._counted: set[tuple[int, int, str]] = set()  # Sign, position and incident.
+        self._cleared: dict[int, str] = {}  # By line, the incident of the finding that it cleared.
 
     def add(
         self,
@@ -108,6 +109,7 @@ class FindingsWriter:
             incident = _incident_of(
                 subject.book, subject.source, explained.cause, ruleset if is_of_play else None
             )
+            self._cleared |= dict.fromkeys(explained.cleared_by, incident.id)
             digest = "" if is_cleared else cards
             of_claims = [tags.get(claim.player, of_others) for claim in explained.claims]
             concerned = {
@@ -141,15 +143,22 @@ class FindingsWriter:
     def restate(self, positions: Iterable[int]) -> None:
         """Work out the state of stored findings again, after staff have acted on them."""
         self._entries += self.remove(positions)
-        self.write()
+        self._write_findings()
 
     def write(self) -> None:
+        incidents = self._write_findings() | self._cleared
+        links = [(line, incident, True) for line, incident in incidents.items()]
+        replacing = "(line) DO UPDATE SET incident = excluded.incident"
+        insert_rows(self._connection, LINE_INCIDENTS, links, replacing)
+
+    def _write_findings(self) -> dict[int, str]:
+        """Return, for each approved line on a wallet that has a finding, that one's incident."""
         rounds = {entry.subject.round for entry in self._entries}
         lines = _group(self._read(LINES, "round", rounds), "source", "round", "player")
         ids = {entry.finding.id for entry in self._entries}
         accepted = _group(self._read(ACCEPTED, "finding", ids), "finding")
         rows: dict[Table, list[tuple[Any, ...]]] = {FINDINGS: [], CLEARED: [], CLAIMS: []}
-        incidents: dict[int, str] = {}  # Of the lines that correct the wallet.
+        incidents: dict[int, str] = {}
         for entry in self._entries:
             finding = entry.finding
             its_lines = _lines_on(entry, lines) if lines else {}
@@ -163,11 +172,9 @@ class FindingsWriter:
                     incidents[line.position] = entry.incident.id
         for table, new in rows.items():
             insert_rows(self._connection, table, new)
-        links = [(line, incident, True) for line, incident in incidents.items()]
-        replacing = "(line) DO UPDATE SET incident = excluded.incident"
-        insert_rows(self._connection, LINE_INCIDENTS, links, replacing)
         for rollup in self._rollups.values():
             rollup.write()
+        return incidents
 
     def _count(self, sign: int, entry: _Entry, state: str, remaining: Sequence[int | None]) -> None:
         subject, incident, rollups = entry.subject, entry.incident.id, self._rollups

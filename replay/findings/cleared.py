@@ -27,8 +27,11 @@ class _Fault:
 
 def cleared_findings(
     record: RoundRecord, wallet: Wallet, payments: Mapping[int, Payment]
-) -> Iterator[tuple[Finding, list[Claim]]]:
-    """Yield each settled finding, with what was approved for it. `payments` are current."""
+) -> Iterator[tuple[Finding, list[Claim], list[int]]]:
+    """Yield each settled finding, what was approved for it, and the positions of those lines.
+
+    `payments` are current.
+    """
     faults = [fault for own in _by_player(record, wallet) for fault in _faults(*own)]
     for fault in sorted(faults, key=lambda fault: min(fault.lines)):
         if fault.is_settled(payments):
@@ -38,7 +41,7 @@ def cleared_findings(
                 amounts[account] = amounts.get(account, 0) + line.amount
             fault.finding.message += " The wallet has since put this right."
             claims = [Claim(player, currency, owed) for (player, currency), owed in amounts.items()]
-            yield fault.finding, claims
+            yield fault.finding, claims, list(fault.lines)
 
 
 def _by_player(record: RoundRecord, wallet: Wallet) -> Iterator[tuple[RoundRecord, Wallet]]:
