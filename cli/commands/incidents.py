@@ -99,7 +99,8 @@ def _say_case(case: IncidentCase) -> None:
     for each in case.notifications:
         when = time_in_words(each.detected_at)
         opening = f"Detected {when}.{owner}" if each.number == 1 else f"Further findings {when}."
-        say_wrapped(f"{opening} {_regulator_in_words(case, each)}.", "  ")
+        moved = f" The deadline was set by {each.deadline_set_by}." if each.deadline_set_by else ""
+        say_wrapped(f"{opening} {_regulator_in_words(case, each)}.{moved}", "  ")
     say()
 
 

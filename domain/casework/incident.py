@@ -4,7 +4,7 @@ An incident keeps its id for ever, so findings can join it after the regulator w
 a further notification, with its own deadline.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
@@ -22,6 +22,7 @@ Answer = RegulatorTold | RegulatorNotTold
 
 _DAY = timedelta(days=1)
 _MINUTE = timedelta(minutes=1)
+_NEVER = datetime.min.replace(tzinfo=UTC)
 _SATURDAY = 5
 
 
@@ -50,9 +51,16 @@ class Notification:
         return min(self.found_at, known_at or self.found_at)
 
     @cached_property
+    def usual_deadline(self) -> datetime:
+        return working_days_after(self.detected_at, self.days)
+
+    @property
     def deadline(self) -> datetime:
-        deadline = self.rescheduled and self.rescheduled.deadline
-        return deadline or working_days_after(self.detected_at, self.days)
+        return (self.rescheduled and self.rescheduled.deadline) or self.usual_deadline
+
+    @property
+    def deadline_set_by(self) -> str | None:
+        return self.rescheduled.by if self.rescheduled and self.rescheduled.deadline else None
 
     @property
     def told(self) -> RegulatorTold | None:
@@ -75,27 +83,36 @@ class CaseFile:
     _answers: dict[int, list[Answer]] = field(default_factory=dict)  # The last one stands.
     _rescheduled: dict[int, IncidentRescheduled] = field(default_factory=dict)
 
-    @property
-    def answered_until(self) -> datetime | None:
-        """The findings that were detected up to this time have had their answer."""
-        return max(map(_reach_of, self._answers.values()), default=None)
-
     def notifications(
-        self, unanswered_since: datetime | None, days_at: Callable[[datetime], int]
-    ) -> list[Notification]:
-        """Return those that have an answer, and then the one for any findings that have none."""
-        found = [answers[0].detected_at for answers in self._answers.values()]
-        found += [unanswered_since] if unanswered_since else []
-        return [
-            Notification(
-                number,
-                found_at,
-                days_at(found_at),
-                self._rescheduled.get(number),
-                self._answers[number][-1] if number in self._answers else None,
-            )
-            for number, found_at in enumerate(found, 1)
-        ]
+        self,
+        first: datetime,
+        next_after: Callable[[datetime], datetime | None],
+        days_at: Callable[[datetime], int],
+    ) -> Iterator[Notification]:
+        """Yield those that have an answer, and then the one for any findings that have none.
+
+        `first` is the incident's first detection, and `next_after` gives the one after a time.
+        """
+        if not self._answers:
+            yield self._notification(1, first, days_at)
+        reach, uncovered = _NEVER, None
+        for number, answers in self._answers.items():
+            # A correction of the answer before can leave earlier findings to this one.
+            found_at = min(filter(None, (answers[0].detected_at, uncovered)))
+            yield self._notification(number, found_at, days_at)
+            reach = max(reach, _reach_of(answers, found_at))
+            uncovered = next_after(reach)
+        if uncovered:
+            yield self._notification(len(self._answers) + 1, uncovered, days_at)
+
+    def _notification(
+        self, number: int, found_at: datetime, days_at: Callable[[datetime], int]
+    ) -> Notification:
+        dates, answers = self._rescheduled.get(number), self._answers.get(number)
+        if dates and dates.at < found_at:  # They were set for findings that have gone.
+            dates = None
+        answer = answers[-1] if answers else None
+        return Notification(number, found_at, days_at(found_at), dates, answer)
 
     def take(self, event: Event) -> None:
         self.is_empty = False
@@ -119,13 +136,12 @@ def case_file_of(events: Iterable[Event]) -> CaseFile:
     return file
 
 
-def _reach_of(answers: list[Answer]) -> datetime:
+def _reach_of(answers: list[Answer], found_at: datetime) -> datetime:
     """Return the latest detection that an answer covers. A correction covers no newer findings.
 
-    The regulator cannot have been told of what was detected afterwards, unless staff knew of the
-    whole matter before Cutcard did. A time is typed to the minute.
+    A telling does not cover what was detected afterwards, but for the findings that it answers,
+    which staff may have known of before Cutcard did. A time is typed to the minute.
     """
     first, last = answers[0], answers[-1]
-    if isinstance(last, RegulatorTold) and last.told_at + _MINUTE > first.detected_at:
-        return max(first.detected_at, min(first.at, last.told_at + _MINUTE))
-    return max(first.detected_at, first.at)
+    told_by = last.told_at + _MINUTE if isinstance(last, RegulatorTold) else first.at
+    return max(found_at, min(first.at, told_by))

@@ -45,6 +45,14 @@ class IncidentCase:
         last = self.notifications[-1] if self.notifications else None
         return last if last and self.status_of(last) in ("due", "overdue") else None
 
+    @property
+    def status(self) -> Status | None:
+        """Where the case stands as a whole. A later answer does not make up for a late one."""
+        statuses = list(map(self.status_of, self.notifications))
+        if "told late" in statuses and not self.waiting:
+            return "told late"
+        return statuses[-1] if statuses else None
+
     def status_of(self, notification: Notification) -> Status:
         if notification.told:
             return "told late" if notification.was_late else "told"
@@ -117,6 +125,7 @@ def case_json(incident: Incident, case: IncidentCase) -> dict[str, Any]:
                 "status": case.status_of(each),
                 "detected": format_time(each.detected_at),
                 "deadline": format_time(each.deadline),
+                "deadline_set_by": each.deadline_set_by,
                 "told": each.told and format_time(each.told.told_at),
                 "reference": each.told and each.told.reference,
             }
@@ -133,7 +142,7 @@ def _notifications(
     days_at: Callable[[datetime], int],
 ) -> tuple[datetime, list[Notification]]:
     """Return when the incident was first detected, and its notifications."""
-    taken_up, answered = file.taken_up, file.answered_until
+    taken_up = file.taken_up
     times = [found.first] if found else []
     # Retracting a file and importing it again does not restart the clock. A later fault does.
     if taken_up and (not found or found.began <= taken_up.detected_at):
@@ -141,7 +150,8 @@ def _notifications(
     first = min(times)
     if "play" in (found and found.book, taken_up and taken_up.book):
         return first, []
-    if answered is None:
-        return first, file.notifications(first, days_at)
-    since = next_detection(connection, id_, answered) if found and found.last > answered else None
-    return first, file.notifications(since, days_at)
+
+    def next_after(time: datetime) -> datetime | None:
+        return next_detection(connection, id_, time) if found and found.last > time else None
+
+    return first, list(file.notifications(first, next_after, days_at))

@@ -9,6 +9,7 @@ from domain.casework.incident import working_days_after
 from service.core.free_text import erase
 from service.integrity.last_check import last_checks
 from service.notices.matters import survey
+from tests.support import slices
 from tests.support.clock import set_clock
 from tests.support.rounds import win
 from tests.support.sheets import at, statement
@@ -98,7 +99,7 @@ def test_a_telling_is_late_or_in_time_and_can_be_corrected(
     assert regulator() == [("told", "03-09 09:00")]
 
 
-def test_staff_may_have_known_earlier_but_not_later(address, dashboard, regulator):
+def test_staff_may_have_known_earlier_but_not_later(address, cutcard, dashboard, regulator):
     page = dashboard.user().get(address)
     assert "only an earlier time" in page.submit("Set the dates", detected_at="2026-03-03").text
     assert "before the detection" in page.submit("Set the dates", deadline="2026-02-01").text
@@ -107,6 +108,9 @@ def test_staff_may_have_known_earlier_but_not_later(address, dashboard, regulato
     assert regulator() == [("overdue", "02-27 10:00")]
     page = page.submit("Set the dates", deadline="2026-04-01T00:00")
     assert regulator() == [("due", "04-01 00:00")]
+    assert "set by analyst, in place of 2026-02-27 10:00" in page.text
+    assert "The deadline was set by analyst" in " ".join(cutcard("incidents").out.split())
+    assert cutcard("incidents", "--json").json["regulator"][0]["deadline_set_by"] == "analyst"
     page.submit("Set the dates", detected_at="", deadline="")
     assert regulator() == [("due", "03-09 09:00")]
 
@@ -125,6 +129,41 @@ def test_findings_after_a_telling_get_a_deadline_of_their_own(
     cutcard("import", history(win("d", paid=17)))
     dashboard.user().get(address).submit("Correct it to no need", reason="as before")
     assert [status for status, _ in regulator()] == ["told", "not needed", "due"]
+
+
+def test_a_telling_before_the_detection_covers_no_later_fault(
+    address, clock, cutcard, history, dashboard, regulator
+):
+    clock("06-01 09:00")
+    cutcard("import", history(win("b", paid=17)))
+    clock("08-03 09:00")
+    dashboard.user().get(address).submit(TOLD, told_at="2026-03-01T22:00", reference="R-1")
+    assert regulator() == [("told", "03-09 09:00"), ("overdue", "06-08 09:00")]
+
+
+def test_findings_that_a_correction_uncovers_keep_their_deadline(
+    address, clock, cutcard, history, dashboard, regulator
+):
+    for day, round_ in ("03-04", "b"), ("06-01", "c"), ("07-01", "d"):
+        clock(f"{day} 09:00")
+        cutcard("import", history(win(round_, paid=17)))
+        page = dashboard.user().get(address).submit(TOLD, reference=round_)
+    assert [status for status, _ in regulator()] == ["told"] * 3
+    form = page.form("Correct it")
+    page.visitor.post(form["action"], form["fields"] | {"number": 1, "told_at": "2026-03-03T09:00"})
+    assert regulator()[1:] == [("told late", "03-11 09:00"), ("told", "07-08 09:00")]
+    assert "told late" in dashboard.user().get("/incidents").text
+
+
+def test_dates_that_were_set_for_findings_that_have_gone_lapse(
+    address, file, clock, cutcard, history, dashboard, regulator
+):
+    dashboard.user().get(address).submit("Set the dates", deadline="2026-12-01T00:00")
+    cutcard("retract", file.name, "--reason", "a test file")
+    clock("06-01 09:00")
+    cutcard("import", history(win("b", paid=17)))
+    clock("07-01 09:00")
+    assert regulator() == [("overdue", "06-08 09:00")]
 
 
 @pytest.mark.parametrize(("has_owner", "status"), [(False, "not recorded"), (True, "overdue")])
@@ -195,3 +234,19 @@ def test_the_report_has_the_money_the_timeline_and_the_checkpoint(
     text = page.follow("Printable report").text
     assert "Fixed" not in text
     assert "voucher" not in text
+
+
+def test_what_repaid_a_wallets_fault_stays_in_its_report(cutcard, history, dashboard, home):
+    def underpaid(title):
+        report = dashboard.user().get("/incidents?show=all").follow(title).follow("Printable")
+        return report.text.partition("Written offUnresolved EUR")[2].split()[:5]
+
+    cutcard("import", history(win(time=at(0))), statement("1 bet 10 r"))
+    dashboard.make_good(round_ := "/round?source=default&id=r")
+    cutcard("import", statement("2 adjustment 20 r"))
+    assert underpaid("did not pay") == ["20.00", "20.00", "0.00", "0.00", "0.00"]
+    cutcard("import", statement("3 adjustment 20 r"))
+    dashboard.accept(round_, reason="paid twice")
+    assert underpaid("did not pay") == ["20.00", "20.00", "0.00", "0.00", "0.00"]
+    assert underpaid("other amounts") == ["0.00"] * 5
+    slices.check(home)
