@@ -139,9 +139,9 @@ def case_file_of(events: Iterable[Event]) -> CaseFile:
 def _reach_of(answers: list[Answer], found_at: datetime) -> datetime:
     """Return the latest detection that an answer covers. A correction covers no newer findings.
 
-    A telling does not cover what was detected afterwards, but for the findings that it answers,
-    which staff may have known of before Cutcard did. A time is typed to the minute.
+    A telling does not cover what was detected afterwards. If staff knew before Cutcard did, it
+    covers a day's detections, since importing the records takes time. It is typed to the minute.
     """
     first, last = answers[0], answers[-1]
     told_by = last.told_at + _MINUTE if isinstance(last, RegulatorTold) else first.at
-    return max(found_at, min(first.at, told_by))
+    return max(found_at, min(first.at, told_by if told_by > found_at else found_at + _DAY))

@@ -134,8 +134,9 @@ def test_findings_after_a_telling_get_a_deadline_of_their_own(
 def test_a_telling_before_the_detection_covers_no_later_fault(
     address, clock, cutcard, history, dashboard, regulator
 ):
-    clock("06-01 09:00")
-    cutcard("import", history(win("b", paid=17)))
+    for time, round_ in ("03-02 10:00", "b"), ("06-01 09:00", "c"):
+        clock(time)
+        cutcard("import", history(win(round_, paid=17)))
     clock("08-03 09:00")
     dashboard.user().get(address).submit(TOLD, told_at="2026-03-01T22:00", reference="R-1")
     assert regulator() == [("told", "03-09 09:00"), ("overdue", "06-08 09:00")]
