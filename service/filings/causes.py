@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from itertools import groupby
+from itertools import chain, groupby
+from operator import itemgetter
 from typing import Literal, NamedTuple
 
 from domain import events as e
@@ -42,7 +43,8 @@ class Described(NamedTuple):
 
 
 def spans_of(runs: Iterable[Run]) -> Iterator[Span]:
-    return (Span(cause, list(group)) for cause, group in groupby(runs, _cause_of))
+    for cause, parts in groupby(chain.from_iterable(map(_commands_in, runs)), itemgetter(0)):
+        yield Span(cause, [run for _, run in parts])
 
 
 def described(journal: Reader, cause: Cause) -> Described:
@@ -68,21 +70,40 @@ def described(journal: Reader, cause: Cause) -> Described:
     )
 
 
-def _cause_of(run: Run) -> Cause:
+def _commands_in(run: Run) -> Iterator[tuple[Cause, Run]]:
+    """Yield a run's parts with their causes. Several decisions in a row can write to one stream."""
+    cause, start = None, 0
+    for place, event in enumerate(run.events):
+        decided = _decision_in(run.stream, event)
+        if decided and cause and (decided.at, decided.by) != (cause.at, cause.by):
+            yield cause, _part_of(run, start, place)
+            cause, start = None, place
+        cause = cause or decided
+    yield cause or _source_of(run), _part_of(run, start, len(run.events))
+
+
+def _part_of(run: Run, start: int, stop: int) -> Run:
+    return Run(run.stream, run.position + start, run.version + start, run.events[start:stop])
+
+
+def _decision_in(stream: str, event: e.Event) -> Cause | None:
+    match event:
+        case e.VersionAccepted():
+            return Cause("version", stream, at=event.at)
+        case e.VersionReplaced():  # The same acceptance, in the other version's stream.
+            return Cause("version", event.by, at=event.at)
+        case e.ImportRetracted():
+            return Cause("retraction", event.import_id, event.by, event.at, event.reason)
+        case StaffEvent() if not isinstance(event, StaffActed):
+            action, subject, detail = describe(stream, event)
+            words = f"{action.replace('-', ' ').capitalize()} {subject or ''}".strip()
+            return Cause("decision", words, event.by, event.at, detail)
+    return None
+
+
+def _source_of(run: Run) -> Cause:
     if run.stream.startswith(IMPORT_PREFIX):
         return Cause("import", run.stream.removeprefix(IMPORT_PREFIX))
-    for event in reversed(run.events):
-        match event:
-            case e.VersionAccepted():
-                return Cause("version", run.stream, at=event.at)
-            case e.VersionReplaced():  # The same acceptance, in the other version's stream.
-                return Cause("version", event.by, at=event.at)
-            case e.ImportRetracted():
-                return Cause("retraction", event.import_id, event.by, event.at, event.reason)
-            case StaffEvent() if not isinstance(event, StaffActed):
-                action, subject, detail = describe(run.stream, event)
-                words = f"{action.replace('-', ' ').capitalize()} {subject or ''}".strip()
-                return Cause("decision", words, event.by, event.at, detail)
     for event in run.events:
         if import_id := getattr(getattr(event, "origin", None) or event, "import_id", None):
             return Cause("import", import_id)

@@ -5,11 +5,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import MAX_PREC, Context, Decimal
-from hashlib import sha256
-from itertools import chain, islice
+from hashlib import sha256, shake_256
+from itertools import islice
 from typing import NamedTuple
 
 from domain.filings import Figure, Figures
+from domain.money import Currency, has_usual_digits
+from domain.words import counted
 from importers.reading import Cell
 from importers.sheets.grid import text_of
 from service.reports.definition import Body
@@ -17,6 +19,7 @@ from service.reports.downloads import Row
 
 EXACT = Context(prec=MAX_PREC)  # For sums, which the usual context would round.
 
+_ROW_HASH_BYTES = 256  # Short hashes could be chosen to add up to a given sum.
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 
@@ -54,6 +57,12 @@ def split_row(columns: Sequence[str], row: Row) -> tuple[str, dict[str, Cell]]:
     numbers = (place for place, cell in enumerate(row) if isinstance(cell, Decimal))
     first = next(numbers, len(row) - 1)
     name = ", ".join(text_of(cell) for cell in row[:first] if cell)
+    if "Currency" in columns and isinstance(row[first], Decimal):
+        # One code can come with several numbers of decimals, and each has its own rows.
+        amounts = (text_of(cell) for cell in row[first:] if isinstance(cell, Decimal))
+        digits = max(len(amount.partition(".")[2]) for amount in amounts)
+        if not has_usual_digits(Currency(text_of(row[columns.index("Currency")]), digits)):
+            name += f" with {counted(digits, 'decimal')}"
     return name, dict(zip(columns[first:], row[first:], strict=True))
 
 
@@ -64,7 +73,7 @@ def totals_of(body: Body) -> Totals:
         for row in section.totals:
             name, cells = split_row(section.total_columns, row)
             seen[name] += 1
-            if seen[name] > 1:  # One currency can come with different numbers of decimals.
+            if seen[name] > 1:
                 name = f"{name} ({seen[name]})"
             totals |= {FigureName(section.title, name, key): cell for key, cell in cells.items()}
     return totals
@@ -83,13 +92,17 @@ def as_cell(value: str) -> Cell:
 
 
 def figures_of(body: Body, most_rows: int | None = None) -> Figures:
-    """Return a report's figures as an event holds them. This reads its rows, up to `most_rows`."""
-    digest, rows = sha256(), 0
-    for row in islice(chain.from_iterable(each.rows for each in body.sections), most_rows):
-        digest.update(json.dumps([text_of(cell) for cell in row]).encode())
-        rows += 1
+    """Return a report's figures as an event holds them. This reads its rows, up to `most_rows`.
+
+    The rows' hashes are added up, since their order changes when a file is imported again.
+    """
+    hashes = count = 0
+    rows = ([each.title, *map(text_of, row)] for each in body.sections for row in each.rows)
+    for row in islice(rows, most_rows):
+        hashes += int.from_bytes(shake_256(json.dumps(row).encode()).digest(_ROW_HASH_BYTES))
+        count += 1
     totals = tuple(Figure(*name, text_of(cell)) for name, cell in totals_of(body).items())
-    return Figures(totals, rows, digest.hexdigest())
+    return Figures(totals, count, sha256(f"{hashes:x}".encode()).hexdigest())
 
 
 def side_by_side(old: Totals, new: Totals) -> Iterator[Change]:

@@ -41,8 +41,8 @@ _NAME_COLUMNS = "Part", "Row", "Column"
 _FIGURE_COLUMNS = *_NAME_COLUMNS, "As filed", "Now", "Change"
 _CAUSE_COLUMNS = "Recorded", "Cause", "By", *_NAME_COLUMNS, "Change"
 _NOTE = (
-    "The causes of each total add up to its change. A cause that changed no amount, such as a "
-    "dispute's new owner, shows only in the rows. An empty figure is one that the report lacks."
+    "The causes of each total add up to its change. In a long report, a cause that moved no total "
+    "may show only in the rows. An empty figure is one that the report lacks."
 )
 _SCHEMA = """
 CREATE TABLE cells (is_now INTEGER, part TEXT, name TEXT, content BLOB);

@@ -18,11 +18,13 @@ from service.filings.comparing import body_now
 from service.filings.figures import Change, changes_between, figures_of, totals_of
 from service.reports.definition import Body
 
-_ROWS_WATCHED = 10_000  # A longer report is not read again for each version that was accepted.
+# A longer report is not read again for each cause that moved no total.
+_ROWS_WATCHED = 1000
+_ROWS_WATCHED_FOR_A_VERSION = 10_000  # These are few, and can move money between players.
 
 
 class Move(NamedTuple):
-    """What a cause did to the totals. With no changes, it moved money between the rows."""
+    """What a cause did to the totals. With no changes, it changed only some rows."""
 
     cause: Cause
     changes: list[Change]
@@ -38,6 +40,7 @@ class Tracer:
         self._position = position_of(connection)
         self._growing_rounds = GrowingRounds(journal)
         self._totals = totals_of(self.body())
+        self._digests: dict[int, str] = {}  # Of the rows that were read last, by position.
 
     def body(self) -> Body:
         """Return the report as of the events that have been applied."""
@@ -49,38 +52,48 @@ class Tracer:
         while self._position < stop:
             runs = self._journal.runs_after(self._position, stop, EVENTS_PER_BATCH)
             for only_adds, group in groupby(spans_of(runs), lambda span: span.cause.only_adds):
-                spans = list(group)
-                if not (only_adds and spans[1:] and self._pass_over(spans)):
-                    yield from filter(None, map(self._take, spans))
+                # Most imports are of later periods, so many are tried at once.
+                for spans in [list(group)] if only_adds else ([span] for span in group):
+                    yield from self._moves_of(spans)
             if progress:
                 progress(self._position - start, stop - start)
 
-    def _pass_over(self, spans: Sequence[Span]) -> bool:
-        """Apply many imports at once, unless they move a total. Most are of later periods."""
-        before = self._position
+    def _moves_of(self, spans: Sequence[Span]) -> Iterator[Move]:
+        """Apply some spans. If together they move the report, take each half by itself instead."""
+        start = self._position
         self._apply(spans)
-        if not changes_between(self._totals, totals_of(self.body())):
-            self._connection.commit()
-            return True
-        self._connection.rollback()
-        self._position, self._growing_rounds = before, GrowingRounds(self._journal)
-        return False
-
-    def _take(self, span: Span) -> Move | None:
-        # Nothing else replaces a round in one step, and so can leave every total as it was.
-        is_swap = span.cause.kind == "version" and self._filing.filed.figures.rows <= _ROWS_WATCHED
-        rows = self._rows_digest() if is_swap else None
-        self._apply([span])
+        changes = changes_between(self._totals, totals := totals_of(self.body()))
+        has_moved = changes or self._has_moved_rows(spans, start)
+        if has_moved and (half := len(spans) // 2):
+            self._go_back(start)
+            yield from self._moves_of(spans[:half])
+            yield from self._moves_of(spans[half:])
+            return
         self._connection.commit()
-        before, self._totals = self._totals, totals_of(self.body())
-        changes = changes_between(before, self._totals)
-        has_moved = changes or (rows and rows != self._rows_digest())
-        return Move(span.cause, changes) if has_moved else None
+        self._totals = totals
+        if has_moved:
+            yield Move(spans[0].cause, changes)
+
+    def _has_moved_rows(self, spans: Sequence[Span], start: int) -> bool:
+        """Whether the spans that were just applied changed a row. A long report is not read."""
+        most = _ROWS_WATCHED_FOR_A_VERSION if spans[0].cause.kind == "version" else _ROWS_WATCHED
+        if self._filing.filed.figures.rows > most:
+            return False
+        after = figures_of(self.body(), most + 1)
+        if after.rows > most:
+            return False
+        if not (before := self._digests.get(start)):
+            self._go_back(start)
+            before = figures_of(self.body(), most + 1).rows_sha256
+            self._apply(spans)
+        self._digests = {start: before, self._position: after.rows_sha256}
+        return before != after.rows_sha256
 
     def _apply(self, spans: Sequence[Span]) -> None:
         runs = [run for span in spans for run in span.runs]
         apply_batch(self._connection, self._journal, runs, PROJECTIONS, self._growing_rounds)
         self._position = runs[-1].end
 
-    def _rows_digest(self) -> str:
-        return figures_of(self.body()).rows_sha256
+    def _go_back(self, committed: int) -> None:
+        self._connection.rollback()
+        self._position, self._growing_rounds = committed, GrowingRounds(self._journal)

@@ -42,6 +42,7 @@ from service.rounds.replay import Replay, find_round, read_round_version, replay
 
 # A proof for each event is what other software can check, and takes 1 kB or more an event.
 MAX_EVENTS_PROVED_SINGLY = 2000
+_ROOM_FOR_SIGNATURES_BYTES = 1000  # A file's two take about 270.
 
 
 class CheckedEvidence(Struct):
@@ -105,6 +106,11 @@ def unsigned_evidence(
         evidence.format = "cutcard-evidence/2"
         evidence.proof = proof_text(seal.joint_proof(row[0] for row in rows))
     return evidence
+
+
+def surely_fits(unsigned: Evidence) -> bool:
+    """Whether the evidence would be within the limit once it is signed, by whatever key."""
+    return len(write_file(unsigned)) + _ROOM_FOR_SIGNATURES_BYTES <= MAX_PROOF_FILE_BYTES
 
 
 def sign_evidence(unsigned: Evidence, signer: Signer, reference: str) -> Evidence:

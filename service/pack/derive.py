@@ -8,7 +8,7 @@ from domain.words import counted, first_few
 from replay.evidence.pack import EVIDENCE_FOLDER
 from service.core.home import Home, scratch_folder
 from service.integrity.earlier import home_at
-from service.integrity.evidence import unsigned_evidence
+from service.integrity.evidence import surely_fits, unsigned_evidence
 from service.integrity.trusted_inputs import FailedProofError, TrustedCheckpoint
 from service.pack.check import CheckedPack, events_digest
 from service.pack.files import derived_files, text
@@ -42,18 +42,23 @@ def _in_the_sample(snapshot: Snapshot, checked: CheckedPack) -> Iterator[str]:
     if sample.rounds != stated:
         yield f"The period has {counted(sample.rounds, 'round')}, and the pack says {stated:,}."
     in_pack = {each.listed.rank: each for each in checked.sample}
-    passed_over, other_events = [], []
+    passed_over, withheld, other_events = [], [], []
     for rank, located in sample.drawn:
         name = f"{located.source}/{located.round}"
         if rank not in in_pack:
             passed_over.append(name)
-        elif digest := in_pack[rank].events_digest:
-            evidence = unsigned_evidence(snapshot.journal, snapshot.connection, located, name)
-            if events_digest(evidence) != digest:
-                other_events.append(name)
+            continue
+        evidence = unsigned_evidence(snapshot.journal, snapshot.connection, located, name)
+        digest = in_pack[rank].events_digest
+        if digest is None and surely_fits(evidence):
+            withheld.append(name)
+        elif digest not in (None, events_digest(evidence)):
+            other_events.append(name)
     # If none was passed over and the counts agree, the pack's sample has no room for another.
     if passed_over:
         yield f"Its sample passes over {first_few(passed_over, _NAMED)}."
+    if withheld:
+        yield f"It leaves out evidence that is not too large, of {first_few(withheld, _NAMED)}."
     if other_events:
         yield f"The journal has other events for {first_few(other_events, _NAMED)}."
 

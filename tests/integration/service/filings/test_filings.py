@@ -5,11 +5,14 @@ from pathlib import Path
 
 import pytest
 
-from service.core.home import now
+from service.casework import disputes
+from service.core.free_text import new_id
+from service.core.home import now, open_home
 from service.jobs.jobs import Job, State
 from service.jobs.uploads import Upload
 from service.jobs.worker import work
 from service.reports.kinds import revenue
+from tests.support.clock import set_clock
 from tests.support.rounds import box, hand, round_, win
 from tests.support.sheets import at
 
@@ -116,7 +119,8 @@ def test_an_adjustment_moves_the_findings_of_a_filed_period(cutcard, history, fi
     cutcard("import", history(win("short", paid=17, time=at(1))))
     filing = file("findings")
     dashboard.make_good("/round?id=short")
-    (cause,) = restated(cutcard, filing)[1]
+    proposed, cause = restated(cutcard, filing)[1]
+    assert (proposed["Cause"][:19], proposed["Row"]) == ("Adjustment proposed", "No total")
     assert cause["Cause"].startswith("Adjustment approved A-")
     assert (cause["By"], cause["Column"], cause["Change"]) == ("admin", "Open underpaid", "-3.00")
 
@@ -133,6 +137,56 @@ def test_money_that_moves_between_players_is_a_change_though_no_total_moves(
     assert (cause["Row"], cause["Cause"][:15]) == ("No total", "Another version")
     closing = {x["Row"]: x["Change"] for x in rows if x["Column"] == "Closing"}
     assert closing == {"p, EUR": "-10.00", "q, EUR": "10.00"}
+
+
+def test_rows_that_come_in_another_order_are_no_change(cutcard, history, file):
+    cutcard("import", again := history(win("c", paid=17, time=at(1))))
+    cutcard("import", history(win("d", paid=17, time=at(1))))
+    file("findings")
+    cutcard("retract", again.name, "--reason", "to add tags")
+    cutcard("import", again)
+    assert states(cutcard) == ["unchanged"]
+
+
+def test_an_import_that_changes_only_rows_is_named_among_others(cutcard, history, first, file):
+    cutcard("import", history(win("short", paid=17, time=at(2))))
+    filing = file("findings")
+    cutcard("import", history(win("april", time=APRIL)))
+    cutcard("import", conflict := history(won_by("q")))
+    cutcard("import", history(win("april-2", time=APRIL)))
+    causes = restated(cutcard, filing)[1]
+    assert {x["Cause"].partition(", of ")[2] for x in causes} == {conflict.name}
+
+
+def test_acceptances_in_a_row_each_have_their_own_change(cutcard, history, first, file):
+    cutcard("import", history(win("a", paid=17, time=at(1))))
+    filing = file()
+    cutcard("accept", "a", "--reason", "there")
+    cutcard("accept", "a", "--version", 1, "--reason", "and back")
+    causes = restated(cutcard, filing)[1]
+    on_revenue = [x for x in causes if (x["Row"], x["Column"]) == ("all, EUR", "Revenue")]
+    assert [x["Change"] for x in on_revenue] == ["3.00", "-3.00"]
+
+
+def test_a_note_is_not_the_cause_of_the_dispute_before_it(cutcard, first, file, home, monkeypatch):
+    filing = file("disputes")
+    set_clock(monkeypatch, "03-02 09:00")
+    with open_home(home) as opened:
+        disputes.open_dispute(opened, id_ := new_id("D"), "p", "I won", ["a"], None, "a")
+        disputes.add_note(opened, id_, new_id("N"), "Seen", "b")
+    (cause,) = restated(cutcard, filing)[1]
+    assert (cause["Cause"], cause["By"]) == (f"Dispute opened {id_}", "a")
+
+
+def test_a_currency_that_comes_with_other_decimals_moves_no_filed_total(cutcard, history, file):
+    cutcard("import", history(won_by("p", currency_digits=4)))
+    file()
+    cutcard("import", history(win("late", time=at(2))))
+    changes = cutcard("filings", "--json").json["changes"]
+    assert {(x["row"], x["filed"]) for x in changes} == {
+        ("main bet, EUR", None),
+        ("all, EUR", None),
+    }
 
 
 def test_a_page_that_cannot_read_the_rows_says_so_and_goes_by_the_last_whole_comparison(

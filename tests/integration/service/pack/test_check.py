@@ -186,6 +186,14 @@ def test_the_journal_shows_a_last_event_left_out(operator, cutcard, history, che
     assert "The journal has other events for default/r" in check("forged.zip", "--derive")[1]
 
 
+def test_the_journal_shows_evidence_that_was_only_said_to_be_too_large(operator, check):
+    pack = Unpacked("pack.zip")
+    del pack.files[FIRST]
+    pack.contents["sample"][0]["evidence"] = None
+    err = check(pack.sign(operator.signer).save(), "--derive")[1]
+    assert f"leaves out evidence that is not too large, of default/{pack.sampled[0]}." in err
+
+
 @pytest.mark.sqlite
 def test_too_old_a_copy_of_the_journal_is_no_fault_of_the_pack(operator, cutcard):
     cutcard("backup", "old")

@@ -226,7 +226,7 @@ def test_a_round_whose_evidence_is_too_large_is_listed_and_never_passes(
     monkeypatch.setattr("service.integrity.evidence.MAX_PROOF_FILE_BYTES", 100)
     (listed,) = pack("--sample", 1).contents["sample"]
     assert (listed["round"], listed["evidence"]) == (due, None)
-    checked = cutcard("verify-evidence", "pack.zip", *OWN)
+    checked = cutcard("verify-evidence", "pack.zip", *OWN, "--derive")
     assert (checked.status, f"default/{due}: not checked" in checked.out) == (1, True)
 
 
