@@ -154,6 +154,11 @@ class Journal(Application[str], Reader):
 
     def restore_hashes(self) -> None:
         """Compute the stored hashes again from the events."""
+        if isinstance(self._tables, EarlierTables):
+            raise CutcardError(
+                "The journal's stored hashes are damaged. `cutcard verify` says more, and "
+                "`cutcard rebuild` makes them again."
+            )
         with self.recorder.locked() as tables:
             restore_hashes(tables, self.keys.verifier())
 

@@ -95,5 +95,9 @@ def report(
                 warn(doubt)
         elif checkpoint and (found := records.filing_at(home.journal, request, snapshot.seal)):
             say_reproduction(reproduction := reproduce(snapshot, found))
+            say_on_stderr(
+                f"Only the checkpoint was read from {checkpoint.path}. To check a copy of the "
+                "filing, compare its SHA-256 with the one that `cutcard filings --json` gives."
+            )
             return options.OK if reproduction.is_exact else options.FINDINGS
     return options.OK

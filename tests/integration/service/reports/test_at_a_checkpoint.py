@@ -15,6 +15,7 @@ from service.core.home import now, open_home
 from service.integrity.earlier import home_at, time_of_last_event
 from service.integrity.trusted_inputs import read_trusted_checkpoint
 from service.reports.kinds import KINDS
+from tests.support.homes import sql
 from tests.support.rounds import hand, round_, win
 from tests.support.sheets import at, statement
 
@@ -119,6 +120,16 @@ def test_nothing_can_be_recorded_in_a_home_at_a_checkpoint(home, then):
         pytest.raises(CutcardError, match="earlier checkpoint"),
     ):
         record_action(earlier, "a", "signed-in")
+
+
+@pytest.mark.sqlite
+def test_going_back_does_not_mend_damage_before_anyone_has_seen_it(cutcard, history, home):
+    cutcard("import", history(*(win(f"r{n}", time=at(n)) for n in range(80))))
+    cutcard("checkpoint", "--output", "then.txt")
+    sql(home, "UPDATE tiles SET hashes = zeroblob(8192) WHERE tier = 0 AND number = 1")
+    result = cutcard("report", "revenue", *PERIOD, "--at", "then.txt")
+    assert (result.status, "stored hashes are damaged" in result.err) == (2, True)
+    assert cutcard("verify", "--json").json["problems"]
 
 
 def test_a_workbook_is_chosen_by_its_name_and_keeps_the_operator_as_text(cutcard, history):
