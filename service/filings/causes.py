@@ -53,7 +53,7 @@ def described(journal: Reader, cause: Cause) -> Described:
         return Described(None, "Play at the built-in table", "")
     if cause.kind == "import":
         started = _start_of(journal, cause.subject)
-        return Described(started.at, f"Import {cause.subject}, of {started.file}", started.by or "")
+        return Described(started.at, f"Import {cause.subject}, {_what(started)}", started.by or "")
     if cause.kind == "version":
         accepted = next(
             event
@@ -64,7 +64,7 @@ def described(journal: Reader, cause: Cause) -> Described:
         return Described(cause.at, f"{words}: {accepted.reason}", accepted.by or "")
     words = cause.subject
     if cause.kind == "retraction":
-        words = f"Retraction of import {words}, of {_start_of(journal, words).file}"
+        words = f"Retraction of import {words}, {_what(_start_of(journal, words))}"
     return Described(
         cause.at, f"{words}: {cause.detail}" if cause.detail else words, cause.by or ""
     )
@@ -108,6 +108,10 @@ def _source_of(run: Run) -> Cause:
         if import_id := getattr(getattr(event, "origin", None) or event, "import_id", None):
             return Cause("import", import_id)
     return Cause("play")  # Or something that is in no report, such as a sign-in.
+
+
+def _what(started: e.ImportStarted) -> str:
+    return started.file if started.file.startswith("posted by ") else f"of {started.file}"
 
 
 def _start_of(journal: Reader, import_id: str) -> e.ImportStarted:
