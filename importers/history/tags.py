@@ -47,7 +47,8 @@ class TagReader:
                 continue
             if value and tags.setdefault(name, value) != value:
                 self._warn(f"the tag {name} is given twice, and its first value stays")
-        return tags
+        # A round's tags are copied for each player. One too many is enough for the warning.
+        return dict(islice(tags.items(), MAX_TAGS + 1))
 
     def _with_given(self, own: Tags) -> str:
         tags = dict(self._given)

@@ -50,7 +50,8 @@ ROUNDS = SheetKind(
     ),
 )  # fmt: skip
 
-EXPORTED = tuple(name for name in ROUNDS.columns if name not in MAPPED_ONLY)
+EXPORTED_WITH_TAGS = tuple(name for name in ROUNDS.columns if name not in MAPPED_ONLY)
+EXPORTED = tuple(name for name in EXPORTED_WITH_TAGS if name != "tags")
 
 _STATEMENT_COLUMNS = ("transaction", "time", "player", "type", "amount", "currency", "round")
 STATEMENT = SheetKind(

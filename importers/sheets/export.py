@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from decimal import Decimal
 from itertools import chain, zip_longest
 from typing import Any
@@ -10,14 +11,14 @@ from domain.tags import tag_text
 from importers.history.fast_load import Data
 from importers.reading import Cell
 from importers.sheets.actions import empty_means_none, may_be_even_money
-from importers.sheets.columns import BOX_FLAGS, EXPORTED, NONE, NOT_KNOWN, ROUNDS, SEED_COLUMNS
+from importers.sheets.columns import BOX_FLAGS, NONE, NOT_KNOWN, ROUNDS, SEED_COLUMNS
 
 _PLAIN_SEED = re.compile(r"\w[\w-]*", re.ASCII)
 _ACTION_COLUMNS = {"action": "actions", "at": "actions_at", "by": "actions_by"}
 
 
-def rows_of(history: Data) -> list[list[Cell]]:
-    """Return the cells under `EXPORTED` for a round, given as it is written in JSON.
+def rows_of(history: Data, columns: Sequence[str]) -> list[list[Cell]]:
+    """Return the cells under some columns for a round, given as it is written in JSON.
 
     The rows of a bet behind have no cards, so that each card and each amount is there once.
     """
@@ -38,7 +39,7 @@ def rows_of(history: Data) -> list[list[Cell]]:
             if hand and "cards" in hand:
                 row["cards"] = _cards_text(hand["cards"], is_settled)
                 row |= _action_columns(hand, history["dealer"], has_actions)
-            rows.append([_cell(column, row.get(column)) for column in EXPORTED])
+            rows.append([_cell(column, row.get(column)) for column in columns])
     return rows
 
 

@@ -107,7 +107,7 @@ class Section:
     def _problem_with(self, row: RawRow, fields: Fields) -> str | None:
         if NOT_CALCULATED in fields.values():
             for column, cell in fields.items():
-                if cell == NOT_CALCULATED and column != "balance":  # A row can do without that.
+                if cell == NOT_CALCULATED and column not in ("balance", "tags"):  # Not needed.
                     return (
                         f"{self.layout.label(column)}: the formula was saved without its result. "
                         "Open the workbook in a spreadsheet, and save it again"
@@ -133,7 +133,8 @@ class Section:
 
     def _is_a_total(self, row: RawRow, fields: Fields) -> bool:
         """Whether the row has little but amounts, with or without a label such as "Total"."""
-        filled = fields.keys() - self.layout.mapping.constants.keys()
+        mapping = self.layout.mapping
+        filled = fields.keys() - {*mapping.constants, "tags", *mapping.tag_columns}
         for name in _EMPTY_IN_A_TOTAL:
             if name in filled and not TOTAL_LABEL.match(text_of(fields[name])):
                 return False

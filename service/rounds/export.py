@@ -7,13 +7,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import IO, Any, Literal, NamedTuple
 
-from domain.events import Book, RoundOpened
+from domain.events import Book, RoundOpened, RoundTagged
 from domain.progress import Progress
 from domain.rounds.fold import fold
 from domain.rounds.versions import RoundVersion
 from domain.times import to_microseconds
 from importers.history.json_format import history_json
-from importers.sheets.columns import EXPORTED
+from importers.sheets.columns import EXPORTED, EXPORTED_WITH_TAGS
 from importers.sheets.export import rows_of
 from importers.sheets.writing import CsvWriter, Worksheet, write_workbook
 from journal.journal import Journal
@@ -102,10 +102,19 @@ def _as_history(
         yield history_json(record, journal.ruleset(version.opened.ruleset), seed)
 
 
-def write(rounds: Iterable[dict[str, Any]], file_format: Format, file: IO[bytes]) -> None:
+def columns_of(journal: Reader) -> Sequence[str]:
+    """Return a sheet's columns. A home that uses no tags keeps those of earlier releases."""
+    has_tags = journal.has_event(RoundTagged, 0, journal.last_position())
+    return EXPORTED_WITH_TAGS if has_tags else EXPORTED
+
+
+def write(
+    rounds: Iterable[dict[str, Any]], file_format: Format, file: IO[bytes], columns: Sequence[str]
+) -> None:
+    rows = (rows_of(round_, columns) for round_ in rounds)
     if file_format == "xlsx":
         with scratch_folder() as folder:
-            worksheet = Worksheet("Rounds", EXPORTED, map(rows_of, rounds))
+            worksheet = Worksheet("Rounds", columns, rows)
             write_workbook(folder / "rounds.xlsx", [worksheet])
             with (folder / "rounds.xlsx").open("rb") as workbook:
                 shutil.copyfileobj(workbook, file)
@@ -113,6 +122,6 @@ def write(rounds: Iterable[dict[str, Any]], file_format: Format, file: IO[bytes]
         file.writelines(json.dumps(round_).encode() + b"\n" for round_ in rounds)
     else:
         writer = CsvWriter(codecs.getwriter("utf-8")(file))
-        writer.write(EXPORTED)
-        for row in chain.from_iterable(map(rows_of, rounds)):
+        writer.write(columns)
+        for row in chain.from_iterable(rows):
             writer.write(row)

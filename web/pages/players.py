@@ -72,9 +72,7 @@ def page() -> str:
         findings = finding_queries.of_player(connection, player, query["period"], limit + 1)
         disputes = list(islice(dispute_queries.latest(connection, player), limit + 1))
         has_bonuses = bonus_queries.has_any(connection, player)
-        bonus_sums = [
-            sums for _, sums in bonus_queries.by_player(connection, query["period"], player)
-        ]
+        bonus_sums = bonus_queries.sums_of(connection, player, query["period"])
         bonuses = bonus_queries.latest_of(connection, player, query["period"], limit + 1)
     mark = last_change(home().journal, player)
     texts = count_of(home().private, player)

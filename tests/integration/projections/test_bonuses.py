@@ -48,6 +48,18 @@ def test_bonuses_are_reported_apart_and_move_no_cash(cutcard, history):
     assert (cutcard("balances", "--json").lines, wallet_check(cutcard)) == (cash, (True, []))
 
 
+def test_the_bonuses_of_test_accounts_are_set_apart(cutcard):
+    cutcard("import", statement("1 bonus 25 -", "2 bonus 5 - q", "3 bonus -1 - q"))
+    before, of_q = report(cutcard), ["q EUR 5.00 1.00 4.00", "EUR 5.00 1.00 4.00"]
+    cutcard("test-account", "add", "idle", "--reason=QA")
+    assert report(cutcard)[before.index(["Bonuses"]) :] == before[before.index(["Bonuses"]) :]
+    cutcard("test-account", "add", "q", "--reason=QA")
+    assert bonuses(cutcard) == ["p EUR 25.00 0.00 25.00", "EUR 25.00 0.00 25.00", *of_q]
+    cutcard("test-account", "add", "p", "--reason=QA")
+    assert bonuses(cutcard) == ["p EUR 25.00 0.00 25.00", of_q[0], "EUR 30.00 1.00 29.00"]
+    assert ["Bonuses of test accounts"] in report(cutcard)
+
+
 def test_a_mapping_names_other_types_and_unknown_ones_stay_rejected(cutcard):
     mapping = saved('signed = true\n[values.type]\nPromo = "bonus"\nLapsed = "bonus-forfeit"')
     file = statement("1 promo 8 -", "2 lapsed -3 -", "3 bonus_release 5 -", "4 bonus_bet 1")

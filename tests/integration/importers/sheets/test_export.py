@@ -12,6 +12,7 @@ from importers.history.json_format import history_json
 from importers.read_file import open_reading
 from importers.reading import Options
 from importers.sheets import workbook, writing
+from importers.sheets.columns import EXPORTED
 from service.rounds.export import write
 from tests.support.paths import CASES
 from tests.support.rounds import bet, box, hand, read, round_, win
@@ -60,7 +61,7 @@ def test_an_export_reads_back_the_same(cutcard, history, form):
 def test_any_round_reads_back_from_a_sheet_as_it_does_from_json(written, ruleset, form):
     exported = history_json(*read(written, ruleset))
     with Path("sheet").open("wb") as file:
-        write([exported], form, file)
+        write([exported], form, file, EXPORTED)
     with open_reading(Path("sheet"), Options(), lambda _: None) as reading:
         (back,) = reading.items
     assert (back.record, back.rules) == read(exported)

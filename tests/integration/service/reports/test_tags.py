@@ -13,7 +13,7 @@ from service.reports.kinds import KINDS
 from tests.support import slices
 from tests.support.live import behind, cards_only
 from tests.support.rounds import OPEN, SETTLED, box, hand, round_, win
-from tests.support.sheets import import_counts, saved, statement
+from tests.support.sheets import as_xlsx, import_counts, saved, statement, table
 
 MARCH = "2026-03-01T12:00:00Z"
 ALWAYS = "--from", "2026-01-01", "--to", "2099-01-01"
@@ -281,6 +281,24 @@ def test_an_export_keeps_the_tags(cutcard, history, file_format):
     assert cutcard("--home=second", "export").lines == exported
     assert exported[0]["tags"] == odd
     assert [bet.get("tags") for bet in exported[1]["boxes"][0]["behind"]] == [MT, None]
+
+
+def test_an_export_has_the_column_only_once_a_round_is_tagged(cutcard, history):
+    def last_column():
+        return cutcard("export", "--format=csv").out.splitlines()[0].split(",")[-1]
+
+    cutcard("import", history(win()))
+    assert last_column() == "round_unknown"
+    cutcard("import", history(part("ann", 1, MT)))
+    assert last_column() == "tags"
+
+
+def test_a_workbooks_own_column_of_tags_rejects_no_row(cutcard):
+    rows = *table(), ["Total", "", "", "", "EUR", *[""] * 7, "6293.00", *[""] * 4]
+    cells = "tags", "=A1", "vip", "#N/A", 5, "checked"
+    book = as_xlsx([[*row, cell] for row, cell in zip(rows, cells, strict=True)])
+    done = cutcard("import", saved(book), "--json")
+    assert (import_counts(done), "`tags` is ignored" in done.err) == ([2, 0, 0, 0], True)
 
 
 def test_the_evidence_of_a_tagged_round_verifies(cutcard, history):
