@@ -33,6 +33,8 @@ def read_tag_name(text: str) -> str:
 def read_tag(name: str, value: str) -> tuple[str, str]:
     """Return a tag's name and its trimmed value, which may be empty. Raises ValueError."""
     name, value = read_tag_name(name), unicodedata.normalize("NFC", value.strip())
+    if "=" in value:  # As in "licence=MT, brand=Ace", which would be sealed as one licence.
+        raise ValueError(f"the value of the tag {name} has an =, and only ; separates tags")
     if ";" in value or not value.isprintable():
         raise ValueError(f"the value of the tag {name} must be plain text with no semicolon")
     if len(value.encode()) > MAX_VALUE_BYTES:

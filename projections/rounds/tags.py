@@ -58,6 +58,10 @@ def require_known_tags(connection: Connection, wanted: Tags) -> None:
         raise InputError(problem)
 
 
+def is_in_use(connection: Connection, name: str, value: str) -> bool:
+    return not is_empty(connection, TAG_SETS, has_tags(_set.tags, {name: value}))
+
+
 def other_values(connection: Connection, name: str, value: str) -> list[str]:
     """Return the first few values that any round has for a tag, apart from this one."""
     is_other = _has_another_value(_set.tags, name, value)

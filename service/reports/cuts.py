@@ -8,7 +8,7 @@ from domain.tags import Tags
 from domain.words import counted
 from projections.ledger.cuts import Cut, marks, marks_with_entries
 from projections.rounds.counts import count_with_another_value, rounds_by
-from projections.rounds.tags import other_values, unknown_tag_in_words
+from projections.rounds.tags import is_in_use, other_values, unknown_tag_in_words
 from service.reports.definition import Body, ReportRequest, ReportScope, Section
 
 _SET_APART = (
@@ -40,8 +40,10 @@ def facts_on_tags(connection: Connection, request: ReportRequest) -> Iterator[tu
 
 
 def lacking_in_words(connection: Connection, request: ReportRequest) -> Iterator[str]:
-    """Yield a sentence for each tag asked for that some of the period's rounds lack."""
+    """Yield a sentence for each tag asked for that some of the period's rounds lack, or all do."""
     for name, value in sorted(request.tags.items()):
+        if value and not is_in_use(connection, name, value):
+            yield f"No round of any period has {name}={value}. Check its spelling and case."
         if value and (rounds := _count(connection, request, {name: ""})):
             yield (
                 f"{counted(rounds, 'round')} of the period {'has' if rounds == 1 else 'have'} "

@@ -169,12 +169,20 @@ def test_the_dashboard_and_the_api_filter_by_tags(licences, dashboard):
         ("license=MT", "No round has a tag named license"),
         ("MT", "is not NAME=VALUE"),
         ("", "NAME="),
+        ("licence=MT,brand=Ace", "only ; separates tags"),
     ],
 )
 def test_a_mistyped_filter_gives_no_report(cutcard, history, tag, cause):
     cutcard("import", history(win(tags=MT)))
     refused = cutcard("report", "revenue", *ALWAYS, "--tag", tag)
     assert (refused.status, refused.out, cause in refused.err) == (2, "", True)
+
+
+def test_a_value_that_no_round_has_gives_an_empty_report_with_a_warning(cutcard, history):
+    cutcard("import", history(win(tags=MT)))
+    assert not cutcard("report", "revenue", *ALWAYS, "--tag=licence=MT").err
+    empty = cutcard("report", "revenue", *ALWAYS, "--tag=licence=mt")
+    assert all("No round of any period has licence=mt" in text for text in (empty.out, empty.err))
 
 
 def test_other_tags_make_a_duplicate_with_a_warning(cutcard, history):
@@ -215,6 +223,7 @@ def test_accepting_a_version_says_where_its_money_moves(cutcard, history, revenu
     [
         (["vip"], {}),
         ("vip", {}),
+        ({"licence": "MT, brand=Ace"}, {}),
         (MT | {"no good": "x", "list": [1], "long": "x" * 65, "two": "a;b", "nul": "\0"}, MT),
         ({f"t{n}": n for n in range(9)}, {f"t{n}": str(n) for n in range(8)}),
     ],
@@ -273,7 +282,7 @@ def test_a_mapping_gives_each_player_tags(cutcard, content, mapping):
 
 @pytest.mark.parametrize("file_format", ["jsonl", "csv", "xlsx"])
 def test_an_export_keeps_the_tags(cutcard, history, file_format):
-    odd = {"brand": 'Zoë, "Ltd" = 1'}
+    odd = {"brand": 'Zoë, "Ltd" + 1'}
     cutcard("import", history(win(tags=odd), part("ann", 1, MT), part("bob", 2, None), win("bare")))
     cutcard("export", "--format", file_format, "--output", "out")
     cutcard("--home=second", "import", "out")
