@@ -79,6 +79,8 @@ def _read_day(text: str) -> date:
 def _read_zone(text: str) -> tzinfo:
     from importers.parsing.times import read_zone  # Most commands need not load it.
 
+    if text.strip().lower() == "localtime":  # It would give another machine other figures.
+        raise ValueError("name the zone, such as Europe/Malta")
     return read_zone(text)
 
 

@@ -72,7 +72,7 @@ def reproduce(
 @output_options
 @click.pass_obj
 def restate(home_path: Path, id_: str, file_format: Format | None, output: Path, bom: bool) -> int:
-    """Write each figure as filed and as it is now, with what moved it."""
+    """Write each figure as filed and now, and what moved it."""
     destination = ReportOutput(home_path, file_format, output, bom)
     with ExitStack() as stack:
         home = stack.enter_context(open_home(home_path))

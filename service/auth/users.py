@@ -10,6 +10,7 @@ from domain.errors import InputError, UnknownError
 from journal.private import tables
 from service.core.audit_log import record_action
 from service.core.home import Home
+from service.core.settings import record_new_defaults
 
 Role = Literal["player", "viewer", "analyst", "admin"]
 ROLES: tuple[Role, ...] = get_args(Role)  # Each may do all that those before it may.
@@ -70,6 +71,7 @@ def add_user(home: Home, name: str, role: Role, by: str, password: str | None = 
     name = read_name(name)
     hashed = None if password is None else _hash_password(password)
     row = {"name": name, "role": role, "zone": "UTC", "is_disabled": 0, "password": hashed}
+    record_new_defaults(home, by)
     with home.private.transaction() as connection:
         if not home.private.insert_new(connection, tables.users, [row]):
             raise InputError(f"There is a user {name} already.")

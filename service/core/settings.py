@@ -1,12 +1,14 @@
 """A home's settings. Each change is an event, so a checkpoint has the settings of its time."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
 
 from domain.casework.events import SettingChanged
 from domain.errors import InputError
 from domain.streams import Entry, setting_stream
+from journal.journal import StaleWriteError
 from journal.reader import Reader
 from service.core.home import HAS_NEW_DEFAULTS, Home, now
 from service.core.retry import retry_if_stale
@@ -88,6 +90,17 @@ def change_setting(home: Home, name: str, text: str, by: str) -> None:
             home.journal.append([Entry(stream, version + 1, SettingChanged(by, now(), value))])
 
     retry_if_stale(attempt)
+
+
+def record_new_defaults(home: Home, by: str) -> None:
+    """Put a new home's defaults in the journal, so that losing the private store changes none.
+
+    This waits for the home's first user, since nothing can be written off without one.
+    """
+    stream = setting_stream("two-person-write-off")
+    if not home.journal.version_of(stream) and home.private.setting(HAS_NEW_DEFAULTS):
+        with suppress(StaleWriteError):  # Someone has set it meanwhile.
+            home.journal.append([Entry(stream, 1, SettingChanged(by, now(), "on"))])
 
 
 def _last_value(journal: Reader, name: str) -> str | None:

@@ -70,6 +70,7 @@ def night(tmp_path):
         ({"verify": 1}, 1, True),
         ({"feeds": 1}, 1, True),
         ({"feeds": 2, "verify": 1}, 2, True),
+        ({"filings": 1}, 1, True),
         ({"notify": 1}, 2, True),
         ({"verify": 1, "intact": "false", "feeds": 1}, 2, False),
         ({"verify": 137}, 2, False),
@@ -81,7 +82,13 @@ def test_it_takes_every_step_and_exits_with_the_worst_status(night, ends, status
     Path("held.checkpoint").write_text("old")
     exited, calls = night(**ends)
     assert exited == status
-    assert [call.split()[0] for call in calls] == ["checkpoint", "verify", "feeds", "notify"]
+    assert [call.split()[0] for call in calls] == [
+        "checkpoint",
+        "verify",
+        "feeds",
+        "filings",
+        "notify",
+    ]
     assert (Path("held.checkpoint").read_text() != "old") == is_verified
     assert ("--since" in night()[1][1]) == is_verified
 
@@ -89,11 +96,11 @@ def test_it_takes_every_step_and_exits_with_the_worst_status(night, ends, status
 @pytest.mark.parametrize("name", ["held.key", "held.checkpoint"])
 def test_it_never_makes_what_it_trusts(night, name):
     Path(name).unlink()
-    assert night() == (2, ["feeds --json", "notify send --digest"])
+    assert night() == (2, ["feeds --json", "filings --json", "notify send --digest"])
     assert not Path(name).exists()
 
 
 def test_a_second_run_leaves_the_checkpoints_to_the_first(night):
     with FileLock("nightly.lock"):
-        assert night() == (2, ["feeds --json", "notify send --digest"])
+        assert night() == (2, ["feeds --json", "filings --json", "notify send --digest"])
     assert Path("held.checkpoint").read_text() == "old"
