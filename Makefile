@@ -59,6 +59,7 @@ bench: $(READY)
 	$(BIN)/python bench/live.py
 	$(BIN)/python bench/feeds.py
 	$(BIN)/python bench/tags.py
+	$(BIN)/python bench/filings.py
 	$(BIN)/python bench/posts.py
 	$(BIN)/python bench/pages.py
 	$(BIN)/python bench/moves.py

@@ -6,10 +6,13 @@ import io
 import re
 from collections.abc import Mapping
 from html.parser import HTMLParser
+from typing import ClassVar
+from unittest.mock import patch
 
-from flask import g
+from flask import Flask, g
 from jinja2 import BytecodeCache, Undefined
 from jinja2.utils import missing
+from werkzeug.routing import Rule
 
 from projections.fairness.alarms import alarm_ids, raised_at
 from projections.fairness.queries import scopes
@@ -35,6 +38,18 @@ class _Compiled(BytecodeCache):
 
 
 _COMPILED = _Compiled()
+
+
+class _Rule(Rule):
+    """Nor need it compile again the functions that build its addresses."""
+
+    _builders: ClassVar = {}
+
+    def _compile_builder(self, append_unknown=True):
+        key = self.rule, repr(self.defaults), append_unknown
+        if key not in self._builders:
+            self._builders[key] = super()._compile_builder(append_unknown)
+        return self._builders[key]
 
 
 class _NoMissingAttributes(Undefined):
@@ -125,7 +140,8 @@ class Visitor:
 class Dashboard:
     def __init__(self, home):
         self.home = home
-        self.app = create_app(home)
+        with patch.object(Flask, "url_rule_class", _Rule):
+            self.app = create_app(home)
         self.app.jinja_env.bytecode_cache = _COMPILED
         self.app.jinja_env.undefined = _NoMissingAttributes
 
