@@ -26,8 +26,8 @@ from journal.round_versions import read_round_versions
 from projections.db.bulk import delete_at, in_chunks, insert_rows, rows_where
 from projections.db.columns import AnyRow, Position, Text, as_json, from_json
 from projections.db.worklist import Worklist, worklist_table
-from projections.fairness import monitors
-from projections.fairness.monitors import RoundToFeed
+from projections.fairness import feeding, monitors, numbering
+from projections.fairness.feeding import RoundToFeed
 from projections.fairness.tables import METADATA, ROUND_DIGESTS, ROUNDS_TO_RETEST, STALE_MONITORS
 from projections.projection import Projection
 from projections.results import EndedRound, Results
@@ -60,7 +60,7 @@ class FairnessProjection(Projection):
         connection, journal = self.connection, self.step.journal
         if results.just_ended:
             rounds = [round_to_feed(journal, round_) for round_ in results.just_ended]
-            monitors.feed(connection, journal, rounds)
+            feeding.feed(connection, journal, rounds)
             keep_digests(connection, rounds)
             _mark_due(connection, {round_.key for round_ in rounds if round_.is_kept})
         if corrected := results.corrected:
@@ -95,9 +95,9 @@ class FairnessProjection(Projection):
                 for table in STALE_MONITORS, ROUNDS_TO_RETEST:
                     connection.execute(delete(table).where(table.c.key.in_(keys)))
             for chunk in to_feed.drain():
-                monitors.feed(connection, journal, _load(connection, journal, chunk, stop))
+                feeding.feed(connection, journal, _load(connection, journal, chunk, stop))
             # Under a new number a monitor may alarm at other looks, so it starts again.
-            renumbered = monitors.renumber(connection, journal)
+            renumbered = numbering.renumber(connection, journal)
             _mark_stale(connection, renumbered.items())
             _mark_due(connection, renumbered)
 

@@ -26,8 +26,9 @@ from sqlalchemy import (
 from projections.db.bulk import insert_rows, rows_where
 from projections.db.columns import AnyRow, Position, Text, from_json, key_of
 from projections.db.tables import key_column
-from projections.fairness import monitors
-from projections.fairness.monitors import RoundToFeed, Subject
+from projections.fairness import feeding, monitors, numbering
+from projections.fairness.feeding import RoundToFeed
+from projections.fairness.monitors import Subject
 from projections.fairness.projection import keep_digests
 from projections.fairness.tables import (
     METADATA,
@@ -96,7 +97,7 @@ class Feeds:
         for key, closings in self._closings.items():
             for closing in closings:
                 monitors.add_closing(connection, key, closing)
-        monitors.number_by_rank(connection)
+        numbering.number_by_rank(connection)
 
     def resume_monitors(self, kept: Connection, since: Mapping[str, int]) -> None:
         """Take up stored monitors from before a position each, by key. The others are not fed."""
@@ -105,14 +106,14 @@ class Feeds:
                 raise NeedsOrderError("The views have a table's fairness tests under another name.")
             if monitors.closings_of(row) != self._closings.get(row.key, []):
                 raise NeedsOrderError("The views have other closings of a table's alarms.")
-            restart = monitors.restart_point(kept, row.id, since[row.key])
-            self.first_blocks[row.id] = restart.block
-            self._fed_until[row.key] = restart.reach
+            point = monitors.rewind_point(kept, row.id, since[row.key])
+            self.first_blocks[row.id] = point.block
+            self._fed_until[row.key] = point.reach
             insert_rows(self._connection, MONITORS, [tuple(row)])
-            monitors.rewind_to(self._connection, row, restart)
+            monitors.rewind_to(self._connection, row, point)
             packed = self._connection.scalars(select(_feed.shoes).filter_by(key=row.key))
             shoes = select(MONITOR_SHOES).filter_by(monitor=row.id)
-            shoes = shoes.where(MONITOR_SHOES.c.block < restart.block)
+            shoes = shoes.where(MONITOR_SHOES.c.block < point.block)
             seen = rows_where(kept, shoes, MONITOR_SHOES.c.shoe, _shoes_in(packed))
             insert_rows(self._connection, MONITOR_SHOES, list(map(tuple, seen)))
         if len(self._fed_until) != len(since):
@@ -181,7 +182,7 @@ def feed_monitors(
     rounds.sort(key=attrgetter("ended_at"))
     with source.open() as journal, scratch_views(_TABLES) as connection:
         fill(connection, _TABLES, state)
-        monitors.feed(connection, journal, rounds)
+        feeding.feed(connection, journal, rounds)
         keep_digests(connection, rounds)
         return contents_of(connection)
 

@@ -142,8 +142,8 @@ class _Search:
         """A fairness monitor can only go on from a snapshot, which is some rounds further back."""
         kept = self._kept
         for row in list(rows_where(kept, select(MONITORS), MONITORS.c.key, self._monitors)):
-            restart = monitors.restart_point(kept, row.id, self._monitors[row.key])
-            for positions in monitors.rounds_since(kept, row, restart):
+            point = monitors.rewind_point(kept, row.id, self._monitors[row.key])
+            for positions in monitors.rounds_since(kept, row, point):
                 self._add(positions)
 
     def _add_where(

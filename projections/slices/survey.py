@@ -16,7 +16,8 @@ from domain.streams import ROUND_PREFIX
 from domain.times import to_microseconds
 from journal.reader import Reader, Run
 from journal.tables import Row
-from projections.fairness.monitors import RoundToFeed, closings_in, subjects_in
+from projections.fairness.feeding import RoundToFeed
+from projections.fairness.monitors import closings_in, subjects_in
 from projections.fairness.projection import round_to_feed
 from projections.fairness.tables import Closing
 from projections.judging.card_counts import ShoePart, parts_by_shoe

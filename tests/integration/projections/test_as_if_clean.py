@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from bench.rigged import Server
 from importers.history.json_format import history_json
 from projections.db import worklist
-from projections.fairness import monitors
+from projections.fairness import feeding
 from projections.runner import views
 from tests.support import slices
 from tests.support.rounds import NOON, hand, round_, rules, win
@@ -54,7 +54,7 @@ def small_blocks(monkeypatch):
         "projections.fairness.queries",
     ):
         monkeypatch.setattr(f"{module}.ROUNDS_PER_BLOCK", 10)
-    monkeypatch.setattr(monitors, "BLOCKS_PER_SNAPSHOT", 2)
+    monkeypatch.setattr(feeding, "BLOCKS_PER_SNAPSHOT", 2)
     monkeypatch.setattr(worklist, "ROWS_PER_CHUNK", 7)
 
 
@@ -174,8 +174,8 @@ def test_a_catch_up_makes_up_for_any_number_of_corrections_in_one_pass(
     for number in range(5):
         cutcard("import", history(win(f"{number}", paid=19), win(f"later-{number}")))
         cutcard("accept", f"{number}", *WHY)
-    fed, feed = [], monitors.feed
-    monkeypatch.setattr(monitors, "feed", lambda *given: fed.extend(given[-1]) or feed(*given))
+    fed, feed = [], feeding.feed
+    monkeypatch.setattr(feeding, "feed", lambda *given: fed.extend(given[-1]) or feed(*given))
     monkeypatch.setattr(views, "EVENTS_PER_BATCH", 20)
     cutcard("rebuild", "--only", "fairness")
     assert len(fed) == 35 + 35  # Each round as it ends, and once more for all the corrections.

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from bench.rigged import Server
 from importers.history.json_format import history_json
-from projections.fairness import monitors
+from projections.fairness import feeding
 from projections.runner import views
 from replay.fairness.catalogue import TESTS
 from tests.support.rounds import bet, box, hand, round_, rules, win
@@ -115,7 +115,7 @@ def test_a_round_counts_once_it_has_ended_and_gives_no_hole_card_away_before(cut
 def test_corrections_leave_the_tests_as_if_the_mistake_had_never_been(
     cutcard, dealt, history, monkeypatch
 ):
-    monkeypatch.setattr(monitors, "BLOCKS_PER_SNAPSHOT", 2)
+    monkeypatch.setattr(feeding, "BLOCKS_PER_SNAPSHOT", 2)
     first, wrong, last = dealt(330), dealt(300, "short-of-tens"), dealt(150)
     *before, resettled = (json.loads(x) for x in last.read_text().splitlines())
     resettled["boxes"][0]["hands"][0]["paid"] = "1.00"

@@ -8,7 +8,7 @@ import pytest
 from bench.rigged import Server
 from domain.errors import CutcardError
 from importers.history.json_format import history_json
-from projections.fairness import monitors, queries
+from projections.fairness import feeding, queries
 from projections.fairness.alarms import alarm_ids
 from service.casework import alarms
 from service.core.free_text import new_id
@@ -253,7 +253,7 @@ def test_slices_give_the_runners_rows_with_corrections_on_both_sides_of_a_closin
         cutcard("import", history(written))
         cutcard("accept", written["round"], *WHY)
 
-    monkeypatch.setattr(monitors, "BLOCKS_PER_SNAPSHOT", 1)
+    monkeypatch.setattr(feeding, "BLOCKS_PER_SNAPSHOT", 1)
     slices.in_small_slices(monkeypatch, 700)
     cutcard("import", mistake := dealt(5), early := dealt(105), kings("t1"))
     late = dealt(102)

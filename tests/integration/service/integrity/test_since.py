@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from projections.fairness import monitors
+from projections.fairness import feeding
 from service.core.home import open_home
 from service.integrity.last_check import last_checks
 from tests.support import slices
@@ -128,7 +128,7 @@ def test_with_too_many_ties_the_whole_journal_is_checked(cutcard, history, since
 
 
 def test_a_fairness_monitor_goes_on_from_its_last_snapshot(cutcard, history, home, monkeypatch):
-    monkeypatch.setattr(monitors, "BLOCKS_PER_SNAPSHOT", 1)
+    monkeypatch.setattr(feeding, "BLOCKS_PER_SNAPSHOT", 1)
     cutcard("import", history(*(win(f"{n}", shoe=f"{n // 2}") for n in range(105))))
     Path("held").write_text(cutcard("checkpoint").out, encoding="utf-8")
     cutcard("import", history(win("new")))
