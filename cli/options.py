@@ -171,6 +171,9 @@ book = click.option(
     show_default=True,
     help="Real or play money.",
 )
+book_filter = click.option(
+    "--book", type=click.Choice(get_args(Book)), help="Only real, or only play money."
+)
 tag_filter = tag_option(
     "Take only the rounds with this tag. NAME= takes those that lack it. Can be repeated."
 )

@@ -1,7 +1,6 @@
 """Write a report to the file or the screen that `--format` and `--output` name."""
 
 import codecs
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -13,8 +12,7 @@ import click
 
 from cli import options
 from cli.printing.output import say, say_table, say_wrapped
-from cli.saving import refuse_to_overwrite, saving
-from domain.errors import CutcardError
+from cli.saving import check_format, is_screen, refuse_to_overwrite, saving
 from service.reports.definition import Report
 from service.reports.downloads import Row
 from service.reports.formats import NO_ACTIVITY, ROWS_SHOWN, Format, write_report
@@ -46,14 +44,9 @@ class ReportOutput:
     def __post_init__(self) -> None:
         if str(self.path) != "-":
             refuse_to_overwrite(self.path, self.home_path, self.inputs)
-        if str(self.path) != "-" or not sys.stdout.isatty():
+        if not is_screen(self.path):
             self.file_format = self.file_format or _BY_SUFFIX.get(self.path.suffix.lower(), "csv")
-        elif self.file_format in ("csv", "xlsx"):
-            # A workbook is not text, and CSV has no way to escape a control character.
-            name = self.file_format.upper()
-            raise CutcardError(f"Name a file for the {name} with --output, or redirect it.")
-        if self.bom and self.file_format != "csv":
-            raise CutcardError("--bom is for CSV: add --format csv.")
+        check_format(self.path, self.file_format, self.bom)
 
     def write(self, report: Report, what: str) -> None:
         if self.file_format is None:

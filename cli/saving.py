@@ -23,6 +23,21 @@ def refuse_to_overwrite(path: Path, home_path: Path, inputs: Sequence[Path] = ()
         raise CutcardError(f"Cannot write {path}: this command reads it.")
 
 
+def is_screen(path: Path) -> bool:
+    """Whether what is saved to this path would go to a terminal."""
+    return str(path) == "-" and sys.stdout.isatty()
+
+
+def check_format(path: Path, file_format: str | None, bom: bool) -> None:
+    """Raise an error if a --format does not go with --bom, or cannot be shown on a terminal."""
+    if bom and file_format != "csv":
+        raise CutcardError("--bom is for CSV: add --format csv.")
+    if file_format in ("csv", "xlsx") and is_screen(path):
+        # A workbook is not text, and CSV has no way to escape a control character.
+        name = file_format.upper()
+        raise CutcardError(f"Name a file for the {name} with --output, or redirect it.")
+
+
 @contextmanager
 def saving(
     home_path: Path, path: Path, what: str, inputs: Sequence[Path] = ()

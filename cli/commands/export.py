@@ -1,7 +1,6 @@
 """The `export` command."""
 
 import codecs
-import sys
 from contextlib import nullcontext
 from datetime import date, tzinfo
 from pathlib import Path
@@ -11,7 +10,7 @@ import click
 
 from cli import options
 from cli.printing.output import progress_bar, warn
-from cli.saving import saving
+from cli.saving import check_format, is_screen, saving
 from cli.views import caught_up_home
 from domain.errors import CutcardError
 from domain.events import Book
@@ -22,7 +21,7 @@ from service.rounds import export
 
 @click.command("export")
 @options.period(required=False)
-@click.option("--book", type=click.Choice(get_args(Book)), help="Only real, or only play money.")
+@options.book_filter
 @click.option(
     "--conflicts", is_flag=True, help="Write the versions that conflict, or were replaced."
 )
@@ -53,16 +52,10 @@ def export_rounds(
         raise CutcardError(f"--json and --format {file_format} ask for different things.")
     by_suffix: dict[str, export.Format] = {} if as_json else {".csv": "csv", ".xlsx": "xlsx"}
     file_format = file_format or by_suffix.get(output.suffix.lower(), "jsonl")
-    if bom and file_format != "csv":
-        raise CutcardError("--bom is for CSV: add --format csv.")
+    check_format(output, file_format, bom)
     period = period_of(first, last, zone) if first or last else None
-    to_screen = str(output) == "-" and sys.stdout.isatty()
-    if to_screen and file_format != "jsonl":
-        # A workbook is not text, and CSV has no way to escape a control character.
-        name = file_format.upper()
-        raise CutcardError(f"Name a file for the {name} with --output, or redirect it.")
     # A bar would be torn up by rounds written to the same screen.
-    bar = nullcontext() if to_screen else progress_bar("Exporting")
+    bar = nullcontext() if is_screen(output) else progress_bar("Exporting")
     books_seen: set[Book] = set()
     with (
         (caught_up_home if period and not conflicts else open_home)(home_path) as home,

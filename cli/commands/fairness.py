@@ -1,11 +1,11 @@
 """The `fairness` and `returns` commands, which test the cards and the return to player."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 import click
 from sqlalchemy import Connection
@@ -14,7 +14,6 @@ from cli import options
 from cli.printing.output import say, say_json, say_table, say_wrapped
 from cli.views import caught_up_home
 from domain.errors import CutcardError
-from domain.events import Book
 from domain.words import counted
 from projections.fairness import queries
 from projections.fairness.payouts import (
@@ -30,20 +29,15 @@ from replay.fairness.monitor import ROUNDS_PER_BLOCK
 from service.casework.alarms import AlarmCase, alarm_case_json, alarm_cases
 from service.core.home import Home, now
 
-Command = TypeVar("Command", bound=Callable[..., Any])
-
 _FEW_TABLES = 5  # With more, those that wait for their first look are only counted.
 _DAY = click.DateTime(["%Y-%m-%d"])
 
 
-def _table_filters(command: Command) -> Command:
+def _table_filters(command: options.Command) -> options.Command:
     """Add the options that choose which tables to report on."""
-    book = click.option(
-        "--book", type=click.Choice(get_args(Book)), help="Only real, or only play money."
-    )
     source = click.option("--source", metavar="NAME", help="Only this source's tables.")
     table = click.option("--table", "table_name", metavar="NAME", help="Only this table.")
-    return book(source(table(command)))
+    return options.book_filter(source(table(command)))
 
 
 @contextmanager
@@ -99,20 +93,21 @@ def _has_something_to_say(scope: queries.FairnessScope) -> bool:
 
 
 def _list_alarms(home_path: Path, filters: dict[str, Any], as_json: bool) -> int:
-    states: Counter[bool] = Counter()  # By whether they are closed.
+    states: Counter[str] = Counter()
     with _scopes(home_path, filters) as (home, connection, scopes):
         for scope in scopes:
             for worked in alarm_cases(home, connection, scope):
-                states[worked.record.state == "closed"] += 1
+                states[worked.record.state] += 1
                 if as_json:
                     say_json(alarm_case_json(worked))
                 else:
                     say(scope.name, bold=True)
                     _say_alarm(worked, with_tests=True)
                     say()
+    still_open = states.total() - states["closed"]
     if not as_json:
-        say(f"{counted(states[False], 'open alarm')}, {states[True]:,} closed.")
-    return options.FINDINGS if states[False] else options.OK
+        say(f"{counted(still_open, 'open alarm')}, {states['closed']:,} closed.")
+    return options.FINDINGS if still_open else options.OK
 
 
 def _say_alarm(worked: AlarmCase, with_tests: bool) -> None:

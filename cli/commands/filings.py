@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from cli import options
+from cli.earlier import earlier_home
 from cli.printing.filings import say_comparison, say_reproduction
 from cli.printing.output import progress_bar, say, say_json
 from cli.report_output import ReportOutput, output_options
@@ -58,8 +59,7 @@ def reproduce(
     with ExitStack() as stack:
         home = stack.enter_context(open_home(home_path))
         filing = records.filing_named(home.journal, id_)
-        with progress_bar("Going back to the checkpoint") as progress:
-            earlier = stack.enter_context(reproducing.home_as_filed(home, filing, progress))
+        earlier = stack.enter_context(earlier_home(home, records.signed_checkpoint_of(filing)))
         snapshot = stack.enter_context(snapshot_of(earlier))
         report = build_report(snapshot, records.request_of(filing.filed), filing.filed.made_at)
         destination.write(report, "the report")

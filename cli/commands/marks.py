@@ -7,14 +7,13 @@ from marshmallow import ValidationError
 
 from cli import options
 from cli.printing.output import say, say_json, say_table, warn
-from cli.views import catch_up
+from cli.views import caught_up_home
 from domain.times import format_time, time_in_words
 from importers.parsing.fields import read_text
 from journal.free_text import text_of
 from projections.ledger.accounts import accounts_of
 from projections.ledger.cuts import marks
 from service.casework.marks import set_mark
-from service.core.home import open_home
 
 
 def _read_player(text: str) -> str:
@@ -38,17 +37,17 @@ def group() -> None:
 @click.pass_obj
 def list_marks(home_path: Path, as_json: bool) -> int:
     """List the test accounts, with who marked each and why."""
-    with open_home(home_path) as home:
-        catch_up(home)
-        with home.views.current() as connection:
-            found = [(mark, text_of(home.private, mark.reason)) for mark in marks(connection)]
+    with caught_up_home(home_path) as home, home.views.current() as connection:
+        found = [(mark, text_of(home.private, mark.reason)) for mark in marks(connection)]
     if as_json:
-        for (player, by, at, _), reason in found:
-            say_json({"player": player, "by": by, "at": format_time(at), "reason": reason})
+        for mark, reason in found:
+            say_json(
+                {"player": mark.player, "by": mark.by, "at": format_time(mark.at), "reason": reason}
+            )
     elif found:
         rows = [
-            (player, by, time_in_words(at), " ".join((reason or "(erased)").split()))
-            for (player, by, at, _), reason in found
+            (mark.player, mark.by, time_in_words(mark.at), " ".join((reason or "(erased)").split()))
+            for mark, reason in found
         ]
         say_table([("player", "marked by", "on", "reason"), *rows], "<<<<", indent="")
     else:
@@ -62,8 +61,7 @@ def list_marks(home_path: Path, as_json: bool) -> int:
 @click.pass_obj
 def add(home_path: Path, player: str, reason: str) -> int:
     """Mark a player as a test account, past play included."""
-    with open_home(home_path) as home:
-        catch_up(home)
+    with caught_up_home(home_path) as home:
         is_new = set_mark(home, player, True, reason, options.actor())
         with home.views.current() as connection:
             has_played = bool(accounts_of(connection, player))
@@ -82,8 +80,7 @@ def add(home_path: Path, player: str, reason: str) -> int:
 @click.pass_obj
 def remove(home_path: Path, player: str, reason: str) -> int:
     """Count a test account's money with all other players' again."""
-    with open_home(home_path) as home:
-        catch_up(home)
+    with caught_up_home(home_path) as home:
         if not set_mark(home, player, False, reason, options.actor()):
             raise click.UsageError(f"{player} is not a test account. `list` shows them.")
     say(f"{player} is no longer a test account. Reports of every period count its money again.")

@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from cli import options
+from cli.earlier import earlier_home
 from cli.printing.output import progress_bar, warn
 from cli.saving import save, saving
 from domain.events import Book
@@ -17,7 +18,6 @@ from replay.evidence.proof_files import MAX_SAMPLE
 from replay.evidence.sample import read_seed
 from service.core.home import Home, open_home
 from service.core.periods import Days
-from service.integrity.earlier import home_at
 from service.integrity.trusted_inputs import TrustedCheckpoint
 from service.pack.make import write_pack
 from service.pack.request import PackRequest
@@ -75,8 +75,7 @@ def pack(
     with ExitStack() as stack:
         home = stack.enter_context(open_home(home_path))
         signer = None if only_sample else home.journal.keys.signer()  # Before the long work.
-        with progress_bar("Going back to the checkpoint") as progress:
-            earlier = stack.enter_context(home_at(home, checkpoint, progress))
+        earlier = stack.enter_context(earlier_home(home, checkpoint))
         with earlier.views.connect() as connection:
             require_known_tags(connection, tags)
         if signer is None:

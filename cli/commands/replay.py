@@ -8,7 +8,8 @@ from cli import options
 from cli.printing.output import say_json
 from cli.printing.replay import say_replay
 from cli.views import caught_up_home
-from service.rounds.replay import replay, replay_with_casework_json
+from service.rounds.replay import replay
+from service.rounds.replay_json import replay_with_casework_json
 
 
 @click.command("replay")

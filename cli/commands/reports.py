@@ -7,8 +7,9 @@ from pathlib import Path
 import click
 
 from cli import options
+from cli.earlier import earlier_home
 from cli.printing.filings import say_reproduction
-from cli.printing.output import progress_bar, say_on_stderr, warn
+from cli.printing.output import say_on_stderr, warn
 from cli.report_output import ReportOutput, output_options
 from cli.views import catch_up
 from domain.events import Book
@@ -16,15 +17,15 @@ from projections.rounds.tags import require_known_tags
 from service.core.free_text import new_id
 from service.core.home import now, open_home
 from service.core.periods import Days
+from service.core.reasons import read_reference
 from service.filings import records
 from service.filings.reproducing import reproduce
-from service.integrity.earlier import home_at, time_of_last_event
 from service.integrity.trusted_inputs import TrustedCheckpoint
-from service.reports.cuts import lacking_in_words
 from service.reports.definition import ReportRequest
 from service.reports.formats import Format
 from service.reports.generate import build_report, snapshot_of
 from service.reports.kinds import KINDS
+from service.reports.tag_facts import lacking_in_words
 
 
 @click.command(epilog=f"KIND is one of {', '.join(KINDS)}.")
@@ -69,19 +70,18 @@ def report(
         raise click.UsageError(f"--json and --format {file_format} ask for different things.")
     inputs = [checkpoint.path] if checkpoint else []
     destination = ReportOutput(home_path, "json" if as_json else file_format, output, bom, inputs)
-    if records.read_reference(reference) and not mark_filed:
+    if read_reference(reference) and not mark_filed:
         raise click.UsageError("--reference goes with --mark-filed.")
     if bom and mark_filed:
         raise click.UsageError("A filing's digest is of the CSV without --bom.")
     with ExitStack() as stack:
         source = home = stack.enter_context(open_home(home_path))
         if checkpoint:
-            with progress_bar("Going back to the checkpoint") as progress:
-                source = stack.enter_context(home_at(home, checkpoint, progress))
+            source = stack.enter_context(earlier_home(home, checkpoint))
         catch_up(source)
         snapshot = stack.enter_context(snapshot_of(source))
         require_known_tags(snapshot.connection, tags)
-        made_at = time_of_last_event(snapshot.journal) if checkpoint or mark_filed else now()
+        made_at = snapshot.last_event_at if checkpoint or mark_filed else now()
         destination.write(build_report(snapshot, request, made_at), "the report")
         for sentence in lacking_in_words(snapshot.connection, request):
             warn(sentence)

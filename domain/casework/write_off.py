@@ -39,7 +39,7 @@ class WriteOff:
     @property
     def owed(self) -> list[tuple[Currency, int]]:
         """What its findings left players owed when it was proposed, as far as that is known."""
-        return [(Currency(x.currency, x.digits), x.amount) for x in self.proposed.owed]
+        return [(Currency(each.currency, each.digits), each.amount) for each in self.proposed.owed]
 
     def approve(self, by: str, at: datetime) -> list[Entry]:
         """Return the approval and the acceptance that it makes, or nothing if it is approved."""
@@ -50,7 +50,10 @@ class WriteOff:
         if self.answer:
             return []
         made = AcceptanceMade(by, at, self.proposed.reason, len(self.lines), self.proposed.incident)
-        accepted = [FindingAccepted(x.source, x.round, x.finding, x.facts) for x in self.lines]
+        accepted = [
+            FindingAccepted(line.source, line.round, line.finding, line.facts)
+            for line in self.lines
+        ]
         approval = self._answer_with(WriteOffApproved(by, at))
         return approval + entries(acceptance_stream(self.id), [made, *accepted])
 

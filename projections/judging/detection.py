@@ -94,7 +94,9 @@ class Detection:
         for version in (*(earlier[name] for name in streams if name in earlier), current):
             if version.opened.contests and e.VersionAccepted not in map(type, version.events):
                 continue
-            ends = [at for at, x in enumerate(version.events) if type(x) is e.RoundContinued]
+            ends = [
+                at for at, event in enumerate(version.events) if type(event) is e.RoundContinued
+            ]
             yield from ((version, end) for end in ends[:MAX_STEPS])
             if version is not current:
                 yield version, None
@@ -120,7 +122,8 @@ class Detection:
         round_id: str | None = None,
     ) -> Iterator[int]:
         """Yield when each finding's statement was imported, or 0 if it rests on none."""
-        if wallet is None or all(x.finding.kind not in ("wallet", "conflict") for x in findings):
+        kinds = {explained.finding.kind for explained in findings}
+        if wallet is None or kinds.isdisjoint(("wallet", "conflict")):
             yield from (0 for _ in findings)
             return
         if record:
@@ -217,7 +220,7 @@ def _contest_time(version: RoundVersion, finding: Finding) -> int:
 
 
 def _identity(finding: Finding) -> _Identity:
-    """A wallet finding keeps its id when further rows make it another fault."""
+    """Return its id and its cause. The id alone stays when further rows make it another fault."""
     return finding.id, finding.cause
 
 

@@ -35,7 +35,7 @@ from projections.findings.queries import (
 from projections.queries.outstanding import outstanding_in
 from projections.runner.views import position_of
 from projections.wallet.queries import adjustment_row_ids
-from service.core.free_text import read_free_text, read_id, require_same_content
+from service.core.free_text import is_same_text, read_free_text, read_id, require_same_content
 from service.core.home import Home, now
 from service.core.retry import retry_if_stale
 
@@ -163,7 +163,7 @@ def decline(home: Home, id_: str, reason: str, by: str) -> None:
         if (
             isinstance(answer, AdjustmentDeclined)
             and answer.by == by
-            and free_text.text_of(home.private, answer.reason) == words.text
+            and is_same_text(home, answer.reason, words)
         ):
             return
         declined = adjustment.decline(words.hash, by, now())

@@ -26,7 +26,7 @@ from projections.fairness.alarms import (
 from projections.fairness.queries import FairnessScope, scope_by_id
 from projections.runner.views import position_of
 from service.casework import cases
-from service.core.free_text import read_free_text, read_id, require_same_content
+from service.core.free_text import is_same_text, read_free_text, read_id, require_same_content
 from service.core.home import Home, now
 from service.core.retry import retry_if_stale
 
@@ -64,11 +64,11 @@ def alarm_case_json(worked: AlarmCase) -> dict[str, Any]:
 
 
 def assign(home: Home, table: int, id_: str, owner: str, by: str) -> None:
-    cases.assign(home, _case_of(home, table, id_), owner, by)
+    cases.assign(home, _case_stream(home, table, id_), owner, by)
 
 
 def add_note(home: Home, table: int, id_: str, key: str, text: str, by: str) -> None:
-    cases.add_note(home, _case_of(home, table, id_), key, text, by)
+    cases.add_note(home, _case_stream(home, table, id_), key, text, by)
 
 
 def propose_closing(
@@ -132,7 +132,7 @@ def decline_closing(home: Home, id_: str, key: str, reason: str, by: str) -> Non
         if (
             isinstance(answer, AlarmClosingDeclined)
             and answer.by == by
-            and free_text.text_of(home.private, answer.reason) == words.text
+            and is_same_text(home, answer.reason, words)
         ):
             return
         declined = alarm.decline(key, AlarmClosingDeclined(by, now(), words.hash))
@@ -150,7 +150,7 @@ def _scope_of(home: Home, connection: Connection, table: int, id_: str) -> Fairn
     return scope
 
 
-def _case_of(home: Home, table: int, id_: str) -> str:
+def _case_stream(home: Home, table: int, id_: str) -> str:
     """Return the stream of the owner and the notes of an alarm that is open or closed."""
     with home.views.current() as connection:
         scope = _scope_of(home, connection, table, id_)

@@ -14,7 +14,6 @@ from domain.casework.events import (
 )
 from domain.casework.incident import Answer, Notification, case_file_of
 from domain.errors import InputError
-from domain.events import Event
 from domain.streams import case_stream, entries
 from domain.times import time_in_words
 from journal import free_text
@@ -23,11 +22,11 @@ from journal.journal import StaleWriteError
 from projections.findings.incidents import incident, players_in
 from service.casework import cases
 from service.casework.incident_cases import IncidentCase, case_of
-from service.core.free_text import read_free_text
+from service.core.free_text import is_same_text, read_free_text
 from service.core.home import Home, now
+from service.core.reasons import read_reference
 from service.core.retry import retry_if_stale
 
-MAX_REFERENCE_LENGTH = 200
 MAX_TURNS = 2_000  # Answers and changes of dates, in one case.
 
 _Turn = Answer | IncidentRescheduled
@@ -70,23 +69,21 @@ def reschedule(
             raise InputError("The deadline cannot be before the detection.")
         return IncidentRescheduled(by, now(), number, detected_at, deadline)
 
-    _record(home, id_, number, turns, make)
+    _record(home, id_, number, turns, by, make)
 
 
 def record_telling(
     home: Home, id_: str, number: int, turns: int, told_at: datetime, reference: str, by: str
 ) -> None:
     """Record when the regulator was told, or correct the answer to notification `number`."""
-    reference = reference.strip()
-    if not reference or not reference.isprintable() or len(reference) > MAX_REFERENCE_LENGTH:
-        raise InputError(f"The reference is one line of up to {MAX_REFERENCE_LENGTH} characters.")
+    reference = read_reference(reference, required=True)
     if told_at > now():
         raise InputError("That time is in the future. Record it once the regulator has been told.")
 
     def make(notification: Notification) -> _Turn:
         return RegulatorTold(by, now(), number, notification.found_at, told_at, reference)
 
-    _record(home, id_, number, turns, make)
+    _record(home, id_, number, turns, by, make)
 
 
 def record_no_need(home: Home, id_: str, number: int, turns: int, reason: str, by: str) -> None:
@@ -96,7 +93,7 @@ def record_no_need(home: Home, id_: str, number: int, turns: int, reason: str, b
     def make(notification: Notification) -> _Turn:
         return RegulatorNotTold(by, now(), number, notification.found_at, words.hash)
 
-    _record(home, id_, number, turns, make, words)
+    _record(home, id_, number, turns, by, make, words)
 
 
 def sole_player(connection: Connection, id_: str) -> list[str]:
@@ -110,16 +107,20 @@ def _record(
     id_: str,
     number: int,
     turns: int,
+    by: str,
     make: Callable[[Notification], _Turn],
     words: FreeText | None = None,
 ) -> None:
-    """Save what `make` returns. `turns` is how many answers and changes of dates the page had."""
+    """Save the event that `make` returns for notification `number`. A retry does nothing.
+
+    `turns` is how many answers and changes of dates the case had when the page was loaded.
+    """
     stream = case_stream("incident", id_)
 
     def attempt() -> None:
         with home.views.current() as connection:
             case = case_of(home.journal, connection, id_, now())
-            taking_up, players = _taking_up(connection, case, by=""), sole_player(connection, id_)
+            taking_up, players = _taking_up(connection, case, by), sole_player(connection, id_)
         history = home.journal.read(stream)
         if case_file_of(history) != case.file:
             raise StaleWriteError
@@ -136,15 +137,14 @@ def _record(
             raise InputError(f"A case takes up to {MAX_TURNS:,} answers and changes of dates.")
         if words:
             free_text.keep(home.private, words, players)
-        events: list[Event] = [replace(first, by=event.by) for first in taking_up]
-        home.journal.save(*entries(stream, [*events, event], len(history)))
+        home.journal.save(*entries(stream, [*taking_up, event], len(history)))
 
     retry_if_stale(attempt)
 
 
 def _is_same(home: Home, recorded: _Turn, event: _Turn, words: FreeText | None) -> bool:
     if words and isinstance(recorded, RegulatorNotTold) and isinstance(event, RegulatorNotTold):
-        if free_text.text_of(home.private, recorded.reason) != words.text:
+        if not is_same_text(home, recorded.reason, words):
             return False
         event = replace(event, reason=recorded.reason)
     return replace(event, at=recorded.at) == recorded

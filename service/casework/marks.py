@@ -14,7 +14,7 @@ from service.core.retry import retry_if_stale
 MAX_TEST_ACCOUNTS = 1000
 
 
-def last_change(journal: Reader, player: str) -> AccountMarked | AccountUnmarked | None:
+def last_mark_event(journal: Reader, player: str) -> AccountMarked | AccountUnmarked | None:
     """Return the event that marked or unmarked a player last, if there is one."""
     last = journal.last_entry(mark_stream(player))
     return last.event if last and isinstance(last.event, AccountMarked | AccountUnmarked) else None

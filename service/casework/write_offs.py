@@ -15,7 +15,7 @@ from journal import free_text
 from projections.findings.queries import TrackedFinding, findings_by_id
 from projections.runner.views import position_of
 from service.casework.adjustments import DECISIVE
-from service.core.free_text import read_free_text
+from service.core.free_text import is_same_text, read_free_text
 from service.core.home import Home, now
 from service.core.retry import retry_if_stale
 
@@ -37,7 +37,10 @@ def proposal_of(id_: str, findings: Sequence[TrackedFinding], reason: str, by: s
     unknown = sum(share.remaining is None for share in shares)
     events: list[Event] = [
         WriteOffProposed(by, now(), reason, findings[0].incident, len(findings), owed, unknown),
-        *(WriteOffListed(x.source, x.round, x.finding.id, x.facts) for x in findings),
+        *(
+            WriteOffListed(found.source, found.round, found.finding.id, found.facts)
+            for found in findings
+        ),
     ]
     return entries(write_off_stream(id_), events)
 
@@ -69,7 +72,7 @@ def decline(home: Home, id_: str, reason: str, by: str) -> None:
         if (
             isinstance(answer, WriteOffDeclined)
             and answer.by == by
-            and free_text.text_of(home.private, answer.reason) == words.text
+            and is_same_text(home, answer.reason, words)
         ):
             return
         declined = write_off.decline(words.hash, by, now())

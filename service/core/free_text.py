@@ -39,9 +39,14 @@ def read_free_text(text: str, what: str) -> FreeText:
     return FreeText(text)
 
 
+def is_same_text(home: Home, stored_hash: str, words: FreeText) -> bool:
+    """Whether a stored text says the same as one that was just typed."""
+    return free_text.text_of(home.private, stored_hash) == words.text
+
+
 def require_same_content(home: Home, stored_hash: str, words: FreeText, is_same: bool) -> None:
     """Refuse a form whose id was used before, unless its text and the rest (`is_same`) match."""
-    if not is_same or free_text.text_of(home.private, stored_hash) != words.text:
+    if not (is_same and is_same_text(home, stored_hash, words)):
         raise InputError(
             "This form was sent before with other content, and that stands. "
             "Send it once more to add this as well."

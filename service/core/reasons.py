@@ -1,7 +1,9 @@
-"""Check the reason that staff give for an action. It goes into the journal, for good."""
+"""Check the reasons and references that staff give. They go into the journal, for good."""
 
 from domain.errors import InputError
 from importers.history.schema import MAX_REASON_LENGTH
+
+MAX_REFERENCE_LENGTH = 200
 
 
 def read_reason(text: str, action: str) -> str:
@@ -13,3 +15,12 @@ def read_reason(text: str, action: str) -> str:
             f"{MAX_REASON_LENGTH:,} characters."
         )
     return reason
+
+
+def read_reference(text: str, *, required: bool = False) -> str:
+    """Return a reference, such as the number of the regulator's receipt, trimmed."""
+    reference = text.strip()
+    is_missing = required and not reference
+    if is_missing or not reference.isprintable() or len(reference) > MAX_REFERENCE_LENGTH:
+        raise InputError(f"The reference is one line of up to {MAX_REFERENCE_LENGTH} characters.")
+    return reference

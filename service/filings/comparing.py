@@ -27,8 +27,8 @@ from service.filings.figures import (
     Change,
     Totals,
     changes_between,
+    digest_of,
     figures_of,
-    mark_of,
     side_by_side,
     totals_in,
     totals_of,
@@ -93,8 +93,8 @@ class Comparison(NamedTuple):
         return words
 
     @property
-    def mark(self) -> str:
-        return mark_of(self.totals)
+    def totals_digest(self) -> str:
+        return digest_of(self.totals)
 
 
 def compare_filings(
@@ -143,7 +143,7 @@ def compare_filing(
 def accept_change(home: Home, id_: str, reason: str, by: str, seen: str | None = None) -> Filing:
     """Record that a filing's change needs no new filing. Any further change shows again.
 
-    `seen` is the `mark` of the totals that the user was shown.
+    `seen` is the `totals_digest` of the comparison that the user was shown.
     """
     reason = read_reason(reason, "Accepting a change")
 
@@ -157,7 +157,7 @@ def accept_change(home: Home, id_: str, reason: str, by: str, seen: str | None =
                 raise InputError(
                     f"There is no change to accept: {filing.id} is {comparison.state}."
                 )
-            if seen not in (None, comparison.mark):
+            if seen not in (None, comparison.totals_digest):
                 raise InputError("The figures have changed again. Look at them first.")
             journal = home.journal.up_to(position_of(connection))
             figures = figures_of(body_now(connection, journal, filing))

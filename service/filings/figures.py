@@ -114,7 +114,7 @@ def changes_between(old: Totals, new: Totals) -> list[Change]:
     return [change for change in side_by_side(old, new) if change.is_real]
 
 
-def mark_of(totals: Totals) -> str:
+def digest_of(totals: Totals) -> str:
     """Return a digest of some totals. A form sends it back, to show what its page had."""
     lines = [[*name, text_of(cell)] for name, cell in totals.items()]
     return sha256(json.dumps(lines).encode()).hexdigest()

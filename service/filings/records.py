@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 from hashlib import sha256
 from importlib.metadata import version
+from pathlib import Path
 from typing import get_args
 
 from domain import stored
@@ -19,11 +20,11 @@ from proofs.checkpoints import Checkpoint, read_checkpoint
 from service.core.free_text import read_id
 from service.core.home import Home, now
 from service.core.periods import Days, zone_name
-from service.core.reasons import read_reason
+from service.core.reasons import read_reason, read_reference
 from service.core.retry import retry_if_stale
 from service.core.settings import operator_in
 from service.filings.figures import figures_of
-from service.integrity.earlier import time_of_last_event
+from service.integrity.trusted_inputs import TrustedCheckpoint
 from service.reports.definition import ReportRequest
 from service.reports.formats import TextFormat, chunks_of
 from service.reports.generate import Snapshot, build_report
@@ -31,7 +32,6 @@ from service.reports.kinds import KINDS
 
 MAX_FILINGS = 10_000
 MAX_TOTALS = 10_000  # In one filing.
-MAX_REFERENCE_LENGTH = 200
 
 
 @cache
@@ -65,6 +65,13 @@ def checkpoint_of(filed: ReportFiled) -> Checkpoint:
     return Checkpoint.parse(read_checkpoint(filed.checkpoint).text)
 
 
+def signed_checkpoint_of(filing: Filing) -> TrustedCheckpoint:
+    """Return the checkpoint for `home_at`. It has no file, so an error names the filing."""
+    return TrustedCheckpoint(
+        Path(f"of filing {filing.id}"), read_checkpoint(filing.filed.checkpoint)
+    )
+
+
 def filing_at(journal: Reader, request: ReportRequest, seal: Seal) -> Filing | None:
     """Return the latest filing of this report at this checkpoint, if there is one."""
     at_it = (each for each in all_filings(journal) if each.filed.checkpoint == seal.signed)
@@ -92,7 +99,7 @@ def as_filed(
     snapshot: Snapshot, request: ReportRequest, by: str, reference: str = ""
 ) -> ReportFiled:
     """Return the event that would mark this report as filed. It reads all of the rows."""
-    made_at, days = time_of_last_event(snapshot.journal), request.days
+    made_at, days = snapshot.last_event_at, request.days
     digests = {}
     for file_format in get_args(TextFormat):
         digest = sha256()
@@ -113,16 +120,8 @@ def as_filed(
         sha256=digests,
         figures=figures_of(build_report(snapshot, request, made_at).body),
         release=this_release(),
-        reference=read_reference(reference),
+        reference=read_reference(reference) or None,
     )
-
-
-def read_reference(text: str) -> str | None:
-    """Check what staff call a filing, such as the number of the regulator's receipt."""
-    reference = text.strip()
-    if not reference.isprintable() or len(reference) > MAX_REFERENCE_LENGTH:
-        raise InputError(f"A reference is one line of up to {MAX_REFERENCE_LENGTH} characters.")
-    return reference or None
 
 
 def mark_filed(home: Home, id_: str, filed: ReportFiled) -> Filing:

@@ -1,18 +1,11 @@
 """Derive a filed report again at its checkpoint, and say whether it comes out the same."""
 
-from contextlib import AbstractContextManager
-from pathlib import Path
 from typing import NamedTuple
 
 from domain.filings import Filing
-from domain.progress import Progress
 from domain.words import counted
-from proofs.checkpoints import read_checkpoint
-from service.core.home import Home
 from service.filings import records
 from service.filings.figures import Change, changes_between, totals_in
-from service.integrity.earlier import home_at
-from service.integrity.trusted_inputs import TrustedCheckpoint
 from service.reports.generate import Snapshot
 
 
@@ -45,14 +38,6 @@ class Reproduction(NamedTuple):
         if filed.release == self.release:
             why = "The release is the same, so the views may have been damaged when it was filed."
         return f"At the checkpoint of filing {self.filing.id}, the journal now gives {what}. {why}"
-
-
-def home_as_filed(
-    home: Home, filing: Filing, progress: Progress | None = None
-) -> AbstractContextManager[Home]:
-    """Open the home as it stood at a filing's checkpoint."""
-    note = read_checkpoint(filing.filed.checkpoint)
-    return home_at(home, TrustedCheckpoint(Path(f"of filing {filing.id}"), note), progress)
 
 
 def reproduce(snapshot: Snapshot, filing: Filing) -> Reproduction:

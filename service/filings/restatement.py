@@ -29,8 +29,9 @@ from service.filings.figures import (
     totals_in,
     totals_of,
 )
-from service.filings.reproducing import Reproduction, home_as_filed, reproduce
+from service.filings.reproducing import Reproduction, reproduce
 from service.filings.tracing import Tracer
+from service.integrity.earlier import home_at
 from service.reports.definition import Body, Report, Section
 from service.reports.downloads import Row
 from service.reports.formats import chunks_of
@@ -145,7 +146,7 @@ def restate(
     with scratch_database(f"filing {filing.id}") as scratch:
         scratch.executescript(_SCHEMA)
         with (
-            home_as_filed(home, filing, _half(progress, 0)) as earlier,
+            home_at(home, records.signed_checkpoint_of(filing), _half(progress, 0)) as earlier,
             snapshot_of(earlier) as snapshot,
         ):
             reproduction = reproduce(snapshot, filing)

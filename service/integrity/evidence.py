@@ -38,7 +38,8 @@ from replay.judging import RoundInput
 from service.core.home import Home
 from service.integrity.trusted_inputs import MAX_PROOF_FILE_BYTES, checking, key_named_in, read_text
 from service.rounds.event_feed import is_hole_card
-from service.rounds.replay import Replay, find_round, read_round_version, replay_input, replay_json
+from service.rounds.replay import Replay, find_round, read_round_version, replay_input
+from service.rounds.replay_json import replay_json
 
 # A proof for each event is what other software can check, and takes 1 kB or more an event.
 MAX_EVENTS_PROVED_SINGLY = 2000

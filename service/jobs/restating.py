@@ -17,7 +17,7 @@ from importers.sheets.grid import text_of
 from service.core.home import Home
 from service.filings import records
 from service.filings.comparing import compare_filing
-from service.filings.figures import mark_of
+from service.filings.figures import digest_of
 from service.filings.restatement import restate
 from service.jobs.jobs import Job
 from service.reports.definition import Report
@@ -39,7 +39,7 @@ class Restated(Struct):
     """What the page shows of a restatement."""
 
     events: int  # How far it went.
-    mark: str  # Of the totals there.
+    totals_digest: str  # As they were there.
     is_exact: bool
     reproduction: str
     tables: list[Excerpt]
@@ -84,7 +84,7 @@ class FilingJob(Job):
                 )
         found = restated.reproduction
         page = Restated(
-            restated.seal.size, mark_of(restated.totals), found.is_exact, found.in_words, tables
+            restated.seal.size, digest_of(restated.totals), found.is_exact, found.in_words, tables
         )
         with home.views.current() as connection:
             compare_filing(home, connection, filing.id)  # For pages that cannot read all its rows.

@@ -11,7 +11,7 @@ from service.integrity.earlier import home_at
 from service.integrity.evidence import surely_fits, unsigned_evidence
 from service.integrity.trusted_inputs import FailedProofError, TrustedCheckpoint
 from service.pack.check import CheckedPack, events_digest
-from service.pack.files import derived_files, text
+from service.pack.files import derived_files, text_writer
 from service.pack.folder import Folder
 from service.pack.index import INDEX_FILE, index_page
 from service.pack.sample import draw_sample
@@ -68,7 +68,7 @@ def _in_files(home: Home, snapshot: Snapshot, checked: CheckedPack) -> Iterator[
     with scratch_folder() as path:
         folder = Folder(path)
         about = folder.add_all(derived_files(home, snapshot, request))
-        folder.add(INDEX_FILE, text(index_page(snapshot, request.days, contents, about)))
+        folder.add(INDEX_FILE, text_writer(index_page(snapshot, request.days, contents, about)))
     signed = {each.name: each for each in contents.files}
     names = (name for name in folder.listed | signed if not name.startswith(EVIDENCE_FOLDER))
     if differing := [name for name in names if signed.get(name) != folder.listed.get(name)]:

@@ -16,7 +16,6 @@ from replay.evidence.pack import CHECKPOINT_FILE
 from service.casework.incident_cases import case_json, cases_of
 from service.core.home import Home
 from service.feeds.checks import feed_check_json, feed_checks
-from service.integrity.earlier import time_of_last_event
 from service.pack.request import PackRequest
 from service.pack.rules import rules_file, ruleset_toml, use_rows, uses_of_rules
 from service.reports.definition import ReportRequest
@@ -35,13 +34,13 @@ class DerivedFile(NamedTuple):
     write: Writer
 
 
-def text(content: str) -> Writer:
+def text_writer(content: str) -> Writer:
     return lambda file: file.write(content.encode())
 
 
 def derived_files(home: Home, snapshot: Snapshot, request: PackRequest) -> Iterator[DerivedFile]:
     """Yield the files in their order. `home` is as it stood at the checkpoint."""
-    yield DerivedFile(CHECKPOINT_FILE, "The signed checkpoint.", text(snapshot.seal.signed))
+    yield DerivedFile(CHECKPOINT_FILE, "The signed checkpoint.", text_writer(snapshot.seal.signed))
     yield from _reports(snapshot, request)
     yield DerivedFile(
         "incidents.jsonl",
@@ -50,7 +49,7 @@ def derived_files(home: Home, snapshot: Snapshot, request: PackRequest) -> Itera
         _json_lines(_incidents(snapshot, request)),
     )
     if request.book == "real":
-        checks = feed_checks(home, snapshot.connection, time_of_last_event(snapshot.journal))
+        checks = feed_checks(home, snapshot.connection, snapshot.last_event_at)
         yield DerivedFile(
             "feeds.jsonl",
             "Whether each source had sent all that it should have. The checks cover all time up "
@@ -66,7 +65,7 @@ def _json_lines(values: Iterable[dict[str, Any]]) -> Writer:
 
 
 def _reports(snapshot: Snapshot, request: PackRequest) -> Iterator[DerivedFile]:
-    made_at = time_of_last_event(snapshot.journal)
+    made_at = snapshot.last_event_at
     for name, kind in KINDS.items():
         asked = ReportRequest(name, request.days, request.book, request.tags)
         for file_format in _REPORT_FORMATS:
@@ -80,8 +79,7 @@ def _reports(snapshot: Snapshot, request: PackRequest) -> Iterator[DerivedFile]:
 def _incidents(snapshot: Snapshot, request: PackRequest) -> Iterator[dict[str, Any]]:
     start, end = request.days.period
     ids = sorted(incident_ids(snapshot.connection, only_open=False))
-    at = time_of_last_event(snapshot.journal)
-    cases = cases_of(snapshot.journal, snapshot.connection, ids, at)
+    cases = cases_of(snapshot.journal, snapshot.connection, ids, snapshot.last_event_at)
     for id_ in ids:
         found = incident(snapshot.connection, id_)
         is_done = found.status == "closed" and not cases[id_].waiting
@@ -107,8 +105,7 @@ def _fairness(snapshot: Snapshot, request: PackRequest) -> Iterator[DerivedFile]
         _json_lines(map(alarm_json, alarms)),
     )
     in_utc = whole_days(request.days.first, request.days.last)
-    now = time_of_last_event(snapshot.journal)
-    recent = recent_payouts(connection, scopes, "table", now, request.days.last)
+    recent = recent_payouts(connection, scopes, "table", snapshot.last_event_at, request.days.last)
     yield DerivedFile(
         "returns.jsonl",
         "Each table's return to player, by bet. Its days are the period's, but always in UTC. "
@@ -127,4 +124,4 @@ def _rules(snapshot: Snapshot, request: PackRequest) -> Iterator[DerivedFile]:
     for digest in dict.fromkeys(place.digest for place in uses):
         rules = snapshot.journal.ruleset(digest)
         about = f"The ruleset “{rules.name}”, in words and as settings."
-        yield DerivedFile(rules_file(digest), about, text(ruleset_toml(rules)))
+        yield DerivedFile(rules_file(digest), about, text_writer(ruleset_toml(rules)))

@@ -10,7 +10,6 @@ from proofs.encoding import to_base64
 from replay.evidence.proof_files import PackContents
 from service.core.periods import Days
 from service.core.settings import operator_in
-from service.integrity.earlier import time_of_last_event
 from service.reports.generate import Snapshot
 
 INDEX_FILE = "index.html"
@@ -32,7 +31,7 @@ def index_page(
         days=days,
         head=head,
         root=to_base64(head.root),
-        last_event=days.clock(time_of_last_event(snapshot.journal)),
+        last_event=days.clock(snapshot.last_event_at),
         pack=contents,
         about=about,
         counted=counted,

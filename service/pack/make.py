@@ -10,7 +10,7 @@ from service.core.home import Home, scratch_folder
 from service.core.periods import zone_name
 from service.integrity.evidence import TooLargeError, sign_evidence, unsigned_evidence
 from service.pack.archive import zip_chunks
-from service.pack.files import derived_files, text
+from service.pack.files import derived_files, text_writer
 from service.pack.folder import Folder
 from service.pack.index import INDEX_FILE, index_page
 from service.pack.request import PackRequest
@@ -45,9 +45,9 @@ def write_pack(
             sample=_add_evidence(folder, snapshot, sample, signer, progress),
             files=[],
         )
-        folder.add(INDEX_FILE, text(index_page(snapshot, days, contents, about)))
+        folder.add(INDEX_FILE, text_writer(index_page(snapshot, days, contents, about)))
         contents.files = list(folder.listed.values())
-        folder.add(CONTENTS_FILE, text(signer.sign(pack_text(contents))))
+        folder.add(CONTENTS_FILE, text_writer(signer.sign(pack_text(contents))))
         file.writelines(zip_chunks(folder.members.values()))
     return contents
 
@@ -67,7 +67,7 @@ def _add_evidence(
         else:
             # By number, since a round's id may hold anything.
             name = f"{EVIDENCE_FOLDER}{number:05}.json"
-            folder.add(name, text(write_file(evidence)))
+            folder.add(name, text_writer(write_file(evidence)))
         listed.append(SampledRound(rank, located.source, located.round, name))
         if progress:
             progress(number, len(sample.drawn))

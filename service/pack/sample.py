@@ -22,6 +22,7 @@ def draw_sample(snapshot: Snapshot, request: PackRequest) -> Sample:
     connection, rank_of = snapshot.connection, ranking(snapshot.seal.checkpoint, request.seed)
     columns = ROUNDS.c["position", "stream", "source", "round", "events"]
     rows = connection.execute(select(*columns).where(*request.covers))
-    lowest = nsmallest(request.sample_size, ((rank_of(row[2], row[3]), row) for row in rows))
+    ranked = ((rank_of(row.source, row.round), row) for row in rows)
+    lowest = nsmallest(request.sample_size, ranked)
     rounds = connection.scalar(select(func.count()).select_from(ROUNDS).where(*request.covers))
     return Sample(rounds or 0, [(rank, RoundLocation(*row)) for rank, row in lowest])

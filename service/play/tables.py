@@ -33,7 +33,8 @@ from journal.journal import StaleWriteError
 from service.core.home import Home, now
 from service.core.reasons import read_reason
 from service.core.retry import retry_if_stale
-from service.rounds.replay import find_round, player_seeds_json
+from service.rounds.replay import find_round
+from service.rounds.replay_json import player_seeds_json
 
 _NAME = re.compile("[A-Za-z0-9][A-Za-z0-9_-]{0,31}")
 

@@ -1,15 +1,11 @@
-"""Say what a report's tags leave out, and set the money of test accounts apart (docs/tags.md)."""
+"""Set the money of test accounts apart in a report, or say that they are included."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
-from sqlalchemy import ColumnElement, Connection
+from sqlalchemy import ColumnElement
 
-from domain.tags import Tags
-from domain.words import counted
 from projections.ledger.cuts import Cut, marks, marks_with_entries
-from projections.rounds.counts import count_with_another_value, rounds_by
-from projections.rounds.tags import is_in_use, other_values, unknown_tag_in_words
-from service.reports.definition import Body, ReportRequest, ReportScope, Section
+from service.reports.definition import Body, ReportScope, Section
 
 _SET_APART = (
     "The money of test accounts is left out of “{main}” and its totals, and is under “{apart}”. "
@@ -17,43 +13,6 @@ _SET_APART = (
     "counts and shares of rounds above include test accounts."
 )
 _INCLUDED = "Test accounts are included here, like any other."
-
-
-def facts_on_tags(connection: Connection, request: ReportRequest) -> Iterator[tuple[str, str]]:
-    """Yield the facts that head a filtered report: what it holds, and where the rest are."""
-    if not request.tags:
-        return
-    taken, in_all = (_count(connection, request, tags) for tags in (request.tags, {}))
-    yield "Taken", f"{taken:,} of the period's {counted(in_all, 'round')}"
-    lines = list(lacking_in_words(connection, request))
-    for name, value in sorted(request.tags.items()):
-        if others := count_with_another_value(
-            connection, request.days.period, request.book, name, value
-        ):
-            have = f"{counted(others, 'round')} {'has' if others == 1 else 'have'}"
-            such_as = ", ".join(other_values(connection, name, value))
-            lines.append(f"{have} players with another value for {name}. In use: {such_as}.")
-    if lines:
-        yield "Left out", "\n".join(lines)
-    if problem := unknown_tag_in_words(connection, request.tags):
-        yield "Warning", problem
-
-
-def lacking_in_words(connection: Connection, request: ReportRequest) -> Iterator[str]:
-    """Yield a sentence for each tag asked for that some of the period's rounds lack, or all do."""
-    for name, value in sorted(request.tags.items()):
-        if value and not is_in_use(connection, name, value):
-            yield f"No round of any period has {name}={value}. Check its spelling and case."
-        if value and (rounds := _count(connection, request, {name: ""})):
-            yield (
-                f"{counted(rounds, 'round')} of the period {'has' if rounds == 1 else 'have'} "
-                f"players with no tag {name}, whose money is under no {name}. The filter {name}= "
-                "shows it."
-            )
-
-
-def _count(connection: Connection, request: ReportRequest, tags: Tags) -> int:
-    return rounds_by(connection, "book", request.days.period, request.book, tags).total()
 
 
 def with_test_accounts_apart(
@@ -75,8 +34,6 @@ def with_test_accounts_apart(
         title="Test accounts set apart",
         columns=("Player", "Marked by", "Marked"),
         rows=((mark.player, mark.by, scope.days.clock(mark.at)) for mark in marked),
-        total_columns=(),
-        totals=[],
     )
     return Body(
         [*main.sections, *apart.sections, listed],
@@ -85,6 +42,6 @@ def with_test_accounts_apart(
     )
 
 
-def notes_on_whole_cut(scope: ReportScope, on_tags: str) -> list[str]:
+def notes_on_what_is_included(scope: ReportScope, on_tags: str) -> list[str]:
     """Return the notes of a report that keeps test accounts in. `on_tags` is for a filtered one."""
     return [on_tags] * bool(scope.tags) + [_INCLUDED] * bool(marks(scope.connection))

@@ -20,9 +20,10 @@ from proofs.encoding import to_base64
 from service.core.home import Home, now
 from service.core.retry import MAX_ATTEMPTS
 from service.core.settings import operator_in
-from service.reports.cuts import facts_on_tags
+from service.integrity.earlier import time_of_last_event
 from service.reports.definition import Body, Report, ReportRequest, ReportScope
 from service.reports.kinds import KINDS, verified
+from service.reports.tag_facts import facts_on_tags
 
 _REASONS_IN_THE_FACTS = 3
 
@@ -34,6 +35,11 @@ class Snapshot(NamedTuple):
     journal: Reader
     seal: Seal
     is_sandbox: bool
+
+    @property
+    def last_event_at(self) -> datetime:
+        """The time that stands for "now" in whatever has to be produced again."""
+        return time_of_last_event(self.journal)
 
 
 @contextmanager

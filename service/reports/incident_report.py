@@ -24,7 +24,7 @@ from service.casework.incident_cases import IncidentCase
 MAX_OF_A_KIND = 200  # Of adjustments, write-offs and acceptances in a timeline: the latest.
 
 
-class Moment(NamedTuple):
+class TimelineEntry(NamedTuple):
     at: datetime
     by: str | None  # None if it is no act of staff.
     what: str
@@ -32,14 +32,22 @@ class Moment(NamedTuple):
 
 
 class Timeline(NamedTuple):
-    moments: list[Moment]  # The earliest first.
+    moments: list[TimelineEntry]  # The earliest first.
     is_cut_short: bool
 
 
-def history_of(journal: Reader, id_: str) -> list[Moment]:
+class IncidentMoney(NamedTuple):
+    """An incident's money in one currency."""
+
+    found: Owing
+    unpaid: Flows  # Approved, and waiting for the wallet.
+    redress: Redress
+
+
+def history_of(journal: Reader, id_: str) -> list[TimelineEntry]:
     """Return what staff have recorded in an incident's case, the earliest first."""
     return [
-        Moment(event.at, event.by, *described)
+        TimelineEntry(event.at, event.by, *described)
         for event in journal.read(case_stream("incident", id_))
         if isinstance(event, events.StaffEvent) and (described := _describe(event))
     ]
@@ -61,48 +69,53 @@ def timeline_of(
         size = counted(write_off.findings, "finding")
         moments += _proposal_and_answer(write_off, f"write-off {write_off.id}", size)
     moments += (
-        Moment(each.at, each.by, f"accepted {counted(each.findings, 'finding')}", each.reason)
+        TimelineEntry(
+            each.at, each.by, f"accepted {counted(each.findings, 'finding')}", each.reason
+        )
         for each in acceptances[:most]
     )
     is_cut_short = max(len(adjustments), len(write_offs), len(acceptances)) > most
     return Timeline(sorted(moments, key=attrgetter("at")), is_cut_short)
 
 
-def money_of(
-    connection: Connection, id_: str, incident: Incident | None
-) -> list[tuple[Owing, Flows, Redress]]:
-    """Return for each currency what was found, what waits for the wallet, and what was done."""
+def money_of(connection: Connection, id_: str, incident: Incident | None) -> list[IncidentMoney]:
     owings = {owing.currency: owing for owing in incident.owings} if incident else {}
     unpaid: dict[Currency, Flows] = incident.unpaid if incident else {}
     redress = redress_in(connection, id_)
     return [
-        (owings.get(x, Owing(x)), unpaid.get(x, Flows()), redress.get(x, Redress()))
-        for x in sorted(owings.keys() | unpaid.keys() | redress.keys())
+        IncidentMoney(
+            owings.get(currency, Owing(currency)),
+            unpaid.get(currency, Flows()),
+            redress.get(currency, Redress()),
+        )
+        for currency in sorted(owings.keys() | unpaid.keys() | redress.keys())
     ]
 
 
 def _proposal_and_answer(
     proposal: ListedAdjustment | ListedWriteOff, name: str, size: str
-) -> Iterator[Moment]:
-    yield Moment(proposal.proposed_at, proposal.proposed_by, f"proposed {name}, of {size}")
+) -> Iterator[TimelineEntry]:
+    yield TimelineEntry(proposal.proposed_at, proposal.proposed_by, f"proposed {name}, of {size}")
     if proposal.answered_at:
-        yield Moment(proposal.answered_at, proposal.answered_by, f"{proposal.state} {name}")
+        yield TimelineEntry(proposal.answered_at, proposal.answered_by, f"{proposal.state} {name}")
 
 
-def _course_of(case: IncidentCase, incident: Incident | None) -> Iterator[Moment]:
+def _course_of(case: IncidentCase, incident: Incident | None) -> Iterator[TimelineEntry]:
     if incident and incident.is_timed:
-        yield Moment(incident.first, None, "The first round was played")
+        yield TimelineEntry(incident.first, None, "The first round was played")
         if incident.last > incident.first:
-            yield Moment(incident.last, None, "The last round so far was played")
+            yield TimelineEntry(incident.last, None, "The last round so far was played")
     if not case.notifications:
-        yield Moment(case.found_at, None, "Cutcard detected the first finding")
+        yield TimelineEntry(case.found_at, None, "Cutcard detected the first finding")
     for each in case.notifications:
         which = "the first finding" if each.number == 1 else "further findings"
         if each.detected_at < each.found_at:
-            yield Moment(each.detected_at, None, "Staff knew of it, by their own account")
-        yield Moment(each.found_at, None, f"Cutcard detected {which}")
+            yield TimelineEntry(each.detected_at, None, "Staff knew of it, by their own account")
+        yield TimelineEntry(each.found_at, None, f"Cutcard detected {which}")
         if each.told:
-            yield Moment(each.told.told_at, None, "The regulator was told, by staff's account")
+            yield TimelineEntry(
+                each.told.told_at, None, "The regulator was told, by staff's account"
+            )
 
 
 def _describe(event: Event) -> tuple[str, str | None] | None:

@@ -5,28 +5,25 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
 from itertools import islice
-from typing import Any
 
 from msgspec import Struct, field
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from domain import events as e
 from domain.casework.events import Ground
 from domain.errors import BrokenSealError, UnknownError
 from domain.rounds.cards import common_row, is_laid_out_plainly
-from domain.rounds.record import RoundRecord
 from domain.rounds.versions import RoundVersion
 from domain.rules import Ruleset
 from domain.streams import RoundKey, import_stream, round_version_number
-from domain.tags import tags_from
-from domain.times import format_time, time_in_words
+from domain.times import time_in_words
 from domain.wallet import Transaction, round_ids_meant_by
 from domain.words import counted, first_few
 from importers.files.place import Place
 from journal.reader import Reader
 from journal.round_versions import read_round_versions
-from projections.adjustments.queries import Line, line_json, lines_on_round
+from projections.adjustments.queries import Line, lines_on_round
 from projections.findings.queries import TrackedFinding, findings_of_round
 from projections.findings.resolution import UNRESOLVED
 from projections.judging.context import add_context, input_for
@@ -37,11 +34,11 @@ from projections.runner.views import position_of
 from projections.wallet.queries import player_named_by
 from replay.judging import RoundInput, run_referee
 from replay.referee.referee import Judgement
-from replay.referee.steps import Step, StepFilter, step_json, steps_of
+from replay.referee.steps import Step, StepFilter, steps_of
 from replay.shuffles import all_schemes
 from replay.shuffles.seeds import revealed_seed
 from replay.shuffles.shoe import CommittedShoe
-from replay.verdict import Debt, Finding, settlement_json, verdict_json
+from replay.verdict import Debt, Finding
 from replay.wallet.reconcile import Wallet
 from service.core.home import Home
 
@@ -336,79 +333,6 @@ def replay_input(round_: RoundInput) -> Replay:
     elif round_.wallet:
         replayed.wallet_rows = round_.wallet.all_rows
     return replayed
-
-
-def replay_json(replayed: Replay) -> dict[str, Any]:
-    opened, record = replayed.opened, replayed.judgement.record
-    return verdict_json(replayed.judgement.verdict) | {
-        "status": record.status,
-        "partial": record.is_partial,
-        "shared_cards": replayed.shared_cards,
-        "book": opened.book,
-        "time": format_time(record.time) if record.time else None,
-        "table": opened.table,
-        "shoe": opened.shoe,
-        **_tags_json(record),
-        "ruleset_digest": opened.ruleset,
-        "from": replayed.came_from,
-        "retracted": _retraction_json(replayed.retraction) if replayed.retraction else None,
-        "shuffle": _shuffle_json(replayed),
-        "seeds": record.seeds and asdict(record.seeds) | {"server_seed": replayed.server_seed},
-        "wallet": list(map(_transaction_json, replayed.wallet_rows)),
-        "steps": [step_json(step) for step in replayed.steps()],
-        "settlements": [settlement_json(bet) for bet in replayed.judgement.settlements],
-    }
-
-
-def replay_with_casework_json(replayed: Replay) -> dict[str, Any]:
-    """Return the replay's JSON, with what staff have done about the round."""
-    findings = replayed.judgement.verdict.findings
-    return replay_json(replayed) | {
-        "states": {finding.id: replayed.state_of(finding) for finding in findings},
-        "adjustments": list(map(line_json, replayed.lines)),
-    }
-
-
-def _tags_json(record: RoundRecord) -> dict[str, Any]:
-    """Return the tags that all of a round's players share, and each one's own if they differ."""
-    grouped = record.players_by_tags()
-    first, *others = map(tags_from, grouped)
-    shared = {name: it for name, it in first.items() if all(o.get(name) == it for o in others)}
-    own = {player: tags_from(text) for text, players in grouped.items() for player in players}
-    return {"tags": shared, "tags_by_player": own if others else None}
-
-
-def _retraction_json(retraction: e.ImportRetracted) -> dict[str, str]:
-    at = format_time(retraction.at)
-    return {"import": retraction.import_id, "at": at, "reason": retraction.reason}
-
-
-def _transaction_json(row: Transaction) -> dict[str, str]:
-    return {
-        "transaction": row.id,
-        "time": format_time(row.at),
-        "player": row.player,
-        "type": row.type,
-        "amount": row.currency.format(row.amount),
-        "currency": row.currency.code,
-    }
-
-
-def _shuffle_json(replayed: Replay) -> dict[str, Any] | None:
-    shoe = replayed.shoe
-    if shoe is None or shoe.committed is None:
-        return None
-    return {
-        "commitment": shoe.committed.commitment,
-        "player_seeds": player_seeds_json(shoe.player_seeds),
-        "seed": shoe.retired.seed if shoe.retired else None,
-        "decks": shoe.committed.decks,
-        "cards_before": replayed.opened.cards_before,
-    }
-
-
-def player_seeds_json(seeds: list[e.PlayerSeedAdded]) -> list[dict[str, str]]:
-    return [{"player": added.player, "seed": added.seed} for added in seeds]
 
 
 def find_round(connection: Connection, reference: str) -> RoundLocation:

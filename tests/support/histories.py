@@ -35,7 +35,8 @@ from service.core.free_text import new_id
 from service.core.home import open_home
 from service.imports import corrections
 from service.rounds.export import export
-from service.rounds.replay import replay, replay_json
+from service.rounds.replay import replay
+from service.rounds.replay_json import replay_json
 from service.rounds.versions import number_of, read_versions
 from tests.support import evolution, postgres, slices
 from tests.support import told_rounds as rounds

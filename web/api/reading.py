@@ -24,7 +24,8 @@ from service.integrity.checkpoints import note_checkpoint
 from service.integrity.consistency import consistency_since
 from service.integrity.evidence import make_evidence
 from service.rounds import event_feed
-from service.rounds.replay import replay, replay_with_casework_json
+from service.rounds.replay import replay
+from service.rounds.replay_json import replay_with_casework_json
 from web.api import schemas
 from web.requests import fields
 from web.requests.access import API_PREFIX, needs

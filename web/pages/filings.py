@@ -78,8 +78,8 @@ def restate(id_: str) -> str:
 
 @action(pages, "/reports/filings/<id_>/accept", "analyst", page="filings.page")
 def accept(id_: str) -> str:
-    form = from_form(reason=Verbatim(), mark=Verbatim())
-    comparing.accept_change(home(), id_, form["reason"], user().name, seen=form["mark"])
+    form = from_form(reason=Verbatim(), totals=Verbatim())
+    comparing.accept_change(home(), id_, form["reason"], user().name, seen=form["totals"])
     flash("The change is accepted. Any further change will show on the overview.")
     return url_for("filings.page", id_=id_)
 

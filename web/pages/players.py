@@ -21,7 +21,7 @@ from projections.findings import queries as finding_queries
 from projections.ledger import accounts
 from projections.ledger.accounts import Account, Movements
 from projections.queries.player_statement import statement_page, whole_statement
-from service.casework.marks import last_change, set_mark
+from service.casework.marks import last_mark_event, set_mark
 from service.core import free_text
 from service.reports import downloads
 from web.rendering import charts
@@ -74,7 +74,7 @@ def page() -> str:
         has_bonuses = bonus_queries.has_any(connection, player)
         bonus_sums = bonus_queries.sums_of(connection, player, query["period"])
         bonuses = bonus_queries.latest_of(connection, player, query["period"], limit + 1)
-    mark = last_change(home().journal, player)
+    mark = last_mark_event(home().journal, player)
     texts = count_of(home().private, player)
     if not (their_accounts or findings or disputes or has_bonuses or texts or mark):
         raise UnknownError(f"Unknown player {player!r}: nothing is recorded under that id.")

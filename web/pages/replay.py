@@ -24,14 +24,8 @@ from replay.evidence.proof_files import write_file
 from service.integrity.evidence import make_evidence
 from service.rounds import event_feed
 from service.rounds.excerpt import Excerpt
-from service.rounds.replay import (
-    Replay,
-    Unrecorded,
-    read_unrecorded,
-    replay,
-    replay_json,
-    replay_with_casework_json,
-)
+from service.rounds.replay import Replay, Unrecorded, read_unrecorded, replay
+from service.rounds.replay_json import replay_json, replay_with_casework_json
 from service.rounds.version_choices import versions_to_choose_from
 from web.rendering import cards
 from web.rendering.felt import felt_of

@@ -16,7 +16,7 @@ from service.core.home import now
 from service.core.periods import Days
 from service.filings import records
 from service.filings.comparing import ROWS_FOR_A_PAGE, compare_filings
-from service.filings.figures import mark_of, totals_in, totals_of
+from service.filings.figures import digest_of, totals_in, totals_of
 from service.jobs.restating import FilingJob
 from service.reports import formats, generate
 from service.reports.definition import Report, ReportRequest
@@ -71,7 +71,7 @@ def page(kind: str) -> str:
             ),
             None,
         ),
-        mark=mark_of(totals_of(report.body)),
+        totals_digest=digest_of(totals_of(report.body)),
         doubts=doubts,
         no_activity=formats.NO_ACTIVITY,
     )
@@ -80,10 +80,10 @@ def page(kind: str) -> str:
 @action(pages, "/reports/<kind>/file", "analyst", page="reports.page")
 def mark_filed(kind: str) -> str:
     """Record the report as filed, if its totals are still those that the page showed."""
-    asked, form = _request(kind), from_form(key=Verbatim(), mark=Verbatim(), reference=Verbatim())
+    asked, form = _request(kind), from_form(key=Verbatim(), totals=Verbatim(), reference=Verbatim())
     with generate.snapshot_of(home()) as snapshot:
         filed = records.as_filed(snapshot, asked, user().name, form["reference"])
-        if mark_of(totals_in(filed.figures)) != form["mark"]:
+        if digest_of(totals_in(filed.figures)) != form["totals"]:
             raise InputError(
                 "The totals have changed since you opened the page. Here they are now."
             )

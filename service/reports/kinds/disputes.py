@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from projections.disputes.queries import count_by_status, disputes_received_in
 from projections.queries.tagged import dispute_has_tags
-from service.reports.cuts import notes_on_whole_cut
+from service.reports.cuts import notes_on_what_is_included
 from service.reports.definition import Body, ReportKind, ReportScope, Section
 from service.reports.downloads import Row
 
@@ -39,7 +39,9 @@ def _build(scope: ReportScope) -> Body:
         totals=[(status, Decimal(count)) for status, count in sorted(counts.items())],
     )
     return Body(
-        [section], has_activity=bool(counts), notes=[_NOTE, *notes_on_whole_cut(scope, _ON_TAGS)]
+        [section],
+        has_activity=bool(counts),
+        notes=[_NOTE, *notes_on_what_is_included(scope, _ON_TAGS)],
     )
 
 

@@ -7,7 +7,7 @@ from projections.adjustments.queries import lines_approved_in, totals_approved_i
 from projections.findings.incidents import owings_in
 from projections.findings.queries import count_by_state, findings_played_in
 from projections.queries.tagged import line_has_tags
-from service.reports.cuts import notes_on_whole_cut
+from service.reports.cuts import notes_on_what_is_included
 from service.reports.definition import Body, ReportKind, ReportScope, Section
 from service.reports.downloads import FINDING_COLUMNS, Row, finding_rows, money_cells, owing_cells
 
@@ -47,7 +47,7 @@ def _build(scope: ReportScope) -> Body:
         has_activity=bool(states or adjustments.totals),
         notes=[
             _NOTE.format(counts=f": {counts}" if counts else ""),
-            *notes_on_whole_cut(scope, _ON_TAGS),
+            *notes_on_what_is_included(scope, _ON_TAGS),
         ],
     )
 

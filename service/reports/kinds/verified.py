@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 
 from projections.rounds.coverage import OVERLAP_NOTE, Coverage, coverage_in, every_reason
-from service.reports.cuts import notes_on_whole_cut
+from service.reports.cuts import notes_on_what_is_included
 from service.reports.definition import Body, ReportKind, ReportScope, Section
 from service.reports.downloads import Row, money_cells
 
@@ -40,7 +40,7 @@ def _build(scope: ReportScope) -> Body:
             for part in coverage.stakes
         ],
     )
-    notes = [_NOTE, OVERLAP_NOTE, *notes_on_whole_cut(scope, _ON_TAGS)]
+    notes = [_NOTE, OVERLAP_NOTE, *notes_on_what_is_included(scope, _ON_TAGS)]
     return Body([by_rounds, by_stakes], has_activity=bool(rounds), notes=notes)
 
 

@@ -6,7 +6,8 @@ import pytest
 
 from domain import stored
 from service.core.home import open_home
-from service.rounds.replay import replay, replay_with_casework_json
+from service.rounds.replay import replay
+from service.rounds.replay_json import replay_with_casework_json
 from tests.support.dashboard import Dashboard, Visitor
 from tests.support.golden_home import (
     GOLDEN,

@@ -22,7 +22,8 @@ from replay.verdict import verdict_json
 from service.core.home import open_home, scratch_home
 from service.integrity.evidence import check_evidence, make_evidence
 from service.integrity.trusted_inputs import read_key
-from service.rounds.replay import replay, replay_json
+from service.rounds.replay import replay
+from service.rounds.replay_json import replay_json
 from tests.support.homes import edit, open_round, reseal, select, signer_of, tamper
 from tests.support.live import FREE_BET_FILE, shared_hand
 from tests.support.paths import CASES
