@@ -77,9 +77,10 @@ def _read_day(text: str) -> date:
 
 
 def _read_zone(text: str) -> tzinfo:
-    from importers.parsing.times import read_zone  # Most commands need not load it.
+    from importers.parsing.times import read_zone  # Most commands need not load these.
+    from service.core.periods import MACHINE_ZONE
 
-    if text.strip().lower() == "localtime":  # It would give another machine other figures.
+    if text.strip().lower() == MACHINE_ZONE:
         raise ValueError("name the zone, such as Europe/Malta")
     return read_zone(text)
 

@@ -8,6 +8,8 @@ from projections.db.rollups import ALL_TIME, QUARTER, Period
 from projections.ledger.revenue import midnight
 
 YEARS = range(1970, 2201)
+# The name that some systems have for their own zone. Another machine would give other figures.
+MACHINE_ZONE = "localtime"
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from journal.seal import Seal
 from proofs.checkpoints import Checkpoint, read_checkpoint
 from service.core.free_text import read_id
 from service.core.home import Home, now
-from service.core.periods import Days, zone_name
+from service.core.periods import MACHINE_ZONE, Days, zone_name
 from service.core.reasons import read_reason, read_reference
 from service.core.retry import retry_if_stale
 from service.core.settings import operator_in
@@ -80,11 +80,11 @@ def filing_at(journal: Reader, request: ReportRequest, seal: Seal) -> Filing | N
 
 def subject_in_words(filed: ReportFiled) -> str:
     request = request_of(filed)
-    cuts = [f"{name}={value}" for name, value in filed.tags.items()]
-    cuts += ["play money"] if filed.book == "play" else []
+    filters = [f"{name}={value}" for name, value in filed.tags.items()]
+    filters += ["play money"] if filed.book == "play" else []
     zone = "" if filed.timezone == "UTC" else f" ({filed.timezone})"
     days = filed.first if filed.first == filed.last else f"{filed.first} to {filed.last}"
-    return ", ".join([KINDS[request.kind].title, f"{days}{zone}", *cuts])
+    return ", ".join([KINDS[request.kind].title, f"{days}{zone}", *filters])
 
 
 def doubts_about(journal: Reader, request: ReportRequest) -> Iterator[str]:
@@ -127,6 +127,8 @@ def as_filed(
 def mark_filed(home: Home, id_: str, filed: ReportFiled) -> Filing:
     """Record a filing, and return it. If it repeats the one that stands, return that one."""
     stream = filing_stream(read_id(id_, "F"))
+    if filed.timezone == MACHINE_ZONE:
+        raise InputError("Name the zone of a filing, such as Europe/Malta, so that it cannot move.")
     if len(filed.figures.totals) > MAX_TOTALS:
         raise InputError(f"A filing can have at most {MAX_TOTALS:,} totals. Cut it by a tag.")
 

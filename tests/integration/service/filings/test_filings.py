@@ -2,6 +2,7 @@ from collections import Counter
 from decimal import Decimal
 from hashlib import sha256
 from pathlib import Path
+from zoneinfo import available_timezones
 
 import pytest
 
@@ -301,6 +302,14 @@ def test_totals_that_changed_under_the_page_are_not_filed(cutcard, history, firs
     cutcard("import", history(win("late", time=at(2))))
     assert "have changed since you opened the page" in report.submit("Mark as filed").text
     assert states(cutcard) == []
+
+
+@pytest.mark.skipif("localtime" not in available_timezones(), reason="this system has no such zone")
+def test_a_report_in_the_machines_own_zone_is_not_filed(cutcard, first, dashboard):
+    refusal = dashboard.user().get(f"{PAGE}&zone=localtime").submit("Mark as filed")
+    assert states(cutcard) == []
+    assert "Name the zone" in refusal.text
+    assert "name the zone" in cutcard("report", "revenue", *MARCH, "--timezone=localtime").err
 
 
 def test_an_unknown_filing_is_named(cutcard, first, dashboard):
