@@ -139,8 +139,9 @@ def case_file_of(events: Iterable[Event]) -> CaseFile:
 def _reach_of(answers: list[Answer], found_at: datetime) -> datetime:
     """Return the latest detection that an answer covers. A correction covers no newer findings.
 
-    A telling does not cover what was detected afterwards. If staff knew before Cutcard did, it
-    covers a day's detections, since importing the records takes time. It is typed to the minute.
+    Telling the regulator covers what had been detected by the end of that minute. If they were
+    told before Cutcard detected anything, it covers the first day of detections, since importing
+    the records takes time.
     """
     first, last = answers[0], answers[-1]
     told_by = last.told_at + _MINUTE if isinstance(last, RegulatorTold) else first.at

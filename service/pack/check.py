@@ -54,7 +54,7 @@ class CheckedRound(NamedTuple):
 
     listed: SampledRound
     verdict: Verdict | None = None
-    events_digest: bytes | None = None  # See `events_digest`.
+    events_digest: bytes | None = None  # Of which events its evidence holds.
 
 
 @dataclass
