@@ -32,14 +32,15 @@ def demo(home_path: Path, port: int) -> int:
             f"The sandbox {home_path} holds both games, and a supplier's {HISTORY_FILE}, "
             f"{LIVE_HISTORY_FILE} and {STATEMENT_FILE}. Three of the supplier's six tables play "
             "other rules than the ones they declare, one is short of tens, the live table has "
-            "underpaid a bet behind a box, and the wallet has made mistakes."
+            "underpaid a bet behind a box, and the wallet has made mistakes. Last week's "
+            "revenue was filed too soon. The rounds are tagged licence=MT or licence=UK."
         )
         say()
         run_verify(home)
         say()
 
         def say_links(url: str) -> None:
-            say("Each link signs in once. An adjustment takes both: open one in a private window.")
+            say("Each link signs in once. Approving takes both: open one in a private window.")
             for name in STAFF:
                 say(f"  {name:12}  {sign_in_link(home, name, url)}")
             say("This one sits down at the table, with play money.")

@@ -141,10 +141,10 @@ def list_sources(home_path: Path, as_json: bool) -> int:
         for each in found:
             say_json(wording.source_json(each))
     elif found:
-        columns = "source", "ruleset", "mapping", "timezone", "due"
+        columns = "source", "ruleset", "mapping", "timezone", "due", "tag"
         described = ((each.name, wording.settings_in_words(each.settings)) for each in found)
         rows = [(name, *(words.get(key, "-") for key in columns)) for name, words in described]
-        say_table([("name", *columns), *rows], "<<<<<<", indent="")
+        say_table([("name", *columns), *rows], "<<<<<<<", indent="")
     else:
         say("No source is saved.")
     return options.OK

@@ -22,8 +22,10 @@ def say_comparison(comparison: Comparison) -> None:
         f"Filed by {filed.by}, {time_in_words(filed.at)}{reference}. {comparison.in_words}", "  "
     )
     if changes := comparison.changes[:_SHOWN]:
-        rows = [(name.row, name.column, text_of(old), text_of(new)) for name, old, new in changes]
-        say_table([("", "", "as filed", "now"), *rows], "<<>>")
+        rows = [(*name, text_of(old), text_of(new)) for name, old, new in changes]
+        say_table([("", "", "", "as filed", "now"), *rows], "<<<>>")
+    if more := len(comparison.changes[_SHOWN:]):
+        say(f"  ... and {more:,} more, which `cutcard filings restate {filing.id}` lists.")
 
 
 def say_reproduction(reproduction: Reproduction) -> None:

@@ -32,7 +32,7 @@ WHAT_IT_MEANS = {  # By whether there is an alarm.
         "fair, the chance of ever seeing one is 1 in 100 at most. It can also come from wrongly "
         "declared decks, or from records that leave rounds out by their cards, as one player's may."
     ),
-    False: "No alarm is no proof that a game is fair: a small fault takes many rounds to show.",
+    False: "A game with no alarm may still be unfair: a small fault takes many rounds to show.",
 }
 
 

@@ -144,4 +144,4 @@ def _choose(findings: Iterable[TrackedFinding], takes_two: bool) -> list[Tracked
         return chosen
     if waits_in:
         raise InputError(f"There is nothing more to accept: write-off {waits_in} awaits approval.")
-    raise InputError("There is nothing to accept: on every open finding, a player may be owed.")
+    raise InputError("On every open finding, a player may be owed. Tick the box to write them off.")

@@ -4,6 +4,7 @@ Each function takes the id of the table's tests, and that of the alarm. So a for
 closing cannot act on the table's next alarm.
 """
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
@@ -53,6 +54,14 @@ def alarm_cases(home: Home, connection: Connection, scope: FairnessScope) -> lis
         )
         for record in alarm_records(connection, home.journal, scope)
     ]
+
+
+def awaiting_approval(
+    home: Home, connection: Connection, scopes: Iterable[FairnessScope]
+) -> set[int]:
+    """Return the ids of those tables whose alarm someone has proposed to close."""
+    records = (each for scope in scopes for each in alarm_records(connection, home.journal, scope))
+    return {record.scope.id for record in records if record.state == "proposed"}
 
 
 def alarm_case_json(worked: AlarmCase) -> dict[str, Any]:

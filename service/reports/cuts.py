@@ -9,7 +9,7 @@ from service.reports.definition import Body, ReportScope, Section
 
 _SET_APART = (
     "The money of test accounts is left out of “{main}” and its totals, and is under “{apart}”. "
-    "The two add up to the books. A mark applies to all of an account's play, before it too. The "
+    "The two add up to the books. A mark covers all of an account's play, past included. The "
     "counts and shares of rounds above include test accounts."
 )
 _INCLUDED = "Test accounts are included here, like any other."

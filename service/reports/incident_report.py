@@ -114,7 +114,7 @@ def _course_of(case: IncidentCase, incident: Incident | None) -> Iterator[Timeli
         yield TimelineEntry(each.found_at, None, f"Cutcard detected {which}")
         if each.told:
             yield TimelineEntry(
-                each.told.told_at, None, "The regulator was told, by staff's account"
+                each.told.told_at, None, "The regulator was told, according to staff"
             )
 
 

@@ -16,7 +16,7 @@ def facts_on_tags(connection: Connection, request: ReportRequest) -> Iterator[tu
     if not request.tags:
         return
     taken, in_all = (_count(connection, request, tags) for tags in (request.tags, {}))
-    yield "Taken", f"{taken:,} of the period's {counted(in_all, 'round')}"
+    yield "Included", f"{taken:,} of the period's {counted(in_all, 'round')}"
     lines = list(lacking_in_words(connection, request))
     for name, value in sorted(request.tags.items()):
         if others := count_with_another_value(

@@ -22,7 +22,7 @@ from importers.rulesets.loading import game, load_ruleset
 from projections.queries.search import Filters, list_rounds
 from service.auth import users
 from service.auth.users import Role
-from service.casework import disputes
+from service.casework import disputes, marks
 from service.core.free_text import new_id
 from service.core.home import Home, now
 from service.core.periods import Days
@@ -46,6 +46,7 @@ STATEMENT_FILE = "demo-wallet.csv"
 TOTALS_FILE = "demo-totals.csv"
 STAFF: dict[str, Role] = {"demo-analyst": "analyst", "demo-admin": "admin"}
 PLAYER = "demo-player"
+TEST_ACCOUNT = "qa-1"
 ROUNDS_PER_TABLE = 60
 
 _SEED = 13
@@ -62,6 +63,7 @@ _REALLY_PLAYS: dict[str, dict[str, Any]] = {
     "west": {"pairs": PairOdds("5:1", "10:1", "25:1"), "insurance_pays": "1:1"},
     "harbour": {},
 }
+_UNDER_MALTA = ("north", "east", "studio")  # The other tables are under a British licence.
 _SHORT_OF_TENS = "harbour"
 # The supplier's history leaves out some of one evening's rounds at this table.
 _LOSES_ROUNDS = "north"
@@ -85,19 +87,22 @@ def _add_rounds_and_casework(home: Home, by: str) -> None:
         for name in ("five-box", "chips"):
             simulate(home, connection, Simulation(ROUNDS_PER_TABLE, game(name), _SEED))
     today = now().replace(hour=0, minute=0, second=0, microsecond=0)
-    played = (record for table in _REALLY_PLAYS for record in _rounds_at(table, today))
+    played = (_tagged(record) for table in _REALLY_PLAYS for record in _rounds_at(table, today))
     records = sorted(played, key=lambda record: record.time or today)
     (home.path / LIVE_RULES_FILE).write_text(live_table.RULES, encoding="utf-8")
     live_rules = load_ruleset(str(home.path / LIVE_RULES_FILE))
     live = live_table.live_rounds(live_rules, _PLAYERS, today - timedelta(hours=3), Random(_SEED))
-    live = [replace(record, source=SOURCE) for record in live]
+    live = [_tagged(replace(record, source=SOURCE)) for record in live]
     totals = demo_files.write_totals(home.path / TOTALS_FILE, records + live)
     records = _without_the_lost(records, evening=today - timedelta(_LOSS_DAYS_AGO))
     source_changes.save(home, SOURCE, {"round_numbers": "count-up"}, None, (), by)
     history = demo_files.write_history(home.path / HISTORY_FILE, records, game("five-box"))
     live_history = demo_files.write_history(home.path / LIVE_HISTORY_FILE, live, live_rules)
-    statement = demo_files.write_statement(home.path / STATEMENT_FILE, records + live, _PLAYERS)
+    statement = demo_files.write_statement(
+        home.path / STATEMENT_FILE, records + live, _PLAYERS, TEST_ACCOUNT
+    )
     change_setting(home, "operator", OPERATOR, by)
+    marks.set_mark(home, TEST_ACCOUNT, True, "It is for trying out deposits.", by)
     _import(home, {history: Options()}, by)
     _file_revenue(home, today)  # Too soon: the live table's history is still to come.
     _import(home, {live_history: Options(live_rules), statement: Options(), totals: Options()}, by)
@@ -110,6 +115,12 @@ def _add_rounds_and_casework(home: Home, by: str) -> None:
     disputes.open_dispute(
         home, new_id("D"), player, words, references=[], received_at=received, by=next(iter(STAFF))
     )
+
+
+def _tagged(record: RoundRecord) -> RoundRecord:
+    """Tag a round with its table's licence."""
+    licence = "MT" if record.table in _UNDER_MALTA else "UK"
+    return replace(record, tags=dict.fromkeys(record.tag_holders, f"licence={licence}"))
 
 
 def _import(home: Home, files: Mapping[Path, Options], by: str) -> None:

@@ -44,7 +44,9 @@ def write_totals(path: Path, records: Sequence[RoundRecord]) -> Path:
     return path
 
 
-def write_statement(path: Path, records: Sequence[RoundRecord], players: Sequence[str]) -> Path:
+def write_statement(
+    path: Path, records: Sequence[RoundRecord], players: Sequence[str], test_account: str
+) -> Path:
     """Write the wallet's statement for these rounds. Now and then it takes a bet twice."""
     start = records[0].time or now()
     rows = [(start - timedelta(hours=1), player, "deposit", 200_000, "") for player in players]
@@ -55,6 +57,7 @@ def write_statement(path: Path, records: Sequence[RoundRecord], players: Sequenc
             moves = [("bet", staked)] * (1 + twice) + [("win", paid)] * bool(paid)
             at = record.time or start
             rows += [(at, box.player, type_, amount, record.round) for type_, amount in moves]
+    rows += [(start, players[0], "bonus", 2_000, ""), (start, test_account, "deposit", 10_000, "")]
     source, currency = records[0].source, records[0].boxes[0].currency
     with path.open("w", encoding="utf-8", newline="") as file:
         sheet = csv.writer(file)

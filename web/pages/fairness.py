@@ -54,6 +54,8 @@ def page() -> str:
             queries.alarms(connection, scope)
             for scope in islice(find_scopes(only_alarms=True), MAX_TABLES)
         ]
+        alarmed = (each[0].scope for each in alarms)
+        to_approve = casework.awaiting_approval(home(), connection, alarmed)
         rows = list(returns(connection, find_scopes(), "ruleset", query["period"], query["each"]))
         recent = recent_payouts(connection, find_scopes(), "ruleset", now(), query["last"])
     return render_template(
@@ -63,6 +65,7 @@ def page() -> str:
         scopes=[(scope, Counter(queries.statuses(scope))) for scope in scopes[:MAX_TABLES]],
         has_more=len(scopes) > MAX_TABLES,
         alarms=alarms,
+        to_approve=to_approve,
         rows=rows,
         recent=recent,
         what_it_counts=WHAT_IT_COUNTS,

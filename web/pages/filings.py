@@ -2,13 +2,14 @@
 
 import shutil
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 
 from flask import Blueprint, Response, abort, flash, render_template, url_for
 
 from service.core.audit_log import record_action
 from service.filings import comparing, records
-from service.jobs.restating import FilingJob
+from service.jobs.restating import FilingJob, Restated
 from service.reports.generate import checkpoint_in_words
 from web.rendering.progress import progress_reply
 from web.requests.access import needs
@@ -28,13 +29,15 @@ def page(id_: str) -> str:
         comparison = comparing.compare_filing(home(), connection, id_, comparing.ROWS_FOR_A_PAGE)
     filing, job = comparison.filing, _job(id_)
     state = job.state()
+    restated = job.restated() if state and state.status == "done" else None
     return render_template(
         "filing.html",
         comparison=comparison,
         filing=filing,
         checkpoint=checkpoint_in_words(records.checkpoint_of(filing.filed)),
         job=state,
-        restated=job.restated() if state and state.status == "done" else None,
+        restated=restated,
+        causes=_by_cause(restated) if restated else [],
         has_copy=job.filed_copy(filing) is not None,
     )
 
@@ -89,6 +92,12 @@ def withdraw(id_: str) -> str:
     records.withdraw(home(), id_, from_form(reason=Verbatim())["reason"], user().name)
     flash("The filing is withdrawn.")
     return url_for("filings.page", id_=id_)
+
+
+def _by_cause(restated: Restated) -> list[tuple[list[str], list[list[str]]]]:
+    """Group what moved the totals by its first three cells: the time, the cause and the person."""
+    groups = groupby(restated.tables[0].rows, lambda row: row[:3])
+    return [(cause, [row[3:] for row in rows]) for cause, rows in groups]
 
 
 def _job(id_: str) -> FilingJob:

@@ -5,6 +5,7 @@ from typing import get_args
 from flask import Blueprint, Response, render_template, url_for
 
 from domain.events import Book
+from service.casework.alarms import awaiting_approval
 from service.core.audit_log import record_action
 from service.filings.comparing import ROWS_FOR_A_PAGE, compare_filings
 from service.jobs.jobs import journal_check
@@ -29,6 +30,7 @@ def page() -> str:
     with views() as connection:
         found = overview(home(), connection, book)
         filings = compare_filings(home(), connection, most_rows=ROWS_FOR_A_PAGE)
+        to_approve = awaiting_approval(home(), connection, (each[0].scope for each in found.alarms))
     rows = {
         verdict: [bar.verdicts[verdict] for bar in found.bars]
         for verdict in ("verified", "fault", "unverifiable")
@@ -38,6 +40,7 @@ def page() -> str:
         "overview.html",
         overview=found,
         changed_filings=[each for each in filings if each.state == "changed"],
+        to_approve=to_approve,
         rows=rows,
         bars=charts.bars,
         job=job,

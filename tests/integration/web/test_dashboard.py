@@ -350,6 +350,11 @@ def test_the_demo_has_an_incident_for_each_thing_that_its_supplier_does_wrong(cu
     assert {test["table"] for test in cutcard("fairness", "--json").lines if test["alarm"]} == {
         "harbour"
     }
+    assert {each["tags"]["licence"] for each in cutcard("export", "--book=real").lines} == {
+        "MT",
+        "UK",
+    }
+    assert "qa-1" in cutcard("test-account", "list").out
     assert cutcard("verify", "--json").json["intact"]
     played = cutcard("export", "--book", "play").lines
     assert {written["ruleset"] for written in played} == {"five-box", "chips"}

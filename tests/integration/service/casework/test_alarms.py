@@ -75,7 +75,9 @@ def test_two_people_close_an_alarm_and_a_table_that_is_still_rigged_alarms_again
     assert page.follow("The rounds of that time").links("/round?")
     assert not dashboard.user("viewer").get("/fairness/1").offers("Propose to close it")
     page = page.submit("Set the owner", owner="bo").submit("Add the note", note="<b>asked</b>")
+    assert "waits for approval" not in bo.get("/").text
     page = page.submit("Propose to close it", reason="The decks were changed")
+    assert all("close it waits for approval" in bo.get(url).text for url in ("/", "/fairness"))
     assert not page.offers("Approve and close")
     assert cutcard("fairness").status == 1
 

@@ -284,7 +284,7 @@ def test_an_analyst_files_and_restates_in_the_dashboard(
     assert "all, EUR Revenue -10.00 -20.00 -10.00" in changed.text
     assert "Download as filed" not in changed.text
     worked = changed.submit("Work out the restatement")
-    assert late.name in worked.text
+    assert worked.text.count(late.name) == 1  # However many totals it moved.
     assert late.name in worked.follow("Download as CSV").response.text
     assert worked.follow("Download as XLSX").response.data[:2] == b"PK"
     assert worked.follow("Download as filed").response.data == sent
@@ -295,6 +295,7 @@ def test_an_analyst_files_and_restates_in_the_dashboard(
     assert "out of date" in page.text
     page.submit("Accept the change", reason="small")
     assert WARNING not in analyst.get("/").text
+    assert analyst.get("/activity").follow(page.url.split("/")[-1]).offers("Withdraw")
 
 
 def test_totals_that_changed_under_the_page_are_not_filed(cutcard, history, first, dashboard):

@@ -132,7 +132,7 @@ def test_each_row_is_under_its_own_licence(licences, report):
     assert column("balances", "By player", "Deposits", "licence=") == ["0.00", "5.00"]
     assert column("verified", "Stakes by reason", "Staked", "licence=MT") == ["110.00"]
     facts = report("revenue", "licence=MT")["facts"]
-    assert (facts["Tags"], facts["Taken"]) == ("licence=MT", "3 of the period's 6 rounds")
+    assert (facts["Tags"], facts["Included"]) == ("licence=MT", "3 of the period's 6 rounds")
     assert "2 rounds of the period have players with no tag licence" in facts["Left out"]
     assert "3 rounds have players with another value for licence. In use: UK" in facts["Left out"]
     assert facts["Verified"].startswith("1 of 3 rounds")
