@@ -139,13 +139,20 @@ def test_each_row_is_under_its_own_licence(licences, report):
     assert "Tags" not in report("revenue")["facts"]
 
 
+def test_a_rounds_page_shows_its_tags(licences, dashboard):
+    viewer = dashboard.user("viewer")
+    assert "Tags: licence=UK" in viewer.get("/round?id=uk").text
+    assert "Tags:" not in viewer.get("/round?id=none").text
+    assert "licence=UK for " in viewer.get("/round?id=live").text
+
+
 def test_the_dashboard_and_the_api_filter_by_tags(licences, dashboard):
     viewer, reader = dashboard.user("viewer"), dashboard.token("read")
     page = viewer.get("/reports/revenue?from=2026-01-01&to=2099-01-01&tag=licence=MT&tag=brand=")
     assert "Ignored" not in page.text
     sheet = page.follow("Player balances").follow("Download as CSV").response.text
     assert "licence=MT, and no tag brand" in sheet
-    assert "Taken,2 of" in sheet
+    assert "Included,2 of" in sheet
 
     def found(query):
         listed = reader.get(f"/api/v1/rounds?{query}").response.json["rounds"]
