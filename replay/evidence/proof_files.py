@@ -94,6 +94,9 @@ class PackContents(_Part):
     """What a pack was asked to cover, and all that it holds (docs/packs.md)."""
 
     format: Literal["cutcard-pack/1"]
+    release: Annotated[
+        str, Meta(pattern=r"\A[0-9A-Za-z.+!-]{1,40}\Z")
+    ]  # Of Cutcard, which made it.
     checkpoint: str  # Its three lines, with no signature.
     first_day: date
     last_day: date

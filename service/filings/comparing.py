@@ -21,6 +21,7 @@ from journal.reader import Reader
 from projections.runner.views import position_of
 from service.core.home import Home, now
 from service.core.reasons import read_reason
+from service.core.release import this_release
 from service.core.retry import retry_if_stale
 from service.filings import records
 from service.filings.figures import (
@@ -88,7 +89,7 @@ class Comparison(NamedTuple):
         if changes := len(self.changes):
             verb = "has" if changes == 1 else "have"
             words = f"Since it was filed, {counted(changes, 'total')} {verb} changed."
-        if (release := self.filing.filed.release) != records.this_release():
+        if (release := self.filing.filed.release) != this_release():
             words += f" It was filed with release {release}, which may have derived it differently."
         return words
 

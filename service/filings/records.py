@@ -1,9 +1,7 @@
 """Mark a report as filed, and read the filings back."""
 
 from collections.abc import Iterator
-from functools import cache
 from hashlib import sha256
-from importlib.metadata import version
 from pathlib import Path
 from typing import get_args
 
@@ -21,6 +19,7 @@ from service.core.free_text import read_id
 from service.core.home import Home, now
 from service.core.periods import MACHINE_ZONE, Days, zone_name
 from service.core.reasons import read_reason, read_reference
+from service.core.release import this_release
 from service.core.retry import retry_if_stale
 from service.core.settings import operator_in
 from service.filings.figures import figures_of
@@ -32,11 +31,6 @@ from service.reports.kinds import KINDS
 
 MAX_FILINGS = 10_000
 MAX_TOTALS = 10_000  # In one filing.
-
-
-@cache
-def this_release() -> str:
-    return version("cutcard")
 
 
 def all_filings(journal: Reader) -> list[Filing]:

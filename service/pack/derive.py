@@ -7,6 +7,7 @@ from domain.progress import Progress
 from domain.words import counted, first_few
 from replay.evidence.pack import EVIDENCE_FOLDER
 from service.core.home import Home, scratch_folder
+from service.core.release import this_release
 from service.integrity.earlier import home_at
 from service.integrity.evidence import surely_fits, unsigned_evidence
 from service.integrity.trusted_inputs import FailedProofError, TrustedCheckpoint
@@ -21,14 +22,24 @@ _NAMED = 10  # Rounds or files, in one message.
 
 
 def require_derived(home: Home, checked: CheckedPack, progress: Progress | None = None) -> None:
-    """Raise FailedProofError unless the journal gives the pack's sample, evidence and files."""
+    """Raise FailedProofError unless the journal gives the pack's sample, evidence and files.
+
+    Files that differ prove nothing against a pack of another release. That is a CutcardError.
+    """
     checkpoint = TrustedCheckpoint(checked.path, checked.checkpoint)
     try:
         with home_at(home, checkpoint, progress) as earlier, snapshot_of(earlier) as snapshot:
             differences = list(_in_the_sample(snapshot, checked))
-            differences += _in_files(earlier, snapshot, checked)
+            files = _files_that_differ(earlier, snapshot, checked)
     except FailedProofError as error:  # The wrong copy, or too old a one, says nothing of the pack.
         raise CutcardError(f"Cannot derive the pack from this journal. {error}") from None
+    if files and not differences and checked.contents.release != this_release():
+        raise CutcardError(
+            f"Cannot derive the pack with release {this_release()}, which writes these files "
+            f"differently: {first_few(files, _NAMED)}. The pack says that release "
+            f"{checked.contents.release} made it, so try that. Its sample is the journal's."
+        )
+    differences += [f"These files differ: {first_few(files, _NAMED)}."] if files else []
     if differences:
         raise FailedProofError(
             f"The pack {checked.path} is as signed, but is not what the journal gives. "
@@ -63,7 +74,7 @@ def _in_the_sample(snapshot: Snapshot, checked: CheckedPack) -> Iterator[str]:
         yield f"The journal has other events for {first_few(other_events, _NAMED)}."
 
 
-def _in_files(home: Home, snapshot: Snapshot, checked: CheckedPack) -> Iterator[str]:
+def _files_that_differ(home: Home, snapshot: Snapshot, checked: CheckedPack) -> list[str]:
     contents, request = checked.contents, checked.request
     with scratch_folder() as path:
         folder = Folder(path)
@@ -71,8 +82,4 @@ def _in_files(home: Home, snapshot: Snapshot, checked: CheckedPack) -> Iterator[
         folder.add(INDEX_FILE, text_writer(index_page(snapshot, request.days, contents, about)))
     signed = {each.name: each for each in contents.files}
     names = (name for name in folder.listed | signed if not name.startswith(EVIDENCE_FOLDER))
-    if differing := [name for name in names if signed.get(name) != folder.listed.get(name)]:
-        yield (
-            f"These files differ: {first_few(differing, _NAMED)}. If another release of Cutcard "
-            "made the pack, that may be why: compare with what `cutcard report --at` writes."
-        )
+    return [name for name in names if signed.get(name) != folder.listed.get(name)]

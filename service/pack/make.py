@@ -8,6 +8,7 @@ from replay.evidence.pack import CONTENTS_FILE, EVIDENCE_FOLDER, pack_text
 from replay.evidence.proof_files import PackContents, SampledRound, write_file
 from service.core.home import Home, scratch_folder
 from service.core.periods import zone_name
+from service.core.release import this_release
 from service.integrity.evidence import TooLargeError, sign_evidence, unsigned_evidence
 from service.pack.archive import zip_chunks
 from service.pack.files import derived_files, text_writer
@@ -33,6 +34,7 @@ def write_pack(
         sample = draw_sample(snapshot, request)
         contents = PackContents(
             format="cutcard-pack/1",
+            release=this_release(),
             checkpoint=snapshot.seal.checkpoint.text,
             first_day=days.first,
             last_day=days.last,

@@ -211,7 +211,8 @@ def test_a_release_that_derives_a_figure_differently_says_so(
     filing = file()
     cells = revenue._cells
     monkeypatch.setattr(revenue, "_cells", lambda bet, found: cells(bet, found._replace(paid=1999)))
-    monkeypatch.setattr("service.filings.records.this_release", lambda: "9.0")
+    for module in "records", "comparing":
+        monkeypatch.setattr(f"service.filings.{module}.this_release", lambda: "9.0")
     assert "may have derived it differently" in dashboard.user("viewer").get("/").text
     for again in (
         ("filings", "reproduce", filing),

@@ -170,6 +170,18 @@ def test_the_journal_shows_a_round_passed_over_and_a_false_report(operator, chec
     assert "These files differ: reports/revenue.csv, incidents.jsonl, index.html." in err
 
 
+def test_files_that_another_release_wrote_differently_neither_pass_nor_accuse(operator, check):
+    pack = Unpacked("pack.zip")
+    pack.contents["release"] = "0.0.1"
+    del pack.files["reports/verified.csv"]
+    status, err = check(pack.sign(operator.signer).save(), "--derive")
+    assert (status, "release 0.0.1 made it" in err, "reports/verified.csv" in err) == (
+        2,
+        True,
+        True,
+    )
+
+
 def test_the_journal_shows_a_last_event_left_out(operator, cutcard, history, check, monkeypatch):
     cutcard("import", history(*(win(f"r{n}", 17, time=at(n)) for n in range(ROUNDS))))
     cutcard("checkpoint", "--output", "given.txt")
