@@ -1,11 +1,17 @@
 """A home that a release wrote must work in every later release."""
 
+import gzip
 from hashlib import sha256
+from pathlib import Path
 
 import pytest
 
 from domain import stored
 from service.core.home import open_home
+from service.filings.records import all_filings, signed_checkpoint_of
+from service.filings.reproducing import reproduce
+from service.integrity.earlier import home_at
+from service.reports.generate import snapshot_of
 from service.rounds.replay import replay
 from service.rounds.replay_json import replay_with_casework_json
 from tests.support.dashboard import Dashboard, Visitor
@@ -27,6 +33,7 @@ PINNED = {
     "0.2.0": "ab731ce5ea614e861c03a03d87c81fefa585a400bcf2ddb6ace99affc697a9ee",
     "0.3.0": "0cb7fe75ed52a5e84323fb4e17a3d8f76ada3613964b8f5d68f3ac981eabcdee",
     "0.4.0": "da504f0521cc1158c832cee4cd0e9dfb10420d356b6a3a2a8a88a52ba609a784",
+    "0.5.0": "6121b82ee5f85e85d9ac811df311142e4ad22637fcfc1da355a48081f08fff25",
 }
 
 
@@ -95,6 +102,24 @@ def test_its_evidence_and_its_proof_hold_with_no_home(cutcard, release):
     early = "--checkpoint", kept / "early.checkpoint"
     grown = cutcard("verify-consistency", kept / "consistency.json", *early, *keys)
     assert grown.out == (kept / "last.checkpoint").read_text("utf-8")
+
+
+@pytest.mark.parametrize("release", [name for name in PINNED if "filings" in expected_of(name)])
+def test_what_it_filed_is_produced_again_byte_for_byte(expected, home):
+    with open_home(home) as opened:
+        filings = all_filings(opened.journal)
+        assert [filing.id for filing in filings] == expected["filings"]
+        checkpoint = signed_checkpoint_of(filings[0])  # They all have the same.
+        with home_at(opened, checkpoint) as earlier, snapshot_of(earlier) as snapshot:
+            again = [reproduce(snapshot, filing) for filing in filings]
+    assert [each.in_words for each in again if not each.is_exact] == []
+
+
+@pytest.mark.parametrize("release", [name for name in PINNED if "pack" in expected_of(name)])
+def test_its_pack_holds_with_no_home(cutcard, release):
+    Path("pack.zip").write_bytes(gzip.decompress((GOLDEN / release / "pack.zip.gz").read_bytes()))
+    found = cutcard("verify-evidence", "pack.zip", *held_keys(release), "--json").json
+    assert as_far_as(expected_of(release)["pack"], found) == expected_of(release)["pack"]
 
 
 def test_its_user_signs_in_and_reads_what_was_not_erased(dashboard, expected):
