@@ -54,7 +54,7 @@ def why_not_run(test: str, results: MonitorResults, rules: Ruleset) -> str:
 
 def _ruled_out(test: str, rules: Ruleset) -> str:
     if test == MAIN_RETURN and not rules.expected_rtp:
-        return "the ruleset declares no `expected_rtp`"
+        return "the ruleset does not say what return to expect (`expected_rtp`)"
     if test == PAIRS_RETURN and PAIRS not in side_bets_of(rules):
         return "the ruleset has no Perfect Pairs bet"
     if test == IMPOSSIBLE and rules.deck_count is None:

@@ -96,7 +96,9 @@ def test_what_the_rounds_cannot_support_is_not_run(cutcard, dealt, history):
     assert reasons["suit-clubs"] == "the cards tested so far are recorded without their suits"
     assert reasons["return-pairs"] == "no settled round has a Perfect Pairs bet"
     assert reasons["impossible-cards"] == "no round has a shoe id"
-    assert reasons["return-main"] == "the ruleset declares no `expected_rtp`"
+    assert (
+        reasons["return-main"] == "the ruleset does not say what return to expect (`expected_rtp`)"
+    )
     assert re.fullmatch(
         r"it needs 5 expected cases, and had 4\.\d at the last look", reasons["double-tens"]
     )
