@@ -1,13 +1,13 @@
 import pytest
 
 from tests.support.golden_home import unpack
-from tests.support.homes import lose
+from tests.support.homes import lose, settle_in
 
 
 def test_a_write_off_takes_two_people_in_a_new_home_only(cutcard, history, home):
     cutcard("--home", "new", "settings", "operator", "Harbour Ltd")
     assert cutcard("--home", "new", "settings", "--json").json["two_person_write_off"]
-    unpack(home, "0.4.0")
+    settle_in(unpack(home, "0.4.0"))
     cutcard("settings", "operator", "Harbour Ltd")
     assert not cutcard("settings", "--json").json["two_person_write_off"]
     assert cutcard("settings", "two-person-write-off", "on", "--json").json["two_person_write_off"]
