@@ -5,16 +5,16 @@ was filed, and the golden homes' test fails on it.
 """
 
 import json
-import shutil
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, Literal
 
 from domain.times import format_time
 from importers.sheets.grid import text_of
 from importers.sheets.writing import Worksheet, csv_chunks, write_workbook
-from service.core.home import scratch_folder
 from service.core.periods import zone_name
+from service.core.workbooks import write_saved
 from service.reports.definition import Report, ReportRequest
 from service.reports.downloads import Row
 
@@ -25,13 +25,10 @@ NO_ACTIVITY = "There was no activity to report in this period."
 
 
 def write_report(report: Report, file_format: Format, file: IO[bytes]) -> None:
-    if file_format != "xlsx":
+    if file_format == "xlsx":
+        write_saved(file, partial(save_workbook, report))
+    else:
         file.writelines(chunks_of(report, file_format))
-        return
-    with scratch_folder() as folder:
-        save_workbook(report, folder / "report.xlsx")
-        with (folder / "report.xlsx").open("rb") as saved:
-            shutil.copyfileobj(saved, file)
 
 
 def chunks_of(report: Report, file_format: TextFormat) -> Iterator[bytes]:

@@ -2,7 +2,6 @@
 
 import codecs
 import json
-import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import IO, Any, Literal, NamedTuple
@@ -24,7 +23,8 @@ from projections.db.rollups import Period
 from projections.rounds.lookup import streams_in_period
 from projections.runner.views import position_of
 from replay.shuffles.seeds import revealed_seed
-from service.core.home import Home, scratch_folder
+from service.core.home import Home
+from service.core.workbooks import write_saved
 
 Format = Literal["jsonl", "csv", "xlsx"]
 
@@ -113,11 +113,7 @@ def write(
 ) -> None:
     rows = (rows_of(round_, columns) for round_ in rounds)
     if file_format == "xlsx":
-        with scratch_folder() as folder:
-            worksheet = Worksheet("Rounds", columns, rows)
-            write_workbook(folder / "rounds.xlsx", [worksheet])
-            with (folder / "rounds.xlsx").open("rb") as workbook:
-                shutil.copyfileobj(workbook, file)
+        write_saved(file, lambda path: write_workbook(path, [Worksheet("Rounds", columns, rows)]))
     elif file_format == "jsonl":
         file.writelines(json.dumps(round_).encode() + b"\n" for round_ in rounds)
     else:

@@ -1,6 +1,5 @@
 """Send downloads. Each goes in the audit log, since it takes players' data out of the home."""
 
-import shutil
 from codecs import BOM_UTF8
 from collections.abc import Callable, Generator, Iterable
 from itertools import chain
@@ -13,7 +12,7 @@ from sqlalchemy import Connection
 
 from importers.sheets.writing import csv_chunks
 from service.core.audit_log import record_action
-from service.core.home import scratch_folder
+from service.core.workbooks import write_saved
 from service.reports.downloads import Row
 from web.requests.context import home, user
 
@@ -87,10 +86,7 @@ def send_workbook(name: str, save: Callable[[Path], object]) -> Response:
     """Send the XLSX file that `save` writes to the path that it is given."""
     copy = TemporaryFile(prefix="cutcard-")  # noqa: SIM115 (the response closes it)
     try:
-        with scratch_folder() as folder:
-            save(folder / name)
-            with (folder / name).open("rb") as saved:
-                shutil.copyfileobj(saved, copy)
+        write_saved(copy, save)
         note_download(name)
     except BaseException:
         copy.close()
