@@ -65,7 +65,9 @@ def export_rounds(
         if bom:
             file.write(codecs.BOM_UTF8)
         rounds = export.export(home, book, conflicts, progress, books_seen, period)
-        export.write(rounds, file_format, file, export.columns_of(home.journal))
+        # Only a sheet has columns, and finding them can take a pass over the journal.
+        columns = () if file_format == "jsonl" else export.columns_of(home.journal)
+        export.write(rounds, file_format, file, columns)
     if len(books_seen) > 1:
         warn("this holds real and play money, and an import takes all as real. See --book.")
     return options.OK
