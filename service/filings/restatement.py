@@ -24,6 +24,7 @@ from service.filings.figures import (
     Change,
     FigureName,
     Totals,
+    changes_between,
     side_by_side,
     split_row,
     totals_in,
@@ -130,7 +131,7 @@ class Restatement:
                 else {}
                 for content in contents
             )
-            yield from (change for change in side_by_side(old, new) if change.is_real)
+            yield from changes_between(old, new)
 
 
 @contextmanager

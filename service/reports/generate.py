@@ -56,10 +56,10 @@ def snapshot_of(home: Home) -> Iterator[Snapshot]:
 
 
 @contextmanager
-def report(home: Home, request: ReportRequest, made_at: datetime | None = None) -> Iterator[Report]:
+def report(home: Home, request: ReportRequest) -> Iterator[Report]:
     """Open a report. Its rows are lazy and all as of one checkpoint: read them inside the block."""
     with snapshot_of(home) as snapshot:
-        yield build_report(snapshot, request, made_at or now())
+        yield build_report(snapshot, request, now())
 
 
 def build_report(snapshot: Snapshot, request: ReportRequest, made_at: datetime) -> Report:
