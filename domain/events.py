@@ -225,7 +225,11 @@ class RoundVoided(Event, frozen=True):
     by: str | None = None  # Who voided it, at the built-in table.
 
 
-ROUND_ENDINGS = frozenset((RoundClosed, RoundVoided))
+class ErasableVoid(RoundVoided, frozen=True):
+    """Staff voided a round at the built-in table. `reason` is the salted hash of their words."""
+
+
+ROUND_ENDINGS = frozenset((RoundClosed, RoundVoided, ErasableVoid))
 
 
 class RoundContinued(Event, frozen=True):
@@ -500,6 +504,19 @@ class ImportRetracted(Event, frozen=True):
     reason: str
     at: Time
     by: str | None = None
+
+
+class ErasableRetraction(ImportRetracted, frozen=True):
+    """A retraction whose `reason` is the salted hash of the words that were typed."""
+
+
+REASON_KEPT_APART = "(the reason is kept outside the journal)"
+
+
+def sealed_reason(event: RoundVoided | ImportRetracted) -> str:
+    """Return the reason as far as the journal alone gives it. That is never a hash."""
+    is_erasable = isinstance(event, ErasableVoid | ErasableRetraction)
+    return REASON_KEPT_APART if is_erasable else event.reason
 
 
 class SandboxMarked(Event, frozen=True):

@@ -162,5 +162,6 @@ _HANDLERS: dict[type[e.Event], Callable[[_RoundPoster, Any], None]] = {
     e.BetSettledBehind: _RoundPoster.on_settlement,
     e.RoundClosed: _RoundPoster.on_ending,
     e.RoundVoided: _RoundPoster.on_ending,
+    e.ErasableVoid: _RoundPoster.on_ending,
     e.RoundContinued: _RoundPoster.on_continuation,
 }

@@ -1,7 +1,7 @@
 """The stored form of events: a versioned topic from a fixed table, and a plain JSON body."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import msgspec
 
@@ -35,6 +35,7 @@ TOPICS: dict[type[events.Event], str] = {
     events.NotUnderstood: "not-understood/1",
     events.RoundClosed: "round-closed/1",
     events.RoundVoided: "round-voided/1",
+    events.ErasableVoid: "round-voided/2",
     events.RoundContinued: "round-continued/1",
     events.PartRecorded: "part-recorded/1",
     events.RoundContested: "round-contested/1",
@@ -59,6 +60,7 @@ TOPICS: dict[type[events.Event], str] = {
     events.ImportStarted: "import-started/1",
     events.ImportFinished: "import-finished/1",
     events.ImportRetracted: "import-retracted/1",
+    events.ErasableRetraction: "import-retracted/2",
     events.SandboxMarked: "sandbox-marked/1",
     events.KeyReplaced: "key-replaced/1",
     casework.StaffActed: "staff-acted/1",
@@ -115,6 +117,16 @@ _DECODERS: dict[str, Callable[[bytes], events.Event]] = {
 _CARD_DEALT = TOPICS[events.CardDealt]
 _DECODERS[_CARD_DEALT] = lru_cache(maxsize=4096)(_DECODERS[_CARD_DEALT])
 _encode = msgspec.json.Encoder().encode
+
+
+def topics_of(*kinds: type[events.Event]) -> list[str]:
+    """Return the topics of these types of event, with those of their later versions."""
+    return [topic for kind in kinds for topic in _topics_of(kind)]
+
+
+@cache
+def _topics_of(base: type[events.Event]) -> tuple[str, ...]:
+    return tuple(topic for kind, topic in TOPICS.items() if issubclass(kind, base))
 
 
 def encode(event: events.Event) -> tuple[str, bytes]:

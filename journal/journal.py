@@ -18,7 +18,7 @@ from eventsourcing.utils import Environment, EnvType
 from domain.errors import BrokenSealError, CutcardError
 from domain.events import Event, KeyReplaced, RulesetAdopted
 from domain.rules import Ruleset, digest_of
-from domain.stored import TOPICS, encode_all
+from domain.stored import encode_all, topics_of
 from domain.streams import HOME_STREAM, Entry, ruleset_stream
 from journal.audit import Auditor, restore_hashes
 from journal.growing_rounds import GrowingRounds
@@ -124,7 +124,7 @@ class Journal(Application[str], Reader):
 
     def entries_of_type(self, kind: type[Event]) -> Iterator[tuple[int, list[Entry]]]:
         """Yield every event of one type, in batches, each with the position that it ends at."""
-        position, topics = 0, [TOPICS[kind]]
+        position, topics = 0, topics_of(kind)
         while notifications := self.notification_log.select(position + 1, _BATCH, topics=topics):
             position = notifications[-1].id
             yield position, list(map(self.mapper.to_domain_event, notifications))
@@ -192,7 +192,7 @@ class Journal(Application[str], Reader):
             signer = self.keys.signer()
             seal = Seal(tables, tables.head(), signer.verifier)
             if after is not None and after != seal.size:
-                topics = [TOPICS[kind] for kind in conflicts_with]
+                topics = topics_of(*conflicts_with)
                 if not topics or tables.rows_of_topics(topics, after, limit=1):
                     raise StaleWriteError
             return seal.extend(tables, events, signer)

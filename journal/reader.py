@@ -182,7 +182,7 @@ class Reader:
 
     def has_event(self, kind: type[Event], after: int, stop: int) -> bool:
         """Return whether an event of this type lies after one position, and up to another."""
-        return bool(self._tables.rows_of_topics([stored.TOPICS[kind]], after, 1, stop))
+        return bool(self._tables.rows_of_topics(stored.topics_of(kind), after, 1, stop))
 
     def runs_after(self, position: int, stop: int, about: int) -> list[Run]:
         """Return roughly the next `about` events, up to position `stop`, in whole runs.

@@ -194,7 +194,7 @@ class RecordBuilder:
         self._handlers = _AT_ANY_TIME
 
     def _round_voided(self, event: events.RoundVoided) -> None:
-        self.record.status, self.record.reason = "void", event.reason
+        self.record.status, self.record.reason = "void", events.sealed_reason(event)
         self.record.dealer_looked = event.dealer_looked
         self._handlers = _AT_ANY_TIME
 
@@ -247,6 +247,7 @@ _WHILE_OPEN: _Handlers = {
     events.PartRecorded: RecordBuilder._part_recorded,
     events.RoundClosed: RecordBuilder._round_closed,
     events.RoundVoided: RecordBuilder._round_voided,
+    events.ErasableVoid: RecordBuilder._round_voided,
     events.DealerLooked: RecordBuilder._ignore,
     events.RoundContinued: RecordBuilder._round_continued,
     **_AT_ANY_TIME,

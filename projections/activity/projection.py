@@ -57,7 +57,8 @@ def describe(stream: str, event: e.Event) -> tuple[str, str | None, str | None]:
             return event.action, _without_nul(event.subject), _without_nul(event.detail)
         case e.VersionAccepted() | e.RoundVoided():
             source, _, round_id = stream.removeprefix(ROUND_PREFIX).split("/", 2)
-            return action, f"{source}/{round_id}", event.reason
+            reason = e.sealed_reason(event) if isinstance(event, e.RoundVoided) else event.reason
+            return action, f"{source}/{round_id}", reason
         case casework.GameOffered():
             return action, subject, f"digest {event.ruleset[:12]}"
         case casework.AcceptanceMade():
@@ -72,7 +73,9 @@ def describe(stream: str, event: e.Event) -> tuple[str, str | None, str | None]:
             return action, event.finding, None
         case casework.DisputeRoundAdded() | casework.DisputeRoundRemoved():
             return action, subject, f"{event.source}/{event.round}"
-        case e.ImportRetracted() | e.KeyReplaced() | e.ShoeRetired():
+        case e.ImportRetracted():
+            return action, subject, e.sealed_reason(event)
+        case e.KeyReplaced() | e.ShoeRetired():
             return action, subject, event.reason
     details = (
         getattr(event, name, None) for name in ("file", "owner", "outcome", "reference", "value")

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from domain.events import ImportFinished, ImportRetracted, ImportStarted
+from domain.events import ImportFinished, ImportRetracted, ImportStarted, sealed_reason
 from domain.streams import IMPORT_PREFIX
 from domain.times import to_microseconds
 from projections.db.bulk import insert_rows
@@ -55,7 +55,7 @@ class ImportsProjection(Projection):
     def _on_retraction(self, recorded: Recorded[ImportRetracted]) -> None:
         event, at_us = recorded.event, to_microseconds(recorded.event.at)
         self._update(
-            event.import_id, retracted_us=at_us, reason=event.reason, retracted_by=event.by
+            event.import_id, retracted_us=at_us, reason=sealed_reason(event), retracted_by=event.by
         )
 
     def _update(self, import_id: str, **values: object) -> None:

@@ -23,6 +23,7 @@ from projections.runner.registry import PROJECTIONS, Projections
 _CORRECTIONS = frozenset(
     (
         e.ImportRetracted,
+        e.ErasableRetraction,
         e.VersionAccepted,
         e.VersionReplaced,
         e.TimeCovered,

@@ -328,8 +328,8 @@ def _round_event_in_words(event: Event) -> str:
             return f"The source says that it deals from its committed seeds, with nonce {nonce}."
         case events.DealerLooked():
             return "The dealer looks at his hole card."
-        case events.RoundVoided(reason=reason):
-            return f"The round is voided: {reason}"
+        case events.RoundVoided():
+            return f"The round is voided: {events.sealed_reason(event)}"
         case events.RoundContinued():
             return "A later record continues the round."
         case events.PartRecorded(is_whole=is_whole):

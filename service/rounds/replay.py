@@ -141,7 +141,7 @@ class Replay(Struct):
         by = f" by {self.retraction.by}" if self.retraction.by else ""
         return (
             f"Import {self.retraction.import_id} was retracted{by} on "
-            f"{when(self.retraction.at)}: {self.retraction.reason}"
+            f"{when(self.retraction.at)}: {e.sealed_reason(self.retraction)}"
         )
 
     def particulars(self, when: TimeFormat = time_in_words) -> list[tuple[str, str]]:

@@ -61,7 +61,7 @@ def _tags_json(record: RoundRecord) -> dict[str, Any]:
 
 def _retraction_json(retraction: e.ImportRetracted) -> dict[str, str]:
     at = format_time(retraction.at)
-    return {"import": retraction.import_id, "at": at, "reason": retraction.reason}
+    return {"import": retraction.import_id, "at": at, "reason": e.sealed_reason(retraction)}
 
 
 def _transaction_json(row: Transaction) -> dict[str, str]:

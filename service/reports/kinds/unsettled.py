@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import lru_cache, partial
 
-from domain.events import RoundVoided
+from domain.events import RoundVoided, sealed_reason
 from journal.reader import Reader
 from projections.ledger.cuts import Cut
 from projections.queries import unsettled
@@ -57,8 +57,11 @@ def _cells(money: unsettled.Money) -> Row:
 
 
 def _void_reason(journal: Reader, stream: str) -> str:
+    """Return the reason from the journal alone, so that no erasure can change a filed report."""
     latest_first = reversed(journal.read(stream))
-    return next((event.reason for event in latest_first if isinstance(event, RoundVoided)), "")
+    return next(
+        (sealed_reason(event) for event in latest_first if isinstance(event, RoundVoided)), ""
+    )
 
 
 REPORT = ReportKind(name="unsettled", title="Void and open rounds", build=_build)
