@@ -12,7 +12,6 @@ from service.core.home import Home
 from service.imports.post_queue import PostQueue
 from web import monitoring, pages
 from web.api import openapi
-from web.pages import account
 from web.rendering import templating
 from web.requests import access, downloads, errors, ignored_parameters, lagging, request_log, zones
 
@@ -63,7 +62,6 @@ def create_app(home: Home, is_https: bool = False) -> Flask:
     for blueprint in _PAGE_BLUEPRINTS:
         app.register_blueprint(blueprint)
     lagging.set_up(app, home)
-    account.limit_attempts(app)
     for routes in openapi.register(app):
         csrf.exempt(routes)  # Only a token can write there, and a browser adds none by itself.
     monitoring.register(app, home)

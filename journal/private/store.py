@@ -66,7 +66,8 @@ class PrivateStore(ABC):
         with self._connected() as connection:
             if self._is_up_to_date or self._check_format(connection):
                 return connection.execute(query, parameters).all()
-        with self.transaction() as connection:
+        self._migrate()
+        with self._connected() as connection:
             return connection.execute(query, parameters).all()
 
     @contextmanager
@@ -112,6 +113,18 @@ class PrivateStore(ABC):
 
     def _may_exist(self) -> bool:
         return self.exists()
+
+    def _migrate(self) -> None:
+        """Migrate the store for a reader, and say why a read had to write if that fails."""
+        try:
+            with self.transaction():
+                pass
+        except CutcardError as error:
+            error.args = (
+                f"{error} This release has to migrate the private store before it can read it, "
+                "which takes the right to write there.",
+            )
+            raise
 
     def _check_format(self, connection: Connection) -> bool:
         """Return whether the tables can be read without a migration, and set `_is_up_to_date`.

@@ -3,7 +3,7 @@
 import sqlalchemy
 from sqlalchemy import BigInteger, Column, LargeBinary, MetaData, Table
 
-REVISION = 1  # The number of the newest migration.
+REVISION = 2  # The number of the newest migration.
 
 # The collation "C" orders by bytes, as SQLite does.
 Text = sqlalchemy.Text().with_variant(sqlalchemy.Text(collation="C"), "postgresql")
@@ -65,6 +65,16 @@ tokens = Table(
     Column("rules", Text),  # A ruleset, as JSON.
     Column("is_revoked", Integer, nullable=False),
     Column("hash", Text, nullable=False, unique=True),
+)
+
+# Recent attempts to give a password that were wrong, or are still being checked.
+wrong_passwords = Table(
+    "wrong_passwords",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("name_hash", Text),  # None if the attempt counts only for its address.
+    Column("address", Text, nullable=False),
+    Column("expires_us", Integer, nullable=False),
 )
 
 # Alembic's own table, declared here so that a store can be checked or made without loading Alembic.

@@ -1,17 +1,18 @@
 """The pages for signing in and out, and for a user's own password and time zone."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from functools import partial
 
-from flask import Blueprint, Flask, flash, g, redirect, render_template, request, session, url_for
+from flask import Blueprint, abort, flash, g, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
-from flask_limiter import Limiter
-from flask_limiter.util import get_remote_address
 from marshmallow import Schema
 
 from domain.errors import InputError, UnknownError
-from service.auth import sessions, users
+from service.auth import sessions, users, wrong_passwords
+from service.auth.wrong_passwords import Outcome, TooManyAttemptsError
+from service.core.home import Home
 from service.core.logs import log
 from service.core.periods import zone_name
 from web.requests.access import form_on, needs
@@ -24,36 +25,7 @@ from web.requests.zones import read_typed_zone
 
 pages = Blueprint("account", __name__)
 
-FAILURES_BY_NAME = 10
-FAILURES_BY_ADDRESS = 30
-FAILURE_WINDOW = "15 minutes"
-
 _LOCAL_PATH = re.compile(r"/(?!/)[^\x00-\x20\\]*")
-
-
-def limit_attempts(app: Flask) -> None:
-    """Limit wrong passwords, for each name and for each client address."""
-
-    def name() -> str:
-        if "session" in g:
-            return user().name
-        typed: str = from_form(name=Verbatim())["name"]
-        return typed.strip().lower()[:64]
-
-    limiter = Limiter(
-        get_remote_address, app=app, storage_uri="memory://", strategy="moving-window"
-    )
-    app.extensions["cutcard-limiter"] = limiter  # Its decorators hold it only weakly.
-    for endpoint in "account.sign_in_with_password", "account.set_password":
-        for key, allowed in (name, FAILURES_BY_NAME), (get_remote_address, FAILURES_BY_ADDRESS):
-            limit: Any = limiter.limit(
-                f"{allowed} per {FAILURE_WINDOW}",
-                key_func=lambda key=key: f"{key.__name__}/{key()}",  # type: ignore[misc]
-                deduct_when=lambda _: bool(g.get("password_was_wrong")),
-                on_breach=lambda _: _log_failure("too-many-attempts", name()),
-                error_message=f"Too many wrong passwords. Try again in {FAILURE_WINDOW}.",
-            )
-            app.view_functions[endpoint] = limit(app.view_functions[endpoint])
 
 
 @pages.get("/sign-in")
@@ -75,12 +47,22 @@ def sign_in() -> ResponseReturnValue:
 @form_on("account.sign_in")
 def sign_in_with_password() -> ResponseReturnValue:
     form = from_form(name=Verbatim(), password=Verbatim())
-    if secret := sessions.sign_in_with_password(home(), form["name"], form["password"]):
+    if secret := _try_password(sessions.sign_in_with_password, form["name"], form["password"]):
         return _start_session(secret)
     _log_failure("password", form["name"])
-    g.password_was_wrong = True
     g.form_error = "The name or the password is wrong."
     return render_template("sign_in.html"), 403
+
+
+def _try_password(check: Callable[[Home, str, str], Outcome], name: str, password: str) -> Outcome:
+    """Check a password, or answer 429 if its name or this client has had too many wrong ones."""
+    try:
+        return wrong_passwords.attempt(
+            home(), name, client_address() or "", partial(check, home(), name, password)
+        )
+    except TooManyAttemptsError as error:
+        _log_failure("too-many-attempts", name)
+        abort(429, str(error))
 
 
 def _log_failure(why: str, typed_name: str = "") -> None:
@@ -127,9 +109,8 @@ def set_zone() -> str:
 def set_password() -> str:
     form = from_form(old=Verbatim(), new=Verbatim(), again=Verbatim(None))
     name, new = user().name, form["new"]
-    if not (g.session.is_from_a_link or sessions.is_password(home(), name, form["old"])):
+    if not (g.session.is_from_a_link or _try_password(sessions.is_password, name, form["old"])):
         _log_failure("present-password", name)
-        g.password_was_wrong = True
         raise InputError("The present password is wrong.")
     if new != form["again"]:
         raise InputError("The two new passwords differ.")

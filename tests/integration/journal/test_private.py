@@ -15,6 +15,7 @@ from domain.errors import CutcardError
 from journal import free_text
 from journal.private import migrations
 from journal.private.tables import REVISION, metadata
+from service.auth import users
 from service.core import stores
 from service.core.home import open_home
 from tests.support import postgres
@@ -37,11 +38,10 @@ def tables_in(file):
         }
 
 
-@pytest.fixture
-def released(home, tmp_path):
-    """Make the home that release 0.2.0 wrote, and return its private store's rows by table."""
-    tables = tables_in(unpack(home, "0.2.0") / "private.db")
-    if SERVER:  # That release made its tables there from SQLite's, by these replacements.
+def unpack_released(home, release):
+    """Make the home that a release wrote, and return its private store's rows by table."""
+    tables = tables_in(unpack(home, release) / "private.db")
+    if SERVER:  # Release 0.2 made its tables there from SQLite's, by these replacements.
         settle_in(home)
         lose(home, "private")
         with database(home, "private") as connection:
@@ -51,14 +51,29 @@ def released(home, tmp_path):
             for name, (statement, rows) in tables.items():
                 statement = statement.replace("BLOB", "bytea").replace("INTEGER", "bigint")
                 statement = statement.replace("TEXT", 'text COLLATE "C"')
-                connection.execute(statement.replace(" user ", ' "user" '))
-                insert = f"INSERT INTO {name} VALUES ({', '.join(['%s'] * len(rows[0]))})"
-                connection.cursor().executemany(insert, rows)
+                connection.execute(
+                    statement.replace("\tuser ", ' "user" ').replace(" user ", ' "user" ')
+                )
+                for row in rows:
+                    connection.execute(
+                        f"INSERT INTO {name} VALUES ({', '.join(['%s'] * len(row))})", row
+                    )
+    tables.pop("alembic_version", None)
     return {name: set(rows) for name, (_, rows) in tables.items()}
 
 
+@pytest.fixture
+def released(home):
+    return unpack_released(home, "0.2.0")
+
+
 def rows_of(home):
-    return {name: set(select(home, f"SELECT * FROM {name}", "private")) for name in metadata.tables}
+    """Return the rows, in the tables and columns that every release has had."""
+    widths = {"seeds": 2, "settings": 2, "texts": 4, "users": 5, "passes": 4, "tokens": 6}
+    return {
+        name: {row[:width] for row in select(home, f"SELECT * FROM {name}", "private")}
+        for name, width in widths.items()
+    }
 
 
 def revisions_of(home):
@@ -107,23 +122,35 @@ def test_the_migrations_make_the_tables_that_a_new_store_gets(home):
     assert revisions_of(home) == [REVISION]
 
 
-def test_a_released_store_is_migrated_whole_by_the_first_write(home, released):
-    assert all(released.values())
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0", "0.3.0", "0.4.0", "0.5.0"])
+def test_a_released_store_is_migrated_whole_by_the_first_write(home, release):
+    released = unpack_released(home, release)
+    assert released["users"]
     with open_home(home) as opened, opened.private.transaction() as connection:
         differences = differences_from_the_metadata(connection)
     assert (rows_of(home), revisions_of(home)) == (released, [REVISION])
-    # That release did not say NOT NULL of a primary key, and SQLite does not infer it.
+    # Up to 0.2, releases did not say NOT NULL of a primary key, and SQLite does not infer it.
     for ((kind, _, table, column, *_),) in differences:
         assert (kind, metadata.tables[table].c[column].primary_key) == ("modify_nullable", True)
 
 
-def test_reading_a_released_store_leaves_it_as_it_is(cutcard, home, released):
+def test_a_released_store_is_migrated_by_the_first_read(cutcard, home, released):
+    assert len(cutcard("user", "list", "--json").lines) == len(released["users"])
+    assert (rows_of(home), revisions_of(home)) == (released, [REVISION])
+
+
+def test_a_released_store_that_cannot_be_written_says_what_it_needs(cutcard, home, released):
     if SERVER:
         name = stores.database_url(home).rpartition("/")[2]
         read_only = f"ALTER DATABASE {name} SET default_transaction_read_only = on"
         postgres.run_as_owner(SERVER, read_only)
-    assert len(cutcard("user", "list", "--json").lines) == len(released["users"])
-    assert len(cutcard("token", "list", "--json").lines) == len(released["tokens"])
+    else:  # SQLite only reads a file with this in its header, even for root.
+        with (home / "private.db").open("r+b") as file:
+            file.seek(18)
+            file.write(b"\3")
+    refused = cutcard("user", "list")
+    assert (refused.status, refused.err.count("\n")) == (2, 1)
+    assert "has to migrate the private store" in refused.err
     assert (rows_of(home), revisions_of(home)) == (released, None)
 
 
@@ -132,6 +159,9 @@ def test_a_backup_migrates_neither_the_store_nor_its_copy(cutcard, home, release
     before = tables_in(home / "private.db")
     assert cutcard("backup", "copy").status == 0
     assert tables_in(home / "private.db") == tables_in(tmp_path / "copy/private.db") == before
+    with open_home(tmp_path / "copy") as restored:
+        assert len(users.users(restored)) == len(released["users"])
+    assert (rows_of(tmp_path / "copy"), revisions_of(tmp_path / "copy")) == (released, [REVISION])
 
 
 def test_a_migration_is_undone_with_its_transaction_and_runs_again(home, released):

@@ -12,7 +12,6 @@ from service.auth.users import ROLES
 from service.core.home import now
 from tests.support.homes import select, tamper
 from tests.support.rounds import win
-from web.pages.account import FAILURES_BY_ADDRESS, FAILURES_BY_NAME
 
 PASSWORD = "a long enough password"
 
@@ -119,27 +118,6 @@ def test_signing_in_never_leads_to_another_site(dashboard, elsewhere):
     users.add_user(dashboard.home, "ana", "viewer", "test")
     query = {"code": sessions.issue_link(dashboard.home, "ana", "test"), "next": elsewhere}
     assert dashboard.stranger().client.get("/sign-in", query_string=query).location == "/"
-
-
-def test_guessing_passwords_is_stopped_by_name_and_by_address(dashboard):
-    for name in "ana", "bo":
-        users.add_user(dashboard.home, name, "viewer", "test", PASSWORD)
-
-    def attempt(name, password):
-        return (
-            dashboard.stranger()
-            .get("/sign-in")
-            .submit("Sign in", name=name, password=password)
-            .status
-        )
-
-    assert {attempt("ana", PASSWORD) for _ in range(FAILURES_BY_NAME + 1)} == {200}
-    assert {attempt("Ana", "guess") for _ in range(FAILURES_BY_NAME)} == {403}
-    assert (attempt("ana", PASSWORD), attempt("bo", PASSWORD)) == (429, 200)
-    assert {
-        attempt(f"n{number}", "guess") for number in range(FAILURES_BY_ADDRESS - FAILURES_BY_NAME)
-    } == {403}
-    assert attempt("bo", PASSWORD) == 429
 
 
 def test_a_change_to_a_user_holds_at_once(cutcard, dashboard, monkeypatch):

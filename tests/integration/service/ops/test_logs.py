@@ -15,6 +15,7 @@ import sqlalchemy
 from domain.errors import CutcardError, InputError
 from projections.runner.tables import PROGRESS
 from service.auth import sessions, tokens, users
+from service.auth.wrong_passwords import FAILURES_BY_NAME
 from service.core import logs, stores
 from service.core.home import now
 from service.core.redaction import redact
@@ -24,7 +25,6 @@ from tests.support.dashboard import Visitor
 from tests.support.paths import ROOT
 from tests.support.rounds import win
 from tests.support.seats import SEEDS, Player, stack
-from web.pages.account import FAILURES_BY_NAME
 
 PASSWORD, WORDS = "correct horse battery", "my landlord took my winnings"
 

@@ -8,6 +8,7 @@ from domain.events import SandboxMarked
 from domain.streams import Entry
 from journal.private.tables import metadata
 from journal.sqlite.recorder import FileRecorder, MovedError
+from service.auth import wrong_passwords
 from service.core.home import open_home
 from service.ops import migration
 from service.ops.health import Health
@@ -27,6 +28,8 @@ def files(cutcard, history, home, databases):
     cutcard("import", history(win("short", paid=19), win("0")), history(win("0", paid=0)))
     work_on(home, "short", "0")
     let_in(home)
+    with open_home(home) as opened:
+        wrong_passwords.attempt(opened, "ana", "192.0.2.1", lambda: False)
     cutcard("verify")
     return home
 
