@@ -6,7 +6,7 @@ from domain.rules import OPTIONS, Ruleset, SideBet
 from domain.side_bets import kind_of
 from domain.words import join_with_and
 
-_DEALER = {
+DEALER_WORDS = {
     "stand-17": "The dealer draws to 16 and stands on every 17, soft ones too.",
     "hit-soft-17": "The dealer draws to 16 and on a soft 17, and stands on anything higher.",
     "match-best-hand": (
@@ -14,22 +14,22 @@ _DEALER = {
         "or busts."
     ),
 }
-_PEEK = {
+PEEK_WORDS = {
     "when-insured": "when a box is insured",
     "ace": "when he shows an ace",
     "ace-or-ten": "when he shows an ace or a ten-value card",
 }
-_BLACKJACK_TAKES = {
+BLACKJACK_TAKES_WORDS = {
     "all": "A dealer's blackjack takes every stake in full, doubles and splits included.",
     "opening-bet": (
         "A dealer's blackjack takes each box's opening bet, which is on hand 1. "
         "Other stakes come back unless their hand is bust."
     ),
 }
-_DEALER_22 = (
+DEALER_22_WORDS = (
     "A dealer's 22 pushes every hand that waited for him. A blackjack or a Charlie still wins."
 )
-_ROUNDING = {"down": "down", "half-up": "to the nearest, halves up", "up": "up"}
+ROUNDING_WORDS = {"down": "down", "half-up": "to the nearest, halves up", "up": "up"}
 
 
 @lru_cache(maxsize=64)
@@ -70,7 +70,7 @@ def _without_options(rules: Ruleset) -> dict[str, str]:
         "peek": (
             "The dealer does not look for blackjack until all hands are played."
             if rules.peek == "never"
-            else f"The dealer looks at his hole card before play {_PEEK[rules.peek]}. "
+            else f"The dealer looks at his hole card before play {PEEK_WORDS[rules.peek]}. "
             "If he has blackjack the round ends there."
         ),
         "turn": (
@@ -87,9 +87,9 @@ def _without_options(rules: Ruleset) -> dict[str, str]:
             else "As its first decision, a box may give up its hand for half the stake back."
         ),
         "cash_out": "",
-        "dealer": f"{_DEALER[rules.dealer]} When no hand depends on him he need not draw.",
-        **({"dealer_22": _DEALER_22} if rules.dealer_22 == "pushes" else {}),
-        "dealer_blackjack_takes": _BLACKJACK_TAKES[rules.dealer_blackjack_takes],
+        "dealer": f"{DEALER_WORDS[rules.dealer]} When no hand depends on him he need not draw.",
+        **({"dealer_22": DEALER_22_WORDS} if rules.dealer_22 == "pushes" else {}),
+        "dealer_blackjack_takes": BLACKJACK_TAKES_WORDS[rules.dealer_blackjack_takes],
         "payout": (
             f"A win pays 1:1 and a blackjack {rules.blackjack_pays}. "
             + (
@@ -100,7 +100,7 @@ def _without_options(rules: Ruleset) -> dict[str, str]:
         ),
         "rounding": (
             "Winnings and half-stakes that fall between two minor units round "
-            f"{_ROUNDING[rules.rounding]}."
+            f"{ROUNDING_WORDS[rules.rounding]}."
         ),
         "void": (
             "In a void round, pairs once dealt, bust and surrendered hands, and insurance after "
