@@ -5,6 +5,7 @@ from contextlib import contextmanager, suppress
 
 from domain import stored
 from domain.errors import BrokenSealError, UnsignedHeadError
+from journal.salt import salted
 from journal.tables import Head, LockedTables, NewRow, Row, Tables
 from proofs.checkpoints import Checkpoint, open_checkpoint, read_checkpoint, sign_checkpoint
 from proofs.errors import MalformedError, ProofError
@@ -123,7 +124,7 @@ class Seal:
             return self._tree.consistency_proof(old_size)
 
     def extend(self, tables: LockedTables, events: Sequence[NewRow], signer: Signer) -> list[Row]:
-        """Store the events with a new signed head, and return their rows.
+        """Salt the events, store them with a new signed head, and return their rows.
 
         The new root is built on the signed one, so it vouches for no change made to older rows.
         """
@@ -131,7 +132,7 @@ class Seal:
             raise BrokenSealError(problem)
         rows = [
             (position, stream, version, topic, body)
-            for position, (stream, version, topic, body) in enumerate(events, self.size + 1)
+            for position, (stream, version, topic, body) in enumerate(salted(events), self.size + 1)
         ]
         edge = self._tree.edge()
         tables.add_rows(rows)
