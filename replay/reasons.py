@@ -17,6 +17,7 @@ ReasonKind = Literal[
     "behind",
     "void",
     "cards",
+    "left-out",
 ]
 
 _OR_A_RELEASE = "(a built-in supplier needs a later release)"
@@ -78,6 +79,10 @@ _WORDING: dict[ReasonKind, tuple[str, str]] = {
     "cards": (
         "a bet depends on a card, a rank or a suit that is not recorded",
         f"get the history with every card in full, {_RETRACT}",
+    ),
+    "left-out": (  # Only in a player's copy of the evidence.
+        "the verdict depends on other players' bets, which this copy leaves out",
+        "ask the operator to give the whole round's evidence to an adjudicator",
     ),
 }
 

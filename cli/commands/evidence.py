@@ -15,19 +15,24 @@ from proofs.notes import Verifier
 from replay.evidence.proof_files import write_file
 from replay.evidence.sample import read_seed
 from service.core.home import open_home
-from service.integrity.evidence import CheckedEvidence, check_evidence, evidence_json, make_evidence
+from service.integrity.evidence import CheckedEvidence, check_evidence, evidence_json
+from service.integrity.player_copy import evidence_for
 from service.integrity.trusted_inputs import FailedProofError, read_key, read_trusted_checkpoint
 from service.pack.archive import is_zip
 
 
 @click.command()
 @click.argument("reference", metavar="ROUND")
+@click.option("--player", metavar="ID", help="Write this player's copy, which names nobody else.")
 @options.output
 @click.pass_obj
-def evidence(home_path: Path, reference: str, output: Path) -> int:
-    """Write one round's evidence, for anyone to check offline."""
+def evidence(home_path: Path, reference: str, player: str | None, output: Path) -> int:
+    """Write one round's evidence, for anyone to check offline.
+
+    Without --player, the file names every player in the round, with their bets.
+    """
     with caught_up_home(home_path) as home:
-        text = write_file(make_evidence(home, reference))
+        text = write_file(evidence_for(home, reference, player))
     save(home_path, output, text, f"the evidence of {reference}")
     return options.OK
 
@@ -90,6 +95,8 @@ def verify_evidence(
         return options.FINDINGS
     if checkpoint or seed or derive:
         raise CutcardError(f"--checkpoint, --seed and --derive are for a pack, and {file} is not.")
+    if (copy := checked.replay.copy) and player not in (None, copy.player):
+        raise CutcardError(f"{file} is the copy of {copy.player}, and says nothing of {player}.")
     if as_json:
         say_json(evidence_json(checked) | {"problems": []})
     else:
@@ -134,11 +141,14 @@ def _say_checked(checked: CheckedEvidence, player: str | None) -> None:
     say_replay(replayed, player)
     say()
     say("The evidence is intact", bold=True)
+    whose = f"that concern {replayed.copy.player}" if replayed.copy else "of the round's"
     say_wrapped(
         f"The key {checked.key.label} sealed these events, in a journal of "
-        f"{checked.head.size:,}, and has signed that they were then all of the round's.",
+        f"{checked.head.size:,}, and has signed that they were then all {whose}.",
         "  ",
     )
+    for sentence in replayed.copy.limits_in_words if replayed.copy else ():
+        say_wrapped(sentence, "  ")
     if replayed.opened.origin:
         say_wrapped(
             "The round was imported: this shows what its source said, not that it is true.", "  "

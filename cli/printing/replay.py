@@ -44,7 +44,8 @@ def say_replay(replayed: Replay, player: str | None = None) -> None:
         say("Shuffle", bold=True)
         say_table(replayed.shuffle_particulars, "<<")
     say()
-    say(f"Verdict: {verdict.outcome}", COLOURS[verdict.outcome], bold=True)
+    whose = f" for {replayed.copy.player}" if replayed.copy else ""
+    say(f"Verdict{whose}: {verdict.outcome}", COLOURS[verdict.outcome], bold=True)
     if note := excerpt.on_the_player_asked_for:
         say(f"  {note}", bold=True)
     for finding in excerpt.findings:
@@ -84,7 +85,8 @@ def _say_what_is_shown(replayed: Replay, excerpt: Excerpt) -> None:
             "players. Every finding is listed."
         )
     if notes:
-        say_wrapped(f"{' '.join(notes)} Choose a player with --player, or get all with --json.")
+        choices = "Get" if replayed.copy else "Choose a player with --player, or get"
+        say_wrapped(f"{' '.join(notes)} {choices} all with --json.")
         say()
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import pairwise
+from operator import attrgetter
 
 from msgspec import Struct
 
@@ -32,8 +34,9 @@ from domain.streams import (
 from proofs.checkpoints import Checkpoint, open_checkpoint, read_checkpoint
 from proofs.encoding import from_base64
 from proofs.errors import MalformedError, ProofError
-from proofs.merkle import HASH_BYTES, are_included, is_included, leaf_hash
+from proofs.merkle import HASH_BYTES, are_included, is_included
 from proofs.notes import Note, Verifier
+from replay.evidence.abridging import STAND_INS, Copy, players_named
 from replay.evidence.proof_files import (
     Evidence,
     HiddenEvent,
@@ -60,6 +63,7 @@ class Proven(Struct):
     rules: Ruleset
     dealing: Dealing | None
     seeds: SeedEvidence | None
+    copy: Copy | None  # None if it is the whole round's.
 
 
 def prove(evidence: Evidence, key: Verifier) -> Proven:
@@ -81,8 +85,8 @@ def prove(evidence: Evidence, key: Verifier) -> Proven:
         _require_each_included(leaves, head)
     with part("its list of contents"):
         signed = key.open(contents)
-    proven = _assemble(head, _by_stream(evidence.events), evidence.hole_cards)
-    if signed != contents_text(head, evidence.events, evidence.hole_cards):
+    proven = assemble(head, evidence)
+    if signed != contents_text(head, evidence):
         raise ProofError(
             "it does not hold exactly the events that its signed list of contents names"
         )
@@ -114,9 +118,7 @@ def _require_included_together(leaves: _Leaves, proof: list[bytes], head: Checkp
 def _leaves(evidence: Evidence) -> _Leaves:
     """Return each event's position, leaf hash and inclusion proof."""
     leaves: list[tuple[ProvenEvent | HiddenEvent, bytes]] = []
-    for event in evidence.events:
-        leaf = stored.leaf(event.stream, event.version, event.topic, event.body.encode())
-        leaves.append((event, leaf_hash(leaf)))
+    leaves += ((event, event.hash) for event in evidence.events)
     for hole in evidence.hole_cards:
         leaves.append((hole, from_base64(hole.leaf_hash, "the hole card's hash", HASH_BYTES)))
     return [
@@ -125,22 +127,24 @@ def _leaves(evidence: Evidence) -> _Leaves:
     ]
 
 
-def _by_stream(events: list[ProvenEvent]) -> _Streams:
-    positions = [event.position for event in events]
-    if positions != sorted(set(positions)):
-        raise ProofError("its events are repeated, or out of order")
+def _by_stream(evidence: Evidence) -> _Streams:
+    events = sorted([*evidence.events, *evidence.abridged], key=attrgetter("position"))
+    for listed in evidence.events, evidence.abridged, events:
+        if any(one.position >= other.position for one, other in pairwise(listed)):
+            raise ProofError("its events are repeated, or out of order")
     streams: _Streams = {}
     for event in events:
         streams.setdefault(event.stream, []).append(event)
     return streams
 
 
-def _assemble(head: Checkpoint, streams: _Streams, holes: list[HiddenEvent]) -> Proven:
-    """Check that the proven events are one round that stands, what it needs, and nothing else.
+def assemble(head: Checkpoint, evidence: Evidence) -> Proven:
+    """Check that the events are one round that stands, what it needs, and nothing else.
 
     The key's holder makes this file, so what the events can show is not taken on trust. Each
     stream is taken out of `streams` as it is used, and none may be left.
     """
+    streams, holes = _by_stream(evidence), evidence.hole_cards
     rounds = [stream for stream in streams if stream.startswith(ROUND_PREFIX)]
     # A second round may be there only to show that it used the same nonce first.
     only_seeds = [name for name in rounds if _shows_only_seeds(streams[name])]
@@ -150,7 +154,7 @@ def _assemble(head: Checkpoint, streams: _Streams, holes: list[HiddenEvent]) -> 
     if len(rounds) != 1:
         raise ProofError(f"it holds the events of {len(rounds)} rounds")
     stream = rounds[0]
-    round_ = _decoded(streams.pop(stream), holes)
+    round_ = _decoded(streams.pop(stream), holes, evidence.left_out)
     opened = round_[0].event
     if not isinstance(opened, RoundOpened) or not _is_stream_of(stream, opened):
         raise ProofError(f"{stream} does not start with the opening of its round")
@@ -170,7 +174,22 @@ def _assemble(head: Checkpoint, streams: _Streams, holes: list[HiddenEvent]) -> 
     seeds = _seed_evidence(streams, version, retractions, first_use)
     if streams:
         raise ProofError(f"it holds events of {next(iter(streams))}, which are not this round's")
-    return Proven(head, version, rules, dealing, seeds)
+    return Proven(head, version, rules, dealing, seeds, _copy(evidence, version))
+
+
+def _copy(evidence: Evidence, version: RoundVersion) -> Copy | None:
+    """Check that a player's copy has their bets and no others, and proves all that it must."""
+    if evidence.player is None:
+        return None
+    allowed = {stored.TOPICS[kind] for kind in STAND_INS}
+    for stand_in in evidence.abridged:
+        if stand_in.topic not in allowed:
+            raise ProofError(f"its event at position {stand_in.position} has no proof")
+    stored_events = (event for _, event in version.stored)
+    if not players_named(stored_events) == players_named(version.events) == {evidence.player}:
+        raise ProofError("it does not hold the bets of its player, and of nobody else")
+    abridged = list(map(_event_of, evidence.abridged))
+    return Copy(evidence.player, evidence.left_out, abridged, evidence.needs_other_bets)
 
 
 def _retractions(streams: _Streams, imports: Iterable[str]) -> dict[str, ImportRetracted]:
@@ -222,16 +241,24 @@ def _is_stream_of(stream: str, opened: RoundOpened) -> bool:
     return is_number and stream == round_stream(opened.source, opened.round, int(number))
 
 
-def _decoded(events: list[ProvenEvent], holes: Sequence[HiddenEvent] = ()) -> list[Placed]:
-    """Decode a stream, with a face-down card for each hidden event. None may be left out."""
+def _decoded(
+    events: list[ProvenEvent], holes: Sequence[HiddenEvent] = (), left_out: int = 0
+) -> list[Placed]:
+    """Decode a stream, with a face-down card for each hidden event.
+
+    After its first event, the stream may lack as many as `left_out`, and no more.
+    """
     placed: list[Placed] = []
+    missing = 0
     last_first = sorted((hole.position for hole in holes), reverse=True)
     hidden = [Placed(position, _FACE_DOWN) for position in last_first]
     for event in events:
         while hidden and placed and hidden[-1].position < event.position:
             placed.append(hidden.pop())
-        if event.version != len(placed) + 1:
-            raise ProofError(f"event {len(placed) + 1} of {event.stream} is left out")
+        expected = len(placed) + missing + 1
+        missing += event.version - expected
+        if event.version < expected or missing > (left_out if placed else 0):
+            raise ProofError(f"event {expected} of {event.stream} is left out")
         placed.append(Placed(event.position, _event_of(event)))
     return placed + hidden[::-1]
 

@@ -62,6 +62,8 @@ def prove_sampled(
     `period` is the pack's, in microseconds and without its end.
     """
     proven = prove(evidence, key)
+    if proven.copy:
+        raise ProofError("it is one player's copy, and not the whole round")
     if proven.head != Checkpoint.parse(contents.checkpoint):
         raise ProofError("it is proved against another checkpoint than the pack's")
     opened = proven.round_version.opened

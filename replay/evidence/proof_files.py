@@ -6,14 +6,24 @@ from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
+from domain import stored
 from domain.events import Book
 from proofs.checkpoints import Checkpoint
 from proofs.encoding import from_base64, to_base64
 from proofs.errors import MalformedError
-from proofs.merkle import HASH_BYTES
+from proofs.merkle import HASH_BYTES, leaf_hash
 
 MAX_SAMPLE = 10_000  # Rounds in a pack's sample.
+
+# It is part of the signed format, so not a letter of it may change.
+_STATEMENT_ON_A_COPY = (
+    "This is one player's copy of a round.",
+    "It leaves out only other players' bets, payments and conflicts, and the operator's tags.",
+    "An abridged event lacks only other people's names, money and words.",
+    "The seal cannot show that. It rests on the signature of this list.",
+)
 
 Count = Annotated[int, Meta(ge=0, le=10**18)]
 Digest = Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]  # SHA-256.
@@ -33,6 +43,11 @@ class ProvenEvent(_Part):
     body: str  # The stored bytes, which are UTF-8. Parsed and written again, they might differ.
     proof: list[str] = []  # In format 1.
 
+    @property
+    def hash(self) -> bytes:
+        """Its leaf's hash."""
+        return leaf_hash(stored.leaf(self.stream, self.version, self.topic, self.body.encode()))
+
 
 class HiddenEvent(_Part):
     """A hole card, given only by its leaf's hash and the proof of that."""
@@ -45,23 +60,33 @@ class HiddenEvent(_Part):
 class Evidence(_Part):
     """A round's events, with all that is needed to prove them and to judge the round."""
 
-    format: Literal["cutcard-evidence/1", "cutcard-evidence/2"]
+    format: Literal["cutcard-evidence/1", "cutcard-evidence/2", "cutcard-evidence/3"]
     checkpoint: str
     contents: str  # A signed note of `contents_text`.
     events: list[ProvenEvent]
     # Only while the round is open. There are two if a retracted continuation dealt one too.
     hole_cards: list[HiddenEvent] = []
-    proof: list[str] = []  # In format 2, which has one joint proof for all the events.
+    proof: list[str] = []  # From format 2 on: one joint proof for all the events.
+    # The rest are in format 3, a player's copy. Only `contents` vouches for them.
+    player: str | None = None
+    abridged: list[ProvenEvent] = []  # Stand-ins for sealed events. They are not in the tree.
+    left_out: Count = 0  # How many events of the round's stream the file lacks altogether.
+    needs_other_bets: bool = False  # Without them, the referee would reach another verdict.
 
     @property
     def has_a_joint_proof(self) -> bool:
-        return self.format == "cutcard-evidence/2"
+        return self.format != "cutcard-evidence/1"
 
     def __post_init__(self) -> None:
-        parts: list[ProvenEvent | HiddenEvent] = [*self.events, *self.hole_cards]
+        parts: list[ProvenEvent | HiddenEvent] = [*self.events, *self.hole_cards, *self.abridged]
         unused = [part.proof for part in parts] if self.has_a_joint_proof else [self.proof]
         if any(unused):
             raise ValueError(f"it has a `proof` where {self.format} has none")
+        if self.format == "cutcard-evidence/3":
+            if not self.player:
+                raise ValueError("it does not say whose copy it is")
+        elif self.player is not None or self.abridged or self.left_out or self.needs_other_bets:
+            raise ValueError(f"it has the keys of a player's copy, which {self.format} is not")
 
 
 class Consistency(_Part):
@@ -119,20 +144,33 @@ _FORMATS = {
 _KNOWN_FORMATS = (
     "cutcard-evidence/1",
     "cutcard-evidence/2",
+    "cutcard-evidence/3",
     "cutcard-consistency/1",
     "cutcard-pack/1",
 )
 
 
-def contents_text(head: Checkpoint, events: list[ProvenEvent], holes: list[HiddenEvent]) -> str:
+def contents_text(head: Checkpoint, evidence: Evidence) -> str:
     """Return the text that the key signs to say exactly which events the evidence holds.
 
     A tree can prove that an event is there, but not that no other is. The second line is never a
     number, so this cannot pass for a checkpoint.
     """
-    positions = " ".join(str(event.position) for event in events)
-    hidden = "".join(f"hole-card {hole.position}\n" for hole in holes)
-    return f"cutcard-evidence/1\n{head.text}events {positions}\n{hidden}"
+    lines = ["events " + " ".join(str(event.position) for event in evidence.events)]
+    lines += (f"hole-card {hole.position}" for hole in evidence.hole_cards)
+    name = "cutcard-evidence/1"
+    if evidence.player is not None:
+        name = evidence.format
+        lines += f"player {to_base64(evidence.player.encode())}", f"left-out {evidence.left_out}"
+        lines += (f"abridged {each.position} {to_base64(each.hash)}" for each in evidence.abridged)
+        lines += ["needs-other-bets"] if evidence.needs_other_bets else []
+        lines += _STATEMENT_ON_A_COPY
+    return f"{name}\n{head.text}" + "".join(f"{line}\n" for line in lines)
+
+
+def with_contents(evidence: Evidence, head: Checkpoint) -> Evidence:
+    """Return the evidence with the text of its list of contents, which is not signed yet."""
+    return replace(evidence, contents=contents_text(head, evidence))
 
 
 def proof_text(proof: list[bytes]) -> list[str]:

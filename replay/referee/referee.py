@@ -49,7 +49,20 @@ def judge(
     "shoe" needs `shoe_excess`, what the count of its shoe found in this round; "shuffle" needs
     `dealing` at the built-in table, or `seeds` for a supplier's round; "wallet" needs `wallet`.
     """
-    opened, record = opening_of(events), record or fold(events)
+    reviewed = review_round(events, record or fold(events), rules, shoe_excess, dealing, seeds)
+    return conclude(*reviewed, events, wallet)
+
+
+def review_round(
+    events: Sequence[Event],
+    record: RoundRecord,
+    rules: Ruleset,
+    shoe_excess: Sequence[Excess] | None,
+    dealing: Dealing | None,
+    seeds: SeedEvidence | None,
+) -> tuple[Review, list[Settlement]]:
+    """Run every check but the wallet's. Return the review, and each bet's settlement."""
+    opened = opening_of(events)
     review, settlements = review_under_fitting_rules(events, record, rules)
     if rules.shared_hand:
         check_shared_hand(review)
@@ -59,6 +72,14 @@ def judge(
         check_seeds(review, seeds)
     if RoundContested in map(type, events):
         _report_conflicts(review, opened, events)
+    return review, settlements
+
+
+def conclude(
+    review: Review, settlements: list[Settlement], events: Sequence[Event], wallet: Wallet | None
+) -> Judgement:
+    """Check the wallet, and turn a review into a verdict."""
+    opened, record = opening_of(events), review.record
     # Debts are between the rules and the round, so the wallet's findings come after them.
     debts = debts_of(review, settlements) if review.findings else []
     payments = _check_wallet(review, wallet) if opened.book == "real" else {}
@@ -69,7 +90,10 @@ def judge(
     else:
         reasons = _reasons(review, settlements)
         outcome = "unverifiable" if reasons else "verified"
-    ruleset, unchecked = opened.rules_in_words(rules), sorted(review.unchecked, key=_PLACE_OF_CHECK)
+    ruleset, unchecked = (
+        opened.rules_in_words(review.rules),
+        sorted(review.unchecked, key=_PLACE_OF_CHECK),
+    )
     verdict = Verdict(
         record.round, record.source, ruleset, outcome, unchecked, findings, debts, reasons
     )

@@ -69,15 +69,19 @@ def step_json(step: Step) -> dict[str, Any]:
 
 
 def steps_of(
-    round_events: Sequence[Event], rules: Ruleset, is_told: StepFilter | None = None
+    round_events: Sequence[Event],
+    rules: Ruleset,
+    is_told: StepFilter | None = None,
+    *,
+    hides_players: bool = False,
 ) -> list[Step]:
     """Return a step for each event of play, and one where the hole card is turned.
 
     No step of an open round gives its hole card away, and none tells of a main bet that the source
-    did not give.
+    did not give. With `hides_players`, a box with cards only may have had a player.
     """
     review = Review(fold(round_events), rules, at_built_in_table=False)
-    narrator = _Narrator(round_events, review)
+    narrator = _Narrator(round_events, review, hides_players)
     for version, event in enumerate(round_events[1:], 2):
         box = getattr(event, "box", 0)
         is_left_out = is_told and box and not is_told(box, _player_behind(event))
@@ -89,8 +93,9 @@ def steps_of(
 
 
 class _Narrator:
-    def __init__(self, round_events: Sequence[Event], review: Review) -> None:
+    def __init__(self, round_events: Sequence[Event], review: Review, hides_players: bool) -> None:
         self.steps: list[Step] = []
+        self._hides_players = hides_players
         self._review = review
         self._is_judged = not reasons_against_judging(review.record, review.rules)
         self._unjudged_boxes = {box.number for box in review.record.boxes if box.unknown}
@@ -177,6 +182,8 @@ class _Narrator:
             case events.DecisionMade(box=box, hand=hand, action=action):
                 text = f"{self._who(box, hand)} {_PRESENT_TENSE[action]}{_by_whom(event.by)}."
                 self._say_of_hand(text, box, hand)
+            case events.BoxDealtIn(box=box) if self._hides_players:
+                self._say(f"Box {box} is dealt in. This copy has only its cards.", box)
             case events.BoxDealtIn(box=box):
                 may_be_ours = any(number == box for number, _ in self._without_a_main_bet)
                 whose = "does not show whose it is" if may_be_ours else "no player"

@@ -12,6 +12,7 @@ from sqlalchemy import Connection
 from domain import events as e
 from domain.errors import CutcardError, InputError
 from domain.rounds.fold import fold
+from domain.rounds.versions import RoundVersion
 from domain.stored import TOPICS
 from domain.streams import retraction_stream, ruleset_stream, seed_stream, shoe_stream
 from importers.rulesets.loading import ruleset_from, settings_of
@@ -24,17 +25,19 @@ from projections.rounds.lookup import RoundLocation
 from proofs.checkpoints import Checkpoint
 from proofs.encoding import to_base64
 from proofs.notes import Note, Signer, Verifier
+from replay.evidence.abridging import Copy
 from replay.evidence.check import Proven, part, prove
 from replay.evidence.proof_files import (
     Evidence,
     HiddenEvent,
     ProvenEvent,
-    contents_text,
     proof_text,
     read_file,
+    with_contents,
     write_file,
 )
 from replay.judging import RoundInput
+from replay.one_player import judge_for
 from service.core.home import Home
 from service.integrity.trusted_inputs import MAX_PROOF_FILE_BYTES, checking, key_named_in, read_text
 from service.rounds.event_feed import is_hole_card
@@ -54,6 +57,15 @@ class CheckedEvidence(Struct):
     replay: Replay
 
 
+class EvidenceRows(Struct):
+    """Every event that a round's verdict rests on, as of one signed head."""
+
+    seal: Seal
+    version: RoundVersion
+    rows: list[Row]  # In the journal's order.
+    hole_cards: set[int]  # The positions of those that nobody may see yet.
+
+
 class TooLargeError(InputError):
     """A round's evidence would be larger than `verify-evidence` reads."""
 
@@ -71,6 +83,16 @@ def unsigned_evidence(
     journal: Reader, connection: Connection, located: RoundLocation, reference: str
 ) -> Evidence:
     """Return a round's evidence, with the bare texts of its checkpoint and list of contents."""
+    found = evidence_rows(journal, connection, located, reference)
+    together = len(found.rows) > MAX_EVENTS_PROVED_SINGLY
+    evidence = prove_rows(found.seal, found.rows, found.hole_cards, together=together)
+    return with_contents(evidence, found.seal.checkpoint)
+
+
+def evidence_rows(
+    journal: Reader, connection: Connection, located: RoundLocation, reference: str
+) -> EvidenceRows:
+    """Read the events of a round that stands, and those of its rules, its shoe and its seeds."""
     # One head for all of it: the list of contents is true of that moment.
     seal = journal.seal()
     version = read_round_version(journal, located, seal.size)
@@ -99,14 +121,7 @@ def unsigned_evidence(
         rows += _opening_and_seeds(journal.rows_of([first.stream], seal.size))
     rows += journal.rows_of([ruleset_stream(opened.ruleset)], seal.size)
     rows.sort(key=lambda row: row[0])
-    is_joint = len(rows) > MAX_EVENTS_PROVED_SINGLY
-    proven, hole_cards = _prove_rows(seal, rows, hidden, singly=not is_joint)
-    contents = contents_text(seal.checkpoint, proven, hole_cards)
-    evidence = Evidence("cutcard-evidence/1", seal.checkpoint.text, contents, proven, hole_cards)
-    if is_joint:
-        evidence.format = "cutcard-evidence/2"
-        evidence.proof = proof_text(seal.joint_proof(row[0] for row in rows))
-    return evidence
+    return EvidenceRows(seal, version, rows, hidden)
 
 
 def surely_fits(unsigned: Evidence) -> bool:
@@ -133,19 +148,24 @@ def sign_evidence(unsigned: Evidence, signer: Signer, reference: str) -> Evidenc
     return evidence
 
 
-def _prove_rows(
-    seal: Seal, rows: Iterable[Row], hidden: set[int], *, singly: bool
-) -> tuple[list[ProvenEvent], list[HiddenEvent]]:
-    """Give each row its own proof, if `singly`. Of the `hidden` positions, give the hash alone."""
-    proven, hole_cards = [], []
+def prove_rows(seal: Seal, rows: Sequence[Row], hidden: set[int], *, together: bool) -> Evidence:
+    """Return evidence with a proof for each row, or one for all, and no list of contents.
+
+    Of the `hidden` positions, it gives the hash alone.
+    """
+    evidence = Evidence("cutcard-evidence/1", seal.checkpoint.text, "", [])
     for row in rows:
         position, stream, version, topic, body = row
-        proof = proof_text(seal.inclusion_proof(position)) if singly else []
+        proof = [] if together else proof_text(seal.inclusion_proof(position))
         if position in hidden:
-            hole_cards.append(HiddenEvent(position, to_base64(hash_of(row)), proof))
+            evidence.hole_cards.append(HiddenEvent(position, to_base64(hash_of(row)), proof))
         else:
-            proven.append(ProvenEvent(position, stream, version, topic, body.decode(), proof))
-    return proven, hole_cards
+            event = ProvenEvent(position, stream, version, topic, body.decode(), proof)
+            evidence.events.append(event)
+    if together:
+        evidence.format = "cutcard-evidence/2"
+        evidence.proof = proof_text(seal.joint_proof(row[0] for row in rows))
+    return evidence
 
 
 def _opening_and_seeds(rows: Iterable[Row]) -> list[Row]:
@@ -170,7 +190,9 @@ def check_evidence(path: Path, keys: Sequence[Verifier]) -> CheckedEvidence:
 
 
 def evidence_json(checked: CheckedEvidence) -> dict[str, Any]:
+    copy = checked.replay.copy
     return replay_json(checked.replay) | {
+        "copy": _copy_json(copy) if copy else None,
         "intact": True,
         "origin": checked.head.origin,
         "size": checked.head.size,
@@ -178,14 +200,27 @@ def evidence_json(checked: CheckedEvidence) -> dict[str, Any]:
     }
 
 
+def _copy_json(copy: Copy) -> dict[str, Any]:
+    return {"player": copy.player, "left_out": copy.left_out, "abridged": len(copy.abridged)}
+
+
 def replay_proven(proven: Proven) -> Replay:
-    """Judge a round from its proven events alone."""
+    """Judge a round from its proven events alone. A player's copy is judged for that player."""
+    round_ = input_of(proven)
+    if (copy := proven.copy) is None:
+        return replay_input(round_)
+    judgement = judge_for(copy.player, round_, needs_other_bets=copy.needs_other_bets)
+    return replace(replay_input(round_, judgement), copy=copy)
+
+
+def input_of(proven: Proven) -> RoundInput:
+    """Return what the referee takes. Raises CutcardError if the events are not a possible round."""
     try:
         # Whoever holds a key can seal impossible rules, or 6:5 under the name of `five-box`.
         rules = ruleset_from(settings_of(proven.rules))
     except ValidationError:
         raise CutcardError("its ruleset is not a possible one.") from None
-    record = fold(proven.round_version.events)
-    return replay_input(
-        RoundInput(proven.round_version, record, rules, dealing=proven.dealing, seeds=proven.seeds)
+    version = proven.round_version
+    return RoundInput(
+        version, fold(version.events), rules, dealing=proven.dealing, seeds=proven.seeds
     )

@@ -32,6 +32,7 @@ from projections.queries.outstanding import Outstanding, outstanding_in
 from projections.rounds.lookup import RoundLocation, locate, locate_retracted
 from projections.runner.views import position_of
 from projections.wallet.queries import player_named_by
+from replay.evidence.abridging import Copy
 from replay.judging import RoundInput, run_referee
 from replay.referee.referee import Judgement
 from replay.referee.steps import Step, StepFilter, steps_of
@@ -62,6 +63,7 @@ class Replay(Struct):
     retraction: e.ImportRetracted | None = None
     events: list[e.Event] = field(default_factory=list)  # Those in force.
     server_seed: str | None = None  # Of a supplier's round, once it is revealed.
+    copy: Copy | None = None  # If it is of a player's copy of the evidence, and judged for them.
     # The rest come from the views, so a replay of evidence lacks them.
     position: int = 0
     tracked_findings: dict[str, TrackedFinding] = field(default_factory=dict)  # By id.
@@ -81,7 +83,7 @@ class Replay(Struct):
         return own + [finding for finding in unmatched if finding.id not in ids]
 
     def steps(self, is_told: StepFilter | None = None) -> list[Step]:
-        return steps_of(self.events, self.rules, is_told)
+        return steps_of(self.events, self.rules, is_told, hides_players=self.copy is not None)
 
     @property
     def shared_cards(self) -> list[str] | None:
@@ -105,7 +107,7 @@ class Replay(Struct):
     def caveats(self) -> list[str]:
         """What limits the verdict, besides the checks that were not made."""
         record, caveats = self.judgement.record, []
-        if record.is_partial:
+        if record.is_partial and not self.copy:
             caveats.append(
                 "The round is partial: it may have more players than the "
                 f"{len({bet.player for bet in record.bettors}):,} recorded, and is judged on those."
@@ -183,7 +185,10 @@ class Replay(Struct):
         seed = "secret until the shoe is retired"
         if shoe.retired:
             seed = shoe.retired.seed or "not revealed"
-        added = [("player's seed", f'"{one.seed}", from {one.player}') for one in shoe.player_seeds]
+        added = [
+            ("player's seed", f'"{one.seed}", from {one.player or "another player"}')
+            for one in shoe.player_seeds
+        ]
         words = [
             ("commitment", shoe.committed.commitment),
             *(added or [("player's seed", "none, so the table alone decided the order")]),
@@ -311,10 +316,10 @@ def read_round_version(journal: Reader, located: RoundLocation, stop: int) -> Ro
     return versions[located.stream]
 
 
-def replay_input(round_: RoundInput) -> Replay:
-    """Replay a round whose context has been gathered. This reads nothing."""
+def replay_input(round_: RoundInput, judgement: Judgement | None = None) -> Replay:
+    """Replay a round whose context has been gathered, and judge it unless that is done."""
     version, dealing, seeds = round_.version, round_.dealing, round_.seeds
-    opened, judgement = version.opened, run_referee(round_)
+    opened, judgement = version.opened, judgement or run_referee(round_)
     shoe = dealing.shoe if dealing else None
     replayed = Replay(opened, round_.rules, judgement, shoe, events=version.events)
     replayed.server_seed = revealed_seed(round_.record, seeds.reveals) if seeds else None

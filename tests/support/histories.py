@@ -40,6 +40,7 @@ from service.rounds.replay_json import replay_json
 from service.rounds.versions import number_of, read_versions
 from tests.support import evolution, postgres, slices
 from tests.support import told_rounds as rounds
+from tests.support.copies import require_as_in_the_journal
 from tests.support.dashboard import Dashboard, accept_finding
 from tests.support.homes import SERVER
 from tests.support.told_rounds import DUE, EVOLUTION, SEATS, SHARED, SOURCE, STAKE, TIME, Told
@@ -383,6 +384,7 @@ class History:
             of_play = [one for one in replayed["findings"] if one["kind"] != "wallet"]
             assert (proven["findings"], proven["owed"]) == (of_play, replayed["owed"])
             assert proven["verdict"] == replayed["verdict"] or of_play != replayed["findings"]
+            require_as_in_the_journal(self.home, self.game.id)
 
     def import_the_export(self):
         if exported := self.exported():

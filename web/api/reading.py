@@ -22,7 +22,7 @@ from replay.reasons import reason_json
 from replay.verdict import KINDS, debt_json
 from service.integrity.checkpoints import note_checkpoint
 from service.integrity.consistency import consistency_since
-from service.integrity.evidence import make_evidence
+from service.integrity.player_copy import evidence_for
 from service.rounds import event_feed
 from service.rounds.replay import replay
 from service.rounds.replay_json import replay_with_casework_json
@@ -31,7 +31,7 @@ from web.requests import fields
 from web.requests.access import API_PREFIX, needs
 from web.requests.context import home, views
 from web.requests.paging import Page, by_cursor
-from web.requests.round_addresses import FINDING_STATES, RoundAddress, RoundFilters
+from web.requests.round_addresses import FINDING_STATES, EvidenceAddress, RoundAddress, RoundFilters
 
 routes = Blueprint(
     "read", __name__, url_prefix=API_PREFIX, description="For a token that may read, or a user."
@@ -209,8 +209,8 @@ def _note_if_sent(checkpoint: str) -> None:
 
 @routes.route("/evidence")
 @needs("read")
-@_query_of(RoundAddress)
+@_query_of(EvidenceAddress)
 @routes.response(200, description="A file for `cutcard verify-evidence`.")
-def evidence(reference: str) -> Response:
+def evidence(address: tuple[str, str | None]) -> Response:
     """Fetch one round's evidence"""
-    return Response(write_file(make_evidence(home(), reference)), mimetype="application/json")
+    return Response(write_file(evidence_for(home(), *address)), mimetype="application/json")

@@ -21,7 +21,7 @@ from projections.findings.queries import Share
 from projections.ledger import accounts
 from projections.wallet.queries import rounds_in_the_wallet
 from replay.evidence.proof_files import write_file
-from service.integrity.evidence import make_evidence
+from service.integrity.player_copy import evidence_for
 from service.rounds import event_feed
 from service.rounds.excerpt import Excerpt
 from service.rounds.replay import Replay, Unrecorded, read_unrecorded, replay
@@ -173,8 +173,10 @@ def events() -> str:
 @pages.get("/evidence.json")
 @needs("player")
 def evidence() -> Response:
-    reference = round_in_address()
-    file = write_file(make_evidence(home(), reference))
+    reference, player = round_in_address(), from_address(player=text())["player"]
+    if not user().may("viewer"):
+        player = user().name
+    file = write_file(evidence_for(home(), reference, player))
     note_download("evidence")
     return as_attachment(
         Response(file, mimetype="application/json"), _evidence_file_name(reference)

@@ -90,8 +90,18 @@ class RoundAddress(Schema):
     id = text(required=True)
 
     @post_load
-    def _as_reference(self, data: dict[str, Any], **_: Any) -> str:
+    def finish(self, data: dict[str, Any], **_: Any) -> Any:
         return "/".join(filter(None, (data["source"], data["id"])))
+
+
+class EvidenceAddress(RoundAddress):
+    """The address of a round's evidence. It loads as the round's text, and any player."""
+
+    player = text("Gives this player's copy, which names nobody else.")
+
+    @post_load
+    def finish(self, data: dict[str, Any], **_: Any) -> Any:
+        return super().finish(data), data["player"]
 
 
 def round_in_address() -> str:

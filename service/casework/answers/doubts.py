@@ -5,9 +5,7 @@ The source's own words are left out: they mean nothing to a player, and may be a
 
 from msgspec.structs import replace
 
-from replay.findings.claims import findings_concerning
 from replay.reasons import ReasonKind
-from replay.referee.play import review_play
 from replay.referee.unknown import NOT_JUDGED
 from replay.verdict import Settlement
 from service.rounds.replay import Replay
@@ -44,22 +42,6 @@ def doubts_in_words(replayed: Replay, bets: list[Settlement], fits_other_rules: 
     doubts += [_OTHER_RULES] if fits_other_rules else []
     doubts += [_BY_KIND.get(bet.reason.kind, "") for bet in bets if bet.reason and bet.due is None]
     return list(dict.fromkeys(filter(None, doubts)))
-
-
-def rests_on_other_rules(replayed: Replay, player: str) -> bool:
-    """Whether the player's bets are spared a finding only by varying the rules that were assumed.
-
-    The verdict cannot say: its reasons are the whole round's, and it has none beside a fault.
-    """
-    if not replayed.rules.assumed:
-        return False
-    record = replayed.judgement.record
-    as_assumed = review_play(replayed.events, record, replayed.rules)[0].findings
-    reported = {(found.rule, found.box, found.player, found.hand) for found in replayed.findings}
-    return any(
-        (found.rule, found.box, found.player, found.hand) not in reported
-        for found in findings_concerning(player, as_assumed, record)
-    )
 
 
 def arithmetic_for_the_player(bet: Settlement) -> str:

@@ -15,15 +15,17 @@ from domain.streams import RoundKey, dispute_stream
 from domain.wallet import Transaction
 from projections.adjustments.queries import Line
 from replay.findings.claims import findings_concerning
+from replay.one_player import KINDS_FROM_THE_RECORD, rests_on_other_rules
 from replay.referee.side_bets import NO_RULES
 from replay.referee.unknown import NOT_JUDGED
 from replay.verdict import Finding, Settlement
 from replay.wallet.digits import code_in_wallet
 from replay.wallet.reconcile import reconcile_round
 from service.casework.answers import doubts
-from service.casework.answers.changes import KINDS_FROM_THE_RECORD, ids_that_can_clear, on_record
+from service.casework.answers.changes import ids_that_can_clear
 from service.casework.answers.money import RoundMoney, totals
 from service.core.home import Home
+from service.rounds.on_record import on_record
 from service.rounds.replay import Replay, Unrecorded, replay_or_unrecorded
 
 # For findings on the whole round, whose own messages can name other boxes, hands and rounds.
@@ -90,7 +92,10 @@ class DisputedRound:
 
     @cached_property
     def rests_on_other_rules(self) -> bool:
-        return self.replay is not None and doubts.rests_on_other_rules(self.replay, self.player)
+        if (replayed := self.replay) is None:
+            return False
+        record, rules = replayed.judgement.record, replayed.rules
+        return rests_on_other_rules(self.player, replayed.events, record, rules, replayed.findings)
 
     @property
     def doubts(self) -> list[str]:

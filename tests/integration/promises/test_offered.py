@@ -110,6 +110,7 @@ REQUESTS = """
     GET /api/v1/proofs/consistency?old_size=1
     GET /api/v1/evidence?id=left-open
     GET /api/v1/evidence?id=a
+    GET /api/v1/evidence?id=left-open&player=p
     GET /round.json?id=short
     GET /evidence.json?id=short
     GET /fairness.json?mistyped=1

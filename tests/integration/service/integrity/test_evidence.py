@@ -222,7 +222,7 @@ def signed_by(signer, evidence):
     """As the holder of a key would, after changing the file."""
     file = read_file(json.dumps(evidence), Evidence)
     head = Checkpoint.parse(Note.parse(file.checkpoint).text)
-    contents = signer.sign(contents_text(head, file.events, file.hole_cards))
+    contents = signer.sign(contents_text(head, file))
     return evidence | {"checkpoint": signer.sign(head.text), "contents": contents}
 
 
@@ -309,7 +309,7 @@ def test_sealed_nonsense_is_never_verified(cutcard, history, home, check, change
         (lambda text: "", "is empty"),
         (lambda text: "[]", "format is not"),
         (lambda text: "[" * 100_000, "holds a value"),
-        (lambda text: text.replace("evidence/1", "evidence/3", 1), "newer release"),
+        (lambda text: text.replace("evidence/1", "evidence/9", 1), "newer release"),
         (lambda text: text.replace("evidence/1", "evidence/2", 1), "has a `proof` where"),
         (lambda text: text.replace("{", '{"verdict": "verified",', 1), "unknown field `verdict`"),
         (lambda text: text.replace("{", '{"checkpoint": "",', 1), "same key twice"),

@@ -90,12 +90,14 @@ def test_the_operator_cannot_sign_a_pack_that_disagrees_with_itself(operator, cu
     cutcard("checkpoint", "--output", "later.txt")
     honest = Unpacked("pack.zip")
     cutcard("evidence", honest.sampled[0], "--output", "later.json")
+    cutcard("evidence", honest.sampled[0], "--player", "p", "--output", "copy.json")
     later, evidence = Path("later.txt").read_bytes(), Path("later.json").read_bytes()
     sample, repaid = honest.contents["sample"], honest.files[FIRST].replace(b"2000", b"3000")
     twice = [sample[0], sample[0] | {"evidence": SECOND}, sample[2]]
     for files, contents, told in [
         ({FIRST: honest.files[SECOND]}, {}, "not the listed one"),
         ({FIRST: evidence}, {}, "another checkpoint than the pack's"),
+        ({FIRST: Path("copy.json").read_bytes()}, {}, "one player's copy"),
         ({FIRST: repaid}, {}, "is not the one that was sealed"),
         ({"checkpoint.txt": later}, {}, "not the checkpoint that the list of contents names"),
         ({"evidence/00004.json": evidence}, {}, "not those of its sample"),
