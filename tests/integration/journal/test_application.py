@@ -1,5 +1,7 @@
 """All that the journal inherits from `eventsourcing` goes through the seal."""
 
+from types import SimpleNamespace
+
 import pytest
 from eventsourcing.application import AggregateNotFoundError, Application
 from eventsourcing.persistence import ApplicationRecorder
@@ -79,7 +81,8 @@ def test_a_save_can_depend_on_what_was_recorded_since(journal, after, conflicts_
     assert journal.last_position() == 5 + is_saved
 
 
-def test_save_stores_the_same_bytes_as_a_bulk_append(home):
+def test_save_stores_the_same_bytes_as_a_bulk_append(home, monkeypatch):
+    monkeypatch.setattr("journal.salt.secrets", SimpleNamespace(token_bytes=bytes))
     seat = Seat("KS 8H QD TC").deal(100).play("stand")
     with journal_in(home) as journal:
         journal.save(*seat.entries)
