@@ -13,7 +13,7 @@ WITHHELD = "(left out)"  # In place of words that could be about someone else.
 # signature alone, so none may be a card, a bet, a ruleset or a commitment.
 STAND_INS: dict[type[e.Event], str] = {
     e.BoxDealtIn: "another player's box, without their name and bet",
-    e.NotUnderstood: "an entry on another box that was not understood, without its words",
+    e.NotUnderstood: "an entry that was not understood, without its words",
     e.RoundVoided: "the voiding of the round, without its reason",
     e.RoundContested: "a conflicting record, without the differences",
     e.VersionAccepted: "the choice of this version of the round, without its reason",
@@ -79,7 +79,7 @@ def abridge_round(
                 yield event if event.box in own_boxes else None
             case e.NotUnderstood(behind=str(bettor)):
                 yield event if bettor == player else None
-            case e.NotUnderstood() if event.box and event.box not in own_boxes:
+            case e.NotUnderstood() if not (is_alone or event.box in own_boxes):
                 yield e.NotUnderstood(event.what, WITHHELD, event.box)
             case e.RoundVoided() if event.by or not is_alone:
                 yield e.RoundVoided(WITHHELD, event.at, event.dealer_looked)
