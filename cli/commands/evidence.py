@@ -33,7 +33,8 @@ def evidence(home_path: Path, reference: str, player: str | None, output: Path) 
     """
     with caught_up_home(home_path) as home:
         text = write_file(evidence_for(home, reference, player))
-    save(home_path, output, text, f"the evidence of {reference}")
+    whose = "" if player is None else f"{player}'s copy of "
+    save(home_path, output, text, f"{whose}the evidence of {reference}")
     return options.OK
 
 

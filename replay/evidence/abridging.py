@@ -50,8 +50,8 @@ class Copy(Struct):
         if self.left_out or self.abridged:
             sentences.append(
                 "The seal does not prove what is left out or abridged. That it hides nothing of "
-                "this player's rests on the signed list of contents, which anyone with the journal "
-                "can check."
+                "this player's rests on the signed list of contents. The whole round's evidence "
+                "would show a false list."
             )
         return sentences
 
