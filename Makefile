@@ -30,7 +30,7 @@ test-postgres: $(READY)
 test-floors:
 	$(PYTHON) -m venv --clear build/floors
 	build/floors/bin/pip install --quiet uv
-	$(FLOORS_INSTALL) --resolution lowest-direct --editable '.[cluster,postgres]'
+	$(FLOORS_INSTALL) --resolution lowest-direct --editable '.[cluster,postgres,sso]'
 	$(FLOORS_INSTALL) hypothesis playwright pytest pytest-xdist
 	build/floors/bin/pytest $(TESTS)
 

@@ -3,7 +3,7 @@
 FROM python:3.11-slim-bookworm AS build
 COPY . /source
 RUN python -m venv /opt/cutcard \
-    && /opt/cutcard/bin/pip install --no-cache-dir --constraint /source/constraints.txt '/source[postgres]' \
+    && /opt/cutcard/bin/pip install --no-cache-dir --constraint /source/constraints.txt '/source[postgres,sso]' \
     && install -m 755 /source/deploy/cutcard-nightly /opt/cutcard/bin
 
 FROM python:3.11-slim-bookworm

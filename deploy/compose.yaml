@@ -5,8 +5,9 @@ x-cutcard: &cutcard
   build:
     context: ..
     dockerfile: deploy/Dockerfile
-  environment:
+  environment: &environment
     CUTCARD_DATABASE_URL: postgresql://cutcard@db/cutcard
+    CUTCARD_PASSWORDS: ${CUTCARD_PASSWORDS:-on}
     CUTCARD_URL: ${CUTCARD_URL:-http://127.0.0.1:8021}
     PGPASSWORD: &password ${DATABASE_PASSWORD:?set it in deploy/.env}
   depends_on:
@@ -41,6 +42,14 @@ services:
     # A proxy on the host comes from an address that Docker chooses. The port is published on
     # loopback only. If you publish it more widely, give --proxy the proxy's address.
     command: [cutcard, serve, --host, 0.0.0.0, --proxy, 0.0.0.0/0]
+    environment:
+      <<: *environment
+      CUTCARD_SSO_ISSUER: ${CUTCARD_SSO_ISSUER:-}
+      CUTCARD_SSO_CLIENT_ID: ${CUTCARD_SSO_CLIENT_ID:-}
+      CUTCARD_SSO_SECRET: ${CUTCARD_SSO_SECRET:-}
+      CUTCARD_SSO_ROLE_CLAIM: ${CUTCARD_SSO_ROLE_CLAIM:-}
+      CUTCARD_SSO_ROLES: ${CUTCARD_SSO_ROLES:-}
+      CUTCARD_SSO_SCOPES: ${CUTCARD_SSO_SCOPES:-}
     ports: ["127.0.0.1:8021:8021"]
     volumes:
       - home:/var/lib/cutcard

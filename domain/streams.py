@@ -212,7 +212,7 @@ def write_off_stream(write_off: str) -> str:
     return f"{WRITE_OFF_PREFIX}{write_off}"
 
 
-# An event's `by` is a user's name, which holds no colon, or is made by one of these.
+# An event's `by` is a local user's name, which holds no colon, or is made by one of these.
 
 
 def shell_actor(account: str) -> str:
@@ -226,6 +226,15 @@ def inbox_actor(account: str) -> str:
 
 def token_actor(name: str) -> str:
     return f"token:{name}"
+
+
+def sso_actor(name: str) -> str:
+    """Return the name of a user who comes from a provider of single sign-on."""
+    return f"sso:{name}"
+
+
+def is_sso_actor(by: str) -> bool:
+    return by.startswith("sso:")
 
 
 def is_token_actor(by: str) -> bool:

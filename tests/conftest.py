@@ -22,7 +22,7 @@ from tests.support.dashboard import Dashboard
 from tests.support.homes import SERVER
 from tests.support.paths import ROOT
 
-pytest_plugins = ["tests.support.browsing"]
+pytest_plugins = ["tests.support.browsing", "tests.support.provider"]
 
 settings.register_profile(
     "seeded",

@@ -8,6 +8,7 @@ from flask import Flask, Response, g, request
 from flask_wtf import CSRFProtect
 
 from service.auth.sessions import cookie_secret, hash_of
+from service.auth.ways_in import PASSWORDS_ONLY, WaysIn
 from service.core.home import Home
 from service.imports.post_queue import PostQueue
 from web import monitoring, pages
@@ -33,7 +34,7 @@ _SECURITY_HEADERS = {
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
-def create_app(home: Home, is_https: bool = False) -> Flask:
+def create_app(home: Home, is_https: bool = False, ways_in: WaysIn = PASSWORDS_ONLY) -> Flask:
     """Make the application that serves a home. With `is_https`, its cookie needs HTTPS."""
     for ending, media_type in _MEDIA_TYPES.items():
         mimetypes.add_type(media_type, ending)
@@ -41,6 +42,7 @@ def create_app(home: Home, is_https: bool = False) -> Flask:
     secret = cookie_secret(home)
     app.extensions["cutcard"] = home
     app.extensions["cutcard-posts"] = PostQueue(home)
+    app.extensions["cutcard-ways-in"] = ways_in
     app.config.update(
         SECRET_KEY=secret,
         # Browsers share cookies between ports, and two homes may be served side by side.

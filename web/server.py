@@ -11,6 +11,7 @@ from waitress.channel import HTTPChannel
 from waitress.server import create_server
 
 from domain.errors import CutcardError
+from service.auth.ways_in import WaysIn
 from service.core.home import Home
 from service.core.logs import log
 from service.jobs.uploads import MAX_UPLOAD_BYTES
@@ -25,12 +26,14 @@ THREADS = 16
 class Listener:
     """A server for one home. It takes its port when it is made, and answers once it is run."""
 
-    def __init__(self, home: Home, *, host: str, port: int, url: str | None, proxy: str) -> None:
+    def __init__(
+        self, home: Home, *, host: str, port: int, url: str | None, proxy: str, ways_in: WaysIn
+    ) -> None:
         """Take the port. `url` is the public address, if the proxy at `proxy` stands in front."""
         home.journal.keys.signer()  # Every sign-in is an event, so say now if none can be sealed.
         home.views.map_into_memory()
         is_https = url is not None and url.startswith("https:")
-        app = create_app(home, is_https)
+        app = create_app(home, is_https, ways_in)
         served = BehindProxy(app, networks_of(proxy)) if url else app
         self._socket = _listen(host, port)
         address, port = self._socket.getsockname()[:2]

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
 from cli import options
 from cli.printing.output import say
+from cli.sign_in_options import read_ways_in, sign_in_options
 from cli.views import caught_up_home
 from journal.sqlite.library import wal_reset_warning
 from service.auth import users
+from service.auth.ways_in import PASSWORDS_ONLY, WaysIn
 from service.core.home import Home
 from service.core.logs import Level, log, logging_at
 
@@ -39,20 +42,31 @@ LOOPBACK = "127.0.0.1"
     show_default=True,
     help="With --url, trust X-Forwarded-For from this address, CIDR range or host name.",
 )
+@sign_in_options
 @options.log_level
 @click.pass_obj
 def serve(
-    home_path: Path, host: str, port: int, url: str | None, proxy: str, log_level: Level
+    home_path: Path,
+    /,
+    host: str,
+    port: int,
+    url: str | None,
+    proxy: str,
+    log_level: Level,
+    **sign_in: Any,
 ) -> int:
     """Serve the dashboard, the table and the API."""
+    ways_in = read_ways_in(url, **sign_in)
     with logging_at(log_level), caught_up_home(home_path) as home:
 
         def warn_if_no_users(_url: str) -> None:
-            if not users.users(home):
+            if not (ways_in.sso or users.users(home)):
                 advice = "Nobody can sign in yet. Run `cutcard user add NAME --role admin`."
                 log("warning", "no-users", message=advice)
 
-        return run_server(home, warn_if_no_users, host=host, port=port, url=url, proxy=proxy)
+        return run_server(
+            home, warn_if_no_users, host=host, port=port, url=url, proxy=proxy, ways_in=ways_in
+        )
 
 
 def run_server(
@@ -63,12 +77,13 @@ def run_server(
     host: str = LOOPBACK,
     url: str | None = None,
     proxy: str = LOOPBACK,
+    ways_in: WaysIn = PASSWORDS_ONLY,
 ) -> int:
     """Serve a home until interrupted. `on_ready` gets the dashboard's address once it listens."""
     from service.notices.background import sending_notices
     from web.server import Listener  # Flask is slow to load, and --help has no use for it.
 
-    with Listener(home, host=host, port=port, url=url, proxy=proxy) as listener:
+    with Listener(home, host=host, port=port, url=url, proxy=proxy, ways_in=ways_in) as listener:
         if listener.is_exposed:
             advice = "Passwords and tokens will cross the network unencrypted. See --url."
             log("warning", "unencrypted", message=advice)

@@ -7,7 +7,8 @@ import click
 
 from cli import options
 from cli.printing.output import say, say_json, say_table, say_wrapped
-from service.auth import sessions, users
+from cli.sign_in_options import warn_if_passwords_are_off
+from service.auth import sessions, sso_users, users
 from service.auth.users import ROLES, Role
 from service.core.home import Home, open_home
 
@@ -47,6 +48,7 @@ def add(home_path: Path, name: str, role: Role, password: bool, url: str, as_jso
     with open_home(home_path, create=True) as home:
         users.add_user(home, name, role, options.actor(), typed)
         address = None if password else sign_in_link(home, name, url)
+    warn_if_passwords_are_off()
     if as_json:
         say_json({"user": name, "role": role, "link": address})
     else:
@@ -65,6 +67,7 @@ def link(home_path: Path, name: str, url: str, as_json: bool) -> int:
     """Print a one-time sign-in link. It is for a user who has no password, or has lost it."""
     with open_home(home_path) as home:
         address = sign_in_link(home, name, url)
+    warn_if_passwords_are_off()
     if as_json:
         say_json({"user": users.read_name(name), "link": address})
     else:
@@ -78,15 +81,18 @@ def link(home_path: Path, name: str, url: str, as_json: bool) -> int:
 def list_users(home_path: Path, as_json: bool) -> int:
     """List the users."""
     with open_home(home_path) as home:
-        found = users.users(home)
+        found, identities = users.users(home), sso_users.identities(home)
     if as_json:
         for account in found:
+            issuer, subject = identities.get(account.name, (None, None))
             say_json(
                 {
                     "user": account.name,
                     "role": account.role,
                     "disabled": bool(account.is_disabled),
                     "has_password": bool(account.has_password),
+                    "issuer": issuer,
+                    "subject": subject,
                 }
             )
     elif found:
@@ -97,8 +103,10 @@ def list_users(home_path: Path, as_json: bool) -> int:
 
 
 def _user_row(account: users.User) -> tuple[str, ...]:
-    note = "disabled" if account.is_disabled else "" if account.has_password else "no password"
-    return account.name, account.role, note
+    way_in = (
+        "no password" if account.lacks_a_password else "" if account.is_local else "single sign-on"
+    )
+    return account.name, account.role, "disabled" if account.is_disabled else way_in
 
 
 @user.command("password")
@@ -107,8 +115,9 @@ def _user_row(account: users.User) -> tuple[str, ...]:
 def set_password(home_path: Path, name: str) -> int:
     """Set a password, and end the user's sessions. It is asked for, or read from a pipe."""
     with open_home(home_path) as home:
-        known_name = users.user_named(home, name).name
+        known_name = users.local_user_named(home, name).name
         users.set_password(home, known_name, _read_password(), options.actor())
+    warn_if_passwords_are_off()
     say("The password is set.")
     return options.OK
 

@@ -46,6 +46,24 @@ users = Table(
     Column("password", Text),  # Its hash.
 )
 
+# Who a user of single sign-on is at their provider.
+sso_users = Table(
+    "sso_users",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("issuer", Text, nullable=False),
+    Column("subject", Text, nullable=False),
+    sqlalchemy.UniqueConstraint("issuer", "subject"),
+)
+
+# Each user name and e-mail address that such a user has ever come with, by its hash.
+sso_aliases = Table(
+    "sso_aliases",
+    metadata,
+    Column("user", Text, primary_key=True),
+    Column("hash", Text, primary_key=True),
+)
+
 # Sign-in links and sessions, by the hash of their secret.
 passes = Table(
     "passes",

@@ -21,7 +21,7 @@ LINK_LIFETIME = timedelta(hours=24)
 
 COOKIE_SECRET = "cookie-secret"
 
-_Kind = Literal["link", "link-session", "password-session"]
+Kind = Literal["link", "link-session", "password-session", "sso-session"]
 
 _IS_ENABLED = tables.users.c.is_disabled == 0
 _USER_AND_KIND = (
@@ -50,14 +50,14 @@ def cookie_secret(home: Home) -> str:
 
 def issue_link(home: Home, name: str, by: str) -> str:
     """Return the code of a new sign-in link. The user's earlier link stops working."""
-    user = users.user_named(home, name)
+    user = users.local_user_named(home, name)
     if user.is_disabled:
         raise InputError(f"The user {user.name} is disabled.")
     earlier = passes.delete().where(passes.c.kind == "link", passes.c.user == user.name)
     with home.private.transaction() as connection:
         connection.execute(earlier)
         record_action(home, by, "link-issued", user.name)
-        return _issue(connection, "link", user.name, LINK_LIFETIME)
+        return issue(connection, "link", user.name, LINK_LIFETIME)
 
 
 def is_password(home: Home, name: str, password: str) -> bool:
@@ -82,7 +82,7 @@ def sign_in_with_password(home: Home, name: str, password: str) -> str | None:
         return None
     with home.private.transaction() as connection:
         record_action(home, name, "signed-in", detail="with a password")
-        return _issue(connection, "password-session", name, SESSION_LIFETIME)
+        return issue(connection, "password-session", name, SESSION_LIFETIME)
 
 
 def sign_in_with_link(home: Home, code: str) -> str | None:
@@ -95,7 +95,7 @@ def sign_in_with_link(home: Home, code: str) -> str | None:
             return None
         connection.execute(passes.delete().where(is_this_link))
         record_action(home, name, "signed-in", detail="with a link")
-        return _issue(connection, "link-session", name, SESSION_LIFETIME)
+        return issue(connection, "link-session", name, SESSION_LIFETIME)
 
 
 def session_of(home: Home, secret: str) -> Session | None:
@@ -113,7 +113,7 @@ def sign_out(home: Home, name: str, secret: str) -> None:
     record_action(home, name, "signed-out")
 
 
-def _issue(connection: Connection, kind: _Kind, name: str, lifetime: timedelta) -> str:
+def issue(connection: Connection, kind: Kind, name: str, lifetime: timedelta) -> str:
     """Store a new link or session, and return its secret. All expired ones are removed."""
     secret, expires_us = secrets.token_urlsafe(32), to_microseconds(now() + lifetime)
     connection.execute(passes.delete().where(passes.c.expires_us < to_microseconds(now())))

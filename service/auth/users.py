@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple, get_args
 from sqlalchemy import select
 
 from domain.errors import InputError, UnknownError
+from domain.streams import is_sso_actor, sso_actor
 from journal.private import tables
 from service.core.audit_log import record_action
 from service.core.home import Home
@@ -29,6 +30,7 @@ SELECT_USERS = select(
 )
 
 _NAME = re.compile(r"[a-z0-9][a-z0-9._@-]{0,63}")
+_SSO_NAME = re.compile(sso_actor(_NAME.pattern))
 
 
 class User(NamedTuple):
@@ -43,6 +45,15 @@ class User(NamedTuple):
         """Make a user from a row of `SELECT_USERS`."""
         name, role, zone, is_disabled, has_password = row
         return cls(name, role, zone, bool(is_disabled), has_password)
+
+    @property
+    def is_local(self) -> bool:
+        """Whether Cutcard itself signs them in and gives them their role, and not a provider."""
+        return not is_sso_actor(self.name)
+
+    @property
+    def lacks_a_password(self) -> bool:
+        return self.is_local and not self.has_password
 
     def may(self, role: Role) -> bool:
         """Say whether they have this role or a higher one."""
@@ -62,9 +73,22 @@ def users(home: Home) -> list[User]:
 
 
 def user_named(home: Home, name: str) -> User:
-    for row in home.private.select(SELECT_USERS.where(_columns.name == read_name(name))):
+    stored = name.strip().lower()
+    if not _SSO_NAME.fullmatch(stored):
+        stored = read_name(name)
+    for row in home.private.select(SELECT_USERS.where(_columns.name == stored)):
         return User.from_row(row)
     raise UnknownError(f"Unknown user {name!r}. `cutcard user list` lists them.")
+
+
+def local_user_named(home: Home, name: str) -> User:
+    """Return a user who may be given a role, a password or a sign-in link."""
+    if not (user := user_named(home, name)).is_local:
+        raise InputError(
+            f"{user.name} uses single sign-on. Their role comes from the provider, "
+            "and they cannot have a password or a sign-in link."
+        )
+    return user
 
 
 def add_user(home: Home, name: str, role: Role, by: str, password: str | None = None) -> User:
@@ -80,11 +104,13 @@ def add_user(home: Home, name: str, role: Role, by: str, password: str | None = 
 
 
 def set_role(home: Home, name: str, role: Role, by: str) -> None:
+    name = local_user_named(home, name).name
     _update(home, name, {"role": role}, by=by, action="role-changed", detail=role)
 
 
 def set_password(home: Home, name: str, password: str, by: str) -> None:
     """Set a user's password, which ends their sessions and voids their sign-in link."""
+    name = local_user_named(home, name).name
     values = {"password": _hash_password(password)}
     _update(home, name, values, by=by, action="password-set", sign_out=True)
 

@@ -35,6 +35,7 @@ from projections.findings.queries import (
 from projections.queries.outstanding import outstanding_in
 from projections.runner.views import position_of
 from projections.wallet.queries import adjustment_row_ids
+from service.auth.two_people import require_two_people
 from service.core.free_text import is_same_text, read_free_text, read_id, require_same_content
 from service.core.home import Home, now
 from service.core.retry import retry_if_stale
@@ -145,6 +146,7 @@ def approve(home: Home, id_: str, by: str) -> bool:
         with home.views.current() as connection:
             adjustment = load_adjustment(home, id_)
             approval, seen = adjustment.approve(by, now()), position_of(connection)
+            require_two_people(home, adjustment.proposed.by, by)
             if approval and not adjustment.proposed.reverses:
                 _require_still_owed(connection, adjustment.lines)
         home.journal.save(*approval, after=seen, conflicts_with=DECISIVE)

@@ -26,6 +26,7 @@ from projections.fairness.alarms import (
 )
 from projections.fairness.queries import FairnessScope, scope_by_id
 from projections.runner.views import position_of
+from service.auth.two_people import require_two_people
 from service.casework import cases
 from service.core.free_text import is_same_text, read_free_text, read_id, require_same_content
 from service.core.home import Home, now
@@ -124,7 +125,9 @@ def approve_closing(home: Home, table: int, id_: str, key: str, by: str) -> bool
             rounds=scope.results.rounds,
             tests=tests,
         )
-        closing = load_alarm(home.journal, id_).approve(key, closed, raised_at(scope))
+        alarm = load_alarm(home.journal, id_)
+        closing = alarm.approve(key, closed, raised_at(scope))
+        require_two_people(home, alarm.proposals[-1].made.by, by)
         home.journal.save(*closing, after=seen, conflicts_with=_RENUMBERING)
         return bool(closing)
 

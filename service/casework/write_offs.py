@@ -14,6 +14,7 @@ from domain.streams import Entry, entries, write_off_stream
 from journal import free_text
 from projections.findings.queries import TrackedFinding, findings_by_id
 from projections.runner.views import position_of
+from service.auth.two_people import require_two_people
 from service.casework.adjustments import DECISIVE
 from service.core.free_text import is_same_text, read_free_text
 from service.core.home import Home, now
@@ -52,6 +53,7 @@ def approve(home: Home, id_: str, by: str) -> bool:
         with home.views.current() as connection:
             write_off, seen = load_write_off(home, id_), position_of(connection)
             approval = write_off.approve(by, now())
+            require_two_people(home, write_off.proposed.by, by)
             if approval and (change := change_in(write_off, findings_in(connection, write_off))):
                 raise InputError(
                     f"Cannot approve it: {change}. Decline it, and have it proposed afresh."

@@ -80,6 +80,8 @@ def addresses(cutcard, history, dashboard):
         "/games",
         "/account",
         "/sign-in",
+        "/sign-in/sso",
+        "/sign-in/sso/callback",
     ]
 
 

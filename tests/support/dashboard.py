@@ -145,6 +145,9 @@ class Dashboard:
         self.app.jinja_env.bytecode_cache = _COMPILED
         self.app.jinja_env.undefined = _NoMissingAttributes
 
+    def offer(self, ways_in):
+        self.app.extensions["cutcard-ways-in"] = ways_in
+
     def stranger(self):
         return Visitor(self.app)
 

@@ -1,11 +1,10 @@
 """The pages for signing in and out, and for a user's own password and time zone."""
 
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from flask import Blueprint, abort, flash, g, redirect, render_template, request, session, url_for
+from flask import Blueprint, abort, flash, g, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 from marshmallow import Schema
 
@@ -21,11 +20,12 @@ from web.requests.fields import Verbatim, parsed
 from web.requests.forms import action
 from web.requests.inputs import from_address, from_form
 from web.requests.request_log import client_address
+from web.requests.signing_in import start_session, ways_in
 from web.requests.zones import read_typed_zone
 
 pages = Blueprint("account", __name__)
 
-_LOCAL_PATH = re.compile(r"/(?!/)[^\x00-\x20\\]*")
+_NO_PASSWORDS = "Passwords and sign-in links are turned off on this server."
 
 
 @pages.get("/sign-in")
@@ -35,23 +35,25 @@ def sign_in() -> ResponseReturnValue:
     code = from_address(Schema, code=Verbatim(None))["code"] if request.method == "GET" else None
     if code is None:
         return render_template("sign_in.html")
+    if not ways_in().has_passwords:
+        return _refuse(_NO_PASSWORDS)
     if secret := sessions.sign_in_with_link(home(), code):
         return _start_session(secret)
     _log_failure("link")
-    g.form_error = "This link has been used, or has expired. Ask whoever sent it for another."
-    return render_template("sign_in.html"), 403
+    return _refuse("This link has been used, or has expired. Ask whoever sent it for another.")
 
 
 @pages.post("/sign-in")
 @needs("nothing")
 @form_on("account.sign_in")
 def sign_in_with_password() -> ResponseReturnValue:
+    if not ways_in().has_passwords:
+        return _refuse(_NO_PASSWORDS)
     form = from_form(name=Verbatim(), password=Verbatim())
     if secret := _try_password(sessions.sign_in_with_password, form["name"], form["password"]):
         return _start_session(secret)
     _log_failure("password", form["name"])
-    g.form_error = "The name or the password is wrong."
-    return render_template("sign_in.html"), 403
+    return _refuse("The name or the password is wrong.")
 
 
 def _try_password(check: Callable[[Home, str, str], Outcome], name: str, password: str) -> Outcome:
@@ -74,14 +76,13 @@ def _log_failure(why: str, typed_name: str = "") -> None:
 
 
 def _start_session(secret: str) -> ResponseReturnValue:
-    g.session = sessions.session_of(home(), secret)  # So that the log says who came in.
-    session.clear()
-    session["secret"] = secret
     query = from_address(Schema, unsaved=Verbatim(), next=Verbatim())
-    if query["unsaved"]:
-        flash("Your session had ended, so the form was not sent. Send it again.", "warning")
-    is_local = _LOCAL_PATH.fullmatch(query["next"])
-    return redirect(query["next"] if is_local else url_for("overview.page"), 303)
+    return start_session(secret, query["next"], bool(query["unsaved"]))
+
+
+def _refuse(message: str) -> ResponseReturnValue:
+    g.form_error = message
+    return render_template("sign_in.html"), 403
 
 
 @action(pages, "/sign-out", "player", page="account.page")
@@ -108,7 +109,7 @@ def set_zone() -> str:
 @action(pages, "/account/password", "player", page="account.page")
 def set_password() -> str:
     form = from_form(old=Verbatim(), new=Verbatim(), again=Verbatim(None))
-    name, new = user().name, form["new"]
+    name, new = users.local_user_named(home(), user().name).name, form["new"]
     if not (g.session.is_from_a_link or _try_password(sessions.is_password, name, form["old"])):
         _log_failure("present-password", name)
         raise InputError("The present password is wrong.")

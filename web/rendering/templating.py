@@ -19,6 +19,7 @@ from projections.activity import queries as activity_queries
 from projections.rounds.coverage import OVERLAP_NOTE
 from replay.reasons import reasons_in_brief
 from replay.verdict import UNCHECKED
+from service.auth.two_people import why_not_two_people
 from service.auth.users import Role
 from service.casework import cases
 from service.core.free_text import new_id
@@ -28,9 +29,10 @@ from service.core.settings import settings_of
 from service.filings.figures import as_cell
 from service.filings.records import subject_in_words
 from service.jobs.wording import for_a_page
-from web.requests.context import home, views, zone
+from web.requests.context import home, user, views, zone
 from web.requests.ignored_parameters import ignored_in_words
 from web.requests.paging import current_url
+from web.requests.signing_in import ways_in
 from web.requests.zones import places
 
 
@@ -74,6 +76,8 @@ def set_up(app: Flask) -> None:
         round_url=round_url,
         typed=typed,
         was_refused=was_refused,
+        ways_in=ways_in,
+        why_not_approve=why_not_approve,
         write_offs_take_two=write_offs_take_two,
         zone=zone,
         zone_name=zone_name,
@@ -147,6 +151,11 @@ def may(role: Role) -> bool:
 
 def possible_owners() -> list[str]:
     return cases.possible_owners(home())
+
+
+def why_not_approve(proposer: str) -> str | None:
+    """Return why the signed-in user cannot be the second person for this one, if they cannot."""
+    return why_not_two_people(home(), proposer, user().name)
 
 
 def write_offs_take_two() -> bool:

@@ -13,6 +13,7 @@ from service.auth.users import ROLES, Role
 from service.core.logs import log
 from web.requests.context import home
 from web.requests.request_log import client_address
+from web.requests.signing_in import ways_in
 
 View = TypeVar("View", bound=Callable[..., Any])
 Need = Role | tokens.Scope | Literal["nothing"]
@@ -79,7 +80,8 @@ def check_access() -> ResponseReturnValue | None:
     if _takes_tokens() and "Authorization" in request.headers:
         _admit_token(need, is_routed=view is not None)
         return None
-    if not (signed_in := sessions.session_of(home(), session.get("secret", ""))):
+    signed_in = sessions.session_of(home(), session.get("secret", ""))
+    if not signed_in or (signed_in.user.is_local and not ways_in().has_passwords):
         return _send_to_sign_in()
     g.session = signed_in
     if view is None:

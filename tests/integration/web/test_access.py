@@ -17,6 +17,7 @@ PASSWORD = "a long enough password"
 
 # Written out here, so that a route's own word for what it needs is not taken on trust.
 OPEN = {"GET /sign-in", "POST /sign-in", "GET /healthz", "GET /static/<path:filename>"}
+OPEN |= {"GET /sign-in/sso", "GET /sign-in/sso/callback"}
 OWN = {"GET /account", "POST /sign-out", "POST /account/zone", "POST /account/password"}
 PLAY = {"GET /table", "GET /table.json", "POST /table/move.json", "GET /cards/<card>.svg"}
 OWN_ROUNDS = {"GET /table/rounds", "GET /table/latest", "GET /evidence.json"}
@@ -134,7 +135,7 @@ def test_a_change_to_a_user_holds_at_once(cutcard, dashboard, monkeypatch):
     cutcard("user", "password", "analyst")
     assert analyst.get("/").submit("Sign in", name="analyst", password=PASSWORD).url == "/"
     listed = {"user": "analyst", "role": "viewer", "disabled": False, "has_password": True}
-    assert cutcard("user", "list", "--json").json == listed
+    assert cutcard("user", "list", "--json").json == listed | {"issuer": None, "subject": None}
 
 
 def test_a_copy_of_the_cookie_is_worthless_after_signing_out(dashboard):

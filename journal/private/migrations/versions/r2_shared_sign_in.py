@@ -1,7 +1,7 @@
-"""What release 0.6 adds for signing in: the count of wrong passwords that servers share."""
+"""What release 0.6 adds for signing in: a shared count of wrong passwords, and single sign-on."""
 
 from alembic import op
-from sqlalchemy import Column
+from sqlalchemy import Column, UniqueConstraint
 
 from journal.private.migrations.versions.r1_first_tables import INTEGER, TEXT
 
@@ -16,5 +16,19 @@ def upgrade() -> None:
         Column("name_hash", TEXT),
         Column("address", TEXT, nullable=False),
         Column("expires_us", INTEGER, nullable=False),
+        if_not_exists=True,
+    )
+    op.create_table(
+        "sso_users",
+        Column("name", TEXT, primary_key=True),
+        Column("issuer", TEXT, nullable=False),
+        Column("subject", TEXT, nullable=False),
+        UniqueConstraint("issuer", "subject"),
+        if_not_exists=True,
+    )
+    op.create_table(
+        "sso_aliases",
+        Column("user", TEXT, primary_key=True),
+        Column("hash", TEXT, primary_key=True),
         if_not_exists=True,
     )
