@@ -199,6 +199,12 @@ trusted_checkpoints = click.option(
 reason = click.option(
     "--reason", metavar="TEXT", required=True, help="The reason. It can never be erased."
 )
+erasable_reason = click.option(
+    "--reason",
+    metavar="TEXT",
+    required=True,
+    help="The reason. It is erased with the free text of any player whom this concerns.",
+)
 output = click.option(
     "--output", type=PATH, metavar="FILE", required=True, help="The file to write, or - to print."
 )

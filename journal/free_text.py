@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
-from sqlalchemy import LargeBinary, Text, bindparam, cast, func, select
+from sqlalchemy import LargeBinary, Text, bindparam, cast, exists, func, select
 
 from journal.private.store import PrivateStore
 from journal.private.tables import texts
@@ -62,6 +62,14 @@ def players_of(private: PrivateStore, hash_: str) -> list[str]:
 def count_of(private: PrivateStore, player: str) -> int:
     """Count the texts about a player."""
     rows = private.select(select(func.count()).where(texts.c.player == player))
+    return rows[0][0] if rows else 0
+
+
+def count_shared(private: PrivateStore, player: str) -> int:
+    """Count the texts about a player that are about another player too."""
+    other = texts.alias()
+    is_shared = exists().where(other.c.hash == texts.c.hash, other.c.player != player)
+    rows = private.select(select(func.count()).where(texts.c.player == player, is_shared))
     return rows[0][0] if rows else 0
 
 

@@ -7,11 +7,12 @@ import click
 
 from cli import options
 from cli.printing.output import ROWS_PER_TABLE, say, say_json, say_table, say_wrapped, warn
-from cli.views import catch_up, caught_up_home, current_views
+from cli.views import catch_up, caught_up_home
 from domain.times import time_in_words
 from domain.words import counted
 from projections.imports.queries import Import, import_json, list_imports
 from projections.imports.tables import COUNTS
+from service.core.reasons import import_with_reason
 from service.imports import corrections
 from service.imports.adjustment_effects import unpaid_again_in_words
 
@@ -21,8 +22,8 @@ from service.imports.adjustment_effects import unpaid_again_in_words
 @click.pass_obj
 def imports(home_path: Path, as_json: bool) -> int:
     """List the imports, in the order that they began."""
-    with current_views(home_path) as connection:
-        found = list_imports(connection)
+    with caught_up_home(home_path) as home, home.views.current() as connection:
+        found = (import_with_reason(home, import_) for import_ in list_imports(connection))
         if as_json:
             for import_ in found:
                 say_json(import_json(import_))
@@ -50,7 +51,7 @@ def _import_row(import_: Import) -> tuple[str, ...]:
 
 @click.command()
 @click.argument("reference", metavar="IMPORT")
-@options.reason
+@options.erasable_reason
 @options.as_json
 @click.pass_obj
 def retract(home_path: Path, reference: str, reason: str, as_json: bool) -> int:

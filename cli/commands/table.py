@@ -65,7 +65,7 @@ def withdraw(home_path: Path, game: str) -> int:
 
 @table.command()
 @click.argument("reference", metavar="ROUND")
-@options.reason
+@options.erasable_reason
 @options.as_json
 @click.pass_obj
 def void(home_path: Path, reference: str, reason: str, as_json: bool) -> int:

@@ -11,6 +11,7 @@ from domain.events import (
     Chooser,
     DealerLooked,
     DecisionMade,
+    ErasableVoid,
     Event,
     HandSplit,
     InsuranceDeclined,
@@ -75,7 +76,10 @@ class Croupier:
                 self._settle_hand(box, hand, payouts.half(self._rules, hand.stake))
 
     def void(self, reason: str, by: str | None = None) -> None:
-        """Void the round, and return every stake that the cards have not yet decided."""
+        """Void the round, and return every stake that the cards have not yet decided.
+
+        If it is `by` a member of staff, `reason` is the salted hash of what they typed.
+        """
         insured = [box for box in self._round.boxes.values() if box.insured]
         # The dealer has looked exactly when insurance has been settled.
         looked = "insurance" not in insured[0].side_bets if insured else None
@@ -85,7 +89,8 @@ class Croupier:
                 self._settle_side_bet(box, bet, lambda stake: stake)
         for box, hand in self._unsettled_hands():
             self._settle_hand(box, hand, hand.stake)
-        self._apply(RoundVoided(reason, self._at, looked, by))
+        ending = RoundVoided if by is None else ErasableVoid
+        self._apply(ending(reason, self._at, looked, by))
 
     @contextmanager
     def _then_play_on(self) -> Iterator[None]:

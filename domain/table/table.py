@@ -187,6 +187,7 @@ class Table:
         )
 
     def void(self, reason: str, at: datetime, by: str | None = None) -> list[Entry]:
+        """Void the round in play. With `by`, `reason` is the salted hash of what they typed."""
         if not reason.strip():
             raise RefusedError("void", "void", "it needs a reason")
         return self._carry_out("void", at, lambda croupier: croupier.void(reason.strip(), by))

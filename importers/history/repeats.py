@@ -8,6 +8,7 @@ from domain.errors import DamagedJournalError
 from domain.events import (
     BetPlaced,
     CardDealt,
+    ErasableVoid,
     Event,
     HandSplit,
     PartRecorded,
@@ -26,6 +27,8 @@ from importers.history.changes import bets_in_words, changes_in_words
 def is_already_stored(stored: Sequence[Event], record: RoundRecord, rules: Ruleset) -> bool:
     """Return whether the record is the stored round, or an earlier part of it."""
     ours = fold(stored)
+    if record.reason and ErasableVoid in map(type, stored):
+        record = replace(record, reason=ours.reason)  # An export has the words, and we a hash.
     record = numbered_as_in(ours, record, rules)
     if _has_parts(stored, record):
         joined = JoinedRound(ours)

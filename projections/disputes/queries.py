@@ -44,6 +44,12 @@ def undecided(
     return _read(connection, query)
 
 
+def undecided_of(connection: Connection, player: str) -> list[str]:
+    """Return the ids of a player's undecided disputes, the earliest first."""
+    query = select(_dispute.id).filter_by(player=player).where(_dispute.next_us.is_not(None))
+    return list(connection.scalars(query.order_by(_dispute.position)))
+
+
 def latest(
     connection: Connection,
     player: str | None = None,

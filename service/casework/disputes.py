@@ -57,6 +57,8 @@ def open_dispute(
             return
         free_text.keep(home.private, words, [player])
         home.journal.save(*entries)
+        # An erasure between those two steps knew nothing of this dispute, and warned of none.
+        free_text.keep(home.private, words, [player])
 
     retry_if_stale(attempt)
 

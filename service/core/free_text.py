@@ -3,15 +3,21 @@
 import re
 import secrets
 import unicodedata
+from collections.abc import Collection
+from typing import NamedTuple
+
+from sqlalchemy import Connection
 
 from domain.errors import InputError
-from domain.words import counted
+from domain.words import counted, first_few
 from journal import free_text
 from journal.free_text import FreeText
+from projections.disputes.queries import undecided_of
 from service.core.audit_log import record_action
 from service.core.home import Home
 
 MAX_TEXT_LENGTH = 10_000
+_MAX_DISPUTES_NAMED = 10
 
 _ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"  # No letter that is misheard as a digit.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -53,9 +59,45 @@ def require_same_content(home: Home, stored_hash: str, words: FreeText, is_same:
         )
 
 
-def erase(home: Home, player: str, by: str) -> int:
-    """Erase all free text about a player, and return how many texts there were."""
+class Erasure(NamedTuple):
+    """What erasing a player's free text would take away."""
+
+    texts: int
+    shared: int  # How many of them are about other players too.
+    undecided: list[str]  # The ids of the player's disputes that are still to be decided.
+
+
+def erasure_of(home: Home, connection: Connection, player: str) -> Erasure:
+    return Erasure(
+        free_text.count_of(home.private, player),
+        free_text.count_shared(home.private, player),
+        undecided_of(connection, player),
+    )
+
+
+def erase(home: Home, player: str, by: str, confirmed: Collection[str] = ()) -> int:
+    """Erase all free text about a player, and return how many texts there were.
+
+    Raises InputError, and erases nothing, if they have an undecided dispute that is not among
+    the `confirmed` ids.
+    """
+    _undecided_now(home, player)  # Catches the views up, which could hold the lock for long.
     with free_text.erasing(home.private, player) as erased:
         if erased:
-            record_action(home, by, "texts-erased", player, counted(erased, "text"))
+            undecided = _undecided_now(home, player)
+            if unconfirmed := [id_ for id_ in undecided if id_ not in confirmed]:
+                raise InputError(
+                    f"Nothing was erased, since {player} has a complaint that is not decided yet: "
+                    f"{first_few(unconfirmed, _MAX_DISPUTES_NAMED)}. Decide it first, or tick "
+                    "the box that erases it undecided."
+                )
+            detail = counted(erased, "text")
+            if undecided:
+                detail += f", with undecided {first_few(undecided, _MAX_DISPUTES_NAMED)}"
+            record_action(home, by, "texts-erased", player, detail)
     return erased
+
+
+def _undecided_now(home: Home, player: str) -> list[str]:
+    with home.views.current() as connection:
+        return undecided_of(connection, player)

@@ -1,6 +1,6 @@
 """Tell which import, correction or decision each of the journal's events belongs to."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from itertools import chain, groupby
 from operator import itemgetter
@@ -11,6 +11,7 @@ from domain.casework.events import StaffActed, StaffEvent
 from domain.errors import DamagedJournalError
 from domain.streams import IMPORT_PREFIX, import_stream, round_key_of
 from journal.reader import Reader, Run
+from journal.round_versions import read_retractions
 from projections.activity.projection import describe
 
 
@@ -47,7 +48,9 @@ def spans_of(runs: Iterable[Run]) -> Iterator[Span]:
         yield Span(cause, [run for _, run in parts])
 
 
-def described(journal: Reader, cause: Cause) -> Described:
+def described(
+    journal: Reader, cause: Cause, reason_of: Callable[[e.ImportRetracted], str]
+) -> Described:
     """Say what a cause is, who was behind it and when."""
     if cause.kind == "play":
         return Described(None, "Play at the built-in table", "")
@@ -62,12 +65,11 @@ def described(journal: Reader, cause: Cause) -> Described:
         )
         words = f"Another version of round {'/'.join(round_key_of(cause.subject))} was accepted"
         return Described(cause.at, f"{words}: {accepted.reason}", accepted.by or "")
-    words = cause.subject
+    words, detail = cause.subject, cause.detail
     if cause.kind == "retraction":
+        detail = reason_of(read_retractions(journal, [cause.subject])[cause.subject])
         words = f"Retraction of import {words}, {_what(_start_of(journal, words))}"
-    return Described(
-        cause.at, f"{words}: {cause.detail}" if cause.detail else words, cause.by or ""
-    )
+    return Described(cause.at, f"{words}: {detail}" if detail else words, cause.by or "")
 
 
 def _commands_in(run: Run) -> Iterator[tuple[Cause, Run]]:
@@ -93,7 +95,7 @@ def _decision_in(stream: str, event: e.Event) -> Cause | None:
         case e.VersionReplaced():  # The same acceptance, in the other version's stream.
             return Cause("version", event.by, at=event.at)
         case e.ImportRetracted():
-            return Cause("retraction", event.import_id, event.by, event.at, event.reason)
+            return Cause("retraction", event.import_id, event.by, event.at)
         case StaffEvent() if not isinstance(event, StaffActed):
             action, subject, detail = describe(stream, event)
             words = f"{action.replace('-', ' ').capitalize()} {subject or ''}".strip()

@@ -4,18 +4,21 @@ import pickle
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
 
+from domain.events import ErasableRetraction, ImportRetracted
 from domain.filings import Filing
 from domain.progress import Progress
 from importers.files.scratch import scratch_database
+from journal.private.store import PrivateStore
 from journal.reader import Reader
 from journal.seal import Seal
 from service.core.home import Home, now
+from service.core.reasons import REASON_GONE, reason_of
 from service.core.settings import operator_in
 from service.filings import records
 from service.filings.causes import described
@@ -67,6 +70,8 @@ class Restatement:
     totals: Totals  # At that checkpoint.
     _journal: Reader
     _scratch: sqlite3.Connection
+    _private: PrivateStore
+    quoted: set[str] = field(default_factory=set)  # The hashes of the free text in its rows so far.
 
     @property
     def filing(self) -> Filing:
@@ -118,10 +123,16 @@ class Restatement:
                 cause, changes = pickle.loads(content)
                 for change in (change for change in changes if change.amount is not None):
                     amounts[change.name] = EXACT.add(amounts.get(change.name, 0), change.amount)
-            at, words, by = described(self._journal, cause)
+            at, words, by = described(self._journal, cause, self._quote)
             moved: list[Row] = [(*name, amount) for name, amount in amounts.items() if amount]
             for cells in moved or [("", "No total", "", "")]:
                 yield clock(at), words, by, *cells
+
+    def _quote(self, retraction: ImportRetracted) -> str:
+        reason = reason_of(self._private, retraction)
+        if isinstance(retraction, ErasableRetraction) and reason != REASON_GONE:
+            self.quoted.add(retraction.reason)
+        return reason
 
     def _changed_rows(self) -> Iterator[Change]:
         for part, name, *contents in self._scratch.execute(_PAIRS_OF_ROWS):
@@ -161,7 +172,7 @@ def restate(
             stored = ((repr(move.cause), pickle.dumps(move)) for move in moves)
             scratch.executemany("INSERT INTO moves VALUES (?, ?)", stored)
             _keep_rows(scratch, body := tracer.body(), is_now=True)
-        yield Restatement(reproduction, seal, totals_of(body), journal, scratch)
+        yield Restatement(reproduction, seal, totals_of(body), journal, scratch, home.private)
 
 
 def _keep_rows(scratch: sqlite3.Connection, body: Body, *, is_now: bool) -> None:

@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 from domain.casework.events import AdjustmentApproved
 from domain.errors import InputError
 from domain.events import (
+    ErasableRetraction,
     Event,
     ImportRetracted,
     Origin,
@@ -21,6 +22,7 @@ from domain.streams import Entry, entries, retraction_stream
 from domain.times import time_in_words
 from domain.words import counted, join_with_and, make_storable
 from importers.history.repeats import differences, is_already_stored
+from journal.free_text import FreeText, keep
 from projections.adjustments.queries import (
     adjustments_resting_on_import,
     adjustments_resting_on_round,
@@ -31,6 +33,7 @@ from service.core.home import Home, now
 from service.core.reasons import read_reason
 from service.core.retry import retry_if_stale
 from service.imports.adjustment_effects import count_lines_paid_by
+from service.imports.import_players import players_in_import
 from service.imports.kept_parts import contests_other_players, parts_to_keep, with_kept_parts
 from service.rounds.replay import find_round, origin_in_words
 from service.rounds.versions import Versions, number_of, read_versions
@@ -80,8 +83,11 @@ class Acceptance(NamedTuple):
 
 
 def retract(home: Home, id_or_file: str, reason: str, by: str) -> Retraction:
-    """Withdraw all that an import recorded. Raises InputError."""
-    reason = read_reason(reason, "A retraction")
+    """Withdraw all that an import recorded. Raises InputError.
+
+    The reason is kept as free text about every player whom the import named.
+    """
+    words = FreeText(read_reason(reason, "A retraction"))
 
     def attempt() -> Retraction:
         with home.views.current() as connection:
@@ -97,8 +103,13 @@ def retract(home: Home, id_or_file: str, reason: str, by: str) -> Retraction:
                 to_import_again=imports_overlapping(connection, found),
                 unpaid_again=count_lines_paid_by(connection, home.journal, found.id),
             )
-        retracted = ImportRetracted(found.id, reason, now(), by)
-        home.journal.append([Entry(retraction_stream(found.id), 1, retracted)], seen, _DECISIVE)
+        journal = home.journal
+        keep(home.private, words, players_in_import(journal, found.id, 0, seen))
+        retracted = ErasableRetraction(found.id, words.hash, now(), by)
+        journal.append([Entry(retraction_stream(found.id), 1, retracted)], seen, _DECISIVE)
+        # An import that was still running may have recorded more until now.
+        if late := players_in_import(journal, found.id, seen, journal.last_position()):
+            keep(home.private, words, late)
         return retraction
 
     return retry_if_stale(attempt)

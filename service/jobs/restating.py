@@ -14,12 +14,13 @@ from msgspec import Struct
 from domain.filings import Filing
 from domain.progress import Progress
 from importers.sheets.grid import text_of
+from journal import free_text
 from service.core.home import Home
 from service.filings import records
 from service.filings.comparing import compare_filing
 from service.filings.figures import digest_of
 from service.filings.restatement import restate
-from service.jobs.jobs import Job
+from service.jobs.jobs import JOBS_FOLDER, Job
 from service.reports.definition import Report
 from service.reports.formats import ROWS_SHOWN, Format, write_report
 
@@ -43,6 +44,7 @@ class Restated(Struct):
     is_exact: bool
     reproduction: str
     tables: list[Excerpt]
+    quoted: list[str] = []  # The hashes of the free text that it and its downloads hold.
 
 
 class FilingJob(Job):
@@ -84,15 +86,37 @@ class FilingJob(Job):
                 )
         found = restated.reproduction
         page = Restated(
-            restated.seal.size, digest_of(restated.totals), found.is_exact, found.in_words, tables
+            restated.seal.size,
+            digest_of(restated.totals),
+            found.is_exact,
+            found.in_words,
+            tables,
+            sorted(restated.quoted),
         )
         with home.views.current() as connection:
             compare_filing(home, connection, filing.id)  # For pages that cannot read all its rows.
         (self.folder / "page.json").write_bytes(msgspec.json.encode(page))
+        self.forget_if_erased(home)
+
+    def forget_if_erased(self, home: Home) -> None:
+        """Delete a restatement that quotes an erased reason, or that was left unfinished."""
+        if restated := self.restated():
+            if all(free_text.text_of(home.private, hash_) for hash_ in restated.quoted):
+                return
+        elif self.is_running():
+            return
+        for path in self.folder / "page.json", *map(self.restatement_file, _DOWNLOADS):
+            path.unlink(missing_ok=True)
 
     @property
     def _copy(self) -> Path:
         return self.folder / "filed.csv"
+
+
+def forget_erased_reasons(home: Home) -> None:
+    """Delete those of this server's restatements that quote a reason which has been erased."""
+    for path in (home.path / JOBS_FOLDER).glob("*/restatement.csv"):
+        FilingJob(home.path, path.parent.name).forget_if_erased(home)
 
 
 def _save(report: Report, file_format: Format, path: Path) -> None:

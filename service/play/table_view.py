@@ -11,6 +11,7 @@ from domain.table.round import Round
 from domain.table.shuffler import shoe_name
 from domain.table.table import Table
 from service.core.home import Home
+from service.core.reasons import reason_of
 from service.play.frames import Json, betting_frame, round_frames, total_of, turn_in
 from service.play.moves import SeatView
 from service.play.seats import Seat
@@ -32,7 +33,7 @@ def table_json(home: Home, view: SeatView) -> Json:
     elif round_ and not round_.is_over:
         moves, prompt = _in_a_round(seat, table, round_)
     else:
-        moves, prompt = _between_rounds(seat, table, round_, frames[-1]["meters"]["win"])
+        moves, prompt = _between_rounds(home, seat, table, round_, frames[-1]["meters"]["win"])
     return {
         "version": seat.version,
         "ruleset_digest": digest_of(seat.rules),
@@ -73,11 +74,11 @@ def _in_a_round(seat: Seat, table: Table, round_: Round) -> tuple[list[str], str
 
 
 def _between_rounds(
-    seat: Seat, table: Table, shown: Round | None, win: str
+    home: Home, seat: Seat, table: Table, shown: Round | None, win: str
 ) -> tuple[list[str], str]:
     """Return the moves on offer and the prompt. `shown` is a round that is still on the felt."""
     moves = ["seed", "new-shoe"] if table.shuffler.in_play else ["seed"]
-    prompt = _ending(shown, win) if shown else ""
+    prompt = _ending(home, shown, win) if shown else ""
     if reason := seat.why_no_bets:
         return moves + ["sit"] * seat.may_sit, f"{prompt} {reason.capitalize()}.".strip()
     moves += ["bet"] + ["top-up"] * (seat.account.balance < bankroll_of(table.rules))
@@ -94,10 +95,11 @@ def _between_rounds(
     return [*moves, "remove", "clear", "deal"], "Add more chips, or deal."
 
 
-def _ending(round_: Round, win: str) -> str:
+def _ending(home: Home, round_: Round, win: str) -> str:
     """Say how a round ended. `win` is what came back, already formatted."""
     if void := round_.voided:
-        return f"The round is void, and {win} comes back. The reason: {void.reason.rstrip('.')}."
+        reason = reason_of(home.private, void).rstrip(".")
+        return f"The round is void, and {win} comes back. The reason: {reason}."
     dealer = round_.dealer
     is_paid = any(type(event) is BetSettled and event.paid for event in round_.events)
     comes_back = win if is_paid else "nothing"

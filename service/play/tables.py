@@ -29,6 +29,7 @@ from domain.table.shuffle import commitment_to
 from domain.table.shuffler import RandomBytes
 from domain.table.state import TableState, project_account, project_table
 from domain.table.table import Table, round_name
+from journal.free_text import FreeText, keep
 from journal.journal import StaleWriteError
 from service.core.home import Home, now
 from service.core.reasons import read_reason
@@ -134,7 +135,7 @@ def add_seed(home: Home, name: str, player: str, seed: str, shown: str) -> Table
 
 def void_round(home: Home, reference: str, reason: str, by: str, seen: int | None = None) -> Round:
     """Void a round in play. With `seen`, only if the round still has that version."""
-    reason = read_reason(reason, "Voiding a round")
+    words = FreeText(read_reason(reason, "Voiding a round"))
     with home.views.current() as connection:
         located = find_round(connection, reference)
     opened = opening_of(home.journal.read(located.stream))
@@ -149,7 +150,9 @@ def void_round(home: Home, reference: str, reason: str, by: str, seen: int | Non
             raise RefusedError("void", "void", f"round {opened.round} is over")
         if seen not in (None, round_.version):
             raise RefusedError("void", "void", "the round has moved on since you looked")
-        record(home, table, table.void(reason, now(), by))
+        entries = table.void(words.hash, now(), by)
+        keep(home.private, words, {box.player for box in round_.boxes.values()})
+        record(home, table, entries)
         return round_
 
     return retry_if_stale(attempt)

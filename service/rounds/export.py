@@ -24,6 +24,7 @@ from projections.rounds.lookup import streams_in_period
 from projections.runner.views import position_of
 from replay.shuffles.seeds import revealed_seed
 from service.core.home import Home
+from service.core.reasons import events_with_reason
 from service.core.workbooks import write_saved
 
 Format = Literal["jsonl", "csv", "xlsx"]
@@ -56,7 +57,7 @@ def export(
             if period and conflicts:
                 wanted = [version for version in wanted if _is_in(period, version)]
             books_seen.update(version.opened.book for version in wanted)
-            yield from _as_history(journal, wanted, stop)
+            yield from _as_history(home, wanted, stop)
         if progress:
             progress(min(position, stop), stop)
 
@@ -90,10 +91,11 @@ def _is_in(period: Period, version: RoundVersion) -> bool:
 
 
 def _as_history(
-    journal: Reader, versions: Sequence[RoundVersion], stop: int
+    home: Home, versions: Sequence[RoundVersion], stop: int
 ) -> Iterator[dict[str, Any]]:
     """Yield each version as round history, with its server seed if that has been revealed."""
-    records = [fold(version.events) for version in versions]
+    journal = home.journal
+    records = [fold(events_with_reason(home.private, version.events)) for version in versions]
     commitments = {record.seeds.commitment for record in records if record.seeds}
     reveals = read_reveals(journal, commitments, stop)
     for version, record in zip(versions, records, strict=True):

@@ -14,6 +14,7 @@ from domain import events as e
 from domain.casework.events import Ground
 from domain.errors import BrokenSealError, UnknownError
 from domain.rounds.cards import common_row, is_laid_out_plainly
+from domain.rounds.fold import fold
 from domain.rounds.versions import RoundVersion
 from domain.rules import Ruleset
 from domain.streams import RoundKey, import_stream, round_version_number
@@ -42,6 +43,7 @@ from replay.shuffles.shoe import CommittedShoe
 from replay.verdict import Debt, Finding
 from replay.wallet.reconcile import Wallet
 from service.core.home import Home
+from service.core.reasons import events_with_reason, reason_of
 
 TimeFormat = Callable[[datetime], str]
 
@@ -277,12 +279,25 @@ def replay(home: Home, reference: str) -> Replay:
         outstanding = outstanding_in(connection, [located.position])[located.position]
         named_player = player_named_by(connection, reference)
     replayed = replay_input(round_)
+    _read_reasons(home, replayed)
     replayed.came_from = _came_from(home, round_.version)
     replayed.position, replayed.lines = located.position, lines
     replayed.tracked_findings = {found.finding.id: found for found in tracked}
     replayed.outstanding, replayed.wallet = outstanding, round_.wallet
     replayed.named_player = named_player
     return replayed
+
+
+def _read_reasons(home: Home, replayed: Replay) -> None:
+    """Give a replay the reasons for its void and its retraction from the private store."""
+    if e.ErasableVoid in map(type, replayed.events):
+        replayed.events = events_with_reason(home.private, replayed.events)
+        replayed.judgement.record.reason = fold(replayed.events).reason
+    if retraction := replayed.retraction:
+        reason = reason_of(home.private, retraction)
+        replayed.retraction = e.ImportRetracted(
+            retraction.import_id, reason, retraction.at, retraction.by
+        )
 
 
 def read_unrecorded(home: Home, key: RoundKey) -> Unrecorded:

@@ -10,7 +10,6 @@ from domain.casework import events
 from domain.errors import InputError
 from domain.events import Event
 from domain.times import to_microseconds
-from journal import free_text
 from projections.db.rollups import ALL_TIME
 from projections.disputes import queries
 from projections.findings import queries as finding_queries
@@ -126,7 +125,6 @@ def detail(id_: str) -> str:
         dispute=dispute,
         rounds=rounds_in(home(), dispute),
         describe=_describe,
-        texts=free_text.count_of(home().private, dispute.player),
     )
 
 

@@ -102,7 +102,9 @@ def _by_cause(restated: Restated) -> list[tuple[list[str], list[list[str]]]]:
 
 def _job(id_: str) -> FilingJob:
     """Return a filing's job. Only the id of a real filing ever names a folder."""
-    return FilingJob(home().path, records.filing_named(home().journal, id_).id)
+    job = FilingJob(home().path, records.filing_named(home().journal, id_).id)
+    job.forget_if_erased(home())  # The erasure may have been made on another server.
+    return job
 
 
 def _restatement(id_: str, file_format: str) -> Path:

@@ -13,6 +13,7 @@ from domain.words import counted, join_with_and
 from importers.rulesets.loading import shipped_names
 from projections.imports import queries
 from service.core.home import now
+from service.core.reasons import import_with_reason
 from service.feeds import accepting
 from service.feeds.checks import CHECKS, feed_checks, not_checked, problem_rows
 from service.imports import corrections
@@ -44,7 +45,7 @@ def page() -> str:
         feeds = [] if before else feed_checks(home(), connection, now())
     return render_template(
         "imports.html",
-        page=Page(found, by_position),
+        page=Page([import_with_reason(home(), each) for each in found], by_position),
         uploads=uploads.unfinished(home()),
         feeds=sorted(feeds, key=lambda check: not check.fails),
         not_checked=not_checked(feeds),
@@ -58,11 +59,13 @@ def page() -> str:
 @pages.get("/imports.csv")
 @needs("viewer")
 def sheet() -> Response:
-    time_zone = zone()
+    this_home, time_zone = home(), zone()
 
     def rows(connection: Connection) -> Iterable[downloads.Row]:
         imports = all_pages(partial(queries.latest_imports, connection), by_position)
-        return downloads.import_list(imports, time_zone)
+        return downloads.import_list(
+            map(partial(import_with_reason, this_home), imports), time_zone
+        )
 
     return send_list("imports.csv", rows)
 
@@ -106,7 +109,10 @@ def detail(id_: str) -> str:
         paid = count_lines_paid_by(connection, home().journal, id_) if user().may("admin") else 0
     warning = unpaid_again_in_words(paid) if paid else None
     return render_template(
-        "import.html", import_=found, read_as=first.event.read_as, unpaid_again=warning
+        "import.html",
+        import_=import_with_reason(home(), found),
+        read_as=first.event.read_as,
+        unpaid_again=warning,
     )
 
 

@@ -14,6 +14,7 @@ from domain.times import to_microseconds
 from domain.words import counted
 from importers.parsing.fields import CurrencyDigits
 from journal.free_text import count_of, text_of
+from projections.activity.queries import was_erased
 from projections.bonuses import queries as bonus_queries
 from projections.db.rollups import ALL_TIME, Period
 from projections.disputes import queries as dispute_queries
@@ -23,6 +24,7 @@ from projections.ledger.accounts import Account, Movements
 from projections.queries.player_statement import statement_page, whole_statement
 from service.casework.marks import last_mark_event, set_mark
 from service.core import free_text
+from service.jobs.restating import forget_erased_reasons
 from service.reports import downloads
 from web.rendering import charts
 from web.requests import fields
@@ -74,9 +76,9 @@ def page() -> str:
         has_bonuses = bonus_queries.has_any(connection, player)
         bonus_sums = bonus_queries.sums_of(connection, player, query["period"])
         bonuses = bonus_queries.latest_of(connection, player, query["period"], limit + 1)
+        had_texts = count_of(home().private, player) or was_erased(connection, player)
     mark = last_mark_event(home().journal, player)
-    texts = count_of(home().private, player)
-    if not (their_accounts or findings or disputes or has_bonuses or texts or mark):
+    if not (their_accounts or findings or disputes or has_bonuses or had_texts or mark):
         raise UnknownError(f"Unknown player {player!r}: nothing is recorded under that id.")
     return render_template(
         "player.html",
@@ -89,7 +91,6 @@ def page() -> str:
         disputes=disputes,
         bonus_sums=bonus_sums,
         bonuses=bonuses,
-        texts=texts,
         mark=mark,
         is_test=isinstance(mark, AccountMarked),
         mark_reason=mark and text_of(home().private, mark.reason),
@@ -127,9 +128,11 @@ def sheet() -> Response:
 @action(pages, "/player/erase", "admin", page="players.page")
 def erase() -> str:
     player = from_address(_PlayerAddress)["id"]
-    if not from_form(sure=fields.Checkbox())["sure"]:
+    form = from_form(sure=fields.Checkbox(), undecided=fields.Verbatim())
+    if not form["sure"]:
         raise InputError("Tick the box first: erased words cannot be brought back.")
-    erased = free_text.erase(home(), player, user().name)
+    erased = free_text.erase(home(), player, user().name, set(form["undecided"].split()))
+    forget_erased_reasons(home())
     flash(f"Erased {counted(erased, 'text')}. Backups still hold what was erased.")
     return url_for("players.page", id=player)
 

@@ -22,7 +22,7 @@ from replay.verdict import UNCHECKED
 from service.auth.two_people import why_not_two_people
 from service.auth.users import Role
 from service.casework import cases
-from service.core.free_text import new_id
+from service.core.free_text import Erasure, erasure_of, new_id
 from service.core.home import now
 from service.core.periods import zone_name
 from service.core.settings import settings_of
@@ -63,6 +63,7 @@ def set_up(app: Flask) -> None:
         OVERLAP_NOTE=OVERLAP_NOTE,
         UNCHECKED=UNCHECKED,
         current_url=current_url,
+        erasure_for=erasure_for,
         filter_value=filter_value,
         ignored_in_words=ignored_in_words,
         may=may,
@@ -201,6 +202,12 @@ def orphaned_texts() -> list[str]:
     """
     lost = {"reason", "note", "words"} - g.get("refilled_fields", set())
     return [text for name, text in request.form.items() if name in lost and text.strip()]
+
+
+def erasure_for(player: str) -> Erasure:
+    """Return what the form that erases a player's free text has to warn of."""
+    with views() as connection:
+        return erasure_of(home(), connection, player)
 
 
 def read_free_text(hash_: str, *players: str) -> tuple[str | None, str]:

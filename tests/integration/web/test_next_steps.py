@@ -67,7 +67,8 @@ def test_an_admin_can_erase_from_the_dispute(cutcard, history, dashboard):
         dashboard.user().get("/disputes/new").submit("Open the dispute", player="p", words="I won")
     )
     assert not page.offers("Erase")
-    assert "Erased 1 text" in dashboard.user("admin").get(page.url).submit("Erase", sure="on").text
+    form, id_ = dashboard.user("admin").get(page.url), page.url.rpartition("/")[2]
+    assert "Erased 1 text" in form.submit("Erase", sure="on", undecided=id_).text
     assert "I won" not in page.visitor.get(page.url).text
 
 
