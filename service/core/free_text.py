@@ -87,9 +87,9 @@ def erase(home: Home, player: str, by: str, confirmed: Collection[str] = ()) -> 
             undecided = _undecided_now(home, player)
             if unconfirmed := [id_ for id_ in undecided if id_ not in confirmed]:
                 raise InputError(
-                    f"Nothing was erased, since {player} has a complaint that is not decided yet: "
-                    f"{first_few(unconfirmed, _MAX_DISPUTES_NAMED)}. Decide it first, or tick "
-                    "the box that erases it undecided."
+                    f"Nothing was erased. Of the disputes of {player}, not decided yet: "
+                    f"{first_few(unconfirmed, _MAX_DISPUTES_NAMED)}. Decide first, or tick the "
+                    "box that erases undecided complaints too."
                 )
             detail = counted(erased, "text")
             if undecided:

@@ -220,6 +220,8 @@ def test_nothing_needs_the_private_store_for_a_reason(cutcard, history, home, vo
     checked = cutcard("verify-evidence", "evidence.json", "--key", home / "verifier.key")
     assert (checked.status, REASON_KEPT_APART in checked.out) == (0, True)
     assert WHY not in Path("evidence.json").read_text()
+    cutcard("evidence", round_id, "--player", "player", "--output", "copy.json")
+    assert cutcard("verify-evidence", "copy.json", "--key", home / "verifier.key").status == 0
 
 
 @pytest.mark.parametrize("is_erased_here", [True, False])
