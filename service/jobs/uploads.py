@@ -4,7 +4,6 @@ import hashlib
 import os
 import re
 import shutil
-import threading
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -13,6 +12,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
 import msgspec
+from filelock import FileLock
 from msgspec import Struct
 
 from domain.errors import CutcardError, InputError, UnknownError
@@ -36,10 +36,11 @@ PARTS = ("file", "rules", "mapping", "seeds")  # The form's fields for files. Ea
 _MAX_NAME_BYTES = 200
 _KEPT_SECONDS = 24 * 3600
 _WINDOWS_DEVICE = re.compile(r"(CON|PRN|AUX|NUL|CONIN\$|CONOUT\$|(COM|LPT)[0-9¹²³]) *(\.|$)", re.I)
-_NO_SUCH_UPLOAD = "There is no such upload. One is kept for a day."
-
-# Makes a form that is sent twice wait until its first upload is whole.
-_RECEIVING = threading.Lock()
+_NO_SUCH_UPLOAD = (
+    "There is no such upload on this server. An upload is kept for a day, by the server that "
+    "received it. If there are several servers, this request may have reached another one. "
+    "You can upload the file again: nothing is recorded twice."
+)
 
 
 class SentFile(NamedTuple):
@@ -176,7 +177,9 @@ def receive(
     if files["rules"] and form.ruleset:
         raise InputError("Choose a game or upload rules, not both.")
     digest, digest_file = _digest_of(files, form), upload.folder / "digest"
-    with _RECEIVING:
+    upload.folder.parent.mkdir(mode=0o700, exist_ok=True)
+    # A form that is sent twice waits until its first upload is whole, on any server of this folder.
+    with FileLock(upload.folder.parent / "receiving.lock"):
         if not upload.folder.exists():
             _save(home, upload, files, form)
             digest_file.write_text(digest)

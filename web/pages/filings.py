@@ -21,6 +21,11 @@ from web.requests.inputs import from_form
 
 pages = Blueprint("filings", __name__)
 
+_NOT_HERE = (
+    "This server does not have {}. If there are several servers, another one may have it. "
+    "To make it here, work out the restatement on the filing's page."
+)
+
 
 @pages.get("/reports/filings/<id_>")
 @needs("viewer")
@@ -47,7 +52,7 @@ def page(id_: str) -> str:
 def filed_copy(id_: str) -> Response:
     filing = records.filing_named(home().journal, id_)
     if not (path := _job(id_).filed_copy(filing)):
-        abort(404, "The report has to be produced again first, from the filing's page.")
+        abort(404, _NOT_HERE.format("the report as filed"))
     return send_saved(f"{records.request_of(filing.filed).file_stem}-{filing.id}.csv", path)
 
 
@@ -110,5 +115,5 @@ def _job(id_: str) -> FilingJob:
 def _restatement(id_: str, file_format: str) -> Path:
     job = _job(id_)
     if not job.restated():
-        abort(404, "The restatement has to be worked out first, from the filing's page.")
+        abort(404, _NOT_HERE.format("the restatement"))
     return job.restatement_file(file_format)

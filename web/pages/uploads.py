@@ -101,7 +101,7 @@ def run_step(id_: str) -> str:
 @action(pages, "/uploads/<id_>/discard", "analyst", page="uploads.page")
 def discard(id_: str) -> str:
     found = uploads.upload_named(home(), id_)
-    if found.is_running():
+    if found.known_state().status == "running":
         raise InputError("It is still being read. Discard it when that has ended.")
     found.remove()
     flash("The upload is discarded.")

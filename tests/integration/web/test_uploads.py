@@ -3,14 +3,16 @@
 import io
 import json
 import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
-from service.core.home import now
+from service.core.home import now, open_address
 from service.jobs import worker
 from service.jobs.jobs import Job, State
 from service.jobs.uploads import Upload
+from tests.support.dashboard import Dashboard, Page
 from tests.support.evolution import flattened, sample_game
 from tests.support.homes import edit, tamper
 from tests.support.rounds import box, hand, round_, win
@@ -115,7 +117,7 @@ def test_uploaded_rules_cannot_name_a_file_of_the_servers(upload, home, naming):
     Path("own.toml").write_text('extends = "five-box"')
     page = upload(sent([win()]), rules=sent(naming.format(Path("own.toml").resolve()), "r.toml"))
     assert (page.status, "so upload that with them" in page.text) == (422, True)
-    assert not list(home.glob("jobs/*"))
+    assert not list(home.glob("jobs/U-*"))
 
 
 @pytest.mark.parametrize(
@@ -144,7 +146,7 @@ def test_a_job_whose_process_has_died_says_so_and_can_be_run_again(upload, dashb
 def test_an_upload_goes_when_it_is_discarded_or_left_for_a_day(upload, home):
     upload(sent([win()])).submit("Discard the upload")
     page = upload(sent([win()]))
-    (folder,) = home.glob("jobs/*")
+    (folder,) = home.glob("jobs/U-*")
     os.utime(folder, (0, 0))
     page.visitor.get("/imports")
     assert (folder.exists(), page.visitor.get(page.url).status) == (False, 404)
@@ -165,7 +167,55 @@ def test_a_form_sent_twice_is_one_upload_unless_its_file_differs(dashboard, home
     )
     assert (second.status, second.url, "Would record 1" in second.text) == (200, first.url, True)
     assert (other.status, "with another file" in other.text) == (422, True)
-    assert len(list(home.glob("jobs/*"))) == 1
+    assert len(list(home.glob("jobs/U-*"))) == 1
+
+
+@pytest.fixture
+def second_server(dashboard, home, tmp_path):
+    """A server of the same stores, with a folder of its own."""
+    with open_address(dashboard.home.address) as opened:
+        opened.path = tmp_path / "second"
+        opened.path.mkdir()
+        yield Dashboard(opened)
+
+
+def moved_to(server, page):
+    """Return the page as if the same browser's next request went to another server."""
+    visitor, name = server.stranger(), server.app.config["SESSION_COOKIE_NAME"]
+    visitor.client.set_cookie(name, page.visitor.client.get_cookie(name).value)
+    return Page(visitor, page.response)
+
+
+def test_a_server_without_the_upload_says_why_and_changes_nothing(upload, second_server):
+    page = upload(sent([win("a"), {"bad": 1}]))
+    there = moved_to(second_server, page)
+    for reply in (
+        there.visitor.get(page.url),
+        there.follow("Download the rejected"),
+        there.submit("Import it"),
+        there.submit("Discard the upload"),
+    ):
+        assert (reply.status, "may have reached another one" in reply.text) == (404, True)
+    assert "another one" in there.visitor.get(f"{page.url}/progress.json").response.json["error"]
+    assert "Recorded 1 round, with 0 duplicates" in page.submit("Import it").text
+
+
+def test_servers_that_share_the_folder_share_an_upload(dashboard, home, second_server, monkeypatch):
+    (home / "jobs").mkdir()
+    (second_server.home.path / "jobs").symlink_to(home / "jobs")
+    # Its worker opens the home by its folder, and on SQLite only the first has the journal.
+    monkeypatch.setattr(worker, "open_home", lambda _: open_address(dashboard.home.address))
+    form = dashboard.user().get("/imports")
+
+    def send(page):
+        return page.submit("Upload for a dry run", file=sent([win("a"), {"bad": 1}]))
+
+    with ThreadPoolExecutor() as pool:
+        here, there = pool.map(send, [form, moved_to(second_server, form)])
+    assert (here.status, there.status, here.url) == (200, 200, there.url)
+    assert "bad" in there.follow("Download the rejected").response.text
+    assert "Recorded 1 round" in there.submit("Import it").text
+    assert "Recorded 1 round" in here.visitor.get(here.url).text
 
 
 def test_a_wrong_zone_comes_back_in_the_form_with_a_suggestion(upload):
