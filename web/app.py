@@ -74,7 +74,8 @@ def create_app(home: Home, is_https: bool = False, ways_in: WaysIn = PASSWORDS_O
 
 
 def _add_headers(response: Response) -> Response:
-    response.headers.update(_SECURITY_HEADERS)
+    for name, value in _SECURITY_HEADERS.items():
+        response.headers.setdefault(name, value)  # The checker has a policy of its own.
     if request.endpoint != "static" and not g.get("may_be_cached"):
         response.headers["Cache-Control"] = "no-store"
     return response

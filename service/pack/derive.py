@@ -8,6 +8,7 @@ from domain.words import counted, first_few
 from replay.evidence.pack import EVIDENCE_FOLDER
 from service.core.home import Home, scratch_folder
 from service.core.release import this_release
+from service.integrity.checker import CHECKER_FILE_NAME
 from service.integrity.earlier import home_at
 from service.integrity.evidence import surely_fits, unsigned_evidence
 from service.integrity.trusted_inputs import FailedProofError, TrustedCheckpoint
@@ -76,10 +77,12 @@ def _in_the_sample(snapshot: Snapshot, checked: CheckedPack) -> Iterator[str]:
 
 def _files_that_differ(home: Home, snapshot: Snapshot, checked: CheckedPack) -> list[str]:
     contents, request = checked.contents, checked.request
-    with scratch_folder() as path:
-        folder = Folder(path)
-        about = folder.add_all(derived_files(home, snapshot, request))
-        folder.add(INDEX_FILE, text_writer(index_page(snapshot, request.days, contents, about)))
     signed = {each.name: each for each in contents.files}
+    # A pack from before release 0.6 has no checker, which says nothing of the journal.
+    lacking = {CHECKER_FILE_NAME} - signed.keys()
+    with scratch_folder() as path:
+        folder, derived = Folder(path), derived_files(home, snapshot, request)
+        about = folder.add_all(file for file in derived if file.name not in lacking)
+        folder.add(INDEX_FILE, text_writer(index_page(snapshot, request.days, contents, about)))
     names = (name for name in folder.listed | signed if not name.startswith(EVIDENCE_FOLDER))
     return [name for name in names if signed.get(name) != folder.listed.get(name)]

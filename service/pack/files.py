@@ -16,6 +16,7 @@ from replay.evidence.pack import CHECKPOINT_FILE
 from service.casework.incident_cases import case_json, cases_of
 from service.core.home import Home
 from service.feeds.checks import feed_check_json, feed_checks
+from service.integrity.checker import CHECKER_FILE_NAME, checker_page
 from service.pack.request import PackRequest
 from service.pack.rules import rules_file, ruleset_toml, use_rows, uses_of_rules
 from service.reports.definition import ReportRequest
@@ -58,6 +59,12 @@ def derived_files(home: Home, snapshot: Snapshot, request: PackRequest) -> Itera
         )
     yield from _fairness(snapshot, request)
     yield from _rules(snapshot, request)
+    yield DerivedFile(
+        CHECKER_FILE_NAME,
+        "A page that checks the proofs of one evidence file in a browser, and shows its round. "
+        "It does not referee, and it comes from the operator too.",
+        text_writer(checker_page()),
+    )
 
 
 def _json_lines(values: Iterable[dict[str, Any]]) -> Writer:

@@ -79,6 +79,7 @@ def addresses(cutcard, history, dashboard):
         "/activity",
         "/games",
         "/account",
+        "/checker",
         "/sign-in",
         "/sign-in/sso",
         "/sign-in/sso/callback",

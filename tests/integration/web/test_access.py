@@ -17,7 +17,7 @@ PASSWORD = "a long enough password"
 
 # Written out here, so that a route's own word for what it needs is not taken on trust.
 OPEN = {"GET /sign-in", "POST /sign-in", "GET /healthz", "GET /static/<path:filename>"}
-OPEN |= {"GET /sign-in/sso", "GET /sign-in/sso/callback"}
+OPEN |= {"GET /sign-in/sso", "GET /sign-in/sso/callback", "GET /checker"}
 OWN = {"GET /account", "POST /sign-out", "POST /account/zone", "POST /account/password"}
 PLAY = {"GET /table", "GET /table.json", "POST /table/move.json", "GET /cards/<card>.svg"}
 OWN_ROUNDS = {"GET /table/rounds", "GET /table/latest", "GET /evidence.json"}

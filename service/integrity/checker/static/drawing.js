@@ -34,7 +34,7 @@ function drawRefusal(what, error) {
   return drawBox(".bad", "Nothing was checked", paragraph(cause));
 }
 
-function drawOutcome({ key, head, opened, counted }, shuffle) {
+function drawOutcome({ key, head, opened, counted, copy }, shuffle) {
   const conflicts = counted.filter(({ topic }) => topic === "round-contested/1").length;
   const isShuffleWrong = shuffle.state === "fails";
   return [
@@ -46,7 +46,18 @@ function drawOutcome({ key, head, opened, counted }, shuffle) {
       opened.origin && paragraph("The round came from a game's own records. The seal shows what they said, not that it is true.")),
     conflicts && drawBox(".caution", "There is a conflict on record",
       paragraph(`The game sent this round again with other content, ${plural(conflicts, "time")}. The version below is the one that stands.`)),
+    copy && drawCopy(copy),
   ];
+}
+
+function drawCopy({ player, leftOut, abridged, needsOtherBets }) {
+  const kinds = [...new Set(abridged)].map((topic) => element("li", `${DECLARED.standIns[topic]}.`.replace(/^./, (first) => first.toUpperCase())));
+  return drawBox("", ["This is the copy of ", theirWords(player)],
+    paragraph(leftOut ? `It leaves out ${plural(leftOut, "event")} with other players' bets, payments or conflicts, or the casino's tags.` : "It leaves out no event."),
+    kinds.length && [paragraph(`It shortens ${plural(abridged.length, "event")}:`), element("ul", kinds)],
+    (leftOut || kinds.length) && paragraph("The seal does not prove what is left out or shortened. That it hides nothing of yours rests on the list of contents ",
+      "that the casino signed, which an auditor can compare with its journal."),
+    needsOtherBets && paragraph("The casino has signed that this round cannot be refereed for you without other players' bets. An adjudicator can ask for the whole round's evidence."));
 }
 
 function drawShuffle({ state, words, facts }) {
@@ -73,7 +84,7 @@ function drawCard(card) {
 const drawCards = (cards) => element("p.cards", cards.length ? cards.map(drawCard) : "No cards are recorded.");
 
 function drawUnknown(unknown) {
-  const words = unknown.map(({ what, word }) => (word ? `the ${what} ${quoted(word)}` : `a ${what}`));
+  const words = unknown.map(({ what, word }) => (word !== DECLARED.withheld ? `the ${what} ${quoted(word)}` : `a ${what}`));
   return words.length && element("p.box.caution", `Cutcard did not understand this in the game's record: ${words.join(", ")}. What is shown may be incomplete.`);
 }
 
@@ -83,6 +94,12 @@ function drawHands({ hands }) {
     const played = decisions ? decisions.map(inWords).join(", ") || "none" : "not recorded";
     return [drawCards(cards), element("p.quiet.decisions", `${hands.length > 1 ? `Hand ${at + 1}. ` : ""}Decisions: ${played}.`)];
   });
+}
+
+/** Whether a player has only bets that were not understood. Their bet of nothing, and its place, are then the reader's. */
+function lacksItsMainBet(box, bet) {
+  const hasNone = !bet.bet && !bet.paid && bet.hands.every(({ stake, paid }) => !stake && !paid);
+  return hasNone && bet.otherBets.length > 0 && [...box.unknown, ...bet.unknown].some(({ what }) => what === "bet");
 }
 
 function drawMoney(bet) {
@@ -108,11 +125,12 @@ function drawMoney(bet) {
 /** Draw a player's box, or their bet behind a box. */
 function drawBet({ box, bet }) {
   const isBehind = bet !== box;
+  const hasNoMainBet = lacksItsMainBet(box, bet);
   return element("section.seat.bet",
-    element("h3", theirWords(bet.player), `, ${isBehind ? "behind" : "on"} box ${box.number}`),
+    element("h3", theirWords(bet.player), `, ${hasNoMainBet ? "at" : isBehind ? "behind" : "on"} box ${box.number}`),
     drawHands(box),
     bet.insuranceDeclined && element("p.quiet", "Insurance was declined."),
-    drawMoney(bet),
+    drawMoney(hasNoMainBet ? { ...bet, hands: [], paid: null } : bet),
     bet.stakesDerived && element("p.quiet", "The game did not give each stake, so they were worked out from the rules."),
     drawUnknown(isBehind ? [...box.unknown, ...bet.unknown] : bet.unknown));
 }
@@ -142,7 +160,8 @@ function drawOtherBoxes(boxes) {
 function drawRound({ opened, record, rules, isCorrected }, shuffle) {
   const boxes = [...record.boxes.values()].sort((one, other) => ascending(one.number, other.number));
   const bets = boxes.flatMap((box) => [...(box.player ? [box] : []), ...box.behind.values()].map((bet) => ({ box, bet })));
-  const status = { settled: "Settled", open: "Not finished when this file was made", void: record.reason ? `Void: ${quoted(record.reason)}` : "Void" };
+  const reason = record.reason && record.reason !== DECLARED.withheld ? `The reason given is ${quoted(record.reason)}` : "This file does not have the reason";
+  const status = { settled: "Settled", open: "Not finished when this file was made", void: `Void. ${reason}` };
   const dealer = record.status === "open" ? record.dealer.slice(0, 2).fill(FACE_DOWN.card, 1) : record.dealer;
   return [
     drawShuffle(shuffle),

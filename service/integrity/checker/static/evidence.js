@@ -1,6 +1,7 @@
 // Checks an evidence file against a key, and returns what it proves, as `replay.evidence.check` does.
 
-const HAS_A_JOINT_PROOF = { "cutcard-evidence/1": false, "cutcard-evidence/2": true };
+const HAS_A_JOINT_PROOF = { "cutcard-evidence/1": false, "cutcard-evidence/2": true, "cutcard-evidence/3": true };
+const PLAYERS_COPY = "cutcard-evidence/3";
 const RETRACTIONS = ["import-retracted/1", "import-retracted/2"];
 const FACE_DOWN = { card: "back", to: "hole" };
 
@@ -14,8 +15,13 @@ async function readEvidence(file) {
   if (!isText(format) || !format.startsWith("cutcard-evidence/")) throw new Unreadable("its format is not that of a round's evidence");
   if (!Object.hasOwn(HAS_A_JOINT_PROOF, format)) throw new Unreadable(`its format is ${quoted(format)}. ${NEWER_RELEASE}`);
   const evidence = conform(parsed, DECLARED.evidence, "file");
-  const withoutProofs = HAS_A_JOINT_PROOF[format] ? [...evidence.events, ...evidence.hole_cards] : [evidence];
+  const withoutProofs = HAS_A_JOINT_PROOF[format] ? [...evidence.events, ...evidence.hole_cards, ...evidence.abridged] : [evidence];
   if (withoutProofs.some(({ proof }) => proof.length)) throw new Unreadable(`it has a proof where ${format} has none`);
+  const { player, abridged, left_out, needs_other_bets } = evidence;
+  if (format === PLAYERS_COPY && !player) throw new Unreadable("it does not say whose copy it is");
+  if (format !== PLAYERS_COPY && (player !== null || abridged.length || left_out || needs_other_bets)) {
+    throw new Unreadable(`it has the keys of a player's copy, which ${format} is not`);
+  }
   return evidence;
 }
 
@@ -41,24 +47,34 @@ async function prove(evidence, key) {
   } else if (!(await areIncluded(leaves, jointProof, head))) throw new NotProved("its events are not those that were sealed");
   const signed = await inPart("its list of contents", () => openNote(contents, key));
   const proven = await assemble(evidence);
-  if (signed !== contentsText(head, evidence)) throw new NotProved("it does not hold exactly the events that its signed list of contents names");
+  if (signed !== (await contentsText(head, evidence))) {
+    throw new NotProved("it does not hold exactly the events that its signed list of contents names");
+  }
   return { ...proven, head, key, record: proven.read() };
 }
 
-function contentsText(head, { events, hole_cards }) {
-  const hidden = hole_cards.map(({ position }) => `hole-card ${position}\n`).join("");
-  return `cutcard-evidence/1\n${head.text}events ${events.map(({ position }) => position).join(" ")}\n${hidden}`;
+/** Return the text that the key signs to say exactly what the file holds. */
+async function contentsText(head, { events, hole_cards, player, left_out, abridged, needs_other_bets }) {
+  const lines = [`events ${events.map(({ position }) => position).join(" ")}`, ...hole_cards.map(({ position }) => `hole-card ${position}`)];
+  if (player) {
+    lines.push(`player ${toBase64(utf8(player))}`, `left-out ${left_out}`);
+    for (const standIn of abridged) lines.push(`abridged ${standIn.position} ${toBase64(await leafHash(standIn))}`);
+    lines.push(...(needs_other_bets ? ["needs-other-bets"] : []), ...DECLARED.statementOnACopy);
+  }
+  return `${player ? PLAYERS_COPY : "cutcard-evidence/1"}\n${head.text}${lines.join("\n")}\n`;
 }
 
-/** The file's events by stream. Each stream is taken out as it is used, and none may be left. */
+/** The file's events and stand-ins by stream. Each stream is taken out as it is used, and none may be left. */
 class Streams extends Map {
-  constructor(events) {
+  constructor({ events, abridged }) {
     super();
-    events.forEach((event, at) => {
-      if (at && event.position <= events[at - 1].position) throw new NotProved("its events are repeated, or out of order");
+    const all = [...events, ...abridged].sort((one, other) => ascending(one.position, other.position));
+    const isInOrder = (list) => list.every(({ position }, at) => !at || list[at - 1].position < position);
+    if (![events, abridged, all].every(isInOrder)) throw new NotProved("its events are repeated, or out of order");
+    for (const event of all) {
       if (!this.has(event.stream)) this.set(event.stream, []);
       this.get(event.stream).push(event);
-    });
+    }
   }
 
   takeAsStored(name) {
@@ -67,14 +83,17 @@ class Streams extends Map {
     return events;
   }
 
-  /** Decode a stream, with a face-down card for each hidden event. None may be left out. */
-  take(name, holes = []) {
+  /** Decode a stream, with a face-down card for each hidden event. After its first, it may lack `leftOut` events. */
+  take(name, holes = [], leftOut = 0n) {
     const hidden = holes.map(({ position }) => ({ position, topic: "card-dealt/1", event: FACE_DOWN }));
     hidden.sort((one, other) => ascending(other.position, one.position));
     const placed = [];
+    let missing = 0n;
     for (const stored of this.takeAsStored(name)) {
       while (placed.length && hidden.at(-1)?.position < stored.position) placed.push(hidden.pop());
-      if (stored.version !== BigInt(placed.length + 1)) throw new NotProved(`event ${placed.length + 1} of ${quoted(name)} is left out`);
+      const expected = BigInt(placed.length + 1) + missing;
+      missing += stored.version - expected;
+      if (stored.version < expected || missing > (placed.length ? leftOut : 0n)) throw new NotProved(`event ${expected} of ${quoted(name)} is left out`);
       placed.push(decode(stored));
     }
     return placed.concat(hidden.reverse());
@@ -100,8 +119,8 @@ function decode({ position, stream, version, topic, body }) {
 }
 
 /** Check that the proven events are one round that stands, what it needs, and nothing else. */
-async function assemble({ events, hole_cards: holes }) {
-  const streams = new Streams(events);
+async function assemble(evidence) {
+  const [streams, holes] = [new Streams(evidence), evidence.hole_cards];
   const rounds = [...streams.keys()].filter((name) => name.startsWith("round/"));
   // A second round may be there only to show that it used the same nonce first.
   const showsOnlySeeds = (name) => isSame(streams.get(name).map(({ topic }) => topic), ["round-opened/1", "round-seeded/1"]);
@@ -109,7 +128,7 @@ async function assemble({ events, hole_cards: holes }) {
   const [name, ...others] = rounds.filter((round) => round !== firstUse);
   if (!name || others.length) throw new NotProved(`it holds the events of ${name ? others.length + 1 : 0} rounds`);
 
-  const stream = streams.take(name, holes);
+  const stream = streams.take(name, holes, evidence.left_out);
   if (stream[0].topic !== "round-opened/1" || !isStreamOf(name, stream[0].event)) {
     throw new NotProved(`${quoted(name)} does not start with the opening of its round`);
   }
@@ -126,9 +145,21 @@ async function assemble({ events, hole_cards: holes }) {
   const reveals = seeds ? takeReveals(streams, seeds, retracted) : [];
   const firstUsedBy = seeds && firstUse ? takeFirstUse(streams, firstUse, stream[0], seeds) : null;
   if (streams.size) throw new NotProved(`it holds events of ${quoted([...streams.keys()][0])}, which are not this round's`);
+  const copy = evidence.player && playersCopy(evidence, stream, counted);
   const kept = new Set(counted);
   const isCorrected = Boolean(opened.contests) || stream.some((entry) => !kept.has(entry));
-  return { ...version, rules, shoe, reveals, firstUsedBy, isCorrected };
+  return { ...version, rules, shoe, reveals, firstUsedBy, isCorrected, copy };
+}
+
+/** Check that a player's copy has their bets and no others, and proves all that it must. */
+function playersCopy({ player, left_out, abridged, needs_other_bets }, stream, counted) {
+  const unproved = abridged.find(({ topic }) => !Object.hasOwn(DECLARED.standIns, topic));
+  if (unproved) throw new NotProved(`its event at position ${unproved.position} has no proof`);
+  const isABet = ({ topic }) => topic === "bet-placed/1" || topic === "bet-placed-behind/1";
+  if (!counted.some(isABet) || stream.filter(isABet).some(({ event }) => event.player !== player)) {
+    throw new NotProved("it does not hold the bets of its player, and of nobody else");
+  }
+  return { player, leftOut: left_out, abridged: abridged.map(({ topic }) => topic), needsOtherBets: needs_other_bets };
 }
 
 /** Whether the stream's name is that of some version of the round that was opened. */

@@ -8,6 +8,7 @@ const SIGNATURE = /^— ([^\s\x85+\0-\x1f]+) (\S+)$/;
 const encoder = new TextEncoder();
 const utf8 = (text) => encoder.encode(text);
 const toHex = (bytes) => Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+const toBase64 = (bytes) => btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
 const fromHex = (text) => Uint8Array.from(text.match(/../g), (pair) => parseInt(pair, 16));
 
 async function sha256(...pieces) {
