@@ -18,7 +18,7 @@ from proofs.merkle import HASH_BYTES, leaf_hash
 MAX_SAMPLE = 10_000  # Rounds in a pack's sample.
 
 # It is part of the signed format, so not a letter of it may change.
-_STATEMENT_ON_A_COPY = (
+STATEMENT_ON_A_COPY = (
     "This is one player's copy of a round.",
     "It leaves out only other players' bets, payments and conflicts, and the operator's tags.",
     "An abridged event lacks only other people's names, money and words.",
@@ -164,7 +164,7 @@ def contents_text(head: Checkpoint, evidence: Evidence) -> str:
         lines += f"player {to_base64(evidence.player.encode())}", f"left-out {evidence.left_out}"
         lines += (f"abridged {each.position} {to_base64(each.hash)}" for each in evidence.abridged)
         lines += ["needs-other-bets"] if evidence.needs_other_bets else []
-        lines += _STATEMENT_ON_A_COPY
+        lines += STATEMENT_ON_A_COPY
     return f"{name}\n{head.text}" + "".join(f"{line}\n" for line in lines)
 
 

@@ -1,38 +1,19 @@
 """Every page is checked by axe-core for contrast, labels and the rest of WCAG 2.1 AA."""
 
 import json
-import os
 from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browsing import press
+from tests.support.browsing import AXE_CHECK, press
 from tests.support.live import FREE_BET_FILE, LIVE_FILE, crowd_behind, shared_hand
-from tests.support.paths import ROOT
 from tests.support.rounds import box, hand, round_, win
 from tests.support.sheets import at, statement
 from tests.support.table_page import AtTheTable
 
-AXE = ROOT / "build/node_modules/axe-core/axe.min.js"
-
-CHECK = """async () => {
-    document.querySelectorAll("details").forEach((details) => (details.open = true));
-    const runOnly = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"];
-    const { violations } = await axe.run({ runOnly, resultTypes: ["violations"], preload: false });
-    return violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`));
-}"""
-
 # These send a file, a part of a page or a redirect. So does any address with a dot, or in the API.
 NOT_PAGES = {"static", "reports.index", "table.latest", "uploads.rejects"}
-
-
-@pytest.fixture
-def axe():
-    if not AXE.exists():
-        message = "axe-core is missing: see docs/developing/setup.md"
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(message)
-    return AXE.read_text("utf-8")
 
 
 @pytest.fixture
@@ -95,7 +76,7 @@ def test_no_page_breaks_a_rule_of_axe(
     def check():
         seen.add(dashboard.app.url_map.bind("").match(urlsplit(page.url).path)[0])
         page.evaluate(axe)
-        if violations := page.evaluate(CHECK):
+        if violations := page.evaluate(AXE_CHECK):
             found[page.url] = violations
 
     with signed_in("admin", reduced_motion="reduce") as page:

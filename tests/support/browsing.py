@@ -13,9 +13,19 @@ from playwright.sync_api import expect, sync_playwright
 from werkzeug.serving import WSGIRequestHandler, make_server
 
 from service.auth import sessions, users
+from tests.support.paths import ROOT
 
 PASSWORD = "a long enough password"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+
+AXE = ROOT / "build/node_modules/axe-core/axe.min.js"
+
+AXE_CHECK = """async () => {
+    document.querySelectorAll("details").forEach((details) => (details.open = true));
+    const runOnly = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"];
+    const { violations } = await axe.run({ runOnly, resultTypes: ["violations"], preload: false });
+    return violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`));
+}"""
 
 served_by_the_command = pytest.mark.parametrize("server", ["cutcard serve"], indirect=True)
 
@@ -43,6 +53,14 @@ def window(chromium):
         return context
 
     return of
+
+
+@pytest.fixture
+def axe():
+    if not AXE.exists():
+        message = "axe-core is missing: see docs/developing/setup.md"
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(message)
+    return AXE.read_text("utf-8")
 
 
 class Server:

@@ -1,7 +1,7 @@
-"""The checker: one HTML file that checks a round's evidence in a browser.
+"""The checker: one HTML file that checks a round's evidence in a browser (docs/checker.md).
 
 Its scripts are in `static`. They repeat what `proofs`, `replay.evidence`, `replay.shuffles` and
-`domain.rounds` do, so a change there needs one here.
+`domain.rounds` do, and `tests/browser/test_checker.py` holds the two to the same answers.
 """
 
 import json

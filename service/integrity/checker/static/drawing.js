@@ -106,7 +106,7 @@ function drawMoney(bet) {
   const money = (units) => withDecimals(units, Number(bet.digits));
   const heading = (scope, text) => Object.assign(element("th", text), { scope });
   const row = (name, stake, paid) => element("tr", heading("row", name), element("td", money(stake)), element("td", paid));
-  const line = (name, { stake, paid }, otherwise = "not settled") => row(name, stake, paid === null ? otherwise : money(paid));
+  const line = (name, { stake, paid }, otherwise = "not recorded") => row(name, stake, paid === null ? otherwise : money(paid));
   const together = bet.paid === null ? undefined : "see below";
   const rows = [
     ...bet.hands.map((hand, at) => line(bet.hands.length > 1 ? `Hand ${at + 1}` : "Main bet", hand, together)),

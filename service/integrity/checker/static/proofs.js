@@ -24,7 +24,7 @@ function fromBase64(text, what, size) {
     decoded = atob(text);
   } catch {}
   if (decoded === null || btoa(decoded) !== text) throw new Unreadable(`${what} is cut off, or is not base64`);
-  if (size && decoded.length !== size) throw new Unreadable(`${what} has ${decoded.length} bytes, and needs ${size}`);
+  if (size && decoded.length !== size) throw new Unreadable(`${what} has ${decoded.length} bytes and needs ${size}, so it may be cut off`);
   return Uint8Array.from(decoded, (character) => character.charCodeAt(0));
 }
 

@@ -13,18 +13,26 @@ from domain import stored
 from domain.cards import DECK
 from domain.errors import CutcardError
 from domain.events import CardDealt
-from proofs.checkpoints import Checkpoint
 from proofs.encoding import to_base64
 from proofs.merkle import leaf_hash
-from proofs.notes import Note, Signer
-from replay.evidence.proof_files import Evidence, contents_text, proof_text, read_file, write_file
+from proofs.notes import Signer
+from replay.evidence.proof_files import proof_text, write_file
 from replay.verdict import verdict_json
 from service.core.home import open_home, scratch_home
 from service.integrity.evidence import check_evidence, make_evidence
 from service.integrity.trusted_inputs import read_key
 from service.rounds.replay import replay
 from service.rounds.replay_json import replay_json
-from tests.support.homes import edit, open_round, reseal, select, signer_of, tamper
+from tests.support.forgeries import (
+    CHANGES,
+    CHANGES_TO_A_JOINT_PROOF,
+    SEALED_NONSENSE,
+    SIGNED_GAPS,
+    UNREADABLE,
+    proven_rows,
+    signed_by,
+)
+from tests.support.homes import open_round, reseal, select, signer_of, tamper
 from tests.support.live import FREE_BET_FILE, shared_hand
 from tests.support.paths import CASES
 from tests.support.rounds import hand, round_, win
@@ -128,46 +136,8 @@ def test_an_open_rounds_hole_card_is_left_out_and_cannot_be_guessed(
     assert checked.json["steps"] == replayed["steps"]
 
 
-def leave_out(evidence, random):
-    del evidence["events"][random.randrange(len(evidence["events"]))]
-
-
-def cut_short(evidence, random):
-    del evidence["events"][random.randrange(len(evidence["events"])) :]
-
-
-def repeat(evidence, random):
-    events = evidence["events"]
-    events.insert(random.randrange(len(events)), random.choice(events))
-
-
-def reorder(evidence, random):
-    events = evidence["events"]
-    one, other = random.sample(range(len(events)), 2)
-    events[one], events[other] = events[other], events[one]
-
-
-def edit_a_field(evidence, random):
-    event, name = random.choice(evidence["events"]), random.choice(["position", "version", "body"])
-    event[name] += " " if name == "body" else 1
-
-
-def spoil_a_proof(evidence, random):
-    proof = random.choice(evidence["events"])["proof"]
-    random.choice([proof.pop, proof.reverse, proof.clear, lambda: proof.append(proof[0])])()
-
-
-def hide(evidence, random):
-    event = evidence["events"].pop(random.randrange(len(evidence["events"])))
-    leaf = stored.leaf(event["stream"], event["version"], event["topic"], event["body"].encode())
-    hidden = {name: event[name] for name in ("position", "proof")}
-    evidence["hole_cards"] = [hidden | {"leaf_hash": to_base64(leaf_hash(leaf))}]
-
-
 @pytest.mark.parametrize("reference", ["t1-5", "twice", "open"])
-@pytest.mark.parametrize(
-    "change", [leave_out, cut_short, repeat, reorder, edit_a_field, spoil_a_proof, hide]
-)
+@pytest.mark.parametrize("change", CHANGES)
 def test_each_kind_of_change_to_evidence_is_a_failed_proof(
     filled, evidence_of, check, reference, change
 ):
@@ -218,14 +188,6 @@ def test_the_parts_of_two_files_cannot_be_mixed(cutcard, history, filled, eviden
     assert check(earlier | {"checkpoint": earlier["contents"]}).status == 2
 
 
-def signed_by(signer, evidence):
-    """As the holder of a key would, after changing the file."""
-    file = read_file(json.dumps(evidence), Evidence)
-    head = Checkpoint.parse(Note.parse(file.checkpoint).text)
-    contents = signer.sign(contents_text(head, file))
-    return evidence | {"checkpoint": signer.sign(head.text), "contents": contents}
-
-
 def test_only_the_key_that_the_user_gives_is_believed(filled, evidence_of, check):
     evidence = evidence_of("t1-5")
     assert check(signed_by(signer_of(filled), evidence)).status == 0
@@ -234,29 +196,7 @@ def test_only_the_key_that_the_user_gives_is_believed(filled, evidence_of, check
     assert "as its signer" in forged.err
 
 
-def without(topic):
-    def change(evidence, _):
-        events = evidence["events"]
-        events.remove(next(event for event in events if event["topic"] == topic))
-
-    return change
-
-
-def add_another_round(evidence, other):
-    evidence["events"] += [e for e in other["events"] if e["stream"].startswith("round/")]
-
-
-@pytest.mark.parametrize(
-    ("change", "cause"),
-    [
-        (without("card-dealt/1"), "is left out"),
-        (without("round-opened/1"), "event 1 of round/cutcard/1/t1-5 is left out"),
-        (without("shoe-committed/1"), "event 1 of shoe/t1-s1 is left out"),
-        (without("ruleset-adopted/1"), "ruleset"),
-        (add_another_round, "2 rounds"),
-        (lambda evidence, _: hide(evidence, Random(0)), "hides an event"),
-    ],
-)
+@pytest.mark.parametrize(("change", "cause"), SIGNED_GAPS)
 def test_the_key_itself_cannot_sign_away_a_gap(filled, evidence_of, check, change, cause):
     other, evidence = evidence_of("short"), evidence_of("t1-5")
     change(evidence, other)
@@ -265,34 +205,13 @@ def test_the_key_itself_cannot_sign_away_a_gap(filled, evidence_of, check, chang
     assert cause in checked.err
 
 
-def proven_rows(home, streams):
-    with open_home(home) as opened:
-        seal = opened.journal.seal()
-        names = ("position", "stream", "version", "topic")
-        events = [
-            dict(zip(names, row, strict=False), body=row[4].decode())
-            | {"proof": list(map(to_base64, seal.inclusion_proof(row[0])))}
-            for row in select(home)
-            if row[1].startswith(streams)
-        ]
-    file = {"format": "cutcard-evidence/1", "checkpoint": seal.signed, "contents": ""}
-    return signed_by(signer_of(home), file | {"events": events})
-
-
 def test_a_conflicting_version_cannot_pass_for_the_round(cutcard, history, home, check):
     cutcard("import", history(win(paid=0), win()))
     assert check(proven_rows(home, ("ruleset/", "round/default/1/")), "--json").json["intact"]
     assert "that stands" in check(proven_rows(home, ("ruleset/", "round/default/2/"))).err
 
 
-@pytest.mark.parametrize(
-    ("change", "status", "cause"),
-    [
-        (edit('"hand":1', '"hand":2'), 2, "cannot be judged"),
-        (edit('"card":"KH"', '"card":"ZZ"'), 2, "is not a valid card-dealt/1"),
-        (edit("3:2", "6:5"), 1, "ruleset"),
-    ],
-)
+@pytest.mark.parametrize(("change", "status", "cause"), SEALED_NONSENSE)
 def test_sealed_nonsense_is_never_verified(cutcard, history, home, check, change, status, cause):
     cutcard("import", history(win()))
     tamper(home, change)
@@ -302,24 +221,7 @@ def test_sealed_nonsense_is_never_verified(cutcard, history, home, check, change
     assert cause in checked.err
 
 
-@pytest.mark.parametrize(
-    ("spoil", "cause"),
-    [
-        (lambda text: text[: len(text) // 2], "cut off"),
-        (lambda text: "", "is empty"),
-        (lambda text: "[]", "format is not"),
-        (lambda text: "[" * 100_000, "holds a value"),
-        (lambda text: text.replace("evidence/1", "evidence/9", 1), "newer release"),
-        (lambda text: text.replace("evidence/1", "evidence/2", 1), "has a `proof` where"),
-        (lambda text: text.replace("{", '{"verdict": "verified",', 1), "unknown field `verdict`"),
-        (lambda text: text.replace("{", '{"checkpoint": "",', 1), "same key twice"),
-        (lambda text: text.replace('"version": 1', '"version": "1"'), "Expected `int`"),
-        (lambda text: text.replace('"version": 1', '"version": 1' + "0" * 5000), "holds a value"),
-        (lambda text: text.replace("round-opened", "\\ud800"), "holds a value"),
-        (lambda text: text.replace('=",', '",'), "not base64"),
-        (lambda text: text.replace("\\u2014", "-"), "not a signature"),
-    ],
-)
+@pytest.mark.parametrize(("spoil", "cause"), UNREADABLE)
 def test_evidence_that_cannot_be_read_gets_one_line(
     cutcard, history, evidence_of, check, spoil, cause
 ):
@@ -392,24 +294,12 @@ def test_a_crowded_rounds_events_are_proved_together(cutcard, history, evidence_
     assert check(None, "--json").json["owed"] == {"p-400": "3.00"}
 
 
-def spoil_the_joint_proof(evidence, random):
-    proof = evidence["proof"]
-    random.choice([proof.pop, proof.reverse, proof.clear, lambda: proof.append(proof[0])])()
-
-
-def forge_beside_the_real_event(evidence, random):
-    events = evidence["events"]
-    at = random.randrange(len(events))
-    events.insert(at, events[at] | {"body": events[at]["body"] + " "})
-
-
 @pytest.mark.parametrize("reference", ["t1-5", "open"])
 def test_no_change_gets_past_a_joint_proof(filled, evidence_of, check, monkeypatch, reference):
     monkeypatch.setattr("service.integrity.evidence.MAX_EVENTS_PROVED_SINGLY", 0)
     honest, random = evidence_of(reference), Random(1)
     assert check().status == 0
-    of_events = leave_out, repeat, reorder, edit_a_field, forge_beside_the_real_event
-    for change in (*of_events, spoil_the_joint_proof) * 8:
+    for change in CHANGES_TO_A_JOINT_PROOF * 8:
         evidence = copy.deepcopy(honest)
         change(evidence, random)
         checked = check(signed_by(signer_of(filled), evidence), "--json")

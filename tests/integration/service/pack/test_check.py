@@ -13,8 +13,10 @@ import pytest
 
 from domain.errors import CutcardError
 from proofs.notes import Signer
+from service.integrity.checker import CHECKER_FILE_NAME, checker_page
 from service.integrity.evidence import unsigned_evidence
 from service.pack.check import check_pack
+from service.pack.files import derived_files
 from tests.support.homes import signer_of
 from tests.support.packs import Unpacked
 from tests.support.rounds import win
@@ -182,6 +184,23 @@ def test_files_that_another_release_wrote_differently_neither_pass_nor_accuse(op
         True,
         True,
     )
+
+
+def test_a_pack_from_before_the_checker_is_derived_and_a_changed_checker_is_not(
+    operator, check, monkeypatch
+):
+    pack = Unpacked("pack.zip")
+    assert pack.files[CHECKER_FILE_NAME].decode() == checker_page()
+    assert f'href="{CHECKER_FILE_NAME}"'.encode() in pack.files["index.html"]
+    pack.files[CHECKER_FILE_NAME] += b"<p>All is well."
+    status, err = check(pack.sign(operator.signer).save(), "--derive")
+    assert (status, CHECKER_FILE_NAME in err) == (1, True)
+    monkeypatch.setattr(
+        "service.pack.make.derived_files",
+        lambda *given: (file for file in derived_files(*given) if file.name != CHECKER_FILE_NAME),
+    )
+    operator.pack("older.zip", "--sample", 1)
+    assert check("older.zip", "--derive") == (0, "")
 
 
 def test_the_journal_shows_a_last_event_left_out(operator, cutcard, history, check, monkeypatch):
