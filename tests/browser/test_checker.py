@@ -19,7 +19,8 @@ from importers.rulesets.loading import load_ruleset
 from proofs.notes import Signer
 from replay.evidence.proof_files import write_file
 from service.core.home import open_home
-from service.integrity.checker import CHECKER_FILE_NAME, checker_page
+from service.integrity.checker import CHECKER_FILE_NAME, checker_page, checker_policy
+from service.integrity.checker.rule_words import rule_words
 from service.integrity.player_copy import evidence_for
 from service.integrity.trusted_inputs import read_key
 from tests.support import forgeries
@@ -170,6 +171,17 @@ def test_the_rules_are_in_words(cutcard, history, checker, evidence_of, home):
         (clause,) = (one for one in rules if one.startswith(f"“{side_bet.name}”"))
         outcomes = all_kinds()[side_bet.kind].outcomes
         assert all(f"{odds} for {outcomes[name]}" in clause for name, odds in side_bet.pays)
+
+
+def test_a_setting_with_no_sentence_is_shown_as_it_is_stored(chromium, monkeypatch):
+    words = [clause for clause in rule_words() if "surrender" not in clause]
+    monkeypatch.setattr("service.integrity.checker.declarations.rule_words", lambda: words)
+    monkeypatch.setattr("service.integrity.checker.checker_policy", checker_policy.__wrapped__)
+    (path := Path(CHECKER_FILE_NAME).resolve()).write_text(checker_page.__wrapped__(), "utf-8")
+    with chromium.new_page() as page:
+        page.goto(path.as_uri())
+        give(page, *SEEDED)
+        expect(page.get_by_text("no words for the setting surrender = none")).to_be_visible()
 
 
 # Shuffles

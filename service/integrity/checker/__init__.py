@@ -13,7 +13,7 @@ from jinja2 import Environment, StrictUndefined
 
 from proofs.encoding import to_base64
 from service.core.release import this_release
-from service.integrity.checker.declarations import declarations
+from service.integrity.checker.declarations import declared_for_the_script
 
 CHECKER_FILE_NAME = "cutcard-checker.html"
 
@@ -47,7 +47,7 @@ def checker_policy() -> str:
 
 
 def _script() -> str:
-    declared = json.dumps(declarations(), separators=(",", ":")).replace("<", "\\u003c")
+    declared = json.dumps(declared_for_the_script(), separators=(",", ":")).replace("<", "\\u003c")
     sources = (_source(f"{name}.js") for name in _SCRIPTS.split())
     return "\n".join([f"const DECLARED = {declared};\n", *sources])
 

@@ -15,7 +15,7 @@ from service.integrity.checker.rule_words import rule_words
 from service.integrity.trusted_inputs import MAX_PROOF_FILE_BYTES
 
 
-def declarations() -> dict[str, Any]:
+def declared_for_the_script() -> dict[str, Any]:
     """Return the script's `DECLARED`."""
     return {
         "maxFileBytes": MAX_PROOF_FILE_BYTES,

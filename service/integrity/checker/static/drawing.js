@@ -34,12 +34,12 @@ function drawRefusal(what, error) {
   return drawBox(".bad", "Nothing was checked", paragraph(cause));
 }
 
-function drawOutcome({ key, head, opened, counted, copy }, shuffle) {
+function drawOutcome({ head, opened, counted, copy }, shuffle) {
   const conflicts = counted.filter(({ topic }) => topic === "round-contested/1").length;
   const isShuffleWrong = shuffle.state === "fails";
   return [
     drawBox(isShuffleWrong ? ".bad" : "", isShuffleWrong ? "The record is as sealed, but its shuffle fails the check" : "The record is as the casino sealed it",
-      paragraph("The key ", theirWords(key.label), ` sealed this round in a journal of ${plural(head.size, "event")}. `,
+      paragraph(`The key that you gave sealed this round in a journal of ${plural(head.size, "event")}. `,
         "That counts only if it is the key that the casino publishes."),
       paragraph(element("strong", "This does not say that you were paid correctly."),
         " This page does not referee the play or the payments. Compare them with the rules below, or ask someone who can run cutcard verify-evidence."),
@@ -56,7 +56,7 @@ function drawCopy({ player, leftOut, abridged, needsOtherBets }) {
     paragraph(leftOut ? `It leaves out ${plural(leftOut, "event")} with other players' bets, payments or conflicts, or the casino's tags.` : "It leaves out no event."),
     kinds.length && [paragraph(`It shortens ${plural(abridged.length, "event")}:`), element("ul", kinds)],
     (leftOut || kinds.length) && paragraph("The seal does not prove what is left out or shortened. That it hides nothing of yours rests on the list of contents ",
-      "that the casino signed, which an auditor can compare with its journal."),
+      "that the casino signed. The whole round's evidence would show an adjudicator a false list."),
     needsOtherBets && paragraph("The casino has signed that this round cannot be refereed for you without other players' bets. An adjudicator can ask for the whole round's evidence."));
 }
 

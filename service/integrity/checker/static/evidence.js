@@ -50,7 +50,7 @@ async function prove(evidence, key) {
   if (signed !== (await contentsText(head, evidence))) {
     throw new NotProved("it does not hold exactly the events that its signed list of contents names");
   }
-  return { ...proven, head, key, record: proven.read() };
+  return { ...proven, head, record: proven.read() };
 }
 
 /** Return the text that the key signs to say exactly what the file holds. */

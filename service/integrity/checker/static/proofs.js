@@ -50,7 +50,7 @@ async function readKey(typed) {
   if (!toHex(await sha256(utf8(`${name}\n`), bytes)).startsWith(id)) {
     throw new Unreadable("its id does not fit the rest, so a character of it has changed");
   }
-  return { name, id, label: `${name}+${id}`, publicKey: await ed25519Key(bytes.subarray(1)) };
+  return { name, id, publicKey: await ed25519Key(bytes.subarray(1)) };
 }
 
 /** Split a signed note into its text and its signatures. Trust nothing in it before `openNote`. */
