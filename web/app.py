@@ -67,7 +67,6 @@ def create_app(home: Home, is_https: bool = False, ways_in: WaysIn = PASSWORDS_O
     for routes in openapi.register(app):
         csrf.exempt(routes)  # Only a token can write there, and a browser adds none by itself.
     monitoring.register(app, home)
-    app.error_handler_spec.clear()  # flask-smorest's own would answer pages in JSON.
     app.register_error_handler(Exception, errors.error_response)
     app.after_request(_add_headers)
     return app
