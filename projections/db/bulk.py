@@ -44,6 +44,10 @@ def _any_row_of(table: Table) -> Select[Any]:
     return select(true()).select_from(table).limit(1)
 
 
+def count_rows(connection: Connection, table: Table) -> int:
+    return int(connection.exec_driver_sql(f"SELECT count(*) FROM {table.name}").scalar_one())
+
+
 # The functions below go straight to the driver. Rows must be in column order and stored form.
 
 

@@ -14,7 +14,10 @@ def close_cursors_of(engine: Engine) -> None:
 
 def _remember(connection: Connection, cursor: Any, *_: Any) -> None:
     if connection.dialect.name == "sqlite":
-        connection.info.setdefault("cursors", WeakSet()).add(cursor)
+        info = connection.info
+        if "cursors" not in info:
+            info["cursors"] = WeakSet()
+        info["cursors"].add(cursor)
     elif hasattr(cursor, "name"):  # One on the server, which objects to being dropped while open.
         earlier = connection.info.get("cursors", [])
         connection.info["cursors"] = [*(other for other in earlier if not other.closed), cursor]

@@ -2,10 +2,21 @@
 
 from collections.abc import Generator
 from contextlib import closing
+from functools import cache
 from itertools import zip_longest
 from typing import Any
 
-from sqlalchemy import Boolean, ColumnElement, Connection, Integer, Table, cast, select, type_coerce
+from sqlalchemy import (
+    Boolean,
+    ColumnElement,
+    Connection,
+    Integer,
+    Select,
+    Table,
+    cast,
+    select,
+    type_coerce,
+)
 from sqlalchemy.types import NullType
 
 from projections.judging.tables import SHOES
@@ -44,16 +55,21 @@ def rows_as_stored(
 
     Nothing is converted, since a damaged amount may not be a number at all.
     """
-    has_booleans = connection.dialect.supports_native_boolean
+    query = _rows_in_order(table, connection.dialect.supports_native_boolean)
+    with connection.execute(query.where(*where) if where else query) as rows:
+        for chunk in rows.partitions(ROWS_PER_READ):
+            yield list(map(tuple, chunk))
+
+
+@cache  # For a small table, building the statement costs more than running it.
+def _rows_in_order(table: Table, has_booleans: bool) -> Select[*tuple[Any, ...]]:
     columns = [
         cast(column, Integer)
         if has_booleans and isinstance(column.type, Boolean)
         else type_coerce(column, NullType)
         for column in table.columns
     ]
-    with connection.execute(select(*columns).where(*where).order_by(*table.primary_key)) as rows:
-        for chunk in rows.partitions(ROWS_PER_READ):
-            yield list(map(tuple, chunk))
+    return select(*columns).order_by(*table.primary_key)
 
 
 def _row_name(table: Table, values: tuple[Any, ...]) -> str:

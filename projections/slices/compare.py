@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import groupby
 
-from sqlalchemy import ColumnElement, Connection, Table, func, select
+from sqlalchemy import ColumnElement, Connection, Table, select
 
-from projections.db.bulk import in_chunks, is_empty
+from projections.db.bulk import count_rows, in_chunks, is_empty
 from projections.db.columns import Position
 from projections.fairness.tables import METADATA as FAIRNESS
 from projections.runner.compare import first_difference
@@ -25,7 +25,7 @@ def miscounted(kept: Connection, digests: Iterable[Digests]) -> Iterator[str]:
     for of_one_slice in digests:
         rows.update({name: digest.rows for name, digest in of_one_slice.items()})
     for table in DIGESTED:
-        if kept.scalar(select(func.count()).select_from(table)) != rows[table.name]:
+        if count_rows(kept, table) != rows[table.name]:
             yield table.name
 
 

@@ -9,8 +9,9 @@ from concurrent.futures import Executor
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection
 
+from projections.db.bulk import count_rows
 from projections.db.sqlite import ViewsFile
 from projections.db.store import Store
 from projections.slices.compare import differing, differing_in_part, miscounted, undigested_tables
@@ -51,8 +52,7 @@ class StoredViews:
             by_workers = {
                 table.name: self._local.submit(_table_agrees, self._address, file.path, table.name)
                 for table in undigested_tables()
-                if derived.scalars(select(func.count()).select_from(table)).one()
-                > ROWS_WORTH_A_TASK
+                if count_rows(derived, table) > ROWS_WORTH_A_TASK
             }
             _require_none(miscounted(self._kept, digests))
             small = [table.name for table in undigested_tables() if table.name not in by_workers]
