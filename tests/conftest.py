@@ -61,6 +61,7 @@ def _compile_once():
     create = partial(create_engine, execution_options={"compiled_cache": _Statements()})
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("projections.db.sqlite.create_engine", create)
+        patch.setattr("journal.private.sqlite.create_engine", create)
         patch.setattr("journal.postgres.server.create_engine", create)
         yield
 

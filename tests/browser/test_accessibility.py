@@ -75,11 +75,11 @@ def test_no_page_breaks_a_rule_of_axe(
 
     def check():
         seen.add(dashboard.app.url_map.bind("").match(urlsplit(page.url).path)[0])
-        page.evaluate(axe)
         if violations := page.evaluate(AXE_CHECK):
             found[page.url] = violations
 
     with signed_in("admin", reduced_motion="reduce") as page:
+        page.add_init_script(axe)
         for address in addresses:
             page.goto(server.url + address)
             check()

@@ -16,6 +16,8 @@ from service.auth import sessions, users
 from tests.support.paths import ROOT
 
 PASSWORD = "a long enough password"
+# The first has no window around the page, which spares a fifth of the work.
+PROGRAMS = "chromium-headless-shell", "chromium", "google-chrome"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 AXE = ROOT / "build/node_modules/axe-core/axe.min.js"
@@ -34,7 +36,7 @@ expect.set_options(timeout=30_000)
 
 @pytest.fixture(scope="module")
 def chromium():
-    path = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+    path = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, PROGRAMS)), None)
     if path is None:
         message = "Chromium is not on PATH, nor named by $CHROMIUM"
         (pytest.fail if os.environ.get("CI") else pytest.skip)(message)

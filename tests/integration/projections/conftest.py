@@ -1,16 +1,29 @@
 import json
+from shutil import copytree
 
 import pytest
 
 from tests.support.dashboard import close_alarm, work_on
 from tests.support.feeds import MARCH_1, sheet, total_line, totals, with_balances
+from tests.support.homes import SERVER
 from tests.support.rounds import hand, round_, win
 from tests.support.sheets import saved, statement
 from tests.support.supplier_files import STAKE_SEED, stake_bet
 
 
 @pytest.fixture
-def filled(cutcard, history, home):
+def filled(cutcard, history, home, tmp_path_factory):
+    """On SQLite the home is filled once, and each later test gets a copy of it."""
+    original = tmp_path_factory.getbasetemp() / "filled-home"
+    if original.exists():
+        return copytree(original, home)
+    fill(cutcard, history, home)
+    if not SERVER:
+        copytree(home, original)
+    return home
+
+
+def fill(cutcard, history, home):
     """Both books, with a fault, a conflict, a late reveal, and a shoe that arrives in pieces."""
     cutcard("simulate", "--rounds", 20, "--seed", 1, "--keep-shoe")
     opened = round_("TS", hand("KH QD", "", None), id="late", shoe="s", status="open")
@@ -38,4 +51,3 @@ def filled(cutcard, history, home):
     close_alarm(home)
     cutcard("test-account", "add", "tester", "--reason=x")
     cutcard("balances")
-    return home
