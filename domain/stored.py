@@ -134,6 +134,11 @@ def encode(event: events.Event) -> tuple[str, bytes]:
     return TOPICS[type(event)], _encode(event)
 
 
+def player_field(player: str) -> bytes:
+    """Return the bytes with which a stored body names a player."""
+    return b'"player":' + _encode(player)
+
+
 def encode_all(entries: Iterable[Entry]) -> list[tuple[str, int, str, bytes]]:
     """Return each entry's stream, version, topic and body, faster than by `encode`."""
     return [

@@ -59,6 +59,12 @@ def players_of(private: PrivateStore, hash_: str) -> list[str]:
     return [player for (player,) in rows if player != _NO_PLAYER]
 
 
+def hashes_of(private: PrivateStore, player: str) -> list[str]:
+    """Return the hashes of the texts about a player."""
+    rows = private.select(select(texts.c.hash).where(texts.c.player == player))
+    return [hash_ for (hash_,) in rows]
+
+
 def count_of(private: PrivateStore, player: str) -> int:
     """Count the texts about a player."""
     rows = private.select(select(func.count()).where(texts.c.player == player))

@@ -19,6 +19,7 @@ from journal.tables import Head, Row, Tables
 from proofs.notes import Verifier
 
 _STREAMS_PER_QUERY = 500
+_EVENTS_PER_SEARCH = 20_000
 EVENTS_PER_PORTION = 100_000
 
 RowsBetween = Callable[[int, int], list[Row]]
@@ -179,6 +180,18 @@ class Reader:
         if len(rows) != max(stop - after, 0):
             raise BrokenSealError(f"An event from position {after + 1} to {stop} is missing.")
         return rows
+
+    def naming(self, player: str, topics: Sequence[str], stop: int) -> Iterator[dict[int, Entry]]:
+        """Yield in batches, by position, the events that name a player or have one of the topics.
+
+        An event names a player in a key `player`, at any depth. The database looks at every event
+        up to position `stop`.
+        """
+        text = stored.player_field(player)
+        for after in range(0, stop, _EVENTS_PER_SEARCH):
+            end = min(after + _EVENTS_PER_SEARCH, stop)
+            if rows := self._proved(self._tables.rows_holding(text, topics, after, end)):
+                yield {row[0]: _entry(row) for row in rows}
 
     def has_event(self, kind: type[Event], after: int, stop: int) -> bool:
         """Return whether an event of this type lies after one position, and up to another."""

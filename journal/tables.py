@@ -19,6 +19,7 @@ class Dialect(NamedTuple):
 
     schema: Sequence[str]
     blob: str  # The name of the type for bytes.
+    body_holds: str  # The condition that an event's body has the bytes of a parameter in it.
     foreign_definition: Callable[[SqlReader], str | None]  # These two back the methods of `Tables`.
     damage: Callable[[SqlReader], str | None]
 
@@ -98,6 +99,14 @@ class Tables:
             f"{self._rows} WHERE position > ? {'AND position <= ? ' * len(up_to)}"
             f"AND topic IN ({','.join('?' * len(topics))}) ORDER BY position LIMIT ?",
             (after, *up_to, *topics, limit),
+        )
+
+    def rows_holding(self, text: bytes, topics: Sequence[str], after: int, stop: int) -> list[Row]:
+        """Select the rows between two positions whose body holds a text, or that have a topic."""
+        return self.select(
+            f"{self._rows} WHERE position > ? AND position <= ? AND ({self._dialect.body_holds} "
+            f"OR topic IN ({','.join('?' * len(topics))})) ORDER BY position",
+            (after, stop, text, *topics),
         )
 
     def rows_of_streams(self, streams: Sequence[str]) -> list[Row]:

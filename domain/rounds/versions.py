@@ -142,17 +142,24 @@ def round_version_of(
 
 def require_well_formed(version: RoundVersion) -> None:
     """Raise DamagedJournalError unless the events that no longer count fitted when they came."""
-    stored, events = version.stored, [entry.event for entry in version.stored]
     if version.state != "stands":
         fold(version.events)
     if version.is_in_parts:
-        parts_in(version.opened, events)
-        return
+        parts_in(version.opened, [entry.event for entry in version.stored])
+    else:
+        retracted_continuations(version)
+
+
+def retracted_continuations(version: RoundVersion) -> list[RoundRecord]:
+    """Return the round as each continuation that no longer counts had left it."""
+    stored, events = version.stored, [entry.event for entry in version.stored]
+    records = []
     for start, end in _sections(events):
         rests_on = set(_imports_behind(events[start]))
         if type(events[start]) is RoundContinued and not rests_on.isdisjoint(version.retractions):
             others = {name: it for name, it in version.retractions.items() if name not in rests_on}
-            fold(round_version_of(version.stream, stored[:end], others).events)
+            records.append(fold(round_version_of(version.stream, stored[:end], others).events))
+    return records
 
 
 def parts_in(opened: RoundOpened, events: list[Event]) -> list[Part]:

@@ -124,4 +124,4 @@ def _damage(database: SqlReader) -> str | None:
     return f"its index does not give the events of {found[0][0]!a:.200}. REINDEX makes it again"
 
 
-_DIALECT = Dialect(_SCHEMA, "bytea", _foreign_definition, _damage)
+_DIALECT = Dialect(_SCHEMA, "bytea", "position(? IN state) > 0", _foreign_definition, _damage)

@@ -195,4 +195,6 @@ def _damage(database: SqlReader) -> str | None:
     return f"{' '.join(finding.split())}. A dump and restore with `sqlite3` makes it again"
 
 
-_DIALECT = Dialect(_SCHEMA, "BLOB", _foreign_definition, _damage)
+_DIALECT = Dialect(
+    _SCHEMA, "BLOB", "instr(CAST(state AS BLOB), ?) > 0", _foreign_definition, _damage
+)

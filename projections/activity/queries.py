@@ -1,9 +1,10 @@
 """Read the audit log: who did what, and when."""
 
+from collections.abc import Iterator, Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, select, text
+from sqlalchemy import Connection, Select, select, text
 
 from domain.times import from_microseconds
 from projections.activity.tables import ACTIVITY
@@ -27,10 +28,19 @@ def latest(
         query = query.where(ACTIVITY.c.position < before)
     if by:
         query = query.filter_by(by=by)
-    return [
-        Activity(position, name, from_microseconds(at_us), action, subject, detail)
-        for position, name, at_us, action, subject, detail in connection.execute(query)
-    ]
+    return list(_read(connection, query))
+
+
+def concerning(connection: Connection, name: str, actions: Sequence[str]) -> Iterator[Activity]:
+    """Yield all that someone did, and those of some actions that were done to them."""
+    entry = ACTIVITY.c
+    is_theirs = (entry.by == name) | (entry.action.in_(actions) & (entry.subject == name))
+    return _read(connection, select(ACTIVITY).where(is_theirs).order_by(entry.position))
+
+
+def _read(connection: Connection, query: Select[*tuple[Any, ...]]) -> Iterator[Activity]:
+    for position, name, at_us, action, subject, detail in connection.execute(query):
+        yield Activity(position, name, from_microseconds(at_us), action, subject, detail)
 
 
 def was_erased(connection: Connection, player: str) -> bool:

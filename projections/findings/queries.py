@@ -150,6 +150,14 @@ def of_player(
     return list(_read(connection, FINDINGS, is_among_them))[::-1]
 
 
+def all_of_player(connection: Connection, player: str) -> Iterator[TrackedFinding]:
+    """Yield all the findings that concern a player, with those that the wallet has put right."""
+    theirs = select(_claim.position, _claim.number).filter_by(player=player)
+    return _read_with_cleared(
+        connection, lambda table: [tuple_(table.c.position, table.c.number).in_(theirs)]
+    )
+
+
 def list_findings(
     connection: Connection,
     incident: str | None = None,

@@ -1,6 +1,7 @@
 """The disputes' pages: the list, one complaint with the forms that work on it, and the answer."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, get_args
 
 from flask import Blueprint, Response, flash, render_template, url_for
@@ -8,7 +9,6 @@ from sqlalchemy import Connection
 
 from domain.casework import events
 from domain.errors import InputError
-from domain.events import Event
 from domain.times import to_microseconds
 from projections.db.rollups import ALL_TIME
 from projections.disputes import queries
@@ -16,12 +16,15 @@ from projections.findings import queries as finding_queries
 from projections.ledger.accounts import accounts_of
 from service.casework import disputes
 from service.casework.answers.rounds import rounds_in, totals_of
+from service.casework.timeline import describe
+from service.integrity.checker import CHECKER_FILE_NAME
 from service.reports import downloads
+from web.rendering.case_file import add_case_file
 from web.rendering.templating import local_time
 from web.requests import fields
 from web.requests.access import needs
 from web.requests.context import home, user, views, zone
-from web.requests.downloads import send_list
+from web.requests.downloads import send_list, send_zip
 from web.requests.fields import Checkbox, Verbatim, choice, number, parsed, read_time, text
 from web.requests.forms import action
 from web.requests.inputs import ZonedAddress, from_address, from_form, to_utc
@@ -124,7 +127,7 @@ def detail(id_: str) -> str:
         "dispute.html",
         dispute=dispute,
         rounds=rounds_in(home(), dispute),
-        describe=_describe,
+        describe=partial(describe, when=partial(local_time, seconds=False)),
     )
 
 
@@ -137,8 +140,21 @@ def answer(id_: str) -> str:
     key = home().journal.keys.verifier()
     rounds = rounds_in(home(), dispute)
     return render_template(
-        "answer.html", dispute=dispute, rounds=rounds, totals=totals_of(rounds), key=key
+        "answer.html",
+        dispute=dispute,
+        rounds=rounds,
+        totals=totals_of(rounds),
+        key=key,
+        checker=CHECKER_FILE_NAME,
     )
+
+
+@pages.get("/disputes/<id_>/case-file.zip")
+@needs("analyst")
+def case_file(id_: str) -> Response:
+    from_address()  # For its zone.
+    dispute = disputes.load_dispute(home(), id_)
+    return send_zip(f"case-file-{dispute.id}.zip", partial(add_case_file, dispute))
 
 
 @action(pages, "/disputes/<id_>/rounds", "analyst", page="disputes.detail")
@@ -199,31 +215,6 @@ def reopen(id_: str) -> str:
     form = from_form(turns=number(low=0), reason=Verbatim())
     disputes.reopen(home(), id_, form["turns"] or 0, form["reason"], user().name)
     return _back_to(id_, "The dispute is open again.")
-
-
-def _describe(event: Event) -> tuple[str, str | None]:
-    """Return an event in words, with the hash of the text that was written with it, if any."""
-    match event:
-        case events.DisputeRoundAdded():
-            return f"added round {event.round}.", None
-        case events.DisputeRoundRemoved():
-            return f"removed round {event.round}.", None
-        case events.DisputeAssigned():
-            return f"made {event.owner} the owner.", None
-        case events.DisputeRescheduled():
-            deadlines = (
-                local_time(at, seconds=False) for at in (event.acknowledge_by, event.decide_by)
-            )
-            return f"moved the deadlines to {' and '.join(deadlines)}.", None
-        case events.DisputeAcknowledged():
-            return "acknowledged it.", None
-        case events.DisputeNoted():
-            return "noted:", event.note
-        case events.DisputeDecided():
-            return f"{event.outcome} it:", event.reason
-        case events.DisputeReopened():
-            return "reopened it:", event.reason
-    return "opened the dispute.", None
 
 
 def _back_to(id_: str, message: str) -> str:

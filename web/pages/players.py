@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 from itertools import islice
 from typing import Any, get_args
+from zipfile import ZipFile
 
 from flask import Blueprint, Response, flash, render_template, url_for
+from flask.typing import ResponseReturnValue
 from sqlalchemy import Connection
 
 from domain.casework.events import AccountMarked
@@ -24,13 +26,15 @@ from projections.ledger.accounts import Account, Movements
 from projections.queries.player_statement import statement_page, whole_statement
 from service.casework.marks import last_mark_event, set_mark
 from service.core import free_text
+from service.disclosure.player_data import add_player_data
 from service.jobs.restating import forget_erased_reasons
 from service.reports import downloads
 from web.rendering import charts
+from web.rendering.offline import render_offline
 from web.requests import fields
 from web.requests.access import needs
 from web.requests.context import home, user, views, zone
-from web.requests.downloads import send_list
+from web.requests.downloads import send_list, send_zip
 from web.requests.forms import action
 from web.requests.inputs import ZonedAddress, from_address, from_form, to_utc
 from web.requests.lagging import may_lag
@@ -64,7 +68,7 @@ class _PlayerAddress(ZonedAddress):
 @pages.get("/player")
 @needs("viewer")
 @may_lag
-def page() -> str:
+def page() -> ResponseReturnValue:
     query = from_address(_PlayerAddress)
     player, limit = query["id"], _ROWS_IN_A_SHORT_LIST
     with views() as connection:
@@ -79,7 +83,7 @@ def page() -> str:
         had_texts = count_of(home().private, player) or was_erased(connection, player)
     mark = last_mark_event(home().journal, player)
     if not (their_accounts or findings or disputes or has_bonuses or had_texts or mark):
-        raise UnknownError(f"Unknown player {player!r}: nothing is recorded under that id.")
+        return render_template("no_player.html", player=player), 404
     return render_template(
         "player.html",
         player=player,
@@ -123,6 +127,20 @@ def sheet() -> Response:
         return downloads.statement(account, lines, moved, time_zone, query["period"])
 
     return send_list("statement.csv", rows)
+
+
+@pages.get("/player.zip")
+@needs("analyst")
+def all_data() -> Response:
+    """Send all that the home holds on a player, for them to have."""
+    player = from_address(id=fields.text(required=True))["id"]
+
+    def fill(archive: ZipFile) -> None:
+        listed = add_player_data(home(), player, zone(), archive)
+        index = render_offline("player_data.html", player=player, listed=listed)
+        archive.writestr("index.html", index)
+
+    return send_zip("player-data.zip", fill)
 
 
 @action(pages, "/player/erase", "admin", page="players.page")

@@ -29,6 +29,7 @@ from service.core.settings import settings_of
 from service.filings.figures import as_cell
 from service.filings.records import subject_in_words
 from service.jobs.wording import for_a_page
+from web.rendering.offline import card_image
 from web.requests.context import home, user, views, zone
 from web.requests.ignored_parameters import ignored_in_words
 from web.requests.paging import current_url
@@ -62,6 +63,7 @@ def set_up(app: Flask) -> None:
     app.jinja_env.globals.update(
         OVERLAP_NOTE=OVERLAP_NOTE,
         UNCHECKED=UNCHECKED,
+        card_image=card_image,
         current_url=current_url,
         erasure_for=erasure_for,
         filter_value=filter_value,

@@ -5,7 +5,8 @@ from collections.abc import Callable, Generator, Iterable
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any
+from typing import IO, Any
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from flask import Flask, Response, request, send_file
 from sqlalchemy import Connection
@@ -84,13 +85,28 @@ def send_saved(name: str, path: Path) -> Response:
 
 def send_workbook(name: str, save: Callable[[Path], object]) -> Response:
     """Send the XLSX file that `save` writes to the path that it is given."""
+    media_type = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+    return _send_spooled(name, media_type, lambda file: write_saved(file, save))
+
+
+def send_zip(name: str, fill: Callable[[ZipFile], None]) -> Response:
+    """Send a zip, once `fill` has put all its files in."""
+
+    def write(file: IO[bytes]) -> None:
+        with ZipFile(file, "w", ZIP_DEFLATED) as archive:
+            fill(archive)
+
+    return _send_spooled(name, "application/zip", write)
+
+
+def _send_spooled(name: str, media_type: str, write: Callable[[IO[bytes]], None]) -> Response:
+    """Write a file to disk and then send it, so that an error can still be a page."""
     copy = TemporaryFile(prefix="cutcard-")  # noqa: SIM115 (the response closes it)
     try:
-        write_saved(copy, save)
+        write(copy)
         note_download(name)
     except BaseException:
         copy.close()
         raise
     copy.seek(0)
-    media_type = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
     return send_file(copy, media_type, as_attachment=True, download_name=name)

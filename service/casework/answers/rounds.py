@@ -61,12 +61,6 @@ class DisputedRound:
             return []
         return self.replay.judgement.record.bettors_by_player().get(self.player, [])
 
-    @property
-    def other_players(self) -> int:
-        """How many others the round's evidence file names."""
-        bettors = self.replay.judgement.record.bettors if self.replay else []
-        return len({bettor.player for bettor in bettors} - {self.player})
-
     @cached_property
     def bets(self) -> list[Settlement]:
         settlements = self.replay.judgement.settlements if self.replay else []

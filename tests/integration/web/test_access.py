@@ -38,7 +38,7 @@ def who_may(route):
         return {"player", *STAFF}
     if route in ADMIN:
         return {"admin"}
-    changes = route.startswith("POST")
+    changes = route.startswith("POST") or route.endswith(".zip")
     return set(STAFF[changes or "/uploads" in route or "/disputes/new" in route :])
 
 

@@ -115,7 +115,6 @@ def test_a_letter_on_a_shared_hand_names_nobody_else(complain):
     letter = letter_of(complain(shared_hand(40, short=5), "p-7", FREE_BET_FILE))
     assert CORRECT in letter
     assert letter.count("p-") == letter.count("p-7")
-    assert "It has the ids and bets of 39 other players." in letter
 
 
 def test_other_players_parts_do_not_change_a_decided_answer(complain, cutcard, history):
@@ -127,7 +126,6 @@ def test_other_players_parts_do_not_change_a_decided_answer(complain, cutcard, h
     cutcard("import", history(*later), "--ruleset", FREE_BET_FILE)
     letter = letter_of(dispute)
     assert CORRECT in letter
-    assert "2 other players" in letter
     assert "changed since" not in letter
 
 

@@ -1,0 +1,107 @@
+"""Cut every record of a round down to one player's bets, as round history."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from domain import events as e
+from domain.rounds.fold import fold
+from domain.rounds.record import BoxRecord, HandRecord, RoundRecord, Unknown
+from domain.rounds.versions import (
+    RoundVersion,
+    State,
+    imports_in_its_place,
+    parts_in,
+    retracted_continuations,
+)
+from importers.history.json_format import history_json
+from journal.reader import Reader
+from journal.reveals import read_reveals
+from replay.evidence.abridging import WITHHELD
+from replay.shuffles.seeds import revealed_seed
+
+
+class _Sent(NamedTuple):
+    """A round as some of its source's records give it."""
+
+    state: State
+    record: RoundRecord
+    ruleset: str  # The digest.
+
+
+def own_history(
+    journal: Reader, versions: Sequence[RoundVersion], player: str, stop: int
+) -> Iterator[tuple[State, dict[str, Any]]]:
+    """Yield each record that has a bet of the player's, with its state."""
+    found = [sent for version in versions for sent in _records_in(version)]
+    commitments = {sent.record.seeds.commitment for sent in found if sent.record.seeds}
+    reveals = read_reveals(journal, commitments, stop)
+    for state, record, ruleset in found:
+        if own := _cut_to(player, record):
+            is_told = record.seeds and state == "stands"  # Another version may still be open.
+            in_force = reveals[record.seeds.commitment].in_force if record.seeds else []
+            seed = revealed_seed(record, in_force) if is_told else None
+            yield state, history_json(own, journal.ruleset(ruleset), seed)
+
+
+def _records_in(version: RoundVersion) -> Iterator[_Sent]:
+    """Yield what counts in a version, and then each part or continuation that no longer does."""
+    whole, ruleset = fold(version.events), version.opened.ruleset
+    if not (version.is_in_parts and version.state == "retracted"):
+        yield _Sent(version.state, whole, ruleset)
+    for state, record, digest in _set_aside(version):
+        is_open = version.state == "stands" and whole.status == "open"
+        dealer = record.dealer[:1] if is_open else record.dealer
+        yield _Sent(state, replace(record, dealer=dealer), digest)
+
+
+def _set_aside(version: RoundVersion) -> Iterator[_Sent]:
+    if not version.is_in_parts:
+        for record in retracted_continuations(version):
+            yield _Sent("retracted", record, version.opened.ruleset)
+        return
+    for part, record in parts_in(version.opened, [event for _, event in version.stored]):
+        if part.origin.import_id in version.retractions:
+            yield _Sent("retracted", record, part.ruleset)
+        elif imports_in_its_place(part, version.retractions):
+            yield _Sent("replaced", record, part.ruleset)
+
+
+def _cut_to(player: str, record: RoundRecord) -> RoundRecord | None:
+    """Return a record with only the boxes that the player bet on or behind, or None if none."""
+    boxes = [share for box in record.boxes if (share := _own_share(player, box))]
+    if not boxes:
+        return None
+    tags = {player: record.tags[player]} if player in record.tags else {}
+    own = replace(record, boxes=boxes, tags=tags)
+    if own.boxes == record.boxes:
+        return own
+    # The source's words on the whole round could be about anyone in it.
+    reason = record.reason and WITHHELD
+    return replace(own, is_partial=True, reason=reason, unknown=_without_words(record.unknown))
+
+
+def _own_share(player: str, box: BoxRecord) -> BoxRecord | None:
+    behind = [bet for bet in box.behind if bet.player == player]
+    if box.player == player:
+        return replace(box, behind=behind)
+    if not behind:
+        return None
+    hands = [HandRecord(hand.cards, hand.decisions, stake=0) for hand in box.hands]
+    cards_only = BoxRecord.without_player(box.number, hands)
+    return replace(cards_only, behind=behind, unknown=_without_words(box.unknown))
+
+
+def _without_words(unknown: tuple[Unknown, ...]) -> tuple[Unknown, ...]:
+    return tuple(dict.fromkeys(Unknown(what, WITHHELD) for what, _ in unknown))
+
+
+def first_bet_of(player: str, version: RoundVersion) -> int | None:
+    """Return the position of the player's first bet in a round's stream."""
+    bets = (
+        position
+        for position, event in version.stored
+        if isinstance(event, e.BetPlaced) and event.player == player
+    )
+    return next(bets, None)
