@@ -1,10 +1,10 @@
 """Read the audit log: who did what, and when."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Select, select, text
+from sqlalchemy import Connection, Select, func, select, text
 
 from domain.times import from_microseconds
 from projections.activity.tables import ACTIVITY
@@ -41,6 +41,16 @@ def concerning(connection: Connection, name: str, actions: Sequence[str]) -> Ite
 def _read(connection: Connection, query: Select[*tuple[Any, ...]]) -> Iterator[Activity]:
     for position, name, at_us, action, subject, detail in connection.execute(query):
         yield Activity(position, name, from_microseconds(at_us), action, subject, detail)
+
+
+def last_sign_ins(connection: Connection, names: Collection[str]) -> dict[str, datetime]:
+    """Return when each of these users last signed in, leaving out those who never have."""
+    query = (
+        select(ACTIVITY.c.by, func.max(ACTIVITY.c.at_us))
+        .where(ACTIVITY.c.by.in_(names), ACTIVITY.c.action == "signed-in")
+        .group_by(ACTIVITY.c.by)
+    )
+    return {name: from_microseconds(at_us) for name, at_us in connection.execute(query)}
 
 
 def was_erased(connection: Connection, player: str) -> bool:

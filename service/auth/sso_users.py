@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import timedelta
 from itertools import count
 from typing import Any, NamedTuple
@@ -54,9 +54,10 @@ class Identity(NamedTuple):
     subject: str
 
 
-def identities(home: Home) -> dict[str, Identity]:
-    """Return who each provider's user is there, by their name in Cutcard."""
-    rows = home.private.select(select(sso_users))
+def identities(home: Home, names: Collection[str] | None = None) -> dict[str, Identity]:
+    """Return who each provider's user is there, by their name in Cutcard: all, or these."""
+    query = select(sso_users)
+    rows = home.private.select(query if names is None else query.where(sso_users.c.name.in_(names)))
     return {row.name: Identity(row.issuer, row.subject) for row in rows}
 
 

@@ -11,7 +11,7 @@ from domain.errors import InputError, UnknownError
 from domain.rules import Ruleset
 from journal.private import tables
 from service.auth.sessions import hash_of
-from service.auth.users import read_name
+from service.auth.users import by_name, read_name
 from service.core.audit_log import record_action
 from service.core.home import Home
 
@@ -39,8 +39,8 @@ def allows(scope: Scope, need: str | None) -> bool:
     return need == scope or (scope, need) == ("read", "metrics")
 
 
-def tokens(home: Home) -> list[Token]:
-    return list(map(_from_row, home.private.select(_ALL.order_by(_columns.name))))
+def tokens(home: Home, part: str = "", after: str = "", limit: int | None = None) -> list[Token]:
+    return list(map(_from_row, home.private.select(by_name(_ALL, part, after, limit))))
 
 
 def token_of(home: Home, secret: str) -> Token | None:

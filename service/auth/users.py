@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, get_args
 
-from sqlalchemy import select
+from sqlalchemy import Executable, Select, select
 
 from domain.errors import InputError, UnknownError
 from domain.streams import is_sso_actor, sso_actor
@@ -68,8 +68,17 @@ def read_name(text: str) -> str:
     return name
 
 
-def users(home: Home) -> list[User]:
-    return list(map(User.from_row, home.private.select(SELECT_USERS.order_by(_columns.name))))
+def by_name(
+    query: Select[*tuple[Any, ...]], part: str, after: str, limit: int | None
+) -> Executable:
+    """Order users or tokens by name, and keep those after one name that have `part` in theirs."""
+    name = query.selected_columns.name
+    has_part = name.contains(part.lower(), autoescape=True)
+    return query.where(has_part, name > after).order_by(name).limit(limit)
+
+
+def users(home: Home, part: str = "", after: str = "", limit: int | None = None) -> list[User]:
+    return list(map(User.from_row, home.private.select(by_name(SELECT_USERS, part, after, limit))))
 
 
 def user_named(home: Home, name: str) -> User:
@@ -115,11 +124,16 @@ def set_password(home: Home, name: str, password: str, by: str) -> None:
     _update(home, name, values, by=by, action="password-set", sign_out=True)
 
 
-def set_disabled(home: Home, name: str, is_disabled: bool, by: str) -> None:
-    """Disable or enable a user. Disabling ends their sessions and voids their sign-in link."""
+def set_disabled(
+    home: Home, name: str, is_disabled: bool, by: str, by_an_admin: bool = False
+) -> None:
+    """Disable or enable a user. Disabling ends their sessions and voids their sign-in link.
+
+    With `by_an_admin`, `by` has to be an enabled admin afterwards. So one is always left.
+    """
     action = "user-disabled" if is_disabled else "user-enabled"
     values = {"is_disabled": int(is_disabled)}
-    _update(home, name, values, by=by, action=action, sign_out=is_disabled)
+    _update(home, name, values, by=by, action=action, sign_out=is_disabled, by_an_admin=by_an_admin)
 
 
 def set_zone(home: Home, name: str, zone: str) -> None:
@@ -135,11 +149,19 @@ def _update(
     action: str,
     detail: str | None = None,
     sign_out: bool = False,
+    by_an_admin: bool = False,
 ) -> None:
     """Change a user's row. The change is undone if the audit log cannot record it."""
     name = user_named(home, name).name
     with home.private.transaction() as connection:
         connection.execute(tables.users.update().where(_columns.name == name).values(values))
+        the_admin = SELECT_USERS.filter_by(name=by, role="admin", is_disabled=0)
+        if by_an_admin and not connection.execute(the_admin).first():
+            raise InputError(
+                "You cannot disable yourself. Ask another admin."
+                if name == by
+                else "You are no longer an admin."
+            )
         if sign_out:
             connection.execute(tables.passes.delete().where(tables.passes.c.user == name))
         record_action(home, by, action, name, detail)

@@ -24,6 +24,7 @@ def addresses(cutcard, history, dashboard):
     cutcard("import", statement("1 bet 10 lost"))
     cutcard("import", history(shared_hand(30, 3, id="shared")), "--ruleset", FREE_BET_FILE)
     cutcard("import", history(crowd_behind(30, 3, id="behind")), "--ruleset", LIVE_FILE)
+    dashboard.token("post", "acme")
     analyst = dashboard.user()
     form = analyst.get("/disputes/new")
     undecided = form.submit("Open the dispute", player="p", words="I won", rounds="r").url
@@ -61,6 +62,8 @@ def addresses(cutcard, history, dashboard):
         "/games",
         "/account",
         "/checker",
+        "/users",
+        "/tokens",
         "/sign-in",
         "/sign-in/sso",
         "/sign-in/sso/callback",

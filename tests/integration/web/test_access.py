@@ -25,6 +25,7 @@ OWN_ROUNDS |= {"GET /round", "GET /round.json", "GET /round/events"}
 SCOPES = ("read", "post", "metrics")
 STAFF = ("viewer", "analyst", "admin")
 ADMIN = {"POST /player/erase", "POST /imports/<id_>/retract", "POST /round/accept-version"}
+ADMIN |= {"GET /users", "POST /users/disable", "GET /tokens", "POST /tokens/revoke"}
 
 
 def who_may(route):
