@@ -1,6 +1,7 @@
 """Every page is checked by axe-core for contrast, labels and the rest of WCAG 2.1 AA."""
 
 import json
+import re
 from urllib.parse import urlsplit
 
 import pytest
@@ -71,9 +72,10 @@ def addresses(cutcard, history, dashboard):
 
 
 def test_no_page_breaks_a_rule_of_axe(
-    axe, addresses, signed_in, server, dashboard, cutcard, history, browser_errors
+    axe, addresses, signed_in, server, dashboard, cutcard, history, browser_errors, provider
 ):
     found, seen = {}, set()
+    provider.discovery = {"issuer": "another"}  # So that single sign-on ends on our own page.
     cutcard("import", history(win("unread", paid="?")))  # A feed check then fails.
 
     def check():
@@ -102,7 +104,7 @@ def test_no_page_breaks_a_rule_of_axe(
         page.goto(f"{server.url}/table/rounds")
         check()
     browser_errors[:] = [
-        error for error in browser_errors if "responded with a status of 40" not in str(error)
+        error for error in browser_errors if not re.search("status of (40|502)", str(error))
     ]
     assert not found, json.dumps(found, indent=1)
     assert seen == {
