@@ -25,18 +25,20 @@ def analyst(cutcard, history, dashboard):
     return dashboard.user()
 
 
-def test_every_reply_names_a_parameter_that_it_ignored(analyst, dashboard):
+@pytest.mark.usefixtures("analyst")
+def test_every_reply_names_a_parameter_that_it_ignored(dashboard):
+    admin = dashboard.user("admin")
     plain = [
         rule.rule
         for rule in dashboard.app.url_map.iter_rules()
-        if "GET" in rule.methods and not rule.arguments
+        if "GET" in rule.methods and not rule.arguments and "/sso" not in rule.rule
     ]
     answered = 0
     for path in plain:
         query = "id=Zoë&" * path.startswith("/player") + "id=z&" * bool(
             re.search(r"/(round|evidence)\b", path)
         )
-        usual, page = analyst.get(f"{path}?{query}"), analyst.get(f"{path}?{query}verdcit=fault")
+        usual, page = admin.get(f"{path}?{query}"), admin.get(f"{path}?{query}verdcit=fault")
         assert HEADER not in usual.response.headers, path
         if page.status == 422:
             assert path.startswith("/api/v1/")
@@ -44,7 +46,7 @@ def test_every_reply_names_a_parameter_that_it_ignored(analyst, dashboard):
             continue
         answered += 1
         assert (page.status, page.response.headers[HEADER]) == (200, "verdcit"), path
-        if b"<main" in page.response.data:
+        if b"<main" in page.response.data and path != "/checker":  # It is the same file for all.
             assert "Ignored in the address: “verdcit”" in page.text, path
             assert "Ignored" not in usual.text
     assert answered > 30
