@@ -2,7 +2,7 @@
 
 from typing import Any, get_args
 
-from marshmallow import Schema, ValidationError, post_load
+from marshmallow import Schema, ValidationError, post_load, pre_load
 
 from domain.events import Book
 from domain.rounds.record import Status
@@ -98,6 +98,13 @@ class EvidenceAddress(RoundAddress):
     """The address of a round's evidence. It loads as the round's text, and any player."""
 
     player = text("Gives this player's copy, which names nobody else.")
+
+    @pre_load
+    def refuse_a_blank_player(self, data: Any, **_: Any) -> Any:
+        """Other blanks count as left out. This one would hand out every player's bets."""
+        if "player" in data and not data["player"].strip():
+            raise ValidationError("is empty. Leave it out for every player's bets", "player")
+        return data
 
     @post_load
     def finish(self, data: dict[str, Any], **_: Any) -> Any:

@@ -253,3 +253,12 @@ def test_the_dashboard_and_the_api_give_a_players_copy(give, dashboard):
     assert {file.get("player") for file in files} == {None, "ada", "bertram", "clement"}
     fetched = dashboard.token("read").get("/api/v1/evidence?id=r&player=ada").response.json
     assert (fetched["player"], "bertram" in bodies(fetched)) == ("ada", False)
+
+
+def test_a_blank_player_does_not_get_the_whole_round_from_the_api(give, dashboard):
+    give(table())
+    reader = dashboard.token("read")
+    for blank in "", "%20":
+        reply = reader.client.get(f"/api/v1/evidence?id=r&player={blank}")
+        assert (reply.status_code, reply.json["problems"][0]["field"]) == (422, "player")
+    assert "bertram" in bodies(reader.get("/api/v1/evidence?id=r").response.json)
