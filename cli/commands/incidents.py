@@ -60,7 +60,7 @@ def _say_incident(found: Incident) -> None:
             f"{'tables' if len(found.tables) > 1 else 'table'} {join_with_and(found.tables)}"
         )
     if found.ruleset:
-        where.append(found.ruleset)
+        where.append(f"rules {found.ruleset}")
     say_wrapped(f"{', '.join(where)}.", "  ")
     say_wrapped(
         f"{counted(found.rounds, 'round')} and {counted(found.players, 'player')}, "
