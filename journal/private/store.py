@@ -9,13 +9,16 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import Connection, Executable, LargeBinary, Row, Table, bindparam, cast, select
+from sqlalchemy import Connection, LargeBinary, Row, Select, Table, bindparam, cast, select
+from sqlalchemy.sql.util import find_tables
 
 from domain.errors import CutcardError
 from journal.private.tables import REVISION, alembic_version, metadata, seeds, settings
 
 if TYPE_CHECKING:
     from sqlalchemy.dialects import postgresql, sqlite
+
+Query = Select[*tuple[Any, ...]]
 
 # The cast is for SQLite, where a column can hold a value of any type.
 _SEEDS = select(seeds.c.commitment, cast(seeds.c.seed, LargeBinary)).where(
@@ -49,26 +52,26 @@ class PrivateStore(ABC):
         rows = self.select(_SETTING, name=name)
         return rows[0][0] if rows else None
 
-    def keep_setting(self, name: str, value: str, replace: bool = True) -> None:
-        with self.transaction() as connection:
-            is_new = self.insert_new(connection, settings, [{"name": name, "value": value}])
-            if replace and not is_new:
+    def keep_setting(self, name: str, value: str) -> None:
+        """Store a setting. An older store stays at its revision, since `verify` calls this."""
+        with self._locked() as connection:
+            if not (self._is_up_to_date or settings.name in self._check_format(connection)):
+                self._bring_up_to_date(connection)
+            if not self.insert_new(connection, settings, [{"name": name, "value": value}]):
                 update = settings.update().where(settings.c.name == name)
                 connection.execute(update.values(value=value))
 
-    def select(self, query: Executable, **parameters: object) -> Sequence[Row[*tuple[Any, ...]]]:
-        """Return the query's rows, or none if there is no store.
+    def select(self, query: Query, **parameters: object) -> Sequence[Row[*tuple[Any, ...]]]:
+        """Return the query's rows, or none if there is no store, or it lacks one of the tables.
 
-        It takes no write lock and changes nothing, unless the tables need a migration first.
+        It takes no write lock and changes nothing, so an older release's store is read as it is.
         """
         if not self._may_exist():
             return []
         with self._connected() as connection:
-            if self._is_up_to_date or self._check_format(connection):
+            if self._is_up_to_date or self._check_format(connection) >= _tables_in(query):
                 return connection.execute(query, parameters).all()
-        self._migrate()
-        with self._connected() as connection:
-            return connection.execute(query, parameters).all()
+        return []
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
@@ -114,20 +117,8 @@ class PrivateStore(ABC):
     def _may_exist(self) -> bool:
         return self.exists()
 
-    def _migrate(self) -> None:
-        """Migrate the store for a reader, and say why a read had to write if that fails."""
-        try:
-            with self.transaction():
-                pass
-        except CutcardError as error:
-            error.args = (
-                f"{error} This release has to migrate the private store before it can read it, "
-                "which takes the right to write there.",
-            )
-            raise
-
-    def _check_format(self, connection: Connection) -> bool:
-        """Return whether the tables can be read without a migration, and set `_is_up_to_date`.
+    def _check_format(self, connection: Connection) -> set[str]:
+        """Return the names of the store's tables, and set `_is_up_to_date`.
 
         Raises CutcardError for a newer release's store.
         """
@@ -138,16 +129,14 @@ class PrivateStore(ABC):
             revision = int(stamp) if stamp.isdecimal() else REVISION + 1  # Not our stamp.
         if max(version, revision) > REVISION:
             raise CutcardError(f"{self._written_by_a_newer_release()}. Upgrade Cutcard.")
-        is_readable = version == REVISION and names >= metadata.tables.keys()
-        self._is_up_to_date = is_readable and revision == REVISION
-        return is_readable
+        self._is_up_to_date = version == revision == REVISION and names >= metadata.tables.keys()
+        return names
 
     def _bring_up_to_date(self, connection: Connection) -> None:
         """Make or migrate the tables, in the caller's transaction and under its lock."""
-        self._check_format(connection)
+        is_new = not self._check_format(connection)
         if self._is_up_to_date:
             return
-        is_new = not self._table_names(connection)
         with self._changing_tables(connection, is_new):
             if is_new:
                 alembic_version.create(connection, checkfirst=False)
@@ -185,3 +174,7 @@ class PrivateStore(ABC):
 
     @abstractmethod
     def _written_by_a_newer_release(self) -> str: ...
+
+
+def _tables_in(query: Query) -> set[str]:
+    return {table.name for table in find_tables(query, check_columns=True) if table is not None}

@@ -44,7 +44,9 @@ def hash_of(secret: str) -> str:
 
 def cookie_secret(home: Home) -> str:
     """Return the key with which all of the home's servers sign cookies. The first one makes it."""
-    home.private.keep_setting(COOKIE_SECRET, secrets.token_hex(32), replace=False)
+    row = {"name": COOKIE_SECRET, "value": secrets.token_hex(32)}
+    with home.private.transaction() as connection:  # So a server migrates the store as it starts.
+        home.private.insert_new(connection, tables.settings, [row])
     return str(home.private.setting(COOKIE_SECRET))
 
 

@@ -4,11 +4,12 @@ import re
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, get_args
 
-from sqlalchemy import Executable, Select, select
+from sqlalchemy import select
 
 from domain.errors import InputError, UnknownError
 from domain.streams import is_sso_actor, sso_actor
 from journal.private import tables
+from journal.private.store import Query
 from service.core.audit_log import record_action
 from service.core.home import Home
 from service.core.settings import record_new_defaults
@@ -68,9 +69,7 @@ def read_name(text: str) -> str:
     return name
 
 
-def by_name(
-    query: Select[*tuple[Any, ...]], part: str, after: str, limit: int | None
-) -> Executable:
+def by_name(query: Query, part: str, after: str, limit: int | None) -> Query:
     """Order users or tokens by name, and keep those after one name that have `part` in theirs."""
     name = query.selected_columns.name
     has_part = name.contains(part.lower(), autoescape=True)

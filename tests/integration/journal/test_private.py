@@ -15,7 +15,6 @@ from domain.errors import CutcardError
 from journal import free_text
 from journal.private import migrations
 from journal.private.tables import REVISION, metadata
-from service.auth import users
 from service.core import stores
 from service.core.home import open_home
 from tests.support import postgres
@@ -23,6 +22,7 @@ from tests.support.golden_home import unpack
 from tests.support.homes import SERVER, database, lose, select, settle_in, sql
 from tests.support.paths import ROOT
 from tests.support.rounds import win
+from web.app import create_app
 
 SCHEMA = "cutcard_private" if SERVER else None
 ADD_A_USER = "user", "add", "new", "--role", "viewer"
@@ -134,12 +134,18 @@ def test_a_released_store_is_migrated_whole_by_the_first_write(home, release):
         assert (kind, metadata.tables[table].c[column].primary_key) == ("modify_nullable", True)
 
 
-def test_a_released_store_is_migrated_by_the_first_read(cutcard, home, released):
-    assert len(cutcard("user", "list", "--json").lines) == len(released["users"])
-    assert (rows_of(home), revisions_of(home)) == (released, [REVISION])
+def test_commands_that_read_leave_a_released_store_to_its_release(cutcard, home, released):
+    for command in ("user", "list"), ("token", "list"), ("checkpoint",), ("verify",):
+        assert cutcard(*command).err == ""
+    assert revisions_of(home) is None
+    noted = dict(rows_of(home)["settings"] - released["settings"])
+    assert noted.keys() >= {"last-check", "last-checkpoint"}
+    with open_home(home) as opened:
+        create_app(opened)
+    assert revisions_of(home) == [REVISION]
 
 
-def test_a_released_store_that_cannot_be_written_says_what_it_needs(cutcard, home, released):
+def test_a_released_store_that_cannot_be_written_is_read_whole(cutcard, home, released):
     if SERVER:
         name = stores.database_url(home).rpartition("/")[2]
         read_only = f"ALTER DATABASE {name} SET default_transaction_read_only = on"
@@ -148,9 +154,11 @@ def test_a_released_store_that_cannot_be_written_says_what_it_needs(cutcard, hom
         with (home / "private.db").open("r+b") as file:
             file.seek(18)
             file.write(b"\3")
-    refused = cutcard("user", "list")
-    assert (refused.status, refused.err.count("\n")) == (2, 1)
-    assert "has to migrate the private store" in refused.err
+    assert len(cutcard("user", "list", "--json").lines) == len(released["users"])
+    assert len(cutcard("token", "list", "--json").lines) == len(released["tokens"])
+    with open_home(home) as opened:
+        for hash_, *_, text in released["texts"]:
+            assert free_text.text_of(opened.private, hash_) == text
     assert (rows_of(home), revisions_of(home)) == (released, None)
 
 
@@ -160,7 +168,7 @@ def test_a_backup_migrates_neither_the_store_nor_its_copy(cutcard, home, release
     assert cutcard("backup", "copy").status == 0
     assert tables_in(home / "private.db") == tables_in(tmp_path / "copy/private.db") == before
     with open_home(tmp_path / "copy") as restored:
-        assert len(users.users(restored)) == len(released["users"])
+        restored.private.keep_seeds({})
     assert (rows_of(tmp_path / "copy"), revisions_of(tmp_path / "copy")) == (released, [REVISION])
 
 
@@ -178,6 +186,7 @@ import pathlib, sys, journal.private.migrations, service.core.home
 with service.core.home.open_home(pathlib.Path(sys.argv[1])) as home:
     print(flush=True)
     input()
+    home.private.keep_seeds({})
     home.private.keep_setting(sys.argv[2], "written")
 """
 
@@ -230,7 +239,9 @@ def test_a_table_that_was_dropped_is_made_again(cutcard, home, released):
     cutcard(*ADD_A_USER)
     sql(home, "DROP TABLE tokens", "private")
     listed = cutcard("token", "list", "--json")
-    assert (listed.status, listed.out, rows_of(home)["texts"]) == (0, "", released["texts"])
+    assert (listed.status, listed.out) == (0, "")
+    assert cutcard("user", "disable", "new").status == 0
+    assert (rows_of(home)["tokens"], rows_of(home)["texts"]) == (set(), released["texts"])
 
 
 def test_damage_to_the_private_store_is_not_blamed_on_the_journal(cutcard, history, home):
