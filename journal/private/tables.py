@@ -90,7 +90,7 @@ wrong_passwords = Table(
     "wrong_passwords",
     metadata,
     Column("id", Text, primary_key=True),
-    Column("name_hash", Text),  # None if the attempt counts only for its address.
+    Column("name_hash", Text, nullable=False),
     Column("address", Text, nullable=False),
     Column("expires_us", Integer, nullable=False),
 )

@@ -8,12 +8,14 @@ import hashlib
 import secrets
 from collections.abc import Callable
 from datetime import timedelta
+from ipaddress import IPv6Address, IPv6Network
 from typing import TypeVar
 
-from sqlalchemy import ColumnElement, Executable, func, select
+from sqlalchemy import func, select
 
 from domain.errors import CutcardError
 from domain.times import to_microseconds
+from journal.private.store import Query
 from journal.private.tables import wrong_passwords
 from service.auth import users
 from service.auth.sessions import COOKIE_SECRET, cookie_secret
@@ -26,6 +28,10 @@ WINDOW_MINUTES = 15
 Outcome = TypeVar("Outcome")
 
 _columns = wrong_passwords.c
+
+# The hashes of names that this process has refused, by salt and name. Refusing them again is cheap.
+_refused_names: dict[tuple[str, str], str] = {}
+_MAX_REFUSED_NAMES = 10_000
 
 
 class TooManyAttemptsError(CutcardError):
@@ -53,37 +59,44 @@ def attempt(home: Home, name: str, address: str, check: Callable[[], Outcome]) -
 
 def _count_attempt(home: Home, name: str, address: str) -> str:
     """Store an attempt and return its id. All expired ones are removed."""
-    from_address = _count_of(_columns.address == address)
-    # An address at its limit costs the server no slow hash, and no turn at the lock.
-    if any(count >= FAILURES_BY_ADDRESS for (count,) in home.private.select(from_address)):
+    salt = home.private.setting(COOKIE_SECRET) or cookie_secret(home)
+    typed, client = name.strip().lower()[:64], _client_at(address)
+    name_hash = _refused_names.get((salt, typed))
+    # This first look spares the server a slow hash, and a turn at the lock.
+    if any(is_reached for (is_reached,) in home.private.select(_limit_reached(name_hash, client))):
         raise TooManyAttemptsError
-    id_, name_hash = secrets.token_hex(16), _hash_name(home, name)
+    id_, name_hash = secrets.token_hex(16), name_hash or _hash_name(salt, typed)
+    expires_us = to_microseconds(now() + timedelta(minutes=WINDOW_MINUTES))
     with home.private.transaction() as connection:
         expired = _columns.expires_us <= to_microseconds(now())
         connection.execute(wrong_passwords.delete().where(expired))
-        if connection.scalar(from_address) >= FAILURES_BY_ADDRESS:
+        if connection.scalar(_limit_reached(name_hash, client)):
+            if len(_refused_names) >= _MAX_REFUSED_NAMES:
+                _refused_names.clear()
+            _refused_names[salt, typed] = name_hash
             raise TooManyAttemptsError
-        has_room = connection.scalar(_count_of(_columns.name_hash == name_hash)) < FAILURES_BY_NAME
-        row = {
-            "id": id_,
-            # A refused attempt has cost a slow hash, so its address pays. The name waits no longer.
-            "name_hash": name_hash if has_room else None,
-            "address": address,
-            "expires_us": to_microseconds(now() + timedelta(minutes=WINDOW_MINUTES)),
-        }
+        row = {"id": id_, "name_hash": name_hash, "address": client, "expires_us": expires_us}
         connection.execute(wrong_passwords.insert().values(row))
-    if not has_room:
-        raise TooManyAttemptsError
     return id_
 
 
-def _count_of(is_match: ColumnElement[bool]) -> Executable:
-    return select(func.count()).where(is_match, _columns.expires_us > to_microseconds(now()))
+def _limit_reached(name_hash: str | None, client: str) -> Query:
+    """Return the query of whether the name or the client has reached its limit."""
+    by_name = func.count().filter(_columns.name_hash == name_hash)
+    by_client = func.count().filter(_columns.address == client)
+    is_reached = (by_name >= FAILURES_BY_NAME) | (by_client >= FAILURES_BY_ADDRESS)
+    return select(is_reached).where(_columns.expires_us > to_microseconds(now()))
 
 
-def _hash_name(home: Home, name: str) -> str:
+def _client_at(address: str) -> str:
+    """Return what an address counts as. One IPv6 client can choose any address of its /64."""
+    if ":" not in address:
+        return address
+    return str(IPv6Address(address).ipv4_mapped or IPv6Network((address, 64), strict=False))
+
+
+def _hash_name(salt: str, name: str) -> str:
     """Hash a typed name as slowly as a password, since it may be one, typed in the wrong field."""
-    salt = home.private.setting(COOKIE_SECRET) or cookie_secret(home)
     n, r, p = map(int, users.PASSWORD_HASHING.split(":")[1:])
-    typed = name.strip().lower()[:64].encode(errors="replace")
+    typed = name.encode(errors="replace")
     return hashlib.scrypt(typed, salt=salt.encode(), n=n, r=r, p=p, maxmem=2**26, dklen=16).hex()

@@ -57,6 +57,25 @@ def test_an_address_has_one_limit_on_all_servers(servers, home):
     assert len(stored(home)) == FAILURES_BY_ADDRESS
 
 
+def test_retries_of_a_refused_name_cost_no_hash_and_lock_no_colleague_out(servers, monkeypatch):
+    for _ in range(FAILURES_BY_NAME + 1):
+        attempt(servers[0], "ana")
+    with monkeypatch.context() as patch:
+        patch.delattr(wrong_passwords, "_hash_name")
+        assert {attempt(servers[0], "ana") for _ in range(FAILURES_BY_ADDRESS)} == {429}
+    assert attempt(servers[0], "bo", PASSWORD) == 200
+
+
+def test_the_addresses_of_an_ipv6_network_share_a_limit(servers, monkeypatch):
+    monkeypatch.setattr(wrong_passwords, "FAILURES_BY_ADDRESS", 1)
+    for first, same, other in [
+        ("2001:db8::1", "2001:db8::ffff:0:0:2", "2001:db8:0:1::1"),
+        ("::ffff:192.0.2.1", "192.0.2.1", "::ffff:192.0.2.2"),
+    ]:
+        guesses = [attempt(servers[0], "ana", address=each) for each in (first, same, other)]
+        assert guesses == [403, 429, 403]
+
+
 @pytest.mark.parametrize(("names", "limit"), [(1, FAILURES_BY_NAME), (40, FAILURES_BY_ADDRESS)])
 def test_guesses_sent_together_get_no_further(servers, monkeypatch, names, limit):
     forms, together, checked = [form_of(servers[n % 2]) for n in range(40)], Barrier(40), []

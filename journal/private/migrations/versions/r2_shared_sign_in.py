@@ -13,7 +13,7 @@ def upgrade() -> None:
     op.create_table(
         "wrong_passwords",
         Column("id", TEXT, primary_key=True),
-        Column("name_hash", TEXT),
+        Column("name_hash", TEXT, nullable=False),
         Column("address", TEXT, nullable=False),
         Column("expires_us", INTEGER, nullable=False),
         if_not_exists=True,
