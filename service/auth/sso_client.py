@@ -6,12 +6,15 @@ finish what another began, and a key that the provider withdraws is refused at o
 
 import re
 import secrets
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from io import BytesIO
 from threading import BoundedSemaphore
 from typing import Any
 
 import requests
+import urllib3
 from authlib.common.errors import AuthlibBaseError
 from authlib.integrations.requests_client import OAuth2Session
 from authlib.oidc.core import CodeIDToken
@@ -25,6 +28,7 @@ from service.auth.sso_settings import CALLBACK_PATH, SsoSettings, is_protected
 from service.auth.sso_users import Attempt, ProviderDownError, SignInError
 
 TIMEOUT_SECONDS = 10
+MAX_ANSWER_BYTES = 1_000_000
 CLOCK_SKEW_SECONDS = 60
 MAX_AT_ONCE = 8  # Half of a server's threads, so that a provider that hangs cannot take them all.
 
@@ -75,6 +79,7 @@ class SsoClient:
 
     def _claims_of(self, tokens: dict[str, Any], keys: KeySet, nonce: str) -> dict[str, Any]:
         registry = JWSRegistry(algorithms=_ALGORITHMS, strict_check_header=False)
+        registry.max_header_length = registry.max_payload_length = MAX_ANSWER_BYTES
         expected = {"client_id": self.settings.client_id, "nonce": nonce}
         try:
             token = jwt.decode(tokens["id_token"], keys, registry=registry)
@@ -110,13 +115,14 @@ class SsoClient:
                 default_timeout=TIMEOUT_SECONDS,
             ) as session:
                 session.max_redirects = 0  # One could lead to plain HTTP.
+                session.hooks["response"].append(_read_within_limits)
                 yield session, self._discover(session)
         except (requests.JSONDecodeError, JoseError, AuthlibBaseError) as error:
             raise _down(_NOT_UNDERSTOOD) from error
-        except requests.RequestException as error:
+        except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
             raise _down(_cause_of(error)) from error
-        except (ValueError, TypeError, LookupError, AttributeError) as error:  # JSON of any shape.
-            raise _down(_NOT_UNDERSTOOD) from error
+        except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+            raise _down(_NOT_UNDERSTOOD) from error  # Its JSON can have any shape.
         finally:
             self._turns.release()
 
@@ -143,9 +149,22 @@ def _get_json(session: OAuth2Session, url: str) -> Any:
     return response.json()
 
 
-def _cause_of(error: requests.RequestException) -> str:
+def _read_within_limits(response: requests.Response, **_: object) -> None:
+    """Read an answer's body ahead of Requests, which would take any size at any pace."""
+    body, deadline = bytearray(), time.monotonic() + TIMEOUT_SECONDS
+    with response.raw as raw:
+        while part := raw.read1(2**16, decode_content=True):
+            body += part
+            if len(body) > MAX_ANSWER_BYTES:
+                raise _down(f"its answer has more than {MAX_ANSWER_BYTES:,} bytes")
+            if time.monotonic() > deadline:
+                raise requests.Timeout
+    response.raw = BytesIO(body)
+
+
+def _cause_of(error: Exception) -> str:
     match error:
-        case requests.Timeout():
+        case requests.Timeout() | urllib3.exceptions.ReadTimeoutError():
             return f"it did not answer within {TIMEOUT_SECONDS} seconds"
         case requests.exceptions.SSLError():
             return "its certificate or its TLS was not accepted"

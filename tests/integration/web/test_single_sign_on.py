@@ -1,5 +1,6 @@
 """Signing in through a provider: what is refused, who someone is, and which role they get."""
 
+import gzip
 import io
 import json
 import socket
@@ -193,7 +194,7 @@ def test_a_provider_that_fails_half_way_gets_a_page_too(provider, dashboard):
     answers = {}
     provider.app.before_request(lambda: answers.get(request.path))
     for path in "/token", "/keys":
-        for answer in ("", 500), "<html>", [], {"keys": [{}], "id_token": 7}:
+        for answer in ("", 500), "<html>", "[" * 200_000, [], {"keys": [{}], "id_token": 7}:
             answers = {path: answer}
             page = provider.sign_in(dashboard, ANN)
             assert page.status in (403, 502), (path, answer)
@@ -212,6 +213,25 @@ def test_a_provider_that_hangs_cannot_hold_the_server(provider, dashboard, monke
             waiting.enter_context(ways_in.sso._connected())
         assert_refused(dashboard.stranger().get("/sign-in/sso"), "too many sign-ins", 502)
     assert is_signed_in(provider.sign_in(dashboard, ANN).visitor)
+
+
+def test_an_answer_that_is_huge_or_never_ends_is_given_up(provider, dashboard, monkeypatch):
+    many_groups = [f"{number:036}" for number in range(5000)]
+    assert is_signed_in(provider.sign_in(dashboard, person("ann", *many_groups, "risk")).visitor)
+
+    def drip(pause):
+        while True:
+            yield " "
+            time.sleep(pause)
+
+    answers = []
+    monkeypatch.setattr(provider.app, "preprocess_request", answers.pop)
+    answers.append((gzip.compress(b" " * 1_000_001), {"Content-Encoding": "gzip"}))
+    assert_refused(dashboard.stranger().get("/sign-in/sso"), "more than 1,000,000 bytes", 502)
+    monkeypatch.setattr(sso_client, "TIMEOUT_SECONDS", 0.1)
+    for pause in 0.01, 0.3:
+        answers.append(drip(pause))
+        assert_refused(dashboard.stranger().get("/sign-in/sso"), "did not answer within", 502)
 
 
 def test_the_role_is_taken_afresh_and_losing_it_ends_every_session(provider, dashboard):
