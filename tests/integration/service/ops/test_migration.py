@@ -8,7 +8,8 @@ from domain.events import SandboxMarked
 from domain.streams import Entry
 from journal.private.tables import metadata
 from journal.sqlite.recorder import FileRecorder, MovedError
-from service.auth import wrong_passwords
+from service.auth import sso_users, wrong_passwords
+from service.auth.sso_settings import SsoSettings, read_roles
 from service.core.home import open_home
 from service.ops import migration
 from service.ops.health import Health
@@ -30,6 +31,10 @@ def files(cutcard, history, home, databases):
     let_in(home)
     with open_home(home) as opened:
         wrong_passwords.attempt(opened, "ana", "192.0.2.1", lambda: False)
+        unused = dict.fromkeys(("client_id", "client_secret", "url", "scopes"), "")
+        roles = read_roles("viewer=staff")
+        settings = SsoSettings(issuer="https://id.test", role_claim="g", roles=roles, **unused)
+        sso_users.sign_in(opened, settings, {"sub": "1", "email": "ann@id.test", "g": "staff"})
     cutcard("verify")
     return home
 
