@@ -3,23 +3,68 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from domain import events as e
+from domain.streams import RETRACTION_PREFIX, ROUND_PREFIX, SHOE_PREFIX
 from domain.words import counted
 
 WITHHELD = "(left out)"  # In place of words that could be about someone else.
+UNPROVED = "Only the signed list of contents, and not the seal, says that {}."
+NEEDS_OTHER_BETS = "the verdict depends on other players' bets"
 
-# The events that may stand in for sealed ones, and what each lacks. A stand-in rests on a
-# signature alone, so none may be a card, a bet, a ruleset or a commitment.
-STAND_INS: dict[type[e.Event], str] = {
-    e.BoxDealtIn: "another player's box, without their name and bet",
-    e.NotUnderstood: "an entry that was not understood, without its words",
-    e.RoundVoided: "the voiding of the round, without its reason",
-    e.RoundContested: "a conflicting record, without the differences",
-    e.VersionAccepted: "the choice of this version of the round, without its reason",
-    e.ImportRetracted: "the retraction of a record, without its reason",
-    e.PlayerSeedAdded: "another player's seed, without their name",
-    e.ShoeRetired: "the retirement of the shoe, without its reason",
+
+class StandIn(Struct):
+    """What an event must be like to stand in for a sealed one, and what a reader is told of it."""
+
+    stream_prefix: str
+    blanks: dict[str, object]  # The fields that could hold a name or words, with their values.
+    in_words: str
+    claim: str = ""  # What it could be made up to show, in the casino's favour.
+
+
+# A stand-in rests on a signature alone, so none may be a card, a bet, a ruleset or a commitment.
+STAND_INS: dict[type[e.Event], StandIn] = {
+    e.BoxDealtIn: StandIn(ROUND_PREFIX, {}, "another player's box, without their name and bet"),
+    e.NotUnderstood: StandIn(
+        ROUND_PREFIX,
+        {"word": WITHHELD, "behind": None},
+        "an entry that was not understood, without its words",
+        "an entry was not understood",
+    ),
+    e.RoundVoided: StandIn(
+        ROUND_PREFIX,
+        {"reason": WITHHELD, "by": None},
+        "the voiding of the round, without its reason",
+        "the round was voided",
+    ),
+    e.RoundContested: StandIn(
+        ROUND_PREFIX, {"differs": (WITHHELD,)}, "a conflicting record, without the differences"
+    ),
+    e.VersionAccepted: StandIn(
+        ROUND_PREFIX,
+        {"reason": WITHHELD, "by": None},
+        "the choice of this version of the round, without its reason",
+        "this version of the round was chosen",
+    ),
+    e.ImportRetracted: StandIn(
+        RETRACTION_PREFIX,
+        {"reason": WITHHELD, "by": None},
+        "the retraction of a record, without its reason",
+        "a record was retracted",
+    ),
+    e.PlayerSeedAdded: StandIn(
+        SHOE_PREFIX,
+        {"player": ""},
+        "another player's seed, without their name",
+        "other players gave these seeds, on which the check of the shuffle depends",
+    ),
+    e.ShoeRetired: StandIn(
+        SHOE_PREFIX,
+        {"reason": WITHHELD, "by": None},
+        "the retirement of the shoe, without its reason",
+        "the shoe was retired as this copy says",
+    ),
 }
 
 # The events about a box's money, which name only the box.
@@ -35,23 +80,30 @@ class Copy(Struct):
     needs_other_bets: bool
 
     @property
+    def caveats(self) -> list[str]:
+        """Say what bears on the verdict, and has no proof."""
+        claims = [STAND_INS[type(event)].claim for event in self.abridged]
+        claims += [NEEDS_OTHER_BETS] if self.needs_other_bets else []
+        return [UNPROVED.format(claim) for claim in dict.fromkeys(claims) if claim]
+
+    @property
     def limits_in_words(self) -> list[str]:
         """Say what the copy lacks, and what that rests on."""
         sentences = [
             f"This is the copy of {self.player}. It leaves out {counted(self.left_out, 'event')}"
-            " with other players' bets, payments or conflicts, or the operator's tags."
+            ", listed as other players' bets, payments or conflicts, or the operator's tags."
             if self.left_out
             else f"This is the copy of {self.player}. It leaves out no event."
         ]
-        if kinds := dict.fromkeys(STAND_INS[type(event)] for event in self.abridged):
+        if kinds := dict.fromkeys(STAND_INS[type(event)].in_words for event in self.abridged):
             sentences.append(
                 f"It abridges {counted(len(self.abridged), 'event')}: {'; '.join(kinds)}."
             )
         if self.left_out or self.abridged:
             sentences.append(
-                "The seal does not prove what is left out or abridged. That it hides nothing of "
-                "this player's rests on the signed list of contents. The whole round's evidence "
-                "would show a false list."
+                "The seal does not prove what is left out or abridged. That it hides no card or "
+                "decision, and no money of this player's, rests on the signed list of contents. "
+                "The whole round's evidence would show a false list."
             )
         return sentences
 
@@ -84,7 +136,8 @@ def abridge_round(
             case e.RoundVoided() if event.by or not is_alone:
                 yield e.RoundVoided(WITHHELD, event.at, event.dealer_looked)
             case e.RoundContested() if event.rival not in others_conflicts:
-                yield e.RoundContested(event.rival, (WITHHELD,), event.origin, event.recorded_at)
+                origin = replace(event.origin, sheet=None)  # A sheet may be named after a player.
+                yield e.RoundContested(event.rival, (WITHHELD,), origin, event.recorded_at)
             case e.RoundContested() | e.RoundTagged():
                 yield None
             case _:
@@ -103,6 +156,15 @@ def abridge(event: e.Event, player: str) -> e.Event:
         case e.ShoeRetired() if (event.by or event.reason) and event.by != player:
             return e.ShoeRetired(event.cards_dealt, event.at, event.seed, WITHHELD)
     return event
+
+
+def may_stand_in(event: e.Event, stream: str) -> bool:
+    """Whether a copy may give this event in this stream without a proof."""
+    return (
+        (allowed := STAND_INS.get(type(event))) is not None
+        and stream.startswith(allowed.stream_prefix)
+        and all(getattr(event, field) == blank for field, blank in allowed.blanks.items())
+    )
 
 
 def players_named(events: Iterable[e.Event]) -> set[str]:

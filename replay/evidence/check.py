@@ -36,7 +36,7 @@ from proofs.encoding import from_base64
 from proofs.errors import MalformedError, ProofError
 from proofs.merkle import HASH_BYTES, are_included, is_included
 from proofs.notes import Note, Verifier
-from replay.evidence.abridging import STAND_INS, Copy, players_named
+from replay.evidence.abridging import Copy, may_stand_in, players_named
 from replay.evidence.proof_files import (
     Evidence,
     HiddenEvent,
@@ -174,21 +174,20 @@ def assemble(head: Checkpoint, evidence: Evidence) -> Proven:
     seeds = _seed_evidence(streams, version, retractions, first_use)
     if streams:
         raise ProofError(f"it holds events of {next(iter(streams))}, which are not this round's")
-    return Proven(head, version, rules, dealing, seeds, _copy(evidence, version))
+    return Proven(head, version, rules, dealing, seeds, _copy(head, evidence, version))
 
 
-def _copy(evidence: Evidence, version: RoundVersion) -> Copy | None:
+def _copy(head: Checkpoint, evidence: Evidence, version: RoundVersion) -> Copy | None:
     """Check that a player's copy has their bets and no others, and proves all that it must."""
     if evidence.player is None:
         return None
-    allowed = {stored.TOPICS[kind] for kind in STAND_INS}
-    for stand_in in evidence.abridged:
-        if stand_in.topic not in allowed:
+    abridged = list(map(_event_of, evidence.abridged))
+    for stand_in, event in zip(evidence.abridged, abridged, strict=True):
+        if not (0 < stand_in.position <= head.size and may_stand_in(event, stand_in.stream)):
             raise ProofError(f"its event at position {stand_in.position} has no proof")
     stored_events = (event for _, event in version.stored)
     if not players_named(stored_events) == players_named(version.events) == {evidence.player}:
         raise ProofError("it does not hold the bets of its player, and of nobody else")
-    abridged = list(map(_event_of, evidence.abridged))
     return Copy(evidence.player, evidence.left_out, abridged, evidence.needs_other_bets)
 
 

@@ -201,7 +201,12 @@ def evidence_json(checked: CheckedEvidence) -> dict[str, Any]:
 
 
 def _copy_json(copy: Copy) -> dict[str, Any]:
-    return {"player": copy.player, "left_out": copy.left_out, "abridged": len(copy.abridged)}
+    return {
+        "player": copy.player,
+        "left_out": copy.left_out,
+        "abridged": len(copy.abridged),
+        "caveats": copy.caveats,
+    }
 
 
 def replay_proven(proven: Proven) -> Replay:

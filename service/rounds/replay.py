@@ -116,6 +116,7 @@ class Replay(Struct):
             )
         if self.rules.assumed:
             caveats.append("The source names no rules, so the usual ones are assumed.")
+        caveats += self.copy.caveats if self.copy else []
         return [] if self.retraction else caveats
 
     def state_of(self, finding: Finding) -> str:

@@ -26,7 +26,7 @@ from service.integrity.trusted_inputs import read_key
 from tests.support import forgeries
 from tests.support.browsing import AXE_CHECK, click, download, press
 from tests.support.checker_page import Checker
-from tests.support.copies import FORGED_BY_ANYONE, FORGED_WITH_THE_KEY
+from tests.support.copies import FORGED_BY_ANYONE, FORGED_WITH_THE_KEY, voided
 from tests.support.crooked_tables import CROOKED, Night, honest
 from tests.support.homes import reseal, signer_of, tamper
 from tests.support.live import LIVE_FILE, behind, cards_only, crowd_behind
@@ -155,6 +155,15 @@ def test_only_what_still_counts_is_shown(cutcard, history, evidence_of, outcome,
     assert came_back("parts")[0] == "19.00"
     retract(first)
     assert came_back("parts") == ["4.00", "20.00"]
+
+
+def test_bets_with_no_payment_on_record_are_not_added_up_to_nothing(
+    cutcard, history, evidence_of, outcome, phone
+):
+    waiting = box(hand("KH 5D", "", None), pairs={"stake": "1"})
+    cutcard("import", history(round_("TS", waiting, status="open")))
+    assert outcome(evidence_of("r")) == "unchecked"
+    expect(phone.locator(".bet tfoot td")).to_have_text(["11.00", "not recorded"])
 
 
 def test_the_rules_are_in_words(cutcard, history, checker, evidence_of, home):
@@ -321,8 +330,10 @@ def test_a_players_copy_says_what_it_leaves_out_and_cannot_be_forged(
     cutcard("import", history(table("TS 8H")))
     honest_copy = evidence_of("r", "ada")
     assert outcome(honest_copy) == "unchecked"
-    for words in "the copy of ada", "leaves out 5 events", "The seal does not prove what is left":
+    for words in "the copy of “ada”", "leaves out 5 events", "The seal does not prove what is left":
         expect(phone.get_by_role("status")).to_contain_text(words)
+    assert outcome(voided(home, copy.deepcopy(honest_copy))) == "unchecked"
+    expect(phone.locator(".unproved")).to_contain_text("says that the round was voided")
     found = {outcome(forge(home, copy.deepcopy(honest_copy))) for forge, _ in FORGED_WITH_THE_KEY}
     cutcard("import", history(table("TS 9H")))
     contested = evidence_of("r", "ada")

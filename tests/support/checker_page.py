@@ -47,6 +47,7 @@ _CHECK = """async ([text, key]) => {
     return {
         headings: all(outcome, "h2"), said: outcome.textContent, round: round.textContent,
         shuffle: all(round, ".box h2")[0], rules: all(round, ".rules li"),
+        unproved: all(round, ".unproved"),
         dealer: cards(round, ".dealer .cards")[0],
         bets: all(round, ".bet", (bet) => ({
             whose: all(bet, "h3")[0], currency: all(bet, "thead th")[0],
@@ -88,6 +89,8 @@ class Checker:
         assert ("shuffle fails" in shown["headings"][0]) == (shuffle == "fails")
         assert ("There is a conflict on record" in shown["headings"]) == ("conflict" in kinds)
         assert ("only some of the round's players" in shown["round"]) == judged["partial"]
+        if (copy := checked.replay.copy) and not copy.needs_other_bets:
+            assert sorted(shown["unproved"]) == sorted(copy.caveats)
         _require_the_cards(shown, record)
         _require_the_money(shown, judged["settlements"])
         return shuffle, shown

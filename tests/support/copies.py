@@ -1,6 +1,7 @@
 """Check players' copies of evidence against the journal, and forge them."""
 
 import json
+from functools import partial
 from operator import itemgetter
 
 from proofs.checkpoints import Checkpoint
@@ -11,6 +12,7 @@ from replay.findings.claims import findings_concerning
 from service.core.home import open_home
 from service.integrity.evidence import replay_proven
 from service.integrity.player_copy import make_player_copy
+from service.rounds.on_record import on_record
 from service.rounds.replay import replay
 from tests.support.homes import select, signer_of
 
@@ -27,6 +29,9 @@ def require_as_in_the_journal(home, reference):
         )
         own = replay_proven(prove(file, home.journal.keys.verifier())).judgement
         due = _of_the_round(findings_concerning(player, whole.verdict.findings, whole.record))
+        key = whole.record.source, whole.record.round
+        is_contested = _has_a_conflict(whole) and on_record(home.journal, key, player).is_contested
+        assert _has_a_conflict(own) == is_contested  # As in a dispute's answer.
         if file.needs_other_bets:
             unjudged += 1
             assert own.verdict.outcome != "verified"
@@ -40,6 +45,10 @@ def require_as_in_the_journal(home, reference):
         assert own.verdict.debts in ([x for x in whole.verdict.debts if x.player == player], [])
         assert own.verdict.outcome != "verified" or all(x.remark == "right" for x in bets)
     return unjudged
+
+
+def _has_a_conflict(judged):
+    return any(found.kind == "conflict" for found in judged.verdict.findings)
 
 
 def _of_the_round(findings):
@@ -127,6 +136,20 @@ def _left_out(topic):
     return forge
 
 
+def voided(home, copy, reason="(left out)", **changes):
+    """Put a made-up void in the place of the round's end."""
+    void = {"topic": "round-voided/1", "body": json.dumps({"reason": reason})}
+    copy["abridged"].append(_take(copy, "round-closed/1") | void | changes)
+    return _signed_again(home, copy)
+
+
+def _with_a_stand_in_elsewhere(home, copy):
+    opened = next(event for event in copy["events"] if event["topic"] == "round-opened/1")
+    stream = f"retraction/{json.loads(opened['body'])['origin']['import_id']}"
+    copy["abridged"].append(copy["abridged"][0] | {"position": 1, "stream": stream, "version": 1})
+    return _signed_again(home, copy)
+
+
 def _with_a_silent_gap(home, copy):
     return _signed_again(home, copy | {"left_out": copy["left_out"] - 1})
 
@@ -147,6 +170,9 @@ FORGED_WITH_THE_KEY = (
     (_unproved("card-dealt/1"), "has no proof"),
     (_unproved("bet-settled/1"), "has no proof"),
     (_unproved("ruleset-adopted/1"), "has no proof"),
+    (partial(voided, reason="the player cheated"), "has no proof"),
+    (partial(voided, position=10**6), "has no proof"),
+    (_with_a_stand_in_elsewhere, "has no proof"),
     (_left_out("round-opened/1"), "event 1 of"),
     (_left_out("ruleset-adopted/1"), "ruleset"),
     (_left_out("bet-placed/1"), "the bets of its player"),

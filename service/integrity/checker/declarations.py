@@ -9,7 +9,7 @@ from domain import events
 from domain.cards import RANK_NAMES, SUIT_NAMES, SUIT_SIGNS
 from domain.side_bets import all_kinds
 from domain.stored import TOPICS
-from replay.evidence.abridging import STAND_INS, WITHHELD
+from replay.evidence.abridging import STAND_INS, UNPROVED, WITHHELD
 from replay.evidence.proof_files import STATEMENT_ON_A_COPY, Evidence
 from service.integrity.checker.rule_words import rule_words
 from service.integrity.trusted_inputs import MAX_PROOF_FILE_BYTES
@@ -25,7 +25,8 @@ def declared_for_the_script() -> dict[str, Any]:
             for kind, topic in TOPICS.items()
             if kind.__module__ == events.__name__  # Casework and feeds are in no evidence.
         },
-        "standIns": {TOPICS[kind]: words for kind, words in STAND_INS.items()},
+        "standIns": {TOPICS[kind]: msgspec.to_builtins(its) for kind, its in STAND_INS.items()},
+        "unproved": UNPROVED,
         "statementOnACopy": STATEMENT_ON_A_COPY,
         "withheld": WITHHELD,
         "ruleWords": rule_words(),

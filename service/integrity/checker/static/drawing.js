@@ -51,22 +51,29 @@ function drawOutcome({ head, opened, counted, copy }, shuffle) {
 }
 
 function drawCopy({ player, leftOut, abridged, needsOtherBets }) {
-  const kinds = [...new Set(abridged)].map((topic) => element("li", `${DECLARED.standIns[topic]}.`.replace(/^./, (first) => first.toUpperCase())));
-  return drawBox("", ["This is the copy of ", theirWords(player)],
-    paragraph(leftOut ? `It leaves out ${plural(leftOut, "event")} with other players' bets, payments or conflicts, or the casino's tags.` : "It leaves out no event."),
-    kinds.length && [paragraph(`It shortens ${plural(abridged.length, "event")}:`), element("ul", kinds)],
-    (leftOut || kinds.length) && paragraph("The seal does not prove what is left out or shortened. That it hides nothing of yours rests on the list of contents ",
-      "that the casino signed. The whole round's evidence would show an adjudicator a false list."),
+  const kinds = [...new Set(abridged)].map((topic) => element("li", `${DECLARED.standIns[topic].in_words}.`.replace(/^./, (first) => first.toUpperCase())));
+  return drawBox("", ["This is the copy of ", theirWords(quoted(player))],
+    paragraph(leftOut ? `It leaves out ${plural(leftOut, "event")}, listed as other players' bets, payments or conflicts, or the casino's tags.` : "It leaves out no event."),
+    kinds.length && element("details", element("summary", `It shortens ${plural(abridged.length, "event")}`), element("ul", kinds)),
+    (leftOut || kinds.length) && paragraph("The seal does not prove what is left out or shortened. That it hides no card or decision, and no money of yours, ",
+      "rests on the list of contents that the casino signed. The whole round's evidence would show an adjudicator a false list."),
     needsOtherBets && paragraph("The casino has signed that this round cannot be refereed for you without other players' bets. An adjudicator can ask for the whole round's evidence."));
 }
 
-function drawShuffle({ state, words, facts }) {
+/** Say what a copy's stand-ins in these streams claim, beside what that bears on. */
+function drawUnproved(copy, ...streamPrefixes) {
+  const standIns = [...new Set(copy?.abridged)].map((topic) => DECLARED.standIns[topic]);
+  const claims = standIns.filter(({ claim, stream_prefix }) => claim && streamPrefixes.includes(stream_prefix));
+  return claims.map(({ claim }) => element("p.box.caution.unproved", DECLARED.unproved.replace("{}", claim)));
+}
+
+function drawShuffle({ state, words, facts }, copy) {
   const [style, heading] = {
     matches: ["", "The cards match the committed shuffle"],
     unchecked: [".caution", "The shuffle was not checked"],
     fails: [".bad", "The shuffle fails the check"],
   }[state];
-  return drawBox(style, heading, paragraph(words),
+  return drawBox(style, heading, paragraph(words), drawUnproved(copy, "shoe/"),
     state === "matches" && paragraph("Compare the commitment with the one that you were shown before you bet. This page cannot know that."),
     facts && element("details", element("summary", "The commitment and the seeds"), drawFacts(facts)));
 }
@@ -115,11 +122,12 @@ function drawMoney(bet) {
     bet.pairs && line("Perfect Pairs", bet.pairs),
     ...bet.otherBets.map((other) => line(["Side bet ", other.name && theirWords(quoted(other.name))], other)),
   ].filter(Boolean);
+  const isUnpaid = [bet, ...bet.hands, ...sideBetsOf(bet)].every(({ paid }) => paid === null);
   const currency = bet.currency === "XXX" ? "No currency given" : theirWords(bet.currency);
   return element("table",
     element("thead", element("tr", heading("col", currency), heading("col", "Staked"), heading("col", "Came back"))),
     element("tbody", rows),
-    rows.length > 1 && element("tfoot", row("In all", stakedInAll(bet), money(paidInAll(bet)))));
+    rows.length > 1 && element("tfoot", row("In all", stakedInAll(bet), isUnpaid ? "not recorded" : money(paidInAll(bet)))));
 }
 
 /** Draw a player's box, or their bet behind a box. */
@@ -157,14 +165,14 @@ function drawOtherBoxes(boxes) {
     boxes.length > MAX_SHOWN && paragraph(`These are the first ${MAX_SHOWN} of ${boxes.length.toLocaleString("en")}.`));
 }
 
-function drawRound({ opened, record, rules, isCorrected }, shuffle) {
+function drawRound({ opened, record, rules, isCorrected, copy }, shuffle) {
   const boxes = [...record.boxes.values()].sort((one, other) => ascending(one.number, other.number));
   const bets = boxes.flatMap((box) => [...(box.player ? [box] : []), ...box.behind.values()].map((bet) => ({ box, bet })));
   const reason = record.reason && record.reason !== DECLARED.withheld ? `The reason given is ${quoted(record.reason)}` : "This file does not have the reason";
   const status = { settled: "Settled", open: "Not finished when this file was made", void: `Void. ${reason}` };
   const dealer = record.status === "open" ? record.dealer.slice(0, 2).fill(FACE_DOWN.card, 1) : record.dealer;
   return [
-    drawShuffle(shuffle),
+    drawShuffle(shuffle, copy),
     element("h2", "The round"),
     drawFacts([
       ["Round", opened.round],
@@ -176,6 +184,7 @@ function drawRound({ opened, record, rules, isCorrected }, shuffle) {
       ["Status", status[record.status]],
     ]),
     isCorrected && paragraph("The casino has corrected its record of this round. Only what still counts is shown."),
+    drawUnproved(copy, "round/", "retraction/"),
     record.isPartial && paragraph("The game's record has only some of the round's players."),
     drawUnknown(record.unknown),
     element("section.seat.dealer", element("h3", "The dealer"), drawCards(dealer)),

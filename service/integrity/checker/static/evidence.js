@@ -46,7 +46,7 @@ async function prove(evidence, key) {
     }
   } else if (!(await areIncluded(leaves, jointProof, head))) throw new NotProved("its events are not those that were sealed");
   const signed = await inPart("its list of contents", () => openNote(contents, key));
-  const proven = await assemble(evidence);
+  const proven = await assemble(head, evidence);
   if (signed !== (await contentsText(head, evidence))) {
     throw new NotProved("it does not hold exactly the events that its signed list of contents names");
   }
@@ -119,7 +119,7 @@ function decode({ position, stream, version, topic, body }) {
 }
 
 /** Check that the proven events are one round that stands, what it needs, and nothing else. */
-async function assemble(evidence) {
+async function assemble(head, evidence) {
   const [streams, holes] = [new Streams(evidence), evidence.hole_cards];
   const rounds = [...streams.keys()].filter((name) => name.startsWith("round/"));
   // A second round may be there only to show that it used the same nonce first.
@@ -145,21 +145,27 @@ async function assemble(evidence) {
   const reveals = seeds ? takeReveals(streams, seeds, retracted) : [];
   const firstUsedBy = seeds && firstUse ? takeFirstUse(streams, firstUse, stream[0], seeds) : null;
   if (streams.size) throw new NotProved(`it holds events of ${quoted([...streams.keys()][0])}, which are not this round's`);
-  const copy = evidence.player && playersCopy(evidence, stream, counted);
+  const copy = evidence.player && playersCopy(head, evidence, stream, counted);
   const kept = new Set(counted);
   const isCorrected = Boolean(opened.contests) || stream.some((entry) => !kept.has(entry));
   return { ...version, rules, shoe, reveals, firstUsedBy, isCorrected, copy };
 }
 
 /** Check that a player's copy has their bets and no others, and proves all that it must. */
-function playersCopy({ player, left_out, abridged, needs_other_bets }, stream, counted) {
-  const unproved = abridged.find(({ topic }) => !Object.hasOwn(DECLARED.standIns, topic));
+function playersCopy(head, { player, left_out, abridged, needs_other_bets }, stream, counted) {
+  const unproved = abridged.find((standIn) => standIn.position < 1n || standIn.position > head.size || !mayStandIn(standIn));
   if (unproved) throw new NotProved(`its event at position ${unproved.position} has no proof`);
   const isABet = ({ topic }) => topic === "bet-placed/1" || topic === "bet-placed-behind/1";
   if (!counted.some(isABet) || stream.filter(isABet).some(({ event }) => event.player !== player)) {
     throw new NotProved("it does not hold the bets of its player, and of nobody else");
   }
   return { player, leftOut: left_out, abridged: abridged.map(({ topic }) => topic), needsOtherBets: needs_other_bets };
+}
+
+/** Whether a copy may give this event without a proof. */
+function mayStandIn(stored) {
+  const [allowed, { event }] = [lookUp(DECLARED.standIns, stored.topic), decode(stored)];
+  return allowed && stored.stream.startsWith(allowed.stream_prefix) && Object.entries(allowed.blanks).every(([field, blank]) => isSame(event[field], blank));
 }
 
 /** Whether the stream's name is that of some version of the round that was opened. */

@@ -50,7 +50,7 @@ async function checkTablesShuffle(proven) {
   };
   const facts = [
     ["Commitment", shoe.committed?.commitment],
-    ...shoe.playerSeeds.map(({ player, seed }) => ["Player's seed", `“${seed}”, from ${player || "another player"}`]),
+    ...shoe.playerSeeds.map(({ player, seed }) => ["Player's seed", `From ${player || "another player"}: “${seed}”`]),
     ["Table's seed", shoe.retired?.event.seed],
   ];
   return { ...(faultInCommitment(proven, shoe) ?? (await compareWithShoe(proven, shoe))), facts };
@@ -68,7 +68,7 @@ function faultInCommitment({ opened, counted, rules }, { letters, committed, shu
   if (retired.event.seed === null) return fails("The table retired the shoe without revealing its seed, so no card can be checked.");
 }
 
-async function compareWithShoe({ opened, counted, rules, copy }, { committed, playerSeeds, retired }) {
+async function compareWithShoe({ opened, counted, rules }, { committed, playerSeeds, retired }) {
   const { seed, cards_dealt: dealtInAll } = retired.event;
   if (!/^[0-9a-f]{64}$/.test(seed) || toHex(await sha256(fromHex(seed))) !== committed.commitment) {
     return fails("The seed that the table revealed is not the one that it had committed to.");
@@ -89,8 +89,7 @@ async function compareWithShoe({ opened, counted, rules, copy }, { committed, pl
   return matches(
     "The table's seed fits the commitment that it made before the bets, and that shuffle deals these cards." +
       (start ? " Only the shoe's other rounds can show that no card was skipped before this one." : "") +
-      (playerSeeds.length ? " A seed of your own protects you only if it is the last one below." : " No player added a seed, so the table alone decided the order.") +
-      (copy?.abridged.includes("player-seed-added/1") ? " Other players' seeds rest on the casino's signed list, not on the seal." : ""),
+      (playerSeeds.length ? " A seed of your own protects you only if it is the last one below." : " No player added a seed, so the table alone decided the order."),
   );
 }
 

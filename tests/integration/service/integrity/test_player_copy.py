@@ -11,7 +11,12 @@ from domain import stored
 from domain.events import BetSettled
 from proofs.merkle import leaf_hash
 from service.core.home import open_home, scratch_home
-from tests.support.copies import FORGED_BY_ANYONE, FORGED_WITH_THE_KEY, require_as_in_the_journal
+from tests.support.copies import (
+    FORGED_BY_ANYONE,
+    FORGED_WITH_THE_KEY,
+    require_as_in_the_journal,
+    voided,
+)
 from tests.support.homes import select
 from tests.support.live import FREE_BET_FILE, behind, crowd_behind, shared_hand
 from tests.support.paths import CASES
@@ -69,7 +74,7 @@ def test_a_copy_names_nobody_else_and_none_of_their_money(give, copy_of, check):
         assert secret not in bodies(evidence)
     checked = check(None, "--json")
     assert (checked.status, checked.json["verdict"]) == (0, "verified")
-    assert checked.json["copy"] == {"player": "ada", "left_out": 6, "abridged": 1}
+    assert checked.json["copy"] == {"player": "ada", "left_out": 6, "abridged": 1, "caveats": []}
     assert [(each["player"], each["paid"]) for each in checked.json["settlements"]] == [
         ("ada", "20.00")
     ]
@@ -137,6 +142,7 @@ def test_other_players_seeds_check_the_shuffle_without_their_names(cutcard, copy
     checked = check(None, "--json").json
     assert checked["shuffle"]["player_seeds"] == [{"player": "", "seed": "lucky"}]
     assert (checked["verdict"], checked["unchecked"]) == ("verified", ["shoe"])
+    assert "not the seal, says that other players gave these seeds" in checked["copy"]["caveats"][0]
 
 
 def test_staffs_and_the_sources_words_are_left_out(cutcard, give, copy_of, check):
@@ -213,6 +219,17 @@ def test_the_key_cannot_sign_what_no_copy_holds(give, copy_of, check, home, forg
     checked = check(forge(home, copy_of("ada")))
     assert (checked.status, checked.out) == (1, "")
     assert cause in checked.err
+
+
+def test_a_verdict_that_a_made_up_void_gives_says_what_it_rests_on(give, copy_of, check, home):
+    give(table(paid=10))
+    evidence = copy_of("ada")
+    assert check().status == 1
+    told = " ".join(check(voided(home, evidence)).out.split())
+    assert (
+        "Verdict for ada: verified Only the signed list of contents, and not the seal, "
+        "says that the round was voided."
+    ) in told
 
 
 def test_a_whole_file_cannot_take_the_keys_of_a_copy(cutcard, give, copy_of, check):
