@@ -55,7 +55,9 @@ def say_replay(replayed: Replay, player: str | None = None) -> None:
             say(f"{'':12}State: {state}.")
     for finding in excerpt.other_findings:
         say_finding(finding)
-    if verdict.outcome == "unverifiable":
+    if replayed.copy and replayed.copy.needs_other_bets:
+        say("  The whole round may show a fault that this copy cannot.")
+    elif verdict.outcome == "unverifiable":
         say("  Nothing is known to be wrong, but the money cannot be derived.")
     for sentence in replayed.reasons_in_words + replayed.caveats:
         say_wrapped(sentence, "  ")

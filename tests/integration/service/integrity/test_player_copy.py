@@ -125,6 +125,8 @@ def test_what_depends_on_another_players_bet_is_neither_passed_nor_faulted(give,
     checked = check(evidence, "--json").json
     assert (checked["verdict"], checked["reasons"][0]["kind"]) == ("unverifiable", "left-out")
     assert checked["settlements"][0]["due"] is None
+    told = check().out
+    assert ("may show a fault" in told, "Nothing is known to be wrong" in told) == (True, False)
     del evidence["needs_other_bets"]
     assert check(evidence, "--json").json["intact"] is False
 
