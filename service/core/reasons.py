@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from domain import stored
-from domain.errors import InputError
+from domain.errors import CutcardError, InputError
 from domain.events import (
     REASON_KEPT_APART,
     ErasableRetraction,
@@ -48,9 +48,12 @@ def read_reference(text: str, *, required: bool = False) -> str:
 
 def reason_of(private: PrivateStore, event: RoundVoided | ImportRetracted) -> str:
     """Return the reason as it was given, or a stand-in if it is gone. That is never a hash."""
-    if isinstance(event, ErasableVoid | ErasableRetraction):
+    if not isinstance(event, ErasableVoid | ErasableRetraction):
+        return event.reason
+    try:
         return text_of(private, event.reason) or REASON_GONE
-    return event.reason
+    except CutcardError:  # Others may read the journal, but only its owner `private.db`.
+        return REASON_KEPT_APART
 
 
 def events_with_reason(private: PrivateStore, events: Iterable[Event]) -> list[Event]:

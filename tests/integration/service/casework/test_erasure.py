@@ -224,6 +224,14 @@ def test_nothing_needs_the_private_store_for_a_reason(cutcard, history, home, vo
     assert cutcard("verify-evidence", "copy.json", "--key", home / "verifier.key").status == 0
 
 
+@pytest.mark.sqlite
+def test_whoever_cannot_read_the_private_store_still_reads_the_journal(cutcard, history, home):
+    cutcard("retract", imported(cutcard, history(win())), "--reason", WHY)
+    (home / "private.db").write_text("Root can read any file, so this one is unreadable.")
+    for command in ["imports"], ["replay", "r"]:
+        assert cutcard(*command, "--json").json["retracted"]["reason"] == REASON_KEPT_APART
+
+
 @pytest.mark.parametrize("is_erased_here", [True, False])
 def test_a_saved_restatement_goes_with_the_reason_that_it_quotes(
     cutcard, history, dashboard, home, is_erased_here
