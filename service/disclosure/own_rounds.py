@@ -18,7 +18,7 @@ from domain.rounds.versions import (
 from importers.history.json_format import history_json
 from journal.reader import Reader
 from journal.reveals import read_reveals
-from replay.evidence.abridging import WITHHELD
+from replay.evidence.abridging import WITHHELD, players_named
 from replay.shuffles.seeds import revealed_seed
 
 
@@ -34,11 +34,12 @@ def own_history(
     journal: Reader, versions: Sequence[RoundVersion], player: str, stop: int
 ) -> Iterator[tuple[State, dict[str, Any]]]:
     """Yield each record that has a bet of the player's, with its state."""
-    found = [sent for version in versions for sent in _records_in(version)]
-    commitments = {sent.record.seeds.commitment for sent in found if sent.record.seeds}
+    found = [(version, sent) for version in versions for sent in _records_in(version)]
+    commitments = {sent.record.seeds.commitment for _, sent in found if sent.record.seeds}
+    alone = {version.stream for version in versions if is_alone_in(version, player)}
     reveals = read_reveals(journal, commitments, stop)
-    for state, record, ruleset in found:
-        if own := _cut_to(player, record):
+    for version, (state, record, ruleset) in found:
+        if own := _cut_to(player, record, version.stream in alone):
             is_told = record.seeds and state == "stands"  # Another version may still be open.
             in_force = reveals[record.seeds.commitment].in_force if record.seeds else []
             seed = revealed_seed(record, in_force) if is_told else None
@@ -68,18 +69,19 @@ def _set_aside(version: RoundVersion) -> Iterator[_Sent]:
             yield _Sent("replaced", record, part.ruleset)
 
 
-def _cut_to(player: str, record: RoundRecord) -> RoundRecord | None:
+def _cut_to(player: str, record: RoundRecord, is_alone: bool) -> RoundRecord | None:
     """Return a record with only the boxes that the player bet on or behind, or None if none."""
     boxes = [share for box in record.boxes if (share := _own_share(player, box))]
     if not boxes:
         return None
     tags = {player: record.tags[player]} if player in record.tags else {}
     own = replace(record, boxes=boxes, tags=tags)
-    if own.boxes == record.boxes:
+    is_whole = own.boxes == record.boxes
+    if is_alone and is_whole:
         return own
     # The source's words on the whole round could be about anyone in it.
-    reason = record.reason and WITHHELD
-    return replace(own, is_partial=True, reason=reason, unknown=_without_words(record.unknown))
+    reason, unknown = record.reason and WITHHELD, _without_words(record.unknown)
+    return replace(own, is_partial=own.is_partial or not is_whole, reason=reason, unknown=unknown)
 
 
 def _own_share(player: str, box: BoxRecord) -> BoxRecord | None:
@@ -95,6 +97,11 @@ def _own_share(player: str, box: BoxRecord) -> BoxRecord | None:
 
 def _without_words(unknown: tuple[Unknown, ...]) -> tuple[Unknown, ...]:
     return tuple(dict.fromkeys(Unknown(what, WITHHELD) for what, _ in unknown))
+
+
+def is_alone_in(version: RoundVersion, player: str) -> bool:
+    """Whether no other player has a bet in a round's stream, even one that no longer counts."""
+    return players_named(event for _, event in version.stored) == {player}
 
 
 def first_bet_of(player: str, version: RoundVersion) -> int | None:

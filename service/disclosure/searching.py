@@ -18,12 +18,11 @@ from importers.sheets.columns import EXPORTED_WITH_TAGS
 from importers.sheets.export import rows_of
 from journal import free_text
 from journal.round_versions import read_retractions, read_round_versions
-from replay.evidence.abridging import players_named
 from service.casework.timeline import describe
 from service.core.home import Home
 from service.core.periods import clock
 from service.disclosure import sheets
-from service.disclosure.own_rounds import first_bet_of, own_history
+from service.disclosure.own_rounds import first_bet_of, is_alone_in, own_history
 from service.reports.downloads import money_cells
 
 ABOUT_OTHERS_TOO = "(left out, because it is about other players too)"
@@ -99,11 +98,9 @@ class Search:
                 self._add_reasons_for_accepting(version)
 
     def _add_reasons_for_accepting(self, version: RoundVersion) -> None:
-        events = [event for _, event in version.stored]
-        for event in events:
+        for _, event in version.stored:
             if isinstance(event, e.VersionAccepted):
-                is_alone = players_named(events) == {self._player}
-                text = event.reason if is_alone else ABOUT_OTHERS_TOO
+                text = event.reason if is_alone_in(version, self._player) else ABOUT_OTHERS_TOO
                 row = self._clock(event.at), _name_of(version.stream), _in_words(event), text
                 self._folder.add(sheets.NOTES, row)
 

@@ -27,9 +27,9 @@ def add_case_file(dispute: Dispute, archive: ZipFile) -> None:
             archive.writestr(f"{exhibit.name}.json", copy.text)
     render = partial(render_offline, dispute=dispute, checker=CHECKER_FILE_NAME, KINDS=KINDS)
     tell = partial(describe, when=partial(local_time, seconds=False), names_staff=False)
-    key_name = home().journal.keys.verifier().name
+    key_id = home().journal.keys.verifier().label
     pages = {
-        "index.html": render("case_file/index.html", exhibits=exhibits, key_name=key_name),
+        "index.html": render("case_file/index.html", exhibits=exhibits, key_id=key_id),
         "answer.html": render(
             "case_file/answer.html",
             rounds=case.rounds,

@@ -10,6 +10,7 @@ from service.core import free_text
 from service.disclosure import case_file
 from service.integrity.checker import CHECKER_FILE_NAME, checker_page
 from service.play import tables
+from tests.integration.service.disclosure.conftest import live, seat
 from tests.support.homes import deal
 from tests.support.rounds import NOON, OPEN, SETTLED, rules, win
 from tests.support.seats import Player, stack
@@ -45,9 +46,9 @@ def test_nothing_in_it_tells_of_another_player(crowd, complain, cutcard, dashboa
         (path := tmp_path / name).write_text(case[name])
         checked = cutcard("verify-evidence", path, "--key", key, "--json").json
         assert (checked["intact"], checked["copy"]["player"]) == (True, "mine")
-    assert "4.00 was due on a stake of 2.00, and 3.00 was paid." in case.words(
-        "round-01-behind.html"
-    )
+    assert f"starts with {'+'.join(key.split('+')[:2])}." in case.words("index.html")
+    replay = case.words("round-01-behind.html")
+    assert "4.00 was due on a stake of 2.00, and 3.00 was paid." in replay
 
     answer = dispute.follow("draft of the answer")
     for link in answer.links("/evidence.json"):
@@ -76,8 +77,9 @@ def test_it_has_what_the_player_was_told_and_no_note_or_name_of_staff(
     cutcard("import", history(win()))
     dashboard.user(name="staff-bob")
     dispute = complain("r")
-    assert "has not been decided" in case_of(dispute).words("index.html")
-    assert "Draft." in case_of(dispute).words("answer.html")
+    draft = case_of(dispute)
+    for page in "index.html", "answer.html", "round-01-r.html":
+        assert "has not been decided" in draft.words(page)
     dispute.submit("Add the note", note="A known nuisance")
     dispute.visitor.post(
         f"{dispute.url}/owner", dispute.form("Decide")["fields"] | {"owner": "staff-bob"}
@@ -86,7 +88,7 @@ def test_it_has_what_the_player_was_told_and_no_note_or_name_of_staff(
     dispute = dispute.visitor.get(dispute.url).submit("Reopen", reason="Our lawyer is worried")
     dispute.submit("Decide", outcome="upheld", reason="We were rude")
     case = case_of(dispute)
-    assert not case.mentions("staff-", "nuisance", "lawyer", "Draft.")
+    assert not case.mentions("staff-", "nuisance", "lawyer", "not been decided")
     steps = "I won.*made a note.*changed the owner.*You were paid.*reopened.*We were rude"
     assert re.search(steps, case.words("timeline.html"))
     assert "no acknowledgement is recorded before the decision" in case.words("timeline.html")
@@ -155,6 +157,13 @@ def test_another_players_seed_is_there_without_their_name(dashboard, complain):
     case = case_of(complain("t-1"))
     assert '"their luck", from another player' in case.words("round-01-t-1.html")
     assert not case.mentions("rival-a")
+
+
+def test_another_players_choice_does_not_read_as_the_complainants(crowd, complain):
+    theirs = seat("rival-a", 10, 20, actions="")
+    theirs["hands"][0]["actions"] = [{"action": "stand", "by": "player"}]
+    crowd.send(live("r", theirs, seat("p", 10, 20, "KH QD", number=2)))
+    assert "Chosen by: the player at that box" in case_of(complain("r")).words("round-01-r.html")
 
 
 def test_a_round_that_changes_meanwhile_gives_no_file(cutcard, history, complain, monkeypatch):

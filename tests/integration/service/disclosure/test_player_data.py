@@ -97,6 +97,15 @@ def test_records_that_no_longer_count_are_there_with_their_state(
     assert not data.mentions(*crowd.OTHERS)
 
 
+def test_a_retracted_part_has_no_remark_on_a_round_that_others_played(crowd, dashboard):
+    void = {"partial": True, "status": "void", "reason": "rival-a cheated"}
+    crowd.send(live("parts", seat("rival-a", "43.21", "43.21"), **void))
+    crowd.retract(crowd.send(live("parts", seat("p", 7, 7, "KH QD", number=2), **void)), "Wrong")
+    data = data_of(dashboard)
+    assert data.rows("other-records.csv", "state", "status") == [("retracted", "void")]
+    assert not data.mentions(*crowd.OTHERS)
+
+
 def test_a_player_with_only_retracted_records_still_gets_them(crowd, dashboard, history):
     crowd.retract(crowd.load(history(win())), "Wrong file")
     crowd.retract(crowd.load(statement("1 bet 10", "2 bet 5 r rival-a")), "rival-a asked")
