@@ -12,7 +12,12 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.request import Request
 
-from measuring import CUTCARD, measure, print_table, signed_in, sizes
+from measuring import CUTCARD, download, measure, print_table, signed_in, sizes
+
+from service.auth.users import add_user
+from service.casework.disputes import open_dispute
+from service.core.free_text import new_id
+from service.core.home import open_home
 
 RULES = Path(__file__).parent.parent / "tests" / "cases" / "free-bet.toml"
 ROUNDS_IN_A_FILE = 10
@@ -52,7 +57,7 @@ def post_one_by_one(home: Path, players: int) -> dict[str, str]:
         started = time.perf_counter()
         for player in range(players):
             is_last, last_started = player == players - 1, time.perf_counter()
-            sent = json.dumps([part(player, short_by=is_last)]).encode()
+            sent = json.dumps([part(player, short_by=int(is_last))]).encode()
             reply = json.load(client.open(Request(f"{url}/api/v1/rounds", sent, headers)))
             if reply["verdicts"][0]["verdict"] != ("fault" if is_last else "verified"):
                 sys.exit(str(reply))
@@ -61,6 +66,23 @@ def post_one_by_one(home: Path, players: int) -> dict[str, str]:
         "A post for each player": f"{last_started - started:.0f} s",
         "One more post, with a fault": f"{ended - last_started:.1f} s",
     }
+
+
+def for_one_player(home: Path, out: Path) -> dict[str, str]:
+    """The home has the file of several rounds, and the player disputes them all."""
+    found = {}
+    for name, player in ("`evidence` of one", ()), ("A player's copy of it", ("--player=p-0",)):
+        cost = measure(home, "evidence", "r-0", *player, "--output=-", output=out)
+        found[name] = f"{cost}, a file of {out.stat().st_size / 1e6:.1f} MB"
+    with open_home(home) as opened:
+        add_user(opened, "ops", "admin", "bench")
+        rounds = [f"r-{number}" for number in range(ROUNDS_IN_A_FILE)]
+        open_dispute(opened, id_ := new_id("D"), "p-0", "I won.", rounds, None, "ops")
+    with signed_in(home, "ops") as (url, client):
+        return found | {
+            "A case file of them all": download(client, f"{url}/disputes/{id_}/case-file.zip"),
+            "That player's data": download(client, f"{url}/player.zip?id=p-0"),
+        }
 
 
 def costs(folder: Path, players: int) -> dict[str, str]:
@@ -82,6 +104,7 @@ def costs(folder: Path, players: int) -> dict[str, str]:
         ),
         f"`import`, {ROUNDS_IN_A_FILE} such rounds sorted by player": imported("ten", by_player),
         "`verify` of those": measure(folder / "ten", "verify", output=out),
+        **for_one_player(folder / "ten", out),
         "`import`, a file for each player": measure(
             folder / "files", "import", *files, "--ruleset", RULES, output=out
         ),

@@ -80,6 +80,16 @@ def signed_in(home: Path, user: str) -> Iterator[tuple[str, OpenerDirector]]:
             sys.stderr.writelines(line for line in log if '"level": "info"' not in line)
 
 
+def download(client: OpenerDirector, url: str) -> str:
+    """The wall time and the size of a zip."""
+    started = time.perf_counter()
+    with client.open(url) as response:
+        if response.headers.get_content_type() != "application/zip":
+            sys.exit(f"{url} was not served")
+        size = len(response.read())
+    return f"{time.perf_counter() - started:.1f} s, a file of {size / 1e3:,.0f} kB"
+
+
 def median_and_95th(seconds: Sequence[float]) -> dict[str, str]:
     cuts = quantiles(seconds, n=20, method="inclusive")
     return {"Median": f"{1000 * cuts[9]:.0f} ms", "95th percentile": f"{1000 * cuts[18]:.0f} ms"}

@@ -14,7 +14,7 @@ from random import Random
 from tempfile import TemporaryDirectory
 
 import year
-from measuring import measure, median_and_95th, print_rows, signed_in
+from measuring import download, measure, median_and_95th, print_rows, signed_in
 
 from projections.adjustments import queries as adjustment_queries
 from projections.disputes import queries as dispute_queries
@@ -29,6 +29,7 @@ from service.core.home import Home, open_home
 
 REQUESTS = 60
 DISPUTES = 500
+REGULARS_PAGE = f"/player?id={year.REGULAR}"
 ZONES = ("UTC", "Europe/Malta", "Asia/Kolkata", "America/New_York")
 
 
@@ -126,7 +127,9 @@ def time_pages(path: Path, pages: dict[str, Callable[[], str]]) -> None:
                         sys.exit(f"{asked} was not served")
                 taken.append(time.perf_counter() - started)
             rows[name] = median_and_95th(taken)
-    print_rows(rows)
+        print_rows(rows)
+        for name, address in ("A player's", pages["Player"]()), ("The regular's", REGULARS_PAGE):
+            print(f"\n{name} data: {download(browser, url + address.replace('?', '.zip?'))}")
 
 
 def main() -> None:
