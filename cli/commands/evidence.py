@@ -142,13 +142,18 @@ def _say_checked(checked: CheckedEvidence, player: str | None) -> None:
     say_replay(replayed, player)
     say()
     say("The evidence is intact", bold=True)
-    whose = f"that concern {replayed.copy.player}" if replayed.copy else "of the round's"
+    copy = replayed.copy
+    whole = (
+        f"no other event then concerned {copy.player}"
+        if copy
+        else "they were then all of the round's"
+    )
     say_wrapped(
         f"The key {checked.key.label} sealed these events, in a journal of "
-        f"{checked.head.size:,}, and has signed that they were then all {whose}.",
+        f"{checked.head.size:,}, and has signed that {whole}.",
         "  ",
     )
-    for sentence in replayed.copy.limits_in_words if replayed.copy else ():
+    for sentence in copy.limits_in_words if copy else ():
         say_wrapped(sentence, "  ")
     if replayed.opened.origin:
         say_wrapped(

@@ -81,7 +81,7 @@ def page() -> str:
         local_time=local_time,
         versions=versions_to_choose_from(home(), key) if is_staff else [],
         key=home().journal.keys.verifier(),
-        evidence_file=_evidence_file_name("/".join(key)),
+        evidence_file=_evidence_file_name("/".join(key), None if is_staff else user().name),
     )
 
 
@@ -178,13 +178,14 @@ def evidence() -> Response:
         player = user().name
     file = write_file(evidence_for(home(), reference, player))
     note_download("evidence")
-    return as_attachment(
-        Response(file, mimetype="application/json"), _evidence_file_name(reference)
-    )
+    name = _evidence_file_name(reference, player)
+    return as_attachment(Response(file, mimetype="application/json"), name)
 
 
-def _evidence_file_name(reference: str) -> str:
-    return f"{secure_filename(f'evidence {reference}')[:100]}.json"
+def _evidence_file_name(reference: str, player: str | None) -> str:
+    """Name a copy for its player, so that nobody sends the whole round's file in its place."""
+    kind = "evidence" if player is None else f"copy for {player:.40} of"
+    return f"{secure_filename(f'{kind} {reference}')[:100]}.json"
 
 
 @pages.get("/cards/<card>.svg")
