@@ -33,7 +33,7 @@ from web.rendering.templating import local_time, money
 from web.requests.access import needs
 from web.requests.context import home, user, views
 from web.requests.downloads import as_attachment, note_download
-from web.requests.fields import number, text
+from web.requests.fields import Verbatim, number, text
 from web.requests.inputs import from_address
 from web.requests.lagging import may_lag
 from web.requests.paging import Page
@@ -173,7 +173,8 @@ def events() -> str:
 @pages.get("/evidence.json")
 @needs("player")
 def evidence() -> Response:
-    reference, player = round_in_address(), from_address(player=text())["player"]
+    # A blank player must not count as left out, which would give every player's bets.
+    reference, player = round_in_address(), from_address(player=Verbatim(None))["player"]
     if not user().may("viewer"):
         player = user().name
     file = write_file(evidence_for(home(), reference, player))

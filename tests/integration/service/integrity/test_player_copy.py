@@ -281,3 +281,11 @@ def test_a_blank_player_does_not_get_the_whole_round_from_the_api(give, dashboar
         reply = reader.client.get(f"/api/v1/evidence?id=r&player={blank}")
         assert (reply.status_code, reply.json["problems"][0]["field"]) == (422, "player")
     assert "bertram" in bodies(reader.get("/api/v1/evidence?id=r").response.json)
+
+
+def test_a_blank_player_does_not_get_the_whole_round_from_the_dashboard(give, dashboard):
+    give(table())
+    for blank in "", "%20":
+        reply = dashboard.user("viewer").client.get(f"/evidence.json?id=r&player={blank}")
+        assert "bertram" not in reply.text
+        assert "has no bet in round r" in reply.text
