@@ -514,7 +514,7 @@ REASON_KEPT_APART = "(the reason is kept outside the journal)"
 
 
 def sealed_reason(event: RoundVoided | ImportRetracted) -> str:
-    """Return the reason as far as the journal alone gives it. That is never a hash."""
+    """Return the event's reason, or a placeholder if the journal has only its hash."""
     is_erasable = isinstance(event, ErasableVoid | ErasableRetraction)
     return REASON_KEPT_APART if is_erasable else event.reason
 

@@ -12,7 +12,7 @@ from domain.times import time_in_words
 from domain.words import counted
 from projections.imports.queries import Import, import_json, list_imports
 from projections.imports.tables import COUNTS
-from service.core.reasons import import_with_reason
+from service.core.erasable_reasons import import_with_reason
 from service.imports import corrections
 from service.imports.adjustment_effects import unpaid_again_in_words
 

@@ -17,8 +17,8 @@ from importers.files.scratch import scratch_database
 from journal.private.store import PrivateStore
 from journal.reader import Reader
 from journal.seal import Seal
+from service.core.erasable_reasons import REASON_GONE, reason_of
 from service.core.home import Home, now
-from service.core.reasons import REASON_GONE, reason_of
 from service.core.settings import operator_in
 from service.filings import records
 from service.filings.causes import described

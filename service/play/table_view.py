@@ -10,8 +10,8 @@ from domain.table.limits import bankroll_of, limits_of
 from domain.table.round import Round
 from domain.table.shuffler import shoe_name
 from domain.table.table import Table
+from service.core.erasable_reasons import reason_of
 from service.core.home import Home
-from service.core.reasons import reason_of
 from service.play.frames import Json, betting_frame, round_frames, total_of, turn_in
 from service.play.moves import SeatView
 from service.play.seats import Seat

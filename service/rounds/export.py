@@ -23,8 +23,8 @@ from projections.db.rollups import Period
 from projections.rounds.lookup import streams_in_period
 from projections.runner.views import position_of
 from replay.shuffles.seeds import revealed_seed
+from service.core.erasable_reasons import events_with_reason
 from service.core.home import Home
-from service.core.reasons import events_with_reason
 from service.core.workbooks import write_saved
 
 Format = Literal["jsonl", "csv", "xlsx"]

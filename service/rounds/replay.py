@@ -42,8 +42,8 @@ from replay.shuffles.seeds import revealed_seed
 from replay.shuffles.shoe import CommittedShoe
 from replay.verdict import Debt, Finding
 from replay.wallet.reconcile import Wallet
+from service.core.erasable_reasons import events_with_reason, reason_of
 from service.core.home import Home
-from service.core.reasons import events_with_reason, reason_of
 
 TimeFormat = Callable[[datetime], str]
 

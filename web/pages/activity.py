@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from projections.activity import queries
 from projections.findings.incidents import incident_ids
-from service.core.reasons import activity_with_reason
+from service.core.erasable_reasons import activity_with_reason
 from service.reports import downloads
 from web.requests.access import needs
 from web.requests.context import home, views, zone

@@ -12,8 +12,8 @@ from domain.streams import import_stream
 from domain.words import counted, join_with_and
 from importers.rulesets.loading import shipped_names
 from projections.imports import queries
+from service.core.erasable_reasons import import_with_reason
 from service.core.home import now
-from service.core.reasons import import_with_reason
 from service.feeds import accepting
 from service.feeds.checks import CHECKS, feed_checks, not_checked, problem_rows
 from service.imports import corrections

@@ -22,7 +22,7 @@ from replay.verdict import Finding, Settlement
 from replay.wallet.digits import code_in_wallet
 from replay.wallet.reconcile import reconcile_round
 from service.casework.answers import doubts
-from service.casework.answers.changes import ids_that_can_clear
+from service.casework.answers.clearable_findings import ids_that_can_clear
 from service.casework.answers.money import RoundMoney, totals
 from service.core.home import Home
 from service.rounds.on_record import on_record

@@ -10,9 +10,9 @@ import pytest
 from domain.events import REASON_KEPT_APART
 from journal.journal import Journal
 from service.casework import disputes
+from service.core.erasable_reasons import REASON_GONE
 from service.core.free_text import erase, new_id
 from service.core.home import now, open_home
-from service.core.reasons import REASON_GONE
 from service.jobs.restating import FilingJob
 from tests.support.homes import SERVER, lose, select
 from tests.support.live import behind
