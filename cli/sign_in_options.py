@@ -11,7 +11,7 @@ from cli import options
 from cli.printing.output import warn
 from domain.errors import CutcardError
 from service.auth.sso_settings import RoleMap, SsoSettings, is_protected, read_issuer, read_roles
-from service.auth.ways_in import WaysIn
+from service.auth.ways_in import PASSWORDS_ONLY, WaysIn
 
 PASSWORDS_VARIABLE = "CUTCARD_PASSWORDS"
 SECRET_VARIABLE = "CUTCARD_SSO_SECRET"
@@ -94,7 +94,7 @@ def read_ways_in(
             raise CutcardError("With --passwords off and no --sso-issuer, nobody could sign in.")
         if sso_client_id or sso_secret_file or sso_roles:
             raise CutcardError("The other options of single sign-on need --sso-issuer.")
-        return WaysIn()
+        return PASSWORDS_ONLY
     if not (url and sso_client_id and sso_roles):
         given = {"--url": url, "--sso-client-id": sso_client_id, "--sso-roles": sso_roles}
         lacking = " and ".join(name for name, value in given.items() if not value)

@@ -181,7 +181,9 @@ class Reader:
             raise BrokenSealError(f"An event from position {after + 1} to {stop} is missing.")
         return rows
 
-    def naming(self, player: str, topics: Sequence[str], stop: int) -> Iterator[dict[int, Entry]]:
+    def events_naming(
+        self, player: str, topics: Sequence[str], stop: int
+    ) -> Iterator[dict[int, Entry]]:
         """Yield in batches, by position, the events that name a player or have one of the topics.
 
         An event names a player in a key `player`, at any depth. The database looks at every event

@@ -62,10 +62,10 @@ def rests_on_other_rules(
 
 def agree(one: Judgement, other: Judgement) -> bool:
     """Whether two judgements for a player are the same, apart from conflicts and wording."""
-    return _gist(one) == _gist(other)
+    return _what_must_agree(one) == _what_must_agree(other)
 
 
-def _gist(judged: Judgement) -> tuple[object, ...]:
+def _what_must_agree(judged: Judgement) -> tuple[object, ...]:
     verdict = judged.verdict
     findings = [
         (found.kind, found.rule, found.box, found.hand, found.bet, found.due, found.paid)

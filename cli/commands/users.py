@@ -103,10 +103,13 @@ def list_users(home_path: Path, as_json: bool) -> int:
 
 
 def _user_row(account: users.User) -> tuple[str, ...]:
-    way_in = (
-        "no password" if account.lacks_a_password else "" if account.is_local else "single sign-on"
-    )
-    return account.name, account.role, "disabled" if account.is_disabled else way_in
+    if account.is_disabled:
+        note = "disabled"
+    elif account.is_local:
+        note = "" if account.has_password else "no password"
+    else:
+        note = "single sign-on"
+    return account.name, account.role, note
 
 
 @user.command("password")

@@ -90,10 +90,8 @@ def conclude(
     else:
         reasons = _reasons(review, settlements)
         outcome = "unverifiable" if reasons else "verified"
-    ruleset, unchecked = (
-        opened.rules_in_words(review.rules),
-        sorted(review.unchecked, key=_PLACE_OF_CHECK),
-    )
+    ruleset = opened.rules_in_words(review.rules)
+    unchecked = sorted(review.unchecked, key=_PLACE_OF_CHECK)
     verdict = Verdict(
         record.round, record.source, ruleset, outcome, unchecked, findings, debts, reasons
     )

@@ -44,7 +44,7 @@ class SsoClient:
 
     def __init__(self, settings: SsoSettings) -> None:
         self.settings = settings
-        self._turns = BoundedSemaphore(MAX_AT_ONCE)
+        self._slots = BoundedSemaphore(MAX_AT_ONCE)
 
     def begin(self) -> tuple[str, Attempt]:
         """Return the provider's address to send the browser to, and what `finish` will need."""
@@ -103,7 +103,7 @@ class SsoClient:
     def _connected(self) -> Iterator[tuple[OAuth2Session, dict[str, Any]]]:
         """Yield a session and the provider's discovery document. Translate the block's errors."""
         settings = self.settings
-        if not self._turns.acquire(blocking=False):
+        if not self._slots.acquire(blocking=False):
             raise _down("too many sign-ins are waiting for it")
         try:
             with OAuth2Session(
@@ -124,7 +124,7 @@ class SsoClient:
         except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
             raise _down(_NOT_UNDERSTOOD) from error  # Its JSON can have any shape.
         finally:
-            self._turns.release()
+            self._slots.release()
 
     def _discover(self, session: OAuth2Session) -> dict[str, Any]:
         issuer = self.settings.issuer

@@ -1,4 +1,4 @@
-"""The users who come from a provider. Each is an issuer and a subject, and never a name."""
+"""Sign in the users of single sign-on. An issuer and a subject identify each, and never a name."""
 
 import re
 import unicodedata

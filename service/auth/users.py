@@ -112,15 +112,15 @@ def add_user(home: Home, name: str, role: Role, by: str, password: str | None = 
 
 
 def set_role(home: Home, name: str, role: Role, by: str) -> None:
-    name = local_user_named(home, name).name
-    _update(home, name, {"role": role}, by=by, action="role-changed", detail=role)
+    user = local_user_named(home, name)
+    _update(home, user, {"role": role}, by=by, action="role-changed", detail=role)
 
 
 def set_password(home: Home, name: str, password: str, by: str) -> None:
     """Set a user's password, which ends their sessions and voids their sign-in link."""
-    name = local_user_named(home, name).name
+    user = local_user_named(home, name)
     values = {"password": _hash_password(password)}
-    _update(home, name, values, by=by, action="password-set", sign_out=True)
+    _update(home, user, values, by=by, action="password-set", sign_out=True)
 
 
 def set_disabled(
@@ -128,20 +128,20 @@ def set_disabled(
 ) -> None:
     """Disable or enable a user. Disabling ends their sessions and voids their sign-in link.
 
-    With `by_an_admin`, `by` has to be an enabled admin afterwards. So one is always left.
+    With `by_an_admin`, refuse unless `by` is an enabled admin afterwards. So one is left.
     """
     action = "user-disabled" if is_disabled else "user-enabled"
-    values = {"is_disabled": int(is_disabled)}
-    _update(home, name, values, by=by, action=action, sign_out=is_disabled, by_an_admin=by_an_admin)
+    user, values = user_named(home, name), {"is_disabled": int(is_disabled)}
+    _update(home, user, values, by=by, action=action, sign_out=is_disabled, by_an_admin=by_an_admin)
 
 
 def set_zone(home: Home, name: str, zone: str) -> None:
-    _update(home, name, {"zone": zone}, by=name, action="zone-set", detail=zone)
+    _update(home, user_named(home, name), {"zone": zone}, by=name, action="zone-set", detail=zone)
 
 
 def _update(
     home: Home,
-    name: str,
+    user: User,
     values: dict[str, Any],
     *,
     by: str,
@@ -151,7 +151,7 @@ def _update(
     by_an_admin: bool = False,
 ) -> None:
     """Change a user's row. The change is undone if the audit log cannot record it."""
-    name = user_named(home, name).name
+    name = user.name
     with home.private.transaction() as connection:
         connection.execute(tables.users.update().where(_columns.name == name).values(values))
         the_admin = SELECT_USERS.filter_by(name=by, role="admin", is_disabled=0)

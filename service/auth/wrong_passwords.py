@@ -62,7 +62,7 @@ def _count_attempt(home: Home, name: str, address: str) -> str:
     salt = home.private.setting(COOKIE_SECRET) or cookie_secret(home)
     typed, client = name.strip().lower()[:64], _client_at(address)
     name_hash = _refused_names.get((salt, typed))
-    # This first look spares the server a slow hash, and a turn at the lock.
+    # Refuse early if possible, before the slow hash and without the store's lock.
     if any(is_reached for (is_reached,) in home.private.select(_limit_reached(name_hash, client))):
         raise TooManyAttemptsError
     id_, name_hash = secrets.token_hex(16), name_hash or _hash_name(salt, typed)

@@ -57,7 +57,7 @@ def open_dispute(
             return
         free_text.keep(home.private, words, [player])
         home.journal.save(*entries)
-        # An erasure between those two steps knew nothing of this dispute, and warned of none.
+        # Store the words again: an erasure between those two steps could not warn of this dispute.
         free_text.keep(home.private, words, [player])
 
     retry_if_stale(attempt)

@@ -7,7 +7,7 @@ from domain.events import Event
 from service.rounds.replay import TimeFormat
 
 
-class Told(NamedTuple):
+class Description(NamedTuple):
     """What someone did, in words that follow their name."""
 
     what: str
@@ -15,23 +15,26 @@ class Told(NamedTuple):
     is_for_the_player: bool = False  # Whether that was written for the player to read.
 
 
-def describe(event: Event, when: TimeFormat, names_staff: bool = True) -> Told:
+def describe(event: Event, when: TimeFormat, names_staff: bool = True) -> Description:
+    """Describe one event of a dispute. Without `names_staff`, the words are for an outsider."""
     match event:
         case events.DisputeRoundAdded():
-            return Told(f"added round {event.round}")
+            return Description(f"added round {event.round}")
         case events.DisputeRoundRemoved():
-            return Told(f"removed round {event.round}")
+            return Description(f"removed round {event.round}")
         case events.DisputeAssigned():
-            return Told(f"made {event.owner} the owner" if names_staff else "changed the owner")
+            return Description(
+                f"made {event.owner} the owner" if names_staff else "changed the owner"
+            )
         case events.DisputeRescheduled():
             deadlines = when(event.acknowledge_by), when(event.decide_by)
-            return Told(f"moved the deadlines to {' and '.join(deadlines)}")
+            return Description(f"moved the deadlines to {' and '.join(deadlines)}")
         case events.DisputeAcknowledged():
-            return Told("acknowledged it")
+            return Description("acknowledged it")
         case events.DisputeNoted():
-            return Told("noted" if names_staff else "made a note", event.note)
+            return Description("noted" if names_staff else "made a note", event.note)
         case events.DisputeDecided():
-            return Told(f"{event.outcome} it", event.reason, is_for_the_player=True)
+            return Description(f"{event.outcome} it", event.reason, is_for_the_player=True)
         case events.DisputeReopened():
-            return Told("reopened it", event.reason)
-    return Told("opened the dispute")
+            return Description("reopened it", event.reason)
+    return Description("opened the dispute")

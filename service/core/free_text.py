@@ -81,7 +81,7 @@ def erase(home: Home, player: str, by: str, confirmed: Collection[str] = ()) -> 
     Raises InputError, and erases nothing, if they have an undecided dispute that is not among
     the `confirmed` ids.
     """
-    _undecided_now(home, player)  # Catches the views up, which could hold the lock for long.
+    _undecided_now(home, player)  # Catch the views up before the private store is locked.
     with free_text.erasing(home.private, player) as erased:
         if erased:
             undecided = _undecided_now(home, player)

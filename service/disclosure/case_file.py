@@ -25,7 +25,7 @@ class Exhibit(NamedTuple):
     round: DisputedRound
     name: str  # Of its files, without their ending.
     why_missing: str | None = None  # If it has no copy and no replay.
-    unshown: tuple[str, ...] = ()  # The kinds of fault that the answer has, and the copy lacks.
+    faults_not_in_copy: tuple[str, ...] = ()  # The kinds of finding that only the answer has.
 
 
 class PlayerCopy(NamedTuple):
@@ -67,8 +67,9 @@ class CaseFile:
             return exhibit._replace(why_missing=why), None
         replayed = replay_proven(prove(evidence, self._home.journal.keys.verifier()))
         shown = {finding.kind for finding in replayed.findings}
-        unshown = dict.fromkeys(each.kind for each in disputed.findings if each.kind not in shown)
-        return exhibit._replace(unshown=tuple(unshown)), PlayerCopy(write_file(evidence), replayed)
+        lacking = dict.fromkeys(each.kind for each in disputed.findings if each.kind not in shown)
+        copy = PlayerCopy(write_file(evidence), replayed)
+        return exhibit._replace(faults_not_in_copy=tuple(lacking)), copy
 
     def _require_unchanged(self, disputed: DisputedRound) -> None:
         journal, ground = self._home.journal, disputed.found.ground

@@ -22,8 +22,8 @@ from replay.evidence.abridging import WITHHELD, players_named
 from replay.shuffles.seeds import revealed_seed
 
 
-class _Sent(NamedTuple):
-    """A round as some of its source's records give it."""
+class _RecordWithState(NamedTuple):
+    """One record of a round, and whether it counts."""
 
     state: State
     record: RoundRecord
@@ -34,39 +34,39 @@ def own_history(
     journal: Reader, versions: Sequence[RoundVersion], player: str, stop: int
 ) -> Iterator[tuple[State, dict[str, Any]]]:
     """Yield each record that has a bet of the player's, with its state."""
-    found = [(version, sent) for version in versions for sent in _records_in(version)]
-    commitments = {sent.record.seeds.commitment for _, sent in found if sent.record.seeds}
+    found = [(version, each) for version in versions for each in _records_in(version)]
+    commitments = {each.record.seeds.commitment for _, each in found if each.record.seeds}
     alone = {version.stream for version in versions if is_alone_in(version, player)}
     reveals = read_reveals(journal, commitments, stop)
     for version, (state, record, ruleset) in found:
         if own := _cut_to(player, record, version.stream in alone):
-            is_told = record.seeds and state == "stands"  # Another version may still be open.
-            in_force = reveals[record.seeds.commitment].in_force if record.seeds else []
-            seed = revealed_seed(record, in_force) if is_told else None
+            seed = None
+            if record.seeds and state == "stands":  # Otherwise the one that stands may be open.
+                seed = revealed_seed(record, reveals[record.seeds.commitment].in_force)
             yield state, history_json(own, journal.ruleset(ruleset), seed)
 
 
-def _records_in(version: RoundVersion) -> Iterator[_Sent]:
+def _records_in(version: RoundVersion) -> Iterator[_RecordWithState]:
     """Yield what counts in a version, and then each part or continuation that no longer does."""
     whole, ruleset = fold(version.events), version.opened.ruleset
     if not (version.is_in_parts and version.state == "retracted"):
-        yield _Sent(version.state, whole, ruleset)
-    for state, record, digest in _set_aside(version):
-        is_open = version.state == "stands" and whole.status == "open"
-        dealer = record.dealer[:1] if is_open else record.dealer
-        yield _Sent(state, replace(record, dealer=dealer), digest)
+        yield _RecordWithState(version.state, whole, ruleset)
+    hides_hole_card = version.state == "stands" and whole.status == "open"
+    for state, record, digest in _records_that_no_longer_count(version):
+        dealer = record.dealer[:1] if hides_hole_card else record.dealer
+        yield _RecordWithState(state, replace(record, dealer=dealer), digest)
 
 
-def _set_aside(version: RoundVersion) -> Iterator[_Sent]:
+def _records_that_no_longer_count(version: RoundVersion) -> Iterator[_RecordWithState]:
     if not version.is_in_parts:
         for record in retracted_continuations(version):
-            yield _Sent("retracted", record, version.opened.ruleset)
+            yield _RecordWithState("retracted", record, version.opened.ruleset)
         return
     for part, record in parts_in(version.opened, [event for _, event in version.stored]):
         if part.origin.import_id in version.retractions:
-            yield _Sent("retracted", record, part.ruleset)
+            yield _RecordWithState("retracted", record, part.ruleset)
         elif imports_in_its_place(part, version.retractions):
-            yield _Sent("replaced", record, part.ruleset)
+            yield _RecordWithState("replaced", record, part.ruleset)
 
 
 def _cut_to(player: str, record: RoundRecord, is_alone: bool) -> RoundRecord | None:

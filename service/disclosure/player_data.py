@@ -69,10 +69,8 @@ def _add_statements(
         money = account.currency.in_words + (", play money" if account.book == "play" else "")
         about = f"Your statement in {money}, the latest entry first, with the balance after each."
         files.append(sheets.File(f"statement-{number}.csv", about))
-        lines, sums = (
-            whole_statement(connection, account, ALL_TIME),
-            moved.get(account, Movements()),
-        )
+        lines = whole_statement(connection, account, ALL_TIME)
+        sums = moved.get(account, Movements())
         folder.add_sheet(files[-1], downloads.statement(account, lines, sums, zone, ALL_TIME))
     return files
 
@@ -101,9 +99,8 @@ def _own_part(tracked: TrackedFinding, player: str) -> TrackedFinding:
 def _add_adjustments(
     folder: sheets.Folder, connection: Connection, player: str, cases: Iterable[str]
 ) -> None:
-    ids = (
-        name.removeprefix(ADJUSTMENT_PREFIX) for name in cases if name.startswith(ADJUSTMENT_PREFIX)
-    )
+    streams = (stream for stream in cases if stream.startswith(ADJUSTMENT_PREFIX))
+    ids = (stream.removeprefix(ADJUSTMENT_PREFIX) for stream in streams)
     lines = (line for id_ in ids for line in lines_of(connection, id_) if line.player == player)
     folder.add_sheet(sheets.ADJUSTMENTS, downloads.adjustment_lines(lines))
 
@@ -120,7 +117,7 @@ def _add_user(
             "disabled": "yes" if user.is_disabled else "no",
             "has a password": "yes" if user.has_password else "no",
         }
-        if identity := identities(home).get(player):
+        if identity := identities(home, [player]).get(player):
             settings |= {"sign-on provider": identity.issuer, "id there": identity.subject}
         folder.add(sheets.ACCOUNT, *(("", "setting", *setting) for setting in settings.items()))
 
@@ -131,7 +128,7 @@ def _add_user(
     is_a_player = user is not None and not user.may("viewer")
     was_never_staff = is_a_player and all(entry.action != "role-changed" for entry in activity())
     for entry in activity():
-        is_told = was_never_staff or entry.subject == player
-        subject, detail = (entry.subject, entry.detail) if is_told else (None, None)
+        has_details = was_never_staff or entry.subject == player
+        subject, detail = (entry.subject, entry.detail) if has_details else (None, None)
         what = entry.action.replace("-", " ")
         folder.add(sheets.ACCOUNT, (clock(entry.at, zone), what, subject or "", detail or ""))

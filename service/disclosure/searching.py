@@ -54,23 +54,23 @@ class Search:
         folder: sheets.Folder,
         zone: tzinfo,
     ) -> None:
-        """`findings` are the ids of the player's."""
+        """`findings` are the ids of the player's findings."""
         self._home, self._journal, self._player = home, home.journal, player
         self._findings, self._folder, self._zone = findings, folder, zone
-        self._untold_texts = set(free_text.hashes_of(home.private, player))
+        self._unwritten_texts = set(free_text.hashes_of(home.private, player))
         self.cases: dict[str, None] = {}  # The streams of the player's casework, oldest first.
 
     def run(self, stop: int) -> None:
         """Search the journal up to a position."""
-        for found in self._journal.naming(self._player, _CASEWORK_TOPICS, stop):
+        for found in self._journal.events_naming(self._player, _CASEWORK_TOPICS, stop):
             self._add_rounds(found, stop)
             self._add_statement_rows([entry.event for entry in found.values()], stop)
             for entry in found.values():
                 self._add_text(entry)
-                self._add_other(entry)
+                self._add_rest(entry)
         for stream in self.cases:
             self._add_case(stream, stop)
-        for hash_ in sorted(self._untold_texts):  # A form was refused after its text was stored.
+        for hash_ in sorted(self._unwritten_texts):  # A form was refused after its text was stored.
             self._folder.add(sheets.NOTES, ("", "", "", self._text(hash_)))
 
     def _clock(self, time: datetime | None) -> str:
@@ -78,7 +78,8 @@ class Search:
 
     def _add_rounds(self, found: dict[int, Entry], stop: int) -> None:
         bets = (entry for entry in found.values() if isinstance(entry.event, e.BetPlaced))
-        for streams in self._journal.in_portions(list({bet.originator_id: 0 for bet in bets})):
+        rounds = list(dict.fromkeys(bet.originator_id for bet in bets))
+        for streams in self._journal.in_portions(rounds):
             read = read_round_versions(self._journal, streams, stop)
             # A round's later parts may be found again, in a later batch.
             versions = [
@@ -125,17 +126,20 @@ class Search:
 
     def _add_text(self, entry: Entry) -> None:
         event = entry.event
-        for hash_ in self._untold_texts.intersection(getattr(event, n, "") for n in _TEXT_FIELDS):
-            self._untold_texts.remove(hash_)
+        for hash_ in self._unwritten_texts.intersection(
+            getattr(event, n, "") for n in _TEXT_FIELDS
+        ):
+            self._unwritten_texts.remove(hash_)
             about = self._clock(getattr(event, "at", None)), _name_of(entry.originator_id)
             self._folder.add(sheets.NOTES, (*about, _in_words(event), self._text(hash_)))
 
     def _text(self, hash_: str) -> str:
-        if free_text.players_of(self._home.private, hash_)[1:]:
+        if len(free_text.players_of(self._home.private, hash_)) > 1:
             return ABOUT_OTHERS_TOO
         return free_text.text_of(self._home.private, hash_) or NOT_AS_SEALED
 
-    def _add_other(self, entry: Entry) -> None:
+    def _add_rest(self, entry: Entry) -> None:
+        """Add the player's rejected rows and account events, and note which cases are theirs."""
         event = entry.event
         if isinstance(event, FileReceived):
             for row in event.rejected_rows:

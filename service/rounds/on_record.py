@@ -41,7 +41,7 @@ def on_record(journal: Reader, key: RoundKey, player: str, stop: int | None = No
 
 
 def conflicts_of_others(journal: Reader, key: RoundKey, player: str, stop: int) -> set[str]:
-    """Return the streams of the conflicting versions that say nothing else of this player."""
+    """Return the streams of the conflicting versions that differ only on other players."""
     versions = read_versions(journal, [key], stop)[key]
     if not (versions.current and (rivals := versions.contesting)):
         return set()
@@ -50,7 +50,7 @@ def conflicts_of_others(journal: Reader, key: RoundKey, player: str, stop: int) 
 
 
 def _contradicts(journal: Reader, rival: RoundVersion, player: str, play: Play | None) -> bool:
-    """Whether a conflicting version says something else of the player.
+    """Whether a conflicting version differs in anything that concerns the player.
 
     One that has only other players can still differ on the dealer, or on the player's box.
     """
