@@ -8,7 +8,7 @@ from service.auth import users
 from tests.support.browsing import PASSWORD, click, press
 from tests.support.rounds import win
 
-NOTE, REASON = "A note, which", "The reason, which"
+NOTE, REASON = "A note. It is", "The reason, which"
 
 
 @pytest.fixture
