@@ -156,6 +156,7 @@ def test_another_players_seed_is_there_without_their_name(dashboard, complain):
     tables.record(home, table, seeding + deal(home, table))
     case = case_of(complain("t-1"))
     assert '"their luck", from another player' in case.words("round-01-t-1.html")
+    assert "not the seal, says that other players gave these" in case.words("round-01-t-1.html")
     assert not case.mentions("rival-a")
 
 
