@@ -52,6 +52,8 @@ def read_roles(text: str) -> RoleMap:
         role, _, value = map(str.strip, pair.partition("="))
         if role not in ROLES or not value:
             raise ValueError(f"{pair!r:.100} is not ROLE=VALUE, with a role of {', '.join(ROLES)}")
+        if re.search(rf"[,\s]({'|'.join(ROLES)})\s*=", value):
+            raise ValueError(f"{pair!r:.100} has more than one ROLE=VALUE. Put ; between them")
         roles.add((role, value))
     if not 1 <= len(roles) <= MAX_MAPPED_VALUES:
         raise ValueError(f"give 1 to {MAX_MAPPED_VALUES} of ROLE=VALUE, with ; between them")

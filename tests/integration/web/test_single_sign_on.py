@@ -364,6 +364,7 @@ def test_serve_names_what_is_wrong_with_its_settings(cutcard, monkeypatch, tmp_p
         ([*good, "--sso-issuer", "http://id.example.com"], "Only loopback may use http"),
         ([*good, "--url", "http://audit.example.com"], "a --url with https"),
         ([*good, "--sso-roles", "boss=risk"], "is not ROLE=VALUE"),
+        ([*good, "--sso-roles", "admin=leads,analyst=risk"], "Put ; between them"),
         (good, "pip install '.[sso]'"),
     ]:
         refused = cutcard("serve", *given)
