@@ -58,11 +58,11 @@ FINDINGS = File(
     "An amount below zero was overpaid.",
     FINDING_COLUMNS,
 )
-ADJUSTMENTS = File("adjustments.csv", "Payments and deductions proposed to put those faults right.")
+ADJUSTMENTS = File("adjustments.csv", "Payments and deductions proposed to put a fault right.")
 CASEWORK = _file(
     "casework.csv",
     "case time what",
-    "What our staff did, and when: in your disputes, in those adjustments, and in accepting or "
+    "What our staff did, and when: in your disputes, in your adjustments, and in accepting or "
     "writing off a fault.",
 )
 NOTES = _file(

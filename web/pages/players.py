@@ -8,6 +8,7 @@ from zipfile import ZipFile
 from flask import Blueprint, Response, flash, render_template, url_for
 from flask.typing import ResponseReturnValue
 from sqlalchemy import Connection
+from werkzeug.utils import secure_filename
 
 from domain.casework.events import AccountMarked
 from domain.errors import InputError, UnknownError
@@ -140,7 +141,7 @@ def all_data() -> Response:
         index = render_offline("player_data.html", player=player, listed=listed)
         archive.writestr("index.html", index)
 
-    return send_zip("player-data.zip", fill)
+    return send_zip(f"player-data-{secure_filename(player)[:50]}.zip", fill)
 
 
 @action(pages, "/player/erase", "admin", page="players.page")

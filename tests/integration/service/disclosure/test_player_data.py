@@ -132,7 +132,7 @@ def test_every_note_and_reason_is_there_until_it_is_erased(cutcard, history, das
     done = {what for (what,) in data.rows("casework.csv", "what")}
     assert {"write off approved", "acceptance made", "made a note", "rejected it"} <= done
     assert data.rows("account.csv", "what") == [("test account marked",)]
-    assert "player-data.zip id=p" in analyst.get("/activity").text
+    assert "player-data-p.zip id=p" in analyst.get("/activity").text
 
     free_text.erase(dashboard.home, "p", "staff-ann")
     data = data_of(dashboard)
