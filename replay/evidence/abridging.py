@@ -103,7 +103,7 @@ class Copy(Struct):
             sentences.append(
                 "The seal does not prove what is left out or abridged. That it hides no card or "
                 "decision, and no money of this player's, rests on the signed list of contents. "
-                "The whole round's evidence would show a false list."
+                "If that list were false, the whole round's evidence would show it."
             )
         return sentences
 

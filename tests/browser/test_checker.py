@@ -402,7 +402,7 @@ def test_a_result_goes_when_the_file_or_the_key_changes(phone):
 def test_a_key_is_read_as_mail_leaves_it_and_a_file_as_powershell_does(phone):
     file, key = SEEDED
     Path("wide.json").write_text(file.read_text(), encoding="utf-16")
-    give(phone, "wide.json", f" {key[:50]}\n{key[50:]}")
+    give(phone, "wide.json", f"cutcard verify-evidence FILE --key\n{key[:50]}\n{key[50:]} ")
     expect(phone.get_by_text("The cards match the committed shuffle")).to_be_visible()
     for wrong, cause in [
         (key[:-8], "cut off"),

@@ -56,7 +56,7 @@ function drawCopy({ player, leftOut, abridged, needsOtherBets }) {
     paragraph(leftOut ? `It leaves out ${plural(leftOut, "event")}, listed as other players' bets, payments or conflicts, or the casino's tags.` : "It leaves out no event."),
     kinds.length && element("details", element("summary", `It shortens ${plural(abridged.length, "event")}`), element("ul", kinds)),
     (leftOut || kinds.length) && paragraph("The seal does not prove what is left out or shortened. That it hides no card or decision, and no money of yours, ",
-      "rests on the list of contents that the casino signed. The whole round's evidence would show an adjudicator a false list."),
+      "rests on the list of contents that the casino signed. If that list were false, the whole round's evidence would show it to an adjudicator."),
     needsOtherBets && paragraph("The casino has signed that this round cannot be refereed for you without other players' bets. An adjudicator can ask for the whole round's evidence."));
 }
 
@@ -137,6 +137,7 @@ function drawBet({ box, bet }) {
   return element("section.seat.bet",
     element("h3", theirWords(bet.player), `, ${hasNoMainBet ? "at" : isBehind ? "behind" : "on"} box ${box.number}`),
     drawHands(box),
+    isBehind && !hasNoMainBet && element("p.quiet", "A bet behind follows the box's cards and decisions."),
     bet.insuranceDeclined && element("p.quiet", "Insurance was declined."),
     drawMoney(hasNoMainBet ? { ...bet, hands: [], paid: null } : bet),
     bet.stakesDerived && element("p.quiet", "The game did not give each stake, so they were worked out from the rules."),

@@ -40,10 +40,13 @@ async function canCheckSignatures() {
   }
 }
 
-/** Read NAME+ID+KEY. A key has no white space, so any that mail has put in is dropped. */
+/**
+ * Read NAME+ID+KEY, alone or at the end of the command that an answer prints.
+ * A key has no white space, so any that mail has put in is dropped.
+ */
 async function readKey(typed) {
   if (typed.includes("PRIVATE+KEY+")) throw new Unreadable("it is a private key, which nobody else should be given");
-  const [, name, id, rest] = KEY.exec(typed.replace(/\s/g, "")) ?? [];
+  const [, name, id, rest] = KEY.exec(typed.split(/\s--key\s/).pop().replace(/\s/g, "")) ?? [];
   if (!name) throw new Unreadable("it does not have the form NAME+ID+KEY, and may be cut off");
   const bytes = fromBase64(rest, "its last part", 33);
   if (bytes[0] !== 1) throw new Unreadable("it is not an Ed25519 key");
