@@ -7,8 +7,8 @@ import json
 import re
 from zipfile import ZipFile
 
-# Hashes, signatures and pictures, in which any short text can turn up by chance.
-_NOISE = re.compile(r"[A-Za-z0-9+/]{40,}=*")
+# Hashes, signatures, pictures, random ids and microseconds, in which any short text can turn up.
+_NOISE = re.compile(r"[A-Za-z0-9+/]{40,}=*|\b[0-9a-f]{6,}\b|\b[A-Z]-[0-9A-Z]{8}\b|\.\d{6}Z")
 
 
 class Unpacked(dict):

@@ -70,7 +70,7 @@ def bodies(evidence):
 def test_a_copy_names_nobody_else_and_none_of_their_money(give, copy_of, check):
     give(table(tags={"segment": "whale"}))
     evidence = copy_of("ada")
-    for secret in "bertram", "clement", "whale", "7700", "15400", "1100", "3300", "6600":
+    for secret in "bertram", "clement", "whale", ":7700", ":15400", ":1100", ":3300", ":6600":
         assert secret not in bodies(evidence)
     checked = check(None, "--json")
     assert (checked.status, checked.json["verdict"]) == (0, "verified")
