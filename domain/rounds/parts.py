@@ -202,7 +202,7 @@ class JoinedRound:
                 boxes.append(box)
                 continue
             behind = [bet for bet in box.behind if (box.number, bet.player) not in self._behind]
-            new = replace(_without_money(box) if known.player else box, behind=behind)
+            new = replace(box.without_money() if known.player else box, behind=behind)
             brings_cards = known.lacks_its_cards and not box.lacks_its_cards
             if (new.player or behind or brings_cards) and self._restated_box(new) == new:
                 boxes.append(new)
@@ -266,11 +266,6 @@ def _agree_but_for_missing_cards(ours: BoxRecord, theirs: BoxRecord) -> bool:
         return False
     totals = {(box.player, box.currency, box.staked_in_all, box.paid_in_all) for box in boxes}
     return len(totals) == 1
-
-
-def _without_money(box: BoxRecord) -> BoxRecord:
-    hands = [HandRecord(hand.cards, hand.decisions, 0) for hand in box.hands]
-    return replace(BoxRecord.without_player(box.number, hands), unknown=box.unknown)
 
 
 def _ours_if_both(ours: T | None, theirs: T | None) -> T | None:

@@ -82,6 +82,11 @@ class BoxRecord(Struct, gc=False):
         """Make a box that has cards and no money."""
         return cls(number, "", _NO_CURRENCY, 0, hands)
 
+    def without_money(self) -> "BoxRecord":
+        """Return the box with its cards, decisions and unknown words, and nobody's bets."""
+        hands = [HandRecord(hand.cards, hand.decisions, 0) for hand in self.hands]
+        return replace(self.without_player(self.number, hands), unknown=self.unknown)
+
     @property
     def bettors(self) -> list["BoxRecord"]:
         """The box if it has a player, and then each bet behind it as a box of its own."""

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from domain import events as e
 from domain.rounds.fold import fold
-from domain.rounds.record import BoxRecord, HandRecord, RoundRecord, Unknown
+from domain.rounds.record import BoxRecord, RoundRecord, Unknown
 from domain.rounds.versions import (
     RoundVersion,
     State,
@@ -90,9 +90,7 @@ def _own_share(player: str, box: BoxRecord) -> BoxRecord | None:
         return replace(box, behind=behind)
     if not behind:
         return None
-    hands = [HandRecord(hand.cards, hand.decisions, stake=0) for hand in box.hands]
-    cards_only = BoxRecord.without_player(box.number, hands)
-    return replace(cards_only, behind=behind, unknown=_without_words(box.unknown))
+    return replace(box.without_money(), behind=behind, unknown=_without_words(box.unknown))
 
 
 def _without_words(unknown: tuple[Unknown, ...]) -> tuple[Unknown, ...]:

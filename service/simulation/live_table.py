@@ -64,7 +64,4 @@ def _with_bets_behind(box: BoxRecord, players: list[str], random: Random) -> Box
     for player in sorted(random.sample(players, random.choice(_BETS_BEHIND) or not is_ours)):
         hands = [HandRecord([], [], hand.stake, hand.paid) for hand in box.hands]
         behind.append(BoxRecord(box.number, player, box.currency, box.bet, hands, is_behind=True))
-    if not is_ours:
-        cards = [HandRecord(hand.cards, hand.decisions, 0) for hand in box.hands]
-        box = BoxRecord.without_player(box.number, cards)
-    return replace(box, behind=behind)
+    return replace(box if is_ours else box.without_money(), behind=behind)
