@@ -5,7 +5,6 @@ from msgspec.structs import replace
 from domain import stored
 from domain.errors import InputError
 from domain.rounds.fold import fold
-from domain.streams import round_key_of
 from journal.tables import Row
 from replay.evidence.abridging import abridge, abridge_round
 from replay.evidence.check import assemble
@@ -39,8 +38,7 @@ def make_player_copy(home: Home, reference: str, player: str) -> Evidence:
         found = evidence_rows(home.journal, connection, located, reference)
     if player not in fold(found.version.events).bettors_by_player():
         raise InputError(f"Player {player!r:.100} has no bet in round {reference}.")
-    key = round_key_of(found.version.stream)
-    others_conflicts = conflicts_of_others(home.journal, key, player, found.seal.size)
+    others_conflicts = conflicts_of_others(home.journal, found.version, player, found.seal.size)
     copy = _abridged(found, player, others_conflicts)
     copy = replace(copy, needs_other_bets=_needs_other_bets(found, copy, player))
     return sign_evidence(with_contents(copy, found.seal.checkpoint), signer, reference)

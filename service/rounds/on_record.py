@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from domain.events import RoundContested
 from domain.rounds.fold import fold
 from domain.rounds.parts import JoinedRound, goes_by_player
 from domain.rounds.record import RoundRecord
 from domain.rounds.versions import RoundVersion
 from domain.streams import RoundKey
 from journal.reader import Reader
+from journal.round_versions import read_round_versions
 from replay.findings.claims import findings_concerning
 from replay.one_player import KINDS_FROM_THE_RECORD
 from replay.referee.referee import judge
@@ -40,12 +42,13 @@ def on_record(journal: Reader, key: RoundKey, player: str, stop: int | None = No
     return OnRecord(play, any(_contradicts(journal, rival, player, play) for rival in rivals))
 
 
-def conflicts_of_others(journal: Reader, key: RoundKey, player: str, stop: int) -> set[str]:
-    """Return the streams of the conflicting versions that differ only on other players."""
-    versions = read_versions(journal, [key], stop)[key]
-    if not (versions.current and (rivals := versions.contesting)):
+def conflicts_of_others(journal: Reader, current: RoundVersion, player: str, stop: int) -> set[str]:
+    """Return the streams of a standing version's rivals that differ only on other players."""
+    streams = {event.rival for event in current.events if isinstance(event, RoundContested)}
+    if not streams:
         return set()
-    play = _play(journal, versions.current, player)
+    play = _play(journal, current, player)
+    rivals = read_round_versions(journal, list(streams), stop).values()
     return {rival.stream for rival in rivals if not _contradicts(journal, rival, player, play)}
 
 
