@@ -35,11 +35,11 @@ from tests.support.forgeries import (
 from tests.support.homes import open_round, reseal, select, signer_of, tamper
 from tests.support.live import FREE_BET_FILE, shared_hand
 from tests.support.paths import CASES
+from tests.support.paths import EVIDENCE_FILE as FILE
 from tests.support.rounds import hand, round_, win
 from tests.support.strategies import SEEDS
 from tests.support.tables import play_at_random, rulesets
 
-FILE = Path("evidence.json")
 OPEN = round_("TS 7D", hand("KH 5D", "", None), id="open", status="open")
 
 
@@ -50,16 +50,6 @@ def evidence_of(cutcard):
         return json.loads(FILE.read_text())
 
     return make
-
-
-@pytest.fixture
-def check(cutcard):
-    def call(evidence=None, *options):
-        if evidence is not None:
-            FILE.write_text(json.dumps(evidence))
-        return cutcard("verify-evidence", FILE, "--key", "cutcard-data/verifier.key", *options)
-
-    return call
 
 
 @pytest.fixture

@@ -20,11 +20,10 @@ from tests.support.copies import (
 from tests.support.homes import select
 from tests.support.live import FREE_BET_FILE, behind, crowd_behind, shared_hand
 from tests.support.paths import CASES
+from tests.support.paths import EVIDENCE_FILE as FILE
 from tests.support.rounds import bet, box, hand, round_
 from tests.support.strategies import SEEDS
 from tests.support.tables import play_at_random, rulesets
-
-FILE = Path("copy.json")
 
 
 def table(dealer="TS 8H", paid=20, their_paid=154, **more):
@@ -51,16 +50,6 @@ def copy_of(cutcard):
         return json.loads(FILE.read_text())
 
     return make
-
-
-@pytest.fixture
-def check(cutcard):
-    def call(evidence=None, *options):
-        if evidence is not None:
-            FILE.write_text(json.dumps(evidence))
-        return cutcard("verify-evidence", FILE, "--key", "cutcard-data/verifier.key", *options)
-
-    return call
 
 
 def bodies(evidence):
